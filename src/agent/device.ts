@@ -1,0 +1,172 @@
+/** One device as its user sees it: its tasks, its peers, and what it can ask of them. The daemon and the phone each run one. */
+import * as z from "zod/mini";
+import { hex } from "../../sync/bytes";
+import type { Identity } from "../../sync/identity";
+import type { Platform } from "../../sync/ports";
+import { Refusal } from "../../sync/refusal";
+import { Roster } from "../../sync/roster";
+import { Signal } from "../../sync/signal";
+import { byPrefix, type Command, draftOf } from "../task/commands";
+import { extendLive, type Live, type LivePiece } from "../task/live";
+import type { Peer, Presence } from "../task/narrate";
+import { Attachment, Boundary, type Draft, flawIn, Limit, type RequestKind } from "../task/records";
+import { hasExpired } from "../task/requests";
+import { isForgotten, openAsks } from "../task/state";
+import { byUrgency, type Summary } from "../task/summary";
+import { WORDING } from "../task/wording";
+import type { Network } from "./network";
+import type { Host } from "./ports";
+import { Shelf } from "./shelf";
+import type { Task } from "./task";
+
+const maybe = z.optional;
+
+export const NewTask = z.object({
+  goal: z.string(),
+  folder: z.string(),
+  user: z.string(),
+  /** The key of the device that is to execute it. Unset: this one. */
+  owner: maybe(z.string()),
+  expect: maybe(z.string()),
+  model: maybe(z.string()),
+  command: maybe(z.array(z.string())),
+  attachments: maybe(z.array(Attachment)),
+  safe: maybe(z.boolean()),
+  readOnly: maybe(z.boolean()),
+  private: maybe(z.boolean()),
+  forbid: maybe(z.array(Limit)),
+  allow: maybe(z.array(Boundary)),
+});
+export type NewTask = z.infer<typeof NewTask>;
+
+export class Device {
+  readonly shelf: Shelf;
+  /** Passing output, from this device or from a task's owner. A listener may return a promise to slow its source. */
+  readonly streamed = new Signal<LivePiece>();
+  readonly live = new Map<string, Live>();
+  readonly presenceChanged = new Signal();
+  /** Set once `connect` has loaded it. A device that was never paired has none. */
+  network: Network | undefined;
+  private connecting: Promise<Network> | undefined;
+
+  private constructor(
+    readonly platform: Platform,
+    readonly self: Identity,
+    readonly roster: Roster,
+    readonly host: Host | undefined,
+  ) {
+    this.shelf = new Shelf(platform, self, roster, host);
+    roster.changed.on(() => this.presenceChanged.emit());
+    this.shelf.touched.on(({ id, state }) => {
+      if (this.live.get(id)?.after !== state.head && state.calls[0]?.step?.outcome !== "running") this.live.delete(id);
+    });
+  }
+
+  /** With no host the device only steers. Call `shelf.open()` next, once listeners are in place. */
+  static async create(platform: Platform, self: Identity, host?: Host): Promise<Device> {
+    return new Device(platform, self, await Roster.load(self.card, platform), host);
+  }
+
+  get key(): string {
+    return this.self.card.key;
+  }
+
+  /** Loads the sync code and starts dialling paired devices. */
+  connect(): Promise<Network> {
+    this.connecting ??= import("./network").then(({ Network }) => {
+      this.network = new Network(this);
+      return this.network;
+    });
+    return this.connecting;
+  }
+
+  list(): Summary[] {
+    return [...this.shelf.summaries.values()].filter(({ forgotten }) => !forgotten).sort(byUrgency);
+  }
+
+  /** The id of the task that a prefix means. */
+  find(prefix: string): string {
+    return byPrefix(this.shelf.summaries.values(), prefix, "task", "See the list with: baton ls").id;
+  }
+
+  presence(): Presence {
+    const mesh = this.network?.mesh;
+    const devices = Object.values(this.roster.introduced).map(({ key, name, kind }): Peer => {
+      const pass = this.roster.allowed[key];
+      return {
+        key,
+        name,
+        kind,
+        standing: this.roster.standing(key),
+        granted: pass?.granted?.role,
+        online: key === this.key || mesh?.linkTo(key) !== undefined,
+        expires: pass?.expires ?? null,
+        seen: pass?.seen,
+        trouble: mesh?.troubles.get(key)?.message,
+      };
+    });
+    return { self: this.key, devices };
+  }
+
+  /** `before` hears the new task's id before anything can run, so that it may store attachments under it. */
+  async start(spec: NewTask, before?: (id: string) => unknown): Promise<string> {
+    const { owner = this.key, safe = false, readOnly = false, forbid = [], allow = [], private: own, ...body } = spec;
+    if (body.goal.trim() === "") throw new Refusal("A task needs a goal. Say what it should do.");
+    const nonce = hex(this.platform.crypto.random(8));
+    const id = this.shelf.idOf(this.key, nonce);
+    await before?.(id);
+    const masked = { goal: this.mask(body.goal), expect: this.mask(body.expect) };
+    const command = body.command?.map((word) => this.mask(word));
+    const ctl = { nonce, owner, safe, readOnly, private: own ?? false, forbid, allow };
+    await this.shelf.with(id, (task) => this.post(task, () => ({ kind: "create", ctl, body: { ...body, ...masked, command } })));
+    return id;
+  }
+
+  /**
+   * Stores a request and returns its hash. It takes effect when the owner cites it: `state.answers` then says how.
+   * This works offline, and the request is delivered once.
+   */
+  request(id: string, command: Command): Promise<string> {
+    const masked = "text" in command && command.text ? { ...command, text: this.mask(command.text) } : command;
+    return this.shelf.with(id, (task) =>
+      this.post(task, () => {
+        const words = WORDING[task.state.language];
+        if (task.state.frozen) throw new Refusal(words.frozen);
+        if (isForgotten(task.state)) throw new Refusal(words.refused.erased);
+        return draftOf(task.state, this.key, masked);
+      }),
+    );
+  }
+
+  /** Someone is looking at the task, so an ask of its that has expired is renewed. Returns whether one had. */
+  async look({ id, state }: Task): Promise<boolean> {
+    const [ask] = openAsks(state).filter((open) => hasExpired(open, this.platform.clock.now()));
+    if (!ask || state.frozen) return false;
+    const asked = [...state.pending.values()].some((own) => own.kind === "renew" && own.ctl.ask === ask.id);
+    const mayAsk = this.roster.allowed[state.term.owner]?.granted?.role !== "view";
+    if (!asked && mayAsk) await this.request(id, { kind: "renew", ask: ask.id });
+    return true;
+  }
+
+  /** Writes a record that is no part of the owner's chain. */
+  async post(task: Task, make: () => Draft<RequestKind>): Promise<string> {
+    const [entry] = await task.replica.write(() => {
+      const draft = make();
+      const flaw = flawIn(draft, false);
+      if (flaw) throw new Refusal(`That cannot be sent: ${flaw}.`);
+      return { parent: null, drafts: [draft] };
+    });
+    if (!entry) throw new Error("a request was not written");
+    return entry.hash;
+  }
+
+  /** Resolves when every listener has taken the piece. */
+  async stream(piece: LivePiece): Promise<void> {
+    this.live.set(piece.task, extendLive(this.live.get(piece.task), piece, this.platform.clock.now()));
+    await Promise.all(this.streamed.emit(piece));
+  }
+
+  private mask<T extends string | undefined>(text: T): T | string {
+    return text && this.host ? this.host.masker.text(text) : text;
+  }
+}

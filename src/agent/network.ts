@@ -1,0 +1,61 @@
+/** A device's side of its links: replication, blobs and live output. Loaded only once the device is paired. */
+import * as z from "zod/mini";
+import { fetchBlob, serveBlobs } from "../../sync/blobs";
+import type { Link } from "../../sync/link";
+import { Mesh } from "../../sync/mesh";
+import type { BlobRef } from "../../sync/ports";
+import { Count, Hash, TaskId } from "../../sync/record";
+import { Replication } from "../../sync/replication";
+import { extendLive, type LivePiece } from "../task/live";
+import type { Device } from "./device";
+
+/** A peer further behind than this misses live output, so that it stalls nobody. The receipt still reaches it. */
+const LIVE_BACKLOG_BYTES = 256 * 1024;
+
+const Piece = z.object({
+  task: TaskId,
+  after: Hash,
+  source: z.enum(["model", "stdout", "stderr"]),
+  offset: Count,
+  text: z.string(),
+});
+
+export class Network {
+  readonly mesh: Mesh;
+
+  constructor(private readonly device: Device) {
+    const { platform, shelf } = device;
+    const mesh = new Mesh(platform, device.self, device.roster);
+    this.mesh = mesh;
+    new Replication(platform, mesh, shelf);
+    serveBlobs(mesh, platform.blobs, (task, peer) => shelf.shares(task, peer));
+    mesh.changed.on(() => device.presenceChanged.emit());
+
+    device.streamed.on((piece) => {
+      for (const link of mesh.links) this.forward(link, piece);
+    });
+    mesh.linked.on((link) => {
+      for (const live of device.live.values()) this.forward(link, live);
+    });
+    mesh.handle("live", Piece, (link, piece) => {
+      // A peer's first sight of a task can be its output, ahead of the records that say who owns it.
+      const owner = shelf.summaries.get(piece.task)?.owner ?? link.peer.key;
+      if (owner === link.peer.key) void device.stream(piece);
+      return undefined;
+    });
+    mesh.connect();
+  }
+
+  /** Makes sure that this device holds a blob, trying the device `from` first. */
+  fetch(task: string, blob: BlobRef, from?: string): Promise<void> {
+    const links = [...this.mesh.links].filter(({ peer }) => this.device.shelf.shares(task, peer.key));
+    links.sort((a, b) => Number(b.peer.key === from) - Number(a.peer.key === from));
+    return fetchBlob(this.device.platform.blobs, links, task, blob);
+  }
+
+  private forward(link: Link, piece: LivePiece): void {
+    const { shelf, key } = this.device;
+    if (shelf.summaries.get(piece.task)?.owner !== key || !shelf.shares(piece.task, link.peer.key)) return;
+    if (link.buffered < LIVE_BACKLOG_BYTES) link.send("live", { value: extendLive(undefined, piece, 0) });
+  }
+}

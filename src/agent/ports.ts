@@ -1,0 +1,127 @@
+/** What the agent needs from the device that executes it. The daemon supplies one set; a phone can supply another. */
+import type * as z from "zod/mini";
+import type { Link } from "../../sync/link";
+import type { Bytes } from "../../sync/ports";
+import type { Need } from "../task/boundary";
+import type { Action } from "../task/card";
+import type { Artifact, Body, Environment, Erasable, FileVersion, ToolCall } from "../task/records";
+import type { Masker } from "../task/secrets";
+import type { TaskState } from "../task/state";
+
+export type Part = { type: "text"; text: string } | { type: "image"; mediaType: string; base64: string };
+
+/** Only what a person wrote has the role `user`. The runtime speaks in the system prompt and in tool results. */
+export type Message =
+  | { role: "user"; parts: Part[] }
+  | { role: "assistant"; text: string; calls: ToolCall[]; echo?: unknown }
+  | { role: "tool"; call: string; text: string; failed: boolean };
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** A JSON Schema for an object. */
+  parameters: Record<string, unknown>;
+}
+
+export interface Prompt {
+  system: string;
+  /** A message is the same object from one call to the next, so its translation can be cached. */
+  messages: Message[];
+  tools: ToolSpec[];
+}
+
+export type Reply = Body<"reply"> & { end: "finished" | "length" | "refused" };
+
+export interface Model {
+  /** `provider/model` */
+  name: string;
+  /**
+   * Retries as its provider documents, calling `onRetry` first to void the text streamed so far. When it gives up it
+   * throws a `Refusal` that names the cause and the fix.
+   */
+  reply(prompt: Prompt, stream: { signal: AbortSignal; onText(text: string): void; onRetry(): void }): Promise<Reply>;
+}
+
+export interface Execution {
+  signal: AbortSignal;
+  /**
+   * Adds to the step's output. The gate masks it, shows it live, caps it for the model and keeps the whole. Wait for
+   * the promise before sending more.
+   */
+  output(text: string, source?: "stdout" | "stderr"): Promise<void>;
+}
+
+export interface Result {
+  ok: boolean;
+  /** Follows whatever went to `output`. */
+  text?: string;
+  exit?: number;
+  /** Files that the step read as its input. */
+  read?: FileVersion[];
+  /** Files that it wrote, to keep as artifacts. */
+  wrote?: { name: string; text: string }[];
+}
+
+/** One call, worked out but not yet run. */
+export interface Plan {
+  need: Need;
+  action: Action;
+  /**
+   * What an approval is bound to besides the arguments: the file to edit, the scripts that a command names. Give
+   * `text` for small text files that are not secret, so that a new ask can show what changed.
+   */
+  inputs: (FileVersion & { text?: string })[];
+  check?: Body<"intent">["check"];
+  /** After an abort it returns only when all that it started is dead. A `Refusal` thrown fails the step. */
+  execute(execution: Execution): Promise<Result>;
+}
+
+export interface Tool<Arguments = unknown> {
+  name: string;
+  description: string;
+  schema: z.ZodMiniType<Arguments>;
+  /** Has no effect, and is called again just before the intent. A `Refusal` thrown goes to the model as the result. */
+  plan(args: Arguments, state: TaskState): Promise<Plan>;
+}
+
+/** One task's place on this device, for one term. */
+export interface Bench {
+  tools: Tool[];
+  /** Throws a `Refusal` that says how to set one up. */
+  model(): Promise<Model>;
+  environment(): Promise<Environment>;
+  /** The workspace's AGENTS.md, if it has one. */
+  instructions(): Promise<string | undefined>;
+  /** Runs what the user typed for `baton exec`. */
+  typed(command: string[]): Plan;
+  version(path: string): Promise<FileVersion>;
+  /** Ends every process that the task started, and returns when they are dead. Tools still work afterwards. */
+  quiet(): Promise<void>;
+}
+
+/** Moves a workspace. Each method may be repeated after a crash; a `Refusal` is shown to the user. */
+export interface Mover {
+  /** On the owner. The same files give the same manifest hash. */
+  pack(state: TaskState): Promise<Body<"offer">>;
+  /** On the target: fetches the files, changing no folder of the user's. Returns where they will go. */
+  stage(state: TaskState, manifest: Artifact, owner: Link): Promise<{ workspace: string } | { conflicts: string[] }>;
+  /** On the target, after the release: puts the staged files in `workspace`. Needs no peer. */
+  apply(state: TaskState, manifest: Artifact, workspace: string): Promise<void>;
+}
+
+export interface Host {
+  masker: Masker;
+  /** How long an ask, and then its approval, stays good. */
+  askMs(): number;
+  /** Throws a `Refusal` if the folder is missing. */
+  bench(state: TaskState, workspace: string): Promise<Bench>;
+  mover(): Promise<Mover>;
+  /** The environment that a task would have here. Throws a `Refusal` if this device cannot do the job. */
+  preview(state: TaskState, workspace: string): Promise<Environment>;
+  /** Whether other devices may start tasks in this folder. */
+  offers(folder: string): Promise<boolean>;
+  /** Puts an attached file where the task's tools can read it, and returns its path. */
+  attach(task: string, name: string, bytes: Bytes): Promise<string>;
+  /** Deletes what the host keeps for a task beyond its records and blobs. Never touches a workspace. */
+  erase(task: string, what: Erasable): Promise<void>;
+}

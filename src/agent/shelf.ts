@@ -1,0 +1,145 @@
+/** All of a device's tasks: a summary of each, and in memory only those in use. */
+import type { Identity } from "../../sync/identity";
+import type { Platform } from "../../sync/ports";
+import { countOf, type Entry, type Heads, toWire } from "../../sync/record";
+import { Refusal } from "../../sync/refusal";
+import { Replica } from "../../sync/replica";
+import type { Library } from "../../sync/replication";
+import type { Roster } from "../../sync/roster";
+import { Signal } from "../../sync/signal";
+import { flawIn } from "../task/records";
+import { type Summary, summarize } from "../task/summary";
+import { carryOutRedactions } from "./erasure";
+import type { Host } from "./ports";
+import { Task } from "./task";
+
+const UNLOAD_MS = 30_000;
+const SUMMARY_MS = 250;
+
+export interface Held {
+  task: Task;
+  replica: Replica;
+  release(): void;
+}
+
+interface Slot {
+  task: Promise<Task>;
+  holders: number;
+  keep(): void;
+}
+
+export class Shelf implements Library {
+  readonly changed = new Signal<string>();
+  /** Fires for each change to a task that exists, and when one is loaded. */
+  readonly touched = new Signal<Task>();
+  readonly summaries = new Map<string, Summary>();
+  private readonly allHeads = new Map<string, Heads>();
+  private readonly slots = new Map<string, Slot>();
+  private readonly saving = new Set<string>();
+
+  constructor(
+    private readonly platform: Platform,
+    private readonly self: Identity,
+    private readonly roster: Roster,
+    private readonly host: Host | undefined,
+  ) {}
+
+  /** Reads the list, and loads the tasks that have work left or whose summary a crash left behind. */
+  async open(): Promise<void> {
+    for (const { task, heads, summary: json } of await this.platform.store.tasks()) {
+      const summary: Summary | null = json === null ? null : JSON.parse(json);
+      this.allHeads.set(task, heads);
+      if (summary) this.summaries.set(task, summary);
+      const concernsUs = this.host && summary?.busy && summary.parties.includes(this.self.card.key);
+      if (concernsUs || summary?.records !== countOf(heads)) (await this.hold(task)).release();
+    }
+  }
+
+  heads(): ReadonlyMap<string, Heads> {
+    return this.allHeads;
+  }
+
+  /** Pairing is not transitive: a device that only watches a task does not pass it to others that only watch. */
+  shares(task: string, peer: string): boolean {
+    const summary = this.summaries.get(task);
+    return !!summary && !summary.private && summary.parties.some((key) => key === peer || key === this.self.card.key);
+  }
+
+  async hold(id: string): Promise<Held> {
+    const slot = this.slots.get(id) ?? { task: this.load(id), holders: 0, keep: () => {} };
+    this.slots.set(id, slot);
+    slot.holders++;
+    slot.keep();
+    const task = await slot.task.catch((error) => {
+      this.slots.delete(id);
+      throw error;
+    });
+    const release = () => {
+      if (--slot.holders === 0) slot.keep = this.platform.clock.after(UNLOAD_MS, () => this.slots.delete(id));
+    };
+    return { task, replica: task.replica, release };
+  }
+
+  async with<T>(id: string, use: (task: Task) => T | Promise<T>): Promise<T> {
+    const { task, release } = await this.hold(id);
+    try {
+      return await use(task);
+    } finally {
+      release();
+    }
+  }
+
+  /** An id comes from its author's key, so no other device can write a rival first record. */
+  idOf(author: string, nonce: unknown): string {
+    return this.platform.crypto.hash(`${author} ${nonce}`).slice(0, 16);
+  }
+
+  admit(replica: Replica, fresh: Entry[], peer: string): void {
+    const isRoot = ({ kind }: Entry) => kind === "create";
+    if (fresh.length > 0 && replica.entries.length === 0 && !fresh.some(isRoot))
+      throw new Refusal("A task arrived without its first record.");
+    for (const entry of fresh) {
+      const flaw = flawIn(entry, entry.parent !== null);
+      if (flaw) throw new Refusal(`A record was refused: ${flaw}.`);
+      if (isRoot(entry) && (entry.seq !== 0 || this.idOf(entry.author, entry.ctl.nonce) !== entry.task))
+        throw new Refusal("A task's first record is forged.");
+      if (entry.kind === "seize" && this.roster.standing(peer) === "view")
+        throw new Refusal("A device that may only view cannot take a task over.");
+    }
+  }
+
+  async forked(id: string, evidence: Entry): Promise<void> {
+    await this.with(id, async (task) => {
+      if (task.freeze()) await this.platform.store.set(`fork ${id}`, toWire({ ...evidence.row, body: null }));
+    });
+  }
+
+  private async load(id: string): Promise<Task> {
+    const task = new Task(await Replica.load(id, this.platform, this.self));
+    if (this.allHeads.has(id) && (await this.platform.store.get(`fork ${id}`))) task.freeze();
+    task.changed.on(() => this.update(task));
+    this.update(task);
+    return task;
+  }
+
+  private update(task: Task): void {
+    if (!task.exists) return;
+    this.allHeads.set(task.id, task.replica.heads());
+    this.summaries.set(task.id, summarize(task.state, task.replica.entries.length));
+    this.changed.emit(task.id);
+    this.touched.emit(task);
+    if (this.saving.has(task.id)) return;
+    this.saving.add(task.id);
+    const erasing = task.state.redactions.some(({ hash }) => !task.state.erasedOn.get(hash)?.has(this.self.card.key));
+    this.platform.clock.after(erasing ? 0 : SUMMARY_MS, () => {
+      this.saving.delete(task.id);
+      this.save(task).catch((error) => this.platform.report("saving a summary", error));
+    });
+  }
+
+  /** The summary is stored last, so a crash in mid-erasure leaves it stale and the task is loaded again. */
+  private async save(task: Task): Promise<void> {
+    await carryOutRedactions(task, this.self.card.key, this.platform, this.host);
+    await this.platform.store.summarize(task.id, JSON.stringify(this.summaries.get(task.id)));
+  }
+}

@@ -1,0 +1,43 @@
+/** What a terminal sees of the daemon. The CLI and the terminal UI both work through this. */
+import type { Signal } from "../../sync/signal";
+import type { Api } from "../host/api";
+import type { Live, LivePiece } from "../task/live";
+import type { Presence } from "../task/narrate";
+import type { TaskState } from "../task/state";
+import type { Summary } from "../task/summary";
+
+export type Params<M extends keyof Api> = Parameters<Api[M]["run"]>[0];
+export type Returned<M extends keyof Api> = Awaited<ReturnType<Api[M]["run"]>>;
+
+export interface Connection {
+  /** Rejects with a `Refusal`: the daemon's, or one that says the daemon is gone. */
+  call<M extends keyof Api>(method: M, params: Params<M>): Promise<Returned<M>>;
+  readonly events: Signal<Notice>;
+  /** Fires if the daemon goes away. */
+  readonly lost: Signal;
+  close(): void;
+}
+
+export type Notice =
+  | { event: "rows"; task: string; rows: import("../../sync/record").Row[]; frozen: boolean; reset?: boolean }
+  | { event: "live"; piece: LivePiece }
+  | { event: "presence"; presence: Presence }
+  | { event: "summary"; summary: Summary };
+
+/** A task, folded in this process from the records that the daemon sends. Made by `watchTask` in ./watch. */
+export interface Watched {
+  readonly state: TaskState;
+  readonly presence: Presence;
+  readonly live: Live | undefined;
+  /** Fires for any change to the three above. */
+  readonly changed: Signal;
+  readonly streamed: Signal<LivePiece>;
+  close(): void;
+}
+
+/** The task list, kept current. Made by `watchList` in ./watch. */
+export interface WatchedList {
+  readonly tasks: Summary[];
+  readonly presence: Presence;
+  readonly changed: Signal;
+}

@@ -1,0 +1,30 @@
+/** Where one device keeps its things. Every command loads this, so it stays small. */
+import { join, resolve } from "node:path";
+import envPaths from "env-paths";
+
+export type Variables = Readonly<Record<string, string | undefined>>;
+
+/** A Unix socket's path must fit in 104 bytes on macOS. */
+const MAX_SOCKET_BYTES = 100;
+
+export function homeOf(variables: Variables) {
+  const usual = envPaths("baton", { suffix: "" });
+  const chosen = variables.BATON_HOME && resolve(variables.BATON_HOME);
+  const root = chosen || usual.data;
+  const socket = join(root, "run", "control.sock");
+  const shortSocket = `/tmp/baton-${process.getuid?.()}/${Bun.hash(root).toString(36)}.sock`;
+  return {
+    root,
+    config: join(chosen || usual.config, "config.toml"),
+    socket: Buffer.byteLength(socket) <= MAX_SOCKET_BYTES ? socket : shortSocket,
+    database: join(root, "baton.db"),
+    key: join(root, "device.json"),
+    log: join(root, "daemon.log"),
+    blobs: join(root, "blobs"),
+    /** What a task keeps besides records and blobs: `snapshots`, `staging` and `attachments`. */
+    task: (id: string) => join(root, "tasks", id),
+    /** Folders made for tasks that were handed to this device. */
+    workspaces: join(root, "workspaces"),
+  };
+}
+export type Home = ReturnType<typeof homeOf>;

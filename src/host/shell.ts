@@ -1,0 +1,31 @@
+import type { Execution } from "../agent/ports";
+
+/** How far one command may reach. */
+export type Reach =
+  | { sandbox: false }
+  | {
+      sandbox: true;
+      /** Whether the workspace is writable. */
+      write: boolean;
+      network: boolean;
+      /** Real paths that the user approved for this one command: secret files, git config, files outside. */
+      open: { path: string; write: boolean }[];
+    };
+
+export interface Ended {
+  exit: number;
+  /** Set when the sandbox is the likely cause of a failure: what it blocked, and how the model can ask for more. */
+  blocked?: string;
+}
+
+/** Runs one task's commands in its workspace. Whatever it starts dies with the daemon. */
+export interface Shell {
+  /** The name of the sandbox, or null if this machine has none that works. */
+  readonly sandbox: string | null;
+  /** After an abort, returns only when the command's whole process tree is dead. */
+  run(command: string, reach: Reach, execution: Execution): Promise<Ended>;
+  /** Runs a program with no shell and no sandbox, in the user's whole environment. */
+  exec(argv: string[], execution: Execution): Promise<Ended>;
+  /** Ends every process, background ones too, and returns when they are dead. `run` still works afterwards. */
+  quiet(): Promise<void>;
+}

@@ -1,0 +1,33 @@
+/** Kinds of effect, and which includes which. */
+
+export const BOUNDARIES = ["read", "edit", "run", "network", "desktop", "host"] as const;
+
+/** `read:FOLDER` is the reading of one folder outside the workspace. */
+export type Boundary = (typeof BOUNDARIES)[number] | `mcp:${string}` | `read:${string}`;
+
+/** What asks each time, in every mode. */
+export const CAUTIONS = ["publish", "send", "destructive", "secret", "outside", "later", "local", "unclear"] as const;
+export type Caution = (typeof CAUTIONS)[number];
+
+export const isBoundary = (word: unknown): word is Boundary =>
+  typeof word === "string" && (BOUNDARIES.some((known) => known === word) || /^(mcp|read):./.test(word));
+
+export const isCaution = (word: unknown): word is Caution => CAUTIONS.some((known) => known === word);
+
+export const isFullAccess = (boundary: Boundary): boolean => boundary === "host" || boundary === "desktop";
+
+/** What one call needs before it may run. */
+export interface Need {
+  /** The strictest first. */
+  boundaries: [Boundary, ...Boundary[]];
+  cautions: Caution[];
+  /** It starts a program, even if one that only reads. */
+  command: boolean;
+}
+
+export function includes(granted: Boundary, wanted: Boundary): boolean {
+  if (granted === wanted) return true;
+  if (granted === "run") return wanted === "edit";
+  if (granted === "host") return wanted === "edit" || wanted === "run";
+  return granted.startsWith("read:") && wanted.startsWith(`${granted}/`);
+}

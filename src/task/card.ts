@@ -1,0 +1,97 @@
+/** The ask card, made once for every view. */
+import { type Boundary, isFullAccess, type Need } from "./boundary";
+import { oneLine, visible } from "./plain";
+import { isReadOnly } from "./policy";
+import type { Card } from "./records";
+import type { TaskState } from "./state";
+import { WORDING, type Wording } from "./wording";
+
+/** What a call will do, exactly. */
+export interface Action {
+  kind: keyof Wording["title"];
+  /** In full: the command, the diff, the path, the address or the question. */
+  text: string;
+  /** The folder, file or host that it acts on. */
+  target?: string;
+  /** The model's own account of why. */
+  reason?: string;
+}
+
+export interface Asking {
+  action: Action;
+  device: string;
+  /** Both unset for a question. */
+  need?: Need;
+  verdict?: { boundary: Boundary; grantable: boolean };
+  changed?: string;
+}
+
+export function cardOf(state: TaskState, { action, device, need, verdict, changed }: Asking): Card {
+  const words = WORDING[state.language];
+  const card: Card = {
+    language: state.language,
+    title: words.title[action.kind](device),
+    asker: words.asker(state.term.environment?.body?.model ?? "baton"),
+    device,
+    task: oneLine(state.root.body?.goal ?? "", 200),
+    action: action.text,
+    format: action.kind === "command" ? "command" : action.kind === "edit" ? "diff" : "text",
+    target: action.target,
+    reason: action.reason,
+    changed,
+  };
+  if (!need || !verdict) return card;
+  const writes = !isReadOnly(state.trust) && need.boundaries.some((b) => b === "edit" || b === "run" || b === "host");
+  const ungrantable = need.cautions.length > 0 ? words.alwaysAsks : words.safeAsks;
+  return {
+    ...card,
+    impact: [...need.cautions.map((caution) => words.caution[caution]), ...impactOf(need, writes, words)].join(" "),
+    undo: undoOf(need, writes, words),
+    trust: verdict.grantable ? words.grants(grantLabel(verdict.boundary, words)) : ungrantable,
+  };
+}
+
+function impactOf({ boundaries, command }: Need, writes: boolean, { impact }: Wording): string[] {
+  const [first] = boundaries;
+  if (first === "host" || first === "desktop") return [impact[first]];
+  if (command) {
+    const online = boundaries.includes("network");
+    return [writes ? impact.run : impact.runReadOnly, online ? impact.network : impact.offline];
+  }
+  if (first === "edit" || first === "network") return [impact[first]];
+  return [first.startsWith("mcp:") ? impact.mcp : impact.read];
+}
+
+function undoOf({ boundaries, cautions }: Need, writes: boolean, { undo }: Wording): string {
+  const leaves = boundaries.some((b) => b === "network" || b.startsWith("mcp:") || isFullAccess(b));
+  if (!writes) return leaves ? undo.never : undo.nothing;
+  if (boundaries[0] === "edit" && cautions.length > 0) return undo.never;
+  return leaves || cautions.length > 0 ? undo.partly : undo.files;
+}
+
+export function grantLabel(boundary: Boundary, { grant }: Wording): string {
+  switch (boundary) {
+    case "edit":
+    case "run":
+    case "network":
+    case "host":
+    case "desktop":
+      return grant[boundary];
+    default:
+      return boundary.startsWith("mcp:") ? grant.mcp(boundary.slice(4)) : grant.read(boundary.slice(5) || ".");
+  }
+}
+
+export type CardField = keyof Wording["label"];
+const FIELDS: CardField[] = ["changed", "target", "impact", "undo", "reason", "device", "asker", "task", "trust"];
+
+/** A card ready to draw, with nothing left in it that could hide or reorder text. */
+export function showCard(card: Card) {
+  const { label, choice } = WORDING[card.language];
+  const rows = FIELDS.flatMap((field) => {
+    const text = card[field];
+    return text ? [{ field, label: label[field], text: visible(text) }] : [];
+  });
+  return { title: visible(card.title), action: visible(card.action), format: card.format, rows, choice };
+}
+export type ShownCard = ReturnType<typeof showCard>;

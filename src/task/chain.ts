@@ -1,0 +1,187 @@
+/** What each of the owner's records does to a task. */
+import { languageOf } from "./language";
+import { liveGrants } from "./policy";
+import type { ChainKind, Rec } from "./records";
+import { closeAsks, enact } from "./requests";
+import { type Ask, type Call, runningSteps, type Step, type TaskState, type Term, textOf } from "./state";
+
+export function firstState(root: Rec<"create">): TaskState {
+  const { owner, safe, readOnly, forbid } = root.ctl;
+  const term = { opened: root, owner };
+  return {
+    id: root.task,
+    root,
+    head: root.hash,
+    terms: [term],
+    term,
+    phase: "new",
+    stop: null,
+    language: languageOf(root.body?.goal ?? "", "en"),
+    trust: { safe, readOnly, forbid, grants: [], mark: root.hash, activeAt: root.at },
+    modelsTurn: true,
+    calls: [],
+    timeline: [],
+    steps: [],
+    asks: new Map(),
+    inputs: new Map(),
+    fileReceipts: [],
+    pending: new Map(),
+    answers: new Map(),
+    handoffs: [],
+    redactions: [],
+    erasedOn: new Map(),
+    abandoned: [],
+    frozen: false,
+    updatedAt: root.at,
+  };
+}
+
+/** The caller has checked, with `follow`, that the record's author may write it here. */
+export function apply(state: TaskState, record: Rec<ChainKind>): void {
+  state.head = record.hash;
+  state.trust.grants = liveGrants(state.trust, record.at);
+  state.trust.activeAt = record.at;
+  switch (record.kind) {
+    case "cite":
+      cite(state, record);
+      return;
+    case "environment":
+      state.term.environment = record;
+      return;
+    case "use":
+      for (const id of record.ctl.inputs) use(state, id);
+      return;
+    case "reply":
+      state.calls = Array.from({ length: record.ctl.calls }, (_, index) => {
+        return { id: `${record.hash.slice(0, 16)}.${index}`, reply: record, index };
+      });
+      state.modelsTurn = state.calls.length > 0;
+      state.timeline.push({ kind: "reply", record, calls: state.calls });
+      return;
+    case "void": {
+      const ask = state.asks.get(record.ctl.ask);
+      if (ask) Object.assign(ask, { state: "void", voided: record.ctl.why } satisfies Partial<Ask>);
+      return;
+    }
+    case "ask":
+    case "intent":
+    case "receipt":
+    case "interrupted": {
+      const call = state.calls.find(({ id }) => id === record.ctl.call);
+      if (call) advance(state, call, record);
+      return;
+    }
+    default:
+      turn(state, record);
+      state.timeline.push({ kind: "event", record });
+  }
+}
+
+function cite(state: TaskState, { ctl, at }: Rec<"cite">): void {
+  const request = state.pending.get(ctl.request);
+  if (!request) return;
+  state.pending.delete(request.hash);
+  state.answers.set(request.hash, ctl.refused ?? "taken");
+  const input = state.inputs.get(request.hash);
+  if (!ctl.refused) enact(state, request, at);
+  else if (request === state.root) state.phase = "failed";
+  else if (input) input.state = "withdrawn";
+}
+
+function use(state: TaskState, id: string): void {
+  const input = state.inputs.get(id);
+  if (input?.state !== "received") return;
+  input.state = "used";
+  state.modelsTurn = true;
+  state.language = languageOf(textOf(input), state.language);
+  state.timeline.push({ kind: "input", input });
+}
+
+function advance(state: TaskState, call: Call, record: Rec<"ask" | "intent" | "receipt" | "interrupted">): void {
+  const running = call.step?.outcome === "running" ? call.step : undefined;
+  switch (record.kind) {
+    case "ask":
+      call.ask = { id: record.hash, record, call, state: "open" };
+      state.asks.set(record.hash, call.ask);
+      state.timeline.push({ kind: "ask", ask: call.ask });
+      return;
+    case "intent":
+      begin(state, call, record).intent = record;
+      return;
+    case "receipt": {
+      const step = running ?? begin(state, call, record);
+      step.receipt = record;
+      step.outcome = record.ctl.outcome;
+      if (record.ctl.files) state.fileReceipts.push(record);
+      state.calls = state.calls.filter((other) => other !== call);
+      return;
+    }
+    case "interrupted":
+      if (running) running.outcome = record.ctl.again ? "cancelled" : "unknown";
+      // The step did not happen, so its approval is not yet used up.
+      if (record.ctl.again && call.ask?.state === "used") call.ask.state = "allowed";
+      if (!record.ctl.again) state.timeline.push({ kind: "event", record });
+  }
+}
+
+function begin(state: TaskState, call: Call, record: Rec<"intent" | "receipt">): Step {
+  const { ask } = call;
+  if (ask?.state === "allowed" && record.kind === "intent") ask.state = "used";
+  if (ask?.state === "open" || ask?.state === "allowed")
+    Object.assign(ask, { state: "void", voided: "closed" } satisfies Partial<Ask>);
+  call.retry = undefined;
+  call.step = { id: record.hash, call, tool: record.ctl.tool, device: record.author, outcome: "running" };
+  state.steps.push(call.step);
+  state.timeline.push({ kind: "step", step: call.step });
+  return call.step;
+}
+
+/** Records that turn the task as a whole: its end, its moves, its erasure. */
+function turn(state: TaskState, record: Rec<ChainKind>): void {
+  const { handoff } = state;
+  switch (record.kind) {
+    case "halt":
+      state.phase = record.ctl.as;
+      state.halt = record;
+      return;
+    case "offer":
+      if (handoff) Object.assign(handoff, { phase: "offered", offer: record, answer: undefined });
+      return;
+    case "withdraw":
+      if (handoff) Object.assign(handoff, { phase: "failed", withdrawal: record });
+      state.handoff = undefined;
+      return;
+    case "release":
+      if (handoff) handoff.phase = "released";
+      return;
+    case "claim":
+      if (handoff) handoff.phase = "claimed";
+      open(state, record);
+      return;
+    case "seize":
+      if (handoff) handoff.phase = "failed";
+      for (const step of runningSteps(state)) step.outcome = "unknown";
+      open(state, record);
+      if (state.phase === "done" || state.phase === "failed") return;
+      state.phase = "paused";
+      state.halt = record;
+      return;
+    case "redact":
+      state.redactions.push(record);
+      for (const id of record.ctl.records) {
+        const input = state.inputs.get(id);
+        if (input) input.state = "withdrawn";
+      }
+  }
+}
+
+/** A new term starts with no approvals and no grants. Constraints and safe mode stay. */
+function open(state: TaskState, opened: Rec<"claim" | "seize">): void {
+  const term: Term = { opened, owner: opened.author };
+  state.term = term;
+  state.terms.push(term);
+  state.handoff = undefined;
+  state.trust.grants = [];
+  state.trust.mark = opened.hash;
+  closeAsks(state);
+}

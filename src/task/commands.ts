@@ -1,0 +1,139 @@
+/** What a user can tell a task, from any view, and the request that each becomes. */
+import * as z from "zod/mini";
+import { Refusal } from "../../sync/refusal";
+import { isBoundary, isCaution } from "./boundary";
+import { Attachment, Boundary, type Draft, Erasable, Limit, type RequestKind } from "./records";
+import { marksTrust } from "./requests";
+import { openAsks, type Request, type TaskState, unknownSteps } from "./state";
+
+const command = <K extends string, S extends z.core.$ZodLooseShape>(kind: K, shape: S) =>
+  z.object({ kind: z.literal(kind), ...shape });
+
+/** Ids may be unique prefixes. */
+export const Command = z.discriminatedUnion("kind", [
+  /** Answers the open question if there is one, unless `queue` is set. */
+  command("send", { text: z.string(), attachments: z.optional(z.array(Attachment)), queue: z.optional(z.boolean()) }),
+  command("revise", { input: z.string(), text: z.string() }),
+  command("retract", { input: z.string() }),
+  command("decide", {
+    ask: z.string(),
+    verdict: z.enum(["once", "task", "deny", "answer"]),
+    text: z.optional(z.string()),
+  }),
+  command("renew", { ask: z.string() }),
+  command("stop", {}),
+  command("resume", {}),
+  command("mode", { mode: z.enum(["safe", "ask", "auto"]) }),
+  command("restrict", { readOnly: z.boolean(), forbid: z.array(Limit) }),
+  command("ungrant", { boundary: Boundary }),
+  command("resolve", { step: z.string(), how: z.enum(["done", "retry", "skip"]) }),
+  /** `to` is a device's key. */
+  command("handoff", {
+    to: z.string(),
+    dir: z.optional(z.string()),
+    now: z.optional(z.boolean()),
+    conflicts: z.optional(z.enum(["keep", "take", "merge"])),
+  }),
+  command("stay", {}),
+  command("forget", { what: Erasable }),
+]);
+export type Command = z.infer<typeof Command>;
+
+export const shortId = (id: string): string => id.slice(0, 8);
+
+export function byPrefix<T extends { id: string }>(items: Iterable<T>, prefix: string, noun: string, hint: string): T {
+  const [match, ...others] = [...items].filter(({ id }) => prefix !== "" && id.startsWith(prefix));
+  if (!match) throw new Refusal(`There is no ${noun} "${prefix}". ${hint}`, "unknown");
+  if (others.length > 0) throw new Refusal(`"${prefix}" could mean more than one ${noun}. Give more of its id.`);
+  return match;
+}
+
+export function draftOf(state: TaskState, device: string, command: Command): Draft<RequestKind> {
+  const hint = `See them with: baton show ${shortId(state.id)}`;
+  // What this device asked earlier counts as seen, though the owner has not cited it yet.
+  const ownLast = (matches: (request: Request) => boolean) =>
+    [...state.pending.values()].findLast((request) => request.author === device && matches(request))?.hash;
+  const lastStop = ownLast(({ kind }) => kind === "stop") ?? state.stop;
+  const input = (prefix: string) => byPrefix(state.inputs.values(), prefix, "input", hint).id;
+  const ask = (prefix: string) => byPrefix(state.asks.values(), prefix, "ask", hint);
+
+  switch (command.kind) {
+    case "send": {
+      const { text, attachments } = command;
+      if (text.trim() === "" && !attachments?.length) throw new Refusal("There is nothing to send. Type some text.");
+      const question = openAsks(state).find(({ id, record }) => {
+        return record.ctl.boundary === null && !ownLast((own) => own.kind === "decision" && own.ctl.ask === id);
+      });
+      if (question && !command.queue && !attachments?.length)
+        return { kind: "decision", ctl: { ask: question.id, verdict: "answer" }, body: { text } };
+      return { kind: "input", ctl: { saw: lastStop }, body: { text, attachments } };
+    }
+    case "revise":
+      return { kind: "revise", ctl: { input: input(command.input) }, body: { text: command.text } };
+    case "retract":
+      return { kind: "retract", ctl: { input: input(command.input) }, body: {} };
+    case "decide": {
+      const { id, record } = ask(command.ask);
+      if (record.ctl.boundary === null && (command.verdict === "once" || command.verdict === "task"))
+        throw new Refusal(`That is a question. Answer it with: baton send ${shortId(state.id)} TEXT`);
+      return { kind: "decision", ctl: { ask: id, verdict: command.verdict }, body: { text: command.text } };
+    }
+    case "renew":
+      return { kind: "renew", ctl: { ask: ask(command.ask).id }, body: {} };
+    case "stop":
+      return { kind: "stop", ctl: {}, body: {} };
+    case "resume":
+      return { kind: "resume", ctl: { saw: lastStop }, body: {} };
+    case "mode":
+      return { kind: "mode", ctl: { mode: command.mode, saw: ownLast(marksTrust) ?? state.trust.mark }, body: {} };
+    case "restrict":
+      return { kind: "restrict", ctl: { readOnly: command.readOnly, forbid: command.forbid }, body: {} };
+    case "ungrant":
+      if (!state.trust.grants.some(({ boundary }) => boundary === command.boundary))
+        throw new Refusal(`This task has no grant for "${command.boundary}". ${hint}`);
+      return { kind: "ungrant", ctl: { boundary: command.boundary }, body: {} };
+    case "resolve": {
+      const { id } = byPrefix(unknownSteps(state), command.step, "step with an unknown outcome", hint);
+      return { kind: "resolve", ctl: { step: id, how: command.how }, body: {} };
+    }
+    case "handoff": {
+      const { to, now = false, dir, conflicts } = command;
+      return { kind: "handoff", ctl: { to, term: state.term.opened.hash, now }, body: { dir, conflicts } };
+    }
+    case "stay":
+      if (!state.handoff) throw new Refusal("No handoff is under way.");
+      return { kind: "stay", ctl: { handoff: state.handoff.request.hash }, body: {} };
+    case "forget":
+      return { kind: "forget", ctl: { what: command.what }, body: {} };
+  }
+}
+
+/** The command that a typed line means: a slash command, or else input. */
+export function parseLine(line: string): Command {
+  const [word = "", ...rest] = line.trim().split(/\s+/);
+  const [first] = rest;
+  switch (word) {
+    case "/safe":
+      return { kind: "mode", mode: "safe" };
+    case "/ask":
+      return { kind: "mode", mode: "ask" };
+    case "/auto":
+      return { kind: "mode", mode: "auto" };
+    case "/read-only":
+      return { kind: "restrict", readOnly: true, forbid: [] };
+    case "/stop":
+      return { kind: "stop" };
+    case "/resume":
+      return { kind: "resume" };
+    case "/forbid": {
+      const forbid = rest.filter((limit) => isBoundary(limit) || isCaution(limit));
+      if (forbid.length > 0 && forbid.length === rest.length) return { kind: "restrict", readOnly: false, forbid };
+      throw new Refusal("Name what to forbid, such as: /forbid network");
+    }
+    case "/ungrant":
+      if (isBoundary(first)) return { kind: "ungrant", boundary: first };
+      throw new Refusal("Name the grant to withdraw, such as: /ungrant run");
+    default:
+      return { kind: "send", text: line };
+  }
+}

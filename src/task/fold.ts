@@ -1,0 +1,118 @@
+/** Records in, task state out. Any order of arrival gives the same state, and each record is applied once. */
+import type { Entry } from "../../sync/record";
+import { apply, firstState } from "./chain";
+import { firstCustody, follow, outranks, type Tip } from "./ownership";
+import type { ChainKind, Rec, RequestKind } from "./records";
+import type { TaskState } from "./state";
+
+interface Node extends Tip {
+  /** Both unset for the root. */
+  record?: Rec<ChainKind>;
+  parent?: Node;
+}
+
+type Loose = Rec<RequestKind | "erased">;
+
+const inChain = (record: Rec): record is Rec<ChainKind> => record.parent !== null;
+
+export class Fold {
+  /** Undefined until the task's first record has arrived. A takeover may replace the object. */
+  state: TaskState | undefined;
+  private readonly loose = new Map<string, Loose>();
+  private readonly nodes = new Map<string, Node>();
+  /** Owner records, by the hash of the record that each still lacks. */
+  private readonly waiting = new Map<string, Rec<ChainKind>[]>();
+  private best: Node | undefined;
+  private applied: Node | undefined;
+  private updatedAt = 0;
+  private frozen = false;
+
+  /** The entries must have passed `flawIn`. */
+  add(entries: readonly Entry[]): void {
+    const fresh: Loose[] = [];
+    const known = this.nodes.size;
+    for (const record of entries as readonly Rec[]) {
+      this.updatedAt = Math.max(this.updatedAt, record.at);
+      if (inChain(record)) {
+        this.attach([record]);
+        continue;
+      }
+      this.loose.set(record.hash, record);
+      fresh.push(record);
+      if (record.kind === "create" && !this.best) this.plant(record);
+      this.attach(this.release(record.hash));
+    }
+    this.advance(fresh, this.nodes.size - known);
+  }
+
+  freeze(): void {
+    this.frozen = true;
+    if (this.state) this.state.frozen = true;
+  }
+
+  private plant(root: Rec<"create">): void {
+    this.best = { hash: root.hash, length: 0, custody: firstCustody(root) };
+    this.nodes.set(root.hash, this.best);
+  }
+
+  private release(hash: string): Rec<ChainKind>[] {
+    const records = this.waiting.get(hash) ?? [];
+    this.waiting.delete(hash);
+    return records;
+  }
+
+  private attach(queue: Rec<ChainKind>[]): void {
+    for (let record = queue.pop(); record; record = queue.pop()) {
+      const parent = this.nodes.get(record.parent ?? "");
+      const cited = record.kind === "cite" && !this.loose.has(record.ctl.request) ? record.ctl.request : undefined;
+      if (!parent || cited) {
+        const lacks = cited ?? record.parent ?? "";
+        this.waiting.set(lacks, [...(this.waiting.get(lacks) ?? []), record]);
+        continue;
+      }
+      const custody = follow(parent.custody, record);
+      if (!custody) continue;
+      const node = { hash: record.hash, length: parent.length + 1, custody, record, parent };
+      this.nodes.set(node.hash, node);
+      if (this.best && outranks(node, this.best)) this.best = node;
+      if (this.waiting.size > 0) queue.push(...this.release(node.hash));
+    }
+  }
+
+  /** Applies the way from the last head to the best one, starting again from the root if the branch changed. */
+  private advance(fresh: Loose[], newNodes: number): void {
+    const path: Rec<ChainKind>[] = [];
+    let node = this.best;
+    for (; node?.record && node !== this.applied; node = node.parent) path.push(node.record);
+    const root = node && this.loose.get(node.hash);
+    const restarts = node !== this.applied && root?.kind === "create";
+    if (restarts) this.state = firstState(root);
+    const { state } = this;
+    if (!state) return;
+    for (const record of restarts ? this.loose.values() : fresh) note(state, record);
+    for (const record of path.reverse()) apply(state, record);
+    this.applied = this.best;
+    state.updatedAt = this.updatedAt;
+    state.frozen = this.frozen;
+    if (restarts || newNodes > path.length) state.abandoned = this.abandoned();
+  }
+
+  private abandoned(): Rec<ChainKind>[] {
+    if (this.nodes.size === (this.best?.length ?? 0) + 1) return [];
+    const kept = new Set<Node>();
+    for (let node = this.best; node; node = node.parent) kept.add(node);
+    const lost = [...this.nodes.values()].filter((node) => !kept.has(node));
+    return lost.sort((a, b) => a.length - b.length || (a.hash < b.hash ? -1 : 1)).flatMap((node) => node.record ?? []);
+  }
+}
+
+function note(state: TaskState, record: Loose): void {
+  if (record.kind === "erased") {
+    const devices = state.erasedOn.get(record.ctl.redact) ?? new Set();
+    state.erasedOn.set(record.ctl.redact, devices.add(record.author));
+    return;
+  }
+  state.pending.set(record.hash, record);
+  if (record.kind === "input")
+    state.inputs.set(record.hash, { id: record.hash, source: record, latest: record, state: "queued" });
+}

@@ -1,0 +1,125 @@
+/** The sentences that every view says about a task. */
+import type { Role, Standing } from "../../sync/roster";
+import type { Rec } from "./records";
+import { isForgotten, runningSteps, type Step, statusOf, type TaskState, unknownSteps } from "./state";
+import type { Summary } from "./summary";
+import { WORDING } from "./wording";
+
+export interface Peer {
+  key: string;
+  name: string;
+  kind: "computer" | "phone";
+  /** What it may do on this device. */
+  standing: Standing;
+  /** What this device may do there. */
+  granted?: Role;
+  online: boolean;
+  expires: number | null;
+  seen?: number;
+  /** Why the last connection to it failed. */
+  trouble?: string;
+}
+
+/** The devices as one of them sees them now. `devices` includes that one. */
+export interface Presence {
+  self: string;
+  devices: Peer[];
+}
+
+export const nameOf = (presence: Presence, key: string): string =>
+  presence.devices.find((device) => device.key === key)?.name ?? key.slice(0, 8);
+
+export const isReachable = (presence: Presence, key: string): boolean =>
+  presence.devices.some((device) => device.key === key && device.online);
+
+/** An owner that does not answer is never shown as running. */
+export function statusLine(task: Pick<Summary, "status" | "owner" | "language">, presence: Presence): string {
+  const words = WORDING[task.language];
+  const isOver = task.status === "done" || task.status === "failed" || task.status === "stopped";
+  if (isOver || isReachable(presence, task.owner)) return words.status[task.status];
+  return words.waitingFor(nameOf(presence, task.owner));
+}
+
+/** The status, with what is under way. */
+export function headline(state: TaskState, presence: Presence): string {
+  const words = WORDING[state.language];
+  const { owner } = state.term;
+  if (state.phase === "stopping" || [...state.pending.values()].some(({ kind }) => kind === "stop"))
+    return words.stopping(nameOf(presence, owner));
+  if (state.handoff && isReachable(presence, owner)) {
+    const target = nameOf(presence, state.handoff.request.ctl.to);
+    return runningSteps(state).length > 0 ? words.finishingFirst(target) : words.movingTo(target);
+  }
+  if (state.pending.size > 0 && !isReachable(presence, owner)) return words.waitingFor(nameOf(presence, owner));
+  return statusLine({ status: statusOf(state), owner, language: state.language }, presence);
+}
+
+/** Why the task is not going on, when the user should know. */
+export function banner(state: TaskState): string | undefined {
+  const words = WORDING[state.language];
+  if (state.frozen) return words.frozen;
+  if (isForgotten(state)) return words.event.redact(words.erasable.history);
+  if (unknownSteps(state).length > 0) return words.unsettled;
+  const answer = state.answers.get(state.root.hash);
+  if (answer && answer !== "taken") return words.refused[answer];
+  return state.halt?.kind === "seize" ? words.tookOver : state.halt?.body?.reason;
+}
+
+export function outcomeLine(state: TaskState, step: Step): string {
+  const words = WORDING[state.language];
+  return step.outcome === "cancelled" && !step.intent ? words.neverRan : words.outcome[step.outcome];
+}
+
+export function constraintsOf(state: TaskState, { readOnly, forbid }: Rec<"restrict">["ctl"] = state.trust): string[] {
+  const words = WORDING[state.language];
+  return [...(readOnly ? [words.readOnly] : []), ...forbid.map(words.event.forbidden)];
+}
+
+/** The line for an event on the timeline. Undefined for those that a user need not see. */
+export function eventLine(state: TaskState, record: Rec, presence: Presence): string | undefined {
+  const words = WORDING[state.language];
+  const { event } = words;
+  const device = nameOf(presence, record.author);
+  const plus = (line: string, detail?: string) => (detail ? `${line}: ${detail}` : line);
+  switch (record.kind) {
+    case "decision": {
+      const { verdict, ask } = record.ctl;
+      const wasOnce = verdict === "task" && !state.asks.get(ask)?.record.ctl.grantable;
+      return plus(event[wasOnce ? "once" : verdict](device), verdict === "answer" ? record.body?.text : undefined);
+    }
+    case "stop":
+    case "resume":
+    case "claim":
+    case "seize":
+      return event[record.kind](device);
+    case "mode":
+      return event.mode(device, words.mode[record.ctl.mode]);
+    case "restrict":
+      return event.restrict(device, constraintsOf(state, record.ctl).join(", "));
+    case "ungrant":
+      return event.ungrant(device, record.ctl.boundary);
+    case "resolve":
+      return event[record.ctl.how](device);
+    case "handoff":
+      return event.handoff(device, nameOf(presence, record.ctl.to));
+    case "withdraw":
+      return plus(event.withdraw(device), record.body?.reason);
+    case "interrupted":
+      return words.unsettled;
+    case "halt":
+      return plus(words.status[record.ctl.as], record.body?.reason);
+    case "redact":
+      return event.redact(words.erasable[record.ctl.what]);
+    default:
+      return undefined;
+  }
+}
+
+/** The names of the devices that have not yet confirmed a redaction. */
+export function stillHeldBy(state: TaskState, redact: Rec<"redact">, presence: Presence): string[] {
+  const erased = state.erasedOn.get(redact.hash);
+  const owners = state.terms.map(({ owner }) => owner);
+  const mayHold = ({ key, standing }: Peer) =>
+    state.root.ctl.private ? key === state.root.author : standing !== "unpaired" || owners.includes(key);
+  return presence.devices.filter((device) => mayHold(device) && !erased?.has(device.key)).map(({ name }) => name);
+}

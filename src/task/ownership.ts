@@ -1,0 +1,105 @@
+/**
+ * Who may execute a task: the whole protocol.
+ *
+ *     any device   handoff            a request
+ *     owner        offer              once quiet, with no intent open
+ *     target       accept | decline   a request, once the files are staged and checked
+ *     owner        release            final; until then it may withdraw
+ *     target       claim              once the files are applied
+ *
+ * A takeover writes `seize` on the last head that its author saw. Owner records form a tree, and `outranks` picks
+ * the branch that counts. Revocations play no part: devices learn of them at different times, and would disagree.
+ */
+import type { ChainKind, Rec } from "./records";
+import { type Handoff, runningSteps, type TaskState, unknownSteps } from "./state";
+
+/** Who holds the baton after an owner record. */
+export interface Custody {
+  owner: string;
+  offer?: { hash: string; to: string; released: boolean };
+  takeovers: number;
+  latestTakeover: string;
+}
+
+export const firstCustody = (root: Rec<"create">): Custody => ({
+  owner: root.ctl.owner,
+  takeovers: 0,
+  latestTakeover: "",
+});
+
+/** The custody after `record`, or undefined if its author had no right to write it there. */
+export function follow(before: Custody, record: Rec<ChainKind>): Custody | undefined {
+  const { owner, offer, takeovers, latestTakeover } = before;
+  if (record.kind === "seize") return { owner: record.author, takeovers: takeovers + 1, latestTakeover: record.hash };
+  if (offer?.released) {
+    const isClaim = record.kind === "claim" && record.author === offer.to;
+    return isClaim ? { owner: record.author, takeovers, latestTakeover } : undefined;
+  }
+  if (record.author !== owner) return undefined;
+  switch (record.kind) {
+    case "offer":
+      return { ...before, offer: { hash: record.hash, to: record.ctl.to, released: false } };
+    case "withdraw":
+      return { owner, takeovers, latestTakeover };
+    case "release":
+      return offer?.hash === record.ctl.offer ? { ...before, offer: { ...offer, released: true } } : undefined;
+    case "claim":
+      return undefined;
+    case "intent":
+      return offer ? undefined : before;
+    default:
+      return before;
+  }
+}
+
+export interface Tip {
+  hash: string;
+  length: number;
+  custody: Custody;
+}
+
+/** Most takeovers, then the lowest hash of the latest takeover, then the longest chain. */
+export function outranks(a: Tip, b: Tip): boolean {
+  const [ours, theirs] = [a.custody, b.custody];
+  if (ours.takeovers !== theirs.takeovers) return ours.takeovers > theirs.takeovers;
+  if (ours.latestTakeover !== theirs.latestTakeover) return ours.latestTakeover < theirs.latestTakeover;
+  return a.length === b.length ? a.hash < b.hash : a.length > b.length;
+}
+
+/** Whether `device` may add to the owner's chain. */
+export const holds = (state: TaskState, device: string): boolean =>
+  state.term.owner === device && state.handoff?.phase !== "released" && !state.frozen;
+
+/** Whether `device` may start an effect. Only the transaction that writes the intent may rely on the answer. */
+export const mayExecute = (state: TaskState, device: string): boolean =>
+  holds(state, device) && state.phase === "active" && !state.handoff;
+
+export type Move = "offer" | "answer" | "release" | "withdraw" | "claim";
+
+/** What `device` has to do next for the handoff under way, if anything. */
+export function nextMove(state: TaskState, device: string): Move | undefined {
+  const { handoff } = state;
+  if (!handoff || state.frozen) return undefined;
+  if (holds(state, device)) {
+    if (runningSteps(state).length > 0) return undefined;
+    if (isCalledOff(state, handoff)) return "withdraw";
+    if (handoff.phase === "quieting") return "offer";
+    return handoff.phase === "accepted" ? "release" : undefined;
+  }
+  if (handoff.request.ctl.to !== device) return undefined;
+  const answer = answerBy(state, handoff, device);
+  if (handoff.phase === "offered" && !answer) return "answer";
+  // A release alone is not enough: a device never takes on a task that it did not accept.
+  return handoff.phase === "released" && answer?.kind === "accept" ? "claim" : undefined;
+}
+
+const isCalledOff = (state: TaskState, handoff: Handoff): boolean =>
+  handoff.phase === "failed" || unknownSteps(state).length > 0;
+
+function answerBy(state: TaskState, { offer, answer }: Handoff, device: string): Rec<"accept" | "decline"> | undefined {
+  for (const record of [answer, ...state.pending.values()]) {
+    if (record?.kind !== "accept" && record?.kind !== "decline") continue;
+    if (record.author === device && record.ctl.offer === offer?.hash) return record;
+  }
+  return undefined;
+}

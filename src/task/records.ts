@@ -1,0 +1,259 @@
+/**
+ * Every kind of record in a task. `ctl` holds what the fold decides by, and outlives a redaction, so it never holds
+ * content. `body` holds the content, and may be erased.
+ */
+import * as z from "zod/mini";
+import { Count, type Entry, Hash } from "../../sync/record";
+import { type Boundary as BoundaryName, CAUTIONS, isBoundary } from "./boundary";
+
+export const MAX_INPUT_CHARS = 1_000_000;
+export const MAX_ATTACHMENT_BYTES = 25 * 1024 * 1024;
+
+const Text = z.string();
+const maybe = z.optional;
+const kind = <C extends z.core.$ZodLooseShape, B extends z.core.$ZodLooseShape>(ctl: C, body: B) => ({
+  ctl: z.object(ctl),
+  body: z.object(body),
+});
+
+export const Boundary = z.custom<BoundaryName>(isBoundary, "not a boundary");
+const Caution = z.enum(CAUTIONS);
+export const Limit = z.union([Boundary, Caution]);
+export type Limit = z.infer<typeof Limit>;
+
+export const Language = z.enum(["en", "ko", "zh"]);
+export type Language = z.infer<typeof Language>;
+
+const UserText = Text.check(z.maxLength(MAX_INPUT_CHARS, `is over the limit of ${MAX_INPUT_CHARS} characters`));
+
+export const Artifact = z.object({ name: Text, hash: Hash, size: Count });
+export type Artifact = z.infer<typeof Artifact>;
+
+export const Attachment = z.extend(Artifact, {
+  type: Text,
+  size: Count.check(z.lte(MAX_ATTACHMENT_BYTES, `is over the limit of ${MAX_ATTACHMENT_BYTES >> 20} MB`)),
+});
+export type Attachment = z.infer<typeof Attachment>;
+
+/** A file as a step found or left it. A null hash means that there was no such file. */
+export const FileVersion = z.object({ path: Text, hash: z.nullable(Hash) });
+export type FileVersion = z.infer<typeof FileVersion>;
+
+export const Environment = z.object({
+  workspace: Text,
+  repository: maybe(Text),
+  branch: maybe(Text),
+  system: Text,
+  account: Text,
+  /** Null where commands run with no sandbox. */
+  sandbox: z.nullable(Text),
+  model: z.nullable(Text),
+  tools: z.array(z.object({ name: Text, provider: Text })),
+});
+export type Environment = z.infer<typeof Environment>;
+
+/** An ask as every view shows it. The owner words it once, and the record keeps it. */
+export const Card = z.object({
+  language: Language,
+  title: Text,
+  asker: Text,
+  device: Text,
+  task: Text,
+  action: Text,
+  format: z.enum(["command", "diff", "text"]),
+  target: maybe(Text),
+  impact: maybe(Text),
+  undo: maybe(Text),
+  reason: maybe(Text),
+  /** How this ask differs from the void one before it. */
+  changed: maybe(Text),
+  /** What "Allow for this task" would grant, or why it grants nothing here. */
+  trust: maybe(Text),
+});
+export type Card = z.infer<typeof Card>;
+
+export const Outcome = z.enum(["ok", "failed", "denied", "cancelled"]);
+export type Outcome = z.infer<typeof Outcome>;
+
+export const Refused = z.enum([
+  "unpaired",
+  "revoked",
+  "expired",
+  "role",
+  "decided",
+  "stale",
+  "lapsed",
+  "outdated",
+  "used",
+  "idle",
+  "finished",
+  "forbidden",
+  "unsettled",
+  "settled",
+  "moving",
+  "here",
+  "unmovable",
+  "unreachable",
+  "folder",
+  "busy",
+  "erased",
+  "modelless",
+]);
+export type Refused = z.infer<typeof Refused>;
+
+export const Erasable = z.enum(["inputs", "artifacts", "history"]);
+export type Erasable = z.infer<typeof Erasable>;
+
+/** Why a step was allowed to run. */
+const Warrant = z.discriminatedUnion("by", [
+  z.object({ by: z.enum(["default", "typed"]) }),
+  z.object({ by: z.literal("ask"), ask: Hash }),
+  z.object({ by: z.literal("retry"), request: Hash }),
+  z.object({ by: z.literal("grant"), grants: z.array(Hash), term: Hash }),
+]);
+export type Warrant = z.infer<typeof Warrant>;
+
+/** Names one tool call of one reply. */
+const CallId = z.string().check(z.regex(/^[0-9a-f]{16}\.\d+$/));
+const ToolCall = z.object({ id: Text, name: Text, arguments: Text });
+export type ToolCall = z.infer<typeof ToolCall>;
+
+/** Written by any device. A request does nothing until the owner cites it. */
+export const REQUESTS = {
+  create: kind(
+    {
+      nonce: Text,
+      owner: Hash,
+      safe: z.boolean(),
+      readOnly: z.boolean(),
+      private: z.boolean(),
+      forbid: z.array(Limit),
+      allow: z.array(Boundary),
+    },
+    {
+      goal: UserText,
+      expect: maybe(UserText),
+      user: Text,
+      folder: Text,
+      model: maybe(Text),
+      /** Set for a task that runs one typed command and has no model. */
+      command: maybe(z.array(Text)),
+      attachments: maybe(z.array(Attachment)),
+    },
+  ),
+  /** `saw` is the last stop that its author knew of: input written before a stop does not undo the stop. */
+  input: kind({ saw: z.nullable(Hash) }, { text: UserText, attachments: maybe(z.array(Attachment)) }),
+  revise: kind({ input: Hash }, { text: UserText }),
+  retract: kind({ input: Hash }, {}),
+  decision: kind({ ask: Hash, verdict: z.enum(["once", "task", "deny", "answer"]) }, { text: maybe(UserText) }),
+  renew: kind({ ask: Hash }, {}),
+  stop: kind({}, {}),
+  resume: kind({ saw: z.nullable(Hash) }, {}),
+  /** `saw` is the last change of trust that its author knew of. */
+  mode: kind({ mode: z.enum(["safe", "ask", "auto"]), saw: Hash }, {}),
+  restrict: kind({ readOnly: z.boolean(), forbid: z.array(Limit) }, {}),
+  ungrant: kind({ boundary: Boundary }, {}),
+  resolve: kind({ step: Hash, how: z.enum(["done", "retry", "skip"]) }, {}),
+  /** With `now`, a running command is cut short. */
+  handoff: kind(
+    { to: Hash, term: Hash, now: z.boolean() },
+    { dir: maybe(Text), conflicts: maybe(z.enum(["keep", "take", "merge"])) },
+  ),
+  /** Calls off a handoff that has not been released. */
+  stay: kind({ handoff: Hash }, {}),
+  accept: kind({ offer: Hash }, { environment: Environment, notes: z.array(Text) }),
+  decline: kind({ offer: Hash }, { reason: Text, conflicts: maybe(z.array(Text)) }),
+  forget: kind({ what: Erasable }, {}),
+};
+
+/** Written by any device, and cited by none. */
+export const NOTICES = {
+  /** The author no longer holds what this redaction erased. */
+  erased: kind({ redact: Hash }, {}),
+};
+
+/** Written by the owner, each naming its parent. */
+export const CHAIN = {
+  cite: kind({ request: Hash, refused: maybe(Refused) }, {}),
+  environment: { ctl: z.object({}), body: Environment },
+  /** These inputs go to the model now. */
+  use: kind({ inputs: z.array(Hash) }, {}),
+  reply: kind(
+    { calls: Count.check(z.lte(1000)) },
+    {
+      text: Text,
+      calls: z.array(ToolCall),
+      /** What the provider needs back, unchanged, with this reply. */
+      echo: maybe(z.unknown()),
+      tokens: maybe(z.object({ input: Count, output: Count })),
+    },
+  ),
+  /** `binding` is the hash of all that an approval covers. An ask with no boundary is a question. */
+  ask: kind(
+    {
+      call: CallId,
+      tool: Text,
+      boundary: z.nullable(Boundary),
+      grantable: z.boolean(),
+      binding: Hash,
+      expires: z.nullable(Count),
+    },
+    { card: Card, inputs: z.array(FileVersion) },
+  ),
+  void: kind({ ask: Hash, why: z.enum(["changed", "expired"]) }, {}),
+  intent: kind(
+    { call: CallId, tool: Text, boundaries: z.array(Boundary), binding: Hash, warrant: Warrant },
+    {
+      title: Text,
+      /** How to tell, after a crash, whether it happened. */
+      check: maybe(z.union([z.literal("repeat"), z.object({ before: FileVersion, after: FileVersion })])),
+    },
+  ),
+  /** A receipt with no intent before it records a step that never ran. */
+  receipt: kind(
+    { call: CallId, tool: Text, outcome: Outcome, exit: maybe(z.int()), files: maybe(z.boolean()) },
+    {
+      title: Text,
+      output: Text,
+      read: maybe(z.array(FileVersion)),
+      artifacts: maybe(z.array(Artifact)),
+    },
+  ),
+  /** An intent was found open after a crash. With `again`, a check showed that it is safe to run again. */
+  interrupted: kind({ call: CallId, again: z.boolean() }, {}),
+  halt: kind({ as: z.enum(["done", "failed", "stopped", "paused"]) }, { reason: maybe(Text) }),
+  offer: kind({ to: Hash }, { manifest: Artifact, leftBehind: z.array(Text) }),
+  withdraw: kind({}, { reason: Text }),
+  release: kind({ offer: Hash }, {}),
+  claim: kind({}, {}),
+  seize: kind({}, {}),
+  redact: kind({ what: Erasable, records: z.array(Hash), blobs: z.array(Hash) }, {}),
+};
+
+const KINDS = { ...REQUESTS, ...NOTICES, ...CHAIN };
+
+export type Kind = keyof typeof KINDS;
+export type RequestKind = keyof typeof REQUESTS;
+export type ChainKind = keyof typeof CHAIN;
+export type Ctl<K extends Kind> = z.infer<(typeof KINDS)[K]["ctl"]>;
+export type Body<K extends Kind> = z.infer<(typeof KINDS)[K]["body"]>;
+
+/** A stored record of one of these kinds. Its body is null once erased. */
+export type Rec<K extends Kind = Kind> = K extends Kind
+  ? Omit<Entry, "kind" | "ctl" | "body"> & { kind: K; ctl: Ctl<K>; readonly body: Body<K> | null }
+  : never;
+
+export type Draft<K extends Kind = Kind> = K extends Kind ? { kind: K; ctl: Ctl<K>; body: Body<K> } : never;
+
+const SCHEMAS = new Map(Object.entries(KINDS));
+
+/** Why a record may not be stored, or undefined if it may. Stored records are trusted to have passed this. */
+export function flawIn(record: { kind: string; ctl: unknown; body: unknown }, inChain: boolean): string | undefined {
+  const schema = SCHEMAS.get(record.kind);
+  if (!schema) return `"${record.kind}" is not a kind of record that this version knows`;
+  if (inChain !== record.kind in CHAIN) return `a ${record.kind} record is in the wrong place`;
+  const error =
+    schema.ctl.safeParse(record.ctl).error ?? (record.body === null ? null : schema.body.safeParse(record.body).error);
+  const [issue] = error?.issues ?? [];
+  return issue && `the ${record.kind}'s ${issue.path.join(".")} ${issue.message}`;
+}

@@ -1,0 +1,220 @@
+/** Requests: whether the owner takes one, and what it does to the task once cited. */
+import { languageOf } from "./language";
+import { limitOn } from "./policy";
+import type { Rec, Refused } from "./records";
+import { type Ask, type Grant, type Input, isCommand, isForgotten, type Request, type TaskState } from "./state";
+import { unknownSteps } from "./state";
+
+export const hasExpired = ({ record }: Ask, now: number): boolean => now >= (record.ctl.expires ?? Infinity);
+
+/** Requests that take something away. The owner cites these first. */
+export const tightens = (request: Request): boolean =>
+  request.kind === "stop" ||
+  request.kind === "restrict" ||
+  request.kind === "ungrant" ||
+  request.kind === "stay" ||
+  (request.kind === "mode" && request.ctl.mode === "safe") ||
+  (request.kind === "decision" && request.ctl.verdict === "deny");
+
+/** Requests that become the `mark` of a task's trust. */
+export const marksTrust = ({ kind }: Request): boolean =>
+  kind === "mode" || kind === "stop" || kind === "restrict" || kind === "ungrant";
+
+const isAtWork = ({ phase }: TaskState): boolean => phase === "new" || phase === "active" || phase === "stopping";
+
+/** What the history itself has against a request. The owner adds what only it knows, such as the author's role. */
+export function objection(state: TaskState, request: Request, now: number): Refused | undefined {
+  if (isForgotten(state) || request.body === null) return "erased";
+  switch (request.kind) {
+    case "create":
+      return request === state.root ? undefined : "stale";
+    case "input":
+      return isCommand(state) ? "modelless" : undefined;
+    case "revise":
+    case "retract": {
+      const input = state.inputs.get(request.ctl.input);
+      return input?.state === "queued" || input?.state === "received" ? undefined : "used";
+    }
+    case "decision":
+      return againstDecision(state.asks.get(request.ctl.ask), request, now);
+    case "renew": {
+      const ask = state.asks.get(request.ctl.ask);
+      return ask?.state === "open" && hasExpired(ask, now) ? undefined : "stale";
+    }
+    case "resume":
+      if (state.phase === "done" || (state.phase === "failed" && isCommand(state))) return "finished";
+      if (unknownSteps(state).length > 0 && state.phase === "active") return "unsettled";
+      return request.ctl.saw === state.stop ? undefined : "outdated";
+    case "mode":
+      if (request.ctl.mode === "safe") return undefined;
+      if (request.ctl.mode === "auto" && limitOn(state.trust, "run")) return "forbidden";
+      return request.ctl.saw === state.trust.mark ? undefined : "outdated";
+    case "resolve":
+      return unknownSteps(state).some(({ id }) => id === request.ctl.step) ? undefined : "settled";
+    case "handoff":
+      if (state.root.ctl.private || isCommand(state)) return "unmovable";
+      if (request.ctl.term !== state.term.opened.hash) return "outdated";
+      if (request.ctl.to === state.term.owner) return "here";
+      if (unknownSteps(state).length > 0) return "unsettled";
+      return state.handoff && !hurries(state, request) ? "moving" : undefined;
+    case "stay":
+      return state.handoff?.request.hash === request.ctl.handoff ? undefined : "idle";
+    case "accept":
+    case "decline": {
+      const { handoff } = state;
+      const answers = handoff?.offer?.hash === request.ctl.offer && handoff.request.ctl.to === request.author;
+      return answers && handoff.phase === "offered" ? undefined : "stale";
+    }
+    case "forget":
+      return request.ctl.what === "history" && (isAtWork(state) || state.handoff) ? "busy" : undefined;
+    default:
+      return undefined;
+  }
+}
+
+/** A second request for the same handoff, made to cut the running command short. */
+const hurries = ({ handoff }: TaskState, { ctl }: Rec<"handoff">): boolean =>
+  ctl.now && handoff?.phase === "quieting" && handoff.request.ctl.to === ctl.to;
+
+function againstDecision(ask: Ask | undefined, { ctl }: Rec<"decision">, now: number): Refused | undefined {
+  if (!ask || ask.state === "void") return ask?.voided === "expired" ? "lapsed" : "stale";
+  if (ask.state !== "open") return "decided";
+  if (ctl.verdict === "deny") return undefined;
+  if ((ctl.verdict === "answer") !== (ask.record.ctl.boundary === null)) return "stale";
+  return hasExpired(ask, now) ? "lapsed" : undefined;
+}
+
+export function closeAsks(state: TaskState): void {
+  for (const call of state.calls) {
+    call.retry = undefined;
+    if (call.ask?.state !== "open" && call.ask?.state !== "allowed") continue;
+    call.ask.state = "void";
+    call.ask.voided = "closed";
+  }
+}
+
+function grant(state: TaskState, boundary: Grant["boundary"], from: Grant["from"]): void {
+  const { trust } = state;
+  if (trust.safe || limitOn(trust, boundary) || trust.grants.some((held) => held.boundary === boundary)) return;
+  trust.grants = [...trust.grants, { boundary, from }];
+}
+
+function receive(state: TaskState, source: Input["source"]): void {
+  const input = state.inputs.get(source.hash) ?? { id: source.hash, source, latest: source, state: "queued" };
+  if (input.state === "queued") input.state = "received";
+  state.inputs.set(input.id, input);
+}
+
+function reopen(state: TaskState): void {
+  state.phase = "active";
+  state.halt = undefined;
+}
+
+/** Carries out a request that the owner cited at time `at`, with no objection. */
+export function enact(state: TaskState, request: Request, at: number): void {
+  const { trust } = state;
+  if (marksTrust(request)) trust.mark = request.hash;
+  switch (request.kind) {
+    case "create":
+      state.phase = "active";
+      for (const boundary of request.ctl.allow) grant(state, boundary, request);
+      return;
+    case "input": {
+      receive(state, request);
+      const knewOfStop = request.ctl.saw === state.stop;
+      // A takeover stays paused until someone says "resume".
+      const tookOver = state.halt?.kind === "seize";
+      if (state.phase === "done" || state.phase === "failed" || (knewOfStop && !tookOver)) reopen(state);
+      return;
+    }
+    case "revise":
+    case "retract": {
+      const input = state.inputs.get(request.ctl.input);
+      if (input && request.kind === "revise") input.latest = request;
+      else if (input) input.state = "withdrawn";
+      return;
+    }
+    case "decision":
+      decide(state, request, at);
+      return;
+    case "renew": {
+      const ask = state.asks.get(request.ctl.ask);
+      if (ask) Object.assign(ask, { state: "void", voided: "expired" } satisfies Partial<Ask>);
+      return;
+    }
+    case "resolve":
+      settle(state, request);
+      return;
+    case "accept":
+    case "decline":
+      if (state.handoff) state.handoff.answer = request;
+      if (state.handoff) state.handoff.phase = request.kind === "accept" ? "accepted" : "failed";
+      return;
+    default:
+      steer(state, request);
+      state.timeline.push({ kind: "event", record: request });
+  }
+}
+
+function steer(state: TaskState, request: Request): void {
+  const { trust, handoff } = state;
+  switch (request.kind) {
+    case "stop":
+      state.stop = request.hash;
+      trust.grants = [];
+      closeAsks(state);
+      if (handoff) handoff.phase = "failed";
+      if (state.phase === "active" || state.phase === "paused") state.phase = "stopping";
+      return;
+    case "resume":
+      if (state.phase === "failed") state.modelsTurn = true;
+      reopen(state);
+      return;
+    case "mode":
+      trust.safe = request.ctl.mode === "safe";
+      if (request.ctl.mode === "auto") grant(state, "run", request);
+      else trust.grants = trust.grants.filter(({ boundary }) => !trust.safe && boundary !== "run");
+      return;
+    case "restrict":
+      trust.readOnly ||= request.ctl.readOnly;
+      trust.forbid = [...new Set([...trust.forbid, ...request.ctl.forbid])];
+      trust.grants = trust.grants.filter(({ boundary }) => !limitOn(trust, boundary));
+      return;
+    case "ungrant":
+      trust.grants = trust.grants.filter(({ boundary }) => boundary !== request.ctl.boundary);
+      return;
+    case "handoff":
+      if (handoff) handoff.phase = "failed";
+      state.handoff = { request, phase: "quieting" };
+      state.handoffs.push(state.handoff);
+      closeAsks(state);
+      return;
+    case "stay":
+      if (handoff) handoff.phase = "failed";
+      return;
+  }
+}
+
+function decide(state: TaskState, decision: Rec<"decision">, at: number): void {
+  const ask = state.asks.get(decision.ctl.ask);
+  if (!ask) return;
+  const { verdict } = decision.ctl;
+  const { boundary, grantable } = ask.record.ctl;
+  ask.decision = decision;
+  ask.decidedAt = at;
+  ask.state = verdict === "deny" ? "denied" : verdict === "answer" ? "answered" : "allowed";
+  if (verdict === "task" && grantable && boundary) grant(state, boundary, decision);
+  if (verdict === "deny" && decision.body?.text) receive(state, decision);
+  if (verdict === "answer") state.language = languageOf(decision.body?.text ?? "", state.language);
+  state.timeline.push({ kind: "event", record: decision });
+}
+
+function settle(state: TaskState, request: Rec<"resolve">): void {
+  const step = unknownSteps(state).find(({ id }) => id === request.ctl.step);
+  if (!step) return;
+  step.settled = request;
+  step.outcome = request.ctl.how === "done" ? "ok" : "cancelled";
+  if (request.ctl.how === "retry") step.call.retry = request;
+  else state.calls = state.calls.filter((call) => call !== step.call);
+  state.timeline.push({ kind: "event", record: request });
+}

@@ -1,0 +1,169 @@
+/** What the fold makes of a task's records. Only the fold changes it. */
+import type { Boundary } from "./boundary";
+import type { Artifact, Attachment, ChainKind, Language, Limit, Outcome, Rec, Refused, RequestKind } from "./records";
+
+export type Request = Rec<RequestKind>;
+
+export interface Input {
+  /** The record that made it: an `input`, or a denial with an instruction. */
+  id: string;
+  source: Rec<"input" | "decision">;
+  /** The record that holds its present text. */
+  latest: Rec<"input" | "decision" | "revise">;
+  state: "queued" | "received" | "used" | "withdrawn";
+}
+
+export interface Ask {
+  id: string;
+  record: Rec<"ask">;
+  call: Call;
+  /** `allowed` until an intent uses it up. */
+  state: "open" | "allowed" | "used" | "denied" | "answered" | "void";
+  decision?: Rec<"decision">;
+  /** When the owner cited the decision, on the owner's clock. */
+  decidedAt?: number;
+  voided?: "changed" | "expired" | "closed";
+}
+
+/** A tool call that the model asked for. */
+export interface Call {
+  id: string;
+  reply: Rec<"reply">;
+  index: number;
+  ask?: Ask;
+  /** Its latest attempt. */
+  step?: Step;
+  /** The user's word to run it again, good for one intent in this term. */
+  retry?: Rec<"resolve">;
+}
+
+export interface Step {
+  id: string;
+  call: Call;
+  tool: string;
+  device: string;
+  /** Unset if the step never ran. */
+  intent?: Rec<"intent">;
+  receipt?: Rec<"receipt">;
+  outcome: Outcome | "running" | "unknown";
+  settled?: Rec<"resolve">;
+}
+
+export interface Grant {
+  boundary: Boundary;
+  /** The request that gave it. */
+  from: Rec<"create" | "decision" | "mode">;
+}
+
+export interface Trust {
+  safe: boolean;
+  readOnly: boolean;
+  forbid: Limit[];
+  grants: Grant[];
+  /** The record that last changed the mode or took trust away. */
+  mark: string;
+  /** When the owner last did anything, on its clock. */
+  activeAt: number;
+}
+
+export interface Handoff {
+  request: Rec<"handoff">;
+  phase: "quieting" | "offered" | "accepted" | "released" | "claimed" | "failed";
+  offer?: Rec<"offer">;
+  answer?: Rec<"accept" | "decline">;
+  withdrawal?: Rec<"withdraw">;
+}
+
+export interface Term {
+  opened: Rec<"create" | "claim" | "seize">;
+  owner: string;
+  environment?: Rec<"environment">;
+}
+
+/** A task's story in order. It only grows, and each view is made from it. */
+export type Item =
+  | { kind: "input"; input: Input }
+  | { kind: "reply"; record: Rec<"reply">; calls: Call[] }
+  | { kind: "ask"; ask: Ask }
+  | { kind: "step"; step: Step }
+  | { kind: "event"; record: Request | Rec<ChainKind> };
+
+export interface TaskState {
+  id: string;
+  root: Rec<"create">;
+  /** The owner record that the next one follows. */
+  head: string;
+  terms: Term[];
+  term: Term;
+  /** `new` until the owner takes it on. */
+  phase: "new" | "active" | "stopping" | "paused" | "stopped" | "done" | "failed";
+  halt?: Rec<"halt" | "seize">;
+  /** The last stop that the owner cited. */
+  stop: string | null;
+  language: Language;
+  trust: Trust;
+  /** Whether the model has something that it has not answered. */
+  modelsTurn: boolean;
+  /** The last reply's calls that have no result yet, in order. */
+  calls: Call[];
+  timeline: Item[];
+  steps: Step[];
+  asks: Map<string, Ask>;
+  inputs: Map<string, Input>;
+  /** Receipts that name files or artifacts. */
+  fileReceipts: Rec<"receipt">[];
+  /** Requests that the owner has not cited, oldest first. */
+  pending: Map<string, Request>;
+  /** What the owner said to each of the others. */
+  answers: Map<string, Refused | "taken">;
+  /** The handoff under way. */
+  handoff?: Handoff;
+  handoffs: Handoff[];
+  redactions: Rec<"redact">[];
+  /** For each redaction, the devices that have carried it out. */
+  erasedOn: Map<string, Set<string>>;
+  /** Owner records that lost to a takeover. */
+  abandoned: Rec<ChainKind>[];
+  /** A device was cloned or restored. Nothing executes again. */
+  frozen: boolean;
+  updatedAt: number;
+}
+
+export type Status = "running" | "waiting" | "queued" | "moving" | "paused" | "stopped" | "done" | "failed";
+
+export const openAsks = (state: TaskState): Ask[] =>
+  state.calls.flatMap(({ ask }) => (ask?.state === "open" ? [ask] : []));
+
+const stepsThatAre = (state: TaskState, outcome: Step["outcome"]): Step[] =>
+  state.calls.flatMap(({ step }) => (step?.outcome === outcome ? [step] : []));
+
+export const runningSteps = (state: TaskState): Step[] => stepsThatAre(state, "running");
+export const unknownSteps = (state: TaskState): Step[] => stepsThatAre(state, "unknown");
+
+export const isForgotten = (state: TaskState): boolean => state.redactions.some(({ ctl }) => ctl.what === "history");
+
+export const isCommand = (state: TaskState): boolean => state.root.body?.command !== undefined;
+
+export const textOf = (input: Input): string => input.latest.body?.text ?? "";
+
+export const attachmentsOf = (record: Rec): Attachment[] =>
+  ((record.kind === "input" || record.kind === "create") && record.body?.attachments) || [];
+
+export const titleOf = (step: Step): string => (step.intent ?? step.receipt)?.body?.title ?? step.tool;
+
+export function statusOf(state: TaskState): Status {
+  const { phase } = state;
+  if (state.frozen) return "paused";
+  if (state.handoff) return "moving";
+  if (phase === "new") return "queued";
+  if (phase === "stopping") return "running";
+  if (phase !== "active") return phase;
+  return openAsks(state).length + unknownSteps(state).length > 0 ? "waiting" : "running";
+}
+
+/** The stored outputs that have not been erased: for a file, its latest copy. */
+export function artifactsOf(state: TaskState): Artifact[] {
+  const erased = new Set(state.redactions.flatMap(({ ctl }) => ctl.blobs));
+  const all = state.fileReceipts.flatMap(({ body }) => body?.artifacts ?? []);
+  return [...new Map(all.map((artifact) => [artifact.name, artifact])).values()].filter(({ hash }) => !erased.has(hash));
+}

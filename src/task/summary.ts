@@ -1,0 +1,60 @@
+/** A task's row in the list. It is stored, so that listing loads no history. */
+import { oneLine } from "./plain";
+import type { Language } from "./records";
+import { isForgotten, openAsks, runningSteps, type Status, statusOf, type TaskState, titleOf } from "./state";
+import { unknownSteps } from "./state";
+
+export interface Summary {
+  id: string;
+  goal: string;
+  status: Status;
+  language: Language;
+  owner: string;
+  /** The devices that made, own, owned or were offered the task. Only they pass it on. */
+  parties: string[];
+  private: boolean;
+  forgotten: boolean;
+  /** The open asks' ids. */
+  asks: string[];
+  needsUser: boolean;
+  /** What it is doing or asking now. */
+  step?: string;
+  workspace?: string;
+  branch?: string;
+  /** Some device still has work to do on it, so it is loaded at start. */
+  busy: boolean;
+  updatedAt: number;
+  /** How many records this row reflects. */
+  records: number;
+}
+
+export function summarize(state: TaskState, records: number): Summary {
+  const { root, phase } = state;
+  const asks = openAsks(state);
+  const [running] = runningSteps(state);
+  const step = running ? titleOf(running) : asks[0]?.record.body?.card.action;
+  const environment = state.term.environment?.body;
+  const targets = state.handoffs.map(({ request }) => request.ctl.to);
+  return {
+    id: state.id,
+    goal: oneLine(root.body?.goal ?? "", 200),
+    status: statusOf(state),
+    language: state.language,
+    owner: state.term.owner,
+    parties: [...new Set([root.author, ...state.terms.map(({ owner }) => owner), ...targets])],
+    private: root.ctl.private,
+    forgotten: isForgotten(state),
+    asks: asks.map(({ id }) => id),
+    needsUser: asks.length + unknownSteps(state).length > 0 || phase === "paused" || state.frozen,
+    step: step && oneLine(step, 120),
+    workspace: environment?.workspace,
+    branch: environment?.branch,
+    busy: !state.frozen && (phase === "active" || phase === "stopping" || state.pending.size > 0 || !!state.handoff),
+    updatedAt: state.updatedAt,
+    records,
+  };
+}
+
+/** Those that need the user first, then the newest. */
+export const byUrgency = (a: Summary, b: Summary): number =>
+  Number(b.needsUser) - Number(a.needsUser) || b.updatedAt - a.updatedAt;

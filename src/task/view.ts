@@ -1,0 +1,94 @@
+/** A task as plain data: what `baton show --json` prints. */
+import { grantLabel } from "./card";
+import { banner, headline, isReachable, nameOf, type Presence, stillHeldBy } from "./narrate";
+import { liveGrants, modeOf } from "./policy";
+import { artifactsOf, attachmentsOf, openAsks, runningSteps, type Step, statusOf, type TaskState } from "./state";
+import { isCommand, textOf, titleOf } from "./state";
+import { WORDING } from "./wording";
+
+const iso = (at: number): string => new Date(at).toISOString();
+
+export function viewOf(state: TaskState, presence: Presence, now: number) {
+  const { root, trust, term } = state;
+  const words = WORDING[state.language];
+  const name = (key: string) => nameOf(presence, key);
+  const environment = term.environment?.body;
+  const read = state.fileReceipts.flatMap(({ body }) => body?.read ?? []);
+  const [running] = runningSteps(state);
+  return {
+    id: state.id,
+    goal: root.body?.goal ?? words.deleted,
+    expect: root.body?.expect ?? null,
+    status: statusOf(state),
+    headline: headline(state, presence),
+    notice: banner(state) ?? null,
+    language: state.language,
+    user: root.body?.user ?? null,
+    agent: isCommand(state) ? null : { name: "baton", model: environment?.model ?? root.body?.model ?? null },
+    startedOn: name(root.author),
+    owner: name(term.owner),
+    reachable: isReachable(presence, term.owner),
+    workspace: environment?.workspace ?? root.body?.folder ?? null,
+    repository: environment?.repository ?? null,
+    branch: environment?.branch ?? null,
+    environment: environment
+      ? { system: environment.system, account: environment.account, sandbox: environment.sandbox }
+      : null,
+    tools: environment?.tools ?? [],
+    mode: modeOf(trust, now),
+    readOnly: trust.readOnly,
+    forbid: trust.forbid,
+    private: root.ctl.private,
+    grants: liveGrants(trust, now).map(({ boundary, from }) => {
+      return { boundary, covers: grantLabel(boundary, words), device: name(from.author), at: iso(from.at) };
+    }),
+    currentStep: running ? titleOf(running) : null,
+    asks: openAsks(state).map(({ id, record: { ctl, author, body } }) => ({
+      id,
+      tool: ctl.tool,
+      device: name(author),
+      boundary: ctl.boundary,
+      grantable: ctl.grantable,
+      expires: ctl.expires === null ? null : iso(ctl.expires),
+      card: body?.card ?? null,
+    })),
+    steps: state.steps.map((step) => stepView(step, name)),
+    inputs: [...state.inputs.values()]
+      .filter(({ source }) => source.body !== null)
+      .map((input) => ({
+        id: input.id,
+        text: textOf(input),
+        state: input.state,
+        device: name(input.source.author),
+        attachments: attachmentsOf(input.source),
+      })),
+    files: [...new Map(read.map((file) => [file.path, file])).values()],
+    artifacts: artifactsOf(state),
+    answer: state.modelsTurn ? null : (state.timeline.findLast((item) => item.kind === "reply")?.record.body?.text ?? null),
+    terms: state.terms.map(({ opened, owner }) => ({ owner: name(owner), by: opened.kind, at: iso(opened.at) })),
+    abandoned: state.abandoned.flatMap((record) =>
+      record.kind === "intent" ? [{ device: name(record.author), title: record.body?.title ?? record.ctl.tool }] : [],
+    ),
+    deleted: state.redactions.map((redact) => ({ what: redact.ctl.what, heldBy: stillHeldBy(state, redact, presence) })),
+    createdAt: iso(root.at),
+    updatedAt: iso(state.updatedAt),
+  };
+}
+export type TaskView = ReturnType<typeof viewOf>;
+
+function stepView(step: Step, name: (key: string) => string) {
+  const { intent, receipt, call } = step;
+  const decision = step.outcome === "denied" || intent?.ctl.warrant.by === "ask" ? call.ask?.decision : undefined;
+  return {
+    id: step.id,
+    tool: step.tool,
+    device: name(step.device),
+    outcome: step.outcome,
+    title: titleOf(step),
+    ran: intent !== undefined,
+    allowedBy: intent?.ctl.warrant.by ?? null,
+    decidedOn: decision ? name(decision.author) : null,
+    exit: receipt?.ctl.exit ?? null,
+    output: receipt?.body?.output ?? null,
+  };
+}

@@ -1,0 +1,21 @@
+import type { Bytes } from "./ports";
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder();
+
+export const utf8 = (text: string): Bytes => encoder.encode(text);
+export const text = (bytes: Uint8Array): string => decoder.decode(bytes);
+export const hex = (bytes: Uint8Array): string => bytes.toHex();
+export const unhex = (digits: string): Bytes => Uint8Array.fromHex(digits);
+export const base64 = (bytes: Uint8Array): string => bytes.toBase64({ alphabet: "base64url", omitPadding: true });
+export const unbase64 = (digits: string): Bytes => Uint8Array.fromBase64(digits, { alphabet: "base64url" });
+
+export function concat(parts: Uint8Array[]): Bytes {
+  const whole = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
+  let offset = 0;
+  for (const part of parts) {
+    whole.set(part, offset);
+    offset += part.length;
+  }
+  return whole;
+}

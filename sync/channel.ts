@@ -1,0 +1,59 @@
+/** One task on one link: a y-websocket provider whose "WebSocket" is a channel of the encrypted link. */
+import * as decoding from "lib0/decoding";
+import * as encoding from "lib0/encoding";
+import { Awareness } from "y-protocols/awareness";
+import { messageYjsSyncStep1, readSyncStep1 } from "y-protocols/sync";
+import { messageSync, WebsocketProvider } from "y-websocket";
+import type * as Y from "yjs";
+import type { Bytes } from "./ports";
+
+export class Channel {
+  readonly provider: WebsocketProvider;
+  private readonly socket: ChannelSocket;
+
+  /** Both ends run a provider: each asks with its state vector, and the other answers with the difference. */
+  constructor(doc: Y.Doc, send: (bytes: Bytes) => void, onUpdate: (update: Uint8Array) => void) {
+    const socket = new ChannelSocket(send);
+    const awareness = new Awareness(doc);
+    awareness.destroy(); // presence is the link's job; this also stops its timer
+    this.socket = socket;
+    this.provider = new WebsocketProvider("link:", "task", doc, {
+      awareness,
+      disableBc: true,
+      // The provider uses only the members that ChannelSocket has.
+      WebSocketPolyfill: new Proxy(WebSocket, { construct: () => socket }),
+    });
+    // Undocumented, so the version is pinned and tested. The stock handler would apply a peer's bytes unchecked.
+    this.provider.messageHandlers = [
+      (encoder, decoder) => {
+        if (decoding.readVarUint(decoder) !== messageYjsSyncStep1) return onUpdate(decoding.readVarUint8Array(decoder));
+        encoding.writeVarUint(encoder, messageSync);
+        readSyncStep1(decoder, encoder, doc);
+      },
+    ];
+  }
+
+  /** Asks the peer for what this side lacks. */
+  ask(): void {
+    this.socket.onopen?.();
+  }
+
+  deliver(bytes: Bytes): void {
+    if (bytes[0] === messageSync) this.socket.onmessage?.({ data: bytes });
+  }
+
+  close(): void {
+    this.provider.destroy();
+  }
+}
+
+class ChannelSocket {
+  readonly OPEN = 1;
+  readonly readyState = 1;
+  onopen: (() => void) | null = null;
+  onmessage: ((event: { data: Bytes }) => void) | null = null;
+
+  constructor(readonly send: (bytes: Bytes) => void) {}
+
+  close(): void {}
+}

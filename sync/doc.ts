@@ -1,0 +1,36 @@
+/**
+ * A task's Yjs document. It carries records and has no authority: it is built from stored rows alone, and a peer's
+ * update is decoded into records but never applied.
+ */
+import * as Y from "yjs";
+import type { Crypto } from "./ports";
+import { type Entry, fromWire, toWire } from "./record";
+import { Refusal } from "./refusal";
+
+/** Record n of a lane is always the item (clientOf(author), n), so all replicas build the same document. */
+const clientOf = (author: string): number => Number.parseInt(author.slice(0, 12), 16);
+
+export function docOf(entries: Entry[]): Y.Doc {
+  const doc = new Y.Doc();
+  extend(doc, entries, undefined);
+  return doc;
+}
+
+/** The caller gives each lane's records once, in order. All go out as one update, which a peer commits whole. */
+export function extend(doc: Y.Doc, entries: Entry[], origin: unknown): void {
+  doc.transact(() => {
+    for (const { author, seq, row } of entries) {
+      doc.clientID = clientOf(author);
+      doc.getMap<string>(author).set(String(seq), toWire(row));
+    }
+  }, origin);
+}
+
+/** The records in an update, checked in all but their signatures. Its deletions are ignored. */
+export function recordsIn(crypto: Crypto, update: Uint8Array): Entry[] {
+  return Y.decodeUpdate(update).structs.map((struct) => {
+    const [wire] = struct instanceof Y.Item ? struct.content.getContent() : [];
+    if (typeof wire !== "string") throw new Refusal("An update holds something other than records.");
+    return fromWire(crypto, wire);
+  });
+}

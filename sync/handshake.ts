@@ -1,0 +1,122 @@
+/** From an open socket to a link: who is there, and may they come in? */
+import * as z from "zod/mini";
+import { hex, text, unhex, utf8 } from "./bytes";
+import { DeviceCard, type Identity, isGenuine } from "./identity";
+import { initiate, type Party, respond, type Session } from "./noise";
+import type { Platform, Socket } from "./ports";
+import { Refusal } from "./refusal";
+import { Terms } from "./roster";
+
+export const PROTOCOL_VERSION = 1;
+export const HANDSHAKE_MS = 5000;
+/** The most that a stranger can make this device read at once. */
+export const MAX_HANDSHAKE_BYTES = 2048;
+
+const Hello = z.object({ version: z.number(), card: DeviceCard, secret: z.optional(z.string()) });
+export type Hello = z.infer<typeof Hello>;
+
+const Turned = z.enum(["invitation", "unpaired", "revoked", "expired", "version", "self"]);
+export type Turned = z.infer<typeof Turned>;
+const Welcome = z.object({ card: DeviceCard, verdict: z.union([Terms, Turned]) });
+
+const REASONS: Record<Turned, (host: string) => string> = {
+  invitation: (host) => `That link is wrong, used or more than 5 minutes old. Run \`baton pair\` on ${host} again.`,
+  unpaired: (host) => `${host} is no longer paired with this device. Run \`baton pair\` there.`,
+  revoked: (host) => `${host} has revoked this device. Run \`baton pair\` there to pair again.`,
+  expired: (host) => `This device's pass on ${host} has expired. Run \`baton confirm\` there to renew it.`,
+  version: (host) => `${host} runs a different version of baton. Upgrade both devices.`,
+  self: () => "That link is this device's own. Open it on the other device.",
+};
+
+export interface Greeted {
+  peer: DeviceCard;
+  session: Session;
+  /** Hands over frames that arrived early, once the socket has its lasting handlers. */
+  resume(): void;
+}
+
+function partyOn(socket: Socket, platform: Platform, self: Identity) {
+  const frames: Uint8Array[] = [];
+  let closed = false;
+  let arrival = Promise.withResolvers<void>();
+  socket.onFrame = (frame) => {
+    frames.push(frame);
+    arrival.resolve();
+  };
+  const onClose = () => {
+    closed = true;
+    arrival.resolve();
+  };
+  socket.onClose = onClose;
+  const cancel = platform.clock.after(HANDSHAKE_MS, onClose);
+  const party: Party = {
+    crypto: platform.crypto,
+    prologue: utf8("baton"),
+    secret: self.dhSecret,
+    send: (frame) => socket.send(frame),
+    async next() {
+      if (frames.length === 0 && !closed) await arrival.promise;
+      arrival = Promise.withResolvers();
+      const frame = frames.shift();
+      if (!frame) throw new Refusal("The other side ended the handshake.", "handshake");
+      if (frame.length > MAX_HANDSHAKE_BYTES) throw new Refusal("A handshake frame is too large.", "handshake");
+      return frame;
+    },
+  };
+  const resume = () => {
+    for (const frame of frames) socket.onFrame(frame);
+    if (closed) socket.onClose();
+  };
+  return { party, resume, cancel };
+}
+
+async function shake<T>(socket: Socket, platform: Platform, self: Identity, steps: (party: Party) => Promise<T>) {
+  const { party, resume, cancel } = partyOn(socket, platform, self);
+  try {
+    return { ...(await steps(party)), resume };
+  } catch (error) {
+    socket.close();
+    throw error;
+  } finally {
+    cancel();
+  }
+}
+
+function requireHolder(platform: Platform, card: DeviceCard, dh: string): void {
+  if (card.dh !== dh || !isGenuine(platform.crypto, card)) throw new Refusal("A device's card is forged.", "handshake");
+}
+
+/** The dialling side. When turned away, throws a refusal whose code is the `Turned` reason. */
+export function knock(
+  socket: Socket,
+  platform: Platform,
+  self: Identity,
+  { dh, secret }: { dh: string; secret?: string },
+): Promise<Greeted & { terms: Terms }> {
+  return shake(socket, platform, self, async (party) => {
+    const hello: Hello = { version: PROTOCOL_VERSION, card: self.card, secret };
+    const session = await initiate(party, unhex(dh), utf8(JSON.stringify(hello)));
+    const { card, verdict } = Welcome.parse(JSON.parse(text(session.receive.open(await party.next()))));
+    requireHolder(platform, card, dh);
+    if (typeof verdict === "string") throw new Refusal(REASONS[verdict](card.name), verdict);
+    return { peer: card, session, terms: verdict };
+  });
+}
+
+/** The listening side. `judge` hears only from a device that has proved it holds its card's keys. */
+export function answer(
+  socket: Socket,
+  platform: Platform,
+  self: Identity,
+  judge: (hello: Hello) => Promise<Terms | Turned>,
+): Promise<Greeted> {
+  return shake(socket, platform, self, async (party) => {
+    const session = await respond(party);
+    const hello = Hello.parse(JSON.parse(text(session.payload)));
+    requireHolder(platform, hello.card, hex(session.initiator));
+    const verdict = hello.version === PROTOCOL_VERSION ? await judge(hello) : "version";
+    socket.send(session.send.seal(utf8(JSON.stringify({ card: self.card, verdict }))));
+    if (typeof verdict === "string") throw new Refusal(`${hello.card.name} was turned away: ${verdict}`, verdict);
+    return { peer: hello.card, session };
+  });
+}

@@ -1,0 +1,100 @@
+/** What the portable code needs from a platform. The daemon and the phone each supply their own. */
+import type { Heads, Row } from "./record";
+
+export type Bytes = Uint8Array<ArrayBuffer>;
+
+export interface Signer {
+  publicKey: Bytes;
+  sign(message: Uint8Array): Bytes;
+}
+
+export interface Crypto {
+  random(length: number): Bytes;
+  /** SHA-256 in hex. Text is hashed as UTF-8. */
+  hash(data: string | Uint8Array): string;
+  hmac(key: Uint8Array, data: Uint8Array): Bytes;
+  /** Ed25519, from a 32-byte seed. */
+  signer(seed: Uint8Array): Signer;
+  verify(publicKey: Uint8Array, message: Uint8Array, signature: Uint8Array): boolean;
+  /** X25519. `dh` throws on a point of low order. */
+  dhPublic(secret: Uint8Array): Bytes;
+  dh(secret: Uint8Array, publicKey: Uint8Array): Bytes;
+  /** AES-256-GCM with the tag appended. `open` throws on a forgery. */
+  seal(key: Uint8Array, nonce: Uint8Array, data: Uint8Array, plain: Uint8Array): Bytes;
+  open(key: Uint8Array, nonce: Uint8Array, data: Uint8Array, sealed: Uint8Array): Bytes;
+}
+
+export interface Clock {
+  now(): number;
+  /** Runs `action` once, later. Returns the function that cancels it. */
+  after(ms: number, action: () => void): () => void;
+}
+
+export interface StoredTask {
+  task: string;
+  heads: Heads;
+  /** Whatever was last given to `summarize`. It may lag behind `heads` after a crash. */
+  summary: string | null;
+}
+
+/** Every write is atomic, and durable once its promise resolves. */
+export interface Store {
+  /** Rejects, storing nothing, if a row's place in its lane is taken. */
+  append(task: string, rows: Row[], heads: Heads): Promise<void>;
+  /** In the order they were appended. */
+  rows(task: string): Promise<Row[]>;
+  tasks(): Promise<StoredTask[]>;
+  summarize(task: string, summary: string): Promise<void>;
+  /** Erases these rows' bodies and the task's summary, leaving no copy behind. */
+  blank(task: string, rows: Row[]): Promise<void>;
+  get(key: string): Promise<string | undefined>;
+  set(key: string, value: string): Promise<void>;
+}
+
+export interface BlobRef {
+  hash: string;
+  size: number;
+}
+
+export interface BlobWriter {
+  write(chunk: Uint8Array): Promise<void>;
+  close(): Promise<BlobRef>;
+  abort(): Promise<void>;
+}
+
+/** Content-addressed bytes, kept per task. */
+export interface Blobs {
+  writer(task: string): BlobWriter;
+  /** Undefined when this device does not hold the blob. */
+  read(task: string, hash: string, offset?: number, length?: number): Promise<Bytes | undefined>;
+  /** Removes the named blobs, or all of the task's. */
+  remove(task: string, hashes?: string[]): Promise<void>;
+}
+
+/** An open, ordered, message-framed connection. Whoever opened it calls the two handlers. */
+export interface Socket {
+  send(frame: Bytes): void;
+  close(): void;
+  /** Bytes accepted by `send` that have not left yet. */
+  buffered(): number;
+  onFrame: (frame: Uint8Array) => void;
+  onClose: () => void;
+}
+
+export interface Platform {
+  crypto: Crypto;
+  clock: Clock;
+  store: Store;
+  blobs: Blobs;
+  dial(url: string, timeoutMs: number): Promise<Socket>;
+  /** For faults that have no caller to return to. */
+  report(context: string, error: unknown): void;
+}
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  after(ms, action) {
+    const timer = setTimeout(action, ms);
+    return () => clearTimeout(timer);
+  },
+};

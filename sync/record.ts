@@ -1,0 +1,118 @@
+/** The signed record: how one is made, written on the wire and checked. docs/protocol.md has the format. */
+import * as z from "zod/mini";
+import { base64, unbase64, unhex, utf8 } from "./bytes";
+import type { Crypto, Signer } from "./ports";
+import { Refusal } from "./refusal";
+
+export const MAX_RECORD_CHARS = 8 * 1024 * 1024;
+
+export const Hash = z.string().check(z.regex(/^[0-9a-f]{64}$/));
+export const TaskId = z.string().check(z.regex(/^[0-9a-f]{16}$/));
+export const Count = z.int().check(z.nonnegative());
+
+export const Envelope = z.strictObject({
+  task: TaskId,
+  /** The author's Ed25519 public key. */
+  author: Hash,
+  seq: Count,
+  /** The hash of the author's previous record in this task. */
+  prev: z.nullable(Hash),
+  /** Set on the owner's records only: the record that this one follows, across devices. */
+  parent: z.nullable(Hash),
+  at: Count.check(z.lte(8e15)),
+  kind: z.string(),
+  ctl: z.record(z.string(), z.unknown()),
+  /** The salted hash of the body. */
+  seal: Hash,
+});
+export type Envelope = z.infer<typeof Envelope>;
+
+/** A record as it is stored. `envelope` is the exact JSON that was signed, and `hash` is its hash. */
+export interface Row {
+  author: string;
+  seq: number;
+  hash: string;
+  envelope: string;
+  sig: string;
+  /** The JSON of `[salt, value]`, or null once redacted. */
+  body: string | null;
+}
+
+/** For each author: how many records its lane holds, and the hash of the last. */
+export const Heads = z.record(Hash, z.tuple([Count, Hash]));
+export type Heads = z.infer<typeof Heads>;
+
+export const countOf = (heads: Heads): number => Object.values(heads).reduce((sum, [count]) => sum + count, 0);
+
+/** A verified record, with its envelope opened. */
+export class Entry implements Envelope {
+  declare readonly task: string;
+  declare readonly author: string;
+  declare readonly seq: number;
+  declare readonly prev: string | null;
+  declare readonly parent: string | null;
+  declare readonly at: number;
+  declare readonly kind: string;
+  declare readonly ctl: Record<string, unknown>;
+  declare readonly seal: string;
+  readonly hash: string;
+  private value: unknown;
+
+  constructor(
+    readonly row: Row,
+    envelope: Envelope = JSON.parse(row.envelope),
+  ) {
+    this.hash = row.hash;
+    Object.assign(this, envelope);
+  }
+
+  /** Parsed on first use: most bodies of a long history are never looked at. Null once redacted. */
+  get body(): unknown {
+    if (this.row.body === null) return null;
+    this.value ??= JSON.parse(this.row.body)[1];
+    return this.value;
+  }
+}
+
+export type Unsigned = Omit<Envelope, "seal"> & { body: unknown };
+
+export function sign(crypto: Crypto, signer: Signer, record: Unsigned): Entry {
+  const { task, author, seq, prev, parent, at, kind, ctl } = record;
+  const body = JSON.stringify([base64(crypto.random(16)), record.body]);
+  const envelope = JSON.stringify({ task, author, seq, prev, parent, at, kind, ctl, seal: crypto.hash(body) });
+  if (envelope.length + body.length > MAX_RECORD_CHARS - 128)
+    throw new Refusal(`That is too much for one record (${MAX_RECORD_CHARS >> 20} MB). Put it in a file instead.`);
+  const sig = base64(signer.sign(signed(envelope)));
+  return new Entry({ author, seq, hash: crypto.hash(envelope), envelope, sig, body });
+}
+
+/** The prefix keeps a record's signature from passing as any other statement by the same key. */
+const signed = (envelope: string) => utf8(`baton record\n${envelope}`);
+
+export const toWire = (row: Row): string => `${row.envelope}\n${row.sig}\n${row.body ?? ""}`;
+
+const Sealed = z.tuple([z.string(), z.unknown()]);
+
+/** Checks all but the signature, which the last record of a run gives for those before it. */
+export function fromWire(crypto: Crypto, wire: string): Entry {
+  if (wire.length > MAX_RECORD_CHARS) throw new Refusal("A record is over the size limit.");
+  const [envelope = "", sig = "", body = "", ...rest] = wire.split("\n", 4);
+  if (rest.length > 0 || !/^[\w-]{86}$/.test(sig)) throw new Refusal("A record is malformed.");
+  const fields = canonical(Envelope, envelope);
+  if (body !== "") {
+    if (crypto.hash(body) !== fields.seal) throw new Refusal("A record's body is not the one that was signed.");
+    canonical(Sealed, body);
+  }
+  const { author, seq } = fields;
+  return new Entry({ author, seq, hash: crypto.hash(envelope), envelope, sig, body: body || null }, fields);
+}
+
+/** One value has one spelling, so an exported record can be put back together and checked. */
+function canonical<T>(schema: z.ZodMiniType<T>, json: string): T {
+  const parsed = schema.safeParse(JSON.parse(json));
+  if (!parsed.success || JSON.stringify(parsed.data) !== json) throw new Refusal("A record is malformed.");
+  return parsed.data;
+}
+
+export const isSigned = (crypto: Crypto, { row }: Entry): boolean =>
+  crypto.verify(unhex(row.author), signed(row.envelope), unbase64(row.sig));

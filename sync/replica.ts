@@ -1,0 +1,149 @@
+/** One task's records on this device. Every change is stored before anyone hears of it. */
+import type { Identity } from "./identity";
+import type { Platform } from "./ports";
+import { Entry, type Heads, isSigned, sign } from "./record";
+import { Refusal } from "./refusal";
+import { Signal } from "./signal";
+import { Turns } from "./turns";
+
+export interface Draft {
+  kind: string;
+  ctl: Record<string, unknown>;
+  body: unknown;
+}
+
+/** With a `parent`, the drafts join the owner's chain, each following the one before. */
+export interface Writing {
+  drafts: Draft[];
+  parent: string | null;
+}
+
+export interface Added {
+  entries: Entry[];
+  /** Whoever delivered them; undefined for this device's own. */
+  source: unknown;
+}
+
+/** A signed record that cannot be in the same lane as what this device holds. */
+export class Fork extends Refusal {
+  constructor(readonly evidence: Entry) {
+    super("Two different records have the same author and number.", "fork");
+  }
+}
+
+export class Replica {
+  readonly lanes = new Map<string, Entry[]>();
+  readonly added = new Signal<Added>();
+  readonly blanked = new Signal();
+  private readonly turns = new Turns();
+
+  /** `entries` are in the order they were stored. */
+  private constructor(
+    readonly task: string,
+    readonly entries: Entry[],
+    private readonly platform: Platform,
+    private readonly self: Identity,
+  ) {
+    for (const entry of entries) this.lane(entry.author).push(entry);
+  }
+
+  static async load(task: string, platform: Platform, self: Identity): Promise<Replica> {
+    const entries = (await platform.store.rows(task)).map((row) => new Entry(row));
+    return new Replica(task, entries, platform, self);
+  }
+
+  heads(pending: Entry[] = []): Heads {
+    const heads: Heads = {};
+    const ends = [...this.lanes.values()].flatMap((lane) => lane.slice(-1));
+    for (const entry of [...ends, ...pending]) heads[entry.author] = [entry.seq + 1, entry.hash];
+    return heads;
+  }
+
+  /**
+   * Appends to this device's lane. Nothing else changes the replica between `decide` and the commit, so whatever
+   * `decide` checked still holds when its records are stored.
+   */
+  write(decide: () => Writing | undefined): Promise<Entry[]> {
+    return this.turns.take(() => {
+      const writing = decide();
+      if (!writing) return [];
+      const { crypto, clock } = this.platform;
+      const author = this.self.card.key;
+      let last = this.lanes.get(author)?.at(-1);
+      let { parent } = writing;
+      const entries = writing.drafts.map((draft) => {
+        const place = { task: this.task, author, seq: last ? last.seq + 1 : 0, prev: last?.hash ?? null, parent };
+        last = sign(crypto, this.self.signer, { ...draft, ...place, at: clock.now() });
+        parent &&= last.hash;
+        return last;
+      });
+      return this.commit(entries, undefined);
+    });
+  }
+
+  /**
+   * Takes a peer's records, all or none. Those after a gap are left out: the next exchange of heads brings them
+   * again. `admit` may throw to refuse the batch. Throws `Fork` on proof of a cloned or restored device.
+   */
+  accept(batch: Entry[], source: unknown, admit: (fresh: Entry[]) => void): Promise<Entry[]> {
+    return this.turns.take(() => {
+      const lanes = Map.groupBy(batch, (entry) => entry.author);
+      const fresh = [...lanes].flatMap(([author, run]) => this.extension(author, run));
+      admit(fresh);
+      return this.commit(fresh, source);
+    });
+  }
+
+  blank(hashes: ReadonlySet<string>): Promise<void> {
+    return this.turns.take(async () => {
+      const rows = this.entries.map(({ row }) => row).filter((row) => row.body !== null && hashes.has(row.hash));
+      if (rows.length === 0) return;
+      await this.platform.store.blank(this.task, rows);
+      for (const row of rows) row.body = null;
+      this.blanked.emit();
+    });
+  }
+
+  private extension(author: string, run: Entry[]): Entry[] {
+    const lane = this.lanes.get(author) ?? [];
+    const fresh: Entry[] = [];
+    for (const entry of run.sort((a, b) => a.seq - b.seq)) {
+      if (entry.task !== this.task) throw new Refusal("A record belongs to another task.");
+      const held = lane[entry.seq] ?? fresh[entry.seq - lane.length];
+      if (held?.hash === entry.hash) continue;
+      // This device stores each record of its own before sending it, so only a copy of it can be ahead.
+      const ours = author === this.self.card.key;
+      if (!ours && entry.seq > lane.length + fresh.length) break;
+      if (ours || held || entry.prev !== ((fresh.at(-1) ?? lane.at(-1))?.hash ?? null)) {
+        this.requireSigned(entry);
+        this.requireSigned(fresh.at(-1));
+        throw new Fork(entry);
+      }
+      fresh.push(entry);
+    }
+    this.requireSigned(fresh.at(-1));
+    return fresh;
+  }
+
+  private requireSigned(entry: Entry | undefined): void {
+    if (entry && !isSigned(this.platform.crypto, entry)) throw new Refusal("A record's signature is forged.");
+  }
+
+  private async commit(entries: Entry[], source: unknown): Promise<Entry[]> {
+    if (entries.length === 0) return entries;
+    const rows = entries.map((entry) => entry.row);
+    await this.platform.store.append(this.task, rows, this.heads(entries));
+    for (const entry of entries) {
+      this.lane(entry.author).push(entry);
+      this.entries.push(entry);
+    }
+    this.added.emit({ entries, source });
+    return entries;
+  }
+
+  private lane(author: string): Entry[] {
+    const lane = this.lanes.get(author) ?? [];
+    this.lanes.set(author, lane);
+    return lane;
+  }
+}

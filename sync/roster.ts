@@ -1,0 +1,151 @@
+/** Which devices this one knows, which it lets in, and on what terms. */
+import * as z from "zod/mini";
+import { DeviceCard, isGenuine } from "./identity";
+import type { Platform } from "./ports";
+import { Hash } from "./record";
+import { Refusal } from "./refusal";
+import { Signal } from "./signal";
+import { Turns } from "./turns";
+
+const DAY_MS = 86_400_000;
+export const PASS_IDLE_MS = 7 * DAY_MS;
+export const PASS_MAX_MS = 90 * DAY_MS;
+export const MAX_DEVICES = 1000;
+/** How stale the stored time of a device's last visit may get. */
+const SEEN_EVERY_MS = 60_000;
+
+export const Role = z.enum(["view", "steer", "admin"]);
+export type Role = z.infer<typeof Role>;
+
+/** What one device lets another do. `expires` is null for the device that issued the invitation. */
+export const Terms = z.object({ role: Role, expires: z.nullable(z.number()) });
+export type Terms = z.infer<typeof Terms>;
+
+const Pass = z.extend(Terms, {
+  seen: z.number(),
+  /** Where to reach it, if this device is the one that dials. */
+  url: z.optional(z.string()),
+  /** What it last said this device may do there. */
+  granted: z.optional(Terms),
+});
+export type Pass = z.infer<typeof Pass>;
+
+const Saved = z.object({ introduced: z.record(Hash, DeviceCard), allowed: z.record(Hash, Pass), revoked: z.array(Hash) });
+type Saved = z.infer<typeof Saved>;
+
+export type Standing = Role | "unpaired" | "revoked" | "expired";
+
+export const hasLapsed = ({ expires, seen }: Pick<Pass, "expires" | "seen">, now: number): boolean =>
+  expires !== null && (now >= expires || now - seen >= PASS_IDLE_MS);
+
+export class Roster {
+  readonly changed = new Signal();
+  private readonly turns = new Turns();
+
+  private constructor(
+    readonly self: DeviceCard,
+    private saved: Saved,
+    private readonly platform: Platform,
+  ) {}
+
+  static async load(self: DeviceCard, platform: Platform): Promise<Roster> {
+    const json = await platform.store.get("roster");
+    const saved = json ? Saved.parse(JSON.parse(json)) : { introduced: {}, allowed: {}, revoked: [] };
+    saved.introduced[self.key] = self;
+    return new Roster(self, saved, platform);
+  }
+
+  /** Every device whose records may appear in a history. It only grows, and gives no rights. */
+  get introduced(): Readonly<Record<string, DeviceCard>> {
+    return this.saved.introduced;
+  }
+
+  get allowed(): Readonly<Record<string, Pass>> {
+    return this.saved.allowed;
+  }
+
+  get revoked(): readonly string[] {
+    return this.saved.revoked;
+  }
+
+  name(key: string): string {
+    return this.introduced[key]?.name ?? key.slice(0, 8);
+  }
+
+  standing(key: string): Standing {
+    if (key === this.self.key) return "admin";
+    if (this.revoked.includes(key)) return "revoked";
+    const pass = this.allowed[key];
+    if (!pass) return "unpaired";
+    return hasLapsed(pass, this.platform.clock.now()) ? "expired" : pass.role;
+  }
+
+  /** The key of the device that a user means by a name or the start of a key. Paired devices come first. */
+  find(wanted: string): string {
+    const known = Object.values(this.introduced).filter(({ key }) => !this.revoked.includes(key));
+    const named = known.filter(({ key, name }) => name === wanted || (wanted.length >= 6 && key.startsWith(wanted)));
+    const paired = named.filter(({ key }) => this.standing(key) !== "unpaired");
+    const [match, ...others] = paired.length > 0 ? paired : named;
+    if (!match) throw new Refusal(`No device is called "${wanted}". See the list with: baton devices`);
+    if (others.length === 0) return match.key;
+    const ids = [match, ...others].map(({ key }) => key.slice(0, 8)).join(", ");
+    throw new Refusal(`Several devices are called "${wanted}". Use one of their ids: ${ids}`);
+  }
+
+  async introduce(cards: DeviceCard[]): Promise<void> {
+    const fresh = cards.filter((card) => !this.introduced[card.key]);
+    if (fresh.length === 0) return;
+    if (Object.keys(this.introduced).length + fresh.length > MAX_DEVICES)
+      throw new Refusal(`More than ${MAX_DEVICES} devices were introduced.`);
+    if (!fresh.every((card) => isGenuine(this.platform.crypto, card))) throw new Refusal("A device's card is forged.");
+    await this.update((next) => {
+      for (const card of fresh) next.introduced[card.key] = card;
+    });
+  }
+
+  /** Lets an introduced device in, or changes its pass. Never undoes a revocation. */
+  allow(key: string, terms: Terms & Partial<Pass>): Promise<void> {
+    return this.update((next) => {
+      if (next.revoked.includes(key)) throw new Refusal("That device was revoked. Pair it again with: baton pair");
+      next.allowed[key] = { ...next.allowed[key], ...terms, seen: this.platform.clock.now() };
+    });
+  }
+
+  /** Notes a visit, which keeps a pass from lapsing. */
+  async visit(key: string): Promise<void> {
+    const pass = this.allowed[key];
+    const now = this.platform.clock.now();
+    if (!pass || hasLapsed(pass, now) || now - pass.seen < SEEN_EVERY_MS) return;
+    await this.amend(key, { seen: now });
+  }
+
+  amend(key: string, change: Partial<Pass>): Promise<void> {
+    return this.update((next) => {
+      if (next.allowed[key]) Object.assign(next.allowed[key], change);
+    });
+  }
+
+  async revoke(keys: string[]): Promise<void> {
+    const fresh = keys.filter((key) => this.introduced[key] && !this.revoked.includes(key));
+    if (fresh.length === 0) return;
+    await this.update((next) => {
+      next.revoked = [...new Set([...next.revoked, ...fresh])];
+      for (const key of fresh) delete next.allowed[key];
+    });
+  }
+
+  /** Stops letting a device in, here only. */
+  forget(key: string): Promise<void> {
+    return this.update((next) => void delete next.allowed[key]);
+  }
+
+  private update(change: (next: Saved) => void): Promise<void> {
+    return this.turns.take(async () => {
+      const next = structuredClone(this.saved);
+      change(next);
+      await this.platform.store.set("roster", JSON.stringify(next));
+      this.saved = next;
+      this.changed.emit();
+    });
+  }
+}
