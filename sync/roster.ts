@@ -30,7 +30,11 @@ const Pass = z.extend(Terms, {
 });
 export type Pass = z.infer<typeof Pass>;
 
-const Saved = z.object({ introduced: z.record(Hash, DeviceCard), allowed: z.record(Hash, Pass), revoked: z.array(Hash) });
+const Saved = z.object({
+  introduced: z.record(Hash, DeviceCard),
+  allowed: z.record(Hash, Pass),
+  revoked: z.array(Hash),
+});
 type Saved = z.infer<typeof Saved>;
 
 export type Standing = Role | "unpaired" | "revoked" | "expired";

@@ -118,7 +118,9 @@ export class Device {
     const masked = { goal: this.mask(body.goal), expect: this.mask(body.expect) };
     const command = body.command?.map((word) => this.mask(word));
     const ctl = { nonce, owner, safe, readOnly, private: own ?? false, forbid, allow };
-    await this.shelf.with(id, (task) => this.post(task, () => ({ kind: "create", ctl, body: { ...body, ...masked, command } })));
+    await this.shelf.with(id, (task) =>
+      this.post(task, () => ({ kind: "create", ctl, body: { ...body, ...masked, command } })),
+    );
     return id;
   }
 

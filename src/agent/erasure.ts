@@ -13,9 +13,15 @@ export function redaction(state: TaskState, what: Erasable): Draft<"redact"> {
   const attached = hashesIn(what === "inputs" ? inputs.filter((input) => input.state === "used") : inputs);
   const kept = new Set([...attached, ...attachmentsOf(state.root).map(({ hash }) => hash)]);
   const outputs = state.fileReceipts.flatMap(({ body }) => body?.artifacts ?? []).map(({ hash }) => hash);
-  const blobs = { inputs: hashesIn(unused), artifacts: artifactsOf(state).length > 0 ? outputs : [], history: [] }[what];
+  const blobs = { inputs: hashesIn(unused), artifacts: artifactsOf(state).length > 0 ? outputs : [], history: [] }[
+    what
+  ];
   const records = what === "inputs" ? unused.map(({ id }) => id) : [];
-  return { kind: "redact", ctl: { what, records, blobs: [...new Set(blobs)].filter((hash) => !kept.has(hash)) }, body: {} };
+  return {
+    kind: "redact",
+    ctl: { what, records, blobs: [...new Set(blobs)].filter((hash) => !kept.has(hash)) },
+    body: {},
+  };
 }
 
 /** Erases what the owner has redacted, then says so in this device's lane. Safe to repeat. */

@@ -1,6 +1,7 @@
 /** What a terminal sees of the daemon. The CLI and the terminal UI both work through this. */
 import type { Signal } from "../../sync/signal";
 import type { Api } from "../host/api";
+import type { Notice } from "../host/method";
 import type { Live, LivePiece } from "../task/live";
 import type { Presence } from "../task/narrate";
 import type { TaskState } from "../task/state";
@@ -17,12 +18,6 @@ export interface Connection {
   readonly lost: Signal;
   close(): void;
 }
-
-export type Notice =
-  | { event: "rows"; task: string; rows: import("../../sync/record").Row[]; frozen: boolean; reset?: boolean }
-  | { event: "live"; piece: LivePiece }
-  | { event: "presence"; presence: Presence }
-  | { event: "summary"; summary: Summary };
 
 /** A task, folded in this process from the records that the daemon sends. Made by `watchTask` in ./watch. */
 export interface Watched {

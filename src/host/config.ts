@@ -35,7 +35,9 @@ export function readConfig(path: string): Config {
   }
   const parsed = Config.safeParse(value);
   if (parsed.success) return parsed.data;
-  throw broken(parsed.error.issues.map(({ path, message }) => [path.join("."), message].filter(Boolean).join(": ")).join("; "));
+  throw broken(
+    parsed.error.issues.map(({ path, message }) => [path.join("."), message].filter(Boolean).join(": ")).join("; "),
+  );
 }
 
 export const codeOf = (error: unknown): unknown => (error instanceof Error && "code" in error ? error.code : undefined);

@@ -2,8 +2,16 @@
 import { languageOf } from "./language";
 import { limitOn } from "./policy";
 import type { Rec, Refused } from "./records";
-import { type Ask, type Grant, type Input, isCommand, isForgotten, type Request, type TaskState } from "./state";
-import { unknownSteps } from "./state";
+import {
+  type Ask,
+  type Grant,
+  type Input,
+  isCommand,
+  isForgotten,
+  type Request,
+  type TaskState,
+  unknownSteps,
+} from "./state";
 
 export const hasExpired = ({ record }: Ask, now: number): boolean => now >= (record.ctl.expires ?? Infinity);
 

@@ -165,5 +165,7 @@ export function statusOf(state: TaskState): Status {
 export function artifactsOf(state: TaskState): Artifact[] {
   const erased = new Set(state.redactions.flatMap(({ ctl }) => ctl.blobs));
   const all = state.fileReceipts.flatMap(({ body }) => body?.artifacts ?? []);
-  return [...new Map(all.map((artifact) => [artifact.name, artifact])).values()].filter(({ hash }) => !erased.has(hash));
+  return [...new Map(all.map((artifact) => [artifact.name, artifact])).values()].filter(
+    ({ hash }) => !erased.has(hash),
+  );
 }

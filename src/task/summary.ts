@@ -1,8 +1,16 @@
 /** A task's row in the list. It is stored, so that listing loads no history. */
 import { oneLine } from "./plain";
 import type { Language } from "./records";
-import { isForgotten, openAsks, runningSteps, type Status, statusOf, type TaskState, titleOf } from "./state";
-import { unknownSteps } from "./state";
+import {
+  isForgotten,
+  openAsks,
+  runningSteps,
+  type Status,
+  statusOf,
+  type TaskState,
+  titleOf,
+  unknownSteps,
+} from "./state";
 
 export interface Summary {
   id: string;

@@ -2,8 +2,18 @@
 import { grantLabel } from "./card";
 import { banner, headline, isReachable, nameOf, type Presence, stillHeldBy } from "./narrate";
 import { liveGrants, modeOf } from "./policy";
-import { artifactsOf, attachmentsOf, openAsks, runningSteps, type Step, statusOf, type TaskState } from "./state";
-import { isCommand, textOf, titleOf } from "./state";
+import {
+  artifactsOf,
+  attachmentsOf,
+  isCommand,
+  openAsks,
+  runningSteps,
+  type Step,
+  statusOf,
+  type TaskState,
+  textOf,
+  titleOf,
+} from "./state";
 import { WORDING } from "./wording";
 
 const iso = (at: number): string => new Date(at).toISOString();
@@ -64,12 +74,17 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
       })),
     files: [...new Map(read.map((file) => [file.path, file])).values()],
     artifacts: artifactsOf(state),
-    answer: state.modelsTurn ? null : (state.timeline.findLast((item) => item.kind === "reply")?.record.body?.text ?? null),
+    answer: state.modelsTurn
+      ? null
+      : (state.timeline.findLast((item) => item.kind === "reply")?.record.body?.text ?? null),
     terms: state.terms.map(({ opened, owner }) => ({ owner: name(owner), by: opened.kind, at: iso(opened.at) })),
     abandoned: state.abandoned.flatMap((record) =>
       record.kind === "intent" ? [{ device: name(record.author), title: record.body?.title ?? record.ctl.tool }] : [],
     ),
-    deleted: state.redactions.map((redact) => ({ what: redact.ctl.what, heldBy: stillHeldBy(state, redact, presence) })),
+    deleted: state.redactions.map((redact) => ({
+      what: redact.ctl.what,
+      heldBy: stillHeldBy(state, redact, presence),
+    })),
     createdAt: iso(root.at),
     updatedAt: iso(state.updatedAt),
   };
