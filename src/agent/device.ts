@@ -7,7 +7,7 @@ import { Refusal } from "../../sync/refusal";
 import { Roster } from "../../sync/roster";
 import { Signal } from "../../sync/signal";
 import { byPrefix, type Command, draftOf } from "../task/commands";
-import { extendLive, type Live, type LivePiece } from "../task/live";
+import { extendLive, isOver, type Live, type LivePiece } from "../task/live";
 import type { Peer, Presence } from "../task/narrate";
 import { Attachment, Boundary, type Draft, flawIn, Limit, type RequestKind } from "../task/records";
 import { hasExpired } from "../task/requests";
@@ -58,7 +58,8 @@ export class Device {
     this.shelf = new Shelf(platform, self, roster, host);
     roster.changed.on(() => this.presenceChanged.emit());
     this.shelf.touched.on(({ id, state }) => {
-      if (this.live.get(id)?.after !== state.head && state.calls[0]?.step?.outcome !== "running") this.live.delete(id);
+      const live = this.live.get(id);
+      if (live && isOver(state, live)) this.live.delete(id);
     });
   }
 

@@ -28,6 +28,7 @@ export function firstState(root: Rec<"create">): TaskState {
     pending: new Map(),
     answers: new Map(),
     handoffs: [],
+    forgets: [],
     redactions: [],
     erasedOn: new Map(),
     abandoned: [],

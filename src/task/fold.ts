@@ -31,7 +31,7 @@ export class Fold {
   add(entries: readonly Entry[]): void {
     const fresh: Loose[] = [];
     const known = this.nodes.size;
-    for (const record of entries as readonly Rec[]) {
+    for (const record of entries as readonly unknown[] as readonly Rec[]) {
       this.updatedAt = Math.max(this.updatedAt, record.at);
       if (inChain(record)) {
         this.attach([record]);

@@ -1,10 +1,12 @@
 /** Passing messages: the model's words and a command's output as they come. They are never stored. */
 
+import { runningSteps, type TaskState } from "./state";
+
 export const LIVE_TAIL_CHARS = 16_384;
 
 export interface LivePiece {
   task: string;
-  /** The record that this text follows: the step's intent, or the head when the model was called. */
+  /** Names the stream: see `currentStream`. */
   after: string;
   source: "model" | "stdout" | "stderr";
   /** How much of this stream came before. */
@@ -23,4 +25,25 @@ export function extendLive(live: Live | undefined, piece: LivePiece, at: number)
   const whole = follows ? live.text + piece.text : piece.text;
   const text = whole.slice(-LIVE_TAIL_CHARS);
   return { ...piece, at, text, offset: piece.offset + piece.text.length - text.length };
+}
+
+/** A step's output is named for its intent, and the model's words for the reply before them. */
+export function currentStream(state: TaskState): string | undefined {
+  const [running] = runningSteps(state);
+  if (running) return running.id;
+  if (state.phase !== "active" || state.handoff || state.calls.length > 0) return undefined;
+  return state.timeline.findLast((item) => item.kind === "reply")?.record.hash ?? state.root.hash;
+}
+
+/** Output can outrun the records before it, so a stream that the history does not mention yet is not over. */
+export function isOver(state: TaskState, { after }: Live): boolean {
+  if (state.phase === "new" || after === currentStream(state)) return false;
+  if (after === state.root.hash || state.phase !== "active") return true;
+  return (
+    undefined !==
+    state.timeline.findLast(
+      (item) =>
+        (item.kind === "step" && item.step.id === after) || (item.kind === "reply" && item.record.hash === after),
+    )
+  );
 }

@@ -94,6 +94,7 @@ export const Refused = z.enum([
   "here",
   "unmovable",
   "unreachable",
+  "unfit",
   "folder",
   "busy",
   "erased",

@@ -150,6 +150,9 @@ export function enact(state: TaskState, request: Request, at: number): void {
       if (ask) Object.assign(ask, { state: "void", voided: "expired" } satisfies Partial<Ask>);
       return;
     }
+    case "forget":
+      state.forgets.push(request);
+      return;
     case "resolve":
       settle(state, request);
       return;

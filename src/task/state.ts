@@ -119,6 +119,8 @@ export interface TaskState {
   /** The handoff under way. */
   handoff?: Handoff;
   handoffs: Handoff[];
+  /** The cited requests to forget. The owner follows each with a redaction. */
+  forgets: Rec<"forget">[];
   redactions: Rec<"redact">[];
   /** For each redaction, the devices that have carried it out. */
   erasedOn: Map<string, Set<string>>;
@@ -141,6 +143,15 @@ export const runningSteps = (state: TaskState): Step[] => stepsThatAre(state, "r
 export const unknownSteps = (state: TaskState): Step[] => stepsThatAre(state, "unknown");
 
 export const isForgotten = (state: TaskState): boolean => state.redactions.some(({ ctl }) => ctl.what === "history");
+
+/** Whether its owner has work to do, or waits for something that would give it some. */
+export const isBusy = (state: TaskState): boolean =>
+  !state.frozen &&
+  (state.phase === "active" ||
+    state.phase === "stopping" ||
+    state.pending.size > 0 ||
+    state.handoff !== undefined ||
+    state.forgets.length > state.redactions.length);
 
 export const isCommand = (state: TaskState): boolean => state.root.body?.command !== undefined;
 

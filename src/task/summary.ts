@@ -2,6 +2,7 @@
 import { oneLine } from "./plain";
 import type { Language } from "./records";
 import {
+  isBusy,
   isForgotten,
   openAsks,
   runningSteps,
@@ -57,7 +58,7 @@ export function summarize(state: TaskState, records: number): Summary {
     step: step && oneLine(step, 120),
     workspace: environment?.workspace,
     branch: environment?.branch,
-    busy: !state.frozen && (phase === "active" || phase === "stopping" || state.pending.size > 0 || !!state.handoff),
+    busy: isBusy(state),
     updatedAt: state.updatedAt,
     records,
   };

@@ -139,6 +139,7 @@ export const en = {
     here: "The task already runs on that device.",
     unmovable: "A private task or a typed command cannot move to another device.",
     unreachable: "The task's owner cannot reach that device. Check that the two are paired and both are on.",
+    unfit: "That device cannot run tasks: it is a phone, or may only view.",
     folder: "That device has not offered that folder. Offer it there with baton folders add.",
     busy: "The task is still at work. Stop it first.",
     erased: "That was deleted.",

@@ -134,6 +134,7 @@ export const zh: Wording = {
     here: "任务已在该设备上运行。",
     unmovable: "私密任务和直接输入的命令不能转移到其他设备。",
     unreachable: "任务所在设备无法连接该设备。请确认两者已配对且都已开机。",
+    unfit: "该设备是手机或只能查看，不能执行任务。",
     folder: "该设备未提供此文件夹。请在该设备上用 baton folders add 添加。",
     busy: "任务仍在进行。请先停止。",
     erased: "该内容已删除。",

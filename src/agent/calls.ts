@@ -1,0 +1,72 @@
+/** From what the model wrote to a plan. */
+import * as z from "zod/mini";
+import { messageOf, Refusal } from "../../sync/refusal";
+import type { Action } from "../task/card";
+import { oneLine } from "../task/plain";
+import type { Call, TaskState } from "../task/state";
+import type { Bench, Plan, Tool, ToolSpec } from "./ports";
+
+export const EXEC = "exec";
+
+export const ASK_USER = {
+  name: "ask_user",
+  description: "Ask the user a question and wait for the answer. Not for permission: tools ask for that themselves.",
+  schema: z.object({ question: z.string().check(z.minLength(1)) }),
+};
+
+export type Planned = { tool: string; title: string } & (
+  | { is: "effect"; plan: Plan }
+  | { is: "question"; action: Action; need?: undefined; inputs?: undefined }
+  | { is: "mistake"; message: string }
+);
+
+const specs = new WeakMap<object, ToolSpec>();
+
+export function specOf({ name, description, schema }: Omit<Tool, "plan">): ToolSpec {
+  let spec = specs.get(schema);
+  if (!spec) {
+    const { $schema: _, ...parameters } = z.toJSONSchema(schema, { io: "input" });
+    spec = { name, description, parameters };
+    specs.set(schema, spec);
+  }
+  return spec;
+}
+
+/** The name under which a call is recorded. An invented name is the model's text, and stays out of control fields. */
+export function toolOf(call: Call, known: { name: string }[]): string {
+  const name = call.reply.body?.calls[call.index]?.name;
+  return [...known, ASK_USER, { name: EXEC }].find((tool) => tool.name === name)?.name ?? "unknown";
+}
+
+/** Never throws: a call that cannot be planned is a mistake, which goes back to the model as its result. */
+export async function planCall(bench: Bench, state: TaskState, call: Call): Promise<Planned> {
+  const { name = "", arguments: json = "" } = call.reply.body?.calls[call.index] ?? {};
+  const tool = toolOf(call, bench.tools);
+  try {
+    if (tool === ASK_USER.name) {
+      const { question } = parse(ASK_USER.schema, json);
+      return { is: "question", tool, title: oneLine(question, 200), action: { kind: "question", text: question } };
+    }
+    const typed = state.root.body?.command;
+    const found = bench.tools.find((candidate) => candidate.name === name);
+    const plan = typed ? bench.typed(typed) : await found?.plan(parse(found.schema, json), state);
+    if (!plan) throw new Refusal(`There is no tool called "${name}".`);
+    const { kind, text, target } = plan.action;
+    return { is: "effect", tool, plan, title: oneLine(kind === "edit" ? (target ?? "") : text, 200) };
+  } catch (error) {
+    return { is: "mistake", tool, title: oneLine(json, 200), message: messageOf(error) };
+  }
+}
+
+function parse<T>(schema: z.ZodMiniType<T>, json: string): T {
+  let value: Record<string, unknown>;
+  try {
+    // Some models send null for an optional argument that they mean to leave out.
+    value = JSON.parse(json.trim() || "{}", (_, item) => item ?? undefined);
+  } catch (error) {
+    throw new Refusal(`The arguments are not valid JSON, and may have been cut off: ${messageOf(error)}`);
+  }
+  const parsed = schema.safeParse(value);
+  if (!parsed.success) throw new Refusal(`The arguments are wrong.\n${z.prettifyError(parsed.error)}`);
+  return parsed.data;
+}

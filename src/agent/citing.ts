@@ -1,0 +1,93 @@
+/** The owner's answer to each request: cited, or cited as refused. */
+
+import type { Refused } from "../task/records";
+import { hasExpired, objection, tightens } from "../task/requests";
+import { attachmentsOf, type Request, type TaskState } from "../task/state";
+import type { Gate } from "./gate";
+import type { ChainDraft, Tenure } from "./tenure";
+
+export class Citing {
+  /** Requests whose attachments are on their way. */
+  private readonly fetching = new Set<string>();
+  private readonly fetched = new Set<string>();
+
+  constructor(
+    private readonly tenure: Tenure,
+    private readonly gate: Gate,
+    private readonly wake: () => void,
+  ) {}
+
+  /** Cites one request. Returns false if none is ready. */
+  async move(): Promise<boolean> {
+    const request = this.next(this.tenure.state);
+    if (!request) return false;
+    const local = this.standingOf(request) ?? (await this.checkHere(request));
+    const ask = request.kind === "decision" ? this.tenure.state.asks.get(request.ctl.ask) : undefined;
+    const allows = !local && ask?.state === "open" && !tightens(request);
+    // Checked before the decision counts, or a stale "allow for this task" would still give its grant.
+    const stale = allows && !(await this.gate.isFresh(ask).catch(() => false));
+    await this.tenure.write((state) => {
+      if (this.next(state) !== request) return undefined;
+      const { now } = this.tenure;
+      const drafts: ChainDraft[] = [];
+      if (allows && ask.state === "open" && (stale || hasExpired(ask, now)))
+        drafts.push({ kind: "void", ctl: { ask: ask.id, why: stale ? "changed" : "expired" }, body: {} });
+      const refused =
+        this.standingOf(request) ?? objection(state, request, now) ?? local ?? (stale ? "stale" : undefined);
+      return [...drafts, { kind: "cite", ctl: { request: request.hash, refused }, body: {} }];
+    });
+    return true;
+  }
+
+  /** The task's first record, then whatever takes something away, then the rest in each author's order. */
+  private next(state: TaskState): Request | undefined {
+    const waitingAuthors = new Set<string>();
+    const ready = [...state.pending.values()].filter((request) => {
+      if (!this.hasFiles(request)) waitingAuthors.add(request.author);
+      const isInput = request.kind === "input" || request.kind === "create" || request.kind === "revise";
+      return !(isInput && waitingAuthors.has(request.author));
+    });
+    if (state.phase === "new") return ready.find((request) => request === state.root);
+    return ready.find(tightens) ?? ready[0];
+  }
+
+  /** Input counts as received only once its attachments are here. */
+  private hasFiles(request: Request): boolean {
+    const { device, state } = this.tenure;
+    const attachments = attachmentsOf(request);
+    const { network } = device;
+    if (attachments.length === 0 || !network || this.fetched.has(request.hash) || this.standingOf(request)) return true;
+    if (state.inputs.get(request.hash)?.state === "withdrawn") return true;
+    if (this.fetching.has(request.hash)) return false;
+    this.fetching.add(request.hash);
+    Promise.all(attachments.map((blob) => network.fetch(state.id, blob, request.author))).then(
+      () => {
+        this.fetched.add(request.hash);
+        this.wake();
+      },
+      // Tried again when the task or the links next change.
+      () => this.fetching.delete(request.hash),
+    );
+    return false;
+  }
+
+  private standingOf({ author }: Request): Refused | undefined {
+    const standing = this.tenure.device.roster.standing(author);
+    if (standing === "admin" || standing === "steer") return undefined;
+    return standing === "view" ? "role" : standing;
+  }
+
+  /** Objections that only this device can know of. */
+  private async checkHere(request: Request): Promise<Refused | undefined> {
+    const { device, host } = this.tenure;
+    if (request.kind === "create" && request.author !== device.key) {
+      if (request.body?.command) return "role";
+      return (await host.offers(request.body?.folder ?? "")) ? undefined : "folder";
+    }
+    if (request.kind !== "handoff") return undefined;
+    const { to } = request.ctl;
+    const { standing } = device.presence().devices.find(({ key, online }) => key === to && online) ?? {};
+    if (device.roster.introduced[to]?.kind !== "computer") return "unfit";
+    return standing === undefined ? "unreachable" : standing === "view" ? "unfit" : undefined;
+  }
+}

@@ -1,0 +1,97 @@
+/** Gives each task that needs this device a worker, and lets go of it when it rests. */
+import { messageOf } from "../../sync/refusal";
+import { currentStream } from "../task/live";
+import { holds, nextMove } from "../task/ownership";
+import { isBusy, runningSteps } from "../task/state";
+import type { Device } from "./device";
+import { takeOn } from "./handoff";
+import { Owner } from "./owner";
+import type { Host } from "./ports";
+import { Pump } from "./pump";
+import type { Held } from "./shelf";
+import type { Task } from "./task";
+import { Tenure } from "./tenure";
+
+interface Work {
+  task: Task;
+  held: Promise<Held>;
+  /** This device's side of a handoff to it. */
+  arrival: Pump;
+  owner?: Owner;
+  lastFault?: string;
+}
+
+export class Executor {
+  private readonly all = new Map<string, Work>();
+
+  constructor(
+    private readonly device: Device,
+    private readonly host: Host,
+  ) {
+    device.shelf.touched.on((task) => this.wake(task));
+    device.presenceChanged.on(() => {
+      for (const { task } of this.all.values()) this.wake(task);
+    });
+  }
+
+  /** Whether any step is between its intent and its receipt. */
+  get isExecuting(): boolean {
+    return [...this.all.values()].some(({ owner, task }) => owner && runningSteps(task.state).length > 0);
+  }
+
+  private wake(task: Task): void {
+    const work = this.all.get(task.id) ?? (this.isNeeded(task) ? this.begin(task) : undefined);
+    if (!work) return;
+    if (!work.owner && holds(task.state, this.device.key)) {
+      const tenure = new Tenure(this.device, this.host, task);
+      work.owner = new Owner(
+        tenure,
+        (error) => this.fault(work, error),
+        () => this.rest(work),
+      );
+    }
+    work.owner?.wake();
+    if (work.owner === undefined) work.arrival.wake();
+  }
+
+  private isNeeded({ state }: Task): boolean {
+    const { key } = this.device;
+    return holds(state, key) ? isBusy(state) : nextMove(state, key) !== undefined;
+  }
+
+  private begin(task: Task): Work {
+    const { device, host } = this;
+    const move = () => takeOn(device, host, task);
+    const arrival = new Pump(
+      device.platform.clock,
+      move,
+      (error) => this.fault(work, error),
+      () => this.rest(work),
+    );
+    const work: Work = { task, held: device.shelf.hold(task.id), arrival };
+    this.all.set(task.id, work);
+    return work;
+  }
+
+  private rest(work: Work): void {
+    const { task, owner, arrival } = work;
+    if (this.all.get(task.id) !== work || owner?.isBusy || arrival.isBusy) return;
+    if (this.isNeeded(task) && (!owner || owner.tenure.holds)) return;
+    this.all.delete(task.id);
+    Promise.all([work.held, owner?.close()]).then(
+      ([held]) => held.release(),
+      (error) => this.fault(work, error),
+    );
+    // The task may have left and come back, in a new term.
+    this.wake(task);
+  }
+
+  /** What failed is usually the store, so the user hears of it in a passing message. */
+  private fault(work: Work, error: unknown): void {
+    const { id, state } = work.task;
+    const text = `\n${this.device.self.card.name} cannot go on yet, and keeps trying: ${messageOf(error)}\n`;
+    if (work.lastFault !== text) this.device.platform.report(`task ${id}`, error);
+    work.lastFault = text;
+    void this.device.stream({ task: id, after: currentStream(state) ?? state.head, source: "stderr", offset: 0, text });
+  }
+}

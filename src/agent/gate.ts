@@ -1,0 +1,223 @@
+/**
+ * The gate. Every effect passes `Gate.pass`, in this order: policy, approval, input versions again, intent, execute,
+ * receipt. Nothing waits in memory: an ask is a record, and the call is planned afresh each time the task changes.
+ */
+import { putBlob } from "../../sync/blobs";
+import { utf8 } from "../../sync/bytes";
+import { messageOf } from "../../sync/refusal";
+import { type Action, cardOf } from "../task/card";
+import { shortId } from "../task/commands";
+import { mayExecute } from "../task/ownership";
+import { judge, type Verdict } from "../task/policy";
+import type { Body, Outcome, Warrant } from "../task/records";
+import { tightens } from "../task/requests";
+import { type Ask, type Call, isCommand, type Step, type TaskState } from "../task/state";
+import { WORDING } from "../task/wording";
+import { type Planned, planCall } from "./calls";
+import { Output, Stream } from "./output";
+import type { Plan, Result } from "./ports";
+import type { ChainDraft, Tenure } from "./tenure";
+
+type Effect = Extract<Planned, { is: "effect" }>;
+type Extra = Pick<Body<"receipt">, "read" | "artifacts"> & { exit?: number };
+
+export class Gate {
+  /** The input files as the last ask saw them, to show what changed if it becomes void. */
+  private shown: Plan["inputs"] = [];
+  /** A result that the store refused. It is written before anything else. */
+  private unsaved: ChainDraft | undefined;
+
+  constructor(private readonly tenure: Tenure) {}
+
+  /** Takes a call as far as it can go now. Returns false if it waits for the user. */
+  async pass(call: Call, signal: AbortSignal): Promise<boolean> {
+    const { tenure } = this;
+    const planned = await planCall(await tenure.bench(), tenure.state, call);
+    let warranted = false;
+    const changes = planned.is === "effect" ? await this.changesSince(call.ask, planned.plan) : undefined;
+    const wrote = await tenure.write((state) => {
+      // A stop or a tightening that is stored but not yet cited closes the gate already.
+      if (signal.aborted || !mayExecute(state, tenure.device.key) || [...state.pending.values()].some(tightens)) return;
+      const drafts = this.decide(state, call, planned, changes);
+      warranted = drafts?.at(-1)?.kind === "intent";
+      return drafts;
+    });
+    if (warranted && planned.is === "effect" && call.step) await this.execute(call.step, planned, signal);
+    return wrote;
+  }
+
+  /** Whether an ask still describes what would happen. */
+  async isFresh({ call, record }: Ask): Promise<boolean> {
+    const planned = await planCall(await this.tenure.bench(), this.tenure.state, call);
+    return this.bindingOf(call, planned) === record.ctl.binding;
+  }
+
+  /** Settles an intent that no running step accounts for. What cannot be checked is left to the user. */
+  async recover({ call, intent, tool }: Step): Promise<boolean> {
+    if (this.unsaved) return this.save(this.unsaved);
+    const { title = "", check } = intent?.body ?? {};
+    let again = check === "repeat";
+    if (typeof check === "object") {
+      const found = await this.tenure.bench().then(
+        (bench) => bench.version(check.after.path),
+        () => undefined,
+      );
+      if (found?.hash === check.after.hash)
+        return this.save(
+          this.receipt(call, { tool, title }, "ok", "Done. Confirmed by the file's hash after a restart."),
+        );
+      again = found?.hash === check.before.hash;
+    }
+    return this.tenure.write(() => [{ kind: "interrupted", ctl: { call: call.id, again }, body: {} }]);
+  }
+
+  /** Records that a call will never run. */
+  async drop(call: Call, why: string): Promise<boolean> {
+    const { tenure } = this;
+    const planned = await tenure.bench().then(
+      (bench) => planCall(bench, tenure.state, call),
+      () => ({ tool: "unknown", title: "" }),
+    );
+    const denied = call.ask?.state === "denied";
+    return tenure.write(() => [this.receipt(call, planned, denied ? "denied" : "cancelled", `Not run: ${why}`)]);
+  }
+
+  /** Runs inside the transaction, so the ownership, the policy and the approval that it sees are the present ones. */
+  private decide(state: TaskState, call: Call, planned: Planned, changes?: string): ChainDraft[] | undefined {
+    const { ask } = call;
+    const close = (outcome: Outcome, text: string) => [this.receipt(call, planned, outcome, text)];
+    if (ask?.state === "denied") return close("denied", "Not run: the user denied this. Do not try it another way.");
+    if (ask?.state === "answered") return close("ok", `The user answered: ${ask.decision?.body?.text ?? ""}`);
+    if (planned.is === "mistake") return close("failed", `Not run. ${planned.message}`);
+    const binding = this.bindingOf(call, planned);
+    if (planned.is === "question") return this.ask(state, call, planned, binding);
+
+    const { need, check } = planned.plan;
+    const verdict = judge(state.trust, need, this.tenure.now);
+    if (verdict.is === "forbidden")
+      return close("denied", `Not run: this task forbids "${verdict.limit}". No approval can change that.`);
+    const warrant = this.warrantFor(state, call, binding, verdict);
+    if (!warrant) return this.ask(state, call, planned, binding, verdict.is === "ask" ? verdict : undefined, changes);
+    const ctl = { call: call.id, tool: planned.tool, boundaries: need.boundaries, binding, warrant };
+    return [{ kind: "intent", ctl, body: { title: this.mask(planned.title), check } }];
+  }
+
+  private warrantFor(state: TaskState, call: Call, binding: string, verdict: Verdict): Warrant | undefined {
+    const { ask, retry, step } = call;
+    if (retry && step?.intent?.ctl.binding === binding) return { by: "retry", request: retry.hash };
+    if (isCommand(state) && !step) return { by: "typed" };
+    const isLive = ask?.state === "allowed" && this.tenure.now < (ask.decidedAt ?? 0) + this.tenure.host.askMs();
+    if (isLive && ask.record.ctl.binding === binding) return { by: "ask", ask: ask.id };
+    if (verdict.is !== "allowed") return undefined;
+    if (verdict.grants.length === 0) return { by: "default" };
+    return { by: "grant", grants: verdict.grants.map(({ from }) => from.hash), term: this.tenure.term };
+  }
+
+  private ask(
+    state: TaskState,
+    call: Call,
+    planned: Exclude<Planned, { is: "mistake" }>,
+    binding: string,
+    verdict?: Extract<Verdict, { is: "ask" }>,
+    changes?: string,
+  ): ChainDraft[] | undefined {
+    const { tenure } = this;
+    const old = call.ask;
+    const isSame = old?.record.ctl.binding === binding;
+    if (old?.state === "open" && isSame) return undefined;
+    const voids: ChainDraft[] =
+      old?.state === "open" || old?.state === "allowed"
+        ? [{ kind: "void", ctl: { ask: old.id, why: isSame ? "expired" : "changed" }, body: {} }]
+        : [];
+    const { action, need, inputs = [] } = planned.is === "effect" ? planned.plan : planned;
+    const differs = old && !isSame && old.voided !== "closed";
+    const changed = differs ? this.mask(changes ?? WORDING[state.language].actionChanged) : undefined;
+    const device = tenure.device.self.card.name;
+    const card = cardOf(state, { action: this.masked(action), device, need, verdict, changed });
+    this.shown = inputs;
+    const expires = verdict ? Math.round(tenure.now + tenure.host.askMs()) : null;
+    const { boundary = null, grantable = false } = verdict ?? {};
+    const ctl = { call: call.id, tool: planned.tool, boundary, grantable, binding, expires };
+    return [...voids, { kind: "ask", ctl, body: { card, inputs: inputs.map(({ path, hash }) => ({ path, hash })) } }];
+  }
+
+  /** The hash of all that an approval covers: this call, its effect, its inputs' versions, this device, this term. */
+  private bindingOf(call: Call, planned: Planned): string {
+    const { device, term } = this.tenure;
+    const { need, action, inputs = [] } = planned.is === "effect" ? planned.plan : {};
+    const versions = inputs.map(({ path, hash }) => [path, hash]);
+    return device.platform.crypto.hash(
+      JSON.stringify([call.id, call.reply.seal, need, action, versions, device.key, term]),
+    );
+  }
+
+  private async changesSince(ask: Ask | undefined, plan: Plan): Promise<string | undefined> {
+    const before = ask?.record.body?.inputs;
+    if (!before) return undefined;
+    const changed = plan.inputs.filter(({ path, hash }) => before.find((old) => old.path === path)?.hash !== hash);
+    if (changed.length === 0) return undefined;
+    const { createPatch } = await import("diff");
+    const lines = changed.map(({ path, text }) => {
+      const old = this.shown.find((input) => input.path === path);
+      const oldText = old?.hash === null ? "" : old?.text;
+      const patch =
+        oldText !== undefined && text !== undefined && createPatch(path, oldText, text, "", "", { timeout: 200 });
+      const hunks = patch && patch.includes("\n@@") ? patch.slice(patch.indexOf("\n@@")).trimEnd() : "";
+      return WORDING[this.tenure.state.language].fileChanged(path) + hunks;
+    });
+    return lines.join("\n");
+  }
+
+  private async execute(step: Step, planned: Effect, signal: AbortSignal): Promise<void> {
+    const { device, host, task } = this.tenure;
+    const { blobs } = device.platform;
+    const output = new Output(() => blobs.writer(task.id));
+    const stream = new Stream(device, host.masker, { task: task.id, after: step.id }, (text) => output.add(text));
+    const result = await planned.plan
+      .execute({ signal, output: async (text, source = "stdout") => void (await stream.push(text, source)) })
+      .catch((error): Result => ({ ok: false, text: messageOf(error) }));
+    await stream.end();
+    const cut = signal.aborted && !result.ok;
+    await output.add(
+      this.mask(result.text ?? "") + (cut ? "\n[Cut short by the user. It may have done part of its work.]" : ""),
+    );
+    const { text, artifacts } = await output.close(`output-${shortId(step.id)}.txt`);
+    for (const { name, text } of result.wrote ?? []) {
+      await putBlob(blobs, task.id, utf8(this.mask(text))).then(
+        (blob) => artifacts.push({ name, ...blob }),
+        (error) => device.platform.report("keeping an artifact", error),
+      );
+    }
+    const outcome = result.ok ? "ok" : cut ? "cancelled" : "failed";
+    await this.save(
+      this.receipt(step.call, planned, outcome, text, { exit: result.exit, read: result.read, artifacts }),
+    );
+  }
+
+  private async save(receipt: ChainDraft): Promise<boolean> {
+    this.unsaved = receipt;
+    await this.tenure.record(receipt);
+    this.unsaved = undefined;
+    return true;
+  }
+
+  private receipt(
+    call: Call,
+    { tool, title }: Pick<Planned, "tool" | "title">,
+    outcome: Outcome,
+    output: string,
+    { exit, read, artifacts }: Extra = {},
+  ): ChainDraft {
+    const files = !!(read?.length || artifacts?.length) || undefined;
+    const body = { title: this.mask(title), output: this.mask(output), ...(files && { read, artifacts }) };
+    return { kind: "receipt", ctl: { call: call.id, tool, outcome, exit, files }, body };
+  }
+
+  private masked({ kind, text, target, reason }: Action): Action {
+    return { kind, text: this.mask(text), target: target && this.mask(target), reason: reason && this.mask(reason) };
+  }
+
+  private mask(text: string): string {
+    return this.tenure.host.masker.text(text);
+  }
+}

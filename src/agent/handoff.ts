@@ -1,0 +1,91 @@
+/** Carries out the moves that `nextMove` in task/ownership.ts calls for. The rules are all there. */
+import { messageOf, Refusal } from "../../sync/refusal";
+import { nextMove } from "../task/ownership";
+import type { Body, Draft } from "../task/records";
+import type { Handoff, TaskState } from "../task/state";
+import type { Device } from "./device";
+import type { Host } from "./ports";
+import type { Task } from "./task";
+import type { ChainDraft, Tenure } from "./tenure";
+
+const withdraw = (reason: string): ChainDraft => ({ kind: "withdraw", ctl: {}, body: { reason } });
+
+/** The owner's side. Returns false while it waits for the target. */
+export async function giveAway(tenure: Tenure, targetIsLost: boolean): Promise<boolean> {
+  const { device, host, state } = tenure;
+  const { handoff } = state;
+  if (!handoff) return false;
+  const { phase, request, offer, answer } = handoff;
+  const write = (draft: ChainDraft) =>
+    tenure.write((now) => (now.handoff === handoff && handoff.phase === phase ? [draft] : undefined)).then(() => true);
+
+  const move = nextMove(state, device.key);
+  const target = device.roster.name(request.ctl.to);
+  if (move === "withdraw") {
+    const declined = answer?.kind === "decline" && `${target} declined. ${answer.body?.reason}`;
+    return write(withdraw(declined || "The handoff was called off."));
+  }
+  if (!move) return targetIsLost && write(withdraw(`${target} stopped answering.`));
+
+  let packed: Body<"offer">;
+  try {
+    await tenure.bench();
+    await tenure.quiet();
+    packed = await (await host.mover()).pack(tenure.state);
+  } catch (error) {
+    return write(withdraw(messageOf(error)));
+  }
+  if (move === "release" && offer?.body?.manifest.hash === packed.manifest.hash)
+    return write({ kind: "release", ctl: { offer: offer.hash }, body: {} });
+  return write({ kind: "offer", ctl: { to: request.ctl.to }, body: packed });
+}
+
+/** The target's side. Returns false while it waits for the owner. */
+export async function takeOn(device: Device, host: Host, task: Task): Promise<boolean> {
+  const move = nextMove(task.state, device.key);
+  const { handoff } = task.state;
+  const offer = handoff?.offer;
+  if (!handoff || !offer?.body) return false;
+  const isStill = () => nextMove(task.state, device.key) === move && task.state.handoff?.offer === offer;
+
+  if (move === "answer") {
+    const draft = await consider(device, host, task.state, handoff);
+    if (draft) await task.replica.write(() => (isStill() ? { parent: null, drafts: [draft] } : undefined));
+    return draft !== undefined;
+  }
+  const accepted = handoff.answer?.kind === "accept" ? handoff.answer.body?.environment : undefined;
+  if (move !== "claim" || !accepted) return false;
+  await (await host.mover()).apply(task.state, offer.body.manifest, accepted.workspace);
+  // Release is final, so a model that has gone missing since must not stop the claim. The task will pause and say so.
+  const environment = await host.preview(task.state, accepted.workspace).catch(() => accepted);
+  const drafts: ChainDraft[] = [
+    { kind: "claim", ctl: {}, body: {} },
+    { kind: "environment", ctl: {}, body: environment },
+  ];
+  await task.replica.write(() => (isStill() ? { parent: task.state.head, drafts } : undefined));
+  return true;
+}
+
+async function consider(
+  device: Device,
+  host: Host,
+  state: TaskState,
+  { offer }: Handoff,
+): Promise<Draft<"accept" | "decline"> | undefined> {
+  const owner = device.network?.mesh.linkTo(state.term.owner);
+  if (!owner || !offer?.body) return undefined;
+  const ctl = { offer: offer.hash };
+  try {
+    if (device.roster.standing(owner.peer.key) === "view") throw new Refusal(`${owner.peer.name} may only view here.`);
+    const environment = await host.preview(state, "");
+    const staged = await (await host.mover()).stage(state, offer.body.manifest, owner);
+    if ("workspace" in staged)
+      return { kind: "accept", ctl, body: { environment: { ...environment, ...staged }, notes: [] } };
+    const reason =
+      `These files differ there, and nothing was overwritten: ${staged.conflicts.slice(0, 20).join(", ")}. ` +
+      "Hand off again with --conflicts keep (its files) or --conflicts take (the task's), or choose another --dir.";
+    return { kind: "decline", ctl, body: { reason, conflicts: staged.conflicts } };
+  } catch (error) {
+    return owner.isOpen ? { kind: "decline", ctl, body: { reason: host.masker.text(messageOf(error)) } } : undefined;
+  }
+}

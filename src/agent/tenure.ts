@@ -1,0 +1,83 @@
+/** One term of one task on this device: the only way to add to the owner's chain. */
+import { holds } from "../task/ownership";
+import type { ChainKind, Draft } from "../task/records";
+import type { TaskState } from "../task/state";
+import type { Device } from "./device";
+import type { Bench, Host } from "./ports";
+import type { Task } from "./task";
+
+export type ChainDraft = Draft<ChainKind>;
+
+export class Tenure {
+  readonly term: string;
+  private opening: Promise<Bench> | undefined;
+  private lastWritten: string;
+
+  constructor(
+    readonly device: Device,
+    readonly host: Host,
+    readonly task: Task,
+  ) {
+    this.term = task.state.term.opened.hash;
+    this.lastWritten = task.state.head;
+  }
+
+  get state(): TaskState {
+    return this.task.state;
+  }
+
+  get now(): number {
+    return this.device.platform.clock.now();
+  }
+
+  get holds(): boolean {
+    return holds(this.state, this.device.key) && this.state.term.opened.hash === this.term;
+  }
+
+  /** `decide` runs inside the transaction, and only while this term lasts. Returns whether anything was written. */
+  write(decide: (state: TaskState) => ChainDraft[] | undefined): Promise<boolean> {
+    return this.append(() => (this.holds ? decide(this.state) : undefined));
+  }
+
+  /** For what has already happened. If the term has ended meanwhile, it goes on the branch that lost. */
+  record(draft: ChainDraft): Promise<boolean> {
+    return this.append(() => [draft]);
+  }
+
+  /** Opens the workspace, and records the environment if it is not the one on record. */
+  bench(): Promise<Bench> {
+    this.opening ??= this.open().catch((error) => {
+      this.opening = undefined;
+      throw error;
+    });
+    return this.opening;
+  }
+
+  /** Ends the task's processes. The next use looks at the environment afresh. */
+  async quiet(): Promise<void> {
+    const { opening } = this;
+    this.opening = undefined;
+    await opening?.then(
+      (bench) => bench.quiet(),
+      () => undefined,
+    );
+  }
+
+  private async open(): Promise<Bench> {
+    const { term, root } = this.state;
+    const bench = await this.host.bench(this.state, term.environment?.body?.workspace ?? root.body?.folder ?? "");
+    const body = await bench.environment();
+    const isNews = (state: TaskState) => JSON.stringify(state.term.environment?.body) !== JSON.stringify(body);
+    await this.write((state) => (isNews(state) ? [{ kind: "environment", ctl: {}, body }] : undefined));
+    return bench;
+  }
+
+  private async append(decide: () => ChainDraft[] | undefined): Promise<boolean> {
+    const entries = await this.task.replica.write(() => {
+      const drafts = decide();
+      return drafts && { drafts, parent: this.holds ? this.state.head : this.lastWritten };
+    });
+    this.lastWritten = entries.at(-1)?.hash ?? this.lastWritten;
+    return entries.length > 0;
+  }
+}
