@@ -1,0 +1,45 @@
+/**
+ * Paths inside a workspace: relative, with `/` between names. A Linux name may be any bytes, so one that is not UTF-8
+ * is held with each high byte as a lone surrogate, which survives JSON and which no valid name contains.
+ */
+import { isUtf8 } from "node:buffer";
+
+const SURROGATE = 0xdc00;
+
+export function nameOf(bytes: Buffer): string {
+  if (isUtf8(bytes)) return bytes.toString();
+  return String.fromCharCode(...[...bytes].map((byte) => (byte < 0x80 ? byte : SURROGATE + byte)));
+}
+
+/** What to pass to `node:fs` for a path. */
+export function rawPath(path: string): string | Buffer {
+  if (path.isWellFormed()) return path;
+  return Buffer.concat(
+    [...path].map((letter) => (letter.isWellFormed() ? Buffer.from(letter) : Buffer.of(letter.charCodeAt(0)))),
+  );
+}
+
+export const onDisk = (root: string, path: string): string | Buffer => rawPath(`${root}/${path}`);
+
+/** The folders above a path, outermost first. */
+export function parentsOf(path: string): string[] {
+  const parents: string[] = [];
+  for (let end = path.indexOf("/"); end > 0; end = path.indexOf("/", end + 1)) parents.push(path.slice(0, end));
+  return parents;
+}
+
+/** Whether the set holds the path or a folder above it. */
+export const covers = (paths: ReadonlySet<string>, path: string): boolean =>
+  paths.has(path) || parentsOf(path).some((parent) => paths.has(parent));
+
+export const isWithin = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+
+/** Two names with one folded form are the same file on a disk that ignores case and accents' encoding. */
+export const folded = (path: string): string => path.normalize("NFC").toLowerCase();
+
+/** Includes the spellings that macOS and Windows disks take for `.git`. */
+export const isGitName = (name: string): boolean => /^(\.git[. ]*|git~1)$/i.test(name.replace(/\p{Cf}/gu, ""));
+
+export const byPath = (a: { path: string }, b: { path: string }): number =>
+  a.path < b.path ? -1 : Number(a.path > b.path);

@@ -1,0 +1,135 @@
+/** A workspace's files, as its .gitignore files define them, whether or not it is a repository. */
+import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
+import { join, relative } from "node:path";
+import ignore, { type Ignore } from "ignore";
+import { hasCode, ifPresent, textIn } from "./disk";
+import { repositoryAround } from "./git";
+import { isGitName, nameOf, onDisk, parentsOf } from "./names";
+
+export interface Found {
+  /** Relative to the workspace. `onDisk` in ./names turns it into something to open. */
+  path: string;
+  kind: "file" | "link" | "folder";
+}
+
+export type Omission = "ignored" | "git" | "special" | "unreadable";
+
+export interface WalkOptions {
+  /** Walks only this folder, given relative to the workspace, even if it is ignored itself. */
+  from?: string;
+  /** 1 lists a folder's own entries only. */
+  depth?: number;
+  /** Leaves out an entry, and all that is under it. */
+  skip?(found: Found): boolean;
+  /** Hears of each entry that is left out for another reason. */
+  onOmitted?(path: string, why: Omission): void;
+  /** Pass the same map again to make repeated walks cheaper. */
+  parsed?: Map<string, Ignore>;
+}
+
+/** One ignore file. It sees a path with the first `cut` characters replaced by `prefix`. */
+interface Rules {
+  matcher: Ignore;
+  cut: number;
+  prefix: string;
+}
+
+/** Yields in order of name, each folder before its contents. Links are never followed, and `.git` is never entered. */
+export function* walk(workspace: string, options: WalkOptions = {}): Generator<Found> {
+  const { from = "", depth = Infinity, skip, onOmitted, parsed = new Map() } = options;
+
+  function* visit(folder: string, outer: Rules[], levels: number): Generator<Found> {
+    let entries: Entry[];
+    let rules = outer;
+    try {
+      entries = entriesOf(onDisk(workspace, folder));
+      if (entries.some(({ name }) => name === ".gitignore")) rules = [...rulesIn(workspace, folder, parsed), ...outer];
+    } catch (error) {
+      if (folder === from || !hasCode(error, "EACCES", "EPERM", "ENAMETOOLONG")) throw error;
+      return onOmitted?.(folder, "unreadable");
+    }
+    for (const { name, kind } of entries) {
+      const path = folder ? `${folder}/${name}` : name;
+      if (isGitName(name)) onOmitted?.(path, "git");
+      else if (ignores(rules, path, kind === "folder")) onOmitted?.(path, "ignored");
+      else if (!kind) onOmitted?.(path, "special");
+      else if (!skip?.({ path, kind })) {
+        yield { path, kind };
+        if (kind === "folder" && levels > 1) yield* visit(path, entering(rules, path), levels - 1);
+      }
+    }
+  }
+
+  yield* visit(from, rulesAbove(workspace, from, parsed), depth);
+}
+
+interface Entry {
+  name: string;
+  kind: Found["kind"] | undefined;
+}
+
+const kindOf = (entry: Dirent | Stats): Entry["kind"] =>
+  entry.isFile() ? "file" : entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : undefined;
+
+function entriesOf(folder: string | Buffer): Entry[] {
+  const listed = ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  const entries = listed.some(({ name }) => name.includes("\ufffd"))
+    ? readdirSync(folder, { encoding: "buffer" }).map((name) => ({
+        name: nameOf(Buffer.from(name)),
+        kind: kindOf(lstatSync(Buffer.concat([Buffer.from(folder), Buffer.from("/"), name]))),
+      }))
+    : listed.map((entry) => ({ name: entry.name, kind: kindOf(entry) }));
+  return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+const newMatcher = () => ignore({ ignorecase: false, allowRelativePaths: true });
+
+function rulesFrom(file: string | Buffer, cut: number, prefix: string, parsed: Map<string, Ignore>): Rules[] {
+  const text = textIn(file);
+  if (!text) return [];
+  const matcher = parsed.get(text) ?? newMatcher().add(text);
+  parsed.set(text, matcher);
+  return [{ matcher, cut, prefix }];
+}
+
+const rulesIn = (workspace: string, folder: string, parsed: Map<string, Ignore>): Rules[] =>
+  rulesFrom(onDisk(workspace, `${folder}/.gitignore`), folder ? folder.length + 1 : 0, "", parsed);
+
+/** The rules that reach a folder from outside it, innermost first. Those that ignore the folder itself are dropped. */
+function rulesAbove(workspace: string, folder: string, parsed: Map<string, Ignore>): Rules[] {
+  const rules: Rules[] = [];
+  const repository = repositoryAround(workspace);
+  if (repository) {
+    const inside = relative(repository.top, workspace);
+    const prefix = inside && `${inside}/`;
+    rules.push(...rulesFrom(join(repository.commonDir, "info/exclude"), 0, prefix, parsed));
+    for (const above of inside ? ["", ...parentsOf(inside)] : []) {
+      const below = prefix.slice(above ? above.length + 1 : 0);
+      rules.unshift(...rulesFrom(join(repository.top, above, ".gitignore"), 0, below, parsed));
+    }
+  }
+  for (const above of folder ? ["", ...parentsOf(folder)] : []) rules.unshift(...rulesIn(workspace, above, parsed));
+  return rules.filter(({ matcher, cut, prefix }) => {
+    const own = prefix + (folder && `${folder}/`).slice(cut);
+    return !own || !matcher.ignores(own);
+  });
+}
+
+/** The innermost file with an opinion decides. */
+function ignores(rules: Rules[], path: string, isFolder: boolean): boolean {
+  for (const { matcher, cut, prefix } of rules) {
+    const { ignored, unignored } = matcher.test(`${prefix}${path.slice(cut)}${isFolder ? "/" : ""}`);
+    if (ignored || unignored) return ignored;
+  }
+  return false;
+}
+
+/** When an inner file brings back a folder that an outer one ignores, the outer one's other rules still hold in it. */
+function entering(rules: Rules[], folder: string): Rules[] {
+  return rules.map((rule) => {
+    const own = `${rule.prefix}${folder.slice(rule.cut)}/`;
+    if (!rule.matcher.ignores(own)) return rule;
+    const exception = `!/${own.replace(/[\\*?[]/g, "\\$&")}`;
+    return { ...rule, matcher: newMatcher().add(rule.matcher).add(exception) };
+  });
+}
