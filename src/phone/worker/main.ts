@@ -1,0 +1,69 @@
+/** The service worker: starts the app with no network, and shows pushed notifications. */
+import * as z from "zod/mini";
+
+/** Set by the build. */
+declare const SHELL: { version: string; paths: string[] };
+
+const Push = z.object({ task: z.optional(z.nullable(z.string())), title: z.string(), body: z.string() });
+
+interface Lasting {
+  waitUntil(work: Promise<unknown>): void;
+}
+
+interface Events {
+  install: Lasting;
+  activate: Lasting;
+  fetch: { request: Request; respondWith(response: Promise<Response>): void };
+  push: Lasting & { data: { json(): unknown } | null };
+  notificationclick: Lasting & { notification: Notification };
+}
+
+/** TypeScript cannot load the page's library and the worker's together, so this is the part in use. */
+declare const self: {
+  registration: ServiceWorkerRegistration;
+  skipWaiting(): Promise<void>;
+  clients: {
+    claim(): Promise<void>;
+    matchAll(options: { type: "window" }): Promise<{ focus(): Promise<unknown>; postMessage(hash: string): void }[]>;
+    openWindow(url: string): Promise<unknown>;
+  };
+  addEventListener<K extends keyof Events>(type: K, listener: (event: Events[K]) => void): void;
+};
+
+async function install(): Promise<void> {
+  const cache = await caches.open(SHELL.version);
+  await cache.addAll(SHELL.paths.map((path) => new Request(path, { cache: "reload" })));
+  await self.skipWaiting();
+}
+
+async function activate(): Promise<void> {
+  for (const name of await caches.keys()) if (name !== SHELL.version) await caches.delete(name);
+  await self.clients.claim();
+}
+
+/** The cache comes first: a sleeping computer does not refuse a request, it leaves it hanging. */
+async function respond(request: Request): Promise<Response> {
+  return (await caches.match(request, { ignoreSearch: true, ignoreVary: true })) ?? fetch(request);
+}
+
+async function open(hash: string): Promise<void> {
+  const [client] = await self.clients.matchAll({ type: "window" });
+  if (!client) return void (await self.clients.openWindow(`/${hash}`));
+  client.postMessage(hash);
+  await client.focus();
+}
+
+self.addEventListener("install", (event) => event.waitUntil(install()));
+self.addEventListener("activate", (event) => event.waitUntil(activate()));
+self.addEventListener("fetch", (event) => event.respondWith(respond(event.request)));
+
+self.addEventListener("push", (event) => {
+  const { task, title, body } = Push.parse(event.data?.json());
+  const options = { body, icon: "/icon.png", tag: task ?? "baton", renotify: true, data: task ? `#task=${task}` : "#" };
+  event.waitUntil(self.registration.showNotification(title, options));
+});
+
+self.addEventListener("notificationclick", (event) => {
+  event.notification.close();
+  event.waitUntil(open(String(event.notification.data)));
+});
