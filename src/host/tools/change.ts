@@ -1,0 +1,113 @@
+/** What write and edit share: plan one file's new text, show it as a diff, and put exactly that in place. */
+import { isUtf8 } from "node:buffer";
+import type { Stats } from "node:fs";
+import { Refusal } from "../../../sync/refusal";
+import type { Plan } from "../../agent/ports";
+import { MASK } from "../../task/secrets";
+import type { Place } from "../place";
+import { isBinary, learnSecrets } from "./content";
+import { type Located, locate, needToRead, needToWrite } from "./locate";
+import { Opened, replaceFile } from "./opened";
+
+const MAX_FILE_BYTES = 16 * 1024 * 1024;
+/** An ask keeps the whole diff in one record. */
+const MAX_DIFF_CHARS = 4 * 1024 * 1024;
+/** Finding the shortest diff takes the square of this. Beyond it, the whole file is shown as replaced. */
+const MAX_DIFFED_LINES = 1000;
+const MAX_KEPT_INPUT_CHARS = 64 * 1024;
+
+export interface Change {
+  path: string;
+  reason?: string;
+  /** The file's new text, given its present text if it exists. */
+  rewrite(before: string | undefined, name: string): string;
+}
+
+const hashOf = (text: string): string => Bun.CryptoHasher.hash("sha256", text, "hex");
+const masksIn = (text: string): number => text.split(MASK).length - 1;
+
+export async function planChange(place: Place, change: Change): Promise<Plan> {
+  const file = locate(place, change.path);
+  try {
+    return await planned(place, file, change);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    // Why a change cannot be made tells of the file's content, so hearing it takes the right to read the file.
+    return {
+      need: needToRead(file),
+      action: { kind: "read", text: file.name, target: file.real, reason: change.reason },
+      inputs: [],
+      check: "repeat",
+      execute: () => Promise.reject(error),
+    };
+  }
+}
+
+async function planned(place: Place, file: Located, { rewrite, reason }: Change): Promise<Plan> {
+  const { name, real, secret } = file;
+  const old = load(file)?.text;
+  const text = rewrite(old, name);
+  if (!text.isWellFormed()) throw new Refusal("The text holds half of a surrogate pair, which UTF-8 cannot store.");
+  if (old !== undefined && masksIn(text) > masksIn(old))
+    throw new Refusal(
+      `${MASK} only stands for a hidden value, and would overwrite it. Use edit on the text around it.`,
+    );
+  if (secret) for (const version of [old ?? "", text]) learnSecrets(place.masker, version);
+
+  const before = { path: name, hash: old === undefined ? null : hashOf(old) };
+  const after = { path: name, hash: hashOf(text) };
+  const keepsText = !secret && old !== undefined && old.length <= MAX_KEPT_INPUT_CHARS;
+  return {
+    need: needToWrite(file),
+    action: { kind: "edit", text: await diffOf(file, old, text), target: real, reason },
+    inputs: [keepsText ? { ...before, text: old } : before],
+    check: { before, after },
+    async execute() {
+      const now = load(file);
+      if (now?.text !== old) throw new Refusal(`${name} changed meanwhile, so nothing was written. Read it again.`);
+      if (text === old) return { ok: true, text: `${name} already has this content.` };
+      replaceFile(real, text, now?.stats, secret ? 0o600 : 0o666);
+      const warning = old === undefined && text.includes(MASK) ? ` It holds the words ${MASK}, not the secret.` : "";
+      const done = `${old === undefined ? "Created" : "Changed"} ${name}.${warning}`;
+      return { ok: true, text: done, wrote: secret ? [] : [{ name, text }] };
+    },
+  };
+}
+
+/** The text includes any BOM, so that it encodes back to the very same bytes. */
+function load({ real, name }: Located): { text: string; stats: Stats } | undefined {
+  using opened = Opened.file(real, name);
+  if (!opened) return undefined;
+  const { stats } = opened;
+  if (stats.size > MAX_FILE_BYTES)
+    throw new Refusal(`${name} is over the limit of ${MAX_FILE_BYTES >> 20} MB. Change it with bash.`);
+  // A rename would go straight past the file's own permissions.
+  if ((stats.mode & 0o222) === 0) throw new Refusal(`${name} is marked read-only. To change it, chmod it first.`);
+  const bytes = opened.read();
+  if (isBinary(bytes) || !isUtf8(bytes))
+    throw new Refusal(`${name} is not UTF-8 text, and this tool would corrupt it. Change it with bash.`);
+  return { text: bytes.toString(), stats };
+}
+
+async function diffOf({ name, secret }: Located, old: string | undefined, text: string): Promise<string> {
+  const { structuredPatch, formatPatch, OMIT_HEADERS } = await import("diff");
+  // The unchanged lines of a secret file have no business on a card.
+  const options = { context: secret ? 0 : 3, maxEditLength: MAX_DIFFED_LINES };
+  const patch = old ? structuredPatch("", "", old, text, "", "", options) : undefined;
+  const hunks = patch ? formatPatch(patch, OMIT_HEADERS) : replacement(old ?? "", text);
+  const diff = `--- ${old === undefined ? "/dev/null" : name}\n+++ ${name}\n${hunks}`.replace(/\n$/, "");
+  if (diff.length > MAX_DIFF_CHARS)
+    throw new Refusal(`The diff is over the limit of ${MAX_DIFF_CHARS >> 20} MB. Make the change in smaller steps.`);
+  return diff;
+}
+
+function replacement(old: string, text: string): string {
+  const side = (sign: string, whole: string) => {
+    const lines = whole === "" ? [] : whole.replace(/\n$/, "").split("\n");
+    const unended = whole === "" || whole.endsWith("\n") ? "" : "\\ No newline at end of file\n";
+    const body = lines.map((line) => `${sign}${line}\n`).join("") + unended;
+    return { range: `${sign}${Math.min(1, lines.length)},${lines.length}`, body };
+  };
+  const [removed, added] = [side("-", old), side("+", text)];
+  return `@@ ${removed.range} ${added.range} @@\n${removed.body}${added.body}`;
+}

@@ -1,0 +1,25 @@
+/** What a file's bytes are: text or not, with which line ends, holding which secrets. */
+import { parseEnv } from "node:util";
+import { type Masker, secretsIn } from "../../task/secrets";
+
+export const BOM = "\ufeff";
+/** As far as git looks. */
+export const SNIFF_BYTES = 8000;
+
+export const isBinary = (bytes: Uint8Array): boolean => bytes.subarray(0, SNIFF_BYTES).includes(0);
+
+/** The line end that most of a text's lines have. Undefined if it has none. */
+export function lineEndOf(text: string): "\n" | "\r\n" | undefined {
+  const all = text.split("\n").length - 1;
+  if (all === 0) return undefined;
+  return (text.split("\r\n").length - 1) * 2 > all ? "\r\n" : "\n";
+}
+
+/** Only ever adds carriage returns: one that was given was meant. */
+export const withLineEnd = (text: string, end: string | undefined): string =>
+  end === "\r\n" ? text.replace(/\r?\n/g, end) : text;
+
+/** Keeps a secret file's keys and passwords out of the records that its text is about to enter. */
+export const learnSecrets = (masker: Masker, text: string): void => masker.learn(secretsIn(parseEnv(text)));
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,0 +1,115 @@
+/** Where a path really leads, and what it takes to go there. */
+import { lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join, relative } from "node:path";
+import { Refusal } from "../../../sync/refusal";
+import type { Caution, Need } from "../../task/boundary";
+import { isSecretPath, runsLater } from "../../task/paths";
+import type { Place } from "../place";
+
+const MAX_LINKS = 40;
+/** These show the daemon's own memory, environment and open files. */
+const PROCESS_FOLDERS = ["/proc", "/dev/fd"];
+
+export interface Located {
+  /** Absolute, with no symlink in it. The file need not exist. */
+  real: string;
+  /** `real` as records and the model know it: relative to the workspace when inside it. */
+  name: string;
+  inside: boolean;
+  /** One of the files that the user attached to this task. */
+  attached: boolean;
+  secret: boolean;
+  later: boolean;
+}
+
+export const isWithin = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+
+/** Resolves as the kernel does, so `link/..` leaves the link's target, and also follows links that dangle. */
+function follow(path: string): { real: string; links: string[] } {
+  const ahead = path.split("/").reverse();
+  const links: string[] = [];
+  const missing: string[] = [];
+  let found = "/";
+  for (let part = ahead.pop(); part !== undefined; part = ahead.pop()) {
+    if (part === "" || part === ".") continue;
+    if (part === "..") {
+      if (missing.pop() === undefined) found = dirname(found);
+      continue;
+    }
+    const next = join(found, part);
+    if (PROCESS_FOLDERS.includes(next)) throw new Refusal(`${next} is out of the file tools' reach.`);
+    const stats = missing.length === 0 ? lookAt(next) : undefined;
+    if (!stats) missing.push(part);
+    else if (!stats.isSymbolicLink()) found = next;
+    else {
+      if (links.push(next) > MAX_LINKS) throw new Refusal(`${path} is a loop of symbolic links.`);
+      const target = readlinkSync(next);
+      if (isAbsolute(target)) found = "/";
+      ahead.push(...target.split("/").reverse());
+    }
+  }
+  // Where the file system ignores case, only this gives the spelling that the rules below compare.
+  return { real: join(process.platform === "linux" ? found : realpathSync(found), ...missing), links };
+}
+
+/** A name that cannot be looked at is judged as written. Opening it then says what is wrong. */
+function lookAt(path: string) {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+const attachmentsOf = ({ home, task }: Place): string => follow(join(home.task(task), "attachments")).real;
+
+/** Returns a test for the real paths that no file tool may touch: baton's own files. */
+export function offLimits(place: Place): (real: string) => boolean {
+  const { home, workspace } = place;
+  const own = [home.root, home.config, dirname(home.config), dirname(home.socket)].map((path) => follow(path).real);
+  const managed = isWithin(follow(home.workspaces).real, dirname(workspace));
+  const open = [attachmentsOf(place), ...(managed ? [workspace] : [])];
+  const closed = [...own, ...PROCESS_FOLDERS];
+  return (real) => closed.some((folder) => isWithin(folder, real)) && !open.some((folder) => isWithin(folder, real));
+}
+
+export const nameIn = ({ workspace }: Place, real: string): string =>
+  isWithin(workspace, real) ? relative(workspace, real) || "." : real;
+
+export function locate(place: Place, path: string): Located {
+  if (path.includes("\0")) throw new Refusal("A path cannot hold a NUL character.");
+  const expanded = path.replace(/^~(?=\/|$)/, () => place.variables.HOME ?? homedir());
+  // Not `resolve`, which would cancel `link/..` before the link is followed.
+  const written = isAbsolute(expanded) ? expanded : `${place.workspace}/${expanded}`;
+  const { real, links } = follow(written);
+  if (offLimits(place)(real)) throw new Refusal(`${path} is one of baton's own files, which no tool may touch.`);
+  // A link named .env is a secret wherever it points.
+  const names = [real, join(written), ...links].map((each) => nameIn(place, each));
+  return {
+    real,
+    name: nameIn(place, real),
+    inside: isWithin(place.workspace, real),
+    attached: isWithin(attachmentsOf(place), real),
+    secret: [real, ...names].some(isSecretPath),
+    later: names.some(runsLater) || (runsLater(real) && !isWithin(place.home.workspaces, real)),
+  };
+}
+
+export function needToRead({ real, inside, attached, secret }: Located): Need {
+  const folder = () => (lookAt(real)?.isDirectory() ? real : dirname(real));
+  return {
+    boundaries: [inside || attached ? "read" : `read:${folder()}`],
+    cautions: secret ? ["secret"] : [],
+    command: false,
+  };
+}
+
+export function needToWrite({ inside, secret, later }: Located): Need {
+  const cautions: Caution[] = [];
+  if (secret) cautions.push("secret");
+  if (later) cautions.push("later");
+  if (!inside) cautions.push("outside");
+  return { boundaries: ["edit"], cautions, command: false };
+}

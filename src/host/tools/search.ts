@@ -1,0 +1,116 @@
+import * as z from "zod/mini";
+import { messageOf, Refusal } from "../../../sync/refusal";
+import type { Tool } from "../../agent/ports";
+import { isSecretPath } from "../../task/paths";
+import type { Place } from "../place";
+import { browse, type Entry } from "./browse";
+import { counted, isBinary, SNIFF_BYTES } from "./content";
+import { type Located, locate, needToRead } from "./locate";
+import { Matcher } from "./matcher";
+import { Opened } from "./opened";
+
+const MAX_MATCHES = 150;
+const MAX_SHOWN_LINE_CHARS = 200;
+const MAX_FILE_BYTES = 16 * 1024 * 1024;
+const BATCH_CHARS = 1024 * 1024;
+
+const Arguments = z.object({
+  pattern: z.string(),
+  path: z.optional(z.string()),
+  glob: z.optional(z.string()),
+  ignoreCase: z.optional(z.boolean()),
+});
+type Arguments = z.infer<typeof Arguments>;
+
+export const searchTool = (place: Place): Tool<Arguments> => ({
+  name: "search",
+  description: "Find lines that match a JavaScript regex, in a file or under a folder. Obeys .gitignore.",
+  schema: Arguments,
+  async plan(args) {
+    const top = locate(place, args.path ?? ".");
+    if (top.secret) throw new Refusal(`${top.name} is secret, and is never searched. Ask to see it with read.`);
+    const pattern = compile(args);
+    return {
+      need: needToRead(top),
+      action: {
+        kind: "read",
+        text: `${pattern} in ${top.name}${args.glob ? ` (${args.glob})` : ""}`,
+        target: top.real,
+      },
+      inputs: [],
+      check: "repeat",
+      execute: async ({ signal }) => ({ ok: true, text: await search(place, top, pattern, args.glob, signal) }),
+    };
+  },
+});
+
+function compile({ pattern, ignoreCase }: Arguments): RegExp {
+  // Unicode mode rejects harmless escapes such as \-, so it is used only where the pattern needs it.
+  const unicode = /\\[pPu]\{|[\u{10000}-\u{10ffff}]/u.test(pattern);
+  try {
+    return new RegExp(pattern, (ignoreCase ? "i" : "") + (unicode ? "u" : ""));
+  } catch (error) {
+    throw new Refusal(`${messageOf(error)}. Escape literal ( ) [ ] * + ? with a backslash.`);
+  }
+}
+
+async function search(place: Place, top: Located, pattern: RegExp, glob: string | undefined, signal: AbortSignal) {
+  await using matcher = new Matcher(pattern);
+  const matches: string[] = [];
+  const skipped = new Map<Unsearched, number>();
+  const skip = (why: Unsearched) => void skipped.set(why, (skipped.get(why) ?? 0) + 1);
+  let batch: { name: string; text: string }[] = [];
+  let chars = 0;
+
+  async function flush(): Promise<void> {
+    const texts = batch.map(({ text }) => text);
+    const hits = await matcher.hits(texts, signal);
+    for (const [index, { name, text }] of batch.entries()) {
+      const found = hits[index]?.slice(0, MAX_MATCHES + 1) ?? [];
+      const lines = found.length > 0 ? text.split(/\r?\n/) : [];
+      for (const [line, column] of found) matches.push(`${name}:${line + 1}:${excerpt(lines[line] ?? "", column)}`);
+    }
+    batch = [];
+    chars = 0;
+  }
+
+  const onOmitted = (_: string, why: string) => why === "unreadable" && skip(why);
+  for await (const entry of browse(place, top, { glob, signal, onOmitted })) {
+    const text = entry.kind === "file" && textOf(entry, skip);
+    if (!text) continue;
+    // Masked before matching, or patterns could spell out a secret one character at a time.
+    batch.push({ name: entry.name, text: place.masker.text(text) });
+    chars += text.length;
+    if (chars >= BATCH_CHARS) await flush();
+    if (matches.length > MAX_MATCHES) break;
+  }
+  if (batch.length > 0) await flush();
+
+  const lines = matches.length > 0 ? matches.slice(0, MAX_MATCHES) : ["No matches."];
+  if (matches.length > MAX_MATCHES) lines.push(`[Stopped at ${MAX_MATCHES} matches. Narrow the search.]`);
+  const unsearched = [...skipped].map(([why, count]) => counted(count, `${why} file`));
+  if (unsearched.length > 0) lines.push(`[Not searched: ${unsearched.join(", ")}]`);
+  return lines.join("\n");
+}
+
+type Unsearched = "secret" | "binary" | "huge" | "unreadable";
+
+function textOf({ real, name }: Entry, skip: (why: Unsearched) => undefined): string | undefined {
+  if (isSecretPath(real)) return skip("secret");
+  try {
+    using opened = Opened.file(real, name);
+    if (!opened) return skip("unreadable");
+    if (isBinary(opened.read(0, SNIFF_BYTES))) return skip("binary");
+    return opened.stats.size > MAX_FILE_BYTES ? skip("huge") : new TextDecoder().decode(opened.read());
+  } catch (error) {
+    if (error instanceof Refusal) return skip("unreadable");
+    throw error;
+  }
+}
+
+function excerpt(line: string, column: number): string {
+  if (line.length <= MAX_SHOWN_LINE_CHARS) return line;
+  const start = Math.max(0, column - MAX_SHOWN_LINE_CHARS / 4);
+  const end = start + MAX_SHOWN_LINE_CHARS;
+  return `${start > 0 ? "…" : ""}${line.slice(start, end).toWellFormed()}${end < line.length ? "…" : ""}`;
+}

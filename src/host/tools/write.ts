@@ -1,0 +1,22 @@
+import * as z from "zod/mini";
+import type { Tool } from "../../agent/ports";
+import type { Place } from "../place";
+import { planChange } from "./change";
+import { BOM, lineEndOf, withLineEnd } from "./content";
+
+const Arguments = z.object({ path: z.string(), content: z.string(), reason: z.optional(z.string()) });
+
+export const writeTool = (place: Place): Tool<z.infer<typeof Arguments>> => ({
+  name: "write",
+  description: "Create a file, or replace all of one. Makes missing folders.",
+  schema: Arguments,
+  plan: ({ path, content, reason }) =>
+    planChange(place, {
+      path,
+      reason,
+      rewrite(before = "") {
+        const mark = before.startsWith(BOM) && !content.startsWith(BOM) ? BOM : "";
+        return mark + withLineEnd(content, lineEndOf(before));
+      },
+    }),
+});
