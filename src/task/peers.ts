@@ -1,0 +1,53 @@
+/** The calls that a paired device may make of a computer, besides syncing. Each side parses what it receives. */
+import * as z from "zod/mini";
+import { Hash } from "../../sync/record";
+import { Role } from "../../sync/roster";
+
+const Nothing = z.optional(z.unknown());
+const Key = z.string().check(z.regex(/^[\w=+/-]{16,128}$/));
+
+/** A browser's `PushSubscription.toJSON()`. */
+export const Subscription = z.object({
+  endpoint: z.url({ protocol: /^https$/ }).check(z.maxLength(2048)),
+  keys: z.object({ p256dh: Key, auth: Key }),
+});
+export type Subscription = z.infer<typeof Subscription>;
+
+/** The last attempt to notify. With no error, the service took the message. */
+export const Delivery = z.object({ at: z.number(), error: z.nullable(z.string()) });
+export type Delivery = z.infer<typeof Delivery>;
+
+export const PushStatus = z.object({ subscribed: z.boolean(), last: z.nullable(Delivery) });
+export type PushStatus = z.infer<typeof PushStatus>;
+
+/** What a service worker receives. A test message has an empty `task`. */
+export const PushPayload = z.object({ task: z.string(), title: z.string(), body: z.string() });
+export type PushPayload = z.infer<typeof PushPayload>;
+
+export const PassView = z.object({ key: Hash, role: Role, expires: z.number(), lapsed: z.boolean() });
+export type PassView = z.infer<typeof PassView>;
+
+export const PEER_CALLS = {
+  /** Where the caller may start tasks. */
+  folders: { params: Nothing, result: z.array(z.string()) },
+  /** The `applicationServerKey` to subscribe with, in base64url. */
+  "push-key": { params: Nothing, result: z.string() },
+  /** Null ends the subscription. */
+  "push-subscribe": { params: z.nullable(Subscription), result: PushStatus },
+  /** Answers once the push service has: a failure is in `last.error`. */
+  "push-test": { params: Nothing, result: PushStatus },
+  "push-status": { params: Nothing, result: PushStatus },
+  /** For admins: the passes that the computer has given out. */
+  passes: { params: Nothing, result: z.array(PassView) },
+  /** For admins: renews a pass, by default for as long as it was first given. */
+  confirm: { params: z.object({ key: Hash, passMs: z.optional(z.number().check(z.positive())) }), result: PassView },
+  /** For admins. */
+  revoke: { params: z.object({ key: Hash }), result: Nothing },
+};
+
+export type PeerCall = keyof typeof PEER_CALLS;
+export type PeerParams<C extends PeerCall> = z.infer<(typeof PEER_CALLS)[C]["params"]>;
+export type PeerResult<C extends PeerCall> = z.infer<(typeof PEER_CALLS)[C]["result"]>;
+
+/** Where the page shows one task. */
+export const taskPath = (task: string): string => `/#task=${task}`;
