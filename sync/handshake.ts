@@ -75,6 +75,7 @@ async function shake<T>(socket: Socket, platform: Platform, self: Identity, step
   try {
     return { ...(await steps(party)), resume };
   } catch (error) {
+    socket.onFrame = () => undefined;
     socket.close();
     throw error;
   } finally {

@@ -8,7 +8,7 @@ import { formatLink, type Invitation, Invitations, parseLink } from "./pairing";
 import type { Platform, Socket } from "./ports";
 import { Hash } from "./record";
 import { messageOf, Refusal } from "./refusal";
-import { MAX_DEVICES, PASS_MAX_MS, Role, type Roster, Terms } from "./roster";
+import { MAX_DEVICES, PASS_MAX_MS, type Roster, Terms } from "./roster";
 import { Signal } from "./signal";
 
 const REDIAL_MS = 500;
@@ -36,6 +36,8 @@ export interface Trouble {
 export class Mesh {
   readonly links = new Set<Link>();
   readonly linked = new Signal<Link>();
+  /** A device has used an invitation. */
+  readonly invited = new Signal<DeviceCard>();
   /** A link came or went, or a peer's trouble changed. */
   readonly changed = new Signal();
   /** Why each peer's last connection failed. Cleared when one succeeds. */
@@ -92,6 +94,9 @@ export class Mesh {
     try {
       await this.roster.introduce([greeted.peer]);
       await this.roster.allow(key, { role: "admin", expires: null, url, granted: greeted.terms });
+    } catch (error) {
+      socket.close();
+      throw error;
     } finally {
       this.dialling.delete(key);
     }
@@ -139,18 +144,16 @@ export class Mesh {
     const invitation = this.invitations.redeem(secret);
     if (!invitation) return "invitation";
     const role = invitation.role ?? (card.kind === "phone" ? "steer" : "admin");
-    const terms = { role, expires: this.platform.clock.now() + Math.min(invitation.passMs ?? Infinity, PASS_MAX_MS) };
+    const passMs = Math.min(invitation.passMs ?? Infinity, PASS_MAX_MS);
+    const terms = { role, expires: this.platform.clock.now() + passMs };
     await this.roster.introduce([card]);
-    await this.roster.allow(card.key, terms);
+    await this.roster.allow(card.key, { ...terms, passMs });
+    this.invited.emit(card);
     return terms;
   }
 
-  private mayLink(key: string): boolean {
-    return Role.safeParse(this.roster.standing(key)).success;
-  }
-
   private adopt(socket: Socket, { peer, session, resume }: Greeted): void {
-    if (this.stopped || !this.mayLink(peer.key)) return socket.close();
+    if (this.stopped || !this.roster.mayLink(peer.key)) return socket.close();
     const link = new Link(peer, socket, session, this.platform.clock, (...message) => this.receive(...message));
     this.links.add(link);
     this.troubles.delete(peer.key);
@@ -175,7 +178,7 @@ export class Mesh {
       return void (await learning);
     }
     await this.news.get(link);
-    if (!this.mayLink(link.peer.key)) return void link.close();
+    if (!this.roster.mayLink(link.peer.key)) return void link.close();
     const handler = this.handlers.get(topic);
     if (!handler) throw new Refusal(`${this.self.card.name} does not offer "${topic}".`);
     return handler(link, parcel);
@@ -204,7 +207,7 @@ export class Mesh {
     let next = REVIEW_MS;
     for (const link of this.links) {
       const { key } = link.peer;
-      if (!this.mayLink(key)) link.close();
+      if (!this.roster.mayLink(key)) link.close();
       else next = Math.min(next, (this.roster.allowed[key]?.expires ?? Infinity) - clock.now());
       this.roster.visit(key).catch((error) => report("noting a visit", error));
     }
@@ -233,6 +236,8 @@ export class Mesh {
       this.adopt(socket, await knock(socket, this.platform, this.self, card));
       return REDIAL_MS;
     } catch (error) {
+      // A join may have made a link while this attempt was under way.
+      if (this.linkTo(key)) return REDIAL_MS;
       const code = error instanceof Refusal ? error.code : "fault";
       const known = this.troubles.get(key)?.code === code;
       this.troubles.set(key, { code, message: messageOf(error) });

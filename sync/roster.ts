@@ -23,6 +23,8 @@ export type Terms = z.infer<typeof Terms>;
 
 const Pass = z.extend(Terms, {
   seen: z.number(),
+  /** How long it was given for, and so how long a renewal lasts. */
+  passMs: z.optional(z.number()),
   /** Where to reach it, if this device is the one that dials. */
   url: z.optional(z.string()),
   /** What it last said this device may do there. */
@@ -84,6 +86,10 @@ export class Roster {
     return hasLapsed(pass, this.platform.clock.now()) ? "expired" : pass.role;
   }
 
+  mayLink(key: string): boolean {
+    return Role.safeParse(this.standing(key)).success;
+  }
+
   /** The key of the device that a user means by a name or the start of a key. Paired devices come first. */
   find(wanted: string): string {
     const known = Object.values(this.introduced).filter(({ key }) => !this.revoked.includes(key));
@@ -110,8 +116,20 @@ export class Roster {
   /** Lets an introduced device in, or changes its pass. Never undoes a revocation. */
   allow(key: string, terms: Terms & Partial<Pass>): Promise<void> {
     return this.update((next) => {
-      if (next.revoked.includes(key)) throw new Refusal("That device was revoked. Pair it again with: baton pair");
+      if (next.revoked.includes(key))
+        throw new Refusal(`${this.name(key)} was revoked. Run \`baton pair\` on this device, and join from that one.`);
       next.allowed[key] = { ...next.allowed[key], ...terms, seen: this.platform.clock.now() };
+    });
+  }
+
+  /** Starts a pass afresh, lapsed or not. A short pass stays short unless `passMs` says otherwise. */
+  renew(key: string, passMs?: number): Promise<void> {
+    return this.update((next) => {
+      const pass = next.allowed[key];
+      if (!pass || pass.expires === null) return;
+      pass.passMs = Math.min(passMs ?? pass.passMs ?? Infinity, PASS_MAX_MS);
+      pass.seen = this.platform.clock.now();
+      pass.expires = pass.seen + pass.passMs;
     });
   }
 

@@ -1,0 +1,74 @@
+/** The daemon's side of pairing. Loading it opens no port: only a route that the user has chosen does. */
+import pages from "baton:phone";
+import type { DeviceCard } from "../../../sync/identity";
+import { INVITATION_MS, type Invitation, parseLink } from "../../../sync/pairing";
+import { Refusal } from "../../../sync/refusal";
+import type { Device } from "../../agent/device";
+import type { Home } from "../home";
+import { serveFiles } from "../workspace/mover";
+import { serveCalls } from "./calls";
+import { Notifier } from "./notifier";
+import { Passes } from "./passes";
+import { type Choice, Routes } from "./routes";
+import { listen } from "./server";
+
+export interface NetOptions {
+  device: Device;
+  home: Home;
+  /** Gives this device a new key and restarts the daemon. */
+  rekey(): Promise<void>;
+}
+
+export type Net = Awaited<ReturnType<typeof openNet>>;
+
+export async function openNet({ device, home, rekey }: NetOptions) {
+  const { mesh } = await device.connect();
+  const routes = new Routes(device.platform, (host, port) => listen(host, port, pages, (wire) => mesh.accept(wire)));
+  const passes = new Passes(device, mesh);
+  serveFiles(mesh, home, device);
+  const notifier = await Notifier.open(device, () => routes.route?.url);
+  serveCalls(mesh, device, passes, notifier);
+  await routes.restore();
+
+  return {
+    routes,
+    passes,
+    notifier,
+
+    async pair(choice: Choice, invitation: Invitation) {
+      const chosen = await routes.choose(choice);
+      return { ...chosen, link: mesh.invite(chosen.route.url, invitation) };
+    },
+
+    /** The next device to pair, or null if none does while a link lasts. */
+    async paired(): Promise<DeviceCard | null> {
+      const { promise, resolve } = Promise.withResolvers<DeviceCard | null>();
+      const stops = [mesh.invited.on(resolve), device.platform.clock.after(INVITATION_MS, () => resolve(null))];
+      return promise.finally(() => stops.map((stop) => stop()));
+    },
+
+    /** Null if that device has revoked this one, which can then join only with a new key. */
+    async join(link: string): Promise<DeviceCard | null> {
+      const { dh } = parseLink(link);
+      return mesh.join(link).catch((error) => {
+        // A stranger's link must not be able to make this device give up its key.
+        const isKnown = Object.values(device.roster.introduced).some((card) => card.dh === dh);
+        if (isKnown && error instanceof Refusal && error.code === "revoked") return null;
+        throw error;
+      });
+    },
+
+    async rekey(): Promise<void> {
+      const busy = device.list().find(({ owner, status }) => owner === device.key && status === "running");
+      if (busy)
+        throw new Refusal(`This device was revoked, and pairing again restarts it. First run: baton stop ${busy.id}`);
+      await rekey();
+    },
+
+    close(): void {
+      notifier.close();
+      mesh.close();
+      routes.close();
+    },
+  };
+}

@@ -1,0 +1,183 @@
+/** Tells the user's phones, once, of each alert in the tasks that this device sees. */
+import * as z from "zod/mini";
+import { base64 } from "../../../sync/bytes";
+import { messageOf, Refusal } from "../../../sync/refusal";
+import { Turns } from "../../../sync/turns";
+import type { Device } from "../../agent/device";
+import type { Task } from "../../agent/task";
+import { type Alert, alertsOf } from "../../task/alerts";
+import { Delivery, type PushStatus, Subscription, taskPath } from "../../task/peers";
+import { newPushKeys, sendNtfy, sendPush } from "./delivery";
+
+/** An older alert, such as one that arrives after a night offline, is history. */
+export const FRESH_MS = 10 * 60_000;
+const RETRY_MS = [2000, 15_000, 60_000];
+const NTFY = "ntfy";
+const PUBLIC_NTFY = "https://ntfy.sh";
+
+/** `to` is an ntfy topic's address or a push subscription; null once the push service has ended it. */
+const Outlet = z.object({
+  to: z.nullable(z.union([z.string(), Subscription])),
+  since: z.number(),
+  last: z.nullable(Delivery),
+});
+
+const Saved = z.object({
+  keys: z.optional(z.object({ publicKey: z.string(), privateKey: z.string() })),
+  /** By device key, or under `NTFY`. */
+  outlets: z.record(z.string(), Outlet),
+  /** The time of each fresh alert that has been sent. */
+  told: z.record(z.string(), z.number()),
+});
+type Saved = z.infer<typeof Saved>;
+
+type Message = Pick<Alert, "headline" | "detail"> & { task: string };
+
+export class Notifier {
+  private readonly turns = new Turns();
+  private readonly stops = new Set<() => void>();
+
+  private constructor(
+    private readonly device: Device,
+    private readonly saved: Saved,
+    private readonly pageUrl: () => string | undefined,
+  ) {}
+
+  static async open(device: Device, pageUrl: () => string | undefined): Promise<Notifier> {
+    const json = await device.platform.store.get("notify");
+    const notifier = new Notifier(device, json ? Saved.parse(JSON.parse(json)) : { outlets: {}, told: {} }, pageUrl);
+    notifier.stops.add(device.shelf.touched.on((task) => notifier.consider(task)));
+    notifier.stops.add(device.roster.changed.on(() => notifier.dropUnpaired()));
+    // Recovery from a crash may have found an unknown outcome before this was listening.
+    for (const { id, needsUser, updatedAt } of device.list())
+      if (needsUser && updatedAt > notifier.now() - FRESH_MS) await device.shelf.with(id, (t) => notifier.consider(t));
+    return notifier;
+  }
+
+  close(): void {
+    for (const stop of this.stops) stop();
+  }
+
+  async pushKey(): Promise<string> {
+    const keys = this.saved.keys ?? (await newPushKeys());
+    this.saved.keys ??= keys;
+    await this.save();
+    return this.saved.keys.publicKey;
+  }
+
+  async subscribe(key: string, to: Subscription | null): Promise<PushStatus> {
+    await this.setOutlet(key, to);
+    return this.pushStatus(key);
+  }
+
+  pushStatus(key: string): PushStatus {
+    const outlet = this.saved.outlets[key];
+    return { subscribed: !!outlet?.to, last: outlet?.last ?? null };
+  }
+
+  /** A topic's name is its only secret, so a server given without one gets a name that cannot be guessed. */
+  async useNtfy(address: string | null = PUBLIC_NTFY): Promise<void> {
+    if (address === null) return this.setOutlet(NTFY, null);
+    const url = URL.parse(address);
+    if (!url || !/^https?:$/.test(url.protocol) || url.username)
+      throw new Refusal(`"${address}" is not an ntfy server or topic. Give an address such as ${PUBLIC_NTFY}.`);
+    const current = this.saved.outlets[NTFY]?.to;
+    if (url.pathname === "/" && typeof current === "string" && new URL(current).origin === url.origin) return;
+    if (url.pathname === "/") url.pathname = `baton-${base64(this.device.platform.crypto.random(16))}`;
+    await this.setOutlet(NTFY, url.href);
+  }
+
+  status() {
+    return Object.entries(this.saved.outlets).map(([key, { to, last }]) => ({
+      by: key === NTFY ? ("ntfy" as const) : ("push" as const),
+      to: typeof to === "string" ? to : this.device.roster.name(key),
+      last,
+    }));
+  }
+
+  /** Resolves when the services have answered. The result is in the status. */
+  async test(only?: string): Promise<void> {
+    const keys = Object.keys(this.saved.outlets).filter((key) => key === (only ?? key));
+    if (keys.length === 0)
+      throw new Refusal("No notifications are set up. Turn them on in the phone's settings, or run: baton notify ntfy");
+    const message = { task: "", headline: "Notifications work.", detail: this.device.self.card.name };
+    await Promise.all(keys.map((key) => this.deliver(key, message)));
+  }
+
+  private consider({ id, state }: Task): void {
+    const { outlets, told } = this.saved;
+    if (Object.keys(outlets).length === 0) return;
+    const oldest = this.now() - FRESH_MS;
+    for (const alert of alertsOf(state)) {
+      if (alert.at < oldest || alert.id in told) continue;
+      for (const [old, at] of Object.entries(told)) if (at < oldest) delete told[old];
+      told[alert.id] = alert.at;
+      const keys = Object.keys(outlets).filter((key) => alert.at >= (outlets[key]?.since ?? Infinity));
+      this.unattended(this.save().then(() => Promise.all(keys.map((key) => this.insist(key, id, alert, 0)))));
+    }
+  }
+
+  /** Tries again while the failure may pass and the alert still stands. */
+  private async insist(key: string, task: string, alert: Alert, attempt: number): Promise<void> {
+    const { shelf, roster, platform } = this.device;
+    const mayHear = key === NTFY || (roster.mayLink(key) && shelf.shares(task, key));
+    const stands = await shelf.with(task, ({ state }) => alertsOf(state).some(({ id }) => id === alert.id));
+    if (!mayHear || (attempt > 0 && !stands)) return;
+    const wait = RETRY_MS[attempt];
+    if ((await this.deliver(key, { ...alert, task })) !== "passing" || wait === undefined) return;
+    const cancel = platform.clock.after(wait, () => {
+      this.stops.delete(cancel);
+      this.unattended(this.insist(key, task, alert, attempt + 1));
+    });
+    this.stops.add(cancel);
+  }
+
+  /** Notes how it went, and returns the code of a failure. */
+  private async deliver(key: string, message: Message): Promise<string | undefined> {
+    const outlet = this.saved.outlets[key];
+    if (!outlet?.to) return undefined;
+    let code: string | undefined;
+    try {
+      await this.send(outlet.to, message);
+      outlet.last = { at: this.now(), error: null };
+    } catch (error) {
+      this.device.platform.report("sending a notification", error);
+      outlet.last = { at: this.now(), error: messageOf(error) };
+      code = error instanceof Refusal ? error.code : "fault";
+      if (code === "gone" && key !== NTFY) outlet.to = null;
+    }
+    await this.save();
+    return code;
+  }
+
+  private async send(to: string | Subscription, { task, headline, detail }: Message): Promise<void> {
+    const page = this.pageUrl();
+    if (typeof to === "string") return sendNtfy(to, headline, page && page + (task && taskPath(task)));
+    if (!this.saved.keys) throw new Refusal("That subscription is for another computer. Turn notifications on again.");
+    return sendPush(to, this.saved.keys, { task, title: headline, body: detail });
+  }
+
+  private setOutlet(key: string, to: string | Subscription | null): Promise<void> {
+    const { outlets } = this.saved;
+    if (to === null) delete outlets[key];
+    else if (!Bun.deepEquals(outlets[key]?.to, to)) outlets[key] = { to, since: this.now(), last: null };
+    return this.save();
+  }
+
+  private dropUnpaired(): void {
+    for (const key of Object.keys(this.saved.outlets))
+      if (key !== NTFY && !this.device.roster.allowed[key]) this.unattended(this.setOutlet(key, null));
+  }
+
+  private save(): Promise<void> {
+    return this.turns.take(() => this.device.platform.store.set("notify", JSON.stringify(this.saved)));
+  }
+
+  private unattended(work: Promise<unknown>): void {
+    work.catch((error) => this.device.platform.report("notifying", error));
+  }
+
+  private now(): number {
+    return this.device.platform.clock.now();
+  }
+}

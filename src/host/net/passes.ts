@@ -1,0 +1,100 @@
+/** Renewing and revoking passes, for this device's user and for admins elsewhere. */
+import type { Link } from "../../../sync/link";
+import type { Mesh } from "../../../sync/mesh";
+import { Refusal } from "../../../sync/refusal";
+import type { Device } from "../../agent/device";
+import { type PassView, PEER_CALLS } from "../../task/peers";
+import { viewOf } from "../../task/view";
+
+export class Passes {
+  constructor(
+    private readonly device: Device,
+    private readonly mesh: Mesh,
+  ) {}
+
+  /** The passes that this device has given out. */
+  here(): PassView[] {
+    const { roster } = this.device;
+    return Object.entries(roster.allowed).flatMap(([key, { role, expires }]) =>
+      expires === null ? [] : [{ key, role, expires, lapsed: roster.standing(key) === "expired" }],
+    );
+  }
+
+  async renewHere(key: string, passMs?: number): Promise<PassView> {
+    await this.device.roster.renew(key, passMs);
+    const pass = this.here().find((view) => view.key === key);
+    if (!pass) throw this.passless(key);
+    return pass;
+  }
+
+  /** What to weigh before confirming a device: its role on each computer in reach, and the trust that it could use. */
+  async review(key: string) {
+    const { device } = this;
+    const elsewhere = await Promise.all(
+      this.administered().map(async (link) => {
+        const { value } = await link.call("passes", {});
+        return PEER_CALLS.passes.result.parse(value).map((pass) => ({ ...pass, issuer: link.peer }));
+      }),
+    );
+    const all = [...this.here().map((pass) => ({ ...pass, issuer: device.self.card })), ...elsewhere.flat()];
+    const passes = all.filter((pass) => pass.key === key);
+    if (passes.length === 0) throw this.passless(key);
+    const grants = [];
+    for (const { id } of device.list().filter((task) => !task.private)) {
+      const view = await device.shelf.with(id, ({ state }) => viewOf(state, device.presence(), this.now()));
+      grants.push(...view.grants.map(({ covers }) => ({ task: id, goal: view.goal, covers })));
+    }
+    return { name: device.roster.name(key), passes, grants };
+  }
+
+  /** Renews the pass that `issuer` gave. */
+  async confirm(key: string, issuer: string, passMs?: number): Promise<PassView> {
+    if (issuer === this.device.key) return this.renewHere(key, passMs);
+    const link = this.mesh.linkTo(issuer);
+    if (!link) throw new Refusal(`${this.device.roster.name(issuer)} is out of reach. Try again when it is on.`);
+    return PEER_CALLS.confirm.result.parse((await link.call("confirm", { value: { key, passMs } })).value);
+  }
+
+  async revokeHere(key: string): Promise<void> {
+    const { roster } = this.device;
+    if (key === this.device.key)
+      throw new Refusal(`${roster.name(key)} cannot revoke itself. Do it on another device.`);
+    if (!roster.introduced[key]) throw new Refusal("No such device is known here. See the list with: baton devices");
+    await roster.revoke([key]);
+  }
+
+  /** Says which computers have confirmed it, which will hear when they connect, and which do not heed this one. */
+  async revoke(key: string) {
+    const { roster } = this.device;
+    await this.revokeHere(key);
+    const links = this.administered();
+    const answers = await Promise.allSettled(links.map((link) => link.call("revoke", { value: { key } })));
+    const told = new Set(links.filter((_, at) => answers[at]?.status === "fulfilled").map(({ peer }) => peer.key));
+    const others = Object.entries(roster.allowed)
+      .filter(([other]) => roster.introduced[other]?.kind === "computer")
+      .map(([other, { granted }]) => {
+        const state = told.has(other) ? "done" : granted?.role === "admin" ? "later" : "ignored";
+        return { name: roster.name(other), state } as const;
+      });
+    return { name: roster.name(key), others };
+  }
+
+  private administered(): Link[] {
+    const { allowed } = this.device.roster;
+    return Object.keys(allowed)
+      .filter((key) => allowed[key]?.granted?.role === "admin")
+      .flatMap((key) => this.mesh.linkTo(key) ?? [])
+      .filter(({ peer }) => peer.kind === "computer");
+  }
+
+  private now(): number {
+    return this.device.platform.clock.now();
+  }
+
+  private passless(key: string): Refusal {
+    const name = this.device.roster.name(key);
+    return new Refusal(
+      `${name} has no pass here, nor on a computer in reach where this one is an admin. Run: baton pair`,
+    );
+  }
+}

@@ -1,0 +1,131 @@
+/** The one port: the phone's page, and the WebSocket that links are made on. Nothing here trusts its caller. */
+import type { ServerWebSocket } from "bun";
+import { Hono } from "hono";
+import { MAX_MESSAGE_BYTES } from "../../../sync/link";
+import { MAX_FRAME_BYTES } from "../../../sync/noise";
+import type { Socket } from "../../../sync/ports";
+
+/** Connections that have not yet proved a paired key. A newcomer displaces the oldest, so idlers lock nobody out. */
+export const MAX_STRANGERS = 64;
+export const MAX_REQUESTS_PER_SECOND = 200;
+const IDLE_SECONDS = 10;
+
+export type Pages = Record<string, { type: string; gzip: string }>;
+
+const HEADERS = {
+  "content-security-policy": [
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "img-src 'self' blob:",
+    // The page links to every computer that it is paired with, not only the one that served it.
+    "connect-src 'self' ws: wss:",
+    "manifest-src 'self'",
+    "worker-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+  ].join("; "),
+  "x-content-type-options": "nosniff",
+  "referrer-policy": "no-referrer",
+  "cross-origin-resource-policy": "same-origin",
+  "cache-control": "no-cache",
+  vary: "accept-encoding",
+};
+
+interface Caller {
+  address: string;
+  upgrade(): boolean;
+}
+
+/** Counts each address's requests in the current second. */
+export function rateLimit(now: () => number): (address: string) => boolean {
+  const counts = new Map<string, number>();
+  let second = 0;
+  return (address) => {
+    const current = Math.floor(now() / 1000);
+    if (current !== second) counts.clear();
+    second = current;
+    const count = (counts.get(address) ?? 0) + 1;
+    counts.set(address, count);
+    return count <= MAX_REQUESTS_PER_SECOND;
+  };
+}
+
+export function site(pages: Pages, now: () => number) {
+  const admits = rateLimit(now);
+  const files = new Map(
+    Object.entries(pages).map(([path, { type, gzip }]) => {
+      return [path, { type, gzip: Uint8Array.fromBase64(gzip), etag: `W/"${Bun.hash(gzip).toString(36)}"` }];
+    }),
+  );
+  return new Hono<{ Bindings: Caller }>()
+    .use(async (c, next) => {
+      if (admits(c.env.address)) return next();
+      return c.text(`More than ${MAX_REQUESTS_PER_SECOND} requests a second.`, 429, { "retry-after": "1" });
+    })
+    .get("/link", (c) => (c.env.upgrade() ? c.body(null) : c.text("This address takes a WebSocket.", 426)))
+    .get("*", (c) => {
+      const file = files.get(c.req.path) ?? (c.req.path === "/" ? files.get("/index.html") : undefined);
+      if (!file) return c.notFound();
+      const headers = { ...HEADERS, "content-type": file.type, etag: file.etag };
+      if (c.req.header("if-none-match") === file.etag) return c.body(null, 304, headers);
+      if (!c.req.header("accept-encoding")?.includes("gzip")) return c.body(Bun.gunzipSync(file.gzip), 200, headers);
+      return c.body(file.gzip, 200, { ...headers, "content-encoding": "gzip" });
+    });
+}
+
+export interface Listener {
+  host: string;
+  port: number;
+  stop(): void;
+}
+
+type Wire = ServerWebSocket<{ socket?: Socket }>;
+
+/** `accept` rejects for a connection that does not become a link. Throws if the address cannot be bound. */
+export function listen(host: string, port: number, pages: Pages, accept: (socket: Socket) => Promise<void>): Listener {
+  const app = site(pages, Date.now);
+  const strangers = new Set<Wire>();
+  const server = Bun.serve<Wire["data"]>({
+    hostname: host,
+    port,
+    development: false,
+    idleTimeout: IDLE_SECONDS,
+    maxRequestBodySize: 1024,
+    fetch: (request, self) =>
+      app.fetch(request, {
+        address: self.requestIP(request)?.address ?? "",
+        upgrade: () => self.upgrade(request, { data: {} }),
+      }),
+    websocket: {
+      maxPayloadLength: MAX_FRAME_BYTES,
+      // Past this limit Bun would drop frames, and every later one would fail to decrypt.
+      backpressureLimit: 2 * MAX_MESSAGE_BYTES,
+      closeOnBackpressureLimit: true,
+      open(wire) {
+        const [oldest] = strangers;
+        if (oldest && strangers.size >= MAX_STRANGERS) {
+          strangers.delete(oldest);
+          oldest.terminate();
+        }
+        strangers.add(wire);
+        wire.data.socket = socketOn(wire);
+        // A failed handshake is the stranger's to hear of. Logging it would let anyone fill the disk.
+        const settled = () => strangers.delete(wire);
+        accept(wire.data.socket).then(settled, settled);
+      },
+      message: (wire, frame) => (typeof frame === "string" ? wire.terminate() : wire.data.socket?.onFrame(frame)),
+      close: (wire) => wire.data.socket?.onClose(),
+    },
+  });
+  return { host, port: server.port ?? port, stop: () => void server.stop(true) };
+}
+
+const socketOn = (wire: Wire): Socket => ({
+  send: (frame) => void wire.sendBinary(frame),
+  close: () => wire.close(),
+  buffered: () => wire.getBufferedAmount(),
+  onFrame: () => undefined,
+  onClose: () => undefined,
+});
