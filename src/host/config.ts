@@ -12,7 +12,7 @@ const Config = z.strictObject({
     z.record(
       z.string(),
       z.strictObject({
-        api: maybe(z.enum(["openai", "anthropic"])),
+        api: maybe(z.enum(["openai", "anthropic", "responses"])),
         base_url: maybe(z.url()),
         api_key: maybe(z.string()),
         api_key_env: maybe(z.string()),

@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { signatureOf } from "./model-streams";
 
-export type Api = "anthropic" | "openai";
+export type Api = "anthropic" | "openai" | "responses";
 
 export interface SeenMessage {
   role: "user" | "assistant" | "tool";
@@ -96,9 +96,10 @@ const Anthropic = z.strictObject({
 });
 
 const CallId = z.string().check(z.minLength(1), z.maxLength(40));
+const ImageData = z.string().check(z.regex(/^data:image\/(jpeg|png|gif|webp);base64,./));
 const ImageUrl = z.strictObject({
   type: z.literal("image_url"),
-  image_url: z.strictObject({ url: z.string().check(z.regex(/^data:image\/(jpeg|png|gif|webp);base64,./)) }),
+  image_url: z.strictObject({ url: ImageData }),
 });
 const OpenAI = z.strictObject({
   model: Words,
@@ -134,6 +135,43 @@ const OpenAI = z.strictObject({
     ]),
   ),
 });
+
+const InputPart = z.discriminatedUnion("type", [
+  z.strictObject({ type: z.literal("input_text"), text: Words }),
+  z.strictObject({ type: z.literal("input_image"), image_url: ImageData, detail: z.literal("auto") }),
+]);
+const Responses = z.strictObject({
+  model: Words,
+  stream: z.literal(true),
+  store: z.literal(false),
+  include: maybe(z.array(z.literal("reasoning.encrypted_content"))),
+  instructions: maybe(Words),
+  tools: z.array(
+    z.strictObject({
+      type: z.literal("function"),
+      name: Name,
+      description: maybe(z.string()),
+      parameters: Schema,
+      strict: z.boolean(),
+    }),
+  ),
+  input: some(
+    z.union([
+      z.strictObject({ type: z.literal("message"), role: z.literal("user"), content: some(InputPart) }),
+      z.strictObject({ type: z.literal("message"), role: z.literal("assistant"), content: Words }),
+      z.strictObject({ type: z.literal("function_call"), call_id: CallId, name: Name, arguments: z.string() }),
+      z.strictObject({ type: z.literal("function_call_output"), call_id: CallId, output: z.string() }),
+      z.strictObject({
+        type: z.literal("reasoning"),
+        id: Words,
+        summary: z.array(z.strictObject({ type: z.literal("summary_text"), text: z.string() })),
+        encrypted_content: Words,
+      }),
+    ]),
+  ),
+});
+
+const mediaTypeOf = (url: string): string => url.slice("data:".length, url.indexOf(";"));
 
 type Contents = Pick<ModelRequest, "model" | "system" | "messages" | "tools">;
 
@@ -197,7 +235,7 @@ function fromOpenAI(body: unknown): Contents {
     must(message.role !== messages[index - 1]?.role, `messages.${index}: roles must alternate`);
     if (message.role === "user") {
       const parts = typeof message.content === "string" ? [] : message.content;
-      const images = parts.flatMap((part) => ("image_url" in part ? (part.image_url.url.split(/[:;]/)[1] ?? []) : []));
+      const images = parts.flatMap((part) => ("image_url" in part ? mediaTypeOf(part.image_url.url) : []));
       return [seen("user", { text: textIn(message.content), images })];
     }
     must(message.content || message.tool_calls, `messages.${index}: an assistant message needs content or calls`);
@@ -210,6 +248,30 @@ function fromOpenAI(body: unknown): Contents {
   });
   const system = messages[0]?.role === "system" ? messages[0].content : "";
   return { model, system, messages: view, tools: tools.map((tool) => tool.function) };
+}
+
+function fromResponses(body: unknown): Contents {
+  const { model, instructions = "", tools, input } = parsed(Responses, body);
+  const messages: SeenMessage[] = [];
+  for (const item of input) {
+    if (item.type === "function_call_output") messages.push(seen("tool", { call: item.call_id, text: item.output }));
+    else if (item.type === "message" && item.role === "user") {
+      const images = item.content.flatMap((part) => ("image_url" in part ? mediaTypeOf(part.image_url) : []));
+      messages.push(seen("user", { text: textIn(item.content), images }));
+    } else {
+      const last = messages.at(-1);
+      const reply = last?.role === "assistant" ? last : seen("assistant", {});
+      if (reply !== last) messages.push(reply);
+      if (item.type === "message") reply.text += item.content;
+      else if (item.type === "function_call") {
+        reply.calls.push({ id: item.call_id, name: item.name, args: JSON.parse(item.arguments) });
+      } else {
+        reply.thinking = textIn(item.summary);
+        must(item.encrypted_content === signatureOf(reply.thinking), "the encrypted content could not be verified");
+      }
+    }
+  }
+  return { model, system: instructions, messages, tools };
 }
 
 function checkOrder(messages: SeenMessage[]): void {
@@ -231,12 +293,12 @@ function checkOrder(messages: SeenMessage[]): void {
 
 export function readRequest(api: Api, headers: Headers, raw: string): ModelRequest {
   must(headers.get("content-type")?.startsWith("application/json"), "the content type must be JSON");
-  must(api === "openai" || headers.has("anthropic-version"), "the anthropic-version header is required");
+  must(api !== "anthropic" || headers.has("anthropic-version"), "the anthropic-version header is required");
   const body: unknown = JSON.parse(raw, (_, value) => {
     must(typeof value !== "string" || value.isWellFormed(), "the body holds half of a surrogate pair");
     return value;
   });
-  const contents = api === "anthropic" ? fromAnthropic(body) : fromOpenAI(body);
+  const contents = { anthropic: fromAnthropic, openai: fromOpenAI, responses: fromResponses }[api](body);
   const { messages, tools } = contents;
   checkOrder(messages);
   must(new Set(tools.map(({ name }) => name)).size === tools.length, "tool names must be unique");

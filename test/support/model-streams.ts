@@ -38,7 +38,7 @@ const callsOf = ({ calls = [] }: Answer, prefix: string) =>
     id: id === null ? undefined : (id ?? `${prefix}_${index}`),
   }));
 
-export const event = (type: string, fields: object = {}): string =>
+const event = (type: string, fields: object = {}): string =>
   `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`;
 
 async function* anthropic(answer: Answer, turn: number): AsyncIterable<string> {
@@ -103,4 +103,46 @@ async function* openai(answer: Answer, turn: number): AsyncIterable<string> {
   yield "data: [DONE]\n\n";
 }
 
-export const EVENTS = { anthropic, openai };
+async function* responses(answer: Answer, turn: number): AsyncIterable<string> {
+  const output: object[] = [];
+  const added = (item: object) => event("response.output_item.added", { output_index: output.length, item });
+  const done = (item: object) => event("response.output_item.done", { output_index: output.push(item) - 1, item });
+  const head = { id: `resp_${turn}`, object: "response", created_at: 1, model: "scripted", output };
+  yield event("response.created", { response: { ...head, status: "in_progress" } });
+  if (answer.thinking) {
+    const summary = [{ type: "summary_text", text: answer.thinking }];
+    const item = { type: "reasoning", id: `rs_${turn}`, summary, encrypted_content: signatureOf(answer.thinking) };
+    yield added(item) + done(item);
+  }
+  const refuses = answer.end === "refusal";
+  const partOf = (text: string) =>
+    refuses ? { type: "refusal", refusal: text } : { type: "output_text", text, annotations: [] };
+  const message = { type: "message", id: `msg_${turn}`, role: "assistant", content: [] };
+  const place = { item_id: message.id, output_index: output.length, content_index: 0 };
+  if (answer.text || answer.later) {
+    yield added(message) + event("response.content_part.added", { ...place, part: partOf("") });
+  }
+  let text = "";
+  for await (const delta of textOf(answer)) {
+    text += delta;
+    yield event(refuses ? "response.refusal.delta" : "response.output_text.delta", { ...place, delta });
+  }
+  if (text) yield done({ ...message, status: "completed", content: [partOf(text)] });
+  for (const { id, name, raw } of callsOf(answer, `call_${turn}`)) {
+    const item = { type: "function_call", id: `fc_${turn}_${output.length}`, call_id: id, name, arguments: "" };
+    yield added(item) + done({ ...item, arguments: raw, status: "completed" });
+  }
+  if (answer.end === "error") {
+    const error = { code: "server_error", message: "Overloaded" };
+    yield event("response.failed", { response: { ...head, status: "failed", error } });
+  }
+  if (answer.end === "error" || answer.end === "cut") return;
+  const reason = answer.end === "length" ? "max_output_tokens" : refuses && !text && "content_filter";
+  const status = reason ? "incomplete" : "completed";
+  const usage = { input_tokens: USAGE.input, output_tokens: USAGE.output, total_tokens: USAGE.input + USAGE.output };
+  yield event(`response.${status}`, {
+    response: { ...head, status, usage, error: null, incomplete_details: reason ? { reason } : null },
+  });
+}
+
+export const EVENTS = { anthropic, openai, responses };

@@ -1,6 +1,6 @@
 /**
- * The one scripted model: a real HTTP server on loopback that speaks streamed Anthropic Messages and OpenAI Chat
- * Completions, and answers 400 to a request that its vendor would refuse.
+ * The one scripted model: a real HTTP server on loopback that speaks streamed Anthropic Messages, OpenAI Chat
+ * Completions and OpenAI Responses, and answers 400 to a request that its vendor would refuse.
  *
  *   const model = scriptedModel();
  *   model.script(call("bash", { command: "ls" }), [fail(529), cut("Hal"), "Half done."]);
@@ -112,7 +112,7 @@ export function scriptedModel({ key }: { key?: string | null } = {}) {
     requests,
     violations,
     /** The environment that points baton at this server. */
-    variables: (api: Api = "anthropic"): Record<string, string> => ({
+    variables: (api: "anthropic" | "openai" = "anthropic"): Record<string, string> => ({
       BATON_MODEL: `${api}/scripted`,
       [`${api.toUpperCase()}_API_KEY`]: key ?? MODEL_KEY,
       [`${api.toUpperCase()}_BASE_URL`]: api === "openai" ? `${url}/v1` : url,
@@ -129,7 +129,11 @@ export function scriptedModel({ key }: { key?: string | null } = {}) {
   };
 }
 
-const ROUTES: Record<string, Api> = { "/v1/messages": "anthropic", "/v1/chat/completions": "openai" };
+export const ROUTES: Record<string, Api> = {
+  "/v1/responses": "responses",
+  "/v1/messages": "anthropic",
+  "/v1/chat/completions": "openai",
+};
 
 const ERROR_TYPES: Record<number, string> = {
   401: "authentication_error",

@@ -1,0 +1,118 @@
+/** Anthropic's Messages API. */
+import { Stream } from "@anthropic-ai/sdk/core/streaming";
+import type { MessageCreateParamsStreaming, ToolResultBlockParam } from "@anthropic-ai/sdk/resources/messages";
+import * as z from "zod/mini";
+import type { ToolCall } from "../../task/records";
+import type { Reply } from "../ports";
+import { type Dialect, notesAt } from "./dialect";
+
+const MAX_REPLY_TOKENS = 32_000;
+
+const Text = z.nullish(z.string());
+const Tokens = z.nullish(z.int());
+const Usage = z.nullish(
+  z.object({
+    input_tokens: Tokens,
+    cache_creation_input_tokens: Tokens,
+    cache_read_input_tokens: Tokens,
+    output_tokens: Tokens,
+  }),
+);
+
+/** One shape for all events, so that kinds added later pass unread. */
+const Event = z.object({
+  message: z.optional(z.object({ usage: Usage })),
+  index: z.optional(z.number()),
+  content_block: z.optional(
+    z.looseObject({ type: z.string(), id: Text, name: Text, text: Text, thinking: Text, signature: Text }),
+  ),
+  delta: z.optional(z.object({ text: Text, partial_json: Text, thinking: Text, signature: Text, stop_reason: Text })),
+  usage: Usage,
+});
+
+const ENDS = new Map<string, Reply["end"]>([
+  ["max_tokens", "length"],
+  ["model_context_window_exceeded", "length"],
+  ["refusal", "refused"],
+]);
+
+export const messages: Dialect = {
+  path: "/v1/messages",
+  // The second lets a phone call the API from its page, with the key that its user typed there.
+  headers: { "anthropic-version": "2026-10-21", "anthropic-dangerous-direct-browser-access": "true" },
+  list: "messages",
+  events: Stream.rawEvents,
+
+  frame({ model }, { system, tools }) {
+    const fields: Omit<MessageCreateParamsStreaming, "messages"> = {
+      model,
+      stream: true,
+      max_tokens: MAX_REPLY_TOKENS,
+      cache_control: { type: "ephemeral" },
+      system: system || undefined,
+    };
+    if (tools.length) {
+      fields.tools = tools.map(({ name, description, parameters }) => ({
+        name,
+        description,
+        input_schema: { ...parameters, type: "object" },
+      }));
+    }
+    return { fields, lead: [] };
+  },
+
+  said({ text, calls, notes }) {
+    const uses = calls.flatMap((call, index) => [...notesAt(notes, index), { type: "tool_use", ...call }]);
+    return [{ role: "assistant", content: [...notesAt(notes), ...(text ? [{ type: "text", text }] : []), ...uses] }];
+  },
+
+  heard({ results, parts }) {
+    const answers = results.map(
+      ({ id, text, failed }): ToolResultBlockParam => ({
+        type: "tool_result",
+        tool_use_id: id,
+        content: text,
+        is_error: failed || undefined,
+      }),
+    );
+    const words = parts.map((part) =>
+      part.type === "text"
+        ? part
+        : { type: "image", source: { type: "base64", media_type: part.mediaType, data: part.base64 } },
+    );
+    return [{ role: "user", content: [...answers, ...words] }];
+  },
+
+  reader(draft) {
+    const calls = new Map<number | undefined, ToolCall>();
+    const thoughts = new Map<number | undefined, { thinking?: string | null; signature?: string | null }>();
+    let begun = false;
+    return (data) => {
+      const { message, index, content_block: block, delta, usage = message?.usage } = Event.parse(data);
+      if (block?.type === "thinking" || block?.type === "redacted_thinking") {
+        thoughts.set(index, block);
+        draft.notes.push(begun ? { call: draft.calls.length, value: block } : { value: block });
+      } else if (block) {
+        begun = true;
+        if (block.type === "text") draft.say(block.text ?? "");
+        if (block.type === "tool_use") {
+          const call = { id: block.id ?? "", name: block.name ?? "", arguments: "" };
+          calls.set(index, call);
+          draft.calls.push(call);
+        }
+      }
+      const call = calls.get(index);
+      const thought = thoughts.get(index);
+      if (delta?.text) draft.say(delta.text);
+      if (call && delta?.partial_json) call.arguments += delta.partial_json;
+      if (thought && delta?.thinking) thought.thinking = (thought.thinking ?? "") + delta.thinking;
+      if (thought && delta?.signature) thought.signature = delta.signature;
+      if (delta?.stop_reason) draft.end = ENDS.get(delta.stop_reason) ?? "finished";
+      if (usage) {
+        const cached = (usage.cache_creation_input_tokens ?? 0) + (usage.cache_read_input_tokens ?? 0);
+        const input = Math.max((usage.input_tokens ?? 0) + cached, draft.tokens?.input ?? 0);
+        draft.tokens = { input, output: usage.output_tokens ?? 0 };
+      }
+    };
+  },
+};

@@ -1,0 +1,125 @@
+/** Why one attempt failed, whether the vendors' rules say to try again, and what the user should do otherwise. */
+import * as z from "zod/mini";
+import { Refusal } from "../../../sync/refusal";
+import type { Endpoint } from "./providers";
+
+const MAX_DETAIL_CHARS = 500;
+
+const Label = z.nullish(z.union([z.string(), z.number()]));
+export const Problem = z.object({ message: z.nullish(z.string()), type: Label, code: Label });
+type Problem = z.infer<typeof Problem>;
+const Wrapped = z.object({ error: z.union([z.string(), Problem]) });
+
+/** The status that an error in mid-stream would have had before the stream began. */
+const STATUSES = new Map([
+  ["invalid_request_error", 400],
+  ["invalid_prompt", 400],
+  ["context_length_exceeded", 400],
+  ["authentication_error", 401],
+  ["billing_error", 402],
+  ["permission_error", 403],
+  ["not_found_error", 404],
+  ["request_too_large", 413],
+  ["rate_limit_error", 429],
+  ["rate_limit_exceeded", 429],
+]);
+
+export class Failure extends Error {
+  /** With no `status`, the provider gave no whole answer. */
+  constructor(
+    detail: string,
+    readonly status?: number,
+    private readonly headers = new Headers(),
+  ) {
+    super(detail);
+  }
+
+  static async of(response: Response): Promise<Failure> {
+    const text = await response.text();
+    return new Failure(detailIn(text) ?? (text || response.statusText), response.status, response.headers);
+  }
+
+  static inStream(error: string | Problem): Failure {
+    if (typeof error === "string") return new Failure(error, 500);
+    const named = STATUSES.get(String(error.code)) ?? STATUSES.get(String(error.type));
+    return new Failure(
+      describe(error),
+      typeof error.code === "number" && error.code >= 400 ? error.code : (named ?? 500),
+    );
+  }
+
+  private get unpaid(): boolean {
+    return this.status === 402 || /insufficient_quota|credit balance/.test(this.message);
+  }
+
+  get passing(): boolean {
+    const told = this.headers.get("x-should-retry");
+    if (told === "true" || told === "false") return told === "true";
+    return !this.unpaid && (this.status === undefined || this.status >= 500 || [408, 409, 429].includes(this.status));
+  }
+
+  /** Signed reasoning can be bound to an account or a prompt, and both may change with a handoff. */
+  get blamesNotes(): boolean {
+    return this.status === 400 && /signature|thinking|reasoning|encrypted/i.test(this.message);
+  }
+
+  /** The wait that the provider asked for, if any. */
+  get waitMs(): number | undefined {
+    const after = this.headers.get("retry-after") ?? "";
+    const waits = [
+      Number.parseFloat(this.headers.get("retry-after-ms") ?? ""),
+      Number.isNaN(Number(after)) ? Date.parse(after) - Date.now() : Number(after) * 1000,
+    ];
+    return waits.find((ms) => ms > 0);
+  }
+
+  refusal(endpoint: Endpoint): Refusal {
+    const [cause, fix] = this.advice(endpoint);
+    const masked = endpoint.key ? this.message.replaceAll(endpoint.key, "[key]") : this.message;
+    const detail = [this.status, masked.replace(/\s+/g, " ").trim().slice(0, MAX_DETAIL_CHARS)].filter(Boolean);
+    return new Refusal(`${cause} (${detail.join(": ")}). ${fix}.`, "model");
+  }
+
+  private advice({ name, url, keySource }: Endpoint): [cause: string, fix: string] {
+    const { status, message, waitMs } = this;
+    const { host } = new URL(url);
+    const later = waitMs ? `in ${Math.ceil(waitMs / 1000)} s` : "later";
+    if (status === undefined) {
+      return [`No whole reply came from ${name} at ${host}`, "Check the network and that the server runs, then resume"];
+    }
+    if (this.unpaid) return [`The account at ${host} is out of credit`, "Add credit, then resume"];
+    // Gemini answers a bad key with 400.
+    if (status === 401 || /API key not valid|valid API key/i.test(message)) {
+      return [`${host} did not accept the API key`, `Correct ${keySource}, then resume`];
+    }
+    if (status === 403) return [`The key may not use ${name}`, `Check the account behind ${keySource}, then resume`];
+    if (status === 404) return [`${host} does not know ${name}`, "Check the model's name and the base URL"];
+    if (status === 429) return [`${host} is limiting the rate of requests`, `Resume ${later}`];
+    if (status === 413 || /context.(length|window|size)|prompt is too long/i.test(message)) {
+      return [`The task has grown too long for ${name}`, "Start a new task, or use a model with a larger context"];
+    }
+    if (status >= 500) return [`${host} is failing or overloaded`, `Resume ${later}`];
+    if (status < 400) return [`${host} did not answer as a model server`, "Check the base URL"];
+    return [`${host} refused the request`, `Check that ${name} takes tools and any images sent, or use another model`];
+  }
+}
+
+const describe = ({ message, code, type }: Problem): string =>
+  [message, typeof code === "string" ? code : type].filter(Boolean).join(", ");
+
+function detailIn(text: string): string | undefined {
+  try {
+    // Gemini wraps its error in a list.
+    const { error } = Wrapped.parse([JSON.parse(text)].flat()[0]);
+    return typeof error === "string" ? error : describe(error);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Every vendor reports an error in mid-stream as an event with an `error` field. */
+export function throwIfError(data: unknown): void {
+  if (typeof data === "object" && data && "error" in data && data.error) {
+    throw Failure.inStream(Wrapped.parse(data).error);
+  }
+}

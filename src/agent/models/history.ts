@@ -1,0 +1,122 @@
+/** Turns a history, whichever models wrote it, into a request that any vendor accepts. Each message is done once. */
+import * as z from "zod/mini";
+import type { Message, Part, Prompt } from "../ports";
+import { type Dialect, type Heard, Note, type Said } from "./dialect";
+import type { Endpoint } from "./providers";
+
+/** Anthropic's limit, the lowest. A vendor that refuses one image refuses every later request of the task. */
+export const MAX_IMAGE_BASE64_BYTES = 5 * 1024 * 1024;
+const IMAGE_TYPES = ["image/jpeg", "image/png", "image/gif", "image/webp"];
+
+const Echo = z.object({ model: z.string(), notes: z.array(Note) });
+const Arguments = z.looseObject({});
+
+type Assistant = Extract<Message, { role: "assistant" }>;
+
+/** Vendors refuse JSON that holds half of a surrogate pair, which cutting a text can leave. */
+const json = (value: unknown): string =>
+  JSON.stringify(value, (_, item) => (typeof item === "string" ? item.toWellFormed() : item));
+
+const listed = (items: object[]): string => items.map((item) => `,${json(item)}`).join("");
+
+/** The model has been told, in the call's result, that its arguments were malformed. A vendor takes only an object. */
+function inputOf(text: string): object {
+  try {
+    return Arguments.parse(JSON.parse(text));
+  } catch {
+    return {};
+  }
+}
+
+function sendable(part: Part): Part[] {
+  if (part.type === "text") return part.text.trim() ? [part] : [];
+  if (IMAGE_TYPES.includes(part.mediaType) && part.base64 && part.base64.length <= MAX_IMAGE_BASE64_BYTES)
+    return [part];
+  return [{ type: "text", text: "[An image was left out: it is too large, or not JPEG, PNG, GIF or WebP.]" }];
+}
+
+export class History {
+  private static readonly known = new WeakMap<Message, History>();
+
+  /** The messages up to the last reply, whose translation can no longer change, and that translation. */
+  private readonly settled: Message[] = [];
+  private text = "";
+  private readonly ids = new Set<string>();
+  /** The last reply's calls: the id that the history has for each, and the id that is sent. */
+  private open: { stored: string; sent: string }[] = [];
+  private hasNotes = false;
+
+  private constructor(
+    private readonly endpoint: Endpoint,
+    private readonly dialect: Dialect,
+    /** Notes are left out of the messages before this index. */
+    private readonly notesFrom = 0,
+  ) {}
+
+  /** The translation that these messages continue, or else a new one. */
+  static of(endpoint: Endpoint, dialect: Dialect, messages: Message[]): History {
+    const known = messages[0] && History.known.get(messages[0]);
+    const same = known?.endpoint.name === endpoint.name && known.dialect === dialect;
+    if (same && known.settled.every((message, index) => message === messages[index])) return known;
+    return new History(endpoint, dialect);
+  }
+
+  /** The same history with the notes so far left out, or undefined if it has none. */
+  withoutNotes(): History | undefined {
+    return this.hasNotes ? new History(this.endpoint, this.dialect, this.settled.length) : undefined;
+  }
+
+  body(prompt: Prompt): string {
+    const { messages } = prompt;
+    if (messages[0]) History.known.set(messages[0], this);
+    let between: Message[] = [];
+    for (const message of messages.slice(this.settled.length)) {
+      if (message.role !== "assistant") {
+        between.push(message);
+        continue;
+      }
+      this.text += listed(this.dialect.heard(this.heard(between)));
+      this.settled.push(...between);
+      this.text += listed(this.dialect.said(this.said(message), this.endpoint));
+      this.settled.push(message);
+      between = [];
+    }
+    const { fields, lead } = this.dialect.frame(this.endpoint, prompt);
+    const list = listed(lead) + this.text + listed(this.dialect.heard(this.heard(between)));
+    return `${json(fields).slice(0, -1)},"${this.dialect.list}":[${list.slice(1)}]}`;
+  }
+
+  private heard(messages: Message[]): Heard {
+    const answers = messages.filter((message) => message.role === "tool");
+    const results = this.open.map(({ stored, sent }) => {
+      const index = answers.findIndex(({ call }) => call === stored);
+      const [answer = { text: "[No result was recorded.]", failed: true }] = index < 0 ? [] : answers.splice(index, 1);
+      return { id: sent, text: answer.text.trim() ? answer.text : "[No output.]", failed: answer.failed };
+    });
+    const parts = messages.flatMap((message) => (message.role === "user" ? message.parts.flatMap(sendable) : []));
+    // A request that ends with a reply, or has two in a row, is refused.
+    if (!results.length && !parts.length) parts.push({ type: "text", text: "[No new message. Continue.]" });
+    return { results, parts };
+  }
+
+  private said({ text, calls: stored, echo }: Assistant): Said {
+    const mine = this.settled.length >= this.notesFrom && echo ? Echo.safeParse(echo).data : undefined;
+    const notes = mine?.model === this.endpoint.name ? mine.notes : [];
+    this.hasNotes ||= notes.length > 0;
+    this.open = [];
+    const calls = stored.map((call) => {
+      const id = this.unused(call.id);
+      this.open.push({ stored: call.id, sent: id });
+      return { id, name: call.name.replace(/[^\w-]/g, "_").slice(0, 64) || "_", input: inputOf(call.arguments) };
+    });
+    return { text: text.trim() ? text : calls.length ? "" : "[No reply.]", calls, notes };
+  }
+
+  /** Anthropic limits an id's characters and wants it unique; OpenAI limits its length. */
+  private unused(stored: string): string {
+    let id = stored;
+    for (let n = this.ids.size; !/^[\w-]{1,40}$/.test(id) || this.ids.has(id); n++) id = `call_${n}`;
+    this.ids.add(id);
+    return id;
+  }
+}

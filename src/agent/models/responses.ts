@@ -1,0 +1,99 @@
+/** OpenAI's Responses API, with nothing stored at OpenAI: each request carries the whole history. */
+import { _iterSSEMessages } from "openai/core/streaming";
+import type {
+  ResponseCreateParamsStreaming,
+  ResponseInputContent,
+  ResponseInputItem,
+} from "openai/resources/responses/responses";
+import * as z from "zod/mini";
+import { type Dialect, dataUrl, flagged, notesAt } from "./dialect";
+import { Failure, Problem } from "./failure";
+
+const Text = z.nullish(z.string());
+const Kind = z.object({ type: z.string() });
+const Delta = z.object({ delta: z.string() });
+const Done = z.object({
+  item: z.looseObject({ type: z.string(), call_id: Text, name: Text, arguments: Text, encrypted_content: Text }),
+});
+const Ended = z.object({
+  response: z.object({
+    error: z.nullish(Problem),
+    incomplete_details: z.nullish(z.object({ reason: Text })),
+    usage: z.nullish(z.object({ input_tokens: z.int(), output_tokens: z.int() })),
+  }),
+});
+
+export const responses: Dialect = {
+  path: "/responses",
+  headers: {},
+  list: "input",
+  events: _iterSSEMessages,
+
+  frame({ model }, { system, tools }) {
+    const fields: ResponseCreateParamsStreaming = {
+      model,
+      stream: true,
+      store: false,
+      include: ["reasoning.encrypted_content"],
+      instructions: system || undefined,
+      // Strict schemas allow no optional arguments.
+      tools: tools.map((tool) => ({ type: "function", ...tool, strict: false })),
+    };
+    return { fields, lead: [] };
+  },
+
+  said({ text, calls, notes }) {
+    const items = calls.flatMap(({ id, name, input }, index) => [
+      ...notesAt(notes, index),
+      { type: "function_call", call_id: id, name, arguments: JSON.stringify(input) } satisfies ResponseInputItem,
+    ]);
+    return [...notesAt(notes), ...(text ? [{ type: "message", role: "assistant", content: text }] : []), ...items];
+  },
+
+  heard({ results, parts }) {
+    const items = results.map(
+      (result): ResponseInputItem => ({ type: "function_call_output", call_id: result.id, output: flagged(result) }),
+    );
+    const content = parts.map(
+      (part): ResponseInputContent =>
+        part.type === "text"
+          ? { type: "input_text", text: part.text }
+          : { type: "input_image", image_url: dataUrl(part), detail: "auto" },
+    );
+    return parts.length ? [...items, { type: "message", role: "user", content }] : items;
+  },
+
+  reader(draft) {
+    let begun = false;
+    let refused = false;
+    return (data) => {
+      const { type } = Kind.parse(data);
+      if (type === "error") throw Failure.inStream(Problem.parse(data));
+      if (type === "response.output_text.delta" || type === "response.refusal.delta") {
+        refused ||= type === "response.refusal.delta";
+        draft.say(Delta.parse(data).delta);
+      } else if (type === "response.output_item.done") {
+        const { item } = Done.parse(data);
+        if (item.type !== "reasoning") begun = true;
+        else if (item.encrypted_content) {
+          const value = {
+            type: item.type,
+            id: item.id,
+            summary: item.summary,
+            encrypted_content: item.encrypted_content,
+          };
+          draft.notes.push(begun ? { call: draft.calls.length, value } : { value });
+        }
+        if (item.type === "function_call") {
+          draft.calls.push({ id: item.call_id ?? "", name: item.name ?? "", arguments: item.arguments ?? "" });
+        }
+      } else if (type === "response.completed" || type === "response.incomplete" || type === "response.failed") {
+        const { error, incomplete_details: why, usage } = Ended.parse(data).response;
+        if (type === "response.failed") throw Failure.inStream(error ?? "the response failed");
+        if (refused || why?.reason === "content_filter") draft.end = "refused";
+        else draft.end = type === "response.incomplete" ? "length" : "finished";
+        if (usage) draft.tokens = { input: usage.input_tokens, output: usage.output_tokens };
+      }
+    };
+  },
+};
