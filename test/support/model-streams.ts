@@ -11,6 +11,8 @@ export interface Answer {
   hold?: Promise<unknown>;
   onHold?(): void;
   later?: string;
+  /** Follows `text`, each piece as one delta at the moment that it is yielded. */
+  paced?: AsyncIterable<string>;
 }
 
 export const signatureOf = (thinking: string): string => `signed-${Bun.hash(thinking).toString(16)}`;
@@ -26,6 +28,7 @@ function halves(text = ""): string[] {
 
 async function* textOf(answer: Answer): AsyncIterable<string> {
   yield* halves(answer.text);
+  yield* answer.paced ?? [];
   answer.onHold?.();
   await answer.hold;
   yield* halves(answer.later);
