@@ -116,3 +116,18 @@ export const isSecretPath = (path: string): boolean =>
 
 /** Whether changing this file changes what runs later. A `.git` file counts: it says where the hooks are. */
 export const runsLater = (path: string): boolean => later.test(path) || /(^|\/)\.git$/i.test(path);
+
+export const isWithin = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+
+export const joined = (folder: string, path: string): string => (path.startsWith("/") ? path : `${folder}/${path}`);
+
+/** Cancels `.` and `..` by spelling alone, as `cd` does. */
+export function normalized(path: string): string {
+  const names: string[] = [];
+  for (const name of path.split("/")) {
+    if (name === "..") names.pop();
+    else if (name !== "" && name !== ".") names.push(name);
+  }
+  return (path.startsWith("/") ? "/" : "") + names.join("/");
+}

@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import type { Caution, Need } from "../../task/boundary";
-import { isSecretPath, runsLater } from "../../task/paths";
+import { isSecretPath, isWithin, runsLater } from "../../task/paths";
 import type { Place } from "../place";
 
 const MAX_LINKS = 40;
@@ -22,9 +22,6 @@ export interface Located {
   secret: boolean;
   later: boolean;
 }
-
-export const isWithin = (folder: string, path: string): boolean =>
-  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
 
 /** Resolves as the kernel does, so `link/..` leaves the link's target, and also follows links that dangle. */
 function follow(path: string): { real: string; links: string[] } {

@@ -1,0 +1,98 @@
+/** Runs a command line with no more reach than its approval covers. */
+import * as z from "zod/mini";
+import { Refusal } from "../../../sync/refusal";
+import type { Execution, Result, Tool } from "../../agent/ports";
+import { isReadOnly, liveGrants } from "../../task/policy";
+import { knownPart, weigh } from "../../task/shell/need";
+import { effectsOf } from "../../task/shell/script";
+import type { Place } from "../place";
+import type { Reach, Shell } from "../shell";
+import { learnSecrets } from "./content";
+import { bytesOf, lookAtAll, userHomeOf, versionsOf } from "./named";
+
+const DEFAULT_TIMEOUT_SECONDS = 600;
+const MAX_TIMEOUT_SECONDS = 24 * 3600;
+const MAX_COMMAND_CHARS = 1_000_000;
+
+const Arguments = z.object({
+  command: z.string(),
+  reason: z.optional(z.string()),
+  network: z.optional(z.boolean()),
+  host: z.optional(z.boolean()),
+  timeout: z.optional(z.number().check(z.positive(), z.lte(MAX_TIMEOUT_SECONDS))),
+});
+
+export function bashTool(place: Place, shell: Shell): Tool<z.infer<typeof Arguments>> {
+  const { workspace } = place;
+  const home = userHomeOf(place);
+  const variables = { HOME: home, BATON_HOME: place.home.root, TMPDIR: "/tmp" };
+  return {
+    name: "bash",
+    description: `Run a command in a sandbox, from the workspace. Set network if it needs that; host (no sandbox) only if the sandbox blocked it. reason is shown to the user. timeout is in seconds, ${DEFAULT_TIMEOUT_SECONDS} if unset.`,
+    schema: Arguments,
+    async plan({ command, reason, network, host, timeout = DEFAULT_TIMEOUT_SECONDS }, { trust }) {
+      if (command.trim() === "") throw new Refusal("The command is empty.");
+      if (command.includes("\0")) throw new Refusal("A command cannot hold a NUL character.");
+      if (command.length > MAX_COMMAND_CHARS)
+        throw new Refusal(`The command is over the limit of ${MAX_COMMAND_CHARS} characters. Put it in a script.`);
+      const { deeds, paths } = effectsOf(command, workspace, variables);
+      if (deeds.has("baton")) throw new Refusal("A task cannot run baton. Only the user can.");
+      if (network) deeds.add("network");
+      if (host) deeds.add("host");
+
+      const parts = paths.map(knownPart);
+      const files = await lookAtAll(
+        place,
+        parts.flatMap(({ named }) => named ?? []),
+        home,
+      );
+      const { need, open } = weigh([...deeds, ...parts.flatMap((part) => part.deeds)], files, {
+        workspace,
+        home,
+        sandboxed: shell.sandbox !== null,
+        granted: trust.safe ? [] : liveGrants(trust, Date.now()).map(({ boundary }) => boundary),
+        forbidden: trust.forbid,
+      });
+      const [first] = need.boundaries;
+      const write = need.boundaries.includes("run") && !isReadOnly(trust);
+      const opened = open.map((entry) => ({ ...entry, write: write && entry.write }));
+      const reach: Reach =
+        first === "host" ? { sandbox: false } : { sandbox: true, write, network: first === "network", open: opened };
+      // Where each path really leads is part of what the user approves.
+      const target = [...new Set([workspace, ...open.map(({ path }) => path)])].join(", ");
+      return {
+        need,
+        action: { kind: "command", text: command, target, reason },
+        inputs: versionsOf(files),
+        ...(first === "read" && { check: "repeat" }),
+        execute(execution) {
+          for (const { real, secret } of files) if (secret) learnSecrets(place.masker, bytesOf(real)?.toString() ?? "");
+          return run(shell, command, reach, timeout, execution);
+        },
+      };
+    },
+  };
+}
+
+async function run(
+  shell: Shell,
+  command: string,
+  reach: Reach,
+  seconds: number,
+  execution: Execution,
+): Promise<Result> {
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), seconds * 1000);
+  try {
+    const signal = AbortSignal.any([execution.signal, deadline.signal]);
+    const { exit, blocked } = await shell.run(command, reach, { ...execution, signal });
+    if (deadline.signal.aborted) {
+      const text = `\n[Ended after ${seconds} seconds. Give a longer timeout, or run it in the background with &.]`;
+      return { ok: false, exit, text };
+    }
+    const notes = [...(exit === 0 ? [] : [`Exit status ${exit}.`]), ...(blocked ? [blocked] : [])];
+    return { ok: exit === 0, exit, ...(notes.length > 0 && { text: `\n[${notes.join(" ")}]` }) };
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,150 @@
+/** Fetches one address. Even a name's look-up tells someone something, so nothing leaves before the network is allowed. */
+import { lookup } from "node:dns/promises";
+import * as z from "zod/mini";
+import { messageOf, Refusal } from "../../../sync/refusal";
+import type { Execution, Result, Tool } from "../../agent/ports";
+import { zoneOf } from "../../task/addresses";
+import type { Need } from "../../task/boundary";
+import { judge } from "../../task/policy";
+import type { TaskState } from "../../task/state";
+import type { Place } from "../place";
+
+export const MAX_FETCH_BYTES = 5 * 1024 * 1024;
+const MAX_FETCH_MS = 60_000;
+const MAX_REDIRECTS = 10;
+const REDIRECTS = [301, 302, 303, 307, 308];
+const TEXT_TYPE = /^$|^text\/|json|xml|javascript|yaml|toml|x-sh|x-www-form/i;
+
+const Arguments = z.object({ url: z.string() });
+
+export interface Internet {
+  /** A name's addresses, spelled as in a URL. */
+  resolve(name: string): Promise<string[]>;
+  timeoutMs: number;
+}
+
+const INTERNET: Internet = {
+  resolve: async (name) =>
+    (await lookup(name, { all: true })).map(
+      ({ address, family }) => new URL(`http://${family === 6 ? `[${address}]` : address}`).hostname,
+    ),
+  timeoutMs: MAX_FETCH_MS,
+};
+
+const isLocal = (host: string): boolean => zoneOf(host) !== "public";
+const needOf = (local: boolean): Need => ({
+  boundaries: ["network"],
+  cautions: local ? ["local"] : [],
+  command: false,
+});
+const holdsNetwork = (state: TaskState): boolean => judge(state.trust, needOf(false), Date.now()).is === "allowed";
+
+function addressOf(text: string, base?: URL): URL {
+  const url = URL.parse(text, base);
+  if (url?.protocol !== "http:" && url?.protocol !== "https:")
+    throw new Refusal(`${text} is not an http:// or https:// address.`);
+  if (url.username || url.password) throw new Refusal("fetch sends no credentials. Take them out of the address.");
+  url.hash = "";
+  return url;
+}
+
+export function fetchTool(place: Place, internet = INTERNET): Tool<z.infer<typeof Arguments>> {
+  /** Names that look public but have led to a private address. */
+  const localNames = new Set<string>();
+  const isKnownLocal = ({ hostname }: URL) => isLocal(hostname) || localNames.has(hostname);
+
+  async function addressesOf({ hostname }: URL): Promise<string[]> {
+    if (/^\[|^[\d.]+$/.test(hostname)) return [hostname];
+    const addresses = await internet.resolve(hostname).catch((error) => {
+      throw new Refusal(`Could not find ${hostname}: ${messageOf(error)}`);
+    });
+    if (addresses.some(isLocal)) localNames.add(hostname);
+    return addresses;
+  }
+
+  async function follow(first: URL, approvedLocal: boolean, state: TaskState, execution: Execution): Promise<Result> {
+    let url = first;
+    for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
+      const addresses = await addressesOf(url);
+      if (isKnownLocal(url) && !(approvedLocal && url.origin === first.origin))
+        throw new Refusal(
+          `Not fetched: ${url} is a local or private address. Fetch it anew, to ask the user for that.`,
+        );
+      const response = await connect(url, addresses, execution.signal);
+      const location = REDIRECTS.includes(response.status) && response.headers.get("location");
+      if (!location) return deliver(url, response, execution);
+      await response.body?.cancel();
+      url = addressOf(location, url);
+      const isSameSite = url.origin === first.origin || url.origin === `https://${first.hostname}`;
+      if (!isSameSite && !holdsNetwork(state))
+        throw new Refusal(`Redirected to ${url}, which the approval does not cover. Fetch it anew, to ask for that.`);
+    }
+    throw new Refusal(`${first} redirects more than ${MAX_REDIRECTS} times.`);
+  }
+
+  return {
+    name: "fetch",
+    description: "GET a URL as text.",
+    schema: Arguments,
+    async plan(args, state) {
+      const url = addressOf(args.url);
+      if (place.masker.text(args.url) !== args.url) throw new Refusal("The address holds a secret. Take it out.");
+      if (holdsNetwork(state) && !isKnownLocal(url)) await addressesOf(url);
+      const local = isKnownLocal(url);
+      return {
+        need: needOf(local),
+        action: { kind: "fetch", text: url.href, target: url.host },
+        inputs: [],
+        async execute({ signal, output }) {
+          const deadline = AbortSignal.timeout(internet.timeoutMs);
+          try {
+            return await follow(url, local, state, { output, signal: AbortSignal.any([signal, deadline]) });
+          } catch (error) {
+            if (error instanceof Refusal) throw error;
+            const why = deadline.aborted ? `it took over ${internet.timeoutMs / 1000} seconds` : messageOf(error);
+            throw new Refusal(`Could not fetch ${url}: ${why}`);
+          }
+        },
+      };
+    },
+  };
+}
+
+/** Connects to the very addresses that were checked, so the name cannot be pointed elsewhere in between. */
+async function connect(url: URL, addresses: string[], signal: AbortSignal): Promise<Response> {
+  let failure: unknown = new Refusal(`${url.hostname} has no address.`);
+  for (const address of addresses) {
+    const pinned = new URL(url);
+    pinned.hostname = address;
+    try {
+      return await fetch(pinned, {
+        signal,
+        redirect: "manual",
+        keepalive: false,
+        headers: { host: url.host, "user-agent": "baton", accept: "text/markdown, text/*;q=0.9, */*;q=0.8" },
+        ...(address !== url.hostname && { tls: { serverName: url.hostname } }),
+      });
+    } catch (error) {
+      failure = error;
+    }
+  }
+  throw failure;
+}
+
+async function deliver(url: URL, response: Response, { output }: Execution): Promise<Result> {
+  const type = response.headers.get("content-type") ?? "";
+  await output(`[HTTP ${response.status} from ${url}]\n`);
+  if (!TEXT_TYPE.test(type)) {
+    await response.body?.cancel();
+    return { ok: false, text: `[It is ${type}, not text. Download it with bash: curl -o FILE.]` };
+  }
+  const decoder = new TextDecoder(/charset="?([\w-]+)/i.exec(type)?.[1]);
+  let left = MAX_FETCH_BYTES;
+  for await (const chunk of response.body ?? []) {
+    await output(decoder.decode(chunk.subarray(0, left), { stream: true }));
+    left -= chunk.length;
+    if (left < 0)
+      return { ok: response.ok, text: `\n[Cut at the limit of ${MAX_FETCH_BYTES >> 20} MB. Use curl for all of it.]` };
+  }
+  return { ok: response.ok, text: decoder.decode() };
+}

@@ -1,0 +1,157 @@
+/** The rules for git. Its own options (`-C`, `-c`) come first, and then a rule for the subcommand applies. */
+import { byProgram, type Case, DESTROYS, ONLINE, PUBLISHES, READS, type Rule, sub } from "./rule";
+
+export const GIT: Rule = {
+  ordered: true,
+  does: READS,
+  operands: "text",
+  options: { folder: "-C", mention: "--git-dir --work-tree", text: "-c --namespace --config-env" },
+  cases: [
+    { line: /(^| )-c ?alias\./, does: ["run", "unclear"] },
+    { flags: "-c --config-env --exec-path --git-dir --work-tree", does: ["run"] },
+  ],
+};
+
+const CONFIGURES = { does: ["run"], operands: "text", implies: { edit: ".git/config" } } satisfies Case;
+const WHOLE_TREE = /(^| )(\.\/?|\*|:\/)( |$)/;
+const FORCED: Case["does"] = [...PUBLISHES, "destructive"];
+const MESSAGE = { text: "-m --message --author --date", read: "-F --file" };
+
+export const GIT_COMMANDS = byProgram([
+  [
+    "status ls-files ls-tree rev-parse rev-list describe merge-base name-rev check-ignore check-attr count-objects show-ref for-each-ref version",
+    { does: READS, operands: "text" },
+  ],
+  [
+    "diff log show blame shortlog cat-file diff-tree range-diff",
+    {
+      does: READS,
+      options: { text: "-S -G -L -n --grep --author --format --pretty --since --until", write: "--output" },
+      cases: [{ flags: "--ext-diff", does: ["run"] }],
+    },
+  ],
+  ["grep", { does: READS, first: "text", cases: [{ flags: "-O --open-files-in-pager", does: ["run"] }] }],
+  ["commit merge notes", { options: MESSAGE }],
+  [
+    "branch",
+    {
+      operands: "text",
+      cases: [
+        { flags: "-D -M -f --force", does: DESTROYS },
+        { flags: "-u --set-upstream-to --unset-upstream", ...CONFIGURES },
+        { flags: "-d --delete -m --move -c --copy --edit-description" },
+        { flags: "-l --list --contains --merged --no-merged", does: READS },
+        { words: /^$/, does: READS },
+      ],
+    },
+  ],
+  [
+    "tag",
+    {
+      operands: "text",
+      options: MESSAGE,
+      cases: [
+        { flags: "-l --list", does: READS },
+        { words: /^$/, does: READS },
+      ],
+    },
+  ],
+  [
+    "stash",
+    {
+      options: MESSAGE,
+      cases: [
+        { words: sub("list|show"), does: READS },
+        { words: sub("drop|clear"), does: DESTROYS },
+      ],
+    },
+  ],
+  ["reflog", { does: READS, operands: "text", cases: [{ words: sub("expire|delete|drop"), does: DESTROYS }] }],
+  [
+    "worktree",
+    {
+      cases: [
+        { words: sub("list"), does: READS },
+        { words: sub("remove"), flags: "-f --force", does: DESTROYS },
+      ],
+    },
+  ],
+  [
+    "remote",
+    {
+      ...CONFIGURES,
+      cases: [
+        { words: /^$|^get-url /, does: READS, implies: {} },
+        { words: sub("show|update|prune"), does: ONLINE, implies: {} },
+      ],
+    },
+  ],
+  [
+    "config",
+    {
+      ...CONFIGURES,
+      options: { mention: "-f --file" },
+      cases: [
+        { flags: "-l --list --get --get-all --get-regexp", does: READS, implies: {} },
+        { line: /^(--(global|local|system) )?(get .*|list.*|[^-\s]\S*\.\S+)$/, does: READS, implies: {} },
+        { flags: "--global --system", does: ["host", "later"], implies: {} },
+      ],
+    },
+  ],
+  ["reset", { cases: [{ flags: "--hard", does: DESTROYS }] }],
+  ["clean", { does: DESTROYS, options: { text: "-e --exclude" }, cases: [{ flags: "-n --dry-run", does: READS }] }],
+  [
+    "checkout switch",
+    {
+      cases: [
+        { flags: "-f --force --discard-changes", does: DESTROYS },
+        { words: WHOLE_TREE, does: DESTROYS },
+      ],
+    },
+  ],
+  [
+    "restore",
+    {
+      cases: [
+        { words: WHOLE_TREE, flags: "-W --worktree", does: DESTROYS },
+        { flags: "-S --staged" },
+        { words: WHOLE_TREE, does: DESTROYS },
+      ],
+    },
+  ],
+  ["filter-branch filter-repo prune", { does: DESTROYS }],
+  ["gc", { cases: [{ flags: "--prune", does: DESTROYS }] }],
+  ["update-ref", { cases: [{ flags: "-d", does: DESTROYS }] }],
+  ["fetch pull", { does: ONLINE }],
+  ["ls-remote", { does: ["network"] }],
+  ["clone", { cases: [{ words: /:/, does: ONLINE }] }],
+  [
+    "submodule",
+    {
+      cases: [
+        { words: sub("add|update"), does: ONLINE },
+        { words: /^$|^status/, does: READS },
+      ],
+    },
+  ],
+  [
+    "lfs",
+    {
+      cases: [
+        { words: sub("push"), does: PUBLISHES },
+        { words: sub("pull|fetch"), does: ONLINE },
+      ],
+    },
+  ],
+  [
+    "push send-pack",
+    {
+      does: PUBLISHES,
+      cases: [
+        { flags: "-f --force --force-with-lease -d --delete --mirror --prune", does: FORCED },
+        { words: /(^| )[+:]/, does: FORCED },
+      ],
+    },
+  ],
+  ["send-email imap-send", { does: ["run", "network", "send"] }],
+]);

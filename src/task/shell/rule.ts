@@ -1,0 +1,53 @@
+/** The form of a rule about a program. Lists are words with spaces between. */
+import type { Deed, Use } from "./effects";
+import { listOf } from "./options";
+
+/** `text` is no path, `address` is a URL, `remote` is a local path or `host:path`, and `code` is a shell script. */
+export type Role = Use | "text" | "address" | "remote" | "code";
+
+export interface Behaviour {
+  /** Unset: `run`. Empty: it only reads. */
+  does?: Deed[];
+  /** What the operands are. Unset: `mention`. */
+  operands?: Role;
+  first?: Role;
+  last?: Role;
+  /** Files that it uses without naming them. */
+  implies?: Partial<Record<Use, string>>;
+}
+
+/** Holds when all its conditions do. */
+export interface Case extends Behaviour {
+  /** Matches the operands, joined by spaces. */
+  words?: RegExp;
+  /** One of these options is given. */
+  flags?: string;
+  /** Matches all arguments, joined by spaces. */
+  line?: RegExp;
+}
+
+export interface Rule extends Behaviour {
+  /** The options that take a value, by what that value is. After `folder`, the program works there. */
+  options?: Partial<Record<Role | "folder", string>>;
+  /** Options end at the first operand. */
+  ordered?: boolean;
+  /** It runs the command that follows its options and this many operands. */
+  wraps?: number;
+  /** The first that holds overrides the rest of the rule. */
+  cases?: Case[];
+}
+
+export type Rules = [programs: string, rule: Rule][];
+
+export const byProgram = (rules: Rules): Map<string, Rule> =>
+  new Map(rules.flatMap(([programs, rule]) => listOf(programs).map((program) => [program, rule] as const)));
+
+/** Matches operands that begin with one of these alternatives. */
+export const sub = (alternatives: string): RegExp => new RegExp(`^(${alternatives})( |$)`);
+
+export const READS: Deed[] = [];
+export const ONLINE: Deed[] = ["run", "network"];
+export const PUBLISHES: Deed[] = ["run", "network", "publish"];
+export const SENDS: Deed[] = ["run", "network", "send"];
+export const DESTROYS: Deed[] = ["run", "destructive"];
+export const DESTROYS_ONLINE: Deed[] = ["run", "network", "destructive"];
