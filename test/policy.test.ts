@@ -1,6 +1,6 @@
 import { afterAll, describe, expect, test } from "bun:test";
 import { symlinkSync, truncateSync, utimesSync } from "node:fs";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import type { Reach, Shell } from "../src/host/shell";
 import { bashTool } from "../src/host/tools/bash";
 import { BOUNDARIES, type Boundary, CAUTIONS, type Need } from "../src/task/boundary";

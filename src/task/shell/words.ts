@@ -10,7 +10,7 @@ const MAX_VALUE_CHARS = 100_000;
 const SPLIT = "\uE002";
 
 function outputOf(substitution: string, scope: Scope): string {
-  const command = substitution.replace(/^(\$\(|`)\s*|\s*[)`]$/g, "");
+  const command = substitution.slice(substitution.startsWith("`") ? 1 : 2, -1).trim();
   if (command === "pwd" || command === "git rev-parse --show-toplevel") return scope.folder;
   if (/^mktemp( -[dqu]+)*$/.test(command)) return "/tmp/mktemp";
   return /^(?:which|command -v) ([\w.+-]+)/.exec(command)?.[1] ?? OUTPUT;
@@ -57,7 +57,7 @@ export function textOfParts(parts: readonly WordPart[], scope: Scope): string {
 }
 
 function withHome(word: Word, text: string, scope: Scope): string {
-  if (!word.text.startsWith("~")) return text;
+  if (!/^[~{]/.test(word.text)) return text;
   const home = lookUp("HOME", scope) ?? UNSET;
   return text.replace(/^~([\w.-]*)(?=\/|$)/, (_, user) => (user ? home.replace(/[^/]*$/, user) : home));
 }
