@@ -8,8 +8,8 @@ import { Refusal } from "../../../sync/refusal";
 const BATCH_DEADLINE_MS = 5000;
 /** Ends a child that is in mid-match when the daemon is killed. */
 const MAX_CPU_SECONDS = 60;
-/** The engine gives up on a line after about 300 ms and reports no match, which must not pass for an answer. */
-const SLOW_LINE_MS = 100;
+/** With a repeated group, the engine gives up on a hard line and reports no match. That must not pass for an answer. */
+const SLOW_LINE_MS = 10;
 
 /** For each text, its matching lines' numbers and the columns of the matches. Null if the pattern is too slow. */
 const Hits = z.nullable(z.array(z.array(z.tuple([z.number(), z.number()]))));
@@ -21,7 +21,7 @@ function scan(pattern: RegExp, texts: string[], slowMs: number): Hits {
   const find = (line: string, tries: number): number => {
     const began = performance.now();
     const column = line.search(pattern);
-    if (column !== -1 || performance.now() - began < slowMs) return column;
+    if (column !== -1 || performance.now() - began < slowMs + line.length / 1000) return column;
     // A busy machine can stall one try.
     if (tries > 1) return find(line, tries - 1);
     tooSlow = true;
@@ -63,7 +63,7 @@ export class Matcher implements AsyncDisposable {
     const giveUp = () => resolve(null);
     const deadline = setTimeout(giveUp, BATCH_DEADLINE_MS);
     signal.addEventListener("abort", giveUp);
-    this.child.send([this.pattern, texts, SLOW_LINE_MS]);
+    this.child.send([this.pattern, texts, /\)[*+{]/.test(this.pattern.source) ? SLOW_LINE_MS : Infinity]);
     const hits = await promise;
     clearTimeout(deadline);
     signal.removeEventListener("abort", giveUp);
