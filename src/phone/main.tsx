@@ -1,1 +1,91 @@
-document.body.textContent = "baton";
+/** Starts the app, pairs from a link, and gives way to a newer tab. */
+import "./platform/compat";
+import { render } from "preact";
+import { messageOf, Refusal } from "../../sync/refusal";
+import { App } from "./app";
+import { Splash } from "./parts/frame";
+import { toast } from "./parts/toast";
+import { Phone } from "./phone";
+import { Database } from "./platform/database";
+import { takePairingLink } from "./route";
+import { language, say } from "./wording";
+
+const isDisplaced = (error: unknown) => error instanceof Refusal && error.code === "displaced";
+
+function report(context: string, error: unknown): void {
+  if (isDisplaced(error)) return;
+  console.error(context, error);
+  toast(messageOf(error));
+}
+
+const stall = (title: string, text: string, action: string) =>
+  render(
+    <Splash title={title} text={text}>
+      <button type="button" class="button primary" onClick={() => location.reload()}>
+        {action}
+      </button>
+    </Splash>,
+    document.body,
+  );
+
+async function start(firstLink: string | undefined): Promise<void> {
+  const database = await Database.open();
+  const tab = new AbortController();
+  const { signal } = tab;
+  let phone: Phone | undefined;
+  const show = () => phone && !signal.aborted && render(<App phone={phone} pair={pair} />, document.body);
+
+  async function pair(link: string): Promise<void> {
+    if (!phone) return;
+    try {
+      await phone.network.mesh.join(link);
+    } catch (error) {
+      if (!(error instanceof Refusal && error.code === "revoked")) throw error;
+      // A revoked key is refused for good, but the invitation is still unused.
+      await phone.deleteKey();
+      phone = await Phone.open(database, report);
+      await phone.network.mesh.join(link).finally(show);
+    }
+    // Asks the browser not to evict the key when space runs short.
+    void navigator.storage?.persist();
+  }
+
+  async function arrive(link: string | undefined): Promise<void> {
+    if (link) {
+      render(<Splash title={say.pairing} busy />, document.body);
+      await pair(link).catch((error) => toast(messageOf(error), "lasting"));
+    }
+    show();
+  }
+
+  database.displaced.on(() => {
+    tab.abort();
+    phone?.close();
+    stall(say.otherTab, say.otherTabText, say.useHere);
+    addEventListener("hashchange", () => location.reload());
+    document.addEventListener("visibilitychange", () => document.hidden || location.reload());
+  });
+  phone = await Phone.open(database, report);
+  if (signal.aborted) return phone.close();
+
+  const wake = () => {
+    phone?.network.mesh.connect();
+    phone?.changed.emit();
+  };
+  addEventListener("online", wake, { signal });
+  document.addEventListener("visibilitychange", wake, { signal });
+  addEventListener("hashchange", () => arrive(takePairingLink()), { signal });
+  await arrive(firstLink ?? takePairingLink());
+}
+
+document.documentElement.lang = language;
+start(takePairingLink()).catch((error) => isDisplaced(error) || stall(say.cannotStart, messageOf(error), say.tryAgain));
+// A page restored from the back button's cache may have missed another tab's writes.
+window.addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
+if ("serviceWorker" in navigator) {
+  navigator.serviceWorker.register("/sw.js").catch((error) => console.error("installing the worker", error));
+  navigator.serviceWorker.onmessage = ({ data }) => {
+    location.hash = String(data);
+  };
+}

@@ -1,10 +1,8 @@
 /** The service worker: starts the app with no network, and shows pushed notifications. */
-import * as z from "zod/mini";
+import type { PushPayload } from "../../task/peers";
 
 /** Set by the build. */
 declare const SHELL: { version: string; paths: string[] };
-
-const Push = z.object({ task: z.optional(z.nullable(z.string())), title: z.string(), body: z.string() });
 
 interface Lasting {
   waitUntil(work: Promise<unknown>): void;
@@ -14,7 +12,8 @@ interface Events {
   install: Lasting;
   activate: Lasting;
   fetch: { request: Request; respondWith(response: Promise<Response>): void };
-  push: Lasting & { data: { json(): unknown } | null };
+  /** Only the computer that holds the subscription's keys can send one. */
+  push: Lasting & { data: { json(): PushPayload } };
   notificationclick: Lasting & { notification: Notification };
 }
 
@@ -58,8 +57,8 @@ self.addEventListener("activate", (event) => event.waitUntil(activate()));
 self.addEventListener("fetch", (event) => event.respondWith(respond(event.request)));
 
 self.addEventListener("push", (event) => {
-  const { task, title, body } = Push.parse(event.data?.json());
-  const options = { body, icon: "/icon.png", tag: task ?? "baton", renotify: true, data: task ? `#task=${task}` : "#" };
+  const { task, title, body } = event.data.json();
+  const options = { body, icon: "/icon.png", tag: task || "baton", renotify: true, data: task ? `#task=${task}` : "#" };
   event.waitUntil(self.registration.showNotification(title, options));
 });
 

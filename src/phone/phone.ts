@@ -1,0 +1,130 @@
+/** This browser as a baton device: its key, its replica and its links. */
+
+import { putBlob } from "../../sync/blobs";
+import { hex, unhex } from "../../sync/bytes";
+import { dial } from "../../sync/dial";
+import { identityFrom } from "../../sync/identity";
+import { type Bytes, type Platform, systemClock } from "../../sync/ports";
+import { Refusal } from "../../sync/refusal";
+import { Signal } from "../../sync/signal";
+import { Device, type NewTask } from "../agent/device";
+import type { Network } from "../agent/network";
+import type { Command } from "../task/commands";
+import { PEER_CALLS, type PeerCall, type PeerParams, type PeerResult } from "../task/peers";
+import { type Artifact, type Attachment, MAX_ATTACHMENT_BYTES } from "../task/records";
+import { Passes } from "./passes";
+import { nobleCrypto } from "./platform/crypto";
+import type { Database } from "./platform/database";
+import { blobsIn, storeIn } from "./platform/store";
+import { say } from "./wording";
+
+/** How often times and passes are looked at again. */
+const TICK_MS = 15_000;
+
+/** A file that the user picked, read but not yet stored. */
+export interface Picked {
+  attachment: Attachment;
+  bytes: Bytes;
+}
+
+export async function pick(file: File): Promise<Picked> {
+  if (file.size > MAX_ATTACHMENT_BYTES) throw new Refusal(say.tooLarge(file.name, MAX_ATTACHMENT_BYTES >> 20));
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  const type = file.type || "application/octet-stream";
+  return { bytes, attachment: { name: file.name, type, size: bytes.length, hash: nobleCrypto.hash(bytes) } };
+}
+
+export class Phone {
+  /** Fires for anything but a task's own records: links, passes, the passing of time. */
+  readonly changed = new Signal();
+  private readonly ticker = setInterval(() => this.changed.emit(), TICK_MS);
+
+  private constructor(
+    readonly database: Database,
+    readonly device: Device,
+    readonly network: Network,
+    readonly passes: Passes,
+  ) {
+    device.presenceChanged.on(() => {
+      passes.note().catch((error) => device.platform.report("noting a pass", error));
+      this.changed.emit();
+    });
+  }
+
+  static async open(database: Database, report: Platform["report"]): Promise<Phone> {
+    const crypto = nobleCrypto;
+    const store = storeIn(database);
+    const platform = { crypto, store, blobs: blobsIn(database, crypto), clock: systemClock, dial, report };
+    const saved = await store.get("key");
+    const secret = saved ? unhex(saved) : crypto.random(32);
+    if (!saved) await store.set("key", hex(secret));
+    const name = /iPhone|iPad|Android/.exec(navigator.userAgent)?.[0] ?? "phone";
+    const device = await Device.create(platform, identityFrom(crypto, secret, name, "phone"));
+    await device.shelf.open();
+    const network = await device.connect();
+    return new Phone(database, device, network, await Passes.load(platform, network.mesh));
+  }
+
+  /** The computers that this phone is paired with. */
+  get computers(): string[] {
+    return Object.keys(this.device.roster.allowed);
+  }
+
+  isLinked(key: string): boolean {
+    return this.network.mesh.linkTo(key) !== undefined;
+  }
+
+  /** For showing controls only: the computer enforces the role. */
+  maySteer(key: string): boolean {
+    return this.device.roster.allowed[key]?.granted?.role !== "view";
+  }
+
+  async call<C extends PeerCall>(key: string, topic: C, value?: PeerParams<C>): Promise<PeerResult<C>> {
+    const link = this.network.mesh.linkTo(key);
+    if (!link) throw new Refusal(say.outOfReach(this.device.roster.name(key)), "unreachable");
+    return PEER_CALLS[topic].result.parse((await link.call(topic, { value })).value) as PeerResult<C>;
+  }
+
+  start(spec: Omit<NewTask, "user" | "attachments">, files: Picked[]): Promise<string> {
+    const attachments = files.length > 0 ? files.map(({ attachment }) => attachment) : undefined;
+    return this.device.start({ ...spec, user: this.device.self.card.name, attachments }, (id) => this.keep(id, files));
+  }
+
+  async send(task: string, command: Command, files: Picked[] = []): Promise<void> {
+    await this.keep(task, files);
+    await this.device.request(task, command);
+  }
+
+  async read(task: string, file: Artifact): Promise<Bytes> {
+    await this.network.fetch(task, file, this.device.shelf.summaries.get(task)?.owner);
+    const bytes = await this.device.platform.blobs.read(task, file.hash);
+    if (!bytes) throw new Refusal(say.fileGone);
+    return bytes;
+  }
+
+  /** Ends every pairing and deletes the key. The tasks stay. This object is then spent: open another. */
+  async deleteKey(): Promise<void> {
+    await this.leaveAll();
+    await this.database.write((writing) => writing.objectStore("values").delete("key"));
+  }
+
+  /** The key goes with the tasks: a device that lost its own records could not be told from a clone. */
+  async erase(): Promise<void> {
+    await this.leaveAll();
+    await this.database.erase();
+  }
+
+  close(): void {
+    clearInterval(this.ticker);
+    this.network.mesh.close();
+  }
+
+  private async leaveAll(): Promise<void> {
+    for (const key of this.computers) await this.network.mesh.leave(key);
+    this.close();
+  }
+
+  private async keep(task: string, files: Picked[]): Promise<void> {
+    for (const { bytes } of files) await putBlob(this.device.platform.blobs, task, bytes);
+  }
+}

@@ -1,0 +1,50 @@
+/** What the shared code uses and Safari 16.4 or Chrome 111 lacks. It must be the page's first import. */
+import { bytesToHex, hexToBytes } from "@noble/hashes/utils.js";
+import { fromBase64UrlEncoded, toBase64UrlEncoded } from "lib0/buffer";
+
+function supply(target: object, methods: Record<string, unknown>): void {
+  for (const [name, value] of Object.entries(methods))
+    if (!(name in target)) Object.defineProperty(target, name, { value, writable: true, configurable: true });
+}
+
+// Unpadded base64url is the only form that baton asks for.
+supply(Uint8Array, { fromHex: hexToBytes, fromBase64: fromBase64UrlEncoded });
+supply(Uint8Array.prototype, {
+  toHex(this: Uint8Array) {
+    return bytesToHex(this);
+  },
+  toBase64(this: Uint8Array) {
+    return toBase64UrlEncoded(this);
+  },
+});
+
+supply(Promise, {
+  withResolvers() {
+    const resolvers = {};
+    const promise = new Promise((resolve, reject) => Object.assign(resolvers, { resolve, reject }));
+    return { ...resolvers, promise };
+  },
+});
+
+supply(Map, {
+  groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K) {
+    const groups = new Map<K, T[]>();
+    for (const item of items) {
+      const key = keyOf(item);
+      const group = groups.get(key) ?? [];
+      group.push(item);
+      groups.set(key, group);
+    }
+    return groups;
+  },
+});
+
+supply(URL, {
+  canParse(url: string) {
+    try {
+      return Boolean(new URL(url));
+    } catch {
+      return false;
+    }
+  },
+});

@@ -1,0 +1,72 @@
+/** The page's IndexedDB. The tab that opened it last is the only one that can write. */
+import { type DBSchema, type IDBPDatabase, type IDBPTransaction, openDB } from "idb";
+import type { StoredTask } from "../../../sync/ports";
+import type { Row } from "../../../sync/record";
+import { Refusal } from "../../../sync/refusal";
+import { Signal } from "../../../sync/signal";
+
+interface Schema extends DBSchema {
+  values: { key: string; value: string };
+  tasks: { key: string; value: StoredTask };
+  /** A task's rows in the order stored, many to a value: reading them one by one is ten times slower. */
+  pages: { key: [task: string, page: number]; value: Row[] };
+  blobs: { key: [task: string, hash: string]; value: ArrayBuffer };
+}
+
+const STORES = ["values", "tasks", "pages", "blobs"] as const;
+type Writing = IDBPTransaction<Schema, typeof STORES, "readwrite">;
+
+/** The keys that begin with `task`. An array sorts after every string and number. */
+export const within = (task: string): IDBKeyRange => IDBKeyRange.bound([task], [task, []]);
+
+export class Database {
+  /** Another tab has taken over. */
+  readonly displaced = new Signal();
+  private readonly tabs = new BroadcastChannel("baton");
+
+  private constructor(
+    readonly reader: IDBPDatabase<Schema>,
+    private readonly turn: string,
+  ) {
+    this.tabs.onmessage = ({ data }) => Number(data) > Number(turn) && this.displaced.emit();
+    this.tabs.postMessage(turn);
+  }
+
+  static async open(): Promise<Database> {
+    const db = await openDB<Schema>("baton", 1, {
+      upgrade(fresh) {
+        for (const store of STORES) fresh.createObjectStore(store);
+      },
+    });
+    const { store, done } = db.transaction("values", "readwrite");
+    const turn = String(Number((await store.get("turn")) ?? 0) + 1);
+    await Promise.all([store.put(turn, "turn"), done]);
+    return new Database(db, turn);
+  }
+
+  /**
+   * Atomic and durable. The turn is checked inside the transaction, since a frozen tab hears no broadcast and plain
+   * HTTP has no locks.
+   */
+  async write(change: (writing: Writing) => Promise<unknown>): Promise<void> {
+    const writing = this.reader.transaction(STORES, "readwrite", { durability: "strict" });
+    const work = async () => {
+      if ((await writing.objectStore("values").get("turn")) === this.turn) return change(writing);
+      this.displaced.emit();
+      throw new Refusal("baton is open in another tab. Use that one.", "displaced");
+    };
+    const undo = (error: unknown) => {
+      if (!writing.error) writing.abort();
+      throw error;
+    };
+    await Promise.all([work().catch(undo), writing.done]);
+  }
+
+  /** Leaves only a new turn, so this tab cannot put anything back before it reloads. */
+  erase(): Promise<void> {
+    return this.write(async (writing) => {
+      await Promise.all(STORES.map((store) => writing.objectStore(store).clear()));
+      await writing.objectStore("values").put(String(Number(this.turn) + 1), "turn");
+    });
+  }
+}

@@ -1,0 +1,40 @@
+/** Where the app is. The route lives in the fragment, so the server never learns which task is open. */
+
+export type Route =
+  | { screen: "list" | "settings" }
+  | { screen: "new"; from?: string }
+  | { screen: "task" | "details" | "recovery"; task: string };
+
+export function hrefOf(route: Route): string {
+  if ("task" in route) return `#task=${route.task}${route.screen === "task" ? "" : `&${route.screen}`}`;
+  if (route.screen === "new") return `#new=${route.from ?? ""}`;
+  return route.screen === "list" ? "#" : "#settings";
+}
+
+export function currentRoute(): Route {
+  const fields = new URLSearchParams(location.hash.slice(1));
+  const task = fields.get("task");
+  if (task) return { screen: fields.has("details") ? "details" : fields.has("recovery") ? "recovery" : "task", task };
+  if (fields.has("new")) return { screen: "new", from: fields.get("new") || undefined };
+  return { screen: fields.has("settings") ? "settings" : "list" };
+}
+
+/** Takes a pairing link, whole or cut short, out of the address bar and the back button's reach. */
+export function takePairingLink(): string | undefined {
+  if (!/^#[\w-]{20,}$/.test(location.hash)) return undefined;
+  const link = `${location.origin}/${location.hash}`;
+  history.replaceState(null, "", "/");
+  return link;
+}
+
+export function go(route: Route, how: "push" | "replace" = "push"): void {
+  if (how === "push") history.pushState({ inside: true }, "", hrefOf(route));
+  else history.replaceState(history.state, "", hrefOf(route));
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** Like the system's back gesture, except that a screen opened from a notification goes up and not out. */
+export function back(parent: Route): void {
+  if (history.state?.inside) history.back();
+  else go(parent, "replace");
+}

@@ -1,0 +1,68 @@
+/** Web Push from one computer: turning it on, testing it, and how the last delivery went. */
+import { useState } from "preact/hooks";
+import { unbase64 } from "../../../sync/bytes";
+import { Refusal } from "../../../sync/refusal";
+import { Subscription } from "../../task/peers";
+import { plain } from "../../task/plain";
+import { useAction, useLoaded, usePhone } from "../hooks";
+import { Group } from "../parts/frame";
+import { say, timeOf } from "../wording";
+
+const pushManager = async () => (await navigator.serviceWorker.ready).pushManager;
+
+export function Notifications({ computer }: { computer: string }) {
+  if (isSecureContext && "PushManager" in window) return <Push computer={computer} />;
+  return (
+    <Group title={say.notifications}>
+      <p class="row muted">{isSecureContext ? say.pushNeedsInstall : say.pushNeedsHttps}</p>
+    </Group>
+  );
+}
+
+function Push({ computer }: { computer: string }) {
+  const phone = usePhone();
+  const [round, setRound] = useState(0);
+  const [busy, act] = useAction();
+  const { value: status, error } = useLoaded(async () => {
+    const { subscribed, last } = await phone.call(computer, "push-status");
+    // The browser can end a subscription without telling the computer.
+    return { last, on: subscribed && (await (await pushManager()).getSubscription()) !== null };
+  }, [round, phone.isLinked(computer)]);
+
+  const turnOn = async () => {
+    // Asked first: Safari allows the question only in direct answer to a tap.
+    if ((await Notification.requestPermission()) !== "granted") throw new Refusal(say.pushBlocked);
+    const applicationServerKey = unbase64(await phone.call(computer, "push-key"));
+    const manager = await pushManager();
+    await (await manager.getSubscription())?.unsubscribe();
+    const subscription = await manager.subscribe({ userVisibleOnly: true, applicationServerKey });
+    await phone.call(computer, "push-subscribe", Subscription.parse(subscription.toJSON()));
+  };
+  const turnOff = async () => {
+    await phone.call(computer, "push-subscribe", null);
+    await (await (await pushManager()).getSubscription())?.unsubscribe();
+  };
+  const row = (label: string, action: () => Promise<unknown>) => (
+    <button
+      type="button"
+      class="row action"
+      disabled={busy}
+      onClick={() => act(() => action().finally(() => setRound(round + 1)))}
+    >
+      {label}
+    </button>
+  );
+  const last = status?.last;
+  return (
+    <Group title={say.notifications} note={say.pushText}>
+      {!status && <p class="row muted">{error ?? "…"}</p>}
+      {last && (
+        <p class={last.error ? "row danger" : "row muted"} role="status">
+          {last.error ? say.pushFailed(timeOf(last.at), plain(last.error)) : say.pushSent(timeOf(last.at))}
+        </p>
+      )}
+      {status?.on && row(say.pushTest, () => phone.call(computer, "push-test"))}
+      {status && (status.on ? row(say.pushOff, turnOff) : row(say.pushOn, turnOn))}
+    </Group>
+  );
+}

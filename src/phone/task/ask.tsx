@@ -1,0 +1,107 @@
+/** An open ask. Its text scrolls, its buttons stay put, and it goes only when the owner has taken a decision. */
+import { useEffect, useState } from "preact/hooks";
+import type { Task } from "../../agent/task";
+import { type ShownCard, showCard } from "../../task/card";
+import type { Ctl } from "../../task/records";
+import type { Ask } from "../../task/state";
+import { useAction, usePhone } from "../hooks";
+import { Code } from "../parts/code";
+import { TextSheet } from "../parts/frame";
+import { Icon } from "../parts/icon";
+import { say } from "../wording";
+
+/** A tap meant for the last card, or for what this one covered, must not approve it. */
+const ARMING_MS = 400;
+const LOOK_MS = 1000;
+
+export function CardBody({ card }: { card: ShownCard }) {
+  return (
+    <div class="card-body">
+      {card.format === "text" ? (
+        <p class="verbatim">{card.action}</p>
+      ) : (
+        <Code text={card.action} diff={card.format === "diff"} />
+      )}
+      <dl>
+        {card.rows.map(({ field, label, text }) => (
+          <div key={field} class={field}>
+            <dt>{label}</dt>
+            <dd>{text}</dd>
+          </div>
+        ))}
+      </dl>
+    </div>
+  );
+}
+
+export function AskCard({ task, ask }: { task: Task; ask: Ask }) {
+  const phone = usePhone();
+  const { device } = phone;
+  const [armed, setArmed] = useState(false);
+  const [instructing, setInstructing] = useState(false);
+  const [busy, act] = useAction();
+  useEffect(() => {
+    const look = () => {
+      if (!document.hidden && phone.isLinked(task.state.term.owner))
+        device.look(task).catch((error) => device.platform.report("renewing an ask", error));
+    };
+    look();
+    const looking = setInterval(look, LOOK_MS);
+    const arming = setTimeout(() => setArmed(true), ARMING_MS);
+    return () => {
+      clearInterval(looking);
+      clearTimeout(arming);
+    };
+  }, []);
+
+  const { state } = task;
+  const { body, ctl } = ask.record;
+  if (!body) return null;
+  const card = showCard(body.card);
+  const isQuestion = ctl.boundary === null;
+  const sent = [...state.pending.values()].find(
+    (request) => request.kind === "decision" && request.ctl.ask === ask.id && request.author === device.key,
+  );
+  const decide = (verdict: Ctl<"decision">["verdict"], text?: string) =>
+    phone.send(task.id, { kind: "decide", ask: ask.id, verdict, text });
+  const button = (verdict: "once" | "task" | "deny", look: string) => (
+    <button
+      type="button"
+      class={`button ${look}`}
+      disabled={!armed || busy || (sent?.kind === "decision" && (verdict !== "deny" || sent.ctl.verdict === "deny"))}
+      onClick={() => act(() => decide(verdict))}
+    >
+      {card.choice[verdict]}
+    </button>
+  );
+  return (
+    <section class="dock ask" aria-label={card.title} lang={body.card.language}>
+      <h2>{card.title}</h2>
+      <CardBody card={isQuestion ? { ...card, rows: [] } : card} />
+      {sent && (
+        <p class="sent" role="status">
+          <Icon name="working" />
+          {say.decisionSaved(device.roster.name(state.term.owner))}
+        </p>
+      )}
+      {!isQuestion && phone.maySteer(state.term.owner) && (
+        <div class="choices">
+          {button("deny", "danger")}
+          {button("once", "primary")}
+          <button type="button" class="button quiet" disabled={!!sent} onClick={() => setInstructing(true)}>
+            {say.instruct}
+          </button>
+          {button("task", "")}
+        </div>
+      )}
+      {instructing && (
+        <TextSheet
+          title={card.choice.instruct}
+          yes={card.choice.instruct}
+          submit={(text) => decide("deny", text)}
+          close={() => setInstructing(false)}
+        />
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,152 @@
+/** One task: its story, what it is doing now, and whatever it needs from the user. */
+import { useRef, useState } from "preact/hooks";
+import type { Task } from "../../agent/task";
+import { banner, headline, isReachable, nameOf } from "../../task/narrate";
+import { oneLine, plain } from "../../task/plain";
+import { isCommand, isForgotten, openAsks, runningSteps, statusOf, unknownSteps } from "../../task/state";
+import { WORDING } from "../../task/wording";
+import { useAction, usePhone, useSignal } from "../hooks";
+import { Code } from "../parts/code";
+import { Go, Group, Screen } from "../parts/frame";
+import { Icon, IconButton } from "../parts/icon";
+import { Markdown } from "../parts/markdown";
+import { Status } from "../parts/status";
+import { Windowed } from "../parts/windowed";
+import { say, timeOf } from "../wording";
+import { AskCard } from "./ask";
+import { Composer } from "./composer";
+import { Unused } from "./inputs";
+import { Deletions, isPending, Notices } from "./notices";
+import { Opening, type Scene, TimelineItem } from "./timeline";
+
+const LIVE_LINES = 40;
+/** How far from the end the user must be for the button that goes back to it. */
+const FAR_PX = 600;
+
+export function Conversation({ task }: { task: Task }) {
+  const phone = usePhone();
+  const scroller = useRef<HTMLDivElement>(null);
+  const [isFar, setFar] = useState(false);
+  const { state } = task;
+  const presence = phone.device.presence();
+  const scene = { state, presence };
+  const { owner } = state.term;
+  const [ask] = openAsks(state);
+  const toEnd = () => scroller.current?.scrollTo({ top: 0 });
+  const title = oneLine(state.root.body?.goal ?? WORDING[state.language].deleted, 200);
+
+  if (isForgotten(state))
+    return (
+      <Screen title={title} parent={{ screen: "list" }}>
+        <div class="page">
+          <Group>
+            <Deletions {...scene} />
+          </Group>
+        </div>
+      </Screen>
+    );
+
+  const line = headline(state, presence);
+  const name = nameOf(presence, owner);
+  const subtitle = (
+    <p role="status">
+      <Status task={{ status: statusOf(state), owner }} presence={presence} line={line} />
+      {!line.includes(name) && <span> · {name}</span>}
+    </p>
+  );
+  return (
+    <Screen title={title} subtitle={subtitle} parent={{ screen: "list" }} actions={<Controls {...scene} />}>
+      <div class="story">
+        <div
+          class="scroller"
+          ref={scroller}
+          onScroll={({ currentTarget }) => setFar(currentTarget.scrollTop < -FAR_PX)}
+        >
+          <div class="timeline">
+            <Opening {...scene} />
+            <Windowed
+              count={state.timeline.length}
+              draw={(index) => <TimelineItem key={index} item={state.timeline[index]} {...scene} />}
+            />
+            <LiveOutput {...scene} />
+            <Unused {...scene} />
+          </div>
+        </div>
+        {isFar && <IconButton icon="down" class="to-end" label={say.toLatest} onClick={toEnd} />}
+      </div>
+      <Trouble {...scene} />
+      <Notices task={task} />
+      {ask && !state.frozen && <AskCard key={ask.id} task={task} ask={ask} />}
+      {!phone.maySteer(owner) ? (
+        <p class="strip">{say.viewOnly}</p>
+      ) : (
+        !isCommand(state) && !state.frozen && <Composer state={state} onSent={toEnd} />
+      )}
+    </Screen>
+  );
+}
+
+function Controls({ state }: Scene) {
+  const phone = usePhone();
+  const [busy, act] = useAction();
+  const { phase } = state;
+  const resumes = phase === "stopped" || phase === "paused" || (phase === "failed" && !isCommand(state));
+  const kind = resumes ? "resume" : phase === "done" || phase === "failed" ? undefined : "stop";
+  return (
+    <>
+      {kind && phone.maySteer(state.term.owner) && !state.frozen && (
+        <button
+          key={kind}
+          type="button"
+          class={`button small ${resumes ? "" : "danger"}`}
+          disabled={busy || phase === "stopping" || isPending(state, kind)}
+          onClick={() => act(() => phone.send(state.id, { kind }))}
+        >
+          {say[kind]}
+        </button>
+      )}
+      <Go to={{ screen: "details", task: state.id }} class="round" aria-label={say.details}>
+        <Icon name="more" />
+      </Go>
+    </>
+  );
+}
+
+function LiveOutput({ state, presence }: Scene) {
+  const { device } = usePhone();
+  useSignal(device.streamed);
+  const live = device.live.get(state.id);
+  const [running] = runningSteps(state);
+  const reachable = isReachable(presence, state.term.owner);
+  if (!live?.text || (live.source !== "model" && live.after !== running?.id))
+    return reachable && !running && statusOf(state) === "running" ? <div class="thinking" /> : null;
+  return (
+    <div class="live">
+      {live.source === "model" ? (
+        <Markdown text={live.text} />
+      ) : (
+        <Code text={plain(live.text).trimEnd().split("\n").slice(-LIVE_LINES).join("\n")} />
+      )}
+    </div>
+  );
+}
+
+/** Why the task is not going on, and the way to the recovery screen. */
+function Trouble({ state, presence }: Scene) {
+  const { device } = usePhone();
+  const status = statusOf(state);
+  const isOver = status === "done" || status === "stopped" || status === "failed";
+  const isCutOff = !isOver && !isReachable(presence, state.term.owner);
+  const isStuck = status === "paused" || status === "failed" || unknownSteps(state).length > 0;
+  if (!isCutOff && !isStuck) return null;
+  const heard = Math.max(device.live.get(state.id)?.at ?? 0, state.trust.activeAt);
+  const reason = isStuck ? (banner(state) ?? WORDING[state.language].status[status]) : say.lastOutput(timeOf(heard));
+  return (
+    <div class={isStuck ? "strip warning" : "strip"}>
+      <p>{plain(reason)}</p>
+      <Go to={{ screen: "recovery", task: state.id }} class="button small">
+        {say.recover}
+      </Go>
+    </div>
+  );
+}

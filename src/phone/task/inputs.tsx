@@ -1,0 +1,77 @@
+/** What the user said to a task, and how far it has got. */
+import { useState } from "preact/hooks";
+import { nameOf } from "../../task/narrate";
+import { plain } from "../../task/plain";
+import { attachmentsOf, type Input, textOf } from "../../task/state";
+import { WORDING } from "../../task/wording";
+import { useAction, usePhone } from "../hooks";
+import { StoredFile } from "../parts/files";
+import { TextSheet } from "../parts/frame";
+import { say } from "../wording";
+import type { Scene } from "./timeline";
+
+export function Message({ state, presence, input }: Scene & { input: Input }) {
+  const phone = usePhone();
+  const [editing, setEditing] = useState(false);
+  const [busy, act] = useAction();
+  const words = WORDING[state.language];
+  const pending = [...state.pending.values()];
+  const revision = pending.findLast((request) => request.kind === "revise" && request.ctl.input === input.id);
+  const retracting = pending.some((request) => request.kind === "retract" && request.ctl.input === input.id);
+  const unused = input.state === "queued" || input.state === "received";
+  const revised = unused && revision?.kind === "revise" ? revision.body?.text : undefined;
+  const text = revised ?? textOf(input);
+  const mark = unused && retracting ? say.withdrawing : words.input[revised === undefined ? input.state : "queued"];
+  const { author } = input.source;
+  return (
+    <div class={`message ${input.state}`}>
+      {text && <div class="bubble">{plain(text)}</div>}
+      {attachmentsOf(input.source).map((file) => (
+        <StoredFile key={file.hash} task={state.id} file={file} look="chip" />
+      ))}
+      <p class="meta">
+        {unused && !retracting && phone.maySteer(state.term.owner) && (
+          <>
+            <button type="button" onClick={() => setEditing(true)}>
+              {say.edit}
+            </button>
+            <button
+              type="button"
+              disabled={busy}
+              onClick={() => act(() => phone.send(state.id, { kind: "retract", input: input.id }))}
+            >
+              {say.withdraw}
+            </button>
+          </>
+        )}
+        {author !== presence.self && <span>{nameOf(presence, author)} ·</span>}
+        <span>{mark}</span>
+      </p>
+      {editing && (
+        <TextSheet
+          title={say.editInput}
+          text={text}
+          yes={say.save}
+          submit={(next) => phone.send(state.id, { kind: "revise", input: input.id, text: next })}
+          close={() => setEditing(false)}
+        />
+      )}
+    </div>
+  );
+}
+
+/** Input that the model has not had. Withdrawn input stays in view until later input has been used. */
+export function Unused({ state, presence }: Scene) {
+  const inputs = [...state.inputs.values()].filter(({ source }) => source.body !== null);
+  const lastUsed = inputs.findLastIndex((input) => input.state === "used");
+  const shown = inputs.filter(
+    (input, index) => input.state !== "used" && (input.state !== "withdrawn" || index > lastUsed),
+  );
+  return (
+    <>
+      {shown.map((input) => (
+        <Message key={input.id} state={state} presence={presence} input={input} />
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,70 @@
+/** What the owner has not confirmed, and what it refused. */
+import type { Task } from "../../agent/task";
+import { stillHeldBy } from "../../task/narrate";
+import type { Request, TaskState } from "../../task/state";
+import { WORDING } from "../../task/wording";
+import { usePhone, useSaved } from "../hooks";
+import { IconButton } from "../parts/icon";
+import { say } from "../wording";
+import type { Scene } from "./timeline";
+
+/** The kinds of request that no other part of the task's screen shows as waiting. */
+const UNSHOWN: Request["kind"][] = ["resume", "mode", "restrict", "ungrant", "resolve", "handoff", "stay", "forget"];
+
+export const requestNames = (requests: Request[]): string =>
+  [...new Set(requests.map(({ kind }) => say.request[kind]))].join(", ");
+
+export const isPending = (state: TaskState, kind: Request["kind"]): boolean =>
+  [...state.pending.values()].some((request) => request.kind === kind);
+
+export function Notices({ task }: { task: Task }) {
+  const { device } = usePhone();
+  const { state } = task;
+  const [dismissed, dismiss] = useSaved(`dismissed ${task.id} ${device.key}`);
+  const own = task.replica.lanes.get(device.key) ?? [];
+  const reasons = own.slice(Number(dismissed ?? own.length)).flatMap(({ hash, kind }) => {
+    const answer = state.answers.get(hash);
+    const matters = answer && answer !== "taken" && answer !== "erased" && kind !== "renew" && kind !== "create";
+    return matters ? [WORDING[state.language].refused[answer]] : [];
+  });
+  const waiting = [...state.pending.values()].filter(({ kind }) => UNSHOWN.includes(kind));
+  const firstOpen = own.findIndex(({ hash }) => state.pending.has(hash));
+  return (
+    <>
+      {waiting.length > 0 && (
+        <p class="strip" role="status">
+          {say.notConfirmed(device.roster.name(state.term.owner), requestNames(waiting))}
+        </p>
+      )}
+      {reasons.length > 0 && (
+        <div class="strip warning" role="alert">
+          <p>{[...new Set(reasons)].join(" ")}</p>
+          <IconButton
+            icon="close"
+            label={say.dismiss}
+            onClick={() => dismiss(String(firstOpen < 0 ? own.length : firstOpen))}
+          />
+        </div>
+      )}
+    </>
+  );
+}
+
+/** Each kind of content that was deleted, and the devices that have not yet erased their copy. */
+export function Deletions({ state, presence }: Scene) {
+  const words = WORDING[state.language];
+  const latest = new Map(state.redactions.map((redact) => [redact.ctl.what, redact]));
+  return (
+    <>
+      {[...latest].map(([what, redact]) => {
+        const holders = stillHeldBy(state, redact, presence);
+        return (
+          <div key={what} class="row stacked" role="status">
+            <span>{words.event.redact(words.erasable[what])}</span>
+            <small>{holders.length > 0 ? words.stillHeld(holders.join(", ")) : say.goneEverywhere}</small>
+          </div>
+        );
+      })}
+    </>
+  );
+}

@@ -1,0 +1,86 @@
+/** After a crash or a gap: what is known, what is not, and the ways on. */
+import type { Task } from "../../agent/task";
+import { type Command, shortId } from "../../task/commands";
+import { banner, headline, isReachable, nameOf } from "../../task/narrate";
+import { plain } from "../../task/plain";
+import { isCommand, runningSteps, unknownSteps } from "../../task/state";
+import { useAction, usePhone } from "../hooks";
+import { Code } from "../parts/code";
+import { Go, Group } from "../parts/frame";
+import { back } from "../route";
+import { say } from "../wording";
+import { isPending, requestNames } from "./notices";
+import { StepRow } from "./timeline";
+
+export function Recovery({ task }: { task: Task }) {
+  const phone = usePhone();
+  const [busy, act] = useAction();
+  const { state } = task;
+  const presence = phone.device.presence();
+  const { owner } = state.term;
+  const device = nameOf(presence, owner);
+  const reachable = isReachable(presence, owner);
+  const lastGood = state.steps.findLast(({ outcome }) => outcome === "ok");
+  const unknown = unknownSteps(state);
+  const doubtful = [...unknown, ...(reachable ? [] : runningSteps(state))];
+  const requests = requestNames([...state.pending.values()]);
+  const steers = phone.maySteer(owner) && !state.frozen;
+  const needed = banner(state) ?? (reachable ? headline(state, presence) : say.wake(device));
+  const button = (label: string, command: Extract<Command, { kind: "resolve" | "resume" | "stop" }>, look: string) => {
+    const send = async () => {
+      await phone.send(task.id, command);
+      if (command.kind !== "resolve" || unknown.length === 1) back({ screen: "task", task: task.id });
+    };
+    return (
+      <button type="button" class={look} disabled={busy || isPending(state, command.kind)} onClick={() => act(send)}>
+        {label}
+      </button>
+    );
+  };
+  const isHalted = state.phase === "paused" || state.phase === "stopped" || state.phase === "failed";
+  return (
+    <>
+      <Group title={say.neededNow}>
+        <p class="row">{plain(needed)}</p>
+      </Group>
+      <Group title={say.lastGood}>
+        {lastGood ? <StepRow state={state} presence={presence} step={lastGood} /> : <p class="row muted">{say.none}</p>}
+      </Group>
+      <Group title={say.unconfirmedActions}>
+        {doubtful.map((step) => (
+          <div key={step.id}>
+            <StepRow state={state} presence={presence} step={step} />
+            {steers && step.outcome === "unknown" && (
+              <div class="trio">
+                {button(say.markDone, { kind: "resolve", step: step.id, how: "done" }, "button")}
+                {button(say.retry, { kind: "resolve", step: step.id, how: "retry" }, "button")}
+                {button(say.skip, { kind: "resolve", step: step.id, how: "skip" }, "button")}
+              </div>
+            )}
+          </div>
+        ))}
+        {requests && <p class="row">{say.notConfirmed(device, requests)}</p>}
+        {doubtful.length === 0 && !requests && <p class="row muted">{say.none}</p>}
+      </Group>
+      <Group>
+        {steers && isHalted && button(say.resume, { kind: "resume" }, "row action")}
+        {steers &&
+          state.phase !== "stopped" &&
+          state.phase !== "done" &&
+          button(say.stop, { kind: "stop" }, "row action danger")}
+        <details>
+          <summary class="row action">{say.checkOn(device)}</summary>
+          <div class="inside">
+            <p class="meta">{say.checkText(device)}</p>
+            <Code text={["show", "diff"].map((verb) => `baton ${verb} ${shortId(task.id)}`).join("\n")} />
+          </div>
+        </details>
+        {phone.maySteer(owner) && !isCommand(state) && (
+          <Go to={{ screen: "new", from: task.id }} class="row action">
+            {say.restart}
+          </Go>
+        )}
+      </Group>
+    </>
+  );
+}

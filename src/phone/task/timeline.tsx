@@ -1,0 +1,121 @@
+/** The task's story, item by item. */
+import { useState } from "preact/hooks";
+import { showCard } from "../../task/card";
+import { constraintsOf, eventLine, nameOf, outcomeLine, type Presence } from "../../task/narrate";
+import { oneLine, plain, visible } from "../../task/plain";
+import { type Ask, attachmentsOf, type Item, type Step, type TaskState, titleOf } from "../../task/state";
+import { WORDING } from "../../task/wording";
+import { Code } from "../parts/code";
+import { StoredFile } from "../parts/files";
+import { Icon, type IconName } from "../parts/icon";
+import { Markdown } from "../parts/markdown";
+import { say, timeOf } from "../wording";
+import { CardBody } from "./ask";
+import { Message } from "./inputs";
+
+export interface Scene {
+  state: TaskState;
+  presence: Presence;
+}
+
+const OUTCOME_ICONS: Record<Step["outcome"], IconName> = {
+  ok: "check",
+  running: "working",
+  failed: "close",
+  denied: "barred",
+  cancelled: "barred",
+  unknown: "alert",
+};
+
+export function Opening({ state, presence }: Scene) {
+  const { root } = state;
+  const limits = constraintsOf(state, root.ctl);
+  return (
+    <>
+      <p class="event">
+        {plain(say.startedOn(nameOf(presence, root.author), root.body?.user ?? ""))} <time>{timeOf(root.at)}</time>
+      </p>
+      <div class="message">
+        <div class="bubble">{plain(root.body?.goal ?? WORDING[state.language].deleted)}</div>
+        {attachmentsOf(root).map((file) => (
+          <StoredFile key={file.hash} task={state.id} file={file} look="chip" />
+        ))}
+        {root.body?.expect && <p class="meta">{`${say.expected}: ${plain(root.body.expect)}`}</p>}
+        {limits.length > 0 && <p class="meta">{plain(limits.join(" · "))}</p>}
+      </div>
+    </>
+  );
+}
+
+export function TimelineItem({ item, state, presence }: Scene & { item: Item | undefined }) {
+  switch (item?.kind) {
+    case "input":
+      return <Message state={state} presence={presence} input={item.input} />;
+    case "reply":
+      return item.record.body?.text ? <Markdown text={item.record.body.text} /> : null;
+    case "ask":
+      return item.ask.state === "open" ? null : <PastAsk ask={item.ask} />;
+    case "step":
+      return <StepRow state={state} presence={presence} step={item.step} />;
+    case "event": {
+      const line = eventLine(state, item.record, presence);
+      return line ? (
+        <p class="event">
+          {plain(line)} <time>{timeOf(item.record.at)}</time>
+        </p>
+      ) : null;
+    }
+    default:
+      return null;
+  }
+}
+
+/** What was shown when the user decided. */
+function PastAsk({ ask }: { ask: Ask }) {
+  const [open, setOpen] = useState(false);
+  const card = ask.record.body?.card;
+  if (!card) return null;
+  if (ask.record.ctl.boundary === null) return <Markdown text={card.action} />;
+  const shown = showCard(card);
+  return (
+    <div class="step past">
+      <button type="button" aria-expanded={open} onClick={() => setOpen(!open)}>
+        <span class="title">{shown.title}</span>
+        {ask.state === "void" && <small>{say.voided}</small>}
+        <Icon name="down" />
+      </button>
+      {open && <CardBody card={shown} />}
+    </div>
+  );
+}
+
+export function StepRow({ step, state, presence }: Scene & { step: Step }) {
+  const [open, setOpen] = useState(false);
+  const { outcome, receipt, intent } = step;
+  const title = titleOf(step);
+  // Whether an unseen step still runs is not known.
+  const unseen = outcome === "running" && !presence.devices.some(({ key, online }) => key === step.device && online);
+  const line = unseen ? say.unconfirmed : outcomeLine(state, step);
+  const facts = () => [
+    step.tool,
+    nameOf(presence, step.device),
+    timeOf((intent ?? receipt ?? step.call.reply).at),
+    ...(receipt?.ctl.exit === undefined ? [] : [say.exit(receipt.ctl.exit)]),
+    ...(intent ? [say.warrant[intent.ctl.warrant.by]] : []),
+  ];
+  return (
+    <div class={`step ${unseen ? "unknown" : outcome}`}>
+      <button type="button" aria-expanded={open} onClick={() => setOpen(!open)}>
+        <Icon name={unseen ? "alert" : OUTCOME_ICONS[outcome]} />
+        <code class="title">{visible(open ? title : oneLine(title, 120))}</code>
+        <small>{line}</small>
+      </button>
+      {open && (
+        <div class="inside">
+          {receipt?.body?.output && <Code text={plain(receipt.body.output)} diff={step.tool === "edit"} />}
+          <p class="meta">{plain(facts().join(" · "))}</p>
+        </div>
+      )}
+    </div>
+  );
+}
