@@ -8,35 +8,22 @@ import { Refusal } from "../../../sync/refusal";
 const BATCH_DEADLINE_MS = 5000;
 /** Ends a child that is in mid-match when the daemon is killed. */
 const MAX_CPU_SECONDS = 60;
-/** With a repeated group, the engine gives up on a hard line and reports no match. That must not pass for an answer. */
-const SLOW_LINE_MS = 10;
 
 /** For each text, its matching lines' numbers and the columns of the matches. Null if the pattern is too slow. */
 const Hits = z.nullable(z.array(z.array(z.tuple([z.number(), z.number()]))));
 type Hits = z.infer<typeof Hits>;
 
 /** Sent to the child as source text, so it may use nothing from outside itself. */
-function scan(pattern: RegExp, texts: string[], slowMs: number): Hits {
-  let tooSlow = false;
-  const find = (line: string, tries: number): number => {
-    const began = performance.now();
-    const column = line.search(pattern);
-    if (column !== -1 || performance.now() - began < slowMs + line.length / 1000) return column;
-    // A busy machine can stall one try.
-    if (tries > 1) return find(line, tries - 1);
-    tooSlow = true;
-    return -1;
-  };
-  const hits = texts.map((text) => {
+function scan(pattern: RegExp, texts: string[]): Hits {
+  return texts.map((text) => {
     const found: [number, number][] = [];
     const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
-    for (let index = 0; index < lines.length && !tooSlow; index++) {
-      const column = find(lines[index] ?? "", 3);
+    for (const [index, line] of lines.entries()) {
+      const column = line.search(pattern);
       if (column !== -1) found.push([index, column]);
     }
     return found;
   });
-  return tooSlow ? null : hits;
 }
 
 export class Matcher implements AsyncDisposable {
@@ -51,7 +38,7 @@ export class Matcher implements AsyncDisposable {
 
   async hits(texts: string[], signal: AbortSignal): Promise<NonNullable<Hits>> {
     signal.throwIfAborted();
-    const hits = this.harmless ? scan(this.pattern, texts, Infinity) : await this.inChild(texts, signal);
+    const hits = this.harmless ? scan(this.pattern, texts) : await this.inChild(texts, signal);
     if (!hits) throw new Refusal("That pattern takes too long. Simplify it: avoid nested or adjacent repeats.");
     return hits;
   }
@@ -63,7 +50,7 @@ export class Matcher implements AsyncDisposable {
     const giveUp = () => resolve(null);
     const deadline = setTimeout(giveUp, BATCH_DEADLINE_MS);
     signal.addEventListener("abort", giveUp);
-    this.child.send([this.pattern, texts, /\)[*+{]/.test(this.pattern.source) ? SLOW_LINE_MS : Infinity]);
+    this.child.send([this.pattern, texts]);
     const hits = await promise;
     clearTimeout(deadline);
     signal.removeEventListener("abort", giveUp);

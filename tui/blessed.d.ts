@@ -1,0 +1,23 @@
+/** The parts of blessed that the adapter loads on their own, with the fields that @types/blessed leaves out. */
+declare module "blessed/lib/widgets/screen" {
+  import type { Widgets } from "blessed";
+
+  export default class Screen {
+    constructor(options: Omit<Widgets.IScreenOptions, "input"> & { input: NodeJS.ReadableStream });
+    /** Rows of cells, each an attribute and a character. */
+    lines: ([number, string][] & { dirty: boolean })[];
+    cols: number;
+    rows: number;
+    program: Widgets.Screen["program"];
+    tput: { brokenACS: boolean };
+    on(event: "resize", listener: () => void): void;
+    render(): void;
+    realloc(): void;
+    destroy(): void;
+  }
+}
+
+declare module "blessed/lib/unicode" {
+  const unicode: { charWidth(cell: string): number };
+  export default unicode;
+}
