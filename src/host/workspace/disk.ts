@@ -1,5 +1,17 @@
-/** Reading a folder that others may be changing. */
-import { closeSync, constants, fstatSync, openSync, type PathLike, readFileSync } from "node:fs";
+/** Working in a folder that others may be changing. */
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  openSync,
+  type PathLike,
+  readFileSync,
+  readSync,
+  realpathSync,
+  renameSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
 
 const BUSY_MS = 20;
 
@@ -20,16 +32,32 @@ export function ifPresent<T>(read: () => T): T | undefined {
 export const openToRead = (file: PathLike): number =>
   openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
 
-/** The text of a regular file, or "" if there is none. */
-export function textIn(file: PathLike): string {
-  const descriptor = ifPresent(() => openToRead(file));
-  if (descriptor === undefined) return "";
+export function withFile<T>(file: PathLike, use: (descriptor: number) => T): T {
+  const descriptor = openToRead(file);
   try {
-    return fstatSync(descriptor).isFile() ? readFileSync(descriptor, "utf8") : "";
+    return use(descriptor);
   } finally {
     closeSync(descriptor);
   }
 }
+
+/** Fills as much of `buffer` as the file has from `offset` on. */
+export const readInto = (buffer: Uint8Array, file: PathLike, offset: number): number =>
+  withFile(file, (descriptor) => readSync(descriptor, buffer, 0, buffer.length, offset));
+
+/** After a crash the file is whole or as it was. */
+export function writeWhole(file: string, content: string | Uint8Array): void {
+  writeFileSync(`${file}.part`, content, { mode: 0o600 });
+  renameSync(`${file}.part`, file);
+}
+
+/** Resolves the links in an absolute path whose last names may not exist yet. */
+export const realPathOf = (path: string): string =>
+  ifPresent(() => realpathSync(path)) ?? join(realPathOf(dirname(path)), basename(path));
+
+/** The text of a regular file, or "" if there is none. */
+export const textIn = (file: PathLike): string =>
+  ifPresent(() => withFile(file, (open) => (fstatSync(open).isFile() ? readFileSync(open, "utf8") : ""))) ?? "";
 
 let restedAt = 0;
 

@@ -63,6 +63,12 @@ export function* walk(workspace: string, options: WalkOptions = {}): Generator<F
   yield* visit(from, rulesAbove(workspace, from, parsed), depth);
 }
 
+/** Whether a file is ignored, or would be if it existed. */
+export function isIgnored(workspace: string, path: string, parsed = new Map<string, Ignore>()): boolean {
+  const chain = [...parentsOf(path), path];
+  return chain.some((part, at) => ignores(rulesAbove(workspace, chain[at - 1] ?? "", parsed), part, part !== path));
+}
+
 interface Entry {
   name: string;
   kind: Found["kind"] | undefined;

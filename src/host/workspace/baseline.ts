@@ -1,0 +1,174 @@
+/**
+ * A working copy of a workspace as last seen, so that what a command destroys can be had back. Only files whose stamp
+ * has changed are read again. It is on disk so that it outlives a crash, and is thrown away when the task rests.
+ */
+import { closeSync, mkdirSync, openSync, type PathLike, readFileSync, type Stats, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Ignore } from "ignore";
+import * as z from "zod/mini";
+import { isSecretPath } from "../../task/paths";
+import { hasCode, isTimeToRest, readInto, rest, withFile } from "./disk";
+import { Ledger } from "./ledger";
+import { covers, onDisk, parentsOf } from "./names";
+import { type Edit, MAX_FILES, same, stampOf, statsIn, statsOf, unkept, Version, versionOf } from "./version";
+import { walk } from "./walk";
+
+export const MAX_SNAPSHOT_FILE_BYTES = 32 * 1024 * 1024;
+export const MAX_SNAPSHOT_BYTES = 2 * 1024 * 1024 * 1024;
+/** A file read this soon after a write could be written again under the same stamp. */
+const TICK_MS = 20;
+const COARSE_TICK_MS = 2000;
+
+const Seen = z.object({
+  path: z.string(),
+  version: Version,
+  /** Empty when the file must be read again. */
+  stamp: z.string(),
+  inode: z.number(),
+  offset: z.optional(z.number()),
+});
+type Seen = z.infer<typeof Seen>;
+
+/** When a step began and, if a crash ended it, the last moment at which it can have written. */
+export interface Span {
+  start: number;
+  end: number;
+}
+
+export class Baseline {
+  /** What the last walk passed over. A file that turns up under one of these may have been there all along. */
+  omitted = new Set<string>();
+  private readonly known = new Map<string, Seen>();
+  private readonly offsets = new Map<string, number>();
+  private readonly parsed = new Map<string, Ignore>();
+  private readonly ledger: Ledger<Seen>;
+  private readonly pack: string;
+  private packed: number;
+  private packing: number | undefined;
+  private unsaved: Seen[] = [];
+
+  constructor(
+    folder: string,
+    readonly workspace: string,
+    private readonly batonHome: string,
+  ) {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    this.pack = join(folder, "pack");
+    this.packed = statsOf(this.pack)?.size ?? 0;
+    this.ledger = new Ledger(join(folder, "seen"), Seen);
+    for (const seen of this.ledger.read()) this.learn(seen);
+  }
+
+  /** Makes the present view the one that a crash would leave. */
+  save(): void {
+    this.ledger.add(this.unsaved);
+    this.unsaved = [];
+  }
+
+  bytesOf({ hash, size }: { hash: string; size: number }): Uint8Array {
+    const bytes = new Uint8Array(size);
+    const offset = this.offsets.get(hash);
+    if (offset === undefined || readInto(bytes, this.pack, offset) < size) throw new Error(`no copy of ${hash}`);
+    return bytes;
+  }
+
+  /**
+   * Catches up with these paths, or with the whole workspace, and returns what differed. Undefined: there are too many
+   * files. `span` is the step that has run since the last look.
+   */
+  async refresh(paths: string[] | undefined, span?: Span): Promise<Edit[] | undefined> {
+    const unseen = paths ? new Set<string>() : this.omitted;
+    const listed = paths ? new Set<string>() : await this.list();
+    if (!listed) return undefined;
+    const others = paths?.flatMap((path) => [...parentsOf(path), path]) ?? this.known.keys();
+    const unlisted = new Set([...others].filter((path) => !listed.has(path)));
+    const fresh: Seen[] = [];
+    const edits: Edit[] = [];
+    let inodes: Set<number> | undefined;
+    const wasElsewhere = (stats: Stats) => {
+      if (!span || !stats.isFile() || stats.birthtimeMs === 0 || stats.birthtimeMs >= span.start) return false;
+      inodes ??= new Set(this.known.values().map(({ inode }) => inode));
+      return !inodes.has(stats.ino);
+    };
+
+    try {
+      for (const path of [...listed, ...unlisted]) {
+        if (isTimeToRest()) await rest();
+        const old = this.known.get(path);
+        const stats = this.statsOf(path, listed.has(path));
+        if (stats === "hidden" || (stats ? old?.stamp === stampOf(stats) : !old)) continue;
+        const isNews = old !== undefined || !covers(unseen, path);
+        const seen = await this.read(path, stats, isNews && stats !== undefined && wasElsewhere(stats));
+        const before = old?.version ?? null;
+        fresh.push(seen);
+        if (!isNews || same(before, seen.version)) continue;
+        const isLate = span && stats && stats.ctimeMs > span.end;
+        edits.push({ path, before, after: isLate ? unkept("late") : seen.version });
+      }
+    } finally {
+      if (this.packing !== undefined) closeSync(this.packing);
+      this.packing = undefined;
+    }
+    for (const seen of fresh) {
+      this.learn(seen);
+      this.unsaved.push(seen);
+    }
+    return edits;
+  }
+
+  private async list(): Promise<Set<string> | undefined> {
+    const [listed, omitted] = [new Set<string>(), new Set<string>()];
+    const found = walk(this.workspace, {
+      parsed: this.parsed,
+      skip: ({ path, kind }) => kind === "folder" && join(this.workspace, path) === this.batonHome,
+      onOmitted: (path) => omitted.add(path),
+    });
+    for (const { path } of found) {
+      if (listed.add(path).size > MAX_FILES) return undefined;
+      if (isTimeToRest()) await rest();
+    }
+    this.omitted = omitted;
+    return listed;
+  }
+
+  private statsOf(path: string, wasWalked: boolean): Stats | undefined | "hidden" {
+    try {
+      return wasWalked ? statsOf(onDisk(this.workspace, path)) : statsIn(this.workspace, path);
+    } catch (error) {
+      if (hasCode(error, "EACCES", "EPERM", "ENAMETOOLONG")) return "hidden";
+      throw error;
+    }
+  }
+
+  /** A file moved in from where baton does not look may be a secret, and its only copy: it is not copied or undone. */
+  private async read(path: string, stats: Stats | undefined, wasElsewhere: boolean): Promise<Seen> {
+    const seen = { path, stamp: stampOf(stats), inode: stats?.ino ?? 0 };
+    if (stats?.isFile()) {
+      const isLarge = stats.size > Math.min(MAX_SNAPSHOT_FILE_BYTES, MAX_SNAPSHOT_BYTES - this.packed);
+      const why = isSecretPath(path) ? "secret" : wasElsewhere ? "moved" : isLarge && "large";
+      if (why) return { ...seen, version: unkept(why, stats) };
+    }
+    const changedAt = stats?.ctimeMs ?? 0;
+    if (Date.now() - changedAt < (changedAt % 1000 === 0 ? COARSE_TICK_MS : TICK_MS)) seen.stamp = "";
+    const version = await versionOf(onDisk(this.workspace, path), stats, async (file) => this.copy(file));
+    return { ...seen, version, offset: version?.kind === "file" ? this.offsets.get(version.hash) : undefined };
+  }
+
+  private copy(file: PathLike): { hash: string; size: number } {
+    const bytes = withFile(file, (descriptor) => readFileSync(descriptor));
+    const hash = Bun.CryptoHasher.hash("sha256", bytes, "hex");
+    if (!this.offsets.has(hash)) {
+      this.packing ??= openSync(this.pack, "a", 0o600);
+      writeFileSync(this.packing, bytes);
+      this.offsets.set(hash, this.packed);
+      this.packed += bytes.length;
+    }
+    return { hash, size: bytes.length };
+  }
+
+  private learn(seen: Seen): void {
+    if (seen.version) this.known.set(seen.path, seen);
+    else this.known.delete(seen.path);
+    if (seen.version?.kind === "file" && seen.offset !== undefined) this.offsets.set(seen.version.hash, seen.offset);
+  }
+}

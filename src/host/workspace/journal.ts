@@ -1,0 +1,201 @@
+/**
+ * What one task has changed in its workspace, kept under its `snapshots` folder:
+ *
+ *     edits      each step's changes, in order
+ *     objects/   the bytes before and after them, by hash
+ *     baseline/  the working copy that steps are compared with
+ *     step       present while a step runs; its time says how long the daemon lived
+ */
+import { existsSync, mkdirSync, rmSync, statSync, unlinkSync, utimes } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { messageOf, Refusal } from "../../../sync/refusal";
+import { Turns } from "../../../sync/turns";
+import type { Home } from "../home";
+import { Baseline } from "./baseline";
+import { realPathOf, textIn, writeWhole } from "./disk";
+import { repositoryAround } from "./git";
+import { Ledger } from "./ledger";
+import { byPath, covers } from "./names";
+import { trackedIn } from "./run-git";
+import { Edit, filesAmong, same, stampOf, statsOf, unkept } from "./version";
+
+const PULSE_MS = 50;
+/** A change made this long after the last pulse is no longer the step's. */
+export const CRASH_GRACE_MS = 200;
+const REST_MS = 10 * 60_000;
+
+const Step = z.object({ workspace: z.string(), paths: z.optional(z.array(z.string())), omitted: z.array(z.string()) });
+
+/** Stands for the changes of a command that ran in a folder with too many files to watch. */
+const CROWDED: Edit = { path: ".", before: null, after: unkept("crowded") };
+
+const journals = new Map<string, Journal>();
+
+/** One for each task, so that steps, undo and handoff take turns. */
+export function journalOf(home: Home, task: string): Journal {
+  const folder = join(home.task(task), "snapshots");
+  const journal = journals.get(folder) ?? new Journal(folder, realPathOf(home.root));
+  journals.set(folder, journal);
+  return journal;
+}
+
+export class Journal {
+  readonly objects: string;
+  private readonly ledger: Ledger<Edit>;
+  private readonly marker: string;
+  private readonly turns = new Turns();
+  private baseline: Baseline | undefined;
+  private isStepping = false;
+  private isCrowded = false;
+  private indexStamp = "";
+  private resting: Timer | undefined;
+
+  constructor(
+    private readonly folder: string,
+    private readonly batonHome: string,
+  ) {
+    this.objects = join(folder, "objects");
+    this.marker = join(folder, "step");
+    this.ledger = new Ledger(join(folder, "edits"), Edit);
+  }
+
+  /** `paths` are relative to the workspace. Without them the step may write anywhere in it. */
+  around<T>(workspace: string, step: () => Promise<T>, paths?: string[]): Promise<T> {
+    return this.turns.take(async () => {
+      const baseline = await this.begin(workspace, paths).catch((error) => {
+        this.baseline = undefined;
+        throw new Refusal(`The step did not run, because its undo copy could not be saved: ${messageOf(error)}`);
+      });
+      if (!baseline) return step();
+      const start = statSync(this.marker).mtimeMs;
+      // A missed pulse only makes undo more careful.
+      const pulse = setInterval(() => utimes(this.marker, new Date(), new Date(), () => {}), PULSE_MS);
+      this.isStepping = true;
+      try {
+        return await step();
+      } finally {
+        // The step's result must stand. The marker stays, so the next use of the journal tries again or says why not.
+        await this.finish(baseline, paths, start, Infinity).catch((error) => {
+          this.baseline = undefined;
+          console.error(`noting a step's changes: ${messageOf(error)}`);
+        });
+        clearInterval(pulse);
+        this.isStepping = false;
+      }
+    });
+  }
+
+  /** The changes so far, in order of path. It does not wait for a running step. */
+  async edits(): Promise<Edit[]> {
+    return this.isStepping ? net(this.ledger.read()) : this.revise(async (edits) => ({ result: edits }));
+  }
+
+  /** Works on the changes while no step runs, and replaces them if `work` returns `edits`. */
+  revise<T>(work: (edits: Edit[]) => Promise<{ result: T; edits?: Edit[] }>): Promise<T> {
+    return this.turns.take(async () => {
+      await this.recover();
+      const { result, edits } = await work(net(this.ledger.read()));
+      if (edits) {
+        mkdirSync(this.objects, { recursive: true, mode: 0o700 });
+        this.ledger.replace(edits);
+      }
+      return result;
+    });
+  }
+
+  /** Frees the working copy. The next step makes a new one. */
+  rest(): Promise<void> {
+    return this.turns.take(async () => {
+      await this.recover();
+      this.dropBaseline();
+    });
+  }
+
+  private async begin(workspace: string, paths: string[] | undefined): Promise<Baseline | undefined> {
+    await this.recover();
+    if (this.baseline?.workspace !== workspace || !existsSync(join(this.folder, "baseline"))) {
+      this.dropBaseline();
+      mkdirSync(this.objects, { recursive: true, mode: 0o700 });
+    }
+    this.baseline ??= new Baseline(join(this.folder, "baseline"), workspace, this.batonHome);
+    const { baseline } = this;
+    clearTimeout(this.resting);
+    this.resting = setTimeout(() => this.rest().catch(console.error), REST_MS).unref();
+
+    if ((this.isCrowded && !paths) || !(await baseline.refresh(paths))) {
+      this.noteCrowded();
+      return undefined;
+    }
+    if (!paths) await this.watchTracked(baseline);
+    baseline.save();
+    writeWhole(this.marker, JSON.stringify({ workspace, paths, omitted: paths ? [] : [...baseline.omitted] }));
+    return baseline;
+  }
+
+  /** A file that git tracks counts even if a rule ignores it. Only git can say which, so it is asked when that changes. */
+  private async watchTracked(baseline: Baseline): Promise<void> {
+    const { workspace, omitted } = baseline;
+    const repository = [...omitted].some((path) => path !== ".git") && repositoryAround(workspace);
+    if (!repository) return;
+    const stamp = stampOf(statsOf(join(repository.gitDir, "index")));
+    if (stamp === this.indexStamp) return;
+    this.indexStamp = stamp;
+    // A broken repository must not stop the command that would mend it.
+    const tracked = await trackedIn(workspace).catch((error) => console.error(messageOf(error)));
+    await baseline.refresh((tracked ?? []).filter((path) => covers(omitted, path)));
+  }
+
+  private async finish(baseline: Baseline, paths: string[] | undefined, start: number, end: number): Promise<void> {
+    const edits = await baseline.refresh(paths, { start, end });
+    if (!edits) this.noteCrowded();
+    for (const file of filesAmong(edits?.flatMap(({ before, after }) => [before, after]) ?? [])) {
+      const object = join(this.objects, file.hash);
+      if (!existsSync(object)) writeWhole(object, baseline.bytesOf(file));
+    }
+    this.ledger.add(edits ?? []);
+    unlinkSync(this.marker);
+  }
+
+  /** Finishes the step that a crash cut short. */
+  private async recover(): Promise<void> {
+    const marker = statsOf(this.marker);
+    if (!marker) return;
+    const { workspace, paths, omitted } = Step.parse(JSON.parse(textIn(this.marker)));
+    const baseline = new Baseline(join(this.folder, "baseline"), workspace, this.batonHome);
+    baseline.omitted = new Set(omitted);
+    await this.finish(baseline, paths, marker.birthtimeMs, marker.mtimeMs + CRASH_GRACE_MS);
+    this.dropBaseline();
+  }
+
+  private noteCrowded(): void {
+    if (!this.isCrowded) this.ledger.add([CROWDED]);
+    this.isCrowded = true;
+  }
+
+  private dropBaseline(): void {
+    clearTimeout(this.resting);
+    this.baseline = undefined;
+    this.isCrowded = false;
+    this.indexStamp = "";
+    rmSync(join(this.folder, "baseline"), { recursive: true, force: true });
+  }
+}
+
+/** Joins each path's edits end to end. A path keeps more than one only where something else came between them. */
+function net(edits: Edit[]): Edit[] {
+  return [...Map.groupBy(edits, ({ path }) => path).values()].flatMap(joined).sort(byPath);
+}
+
+function joined(edits: Edit[]): Edit[] {
+  let runs: Edit[] = [];
+  for (const edit of edits) {
+    const last = runs.at(-1);
+    const isPlain = last?.after?.kind !== "unkept" && edit.after?.kind !== "unkept";
+    const startsOver = runs[0] && same(runs[0].before, edit.before);
+    if (last && isPlain && same(last.after, edit.before)) runs.splice(-1, 1, { ...edit, before: last.before });
+    else runs = startsOver ? [edit] : [...runs, edit];
+    runs = runs.filter(({ before, after }) => !same(before, after));
+  }
+  return runs;
+}

@@ -1,0 +1,38 @@
+/** Recovery: noting what each step changes, and the control methods that show it and take it back. */
+import { relative, resolve } from "node:path";
+import * as z from "zod/mini";
+import type { Device } from "../../agent/device";
+import type { Home } from "../home";
+import { method } from "../method";
+import type { Place } from "../place";
+import { realPathOf } from "./disk";
+import { isGitName, isWithin } from "./names";
+
+export interface Tracker {
+  /** Runs a step that may write: to `paths` only or, without them, anywhere in the workspace. */
+  around<T>(step: () => Promise<T>, paths?: string[]): Promise<T>;
+  /** Frees the disk space that only further steps need. It also happens by itself after a while with no step. */
+  rest(): Promise<void>;
+}
+
+export function tracker({ home, task, workspace }: Pick<Place, "home" | "task" | "workspace">): Tracker {
+  const journal = async () => (await import("./journal")).journalOf(home, task);
+  const inside = (paths: string[]) =>
+    paths
+      .map((path) => realPathOf(resolve(workspace, path)))
+      .filter((path) => isWithin(workspace, path))
+      .map((path) => relative(workspace, path))
+      .filter((path) => path && !path.split("/").some(isGitName));
+  return {
+    around: async (step, paths) => (await journal()).around(workspace, step, paths && inside(paths)),
+    rest: async () => (await journal()).rest(),
+  };
+}
+
+export function changesApi(home: Home, device: Device) {
+  const OneTask = z.object({ task: z.string() });
+  return {
+    diff: method(OneTask, async ({ task }) => (await import("./changes")).diffTask(home, device, device.find(task))),
+    undo: method(OneTask, async ({ task }) => (await import("./changes")).undoTask(home, device, device.find(task))),
+  };
+}

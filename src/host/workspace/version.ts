@@ -1,0 +1,92 @@
+/** What is at one path: enough to compare it, and with the stored bytes, to make it again. */
+import { closeSync, lstatSync, type PathLike, readlinkSync, readSync, type Stats } from "node:fs";
+import * as z from "zod/mini";
+import { Count, Hash } from "../../../sync/record";
+import { hasCode, ifPresent, isTimeToRest, openToRead, rest } from "./disk";
+import { nameOf, onDisk, parentsOf } from "./names";
+
+export const MAX_FILES = 200_000;
+const MAX_LINK_CHARS = 4095;
+
+/** Why baton holds no copy of something. */
+export const Unkept = z.enum(["secret", "large", "special", "unreadable", "moved", "late", "crowded"]);
+export type Unkept = z.infer<typeof Unkept>;
+
+export const Copyable = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("folder") }),
+  z.object({ kind: z.literal("link"), target: z.string().check(z.regex(/^[^\0]+$/), z.maxLength(MAX_LINK_CHARS)) }),
+  z.object({ kind: z.literal("file"), hash: Hash, size: Count, mode: Count.check(z.lte(0o777)) }),
+]);
+export type Copyable = z.infer<typeof Copyable>;
+
+/** Null where there is nothing. */
+export const Version = z.nullable(
+  z.union([Copyable, z.object({ kind: z.literal("unkept"), why: Unkept, stamp: z.string() })]),
+);
+export type Version = z.infer<typeof Version>;
+
+export const Edit = z.object({ path: z.string(), before: Version, after: Version });
+export type Edit = z.infer<typeof Edit>;
+
+export const isExecutable = (mode: number): boolean => (mode & 0o100) !== 0;
+export const isFolder = (version: Version): boolean => version?.kind === "folder";
+export const filesAmong = (versions: Version[]) => versions.filter((version) => version?.kind === "file");
+
+/** Of a file's mode only the executable bit counts, since the rest follows each device's umask. */
+export function same(a: Version, b: Version): boolean {
+  if (a?.kind === "file" && b?.kind === "file")
+    return a.hash === b.hash && isExecutable(a.mode) === isExecutable(b.mode);
+  if (a?.kind === "link" && b?.kind === "link") return a.target === b.target;
+  if (a?.kind === "unkept" && b?.kind === "unkept") return a.stamp === b.stamp;
+  return a?.kind === b?.kind;
+}
+
+/** Changes whenever the file does, but for two writes within one tick of the disk's clock. */
+export const stampOf = (stats: Stats | undefined): string =>
+  stats ? `${stats.ino} ${stats.size} ${stats.mode} ${stats.mtimeMs} ${stats.ctimeMs}` : "";
+
+export const statsOf = (file: PathLike): Stats | undefined =>
+  ifPresent(() => lstatSync(file, { throwIfNoEntry: false }));
+
+/** Undefined too where the path leads through a link, so that nothing outside `root` is taken for its own. */
+export const statsIn = (root: string, path: string): Stats | undefined =>
+  parentsOf(path).every((parent) => statsOf(onDisk(root, parent))?.isDirectory())
+    ? statsOf(onDisk(root, path))
+    : undefined;
+
+export const unkept = (why: Unkept, stats?: Stats): Version => ({ kind: "unkept", why, stamp: stampOf(stats) || why });
+
+const chunk = Buffer.allocUnsafe(1024 * 1024);
+
+export async function digest(file: PathLike): Promise<{ hash: string; size: number }> {
+  const hasher = new Bun.CryptoHasher("sha256");
+  const descriptor = openToRead(file);
+  let size = 0;
+  try {
+    for (let count = readSync(descriptor, chunk); count > 0; count = readSync(descriptor, chunk)) {
+      hasher.update(chunk.subarray(0, count));
+      size += count;
+      if (isTimeToRest()) await rest();
+    }
+  } finally {
+    closeSync(descriptor);
+  }
+  return { hash: hasher.digest("hex"), size };
+}
+
+export async function versionOf(file: PathLike, stats: Stats | undefined, read = digest): Promise<Version> {
+  if (!stats) return null;
+  if (stats.isDirectory()) return { kind: "folder" };
+  try {
+    if (stats.isSymbolicLink()) return { kind: "link", target: nameOf(readlinkSync(file, "buffer")) };
+    if (!stats.isFile()) return unkept("special", stats);
+    return { kind: "file", ...(await read(file)), mode: stats.mode & 0o777 };
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return null;
+    if (hasCode(error, "EACCES", "EPERM")) return unkept("unreadable", stats);
+    throw error;
+  }
+}
+
+export const look = (root: string, path: string): Promise<Version> =>
+  versionOf(onDisk(root, path), statsIn(root, path));
