@@ -2,8 +2,8 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import type { Execution, Result, Tool } from "../../agent/ports";
-import { isReadOnly, liveGrants } from "../../task/policy";
-import { knownPart, weigh } from "../../task/shell/need";
+import { type Ceiling, isReadOnly, liveGrants } from "../../task/policy";
+import { knownPart, type Weighed, weigh } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
 import type { Place } from "../place";
 import type { Reach, Shell } from "../shell";
@@ -30,7 +30,8 @@ export function bashTool(place: Place, shell: Shell): Tool<z.infer<typeof Argume
     name: "bash",
     description: `Run a command in a sandbox, from the workspace. Set network if it needs that; host (no sandbox) only if the sandbox blocked it. reason is shown to the user. timeout is in seconds, ${DEFAULT_TIMEOUT_SECONDS} if unset.`,
     schema: Arguments,
-    async plan({ command, reason, network, host, timeout = DEFAULT_TIMEOUT_SECONDS }, { trust }) {
+    async plan({ command, reason, network, host, timeout = DEFAULT_TIMEOUT_SECONDS }, state) {
+      const { trust } = state;
       if (command.trim() === "") throw new Refusal("The command is empty.");
       if (command.includes("\0")) throw new Refusal("A command cannot hold a NUL character.");
       if (command.length > MAX_COMMAND_CHARS)
@@ -53,25 +54,28 @@ export function bashTool(place: Place, shell: Shell): Tool<z.infer<typeof Argume
         granted: trust.safe ? [] : liveGrants(trust, Date.now()).map(({ boundary }) => boundary),
         forbidden: trust.forbid,
       });
-      const [first] = need.boundaries;
-      const write = need.boundaries.includes("run") && !isReadOnly(trust);
-      const opened = open.map((entry) => ({ ...entry, write: write && entry.write }));
-      const reach: Reach =
-        first === "host" ? { sandbox: false } : { sandbox: true, write, network: first === "network", open: opened };
       // Where each path really leads is part of what the user approves.
       const target = [...new Set([workspace, ...open.map(({ path }) => path)])].join(", ");
       return {
         need,
         action: { kind: "command", text: command, target, reason },
         inputs: versionsOf(files),
-        ...(first === "read" && { check: "repeat" }),
+        ...(need.boundaries[0] === "read" && { check: "repeat" }),
         execute(execution) {
           for (const { real, secret } of files) if (secret) learnSecrets(place.masker, bytesOf(real)?.toString() ?? "");
-          return run(shell, command, reach, timeout, execution);
+          // The task may have been made read-only since this was planned.
+          return run(shell, command, reachOf({ need, open }, state.trust), timeout, execution);
         },
       };
     },
   };
+}
+
+function reachOf({ need: { boundaries }, open }: Weighed, ceiling: Ceiling): Reach {
+  if (boundaries.includes("host")) return { sandbox: false };
+  const write = boundaries.includes("run") && !isReadOnly(ceiling);
+  const network = boundaries.includes("network");
+  return { sandbox: true, write, network, open: open.map((entry) => ({ ...entry, write: write && entry.write })) };
 }
 
 async function run(
