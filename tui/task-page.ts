@@ -1,8 +1,7 @@
 /** One task: its header, transcript and panel, and what keys and lines do to it. */
 import type { Watched } from "../src/cli/connection";
 import type { Command } from "../src/task/commands";
-import { hasExpired } from "../src/task/requests";
-import { isCommand, openAsks } from "../src/task/state";
+import { isCommand } from "../src/task/state";
 import { WORDING } from "../src/task/wording";
 import { Refusal } from "../sync/refusal";
 import { Chooser } from "./chooser";
@@ -27,7 +26,6 @@ export class TaskPage implements Page {
   private details = false;
   /** This terminal's requests that the owner has yet to answer. */
   private readonly unanswered = new Set<string>();
-  private readonly renewed = new Set<string>();
   private readonly unlisten: (() => void)[];
 
   constructor(
@@ -35,7 +33,6 @@ export class TaskPage implements Page {
     private readonly task: Watched,
   ) {
     this.unlisten = [task.changed.on(() => this.hear()), task.streamed.on(() => stage.redraw())];
-    this.renewAsks();
   }
 
   lines(width: number, height: number): Line[] {
@@ -69,7 +66,6 @@ export class TaskPage implements Page {
   }
 
   key(key: Key, act: Act | undefined): boolean {
-    this.renewAsks();
     if (this.panel && !this.panel.waiting && this.choose(this.panel, key, act)) return true;
     switch (act) {
       case "up":
@@ -195,14 +191,5 @@ export class TaskPage implements Page {
       if (answer && answer !== "taken") this.stage.tell(WORDING[language].refused[answer]);
     }
     this.stage.redraw();
-  }
-
-  /** Only when someone is looking: a terminal left open must not keep an ask alive for ever. */
-  private renewAsks(): void {
-    for (const ask of openAsks(this.task.state)) {
-      if (!hasExpired(ask, Date.now()) || this.renewed.has(ask.id)) continue;
-      this.renewed.add(ask.id);
-      this.stage.attempt(() => this.request({ kind: "renew", ask: ask.id }));
-    }
   }
 }
