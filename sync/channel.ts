@@ -7,13 +7,26 @@ import { messageSync, WebsocketProvider } from "y-websocket";
 import type * as Y from "yjs";
 import type { Bytes } from "./ports";
 
+export interface ChannelEnd {
+  send(bytes: Bytes): void;
+  /** Asked before each message that holds records: who may see a task can change while its channel is open. */
+  mayTell(): boolean;
+  onUpdate(update: Uint8Array): void;
+}
+
 export class Channel {
   readonly provider: WebsocketProvider;
+  /** Whether records were held back from the peer. */
+  withheld = false;
   private readonly socket: ChannelSocket;
 
   /** Both ends run a provider: each asks with its state vector, and the other answers with the difference. */
-  constructor(doc: Y.Doc, send: (bytes: Bytes) => void, onUpdate: (update: Uint8Array) => void) {
-    const socket = new ChannelSocket(send);
+  constructor(doc: Y.Doc, { send, mayTell, onUpdate }: ChannelEnd) {
+    const socket = new ChannelSocket((bytes) => {
+      if (bytes[0] !== messageSync) return;
+      if (bytes[1] === messageYjsSyncStep1 || mayTell()) send(bytes);
+      else this.withheld = true;
+    });
     const awareness = new Awareness(doc);
     awareness.destroy(); // presence is the link's job; this also stops its timer
     this.socket = socket;

@@ -18,11 +18,14 @@ export function docOf(entries: Entry[]): Y.Doc {
 
 /** The caller gives each lane's records once, in order. All go out as one update, which a peer commits whole. */
 export function extend(doc: Y.Doc, entries: Entry[], origin: unknown): void {
+  const own = doc.clientID;
   doc.transact(() => {
     for (const { author, seq, row } of entries) {
       doc.clientID = clientOf(author);
       doc.getMap<string>(author).set(String(seq), toWire(row));
     }
+    // A provider looks its document's id up when it closes.
+    doc.clientID = own;
   }, origin);
 }
 

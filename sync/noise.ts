@@ -101,6 +101,8 @@ export interface Party {
   crypto: Crypto;
   prologue: Uint8Array;
   secret: Uint8Array;
+  /** The payload of this side's first message. baton sends none; the published test vectors do. */
+  opening?: Uint8Array;
   send(frame: Bytes): void;
   next(): Promise<Uint8Array>;
 }
@@ -112,7 +114,7 @@ export async function initiate(party: Party, responder: Uint8Array, payload: Uin
   const ephemeral = crypto.random(KEY_BYTES);
   const ours = transcript.absorb(crypto.dhPublic(ephemeral));
   transcript.mix(ephemeral, responder);
-  party.send(concat([ours, transcript.seal(NOTHING)]));
+  party.send(concat([ours, transcript.seal(party.opening ?? NOTHING)]));
 
   const theirs = readEphemeral(transcript, await party.next(), ephemeral);
   const identity = transcript.seal(crypto.dhPublic(secret));
@@ -131,7 +133,7 @@ export async function respond(party: Party): Promise<Session & { initiator: Byte
   const ephemeral = crypto.random(KEY_BYTES);
   const ours = transcript.absorb(crypto.dhPublic(ephemeral));
   transcript.mix(ephemeral, theirs);
-  party.send(concat([ours, transcript.seal(NOTHING)]));
+  party.send(concat([ours, transcript.seal(party.opening ?? NOTHING)]));
 
   const third = await party.next();
   const initiator = transcript.open(third.subarray(0, KEY_BYTES + TAG_BYTES));

@@ -20,12 +20,18 @@ export interface Library {
   readonly changed: Signal<string>;
   /** The heads of the tasks that this device holds. */
   heads(): ReadonlyMap<string, Heads>;
+  /** Whether a peer may be sent the task. It may be heard from regardless: it could be the task's new owner. */
   shares(task: string, peer: string): boolean;
+  /** A private task is neither sent nor heard of. */
+  isPrivate(task: string): boolean;
   /** Loads a task, empty if it is new, and keeps it in memory until `release`. */
   hold(task: string): Promise<{ replica: Replica; release(): void }>;
   /** Throws to refuse records that are not fit to store. */
   admit(replica: Replica, fresh: Entry[], peer: string): void;
-  forked(task: string, evidence: Entry): Promise<void>;
+  /** Resolves to whether that is news. */
+  forked(task: string, evidence: Entry): Promise<boolean>;
+  /** The record, as on the wire, that showed the task to be forked. */
+  evidence(task: string): Promise<string | undefined>;
 }
 
 interface Shared {
@@ -46,7 +52,7 @@ export class Replication {
     mesh.linked.on((link) => this.greet(link));
     for (const link of mesh.links) this.greet(link);
     library.changed.on((task) => {
-      for (const link of mesh.links) if (!this.shared.get(task)?.channels.has(link)) this.announce(link, [task]);
+      for (const link of mesh.links) this.update(link, task);
     });
     mesh.handle("heads", z.record(TaskId, Heads), async (link, all) => {
       await Promise.all(Object.entries(all).map(([task, heads]) => this.compare(link, task, heads)));
@@ -54,17 +60,42 @@ export class Replication {
     });
     mesh.handle("open", TaskId, async (link, task) => void (await this.open(link, task, false))?.ask());
     mesh.handle("yjs", TaskId, async (link, task, bytes) => void (await this.open(link, task, false))?.deliver(bytes));
-    mesh.handle("fork", z.tuple([TaskId, z.string()]), async (link, [task, wire]) => {
-      await this.open(link, task, true);
-      return void (await this.take(link, task, [fromWire(platform.crypto, wire)]));
-    });
+    // Each side needs the other's signed record as proof, so a `fork` is answered with a `rival`.
+    for (const topic of ["fork", "rival"])
+      mesh.handle(topic, z.tuple([TaskId, z.string()]), async (link, [task, wire]) => {
+        const entry = fromWire(platform.crypto, wire);
+        await this.open(link, task, false);
+        await this.take(link, task, [entry]);
+        if (topic === "fork") this.dispute(link, "rival", entry);
+        return undefined;
+      });
   }
 
   private greet(link: Link): void {
-    this.announce(link, [...this.library.heads().keys()]);
+    const tasks = [...this.library.heads().keys()];
+    this.announce(link, tasks);
+    for (const task of tasks) this.warn(link, task);
     link.closed.on(() => {
       for (const task of this.shared.keys()) this.close(link, task);
     });
+  }
+
+  /** An open channel carries changes by itself. */
+  private update(link: Link, task: string): void {
+    const channel = this.shared.get(task)?.channels.get(link)?.channel;
+    if (!channel) return this.announce(link, [task]);
+    if (!channel.withheld || !this.library.shares(task, link.peer.key)) return;
+    channel.withheld = false;
+    link.send("open", { value: task });
+  }
+
+  /** A peer that holds the same side of a fork as this device would never find it out. */
+  private warn(link: Link, task: string): void {
+    if (!this.library.shares(task, link.peer.key)) return;
+    this.library.evidence(task).then(
+      (wire) => wire && link.send("fork", { value: [task, wire] }),
+      (fault) => link.close(fault),
+    );
   }
 
   private announce(link: Link, tasks: string[]): void {
@@ -78,15 +109,21 @@ export class Replication {
     const ours = this.library.heads().get(task) ?? {};
     if (Object.entries(theirs).every(([author, [, hash]]) => ours[author]?.[1] === hash)) return;
     await this.open(link, task, true);
-    for (const [author, [count, hash]] of Object.entries(theirs)) {
-      const entry = this.shared.get(task)?.replica.lanes.get(author)?.[count - 1];
-      if (entry && entry.hash !== hash) link.send("fork", { value: [task, toWire(entry.row)] });
-    }
+    for (const [author, [count, hash]] of Object.entries(theirs))
+      this.dispute(link, "fork", { task, author, seq: count - 1, hash });
   }
 
-  /** Undefined if the task is not for this peer. With `first`, both sides then ask each other for news. */
+  /** Sends this side's record for a place in a lane, if the peer holds a different one there. */
+  private dispute(link: Link, topic: string, theirs: Pick<Entry, "task" | "author" | "seq" | "hash">): void {
+    const { task, author, seq, hash } = theirs;
+    const ours = this.shared.get(task)?.replica.lanes.get(author)?.[seq];
+    if (ours && ours.hash !== hash && this.library.shares(task, link.peer.key))
+      link.send(topic, { value: [task, toWire(ours.row)] });
+  }
+
+  /** Undefined for a private task. With `first`, both sides then ask each other for news. */
   private async open(link: Link, task: string, first: boolean): Promise<Channel | undefined> {
-    if (this.library.heads().has(task) && !this.library.shares(task, link.peer.key)) return undefined;
+    if (this.library.isPrivate(task)) return undefined;
     const held = await this.library.hold(task);
     const known = this.shared.get(task);
     if (known || !link.isOpen) held.release();
@@ -95,11 +132,11 @@ export class Replication {
     let end = channels.get(link);
     const isNew = !end;
     if (!end) {
-      const channel = new Channel(
-        doc,
-        (bytes) => link.send("yjs", { value: task, bytes }),
-        (update) => void this.take(link, task, recordsIn(this.platform.crypto, update)),
-      );
+      const channel = new Channel(doc, {
+        send: (bytes) => link.send("yjs", { value: task, bytes }),
+        mayTell: () => this.library.shares(task, link.peer.key),
+        onUpdate: (update) => void this.take(link, task, recordsIn(this.platform.crypto, update)),
+      });
       end = { channel, busy: true, stopTimer: () => {} };
       channels.set(link, end);
       this.closeWhenIdle(link, task);
@@ -137,7 +174,8 @@ export class Replication {
       await replica.accept(batch, provider, (fresh) => this.library.admit(replica, fresh, link.peer.key));
     } catch (error) {
       if (!(error instanceof Fork)) return link.close(error);
-      await this.library.forked(task, error.evidence).catch((fault) => link.close(fault));
+      const isNews = await this.library.forked(task, error.evidence).catch((fault) => link.close(fault));
+      if (isNews) for (const other of this.mesh.links) this.warn(other, task);
     } finally {
       release();
     }

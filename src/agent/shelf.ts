@@ -65,6 +65,10 @@ export class Shelf implements Library {
     return !!summary && !summary.private && summary.parties.some((key) => key === peer || key === this.self.card.key);
   }
 
+  isPrivate(task: string): boolean {
+    return this.summaries.get(task)?.private ?? false;
+  }
+
   async hold(id: string): Promise<Held> {
     const slot = this.slots.get(id) ?? { task: this.load(id), holders: 0, keep: () => {} };
     this.slots.set(id, slot);
@@ -108,10 +112,17 @@ export class Shelf implements Library {
     }
   }
 
-  async forked(id: string, evidence: Entry): Promise<void> {
-    await this.with(id, async (task) => {
-      if (task.freeze()) await this.platform.store.set(`fork ${id}`, toWire({ ...evidence.row, body: null }));
+  forked(id: string, evidence: Entry): Promise<boolean> {
+    return this.with(id, async (task) => {
+      if (!task.freeze()) return false;
+      await this.platform.store.set(`fork ${id}`, toWire({ ...evidence.row, body: null }));
+      return true;
     });
+  }
+
+  /** A frozen task counts as paused, which spares most tasks the look-up. */
+  async evidence(id: string): Promise<string | undefined> {
+    return this.summaries.get(id)?.status === "paused" ? this.platform.store.get(`fork ${id}`) : undefined;
   }
 
   private async load(id: string): Promise<Task> {

@@ -66,7 +66,7 @@ export function site(pages: Pages, now: () => number) {
     })
     .get("/link", (c) => (c.env.upgrade() ? c.body(null) : c.text("This address takes a WebSocket.", 426)))
     .get("*", (c) => {
-      const file = files.get(c.req.path) ?? (c.req.path === "/" ? files.get("/index.html") : undefined);
+      const file = files.get(c.req.path);
       if (!file) return c.notFound();
       const headers = { ...HEADERS, "content-type": file.type, etag: file.etag };
       if (c.req.header("if-none-match") === file.etag) return c.body(null, 304, headers);

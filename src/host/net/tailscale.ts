@@ -52,7 +52,8 @@ async function run(args: string[], variables: Variables): Promise<string> {
   const program = findTailscale(variables);
   if (!program) throw new Refusal("The tailscale command was not found. Install Tailscale, or use --url or --listen.");
   const child = Bun.spawn([program, ...args], { env: variables, stderr: "pipe", timeout: COMMAND_MS });
-  const [output, errors, exit] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
+  const [stdout, stderr] = [new Response(child.stdout), new Response(child.stderr)];
+  const [output, errors, exit] = await Promise.all([stdout.text(), stderr.text(), child.exited]);
   if (exit !== 0) throw new Refusal(`\`tailscale ${args.join(" ")}\` failed: ${`${output}${errors}`.trim()}`);
   return output;
 }

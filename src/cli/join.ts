@@ -1,0 +1,20 @@
+import { Refusal } from "../../sync/refusal";
+import { connect } from "./client";
+import type { Connection } from "./connection";
+
+export async function join(link: string, { json }: { json?: boolean }): Promise<void> {
+  const connection = await connect();
+  const host = (await connection.call("join", { link })) ?? (await joinWithNewKey(connection, link));
+  console.log(json ? JSON.stringify(host) : `Paired with ${host.name}, where this device's role is ${host.role}.`);
+}
+
+async function joinWithNewKey(connection: Connection, link: string) {
+  await connection.call("rekey", {}).catch((error) => {
+    // The daemon exits once the new key is stored.
+    if (!(error instanceof Refusal && error.code === "lost")) throw error;
+  });
+  console.error("This device had been revoked, so it has taken a new key. Pair it again with any other devices.");
+  const host = await (await connect()).call("join", { link });
+  if (!host) throw new Refusal("The new key was refused too. Run baton pair on the other device again.");
+  return host;
+}

@@ -1,0 +1,67 @@
+import { networkInterfaces } from "node:os";
+import { renderUnicodeCompact } from "uqr";
+import { Refusal } from "../../sync/refusal";
+import type { Role } from "../../sync/roster";
+import { isExposed, lanAddress } from "../host/net/address";
+import { connect, variables } from "./client";
+import type { Connection, Params, Returned } from "./connection";
+import { nextKey } from "./keypress";
+
+export interface PairOptions {
+  listen?: string;
+  url?: string;
+  tailscale?: boolean;
+  role?: Role;
+  /** In milliseconds. */
+  for?: number;
+  json?: boolean;
+}
+
+const EXPOSED =
+  "This is plain HTTP: anyone who can alter traffic on this network can replace the page and steer as the phone.";
+
+export async function pair({ json, for: passMs, ...options }: PairOptions): Promise<void> {
+  const connection = await connect();
+  const params = { ...options, passMs, variables: variables() };
+  const isAttended = !json && process.stdin.isTTY && process.stdout.isTTY;
+  let pairing = await connection.call("pair", params);
+  if (pairing.passedOver) console.error(`Tailscale was not used. ${pairing.passedOver}`);
+  if (!json && pairing.route.kind === "loopback") {
+    const lan = lanAddress(networkInterfaces());
+    console.log(routesFrom(pairing.route.port, lan));
+    if (isAttended && lan) pairing = (await offerLan(connection, { ...params, listen: lan })) ?? pairing;
+  }
+  const { link, route, replaced } = pairing;
+  if (replaced && route.kind !== "loopback") console.error(`Any device paired through ${replaced} must pair again.`);
+  if (isExposed(route.url)) console.error(EXPOSED);
+  if (json) return console.log(JSON.stringify({ link, route }));
+  show(pairing);
+  if (!isAttended) return;
+  console.log("Waiting for the other device. The link stays good if you press Ctrl+C.");
+  const device = await connection.call("paired", {});
+  if (!device) throw new Refusal("No device used the link in time. Run baton pair again.");
+  console.log(`Paired with ${device.name} (${device.role}).`);
+}
+
+const routesFrom = (port: number, lan = "THIS-MACHINE'S-ADDRESS"): string => `\
+No route is chosen, so only this machine can reach baton. For another device, use one of:
+  Tailscale, from anywhere   install and connect it, then: baton pair
+  Your own HTTPS proxy       forward it to 127.0.0.1:${port}, then: baton pair --url https://NAME
+  The local network          baton pair --listen ${lan}:${port}
+`;
+
+async function offerLan(connection: Connection, params: Params<"pair">) {
+  const key = await nextKey(
+    `${EXPOSED.replace("This", "The local network")}\nPress l to use it, or any other key to stay on this machine. `,
+  );
+  return key === "l" ? connection.call("pair", params) : undefined;
+}
+
+function show({ link, route }: Returned<"pair">): void {
+  // A camera needs dark on light, whatever the terminal's colours. The drawn blocks are the light squares.
+  const paint = (line: string) => (process.stdout.isTTY ? `\x1b[97;40m${line}\x1b[0m` : line);
+  console.log(renderUnicodeCompact(link, { border: 2 }).split("\n").map(paint).join("\n"));
+  console.log(`\n${link}\n\nScan or open it on a phone, or give it to baton join. It works once, for 5 minutes.`);
+  if (route.kind === "proxy")
+    console.log(`Your proxy must forward ${route.url}, with WebSockets, to ${route.host}:${route.port}.`);
+}

@@ -1,0 +1,14 @@
+import { connect } from "./client";
+
+const STATES = {
+  done: "has cut it off too.",
+  later: "is out of reach, and will cut it off when it next connects.",
+  ignored: "takes no revocations from this device, which is not an admin there. Revoke it there too.",
+};
+
+export async function revoke(device: string, { json }: { json?: boolean }): Promise<void> {
+  const revoked = await (await connect()).call("revoke", { device });
+  if (json) return console.log(JSON.stringify(revoked));
+  console.log(`Revoked ${revoked.name}. It keeps what it has already received.`);
+  for (const { name, state } of revoked.others) console.log(`${name} ${STATES[state]}`);
+}
