@@ -10,7 +10,7 @@ import type { Host } from "./ports";
 import { Pump } from "./pump";
 import type { Held } from "./shelf";
 import type { Task } from "./task";
-import { Tenure } from "./tenure";
+import { type ChainDraft, Tenure } from "./tenure";
 
 interface Work {
   task: Task;
@@ -37,6 +37,23 @@ export class Executor {
   /** Whether any step is between its intent and its receipt. */
   get isExecuting(): boolean {
     return [...this.all.values()].some(({ owner, task }) => owner && runningSteps(task.state).length > 0);
+  }
+
+  /** A device that was revoked and took a new key takes over the tasks that its former keys owned. */
+  async inherit(formerKeys: string[]): Promise<void> {
+    const { shelf } = this.device;
+    for (const { id, owner } of shelf.summaries.values()) {
+      if (!formerKeys.includes(owner)) continue;
+      await shelf.with(id, (task) =>
+        task.replica.write(() => {
+          const { head, term } = task.state;
+          const body = term.environment?.body;
+          const drafts: ChainDraft[] = [{ kind: "seize", ctl: {}, body: {} }];
+          if (body) drafts.push({ kind: "environment", ctl: {}, body });
+          return holds(task.state, owner) ? { parent: head, drafts } : undefined;
+        }),
+      );
+    }
   }
 
   private wake(task: Task): void {

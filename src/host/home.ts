@@ -1,6 +1,8 @@
 /** Where one device keeps its things. Every command loads this, so it stays small. */
+import { chmodSync, mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import envPaths from "env-paths";
+import { messageOf, Refusal } from "../../sync/refusal";
 
 export type Variables = Readonly<Record<string, string | undefined>>;
 
@@ -28,3 +30,12 @@ export function homeOf(variables: Variables) {
   };
 }
 export type Home = ReturnType<typeof homeOf>;
+
+export function makeHome({ root }: Home): void {
+  try {
+    mkdirSync(root, { recursive: true, mode: 0o700 });
+    chmodSync(root, 0o700);
+  } catch (error) {
+    throw new Refusal(`Cannot use ${root} as baton's home (${messageOf(error)}). Set BATON_HOME to a folder of yours.`);
+  }
+}

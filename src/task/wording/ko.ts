@@ -30,6 +30,7 @@ export const ko: Wording = {
   stopping: (device) => `중지를 요청했으며 ${device}의 확인을 기다리는 중`,
   movingTo: (device) => `${device}(으)로 이동 중`,
   finishingFirst: (device) => `실행 중인 명령이 끝나면 ${device}(으)로 이동`,
+  released: (device) => `작업을 ${device}에 넘겼으나 응답이 끊겼습니다. 다시 연결되면 그곳에서 이어집니다.`,
   frozen: "한 기기의 복사본 두 개가 이 작업에 기록하여 작업이 동결되었습니다. 새 작업으로 이어 가세요.",
   tookOver: "강제 인수 후 일시 정지되었습니다. 파일을 확인한 뒤 재개하세요.",
   unsettled: "중단된 단계의 결과를 알 수 없습니다. 확인한 뒤 완료로 표시하거나, 다시 시도하거나, 건너뛰세요.",

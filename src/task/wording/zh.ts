@@ -30,6 +30,7 @@ export const zh: Wording = {
   stopping: (device) => `已请求停止，等待 ${device} 确认`,
   movingTo: (device) => `正在转移到 ${device}`,
   finishingFirst: (device) => `当前命令结束后转移到 ${device}`,
+  released: (device) => `任务已交给 ${device}，但它没有响应。它恢复后任务会在那里继续。`,
   frozen: "同一设备的两个副本都写入了此任务，任务已冻结。请作为新任务继续。",
   tookOver: "强制接管后已暂停。请检查文件，然后继续。",
   unsettled: "有一个步骤被中断，结果未知。请检查后标记为完成、重试或跳过。",

@@ -1,0 +1,9 @@
+/** When this binary was built, in milliseconds. A later build replaces an earlier one's daemon. */
+declare const BUILD: number;
+declare const VERSION: string;
+
+/** The phone page's files by path, as build/phone.ts makes them. */
+declare module "baton:phone" {
+  const pages: Record<string, { type: string; gzip: string }>;
+  export default pages;
+}

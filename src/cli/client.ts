@@ -1,0 +1,101 @@
+/** Reaches the daemon: starts one if there is none, and replaces one from an older build. */
+import { openSync } from "node:fs";
+import { Refusal } from "../../sync/refusal";
+import { Signal } from "../../sync/signal";
+import { type Home, homeOf, makeHome } from "../host/home";
+import { Lines } from "../host/lines";
+import type { Notice } from "../host/method";
+import type { Connection } from "./connection";
+
+const START_MS = 20_000;
+const RETRY_MS = 15;
+const MAX_LOG_BYTES = 1024 * 1024;
+
+export const variables = (): Record<string, string> =>
+  Object.fromEntries(Object.entries(process.env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])));
+
+export const daemonLost = (): Refusal =>
+  new Refusal("The daemon stopped. Nothing saved is lost: run baton ls to start it again and see the tasks.", "lost");
+
+function over(lines: Lines): Connection {
+  const calls = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
+  const events = new Signal<Notice>();
+  const lost = new Signal();
+  let [lastId, isOpen] = [0, true];
+  lines.onLine = (line) => {
+    const message: { id: number; result: never; error?: string; code?: string; notice?: Notice } = JSON.parse(line);
+    if (message.notice) return void events.emit(message.notice);
+    const call = calls.get(message.id);
+    calls.delete(message.id);
+    if (message.error === undefined) call?.resolve(message.result);
+    else call?.reject(new Refusal(message.error, message.code));
+  };
+  lines.onClose = () => {
+    if (isOpen) lost.emit();
+    isOpen = false;
+    for (const call of calls.values()) call.reject(daemonLost());
+  };
+  return {
+    events,
+    lost,
+    call: (method, params) =>
+      new Promise<never>((resolve, reject) => {
+        if (!isOpen) return reject(daemonLost());
+        calls.set(++lastId, { resolve, reject });
+        void lines.send({ id: lastId, method, params });
+      }),
+    close() {
+      isOpen = false;
+      lines.close();
+    },
+  };
+}
+
+/** Undefined if no daemon is listening. */
+export function connectIfRunning(home: Home): Promise<Connection | undefined> {
+  return new Promise((resolve) => {
+    const socket = Lines.handlers((lines) => resolve(over(lines)));
+    Bun.connect({ unix: home.socket, socket }).catch(() => resolve(undefined));
+  });
+}
+
+/** Returns once the daemon is gone, or false if it stays because a command is running. */
+export function dismiss(connection: Connection, unlessExecuting: boolean): Promise<boolean> {
+  return connection.call("exit", { unlessExecuting }).then(
+    () => true,
+    (error: Refusal) => error.code === "lost",
+  );
+}
+
+/** The daemon prints one line, when it is ready or has failed. */
+async function spawnDaemon(home: Home): Promise<void> {
+  makeHome(home);
+  const log = openSync(home.log, Bun.file(home.log).size > MAX_LOG_BYTES ? "w" : "a", 0o600);
+  const child = Bun.spawn([process.execPath, "daemon", "--background"], {
+    cwd: home.root,
+    env: { ...process.env, ...(process.env.BATON_HOME && { BATON_HOME: home.root }) },
+    stdio: ["ignore", "pipe", log],
+    detached: true,
+  });
+  child.unref();
+  const reader = child.stdout.getReader();
+  const line = new TextDecoder().decode((await reader.read()).value).trim();
+  void reader.cancel();
+  if (line === "locked") await Bun.sleep(RETRY_MS * (1 + Math.random()));
+  else if (line !== "ready") throw new Refusal(line || `The daemon did not start. See ${home.log}`);
+}
+
+export async function connect(): Promise<Connection> {
+  const home = homeOf(process.env);
+  for (const deadline = Date.now() + START_MS; Date.now() < deadline; ) {
+    const connection = await connectIfRunning(home);
+    if (!connection) {
+      await spawnDaemon(home);
+      continue;
+    }
+    const hello = await connection.call("hello", {}).catch(() => undefined);
+    // An older daemon stays while one of its commands runs, and serves this call too.
+    if (hello && (hello.build >= BUILD || !(await dismiss(connection, true)))) return connection;
+  }
+  throw new Refusal(`Another process holds ${home.database} but does not answer. End it, then try again.`);
+}

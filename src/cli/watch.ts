@@ -1,0 +1,78 @@
+/** A task or the list, kept current in this process. The task is folded here, from the daemon's records. */
+import { Entry } from "../../sync/record";
+import { Signal } from "../../sync/signal";
+import { Fold } from "../task/fold";
+import { extendLive, isOver, type Live, type LivePiece } from "../task/live";
+import type { Presence } from "../task/narrate";
+import { byUrgency, type Summary } from "../task/summary";
+import type { Connection, Watched, WatchedList } from "./connection";
+
+export async function watchTask(connection: Connection, prefix: string): Promise<Watched & { entries: Entry[] }> {
+  const task = await connection.call("task", { task: prefix });
+  const [changed, streamed] = [new Signal(), new Signal<LivePiece>()];
+  let fold = new Fold();
+  let entries: Entry[] = [];
+  let live: Live | undefined;
+  let presence: Presence | undefined;
+  const stop = connection.events.on((notice) => {
+    if (notice.event === "presence") presence = notice.presence;
+    else if (notice.event === "live" && notice.piece.task === task) {
+      live = extendLive(live, notice.piece, Date.now());
+      streamed.emit(notice.piece);
+    } else if (notice.event === "rows" && notice.task === task) {
+      if (notice.reset) [fold, entries] = [new Fold(), []];
+      const fresh = notice.rows.map((row) => new Entry(row));
+      entries.push(...fresh);
+      fold.add(fresh);
+      if (notice.frozen) fold.freeze();
+      if (live && fold.state && isOver(fold.state, live)) live = undefined;
+    } else return;
+    if (fold.state) changed.emit();
+  });
+  const first = await connection.call("watch", { task });
+  return {
+    changed,
+    streamed,
+    get state() {
+      if (!fold.state) throw new Error(`the daemon sent no first record for ${task}`);
+      return fold.state;
+    },
+    get entries() {
+      return entries;
+    },
+    get presence() {
+      return presence ?? first;
+    },
+    get live() {
+      return live;
+    },
+    close() {
+      stop();
+      // If the daemon is gone there is nothing left to unwatch.
+      connection.call("unwatch", { task }).catch(() => undefined);
+    },
+  };
+}
+
+export async function watchList(connection: Connection): Promise<WatchedList> {
+  const changed = new Signal();
+  const summaries = new Map<string, Summary>();
+  let presence: Presence | undefined;
+  connection.events.on((notice) => {
+    if (notice.event === "presence") presence = notice.presence;
+    else if (notice.event === "summary") summaries.set(notice.summary.id, notice.summary);
+    else return;
+    changed.emit();
+  });
+  const first = await connection.call("watchList", {});
+  for (const summary of first.tasks) if (!summaries.has(summary.id)) summaries.set(summary.id, summary);
+  return {
+    changed,
+    get tasks() {
+      return [...summaries.values()].filter(({ forgotten }) => !forgotten).sort(byUrgency);
+    },
+    get presence() {
+      return presence ?? first.presence;
+    },
+  };
+}

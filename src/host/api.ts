@@ -1,0 +1,157 @@
+/** What a terminal can ask of the daemon. */
+import * as z from "zod/mini";
+import { Count } from "../../sync/record";
+import { messageOf, Refusal } from "../../sync/refusal";
+import { confirm, reachOwner, waitFor } from "../agent/confirm";
+import { type Device, NewTask } from "../agent/device";
+import { byPrefix, Command } from "../task/commands";
+import { nameOf } from "../task/narrate";
+import { hasExpired } from "../task/requests";
+import { artifactsOf, attachmentsOf, openAsks } from "../task/state";
+import { viewOf } from "../task/view";
+import { WORDING } from "../task/wording";
+import { account, type Computer, realFolder } from "./computer";
+import type { Home } from "./home";
+import { method } from "./method";
+import type { Net } from "./net";
+import { netApi } from "./net/api";
+import { Watching } from "./watching";
+import { changesApi } from "./workspace/snapshots";
+
+const Nothing = z.object({});
+const Variables = z.record(z.string(), z.string());
+const OfTask = z.object({ task: z.string() });
+
+const RENEWAL_MS = 1000;
+const PIECE_BYTES = 4 * 1024 * 1024;
+
+export interface Daemon {
+  build: number;
+  home: Home;
+  device: Device;
+  computer: Computer;
+  net(): Promise<Net>;
+  isExecuting(): boolean;
+  exit(): void;
+}
+
+export type Api = ReturnType<typeof apiOf>;
+
+export function apiOf(daemon: Daemon) {
+  return { ...lifeApi(daemon), ...taskApi(daemon), ...historyApi(daemon), ...netApi(daemon.net, daemon.device), ...changesApi(daemon.home, daemon.device) };
+}
+
+/** A newer baton calls `hello` and `exit` on an older daemon, so those two never change. */
+function lifeApi({ build, device, computer, isExecuting, exit }: Daemon) {
+  return {
+    hello: method(Nothing, () => ({ build, pid: process.pid, device: device.self.card.name })),
+    exit: method(z.object({ unlessExecuting: z.boolean() }), ({ unlessExecuting }) => {
+      if (unlessExecuting && isExecuting()) throw new Refusal("A command is running.", "executing");
+      exit();
+    }),
+    setup: method(z.object({ variables: Variables }), ({ variables }) =>
+      computer.model(undefined, variables).then(
+        ({ name }): { model: string | null; advice?: string } => ({ model: name }),
+        (error) => ({ model: null, advice: messageOf(error) }),
+      ),
+    ),
+    find: method(z.object({ device: z.string() }), (params) => device.roster.find(params.device)),
+  };
+}
+
+function taskApi({ device, computer }: Daemon) {
+  const { shelf, platform } = device;
+  const watching = new Watching(device);
+  const list = () => ({ tasks: device.list(), presence: device.presence() });
+  const Start = z.object({ spec: z.omit(NewTask, { user: true }), variables: Variables, pipe: z.optional(z.boolean()) });
+  const Steer = z.extend(OfTask, { command: Command, variables: z.optional(Variables) });
+
+  /** A task that paused for want of a key can be given one by the shell that resumes it. */
+  const request = ({ task, command, variables }: z.infer<typeof Steer>) => {
+    const id = device.find(task);
+    if (variables) computer.prepare(variables);
+    if (variables && command.kind === "resume") computer.launches.set(id, { ...computer.launches.get(id), variables });
+    return device.request(id, command);
+  };
+
+  return {
+    start: method(Start, async ({ spec, variables, pipe }, session) => {
+      const { command } = spec;
+      const folder = realFolder(spec.folder);
+      computer.prepare(variables, folder);
+      const model = command ? undefined : (await computer.model(spec.model, variables)).name;
+      const id = await device.start({ ...spec, folder, model, user: account() }, (task) => {
+        computer.launches.set(task, { variables, command });
+        if (pipe) watching.pipe(session, task);
+      });
+      return { id };
+    }),
+    list: method(Nothing, list),
+    show: method(OfTask, (params) =>
+      shelf.with(device.find(params.task), async (task) => {
+        const isRenewed = () => openAsks(task.state).some((ask) => !hasExpired(ask, platform.clock.now())) || undefined;
+        if (await device.look(task)) await waitFor(device, task, isRenewed, RENEWAL_MS);
+        return viewOf(task.state, device.presence(), platform.clock.now());
+      }),
+    ),
+    request: method(Steer, async (params) => ({ request: await request(params) })),
+    /** A request, and the owner's word on it. `confirmed` is false if the owner is out of reach. */
+    steer: method(Steer, (params) =>
+      shelf.with(device.find(params.task), async (task) => {
+        const owner = () => nameOf(device.presence(), task.state.term.owner);
+        if (params.command.kind === "handoff" && !(await reachOwner(device, task)))
+          throw new Refusal(`${owner()} runs this task and does not answer, so it cannot hand it over. Bring it online.`);
+        const id = await request(params);
+        const confirmed = await confirm(device, task, id);
+        const view = viewOf(task.state, device.presence(), platform.clock.now());
+        return { request: id, confirmed, task: view, waiting: WORDING[view.language].waitingFor(owner()) };
+      }),
+    ),
+    ask: method(z.object({ ask: z.string() }), async (params) => {
+      const open = device.list().flatMap(({ id: task, asks }) => asks.map((id) => ({ id, task })));
+      const hint = "It may have been decided, or have become void. See what is open with: baton ls";
+      return byPrefix(open, params.ask, "open ask", hint);
+    }),
+    watch: method(OfTask, async ({ task }, session) => {
+      await watching.task(session, task);
+      return device.presence();
+    }),
+    unwatch: method(OfTask, ({ task }, session) => watching.end(session, task)),
+    watchList: method(Nothing, (_, session) => {
+      watching.list(session);
+      return list();
+    }),
+    task: method(OfTask, ({ task }) => device.find(task)),
+    artifact: method(z.extend(OfTask, { name: z.string(), offset: Count }), (params) =>
+      shelf.with(device.find(params.task), async ({ id, state }) => {
+        const attached = [...state.inputs.values()].flatMap(({ source }) => attachmentsOf(source));
+        const artifact = [...artifactsOf(state), ...attached].find(({ name }) => name === params.name);
+        if (!artifact) throw new Refusal(`The task has no artifact "${params.name}". See them with: baton show ${params.task}`);
+        await device.network?.fetch(id, artifact, state.term.owner);
+        const bytes = await platform.blobs.read(id, artifact.hash, params.offset, PIECE_BYTES);
+        if (!bytes) throw new Refusal("This device no longer holds that artifact.");
+        return bytes.toBase64();
+      }),
+    ),
+  };
+}
+
+function historyApi({ device }: Daemon) {
+  return {
+    verify: method(Nothing, async () => {
+      const { Verifier } = await import("../task/audit");
+      let records = 0;
+      for (const id of device.shelf.heads().keys()) {
+        const verifier = new Verifier(device.platform.crypto);
+        try {
+          for (const row of await device.platform.store.rows(id)) verifier.addRow(row);
+          verifier.finish();
+        } catch (error) {
+          throw new Refusal(`Task ${id}: ${messageOf(error)}`);
+        }
+        records += verifier.count;
+      }
+      return { records };
+    }),
+  };
+}

@@ -1,0 +1,85 @@
+/** A task's tools on this computer. */
+import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { parseEnv } from "node:util";
+import { Refusal } from "../../sync/refusal";
+import type { Bench, Plan, Tool } from "../agent/ports";
+import { isSecretPath } from "../task/paths";
+import { MASK, secretsIn } from "../task/secrets";
+import type { Place } from "./place";
+import { openShell } from "./sandbox";
+import type { Shell } from "./shell";
+import { bashTool } from "./tools/bash";
+import { fetchTool } from "./tools/fetch";
+import { fileTools, versionOf } from "./tools/files";
+import { tracker } from "./workspace/snapshots";
+
+const MAX_INSTRUCTION_BYTES = 64 * 1024;
+const MAX_ENV_FILE_BYTES = 1024 * 1024;
+
+export type Workbench = Omit<Bench, "model" | "environment"> & { sandbox: string | null };
+
+/** `typed` is the command as the user gave it, if this daemon heard it: the record's copy has its secrets masked. */
+export async function openBench(place: Place, typed: string[] | undefined): Promise<Workbench> {
+  const shell = await openShell(place);
+  const changes = tracker(place);
+  const tracked = (plan: Plan): Plan => {
+    if (!plan.need.boundaries.some((boundary) => boundary === "edit" || boundary === "run" || boundary === "host")) return plan;
+    const paths = typeof plan.check === "object" ? [plan.check.after.path] : undefined;
+    return { ...plan, execute: (execution) => changes.around(() => plan.execute(execution), paths) };
+  };
+  const tools = toolsOf(place, shell).map((tool): Tool => ({ ...tool, plan: async (...call) => tracked(await tool.plan(...call)) }));
+  let instructions: Promise<string | undefined> | undefined;
+  return {
+    tools,
+    sandbox: shell.sandbox,
+    instructions: () => {
+      instructions ??= readInstructions(place.workspace);
+      return instructions;
+    },
+    typed: (command) => tracked(typedPlan(shell, place, typed ?? command, !typed && command.join().includes(MASK))),
+    version: (path) => versionOf(place, path),
+    quiet: () => shell.quiet(),
+  };
+}
+
+const toolsOf = (place: Place, shell: Shell): Tool[] => [...fileTools(place), bashTool(place, shell), fetchTool(place)];
+
+export const commandLine = (argv: string[]): string =>
+  argv.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+
+function typedPlan(shell: Shell, { workspace }: Place, argv: string[], isMasked: boolean): Plan {
+  if (isMasked) throw new Refusal("The command held a secret, which was not stored. Run it again with baton exec.");
+  return {
+    need: { boundaries: ["host"], cautions: [], command: true },
+    action: { kind: "command", text: commandLine(argv), target: workspace },
+    inputs: [],
+    async execute(execution) {
+      const { exit } = await shell.exec(argv, execution);
+      return { ok: exit === 0, exit };
+    },
+  };
+}
+
+/** A repository could make AGENTS.md a link to any of the user's files, so only its own plain files count. */
+async function readInstructions(workspace: string): Promise<string | undefined> {
+  const path = join(workspace, "AGENTS.md");
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return undefined;
+  const real = realpathSync(path);
+  if (!real.startsWith(`${workspace}/`) || isSecretPath(real)) return undefined;
+  const file = Bun.file(real);
+  const text = (await file.slice(0, MAX_INSTRUCTION_BYTES).text()).replaceAll("\r\n", "\n");
+  return file.size > MAX_INSTRUCTION_BYTES ? `${text}\n[Cut off here. Read AGENTS.md for the rest.]` : text;
+}
+
+/** The secret values in a workspace's own `.env` files. */
+export function workspaceSecrets(workspace: string): string[] {
+  return readdirSync(workspace)
+    .filter((name) => name.startsWith(".env") && isSecretPath(name))
+    .flatMap((name) => {
+      const path = join(workspace, name);
+      const stats = statSync(path, { throwIfNoEntry: false });
+      if (!stats?.isFile() || stats.size > MAX_ENV_FILE_BYTES) return [];
+      return secretsIn(parseEnv(new TextDecoder().decode(readFileSync(path))));
+    });
+}

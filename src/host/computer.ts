@@ -1,0 +1,121 @@
+/** This computer as the agent's host: the environments, keys and folders that tasks run with. */
+import { realpathSync, statSync } from "node:fs";
+import { mkdir, rm } from "node:fs/promises";
+import { userInfo } from "node:os";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import type { Bytes, Store } from "../../sync/ports";
+import { Refusal } from "../../sync/refusal";
+import { ASK_USER } from "../agent/calls";
+import { resolveModel } from "../agent/models";
+import type { Bench, Host, Model, Mover } from "../agent/ports";
+import type { Environment, Erasable } from "../task/records";
+import { Masker, secretsIn } from "../task/secrets";
+import { isCommand, type TaskState } from "../task/state";
+import { openBench, type Workbench, workspaceSecrets } from "./bench";
+import { readConfig } from "./config";
+import type { Home, Variables } from "./home";
+import { describeRepository } from "./workspace/git";
+
+/** What a terminal gave a task when it started it. It is kept in memory only. */
+export interface Launch {
+  variables: Variables;
+  command?: string[];
+}
+
+export const account = (): string => userInfo().username;
+
+export function realFolder(folder: string): string {
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(folder);
+  throw new Refusal(`The folder ${folder} does not exist. Put it back or choose another, then try again.`);
+}
+
+const modelOf = ({ term, root }: TaskState): string | undefined => term.environment?.body?.model ?? root.body?.model;
+
+export class Computer implements Host {
+  readonly masker = new Masker();
+  readonly launches = new Map<string, Launch>();
+  private askMinutes = 60;
+
+  constructor(
+    private readonly home: Home,
+    private readonly variables: Variables,
+    private readonly store: Store,
+    readonly mover: () => Promise<Mover>,
+  ) {
+    this.masker.learn(secretsIn(variables));
+  }
+
+  askMs(): number {
+    return this.askMinutes * 60_000;
+  }
+
+  /** Learns the secrets that a task in this folder could meet. Throws if the config is broken. */
+  prepare(variables: Variables, workspace?: string) {
+    const config = readConfig(this.home.config);
+    const keys = Object.values(config.providers).flatMap(({ api_key, api_key_env = "" }) => api_key ?? variables[api_key_env] ?? []);
+    this.masker.learn([...secretsIn(variables), ...keys, ...(workspace ? workspaceSecrets(workspace) : [])]);
+    this.askMinutes = config.ask_minutes;
+    return config;
+  }
+
+  async model(name: string | undefined, variables: Variables): Promise<Model> {
+    const config = this.prepare(variables);
+    return resolveModel(name ?? (variables.BATON_MODEL || config.model), variables, config.providers);
+  }
+
+  async bench(state: TaskState, folder: string): Promise<Bench> {
+    const workspace = realFolder(folder);
+    if (state.terms.length > 1) this.launches.delete(state.id);
+    const { variables = this.variables, command } = this.launches.get(state.id) ?? {};
+    this.prepare(variables, workspace);
+    const bench = await openBench({ task: state.id, workspace, home: this.home, variables, masker: this.masker }, command);
+    let resolving: Promise<Model> | undefined;
+    const model = () => {
+      resolving ??= this.model(modelOf(state), variables);
+      return resolving;
+    };
+    // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
+    const named = async () => modelOf(state) ?? (await model().catch(() => undefined))?.name ?? null;
+    const environment = async () => describe(workspace, bench, isCommand(state) ? null : await named());
+    return { ...bench, model, environment };
+  }
+
+  /** A task keeps its model across a handoff if this device can reach it, and otherwise takes this device's own. */
+  async preview(state: TaskState, workspace: string): Promise<Environment> {
+    const { home, variables, masker } = this;
+    const model = await this.model(modelOf(state), variables).catch((refusal) =>
+      this.model(undefined, variables).catch(() => Promise.reject(refusal)),
+    );
+    const bench = await openBench({ task: state.id, workspace: workspace || home.root, home, variables, masker }, undefined);
+    return describe(workspace, bench, model.name);
+  }
+
+  async offers(folder: string): Promise<boolean> {
+    return z.array(z.string()).parse(JSON.parse((await this.store.get("folders")) ?? "[]")).includes(folder);
+  }
+
+  async attach(task: string, name: string, bytes: Bytes): Promise<string> {
+    const folder = join(this.home.task(task), "attachments");
+    const path = join(folder, name.replace(/[^\p{L}\p{N}._-]/gu, "_").slice(0, 80));
+    await mkdir(folder, { recursive: true });
+    await Bun.write(path, bytes);
+    return path;
+  }
+
+  async erase(task: string, what: Erasable): Promise<void> {
+    if (what === "history") await rm(this.home.task(task), { recursive: true, force: true });
+  }
+}
+
+async function describe(workspace: string, bench: Workbench, model: string | null): Promise<Environment> {
+  return {
+    workspace,
+    ...(workspace ? await describeRepository(workspace) : {}),
+    system: `${process.platform} ${process.arch}`,
+    account: account(),
+    sandbox: model ? bench.sandbox : null,
+    model,
+    tools: (model ? [...bench.tools, ASK_USER] : []).map(({ name }) => ({ name, provider: "baton" })),
+  };
+}

@@ -1,0 +1,51 @@
+/** The daemon: one for each home. It has no orderly shutdown to get wrong: every exit is treated as a crash. */
+import * as z from "zod/mini";
+import en from "zod/v4/locales/en.js";
+import { dial } from "../../sync/dial";
+import { type Platform, systemClock } from "../../sync/ports";
+import { messageOf } from "../../sync/refusal";
+import { Device } from "../agent/device";
+import { Executor } from "../agent/executor";
+import { apiOf } from "./api";
+import { fileBlobs } from "./blobs";
+import { Computer } from "./computer";
+import { serveControl } from "./control";
+import { nodeCrypto } from "./crypto";
+import { type Home, makeHome, type Variables } from "./home";
+import { loadKeys, replaceKeys } from "./keys";
+import type { Net } from "./net";
+import { openStore } from "./store";
+
+/** Resolves once the control socket answers. Throws a refusal with the code "locked" if another daemon has the home. */
+export async function startDaemon(home: Home, variables: Variables, build: number, lockWaitMs: number): Promise<void> {
+  z.config(en());
+  makeHome(home);
+  const store = await openStore(home.database, lockWaitMs);
+  const keys = loadKeys(home.key, variables);
+  const mover = async () => (await import("./workspace/mover")).createMover(home, device);
+  const computer: Computer = new Computer(home, variables, store, mover);
+  computer.masker.learn([keys.secret]);
+  const report = (context: string, error: unknown) =>
+    console.error(`${new Date().toISOString()} ${context}: ${computer.masker.text(messageOf(error))}`);
+  process.on("unhandledRejection", (error) => report("unhandled", error instanceof Error ? error.stack : error));
+
+  const platform: Platform = { crypto: nodeCrypto, clock: systemClock, store, blobs: fileBlobs(home.blobs), dial, report };
+  const device: Device = await Device.create(platform, keys.identity, computer);
+  const executor = new Executor(device, computer);
+  const exit = () => process.exit(0);
+  const rekey = async () => {
+    replaceKeys(home.key, keys);
+    exit();
+  };
+  let opening: Promise<Net> | undefined;
+  const net = () => {
+    opening ??= import("./net").then(({ openNet }) => openNet({ device, home, rekey }));
+    return opening;
+  };
+
+  await device.shelf.open();
+  await executor.inherit(keys.former);
+  if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")))
+    await net().catch((error) => report("opening the network", error));
+  serveControl(home.socket, apiOf({ build, home, device, computer, net, exit, isExecuting: () => executor.isExecuting }), report);
+}

@@ -1,0 +1,81 @@
+/** What the daemon pushes to a terminal that watches a task or the list. */
+import type { Entry } from "../../sync/record";
+import type { Device } from "../agent/device";
+import type { Session } from "./method";
+
+const ROWS_PER_NOTICE = 2000;
+/** A terminal further behind than this misses live output. The receipt still reaches it. */
+const LIVE_BACKLOG_BYTES = 1024 * 1024;
+/** How often an ask that is on a screen is checked for expiry. */
+const LOOK_MS = 5000;
+
+export class Watching {
+  private readonly sessions = new WeakMap<Session, Map<string, () => void>>();
+
+  constructor(private readonly device: Device) {}
+
+  list(session: Session): void {
+    const { shelf } = this.device;
+    this.begin(session, "list", [
+      shelf.touched.on(({ id }) => {
+        const summary = shelf.summaries.get(id);
+        if (summary) void session.notify({ event: "summary", summary });
+      }),
+    ]);
+  }
+
+  /** Sends all of a task's live output, slowing its command if the terminal is slow, as a pipe would. */
+  pipe(session: Session, id: string): void {
+    this.begin(session, `pipe ${id}`, [
+      this.device.streamed.on((piece) => piece.task === id && session.notify({ event: "live", piece })),
+    ]);
+  }
+
+  async task(session: Session, id: string): Promise<void> {
+    const { device } = this;
+    const { task, replica, release } = await device.shelf.hold(id);
+    const send = (entries: Entry[], reset: boolean) => {
+      for (let start = 0; start === 0 || start < entries.length; start += ROWS_PER_NOTICE) {
+        const rows = entries.slice(start, start + ROWS_PER_NOTICE).map(({ row }) => row);
+        void session.notify({ event: "rows", task: id, rows, frozen: task.state.frozen, reset: reset && start === 0 });
+      }
+    };
+    const isPiped = this.sessions.get(session)?.has(`pipe ${id}`);
+    const look = () => device.look(task).catch((error) => device.platform.report("renewing an ask", error));
+    const looking = setInterval(look, LOOK_MS);
+    send(replica.entries, true);
+    const live = device.live.get(id);
+    if (live && !isPiped) void session.notify({ event: "live", piece: live });
+    this.begin(session, id, [
+      release,
+      () => clearInterval(looking),
+      replica.added.on(({ entries }) => send(entries, false)),
+      replica.blanked.on(() => send(replica.entries, true)),
+      task.changed.on(() => task.state.frozen && send([], false)),
+      device.streamed.on((piece) => {
+        if (piece.task === id && !isPiped && session.backlog() < LIVE_BACKLOG_BYTES) void session.notify({ event: "live", piece });
+      }),
+    ]);
+    void look();
+  }
+
+  end(session: Session, name: string): void {
+    this.sessions.get(session)?.get(name)?.();
+    this.sessions.get(session)?.delete(name);
+  }
+
+  private begin(session: Session, name: string, stops: (() => void)[]): void {
+    this.end(session, name);
+    const known = this.sessions.get(session);
+    const watches = known ?? new Map<string, () => void>();
+    watches.set(name, () => stops.map((stop) => stop()));
+    if (known) return;
+    const { device } = this;
+    this.sessions.set(session, watches);
+    watches.set("presence", device.presenceChanged.on(() => void session.notify({ event: "presence", presence: device.presence() })));
+    session.onClose(() => {
+      for (const stop of watches.values()) stop();
+      this.sessions.delete(session);
+    });
+  }
+}
