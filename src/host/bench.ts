@@ -5,6 +5,7 @@ import { parseEnv } from "node:util";
 import { Refusal } from "../../sync/refusal";
 import type { Bench, Plan, Tool } from "../agent/ports";
 import { isSecretPath } from "../task/paths";
+import { commandLine } from "../task/plain";
 import { MASK, secretsIn } from "../task/secrets";
 import type { Place } from "./place";
 import { openShell } from "./sandbox";
@@ -44,9 +45,6 @@ export async function openBench(place: Place, typed: string[] | undefined): Prom
 }
 
 const toolsOf = (place: Place, shell: Shell): Tool[] => [...fileTools(place), bashTool(place, shell), fetchTool(place)];
-
-export const commandLine = (argv: string[]): string =>
-  argv.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
 
 function typedPlan(shell: Shell, { workspace }: Place, argv: string[], isMasked: boolean): Plan {
   if (isMasked) throw new Refusal("The command held a secret, which was not stored. Run it again with baton exec.");

@@ -24,3 +24,7 @@ export function oneLine(text: string, most: number): string {
     .trim();
   return line.length > most ? `${line.slice(0, most - 1).toWellFormed()}…` : line;
 }
+
+/** A program and its arguments as one would type them. */
+export const commandLine = (argv: string[]): string =>
+  argv.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");

@@ -78,6 +78,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
       ? null
       : (state.timeline.findLast((item) => item.kind === "reply")?.record.body?.text ?? null),
     terms: state.terms.map(({ opened, owner }) => ({ owner: name(owner), by: opened.kind, at: iso(opened.at) })),
+    leftBehind: state.handoffs.findLast(({ phase }) => phase === "claimed")?.offer?.body?.leftBehind ?? [],
     abandoned: state.abandoned.flatMap((record) =>
       record.kind === "intent" ? [{ device: name(record.author), title: record.body?.title ?? record.ctl.tool }] : [],
     ),

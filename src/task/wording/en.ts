@@ -120,6 +120,8 @@ export const en = {
     seize: (device: string) => `${device} took this task over by force`,
     redact: (what: string) => `Deleted: ${what}`,
   },
+  decided: { once: "Allowed once.", deny: "Denied." },
+  leftBehind: (files: string) => `Stayed behind: ${files}`,
   stillHeld: (devices: string) => `Still held by ${devices}, until they next connect.`,
   refused: {
     unpaired: "The device that runs this task is not paired with this one. Pair them with baton pair.",

@@ -115,6 +115,8 @@ export const ko: Wording = {
     seize: (device) => `${device}에서 이 작업을 강제로 인수함`,
     redact: (what) => `삭제함: ${what}`,
   },
+  decided: { once: "한 번 허용했습니다.", deny: "거부했습니다." },
+  leftBehind: (files) => `옮기지 않은 항목: ${files}`,
   stillHeld: (devices) => `다음 연결 때까지 ${devices}에 남아 있습니다.`,
   refused: {
     unpaired: "이 작업을 실행하는 기기가 이 기기와 페어링되어 있지 않습니다. baton pair로 페어링하세요.",

@@ -115,6 +115,8 @@ export const zh: Wording = {
     seize: (device) => `${device} 已强制接管此任务`,
     redact: (what) => `已删除：${what}`,
   },
+  decided: { once: "已允许一次。", deny: "已拒绝。" },
+  leftBehind: (files) => `未随任务转移：${files}`,
   stillHeld: (devices) => `${devices} 在下次连接前仍保留着它。`,
   refused: {
     unpaired: "执行此任务的设备未与本设备配对。请用 baton pair 配对。",

@@ -1,0 +1,145 @@
+/** Follows a task in a plain terminal until it ends. */
+import { messageOf, Refusal } from "../../sync/refusal";
+import { shortId } from "../task/commands";
+import type { LivePiece } from "../task/live";
+import { banner, headline, isReachable } from "../task/narrate";
+import { plain } from "../task/plain";
+import { type Item, type Step, statusOf, type TaskState, unknownSteps } from "../task/state";
+import { daemonLost } from "./client";
+import type { Connection, Watched } from "./connection";
+import { type Output, paint, print } from "./print";
+import { answersText, indent, inputText, itemText, stepEnd, stepStart } from "./transcript";
+import { watchTask } from "./watch";
+
+/** How much is shown of a step's output that this terminal did not see live. */
+const TAIL_LINES = 20;
+
+const ENDS = ["done", "failed", "stopped", "paused"];
+
+/** Resolves when the task rests, with nothing left for its owner to cite. */
+export function ended(connection: Connection, watched: Watched): Promise<TaskState> {
+  return new Promise((resolve, reject) => {
+    const check = () => {
+      const { state, presence } = watched;
+      const mayReopen = state.pending.size > 0 && !state.frozen && isReachable(presence, state.term.owner);
+      if (ENDS.includes(statusOf(state)) && !mayReopen) resolve(state);
+    };
+    watched.changed.on(check);
+    connection.lost.on(() => reject(daemonLost()));
+    check();
+  });
+}
+
+/** The first Ctrl+C stops the task. The second leaves at once. */
+export function stopOnInterrupt(connection: Connection, task: string): void {
+  process.once("SIGINT", () => {
+    process.once("SIGINT", () => process.exit(130));
+    connection.call("request", { task, command: { kind: "stop" } }).catch((error) => console.error(messageOf(error)));
+  });
+}
+
+export function failure(state: TaskState): Refusal {
+  const status = statusOf(state);
+  const next = status === "failed" ? `baton send ${shortId(state.id)} TEXT` : `baton resume ${shortId(state.id)}`;
+  return new Refusal(`${plain(banner(state) ?? `The task is ${status}.`)}\nTo go on: ${next}`);
+}
+
+export async function follow(connection: Connection, task: string, { json }: Output): Promise<void> {
+  const watched = await watchTask(connection, task);
+  if (!json) new Printer(watched);
+  if (!json && process.stdin.isTTY && process.stdout.isTTY) (await import("./prompt")).promptAtAsks(connection, watched);
+  const state = await ended(connection, watched);
+  if (json) print(JSON.stringify(await connection.call("show", { task: state.id })));
+  if (statusOf(state) !== "done") throw failure(state);
+}
+
+class Printer {
+  private shown = 0;
+  /** The step whose first line is printed, and whose last is not. */
+  private open: Step | undefined;
+  /** The stream being printed. `text` is kept for the model's words, to compare with its reply. */
+  private stream = { after: "", end: 0, text: "" };
+  private atLineStart = true;
+  private readonly said = new Map<string, string>();
+
+  constructor(private readonly watched: Watched) {
+    watched.changed.on(() => this.catchUp());
+    watched.streamed.on((piece) => this.live(piece));
+    this.catchUp();
+    if (watched.live) this.live(watched.live);
+  }
+
+  private catchUp(): void {
+    const { state, presence } = this.watched;
+    if (this.open && this.open.outcome !== "running") this.close(this.open);
+    for (const item of state.timeline.slice(this.shown)) this.item(state, item);
+    this.shown = state.timeline.length;
+    for (const input of state.inputs.values())
+      if (input.state !== "used") this.once(input.id, inputText(state, input, presence));
+    for (const { id } of unknownSteps(state))
+      this.once(id, indent(`baton resolve ${shortId(state.id)} ${shortId(id)} --done | --retry | --skip`));
+    const isNews = !isReachable(presence, state.term.owner) || state.handoff || state.phase === "stopping";
+    if (isNews && !ENDS.includes(statusOf(state))) this.once("headline", paint("dim", `· ${headline(state, presence)}`));
+    else this.said.delete("headline");
+  }
+
+  private item(state: TaskState, item: Item): void {
+    if (item.kind === "step") {
+      this.line(stepStart(item.step));
+      this.open = item.step;
+      if (item.step.outcome !== "running") this.close(item.step);
+      return;
+    }
+    // Standard error says how a task ended, unless it ended well.
+    if (item.kind === "event" && item.record.kind === "halt" && item.record === state.halt) return;
+    const whole = item.kind === "reply" ? (item.record.body?.text ?? "") : undefined;
+    if (whole !== undefined && this.stream.text !== "" && whole.startsWith(this.stream.text)) this.write(whole.slice(this.stream.text.length));
+    else this.line(itemText(state, item, this.watched.presence));
+    if (item.kind === "reply") this.stream = { after: "", end: 0, text: "" };
+    if (item.kind === "reply") this.endLine();
+    const card = item.kind === "ask" && item.ask.state === "open" && item.ask.record.body?.card;
+    if (card) this.line(answersText(state.id, item.ask.id, card, item.ask.record.ctl.boundary === null));
+  }
+
+  private close(step: Step): void {
+    const { state } = this.watched;
+    const output = step.receipt?.body?.output.trimEnd() ?? "";
+    const isWorthShowing = step.receipt?.ctl.exit !== undefined || step.outcome === "failed";
+    if (output && isWorthShowing && this.stream.after !== step.id) this.line(plain(output).split("\n").slice(-TAIL_LINES).join("\n"));
+    if (step.outcome !== "ok") this.line(indent(stepEnd(state, step)));
+    this.open = undefined;
+  }
+
+  private live({ after, offset, text, source }: LivePiece): void {
+    if (after !== this.stream.after || offset === 0) {
+      this.endLine();
+      this.stream = { after, end: offset, text: "" };
+    }
+    const fresh = text.slice(Math.max(0, this.stream.end - offset));
+    this.stream.end = offset + text.length;
+    if (source === "model") this.stream.text += fresh;
+    this.write(fresh);
+  }
+
+  private once(key: string, text: string): void {
+    if (this.said.get(key) !== text) this.line(text);
+    this.said.set(key, text);
+  }
+
+  private write(text: string): void {
+    if (text === "") return;
+    process.stdout.write(plain(text));
+    this.atLineStart = text.endsWith("\n");
+  }
+
+  private endLine(): void {
+    if (!this.atLineStart) print("");
+    this.atLineStart = true;
+  }
+
+  private line(text: string | undefined): void {
+    if (text === undefined) return;
+    this.endLine();
+    print(text);
+  }
+}

@@ -1,0 +1,111 @@
+/** The command line. Each command's code loads only when it runs. */
+import { Argument, Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { messageOf, Refusal } from "../../sync/refusal";
+import { BOUNDARIES, CAUTIONS, isBoundary, isCaution } from "../task/boundary";
+import { plain } from "../task/plain";
+
+/** For an option that may be repeated, or given a list with commas. */
+const listOf =
+  (isValid: (word: string) => boolean, choices: readonly string[]) =>
+  (value: string, earlier: string[] = []) => {
+    const words = value.split(",");
+    if (!words.every(isValid)) throw new InvalidArgumentError(`Choose from: ${choices.join(", ")}.`);
+    return [...earlier, ...words];
+  };
+
+function programOf(openTui: (prompt: string | undefined) => Promise<void>): Command {
+  const program = new Command("baton")
+    .description("A local AI agent whose tasks follow you across devices.")
+    .version(VERSION)
+    .exitOverride()
+    .enablePositionalOptions()
+    .showHelpAfterError("Run baton --help for the commands, or baton COMMAND --help for one.")
+    .argument("[prompt...]", "open the terminal UI, starting this task")
+    .option("--model <name>", "provider/model")
+    .action(async (words: string[], { model }) => {
+      if (!process.stdin.isTTY || !process.stdout.isTTY)
+        throw new Refusal('The terminal UI needs a terminal. Use baton run "PROMPT", or see baton --help.', "usage");
+      if (model) process.env.BATON_MODEL = model;
+      await openTui(words.join(" ") || undefined);
+    });
+  const command = (usage: string, description: string) => program.command(usage).description(description).option("--json", "print JSON");
+  const steer = () => import("./steer");
+
+  command("run <prompt...>", "start a task in this folder and follow it")
+    .option("--detach", "print the task's id and return")
+    .option("--model <name>", "provider/model")
+    .option("--expect <text>", "the result that you expect")
+    .option("--read-only", "nothing may change the workspace")
+    .option("--forbid <boundary>", "rule out a kind of effect", listOf((word) => isBoundary(word) || isCaution(word), [...BOUNDARIES, ...CAUTIONS]))
+    .option("--allow <boundary>", "grant a kind of effect up front", listOf(isBoundary, BOUNDARIES))
+    .option("--safe", "ask before every effect")
+    .option("--auto", "the same as --allow run")
+    .option("--private", "never leave this device")
+    .action(async (words, options) => (await import("./run")).run(words, options));
+  command("exec <command...>", "run one command as a task, with no model and no shell")
+    .passThroughOptions()
+    .option("--detach", "print the task's id and return")
+    .option("--private", "never leave this device")
+    .action(async (words, options) => (await import("./exec")).exec(words, options));
+  command("ls", "list tasks").action(async (options) => (await import("./ls")).ls(options));
+  command("show <task>", "print a task").action(async (task, options) => (await import("./show")).show(task, options));
+  command("attach <task>", "follow a task").action(async (task, options) =>
+    (await import("./follow")).follow(await (await import("./client")).connect(), task, options),
+  );
+  command("send <task> <text...>", "queue input, answer a question, or /safe, /ask, /auto, /read-only, /forbid, /ungrant").action(
+    async (task, words, options) => (await steer()).send(task, words, options),
+  );
+  command("approve <ask>", "allow what an ask shows")
+    .option("--for-task", "also grant its boundary for this task")
+    .action(async (ask, options) => (await steer()).decide(ask, options.forTask ? "task" : "once", undefined, options));
+  command("deny <ask> [instruction...]", "refuse an ask, and say what to do instead").action(async (ask, words, options) =>
+    (await steer()).decide(ask, "deny", words.join(" ") || undefined, options),
+  );
+  command("stop <task>", "stop a task").action(async (task, options) => (await steer()).turn("stop", task, options));
+  command("resume <task>", "continue a task").action(async (task, options) => (await steer()).turn("resume", task, options));
+  command("resolve <task> <step>", "settle a step whose outcome is unknown")
+    .option("--done", "it completed")
+    .option("--retry", "run it again")
+    .option("--skip", "go on without it")
+    .action(async (task, step, options) => (await steer()).resolve(task, step, options));
+  command("handoff <task>", "move a task to another device")
+    .option("--to <device>", "the device that is to run it")
+    .option("--dir <path>", "the folder to use there")
+    .option("--now", "cut a running command short")
+    .addOption(new Option("--conflicts <side>", "keep that folder's files, or take the task's").choices(["keep", "take"]))
+    .addOption(new Option("--cancel", "call off a handoff under way").conflicts("to"))
+    .action(async (task, options) => (await steer()).handoff(task, options));
+  command("forget <task>", "delete a task's content from every device")
+    .option("--inputs", "input that the agent has not used")
+    .option("--artifacts", "stored copies of outputs")
+    .option("--history", "everything")
+    .action(async (task, options) => (await steer()).forget(task, options));
+  program
+    .command("artifact <task> <name>")
+    .description("write an artifact to standard output")
+    .action(async (task, name) => (await import("./artifact")).artifact(task, name));
+  command("audit <task>", "print who did what").action(async (task, options) => (await import("./audit")).audit(task, options));
+  command("verify [file]", "check the signatures and chains of this home, or of audit --json output").action(async (file, options) =>
+    (await import("./verify")).verify(file, options),
+  );
+  command("doctor", "check the set-up").action(async (options) => (await import("./doctor")).doctor(options));
+  command("daemon", "run the daemon in the foreground, or stop it")
+    .addArgument(new Argument("[stop]").choices(["stop"]))
+    .addOption(new Option("--background").hideHelp())
+    .action(async (stop, options) => (await import("./daemon"))[stop ? "stopDaemon" : "daemon"](options));
+  return program;
+}
+
+/** Exits with 0 for success, 1 for a failure or a refusal, and 2 for wrong usage. */
+export async function runProgram(openTui: (prompt: string | undefined) => Promise<void>): Promise<void> {
+  try {
+    await programOf(openTui).parseAsync();
+  } catch (error) {
+    if (error instanceof CommanderError) process.exitCode = error.exitCode && 2;
+    else {
+      console.error(`baton: ${plain(messageOf(error))}`);
+      process.exitCode = error instanceof Refusal && error.code === "usage" ? 2 : 1;
+    }
+  }
+  process.stdout.write("", () => process.exit());
+}

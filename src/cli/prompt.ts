@@ -1,0 +1,45 @@
+/** Lets the user answer and steer from the terminal that follows a task. */
+import { createInterface } from "node:readline";
+import { messageOf } from "../../sync/refusal";
+import { type Command, parseLine } from "../task/commands";
+import { type Ask, openAsks } from "../task/state";
+import { WORDING } from "../task/wording";
+import type { Connection, Watched } from "./connection";
+import { paint, print } from "./print";
+
+/** A line entered this soon after a card appeared was meant for something else. */
+const GUARD_MS = 400;
+
+const VERDICTS = new Map<string, "once" | "task" | "deny">([
+  ["y", "once"],
+  ["t", "task"],
+  ["n", "deny"],
+]);
+
+export function promptAtAsks(connection: Connection, watched: Watched): void {
+  let shown: { ask: Ask; at: number } | undefined;
+  const offer = () => {
+    const ask = openAsks(watched.state).find(({ record }) => record.ctl.boundary !== null);
+    if (ask === shown?.ask) return;
+    shown = ask && { ask, at: Date.now() };
+    const { choice } = WORDING[watched.state.language];
+    if (ask) print(paint("yellow", `  y⏎ ${choice.once} · t⏎ ${choice.task} · n⏎ ${choice.deny} · …⏎ ${choice.instruct}`));
+  };
+  const commandFor = (line: string): Command | undefined => {
+    const command = parseLine(line);
+    if (!shown || command.kind !== "send") return command;
+    if (Date.now() - shown.at < GUARD_MS) return undefined;
+    const verdict = VERDICTS.get(line.toLowerCase());
+    return { kind: "decide", ask: shown.ask.id, verdict: verdict ?? "deny", text: verdict ? undefined : line };
+  };
+  watched.changed.on(offer);
+  offer();
+  createInterface({ input: process.stdin, terminal: false }).on("line", async (line) => {
+    try {
+      const command = line.trim() === "" ? undefined : commandFor(line.trim());
+      if (command) await connection.call("steer", { task: watched.state.id, command });
+    } catch (error) {
+      console.error(messageOf(error));
+    }
+  });
+}

@@ -1,0 +1,61 @@
+/** A task's timeline as lines for a plain terminal. */
+import { showCard } from "../task/card";
+import { shortId } from "../task/commands";
+import { eventLine, nameOf, outcomeLine, type Presence } from "../task/narrate";
+import { plain, visible } from "../task/plain";
+import type { Card } from "../task/records";
+import { type Input, type Item, type Step, type TaskState, textOf, titleOf } from "../task/state";
+import { WORDING } from "../task/wording";
+import { paint, table } from "./print";
+
+export const indent = (text: string, lead = "  "): string => lead + text.trimEnd().replaceAll("\n", `\n${lead}`);
+
+export function cardText(id: string, card: Card): string {
+  const { title, action, rows } = showCard(card);
+  const details = table(rows.map(({ label, text }) => [paint("dim", label), text]));
+  return [paint("yellow", `? ${title}  [${shortId(id)}]`), indent(paint("bold", action), "  │ "), indent(details)].join("\n");
+}
+
+/** The commands that answer an ask. */
+export function answersText(task: string, ask: string, { language }: Card, isQuestion: boolean): string {
+  if (isQuestion) return indent(`baton send ${shortId(task)} TEXT`);
+  const { choice } = WORDING[language];
+  const id = shortId(ask);
+  return indent(
+    table([
+      [`baton approve ${id}`, choice.once],
+      [`baton approve ${id} --for-task`, choice.task],
+      [`baton deny ${id}`, choice.deny],
+      [`baton deny ${id} TEXT`, choice.instruct],
+    ]),
+  );
+}
+
+export const stepStart = (step: Step): string => `${paint("bold", `▸ ${step.tool}`)} ${visible(titleOf(step))}`;
+
+export function stepEnd(state: TaskState, step: Step): string {
+  const exit = step.receipt?.ctl.exit;
+  const line = `${outcomeLine(state, step)}${exit ? ` (exit ${exit})` : ""}`;
+  return paint(step.outcome === "ok" ? "green" : "red", line);
+}
+
+export const inputText = (state: TaskState, input: Input, presence: Presence): string =>
+  `> ${plain(textOf(input))} ${paint("dim", `(${nameOf(presence, input.source.author)}, ${WORDING[state.language].input[input.state]})`)}`;
+
+/** Undefined for an item with nothing to say. */
+export function itemText(state: TaskState, item: Item, presence: Presence): string | undefined {
+  switch (item.kind) {
+    case "input":
+      return inputText(state, item.input, presence);
+    case "reply":
+      return plain(item.record.body?.text ?? "") || undefined;
+    case "ask":
+      return item.ask.record.body ? cardText(item.ask.id, item.ask.record.body.card) : undefined;
+    case "step":
+      return `${stepStart(item.step)}  ${stepEnd(state, item.step)}`;
+    case "event": {
+      const line = eventLine(state, item.record, presence);
+      return line && paint("dim", `· ${plain(line)}`);
+    }
+  }
+}
