@@ -7,12 +7,20 @@ import { libsqlPlugin } from "./build/libsql";
 import { buildPhone } from "./build/phone";
 import { version } from "./package.json";
 
-const { values } = parseArgs({ options: { "if-changed": { type: "boolean" }, out: { type: "string", default: "dist/baton" } } });
+const { values } = parseArgs({
+  options: { "if-changed": { type: "boolean" }, out: { type: "string", default: "dist/baton" } },
+});
 process.chdir(import.meta.dir);
 
-const sources = ["{src,sync,tui,build}/**/*", "{build.ts,package.json,bun.lock}"].flatMap((glob) => [...new Bun.Glob(glob).scanSync()]);
+const sources = ["{src,sync,tui,build}/**/*", "{build.ts,package.json,bun.lock}"].flatMap((glob) => [
+  ...new Bun.Glob(glob).scanSync(),
+]);
 const built = Bun.file(values.out);
-if (values["if-changed"] && (await built.exists()) && sources.every((path) => Bun.file(path).lastModified < built.lastModified))
+if (
+  values["if-changed"] &&
+  (await built.exists()) &&
+  sources.every((path) => Bun.file(path).lastModified < built.lastModified)
+)
   process.exit();
 
 const phonePlugin: BunPlugin = {
@@ -36,6 +44,12 @@ await Bun.build({
   define: { BUILD: String(Date.now()), VERSION: JSON.stringify(version) },
   plugins: [libsqlPlugin, blessedPlugin, phonePlugin],
   // baton starts in strangers' repositories, whose .env and bunfig.toml must not be loaded.
-  compile: { outfile: fresh, autoloadDotenv: false, autoloadBunfig: false, autoloadTsconfig: false, autoloadPackageJson: false },
+  compile: {
+    outfile: fresh,
+    autoloadDotenv: false,
+    autoloadBunfig: false,
+    autoloadTsconfig: false,
+    autoloadPackageJson: false,
+  },
 });
 renameSync(fresh, values.out);

@@ -10,7 +10,10 @@ export const libsqlPlugin: BunPlugin = {
     build.onLoad({ filter: /node_modules[\\/]libsql[\\/]index\.js$/ }, async ({ path }) => {
       const source = await Bun.file(path).text();
       if (!LOADER.test(source)) throw new Error("libsql's loader has changed, so its patch no longer applies");
-      return { loader: "js", contents: source.replace(LOADER, `const requireNative = () => require("@libsql/${TARGET}");\n`) };
+      return {
+        loader: "js",
+        contents: source.replace(LOADER, `const requireNative = () => require("@libsql/${TARGET}");\n`),
+      };
     });
   },
 };

@@ -11,7 +11,12 @@ const RECONNECT_MS = 1500;
 const ERASURE_MS = 2000;
 
 /** Resolves with the first value that `found` gives, or with undefined once `ms` have passed. */
-export function waitFor<T>(device: Device, task: Task, found: () => T | undefined, ms = Infinity): Promise<T | undefined> {
+export function waitFor<T>(
+  device: Device,
+  task: Task,
+  found: () => T | undefined,
+  ms = Infinity,
+): Promise<T | undefined> {
   return new Promise((resolve) => {
     const finish = (value: T | undefined) => {
       for (const stop of stops) stop();
@@ -28,13 +33,22 @@ export function waitFor<T>(device: Device, task: Task, found: () => T | undefine
 }
 
 export const reachOwner = async (device: Device, task: Task): Promise<boolean> =>
-  (await waitFor(device, task, () => isReachable(device.presence(), task.state.term.owner) || undefined, RECONNECT_MS)) ?? false;
+  (await waitFor(
+    device,
+    task,
+    () => isReachable(device.presence(), task.state.term.owner) || undefined,
+    RECONNECT_MS,
+  )) ?? false;
 
 /** Returns false if the owner is out of reach: the request is stored, and will be delivered. Throws if it refuses. */
 export async function confirm(device: Device, task: Task, request: string): Promise<boolean> {
   const isAway = () => !isReachable(device.presence(), task.state.term.owner);
   if (!(await reachOwner(device, task))) return false;
-  const outcome = await waitFor(device, task, () => outcomeOf(device, task.state, request) ?? (isAway() ? false : undefined));
+  const outcome = await waitFor(
+    device,
+    task,
+    () => outcomeOf(device, task.state, request) ?? (isAway() ? false : undefined),
+  );
   if (typeof outcome === "string") throw new Refusal(outcome);
   const redact = task.state.redactions[task.state.forgets.findIndex(({ hash }) => hash === request)];
   if (outcome && redact) {
@@ -57,6 +71,7 @@ function outcomeOf(device: Device, state: TaskState, request: string): true | st
   if (!handoff || handoff.phase === "claimed") return true;
   if (handoff !== state.handoff) return handoff.withdrawal?.body?.reason ?? words.refused.idle;
   const { to } = handoff.request.ctl;
-  const isTargetLost = handoff.phase === "released" && state.term.owner === device.key && !isReachable(device.presence(), to);
+  const isTargetLost =
+    handoff.phase === "released" && state.term.owner === device.key && !isReachable(device.presence(), to);
   return isTargetLost ? words.released(nameOf(device.presence(), to)) : undefined;
 }

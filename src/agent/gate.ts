@@ -162,7 +162,8 @@ export class Gate {
       const oldText = old?.hash === null ? "" : old?.text;
       const patch =
         oldText !== undefined && text !== undefined && createPatch(path, oldText, text, "", "", { timeout: 200 });
-      const hunks = typeof patch === "string" && patch.includes("\n@@") ? patch.slice(patch.indexOf("\n@@")).trimEnd() : "";
+      const hunks =
+        typeof patch === "string" && patch.includes("\n@@") ? patch.slice(patch.indexOf("\n@@")).trimEnd() : "";
       return WORDING[this.tenure.state.language].fileChanged(path) + hunks;
     });
     return lines.join("\n");

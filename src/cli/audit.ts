@@ -30,6 +30,7 @@ export async function audit(task: string, { json }: Output): Promise<void> {
   print(`${stamp(root, `started by ${plain(root.body?.user ?? "?")}`)}\n${indent(plain(root.body?.goal ?? ""))}`);
   for (const item of state.timeline) {
     const [record, text] = [recordOf(item), itemText(state, item, presence)];
-    if (record && text) print(`${stamp(record, record.kind === "intent" ? WARRANTS[record.ctl.warrant.by] : "")}\n${indent(text)}`);
+    if (record && text)
+      print(`${stamp(record, record.kind === "intent" ? WARRANTS[record.ctl.warrant.by] : "")}\n${indent(text)}`);
   }
 }

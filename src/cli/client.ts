@@ -12,7 +12,9 @@ const RETRY_MS = 15;
 const MAX_LOG_BYTES = 1024 * 1024;
 
 export const variables = (): Record<string, string> =>
-  Object.fromEntries(Object.entries(process.env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])));
+  Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])),
+  );
 
 export const daemonLost = (): Refusal =>
   new Refusal("The daemon stopped. Nothing saved is lost: run baton ls to start it again and see the tasks.", "lost");

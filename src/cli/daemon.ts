@@ -25,7 +25,9 @@ export async function daemon({ background }: { background?: boolean }): Promise<
     const failure = await startDaemon(home, process.env, BUILD, 0).catch((error: unknown) => error);
     const isLocked = failure instanceof Refusal && failure.code === "locked";
     // The command that started it may be gone by now, which is no reason to stop.
-    await Promise.try(() => writeSync(1, failure ? (isLocked ? "locked" : messageOf(failure)) : "ready")).catch(() => {});
+    await Promise.try(() => writeSync(1, failure ? (isLocked ? "locked" : messageOf(failure)) : "ready")).catch(
+      () => {},
+    );
     if (failure) process.exit(1);
   } else {
     await stopRunning();

@@ -26,7 +26,12 @@ async function daemonChecks(): Promise<Check[]> {
 
 export async function doctor(options: Output): Promise<void> {
   const sandbox = await checkSandbox();
-  const checks = [...(await daemonChecks()), { name: "sandbox", ok: sandbox.name !== null, detail: sandbox.name ?? sandbox.advice ?? "" }];
-  report(options, checks, () => table(checks.map(({ name, ok, detail }) => [ok ? paint("green", "ok") : paint("red", "fix"), name, detail])));
+  const checks = [
+    ...(await daemonChecks()),
+    { name: "sandbox", ok: sandbox.name !== null, detail: sandbox.name ?? sandbox.advice ?? "" },
+  ];
+  report(options, checks, () =>
+    table(checks.map(({ name, ok, detail }) => [ok ? paint("green", "ok") : paint("red", "fix"), name, detail])),
+  );
   if (!checks.every(({ ok }) => ok)) process.exitCode = 1;
 }

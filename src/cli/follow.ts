@@ -47,7 +47,8 @@ export function failure(state: TaskState): Refusal {
 export async function follow(connection: Connection, task: string, { json }: Output): Promise<void> {
   const watched = await watchTask(connection, task);
   if (!json) new Printer(watched);
-  if (!json && process.stdin.isTTY && process.stdout.isTTY) (await import("./prompt")).promptAtAsks(connection, watched);
+  if (!json && process.stdin.isTTY && process.stdout.isTTY)
+    (await import("./prompt")).promptAtAsks(connection, watched);
   const state = await ended(connection, watched);
   if (json) print(JSON.stringify(await connection.call("show", { task: state.id })));
   if (statusOf(state) !== "done") throw failure(state);
@@ -79,7 +80,8 @@ class Printer {
     for (const { id } of unknownSteps(state))
       this.once(id, indent(`baton resolve ${shortId(state.id)} ${shortId(id)} --done | --retry | --skip`));
     const isNews = !isReachable(presence, state.term.owner) || state.handoff || state.phase === "stopping";
-    if (isNews && !ENDS.includes(statusOf(state))) this.once("headline", paint("dim", `· ${headline(state, presence)}`));
+    if (isNews && !ENDS.includes(statusOf(state)))
+      this.once("headline", paint("dim", `· ${headline(state, presence)}`));
     else this.said.delete("headline");
   }
 
@@ -93,7 +95,8 @@ class Printer {
     // Standard error says how a task ended, unless it ended well.
     if (item.kind === "event" && item.record.kind === "halt" && item.record === state.halt) return;
     const whole = item.kind === "reply" ? (item.record.body?.text ?? "") : undefined;
-    if (whole !== undefined && this.stream.text !== "" && whole.startsWith(this.stream.text)) this.write(whole.slice(this.stream.text.length));
+    if (whole !== undefined && this.stream.text !== "" && whole.startsWith(this.stream.text))
+      this.write(whole.slice(this.stream.text.length));
     else this.line(itemText(state, item, this.watched.presence));
     if (item.kind === "reply") this.stream = { after: "", end: 0, text: "" };
     if (item.kind === "reply") this.endLine();
@@ -105,7 +108,8 @@ class Printer {
     const { state } = this.watched;
     const output = step.receipt?.body?.output.trimEnd() ?? "";
     const isWorthShowing = step.receipt?.ctl.exit !== undefined || step.outcome === "failed";
-    if (output && isWorthShowing && this.stream.after !== step.id) this.line(plain(output).split("\n").slice(-TAIL_LINES).join("\n"));
+    if (output && isWorthShowing && this.stream.after !== step.id)
+      this.line(plain(output).split("\n").slice(-TAIL_LINES).join("\n"));
     if (step.outcome !== "ok") this.line(indent(stepEnd(state, step)));
     this.open = undefined;
   }

@@ -20,7 +20,9 @@ export const paint = (colour: keyof typeof COLOURS, text: string): string =>
 export function table(rows: string[][]): string {
   const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => Bun.stringWidth(row[column] ?? ""))));
   const lines = rows.map((row) => {
-    const lead = row.slice(0, -1).map((cell, column) => cell + " ".repeat((widths[column] ?? 0) - Bun.stringWidth(cell) + 2));
+    const lead = row
+      .slice(0, -1)
+      .map((cell, column) => cell + " ".repeat((widths[column] ?? 0) - Bun.stringWidth(cell) + 2));
     const start = lead.join("");
     return (start + (row.at(-1) ?? "").replaceAll("\n", `\n${" ".repeat(Bun.stringWidth(start))}`)).trimEnd();
   });

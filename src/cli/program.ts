@@ -28,7 +28,8 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
       if (model) process.env.BATON_MODEL = model;
       await openTui(words.join(" ") || undefined);
     });
-  const command = (usage: string, description: string) => program.command(usage).description(description).option("--json", "print JSON");
+  const command = (usage: string, description: string) =>
+    program.command(usage).description(description).option("--json", "print JSON");
   const steer = () => import("./steer");
 
   command("run <prompt...>", "start a task in this folder and follow it")
@@ -36,7 +37,11 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
     .option("--model <name>", "provider/model")
     .option("--expect <text>", "the result that you expect")
     .option("--read-only", "nothing may change the workspace")
-    .option("--forbid <boundary>", "rule out a kind of effect", listOf((word) => isBoundary(word) || isCaution(word), [...BOUNDARIES, ...CAUTIONS]))
+    .option(
+      "--forbid <boundary>",
+      "rule out a kind of effect",
+      listOf((word) => isBoundary(word) || isCaution(word), [...BOUNDARIES, ...CAUTIONS]),
+    )
     .option("--allow <boundary>", "grant a kind of effect up front", listOf(isBoundary, BOUNDARIES))
     .option("--safe", "ask before every effect")
     .option("--auto", "the same as --allow run")
@@ -52,17 +57,20 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
   command("attach <task>", "follow a task").action(async (task, options) =>
     (await import("./follow")).follow(await (await import("./client")).connect(), task, options),
   );
-  command("send <task> <text...>", "queue input, answer a question, or /safe, /ask, /auto, /read-only, /forbid, /ungrant").action(
-    async (task, words, options) => (await steer()).send(task, words, options),
-  );
+  command(
+    "send <task> <text...>",
+    "queue input, answer a question, or /safe, /ask, /auto, /read-only, /forbid, /ungrant",
+  ).action(async (task, words, options) => (await steer()).send(task, words, options));
   command("approve <ask>", "allow what an ask shows")
     .option("--for-task", "also grant its boundary for this task")
     .action(async (ask, options) => (await steer()).decide(ask, options.forTask ? "task" : "once", undefined, options));
-  command("deny <ask> [instruction...]", "refuse an ask, and say what to do instead").action(async (ask, words, options) =>
-    (await steer()).decide(ask, "deny", words.join(" ") || undefined, options),
+  command("deny <ask> [instruction...]", "refuse an ask, and say what to do instead").action(
+    async (ask, words, options) => (await steer()).decide(ask, "deny", words.join(" ") || undefined, options),
   );
   command("stop <task>", "stop a task").action(async (task, options) => (await steer()).turn("stop", task, options));
-  command("resume <task>", "continue a task").action(async (task, options) => (await steer()).turn("resume", task, options));
+  command("resume <task>", "continue a task").action(async (task, options) =>
+    (await steer()).turn("resume", task, options),
+  );
   command("resolve <task> <step>", "settle a step whose outcome is unknown")
     .option("--done", "it completed")
     .option("--retry", "run it again")
@@ -72,7 +80,9 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
     .option("--to <device>", "the device that is to run it")
     .option("--dir <path>", "the folder to use there")
     .option("--now", "cut a running command short")
-    .addOption(new Option("--conflicts <side>", "keep that folder's files, or take the task's").choices(["keep", "take"]))
+    .addOption(
+      new Option("--conflicts <side>", "keep that folder's files, or take the task's").choices(["keep", "take"]),
+    )
     .addOption(new Option("--cancel", "call off a handoff under way").conflicts("to"))
     .action(async (task, options) => (await steer()).handoff(task, options));
   command("forget <task>", "delete a task's content from every device")
@@ -84,9 +94,11 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
     .command("artifact <task> <name>")
     .description("write an artifact to standard output")
     .action(async (task, name) => (await import("./artifact")).artifact(task, name));
-  command("audit <task>", "print who did what").action(async (task, options) => (await import("./audit")).audit(task, options));
-  command("verify [file]", "check the signatures and chains of this home, or of audit --json output").action(async (file, options) =>
-    (await import("./verify")).verify(file, options),
+  command("audit <task>", "print who did what").action(async (task, options) =>
+    (await import("./audit")).audit(task, options),
+  );
+  command("verify [file]", "check the signatures and chains of this home, or of audit --json output").action(
+    async (file, options) => (await import("./verify")).verify(file, options),
   );
   command("doctor", "check the set-up").action(async (options) => (await import("./doctor")).doctor(options));
   command("daemon", "run the daemon in the foreground, or stop it")

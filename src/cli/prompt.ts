@@ -23,7 +23,8 @@ export function promptAtAsks(connection: Connection, watched: Watched): void {
     if (ask === shown?.ask) return;
     shown = ask && { ask, at: Date.now() };
     const { choice } = WORDING[watched.state.language];
-    if (ask) print(paint("yellow", `  y⏎ ${choice.once} · t⏎ ${choice.task} · n⏎ ${choice.deny} · …⏎ ${choice.instruct}`));
+    if (ask)
+      print(paint("yellow", `  y⏎ ${choice.once} · t⏎ ${choice.task} · n⏎ ${choice.deny} · …⏎ ${choice.instruct}`));
   };
   const commandFor = (line: string): Command | undefined => {
     const command = parseLine(line);

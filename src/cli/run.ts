@@ -25,7 +25,17 @@ export async function run(words: string[], options: RunOptions): Promise<void> {
   // The daemon starts in another process, so the code that follows the task loads meanwhile.
   const connecting = connect();
   const [connection, { follow, stopOnInterrupt }] = await Promise.all([connecting, import("./follow")]);
-  const spec = { goal: words.join(" "), folder: process.cwd(), model, expect, safe, readOnly, forbid, allow, private: options.private };
+  const spec = {
+    goal: words.join(" "),
+    folder: process.cwd(),
+    model,
+    expect,
+    safe,
+    readOnly,
+    forbid,
+    allow,
+    private: options.private,
+  };
   const { id } = await connection.call("start", { spec, variables: variables() });
   if (options.detach) return report(options, { id }, () => id);
   stopOnInterrupt(connection, id);

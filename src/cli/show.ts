@@ -31,10 +31,16 @@ function facts(view: TaskView): string {
     ["Expected", view.expect],
     ["Started", `by ${view.user} on ${view.startedOn}, ${new Date(view.createdAt).toLocaleString()}`],
     ["Agent", view.agent && `${view.agent.name} with ${view.agent.model}`],
-    ["Runs on", environment ? `${view.owner} (${environment.system}, as ${environment.account}, ${sandbox})` : view.owner],
+    [
+      "Runs on",
+      environment ? `${view.owner} (${environment.system}, as ${environment.account}, ${sandbox})` : view.owner,
+    ],
     ["Workspace", view.workspace],
     ["Repository", view.repository && `${view.repository}${view.branch ? `, branch ${view.branch}` : ""}`],
-    ["Tools", [...providers].map(([by, tools]) => `${tools.map(({ name }) => name).join(", ")} (from ${by})`).join("\n")],
+    [
+      "Tools",
+      [...providers].map(([by, tools]) => `${tools.map(({ name }) => name).join(", ")} (from ${by})`).join("\n"),
+    ],
     ["Mode", `${words.mode[view.mode]}${view.private ? ", private" : ""}`],
     ["Forbidden", [...(view.readOnly ? [words.readOnly] : []), ...view.forbid].join(", ")],
     ["Now", view.currentStep],
@@ -45,19 +51,51 @@ function facts(view: TaskView): string {
 
 function describe(view: TaskView): string {
   const words = WORDING[view.language];
-  const outcome = ({ outcome, ran }: TaskView["steps"][number]) => (outcome === "cancelled" && !ran ? words.neverRan : words.outcome[outcome]);
+  const outcome = ({ outcome, ran }: TaskView["steps"][number]) =>
+    outcome === "cancelled" && !ran ? words.neverRan : words.outcome[outcome];
   const unknown = view.steps.filter((step) => step.outcome === "unknown");
   return [
     `${paint("bold", plain(view.goal))}\n${facts(view)}`,
-    ...section("Grants", view.grants.map(({ boundary, covers, device }) => [boundary, `${covers} (given on ${device})`])),
-    ...section("Steps", view.steps.map((step) => [shortId(step.id), step.device, outcome(step), `${step.tool} ${oneLine(step.title, 70)}`])),
-    ...section("Input", view.inputs.map(({ id, state, device, text }) => [shortId(id), device, words.input[state], oneLine(text, 70)])),
-    ...section("Files read", view.files.map(({ path, hash }) => [hash?.slice(0, 12) ?? "missing", path])),
-    ...section("Artifacts", view.artifacts.map(({ name, hash, size }) => [hash.slice(0, 12), `${size} B`, name])),
-    ...section("Done on an earlier owner after the takeover", view.abandoned.map(({ device, title }) => [device, title])),
-    ...section("Deleted", view.deleted.map(({ what, heldBy }) => [words.erasable[what], heldBy.length > 0 ? words.stillHeld(heldBy.join(", ")) : ""])),
+    ...section(
+      "Grants",
+      view.grants.map(({ boundary, covers, device }) => [boundary, `${covers} (given on ${device})`]),
+    ),
+    ...section(
+      "Steps",
+      view.steps.map((step) => [
+        shortId(step.id),
+        step.device,
+        outcome(step),
+        `${step.tool} ${oneLine(step.title, 70)}`,
+      ]),
+    ),
+    ...section(
+      "Input",
+      view.inputs.map(({ id, state, device, text }) => [shortId(id), device, words.input[state], oneLine(text, 70)]),
+    ),
+    ...section(
+      "Files read",
+      view.files.map(({ path, hash }) => [hash?.slice(0, 12) ?? "missing", path]),
+    ),
+    ...section(
+      "Artifacts",
+      view.artifacts.map(({ name, hash, size }) => [hash.slice(0, 12), `${size} B`, name]),
+    ),
+    ...section(
+      "Done on an earlier owner after the takeover",
+      view.abandoned.map(({ device, title }) => [device, title]),
+    ),
+    ...section(
+      "Deleted",
+      view.deleted.map(({ what, heldBy }) => [
+        words.erasable[what],
+        heldBy.length > 0 ? words.stillHeld(heldBy.join(", ")) : "",
+      ]),
+    ),
     ...(view.answer ? [`${paint("bold", "Answer")}\n${indent(plain(view.answer))}`] : []),
-    ...view.asks.flatMap(({ id, card, boundary }) => (card ? [`${cardText(id, card)}\n\n${answersText(view.id, id, card, !boundary)}`] : [])),
+    ...view.asks.flatMap(({ id, card, boundary }) =>
+      card ? [`${cardText(id, card)}\n\n${answersText(view.id, id, card, !boundary)}`] : [],
+    ),
     ...unknown.map(({ id }) => `baton resolve ${shortId(view.id)} ${shortId(id)} --done | --retry | --skip`),
   ].join("\n\n");
 }

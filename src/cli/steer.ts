@@ -9,11 +9,30 @@ import { connect, variables } from "./client";
 import type { Connection } from "./connection";
 import { type Output, report } from "./print";
 
-async function steer(connection: Connection, task: string, command: Command, options: Output, done: (view: TaskView) => string) {
-  const { request, confirmed, task: view, waiting } = await connection.call("steer", { task, command, variables: variables() });
+async function steer(
+  connection: Connection,
+  task: string,
+  command: Command,
+  options: Output,
+  done: (view: TaskView) => string,
+) {
+  const {
+    request,
+    confirmed,
+    task: view,
+    waiting,
+  } = await connection.call("steer", { task, command, variables: variables() });
   if (!confirmed && command.kind === "handoff")
     throw new Refusal(`The handoff is not finished: ${waiting}. Follow it with: baton show ${shortId(view.id)}`);
-  const value = { id: request, task: view.id, confirmed, status: view.status, owner: view.owner, workspace: view.workspace, deleted: view.deleted };
+  const value = {
+    id: request,
+    task: view.id,
+    confirmed,
+    status: view.status,
+    owner: view.owner,
+    workspace: view.workspace,
+    deleted: view.deleted,
+  };
   report(options, value, () => (confirmed ? done(view) : `${WORDING[view.language].input.queued}: ${waiting}`));
 }
 
@@ -28,11 +47,21 @@ export async function send(task: string, words: string[], options: Output): Prom
   await steer(await connect(), task, command, options, (view) => {
     const wording = WORDING[view.language];
     if (command.kind === "send") return `${wording.input.received} (${view.owner})`;
-    return [view.headline, wording.mode[view.mode], ...(view.readOnly ? [wording.readOnly] : []), ...view.forbid.map(wording.event.forbidden)].join(" · ");
+    return [
+      view.headline,
+      wording.mode[view.mode],
+      ...(view.readOnly ? [wording.readOnly] : []),
+      ...view.forbid.map(wording.event.forbidden),
+    ].join(" · ");
   });
 }
 
-export async function decide(ask: string, verdict: "once" | "task" | "deny", text: string | undefined, options: Output): Promise<void> {
+export async function decide(
+  ask: string,
+  verdict: "once" | "task" | "deny",
+  text: string | undefined,
+  options: Output,
+): Promise<void> {
   const connection = await connect();
   const { id, task } = await connection.call("ask", { ask });
   const asked = (await connection.call("show", { task })).asks.find((open) => open.id === id);
@@ -48,7 +77,11 @@ export async function turn(kind: "stop" | "resume", task: string, options: Outpu
 
 const SETTLEMENTS = ["done", "retry", "skip"] as const;
 
-export async function resolve(task: string, step: string, options: Output & Partial<Record<(typeof SETTLEMENTS)[number], boolean>>) {
+export async function resolve(
+  task: string,
+  step: string,
+  options: Output & Partial<Record<(typeof SETTLEMENTS)[number], boolean>>,
+) {
   const [how, other] = oneOf(SETTLEMENTS, options);
   if (!how || other) throw new Refusal("Choose only one of --done, --retry and --skip.", "usage");
   await steer(await connect(), task, { kind: "resolve", step, how }, options, ({ headline }) => headline);
@@ -66,15 +99,28 @@ export async function handoff(task: string, options: HandoffOptions): Promise<vo
   const { to, now, conflicts } = options;
   if (!to && !options.cancel) throw new Refusal("Name the device with --to DEVICE.", "usage");
   const connection = await connect();
-  if (!to) return steer(connection, task, { kind: "stay" }, options, (view) => WORDING[view.language].event.withdraw(view.owner));
+  if (!to)
+    return steer(connection, task, { kind: "stay" }, options, (view) =>
+      WORDING[view.language].event.withdraw(view.owner),
+    );
   const [key, view] = await Promise.all([connection.call("find", { device: to }), connection.call("show", { task })]);
   if (view.currentStep && !now && !options.json)
     console.error(`${WORDING[view.language].finishingFirst(to)}. To cut it short, add --now.`);
   const dir = options.dir && (options.dir.startsWith("~") ? options.dir : absolute(options.dir));
-  await steer(connection, task, { kind: "handoff", to: key, dir, now, conflicts }, options, ({ language, owner, workspace, leftBehind }) => {
-    const words = WORDING[language];
-    return [words.event.claim(owner), workspace, ...(leftBehind.length > 0 ? [words.leftBehind(leftBehind.join(", "))] : [])].join("\n");
-  });
+  await steer(
+    connection,
+    task,
+    { kind: "handoff", to: key, dir, now, conflicts },
+    options,
+    ({ language, owner, workspace, leftBehind }) => {
+      const words = WORDING[language];
+      return [
+        words.event.claim(owner),
+        workspace,
+        ...(leftBehind.length > 0 ? [words.leftBehind(leftBehind.join(", "))] : []),
+      ].join("\n");
+    },
+  );
 }
 
 export async function forget(task: string, options: Output & Partial<Record<Erasable, boolean>>): Promise<void> {
@@ -84,7 +130,10 @@ export async function forget(task: string, options: Output & Partial<Record<Eras
     await steer(connection, task, { kind: "forget", what }, options, ({ language, deleted }) => {
       const words = WORDING[language];
       const heldBy = deleted.at(-1)?.heldBy ?? [];
-      return [words.event.redact(words.erasable[what]), ...(heldBy.length > 0 ? [words.stillHeld(heldBy.join(", "))] : [])].join("\n");
+      return [
+        words.event.redact(words.erasable[what]),
+        ...(heldBy.length > 0 ? [words.stillHeld(heldBy.join(", "))] : []),
+      ].join("\n");
     });
   }
 }

@@ -13,7 +13,9 @@ export const indent = (text: string, lead = "  "): string => lead + text.trimEnd
 export function cardText(id: string, card: Card): string {
   const { title, action, rows } = showCard(card);
   const details = table(rows.map(({ label, text }) => [paint("dim", label), text]));
-  return [paint("yellow", `? ${title}  [${shortId(id)}]`), indent(paint("bold", action), "  │ "), indent(details)].join("\n");
+  return [paint("yellow", `? ${title}  [${shortId(id)}]`), indent(paint("bold", action), "  │ "), indent(details)].join(
+    "\n",
+  );
 }
 
 /** The commands that answer an ask. */

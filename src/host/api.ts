@@ -38,7 +38,13 @@ export interface Daemon {
 export type Api = ReturnType<typeof apiOf>;
 
 export function apiOf(daemon: Daemon) {
-  return { ...lifeApi(daemon), ...taskApi(daemon), ...historyApi(daemon), ...netApi(daemon.net, daemon.device), ...changesApi(daemon.home, daemon.device) };
+  return {
+    ...lifeApi(daemon),
+    ...taskApi(daemon),
+    ...historyApi(daemon),
+    ...netApi(daemon.net, daemon.device),
+    ...changesApi(daemon.home, daemon.device),
+  };
 }
 
 /** A newer baton calls `hello` and `exit` on an older daemon, so those two never change. */
@@ -63,7 +69,11 @@ function taskApi({ device, computer }: Daemon) {
   const { shelf, platform } = device;
   const watching = new Watching(device);
   const list = () => ({ tasks: device.list(), presence: device.presence() });
-  const Start = z.object({ spec: z.omit(NewTask, { user: true }), variables: Variables, pipe: z.optional(z.boolean()) });
+  const Start = z.object({
+    spec: z.omit(NewTask, { user: true }),
+    variables: Variables,
+    pipe: z.optional(z.boolean()),
+  });
   const Steer = z.extend(OfTask, { command: Command, variables: z.optional(Variables) });
 
   /** A task that paused for want of a key can be given one by the shell that resumes it. */
@@ -100,7 +110,9 @@ function taskApi({ device, computer }: Daemon) {
       shelf.with(device.find(params.task), async (task) => {
         const owner = () => nameOf(device.presence(), task.state.term.owner);
         if (params.command.kind === "handoff" && !(await reachOwner(device, task)))
-          throw new Refusal(`${owner()} runs this task and does not answer, so it cannot hand it over. Bring it online.`);
+          throw new Refusal(
+            `${owner()} runs this task and does not answer, so it cannot hand it over. Bring it online.`,
+          );
         const id = await request(params);
         const confirmed = await confirm(device, task, id);
         const view = viewOf(task.state, device.presence(), platform.clock.now());
@@ -126,7 +138,8 @@ function taskApi({ device, computer }: Daemon) {
       shelf.with(device.find(params.task), async ({ id, state }) => {
         const attached = [...state.inputs.values()].flatMap(({ source }) => attachmentsOf(source));
         const artifact = [...artifactsOf(state), ...attached].find(({ name }) => name === params.name);
-        if (!artifact) throw new Refusal(`The task has no artifact "${params.name}". See them with: baton show ${params.task}`);
+        if (!artifact)
+          throw new Refusal(`The task has no artifact "${params.name}". See them with: baton show ${params.task}`);
         await device.network?.fetch(id, artifact, state.term.owner);
         const bytes = await platform.blobs.read(id, artifact.hash, params.offset, PIECE_BYTES);
         if (!bytes) throw new Refusal("This device no longer holds that artifact.");

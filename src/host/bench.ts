@@ -25,11 +25,14 @@ export async function openBench(place: Place, typed: string[] | undefined): Prom
   const shell = await openShell(place);
   const changes = tracker(place);
   const tracked = (plan: Plan): Plan => {
-    if (!plan.need.boundaries.some((boundary) => boundary === "edit" || boundary === "run" || boundary === "host")) return plan;
+    if (!plan.need.boundaries.some((boundary) => boundary === "edit" || boundary === "run" || boundary === "host"))
+      return plan;
     const paths = typeof plan.check === "object" ? [plan.check.after.path] : undefined;
     return { ...plan, execute: (execution) => changes.around(() => plan.execute(execution), paths) };
   };
-  const tools = toolsOf(place, shell).map((tool): Tool => ({ ...tool, plan: async (...call) => tracked(await tool.plan(...call)) }));
+  const tools = toolsOf(place, shell).map(
+    (tool): Tool => ({ ...tool, plan: async (...call) => tracked(await tool.plan(...call)) }),
+  );
   let instructions: Promise<string | undefined> | undefined;
   return {
     tools,

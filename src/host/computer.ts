@@ -53,7 +53,9 @@ export class Computer implements Host {
   /** Learns the secrets that a task in this folder could meet. Throws if the config is broken. */
   prepare(variables: Variables, workspace?: string) {
     const config = readConfig(this.home.config);
-    const keys = Object.values(config.providers).flatMap(({ api_key, api_key_env = "" }) => api_key ?? variables[api_key_env] ?? []);
+    const keys = Object.values(config.providers).flatMap(
+      ({ api_key, api_key_env = "" }) => api_key ?? variables[api_key_env] ?? [],
+    );
     this.masker.learn([...secretsIn(variables), ...keys, ...(workspace ? workspaceSecrets(workspace) : [])]);
     this.askMinutes = config.ask_minutes;
     return config;
@@ -69,7 +71,10 @@ export class Computer implements Host {
     if (state.terms.length > 1) this.launches.delete(state.id);
     const { variables = this.variables, command } = this.launches.get(state.id) ?? {};
     this.prepare(variables, workspace);
-    const bench = await openBench({ task: state.id, workspace, home: this.home, variables, masker: this.masker }, command);
+    const bench = await openBench(
+      { task: state.id, workspace, home: this.home, variables, masker: this.masker },
+      command,
+    );
     let resolving: Promise<Model> | undefined;
     const model = () => {
       resolving ??= this.model(modelOf(state), variables);
@@ -87,12 +92,18 @@ export class Computer implements Host {
     const model = await this.model(modelOf(state), variables).catch((refusal) =>
       this.model(undefined, variables).catch(() => Promise.reject(refusal)),
     );
-    const bench = await openBench({ task: state.id, workspace: workspace || home.root, home, variables, masker }, undefined);
+    const bench = await openBench(
+      { task: state.id, workspace: workspace || home.root, home, variables, masker },
+      undefined,
+    );
     return describe(workspace, bench, model.name);
   }
 
   async offers(folder: string): Promise<boolean> {
-    return z.array(z.string()).parse(JSON.parse((await this.store.get("folders")) ?? "[]")).includes(folder);
+    return z
+      .array(z.string())
+      .parse(JSON.parse((await this.store.get("folders")) ?? "[]"))
+      .includes(folder);
   }
 
   async attach(task: string, name: string, bytes: Bytes): Promise<string> {

@@ -9,7 +9,11 @@ import type { Method, Session } from "./method";
 
 const Call = z.object({ id: z.number(), method: z.string(), params: z.optional(z.unknown()) });
 
-export function serveControl(path: string, api: Record<string, Method>, report: (context: string, error: unknown) => void) {
+export function serveControl(
+  path: string,
+  api: Record<string, Method>,
+  report: (context: string, error: unknown) => void,
+) {
   const folder = dirname(path);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const stats = lstatSync(folder);

@@ -29,7 +29,14 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     console.error(`${new Date().toISOString()} ${context}: ${computer.masker.text(messageOf(error))}`);
   process.on("unhandledRejection", (error) => report("unhandled", error instanceof Error ? error.stack : error));
 
-  const platform: Platform = { crypto: nodeCrypto, clock: systemClock, store, blobs: fileBlobs(home.blobs), dial, report };
+  const platform: Platform = {
+    crypto: nodeCrypto,
+    clock: systemClock,
+    store,
+    blobs: fileBlobs(home.blobs),
+    dial,
+    report,
+  };
   const device: Device = await Device.create(platform, keys.identity, computer);
   const executor = new Executor(device, computer);
   const exit = () => process.exit(0);
@@ -47,5 +54,9 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   await executor.inherit(keys.former);
   if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")))
     await net().catch((error) => report("opening the network", error));
-  serveControl(home.socket, apiOf({ build, home, device, computer, net, exit, isExecuting: () => executor.isExecuting }), report);
+  serveControl(
+    home.socket,
+    apiOf({ build, home, device, computer, net, exit, isExecuting: () => executor.isExecuting }),
+    report,
+  );
 }

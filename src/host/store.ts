@@ -22,7 +22,10 @@ function explain(path: string, error: unknown): Refusal {
   const message = messageOf(error);
   if (message.includes("SQLITE_BUSY")) return new Refusal(`Another daemon holds ${path}.`, "locked");
   if (/SQLITE_(FULL|IOERR|CANTOPEN)/.test(message))
-    return new Refusal(`Cannot write to ${path}: the disk is full or failing. Free some space, then try again.`, "disk");
+    return new Refusal(
+      `Cannot write to ${path}: the disk is full or failing. Free some space, then try again.`,
+      "disk",
+    );
   if (/SQLITE_(CORRUPT|NOTADB)/.test(message))
     return new Refusal(`${path} is damaged. Restore it from a backup, or move it away to start afresh.`, "damaged");
   return error instanceof Refusal ? error : new Refusal(`${path}: ${message}`, "store");
@@ -45,7 +48,9 @@ export async function openStore(path: string, lockWaitMs = 0, migrations = MIGRA
   const fail = (error: unknown): never => {
     throw explain(path, error);
   };
-  const db = await Promise.try(() => createClient({ url: pathToFileURL(path).href, concurrency: 1, timeout: lockWaitMs })).catch(fail);
+  const db = await Promise.try(() =>
+    createClient({ url: pathToFileURL(path).href, concurrency: 1, timeout: lockWaitMs }),
+  ).catch(fail);
   await prepare(db, path, migrations).catch(fail);
   const run = (sql: string, ...args: string[]) => db.execute({ sql, args }).catch(fail);
   const commit = async (statements: InStatement[]) => void (await db.batch(statements, "write").catch(fail));
@@ -63,7 +68,10 @@ export async function openStore(path: string, lockWaitMs = 0, migrations = MIGRA
       return commit([...inserts, { sql, args: [task, JSON.stringify(heads)] }]);
     },
     async rows(task) {
-      const { rows } = await run("SELECT author, seq, hash, envelope, sig, body FROM records WHERE task = ? ORDER BY id", task);
+      const { rows } = await run(
+        "SELECT author, seq, hash, envelope, sig, body FROM records WHERE task = ? ORDER BY id",
+        task,
+      );
       return rows.map(
         (row): Row => ({
           author: String(row[0]),
@@ -77,7 +85,11 @@ export async function openStore(path: string, lockWaitMs = 0, migrations = MIGRA
     },
     async tasks() {
       const { rows } = await run("SELECT task, heads, summary FROM tasks");
-      return rows.map((row) => ({ task: String(row[0]), heads: JSON.parse(String(row[1])), summary: optional(row[2]) }));
+      return rows.map((row) => ({
+        task: String(row[0]),
+        heads: JSON.parse(String(row[1])),
+        summary: optional(row[2]),
+      }));
     },
     async summarize(task, summary) {
       await run("UPDATE tasks SET summary = ? WHERE task = ?", summary, task);

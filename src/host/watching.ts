@@ -53,7 +53,8 @@ export class Watching {
       replica.blanked.on(() => send(replica.entries, true)),
       task.changed.on(() => task.state.frozen && send([], false)),
       device.streamed.on((piece) => {
-        if (piece.task === id && !isPiped && session.backlog() < LIVE_BACKLOG_BYTES) void session.notify({ event: "live", piece });
+        if (piece.task === id && !isPiped && session.backlog() < LIVE_BACKLOG_BYTES)
+          void session.notify({ event: "live", piece });
       }),
     ]);
     void look();
@@ -72,7 +73,10 @@ export class Watching {
     if (known) return;
     const { device } = this;
     this.sessions.set(session, watches);
-    watches.set("presence", device.presenceChanged.on(() => void session.notify({ event: "presence", presence: device.presence() })));
+    watches.set(
+      "presence",
+      device.presenceChanged.on(() => void session.notify({ event: "presence", presence: device.presence() })),
+    );
     session.onClose(() => {
       for (const stop of watches.values()) stop();
       this.sessions.delete(session);

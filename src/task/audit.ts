@@ -10,7 +10,13 @@ export function auditLine({ row, hash, body }: Entry, device: string): string {
   return JSON.stringify({ ...JSON.parse(row.envelope), device, body, salt, hash, sig: row.sig });
 }
 
-const AuditLine = z.object({ ...Envelope.shape, body: z.unknown(), salt: z.nullable(z.string()), hash: z.string(), sig: z.string() });
+const AuditLine = z.object({
+  ...Envelope.shape,
+  body: z.unknown(),
+  salt: z.nullable(z.string()),
+  hash: z.string(),
+  sig: z.string(),
+});
 
 /** Checks every signature and link of a history, taken one record at a time in the order stored. */
 export class Verifier {

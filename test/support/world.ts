@@ -72,7 +72,15 @@ export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai
     const home = join(root, name, "baton");
     const userHome = join(root, name, "user");
     mkdirSync(userHome, { recursive: true });
-    const env = { PATH: process.env.PATH, HOME: userHome, LANG: "C.UTF-8", BATON_HOME: home, BATON_DEVICE: name, ...model.variables(api), ...extra };
+    const env = {
+      PATH: process.env.PATH,
+      HOME: userHome,
+      LANG: "C.UTF-8",
+      BATON_HOME: home,
+      BATON_DEVICE: name,
+      ...model.variables(api),
+      ...extra,
+    };
     const scratch = folder();
 
     /** Starts a command and returns at once. `stdout` and `stderr` grow as it prints. */
@@ -124,8 +132,10 @@ export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai
     return {
       ...{ name, home, userHome, env, spawn, run, ok, json, show, when, pid, kill },
       /** Starts a task and returns its id. */
-      start: async (goal: string, { flags = [], ...options }: RunOptions & { flags?: string[] } = {}): Promise<string> =>
-        (await json(["run", goal, "--detach", ...flags], options)).id,
+      start: async (
+        goal: string,
+        { flags = [], ...options }: RunOptions & { flags?: string[] } = {},
+      ): Promise<string> => (await json(["run", goal, "--detach", ...flags], options)).id,
       reaches: (task: string, status: TaskView["status"]) => when(task, (view) => view.status === status),
       /** The task's next open ask. */
       asked: async (task: string) => (await when(task, ({ asks }) => asks.length > 0)).asks[0],

@@ -35,7 +35,8 @@ export const en = {
   stopping: (device: string) => `stop requested, not yet confirmed by ${device}`,
   movingTo: (device: string) => `moving to ${device}`,
   finishingFirst: (device: string) => `moving to ${device} once the running command ends`,
-  released: (device: string) => `The task was released to ${device}, which stopped answering. It goes on there once it is back.`,
+  released: (device: string) =>
+    `The task was released to ${device}, which stopped answering. It goes on there once it is back.`,
   frozen: "Two copies of one device wrote to this task, so it is frozen. Continue it as a new task.",
   tookOver: "Paused after a takeover. Check the files, then resume.",
   unsettled: "A step was interrupted and its outcome is unknown. Check it, then mark it done, retry it or skip it.",
