@@ -87,7 +87,9 @@ export class Baseline {
     let inodes: Set<number> | undefined;
     const wasElsewhere = (stats: Stats) => {
       if (!span || !stats.isFile() || stats.birthtimeMs === 0 || stats.birthtimeMs >= span.start) return false;
-      inodes ??= new Set(this.known.values().map(({ inode }) => inode));
+      inodes ??= new Set(
+        this.known.values().flatMap(({ version, inode }) => (version?.kind === "file" ? [inode] : [])),
+      );
       return !inodes.has(stats.ino);
     };
 
@@ -145,7 +147,7 @@ export class Baseline {
     const seen = { path, stamp: stampOf(stats), inode: stats?.ino ?? 0 };
     if (stats?.isFile()) {
       const isLarge = stats.size > Math.min(MAX_SNAPSHOT_FILE_BYTES, MAX_SNAPSHOT_BYTES - this.packed);
-      const why = isSecretPath(path) ? "secret" : wasElsewhere ? "moved" : isLarge && "large";
+      const why = isSecretPath(path) ? "secret" : isLarge ? "large" : wasElsewhere && "moved";
       if (why) return { ...seen, version: unkept(why, stats) };
     }
     const changedAt = stats?.ctimeMs ?? 0;

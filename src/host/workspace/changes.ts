@@ -37,7 +37,7 @@ export interface Undone {
 }
 
 const unkeptIn = (edits: Edit[]): Unkept | undefined =>
-  edits.flatMap(({ before, after }) => [after, before]).find((version) => version?.kind === "unkept")?.why;
+  edits.flatMap(({ before, after }) => [before, after]).find((version) => version?.kind === "unkept")?.why;
 
 const isOfFolder = ({ before, after }: Edit): boolean => [before, after].every((one) => !one || isFolder(one));
 

@@ -31,7 +31,7 @@ export const Checkout = z.object({
   /** How the index differs from HEAD. Mode 000000 is a removal. */
   staged: z.array(z.object({ path: Path, mode: z.string().check(z.regex(/^\d{6}$/)), id: ObjectId })),
   refs: z.record(RefName, ObjectId),
-  /** Tracked files that do not travel, and that git must not take for deleted. */
+  /** Tracked files that git must not take for deleted: secret ones, and those marked skip-worktree. */
   absent: z.array(Path),
   shallow: z.array(ObjectId),
 });
@@ -41,6 +41,8 @@ export const Manifest = z.object({
   entries: z.array(z.object({ path: Path, version: Copyable })).check(z.maxLength(MAX_FILES)),
   /** What exists there and does not travel, so its absence here is no deletion. */
   stayed: z.array(z.string()),
+  /** The exceptions: what the task deleted inside a folder that stayed. */
+  gone: z.array(z.string()),
   git: z.optional(Checkout),
   /** What the task has changed so far, for diff and undo. */
   edits: z.array(z.extend(Edit, { path: z.union([Path, z.literal(".")]) })),

@@ -8,6 +8,7 @@ import { Hash } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device";
 import type { Mover } from "../../agent/ports";
+import { isSecretPath } from "../../task/paths";
 import type { Artifact } from "../../task/records";
 import type { TaskState } from "../../task/state";
 import type { Home } from "../home";
@@ -111,8 +112,7 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
     if (manifest.git) {
       const commits = await requestCommits(owner, offer, found ? tipsOf(found.checkout) : []);
       await download(owner, offer, [commits], objects);
-      const arriving = new Set(manifest.entries.map(({ path }) => path));
-      const absent = manifest.git.absent.filter((path) => !arriving.has(path) && !statsIn(workspace, path));
+      const absent = manifest.git.absent.filter((path) => !(isSecretPath(path) && statsIn(workspace, path)));
       await stageGraft(scratch, join(objects, commits.hash), found, manifest.git, absent);
       rmSync(join(objects, commits.hash));
     }

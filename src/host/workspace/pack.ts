@@ -36,10 +36,13 @@ export async function describe(home: Home, task: string, workspace: string) {
 
   const travels = new Set([...paths, ...tracked]);
   const parsed = new Map();
-  const edits = (await journalOf(home, task).edits()).filter(
+  const all = await journalOf(home, task).edits();
+  const behind = new Set(stayed.keys());
+  const gone = all.map(({ path }) => path).filter((path) => covers(behind, path) && !statsIn(workspace, path));
+  const edits = all.filter(
     ({ path }) => !isSecretPath(path) && (path === "." || travels.has(path) || !isIgnored(workspace, path, parsed)),
   );
-  const manifest: Manifest = { entries, stayed: [...stayed.keys()], git: own, edits };
+  const manifest: Manifest = { entries, stayed: [...behind], gone, git: own, edits };
 
   const listed = [...stayed].filter(([path]) => !own || path !== ".git");
   const rank = ([path, why]: [string, Why]) => Number(why === "ignored" && !isSecretPath(path));

@@ -13,7 +13,7 @@ const versionsOf = (manifest: Manifest | undefined) =>
 /** With no `base` the folder is foreign: all that it holds is the user's. What only the user changed always stays. */
 export async function reconcile(workspace: string, manifest: Manifest, base?: Manifest, choice?: "keep" | "take") {
   const [theirs, was] = [versionsOf(manifest), versionsOf(base)];
-  const stayed = new Set(manifest.stayed);
+  const [stayed, gone] = [new Set(manifest.stayed), new Set(manifest.gone)];
   const spellings = new Map([...theirs.keys()].map((path) => [folded(path), path]));
   const edits = new Map<string, Edit>();
   const conflicts = new Set<string>();
@@ -31,7 +31,7 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
   for (const path of new Set([...theirs.keys(), ...was.keys()])) {
     if (isTimeToRest()) await rest();
     const [after, old] = [theirs.get(path) ?? null, was.get(path) ?? null];
-    if (same(after, old) || (!after && (covers(stayed, path) || isRespelled(path)))) continue;
+    if (same(after, old) || (!after && ((covers(stayed, path) && !gone.has(path)) || isRespelled(path)))) continue;
     const before = await look(workspace, path);
     if (same(before, after)) continue;
     if (same(before, old)) edits.set(path, { path, before, after });

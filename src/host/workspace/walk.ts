@@ -65,8 +65,12 @@ export function* walk(workspace: string, options: WalkOptions = {}): Generator<F
 
 /** Whether a file is ignored, or would be if it existed. */
 export function isIgnored(workspace: string, path: string, parsed = new Map<string, Ignore>()): boolean {
-  const chain = [...parentsOf(path), path];
-  return chain.some((part, at) => ignores(rulesAbove(workspace, chain[at - 1] ?? "", parsed), part, part !== path));
+  let rules = [...rulesIn(workspace, "", parsed), ...rulesAbove(workspace, "", parsed)];
+  for (const folder of parentsOf(path)) {
+    if (ignores(rules, folder, true)) return true;
+    rules = [...rulesIn(workspace, folder, parsed), ...entering(rules, folder)];
+  }
+  return ignores(rules, path, false);
 }
 
 interface Entry {

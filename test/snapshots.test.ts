@@ -1,0 +1,177 @@
+import { expect, test } from "bun:test";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import * as fc from "fast-check";
+import { homeOf } from "../src/host/home";
+import { diff, undo } from "../src/host/workspace/changes";
+import { CRASH_GRACE_MS, journalOf } from "../src/host/workspace/journal";
+import { tracker } from "../src/host/workspace/snapshots";
+import { COMMIT_ALL, fill, folders, picture, sh } from "./support/tree";
+
+const folder = folders();
+
+function task(files: Record<string, string>, setUp = "") {
+  const workspace = folder(files);
+  const home = homeOf({ BATON_HOME: folder() });
+  const { around, rest } = tracker({ home, workspace, task: "t" });
+  sh(workspace, setUp);
+  return {
+    workspace,
+    home,
+    rest,
+    user: (script: string) => sh(workspace, script),
+    step: (script: string, paths?: string[]) => around(async () => sh(workspace, script), paths),
+    read: (path: string) => readFileSync(join(workspace, path), "utf8"),
+    diff: () => diff(journalOf(home, "t")),
+    undo: () => undo(journalOf(home, "t"), workspace),
+  };
+}
+
+/** Waits until the disk's clock has passed a time. */
+function outlast(ms: number): void {
+  const probe = folder();
+  while (statSync(join(fill(probe, { now: "x" }), "now")).mtimeMs <= ms) Bun.sleepSync(2);
+}
+
+test("undo restores all that commands and edits did, and leaves the index and stash alone", async () => {
+  const t = task(
+    { "a.txt": "one\n", "dir/b": "b\n", "run.sh": "x", swap: "file", "tree/leaf": "leaf" },
+    `ln -s a.txt link; ${COMMIT_ALL}; echo s >> run.sh; git stash -q; echo staged >> a.txt; git add a.txt; echo mine >> a.txt; mkdir empty`,
+  );
+  const gitState = () => t.user("cksum .git/index; git stash list");
+  const [before, index] = [picture(t.workspace), gitState()];
+  await t.step("mkdir -p n/e; echo new > n/e/w", [join(t.workspace, "n/e/w")]);
+  await t.step(
+    "echo two >> a.txt; rm -r dir empty swap tree; chmod +x run.sh; ln -sf run.sh link; mkdir swap; touch swap/in tree $'\\xff'",
+  );
+  await t.step("echo three >> a.txt", ["a.txt"]);
+  expect((await t.undo()).kept).toEqual([]);
+  expect(picture(t.workspace)).toBe(before);
+  expect(gitState()).toBe(index);
+  expect(await t.diff()).toEqual([]);
+  expect(await t.undo()).toEqual({ restored: [], kept: [] });
+});
+
+test("the diff is a patch that git applies", async () => {
+  const files = { "a b.txt": "1\r\n2\r\n", gone: "x\n", "한글.md": "\ufeff가\n", tail: "no end", run: "r\n" };
+  const [t, copy] = [task(files), folder(files)];
+  await t.step(
+    `printf '1\\r\\n3\\r\\n' > 'a b.txt'; rm gone; echo 나 >> 한글.md; printf ! >> tail; chmod +x run; touch void; ln -s run l; echo q > $'new\\nline'`,
+  );
+  const patch = join(folder({ patch: (await t.diff()).map(({ patch }) => patch).join("") }), "patch");
+  sh(copy, `git apply ${patch}`);
+  expect(picture(copy)).toBe(picture(t.workspace));
+});
+
+test("the user's edits between steps and afterwards are kept and named", async () => {
+  const t = task({ between: "0\n", later: "0\n", plain: "0\n", own: "0\n", first: "0\n" });
+  await t.step("for f in between later plain; do echo task >> $f; done; mkdir made; touch made/task");
+  t.user("echo user >> between; echo user >> own; echo user >> first; touch made/user");
+  await t.step("echo task >> between; echo task >> first");
+  t.user("echo user >> later");
+  expect((await t.diff()).map(({ patch }) => patch).join("")).not.toContain("+user");
+  const { restored, kept } = await t.undo();
+  expect(restored).toEqual(["first", "made/task", "plain"]);
+  expect(kept.map(({ path }) => path)).toEqual(["between", "later"]);
+  expect(["between", "later", "own", "first", "plain", "made/user"].map(t.read)).toEqual([
+    "0\ntask\nuser\ntask\n",
+    "0\ntask\nuser\n",
+    "0\nuser\n",
+    "0\nuser\n",
+    "0\n",
+    "",
+  ]);
+});
+
+test("changing .gitignore neither deletes nor resurrects the user's files", async () => {
+  const t = task({ ".gitignore": "data/\n", "data/mine": "precious", "src/a": "a" });
+  const before = picture(t.workspace);
+  await t.step("echo src/ > .gitignore; echo b >> src/a");
+  expect((await t.undo()).restored).toEqual([".gitignore", "src/a"]);
+  expect(picture(t.workspace)).toBe(before);
+});
+
+test("a tracked file is covered even where a rule ignores it", async () => {
+  const t = task({ ".gitignore": "dist/", "dist/a": "a" }, `${COMMIT_ALL}; git add -f dist`);
+  await t.step("echo b > dist/a");
+  await t.undo();
+  expect(t.read("dist/a")).toBe("a");
+});
+
+test("secrets are never copied, and the only copy of a moved file is never deleted", async () => {
+  const t = task({ ".gitignore": "*.db", ".env": "TOKEN=sesame", "k.pem": "sesame", "only.db": "sesame" });
+  outlast(Date.now());
+  await t.step("echo sesame >> k.pem; mv .env env.txt; mv only.db moved");
+  const { restored, kept } = await t.undo();
+  expect(restored).toEqual([]);
+  expect(kept.map(({ path }) => path)).toEqual([".env", "env.txt", "k.pem", "moved"]);
+  expect(sh(t.home.root, "grep -rl sesame . || true")).toBe("");
+});
+
+test("undo never writes through a link that has replaced a folder", async () => {
+  const [t, outside] = [task({ "dir/a": "a" }), folder()];
+  await t.step("rm dir/a");
+  t.user(`rmdir dir; ln -s ${outside} dir`);
+  expect((await t.undo()).kept.map(({ path }) => path)).toEqual(["dir/a"]);
+  expect(existsSync(join(outside, "a"))).toBe(false);
+});
+
+test("a step cut short by kill -9 is undone, but not what the user did after the crash", async () => {
+  const t = task({ a: "a", gone: "gone", mine: "mine" });
+  const script = `
+    import { homeOf } from "${import.meta.dir}/../src/host/home";
+    import { tracker } from "${import.meta.dir}/../src/host/workspace/snapshots";
+    const place = { home: homeOf({ BATON_HOME: "${t.home.root}" }), workspace: process.cwd(), task: "t" };
+    await tracker(place).around(async () => {
+      Bun.spawnSync(["/bin/sh", "-c", "echo task > a; rm gone; echo > new"]);
+      process.kill(process.pid, "SIGKILL");
+    });`;
+  expect(Bun.spawnSync([process.execPath, "-e", script], { cwd: t.workspace }).signalCode).toBe("SIGKILL");
+  outlast(Date.now() + CRASH_GRACE_MS);
+  t.user("echo edited > mine");
+  expect(await t.undo()).toEqual({
+    restored: ["a", "gone", "new"],
+    kept: [{ path: "mine", reason: "changed after the crash" }],
+  });
+  expect(["a", "gone", "mine"].map(t.read)).toEqual(["a", "gone", "edited\n"]);
+});
+
+test("a step that throws is still recorded, and resting loses nothing", async () => {
+  const t = task({ a: "a" });
+  await expect(t.step("echo b > a; false")).rejects.toThrow();
+  await t.rest();
+  expect(existsSync(join(t.home.task("t"), "snapshots/baseline"))).toBe(false);
+  await t.step("echo c > a");
+  await t.undo();
+  expect(t.read("a")).toBe("a");
+});
+
+test("any run of commands is undone exactly", async () => {
+  const path = fc.constantFrom("a", "b", "d", "d/a", "d/e", "d/e/f");
+  const command = fc
+    .tuple(
+      fc.constantFrom(
+        "echo 1 > P",
+        "echo 2 > P",
+        "rm -rf P",
+        "mkdir -p P",
+        "chmod +x P",
+        "mv P Q",
+        "ln -s nowhere/x P",
+      ),
+      path,
+      path,
+    )
+    .map(([shape, p, q]) => `${shape.replace("P", p).replace("Q", q)} || true`);
+  const steps = fc.array(fc.array(command, { maxLength: 3 }), { minLength: 1, maxLength: 5 });
+  await fc.assert(
+    fc.asyncProperty(steps, async (steps) => {
+      const t = task({ a: "0\n", "d/a": "0\n", "d/e/f": "1\n" });
+      const before = picture(t.workspace);
+      for (const commands of steps) await t.step(commands.join("\n"));
+      expect((await t.undo()).kept).toEqual([]);
+      expect(picture(t.workspace)).toBe(before);
+    }),
+    { seed: 1, numRuns: 60 },
+  );
+});
