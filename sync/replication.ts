@@ -26,7 +26,7 @@ export interface Library {
   isPrivate(task: string): boolean;
   /** Loads a task, empty if it is new, and keeps it in memory until `release`. */
   hold(task: string): Promise<{ replica: Replica; release(): void }>;
-  /** Throws to refuse records that are not fit to store. */
+  /** Throws to refuse records that are not fit to store: with the code "early" if they only came too soon. */
   admit(replica: Replica, fresh: Entry[], peer: string): void;
   /** Resolves to whether that is news. */
   forked(task: string, evidence: Entry): Promise<boolean>;
@@ -173,6 +173,8 @@ export class Replication {
         throw new Refusal("A record's author was never introduced.");
       await replica.accept(batch, provider, (fresh) => this.library.admit(replica, fresh, link.peer.key));
     } catch (error) {
+      // News can overtake the history that it follows, which then brings it again.
+      if (error instanceof Refusal && error.code === "early") return;
       if (!(error instanceof Fork)) return link.close(error);
       const isNews = await this.library.forked(task, error.evidence).catch((fault) => link.close(fault));
       if (isNews) for (const other of this.mesh.links) this.warn(other, task);

@@ -44,7 +44,7 @@ async function sharing(role?: "view") {
   return { sim, laptop, desk, task, inject, record };
 }
 
-test.each([1, 2, 3, 4, 5, 6, 7, 8])("replicas converge through cuts and restarts (seed %d)", async (seed) => {
+test.each([1, 2, 3, 4, 5, 6, 7, 169])("replicas converge through cuts and restarts (seed %d)", async (seed) => {
   const sim = new Simulation(seed * 1_000_000);
   const peers = await Promise.all(["a", "b", "c", "d"].map((name) => sim.device(name)));
   for (const [index, host] of peers.entries()) for (const guest of peers.slice(index + 1)) await sim.pair(host, guest);

@@ -101,7 +101,7 @@ export class Shelf implements Library {
   admit(replica: Replica, fresh: Entry[], peer: string): void {
     const isRoot = ({ kind }: Entry) => kind === "create";
     if (fresh.length > 0 && replica.entries.length === 0 && !fresh.some(isRoot))
-      throw new Refusal("A task arrived without its first record.");
+      throw new Refusal("A task arrived without its first record.", "early");
     for (const entry of fresh) {
       const flaw = flawIn(entry, entry.parent !== null);
       if (flaw) throw new Refusal(`A record was refused: ${flaw}.`);
