@@ -4,7 +4,7 @@ import { connect } from "./client";
 
 export async function folders(
   action: "add" | "remove" | undefined,
-  path = ".",
+  path: string,
   { json }: { json?: boolean },
 ): Promise<void> {
   const offered = await (await connect()).call("folders", action ? { [action]: resolve(path) } : {});

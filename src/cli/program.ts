@@ -3,6 +3,7 @@ import { Argument, Command, CommanderError, InvalidArgumentError, Option } from 
 import { messageOf, Refusal } from "../../sync/refusal";
 import { BOUNDARIES, CAUTIONS, isBoundary, isCaution } from "../task/boundary";
 import { plain } from "../task/plain";
+import { passLength } from "./duration";
 
 /** For an option that may be repeated, or given a list with commas. */
 const listOf =
@@ -100,12 +101,45 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
   command("verify [file]", "check the signatures and chains of this home, or of audit --json output").action(
     async (file, options) => (await import("./verify")).verify(file, options),
   );
+  addDeviceCommands(command);
   command("doctor", "check the set-up").action(async (options) => (await import("./doctor")).doctor(options));
   command("daemon", "run the daemon in the foreground, or stop it")
     .addArgument(new Argument("[stop]").choices(["stop"]))
     .addOption(new Option("--background").hideHelp())
     .action(async (stop, options) => (await import("./daemon"))[stop ? "stopDaemon" : "daemon"](options));
   return program;
+}
+
+function addDeviceCommands(command: (usage: string, description: string) => Command): void {
+  const lasting = new Option("--for <time>", "how long its pass lasts, such as 1h or 7d").argParser(passLength);
+  command("pair", "show a link and QR code that pair another device")
+    .option("--listen <host:port>", "listen on this address, over plain HTTP")
+    .option("--url <url>", "the address of your HTTPS proxy")
+    .addOption(new Option("--tailscale", "serve through Tailscale").conflicts(["listen", "url"]))
+    .addOption(new Option("--role <role>", "what the device may do").choices(["view", "steer", "admin"]))
+    .addOption(lasting)
+    .action(async (options) => (await import("./pair")).pair(options));
+  command("join <link>", "pair with the device that showed a link").action(async (link, options) =>
+    (await import("./join")).join(link, options),
+  );
+  command("devices", "list devices")
+    .option("--all", "also those that are revoked, or paired elsewhere")
+    .action(async (options) => (await import("./devices")).devices(options));
+  command("revoke <device>", "cut a device off, everywhere").action(async (device, options) =>
+    (await import("./revoke")).revoke(device, options),
+  );
+  command("confirm <device>", "renew a device's pass")
+    .addOption(lasting)
+    .option("--yes", "do not ask")
+    .action(async (device, options) => (await import("./confirm")).confirm(device, options));
+  command("folders", "list, add or remove the folders that other devices may start tasks in")
+    .addArgument(new Argument("[action]").choices(["add", "remove"]))
+    .argument("[path]", "the folder", ".")
+    .action(async (action, path, options) => (await import("./folders")).folders(action, path, options));
+  command("notify", "show or test notifications, or turn ntfy on or off")
+    .addArgument(new Argument("[action]").choices(["status", "test", "ntfy", "off"]).default("status"))
+    .argument("[url]", "an ntfy server or topic")
+    .action(async (action, url, options) => (await import("./notify")).notify(action, url, options));
 }
 
 /** Exits with 0 for success, 1 for a failure or a refusal, and 2 for wrong usage. */

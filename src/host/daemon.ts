@@ -52,7 +52,7 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
 
   await device.shelf.open();
   await executor.inherit(keys.former);
-  if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")))
+  if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")) || (await store.get("notify")))
     await net().catch((error) => report("opening the network", error));
   serveControl(
     home.socket,
