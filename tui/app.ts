@@ -1,4 +1,5 @@
 /** The terminal UI: a page, the input line under it, and the loop between keys and frames. */
+import { daemonLost, variables } from "../src/cli/client";
 import type { Connection, Returned, WatchedList } from "../src/cli/connection";
 import { watchList, watchTask } from "../src/cli/watch";
 import { Language } from "../src/task/records";
@@ -25,7 +26,7 @@ export async function openTui(connection: Connection, { prompt }: { prompt?: str
     throw new Refusal("The terminal UI needs a terminal. In a script or a pipe, use: baton run PROMPT");
   const [list, setup] = await Promise.all([
     watchList(connection),
-    connection.call("setup", { variables: process.env }),
+    connection.call("setup", { variables: variables() }),
   ]);
   await new App(connection, list, setup).run(prompt);
 }
@@ -57,7 +58,7 @@ class App implements Stage {
       hangUp: () => this.ended.resolve(),
     });
     tasks.changed.on(() => this.redraw());
-    connection.lost.on(() => this.ended.reject(new Refusal("The daemon has stopped. Run baton again to go on.")));
+    connection.lost.on(() => this.ended.reject(daemonLost()));
   }
 
   async run(prompt: string | undefined): Promise<void> {
@@ -122,7 +123,7 @@ class App implements Stage {
   private async launch(spec: { goal: string; command?: string[] }): Promise<void> {
     const { id } = await this.connection.call("start", {
       spec: { ...spec, folder: process.cwd() },
-      variables: process.env,
+      variables: variables(),
     });
     await this.showTask(id);
   }

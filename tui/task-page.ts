@@ -1,4 +1,5 @@
 /** One task: its header, transcript and panel, and what keys and lines do to it. */
+import { variables } from "../src/cli/client";
 import type { Watched } from "../src/cli/connection";
 import type { Command } from "../src/task/commands";
 import { isCommand } from "../src/task/state";
@@ -60,7 +61,7 @@ export class TaskPage implements Page {
   hint(): string {
     const { hint } = WORDS[this.task.state.language];
     if (!this.panel || this.panel.waiting) return hint.task;
-    if (this.panel.choices.length === 0) return hint.answer;
+    if (this.panel.choices.length === 0) return this.chooser.isSettled(performance.now()) ? hint.answer : hint.task;
     if (this.chooser.instructing) return hint.instruct;
     return this.chooser.chosen === undefined ? hint.choose : hint.confirm;
   }
@@ -178,7 +179,11 @@ export class TaskPage implements Page {
   }
 
   private async request(command: Command): Promise<void> {
-    const { request } = await this.stage.connection.call("request", { task: this.task.state.id, command });
+    const { request } = await this.stage.connection.call("request", {
+      task: this.task.state.id,
+      command,
+      variables: variables(),
+    });
     this.unanswered.add(request);
     this.hear();
   }
