@@ -86,6 +86,12 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
     )
     .addOption(new Option("--cancel", "call off a handoff under way").conflicts("to"))
     .action(async (task, options) => (await steer()).handoff(task, options));
+  command("diff <task>", "show what a task changed").action(async (task, options) =>
+    (await import("./diff")).diff(task, options),
+  );
+  command("undo <task>", "restore the files that a task changed").action(async (task, options) =>
+    (await import("./undo")).undo(task, options),
+  );
   command("forget <task>", "delete a task's content from every device")
     .option("--inputs", "input that the agent has not used")
     .option("--artifacts", "stored copies of outputs")

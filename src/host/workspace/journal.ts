@@ -6,14 +6,14 @@
  *     baseline/  the working copy that steps are compared with
  *     step       present while a step runs; its time says how long the daemon lived
  */
-import { existsSync, mkdirSync, rmSync, statSync, unlinkSync, utimes } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync, unlinkSync, utimes } from "node:fs";
+import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
 import type { Home } from "../home";
 import { Baseline } from "./baseline";
-import { realPathOf, textIn, writeWhole } from "./disk";
+import { ifPresent, isTimeToRest, realPathOf, rest, textIn, writeWhole } from "./disk";
 import { repositoryAround } from "./git";
 import { Ledger } from "./ledger";
 import { byPath, covers } from "./names";
@@ -24,6 +24,7 @@ const PULSE_MS = 50;
 /** A change made this long after the last pulse is no longer the step's. */
 export const CRASH_GRACE_MS = 200;
 const REST_MS = 10 * 60_000;
+const SWEEP_MS = 10_000;
 
 const Step = z.object({ workspace: z.string(), paths: z.optional(z.array(z.string())), omitted: z.array(z.string()) });
 
@@ -35,9 +36,29 @@ const journals = new Map<string, Journal>();
 /** One for each task, so that steps, undo and handoff take turns. */
 export function journalOf(home: Home, task: string): Journal {
   const folder = join(home.task(task), "snapshots");
+  if (journals.size === 0) {
+    process.once("exit", () => {
+      for (const own of journals.keys()) sweep(own);
+    });
+    setTimeout(() => sweepOthers(dirname(home.task(task))).catch(console.error), SWEEP_MS).unref();
+  }
   const journal = journals.get(folder) ?? new Journal(folder, realPathOf(home.root));
   journals.set(folder, journal);
   return journal;
+}
+
+/** Removes a working copy, unless a step that a crash cut short has yet to be compared with it. */
+function sweep(folder: string): void {
+  if (!existsSync(join(folder, "step"))) rmSync(join(folder, "baseline"), { recursive: true, force: true });
+}
+
+/** A daemon that was killed leaves its working copies behind. */
+async function sweepOthers(tasks: string): Promise<void> {
+  for (const task of ifPresent(() => readdirSync(tasks)) ?? []) {
+    if (isTimeToRest()) await rest();
+    const folder = join(tasks, task, "snapshots");
+    if (!journals.has(folder)) sweep(folder);
+  }
 }
 
 export class Journal {

@@ -1,0 +1,31 @@
+import { visible } from "../task/plain";
+import { connect } from "./client";
+import { type Output, paint, report } from "./print";
+
+const COLOURS = [
+  [/^(diff|---|\+\+\+) /, "bold"],
+  [/^@@/, "dim"],
+  [/^\+/, "green"],
+  [/^-/, "red"],
+] as const;
+
+/** A pipe gets the exact text, for `git apply`. A terminal gets colour, and no control character that could act. */
+function shown(patch: string): string {
+  if (!process.stdout.isTTY) return patch;
+  return visible(patch).replace(/.+/g, (line) => {
+    const colour = COLOURS.find(([start]) => start.test(line))?.[1];
+    return colour ? paint(colour, line) : line;
+  });
+}
+
+export async function diff(task: string, options: Output): Promise<void> {
+  const changes = await (await connect()).call("diff", { task });
+  const { files, movedTo } = changes;
+  if (movedTo) console.error(visible(`The task is now on ${movedTo}. These are its changes up to when it left.`));
+  report(options, changes, () => {
+    const parts = files.map(({ path, change, patch, note }) =>
+      patch ? shown(patch.slice(0, -1)) : visible(`# ${change}: ${JSON.stringify(path)}${note ? ` (${note})` : ""}`),
+    );
+    return parts.join("\n") || "No changes.";
+  });
+}

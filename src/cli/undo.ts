@@ -1,0 +1,16 @@
+import { visible } from "../task/plain";
+import { connect } from "./client";
+import { type Output, report } from "./print";
+
+export async function undo(task: string, options: Output): Promise<void> {
+  const undone = await (await connect()).call("undo", { task });
+  const { restored, kept, movedTo } = undone;
+  if (movedTo) console.error(visible(`The task is now on ${movedTo}, and its files there are not touched.`));
+  report(options, undone, () => {
+    const lines = [
+      ...restored.map((path) => `Undone: ${path}`),
+      ...kept.map((one) => `Kept: ${one.path} (${one.reason})`),
+    ];
+    return visible(lines.join("\n")) || "Nothing to undo.";
+  });
+}

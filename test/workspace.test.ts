@@ -1,0 +1,68 @@
+/** Files on the compiled binary: handoff, hand-back, diff and undo. */
+import { expect, test } from "bun:test";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { call } from "./support/model";
+import { picture, sh } from "./support/tree";
+import { until, world } from "./support/world";
+
+const bash = (command: string) => call("bash", { command });
+
+test("work goes to another device and back, stops at a conflict, and is undone as a whole", async () => {
+  await using w = await world();
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  const repo = w.repo({ "a.txt": "a\n", "b.txt": "b\n", "old.txt": "old\n", ".gitignore": "cache/\n" });
+  sh(
+    repo,
+    "git checkout -qb topic; echo staged >> b.txt; git add b.txt; ln -s a.txt link; mkdir empty cache; touch cache/x .env",
+  );
+  const before = picture(repo);
+  w.model.script(
+    call("write", { path: "한글.txt", content: "laptop\n" }),
+    bash("echo desk >> a.txt; mv old.txt moved.txt; chmod +x b.txt"),
+    "Done.",
+  );
+  await w.pair(laptop, desk);
+  const task = await laptop.start("change things", { cwd: repo, flags: ["--allow", "edit"] });
+  await desk.asked(task);
+  expect((await desk.run(["undo", task])).stderr).toContain("never run on this device");
+  expect((await laptop.run(["undo", task])).stderr).toContain("still running");
+  expect(
+    (await laptop.run(["handoff", task, "--to", "desk", "--dir", join(desk.userHome, ".config")])).stderr,
+  ).toContain("dot-files");
+
+  expect(await laptop.ok(["handoff", task, "--to", "desk"])).toContain(".env, cache, .git/hooks, .git/config");
+  const there = (await desk.show(task)).workspace;
+  const status = "git status --porcelain --branch | grep -v .env; git rev-parse HEAD";
+  expect(sh(there, status)).toBe(sh(repo, status));
+  await desk.ok(["approve", (await desk.asked(task)).id]);
+  await desk.reaches(task, "done");
+  expect(await desk.ok(["diff", task])).toMatch(/\+desk[\s\S]*\+laptop/);
+
+  sh(repo, "echo user >> a.txt");
+  const refused = await desk.run(["handoff", task, "--to", "laptop"]);
+  expect([refused.code, refused.stderr]).toEqual([1, expect.stringContaining("a.txt")]);
+  expect(readFileSync(join(repo, "a.txt"), "utf8")).toBe("a\nuser\n");
+  await desk.ok(["handoff", task, "--to", "laptop", "--conflicts", "take"]);
+  expect((await laptop.show(task)).workspace).toBe(repo);
+  expect(sh(repo, status)).toBe(sh(there, status));
+
+  expect((await laptop.json(["undo", task])).kept).toEqual([]);
+  expect(picture(repo)).toBe(before);
+  expect(await laptop.ok(["diff", task])).toBe("No changes.\n");
+});
+
+test("what a command did before the daemon was killed can be shown and undone", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const repo = w.repo({ "a.txt": "a\n" });
+  const before = picture(repo);
+  w.model.script(bash("echo half > a.txt; touch begun; sleep 600"));
+  const task = await laptop.start("crash", { cwd: repo, flags: ["--auto"] });
+  await until(() => existsSync(join(repo, "begun")));
+  await laptop.kill();
+  await laptop.when(task, ({ steps }) => steps[0]?.outcome === "unknown");
+  expect(await laptop.ok(["diff", task])).toContain("+half");
+  await laptop.ok(["undo", task]);
+  expect(picture(repo)).toBe(before);
+});
