@@ -78,6 +78,7 @@ function task(files: Record<string, string>, setUp = "") {
   }
   return {
     origin,
+    laptop,
     desk,
     offer,
     async move(body?: Parameters<typeof offer>[0]) {
@@ -222,6 +223,8 @@ test.each([
     "task\n",
   ]);
   expect(existsSync(join(t.origin, "deleted"))).toBe(conflicts === "keep");
+  const setAside = sh(t.laptop.home.task(ID), "cat snapshots/replaced/*/* 2>/dev/null || true");
+  expect(setAside).toBe(conflicts === "take" ? "user\n".repeat(3) : "");
 });
 
 test.each([
@@ -296,6 +299,18 @@ test("too many bytes and an unfinished merge are refused by name", async () => {
   await expect(task({ a: "" }, "mkdir data; truncate -s 21G data/sparse").offer()).rejects.toThrow(/20 GB.*data/);
   const merging = `${COMMIT_ALL}; git checkout -qb x; git commit -q --allow-empty -m x; git checkout -q main; git merge --no-ff --no-commit x`;
   await expect(task({ a: "" }, merging).offer()).rejects.toThrow("middle of a git merge");
+});
+
+test("a .git that leads to another repository or file is refused", async () => {
+  const other = folder({ a: "" });
+  sh(other, COMMIT_ALL);
+  const pointers = [
+    `echo gitdir: ${other}/.git > .git`,
+    `ln -s ${other}/.git .git`,
+    `git init -q; echo ${other}/.git > .git/commondir`,
+    `${COMMIT_ALL}; ln -sf ${other}/a .git/logs/HEAD`,
+  ];
+  for (const setUp of pointers) await expect(task({ a: "" }, setUp).offer()).rejects.toThrow("leads outside");
 });
 
 test("a manifest cannot name anything outside the folder, in .git or behind a link", () => {

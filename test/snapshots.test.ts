@@ -129,7 +129,9 @@ test("a step cut short by kill -9 is undone, but not what the user did after the
   expect(Bun.spawnSync([process.execPath, "-e", script], { cwd: t.workspace }).signalCode).toBe("SIGKILL");
   outlast(Date.now() + CRASH_GRACE_MS);
   t.user("echo edited > mine");
-  expect(await t.undo()).toEqual({
+  const { saved = "", ...undone } = await t.undo();
+  expect(readFileSync(join(saved, "a"), "utf8")).toBe("task\n");
+  expect(undone).toEqual({
     restored: ["a", "gone", "new"],
     kept: [{ path: "mine", reason: "changed after the crash" }],
   });

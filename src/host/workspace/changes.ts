@@ -6,7 +6,7 @@ import { isForgotten, runningSteps, statusOf, type TaskState } from "../../task/
 import type { Home } from "../home";
 import { MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_FILE_BYTES } from "./baseline";
 import { isTimeToRest, rest } from "./disk";
-import { enact } from "./enact";
+import { enact, setAside } from "./enact";
 import { type Journal, journalOf } from "./journal";
 import { patchOf } from "./patch";
 import { staysOn } from "./terms";
@@ -33,6 +33,8 @@ export interface Change {
 
 export interface Undone {
   restored: string[];
+  /** The folder with copies of the files as they were before the undo. */
+  saved?: string;
   kept: { path: string; reason: string }[];
 }
 
@@ -63,6 +65,12 @@ export function undo(journal: Journal, workspace: string, check = () => {}): Pro
     const paths = [...Map.groupBy(edits, ({ path }) => path)];
     const plain = paths.flatMap(([, own]) => (own.length === 1 && !unkeptIn(own) ? own : []));
     const reversed = plain.map(({ path, before, after }) => ({ path, before: after, after: before }));
+    // An edit that the user made while a command ran passes for the command's, so nothing is simply thrown away.
+    const saved = await setAside(
+      workspace,
+      plain.map(({ path }) => path),
+      journal.attic,
+    );
     const undone = await enact(workspace, reversed, journal.objects);
     const done = reversed.filter((edit) => !undone.has(edit));
     const restored = new Set(done.map(({ path }) => path));
@@ -70,6 +78,7 @@ export function undo(journal: Journal, workspace: string, check = () => {}): Pro
     return {
       edits: edits.filter(({ path }) => !restored.has(path)),
       result: {
+        saved,
         restored: done.map((edit) => (isOfFolder(edit) ? `${edit.path}/` : edit.path)),
         kept: kept.map(([path, own]) => ({ path, reason: REASONS[unkeptIn(own) ?? "edited"] })),
       },

@@ -1,12 +1,14 @@
 /** A repository's side of a handoff, on the owner: what it has checked out, and the objects that the target lacks. */
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { isSecretPath } from "../../task/paths";
-import { textIn } from "./disk";
+import { realPathOf, textIn } from "./disk";
 import type { Repository } from "./git";
 import type { Checkout } from "./manifest";
+import { isWithin } from "./names";
 import { git } from "./run-git";
+import { statsOf } from "./version";
 
 const UNFINISHED = {
   MERGE_HEAD: "merge",
@@ -15,13 +17,40 @@ const UNFINISHED = {
   "rebase-merge": "rebase",
   "rebase-apply": "rebase",
 };
+const GIT_STORES = ["HEAD", "index", "logs", "objects", "packed-refs", "refs", "shallow"];
 const [REMOVED, SUBMODULE] = ["000000", "160000"];
 
 export const shallowOf = ({ commonDir }: Repository): string[] =>
   textIn(join(commonDir, "shallow")).split("\n").filter(Boolean);
 
+/**
+ * A sandboxed command can write inside `.git`, and git runs here with no sandbox. So a repository counts only if its
+ * pointers and links cannot lead git to read or write another of the user's files.
+ */
+function refuseIfBorrowed({ top, gitDir, commonDir }: Repository): void {
+  const isInside = (folder: string) => isWithin(top, realPathOf(folder));
+  const worktree = textIn(join(gitDir, "gitdir")).trim();
+  const submodule = /^\s*worktree\s*=\s*(.+)/m.exec(textIn(join(gitDir, "config")))?.[1]?.trim();
+  const claimed = worktree ? dirname(worktree) : submodule;
+  const isOwn = isInside(gitDir) ? isInside(commonDir) : claimed && realPathOf(resolve(gitDir, claimed)) === top;
+  const links = [...new Set([gitDir, commonDir])].flatMap((folder) =>
+    GIT_STORES.flatMap((name) => linksAt(join(folder, name), name === "objects" ? 1 : Infinity)),
+  );
+  if (isOwn && links.length === 0) return;
+  const pointer = links[0] ?? join(top, ".git");
+  throw new Refusal(`${pointer} leads outside the repository. A handoff needs a plain clone, worktree or submodule.`);
+}
+
+function linksAt(path: string, depth: number): string[] {
+  const stats = statsOf(path);
+  if (stats?.isSymbolicLink()) return [path];
+  if (!stats?.isDirectory() || depth === 0) return [];
+  return readdirSync(path).flatMap((name) => linksAt(join(path, name), depth - 1));
+}
+
 /** Secret files count as they are in HEAD, whatever is staged. */
 export async function readCheckout(repository: Repository): Promise<Checkout> {
+  refuseIfBorrowed(repository);
   const unfinished = (what: string) =>
     new Refusal(`${repository.top} is in the middle of a git ${what}. Finish or abort it, then hand off again.`);
   for (const [file, what] of Object.entries(UNFINISHED))

@@ -51,6 +51,17 @@ export async function enact(root: string, edits: Edit[], objects: string): Promi
   }
 }
 
+/** Copies files that are about to be replaced at the user's word into a new folder under `attic`, and returns it. */
+export async function setAside(root: string, paths: string[], attic: string): Promise<string | undefined> {
+  const files = paths.filter((path) => statsIn(root, path)?.isFile());
+  const folder = join(attic, new Date().toISOString().replaceAll(":", "-"));
+  for (const path of files) {
+    mkdirSync(onDisk(folder, dirname(path)), { recursive: true, mode: 0o700 });
+    await copyFile(onDisk(root, path), onDisk(folder, path), constants.COPYFILE_FICLONE);
+  }
+  return files.length > 0 ? folder : undefined;
+}
+
 /** A rename replaces a file or a link, but neither removes one nor swaps it with a folder. */
 const needsClearing = ({ before, after }: Edit): boolean =>
   before !== null && (after === null || isFolder(before) !== isFolder(after));

@@ -4,6 +4,7 @@
  *     edits      each step's changes, in order
  *     objects/   the bytes before and after them, by hash
  *     baseline/  the working copy that steps are compared with
+ *     replaced/  the files that an undo or a `--conflicts take` replaced
  *     step       present while a step runs; its time says how long the daemon lived
  */
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, unlinkSync, utimes } from "node:fs";
@@ -63,6 +64,7 @@ async function sweepOthers(tasks: string): Promise<void> {
 
 export class Journal {
   readonly objects: string;
+  readonly attic: string;
   private readonly ledger: Ledger<Edit>;
   private readonly marker: string;
   private readonly turns = new Turns();
@@ -77,6 +79,7 @@ export class Journal {
     private readonly batonHome: string,
   ) {
     this.objects = join(folder, "objects");
+    this.attic = join(folder, "replaced");
     this.marker = join(folder, "step");
     this.ledger = new Ledger(join(folder, "edits"), Edit);
   }

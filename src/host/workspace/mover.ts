@@ -14,7 +14,7 @@ import type { TaskState } from "../../task/state";
 import type { Home } from "../home";
 import { tipsOf } from "./checkout";
 import { ifPresent, textIn, writeWhole } from "./disk";
-import { enact } from "./enact";
+import { enact, setAside } from "./enact";
 import { applyGraft, Graft, planGraft, stageGraft, survey } from "./graft";
 import { journalOf } from "./journal";
 import { MAX_MANIFEST_BYTES, type Manifest, offeredFile, parseManifest, stagingOf, versionsIn } from "./manifest";
@@ -36,6 +36,8 @@ const Plan = z.object({
   work: z.optional(
     z.object({
       edits: z.array(Edit),
+      /** The user's files among those that it replaces. */
+      taken: z.array(z.string()),
       graft: z.optional(Graft),
       /** The task's earlier changes here that never travelled, such as those to ignored files. */
       local: z.array(Edit),
@@ -91,7 +93,8 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
     refuseCollisions(manifest, join(incoming, "names"));
 
     const base = baseOf(state.id, stay);
-    const { edits, conflicts } = await reconcile(workspace, manifest, base, asked);
+    const { edits, contested } = await reconcile(workspace, manifest, base, asked);
+    const [conflicts, taken] = [asked ? [] : contested, asked === "take" ? contested : []];
     checkPaths(
       home,
       workspace,
@@ -121,7 +124,7 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
     const local = base ? (await journal.edits()).filter(({ path }) => !travelled.has(path)) : [];
     writeWhole(
       plan,
-      JSON.stringify({ manifest: artifact.hash, workspace, work: { edits, graft, local } } satisfies Plan),
+      JSON.stringify({ manifest: artifact.hash, workspace, work: { edits, taken, graft, local } } satisfies Plan),
     );
     return { workspace };
   }
@@ -134,13 +137,14 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
         "The task's staged files are gone from this device. Take the task over on the one that it left.",
       );
     if (plan.work) {
-      const { edits, graft, local } = plan.work;
+      const { edits, taken, graft, local } = plan.work;
+      const journal = journalOf(home, state.id);
       const manifest = parseManifest(readFileSync(join(objects, artifact.hash), "utf8"));
       mkdirSync(workspace, { recursive: true });
+      await setAside(workspace, taken, journal.attic);
       await enact(workspace, edits, objects);
       if (manifest.git && graft) await applyGraft(scratch, workspace, manifest.git, graft);
 
-      const journal = journalOf(home, state.id);
       mkdirSync(journal.objects, { recursive: true, mode: 0o700 });
       for (const { hash, size } of filesAmong(versionsIn(manifest.edits))) {
         const object = join(journal.objects, hash);

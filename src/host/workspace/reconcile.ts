@@ -55,7 +55,7 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
       );
     contested(edit);
   }
-  return { edits: [...edits.values()], conflicts: choice ? [] : [...conflicts].sort() };
+  return { edits: [...edits.values()], contested: [...conflicts].sort() };
 }
 
 /** Refuses two names that this device's disk would take for one. It tries them in `scratch`. */
