@@ -1,0 +1,15 @@
+/** What each platform's sandbox provides. */
+import type { Environment } from "./environment";
+import type { Layout } from "./layout";
+import type { Runner } from "./runner";
+
+export interface Backend {
+  start(layout: Layout, network: boolean, environment: Environment): Promise<Runner>;
+  /** Drops what its runners shared. `start` still works afterwards. */
+  close(): Promise<void>;
+}
+
+export interface Verdict {
+  name: "bubblewrap" | "Seatbelt" | null;
+  advice?: string;
+}

@@ -1,0 +1,216 @@
+/** Decides what one command sees of the file system. Each platform's sandbox enforces the same layout. */
+import { mkdirSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { Refusal } from "../../../sync/refusal";
+import { isSecretPath, RUNS_LATER, runsLater } from "../../task/paths";
+import type { Place } from "../place";
+import type { Reach } from "../shell";
+import { ifThere, lineage, linkOf, realOf, statOf, within } from "./disk";
+import { controlsOf, type Repository, repositoryAt } from "./repository";
+import { type Find, Survey } from "./survey";
+import { findToolchains, type Toolchains } from "./toolchains";
+
+export type Confinement = Extract<Reach, { sandbox: true }>;
+
+/** `scratch` is the task's private stand-in for a folder; `cache` takes writes without passing them on. */
+export type Access = "read" | "write" | "hide" | "scratch" | "cache";
+
+/** A name that no mount can hold: it must stay absent, or stay this symbolic link. */
+export interface Fixture {
+  path: string;
+  link?: string;
+}
+
+export interface Layout {
+  /** Outer paths first. The nearest rule decides, and a path under none is out of sight. */
+  rules: [path: string, access: Access][];
+  fixtures: Fixture[];
+  repositories: Repository[];
+  /** Differs when a sandbox built for an earlier layout no longer enforces this one. */
+  stamp: string;
+}
+
+const SCRATCH = ["/tmp", "/var/tmp"];
+const KERNEL = ["/proc", "/dev", "/sys"];
+const HOME_START_UP = [
+  ...new Set([...RUNS_LATER.map((path) => path.replace(/\/.*/, "")), ".ssh", ".local", ".bash_aliases", ".xprofile"]),
+].filter((name) => name !== ".git");
+
+class Rules {
+  readonly all = new Map<string, Access>();
+  readonly fixtures: Fixture[] = [];
+
+  constructor(private readonly open: Confinement["open"]) {}
+
+  at(path: string): Access | undefined {
+    return this.all.get(lineage(path).find((outer) => this.all.has(outer)) ?? "");
+  }
+
+  shows(path: string): boolean {
+    return this.at(path) === "read" || this.at(path) === "write";
+  }
+
+  /** A path with a rule of its own cannot be renamed, so this stops a guarded path being swapped from above. */
+  pin(folder: string): void {
+    for (const outer of lineage(folder)) if (this.at(outer) === "write") this.all.set(outer, "write");
+  }
+
+  /** Opening a folder does not open the secrets in it, unless it was opened as a place of secrets. */
+  private opening(path: string) {
+    const isSpecial = (opened: string) => isSecretPath(`${opened}/`) || runsLater(opened);
+    const found = this.open.filter((open) => open.path === path || (within(path, open.path) && isSpecial(open.path)));
+    return found.find(({ write }) => write) ?? found[0];
+  }
+
+  /** Also bars a path that does not exist, and holds a link along with what it points to. */
+  keep(path: string): void {
+    if (this.opening(path)?.write || this.open.some((open) => open.write && dirname(open.path) === path)) return;
+    const real = realOf(path);
+    if (real !== path) this.fix(path);
+    if (!real || this.at(real) !== "write") return;
+    this.all.set(real, "read");
+    this.pin(dirname(real));
+  }
+
+  fix(path: string): void {
+    if (this.at(path) !== "write" || this.opening(path)?.write) return;
+    this.fixtures.push({ path, link: linkOf(path) });
+    this.pin(lineage(dirname(path)).find((outer) => realOf(outer) === outer) ?? "/");
+  }
+
+  hide(path: string): void {
+    const real = realOf(path);
+    if (!real || !this.shows(real)) return;
+    const opened = this.opening(real) ?? this.opening(path);
+    if (!opened) this.all.set(real, "hide");
+    else if (!opened.write) this.keep(real);
+  }
+}
+
+export class Planner {
+  readonly toolchains: Toolchains;
+  /** baton's own home, config and socket. */
+  private readonly own: string[];
+  private readonly enclosing?: Repository;
+  private readonly survey: Survey;
+  private firstSockets?: Set<string>;
+
+  constructor(private readonly place: Place) {
+    const { workspace, home } = place;
+    this.toolchains = findToolchains(place.variables, workspace);
+    this.own = [home.root, dirname(home.config), home.config, dirname(home.socket)].flatMap(
+      (path) => realOf(path) ?? [],
+    );
+    const inner = [home.blobs, dirname(home.task(place.task))].flatMap((path) => realOf(path) ?? []);
+    if (workspace === "/" || this.own.includes(workspace) || inner.some((path) => within(workspace, path)))
+      throw new Refusal(`Commands cannot be sandboxed in ${workspace}. Start the task in a project's folder.`);
+    const tops = lineage(workspace).filter((top) => top === workspace || !this.isShared(top));
+    const nearest = tops.map(repositoryAt).find(Boolean);
+    this.enclosing = nearest?.genuine && !this.isOwn(nearest.common) ? nearest : undefined;
+    this.survey = this.surveyOf(this.enclosing?.top ?? workspace);
+  }
+
+  private surveyOf(root: string): Survey {
+    return new Survey(root, this.toolchains.home, [...this.own, ...KERNEL]);
+  }
+
+  /** Whether more than one project lives in this folder. */
+  private isShared(folder: string): boolean {
+    const managed = realOf(this.place.home.workspaces);
+    const isAboveManaged = managed && within(this.place.workspace, managed) && within(managed, folder);
+    return isAboveManaged || [this.toolchains.home, ...SCRATCH].some((shared) => within(shared, folder));
+  }
+
+  /** Whether this is baton's own, which no approval opens. */
+  isOwn(path: string): boolean {
+    const { workspace } = this.place;
+    return this.own.some((own) => within(path, own) && !(within(path, workspace) && within(workspace, own)));
+  }
+
+  async plan(reach: Confinement): Promise<Layout> {
+    const { workspace, home, task } = this.place;
+    const open = reach.open
+      .filter(({ path }) => path !== "/" && !this.isOwn(path) && !KERNEL.some((kernel) => within(path, kernel)))
+      .map(({ path, write }) => ({ path, write: write && (reach.write || !within(path, workspace)) }));
+    const rules = new Rules(open);
+    const access = reach.write ? "write" : "read";
+    const { toolchains, enclosing } = this;
+
+    for (const path of [...SCRATCH, toolchains.home]) if (!within(path, workspace)) rules.all.set(path, "scratch");
+    for (const path of toolchains.readable) rules.all.set(path, "read");
+    for (const { path } of toolchains.caches) rules.all.set(path, "cache");
+    const unchanging = new Set(rules.all.keys());
+    if (enclosing) rules.all.set(enclosing.top, "read").set(enclosing.common, access);
+    rules.all.set(workspace, access);
+    unchanging.delete(workspace);
+
+    const own = await this.survey.finds();
+    // Sockets that appear later are taken for the task's own, except in a folder that other programs use.
+    this.firstSockets ??= new Set(own.filter(({ is }) => is === "socket").map(({ path }) => path));
+    const finds = own.filter(
+      ({ is, path }) => is !== "socket" || this.firstSockets?.has(path) || this.isShared(workspace),
+    );
+    const grantOpened = () => {
+      const wanted = open.filter(({ path, write }) => (write ? rules.at(path) !== "write" : !rules.shows(path)));
+      const present = wanted.filter(({ path }) => realOf(path) === path);
+      for (const { path, write } of present) rules.all.set(path, write ? "write" : "read");
+      return present;
+    };
+    const surveyAll = async (granted: { path: string }[]) =>
+      (await Promise.all(granted.map(({ path }) => this.surveyOf(path).finds()))).flat();
+    finds.push(...(await surveyAll(grantOpened())));
+    this.guard(rules, finds);
+    // What was opened may lie in a folder that has just been hidden.
+    this.guard(rules, await surveyAll(grantOpened()));
+
+    const tops = finds.filter(({ is }) => is === "git").map(({ path }) => dirname(path));
+    const repositories = tops.flatMap((top) => repositoryAt(top) ?? []).filter(({ common }) => rules.shows(common));
+    for (const repository of repositories) this.guardRepository(rules, repository);
+    if (within(toolchains.home, workspace))
+      for (const name of HOME_START_UP)
+        if (!statOf(join(toolchains.home, name))) rules.fix(join(toolchains.home, name));
+    for (const path of toolchains.rootOnly) rules.hide(path);
+    for (const path of this.own.filter((path) => rules.shows(path))) {
+      rules.all.set(path, "hide");
+      rules.pin(dirname(path));
+    }
+    const attachments = realOf(join(home.task(task), "attachments"));
+    if (attachments) rules.all.set(attachments, "read");
+
+    const sorted = [...rules.all].sort(([a], [b]) => a.length - b.length);
+    const stamp = sorted.map(([path, access]) => (unchanging.has(path) ? "" : `${access} ${path} ${versionOf(path)}`));
+    return { rules: sorted, fixtures: rules.fixtures, repositories, stamp: JSON.stringify([stamp, rules.fixtures]) };
+  }
+
+  private guard(rules: Rules, finds: Find[]): void {
+    for (const { path, is } of finds) {
+      if (is === "later" || is === "store" || (is === "git" && !statOf(path)?.isDirectory())) rules.keep(path);
+      else if (is === "private") {
+        if (linkOf(path)) rules.fix(path);
+        if (!this.toolchains.readable.includes(realOf(path) ?? path)) rules.hide(path);
+      } else if (is !== "git") {
+        const real = realOf(path);
+        if (real && !statOf(real)?.isDirectory()) rules.hide(path);
+        // Some files are secret only because of the folder that they are in.
+        if (is === "secret" && !isSecretPath(basename(path))) rules.pin(dirname(path));
+      }
+    }
+  }
+
+  private guardRepository(rules: Rules, repository: Repository): void {
+    const { kept, needed, barred } = controlsOf(repository, this.toolchains.home);
+    for (const { path, folder } of needed) {
+      if (rules.at(path) !== "write" || statOf(path) || realOf(dirname(path)) !== dirname(path)) continue;
+      ifThere(() => (folder ? mkdirSync(path) : writeFileSync(path, "", { flag: "wx" })));
+    }
+    // Hooks kept at the top of the working tree would make all of it read-only.
+    for (const path of kept) if (relative(path, repository.top) !== "") rules.keep(path);
+    for (const path of barred) rules.fix(path);
+  }
+}
+
+/** A mount is lost when something outside replaces the file under it. */
+function versionOf(path: string): string {
+  const stats = statOf(path);
+  return `${stats?.ino} ${stats?.isDirectory() ? stats.birthtimeMs : stats?.ctimeMs}`;
+}

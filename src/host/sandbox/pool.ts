@@ -1,0 +1,84 @@
+/**
+ * Keeps one idle runner for each kind of command. A runner whose command left something running is retired: it lives
+ * on for that process's sake and takes no more commands. So a server's output never mixes with a later command's,
+ * and stopping a command never kills an earlier one's server.
+ */
+import type { Execution } from "../../agent/ports";
+import { Sentry } from "./fixtures";
+import type { Fixture } from "./layout";
+import type { Runner } from "./runner";
+
+export interface Kind {
+  /** Unset for a runner that is used once. */
+  name?: string;
+  /** An idle runner with another stamp is out of date. */
+  stamp: string;
+  fixtures: Fixture[];
+  start(): Promise<Runner>;
+}
+
+interface Member {
+  runner: Runner;
+  sentry: Sentry;
+  stamp: string;
+}
+
+export class Pool {
+  private readonly members = new Set<Member>();
+  private readonly idle = new Map<string, Member>();
+  private readonly retired = new Set<Member>();
+
+  /** `undone` lists the fixtures that had to be put back. */
+  async run(
+    kind: Kind,
+    argv: string[],
+    folder: string,
+    execution: Execution,
+  ): Promise<{ exit: number; undone: string[] }> {
+    const member = await this.take(kind);
+    try {
+      member.sentry.armed = true;
+      const exit = await member.runner.run(argv, folder, execution);
+      return { exit, undone: [member, ...this.retired].flatMap(({ sentry }) => sentry.report()) };
+    } finally {
+      await this.giveBack(member, kind.name);
+    }
+  }
+
+  async empty(): Promise<void> {
+    this.idle.clear();
+    await Promise.all([...this.members].map((member) => this.drop(member)));
+  }
+
+  private async take({ name = "", stamp, fixtures, start }: Kind): Promise<Member> {
+    const waiting = this.idle.get(name);
+    this.idle.delete(name);
+    if (waiting?.stamp === stamp && !waiting.runner.ended) return waiting;
+    if (waiting) await this.drop(waiting);
+    for (const member of [...this.retired]) if (!(await member.runner.isOccupied())) await this.drop(member);
+    const runner = await start();
+    try {
+      const member = { runner, stamp, sentry: new Sentry(fixtures) };
+      this.members.add(member);
+      return member;
+    } catch (error) {
+      await runner.end();
+      throw error;
+    }
+  }
+
+  private async giveBack(member: Member, name?: string): Promise<void> {
+    if (await member.runner.isOccupied()) this.retired.add(member);
+    else if (!name || member.runner.ended || this.idle.has(name)) await this.drop(member);
+    else {
+      member.sentry.armed = false;
+      this.idle.set(name, member);
+    }
+  }
+
+  private async drop(member: Member): Promise<void> {
+    await member.runner.end();
+    this.retired.delete(member);
+    if (this.members.delete(member)) member.sentry.dismiss();
+  }
+}

@@ -1,0 +1,53 @@
+/** Whether this machine has a sandbox that works, and if not, how to get one. */
+import type { Verdict } from "./backend";
+import { textOf } from "./disk";
+import { findProgram, type Search } from "./programs";
+import { NAMESPACES } from "./room";
+
+export const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
+const PROBE_MS = 10_000;
+
+const INSTALL = "`sudo apt install bubblewrap util-linux` (or the same with dnf or pacman)";
+const RESTART = "Then run `baton daemon stop`.";
+
+const appArmorAdvice = (bwrap: string) =>
+  `AppArmor keeps bubblewrap from making user namespaces. Save this line as /etc/apparmor.d/baton-bwrap:
+  abi <abi/4.0>, profile bwrap ${bwrap} flags=(unconfined) { userns, }
+and load it with \`sudo apparmor_parser -r /etc/apparmor.d/baton-bwrap\`. ${RESTART}`;
+
+/** What the program complained of, if it failed. */
+function complaintOf(cmd: string[]): string | undefined {
+  const { success, stderr } = Bun.spawnSync({ cmd, env: {}, cwd: "/", stdout: "ignore", timeout: PROBE_MS });
+  return success ? undefined : stderr.toString().trim() || "it gave no reason";
+}
+
+function probeLinux(search: Search): Verdict {
+  const bwrap = findProgram("bwrap", search);
+  if (!bwrap || !findProgram("nsenter", search))
+    return { name: null, advice: `The sandbox needs bwrap and nsenter. Install them with ${INSTALL}. ${RESTART}` };
+  // Sandboxes start inside a room, so one namespace must work inside another.
+  const inner = [bwrap, "--unshare-user", "--bind", "/", "/", bwrap, "--version"];
+  const complaint = complaintOf([bwrap, ...NAMESPACES, "--bind", "/", "/", "--proc", "/proc", ...inner]);
+  if (!complaint) return { name: "bubblewrap" };
+  if (textOf("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")?.trim() === "1")
+    return { name: null, advice: appArmorAdvice(bwrap) };
+  return {
+    name: null,
+    advice:
+      `bubblewrap does not work here (${complaint}). It needs user namespaces: set the sysctls ` +
+      "user.max_user_namespaces=15000 and, on Debian, kernel.unprivileged_userns_clone=1. Start a Docker container " +
+      `with \`--security-opt\` seccomp=unconfined, apparmor=unconfined and systempaths=unconfined. ${RESTART}`,
+  };
+}
+
+function probeMac(): Verdict {
+  const complaint = complaintOf([SANDBOX_EXEC, "-p", "(version 1)(allow default)", "/usr/bin/true"]);
+  if (!complaint) return { name: "Seatbelt" };
+  return { name: null, advice: `Seatbelt does not work here (${complaint}). Start baton outside any other sandbox.` };
+}
+
+export function probe(search: Search): Verdict {
+  if (process.platform === "linux") return probeLinux(search);
+  if (process.platform === "darwin") return probeMac();
+  return { name: null, advice: "baton has a sandbox on Linux and macOS. On Windows, run it in WSL 2." };
+}

@@ -1,0 +1,109 @@
+/**
+ * What all of one task's Linux sandboxes share: a loopback network, a process table, and scratch space in memory. So a
+ * later command can reach or kill an earlier one's server, whatever each may do to files. When the room's first
+ * process ends, the kernel kills all the others.
+ */
+import { closeSync, mkdirSync, openSync, readlinkSync } from "node:fs";
+import { Refusal } from "../../../sync/refusal";
+import { ifThere, linkOf, namesIn } from "./disk";
+import { needProgram, type Search } from "./programs";
+import { bashScript, greeting, type Piped, type Tree } from "./runner";
+
+/** The room's own files. No sandbox sees this folder itself. */
+export const STORE = "/.baton";
+export const NAMESPACES = ["--unshare-user", "--unshare-pid", "--unshare-net", "--die-with-parent"];
+
+/** As process 1 it cannot be signalled from inside. It kills on request, since process ids differ outside. */
+const KEEPER = "echo ready; while read -r pids; do kill -KILL $pids 2>/dev/null; done";
+
+function machine(): string[] {
+  return namesIn("/").flatMap((name) => {
+    const path = `/${name}`;
+    const link = linkOf(path);
+    if (link) return ["--symlink", link, path];
+    return path === "/proc" ? ["--proc", path] : ["--dev-bind-try", path, path];
+  });
+}
+
+export class Room {
+  private constructor(
+    private readonly keeper: Piped,
+    private readonly pid: number,
+    /** Whether each cache has a private, writable layer under `STORE/layers`. */
+    readonly layered: boolean,
+  ) {}
+
+  static async open(search: Search, caches: string[]): Promise<Room> {
+    const layers = caches.flatMap((cache) => ["--overlay-src", cache, "--tmp-overlay", `${STORE}/layers${cache}`]);
+    const keeper = Bun.spawn({
+      cmd: [
+        ...[needProgram("bwrap", search), ...NAMESPACES, "--as-pid-1", "--info-fd", "3"],
+        ...[...machine(), "--dir", STORE, ...layers, ...bashScript(KEEPER, search)],
+      ],
+      env: {},
+      cwd: "/",
+      detached: true,
+      stdio: ["pipe", "pipe", "pipe", "pipe"],
+    });
+    const descriptor = Number(keeper.stdio[3]);
+    try {
+      await greeting(keeper, /ready\n/);
+      const pid = Number(/"child-pid": *(\d+)/.exec(await Bun.file(descriptor).text())?.[1]);
+      return new Room(keeper, pid, caches.length > 0);
+    } catch (error) {
+      // Layers need bubblewrap 0.11 and a file system that takes them. Without them, caches are read-only.
+      if (error instanceof Refusal && caches.length > 0) return await Room.open(search, []);
+      throw error;
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+
+  get closed(): boolean {
+    return this.keeper.exitCode !== null || this.keeper.signalCode !== null;
+  }
+
+  /** The daemon's way to a path in the room. */
+  reach(path: string): string {
+    return `/proc/${this.pid}/root${path}`;
+  }
+
+  folder(path: string): string {
+    mkdirSync(this.reach(path), { recursive: true });
+    return path;
+  }
+
+  /** The start of a command line that runs a program in the room. */
+  entrance(search: Search, network: boolean): string[] {
+    const shared = ["--user", "--mount", "--pid", ...(network ? [] : ["--net"])];
+    return [needProgram("nsenter", search), "--target", String(this.pid), ...shared, "--preserve-credentials"];
+  }
+
+  /** The processes that share a mount namespace with this one. */
+  treeOf(pid: number): Tree {
+    const link = (member: number | string) => this.reach(`/proc/${member}/ns/mnt`);
+    // Held open so that no later sandbox gets the same number.
+    const held = openSync(link(pid), "r");
+    const namespace = readlinkSync(link(pid));
+    const members = () =>
+      namesIn(this.reach("/proc")).filter(
+        (name) => /^\d+$/.test(name) && ifThere(() => readlinkSync(link(name))) === namespace,
+      );
+    return {
+      count: async () => members().length,
+      kill: async () => {
+        for (let left = members(); left.length > 0 && !this.closed; left = members()) {
+          this.keeper.stdin.write(`${left.join(" ")}\n`);
+          await this.keeper.stdin.flush();
+          await Bun.sleep(1);
+        }
+        closeSync(held);
+      },
+    };
+  }
+
+  async close(): Promise<void> {
+    await this.keeper.stdin.end();
+    await this.keeper.exited;
+  }
+}

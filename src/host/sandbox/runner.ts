@@ -1,0 +1,168 @@
+/** A small bash process, kept alive, that runs one program at a time wherever it was started. */
+import type { Subprocess } from "bun";
+import { Refusal } from "../../../sync/refusal";
+import type { Execution } from "../../agent/ports";
+import { needProgram, type Search } from "./programs";
+
+export const KILLED = 137;
+const STATUS_DIGITS = 3;
+const MARK_START = "\x01";
+
+/**
+ * Reads words that end in NUL: a mark, a folder, a count, and that many arguments. Ends both outputs with the mark and
+ * the exit status. The two `cat`s turn Bun's sockets into pipes, without which `> /dev/stderr` fails. `set -m` gives a
+ * program its own process group, so that its `kill 0` spares the runner; macOS needs the one group to find them all.
+ */
+const SCRIPT = `
+exec 8> >(exec "$1" 2>/dev/null) 9> >(exec "$1" >&2 2>/dev/null) 2>/dev/null
+trap '' TERM INT HUP
+become() {
+  trap - TERM INT HUP
+  exec </dev/null >&8 2>&9 8>&- 9>&-
+  cd -- "$baton_folder" && exec -- "\${baton_argv[@]}"
+}
+word() { IFS= read -r -d '' "$1"; }
+echo $$
+while word baton_mark && word baton_folder && word baton_count; do
+  baton_argv=()
+  while ((baton_count--)); do word baton_word; baton_argv+=("$baton_word"); done
+  if [[ $OSTYPE = linux* ]]; then set -m; become & set +m; wait $!; else (become); fi
+  baton_status=$?
+  printf '%s%03d' "$baton_mark" $baton_status >&8
+  printf '%s%03d' "$baton_mark" $baton_status >&9
+done`;
+
+/** `-p` and `--norc` keep bash from running anything that the environment or the home folder names. */
+export const bashScript = (script: string, search: Search): string[] => [
+  ...[needProgram("bash", search), "--norc", "-p", "-c", script],
+  "baton",
+];
+
+export const runnerCommand = (search: Search): string[] => [...bashScript(SCRIPT, search), needProgram("cat", search)];
+
+/** The processes of one runner: its own, and all that its programs started. */
+export interface Tree {
+  count(): Promise<number>;
+  /** Returns when they are dead. */
+  kill(): Promise<void>;
+}
+
+export type Piped = Subprocess<"pipe", "pipe", "pipe">;
+
+/** Reads a starting process's output up to `end`. If it stops short, its errors are the reason. */
+export async function greeting(child: Piped, end: RegExp): Promise<string> {
+  let text = "";
+  for await (const bytes of child.stdout.values({ preventCancel: true })) {
+    text += Buffer.from(bytes).toString();
+    if (end.test(text)) return text;
+  }
+  throw new Refusal(
+    `The command could not be started: ${(await new Response(child.stderr).text()).trim()}. Run \`baton doctor\`.`,
+  );
+}
+
+/** One output of a runner, cut at the marks. What comes between two programs is dropped. */
+class Outlet {
+  private reading?: { mark: string; take(text: string): Promise<void> } & PromiseWithResolvers<number>;
+  private closed = false;
+
+  constructor(stream: ReadableStream<Uint8Array>) {
+    this.drain(stream).catch((error) => this.reading?.reject(error));
+  }
+
+  /** Gives the exit status. */
+  until(mark: string, take: (text: string) => Promise<void>): Promise<number> {
+    if (this.closed) return Promise.resolve(KILLED);
+    this.reading = { mark, take, ...Promise.withResolvers<number>() };
+    return this.reading.promise;
+  }
+
+  private async drain(stream: ReadableStream<Uint8Array>): Promise<void> {
+    const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+    let held = "";
+    for await (const bytes of stream) {
+      const { reading } = this;
+      if (!reading) continue;
+      const text = held + decoder.decode(bytes, { stream: true });
+      const end = markIn(text, reading.mark);
+      held = text.slice(end);
+      if (end > 0) await reading.take(text.slice(0, end));
+      if (held.length < reading.mark.length + STATUS_DIGITS) continue;
+      this.reading = undefined;
+      reading.resolve(Number(held.slice(reading.mark.length, reading.mark.length + STATUS_DIGITS)));
+      held = "";
+    }
+    this.closed = true;
+    this.reading?.resolve(KILLED);
+  }
+}
+
+/** Where the mark starts, or may be starting; else the length of the text. */
+function markIn(text: string, mark: string): number {
+  const whole = text.indexOf(mark);
+  if (whole !== -1) return whole;
+  const last = text.lastIndexOf(MARK_START);
+  return last !== -1 && mark.startsWith(text.slice(last)) ? last : text.length;
+}
+
+export class Runner {
+  private readonly outlets: [Outlet, Outlet];
+  private ending?: Promise<void>;
+
+  private constructor(
+    private readonly child: Piped,
+    private readonly tree: Tree,
+    private readonly ownProcesses: number,
+  ) {
+    this.outlets = [new Outlet(child.stdout), new Outlet(child.stderr)];
+    // Whoever awaits `end` next hears of a failure.
+    Promise.allSettled([child.exited.then(() => this.end())]);
+  }
+
+  /** `child` runs `runnerCommand`. `treeOf` is given the runner's process id, as the runner sees it. */
+  static async adopt(child: Piped, treeOf: (pid: number) => Tree): Promise<Runner> {
+    const tree = treeOf(Number(await greeting(child, /\n/)));
+    return new Runner(child, tree, await tree.count());
+  }
+
+  get ended(): boolean {
+    return this.ending !== undefined;
+  }
+
+  async run(argv: string[], folder: string, { signal, output }: Execution): Promise<number> {
+    if (signal.aborted) return KILLED;
+    const mark = MARK_START + crypto.randomUUID();
+    const [stdout, stderr] = this.outlets;
+    const abort = () => Promise.allSettled([this.end()]);
+    signal.addEventListener("abort", abort);
+    try {
+      const [status] = await Promise.all([
+        stdout.until(mark, (text) => output(text, "stdout")),
+        stderr.until(mark, (text) => output(text, "stderr")),
+        this.send([mark, folder, String(argv.length), ...argv]),
+      ]);
+      if (status === KILLED || this.ended) await this.end();
+      return status;
+    } catch (error) {
+      await this.end();
+      throw error;
+    } finally {
+      signal.removeEventListener("abort", abort);
+    }
+  }
+
+  private async send(words: string[]): Promise<void> {
+    this.child.stdin.write(`${words.join("\0")}\0`);
+    await this.child.stdin.flush();
+  }
+
+  /** Whether something that a program started is still running. */
+  async isOccupied(): Promise<boolean> {
+    return !this.ended && (await this.tree.count()) > this.ownProcesses;
+  }
+
+  end(): Promise<void> {
+    this.ending ??= this.tree.kill();
+    return this.ending;
+  }
+}

@@ -1,0 +1,157 @@
+/** One task's commands: each goes to a runner with exactly its reach. */
+import { unlinkSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { Refusal } from "../../../sync/refusal";
+import { modelKeyNames } from "../../agent/models";
+import type { Execution } from "../../agent/ports";
+import { readConfig } from "../config";
+import type { Place } from "../place";
+import type { Ended, Reach, Shell } from "../shell";
+import type { Backend, Verdict } from "./backend";
+import { EVIDENCE_CHARS, explain, undoneMessage } from "./blocked";
+import { Bubblewrap } from "./bubblewrap";
+import { realOf, statOf, within } from "./disk";
+import { confined, type Environment, whole, withoutSecrets } from "./environment";
+import { type Confinement, Planner } from "./layout";
+import { Pool } from "./pool";
+import { needProgram } from "./programs";
+import { Seatbelt } from "./seatbelt";
+import { startGuarded } from "./warden";
+
+/** Linux takes no longer argument. */
+export const MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
+
+export class TaskShell implements Shell {
+  private readonly pool = new Pool();
+  private readonly running = new Map<AbortController, Promise<unknown>>();
+  private quieting: Promise<unknown> = Promise.resolve();
+  private confinement?: { planner: Planner; backend: Backend };
+  private bash?: string;
+
+  constructor(
+    private readonly place: Place,
+    private readonly verdict: () => Verdict,
+  ) {}
+
+  get sandbox(): string | null {
+    return this.verdict().name;
+  }
+
+  async run(command: string, reach: Reach, execution: Execution): Promise<Ended> {
+    this.bash ??= needProgram("bash", this.place);
+    const argv = [this.bash, "--norc", "-c", "--", command, "bash"];
+    return this.track(argv, execution, (tracked) =>
+      reach.sandbox
+        ? this.runConfined(command, argv, reach, tracked)
+        : this.runFree("host", () => this.environment(), argv, tracked),
+    );
+  }
+
+  exec(argv: string[], execution: Execution): Promise<Ended> {
+    return this.track(argv, execution, (tracked) =>
+      this.runFree("exec", () => whole(this.place.variables), argv, tracked),
+    );
+  }
+
+  async quiet(): Promise<void> {
+    const running = [...this.running];
+    for (const [stop] of running) stop.abort();
+    const done = Promise.allSettled([this.quieting, ...running.map(([, result]) => result)]).then(async () => {
+      await this.pool.empty();
+      await this.confinement?.backend.close();
+    });
+    this.quieting = Promise.allSettled([done]);
+    await done;
+  }
+
+  /** Lets `quiet` stop a command at any point, even one whose sandbox is still starting. */
+  private async track(
+    argv: string[],
+    execution: Execution,
+    job: (tracked: Execution) => Promise<Ended>,
+  ): Promise<Ended> {
+    const { workspace } = this.place;
+    if (argv.length === 0 || argv.some((word) => word.includes("\0")))
+      throw new Refusal("A command cannot be empty or hold a NUL character.");
+    if (argv.some((word) => Buffer.byteLength(word) > MAX_ARGUMENT_BYTES))
+      throw new Refusal("A command can be 128 KB long at most. Write it to a file and run that.");
+    if (!statOf(workspace)?.isDirectory())
+      throw new Refusal(`The workspace ${workspace} is gone. Put it back, or start a task in another folder.`);
+    const stop = new AbortController();
+    const signal = AbortSignal.any([stop.signal, execution.signal]);
+    const result = this.quieting.then(() => job({ signal, output: (text, source) => execution.output(text, source) }));
+    this.running.set(stop, result);
+    return result.finally(() => this.running.delete(stop));
+  }
+
+  private environment(): Environment {
+    return withoutSecrets(this.place.variables, modelKeyNames(readConfig(this.place.home.config).providers));
+  }
+
+  private async runFree(
+    name: string,
+    environment: () => Environment,
+    argv: string[],
+    execution: Execution,
+  ): Promise<Ended> {
+    const start = () => startGuarded(this.place, environment());
+    const { exit } = await this.pool.run(
+      { name, stamp: "", fixtures: [], start },
+      argv,
+      this.place.workspace,
+      execution,
+    );
+    return { exit };
+  }
+
+  private confine(): { planner: Planner; backend: Backend } {
+    const { name, advice } = this.verdict();
+    if (!name) throw new Refusal(`This machine has no sandbox. ${advice}`);
+    const planner = new Planner(this.place);
+    return { planner, backend: new (name === "Seatbelt" ? Seatbelt : Bubblewrap)(this.place, planner.toolchains) };
+  }
+
+  private async runConfined(command: string, argv: string[], reach: Confinement, execution: Execution): Promise<Ended> {
+    this.confinement ??= this.confine();
+    const { planner, backend } = this.confinement;
+    const made = this.makeOpenedFiles(reach, planner);
+    try {
+      const layout = await planner.plan(reach);
+      const kind = {
+        ...layout,
+        name: reach.open.length > 0 ? undefined : `write ${reach.write}, network ${reach.network}`,
+        start: () => backend.start(layout, reach.network, confined(this.environment(), reach.write)),
+      };
+      let evidence = "";
+      const { exit, undone } = await this.pool.run(kind, argv, this.place.workspace, {
+        signal: execution.signal,
+        output(text, source) {
+          evidence = (evidence + text).slice(-EVIDENCE_CHARS);
+          return execution.output(text, source);
+        },
+      });
+      if (undone.length > 0) return { exit, blocked: undoneMessage(undone) };
+      const blocked = exit !== 0 && !execution.signal.aborted && explain(command, evidence, reach, layout);
+      return blocked ? { exit, blocked } : { exit };
+    } finally {
+      for (const { path, changedMs } of made)
+        if (statOf(path)?.mtimeMs === changedMs && !statOf(path)?.size) unlinkSync(path);
+    }
+  }
+
+  /** Only what exists can be let into a sandbox, and its folder would be more than the user approved. */
+  private makeOpenedFiles({ open }: Confinement, planner: Planner): { path: string; changedMs: number }[] {
+    const missing = open
+      .filter(
+        ({ path, write }) => write && !within(path, this.place.workspace) && !planner.isOwn(path) && !statOf(path),
+      )
+      .map(({ path }) => path);
+    const homeless = missing.find((path) => realOf(dirname(path)) !== dirname(path));
+    if (homeless)
+      throw new Refusal(`The sandbox cannot make the folder for ${homeless}. Run the command with \`host: true\`.`);
+    return [...new Set(missing)].map((path) => {
+      writeFileSync(path, "", { flag: "wx" });
+      return { path, changedMs: statOf(path)?.mtimeMs ?? 0 };
+    });
+  }
+}

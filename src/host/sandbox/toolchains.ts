@@ -1,0 +1,80 @@
+/** What a sandbox sees besides the workspace: the system, the user's toolchains, and their caches. */
+import { userInfo } from "node:os";
+import { basename, dirname, join } from "node:path";
+import type { Variables } from "../home";
+import { namesIn, realOf, within } from "./disk";
+import { pathFolders } from "./programs";
+
+const words = (list: string) => list.trim().split(/\s+/);
+
+/** Nothing here is a place for sockets or for the user's own files. */
+const SYSTEM = words(
+  process.platform === "darwin"
+    ? `/usr /bin /sbin /opt /System/Library /System/Cryptexes /System/Volumes/Preboot /Library /Applications /nix/store
+       /private/etc /private/var/db /private/var/select`
+    : `/usr /bin /sbin /lib /lib32 /lib64 /etc /opt /sys /snap /nix/store /gnu/store /run/current-system
+       /home/linuxbrew/.linuxbrew /var/lib/dpkg /var/lib/rpm /var/lib/ca-certificates /var/cache/fontconfig
+       /etc/resolv.conf`,
+);
+
+/** File modes keep these from everyone but root. */
+const ROOT_ONLY = words(`/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssh /etc/ssl/private /etc/krb5.keytab
+  /etc/letsencrypt /etc/wireguard /etc/NetworkManager/system-connections`);
+
+const TOOLCHAINS = words(`.cargo/bin .rustup .pyenv .rbenv .nvm .volta .fnm .asdf .tool-versions .sdkman .bun/bin
+  .bun/install/global .deno/bin .ghcup .opam .nix-profile go/bin miniconda3 miniforge3 anaconda3 .local/bin .local/lib
+  .local/pipx .local/share/pipx .local/share/mise .config/mise .local/share/fnm .local/share/uv/python
+  .local/share/uv/tools .cache/ms-playwright .cache/node/corepack Library/Caches/ms-playwright`);
+const TOOLCHAIN_VARIABLES = words("RUSTUP_HOME PYENV_ROOT NVM_DIR JAVA_HOME GOROOT VIRTUAL_ENV CONDA_PREFIX");
+/** What the programs in a `bin` folder load from beside it. */
+const BESIDE_BIN = words("lib lib64 libexec include pyvenv.cfg");
+
+/** Builds read these in place, so they are worth having even read-only. */
+const PACKAGE_STORES = words(".cargo/registry .cargo/git go/pkg/mod .m2/repository .nuget/packages");
+/** Their programs fail unless they can write here, and do well with an empty one. */
+const DOWNLOAD_CACHES = words(`.npm/_cacache .bun/install/cache .cache/pip .cache/uv .cache/yarn .cache/go-build
+  .local/share/pnpm/store .gradle/caches .gradle/wrapper`);
+
+export interface Toolchains {
+  /** The real path of the user's home. */
+  home: string;
+  /** Real paths to show read-only. */
+  readable: string[];
+  /** Other names by which they are known. */
+  aliases: { path: string; target: string }[];
+  caches: { path: string; usefulReadOnly: boolean }[];
+  rootOnly: string[];
+}
+
+export function findToolchains(variables: Variables, workspace: string): Toolchains {
+  const account = userInfo().homedir;
+  const home = [variables.HOME ?? account, account].map(realOf).find((path) => path && path !== "/") ?? "/tmp/home";
+  const inHomes = (names: string[]) =>
+    [...new Set([home, account])].flatMap((folder) => names.map((name) => join(folder, name)));
+  const onPath = pathFolders(variables).flatMap((folder) => {
+    const beside =
+      basename(folder) === "bin" ? namesIn(dirname(folder)).filter((name) => BESIDE_BIN.includes(name)) : [];
+    return [join(folder, "."), ...beside.map((name) => join(dirname(folder), name))];
+  });
+  const named = TOOLCHAIN_VARIABLES.flatMap((name) => variables[name] ?? []).filter((path) => path.startsWith("/"));
+
+  // A project's own tools are part of the workspace. Those in a home that is the workspace are still the user's.
+  const isProjects = (path: string) => within(path, workspace) && !within(home, workspace);
+  const isTooWide = (path: string) => [home, account, "/tmp", "/run"].some((wide) => within(wide, path));
+  const found = [...new Set([...SYSTEM, ...inHomes(TOOLCHAINS), ...named, ...onPath])].flatMap((path) => {
+    const target = realOf(path);
+    return target && !isProjects(path) && !isProjects(target) && !isTooWide(target) ? { path, target } : [];
+  });
+  const targets = [...new Set(found.map(({ target }) => target))];
+  const cachesOf = (names: string[], usefulReadOnly: boolean) =>
+    names.map((name) => join(home, name)).flatMap((path) => (realOf(path) === path ? { path, usefulReadOnly } : []));
+  return {
+    home,
+    readable: targets.filter((path) => !targets.some((other) => other !== path && within(path, other))),
+    aliases: found.filter(({ path, target }) => path !== target),
+    caches: [...cachesOf(PACKAGE_STORES, true), ...cachesOf(DOWNLOAD_CACHES, false)].filter(
+      ({ path }) => !isProjects(path),
+    ),
+    rootOnly: process.getuid?.() === 0 ? ROOT_ONLY.flatMap((path) => realOf(path) ?? []) : [],
+  };
+}
