@@ -16,11 +16,22 @@ const everythingIn = (folder: string): string =>
 test("exec runs a command with no model and no shell, and passes on its output and status", async () => {
   await using w = await world();
   const laptop = w.device("laptop", NO_MODEL);
-  expect(await laptop.run(["exec", "--", "echo", "$HOME; *", "--json"])).toEqual({ code: 0, stdout: "$HOME; * --json\n", stderr: "" });
-  expect(await laptop.run(["exec", "--", "sh", "-c", "echo 안녕; echo oops >&2; exit 7"])).toEqual({ code: 7, stdout: "안녕\n", stderr: "oops\n" });
+  expect(await laptop.run(["exec", "--", "echo", "$HOME; *", "--json"])).toEqual({
+    code: 0,
+    stdout: "$HOME; * --json\n",
+    stderr: "",
+  });
+  expect(await laptop.run(["exec", "--", "sh", "-c", "echo 안녕; echo oops >&2; exit 7"])).toEqual({
+    code: 7,
+    stdout: "안녕\n",
+    stderr: "oops\n",
+  });
   expect((await laptop.run(["exec", "--", "no-such-program"])).code).toBe(127);
   expect((await laptop.ok(["exec", "--", "seq", "300000"])).split("\n")).toHaveLength(300_001);
-  expect(await laptop.run(["run", "hello"])).toMatchObject({ code: 1, stderr: expect.stringContaining("ANTHROPIC_API_KEY") });
+  expect(await laptop.run(["run", "hello"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("ANTHROPIC_API_KEY"),
+  });
 });
 
 test("long output is capped for the model and kept whole", async () => {
@@ -46,7 +57,15 @@ test("show gives a task's goal, constraints, place, inputs and tools", async () 
   expect(view.files).toMatchObject([{ hash: Bun.SHA256.hash("a\n", "hex") }]);
   expect(view.steps[1].output).toContain("blue");
   const text = await laptop.ok(["show", task.slice(0, 4)]);
-  for (const part of ["pick a colour", "network", "branch main", "anthropic/scripted", "a.txt", "(from baton)", "Blue it is."])
+  for (const part of [
+    "pick a colour",
+    "network",
+    "branch main",
+    "anthropic/scripted",
+    "a.txt",
+    "(from baton)",
+    "Blue it is.",
+  ])
     expect(text).toContain(part);
   expect(text).not.toContain("\x1b");
 });
@@ -73,11 +92,16 @@ test("bad input gets an error that names the cause, and the daemon stays up", as
     [["run", "x", "--safe", "--auto"], 2, "Drop one"],
   ];
   for (const [args, code, part] of cases)
-    expect({ args, ...(await laptop.run(args)) }).toMatchObject({ args, code, stdout: "", stderr: expect.stringContaining(part) });
+    expect({ args, ...(await laptop.run(args)) }).toMatchObject({
+      args,
+      code,
+      stdout: "",
+      stderr: expect.stringContaining(part),
+    });
 
   laptop.configure('modle = "x"');
   expect((await laptop.run(["run", "hi"])).stderr).toMatch(/config\.toml.*modle/);
-  laptop.configure('\ufeff# 설정\r\nask_minutes = 5\r\n');
+  laptop.configure("\ufeff# 설정\r\nask_minutes = 5\r\n");
   rmSync(cwd, { recursive: true });
   await laptop.ok(["send", id, "once more please"]);
   expect((await laptop.reaches(id, "paused")).notice).toContain(`${cwd} does not exist`);
@@ -94,7 +118,10 @@ test("a full disk is named, loses nothing, and the work goes on once there is ro
     $b exec -- echo room again; $b ls --json > tasks; $b doctor --json > after; $b verify`;
   const cwd = w.folder();
   const small = ["--dev-bind", "/", "/", "--size", "2000000", "--tmpfs", disk, "--unshare-pid", "--proc", "/proc"];
-  const { stdout, stderr } = Bun.spawnSync(["bwrap", ...small, "sh", "-c", script], { cwd, env: { ...laptop.env, BATON_HOME: join(disk, "home") } });
+  const { stdout, stderr } = Bun.spawnSync(["bwrap", ...small, "sh", "-c", script], {
+    cwd,
+    env: { ...laptop.env, BATON_HOME: join(disk, "home") },
+  });
   expect(stderr.toString()).toContain("disk is full");
   expect(stdout.toString()).toMatch(/^status 1\nroom again\n.*holds/);
   const read = (name: string) => JSON.parse(readFileSync(join(cwd, name), "utf8"));
@@ -140,12 +167,20 @@ test("a newer binary replaces the daemon, but not under a running command", asyn
 test("known secrets reach no record, stream or model request", async () => {
   await using w = await world();
   const laptop = w.device("laptop", { DEPLOY_TOKEN: "from-the-shell-1234" });
-  const cwd = w.repo({ ".env": "DB_PASSWORD=from-the-file-5678\r\n", "copy.txt": `from-the-file-5678 from-the-shell-1234 ${MODEL_KEY}\n` });
-  w.model.script(call("read", { path: "copy.txt" }), call("bash", { command: "head -c 9 copy.txt; sleep 0.05; tail -c +10 copy.txt; env" }), "Read.");
+  const cwd = w.repo({
+    ".env": "DB_PASSWORD=from-the-file-5678\r\n",
+    "copy.txt": `from-the-file-5678 from-the-shell-1234 ${MODEL_KEY}\n`,
+  });
+  w.model.script(
+    call("read", { path: "copy.txt" }),
+    call("bash", { command: "head -c 9 copy.txt; sleep 0.05; tail -c +10 copy.txt; env" }),
+    "Read.",
+  );
   const printed = await laptop.ok(["run", "use from-the-shell-1234", "--auto"], { cwd });
   const sent = JSON.stringify(w.model.requests.map(({ system, messages }) => [system, messages]));
   expect(sent).toContain("[masked secret]");
-  for (const place of [printed, sent, everythingIn(join(laptop.home))]) expect(place).not.toMatch(/from-the-(file|shell)-\d|scripted-model-key/);
+  for (const place of [printed, sent, everythingIn(join(laptop.home))])
+    expect(place).not.toMatch(/from-the-(file|shell)-\d|scripted-model-key/);
 });
 
 test("verify accepts an export, and names the record that was altered or dropped", async () => {

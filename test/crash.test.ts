@@ -53,7 +53,8 @@ test("kill -9 at any moment loses no finished step and repeats none", async () =
     n % 3 === 0 ? call("write", { path: `file-${n}`, content: `${n}` }) : call("bash", { command: `echo ${n} >> log` });
   w.model.script(...Array.from({ length: STEPS }, (_, n) => step(n)), "Over.");
   const task = await laptop.start("many steps", { cwd, flags: ["--auto"] });
-  const logged = () => (existsSync(join(cwd, "log")) ? readFileSync(join(cwd, "log"), "utf8").trim().split("\n").map(Number) : []);
+  const logged = () =>
+    existsSync(join(cwd, "log")) ? readFileSync(join(cwd, "log"), "utf8").trim().split("\n").map(Number) : [];
   let kills = 0;
   for (let view = await laptop.show(task); view.status !== "done"; view = await laptop.show(task)) {
     const unknown = view.steps.find(({ outcome }) => outcome === "unknown");
@@ -99,7 +100,10 @@ test.each(["anthropic", "openai"] as const)("no fault of the model loses the tas
   const [{ id }] = await laptop.json(["ls"]);
   await laptop.ok(["resume", id]);
   const declined = await laptop.reaches(id, "failed");
-  expect(declined.steps.map(({ output }) => output)).toEqual([expect.stringContaining("JSON"), expect.stringContaining("no tool")]);
+  expect(declined.steps.map(({ output }) => output)).toEqual([
+    expect.stringContaining("JSON"),
+    expect.stringContaining("no tool"),
+  ]);
   await laptop.ok(["send", id, "please try it once more"]);
   expect((await laptop.reaches(id, "done")).answer).toBe("Done at last.");
 });
