@@ -22,8 +22,6 @@ const MAX_MESSAGE_ROWS = 3;
 
 /** Returns when the user closes it, with the terminal as it was. Tasks go on in the daemon. */
 export async function openTui(connection: Connection, { prompt }: { prompt?: string }): Promise<void> {
-  if (!process.stdin.isTTY || !process.stdout.isTTY)
-    throw new Refusal("The terminal UI needs a terminal. In a script or a pipe, use: baton run PROMPT");
   const [list, setup] = await Promise.all([
     watchList(connection),
     connection.call("setup", { variables: variables() }),
