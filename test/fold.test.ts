@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Fold } from "../src/task/fold";
 import { languageOf } from "../src/task/language";
 import { holds, mayExecute, nextMove } from "../src/task/ownership";
