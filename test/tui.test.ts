@@ -46,6 +46,11 @@ test("a long action scrolls with the choices in view, and a denial carries its i
   ui.type(KEY.pageDown.repeat(30));
   await ui.shows("touch file-200");
   expect(ui.text()).toContain("Allow once");
+  ui.type("\x14");
+  await ui.shows("› make files");
+  ui.type("\x14");
+  ui.enter("meanwhile");
+  await ui.shows(/meanwhile +received *\n── Run this command/);
   ui.resize(44, 16);
   await ui.shows(/Deny {2,}4 Deny with an instruction|\n 4 Deny with an instruction/);
   await ui.choose(4);

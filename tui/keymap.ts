@@ -2,7 +2,7 @@
 import type { Edit } from "./editor";
 
 export type Act = "submit" | "back" | "up" | "down" | "pageUp" | "pageDown" | "next" | "previous" | Shortcut;
-type Shortcut = "interrupt" | "quit" | "stop" | "details" | "redraw";
+type Shortcut = "interrupt" | "quit" | "stop" | "details" | "peek" | "redraw";
 
 const ACTS: Record<Act, string[]> = {
   submit: ["enter"],
@@ -17,6 +17,7 @@ const ACTS: Record<Act, string[]> = {
   quit: ["ctrl+d"],
   stop: ["ctrl+x"],
   details: ["ctrl+o"],
+  peek: ["ctrl+t"],
   redraw: ["ctrl+l"],
 };
 

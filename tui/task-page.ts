@@ -25,6 +25,8 @@ export class TaskPage implements Page {
   private window = { width: 1, height: 1 };
   private anchor: Anchor | undefined;
   private details = false;
+  /** The panel that the user has put aside to read the transcript. */
+  private aside: string | undefined;
   /** This terminal's requests that the owner has yet to answer. */
   private readonly unanswered = new Set<string>();
   private readonly unlisten: (() => void)[];
@@ -40,10 +42,14 @@ export class TaskPage implements Page {
     const { state, presence } = this.task;
     const words = WORDS[state.language];
     const head = headerLines(state, presence, Date.now(), width);
-    this.panel = panelOf(state, presence, width);
+    const due = panelOf(state, presence, width);
+    if (due?.id !== this.aside) this.aside = undefined;
+    this.panel = this.aside ? undefined : due;
     if (this.chooser.show(this.panel?.id, performance.now())) this.panelScroll.top = 0;
     const showing = { chosen: this.chooser.chosen, scroll: this.panelScroll.top, words };
-    const panel = this.panel && panelLines(this.panel, showing, width, height - head.length + 1);
+    // Input that is on its way stays in sight above the tallest card.
+    const isSending = [...state.inputs.values()].some((input) => ["queued", "received"].includes(input.state));
+    const panel = this.panel && panelLines(this.panel, showing, width, height - head.length + (isSending ? -1 : 1));
     this.panelScroll = { top: this.panelScroll.top, hidden: panel?.hidden ?? 0, page: panel?.page ?? 1 };
 
     const foot = panel?.lines ?? [];
@@ -60,6 +66,7 @@ export class TaskPage implements Page {
 
   hint(): string {
     const { hint } = WORDS[this.task.state.language];
+    if (this.aside) return hint.peek;
     if (!this.panel || this.panel.waiting) return hint.task;
     if (this.panel.choices.length === 0) return this.chooser.isSettled(performance.now()) ? hint.answer : hint.task;
     if (this.chooser.instructing) return hint.instruct;
@@ -77,6 +84,9 @@ export class TaskPage implements Page {
         return true;
       case "details":
         this.details = !this.details;
+        return true;
+      case "peek":
+        this.aside = this.panel?.id;
         return true;
       case "stop":
         this.stage.attempt(() => this.request({ kind: "stop" }));

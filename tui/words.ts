@@ -17,7 +17,8 @@ const en = {
   hint: {
     list: "↑↓ Enter open · type to start a task · /help · Ctrl+C close",
     task: "Enter send · Ctrl+X stop · Esc tasks · /help · Ctrl+C close",
-    choose: "Number or Tab, then Enter · typing queues a message · Esc tasks",
+    choose: "Number or Tab, then Enter · Ctrl+T transcript · Esc tasks",
+    peek: "Ctrl+T back to the card · ↑↓ scroll · Esc tasks",
     confirm: "Enter confirm · Tab next choice · Esc cancel",
     instruct: "Type what to do instead · Enter deny · Esc cancel",
     answer: "Type your answer · Enter send · Esc tasks",
@@ -41,7 +42,8 @@ const ko: Words = {
   hint: {
     list: "↑↓ Enter 열기 · 입력하면 새 작업 · /help · Ctrl+C 닫기",
     task: "Enter 보내기 · Ctrl+X 중지 · Esc 작업 목록 · /help · Ctrl+C 닫기",
-    choose: "숫자 또는 Tab 후 Enter · 입력한 글은 대기열로 · Esc 작업 목록",
+    choose: "숫자 또는 Tab 후 Enter · Ctrl+T 대화 보기 · Esc 작업 목록",
+    peek: "Ctrl+T 카드로 돌아가기 · ↑↓ 스크롤 · Esc 작업 목록",
     confirm: "Enter 확인 · Tab 다음 선택 · Esc 취소",
     instruct: "대신 할 일을 입력하세요 · Enter 거부 · Esc 취소",
     answer: "답을 입력하세요 · Enter 보내기 · Esc 작업 목록",
@@ -64,7 +66,8 @@ const zh: Words = {
   hint: {
     list: "↑↓ Enter 打开 · 输入以开始任务 · /help · Ctrl+C 关闭",
     task: "Enter 发送 · Ctrl+X 停止 · Esc 任务列表 · /help · Ctrl+C 关闭",
-    choose: "按数字或 Tab，再按 Enter · 输入的文字会排队 · Esc 任务列表",
+    choose: "按数字或 Tab，再按 Enter · Ctrl+T 查看记录 · Esc 任务列表",
+    peek: "Ctrl+T 返回卡片 · ↑↓ 滚动 · Esc 任务列表",
     confirm: "Enter 确认 · Tab 下一项 · Esc 取消",
     instruct: "输入替代的做法 · Enter 拒绝 · Esc 取消",
     answer: "输入回答 · Enter 发送 · Esc 任务列表",

@@ -15,6 +15,7 @@ const HELP = [
   ["1-4 or Tab, Enter", "Decide an ask"],
   ["↑ ↓ PgUp PgDn", "Scroll"],
   ["Ctrl+O", "Show whole outputs and past asks"],
+  ["Ctrl+T", "Put a card aside to read the transcript"],
   ["Alt+Enter, Ctrl+J", "New line"],
   ["Ctrl+P, Ctrl+N", "Earlier and later lines that you typed"],
 ] as const;

@@ -116,7 +116,9 @@ function stepLines({ state, presence, live, details }: Story, step: Step, width:
   const exit = step.receipt?.ctl.exit;
   const outcome =
     running && !isReachable(presence, step.device) ? "" : outcomeLine(state, step) + (exit ? ` (${exit})` : "");
-  const title = titleOf(step);
+  const workspace = state.term.environment?.body?.workspace;
+  const full = titleOf(step);
+  const title = workspace && step.tool !== "bash" ? full.replace(`${workspace}/`, "") : full;
   return remember(step, [title, outcome, output, whole, width], () => {
     const [mark, style] = MARKS[step.outcome];
     const name = title.startsWith(step.tool) || isCommand(state) ? [] : [span(`${step.tool} `, "faint")];
