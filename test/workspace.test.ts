@@ -66,3 +66,20 @@ test("what a command did before the daemon was killed can be shown and undone", 
   await laptop.ok(["undo", task]);
   expect(picture(repo)).toBe(before);
 });
+
+test("a target killed while it puts the files in place finishes when it restarts", async () => {
+  await using w = await world();
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  const folder = w.folder(Object.fromEntries(Array.from({ length: 2000 }, (_, n) => [`d${n % 10}/${n}`, `${n}`])));
+  const dir = join(w.folder(), "there");
+  w.model.script(bash("touch x"));
+  await w.pair(laptop, desk);
+  const task = await laptop.start("move", { cwd: folder });
+  await desk.asked(task);
+  laptop.spawn(["handoff", task, "--to", "desk", "--dir", dir]);
+  await until(() => existsSync(join(dir, "d0")));
+  await desk.kill();
+  await desk.when(task, ({ owner, asks }) => owner === "desk" && asks.length > 0);
+  const sums = "find . -type f | sort | xargs cksum";
+  expect(sh(dir, sums)).toBe(sh(folder, sums));
+});
