@@ -1,0 +1,87 @@
+/** `bun run bench [MEASURE...] [--rounds N] [--peers a,b]`. docs/speed.md gives the method. */
+import { cpus, loadavg, networkInterfaces } from "node:os";
+import { parseArgs } from "node:util";
+import { type Agent, baton, codex, installPeers, opencode, pi, VERSIONS } from "./agents";
+import { type Figures, Results } from "./figures";
+import { prompt, steps } from "./headless";
+import { type InstantModel, instantModel } from "./model";
+import { decision, page, token } from "./paired";
+
+const ALL = [baton, codex, pi, opencode];
+
+const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: InstantModel) => Promise<Figures>]> = {
+  prompt: [ALL, prompt],
+  echo50: [ALL, (agent, model) => steps(agent, model, 50, false)],
+  write50: [ALL, (agent, model) => steps(agent, model, 50, true)],
+  echo500: [ALL, (agent, model) => steps(agent, model, 500, false)],
+  write500: [ALL, (agent, model) => steps(agent, model, 500, true)],
+  token: [[baton, opencode], token],
+  decision: [[baton, opencode], decision],
+  page: [[baton], page],
+};
+
+const USAGE = `Usage: bun run bench [${Object.keys(MEASURES).join("|")}]... [--rounds N] [--peers codex,pi,opencode|none]`;
+
+function usage(): never {
+  console.error(USAGE);
+  process.exit(2);
+}
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    rounds: { type: "string", default: "5" },
+    peers: { type: "string", default: "codex,pi,opencode" },
+    isolated: { type: "boolean" },
+    help: { type: "boolean" },
+  },
+});
+const rounds = Number(values.rounds);
+const measures = (positionals.length ? positionals : Object.keys(MEASURES)).map((name) => {
+  return [name, ...(MEASURES[name] ?? usage())] as const;
+});
+const named = (wanted: string) => ALL.find(({ name }) => name.toLowerCase() === wanted) ?? usage();
+const peers = values.peers === "none" ? [] : values.peers.split(",").map(named);
+if (values.help || !Number.isInteger(rounds) || rounds < 1) usage();
+
+/** Runs this script again with only loopback to reach, in a process namespace that ends all it started. */
+function isolate(): number {
+  const user = process.getuid?.() === 0 ? [] : ["--map-root-user"];
+  const unshare = ["unshare", ...user, "--net", "--pid", "--mount-proc", "--kill-child"];
+  // The shell stays as process 1, to reap the daemons that their starters leave behind.
+  const script = ["sh", "-c", 'ip link set lo up && "$@"; exit', "sh", ...process.argv, "--isolated"];
+  const { PATH, HOME, BENCH_PEERS } = process.env;
+  return Bun.spawnSync([...unshare, ...script], { env: { PATH, HOME, BENCH_PEERS }, stdout: 1, stderr: 2 }).exitCode;
+}
+
+async function measure(): Promise<number> {
+  if (Object.keys(networkInterfaces()).some((name) => name !== "lo")) throw new Error("The network is not isolated.");
+  const load = loadavg()[0]?.toFixed(1);
+  const model = instantModel();
+  const results = new Results();
+  let failures = 0;
+  for (const [name, agents, take] of measures) {
+    const order = agents.filter((agent) => agent === baton || peers.includes(agent));
+    for (let round = 1; round <= rounds; round++) {
+      for (const agent of order) {
+        console.error(`${name}, round ${round} of ${rounds}: ${agent.name}`);
+        try {
+          results.add(agent, await take(agent, model));
+        } catch (error) {
+          failures++;
+          console.error(error);
+        }
+      }
+      order.push(...order.splice(0, 1));
+    }
+  }
+  await model.stop();
+  console.log(`\n${cpus().length} × ${cpus()[0]?.model}, load ${load} at the start. ${VERSIONS.join(", ")}.`);
+  console.log(`Median (least–most) of ${rounds} rounds.\n\n${results.table(peers)}`);
+  if (failures) console.log(`\n${failures} runs failed, and are not in the table. Their errors are above.`);
+  return failures ? 1 : 0;
+}
+
+if (process.platform !== "linux") throw new Error("The benchmark needs Linux, for its network namespace.");
+if (!values.isolated && peers.length) installPeers();
+process.exit(values.isolated ? await measure() : isolate());
