@@ -10,7 +10,12 @@ export function dial(url: string, timeoutMs: number): Promise<Socket> {
       clearTimeout(timer);
       ws.onclose = null;
       ws.close();
-      reject(new Refusal(`Nothing answers at ${url}. Check that baton runs there and is in reach.`, "unreachable"));
+      const also = url.startsWith("https:")
+        ? ", that its certificate is trusted, and that its proxy passes WebSockets"
+        : "";
+      reject(
+        new Refusal(`Nothing answers at ${url}. Check that baton runs there and is in reach${also}.`, "unreachable"),
+      );
     };
     const timer = setTimeout(fail, timeoutMs);
     ws.onclose = fail;

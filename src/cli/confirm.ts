@@ -3,11 +3,12 @@ import { shortId } from "../task/commands";
 import { oneLine, plain } from "../task/plain";
 import { connect } from "./client";
 import { nextKey } from "./keypress";
+import { print } from "./print";
 
 export async function confirm(device: string, options: { for?: number; yes?: boolean; json?: boolean }): Promise<void> {
   const connection = await connect();
   const { name, passes, grants } = await connection.call("review", { device });
-  const say = options.json ? console.error : console.log;
+  const say = options.json ? console.error : print;
   const when = (at: number) => new Date(at).toLocaleString();
   for (const { issuer, role, lapsed, expires } of passes)
     say(
@@ -24,5 +25,5 @@ export async function confirm(device: string, options: { for?: number; yes?: boo
     renewed.push({ on: issuer.name, role, expires: new Date(expires).toISOString() });
     say(`Renewed on ${issuer.name} until ${when(expires)}.`);
   }
-  if (options.json) console.log(JSON.stringify({ name, passes: renewed, grants }));
+  if (options.json) print(JSON.stringify({ name, passes: renewed, grants }));
 }

@@ -1,5 +1,6 @@
 import { plain } from "../task/plain";
 import { connect } from "./client";
+import { print, table } from "./print";
 
 const iso = (at: number | null | undefined): string | null => (at ? new Date(at).toISOString() : null);
 
@@ -25,17 +26,15 @@ export async function devices({ all, json }: { all?: boolean; json?: boolean }):
       };
     });
   if (trouble) console.error(trouble);
-  if (json) return console.log(JSON.stringify(rows));
+  if (json) return print(JSON.stringify(rows));
 
-  const width = Math.max(...rows.map(({ name }) => Bun.stringWidth(name)));
-  for (const { id, name, kind, role, status, expires, trouble: why } of rows) {
-    const pass = expires && status !== "expired" ? `until ${new Date(expires).toLocaleString()}` : "";
-    const padded = name + " ".repeat(width - Bun.stringWidth(name));
-    console.log([id, padded, kind.padEnd(8), (role ?? "-").padEnd(5), status.padEnd(11), pass].join("  ").trimEnd());
-    if (status === "expired") console.log(`          Renew its pass with: baton confirm ${id}`);
-    else if (why) console.log(`          ${plain(why)}`);
-  }
-  if (url) console.log(`\nThis device's address: ${url}`);
-  if (known.length === 1) console.log("\nAdd a device with: baton pair");
-  if (known.length > rows.length) console.log("See revoked devices, and those paired elsewhere, with --all.");
+  const lines = rows.map(({ id, name, kind, role, status, expires, trouble: why }) => {
+    const pass = expires && `until ${new Date(expires).toLocaleString()}`;
+    const notes = status === "expired" ? [`renew with: baton confirm ${id}`] : [pass, why];
+    return [id, name, kind, role ?? "-", status, plain(notes.filter(Boolean).join("\n"))];
+  });
+  print(table(lines));
+  if (url) print(`\nThis device's address: ${url}`);
+  if (known.length === 1) print("\nAdd a device with: baton pair");
+  if (known.length > rows.length) print("See revoked devices, and those paired elsewhere, with --all.");
 }

@@ -1,11 +1,12 @@
 import { Refusal } from "../../sync/refusal";
 import { connect } from "./client";
 import type { Connection } from "./connection";
+import { type Output, print } from "./print";
 
-export async function join(link: string, { json }: { json?: boolean }): Promise<void> {
+export async function join(link: string, { json }: Output): Promise<void> {
   const connection = await connect();
   const host = (await connection.call("join", { link })) ?? (await joinWithNewKey(connection, link));
-  console.log(json ? JSON.stringify(host) : `Paired with ${host.name}, where this device's role is ${host.role}.`);
+  print(json ? JSON.stringify(host) : `Paired with ${host.name}, where this device's role is ${host.role}.`);
 }
 
 async function joinWithNewKey(connection: Connection, link: string) {

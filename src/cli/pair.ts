@@ -6,6 +6,7 @@ import { isExposed, lanAddress } from "../host/net/address";
 import { connect, variables } from "./client";
 import type { Connection, Params, Returned } from "./connection";
 import { nextKey } from "./keypress";
+import { print } from "./print";
 
 export interface PairOptions {
   listen?: string;
@@ -28,19 +29,19 @@ export async function pair({ json, for: passMs, ...options }: PairOptions): Prom
   if (pairing.passedOver) console.error(`Tailscale was not used. ${pairing.passedOver}`);
   if (!json && pairing.route.kind === "loopback") {
     const lan = lanAddress(networkInterfaces());
-    console.log(routesFrom(pairing.route.port, lan));
+    print(routesFrom(pairing.route.port, lan));
     if (isAttended && lan) pairing = (await offerLan(connection, { ...params, listen: lan })) ?? pairing;
   }
   const { link, route, replaced } = pairing;
   if (replaced && route.kind !== "loopback") console.error(`Any device paired through ${replaced} must pair again.`);
   if (isExposed(route.url)) console.error(EXPOSED);
-  if (json) return console.log(JSON.stringify({ link, route }));
+  if (json) return print(JSON.stringify({ link, route }));
   show(pairing);
   if (!isAttended) return;
-  console.log("Waiting for the other device. The link stays good if you press Ctrl+C.");
+  print("Waiting for the other device. The link stays good if you press Ctrl+C.");
   const device = await connection.call("paired", {});
   if (!device) throw new Refusal("No device used the link in time. Run baton pair again.");
-  console.log(`Paired with ${device.name} (${device.role}).`);
+  print(`Paired with ${device.name} (${device.role}).`);
 }
 
 const routesFrom = (port: number, lan = "THIS-MACHINE'S-ADDRESS"): string => `\
@@ -60,8 +61,8 @@ async function offerLan(connection: Connection, params: Params<"pair">) {
 function show({ link, route }: Returned<"pair">): void {
   // A camera needs dark on light, whatever the terminal's colours. The drawn blocks are the light squares.
   const paint = (line: string) => (process.stdout.isTTY ? `\x1b[97;40m${line}\x1b[0m` : line);
-  console.log(renderUnicodeCompact(link, { border: 2 }).split("\n").map(paint).join("\n"));
-  console.log(`\n${link}\n\nScan or open it on a phone, or give it to baton join. It works once, for 5 minutes.`);
+  print(renderUnicodeCompact(link, { border: 2 }).split("\n").map(paint).join("\n"));
+  print(`\n${link}\n\nScan or open it on a phone, or give it to baton join. It works once, for 5 minutes.`);
   if (route.kind === "proxy")
-    console.log(`Your proxy must forward ${route.url}, with WebSockets, to ${route.host}:${route.port}.`);
+    print(`Your proxy must forward ${route.url}, with WebSockets, to ${route.host}:${route.port}.`);
 }

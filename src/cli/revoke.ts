@@ -1,4 +1,5 @@
 import { connect } from "./client";
+import { type Output, print } from "./print";
 
 const STATES = {
   done: "has cut it off too.",
@@ -6,9 +7,9 @@ const STATES = {
   ignored: "takes no revocations from this device, which is not an admin there. Revoke it there too.",
 };
 
-export async function revoke(device: string, { json }: { json?: boolean }): Promise<void> {
+export async function revoke(device: string, { json }: Output): Promise<void> {
   const revoked = await (await connect()).call("revoke", { device });
-  if (json) return console.log(JSON.stringify(revoked));
-  console.log(`Revoked ${revoked.name}. It keeps what it has already received.`);
-  for (const { name, state } of revoked.others) console.log(`${name} ${STATES[state]}`);
+  if (json) return print(JSON.stringify(revoked));
+  print(`Revoked ${revoked.name}. It keeps what it has already received.`);
+  for (const { name, state } of revoked.others) print(`${name} ${STATES[state]}`);
 }

@@ -2,9 +2,18 @@
 import { Device } from "../../src/agent/device";
 import { nodeCrypto as crypto } from "../../src/host/crypto";
 import { concat } from "../../sync/bytes";
+import { dial as realDial } from "../../sync/dial";
 import { type DeviceCard, identityFrom } from "../../sync/identity";
 import type { Invitation } from "../../sync/pairing";
-import type { Blobs, Bytes, Clock, Socket, Store, StoredTask } from "../../sync/ports";
+import {
+  type Blobs,
+  type Bytes,
+  type Clock,
+  type Socket,
+  type Store,
+  type StoredTask,
+  systemClock,
+} from "../../sync/ports";
 import type { Row } from "../../sync/record";
 import { messageOf, Refusal } from "../../sync/refusal";
 
@@ -68,7 +77,29 @@ export interface Wire {
   receiver: Socket;
 }
 
-export type Peer = Awaited<ReturnType<Simulation["device"]>>;
+/** The same `secret` and a copy of the `disk` make a clone, or a restart. */
+type PeerOptions = { kind?: DeviceCard["kind"]; disk?: Disk; secret?: string };
+export type Peer = Awaited<ReturnType<typeof openPeer>>;
+
+/** With the default clock and `dial`, it can pair with a real daemon. */
+export async function openPeer(name: string, options: PeerOptions = {}, clock = systemClock, dial = realDial) {
+  const { kind = "computer", disk = new Disk(), secret = name } = options;
+  const faults: string[] = [];
+  const report = (context: string, error: unknown) => void faults.push(`${context}: ${messageOf(error)}`);
+  const platform = { crypto, clock, store: disk, blobs: blobsInMemory(), dial, report };
+  const device = await Device.create(platform, identityFrom(crypto, Buffer.from(secret), secret, kind));
+  await device.shelf.open();
+  const { mesh } = await device.connect();
+  return {
+    ...{ name, device, mesh, disk, faults, key: device.key, roster: device.roster },
+    invite: (invitation: Invitation = {}) => mesh.invite(`http://${name}`, invitation),
+    start: (goal: string, more = {}) => device.start({ goal, folder: "/project", user: "ann", ...more }),
+    hashes: (task: string) => (disk.data.rows.get(task) ?? []).map(({ hash }) => hash).sort(),
+    /** Calls over its first link. */
+    call: async (topic: string, value?: unknown) => (await [...mesh.links][0]?.call(topic, { value }))?.value,
+    [Symbol.dispose]: () => mesh.close(),
+  };
+}
 
 export class Simulation {
   /** Every frame that crossed the network. */
@@ -95,28 +126,10 @@ export class Simulation {
     return Number(Bun.hash(String(this.seed++)) % BigInt(bound));
   }
 
-  /** The same `secret` and a copy of the `disk` make a clone, or a restart. */
-  async device(name: string, { kind = "computer" as DeviceCard["kind"], disk = new Disk(), secret = name } = {}) {
-    const faults: string[] = [];
-    const report = (context: string, error: unknown) => void faults.push(`${context}: ${messageOf(error)}`);
-    const dial = async (url: string) => this.dial(name, new URL(url).hostname);
-    const platform = { crypto, clock: this.clock, store: disk, blobs: blobsInMemory(), dial, report };
-    const device = await Device.create(platform, identityFrom(crypto, Buffer.from(secret), secret, kind));
-    await device.shelf.open();
-    const { mesh } = await device.connect();
-    this.listeners.set(name, (socket) => mesh.accept(socket));
-    return {
-      name,
-      device,
-      mesh,
-      disk,
-      faults,
-      key: device.key,
-      roster: device.roster,
-      invite: (invitation: Invitation = {}) => mesh.invite(`http://${name}`, invitation),
-      start: (goal: string, more = {}) => device.start({ goal, folder: "/project", user: "ann", ...more }),
-      hashes: (task: string) => (disk.data.rows.get(task) ?? []).map(({ hash }) => hash).sort(),
-    };
+  async device(name: string, options?: PeerOptions): Promise<Peer> {
+    const peer = await openPeer(name, options, this.clock, async (url) => this.dial(name, new URL(url).hostname));
+    this.listeners.set(name, (socket) => peer.mesh.accept(socket));
+    return peer;
   }
 
   async pair(host: Peer, guest: Peer, invitation?: Invitation): Promise<void> {

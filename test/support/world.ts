@@ -15,6 +15,7 @@ import type { TaskView } from "../../src/task/view";
 import { scriptedModel } from "./model";
 
 export const BINARY = join(import.meta.dir, "../../dist/baton");
+export const WITH_STAND_INS = `${join(import.meta.dir, "bin")}:${process.env.PATH}`;
 
 /** Polls until `check` gives something truthy. A throw counts as "not yet", and is reported if time runs out. */
 export async function until<T>(check: () => T | Promise<T>, what = String(check), ms = 30_000) {
@@ -73,7 +74,8 @@ export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai
     const userHome = join(root, name, "user");
     mkdirSync(userHome, { recursive: true });
     const env = {
-      PATH: process.env.PATH,
+      // A real Tailscale would publish the test's daemon on the developer's tailnet.
+      PATH: Bun.which("tailscale") ? WITH_STAND_INS : process.env.PATH,
       HOME: userHome,
       LANG: "C.UTF-8",
       BATON_HOME: home,

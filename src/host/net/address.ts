@@ -18,7 +18,8 @@ export const isEverywhere = (host: string): boolean => host === "0.0.0.0" || hos
 export function parseListen(text: string): Address {
   const [, host, digits] = /^(\[[\da-f:.]+\]|[\w.-]+)(?::(\d{1,5}))?$/i.exec(text) ?? [];
   // The URL parser gives every spelling of an address one form: "0" is 0.0.0.0.
-  const url = host ? URL.parse(`http://${host}:${digits ?? 0}`) : null;
+  const isBarePort = /^\d+$/.test(text);
+  const url = host && !isBarePort ? URL.parse(`http://${host}:${digits ?? 0}`) : null;
   if (!url) throw new Refusal(`"${text}" is not an address to listen on. Give HOST:PORT, such as 192.168.1.20:7600.`);
   return { host: url.hostname.replace(/^\[|\]$/g, ""), port: Number(digits ?? 0) || undefined };
 }

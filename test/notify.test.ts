@@ -1,0 +1,139 @@
+import { expect, test } from "bun:test";
+import { createDecipheriv, createECDH, hkdfSync, randomBytes } from "node:crypto";
+import { call } from "./support/model";
+import { openPeer } from "./support/peers";
+import { certificate } from "./support/tls";
+import { until, world } from "./support/world";
+
+/** Stands in for ntfy or a push service. */
+function service(tls?: { cert: string; key: string }) {
+  const state = { status: 201, posts: [] as { path: string; headers: Headers; body: Buffer }[] };
+  const server = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    tls: tls && { cert: Bun.file(tls.cert), key: Bun.file(tls.key) },
+    async fetch(request) {
+      const body = Buffer.from(await request.arrayBuffer());
+      const { status } = state;
+      state.posts.push({ path: new URL(request.url).pathname, headers: request.headers, body });
+      return new Response(null, { status });
+    },
+  });
+  const url = tls ? `https://localhost:${server.port}` : `http://127.0.0.1:${server.port}`;
+  return Object.assign(state, { url, [Symbol.dispose]: () => void server.stop(true) });
+}
+
+/** A browser's side of RFC 8291. */
+function browser(endpoint: string) {
+  const [curve, auth] = [createECDH("prime256v1"), randomBytes(16)];
+  const own = curve.generateKeys();
+  const derive = (key: Uint8Array, salt: Uint8Array, info: Uint8Array | string, length: number) =>
+    Buffer.from(hkdfSync("sha256", key, salt, info, length));
+  return {
+    subscription: { endpoint, keys: { p256dh: own.toString("base64url"), auth: auth.toString("base64url") } },
+    read(body: Buffer) {
+      const [salt, sender] = [body.subarray(0, 16), body.subarray(21, 86)];
+      const secret = derive(
+        curve.computeSecret(sender),
+        auth,
+        Buffer.concat([Buffer.from("WebPush: info\0"), own, sender]),
+        32,
+      );
+      const key = derive(secret, salt, "Content-Encoding: aes128gcm\0", 16);
+      const cipher = createDecipheriv("aes-128-gcm", key, derive(secret, salt, "Content-Encoding: nonce\0", 12));
+      cipher.setAuthTag(body.subarray(-16));
+      const padded = Buffer.concat([cipher.update(body.subarray(86, -16)), cipher.final()]);
+      return JSON.parse(padded.subarray(0, padded.lastIndexOf(2)).toString());
+    },
+  };
+}
+
+test("ntfy hears once of an ask, a question, an unknown outcome and the end, and nothing of the content", async () => {
+  await using w = await world();
+  using ntfy = service();
+  const laptop = w.device("laptop");
+  w.model.scriptFor("quiet", "Done.");
+  await laptop.reaches(await laptop.start("quiet, from before"), "done");
+  const { route } = await laptop.json(["pair"]);
+  await laptop.ok(["notify", "ntfy", ntfy.url]);
+  await laptop.reaches(await laptop.start("quiet and private", { flags: ["--private"] }), "done");
+
+  w.model.script(
+    call("ask_user", { question: "Which marmalade?" }),
+    call("bash", { command: "touch marmalade; sleep 600" }),
+    "Done.",
+  );
+  const task = await laptop.start("make marmalade", { cwd: w.repo() });
+  const heard = (count: number) =>
+    until(async () => ntfy.posts.length >= count && (await laptop.json(["notify"]))[0].last);
+  await heard(1);
+  await laptop.kill();
+  await laptop.ok(["send", task, "orange"]);
+  await heard(2);
+  await laptop.ok(["approve", (await laptop.asked(task)).id]);
+  await laptop.when(task, ({ steps }) => steps.at(-1)?.outcome === "running");
+  await laptop.kill();
+  const { steps } = await laptop.when(task, (view) => view.steps.at(-1)?.outcome === "unknown");
+  await heard(3);
+  await laptop.ok(["resolve", task, steps.at(-1)?.id ?? "", "--skip"]);
+  await heard(4);
+
+  const headlines = ["The agent has a question", "needs you", "outcome unknown", "done"];
+  expect(ntfy.posts.map(({ body }) => String(body))).toEqual(headlines);
+  for (const { path, headers } of ntfy.posts) {
+    expect(path).toMatch(/^\/baton-[\w-]{22}$/);
+    expect(headers.get("click")).toBe(`${route.url}/#task=${task}`);
+    expect(JSON.stringify(headers)).not.toContain("marmalade");
+  }
+});
+
+test("a failed delivery is shown and tried again, with no device paired and after a restart", async () => {
+  await using w = await world();
+  using ntfy = service();
+  const laptop = w.device("laptop");
+  expect((await laptop.run(["notify", "test"])).stderr).toContain("No notifications are set up");
+  expect((await laptop.run(["notify", "ntfy", "my-topic"])).stderr).toContain("not an ntfy server");
+  await laptop.ok(["notify", "ntfy", `${ntfy.url}/mine`]);
+  ntfy.status = 503;
+  expect(await laptop.run(["notify", "test"])).toMatchObject({ code: 1, stderr: expect.stringContaining("503") });
+  await laptop.kill();
+  w.model.script("Done.");
+  await laptop.start("anything");
+  await until(() => ntfy.posts.length >= 2);
+  expect(await laptop.ok(["notify"])).toContain("failed");
+  ntfy.status = 200;
+  await until(async () => (await laptop.json(["notify"]))[0].last.error === null);
+  expect(String(ntfy.posts.at(-1)?.body)).toBe("done");
+  expect(await laptop.json(["notify", "off"])).toEqual([]);
+});
+
+test("Web Push carries content that only the phone can read, and ends with its subscription or its pairing", async () => {
+  await using w = await world();
+  const tls = certificate(w.folder());
+  using push = service(tls);
+  const laptop = w.device("laptop", { NODE_EXTRA_CA_CERTS: tls.cert });
+  using phone = await openPeer("phone", { kind: "phone" });
+  await phone.mesh.join((await laptop.json(["pair"])).link);
+  const { subscription, read } = browser(`${push.url}/send/1`);
+  const key = await phone.call("push-key");
+  await expect(
+    phone.call("push-subscribe", { ...subscription, endpoint: push.url.replace("https", "http") }),
+  ).rejects.toThrow();
+  expect(await phone.call("push-subscribe", subscription)).toEqual({ subscribed: true, last: null });
+
+  w.model.script("Done.");
+  const task = await laptop.start("make marmalade");
+  const { headers, body } = await until(() => push.posts[0]);
+  expect(read(body)).toEqual({ task, title: "done", body: "make marmalade" });
+  expect(headers.get("authorization")).toMatch(new RegExp(`^vapid t=.+, k=${key}$`));
+  expect(`${body}${JSON.stringify(headers)}`).not.toContain("marmalade");
+
+  push.status = 410;
+  expect(await phone.call("push-test")).toMatchObject({
+    subscribed: false,
+    last: { error: expect.stringContaining("410") },
+  });
+  await phone.call("push-subscribe", subscription);
+  await laptop.ok(["revoke", "phone"]);
+  expect(await laptop.json(["notify"])).toEqual([]);
+});
