@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { checkSandbox } from "../src/host/sandbox";
+import { misplaced } from "../src/host/sandbox/mountinfo";
 import { seatbeltProfile } from "../src/host/sandbox/seatbelt";
 import { seccompFilter } from "../src/host/sandbox/seccomp";
 import { eventually, ONLINE, READ, shellIn, WRITE } from "./support/shell";
@@ -89,6 +90,8 @@ describe("secret files", () => {
     });
     s.outside(`${COMMIT}; echo leak > .env.local`);
     expect((await s.run("git status --short; git diff", READ)).text).toBe("");
+    s.outside("touch -d yesterday .env my*/a.pem; git status");
+    expect(await s.run("git reset -q --hard")).toMatchObject({ exit: 0, text: "" });
     const work = "echo 2 > a && git stash -qu && git stash pop -q && git add -A && git commit -qm x && git clean -fdq";
     expect(await s.run(work)).toMatchObject({ exit: 0, text: "" });
     expect((await s.run("git add -f .env.local")).exit).not.toBe(0);
@@ -161,6 +164,10 @@ describe("outside the workspace", () => {
     await using s = await shellIn({ files: { "other/file": "leak", "work/.git": "gitdir: ../other/.git" } });
     s.outside(COMMIT, "other");
     expect((await s.run("git show")).text).toContain("not a git repository");
+
+    const forged = { "work/.git": "gitdir: fake", "work/fake/gitdir": "../.git", "work/fake/commondir": "../.." };
+    await using upward = await shellIn({ files: { ...forged, "other/file": "leak" } });
+    expect((await upward.run("cat ../other/file")).stdout).toBe("");
   });
 
   test("servers and sockets are out of reach, and the network opens only the servers", async () => {
@@ -254,6 +261,14 @@ test("a read-only command changes not one byte, even beside a sandbox that may w
   await s.run("sleep 300 &");
   await s.run('for p in /proc/[0-9]*; do echo 2 > $p/cwd/a; echo 2 > "$p/root$PWD/a"; done', READ);
   expect(s.read("work/a")).toBe("1");
+});
+
+test("a mount that came through a link, or landed elsewhere, is noticed", () => {
+  const outer = "1 0 8:1 / / rw\n2 1 8:2 /users /home rw";
+  const check = (table: string) => misplaced([["/home/a b/.git", "write"]], table, outer);
+  expect(check("3 1 8:2 /users/a\\040b/.git /home/a\\040b/.git rw")).toBeUndefined();
+  expect(check("3 1 8:2 /users/.ssh /home/a\\040b/.git rw")).toBe("/home/a b/.git");
+  expect(check("3 1 8:2 /users/a\\040b/.git /tmp/x rw")).toBe("/home/a b/.git");
 });
 
 test("a Seatbelt profile puts inner rules after outer ones, and quotes paths", () => {

@@ -10,6 +10,7 @@ const MAX_PATHS_CHECKED = 50;
 const NO_NETWORK =
   /could(n't| not) resolve|name resolution|name or service not known|nodename nor servname|network is unreachable|ENOTFOUND|EAI_AGAIN|ENETUNREACH|getaddrinfo|failed to lookup address|dial tcp|UnknownHost|failed to connect|couldn't connect|unable to connect|connection ?refused|ECONNREFUSED/i;
 const NO_WRITING = /read-only file system|EROFS|resource busy|EBUSY|could not (lock|write) config file/i;
+const ONLY_IN_PLACE = /resource busy|EBUSY|file exists|not a directory|non-directory/i;
 const NO_ACCESS =
   /operation not permitted|EPERM|no new privileges|(can't|cannot|unable to) open display|authentication agent|docker daemon|(connect to|session) bus/i;
 const NOT_THERE = /no such file|ENOENT|not found|cannot (access|find|open)/i;
@@ -28,6 +29,9 @@ export function explain(command: string, output: string, reach: Confinement, { r
 
   const hidden = rules.find(([path, access]) => access === "hide" && mentions(said, path));
   if (hidden) return `The sandbox hides ${hidden[0]}, which may hold secrets. ${ASK_HOST}`;
+
+  if (reach.open.some(({ write }) => write) && ONLY_IN_PLACE.test(output))
+    return `Outside the workspace the sandbox can write to a file, but not remove it, rename it or make a folder. ${ASK_HOST}`;
 
   if (NO_WRITING.test(output))
     return reach.write

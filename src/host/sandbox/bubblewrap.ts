@@ -1,13 +1,24 @@
 /** The Linux sandbox: a layout as bubblewrap mounts, inside the task's room. */
-import { closeSync, mkdirSync, openSync, truncateSync, unlinkSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  closeSync,
+  mkdirSync,
+  openSync,
+  truncateSync,
+  unlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
+import { isWithin } from "../../task/paths";
 import type { Place } from "../place";
 import type { Backend } from "./backend";
-import { lineage, linkOf, statOf, within } from "./disk";
+import { lineage, linkOf, statOf } from "./disk";
 import type { Environment } from "./environment";
 import { launchWith, OWN_BINARY } from "./launcher";
 import type { Layout } from "./layout";
+import { misplaced } from "./mountinfo";
 import { needProgram } from "./programs";
 import { Room, STORE } from "./room";
 import { Runner, runnerCommand } from "./runner";
@@ -39,7 +50,7 @@ export class Bubblewrap implements Backend {
     private readonly place: Place,
     private readonly toolchains: Toolchains,
   ) {
-    this.privateHome = within(toolchains.home, place.workspace) ? SPARE_HOME : toolchains.home;
+    this.privateHome = isWithin(place.workspace, toolchains.home) ? SPARE_HOME : toolchains.home;
   }
 
   async start(layout: Layout, network: boolean, environment: Environment): Promise<Runner> {
@@ -73,7 +84,11 @@ export class Bubblewrap implements Backend {
         detached: true,
         stdio: ["pipe", "pipe", "pipe", ...inputs],
       });
-      return await Runner.adopt(child, (pid) => room.treeOf(pid));
+      const runner = await Runner.adopt(child, (pid) => room.treeOf(pid));
+      const moved = misplaced(layout.rules, room.mountTable(runner.pid), room.mountTable(1));
+      if (!moved) return runner;
+      await runner.end();
+      throw new Refusal(`${moved} changed while the sandbox was starting, so nothing ran. Run the command again.`);
     } finally {
       for (const input of inputs) closeSync(input);
     }
@@ -114,9 +129,9 @@ export class Bubblewrap implements Backend {
     return { ...usual, ...folders, npm_config_cache: `${home}/.npm`, CARGO_HOME: `${home}/.cargo` };
   }
 
-  private file(room: Room, content: string | Uint8Array, mode = 0o600): string {
+  private file(room: Room, content: string | Uint8Array): string {
     const path = `${STORE}/${this.files++}`;
-    writeFileSync(room.reach(path), content, { mode });
+    writeFileSync(room.reach(path), content);
     return path;
   }
 
@@ -139,8 +154,10 @@ export class Bubblewrap implements Backend {
           mounts.push("--tmpfs", path);
           emptied.push(path);
         } else if (stats) {
-          const standIn = this.file(room, standInText(stats.size), stats.mode | 0o400);
+          const standIn = this.file(room, standInText(stats.size));
           truncateSync(room.reach(standIn), stats.size);
+          utimesSync(room.reach(standIn), stats.atime, stats.mtime);
+          chmodSync(room.reach(standIn), stats.mode | 0o400);
           mounts.push("--ro-bind", standIn, path);
           hiddenFiles.push(path);
         }
@@ -149,18 +166,16 @@ export class Bubblewrap implements Backend {
 
     const { aliases } = this.toolchains;
     for (const { path, target } of aliases) {
-      const isUnderAlias = aliases.some((other) => other.path !== path && within(path, other.path));
-      if (isUnderAlias || rules.some(([rule]) => within(rule, path))) continue;
+      const isUnderAlias = aliases.some((other) => other.path !== path && isWithin(other.path, path));
+      if (isUnderAlias || rules.some(([rule]) => isWithin(path, rule))) continue;
       if (outer(path) === "scratch") clearWay(room, path);
       if (outer(path) !== "read" && outer(path) !== "write") mounts.push("--symlink", target, path);
     }
 
     const infos = infoFolders(repositories, hiddenFiles);
-    for (const { path, made, others } of infos) {
+    for (const { path, texts } of infos) {
       mounts.push("--tmpfs", path);
-      for (const name of others) mounts.push("--ro-bind", join(path, name), join(path, name));
-      for (const [name, text] of Object.entries(made))
-        mounts.push("--ro-bind", this.file(room, text), join(path, name));
+      for (const [name, text] of texts) mounts.push("--ro-bind", this.file(room, text), join(path, name));
     }
     for (const path of [...emptied, "/"]) mounts.push("--remount-ro", path);
     return { mounts, filtered: infos.length > 0 };

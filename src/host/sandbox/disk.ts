@@ -33,8 +33,5 @@ export const permits = (path: string, mode = constants.X_OK): boolean =>
     return true;
   }) ?? false;
 
-export const within = (path: string, folder: string): boolean =>
-  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
-
 /** The path itself, then each folder above it, short of the root. */
 export const lineage = (path: string): string[] => (path === "/" ? [] : [path, ...lineage(dirname(path))]);

@@ -2,10 +2,10 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { Refusal } from "../../../sync/refusal";
-import { isSecretPath, RUNS_LATER, runsLater } from "../../task/paths";
+import { isSecretPath, isWithin, RUNS_LATER, runsLater } from "../../task/paths";
 import type { Place } from "../place";
 import type { Reach } from "../shell";
-import { ifThere, lineage, linkOf, realOf, statOf, within } from "./disk";
+import { ifThere, lineage, linkOf, realOf, statOf } from "./disk";
 import { controlsOf, type Repository, repositoryAt } from "./repository";
 import { type Find, Survey } from "./survey";
 import { findToolchains, type Toolchains } from "./toolchains";
@@ -58,7 +58,7 @@ class Rules {
   /** Opening a folder does not open the secrets in it, unless it was opened as a place of secrets. */
   private opening(path: string) {
     const isSpecial = (opened: string) => isSecretPath(`${opened}/`) || runsLater(opened);
-    const found = this.open.filter((open) => open.path === path || (within(path, open.path) && isSpecial(open.path)));
+    const found = this.open.filter((open) => open.path === path || (isWithin(open.path, path) && isSpecial(open.path)));
     return found.find(({ write }) => write) ?? found[0];
   }
 
@@ -102,7 +102,7 @@ export class Planner {
       (path) => realOf(path) ?? [],
     );
     const inner = [home.blobs, dirname(home.task(place.task))].flatMap((path) => realOf(path) ?? []);
-    if (workspace === "/" || this.own.includes(workspace) || inner.some((path) => within(workspace, path)))
+    if (workspace === "/" || this.own.includes(workspace) || inner.some((path) => isWithin(path, workspace)))
       throw new Refusal(`Commands cannot be sandboxed in ${workspace}. Start the task in a project's folder.`);
     const tops = lineage(workspace).filter((top) => top === workspace || !this.isShared(top));
     const nearest = tops.map(repositoryAt).find(Boolean);
@@ -117,26 +117,26 @@ export class Planner {
   /** Whether more than one project lives in this folder. */
   private isShared(folder: string): boolean {
     const managed = realOf(this.place.home.workspaces);
-    const isAboveManaged = managed && within(this.place.workspace, managed) && within(managed, folder);
-    return isAboveManaged || [this.toolchains.home, ...SCRATCH].some((shared) => within(shared, folder));
+    const isAboveManaged = managed && isWithin(managed, this.place.workspace) && isWithin(folder, managed);
+    return isAboveManaged || [this.toolchains.home, ...SCRATCH].some((shared) => isWithin(folder, shared));
   }
 
   /** Whether this is baton's own, which no approval opens. */
   isOwn(path: string): boolean {
     const { workspace } = this.place;
-    return this.own.some((own) => within(path, own) && !(within(path, workspace) && within(workspace, own)));
+    return this.own.some((own) => isWithin(own, path) && !(isWithin(workspace, path) && isWithin(own, workspace)));
   }
 
   async plan(reach: Confinement): Promise<Layout> {
     const { workspace, home, task } = this.place;
     const open = reach.open
-      .filter(({ path }) => path !== "/" && !this.isOwn(path) && !KERNEL.some((kernel) => within(path, kernel)))
-      .map(({ path, write }) => ({ path, write: write && (reach.write || !within(path, workspace)) }));
+      .filter(({ path }) => path !== "/" && !this.isOwn(path) && !KERNEL.some((kernel) => isWithin(kernel, path)))
+      .map(({ path, write }) => ({ path, write: write && (reach.write || !isWithin(workspace, path)) }));
     const rules = new Rules(open);
     const access = reach.write ? "write" : "read";
     const { toolchains, enclosing } = this;
 
-    for (const path of [...SCRATCH, toolchains.home]) if (!within(path, workspace)) rules.all.set(path, "scratch");
+    for (const path of [...SCRATCH, toolchains.home]) if (!isWithin(workspace, path)) rules.all.set(path, "scratch");
     for (const path of toolchains.readable) rules.all.set(path, "read");
     for (const { path } of toolchains.caches) rules.all.set(path, "cache");
     const unchanging = new Set(rules.all.keys());
@@ -166,7 +166,7 @@ export class Planner {
     const tops = finds.filter(({ is }) => is === "git").map(({ path }) => dirname(path));
     const repositories = tops.flatMap((top) => repositoryAt(top) ?? []).filter(({ common }) => rules.shows(common));
     for (const repository of repositories) this.guardRepository(rules, repository);
-    if (within(toolchains.home, workspace))
+    if (isWithin(workspace, toolchains.home))
       for (const name of HOME_START_UP)
         if (!statOf(join(toolchains.home, name))) rules.fix(join(toolchains.home, name));
     for (const path of toolchains.rootOnly) rules.hide(path);

@@ -1,8 +1,9 @@
 /** Finds the programs that confine commands. They run unconfined, so no command may have had a hand in them. */
 import { isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
+import { isWithin } from "../../task/paths";
 import type { Variables } from "../home";
-import { permits, realOf, within } from "./disk";
+import { permits, realOf } from "./disk";
 
 const SYSTEM_FOLDERS = ["/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin"];
 
@@ -14,7 +15,7 @@ export interface Search {
 export const pathFolders = (variables: Variables): string[] => (variables.PATH ?? "").split(":").filter(isAbsolute);
 
 export function findProgram(name: string, { variables, workspace }: Search): string | undefined {
-  const isOwn = (path: string) => workspace !== undefined && within(path, workspace);
+  const isOwn = (path: string) => workspace !== undefined && isWithin(workspace, path);
   for (const folder of [...SYSTEM_FOLDERS, ...pathFolders(variables)]) {
     const real = realOf(folder);
     if (!real || real.includes("/node_modules/")) continue;

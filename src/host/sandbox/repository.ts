@@ -1,5 +1,6 @@
 /** Where a git repository keeps its data, and which of its files decide what git executes. */
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
+import { isWithin } from "../../task/paths";
 import { namesIn, realOf, statOf, textOf } from "./disk";
 
 export interface Repository {
@@ -37,7 +38,8 @@ export function repositoryAt(top: string): Repository | undefined {
   if (!own) return undefined;
   if (pointer(join(own, "gitdir")) === dotGit) {
     const common = dirname(dirname(own));
-    return { top, common, genuine: pointer(join(own, "commondir")) === common };
+    const isListed = basename(dirname(own)) === "worktrees" && !isWithin(top, own);
+    return { top, common, genuine: isListed && statOf(join(common, "objects")) !== undefined };
   }
   const trees = valuesOf(textOf(join(own, "config")) ?? "", "worktree");
   return { top, common: own, genuine: trees.some((tree) => resolve(own, tree) === top) };

@@ -3,7 +3,7 @@
  * later command can reach or kill an earlier one's server, whatever each may do to files. When the room's first
  * process ends, the kernel kills all the others.
  */
-import { closeSync, mkdirSync, openSync, readlinkSync } from "node:fs";
+import { closeSync, mkdirSync, openSync, readFileSync, readlinkSync } from "node:fs";
 import { Refusal } from "../../../sync/refusal";
 import { ifThere, linkOf, namesIn } from "./disk";
 import { needProgram, type Search } from "./programs";
@@ -77,6 +77,10 @@ export class Room {
   entrance(search: Search, network: boolean): string[] {
     const shared = ["--user", "--mount", "--pid", ...(network ? [] : ["--net"])];
     return [needProgram("nsenter", search), "--target", String(this.pid), ...shared, "--preserve-credentials"];
+  }
+
+  mountTable(pid: number): string {
+    return readFileSync(this.reach(`/proc/${pid}/mountinfo`), "utf8");
   }
 
   /** The processes that share a mount namespace with this one. */

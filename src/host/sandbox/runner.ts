@@ -111,6 +111,7 @@ export class Runner {
 
   private constructor(
     private readonly child: Piped,
+    readonly pid: number,
     private readonly tree: Tree,
     private readonly ownProcesses: number,
   ) {
@@ -121,8 +122,9 @@ export class Runner {
 
   /** `child` runs `runnerCommand`. `treeOf` is given the runner's process id, as the runner sees it. */
   static async adopt(child: Piped, treeOf: (pid: number) => Tree): Promise<Runner> {
-    const tree = treeOf(Number(await greeting(child, /\n/)));
-    return new Runner(child, tree, await tree.count());
+    const pid = Number(await greeting(child, /\n/));
+    const tree = treeOf(pid);
+    return new Runner(child, pid, tree, await tree.count());
   }
 
   get ended(): boolean {

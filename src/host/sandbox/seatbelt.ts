@@ -2,9 +2,10 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
+import { isWithin } from "../../task/paths";
 import type { Place } from "../place";
 import type { Backend } from "./backend";
-import { statOf, within } from "./disk";
+import { statOf } from "./disk";
 import type { Environment } from "./environment";
 import type { Access, Layout } from "./layout";
 import { SANDBOX_EXEC } from "./probe";
@@ -89,7 +90,7 @@ export class Seatbelt implements Backend {
     for (const [name, text] of await homeSettings(this.place, home, environment)) writeFileSync(prepare(name), text);
     const stores = caches.filter(({ usefulReadOnly }) => usefulReadOnly).map(({ path }) => path);
     for (const path of [...readable, ...stores])
-      if (within(path, home)) symlinkSync(path, prepare(relative(home, path)));
+      if (isWithin(home, path)) symlinkSync(path, prepare(relative(home, path)));
     return scratch;
   }
 }

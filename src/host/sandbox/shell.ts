@@ -4,13 +4,14 @@ import { dirname } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { modelKeyNames } from "../../agent/models";
 import type { Execution } from "../../agent/ports";
+import { isWithin } from "../../task/paths";
 import { readConfig } from "../config";
 import type { Place } from "../place";
 import type { Ended, Reach, Shell } from "../shell";
 import type { Backend, Verdict } from "./backend";
 import { EVIDENCE_CHARS, explain, undoneMessage } from "./blocked";
 import { Bubblewrap } from "./bubblewrap";
-import { realOf, statOf, within } from "./disk";
+import { realOf, statOf } from "./disk";
 import { confined, type Environment, whole, withoutSecrets } from "./environment";
 import { type Confinement, Planner } from "./layout";
 import { Pool } from "./pool";
@@ -143,7 +144,7 @@ export class TaskShell implements Shell {
   private makeOpenedFiles({ open }: Confinement, planner: Planner): { path: string; changedMs: number }[] {
     const missing = open
       .filter(
-        ({ path, write }) => write && !within(path, this.place.workspace) && !planner.isOwn(path) && !statOf(path),
+        ({ path, write }) => write && !isWithin(this.place.workspace, path) && !planner.isOwn(path) && !statOf(path),
       )
       .map(({ path }) => path);
     const homeless = missing.find((path) => realOf(dirname(path)) !== dirname(path));

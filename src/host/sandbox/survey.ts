@@ -80,8 +80,9 @@ export class Survey {
     const changedMs = Date.now() - stats.ctimeMs < CLOCK_GRAIN_MS ? Number.NaN : stats.ctimeMs;
     const folder: Folder = { changedMs, finds: [], folders: [] };
     if (!isSearchable(path, stats)) return { ...folder, finds: [{ path, is: "private" }] };
-    // Names above the root say nothing about what is in it.
-    const prefix = `${basename(this.root)}/${relative(this.root, path)}`.replace(/\/?$/, "/");
+    // A root that lies in a special folder was chosen by the user, so that alone does not make its files special.
+    const isChosen = isSecretPath(`${this.root}/`) || runsLater(this.root);
+    const prefix = `${isChosen ? relative(this.root, path) : path}/`;
     for (const entry of entriesOf(path)) {
       const inner = `${path}/${entry.name}`;
       if (this.closed.includes(inner)) continue;

@@ -1,8 +1,9 @@
 /** What a sandbox sees besides the workspace: the system, the user's toolchains, and their caches. */
 import { userInfo } from "node:os";
 import { basename, dirname, join } from "node:path";
+import { isWithin } from "../../task/paths";
 import type { Variables } from "../home";
-import { namesIn, realOf, within } from "./disk";
+import { namesIn, realOf } from "./disk";
 import { pathFolders } from "./programs";
 
 const words = (list: string) => list.trim().split(/\s+/);
@@ -59,8 +60,8 @@ export function findToolchains(variables: Variables, workspace: string): Toolcha
   const named = TOOLCHAIN_VARIABLES.flatMap((name) => variables[name] ?? []).filter((path) => path.startsWith("/"));
 
   // A project's own tools are part of the workspace. Those in a home that is the workspace are still the user's.
-  const isProjects = (path: string) => within(path, workspace) && !within(home, workspace);
-  const isTooWide = (path: string) => [home, account, "/tmp", "/run"].some((wide) => within(wide, path));
+  const isProjects = (path: string) => isWithin(workspace, path) && !isWithin(workspace, home);
+  const isTooWide = (path: string) => [home, account, "/tmp", "/run"].some((wide) => isWithin(path, wide));
   const found = [...new Set([...SYSTEM, ...inHomes(TOOLCHAINS), ...named, ...onPath])].flatMap((path) => {
     const target = realOf(path);
     return target && !isProjects(path) && !isProjects(target) && !isTooWide(target) ? { path, target } : [];
@@ -70,7 +71,7 @@ export function findToolchains(variables: Variables, workspace: string): Toolcha
     names.map((name) => join(home, name)).flatMap((path) => (realOf(path) === path ? { path, usefulReadOnly } : []));
   return {
     home,
-    readable: targets.filter((path) => !targets.some((other) => other !== path && within(path, other))),
+    readable: targets.filter((path) => !targets.some((other) => other !== path && isWithin(other, path))),
     aliases: found.filter(({ path, target }) => path !== target),
     caches: [...cachesOf(PACKAGE_STORES, true), ...cachesOf(DOWNLOAD_CACHES, false)].filter(
       ({ path }) => !isProjects(path),
