@@ -147,7 +147,7 @@ export class Mesh {
     const passMs = Math.min(invitation.passMs ?? Infinity, PASS_MAX_MS);
     const terms = { role, expires: this.platform.clock.now() + passMs };
     await this.roster.introduce([card]);
-    await this.roster.allow(card.key, { ...terms, passMs });
+    await this.roster.allow(card.key, { ...terms, passMs, via: invitation.via });
     this.invited.emit(card);
     return terms;
   }

@@ -11,6 +11,8 @@ export interface Invitation {
   role?: Role;
   /** How long the pass lasts. Unset: the longest allowed. */
   passMs?: number;
+  /** The listening address that the link leads to. */
+  via?: string;
 }
 
 export interface PairingLink {

@@ -25,6 +25,8 @@ const Pass = z.extend(Terms, {
   seen: z.number(),
   /** How long it was given for, and so how long a renewal lasts. */
   passMs: z.optional(z.number()),
+  /** Where it reaches this device, if it is the one that dials. */
+  via: z.optional(z.string()),
   /** Where to reach it, if this device is the one that dials. */
   url: z.optional(z.string()),
   /** What it last said this device may do there. */

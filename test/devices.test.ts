@@ -64,7 +64,7 @@ test("another admin device renews an expired pass, after seeing the role and the
   await borrowed.reaches(task, "done");
 });
 
-test("a revoked device is cut off everywhere, its waiting request is void, and it can pair again", async () => {
+test("a revoked device is cut off everywhere, its waiting requests are void, and it can pair again", async () => {
   await using w = await world();
   const [laptop, desk, lost] = [w.device("laptop"), w.device("desk"), w.device("lost")];
   await w.pair(laptop, desk);
@@ -74,6 +74,7 @@ test("a revoked device is cut off everywhere, its waiting request is void, and i
   const cwd = w.repo();
   const task = await laptop.start("write", { cwd });
   const ask = await lost.asked(task);
+  await lost.ok(["send", task, "a word before the revocation"]);
 
   expect(await desk.ok(["revoke", "lost"])).toContain("laptop has cut it off too");
   expect([await entry(laptop, "lost"), await entry(desk, "lost")]).toEqual([undefined, undefined]);
@@ -84,7 +85,7 @@ test("a revoked device is cut off everywhere, its waiting request is void, and i
   await w.pair(laptop, lost);
   expect(await entry(laptop, "lost")).toMatchObject({ role: "admin", online: true });
   await lost.ok(["send", task, "a word from the new key"]);
-  await desk.when(task, ({ inputs }) => inputs[0]?.state === "received");
+  await desk.when(task, ({ inputs }) => inputs.map(({ state }) => state).join() === "withdrawn,received");
   expect((await laptop.show(task)).asks).toHaveLength(1);
   expect(existsSync(join(cwd, "new.txt"))).toBe(false);
   await lost.ok(["approve", ask.id]);

@@ -93,6 +93,19 @@ describe("routes", () => {
     expect((await laptop.json(["pair"])).route).toEqual(route);
   });
 
+  test("an earlier route stays open for its devices, and no longer", async () => {
+    await using w = await world();
+    const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+    const port = freePort();
+    await w.pair(laptop, desk, "--listen", `127.0.0.2:${port}`);
+    expect((await laptop.run(["pair", "--listen", "127.0.0.3"])).stderr).toContain("stays open for desk");
+    await laptop.kill();
+    await until(async () => (await laptop.json(["devices"])).every(({ online }) => online));
+    await w.pair(laptop, desk);
+    expect(listening(await laptop.pid())).toEqual([spelled(3, port)]);
+    await until(async () => (await desk.json(["devices"])).every(({ online }) => online));
+  });
+
   test("a port that is taken at start is reported, and used once it is free", async () => {
     await using w = await world();
     const laptop = w.device("laptop");
@@ -190,6 +203,8 @@ describe("the port", () => {
     const status = async (address: string) => (await app.request("/", {}, from(address))).status;
     for (let n = 0; n < MAX_REQUESTS_PER_SECOND; n++) expect(await status("a")).toBe(200);
     expect([await status("a"), await status("b")]).toEqual([429, 200]);
+    const claiming = (address: string) => app.request("/", { headers: { "x-forwarded-for": "a" } }, from(address));
+    expect([(await claiming("127.0.0.1")).status, (await claiming("b")).status]).toEqual([429, 200]);
     now = 1000;
     expect(await status("a")).toBe(200);
   });

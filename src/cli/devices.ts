@@ -5,7 +5,7 @@ import { print, table } from "./print";
 const iso = (at: number | null | undefined): string | null => (at ? new Date(at).toISOString() : null);
 
 export async function devices({ all, json }: { all?: boolean; json?: boolean }): Promise<void> {
-  const { self, devices: known, url, trouble } = await (await connect()).call("devices", {});
+  const { self, devices: known, url, troubles } = await (await connect()).call("devices", {});
   const rows = known
     .filter(({ standing }) => all || (standing !== "unpaired" && standing !== "revoked"))
     .map(({ key, name, kind, standing, online, ...peer }) => {
@@ -25,7 +25,7 @@ export async function devices({ all, json }: { all?: boolean; json?: boolean }):
         trouble: peer.trouble ?? null,
       };
     });
-  if (trouble) console.error(trouble);
+  for (const trouble of troubles) console.error(trouble);
   if (json) return print(JSON.stringify(rows));
 
   const lines = rows.map(({ id, name, kind, role, status, expires, trouble: why }) => {

@@ -19,7 +19,7 @@ export interface PairOptions {
 }
 
 const EXPOSED =
-  "This is plain HTTP: anyone who can alter traffic on this network can replace the page and steer as the phone.";
+  "is plain HTTP: anyone who can alter traffic on this network can replace the page and steer as the phone.";
 
 export async function pair({ json, for: passMs, ...options }: PairOptions): Promise<void> {
   const connection = await connect();
@@ -27,14 +27,15 @@ export async function pair({ json, for: passMs, ...options }: PairOptions): Prom
   const isAttended = !json && process.stdin.isTTY && process.stdout.isTTY;
   let pairing = await connection.call("pair", params);
   if (pairing.passedOver) console.error(`Tailscale was not used. ${pairing.passedOver}`);
+  if (isExposed(pairing.route.url)) console.error(`This route ${EXPOSED}`);
   if (!json && pairing.route.kind === "loopback") {
     const lan = lanAddress(networkInterfaces());
     print(routesFrom(pairing.route.port, lan));
     if (isAttended && lan) pairing = (await offerLan(connection, { ...params, listen: lan })) ?? pairing;
   }
-  const { link, route, replaced } = pairing;
-  if (replaced && route.kind !== "loopback") console.error(`Any device paired through ${replaced} must pair again.`);
-  if (isExposed(route.url)) console.error(EXPOSED);
+  const { link, route, earlier } = pairing;
+  for (const { name, address } of earlier)
+    console.error(`${address} stays open for ${name}, until that device pairs again or is revoked.`);
   if (json) return print(JSON.stringify({ link, route }));
   show(pairing);
   if (!isAttended) return;
@@ -53,7 +54,7 @@ No route is chosen, so only this machine can reach baton. For another device, us
 
 async function offerLan(connection: Connection, params: Params<"pair">) {
   const key = await nextKey(
-    `${EXPOSED.replace("This", "The local network")}\nPress l to use it, or any other key to stay on this machine. `,
+    `The local network ${EXPOSED}\nPress l to use it, or any other key to stay on this machine. `,
   );
   return key === "l" ? connection.call("pair", params) : undefined;
 }

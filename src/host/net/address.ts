@@ -10,8 +10,10 @@ export interface Address {
   port?: number;
 }
 
-export const urlOf = (host: string, port: number): string =>
-  `http://${host.includes(":") ? `[${host}]` : host}:${port}`;
+/** The form that `parseListen` reads. */
+export const spell = ({ host, port }: Address): string => `${host.includes(":") ? `[${host}]` : host}:${port}`;
+
+export const urlOf = (host: string, port: number): string => `http://${spell({ host, port })}`;
 
 export const isEverywhere = (host: string): boolean => host === "0.0.0.0" || host === "::";
 

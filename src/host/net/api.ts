@@ -36,7 +36,7 @@ export function netApi(net: () => Promise<Net>, device: Device) {
       const routes = (await platform.store.get("route")) ? (await net()).routes : undefined;
       const { self, devices } = device.presence();
       const roles = devices.map((peer) => ({ ...peer, role: roster.allowed[peer.key]?.role }));
-      return { self, devices: roles, url: routes?.route?.url, trouble: routes?.trouble };
+      return { self, devices: roles, url: routes?.route?.url, troubles: [...(routes?.troubles.values() ?? [])] };
     }),
     revoke: method(Named, async ({ device: name }) => (await net()).passes.revoke(roster.find(name))),
     review: method(Named, async ({ device: name }) => (await net()).passes.review(roster.find(name))),

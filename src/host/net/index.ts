@@ -6,9 +6,10 @@ import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device";
 import type { Home } from "../home";
 import { serveFiles } from "../workspace/mover";
+import { spell } from "./address";
 import { serveCalls } from "./calls";
 import { Notifier } from "./notifier";
-import { Passes } from "./passes";
+import { Passes, withdrawRevokedInput } from "./passes";
 import { type Choice, Routes } from "./routes";
 import { listen } from "./server";
 
@@ -23,12 +24,15 @@ export type Net = Awaited<ReturnType<typeof openNet>>;
 
 export async function openNet({ device, home, rekey }: NetOptions) {
   const { mesh } = await device.connect();
-  const routes = new Routes(device.platform, (host, port) => listen(host, port, pages, (wire) => mesh.accept(wire)));
+  const routes = new Routes(device.platform, device.roster, (host, port) =>
+    listen(host, port, pages, (wire) => mesh.accept(wire)),
+  );
   const passes = new Passes(device, mesh);
   serveFiles(mesh, home, device);
   const notifier = await Notifier.open(device, () => routes.route?.url);
   serveCalls(mesh, device, passes, notifier);
   await routes.restore();
+  const stopWithdrawing = withdrawRevokedInput(device);
 
   return {
     routes,
@@ -37,7 +41,8 @@ export async function openNet({ device, home, rekey }: NetOptions) {
 
     async pair(choice: Choice, invitation: Invitation) {
       const chosen = await routes.choose(choice);
-      return { ...chosen, link: mesh.invite(chosen.route.url, invitation) };
+      const link = mesh.invite(chosen.route.url, { ...invitation, via: spell(chosen.route) });
+      return { ...chosen, link, earlier: routes.earlier() };
     },
 
     /** The next device to pair, or null if none does while a link lasts. */
@@ -66,6 +71,7 @@ export async function openNet({ device, home, rekey }: NetOptions) {
     },
 
     close(): void {
+      stopWithdrawing();
       notifier.close();
       mesh.close();
       routes.close();

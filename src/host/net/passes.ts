@@ -98,3 +98,23 @@ export class Passes {
     );
   }
 }
+
+/** The owner refuses a revoked device's new requests. This withdraws the input that it had already received. */
+export function withdrawRevokedInput(device: Device): () => void {
+  const { roster, shelf, platform } = device;
+  let known = 0;
+  async function withdraw(): Promise<void> {
+    if (roster.revoked.length === known) return;
+    known = roster.revoked.length;
+    for (const { id } of device.list().filter(({ owner, status }) => owner === device.key && status !== "done")) {
+      const inputs = await shelf.with(id, ({ state }) => (state.frozen ? [] : [...state.inputs.values()]));
+      const theirs = inputs.filter(
+        ({ state, latest }) => state === "received" && roster.revoked.includes(latest.author),
+      );
+      await Promise.all(theirs.map((input) => device.request(id, { kind: "retract", input: input.id })));
+    }
+  }
+  const check = () => void withdraw().catch((error) => platform.report("withdrawing a revoked device's input", error));
+  check();
+  return roster.changed.on(check);
+}

@@ -3,10 +3,11 @@ import { randomInt } from "node:crypto";
 import * as z from "zod/mini";
 import type { Platform } from "../../../sync/ports";
 import { messageOf, Refusal } from "../../../sync/refusal";
+import type { Roster } from "../../../sync/roster";
 import { Turns } from "../../../sync/turns";
 import { codeOf } from "../config";
 import type { Variables } from "../home";
-import { type Address, isEverywhere, LOOPBACK, parseListen, parseOrigin, urlOf } from "./address";
+import { type Address, isEverywhere, LOOPBACK, parseListen, parseOrigin, spell, urlOf } from "./address";
 import type { Listener } from "./server";
 import { findTailscale, serveOnTailnet } from "./tailscale";
 
@@ -36,57 +37,61 @@ export interface Chosen {
   route: Route;
   /** Why Tailscale, though installed, was not used. */
   passedOver?: string;
-  /** The address that has stopped working. */
-  replaced?: string;
 }
 
 export class Routes {
+  /** The one that new links lead to. */
   route: Route | undefined;
-  /** Why nothing listens on the saved route. */
-  trouble: string | undefined;
-  private listener: Listener | undefined;
+  /** Why nothing listens on an address that should have a listener. */
+  readonly troubles = new Map<string, string>();
+  private readonly listeners = new Map<string, Listener>();
   private stopRetry = () => {};
+  private stopWatching = () => {};
   private readonly turns = new Turns();
 
   constructor(
     private readonly platform: Pick<Platform, "store" | "clock" | "report">,
+    private readonly roster: Roster,
     private readonly bind: (host: string, port: number) => Listener,
   ) {}
 
   async restore(): Promise<void> {
     const json = await this.platform.store.get("route");
     this.route = json ? Route.parse(JSON.parse(json)) : undefined;
-    this.relisten();
+    this.align();
+    this.stopWatching = this.roster.changed.on(() => void this.turns.take(() => this.align()));
   }
 
   /** A choice that fails leaves the route as it was. */
   choose(choice: Choice): Promise<Chosen> {
     return this.turns.take(async () => {
-      const before = this.route;
       const url = choice.url === undefined ? undefined : parseOrigin(choice.url);
       const asked = choice.listen === undefined ? undefined : parseListen(choice.listen);
       if (asked && isEverywhere(asked.host) && !url)
         throw new Refusal(`${asked.host} means every network. Give this machine's address on one, or add --url.`);
-      const stays = !asked && !choice.tailscale && (!url || url === before?.url);
-      const listener = this.open(asked ?? (stays ? before : undefined) ?? { host: LOOPBACK });
+      const kept = !asked && !choice.tailscale && (!url || url === this.route?.url) ? this.route : undefined;
       try {
-        const chosen = await this.describe(listener, choice, url, stays ? before : undefined);
+        const chosen = await this.describe(this.open(asked ?? kept ?? { host: LOOPBACK }), choice, url, kept);
         await this.platform.store.set("route", JSON.stringify(chosen.route));
-        const moved = before && (before.host !== listener.host || before.port !== listener.port);
-        if (listener !== this.listener) this.close();
-        [this.route, this.listener, this.trouble] = [chosen.route, listener, undefined];
-        return { ...chosen, replaced: moved && before.url !== chosen.route.url ? before.url : undefined };
-      } catch (error) {
-        if (listener !== this.listener) listener.stop();
-        throw error;
+        this.route = chosen.route;
+        return chosen;
+      } finally {
+        this.align();
       }
     });
   }
 
+  /** The devices that paired through an earlier route, which stays open for as long as they need it. */
+  earlier(): { name: string; address: string }[] {
+    return Object.entries(this.roster.allowed).flatMap(([key, { via }]) =>
+      via && this.route && via !== spell(this.route) ? [{ name: this.roster.name(key), address: via }] : [],
+    );
+  }
+
   close(): void {
     this.stopRetry();
-    this.listener?.stop();
-    this.listener = undefined;
+    this.stopWatching();
+    for (const listener of this.listeners.values()) listener.stop();
   }
 
   private async describe({ host, port }: Listener, choice: Choice, url?: string, kept?: Route): Promise<Chosen> {
@@ -101,11 +106,14 @@ export class Routes {
   }
 
   private open({ host, port = this.route?.port }: Address): Listener {
-    if (this.listener?.host === host && this.listener.port === port) return this.listener;
+    const known = this.listeners.get(spell({ host, port }));
+    if (known) return known;
     for (let tries = 1; ; tries++) {
       const wanted = port ?? randomInt(...FREE_PORTS);
       try {
-        return this.bind(host, wanted);
+        const listener = this.bind(host, wanted);
+        this.listeners.set(spell(listener), listener);
+        return listener;
       } catch (error) {
         if (port === undefined && codeOf(error) === "EADDRINUSE" && tries < FREE_PORT_TRIES) continue;
         throw new Refusal(
@@ -116,16 +124,29 @@ export class Routes {
     }
   }
 
-  /** A laptop often starts before its network does, so this keeps trying. */
-  private relisten(): void {
-    if (!this.route) return;
-    try {
-      this.listener = this.open(this.route);
-      this.trouble = undefined;
-    } catch (error) {
-      if (!this.trouble) this.platform.report("listening", error);
-      this.trouble = messageOf(error);
-      this.stopRetry = this.platform.clock.after(RELISTEN_MS, () => this.relisten());
+  /** Listens on the addresses in use and no others. A laptop often starts before its network, so it keeps trying. */
+  private align(): void {
+    this.stopRetry();
+    const wanted = new Set([
+      ...(this.route ? [spell(this.route)] : []),
+      ...this.earlier().map(({ address }) => address),
+    ]);
+    for (const [address, listener] of this.listeners) {
+      if (wanted.has(address)) continue;
+      listener.stop();
+      this.listeners.delete(address);
     }
+    const reported = new Set(this.troubles.keys());
+    this.troubles.clear();
+    for (const address of wanted) {
+      try {
+        this.open(parseListen(address));
+      } catch (error) {
+        if (!reported.has(address)) this.platform.report("listening", error);
+        this.troubles.set(address, messageOf(error));
+      }
+    }
+    if (this.troubles.size > 0)
+      this.stopRetry = this.platform.clock.after(RELISTEN_MS, () => void this.turns.take(() => this.align()));
   }
 }

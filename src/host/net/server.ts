@@ -4,6 +4,7 @@ import { Hono } from "hono";
 import { MAX_MESSAGE_BYTES } from "../../../sync/link";
 import { MAX_FRAME_BYTES } from "../../../sync/noise";
 import type { Socket } from "../../../sync/ports";
+import { LOOPBACK } from "./address";
 
 /** Connections that have not yet proved a paired key. A newcomer displaces the oldest, so idlers lock nobody out. */
 export const MAX_STRANGERS = 64;
@@ -39,7 +40,7 @@ interface Caller {
 }
 
 /** Counts each address's requests in the current second. */
-export function rateLimit(now: () => number): (address: string) => boolean {
+function rateLimit(now: () => number): (address: string) => boolean {
   const counts = new Map<string, number>();
   let second = 0;
   return (address) => {
@@ -61,7 +62,9 @@ export function site(pages: Pages, now: () => number) {
   );
   return new Hono<{ Bindings: Caller }>()
     .use(async (c, next) => {
-      if (admits(c.env.address)) return next();
+      // A proxy on this machine names the real caller last. That only shares out the limit: it proves nothing.
+      const behind = c.env.address === LOOPBACK ? c.req.header("x-forwarded-for")?.split(",").at(-1) : undefined;
+      if (admits(behind ?? c.env.address)) return next();
       return c.text(`More than ${MAX_REQUESTS_PER_SECOND} requests a second.`, 429, { "retry-after": "1" });
     })
     .get("/link", (c) => (c.env.upgrade() ? c.body(null) : c.text("This address takes a WebSocket.", 426)))
