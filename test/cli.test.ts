@@ -7,9 +7,10 @@ import { BINARY, isAlive, until, world } from "./support/world";
 
 const NO_MODEL = { BATON_MODEL: undefined, ANTHROPIC_API_KEY: undefined, ANTHROPIC_BASE_URL: undefined };
 
+/** But for undo's snapshots, which are exact copies of the user's own files and never leave the device unasked. */
 const everythingIn = (folder: string): string =>
   readdirSync(folder, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
+    .filter((entry) => entry.isFile() && !entry.parentPath.includes("snapshots"))
     .map((entry) => readFileSync(join(entry.parentPath, entry.name), "latin1"))
     .join("\n");
 
@@ -115,7 +116,7 @@ test("a full disk is named, loses nothing, and the work goes on once there is ro
   const script = `b=${BINARY}; $b exec -- true; $b doctor --json > before
     cat /dev/zero > ${disk}/filler 2>/dev/null
     $b exec -- touch ran; echo "status $?"; rm ${disk}/filler
-    $b exec -- echo room again; $b ls --json > tasks; $b doctor --json > after; $b verify`;
+    $b exec -- echo room again; $b ls --json > tasks; $b doctor --json > after; $b verify; $b daemon stop`;
   const cwd = w.folder();
   const small = ["--dev-bind", "/", "/", "--size", "2000000", "--tmpfs", disk, "--unshare-pid", "--proc", "/proc"];
   const { stdout, stderr } = Bun.spawnSync(["bwrap", ...small, "sh", "-c", script], {

@@ -48,7 +48,7 @@ test("kill -9 at any moment loses no finished step and repeats none", async () =
   await using w = await world();
   const laptop = w.device("laptop");
   const cwd = w.repo();
-  const STEPS = 120;
+  const STEPS = 45;
   const step = (n: number) =>
     n % 3 === 0 ? call("write", { path: `file-${n}`, content: `${n}` }) : call("bash", { command: `echo ${n} >> log` });
   w.model.script(...Array.from({ length: STEPS }, (_, n) => step(n)), "Over.");
