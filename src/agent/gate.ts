@@ -154,7 +154,10 @@ export class Gate {
   private async changesSince(ask: Ask | undefined, plan: Plan): Promise<string | undefined> {
     const before = ask?.record.body?.inputs;
     if (!before) return undefined;
-    const changed = plan.inputs.filter(({ path, hash }) => before.find((old) => old.path === path)?.hash !== hash);
+    const changed: Plan["inputs"] = [
+      ...plan.inputs.filter(({ path, hash }) => before.find((old) => old.path === path)?.hash !== hash),
+      ...before.filter(({ path }) => !plan.inputs.some((input) => input.path === path)),
+    ];
     if (changed.length === 0) return undefined;
     const { createPatch } = await import("diff");
     const lines = changed.map(({ path, text }) => {

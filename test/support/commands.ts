@@ -90,6 +90,8 @@ export const COMMANDS: Record<string, string[]> = {
     echo .env >> .gitignore
     cat > notes.txt <<EOF⏎hello $USER⏎EOF
     sed -i 's/a/b/' README.md
+    sed -i '' '/draft/d' README.md
+    cd /tmp/trial && git init && git config user.name Me && echo A=1 > .env
     sed -n 'w out.txt' README.md
     awk 'BEGIN { system("date") }'
     sort -o sorted.txt README.md
@@ -216,6 +218,7 @@ export const COMMANDS: Record<string, string[]> = {
   "read secret": list`
     cat .env
     cat .en*
+    git show HEAD:.env
     head -1 < .env
     grep TOKEN src/../.env
     f=.env; cat "$f"

@@ -6,13 +6,15 @@ import { type Ceiling, isReadOnly, liveGrants } from "../../task/policy";
 import { knownPart, type Weighed, weigh } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
 import type { Place } from "../place";
+import { MAX_ARGUMENT_BYTES } from "../sandbox/shell";
 import type { Reach, Shell } from "../shell";
 import { learnSecrets } from "./content";
 import { bytesOf, lookAtAll, userHomeOf, versionsOf } from "./named";
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
 const MAX_TIMEOUT_SECONDS = 24 * 3600;
-const MAX_COMMAND_CHARS = 1_000_000;
+/** These say where a push or a package goes, so an approval to publish is bound to them. */
+const RECIPIENTS = [".git/config", ".npmrc"];
 
 const Arguments = z.object({
   command: z.string(),
@@ -34,12 +36,14 @@ export function bashTool(place: Place, shell: Shell): Tool<z.infer<typeof Argume
       const { trust } = state;
       if (command.trim() === "") throw new Refusal("The command is empty.");
       if (command.includes("\0")) throw new Refusal("A command cannot hold a NUL character.");
-      if (command.length > MAX_COMMAND_CHARS)
-        throw new Refusal(`The command is over the limit of ${MAX_COMMAND_CHARS} characters. Put it in a script.`);
+      if (Buffer.byteLength(command) > MAX_ARGUMENT_BYTES)
+        throw new Refusal("A command can be 128 KB long at most. Write it to a file and run that.");
       const { deeds, paths } = effectsOf(command, workspace, variables);
       if (deeds.has("baton")) throw new Refusal("A task cannot run baton. Only the user can.");
       if (network) deeds.add("network");
       if (host) deeds.add("host");
+      if (deeds.has("publish"))
+        for (const file of RECIPIENTS) paths.push({ path: `${workspace}/${file}`, use: "mention" });
 
       const parts = paths.map(knownPart);
       const files = await lookAtAll(

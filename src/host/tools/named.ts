@@ -1,12 +1,14 @@
 /** Looks at the files that a command names: where they really are, whose they are, and their versions. */
 import { lstatSync, realpathSync, type Stats, statSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
+import { dirname } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import type { Plan } from "../../agent/ports";
 import { isWithin, normalized } from "../../task/paths";
 import type { Named, Use } from "../../task/shell/effects";
 import type { Touched } from "../../task/shell/need";
 import type { Place } from "../place";
+import { findToolchains } from "../sandbox/toolchains";
 import { isBinary } from "./content";
 import { type Located, locate } from "./locate";
 import { Opened } from "./opened";
@@ -22,11 +24,9 @@ const MAX_TOTAL_HASHED_BYTES = 16 * 1024 * 1024;
 
 /** A sandbox has its own, so the daemon's view of them says nothing. */
 const PROCESS_FILE = /^\/(proc|dev\/fd|etc\/mtab)(\/|$)/;
-const SYSTEM =
-  /^\/($|(usr|bin|sbin|lib\w*|etc|opt|nix|snap|sys|dev|var|System|Library|Applications|private\/etc)(\/|$))/;
+const DEVICES = /^\/($|dev(\/|$))/;
 const TEMPORARY = ["/tmp", "/var/tmp", "/private/tmp", "/dev/shm", tmpdir()];
-const TOOLCHAINS = [".cargo", ".rustup", ".nvm", ".bun", ".npm", ".pyenv", ".local/bin", "go"];
-const NOT_INPUTS: Use[] = ["list", "enter", "write"];
+const NOT_INPUTS: Use[] = ["list", "enter", "write", "make"];
 
 export type Found = Touched & { name: string; stats: Stats | undefined };
 
@@ -44,17 +44,31 @@ export function userHomeOf({ variables }: Place): string {
   return statOf(home) ? realpathSync(home) : home;
 }
 
-function areaOf({ real, inside, attached }: Located, workspace: string, home: string): Touched["area"] {
+/** What every sandbox of this task shows. */
+const shared = new WeakMap<Place, string[]>();
+
+function sharedOf(place: Place): string[] {
+  const known = shared.get(place);
+  if (known) return known;
+  const { readable, caches } = findToolchains(place.variables, place.workspace);
+  const folders = [...readable, ...caches.map(({ path }) => path)];
+  shared.set(place, folders);
+  return folders;
+}
+
+const holderOf = (real: string): string => (statOf(dirname(real)) ? dirname(real) : holderOf(dirname(real)));
+
+function areaOf({ real, inside, attached }: Located, place: Place, home: string): Touched["area"] {
   if (inside) return "workspace";
   if (attached) return "attachment";
-  if (TOOLCHAINS.some((folder) => isWithin(`${home}/${folder}`, real))) return "shared";
   if (TEMPORARY.includes(real)) return "temporary";
+  if (sharedOf(place).some((folder) => isWithin(folder, real))) return "shared";
   if (home !== "/" && isWithin(home, real)) return "user";
   const temporary = TEMPORARY.find((folder) => isWithin(folder, real));
-  if (!temporary) return SYSTEM.test(real) ? "shared" : "user";
+  if (!temporary) return DEVICES.test(real) ? "shared" : "user";
   // Where the workspace itself is in a temporary folder, its neighbours are the user's files.
   const [top] = real.slice(temporary.length + 1).split("/");
-  return isWithin(`${temporary}/${top}`, workspace) ? "user" : "temporary";
+  return isWithin(`${temporary}/${top}`, place.workspace) ? "user" : "temporary";
 }
 
 async function matchesOf(path: string): Promise<string[]> {
@@ -76,19 +90,20 @@ async function matchesOf(path: string): Promise<string[]> {
 
 /** Throws a `Refusal` for baton's own files. */
 export async function lookAtAll(place: Place, paths: Named[], home: string): Promise<Found[]> {
-  const distinct = new Map(paths.map((named) => [`${named.use} ${named.path}`, named]));
+  const distinct = new Map(paths.map((named) => [JSON.stringify(named), named]));
   const found: Found[] = [];
-  for (const { path, use } of distinct.values()) {
+  for (const { path, use, contents } of distinct.values()) {
     if (PROCESS_FILE.test(normalized(path))) continue;
     for (const match of await matchesOf(path)) {
       // Removing a link leaves its target alone, so it is a change to the folder that holds the link.
-      const unlinks = (use === "remove" || use === "wipe") && statOf(match, lstatSync)?.isSymbolicLink();
+      const unlinks = (use === "move" || use === "wipe") && statOf(match, lstatSync)?.isSymbolicLink();
       const located = locate(place, unlinks ? match.slice(0, match.lastIndexOf("/") + 1) : match);
       const { real, name, secret, later } = located;
       const stats = statOf(real);
       const is = !stats ? "missing" : stats.isDirectory() ? "folder" : "file";
-      const area = areaOf(located, place.workspace, home);
-      found.push({ real, name, use: unlinks ? "remove" : use, is, area, secret, later, stats });
+      const area = areaOf(located, place, home);
+      const holder = contents || unlinks ? real : holderOf(real);
+      found.push({ real, holder, name, use: unlinks ? "move" : use, is, area, secret, later, stats });
     }
     if (found.length > MAX_NAMED_PATHS)
       throw new Refusal(`The command names more than ${MAX_NAMED_PATHS} files. Split it up, or name their folder.`);

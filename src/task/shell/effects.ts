@@ -4,18 +4,21 @@ import type { Caution } from "../boundary";
 /** A command with no deed only reads. `host` cannot work in a sandbox, and `baton` is never allowed. */
 export type Deed = "run" | "network" | "host" | "baton" | Caution;
 
-/**
- * What is done to a path. `list` sees only names, `edit` reads and then writes, `wipe` removes a whole tree, and
- * `mention` is an argument to a program that no rule describes, which may be no path at all.
- */
-export type Use = "list" | "enter" | "read" | "script" | "mention" | "write" | "edit" | "remove" | "wipe";
+/** `list` sees only names. `mention` is an argument to a program that no rule describes, and may be no path at all. */
+type Look = "list" | "enter" | "read" | "script" | "mention";
+/** `edit` reads and then writes. `make` and `move` change the folder that holds the name. `wipe` removes a tree. */
+const CHANGES = ["write", "edit", "make", "move", "wipe"] as const;
+/** What is done to a path. To remove a file, or to swap it for a new one, is to `move` it. */
+export type Use = Look | (typeof CHANGES)[number];
 
-export const changes = (use: Use): boolean => use === "write" || use === "edit" || use === "remove" || use === "wipe";
+export const changes = (use: Use): boolean => CHANGES.some((change) => change === use);
 
 export interface Named {
   /** Absolute, but with its links, `..` and globs not yet resolved. */
   path: string;
   use: Use;
+  /** It is a folder's contents that are meant, not the folder. */
+  contents?: boolean;
 }
 
 export interface Effects {

@@ -146,6 +146,7 @@ export const GIT_COMMANDS = byProgram([
   [
     "push send-pack",
     {
+      implies: { mention: ".git/config" },
       does: PUBLISHES,
       cases: [
         { flags: "-f --force --force-with-lease -d --delete --mirror --prune", does: FORCED },

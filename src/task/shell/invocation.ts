@@ -1,6 +1,6 @@
 /** Applies the rules to one program and its arguments. */
 import { type Zone, zoneOf } from "../addresses";
-import { joined, normalized } from "../paths";
+import { isSecretPath, joined, normalized } from "../paths";
 import { changes, type Deed, type Effects, forked, OUTPUT, type Scope, UNKNOWN, type Use } from "./effects";
 import { GIT, GIT_COMMANDS } from "./git";
 import { listOf, type Options, optionsOf } from "./options";
@@ -77,7 +77,7 @@ function apply(rule: Rule, args: string[], outer: Context): { rest: string[]; co
       addresses.push(word);
       if (word.startsWith("file://")) namePath(context, word.slice("file://".length), "read");
     } else if (role === "remote") {
-      if (!/^[^/]+:/.test(word)) namePath(context, word, last ? "write" : "read");
+      if (!/^[^/]+:/.test(word)) namePath(context, word, last ? "make" : "read");
     } else if (role !== "text") namePath(context, word, role);
   };
 
@@ -138,7 +138,8 @@ function find(args: string[], context: Context, wrappers: number): void {
   }
   const filtered = args.some((arg) => /^-(i?(name|path|regex)|empty|newer|[acm](time|min)|size)$/.test(arg));
   for (const root of roots.length > 0 ? roots : ["."]) {
-    namePath(context, root, removes ? (filtered ? "remove" : "wipe") : "list");
+    if (removes) namePath(context, `${root}/*`, filtered ? "move" : "wipe");
+    else namePath(context, root, "list");
   }
 }
 
@@ -173,7 +174,9 @@ export function invoke(argv: string[], context: Context, wrappers = 0): void {
     apply(PROGRAMS.get(args[1] === "pip" || args[1] === "twine" ? args[1] : "") ?? {}, args.slice(2), context);
   } else {
     if ((name === "source" || name === ".") && STREAM.test(args[0] ?? "")) add(context, "unclear");
-    const inner = apply(PROGRAMS.get(name) ?? {}, args, context);
+    // macOS spells it `sed -i ''`, where the empty word is not the script.
+    const given = name === "sed" ? args.filter((arg, at) => arg !== "" || args[at - 1] !== "-i") : args;
+    const inner = apply(PROGRAMS.get(name) ?? {}, given, context);
     invoke(inner.rest, inner.context, wrappers + 1);
   }
 }
@@ -186,10 +189,12 @@ function changeFolder(name: string, args: string[], context: Context): void {
 }
 
 function git(args: string[], outer: Context): void {
-  // Only git's own options count here: `git grep -c` sets no configuration.
   const { rest, context } = apply(GIT, args, outer);
   const [command, ...others] = rest;
   if (command === undefined) return;
   if (UNKNOWN.test(command)) add(context, "unclear");
+  const showsFiles = command === "show" || command === "cat-file";
+  if (showsFiles && others.some((arg) => arg.includes(":") && isSecretPath(arg.replace(":", "/"))))
+    add(context, "secret");
   apply(GIT_COMMANDS.get(command) ?? {}, others, context);
 }

@@ -7,6 +7,8 @@ import { changes, type Deed, type Named, UNKNOWN, type Use } from "./effects";
 /** A named path, once the host has looked at it. */
 export interface Touched {
   real: string;
+  /** The nearest folder above it that exists; the folder itself where its contents are meant. */
+  holder: string;
   use: Use;
   is: "file" | "folder" | "missing";
   /** Whose it is. `shared` is what every sandbox shows outside the workspace: the system and the toolchains. */
@@ -37,14 +39,14 @@ export interface Weighed {
 export function knownPart({ path, use }: Named): { named?: Named; deeds: Deed[] } {
   const whole = path.replace(/(\/\.?\*+|\/\.\[[^/]*)+\/*$/, "/");
   const at = whole.search(UNKNOWN);
-  if (at < 0) return { named: { path: whole, use }, deeds: [] };
+  if (at < 0) return { named: { path: whole, use, contents: whole !== path }, deeds: [] };
   const deeds: Deed[] = [];
   if (use !== "list" && use !== "mention" && isSecretPath(whole)) deeds.push("secret");
   // With the variable empty or unset, this could be anything up to `rm -rf /`.
   if (use === "wipe" && at === 0 && whole.replace(/[./]/g, "").length === 1) deeds.push("destructive");
   if (at === 0) return { deeds };
   const folder = whole.slice(0, whole.lastIndexOf("/", at) + 1);
-  return { named: { path: folder, use: use === "wipe" ? "remove" : use }, deeds };
+  return { named: { path: folder, use: use === "wipe" ? "move" : use, contents: true }, deeds };
 }
 
 function cautionsFor({ real, use, is, area, secret, later }: Touched, { workspace, home }: Setting): Deed[] {
@@ -63,12 +65,28 @@ function cautionsFor({ real, use, is, area, secret, later }: Touched, { workspac
   return cautions;
 }
 
+/** Merely naming such a folder does not make all of it writable. */
+const isWide = (folder: string, { home, workspace }: Setting): boolean =>
+  isWithin(folder, home) || isWithin(folder, workspace);
+
+/** A sandbox can open a single file for writing, but no name can come or go unless its folder is open. */
+function needsHolder({ real, holder, use, is, area }: Touched, setting: Setting): boolean {
+  if (area === "workspace" || isWithin(real, setting.workspace)) return false;
+  if (use === "move" || use === "wipe") return true;
+  if (use === "make") return is !== "folder";
+  if (is !== "missing") return false;
+  return use === "write" ? real.lastIndexOf("/") > holder.length : !isWide(holder, setting);
+}
+
 export function weigh(done: Iterable<Deed>, files: Touched[], setting: Setting): Weighed {
   const deeds = new Set(done);
   const folders = new Set<Boundary>();
   const open = new Map<string, boolean>();
   for (const file of files) {
     const { real, use, area } = file;
+    // A sandbox has temporary folders of its own, in which nothing is the user's.
+    const isScratch = area === "temporary" && setting.sandboxed && !deeds.has("host");
+    if (isScratch && !isWithin(real, setting.workspace)) continue;
     const cautions = cautionsFor(file, setting);
     if (area === "attachment" && !open.has(real)) open.set(real, false);
     if (cautions.length === 0) continue;
@@ -83,14 +101,11 @@ export function weigh(done: Iterable<Deed>, files: Touched[], setting: Setting):
     }
     if (grant) folders.add(grant);
     else for (const caution of cautions) deeds.add(caution);
-    // An unknown program may write where it is pointed, but merely naming the home does not open all of it.
-    const mayWrite =
-      !onlyLooks &&
-      use !== "script" &&
-      cautions.join() === "outside" &&
-      !isWithin(real, setting.home) &&
-      !isWithin(real, setting.workspace);
-    open.set(real, open.get(real) || changes(use) || mayWrite);
+    // An unknown program may write where it is pointed.
+    const write =
+      changes(use) || (!onlyLooks && use !== "script" && cautions.join() === "outside" && !isWide(real, setting));
+    const path = write && needsHolder(file, setting) ? file.holder : real;
+    if (!isScratch) open.set(path, open.get(path) || write);
   }
   const cautions = CAUTIONS.filter((caution) => deeds.has(caution));
   return {

@@ -1,18 +1,7 @@
 /** What well-known programs do. One that is not listed is `run`, and its arguments are `mention`s. */
-import {
-  byProgram,
-  type Case,
-  DESTROYS,
-  DESTROYS_ONLINE,
-  ONLINE,
-  PUBLISHES,
-  READS,
-  type Rules,
-  SENDS,
-  sub,
-} from "./rule";
+import { REMOTE } from "./remote";
+import { byProgram, DESTROYS, ONLINE, PUBLISHES, READS, type Rules, sub, VERSION } from "./rule";
 
-const VERSION: Case = { line: /^(--version|-V|-version)$/, does: READS, implies: {} };
 const ADDRESS = String.raw`(\d+|\$|/[^/]*/)`;
 /** A sed script that only prints, deletes and substitutes: none of its commands runs a program or writes a file. */
 const PLAIN_SED = String.raw`(${ADDRESS}(,\+?${ADDRESS})?)?([pdq=]|s/[^/]*/[^/]*/[gipI\d]*)`;
@@ -67,8 +56,8 @@ const FILES: Rules = [
       operands: "read",
       options: { text: "-e --expression", script: "-f --file" },
       cases: [
-        { line: /(^| )(-[a-zE]*i|--in-place)/, flags: "-e --expression -f --file", first: "edit", operands: "edit" },
-        { flags: "-i --in-place", operands: "edit" },
+        { line: /(^| )(-[a-zE]*i|--in-place)/, flags: "-e --expression -f --file", first: "move", operands: "move" },
+        { flags: "-i --in-place", operands: "move" },
         { flags: "-e --expression -f --file", first: "read" },
         { words: new RegExp(`^${PLAIN_SED}(; ?${PLAIN_SED})*( [^;\\s]{2,})*$`), does: READS },
       ],
@@ -87,7 +76,8 @@ const FILES: Rules = [
       ],
     },
   ],
-  ["tee touch mkdir", { operands: "write", options: { text: "-m -d -t" } }],
+  ["tee touch", { operands: "write", options: { text: "-d -t" } }],
+  ["mkdir", { operands: "make", options: { text: "-m" } }],
   ["truncate", { operands: "edit", options: { text: "-s" } }],
   ["chmod chown chgrp", { first: "text", operands: "edit" }],
   [
@@ -96,21 +86,24 @@ const FILES: Rules = [
       operands: "read",
       last: "write",
       options: { write: "-t --target-directory", text: "-m" },
-      cases: [{ flags: "-t --target-directory", last: "read" }],
+      cases: [
+        { flags: "-t --target-directory", last: "read" },
+        { flags: "-r -R -a --recursive --archive", last: "make" },
+      ],
     },
   ],
-  ["ln", { last: "write" }],
+  ["ln", { last: "make" }],
   [
     "mv",
     {
-      operands: "remove",
-      last: "write",
+      operands: "move",
+      last: "make",
       options: { write: "-t --target-directory" },
-      cases: [{ flags: "-t --target-directory", last: "remove" }],
+      cases: [{ flags: "-t --target-directory", last: "move" }],
     },
   ],
-  ["rm rmdir unlink", { operands: "remove", cases: [{ flags: "-r -R --recursive", operands: "wipe" }] }],
-  ["shred", { does: DESTROYS, operands: "remove" }],
+  ["rm rmdir unlink", { operands: "move", cases: [{ flags: "-r -R --recursive", operands: "wipe" }] }],
+  ["shred", { does: DESTROYS, operands: "move" }],
   ["dd", { cases: [{ line: /(^| )of=\/dev\/(?!null|std)/, does: DESTROYS }] }],
   ["mkfs wipefs fdisk parted dropdb", { does: DESTROYS }],
   ["psql mysql sqlite3 redis-cli", { cases: [{ line: /\b(drop (database|schema)|flushall)\b/i, does: DESTROYS }] }],
@@ -220,106 +213,6 @@ const TOOLCHAINS: Rules = [
     },
   ],
   ["just", { implies: { script: "justfile", mention: "Justfile" } }],
-];
-
-const REMOTE: Rules = [
-  [
-    "curl",
-    {
-      does: ["network"],
-      operands: "address",
-      options: {
-        address: "--url -x --proxy",
-        text: "-X --request -H --header -A --user-agent -u --user -e --referer -m --max-time --connect-timeout --retry --retry-delay -w --write-out -r --range --data-raw --form-string --max-redirs",
-        mention: "-d --data --data-binary --data-urlencode --json -F --form -b --cookie --cacert --cert --key",
-        read: "-T --upload-file -K --config",
-        write: "-o --output -D --dump-header -c --cookie-jar",
-      },
-      cases: [
-        { flags: "-K --config", does: [...ONLINE, "unclear"] },
-        {
-          flags: "-d --data --data-raw --data-binary --data-urlencode --json -F --form --form-string -T --upload-file",
-          does: ["network", "send"],
-        },
-        { line: /(^| )(-[a-z]*X|--request)[ =]?(?![ =]|GET|HEAD|OPTIONS)/, does: ["network", "send"] },
-        { flags: "-O --remote-name", does: ONLINE },
-      ],
-    },
-  ],
-  [
-    "wget",
-    {
-      does: ONLINE,
-      operands: "address",
-      options: {
-        text: "--header -U -T -t --post-data --body-data --method",
-        read: "--post-file --body-file -i",
-        write: "-O --output-document -P -o",
-      },
-      cases: [{ flags: "--post-data --post-file --body-data --body-file --method", does: SENDS }],
-    },
-  ],
-  [
-    "nc ncat netcat telnet",
-    {
-      does: SENDS,
-      first: "address",
-      operands: "text",
-      options: { text: "-w -p" },
-      cases: [{ flags: "-l", does: ["run"], first: "text" }],
-    },
-  ],
-  ["ping dig nslookup host", { does: ["network"], operands: "text" }],
-  ["ssh sftp ftp socat mail mailx sendmail mutt msmtp", { does: SENDS, operands: "text", options: { read: "-i" } }],
-  [
-    "scp rsync",
-    {
-      operands: "remote",
-      options: { text: "-e --exclude --include" },
-      cases: [
-        { words: /(^| )[^/ ]+:\S*$/, does: SENDS },
-        { words: /(^| )[^/ ]+:/, does: ONLINE },
-      ],
-    },
-  ],
-  [
-    "gh glab",
-    {
-      does: PUBLISHES,
-      options: { text: "-R --repo -t --title -b --body" },
-      cases: [
-        VERSION,
-        { words: sub("auth token"), does: [...ONLINE, "secret"] },
-        { words: sub("\\S+ delete"), does: DESTROYS_ONLINE },
-        { words: sub("status|search|\\S+ (list|view|status|diff|checks|watch|clone|checkout|download)"), does: ONLINE },
-        { words: sub("api"), flags: "-X --method -f -F --field --raw-field --input", does: SENDS },
-        { words: sub("api"), does: ONLINE },
-      ],
-    },
-  ],
-  [
-    "docker podman",
-    {
-      cases: [
-        { words: sub("(image |compose )?push"), does: PUBLISHES },
-        { flags: "--push", does: PUBLISHES },
-        { words: sub("\\S+ prune|volume rm"), does: DESTROYS },
-      ],
-    },
-  ],
-  [
-    "kubectl helm terraform tofu pulumi aws gcloud az gsutil vercel netlify fly flyctl wrangler firebase heroku",
-    {
-      does: PUBLISHES,
-      options: { text: "-n --namespace --context --profile --region --project" },
-      cases: [
-        VERSION,
-        { words: sub("fmt|validate|lint|template|dev|build|version|help") },
-        { words: /(^| )(delete|destroy|uninstall|terminate|rm|rb)\b/, does: DESTROYS_ONLINE },
-        { words: /(^| )(get|describe|list|ls|logs|show|status|plan|preview|init|whoami)\b/, does: ONLINE },
-      ],
-    },
-  ],
 ];
 
 const MACHINE: Rules = [

@@ -51,3 +51,5 @@ export const PUBLISHES: Deed[] = ["run", "network", "publish"];
 export const SENDS: Deed[] = ["run", "network", "send"];
 export const DESTROYS: Deed[] = ["run", "destructive"];
 export const DESTROYS_ONLINE: Deed[] = ["run", "network", "destructive"];
+
+export const VERSION: Case = { line: /^(--version|-V|-version)$/, does: READS, implies: {} };
