@@ -1,12 +1,14 @@
 import { describe, expect, test } from "bun:test";
-import { existsSync } from "node:fs";
+import { chmodSync, existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { checkSandbox } from "../src/host/sandbox";
 import { misplaced } from "../src/host/sandbox/mountinfo";
 import { seatbeltProfile } from "../src/host/sandbox/seatbelt";
 import { seccompFilter } from "../src/host/sandbox/seccomp";
-import { eventually, ONLINE, READ, shellIn, WRITE } from "./support/shell";
+import { call, MODEL_KEY } from "./support/model";
+import { ONLINE, READ, shellIn, WRITE } from "./support/shell";
+import { BINARY, until, world, writeFiles } from "./support/world";
 
 const COMMIT = "git init -q && git add -A && git commit -qm first --allow-empty";
 const opening = (path: string, write = false) => ({ ...WRITE, open: [{ path, write }] });
@@ -231,6 +233,18 @@ describe("git's hooks and config", () => {
     expect(fingerprint()).toBe(before);
   });
 
+  test("of a repository that a command makes are cut back to what git itself writes", async () => {
+    await using s = await shellIn();
+    s.outside(COMMIT);
+    expect(await s.run("git clone -q . copy && git -C copy config user.name 'Ada L'")).not.toHaveProperty("blocked");
+    const { blocked } = await s.run(`mkdir sub; cd sub; ${COMMIT}; git -C .. add sub
+      git config core.fsmonitor 'touch ${s.at("planted")}'; echo 'touch ${s.at("planted")}' > .git/hooks/pre-commit
+      chmod +x .git/hooks/pre-commit`);
+    expect(blocked).toContain("sub/.git/config");
+    s.outside("git status; git -C sub commit --allow-empty -m x");
+    expect(existsSync(s.at("planted"))).toBe(false);
+  });
+
   test("stay guarded after the user changes them, and from a process left behind", async () => {
     await using s = await shellIn();
     await s.run("true");
@@ -241,7 +255,7 @@ describe("git's hooks and config", () => {
     expect((await s.run("git config a.b approved", opening(s.at("work/.git/config"), true))).exit).toBe(0);
     await s.run("(until [ -e go ]; do sleep 0.01; done; echo /tmp > .git/commondir; touch done) &");
     s.put("work/go", "");
-    await eventually(() => existsSync(s.at("work/done")) && !existsSync(s.at("work/.git/commondir")));
+    await until(() => existsSync(s.at("work/done")) && !existsSync(s.at("work/.git/commondir")));
     expect(s.outside("git config a.b")).toBe("approved\n");
   });
 });
@@ -281,4 +295,33 @@ test("a Seatbelt profile puts inner rules after outer ones, and quotes paths", (
     'file-write* (subpath "/w \\"x\\""))\n(deny file-read-data file-write* (subpath "/w \\"x\\"/.env"))',
   );
   expect(profile).not.toContain('"*:*"');
+});
+
+describe("in the binary", () => {
+  test("a script gets at no secret and no socket, with or without the network", async () => {
+    await using w = await world();
+    const laptop = w.device("laptop");
+    const script = `cat .env ${laptop.home}/device.json; env; test -S ${laptop.home}/run/control.sock && echo leak; echo ran`;
+    const cwd = w.repo({ ".env": "PLAIN=leak", "look.sh": script });
+    for (const flags of [[], ["--allow", "network"]]) {
+      w.model.script(call("bash", { command: "sh look.sh > seen.txt" }), "Done.");
+      await laptop.ok(["run", "look", "--auto", ...flags], { cwd });
+      const seen = await Bun.file(join(cwd, "seen.txt")).text();
+      expect(seen).toEndWith("ran\n");
+      expect(seen).not.toMatch(new RegExp(`leak|[{]|${MODEL_KEY}`));
+    }
+  });
+
+  test("where bubblewrap fails, commands are full access and doctor says what to do", async () => {
+    await using w = await world();
+    const laptop = w.device("laptop");
+    const binary = join(w.root, "baton");
+    const broken = `--dev-bind / / --ro-bind /bin/false ${realpathSync(Bun.which("bwrap") ?? "")}`;
+    writeFiles(w.root, { baton: `#!/bin/sh\nexec bwrap ${broken} ${BINARY} "$@"` });
+    chmodSync(binary, 0o755);
+    w.model.script(call("bash", { command: "ls" }), "Done.");
+    const task = await laptop.start("list", { binary, flags: ["--auto"] });
+    expect((await laptop.asked(task))?.boundary).toBe("host");
+    expect((await laptop.run(["doctor"], { binary })).stdout).toContain("user namespaces");
+  });
 });

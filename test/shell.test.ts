@@ -1,7 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { eventually, HOST, ONLINE, READ, shellIn, sleeper, WRITE } from "./support/shell";
+import { HOST, ONLINE, READ, shellIn, sleeper, WRITE } from "./support/shell";
+import { until } from "./support/world";
 
 /** Three children: a plain one, one in the background, and one that leaves its session, parent and environment. */
 const family = (sleep: string) => `(env -i setsid ${sleep} >/dev/null 2>&1 &); ${sleep} & ${sleep}`;
@@ -36,7 +37,7 @@ describe.each([
     const sleep = sleeper();
     await s.run(`(until [ -e go ]; do sleep 0.01; done; echo late; touch said; ${sleep.command}) &`, reach);
     expect((await s.run("touch go; until [ -e said ]; do sleep 0.01; done; echo mine", reach)).text).toBe("mine\n");
-    await eventually(() => sleep.count() === 1);
+    await until(() => sleep.count() === 1);
     await s.shell.quiet();
     expect(sleep.count()).toBe(0);
     expect((await s.run("echo again", reach)).text).toBe("again\n");
@@ -47,7 +48,7 @@ describe.each([
     const [server, sleep] = [sleeper(), sleeper()];
     await s.run(`${server.command} &`, reach);
     const job = s.start(family(sleep.command), reach);
-    await eventually(() => sleep.count() === 3);
+    await until(() => sleep.count() === 3);
     job.stop.abort();
     expect((await job.ended).exit).toBe(137);
     expect([sleep.count(), server.count()]).toEqual([0, 1]);
@@ -103,9 +104,9 @@ test.each([
     for (const command of ${JSON.stringify([`setsid ${sleep.command} &`, family(sleep.command)])})
       await (reach ? shell.run(command, reach, execution) : shell.exec(["sh", "-c", command], execution));`;
   await using daemon = Bun.spawn([process.execPath, "-e", script]);
-  await eventually(() => sleep.count() === 4);
+  await until(() => sleep.count() === 4);
   daemon.kill("SIGKILL");
-  await eventually(() => sleep.count() === 0);
+  await until(() => sleep.count() === 0);
   expect(sleep.count()).toBe(0);
 });
 

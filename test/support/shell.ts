@@ -71,7 +71,3 @@ export function sleeper() {
   const all = () => Bun.spawnSync(["ps", "axww", "-o", "command="]).stdout.toString().split("\n");
   return { command, count: () => all().filter((line) => line.trim() === command).length };
 }
-
-export async function eventually(holds: () => boolean): Promise<void> {
-  while (!holds()) await Bun.sleep(5);
-}

@@ -9,6 +9,7 @@ const MAX_PATHS_CHECKED = 50;
 
 const NO_NETWORK =
   /could(n't| not) resolve|name resolution|name or service not known|nodename nor servname|network is unreachable|ENOTFOUND|EAI_AGAIN|ENETUNREACH|getaddrinfo|failed to lookup address|dial tcp|UnknownHost|failed to connect|couldn't connect|unable to connect|connection ?refused|ECONNREFUSED/i;
+const REFUSED = /failed to connect|connection ?refused|ECONNREFUSED/i;
 const NO_WRITING = /read-only file system|EROFS|resource busy|EBUSY|could not (lock|write) config file/i;
 const ONLY_IN_PLACE = /resource busy|EBUSY|file exists|not a directory|non-directory/i;
 const NO_ACCESS =
@@ -26,6 +27,9 @@ export function explain(command: string, output: string, reach: Confinement, { r
   // With -s, curl says nothing.
   if (!reach.network && (NO_NETWORK.test(output) || (output === "" && /\b(curl|wget)\b/.test(command))))
     return "The sandbox has no network: it reaches only servers that this task started in it. If the command needs more, run it again with `network: true`, which asks the user.";
+
+  if (reach.network && REFUSED.test(output) && /localhost|127\.0\.0\.1/.test(said))
+    return "A command with the network cannot reach a server that was started without it. Start the server again with `network: true`.";
 
   const hidden = rules.find(([path, access]) => access === "hide" && mentions(said, path));
   if (hidden) return `The sandbox hides ${hidden[0]}, which may hold secrets. ${ASK_HOST}`;

@@ -7,12 +7,16 @@ import { basename, dirname } from "node:path";
 import { ifThere, linkOf, realOf, statOf } from "./disk";
 import type { Fixture } from "./layout";
 
+export function setAside(path: string): void {
+  ifThere(() => renameSync(path, `${path}.blocked-${crypto.randomUUID().slice(0, 8)}`));
+}
+
 function restore({ path, link }: Fixture): boolean {
   if (link === undefined ? !statOf(path) : linkOf(path) === link) return false;
   // Through a linked folder this would change a file somewhere else, so the link goes.
   const folder = dirname(path);
   if (realOf(folder) !== folder) return linkOf(folder) !== undefined && restore({ path: folder });
-  ifThere(() => renameSync(path, `${path}.blocked-${crypto.randomUUID().slice(0, 8)}`));
+  setAside(path);
   if (link !== undefined) symlinkSync(link, path);
   return true;
 }

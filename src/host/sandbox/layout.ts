@@ -163,8 +163,7 @@ export class Planner {
     // What was opened may lie in a folder that has just been hidden.
     this.guard(rules, await surveyAll(grantOpened()));
 
-    const tops = finds.filter(({ is }) => is === "git").map(({ path }) => dirname(path));
-    const repositories = tops.flatMap((top) => repositoryAt(top) ?? []).filter(({ common }) => rules.shows(common));
+    const repositories = repositoriesAmong(finds).filter(({ common }) => rules.shows(common));
     for (const repository of repositories) this.guardRepository(rules, repository);
     if (isWithin(workspace, toolchains.home))
       for (const name of HOME_START_UP)
@@ -180,6 +179,13 @@ export class Planner {
     const sorted = [...rules.all].sort(([a], [b]) => a.length - b.length);
     const stamp = sorted.map(([path, access]) => (unchanging.has(path) ? "" : `${access} ${path} ${versionOf(path)}`));
     return { rules: sorted, fixtures: rules.fixtures, repositories, stamp: JSON.stringify([stamp, rules.fixtures]) };
+  }
+
+  /** The git folders that have appeared in the workspace since this layout was planned. */
+  async newcomers({ repositories }: Layout): Promise<string[]> {
+    const isNew = (folder: string) => !repositories.some(({ common }) => common === folder);
+    const folders = repositoriesAmong(await this.survey.finds()).map(({ common }) => common);
+    return folders.filter((folder) => isNew(folder) && isWithin(this.place.workspace, folder) && !this.isOwn(folder));
   }
 
   private guard(rules: Rules, finds: Find[]): void {
@@ -208,6 +214,9 @@ export class Planner {
     for (const path of barred) rules.fix(path);
   }
 }
+
+const repositoriesAmong = (finds: Find[]): Repository[] =>
+  finds.flatMap(({ is, path }) => (is === "git" && repositoryAt(dirname(path))) || []);
 
 /** A mount is lost when something outside replaces the file under it. */
 function versionOf(path: string): string {

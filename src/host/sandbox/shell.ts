@@ -14,6 +14,7 @@ import { Bubblewrap } from "./bubblewrap";
 import { realOf, statOf } from "./disk";
 import { confined, type Environment, whole, withoutSecrets } from "./environment";
 import { type Confinement, Planner } from "./layout";
+import { disarm } from "./newcomers";
 import { Pool } from "./pool";
 import { needProgram } from "./programs";
 import { Seatbelt } from "./seatbelt";
@@ -131,6 +132,8 @@ export class TaskShell implements Shell {
           return execution.output(text, source);
         },
       });
+      const approved = (path: string) => reach.open.some((open) => open.write && isWithin(open.path, path));
+      for (const folder of reach.write ? await planner.newcomers(layout) : []) undone.push(...disarm(folder, approved));
       if (undone.length > 0) return { exit, blocked: undoneMessage(undone) };
       const blocked = exit !== 0 && !execution.signal.aborted && explain(command, evidence, reach, layout);
       return blocked ? { exit, blocked } : { exit };
