@@ -1,0 +1,44 @@
+import { Device } from "../../src/agent/device";
+import { fileBlobs } from "../../src/host/blobs";
+import { nodeCrypto } from "../../src/host/crypto";
+import { homeOf, makeHome } from "../../src/host/home";
+import { loadKeys } from "../../src/host/keys";
+import { openStore } from "../../src/host/store";
+import type { Draft } from "../../src/task/records";
+import { dial } from "../../sync/dial";
+import { systemClock } from "../../sync/ports";
+import type { TestDevice } from "./world";
+
+/**
+ * Writes a finished task of many steps into a home that has no daemon yet. A model would be sent the whole history at
+ * each step, which takes far longer. It runs in its own process, whose end frees the database.
+ */
+export async function writeLongTask(device: TestDevice, goal: string, steps: number): Promise<void> {
+  const writer = Bun.spawn([process.execPath, import.meta.path, goal, String(steps)], { env: device.env });
+  if ((await writer.exited) !== 0) throw new Error("the long task was not written");
+}
+
+if (import.meta.main) {
+  const [goal = "", steps] = process.argv.slice(2);
+  const home = homeOf(process.env);
+  makeHome(home);
+  const [store, blobs] = [await openStore(home.database), fileBlobs(home.blobs)];
+  const platform = { crypto: nodeCrypto, clock: systemClock, store, blobs, dial, report: console.error };
+  const device = await Device.create(platform, loadKeys(home.key, process.env).identity);
+  const { task } = await device.shelf.hold(await device.start({ goal, folder: home.root, user: "ann" }));
+  const write = (...drafts: Draft[]) => task.replica.write(() => ({ parent: task.state.head, drafts }));
+  await write({ kind: "cite", ctl: { request: task.state.root.hash }, body: {} });
+  for (let step = 1; step <= Number(steps); step++) {
+    const title = `echo step ${step}`;
+    const calls = [{ id: `call-${step}`, name: "bash", arguments: JSON.stringify({ command: title }) }];
+    await write({ kind: "reply", ctl: { calls: 1 }, body: { text: step % 5 ? "" : `Now **part ${step}**.`, calls } });
+    const ctl = { call: task.state.calls[0]?.id ?? "", tool: "bash" };
+    const binding = nodeCrypto.hash(title);
+    await write(
+      { kind: "intent", ctl: { ...ctl, boundaries: ["read"], binding, warrant: { by: "default" } }, body: { title } },
+      { kind: "receipt", ctl: { ...ctl, outcome: "ok", exit: 0 }, body: { title, output: `step ${step}\n` } },
+    );
+  }
+  await write({ kind: "halt", ctl: { as: "done" }, body: {} });
+  process.exit();
+}

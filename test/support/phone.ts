@@ -1,0 +1,154 @@
+/**
+ * A phone: real Chromium at 360 px, with a profile that outlives the browser, on a network that a test can cut.
+ *
+ *   await using phone = await pairPhone(w, laptop);
+ *   await phone.page.getByRole("link", { name: "fix it" }).click();
+ */
+import { connect, createServer, type Socket } from "node:net";
+import { type BrowserContext, chromium, type Page } from "playwright-core";
+import type { TestDevice, World } from "./world";
+
+/** A name that is not loopback to the browser, so that a page there is not a secure context. */
+export const PLAIN_HOST = "laptop.test";
+
+export interface PhoneOptions {
+  /** More arguments for `baton pair`. */
+  flags?: string[];
+  host?: string;
+  locale?: string;
+  /** Runs in each page before the app does. */
+  before?: () => void;
+}
+
+/** Forwards to a port on loopback. Cut, it loses everything in silence, as a radio does. */
+async function relayTo(port: number) {
+  const sockets = new Set<Socket>();
+  let isCut = false;
+  const keep = (socket: Socket) => {
+    sockets.add(socket);
+    return socket.on("error", () => socket.destroy()).on("close", () => sockets.delete(socket));
+  };
+  const server = createServer((near) => {
+    keep(near);
+    if (isCut) return;
+    const far = keep(connect(port, "127.0.0.1"));
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ] as const)
+      from.on("data", (data) => isCut || to.write(data)).on("close", () => isCut || to.end());
+  });
+  await new Promise<void>((listening) => server.listen(0, "127.0.0.1", listening));
+  const address = server.address();
+  const reset = () => {
+    for (const socket of sockets) socket.destroy();
+  };
+  return {
+    port: typeof address === "object" && address ? address.port : 0,
+    cut() {
+      isCut = true;
+    },
+    restore() {
+      reset();
+      isCut = false;
+    },
+    close() {
+      reset();
+      server.close();
+    },
+  };
+}
+
+export function launchPhone(profile: string, locale = "en-US"): Promise<BrowserContext> {
+  const executablePath = Bun.which("chromium") ?? Bun.which("chromium-browser") ?? Bun.which("google-chrome");
+  if (!executablePath) throw new Error("These tests need Chromium on the PATH.");
+  return chromium.launchPersistentContext(profile, {
+    executablePath,
+    env: { PATH: process.env.PATH ?? "", HOME: profile },
+    args: [`--host-resolver-rules=MAP ${PLAIN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1`],
+    viewport: { width: 360, height: 740 },
+    deviceScaleFactor: 2,
+    isMobile: true,
+    hasTouch: true,
+    locale,
+  });
+}
+
+export type TestPhone = Awaited<ReturnType<typeof pairPhone>>;
+
+/** Opens a fresh pairing link, and returns once the page says that it is connected. */
+export async function pairPhone(w: World, device: TestDevice, options: PhoneOptions = {}) {
+  const issue = async (flags: string[]) => new URL((await device.json(["pair", ...flags])).link);
+  const first = await issue(options.flags ?? []);
+  const network = await relayTo(Number(first.port));
+  const origin = `http://${options.host ?? "127.0.0.1"}:${network.port}`;
+  const profile = w.folder();
+  /** Uncaught errors and breaches of the content security policy. */
+  const faults: string[] = [];
+
+  async function launch(): Promise<BrowserContext> {
+    const launched = await launchPhone(profile, options.locale);
+    launched.setDefaultTimeout(30_000);
+    launched.on("weberror", (error) => faults.push(String(error.error().stack)));
+    launched.on("console", (message) => /Content.Security.Policy/.test(message.text()) && faults.push(message.text()));
+    if (options.before) await launched.addInitScript(options.before);
+    return launched;
+  }
+  let context = await launch();
+  async function open(hash = ""): Promise<Page> {
+    const page = await context.newPage();
+    await page.goto(`${origin}/${hash}`);
+    return page;
+  }
+  async function close(): Promise<void> {
+    await context.close();
+    network.close();
+    if (faults.length > 0) throw new Error(`the page failed: ${faults.join("\n")}`);
+  }
+
+  const phone = {
+    page: await open(first.hash),
+    origin,
+    network,
+    /** Another tab. */
+    open,
+    newLink: async (...flags: string[]) => `${origin}/${(await issue(flags)).hash}`,
+    tap: (name: string) => phone.page.getByRole("button", { name, exact: true }).click(),
+    follow: (name: string) => phone.page.getByRole("link", { name }).click(),
+    sees: (text: string | RegExp) => phone.page.getByText(text).first().waitFor(),
+    /** Returns once the page has stored it. */
+    async send(text: string): Promise<void> {
+      const field = phone.page.getByRole("textbox", { name: "Message" });
+      await field.fill(text);
+      await phone.tap("Send");
+      await phone.page.waitForFunction(() => document.querySelector("textarea")?.value === "");
+    },
+    /** Quits the browser and opens the app again. */
+    async restart(hash = ""): Promise<void> {
+      await context.close();
+      context = await launch();
+      phone.page = await open(hash);
+    },
+    /** Everything in the page's database, as text. */
+    stored: (): Promise<string> =>
+      phone.page.evaluate(async () => {
+        const result = <T>(request: IDBRequest<T>) =>
+          new Promise<T>((resolve) => request.addEventListener("success", () => resolve(request.result)));
+        const db = await result(indexedDB.open("baton"));
+        const all = [...db.objectStoreNames].map((name) => result(db.transaction(name).objectStore(name).getAll()));
+        const readable = (_: string, value: unknown) =>
+          value instanceof ArrayBuffer ? new TextDecoder().decode(value) : value;
+        return JSON.stringify(await Promise.all(all), readable);
+      }),
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+  await phone.page
+    .locator(".links .done")
+    .waitFor()
+    .catch(async (error) => {
+      await close();
+      throw error;
+    });
+  return phone;
+}
