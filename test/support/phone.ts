@@ -89,7 +89,7 @@ export async function pairPhone(w: World, device: TestDevice, options: PhoneOpti
   async function launch(): Promise<BrowserContext> {
     const launched = await launchPhone(profile, options.locale);
     launched.setDefaultTimeout(30_000);
-    launched.on("weberror", (error) => faults.push(String(error.error().stack)));
+    launched.on("weberror", (error) => faults.push(`${error.error()} ${error.error().stack}`));
     launched.on("console", (message) => /Content.Security.Policy/.test(message.text()) && faults.push(message.text()));
     if (options.before) await launched.addInitScript(options.before);
     return launched;
