@@ -187,7 +187,7 @@ test("on plain HTTP in an older browser, a tab that never heard of a newer one s
   const task = await laptop.start("Two tabs", { cwd: w.repo() });
   await using phone = await pairPhone(w, laptop, {
     host: PLAIN_HOST,
-    before() {
+    before: () => {
       for (const name of ["toHex", "toBase64"]) Reflect.deleteProperty(Uint8Array.prototype, name);
       for (const name of ["fromHex", "fromBase64"]) Reflect.deleteProperty(Uint8Array, name);
       Reflect.deleteProperty(Promise, "withResolvers");
