@@ -39,6 +39,8 @@ export function currentStream(state: TaskState): string | undefined {
 export function isOver(state: TaskState, { after }: Live): boolean {
   if (state.phase === "new" || after === currentStream(state)) return false;
   if (after === state.root.hash || state.phase !== "active") return true;
+  // The model's next words can also outrun the receipts of its last reply's calls.
+  if (after === state.calls[0]?.reply.hash) return false;
   return (
     undefined !==
     state.timeline.findLast(

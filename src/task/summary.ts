@@ -41,7 +41,8 @@ export function summarize(state: TaskState, records: number): Summary {
   const { root, phase } = state;
   const asks = openAsks(state);
   const [running] = runningSteps(state);
-  const step = running ? titleOf(running) : asks[0]?.record.body?.card.action;
+  const card = asks[0]?.record.body?.card;
+  const step = running ? titleOf(running) : card?.format === "diff" ? card.target : card?.action;
   const environment = state.term.environment?.body;
   const targets = state.handoffs.map(({ request }) => request.ctl.to);
   return {
