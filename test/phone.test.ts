@@ -124,7 +124,7 @@ test("acceptance: start, open, queue, decide, stop, reconnect, read the history,
   await phone.follow("Settings");
   expect(await shownKey()).not.toBe(oldKey);
   await confirm(phone, "Erase this phone's data", "Delete");
-  await phone.sees("Your tasks, in your pocket");
+  await phone.sees("Pair this phone");
   expect(await phone.stored()).not.toContain(task);
 });
 

@@ -23,7 +23,7 @@ export function Attach({ add }: { add(files: Picked[]): void }) {
   };
   return (
     <label class="round attach">
-      <Icon name="plus" />
+      <Icon name="clip" />
       <input
         type="file"
         multiple

@@ -7,7 +7,7 @@ import { usePhone } from "../hooks";
 import { Go, Group, Screen, Splash } from "../parts/frame";
 import { Icon } from "../parts/icon";
 import { Status } from "../parts/status";
-import { agoOf, say } from "../wording";
+import { agoOf, inWorkspace, say } from "../wording";
 import { type Pair, PairForm } from "./pairing";
 
 const PAGE_TASKS = 100;
@@ -98,7 +98,7 @@ function TaskRow({ task, presence }: { task: Summary; presence: Presence }) {
         <strong>{plain(task.goal)}</strong>
         <time>{agoOf(task.updatedAt)}</time>
       </div>
-      {task.step && <code>{visible(task.step)}</code>}
+      {task.step && <code>{visible(inWorkspace(task.step, task.workspace))}</code>}
       <p>
         <Status task={task} presence={presence} line={line} />
         {plain(place.map((part) => ` · ${part}`).join(""))}

@@ -58,6 +58,8 @@ export function AskCard({ task, ask }: { task: Task; ask: Ask }) {
   const { body, ctl } = ask.record;
   if (!body) return null;
   const card = showCard(body.card);
+  // What a grant covers stays beside its button, however long the action is.
+  const trust = card.rows.find(({ field }) => field === "trust");
   const isQuestion = ctl.boundary === null;
   const sent = [...state.pending.values()].find(
     (request) => request.kind === "decision" && request.ctl.ask === ask.id && request.author === device.key,
@@ -77,7 +79,7 @@ export function AskCard({ task, ask }: { task: Task; ask: Ask }) {
   return (
     <section class="dock ask" aria-label={card.title} lang={body.card.language}>
       <h2>{card.title}</h2>
-      <CardBody card={isQuestion ? { ...card, rows: [] } : card} />
+      <CardBody card={{ ...card, rows: isQuestion ? [] : card.rows.filter((row) => row !== trust) }} />
       {sent && (
         <p class="sent" role="status">
           <Icon name="working" />
@@ -86,6 +88,7 @@ export function AskCard({ task, ask }: { task: Task; ask: Ask }) {
       )}
       {!isQuestion && phone.maySteer(state.term.owner) && (
         <div class="choices">
+          {trust && <p class="note">{`${trust.label}: ${trust.text}`}</p>}
           {button("deny", "danger")}
           {button("once", "primary")}
           <button type="button" class="button quiet" disabled={!!sent} onClick={() => setInstructing(true)}>

@@ -49,7 +49,7 @@ export function Recovery({ task }: { task: Task }) {
       <Group title={say.unconfirmedActions}>
         {doubtful.map((step) => (
           <div key={step.id}>
-            <StepRow state={state} presence={presence} step={step} />
+            <StepRow state={state} presence={presence} step={step} opened />
             {steers && step.outcome === "unknown" && (
               <div class="trio">
                 {button(say.markDone, { kind: "resolve", step: step.id, how: "done" }, "button")}

@@ -9,7 +9,7 @@ import { Code } from "../parts/code";
 import { StoredFile } from "../parts/files";
 import { Icon, type IconName } from "../parts/icon";
 import { Markdown } from "../parts/markdown";
-import { say, timeOf } from "../wording";
+import { inWorkspace, say, timeOf } from "../wording";
 import { CardBody } from "./ask";
 import { Message } from "./inputs";
 
@@ -89,15 +89,15 @@ function PastAsk({ ask }: { ask: Ask }) {
   );
 }
 
-export function StepRow({ step, state, presence }: Scene & { step: Step }) {
-  const [open, setOpen] = useState(false);
+export function StepRow({ step, state, presence, opened = false }: Scene & { step: Step; opened?: boolean }) {
+  const [open, setOpen] = useState(opened);
   const { outcome, receipt, intent } = step;
-  const title = titleOf(step);
+  const brief = inWorkspace(titleOf(step), state.term.environment?.body?.workspace);
+  const title = `${step.tool === "bash" ? "" : `${step.tool} `}${open ? titleOf(step) : oneLine(brief, 120)}`;
   // Whether an unseen step still runs is not known.
   const unseen = outcome === "running" && !presence.devices.some(({ key, online }) => key === step.device && online);
   const line = unseen ? say.unconfirmed : outcomeLine(state, step);
   const facts = () => [
-    step.tool,
     nameOf(presence, step.device),
     timeOf((intent ?? receipt ?? step.call.reply).at),
     ...(receipt?.ctl.exit === undefined ? [] : [say.exit(receipt.ctl.exit)]),
@@ -107,7 +107,7 @@ export function StepRow({ step, state, presence }: Scene & { step: Step }) {
     <div class={`step ${unseen ? "unknown" : outcome}`}>
       <button type="button" aria-expanded={open} onClick={() => setOpen(!open)}>
         <Icon name={unseen ? "alert" : OUTCOME_ICONS[outcome]} />
-        <code class="title">{visible(open ? title : oneLine(title, 120))}</code>
+        <code class="title">{visible(title)}</code>
         <small>{line}</small>
       </button>
       {open && (

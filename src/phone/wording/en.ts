@@ -17,7 +17,7 @@ export const en = {
   otherTabText: "One tab works at a time. Nothing you typed is lost.",
   useHere: "Use it here",
 
-  welcome: "Your tasks, in your pocket",
+  welcome: "Pair this phone",
   welcomeText: "Run “baton pair” on your computer, then scan its code or paste its link.",
   pairing: "Pairing…",
   pairingLink: "Pairing link",
@@ -109,7 +109,7 @@ export const en = {
     retry: "retried on the user's word",
     grant: "covered by a grant",
   },
-  lastOutput: (time: string) => `Out of reach. Last output: ${time}`,
+  lastOutput: (time: string) => `Last output at ${time}`,
 
   recover: "Review",
   recovery: "Recovery",

@@ -28,3 +28,7 @@ export function sizeOf(bytes: number): string {
   if (bytes < 1024) return `${bytes} B`;
   return bytes < 1024 ** 2 ? `${Math.round(bytes / 1024)} KB` : `${(bytes / 1024 ** 2).toFixed(1)} MB`;
 }
+
+/** A phone's line has no room for the workspace's own path. */
+export const inWorkspace = (title: string, workspace: string | undefined): string =>
+  workspace && title.startsWith(`${workspace}/`) ? title.slice(workspace.length + 1) : title;

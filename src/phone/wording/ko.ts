@@ -19,7 +19,7 @@ export const ko: typeof en = {
   otherTabText: "한 번에 한 탭만 동작합니다. 입력한 내용은 그대로 있습니다.",
   useHere: "여기에서 사용",
 
-  welcome: "주머니 속의 내 작업",
+  welcome: "이 휴대폰 페어링",
   welcomeText: "컴퓨터에서 “baton pair”를 실행한 뒤 코드를 스캔하거나 링크를 붙여 넣으세요.",
   pairing: "페어링 중…",
   pairingLink: "페어링 링크",
@@ -112,7 +112,7 @@ export const ko: typeof en = {
     retry: "사용자 요청으로 재시도",
     grant: "작업 허용 범위",
   },
-  lastOutput: (time) => `연결되지 않음. 마지막 출력: ${time}`,
+  lastOutput: (time) => `마지막 출력: ${time}`,
 
   recover: "살펴보기",
   recovery: "복구",

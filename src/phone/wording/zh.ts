@@ -19,7 +19,7 @@ export const zh: typeof en = {
   otherTabText: "同一时间只有一个标签页工作。你输入的内容不会丢失。",
   useHere: "在这里使用",
 
-  welcome: "把任务装进口袋",
+  welcome: "配对这部手机",
   welcomeText: "在电脑上运行“baton pair”，然后扫码或粘贴链接。",
   pairing: "正在配对…",
   pairingLink: "配对链接",
@@ -110,7 +110,7 @@ export const zh: typeof en = {
     retry: "按用户要求重试",
     grant: "在授权范围内",
   },
-  lastOutput: (time) => `无法连接。最后输出：${time}`,
+  lastOutput: (time) => `最后输出：${time}`,
 
   recover: "查看",
   recovery: "恢复",
