@@ -85,7 +85,7 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
       new Option("--conflicts <side>", "keep that folder's files, or take the task's").choices(["keep", "take"]),
     )
     .addOption(new Option("--cancel", "call off a handoff under way").conflicts("to"))
-    .action(async (task, options) => (await steer()).handoff(task, options));
+    .action(async (task, options) => (await import("./handoff")).handoff(task, options));
   command("diff <task>", "show what a task changed").action(async (task, options) =>
     (await import("./diff")).diff(task, options),
   );

@@ -1,5 +1,4 @@
 /** The commands that send a task one request, and report the owner's word on it. */
-import { resolve as absolute } from "node:path";
 import { Refusal } from "../../sync/refusal";
 import { type Command, parseLine, shortId } from "../task/commands";
 import { Erasable } from "../task/records";
@@ -9,7 +8,7 @@ import { connect, variables } from "./client";
 import type { Connection } from "./connection";
 import { type Output, report } from "./print";
 
-async function steer(
+export async function steer(
   connection: Connection,
   task: string,
   command: Command,
@@ -85,42 +84,6 @@ export async function resolve(
   const [how, other] = oneOf(SETTLEMENTS, options);
   if (!how || other) throw new Refusal("Choose only one of --done, --retry and --skip.", "usage");
   await steer(await connect(), task, { kind: "resolve", step, how }, options, ({ headline }) => headline);
-}
-
-export interface HandoffOptions extends Output {
-  to?: string;
-  dir?: string;
-  now?: boolean;
-  cancel?: boolean;
-  conflicts?: "keep" | "take";
-}
-
-export async function handoff(task: string, options: HandoffOptions): Promise<void> {
-  const { to, now, conflicts } = options;
-  if (!to && !options.cancel) throw new Refusal("Name the device with --to DEVICE.", "usage");
-  const connection = await connect();
-  if (!to)
-    return steer(connection, task, { kind: "stay" }, options, (view) =>
-      WORDING[view.language].event.withdraw(view.owner),
-    );
-  const [key, view] = await Promise.all([connection.call("find", { device: to }), connection.call("show", { task })]);
-  if (view.currentStep && !now && !options.json)
-    console.error(`${WORDING[view.language].finishingFirst(to)}. To cut it short, add --now.`);
-  const dir = options.dir && (options.dir.startsWith("~") ? options.dir : absolute(options.dir));
-  await steer(
-    connection,
-    task,
-    { kind: "handoff", to: key, dir, now, conflicts },
-    options,
-    ({ language, owner, workspace, leftBehind }) => {
-      const words = WORDING[language];
-      return [
-        words.event.claim(owner),
-        workspace,
-        ...(leftBehind.length > 0 ? [words.leftBehind(leftBehind.join(", "))] : []),
-      ].join("\n");
-    },
-  );
 }
 
 export async function forget(task: string, options: Output & Partial<Record<Erasable, boolean>>): Promise<void> {
