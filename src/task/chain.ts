@@ -1,6 +1,6 @@
 /** What each of the owner's records does to a task. */
 import { languageOf } from "./language";
-import { liveGrants } from "./policy";
+import { GRANT_IDLE_MS, liveGrants, suspendedGrants } from "./policy";
 import type { ChainKind, Rec } from "./records";
 import { closeAsks, enact } from "./requests";
 import { type Ask, type Call, runningSteps, type Step, type TaskState, type Term, textOf } from "./state";
@@ -41,6 +41,7 @@ export function firstState(root: Rec<"create">): TaskState {
 export function apply(state: TaskState, record: Rec<ChainKind>): void {
   state.head = record.hash;
   state.trust.grants = liveGrants(state.trust, record.at);
+  if (record.at - state.trust.activeAt >= GRANT_IDLE_MS) state.trust.suspended = undefined;
   state.trust.activeAt = record.at;
   switch (record.kind) {
     case "cite":
@@ -48,6 +49,9 @@ export function apply(state: TaskState, record: Rec<ChainKind>): void {
       return;
     case "environment":
       state.term.environment = record;
+      return;
+    case "standby":
+      state.standby = record.ctl.device ?? undefined;
       return;
     case "use":
       for (const id of record.ctl.inputs) use(state, id);
@@ -139,8 +143,18 @@ function begin(state: TaskState, call: Call, record: Rec<"intent" | "receipt">):
 
 /** Records that turn the task as a whole: its end, its moves, its erasure. */
 function turn(state: TaskState, record: Rec<ChainKind>): void {
-  const { handoff } = state;
+  const { handoff, trust } = state;
   switch (record.kind) {
+    case "suspend": {
+      const earlier = trust.grants.filter(({ from }) => record.ctl.grants.includes(from.hash));
+      trust.suspended = { standby: record.ctl.standby, grants: [...(trust.suspended?.grants ?? []), ...earlier] };
+      trust.grants = trust.grants.filter((grant) => !earlier.includes(grant));
+      return;
+    }
+    case "reinstate":
+      trust.grants = [...trust.grants, ...suspendedGrants(trust)];
+      trust.suspended = undefined;
+      return;
     case "halt":
       state.phase = record.ctl.as;
       state.halt = record;
@@ -163,6 +177,8 @@ function turn(state: TaskState, record: Rec<ChainKind>): void {
       if (handoff) handoff.phase = "failed";
       for (const step of runningSteps(state)) step.outcome = "unknown";
       open(state, record);
+      // A resume that was queued for the old owner must not end the pause.
+      state.stop = record.hash;
       if (state.phase === "done" || state.phase === "failed") return;
       state.phase = "paused";
       state.halt = record;
@@ -178,11 +194,14 @@ function turn(state: TaskState, record: Rec<ChainKind>): void {
 
 /** A new term starts with no approvals and no grants. Constraints and safe mode stay. */
 function open(state: TaskState, opened: Rec<"claim" | "seize">): void {
-  const term: Term = { opened, owner: opened.author };
+  const lapsed = [...state.trust.grants, ...suspendedGrants(state.trust)].map(({ boundary }) => boundary);
+  const term: Term = { opened, owner: opened.author, lapsed };
   state.term = term;
   state.terms.push(term);
   state.handoff = undefined;
+  state.standby = undefined;
   state.trust.grants = [];
+  state.trust.suspended = undefined;
   state.trust.mark = opened.hash;
   closeAsks(state);
 }

@@ -2,6 +2,7 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../sync/refusal";
 import { isBoundary, isCaution } from "./boundary";
+import { suspendedGrants } from "./policy";
 import { Attachment, Boundary, type Draft, Erasable, Limit, type RequestKind } from "./records";
 import { marksTrust } from "./requests";
 import { openAsks, type Request, type TaskState, unknownSteps } from "./state";
@@ -89,7 +90,9 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
     case "restrict":
       return { kind: "restrict", ctl: { readOnly: command.readOnly, forbid: command.forbid }, body: {} };
     case "ungrant":
-      if (!state.trust.grants.some(({ boundary }) => boundary === command.boundary))
+      if (
+        ![...state.trust.grants, ...suspendedGrants(state.trust)].some(({ boundary }) => boundary === command.boundary)
+      )
         throw new Refusal(`This task has no grant for "${command.boundary}". ${hint}`);
       return { kind: "ungrant", ctl: { boundary: command.boundary }, body: {} };
     case "resolve": {

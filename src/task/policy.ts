@@ -15,6 +15,12 @@ export type Mode = "safe" | "ask" | "auto";
 export const liveGrants = (trust: Trust, now: number): Grant[] =>
   now - trust.activeAt < GRANT_IDLE_MS ? trust.grants : [];
 
+/** Those that the user has not given again since. */
+export const suspendedGrants = ({ suspended, grants }: Trust): Grant[] =>
+  [...new Map(suspended?.grants.map((grant) => [grant.boundary, grant])).values()].filter(
+    ({ boundary }) => !grants.some((held) => held.boundary === boundary),
+  );
+
 export function modeOf(trust: Trust, now: number): Mode {
   if (trust.safe) return "safe";
   return liveGrants(trust, now).some(({ boundary }) => boundary === "run") ? "auto" : "ask";

@@ -227,7 +227,13 @@ export const CHAIN = {
   withdraw: kind({}, { reason: Text }),
   release: kind({ offer: Hash }, {}),
   claim: kind({}, {}),
-  seize: kind({}, {}),
+  /** `filesAt` is when the files that it starts from were current: null if there were none. They lack `lacking`. */
+  seize: kind({}, { filesAt: maybe(z.nullable(Count)), lacking: maybe(z.array(Text)) }),
+  /** The device that keeps a copy of the files during this term. */
+  standby: kind({ device: z.nullable(Hash) }, {}),
+  /** The grants that these requests gave do not count until `standby` has answered. */
+  suspend: kind({ standby: Hash, grants: z.array(Hash) }, {}),
+  reinstate: kind({}, {}),
   redact: kind({ what: Erasable, records: z.array(Hash), blobs: z.array(Hash) }, {}),
 };
 

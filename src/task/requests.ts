@@ -121,7 +121,7 @@ function reopen(state: TaskState): void {
 /** Carries out a request that the owner cited at time `at`, with no objection. */
 export function enact(state: TaskState, request: Request, at: number): void {
   const { trust } = state;
-  if (marksTrust(request)) trust.mark = request.hash;
+  if (marksTrust(request)) Object.assign(trust, { mark: request.hash, suspended: undefined });
   switch (request.kind) {
     case "create":
       state.phase = "active";

@@ -60,6 +60,8 @@ export interface Trust {
   readOnly: boolean;
   forbid: Limit[];
   grants: Grant[];
+  /** Grants from before a restart or a sleep, set aside until the standby says that it has not taken over. */
+  suspended?: { standby: string; grants: Grant[] };
   /** The record that last changed the mode or took trust away. */
   mark: string;
   /** When the owner last did anything, on its clock. */
@@ -78,6 +80,8 @@ export interface Term {
   opened: Rec<"create" | "claim" | "seize">;
   owner: string;
   environment?: Rec<"environment">;
+  /** What was granted when the term before it ended. */
+  lapsed?: Boundary[];
 }
 
 /** A task's story in order. It only grows, and each view is made from it. */
@@ -98,7 +102,7 @@ export interface TaskState {
   /** `new` until the owner takes it on. */
   phase: "new" | "active" | "stopping" | "paused" | "stopped" | "done" | "failed";
   halt?: Rec<"halt" | "seize">;
-  /** The last stop that the owner cited. */
+  /** The last stop that the owner cited, or the last takeover. */
   stop: string | null;
   language: Language;
   trust: Trust;
@@ -119,6 +123,8 @@ export interface TaskState {
   /** The handoff under way. */
   handoff?: Handoff;
   handoffs: Handoff[];
+  /** The key of the device that keeps a copy of the files during this term. */
+  standby?: string;
   /** The cited requests to forget. The owner follows each with a redaction. */
   forgets: Rec<"forget">[];
   redactions: Rec<"redact">[];
