@@ -12,6 +12,7 @@ import type { Page, Stage } from "./page";
 import { joined, type Line, rule, span, spread, wrap } from "./text";
 import { commandOf } from "./typed";
 import { listLines } from "./views/list";
+import { resourceLines } from "./views/resources";
 import { WORDS } from "./words";
 
 export class ListPage implements Page {
@@ -49,6 +50,7 @@ export class ListPage implements Page {
       spread(title, [span(model ?? "", "faint")], width),
       spread([span(facts.join(" · "), "faint")], [], width),
       rule(width),
+      ...resourceLines(presence, this.language, width),
       ...(advice ? [...wrap([span(advice, "warn")], width), []] : []),
     ];
     const { tasks, selected } = this.rows();

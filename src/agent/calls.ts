@@ -17,7 +17,7 @@ export const ASK_USER = {
 export type Planned = { tool: string; title: string } & (
   | { is: "effect"; plan: Plan }
   | { is: "question"; action: Action; need?: undefined; inputs?: undefined }
-  | { is: "mistake"; message: string }
+  | { is: "mistake"; message: string; pauses: boolean }
 );
 
 const specs = new WeakMap<object, ToolSpec>();
@@ -54,7 +54,13 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
     const { kind, text, target } = plan.action;
     return { is: "effect", tool, plan, title: oneLine(kind === "edit" ? (target ?? "") : text, 200) };
   } catch (error) {
-    return { is: "mistake", tool, title: oneLine(json, 200), message: messageOf(error) };
+    return {
+      is: "mistake",
+      tool,
+      title: oneLine(json, 200),
+      message: messageOf(error),
+      pauses: error instanceof Refusal && error.code === "pause",
+    };
   }
 }
 

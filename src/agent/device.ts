@@ -6,16 +6,19 @@ import type { Platform } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
 import { Roster } from "../../sync/roster";
 import { Signal } from "../../sync/signal";
+import type { KnownSeat, Queue, Seat } from "../task/board";
 import { byPrefix, type Command, draftOf } from "../task/commands";
 import { extendLive, isOver, type Live, type LivePiece } from "../task/live";
 import type { Peer, Presence } from "../task/narrate";
+import { oneLine } from "../task/plain";
 import { Attachment, Boundary, type Draft, flawIn, Limit, type RequestKind } from "../task/records";
 import { hasExpired } from "../task/requests";
-import { isForgotten, openAsks } from "../task/state";
+import { isForgotten, openAsks, statusOf } from "../task/state";
 import { byUrgency, type Summary } from "../task/summary";
 import { WORDING } from "../task/wording";
 import type { Network } from "./network";
 import type { Host } from "./ports";
+import { Resources } from "./resources";
 import { Shelf } from "./shelf";
 import type { Task } from "./task";
 
@@ -44,9 +47,11 @@ export class Device {
   /** Passing output, from this device or from a task's owner. A listener may return a promise to slow its source. */
   readonly streamed = new Signal<LivePiece>();
   readonly live = new Map<string, Live>();
+  readonly resources: Resources;
   readonly presenceChanged = new Signal();
   /** Set once `connect` has loaded it. A device that was never paired has none. */
   network: Network | undefined;
+  private readonly stuck = new Set<string>();
   private connecting: Promise<Network> | undefined;
 
   private constructor(
@@ -56,8 +61,16 @@ export class Device {
     readonly host: Host | undefined,
   ) {
     this.shelf = new Shelf(platform, self, roster, host);
+    this.resources = new Resources(platform.clock);
+    this.resources.changed.on(() => this.presenceChanged.emit());
     roster.changed.on(() => this.presenceChanged.emit());
     this.shelf.touched.on(({ id, state }) => {
+      // Those behind a holder are shown when it starts or stops waiting for the user.
+      const isStuck = statusOf(state) === "waiting";
+      if (isStuck !== this.stuck.has(id)) {
+        this.stuck[isStuck ? "add" : "delete"](id);
+        if (this.queuesOf(state.term.owner)?.some(({ holder }) => holder?.task === id)) this.presenceChanged.emit();
+      }
       const live = this.live.get(id);
       if (live && isOver(state, live)) this.live.delete(id);
     });
@@ -103,6 +116,7 @@ export class Device {
         online: key === this.key || mesh?.linkTo(key) !== undefined,
         expires: pass?.expires ?? null,
         seen: pass?.seen,
+        resources: this.queuesOf(key),
         trouble: mesh?.troubles.get(key)?.message,
       };
     });
@@ -167,6 +181,19 @@ export class Device {
   async stream(piece: LivePiece): Promise<void> {
     this.live.set(piece.task, extendLive(this.live.get(piece.task), piece, this.platform.clock.now()));
     await Promise.all(this.streamed.emit(piece));
+  }
+
+  private queuesOf(key: string): Queue<KnownSeat>[] | undefined {
+    const known = (seat: Seat): KnownSeat => {
+      const summary = this.shelf.summaries.get(seat.task ?? "");
+      return { ...seat, goal: summary && oneLine(summary.goal, 40), stuck: summary?.status === "waiting" };
+    };
+    const queues = key === this.key ? this.resources.board() : this.network?.boardOf(key);
+    return queues?.map(({ name, holder, waiters }) => ({
+      name,
+      holder: holder && known(holder),
+      waiters: waiters.map(known),
+    }));
   }
 
   private mask<T extends string | undefined>(text: T): T | string {

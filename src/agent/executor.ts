@@ -29,6 +29,7 @@ export class Executor {
     private readonly host: Host,
   ) {
     device.shelf.touched.on((task) => this.wake(task));
+    device.resources.turn.on((id) => this.all.get(id)?.owner?.wake());
     device.presenceChanged.on(() => {
       for (const { task } of this.all.values()) this.wake(task);
     });

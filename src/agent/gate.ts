@@ -1,6 +1,8 @@
 /**
- * The gate. Every effect passes `Gate.pass`, in this order: policy, approval, input versions again, intent, execute,
- * receipt. Nothing waits in memory: an ask is a record, and the call is planned afresh each time the task changes.
+ * The gate. Every effect passes `Gate.pass`, in this order: policy, approval, exclusive resource, input versions
+ * again, intent, execute, receipt.
+ *
+ * Nothing waits in memory: an ask is a record, and the call is planned afresh each time the task changes.
  */
 import { putBlob } from "../../sync/blobs";
 import { utf8 } from "../../sync/bytes";
@@ -42,6 +44,7 @@ export class Gate {
       warranted = drafts?.at(-1)?.kind === "intent";
       return drafts;
     });
+    if (!call.wait) tenure.device.resources.leave(tenure.task.id);
     if (warranted && planned.is === "effect" && call.step) await this.execute(call.step, planned, signal);
     return wrote;
   }
@@ -88,6 +91,8 @@ export class Gate {
     const close = (outcome: Outcome, text: string) => [this.receipt(call, planned, outcome, text)];
     if (ask?.state === "denied") return close("denied", "Not run: the user denied this. Do not try it another way.");
     if (ask?.state === "answered") return close("ok", `The user answered: ${ask.decision?.body?.text ?? ""}`);
+    if (planned.is === "mistake" && planned.pauses)
+      return [{ kind: "halt", ctl: { as: "paused" }, body: { reason: this.mask(planned.message) } }];
     if (planned.is === "mistake") return close("failed", `Not run. ${planned.message}`);
     const binding = this.bindingOf(call, planned);
     if (planned.is === "question") return this.ask(state, call, planned, binding);
@@ -98,8 +103,24 @@ export class Gate {
       return close("denied", `Not run: this task forbids "${verdict.limit}". No approval can change that.`);
     const warrant = this.warrantFor(state, call, binding, verdict);
     if (!warrant) return this.ask(state, call, planned, binding, verdict.is === "ask" ? verdict : undefined, changes);
+    const taking = this.take(call, planned.plan);
+    if (typeof taking === "string") return close("failed", `Not run. ${taking}`);
+    if (!taking) return call.wait ? undefined : [{ kind: "wait", ctl: { call: call.id }, body: {} }];
     const ctl = { call: call.id, tool: planned.tool, boundaries: need.boundaries, binding, warrant };
     return [{ kind: "intent", ctl, body: { title: this.mask(planned.title), check } }];
+  }
+
+  /** Whether the run now holds all that the call needs, or why it never will. A lock that fails grants nothing. */
+  private take(call: Call, { resources = [] }: Plan): boolean | string {
+    const { device, task, now } = this.tenure;
+    try {
+      const taking = device.resources.take(task.id, resources, call.wait?.at ?? now);
+      if (taking.is !== "deadlock") return taking.is === "held";
+      const released = taking.released.join(", ");
+      return `The holder of ${taking.resource} waits for this task, so this task has let go of ${released}. Call again to queue.`;
+    } catch (error) {
+      return messageOf(error);
+    }
   }
 
   private warrantFor(state: TaskState, call: Call, binding: string, verdict: Verdict): Warrant | undefined {

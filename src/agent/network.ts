@@ -6,6 +6,7 @@ import { Mesh } from "../../sync/mesh";
 import type { BlobRef } from "../../sync/ports";
 import { Count, Hash, TaskId } from "../../sync/record";
 import { Replication } from "../../sync/replication";
+import type { Queue } from "../task/board";
 import { extendLive, type LivePiece } from "../task/live";
 import type { Device } from "./device";
 
@@ -20,8 +21,12 @@ const Piece = z.object({
   text: z.string(),
 });
 
+const Seat = z.object({ task: z.nullable(TaskId), since: Count });
+const Board = z.array(z.object({ name: z.string(), holder: z.nullable(Seat), waiters: z.array(Seat) }));
+
 export class Network {
   readonly mesh: Mesh;
+  private readonly boards = new WeakMap<Link, Queue[]>();
 
   constructor(private readonly device: Device) {
     const { platform, shelf } = device;
@@ -43,7 +48,21 @@ export class Network {
       if (owner === link.peer.key) void device.stream(piece);
       return undefined;
     });
+    device.resources.changed.on(() => {
+      for (const link of mesh.links) this.sendBoard(link);
+    });
+    mesh.linked.on((link) => this.sendBoard(link));
+    mesh.handle("board", Board, (link, board) => {
+      this.boards.set(link, board);
+      return void device.presenceChanged.emit();
+    });
     mesh.connect();
+  }
+
+  /** A peer's resources, as long as it is linked. */
+  boardOf(key: string): Queue[] | undefined {
+    const link = this.mesh.linkTo(key);
+    return link && this.boards.get(link);
   }
 
   /** Makes sure that this device holds a blob, trying the device `from` first. */
@@ -51,6 +70,16 @@ export class Network {
     const links = [...this.mesh.links].filter(({ peer }) => this.device.shelf.shares(task, peer.key));
     links.sort((a, b) => Number(b.peer.key === from) - Number(a.peer.key === from));
     return fetchBlob(this.device.platform.blobs, links, task, blob);
+  }
+
+  private sendBoard(link: Link): void {
+    const { resources, shelf } = this.device;
+    const shown = (seat: z.infer<typeof Seat>) =>
+      shelf.shares(seat.task ?? "", link.peer.key) ? seat : { ...seat, task: null };
+    const value = resources
+      .board()
+      .map(({ name, holder, waiters }) => ({ name, holder: holder && shown(holder), waiters: waiters.map(shown) }));
+    link.send("board", { value });
   }
 
   private forward(link: Link, piece: LivePiece): void {

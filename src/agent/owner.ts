@@ -22,6 +22,7 @@ export class Owner {
   private patience: (() => void) | undefined;
   private targetIsLost = false;
   private closing = false;
+  private nudged: number;
 
   constructor(
     readonly tenure: Tenure,
@@ -33,6 +34,7 @@ export class Owner {
     const citing = new Citing(tenure, gate, () => this.wake());
     this.loop = new Loop(tenure, gate);
     this.trusted = { ...tenure.state.trust };
+    this.nudged = tenure.state.nudges.length;
     this.citing = new Pump(
       clock,
       async () => tenure.holds && ((await this.redact()) || citing.move()),
@@ -58,7 +60,7 @@ export class Owner {
   close(): Promise<void> {
     this.closing = true;
     this.patience?.();
-    return this.tenure.quiet();
+    return this.tenure.quiet().finally(() => this.vacate());
   }
 
   /** A handoff waits for a running command unless told not to. A stop or a new constraint does not. */
@@ -77,6 +79,7 @@ export class Owner {
   private async work(): Promise<boolean> {
     const { tenure } = this;
     if (!tenure.holds || this.closing) return false;
+    this.schedule();
     const { trust, handoff } = tenure.state;
     // Background processes keep the reach that they began with, so they end when trust shrinks.
     const shrank = this.isRestricted() || this.trusted.grants.some((grant) => !trust.grants.includes(grant));
@@ -85,6 +88,24 @@ export class Owner {
     if (shrank) return tenure.quiet().then(() => true);
     const isFree = tenure.state.phase !== "stopping" && runningSteps(tenure.state).length === 0;
     return handoff && isFree ? giveAway(tenure, this.targetIsLost) : this.loop.move(this.activity.signal);
+  }
+
+  /** Runs between steps. A task that has halted or is on offer has no process left that could use a resource. */
+  private schedule(): void {
+    const { state, device, task } = this.tenure;
+    for (const nudge of state.nudges.slice(this.nudged)) {
+      if (nudge.kind === "yield") device.resources.release(task.id);
+      else device.resources.reorder(task.id, nudge.ctl.place);
+    }
+    this.nudged = state.nudges.length;
+    if (!state.calls[0]?.wait) device.resources.leave(task.id);
+    if (state.halt || state.handoff?.offer) this.vacate();
+  }
+
+  private vacate(): void {
+    const { device, task } = this.tenure;
+    device.resources.leave(task.id);
+    device.resources.release(task.id);
   }
 
   /** Follows each `forget` that it has cited with the redaction that replicas act on. */

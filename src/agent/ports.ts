@@ -62,6 +62,13 @@ export interface Result {
   wrote?: { name: string; text: string }[];
 }
 
+/** Something that only one run may use at a time. */
+export interface Resource {
+  name: string;
+  /** Tries, without waiting, the lock that keeps other daemons out. Returns how to undo it, or undefined if it is taken. */
+  lock?(): (() => void) | undefined;
+}
+
 /** One call, worked out but not yet run. */
 export interface Plan {
   need: Need;
@@ -72,6 +79,8 @@ export interface Plan {
    */
   inputs: (FileVersion & { text?: string })[];
   check?: Body<"intent">["check"];
+  /** Taken once it is approved, and kept until the run ends or lets go. */
+  resources?: Resource[];
   /** After an abort it returns only when all that it started is dead. A `Refusal` thrown fails the step. */
   execute(execution: Execution): Promise<Result>;
 }
@@ -80,7 +89,10 @@ export interface Tool<Arguments = unknown> {
   name: string;
   description: string;
   schema: z.ZodMiniType<Arguments>;
-  /** Has no effect, and is called again just before the intent. A `Refusal` thrown goes to the model as the result. */
+  /**
+   * Has no effect, and is called again just before the intent. A `Refusal` thrown goes to the model as the
+   * result, unless its code is "pause": the task then waits for the user to put that right.
+   */
   plan(args: Arguments, state: TaskState): Promise<Plan>;
 }
 

@@ -92,6 +92,10 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
   command("undo <task>", "restore the files that a task changed").action(async (task, options) =>
     (await import("./undo")).undo(task, options),
   );
+  command(
+    "resources",
+    "list who holds and who waits for each resource; send a task /yield or /place N to change that",
+  ).action(async (options) => (await import("./resources")).resources(options));
   command("forget <task>", "delete a task's content from every device")
     .option("--inputs", "input that the agent has not used")
     .option("--artifacts", "stored copies of outputs")

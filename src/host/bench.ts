@@ -3,25 +3,35 @@ import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { Refusal } from "../../sync/refusal";
+import type { Device } from "../agent/device";
 import type { Bench, Plan, Tool } from "../agent/ports";
 import { isSecretPath } from "../task/paths";
 import { commandLine } from "../task/plain";
 import { MASK, secretsIn } from "../task/secrets";
+import type { Config } from "./config";
 import type { Place } from "./place";
 import { openShell } from "./sandbox";
 import type { Shell } from "./shell";
 import { bashTool } from "./tools/bash";
 import { fetchTool } from "./tools/fetch";
 import { fileTools, versionOf } from "./tools/files";
+import { requireSeen } from "./tools/neighbours";
+import { resourcesFor, resourcesTool } from "./tools/resources";
 import { tracker } from "./workspace/snapshots";
 
 const MAX_INSTRUCTION_BYTES = 64 * 1024;
 const MAX_ENV_FILE_BYTES = 1024 * 1024;
 
+/** What a task shares with the others on this device. */
+export interface Company {
+  device: Device;
+  named: Config["resources"];
+}
+
 export type Workbench = Omit<Bench, "model" | "environment"> & { sandbox: string | null };
 
 /** `typed` is the command as the user gave it, if this daemon heard it: the record's copy has its secrets masked. */
-export async function openBench(place: Place, typed: string[] | undefined): Promise<Workbench> {
+export async function openBench(place: Place, typed: string[] | undefined, company: Company): Promise<Workbench> {
   const shell = await openShell(place);
   const changes = tracker(place);
   const tracked = (plan: Plan): Plan => {
@@ -30,8 +40,18 @@ export async function openBench(place: Place, typed: string[] | undefined): Prom
     const paths = typeof plan.check === "object" ? [plan.check.after.path] : undefined;
     return { ...plan, execute: (execution) => changes.around(() => plan.execute(execution), paths) };
   };
-  const tools = toolsOf(place, shell).map(
-    (tool): Tool => ({ ...tool, plan: async (...call) => tracked(await tool.plan(...call)) }),
+  const { device, named } = company;
+  const withResources = (plan: Plan): Plan =>
+    plan.action.kind === "command" ? { ...plan, resources: resourcesFor(plan.action.text, named) } : plan;
+  const tools = [...toolsOf(place, shell), resourcesTool(place.task, device.resources, named)].map(
+    (tool: Tool): Tool => ({
+      ...tool,
+      async plan(args, state) {
+        const plan = await tool.plan(args, state);
+        if (tool.name === "write") requireSeen(plan, state, device.shelf.summaries.values());
+        return tracked(withResources(plan));
+      },
+    }),
   );
   let instructions: Promise<string | undefined> | undefined;
   return {
@@ -41,7 +61,8 @@ export async function openBench(place: Place, typed: string[] | undefined): Prom
       instructions ??= readInstructions(place.workspace);
       return instructions;
     },
-    typed: (command) => tracked(typedPlan(shell, place, typed ?? command, !typed && command.join().includes(MASK))),
+    typed: (command) =>
+      tracked(withResources(typedPlan(shell, place, typed ?? command, !typed && command.join().includes(MASK)))),
     version: (path) => versionOf(place, path),
     quiet: () => shell.quiet(),
   };

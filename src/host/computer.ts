@@ -7,6 +7,7 @@ import * as z from "zod/mini";
 import type { Bytes, Store } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
 import { ASK_USER } from "../agent/calls";
+import type { Device } from "../agent/device";
 import { resolveModel } from "../agent/models";
 import type { Bench, Host, Model, Mover } from "../agent/ports";
 import type { Environment, Erasable } from "../task/records";
@@ -41,9 +42,13 @@ export class Computer implements Host {
     private readonly home: Home,
     private readonly variables: Variables,
     private readonly store: Store,
-    readonly mover: () => Promise<Mover>,
+    private readonly device: () => Device,
   ) {
     this.masker.learn(secretsIn(variables));
+  }
+
+  async mover(): Promise<Mover> {
+    return (await import("./workspace/mover")).createMover(this.home, this.device());
   }
 
   askMs(): number {
@@ -70,10 +75,11 @@ export class Computer implements Host {
     const workspace = realFolder(folder);
     if (state.terms.length > 1) this.launches.delete(state.id);
     const { variables = this.variables, command } = this.launches.get(state.id) ?? {};
-    this.prepare(variables, workspace);
+    const { resources: named } = this.prepare(variables, workspace);
     const bench = await openBench(
       { task: state.id, workspace, home: this.home, variables, masker: this.masker },
       command,
+      { device: this.device(), named },
     );
     let resolving: Promise<Model> | undefined;
     const model = () => {
@@ -95,6 +101,7 @@ export class Computer implements Host {
     const bench = await openBench(
       { task: state.id, workspace: workspace || home.root, home, variables, masker },
       undefined,
+      { device: this.device(), named: {} },
     );
     return describe(workspace, bench, model.name);
   }

@@ -8,6 +8,11 @@ const maybe = z.optional;
 const Config = z.strictObject({
   model: maybe(z.string()),
   ask_minutes: z._default(z.number().check(z.positive(), z.lte(24 * 60)), 60),
+  /** A command whose text holds one of a resource's `commands` waits for that resource. */
+  resources: z._default(
+    z.record(z.string(), z.strictObject({ commands: z._default(z.array(z.string().check(z.minLength(1))), []) })),
+    {},
+  ),
   providers: z._default(
     z.record(
       z.string(),

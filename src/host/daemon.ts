@@ -22,8 +22,7 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   makeHome(home);
   const store = await openStore(home.database, lockWaitMs);
   const keys = loadKeys(home.key, variables);
-  const mover = async () => (await import("./workspace/mover")).createMover(home, device);
-  const computer: Computer = new Computer(home, variables, store, mover);
+  const computer: Computer = new Computer(home, variables, store, () => device);
   computer.masker.learn([keys.secret]);
   const report = (context: string, error: unknown) =>
     console.error(`${new Date().toISOString()} ${context}: ${computer.masker.text(messageOf(error))}`);

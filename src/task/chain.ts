@@ -30,6 +30,7 @@ export function firstState(root: Rec<"create">): TaskState {
     handoffs: [],
     forgets: [],
     redactions: [],
+    nudges: [],
     erasedOn: new Map(),
     abandoned: [],
     frozen: false,
@@ -69,6 +70,7 @@ export function apply(state: TaskState, record: Rec<ChainKind>): void {
       return;
     }
     case "ask":
+    case "wait":
     case "intent":
     case "receipt":
     case "interrupted": {
@@ -102,7 +104,12 @@ function use(state: TaskState, id: string): void {
   state.timeline.push({ kind: "input", input });
 }
 
-function advance(state: TaskState, call: Call, record: Rec<"ask" | "intent" | "receipt" | "interrupted">): void {
+function advance(
+  state: TaskState,
+  call: Call,
+  record: Rec<"ask" | "wait" | "intent" | "receipt" | "interrupted">,
+): void {
+  call.wait = record.kind === "wait" ? record : undefined;
   const running = call.step?.outcome === "running" ? call.step : undefined;
   switch (record.kind) {
     case "ask":

@@ -36,6 +36,8 @@ export const Command = z.discriminatedUnion("kind", [
     conflicts: z.optional(z.enum(["keep", "take", "merge"])),
   }),
   command("stay", {}),
+  command("reorder", { place: z.int() }),
+  command("yield", {}),
   command("forget", { what: Erasable }),
 ]);
 export type Command = z.infer<typeof Command>;
@@ -106,6 +108,10 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
     case "stay":
       if (!state.handoff) throw new Refusal("No handoff is under way.");
       return { kind: "stay", ctl: { handoff: state.handoff.request.hash }, body: {} };
+    case "reorder":
+      return { kind: "reorder", ctl: { place: command.place }, body: {} };
+    case "yield":
+      return { kind: "yield", ctl: {}, body: {} };
     case "forget":
       return { kind: "forget", ctl: { what: command.what }, body: {} };
   }
@@ -128,6 +134,11 @@ export function parseLine(line: string): Command {
       return { kind: "stop" };
     case "/resume":
       return { kind: "resume" };
+    case "/yield":
+      return { kind: "yield" };
+    case "/place":
+      if (/^[1-9]\d{0,5}$/.test(first ?? "")) return { kind: "reorder", place: Number(first) };
+      throw new Refusal("Give the place in the queue, such as: /place 1");
     case "/forbid": {
       const forbid = rest.filter((limit) => isBoundary(limit) || isCaution(limit));
       if (forbid.length > 0 && forbid.length === rest.length) return { kind: "restrict", readOnly: false, forbid };

@@ -1,5 +1,6 @@
 /** The sentences that every view says about a task. */
 import type { Role, Standing } from "../../sync/roster";
+import { type KnownSeat, type Queue, queueLine } from "./board";
 import type { Rec } from "./records";
 import { isForgotten, runningSteps, type Step, statusOf, type TaskState, unknownSteps } from "./state";
 import type { Summary } from "./summary";
@@ -18,6 +19,8 @@ export interface Peer {
   seen?: number;
   /** Why the last connection to it failed. */
   trouble?: string;
+  /** Its resources that are in use, while it is online. */
+  resources?: Queue<KnownSeat>[];
 }
 
 /** The devices as one of them sees them now. `devices` includes that one. */
@@ -51,7 +54,11 @@ export function headline(state: TaskState, presence: Presence): string {
     return runningSteps(state).length > 0 ? words.finishingFirst(target) : words.movingTo(target);
   }
   if (state.pending.size > 0 && !isReachable(presence, owner)) return words.waitingFor(nameOf(presence, owner));
-  return statusLine({ status: statusOf(state), owner, language: state.language }, presence);
+  const queues = presence.devices.find(({ key }) => key === owner)?.resources ?? [];
+  return (
+    queueLine(queues, state.id, state.language) ??
+    statusLine({ status: statusOf(state), owner, language: state.language }, presence)
+  );
 }
 
 /** Why the task is not going on, when the user should know. */
@@ -87,6 +94,9 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
       const wasOnce = verdict === "task" && !state.asks.get(ask)?.record.ctl.grantable;
       return plus(event[wasOnce ? "once" : verdict](device), verdict === "answer" ? record.body?.text : undefined);
     }
+    case "reorder":
+      return event.reorder(device, record.ctl.place);
+    case "yield":
     case "stop":
     case "resume":
     case "claim":

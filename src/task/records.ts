@@ -99,6 +99,7 @@ export const Refused = z.enum([
   "busy",
   "erased",
   "modelless",
+  "unqueued",
 ]);
 export type Refused = z.infer<typeof Refused>;
 
@@ -164,6 +165,10 @@ export const REQUESTS = {
   stay: kind({ handoff: Hash }, {}),
   accept: kind({ offer: Hash }, { environment: Environment, notes: z.array(Text) }),
   decline: kind({ offer: Hash }, { reason: Text, conflicts: maybe(z.array(Text)) }),
+  /** Moves the task to this place in the queue that it waits in. */
+  reorder: kind({ place: Count.check(z.gte(1)) }, {}),
+  /** Lets go of the resources that it holds, once its running step has ended. */
+  yield: kind({}, {}),
   forget: kind({ what: Erasable }, {}),
 };
 
@@ -201,6 +206,8 @@ export const CHAIN = {
     },
     { card: Card, inputs: z.array(FileVersion) },
   ),
+  /** An approved call waits for a resource. */
+  wait: kind({ call: CallId }, {}),
   void: kind({ ask: Hash, why: z.enum(["changed", "expired"]) }, {}),
   intent: kind(
     { call: CallId, tool: Text, boundaries: z.array(Boundary), binding: Hash, warrant: Warrant },

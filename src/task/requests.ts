@@ -65,6 +65,8 @@ export function objection(state: TaskState, request: Request, now: number): Refu
       if (request.ctl.to === state.term.owner) return "here";
       if (unknownSteps(state).length > 0) return "unsettled";
       return state.handoff && !hurries(state, request) ? "moving" : undefined;
+    case "reorder":
+      return state.calls[0]?.wait ? undefined : "unqueued";
     case "stay":
       return state.handoff?.request.hash === request.ctl.handoff ? undefined : "idle";
     case "accept":
@@ -95,6 +97,7 @@ function againstDecision(ask: Ask | undefined, { ctl }: Rec<"decision">, now: nu
 export function closeAsks(state: TaskState): void {
   for (const call of state.calls) {
     call.retry = undefined;
+    call.wait = undefined;
     if (call.ask?.state !== "open" && call.ask?.state !== "allowed") continue;
     call.ask.state = "void";
     call.ask.voided = "closed";
@@ -199,6 +202,10 @@ function steer(state: TaskState, request: Request): void {
       state.handoff = { request, phase: "quieting" };
       state.handoffs.push(state.handoff);
       closeAsks(state);
+      return;
+    case "reorder":
+    case "yield":
+      state.nudges.push(request);
       return;
     case "stay":
       if (handoff) handoff.phase = "failed";

@@ -31,6 +31,8 @@ export interface Call {
   reply: Rec<"reply">;
   index: number;
   ask?: Ask;
+  /** Set while it is queued for a resource. */
+  wait?: Rec<"wait">;
   /** Its latest attempt. */
   step?: Step;
   /** The user's word to run it again, good for one intent in this term. */
@@ -128,6 +130,8 @@ export interface TaskState {
   /** The cited requests to forget. The owner follows each with a redaction. */
   forgets: Rec<"forget">[];
   redactions: Rec<"redact">[];
+  /** The cited requests that are for the scheduler. */
+  nudges: Rec<"reorder" | "yield">[];
   /** For each redaction, the devices that have carried it out. */
   erasedOn: Map<string, Set<string>>;
   /** Owner records that lost to a takeover. */
@@ -175,6 +179,7 @@ export function statusOf(state: TaskState): Status {
   if (phase === "new") return "queued";
   if (phase === "stopping") return "running";
   if (phase !== "active") return phase;
+  if (state.calls[0]?.wait) return "queued";
   return openAsks(state).length + unknownSteps(state).length > 0 ? "waiting" : "running";
 }
 

@@ -101,7 +101,19 @@ export const en = {
   safeAsks: "Allows it this once only: safe mode asks every time.",
   fileChanged: (path: string) => `${path} changed.`,
   actionChanged: "The action or its reach changed.",
+  resource: {
+    queued: (resource: string, place: number, holder: string) =>
+      `queued for ${resource}, number ${place} behind ${holder}`,
+    stuck: (task: string) => `${task}, which waits for you`,
+    someone: "another task",
+    title: "Resources",
+    holds: "holds it",
+    yield: "Make it yield",
+    first: "Move to the front",
+  },
   event: {
+    reorder: (device: string, place: number) => `Moved to place ${place} in the queue on ${device}`,
+    yield: (device: string) => `Told to let go of its resources on ${device}`,
     once: (device: string) => `Allowed once on ${device}`,
     task: (device: string) => `Allowed for this task on ${device}`,
     deny: (device: string) => `Denied on ${device}`,
@@ -147,6 +159,7 @@ export const en = {
     folder: "That device has not offered that folder. Offer it there with baton folders add.",
     busy: "The task is still at work. Stop it first.",
     erased: "That was deleted.",
+    unqueued: "That task is not waiting for a resource.",
     modelless: "This task runs one command and has no model to send input to.",
   } satisfies Record<Refused, string>,
 };

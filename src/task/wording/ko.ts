@@ -95,7 +95,18 @@ export const ko: Wording = {
   safeAsks: "이번 한 번만 허용됩니다. 안전 모드에서는 매번 묻습니다.",
   fileChanged: (path) => `${path} 파일이 바뀌었습니다.`,
   actionChanged: "동작이나 그 범위가 바뀌었습니다.",
+  resource: {
+    queued: (resource, place, holder) => `${resource} 대기 ${place}번째, 사용 중: ${holder}`,
+    stuck: (task) => `${task} (사용자 확인 대기 중)`,
+    someone: "다른 작업",
+    title: "리소스",
+    holds: "사용 중",
+    yield: "양보시키기",
+    first: "맨 앞으로",
+  },
   event: {
+    reorder: (device, place) => `${device}에서 대기 순서를 ${place}번째로 바꿈`,
+    yield: (device) => `${device}에서 리소스 양보를 요청함`,
     once: (device) => `${device}에서 한 번 허용함`,
     task: (device) => `${device}에서 이 작업 동안 허용함`,
     deny: (device) => `${device}에서 거부함`,
@@ -141,6 +152,7 @@ export const ko: Wording = {
     folder: "그 기기가 제공하지 않은 폴더입니다. 그 기기에서 baton folders add로 추가하세요.",
     busy: "작업이 아직 진행 중입니다. 먼저 중지하세요.",
     erased: "삭제된 항목입니다.",
+    unqueued: "그 작업은 리소스를 기다리고 있지 않습니다.",
     modelless: "이 작업은 명령 하나만 실행하며 입력을 받을 모델이 없습니다.",
   },
 };

@@ -95,7 +95,18 @@ export const zh: Wording = {
   safeAsks: "仅允许这一次：安全模式每次都会询问。",
   fileChanged: (path) => `${path} 已更改。`,
   actionChanged: "操作或其范围已更改。",
+  resource: {
+    queued: (resource, place, holder) => `排队等待 ${resource}，第 ${place} 位，占用者：${holder}`,
+    stuck: (task) => `${task}（正在等你处理）`,
+    someone: "另一个任务",
+    title: "资源",
+    holds: "占用中",
+    yield: "让其让出",
+    first: "移到最前",
+  },
   event: {
+    reorder: (device, place) => `已在 ${device} 上移到队列第 ${place} 位`,
+    yield: (device) => `已在 ${device} 上要求让出资源`,
     once: (device) => `已在 ${device} 上允许一次`,
     task: (device) => `已在 ${device} 上为此任务允许`,
     deny: (device) => `已在 ${device} 上拒绝`,
@@ -141,6 +152,7 @@ export const zh: Wording = {
     folder: "该设备未提供此文件夹。请在该设备上用 baton folders add 添加。",
     busy: "任务仍在进行。请先停止。",
     erased: "该内容已删除。",
+    unqueued: "该任务没有在等待资源。",
     modelless: "此任务只运行一条命令，没有可接收输入的模型。",
   },
 };

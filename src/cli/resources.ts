@@ -1,0 +1,27 @@
+import { type KnownSeat, seatName } from "../task/board";
+import { visible } from "../task/plain";
+import { connect } from "./client";
+import { type Output, report, table } from "./print";
+
+export async function resources(options: Output): Promise<void> {
+  const { presence } = await (await connect()).call("list", {});
+  const queues = presence.devices.flatMap(({ name: device, resources = [] }) =>
+    resources.map((queue) => ({ ...queue, device })),
+  );
+  const dated = (seat: KnownSeat) => ({ ...seat, since: new Date(seat.since).toISOString() });
+  const value = queues.map((queue) => ({
+    ...queue,
+    holder: queue.holder && dated(queue.holder),
+    waiters: queue.waiters.map(dated),
+  }));
+  report(options, value, () => {
+    if (queues.length === 0) return "No task holds or waits for a resource.";
+    const cells = (seat: KnownSeat | null) =>
+      seat ? [new Date(seat.since).toLocaleTimeString(), visible(seatName(seat, "en"))] : ["", "another daemon"];
+    const rows = queues.flatMap(({ name, device, holder, waiters }) => [
+      [`${name} on ${device}`, "holds", ...cells(holder)],
+      ...waiters.map((seat, index) => ["", `waits (${index + 1})`, ...cells(seat)]),
+    ]);
+    return table([["RESOURCE", "", "SINCE", "TASK"], ...rows]);
+  });
+}

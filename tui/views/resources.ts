@@ -1,0 +1,23 @@
+/** One line for each resource in use: its holder, since when, and those behind it in order. */
+import { seatName } from "../../src/task/board";
+import type { Presence } from "../../src/task/narrate";
+import type { Language } from "../../src/task/records";
+import { WORDING } from "../../src/task/wording";
+import { joined, type Line, rule, span, spread } from "../text";
+
+export function resourceLines(presence: Presence, language: Language, width: number): Line[] {
+  const lines = presence.devices.flatMap(({ name: device, resources = [] }) =>
+    resources.map(({ name, holder, waiters }) => {
+      const held = holder ? seatName(holder, language) : WORDING[language].resource.someone;
+      const since = holder ? new Date(holder.since).toTimeString().slice(0, 5) : "";
+      const behind = waiters.map(({ task }) => `← ${task?.slice(0, 8) ?? "…"}`).join(" ");
+      const left = joined([span(`${name}@${device}`, "accent"), span(held, holder?.stuck ? "warn" : "bold")]);
+      return spread(
+        left,
+        [span(`${since} ${waiters.length > 3 ? `← ${waiters.length}` : behind}`.trim(), "faint")],
+        width,
+      );
+    }),
+  );
+  return lines.length > 0 ? [...lines, rule(width)] : [];
+}
