@@ -87,8 +87,8 @@ export class Computer implements Host {
       return resolving;
     };
     // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
-    const named = async () => modelOf(state) ?? (await model().catch(() => undefined))?.name ?? null;
-    const environment = async () => describe(workspace, bench, isCommand(state) ? null : await named());
+    const modelName = async () => modelOf(state) ?? (await model().catch(() => undefined))?.name ?? null;
+    const environment = async () => describe(workspace, bench, isCommand(state) ? null : await modelName());
     return { ...bench, model, environment };
   }
 
