@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { Resources } from "../src/agent/resources";
 import { systemClock } from "../sync/ports";
 import { call, held } from "./support/model";
+import { pairPhone } from "./support/phone";
+import { openTerminal } from "./support/terminal";
 import { type TestDevice, until, world } from "./support/world";
 
 const CONFIG = '[resources.db]\ncommands = ["db.log"]\n\n[resources.port]\n';
@@ -64,7 +66,11 @@ test("a holder that waits for the user is shown to those behind it, and can be m
   await laptop.asked(alpha);
   const beta = await queue(laptop, "beta");
   expect((await laptop.show(beta)).headline).toContain("which waits for you");
-  await laptop.ok(["send", alpha, "/yield"]);
+  await using ui = openTerminal(laptop, w.folder());
+  await ui.shows(new RegExp(`db@laptop.*${alpha.slice(0, 8)}.*waits for you.*${beta.slice(0, 8)}`));
+  await using phone = await pairPhone(w, laptop);
+  await phone.sees(/alpha”, which waits for you/);
+  await phone.tap("Make it yield");
   await laptop.reaches(beta, "done");
   expect((await laptop.show(alpha)).status).toBe("waiting");
 });

@@ -80,7 +80,8 @@ function taskApi({ device, computer }: Daemon) {
   const request = ({ task, command, variables }: z.infer<typeof Steer>) => {
     const id = device.find(task);
     if (variables) computer.prepare(variables);
-    if (variables && command.kind === "resume") computer.launches.set(id, { ...computer.launches.get(id), variables });
+    if (variables && (command.kind === "resume" || shelf.summaries.get(id)?.status === "paused"))
+      computer.launches.set(id, { ...computer.launches.get(id), variables });
     return device.request(id, command);
   };
 

@@ -10,6 +10,7 @@ const HELP = [
   ["/retract", "Take back the last input that is not yet used"],
   ["/handoff DEVICE", "Move the task there; add a folder to choose where"],
   ["/stay", "Call off a handoff"],
+  ["/yield /place N", "Let go of resources; move to that place in a queue"],
   ["/tasks", "Back to the list (also Esc)"],
   ["/quit", "Close; tasks keep running (also Ctrl+C)"],
   ["1-4 or Tab, Enter", "Decide an ask"],

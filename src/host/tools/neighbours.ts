@@ -22,7 +22,7 @@ export function requireSeen({ check, action }: Plan, state: TaskState, tasks: It
   if (hasSeen) return;
   const other = [...tasks].find(({ id, owner, workspace, updatedAt }) => {
     return (
-      id !== state.id && owner === state.term.owner && updatedAt >= began && workspace && isWithin(target, workspace)
+      id !== state.id && owner === state.term.owner && updatedAt >= began && workspace && isWithin(workspace, target)
     );
   });
   if (other)

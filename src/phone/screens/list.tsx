@@ -6,6 +6,7 @@ import type { Summary } from "../../task/summary";
 import { usePhone } from "../hooks";
 import { Go, Group, Screen, Splash } from "../parts/frame";
 import { Icon } from "../parts/icon";
+import { Queues } from "../parts/queues";
 import { Status } from "../parts/status";
 import { agoOf, inWorkspace, say } from "../wording";
 import { type Pair, PairForm } from "./pairing";
@@ -71,6 +72,7 @@ export function List({ pair }: { pair: Pair }) {
             </Group>
           );
         })}
+        {all.length > 0 && <Queues presence={presence} />}
         {all.length > most && (
           <button type="button" class="button" onClick={() => setMost(most + PAGE_TASKS)}>
             {say.showMore}

@@ -9,7 +9,18 @@ import { say } from "../wording";
 import type { Scene } from "./timeline";
 
 /** The kinds of request that no other part of the task's screen shows as waiting. */
-const UNSHOWN: Request["kind"][] = ["resume", "mode", "restrict", "ungrant", "resolve", "handoff", "stay", "forget"];
+const UNSHOWN: Request["kind"][] = [
+  "resume",
+  "mode",
+  "restrict",
+  "ungrant",
+  "resolve",
+  "handoff",
+  "stay",
+  "forget",
+  "reorder",
+  "yield",
+];
 
 export const requestNames = (requests: Request[]): string =>
   [...new Set(requests.map(({ kind }) => say.request[kind]))].join(", ");

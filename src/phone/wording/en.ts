@@ -91,6 +91,8 @@ export const en = {
     ungrant: "a withdrawn grant",
     resolve: "a settled step",
     handoff: "a handoff",
+    reorder: "a place in the queue",
+    yield: "yielding",
     stay: "a cancelled handoff",
     accept: "an accepted handoff",
     decline: "a declined handoff",

@@ -94,6 +94,8 @@ export const ko: typeof en = {
     ungrant: "허용 철회",
     resolve: "단계 정리",
     handoff: "핸드오프",
+    reorder: "대기 순서 변경",
+    yield: "리소스 양보",
     stay: "핸드오프 취소",
     accept: "핸드오프 수락",
     decline: "핸드오프 거절",

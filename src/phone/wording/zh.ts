@@ -92,6 +92,8 @@ export const zh: typeof en = {
     ungrant: "撤销授权",
     resolve: "确定步骤结果",
     handoff: "移交",
+    reorder: "调整排队顺序",
+    yield: "让出资源",
     stay: "取消移交",
     accept: "接受移交",
     decline: "拒绝移交",

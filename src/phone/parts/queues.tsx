@@ -1,0 +1,65 @@
+/** Each resource in use: its holder, and those behind it in order. */
+import { type KnownSeat, seatName } from "../../task/board";
+import type { Command } from "../../task/commands";
+import type { Presence } from "../../task/narrate";
+import { plain } from "../../task/plain";
+import { useAction, usePhone } from "../hooks";
+import { agoOf, language, shared } from "../wording";
+import { Group } from "./frame";
+
+const words = shared.resource;
+
+export function Queues({ presence }: { presence: Presence }) {
+  return presence.devices.flatMap(({ key, name: device, resources = [] }) =>
+    resources.map(({ name, holder, waiters }) => (
+      <Group key={`${key} ${name}`} title={`${plain(name)} · ${device}`}>
+        {holder && (
+          <SeatRow
+            seat={holder}
+            device={key}
+            mark={words.holds}
+            action={waiters.length > 0 ? [words.yield, { kind: "yield" }] : undefined}
+          />
+        )}
+        {waiters.map((seat, index) => (
+          <SeatRow
+            key={seat.task ?? index}
+            seat={seat}
+            device={key}
+            mark={`${shared.status.queued} ${index + 1}`}
+            action={index > 0 ? [words.first, { kind: "reorder", place: 1 }] : undefined}
+          />
+        ))}
+      </Group>
+    )),
+  );
+}
+
+function SeatRow({
+  seat,
+  device,
+  mark,
+  action,
+}: {
+  seat: KnownSeat;
+  device: string;
+  mark: string;
+  action?: [string, Command];
+}) {
+  const phone = usePhone();
+  const [busy, act] = useAction();
+  const { task } = seat;
+  return (
+    <div class="row seat">
+      <div>
+        {plain(seatName(seat, language))}
+        <small>{`${mark} · ${agoOf(seat.since)}`}</small>
+      </div>
+      {action && task && phone.maySteer(device) && (
+        <button type="button" disabled={busy} onClick={() => act(() => phone.send(task, action[1]))}>
+          {action[0]}
+        </button>
+      )}
+    </div>
+  );
+}
