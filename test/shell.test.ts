@@ -144,3 +144,27 @@ test("a command that cannot be passed on is refused", async () => {
   s.outside("rmdir work", ".");
   await expect(s.run("true")).rejects.toThrow("is gone");
 });
+
+test("a command behaves the same in the bash that was started ahead for it", async () => {
+  await using s = await shellIn();
+  const commands = [
+    'echo "$0 $# $- $SECONDS $BASH_SUBSHELL $((BASHPID - $$)) $PWD "; compgen -v baton_; cat; ls /dev/fd',
+    "cat <<EOF\n'$LINENO' \\ 안녕\x01\nEOF\nno-such-program",
+    "set -e; trap 'echo end' EXIT; false; echo unreached",
+    "kill -TERM $$; echo survived",
+    "-x",
+  ];
+  for (const command of commands) {
+    await s.shell.quiet();
+    const { exit, stdout, stderr } = await s.run(command);
+    expect(await s.run(command)).toMatchObject({ exit, stdout, stderr });
+  }
+});
+
+test("a command still runs when the bash that waited for it has been killed", async () => {
+  await using s = await shellIn();
+  const runner = Number((await s.run("echo $PPID")).text);
+  const kill = `until waiter=$(pgrep -P ${runner} -x bash); do sleep 0.01; done; kill -KILL $waiter`;
+  expect((await s.run(`${kill} && while [ -e /proc/$waiter ]; do sleep 0.01; done`, READ)).exit).toBe(0);
+  expect(await s.run("echo fine")).toMatchObject({ exit: 0, text: "fine\n" });
+});

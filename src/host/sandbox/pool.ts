@@ -14,6 +14,8 @@ export interface Kind {
   /** An idle runner with another stamp is out of date. */
   stamp: string;
   fixtures: Fixture[];
+  /** Whether its programs are all command lines, so that an idle runner can start the next one's bash. */
+  prepares?: boolean;
   start(): Promise<Runner>;
 }
 
@@ -41,7 +43,7 @@ export class Pool {
       const exit = await member.runner.run(argv, folder, execution);
       return { exit, undone: [member, ...this.retired].flatMap(({ sentry }) => sentry.report()) };
     } finally {
-      await this.giveBack(member, kind.name);
+      await this.giveBack(member, kind);
     }
   }
 
@@ -67,12 +69,14 @@ export class Pool {
     }
   }
 
-  private async giveBack(member: Member, name?: string): Promise<void> {
+  private async giveBack(member: Member, { name, prepares }: Kind): Promise<void> {
     if (await member.runner.isOccupied()) this.retired.add(member);
     else if (!name || member.runner.ended || this.idle.has(name)) await this.drop(member);
     else {
       member.sentry.armed = false;
       this.idle.set(name, member);
+      // Only now, so that a runner's processes are never counted with a waiter among them.
+      if (prepares) await member.runner.prepare().catch(() => this.drop(member));
     }
   }
 

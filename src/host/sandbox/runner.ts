@@ -8,10 +8,21 @@ export const KILLED = 137;
 const STATUS_DIGITS = 3;
 const MARK_START = "\x01";
 
+/** The program that runs a command line. It is the only kind that a runner may be given after `prepare`. */
+export const bashCommand = (bash: string, command: string): string[] => [bash, "--norc", "-c", "--", command, "bash"];
+
+/** A fresh bash that waits for a folder and a command line. It is one line, so that errors give the right numbers. */
+const WAITER = [
+  'IFS= read -r -d "" baton_folder && IFS= read -r -d "" BASH_EXECUTION_STRING && cd -- "$baton_folder" || exit',
+  "unset baton_folder; SECONDS=0; exec </dev/null",
+  'eval -- "$BASH_EXECUTION_STRING"',
+].join("; ");
+
 /**
  * Reads words that end in NUL: a mark, a folder, a count, and that many arguments. Ends both outputs with the mark and
  * the exit status. The two `cat`s turn Bun's sockets into pipes, without which `> /dev/stderr` fails. `set -m` gives a
  * program its own process group, so that its `kill 0` spares the runner; macOS needs the one group to find them all.
+ * An empty mark starts a waiter, which takes the next command if it is still alive. macOS's bash cannot parse `coproc`.
  */
 const SCRIPT = `
 exec 8> >(exec "$1" 2>/dev/null) 9> >(exec "$1" >&2 2>/dev/null) 2>/dev/null
@@ -23,10 +34,14 @@ become() {
 }
 word() { IFS= read -r -d '' "$1"; }
 echo $$
-while word baton_mark && word baton_folder && word baton_count; do
+waiter() { trap - TERM INT HUP; exec "$BASH" --norc -c '${WAITER}' bash >&8 2>&9 8>&- 9>&-; }
+while word baton_mark; do
+  if [[ ! $baton_mark ]]; then set -m; eval 'coproc baton_next { waiter; }'; set +m; continue; fi
+  word baton_folder && word baton_count || break
   baton_argv=()
   while ((baton_count--)); do word baton_word; baton_argv+=("$baton_word"); done
-  if [[ $OSTYPE = linux* ]]; then set -m; become & set +m; wait $!; else (become); fi
+  if kill -0 "$baton_next_PID"; then printf '%s\\0' "$baton_folder" "\${baton_argv[4]}" >&"\${baton_next[1]}"; wait $!
+  elif [[ $OSTYPE = linux* ]]; then set -m; become & set +m; wait $!; else (become); fi
   baton_status=$?
   printf '%s%03d' "$baton_mark" $baton_status >&8
   printf '%s%03d' "$baton_mark" $baton_status >&9
@@ -151,6 +166,11 @@ export class Runner {
     } finally {
       signal.removeEventListener("abort", abort);
     }
+  }
+
+  /** Starts the next command's bash while the model thinks, since starting bash is the largest part of a quick step. */
+  async prepare(): Promise<void> {
+    if (process.platform === "linux") await this.send([""]);
   }
 
   private async send(words: string[]): Promise<void> {

@@ -17,6 +17,7 @@ import { type Confinement, Planner } from "./layout";
 import { disarm } from "./newcomers";
 import { Pool } from "./pool";
 import { needProgram } from "./programs";
+import { bashCommand } from "./runner";
 import { Seatbelt } from "./seatbelt";
 import { startGuarded } from "./warden";
 
@@ -41,7 +42,7 @@ export class TaskShell implements Shell {
 
   async run(command: string, reach: Reach, execution: Execution): Promise<Ended> {
     this.bash ??= needProgram("bash", this.place);
-    const argv = [this.bash, "--norc", "-c", "--", command, "bash"];
+    const argv = bashCommand(this.bash, command);
     return this.track(argv, execution, (tracked) =>
       reach.sandbox
         ? this.runConfined(command, argv, reach, tracked)
@@ -121,6 +122,7 @@ export class TaskShell implements Shell {
       const layout = await planner.plan(reach);
       const kind = {
         ...layout,
+        prepares: true,
         name: reach.open.length > 0 ? undefined : `write ${reach.write}, network ${reach.network}`,
         start: () => backend.start(layout, reach.network, confined(this.environment(), reach.write)),
       };
