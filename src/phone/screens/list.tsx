@@ -38,6 +38,16 @@ export function List({ pair }: { pair: Pair }) {
       ))}
     </p>
   );
+  const group = (section: (typeof sections)[number]) => {
+    const rows = tasks.filter((task) => sectionOf(task) === section);
+    return rows.length === 0 ? null : (
+      <Group title={say.section[section]}>
+        {rows.map((task) => (
+          <TaskRow key={task.id} task={task} presence={presence} />
+        ))}
+      </Group>
+    );
+  };
   const settings = (
     <Go to={{ screen: "settings" }} class="round" aria-label={say.settings}>
       <Icon name="settings" />
@@ -62,17 +72,10 @@ export function List({ pair }: { pair: Pair }) {
         })}
         {computers.length === 0 && barred.length === 0 && <p class="callout">{say.unpaired}</p>}
         {mustPair && <PairForm pair={pair} />}
-        {sections.map((section) => {
-          const rows = tasks.filter((task) => sectionOf(task) === section);
-          return rows.length === 0 ? null : (
-            <Group key={section} title={say.section[section]}>
-              {rows.map((task) => (
-                <TaskRow key={task.id} task={task} presence={presence} />
-              ))}
-            </Group>
-          );
-        })}
+        {group("needsYou")}
+        {group("active")}
         {all.length > 0 && <Queues presence={presence} />}
+        {group("finished")}
         {all.length > most && (
           <button type="button" class="button" onClick={() => setMost(most + PAGE_TASKS)}>
             {say.showMore}
