@@ -4,6 +4,7 @@
  * The SDKs supply the request types and decode the streams, but their clients are not used: each takes about 20 ms to
  * import, reads headers from the process's own environment, and retries nothing once a stream has begun.
  */
+import type { Bytes } from "../../../sync/ports";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import type { ToolCall } from "../../task/records";
 import type { Model, Prompt, Reply } from "../ports";
@@ -67,7 +68,7 @@ export async function exchange(
 async function attempt(
   endpoint: Endpoint,
   dialect: Dialect,
-  body: string,
+  body: Bytes,
   { signal, onText }: Listener,
   limits: typeof LIMITS,
 ): Promise<Reply> {
@@ -116,7 +117,7 @@ async function attempt(
 const endless = ({ name }: Endpoint) =>
   new Refusal(`The reply from ${name} did not end, so it was dropped. Resume, or use another model.`, "model");
 
-async function post({ url, key }: Endpoint, dialect: Dialect, body: string, signal: AbortSignal): Promise<Response> {
+async function post({ url, key }: Endpoint, dialect: Dialect, body: Bytes, signal: AbortSignal): Promise<Response> {
   const address = new URL(url);
   address.pathname = address.pathname.replace(/\/*$/, dialect.path);
   const headers = {

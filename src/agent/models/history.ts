@@ -1,5 +1,7 @@
 /** Turns a history, whichever models wrote it, into a request that any vendor accepts. Each message is done once. */
 import * as z from "zod/mini";
+import { concat, utf8 } from "../../../sync/bytes";
+import type { Bytes } from "../../../sync/ports";
 import type { Message, Part, Prompt } from "../ports";
 import { type Dialect, type Heard, Note, type Said } from "./dialect";
 import type { Endpoint } from "./providers";
@@ -14,10 +16,15 @@ const Arguments = z.looseObject({});
 type Assistant = Extract<Message, { role: "assistant" }>;
 
 /** Vendors refuse JSON that holds half of a surrogate pair, which cutting a text can leave. */
-const json = (value: unknown): string =>
-  JSON.stringify(value, (_, item) => (typeof item === "string" ? item.toWellFormed() : item));
+function json(value: unknown): string {
+  const text = JSON.stringify(value);
+  // Such a half is the only thing that comes out as this escape, and a replacer is slow.
+  if (!text.includes("\\ud")) return text;
+  return JSON.stringify(value, (_, item) => (typeof item === "string" ? item.toWellFormed() : item));
+}
 
-const listed = (items: object[]): string => items.map((item) => `,${json(item)}`).join("");
+/** Each item is followed by a comma. */
+const listed = (items: object[]): string => items.map((item) => `${json(item)},`).join("");
 
 /** The model has been told, in the call's result, that its arguments were malformed. A vendor takes only an object. */
 function inputOf(text: string): object {
@@ -40,7 +47,8 @@ export class History {
 
   /** The messages up to the last reply, whose translation can no longer change, and that translation. */
   private readonly settled: Message[] = [];
-  private text = "";
+  private buffer = new Uint8Array();
+  private length = 0;
   private readonly ids = new Set<string>();
   /** The last reply's calls: the id that the history has for each, and the id that is sent. */
   private open: { stored: string; sent: string }[] = [];
@@ -66,7 +74,7 @@ export class History {
     return this.hasNotes ? new History(this.endpoint, this.dialect, this.settled.length) : undefined;
   }
 
-  body(prompt: Prompt): string {
+  body(prompt: Prompt): Bytes {
     const { messages } = prompt;
     if (messages[0]) History.known.set(messages[0], this);
     let between: Message[] = [];
@@ -75,15 +83,24 @@ export class History {
         between.push(message);
         continue;
       }
-      this.text += listed(this.dialect.heard(this.heard(between)));
+      this.append(this.dialect.heard(this.heard(between)));
       this.settled.push(...between);
-      this.text += listed(this.dialect.said(this.said(message), this.endpoint));
+      this.append(this.dialect.said(this.said(message), this.endpoint));
       this.settled.push(message);
       between = [];
     }
     const { fields, lead } = this.dialect.frame(this.endpoint, prompt);
-    const list = listed(lead) + this.text + listed(this.dialect.heard(this.heard(between)));
-    return `${json(fields).slice(0, -1)},"${this.dialect.list}":[${list.slice(1)}]}`;
+    const head = `${json(fields).slice(0, -1)},"${this.dialect.list}":[${listed(lead)}`;
+    const tail = `${listed(this.dialect.heard(this.heard(between))).slice(0, -1)}]}`;
+    return concat([utf8(head), this.buffer.subarray(0, this.length), utf8(tail)]);
+  }
+
+  private append(items: object[]): void {
+    const bytes = utf8(listed(items));
+    const end = this.length + bytes.length;
+    if (end > this.buffer.length) this.buffer = concat([this.buffer, new Uint8Array(end)]);
+    this.buffer.set(bytes, this.length);
+    this.length = end;
   }
 
   private heard(messages: Message[]): Heard {
