@@ -35,7 +35,7 @@ function task(files: Record<string, string>, setUp = "") {
       summaries: new Set([ID]),
       with: async (_: string, use: (task: object) => unknown) => use({ state }),
     };
-    const device = { key, shelf } as unknown as Device;
+    const device = { key, shelf, stream() {} } as unknown as Device;
     const handlers = new Map<string, (link: object, value: unknown) => Promise<Parcel>>();
     const handle: Mesh["handle"] = (topic, schema, handler) =>
       handlers.set(
@@ -212,7 +212,7 @@ test.each([
   await t.step("echo task | tee both tasks added; rm deleted");
   sh(t.origin, "echo user | tee both users added deleted extra");
   const before = picture(t.origin);
-  expect(await (await t.offer()).stage()).toEqual({ conflicts: ["added", "both", "deleted"] });
+  expect(await (await t.offer()).stage()).toMatchObject({ conflicts: ["added", "both", "deleted"] });
   expect(picture(t.origin)).toBe(before);
   await t.move({ conflicts });
   expect(["both", "added", "users", "extra", "tasks"].map((path) => read(t.origin, path))).toEqual([
@@ -235,7 +235,7 @@ test.each([
   await t.move();
   await t.step("git commit -q --allow-empty -m task");
   sh(t.origin, "git commit -q --allow-empty -m user");
-  expect(await (await t.offer()).stage()).toEqual({ conflicts: [".git"] });
+  expect(await (await t.offer()).stage()).toMatchObject({ conflicts: [".git"] });
   await t.move({ conflicts });
   expect(sh(t.origin, "git log -1 --format=%s; git log --all --format=%s | sort")).toBe(
     `${winner}\nfirst\ntask\nuser\n`,
@@ -246,7 +246,7 @@ test("a foreign folder keeps its own files, and its links are not written throug
   const t = task({ same: "s", differs: "task", "dir/x": "x" });
   const [dir, outside] = [folder({ same: "s", differs: "user", own: "o" }), folder()];
   sh(dir, `ln -s ${outside} dir`);
-  expect(await (await t.offer({ dir })).stage()).toEqual({ conflicts: ["differs", "dir"] });
+  expect(await (await t.offer({ dir })).stage()).toMatchObject({ conflicts: ["differs", "dir"] });
   await t.move({ dir, conflicts: "keep" });
   expect([read(dir, "differs"), read(dir, "own"), readdirSync(outside)]).toEqual(["user", "o", []]);
 });
@@ -315,7 +315,8 @@ test("a .git that leads to another repository or file is refused", async () => {
 
 test("a manifest cannot name anything outside the folder, in .git or behind a link", () => {
   const link = { kind: "link", target: "/" };
-  const parse = (...entries: object[]) => parseManifest(JSON.stringify({ entries, stayed: [], gone: [], edits: [] }));
+  const parse = (...entries: object[]) =>
+    parseManifest([{ stayed: [], gone: [], edits: [] }, ...entries].map((line) => JSON.stringify(line)));
   for (const path of [
     "..",
     "../x",

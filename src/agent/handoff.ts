@@ -4,9 +4,12 @@ import { nextMove } from "../task/ownership";
 import type { Body, Draft } from "../task/records";
 import type { Handoff, TaskState } from "../task/state";
 import type { Device } from "./device";
-import type { Host } from "./ports";
+import { FILES_CHANGED, type Host } from "./ports";
 import type { Task } from "./task";
 import type { ChainDraft, Tenure } from "./tenure";
+
+/** Files that something else keeps changing would otherwise be offered for ever. */
+const MAX_OFFERS = 5;
 
 const withdraw = (reason: string): ChainDraft => ({ kind: "withdraw", ctl: {}, body: { reason } });
 
@@ -37,6 +40,12 @@ export async function giveAway(tenure: Tenure, targetIsLost: boolean): Promise<b
   }
   if (move === "release" && offer?.body?.manifest.hash === packed.manifest.hash)
     return write({ kind: "release", ctl: { offer: offer.hash }, body: {} });
+  if ((handoff.offers ?? 0) >= MAX_OFFERS) {
+    const which = answer?.kind === "decline" ? ` ${answer.body?.reason}` : "";
+    return write(
+      withdraw(`The files keep changing.${which} Stop what writes to them, or leave them out with --exclude.`),
+    );
+  }
   return write({ kind: "offer", ctl: { to: request.ctl.to }, body: packed });
 }
 
@@ -80,12 +89,20 @@ async function consider(
     const environment = await host.preview(state, "");
     const staged = await (await host.mover()).stage(state, offer.body.manifest, owner);
     if ("workspace" in staged)
-      return { kind: "accept", ctl, body: { environment: { ...environment, ...staged }, notes: [] } };
+      return {
+        kind: "accept",
+        ctl,
+        body: { environment: { ...environment, workspace: staged.workspace }, notes: staged.notes ?? [] },
+      };
     const reason =
-      `These files differ there, and nothing was overwritten: ${staged.conflicts.slice(0, 20).join(", ")}. ` +
-      "Hand off again with --conflicts keep (its files) or --conflicts take (the task's), or choose another --dir.";
+      `These files differ there, and nothing was overwritten:\n${host.masker.text(staged.shown ?? staged.conflicts.join(", "))}\n` +
+      "Hand off again with --conflicts keep (that folder's files), take (the task's), merge (both, where no lines " +
+      "clash) or markers (both, with conflict markers where they do), or choose another --dir.";
     return { kind: "decline", ctl, body: { reason, conflicts: staged.conflicts } };
   } catch (error) {
-    return owner.isOpen ? { kind: "decline", ctl, body: { reason: host.masker.text(messageOf(error)) } } : undefined;
+    if (!owner.isOpen) return undefined;
+    const changed = error instanceof Refusal && error.code === FILES_CHANGED;
+    const body = { reason: host.masker.text(messageOf(error)) };
+    return { kind: "decline", ctl: changed ? { ...ctl, changed } : ctl, body };
   }
 }

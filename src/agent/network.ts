@@ -16,7 +16,7 @@ const LIVE_BACKLOG_BYTES = 256 * 1024;
 const Piece = z.object({
   task: TaskId,
   after: Hash,
-  source: z.enum(["model", "stdout", "stderr"]),
+  source: z.enum(["model", "stdout", "stderr", "progress"]),
   offset: Count,
   text: z.string(),
 });

@@ -111,14 +111,27 @@ export interface Bench {
   quiet(): Promise<void>;
 }
 
+/** The code of the `Refusal` for a file that changed on the owner while it was being fetched. */
+export const FILES_CHANGED = "changed";
+
+/** `notes` tell the user and the agent of merges. `shown` sets out the conflicts for the user. */
+export type Staged = { workspace: string; notes?: string[] } | { conflicts: string[]; shown?: string };
+
 /** Moves a workspace. Each method may be repeated after a crash; a `Refusal` is shown to the user. */
 export interface Mover {
   /** On the owner. The same files give the same manifest hash. */
   pack(state: TaskState): Promise<Body<"offer">>;
   /** On the target: fetches the files, changing no folder of the user's. Returns where they will go. */
-  stage(state: TaskState, manifest: Artifact, owner: Link): Promise<{ workspace: string } | { conflicts: string[] }>;
+  stage(state: TaskState, manifest: Artifact, owner: Link): Promise<Staged>;
   /** On the target, after the release: puts the staged files in `workspace`. Needs no peer. */
   apply(state: TaskState, manifest: Artifact, workspace: string): Promise<void>;
+  /** On a standby: fetches what its copy lacks of a manifest from `pack`. If that fails, the last copy is still whole. */
+  mirror(state: TaskState, manifest: Artifact, owner: Link): Promise<void>;
+  /**
+   * On a takeover, with no peer: puts one of the last two mirrored copies in the folder that the task had here, or if
+   * that conflicts, in a fresh one. With no manifest it gives that folder as it is, or an empty one.
+   */
+  restore(state: TaskState, manifest: Artifact | undefined): Promise<{ workspace: string }>;
 }
 
 export interface Host {

@@ -115,6 +115,7 @@ class Printer {
   }
 
   private live({ after, offset, text, source }: LivePiece): void {
+    if (source === "progress") return;
     if (after !== this.stream.after || offset === 0) {
       this.endLine();
       this.stream = { after, end: offset, text: "" };

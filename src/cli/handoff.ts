@@ -1,20 +1,27 @@
 import { resolve as absolute } from "node:path";
 import { Refusal } from "../../sync/refusal";
+import { plain } from "../task/plain";
+import type { ConflictChoice } from "../task/records";
 import { WORDING } from "../task/wording";
 import { connect } from "./client";
+import type { Connection } from "./connection";
 import type { Output } from "./print";
 import { steer } from "./steer";
+
+const CLEAR_LINE = "\r\x1b[K";
+const LOGGED_MS = 2000;
 
 export interface HandoffOptions extends Output {
   to?: string;
   dir?: string;
   now?: boolean;
   cancel?: boolean;
-  conflicts?: "keep" | "take";
+  conflicts?: ConflictChoice;
+  exclude?: string[];
 }
 
 export async function handoff(task: string, options: HandoffOptions): Promise<void> {
-  const { to, now, conflicts } = options;
+  const { to, now, conflicts, exclude } = options;
   if (!to && !options.cancel) throw new Refusal("Name the device with --to DEVICE.", "usage");
   const connection = await connect();
   if (!to)
@@ -25,18 +32,39 @@ export async function handoff(task: string, options: HandoffOptions): Promise<vo
   if (view.currentStep && !now && !options.json)
     console.error(`${WORDING[view.language].finishingFirst(to)}. To cut it short, add --now.`);
   const dir = options.dir && (options.dir.startsWith("~") ? options.dir : absolute(options.dir));
+  const clear = options.json ? undefined : await showProgress(connection, view.id);
   await steer(
     connection,
     task,
-    { kind: "handoff", to: key, dir, now, conflicts },
+    { kind: "handoff", to: key, dir, now, conflicts, exclude },
     options,
-    ({ language, owner, workspace, leftBehind }) => {
+    ({ language, owner, workspace, leftBehind, arrivalNotes }) => {
+      clear?.();
       const words = WORDING[language];
       return [
         words.event.claim(owner),
         workspace,
+        ...arrivalNotes.map(plain),
         ...(leftBehind.length > 0 ? [words.leftBehind(leftBehind.join(", "))] : []),
       ].join("\n");
     },
-  );
+  ).finally(clear);
+}
+
+/** A terminal has one line redrawn, and a log gets a new one now and then. Returns what takes the bar away. */
+async function showProgress(connection: Connection, task: string): Promise<() => void> {
+  const { stderr } = process;
+  let shownAt = 0;
+  const stop = connection.events.on((notice) => {
+    if (notice.event !== "live" || notice.piece.source !== "progress") return;
+    if (!stderr.isTTY && Date.now() - shownAt < LOGGED_MS) return;
+    shownAt = Date.now();
+    stderr.write(stderr.isTTY ? `${CLEAR_LINE}${plain(notice.piece.text)}` : `${plain(notice.piece.text)}\n`);
+  });
+  await connection.call("progress", { task });
+  return () => {
+    stop();
+    if (stderr.isTTY && shownAt) stderr.write(CLEAR_LINE);
+    shownAt = 0;
+  };
 }

@@ -82,8 +82,15 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
     .option("--dir <path>", "the folder to use there")
     .option("--now", "cut a running command short")
     .addOption(
-      new Option("--conflicts <side>", "keep that folder's files, or take the task's").choices(["keep", "take"]),
+      new Option(
+        "--conflicts <choice>",
+        "keep that folder's files, take the task's, merge, or merge with markers",
+      ).choices(["keep", "take", "merge", "markers"]),
     )
+    .option("--exclude <pattern>", "leave out what this .gitignore pattern matches", (one, all: string[] = []) => [
+      ...all,
+      one,
+    ])
     .addOption(new Option("--cancel", "call off a handoff under way").conflicts("to"))
     .action(async (task, options) => (await import("./handoff")).handoff(task, options));
   command("diff <task>", "show what a task changed").action(async (task, options) =>

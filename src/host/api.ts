@@ -129,6 +129,7 @@ function taskApi({ device, computer }: Daemon) {
       await watching.task(session, task);
       return device.presence();
     }),
+    progress: method(OfTask, ({ task }, session) => watching.progress(session, task)),
     unwatch: method(OfTask, ({ task }, session) => watching.end(session, task)),
     watchList: method(Nothing, (_, session) => {
       watching.list(session);

@@ -31,6 +31,14 @@ export class Watching {
     ]);
   }
 
+  progress(session: Session, id: string): void {
+    this.begin(session, `progress ${id}`, [
+      this.device.streamed.on((piece) => {
+        if (piece.task === id && piece.source === "progress") void session.notify({ event: "live", piece });
+      }),
+    ]);
+  }
+
   async task(session: Session, id: string): Promise<void> {
     const { device } = this;
     const { task, replica, release } = await device.shelf.hold(id);

@@ -167,7 +167,13 @@ function turn(state: TaskState, record: Rec<ChainKind>): void {
       state.halt = record;
       return;
     case "offer":
-      if (handoff) Object.assign(handoff, { phase: "offered", offer: record, answer: undefined });
+      if (handoff)
+        Object.assign(handoff, {
+          phase: "offered",
+          offer: record,
+          offers: (handoff.offers ?? 0) + 1,
+          answer: undefined,
+        });
       return;
     case "withdraw":
       if (handoff) Object.assign(handoff, { phase: "failed", withdrawal: record });

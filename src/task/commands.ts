@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { Refusal } from "../../sync/refusal";
 import { isBoundary, isCaution } from "./boundary";
 import { suspendedGrants } from "./policy";
-import { Attachment, Boundary, type Draft, Erasable, Limit, type RequestKind } from "./records";
+import { Attachment, Boundary, ConflictChoice, type Draft, Erasable, Limit, type RequestKind } from "./records";
 import { marksTrust } from "./requests";
 import { openAsks, type Request, type TaskState, unknownSteps } from "./state";
 
@@ -33,7 +33,8 @@ export const Command = z.discriminatedUnion("kind", [
     to: z.string(),
     dir: z.optional(z.string()),
     now: z.optional(z.boolean()),
-    conflicts: z.optional(z.enum(["keep", "take", "merge"])),
+    conflicts: z.optional(ConflictChoice),
+    exclude: z.optional(z.array(z.string())),
   }),
   command("stay", {}),
   command("reorder", { place: z.int() }),
@@ -102,8 +103,8 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
       return { kind: "resolve", ctl: { step: id, how: command.how }, body: {} };
     }
     case "handoff": {
-      const { to, now = false, dir, conflicts } = command;
-      return { kind: "handoff", ctl: { to, term: state.term.opened.hash, now }, body: { dir, conflicts } };
+      const { to, now = false, dir, conflicts, exclude } = command;
+      return { kind: "handoff", ctl: { to, term: state.term.opened.hash, now }, body: { dir, conflicts, exclude } };
     }
     case "stay":
       if (!state.handoff) throw new Refusal("No handoff is under way.");

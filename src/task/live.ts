@@ -1,4 +1,4 @@
-/** Passing messages: the model's words and a command's output as they come. They are never stored. */
+/** Passing messages: the model's words, a command's output and a transfer's progress. They are never stored. */
 
 import { runningSteps, type TaskState } from "./state";
 
@@ -8,7 +8,7 @@ export interface LivePiece {
   task: string;
   /** Names the stream: see `currentStream`. */
   after: string;
-  source: "model" | "stdout" | "stderr";
+  source: "model" | "stdout" | "stderr" | "progress";
   /** How much of this stream came before. */
   offset: number;
   text: string;
@@ -35,8 +35,19 @@ export function currentStream(state: TaskState): string | undefined {
   return state.timeline.findLast((item) => item.kind === "reply")?.record.hash ?? state.root.hash;
 }
 
+const BAR_CELLS = 20;
+
+/** Has no words, so that it reads the same in every language. Each one replaces the one before. */
+export function progressBar(done: number, total: number): string {
+  const share = Math.min(1, done / Math.max(1, total));
+  const bar = "█".repeat(Math.round(share * BAR_CELLS)).padEnd(BAR_CELLS, "░");
+  const megabytes = (bytes: number) => (bytes / 2 ** 20).toFixed(1);
+  return `${bar} ${Math.floor(share * 100)}% · ${megabytes(done)} / ${megabytes(total)} MB`;
+}
+
 /** Output can outrun the records before it, so a stream that the history does not mention yet is not over. */
-export function isOver(state: TaskState, { after }: Live): boolean {
+export function isOver(state: TaskState, { after, source }: Live): boolean {
+  if (source === "progress") return state.handoff?.phase !== "offered";
   if (state.phase === "new" || after === currentStream(state)) return false;
   if (after === state.root.hash || state.phase !== "active") return true;
   // The model's next words can also outrun the receipts of its last reply's calls.

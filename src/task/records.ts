@@ -103,6 +103,10 @@ export const Refused = z.enum([
 ]);
 export type Refused = z.infer<typeof Refused>;
 
+/** For files that both sides changed. `merge` stops where lines clash, and `markers` writes both versions there. */
+export const ConflictChoice = z.enum(["keep", "take", "merge", "markers"]);
+export type ConflictChoice = z.infer<typeof ConflictChoice>;
+
 export const Erasable = z.enum(["inputs", "artifacts", "history"]);
 export type Erasable = z.infer<typeof Erasable>;
 
@@ -159,12 +163,13 @@ export const REQUESTS = {
   /** With `now`, a running command is cut short. */
   handoff: kind(
     { to: Hash, term: Hash, now: z.boolean() },
-    { dir: maybe(Text), conflicts: maybe(z.enum(["keep", "take", "merge"])) },
+    { dir: maybe(Text), conflicts: maybe(ConflictChoice), exclude: maybe(z.array(Text)) },
   ),
   /** Calls off a handoff that has not been released. */
   stay: kind({ handoff: Hash }, {}),
   accept: kind({ offer: Hash }, { environment: Environment, notes: z.array(Text) }),
-  decline: kind({ offer: Hash }, { reason: Text, conflicts: maybe(z.array(Text)) }),
+  /** `changed`: the files were no longer those on offer, so the owner is to offer again. */
+  decline: kind({ offer: Hash, changed: maybe(z.boolean()) }, { reason: Text, conflicts: maybe(z.array(Text)) }),
   /** Moves the task to this place in the queue that it waits in. */
   reorder: kind({ place: Count.check(z.gte(1)) }, {}),
   /** Lets go of the resources that it holds, once its running step has ended. */

@@ -162,7 +162,8 @@ export function enact(state: TaskState, request: Request, at: number): void {
     case "accept":
     case "decline":
       if (state.handoff) state.handoff.answer = request;
-      if (state.handoff) state.handoff.phase = request.kind === "accept" ? "accepted" : "failed";
+      if (state.handoff)
+        state.handoff.phase = request.kind === "accept" ? "accepted" : request.ctl.changed ? "quieting" : "failed";
       return;
     default:
       steer(state, request);

@@ -74,6 +74,8 @@ export interface Handoff {
   request: Rec<"handoff">;
   phase: "quieting" | "offered" | "accepted" | "released" | "claimed" | "failed";
   offer?: Rec<"offer">;
+  /** How many offers were made. Each but the last was overtaken by a change to the files. */
+  offers?: number;
   answer?: Rec<"accept" | "decline">;
   withdrawal?: Rec<"withdraw">;
 }

@@ -24,6 +24,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
   const name = (key: string) => nameOf(presence, key);
   const environment = term.environment?.body;
   const read = state.fileReceipts.flatMap(({ body }) => body?.read ?? []);
+  const arrival = state.handoffs.findLast(({ phase }) => phase === "claimed");
   const [running] = runningSteps(state);
   return {
     id: state.id,
@@ -78,7 +79,8 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
       ? null
       : (state.timeline.findLast((item) => item.kind === "reply")?.record.body?.text ?? null),
     terms: state.terms.map(({ opened, owner }) => ({ owner: name(owner), by: opened.kind, at: iso(opened.at) })),
-    leftBehind: state.handoffs.findLast(({ phase }) => phase === "claimed")?.offer?.body?.leftBehind ?? [],
+    leftBehind: arrival?.offer?.body?.leftBehind ?? [],
+    arrivalNotes: (arrival?.answer?.kind === "accept" && arrival.answer.body?.notes) || [],
     abandoned: state.abandoned.flatMap((record) =>
       record.kind === "intent" ? [{ device: name(record.author), title: record.body?.title ?? record.ctl.tool }] : [],
     ),

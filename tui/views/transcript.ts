@@ -140,6 +140,7 @@ function tail(story: Story, width: number): Line[] {
   const { state, presence, live, now } = story;
   const lines: Line[] = [];
   if (live?.source === "model" && live.text.trim()) lines.push([], ...markdownLines(live.text, width));
+  if (live?.source === "progress") lines.push(clip([span(`  ${live.text}`, "accent")], width));
   if (live && !isReachable(presence, state.term.owner))
     lines.push([span(`  ${WORDS[state.language].lastOutput(age(now - live.at))}`, "warn")]);
   for (const input of state.inputs.values())

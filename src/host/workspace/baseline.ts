@@ -10,14 +10,23 @@ import { isSecretPath } from "../../task/paths";
 import { hasCode, isTimeToRest, readInto, rest, withFile } from "./disk";
 import { Ledger } from "./ledger";
 import { covers, onDisk, parentsOf } from "./names";
-import { type Edit, MAX_FILES, same, stampOf, statsIn, statsOf, unkept, Version, versionOf } from "./version";
+import {
+  type Edit,
+  isFresh,
+  MAX_FILES,
+  same,
+  sha256,
+  stampOf,
+  statsIn,
+  statsOf,
+  unkept,
+  Version,
+  versionOf,
+} from "./version";
 import { walk } from "./walk";
 
 export const MAX_SNAPSHOT_FILE_BYTES = 32 * 1024 * 1024;
 export const MAX_SNAPSHOT_BYTES = 2 * 1024 * 1024 * 1024;
-/** A file read this soon after a write could be written again under the same stamp. */
-const TICK_MS = 20;
-const COARSE_TICK_MS = 2000;
 
 const Seen = z.object({
   path: z.string(),
@@ -63,6 +72,12 @@ export class Baseline {
   save(): void {
     this.ledger.add(this.unsaved);
     this.unsaved = [];
+  }
+
+  /** What the path held when it last had this stamp. */
+  recall(path: string, stamp: string): Version | undefined {
+    const seen = this.known.get(path);
+    return seen?.stamp === stamp && seen.version?.kind !== "unkept" ? seen.version : undefined;
   }
 
   bytesOf({ hash, size }: { hash: string; size: number }): Uint8Array {
@@ -150,15 +165,14 @@ export class Baseline {
       const why = isSecretPath(path) ? "secret" : isLarge ? "large" : wasElsewhere && "moved";
       if (why) return { ...seen, version: unkept(why, stats) };
     }
-    const changedAt = stats?.ctimeMs ?? 0;
-    if (Date.now() - changedAt < (changedAt % 1000 === 0 ? COARSE_TICK_MS : TICK_MS)) seen.stamp = "";
+    if (stats && isFresh(stats)) seen.stamp = "";
     const version = await versionOf(onDisk(this.workspace, path), stats, async (file) => this.copy(file));
     return { ...seen, version, offset: version?.kind === "file" ? this.offsets.get(version.hash) : undefined };
   }
 
   private copy(file: PathLike): { hash: string; size: number } {
     const bytes = withFile(file, (descriptor) => readFileSync(descriptor));
-    const hash = Bun.CryptoHasher.hash("sha256", bytes, "hex");
+    const hash = sha256(bytes);
     if (!this.offsets.has(hash)) {
       this.packing ??= openSync(this.pack, "a", 0o600);
       writeFileSync(this.packing, bytes);

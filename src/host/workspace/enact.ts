@@ -1,24 +1,38 @@
 /** The one place where a handoff or an undo writes to a workspace. */
-import { chmodSync, constants, mkdirSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from "node:fs";
+import { chmodSync, constants, copyFileSync, mkdirSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hasCode, ifPresent, isTimeToRest, rest } from "./disk";
-import { byPath, onDisk, parentsOf, rawPath } from "./names";
+import { hasCode, isTimeToRest, rest } from "./disk";
+import { byPath, onDisk, parentOf, parentsOf, rawPath } from "./names";
 import { type Copyable, type Edit, isExecutable, isFolder, look, same, stampOf, statsIn, statsOf } from "./version";
+
+const BLOCKING_COPY_BYTES = 1024 * 1024;
+const SET_GROUP = 0o2000;
 
 /**
  * Takes each path from `before` to `after`, and returns the edits that it left undone because the path held something
- * else. It never writes through a link, and may be repeated. `objects` holds the files' bytes, named by hash.
+ * else. It never writes through a link, and may be repeated. `objects` holds the files' bytes, named by hash, and with
+ * `spend` they are moved out of it where they can be.
  */
-export async function enact(root: string, edits: Edit[], objects: string): Promise<Set<Edit>> {
+export async function enact(root: string, edits: Edit[], objects: string, spend = false): Promise<Set<Edit>> {
   const ordered = edits.toSorted(byPath);
   const undone = new Set<Edit>();
+  const lastUses = new Map<string, string>();
+  if (spend && mayMove(objects, root))
+    for (const { path, after } of ordered) if (after?.kind === "file") lastUses.set(after.hash, path);
+  const umask = process.umask();
+  /** The folders that this call made. Nothing in them needs looking at more than once. */
+  const made = new Set<string>();
   for (const edit of ordered.toReversed())
     if (needsClearing(edit) && same(await look(root, edit.path), edit.before)) remove(root, edit);
 
   for (const edit of ordered) {
     if (isTimeToRest()) await rest();
     const { path, before, after } = edit;
+    if (made.has(parentOf(path)) && after && after.kind !== "unkept" && !statsOf(onDisk(root, path))) {
+      if (!(await put(path, after, ""))) undone.add(edit);
+      continue;
+    }
     const stamp = stampOf(statsIn(root, path));
     const now = await look(root, path);
     if (same(now, after)) continue;
@@ -33,16 +47,34 @@ export async function enact(root: string, edits: Edit[], objects: string): Promi
     const file = onDisk(root, path);
     if (version.kind === "folder") {
       mkdirSync(file);
+      made.add(path);
       return true;
+    }
+    if (version.kind === "file" && !stamp && lastUses.get(version.hash) === path) {
+      const object = `${objects}/${version.hash}`;
+      try {
+        chmodSync(object, version.mode & ~umask);
+        renameSync(object, file);
+        return true;
+      } catch (error) {
+        // Moved before a crash, and deleted by the user since.
+        if (hasCode(error, "ENOENT")) return false;
+        if (!hasCode(error, "EXDEV")) throw error;
+        lastUses.clear();
+      }
     }
     // A fixed name, so that a repeat clears what a crash left.
     const draft = onDisk(root, join(dirname(path), `.baton-${Bun.hash(path).toString(36)}.part`));
-    ifPresent(() => unlinkSync(draft));
+    if (statsOf(draft)) unlinkSync(draft);
     if (version.kind === "link") symlinkSync(rawPath(version.target), draft);
     else {
-      await copyFile(join(objects, version.hash), draft, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+      const object = join(objects, version.hash);
+      if (spend && !statsOf(object)) return false;
+      const flags = constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE;
+      if (version.size > BLOCKING_COPY_BYTES) await copyFile(object, draft, flags);
+      else copyFileSync(object, draft, flags);
       const old = statsOf(file);
-      chmodSync(draft, old?.isFile() ? withExecutable(old.mode, version.mode) : version.mode & ~process.umask());
+      chmodSync(draft, old?.isFile() ? withExecutable(old.mode, version.mode) : version.mode & ~umask);
     }
     const isUntouched = stampOf(statsOf(file)) === stamp;
     if (isUntouched) renameSync(draft, file);
@@ -60,6 +92,12 @@ export async function setAside(root: string, paths: string[], attic: string): Pr
     await copyFile(onDisk(root, path), onDisk(folder, path), constants.COPYFILE_FICLONE);
   }
   return files.length > 0 ? folder : undefined;
+}
+
+/** A moved file keeps its group, which is wrong in a folder that gives its own to new files. */
+function mayMove(objects: string, root: string): boolean {
+  const [from, to] = [statsOf(objects), statsOf(root)];
+  return to !== undefined && from?.dev === to.dev && (to.mode & SET_GROUP) === 0;
 }
 
 /** A rename replaces a file or a link, but neither removes one nor swaps it with a folder. */

@@ -50,7 +50,7 @@ export async function survey(workspace: string, theirs: Checkout) {
   const inUse = lines.filter((line) => !line.endsWith(" ")).map((line) => line.slice(0, line.indexOf(" ")));
   return { repository, checkout, elsewhere: inUse.filter((name) => name !== checkout.branch) };
 }
-type Survey = Awaited<ReturnType<typeof survey>>;
+export type Survey = Awaited<ReturnType<typeof survey>>;
 
 /** `base` is the checkout as it was when the task left. Undefined: both sides changed it, and the user must choose. */
 export function planGraft(
@@ -93,14 +93,14 @@ export function planGraft(
 }
 
 /** Makes the scratch repository, and proves there that `applyGraft` will have all it needs. */
-export async function stageGraft(scratch: string, pack: string, found: Survey, theirs: Checkout, absent: string[]) {
+export async function stageGraft(scratch: string, packs: string[], found: Survey, theirs: Checkout, absent: string[]) {
   rmSync(scratch, { recursive: true, force: true });
   const repository = await create(scratch, theirs);
   const shallow = [...theirs.shallow, ...(found?.checkout.shallow ?? [])];
   if (shallow.length > 0) writeFileSync(join(repository.gitDir, "shallow"), `${shallow.join("\n")}\n`);
   if (found)
     writeFileSync(join(repository.gitDir, "objects/info/alternates"), join(found.repository.commonDir, "objects"));
-  await git(repository, ["index-pack", "--stdin"], { from: pack });
+  for (const pack of packs) await git(repository, ["index-pack", "--stdin"], { from: pack });
   const haves = found ? tipsOf(found.checkout).map((id) => `^${id}`) : [];
   await git(repository, ["rev-list", "--objects", "--quiet", "--stdin"], { input: [...rootsOf(theirs), ...haves] });
   const input = Object.entries(theirs.refs).map(([name, id]) => `create ${name} ${id}`);

@@ -4,7 +4,7 @@
  *     edits      each step's changes, in order
  *     objects/   the bytes before and after them, by hash
  *     baseline/  the working copy that steps are compared with
- *     replaced/  the files that an undo or a `--conflicts take` replaced
+ *     replaced/  the files that an undo or a `--conflicts` choice replaced
  *     step       present while a step runs; its time says how long the daemon lived
  */
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, unlinkSync, utimes } from "node:fs";
@@ -126,6 +126,11 @@ export class Journal {
       }
       return result;
     });
+  }
+
+  /** The working copy of this folder, if there is one now. */
+  baselineOf(workspace: string): Baseline | undefined {
+    return this.baseline?.workspace === workspace ? this.baseline : undefined;
   }
 
   /** Frees the working copy. The next step makes a new one. */

@@ -1,10 +1,8 @@
 /** The description of a workspace that an offer carries. One that arrives is trusted only after `parseManifest`. */
-import { join } from "node:path";
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import { isSecretPath } from "../../task/paths";
-import type { Home } from "../home";
-import { isGitName, parentsOf, rawPath } from "./names";
+import { isGitName, parentOf, rawPath } from "./names";
 import { Copyable, Edit, filesAmong, MAX_FILES } from "./version";
 
 export const MAX_WORKSPACE_BYTES = 20 * 2 ** 30;
@@ -31,14 +29,16 @@ export const Checkout = z.object({
   /** How the index differs from HEAD. Mode 000000 is a removal. */
   staged: z.array(z.object({ path: Path, mode: z.string().check(z.regex(/^\d{6}$/)), id: ObjectId })),
   refs: z.record(RefName, ObjectId),
-  /** Tracked files that git must not take for deleted: secret ones, and those marked skip-worktree. */
+  /** Tracked files that git must not take for deleted: secret ones, and those excluded or marked skip-worktree. */
   absent: z.array(Path),
   shallow: z.array(ObjectId),
 });
 export type Checkout = z.infer<typeof Checkout>;
 
-export const Manifest = z.object({
-  entries: z.array(z.object({ path: Path, version: Copyable })).check(z.maxLength(MAX_FILES)),
+const Entry = z.object({ path: Path, version: Copyable });
+type Entry = z.infer<typeof Entry>;
+
+const Heading = z.object({
   /** What exists there and does not travel, so its absence here is no deletion. */
   stayed: z.array(z.string()),
   /** The exceptions: what the task deleted inside a folder that stayed. */
@@ -47,32 +47,56 @@ export const Manifest = z.object({
   /** What the task has changed so far, for diff and undo. */
   edits: z.array(z.extend(Edit, { path: z.union([Path, z.literal(".")]) })),
 });
-export type Manifest = z.infer<typeof Manifest>;
-
-export const stagingOf = (home: Home, task: string): string => join(home.task(task), "staging");
-
-/** An offer's manifest stays on the device that made it: it says what the folder held when the task left. */
-export const offeredFile = (home: Home, task: string, hash: string): string =>
-  join(stagingOf(home, task), "offered", hash);
+export type Manifest = z.infer<typeof Heading> & { entries: Entry[] };
 
 export const versionsIn = (edits: Edit[]) => edits.flatMap(({ before, after }) => [before, after]);
 
-export function parseManifest(json: string): Manifest {
-  const refuse = (flaw: string) => new Refusal(`The list of files was refused: ${flaw}.`);
-  const { data: manifest, error } = Manifest.safeParse(JSON.parse(json));
-  if (!manifest) throw refuse(`${error?.issues[0]?.path.join(".")} ${error?.issues[0]?.message}`);
+/** Every content that a manifest refers to, with a path that has it. */
+export function filesIn({ entries, edits }: Pick<Manifest, "entries" | "edits">) {
+  const files = edits.flatMap((edit) =>
+    filesAmong(versionsIn([edit])).map(({ hash, size }) => ({ hash, size, name: edit.path })),
+  );
+  for (const { path, version } of entries)
+    if (version.kind === "file") files.push({ hash: version.hash, size: version.size, name: path });
+  return files;
+}
+
+/** The heading, then a line for each entry. */
+export const linesOf = ({ entries, ...heading }: Manifest): string[] =>
+  [heading, ...entries].map((value) => JSON.stringify(value));
+
+const refuse = (flaw: string) => new Refusal(`The list of files was refused: ${flaw}.`);
+
+function parseLine<T>(schema: z.ZodMiniType<T>, line = "null"): T {
+  const { data, error } = schema.safeParse(JSON.parse(line));
+  if (!data) throw refuse(`${error?.issues[0]?.path.join(".")} ${error?.issues[0]?.message}`);
+  return data;
+}
+
+/** A line that `earlier` has too is not parsed again. */
+export function parseManifest(
+  [first, ...lines]: string[],
+  earlier?: { lines: string[]; manifest: Manifest },
+): Manifest {
+  if (lines.length > MAX_FILES) throw refuse(`it is over the limit of ${MAX_FILES} files`);
+  const known = new Map(earlier?.manifest.entries.map((entry, at) => [earlier.lines[at + 1], entry]));
   const kinds = new Map<string, string>();
-  for (const { path, version } of manifest.entries) {
-    const parent = parentsOf(path).at(-1);
+  let bytes = 0;
+  const entries = lines.map((line) => {
+    const old = known.get(line);
+    const entry = old ?? parseLine(Entry, line);
+    const { path, version } = entry;
+    const parent = parentOf(path);
     if (kinds.has(path)) throw refuse(`it names ${path} twice`);
     if (parent && kinds.get(parent) !== "folder") throw refuse(`${path} is not inside a folder`);
-    if (version.kind !== "folder" && isSecretPath(path)) throw refuse(`${path} is a secret file`);
+    if (!old && version.kind !== "folder" && isSecretPath(path)) throw refuse(`${path} is a secret file`);
     kinds.set(path, version.kind);
-  }
-  for (const { path, after } of manifest.edits)
+    if (version.kind === "file") bytes += version.size;
+    return entry;
+  });
+  if (bytes > MAX_WORKSPACE_BYTES) throw refuse(`it is over the limit of ${MAX_WORKSPACE_BYTES / 2 ** 30} GB`);
+  const heading = parseLine(Heading, first);
+  for (const { path, after } of heading.edits)
     if (isSecretPath(path) || (path === "." && after?.kind !== "unkept")) throw refuse(`it may not change ${path}`);
-  const files = filesAmong(manifest.entries.map(({ version }) => version));
-  if (files.reduce((sum, { size }) => sum + size, 0) > MAX_WORKSPACE_BYTES)
-    throw refuse(`it is over the limit of ${MAX_WORKSPACE_BYTES / 2 ** 30} GB`);
-  return manifest;
+  return { ...heading, entries };
 }

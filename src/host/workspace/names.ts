@@ -21,6 +21,9 @@ export function rawPath(path: string): string | Buffer {
 
 export const onDisk = (root: string, path: string): string | Buffer => rawPath(`${root}/${path}`);
 
+/** "" for a path at the top. */
+export const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf("/")));
+
 /** The folders above a path, outermost first. */
 export function parentsOf(path: string): string[] {
   const parents: string[] = [];

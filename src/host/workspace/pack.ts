@@ -1,46 +1,83 @@
 /** The owner's part of a handoff: deciding what travels, and describing it. */
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, type Stats } from "node:fs";
+import { relative } from "node:path";
+import ignore from "ignore";
 import { Refusal } from "../../../sync/refusal";
 import { isSecretPath } from "../../task/paths";
+import { commandLine } from "../../task/plain";
 import type { Home } from "../home";
 import { readCheckout } from "./checkout";
 import { isTimeToRest, realPathOf, rest } from "./disk";
 import { repositoryAround } from "./git";
 import { journalOf } from "./journal";
 import { MAX_WORKSPACE_BYTES, type Manifest } from "./manifest";
-import { covers, isWithin, onDisk, parentsOf } from "./names";
+import { covers, isWithin, onDisk, parentOf, parentsOf } from "./names";
 import { trackedIn } from "./run-git";
-import { MAX_FILES, statsIn, statsOf, versionOf } from "./version";
+import { isFresh, MAX_FILES, stampOf, statsIn, statsOf, type Version, versionOf } from "./version";
 import { isIgnored, type Omission, walk } from "./walk";
 
 const MAX_LISTED = 200;
+const REMEMBERED_MS = 60 * 60_000;
+const NAMED_PARTS = 3;
 
-type Why = Omission | "secret";
+type Why = Omission | "secret" | "excluded";
 
-export async function describe(home: Home, task: string, workspace: string) {
+/** What a path held while it had a stamp. As in git's index, a file whose stamp is the same is not read again. */
+type Readings = Map<string, { stamp: string; version: Version }>;
+const remembered = new Map<string, { readings: Readings; expiry: Timer }>();
+
+function remember(workspace: string, readings: Readings): void {
+  clearTimeout(remembered.get(workspace)?.expiry);
+  remembered.set(workspace, {
+    readings,
+    expiry: setTimeout(() => remembered.delete(workspace), REMEMBERED_MS).unref(),
+  });
+}
+
+export async function describe(home: Home, task: string, workspace: string, exclude: string[] = []) {
   if (!existsSync(workspace)) throw new Refusal(`The task's folder, ${workspace}, is gone.`);
   const repository = repositoryAround(workspace);
   const own = repository?.top === workspace ? await readCheckout(repository) : undefined;
   const tracked = await trackedIn(workspace);
   const stayed = new Map<string, Why>();
-  const paths = await choose(home, workspace, tracked, stayed);
+  const excluded =
+    exclude.length > 0 ? ignore({ ignorecase: false, allowRelativePaths: true }).add(exclude) : undefined;
+  const isExcluded = (path: string) => excluded?.ignores(path) ?? false;
+  const paths = await choose(home, workspace, tracked, stayed, isExcluded);
+  own?.absent.push(...tracked.filter(isExcluded));
 
   const entries: Manifest["entries"] = [];
-  for (const path of paths) {
-    if (isTimeToRest()) await rest();
-    const version = await versionOf(onDisk(workspace, path), statsOf(onDisk(workspace, path)));
+  const [earlier, baseline] = [remembered.get(workspace)?.readings, journalOf(home, task).baselineOf(workspace)];
+  const readings: Readings = new Map();
+  for (const [path, stats] of paths) {
+    if (!stats) {
+      entries.push({ path, version: { kind: "folder" } });
+      continue;
+    }
+    const [stamp, old] = [stampOf(stats), earlier?.get(path)];
+    let version = old?.stamp === stamp ? old.version : baseline?.recall(path, stamp);
+    const isLasting = version !== undefined || !isFresh(stats);
+    if (version === undefined) {
+      if (isTimeToRest()) await rest();
+      version = await versionOf(onDisk(workspace, path), stats);
+    }
+    if (isLasting) readings.set(path, { stamp, version });
     if (version?.kind === "unkept") stayed.set(path, version.why === "special" ? "special" : "unreadable");
     else if (version) entries.push({ path, version });
   }
+  remember(workspace, readings);
 
-  const travels = new Set([...paths, ...tracked]);
+  const inGit = new Set(tracked);
   const parsed = new Map();
   const all = await journalOf(home, task).edits();
   const behind = new Set(stayed.keys());
   const gone = all.map(({ path }) => path).filter((path) => covers(behind, path) && !statsIn(workspace, path));
   const edits = all.filter(
-    ({ path }) => !isSecretPath(path) && (path === "." || travels.has(path) || !isIgnored(workspace, path, parsed)),
+    ({ path }) =>
+      path === "." ||
+      (!isSecretPath(path) &&
+        !isExcluded(path) &&
+        (paths.has(path) || inGit.has(path) || !isIgnored(workspace, path, parsed))),
   );
   const manifest: Manifest = { entries, stayed: [...behind], gone, git: own, edits };
 
@@ -54,30 +91,29 @@ export async function describe(home: Home, task: string, workspace: string) {
   return { manifest, leftBehind };
 }
 
-/** The paths that travel, each after its folder. It stops at a limit before any file is read. */
-async function choose(home: Home, workspace: string, tracked: string[], stayed: Map<string, Why>): Promise<string[]> {
-  const batons = [home.root, home.config].map(realPathOf).filter((path) => !isWithin(path, workspace));
+/** The paths that travel, each after its folder, which has no stats. It stops at a limit before any file is read. */
+async function choose(
+  home: Home,
+  workspace: string,
+  tracked: string[],
+  stayed: Map<string, Why>,
+  isExcluded: (path: string) => boolean,
+) {
+  const inside = [home.root, home.config].map(realPathOf).filter((path) => isWithin(workspace, path));
+  const batons = inside.map((path) => relative(workspace, path)).filter(Boolean);
   const stays = (path: string, isFolder: boolean): boolean => {
-    const isSecret =
-      isSecretPath(isFolder ? `${path}/` : path) || batons.some((own) => isWithin(own, join(workspace, path)));
-    if (isSecret) stayed.set(path, "secret");
-    return isSecret;
+    const spelled = isFolder ? `${path}/` : path;
+    const isSecret = isSecretPath(spelled) || batons.some((own) => isWithin(own, path));
+    const why = isSecret ? "secret" : isExcluded(spelled) && "excluded";
+    if (why) stayed.set(path, why);
+    return why !== false;
   };
-  const paths = new Set<string>();
-  const totals = new Map<string, { files: number; bytes: number }>();
+  const paths = new Map<string, Stats | undefined>();
   let bytes = 0;
-  const add = (path: string, size: number) => {
-    const top = parentsOf(path)[0] ?? path;
-    const total = totals.get(top) ?? { files: 0, bytes: 0 };
-    totals.set(top, { files: total.files + 1, bytes: total.bytes + size });
-    bytes += size;
-    const over = paths.add(path).size > MAX_FILES ? "files" : bytes > MAX_WORKSPACE_BYTES && "bytes";
-    if (!over) return;
-    const limit = over === "files" ? `${MAX_FILES} files` : `${MAX_WORKSPACE_BYTES / 2 ** 30} GB`;
-    const [largest] = [...totals].sort(([, a], [, b]) => b[over] - a[over]).map(([name]) => name);
-    throw new Refusal(
-      `The folder is over the limit of ${limit}. The largest part is ${largest}: list it in .gitignore.`,
-    );
+  const add = (path: string, stats?: Stats) => {
+    bytes += stats?.size ?? 0;
+    if (paths.set(path, stats).size > MAX_FILES) throw overLimit(`${MAX_FILES} files`, paths, () => 1);
+    if (bytes > MAX_WORKSPACE_BYTES) throw overLimit(`${MAX_WORKSPACE_BYTES / 2 ** 30} GB`, paths, (size) => size);
   };
 
   const found = walk(workspace, {
@@ -86,16 +122,39 @@ async function choose(home: Home, workspace: string, tracked: string[], stayed: 
   });
   for (const { path, kind } of found) {
     if (isTimeToRest()) await rest();
-    add(path, kind === "file" ? (statsOf(onDisk(workspace, path))?.size ?? 0) : 0);
+    const stats = kind === "folder" ? undefined : statsOf(onDisk(workspace, path));
+    if (stats || kind === "folder") add(path, stats);
   }
 
   const ignored = new Set([...stayed].filter(([, why]) => why === "ignored").map(([path]) => path));
   for (const path of tracked) {
-    const stats = covers(ignored, path) ? statsIn(workspace, path) : undefined;
+    const stats = !paths.has(path) && covers(ignored, path) ? statsIn(workspace, path) : undefined;
     if (!stats || stats.isDirectory() || stays(path, false)) continue;
-    for (const parent of parentsOf(path)) if (!paths.has(parent)) add(parent, 0);
-    add(path, stats.size);
+    for (const parent of parentsOf(path)) if (!paths.has(parent)) add(parent);
+    add(path, stats);
     stayed.delete(path);
   }
-  return [...paths];
+  return paths;
+}
+
+/** Names the heaviest parts among those seen so far, going down while one part holds nearly all. */
+function overLimit(limit: string, paths: Map<string, Stats | undefined>, weigh: (size: number) => number): Refusal {
+  const weights = new Map<string, number>();
+  for (const [path, stats] of paths)
+    for (const part of ["", ...parentsOf(path), path])
+      weights.set(part, (weights.get(part) ?? 0) + weigh(stats?.size ?? 0));
+  const heaviestIn = (folder: string) =>
+    [...weights].filter(([path]) => path && parentOf(path) === folder).sort(([, a], [, b]) => b - a);
+  const whole = weights.get("") ?? 0;
+  const narrowed = (path: string, weight: number): string => {
+    const [inner] = heaviestIn(path);
+    return inner && inner[1] > 0.9 * weight ? narrowed(...inner) : path;
+  };
+  const parts = heaviestIn("").filter(([, weight], at) => at === 0 || (at < NAMED_PARTS && weight > whole / 10));
+  const names = parts.map((part) => narrowed(...part).toWellFormed());
+  const flags = commandLine(names.flatMap((name) => ["--exclude", `/${name.replace(/[\\*?[]/g, "\\$&")}`]));
+  return new Refusal(
+    `The folder is over the limit of ${limit}. Most of that is in ${names.join(", ")}. ` +
+      `Hand off with ${flags}, or list it in .gitignore.`,
+  );
 }

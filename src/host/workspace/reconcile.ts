@@ -1,11 +1,16 @@
 /** Three-way comparison of a target folder: as the task left it, as it is now, and as the task has it. */
-import { readdirSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { isTimeToRest, rest } from "./disk";
 import type { Manifest } from "./manifest";
-import { covers, folded, onDisk, parentsOf } from "./names";
+import { byPath, covers, folded, onDisk, parentOf, parentsOf } from "./names";
 import { type Edit, isFolder, look, same, statsIn, statsOf, type Version } from "./version";
+
+/** A path that both sides changed. `before` is the folder's version, and `after` the task's. */
+export interface Contest extends Edit {
+  base: Version;
+}
 
 const versionsOf = (manifest: Manifest | undefined) =>
   new Map<string, Version>(manifest?.entries.map(({ path, version }) => [path, version]));
@@ -14,25 +19,30 @@ const versionsOf = (manifest: Manifest | undefined) =>
 export async function reconcile(workspace: string, manifest: Manifest, base?: Manifest, choice?: "keep" | "take") {
   const [theirs, was] = [versionsOf(manifest), versionsOf(base)];
   const [stayed, gone] = [new Set(manifest.stayed), new Set(manifest.gone)];
-  const spellings = new Map([...theirs.keys()].map((path) => [folded(path), path]));
+  let spellings: Map<string, string> | undefined;
   const edits = new Map<string, Edit>();
-  const conflicts = new Set<string>();
+  const conflicts = new Map<string, Contest>();
   const contested = (edit: Edit) => {
-    conflicts.add(edit.path);
+    conflicts.set(edit.path, { ...edit, base: was.get(edit.path) ?? null });
     if (choice === "take") edits.set(edit.path, edit);
     else edits.delete(edit.path);
   };
   // On a disk that ignores case, a renamed file's old name is still the file.
   const isRespelled = (path: string) => {
+    spellings ??= new Map([...theirs.keys()].map((name) => [folded(name), name]));
     const twin = spellings.get(folded(path));
     return twin !== undefined && statsIn(workspace, twin)?.ino === statsIn(workspace, path)?.ino;
   };
 
-  for (const path of new Set([...theirs.keys(), ...was.keys()])) {
+  const differing = manifest.entries.filter(({ path, version }) => !same(version, was.get(path) ?? null));
+  const deleted = base?.entries.filter(({ path }) => !theirs.has(path)) ?? [];
+  const missing = new Set(statsOf(workspace) ? [] : [""]);
+  for (const { path } of [...differing, ...deleted]) {
     if (isTimeToRest()) await rest();
     const [after, old] = [theirs.get(path) ?? null, was.get(path) ?? null];
-    if (same(after, old) || (!after && ((covers(stayed, path) && !gone.has(path)) || isRespelled(path)))) continue;
-    const before = await look(workspace, path);
+    if (!after && ((covers(stayed, path) && !gone.has(path)) || isRespelled(path))) continue;
+    const before = missing.has(parentOf(path)) ? null : await look(workspace, path);
+    if (!before && isFolder(after)) missing.add(path);
     if (same(before, after)) continue;
     if (same(before, old)) edits.set(path, { path, before, after });
     else contested({ path, before, after });
@@ -40,7 +50,7 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
 
   for (const edit of [...edits.values()]) {
     if (isTimeToRest()) await rest();
-    if (!edit.after) continue;
+    if (!edit.after || missing.has("")) continue;
     for (const path of parentsOf(edit.path)) {
       if (edits.has(path) || statsIn(workspace, path)?.isDirectory() !== false) continue;
       contested({ path, before: await look(workspace, path), after: { kind: "folder" } });
@@ -55,18 +65,34 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
       );
     contested(edit);
   }
-  return { edits: [...edits.values()], contested: [...conflicts].sort() };
+  return { edits: [...edits.values()], contests: [...conflicts.values()].sort(byPath) };
 }
 
-/** Refuses two names that this device's disk would take for one. It tries them in `scratch`. */
-export function refuseCollisions({ entries }: Manifest, scratch: string): void {
-  const names = Map.groupBy(entries, ({ path }) => folded(path));
-  for (const [first, ...others] of names.values()) {
-    if (!first || others.length === 0) continue;
-    const probe = (path: string) => onDisk(scratch, path.slice(path.lastIndexOf("/") + 1));
-    writeFileSync(probe(first.path), "");
-    const twin = others.find(({ path }) => probe(path) !== probe(first.path) && statsOf(probe(path)));
-    rmSync(probe(first.path));
-    if (twin) throw new Refusal(`${first.path} and ${twin.path} would be one file on this disk. Rename one of them.`);
+/**
+ * Refuses two names that the folder's disk would take for one. It tries them in `scratch` if that is on the same
+ * disk, and otherwise in a passing folder on the other.
+ */
+export function refuseCollisions({ entries }: Manifest, workspace: string, scratch: string): void {
+  const firsts = new Map<string, string>();
+  for (const { path } of entries) {
+    const key = folded(path);
+    const first = firsts.get(key);
+    if (first === undefined) firsts.set(key, path);
+    else if (parentOf(first) === parentOf(path) && areOne(first, path, workspace, scratch))
+      throw new Refusal(`${first} and ${path} would be one file on this disk. Rename one, or use --exclude.`);
+  }
+}
+
+function areOne(first: string, second: string, workspace: string, scratch: string): boolean {
+  let near = workspace;
+  while (!statsOf(near)) near = dirname(near);
+  mkdirSync(scratch, { recursive: true, mode: 0o700 });
+  const folder = mkdtempSync(join(statsOf(near)?.dev === statsOf(scratch)?.dev ? scratch : near, ".baton-"));
+  const probe = (path: string) => onDisk(folder, path.slice(path.lastIndexOf("/") + 1));
+  try {
+    writeFileSync(probe(first), "");
+    return statsOf(probe(second)) !== undefined;
+  } finally {
+    rmSync(folder, { recursive: true });
   }
 }

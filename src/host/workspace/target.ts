@@ -7,7 +7,7 @@ import { isSecretPath } from "../../task/paths";
 import type { Home } from "../home";
 import { hasCode, realPathOf } from "./disk";
 import { repositoryAt } from "./git";
-import { folded, isGitName, isWithin, rawPath } from "./names";
+import { folded, isGitName, isWithin, parentOf, rawPath } from "./names";
 import type { Stay } from "./terms";
 import { statsOf } from "./version";
 
@@ -49,6 +49,14 @@ export function chooseTarget(home: Home, task: string, dir: string | undefined, 
   return { workspace };
 }
 
+/** A managed folder that does not exist yet. */
+export function freshFolder(home: Home, task: string): string {
+  const first = join(realPathOf(home.workspaces), task);
+  let folder = first;
+  for (let count = 2; statsOf(folder); count++) folder = `${first}-${count}`;
+  return folder;
+}
+
 /** Refuses now, while the handoff can still be declined, what could not or must not be written after the release. */
 export function checkPaths(home: Home, workspace: string, paths: string[]): void {
   const judge = judgeOf(home);
@@ -61,20 +69,24 @@ export function checkPaths(home: Home, workspace: string, paths: string[]): void
     .map((folder) => folded(realPathOf(folder)));
   const folders = new Set([workspace]);
   for (const path of paths) {
-    const full = join(workspace, path);
+    const full = `${workspace}/${path}`;
     const isClosed = closed.some((folder) => isWithin(folder, folded(full)));
     const flaw = isClosed ? "is git's or baton's own" : !isExempt && judge(full);
     if (flaw) throw new Refusal(`A handoff may not write ${full}, which ${flaw}. Choose another --dir.`);
-    folders.add(dirname(full));
+    folders.add(parentOf(full));
   }
-  for (const folder of folders) checkWritable(folder);
+  // A folder that is yet to be made needs the one above it. The loop reaches what it adds.
+  for (const folder of folders) {
+    if (existsSync(rawPath(folder))) checkWritable(folder);
+    else folders.add(dirname(folder));
+  }
 }
 
 function checkWritable(folder: string): void {
   try {
     accessSync(rawPath(folder), constants.W_OK);
   } catch (error) {
-    if (hasCode(error, "ENOENT", "ENOTDIR")) checkWritable(dirname(folder));
-    else throw new Refusal(`${folder} cannot be written to. Change its permissions, or choose another --dir.`);
+    if (!hasCode(error, "ENOENT", "ENOTDIR"))
+      throw new Refusal(`${folder} cannot be written to. Change its permissions, or choose another --dir.`);
   }
 }

@@ -7,6 +7,8 @@ import { nameOf, onDisk, parentsOf } from "./names";
 
 export const MAX_FILES = 200_000;
 const MAX_LINK_CHARS = 4095;
+const TICK_MS = 20;
+const COARSE_TICK_MS = 2000;
 
 /** Why baton holds no copy of something. */
 export const Unkept = z.enum(["secret", "large", "special", "unreadable", "moved", "late", "crowded"]);
@@ -45,6 +47,10 @@ export function same(a: Version, b: Version): boolean {
 export const stampOf = (stats: Stats | undefined): string =>
   stats ? `${stats.ino} ${stats.size} ${stats.mode} ${stats.mtimeMs} ${stats.ctimeMs}` : "";
 
+/** Whether the file changed so lately that another write could leave its stamp the same. */
+export const isFresh = ({ ctimeMs }: Stats): boolean =>
+  Date.now() - ctimeMs < (ctimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS);
+
 export const statsOf = (file: PathLike): Stats | undefined =>
   ifPresent(() => lstatSync(file, { throwIfNoEntry: false }));
 
@@ -58,8 +64,10 @@ export const unkept = (why: Unkept, stats?: Stats): Version => ({ kind: "unkept"
 
 const chunk = Buffer.allocUnsafe(1024 * 1024);
 
-export async function digest(file: PathLike): Promise<{ hash: string; size: number }> {
-  const hasher = new Bun.CryptoHasher("sha256");
+export const sha256 = (bytes: Uint8Array): string => Bun.CryptoHasher.hash("sha256", bytes, "hex");
+
+/** Gives a whole file to `hasher`, and returns its size. */
+export async function feed(hasher: Bun.CryptoHasher, file: PathLike): Promise<number> {
   const descriptor = openToRead(file);
   let size = 0;
   try {
@@ -71,6 +79,12 @@ export async function digest(file: PathLike): Promise<{ hash: string; size: numb
   } finally {
     closeSync(descriptor);
   }
+  return size;
+}
+
+export async function digest(file: PathLike): Promise<{ hash: string; size: number }> {
+  const hasher = new Bun.CryptoHasher("sha256");
+  const size = await feed(hasher, file);
   return { hash: hasher.digest("hex"), size };
 }
 

@@ -118,6 +118,7 @@ function LiveOutput({ state, presence }: Scene) {
   const live = device.live.get(state.id);
   const [running] = runningSteps(state);
   const reachable = isReachable(presence, state.term.owner);
+  if (live?.source === "progress") return <Code text={live.text} />;
   if (!live?.text || (live.source !== "model" && live.after !== running?.id))
     return reachable && !running && statusOf(state) === "running" ? <div class="thinking" /> : null;
   return (

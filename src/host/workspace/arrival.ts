@@ -1,0 +1,69 @@
+/** Putting staged files in place. The plan is stored first, so that a crash at any point can be finished. */
+import { copyFileSync, existsSync, mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import * as z from "zod/mini";
+import { Hash } from "../../../sync/record";
+import { Refusal } from "../../../sync/refusal";
+import type { Home } from "../home";
+import { isTimeToRest, rest, textIn, writeWhole } from "./disk";
+import { enact, setAside } from "./enact";
+import { applyGraft, Graft } from "./graft";
+import { journalOf } from "./journal";
+import { Checkout, versionsIn } from "./manifest";
+import { Mirror } from "./mirror";
+import { discard, stagingOf } from "./staging";
+import { Edit, filesAmong, statsOf } from "./version";
+
+const Plan = z.object({
+  manifest: Hash,
+  workspace: z.string(),
+  /** Set for a takeover, whose files come from the mirror: the term in which it was planned. */
+  restoring: z.optional(z.string()),
+  /** Unset once it has been carried out. */
+  work: z.optional(
+    z.object({
+      edits: z.array(Edit),
+      /** The user's files among those that it replaces. */
+      taken: z.array(z.string()),
+      git: z.optional(z.object({ checkout: Checkout, graft: Graft })),
+      /** What the task has changed so far, including earlier changes here that never travelled. */
+      journal: z.array(Edit),
+    }),
+  ),
+});
+export type Plan = z.infer<typeof Plan>;
+
+export function savePlan(home: Home, task: string, plan: Plan): void {
+  const file = stagingOf(home, task).plan;
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  writeWhole(file, JSON.stringify(plan));
+}
+
+export const planOf = (home: Home, task: string): Plan | undefined =>
+  Plan.safeParse(JSON.parse(textIn(stagingOf(home, task).plan) || "null")).data;
+
+export const stagedFilesGone = () =>
+  new Refusal("The task's staged files are gone from this device. Take the task over on the one that it left.");
+
+export async function carryOut(home: Home, task: string, { work, ...plan }: Plan): Promise<void> {
+  const { incoming, mirror } = stagingOf(home, task);
+  const { workspace, restoring } = plan;
+  if (work) {
+    const objects = restoring ? new Mirror(mirror).objects : join(incoming, "objects");
+    if (!existsSync(objects)) throw stagedFilesGone();
+    const journal = journalOf(home, task);
+    mkdirSync(journal.objects, { recursive: true, mode: 0o700 });
+    for (const { hash, size } of filesAmong(versionsIn(work.journal))) {
+      if (isTimeToRest()) await rest();
+      const [staged, kept] = [join(objects, hash), join(journal.objects, hash)];
+      if (statsOf(kept)?.size !== size && statsOf(staged)?.size === size) copyFileSync(staged, kept);
+    }
+    mkdirSync(workspace, { recursive: true });
+    await setAside(workspace, work.taken, journal.attic);
+    await enact(workspace, work.edits, objects, !restoring);
+    if (work.git) await applyGraft(join(incoming, "git"), workspace, work.git.checkout, work.git.graft);
+    await journal.revise(async () => ({ result: undefined, edits: work.journal }));
+    savePlan(home, task, plan);
+  }
+  await discard(incoming);
+}
