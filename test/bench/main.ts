@@ -3,6 +3,7 @@ import { cpus, loadavg, networkInterfaces } from "node:os";
 import { parseArgs } from "node:util";
 import { type Agent, baton, codex, installPeers, opencode, pi, VERSIONS } from "./agents";
 import { type Figures, Results } from "./figures";
+import { gigabyte, tree } from "./handoff";
 import { prompt, steps } from "./headless";
 import { type InstantModel, instantModel } from "./model";
 import { decision, page, token } from "./paired";
@@ -18,6 +19,8 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   token: [[baton, opencode], token],
   decision: [[baton, opencode], decision],
   page: [[baton], page],
+  handoff: [[baton], tree],
+  gigabyte: [[baton], gigabyte],
 };
 
 const USAGE = `Usage: bun run bench [${Object.keys(MEASURES).join("|")}]... [--rounds N] [--peers codex,pi,opencode|none]`;
