@@ -308,8 +308,14 @@ test("after a crash the recovery screen tells the good step from the unknown one
   await using phone = await pairPhone(w, laptop);
   await phone.follow("Crash midway");
   await phone.page.locator(".live", { hasText: "begun" }).waitFor();
+  const dialled: string[] = [];
   await laptop.kill();
   await phone.sees("waiting for laptop");
+  // Failed WebSockets make a browser delay later ones, so an absent computer is only probed.
+  await phone.page.waitForEvent("request");
+  phone.page.on("websocket", (socket) => dialled.push(socket.url()));
+  for (let probe = 0; probe < 2; probe++) await phone.page.waitForEvent("request");
+  expect(dialled).toEqual([]);
 
   await laptop.reaches(task, "waiting");
   await phone.sees("outcome unknown");
@@ -321,6 +327,28 @@ test("after a crash the recovery screen tells the good step from the unknown one
   await phone.tap("Back");
   await phone.tap("Skip");
   await phone.sees("Went on.");
+});
+
+test("the phone hands a task to another computer, and follows it there", async () => {
+  await using w = await world();
+  const [laptop, desktop] = [w.device("laptop"), w.device("desktop")];
+  w.model.script(call("write", { path: "a.txt", content: "a" }), "Moved and done.");
+  await w.pair(laptop, desktop);
+  const task = await laptop.start("Move house", { cwd: w.repo() });
+  await using phone = await pairPhone(w, laptop);
+  await phone.follow("Settings");
+  await phone.page.getByRole("textbox", { name: "Pairing link" }).fill((await desktop.json(["pair"])).link);
+  await phone.tap("Pair");
+  await phone.sees("Connected to desktop");
+
+  await phone.follow("Move house");
+  await phone.follow("Details");
+  await confirm(phone, "Hand off to desktop", "Confirm");
+  await phone.tap("Back");
+  await phone.sees("Change this file on desktop?");
+  await phone.tap("Allow once");
+  await phone.sees("Moved and done.");
+  expect((await desktop.show(task)).steps).toMatchObject([{ device: "desktop", outcome: "ok", decidedOn: "phone" }]);
 });
 
 test("an expired pass hides the tasks until an admin confirms it, and a revoked phone pairs again", async () => {
@@ -361,7 +389,7 @@ test("an expired pass hides the tasks until an admin confirms it, and a revoked 
   await phone.sees("wrong, used or more than 5 minutes old");
 });
 
-test("a pushed message becomes a notification that names its task", async () => {
+test("the app is installable, and a pushed message becomes a notification that names its task", async () => {
   await using w = await world();
   await using phone = await pairPhone(w, w.device("laptop"), { locale: "ko-KR" });
   const { page, origin } = phone;
@@ -369,6 +397,7 @@ test("a pushed message becomes a notification that names its task", async () => 
   await page.context().grantPermissions(["notifications"]);
   await page.evaluate(() => navigator.serviceWorker.ready);
   const devtools = await page.context().newCDPSession(page);
+  expect((await devtools.send("Page.getInstallabilityErrors")).installabilityErrors).toEqual([]);
   const registered = Promise.withResolvers<string>();
   devtools.on("ServiceWorker.workerRegistrationUpdated", ({ registrations: [first] }) => {
     if (first) registered.resolve(first.registrationId);

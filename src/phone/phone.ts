@@ -2,7 +2,6 @@
 
 import { putBlob } from "../../sync/blobs";
 import { hex, unhex } from "../../sync/bytes";
-import { dial } from "../../sync/dial";
 import { identityFrom } from "../../sync/identity";
 import { type Bytes, type Platform, systemClock } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
@@ -15,6 +14,7 @@ import { type Artifact, type Attachment, MAX_ATTACHMENT_BYTES } from "../task/re
 import { Passes } from "./passes";
 import { nobleCrypto } from "./platform/crypto";
 import type { Database } from "./platform/database";
+import { dialFromPage } from "./platform/dial";
 import { blobsIn, storeIn } from "./platform/store";
 import { say } from "./wording";
 
@@ -54,7 +54,14 @@ export class Phone {
   static async open(database: Database, report: Platform["report"]): Promise<Phone> {
     const crypto = nobleCrypto;
     const store = storeIn(database);
-    const platform = { crypto, store, blobs: blobsIn(database, crypto), clock: systemClock, dial, report };
+    const platform = {
+      crypto,
+      store,
+      blobs: blobsIn(database, crypto),
+      clock: systemClock,
+      dial: dialFromPage,
+      report,
+    };
     const saved = await store.get("key");
     const secret = saved ? unhex(saved) : crypto.random(32);
     if (!saved) await store.set("key", hex(secret));
