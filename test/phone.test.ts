@@ -19,7 +19,7 @@ test("the whole page is under 150 KB compressed", async () => {
   expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(150_000);
 });
 
-test("acceptance: start, open, queue, decide, stop, reconnect, read the history, delete", async () => {
+test.concurrent("acceptance: start, open, queue, decide, stop, reconnect, read the history, delete", async () => {
   await using w = await world();
   const laptop = w.device("laptop");
   const cwd = w.repo();
@@ -128,7 +128,7 @@ test("acceptance: start, open, queue, decide, stop, reconnect, read the history,
   expect(await phone.stored()).not.toContain(task);
 });
 
-test("what was done offline survives closing the browser, and arrives once and in order", async () => {
+test.concurrent("what was done offline survives closing the browser, and arrives once and in order", async () => {
   await using w = await world();
   const laptop = w.device("laptop");
   w.model.script(call("write", { path: "a.txt", content: "a" }), hang("Thinking it over"));
@@ -180,7 +180,7 @@ test("what was done offline survives closing the browser, and arrives once and i
   await phone.page.locator(".status.stopped").waitFor();
 });
 
-test("on plain HTTP in an older browser, a tab that never heard of a newer one still cannot write", async () => {
+test.concurrent("on plain HTTP in an older browser, a tab that never heard of a newer one still cannot write", async () => {
   await using w = await world();
   const laptop = w.device("laptop");
   w.model.script(hang());
@@ -220,7 +220,7 @@ test("on plain HTTP in an older browser, a tab that never heard of a newer one s
   expect(view).toMatchObject({ status: "running", notice: null });
 });
 
-test("hostile text stays text, and a long command scrolls under buttons that stay in view", async () => {
+test.concurrent("hostile text stays text, and a long command scrolls under buttons that stay in view", async () => {
   await using w = await world();
   const laptop = w.device("laptop");
   const text = [
@@ -269,11 +269,11 @@ test("the phone starts a task in an offered folder with a file, answers it, and 
 
   await phone.follow("New task");
   await page.getByRole("textbox", { name: "Goal" }).fill("Paint the shed");
-  const attach = (name: string, buffer: Buffer) =>
-    page.getByLabel("Attach a photo or file").setInputFiles({ name, mimeType: "text/plain", buffer });
-  await attach("huge.txt", Buffer.alloc(25 * 1024 * 1024 + 1));
+  const files = w.folder({ "huge.txt": new Uint8Array(25 * 1024 * 1024 + 1), "plan.txt": "two coats" });
+  const attach = (name: string) => page.getByLabel("Attach a photo or file").setInputFiles(join(files, name));
+  await attach("huge.txt");
   await phone.sees("over the limit of 25 MB");
-  await attach("plan.txt", Buffer.from("two coats"));
+  await attach("plan.txt");
   await phone.sees("plan.txt");
   await page.getByRole("checkbox", { name: "no network" }).check();
   await phone.tap("Start");
@@ -340,6 +340,10 @@ test("the phone hands a task to another computer, and follows it there", async (
   await phone.page.getByRole("textbox", { name: "Pairing link" }).fill((await desktop.json(["pair"])).link);
   await phone.tap("Pair");
   await phone.sees("Connected to desktop");
+  await phone.page.context().setOffline(true);
+  await phone.sees("Looking for laptop");
+  await phone.page.context().setOffline(false);
+  await phone.sees("Connected to laptop");
 
   await phone.follow("Move house");
   await phone.follow("Details");

@@ -1,6 +1,7 @@
 /** Starts the app, pairs from a link, and gives way to a newer tab. */
 import "./platform/compat";
 import { render } from "preact";
+import { HEARTBEAT_MS } from "../../sync/link";
 import { messageOf, Refusal } from "../../sync/refusal";
 import { App } from "./app";
 import { Splash } from "./parts/frame";
@@ -68,12 +69,13 @@ async function start(firstLink: string | undefined): Promise<void> {
   phone = await Phone.open(database, report);
   if (signal.aborted) return phone.close();
 
-  const wake = () => {
-    phone?.network.mesh.connect();
-    phone?.changed.emit();
+  for (const change of ["online", "offline"]) addEventListener(change, () => phone?.relink(), { signal });
+  let hiddenAt = Date.now();
+  const onVisibility = () => {
+    if (document.hidden) hiddenAt = Date.now();
+    else if (Date.now() - hiddenAt > HEARTBEAT_MS) phone?.relink();
   };
-  addEventListener("online", wake, { signal });
-  document.addEventListener("visibilitychange", wake, { signal });
+  document.addEventListener("visibilitychange", onVisibility, { signal });
   addEventListener("hashchange", () => arrive(takePairingLink()), { signal });
   await arrive(firstLink ?? takePairingLink());
 }

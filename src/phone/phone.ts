@@ -121,6 +121,14 @@ export class Phone {
     await this.database.erase();
   }
 
+  /** After a sleep or a change of network a link can be dead with no sign of it, so it is made anew. */
+  relink(): void {
+    const { mesh } = this.network;
+    for (const link of [...mesh.links]) link.close();
+    mesh.connect();
+    this.changed.emit();
+  }
+
   close(): void {
     clearInterval(this.ticker);
     this.network.mesh.close();
