@@ -10,7 +10,7 @@ import type { KnownSeat, Queue, Seat } from "../task/board";
 import { byPrefix, type Command, draftOf } from "../task/commands";
 import { extendLive, isOver, type Live, type LivePiece } from "../task/live";
 import type { Peer, Presence } from "../task/narrate";
-import { oneLine } from "../task/plain";
+import { commandLine, oneLine } from "../task/plain";
 import { Attachment, Boundary, type Draft, flawIn, Limit, type RequestKind } from "../task/records";
 import { hasExpired } from "../task/requests";
 import { isForgotten, openAsks, statusOf } from "../task/state";
@@ -130,8 +130,8 @@ export class Device {
     const nonce = hex(this.platform.crypto.random(8));
     const id = this.shelf.idOf(this.key, nonce);
     await before?.(id);
-    const masked = { goal: this.mask(body.goal), expect: this.mask(body.expect) };
     const command = body.command?.map((word) => this.mask(word));
+    const masked = { goal: command ? commandLine(command) : this.mask(body.goal), expect: this.mask(body.expect) };
     const ctl = { nonce, owner, safe, readOnly, private: own ?? false, forbid, allow };
     await this.shelf.with(id, (task) =>
       this.post(task, () => ({ kind: "create", ctl, body: { ...body, ...masked, command } })),

@@ -15,8 +15,10 @@ import type { Home } from "./home";
 import { method } from "./method";
 import type { Net } from "./net";
 import { netApi } from "./net/api";
+import { learnWorkspace } from "./secrets";
 import { Watching } from "./watching";
 import { changesApi } from "./workspace/snapshots";
+import { staysOn } from "./workspace/terms";
 
 const Nothing = z.object({});
 const Variables = z.record(z.string(), z.string());
@@ -82,7 +84,10 @@ function taskApi({ device, computer }: Daemon) {
     if (variables) computer.prepare(variables);
     if (variables && (command.kind === "resume" || shelf.summaries.get(id)?.status === "paused"))
       computer.launches.set(id, { ...computer.launches.get(id), variables });
-    return device.request(id, command);
+    return shelf.with(id, ({ state }) => {
+      for (const { workspace } of staysOn(state, device.key)) learnWorkspace(computer.masker, workspace);
+      return device.request(id, command);
+    });
   };
 
   return {

@@ -1,13 +1,12 @@
 /** A task's tools on this computer. */
-import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { parseEnv } from "node:util";
 import { Refusal } from "../../sync/refusal";
 import type { Device } from "../agent/device";
 import type { Bench, Plan, Tool } from "../agent/ports";
 import { isSecretPath } from "../task/paths";
 import { commandLine } from "../task/plain";
-import { MASK, secretsIn } from "../task/secrets";
+import { MASK } from "../task/secrets";
 import type { Config } from "./config";
 import type { Place } from "./place";
 import { openShell } from "./sandbox";
@@ -20,7 +19,6 @@ import { resourcesFor, resourcesTool } from "./tools/resources";
 import { tracker } from "./workspace/snapshots";
 
 const MAX_INSTRUCTION_BYTES = 64 * 1024;
-const MAX_ENV_FILE_BYTES = 1024 * 1024;
 
 /** What a task shares with the others on this device. */
 export interface Company {
@@ -70,11 +68,12 @@ export async function openBench(place: Place, typed: string[] | undefined, compa
 
 const toolsOf = (place: Place, shell: Shell): Tool[] => [...fileTools(place), bashTool(place, shell), fetchTool(place)];
 
-function typedPlan(shell: Shell, { workspace }: Place, argv: string[], isMasked: boolean): Plan {
+function typedPlan(shell: Shell, { workspace, masker }: Place, argv: string[], isMasked: boolean): Plan {
   if (isMasked) throw new Refusal("The command held a secret, which was not stored. Run it again with baton exec.");
   return {
     need: { boundaries: ["host"], cautions: [], command: true },
-    action: { kind: "command", text: commandLine(argv), target: workspace },
+    // Once quoted, or cut short for a title, a secret would not be recognised.
+    action: { kind: "command", text: commandLine(argv.map((word) => masker.text(word))), target: workspace },
     inputs: [],
     async execute(execution) {
       const { exit } = await shell.exec(argv, execution);
@@ -92,16 +91,4 @@ async function readInstructions(workspace: string): Promise<string | undefined> 
   const file = Bun.file(real);
   const text = (await file.slice(0, MAX_INSTRUCTION_BYTES).text()).replaceAll("\r\n", "\n");
   return file.size > MAX_INSTRUCTION_BYTES ? `${text}\n[Cut off here. Read AGENTS.md for the rest.]` : text;
-}
-
-/** The secret values in a workspace's own `.env` files. */
-export function workspaceSecrets(workspace: string): string[] {
-  return readdirSync(workspace)
-    .filter((name) => name.startsWith(".env") && isSecretPath(name))
-    .flatMap((name) => {
-      const path = join(workspace, name);
-      const stats = statSync(path, { throwIfNoEntry: false });
-      if (!stats?.isFile() || stats.size > MAX_ENV_FILE_BYTES) return [];
-      return secretsIn(parseEnv(new TextDecoder().decode(readFileSync(path))));
-    });
 }

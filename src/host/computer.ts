@@ -13,9 +13,10 @@ import type { Bench, Host, Model, Mover } from "../agent/ports";
 import type { Environment, Erasable } from "../task/records";
 import { Masker, secretsIn } from "../task/secrets";
 import { isCommand, type TaskState } from "../task/state";
-import { openBench, type Workbench, workspaceSecrets } from "./bench";
+import { openBench, type Workbench } from "./bench";
 import { readConfig } from "./config";
 import type { Home, Variables } from "./home";
+import { learnWorkspace } from "./secrets";
 import { describeRepository } from "./workspace/git";
 
 /** What a terminal gave a task when it started it. It is kept in memory only. */
@@ -61,7 +62,8 @@ export class Computer implements Host {
     const keys = Object.values(config.providers).flatMap(
       ({ api_key, api_key_env = "" }) => api_key ?? variables[api_key_env] ?? [],
     );
-    this.masker.learn([...secretsIn(variables), ...keys, ...(workspace ? workspaceSecrets(workspace) : [])]);
+    this.masker.learn([...secretsIn(variables), ...keys]);
+    if (workspace) learnWorkspace(this.masker, workspace);
     this.askMinutes = config.ask_minutes;
     return config;
   }

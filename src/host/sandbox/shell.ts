@@ -22,7 +22,14 @@ import { Seatbelt } from "./seatbelt";
 import { startGuarded } from "./warden";
 
 /** Linux takes no longer argument. */
-export const MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
+const MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
+
+export function checkArguments(argv: string[]): void {
+  if (argv.length === 0 || argv.some((word) => word.includes("\0")))
+    throw new Refusal("A command cannot be empty or hold a NUL character.");
+  if (argv.some((word) => Buffer.byteLength(word) > MAX_ARGUMENT_BYTES))
+    throw new Refusal("A command can be 128 KB long at most. Write it to a file and run that.");
+}
 
 export class TaskShell implements Shell {
   private readonly pool = new Pool();
@@ -74,10 +81,7 @@ export class TaskShell implements Shell {
     job: (tracked: Execution) => Promise<Ended>,
   ): Promise<Ended> {
     const { workspace } = this.place;
-    if (argv.length === 0 || argv.some((word) => word.includes("\0")))
-      throw new Refusal("A command cannot be empty or hold a NUL character.");
-    if (argv.some((word) => Buffer.byteLength(word) > MAX_ARGUMENT_BYTES))
-      throw new Refusal("A command can be 128 KB long at most. Write it to a file and run that.");
+    checkArguments(argv);
     if (!statOf(workspace)?.isDirectory())
       throw new Refusal(`The workspace ${workspace} is gone. Put it back, or start a task in another folder.`);
     const stop = new AbortController();

@@ -3,12 +3,13 @@ import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import type { Execution, Result, Tool } from "../../agent/ports";
 import { type Ceiling, isReadOnly, liveGrants } from "../../task/policy";
+import { MASK } from "../../task/secrets";
 import { knownPart, type Weighed, weigh } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
 import type { Place } from "../place";
-import { MAX_ARGUMENT_BYTES } from "../sandbox/shell";
+import { checkArguments } from "../sandbox/shell";
+import { learnSecrets, maskRefusal } from "../secrets";
 import type { Reach, Shell } from "../shell";
-import { learnSecrets } from "./content";
 import { bytesOf, lookAtAll, userHomeOf, versionsOf } from "./named";
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
@@ -35,9 +36,8 @@ export function bashTool(place: Place, shell: Shell): Tool<z.infer<typeof Argume
     async plan({ command, reason, network, host, timeout = DEFAULT_TIMEOUT_SECONDS }, state) {
       const { trust } = state;
       if (command.trim() === "") throw new Refusal("The command is empty.");
-      if (command.includes("\0")) throw new Refusal("A command cannot hold a NUL character.");
-      if (Buffer.byteLength(command) > MAX_ARGUMENT_BYTES)
-        throw new Refusal("A command can be 128 KB long at most. Write it to a file and run that.");
+      if (command.includes(MASK)) throw maskRefusal();
+      checkArguments([command]);
       const { deeds, paths } = effectsOf(command, workspace, variables);
       if (deeds.has("baton")) throw new Refusal("A task cannot run baton. Only the user can.");
       if (network) deeds.add("network");

@@ -5,7 +5,8 @@ import { Refusal } from "../../../sync/refusal";
 import type { Plan } from "../../agent/ports";
 import { MASK } from "../../task/secrets";
 import type { Place } from "../place";
-import { isBinary, learnSecrets } from "./content";
+import { learnSecrets, maskRefusal } from "../secrets";
+import { isBinary } from "./content";
 import { type Located, locate, needToRead, needToWrite } from "./locate";
 import { Opened, replaceFile } from "./opened";
 
@@ -15,10 +16,14 @@ const MAX_DIFF_CHARS = 4 * 1024 * 1024;
 /** Finding the shortest diff takes the square of this. Beyond it, the whole file is shown as replaced. */
 const MAX_DIFFED_LINES = 1000;
 const MAX_KEPT_INPUT_CHARS = 64 * 1024;
+/** A long word in a diff, short of the sign that starts its line. */
+const KEY_LIKE = /(?!^)[\w+/.~-]{12,}/gm;
 
 export interface Change {
   path: string;
   reason?: string;
+  /** All the text that the model gave. */
+  given: string;
   /** The file's new text, given its present text if it exists. */
   rewrite(before: string | undefined, name: string): string;
 }
@@ -43,15 +48,12 @@ export async function planChange(place: Place, change: Change): Promise<Plan> {
   }
 }
 
-async function planned(place: Place, file: Located, { rewrite, reason }: Change): Promise<Plan> {
+async function planned(place: Place, file: Located, { rewrite, reason, given }: Change): Promise<Plan> {
   const { name, real, secret } = file;
   const old = load(file)?.text;
   const text = rewrite(old, name);
   if (!text.isWellFormed()) throw new Refusal("The text holds half of a surrogate pair, which UTF-8 cannot store.");
-  if (old !== undefined && masksIn(text) > masksIn(old))
-    throw new Refusal(
-      `${MASK} only stands for a hidden value, and would overwrite it. Use edit on the text around it.`,
-    );
+  if (masksIn(text) > masksIn(old ?? "")) throw maskRefusal();
   if (secret) for (const version of [old ?? "", text]) learnSecrets(place.masker, version);
 
   const before = { path: name, hash: old === undefined ? null : hashOf(old) };
@@ -59,7 +61,7 @@ async function planned(place: Place, file: Located, { rewrite, reason }: Change)
   const keepsText = !secret && old !== undefined && old.length <= MAX_KEPT_INPUT_CHARS;
   return {
     need: needToWrite(file),
-    action: { kind: "edit", text: await diffOf(file, old, text), target: real, reason },
+    action: { kind: "edit", text: await diffOf(file, old, text, given), target: real, reason },
     inputs: [keepsText ? { ...before, text: old } : before],
     check: { before, after },
     async execute() {
@@ -67,8 +69,7 @@ async function planned(place: Place, file: Located, { rewrite, reason }: Change)
       if (now?.text !== old) throw new Refusal(`${name} changed meanwhile, so nothing was written. Read it again.`);
       if (text === old) return { ok: true, text: `${name} already has this content.` };
       replaceFile(real, text, now?.stats, secret ? 0o600 : 0o666);
-      const warning = old === undefined && text.includes(MASK) ? ` It holds the words ${MASK}, not the secret.` : "";
-      const done = `${old === undefined ? "Created" : "Changed"} ${name}.${warning}`;
+      const done = `${old === undefined ? "Created" : "Changed"} ${name}.`;
       return { ok: true, text: done, wrote: secret ? [] : [{ name, text }] };
     },
   };
@@ -89,17 +90,30 @@ function load({ real, name }: Located): { text: string; stats: Stats } | undefin
   return { text: bytes.toString(), stats };
 }
 
-async function diffOf({ name, secret }: Located, old: string | undefined, text: string): Promise<string> {
+async function diffOf(
+  { name, secret }: Located,
+  old: string | undefined,
+  text: string,
+  given: string,
+): Promise<string> {
   const { structuredPatch, formatPatch, OMIT_HEADERS } = await import("diff");
   // The unchanged lines of a secret file have no business on a card.
   const options = { context: secret ? 0 : 3, maxEditLength: MAX_DIFFED_LINES };
   const patch = old ? structuredPatch("", "", old, text, "", "", options) : undefined;
   const hunks = patch ? formatPatch(patch, OMIT_HEADERS) : replacement(old ?? "", text);
-  const diff = `--- ${old === undefined ? "/dev/null" : name}\n+++ ${name}\n${hunks}`.replace(/\n$/, "");
+  const diff =
+    `--- ${old === undefined ? "/dev/null" : name}\n+++ ${name}\n${secret ? veiled(hunks, given) : hunks}`.replace(
+      /\n$/,
+      "",
+    );
   if (diff.length > MAX_DIFF_CHARS)
     throw new Refusal(`The diff is over the limit of ${MAX_DIFF_CHARS >> 20} MB. Make the change in smaller steps.`);
   return diff;
 }
+
+/** The card is recorded before anyone approves, so it shows nothing of a secret file that could be a key. */
+const veiled = (hunks: string, given: string): string =>
+  hunks.replace(KEY_LIKE, (word) => (/^[A-Z_]+$/.test(word) || given.includes(word) ? word : MASK));
 
 function replacement(old: string, text: string): string {
   const side = (sign: string, whole: string) => {

@@ -1,6 +1,4 @@
-/** What a file's bytes are: text or not, with which line ends, holding which secrets. */
-import { parseEnv } from "node:util";
-import { type Masker, secretsIn } from "../../task/secrets";
+/** What a file's bytes are: text or not, and with which line ends. */
 
 export const BOM = "\ufeff";
 /** As far as git looks. */
@@ -18,8 +16,5 @@ export function lineEndOf(text: string): "\n" | "\r\n" | undefined {
 /** Only ever adds carriage returns: one that was given was meant. */
 export const withLineEnd = (text: string, end: string | undefined): string =>
   end === "\r\n" ? text.replace(/\r?\n/g, end) : text;
-
-/** Keeps a secret file's keys and passwords out of the records that its text is about to enter. */
-export const learnSecrets = (masker: Masker, text: string): void => masker.learn(secretsIn(parseEnv(text)));
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

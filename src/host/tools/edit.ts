@@ -19,7 +19,12 @@ export const editTool = (place: Place): Tool<Arguments> => ({
   name: "edit",
   description: "Replace the exact text old with new in a file. old must occur once, unless all is set.",
   schema: Arguments,
-  plan: (args) => planChange(place, { ...args, rewrite: (before, name) => edited(before, name, args) }),
+  plan: (args) =>
+    planChange(place, {
+      ...args,
+      given: `${args.old}\n${args.new}`,
+      rewrite: (before, name) => edited(before, name, args),
+    }),
 });
 
 function edited(before: string | undefined, name: string, { old, new: fresh, all }: Arguments): string {

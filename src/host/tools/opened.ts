@@ -5,6 +5,7 @@
 import * as fs from "node:fs";
 import { basename, dirname } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
+import { codeOf } from "../config";
 import { isTimeToRest, rest } from "../workspace/disk";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = fs.constants;
@@ -13,7 +14,6 @@ const LINUX = process.platform === "linux";
 const NO_LINKS = LINUX ? O_NOFOLLOW : 0x20000000;
 const CHUNK_BYTES = 1024 * 1024;
 
-const codeOf = (error: unknown): unknown => (error instanceof Error && "code" in error ? error.code : undefined);
 const moved = (real: string) => new Refusal(`${real} was moved or replaced by a link meanwhile. Try again.`);
 
 const CAUSES = new Map<unknown, string>([

@@ -3,7 +3,8 @@ import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import type { Result, Tool } from "../../agent/ports";
 import type { Place } from "../place";
-import { counted, isBinary, learnSecrets, SNIFF_BYTES } from "./content";
+import { learnSecrets } from "../secrets";
+import { counted, isBinary, SNIFF_BYTES } from "./content";
 import { type Located, locate, needToRead } from "./locate";
 import { Opened } from "./opened";
 

@@ -14,6 +14,7 @@ export const writeTool = (place: Place): Tool<z.infer<typeof Arguments>> => ({
     planChange(place, {
       path,
       reason,
+      given: content,
       rewrite(before = "") {
         const mark = before.startsWith(BOM) && !content.startsWith(BOM) ? BOM : "";
         return mark + withLineEnd(content, lineEndOf(before));

@@ -4,6 +4,7 @@ import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device";
 import { isForgotten, runningSteps, statusOf, type TaskState } from "../../task/state";
 import type { Home } from "../home";
+import { learnWorkspace } from "../secrets";
 import { MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_FILE_BYTES } from "./baseline";
 import { isTimeToRest, rest } from "./disk";
 import { enact, setAside } from "./enact";
@@ -98,6 +99,7 @@ export function diffTask(home: Home, device: Device, id: string) {
   return device.shelf.with(id, async ({ state }) => {
     const workspace = workspaceHere(device, state);
     const changes = await diff(journalOf(home, id));
+    if (device.host) learnWorkspace(device.host.masker, workspace);
     const files = changes.map((one) => ({ ...one, patch: device.host?.masker.text(one.patch) ?? one.patch }));
     return { workspace, movedTo: movedTo(device, state), files };
   });
