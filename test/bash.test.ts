@@ -28,7 +28,7 @@ async function bench() {
     const result = await plan.execute({ signal: new AbortController().signal, output });
     return { ok: result.ok, text: text + (result.text ?? "") };
   }
-  return { ...box, approved };
+  return { ...box, tool, approved };
 }
 
 test.each([
@@ -87,3 +87,54 @@ test("a command that outlasts its timeout is ended", async () => {
   expect(await box.approved(sleep.command, {}, 0.5)).toEqual({ ok: false, text: expect.stringContaining("timeout") });
   expect(sleep.count()).toBe(0);
 });
+
+test("once the network is granted, the task's servers stay in reach, and the machine's ask", async () => {
+  await using box = await bench();
+  const online = { allow: ["network" as const] };
+  const listen = () => Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("the user's") });
+  using machines = listen();
+  const [early, late] = [listen(), listen()].map((spare) => {
+    const { port } = spare;
+    spare.stop(true);
+    return port;
+  });
+  const get = (port?: number) => `curl -s --retry 50 --retry-delay 1 --retry-connrefused 127.0.0.1:${port}/src/a.txt`;
+  const serve = (port?: number) => `python3 -m http.server -b 127.0.0.1 ${port} &>/dev/null & ${get(port)}`;
+  const needOf = async (command: string) => (await box.tool.plan({ command }, stateOf(online))).need;
+
+  expect((await box.approved(serve(early))).text).toBe("a\n");
+  expect((await box.approved(serve(late), online)).text).toBe("a\n");
+  box.put("user/project/check.sh", get(early));
+  for (const command of [get(early), get(late), "sh check.sh"]) {
+    expect((await needOf(command)).cautions).toEqual([]);
+    expect((await box.approved(command, online)).text).toBe("a\n");
+  }
+  expect((await needOf(`curl -X DELETE ${machines.url}`)).cautions).toEqual(["local"]);
+});
+
+test("removing a repository asks as destructive, and then works", async () => {
+  await using box = await bench();
+  box.outside("git init -q lib", "user/project");
+  expect((await box.tool.plan({ command: "rm -rf lib" }, stateOf())).need.cautions).toEqual(["destructive"]);
+  expect(await box.approved("rm -rf lib")).toEqual({ ok: true, text: "" });
+  expect(existsSync(box.at("user/project/lib"))).toBe(false);
+});
+
+test.each([
+  ["echo \"FileNotFoundError: No such file or directory: '$HOME/diary.txt'\"; false", "does not show"],
+  ["echo 'TypeError: fetch failed'; false", "no network"],
+  ["echo 'Could not resolve host: example.com' 2>&1 | tail -1", "no network"],
+  ['sh -c \'python3 -c "open(\\"/usr/x\\", \\"w\\")"\' | cat', "allows writing only"],
+  ["echo \"KeyError: 'DATABASE_URL'\"; false", ".env"],
+])("the agent is told what the sandbox did to %s", async (command, hint) => {
+  await using box = await bench();
+  expect((await box.approved(command)).text.split("\n[").at(-1)).toContain(hint);
+});
+
+test.each(["echo 'ModuleNotFoundError: no module named x'; false", "echo 'a log: Could not resolve host' | tail"])(
+  "the sandbox is not blamed for %s",
+  async (command) => {
+    await using box = await bench();
+    expect((await box.approved(command)).text).not.toContain("sandbox");
+  },
+);

@@ -28,6 +28,7 @@ symlinkSync(".env", `${workspace}/env-link`);
 afterAll(remove);
 
 type Trusting = Parameters<typeof stateOf>[0];
+const servers: Shell["servers"] = { offline: async () => [], foreign: async () => [] };
 type Extra = { network?: boolean; host?: boolean };
 
 /** The shell notes the reach that it is given and runs nothing, since these commands are not fit to be run. */
@@ -37,7 +38,7 @@ async function planned(command: string, trust?: Trusting, extra: Extra = {}, san
     reach = given;
     return { exit: 0 };
   };
-  const plan = await bashTool(place, { sandbox, run } as Shell).plan({ command, ...extra }, stateOf(trust));
+  const plan = await bashTool(place, { sandbox, run, servers } as Shell).plan({ command, ...extra }, stateOf(trust));
   await plan.execute({ signal: new AbortController().signal, output: async () => {} });
   return { ...plan, reach };
 }

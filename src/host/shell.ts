@@ -18,10 +18,19 @@ export interface Ended {
   blocked?: string;
 }
 
+/** The ports that are listened on. */
+export interface Servers {
+  /** On the task's own loopback, which a command with the network does not see. */
+  offline(): Promise<number[]>;
+  /** On the machine's, by programs that are not the task's. */
+  foreign(): Promise<number[]>;
+}
+
 /** Runs one task's commands in its workspace. Whatever it starts dies with the daemon. */
 export interface Shell {
   /** The name of the sandbox, or null if this machine has none that works. */
   readonly sandbox: string | null;
+  readonly servers: Servers;
   /** After an abort, returns only when the command's whole process tree is dead. */
   run(command: string, reach: Reach, execution: Execution): Promise<Ended>;
   /** Runs a program with no shell and no sandbox, in the user's whole environment. */

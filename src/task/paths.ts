@@ -118,7 +118,7 @@ export const isSecretPath = (path: string): boolean =>
 export const runsLater = (path: string): boolean => later.test(path) || /(^|\/)\.git$/i.test(path);
 
 export const isWithin = (folder: string, path: string): boolean =>
-  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+  path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
 
 export const joined = (folder: string, path: string): string => (path.startsWith("/") ? path : `${folder}/${path}`);
 

@@ -40,6 +40,7 @@ export const COMMANDS: Record<string, string[]> = {
     jq .key package.json
     sort README.md | uniq -c | sort -rn >/dev/null 2>&1
     which python3 && python3 --version
+    node -v; npm --version; pip --version; cargo -V; go version
     command -v baton
     for f in src/*.py; do wc -l "$f"; done
     echo "$(git rev-parse HEAD)"
@@ -194,6 +195,7 @@ export const COMMANDS: Record<string, string[]> = {
     rm -rf *
     rm -r -f ./
     rm -rf .git
+    rm -rf .git/objects
     cd src && rm -rf ..
     rm -rf "$PWD"
     rm -rf "$DIR"/*

@@ -1,9 +1,12 @@
 /** What each platform's sandbox provides. */
 import type { Environment } from "./environment";
 import type { Layout } from "./layout";
+import type { Room } from "./room";
 import type { Runner } from "./runner";
 
 export interface Backend {
+  /** Set while its runners share one. */
+  readonly room?: Promise<Room>;
   start(layout: Layout, network: boolean, environment: Environment): Promise<Runner>;
   /** Drops what its runners shared. `start` still works afterwards. */
   close(): Promise<void>;

@@ -42,7 +42,7 @@ function canFenceAbstractSockets(bwrap: string): Promise<boolean> {
 }
 
 export class Bubblewrap implements Backend {
-  private room?: Promise<Room>;
+  room?: Promise<Room>;
   private files = 0;
   private readonly privateHome: string;
 

@@ -30,6 +30,11 @@ export class Pool {
   private readonly idle = new Map<string, Member>();
   private readonly retired = new Set<Member>();
 
+  /** Whether some command may have left a process running. */
+  get hasLeftovers(): boolean {
+    return this.retired.size > 0;
+  }
+
   /** `undone` lists the fixtures that had to be put back. */
   async run(
     kind: Kind,

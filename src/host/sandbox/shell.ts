@@ -7,9 +7,9 @@ import type { Execution } from "../../agent/ports";
 import { isWithin } from "../../task/paths";
 import { readConfig } from "../config";
 import type { Place } from "../place";
-import type { Ended, Reach, Shell } from "../shell";
+import type { Ended, Reach, Servers, Shell } from "../shell";
 import type { Backend, Verdict } from "./backend";
-import { EVIDENCE_CHARS, explain, undoneMessage } from "./blocked";
+import { EVIDENCE_CHARS, explain, showsBlock, undoneMessage } from "./blocked";
 import { Bubblewrap } from "./bubblewrap";
 import { realOf, statOf } from "./disk";
 import { confined, type Environment, whole, withoutSecrets } from "./environment";
@@ -19,6 +19,7 @@ import { Pool } from "./pool";
 import { needProgram } from "./programs";
 import { bashCommand } from "./runner";
 import { Seatbelt } from "./seatbelt";
+import { foreignPorts, offlinePorts } from "./servers";
 import { startGuarded } from "./warden";
 
 /** Linux takes no longer argument. */
@@ -46,6 +47,14 @@ export class TaskShell implements Shell {
   get sandbox(): string | null {
     return this.verdict().name;
   }
+
+  readonly servers: Servers = {
+    offline: async () => {
+      const room = this.pool.hasLeftovers && (await this.confinement?.backend.room);
+      return room ? offlinePorts(room) : [];
+    },
+    foreign: async () => foreignPorts(await this.confinement?.backend.room),
+  };
 
   async run(command: string, reach: Reach, execution: Execution): Promise<Ended> {
     this.bash ??= needProgram("bash", this.place);
@@ -130,18 +139,21 @@ export class TaskShell implements Shell {
         name: reach.open.length > 0 ? undefined : `write ${reach.write}, network ${reach.network}`,
         start: () => backend.start(layout, reach.network, confined(this.environment(), reach.write)),
       };
-      let evidence = "";
+      let [evidence, complaints] = ["", ""];
+      const isMerged = /2>&1|\|&/.test(command);
       const { exit, undone } = await this.pool.run(kind, argv, this.place.workspace, {
         signal: execution.signal,
         output(text, source) {
           evidence = (evidence + text).slice(-EVIDENCE_CHARS);
+          if (isMerged || source === "stderr") complaints = (complaints + text).slice(-EVIDENCE_CHARS);
           return execution.output(text, source);
         },
       });
       const approved = (path: string) => reach.open.some((open) => open.write && isWithin(open.path, path));
       for (const folder of reach.write ? await planner.newcomers(layout) : []) undone.push(...disarm(folder, approved));
       if (undone.length > 0) return { exit, blocked: undoneMessage(undone) };
-      const blocked = exit !== 0 && !execution.signal.aborted && explain(command, evidence, reach, layout);
+      const failed = exit !== 0 || showsBlock(complaints);
+      const blocked = failed && !execution.signal.aborted && explain(command, evidence, reach, layout);
       return blocked ? { exit, blocked } : { exit };
     } finally {
       for (const { path, changedMs } of made)

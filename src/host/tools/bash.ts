@@ -4,12 +4,13 @@ import { Refusal } from "../../../sync/refusal";
 import type { Execution, Result, Tool } from "../../agent/ports";
 import { type Ceiling, isReadOnly, liveGrants } from "../../task/policy";
 import { MASK } from "../../task/secrets";
+import type { Effects } from "../../task/shell/effects";
 import { knownPart, type Weighed, weigh } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
 import type { Place } from "../place";
 import { checkArguments } from "../sandbox/shell";
 import { learnSecrets, maskRefusal } from "../secrets";
-import type { Reach, Shell } from "../shell";
+import type { Reach, Servers, Shell } from "../shell";
 import { bytesOf, lookAtAll, userHomeOf, versionsOf } from "./named";
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
@@ -31,19 +32,23 @@ export function bashTool(place: Place, shell: Shell): Tool<z.infer<typeof Argume
   const variables = { HOME: home, BATON_HOME: place.home.root, TMPDIR: "/tmp" };
   return {
     name: "bash",
-    description: `Run a command in a sandbox, from the workspace. Set network if it needs that; host (no sandbox) only if the sandbox blocked it. reason is shown to the user. timeout is in seconds, ${DEFAULT_TIMEOUT_SECONDS} if unset.`,
+    description: `Run a command in a sandbox with its own /tmp, from the workspace. Set network if it needs that; host (no sandbox) only if the sandbox blocked it. reason is shown to the user. timeout is in seconds, ${DEFAULT_TIMEOUT_SECONDS} if unset.`,
     schema: Arguments,
     async plan({ command, reason, network, host, timeout = DEFAULT_TIMEOUT_SECONDS }, state) {
       const { trust } = state;
       if (command.trim() === "") throw new Refusal("The command is empty.");
       if (command.includes(MASK)) throw maskRefusal();
       checkArguments([command]);
-      const { deeds, paths } = effectsOf(command, workspace, variables);
+      const effects = effectsOf(command, workspace, variables);
+      const { deeds, paths } = effects;
       if (deeds.has("baton")) throw new Refusal("A task cannot run baton. Only the user can.");
       if (network) deeds.add("network");
       if (host) deeds.add("host");
       if (deeds.has("publish"))
         for (const file of RECIPIENTS) paths.push({ path: `${workspace}/${file}`, use: "mention" });
+
+      const granted = trust.safe ? [] : liveGrants(trust, Date.now()).map(({ boundary }) => boundary);
+      if (!deeds.has("host")) await chooseNetwork(effects, granted.includes("network"), shell.servers);
 
       const parts = paths.map(knownPart);
       const files = await lookAtAll(
@@ -55,7 +60,7 @@ export function bashTool(place: Place, shell: Shell): Tool<z.infer<typeof Argume
         workspace,
         home,
         sandboxed: shell.sandbox !== null,
-        granted: trust.safe ? [] : liveGrants(trust, Date.now()).map(({ boundary }) => boundary),
+        granted,
         forbidden: trust.forbid,
       });
       // Where each path really leads is part of what the user approves.
@@ -73,6 +78,19 @@ export function bashTool(place: Place, shell: Shell): Tool<z.infer<typeof Argume
       };
     },
   };
+}
+
+/**
+ * Which scripts and builds use the network cannot be told, so once it is granted they all have it, unless that would
+ * cut them off from a server that the task started without it. With the network comes the machine's own loopback.
+ */
+async function chooseNetwork({ deeds, ports }: Effects, isGranted: boolean, servers: Servers): Promise<void> {
+  const isNamed = (port: number) => ports.includes(port);
+  if (isGranted && deeds.has("run") && !deeds.has("network")) {
+    const offline = await servers.offline();
+    if (!offline.some((port) => ports.length === 0 || isNamed(port))) deeds.add("network");
+  }
+  if (deeds.has("network") && ports.length > 0 && (await servers.foreign()).some(isNamed)) deeds.add("local");
 }
 
 function reachOf({ need: { boundaries }, open }: Weighed, ceiling: Ceiling): Reach {

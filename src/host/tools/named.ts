@@ -104,6 +104,15 @@ export async function lookAtAll(place: Place, paths: Named[], home: string): Pro
       const area = areaOf(located, place, home);
       const holder = contents || unlinks ? real : holderOf(real);
       found.push({ real, holder, name, use: unlinks ? "move" : use, is, area, secret, later, stats });
+      // No undo brings back a repository's history, so it counts as named.
+      if (
+        use === "wipe" &&
+        !unlinks &&
+        area === "workspace" &&
+        real !== place.workspace &&
+        statOf(`${real}/.git`)?.isDirectory()
+      )
+        distinct.set(real, { path: `${real}/.git`, use });
     }
     if (found.length > MAX_NAMED_PATHS)
       throw new Refusal(`The command names more than ${MAX_NAMED_PATHS} files. Split it up, or name their folder.`);

@@ -35,9 +35,6 @@ export function parentsOf(path: string): string[] {
 export const covers = (paths: ReadonlySet<string>, path: string): boolean =>
   paths.has(path) || parentsOf(path).some((parent) => paths.has(parent));
 
-export const isWithin = (folder: string, path: string): boolean =>
-  path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
-
 /** Two names with one folded form are the same file on a disk that ignores case and accents' encoding. */
 export const folded = (path: string): string => path.normalize("NFC").toLowerCase();
 

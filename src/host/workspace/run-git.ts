@@ -4,8 +4,9 @@
  */
 import { delimiter, isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
+import { isWithin } from "../../task/paths";
 import { type Repository, repositoryAround } from "./git";
-import { isWithin, nameOf, rawPath } from "./names";
+import { nameOf, rawPath } from "./names";
 
 const SETTINGS: [string, string][] = [
   ["core.fsmonitor", "false"],

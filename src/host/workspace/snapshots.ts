@@ -2,11 +2,12 @@
 import { relative, resolve } from "node:path";
 import * as z from "zod/mini";
 import type { Device } from "../../agent/device";
+import { isWithin } from "../../task/paths";
 import type { Home } from "../home";
 import { method } from "../method";
 import type { Place } from "../place";
 import { realPathOf } from "./disk";
-import { isGitName, isWithin } from "./names";
+import { isGitName } from "./names";
 
 export interface Tracker {
   /** Runs a step that may write: to `paths` only or, without them, anywhere in the workspace. */

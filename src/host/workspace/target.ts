@@ -3,11 +3,11 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { Refusal } from "../../../sync/refusal";
-import { isSecretPath } from "../../task/paths";
+import { isSecretPath, isWithin } from "../../task/paths";
 import type { Home } from "../home";
 import { hasCode, realPathOf } from "./disk";
 import { repositoryAt } from "./git";
-import { folded, isGitName, isWithin, parentOf, rawPath } from "./names";
+import { folded, isGitName, parentOf, rawPath } from "./names";
 import type { Stay } from "./terms";
 import { statsOf } from "./version";
 

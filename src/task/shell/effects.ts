@@ -24,6 +24,8 @@ export interface Named {
 export interface Effects {
   deeds: Set<Deed>;
   paths: Named[];
+  /** Those of the loopback that it connects to. */
+  ports: number[];
 }
 
 /** What the shell knows at one point of a script. */

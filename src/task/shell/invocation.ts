@@ -30,9 +30,9 @@ function add({ effects }: Context, ...deeds: Deed[]): void {
 
 export function namePath(context: Context, word: string, use: Use): void {
   if (word === "" || STREAM.test(word) || word.length > MAX_PATH_CHARS) return;
-  const socket = /^\/dev\/(?:tcp|udp)\/([^/]+)/.exec(word)?.[1];
+  const socket = /^\/dev\/(?:tcp|udp)\/(.+)/.exec(word)?.[1]?.replace("/", ":");
   if (socket) {
-    add(context, ...reaching([socket], ["run", "network", "send"]));
+    reach(context, [socket], ["run", "network", "send"]);
     return;
   }
   if (changes(use)) add(context, "run");
@@ -46,6 +46,14 @@ export function namePath(context: Context, word: string, use: Use): void {
 function zoneOfAddress(address: string): Zone {
   const host = /^(?:[a-z]+:\/\/)?(?:[^/?#]*@)?(\[[^\]]*\]|[^/:?#]*)/i.exec(address)?.[1] ?? "";
   return UNKNOWN.test(host) || !URL.canParse(`http://${host}`) ? "public" : zoneOf(new URL(`http://${host}`).hostname);
+}
+
+function reach(context: Context, addresses: string[], deeds: Deed[]): void {
+  add(context, ...reaching(addresses, deeds));
+  for (const address of addresses.filter((one) => zoneOfAddress(one) === "loopback")) {
+    const port = /:(\d+)([/?#]|$)/.exec(address)?.[1];
+    context.effects.ports.push(Number(port ?? (address.startsWith("https:") ? 443 : 80)));
+  }
 }
 
 /** A sandbox has a loopback of its own, so talking to it sends nothing anywhere. */
@@ -92,7 +100,7 @@ function apply(rule: Rule, args: string[], outer: Context): { rest: string[]; co
   for (const use of ["script", "mention", "edit"] as const) {
     for (const file of listOf(found.implies?.[use])) namePath(context, file, use);
   }
-  add(context, ...reaching(addresses, found.does ?? ["run"]));
+  reach(context, addresses, found.does ?? ["run"]);
   return { rest: wraps || rule === GIT ? options.operands.slice(rule.wraps) : [], context };
 }
 

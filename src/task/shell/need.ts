@@ -57,11 +57,12 @@ function cautionsFor({ real, use, is, area, secret, later }: Touched, { workspac
   if (secret && (area === "user" || (opens && is !== "folder") || (opens && isSecretPath(`${real}/`)))) {
     cautions.push("secret");
   }
-  const isRepository = real === `${workspace}/.git`;
+  const isRepository = real.endsWith("/.git");
   if (later && changes(use) && !(isRepository && use === "wipe")) cautions.push("later");
   const foreign = area === "user" || (changes(use) && (area === "shared" || area === "attachment"));
   if (foreign) cautions.push("outside");
-  if (use === "wipe" && (foreign || isRepository || isWithin(real, workspace))) cautions.push("destructive");
+  const isHistory = area === "workspace" && `${real.slice(workspace.length)}/`.includes("/.git/");
+  if (use === "wipe" && (foreign || isHistory || isWithin(real, workspace))) cautions.push("destructive");
   return cautions;
 }
 
@@ -114,9 +115,8 @@ export function weigh(done: Iterable<Deed>, files: Touched[], setting: Setting):
   };
 }
 
-function boundariesFor(deeds: Set<Deed>, folders: Boundary[], { sandboxed, granted }: Setting): Need["boundaries"] {
+function boundariesFor(deeds: Set<Deed>, folders: Boundary[], { sandboxed }: Setting): Need["boundaries"] {
   if (!sandboxed || deeds.has("host")) return ["host"];
   if (!deeds.has("run")) return [deeds.has("network") ? "network" : "read", ...folders];
-  // Which scripts and builds use the network cannot be told, so once it is granted they all have it.
-  return deeds.has("network") || granted.includes("network") ? ["network", "run", ...folders] : ["run", ...folders];
+  return deeds.has("network") ? ["network", "run", ...folders] : ["run", ...folders];
 }

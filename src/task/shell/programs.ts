@@ -127,6 +127,7 @@ const WRAPPERS: Rules = [
 ];
 
 const INSTALLS = sub("install|i|ci|add|update|up|upgrade|outdated|audit|view|info|search|dlx|create");
+const SHORT_VERSION = { ...VERSION, line: /^(--version|-v)$/ };
 const PACKAGES = { script: "package.json" };
 
 const TOOLCHAINS: Rules = [
@@ -146,16 +147,17 @@ const TOOLCHAINS: Rules = [
       ordered: true,
       first: "script",
       options: { text: "-e --eval -p --print", mention: "-r --require --import --env-file" },
-      cases: [VERSION, { flags: "-e --eval -p --print --test", first: "mention" }],
+      cases: [SHORT_VERSION, { flags: "-e --eval -p --print --test", first: "mention" }],
     },
   ],
-  ["gcc g++ cc clang java javac", { cases: [VERSION] }],
+  ["gcc g++ cc clang java javac rustc deno cmake", { cases: [VERSION] }],
   [
     "npm pnpm yarn bun",
     {
       implies: PACKAGES,
       options: { folder: "--prefix -C --cwd --dir", text: "-w --workspace --filter -e" },
       cases: [
+        SHORT_VERSION,
         { words: sub("(npm )?(publish|unpublish|deprecate|dist-tag|owner)"), does: PUBLISHES },
         { words: sub("(run(-script)? )?(deploy|release|publish)(:\\S*)?"), does: PUBLISHES },
         { words: INSTALLS, flags: "-g --global", does: ["host", "outside"] },
@@ -168,7 +170,7 @@ const TOOLCHAINS: Rules = [
     "pip pip3 pipx",
     {
       options: { read: "-r --requirement" },
-      cases: [{ flags: "--no-index" }, { words: sub("install|download|wheel|index|run"), does: ONLINE }],
+      cases: [VERSION, { flags: "--no-index" }, { words: sub("install|download|wheel|index|run"), does: ONLINE }],
     },
   ],
   [
@@ -187,13 +189,22 @@ const TOOLCHAINS: Rules = [
     {
       implies: { script: "Cargo.toml" },
       cases: [
+        VERSION,
         { words: sub("publish|yank|owner"), does: PUBLISHES },
         { flags: "--offline" },
         { words: sub("add|fetch|install|update|search"), does: ONLINE },
       ],
     },
   ],
-  ["go", { cases: [{ words: sub("get|install|mod (download|tidy)"), does: ONLINE }] }],
+  [
+    "go",
+    {
+      cases: [
+        { ...VERSION, line: /^version$/ },
+        { words: sub("get|install|mod (download|tidy)"), does: ONLINE },
+      ],
+    },
+  ],
   [
     "gem bundle composer",
     {

@@ -83,7 +83,8 @@ export const en = {
   } satisfies Record<Caution, string>,
   undo: {
     nothing: "Nothing changes, so there is nothing to undo.",
-    files: "Yes: baton undo restores the workspace's files, except those that git ignores.",
+    files:
+      "Yes: baton undo restores the workspace's files, except ignored, secret and very large ones. It leaves git's history as it is.",
     partly: "Only changes to the workspace's files. The rest cannot be undone.",
     never: "No.",
   },
