@@ -340,10 +340,11 @@ test("the phone hands a task to another computer, and follows it there", async (
   await phone.page.getByRole("textbox", { name: "Pairing link" }).fill((await desktop.json(["pair"])).link);
   await phone.tap("Pair");
   await phone.sees("Connected to desktop");
-  await phone.page.context().setOffline(true);
-  await phone.sees("Looking for laptop");
-  await phone.page.context().setOffline(false);
-  await phone.sees("Connected to laptop");
+  // A change of network makes the links anew, with no wait for their heartbeats to fail.
+  const redialled = phone.page.waitForEvent("websocket");
+  await phone.page.evaluate(() => dispatchEvent(new Event("online")));
+  await redialled;
+  for (const name of ["laptop", "desktop"]) await phone.sees(`Connected to ${name}`);
 
   await phone.follow("Move house");
   await phone.follow("Details");
