@@ -1,9 +1,12 @@
 /** The terminal UI: a page, the input line under it, and the loop between keys and frames. */
+
 import { daemonLost, variables } from "../src/cli/client";
 import type { Connection, Returned, WatchedList } from "../src/cli/connection";
 import { watchList, watchTask } from "../src/cli/watch";
+import { isAboveTasks } from "../src/task/assistant";
 import { Language } from "../src/task/records";
 import { messageOf, Refusal } from "../sync/refusal";
+import { AssistantPage } from "./assistant-page";
 import { Editor } from "./editor";
 import { actOf, editOf } from "./keymap";
 import type { Key } from "./keys";
@@ -34,6 +37,7 @@ class App implements Stage {
   private readonly ended = Promise.withResolvers<void>();
   private readonly terminal: Terminal;
   private readonly list: ListPage;
+  private readonly language: Language;
   private page: Page;
   private message = "";
   private helping = false;
@@ -44,11 +48,12 @@ class App implements Stage {
 
   constructor(
     readonly connection: Connection,
-    tasks: WatchedList,
+    private readonly tasks: WatchedList,
     private readonly setup: Returned<"setup">,
   ) {
     const locale = process.env.LC_ALL || process.env.LC_MESSAGES || process.env.LANG || "";
-    this.list = new ListPage(this, tasks, setup, Language.safeParse(locale.slice(0, 2)).data ?? "en");
+    this.language = Language.safeParse(locale.slice(0, 2)).data ?? "en";
+    this.list = new ListPage(this, tasks, setup, this.language);
     this.page = this.list;
     this.terminal = new Terminal({
       key: (key) => this.press(key),
@@ -104,6 +109,14 @@ class App implements Stage {
   showList(): void {
     this.page.close();
     this.page = this.list;
+  }
+
+  showAssistant(): Page {
+    if (this.page instanceof AssistantPage) return this.page;
+    const { safe, readOnly, forbid } = this.list.trust;
+    this.page.close();
+    this.page = new AssistantPage(this, this.tasks, this.language, { safe, readOnly, forbid });
+    return this.page;
   }
 
   async showTask(id: string): Promise<void> {
@@ -177,6 +190,9 @@ class App implements Stage {
     if (word === "/help") this.helping = true;
     else if (word === "/quit" || word === "/exit") this.ended.resolve();
     else if (word === "/tasks") this.showList();
+    else if (word === "/assistant") this.showAssistant();
+    else if (isAboveTasks(line) || (word === "/stop" && this.page === this.list))
+      await this.showAssistant().submit(line);
     else if (line.startsWith("!")) {
       const command = line.slice(1).trim();
       if (command === "") throw new Refusal("Put a command after the !, such as: !git status");

@@ -71,7 +71,8 @@ export class ListPage implements Page {
     const task = tasks[selected];
     const opens = task && act === "submit" && this.stage.editor.text === "";
     if (opens) this.stage.attempt(() => this.stage.showTask(task.id));
-    return Boolean(by || opens);
+    if (act === "next") this.stage.showAssistant();
+    return Boolean(by || opens || act === "next");
   }
 
   select(id: string | undefined): void {

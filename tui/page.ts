@@ -26,6 +26,7 @@ export interface Stage {
   attempt(work: () => Promise<unknown>): void;
   redraw(): void;
   showList(): void;
+  showAssistant(): Page;
   showTask(id: string): Promise<void>;
   /** Starts a task in this folder and shows it. */
   start(goal: string): Promise<void>;

@@ -44,12 +44,12 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
   const tool = toolOf(call, bench.tools);
   try {
     if (tool === ASK_USER.name) {
-      const { question } = parse(ASK_USER.schema, json);
+      const { question } = parseArguments(ASK_USER.schema, json);
       return { is: "question", tool, title: oneLine(question, 200), action: { kind: "question", text: question } };
     }
     const typed = state.root.body?.command;
     const found = bench.tools.find((candidate) => candidate.name === name);
-    const plan = typed ? bench.typed(typed) : await found?.plan(parse(found.schema, json), state);
+    const plan = typed ? bench.typed(typed) : await found?.plan(parseArguments(found.schema, json), state);
     if (!plan) throw new Refusal(`There is no tool called "${name}".`);
     const { kind, text, target } = plan.action;
     return { is: "effect", tool, plan, title: oneLine(kind === "edit" ? (target ?? "") : text, 200) };
@@ -64,7 +64,7 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
   }
 }
 
-function parse<T>(schema: z.ZodMiniType<T>, json: string): T {
+export function parseArguments<T>(schema: z.ZodMiniType<T>, json: string): T {
   let value: Record<string, unknown>;
   try {
     // Some models send null for an optional argument that they mean to leave out.

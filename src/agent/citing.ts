@@ -2,7 +2,7 @@
 
 import type { Refused } from "../task/records";
 import { hasExpired, objection, tightens } from "../task/requests";
-import { attachmentsOf, type Request, type TaskState } from "../task/state";
+import { attachmentsOf, type Request, relayedFor, type TaskState } from "../task/state";
 import type { Gate } from "./gate";
 import type { ChainDraft, Tenure } from "./tenure";
 
@@ -71,16 +71,20 @@ export class Citing {
     return false;
   }
 
-  private standingOf({ author }: Request): Refused | undefined {
-    const standing = this.tenure.device.roster.standing(author);
-    if (standing === "admin" || standing === "steer") return undefined;
+  private standingOf(request: Request): Refused | undefined {
+    const standing = [request.author, relayedFor(request) ?? request.author]
+      .map((key) => this.tenure.device.roster.standing(key))
+      .find((each) => each !== "admin" && each !== "steer");
     return standing === "view" ? "role" : standing;
   }
 
   /** Objections that only this device can know of. */
   private async checkHere(request: Request): Promise<Refused | undefined> {
     const { device, host } = this.tenure;
-    if (request.kind === "create" && request.author !== device.key) {
+    if (
+      request.kind === "create" &&
+      (request.author !== device.key || (relayedFor(request) ?? device.key) !== device.key)
+    ) {
       if (request.body?.command) return "role";
       return (await host.offers(request.body?.folder ?? "")) ? undefined : "folder";
     }

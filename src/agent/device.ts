@@ -7,7 +7,7 @@ import { Refusal } from "../../sync/refusal";
 import { Roster } from "../../sync/roster";
 import { Signal } from "../../sync/signal";
 import type { KnownSeat, Queue, Seat } from "../task/board";
-import { byPrefix, type Command, draftOf } from "../task/commands";
+import { byPrefix, type Command, draftOf, relayedDraft } from "../task/commands";
 import { extendLive, isOver, type Live, type LivePiece } from "../task/live";
 import type { Peer, Presence } from "../task/narrate";
 import { commandLine, oneLine } from "../task/plain";
@@ -124,7 +124,7 @@ export class Device {
   }
 
   /** `before` hears the new task's id before anything can run, so that it may store attachments under it. */
-  async start(spec: NewTask, before?: (id: string) => unknown): Promise<string> {
+  async start(spec: NewTask, before?: (id: string) => unknown, assistant?: string): Promise<string> {
     const { owner = this.key, safe = false, readOnly = false, forbid = [], allow = [], private: own, ...body } = spec;
     if (body.goal.trim() === "") throw new Refusal("A task needs a goal. Say what it should do.");
     const nonce = hex(this.platform.crypto.random(8));
@@ -132,7 +132,7 @@ export class Device {
     await before?.(id);
     const command = body.command?.map((word) => this.mask(word));
     const masked = { goal: command ? commandLine(command) : this.mask(body.goal), expect: this.mask(body.expect) };
-    const ctl = { nonce, owner, safe, readOnly, private: own ?? false, forbid, allow };
+    const ctl = { nonce, owner, safe, readOnly, private: own ?? false, forbid, allow, assistant };
     await this.shelf.with(id, (task) =>
       this.post(task, () => ({ kind: "create", ctl, body: { ...body, ...masked, command } })),
     );
@@ -141,16 +141,17 @@ export class Device {
 
   /**
    * Stores a request and returns its hash. It takes effect when the owner cites it: `state.answers` then says how.
-   * This works offline, and the request is delivered once.
+   * This works offline, and the request is delivered once. The assistant gives the key of the device that spoke to it.
    */
-  request(id: string, command: Command): Promise<string> {
+  request(id: string, command: Command, assistant?: string): Promise<string> {
     const masked = "text" in command && command.text ? { ...command, text: this.mask(command.text) } : command;
     return this.shelf.with(id, (task) =>
       this.post(task, () => {
         const words = WORDING[task.state.language];
         if (task.state.frozen) throw new Refusal(words.frozen);
         if (isForgotten(task.state)) throw new Refusal(words.refused.erased);
-        return draftOf(task.state, this.key, masked);
+        const draft = draftOf(task.state, this.key, masked);
+        return assistant ? relayedDraft(draft, assistant) : draft;
       }),
     );
   }

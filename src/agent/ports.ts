@@ -13,6 +13,8 @@ export type Part = { type: "text"; text: string } | { type: "image"; mediaType: 
 /** Only what a person wrote has the role `user`. The runtime speaks in the system prompt and in tool results. */
 export type Message =
   | { role: "user"; parts: Part[] }
+  /** What the assistant wrote to a task. Vendors have no such role, so it is sent quoted, under its author's name. */
+  | { role: "relay"; text: string }
   | { role: "assistant"; text: string; calls: ToolCall[]; echo?: unknown }
   | { role: "tool"; call: string; text: string; failed: boolean };
 

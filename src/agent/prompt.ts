@@ -1,7 +1,7 @@
 /** What the model is shown. Only what a person wrote takes the user's role. */
 import { limitOn } from "../task/policy";
 import type { Attachment, Rec } from "../task/records";
-import { attachmentsOf, type Call, type Item, type TaskState, textOf } from "../task/state";
+import { attachmentsOf, type Call, type Item, relayedFor, type TaskState, textOf } from "../task/state";
 import { WORDING } from "../task/wording";
 import type { Message, Part } from "./ports";
 import type { Tenure } from "./tenure";
@@ -57,7 +57,7 @@ export class Conversation {
   }
 
   private async translate(item: Item): Promise<Message[]> {
-    if (item.kind === "input") return [await this.user(textOf(item.input), item.input.source)];
+    if (item.kind === "input") return [await this.user(textOf(item.input), item.input.source, item.input.latest)];
     if (item.kind !== "reply" || !item.record.body) return [];
     const { text, calls, echo } = item.record.body;
     const results = item.calls.map((call): Message => {
@@ -71,7 +71,8 @@ export class Conversation {
     return [{ role: "assistant", text, calls, echo }, ...results];
   }
 
-  private async user(text: string, source: Rec): Promise<Message> {
+  private async user(text: string, source: Rec, latest = source): Promise<Message> {
+    if (relayedFor(latest)) return { role: "relay", text: this.tenure.host.masker.text(text) };
     const attached = await Promise.all(attachmentsOf(source).map((attachment) => this.part(attachment)));
     const words: Part[] = text.trim() === "" ? [] : [{ type: "text", text: this.tenure.host.masker.text(text) }];
     return { role: "user", parts: [...words, ...attached] };

@@ -1,5 +1,5 @@
 import { auditLine } from "../task/audit";
-import { nameOf } from "../task/narrate";
+import { nameOf, relayLine } from "../task/narrate";
 import { plain } from "../task/plain";
 import type { Item } from "../task/state";
 import { connect } from "./client";
@@ -27,7 +27,9 @@ export async function audit(task: string, { json }: Output): Promise<void> {
   const stamp = ({ at, author }: { at: number; author: string }, note = "") =>
     paint("dim", `${new Date(at).toISOString()}  ${nameOf(presence, author)}  ${note}`.trimEnd());
   const { root } = state;
-  print(`${stamp(root, `started by ${plain(root.body?.user ?? "?")}`)}\n${indent(plain(root.body?.goal ?? ""))}`);
+  print(
+    `${stamp(root, relayLine(state, root, presence) ?? `started by ${plain(root.body?.user ?? "?")}`)}\n${indent(plain(root.body?.goal ?? ""))}`,
+  );
   for (const item of state.timeline) {
     const [record, text] = [recordOf(item), itemText(state, item, presence)];
     if (record && text)

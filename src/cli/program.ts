@@ -53,6 +53,10 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
     .option("--detach", "print the task's id and return")
     .option("--private", "never leave this device")
     .action(async (words, options) => (await import("./exec")).exec(words, options));
+  command(
+    "ask [text...]",
+    "ask the assistant about your tasks, or /status, /stop [TASK]; alone, print the conversation",
+  ).action(async (words, options) => (await import("./ask")).ask(words, options));
   command("ls", "list tasks").action(async (options) => (await import("./ls")).ls(options));
   command("show <task>", "print a task").action(async (task, options) => (await import("./show")).show(task, options));
   command("attach <task>", "follow a task").action(async (task, options) =>

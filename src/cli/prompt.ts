@@ -1,9 +1,12 @@
 /** Lets the user answer and steer from the terminal that follows a task. */
+
 import { createInterface } from "node:readline";
 import { messageOf } from "../../sync/refusal";
+import { isAboveTasks } from "../task/assistant";
 import { type Command, parseLine } from "../task/commands";
 import { type Ask, openAsks } from "../task/state";
 import { WORDING } from "../task/wording";
+import { answerText, askAssistant } from "./ask";
 import type { Connection, Watched } from "./connection";
 import { paint, print } from "./print";
 
@@ -37,6 +40,7 @@ export function promptAtAsks(connection: Connection, watched: Watched): void {
   offer();
   createInterface({ input: process.stdin, terminal: false }).on("line", async (line) => {
     try {
+      if (isAboveTasks(line.trim())) return print(answerText(await askAssistant(connection, line)));
       const command = line.trim() === "" ? undefined : commandFor(line.trim());
       if (command) await connection.call("steer", { task: watched.state.id, command });
     } catch (error) {

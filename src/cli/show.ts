@@ -55,7 +55,7 @@ function describe(view: TaskView): string {
     outcome === "cancelled" && !ran ? words.neverRan : words.outcome[outcome];
   const unknown = view.steps.filter((step) => step.outcome === "unknown");
   return [
-    `${paint("bold", plain(view.goal))}\n${facts(view)}`,
+    `${paint("bold", plain(view.goal))}${view.relayed ? ` (${view.relayed})` : ""}\n${facts(view)}`,
     ...section(
       "Grants",
       view.grants.map(({ boundary, covers, device }) => [boundary, `${covers} (given on ${device})`]),
@@ -71,7 +71,12 @@ function describe(view: TaskView): string {
     ),
     ...section(
       "Input",
-      view.inputs.map(({ id, state, device, text }) => [shortId(id), device, words.input[state], oneLine(text, 70)]),
+      view.inputs.map(({ id, state, device, relayed, text }) => [
+        shortId(id),
+        relayed ?? device,
+        words.input[state],
+        oneLine(text, 70),
+      ]),
     ),
     ...section(
       "Files read",

@@ -1,7 +1,7 @@
 /** A task's timeline as lines for a plain terminal. */
 import { showCard } from "../task/card";
 import { shortId } from "../task/commands";
-import { eventLine, nameOf, outcomeLine, type Presence } from "../task/narrate";
+import { eventLine, nameOf, outcomeLine, type Presence, relayLine } from "../task/narrate";
 import { plain, visible } from "../task/plain";
 import type { Card } from "../task/records";
 import { type Input, type Item, type Step, type TaskState, textOf, titleOf } from "../task/state";
@@ -42,7 +42,7 @@ export function stepEnd(state: TaskState, step: Step): string {
 }
 
 export const inputText = (state: TaskState, input: Input, presence: Presence): string =>
-  `> ${plain(textOf(input))} ${paint("dim", `(${nameOf(presence, input.source.author)}, ${WORDING[state.language].input[input.state]})`)}`;
+  `> ${plain(textOf(input))} ${paint("dim", `(${relayLine(state, input.latest, presence) ?? nameOf(presence, input.source.author)}, ${WORDING[state.language].input[input.state]})`)}`;
 
 /** Undefined for an item with nothing to say. */
 export function itemText(state: TaskState, item: Item, presence: Presence): string | undefined {

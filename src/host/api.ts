@@ -1,4 +1,5 @@
 /** What a terminal can ask of the daemon. */
+
 import * as z from "zod/mini";
 import { Count } from "../../sync/record";
 import { messageOf, Refusal } from "../../sync/refusal";
@@ -10,6 +11,7 @@ import { hasExpired } from "../task/requests";
 import { artifactsOf, attachmentsOf, openAsks } from "../task/state";
 import { viewOf } from "../task/view";
 import { WORDING } from "../task/wording";
+import type { Reception } from "./assistant";
 import { account, type Computer, realFolder } from "./computer";
 import type { Home } from "./home";
 import { method } from "./method";
@@ -32,6 +34,7 @@ export interface Daemon {
   home: Home;
   device: Device;
   computer: Computer;
+  reception: Reception;
   net(): Promise<Net>;
   isExecuting(): boolean;
   exit(): void;
@@ -44,6 +47,7 @@ export function apiOf(daemon: Daemon) {
     ...lifeApi(daemon),
     ...taskApi(daemon),
     ...historyApi(daemon),
+    ...daemon.reception.api,
     ...netApi(daemon.net, daemon.device),
     ...changesApi(daemon.home, daemon.device),
   };

@@ -1,4 +1,5 @@
 /** This computer as the agent's host: the environments, keys and folders that tasks run with. */
+
 import { realpathSync, statSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { userInfo } from "node:os";
@@ -6,6 +7,7 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Bytes, Store } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
+import { Transcript } from "../agent/assistant/transcript";
 import { ASK_USER } from "../agent/calls";
 import type { Device } from "../agent/device";
 import { resolveModel } from "../agent/models";
@@ -37,6 +39,7 @@ const modelOf = ({ term, root }: TaskState): string | undefined => term.environm
 export class Computer implements Host {
   readonly masker = new Masker();
   readonly launches = new Map<string, Launch>();
+  readonly transcript: Transcript;
   private askMinutes = 60;
 
   constructor(
@@ -46,6 +49,7 @@ export class Computer implements Host {
     private readonly device: () => Device,
   ) {
     this.masker.learn(secretsIn(variables));
+    this.transcript = new Transcript(store);
   }
 
   async mover(): Promise<Mover> {
@@ -124,6 +128,7 @@ export class Computer implements Host {
   }
 
   async erase(task: string, what: Erasable): Promise<void> {
+    if (what !== "artifacts") await this.transcript.clear();
     if (what === "history") await rm(this.home.task(task), { recursive: true, force: true });
   }
 }

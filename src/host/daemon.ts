@@ -1,4 +1,5 @@
 /** The daemon: one for each home. It has no orderly shutdown to get wrong: every exit is treated as a crash. */
+
 import * as z from "zod/mini";
 import en from "zod/v4/locales/en.js";
 import { dial } from "../../sync/dial";
@@ -7,6 +8,7 @@ import { messageOf } from "../../sync/refusal";
 import { Device } from "../agent/device";
 import { Executor } from "../agent/executor";
 import { apiOf } from "./api";
+import { receptionOf } from "./assistant";
 import { fileBlobs } from "./blobs";
 import { Computer } from "./computer";
 import { serveControl } from "./control";
@@ -43,9 +45,13 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     replaceKeys(home.key, keys);
     exit();
   };
+  const reception = receptionOf(device, computer, variables);
   let opening: Promise<Net> | undefined;
   const net = () => {
-    opening ??= import("./net").then(({ openNet }) => openNet({ device, home, rekey }));
+    opening ??= import("./net").then(async ({ openNet }) => {
+      reception.serve((await device.connect()).mesh);
+      return openNet({ device, home, rekey });
+    });
     return opening;
   };
 
@@ -55,7 +61,7 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     await net().catch((error) => report("opening the network", error));
   serveControl(
     home.socket,
-    apiOf({ build, home, device, computer, net, exit, isExecuting: () => executor.isExecuting }),
+    apiOf({ build, home, device, computer, reception, net, exit, isExecuting: () => executor.isExecuting }),
     report,
   );
 }

@@ -1,10 +1,12 @@
 /** Chooses the screen. */
+
 import { useLayoutEffect, useState } from "preact/hooks";
 import { PhoneContext, usePhone, useSignal, useTask } from "./hooks";
 import { Screen, Splash } from "./parts/frame";
 import { Toasts } from "./parts/toast";
 import type { Phone } from "./phone";
 import { currentRoute, type Route } from "./route";
+import { Assistant } from "./screens/assistant";
 import { Details } from "./screens/details";
 import { List } from "./screens/list";
 import { NewTask } from "./screens/new-task";
@@ -41,6 +43,7 @@ function Router({ pair }: { pair: Pair }) {
   };
   if (phone.computers.length === 0 && summaries.size === 0) return <Welcome pair={pair} />;
   if (route.screen === "settings") return <Settings pair={pair} />;
+  if (route.screen === "assistant") return <Assistant />;
   if (route.screen === "new" && !isHidden(route.from)) return <NewTask key={route.from} from={route.from} />;
   if ("task" in route && !isHidden(route.task)) return <OpenTask key={route.task} route={route} />;
   return <List pair={pair} />;

@@ -1,14 +1,14 @@
 /** Where the app is. The route lives in the fragment, so the server never learns which task is open. */
 
 export type Route =
-  | { screen: "list" | "settings" }
+  | { screen: "list" | "settings" | "assistant" }
   | { screen: "new"; from?: string }
   | { screen: "task" | "details" | "recovery"; task: string };
 
 export function hrefOf(route: Route): string {
   if ("task" in route) return `#task=${route.task}${route.screen === "task" ? "" : `&${route.screen}`}`;
   if (route.screen === "new") return `#new=${route.from ?? ""}`;
-  return route.screen === "list" ? "#" : "#settings";
+  return route.screen === "list" ? "#" : `#${route.screen}`;
 }
 
 export function currentRoute(): Route {
@@ -16,6 +16,7 @@ export function currentRoute(): Route {
   const task = fields.get("task");
   if (task) return { screen: fields.has("details") ? "details" : fields.has("recovery") ? "recovery" : "task", task };
   if (fields.has("new")) return { screen: "new", from: fields.get("new") || undefined };
+  if (fields.has("assistant")) return { screen: "assistant" };
   return { screen: fields.has("settings") ? "settings" : "list" };
 }
 

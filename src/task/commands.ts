@@ -1,7 +1,10 @@
 /** What a user can tell a task, from any view, and the request that each becomes. */
+
 import * as z from "zod/mini";
 import { Refusal } from "../../sync/refusal";
+import { isAboveTasks } from "./assistant";
 import { isBoundary, isCaution } from "./boundary";
+import { oneLine } from "./plain";
 import { suspendedGrants } from "./policy";
 import { Attachment, Boundary, ConflictChoice, type Draft, Erasable, Limit, type RequestKind } from "./records";
 import { marksTrust } from "./requests";
@@ -118,8 +121,17 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
   }
 }
 
+/** A command as an assistant's request. It has no way to decide an ask or to change a task's trust. */
+export function relayedDraft(draft: Draft<RequestKind>, assistant: string): Draft<RequestKind> {
+  if (draft.kind === "input") return { ...draft, ctl: { ...draft.ctl, assistant } };
+  if (draft.kind === "stop") return { ...draft, ctl: { assistant } };
+  throw new Error(`an assistant cannot write a ${draft.kind} record`);
+}
+
 /** The command that a typed line means: a slash command, or else input. */
 export function parseLine(line: string): Command {
+  // Taken as a plain /stop, a line that names another task would stop the wrong one.
+  if (isAboveTasks(line.trim())) throw new Refusal(`That is for the assistant. Use: baton ask ${oneLine(line, 80)}`);
   const [word = "", ...rest] = line.trim().split(/\s+/);
   const [first] = rest;
   switch (word) {

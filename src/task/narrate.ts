@@ -1,10 +1,12 @@
 /** The sentences that every view says about a task. */
+
 import type { Role, Standing } from "../../sync/roster";
 import { type KnownSeat, type Queue, queueLine } from "./board";
 import type { Rec } from "./records";
-import { isForgotten, runningSteps, type Step, statusOf, type TaskState, unknownSteps } from "./state";
+import { isForgotten, relayedFor, runningSteps, type Step, statusOf, type TaskState, unknownSteps } from "./state";
 import type { Summary } from "./summary";
 import { WORDING } from "./wording";
+import { ASSISTANT_WORDING } from "./wording/assistant";
 
 export interface Peer {
   key: string;
@@ -82,11 +84,20 @@ export function constraintsOf(state: TaskState, { readOnly, forbid }: Rec<"restr
   return [...(readOnly ? [words.readOnly] : []), ...forbid.map(words.event.forbidden)];
 }
 
+/** The mark that a goal or an input carries if the assistant wrote it. */
+export function relayLine(state: TaskState, record: Rec, presence: Presence): string | undefined {
+  const speaker = relayedFor(record);
+  return speaker && ASSISTANT_WORDING[state.language].relayed(nameOf(presence, speaker));
+}
+
 /** The line for an event on the timeline. Undefined for those that a user need not see. */
 export function eventLine(state: TaskState, record: Rec, presence: Presence): string | undefined {
   const words = WORDING[state.language];
   const { event } = words;
   const device = nameOf(presence, record.author);
+  const speaker = relayedFor(record);
+  if (speaker && record.kind === "stop")
+    return ASSISTANT_WORDING[state.language].stopRelayed(nameOf(presence, speaker));
   const plus = (line: string, detail?: string) => (detail ? `${line}: ${detail}` : line);
   switch (record.kind) {
     case "decision": {

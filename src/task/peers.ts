@@ -1,7 +1,9 @@
 /** The calls that a paired device may make of a computer, besides syncing. Each side parses what it receives. */
+
 import * as z from "zod/mini";
 import { Hash } from "../../sync/record";
 import { Role } from "../../sync/roster";
+import { Exchange, Listening, Saying, Talk } from "./assistant";
 
 const Nothing = z.optional(z.unknown());
 const Key = z.string().check(z.regex(/^[\w=+/-]{16,128}$/));
@@ -28,6 +30,10 @@ export const PassView = z.object({ key: Hash, role: Role, expires: z.number(), l
 export type PassView = z.infer<typeof PassView>;
 
 export const PEER_CALLS = {
+  /** Says something to the computer's assistant, which acts with the caller's rights. */
+  assistant: { params: Saying, result: Exchange },
+  /** What the caller may see of the assistant's conversation. */
+  talk: { params: Listening, result: Talk },
   /** Where the caller may start tasks. */
   folders: { params: Nothing, result: z.array(z.string()) },
   /** The `applicationServerKey` to subscribe with, in base64url. */

@@ -124,6 +124,9 @@ const CallId = z.string().check(z.regex(/^[0-9a-f]{16}\.\d+$/));
 const ToolCall = z.object({ id: Text, name: Text, arguments: Text });
 export type ToolCall = z.infer<typeof ToolCall>;
 
+/** Set on a request that the author's assistant wrote, to the device that spoke to it. It needs the rights of both. */
+const assistant = maybe(Hash);
+
 /** Written by any device. A request does nothing until the owner cites it. */
 export const REQUESTS = {
   create: kind(
@@ -135,6 +138,7 @@ export const REQUESTS = {
       private: z.boolean(),
       forbid: z.array(Limit),
       allow: z.array(Boundary),
+      assistant,
     },
     {
       goal: UserText,
@@ -148,12 +152,12 @@ export const REQUESTS = {
     },
   ),
   /** `saw` is the last stop that its author knew of: input written before a stop does not undo the stop. */
-  input: kind({ saw: z.nullable(Hash) }, { text: UserText, attachments: maybe(z.array(Attachment)) }),
+  input: kind({ saw: z.nullable(Hash), assistant }, { text: UserText, attachments: maybe(z.array(Attachment)) }),
   revise: kind({ input: Hash }, { text: UserText }),
   retract: kind({ input: Hash }, {}),
   decision: kind({ ask: Hash, verdict: z.enum(["once", "task", "deny", "answer"]) }, { text: maybe(UserText) }),
   renew: kind({ ask: Hash }, {}),
-  stop: kind({}, {}),
+  stop: kind({ assistant }, {}),
   resume: kind({ saw: z.nullable(Hash) }, {}),
   /** `saw` is the last change of trust that its author knew of. */
   mode: kind({ mode: z.enum(["safe", "ask", "auto"]), saw: Hash }, {}),

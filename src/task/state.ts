@@ -172,6 +172,10 @@ export const textOf = (input: Input): string => input.latest.body?.text ?? "";
 export const attachmentsOf = (record: Rec): Attachment[] =>
   ((record.kind === "input" || record.kind === "create") && record.body?.attachments) || [];
 
+/** For a record that an assistant wrote, the key of the device that spoke to it. */
+export const relayedFor = (record: Rec): string | undefined =>
+  "assistant" in record.ctl ? record.ctl.assistant : undefined;
+
 export const titleOf = (step: Step): string => (step.intent ?? step.receipt)?.body?.title ?? step.tool;
 
 export function statusOf(state: TaskState): Status {

@@ -1,6 +1,6 @@
 /** A task as plain data: what `baton show --json` prints. */
 import { grantLabel } from "./card";
-import { banner, headline, isReachable, nameOf, type Presence, stillHeldBy } from "./narrate";
+import { banner, headline, isReachable, nameOf, type Presence, relayLine, stillHeldBy } from "./narrate";
 import { liveGrants, modeOf } from "./policy";
 import {
   artifactsOf,
@@ -37,6 +37,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
     user: root.body?.user ?? null,
     agent: isCommand(state) ? null : { name: "baton", model: environment?.model ?? root.body?.model ?? null },
     startedOn: name(root.author),
+    relayed: relayLine(state, root, presence) ?? null,
     owner: name(term.owner),
     reachable: isReachable(presence, term.owner),
     workspace: environment?.workspace ?? root.body?.folder ?? null,
@@ -71,6 +72,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
         text: textOf(input),
         state: input.state,
         device: name(input.source.author),
+        relayed: relayLine(state, input.latest, presence) ?? null,
         attachments: attachmentsOf(input.source),
       })),
     files: [...new Map(read.map((file) => [file.path, file])).values()],

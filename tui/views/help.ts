@@ -11,6 +11,8 @@ const HELP = [
   ["/handoff DEVICE", "Move the task there; add a folder to choose where"],
   ["/stay", "Call off a handoff"],
   ["/yield /place N", "Let go of resources; move to that place in a queue"],
+  ["/status /stop TASK", "Sum up every task; stop one by its id or its words"],
+  ["/assistant", "Talk to the assistant (also Tab on the list)"],
   ["/tasks", "Back to the list (also Esc)"],
   ["/quit", "Close; tasks keep running (also Ctrl+C)"],
   ["1-4 or Tab, Enter", "Decide an ask"],

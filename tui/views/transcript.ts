@@ -1,7 +1,9 @@
 /** A task's story, as blocks of lines. Only the blocks in the window are ever made. */
+
 import type { Live } from "../../src/task/live";
-import { banner, eventLine, isReachable, outcomeLine, type Presence } from "../../src/task/narrate";
+import { banner, eventLine, isReachable, outcomeLine, type Presence, relayLine } from "../../src/task/narrate";
 import { visible } from "../../src/task/plain";
+import type { Rec } from "../../src/task/records";
 import {
   type Ask,
   attachmentsOf,
@@ -53,7 +55,8 @@ export function transcript(story: Story, width: number): Blocks {
   return {
     count: timeline.length + 2,
     at(index) {
-      if (index === 0) return said(story, root, root.body?.goal ?? WORDING[language].deleted, width);
+      if (index === 0)
+        return [...said(story, root, root.body?.goal ?? WORDING[language].deleted, width), ...relayLines(story, root)];
       const item = timeline[index - 1];
       return item ? itemLines(story, item, width) : tail(story, width);
     },
@@ -91,13 +94,18 @@ function said({ state, details }: Story, subject: object, text: string, width: n
   });
 }
 
+function relayLines({ state, presence }: Story, record: Rec): Line[] {
+  const line = relayLine(state, record, presence);
+  return line ? [[span(`  ${line}`, "faint")]] : [];
+}
+
 function inputLines(story: Story, input: Input, width: number): Line[] {
   const wording = WORDING[story.state.language];
   const text = input.latest.body ? textOf(input) : wording.deleted;
   const files = attachmentsOf(input.source).map(({ name }) => [span(`  + ${name}`, "faint")]);
   const label = span(wording.input[input.state], input.state === "used" ? "faint" : "warn");
   const [first = [], ...rest] = said(story, input, text, width - 12);
-  return [[], spread(first, [label], width), ...rest, ...files];
+  return [[], spread(first, [label], width), ...rest, ...relayLines(story, input.latest), ...files];
 }
 
 /** An open ask is on the card, and a decided one shows as its step. A question has no other trace. */

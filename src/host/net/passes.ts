@@ -1,9 +1,11 @@
 /** Renewing and revoking passes, for this device's user and for admins elsewhere. */
+
 import type { Link } from "../../../sync/link";
 import type { Mesh } from "../../../sync/mesh";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device";
 import { type PassView, PEER_CALLS } from "../../task/peers";
+import { relayedFor } from "../../task/state";
 import { viewOf } from "../../task/view";
 
 export class Passes {
@@ -109,7 +111,8 @@ export function withdrawRevokedInput(device: Device): () => void {
     for (const { id } of device.list().filter(({ owner, status }) => owner === device.key && status !== "done")) {
       const inputs = await shelf.with(id, ({ state }) => (state.frozen ? [] : [...state.inputs.values()]));
       const theirs = inputs.filter(
-        ({ state, latest }) => state === "received" && roster.revoked.includes(latest.author),
+        ({ state, latest }) =>
+          state === "received" && [latest.author, relayedFor(latest) ?? ""].some((key) => roster.revoked.includes(key)),
       );
       await Promise.all(theirs.map((input) => device.request(id, { kind: "retract", input: input.id })));
     }

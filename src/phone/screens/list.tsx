@@ -1,14 +1,16 @@
 /** Every task, those that need the user first. */
+
 import { useState } from "preact/hooks";
 import { nameOf, type Presence, statusLine } from "../../task/narrate";
 import { plain, visible } from "../../task/plain";
 import type { Summary } from "../../task/summary";
+import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import { usePhone } from "../hooks";
 import { Go, Group, Screen, Splash } from "../parts/frame";
 import { Icon } from "../parts/icon";
 import { Queues } from "../parts/queues";
 import { Status } from "../parts/status";
-import { agoOf, inWorkspace, say } from "../wording";
+import { agoOf, inWorkspace, language, say } from "../wording";
 import { type Pair, PairForm } from "./pairing";
 
 const PAGE_TASKS = 100;
@@ -48,13 +50,20 @@ export function List({ pair }: { pair: Pair }) {
       </Group>
     );
   };
-  const settings = (
-    <Go to={{ screen: "settings" }} class="round" aria-label={say.settings}>
-      <Icon name="settings" />
-    </Go>
+  const actions = (
+    <>
+      {open.length > 0 && (
+        <Go to={{ screen: "assistant" }} class="round" aria-label={ASSISTANT_WORDING[language].title}>
+          <Icon name="talk" />
+        </Go>
+      )}
+      <Go to={{ screen: "settings" }} class="round" aria-label={say.settings}>
+        <Icon name="settings" />
+      </Go>
+    </>
   );
   return (
-    <Screen title={say.tasks} subtitle={subtitle} actions={settings}>
+    <Screen title={say.tasks} subtitle={subtitle} actions={actions}>
       <div class="page roomy">
         {barred.map((key) => (
           <p key={key} class="callout" role="alert">

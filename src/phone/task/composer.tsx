@@ -1,12 +1,16 @@
 /** Where the user types. The text is stored as it is typed, and cleared only once the request is stored. */
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+
+import { useRef, useState } from "preact/hooks";
+import { isAboveTasks } from "../../task/assistant";
 import { parseLine } from "../../task/commands";
 import { openAsks, type TaskState } from "../../task/state";
 import { useAction, usePhone, useSaved } from "../hooks";
 import { Attach, PickedFiles } from "../parts/files";
 import { Icon } from "../parts/icon";
+import { MessageField } from "../parts/message-field";
 import type { Picked } from "../phone";
 import { draftKey } from "../platform/store";
+import { openAssistantWith } from "../screens/assistant";
 import { say } from "../wording";
 
 export function Composer({ state, onSent }: { state: TaskState; onSent(): void }) {
@@ -15,14 +19,13 @@ export function Composer({ state, onSent }: { state: TaskState; onSent(): void }
   const [files, setFiles] = useState<Picked[]>([]);
   const [busy, act] = useAction();
   const field = useRef<HTMLTextAreaElement>(null);
-  useLayoutEffect(() => {
-    if (!field.current) return;
-    field.current.style.height = "";
-    if (text) field.current.style.height = `${field.current.scrollHeight}px`;
-  }, [text]);
 
   const isEmpty = text.trim() === "" && files.length === 0;
   const send = async () => {
+    if (isAboveTasks(text.trim())) {
+      setText("");
+      return openAssistantWith(state.term.owner, text);
+    }
     const attachments = files.map(({ attachment }) => attachment);
     await phone.send(state.id, files.length > 0 ? { kind: "send", text, attachments } : parseLine(text), files);
     // Whatever was typed in the meantime stays.
@@ -35,24 +38,13 @@ export function Composer({ state, onSent }: { state: TaskState; onSent(): void }
     event.preventDefault();
     if (!isEmpty) void act(send);
   };
-  const hasKeyboard = () => matchMedia("(pointer: fine)").matches;
   const asked = openAsks(state).some(({ record }) => record.ctl.boundary === null);
   return (
     <form class="composer" onSubmit={submit}>
       <PickedFiles files={files} set={setFiles} />
       <div class="line">
         <Attach add={(more) => setFiles((all) => [...all, ...more])} />
-        <textarea
-          ref={field}
-          rows={1}
-          aria-label={say.message}
-          placeholder={asked ? say.yourAnswer : say.message}
-          value={text}
-          onInput={({ currentTarget }) => setText(currentTarget.value)}
-          onKeyDown={(event) =>
-            event.key === "Enter" && !event.shiftKey && !event.isComposing && hasKeyboard() && submit(event)
-          }
-        />
+        <MessageField {...{ field, text, setText, submit }} placeholder={asked ? say.yourAnswer : say.message} />
         <button type="submit" class="round primary" aria-label={say.send} disabled={busy || isEmpty}>
           <Icon name="send" />
         </button>

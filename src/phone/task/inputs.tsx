@@ -1,6 +1,6 @@
 /** What the user said to a task, and how far it has got. */
 import { useState } from "preact/hooks";
-import { nameOf } from "../../task/narrate";
+import { nameOf, relayLine } from "../../task/narrate";
 import { plain } from "../../task/plain";
 import { attachmentsOf, type Input, textOf } from "../../task/state";
 import { WORDING } from "../../task/wording";
@@ -23,8 +23,9 @@ export function Message({ state, presence, input }: Scene & { input: Input }) {
   const text = revised ?? textOf(input);
   const mark = unused && retracting ? say.withdrawing : words.input[revised === undefined ? input.state : "queued"];
   const { author } = input.source;
+  const relayed = relayLine(state, input.latest, presence);
   return (
-    <div class={`message ${input.state}`}>
+    <div class={`message ${input.state}${relayed ? " relayed" : ""}`}>
       {text && <div class="bubble">{plain(text)}</div>}
       {attachmentsOf(input.source).map((file) => (
         <StoredFile key={file.hash} task={state.id} file={file} look="chip" />
@@ -44,7 +45,7 @@ export function Message({ state, presence, input }: Scene & { input: Input }) {
             </button>
           </>
         )}
-        {author !== presence.self && <span>{nameOf(presence, author)} ·</span>}
+        {(relayed || author !== presence.self) && <span>{relayed ?? nameOf(presence, author)} ·</span>}
         <span>{mark}</span>
       </p>
       {editing && (

@@ -1,7 +1,7 @@
 /** The task's story, item by item. */
 import { useState } from "preact/hooks";
 import { showCard } from "../../task/card";
-import { constraintsOf, eventLine, nameOf, outcomeLine, type Presence } from "../../task/narrate";
+import { constraintsOf, eventLine, nameOf, outcomeLine, type Presence, relayLine } from "../../task/narrate";
 import { oneLine, plain, visible } from "../../task/plain";
 import { type Ask, attachmentsOf, type Item, type Step, type TaskState, titleOf } from "../../task/state";
 import { WORDING } from "../../task/wording";
@@ -30,16 +30,18 @@ const OUTCOME_ICONS: Record<Step["outcome"], IconName> = {
 export function Opening({ state, presence }: Scene) {
   const { root } = state;
   const limits = constraintsOf(state, root.ctl);
+  const relayed = relayLine(state, root, presence);
   return (
     <>
       <p class="event">
         {plain(say.startedOn(nameOf(presence, root.author), root.body?.user ?? ""))} <time>{timeOf(root.at)}</time>
       </p>
-      <div class="message">
+      <div class={relayed ? "message relayed" : "message"}>
         <div class="bubble">{plain(root.body?.goal ?? WORDING[state.language].deleted)}</div>
         {attachmentsOf(root).map((file) => (
           <StoredFile key={file.hash} task={state.id} file={file} look="chip" />
         ))}
+        {relayed && <p class="meta">{plain(relayed)}</p>}
         {root.body?.expect && <p class="meta">{`${say.expected}: ${plain(root.body.expect)}`}</p>}
         {limits.length > 0 && <p class="meta">{plain(limits.join(" · "))}</p>}
       </div>

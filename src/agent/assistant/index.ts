@@ -1,0 +1,194 @@
+/** The one conversation above a computer's tasks, which its terminals and paired devices share. */
+import { hex } from "../../../sync/bytes";
+import { messageOf, Refusal } from "../../../sync/refusal";
+import { Turns } from "../../../sync/turns";
+import { Exchange, MAX_SAID_CHARS, type Saying, slashCommand, type Talk } from "../../task/assistant";
+import { languageOf } from "../../task/language";
+import type { Masker } from "../../task/secrets";
+import { ASSISTANT_WORDING } from "../../task/wording/assistant";
+import type { Device } from "../device";
+import type { Model } from "../ports";
+import { type Act, Errands, type Speaker, steers } from "./errands";
+import { hasEnded, Sight } from "./sight";
+import type { Entry, Transcript } from "./transcript";
+import { converse } from "./turn";
+
+export const TURN_MS = 180_000;
+export const MAX_WAITING_MESSAGES = 10;
+/** A listener that has gone away is let go after this long. */
+const LISTEN_MS = 30_000;
+
+/** A message that has been stored, and waits for its answer. */
+interface Taken {
+  model: Model;
+  sight: Sight;
+  entry: Entry;
+  life: AbortSignal;
+  save(): Promise<void>;
+}
+
+export class Assistant {
+  /** Each device's messages are answered in order, and hold up no other device's. */
+  private readonly lines = new Map<string, { turns: Turns; waiting: number }>();
+  private readonly thinking = new Set<string>();
+
+  constructor(
+    private readonly device: Device,
+    private readonly transcript: Transcript,
+    private readonly masker: Masker,
+  ) {}
+
+  /** Throws a `Refusal` only if the message was not taken. A later failure is the exchange's reply. */
+  async say(speaker: Speaker, { text, language }: Saying): Promise<Exchange> {
+    if (text.trim() === "") throw new Refusal("There is nothing to ask. Type some text.");
+    if (text.length > MAX_SAID_CHARS)
+      throw new Refusal(`That is over the assistant's limit of ${MAX_SAID_CHARS} characters. Start a task with it.`);
+    const { crypto, clock } = this.device.platform;
+    const last = (await this.heardBy(speaker.key)).at(-1);
+    const command = slashCommand(text);
+    const usual = language ?? last?.language ?? "en";
+    const exchange: Exchange = {
+      id: hex(crypto.random(8)),
+      at: clock.now(),
+      speaker: speaker.key,
+      language: command ? usual : languageOf(text, usual),
+      said: text,
+      acts: [],
+      reply: "",
+      state: "answered",
+    };
+    if (command) return { ...exchange, ...(await this.obey(speaker, exchange, command.word, command.rest)) };
+    const model = await speaker.model().catch((error) => {
+      throw new Refusal(`${messageOf(error)}\n/status and /stop work without a model.`);
+    });
+    return this.take(speaker, model, exchange);
+  }
+
+  /** What this device may see of the conversation. If that is still version `after`, it waits a while for a change. */
+  async talk(listener: string, after?: string): Promise<Talk> {
+    const { crypto, clock } = this.device.platform;
+    let wake = () => {};
+    let isLate = false;
+    const stops = [
+      this.transcript.changed.on(() => wake()),
+      clock.after(LISTEN_MS, () => {
+        isLate = true;
+        wake();
+      }),
+    ];
+    try {
+      for (;;) {
+        const changed = new Promise<void>((resolve) => {
+          wake = resolve;
+        });
+        const exchanges = (await this.heardBy(listener)).map((entry) => Exchange.parse(entry));
+        const version = crypto.hash(JSON.stringify(exchanges));
+        if (version !== after || isLate) return { version, exchanges };
+        await changed;
+      }
+    } finally {
+      for (const stop of stops) stop();
+    }
+  }
+
+  private async heardBy(listener: string): Promise<Entry[]> {
+    const entries = await this.transcript.entries();
+    return entries
+      .filter(({ confined, speaker }) => !confined || listener === speaker || listener === this.device.key)
+      .map((entry) =>
+        entry.state === "thinking" && !this.thinking.has(entry.id)
+          ? { ...entry, state: "failed", reply: ASSISTANT_WORDING[entry.language].cutOff }
+          : entry,
+      );
+  }
+
+  /** Commands use no model, wait for none and are not stored. */
+  private async obey(speaker: Speaker, { language }: Exchange, word: string, rest: string): Promise<Partial<Exchange>> {
+    const words = ASSISTANT_WORDING[language];
+    const sight = new Sight(this.device, speaker.key, language, "person");
+    const errands = new Errands(this.device, speaker, sight, language);
+    if (word === "/status") return { reply: sight.status() };
+    if (word !== "/stop" && word !== "/clear")
+      throw new Refusal(`The assistant has no ${word}, only /status, /stop and /clear. Other commands go in a task.`);
+    errands.checkRight();
+    if (word === "/clear") {
+      await this.transcript.clear();
+      return { reply: words.cleared };
+    }
+    const matches = sight.matching(rest, (task) => !hasEnded(task));
+    if (matches[0] && matches.length === 1) return { acts: [await errands.stop(matches[0])] };
+    const candidates = matches.length > 0 ? matches : sight.tasks().filter((task) => !hasEnded(task));
+    return {
+      state: "unclear",
+      reply: candidates.length > 0 ? `${words.which}\n${sight.lines(candidates)}` : words.idle,
+    };
+  }
+
+  /** Stores the message at once, so that every view shows it while it waits for its turn. */
+  private async take(speaker: Speaker, model: Model, exchange: Exchange): Promise<Exchange> {
+    const { device, transcript } = this;
+    const line = this.lines.get(speaker.key) ?? { turns: new Turns(), waiting: 0 };
+    this.lines.set(speaker.key, line);
+    if (line.waiting >= MAX_WAITING_MESSAGES)
+      throw new Refusal(
+        `${MAX_WAITING_MESSAGES} messages are waiting for the model. /status and /stop work meanwhile.`,
+      );
+    const life = transcript.untilCleared;
+    const sight = new Sight(device, speaker.key, exchange.language, "model");
+    const entry: Entry = {
+      ...exchange,
+      said: this.masker.text(exchange.said),
+      state: "thinking",
+      steers: steers(device, speaker.key),
+      confined: false,
+      secrets: [],
+    };
+    const save = () => {
+      // The message may be about any task that its speaker sees, whether or not the model looks.
+      entry.confined ||= sight.seesUnshared();
+      return transcript.put({ ...entry, secrets: [...sight.secrets] }, life);
+    };
+    line.waiting++;
+    this.thinking.add(entry.id);
+    try {
+      await save();
+      await line.turns.take(async () => {
+        await this.think(speaker, { model, sight, entry, save, life });
+        await save();
+      });
+    } finally {
+      line.waiting--;
+      this.thinking.delete(entry.id);
+    }
+    const cleared = { state: "failed", reply: ASSISTANT_WORDING[entry.language].cleared };
+    return Exchange.parse(life.aborted ? { ...entry, ...cleared } : entry);
+  }
+
+  /** Fills in the entry's acts and reply. */
+  private async think(speaker: Speaker, { model, sight, entry, save, life }: Taken): Promise<void> {
+    const { device, masker } = this;
+    // The words of a device that may not act never reach a turn that may.
+    const counts = (past: Entry) => past.speaker === speaker.key || (past.steers && steers(device, past.speaker));
+    const before = (await this.heardBy(speaker.key)).filter((past) => past.state !== "thinking" && counts(past));
+    entry.confined ||= before.some(({ confined }) => confined);
+    const did = (act: Act) => {
+      entry.acts.push({ ...act, text: masker.text(act.text) });
+      return save();
+    };
+    const means = { sight, did, errands: new Errands(device, speaker, sight, entry.language) };
+    const late = new AbortController();
+    const cancel = device.platform.clock.after(TURN_MS, () => late.abort());
+    const signal = AbortSignal.any([life, late.signal]);
+    try {
+      entry.reply = masker.text(await converse({ device, masker, model, means, before, entry, signal }));
+      entry.state = "answered";
+    } catch (error) {
+      entry.reply = late.signal.aborted
+        ? `The model took over ${TURN_MS / 1000} s. Ask again.`
+        : masker.text(messageOf(error));
+      entry.state = "failed";
+    } finally {
+      cancel();
+    }
+  }
+}

@@ -1,0 +1,40 @@
+/** The conversation with a computer's assistant, as every view receives it. */
+import * as z from "zod/mini";
+import { Language } from "./records";
+
+export const MAX_SAID_CHARS = 20_000;
+
+export const Exchange = z.object({
+  id: z.string(),
+  at: z.number(),
+  /** The key of the device that spoke. */
+  speaker: z.string(),
+  language: Language,
+  said: z.string(),
+  /** What was really done, in baton's words. The reply is only the model's account of it. */
+  acts: z.array(z.object({ task: z.string(), text: z.string() })),
+  reply: z.string(),
+  /** `unclear` is a `/stop` that stopped nothing and asks which task is meant. */
+  state: z.enum(["thinking", "answered", "unclear", "failed"]),
+});
+export type Exchange = z.infer<typeof Exchange>;
+
+export const Talk = z.object({ version: z.string(), exchanges: z.array(Exchange) });
+export type Talk = z.infer<typeof Talk>;
+
+export const Saying = z.object({ text: z.string(), language: z.optional(Language) });
+export type Saying = z.infer<typeof Saying>;
+
+/** With the version that the caller already has, the answer waits for a change. */
+export const Listening = z.object({ after: z.optional(z.string()) });
+
+export function slashCommand(line: string): { word: string; rest: string } | undefined {
+  const [, word, rest = ""] = /^\s*(\/[a-z-]+)(?:\s+(.*))?$/is.exec(line) ?? [];
+  return word ? { word: word.toLowerCase(), rest: rest.trim() } : undefined;
+}
+
+/** Whether a line typed inside one task is about the others. A bare `/stop` there means that task. */
+export function isAboveTasks(line: string): boolean {
+  const command = line.startsWith("/") ? slashCommand(line) : undefined;
+  return command?.word === "/status" || (command?.word === "/stop" && command.rest !== "");
+}
