@@ -7,6 +7,7 @@ import { gigabyte, tree } from "./handoff";
 import { prompt, steps } from "./headless";
 import { type InstantModel, instantModel } from "./model";
 import { decision, page, token } from "./paired";
+import { crowd, handover, stop } from "./scheduling";
 
 const ALL = [baton, codex, pi, opencode];
 
@@ -19,6 +20,9 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   token: [[baton, opencode], token],
   decision: [[baton, opencode], decision],
   page: [[baton], page],
+  handover: [[baton], handover],
+  stop: [[baton], stop],
+  crowd: [[baton], crowd],
   handoff: [[baton], tree],
   gigabyte: [[baton], gigabyte],
 };
