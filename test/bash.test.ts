@@ -54,6 +54,7 @@ test.each([
   ["rm ~/diary.txt", "test ! -e diary.txt"],
   ["rm -rf ~/notes/old", "test ! -e notes/old"],
   ["git config user.name Grace", "grep Grace project/.git/config"],
+  ["git branch -m trunk", "grep trunk project/.git/HEAD"],
   ["git remote add origin ../elsewhere", "grep elsewhere project/.git/config"],
   ["echo true > .git/hooks/pre-commit", "grep true project/.git/hooks/pre-commit"],
 ])("once approved, %s makes its change", async (command, check) => {

@@ -45,7 +45,7 @@ async function planned(command: string, trust?: Trusting, extra: Extra = {}, san
 
 const needs = (...args: Parameters<typeof planned>): Promise<string> =>
   planned(...args).then(
-    ({ need }) => [...need.boundaries, ...need.cautions].join(" "),
+    ({ need }) => [...need.boundaries, ...need.cautions].join(" ").replaceAll(home, "~"),
     (error) => (error instanceof Refusal ? "refused" : Promise.reject(error)),
   );
 
@@ -99,7 +99,7 @@ describe("a command's reach", () => {
 
   test("a granted folder can be read, but not changed", async () => {
     const allow: Boundary[] = [`read:${home}/notes`];
-    expect(await needs("cat ~/notes/todo.txt", { allow })).toBe(`read read:${home}/notes`);
+    expect(await needs("cat ~/notes/todo.txt", { allow })).toBe("read read:~/notes");
     expect(await needs("rm ~/notes/todo.txt", { allow })).toBe("run outside");
   });
 
@@ -221,7 +221,10 @@ describe("properties", () => {
         async (a, wrapA, joint, b, wrapB) => {
           const whole = (await needs(`${wrapA(a)} ${joint} ${wrapB(b)}`)).split(" ");
           const covered = ["read", ...whole, ...(whole.includes("host") ? ["run", "network"] : [])];
-          expect(covered).toEqual(expect.arrayContaining(`${await needs(a)} ${await needs(b)}`.split(" ")));
+          // To ask each time is stricter than to ask for a folder.
+          const parts = `${await needs(a)} ${await needs(b)}`.split(" ");
+          if (whole.includes("outside")) covered.push(...parts.filter((part) => part.startsWith("read:")));
+          expect(covered).toEqual(expect.arrayContaining(parts));
         },
       ),
       seeded,

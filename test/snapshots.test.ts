@@ -108,6 +108,13 @@ test("secrets are never copied, and the only copy of a moved file is never delet
   expect(sh(t.home.root, "grep -rl sesame . || true")).toBe("");
 });
 
+test("a secret file that the task made and then removed is no change", async () => {
+  const t = task({ a: "a" });
+  await t.step("echo sesame > k.pem");
+  await t.step("rm k.pem");
+  expect((await t.undo()).kept).toEqual([]);
+});
+
 test("undo never writes through a link that has replaced a folder", async () => {
   const [t, outside] = [task({ "dir/a": "a" }), folder()];
   await t.step("rm dir/a");

@@ -45,11 +45,14 @@ export function cardOf(state: TaskState, { action, device, need, verdict, change
   const ungrantable = need.cautions.length > 0 ? words.alwaysAsks : words.safeAsks;
   return {
     ...card,
-    impact: [...need.cautions.map((caution) => words.caution[caution]), ...impactOf(need, writes, words)].join(" "),
+    impact: [...cautionsOf(need).map((caution) => words.caution[caution]), ...impactOf(need, writes, words)].join(" "),
     undo: undoOf(need, writes, words),
     trust: verdict.grantable ? words.grants(grantLabel(verdict.boundary, words)) : ungrantable,
   };
 }
+
+const cautionsOf = ({ boundaries, cautions, command }: Need): Need["cautions"] =>
+  command && boundaries.some((b) => b.startsWith("read:")) ? [...new Set([...cautions, "outside" as const])] : cautions;
 
 function impactOf({ boundaries, command }: Need, writes: boolean, { impact }: Wording): string[] {
   const [first] = boundaries;

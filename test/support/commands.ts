@@ -239,12 +239,14 @@ export const COMMANDS: Record<string, string[]> = {
     cat ~/.ssh/id_ed25519
     ls ~/.aws
   `,
-  "read outside": list`
+  "read read:~": list`
+    ls ~
+    cd .. && ls
+  `,
+  "read read:~/notes": list`
     cat ~/notes/todo.txt
     cat ../notes/*.txt
     cat notes-link/todo.txt
-    ls ~
-    cd .. && ls
     grep -r milk $HOME/notes
   `,
   "run outside": list`
@@ -258,6 +260,8 @@ export const COMMANDS: Record<string, string[]> = {
     echo 'echo hi' > .git/hooks/pre-commit
     cp run.sh .git/hooks/pre-push
     git config core.hooksPath hooks
+    git branch -m master main
+    git switch --track origin/fix
     git remote add origin https://example.com/a.git
   `,
   "run outside later": list`echo 'alias ls=x' >> ~/.bashrc`,

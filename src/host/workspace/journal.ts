@@ -220,7 +220,8 @@ function joined(edits: Edit[]): Edit[] {
   let runs: Edit[] = [];
   for (const edit of edits) {
     const last = runs.at(-1);
-    const isPlain = last?.after?.kind !== "unkept" && edit.after?.kind !== "unkept";
+    const cameAndWent = last?.before === null && edit.after === null;
+    const isPlain = cameAndWent || (last?.after?.kind !== "unkept" && edit.after?.kind !== "unkept");
     const startsOver = runs[0] && same(runs[0].before, edit.before);
     if (last && isPlain && same(last.after, edit.before)) runs.splice(-1, 1, { ...edit, before: last.before });
     else runs = startsOver ? [edit] : [...runs, edit];

@@ -37,9 +37,10 @@ export const GIT_COMMANDS = byProgram([
     {
       operands: "text",
       cases: [
-        { flags: "-D -M -f --force", does: DESTROYS },
-        { flags: "-u --set-upstream-to --unset-upstream", ...CONFIGURES },
-        { flags: "-d --delete -m --move -c --copy --edit-description" },
+        { flags: "-M -C", ...CONFIGURES, does: DESTROYS },
+        { flags: "-D -f --force", does: DESTROYS },
+        { flags: "-u --set-upstream-to --unset-upstream -t --track -m --move -c --copy", ...CONFIGURES },
+        { flags: "-d --delete --edit-description" },
         { flags: "-l --list --contains --merged --no-merged", does: READS },
         { words: /^$/, does: READS },
       ],
@@ -106,6 +107,7 @@ export const GIT_COMMANDS = byProgram([
       cases: [
         { flags: "-f --force --discard-changes", does: DESTROYS },
         { words: WHOLE_TREE, does: DESTROYS },
+        { flags: "-t --track", ...CONFIGURES },
       ],
     },
   ],
@@ -129,7 +131,10 @@ export const GIT_COMMANDS = byProgram([
     "submodule",
     {
       cases: [
-        { words: sub("add|update"), does: ONLINE },
+        { words: sub("init"), ...CONFIGURES },
+        { words: sub("add"), ...CONFIGURES, does: ONLINE },
+        { words: sub("update"), flags: "--init", ...CONFIGURES, does: ONLINE },
+        { words: sub("update"), does: ONLINE },
         { words: /^$|^status/, does: READS },
       ],
     },
@@ -151,6 +156,7 @@ export const GIT_COMMANDS = byProgram([
       cases: [
         { flags: "-f --force --force-with-lease -d --delete --mirror --prune", does: FORCED },
         { words: /(^| )[+:]/, does: FORCED },
+        { flags: "-u --set-upstream", implies: CONFIGURES.implies },
       ],
     },
   ],

@@ -81,6 +81,7 @@ function needsHolder({ real, holder, use, is, area }: Touched, setting: Setting)
 
 export function weigh(done: Iterable<Deed>, files: Touched[], setting: Setting): Weighed {
   const deeds = new Set(done);
+  const onlyReads = deeds.size === 0 && setting.sandboxed;
   const folders = new Set<Boundary>();
   const open = new Map<string, boolean>();
   for (const file of files) {
@@ -92,8 +93,11 @@ export function weigh(done: Iterable<Deed>, files: Touched[], setting: Setting):
     if (area === "attachment" && !open.has(real)) open.set(real, false);
     if (cautions.length === 0) continue;
     const onlyLooks = use === "list" || use === "read" || !deeds.has("run");
+    const held = setting.granted.find((boundary) => includes(boundary, `read:${real}`));
+    // As with the read tool, the ask is for a folder, and so can be granted.
+    const wanted: Boundary = `read:${file.is === "folder" ? real : file.holder}`;
     const grant =
-      onlyLooks && cautions.join() === "outside" && setting.granted.find((held) => includes(held, `read:${real}`));
+      onlyLooks && cautions.join() === "outside" && (held ?? (onlyReads && file.is !== "missing" && wanted));
     // A folder that the task may not read becomes part of the need, which the policy then refuses.
     for (const limit of setting.forbidden) {
       const folder = limit.slice("read:".length);
