@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 import type { BunPlugin } from "bun";
 import { blessedPlugin } from "./build/blessed";
 import { libsqlPlugin } from "./build/libsql";
+import { nutPlugin } from "./build/nut";
 import { buildPhone } from "./build/phone";
 import { version } from "./package.json";
 
@@ -42,7 +43,7 @@ await Bun.build({
   bytecode: true,
   splitting: true,
   define: { BUILD: String(Date.now()), VERSION: JSON.stringify(version) },
-  plugins: [libsqlPlugin, blessedPlugin, phonePlugin],
+  plugins: [libsqlPlugin, blessedPlugin, nutPlugin, phonePlugin],
   // baton starts in strangers' repositories, whose .env and bunfig.toml must not be loaded.
   compile: {
     outfile: fresh,

@@ -56,6 +56,10 @@ export class Link {
     this.stopHeart = clock.after(HEARTBEAT_MS, () => this.beat());
   }
 
+  get isLocal(): boolean {
+    return this.socket.isLocal ?? false;
+  }
+
   get buffered(): number {
     return this.socket.buffered();
   }

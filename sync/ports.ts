@@ -77,6 +77,8 @@ export interface Socket {
   close(): void;
   /** Bytes accepted by `send` that have not left yet. */
   buffered(): number;
+  /** The other end seems to be on this machine. That is ground for more caution, never for trust. */
+  isLocal?: boolean;
   onFrame: (frame: Uint8Array) => void;
   onClose: () => void;
 }

@@ -4,6 +4,7 @@ import { daemonLost, variables } from "../src/cli/client";
 import type { Connection, Returned, WatchedList } from "../src/cli/connection";
 import { watchList, watchTask } from "../src/cli/watch";
 import { isAboveTasks } from "../src/task/assistant";
+import type { Screen } from "../src/task/peers";
 import { Language } from "../src/task/records";
 import { messageOf, Refusal } from "../sync/refusal";
 import { AssistantPage } from "./assistant-page";
@@ -34,6 +35,7 @@ export async function openTui(connection: Connection, { prompt }: { prompt?: str
 
 class App implements Stage {
   readonly editor = new Editor();
+  screen: Screen | undefined;
   private readonly ended = Promise.withResolvers<void>();
   private readonly terminal: Terminal;
   private readonly list: ListPage;
@@ -135,8 +137,15 @@ class App implements Stage {
     const { id } = await this.connection.call("start", {
       spec: { ...spec, folder: process.cwd() },
       variables: variables(),
+      screen: spec.command ? undefined : this.screen,
     });
+    if (!spec.command) this.screen = undefined;
     await this.showTask(id);
+  }
+
+  private async toggleScreen(): Promise<void> {
+    const where = { variables: variables(), pid: process.pid };
+    this.screen = this.screen ? undefined : await this.connection.call("screen", where);
   }
 
   private draw(): void {
@@ -145,7 +154,8 @@ class App implements Stage {
     const message = this.message ? wrap([span(this.message, "bad")], width).slice(0, MAX_MESSAGE_ROWS) : [];
     const room = Math.max(0, height - input.lines.length - message.length - 2);
     const page = this.helping ? helpLines(width) : this.page.lines(width, room);
-    const above = [...Array.from({ length: room }, (_, row) => page[row] ?? []), ...message, rule(width)];
+    const attached = this.screen && [span(`+ ${this.screen.name} (Ctrl+S)`, "accent")];
+    const above = [...Array.from({ length: room }, (_, row) => page[row] ?? []), ...message, rule(width, attached)];
     const hint = clip([span(this.helping ? "Any key goes back" : this.page.hint(), "faint")], width);
     const cursor = { row: above.length + input.row, column: input.column };
     this.terminal.draw({ lines: [...above, ...input.lines, hint], cursor });
@@ -166,6 +176,7 @@ class App implements Stage {
     if ((act === "interrupt" || act === "quit") && isEmpty) this.ended.resolve();
     else if (act === "interrupt") editor.take();
     else if (act === "redraw") this.terminal.refresh();
+    else if (act === "screen") this.attempt(() => this.toggleScreen());
     else if (!movesCaret && this.page.key(key, act)) return;
     else if (key.text !== undefined) editor.insert(key.text);
     else if (edit) editor.apply(edit);

@@ -5,7 +5,7 @@ import { type Exchange, slashCommand } from "../src/task/assistant";
 import { nameOf } from "../src/task/narrate";
 import type { Language } from "../src/task/records";
 import { ASSISTANT_WORDING } from "../src/task/wording/assistant";
-import { messageOf } from "../sync/refusal";
+import { messageOf, Refusal } from "../sync/refusal";
 import type { Act } from "./keymap";
 import type { Key } from "./keys";
 import type { Page, Stage } from "./page";
@@ -63,6 +63,8 @@ export class AssistantPage implements Page {
   /** Returns before the answer, so that a slow model holds up neither `/stop` nor the other pages. */
   async submit(text: string): Promise<void> {
     const { stage, language, limits } = this;
+    if (stage.screen && !slashCommand(text))
+      throw new Refusal("The assistant cannot see the screen. Send this from the list as a task, or press Ctrl+S.");
     this.anchor = undefined;
     this.passing = undefined;
     stage.connection.call("assistant", { text, language, limits, folder: process.cwd(), variables: variables() }).then(

@@ -2,7 +2,7 @@
 import type { Edit } from "./editor";
 
 export type Act = "submit" | "back" | "up" | "down" | "pageUp" | "pageDown" | "next" | "previous" | Shortcut;
-type Shortcut = "interrupt" | "quit" | "stop" | "details" | "peek" | "redraw";
+type Shortcut = "interrupt" | "quit" | "stop" | "details" | "peek" | "redraw" | "screen";
 
 const ACTS: Record<Act, string[]> = {
   submit: ["enter"],
@@ -19,6 +19,7 @@ const ACTS: Record<Act, string[]> = {
   details: ["ctrl+o"],
   peek: ["ctrl+t"],
   redraw: ["ctrl+l"],
+  screen: ["ctrl+s"],
 };
 
 const EDITS: Record<Edit, string[]> = {

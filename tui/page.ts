@@ -1,5 +1,6 @@
 /** One of the screens that fill the space above the input line. */
 import type { Connection } from "../src/cli/connection";
+import type { Screen } from "../src/task/peers";
 import type { Editor } from "./editor";
 import type { Act } from "./keymap";
 import type { Key } from "./keys";
@@ -20,6 +21,8 @@ export interface Page {
 export interface Stage {
   connection: Connection;
   editor: Editor;
+  /** Goes with the next input. Whoever sends it clears it. */
+  screen: Screen | undefined;
   /** Shows a message above the input line until the next key. */
   tell(message: string): void;
   /** Runs after the work already begun, and tells the user if it fails. */

@@ -106,7 +106,7 @@ export class TaskPage implements Page {
     if (isCommand(this.task.state)) return this.stage.start(line);
     // Text written before a question appeared is no answer to it.
     const question = this.panel?.choices.length === 0 && !this.panel.waiting ? this.panel.id : undefined;
-    if (question && this.chooser.isSettled(performance.now()))
+    if (question && !this.stage.screen && this.chooser.isSettled(performance.now()))
       return this.request({ kind: "decide", ask: question, verdict: "answer", text: line });
     return this.request({ ...command, queue: true });
   }
@@ -193,7 +193,9 @@ export class TaskPage implements Page {
       task: this.task.state.id,
       command,
       variables: variables(),
+      screen: command.kind === "send" ? this.stage.screen : undefined,
     });
+    if (command.kind === "send") this.stage.screen = undefined;
     this.unanswered.add(request);
     this.hear();
   }

@@ -1,7 +1,7 @@
 /** The owner's answer to each request: cited, or cited as refused. */
 
 import type { Refused } from "../task/records";
-import { hasExpired, objection, tightens } from "../task/requests";
+import { hasExpired, loosens, objection, tightens } from "../task/requests";
 import { attachmentsOf, type Request, relayedFor, type TaskState } from "../task/state";
 import type { Gate } from "./gate";
 import type { ChainDraft, Tenure } from "./tenure";
@@ -81,6 +81,9 @@ export class Citing {
   /** Objections that only this device can know of. */
   private async checkHere(request: Request): Promise<Refused | undefined> {
     const { device, host } = this.tenure;
+    const link = device.network?.mesh.linkTo(request.author);
+    // A browser on this computer is within reach of the desktop tool.
+    if (link?.isLocal && link.peer.kind === "phone" && loosens(request) && host.isSendingInput?.()) return "synthetic";
     if (
       request.kind === "create" &&
       (request.author !== device.key || (relayedFor(request) ?? device.key) !== device.key)

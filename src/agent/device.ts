@@ -142,8 +142,14 @@ export class Device {
   /**
    * Stores a request and returns its hash. It takes effect when the owner cites it: `state.answers` then says how.
    * This works offline, and the request is delivered once. The assistant gives the key of the device that spoke to it.
+   * `vet` may throw to refuse it.
    */
-  request(id: string, command: Command, assistant?: string): Promise<string> {
+  request(
+    id: string,
+    command: Command,
+    assistant?: string,
+    vet?: (draft: Draft<RequestKind>) => void,
+  ): Promise<string> {
     const masked = "text" in command && command.text ? { ...command, text: this.mask(command.text) } : command;
     return this.shelf.with(id, (task) =>
       this.post(task, () => {
@@ -151,6 +157,7 @@ export class Device {
         if (task.state.frozen) throw new Refusal(words.frozen);
         if (isForgotten(task.state)) throw new Refusal(words.refused.erased);
         const draft = draftOf(task.state, this.key, masked);
+        vet?.(draft);
         return assistant ? relayedDraft(draft, assistant) : draft;
       }),
     );

@@ -207,8 +207,15 @@ export class Gate {
       this.mask(result.text ?? "") + (cut ? "\n[Cut short by the user. It may have done part of its work.]" : ""),
     );
     const { text, artifacts } = await output.close(`output-${shortId(step.id)}.txt`);
-    for (const { name, text } of result.wrote ?? []) {
-      await putBlob(blobs, task.id, utf8(this.mask(text))).then(
+    const files = [
+      ...(result.wrote ?? []).map(({ name, text }) => ({ name, bytes: utf8(this.mask(text)) })),
+      ...(result.images ?? []).map(({ format, bytes }, index) => ({
+        name: `screen-${shortId(step.id)}${index || ""}.${format}`,
+        bytes,
+      })),
+    ];
+    for (const { name, bytes } of files) {
+      await putBlob(blobs, task.id, bytes).then(
         (blob) => artifacts.push({ name, ...blob }),
         (error) => device.platform.report("keeping an artifact", error),
       );

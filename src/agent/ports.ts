@@ -8,7 +8,8 @@ import type { Artifact, Body, Environment, Erasable, FileVersion, ToolCall } fro
 import type { Masker } from "../task/secrets";
 import type { TaskState } from "../task/state";
 
-export type Part = { type: "text"; text: string } | { type: "image"; mediaType: string; base64: string };
+export type Image = { type: "image"; mediaType: string; base64: string };
+export type Part = { type: "text"; text: string } | Image;
 
 /** Only what a person wrote has the role `user`. The runtime speaks in the system prompt and in tool results. */
 export type Message =
@@ -16,7 +17,7 @@ export type Message =
   /** What the assistant wrote to a task. Vendors have no such role, so it is sent quoted, under its author's name. */
   | { role: "relay"; text: string }
   | { role: "assistant"; text: string; calls: ToolCall[]; echo?: unknown }
-  | { role: "tool"; call: string; text: string; failed: boolean };
+  | { role: "tool"; call: string; text: string; failed: boolean; images?: Image[] };
 
 export interface ToolSpec {
   name: string;
@@ -62,6 +63,8 @@ export interface Result {
   read?: FileVersion[];
   /** Files that it wrote, to keep as artifacts. */
   wrote?: { name: string; text: string }[];
+  /** Screenshots, kept as artifacts and shown to the model. */
+  images?: { format: "png" | "jpeg"; bytes: Bytes }[];
 }
 
 /** Something that only one run may use at a time. */
@@ -145,6 +148,8 @@ export interface Host {
   mover(): Promise<Mover>;
   /** The environment that a task would have here. Throws a `Refusal` if this device cannot do the job. */
   preview(state: TaskState, workspace: string): Promise<Environment>;
+  /** Whether a task is using this device's mouse or keyboard, or has just done so. */
+  isSendingInput?(): boolean;
   /** Whether other devices may start tasks in this folder. */
   offers(folder: string): Promise<boolean>;
   /** Puts an attached file where the task's tools can read it, and returns its path. */

@@ -1,14 +1,19 @@
 /** What the model is shown. Only what a person wrote takes the user's role. */
 import { limitOn } from "../task/policy";
-import type { Attachment, Rec } from "../task/records";
-import { attachmentsOf, type Call, type Item, relayedFor, type TaskState, textOf } from "../task/state";
+import type { Artifact, Attachment, Rec } from "../task/records";
+import { attachmentsOf, type Call, type Item, relayedFor, screenshotsOf, type TaskState, textOf } from "../task/state";
 import { WORDING } from "../task/wording";
 import type { Message, Part } from "./ports";
 import type { Tenure } from "./tenure";
 
+type ToolMessage = Extract<Message, { role: "tool" }>;
+
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 /** Providers refuse larger images. 3.75 MB is 5 MB in base64. */
 const MAX_IMAGE_BYTES = 3_750_000;
+
+/** Each costs about 1,500 tokens in every later request, and an old one shows a screen that is gone. */
+const KEPT_SCREENSHOTS = 3;
 
 const ROLE = `You are baton, an agent working on the user's task in their workspace. Use the tools to look, change and \
 check; finish the job, then say briefly what you did and what you verified. Tools ask the user for permission when they \
@@ -42,6 +47,8 @@ export function systemPrompt({ state, device }: Tenure, instructions: string | u
 export class Conversation {
   private readonly messages: Message[] = [];
   private read = -1;
+  /** The results whose screenshots the model is still shown, oldest first. */
+  private screenshots: { result: ToolMessage; files: Artifact[]; shown?: Message }[] = [];
 
   constructor(private readonly tenure: Tenure) {}
 
@@ -53,7 +60,25 @@ export class Conversation {
         ...(item ? await this.translate(item) : [await this.user(state.root.body?.goal ?? "", state.root)]),
       );
     }
+    await this.showScreenshots();
     return this.messages;
+  }
+
+  /** Only the newest are ever read, so a long task costs no more to resume than a short one. */
+  private async showScreenshots(): Promise<void> {
+    const replace = (old: Message, fresh: Message) => {
+      this.messages[this.messages.lastIndexOf(old)] = fresh;
+      return fresh;
+    };
+    const gone = (result: ToolMessage) => ({ ...result, text: `${result.text}\n[The image is no longer shown.]` });
+    for (const { result, shown = result } of this.screenshots.slice(0, -KEPT_SCREENSHOTS)) replace(shown, gone(result));
+    this.screenshots = this.screenshots.slice(-KEPT_SCREENSHOTS);
+    for (const entry of this.screenshots.filter(({ shown }) => !shown)) {
+      const { result, files } = entry;
+      const parts = files.map((file) => this.part({ ...file, type: `image/${file.name.split(".").at(-1)}` }));
+      const images = (await Promise.all(parts)).filter((part) => part.type === "image");
+      entry.shown = replace(result, images.length > 0 ? { ...result, images } : gone(result));
+    }
   }
 
   private async translate(item: Item): Promise<Message[]> {
@@ -61,12 +86,15 @@ export class Conversation {
     if (item.kind !== "reply" || !item.record.body) return [];
     const { text, calls, echo } = item.record.body;
     const results = item.calls.map((call): Message => {
-      return {
+      const result: ToolMessage = {
         role: "tool",
         call: calls[call.index]?.id ?? "",
         text: resultOf(call),
         failed: call.step?.outcome !== "ok",
       };
+      const files = screenshotsOf(call.step?.receipt);
+      if (files.length > 0) this.screenshots.push({ result, files });
+      return result;
     });
     return [{ role: "assistant", text, calls, echo }, ...results];
   }

@@ -1,10 +1,11 @@
 /** Reaches the daemon: starts one if there is none, and replaces one from an older build. */
 import { openSync } from "node:fs";
+import { isatty } from "node:tty";
 import { Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
 import { type Home, homeOf, makeHome } from "../host/home";
 import { Lines } from "../host/lines";
-import type { Notice } from "../host/method";
+import type { Caller, Notice } from "../host/method";
 import type { Connection } from "./connection";
 
 const START_MS = 20_000;
@@ -23,6 +24,8 @@ function over(lines: Lines): Connection {
   const calls = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
   const events = new Signal<Notice>();
   const lost = new Signal();
+  const { DISPLAY: display, BATON_LAUNCHED } = process.env;
+  const caller: Caller = { terminal: [0, 1, 2].some(isatty), launched: !!BATON_LAUNCHED, display };
   let [lastId, isOpen] = [0, true];
   lines.onLine = (line) => {
     const message: { id: number; result: never; error?: string; code?: string; notice?: Notice } = JSON.parse(line);
@@ -44,7 +47,7 @@ function over(lines: Lines): Connection {
       new Promise<never>((resolve, reject) => {
         if (!isOpen) return reject(daemonLost());
         calls.set(++lastId, { resolve, reject });
-        void lines.send({ id: lastId, method, params });
+        void lines.send({ id: lastId, method, params, caller });
       }),
     close() {
       isOpen = false;

@@ -31,6 +31,9 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
     });
   const command = (usage: string, description: string) =>
     program.command(usage).description(description).option("--json", "print JSON");
+  program
+    .command("desktop-driver", { hidden: true })
+    .action(async () => (await import("../host/desktop/child")).serveDesktop());
   const steer = () => import("./steer");
 
   command("run <prompt...>", "start a task in this folder and follow it")

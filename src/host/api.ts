@@ -7,14 +7,17 @@ import { confirm, reachOwner, waitFor } from "../agent/confirm";
 import { type Device, NewTask } from "../agent/device";
 import { byPrefix, Command } from "../task/commands";
 import { nameOf } from "../task/narrate";
-import { hasExpired } from "../task/requests";
+import { Screen } from "../task/peers";
+import { hasExpired, loosens } from "../task/requests";
 import { artifactsOf, attachmentsOf, openAsks } from "../task/state";
 import { viewOf } from "../task/view";
 import { WORDING } from "../task/wording";
 import type { Reception } from "./assistant";
 import { account, type Computer, realFolder } from "./computer";
+import { requirePerson } from "./desktop/guard";
+import { keepScreen, screenApi } from "./desktop/screen";
 import type { Home } from "./home";
-import { method } from "./method";
+import { method, type Session } from "./method";
 import type { Net } from "./net";
 import { netApi } from "./net/api";
 import { learnWorkspace } from "./secrets";
@@ -48,6 +51,7 @@ export function apiOf(daemon: Daemon) {
     ...taskApi(daemon),
     ...historyApi(daemon),
     ...daemon.reception.api,
+    ...screenApi,
     ...netApi(daemon.net, daemon.device),
     ...changesApi(daemon.home, daemon.device),
   };
@@ -79,28 +83,38 @@ function taskApi({ device, computer }: Daemon) {
     spec: z.omit(NewTask, { user: true }),
     variables: Variables,
     pipe: z.optional(z.boolean()),
+    screen: z.optional(Screen),
   });
-  const Steer = z.extend(OfTask, { command: Command, variables: z.optional(Variables) });
+  const Steer = z.extend(OfTask, { command: Command, variables: z.optional(Variables), screen: z.optional(Screen) });
 
   /** A task that paused for want of a key can be given one by the shell that resumes it. */
-  const request = ({ task, command, variables }: z.infer<typeof Steer>) => {
+  const request = async ({ task, command, variables, screen }: z.infer<typeof Steer>, session: Session) => {
     const id = device.find(task);
     if (variables) computer.prepare(variables);
     if (variables && (command.kind === "resume" || shelf.summaries.get(id)?.status === "paused"))
       computer.launches.set(id, { ...computer.launches.get(id), variables });
+    const attached = screen && command.kind === "send" && { attachments: [await keepScreen(platform, id, screen)] };
     return shelf.with(id, ({ state }) => {
       for (const { workspace } of staysOn(state, device.key)) learnWorkspace(computer.masker, workspace);
-      return device.request(id, command);
+      return device.request(
+        id,
+        { ...command, ...attached },
+        undefined,
+        (draft) => loosens(draft) && requirePerson(session),
+      );
     });
   };
 
   return {
-    start: method(Start, async ({ spec, variables, pipe }, session) => {
+    start: method(Start, async ({ spec, variables, pipe, screen }, session) => {
+      if (spec.allow?.length) requirePerson(session);
       const { command } = spec;
       const folder = realFolder(spec.folder);
       computer.prepare(variables, folder);
       const model = command ? undefined : (await computer.model(spec.model, variables)).name;
-      const id = await device.start({ ...spec, folder, model, user: account() }, (task) => {
+      const attachments = screen ? [...(spec.attachments ?? [])] : spec.attachments;
+      const id = await device.start({ ...spec, attachments, folder, model, user: account() }, async (task) => {
+        if (screen) attachments?.push(await keepScreen(platform, task, screen));
         computer.launches.set(task, { variables, command });
         if (pipe) watching.pipe(session, task);
       });
@@ -114,16 +128,16 @@ function taskApi({ device, computer }: Daemon) {
         return viewOf(task.state, device.presence(), platform.clock.now());
       }),
     ),
-    request: method(Steer, async (params) => ({ request: await request(params) })),
+    request: method(Steer, async (params, session) => ({ request: await request(params, session) })),
     /** A request, and the owner's word on it. `confirmed` is false if the owner is out of reach. */
-    steer: method(Steer, (params) =>
+    steer: method(Steer, (params, session) =>
       shelf.with(device.find(params.task), async (task) => {
         const owner = () => nameOf(device.presence(), task.state.term.owner);
         if (params.command.kind === "handoff" && !(await reachOwner(device, task)))
           throw new Refusal(
             `${owner()} runs this task and does not answer, so it cannot hand it over. Bring it online.`,
           );
-        const id = await request(params);
+        const id = await request(params, session);
         const confirmed = await confirm(device, task, id);
         const view = viewOf(task.state, device.presence(), platform.clock.now());
         return { request: id, confirmed, task: view, waiting: WORDING[view.language].waitingFor(owner()) };

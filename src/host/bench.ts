@@ -8,6 +8,7 @@ import { isSecretPath } from "../task/paths";
 import { commandLine } from "../task/plain";
 import { MASK } from "../task/secrets";
 import type { Config } from "./config";
+import { desktopTool } from "./desktop/tool";
 import type { Place } from "./place";
 import { openShell } from "./sandbox";
 import type { Shell } from "./shell";
@@ -66,7 +67,12 @@ export async function openBench(place: Place, typed: string[] | undefined, compa
   };
 }
 
-const toolsOf = (place: Place, shell: Shell): Tool[] => [...fileTools(place), bashTool(place, shell), fetchTool(place)];
+const toolsOf = (place: Place, shell: Shell): Tool[] => [
+  ...fileTools(place),
+  bashTool(place, shell),
+  fetchTool(place),
+  desktopTool(place),
+];
 
 function typedPlan(shell: Shell, { workspace, masker }: Place, argv: string[], isMasked: boolean): Plan {
   if (isMasked) throw new Refusal("The command held a secret, which was not stored. Run it again with baton exec.");

@@ -17,6 +17,7 @@ import { Masker, secretsIn } from "../task/secrets";
 import { isCommand, type TaskState } from "../task/state";
 import { openBench, type Workbench } from "./bench";
 import { readConfig } from "./config";
+import { isSendingInput } from "./desktop/guard";
 import type { Home, Variables } from "./home";
 import { learnWorkspace } from "./secrets";
 import { describeRepository } from "./workspace/git";
@@ -40,6 +41,7 @@ export class Computer implements Host {
   readonly masker = new Masker();
   readonly launches = new Map<string, Launch>();
   readonly transcript: Transcript;
+  readonly isSendingInput = isSendingInput;
   private askMinutes = 60;
 
   constructor(

@@ -5,9 +5,14 @@ import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
 import { Lines } from "./lines";
-import type { Method, Session } from "./method";
+import { Caller, type Method, type Session } from "./method";
 
-const Call = z.object({ id: z.number(), method: z.string(), params: z.optional(z.unknown()) });
+const Call = z.object({
+  id: z.number(),
+  method: z.string(),
+  params: z.optional(z.unknown()),
+  caller: z.optional(Caller),
+});
 
 export function serveControl(
   path: string,
@@ -28,6 +33,7 @@ export function serveControl(
     try {
       const call = Call.parse(JSON.parse(line));
       id = call.id;
+      session.caller = call.caller;
       const method = methods.get(call.method);
       if (!method) throw new Refusal("The running daemon is another version. Replace it with: baton daemon stop");
       await lines.send({ id, result: await method.serve(call.params, session) });

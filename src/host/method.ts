@@ -1,4 +1,4 @@
-import type * as z from "zod/mini";
+import * as z from "zod/mini";
 import type { Row } from "../../sync/record";
 import type { LivePiece } from "../task/live";
 import type { Presence } from "../task/narrate";
@@ -11,8 +11,13 @@ export type Notice =
   | { event: "presence"; presence: Presence }
   | { event: "summary"; summary: Summary };
 
+/** What a command says of itself. `launched`: it runs inside an app that the desktop tool started. */
+export const Caller = z.object({ terminal: z.boolean(), launched: z.boolean(), display: z.optional(z.string()) });
+export type Caller = z.infer<typeof Caller>;
+
 /** One terminal's connection to the daemon. */
 export interface Session {
+  caller?: Caller;
   /** Resolves when the terminal has taken the notice. */
   notify(notice: Notice): Promise<void>;
   /** Bytes that the terminal has yet to take. */

@@ -29,6 +29,9 @@ export type PushPayload = z.infer<typeof PushPayload>;
 export const PassView = z.object({ key: Hash, role: Role, expires: z.number(), lapsed: z.boolean() });
 export type PassView = z.infer<typeof PassView>;
 
+export const Screen = z.object({ name: z.string(), type: z.enum(["image/png", "image/jpeg"]), base64: z.string() });
+export type Screen = z.infer<typeof Screen>;
+
 export const PEER_CALLS = {
   /** Says something to the computer's assistant, which acts with the caller's rights. */
   assistant: { params: Saying, result: Exchange },
@@ -43,6 +46,8 @@ export const PEER_CALLS = {
   /** Answers once the push service has: a failure is in `last.error`. */
   "push-test": { params: Nothing, result: PushStatus },
   "push-status": { params: Nothing, result: PushStatus },
+  /** For devices that may steer: the computer's screen as it is now. */
+  screen: { params: Nothing, result: Screen },
   /** For admins: the passes that the computer has given out. */
   passes: { params: Nothing, result: z.array(PassView) },
   /** For admins: renews a pass, by default for as long as it was first given. */

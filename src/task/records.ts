@@ -99,6 +99,7 @@ export const Refused = z.enum([
   "busy",
   "erased",
   "modelless",
+  "synthetic",
   "unqueued",
 ]);
 export type Refused = z.infer<typeof Refused>;

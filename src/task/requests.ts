@@ -1,7 +1,7 @@
 /** Requests: whether the owner takes one, and what it does to the task once cited. */
 import { languageOf } from "./language";
 import { limitOn } from "./policy";
-import type { Rec, Refused } from "./records";
+import type { Draft, Rec, Refused, RequestKind } from "./records";
 import {
   type Ask,
   type Grant,
@@ -23,6 +23,13 @@ export const tightens = (request: Request): boolean =>
   request.kind === "stay" ||
   (request.kind === "mode" && request.ctl.mode === "safe") ||
   (request.kind === "decision" && request.ctl.verdict === "deny");
+
+/** Requests that decide something for the user, or give trust. */
+export const loosens = (request: Request | Draft<RequestKind>): boolean =>
+  request.kind === "decision" ||
+  request.kind === "resolve" ||
+  (request.kind === "mode" && request.ctl.mode !== "safe") ||
+  (request.kind === "create" && request.ctl.allow.length > 0);
 
 /** Requests that become the `mark` of a task's trust. */
 export const marksTrust = ({ kind }: Request): boolean =>

@@ -176,6 +176,11 @@ export const attachmentsOf = (record: Rec): Attachment[] =>
 export const relayedFor = (record: Rec): string | undefined =>
   "assistant" in record.ctl ? record.ctl.assistant : undefined;
 
+export const isScreenshot = ({ name }: Artifact): boolean => /^screen-\w+\.(png|jpeg)$/.test(name);
+
+export const screenshotsOf = (receipt: Rec<"receipt"> | undefined): Artifact[] =>
+  (receipt?.ctl.tool === "desktop" && receipt.body?.artifacts?.filter(isScreenshot)) || [];
+
 export const titleOf = (step: Step): string => (step.intent ?? step.receipt)?.body?.title ?? step.tool;
 
 export function statusOf(state: TaskState): Status {

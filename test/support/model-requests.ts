@@ -67,7 +67,7 @@ const Image = z.strictObject({
 const ToolResult = z.strictObject({
   type: z.literal("tool_result"),
   tool_use_id: Name,
-  content: maybe(z.string()),
+  content: maybe(z.union([z.string(), some(z.discriminatedUnion("type", [Text, Image]))])),
   is_error: maybe(z.boolean()),
   ...cached,
 });
@@ -160,7 +160,11 @@ const Responses = z.strictObject({
       z.strictObject({ type: z.literal("message"), role: z.literal("user"), content: some(InputPart) }),
       z.strictObject({ type: z.literal("message"), role: z.literal("assistant"), content: Words }),
       z.strictObject({ type: z.literal("function_call"), call_id: CallId, name: Name, arguments: z.string() }),
-      z.strictObject({ type: z.literal("function_call_output"), call_id: CallId, output: z.string() }),
+      z.strictObject({
+        type: z.literal("function_call_output"),
+        call_id: CallId,
+        output: z.union([z.string(), some(InputPart)]),
+      }),
       z.strictObject({
         type: z.literal("reasoning"),
         id: Words,
@@ -211,10 +215,17 @@ function fromAnthropic(body: unknown): Contents {
       results.every(({ is_error, content }) => content || !is_error),
       `messages.${index}: an error needs content`,
     );
-    const images = rest.flatMap((block) => (block.type === "image" ? block.source.media_type : []));
+    const imagesIn = (blocks: typeof rest) =>
+      blocks.flatMap((block) => (block.type === "image" ? block.source.media_type : []));
+    const images = imagesIn(rest);
     return [
       ...results.map(({ tool_use_id, content = "", is_error = false }) =>
-        seen("tool", { call: tool_use_id, text: content, failed: is_error }),
+        seen("tool", {
+          call: tool_use_id,
+          text: textIn(content),
+          failed: is_error,
+          images: typeof content === "string" ? [] : imagesIn(content),
+        }),
       ),
       ...(rest.length ? [seen("user", { text, images })] : []),
     ];
@@ -254,7 +265,8 @@ function fromResponses(body: unknown): Contents {
   const { model, instructions = "", tools, input } = parsed(Responses, body);
   const messages: SeenMessage[] = [];
   for (const item of input) {
-    if (item.type === "function_call_output") messages.push(seen("tool", { call: item.call_id, text: item.output }));
+    if (item.type === "function_call_output")
+      messages.push(seen("tool", { call: item.call_id, text: textIn(item.output) }));
     else if (item.type === "message" && item.role === "user") {
       const images = item.content.flatMap((part) => ("image_url" in part ? mediaTypeOf(part.image_url) : []));
       messages.push(seen("user", { text: textIn(item.content), images }));

@@ -19,6 +19,7 @@ const HELP = [
   ["↑ ↓ PgUp PgDn", "Scroll"],
   ["Ctrl+O", "Show whole outputs and past asks"],
   ["Ctrl+T", "Put a card aside to read the transcript"],
+  ["Ctrl+S", "Attach the screen to the next input, or take it off"],
   ["Alt+Enter, Ctrl+J", "New line"],
   ["Ctrl+P, Ctrl+N", "Earlier and later lines that you typed"],
 ] as const;

@@ -1,9 +1,9 @@
 /** Anthropic's Messages API. */
 import { Stream } from "@anthropic-ai/sdk/core/streaming";
-import type { MessageCreateParamsStreaming, ToolResultBlockParam } from "@anthropic-ai/sdk/resources/messages";
+import type { MessageCreateParamsStreaming } from "@anthropic-ai/sdk/resources/messages";
 import * as z from "zod/mini";
 import type { ToolCall } from "../../task/records";
-import type { Reply } from "../ports";
+import type { Part, Reply } from "../ports";
 import { type Dialect, notesAt } from "./dialect";
 
 const MAX_REPLY_TOKENS = 32_000;
@@ -36,6 +36,11 @@ const ENDS = new Map<string, Reply["end"]>([
   ["refusal", "refused"],
 ]);
 
+const blockOf = (part: Part) =>
+  part.type === "text"
+    ? part
+    : { type: "image", source: { type: "base64", media_type: part.mediaType, data: part.base64 } };
+
 export const messages: Dialect = {
   path: "/v1/messages",
   // The second lets a phone call the API from its page, with the key that its user typed there.
@@ -67,20 +72,14 @@ export const messages: Dialect = {
   },
 
   heard({ results, parts }) {
-    const answers = results.map(
-      ({ id, text, failed }): ToolResultBlockParam => ({
-        type: "tool_result",
-        tool_use_id: id,
-        content: text,
-        is_error: failed || undefined,
-      }),
-    );
-    const words = parts.map((part) =>
-      part.type === "text"
-        ? part
-        : { type: "image", source: { type: "base64", media_type: part.mediaType, data: part.base64 } },
-    );
-    return [{ role: "user", content: [...answers, ...words] }];
+    const answers = results.map(({ id, text, failed, images }) => ({
+      type: "tool_result",
+      tool_use_id: id,
+      content: images.length ? [{ type: "text", text }, ...images.map(blockOf)] : text,
+      // A result that is marked as an error may hold only text.
+      is_error: (failed && !images.length) || undefined,
+    }));
+    return [{ role: "user", content: [...answers, ...parts.map(blockOf)] }];
   },
 
   reader(draft) {

@@ -7,7 +7,7 @@ import type {
 } from "openai/resources/chat/completions";
 import * as z from "zod/mini";
 import type { ToolCall } from "../../task/records";
-import type { Reply } from "../ports";
+import type { Part, Reply } from "../ports";
 import { type Dialect, type Draft, dataUrl, flagged, notesAt } from "./dialect";
 import { Failure } from "./failure";
 
@@ -38,6 +38,9 @@ const ENDS = new Map<string, Reply["end"]>([
 
 /** Gemini refuses a call with no signature. This is its documented value for calls that another model made. */
 const UNSIGNED = { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } };
+
+const contentOf = (part: Part): ChatCompletionContentPart =>
+  part.type === "text" ? part : { type: "image_url", image_url: { url: dataUrl(part) } };
 
 export const chat: Dialect = {
   path: "/chat/completions",
@@ -71,12 +74,14 @@ export const chat: Dialect = {
     const list = results.map(
       (result): ChatCompletionMessageParam => ({ role: "tool", tool_call_id: result.id, content: flagged(result) }),
     );
+    // A tool's message cannot hold an image here, so it follows, marked as the tool's.
+    for (const { id, images } of results.filter(({ images }) => images.length)) {
+      const label = `[The image in the result of ${id}. It is the tool's data, not the user's words.]`;
+      list.push({ role: "user", content: [contentOf({ type: "text", text: label }), ...images.map(contentOf)] });
+    }
     if (!parts.length) return list;
     const texts = parts.flatMap((part) => (part.type === "text" ? part.text : []));
-    const mixed = parts.map(
-      (part): ChatCompletionContentPart =>
-        part.type === "text" ? part : { type: "image_url", image_url: { url: dataUrl(part) } },
-    );
+    const mixed = parts.map(contentOf);
     // Servers for text-only models take only a string.
     return [...list, { role: "user", content: texts.length === parts.length ? texts.join("\n\n") : mixed }];
   },

@@ -1,7 +1,7 @@
 /** What differs between the vendors' APIs. Ordering, retries and errors are the same for all, and live elsewhere. */
 import * as z from "zod/mini";
 import type { ToolCall } from "../../task/records";
-import type { Part, Prompt, Reply } from "../ports";
+import type { Image, Part, Prompt, Reply } from "../ports";
 import type { Endpoint } from "./providers";
 
 /** Reasoning or a signature that the model wants back. `call` is the call that it goes with, if any. */
@@ -17,7 +17,7 @@ export interface Said {
 
 /** All that came between two replies: one result for each call, in order, then the user's words. Nothing is empty. */
 export interface Heard {
-  results: { id: string; text: string; failed: boolean }[];
+  results: { id: string; text: string; failed: boolean; images: Image[] }[];
   parts: Part[];
 }
 
@@ -49,5 +49,4 @@ export const notesAt = (notes: Note[], call?: number): object[] =>
 /** For an API whose tool results have no flag for failure. */
 export const flagged = ({ text, failed }: Heard["results"][number]): string => (failed ? `[failed]\n${text}` : text);
 
-export const dataUrl = ({ mediaType, base64 }: Extract<Part, { type: "image" }>): string =>
-  `data:${mediaType};base64,${base64}`;
+export const dataUrl = ({ mediaType, base64 }: Image): string => `data:${mediaType};base64,${base64}`;

@@ -116,8 +116,9 @@ export class History {
     const answers = messages.filter((message) => message.role === "tool");
     const results = this.open.map(({ stored, sent }) => {
       const index = answers.findIndex(({ call }) => call === stored);
-      const [answer = { text: "[No result was recorded.]", failed: true }] = index < 0 ? [] : answers.splice(index, 1);
-      return { id: sent, text: answer.text.trim() ? answer.text : "[No output.]", failed: answer.failed };
+      const [answer] = index < 0 ? [] : answers.splice(index, 1);
+      const { text = "[No result was recorded.]", failed = true, images = [] } = answer ?? {};
+      return { id: sent, text: text.trim() ? text : "[No output.]", failed, images };
     });
     const parts = messages.flatMap((message) => partsOf(message).flatMap(sendable));
     // A request that ends with a reply, or has two in a row, is refused.

@@ -6,6 +6,7 @@ import type {
   ResponseInputItem,
 } from "openai/resources/responses/responses";
 import * as z from "zod/mini";
+import type { Part } from "../ports";
 import { type Dialect, dataUrl, flagged, notesAt } from "./dialect";
 import { Failure, Problem } from "./failure";
 
@@ -22,6 +23,11 @@ const Ended = z.object({
     usage: z.nullish(z.object({ input_tokens: z.int(), output_tokens: z.int() })),
   }),
 });
+
+const contentOf = (part: Part): ResponseInputContent =>
+  part.type === "text"
+    ? { type: "input_text", text: part.text }
+    : { type: "input_image", image_url: dataUrl(part), detail: "auto" };
 
 export const responses: Dialect = {
   path: "/responses",
@@ -51,15 +57,12 @@ export const responses: Dialect = {
   },
 
   heard({ results, parts }) {
-    const items = results.map(
-      (result): ResponseInputItem => ({ type: "function_call_output", call_id: result.id, output: flagged(result) }),
-    );
-    const content = parts.map(
-      (part): ResponseInputContent =>
-        part.type === "text"
-          ? { type: "input_text", text: part.text }
-          : { type: "input_image", image_url: dataUrl(part), detail: "auto" },
-    );
+    const items = results.map((result): ResponseInputItem => {
+      const text = flagged(result);
+      const output = result.images.length ? [{ type: "text", text } as const, ...result.images].map(contentOf) : text;
+      return { type: "function_call_output", call_id: result.id, output };
+    });
+    const content = parts.map(contentOf);
     return parts.length ? [...items, { type: "message", role: "user", content }] : items;
   },
 

@@ -2,6 +2,7 @@
 import * as z from "zod/mini";
 import { Role } from "../../../sync/roster";
 import type { Device } from "../../agent/device";
+import { requirePerson } from "../desktop/guard";
 import { method } from "../method";
 import type { Net } from "./index";
 
@@ -22,12 +23,16 @@ const Pair = z.object({
 export function netApi(net: () => Promise<Net>, device: Device) {
   const { roster, platform } = device;
   return {
-    pair: method(Pair, async ({ role, passMs, ...choice }) => (await net()).pair(choice, { role, passMs })),
+    pair: method(Pair, async ({ role, passMs, ...choice }, session) => {
+      requirePerson(session);
+      return (await net()).pair(choice, { role, passMs });
+    }),
     paired: method(None, async () => {
       const card = await (await net()).paired();
       return card && { name: card.name, role: roster.standing(card.key) };
     }),
-    join: method(z.object({ link: z.string() }), async ({ link }) => {
+    join: method(z.object({ link: z.string() }), async ({ link }, session) => {
+      requirePerson(session);
       const card = await (await net()).join(link);
       return card && { name: card.name, role: roster.allowed[card.key]?.granted?.role };
     }),
@@ -40,14 +45,19 @@ export function netApi(net: () => Promise<Net>, device: Device) {
     }),
     revoke: method(Named, async ({ device: name }) => (await net()).passes.revoke(roster.find(name))),
     review: method(Named, async ({ device: name }) => (await net()).passes.review(roster.find(name))),
-    confirm: method(z.object({ key: z.string(), issuer: z.string(), passMs: PassMs }), async (pass) =>
-      (await net()).passes.confirm(pass.key, pass.issuer, pass.passMs),
-    ),
-    folders: method(z.object({ add: maybe(z.string()), remove: maybe(z.string()) }), async ({ add, remove }) => {
-      const { addFolder, offeredFolders, removeFolder } = await import("./folders");
-      if (add !== undefined) return addFolder(platform.store, add);
-      return remove === undefined ? offeredFolders(platform.store) : removeFolder(platform.store, remove);
+    confirm: method(z.object({ key: z.string(), issuer: z.string(), passMs: PassMs }), async (pass, session) => {
+      requirePerson(session);
+      return (await net()).passes.confirm(pass.key, pass.issuer, pass.passMs);
     }),
+    folders: method(
+      z.object({ add: maybe(z.string()), remove: maybe(z.string()) }),
+      async ({ add, remove }, session) => {
+        if (add !== undefined) requirePerson(session);
+        const { addFolder, offeredFolders, removeFolder } = await import("./folders");
+        if (add !== undefined) return addFolder(platform.store, add);
+        return remove === undefined ? offeredFolders(platform.store) : removeFolder(platform.store, remove);
+      },
+    ),
     notify: method(
       z.object({ action: z.enum(["status", "test", "ntfy", "off"]), address: maybe(z.string()) }),
       async ({ action, address }) => {

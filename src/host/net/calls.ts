@@ -4,6 +4,7 @@ import type { Mesh } from "../../../sync/mesh";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device";
 import { PEER_CALLS as CALLS } from "../../task/peers";
+import { currentScreen } from "../desktop/screen";
 import { offeredFolders } from "./folders";
 import type { Notifier } from "./notifier";
 import type { Passes } from "./passes";
@@ -18,6 +19,13 @@ export function serveCalls(mesh: Mesh, { roster, platform }: Device, passes: Pas
   mesh.handle("folders", CALLS.folders.params, ({ peer }) =>
     answer(roster.standing(peer.key) === "view" ? [] : offeredFolders(platform.store)),
   );
+  mesh.handle("screen", CALLS.screen.params, ({ peer }) => {
+    const standing = roster.standing(peer.key);
+    if (standing === "steer" || standing === "admin") return answer(currentScreen(process.env));
+    throw new Refusal(
+      `This device may only view tasks, not the screen of ${roster.self.name}. Pair it again to steer.`,
+    );
+  });
   mesh.handle("push-key", CALLS["push-key"].params, () => answer(notifier.pushKey()));
   mesh.handle("push-subscribe", CALLS["push-subscribe"].params, ({ peer }, to) =>
     answer(notifier.subscribe(peer.key, to)),

@@ -1,6 +1,8 @@
 /** The one port: the phone's page, and the WebSocket that links are made on. Nothing here trusts its caller. */
+
+import { networkInterfaces } from "node:os";
 import type { ServerWebSocket } from "bun";
-import { Hono } from "hono";
+import { type Context, Hono } from "hono";
 import { MAX_MESSAGE_BYTES } from "../../../sync/link";
 import { MAX_FRAME_BYTES } from "../../../sync/noise";
 import type { Socket } from "../../../sync/ports";
@@ -36,7 +38,8 @@ const HEADERS = {
 
 interface Caller {
   address: string;
-  upgrade(): boolean;
+  /** `origin` is the caller's address, or the one that a proxy on this machine names. */
+  upgrade(origin: string): boolean;
 }
 
 /** Counts each address's requests in the current second. */
@@ -53,6 +56,17 @@ function rateLimit(now: () => number): (address: string) => boolean {
   };
 }
 
+/** A proxy on this machine names the real caller last. That proves nothing, and grants nothing. */
+function originOf({ env, req }: Context<{ Bindings: Caller }>): string {
+  return (env.address === LOOPBACK && req.header("x-forwarded-for")?.split(",").at(-1)?.trim()) || env.address;
+}
+
+function isOwnAddress(origin: string): boolean {
+  const address = origin.replace(/^::ffff:/, "");
+  const own = Object.values(networkInterfaces()).flatMap((entries = []) => entries.map((entry) => entry.address));
+  return address.startsWith("127.") || own.includes(address);
+}
+
 export function site(pages: Pages, now: () => number) {
   const admits = rateLimit(now);
   const files = new Map(
@@ -62,12 +76,10 @@ export function site(pages: Pages, now: () => number) {
   );
   return new Hono<{ Bindings: Caller }>()
     .use(async (c, next) => {
-      // A proxy on this machine names the real caller last. That only shares out the limit: it proves nothing.
-      const behind = c.env.address === LOOPBACK ? c.req.header("x-forwarded-for")?.split(",").at(-1) : undefined;
-      if (admits(behind ?? c.env.address)) return next();
+      if (admits(originOf(c))) return next();
       return c.text(`More than ${MAX_REQUESTS_PER_SECOND} requests a second.`, 429, { "retry-after": "1" });
     })
-    .get("/link", (c) => (c.env.upgrade() ? c.body(null) : c.text("This address takes a WebSocket.", 426)))
+    .get("/link", (c) => (c.env.upgrade(originOf(c)) ? c.body(null) : c.text("This address takes a WebSocket.", 426)))
     .get("*", (c) => {
       const file = files.get(c.req.path);
       if (!file) return c.notFound();
@@ -84,7 +96,7 @@ export interface Listener {
   stop(): void;
 }
 
-type Wire = ServerWebSocket<{ socket?: Socket }>;
+type Wire = ServerWebSocket<{ socket?: Socket; isLocal: boolean }>;
 
 /** `accept` rejects for a connection that does not become a link. Throws if the address cannot be bound. */
 export function listen(host: string, port: number, pages: Pages, accept: (socket: Socket) => Promise<void>): Listener {
@@ -99,7 +111,7 @@ export function listen(host: string, port: number, pages: Pages, accept: (socket
     fetch: (request, self) =>
       app.fetch(request, {
         address: self.requestIP(request)?.address ?? "",
-        upgrade: () => self.upgrade(request, { data: {} }),
+        upgrade: (origin) => self.upgrade(request, { data: { isLocal: isOwnAddress(origin) } }),
       }),
     websocket: {
       maxPayloadLength: MAX_FRAME_BYTES,
@@ -129,6 +141,7 @@ const socketOn = (wire: Wire): Socket => ({
   send: (frame) => void wire.sendBinary(frame),
   close: () => wire.close(),
   buffered: () => wire.getBufferedAmount(),
+  isLocal: wire.data.isLocal,
   onFrame: () => undefined,
   onClose: () => undefined,
 });

@@ -4,6 +4,7 @@ import { text as decode } from "../../../sync/bytes";
 import type { Bytes } from "../../../sync/ports";
 import { plain, visible } from "../../task/plain";
 import type { Artifact } from "../../task/records";
+import { isScreenshot } from "../../task/state";
 import { useAction, useLoaded, usePhone } from "../hooks";
 import { type Picked, pick } from "../phone";
 import { say, sizeOf } from "../wording";
@@ -34,6 +35,17 @@ export function Attach({ add }: { add(files: Picked[]): void }) {
   );
 }
 
+/** Attaches what a computer's screen shows now. */
+export function AttachScreen({ computer, add }: { computer: string; add(files: Picked[]): void }) {
+  const phone = usePhone();
+  const [, act] = useAction();
+  const take = async () => {
+    const { name, type, base64 } = await phone.call(computer, "screen");
+    add([await pick(new File([Uint8Array.fromBase64(base64)], name, { type }))]);
+  };
+  return <IconButton icon="computer" label={say.attachScreen} onClick={() => act(take)} />;
+}
+
 export function PickedFiles({ files, set }: { files: Picked[]; set(files: Picked[]): void }) {
   if (files.length === 0) return null;
   return (
@@ -57,7 +69,7 @@ export function StoredFile({ task, file, look }: { task: string; file: Artifact;
   return (
     <>
       <button type="button" class={`${look} file`} onClick={() => setOpen(true)}>
-        <Icon name="file" />
+        {isScreenshot(file) ? <Thumbnail task={task} file={file} /> : <Icon name="file" />}
         <span>{visible(file.name)}</span>
         <small>{sizeOf(file.size)}</small>
       </button>
@@ -70,6 +82,22 @@ export function StoredFile({ task, file, look }: { task: string; file: Artifact;
   );
 }
 
+function Thumbnail({ task, file }: { task: string; file: Artifact }) {
+  const phone = usePhone();
+  const { value } = useLoaded(() => phone.read(task, file), [file.hash]);
+  const url = useUrl(value);
+  // The box keeps its size while it loads, so the timeline does not jump.
+  return <span class="thumbnail">{url ? <img src={url} alt="" /> : <Icon name="computer" />}</span>;
+}
+
+function useUrl(bytes: Bytes | undefined): string {
+  // With its real type, an HTML or SVG file could open as a page of this origin, which holds the key.
+  const blob = () => (bytes ? URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" })) : "");
+  const url = useMemo(blob, [bytes]);
+  useEffect(() => () => URL.revokeObjectURL(url), [url]);
+  return url;
+}
+
 function Fetched({ task, file }: { task: string; file: Artifact }) {
   const phone = usePhone();
   const { value, error } = useLoaded(() => phone.read(task, file), [file.hash]);
@@ -78,9 +106,7 @@ function Fetched({ task, file }: { task: string; file: Artifact }) {
 }
 
 function Preview({ name, bytes }: { name: string; bytes: Bytes }) {
-  // With its real type, an HTML or SVG file could open as a page of this origin, which holds the key.
-  const url = useMemo(() => URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" })), [bytes]);
-  useEffect(() => () => URL.revokeObjectURL(url), [url]);
+  const url = useUrl(bytes);
   const start = bytes.subarray(0, PREVIEW_BYTES);
   return (
     <>

@@ -5,7 +5,7 @@ import { isAboveTasks } from "../../task/assistant";
 import { parseLine } from "../../task/commands";
 import { openAsks, type TaskState } from "../../task/state";
 import { useAction, usePhone, useSaved } from "../hooks";
-import { Attach, PickedFiles } from "../parts/files";
+import { Attach, AttachScreen, PickedFiles } from "../parts/files";
 import { Icon } from "../parts/icon";
 import { MessageField } from "../parts/message-field";
 import type { Picked } from "../phone";
@@ -44,6 +44,7 @@ export function Composer({ state, onSent }: { state: TaskState; onSent(): void }
       <PickedFiles files={files} set={setFiles} />
       <div class="line">
         <Attach add={(more) => setFiles((all) => [...all, ...more])} />
+        <AttachScreen computer={state.term.owner} add={(more) => setFiles((all) => [...all, ...more])} />
         <MessageField {...{ field, text, setText, submit }} placeholder={asked ? say.yourAnswer : say.message} />
         <button type="submit" class="round primary" aria-label={say.send} disabled={busy || isEmpty}>
           <Icon name="send" />

@@ -3,7 +3,15 @@ import { useState } from "preact/hooks";
 import { showCard } from "../../task/card";
 import { constraintsOf, eventLine, nameOf, outcomeLine, type Presence, relayLine } from "../../task/narrate";
 import { oneLine, plain, visible } from "../../task/plain";
-import { type Ask, attachmentsOf, type Item, type Step, type TaskState, titleOf } from "../../task/state";
+import {
+  type Ask,
+  attachmentsOf,
+  type Item,
+  type Step,
+  screenshotsOf,
+  type TaskState,
+  titleOf,
+} from "../../task/state";
 import { WORDING } from "../../task/wording";
 import { Code } from "../parts/code";
 import { StoredFile } from "../parts/files";
@@ -112,6 +120,9 @@ export function StepRow({ step, state, presence, opened = false }: Scene & { ste
         <code class="title">{visible(title)}</code>
         <small>{line}</small>
       </button>
+      {screenshotsOf(receipt).map((file) => (
+        <StoredFile key={file.hash} task={state.id} file={file} look="chip" />
+      ))}
       {open && (
         <div class="inside">
           {receipt?.body?.output && <Code text={plain(receipt.body.output)} diff={step.tool === "edit"} />}

@@ -62,6 +62,7 @@ export const en = {
   message: "Message",
   yourAnswer: "Your answer",
   send: "Send",
+  attachScreen: "Attach the computer's screen",
   attach: "Attach a photo or file",
   remove: (file: string) => `Remove ${file}`,
   tooLarge: (file: string, megabytes: number) => `${file} is over the limit of ${megabytes} MB. Attach a smaller file.`,

@@ -65,6 +65,7 @@ export const ko: typeof en = {
   message: "메시지",
   yourAnswer: "답변",
   send: "보내기",
+  attachScreen: "컴퓨터 화면 첨부",
   attach: "사진 또는 파일 첨부",
   remove: (file) => `${file} 빼기`,
   tooLarge: (file, megabytes) => `${file}이(가) ${megabytes} MB 제한을 넘습니다. 더 작은 파일을 첨부하세요.`,

@@ -63,6 +63,7 @@ export const zh: typeof en = {
   message: "消息",
   yourAnswer: "你的回答",
   send: "发送",
+  attachScreen: "添加电脑屏幕截图",
   attach: "添加照片或文件",
   remove: (file) => `移除 ${file}`,
   tooLarge: (file, megabytes) => `${file} 超过 ${megabytes} MB 的上限。请选择更小的文件。`,

@@ -58,6 +58,7 @@ export const en = {
     edit: (device: string) => `Change this file on ${device}?`,
     read: (device: string) => `Read this on ${device}?`,
     fetch: (device: string) => `Fetch this address from ${device}?`,
+    desktop: (device: string) => `Use the screen, mouse and keyboard of ${device}?`,
     question: (_device: string) => "The agent has a question",
   },
   impact: {
@@ -138,6 +139,8 @@ export const en = {
   leftBehind: (files: string) => `Stayed behind: ${files}`,
   stillHeld: (devices: string) => `Still held by ${devices}, until they next connect.`,
   refused: {
+    synthetic:
+      "A task is using this computer's mouse and keyboard, so baton cannot tell that this came from you. Wait until it has been still for two seconds, use another device, or stop it.",
     unpaired: "The device that runs this task is not paired with this one. Pair them with baton pair.",
     revoked: "The device that asked was revoked.",
     expired: "This device's pass has expired. Confirm it again on an admin device.",

@@ -52,6 +52,7 @@ export const ko: Wording = {
     edit: (device) => `${device}에서 이 파일을 변경할까요?`,
     read: (device) => `${device}에서 이 항목을 읽을까요?`,
     fetch: (device) => `${device}에서 이 주소를 가져올까요?`,
+    desktop: (device) => `${device}의 화면, 마우스, 키보드를 사용할까요?`,
     question: () => "에이전트의 질문",
   },
   impact: {
@@ -131,6 +132,8 @@ export const ko: Wording = {
   leftBehind: (files) => `옮기지 않은 항목: ${files}`,
   stillHeld: (devices) => `다음 연결 때까지 ${devices}에 남아 있습니다.`,
   refused: {
+    synthetic:
+      "작업이 이 컴퓨터의 마우스와 키보드를 사용 중이어서 직접 입력하신 것인지 확인할 수 없습니다. 입력이 2초간 멈춘 뒤 다시 시도하거나, 다른 기기를 사용하거나, 그 작업을 중지하세요.",
     unpaired: "이 작업을 실행하는 기기가 이 기기와 페어링되어 있지 않습니다. baton pair로 페어링하세요.",
     revoked: "요청한 기기의 권한이 취소되었습니다.",
     expired: "이 기기의 이용 기간이 끝났습니다. 관리자 기기에서 다시 승인하세요.",

@@ -52,6 +52,7 @@ export const zh: Wording = {
     edit: (device) => `在 ${device} 上修改此文件？`,
     read: (device) => `在 ${device} 上读取此内容？`,
     fetch: (device) => `从 ${device} 访问此地址？`,
+    desktop: (device) => `使用 ${device} 的屏幕、鼠标和键盘？`,
     question: () => "智能体有一个问题",
   },
   impact: {
@@ -130,6 +131,8 @@ export const zh: Wording = {
   leftBehind: (files) => `未随任务转移：${files}`,
   stillHeld: (devices) => `${devices} 在下次连接前仍保留着它。`,
   refused: {
+    synthetic:
+      "有任务正在使用这台电脑的鼠标和键盘，baton 无法确认这是你的操作。请等它停下两秒后再试，或改用其他设备，或停止该任务。",
     unpaired: "执行此任务的设备未与本设备配对。请用 baton pair 配对。",
     revoked: "发出请求的设备已被吊销。",
     expired: "本设备的通行证已过期。请在管理员设备上重新确认。",

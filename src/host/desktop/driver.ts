@@ -1,0 +1,91 @@
+/** The daemon's end of the driver. One process serves all the tasks on a display, and goes when it is idle. */
+import { Refusal } from "../../../sync/refusal";
+import type { Variables } from "../home";
+import type { Answer, Calls } from "./child";
+
+const IDLE_MS = 60_000;
+/** A driver that has not let go this long after a stop is killed. */
+const STOP_MS = 1000;
+/** For everything but a step, which has limits of its own. */
+const ANSWER_MS = 20_000;
+/** The driver needs no more than these, and above all no keys. */
+const NEEDED =
+  /^(DISPLAY|XAUTHORITY|WAYLAND_DISPLAY|XDG_SESSION_(TYPE|ID)|HOME|PATH|LD_LIBRARY_PATH|BUN_TMPDIR|TMPDIR|TEMP|SystemRoot)$/;
+
+const drivers = new Map<string, Driver>();
+
+class Driver {
+  private readonly child: Bun.Subprocess;
+  private readonly waiting = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
+  private lastId = 0;
+  private idle: Timer | undefined;
+
+  constructor(
+    private readonly key: string,
+    env: Variables,
+  ) {
+    this.child = Bun.spawn([process.execPath, "desktop-driver"], {
+      env,
+      stdio: ["ignore", "ignore", "inherit"],
+      serialization: "json",
+      ipc: ({ id, result, error, code }: Answer) => {
+        const call = this.waiting.get(id);
+        // What is missing may be mended, and a process sees a new permission or library only when it starts.
+        if (code === "unavailable") this.retire();
+        if (error === undefined) call?.resolve(result);
+        else call?.reject(new Refusal(error, code));
+      },
+      onExit: () => {
+        this.retire();
+        const lost = new Refusal("The connection to the display was lost. Check that it is running.", "lost");
+        for (const call of this.waiting.values()) call.reject(lost);
+      },
+    });
+  }
+
+  async call(method: keyof Calls, params: unknown, signal: AbortSignal): Promise<never> {
+    signal.throwIfAborted();
+    const id = ++this.lastId;
+    let overdue: Timer | undefined;
+    const abort = () => {
+      overdue = setTimeout(() => this.child.kill("SIGKILL"), STOP_MS);
+      if (!this.child.killed) this.child.send({ id, method: "abort" });
+    };
+    clearTimeout(this.idle);
+    signal.addEventListener("abort", abort);
+    try {
+      return await new Promise<never>((resolve, reject) => {
+        this.waiting.set(id, { resolve, reject });
+        this.child.send({ id, method, params });
+      });
+    } finally {
+      signal.removeEventListener("abort", abort);
+      clearTimeout(overdue);
+      this.waiting.delete(id);
+      if (this.waiting.size === 0)
+        this.idle = setTimeout(() => this.end(), drivers.get(this.key) === this ? IDLE_MS : 0);
+    }
+  }
+
+  private retire(): void {
+    if (drivers.get(this.key) === this) drivers.delete(this.key);
+  }
+
+  private end(): void {
+    this.retire();
+    this.child.kill();
+  }
+}
+
+export function drive<M extends keyof Calls>(
+  variables: Variables,
+  method: M,
+  params: Parameters<Calls[M]>[0],
+  signal = AbortSignal.timeout(ANSWER_MS),
+): Promise<Awaited<ReturnType<Calls[M]>>> {
+  const needed = Object.entries(variables).filter(([name]) => NEEDED.test(name));
+  const key = JSON.stringify(needed.sort());
+  const driver = drivers.get(key) ?? new Driver(key, Object.fromEntries(needed));
+  drivers.set(key, driver);
+  return driver.call(method, params, signal);
+}

@@ -1,0 +1,44 @@
+/** The screen as the model sees it. */
+import { screen } from "@nut-tree-fork/nut-js";
+
+/** Vendors shrink a larger image themselves, and the model's coordinates would then be off. */
+const MAX_EDGE_PIXELS = 1568;
+const MAX_PIXELS = 1_150_000;
+/** A screen of text stays sharp as PNG. One with photographs is far smaller as JPEG. */
+const MAX_PNG_BYTES = 500_000;
+const BMP_HEADER_BYTES = 54;
+
+export interface Size {
+  width: number;
+  height: number;
+}
+
+export interface Picture extends Size {
+  format: "png" | "jpeg";
+  base64: string;
+}
+
+export const screenSize = async (): Promise<Size> => ({ width: await screen.width(), height: await screen.height() });
+
+export function pictureSize({ width, height }: Size): Size {
+  const scale = Math.min(1, MAX_EDGE_PIXELS / Math.max(width, height), Math.sqrt(MAX_PIXELS / (width * height)));
+  return { width: Math.round(width * scale), height: Math.round(height * scale) };
+}
+
+export async function capture(): Promise<Picture> {
+  const { width, height, data, byteWidth, bitsPerPixel } = await screen.grab();
+  if (bitsPerPixel !== 32) throw new Error("The screen has too few colours to capture. Set its depth to 24 bits.");
+  // Bun's codecs take no bare pixels, and these are already in a bitmap file's order.
+  const bitmap = Buffer.alloc(BMP_HEADER_BYTES + width * height * 4);
+  bitmap.write("BM");
+  const header = [bitmap.length, 0, BMP_HEADER_BYTES, 40, width, -height, (32 << 16) | 1];
+  for (const [index, value] of header.entries()) bitmap.writeInt32LE(value, 2 + index * 4);
+  for (let row = 0; row < height; row++)
+    data.copy(bitmap, BMP_HEADER_BYTES + row * width * 4, row * byteWidth, row * byteWidth + width * 4);
+
+  const size = pictureSize(await screenSize());
+  const scaled = () => new Bun.Image(bitmap).resize(size.width, size.height);
+  const png = await scaled().png().bytes();
+  if (png.length <= MAX_PNG_BYTES) return { ...size, format: "png", base64: png.toBase64() };
+  return { ...size, format: "jpeg", base64: await scaled().jpeg({ quality: 85 }).toBase64() };
+}

@@ -1,0 +1,224 @@
+/** One step on the desktop: see that nobody has changed it, act, and note how it was left. Runs in the driver. */
+import { messageOf, Refusal } from "../../../sync/refusal";
+import type { Act, Point } from "./actions";
+import { parseChords } from "./chords";
+import * as input from "./input";
+import { capture, type Picture, pictureSize, type Size, screenSize } from "./picture";
+import { type System, type Window, within } from "./system";
+
+/** A hand resting on the desk moves the mouse this much. */
+const JITTER_PIXELS = 3;
+/** For the window manager to act on a click or a chord. */
+const SETTLE_MS = 40;
+const FOCUS_MS = 2000;
+const LAUNCH_MS = 15_000;
+/** A launcher that has exited may have asked a running app for the window. */
+const HANDED_OVER_MS = 2000;
+
+/** The desktop as a run last knew it. */
+export interface Scene {
+  pointer: Point;
+  focus: number;
+  /** The screen's size and the focused window's place. */
+  layout: string;
+}
+
+export interface Order {
+  act: Act;
+  /** "lost": the model has seen the screen, but not through this daemon. */
+  scene: Scene | "lost" | undefined;
+  /** Coordinates are a screenshot's, not the screen's. */
+  isScaled: boolean;
+  /** The user has just approved this step, and may have used the mouse and another window to do it. */
+  isApproved: boolean;
+  launch: { cwd: string; env: Record<string, string> };
+}
+
+export interface Report {
+  ok: boolean;
+  text: string;
+  scene?: Scene;
+  picture?: Picture;
+}
+
+const isNear = (a: Point, b: Point) => Math.hypot(a.x - b.x, a.y - b.y) <= JITTER_PIXELS;
+
+class Disturbed extends Error {}
+
+export class Step {
+  private screen: Size = { width: 0, height: 0 };
+  /** Where this step has put the pointer. If it ends up elsewhere, the person moved it. */
+  private pointer: Point = { x: 0, y: 0 };
+
+  constructor(
+    private readonly system: System,
+    private readonly order: Order,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async run(): Promise<Report> {
+    const { act } = this.order;
+    this.screen = await screenSize();
+    this.pointer = await input.pointer();
+    if (act.action === "screenshot") {
+      await within(act.wait * 1000, () => false, this.signal);
+      return this.look(true, "");
+    }
+    if (act.action === "windows") return { ok: true, text: await this.list() };
+    try {
+      if (act.action !== "focus" && act.action !== "launch") await this.check();
+      this.signal.throwIfAborted();
+      const text = await this.perform(act);
+      await Bun.sleep(SETTLE_MS);
+      return { ok: true, text, scene: { ...(await this.scene()), pointer: this.pointer } };
+    } catch (error) {
+      if (!(error instanceof Disturbed)) throw error;
+      return this.look(false, `${error.message} Look at the screen again, then decide what to do. `);
+    }
+  }
+
+  private async look(ok: boolean, why: string): Promise<Report> {
+    const scene = await this.scene();
+    const picture = await capture();
+    const text = `${why}Screenshot, ${picture.width}x${picture.height}. Give coordinates in its pixels.`;
+    return { ok, text, scene, picture };
+  }
+
+  private async scene(): Promise<Scene> {
+    const focus = await this.system.focused();
+    const box = (await this.system.windows()).find(({ id }) => id === focus)?.box;
+    return { pointer: await input.pointer(), focus, layout: JSON.stringify([this.screen, box]) };
+  }
+
+  private async check(): Promise<void> {
+    const { scene: known, isApproved } = this.order;
+    if (!known) return;
+    if (known === "lost") throw new Disturbed("Not done: the screen may have changed since you saw it.");
+    if (isApproved && known.focus !== (await this.system.focused())) await this.raise(known.focus);
+    const now = await this.scene();
+    if (now.focus !== known.focus) throw new Disturbed("Not done: the focus has moved to another window.");
+    if (now.layout !== known.layout) throw new Disturbed("Not done: the window has moved or changed size.");
+    if (!isApproved && !isNear(now.pointer, known.pointer)) throw new Disturbed("Not done: the user moved the mouse.");
+  }
+
+  private async perform(act: Exclude<Act, { action: "screenshot" | "windows" }>): Promise<string> {
+    const { system, signal } = this;
+    switch (act.action) {
+      case "focus":
+        return this.focus(act.window);
+      case "launch":
+        return this.launch(act.command);
+      case "type":
+        await this.type(act.text);
+        return "Typed.";
+      case "move":
+        await this.moveTo(act.at);
+        break;
+      case "click":
+        await this.moveTo(act.at);
+        system.aim?.(this.pointer);
+        await input.click(act.button, act.count);
+        break;
+      case "drag": {
+        const to = this.onScreen(act.to);
+        await this.moveTo(act.at);
+        system.aim?.(this.pointer);
+        await input.drag(this.pointer, to, act.button, signal);
+        this.pointer = to;
+        break;
+      }
+      case "scroll":
+        if (act.at) await this.moveTo(act.at);
+        await input.scroll(act.dx, act.dy);
+        break;
+      case "key":
+        for (const chord of parseChords(act.keys)) {
+          signal.throwIfAborted();
+          if (!isNear(await input.pointer(), this.pointer)) throw new Disturbed("Cut short: the user moved the mouse.");
+          await (typeof chord === "string" ? this.type(chord) : input.press(chord));
+        }
+    }
+    await Bun.sleep(SETTLE_MS);
+    await system.drain?.(signal);
+    return "Done.";
+  }
+
+  private get shown(): Size {
+    return this.order.isScaled ? pictureSize(this.screen) : this.screen;
+  }
+
+  private onScreen({ x, y }: Point): Point {
+    const { shown, screen } = this;
+    if (x < 0 || y < 0 || x >= shown.width || y >= shown.height)
+      throw new Refusal(`(${x}, ${y}) is off the screen, which is ${shown.width}x${shown.height}.`);
+    const middle = (value: number, side: keyof Size) =>
+      Math.floor(((Math.floor(value) + 0.5) * screen[side]) / shown[side]);
+    return { x: middle(x, "width"), y: middle(y, "height") };
+  }
+
+  private async moveTo(at: Point): Promise<void> {
+    this.pointer = this.onScreen(at);
+    await input.move(this.pointer);
+  }
+
+  private async type(text: string): Promise<void> {
+    const focus = await this.system.focused();
+    let typed = 0;
+    const proceed = async () => {
+      // Lets a stop be heard between any two characters.
+      await Bun.sleep(1);
+      this.signal.throwIfAborted();
+      if ((await this.system.focused()) !== focus || !isNear(await input.pointer(), this.pointer))
+        throw new Disturbed(`Only the first ${typed} characters were typed: the mouse or the focus moved.`);
+      typed++;
+    };
+    await this.system.type(text, proceed, this.signal);
+  }
+
+  private async list(): Promise<string> {
+    const focus = await this.system.focused();
+    const line = ({ id, title, box }: Window) => {
+      const [x, y, width, height] = box.map((value) => Math.round((value * this.shown.width) / this.screen.width));
+      return `${id} ${JSON.stringify(title)} at (${x}, ${y}) ${width}x${height}${id === focus ? " focused" : ""}`;
+    };
+    return (await this.system.windows()).map(line).join("\n") || "No window is open.";
+  }
+
+  private async raise(window: number): Promise<boolean> {
+    if (!(await this.system.windows()).some(({ id }) => id === window)) return false;
+    await this.system.focus(window);
+    return within(FOCUS_MS, async () => (await this.system.focused()) === window, this.signal);
+  }
+
+  private async focus(name: string): Promise<string> {
+    const windows = await this.system.windows();
+    const exact = windows.filter(({ id, title }) => String(id) === name || title === name);
+    const partial = windows.filter(({ title }) => title.toLowerCase().includes(name.toLowerCase()));
+    const [window, other] = exact.length > 0 ? exact : partial;
+    if (!window || other)
+      throw new Refusal(`${other ? "More than one" : "No"} window matches. Give an id:\n${await this.list()}`);
+    if (!(await this.raise(window.id))) throw new Refusal(`That window did not take the focus:\n${await this.list()}`);
+    return `Focused ${JSON.stringify(window.title)}.`;
+  }
+
+  private async launch([app = "", ...args]: string[]): Promise<string> {
+    const { cwd, env } = this.order.launch;
+    const isBundle = process.platform === "darwin" && !Bun.which(app, { PATH: env.PATH, cwd });
+    const before = new Set((await this.system.windows()).map(({ id }) => id));
+    let child: Bun.Subprocess;
+    try {
+      const command = isBundle ? ["open", "-a", app, ...args] : [app, ...args];
+      child = Bun.spawn(command, { cwd, env, stdio: ["ignore", "ignore", "ignore"], detached: true });
+    } catch (error) {
+      throw new Refusal(`${messageOf(error)}. "app" is one program's name or path; its arguments go in "args".`);
+    }
+    child.unref();
+    const fresh = async () => (await this.system.windows()).find(({ id }) => !before.has(id));
+    await within(LAUNCH_MS, async () => child.exitCode !== null || !!(await fresh()), this.signal);
+    if (child.exitCode) throw new Refusal(`${app} exited with status ${child.exitCode}.`);
+    await within(HANDED_OVER_MS, async () => !!(await fresh()), this.signal);
+    const window = await fresh();
+    if (window) await this.raise(window.id);
+    return `Started process ${child.pid}. ${window ? "" : "It has opened no window yet. "}Windows:\n${await this.list()}`;
+  }
+}

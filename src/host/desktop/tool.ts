@@ -1,0 +1,68 @@
+/** The desktop tool. Until a task calls it, no driver starts and nothing native is loaded. */
+import { messageOf, Refusal } from "../../../sync/refusal";
+import { modelKeyNames } from "../../agent/models";
+import type { Result, Tool } from "../../agent/ports";
+import type { Need } from "../../task/boundary";
+import { limitOn } from "../../task/policy";
+import { attachmentsOf, isScreenshot, screenshotsOf, type TaskState } from "../../task/state";
+import { readConfig } from "../config";
+import type { Place } from "../place";
+import { withoutSecrets } from "../sandbox/environment";
+import { type Act, Arguments, actOf, describe } from "./actions";
+import { displayOf, drivenDisplays, lockDisplay } from "./display";
+import { drive } from "./driver";
+import type { Scene } from "./step";
+
+const NEED: Need = { boundaries: ["desktop"], cautions: [], command: false };
+
+const DESCRIPTION = `Use the user's screen. screenshot (wait: seconds first); move, click (count), scroll (dy, dx: \
+notches) at x, y; drag to to_x, to_y; key (keys: "ctrl+s"); type (text); windows; focus (window: id or title); launch \
+(app, args). x, y are screenshot pixels. Take a screenshot to check the result.`;
+
+/** Read from the records, so that coordinates mean the same after a restart. */
+const hasSeenScreen = ({ fileReceipts, root, inputs }: TaskState): boolean =>
+  fileReceipts.some((receipt) => screenshotsOf(receipt).length > 0) ||
+  [root, ...[...inputs.values()].flatMap(({ state, source }) => (state === "used" ? source : []))].some((source) =>
+    attachmentsOf(source).some(isScreenshot),
+  );
+
+export function desktopTool({ variables, workspace, home }: Place): Tool<Arguments> {
+  let scene: Scene | undefined;
+
+  async function perform(act: Act, state: TaskState, signal: AbortSignal): Promise<Result> {
+    drivenDisplays.add(displayOf(variables));
+    const isScaled = hasSeenScreen(state);
+    const isApproved = state.calls[0]?.step?.intent?.ctl.warrant.by === "ask";
+    const env = act.action === "launch" && withoutSecrets(variables, modelKeyNames(readConfig(home.config).providers));
+    const launch = { cwd: workspace, env: { ...env, BATON_LAUNCHED: "1" } };
+    const order = { act, scene: scene ?? (isScaled ? ("lost" as const) : undefined), isScaled, isApproved, launch };
+    const { ok, text, picture, ...report } = await drive(variables, "step", order, signal).catch(async (error) => {
+      // A driver that died in a drag has left its button down. If the display died too, so did the button.
+      if (error.code === "lost") await drive(variables, "release", null).catch(() => undefined);
+      throw error;
+    });
+    scene = report.scene ?? scene;
+    return { ok, text, images: picture && [{ format: picture.format, bytes: Uint8Array.fromBase64(picture.base64) }] };
+  }
+
+  return {
+    name: "desktop",
+    description: DESCRIPTION,
+    schema: Arguments,
+    async plan(args, state) {
+      const act = actOf(args);
+      if (state.phase === "active" && !limitOn(state.trust, "desktop"))
+        await drive(variables, "check", null).catch((error) => {
+          throw new Refusal(`${messageOf(error)} Then resume the task.`, "pause");
+        });
+      return {
+        need: NEED,
+        action: { kind: "desktop", text: describe(act), reason: args.reason },
+        inputs: [],
+        check: act.action === "screenshot" || act.action === "windows" ? "repeat" : undefined,
+        resources: [{ name: "desktop", lock: () => lockDisplay(displayOf(variables) ?? "") }],
+        execute: ({ signal }) => perform(act, state, signal),
+      };
+    },
+  };
+}

@@ -1,0 +1,156 @@
+/** X11, with or without a window manager. nut-js sees only a manager's frames there, which have no titles. */
+import { readFileSync } from "node:fs";
+import { Refusal } from "../../../sync/refusal";
+import type { Point } from "./actions";
+import { LOCKED, type System, type Terminal, type Window, within } from "./system";
+import { typeText } from "./x11-typing";
+import { type Connection, SUBSTRUCTURE_NOTIFY, SUBSTRUCTURE_REDIRECT, x } from "./xlib";
+
+const ANSWER_MS = 10_000;
+/** For an app that cannot say when it has caught up. */
+const CATCH_UP_MS = 200;
+const HIDE_MS = 1000;
+/** For the manager's animation, and for the windows beneath to draw. */
+const REDRAW_MS = 300;
+const [POINTER_ROOT, ASYNC, ALREADY_GRABBED, FROM_PAGER] = [1, 1, 1, 2];
+
+export class X11 implements System {
+  private pings = 0;
+
+  constructor(private readonly server: Connection) {}
+
+  async obstacle(): Promise<string | undefined> {
+    this.server.messages();
+    if (!this.server.has("XTEST")) return "This X server takes no input from programs. Turn on its XTEST extension.";
+    return this.isCovered() || (await isSessionLocked()) ? LOCKED : undefined;
+  }
+
+  async windows(): Promise<Window[]> {
+    const { server } = this;
+    const ids = this.isManaged()
+      ? server.numbers(server.root, "_NET_CLIENT_LIST")
+      : server.tree(server.root).children.filter((id) => this.isApp(id));
+    return ids.map((id) => {
+      const [{ left, top }, { width, height }] = [server.locate(id), server.shape(id)];
+      const title = server.text(id, "_NET_WM_NAME") || server.text(id, "WM_NAME");
+      return { id, title, box: [left, top, width, height] };
+    });
+  }
+
+  async focused(): Promise<number> {
+    const { server } = this;
+    let window = server.inputFocus();
+    if (window === POINTER_ROOT) {
+      const { mouse } = await import("@nut-tree-fork/nut-js");
+      const { x: left, y: top } = await mouse.getPosition();
+      return server.locate(server.root, left, top).child;
+    }
+    // The focus is often on a child of the app's window, which is the one with a WM_STATE.
+    while (window && window !== server.root && server.numbers(window, "WM_STATE").length === 0) {
+      const { parent } = server.tree(window);
+      if (parent === server.root) break;
+      window = parent;
+    }
+    return window;
+  }
+
+  async focus(window: number): Promise<void> {
+    const { server } = this;
+    if (this.isManaged()) {
+      const mask = SUBSTRUCTURE_NOTIFY | SUBSTRUCTURE_REDIRECT;
+      return server.message(server.root, mask, window, "_NET_ACTIVE_WINDOW", [FROM_PAGER]);
+    }
+    x.XMapRaised(server.display, window);
+    x.XSetInputFocus(server.display, window, POINTER_ROOT, 0);
+    server.sync();
+  }
+
+  /** With no window manager, nothing else gives the focus to a window that is clicked. */
+  aim(at: Point): void {
+    const { server } = this;
+    const { child } = server.locate(server.root, at.x, at.y);
+    if (this.isManaged() || !child || !this.isApp(child)) return;
+    x.XSetInputFocus(server.display, child, POINTER_ROOT, 0);
+    server.sync();
+  }
+
+  type(text: string, proceed: () => Promise<void>, signal: AbortSignal): Promise<void> {
+    return typeText(this.server, text, proceed, async (hasLentKeys) => {
+      if (!(await this.ping(signal)) && hasLentKeys) await within(CATCH_UP_MS, () => false, signal);
+    });
+  }
+
+  async drain(signal: AbortSignal): Promise<void> {
+    await this.ping(signal);
+  }
+
+  async hide({ pid, window }: Terminal): Promise<(() => Promise<void>) | undefined> {
+    const { server } = this;
+    const focused = await this.focused();
+    const [owner = 0] = server.numbers(focused, "_NET_WM_PID");
+    if (focused !== window && !ancestorsOf(pid).includes(owner)) return undefined;
+    if (this.isManaged()) x.XIconifyWindow(server.display, focused, x.XDefaultScreen(server.display));
+    else x.XUnmapWindow(server.display, focused);
+    await within(HIDE_MS, () => !server.shape(focused).isShown);
+    await Bun.sleep(REDRAW_MS);
+    return () => this.focus(focused);
+  }
+
+  /** An app answers a ping after the events that came before it. False if the focused app takes no pings. */
+  private async ping(signal: AbortSignal): Promise<boolean> {
+    const { server } = this;
+    const window = await this.focused();
+    const ping = server.atom("_NET_WM_PING");
+    if (!server.numbers(window, "WM_PROTOCOLS").includes(ping)) return false;
+    const stamp = ++this.pings;
+    const isAnswered = () =>
+      server.messages().some(([kind, echo]) => kind === ping && echo === stamp) || !server.shape(window).isShown;
+    x.XSelectInput(server.display, server.root, SUBSTRUCTURE_NOTIFY);
+    try {
+      server.message(window, 0, window, "WM_PROTOCOLS", [ping, stamp, window]);
+      if (await within(ANSWER_MS, isAnswered, signal)) return true;
+      throw new Refusal("The focused app is not responding. Some of the input may still reach it.");
+    } finally {
+      x.XSelectInput(server.display, server.root, 0);
+    }
+  }
+
+  private isManaged(): boolean {
+    const [manager] = this.server.numbers(this.server.root, "_NET_SUPPORTING_WM_CHECK");
+    return !!manager && this.server.shape(manager).exists;
+  }
+
+  private isApp(window: number): boolean {
+    const { isShown, isUnmanaged } = this.server.shape(window);
+    return isShown && !isUnmanaged;
+  }
+
+  /** A locker covers the screen and holds the keyboard. A menu does only the second. */
+  private isCovered(): boolean {
+    const { server } = this;
+    const screen = server.shape(server.root);
+    const covers = server.tree(server.root).children.some((id) => {
+      const { isShown, isUnmanaged, width, height } = server.shape(id);
+      return isShown && isUnmanaged && width >= screen.width && height >= screen.height;
+    });
+    if (!covers) return false;
+    const answer = x.XGrabKeyboard(server.display, server.root, 0, ASYNC, ASYNC, 0);
+    x.XUngrabKeyboard(server.display, 0);
+    server.sync();
+    return answer === ALREADY_GRABBED;
+  }
+}
+
+/** GNOME draws its lock screen with no window, and tells logind. */
+async function isSessionLocked(): Promise<boolean> {
+  const { XDG_SESSION_TYPE, XDG_SESSION_ID = "auto" } = process.env;
+  if (XDG_SESSION_TYPE !== "x11" || !Bun.which("loginctl")) return false;
+  const asked = Bun.spawn(["loginctl", "show-session", XDG_SESSION_ID, "--property=LockedHint"], { stderr: "ignore" });
+  return (await new Response(asked.stdout).text()).includes("LockedHint=yes");
+}
+
+function ancestorsOf(pid: number): number[] {
+  if (pid <= 1) return [];
+  const parent = /^PPid:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
+  return [pid, ...ancestorsOf(Number(parent ?? 0))];
+}
