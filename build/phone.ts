@@ -10,12 +10,22 @@ export interface PageFile {
   gzip: string;
 }
 
+/** Yjs's logger for browsers brings a console drawn in the DOM, which the page has no use for. */
+const plainLogger: Bun.BunPlugin = {
+  name: "plain logger",
+  setup(build) {
+    const path = join(import.meta.dir, "../node_modules/lib0/logging.node.js");
+    build.onResolve({ filter: /^lib0\/logging$/ }, () => ({ path }));
+  },
+};
+
 async function bundle(entry: string, define: Record<string, string> = {}): Promise<Blob> {
   const { outputs } = await Bun.build({
     entrypoints: [join(SOURCE, entry)],
     target: "browser",
     format: "iife",
     minify: true,
+    plugins: [plainLogger],
     define: { "process.env.NODE_ENV": '"production"', ...define },
   });
   const [output] = outputs;

@@ -1,4 +1,5 @@
 /** Markdown as elements. No HTML is ever parsed and no image loaded, so a model's text stays text. */
+// Later versions than 17 are twice the size, a twelfth of the page.
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { type ComponentChildren, h } from "preact";
 import { useMemo } from "preact/hooks";
@@ -10,9 +11,14 @@ const MAX_MARKDOWN_CHARS = 50_000;
 
 const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', nbsp: "\u00a0" };
 
-/** The lexer decodes numeric entities, which can spell control characters, so the text is cleaned again. */
-const prose = (text: string) =>
-  plain(text.replace(/&([a-z]+);/g, (entity, name) => (Object.hasOwn(ENTITIES, name) && ENTITIES[name]) || entity));
+function decode(entity: string, name: string): string {
+  if (!name.startsWith("#")) return (Object.hasOwn(ENTITIES, name) && ENTITIES[name]) || entity;
+  const point = Number(`0${name.slice(1)}`);
+  return point > 0 && point <= 0x10ffff ? String.fromCodePoint(point) : entity;
+}
+
+/** Entities can spell control characters, so the text is cleaned again. */
+const prose = (text: string) => plain(text.replace(/&(#?\w+);/g, decode));
 
 /** With no extensions, the lexer makes only its own kinds of token. */
 const all = (tokens: Token[] = []): ComponentChildren[] => (tokens as MarkedToken[]).map(one);
