@@ -107,9 +107,16 @@ export class Shelf implements Library {
       if (flaw) throw new Refusal(`A record was refused: ${flaw}.`);
       if (isRoot(entry) && (entry.seq !== 0 || this.idOf(entry.author, entry.ctl.nonce) !== entry.task))
         throw new Refusal("A task's first record is forged.");
-      if (entry.kind === "seize" && this.roster.standing(peer) === "view")
-        throw new Refusal("A device that may only view cannot take a task over.");
+      if (entry.kind === "seize" && this.roster.standing(peer) === "view") this.vouchFor(entry.author);
     }
+  }
+
+  /** A viewer passes on takeovers like any other records, but could make up a key to write one with. */
+  private vouchFor(author: string): void {
+    const standing = this.roster.standing(author);
+    if (standing === "admin" || standing === "steer") return;
+    if (standing === "view") throw new Refusal("A device that may only view cannot take a task over.");
+    throw new Refusal("That takeover has to come through a device that may steer.", "early");
   }
 
   forked(id: string, evidence: Entry): Promise<boolean> {
