@@ -2,7 +2,7 @@
 import { languageOf } from "./language";
 import { GRANT_IDLE_MS, liveGrants, suspendedGrants } from "./policy";
 import type { ChainKind, Rec } from "./records";
-import { closeAsks, enact } from "./requests";
+import { answersOffer, closeAsks, enact } from "./requests";
 import { type Ask, type Call, runningSteps, type Step, type TaskState, type Term, textOf } from "./state";
 
 export function firstState(root: Rec<"create">): TaskState {
@@ -93,6 +93,8 @@ function cite(state: TaskState, { ctl, at }: Rec<"cite">): void {
   if (!ctl.refused) enact(state, request, at);
   else if (request === state.root) state.phase = "failed";
   else if (input) input.state = "withdrawn";
+  // The target has lost its standing. Left open, the offer would be answered and refused for ever.
+  else if (state.handoff && answersOffer(state, request)) state.handoff.phase = "failed";
 }
 
 function use(state: TaskState, id: string): void {

@@ -77,16 +77,19 @@ export function objection(state: TaskState, request: Request, now: number): Refu
     case "stay":
       return state.handoff?.request.hash === request.ctl.handoff ? undefined : "idle";
     case "accept":
-    case "decline": {
-      const { handoff } = state;
-      const answers = handoff?.offer?.hash === request.ctl.offer && handoff.request.ctl.to === request.author;
-      return answers && handoff.phase === "offered" ? undefined : "stale";
-    }
+    case "decline":
+      return answersOffer(state, request) ? undefined : "stale";
     case "forget":
       return request.ctl.what === "history" && (isAtWork(state) || state.handoff) ? "busy" : undefined;
     default:
       return undefined;
   }
+}
+
+/** Whether a request is the target's answer to the offer that is open. */
+export function answersOffer({ handoff }: TaskState, request: Request): boolean {
+  if (handoff?.phase !== "offered" || (request.kind !== "accept" && request.kind !== "decline")) return false;
+  return handoff.offer?.hash === request.ctl.offer && handoff.request.ctl.to === request.author;
 }
 
 /** A second request for the same handoff, made to cut the running command short. */
@@ -134,6 +137,8 @@ export function enact(state: TaskState, request: Request, at: number): void {
   if (marksTrust(request)) Object.assign(trust, { mark: request.hash, suspended: undefined });
   switch (request.kind) {
     case "create":
+      // Taken over before its first owner saw it: it stays paused, and what was granted there is not granted here.
+      if (state.terms.length > 1) return;
       state.phase = "active";
       for (const boundary of request.ctl.allow) grant(state, boundary, request);
       return;
