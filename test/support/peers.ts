@@ -45,7 +45,7 @@ export class Disk implements Store {
   }
 }
 
-function blobsInMemory(): Blobs {
+export function blobsInMemory(): Blobs {
   const held = new Map<string, Bytes>();
   return {
     writer(task) {

@@ -1,0 +1,61 @@
+/** What a device keeps through a crash, and the Store port over it. */
+import { Fold } from "../../../src/task/fold";
+import type { Store, StoredTask } from "../../../sync/ports";
+import { Entry, type Row } from "../../../sync/record";
+import { Refusal } from "../../../sync/refusal";
+import type { Process } from "./process";
+
+export const FULL = "The disk is full.";
+
+/** Each file holds the hash of the intent that wrote it, but for `script`, which the user edits. */
+export type Files = Record<string, string>;
+
+export class Disk {
+  readonly records = new Map<string, Entry>();
+  /** What a screen of this device would show. Reading it loads nothing in the daemon, and so wakes nothing. */
+  readonly fold = new Fold();
+  readonly values = new Map<string, string>();
+  files: Files = {};
+  /** Copies of the files, offered or staged, by their hash. */
+  readonly packs = new Map<string, Files>();
+  isFull = false;
+  private task: StoredTask | undefined;
+
+  constructor(private readonly onStored: (entry: Entry) => void) {}
+
+  store(process: Process): Store {
+    const write = (change: () => void) =>
+      process.write(() => {
+        if (this.isFull) throw new Refusal(FULL, "disk");
+        change();
+      });
+    const read = <T>(value: () => T) => process.work(5).then(value);
+    return {
+      append: (task, rows, heads) =>
+        write(() => {
+          this.add(rows);
+          this.task = { summary: null, ...this.task, task, heads };
+        }),
+      rows: () => read(() => [...this.records.values()].map(({ row }) => ({ ...row }))),
+      tasks: () => read(() => (this.task ? [this.task] : [])),
+      summarize: (_, summary) =>
+        write(() => {
+          this.task &&= { ...this.task, summary };
+        }),
+      blank: () => Promise.reject(new Error("the simulated user forgets nothing")),
+      get: (key) => read(() => this.values.get(key)),
+      set: (key, value) => write(() => this.values.set(key, value)),
+    };
+  }
+
+  private add(rows: Row[]): void {
+    if (rows.some(({ author, seq }) => seq < (this.task?.heads[author]?.[0] ?? 0)))
+      throw new Error("a row's place in its lane is taken");
+    const entries = rows.map((row) => new Entry({ ...row }));
+    for (const entry of entries) {
+      this.records.set(entry.hash, entry);
+      this.onStored(entry);
+    }
+    this.fold.add(entries);
+  }
+}

@@ -1,0 +1,133 @@
+/** The Host and Mover ports over a simulated disk: three tools, a scripted model, and files that move. */
+import * as z from "zod/mini";
+import type { Bench, Host, Model, Mover, Plan, Tool } from "../../../src/agent/ports";
+import type { Environment } from "../../../src/task/records";
+import { Masker } from "../../../src/task/secrets";
+import { Refusal } from "../../../sync/refusal";
+import type { Files } from "./disk";
+import type { Machine } from "./machine";
+import type { Process } from "./process";
+
+export const WORKSPACE = "/project";
+const ASK_MS = 20_000;
+const Arguments = z.object({ name: z.string() });
+
+const hash = (text: string) => Bun.CryptoHasher.hash("sha256", text, "hex");
+const hashOf = (files: Files) => hash(JSON.stringify(Object.entries(files).sort()));
+
+export function hostOf(machine: Machine, process: Process): Host {
+  const { disk, world } = machine;
+  const { chance, witness } = world;
+  const mishap = (what: string) => {
+    if (world.isStormy && chance.oneIn(15)) throw new Refusal(what);
+  };
+  const version = (path: string) => ({ path, hash: disk.files[path] ? hash(path) : null });
+
+  /** `path` is the file that the effect leaves. A command leaves a new one each time that it runs. */
+  function effect(plan: Omit<Plan, "execute">, mostMs: number, path?: string): Plan {
+    const execute: Plan["execute"] = async ({ signal, output }) => {
+      const run = witness.begin(machine, plan);
+      await process.work(mostMs, signal);
+      if (!signal.aborted)
+        await process.write(() => {
+          run.landed = true;
+          if (plan.check !== "repeat") disk.files[path ?? run.intent] = run.intent;
+        });
+      await output("working\n");
+      await process.work(mostMs, signal);
+      witness.end(machine);
+      return { ok: run.landed };
+    };
+    return { ...plan, execute };
+  }
+
+  const tool = (name: string, plan: (name: string) => Plan): Tool<z.infer<typeof Arguments>> => ({
+    name,
+    description: name,
+    schema: Arguments,
+    plan: (args) => process.work(8).then(() => plan(args.name)),
+  });
+  const need = (boundary: "run" | "edit" | "read"): Plan["need"] => {
+    return { boundaries: [boundary], cautions: [], command: boundary === "run" };
+  };
+  const command = (text: string) => {
+    const inputs = [{ path: "script", hash: hash(disk.files.script ?? "") }];
+    return effect({ need: need("run"), action: { kind: "command", text }, inputs }, 2000);
+  };
+  const tools = [
+    tool("bash", command),
+    tool("write", (path) => {
+      const check = { before: version(path), after: { path, hash: hash(path) } };
+      const action = { kind: "edit", text: path, target: path } as const;
+      return effect({ need: need("edit"), action, inputs: [check.before], check }, 20, path);
+    }),
+    tool("read", (text) =>
+      effect({ need: need("read"), action: { kind: "command", text }, inputs: [], check: "repeat" }, 20),
+    ),
+  ];
+
+  const model: Model = {
+    name: "scripted/model",
+    async reply({ messages }, { signal, onText }) {
+      onText("Thinking");
+      await process.work(1000, signal);
+      signal.throwIfAborted();
+      mishap("The model is down.");
+      const turn = messages.filter(({ role }) => role === "assistant").length;
+      const calls = (world.script[turn] ?? []).map((name, index) => {
+        const id = `${name}-${turn}-${index}`;
+        return { id, name, arguments: JSON.stringify({ name: id, question: id }) };
+      });
+      return { text: "Thinking", calls, end: "finished" };
+    },
+  };
+  const environment: Environment = {
+    ...{ workspace: WORKSPACE, system: "simulated", account: "ann", sandbox: "simulated", model: model.name },
+    tools: tools.map(({ name }) => ({ name, provider: "baton" })),
+  };
+  const bench: Bench = {
+    tools,
+    model: async () => model,
+    environment: async () => environment,
+    instructions: async () => undefined,
+    typed: (words) => command(words.join(" ")),
+    version: async (path) => version(path),
+    quiet: () => process.work(30),
+  };
+
+  const mover: Mover = {
+    async pack() {
+      await process.work(200);
+      mishap("A file cannot be read.");
+      const files = { ...disk.files };
+      await process.write(() => disk.packs.set(hashOf(files), files));
+      return { manifest: { name: "manifest", hash: hashOf(files), size: 1 }, leftBehind: [] };
+    },
+    async stage(_, manifest, owner) {
+      const { value } = await owner.call("pack", { value: manifest.hash });
+      await process.work(500);
+      if (world.isStormy && chance.oneIn(12)) return { conflicts: ["script"] };
+      await process.write(() => disk.packs.set(manifest.hash, z.record(z.string(), z.string()).parse(value)));
+      return { workspace: WORKSPACE };
+    },
+    async apply(_, manifest) {
+      const files = disk.packs.get(manifest.hash);
+      if (!files) throw new Error("the files to apply were never staged");
+      // In two writes, so that a crash can leave the folder half made.
+      await process.write(() => Object.assign(disk, { files: {} }));
+      await process.work(200);
+      await process.write(() => Object.assign(disk, { files: { ...files } }));
+    },
+  };
+
+  return {
+    masker: new Masker(),
+    askMs: () => ASK_MS,
+    bench: () => process.work(20).then(() => bench),
+    mover: async () => mover,
+    preview: () => process.work(20).then(() => environment),
+    offers: async () => true,
+    attach: () => Promise.reject(new Error("the simulated user attaches nothing")),
+    erase: async () => {},
+  };
+}

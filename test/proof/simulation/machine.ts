@@ -1,0 +1,112 @@
+/** One device: a disk that lasts, and on it the real daemon's parts, wired as src/host/daemon.ts wires them. */
+import * as z from "zod/mini";
+import { Device } from "../../../src/agent/device";
+import { Executor } from "../../../src/agent/executor";
+import "../../../src/agent/network";
+import { utf8 } from "../../../sync/bytes";
+import { type Identity, identityFrom } from "../../../sync/identity";
+import type { Platform } from "../../../sync/ports";
+import { messageOf } from "../../../sync/refusal";
+import type { Role } from "../../../sync/roster";
+import { blobsInMemory } from "../../support/peers";
+import { Disk, FULL } from "./disk";
+import { hostOf } from "./host";
+import { Process } from "./process";
+import type { World } from "./world";
+
+export class Machine {
+  readonly self: Identity;
+  readonly disk = new Disk((entry) => this.world.witness.stored(this, entry));
+  process: Process;
+  /** Set while it is up. */
+  device: Device | undefined;
+  /** When it last started or woke. */
+  upSince = 0;
+  private readonly blobs = blobsInMemory();
+  private readonly skewMs: number;
+
+  constructor(
+    readonly world: World,
+    readonly name: string,
+    /** What the others let it do. Only a phone has less than `admin`. */
+    readonly role: Role,
+  ) {
+    this.self = identityFrom(world.crypto, utf8(name), name, role === "admin" ? "computer" : "phone");
+    this.skewMs = world.chance.pick([0, 0, 3000, -60_000, 3_600_000]);
+    this.process = this.newProcess();
+    this.process.isAlive = false;
+  }
+
+  get key(): string {
+    return this.self.card.key;
+  }
+
+  get state() {
+    return this.disk.fold.state;
+  }
+
+  async start(): Promise<void> {
+    if (this.process.isAlive) return;
+    const { name, disk, world } = this;
+    const process = this.newProcess();
+    this.process = process;
+    world.timeline.tell(`${name} starts`);
+    const platform: Platform = {
+      crypto: world.crypto,
+      clock: process,
+      store: disk.store(process),
+      blobs: this.blobs,
+      dial: (url, timeoutMs) => world.wires.dial({ name, process }, url, timeoutMs),
+      report: (context, error) => {
+        const isPlanted = messageOf(error).includes(FULL);
+        world.timeline.require(
+          isPlanted || !process.isAlive,
+          `${name} reports a fault: ${context}: ${messageOf(error)}`,
+        );
+      },
+    };
+    const host = this.role === "admin" ? hostOf(this, process) : undefined;
+    const device = await Device.create(platform, this.self, host);
+    if (host) new Executor(device, host);
+    await device.shelf.open();
+    const { mesh } = await device.connect();
+    mesh.handle("pack", z.string(), (_, hash) => ({ value: disk.packs.get(hash) }));
+    world.wires.listeners.set(name, {
+      name,
+      process,
+      accept: (socket) => void Promise.allSettled([mesh.accept(socket)]),
+    });
+    this.device = device;
+    this.upSince = world.timeline.now;
+  }
+
+  /** Its peers hear their connections end, unless the power went. */
+  crash(): void {
+    const { world, process, name } = this;
+    if (!process.isAlive) return;
+    world.timeline.tell(`${name} crashes`);
+    world.saw("crash");
+    this.halt();
+    world.witness.end(this);
+    if (!world.chance.oneIn(3)) world.wires.reset(name);
+    world.timeline.after(world.chance.span(30_000), () => void this.start());
+  }
+
+  /** Frees what the daemon holds outside the simulation: each y-websocket provider has a real timer. */
+  halt(): void {
+    this.process.isAlive = false;
+    this.device?.network?.mesh.close();
+    this.device = undefined;
+  }
+
+  wake(): void {
+    if (this.process.isAwake) return;
+    this.world.timeline.tell(`${this.name} wakes`);
+    this.upSince = this.world.timeline.now;
+    this.process.wake();
+  }
+
+  private newProcess(): Process {
+    return new Process(this.world.timeline, this.world.chance, this.skewMs, () => this.crash());
+  }
+}

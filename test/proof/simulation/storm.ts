@@ -1,0 +1,81 @@
+/** What can happen to a task, and how often. */
+import type { Machine } from "./machine";
+import { at, attend, say, takeOver } from "./user";
+import type { World } from "./world";
+
+type Happening = (machine: Machine, world: World) => void;
+
+const others = (machine: Machine) => machine.world.machines.filter((other) => other !== machine);
+
+const handoff: Happening = (machine, { chance, computers }) => {
+  const targets = computers.filter(({ key }) => key !== machine.state?.term.owner);
+  say(machine, { kind: "handoff", to: chance.pick(targets).key, now: chance.oneIn(3) });
+};
+
+const HAPPENINGS: Record<string, [weight: number, Happening]> = {
+  handoff: [8, handoff],
+  stay: [1, (machine) => say(machine, { kind: "stay" })],
+  stop: [1, (machine) => say(machine, { kind: "stop" })],
+  send: [2, (machine) => say(machine, { kind: "send", text: "one more thing", queue: true })],
+  mode: [2, (machine, { chance }) => say(machine, { kind: "mode", mode: chance.pick(["safe", "ask", "auto"]) })],
+  takeover: [2, (machine) => machine.role === "admin" && takeOver(machine)],
+  edit: [2, ({ disk }, { timeline }) => Object.assign(disk.files, { script: String(timeline.now) })],
+  kill: [1, (machine) => machine.crash()],
+  fuse: [4, ({ process }, { chance }) => Object.assign(process, { fuse: 1 + chance.below(16) })],
+  reset: [2, ({ name }, { wires }) => wires.reset(name)],
+  partition: [
+    3,
+    (machine, { chance, wires, timeline }) => {
+      const lost = chance.oneIn(2) ? others(machine) : [chance.pick(others(machine))];
+      for (const { name } of lost) wires.cut(machine.name, name);
+      timeline.after(chance.span(60_000), () => wires.mend());
+    },
+  ],
+  sleep: [
+    2,
+    (machine, { chance, timeline }) => {
+      if (!machine.device) return;
+      machine.process.sleep();
+      timeline.after(chance.span(60_000), () => machine.wake());
+    },
+  ],
+  full: [
+    1,
+    ({ disk }, { chance, timeline }) => {
+      disk.isFull = true;
+      timeline.after(chance.span(5000), () => Object.assign(disk, { isFull: false }));
+    },
+  ],
+  revoke: [
+    1,
+    (machine, world) => {
+      if (world.revoked || machine.role !== "admin" || !world.chance.oneIn(3)) return;
+      const victim = world.chance.pick(others(machine));
+      at(machine, "revoke", (device) => {
+        world.revoked = victim;
+        return device.roster.revoke([victim.key]);
+      });
+    },
+  ],
+};
+
+/** Each seed leaves out some kinds of trouble, so that the others get deep into the protocol. */
+export async function storm(world: World): Promise<void> {
+  const { chance, timeline, machines, witness } = world;
+  const kinds = Object.entries(HAPPENINGS).filter(([kind]) => kind === "handoff" || !chance.oneIn(3));
+  const deck = kinds.flatMap(([kind, [weight, happen]]) => Array.from({ length: weight }, () => ({ kind, happen })));
+  const slowestMs = chance.pick([300, 3000, 10_000]);
+  for (let left = 20 + chance.below(60); left > 0 && !timeline.failure; left--) {
+    await timeline.pass(chance.span(slowestMs));
+    witness.inspect();
+    const machine = chance.pick(machines);
+    if (chance.oneIn(2)) {
+      attend(machine);
+      continue;
+    }
+    const { kind, happen } = chance.pick(deck);
+    timeline.tell(`* ${kind} at ${machine.name}`);
+    world.saw(`try ${kind}`);
+    happen(machine, world);
+  }
+}

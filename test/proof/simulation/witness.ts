@@ -1,0 +1,146 @@
+/**
+ * Sees every stored record and every effect, and holds them to the rules in docs/proof.md. It reads the raw records,
+ * and never asks the fold who may do what.
+ */
+import type { Plan } from "../../../src/agent/ports";
+import type { Rec } from "../../../src/task/records";
+import type { Entry } from "../../../sync/record";
+import type { Machine } from "./machine";
+import type { World } from "./world";
+
+/** A silent link is closed within four heartbeats. */
+const STALE_LINK_MS = 8100;
+
+export interface Run {
+  intent: string;
+  /** The latest takeover before it. Only runs that differ in this may overlap. */
+  takeover: string | undefined;
+  /** Whether the effect happened. */
+  landed: boolean;
+}
+
+export class Witness {
+  readonly records = new Map<string, Rec>();
+  readonly runs = new Map<string, Run>();
+  private readonly running = new Map<Machine, Run>();
+  /** For each takeover, and for none: the last owner record that follows it. */
+  private readonly tips = new Map<string | undefined, string>();
+
+  constructor(private readonly world: World) {}
+
+  stored(machine: Machine, entry: Entry): void {
+    const { timeline } = this.world;
+    const record = entry as unknown as Rec;
+    if (record.author !== machine.key) {
+      timeline.require(this.records.has(record.hash), "stored first: a record was sent before its author stored it");
+      timeline.require(!this.world.isPrivate, "privacy: a private task left its device");
+      return;
+    }
+    this.records.set(record.hash, record);
+    this.world.saw(record.kind);
+    const ctl = JSON.stringify(record.ctl).replace(/([0-9a-f]{6})[0-9a-f]{10,}/g, "$1");
+    timeline.tell(`${machine.name} writes ${record.kind} ${record.hash.slice(0, 6)} ${ctl}`);
+    if (record.parent === null) return;
+    const takeover = this.chainTo(record.hash).find(({ kind }) => kind === "seize")?.hash;
+    timeline.require(record.parent === (this.tips.get(takeover) ?? record.parent), "one owner: the chain forked");
+    this.tips.set(takeover, record.hash);
+    if (record.kind === "cite" && !record.ctl.refused) {
+      const author = this.world.machineOf(this.records.get(record.ctl.request)?.author);
+      timeline.require(author.role !== "view", "only a person: a viewer's request was taken");
+    }
+  }
+
+  begin(machine: Machine, plan: Omit<Plan, "execute">): Run {
+    const require = this.world.timeline.require.bind(this.world.timeline);
+    const last = [...this.records.values()].findLast(({ author, parent }) => author === machine.key && parent);
+    const chain = this.chainTo(last?.hash);
+    const intent = chain.find((record) => record.kind === "intent");
+    const takeover = chain.find(({ kind }) => kind === "seize");
+    const run = { intent: intent?.hash ?? "", takeover: takeover?.hash, landed: false };
+    require(intent?.author === machine.key && !this.runs.has(run.intent), "intent first: an effect has no intent");
+    if (!intent) return run;
+    this.world.timeline.tell(`${machine.name} runs ${plan.action.text}`);
+
+    const opening = chain.findIndex(({ kind }) => kind === "claim" || kind === "seize" || kind === "create");
+    const opened = chain[opening];
+    require((opened.kind === "create" ? opened.ctl.owner : opened.author) === machine.key, "one owner: not its term");
+    require(![...this.running.values()].some((other) => other.takeover === run.takeover), "one owner: two executors");
+    const depth = (records: Rec[]) => records.filter(({ kind }) => kind === "seize").length;
+    require(depth(this.chainTo(machine.state?.head)) === depth(chain), "one owner: it runs on after a takeover");
+
+    const landed = chain.filter((record) => this.runs.get(record.hash)?.landed);
+    const taken = (records: Rec[]) =>
+      records.flatMap(
+        (cite) => (cite.kind === "cite" && !cite.ctl.refused && this.records.get(cite.ctl.request)) || [],
+      );
+    const before = landed.find((record) => record.kind === "intent" && record.ctl.call === intent.ctl.call);
+    const retried = taken(chain.slice(0, before && chain.indexOf(before))).some(
+      (request) => request.kind === "resolve" && request.ctl.how === "retry",
+    );
+    require(!before || retried || plan.check === "repeat", "no repeat: an effect ran again without the user's word");
+
+    const present = Object.values(machine.disk.files);
+    const owed = landed.filter((record) => this.runs.get(record.hash)?.takeover === run.takeover);
+    const isThere = (record: Rec<"intent">) => record.body?.check === "repeat" || present.includes(record.hash);
+    require(owed.every(isThere), "right files: a step ran on stale files");
+
+    const said = taken(chain.slice(0, opening));
+    const stop = said.findIndex(({ kind }) => kind === "stop");
+    const since = stop < 0 ? said : said.slice(0, stop);
+    const resumed = since.some(({ kind }) => kind === "resume" || kind === "input");
+    require(resumed || (stop < 0 && opened.kind !== "seize"), "stop: a step ran on a task that was not resumed");
+    require(plan.check === "repeat" || this.isApproved(intent, plan, since, chain), "approval: none covers a step");
+
+    this.runs.set(run.intent, run);
+    this.running.set(machine, run);
+    return run;
+  }
+
+  end(machine: Machine): void {
+    this.running.delete(machine);
+  }
+
+  /** What each screen shows now must have been seen. */
+  inspect(): void {
+    const { machines, wires, timeline } = this.world;
+    for (const { name, device, process, state, upSince } of machines) {
+      for (const { outcome, intent, settled } of state?.steps ?? []) {
+        const isTrue = outcome !== "ok" || !intent || settled || this.runs.get(intent.hash)?.landed;
+        timeline.require(isTrue, "honest screens: a step that never happened shows as done");
+      }
+      if (!device || !process.isAwake) continue;
+      for (const peer of device.presence().devices) {
+        const silentMs = timeline.now - Math.max(upSince, wires.cutSince(name, peer.name) ?? Infinity);
+        timeline.require(!peer.online || silentMs < STALE_LINK_MS, "honest screens: a lost device shows as online");
+      }
+      const isFrozen = [...this.world.machineOf(device.key).disk.values.keys()].some((key) => key.startsWith("fork "));
+      timeline.require(!isFrozen, "no false alarm: an honest task was frozen");
+    }
+  }
+
+  /** `said` holds the requests taken in this term since the last stop, the latest first. */
+  private isApproved(intent: Rec<"intent">, plan: Omit<Plan, "execute">, said: Rec[], chain: Rec[]): boolean {
+    const safe = said.findIndex((request) => request.kind === "mode" && request.ctl.mode === "safe");
+    return said.some((request, index) => {
+      const stillGrants = safe < 0 || index < safe;
+      if (request.kind === "create") return stillGrants && request.ctl.allow.length > 0;
+      if (request.kind === "mode") return stillGrants && request.ctl.mode === "auto";
+      if (request.kind === "resolve") return request.ctl.how === "retry" && intent.ctl.warrant.by === "retry";
+      if (request.kind !== "decision" || request.ctl.verdict === "deny") return false;
+      const ask = this.records.get(request.ctl.ask);
+      if (ask?.kind !== "ask" || ask.author !== intent.author || !chain.includes(ask)) return false;
+      if (request.ctl.verdict === "task" && stillGrants && [plan.need.boundaries[0], "run"].includes(ask.ctl.boundary))
+        return true;
+      const isAsShown = ask.body?.card.action === plan.action.text && Bun.deepEquals(ask.body.inputs, plan.inputs);
+      return ask.ctl.call === intent.ctl.call && isAsShown;
+    });
+  }
+
+  /** A record and its ancestors, the latest first. */
+  private chainTo(hash: string | undefined): Rec[] {
+    const chain: Rec[] = [];
+    for (let record = this.records.get(hash ?? ""); record; record = this.records.get(record.parent ?? ""))
+      chain.push(record);
+    return chain;
+  }
+}
