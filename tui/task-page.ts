@@ -1,6 +1,6 @@
 /** One task: its header, transcript and panel, and what keys and lines do to it. */
 import { variables } from "../src/cli/client";
-import type { Watched } from "../src/cli/connection";
+import type { Returned, Watched } from "../src/cli/connection";
 import type { Command } from "../src/task/commands";
 import { isCommand } from "../src/task/state";
 import { WORDING } from "../src/task/wording";
@@ -12,7 +12,7 @@ import type { Page, Stage } from "./page";
 import { type Line, rule, span } from "./text";
 import { commandOf } from "./typed";
 import { headerLines } from "./views/header";
-import { type Panel, panelLines, panelOf } from "./views/panel";
+import { type Panel, panelLines, panelOf, takeoverPanel } from "./views/panel";
 import { transcript } from "./views/transcript";
 import { type Anchor, scrolled, windowOn } from "./views/window";
 import { WORDS } from "./words";
@@ -27,6 +27,8 @@ export class TaskPage implements Page {
   private details = false;
   /** The panel that the user has put aside to read the transcript. */
   private aside: string | undefined;
+  /** The takeover that waits for the user's word. */
+  private takeover: Returned<"planTakeover"> | undefined;
   /** This terminal's requests that the owner has yet to answer. */
   private readonly unanswered = new Set<string>();
   private readonly unlisten: (() => void)[];
@@ -42,7 +44,8 @@ export class TaskPage implements Page {
     const { state, presence } = this.task;
     const words = WORDS[state.language];
     const head = headerLines(state, presence, Date.now(), width);
-    const due = panelOf(state, presence, width);
+    if (this.takeover?.head !== state.head) this.takeover = undefined;
+    const due = this.takeover ? takeoverPanel(this.takeover, width) : panelOf(state, presence, width);
     if (due?.id !== this.aside) this.aside = undefined;
     this.panel = this.aside ? undefined : due;
     if (this.chooser.show(this.panel?.id, performance.now())) this.panelScroll.top = 0;
@@ -100,6 +103,7 @@ export class TaskPage implements Page {
   }
 
   async submit(line: string): Promise<void> {
+    if (await this.actHere(line)) return;
     const command = await this.commandOf(line);
     this.anchor = undefined;
     if (command.kind !== "send") return this.request(command);
@@ -166,7 +170,33 @@ export class TaskPage implements Page {
     const { command } = choice;
     const worded = choice.instructs && command.kind === "decide" ? { ...command, text: editor.take() } : command;
     this.chooser.cancel();
-    this.stage.attempt(() => this.request(worded));
+    this.stage.attempt(() => this.carryOut(worded));
+  }
+
+  private async carryOut(command: Panel["choices"][number]["command"]): Promise<void> {
+    if (command.kind !== "takeover" && command.kind !== "cancel") return this.request(command);
+    const plan = this.takeover;
+    this.takeover = undefined;
+    if (plan && command.kind === "takeover")
+      await this.stage.connection.call("takeover", { task: plan.task, head: plan.head });
+    this.stage.redraw();
+  }
+
+  /** The commands that this device carries out itself, with no word from the owner. Returns whether it was one. */
+  private async actHere(line: string): Promise<boolean> {
+    const { stage } = this;
+    const { id: task, language } = this.task.state;
+    const [word, device] = line.split(/\s+/);
+    if (word === "/takeover") this.takeover = await stage.connection.call("planTakeover", { task });
+    else if (word === "/standby") {
+      const choice = { device: device === "--clear" ? null : device || undefined };
+      stage.tell(WORDS[language].standby((await stage.connection.call("standby", choice)).standby));
+    } else if (word === "/continue") {
+      const next = await stage.connection.call("continue", { task, here: process.cwd(), variables: variables() });
+      await stage.showTask(next.id);
+    } else return false;
+    stage.redraw();
+    return true;
   }
 
   private async commandOf(line: string): Promise<Command> {

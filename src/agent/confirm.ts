@@ -1,5 +1,6 @@
 /** Waits for the owner's word on a request, so that no view reports a success that it has not seen. */
 import { Refusal } from "../../sync/refusal";
+import { shortId } from "../task/commands";
 import { isReachable, nameOf, stillHeldBy } from "../task/narrate";
 import type { TaskState } from "../task/state";
 import { WORDING } from "../task/wording";
@@ -63,7 +64,7 @@ export async function confirm(device: Device, task: Task, request: string): Prom
 function outcomeOf(device: Device, state: TaskState, request: string): true | string | undefined {
   const words = WORDING[state.language];
   const answer = state.answers.get(request);
-  if (state.frozen) return words.frozen;
+  if (state.frozen) return words.frozen(shortId(state.id));
   if (answer !== "taken") return answer && words.refused[answer];
   if (state.stop === request && state.phase === "stopping") return undefined;
   if (state.forgets.length > state.redactions.length) return undefined;

@@ -7,11 +7,11 @@ import { Refusal } from "../../sync/refusal";
 import { Roster } from "../../sync/roster";
 import { Signal } from "../../sync/signal";
 import type { KnownSeat, Queue, Seat } from "../task/board";
-import { byPrefix, type Command, draftOf, relayedDraft } from "../task/commands";
+import { byPrefix, type Command, draftOf, relayedDraft, shortId } from "../task/commands";
 import { extendLive, isOver, type Live, type LivePiece } from "../task/live";
 import type { Peer, Presence } from "../task/narrate";
 import { commandLine, oneLine } from "../task/plain";
-import { Attachment, Boundary, type Draft, flawIn, Limit, type RequestKind } from "../task/records";
+import { Attachment, Boundary, Continues, type Draft, flawIn, Limit, type RequestKind } from "../task/records";
 import { hasExpired } from "../task/requests";
 import { isForgotten, openAsks, statusOf } from "../task/state";
 import { byUrgency, type Summary } from "../task/summary";
@@ -34,6 +34,7 @@ export const NewTask = z.object({
   model: maybe(z.string()),
   command: maybe(z.array(z.string())),
   attachments: maybe(z.array(Attachment)),
+  continues: maybe(Continues),
   safe: maybe(z.boolean()),
   readOnly: maybe(z.boolean()),
   private: maybe(z.boolean()),
@@ -154,7 +155,7 @@ export class Device {
     return this.shelf.with(id, (task) =>
       this.post(task, () => {
         const words = WORDING[task.state.language];
-        if (task.state.frozen) throw new Refusal(words.frozen);
+        if (task.state.frozen) throw new Refusal(words.frozen(shortId(id)));
         if (isForgotten(task.state)) throw new Refusal(words.refused.erased);
         const draft = draftOf(task.state, this.key, masked);
         vet?.(draft);

@@ -3,14 +3,17 @@ import { messageOf } from "../../sync/refusal";
 import { currentStream } from "../task/live";
 import { holds, nextMove } from "../task/ownership";
 import { isBusy, runningSteps } from "../task/state";
+import { waitFor } from "./confirm";
 import type { Device } from "./device";
 import { takeOn } from "./handoff";
 import { Owner } from "./owner";
 import type { Host } from "./ports";
 import { Pump } from "./pump";
 import type { Held } from "./shelf";
+import { Standby } from "./standby";
 import type { Task } from "./task";
 import { type ChainDraft, Tenure } from "./tenure";
+import { Vigil } from "./vigil";
 
 interface Work {
   task: Task;
@@ -22,17 +25,35 @@ interface Work {
 }
 
 export class Executor {
+  readonly standby: Standby;
+  private readonly vigil: Vigil;
   private readonly all = new Map<string, Work>();
 
   constructor(
     private readonly device: Device,
     private readonly host: Host,
   ) {
+    this.vigil = new Vigil(device);
+    this.standby = new Standby(device, host);
     device.shelf.touched.on((task) => this.wake(task));
     device.resources.turn.on((id) => this.all.get(id)?.owner?.wake());
-    device.presenceChanged.on(() => {
-      for (const { task } of this.all.values()) this.wake(task);
-    });
+    for (const signal of [device.presenceChanged, this.vigil.changed, this.standby.changed])
+      signal.on(() => {
+        for (const { task } of this.all.values()) this.wake(task);
+      });
+  }
+
+  /** Returns once each unfinished task of this device's names the new standby. */
+  async chooseStandby(key: string | null): Promise<void> {
+    const { device, standby } = this;
+    await standby.choose(key);
+    for (const { id, owner, status } of device.list()) {
+      if (owner !== device.key || status === "done" || status === "failed") continue;
+      await device.shelf.with(id, (task) => {
+        this.wake(task);
+        return waitFor(device, task, () => !holds(task.state, owner) || !standby.isMisnamed(task.state) || undefined);
+      });
+    }
   }
 
   /** Whether any step is between its intent and its receipt. */
@@ -64,6 +85,8 @@ export class Executor {
       const tenure = new Tenure(this.device, this.host, task);
       work.owner = new Owner(
         tenure,
+        this.vigil,
+        this.standby,
         (error) => this.fault(work, error),
         () => this.rest(work),
       );
@@ -74,7 +97,7 @@ export class Executor {
 
   private isNeeded({ state }: Task): boolean {
     const { key } = this.device;
-    return holds(state, key) ? isBusy(state) : nextMove(state, key) !== undefined;
+    return holds(state, key) ? isBusy(state) || this.standby.isMisnamed(state) : nextMove(state, key) !== undefined;
   }
 
   private begin(task: Task): Work {

@@ -29,7 +29,11 @@ export class Gate {
   /** A result that the store refused. It is written before anything else. */
   private unsaved: ChainDraft | undefined;
 
-  constructor(private readonly tenure: Tenure) {}
+  /** `isWary` is true from a sleep until the peers have been tried and the grants weighed. */
+  constructor(
+    private readonly tenure: Tenure,
+    private readonly isWary: () => boolean,
+  ) {}
 
   /** Takes a call as far as it can go now. Returns false if it waits for the user. */
   async pass(call: Call, signal: AbortSignal): Promise<boolean> {
@@ -40,6 +44,7 @@ export class Gate {
     const wrote = await tenure.write((state) => {
       // A stop or a tightening that is stored but not yet cited closes the gate already.
       if (signal.aborted || !mayExecute(state, tenure.device.key) || [...state.pending.values()].some(tightens)) return;
+      if (this.isWary()) return;
       const drafts = this.decide(state, call, planned, changes);
       warranted = drafts?.at(-1)?.kind === "intent";
       return drafts;

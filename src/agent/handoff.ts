@@ -1,8 +1,10 @@
 /** Carries out the moves that `nextMove` in task/ownership.ts calls for. The rules are all there. */
 import { messageOf, Refusal } from "../../sync/refusal";
+import { toolObjection } from "../task/arrival";
 import { nextMove } from "../task/ownership";
 import type { Body, Draft } from "../task/records";
 import type { Handoff, TaskState } from "../task/state";
+import { WORDING } from "../task/wording";
 import type { Device } from "./device";
 import { FILES_CHANGED, type Host } from "./ports";
 import type { Task } from "./task";
@@ -31,10 +33,12 @@ export async function giveAway(tenure: Tenure, targetIsLost: boolean): Promise<b
   if (!move) return targetIsLost && write(withdraw(`${target} stopped answering.`));
 
   let packed: Body<"offer">;
+  let programs: string[] | undefined;
   try {
     await tenure.bench();
     await tenure.quiet();
     packed = await (await host.mover()).pack(tenure.state);
+    programs = move === "offer" ? (await host.inspector?.())?.programs(tenure.state) : offer?.body?.programs;
   } catch (error) {
     return write(withdraw(messageOf(error)));
   }
@@ -46,7 +50,7 @@ export async function giveAway(tenure: Tenure, targetIsLost: boolean): Promise<b
       withdraw(`The files keep changing.${which} Stop what writes to them, or leave them out with --exclude.`),
     );
   }
-  return write({ kind: "offer", ctl: { to: request.ctl.to }, body: packed });
+  return write({ kind: "offer", ctl: { to: request.ctl.to }, body: { ...packed, programs } });
 }
 
 /** The target's side. Returns false while it waits for the owner. */
@@ -79,20 +83,30 @@ async function consider(
   device: Device,
   host: Host,
   state: TaskState,
-  { offer }: Handoff,
+  { offer, request }: Handoff,
 ): Promise<Draft<"accept" | "decline"> | undefined> {
   const owner = device.network?.mesh.linkTo(state.term.owner);
   if (!owner || !offer?.body) return undefined;
   const ctl = { offer: offer.hash };
   try {
     if (device.roster.standing(owner.peer.key) === "view") throw new Refusal(`${owner.peer.name} may only view here.`);
+    const inspector = await host.inspector?.();
+    inspector?.admit(owner.peer.name);
     const environment = await host.preview(state, "");
+    const objection = toolObjection(state, environment);
+    if (objection) throw new Refusal(objection);
+    const notes = (await inspector?.examine(state, environment, offer.body.programs ?? [])) ?? [];
+    if (notes.length > 0 && !request.body?.anyway)
+      throw new Refusal([...notes, WORDING[state.language].move.unfit.anyway].join(" "));
     const staged = await (await host.mover()).stage(state, offer.body.manifest, owner);
     if ("workspace" in staged)
       return {
         kind: "accept",
         ctl,
-        body: { environment: { ...environment, workspace: staged.workspace }, notes: staged.notes ?? [] },
+        body: {
+          environment: { ...environment, workspace: staged.workspace },
+          notes: [...notes, ...(staged.notes ?? [])],
+        },
       };
     const reason =
       `These files differ there, and nothing was overwritten:\n${host.masker.text(staged.shown ?? staged.conflicts.join(", "))}\n` +

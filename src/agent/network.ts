@@ -9,6 +9,8 @@ import { Replication } from "../../sync/replication";
 import type { Queue } from "../task/board";
 import { extendLive, type LivePiece } from "../task/live";
 import type { Device } from "./device";
+import { serveReferrals } from "./referrals";
+import { serveStandby } from "./standby";
 
 /** A peer further behind than this misses live output, so that it stalls nobody. The receipt still reaches it. */
 const LIVE_BACKLOG_BYTES = 256 * 1024;
@@ -56,6 +58,11 @@ export class Network {
       this.boards.set(link, board);
       return void device.presenceChanged.emit();
     });
+    mesh.handle("holdings", z.unknown(), ({ peer }) => ({
+      value: Object.fromEntries([...shelf.heads()].filter(([task]) => shelf.shares(task, peer.key))),
+    }));
+    if (device.host) serveStandby(mesh, device, device.host);
+    serveReferrals(mesh, device);
     mesh.connect();
   }
 

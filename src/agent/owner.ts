@@ -7,7 +7,9 @@ import { Gate } from "./gate";
 import { giveAway } from "./handoff";
 import { Loop } from "./loop";
 import { Pump } from "./pump";
-import type { Tenure } from "./tenure";
+import type { Standby } from "./standby";
+import type { ChainDraft, Tenure } from "./tenure";
+import type { Vigil } from "./vigil";
 
 /** How long an offer waits for a target that is out of reach. */
 const OFFER_PATIENCE_MS = 20_000;
@@ -26,18 +28,20 @@ export class Owner {
 
   constructor(
     readonly tenure: Tenure,
+    private readonly vigil: Vigil,
+    private readonly standby: Standby,
     onFault: (error: unknown) => void,
     onIdle: () => void,
   ) {
     const { clock } = tenure.device.platform;
-    const gate = new Gate(tenure);
+    const gate = new Gate(tenure, () => this.isWary());
     const citing = new Citing(tenure, gate, () => this.wake());
     this.loop = new Loop(tenure, gate);
     this.trusted = { ...tenure.state.trust };
     this.nudged = tenure.state.nudges.length;
     this.citing = new Pump(
       clock,
-      async () => tenure.holds && ((await this.redact()) || citing.move()),
+      async () => tenure.holds && ((await this.redact()) || (await this.mindStandby()) || citing.move()),
       onFault,
       onIdle,
     );
@@ -50,6 +54,8 @@ export class Owner {
 
   wake(): void {
     if (this.closing) return;
+    // Noted before anything is cited, so that a grant given from now on is not taken for an earlier one.
+    this.vigil.earlierGrants(this.tenure.task);
     if (this.mustInterrupt()) this.activity.abort();
     this.watchTarget();
     this.citing.wake();
@@ -87,7 +93,40 @@ export class Owner {
     this.activity = new AbortController();
     if (shrank) return tenure.quiet().then(() => true);
     const isFree = tenure.state.phase !== "stopping" && runningSteps(tenure.state).length === 0;
-    return handoff && isFree ? giveAway(tenure, this.targetIsLost) : this.loop.move(this.activity.signal);
+    if (isFree && (this.isWary() || this.standby.holdsBack(tenure.state))) return false;
+    if (!handoff || !isFree) return this.loop.move(this.activity.signal);
+    await this.standby.packed(tenure.task.id);
+    return giveAway(tenure, this.targetIsLost);
+  }
+
+  private isWary(): boolean {
+    return !this.vigil.isSure(this.tenure.task) || this.doubtfulGrants().length > 0;
+  }
+
+  /** The grants from before a restart or a sleep, if the standby has not answered since. It may have taken over. */
+  private doubtfulGrants(): string[] {
+    const { state, task } = this.tenure;
+    if (!state.standby || this.vigil.hasHeard(state.standby, task)) return [];
+    const earlier = this.vigil.earlierGrants(task);
+    return state.trust.grants.map(({ from }) => from.hash).filter((hash) => earlier.has(hash));
+  }
+
+  private async mindStandby(): Promise<boolean> {
+    return !!this.standbyNews() && this.tenure.write(() => this.standbyNews());
+  }
+
+  /** What the history should say about the standby, and does not yet. */
+  private standbyNews(): ChainDraft[] | undefined {
+    const { state, task } = this.tenure;
+    const { suspended } = state.trust;
+    const grants = this.vigil.isSure(task) ? this.doubtfulGrants() : [];
+    if (state.standby && grants.length > 0)
+      return [{ kind: "suspend", ctl: { standby: state.standby, grants }, body: {} }];
+    if (suspended && this.vigil.hasHeard(suspended.standby, task)) return [{ kind: "reinstate", ctl: {}, body: {} }];
+    if (!this.standby.isMisnamed(state)) return undefined;
+    // Grants that were never in doubt do not come into doubt by the choice of a standby.
+    this.vigil.earlierGrants(task).clear();
+    return [{ kind: "standby", ctl: { device: this.standby.chosen ?? null }, body: {} }];
   }
 
   /** Runs between steps. A task that has halted or is on offer has no process left that could use a resource. */

@@ -43,6 +43,8 @@ export interface Model {
    * throws a `Refusal` that names the cause and the fix.
    */
   reply(prompt: Prompt, stream: { signal: AbortSignal; onText(text: string): void; onRetry(): void }): Promise<Reply>;
+  /** Throws a `Refusal` if the provider cannot be reached, or rejects the key. */
+  check?(): Promise<void>;
 }
 
 export interface Execution {
@@ -139,6 +141,16 @@ export interface Mover {
   restore(state: TaskState, manifest: Artifact | undefined): Promise<{ workspace: string }>;
 }
 
+/** What a computer knows of itself that bears on a handoff. */
+export interface Inspector {
+  /** On the owner: the installed programs that the task's commands have named. */
+  programs(state: TaskState): string[];
+  /** Throws a `Refusal` if this device's policy takes no task from the device of that name. */
+  admit(from: string): void;
+  /** On the target: what it lacks, which the user may overrule. Throws a `Refusal` for what they may not. */
+  examine(state: TaskState, here: Environment, programs: string[]): Promise<string[]>;
+}
+
 export interface Host {
   masker: Masker;
   /** How long an ask, and then its approval, stays good. */
@@ -146,6 +158,8 @@ export interface Host {
   /** Throws a `Refusal` if the folder is missing. */
   bench(state: TaskState, workspace: string): Promise<Bench>;
   mover(): Promise<Mover>;
+  /** Unset where there are no programs, screen or policy to check. */
+  inspector?(): Promise<Inspector>;
   /** The environment that a task would have here. Throws a `Refusal` if this device cannot do the job. */
   preview(state: TaskState, workspace: string): Promise<Environment>;
   /** Whether a task is using this device's mouse or keyboard, or has just done so. */

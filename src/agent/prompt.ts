@@ -1,4 +1,5 @@
 /** What the model is shown. Only what a person wrote takes the user's role. */
+import { arrivalLines } from "../task/arrival";
 import { limitOn } from "../task/policy";
 import type { Artifact, Attachment, Rec } from "../task/records";
 import { attachmentsOf, type Call, type Item, relayedFor, screenshotsOf, type TaskState, textOf } from "../task/state";
@@ -24,13 +25,19 @@ export function systemPrompt({ state, device }: Tenure, instructions: string | u
   const { root, trust, terms, term } = state;
   const here = term.environment?.body;
   const before = terms.at(-2);
+  const continues = root.body?.continues;
   const lines = [
     ROLE,
     `Device: ${device.self.card.name} (${here?.system}). Workspace: ${here?.workspace}`,
     here?.branch && `Git branch: ${here.branch}`,
     before &&
-      `This task moved here from ${device.roster.name(before.owner)}, where its workspace was ` +
-        `${before.environment?.body?.workspace}. Ignored and secret files, running processes and approvals stayed behind.`,
+      `This task moved here from ${device.roster.name(before.owner)}${term.opened.kind === "seize" ? " by a takeover" : ""}, ` +
+        `where its workspace was ${before.environment?.body?.workspace}. ` +
+        "Ignored and secret files, running processes and approvals stayed behind.",
+    ...arrivalLines(state, term, WORDING.en),
+    continues &&
+      "This task continues one that was frozen. Check what is already done before you repeat any of its known steps:\n" +
+        continues.steps.join("\n"),
     root.body?.expect && `The user expects this result: ${root.body.expect}`,
     limitOn(trust, "edit") && "The task is read-only: the workspace cannot be changed.",
     trust.forbid.length > 0 && `Forbidden in this task: ${trust.forbid.join(", ")}.`,

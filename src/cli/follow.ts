@@ -2,7 +2,7 @@
 import { messageOf, Refusal } from "../../sync/refusal";
 import { shortId } from "../task/commands";
 import type { LivePiece } from "../task/live";
-import { banner, headline, isReachable } from "../task/narrate";
+import { banner, headline, isReachable, meanwhileLines } from "../task/narrate";
 import { plain } from "../task/plain";
 import { type Item, type Step, statusOf, type TaskState, unknownSteps } from "../task/state";
 import { daemonLost } from "./client";
@@ -41,6 +41,7 @@ export function stopOnInterrupt(connection: Connection, task: string): void {
 export function failure(state: TaskState): Refusal {
   const status = statusOf(state);
   const next = status === "failed" ? `baton send ${shortId(state.id)} TEXT` : `baton resume ${shortId(state.id)}`;
+  if (state.frozen) return new Refusal(plain(banner(state) ?? ""));
   return new Refusal(`${plain(banner(state) ?? `The task is ${status}.`)}\nTo go on: ${next}`);
 }
 
@@ -79,6 +80,7 @@ class Printer {
       if (input.state !== "used") this.once(input.id, inputText(state, input, presence));
     for (const { id } of unknownSteps(state))
       this.once(id, indent(`baton resolve ${shortId(state.id)} ${shortId(id)} --done | --retry | --skip`));
+    for (const line of meanwhileLines(state, presence)) this.once(line, paint("yellow", plain(line)));
     const isNews = !isReachable(presence, state.term.owner) || state.handoff || state.phase === "stopping";
     if (isNews && !ENDS.includes(statusOf(state)))
       this.once("headline", paint("dim", `· ${headline(state, presence)}`));

@@ -15,13 +15,14 @@ export interface HandoffOptions extends Output {
   to?: string;
   dir?: string;
   now?: boolean;
+  anyway?: boolean;
   cancel?: boolean;
   conflicts?: ConflictChoice;
   exclude?: string[];
 }
 
 export async function handoff(task: string, options: HandoffOptions): Promise<void> {
-  const { to, now, conflicts, exclude } = options;
+  const { to, now, conflicts, exclude, anyway } = options;
   if (!to && !options.cancel) throw new Refusal("Name the device with --to DEVICE.", "usage");
   const connection = await connect();
   if (!to)
@@ -36,17 +37,11 @@ export async function handoff(task: string, options: HandoffOptions): Promise<vo
   await steer(
     connection,
     task,
-    { kind: "handoff", to: key, dir, now, conflicts, exclude },
+    { kind: "handoff", to: key, dir, now, conflicts, exclude, anyway },
     options,
-    ({ language, owner, workspace, leftBehind, arrivalNotes }) => {
+    ({ language, owner, arrival }) => {
       clear?.();
-      const words = WORDING[language];
-      return [
-        words.event.claim(owner),
-        workspace,
-        ...arrivalNotes.map(plain),
-        ...(leftBehind.length > 0 ? [words.leftBehind(leftBehind.join(", "))] : []),
-      ].join("\n");
+      return plain([WORDING[language].event.claim(owner), ...arrival].join("\n"));
     },
   ).finally(clear);
 }

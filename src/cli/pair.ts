@@ -21,13 +21,17 @@ export interface PairOptions {
 const EXPOSED =
   "is plain HTTP: anyone who can alter traffic on this network can replace the page and steer as the phone.";
 
+export function warnOfRoute({ route, passedOver }: Pick<Returned<"pair">, "route" | "passedOver">): void {
+  if (passedOver) console.error(`Tailscale was not used. ${passedOver}`);
+  if (isExposed(route.url)) console.error(`This route ${EXPOSED}`);
+}
+
 export async function pair({ json, for: passMs, ...options }: PairOptions): Promise<void> {
   const connection = await connect();
   const params = { ...options, passMs, variables: variables() };
   const isAttended = !json && process.stdin.isTTY && process.stdout.isTTY;
   let pairing = await connection.call("pair", params);
-  if (pairing.passedOver) console.error(`Tailscale was not used. ${pairing.passedOver}`);
-  if (isExposed(pairing.route.url)) console.error(`This route ${EXPOSED}`);
+  warnOfRoute(pairing);
   if (!json && pairing.route.kind === "loopback") {
     const lan = lanAddress(networkInterfaces());
     print(routesFrom(pairing.route.port, lan));

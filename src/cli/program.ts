@@ -88,6 +88,7 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
     .option("--to <device>", "the device that is to run it")
     .option("--dir <path>", "the folder to use there")
     .option("--now", "cut a running command short")
+    .option("--anyway", "move it although that device lacks something that the task has used")
     .addOption(
       new Option(
         "--conflicts <choice>",
@@ -100,6 +101,15 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
     ])
     .addOption(new Option("--cancel", "call off a handoff under way").conflicts("to"))
     .action(async (task, options) => (await import("./handoff")).handoff(task, options));
+  command("takeover <task>", "take a task from a device that cannot be reached")
+    .option("--yes", "do not ask")
+    .action(async (task, options) => (await import("./takeover")).takeover(task, options));
+  command("standby [device]", "show or choose the computer that keeps a copy of this one's task files")
+    .option("--clear", "have no standby")
+    .action(async (device, options) => (await import("./standby")).standby(device, options));
+  command("continue <task>", "go on from a frozen task, as a new one")
+    .option("--dir <path>", "the folder to use")
+    .action(async (task, options) => (await import("./takeover")).continueTask(task, options));
   command("diff <task>", "show what a task changed").action(async (task, options) =>
     (await import("./diff")).diff(task, options),
   );
@@ -136,13 +146,19 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
 
 function addDeviceCommands(command: (usage: string, description: string) => Command): void {
   const lasting = new Option("--for <time>", "how long its pass lasts, such as 1h or 7d").argParser(passLength);
-  command("pair", "show a link and QR code that pair another device")
-    .option("--listen <host:port>", "listen on this address, over plain HTTP")
-    .option("--url <url>", "the address of your HTTPS proxy")
-    .addOption(new Option("--tailscale", "serve through Tailscale").conflicts(["listen", "url"]))
-    .addOption(new Option("--role <role>", "what the device may do").choices(["view", "steer", "admin"]))
-    .addOption(lasting)
-    .action(async (options) => (await import("./pair")).pair(options));
+  const admitting = (usage: string, description: string) =>
+    command(usage, description)
+      .option("--listen <host:port>", "listen on this address, over plain HTTP")
+      .option("--url <url>", "the address of your HTTPS proxy")
+      .addOption(new Option("--tailscale", "serve through Tailscale").conflicts(["listen", "url"]))
+      .addOption(new Option("--role <role>", "what the device may do").choices(["view", "steer", "admin"]))
+      .addOption(lasting);
+  admitting("pair", "show a link and QR code that pair another device").action(async (options) =>
+    (await import("./pair")).pair(options),
+  );
+  admitting("allow <phone>", "let in a phone that is paired with another of your computers").action(
+    async (phone, options) => (await import("./allow")).allow(phone, options),
+  );
   command("join <link>", "pair with the device that showed a link").action(async (link, options) =>
     (await import("./join")).join(link, options),
   );

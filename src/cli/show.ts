@@ -43,6 +43,8 @@ function facts(view: TaskView): string {
     ],
     ["Mode", `${words.mode[view.mode]}${view.private ? ", private" : ""}`],
     ["Forbidden", [...(view.readOnly ? [words.readOnly] : []), ...view.forbid].join(", ")],
+    ["Standby", view.standby],
+    ["Suspended", view.suspended.join(", ")],
     ["Now", view.currentStep],
     ["Updated", new Date(view.updatedAt).toLocaleString()],
   ];
@@ -56,6 +58,10 @@ function describe(view: TaskView): string {
   const unknown = view.steps.filter((step) => step.outcome === "unknown");
   return [
     `${paint("bold", plain(view.goal))}${view.relayed ? ` (${view.relayed})` : ""}\n${facts(view)}`,
+    ...section(
+      "Since it moved here",
+      view.arrival.map((line) => [line]),
+    ),
     ...section(
       "Grants",
       view.grants.map(({ boundary, covers, device }) => [boundary, `${covers} (given on ${device})`]),
@@ -88,7 +94,7 @@ function describe(view: TaskView): string {
     ),
     ...section(
       "Done on an earlier owner after the takeover",
-      view.abandoned.map(({ device, title }) => [device, title]),
+      view.abandoned.map(({ device, title, outcome }) => [device, words.outcome[outcome], title]),
     ),
     ...section(
       "Deleted",

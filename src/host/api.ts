@@ -5,6 +5,7 @@ import { Count } from "../../sync/record";
 import { messageOf, Refusal } from "../../sync/refusal";
 import { confirm, reachOwner, waitFor } from "../agent/confirm";
 import { type Device, NewTask } from "../agent/device";
+import type { Executor } from "../agent/executor";
 import { byPrefix, Command } from "../task/commands";
 import { nameOf } from "../task/narrate";
 import { Screen } from "../task/peers";
@@ -21,6 +22,7 @@ import { method, type Session } from "./method";
 import type { Net } from "./net";
 import { netApi } from "./net/api";
 import { learnWorkspace } from "./secrets";
+import { takeoverApi } from "./takeover-api";
 import { Watching } from "./watching";
 import { changesApi } from "./workspace/snapshots";
 import { staysOn } from "./workspace/terms";
@@ -38,8 +40,8 @@ export interface Daemon {
   device: Device;
   computer: Computer;
   reception: Reception;
+  executor: Executor;
   net(): Promise<Net>;
-  isExecuting(): boolean;
   exit(): void;
 }
 
@@ -52,17 +54,18 @@ export function apiOf(daemon: Daemon) {
     ...historyApi(daemon),
     ...daemon.reception.api,
     ...screenApi,
+    ...takeoverApi(daemon),
     ...netApi(daemon.net, daemon.device),
     ...changesApi(daemon.home, daemon.device),
   };
 }
 
 /** A newer baton calls `hello` and `exit` on an older daemon, so those two never change. */
-function lifeApi({ build, device, computer, isExecuting, exit }: Daemon) {
+function lifeApi({ build, device, computer, executor, exit }: Daemon) {
   return {
     hello: method(Nothing, () => ({ build, pid: process.pid, device: device.self.card.name })),
     exit: method(z.object({ unlessExecuting: z.boolean() }), ({ unlessExecuting }) => {
-      if (unlessExecuting && isExecuting()) throw new Refusal("A command is running.", "executing");
+      if (unlessExecuting && executor.isExecuting) throw new Refusal("A command is running.", "executing");
       exit();
     }),
     setup: method(z.object({ variables: Variables }), ({ variables }) =>
@@ -135,7 +138,7 @@ function taskApi({ device, computer }: Daemon) {
         const owner = () => nameOf(device.presence(), task.state.term.owner);
         if (params.command.kind === "handoff" && !(await reachOwner(device, task)))
           throw new Refusal(
-            `${owner()} runs this task and does not answer, so it cannot hand it over. Bring it online.`,
+            `${owner()} runs this task and does not answer, so it cannot hand it over. Bring it online, or see: baton takeover ${params.task}`,
           );
         const id = await request(params, session);
         const confirmed = await confirm(device, task, id);

@@ -11,7 +11,7 @@ import { Transcript } from "../agent/assistant/transcript";
 import { ASK_USER } from "../agent/calls";
 import type { Device } from "../agent/device";
 import { resolveModel } from "../agent/models";
-import type { Bench, Host, Model, Mover } from "../agent/ports";
+import type { Bench, Host, Inspector, Model, Mover } from "../agent/ports";
 import type { Environment, Erasable } from "../task/records";
 import { Masker, secretsIn } from "../task/secrets";
 import { isCommand, type TaskState } from "../task/state";
@@ -112,6 +112,10 @@ export class Computer implements Host {
       { device: this.device(), named: {} },
     );
     return describe(workspace, bench, model.name);
+  }
+
+  async inspector(): Promise<Inspector> {
+    return (await import("./inspector")).inspectorOf(this, this.home, this.variables);
   }
 
   async offers(folder: string): Promise<boolean> {

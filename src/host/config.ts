@@ -13,6 +13,14 @@ const Config = z.strictObject({
     z.record(z.string(), z.strictObject({ commands: z._default(z.array(z.string().check(z.minLength(1))), []) })),
     {},
   ),
+  handoff: z.prefault(
+    z.strictObject({
+      accept: z._default(z.boolean(), true),
+      from: maybe(z.array(z.string())),
+      require_sandbox: z._default(z.boolean(), false),
+    }),
+    {},
+  ),
   providers: z._default(
     z.record(
       z.string(),

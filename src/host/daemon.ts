@@ -59,9 +59,5 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   await executor.inherit(keys.former);
   if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")) || (await store.get("notify")))
     await net().catch((error) => report("opening the network", error));
-  serveControl(
-    home.socket,
-    apiOf({ build, home, device, computer, reception, net, exit, isExecuting: () => executor.isExecuting }),
-    report,
-  );
+  serveControl(home.socket, apiOf({ build, home, device, computer, executor, reception, net, exit }), report);
 }

@@ -36,6 +36,7 @@ export const Command = z.discriminatedUnion("kind", [
     to: z.string(),
     dir: z.optional(z.string()),
     now: z.optional(z.boolean()),
+    anyway: z.optional(z.boolean()),
     conflicts: z.optional(ConflictChoice),
     exclude: z.optional(z.array(z.string())),
   }),
@@ -106,8 +107,12 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
       return { kind: "resolve", ctl: { step: id, how: command.how }, body: {} };
     }
     case "handoff": {
-      const { to, now = false, dir, conflicts, exclude } = command;
-      return { kind: "handoff", ctl: { to, term: state.term.opened.hash, now }, body: { dir, conflicts, exclude } };
+      const { to, now = false, dir, conflicts, exclude, anyway } = command;
+      return {
+        kind: "handoff",
+        ctl: { to, term: state.term.opened.hash, now },
+        body: { dir, conflicts, exclude, anyway },
+      };
     }
     case "stay":
       if (!state.handoff) throw new Refusal("No handoff is under way.");

@@ -1,10 +1,13 @@
 /** The sentences that every view says about a task. */
 
 import type { Role, Standing } from "../../sync/roster";
+import { arrivalLines, listed } from "./arrival";
 import { type KnownSeat, type Queue, queueLine } from "./board";
+import { shortId } from "./commands";
 import type { Rec } from "./records";
 import { isForgotten, relayedFor, runningSteps, type Step, statusOf, type TaskState, unknownSteps } from "./state";
 import type { Summary } from "./summary";
+import { abandonedSteps } from "./takeover";
 import { WORDING } from "./wording";
 import { ASSISTANT_WORDING } from "./wording/assistant";
 
@@ -66,7 +69,7 @@ export function headline(state: TaskState, presence: Presence): string {
 /** Why the task is not going on, when the user should know. */
 export function banner(state: TaskState): string | undefined {
   const words = WORDING[state.language];
-  if (state.frozen) return words.frozen;
+  if (state.frozen) return words.frozen(shortId(state.id));
   if (isForgotten(state)) return words.event.redact(words.erasable.history);
   if (unknownSteps(state).length > 0) return words.unsettled;
   const answer = state.answers.get(state.root.hash);
@@ -90,7 +93,15 @@ export function relayLine(state: TaskState, record: Rec, presence: Presence): st
   return speaker && ASSISTANT_WORDING[state.language].relayed(nameOf(presence, speaker));
 }
 
-/** The line for an event on the timeline. Undefined for those that a user need not see. */
+/** What earlier owners did before they heard of a takeover. */
+export function meanwhileLines(state: TaskState, presence: Presence): string[] {
+  const { move, outcome } = WORDING[state.language];
+  return [...Map.groupBy(abandonedSteps(state), ({ device }) => device)].map(([device, steps]) =>
+    move.meanwhile(nameOf(presence, device), listed(steps.map((step) => `${step.title} (${outcome[step.outcome]})`))),
+  );
+}
+
+/** The text for an event on the timeline. Undefined for those that a user need not see. */
 export function eventLine(state: TaskState, record: Rec, presence: Presence): string | undefined {
   const words = WORDING[state.language];
   const { event } = words;
@@ -110,9 +121,18 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
     case "yield":
     case "stop":
     case "resume":
-    case "claim":
-    case "seize":
       return event[record.kind](device);
+    case "claim":
+    case "seize": {
+      const term = state.terms.find(({ opened }) => opened === record);
+      const isLastTakeover = term === state.terms.findLast(({ opened }) => opened.kind === "seize");
+      const lost = isLastTakeover ? meanwhileLines(state, presence) : [];
+      return [event[record.kind](device), ...(term ? arrivalLines(state, term) : []), ...lost].join("\n");
+    }
+    case "suspend":
+      return words.move.suspended(nameOf(presence, record.ctl.standby));
+    case "reinstate":
+      return words.move.reinstated;
     case "mode":
       return event.mode(device, words.mode[record.ctl.mode]);
     case "restrict":

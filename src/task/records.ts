@@ -127,6 +127,8 @@ export type ToolCall = z.infer<typeof ToolCall>;
 
 /** Set on a request that the author's assistant wrote, to the device that spoke to it. It needs the rights of both. */
 const assistant = maybe(Hash);
+/** The frozen task that a new one goes on from, and its last steps. */
+export const Continues = z.object({ task: Text, steps: z.array(Text) });
 
 /** Written by any device. A request does nothing until the owner cites it. */
 export const REQUESTS = {
@@ -149,6 +151,7 @@ export const REQUESTS = {
       model: maybe(Text),
       /** Set for a task that runs one typed command and has no model. */
       command: maybe(z.array(Text)),
+      continues: maybe(Continues),
       attachments: maybe(z.array(Attachment)),
     },
   ),
@@ -165,10 +168,10 @@ export const REQUESTS = {
   restrict: kind({ readOnly: z.boolean(), forbid: z.array(Limit) }, {}),
   ungrant: kind({ boundary: Boundary }, {}),
   resolve: kind({ step: Hash, how: z.enum(["done", "retry", "skip"]) }, {}),
-  /** With `now`, a running command is cut short. */
+  /** With `now`, a running command is cut short. With `anyway`, the target accepts despite what it lacks. */
   handoff: kind(
     { to: Hash, term: Hash, now: z.boolean() },
-    { dir: maybe(Text), conflicts: maybe(ConflictChoice), exclude: maybe(z.array(Text)) },
+    { dir: maybe(Text), anyway: maybe(z.boolean()), conflicts: maybe(ConflictChoice), exclude: maybe(z.array(Text)) },
   ),
   /** Calls off a handoff that has not been released. */
   stay: kind({ handoff: Hash }, {}),
@@ -240,7 +243,7 @@ export const CHAIN = {
   /** An intent was found open after a crash. With `again`, a check showed that it is safe to run again. */
   interrupted: kind({ call: CallId, again: z.boolean() }, {}),
   halt: kind({ as: z.enum(["done", "failed", "stopped", "paused"]) }, { reason: maybe(Text) }),
-  offer: kind({ to: Hash }, { manifest: Artifact, leftBehind: z.array(Text) }),
+  offer: kind({ to: Hash }, { manifest: Artifact, leftBehind: z.array(Text), programs: maybe(z.array(Text)) }),
   withdraw: kind({}, { reason: Text }),
   release: kind({ offer: Hash }, {}),
   claim: kind({}, {}),

@@ -12,6 +12,7 @@ import {
   titleOf,
   unknownSteps,
 } from "./state";
+import { mayHaveWritten } from "./takeover";
 
 export interface Summary {
   id: string;
@@ -30,6 +31,8 @@ export interface Summary {
   step?: string;
   workspace?: string;
   branch?: string;
+  /** `files` changes with each step that may write. They are still while no step runs and no handoff is under way. */
+  standby?: { device: string; files: string; isStill: boolean };
   /** Some device still has work to do on it, so it is loaded at start. */
   busy: boolean;
   updatedAt: number;
@@ -59,6 +62,13 @@ export function summarize(state: TaskState, records: number): Summary {
     step: step && oneLine(step, 120),
     workspace: environment?.workspace,
     branch: environment?.branch,
+    standby: state.standby
+      ? {
+          device: state.standby,
+          files: `${state.term.opened.hash} ${state.steps.findLast(mayHaveWritten)?.id}`,
+          isStill: !!environment && !running && !state.handoff && !state.frozen,
+        }
+      : undefined,
     busy: isBusy(state),
     updatedAt: state.updatedAt,
     records,

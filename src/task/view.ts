@@ -1,7 +1,8 @@
 /** A task as plain data: what `baton show --json` prints. */
+import { arrivalLines } from "./arrival";
 import { grantLabel } from "./card";
 import { banner, headline, isReachable, nameOf, type Presence, relayLine, stillHeldBy } from "./narrate";
-import { liveGrants, modeOf } from "./policy";
+import { liveGrants, modeOf, suspendedGrants } from "./policy";
 import {
   artifactsOf,
   attachmentsOf,
@@ -14,6 +15,7 @@ import {
   textOf,
   titleOf,
 } from "./state";
+import { abandonedSteps } from "./takeover";
 import { WORDING } from "./wording";
 
 const iso = (at: number): string => new Date(at).toISOString();
@@ -82,10 +84,11 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
       : (state.timeline.findLast((item) => item.kind === "reply")?.record.body?.text ?? null),
     terms: state.terms.map(({ opened, owner }) => ({ owner: name(owner), by: opened.kind, at: iso(opened.at) })),
     leftBehind: arrival?.offer?.body?.leftBehind ?? [],
-    arrivalNotes: (arrival?.answer?.kind === "accept" && arrival.answer.body?.notes) || [],
-    abandoned: state.abandoned.flatMap((record) =>
-      record.kind === "intent" ? [{ device: name(record.author), title: record.body?.title ?? record.ctl.tool }] : [],
-    ),
+    arrival: arrivalLines(state),
+    standby: state.standby ? name(state.standby) : null,
+    suspended: suspendedGrants(trust).map(({ boundary }) => boundary),
+    frozen: state.frozen,
+    abandoned: abandonedSteps(state).map((step) => ({ ...step, device: name(step.device) })),
     deleted: state.redactions.map((redact) => ({
       what: redact.ctl.what,
       heldBy: stillHeldBy(state, redact, presence),

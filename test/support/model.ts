@@ -73,6 +73,10 @@ export function scriptedModel({ key }: { key?: string | null } = {}) {
   async function respond(http: Request): Promise<Response> {
     if (http.method === "OPTIONS") return new Response(null, { status: 204 });
     const { pathname } = new URL(http.url);
+    if (http.method === "GET" && pathname === "/v1/models") {
+      const isWrong = key && http.headers.get("authorization") !== `Bearer ${key}`;
+      return isWrong ? failure("openai", { status: 401, message: "invalid API key" }) : Response.json({ data: [] });
+    }
     const api = http.method === "POST" ? ROUTES[pathname] : undefined;
     if (!api) {
       violations.push(`no such endpoint: ${http.method} ${pathname}`);

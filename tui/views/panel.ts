@@ -1,4 +1,5 @@
 /** What a task needs from the user now: an ask's card, a question, or a step to settle. */
+import type { Returned } from "../../src/cli/connection";
 import { showCard } from "../../src/task/card";
 import type { Command } from "../../src/task/commands";
 import { nameOf, type Presence } from "../../src/task/narrate";
@@ -19,7 +20,7 @@ export interface Panel {
   /** Stays in view while a long body scrolls. */
   pinned: Line[];
   /** None for a question. A choice that `instructs` takes the user's text first. */
-  choices: { label: string; command: Command; instructs?: boolean }[];
+  choices: { label: string; command: Command | { kind: "takeover" } | { kind: "cancel" }; instructs?: boolean }[];
   /** Set from when a choice is sent until the owner confirms it. */
   waiting?: string;
 }
@@ -37,6 +38,21 @@ export function panelOf(state: TaskState, presence: Presence, width: number): Pa
       ((kind === "decision" && ctl.ask === panel.id) || (kind === "resolve" && ctl.step === panel.id)),
   );
   return isSent ? { ...panel, waiting: WORDING[state.language].waitingFor(nameOf(presence, state.term.owner)) } : panel;
+}
+
+/** What is known before a takeover, which the user confirms or not. */
+export function takeoverPanel({ head, lines, language }: Returned<"planTakeover">, width: number): Panel {
+  const { takeover } = WORDS[language];
+  return {
+    id: `takeover ${head}`,
+    title: WORDING[language].move.confirm,
+    body: lines.flatMap((line) => wrap([span(visible(line))], width)),
+    pinned: [],
+    choices: [
+      { label: takeover.yes, command: { kind: "takeover" } },
+      { label: takeover.no, command: { kind: "cancel" } },
+    ],
+  };
 }
 
 function stepPanel(state: TaskState, step: Step, width: number): Panel {

@@ -117,14 +117,15 @@ async function attempt(
 const endless = ({ name }: Endpoint) =>
   new Refusal(`The reply from ${name} did not end, so it was dropped. Resume, or use another model.`, "model");
 
-async function post({ url, key }: Endpoint, dialect: Dialect, body: Bytes, signal: AbortSignal): Promise<Response> {
-  const address = new URL(url);
+export const headersFor = ({ key }: Endpoint, dialect: Dialect) => ({
+  ...dialect.headers,
+  ...(key && { authorization: `Bearer ${key}` }),
+});
+
+async function post(endpoint: Endpoint, dialect: Dialect, body: Bytes, signal: AbortSignal): Promise<Response> {
+  const address = new URL(endpoint.url);
   address.pathname = address.pathname.replace(/\/*$/, dialect.path);
-  const headers = {
-    "content-type": "application/json",
-    ...dialect.headers,
-    ...(key && { authorization: `Bearer ${key}` }),
-  };
+  const headers = { "content-type": "application/json", ...headersFor(endpoint, dialect) };
   // A redirect would send the task to a host that the user did not choose.
   const response = await fetch(address.href, { method: "POST", headers, body, signal, redirect: "manual" });
   if (!response.ok || /html|application\/json/.test(response.headers.get("content-type") ?? "")) {

@@ -52,6 +52,11 @@ export class Failure extends Error {
     return this.status === 402 || /insufficient_quota|credit balance/.test(this.message);
   }
 
+  /** Gemini answers a bad key with 400. */
+  get rejectsKey(): boolean {
+    return this.status === 401 || /API key not valid|valid API key/i.test(this.message);
+  }
+
   get passing(): boolean {
     const told = this.headers.get("x-should-retry");
     if (told === "true" || told === "false") return told === "true";
@@ -88,8 +93,7 @@ export class Failure extends Error {
       return [`No whole reply came from ${name} at ${host}`, "Check the network and that the server runs, then resume"];
     }
     if (this.unpaid) return [`The account at ${host} is out of credit`, "Add credit, then resume"];
-    // Gemini answers a bad key with 400.
-    if (status === 401 || /API key not valid|valid API key/i.test(message)) {
+    if (this.rejectsKey) {
       return [`${host} did not accept the API key`, `Correct ${keySource}, then resume`];
     }
     if (status === 403) return [`The key may not use ${name}`, `Check the account behind ${keySource}, then resume`];

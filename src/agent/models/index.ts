@@ -22,5 +22,9 @@ export async function resolveModel(
       const [{ exchange }, dialect] = await Promise.all([import("./exchange"), DIALECTS[endpoint.api]()]);
       return exchange(endpoint, dialect, prompt, stream);
     },
+    async check() {
+      const [{ checkEndpoint }, dialect] = await Promise.all([import("./check"), DIALECTS[endpoint.api]()]);
+      return checkEndpoint(endpoint, dialect);
+    },
   };
 }

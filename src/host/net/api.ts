@@ -27,6 +27,10 @@ export function netApi(net: () => Promise<Net>, device: Device) {
       requirePerson(session);
       return (await net()).pair(choice, { role, passMs });
     }),
+    allow: method(z.extend(Pair, Named.shape), async ({ device: name, role, passMs, ...choice }, session) => {
+      requirePerson(session);
+      return (await net()).allow(roster.find(name), choice, { role, passMs });
+    }),
     paired: method(None, async () => {
       const card = await (await net()).paired();
       return card && { name: card.name, role: roster.standing(card.key) };

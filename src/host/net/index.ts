@@ -3,7 +3,9 @@ import pages from "baton:phone";
 import type { DeviceCard } from "../../../sync/identity";
 import { INVITATION_MS, type Invitation, parseLink } from "../../../sync/pairing";
 import { Refusal } from "../../../sync/refusal";
+import { PASS_MAX_MS } from "../../../sync/roster";
 import type { Device } from "../../agent/device";
+import { refer } from "../../agent/referrals";
 import type { Home } from "../home";
 import { serveFiles } from "../workspace/mover";
 import { spell } from "./address";
@@ -43,6 +45,28 @@ export async function openNet({ device, home, rekey }: NetOptions) {
       const chosen = await routes.choose(choice);
       const link = mesh.invite(chosen.route.url, { ...invitation, via: spell(chosen.route) });
       return { ...chosen, link, earlier: routes.earlier() };
+    },
+
+    /** Lets in a phone that another computer has introduced, and has that computer tell it this one's address. */
+    async allow(key: string, choice: Choice, { role = "steer", passMs = PASS_MAX_MS }: Invitation) {
+      const { roster, platform } = device;
+      const name = roster.name(key);
+      if (roster.introduced[key]?.kind !== "phone")
+        throw new Refusal(`${name} is a computer. Pair with it by baton pair and baton join.`);
+      const chosen = await routes.choose(choice);
+      const through = await refer(mesh, key, chosen.route.url);
+      if (through.length === 0)
+        throw new Refusal(
+          `No computer in reach is paired with ${name}. Run baton pair, and paste the link in its Settings.`,
+        );
+      const length = Math.min(passMs, PASS_MAX_MS);
+      await roster.allow(key, {
+        role,
+        expires: platform.clock.now() + length,
+        passMs: length,
+        via: spell(chosen.route),
+      });
+      return { ...chosen, name, id: key.slice(0, 8), role, through };
     },
 
     /** The next device to pair, or null if none does while a link lasts. */

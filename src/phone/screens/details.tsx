@@ -49,6 +49,7 @@ export function Details({ task }: { task: Task }) {
               value={view.agent && [view.agent.name, view.agent.model].filter(Boolean).join(" · ")}
             />
             <Fact label={say.sandbox} value={view.environment && (view.environment.sandbox ?? say.none)} />
+            <Fact label={words.move.standby} value={view.standby} />
             <Fact label={say.began} value={`${view.startedOn} · ${view.user} · ${timeOf(state.root.at)}`} />
             <Fact label={say.lastUpdate} value={timeOf(state.updatedAt)} />
           </Group>
@@ -107,8 +108,8 @@ export function Details({ task }: { task: Task }) {
         )}
         {view.abandoned.length > 0 && (
           <Group title={say.abandoned}>
-            {view.abandoned.map(({ device, title }, index) => (
-              <Fact key={index} label={device} value={title} />
+            {view.abandoned.map(({ device, title, outcome }, index) => (
+              <Fact key={index} label={device} value={`${title} (${words.outcome[outcome]})`} />
             ))}
           </Group>
         )}

@@ -140,6 +140,13 @@ function Trouble({ state, presence }: Scene) {
   const isCutOff = !isOver && !isReachable(presence, state.term.owner);
   const isStuck = status === "paused" || status === "failed" || unknownSteps(state).length > 0;
   if (!isCutOff && !isStuck) return null;
+  const { owner } = state.term;
+  if (device.roster.standing(owner) === "unpaired")
+    return (
+      <p class="strip warning">
+        {WORDING[state.language].move.allowThere(nameOf(presence, owner), device.key.slice(0, 8))}
+      </p>
+    );
   const heard = Math.max(device.live.get(state.id)?.at ?? 0, state.trust.activeAt);
   const reason = isStuck ? (banner(state) ?? WORDING[state.language].status[status]) : say.lastOutput(timeOf(heard));
   return (

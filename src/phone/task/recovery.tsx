@@ -72,7 +72,11 @@ export function Recovery({ task }: { task: Task }) {
           <summary class="row action">{say.checkOn(device)}</summary>
           <div class="inside">
             <p class="meta">{say.checkText(device)}</p>
-            <Code text={["show", "diff"].map((verb) => `baton ${verb} ${shortId(task.id)}`).join("\n")} />
+            <Code
+              text={(state.frozen ? ["show", "continue"] : reachable ? ["show", "diff"] : ["show", "diff", "takeover"])
+                .map((verb) => `baton ${verb} ${shortId(task.id)}`)
+                .join("\n")}
+            />
           </div>
         </details>
         {phone.maySteer(owner) && !isCommand(state) && (

@@ -26,6 +26,8 @@ export interface Effects {
   paths: Named[];
   /** Those of the loopback that it connects to. */
   ports: number[];
+  /** The names that it looks up on the PATH. */
+  programs: Set<string>;
 }
 
 /** What the shell knows at one point of a script. */

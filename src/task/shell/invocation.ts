@@ -166,6 +166,7 @@ export function invoke(argv: string[], context: Context, wrappers = 0): void {
     add(context, "run", "unclear");
     return;
   }
+  if (!word.includes("/")) context.effects.programs.add(word);
   if (word.includes("/") && !SYSTEM_PROGRAM.test(word)) {
     add(context, "run");
     namePath(context, word, "script");

@@ -15,7 +15,7 @@ const MAX_NODES = 100_000;
 const DECLARATIONS = ["export", "declare", "local", "readonly", "typeset"];
 
 class Reader {
-  readonly effects: Effects = { deeds: new Set(), paths: [], ports: [] };
+  readonly effects: Effects = { deeds: new Set(), paths: [], ports: [], programs: new Set() };
   private nodes = 0;
 
   read(source: string, scope: Scope): void {

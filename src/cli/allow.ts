@@ -1,0 +1,16 @@
+import { plain } from "../task/plain";
+import { connect, variables } from "./client";
+import type { PairOptions } from "./pair";
+import { warnOfRoute } from "./pair";
+import { report } from "./print";
+
+export async function allow(device: string, { json, for: passMs, ...options }: PairOptions): Promise<void> {
+  const allowed = await (await connect()).call("allow", { ...options, device, passMs, variables: variables() });
+  const { name, id, role, route, through } = allowed;
+  warnOfRoute(allowed);
+  if (route.kind === "loopback")
+    console.error("Only this machine can reach that address. For a real phone, add --tailscale, --url or --listen.");
+  report({ json }, allowed, () =>
+    plain(`${name} (${id}) may ${role} here, at ${route.url}. It learns the address from ${through.join(", ")}.`),
+  );
+}

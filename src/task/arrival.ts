@@ -1,0 +1,72 @@
+/** A task on a new device: whether its tools are there, and what every view and the agent are told of the change. */
+import { grantLabel } from "./card";
+import type { Environment } from "./records";
+import type { TaskState, Term } from "./state";
+import { WORDING, type Wording } from "./wording";
+
+const MAX_NAMES_LISTED = 20;
+
+export function listed(names: readonly string[]): string {
+  const more = names.length - MAX_NAMES_LISTED;
+  return names.slice(0, MAX_NAMES_LISTED).join(", ") + (more > 0 ? ` (+${more})` : "");
+}
+
+/** Why the task's tools cannot be had in the environment `there`, if they cannot. A name alone identifies no tool. */
+export function toolObjection(state: TaskState, there: Environment): string | undefined {
+  const { unfit } = WORDING[state.language].move;
+  const used = new Set(state.steps.flatMap(({ tool, intent }) => (intent ? tool : [])));
+  for (const { name, provider } of state.term.environment?.body?.tools ?? []) {
+    const namesake = there.tools.find((tool) => tool.name === name);
+    if (namesake && namesake.provider !== provider) return unfit.namesake(name, provider, namesake.provider);
+    if (!namesake && used.has(name)) return unfit.tool(name, provider);
+  }
+  return undefined;
+}
+
+/** The handoff that opened a term. */
+const handoffInto = (state: TaskState, term: Term) => {
+  const before = state.terms[state.terms.indexOf(term) - 1];
+  return state.handoffs.find(({ phase, request }) => phase === "claimed" && request.ctl.term === before?.opened.hash);
+};
+
+function differences(before: Environment, after: Environment, { move }: Wording): string[] {
+  const changed = (["system", "account", "sandbox", "model", "branch"] as const)
+    .filter((field) => (before[field] ?? null) !== (after[field] ?? null))
+    .map((field) => `${move.field[field]}: ${before[field] ?? move.none} → ${after[field] ?? move.none}`);
+  const onlyIn = (one: Environment, other: Environment) =>
+    one.tools.flatMap(({ name, provider }) =>
+      other.tools.some((tool) => tool.name === name && tool.provider === provider) ? [] : `${name} (${provider})`,
+    );
+  const [lost, gained] = [onlyIn(before, after), onlyIn(after, before)];
+  return [
+    ...changed,
+    ...(lost.length > 0 ? [move.lostTools(listed(lost))] : []),
+    ...(gained.length > 0 ? [move.newTools(listed(gained))] : []),
+  ];
+}
+
+/** The new environment, what differs, what did not come along and what must be approved again. */
+export function arrivalLines(state: TaskState, term = state.term, words = WORDING[state.language]): string[] {
+  const { move } = words;
+  const before = state.terms[state.terms.indexOf(term) - 1]?.environment?.body;
+  const here = term.environment?.body;
+  if (term.opened.kind === "create" || !here) return [];
+  const { offer, answer } = handoffInto(state, term) ?? {};
+  const leftBehind = offer?.body?.leftBehind ?? [];
+  const differs = before ? differences(before, here, words) : [];
+  const { filesAt, lacking = [] } = (term.opened.kind === "seize" && term.opened.body) || {};
+  const lapsed = (term.lapsed ?? []).map((boundary) => grantLabel(boundary, words));
+  const facts = (["system", "account", "sandbox", "model"] as const).map(
+    (field) => `${move.field[field]}: ${here[field] ?? move.none}`,
+  );
+  return [
+    `${move.field.workspace}: ${here.workspace}`,
+    facts.join(" · "),
+    differs.length > 0 ? move.differs(differs.join("; ")) : move.same,
+    ...((answer?.kind === "accept" && answer.body?.notes) || []),
+    ...(leftBehind.length > 0 ? [words.leftBehind(listed(leftBehind))] : []),
+    ...(filesAt === null ? [move.noFiles] : []),
+    ...(lacking.length > 0 ? [move.lacking(listed(lacking))] : []),
+    ...(lapsed.length > 0 ? [move.approveAgain(lapsed.join("; "))] : []),
+  ];
+}

@@ -1,0 +1,92 @@
+/** What a history says about a takeover: before it, how current a device's files are; after it, what was lost. */
+import { listed } from "./arrival";
+import type { Artifact, Outcome } from "./records";
+import { runningSteps, type Step, type TaskState, titleOf } from "./state";
+import { WORDING } from "./wording";
+
+export const mayHaveWritten = ({ intent }: Step): boolean =>
+  !!intent?.ctl.boundaries.some((boundary) => boundary !== "network" && !/^read(:|$)/.test(boundary));
+
+/** A standby's copy of the files: as they were in this term, after this step. */
+export interface Copy {
+  manifest: Artifact;
+  term: string;
+  step: string | null;
+  at: number;
+}
+
+export interface Files {
+  from: "copy" | "folder" | "nothing";
+  /** When they were last current. */
+  at: number | null;
+  /** The steps that may have changed the files since. */
+  lacking: string[];
+}
+
+/** The newest files that `device` has: the standby's copy, or the folder as the task last left it. */
+export function filesOn(state: TaskState, device: string, copy: Copy | undefined): Files {
+  const since = (steps: number) => state.steps.slice(steps).filter(mayHaveWritten).map(titleOf);
+  const own = state.terms.findLastIndex(({ owner, environment }) => owner === device && environment);
+  const copied = state.steps.findIndex(({ id }) => id === copy?.step) + 1;
+  const isInHistory = copy && (copy.step === null || copied > 0);
+  if (isInHistory && state.terms.findIndex(({ opened }) => opened.hash === copy.term) > own)
+    return { from: "copy", at: copy.at, lacking: since(copied) };
+  if (own < 0) return { from: "nothing", at: null, lacking: since(0) };
+  const ended = state.terms[own + 1]?.opened;
+  const end = state.timeline.findIndex((item) => item.kind === "event" && item.record === ended);
+  const before = end < 0 ? state.timeline : state.timeline.slice(0, end);
+  const steps = before.filter(({ kind }) => kind === "step").length;
+  return { from: "folder", at: ended?.at ?? state.trust.activeAt, lacking: since(steps) };
+}
+
+/** The device that may be executing: after a release, that is the target. */
+export const holderOf = ({ handoff, term }: TaskState): string =>
+  handoff?.phase === "released" ? handoff.request.ctl.to : term.owner;
+
+function age(ms: number, { ago }: (typeof WORDING)["en"]["move"]): string {
+  const seconds = Math.max(0, Math.round(ms / 1000));
+  if (seconds < 120) return ago.seconds(seconds);
+  if (seconds < 2 * 3600) return ago.minutes(Math.round(seconds / 60));
+  return seconds < 48 * 3600 ? ago.hours(Math.round(seconds / 3600)) : ago.days(Math.round(seconds / 86_400));
+}
+
+/** What the user weighs before confirming. `holder` is the name of the device that loses the task. */
+export function takeoverLines(state: TaskState, holder: string, files: Files, now: number): string[] {
+  const words = WORDING[state.language];
+  const { move } = words;
+  const last = state.steps.findLast(({ outcome }) => outcome !== "running");
+  const running = runningSteps(state).map(titleOf);
+  const isReleased = state.handoff?.phase === "released";
+  return [
+    (isReleased ? move.unclaimed : move.lastHeard)(holder, age(now - state.trust.activeAt, move)),
+    ...(last ? [move.lastStep(titleOf(last), words.outcome[last.outcome])] : []),
+    ...(running.length > 0 ? [move.mayStillRun(holder, listed(running))] : []),
+    move.mayGoOn(holder),
+    files.from === "nothing" ? move.noFiles : move.files[files.from](age(now - (files.at ?? now), move)),
+    ...(files.lacking.length > 0 ? [move.lacking(listed(files.lacking))] : []),
+    move.startsPaused,
+  ];
+}
+
+export interface AbandonedStep {
+  device: string;
+  title: string;
+  outcome: Outcome | "unknown";
+  output: string | null;
+}
+
+/** The steps that an owner began or finished on a branch that lost to a takeover. */
+export function abandonedSteps(state: TaskState): AbandonedStep[] {
+  const steps = new Map<string, AbandonedStep>();
+  for (const record of state.abandoned) {
+    if (record.kind !== "intent" && record.kind !== "receipt") continue;
+    const receipt = record.kind === "receipt" ? record : undefined;
+    steps.set(`${record.author} ${record.ctl.call}`, {
+      device: record.author,
+      title: record.body?.title ?? record.ctl.tool,
+      outcome: receipt?.ctl.outcome ?? "unknown",
+      output: receipt?.body?.output ?? null,
+    });
+  }
+  return [...steps.values()];
+}
