@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
-import { isScreenLocked } from "../src/host/screen-lock";
 import { toolObjection } from "../src/task/arrival";
+import { act, desktop } from "./support/desktop";
 import { history } from "./support/history";
 import { call, scriptedModel } from "./support/model";
 import { pairPhone } from "./support/phone";
@@ -106,19 +106,20 @@ test.concurrent("a phone moves a task between computers and, once allowed there,
   expect((await desk.show(task)).steps).toMatchObject([{ device: "desk", outcome: "ok", decidedOn: "phone" }]);
 });
 
-test("a screen counts as locked only when the system says so", async () => {
+test("a task that has used the desktop does not move to a locked screen", async () => {
   await using w = await world();
-  const saying = (hint: string) => ({
-    PATH: programs(w, {
-      loginctl: `echo LockedHint=${hint.toLowerCase()}`,
-      ioreg: `echo '"CGSSessionScreenIsLocked"=${hint}'`,
-    }),
-  });
-  expect(await Promise.all([saying("Yes"), saying("No"), { PATH: w.folder() }].map(isScreenLocked))).toEqual([
-    true,
-    false,
-    false,
-  ]);
+  await using screen = await desktop(w, { manager: false });
+  const [laptop, desk] = ["laptop", "desk"].map((name) => w.device(name, { DISPLAY: screen.DISPLAY }));
+  w.model.script(act("move", { x: 1, y: 1 }), "Done.");
+  await w.pair(laptop, desk);
+  const task = await laptop.start("move", { cwd: w.folder(), flags: ["--allow", "desktop"] });
+  await laptop.reaches(task, "done");
+  const locker = screen.open(["i3lock", "--nofork"]);
+  await screen.windowNamed("i3lock");
+  expect((await laptop.run(["handoff", task, "--to", "desk"])).stderr).toContain("The screen is locked");
+  locker.kill();
+  await locker.exited;
+  expect(await laptop.json(["handoff", task, "--to", "desk"])).toMatchObject({ owner: "desk" });
 });
 
 test("a tool that only shares a name is not substituted, and one that was used must be there", () => {

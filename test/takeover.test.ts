@@ -93,6 +93,20 @@ describe.concurrent("a takeover", () => {
     expect(w.model.requests).toHaveLength(1);
   });
 
+  test("ends the old owner's running command as soon as that one hears of it", async () => {
+    await using w = await world();
+    const { laptop, desk } = await paired(w);
+    w.model.script(bash("sleep 600"), "Done.");
+    const task = await laptop.start("wait", { flags: ["--auto"] });
+    await desk.when(task, ({ currentStep }) => currentStep);
+    using asleep = await sleep(laptop);
+    await desk.when(task, ({ reachable }) => !reachable);
+    await desk.ok(["takeover", task, "--yes"]);
+    asleep.wake();
+    const { abandoned, steps } = await desk.when(task, (view) => view.abandoned.length > 0);
+    expect([abandoned, steps]).toMatchObject([[{ outcome: "cancelled" }], [{ outcome: "unknown" }]]);
+  });
+
   test("is refused to a device that may only view, which can be no standby either", async () => {
     await using w = await world();
     const { laptop, desk } = await paired(w, "--role", "view");

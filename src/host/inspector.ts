@@ -1,7 +1,7 @@
 /** What this computer checks before it takes on a task from another, beyond its model and tools. */
 import { userInfo } from "node:os";
 import * as z from "zod/mini";
-import { Refusal } from "../../sync/refusal";
+import { messageOf, Refusal } from "../../sync/refusal";
 import type { Inspector } from "../agent/ports";
 import { listed } from "../task/arrival";
 import { limitOn } from "../task/policy";
@@ -9,8 +9,8 @@ import { effectsOf } from "../task/shell/script";
 import type { TaskState } from "../task/state";
 import { WORDING } from "../task/wording";
 import type { Computer } from "./computer";
+import { drive } from "./desktop/driver";
 import type { Home, Variables } from "./home";
-import { isScreenLocked } from "./screen-lock";
 
 const Command = z.object({ command: z.string() });
 const PROGRAM_NAME = /^[\w.+-]{1,64}$/;
@@ -49,11 +49,12 @@ export function inspectorOf(computer: Computer, home: Home, variables: Variables
       const missing = programs.filter((name) => !isInstalled(name, variables));
       const losesSandbox = !here.sandbox && !!there?.sandbox;
       const usedDesktop = state.steps.some(({ intent }) => intent?.ctl.boundaries.includes("desktop"));
+      const obstacle = usedDesktop && (await drive(variables, "check", null).catch(messageOf));
       return [
         missing.length > 0 && unfit.programs(listed(missing)),
         losesSandbox && limitOn(state.trust, "host") && !limitOn(state.trust, "run") && unfit.sandbox,
         !here.sandbox && userInfo().uid === 0 && there?.account !== here.account && unfit.root,
-        usedDesktop && (await isScreenLocked(variables)) && unfit.locked,
+        obstacle && unfit.desktop(obstacle),
       ].filter((lack) => typeof lack === "string");
     },
   };

@@ -64,7 +64,7 @@ export function takeoverLines(state: TaskState, holder: string, files: Files, no
     move.mayGoOn(holder),
     files.from === "nothing" ? move.noFiles : move.files[files.from](age(now - (files.at ?? now), move)),
     ...(files.lacking.length > 0 ? [move.lacking(listed(files.lacking))] : []),
-    move.startsPaused,
+    ...(state.phase === "done" || state.phase === "failed" ? [] : [move.startsPaused]),
   ];
 }
 

@@ -161,7 +161,7 @@ export const en = {
       programs: (names: string) => `It lacks programs that the task has used: ${names}.`,
       sandbox: "It has no sandbox to hold commands to the task's constraints, so none could run.",
       root: "It would run commands as root, with no sandbox.",
-      locked: "Its screen is locked, and the task uses the desktop.",
+      desktop: (why: string) => `The task uses the desktop, and cannot there. ${why}`,
       anyway: "Put that right there, or hand off with --anyway.",
     },
     ago: {

@@ -154,7 +154,7 @@ export const ko: Wording = {
       programs: (names) => `작업이 사용한 프로그램이 없습니다: ${names}.`,
       sandbox: "작업의 제약을 지킬 샌드박스가 없어 명령을 실행할 수 없습니다.",
       root: "샌드박스 없이 root로 명령을 실행하게 됩니다.",
-      locked: "화면이 잠겨 있는데 작업이 데스크톱을 사용합니다.",
+      desktop: (why) => `작업이 데스크톱을 사용하는데 그 기기에서는 쓸 수 없습니다. ${why}`,
       anyway: "그 기기에서 해결하거나 --anyway를 붙여 넘기세요.",
     },
     ago: {

@@ -144,7 +144,7 @@ export const zh: Wording = {
       programs: (names) => `缺少任务用过的程序：${names}。`,
       sandbox: "没有沙箱来落实任务的限制，因此无法运行任何命令。",
       root: "命令将以 root 身份运行，且没有沙箱。",
-      locked: "屏幕已锁定，而任务要使用桌面。",
+      desktop: (why) => `任务要使用桌面，但那里无法使用。${why}`,
       anyway: "请在那里解决，或加上 --anyway 再移交。",
     },
     ago: {
