@@ -7,7 +7,7 @@ import type { Answer } from "../support/model-streams";
 export const BATON = resolve(import.meta.dir, "../../dist/baton");
 export const PROMPT = "Do the job.";
 const KEY = "dummy-key-for-the-benchmark";
-const RUN_LIMIT_MS = 300_000;
+const RUN_LIMIT_MS = 900_000;
 
 /** pi needs a newer Node than many systems have. */
 const PACKAGES = {
