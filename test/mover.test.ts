@@ -9,7 +9,9 @@ import { undo } from "../src/host/workspace/changes";
 import { journalOf } from "../src/host/workspace/journal";
 import { parseManifest } from "../src/host/workspace/manifest";
 import { createMover, serveFiles } from "../src/host/workspace/mover";
+import { refuseCollisions } from "../src/host/workspace/reconcile";
 import { tracker } from "../src/host/workspace/snapshots";
+import { RESUMABLE_MS, stagingOf, sweepStaging } from "../src/host/workspace/staging";
 import { checkPaths, chooseTarget } from "../src/host/workspace/target";
 import type { TaskState } from "../src/task/state";
 import type { Link, Parcel } from "../sync/link";
@@ -29,6 +31,8 @@ function task(files: Record<string, string>, setUp = "") {
   const term = termOf("laptop", origin);
   const state = { id: ID, term, terms: [term], handoffs: [] } as unknown as TaskState;
 
+  const wire = { bytes: 0, cutAt: Infinity };
+
   function side(key: string) {
     const home = homeOf({ BATON_HOME: folder() });
     const shelf = {
@@ -43,21 +47,31 @@ function task(files: Record<string, string>, setUp = "") {
         async (link, value) => (await handler(link as Link, schema.parse(value), new Uint8Array())) ?? {},
       );
     serveFiles({ handle }, home, device);
-    const linkFrom = (caller: string) =>
-      ({
+    const linkFrom = (caller: string) => {
+      const link = {
         peer: { name: key },
-        call: (topic: string, { value }: Parcel) => handlers.get(topic)?.({ peer: { key: caller } }, value),
-      }) as unknown as Link;
-    return { key, home, linkFrom, mover: createMover(home, device) };
+        isOpen: true,
+        async call(topic: string, { value }: Parcel) {
+          link.isOpen &&= wire.bytes < wire.cutAt;
+          if (!link.isOpen) throw new Error("cut");
+          const answer = await handlers.get(topic)?.({ peer: { key: caller } }, value);
+          wire.bytes += answer?.bytes?.length ?? 0;
+          return answer;
+        },
+      };
+      return link as unknown as Link;
+    };
+    return { key, home, device, linkFrom, mover: createMover(home, device) };
   }
   const [laptop, desk] = [side("laptop"), side("desk")];
   const here = () => (state.term.owner === "laptop" ? laptop : desk);
   const workspace = () => state.term.environment?.body?.workspace ?? "";
 
-  async function offer(body: { dir?: string; conflicts?: string } = {}) {
+  async function offer(body: { dir?: string; conflicts?: string; exclude?: string[] } = {}) {
     const [from, to] = here() === laptop ? [laptop, desk] : [desk, laptop];
-    const packed = await from.mover.pack(state);
     const request = { ctl: { term: state.term.opened.hash }, body };
+    state.handoff = { phase: "quieting", request } as TaskState["handoff"];
+    const packed = await from.mover.pack(state);
     const record = { hash: crypto.randomUUID(), ctl: { to: to.key }, body: packed };
     const handoff = { phase: "offered", request, offer: record } as TaskState["handoffs"][number];
     state.handoff = handoff;
@@ -70,6 +84,7 @@ function task(files: Record<string, string>, setUp = "") {
         await to.mover.apply(state, packed.manifest, staged.workspace);
         await to.mover.apply(state, packed.manifest, staged.workspace);
         handoff.phase = "claimed";
+        state.handoff = undefined;
         state.term = termOf(to.key, staged.workspace);
         state.terms.push(state.term);
         return staged.workspace;
@@ -80,7 +95,21 @@ function task(files: Record<string, string>, setUp = "") {
     origin,
     laptop,
     desk,
+    state,
+    wire,
     offer,
+    /** Returns how many bytes travel while `work` runs. */
+    async cost(work: () => Promise<unknown>) {
+      wire.bytes = 0;
+      await work();
+      return wire.bytes;
+    },
+    async mirror() {
+      const [from, to] = here() === laptop ? [laptop, desk] : [desk, laptop];
+      const { manifest } = await from.mover.pack(state);
+      await to.mover.mirror(state, manifest, from.linkFrom(to.key));
+      return manifest;
+    },
     async move(body?: Parameters<typeof offer>[0]) {
       const { stage, apply } = await offer(body);
       return apply(await stage());
@@ -357,4 +386,150 @@ test("--dir may not be baton's home, a home folder or its dot-files, by any spel
   for (const dir of refused) expect(() => chooseTarget(home, ID, dir, [])).toThrow("--dir");
   expect(chooseTarget(home, ID, `${links}/new/deep`, [])).toEqual({ workspace: `${links}/new/deep` });
   expect(() => checkPaths(home, "/home/other", [".bashrc"])).toThrow("dot-files");
+});
+
+const MB = 2 ** 20;
+const LINES = "1\n2\n3\n4\n5\n6\n7\n";
+const many = (count: number) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`d${n % 7}/${n}`, `${n}`]));
+
+test("a transfer that is cut goes on from where it was, inside a large file", async () => {
+  const t = task({ a: "a" }, "head -c 30M /dev/urandom > big");
+  const { stage } = await t.offer();
+  t.wire.cutAt = 20 * MB;
+  await expect(stage()).rejects.toThrow("cut");
+  t.wire.cutAt = Infinity;
+  expect(await t.cost(t.move)).toBeLessThan(11 * MB);
+  expect(picture(join(t.desk.home.workspaces, ID))).toBe(picture(t.origin));
+});
+
+test("a damaged leftover is never put in place", async () => {
+  const t = task({ a: "whole" }, "head -c 9M /dev/urandom > big");
+  const { stage, apply } = await t.offer();
+  t.wire.cutAt = 3 * MB;
+  await expect(stage()).rejects.toThrow("cut");
+  t.wire.cutAt = Infinity;
+  sh(stagingOf(t.desk.home, ID).incoming, "for f in objects/*; do printf xxxxx 1<> $f; done");
+  await expect(stage()).rejects.toThrow("big");
+  expect(picture(await apply(await stage()))).toBe(picture(t.origin));
+});
+
+test("of a renamed file, a large file's unchanged pieces and the list's unchanged lines, nothing travels", async () => {
+  const t = task(many(1000), "head -c 3M /dev/urandom > moved; head -c 5M /dev/urandom > log");
+  const there = await t.move();
+  sh(there, "mv moved d0/renamed; echo more >> log; echo x > d1/1");
+  expect(await t.cost(t.move)).toBeLessThan(2000);
+  expect(picture(t.origin)).toBe(picture(there));
+});
+
+test("what is fetched goes at a decline, or a day after a cut, but never while the task is on its way", async () => {
+  const t = task({ a: "task" }, "head -c 9M /dev/urandom > big");
+  const { incoming } = stagingOf(t.desk.home, ID);
+  const sweep = (later: number) => sweepStaging(t.desk.home, t.desk.device, Date.now() + later);
+  await (await t.offer()).stage();
+  await sweep(2 * RESUMABLE_MS);
+  t.state.handoff = undefined;
+  await sweep(0);
+  expect(existsSync(incoming)).toBe(true);
+  await sweep(2 * RESUMABLE_MS);
+  expect(existsSync(incoming)).toBe(false);
+  expect(await (await t.offer({ dir: folder({ a: "user" }) })).stage()).toHaveProperty("conflicts", ["a"]);
+  expect(existsSync(incoming)).toBe(false);
+});
+
+test("merge joins different lines, stops at a clash and shows it, and writes markers only when told to", async () => {
+  const t = task({ apart: LINES, clash: LINES });
+  await t.step("sed -i s/4/four/ apart");
+  await t.move();
+  await t.step("sed -i s/1/task/ apart clash; chmod +x apart");
+  sh(t.origin, "sed -i s/7/user/ apart; sed -i s/1/사용자/ clash");
+  const before = picture(t.origin);
+  const shown = expect.stringMatching(/clash: .*\n +<{7} folder\n +사용자\n +={7}\n +task\n +>{7} task/);
+  expect(await (await t.offer()).stage()).toEqual({ conflicts: ["apart", "clash"], shown });
+  expect(await (await t.offer({ conflicts: "merge" })).stage()).toEqual({ conflicts: ["clash"], shown });
+  expect(picture(t.origin)).toBe(before);
+  const { stage, apply } = await t.offer({ conflicts: "markers" });
+  const staged = await stage();
+  expect(staged).toHaveProperty("notes", [
+    expect.stringMatching(/Merged.*apart/),
+    expect.stringMatching(/markers.*clash/),
+  ]);
+  await apply(staged);
+  expect(sh(t.origin, "test -x apart; cat apart")).toBe("task\n2\n3\nfour\n5\n6\nuser\n");
+  expect(read(t.origin, "clash")).toBe(`<<<<<<< folder\n사용자\n=======\ntask\n>>>>>>> task\n${LINES.slice(2)}`);
+  expect(sh(t.laptop.home.task(ID), "ls snapshots/replaced/*")).toBe("apart\nclash\n");
+});
+
+test("a binary file and a deletion are never merged", async () => {
+  const t = task({ binary: "\0\n", deleted: LINES });
+  await t.move();
+  await t.step("echo task >> binary; rm deleted");
+  sh(t.origin, "echo user | tee -a binary deleted");
+  expect(await (await t.offer({ conflicts: "markers" })).stage()).toHaveProperty("conflicts", ["binary", "deleted"]);
+});
+
+test("what a limit names can be excluded, is no deletion to git, and is still there on the return", async () => {
+  const t = task(
+    { a: "a", "my data/raw/tracked": "t", "my data/b": "b" },
+    `${COMMIT_ALL}; truncate -s 11G 'my data/raw/'{x,y}`,
+  );
+  await expect(t.offer()).rejects.toThrow("--exclude '/my data/raw'");
+  const { leftBehind, stage, apply } = await t.offer({ exclude: ["/my data/raw"] });
+  expect(leftBehind).toContain("my data/raw");
+  expect(sh(await apply(await stage()), "ls 'my data'; git status --porcelain")).toBe("b\n");
+  await t.step("git commit -q --allow-empty -m more");
+  await t.move();
+  expect(sh(t.origin, "ls 'my data/raw'; git ls-files -t")).toBe(
+    "tracked\nx\ny\nH a\nH my data/b\nH my data/raw/tracked\n",
+  );
+});
+
+test("the walk that ends a step gives the same list as a new one", async () => {
+  const t = task({ ".gitignore": "o", "d/o": "", "d/x": "", ".ssh/o": "", ".ssh/k": "", ".env": "" }, COMMIT_ALL);
+  await t.step("echo b > b; mkfifo pipe; ln -s b l");
+  expect((await t.offer()).manifest).toEqual((await t.offer()).manifest);
+});
+
+test("a standby follows cheaply, and has the files and the repository with no peer", async () => {
+  const t = task(many(500), COMMIT_ALL);
+  await expect(t.mirror()).rejects.toThrow("not on offer");
+  t.state.standby = "desk";
+  await t.mirror();
+  await t.step("echo 1 > d0/0; git commit -qam one; echo 2 > d0/0; git add d0");
+  await t.mirror();
+  await t.step("echo 3 > d0/0; rm d1/1");
+  expect(await t.cost(t.mirror)).toBeLessThan(3000);
+  const manifest = await t.mirror();
+  const [files, repository] = [picture(t.origin), sh(t.origin, GIT_STATE)];
+  await t.step("head -c 9M /dev/urandom > big");
+  t.wire.cutAt = MB;
+  await expect(t.mirror()).rejects.toThrow("cut");
+  expect(existsSync(join(t.desk.home.workspaces, ID))).toBe(false);
+
+  const { workspace } = await t.desk.mover.restore(t.state, manifest);
+  expect(await t.desk.mover.restore(t.state, manifest)).toEqual({ workspace });
+  expect([picture(workspace), sh(workspace, GIT_STATE)]).toEqual([files, repository]);
+});
+
+test.each([
+  ["b", true],
+  ["a", false],
+])("when the user has changed %s, a takeover uses the earlier folder: %p", async (changed, isUsed) => {
+  const t = task({ a: "a", b: "b" });
+  await t.move();
+  t.state.standby = "laptop";
+  await t.step("printf task > a");
+  const manifest = await t.mirror();
+  sh(t.origin, `printf user > ${changed}`);
+  expect(await t.laptop.mover.restore(t.state, undefined)).toEqual({ workspace: t.origin });
+  const { workspace } = await t.laptop.mover.restore(t.state, manifest);
+  expect([workspace === t.origin, read(workspace, "a"), read(t.origin, changed)]).toEqual([isUsed, "task", "user"]);
+});
+
+test.each([
+  ["d/README", "d/readme"],
+  ["caf\u00e9", "cafe\u0301"],
+])("%s and %s are refused by name where the disk takes them for one", (first, second) => {
+  const entries = ["d", first, "other", second].map((path) => ({ path, version: { kind: "folder" as const } }));
+  expect(() => refuseCollisions({ entries }, () => true)).toThrow(`${first} and ${second} would be one file`);
+  expect(() => refuseCollisions({ entries }, () => false)).not.toThrow();
 });

@@ -1,11 +1,12 @@
 /** Files on the compiled binary: handoff, hand-back, diff and undo. */
 import { expect, test } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { call } from "./support/model";
 import { picture, sh } from "./support/tree";
-import { until, world } from "./support/world";
+import { until, type World, world } from "./support/world";
 
+const MB = 2 ** 20;
 const bash = (command: string) => call("bash", { command });
 
 test("work goes to another device and back, stops at a conflict, and is undone as a whole", async () => {
@@ -82,4 +83,53 @@ test("a target killed while it puts the files in place finishes when it restarts
   await desk.when(task, ({ owner, asks }) => owner === "desk" && asks.length > 0);
   const sums = "find . -type f | sort | xargs cksum";
   expect(sh(dir, sums)).toBe(sh(folder, sums));
+});
+
+async function waitingTask(w: World, folder: string) {
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  w.model.script(bash("touch x"));
+  await w.pair(laptop, desk);
+  const task = await laptop.start("move", { cwd: folder });
+  await desk.asked(task);
+  const objects = join(desk.home, "tasks", task, "staging/incoming/objects");
+  return { laptop, desk, task, isArriving: () => readdirSync(objects).length > 0 };
+}
+
+test("a transfer shows its progress, outlives its target's crash, and follows a file that changes on the way", async () => {
+  await using w = await world();
+  const folder = w.folder({ z: "old" });
+  sh(folder, "truncate -s 300M large");
+  const { laptop, desk, task, isArriving } = await waitingTask(w, folder);
+  const moving = laptop.spawn(["handoff", task, "--to", "desk"]);
+  await until(() => isArriving() && /░ \d+% · [\d.]+ \/ 300.0 MB/.test(moving.stderr));
+  await desk.kill();
+  sh(folder, "printf new > z");
+  const { workspace } = await desk.when(task, ({ owner }) => owner === "desk");
+  expect((await moving.done).code).toBe(0);
+  expect(picture(workspace)).toBe(picture(folder));
+});
+
+test("a file that never stops changing is named, and can be excluded", async () => {
+  await using w = await world();
+  const folder = w.folder({ a: "a" });
+  const { laptop, task } = await waitingTask(w, folder);
+  const writing = "while :; do echo $((n++)) 1<> busy.log; done";
+  await using _ = Bun.spawn(["bash", "-c", writing], { cwd: folder });
+  await until(() => existsSync(join(folder, "busy.log")));
+  expect((await laptop.run(["handoff", task, "--to", "desk"])).stderr).toMatch(/keep changing.*--exclude/);
+  expect(await laptop.ok(["handoff", task, "--to", "desk", "--exclude", "*.log"])).toContain("Stayed behind: busy.log");
+});
+
+test("a task with 50 MB of history moves to a device that has none of it", async () => {
+  await using w = await world();
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  const long = { ...call("read", { path: "a" }), text: "history ".repeat((5 * MB) / 8) };
+  w.model.script(...Array.from({ length: 10 }, () => long), "Done.", "Here.");
+  const task = await laptop.start("talk", { cwd: w.folder({ a: "a" }) });
+  await until(async () => (await laptop.json(["ls"]))[0].status === "done");
+  await w.pair(laptop, desk);
+  await laptop.ok(["handoff", task, "--to", "desk"]);
+  expect((await desk.ok(["audit", task, "--json"])).length).toBeGreaterThan(50 * MB);
+  await desk.ok(["send", task, "where?"]);
+  await desk.when(task, ({ answer, owner }) => answer === "Here." && owner === "desk");
 });

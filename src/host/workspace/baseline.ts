@@ -6,7 +6,7 @@ import { closeSync, mkdirSync, openSync, type PathLike, readFileSync, type Stats
 import { join } from "node:path";
 import type { Ignore } from "ignore";
 import * as z from "zod/mini";
-import { isSecretPath } from "../../task/paths";
+import { isSecretPath, isWithin } from "../../task/paths";
 import { hasCode, isTimeToRest, readInto, rest, withFile } from "./disk";
 import { Ledger } from "./ledger";
 import { covers, onDisk, parentsOf } from "./names";
@@ -23,10 +23,11 @@ import {
   Version,
   versionOf,
 } from "./version";
-import { walk } from "./walk";
+import { type Omission, walk } from "./walk";
 
 export const MAX_SNAPSHOT_FILE_BYTES = 32 * 1024 * 1024;
 export const MAX_SNAPSHOT_BYTES = 2 * 1024 * 1024 * 1024;
+const SCAN_KEPT_MS = 500;
 
 const Seen = z.object({
   path: z.string(),
@@ -44,6 +45,12 @@ export interface Span {
   end: number;
 }
 
+/** All that one walk found, in its order. */
+export interface Scan {
+  stats: Map<string, Stats>;
+  omitted: Map<string, Omission>;
+}
+
 export class Baseline {
   /** What the last walk passed over. A file that turns up under one of these may have been there all along. */
   omitted = new Set<string>();
@@ -55,6 +62,8 @@ export class Baseline {
   private packed: number;
   private packing: number | undefined;
   private unsaved: Seen[] = [];
+  private scan: Scan | undefined;
+  private scanExpiry: Timer | undefined;
 
   constructor(
     folder: string,
@@ -72,6 +81,13 @@ export class Baseline {
   save(): void {
     this.ledger.add(this.unsaved);
     this.unsaved = [];
+  }
+
+  /** The walk that ended a step, once, and only if that was a moment ago. */
+  takeScan(): Scan | undefined {
+    const { scan } = this;
+    this.scan = undefined;
+    return scan;
   }
 
   /** What the path held when it last had this stamp. */
@@ -93,10 +109,13 @@ export class Baseline {
    */
   async refresh(paths: string[] | undefined, span?: Span): Promise<Edit[] | undefined> {
     const unseen = paths ? new Set<string>() : this.omitted;
-    const listed = paths ? new Set<string>() : await this.list();
+    const scan: Scan = { stats: new Map(), omitted: new Map() };
+    this.takeScan();
+    const listed = paths ? new Set<string>() : await this.list(scan.omitted);
     if (!listed) return undefined;
-    const others = paths?.flatMap((path) => [...parentsOf(path), path]) ?? this.known.keys();
-    const unlisted = new Set([...others].filter((path) => !listed.has(path)));
+    const unlisted = new Set<string>();
+    for (const path of paths?.flatMap((one) => [...parentsOf(one), one]) ?? this.known.keys())
+      if (!listed.has(path)) unlisted.add(path);
     const fresh: Seen[] = [];
     const edits: Edit[] = [];
     let inodes: Set<number> | undefined;
@@ -112,7 +131,8 @@ export class Baseline {
       for (const path of [...listed, ...unlisted]) {
         if (isTimeToRest()) await rest();
         const old = this.known.get(path);
-        const stats = this.statsOf(path, listed.has(path));
+        const stats = this.statsOf(path, !unlisted.has(path));
+        if (typeof stats === "object" && !unlisted.has(path)) scan.stats.set(path, stats);
         if (stats === "hidden" || (stats ? old?.stamp === stampOf(stats) : !old)) continue;
         const isNews = old !== undefined || !covers(unseen, path);
         const seen = await this.read(path, stats, isNews && stats !== undefined && wasElsewhere(stats));
@@ -130,21 +150,26 @@ export class Baseline {
       this.learn(seen);
       this.unsaved.push(seen);
     }
+    if (span && !paths && scan.stats.size === listed.size && !isWithin(this.workspace, this.batonHome)) {
+      this.scan = scan;
+      clearTimeout(this.scanExpiry);
+      this.scanExpiry = setTimeout(() => this.takeScan(), SCAN_KEPT_MS).unref();
+    }
     return edits;
   }
 
-  private async list(): Promise<Set<string> | undefined> {
-    const [listed, omitted] = [new Set<string>(), new Set<string>()];
+  private async list(omitted: Scan["omitted"]): Promise<Set<string> | undefined> {
+    const listed = new Set<string>();
     const found = walk(this.workspace, {
       parsed: this.parsed,
-      skip: ({ path, kind }) => kind === "folder" && join(this.workspace, path) === this.batonHome,
-      onOmitted: (path) => omitted.add(path),
+      skip: ({ path, kind }) => kind === "folder" && `${this.workspace}/${path}` === this.batonHome,
+      onOmitted: (path, why) => omitted.set(path, why),
     });
     for (const { path } of found) {
       if (listed.add(path).size > MAX_FILES) return undefined;
       if (isTimeToRest()) await rest();
     }
-    this.omitted = omitted;
+    this.omitted = new Set(omitted.keys());
     return listed;
   }
 

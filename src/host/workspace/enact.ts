@@ -1,5 +1,15 @@
 /** The one place where a handoff or an undo writes to a workspace. */
-import { chmodSync, constants, copyFileSync, mkdirSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from "node:fs";
+import {
+  chmodSync,
+  constants,
+  copyFileSync,
+  mkdirSync,
+  renameSync,
+  rmdirSync,
+  type Stats,
+  symlinkSync,
+  unlinkSync,
+} from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasCode, isTimeToRest, rest } from "./disk";
@@ -21,6 +31,7 @@ export async function enact(root: string, edits: Edit[], objects: string, spend 
   if (spend && mayMove(objects, root))
     for (const { path, after } of ordered) if (after?.kind === "file") lastUses.set(after.hash, path);
   const umask = process.umask();
+  const modeFor = (mode: number, old?: Stats) => (old?.isFile() ? withExecutable(old.mode, mode) : mode & ~umask);
   /** The folders that this call made. Nothing in them needs looking at more than once. */
   const made = new Set<string>();
   for (const edit of ordered.toReversed())
@@ -50,18 +61,9 @@ export async function enact(root: string, edits: Edit[], objects: string, spend 
       made.add(path);
       return true;
     }
-    if (version.kind === "file" && !stamp && lastUses.get(version.hash) === path) {
-      const object = `${objects}/${version.hash}`;
-      try {
-        chmodSync(object, version.mode & ~umask);
-        renameSync(object, file);
-        return true;
-      } catch (error) {
-        // Moved before a crash, and deleted by the user since.
-        if (hasCode(error, "ENOENT")) return false;
-        if (!hasCode(error, "EXDEV")) throw error;
-        lastUses.clear();
-      }
+    if (version.kind === "file" && lastUses.get(version.hash) === path) {
+      const old = stamp ? statsOf(file) : undefined;
+      if (stampOf(old) === stamp && move(`${objects}/${version.hash}`, file, modeFor(version.mode, old))) return true;
     }
     // A fixed name, so that a repeat clears what a crash left.
     const draft = onDisk(root, join(dirname(path), `.baton-${Bun.hash(path).toString(36)}.part`));
@@ -69,12 +71,12 @@ export async function enact(root: string, edits: Edit[], objects: string, spend 
     if (version.kind === "link") symlinkSync(rawPath(version.target), draft);
     else {
       const object = join(objects, version.hash);
+      // It was moved into place before a crash, and the user has since undone that.
       if (spend && !statsOf(object)) return false;
       const flags = constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE;
       if (version.size > BLOCKING_COPY_BYTES) await copyFile(object, draft, flags);
       else copyFileSync(object, draft, flags);
-      const old = statsOf(file);
-      chmodSync(draft, old?.isFile() ? withExecutable(old.mode, version.mode) : version.mode & ~umask);
+      chmodSync(draft, modeFor(version.mode, statsOf(file)));
     }
     const isUntouched = stampOf(statsOf(file)) === stamp;
     if (isUntouched) renameSync(draft, file);
@@ -92,6 +94,18 @@ export async function setAside(root: string, paths: string[], attic: string): Pr
     await copyFile(onDisk(root, path), onDisk(folder, path), constants.COPYFILE_FICLONE);
   }
   return files.length > 0 ? folder : undefined;
+}
+
+/** False if it is not there, or is on another mount. */
+function move(object: string, file: string | Buffer, mode: number): boolean {
+  try {
+    chmodSync(object, mode);
+    renameSync(object, file);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "EXDEV")) return false;
+    throw error;
+  }
 }
 
 /** A moved file keeps its group, which is wrong in a folder that gives its own to new files. */

@@ -11,7 +11,7 @@ import { journalOf } from "./journal";
 import type { List } from "./lists";
 import { filesIn, type Manifest } from "./manifest";
 import { onDisk } from "./names";
-import { type Contest, reconcile, refuseCollisions } from "./reconcile";
+import { areOneFile, type Contest, reconcile, refuseCollisions } from "./reconcile";
 import { stagingOf } from "./staging";
 import { checkPaths } from "./target";
 import type { Wanted } from "./transfer";
@@ -43,7 +43,7 @@ export class Landing {
     const { manifest } = list;
     const landing = new Landing(home, task, workspace, list, base?.manifest, choice);
     const side = choice === "keep" || choice === "take" ? choice : undefined;
-    refuseCollisions(manifest, workspace, stagingOf(home, task).incoming);
+    refuseCollisions(manifest, (a, b) => areOneFile(a, b, workspace, stagingOf(home, task).incoming));
     const { edits, contests } = await reconcile(workspace, manifest, base?.manifest, side);
     const paths = [...edits, ...(side ? [] : contests), ...manifest.edits].map(({ path }) => path);
     checkPaths(home, workspace, paths);

@@ -40,7 +40,7 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
   async function pack(state: TaskState) {
     const workspace = state.term.environment?.body?.workspace;
     if (!workspace) throw new Refusal("The task has no folder yet. Hand it off once it has started.");
-    const { manifest, leftBehind } = await describe(home, state.id, workspace, state.handoff?.request.body?.exclude);
+    const { manifest, leftBehind } = await describe(home, state, workspace);
     const { lists } = stagingOf(home, state.id);
     const { hash, size } = lists.add(manifest);
     const departures = staysOn(state, device.key).filter(({ left }) => left);

@@ -39,7 +39,8 @@ export const covers = (paths: ReadonlySet<string>, path: string): boolean =>
 export const folded = (path: string): string => path.normalize("NFC").toLowerCase();
 
 /** Includes the spellings that macOS and Windows disks take for `.git`. */
-export const isGitName = (name: string): boolean => /^(\.git[. ]*|git~1)$/i.test(name.replace(/\p{Cf}/gu, ""));
+export const isGitName = (name: string): boolean =>
+  /^[.gG\x80-\uffff]/.test(name) && /^(\.git[. ]*|git~1)$/i.test(name.replace(/\p{Cf}/gu, ""));
 
 export const byPath = (a: { path: string }, b: { path: string }): number =>
   a.path < b.path ? -1 : Number(a.path > b.path);

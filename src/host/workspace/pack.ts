@@ -5,7 +5,9 @@ import ignore from "ignore";
 import { Refusal } from "../../../sync/refusal";
 import { isSecretPath, isWithin } from "../../task/paths";
 import { commandLine } from "../../task/plain";
+import type { TaskState } from "../../task/state";
 import type { Home } from "../home";
+import type { Scan } from "./baseline";
 import { readCheckout } from "./checkout";
 import { isTimeToRest, realPathOf, rest } from "./disk";
 import { repositoryAround } from "./git";
@@ -34,7 +36,13 @@ function remember(workspace: string, readings: Readings): void {
   });
 }
 
-export async function describe(home: Home, task: string, workspace: string, exclude: string[] = []) {
+export async function describe(home: Home, { id: task, handoff }: TaskState, workspace: string) {
+  const exclude = handoff?.request.body?.exclude ?? [];
+  // A file that arrived changed may have kept its stamp, as one written through a memory map can.
+  const isDoubted = handoff?.answer?.kind === "decline";
+  const baseline = isDoubted ? undefined : journalOf(home, task).baselineOf(workspace);
+  // A first offer may rest on the walk that ended the last step, because the folder is walked again before a release.
+  const scan = handoff?.offer ? undefined : baseline?.takeScan();
   if (!existsSync(workspace)) throw new Refusal(`The task's folder, ${workspace}, is gone.`);
   const repository = repositoryAround(workspace);
   const own = repository?.top === workspace ? await readCheckout(repository) : undefined;
@@ -43,11 +51,11 @@ export async function describe(home: Home, task: string, workspace: string, excl
   const excluded =
     exclude.length > 0 ? ignore({ ignorecase: false, allowRelativePaths: true }).add(exclude) : undefined;
   const isExcluded = (path: string) => excluded?.ignores(path) ?? false;
-  const paths = await choose(home, workspace, tracked, stayed, isExcluded);
+  const paths = await choose(home, workspace, tracked, stayed, isExcluded, scan);
   own?.absent.push(...tracked.filter(isExcluded));
 
   const entries: Manifest["entries"] = [];
-  const [earlier, baseline] = [remembered.get(workspace)?.readings, journalOf(home, task).baselineOf(workspace)];
+  const earlier = isDoubted ? undefined : remembered.get(workspace)?.readings;
   const readings: Readings = new Map();
   for (const [path, stats] of paths) {
     if (!stats) {
@@ -61,7 +69,7 @@ export async function describe(home: Home, task: string, workspace: string, excl
       if (isTimeToRest()) await rest();
       version = await versionOf(onDisk(workspace, path), stats);
     }
-    if (isLasting) readings.set(path, { stamp, version });
+    if (isLasting) readings.set(path, old?.stamp === stamp ? old : { stamp, version });
     if (version?.kind === "unkept") stayed.set(path, version.why === "special" ? "special" : "unreadable");
     else if (version) entries.push({ path, version });
   }
@@ -79,9 +87,9 @@ export async function describe(home: Home, task: string, workspace: string, excl
         !isExcluded(path) &&
         (paths.has(path) || inGit.has(path) || !isIgnored(workspace, path, parsed))),
   );
-  const manifest: Manifest = { entries, stayed: [...behind], gone, git: own, edits };
+  const manifest: Manifest = { entries, stayed: [...behind].sort(), gone, git: own, edits };
 
-  const listed = [...stayed].filter(([path]) => !own || path !== ".git");
+  const listed = [...stayed].sort(([a], [b]) => (a < b ? -1 : 1)).filter(([path]) => !own || path !== ".git");
   const rank = ([path, why]: [string, Why]) => Number(why === "ignored" && !isSecretPath(path));
   listed.sort((a, b) => rank(a) - rank(b));
   const leftBehind = listed.slice(0, MAX_LISTED).map(([path]) => path.toWellFormed());
@@ -98,6 +106,7 @@ async function choose(
   tracked: string[],
   stayed: Map<string, Why>,
   isExcluded: (path: string) => boolean,
+  scan: Scan | undefined,
 ) {
   const inside = [home.root, home.config].map(realPathOf).filter((path) => isWithin(workspace, path));
   const batons = inside.map((path) => relative(workspace, path)).filter(Boolean);
@@ -116,14 +125,23 @@ async function choose(
     if (bytes > MAX_WORKSPACE_BYTES) throw overLimit(`${MAX_WORKSPACE_BYTES / 2 ** 30} GB`, paths, (size) => size);
   };
 
-  const found = walk(workspace, {
-    skip: ({ path, kind }) => stays(path, kind === "folder"),
-    onOmitted: (path, why) => stayed.set(path, why),
-  });
-  for (const { path, kind } of found) {
-    if (isTimeToRest()) await rest();
-    const stats = kind === "folder" ? undefined : statsOf(onDisk(workspace, path));
-    if (stats || kind === "folder") add(path, stats);
+  if (scan) {
+    const travels = (path: string) => !path.includes("/") || paths.has(parentOf(path));
+    for (const [path, stats] of scan.stats) {
+      const isFolder = stats.isDirectory();
+      if ((stayed.size === 0 || travels(path)) && !stays(path, isFolder)) add(path, isFolder ? undefined : stats);
+    }
+    for (const [path, why] of scan.omitted) if (travels(path)) stayed.set(path, why);
+  } else {
+    const found = walk(workspace, {
+      skip: ({ path, kind }) => stays(path, kind === "folder"),
+      onOmitted: (path, why) => stayed.set(path, why),
+    });
+    for (const { path, kind } of found) {
+      if (isTimeToRest()) await rest();
+      const stats = kind === "folder" ? undefined : statsOf(onDisk(workspace, path));
+      if (stats || kind === "folder") add(path, stats);
+    }
   }
 
   const ignored = new Set([...stayed].filter(([, why]) => why === "ignored").map(([path]) => path));

@@ -68,22 +68,23 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
   return { edits: [...edits.values()], contests: [...conflicts.values()].sort(byPath) };
 }
 
-/**
- * Refuses two names that the folder's disk would take for one. It tries them in `scratch` if that is on the same
- * disk, and otherwise in a passing folder on the other.
- */
-export function refuseCollisions({ entries }: Manifest, workspace: string, scratch: string): void {
+/** Refuses two names that the target's disk would take for one. */
+export function refuseCollisions(
+  { entries }: Pick<Manifest, "entries">,
+  areOne: (a: string, b: string) => boolean,
+): void {
   const firsts = new Map<string, string>();
   for (const { path } of entries) {
     const key = folded(path);
     const first = firsts.get(key);
     if (first === undefined) firsts.set(key, path);
-    else if (parentOf(first) === parentOf(path) && areOne(first, path, workspace, scratch))
+    else if (parentOf(first) === parentOf(path) && areOne(first, path))
       throw new Refusal(`${first} and ${path} would be one file on this disk. Rename one, or use --exclude.`);
   }
 }
 
-function areOne(first: string, second: string, workspace: string, scratch: string): boolean {
+/** Tries two names in `scratch` if that is on the folder's disk, and otherwise in a passing folder on that disk. */
+export function areOneFile(first: string, second: string, workspace: string, scratch: string): boolean {
   let near = workspace;
   while (!statsOf(near)) near = dirname(near);
   mkdirSync(scratch, { recursive: true, mode: 0o700 });

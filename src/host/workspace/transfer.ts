@@ -1,15 +1,5 @@
 /** The fetching end of a transfer: small files share a call, large ones take many, and each is checked by its hash. */
-import {
-  closeSync,
-  constants,
-  mkdirSync,
-  openSync,
-  type PathLike,
-  readdirSync,
-  rmSync,
-  statfsSync,
-  writeFileSync,
-} from "node:fs";
+import { constants, mkdirSync, type PathLike, readdirSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import * as z from "zod/mini";
 import { text } from "../../../sync/bytes";
@@ -98,12 +88,7 @@ export class Source {
 
   private append(arriving: Arriving, { offset, length }: Piece, bytes: Uint8Array): void {
     const { file, size, name, hash } = arriving;
-    const descriptor = openSync(file, offset === 0 ? "w" : "a", 0o600);
-    try {
-      writeFileSync(descriptor, bytes);
-    } finally {
-      closeSync(descriptor);
-    }
+    writeFileSync(file, bytes, { flag: offset === 0 ? "w" : "a", mode: 0o600 });
     if (length < size) arriving.hasher = (arriving.hasher ?? new Bun.CryptoHasher("sha256")).update(bytes);
     if (offset + length < size || hash === (arriving.hasher?.digest("hex") ?? sha256(bytes))) return;
     rmSync(file);

@@ -38,29 +38,37 @@ interface Rules {
 export function* walk(workspace: string, options: WalkOptions = {}): Generator<Found> {
   const { from = "", depth = Infinity, skip, onOmitted, parsed = new Map() } = options;
 
-  function* visit(folder: string, outer: Rules[], levels: number): Generator<Found> {
-    let entries: Entry[];
-    let rules = outer;
+  // Nested generators would pass each entry up through every level, so the open folders are a stack.
+  const open: { folder: string; rules: Rules[]; entries: Entry[] }[] = [];
+  function enter(folder: string, outer: Rules[]): void {
     try {
-      entries = entriesOf(onDisk(workspace, folder));
-      if (entries.some(({ name }) => name === ".gitignore")) rules = [...rulesIn(workspace, folder, parsed), ...outer];
+      const entries = entriesOf(onDisk(workspace, folder)).reverse();
+      const hasRules = entries.some(({ name }) => name === ".gitignore");
+      open.push({ folder, entries, rules: hasRules ? [...rulesIn(workspace, folder, parsed), ...outer] : outer });
     } catch (error) {
       if (folder === from || !hasCode(error, "EACCES", "EPERM", "ENAMETOOLONG")) throw error;
-      return onOmitted?.(folder, "unreadable");
-    }
-    for (const { name, kind } of entries) {
-      const path = folder ? `${folder}/${name}` : name;
-      if (isGitName(name)) onOmitted?.(path, "git");
-      else if (ignores(rules, path, kind === "folder")) onOmitted?.(path, "ignored");
-      else if (!kind) onOmitted?.(path, "special");
-      else if (!skip?.({ path, kind })) {
-        yield { path, kind };
-        if (kind === "folder" && levels > 1) yield* visit(path, entering(rules, path), levels - 1);
-      }
+      onOmitted?.(folder, "unreadable");
     }
   }
 
-  yield* visit(from, rulesAbove(workspace, from, parsed), depth);
+  enter(from, rulesAbove(workspace, from, parsed));
+  for (let top = open.at(-1); top; top = open.at(-1)) {
+    const { folder, rules, entries } = top;
+    const entry = entries.pop();
+    if (!entry) {
+      open.pop();
+      continue;
+    }
+    const { name, kind } = entry;
+    const path = folder ? `${folder}/${name}` : name;
+    if (isGitName(name)) onOmitted?.(path, "git");
+    else if (ignores(rules, path, kind === "folder")) onOmitted?.(path, "ignored");
+    else if (!kind) onOmitted?.(path, "special");
+    else if (!skip?.({ path, kind })) {
+      yield { path, kind };
+      if (kind === "folder" && open.length < depth) enter(path, entering(rules, path));
+    }
+  }
 }
 
 /** Whether a file is ignored, or would be if it existed. */
