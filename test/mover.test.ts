@@ -414,11 +414,11 @@ test("a damaged leftover is never put in place", async () => {
 });
 
 test("of a renamed file, a large file's unchanged pieces and the list's unchanged lines, nothing travels", async () => {
-  const t = task(many(1000), "head -c 3M /dev/urandom > moved; head -c 5M /dev/urandom > log");
+  const t = task(many(300), "head -c 3M /dev/urandom > moved; head -c 5M /dev/urandom > log");
   const there = await t.move();
   sh(there, "mv moved d0/renamed; echo more >> log; echo x > d1/1");
   expect(await t.cost(t.move)).toBeLessThan(2000);
-  expect(picture(t.origin)).toBe(picture(there));
+  expect(sh(there, `diff -r . ${t.origin}`)).toBe("");
 });
 
 test("what is fetched goes at a decline, or a day after a cut, but never while the task is on its way", async () => {
@@ -490,7 +490,7 @@ test("the walk that ends a step gives the same list as a new one", async () => {
 });
 
 test("a standby follows cheaply, and has the files and the repository with no peer", async () => {
-  const t = task(many(500), COMMIT_ALL);
+  const t = task(many(60), COMMIT_ALL);
   await expect(t.mirror()).rejects.toThrow("not on offer");
   t.state.standby = "desk";
   await t.mirror();

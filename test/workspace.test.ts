@@ -106,7 +106,7 @@ test("a transfer shows its progress, outlives its target's crash, and follows a 
   sh(folder, "printf new > z");
   const { workspace } = await desk.when(task, ({ owner }) => owner === "desk");
   expect((await moving.done).code).toBe(0);
-  expect(picture(workspace)).toBe(picture(folder));
+  expect(sh(workspace, `diff -r . ${folder}; cat z`)).toBe("new");
 });
 
 test("a file that never stops changing is named, and can be excluded", async () => {

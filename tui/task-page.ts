@@ -2,6 +2,7 @@
 import { variables } from "../src/cli/client";
 import type { Returned, Watched } from "../src/cli/connection";
 import type { Command } from "../src/task/commands";
+import { ConflictChoice } from "../src/task/records";
 import { isCommand } from "../src/task/state";
 import { WORDING } from "../src/task/wording";
 import { Refusal } from "../sync/refusal";
@@ -200,11 +201,15 @@ export class TaskPage implements Page {
   }
 
   private async commandOf(line: string): Promise<Command> {
-    const [, word, device, dir] = /^(\/\S+)(?:\s+(\S+))?(?:\s+(.*\S))?\s*$/.exec(line) ?? [];
+    const [, words = "", choice] = /^(.*?)(?:\s+--conflicts\s*(\S*))?\s*$/s.exec(line) ?? [];
+    const [, word, device, dir] = /^(\/\S+)(?:\s+(\S+))?(?:\s+(.*\S))?$/.exec(words) ?? [];
+    const conflicts = ConflictChoice.safeParse(choice).data;
     switch (word) {
       case "/handoff":
         if (!device) throw new Refusal("Name the device, such as: /handoff desk");
-        return { kind: "handoff", to: await this.stage.connection.call("find", { device }), dir };
+        if (choice !== undefined && !conflicts)
+          throw new Refusal(`Follow --conflicts with one of: ${ConflictChoice.options.join(", ")}`);
+        return { kind: "handoff", to: await this.stage.connection.call("find", { device }), dir, conflicts };
       case "/stay":
         return { kind: "stay" };
       case "/retract": {

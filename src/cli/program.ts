@@ -193,5 +193,6 @@ export async function runProgram(openTui: (prompt: string | undefined) => Promis
       process.exitCode = error instanceof Refusal && error.code === "usage" ? 2 : 1;
     }
   }
-  process.stdout.write("", () => process.exit());
+  // An empty write would call back at once, and cut off what a slow pipe has not taken yet.
+  process.stdout.end(() => process.exit());
 }
