@@ -38,6 +38,7 @@ const Saved = z.object({
   introduced: z.record(Hash, DeviceCard),
   allowed: z.record(Hash, Pass),
   revoked: z.array(Hash),
+  parted: z.optional(z.record(Hash, z.number())),
 });
 type Saved = z.infer<typeof Saved>;
 
@@ -74,6 +75,11 @@ export class Roster {
 
   get revoked(): readonly string[] {
     return this.saved.revoked;
+  }
+
+  /** When each former peer was revoked or forgotten. */
+  get parted(): Readonly<Record<string, number>> {
+    return this.saved.parted ?? {};
   }
 
   name(key: string): string {
@@ -154,13 +160,18 @@ export class Roster {
     if (fresh.length === 0) return;
     await this.update((next) => {
       next.revoked = [...new Set([...next.revoked, ...fresh])];
-      for (const key of fresh) delete next.allowed[key];
+      for (const key of fresh) this.part(next, key);
     });
   }
 
   /** Stops letting a device in, here only. */
   forget(key: string): Promise<void> {
-    return this.update((next) => void delete next.allowed[key]);
+    return this.update((next) => this.part(next, key));
+  }
+
+  private part(next: Saved, key: string): void {
+    if (next.allowed[key]) next.parted = { ...next.parted, [key]: this.platform.clock.now() };
+    delete next.allowed[key];
   }
 
   private update(change: (next: Saved) => void): Promise<void> {

@@ -2,7 +2,7 @@
 
 import type { Refused } from "../task/records";
 import { hasExpired, loosens, objection, tightens } from "../task/requests";
-import { attachmentsOf, type Request, relayedFor, type TaskState } from "../task/state";
+import { attachmentsOf, isForgotten, type Request, relayedFor, type TaskState } from "../task/state";
 import type { Gate } from "./gate";
 import type { ChainDraft, Tenure } from "./tenure";
 
@@ -44,7 +44,11 @@ export class Citing {
     const waitingAuthors = new Set<string>();
     const ready = [...state.pending.values()].filter((request) => {
       if (!this.hasFiles(request)) waitingAuthors.add(request.author);
-      const isInput = request.kind === "input" || request.kind === "create" || request.kind === "revise";
+      const isInput =
+        request.kind === "input" ||
+        request.kind === "create" ||
+        (request.kind === "decision" && request.ctl.verdict === "answer") ||
+        (request.kind === "revise" && state.pending.has(request.ctl.input));
       return !(isInput && waitingAuthors.has(request.author));
     });
     if (state.phase === "new") return ready.find((request) => request === state.root);
@@ -57,7 +61,7 @@ export class Citing {
     const attachments = attachmentsOf(request);
     const { network } = device;
     if (attachments.length === 0 || !network || this.fetched.has(request.hash) || this.standingOf(request)) return true;
-    if (state.inputs.get(request.hash)?.state === "withdrawn") return true;
+    if (isForgotten(state) || state.inputs.get(request.hash)?.state === "withdrawn") return true;
     if (this.fetching.has(request.hash)) return false;
     this.fetching.add(request.hash);
     Promise.all(attachments.map((blob) => network.fetch(state.id, blob, request.author))).then(

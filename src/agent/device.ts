@@ -117,6 +117,7 @@ export class Device {
         online: key === this.key || mesh?.linkTo(key) !== undefined,
         expires: pass?.expires ?? null,
         seen: pass?.seen,
+        parted: this.roster.parted[key],
         resources: this.queuesOf(key),
         trouble: mesh?.troubles.get(key)?.message,
       };

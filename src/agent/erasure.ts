@@ -1,28 +1,36 @@
 /** Forgetting: what the owner names in a redaction, and what each replica then does. */
-import type { Platform } from "../../sync/ports";
-import type { Draft, Erasable } from "../task/records";
-import { artifactsOf, attachmentsOf, isForgotten, type TaskState } from "../task/state";
+import type { BlobRef, Platform } from "../../sync/ports";
+import { mayHold, type Presence } from "../task/narrate";
+import type { Draft, Rec } from "../task/records";
+import { attachmentsOf, type Input, isForgotten, type TaskState } from "../task/state";
 import type { Host } from "./ports";
 import type { Task } from "./task";
 
+const filesOf = (records: Rec[]): string[] => records.flatMap(attachmentsOf).map(({ hash }) => hash);
+
+/** A request that waited on an offline device must not take what was written after it. */
+const precedes = ({ source }: Input, forget: Rec<"forget">): boolean =>
+  source.author === forget.author ? source.seq < forget.seq : source.at <= forget.at;
+
 /** Input that the model has used is part of the history, and goes with that. */
-export function redaction(state: TaskState, what: Erasable): Draft<"redact"> {
+export function redaction(state: TaskState, forget: Rec<"forget">, presence: Presence): Draft<"redact"> {
+  const { what } = forget.ctl;
   const inputs = [...state.inputs.values()];
-  const hashesIn = (some: typeof inputs) => some.flatMap(({ source }) => attachmentsOf(source)).map(({ hash }) => hash);
-  const unused = inputs.filter((input) => input.state !== "used");
-  const attached = hashesIn(what === "inputs" ? inputs.filter((input) => input.state === "used") : inputs);
-  const kept = new Set([...attached, ...attachmentsOf(state.root).map(({ hash }) => hash)]);
+  const doomed = new Set(inputs.filter((one) => what === "inputs" && one.state !== "used" && precedes(one, forget)));
+  const kept = new Set(filesOf([state.root, ...inputs.filter((one) => !doomed.has(one)).map(({ source }) => source)]));
   const outputs = state.fileReceipts.flatMap(({ body }) => body?.artifacts ?? []).map(({ hash }) => hash);
-  const blobs = { inputs: hashesIn(unused), artifacts: artifactsOf(state).length > 0 ? outputs : [], history: [] }[
-    what
-  ];
-  const records = what === "inputs" ? unused.map(({ id }) => id) : [];
-  return {
-    kind: "redact",
-    ctl: { what, records, blobs: [...new Set(blobs)].filter((hash) => !kept.has(hash)) },
-    body: {},
+  const blobs = what === "artifacts" ? outputs : filesOf([...doomed].map(({ source }) => source));
+  const ctl = {
+    what,
+    records: [...doomed].map(({ id }) => id),
+    blobs: [...new Set(blobs)].filter((hash) => !kept.has(hash)),
+    holders: presence.devices.filter((peer) => mayHold(state, peer)).map(({ key }) => key),
   };
+  return { kind: "redact", ctl, body: {} };
 }
+
+export const erases = ({ ctl }: Rec<"redact">, { hash }: BlobRef): boolean =>
+  ctl.what === "history" || ctl.blobs.includes(hash);
 
 /** Erases what the owner has redacted, then says so in this device's lane. Safe to repeat. */
 export async function carryOutRedactions(task: Task, self: string, platform: Platform, host?: Host): Promise<void> {

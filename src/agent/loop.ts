@@ -16,6 +16,13 @@ const halt = (as: Ctl<"halt">["as"], reason?: string): ChainDraft => ({ kind: "h
 const received = (state: TaskState): string[] =>
   [...state.inputs.values()].filter((input) => input.state === "received").map(({ id }) => id);
 
+/** Input that was written offline arrives together with its edit or withdrawal, which has to be cited first. */
+const mayChangeInput = (state: TaskState): boolean =>
+  state.forgets.length > state.redactions.length ||
+  [...state.pending.values()].some(
+    ({ kind, ctl }) => kind === "forget" || ("input" in ctl && state.inputs.get(ctl.input)?.state === "received"),
+  );
+
 export class Loop {
   private readonly conversation: Conversation;
 
@@ -47,7 +54,9 @@ export class Loop {
     if (call) return gate.pass(call, signal);
     if (isCommand(state)) return this.command(state);
     if (received(state).length > 0)
-      return this.write((now) => [{ kind: "use", ctl: { inputs: received(now) }, body: {} }]);
+      return this.write((now) =>
+        mayChangeInput(now) ? undefined : [{ kind: "use", ctl: { inputs: received(now) }, body: {} }],
+      );
     return state.modelsTurn ? this.think(signal) : this.finish(halt("done"));
   }
 

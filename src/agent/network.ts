@@ -9,6 +9,7 @@ import { Replication } from "../../sync/replication";
 import type { Queue } from "../task/board";
 import { extendLive, type LivePiece } from "../task/live";
 import type { Device } from "./device";
+import { erases } from "./erasure";
 import { serveReferrals } from "./referrals";
 import { serveStandby } from "./standby";
 
@@ -73,10 +74,17 @@ export class Network {
   }
 
   /** Makes sure that this device holds a blob, trying the device `from` first. */
-  fetch(task: string, blob: BlobRef, from?: string): Promise<void> {
+  async fetch(task: string, blob: BlobRef, from?: string): Promise<void> {
     const links = [...this.mesh.links].filter(({ peer }) => this.device.shelf.shares(task, peer.key));
     links.sort((a, b) => Number(b.peer.key === from) - Number(a.peer.key === from));
-    return fetchBlob(this.device.platform.blobs, links, task, blob);
+    const { blobs } = this.device.platform;
+    await this.device.shelf.with(task, async (held) => {
+      const before = held.state.redactions.length;
+      await fetchBlob(blobs, links, task, blob);
+      // An erasure that overtook the download found nothing to remove.
+      if (held.state.redactions.slice(before).some((redact) => erases(redact, blob)))
+        await blobs.remove(task, [blob.hash]);
+    });
   }
 
   private sendBoard(link: Link): void {

@@ -150,8 +150,8 @@ export class Owner {
   /** Follows each `forget` that it has cited with the redaction that replicas act on. */
   private redact(): Promise<boolean> {
     return this.tenure.write((state) => {
-      const what = state.forgets[state.redactions.length]?.ctl.what;
-      return what && [redaction(state, what)];
+      const forget = state.forgets[state.redactions.length];
+      return forget && [redaction(state, forget, this.tenure.device.presence())];
     });
   }
 

@@ -135,6 +135,7 @@ export class Computer implements Host {
 
   async erase(task: string, what: Erasable): Promise<void> {
     if (what !== "artifacts") await this.transcript.clear();
+    if (what === "artifacts") await (await import("./workspace/journal")).journalOf(this.home, task).dropOutputs();
     if (what === "history") await rm(this.home.task(task), { recursive: true, force: true });
   }
 }

@@ -25,6 +25,7 @@ export function firstState(root: Rec<"create">): TaskState {
     asks: new Map(),
     inputs: new Map(),
     fileReceipts: [],
+    erasedReceipts: 0,
     pending: new Map(),
     answers: new Map(),
     handoffs: [],
@@ -200,6 +201,7 @@ function turn(state: TaskState, record: Rec<ChainKind>): void {
       return;
     case "redact":
       state.redactions.push(record);
+      if (record.ctl.what === "artifacts") state.erasedReceipts = state.fileReceipts.length;
       for (const id of record.ctl.records) {
         const input = state.inputs.get(id);
         if (input) input.state = "withdrawn";

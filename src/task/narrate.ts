@@ -22,6 +22,8 @@ export interface Peer {
   online: boolean;
   expires: number | null;
   seen?: number;
+  /** When its pairing with this device ended. */
+  parted?: number;
   /** Why the last connection to it failed. */
   trouble?: string;
   /** Its resources that are in use, while it is online. */
@@ -156,11 +158,14 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
   }
 }
 
+/** Whether this device may have given the task to a peer. One that has been cut off keeps what it had. */
+export const mayHold = ({ root }: TaskState, { key, standing, parted = 0 }: Peer): boolean =>
+  root.ctl.private ? key === root.author : (standing !== "unpaired" && standing !== "revoked") || parted >= root.at;
+
 /** The names of the devices that have not yet confirmed a redaction. */
 export function stillHeldBy(state: TaskState, redact: Rec<"redact">, presence: Presence): string[] {
   const erased = state.erasedOn.get(redact.hash);
-  const owners = state.terms.map(({ owner }) => owner);
-  const mayHold = ({ key, standing }: Peer) =>
-    state.root.ctl.private ? key === state.root.author : standing !== "unpaired" || owners.includes(key);
-  return presence.devices.filter((device) => mayHold(device) && !erased?.has(device.key)).map(({ name }) => name);
+  const known = [state.root.author, ...state.terms.map(({ owner }) => owner), ...(redact.ctl.holders ?? [])];
+  const holds = (peer: Peer) => (known.includes(peer.key) || mayHold(state, peer)) && !erased?.has(peer.key);
+  return presence.devices.filter(holds).map(({ name }) => name);
 }

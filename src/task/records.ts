@@ -254,7 +254,8 @@ export const CHAIN = {
   /** The grants that these requests gave do not count until `standby` has answered. */
   suspend: kind({ standby: Hash, grants: z.array(Hash) }, {}),
   reinstate: kind({}, {}),
-  redact: kind({ what: Erasable, records: z.array(Hash), blobs: z.array(Hash) }, {}),
+  /** `holders` are the devices that the owner may have given the task to, since a phone does not know of the others. */
+  redact: kind({ what: Erasable, records: z.array(Hash), blobs: z.array(Hash), holders: maybe(z.array(Hash)) }, {}),
 };
 
 const KINDS = { ...REQUESTS, ...NOTICES, ...CHAIN };

@@ -120,6 +120,8 @@ export interface TaskState {
   inputs: Map<string, Input>;
   /** Receipts that name files or artifacts. */
   fileReceipts: Rec<"receipt">[];
+  /** How many of those have had their artifacts erased. */
+  erasedReceipts: number;
   /** Requests that the owner has not cited, oldest first. */
   pending: Map<string, Request>;
   /** What the owner said to each of the others. */
@@ -196,9 +198,6 @@ export function statusOf(state: TaskState): Status {
 
 /** The stored outputs that have not been erased: for a file, its latest copy. */
 export function artifactsOf(state: TaskState): Artifact[] {
-  const erased = new Set(state.redactions.flatMap(({ ctl }) => ctl.blobs));
-  const all = state.fileReceipts.flatMap(({ body }) => body?.artifacts ?? []);
-  return [...new Map(all.map((artifact) => [artifact.name, artifact])).values()].filter(
-    ({ hash }) => !erased.has(hash),
-  );
+  const all = state.fileReceipts.slice(state.erasedReceipts).flatMap(({ body }) => body?.artifacts ?? []);
+  return [...new Map(all.map((artifact) => [artifact.name, artifact])).values()];
 }

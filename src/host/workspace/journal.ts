@@ -19,7 +19,7 @@ import { repositoryAround } from "./git";
 import { Ledger } from "./ledger";
 import { byPath, covers } from "./names";
 import { trackedIn } from "./run-git";
-import { Edit, filesAmong, same, stampOf, statsOf, unkept } from "./version";
+import { Edit, filesAmong, same, stampOf, statsOf, unkept, type Version } from "./version";
 
 const PULSE_MS = 50;
 /** A change made this long after the last pulse is no longer the step's. */
@@ -125,6 +125,28 @@ export class Journal {
         this.ledger.replace(edits);
       }
       return result;
+    });
+  }
+
+  /** Deletes the copies of what the task wrote. Those of what it replaced stay, so undo still works. */
+  async dropOutputs(): Promise<void> {
+    if (!existsSync(this.objects)) return;
+    const drop = () => {
+      const edits = net(this.ledger.read());
+      const needed = new Set(filesAmong(edits.map(({ before }) => before)).map(({ hash }) => hash));
+      const erase = (version: Version) => (version?.kind === "file" ? { ...version, erased: true } : version);
+      this.ledger.replace(edits.map((edit) => ({ ...edit, after: erase(edit.after) })));
+      for (const name of readdirSync(this.objects)) if (!needed.has(name)) rmSync(join(this.objects, name));
+    };
+    // A running step holds the turn, and still needs the working copy.
+    if (this.isStepping) {
+      drop();
+      return void this.rest().catch(console.error);
+    }
+    await this.turns.take(async () => {
+      await this.recover();
+      drop();
+      this.dropBaseline();
     });
   }
 

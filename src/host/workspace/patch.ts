@@ -12,6 +12,7 @@ const MAX_PATCH_MS = 1000;
 export function patchOf({ path, before, after }: Edit, objects: string): { patch: string; note?: string } {
   const [old, now] = [isFolder(before) ? null : before, isFolder(after) ? null : after];
   if (!old && !now) return { patch: "" };
+  if (now?.kind === "file" && now.erased) return { patch: "", note: "its copy was deleted with the task's artifacts" };
   if (old && now && old.kind !== now.kind) {
     const [gone, made] = [
       patchOf({ path, before, after: null }, objects),

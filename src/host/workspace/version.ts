@@ -17,7 +17,14 @@ export type Unkept = z.infer<typeof Unkept>;
 export const Copyable = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("folder") }),
   z.object({ kind: z.literal("link"), target: z.string().check(z.regex(/^[^\0]+$/), z.maxLength(MAX_LINK_CHARS)) }),
-  z.object({ kind: z.literal("file"), hash: Hash, size: Count, mode: Count.check(z.lte(0o777)) }),
+  z.object({
+    kind: z.literal("file"),
+    hash: Hash,
+    size: Count,
+    mode: Count.check(z.lte(0o777)),
+    /** The user has deleted baton's copy of its bytes. */
+    erased: z.optional(z.boolean()),
+  }),
 ]);
 export type Copyable = z.infer<typeof Copyable>;
 
@@ -32,7 +39,9 @@ export type Edit = z.infer<typeof Edit>;
 
 export const isExecutable = (mode: number): boolean => (mode & 0o100) !== 0;
 export const isFolder = (version: Version): boolean => version?.kind === "folder";
-export const filesAmong = (versions: Version[]) => versions.filter((version) => version?.kind === "file");
+/** The files whose bytes are stored. */
+export const filesAmong = (versions: Version[]) =>
+  versions.filter((version) => version?.kind === "file").filter(({ erased }) => !erased);
 
 /** Of a file's mode only the executable bit counts, since the rest follows each device's umask. */
 export function same(a: Version, b: Version): boolean {

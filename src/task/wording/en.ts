@@ -199,7 +199,8 @@ export const en = {
   },
   decided: { once: "Allowed once.", deny: "Denied." },
   leftBehind: (files: string) => `Stayed behind: ${files}`,
-  stillHeld: (devices: string) => `Still held by ${devices}, until they next connect.`,
+  stillHeld: (devices: string) =>
+    `Still held by ${devices}. A paired device erases it when it next connects; a revoked or disconnected one keeps its copy.`,
   refused: {
     synthetic:
       "A task is using this computer's mouse and keyboard, so baton cannot tell that this came from you. Wait until it has been still for two seconds, use another device, or stop it.",

@@ -192,7 +192,8 @@ export const ko: Wording = {
   },
   decided: { once: "한 번 허용했습니다.", deny: "거부했습니다." },
   leftBehind: (files) => `옮기지 않은 항목: ${files}`,
-  stillHeld: (devices) => `다음 연결 때까지 ${devices}에 남아 있습니다.`,
+  stillHeld: (devices) =>
+    `${devices}에 아직 남아 있습니다. 페어링된 기기는 다음 연결 때 지우고, 해지되었거나 연결을 끊은 기기에는 사본이 남습니다.`,
   refused: {
     synthetic:
       "작업이 이 컴퓨터의 마우스와 키보드를 사용 중이어서 직접 입력하신 것인지 확인할 수 없습니다. 입력이 2초간 멈춘 뒤 다시 시도하거나, 다른 기기를 사용하거나, 그 작업을 중지하세요.",

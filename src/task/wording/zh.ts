@@ -182,7 +182,7 @@ export const zh: Wording = {
   },
   decided: { once: "已允许一次。", deny: "已拒绝。" },
   leftBehind: (files) => `未随任务转移：${files}`,
-  stillHeld: (devices) => `${devices} 在下次连接前仍保留着它。`,
+  stillHeld: (devices) => `${devices} 仍保留着它。已配对的设备会在下次连接时清除；已撤销或已断开的设备会保留副本。`,
   refused: {
     synthetic:
       "有任务正在使用这台电脑的鼠标和键盘，baton 无法确认这是你的操作。请等它停下两秒后再试，或改用其他设备，或停止该任务。",
