@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { applyPatch } from "diff";
 import * as fc from "fast-check";
+import { MAX_OUTPUT_CHARS } from "../src/agent/output";
 import type { Plan } from "../src/agent/ports";
 import { homeOf } from "../src/host/home";
 import type { Place } from "../src/host/place";
@@ -177,7 +178,6 @@ describe("write and edit", () => {
     await expect(run("edit", { path: "f", old: "x", new: "y" })).rejects.toThrow("2 times");
     await expect(run("edit", { path: "f", old: "z", new: "y" })).rejects.toThrow("not found");
     await expect(run("edit", { path: "latin", old: "c", new: "C" })).rejects.toThrow("not UTF-8");
-    await expect(run("write", { path: "f", content: `key=${MASK}` })).rejects.toThrow("hidden value");
     const stale = await plan("write", { path: "f", content: "late" });
     await run("edit", { path: "f", old: "x", new: "y", all: true });
     await expect(execute(stale)).rejects.toThrow("changed meanwhile");
@@ -209,6 +209,13 @@ describe("list and search", () => {
     expect(await run("list", { glob: "*.{ts,txt}" })).toBe("src/a.ts");
     expect(await run("list", { path: "built" })).toBe("built/out.ts");
     expect(await run("search", { pattern: "ne+dle$", ignoreCase: true, glob: "src/*" })).toBe("src/a.ts:2:the Needle");
+  });
+
+  test("stop at a page that reaches the model whole", async () => {
+    put(`${"deep/".repeat(30)}f`, `${"wide".repeat(60)}\n`.repeat(140));
+    const page = await run("search", { pattern: "wide" });
+    expect(page.length).toBeLessThan(MAX_OUTPUT_CHARS);
+    expect(page).toContain("[Stopped at");
   });
 
   test("never reveal a secret, even one character at a time", async () => {

@@ -16,10 +16,11 @@ test("stock passwords and settings are ordinary words, and a call that holds a s
     call("bash", { command: "echo postgres auth.test > plain" }),
     call("bash", { command: `echo "${TOKEN}" > copy` }),
     call("write", { path: "copy", content: TOKEN }),
+    call("fetch", { url: `${w.model.url}/?key=${TOKEN}` }),
     "Done.",
   );
   const { steps } = await laptop.reaches(await laptop.start("go", { cwd, flags: ["--auto"] }), "done");
-  expect(steps.map(({ outcome }) => outcome)).toEqual(["ok", "failed", "failed"]);
+  expect(steps.map(({ outcome }) => outcome)).toEqual(["ok", "failed", "failed", "failed"]);
   expect(readFileSync(join(cwd, "plain"), "utf8")).toBe("postgres auth.test\n");
   expect(existsSync(join(cwd, "copy"))).toBe(false);
 });

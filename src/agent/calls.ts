@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../sync/refusal";
 import type { Action } from "../task/card";
 import { oneLine } from "../task/plain";
+import { MASK } from "../task/secrets";
 import type { Call, TaskState } from "../task/state";
 import type { Bench, Plan, Tool, ToolSpec } from "./ports";
 
@@ -47,6 +48,11 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
       const { question } = parseArguments(ASK_USER.schema, json);
       return { is: "question", tool, title: oneLine(question, 200), action: { kind: "question", text: question } };
     }
+    // A call is recorded, and then run, with its secrets masked. So one that holds the mask would do the wrong thing.
+    if (json.includes(MASK))
+      throw new Refusal(
+        `The call holds a secret's value, or ${MASK}, which only stands for a hidden value. Leave it out: edit the text around it, or have the program read it from its file.`,
+      );
     const typed = state.root.body?.command;
     const found = bench.tools.find((candidate) => candidate.name === name);
     const plan = typed ? bench.typed(typed) : await found?.plan(parseArguments(found.schema, json), state);

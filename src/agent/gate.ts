@@ -104,8 +104,11 @@ export class Gate {
 
     const { need, check } = planned.plan;
     const verdict = judge(state.trust, need, this.tenure.now);
-    if (verdict.is === "forbidden")
-      return close("denied", `Not run: this task forbids "${verdict.limit}". No approval can change that.`);
+    if (verdict.is === "forbidden") {
+      const why =
+        need.boundaries.includes("host") && verdict.limit !== "host" ? ", which takes a sandbox to enforce" : "";
+      return close("denied", `Not run: this task forbids "${verdict.limit}"${why}. No approval can change that.`);
+    }
     const warrant = this.warrantFor(state, call, binding, verdict);
     if (!warrant) return this.ask(state, call, planned, binding, verdict.is === "ask" ? verdict : undefined, changes);
     const taking = this.take(call, planned.plan);

@@ -1,9 +1,8 @@
 /** The secret values that files hold, and keeping them out of records. */
 import { join } from "node:path";
 import { parseEnv } from "node:util";
-import { Refusal } from "../../sync/refusal";
 import { isSecretPath } from "../task/paths";
-import { MASK, type Masker, secretsIn } from "../task/secrets";
+import { type Masker, secretsIn } from "../task/secrets";
 import { namesIn, statOf, textOf } from "./sandbox/disk";
 
 const MAX_ENV_FILE_BYTES = 1024 * 1024;
@@ -18,9 +17,3 @@ export function learnWorkspace(masker: Masker, workspace: string): void {
     if ((statOf(path)?.size ?? 0) <= MAX_ENV_FILE_BYTES) learnSecrets(masker, textOf(path) ?? "");
   }
 }
-
-/** A call is recorded, and then run, with its secrets masked. So one that holds the mask would do the wrong thing. */
-export const maskRefusal = (): Refusal =>
-  new Refusal(
-    `The call holds a secret's value, or ${MASK}, which only stands for a hidden value. Leave it out: edit the text around it, or have the program read it from its file.`,
-  );

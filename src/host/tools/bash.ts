@@ -3,13 +3,12 @@ import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import type { Execution, Result, Tool } from "../../agent/ports";
 import { type Ceiling, isReadOnly, liveGrants } from "../../task/policy";
-import { MASK } from "../../task/secrets";
 import type { Effects } from "../../task/shell/effects";
 import { knownPart, type Weighed, weigh } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
 import type { Place } from "../place";
 import { checkArguments } from "../sandbox/shell";
-import { learnSecrets, maskRefusal } from "../secrets";
+import { learnSecrets } from "../secrets";
 import type { Reach, Servers, Shell } from "../shell";
 import { bytesOf, lookAtAll, userHomeOf, versionsOf } from "./named";
 
@@ -37,7 +36,6 @@ export function bashTool(place: Place, shell: Shell): Tool<z.infer<typeof Argume
     async plan({ command, reason, network, host, timeout = DEFAULT_TIMEOUT_SECONDS }, state) {
       const { trust } = state;
       if (command.trim() === "") throw new Refusal("The command is empty.");
-      if (command.includes(MASK)) throw maskRefusal();
       checkArguments([command]);
       const effects = effectsOf(command, workspace, variables);
       const { deeds, paths } = effects;

@@ -5,7 +5,7 @@ import { Refusal } from "../../../sync/refusal";
 import type { Plan } from "../../agent/ports";
 import { MASK } from "../../task/secrets";
 import type { Place } from "../place";
-import { learnSecrets, maskRefusal } from "../secrets";
+import { learnSecrets } from "../secrets";
 import { isBinary } from "./content";
 import { type Located, locate, needToRead, needToWrite } from "./locate";
 import { Opened, replaceFile } from "./opened";
@@ -29,7 +29,6 @@ export interface Change {
 }
 
 const hashOf = (text: string): string => Bun.CryptoHasher.hash("sha256", text, "hex");
-const masksIn = (text: string): number => text.split(MASK).length - 1;
 
 export async function planChange(place: Place, change: Change): Promise<Plan> {
   const file = locate(place, change.path);
@@ -53,7 +52,6 @@ async function planned(place: Place, file: Located, { rewrite, reason, given }: 
   const old = load(file)?.text;
   const text = rewrite(old, name);
   if (!text.isWellFormed()) throw new Refusal("The text holds half of a surrogate pair, which UTF-8 cannot store.");
-  if (masksIn(text) > masksIn(old ?? "")) throw maskRefusal();
   if (secret) for (const version of [old ?? "", text]) learnSecrets(place.masker, version);
 
   const before = { path: name, hash: old === undefined ? null : hashOf(old) };

@@ -1,5 +1,10 @@
 /** What a file's bytes are: text or not, and with which line ends. */
 
+import { MAX_OUTPUT_CHARS } from "../../agent/output";
+
+/** Under the gate's cap on a step's output, so that a page and its notes reach the model whole. */
+export const PAGE_BYTES = MAX_OUTPUT_CHARS - 4000;
+
 export const BOM = "\ufeff";
 /** As far as git looks. */
 export const SNIFF_BYTES = 8000;
@@ -18,3 +23,12 @@ export const withLineEnd = (text: string, end: string | undefined): string =>
   end === "\r\n" ? text.replace(/\r?\n/g, end) : text;
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** As many of the first lines as make one page. */
+export function pageOf(lines: string[], most: number): string[] {
+  let chars = 0;
+  return lines.slice(0, most).filter((line) => {
+    chars += line.length + 1;
+    return chars <= PAGE_BYTES;
+  });
+}

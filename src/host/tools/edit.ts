@@ -1,7 +1,6 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import type { Tool } from "../../agent/ports";
-import { MASK } from "../../task/secrets";
 import type { Place } from "../place";
 import { planChange } from "./change";
 import { lineEndOf, withLineEnd } from "./content";
@@ -31,12 +30,7 @@ function edited(before: string | undefined, name: string, { old, new: fresh, all
   if (before === undefined) throw new Refusal(`There is no file ${name}. Create it with write.`);
   if (old === "") throw new Refusal("old is empty. Give the text to replace, or use write.");
   const spans = spansOf(old, before);
-  if (spans.length === 0) {
-    const hint = old.includes(MASK)
-      ? `${MASK} is not in the file: leave it out.`
-      : "Read it, and copy the text exactly.";
-    throw new Refusal(`old was not found in ${name}. ${hint}`);
-  }
+  if (spans.length === 0) throw new Refusal(`old was not found in ${name}. Read it, and copy the text exactly.`);
   if (spans.length > 1 && !all)
     throw new Refusal(`old occurs ${spans.length} times in ${name}. Add the lines around it, or set all.`);
 

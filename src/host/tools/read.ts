@@ -2,15 +2,14 @@ import { isUtf8 } from "node:buffer";
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import type { Result, Tool } from "../../agent/ports";
+import { isWithin } from "../../task/paths";
 import type { Place } from "../place";
 import { learnSecrets } from "../secrets";
-import { counted, isBinary, SNIFF_BYTES } from "./content";
+import { counted, isBinary, PAGE_BYTES, SNIFF_BYTES } from "./content";
 import { type Located, locate, needToRead } from "./locate";
 import { Opened } from "./opened";
 
 const PAGE_LINES = 2000;
-/** Under the gate's cap on a step's output, so that a page reaches the model whole. */
-const PAGE_BYTES = 36_000;
 /** Read past a cut, so that a secret lying across it is still recognised. */
 const OVERLAP_BYTES = 8192;
 /** Larger files are read without recording their version, which would take a pass over all of them. */
@@ -43,7 +42,13 @@ export const readTool = (place: Place): Tool<Arguments> => ({
 async function read(place: Place, file: Located, args: Arguments, signal: AbortSignal): Promise<Result> {
   const { name } = file;
   using opened = Opened.file(file.real, name);
-  if (!opened) throw new Refusal(`There is no file ${name}. Find it with list or search.`);
+  if (!opened) {
+    const isScratch = !file.inside && isWithin("/tmp", file.real);
+    const hint = isScratch
+      ? "If a command made it, it is in the sandbox's own /tmp: use cat."
+      : "Find it with list or search.";
+    throw new Refusal(`There is no file ${name}. ${hint}`);
+  }
   const { size } = opened.stats;
   const read = size > MAX_HASHED_BYTES ? [] : [{ path: name, hash: await opened.hash() }];
   if (size === 0) return { ok: true, text: `[${name} is empty]`, read };

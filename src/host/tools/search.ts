@@ -4,7 +4,7 @@ import type { Tool } from "../../agent/ports";
 import { isSecretPath } from "../../task/paths";
 import type { Place } from "../place";
 import { browse, type Entry } from "./browse";
-import { counted, isBinary, SNIFF_BYTES } from "./content";
+import { counted, isBinary, pageOf, SNIFF_BYTES } from "./content";
 import { type Located, locate, needToRead } from "./locate";
 import { Matcher } from "./matcher";
 import { Opened } from "./opened";
@@ -86,8 +86,8 @@ async function search(place: Place, top: Located, pattern: RegExp, glob: string 
   }
   if (batch.length > 0) await flush();
 
-  const lines = matches.length > 0 ? matches.slice(0, MAX_MATCHES) : ["No matches."];
-  if (matches.length > MAX_MATCHES) lines.push(`[Stopped at ${MAX_MATCHES} matches. Narrow the search.]`);
+  const lines = matches.length > 0 ? pageOf(matches, MAX_MATCHES) : ["No matches."];
+  if (matches.length > lines.length) lines.push(`[Stopped at ${lines.length} matches. Narrow the search.]`);
   const unsearched = [...skipped].map(([why, count]) => counted(count, `${why} file`));
   if (unsearched.length > 0) lines.push(`[Not searched: ${unsearched.join(", ")}]`);
   return lines.join("\n");
