@@ -4,6 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { WORDING } from "../src/task/wording";
 import { call, held, type Turn } from "./support/model";
+import { sleeper } from "./support/shell";
 import { git, type TestDevice, until, world, writeFiles } from "./support/world";
 
 const bash = (command: string, more = {}) => call("bash", { command, ...more });
@@ -175,6 +176,16 @@ describe("trust for a task", () => {
     await t.desk.ok(["send", t.task, "/read-only"]);
     expect((await t.done()).steps.map(({ outcome }) => outcome)).toEqual(["cancelled", "failed"]);
     expect([t.read("late"), t.read("next")]).toEqual([null, null]);
+  });
+
+  test.each(["/read-only", "/safe"])("%s ends a background process while the model is still thinking", async (text) => {
+    const [thinking, sleep] = [held(""), sleeper()];
+    await using t = await started([bash(`${sleep.command} &`), thinking], { flags: ["--auto"] });
+    await thinking.reached;
+    await until(() => sleep.count() === 1);
+    await t.laptop.ok(["send", t.task, text]);
+    await until(() => sleep.count() === 0);
+    expect((await t.laptop.show(t.task)).status).toBe("running");
   });
 
   test("/forbid closes an open ask for good", async () => {

@@ -41,7 +41,7 @@ export class Owner {
     this.nudged = tenure.state.nudges.length;
     this.citing = new Pump(
       clock,
-      async () => tenure.holds && ((await this.redact()) || (await this.mindStandby()) || citing.move()),
+      async () => tenure.holds && ((await this.redact()) || (await this.mindStandby()) || this.cite(citing)),
       onFault,
       onIdle,
     );
@@ -82,13 +82,24 @@ export class Owner {
     return readOnly !== this.trusted.readOnly || forbid.length !== this.trusted.forbid.length;
   }
 
+  private hasShrunk(): boolean {
+    return this.isRestricted() || this.trusted.grants.some((grant) => !this.tenure.state.trust.grants.includes(grant));
+  }
+
+  /** The loop may be waiting on the model for minutes, and a background process must not go on meanwhile. */
+  private async cite(citing: Citing): Promise<boolean> {
+    const moved = await citing.move();
+    if (moved && this.hasShrunk() && runningSteps(this.tenure.state).length === 0) await this.tenure.endProcesses();
+    return moved;
+  }
+
   private async work(): Promise<boolean> {
     const { tenure } = this;
     if (!tenure.holds || this.closing) return false;
     this.schedule();
     const { trust, handoff } = tenure.state;
     // Background processes keep the reach that they began with, so they end when trust shrinks.
-    const shrank = this.isRestricted() || this.trusted.grants.some((grant) => !trust.grants.includes(grant));
+    const shrank = this.hasShrunk();
     this.trusted = { ...trust };
     this.activity = new AbortController();
     if (shrank) return tenure.quiet().then(() => true);

@@ -55,9 +55,14 @@ export class Tenure {
 
   /** Ends the task's processes. The next use looks at the environment afresh. */
   async quiet(): Promise<void> {
-    const { opening } = this;
+    const ending = this.endProcesses();
     this.opening = undefined;
-    await opening?.then(
+    await ending;
+  }
+
+  /** Keeps the bench, so it is safe while a call is being planned on it. */
+  async endProcesses(): Promise<void> {
+    await this.opening?.then(
       (bench) => bench.quiet(),
       () => undefined,
     );
