@@ -5,7 +5,8 @@ import { Entry, type Row } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
 import type { Process } from "./process";
 
-export const FULL = "The disk is full.";
+/** Marks the faults that the simulation itself causes. A daemon may report these, and no others. */
+export const PLANTED = "Simulated:";
 
 /** Each file holds the hash of the intent that wrote it, but for `script`, which the user edits. */
 export type Files = Record<string, string>;
@@ -26,7 +27,7 @@ export class Disk {
   store(process: Process): Store {
     const write = (change: () => void) =>
       process.write(() => {
-        if (this.isFull) throw new Refusal(FULL, "disk");
+        if (this.isFull) throw new Refusal(`${PLANTED} The disk is full.`, "disk");
         change();
       });
     const read = <T>(value: () => T) => process.work(5).then(value);

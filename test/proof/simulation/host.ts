@@ -1,15 +1,17 @@
-/** The Host and Mover ports over a simulated disk: three tools, a scripted model, and files that move. */
+/** The Host and Mover ports over a simulated disk: three tools, a model that calls them at random, and files that move. */
 import * as z from "zod/mini";
 import type { Bench, Host, Model, Mover, Plan, Tool } from "../../../src/agent/ports";
-import type { Environment } from "../../../src/task/records";
+import type { Artifact, Environment } from "../../../src/task/records";
 import { Masker } from "../../../src/task/secrets";
+import type { Link } from "../../../sync/link";
 import { Refusal } from "../../../sync/refusal";
-import type { Files } from "./disk";
+import { type Files, PLANTED } from "./disk";
 import type { Machine } from "./machine";
 import type { Process } from "./process";
 
 export const WORKSPACE = "/project";
 const ASK_MS = 20_000;
+const CALLS = ["bash", "bash", "bash", "write", "write", "read", "ask_user"];
 const Arguments = z.object({ name: z.string() });
 
 const hash = (text: string) => Bun.CryptoHasher.hash("sha256", text, "hex");
@@ -19,7 +21,7 @@ export function hostOf(machine: Machine, process: Process): Host {
   const { disk, world } = machine;
   const { chance, witness } = world;
   const mishap = (what: string) => {
-    if (world.isStormy && chance.oneIn(15)) throw new Refusal(what);
+    if (world.isStormy && chance.oneIn(15)) throw new Refusal(`${PLANTED} ${what}`);
   };
   const version = (path: string) => ({ path, hash: disk.files[path] ? hash(path) : null });
 
@@ -27,6 +29,7 @@ export function hostOf(machine: Machine, process: Process): Host {
   function effect(plan: Omit<Plan, "execute">, mostMs: number, path?: string): Plan {
     const execute: Plan["execute"] = async ({ signal, output }) => {
       const run = witness.begin(machine, plan);
+      if (world.isStormy && chance.oneIn(12)) process.fuse = 1 + chance.below(4);
       await process.work(mostMs, signal);
       if (!signal.aborted)
         await process.write(() => {
@@ -74,7 +77,9 @@ export function hostOf(machine: Machine, process: Process): Host {
       signal.throwIfAborted();
       mishap("The model is down.");
       const turn = messages.filter(({ role }) => role === "assistant").length;
-      const calls = (world.script[turn] ?? []).map((name, index) => {
+      const goesOn = world.isStormy ? !chance.oneIn(15) : chance.oneIn(2);
+      const names = Array.from({ length: goesOn ? chance.pick([1, 1, 1, 2]) : 0 }, () => chance.pick(CALLS));
+      const calls = names.map((name, index) => {
         const id = `${name}-${turn}-${index}`;
         return { id, name, arguments: JSON.stringify({ name: id, question: id }) };
       });
@@ -95,6 +100,20 @@ export function hostOf(machine: Machine, process: Process): Host {
     quiet: () => process.work(30),
   };
 
+  async function fetchPack({ hash }: Artifact, owner: Link): Promise<void> {
+    const { value } = await owner.call("pack", { value: hash });
+    await process.work(500);
+    await process.write(() => disk.packs.set(hash, z.record(z.string(), z.string()).parse(value)));
+  }
+  async function unpack({ hash }: Artifact): Promise<void> {
+    const files = disk.packs.get(hash);
+    if (!files) throw new Error("the files to apply were never fetched");
+    // In two writes, so that a crash can leave the folder half made.
+    const some = Object.entries(files).filter((_, index) => index % 2 === 0);
+    await process.write(() => Object.assign(disk.files, Object.fromEntries(some)));
+    await process.work(200);
+    await process.write(() => Object.assign(disk, { files: { ...files } }));
+  }
   const mover: Mover = {
     async pack() {
       await process.work(200);
@@ -104,19 +123,14 @@ export function hostOf(machine: Machine, process: Process): Host {
       return { manifest: { name: "manifest", hash: hashOf(files), size: 1 }, leftBehind: [] };
     },
     async stage(_, manifest, owner) {
-      const { value } = await owner.call("pack", { value: manifest.hash });
-      await process.work(500);
-      if (world.isStormy && chance.oneIn(12)) return { conflicts: ["script"] };
-      await process.write(() => disk.packs.set(manifest.hash, z.record(z.string(), z.string()).parse(value)));
-      return { workspace: WORKSPACE };
+      await fetchPack(manifest, owner);
+      return world.isStormy && chance.oneIn(12) ? { conflicts: ["script"] } : { workspace: WORKSPACE };
     },
-    async apply(_, manifest) {
-      const files = disk.packs.get(manifest.hash);
-      if (!files) throw new Error("the files to apply were never staged");
-      // In two writes, so that a crash can leave the folder half made.
-      await process.write(() => Object.assign(disk, { files: {} }));
-      await process.work(200);
-      await process.write(() => Object.assign(disk, { files: { ...files } }));
+    apply: (_, manifest) => unpack(manifest),
+    mirror: (_, manifest, owner) => fetchPack(manifest, owner),
+    async restore(_, manifest) {
+      if (manifest) await unpack(manifest);
+      return { workspace: WORKSPACE };
     },
   };
 

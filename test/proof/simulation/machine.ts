@@ -9,10 +9,12 @@ import type { Platform } from "../../../sync/ports";
 import { messageOf } from "../../../sync/refusal";
 import type { Role } from "../../../sync/roster";
 import { blobsInMemory } from "../../support/peers";
-import { Disk, FULL } from "./disk";
+import { Disk, PLANTED } from "./disk";
 import { hostOf } from "./host";
 import { Process } from "./process";
 import type { World } from "./world";
+
+const NOTICED_SLEEP_MS = 5000;
 
 export class Machine {
   readonly self: Identity;
@@ -20,6 +22,10 @@ export class Machine {
   process: Process;
   /** Set while it is up. */
   device: Device | undefined;
+  executor: Executor | undefined;
+  /** When it last started, or woke from a sleep that is long enough to notice. */
+  backSince = 0;
+  private asleepSince = 0;
   /** When it last started or woke. */
   upSince = 0;
   private readonly blobs = blobsInMemory();
@@ -50,6 +56,7 @@ export class Machine {
     const { name, disk, world } = this;
     const process = this.newProcess();
     this.process = process;
+    this.backSince = world.timeline.now;
     world.timeline.tell(`${name} starts`);
     const platform: Platform = {
       crypto: world.crypto,
@@ -58,16 +65,17 @@ export class Machine {
       blobs: this.blobs,
       dial: (url, timeoutMs) => world.wires.dial({ name, process }, url, timeoutMs),
       report: (context, error) => {
-        const isPlanted = messageOf(error).includes(FULL);
+        // A copy is turned down when the task has moved, or has another standby, by the time that it arrives.
+        const isExpected = messageOf(error).includes(PLANTED) || context.startsWith("the standby's copy");
         world.timeline.require(
-          isPlanted || !process.isAlive,
+          isExpected || !process.isAlive,
           `${name} reports a fault: ${context}: ${messageOf(error)}`,
         );
       },
     };
     const host = this.role === "admin" ? hostOf(this, process) : undefined;
     const device = await Device.create(platform, this.self, host);
-    if (host) new Executor(device, host);
+    this.executor = host && new Executor(device, host);
     await device.shelf.open();
     const { mesh } = await device.connect();
     mesh.handle("pack", z.string(), (_, hash) => ({ value: disk.packs.get(hash) }));
@@ -99,8 +107,15 @@ export class Machine {
     this.device = undefined;
   }
 
+  sleep(): void {
+    if (!this.device || !this.process.isAwake) return;
+    this.asleepSince = this.world.timeline.now;
+    this.process.sleep();
+  }
+
   wake(): void {
-    if (this.process.isAwake) return;
+    if (this.process.isAwake || !this.process.isAlive) return;
+    if (this.world.timeline.now - this.asleepSince >= NOTICED_SLEEP_MS) this.backSince = this.world.timeline.now;
     this.world.timeline.tell(`${this.name} wakes`);
     this.upSince = this.world.timeline.now;
     this.process.wake();

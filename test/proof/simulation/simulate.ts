@@ -1,6 +1,7 @@
 /** One seed: start a task, break things, heal them, then demand that every device agrees and the task ends. */
 import "diff";
 import { statusOf } from "../../../src/task/state";
+import { holderOf } from "../../../src/task/takeover";
 import { WORKSPACE } from "./host";
 import type { Machine } from "./machine";
 import { storm } from "./storm";
@@ -74,14 +75,11 @@ async function finish(world: World, survivors: Machine[]): Promise<void> {
   while (unmet && timeline.now < deadline && !timeline.failure) {
     const machine = desk();
     const state = machine?.state;
-    // The task was only ever on devices that are gone, or that cannot run it.
-    if (!machine || !state) {
-      if (revoked) return;
-    } else {
-      const holder = state.handoff?.phase === "released" ? state.handoff.request.ctl.to : state.term.owner;
-      if (holder === revoked?.key) takeOver(machine);
-      else if (state.pending.size === 0) attend(machine);
-    }
+    const isOrphaned = !state || holderOf(state) === revoked?.key;
+    // The revoked device took with it the only copy, or a task that had not begun.
+    if (revoked && isOrphaned && (!state || state.phase === "new")) return;
+    if (machine && isOrphaned) takeOver(machine);
+    else if (machine && state?.pending.size === 0) attend(machine);
     await timeline.pass(GLANCE_MS);
     witness.inspect();
     unmet = unmetBy(world, survivors);

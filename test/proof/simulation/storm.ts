@@ -1,6 +1,8 @@
 /** What can happen to a task, and how often. */
+
+import { holderOf } from "../../../src/task/takeover";
 import type { Machine } from "./machine";
-import { at, attend, say, takeOver } from "./user";
+import { at, attend, chooseStandby, say, takeOver } from "./user";
 import type { World } from "./world";
 
 type Happening = (machine: Machine, world: World) => void;
@@ -13,13 +15,35 @@ const handoff: Happening = (machine, { chance, computers }) => {
 };
 
 const HAPPENINGS: Record<string, [weight: number, Happening]> = {
-  handoff: [8, handoff],
+  handoff: [6, handoff],
   stay: [1, (machine) => say(machine, { kind: "stay" })],
   stop: [1, (machine) => say(machine, { kind: "stop" })],
   send: [2, (machine) => say(machine, { kind: "send", text: "one more thing", queue: true })],
   mode: [2, (machine, { chance }) => say(machine, { kind: "mode", mode: chance.pick(["safe", "ask", "auto"]) })],
-  takeover: [2, (machine) => machine.role === "admin" && takeOver(machine)],
-  edit: [2, ({ disk }, { timeline }) => Object.assign(disk.files, { script: String(timeline.now) })],
+  takeover: [2, takeOver],
+  /** The owner is lost for long enough that the others notice, and the user takes over at one or at both. */
+  rescue: [
+    3,
+    ({ state }, world) => {
+      const { chance, timeline, wires } = world;
+      if (!state) return;
+      const owner = world.machineOf(holderOf(state));
+      const [one, another] = others(owner);
+      for (const { name } of others(owner)) wires.cut(owner.name, name);
+      if (chance.oneIn(3)) wires.cut(one.name, another.name);
+      if (chance.oneIn(2)) wires.reset(owner.name);
+      for (const heir of [one, another])
+        if (!chance.oneIn(3)) timeline.after(chance.below(12_000), () => takeOver(heir));
+      timeline.after(5000 + chance.below(30_000), () => wires.mend());
+    },
+  ],
+  standby: [2, (machine, { chance, computers }) => chooseStandby(machine, chance.pick(computers))],
+  edit: [
+    3,
+    ({ state }, world) => {
+      if (state) world.machineOf(state.term.owner).disk.files.script = String(world.timeline.now);
+    },
+  ],
   kill: [1, (machine) => machine.crash()],
   fuse: [4, ({ process }, { chance }) => Object.assign(process, { fuse: 1 + chance.below(16) })],
   reset: [2, ({ name }, { wires }) => wires.reset(name)],
@@ -34,8 +58,7 @@ const HAPPENINGS: Record<string, [weight: number, Happening]> = {
   sleep: [
     2,
     (machine, { chance, timeline }) => {
-      if (!machine.device) return;
-      machine.process.sleep();
+      machine.sleep();
       timeline.after(chance.span(60_000), () => machine.wake());
     },
   ],

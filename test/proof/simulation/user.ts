@@ -1,5 +1,6 @@
 /** The user, who acts on what one device shows, however old that is. */
 import type { Device } from "../../../src/agent/device";
+import * as takeover from "../../../src/agent/takeover";
 import type { Command } from "../../../src/task/commands";
 import { hasExpired } from "../../../src/task/requests";
 import { openAsks, unknownSteps } from "../../../src/task/state";
@@ -24,12 +25,20 @@ export function say(machine: Machine, command: Command): void {
   });
 }
 
+/** Reads the warning, and confirms a little later. */
 export function takeOver(machine: Machine): void {
   at(machine, "takeover", (device) =>
-    device.shelf.with(machine.world.task, (task) =>
-      task.replica.write(() => ({ parent: task.state.head, drafts: [{ kind: "seize", ctl: {}, body: {} }] })),
-    ),
+    device.shelf.with(machine.world.task, async (task) => {
+      if (!device.host) return;
+      const { head } = await takeover.planTakeover(device, task);
+      await machine.process.work(2000);
+      await takeover.takeOver(device, device.host, task, head);
+    }),
   );
+}
+
+export function chooseStandby(machine: Machine, standby: Machine): void {
+  at(machine, "standby", async () => machine.executor?.chooseStandby(standby === machine ? null : standby.key));
 }
 
 /** Gives the task whatever it is waiting for. */

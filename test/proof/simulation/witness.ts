@@ -22,6 +22,7 @@ export interface Run {
 export class Witness {
   readonly records = new Map<string, Rec>();
   readonly runs = new Map<string, Run>();
+  private readonly storedAt = new Map<string, number>();
   private readonly running = new Map<Machine, Run>();
   /** For each takeover, and for none: the last owner record that follows it. */
   private readonly tips = new Map<string | undefined, string>();
@@ -40,7 +41,10 @@ export class Witness {
     this.world.saw(record.kind);
     const ctl = JSON.stringify(record.ctl).replace(/([0-9a-f]{6})[0-9a-f]{10,}/g, "$1");
     timeline.tell(`${machine.name} writes ${record.kind} ${record.hash.slice(0, 6)} ${ctl}`);
+    this.storedAt.set(record.hash, timeline.now);
     if (record.parent === null) return;
+    if (record.kind === "seize") this.checkWarning(machine, record);
+    if (record.kind === "intent") this.checkWaking(machine, record);
     const takeover = this.chainTo(record.hash).find(({ kind }) => kind === "seize")?.hash;
     timeline.require(record.parent === (this.tips.get(takeover) ?? record.parent), "one owner: the chain forked");
     this.tips.set(takeover, record.hash);
@@ -116,6 +120,35 @@ export class Witness {
       const isFrozen = [...this.world.machineOf(device.key).disk.values.keys()].some((key) => key.startsWith("fork "));
       timeline.require(!isFrozen, "no false alarm: an honest task was frozen");
     }
+  }
+
+  /** A takeover must name each step that the task shows as done, and whose work is not in the files. */
+  private checkWarning({ disk }: Machine, seize: Rec<"seize">): void {
+    const [, ...chain] = this.chainTo(seize.hash);
+    const takeover = chain.find(({ kind }) => kind === "seize")?.hash;
+    for (const record of chain) {
+      const run = this.runs.get(record.hash);
+      if (record.kind !== "intent" || !run?.landed || run.takeover !== takeover || record.body?.check === "repeat")
+        continue;
+      const isOwnedUp =
+        Object.values(disk.files).includes(record.hash) || seize.body?.lacking?.includes(record.body.title);
+      this.world.timeline.require(isOwnedUp, "honest screens: a takeover lost a step's work and did not say so");
+    }
+  }
+
+  /** A device that was away, and has been cut off from the task's standby since, may not use an earlier grant. */
+  private checkWaking({ name, backSince, process }: Machine, intent: Rec<"intent">): void {
+    const { wires, timeline } = this.world;
+    const { warrant } = intent.ctl;
+    const wasDecidedAwake = process.now() - intent.at < timeline.now - backSince;
+    if (warrant.by !== "grant" || !wasDecidedAwake) return;
+    const chain = this.chainTo(intent.hash);
+    const named = chain.find(({ kind }) => kind === "standby" || kind === "claim" || kind === "seize");
+    const isEarlier = (record?: Rec) => (this.storedAt.get(record?.hash ?? "") ?? Infinity) < backSince;
+    if (named?.kind !== "standby" || !named.ctl.device || !isEarlier(named)) return;
+    const isUnheard = (wires.cutSince(name, this.world.machineOf(named.ctl.device).name) ?? Infinity) < backSince;
+    const given = chain.find((record) => record.kind === "cite" && warrant.grants.includes(record.ctl.request));
+    timeline.require(!isUnheard || !isEarlier(given), "standby: an earlier grant was used with the standby unheard");
   }
 
   /** `said` holds the requests taken in this term since the last stop, the latest first. */

@@ -6,8 +6,6 @@ import { Timeline } from "./timeline";
 import { Wires } from "./wires";
 import { Witness } from "./witness";
 
-const TOOLS = ["bash", "bash", "bash", "write", "write", "read", "ask_user"];
-
 export class World {
   readonly timeline = new Timeline();
   readonly witness = new Witness(this);
@@ -15,8 +13,6 @@ export class World {
   readonly crypto;
   readonly wires: Wires;
   readonly machines: Machine[];
-  /** The tools that the model calls in each turn. */
-  readonly script: string[][];
   readonly isPrivate: boolean;
   /** How often each kind of record and fault came up. */
   readonly tally: Record<string, number> = {};
@@ -31,9 +27,6 @@ export class World {
     this.wires = new Wires(this.timeline, chance, chance.pick([3, 30, 300]));
     this.machines = ["laptop", "desk", "server"].map((name) => new Machine(this, name, "admin"));
     if (chance.oneIn(3)) this.machines.push(new Machine(this, "phone", chance.pick(["steer", "view"])));
-    this.script = Array.from({ length: 3 + chance.below(6) }, () =>
-      Array.from({ length: chance.oneIn(4) ? 2 : 1 }, () => chance.pick(TOOLS)),
-    );
     this.isPrivate = chance.oneIn(100);
     for (const machine of this.machines) this.pair(machine);
   }
@@ -52,7 +45,7 @@ export class World {
     this.tally[what] = (this.tally[what] ?? 0) + 1;
   }
 
-  /** Every device is paired with every other, and the later one dials. */
+  /** Every device is paired with every other, and the later one dials. Some begin with a standby. */
   private pair(machine: Machine): void {
     const place = this.machines.indexOf(machine);
     const passes = this.machines.map(({ key, name, role }, index) => {
@@ -61,6 +54,8 @@ export class World {
     });
     const introduced = Object.fromEntries(this.machines.map(({ key, self }) => [key, self.card]));
     const allowed = Object.fromEntries(passes.toSpliced(place, 1));
+    const standby = this.chance.pick(this.machines);
+    if (standby !== machine && standby.role === "admin") machine.disk.values.set("standby", standby.key);
     machine.disk.values.set("roster", JSON.stringify({ introduced, allowed, revoked: [] }));
   }
 }
