@@ -1,52 +1,10 @@
 import { expect, test } from "bun:test";
-import { createDecipheriv, createECDH, hkdfSync, randomBytes } from "node:crypto";
+import { contactFor } from "../src/host/net/delivery";
 import { call } from "./support/model";
 import { openPeer } from "./support/peers";
+import { browser, service } from "./support/push";
 import { certificate } from "./support/tls";
 import { until, world } from "./support/world";
-
-/** Stands in for ntfy or a push service. */
-function service(tls?: { cert: string; key: string }) {
-  const state = { status: 201, posts: [] as { path: string; headers: Headers; body: Buffer }[] };
-  const server = Bun.serve({
-    hostname: "127.0.0.1",
-    port: 0,
-    tls: tls && { cert: Bun.file(tls.cert), key: Bun.file(tls.key) },
-    async fetch(request) {
-      const body = Buffer.from(await request.arrayBuffer());
-      const { status } = state;
-      state.posts.push({ path: new URL(request.url).pathname, headers: request.headers, body });
-      return new Response(null, { status });
-    },
-  });
-  const url = tls ? `https://localhost:${server.port}` : `http://127.0.0.1:${server.port}`;
-  return Object.assign(state, { url, [Symbol.dispose]: () => void server.stop(true) });
-}
-
-/** A browser's side of RFC 8291. */
-function browser(endpoint: string) {
-  const [curve, auth] = [createECDH("prime256v1"), randomBytes(16)];
-  const own = curve.generateKeys();
-  const derive = (key: Uint8Array, salt: Uint8Array, info: Uint8Array | string, length: number) =>
-    Buffer.from(hkdfSync("sha256", key, salt, info, length));
-  return {
-    subscription: { endpoint, keys: { p256dh: own.toString("base64url"), auth: auth.toString("base64url") } },
-    read(body: Buffer) {
-      const [salt, sender] = [body.subarray(0, 16), body.subarray(21, 86)];
-      const secret = derive(
-        curve.computeSecret(sender),
-        auth,
-        Buffer.concat([Buffer.from("WebPush: info\0"), own, sender]),
-        32,
-      );
-      const key = derive(secret, salt, "Content-Encoding: aes128gcm\0", 16);
-      const cipher = createDecipheriv("aes-128-gcm", key, derive(secret, salt, "Content-Encoding: nonce\0", 12));
-      cipher.setAuthTag(body.subarray(-16));
-      const padded = Buffer.concat([cipher.update(body.subarray(86, -16)), cipher.final()]);
-      return JSON.parse(padded.subarray(0, padded.lastIndexOf(2)).toString());
-    },
-  };
-}
 
 test("ntfy hears once of an ask, a question, an unknown outcome and the end, and nothing of the content", async () => {
   await using w = await world();
@@ -136,4 +94,10 @@ test("Web Push carries content that only the phone can read, and ends with its s
   await phone.call("push-subscribe", subscription);
   await laptop.ok(["revoke", "phone"]);
   expect(await laptop.json(["notify"])).toEqual([]);
+});
+
+test("the contact given to a push service is the page's address, where that is a public name", () => {
+  expect(contactFor("https://laptop.tail1234.ts.net:8443/")).toBe("https://laptop.tail1234.ts.net:8443");
+  for (const page of [undefined, "http://a.org", "https://localhost", "https://mac.local", "https://10.0.0.2"])
+    expect(contactFor(page)).toStartWith("mailto:");
 });

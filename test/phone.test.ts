@@ -5,6 +5,8 @@ import { buildPhone } from "../build/phone";
 import { writeLongTask } from "./support/long-task";
 import { call, hang, held } from "./support/model";
 import { PLAIN_HOST, pairPhone, type TestPhone } from "./support/phone";
+import { browser, service } from "./support/push";
+import { certificate } from "./support/tls";
 import { until, world } from "./support/world";
 
 const gone = (phone: TestPhone, text: string) => until(async () => !(await phone.stored()).includes(text), text);
@@ -394,29 +396,106 @@ test("an expired pass hides the tasks until an admin confirms it, and a revoked 
   await phone.sees("wrong, used or more than 5 minutes old");
 });
 
-test("the app is installable, and a pushed message becomes a notification that names its task", async () => {
+test("behind TLS the app installs, subscribes, opens a task from its notification, and starts offline", async () => {
   await using w = await world();
-  await using phone = await pairPhone(w, w.device("laptop"), { locale: "ko-KR" });
+  const tls = certificate(w.folder());
+  using push = service(tls);
+  const laptop = w.device("laptop", { NODE_EXTRA_CA_CERTS: tls.cert });
+  await using phone = await pairPhone(w, laptop, { tls: true, host: PLAIN_HOST });
   const { page, origin } = phone;
-  await phone.sees("laptop에 연결됨");
   await page.context().grantPermissions(["notifications"]);
   await page.evaluate(() => navigator.serviceWorker.ready);
   const devtools = await page.context().newCDPSession(page);
   expect((await devtools.send("Page.getInstallabilityErrors")).installabilityErrors).toEqual([]);
+
+  // Only the browser's maker can issue a subscription, so that one call is answered here.
+  const { subscription, read } = browser(`${push.url}/send/1`);
+  await page.evaluate((json) => {
+    let held: object | null = null;
+    Object.assign(PushManager.prototype, {
+      getSubscription: async () => held,
+      subscribe: async () => (held = { toJSON: () => json }),
+    });
+  }, subscription);
+  await phone.follow("Settings");
+  await phone.tap("Turn on notifications");
+  push.status = 403;
+  await phone.tap("Send a test");
+  await phone.sees(/The last one failed.*403/);
+  push.status = 201;
+
+  w.model.script(call("bash", { command: "touch made" }));
+  const task = await laptop.start("Fix it", { cwd: w.repo() });
+  const data = JSON.stringify(read((await until(() => push.posts[1])).body));
   const registered = Promise.withResolvers<string>();
   devtools.on("ServiceWorker.workerRegistrationUpdated", ({ registrations: [first] }) => {
     if (first) registered.resolve(first.registrationId);
   });
   await devtools.send("ServiceWorker.enable");
-  const data = JSON.stringify({ task: "0123456789abcdef", title: "needs you", body: "Fix it" });
   const shown = await until(async () => {
     await devtools.send("ServiceWorker.deliverPushMessage", { origin, registrationId: await registered.promise, data });
     return page.evaluate(async () => {
       const [first] = await (await navigator.serviceWorker.ready).getNotifications();
-      return first && [first.title, first.body, first.data];
+      return first && `${first.title}: ${first.body}`;
     });
   });
-  expect(shown).toEqual(["needs you", "Fix it", "#task=0123456789abcdef"]);
+  expect(shown).toStartWith("needs you: Fix it");
+  // DevTools cannot tap a notification, so the worker is given the event that a tap makes.
+  await page
+    .context()
+    .serviceWorkers()[0]
+    ?.evaluate(`registration.getNotifications().then(([notification]) =>
+    dispatchEvent(Object.assign(new Event("notificationclick"), { notification, waitUntil: (work) => work.catch(() => {}) })))`);
+  await phone.sees("touch made");
+  expect(page.url()).toBe(`${origin}/#task=${task}`);
+
+  await laptop.kill();
+  await phone.restart(`#task=${task}`);
+  await phone.sees("waiting for laptop");
+  await phone.sees("touch made");
+});
+
+test("a large photo and a file answer a question, and an expired ask is renewed by looking at it", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  laptop.configure("ask_minutes = 0.01");
+  w.model.script(
+    call("ask_user", { question: "What does it look like?" }),
+    call("bash", { command: "touch made" }),
+    "Seen.",
+  );
+  const task = await laptop.start("Look at this", { cwd: w.repo() });
+  await using phone = await pairPhone(w, laptop, { locale: "ko-KR" });
+  const { page } = phone;
+  await phone.sees("laptop에 연결됨");
+  await phone.follow("Look at this");
+  await phone.sees("What does it look like?");
+  await page.locator("input[type=file]").evaluate(async (input: HTMLInputElement) => {
+    const canvas = new OffscreenCanvas(4000, 3000);
+    canvas.getContext("2d")?.fillRect(0, 0, 2000, 3000);
+    const picture = await canvas.convertToBlob({ type: "image/jpeg" });
+    const chosen = new DataTransfer();
+    chosen.items.add(new File([picture, "taken at home", new Uint8Array(6e6)], "IMG_1.jpeg", { type: "image/jpeg" }));
+    chosen.items.add(new File(["no picture"], "broken.png", { type: "image/png" }));
+    input.files = chosen.files;
+    input.dispatchEvent(new Event("change"));
+  });
+  await phone.sees("IMG_1.jpg");
+  await page.getByRole("textbox").fill("Like this");
+  await page.locator(".composer [type=submit]").click();
+  await page.locator("header a, header button").first().click();
+
+  const { asks } = await laptop.when(task, (view) => view.asks[0]?.tool === "bash");
+  const seen = w.model.requests[1]?.messages ?? [];
+  expect(seen.flatMap(({ images }) => images)).toEqual(["image/jpeg"]);
+  expect(JSON.stringify(seen)).toMatch(/Like this.*saved as .*broken\.png/);
+  expect(await phone.stored()).not.toContain("taken at home");
+
+  await phone.follow("Look at this");
+  const audited = async (kind: string) =>
+    (await laptop.ok(["audit", task, "--json"])).split(`"kind":"${kind}"`).length - 1;
+  await until(() => audited("renew"));
+  expect((await laptop.asked(task)).id).not.toBe(asks[0]?.id);
 });
 
 test("a long task opens at its end, draws only what is near, and scrolls to its start", async () => {

@@ -5,7 +5,7 @@ import { isExposed, lanAddress, parseListen, parseOrigin } from "../src/host/net
 import { MAX_REQUESTS_PER_SECOND, MAX_STRANGERS, site } from "../src/host/net/server";
 import { MAX_FRAME_BYTES } from "../sync/noise";
 import { openPeer } from "./support/peers";
-import { certificate, freePort } from "./support/tls";
+import { certificate, freePort, tlsProxy } from "./support/tls";
 import { until, WITH_STAND_INS, world, writeFiles } from "./support/world";
 
 /** The TCP addresses that a process listens on, as the kernel spells them. */
@@ -153,18 +153,7 @@ describe("routes", () => {
     const [laptop, desk] = [w.device("laptop"), w.device("desk", { NODE_EXTRA_CA_CERTS: cert })];
     const url = `https://localhost:${freePort()}`;
     const { link, route } = await laptop.json(["pair", "--url", url]);
-    const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
-      (name) => `${name}_temp_path ${folder};`,
-    );
-    writeFiles(folder, {
-      "nginx.conf": `daemon off; master_process off; user root; pid ${folder}/pid; events {}
-        http { access_log ${folder}/access.log; ${temporary.join(" ")}
-          server { listen 127.0.0.1:${new URL(url).port} ssl; ssl_certificate ${cert}; ssl_certificate_key ${key};
-            location / { proxy_pass http://127.0.0.1:${route.port}; proxy_http_version 1.1;
-              proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection "upgrade"; } } }`,
-    });
-    const program = Bun.which("nginx") ?? "/usr/sbin/nginx";
-    await using nginx = Bun.spawn([program, "-e", `${folder}/error.log`, "-c", `${folder}/nginx.conf`]);
+    await using nginx = await tlsProxy(folder, { cert, key }, Number(new URL(url).port), route.port);
     const page = await until(() => fetch(link, { tls: { ca: Bun.file(cert) } }));
     expect(await page.text()).toContain("<html");
     expect((await w.device("distrustful").run(["join", link])).stderr).toContain("certificate");
@@ -199,12 +188,18 @@ describe("the port", () => {
 
   test("turns away one address's flood, for that second only", async () => {
     let now = 0;
-    const app = site(pages, () => now);
+    const pauses: number[] = [];
+    const app = site(
+      pages,
+      () => now,
+      (ms) => pauses.push(ms),
+    );
     const status = async (address: string) => (await app.request("/", {}, from(address))).status;
     for (let n = 0; n < MAX_REQUESTS_PER_SECOND; n++) expect(await status("a")).toBe(200);
     expect([await status("a"), await status("b")]).toEqual([429, 200]);
     const claiming = (address: string) => app.request("/", { headers: { "x-forwarded-for": "a" } }, from(address));
     expect([(await claiming("127.0.0.1")).status, (await claiming("b")).status]).toEqual([429, 200]);
+    expect(pauses).toEqual([1000, 1000]);
     now = 1000;
     expect(await status("a")).toBe(200);
   });

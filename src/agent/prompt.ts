@@ -1,7 +1,7 @@
 /** What the model is shown. Only what a person wrote takes the user's role. */
 import { arrivalLines } from "../task/arrival";
 import { limitOn } from "../task/policy";
-import type { Artifact, Attachment, Rec } from "../task/records";
+import { type Artifact, type Attachment, MAX_IMAGE_BYTES, type Rec } from "../task/records";
 import { attachmentsOf, type Call, type Item, relayedFor, screenshotsOf, type TaskState, textOf } from "../task/state";
 import { WORDING } from "../task/wording";
 import type { Message, Part } from "./ports";
@@ -10,8 +10,6 @@ import type { Tenure } from "./tenure";
 type ToolMessage = Extract<Message, { role: "tool" }>;
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-/** Providers refuse larger images. 3.75 MB is 5 MB in base64. */
-const MAX_IMAGE_BYTES = 3_750_000;
 
 /** Each costs about 1,500 tokens in every later request, and an old one shows a screen that is gone. */
 const KEPT_SCREENSHOTS = 3;

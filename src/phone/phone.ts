@@ -15,6 +15,7 @@ import { Passes } from "./passes";
 import { nobleCrypto } from "./platform/crypto";
 import type { Database } from "./platform/database";
 import { dialFromPage } from "./platform/dial";
+import { redrawn } from "./platform/photo";
 import { blobsIn, storeIn } from "./platform/store";
 import { say } from "./wording";
 
@@ -27,7 +28,8 @@ export interface Picked {
   bytes: Bytes;
 }
 
-export async function pick(file: File): Promise<Picked> {
+export async function pick(chosen: File): Promise<Picked> {
+  const file = await redrawn(chosen);
   if (file.size > MAX_ATTACHMENT_BYTES) throw new Refusal(say.tooLarge(file.name, MAX_ATTACHMENT_BYTES >> 20));
   const bytes = new Uint8Array(await file.arrayBuffer());
   const type = file.type || "application/octet-stream";

@@ -8,6 +8,8 @@ import { type Boundary as BoundaryName, CAUTIONS, isBoundary } from "./boundary"
 
 export const MAX_INPUT_CHARS = 1_000_000;
 export const MAX_ATTACHMENT_BYTES = 25 * 1024 * 1024;
+/** Providers refuse larger images. 3.75 MB is 5 MB in base64. */
+export const MAX_IMAGE_BYTES = 3_750_000;
 
 const Text = z.string();
 const maybe = z.optional;

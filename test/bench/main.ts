@@ -6,7 +6,7 @@ import { type Figures, Results } from "./figures";
 import { gigabyte, tree } from "./handoff";
 import { prompt, steps } from "./headless";
 import { type InstantModel, instantModel } from "./model";
-import { decision, page, token } from "./paired";
+import { decision, flood, page, token } from "./paired";
 import { crowd, handover, stop } from "./scheduling";
 
 const ALL = [baton, codex, pi, opencode];
@@ -19,6 +19,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   write500: [ALL, (agent, model) => steps(agent, model, 500, true)],
   token: [[baton, opencode], token],
   decision: [[baton, opencode], decision],
+  flood: [[baton], flood],
   page: [[baton], page],
   handover: [[baton], handover],
   stop: [[baton], stop],

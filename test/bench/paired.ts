@@ -16,7 +16,25 @@ const LIMIT_MS = 120_000;
 const follow = (seat: Seat, screen: Screen) =>
   (seat.agent === baton ? pairedDevice : opencodeSubscriber)(seat, screen, AbortSignal.timeout(LIMIT_MS));
 
-export async function token(agent: Agent, model: InstantModel): Promise<Figures> {
+export const token = async (agent: Agent, model: InstantModel): Promise<Figures> => ({
+  "Token to a paired device, ms": await tokenDelay(agent, model),
+});
+
+export async function flood(agent: Agent, model: InstantModel): Promise<Figures> {
+  const calm = await tokenDelay(agent, model);
+  let flooder: Bun.Subprocess | undefined;
+  try {
+    const flooded = await tokenDelay(agent, model, (url) => {
+      flooder = Bun.spawn([process.execPath, join(import.meta.dir, "flooder.ts"), url]);
+    });
+    strictEqual(flooder?.exitCode, null, "the flood ended early");
+    return { "Token during a flood, ms": flooded, "Token during a flood, over that with none": flooded / calm };
+  } finally {
+    flooder?.kill();
+  }
+}
+
+async function tokenDelay(agent: Agent, model: InstantModel, paired?: Screen["paired"]): Promise<number> {
   await using seat = await Seat.open(agent, model.url);
   const sent: number[] = [];
   const delays: number[] = [];
@@ -30,6 +48,7 @@ export async function token(agent: Agent, model: InstantModel): Promise<Figures>
   model.begin(() => ({ text: "Counting. ", paced: paced() }));
   let unread = "";
   await follow(seat, {
+    paired,
     text(piece) {
       const now = performance.now();
       unread = (unread + piece).replace(/.*?<(\d+)>/gs, (_, n) => {
@@ -40,7 +59,7 @@ export async function token(agent: Agent, model: InstantModel): Promise<Figures>
     ask() {},
   });
   strictEqual(delays.length, TOKENS, `${agent.name} delivered ${delays.length} of ${TOKENS} tokens`);
-  return { "Token to a paired device, ms": median(delays) };
+  return median(delays);
 }
 
 export async function decision(agent: Agent, model: InstantModel): Promise<Figures> {

@@ -12,6 +12,8 @@ import { systemClock as clock } from "../../sync/ports";
 import { BATON, OPENCODE, PROMPT, type Seat } from "./agents";
 
 export interface Screen {
+  /** baton only: the address at which the device has paired. */
+  paired?(url: string): void;
   text(piece: string): void;
   ask(allow: () => Promise<unknown>): void;
 }
@@ -29,7 +31,9 @@ export const pairedDevice: Remote = async (seat, screen, signal) => {
   await device.shelf.open();
   const { mesh } = await device.connect();
   try {
-    await mesh.join(JSON.parse((await seat.run([BATON, "pair", "--json"])).stdout).link);
+    const { link } = JSON.parse((await seat.run([BATON, "pair", "--json"])).stdout);
+    await mesh.join(link);
+    screen.paired?.(new URL(link).origin);
     device.streamed.on(({ source, text }) => source === "model" && screen.text(text));
     const shown = new Set<string>();
     device.shelf.touched.on(({ id, state }) => {

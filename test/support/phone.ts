@@ -4,8 +4,11 @@
  *   await using phone = await pairPhone(w, laptop);
  *   await phone.page.getByRole("link", { name: "fix it" }).click();
  */
+import { X509Certificate } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import { type BrowserContext, chromium, type Page } from "playwright-core";
+import { certificate, freePort, tlsProxy } from "./tls";
 import type { TestDevice, World } from "./world";
 
 /** A name that is not loopback to the browser, so that a page there is not a secure context. */
@@ -15,6 +18,8 @@ export interface PhoneOptions {
   /** More arguments for `baton pair`. */
   flags?: string[];
   host?: string;
+  /** Puts nginx in front of the device, with a certificate that the browser is told to accept. */
+  tls?: boolean;
   locale?: string;
   /** Runs in each page before the app does. */
   before?: () => void;
@@ -59,13 +64,13 @@ async function relayTo(port: number) {
   };
 }
 
-export function launchPhone(profile: string, locale = "en-US"): Promise<BrowserContext> {
+export function launchPhone(profile: string, locale = "en-US", ...flags: string[]): Promise<BrowserContext> {
   const executablePath = Bun.which("chromium") ?? Bun.which("chromium-browser") ?? Bun.which("google-chrome");
   if (!executablePath) throw new Error("These tests need Chromium on the PATH.");
   return chromium.launchPersistentContext(profile, {
     executablePath,
     env: { PATH: process.env.PATH ?? "", HOME: profile },
-    args: [`--host-resolver-rules=MAP ${PLAIN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1`],
+    args: [`--host-resolver-rules=MAP ${PLAIN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1`, ...flags],
     viewport: { width: 360, height: 740 },
     deviceScaleFactor: 2,
     isMobile: true,
@@ -74,20 +79,30 @@ export function launchPhone(profile: string, locale = "en-US"): Promise<BrowserC
   });
 }
 
+/** The flag that makes Chromium trust this one certificate. */
+function trusting(cert: string): string {
+  const key = new X509Certificate(readFileSync(cert)).publicKey.export({ type: "spki", format: "der" });
+  return `--ignore-certificate-errors-spki-list=${Bun.SHA256.hash(key, "base64")}`;
+}
+
 export type TestPhone = Awaited<ReturnType<typeof pairPhone>>;
 
 /** Opens a fresh pairing link, and returns once the page says that it is connected. */
 export async function pairPhone(w: World, device: TestDevice, options: PhoneOptions = {}) {
   const issue = async (flags: string[]) => new URL((await device.json(["pair", ...flags])).link);
   const first = await issue(options.flags ?? []);
-  const network = await relayTo(Number(first.port));
-  const origin = `http://${options.host ?? "127.0.0.1"}:${network.port}`;
+  const port = options.tls ? freePort() : Number(first.port);
+  const folder = w.folder();
+  const tls = options.tls ? certificate(folder) : undefined;
+  const proxy = tls && (await tlsProxy(folder, tls, port, Number(first.port)));
+  const network = await relayTo(port);
+  const origin = `${proxy ? "https" : "http"}://${options.host ?? "127.0.0.1"}:${network.port}`;
   const profile = w.folder();
   /** Uncaught errors and breaches of the content security policy. */
   const faults: string[] = [];
 
   async function launch(): Promise<BrowserContext> {
-    const launched = await launchPhone(profile, options.locale);
+    const launched = await launchPhone(profile, options.locale, ...(tls ? [trusting(tls.cert)] : []));
     launched.setDefaultTimeout(30_000);
     launched.on("weberror", (error) => faults.push(`${error.error()} ${error.error().stack}`));
     launched.on("console", (message) => /Content.Security.Policy/.test(message.text()) && faults.push(message.text()));
@@ -103,6 +118,7 @@ export async function pairPhone(w: World, device: TestDevice, options: PhoneOpti
   async function close(): Promise<void> {
     await context.close();
     network.close();
+    proxy?.kill();
     if (faults.length > 0) throw new Error(`the page failed: ${faults.join("\n")}`);
   }
 

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { until } from "./world";
 
 /** A self-signed certificate for localhost. A daemon trusts it through NODE_EXTRA_CA_CERTS. */
 export function certificate(folder: string): { cert: string; key: string } {
@@ -12,4 +13,26 @@ export function certificate(folder: string): { cert: string; key: string } {
 export function freePort(): number {
   using probe = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
   return probe.port;
+}
+
+/** nginx on loopback, set up as docs/devices.md says. It logs to `access.log` in the folder. */
+export async function tlsProxy(
+  folder: string,
+  { cert, key }: ReturnType<typeof certificate>,
+  port: number,
+  to: number,
+) {
+  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${folder};`);
+  await Bun.write(
+    join(folder, "nginx.conf"),
+    `daemon off; master_process off; user root; pid ${folder}/pid; events {}
+    http { access_log ${folder}/access.log; ${temporary.join(" ")}
+      server { listen 127.0.0.1:${port} ssl; ssl_certificate ${cert}; ssl_certificate_key ${key};
+        location / { proxy_pass http://127.0.0.1:${to}; proxy_http_version 1.1;
+          proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection "upgrade"; } } }`,
+  );
+  const program = Bun.which("nginx") ?? "/usr/sbin/nginx";
+  const nginx = Bun.spawn([program, "-e", `${folder}/error.log`, "-c", `${folder}/nginx.conf`]);
+  await until(() => Bun.file(join(folder, "pid")).exists());
+  return nginx;
 }

@@ -4,8 +4,17 @@ import type { PushPayload, Subscription } from "../../task/peers";
 
 const DELIVERY_MS = 10_000;
 const KEEP_SECONDS = 24 * 3600;
-/** Push services want a contact for the sender, and there is no account to name. */
-const SENDER = "mailto:baton@example.org";
+const NO_CONTACT = "mailto:baton@example.org";
+
+/**
+ * Push services want a contact for the sender. The page's address is a true one, and the browser gave it to the
+ * service when it subscribed. Apple's refuses a name that is not public.
+ */
+export function contactFor(page: string | undefined): string {
+  const url = URL.parse(page ?? "");
+  const isPublic = /\.(?!(local|localhost|lan|internal|arpa|test|invalid)$)[a-z][a-z\d-]*$/.test(url?.hostname ?? "");
+  return url?.protocol === "https:" && isPublic ? url.origin : NO_CONTACT;
+}
 
 export interface PushKeys {
   publicKey: string;
@@ -15,10 +24,10 @@ export interface PushKeys {
 export const newPushKeys = async (): Promise<PushKeys> => (await import("web-push")).generateVAPIDKeys();
 
 /** Encrypted for the subscribed browser alone. */
-export async function sendPush(to: Subscription, keys: PushKeys, payload: PushPayload): Promise<void> {
+export async function sendPush(to: Subscription, keys: PushKeys, payload: PushPayload, page?: string): Promise<void> {
   const { encrypt, getVapidHeaders } = await import("web-push");
   const audience = new URL(to.endpoint).origin;
-  const { Authorization } = getVapidHeaders(audience, SENDER, keys.publicKey, keys.privateKey, "aes128gcm");
+  const { Authorization } = getVapidHeaders(audience, contactFor(page), keys.publicKey, keys.privateKey, "aes128gcm");
   const { cipherText } = encrypt(to.keys.p256dh, to.keys.auth, JSON.stringify(payload), "aes128gcm");
   const headers = { Authorization, TTL: String(KEEP_SECONDS), Urgency: "high", "Content-Encoding": "aes128gcm" };
   await post(to.endpoint, headers, cipherText, "Turn notifications on again on that device.");

@@ -154,7 +154,7 @@ export class Notifier {
     const page = this.pageUrl();
     if (typeof to === "string") return sendNtfy(to, headline, page && page + (task && taskPath(task)));
     if (!this.saved.keys) throw new Refusal("That subscription is for another computer. Turn notifications on again.");
-    return sendPush(to, this.saved.keys, { task, title: headline, body: detail });
+    return sendPush(to, this.saved.keys, { task, title: headline, body: detail }, page);
   }
 
   private setOutlet(key: string, to: string | Subscription | null): Promise<void> {

@@ -11,6 +11,8 @@ import { LOOPBACK } from "./address";
 /** Connections that have not yet proved a paired key. A newcomer displaces the oldest, so idlers lock nobody out. */
 export const MAX_STRANGERS = 64;
 export const MAX_REQUESTS_PER_SECOND = 200;
+/** A caller that is refused at once asks again at once, and keeps the daemon busy refusing. */
+const REFUSAL_DELAY_MS = 1000;
 const IDLE_SECONDS = 10;
 
 export type Pages = Record<string, { type: string; gzip: string }>;
@@ -67,7 +69,7 @@ function isOwnAddress(origin: string): boolean {
   return address.startsWith("127.") || own.includes(address);
 }
 
-export function site(pages: Pages, now: () => number) {
+export function site(pages: Pages, now: () => number, pause: (ms: number) => unknown = Bun.sleep) {
   const admits = rateLimit(now);
   const files = new Map(
     Object.entries(pages).map(([path, { type, gzip }]) => {
@@ -77,6 +79,7 @@ export function site(pages: Pages, now: () => number) {
   return new Hono<{ Bindings: Caller }>()
     .use(async (c, next) => {
       if (admits(originOf(c))) return next();
+      await pause(REFUSAL_DELAY_MS);
       return c.text(`More than ${MAX_REQUESTS_PER_SECOND} requests a second.`, 429, { "retry-after": "1" });
     })
     .get("/link", (c) => (c.env.upgrade(originOf(c)) ? c.body(null) : c.text("This address takes a WebSocket.", 426)))

@@ -20,6 +20,7 @@ export function Composer({ state, onSent }: { state: TaskState; onSent(): void }
   const [busy, act] = useAction();
   const field = useRef<HTMLTextAreaElement>(null);
 
+  const asked = openAsks(state).some(({ record }) => record.ctl.boundary === null);
   const isEmpty = text.trim() === "" && files.length === 0;
   const send = async () => {
     if (isAboveTasks(text.trim())) {
@@ -27,7 +28,11 @@ export function Composer({ state, onSent }: { state: TaskState; onSent(): void }
       return openAssistantWith(state.term.owner, text);
     }
     const attachments = files.map(({ attachment }) => attachment);
-    await phone.send(state.id, files.length > 0 ? { kind: "send", text, attachments } : parseLine(text), files);
+    if (files.length === 0) await phone.send(state.id, parseLine(text));
+    else await phone.send(state.id, { kind: "send", text: asked ? "" : text, attachments }, files);
+    // An answer holds only words, so its files go ahead of it as input.
+    const words = text.trim() || attachments.map(({ name }) => name).join(", ");
+    if (asked && files.length > 0) await phone.send(state.id, { kind: "send", text: words });
     // Whatever was typed in the meantime stays.
     const now = field.current?.value ?? text;
     setText(now.startsWith(text) ? now.slice(text.length) : now);
@@ -38,7 +43,6 @@ export function Composer({ state, onSent }: { state: TaskState; onSent(): void }
     event.preventDefault();
     if (!isEmpty) void act(send);
   };
-  const asked = openAsks(state).some(({ record }) => record.ctl.boundary === null);
   return (
     <form class="composer" onSubmit={submit}>
       <PickedFiles files={files} set={setFiles} />
