@@ -398,6 +398,9 @@ test("a transfer that is cut goes on from where it was, inside a large file", as
   t.wire.cutAt = 20 * MB;
   await expect(stage()).rejects.toThrow("cut");
   t.wire.cutAt = Infinity;
+  // A target that comes back may try again before it hears that the offer was withdrawn.
+  t.state.handoff = undefined;
+  await expect(stage()).rejects.toThrow("not on offer");
   expect(await t.cost(t.move)).toBeLessThan(11 * MB);
   expect(picture(join(t.desk.home.workspaces, ID))).toBe(picture(t.origin));
 });

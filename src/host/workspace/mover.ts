@@ -5,7 +5,7 @@ import type { Link } from "../../../sync/link";
 import { Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
 import type { Device } from "../../agent/device";
-import { FILES_CHANGED, type Mover, type Staged } from "../../agent/ports";
+import type { Mover, Staged } from "../../agent/ports";
 import type { Artifact } from "../../task/records";
 import type { TaskState } from "../../task/state";
 import type { Home } from "../home";
@@ -50,12 +50,11 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
     return { manifest: { name: "manifest", hash, size }, leftBehind };
   }
 
-  async function fetchFor(state: TaskState, artifact: Artifact, owner: Link): Promise<Staged> {
+  async function fetchFor(state: TaskState, source: Source): Promise<Staged> {
     const { dir, conflicts: choice } = state.handoff?.request.body ?? {};
     const stay = chooseTarget(home, state.id, dir, staysOn(state, device.key));
     const { lists, incoming, mirror } = stagingOf(home, state.id);
     const objects = join(incoming, "objects");
-    const source = new Source(owner, { task: state.id, manifest: artifact.hash });
     const base = baseOf(state.id, stay);
     const list = await source.list(lists, base);
     const landing = await Landing.survey(home, state.id, stay.workspace, list, base, choice);
@@ -77,12 +76,13 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
   /** What a cut or a changed file interrupts is kept for the next try. What is declined is not. */
   async function stage(state: TaskState, artifact: Artifact, owner: Link): Promise<Staged> {
     const { incoming } = stagingOf(home, state.id);
+    const source = new Source(owner, { task: state.id, manifest: artifact.hash });
     try {
-      const staged = await fetchFor(state, artifact, owner);
+      const staged = await fetchFor(state, source);
       if ("conflicts" in staged) await discard(incoming);
       return staged;
     } catch (error) {
-      if (owner.isOpen && !(error instanceof Refusal && error.code === FILES_CHANGED)) await discard(incoming);
+      if (!source.isInterrupted) await discard(incoming);
       throw error;
     }
   }

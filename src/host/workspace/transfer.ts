@@ -34,6 +34,9 @@ interface Arriving extends Wanted {
 }
 
 export class Source {
+  /** Whether it failed for a cause on the owner or on the way, so that a later try can use what has arrived. */
+  isInterrupted = false;
+
   constructor(
     private readonly owner: Link,
     private readonly of: OfList,
@@ -43,13 +46,13 @@ export class Source {
   async list(into: Lists, earlier: List | undefined): Promise<List> {
     const known = into.get(this.of.manifest);
     if (known) return known;
-    const { bytes } = await this.owner.call("list", { value: { ...this.of, since: earlier?.hash } });
+    const { bytes } = await this.call("list", { since: earlier?.hash });
     return into.receive(this.of.manifest, text(bytes), earlier);
   }
 
   /** Has the owner pack the commits that `haves` do not lead to. */
   async commits(haves: string[]): Promise<Wanted> {
-    const { value } = await this.owner.call("commits", { value: { ...this.of, haves } });
+    const { value } = await this.call("commits", { haves });
     const pack = z.object({ hash: Hash, size: Count }).parse(value);
     if (pack.size > MAX_WORKSPACE_BYTES)
       throw new Refusal(
@@ -67,7 +70,7 @@ export class Source {
     const flying: (() => Promise<void>)[] = [];
     for (const parts of callsFor(missing)) {
       const pieces = parts.map(({ piece }) => piece);
-      const answer = this.owner.call("files", { value: { ...this.of, pieces, done, total } });
+      const answer = this.call("files", { pieces, done, total });
       // Its failure is met when its turn comes, unless an earlier one has ended the download.
       answer.catch(() => {});
       const land = async () => {
@@ -86,12 +89,20 @@ export class Source {
     for (const land of flying) await land();
   }
 
+  private call(topic: string, params: object) {
+    return this.owner.call(topic, { value: { ...this.of, ...params } }).catch((error) => {
+      this.isInterrupted = true;
+      throw error;
+    });
+  }
+
   private append(arriving: Arriving, { offset, length }: Piece, bytes: Uint8Array): void {
     const { file, size, name, hash } = arriving;
     writeFileSync(file, bytes, { flag: offset === 0 ? "w" : "a", mode: 0o600 });
     if (length < size) arriving.hasher = (arriving.hasher ?? new Bun.CryptoHasher("sha256")).update(bytes);
     if (offset + length < size || hash === (arriving.hasher?.digest("hex") ?? sha256(bytes))) return;
     rmSync(file);
+    this.isInterrupted = true;
     throw new Refusal(`${name} changed on ${this.owner.peer.name} while it was being sent.`, FILES_CHANGED);
   }
 }
