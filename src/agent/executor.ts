@@ -26,7 +26,7 @@ interface Work {
 
 export class Executor {
   readonly standby: Standby;
-  private readonly vigil: Vigil;
+  readonly vigil: Vigil;
   private readonly all = new Map<string, Work>();
 
   constructor(
@@ -133,6 +133,7 @@ export class Executor {
     const text = `\n${this.device.self.card.name} cannot go on yet, and keeps trying: ${messageOf(error)}\n`;
     if (work.lastFault !== text) this.device.platform.report(`task ${id}`, error);
     work.lastFault = text;
-    void this.device.stream({ task: id, after: currentStream(state) ?? state.head, source: "stderr", offset: 0, text });
+    const after = currentStream(state) ?? state.head;
+    void this.device.stream({ task: id, after, source: "stderr", offset: 0, text, fault: true });
   }
 }

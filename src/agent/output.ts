@@ -10,6 +10,8 @@ import type { Device } from "./device";
 const HEAD_CHARS = 12_000;
 const TAIL_CHARS = 28_000;
 export const MAX_OUTPUT_CHARS = HEAD_CHARS + TAIL_CHARS;
+/** A command that prints without end must not fill the disk. */
+const MAX_KEPT_CHARS = 1_000_000_000;
 
 type Source = LivePiece["source"];
 
@@ -65,22 +67,33 @@ export class Output {
     if (!this.writer) this.head = whole.slice(0, HEAD_CHARS);
     this.writer = writer;
     this.tail = whole.slice(-TAIL_CHARS);
-    // A full disk costs the stored copy, not the step.
-    this.writing = this.writing
-      .then(() => (this.fault ? undefined : writer.write(utf8(unsaved))))
-      .catch((error) => {
-        this.fault = messageOf(error);
-      });
+    const isEndless = this.length > MAX_KEPT_CHARS;
+    this.writing = this.writing.then(() =>
+      this.attempt(writer, () =>
+        isEndless ? Promise.reject(new Error("it is over 1 GB")) : writer.write(utf8(unsaved)),
+      ),
+    );
     return this.writing;
   }
 
   async close(name: string): Promise<{ text: string; artifacts: Artifact[] }> {
     await this.writing;
-    if (!this.writer) return { text: this.tail, artifacts: [] };
-    if (this.fault) await this.writer.abort();
-    const artifacts = this.fault ? [] : [{ name, ...(await this.writer.close()) }];
+    const { writer } = this;
+    if (!writer) return { text: this.tail, artifacts: [] };
+    const blob = await this.attempt(writer, () => writer.close());
+    const artifacts = blob ? [{ name, ...blob }] : [];
     const fate = this.fault ? `could not be kept: ${this.fault}` : `is kept for the user as ${name}`;
     const gap = `[${this.length - MAX_OUTPUT_CHARS} characters left out. The whole ${fate}. Narrow the call to see more.]`;
     return { text: `${this.head}\n${gap}\n${this.tail}`.toWellFormed(), artifacts };
+  }
+
+  /** A full disk costs the stored copy, not the step, and the room is given back at once. */
+  private async attempt<T>(writer: BlobWriter, act: () => Promise<T>): Promise<T | undefined> {
+    if (this.fault) return undefined;
+    return act().catch(async (error) => {
+      this.fault = messageOf(error);
+      await writer.abort();
+      return undefined;
+    });
   }
 }

@@ -54,6 +54,8 @@ export interface Execution {
    * the promise before sending more.
    */
   output(text: string, source?: "stdout" | "stderr"): Promise<void>;
+  /** Also gets a program's output, before it is read as text. */
+  bytes?(bytes: Uint8Array, source: "stdout" | "stderr"): Promise<void>;
 }
 
 export interface Result {

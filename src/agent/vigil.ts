@@ -59,6 +59,33 @@ export class Vigil {
     return !!holdings && Object.entries(holdings[id] ?? {}).every(isHere);
   }
 
+  /** Just after a waking, resolves once the peers that are likely to have news have given it, or are out of reach. */
+  caughtUp(): Promise<void> {
+    const { shelf, presenceChanged } = this.device;
+    return new Promise((resolve) => {
+      const check = () => {
+        if (this.now - this.call.at < ANSWER_MS && this.peers().some((peer) => this.mayHaveNews(peer))) return;
+        for (const stop of stops) stop();
+        resolve();
+      };
+      const stops = [this.changed.on(check), presenceChanged.on(check), shelf.changed.on(check)];
+      check();
+    });
+  }
+
+  private mayHaveNews(peer: string): boolean {
+    const { shelf, roster, network } = this.device;
+    const holdings = this.call.answers.get(peer);
+    if (holdings)
+      return Object.entries(holdings).some(([id, heads]) =>
+        Object.entries(heads).some(([author, [count]]) => count > (shelf.heads().get(id)?.[author]?.[0] ?? 0)),
+      );
+    if (!network || network.mesh.troubles.has(peer)) return false;
+    if (network.mesh.linkTo(peer) || roster.allowed[peer]?.url) return true;
+    // This one has to call in, which is worth waiting for only if it was at work.
+    return this.device.list().some(({ owner, status }) => owner === peer && status !== "done" && status !== "failed");
+  }
+
   /** The requests that gave the task's grants from before the waking. */
   earlierGrants(task: Task): Set<string> {
     return this.firstSight(task).grants;

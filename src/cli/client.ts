@@ -7,9 +7,12 @@ import { type Home, homeOf, makeHome } from "../host/home";
 import { Lines } from "../host/lines";
 import type { Caller, Notice } from "../host/method";
 import type { Connection } from "./connection";
+import { backlog, flushed } from "./print";
 
 const START_MS = 20_000;
 const RETRY_MS = 15;
+/** With more than this waiting for its reader, a command stops listening, which holds the daemon back in turn. */
+const MAX_BACKLOG_BYTES = 1024 * 1024;
 const MAX_LOG_BYTES = 1024 * 1024;
 
 export const variables = (): Record<string, string> =>
@@ -29,7 +32,8 @@ function over(lines: Lines): Connection {
   let [lastId, isOpen] = [0, true];
   lines.onLine = (line) => {
     const message: { id: number; result: never; error?: string; code?: string; notice?: Notice } = JSON.parse(line);
-    if (message.notice) return void events.emit(message.notice);
+    if (message.notice) events.emit(message.notice);
+    if (backlog() > MAX_BACKLOG_BYTES) lines.pauseUntil(flushed());
     const call = calls.get(message.id);
     calls.delete(message.id);
     if (message.error === undefined) call?.resolve(message.result);

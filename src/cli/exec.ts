@@ -1,7 +1,7 @@
 import { commandLine } from "../task/plain";
 import { connect, variables } from "./client";
 import { ended, failure, stopOnInterrupt } from "./follow";
-import { type Output, print, report } from "./print";
+import { broken, type Output, print, report, write } from "./print";
 import { watchTask } from "./watch";
 
 export async function exec(
@@ -11,11 +11,14 @@ export async function exec(
   const connection = await connect();
   const pipe = !options.detach && !options.json;
   connection.events.on((notice) => {
-    if (notice.event === "live" && pipe)
-      process[notice.piece.source === "stderr" ? "stderr" : "stdout"].write(notice.piece.text);
+    if (notice.event === "output") void write(Uint8Array.fromBase64(notice.base64), notice.source);
+    if (notice.event === "live" && notice.piece.fault) void write(notice.piece.text, "stderr");
   });
   const spec = { goal: commandLine(command), command, folder: process.cwd(), private: options.private };
-  const { id } = await connection.call("start", { spec, variables: variables(), pipe });
+  const starting = connection.call("start", { spec, variables: variables(), pipe });
+  // As in a shell, a command ends when its reader has left.
+  if (pipe) broken.on(async () => connection.call("request", { task: (await starting).id, command: { kind: "stop" } }));
+  const { id } = await starting;
   if (options.detach) return report(options, { id }, () => id);
   stopOnInterrupt(connection, id);
   const state = await ended(connection, await watchTask(connection, id));

@@ -7,7 +7,7 @@ import { plain } from "../task/plain";
 import { type Item, type Step, statusOf, type TaskState, unknownSteps } from "../task/state";
 import { daemonLost } from "./client";
 import type { Connection, Watched } from "./connection";
-import { type Output, paint, print } from "./print";
+import { type Output, paint, print, write } from "./print";
 import { answersText, indent, inputText, itemText, stepEnd, stepStart } from "./transcript";
 import { watchTask } from "./watch";
 
@@ -135,7 +135,7 @@ class Printer {
 
   private write(text: string): void {
     if (text === "") return;
-    process.stdout.write(plain(text));
+    void write(plain(text));
     this.atLineStart = text.endsWith("\n");
   }
 

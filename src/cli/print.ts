@@ -1,10 +1,53 @@
 /** Standard output and standard error. */
+import { Signal } from "../../sync/signal";
 
 export interface Output {
   json?: boolean;
 }
 
-export const print = (text: string): void => void process.stdout.write(`${text}\n`);
+/** What a shell reports of a program whose reader has left, as `head` does. */
+const BROKEN_PIPE = 141;
+
+/** Fires when output can no longer be written. The process exits once the listeners have finished. */
+export const broken = new Signal();
+const latest = new Map<"stdout" | "stderr", Promise<void>>();
+let unwritten = 0;
+let isBroken = false;
+
+async function giveUp(error: NodeJS.ErrnoException): Promise<void> {
+  if (isBroken) return;
+  isBroken = true;
+  const hasLeft = error.code === "EPIPE" || error.code === "ECONNRESET";
+  if (!hasLeft) console.error(`baton: Cannot write the output (${error.message}). Send it somewhere else.`);
+  process.on("exit", () => {
+    process.exitCode = hasLeft ? BROKEN_PIPE : 1;
+  });
+  await Promise.allSettled(broken.emit());
+  process.exit();
+}
+
+/** Resolves when the reader has taken the data. */
+export function write(data: string | Uint8Array, name: "stdout" | "stderr" = "stdout"): Promise<void> {
+  if (isBroken) return Promise.resolve();
+  if (!latest.has(name)) process[name].on("error", giveUp);
+  unwritten += data.length;
+  const written = new Promise<void>((resolve) =>
+    process[name].write(data, (error) => {
+      unwritten -= data.length;
+      if (error) void giveUp(error);
+      resolve();
+    }),
+  );
+  latest.set(name, written);
+  return written;
+}
+
+/** How much the readers have yet to take. */
+export const backlog = (): number => unwritten;
+
+export const flushed = (): Promise<unknown> => Promise.all(latest.values());
+
+export const print = (text: string): void => void write(`${text}\n`);
 
 /** Prints `value` under --json, and otherwise `text`. */
 export function report({ json }: Output, value: unknown, text: () => string): void {

@@ -1,9 +1,11 @@
 /** The command line. Each command's code loads only when it runs. */
-import { Argument, Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { Argument, type Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { messageOf, Refusal } from "../../sync/refusal";
 import { BOUNDARIES, CAUTIONS, isBoundary, isCaution } from "../task/boundary";
 import { plain } from "../task/plain";
 import { passLength } from "./duration";
+import { Parser, refuseTypo } from "./parser";
+import { flushed, write } from "./print";
 
 /** For an option that may be repeated, or given a list with commas. */
 const listOf =
@@ -15,15 +17,22 @@ const listOf =
   };
 
 function programOf(openTui: (prompt: string | undefined) => Promise<void>): Command {
-  const program = new Command("baton")
+  const program = new Parser("baton")
     .description("A local AI agent whose tasks follow you across devices.")
     .version(VERSION)
     .exitOverride()
+    .configureOutput({ writeOut: (text) => void write(text) })
+    .helpCommand(true)
     .enablePositionalOptions()
     .showHelpAfterError("Run baton --help for the commands, or baton COMMAND --help for one.")
     .argument("[prompt...]", "open the terminal UI, starting this task")
     .option("--model <name>", "provider/model")
-    .action(async (words: string[], { model }) => {
+    .addOption(new Option("--json").hideHelp())
+    .hook("preSubcommand", (root, chosen) => {
+      for (const [name, value] of Object.entries(root.opts())) chosen.setOptionValue(name, value);
+    })
+    .action(async (words: string[], { model }, root: Command) => {
+      refuseTypo(words, root);
       if (!process.stdin.isTTY || !process.stdout.isTTY)
         throw new Refusal('The terminal UI needs a terminal. Use baton run "PROMPT", or see baton --help.', "usage");
       if (model) process.env.BATON_MODEL = model;
@@ -193,6 +202,6 @@ export async function runProgram(openTui: (prompt: string | undefined) => Promis
       process.exitCode = error instanceof Refusal && error.code === "usage" ? 2 : 1;
     }
   }
-  // An empty write would call back at once, and cut off what a slow pipe has not taken yet.
-  process.stdout.end(() => process.exit());
+  await flushed();
+  process.exit();
 }

@@ -10,7 +10,7 @@ import { byPrefix, Command } from "../task/commands";
 import { nameOf } from "../task/narrate";
 import { Screen } from "../task/peers";
 import { hasExpired, loosens } from "../task/requests";
-import { artifactsOf, attachmentsOf, openAsks } from "../task/state";
+import { artifactsOf, attachmentsOf, openAsks, statusOf } from "../task/state";
 import { viewOf } from "../task/view";
 import { WORDING } from "../task/wording";
 import type { Reception } from "./assistant";
@@ -78,10 +78,15 @@ function lifeApi({ build, device, computer, executor, exit }: Daemon) {
   };
 }
 
-function taskApi({ device, computer }: Daemon) {
+function taskApi({ device, computer, executor }: Daemon) {
   const { shelf, platform } = device;
   const watching = new Watching(device);
   const list = () => ({ tasks: device.list(), presence: device.presence() });
+  /** A daemon that this very command started would otherwise answer with what it knew before it stopped. */
+  const find = async (task: string) => {
+    if (!computer.launches.has(task)) await executor.vigil.caughtUp();
+    return device.find(task);
+  };
   const Start = z.object({
     spec: z.omit(NewTask, { user: true }),
     variables: Variables,
@@ -94,10 +99,10 @@ function taskApi({ device, computer }: Daemon) {
   const request = async ({ task, command, variables, screen }: z.infer<typeof Steer>, session: Session) => {
     const id = device.find(task);
     if (variables) computer.prepare(variables);
-    if (variables && (command.kind === "resume" || shelf.summaries.get(id)?.status === "paused"))
-      computer.launches.set(id, { ...computer.launches.get(id), variables });
     const attached = screen && command.kind === "send" && { attachments: [await keepScreen(platform, id, screen)] };
     return shelf.with(id, ({ state }) => {
+      if (variables && (command.kind === "resume" || statusOf(state) === "paused"))
+        computer.launches.set(id, { ...computer.launchOf(state), variables, term: state.terms.length });
       for (const { workspace } of staysOn(state, device.key)) learnWorkspace(computer.masker, workspace);
       return device.request(
         id,
@@ -118,14 +123,13 @@ function taskApi({ device, computer }: Daemon) {
       const attachments = screen ? [...(spec.attachments ?? [])] : spec.attachments;
       const id = await device.start({ ...spec, attachments, folder, model, user: account() }, async (task) => {
         if (screen) attachments?.push(await keepScreen(platform, task, screen));
-        computer.launches.set(task, { variables, command });
-        if (pipe) watching.pipe(session, task);
+        computer.launches.set(task, { variables, typed: command && { command, terminal: pipe ? session : undefined } });
       });
       return { id };
     }),
-    list: method(Nothing, list),
-    show: method(OfTask, (params) =>
-      shelf.with(device.find(params.task), async (task) => {
+    list: method(Nothing, () => executor.vigil.caughtUp().then(list)),
+    show: method(OfTask, async (params) =>
+      shelf.with(await find(params.task), async (task) => {
         const isRenewed = () => openAsks(task.state).some((ask) => !hasExpired(ask, platform.clock.now())) || undefined;
         if (await device.look(task)) await waitFor(device, task, isRenewed, RENEWAL_MS);
         return viewOf(task.state, device.presence(), platform.clock.now());
@@ -133,8 +137,8 @@ function taskApi({ device, computer }: Daemon) {
     ),
     request: method(Steer, async (params, session) => ({ request: await request(params, session) })),
     /** A request, and the owner's word on it. `confirmed` is false if the owner is out of reach. */
-    steer: method(Steer, (params, session) =>
-      shelf.with(device.find(params.task), async (task) => {
+    steer: method(Steer, async (params, session) =>
+      shelf.with(await find(params.task), async (task) => {
         const owner = () => nameOf(device.presence(), task.state.term.owner);
         if (params.command.kind === "handoff" && !(await reachOwner(device, task)))
           throw new Refusal(
@@ -147,6 +151,7 @@ function taskApi({ device, computer }: Daemon) {
       }),
     ),
     ask: method(z.object({ ask: z.string() }), async (params) => {
+      await executor.vigil.caughtUp();
       const open = device.list().flatMap(({ id: task, asks }) => asks.map((id) => ({ id, task })));
       const hint = "It may have been decided, or have become void. See what is open with: baton ls";
       return byPrefix(open, params.ask, "open ask", hint);
@@ -161,7 +166,7 @@ function taskApi({ device, computer }: Daemon) {
       watching.list(session);
       return list();
     }),
-    task: method(OfTask, ({ task }) => device.find(task)),
+    task: method(OfTask, ({ task }) => find(task)),
     artifact: method(z.extend(OfTask, { name: z.string(), offset: Count }), (params) =>
       shelf.with(device.find(params.task), async ({ id, state }) => {
         const attached = [...state.inputs.values()].flatMap(({ source }) => attachmentsOf(source));

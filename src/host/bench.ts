@@ -1,12 +1,9 @@
 /** A task's tools on this computer. */
 import { realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { Refusal } from "../../sync/refusal";
 import type { Device } from "../agent/device";
 import type { Bench, Plan, Tool } from "../agent/ports";
 import { isSecretPath } from "../task/paths";
-import { commandLine } from "../task/plain";
-import { MASK } from "../task/secrets";
 import type { Config } from "./config";
 import { desktopTool } from "./desktop/tool";
 import type { Place } from "./place";
@@ -17,6 +14,7 @@ import { fetchTool } from "./tools/fetch";
 import { fileTools, versionOf } from "./tools/files";
 import { requireSeen } from "./tools/neighbours";
 import { resourcesFor, resourcesTool } from "./tools/resources";
+import { type Typed, typedPlan } from "./typed";
 import { tracker } from "./workspace/snapshots";
 
 const MAX_INSTRUCTION_BYTES = 64 * 1024;
@@ -29,8 +27,7 @@ export interface Company {
 
 export type Workbench = Omit<Bench, "model" | "environment"> & { sandbox: string | null };
 
-/** `typed` is the command as the user gave it, if this daemon heard it: the record's copy has its secrets masked. */
-export async function openBench(place: Place, typed: string[] | undefined, company: Company): Promise<Workbench> {
+export async function openBench(place: Place, typed: Typed | undefined, company: Company): Promise<Workbench> {
   const shell = await openShell(place);
   const changes = tracker(place);
   const tracked = (plan: Plan): Plan => {
@@ -60,8 +57,7 @@ export async function openBench(place: Place, typed: string[] | undefined, compa
       instructions ??= readInstructions(place.workspace);
       return instructions;
     },
-    typed: (command) =>
-      tracked(withResources(typedPlan(shell, place, typed ?? command, !typed && command.join().includes(MASK)))),
+    typed: (command) => tracked(withResources(typedPlan(shell, place, command, typed))),
     version: (path) => versionOf(place, path),
     quiet: () => shell.quiet(),
   };
@@ -73,20 +69,6 @@ const toolsOf = (place: Place, shell: Shell): Tool[] => [
   fetchTool(place),
   desktopTool(place),
 ];
-
-function typedPlan(shell: Shell, { workspace, masker }: Place, argv: string[], isMasked: boolean): Plan {
-  if (isMasked) throw new Refusal("The command held a secret, which was not stored. Run it again with baton exec.");
-  return {
-    need: { boundaries: ["host"], cautions: [], command: true },
-    // Once quoted, or cut short for a title, a secret would not be recognised.
-    action: { kind: "command", text: commandLine(argv.map((word) => masker.text(word))), target: workspace },
-    inputs: [],
-    async execute(execution) {
-      const { exit } = await shell.exec(argv, execution);
-      return { ok: exit === 0, exit };
-    },
-  };
-}
 
 /** A repository could make AGENTS.md a link to any of the user's files, so only its own plain files count. */
 async function readInstructions(workspace: string): Promise<string | undefined> {

@@ -1,18 +1,25 @@
 /** Blobs as files: FOLDER/TASK/HASH. One appears under its name only when it is whole and on disk. */
+import { rmSync } from "node:fs";
 import { type FileHandle, mkdir, open, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Blobs } from "../../sync/ports";
 import { isMissing } from "./config";
 
+/** Only the daemon that holds the home may call this: it clears away what a crash left half written. */
 export function fileBlobs(folder: string): Blobs {
+  const partials = join(folder, "partial");
+  rmSync(partials, { recursive: true, force: true });
   return {
     writer(task) {
-      const partial = join(folder, task, `partial-${crypto.randomUUID()}`);
+      const partial = join(partials, crypto.randomUUID());
       const hasher = new Bun.CryptoHasher("sha256");
       let size = 0;
       let opening: Promise<FileHandle> | undefined;
       const file = () => {
-        opening ??= mkdir(join(folder, task), { recursive: true }).then(() => open(partial, "ax", 0o600));
+        // The task's folder is made now, so that a blob whose task is forgotten meanwhile has nowhere to go.
+        opening ??= Promise.all([partials, join(folder, task)].map((path) => mkdir(path, { recursive: true }))).then(
+          () => open(partial, "ax", 0o600),
+        );
         return opening;
       };
       return {

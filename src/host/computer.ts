@@ -20,12 +20,15 @@ import { readConfig } from "./config";
 import { isSendingInput } from "./desktop/guard";
 import type { Home, Variables } from "./home";
 import { learnWorkspace } from "./secrets";
+import type { Typed } from "./typed";
 import { describeRepository } from "./workspace/git";
 
 /** What a terminal gave a task when it started it. It is kept in memory only. */
 export interface Launch {
   variables: Variables;
-  command?: string[];
+  typed?: Typed;
+  /** The number of the term that it is good for. Unset: the first. */
+  term?: number;
 }
 
 export const account = (): string => userInfo().username;
@@ -79,14 +82,18 @@ export class Computer implements Host {
     return resolveModel(name ?? (variables.BATON_MODEL || config.model), variables, config.providers);
   }
 
+  launchOf({ id, terms }: TaskState): Launch | undefined {
+    const launch = this.launches.get(id);
+    return (launch?.term ?? 1) === terms.length ? launch : undefined;
+  }
+
   async bench(state: TaskState, folder: string): Promise<Bench> {
     const workspace = realFolder(folder);
-    if (state.terms.length > 1) this.launches.delete(state.id);
-    const { variables = this.variables, command } = this.launches.get(state.id) ?? {};
+    const { variables = this.variables, typed } = this.launchOf(state) ?? {};
     const { resources: named } = this.prepare(variables, workspace);
     const bench = await openBench(
       { task: state.id, workspace, home: this.home, variables, masker: this.masker },
-      command,
+      typed,
       { device: this.device(), named },
     );
     let resolving: Promise<Model> | undefined;

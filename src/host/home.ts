@@ -1,5 +1,5 @@
 /** Where one device keeps its things. Every command loads this, so it stays small. */
-import { chmodSync, mkdirSync } from "node:fs";
+import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import envPaths from "env-paths";
 import { messageOf, Refusal } from "../../sync/refusal";
@@ -8,6 +8,7 @@ export type Variables = Readonly<Record<string, string | undefined>>;
 
 /** A Unix socket's path must fit in 104 bytes on macOS. */
 const MAX_SOCKET_BYTES = 100;
+const OWN_NAME = /^(config\.toml|baton\.db.*|device\.json.*|daemon\.log|run|blobs|tasks|workspaces)$/;
 
 export function homeOf(variables: Variables) {
   const usual = envPaths("baton", { suffix: "" });
@@ -31,10 +32,13 @@ export function homeOf(variables: Variables) {
 }
 export type Home = ReturnType<typeof homeOf>;
 
-export function makeHome({ root }: Home): void {
+/** A folder that holds other things too keeps its permissions, and baton's own parts are private one by one. */
+export function makeHome({ root, database, blobs, workspaces, task }: Home): void {
   try {
     mkdirSync(root, { recursive: true, mode: 0o700 });
-    chmodSync(root, 0o700);
+    if (readdirSync(root).every((name) => OWN_NAME.test(name))) return void chmodSync(root, 0o700);
+    for (const folder of [blobs, workspaces, task("")]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    if (!existsSync(database)) appendFileSync(database, "", { mode: 0o600 });
   } catch (error) {
     throw new Refusal(`Cannot use ${root} as baton's home (${messageOf(error)}). Set BATON_HOME to a folder of yours.`);
   }

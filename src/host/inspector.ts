@@ -30,7 +30,7 @@ export function inspectorOf(computer: Computer, home: Home, variables: Variables
   const byPolicy = (rule: string) => new Refusal(`Its config, ${home.config}, rules that out: [handoff] ${rule}.`);
   return {
     programs(state) {
-      const own = computer.launches.get(state.id)?.variables ?? variables;
+      const own = computer.launchOf(state)?.variables ?? variables;
       return [...programsIn(state)].filter((name) => isInstalled(name, own)).sort();
     },
 

@@ -40,6 +40,12 @@ export class Lines {
     return this.drained.promise;
   }
 
+  /** Takes nothing more from the other end meanwhile. */
+  pauseUntil(ready: Promise<unknown>): void {
+    this.socket.pause();
+    void ready.then(() => this.socket.resume());
+  }
+
   close(): void {
     this.socket.end();
   }

@@ -8,6 +8,7 @@ import type { Summary } from "../task/summary";
 export type Notice =
   | { event: "rows"; task: string; rows: Row[]; frozen: boolean; reset: boolean }
   | { event: "live"; piece: LivePiece }
+  | { event: "output"; source: "stdout" | "stderr"; base64: string }
   | { event: "presence"; presence: Presence }
   | { event: "summary"; summary: Summary };
 

@@ -24,13 +24,6 @@ export class Watching {
     ]);
   }
 
-  /** Sends all of a task's live output, slowing its command if the terminal is slow, as a pipe would. */
-  pipe(session: Session, id: string): void {
-    this.begin(session, `pipe ${id}`, [
-      this.device.streamed.on((piece) => piece.task === id && session.notify({ event: "live", piece })),
-    ]);
-  }
-
   progress(session: Session, id: string): void {
     this.begin(session, `progress ${id}`, [
       this.device.streamed.on((piece) => {
@@ -48,12 +41,11 @@ export class Watching {
         void session.notify({ event: "rows", task: id, rows, frozen: task.state.frozen, reset: reset && start === 0 });
       }
     };
-    const isPiped = this.sessions.get(session)?.has(`pipe ${id}`);
     const look = () => device.look(task).catch((error) => device.platform.report("renewing an ask", error));
     const looking = setInterval(look, LOOK_MS);
     send(replica.entries, true);
     const live = device.live.get(id);
-    if (live && !isPiped) void session.notify({ event: "live", piece: live });
+    if (live) void session.notify({ event: "live", piece: live });
     this.begin(session, id, [
       release,
       () => clearInterval(looking),
@@ -61,8 +53,7 @@ export class Watching {
       replica.blanked.on(() => send(replica.entries, true)),
       task.changed.on(() => task.state.frozen && send([], false)),
       device.streamed.on((piece) => {
-        if (piece.task === id && !isPiped && session.backlog() < LIVE_BACKLOG_BYTES)
-          void session.notify({ event: "live", piece });
+        if (piece.task === id && session.backlog() < LIVE_BACKLOG_BYTES) void session.notify({ event: "live", piece });
       }),
     ]);
     void look();

@@ -12,6 +12,8 @@ export interface LivePiece {
   /** How much of this stream came before. */
   offset: number;
   text: string;
+  /** Says why the owner cannot go on, and is no part of the output. */
+  fault?: true;
 }
 
 /** The end of the latest stream. */

@@ -1,4 +1,5 @@
 /** Keeps known secret values out of records, streams and what the model sees. */
+import { utf8 } from "../../sync/bytes";
 
 export const MASK = "[masked secret]";
 /** Shorter values occur in ordinary text too often to be masked. */
@@ -33,6 +34,13 @@ export class Masker {
 
   text(text: string): string {
     return this.values.reduce((masked, value) => masked.replaceAll(value, MASK), text);
+  }
+
+  /** A masker of the same secrets, for bytes that are written one to a character. */
+  bytewise(): Masker {
+    const masker = new Masker();
+    masker.learn(this.values.map((value) => Array.from(utf8(value), (byte) => String.fromCharCode(byte)).join("")));
+    return masker;
   }
 
   /** For text that is JSON, in whose strings a secret may be escaped. */

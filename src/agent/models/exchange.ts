@@ -94,6 +94,8 @@ async function attempt(
       watchdog = watch();
       chars += data.length;
       if (chars > limits.streamChars || draft.calls.length > limits.calls) throw endless(endpoint);
+      // Some small servers give no finish reason.
+      if (data === "[DONE]") draft.end ??= "finished";
       if (!data || data === "[DONE]") continue;
       const event: unknown = JSON.parse(data);
       throwIfError(event);

@@ -78,7 +78,7 @@ export async function greeting(child: Piped, end: RegExp): Promise<string> {
 
 /** One output of a runner, cut at the marks. What comes between two programs is dropped. */
 class Outlet {
-  private reading?: { mark: string; take(text: string): Promise<void> } & PromiseWithResolvers<number>;
+  private reading?: { mark: string; take(bytes: Buffer): Promise<void> } & PromiseWithResolvers<number>;
   private closed = false;
 
   constructor(stream: ReadableStream<Uint8Array>) {
@@ -86,22 +86,21 @@ class Outlet {
   }
 
   /** Gives the exit status. */
-  until(mark: string, take: (text: string) => Promise<void>): Promise<number> {
+  until(mark: string, take: (bytes: Buffer) => Promise<void>): Promise<number> {
     if (this.closed) return Promise.resolve(KILLED);
     this.reading = { mark, take, ...Promise.withResolvers<number>() };
     return this.reading.promise;
   }
 
   private async drain(stream: ReadableStream<Uint8Array>): Promise<void> {
-    const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
     let held = "";
     for await (const bytes of stream) {
       const { reading } = this;
       if (!reading) continue;
-      const text = held + decoder.decode(bytes, { stream: true });
+      const text = held + Buffer.from(bytes).toString("latin1");
       const end = markIn(text, reading.mark);
       held = text.slice(end);
-      if (end > 0) await reading.take(text.slice(0, end));
+      if (end > 0) await reading.take(Buffer.from(text.slice(0, end), "latin1"));
       if (held.length < reading.mark.length + STATUS_DIGITS) continue;
       this.reading = undefined;
       reading.resolve(Number(held.slice(reading.mark.length, reading.mark.length + STATUS_DIGITS)));
@@ -118,6 +117,28 @@ function markIn(text: string, mark: string): number {
   if (whole !== -1) return whole;
   const last = text.lastIndexOf(MARK_START);
   return last !== -1 && mark.startsWith(text.slice(last)) ? last : text.length;
+}
+
+/** Passes on one program's output, and gives its exit status. A reader that has stalled cannot hold up a stop. */
+async function relay(outlet: Outlet, mark: string, source: "stdout" | "stderr", execution: Execution): Promise<number> {
+  const { signal } = execution;
+  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  let release = () => {};
+  const abort = () => release();
+  signal.addEventListener("abort", abort);
+  const take = async (bytes: Buffer) => {
+    const taken = execution.bytes?.(bytes, source);
+    await execution.output(decoder.decode(bytes, { stream: true }), source);
+    if (!taken || signal.aborted) return;
+    await new Promise<void>((resolve, reject) => {
+      release = resolve;
+      taken.then(resolve, reject);
+    });
+  };
+  const status = await outlet.until(mark, take).finally(() => signal.removeEventListener("abort", abort));
+  const rest = decoder.decode();
+  if (rest) await execution.output(rest, source);
+  return status;
 }
 
 export class Runner {
@@ -146,7 +167,8 @@ export class Runner {
     return this.ending !== undefined;
   }
 
-  async run(argv: string[], folder: string, { signal, output }: Execution): Promise<number> {
+  async run(argv: string[], folder: string, execution: Execution): Promise<number> {
+    const { signal } = execution;
     if (signal.aborted) return KILLED;
     const mark = MARK_START + crypto.randomUUID();
     const [stdout, stderr] = this.outlets;
@@ -154,8 +176,8 @@ export class Runner {
     signal.addEventListener("abort", abort);
     try {
       const [status] = await Promise.all([
-        stdout.until(mark, (text) => output(text, "stdout")),
-        stderr.until(mark, (text) => output(text, "stderr")),
+        relay(stdout, mark, "stdout", execution),
+        relay(stderr, mark, "stderr", execution),
         this.send([mark, folder, String(argv.length), ...argv]),
       ]);
       if (status === KILLED || this.ended) await this.end();

@@ -95,7 +95,7 @@ export class TaskShell implements Shell {
       throw new Refusal(`The workspace ${workspace} is gone. Put it back, or start a task in another folder.`);
     const stop = new AbortController();
     const signal = AbortSignal.any([stop.signal, execution.signal]);
-    const result = this.quieting.then(() => job({ signal, output: (text, source) => execution.output(text, source) }));
+    const result = this.quieting.then(() => job({ ...execution, signal }));
     this.running.set(stop, result);
     return result.finally(() => this.running.delete(stop));
   }

@@ -1,0 +1,45 @@
+/** Tells the user's own words from options and from commands. */
+import { Command } from "commander";
+import { Refusal } from "../../sync/refusal";
+
+const OPTION = /^--?[a-z][\w-]*(=|$)/i;
+const ID = /^[0-9a-f]{4,}$/;
+/** What other programs call these. */
+const OTHER_NAMES = new Map([
+  ["list", "ls"],
+  ["status", "ls"],
+  ["version", "--version"],
+]);
+
+/** Takes text such as "- fix this" or "--force is broken" for an argument, since no option looks like that. */
+export class Parser extends Command {
+  override createCommand(name?: string): Command {
+    return new Parser(name);
+  }
+
+  override parseOptions(args: string[]) {
+    const { operands, unknown } = super.parseOptions(args);
+    const isPassedOn = this.commands.some((command) => command.name() === operands[0]);
+    const isText = !isPassedOn && !unknown.some((word) => OPTION.test(word));
+    return isText ? { operands: [...operands, ...unknown], unknown: [] } : { operands, unknown };
+  }
+}
+
+/** Two words share one of these if a letter was added, dropped, changed or moved. */
+const shortenings = (word: string): string[] => [
+  word,
+  ...[...word].map((_, at) => word.slice(0, at) + word.slice(at + 1)),
+];
+
+/** A mistyped command would otherwise go to the model as a prompt. */
+export function refuseTypo([first = "", second]: string[], program: Command): void {
+  if (!/^[a-z]+$/.test(first) || (second !== undefined && !ID.test(second))) return;
+  const forms = shortenings(first);
+  const names = program.commands.map((command) => command.name());
+  const meant = OTHER_NAMES.get(first) ?? names.find((name) => shortenings(name).some((form) => forms.includes(form)));
+  if (meant)
+    throw new Refusal(
+      `There is no command "${first}". Did you mean baton ${meant}? To start a task with it: baton run ${first}`,
+      "usage",
+    );
+}
