@@ -38,6 +38,9 @@ export class Gate {
   /** Takes a call as far as it can go now. Returns false if it waits for the user. */
   async pass(call: Call, signal: AbortSignal): Promise<boolean> {
     const { tenure } = this;
+    // Citing a decision wakes the gate again, so planning now would only delay that.
+    if (call.ask?.state === "open" && [...tenure.state.pending.values()].some(({ kind }) => kind === "decision"))
+      return false;
     const planned = await planCall(await tenure.bench(), tenure.state, call);
     let warranted = false;
     const changes = planned.is === "effect" ? await this.changesSince(call.ask, planned.plan) : undefined;

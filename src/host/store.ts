@@ -17,6 +17,8 @@ export const MIGRATIONS: string[][] = [
 ];
 
 const ROWS_PER_INSERT = 500;
+/** A short log is soon reused, and syncing a page that is overwritten costs far less than one that is added. */
+const LOG_PAGES = 100;
 
 function explain(path: string, error: unknown): Refusal {
   const message = messageOf(error);
@@ -34,7 +36,7 @@ function explain(path: string, error: unknown): Refusal {
 async function prepare(db: Client, path: string, migrations: string[][]): Promise<void> {
   // With the lock held for good, no later statement can meet SQLITE_BUSY, after which libsql loses writes.
   await db.executeMultiple(`PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-    PRAGMA secure_delete = ON; BEGIN EXCLUSIVE; COMMIT;`);
+    PRAGMA wal_autocheckpoint = ${LOG_PAGES}; PRAGMA secure_delete = ON; BEGIN EXCLUSIVE; COMMIT;`);
   const version = Number((await db.execute("PRAGMA user_version")).rows[0]?.[0]);
   if (version > migrations.length) throw new Refusal(`${path} was written by a newer baton. Upgrade this one.`);
   for (const [from, statements] of migrations.entries())

@@ -60,15 +60,28 @@ function lookAt(path: string) {
   }
 }
 
-const attachmentsOf = ({ home, task }: Place): string => follow(join(home.task(task), "attachments")).real;
+const fences = new WeakMap<Place, { attachments: string; closed: string[]; open: string[] }>();
+
+/** baton's own folders do not move while a task runs, so they are resolved once. */
+function fenceOf(place: Place) {
+  const known = fences.get(place);
+  if (known) return known;
+  const { home, workspace, task } = place;
+  const own = [home.root, home.config, dirname(home.config), dirname(home.socket)].map((path) => follow(path).real);
+  const managed = isWithin(follow(home.workspaces).real, dirname(workspace));
+  const attachments = follow(join(home.task(task), "attachments")).real;
+  const fence = {
+    attachments,
+    closed: [...own, ...PROCESS_FOLDERS],
+    open: [attachments, ...(managed ? [workspace] : [])],
+  };
+  fences.set(place, fence);
+  return fence;
+}
 
 /** Returns a test for the real paths that no file tool may touch: baton's own files. */
 export function offLimits(place: Place): (real: string) => boolean {
-  const { home, workspace } = place;
-  const own = [home.root, home.config, dirname(home.config), dirname(home.socket)].map((path) => follow(path).real);
-  const managed = isWithin(follow(home.workspaces).real, dirname(workspace));
-  const open = [attachmentsOf(place), ...(managed ? [workspace] : [])];
-  const closed = [...own, ...PROCESS_FOLDERS];
+  const { closed, open } = fenceOf(place);
   return (real) => closed.some((folder) => isWithin(folder, real)) && !open.some((folder) => isWithin(folder, real));
 }
 
@@ -88,7 +101,7 @@ export function locate(place: Place, path: string): Located {
     real,
     name: nameIn(place, real),
     inside: isWithin(place.workspace, real),
-    attached: isWithin(attachmentsOf(place), real),
+    attached: isWithin(fenceOf(place).attachments, real),
     secret: [real, ...names].some(isSecretPath),
     later: names.some(runsLater) || (runsLater(real) && !isWithin(place.home.workspaces, real)),
   };
