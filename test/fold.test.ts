@@ -52,6 +52,15 @@ test("records written without the right to are no part of the chain", () => {
   expect(nextMove(state(), desk.key)).toBeUndefined();
 });
 
+test("a task taken over before its first owner saw it starts paused, with no grant", () => {
+  const { entries, desk } = history({ allow: ["run"] });
+  const [create] = entries;
+  const seize = desk.own("seize", {}, {}, create.hash);
+  const fold = new Fold();
+  fold.add([create, seize, desk.own("cite", { request: create.hash })]);
+  expect(fold.state).toMatchObject({ phase: "paused", trust: { grants: [] }, term: { owner: desk.key } });
+});
+
 test("a withdrawn offer leaves the task running where it was", () => {
   const h = history();
   const offer = offered(h);

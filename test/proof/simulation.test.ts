@@ -11,16 +11,22 @@ test(`${SEEDS} seeds keep every rule, and end in agreement once healed`, async (
     for (const what of Object.keys(tally)) seen.add(what);
   }
   const moves = ["offer", "accept", "decline", "withdraw", "release", "claim", "seize"];
-  expect([...seen]).toContainValues([...moves, "crash", "interrupted", "resolve", "decision", "void", "stop"]);
+  expect([...seen]).toContainValues([
+    ...moves,
+    "crash",
+    "interrupted",
+    "resolve",
+    "decision",
+    "void",
+    "stop",
+    "suspend",
+  ]);
 });
 
 test("a seed tells the same story each time", async () => {
   for (let seed = 1; seed <= 10; seed++) expect((await simulate(seed)).story).toEqual((await simulate(seed)).story);
 });
 
-test.each([
-  [43, "a viewer may pass on another device's takeover"],
-  [241, "a task taken over before its first owner saw it starts paused, with no grant"],
-])("seed %d: %s", async (seed) => {
+test.each([[190, "a viewer may pass on another device's takeover"]])("seed %d: %s", async (seed) => {
   expect((await simulate(seed)).failure).toBeUndefined();
 });

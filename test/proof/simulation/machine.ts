@@ -6,6 +6,7 @@ import "../../../src/agent/network";
 import { utf8 } from "../../../sync/bytes";
 import { type Identity, identityFrom } from "../../../sync/identity";
 import type { Platform } from "../../../sync/ports";
+import type { Entry } from "../../../sync/record";
 import { messageOf } from "../../../sync/refusal";
 import type { Role } from "../../../sync/roster";
 import { blobsInMemory } from "../../support/peers";
@@ -18,7 +19,7 @@ const NOTICED_SLEEP_MS = 5000;
 
 export class Machine {
   readonly self: Identity;
-  readonly disk = new Disk((entry) => this.world.witness.stored(this, entry));
+  readonly disk = new Disk((entry) => this.stored(entry));
   process: Process;
   /** Set while it is up. */
   device: Device | undefined;
@@ -119,6 +120,14 @@ export class Machine {
     this.world.timeline.tell(`${this.name} wakes`);
     this.upSince = this.world.timeline.now;
     this.process.wake();
+  }
+
+  /** The moment after an approval is taken, or an offer made, is the worst one for the user to edit a file. */
+  private stored(entry: Entry): void {
+    const { witness, chance, timeline, isStormy } = this.world;
+    witness.stored(this, entry);
+    const isRipe = entry.author === this.key && (entry.kind === "cite" || entry.kind === "offer");
+    if (isStormy && isRipe && chance.oneIn(8)) this.disk.files.script = String(timeline.now);
   }
 
   private newProcess(): Process {

@@ -72,7 +72,7 @@ const HAPPENINGS: Record<string, [weight: number, Happening]> = {
   revoke: [
     1,
     (machine, world) => {
-      if (world.revoked || machine.role !== "admin" || !world.chance.oneIn(3)) return;
+      if (world.revoked || world.hasHub || machine.role !== "admin" || !world.chance.oneIn(3)) return;
       const victim = world.chance.pick(others(machine));
       at(machine, "revoke", (device) => {
         world.revoked = victim;

@@ -14,6 +14,8 @@ export class World {
   readonly wires: Wires;
   readonly machines: Machine[];
   readonly isPrivate: boolean;
+  /** Whether the others are paired with the laptop alone, and hear of each other through it. */
+  readonly hasHub: boolean;
   /** How often each kind of record and fault came up. */
   readonly tally: Record<string, number> = {};
   task = "";
@@ -28,6 +30,7 @@ export class World {
     this.machines = ["laptop", "desk", "server"].map((name) => new Machine(this, name, "admin"));
     if (chance.oneIn(3)) this.machines.push(new Machine(this, "phone", chance.pick(["steer", "view"])));
     this.isPrivate = chance.oneIn(100);
+    this.hasHub = chance.oneIn(5);
     for (const machine of this.machines) this.pair(machine);
   }
 
@@ -45,7 +48,7 @@ export class World {
     this.tally[what] = (this.tally[what] ?? 0) + 1;
   }
 
-  /** Every device is paired with every other, and the later one dials. Some begin with a standby. */
+  /** Of two paired devices, the later one dials. Some begin with a standby. */
   private pair(machine: Machine): void {
     const place = this.machines.indexOf(machine);
     const passes = this.machines.map(({ key, name, role }, index) => {
@@ -53,9 +56,11 @@ export class World {
       return [key, { role, expires: null, seen: this.timeline.now, granted, url: index < place ? name : undefined }];
     });
     const introduced = Object.fromEntries(this.machines.map(({ key, self }) => [key, self.card]));
-    const allowed = Object.fromEntries(passes.toSpliced(place, 1));
+    const allowed = Object.fromEntries(
+      passes.filter((_, index) => index !== place && (!this.hasHub || index === 0 || place === 0)),
+    );
     const standby = this.chance.pick(this.machines);
-    if (standby !== machine && standby.role === "admin") machine.disk.values.set("standby", standby.key);
+    if (standby.key in allowed && standby.role === "admin") machine.disk.values.set("standby", standby.key);
     machine.disk.values.set("roster", JSON.stringify({ introduced, allowed, revoked: [] }));
   }
 }
