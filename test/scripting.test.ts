@@ -112,3 +112,13 @@ test("after a handoff, a task runs with the environment of the shell that resume
   for (const { id } of asks) await desk.ok(["approve", id]);
   expect((await desk.reaches(task, "done")).steps.at(-1)?.output).toContain("blue");
 });
+
+test("daemons that start at the same moment replace one another, and one is left", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const daemons = Array.from({ length: 4 }, () => laptop.spawn(["daemon"]));
+  const left = () => daemons.filter(({ child }) => child.exitCode === null);
+  await until(() => left().length === 1 && left()[0].stdout.includes("is running"));
+  expect(daemons.map(({ stderr }) => stderr)).toEqual(["", "", "", ""]);
+  expect(await laptop.pid()).toBe(left()[0].child.pid);
+});

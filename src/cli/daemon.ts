@@ -4,8 +4,11 @@ import { homeOf } from "../host/home";
 import { connectIfRunning, dismiss } from "./client";
 import { type Output, print, report } from "./print";
 
-/** How long a daemon waits for the one that it replaces to let go of the database. */
-const LOCK_WAIT_MS = 5000;
+/** How long a daemon waits for the one that it replaces to let go of the database, before it asks again. */
+const LOCK_WAIT_MS = 100;
+const REPLACE_MS = 10_000;
+
+const isLocked = (failure: unknown): boolean => failure instanceof Refusal && failure.code === "locked";
 
 async function stopRunning(): Promise<boolean> {
   const running = await connectIfRunning(homeOf(process.env));
@@ -17,21 +20,27 @@ export async function stopDaemon(options: Output): Promise<void> {
   report(options, { stopped }, () => (stopped ? "The daemon has stopped." : "No daemon was running."));
 }
 
+/** Another command may start a daemon at the same moment, which then has to be replaced in its turn. */
+async function replace(start: () => Promise<void>, deadline: number): Promise<void> {
+  await stopRunning();
+  await start().catch((error) =>
+    isLocked(error) && Date.now() < deadline ? replace(start, deadline) : Promise.reject(error),
+  );
+}
+
 /** In the background it tells the command that started it how that went, in one line. */
 export async function daemon({ background }: { background?: boolean }): Promise<never> {
   const { startDaemon } = await import("../host/daemon");
   const home = homeOf(process.env);
   if (background) {
     const failure = await startDaemon(home, process.env, BUILD, 0).catch((error: unknown) => error);
-    const isLocked = failure instanceof Refusal && failure.code === "locked";
     // The command that started it may be gone by now, which is no reason to stop.
-    await Promise.try(() => writeSync(1, failure ? (isLocked ? "locked" : messageOf(failure)) : "ready")).catch(
-      () => {},
-    );
+    await Promise.try(() =>
+      writeSync(1, failure ? (isLocked(failure) ? "locked" : messageOf(failure)) : "ready"),
+    ).catch(() => {});
     if (failure) process.exit(1);
   } else {
-    await stopRunning();
-    await startDaemon(home, process.env, BUILD, LOCK_WAIT_MS);
+    await replace(() => startDaemon(home, process.env, BUILD, LOCK_WAIT_MS), Date.now() + REPLACE_MS);
     print(`The daemon for ${home.root} is running. Ctrl+C stops it.`);
   }
   return new Promise(() => {});

@@ -53,7 +53,10 @@ export async function openStore(path: string, lockWaitMs = 0, migrations = MIGRA
   const db = await Promise.try(() =>
     createClient({ url: pathToFileURL(path).href, concurrency: 1, timeout: lockWaitMs }),
   ).catch(fail);
-  await prepare(db, path, migrations).catch(fail);
+  await prepare(db, path, migrations).catch((error) => {
+    db.close();
+    fail(error);
+  });
   const run = (sql: string, ...args: string[]) => db.execute({ sql, args }).catch(fail);
   const commit = async (statements: InStatement[]) => void (await db.batch(statements, "write").catch(fail));
 
