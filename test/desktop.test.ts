@@ -37,8 +37,8 @@ test("three desktop tasks take turns while two shell tasks run, and each field g
   await using screen = await desktop(w);
   const form = await screen.form();
   const layout = screen.run("xkbcomp", screen.DISPLAY, "-");
-  const clipboard = screen.open(["sh", "-c", "printf 'mine' | xsel --nodetach --clipboard --input"]);
-  await until(() => screen.run("xsel", "--clipboard") === "mine");
+  const clipboard = screen.open(["xclip", "-quiet", "-selection", "clipboard", join(w.folder({ a: "mine" }), "a")]);
+  await until(() => screen.run("xclip", "-out", "-selection", "clipboard") === "mine");
   const laptop = w.device("laptop", { DISPLAY: screen.DISPLAY });
   const thinking = held("", act("type", { text: TEXTS.user }));
   w.model.scriptFor("user", act("click", fieldAt("user")), thinking, "Done.");
@@ -57,11 +57,12 @@ test("three desktop tasks take turns while two shell tasks run, and each field g
   expect(form.order).toEqual([]);
   thinking.release();
   for (const task of tasks) expect(new Set(outcomes(await laptop.reaches(task, "done")))).toEqual(new Set(["ok"]));
-  await until(() => expect(form.values).toEqual(TEXTS) ?? true, "the texts", 5000);
+  await until(() => form.values?.note.endsWith("🎉"));
+  expect(form.values).toEqual(TEXTS);
   expect(form.order).toEqual([...FIELDS]);
-  expect(screen.run("xsel", "--clipboard")).toBe("mine");
+  expect(screen.run("xclip", "-out", "-selection", "clipboard")).toBe("mine");
   expect(clipboard.exitCode).toBeNull();
-  expect(screen.run("xkbcomp", screen.DISPLAY, "-").match(/U[0-9A-F]{4}/g)).toEqual(layout.match(/U[0-9A-F]{4}/g));
+  expect(screen.run("xkbcomp", screen.DISPLAY, "-")).toBe(layout);
 });
 
 test("with no window manager and no screenshot, clicks and typing reach the form", async () => {
@@ -76,9 +77,10 @@ test("with no window manager and no screenshot, clicks and typing reach the form
   expect(w.model.requests.at(-1)?.messages.at(-1)?.images).toEqual(["image/png"]);
 });
 
-test("an editor is launched, found, typed into and saved from, and is given no key", async () => {
+test("on a French layout an editor is launched, found, typed into and saved from, and is given no key", async () => {
   await using w = await world();
   await using screen = await desktop(w);
+  screen.run("setxkbmap", "fr");
   const folder = w.folder({ "메모.txt": "" });
   const text = Object.values(TEXTS).join("\n\t");
   screen.open(["xterm", "-T", "other"]);
@@ -89,6 +91,8 @@ test("an editor is launched, found, typed into and saved from, and is given no k
     act("focus", { window: "other" }),
     act("windows"),
     act("focus", { window: "메모" }),
+    act("type", { text: "wrong" }),
+    act("key", { keys: "ctrl+a" }),
     act("type", { text }),
     act("key", { keys: "ctrl+s" }),
     "Saved.",

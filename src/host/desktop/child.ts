@@ -67,10 +67,10 @@ function callsOf() {
       }
     },
 
-    async screen(without: Terminal | null): Promise<Picture> {
+    async screen(without: Terminal | null, signal: AbortSignal): Promise<Picture> {
       const system = await ready();
       const restore = without ? await system.hide?.(without) : undefined;
-      return (await import("./picture")).capture().finally(restore);
+      return (await import("./picture")).capture(signal).finally(restore);
     },
 
     async release(_: null) {

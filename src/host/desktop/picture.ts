@@ -6,6 +6,7 @@ const MAX_EDGE_PIXELS = 1568;
 const MAX_PIXELS = 1_150_000;
 /** A screen of text stays sharp as PNG. One with photographs is far smaller as JPEG. */
 const MAX_PNG_BYTES = 500_000;
+const [FRAME_MS, MAX_FRAMES] = [80, 6];
 const BMP_HEADER_BYTES = 54;
 
 export interface Size {
@@ -25,8 +26,21 @@ export function pictureSize({ width, height }: Size): Size {
   return { width: Math.round(width * scale), height: Math.round(height * scale) };
 }
 
-export async function capture(): Promise<Picture> {
-  const { width, height, data, byteWidth, bitsPerPixel } = await screen.grab();
+/** Apps draw a moment after they take input, so this waits briefly for two frames that are alike. */
+async function stillFrame(signal: AbortSignal) {
+  let frame = await screen.grab();
+  for (let tries = 0; tries < MAX_FRAMES; tries++) {
+    await Bun.sleep(FRAME_MS);
+    signal.throwIfAborted();
+    const before = frame;
+    frame = await screen.grab();
+    if (frame.data.equals(before.data)) break;
+  }
+  return frame;
+}
+
+export async function capture(signal: AbortSignal): Promise<Picture> {
+  const { width, height, data, byteWidth, bitsPerPixel } = await stillFrame(signal);
   if (bitsPerPixel !== 32) throw new Error("The screen has too few colours to capture. Set its depth to 24 bits.");
   // Bun's codecs take no bare pixels, and these are already in a bitmap file's order.
   const bitmap = Buffer.alloc(BMP_HEADER_BYTES + width * height * 4);

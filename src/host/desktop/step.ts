@@ -79,7 +79,7 @@ export class Step {
 
   private async look(ok: boolean, why: string): Promise<Report> {
     const scene = await this.scene();
-    const picture = await capture();
+    const picture = await capture(this.signal);
     const text = `${why}Screenshot, ${picture.width}x${picture.height}. Give coordinates in its pixels.`;
     return { ok, text, scene, picture };
   }
@@ -110,7 +110,7 @@ export class Step {
         return this.launch(act.command);
       case "type":
         await this.type(act.text);
-        return "Typed.";
+        break;
       case "move":
         await this.moveTo(act.at);
         break;
@@ -138,7 +138,6 @@ export class Step {
           await (typeof chord === "string" ? this.type(chord) : input.press(chord));
         }
     }
-    await Bun.sleep(SETTLE_MS);
     await system.drain?.(signal);
     return "Done.";
   }

@@ -2,10 +2,12 @@
  * Exact typing under X11, where nut-js's own types the wrong characters. A character that the layout lacks is put on
  * an unused key for a moment, so the clipboard is never touched.
  */
+import { toArrayBuffer } from "bun:ffi";
 import { Refusal } from "../../../sync/refusal";
 import { type Connection, longsIn, take, x, xtest } from "./xlib";
 
 const CORE_KEYBOARD = 0x100;
+const [KEY_TYPES, KEY_SYMBOLS, TWO_LEVELS] = [1, 2, 1];
 const CAPS_LOCK = 2;
 const UNICODE = 0x100_0000;
 const [SHIFT, RETURN, TAB] = [0xffe1, 0xff0d, 0xff09];
@@ -13,6 +15,8 @@ const [SHIFT, RETURN, TAB] = [0xffe1, 0xff0d, 0xff09];
 const BATCH_CHARS = 32;
 /** Chromium ignores the lowest key code. */
 const FIRST_USABLE_CODE = 9;
+/** A character on a key beyond the letters was left there by a baton that was killed while it typed. */
+const LAST_LETTER_CODE = 92;
 
 function symbolOf(character: string): number {
   const point = character.codePointAt(0) ?? 0;
@@ -40,8 +44,7 @@ function readLayout({ display }: Connection): { strokes: Map<number, Stroke>; sp
     const symbols = table.slice(row * columns, (row + 1) * columns);
     const [plain = 0, shifted = 0] = symbols;
     const code = first + row;
-    // One character on every level was left by a baton that was killed while it typed.
-    const isLeftOver = plain >> 24 === 1 && symbols.every((symbol) => symbol === plain || symbol === 0) && shifted;
+    const isLeftOver = code > LAST_LETTER_CODE && plain >> 24 === 1 && plain === shifted;
     if (isLeftOver || symbols.every((symbol) => symbol === 0)) spare.push(code);
     else {
       if (!strokes.has(plain)) strokes.set(plain, { code, shifted: false });
@@ -49,6 +52,28 @@ function readLayout({ display }: Connection): { strokes: Map<number, Stroke>; sp
     }
   }
   return { strokes, spare };
+}
+
+/**
+ * Puts the symbols on the spare keys, in order, and clears the rest. It is one request, because every app and the
+ * window manager read the whole layout again after each.
+ */
+function lend(connection: Connection, spare: number[], symbols: number[]): void {
+  const { display } = connection;
+  const map = x.XkbGetMap(display, KEY_TYPES | KEY_SYMBOLS, CORE_KEYBOARD);
+  if (!map) throw new Refusal("The keyboard layout cannot be read. Turn on the X server's XKB extension.");
+  for (const [index, code] of spare.entries()) {
+    const symbol = symbols[index];
+    x.XkbChangeTypesOfKey(map, code, symbol ? 1 : 0, 1, Int32Array.of(TWO_LEVELS, 0, 0, 0), null);
+    const levels = symbol && x.XkbResizeKeySyms(map, code, 2);
+    if (levels) new BigUint64Array(toArrayBuffer(levels, 0, 16)).fill(BigInt(symbol));
+  }
+  const [first, last] = [Math.min(...spare), Math.max(...spare)];
+  const changes = new Uint8Array(32);
+  changes.set([KEY_SYMBOLS, 0, 0, 0, 0, 0, first, last - first + 1]);
+  x.XkbChangeMap(display, map, changes);
+  x.XkbFreeKeyboard(map, 0, 1);
+  connection.sync();
 }
 
 /** `drain` resolves when the app has read all that was sent: only then may a lent key change its meaning. */
@@ -61,29 +86,24 @@ export async function typeText(
   const { display } = connection;
   const { strokes, spare } = readLayout(connection);
   const shift = strokes.get(SHIFT)?.code;
-  const used = new Set<number>();
-  const assign = (code: number, symbol: number) =>
-    x.XChangeKeyboardMapping(display, code, 2, BigUint64Array.of(BigInt(symbol), BigInt(symbol)), 1);
+  let hasLent = false;
 
   /** Takes as many of the symbols as there are keys to lend for. */
-  function prepare(symbols: number[]): Stroke[] {
-    const lent = new Map<number, Stroke>();
+  function prepare(symbols: number[]): { batch: Stroke[]; lent: Map<number, number> } {
+    const lent = new Map<number, number>();
     const batch: Stroke[] = [];
     for (const symbol of symbols) {
-      let stroke = strokes.get(symbol);
-      if (!stroke || (stroke.shifted && !shift)) stroke = lent.get(symbol);
-      if (!stroke) {
-        const code = spare[lent.size];
+      const own = strokes.get(symbol);
+      if (own && (shift || !own.shifted)) batch.push(own);
+      else {
+        const code = lent.get(symbol) ?? spare[lent.size];
         if (code === undefined) break;
-        stroke = { code, shifted: false };
-        lent.set(symbol, stroke);
-        used.add(code);
-        assign(code, symbol);
+        lent.set(symbol, code);
+        batch.push({ code, shifted: false });
       }
-      batch.push(stroke);
     }
     if (batch.length === 0) throw new Refusal("The keyboard layout lacks a character, and has no unused key for it.");
-    return batch;
+    return { batch, lent };
   }
 
   /** Down and up travel in one write, so not even a kill leaves a key held. */
@@ -102,19 +122,25 @@ export async function typeText(
   try {
     const symbols = [...text].map(symbolOf);
     for (let done = 0; done < symbols.length; ) {
-      const batch = prepare(symbols.slice(done, done + BATCH_CHARS));
+      const { batch, lent } = prepare(symbols.slice(done, done + BATCH_CHARS));
+      if (lent.size > 0) {
+        hasLent = true;
+        lend(connection, spare, [...lent.keys()]);
+        // Chromium reads the layout on a second connection, so a key sent at once can overtake its new meaning.
+        await drain(true);
+      }
       try {
         for (const stroke of batch) {
           await proceed();
           strike(stroke);
         }
       } finally {
-        await drain(batch.some(({ code }) => used.has(code)));
+        await drain(lent.size > 0);
       }
       done += batch.length;
     }
   } finally {
-    for (const code of used) assign(code, 0);
+    if (hasLent) lend(connection, spare, []);
     x.XkbLockModifiers(display, CORE_KEYBOARD, CAPS_LOCK, locks & CAPS_LOCK);
     x.XkbLockGroup(display, CORE_KEYBOARD, group);
     connection.sync();

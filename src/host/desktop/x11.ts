@@ -9,6 +9,10 @@ import { type Connection, SUBSTRUCTURE_NOTIFY, SUBSTRUCTURE_REDIRECT, x } from "
 const ANSWER_MS = 10_000;
 /** For an app that cannot say when it has caught up. */
 const CATCH_UP_MS = 200;
+const ROUND_MS = 10;
+const MANAGER_MS = 5000;
+const MAX_CLICKS = 3;
+const TO_MANAGER = SUBSTRUCTURE_NOTIFY | SUBSTRUCTURE_REDIRECT;
 const HIDE_MS = 1000;
 /** For the manager's animation, and for the windows beneath to draw. */
 const REDRAW_MS = 300;
@@ -57,8 +61,7 @@ export class X11 implements System {
   async focus(window: number): Promise<void> {
     const { server } = this;
     if (this.isManaged()) {
-      const mask = SUBSTRUCTURE_NOTIFY | SUBSTRUCTURE_REDIRECT;
-      return server.message(server.root, mask, window, "_NET_ACTIVE_WINDOW", [FROM_PAGER]);
+      return server.message(server.root, TO_MANAGER, window, "_NET_ACTIVE_WINDOW", [FROM_PAGER]);
     }
     x.XMapRaised(server.display, window);
     x.XSetInputFocus(server.display, window, POINTER_ROOT, 0);
@@ -76,11 +79,17 @@ export class X11 implements System {
 
   type(text: string, proceed: () => Promise<void>, signal: AbortSignal): Promise<void> {
     return typeText(this.server, text, proceed, async (hasLentKeys) => {
-      if (!(await this.ping(signal)) && hasLentKeys) await within(CATCH_UP_MS, () => false, signal);
+      const isCaughtUp = await this.ping(signal);
+      if (!hasLentKeys) return;
+      // The second round gives the app's other connections, and its input method, their turn.
+      await within(isCaughtUp ? ROUND_MS : CATCH_UP_MS, () => false, signal);
+      await this.ping(signal);
     });
   }
 
   async drain(signal: AbortSignal): Promise<void> {
+    // A manager holds each click back until it has seen it. Keys sent meanwhile would overtake the click.
+    for (let click = 0; click < MAX_CLICKS; click++) if (!(await this.hearManager(signal))) break;
     await this.ping(signal);
   }
 
@@ -94,6 +103,21 @@ export class X11 implements System {
     await within(HIDE_MS, () => !server.shape(focused).isShown);
     await Bun.sleep(REDRAW_MS);
     return () => this.focus(focused);
+  }
+
+  /** True once the window manager has answered a harmless question, and so has dealt with what came before. */
+  private async hearManager(signal: AbortSignal): Promise<boolean> {
+    const { server } = this;
+    const { display, root } = server;
+    const question = "_NET_REQUEST_FRAME_EXTENTS";
+    if (!this.isManaged() || !server.numbers(root, "_NET_SUPPORTED").includes(server.atom(question))) return false;
+    const window = Number(x.XCreateSimpleWindow(display, root, 0, 0, 1, 1, 0, 0, 0));
+    try {
+      server.message(root, TO_MANAGER, window, question, []);
+      return await within(MANAGER_MS, () => server.numbers(window, "_NET_FRAME_EXTENTS").length > 0, signal);
+    } finally {
+      x.XDestroyWindow(display, window);
+    }
   }
 
   /** An app answers a ping after the events that came before it. False if the focused app takes no pings. */

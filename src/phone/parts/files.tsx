@@ -68,7 +68,11 @@ export function StoredFile({ task, file, look }: { task: string; file: Artifact;
   const [open, setOpen] = useState(false);
   return (
     <>
-      <button type="button" class={`${look} file`} onClick={() => setOpen(true)}>
+      <button
+        type="button"
+        class={`${look} file${isScreenshot(file) ? " pictured" : ""}`}
+        onClick={() => setOpen(true)}
+      >
         {isScreenshot(file) ? <Thumbnail task={task} file={file} /> : <Icon name="file" />}
         <span>{visible(file.name)}</span>
         <small>{sizeOf(file.size)}</small>
