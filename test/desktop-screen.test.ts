@@ -21,9 +21,12 @@ test("Ctrl+S attaches the screen to the next input only, without baton's own win
   w.model.scriptFor("why", "Because.", "Yes.");
   const xterm = screen.open(["xterm", "-T", "baton", "-geometry", "+0+0", "-bg", "red", "-e", BINARY], laptop.env);
   const own = await screen.windowNamed("baton");
+  await until(() => screen.run("xdotool", "getactivewindow") === own);
   const ui = await until(() => screen.run("pgrep", "-P", String(xterm.pid)));
   await until(() => screen.run("stty", "-F", `/proc/${ui}/fd/0`).includes("-icanon"));
-  screen.run("xdotool", "key", "ctrl+s", "w", "h", "y", "Return");
+  screen.run("xdotool", "keydown", "ctrl+s");
+  await until(() => !screen.run("xdotool", "search", "--onlyvisible", "--name", "baton"), "the window to hide");
+  screen.run("xdotool", "keyup", "ctrl+s", "key", "w", "h", "y", "Return");
   const { raw, messages } = await until(() => w.model.requests[2]);
   expect(messages).toMatchObject([{ text: "why", images: ["image/png"] }]);
   expect(imageIn(raw).equals(bare)).toBe(true);
@@ -57,13 +60,11 @@ test("a phone shows thumbnails and attaches the screen, but decides nothing here
   await until(() => hadInput(screen.DISPLAY));
   await phone.tap("Allow once");
   await phone.sees("cannot tell that this came from you");
-  if (process.env.SHOT) await phone.page.screenshot({ path: "/tmp/desk-phone1.png" });
   expect((await laptop.asked(task)).id).toBe(ask.id);
   await laptop.ok(["stop", typist]);
   await until(() => !hadInput(screen.DISPLAY));
   await phone.tap("Allow once");
   await laptop.reaches(task, "done");
-  if (process.env.SHOT) await phone.page.screenshot({ path: "/tmp/desk-phone2.png" });
 });
 
 test("a device that may only view is not given the screen", async () => {

@@ -115,7 +115,9 @@ test("screenshots are scaled and mapped back, old ones drop out, and a moved mou
   const disturbed = (...command: string[]) => {
     return () => {
       screen.run(...command);
-      return act("click", { x: 5, y: 5 });
+      return {
+        calls: [act("click", { x: 5, y: 5 }), act("type", { text: "secret" })].flatMap(({ calls = [] }) => calls),
+      };
     };
   };
   w.model.script(
@@ -139,7 +141,7 @@ test("screenshots are scaled and mapped back, old ones drop out, and a moved mou
   expect(results[1]).toMatch(/1568x600.*no longer shown/s);
   expect(results[2]).toContain("off the screen");
   expect(results[5]).toContain("moved the mouse");
-  expect(results[6]).toContain("focus has moved");
+  expect(results[7]).toContain("focus has moved");
   expect(messages.flatMap(({ images }) => images)).toHaveLength(3);
   const clicked = (where: string) => [`ButtonPress ${where}`, `ButtonRelease ${where}`];
   expect(events()).toEqual([

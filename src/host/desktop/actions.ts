@@ -50,6 +50,8 @@ export type Act =
   | { action: "focus"; window: string }
   | { action: "launch"; command: string[] };
 
+export const onlyLooks = ({ action }: Act): boolean => action === "screenshot" || action === "windows";
+
 export function actOf(args: Arguments): Act {
   const { action, button = "left", count = 1, dx = 0, dy = 0, wait = 0 } = args;
   const need = <K extends keyof Arguments>(name: K) => {

@@ -1,5 +1,6 @@
 /** The driver: a process of its own, because nut-js crashes its process when the display is missing or goes away. */
 import { messageOf, Refusal } from "../../../sync/refusal";
+import { onlyLooks } from "./actions";
 import { AFTER_INPUT_MS, displayOf, markInput } from "./display";
 import type { Picture } from "./picture";
 import type { Order } from "./step";
@@ -55,7 +56,7 @@ function callsOf() {
 
     async step(order: Order, signal: AbortSignal) {
       const step = new (await import("./step")).Step(await ready(), order, signal);
-      if (order.act.action === "screenshot" || order.act.action === "windows") return step.run();
+      if (onlyLooks(order.act)) return step.run();
       const mark = () => markInput(displayOf(process.env) ?? "");
       mark();
       const marking = setInterval(mark, AFTER_INPUT_MS / 6);

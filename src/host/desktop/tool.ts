@@ -8,7 +8,7 @@ import { attachmentsOf, isScreenshot, screenshotsOf, type TaskState } from "../.
 import { readConfig } from "../config";
 import type { Place } from "../place";
 import { withoutSecrets } from "../sandbox/environment";
-import { type Act, Arguments, actOf, describe } from "./actions";
+import { type Act, Arguments, actOf, describe, onlyLooks } from "./actions";
 import { displayOf, drivenDisplays, lockDisplay } from "./display";
 import { drive } from "./driver";
 import type { Scene } from "./step";
@@ -25,6 +25,14 @@ const hasSeenScreen = ({ fileReceipts, root, inputs }: TaskState): boolean =>
   [root, ...[...inputs.values()].flatMap(({ state, source }) => (state === "used" ? source : []))].some((source) =>
     attachmentsOf(source).some(isScreenshot),
   );
+
+/** The rest of a reply was planned for a screen that a failed click, say, did not produce. */
+function followsFailure({ timeline, calls: [current] }: TaskState): boolean {
+  const siblings = timeline.findLast((item) => item.kind === "reply")?.calls ?? [];
+  return siblings.some(
+    (call) => call !== current && call.step?.tool === "desktop" && ["failed", "denied"].includes(call.step.outcome),
+  );
+}
 
 export function desktopTool({ variables, workspace, home }: Place): Tool<Arguments> {
   let scene: Scene | undefined;
@@ -51,6 +59,8 @@ export function desktopTool({ variables, workspace, home }: Place): Tool<Argumen
     schema: Arguments,
     async plan(args, state) {
       const act = actOf(args);
+      if (!onlyLooks(act) && followsFailure(state))
+        throw new Refusal("An earlier desktop step of this reply did not succeed. See its result first.");
       if (state.phase === "active" && !limitOn(state.trust, "desktop"))
         await drive(variables, "check", null).catch((error) => {
           throw new Refusal(`${messageOf(error)} Then resume the task.`, "pause");
@@ -59,7 +69,7 @@ export function desktopTool({ variables, workspace, home }: Place): Tool<Argumen
         need: NEED,
         action: { kind: "desktop", text: describe(act), reason: args.reason },
         inputs: [],
-        check: act.action === "screenshot" || act.action === "windows" ? "repeat" : undefined,
+        check: onlyLooks(act) ? "repeat" : undefined,
         resources: [{ name: "desktop", lock: () => lockDisplay(displayOf(variables) ?? "") }],
         execute: ({ signal }) => perform(act, state, signal),
       };

@@ -16,7 +16,7 @@ const TO_MANAGER = SUBSTRUCTURE_NOTIFY | SUBSTRUCTURE_REDIRECT;
 const HIDE_MS = 1000;
 /** For the manager's animation, and for the windows beneath to draw. */
 const REDRAW_MS = 300;
-const [POINTER_ROOT, ASYNC, ALREADY_GRABBED, FROM_PAGER] = [1, 1, 1, 2];
+const [POINTER_ROOT, FROZEN, ASYNC, ALREADY_GRABBED, FROM_PAGER] = [1, 0, 1, 1, 2];
 
 export class X11 implements System {
   private pings = 0;
@@ -98,11 +98,18 @@ export class X11 implements System {
     const focused = await this.focused();
     const [owner = 0] = server.numbers(focused, "_NET_WM_PID");
     if (focused !== window && !ancestorsOf(pid).includes(owner)) return undefined;
+    // The server keeps what the user types meanwhile, which would otherwise go to the window beneath.
+    if (x.XGrabKeyboard(server.display, server.root, 0, ASYNC, FROZEN, 0) !== 0) return undefined;
     if (this.isManaged()) x.XIconifyWindow(server.display, focused, x.XDefaultScreen(server.display));
     else x.XUnmapWindow(server.display, focused);
     await within(HIDE_MS, () => !server.shape(focused).isShown);
     await Bun.sleep(REDRAW_MS);
-    return () => this.focus(focused);
+    return async () => {
+      await this.focus(focused);
+      await within(MANAGER_MS, async () => (await this.focused()) === focused);
+      x.XUngrabKeyboard(server.display, 0);
+      server.sync();
+    };
   }
 
   /** True once the window manager has answered a harmless question, and so has dealt with what came before. */
