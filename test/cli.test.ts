@@ -27,7 +27,10 @@ test("exec runs a command with no model and no shell, and passes on its output a
     stdout: "안녕\n",
     stderr: "oops\n",
   });
-  expect((await laptop.run(["exec", "--", "no-such-program"])).code).toBe(127);
+  expect(await laptop.run(["exec", "--", "no-such-program"])).toMatchObject({
+    code: 127,
+    stderr: expect.stringContaining("PATH"),
+  });
   expect((await laptop.ok(["exec", "--", "seq", "300000"])).split("\n")).toHaveLength(300_001);
   expect(await laptop.run(["run", "hello"])).toMatchObject({
     code: 1,

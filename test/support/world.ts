@@ -97,7 +97,11 @@ export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai
       const reading = (["stdout", "stderr"] as const).map(async (name) => {
         for await (const text of child[name].pipeThrough(new TextDecoderStream())) seen[name] += text;
       });
-      const done = Promise.all([child.exited, ...reading]).then(([code]) => ({ code, stdout: seen.stdout, stderr: seen.stderr }));
+      const done = Promise.all([child.exited, ...reading]).then(([code]) => ({
+        code,
+        stdout: seen.stdout,
+        stderr: seen.stderr,
+      }));
       return Object.assign(seen, { child, done });
     }
     const run = (args: string[], options?: RunOptions) => spawn(args, options).done;
