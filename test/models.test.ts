@@ -181,6 +181,18 @@ describe.each([...APIS])("%s", (api) => {
     expect(server.requests[0]?.goal).toMatch(/^one\n\ntwo(\n\n\[An image was left out.*\]){2}$/);
   });
 
+  test("a tool's image is sent as an image, also with a result that failed", async () => {
+    server.script("", "Seen.");
+    const images = [{ type: "image" as const, mediaType: "image/png", base64: "AAAA" }];
+    await ask(api, [
+      user("look"),
+      { role: "assistant", text: "", calls: [{ id: "a", name: "read", arguments: "{}" }] },
+      { role: "tool", call: "a", text: "Look again.", failed: true, images },
+    ]);
+    expect(server.requests[0]?.results[0]).toContain("Look again.");
+    expect(server.requests[0]?.raw).toMatch(/"data":"AAAA"|"data:image\/png;base64,AAAA"/);
+  });
+
   test("any history makes a valid request, the same one whether or not its start was sent before", async () => {
     const text = fc.constantFrom("", " \n", "words", "half \ud83d", "$& \0");
     const id = fc.constantFrom("", "a", "call_1", "functions.read:0", "x".repeat(80));
