@@ -83,7 +83,7 @@ const TRIALS: Record<string, () => Promise<void>> = {
       from.signal("SIGCONT");
     });
     owner = await struckHandoff(owner, accept, async ({ from, to }) => {
-      // The release cannot reach a target that is cut off before it wakes.
+      // The owner is held still meanwhile, so that its release does not outrun the cut.
       from.signal("SIGSTOP");
       to.isolate();
       from.signal("SIGCONT");

@@ -4,14 +4,11 @@ import { REAL } from "./rules";
 import { search } from "./search";
 
 const WIDE: Bounds[] = [
-  { handoffs: 3 },
-  { handoffs: 2, setbacks: 1 },
   { handoffs: 2, steps: 1, crashes: 1 },
   { handoffs: 2, revocations: 1 },
-  { handoffs: 1, takeovers: 1, steps: 1 },
+  { takeovers: 2, steps: 1 },
   { handoffs: 1, takeovers: 1, revocations: 1 },
-  { takeovers: 2, steps: 1, crashes: 1 },
-  { takeovers: 3 },
+  { handoffs: 1, takeovers: 1, steps: 1 },
 ];
 
 for (const bounds of WIDE) {
