@@ -7,6 +7,8 @@ import type { Session } from "./method";
 import type { Place } from "./place";
 import type { Shell } from "./shell";
 
+const NOT_FOUND = 127;
+
 /** What this daemon heard from the terminal. */
 export interface Typed {
   /** As the user gave it: the record's copy has its secrets masked. */
@@ -15,7 +17,12 @@ export interface Typed {
   terminal?: Session;
 }
 
-export function typedPlan(shell: Shell, { workspace, masker }: Place, recorded: string[], typed?: Typed): Plan {
+export function typedPlan(
+  shell: Shell,
+  { workspace, masker, variables }: Place,
+  recorded: string[],
+  typed?: Typed,
+): Plan {
   if (!typed && recorded.join().includes(MASK))
     throw new Refusal("The command held a secret, which was not stored. Run it again with baton exec.");
   const argv = typed?.command ?? recorded;
@@ -25,6 +32,13 @@ export function typedPlan(shell: Shell, { workspace, masker }: Place, recorded: 
     action: { kind: "command", text: commandLine(argv.map((word) => masker.text(word))), target: workspace },
     inputs: [],
     async execute(execution) {
+      const [program = ""] = argv;
+      const { PATH } = variables;
+      if (PATH && !program.includes("/") && !Bun.which(program, { PATH, cwd: workspace })) {
+        const text = masker.text(`baton: no program called "${program}" is on the PATH.\n`);
+        await typed?.terminal?.notify({ event: "output", source: "stderr", base64: Buffer.from(text).toBase64() });
+        return { ok: false, exit: NOT_FOUND, text };
+      }
       const pipe = typed?.terminal && pipeTo(typed.terminal, masker);
       const { exit } = await shell.exec(argv, { ...execution, bytes: pipe?.push });
       pipe?.end();

@@ -22,7 +22,6 @@ import { Seatbelt } from "./seatbelt";
 import { foreignPorts, offlinePorts } from "./servers";
 import { startGuarded } from "./warden";
 
-const NOT_FOUND = 127;
 /** Linux takes no longer argument. */
 const MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
 
@@ -67,13 +66,7 @@ export class TaskShell implements Shell {
     );
   }
 
-  async exec(argv: string[], execution: Execution): Promise<Ended> {
-    const [program = ""] = argv;
-    const { PATH } = this.place.variables;
-    if (PATH && !program.includes("/") && !Bun.which(program, { PATH, cwd: this.place.workspace })) {
-      await execution.output(`baton: no program called "${program}" is on the PATH.\n`, "stderr");
-      return { exit: NOT_FOUND };
-    }
+  exec(argv: string[], execution: Execution): Promise<Ended> {
     return this.track(argv, execution, (tracked) =>
       this.runFree("exec", () => whole(this.place.variables), argv, tracked),
     );
