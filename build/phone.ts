@@ -1,13 +1,15 @@
 /** Builds the phone page into the files that the daemon serves. */
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { brotliCompressSync } from "node:zlib";
 
 const SOURCE = join(import.meta.dir, "../src/phone");
 
 export interface PageFile {
   type: string;
-  /** In base64. */
+  /** Both in base64. Browsers take Brotli in a secure context only. */
   gzip: string;
+  br: string;
 }
 
 /** Yjs's logger for browsers brings a console drawn in the DOM, which the page has no use for. */
@@ -37,9 +39,11 @@ async function bundle(entry: string, define: Record<string, string> = {}): Promi
 export async function buildPhone(): Promise<Record<string, PageFile>> {
   const files: Record<string, PageFile> = {};
   const add = async (path: string, blob: Blob) => {
+    const bytes = await blob.arrayBuffer();
     files[path] = {
       type: blob.type,
-      gzip: Bun.gzipSync(await blob.arrayBuffer(), { library: "libdeflate", level: 12 }).toBase64(),
+      gzip: Bun.gzipSync(bytes, { library: "libdeflate", level: 12 }).toBase64(),
+      br: brotliCompressSync(bytes).toBase64(),
     };
   };
   for (const name of readdirSync(join(SOURCE, "static")).sort())

@@ -4,6 +4,6 @@ declare const VERSION: string;
 
 /** The phone page's files by path, as build/phone.ts makes them. */
 declare module "baton:phone" {
-  const pages: Record<string, { type: string; gzip: string }>;
+  const pages: Record<string, { type: string; gzip: string; br: string }>;
   export default pages;
 }

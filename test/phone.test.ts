@@ -81,6 +81,7 @@ test.concurrent("acceptance: start, open, queue, decide, stop, reconnect, read t
   // 6. Cut the network and reconnect.
   await phone.tap("Back");
   phone.network.cut();
+  await page.evaluate(() => dispatchEvent(new Event("offline")));
   await phone.sees("Looking for laptop");
   phone.network.restore();
   await phone.sees("Connected to laptop");
@@ -448,6 +449,19 @@ test("behind TLS the app installs, subscribes, opens a task from its notificatio
     dispatchEvent(Object.assign(new Event("notificationclick"), { notification, waitUntil: (work) => work.catch(() => {}) })))`);
   await phone.sees("touch made");
   expect(page.url()).toBe(`${origin}/#task=${task}`);
+
+  const other = await laptop.start("Forget it", { cwd: w.repo() });
+  await laptop.ok(["stop", other]);
+  await page.evaluate(
+    async (tag) =>
+      (await navigator.serviceWorker.ready).showNotification("Forget it", { tag, requireInteraction: true }),
+    other,
+  );
+  const count = () =>
+    page.evaluate(async (tag) => (await (await navigator.serviceWorker.ready).getNotifications({ tag })).length, other);
+  await until(count);
+  await laptop.ok(["forget", other, "--history"]);
+  await until(async () => (await count()) === 0);
 
   await laptop.kill();
   await phone.restart(`#task=${task}`);

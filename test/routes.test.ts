@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { brotliCompressSync, brotliDecompressSync } from "node:zlib";
 import { isExposed, lanAddress, parseListen, parseOrigin } from "../src/host/net/address";
 import { MAX_REQUESTS_PER_SECOND, MAX_STRANGERS, site } from "../src/host/net/server";
 import { MAX_FRAME_BYTES } from "../sync/noise";
@@ -170,7 +171,9 @@ describe("routes", () => {
 });
 
 describe("the port", () => {
-  const pages = { "/": { type: "text/html", gzip: Bun.gzipSync("<p>page").toBase64() } };
+  const pages = {
+    "/": { type: "text/html", gzip: Bun.gzipSync("<p>page").toBase64(), br: brotliCompressSync("<p>page").toBase64() },
+  };
   const from = (address: string) => ({ address, upgrade: () => false });
 
   test("serves the page under a strict policy, and nothing else", async () => {
@@ -181,6 +184,8 @@ describe("the port", () => {
     expect(page.headers.get("content-security-policy")).toStartWith("default-src 'none'; script-src 'self';");
     expect(page.headers.get("content-security-policy")).not.toMatch(/unsafe|http|\*/);
     expect((await get("/", { headers: { "accept-encoding": "gzip" } })).headers.get("content-encoding")).toBe("gzip");
+    const small = await get("/", { headers: { "accept-encoding": "gzip, br" } });
+    expect(String(brotliDecompressSync(await small.bytes()))).toBe("<p>page");
     expect((await get("/", { headers: { "if-none-match": page.headers.get("etag") ?? "" } })).status).toBe(304);
     const others = [get("/device.json"), get("/constructor"), get("/", { method: "POST" }), get("/link")];
     expect((await Promise.all(others)).map(({ status }) => status)).toEqual([404, 404, 404, 426]);

@@ -36,6 +36,13 @@ export async function pick(chosen: File): Promise<Picked> {
   return { bytes, attachment: { name: file.name, type, size: bytes.length, hash: nobleCrypto.hash(bytes) } };
 }
 
+/** A notification quotes its task, so it goes when the task's history does. */
+async function closeNotifications(task: string): Promise<void> {
+  if (!isSecureContext || !("Notification" in window)) return;
+  const worker = await navigator.serviceWorker.getRegistration();
+  for (const shown of (await worker?.getNotifications({ tag: task })) ?? []) shown.close();
+}
+
 export class Phone {
   /** Fires for anything but a task's own records: links, passes, the passing of time. */
   readonly changed = new Signal();
@@ -50,6 +57,10 @@ export class Phone {
     device.presenceChanged.on(() => {
       passes.note().catch((error) => device.platform.report("noting a pass", error));
       this.changed.emit();
+    });
+    device.shelf.changed.on((task) => {
+      if (!device.shelf.summaries.get(task)?.forgotten) return;
+      closeNotifications(task).catch((error) => device.platform.report("closing a notification", error));
     });
   }
 

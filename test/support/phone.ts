@@ -70,9 +70,14 @@ export function launchPhone(profile: string, locale = "en-US", ...flags: string[
   return chromium.launchPersistentContext(profile, {
     executablePath,
     env: { PATH: process.env.PATH ?? "", HOME: profile },
-    args: [`--host-resolver-rules=MAP ${PLAIN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1`, ...flags],
+    args: [
+      "--disable-gpu",
+      `--host-resolver-rules=MAP ${PLAIN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1`,
+      ...flags,
+    ],
     viewport: { width: 360, height: 740 },
-    deviceScaleFactor: 2,
+    // With no graphics card, drawing is most of what a test costs.
+    reducedMotion: "reduce",
     isMobile: true,
     hasTouch: true,
     locale,

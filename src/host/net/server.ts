@@ -15,7 +15,7 @@ export const MAX_REQUESTS_PER_SECOND = 200;
 const REFUSAL_DELAY_MS = 1000;
 const IDLE_SECONDS = 10;
 
-export type Pages = Record<string, { type: string; gzip: string }>;
+export type Pages = Record<string, { type: string; gzip: string; br: string }>;
 
 const HEADERS = {
   "content-security-policy": [
@@ -72,8 +72,16 @@ function isOwnAddress(origin: string): boolean {
 export function site(pages: Pages, now: () => number, pause: (ms: number) => unknown = Bun.sleep) {
   const admits = rateLimit(now);
   const files = new Map(
-    Object.entries(pages).map(([path, { type, gzip }]) => {
-      return [path, { type, gzip: Uint8Array.fromBase64(gzip), etag: `W/"${Bun.hash(gzip).toString(36)}"` }];
+    Object.entries(pages).map(([path, { type, gzip, br }]) => {
+      return [
+        path,
+        {
+          type,
+          gzip: Uint8Array.fromBase64(gzip),
+          br: Uint8Array.fromBase64(br),
+          etag: `W/"${Bun.hash(gzip).toString(36)}"`,
+        },
+      ];
     }),
   );
   return new Hono<{ Bindings: Caller }>()
@@ -88,8 +96,9 @@ export function site(pages: Pages, now: () => number, pause: (ms: number) => unk
       if (!file) return c.notFound();
       const headers = { ...HEADERS, "content-type": file.type, etag: file.etag };
       if (c.req.header("if-none-match") === file.etag) return c.body(null, 304, headers);
-      if (!c.req.header("accept-encoding")?.includes("gzip")) return c.body(Bun.gunzipSync(file.gzip), 200, headers);
-      return c.body(file.gzip, 200, { ...headers, "content-encoding": "gzip" });
+      const coding = (["br", "gzip"] as const).find((name) => c.req.header("accept-encoding")?.includes(name));
+      if (!coding) return c.body(Bun.gunzipSync(file.gzip), 200, headers);
+      return c.body(file[coding], 200, { ...headers, "content-encoding": coding });
     });
 }
 

@@ -8,10 +8,11 @@ const TONES: [RegExp, string][] = [
 export function Code({ text, diff }: { text: string; diff?: boolean }) {
   if (!diff) return <pre class="code">{text}</pre>;
   const lines = text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+  const heading = /^--- .*\n\+\+\+ /.test(text) ? 2 : 0;
   return (
     <pre class="code diff">
       {lines.map((line, index) => (
-        <span key={index} class={TONES.find(([start]) => start.test(line))?.[1]}>
+        <span key={index} class={index < heading ? "hunk" : TONES.find(([start]) => start.test(line))?.[1]}>
           {line}
         </span>
       ))}

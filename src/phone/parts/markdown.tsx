@@ -57,7 +57,7 @@ function one(token: MarkedToken): ComponentChildren {
     case "list":
       return token.ordered ? <ol start={Number(token.start)}>{all(token.items)}</ol> : <ul>{all(token.items)}</ul>;
     case "list_item":
-      return <li>{all(token.tokens)}</li>;
+      return <li class={token.task ? "ticked" : undefined}>{all(token.tokens)}</li>;
     case "checkbox":
       return token.checked ? "☑ " : "☐ ";
     case "table":
