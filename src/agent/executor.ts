@@ -70,7 +70,7 @@ export class Executor {
         task.replica.write(() => {
           const { head, term } = task.state;
           const body = term.environment?.body;
-          const drafts: ChainDraft[] = [{ kind: "seize", ctl: {}, body: {} }];
+          const drafts: ChainDraft[] = [{ kind: "seize", ctl: {}, body: { origin: { term: term.opened.hash } } }];
           if (body) drafts.push({ kind: "environment", ctl: {}, body });
           return holds(task.state, owner) ? { parent: head, drafts } : undefined;
         }),

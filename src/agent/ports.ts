@@ -138,9 +138,12 @@ export interface Mover {
   mirror(state: TaskState, manifest: Artifact, owner: Link): Promise<void>;
   /**
    * On a takeover, with no peer: puts one of the last two mirrored copies in the folder that the task had here, or if
-   * that conflicts, in a fresh one. With no manifest it gives that folder as it is, or an empty one.
+   * that conflicts, in a fresh one. With no manifest it gives that folder as it is, or an empty one. `term` is
+   * the one in which the copy was made, if not the present one.
    */
-  restore(state: TaskState, manifest: Artifact | undefined): Promise<{ workspace: string }>;
+  restore(state: TaskState, manifest: Artifact | undefined, term?: string): Promise<{ workspace: string }>;
+  /** Whether the folder that the task last had here still holds anything. */
+  hasFolder(state: TaskState): boolean;
 }
 
 /** What a computer knows of itself that bears on a handoff. */

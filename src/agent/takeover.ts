@@ -42,17 +42,17 @@ function check(device: Device, state: TaskState): void {
 }
 
 /** What the user must see first. `head` binds their confirmation to it. */
-export async function planTakeover(device: Device, task: Task) {
+export async function planTakeover(device: Device, host: Host, task: Task) {
   check(device, task.state);
   const { head } = task.state;
   const isReleased = task.state.handoff?.phase === "released";
   const hasNews = () =>
     task.state.head !== head || (!isReleased && isReachable(device.presence(), holderOf(task.state)));
   await waitFor(device, task, () => hasNews() || undefined, LAST_CHANCE_MS);
-  const copy = await copyOf(device, task.id);
+  const [copy, mover] = await Promise.all([copyOf(device, task.id), host.mover()]);
   const { state } = task;
   check(device, state);
-  const files = filesOn(state, device.key, copy);
+  const files = filesOn(state, device.key, copy, mover.hasFolder(state));
   const lines = takeoverLines(state, device.roster.name(holderOf(state)), files, device.platform.clock.now());
   return { task: task.id, head: state.head, language: state.language, files, lines };
 }
@@ -64,13 +64,10 @@ export async function takeOver(device: Device, host: Host, task: Task, head: str
     check(device, task.state);
     if (task.state.head !== head) throw new Refusal(words.refused.outdated);
   };
-  const copy = await copyOf(device, task.id);
+  const [copy, mover] = await Promise.all([copyOf(device, task.id), host.mover()]);
   checkAgain();
-  const files = filesOn(task.state, device.key, copy);
-  const { workspace } = await (await host.mover()).restore(
-    task.state,
-    files.from === "copy" ? copy?.manifest : undefined,
-  );
+  const files = filesOn(task.state, device.key, copy, mover.hasFolder(task.state));
+  const { workspace } = await mover.restore(task.state, files.from === "copy" ? copy?.manifest : undefined, copy?.term);
   // A device with no key can still rescue the task. On resuming, the task says what it lacks.
   const environment = await host
     .preview(task.state, workspace)
@@ -78,7 +75,11 @@ export async function takeOver(device: Device, host: Host, task: Task, head: str
   await task.replica.write(() => {
     checkAgain();
     const drafts: ChainDraft[] = [
-      { kind: "seize", ctl: {}, body: { filesAt: files.at, lacking: files.lacking.slice(-MAX_STEPS_RECALLED) } },
+      {
+        kind: "seize",
+        ctl: {},
+        body: { filesAt: files.at, lacking: files.lacking.slice(-MAX_STEPS_RECALLED), origin: files.origin },
+      },
       { kind: "environment", ctl: {}, body: environment },
     ];
     // A finished task stays finished, unless queued input would set it going on files that nobody has checked.

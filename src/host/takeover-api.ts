@@ -18,7 +18,7 @@ export function takeoverApi({ device, computer, executor }: Daemon) {
   const takeover = () => import("../agent/takeover");
   return {
     planTakeover: method(OfTask, (params) =>
-      shelf.with(device.find(params.task), async (task) => (await takeover()).planTakeover(device, task)),
+      shelf.with(device.find(params.task), async (task) => (await takeover()).planTakeover(device, computer, task)),
     ),
     takeover: method(z.extend(OfTask, { head: Hash }), (params, session) =>
       shelf.with(device.find(params.task), async (task) => {

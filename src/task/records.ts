@@ -31,6 +31,10 @@ const UserText = Text.check(z.maxLength(MAX_INPUT_CHARS, `is over the limit of $
 export const Artifact = z.object({ name: Text, hash: Hash, size: Count });
 export type Artifact = z.infer<typeof Artifact>;
 
+/** Where files come from: a term's folder as that term left it, or the copy of it that has this manifest. */
+const Origin = z.object({ term: Hash, copy: z.optional(Hash) });
+export type Origin = z.infer<typeof Origin>;
+
 export const Attachment = z.extend(Artifact, {
   type: Text,
   size: Count.check(z.lte(MAX_ATTACHMENT_BYTES, `is over the limit of ${MAX_ATTACHMENT_BYTES >> 20} MB`)),
@@ -250,7 +254,7 @@ export const CHAIN = {
   release: kind({ offer: Hash }, {}),
   claim: kind({}, {}),
   /** `filesAt` is when the files that it starts from were current: null if there were none. They lack `lacking`. */
-  seize: kind({}, { filesAt: maybe(z.nullable(Count)), lacking: maybe(z.array(Text)) }),
+  seize: kind({}, { filesAt: maybe(z.nullable(Count)), lacking: maybe(z.array(Text)), origin: maybe(Origin) }),
   /** The device that keeps a copy of the files during this term. */
   standby: kind({ device: z.nullable(Hash) }, {}),
   /** The grants that these requests gave do not count until `standby` has answered. */

@@ -1,6 +1,6 @@
 /** What a history says about a takeover: before it, how current a device's files are; after it, what was lost. */
 import { listed } from "./arrival";
-import type { Artifact, Outcome } from "./records";
+import type { Artifact, Origin, Outcome } from "./records";
 import { runningSteps, type Step, type TaskState, titleOf } from "./state";
 import { WORDING } from "./wording";
 
@@ -21,22 +21,24 @@ export interface Files {
   at: number | null;
   /** The steps that may have changed the files since. */
   lacking: string[];
+  origin?: Origin;
 }
 
-/** The newest files that `device` has: the standby's copy, or the folder as the task last left it. */
-export function filesOn(state: TaskState, device: string, copy: Copy | undefined): Files {
+/** The newest files that `device` has: the standby's copy, or the folder as the task last left it, if it still has that. */
+export function filesOn(state: TaskState, device: string, copy: Copy | undefined, hasFolder: boolean): Files {
   const since = (steps: number) => state.steps.slice(steps).filter(mayHaveWritten).map(titleOf);
-  const own = state.terms.findLastIndex(({ owner, environment }) => owner === device && environment);
+  const own = state.terms.findLastIndex(({ owner, environment }) => hasFolder && owner === device && environment);
   const copied = state.steps.findIndex(({ id }) => id === copy?.step) + 1;
   const isInHistory = copy && (copy.step === null || copied > 0);
   if (isInHistory && state.terms.findIndex(({ opened }) => opened.hash === copy.term) > own)
-    return { from: "copy", at: copy.at, lacking: since(copied) };
-  if (own < 0) return { from: "nothing", at: null, lacking: since(0) };
+    return { from: "copy", at: copy.at, lacking: since(copied), origin: { term: copy.term, copy: copy.manifest.hash } };
+  const term = state.terms[own]?.opened.hash;
+  if (!term) return { from: "nothing", at: null, lacking: since(0) };
   const ended = state.terms[own + 1]?.opened;
   const end = state.timeline.findIndex((item) => item.kind === "event" && item.record === ended);
   const before = end < 0 ? state.timeline : state.timeline.slice(0, end);
   const steps = before.filter(({ kind }) => kind === "step").length;
-  return { from: "folder", at: ended?.at ?? state.trust.activeAt, lacking: since(steps) };
+  return { from: "folder", at: ended?.at ?? state.trust.activeAt, lacking: since(steps), origin: { term } };
 }
 
 /** The device that may be executing: after a release, that is the target. */

@@ -6,7 +6,7 @@ import { Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
 import type { Device } from "../../agent/device";
 import type { Mover, Staged } from "../../agent/ports";
-import type { Artifact } from "../../task/records";
+import type { Artifact, Origin } from "../../task/records";
 import type { TaskState } from "../../task/state";
 import type { Home } from "../home";
 import { carryOut, planOf, savePlan, stagedFilesGone } from "./arrival";
@@ -14,21 +14,32 @@ import { tipsOf } from "./checkout";
 import { ifPresent } from "./disk";
 import { journalOf } from "./journal";
 import { Landing } from "./landing";
+import type { List } from "./lists";
 import { Mirror } from "./mirror";
 import { describe } from "./pack";
 import { discard, stagingOf } from "./staging";
 import { chooseTarget, freshFolder } from "./target";
-import { type Stay, staysOn } from "./terms";
+import { commonManifest, departureOf, type Stay, staysOn } from "./terms";
 import { Source } from "./transfer";
 
 export { serveFiles } from "./serve";
 
 const mirroring = new Map<string, Turns>();
 
+const isFilled = (stay: Stay | undefined) => !!stay && !!ifPresent(() => readdirSync(stay.workspace))?.length;
+
+/** What stayed on an earlier device is missing here too, and a third device that has it must not take that for a deletion. */
+function neverArrived(arrival: List | undefined, left: List | undefined): string[] {
+  const unseen = new Set(arrival?.manifest.stayed);
+  if (unseen.size > 0) for (const { path } of left?.manifest.entries ?? []) unseen.delete(path);
+  return [...unseen];
+}
+
 export function createMover(home: Home, device: Pick<Device, "key">): Mover {
   /** An emptied folder has nothing of the user's, and its files must not count as deleted by them. */
-  const baseOf = (task: string, { workspace, left }: Stay) =>
-    ifPresent(() => readdirSync(workspace))?.length ? stagingOf(home, task).lists.get(left?.hash) : undefined;
+  const baseOf = (state: TaskState, stay: Stay, arriving: Origin) =>
+    isFilled(stay) ? stagingOf(home, state.id).lists.get(commonManifest(state, stay, arriving)) : undefined;
+  const hasFolder = (state: TaskState) => isFilled(staysOn(state, device.key)[0]);
 
   function withMirror<T>(task: string, use: (mirror: Mirror) => Promise<T>): Promise<T> {
     const folder = stagingOf(home, task).mirror;
@@ -42,10 +53,13 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
     if (!workspace) throw new Refusal("The task has no folder yet. Hand it off once it has started.");
     const { manifest, leftBehind } = await describe(home, state, workspace);
     const { lists } = stagingOf(home, state.id);
-    const { hash, size } = lists.add(manifest);
-    const departures = staysOn(state, device.key).filter(({ left }) => left);
-    const latest = new Map(departures.toReversed().map((stay) => [stay.workspace, stay.left?.hash]));
+    const departures = staysOn(state, device.key).map(
+      (stay) => [stay.workspace, departureOf(state, stay.term)] as const,
+    );
+    const latest = new Map(departures.filter(([, left]) => left).toReversed());
     const arrival = state.handoffs.findLast(({ phase }) => phase === "claimed")?.offer?.body?.manifest.hash;
+    const unseen = neverArrived(lists.get(arrival), lists.get(latest.get(workspace)));
+    const { hash, size } = lists.add({ ...manifest, stayed: [...new Set([...manifest.stayed, ...unseen])].sort() });
     lists.prune([hash, arrival, state.handoff?.offer?.body?.manifest.hash, ...latest.values()]);
     return { manifest: { name: "manifest", hash, size }, leftBehind };
   }
@@ -55,7 +69,7 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
     const stay = chooseTarget(home, state.id, dir, staysOn(state, device.key));
     const { lists, incoming, mirror } = stagingOf(home, state.id);
     const objects = join(incoming, "objects");
-    const base = baseOf(state.id, stay);
+    const base = baseOf(state, stay, { term: state.term.opened.hash });
     const list = await source.list(lists, base);
     const landing = await Landing.survey(home, state.id, stay.workspace, list, base, choice);
     const stores = [journalOf(home, state.id).objects, new Mirror(mirror).objects].filter((one) => existsSync(one));
@@ -96,7 +110,7 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
   const mirror = (state: TaskState, { hash }: Artifact, owner: Link) =>
     withMirror(state.id, (own) => own.update(new Source(owner, { task: state.id, manifest: hash })));
 
-  async function restore(state: TaskState, artifact: Artifact | undefined): Promise<{ workspace: string }> {
+  async function restore(state: TaskState, artifact: Artifact | undefined, copied = state.term.opened.hash) {
     const { id: task, term } = state;
     const stay = chooseTarget(home, task, undefined, staysOn(state, device.key));
     if (!artifact) {
@@ -110,7 +124,8 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
         if (!copy) throw new Refusal("This device no longer has its standby copy of the task's files.");
         const packs = copy.packs.map((hash) => join(own.objects, hash));
         const planIn = async (place: Stay) => {
-          const landing = await Landing.survey(home, task, place.workspace, copy.list, baseOf(task, place));
+          const base = baseOf(state, place, { term: copied, copy: artifact.hash });
+          const landing = await Landing.survey(home, task, place.workspace, copy.list, base);
           return landing.isContested ? undefined : landing.plan(packs);
         };
         // Whatever makes the earlier folder unfit, a fresh one will do. A fault that is not the folder's recurs there.
@@ -127,5 +142,5 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
     });
   }
 
-  return { pack, stage, apply, mirror, restore };
+  return { pack, stage, apply, mirror, restore, hasFolder };
 }

@@ -35,7 +35,10 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
   };
 
   const differing = manifest.entries.filter(({ path, version }) => !same(version, was.get(path) ?? null));
-  const deleted = base?.entries.filter(({ path }) => !theirs.has(path)) ?? [];
+  // In a foreign folder, such as another clone, a file that is as the task first found it is no change of the user's.
+  const originals = new Map(base ? [] : manifest.edits.map(({ path, before }) => [path, before]));
+  const removed = manifest.edits.filter(({ before, after }) => !after && before?.kind !== "unkept");
+  const deleted = (base?.entries ?? removed).filter(({ path }) => !theirs.has(path));
   const missing = new Set(statsOf(workspace) ? [] : [""]);
   for (const { path } of [...differing, ...deleted]) {
     if (isTimeToRest()) await rest();
@@ -44,7 +47,7 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
     const before = missing.has(parentOf(path)) ? null : await look(workspace, path);
     if (!before && isFolder(after)) missing.add(path);
     if (same(before, after)) continue;
-    if (same(before, old)) edits.set(path, { path, before, after });
+    if (same(before, old) || same(before, originals.get(path) ?? old)) edits.set(path, { path, before, after });
     else contested({ path, before, after });
   }
 

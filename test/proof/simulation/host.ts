@@ -128,6 +128,7 @@ export function hostOf(machine: Machine, process: Process): Host {
     },
     apply: (_, manifest) => unpack(manifest),
     mirror: (_, manifest, owner) => fetchPack(manifest, owner),
+    hasFolder: () => true,
     async restore(_, manifest) {
       if (manifest) await unpack(manifest);
       return { workspace: WORKSPACE };

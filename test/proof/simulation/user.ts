@@ -30,7 +30,7 @@ export function takeOver(machine: Machine): void {
   at(machine, "takeover", (device) =>
     device.shelf.with(machine.world.task, async (task) => {
       if (!device.host) return;
-      const { head } = await takeover.planTakeover(device, task);
+      const { head } = await takeover.planTakeover(device, device.host, task);
       await machine.process.work(2000);
       await takeover.takeOver(device, device.host, task, head);
     }),
