@@ -7,7 +7,7 @@ import { call, hang, held } from "./support/model";
 import { PLAIN_HOST, pairPhone, type TestPhone } from "./support/phone";
 import { browser, service } from "./support/push";
 import { certificate } from "./support/tls";
-import { until, world } from "./support/world";
+import { until, world, writeFiles } from "./support/world";
 
 const gone = (phone: TestPhone, text: string) => until(async () => !(await phone.stored()).includes(text), text);
 
@@ -337,7 +337,8 @@ test("the phone hands a task to another computer, and follows it there", async (
   const [laptop, desktop] = [w.device("laptop"), w.device("desktop")];
   w.model.script(call("write", { path: "a.txt", content: "a" }), "Moved and done.");
   await w.pair(laptop, desktop);
-  const task = await laptop.start("Move house", { cwd: w.repo() });
+  const cwd = w.repo();
+  const task = await laptop.start("Move house", { cwd });
   await using phone = await pairPhone(w, laptop);
   await phone.follow("Settings");
   await phone.page.getByRole("textbox", { name: "Pairing link" }).fill((await desktop.json(["pair"])).link);
@@ -357,6 +358,13 @@ test("the phone hands a task to another computer, and follows it there", async (
   await phone.tap("Allow once");
   await phone.sees("Moved and done.");
   expect((await desktop.show(task)).steps).toMatchObject([{ device: "desktop", outcome: "ok", decidedOn: "phone" }]);
+
+  writeFiles(cwd, { "a.txt": "mine" });
+  await phone.follow("Details");
+  await confirm(phone, "Hand off to laptop", "Confirm");
+  await confirm(phone, "Replace the files on laptop", "Confirm");
+  await laptop.when(task, ({ owner }) => owner === "laptop");
+  expect(readFileSync(join(cwd, "a.txt"), "utf8")).toBe("a");
 });
 
 test("an expired pass hides the tasks until an admin confirms it, and a revoked phone pairs again", async () => {

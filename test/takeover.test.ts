@@ -100,7 +100,6 @@ describe.concurrent("a takeover", () => {
     const task = await laptop.start("wait", { flags: ["--auto"] });
     await desk.when(task, ({ currentStep }) => currentStep);
     using asleep = await sleep(laptop);
-    await desk.when(task, ({ reachable }) => !reachable);
     await desk.ok(["takeover", task, "--yes"]);
     asleep.wake();
     const { abandoned, steps } = await desk.when(task, (view) => view.abandoned.length > 0);
@@ -194,6 +193,23 @@ describe.concurrent("an owner that was away", () => {
     expect(readdirSync(cwd)).toEqual([]);
     await laptop.ok(["approve", ask.id, "--for-task"]);
     expect((await laptop.reaches(task, "done")).steps.map(({ allowedBy }) => allowedBy)).toEqual(["ask", "grant"]);
+  });
+
+  test("pauses when its home is a copy, with no peer to tell it so", async () => {
+    await using w = await world();
+    const [laptop, clone, cwd] = [w.device("laptop"), w.device("clone"), w.folder()];
+    const thinking = held("", bash("echo step >> count"));
+    w.model.script(thinking, "Done.");
+    const task = await laptop.start("count", { cwd, flags: ["--auto"] });
+    await thinking.reached;
+    await laptop.kill();
+    cpSync(laptop.home, clone.home, { recursive: true, filter: (path) => !path.endsWith(".sock") });
+    thinking.release();
+    await laptop.reaches(task, "done");
+    expect((await clone.reaches(task, "paused")).notice).toContain("copied or restored");
+    expect(textIn(cwd, "count")).toBe("step\n");
+    await clone.ok(["resume", task]);
+    await clone.reaches(task, "done");
   });
 
   test("finds that its home was restored before it repeats a step, and goes on in a new task", async () => {

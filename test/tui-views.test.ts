@@ -2,6 +2,7 @@ import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { Chooser } from "../tui/chooser";
 import { type Edit, Editor } from "../tui/editor";
+import { handoffOf } from "../tui/handoff-line";
 import { KeyDecoder } from "../tui/keys";
 import { clip, type Line, span, widthOf, wrap } from "../tui/text";
 import { markdownLines } from "../tui/views/markdown";
@@ -129,4 +130,15 @@ test("a pick counts only on a panel that has been in view, and never carries ove
   chooser.show("second", 1100);
   expect(chooser.chosen).toBeUndefined();
   expect(chooser.pick(0, 1200)).toBe(false);
+});
+
+test("/handoff takes the options that a declined handoff names", () => {
+  expect(handoffOf("/handoff desk ~/my app --anyway --exclude '/big data' --exclude /b --conflicts take")).toEqual({
+    device: "desk",
+    dir: "~/my app",
+    anyway: true,
+    exclude: ["/big data", "/b"],
+    conflicts: "take",
+  });
+  expect(() => handoffOf("/handoff desk --force")).toThrow("/handoff takes");
 });

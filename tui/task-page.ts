@@ -1,12 +1,13 @@
 /** One task: its header, transcript and panel, and what keys and lines do to it. */
+
 import { variables } from "../src/cli/client";
 import type { Returned, Watched } from "../src/cli/connection";
 import type { Command } from "../src/task/commands";
-import { ConflictChoice } from "../src/task/records";
 import { isCommand } from "../src/task/state";
 import { WORDING } from "../src/task/wording";
 import { Refusal } from "../sync/refusal";
 import { Chooser } from "./chooser";
+import { handoffOf } from "./handoff-line";
 import type { Act } from "./keymap";
 import type { Key } from "./keys";
 import type { Page, Stage } from "./page";
@@ -201,15 +202,12 @@ export class TaskPage implements Page {
   }
 
   private async commandOf(line: string): Promise<Command> {
-    const [, words = "", choice] = /^(.*?)(?:\s+--conflicts\s*(\S*))?\s*$/s.exec(line) ?? [];
-    const [, word, device, dir] = /^(\/\S+)(?:\s+(\S+))?(?:\s+(.*\S))?$/.exec(words) ?? [];
-    const conflicts = ConflictChoice.safeParse(choice).data;
+    const [word] = line.split(/\s+/);
     switch (word) {
-      case "/handoff":
-        if (!device) throw new Refusal("Name the device, such as: /handoff desk");
-        if (choice !== undefined && !conflicts)
-          throw new Refusal(`Follow --conflicts with one of: ${ConflictChoice.options.join(", ")}`);
-        return { kind: "handoff", to: await this.stage.connection.call("find", { device }), dir, conflicts };
+      case "/handoff": {
+        const { device, ...options } = handoffOf(line);
+        return { kind: "handoff", to: await this.stage.connection.call("find", { device }), ...options };
+      }
       case "/stay":
         return { kind: "stay" };
       case "/retract": {

@@ -1,6 +1,7 @@
 /** Runs one term: cites requests as they come, drives the loop, and interrupts it when the user says so. */
 import { mayExecute } from "../task/ownership";
-import { runningSteps, type Trust } from "../task/state";
+import { openAsks, runningSteps, type Trust } from "../task/state";
+import { WORDING } from "../task/wording";
 import { Citing } from "./citing";
 import { redaction } from "./erasure";
 import { Gate } from "./gate";
@@ -104,6 +105,7 @@ export class Owner {
     this.activity = new AbortController();
     if (shrank) return tenure.quiet().then(() => true);
     const isFree = tenure.state.phase !== "stopping" && runningSteps(tenure.state).length === 0;
+    if (isFree && this.mayRunElsewhere() && this.vigil.isSure(tenure.task)) return this.pauseAsCopy();
     if (isFree && (this.isWary() || this.standby.holdsBack(tenure.state))) return false;
     if (!handoff || !isFree) return this.loop.move(this.activity.signal);
     await this.standby.packed(tenure.task.id);
@@ -111,7 +113,26 @@ export class Owner {
   }
 
   private isWary(): boolean {
-    return !this.vigil.isSure(this.tenure.task) || this.doubtfulGrants().length > 0;
+    return !this.vigil.isSure(this.tenure.task) || this.doubtfulGrants().length > 0 || this.mayRunElsewhere();
+  }
+
+  /** Whether the original of this home may be running the task too, and the user has not been told. */
+  private mayRunElsewhere(): boolean {
+    const { state, host } = this.tenure;
+    const { copiedAt } = host;
+    if (!copiedAt || state.phase !== "active" || state.term.opened.at >= copiedAt) return false;
+    return !state.timeline.some(
+      (item) => item.kind === "event" && item.record.kind === "halt" && item.record.at >= copiedAt,
+    );
+  }
+
+  /** A task that waits for the user is left as it is, so that merely looking at a copy forks no history. */
+  private pauseAsCopy(): Promise<boolean> {
+    return this.tenure.write((state) =>
+      this.mayRunElsewhere() && (state.handoff || openAsks(state).length === 0)
+        ? [{ kind: "halt", ctl: { as: "paused" }, body: { reason: WORDING[state.language].copiedHome } }]
+        : undefined,
+    );
   }
 
   /** The grants from before a restart or a sleep, if the standby has not answered since. It may have taken over. */

@@ -158,6 +158,8 @@ export interface Inspector {
 
 export interface Host {
   masker: Masker;
+  /** Set if this home is a copy of another, or was restored: when it was first started as one. */
+  copiedAt?: number;
   /** How long an ask, and then its approval, stays good. */
   askMs(): number;
   /** Throws a `Refusal` if the folder is missing. */

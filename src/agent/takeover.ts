@@ -41,8 +41,15 @@ function check(device: Device, state: TaskState): void {
   if (state.phase === "new") throw new Refusal(cannot.unstarted(name));
 }
 
+/** A device that has just fallen asleep still has a link. This returns once it has answered, or has no link left. */
+async function hail(device: Device, key: string): Promise<void> {
+  const link = device.network?.mesh.linkTo(key);
+  await link?.call("holdings", {}).catch((error) => (link.isOpen ? Promise.reject(error) : hail(device, key)));
+}
+
 /** What the user must see first. `head` binds their confirmation to it. */
 export async function planTakeover(device: Device, host: Host, task: Task) {
+  await hail(device, holderOf(task.state));
   check(device, task.state);
   const { head } = task.state;
   const isReleased = task.state.handoff?.phase === "released";

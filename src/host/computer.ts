@@ -41,6 +41,7 @@ export function realFolder(folder: string): string {
 const modelOf = ({ term, root }: TaskState): string | undefined => term.environment?.body?.model ?? root.body?.model;
 
 export class Computer implements Host {
+  copiedAt: number | undefined;
   readonly masker = new Masker();
   readonly launches = new Map<string, Launch>();
   readonly transcript: Transcript;

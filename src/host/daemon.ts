@@ -12,6 +12,7 @@ import { receptionOf } from "./assistant";
 import { fileBlobs } from "./blobs";
 import { Computer } from "./computer";
 import { serveControl } from "./control";
+import { copiedAt } from "./copied";
 import { nodeCrypto } from "./crypto";
 import { type Home, makeHome, type Variables } from "./home";
 import { loadKeys, replaceKeys } from "./keys";
@@ -39,6 +40,7 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     report,
   };
   const device: Device = await Device.create(platform, keys.identity, computer);
+  computer.copiedAt = await copiedAt(home, platform);
   const executor = new Executor(device, computer);
   const exit = () => process.exit(0);
   const rekey = async () => {

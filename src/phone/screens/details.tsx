@@ -162,8 +162,28 @@ function Handoff({ state, presence }: Scene) {
   const targets = presence.devices.filter(
     ({ key, kind, standing }) => kind === "computer" && key !== state.term.owner && standing !== "revoked",
   );
+  const last = state.handoffs.at(-1);
+  const conflicts = last?.answer?.kind === "decline" && last.answer.body?.conflicts;
   return (
     <>
+      {conflicts &&
+        (["keep", "take", "merge", "markers"] as const).map((choice) => (
+          <Confirmed
+            key={choice}
+            safe={choice !== "take"}
+            label={say.conflicts[choice](nameOf(presence, last.request.ctl.to))}
+            text={say.conflictsText(conflicts.join(", "))}
+            yes={say.confirm}
+            action={() =>
+              phone.send(state.id, {
+                kind: "handoff",
+                ...last.request.body,
+                to: last.request.ctl.to,
+                conflicts: choice,
+              })
+            }
+          />
+        ))}
       {targets.map(({ key, name }) => (
         <Confirmed
           key={key}

@@ -143,6 +143,13 @@ export const en = {
   artifacts: "Artifacts",
   abandoned: "Ran on a branch that lost to a takeover",
   handOff: (device: string) => `Hand off to ${device}`,
+  conflicts: {
+    keep: (device: string) => `Keep the files on ${device}`,
+    take: (device: string) => `Replace the files on ${device}`,
+    merge: (device: string) => `Merge with the files on ${device}`,
+    markers: (device: string) => `Merge with the files on ${device}, marking clashes`,
+  },
+  conflictsText: (files: string) => `Both sides changed: ${files}. Hand off with this choice?`,
   handOffText: (device: string) => `The task and its files move to ${device}. No approval or grant carries over.`,
   moveNow: "Cut the running command short",
   stay: (device: string) => `Keep it on ${device}`,

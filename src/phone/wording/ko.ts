@@ -145,6 +145,13 @@ export const ko: typeof en = {
   artifacts: "산출물",
   abandoned: "강제 인수로 버려진 분기에서 실행됨",
   handOff: (device) => `${device}(으)로 핸드오프`,
+  conflicts: {
+    keep: (device) => `${device}의 파일 유지`,
+    take: (device) => `${device}의 파일 교체`,
+    merge: (device) => `${device}의 파일과 병합`,
+    markers: (device) => `${device}의 파일과 병합하고 충돌 표시`,
+  },
+  conflictsText: (files) => `양쪽에서 변경됨: ${files}. 이 선택으로 핸드오프할까요?`,
   handOffText: (device) => `작업과 파일이 ${device}(으)로 옮겨집니다. 승인과 허용은 이어지지 않습니다.`,
   moveNow: "실행 중인 명령 중단",
   stay: (device) => `${device}에 그대로 두기`,

@@ -143,6 +143,13 @@ export const zh: typeof en = {
   artifacts: "产物",
   abandoned: "在被强制接管舍弃的分支上执行过",
   handOff: (device) => `移交给 ${device}`,
+  conflicts: {
+    keep: (device) => `保留 ${device} 上的文件`,
+    take: (device) => `替换 ${device} 上的文件`,
+    merge: (device) => `与 ${device} 上的文件合并`,
+    markers: (device) => `与 ${device} 上的文件合并并标记冲突`,
+  },
+  conflictsText: (files) => `双方都修改了：${files}。按此选择移交吗？`,
   handOffText: (device) => `任务及其文件将移到 ${device}。批准和授权不会带过去。`,
   moveNow: "中断正在运行的命令",
   stay: (device) => `留在 ${device} 上`,
