@@ -99,9 +99,11 @@ test("a lock that fails grants nothing, and one that another daemon holds is wai
   expect(() => resources.take("a", [{ name: "x", lock: broken }], 0)).toThrow("no lock");
   expect(resources.heldBy("a")).toEqual([]);
   const turn = new Promise((resolve) => resources.turn.on(resolve));
-  expect(resources.take("a", [{ name: "x", lock: () => undefined }], 0).is).toBe("queued");
-  expect(await turn).toBe("a");
-  expect(resources.take("a", [{ name: "x", lock: () => () => {} }], 0).is).toBe("held");
+  let tries = 0;
+  const busy = [{ name: "x", lock: () => (++tries < 4 ? undefined : () => {}) }];
+  expect(resources.take("a", busy, 0).is).toBe("queued");
+  expect([await turn, tries]).toEqual(["a", 4]);
+  expect(resources.take("a", busy, 0).is).toBe("held");
 });
 
 test("fifty like tasks run at once, and a stop ends only the one named", async () => {
@@ -136,4 +138,24 @@ test("a task cannot write over another's edit until it has read it", async () =>
     expect.stringContaining("Read the file first"),
     expect.stringContaining("beta"),
   ]);
+});
+
+test("after kill -9 the waiters go on in the order that the user set, without those who had left", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  laptop.configure(CONFIG);
+  const cwd = w.folder();
+  w.model.scriptFor("alpha", use("alpha"), call("ask_user", { question: "Go on?" }));
+  await laptop.asked(await laptop.start("alpha", { cwd, flags: ["--auto"] }));
+  const tasks: string[] = [];
+  for (const name of ["one", "two", "three", "four", "five"]) {
+    w.model.scriptFor(name, use(name), "Done.");
+    tasks.push(await queue(laptop, name, cwd));
+  }
+  await laptop.ok(["send", tasks[3], "/place 2"]);
+  await until(async () => (await laptop.json(["resources"]))[0].waiters[1].task === tasks[3]);
+  await laptop.ok(["stop", tasks[0]]);
+  await laptop.kill();
+  for (const task of tasks.slice(1)) await laptop.reaches(task, "done");
+  expect(readFileSync(join(cwd, "db.log"), "utf8")).toBe("alpha\nfour\ntwo\nthree\nfive\n");
 });

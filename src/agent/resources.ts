@@ -7,9 +7,14 @@ import type { Resource } from "./ports";
 /** How often the first waiter tries a lock that another daemon holds. */
 const LOCK_POLL_MS = 15;
 
+export interface Waiter {
+  task: string;
+  since: number;
+}
+
 interface Line {
   holder?: { task: string; since: number; unlock?: () => void };
-  waiters: { task: string; since: number }[];
+  waiters: Waiter[];
   stopPolling?: () => void;
 }
 
@@ -23,6 +28,8 @@ export class Resources {
   /** Fires with a task that should try again to take what it waits for. */
   readonly turn = new Signal<string>();
   readonly changed = new Signal();
+  /** Fires when a task joins a queue or is moved in it. */
+  readonly ordered = new Signal();
   private readonly lines = new Map<string, Line>();
 
   constructor(private readonly clock: Clock) {}
@@ -35,11 +42,16 @@ export class Resources {
     }));
   }
 
+  /** Seats those who waited before a restart, since their tasks come back in any order. */
+  restore(name: string, waiters: Waiter[]): void {
+    if (waiters.length > 0) this.lines.set(name, { waiters });
+  }
+
   heldBy(task: string): string[] {
     return [...this.lines].flatMap(([name, { holder }]) => (holder?.task === task ? name : []));
   }
 
-  /** `since` is when the task began to wait, so that a queue has the same order after a restart. Throws if a lock does. */
+  /** `since` is when the task began to wait, so that a pause does not cost it its place. Throws if a lock does. */
   take(task: string, wanted: Resource[], since: number): Taking {
     for (const resource of wanted.toSorted((a, b) => a.name.localeCompare(b.name))) {
       const { name } = resource;
@@ -52,15 +64,19 @@ export class Resources {
       if (isNew) line.waiters.splice(line.waiters.findLastIndex((seat) => seat.since <= since) + 1, 0, { task, since });
       const isHeld = this.seat(line, task, resource);
       if (isNew || isHeld) this.changed.emit();
-      if (!isHeld) return { is: "queued", resource: name };
+      if (isHeld) continue;
+      // A seat from before a restart would keep a resource from others while this task waits for an earlier one.
+      this.leave(task, name);
+      if (isNew) this.ordered.emit();
+      return { is: "queued", resource: name };
     }
     return { is: "held" };
   }
 
   /** Takes a task out of whatever queue it is in. */
-  leave(task: string): void {
+  leave(task: string, except?: string): void {
     for (const [name, line] of this.lines) {
-      if (!line.waiters.some((seat) => seat.task === task)) continue;
+      if (name === except || !line.waiters.some((seat) => seat.task === task)) continue;
       line.waiters = line.waiters.filter((seat) => seat.task !== task);
       this.advance(name, line);
     }
@@ -84,21 +100,34 @@ export class Resources {
       const index = line.waiters.findIndex((seat) => seat.task === task);
       if (index === -1) continue;
       line.waiters.splice(place - 1, 0, ...line.waiters.splice(index, 1));
+      this.ordered.emit();
       this.advance(name, line);
     }
   }
 
-  private seat(line: Line, task: string, { lock }: Resource): boolean {
+  private seat(line: Line, task: string, resource: Resource): boolean {
+    const { lock } = resource;
     if (line.holder || line.waiters[0]?.task !== task) return false;
     line.stopPolling?.();
     const unlock = lock?.();
     if (lock && !unlock) {
-      line.stopPolling = this.clock.after(LOCK_POLL_MS, () => this.turn.emit(task));
+      line.stopPolling = this.clock.after(LOCK_POLL_MS, () => this.retry(line, task, resource));
       return false;
     }
     line.waiters.shift();
     line.holder = { task, since: this.clock.now(), unlock };
     return true;
+  }
+
+  /** Wakes the task only when there is news, since each waking plans its call afresh. */
+  private retry(line: Line, task: string, resource: Resource): void {
+    try {
+      if (!this.seat(line, task, resource)) return;
+      this.changed.emit();
+    } catch {
+      // The task's own try meets the same fault, and reports it.
+    }
+    this.turn.emit(task);
   }
 
   private advance(name: string, line: Line): void {

@@ -17,6 +17,7 @@ import { nodeCrypto } from "./crypto";
 import { type Home, makeHome, type Variables } from "./home";
 import { loadKeys, replaceKeys } from "./keys";
 import type { Net } from "./net";
+import { keepQueues } from "./queues";
 import { openStore } from "./store";
 
 /** Resolves once the control socket answers. Throws a refusal with the code "locked" if another daemon has the home. */
@@ -57,7 +58,9 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     return opening;
   };
 
+  const dropFormerWaiters = await keepQueues(device);
   await device.shelf.open();
+  dropFormerWaiters();
   await executor.inherit(keys.former);
   if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")) || (await store.get("notify")))
     await net().catch((error) => report("opening the network", error));
