@@ -25,6 +25,13 @@ test("chords, text and displays are read as people write them", () => {
     "?",
     ["F5"],
   ]);
+  const listed = (...keys: string[]) => actOf({ action: "key", keys });
+  expect(listed("ctrl", "shift", "l")).toMatchObject({ keys: "ctrl+shift+l" });
+  expect(listed("Tab", "Tab", " ", "ctrl+a", "Delete")).toMatchObject({ keys: "Tab Tab Space ctrl+a Delete" });
+  expect(parseChords("Control_L-a ctrl+-")).toEqual([
+    ["LeftControl", "A"],
+    ["LeftControl", "Minus"],
+  ]);
   expect(() => parseChords("ctrl+hello")).toThrow('no key "hello"');
   expect(actOf({ action: "type", text: "a\r\nb" })).toEqual({ action: "type", text: "a\nb" });
   expect(() => actOf({ action: "type", text: "\x1b[A" })).toThrow("control character");
@@ -254,4 +261,30 @@ test("after the person approves from another window, typing still goes to the wi
   await laptop.ok(["approve", id]);
   expect(await until(() => readFileSync(join(folder, "app"), "utf8"))).toBe("안녕 Hi!\n");
   expect(readFileSync(join(folder, "terminal"), "utf8")).toBe("");
+});
+
+test("a holder that yielded looks again before it types where another task has been", async () => {
+  await using w = await world();
+  await using screen = await desktop(w, { manager: false });
+  const events = await screen.recorder();
+  const laptop = w.device("laptop", { DISPLAY: screen.DISPLAY });
+  const type = act("type", { text: "a" });
+  w.model.scriptFor(
+    "first",
+    act("click", { x: 9, y: 9 }),
+    call("ask_user", { question: "Go on?" }),
+    type,
+    type,
+    "Done.",
+  );
+  w.model.scriptFor("second", act("key", { keys: ["Tab", "Tab"] }), "Done.");
+  const first = await laptop.start("first", ALLOWED);
+  await laptop.asked(first);
+  await laptop.ok(["send", first, "/yield"]);
+  await laptop.ok(["run", "second", ...ALLOWED.flags]);
+  await laptop.ok(["send", first, "yes"]);
+  expect(outcomes(await laptop.reaches(first, "done"))).toEqual(["ok", "ok", "failed", "ok"]);
+  const pressed = () => events().flatMap((event) => (event.startsWith("KeyPress") ? event.split(" ")[2] : []));
+  await until(() => pressed().includes("a"));
+  expect(pressed()).toEqual(["Tab", "Tab", "a"]);
 });

@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import { commandLine } from "../../task/plain";
-import { parseChords } from "./chords";
+import { joinKeys, parseChords } from "./chords";
 
 export const MAX_TYPED_CHARS = 20_000;
 const MAX_SCROLL_NOTCHES = 100;
@@ -73,7 +73,7 @@ export function actOf(args: Arguments): Act {
       if (!dx && !dy) throw new Refusal(`"scroll" needs "dy" or "dx": notches down or right, negative for up or left.`);
       return { action, at: (args.x ?? args.y) === undefined ? undefined : at(), dx, dy };
     case "key": {
-      const keys = [need("keys")].flat().join("+");
+      const keys = joinKeys([need("keys")].flat());
       parseChords(keys);
       return { action, keys };
     }

@@ -82,7 +82,7 @@ export function markInput(display: string): void {
   }
 }
 
-export function hadInput(display: string): boolean {
-  const marked = statSync(inputFile(display), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  return Math.abs(Date.now() - marked) < AFTER_INPUT_MS;
-}
+export const lastInput = (display: string): number =>
+  statSync(inputFile(display), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+export const hadInput = (display: string): boolean => Math.abs(Date.now() - lastInput(display)) < AFTER_INPUT_MS;

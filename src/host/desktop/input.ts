@@ -1,10 +1,9 @@
 /** The mouse and key chords, through nut-js. Whatever goes down here comes up again, also on a stop. */
 import { Button as Buttons, Key, keyboard, mouse, providerRegistry } from "@nut-tree-fork/nut-js";
 import type { Button, Point } from "./actions";
-import type { KeyName } from "./chords";
+import { type KeyName, MODIFIERS } from "./chords";
 
 const BUTTONS = { left: Buttons.LEFT, right: Buttons.RIGHT, middle: Buttons.MIDDLE };
-const MODIFIERS = [Key.LeftControl, Key.LeftShift, Key.LeftAlt, Key.LeftSuper];
 /** Apps take a jump for a click, so a drag moves in steps. */
 const [DRAG_STEPS, DRAG_STEP_MS] = [20, 12];
 /** nut-js scrolls by notches under X11, pixels on macOS, and 120ths of a notch on Windows. */
@@ -65,5 +64,5 @@ export async function press(chord: KeyName[]): Promise<void> {
 /** After a driver died in the middle of a step. */
 export async function releaseAll(): Promise<void> {
   for (const button of Object.values(BUTTONS)) await mouse.releaseButton(button);
-  for (const key of MODIFIERS) await keyboard.releaseKey(key);
+  for (const key of MODIFIERS) await keyboard.releaseKey(Key[key]);
 }

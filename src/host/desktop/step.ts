@@ -25,7 +25,7 @@ export interface Scene {
 
 export interface Order {
   act: Act;
-  /** "lost": the model has seen the screen, but not through this daemon. */
+  /** "lost": the model has seen the screen, but not through this daemon, or another task has used it since. */
   scene: Scene | "lost" | undefined;
   /** Coordinates are a screenshot's, not the screen's. */
   isScaled: boolean;

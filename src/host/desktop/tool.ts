@@ -9,9 +9,9 @@ import { readConfig } from "../config";
 import type { Place } from "../place";
 import { withoutSecrets } from "../sandbox/environment";
 import { type Act, Arguments, actOf, describe, onlyLooks } from "./actions";
-import { displayOf, drivenDisplays, lockDisplay } from "./display";
+import { displayOf, drivenDisplays, lastInput, lockDisplay } from "./display";
 import { drive } from "./driver";
-import type { Scene } from "./step";
+import type { Order } from "./step";
 
 const NEED: Need = { boundaries: ["desktop"], cautions: [], command: false };
 
@@ -35,20 +35,29 @@ function followsFailure({ timeline, calls: [current] }: TaskState): boolean {
 }
 
 export function desktopTool({ variables, workspace, home }: Place): Tool<Arguments> {
-  let scene: Scene | undefined;
+  const display = displayOf(variables) ?? "";
+  let scene: Order["scene"];
+  /** When the display last had input, as this run's last step left it. */
+  let leftAt = 0;
 
   async function perform(act: Act, state: TaskState, signal: AbortSignal): Promise<Result> {
     drivenDisplays.add(displayOf(variables));
+    // Another task may have moved the caret to another field, which neither the focus nor the pointer need show.
+    if (scene && lastInput(display) !== leftAt) scene = "lost";
     const isScaled = hasSeenScreen(state);
     const isApproved = state.calls[0]?.step?.intent?.ctl.warrant.by === "ask";
     const env = act.action === "launch" && withoutSecrets(variables, modelKeyNames(readConfig(home.config).providers));
     const launch = { cwd: workspace, env: { ...env, BATON_LAUNCHED: "1" } };
     const order = { act, scene: scene ?? (isScaled ? ("lost" as const) : undefined), isScaled, isApproved, launch };
-    const { ok, text, picture, ...report } = await drive(variables, "step", order, signal).catch(async (error) => {
-      // A driver that died in a drag has left its button down. If the display died too, so did the button.
-      if (error.code === "lost") await drive(variables, "release", null).catch(() => undefined);
-      throw error;
-    });
+    const { ok, text, picture, ...report } = await drive(variables, "step", order, signal)
+      .catch(async (error) => {
+        // A driver that died in a drag has left its button down. If the display died too, so did the button.
+        if (error.code === "lost") await drive(variables, "release", null).catch(() => undefined);
+        throw error;
+      })
+      .finally(() => {
+        leftAt = lastInput(display);
+      });
     scene = report.scene ?? scene;
     return { ok, text, images: picture && [{ format: picture.format, bytes: Uint8Array.fromBase64(picture.base64) }] };
   }
@@ -70,7 +79,7 @@ export function desktopTool({ variables, workspace, home }: Place): Tool<Argumen
         action: { kind: "desktop", text: describe(act), reason: args.reason },
         inputs: [],
         check: onlyLooks(act) ? "repeat" : undefined,
-        resources: [{ name: "desktop", lock: () => lockDisplay(displayOf(variables) ?? "") }],
+        resources: [{ name: "desktop", lock: () => lockDisplay(display) }],
         execute: ({ signal }) => perform(act, state, signal),
       };
     },
