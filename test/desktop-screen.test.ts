@@ -65,6 +65,7 @@ test("a phone shows thumbnails and attaches the screen, but decides nothing here
   await until(() => !hadInput(screen.DISPLAY));
   await phone.tap("Allow once");
   await laptop.reaches(task, "done");
+  await phone.page.getByText("cannot tell that this came from you").waitFor({ state: "detached" });
 });
 
 test("a device that may only view is not given the screen", async () => {

@@ -1,6 +1,7 @@
 /** What the owner has not confirmed, and what it refused. */
 import type { Task } from "../../agent/task";
 import { stillHeldBy } from "../../task/narrate";
+import type { Refused } from "../../task/records";
 import type { Request, TaskState } from "../../task/state";
 import { WORDING } from "../../task/wording";
 import { usePhone, useSaved } from "../hooks";
@@ -22,6 +23,8 @@ const UNSHOWN: Request["kind"][] = [
   "yield",
 ];
 
+const PASSING: Refused[] = ["synthetic", "stale", "lapsed", "outdated", "unsettled", "moving", "unreachable", "busy"];
+
 export const requestNames = (requests: Request[]): string =>
   [...new Set(requests.map(({ kind }) => say.request[kind]))].join(", ");
 
@@ -33,8 +36,14 @@ export function Notices({ task }: { task: Task }) {
   const { state } = task;
   const [dismissed, dismiss] = useSaved(`dismissed ${task.id} ${device.key}`);
   const own = task.replica.lanes.get(device.key) ?? [];
-  const reasons = own.slice(Number(dismissed ?? own.length)).flatMap(({ hash, kind }) => {
+  const recent = own.slice(Number(dismissed ?? own.length));
+  // A refusal that only says "not now" is stale once this phone has got a request of the same kind through.
+  const lastTaken = new Map(
+    recent.flatMap(({ hash, kind }, at) => (state.answers.get(hash) === "taken" ? [[kind, at]] : [])),
+  );
+  const reasons = recent.flatMap(({ hash, kind }, at) => {
     const answer = state.answers.get(hash);
+    if (PASSING.some((code) => code === answer) && at < (lastTaken.get(kind) ?? 0)) return [];
     const matters = answer && answer !== "taken" && answer !== "erased" && kind !== "renew" && kind !== "create";
     return matters ? [WORDING[state.language].refused[answer]] : [];
   });
