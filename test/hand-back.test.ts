@@ -90,14 +90,27 @@ describe.concurrent("handing back", () => {
   });
 });
 
-test("a clean clone receives the task's changes and deletions", async () => {
+test("a clone that is behind ends as the task's repository is, and one with work of its own stops the handoff", async () => {
   await using w = await world();
-  const [laptop, desk, cwd, clone] = [w.device("laptop"), w.device("desk"), w.repo({ a: "a", b: "b" }), w.folder()];
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  const cwd = w.repo({ a: "a", b: "b", c: "c", "old/d": "d", e: "e" });
+  const [behind, ahead, edited] = [w.folder(), w.folder(), w.folder()];
   await w.pair(laptop, desk);
-  git(cwd, "clone", "-q", cwd, clone);
+  for (const clone of [behind, ahead, edited]) git(cwd, "clone", "-q", cwd, clone);
+  git(ahead, "commit", "-q", "--allow-empty", "-m", "Mine");
+  writeFiles(edited, { c: "mine" });
+  git(cwd, "rm", "-qr", "old");
+  git(cwd, "commit", "-qm", "Unpushed");
+  writeFiles(cwd, { c: "unstaged" });
+  rmSync(join(cwd, "e"));
   w.model.script(call("bash", { command: "printf task > a; rm b" }), QUESTION);
   const task = await laptop.start("change", { cwd, flags: ["--auto"] });
   await laptop.asked(task);
-  await laptop.ok(["handoff", task, "--to", "desk", "--dir", clone]);
-  expect(filesIn(clone)).toEqual({ a: "task" });
+
+  const moveTo = (folder: string) => laptop.run(["handoff", task, "--to", "desk", "--dir", folder]);
+  expect((await moveTo(ahead)).stderr).toContain(".git: both changed");
+  expect((await moveTo(edited)).stderr).toContain("c: both changed");
+  expect(await moveTo(behind)).toMatchObject({ code: 0 });
+  expect(filesIn(behind)).toEqual({ a: "task", c: "unstaged" });
+  for (const query of [["status", "--porcelain"], ["log"]]) expect(git(behind, ...query)).toBe(git(cwd, ...query));
 });

@@ -26,7 +26,11 @@ export type Graft = z.infer<typeof Graft>;
 const poseOf = (checkout: Checkout | undefined): string =>
   checkout?.head || checkout?.staged.length ? JSON.stringify([checkout.branch, checkout.head, checkout.staged]) : "";
 
-const newRepository = (top: string): Repository => ({ top, gitDir: join(top, ".git"), commonDir: join(top, ".git") });
+export const newRepository = (top: string): Repository => ({
+  top,
+  gitDir: join(top, ".git"),
+  commonDir: join(top, ".git"),
+});
 
 async function create(top: string, { format }: Checkout): Promise<Repository> {
   const repository = newRepository(top);

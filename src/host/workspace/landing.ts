@@ -39,7 +39,14 @@ export class Landing {
   ) {}
 
   /** Throws a `Refusal` for what could not, or must not, be written there. */
-  static async survey(home: Home, task: string, workspace: string, list: List, base?: List, choice?: ConflictChoice) {
+  static async survey(
+    home: Home,
+    task: string,
+    workspace: string,
+    list: List,
+    base?: Pick<List, "manifest">,
+    choice?: ConflictChoice,
+  ) {
     const { manifest } = list;
     const landing = new Landing(home, task, workspace, list, base?.manifest, choice);
     const side = choice === "keep" || choice === "take" ? choice : undefined;

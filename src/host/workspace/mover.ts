@@ -11,6 +11,7 @@ import type { TaskState } from "../../task/state";
 import type { Home } from "../home";
 import { carryOut, planOf, savePlan, stagedFilesGone } from "./arrival";
 import { tipsOf } from "./checkout";
+import { cleanPartOf } from "./clone";
 import { ifPresent } from "./disk";
 import { journalOf } from "./journal";
 import { Landing } from "./landing";
@@ -71,7 +72,15 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
     const objects = join(incoming, "objects");
     const base = baseOf(state, stay, { term: state.term.opened.hash });
     const list = await source.list(lists, base);
-    const landing = await Landing.survey(home, state.id, stay.workspace, list, base, choice);
+    let landing = await Landing.survey(home, state.id, stay.workspace, list, base, choice);
+    if (!base && landing.found) {
+      const pack = await source.commits(tipsOf(landing.found.checkout));
+      await source.download([pack], objects);
+      const clean = await cleanPartOf(landing.found, list.manifest, [join(objects, pack.hash)], join(incoming, "git"));
+      // Naming the task's changes in other folders here keeps them out of this one's journal.
+      const manifest = clean && { ...clean, stayed: [], gone: [], edits: await journalOf(home, state.id).edits() };
+      if (manifest) landing = await Landing.survey(home, state.id, stay.workspace, list, { manifest }, choice);
+    }
     const stores = [journalOf(home, state.id).objects, new Mirror(mirror).objects].filter((one) => existsSync(one));
 
     await source.download(landing.contestedFiles(stores), objects);
