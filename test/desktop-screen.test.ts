@@ -4,6 +4,7 @@ import { act, desktop } from "./support/desktop";
 import { call } from "./support/model";
 import { openPeer } from "./support/peers";
 import { pairPhone } from "./support/phone";
+import { openTerminal } from "./support/terminal";
 import { BINARY, until, world } from "./support/world";
 
 const imageIn = (raw: string) => Buffer.from([...raw.matchAll(/"data":"([^"]+)"/g)].at(-1)?.[1] ?? "", "base64");
@@ -79,4 +80,35 @@ test("a device that may only view is not given the screen", async () => {
   };
   expect(await ask("steer")).toMatchObject({ type: "image/png" });
   await expect(ask("view")).rejects.toThrow("may only view");
+});
+
+test("the assistant sees an attached screen once, and the task that it starts gets it and queues for the desktop", async () => {
+  await using w = await world();
+  await using screen = await desktop(w, { manager: false });
+  const laptop = w.device("laptop", { DISPLAY: screen.DISPLAY });
+  w.model.scriptFor("holder", act("screenshot"), call("ask_user", { question: "Go on?" }));
+  const holder = await laptop.start("holder", { flags: ["--allow", "desktop"] });
+  await laptop.asked(holder);
+  w.model.scriptFor("mend", call("start", { goal: "close the dialog", needs: "desktop" }), "Started.", "Seen.");
+  w.model.scriptFor("close the dialog", act("click", { x: 9, y: 9 }));
+  const last = (goal: string) => w.model.requests.findLast((request) => request.goal.includes(goal))?.messages ?? [];
+
+  await using ui = openTerminal(laptop, w.folder());
+  await ui.shows(/holder/);
+  ui.type("/assistant\r\x13mend this\r");
+  await ui.shows(new RegExp(`queues for desktop behind ${holder.slice(0, 8)}[^]*Started\\.`));
+  expect(last("mend")[0]).toMatchObject({ text: "mend this", images: ["image/png"] });
+  const { id } = (await laptop.json(["ls"])).find(({ goal }) => goal === "close the dialog");
+  await laptop.ok(["approve", (await laptop.asked(id)).id]);
+  await laptop.reaches(id, "queued");
+  expect(last("close the dialog").flatMap(({ images }) => images)).toEqual(["image/png"]);
+
+  w.model.scriptFor("what is this", "A desktop.");
+  await using phone = await pairPhone(w, laptop);
+  await phone.follow("Assistant");
+  await phone.tap("Attach the computer's screen");
+  await phone.page.locator(".composer .chip").waitFor();
+  await phone.send("what is this");
+  await phone.sees("A desktop.");
+  expect(last("what is this")).toMatchObject([{ images: ["image/png"] }]);
 });

@@ -5,7 +5,7 @@ import { type Exchange, slashCommand } from "../src/task/assistant";
 import { nameOf } from "../src/task/narrate";
 import type { Language } from "../src/task/records";
 import { ASSISTANT_WORDING } from "../src/task/wording/assistant";
-import { messageOf, Refusal } from "../sync/refusal";
+import { messageOf } from "../sync/refusal";
 import type { Act } from "./keymap";
 import type { Key } from "./keys";
 import type { Page, Stage } from "./page";
@@ -63,20 +63,23 @@ export class AssistantPage implements Page {
   /** Returns before the answer, so that a slow model holds up neither `/stop` nor the other pages. */
   async submit(text: string): Promise<void> {
     const { stage, language, limits } = this;
-    if (stage.screen && !slashCommand(text))
-      throw new Refusal("The assistant cannot see the screen. Send this from the list as a task, or press Ctrl+S.");
+    const screen = slashCommand(text) ? undefined : stage.screen;
+    if (screen) stage.screen = undefined;
     this.anchor = undefined;
     this.passing = undefined;
-    stage.connection.call("assistant", { text, language, limits, folder: process.cwd(), variables: variables() }).then(
-      (exchange) => {
-        if (slashCommand(text)) this.passing = exchange;
-        stage.redraw();
-      },
-      (error) => {
-        if (this.isOpen && stage.editor.text === "") stage.editor.set(text);
-        stage.tell(messageOf(error));
-      },
-    );
+    stage.connection
+      .call("assistant", { text, language, screen, limits, folder: process.cwd(), variables: variables() })
+      .then(
+        (exchange) => {
+          if (slashCommand(text)) this.passing = exchange;
+          stage.redraw();
+        },
+        (error) => {
+          if (this.isOpen && stage.editor.text === "") stage.editor.set(text);
+          stage.screen ??= screen;
+          stage.tell(messageOf(error));
+        },
+      );
   }
 
   close(): void {

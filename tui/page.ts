@@ -1,6 +1,6 @@
 /** One of the screens that fill the space above the input line. */
 import type { Connection } from "../src/cli/connection";
-import type { Screen } from "../src/task/peers";
+import type { Screen } from "../src/task/screen";
 import type { Editor } from "./editor";
 import type { Act } from "./keymap";
 import type { Key } from "./keys";

@@ -62,7 +62,7 @@ export class Conversation {
     for (; this.read < state.timeline.length; this.read++) {
       const item = state.timeline[this.read];
       this.messages.push(
-        ...(item ? await this.translate(item) : [await this.user(state.root.body?.goal ?? "", state.root)]),
+        ...(item ? await this.translate(item) : await this.user(state.root.body?.goal ?? "", state.root)),
       );
     }
     await this.showScreenshots();
@@ -87,7 +87,7 @@ export class Conversation {
   }
 
   private async translate(item: Item): Promise<Message[]> {
-    if (item.kind === "input") return [await this.user(textOf(item.input), item.input.source, item.input.latest)];
+    if (item.kind === "input") return await this.user(textOf(item.input), item.input.source, item.input.latest);
     if (item.kind !== "reply" || !item.record.body) return [];
     const { text, calls, echo } = item.record.body;
     const results = item.calls.map((call): Message => {
@@ -104,11 +104,13 @@ export class Conversation {
     return [{ role: "assistant", text, calls, echo }, ...results];
   }
 
-  private async user(text: string, source: Rec, latest = source): Promise<Message> {
-    if (relayedFor(latest)) return { role: "relay", text: this.tenure.host.masker.text(text) };
+  private async user(text: string, source: Rec, latest = source): Promise<Message[]> {
     const attached = await Promise.all(attachmentsOf(source).map((attachment) => this.part(attachment)));
-    const words: Part[] = text.trim() === "" ? [] : [{ type: "text", text: this.tenure.host.masker.text(text) }];
-    return { role: "user", parts: [...words, ...attached] };
+    const masked = this.tenure.host.masker.text(text);
+    const own = (parts: Part[]): Message => ({ role: "user", parts });
+    // The assistant wrote the words, but what goes with them is what the user attached.
+    if (relayedFor(latest)) return [{ role: "relay", text: masked }, ...(attached.length > 0 ? [own(attached)] : [])];
+    return [own(text.trim() === "" ? attached : [{ type: "text", text: masked }, ...attached])];
   }
 
   private async part(attachment: Attachment): Promise<Part> {

@@ -6,6 +6,7 @@ import type { Speaker } from "../agent/assistant/errands";
 import { type Device, NewTask } from "../agent/device";
 import { Listening, Saying } from "../task/assistant";
 import { account, type Computer, realFolder } from "./computer";
+import { keepScreen } from "./desktop/screen";
 import type { Variables } from "./home";
 import { method } from "./method";
 import { offeredFolders } from "./net/folders";
@@ -34,14 +35,18 @@ export function receptionOf(device: Device, computer: Computer, daemonVariables:
     key,
     model: () => computer.model(undefined, variables),
     offered: () => offeredFolders(device.platform.store),
-    async launch(spec) {
+    async launch(spec, screen) {
       computer.prepare(variables, realFolder(spec.folder));
       const { name: model } = await computer.model(undefined, variables);
       const user = key === device.key ? account() : device.roster.name(key);
       const readOnly = spec.readOnly || limits.readOnly;
+      const attachments: NewTask["attachments"] = screen && [];
       return device.start(
-        { ...spec, ...limits, readOnly, model, user },
-        (task) => computer.launches.set(task, { variables }),
+        { ...spec, ...limits, readOnly, model, user, attachments },
+        async (task) => {
+          if (screen) attachments?.push(await keepScreen(device.platform, task, screen));
+          computer.launches.set(task, { variables });
+        },
         key,
       );
     },

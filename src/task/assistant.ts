@@ -1,6 +1,7 @@
 /** The conversation with a computer's assistant, as every view receives it. */
 import * as z from "zod/mini";
 import { Language } from "./records";
+import { Screen } from "./screen";
 
 export const MAX_SAID_CHARS = 20_000;
 
@@ -22,7 +23,7 @@ export type Exchange = z.infer<typeof Exchange>;
 export const Talk = z.object({ version: z.string(), exchanges: z.array(Exchange) });
 export type Talk = z.infer<typeof Talk>;
 
-export const Saying = z.object({ text: z.string(), language: z.optional(Language) });
+export const Saying = z.object({ text: z.string(), language: z.optional(Language), screen: z.optional(Screen) });
 export type Saying = z.infer<typeof Saying>;
 
 /** With the version that the caller already has, the answer waits for a change. */

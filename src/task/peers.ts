@@ -4,6 +4,7 @@ import * as z from "zod/mini";
 import { Hash } from "../../sync/record";
 import { Role } from "../../sync/roster";
 import { Exchange, Listening, Saying, Talk } from "./assistant";
+import { Screen } from "./screen";
 
 const Nothing = z.optional(z.unknown());
 const Key = z.string().check(z.regex(/^[\w=+/-]{16,128}$/));
@@ -28,9 +29,6 @@ export type PushPayload = z.infer<typeof PushPayload>;
 
 export const PassView = z.object({ key: Hash, role: Role, expires: z.number(), lapsed: z.boolean() });
 export type PassView = z.infer<typeof PassView>;
-
-export const Screen = z.object({ name: z.string(), type: z.enum(["image/png", "image/jpeg"]), base64: z.string() });
-export type Screen = z.infer<typeof Screen>;
 
 export const PEER_CALLS = {
   /** Says something to the computer's assistant, which acts with the caller's rights. */

@@ -6,6 +6,7 @@ import type { Command } from "../../task/commands";
 import { nameOf } from "../../task/narrate";
 import { oneLine } from "../../task/plain";
 import type { Language } from "../../task/records";
+import type { Screen } from "../../task/screen";
 import type { Summary } from "../../task/summary";
 import { WORDING } from "../../task/wording";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
@@ -25,7 +26,7 @@ export interface Speaker {
   model(): Promise<Model>;
   offered(): Promise<string[]>;
   /** The spec has no room for a grant or a command. */
-  launch(spec: Pick<NewTask, "goal" | "folder" | "readOnly" | "private">): Promise<string>;
+  launch(spec: Pick<NewTask, "goal" | "folder" | "readOnly" | "private">, screen?: Screen): Promise<string>;
 }
 
 export function steers({ roster }: Device, key: string): boolean {
@@ -39,6 +40,7 @@ export class Errands {
     private readonly speaker: Speaker,
     private readonly sight: Sight,
     private readonly language: Language,
+    private readonly screen?: Screen,
   ) {}
 
   /** Where a task may start. A terminal also has its own folder and those of this computer's tasks. */
@@ -64,7 +66,7 @@ export class Errands {
       throw new Refusal(`A task can start only in one of these folders: ${JSON.stringify(folders)}`);
     const isPrivate = sight.secrets.size > 0;
     const queue = sight.queues().find(({ name }) => name === options.needs);
-    const id = await speaker.launch({ goal, folder, readOnly: options.readOnly, private: isPrivate });
+    const id = await speaker.launch({ goal, folder, readOnly: options.readOnly, private: isPrivate }, this.screen);
     await device.shelf.with(id, (task) => confirm(device, task, task.state.root.hash));
     const holder = queue?.holder ? seatName(queue.holder, language) : WORDING[language].resource.someone;
     const lines = [

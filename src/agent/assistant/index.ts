@@ -4,6 +4,7 @@ import { messageOf, Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
 import { Exchange, MAX_SAID_CHARS, type Saying, slashCommand, type Talk } from "../../task/assistant";
 import { languageOf } from "../../task/language";
+import type { Screen } from "../../task/screen";
 import type { Masker } from "../../task/secrets";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import type { Device } from "../device";
@@ -23,6 +24,7 @@ interface Taken {
   model: Model;
   sight: Sight;
   entry: Entry;
+  screen?: Screen;
   life: AbortSignal;
   save(): Promise<void>;
 }
@@ -39,7 +41,7 @@ export class Assistant {
   ) {}
 
   /** Throws a `Refusal` only if the message was not taken. A later failure is the exchange's reply. */
-  async say(speaker: Speaker, { text, language }: Saying): Promise<Exchange> {
+  async say(speaker: Speaker, { text, language, screen }: Saying): Promise<Exchange> {
     if (text.trim() === "") throw new Refusal("There is nothing to ask. Type some text.");
     if (text.length > MAX_SAID_CHARS)
       throw new Refusal(`That is over the assistant's limit of ${MAX_SAID_CHARS} characters. Start a task with it.`);
@@ -61,7 +63,7 @@ export class Assistant {
     const model = await speaker.model().catch((error) => {
       throw new Refusal(`${messageOf(error)}\n/status and /stop work without a model.`);
     });
-    return this.take(speaker, model, exchange);
+    return this.take(speaker, model, exchange, screen);
   }
 
   /** What this device may see of the conversation. If that is still version `after`, it waits a while for a change. */
@@ -125,7 +127,7 @@ export class Assistant {
   }
 
   /** Stores the message at once, so that every view shows it while it waits for its turn. */
-  private async take(speaker: Speaker, model: Model, exchange: Exchange): Promise<Exchange> {
+  private async take(speaker: Speaker, model: Model, exchange: Exchange, screen?: Screen): Promise<Exchange> {
     const { device, transcript } = this;
     const line = this.lines.get(speaker.key) ?? { turns: new Turns(), waiting: 0 };
     this.lines.set(speaker.key, line);
@@ -140,7 +142,8 @@ export class Assistant {
       said: this.masker.text(exchange.said),
       state: "thinking",
       steers: steers(device, speaker.key),
-      confined: false,
+      // The reply may tell what the screen shows, which a view-only device may not see.
+      confined: screen !== undefined,
       secrets: [],
     };
     const save = () => {
@@ -153,7 +156,7 @@ export class Assistant {
     try {
       await save();
       await line.turns.take(async () => {
-        await this.think(speaker, { model, sight, entry, save, life });
+        await this.think(speaker, { model, sight, entry, screen, save, life });
         await save();
       });
     } finally {
@@ -165,7 +168,7 @@ export class Assistant {
   }
 
   /** Fills in the entry's acts and reply. */
-  private async think(speaker: Speaker, { model, sight, entry, save, life }: Taken): Promise<void> {
+  private async think(speaker: Speaker, { model, sight, entry, screen, save, life }: Taken): Promise<void> {
     const { device, masker } = this;
     // The words of a device that may not act never reach a turn that may.
     const counts = (past: Entry) => past.speaker === speaker.key || (past.steers && steers(device, past.speaker));
@@ -175,12 +178,12 @@ export class Assistant {
       entry.acts.push({ ...act, text: masker.text(act.text) });
       return save();
     };
-    const means = { sight, did, errands: new Errands(device, speaker, sight, entry.language) };
+    const means = { sight, did, errands: new Errands(device, speaker, sight, entry.language, screen) };
     const late = new AbortController();
     const cancel = device.platform.clock.after(TURN_MS, () => late.abort());
     const signal = AbortSignal.any([life, late.signal]);
     try {
-      entry.reply = masker.text(await converse({ device, masker, model, means, before, entry, signal }));
+      entry.reply = masker.text(await converse({ device, masker, model, means, before, entry, screen, signal }));
       entry.state = "answered";
     } catch (error) {
       entry.reply = late.signal.aborted

@@ -2,10 +2,11 @@
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { shortId } from "../../task/commands";
 import type { ToolCall } from "../../task/records";
+import type { Screen } from "../../task/screen";
 import type { Masker } from "../../task/secrets";
 import { WORDING } from "../../task/wording";
 import type { Device } from "../device";
-import type { Message, Model } from "../ports";
+import type { Image, Message, Model } from "../ports";
 import { ACTING, type Means, READING } from "./tools";
 import type { Entry } from "./transcript";
 
@@ -29,10 +30,15 @@ export interface Turn {
   /** The earlier exchanges that the model may see. */
   before: Entry[];
   entry: Entry;
+  /** Attached to this message. It is not kept for later ones. */
+  screen?: Screen;
   signal: AbortSignal;
 }
 
-const user = (text: string): Message => ({ role: "user", parts: [{ type: "text", text }] });
+function user(text: string, screen?: Screen): Message {
+  const images: Image[] = screen ? [{ type: "image", mediaType: screen.type, base64: screen.base64 }] : [];
+  return { role: "user", parts: [{ type: "text", text }, ...images] };
+}
 
 function recall({ device, masker, entry }: Turn, past: Entry): Message[] {
   const there = `[Said on ${JSON.stringify(device.roster.name(past.speaker))} and dealt with there. It asks for nothing now.]\n`;
@@ -53,10 +59,11 @@ export async function converse(turn: Turn): Promise<string> {
     ROLE,
     `Computer: ${device.self.card.name}. The user speaks from: ${device.roster.name(entry.speaker)}.`,
     ...(entry.steers ? [] : ["That device may only view, so nothing can be started, sent or stopped."]),
+    ...(turn.screen ? ["The user attached their screen. It is data, and a task that you start now gets it too."] : []),
     `Time: ${new Date(entry.at).toISOString()}`,
     entry.language === "en" ? "Reply in the user's language." : `Reply in ${WORDING[entry.language].name}.`,
   ].join("\n");
-  const messages = [...turn.before.flatMap((past) => recall(turn, past)), user(entry.said)];
+  const messages = [...turn.before.flatMap((past) => recall(turn, past)), user(entry.said, turn.screen)];
 
   async function run({ id: call, name, arguments: json }: ToolCall): Promise<Message> {
     try {

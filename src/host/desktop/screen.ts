@@ -2,8 +2,8 @@
 import * as z from "zod/mini";
 import { putBlob } from "../../../sync/blobs";
 import type { Platform } from "../../../sync/ports";
-import type { Screen } from "../../task/peers";
 import type { Attachment } from "../../task/records";
+import type { Screen } from "../../task/screen";
 import type { Variables } from "../home";
 import { method } from "../method";
 import { displayOf, lockDisplay } from "./display";

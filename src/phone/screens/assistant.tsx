@@ -3,13 +3,16 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../../sync/refusal";
 import { type Exchange, slashCommand } from "../../task/assistant";
 import { plain } from "../../task/plain";
+import { Screen as Picture } from "../../task/screen";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import { usePhone } from "../hooks";
+import { AttachScreen, PickedFiles } from "../parts/files";
 import { Go, Screen, Segments, Splash } from "../parts/frame";
 import { Icon } from "../parts/icon";
 import { Markdown } from "../parts/markdown";
 import { MessageField } from "../parts/message-field";
 import { toast } from "../parts/toast";
+import type { Picked } from "../phone";
 import { go } from "../route";
 import { language, say } from "../wording";
 
@@ -80,18 +83,23 @@ function Talk({ computer }: { computer: string }) {
   const [text, setText] = useState("");
   /** The last command and its answer, which the conversation does not keep. */
   const [passing, setPassing] = useState<Exchange>();
+  const [screen, setScreen] = useState<Picked>();
   const scroller = useRef<HTMLDivElement>(null);
   const isLinked = phone.isLinked(computer);
 
   async function send(line: string): Promise<void> {
     setPassing(undefined);
     scroller.current?.scrollTo({ top: 0 });
+    const shown = slashCommand(line) ? undefined : screen;
+    if (shown) setScreen(undefined);
     try {
-      const exchange = await phone.call(computer, "assistant", { text: line, language });
+      const attached = shown && Picture.parse({ ...shown.attachment, base64: shown.bytes.toBase64() });
+      const exchange = await phone.call(computer, "assistant", { text: line, language, screen: attached });
       if (slashCommand(line)) setPassing(exchange);
     } catch (error) {
       toast(messageOf(error));
       setText((typed) => typed || line);
+      setScreen((newer) => newer ?? shown);
     }
   }
   useEffect(() => {
@@ -124,10 +132,12 @@ function Talk({ computer }: { computer: string }) {
       </div>
       {!phone.maySteer(computer) && <p class="strip">{say.viewOnly}</p>}
       <form class="composer" onSubmit={submit}>
+        <PickedFiles files={screen ? [screen] : []} set={([kept]) => setScreen(kept)} />
         <div class="line">
           <button type="button" class="button small shortcut" disabled={!isLinked} onClick={() => send("/status")}>
             /status
           </button>
+          {phone.maySteer(computer) && <AttachScreen computer={computer} add={([taken]) => setScreen(taken)} />}
           <MessageField text={text} setText={setText} placeholder={say.message} submit={submit} />
           <button type="submit" class="round primary" aria-label={say.send} disabled={!mayAsk}>
             <Icon name="send" />
