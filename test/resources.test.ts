@@ -75,6 +75,20 @@ test("a holder that waits for the user is shown to those behind it, and can be m
   expect((await laptop.show(alpha)).status).toBe("waiting");
 });
 
+test("a holder that is handed off frees the resource for the next", async () => {
+  await using w = await world();
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  laptop.configure(CONFIG);
+  await w.pair(laptop, desk);
+  w.model.scriptFor("alpha", use("alpha"), call("ask_user", { question: "Go on?" }));
+  w.model.scriptFor("beta", use("beta"), "Done.");
+  const alpha = await laptop.start("alpha", { cwd: w.folder(), flags: ["--auto"] });
+  await laptop.asked(alpha);
+  const beta = await queue(laptop, "beta");
+  await laptop.ok(["handoff", alpha, "--to", "desk"]);
+  expect((await laptop.reaches(beta, "done")).steps).toMatchObject([{ outcome: "ok" }]);
+});
+
 test("two tasks that want each other's resource both finish", async () => {
   await using w = await world();
   const laptop = w.device("laptop");

@@ -40,9 +40,9 @@ test("a batch that repeats a place stores nothing, and later writes still last",
   expect(await (await openStore(afterCrash(path, "twice-again.db"))).rows("t")).toEqual([row(0), row(1, "kept")]);
 });
 
-test("a second opener is refused at once", async () => {
+test("a second opener is refused", async () => {
   await openStore(join(folder, "held.db"));
-  await expect(openStore(join(folder, "held.db"))).rejects.toMatchObject({ code: "locked" });
+  await expect(openStore(join(folder, "held.db"))).rejects.toMatchObject({ code: "held" });
 });
 
 test("a later version migrates the store with its rows, and an earlier one refuses it", async () => {
@@ -50,9 +50,9 @@ test("a later version migrates the store with its rows, and an earlier one refus
   await (await openStore(path)).append("t", [row(0, "kept")], {});
   const later = [...MIGRATIONS, ["INSERT INTO settings VALUES ('migrated', 'yes')"]];
   const upgraded = afterCrash(path, "upgraded.db");
-  const store = await openStore(upgraded, 0, later);
+  const store = await openStore(upgraded, later);
   expect([await store.rows("t"), await store.get("migrated")]).toEqual([[row(0, "kept")], "yes"]);
-  await openStore(afterCrash(upgraded, "reopened.db"), 0, later);
+  await openStore(afterCrash(upgraded, "reopened.db"), later);
   await expect(openStore(afterCrash(upgraded, "downgraded.db"))).rejects.toThrow("newer baton");
 });
 

@@ -4,8 +4,7 @@ import { homeOf } from "../host/home";
 import { connectIfRunning, dismiss } from "./client";
 import { type Output, print, report } from "./print";
 
-/** How long a daemon waits for the one that it replaces to let go of the database, before it asks again. */
-const LOCK_WAIT_MS = 100;
+const RETRY_MS = 20;
 const REPLACE_MS = 10_000;
 
 const isLocked = (failure: unknown): boolean => failure instanceof Refusal && failure.code === "locked";
@@ -24,7 +23,9 @@ export async function stopDaemon(options: Output): Promise<void> {
 async function replace(start: () => Promise<void>, deadline: number): Promise<void> {
   await stopRunning();
   await start().catch((error) =>
-    isLocked(error) && Date.now() < deadline ? replace(start, deadline) : Promise.reject(error),
+    isLocked(error) && Date.now() < deadline
+      ? Bun.sleep(RETRY_MS).then(() => replace(start, deadline))
+      : Promise.reject(error),
   );
 }
 
@@ -33,14 +34,14 @@ export async function daemon({ background }: { background?: boolean }): Promise<
   const { startDaemon } = await import("../host/daemon");
   const home = homeOf(process.env);
   if (background) {
-    const failure = await startDaemon(home, process.env, BUILD, 0).catch((error: unknown) => error);
+    const failure = await startDaemon(home, process.env, BUILD).catch((error: unknown) => error);
     // The command that started it may be gone by now, which is no reason to stop.
     await Promise.try(() =>
       writeSync(1, failure ? (isLocked(failure) ? "locked" : messageOf(failure)) : "ready"),
     ).catch(() => {});
     if (failure) process.exit(1);
   } else {
-    await replace(() => startDaemon(home, process.env, BUILD, LOCK_WAIT_MS), Date.now() + REPLACE_MS);
+    await replace(() => startDaemon(home, process.env, BUILD), Date.now() + REPLACE_MS);
     print(`The daemon for ${home.root} is running. Ctrl+C stops it.`);
   }
   return new Promise(() => {});

@@ -1,10 +1,11 @@
 /** The daemon: one for each home. It has no orderly shutdown to get wrong: every exit is treated as a crash. */
 
+import { closeSync, openSync } from "node:fs";
 import * as z from "zod/mini";
 import en from "zod/v4/locales/en.js";
 import { dial } from "../../sync/dial";
 import { type Platform, systemClock } from "../../sync/ports";
-import { messageOf } from "../../sync/refusal";
+import { messageOf, Refusal } from "../../sync/refusal";
 import { Device } from "../agent/device";
 import { Executor } from "../agent/executor";
 import { apiOf } from "./api";
@@ -14,17 +15,27 @@ import { Computer } from "./computer";
 import { serveControl } from "./control";
 import { copiedAt } from "./copied";
 import { nodeCrypto } from "./crypto";
+import { tryLock } from "./file-lock";
 import { type Home, makeHome, type Variables } from "./home";
 import { loadKeys, replaceKeys } from "./keys";
 import type { Net } from "./net";
 import { keepQueues } from "./queues";
 import { openStore } from "./store";
 
+/** Not left to the database's own lock: a connection that fails to get that keeps part of it, and blocks everyone. */
+function claim({ lock, root }: Home): void {
+  const file = openSync(lock, "a", 0o600);
+  if (tryLock(file)) return;
+  closeSync(file);
+  throw new Refusal(`Another daemon has ${root}. Stop it with: baton daemon stop`, "locked");
+}
+
 /** Resolves once the control socket answers. Throws a refusal with the code "locked" if another daemon has the home. */
-export async function startDaemon(home: Home, variables: Variables, build: number, lockWaitMs: number): Promise<void> {
+export async function startDaemon(home: Home, variables: Variables, build: number): Promise<void> {
   z.config(en());
   makeHome(home);
-  const store = await openStore(home.database, lockWaitMs);
+  claim(home);
+  const store = await openStore(home.database);
   const keys = loadKeys(home.key, variables);
   const computer: Computer = new Computer(home, variables, store, () => device);
   computer.masker.learn([keys.secret]);

@@ -21,6 +21,7 @@ export function homeOf(variables: Variables) {
     config: join(chosen || usual.config, "config.toml"),
     socket: Buffer.byteLength(socket) <= MAX_SOCKET_BYTES ? socket : shortSocket,
     database: join(root, "baton.db"),
+    lock: join(root, "daemon.lock"),
     key: join(root, "device.json"),
     log: join(root, "daemon.log"),
     blobs: join(root, "blobs"),

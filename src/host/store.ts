@@ -1,4 +1,4 @@
-/** The libSQL store. Its file lock, which dies with the process, is also what keeps a home to one daemon. */
+/** The libSQL store. One process holds it, and keeps it locked. */
 import { pathToFileURL } from "node:url";
 import { type Client, createClient, type InStatement, type Value } from "@libsql/client/sqlite3";
 import type { Store } from "../../sync/ports";
@@ -16,13 +16,16 @@ export const MIGRATIONS: string[][] = [
   ],
 ];
 
+/** A daemon that is dying may let go of its home a moment before its database. */
+const LOCK_WAIT_MS = 500;
 const ROWS_PER_INSERT = 500;
 /** A short log is soon reused, and syncing a page that is overwritten costs far less than one that is added. */
 const LOG_PAGES = 100;
 
 function explain(path: string, error: unknown): Refusal {
   const message = messageOf(error);
-  if (message.includes("SQLITE_BUSY")) return new Refusal(`Another daemon holds ${path}.`, "locked");
+  if (message.includes("SQLITE_BUSY"))
+    return new Refusal(`Another program holds ${path}. Close it, then try again.`, "held");
   if (/SQLITE_(FULL|IOERR|CANTOPEN)/.test(message))
     return new Refusal(
       `Cannot write to ${path}: the disk is full or failing. Free some space, then try again.`,
@@ -46,12 +49,12 @@ async function prepare(db: Client, path: string, migrations: string[][]): Promis
 const optional = (value: Value | undefined): string | null => (typeof value === "string" ? value : null);
 
 /** All text given to it is JSON, which has no raw NUL for libsql to cut at. */
-export async function openStore(path: string, lockWaitMs = 0, migrations = MIGRATIONS): Promise<Store> {
+export async function openStore(path: string, migrations = MIGRATIONS): Promise<Store> {
   const fail = (error: unknown): never => {
     throw explain(path, error);
   };
   const db = await Promise.try(() =>
-    createClient({ url: pathToFileURL(path).href, concurrency: 1, timeout: lockWaitMs }),
+    createClient({ url: pathToFileURL(path).href, concurrency: 1, timeout: LOCK_WAIT_MS }),
   ).catch(fail);
   await prepare(db, path, migrations).catch((error) => {
     db.close();

@@ -1,16 +1,14 @@
 /** What every baton on this computer shares about one display: who holds it, and when it last had input. */
-import { dlopen, read } from "bun:ffi";
 import { closeSync, constants, fchmodSync, futimesSync, openSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
+import { tryLock } from "../file-lock";
 import type { Variables } from "../home";
 
 /** How long after the last input a window may still be acting on it. */
 export const AFTER_INPUT_MS = 1500;
 
 const isWindows = process.platform === "win32";
-const [LOCK_EX, LOCK_NB] = [2, 4];
-const WOULD_BLOCK = process.platform === "darwin" ? 35 : 11;
 const WINDOWS_EXCLUSIVE = 0x1000_0000;
 
 /** One name for all the ways to spell a display: `:0`, `:0.0` and `unix:0` have one mouse. */
@@ -32,19 +30,6 @@ function openShared(path: string, flags: number): number {
   return file;
 }
 
-function loadFlock(): (file: number) => number {
-  const isMac = process.platform === "darwin";
-  const library = isMac ? "libSystem.B.dylib" : "libc.so.6";
-  const { flock } = dlopen(library, { flock: { args: ["i32", "i32"], returns: "i32" } }).symbols;
-  const [errno] = Object.values(
-    dlopen(library, { [isMac ? "__error" : "__errno_location"]: { returns: "ptr" } }).symbols,
-  );
-  const address = errno?.();
-  if (!address) throw new Error("the C library has no errno");
-  return (file) => (flock(file, LOCK_EX | LOCK_NB) === 0 ? 0 : read.i32(address) || -1);
-}
-let flock: ReturnType<typeof loadFlock> | undefined;
-
 /** Returns the release, or undefined if the display is held. The system releases it when this process dies. */
 export function lockDisplay(display: string): (() => void) | undefined {
   const path = sharedFile(display, "lock");
@@ -55,12 +40,7 @@ export function lockDisplay(display: string): (() => void) | undefined {
   };
   try {
     file = openShared(path, constants.O_RDONLY | (isWindows ? WINDOWS_EXCLUSIVE : 0));
-    if (isWindows) return release;
-    flock ??= loadFlock();
-    const errno = flock(file);
-    if (errno === 0) return release;
-    if (errno !== WOULD_BLOCK) throw new Error(`error ${errno}`);
-    return void release();
+    return isWindows || tryLock(file) ? release : void release();
   } catch (error) {
     release();
     if (isWindows && messageOf(error).includes("EBUSY")) return undefined;
