@@ -8,7 +8,7 @@ export type Variables = Readonly<Record<string, string | undefined>>;
 
 /** A Unix socket's path must fit in 104 bytes on macOS. */
 const MAX_SOCKET_BYTES = 100;
-const OWN_NAME = /^(config\.toml|baton\.db.*|device\.json.*|daemon\.log|run|blobs|tasks|workspaces)$/;
+const OWN_NAME = /^(config\.toml|baton\.db.*|device\.json.*|daemon\.(log|lock)|run|blobs|tasks|workspaces)$/;
 
 export function homeOf(variables: Variables) {
   const usual = envPaths("baton", { suffix: "" });
