@@ -54,6 +54,8 @@ export class Gate {
     });
     if (!call.wait) tenure.device.resources.leave(tenure.task.id);
     if (warranted && planned.is === "effect" && call.step) await this.execute(call.step, planned, signal);
+    else if (wrote && planned.is === "effect" && (call.wait || call.ask?.state === "open"))
+      planned.plan.warm?.().catch((error) => tenure.device.platform.report("getting ready for a step", error));
     return wrote;
   }
 

@@ -90,6 +90,8 @@ export interface Plan {
   check?: Body<"intent">["check"];
   /** Taken once it is approved, and kept until the run ends or lets go. */
   resources?: Resource[];
+  /** Gets ready while the call waits for the user or a resource. It has no effect on anything of the user's. */
+  warm?(): Promise<unknown>;
   /** After an abort it returns only when all that it started is dead. A `Refusal` thrown fails the step. */
   execute(execution: Execution): Promise<Result>;
 }

@@ -33,6 +33,8 @@ export interface Shell {
   readonly servers: Servers;
   /** After an abort, returns only when the command's whole process tree is dead. */
   run(command: string, reach: Reach, execution: Execution): Promise<Ended>;
+  /** Starts the sandbox, if no command has yet, so that the first one need not wait for it. */
+  warm(): Promise<unknown>;
   /** Runs a program with no shell and no sandbox, in the user's whole environment. */
   exec(argv: string[], execution: Execution): Promise<Ended>;
   /** Ends every process, background ones too, and returns when they are dead. `run` still works afterwards. */

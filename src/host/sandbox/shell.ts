@@ -66,6 +66,12 @@ export class TaskShell implements Shell {
     );
   }
 
+  async warm(): Promise<unknown> {
+    if (this.confinement) return;
+    const silent = { signal: new AbortController().signal, output: async () => {} };
+    return this.run(":", { sandbox: true, write: false, network: false, open: [] }, silent);
+  }
+
   exec(argv: string[], execution: Execution): Promise<Ended> {
     return this.track(argv, execution, (tracked) =>
       this.runFree("exec", () => whole(this.place.variables), argv, tracked),

@@ -68,6 +68,7 @@ export function bashTool(place: Place, shell: Shell): Tool<z.infer<typeof Argume
         action: { kind: "command", text: command, target, reason },
         inputs: versionsOf(files),
         ...(need.boundaries[0] === "read" && { check: "repeat" }),
+        ...(!need.boundaries.includes("host") && { warm: () => shell.warm() }),
         execute(execution) {
           for (const { real, secret } of files) if (secret) learnSecrets(place.masker, bytesOf(real)?.toString() ?? "");
           // The task may have been made read-only since this was planned.
