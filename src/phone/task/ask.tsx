@@ -8,7 +8,7 @@ import { useAction, usePhone } from "../hooks";
 import { Code } from "../parts/code";
 import { TextSheet } from "../parts/frame";
 import { Icon } from "../parts/icon";
-import { say } from "../wording";
+import { SAYINGS, say } from "../wording";
 
 /** A tap meant for the last card, or for what this one covered, must not approve it. */
 const ARMING_MS = 400;
@@ -92,7 +92,7 @@ export function AskCard({ task, ask }: { task: Task; ask: Ask }) {
           {button("deny", "danger")}
           {button("once", "primary")}
           <button type="button" class="button quiet" disabled={!!sent} onClick={() => setInstructing(true)}>
-            {say.instruct}
+            {SAYINGS[body.card.language].instruct}
           </button>
           {button("task", "")}
         </div>

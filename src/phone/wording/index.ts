@@ -6,7 +6,8 @@ import { ko } from "./ko";
 import { zh } from "./zh";
 
 export const language = Language.safeParse(navigator.language.slice(0, 2)).data ?? "en";
-export const say = { en, ko, zh }[language];
+export const SAYINGS = { en, ko, zh };
+export const say = SAYINGS[language];
 export const shared = WORDING[language];
 
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
