@@ -79,10 +79,10 @@ function task(files: Record<string, string>, setUp = "") {
     return {
       ...packed,
       stage: (caller = to.key) => to.mover.stage(state, packed.manifest, from.linkFrom(caller)),
-      async apply(staged: { workspace: string } | { conflicts: string[] }) {
+      async apply(staged: { workspace: string } | { conflicts: string[] }, kept: string[] = []) {
         if ("conflicts" in staged) throw new Error(`conflicts: ${staged.conflicts.join(", ")}`);
-        await to.mover.apply(state, packed.manifest, staged.workspace);
-        await to.mover.apply(state, packed.manifest, staged.workspace);
+        expect(await to.mover.apply(state, packed.manifest, staged.workspace)).toEqual(kept);
+        expect(await to.mover.apply(state, packed.manifest, staged.workspace)).toEqual(kept);
         handoff.phase = "claimed";
         state.handoff = undefined;
         state.term = termOf(to.key, staged.workspace);
@@ -280,14 +280,14 @@ test("a foreign folder keeps its own files, and its links are not written throug
   expect([read(dir, "differs"), read(dir, "own"), readdirSync(outside)]).toEqual(["user", "o", []]);
 });
 
-test("edits and commits made between staging and applying are kept", async () => {
+test("edits and commits made between staging and applying are kept, and the files named", async () => {
   const t = task({ edited: "", deleted: "", plain: "" }, COMMIT_ALL);
   await t.move();
   await t.step("echo task | tee edited plain added; rm deleted; git commit -qam task");
   const { stage, apply } = await t.offer();
   const staged = await stage();
   sh(t.origin, "echo user | tee edited deleted added; git commit -qam user");
-  await apply(staged);
+  await apply(staged, ["added", "deleted", "edited"]);
   expect(sh(t.origin, "cat edited deleted added plain; git log -1 --format=%s")).toBe("user\nuser\nuser\ntask\nuser\n");
   expect(sh(t.origin, "git log --all --format=%s")).toContain("task");
 });

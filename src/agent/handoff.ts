@@ -68,13 +68,18 @@ export async function takeOn(device: Device, host: Host, task: Task): Promise<bo
   }
   const accepted = handoff.answer?.kind === "accept" ? handoff.answer.body?.environment : undefined;
   if (move !== "claim" || !accepted) return false;
-  await (await host.mover()).apply(task.state, offer.body.manifest, accepted.workspace);
+  const kept = await (await host.mover()).apply(task.state, offer.body.manifest, accepted.workspace);
   // Release is final, so a model that has gone missing since must not stop the claim. The task will pause and say so.
   const environment = await host.preview(task.state, accepted.workspace).catch(() => accepted);
   const drafts: ChainDraft[] = [
     { kind: "claim", ctl: {}, body: {} },
     { kind: "environment", ctl: {}, body: environment },
   ];
+  if (kept.length > 0 && task.state.phase === "active") {
+    const { language, term } = task.state;
+    const reason = WORDING[language].editedInMidHandoff(kept.slice(0, 20).join(", "), device.roster.name(term.owner));
+    drafts.push({ kind: "halt", ctl: { as: "paused" }, body: { reason } });
+  }
   await task.replica.write(() => (isStill() ? { parent: task.state.head, drafts } : undefined));
   return true;
 }

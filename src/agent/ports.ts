@@ -134,8 +134,11 @@ export interface Mover {
   pack(state: TaskState): Promise<Body<"offer">>;
   /** On the target: fetches the files, changing no folder of the user's. Returns where they will go. */
   stage(state: TaskState, manifest: Artifact, owner: Link): Promise<Staged>;
-  /** On the target, after the release: puts the staged files in `workspace`. Needs no peer. */
-  apply(state: TaskState, manifest: Artifact, workspace: string): Promise<void>;
+  /**
+   * On the target, after the release: puts the staged files in `workspace`. Needs no peer. Returns the paths that it
+   * left alone because the user has changed them since `stage`.
+   */
+  apply(state: TaskState, manifest: Artifact, workspace: string): Promise<string[]>;
   /** On a standby: fetches what its copy lacks of a manifest from `pack`. If that fails, the last copy is still whole. */
   mirror(state: TaskState, manifest: Artifact, owner: Link): Promise<void>;
   /**

@@ -12,13 +12,15 @@ import { journalOf } from "./journal";
 import { Checkout, versionsIn } from "./manifest";
 import { Mirror } from "./mirror";
 import { discard, stagingOf } from "./staging";
-import { Edit, filesAmong, statsOf } from "./version";
+import { Edit, filesAmong, isFolder, statsOf } from "./version";
 
 const Plan = z.object({
   manifest: Hash,
   workspace: z.string(),
   /** Set for a takeover, whose files come from the mirror: the term in which it was planned. */
   restoring: z.optional(z.string()),
+  /** Once carried out: the paths that it left alone, because the user changed them after it was made. */
+  kept: z.optional(z.array(z.string())),
   /** Unset once it has been carried out. */
   work: z.optional(
     z.object({
@@ -45,7 +47,8 @@ export const planOf = (home: Home, task: string): Plan | undefined =>
 export const stagedFilesGone = () =>
   new Refusal("The task's staged files are gone from this device. Take the task over on the one that it left.");
 
-export async function carryOut(home: Home, task: string, { work, ...plan }: Plan): Promise<void> {
+/** Returns `kept`. */
+export async function carryOut(home: Home, task: string, { work, ...plan }: Plan): Promise<string[]> {
   const { incoming, mirror } = stagingOf(home, task);
   const { workspace, restoring } = plan;
   if (work) {
@@ -60,10 +63,13 @@ export async function carryOut(home: Home, task: string, { work, ...plan }: Plan
     }
     mkdirSync(workspace, { recursive: true });
     await setAside(workspace, work.taken, journal.attic);
-    await enact(workspace, work.edits, objects, !restoring);
+    const undone = await enact(workspace, work.edits, objects, !restoring);
+    // A folder that the task removed stays if it holds ignored files, which is no clash.
+    plan.kept = [...undone].filter(({ before, after }) => after || !isFolder(before)).map(({ path }) => path);
     if (work.git) await applyGraft(join(incoming, "git"), workspace, work.git.checkout, work.git.graft);
     await journal.revise(async () => ({ result: undefined, edits: work.journal }));
     savePlan(home, task, plan);
   }
   await discard(incoming);
+  return plan.kept ?? [];
 }

@@ -110,10 +110,10 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
     }
   }
 
-  async function apply(state: TaskState, artifact: Artifact, workspace: string): Promise<void> {
+  async function apply(state: TaskState, artifact: Artifact, workspace: string): Promise<string[]> {
     const plan = planOf(home, state.id);
     if (plan?.manifest !== artifact.hash || plan.workspace !== workspace) throw stagedFilesGone();
-    await carryOut(home, state.id, plan);
+    return carryOut(home, state.id, plan);
   }
 
   const mirror = (state: TaskState, { hash }: Artifact, owner: Link) =>

@@ -40,6 +40,8 @@ export const en = {
   frozen: (task: string) =>
     `A cloned or restored device has a different history of this task, so it is frozen. Go on in a new task with: baton continue ${task}`,
   copiedHome: "Paused, because this device's home was copied or restored. Resume only if the original is not in use.",
+  editedInMidHandoff: (files: string, from: string) =>
+    `These files changed here during the handoff and were kept: ${files}. The task's versions are still on ${from}. Check them, then resume.`,
   tookOver: "Paused after a takeover. Check the files, then resume.",
   unsettled: "A step was interrupted and its outcome is unknown. Check it, then mark it done, retry it or skip it.",
   choice: { once: "Allow once", task: "Allow for this task", deny: "Deny", instruct: "Deny with an instruction" },

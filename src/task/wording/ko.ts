@@ -34,6 +34,8 @@ export const ko: Wording = {
   frozen: (task) =>
     `복제되거나 복원된 기기에 이 작업의 다른 기록이 있어 작업이 동결되었습니다. 새 작업으로 이어 가세요: baton continue ${task}`,
   copiedHome: "이 기기의 홈이 복사되었거나 복원되어 일시 정지되었습니다. 원본을 사용하지 않는 경우에만 재개하세요.",
+  editedInMidHandoff: (files, from) =>
+    `넘기는 동안 여기에서 바뀐 파일은 그대로 두었습니다: ${files}. 작업의 버전은 ${from}에 남아 있습니다. 확인한 뒤 재개하세요.`,
   tookOver: "강제 인수 후 일시 정지되었습니다. 파일을 확인한 뒤 재개하세요.",
   unsettled: "중단된 단계의 결과를 알 수 없습니다. 확인한 뒤 완료로 표시하거나, 다시 시도하거나, 건너뛰세요.",
   choice: { once: "한 번 허용", task: "이 작업 동안 허용", deny: "거부", instruct: "거부하고 지시하기" },

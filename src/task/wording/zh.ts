@@ -34,6 +34,8 @@ export const zh: Wording = {
   frozen: (task) =>
     `一台被克隆或还原的设备持有此任务的另一份历史，任务已冻结。请作为新任务继续：baton continue ${task}`,
   copiedHome: "此设备的主目录是复制或恢复而来的，任务已暂停。请仅在原目录不再使用时继续。",
+  editedInMidHandoff: (files, from) =>
+    `这些文件在移交期间于此处被修改，已予保留：${files}。任务的版本仍在 ${from} 上。请检查后继续。`,
   tookOver: "强制接管后已暂停。请检查文件，然后继续。",
   unsettled: "有一个步骤被中断，结果未知。请检查后标记为完成、重试或跳过。",
   choice: { once: "允许一次", task: "在此任务中允许", deny: "拒绝", instruct: "拒绝并给出指示" },

@@ -126,7 +126,7 @@ export function hostOf(machine: Machine, process: Process): Host {
       await fetchPack(manifest, owner);
       return world.isStormy && chance.oneIn(12) ? { conflicts: ["script"] } : { workspace: WORKSPACE };
     },
-    apply: (_, manifest) => unpack(manifest),
+    apply: (_, manifest) => unpack(manifest).then(() => []),
     mirror: (_, manifest, owner) => fetchPack(manifest, owner),
     hasFolder: () => true,
     async restore(_, manifest) {
