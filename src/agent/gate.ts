@@ -75,11 +75,12 @@ export class Gate {
         (bench) => bench.version(check.after.path),
         () => undefined,
       );
-      if (found?.hash === check.after.hash)
+      // Tested first: a file that already had this content says nothing of whether the step ran.
+      again = found?.hash === check.before.hash;
+      if (!again && found?.hash === check.after.hash)
         return this.save(
           this.receipt(call, { tool, title }, "ok", "Done. Confirmed by the file's hash after a restart."),
         );
-      again = found?.hash === check.before.hash;
     }
     return this.tenure.write(() => [{ kind: "interrupted", ctl: { call: call.id, again }, body: {} }]);
   }

@@ -111,12 +111,16 @@ export class Shelf implements Library {
     }
   }
 
-  /** A viewer passes on takeovers like any other records, but could make up a key to write one with. */
+  /**
+   * A viewer passes on takeovers like any other records, but could make up a key to write one with. A device that has
+   * since been revoked, or whose pass has run out, is no such key, and refusing its takeover would split the history.
+   */
   private vouchFor(author: string): void {
     const standing = this.roster.standing(author);
-    if (standing === "admin" || standing === "steer") return;
-    if (standing === "view") throw new Refusal("A device that may only view cannot take a task over.");
-    throw new Refusal("That takeover has to come through a device that may steer.", "early");
+    if ((this.roster.allowed[author]?.role ?? standing) === "view")
+      throw new Refusal("A device that may only view cannot take a task over.");
+    if (standing === "unpaired")
+      throw new Refusal("That takeover has to come through a device that may steer.", "early");
   }
 
   forked(id: string, evidence: Entry): Promise<boolean> {
