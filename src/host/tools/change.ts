@@ -61,7 +61,8 @@ async function planned(place: Place, file: Located, { rewrite, reason, given }: 
     need: needToWrite(file),
     action: { kind: "edit", text: await diffOf(file, old, text, given), target: real, reason },
     inputs: [keepsText ? { ...before, text: old } : before],
-    check: { before, after },
+    // Writing what the file already holds does nothing, so no hash could tell whether it ran.
+    check: text === old ? "repeat" : { before, after },
     async execute() {
       const now = load(file);
       if (now?.text !== old) throw new Refusal(`${name} changed meanwhile, so nothing was written. Read it again.`);

@@ -60,9 +60,11 @@ export function hostOf(machine: Machine, process: Process): Host {
   const tools = [
     tool("bash", command),
     tool("write", (path) => {
-      const check = { before: version(path), after: { path, hash: hash(path) } };
+      const [before, after] = [version(path), { path, hash: hash(path) }];
+      // As in the real tool, writing what the file already holds does nothing.
+      const check = before.hash === after.hash ? "repeat" : { before, after };
       const action = { kind: "edit", text: path, target: path } as const;
-      return effect({ need: need("edit"), action, inputs: [check.before], check }, 20, path);
+      return effect({ need: need("edit"), action, inputs: [before], check }, 20, path);
     }),
     tool("read", (text) =>
       effect({ need: need("read"), action: { kind: "command", text }, inputs: [], check: "repeat" }, 20),
