@@ -1,26 +1,15 @@
 /** What list and search share: the entries under a folder that the model may hear of. */
 import { realpathSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { Refusal } from "../../../sync/refusal";
+import { type Browsing, type Entry, type Located, matching } from "../../agent/files/folder";
 import type { Place } from "../place";
 import { isTimeToRest, rest } from "../workspace/disk";
-import type { Found, WalkOptions } from "../workspace/walk";
-import { type Located, nameIn, offLimits } from "./locate";
+import type { Found } from "../workspace/walk";
+import { nameIn, offLimits } from "./locate";
 import { Opened } from "./opened";
 
 const MAX_ENTRIES = 500_000;
-
-export interface Entry {
-  real: string;
-  name: string;
-  kind: Found["kind"];
-}
-
-interface Browsing extends Pick<WalkOptions, "depth" | "onOmitted"> {
-  /** With no slash it matches a name at any depth; with one, a path from the folder or from the workspace. */
-  glob?: string;
-  signal: AbortSignal;
-}
 
 /** A file yields itself. */
 export async function* browse(place: Place, top: Located, options: Browsing): AsyncGenerator<Entry> {
@@ -30,7 +19,10 @@ export async function* browse(place: Place, top: Located, options: Browsing): As
   const root = top.inside ? place.workspace : top.real;
   const isOffLimits = offLimits(place);
   const skip = ({ path }: Found) => isOffLimits(join(root, path));
-  const wanted = matching(glob);
+  const wanted = matching(glob, (pattern) => {
+    const compiled = new Bun.Glob(pattern);
+    return (path) => compiled.match(path);
+  });
   let checked = "";
   let seen = 0;
   for (const { path, kind } of walk(root, { ...walking, from: relative(root, top.real), skip })) {
@@ -51,10 +43,4 @@ function isFolder({ real, name }: Located): boolean {
   using opened = Opened.at(real);
   if (!opened) throw new Refusal(`There is no file or folder ${name}.`);
   return opened.stats.isDirectory();
-}
-
-function matching(pattern: string | undefined): (path: string) => boolean {
-  if (!pattern) return () => true;
-  const glob = new Bun.Glob(pattern.replace(/^\.\//, ""));
-  return (path) => glob.match(pattern.includes("/") ? path : basename(path));
 }

@@ -1,17 +1,38 @@
-/** The tools that work on files, in the daemon's own process. */
+/** The file tools on this computer's disk, in the daemon's own process. */
+import { toolsOn } from "../../agent/files";
+import type { Folder } from "../../agent/files/folder";
 import type { Tool } from "../../agent/ports";
+import { isWithin } from "../../task/paths";
 import type { FileVersion } from "../../task/records";
 import type { Place } from "../place";
-import { editTool } from "./edit";
-import { listTool } from "./list";
-import { locate } from "./locate";
-import { Opened } from "./opened";
-import { readTool } from "./read";
-import { searchTool } from "./search";
-import { writeTool } from "./write";
+import { learnSecrets } from "../secrets";
+import { browse } from "./browse";
+import { locate, needToRead } from "./locate";
+import { Matcher } from "./matcher";
+import { Opened, replaceFile } from "./opened";
 
-export const fileTools = (place: Place): Tool[] =>
-  [readTool, writeTool, editTool, listTool, searchTool].map((make) => make(place));
+const folderOf = (place: Place): Folder => ({
+  masker: place.masker,
+  learnSecrets: (text) => learnSecrets(place.masker, text),
+  hash: (text) => Bun.CryptoHasher.hash("sha256", text, "hex"),
+  locate: (path) => locate(place, path),
+  needToRead,
+  open: async ({ real, name }) => Opened.file(real, name),
+  whereElse: ({ inside, real }) =>
+    !inside && isWithin("/tmp", real) ? "If a command made it, it is in the sandbox's own /tmp: use cat." : undefined,
+  // Nothing is awaited, so no other task's write comes between the comparison and this one.
+  async swap({ real, name, secret }, old, text) {
+    using now = Opened.file(real, name);
+    const isAsPlanned = old === undefined ? !now : now && !now.readOnly && now.read().equals(Buffer.from(old));
+    if (!isAsPlanned) return false;
+    if (text !== old) replaceFile(real, text, now?.stats, secret ? 0o600 : 0o666);
+    return true;
+  },
+  browse: (top, options) => browse(place, top, options),
+  scanner: (pattern) => new Matcher(pattern),
+});
+
+export const fileTools = (place: Place): Tool[] => toolsOn(folderOf(place));
 
 /** The hash is null where there is no regular file. */
 export async function versionOf(place: Place, path: string): Promise<FileVersion> {

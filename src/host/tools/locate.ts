@@ -3,25 +3,14 @@ import { lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { Refusal } from "../../../sync/refusal";
-import type { Caution, Need } from "../../task/boundary";
+import type { Located } from "../../agent/files/folder";
+import type { Need } from "../../task/boundary";
 import { isSecretPath, isWithin, runsLater } from "../../task/paths";
 import type { Place } from "../place";
 
 const MAX_LINKS = 40;
 /** These show the daemon's own memory, environment and open files. */
 const PROCESS_FOLDERS = ["/proc", "/dev/fd"];
-
-export interface Located {
-  /** Absolute, with no symlink in it. The file need not exist. */
-  real: string;
-  /** `real` as records and the model know it: relative to the workspace when inside it. */
-  name: string;
-  inside: boolean;
-  /** One of the files that the user attached to this task. */
-  attached: boolean;
-  secret: boolean;
-  later: boolean;
-}
 
 /** Resolves as the kernel does, so `link/..` leaves the link's target, and also follows links that dangle. */
 function follow(path: string): { real: string; links: string[] } {
@@ -114,12 +103,4 @@ export function needToRead({ real, inside, attached, secret }: Located): Need {
     cautions: secret ? ["secret"] : [],
     command: false,
   };
-}
-
-export function needToWrite({ inside, secret, later }: Located): Need {
-  const cautions: Caution[] = [];
-  if (secret) cautions.push("secret");
-  if (later) cautions.push("later");
-  if (!inside) cautions.push("outside");
-  return { boundaries: ["edit"], cautions, command: false };
 }

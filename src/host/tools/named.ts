@@ -3,14 +3,15 @@ import { lstatSync, realpathSync, type Stats, statSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { dirname } from "node:path";
 import { Refusal } from "../../../sync/refusal";
+import { isBinary } from "../../agent/files/content";
+import type { Located } from "../../agent/files/folder";
 import type { Plan } from "../../agent/ports";
 import { isWithin, normalized } from "../../task/paths";
 import type { Named, Use } from "../../task/shell/effects";
 import type { Touched } from "../../task/shell/need";
 import type { Place } from "../place";
 import { findToolchains } from "../sandbox/toolchains";
-import { isBinary } from "./content";
-import { type Located, locate } from "./locate";
+import { locate } from "./locate";
 import { Opened } from "./opened";
 
 const MAX_NAMED_PATHS = 5000;

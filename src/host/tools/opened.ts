@@ -5,6 +5,7 @@
 import * as fs from "node:fs";
 import { basename, dirname } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
+import type { OpenFile } from "../../agent/files/folder";
 import { codeOf } from "../config";
 import { isTimeToRest, rest } from "../workspace/disk";
 
@@ -46,11 +47,19 @@ function openExactly(real: string, flags: number): number | undefined {
   throw moved(real);
 }
 
-export class Opened implements Disposable {
+export class Opened implements OpenFile {
   readonly stats: fs.Stats;
 
   private constructor(private readonly fd: number) {
     this.stats = fs.fstatSync(fd);
+  }
+
+  get size(): number {
+    return this.stats.size;
+  }
+
+  get readOnly(): boolean {
+    return (this.stats.mode & 0o222) === 0;
   }
 
   static at(real: string): Opened | undefined {

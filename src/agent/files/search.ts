@@ -1,13 +1,10 @@
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import type { Tool } from "../../agent/ports";
 import { isSecretPath } from "../../task/paths";
-import type { Place } from "../place";
-import { browse, type Entry } from "./browse";
+import type { Tool } from "../ports";
 import { counted, isBinary, pageOf, SNIFF_BYTES } from "./content";
-import { type Located, locate, needToRead } from "./locate";
-import { Matcher } from "./matcher";
-import { Opened } from "./opened";
+import type { Entry, Folder, Located } from "./folder";
+import { isHarmless, scan } from "./scan";
 
 const MAX_MATCHES = 150;
 const MAX_SHOWN_LINE_CHARS = 200;
@@ -22,16 +19,16 @@ const Arguments = z.object({
 });
 type Arguments = z.infer<typeof Arguments>;
 
-export const searchTool = (place: Place): Tool<Arguments> => ({
+export const searchTool = (folder: Folder): Tool<Arguments> => ({
   name: "search",
   description: "Find lines that match a JavaScript regex, in a file or under a folder. Obeys .gitignore.",
   schema: Arguments,
   async plan(args) {
-    const top = locate(place, args.path ?? ".");
+    const top = folder.locate(args.path ?? ".");
     if (top.secret) throw new Refusal(`${top.name} is secret, and is never searched. Ask to see it with read.`);
     const pattern = compile(args);
     return {
-      need: needToRead(top),
+      need: folder.needToRead(top),
       action: {
         kind: "read",
         text: `${pattern} in ${top.name}${args.glob ? ` (${args.glob})` : ""}`,
@@ -39,7 +36,7 @@ export const searchTool = (place: Place): Tool<Arguments> => ({
       },
       inputs: [],
       check: "repeat",
-      execute: async ({ signal }) => ({ ok: true, text: await search(place, top, pattern, args.glob, signal) }),
+      execute: async ({ signal }) => ({ ok: true, text: await search(folder, top, pattern, args.glob, signal) }),
     };
   },
 });
@@ -54,8 +51,8 @@ function compile({ pattern, ignoreCase }: Arguments): RegExp {
   }
 }
 
-async function search(place: Place, top: Located, pattern: RegExp, glob: string | undefined, signal: AbortSignal) {
-  await using matcher = new Matcher(pattern);
+async function search(folder: Folder, top: Located, pattern: RegExp, glob: string | undefined, signal: AbortSignal) {
+  await using scanner = folder.scanner(pattern);
   const matches: string[] = [];
   const skipped = new Map<Unsearched, number>();
   const skip = (why: Unsearched) => void skipped.set(why, (skipped.get(why) ?? 0) + 1);
@@ -64,7 +61,10 @@ async function search(place: Place, top: Located, pattern: RegExp, glob: string 
 
   async function flush(): Promise<void> {
     const texts = batch.map(({ text }) => text);
-    const hits = await matcher.hits(texts, signal);
+    signal.throwIfAborted();
+    const hits = isHarmless(pattern) ? scan(pattern, texts) : await scanner.hits(texts, signal);
+    signal.throwIfAborted();
+    if (!hits) throw new Refusal("That pattern takes too long. Simplify it: avoid nested or adjacent repeats.");
     for (const [index, { name, text }] of batch.entries()) {
       const found = hits[index]?.slice(0, MAX_MATCHES + 1) ?? [];
       const lines = found.length > 0 ? text.split(/\r?\n/) : [];
@@ -75,11 +75,11 @@ async function search(place: Place, top: Located, pattern: RegExp, glob: string 
   }
 
   const onOmitted = (_: string, why: string) => why === "unreadable" && skip(why);
-  for await (const entry of browse(place, top, { glob, signal, onOmitted })) {
-    const text = entry.kind === "file" && textOf(entry, skip);
+  for await (const entry of folder.browse(top, { glob, signal, onOmitted })) {
+    const text = entry.kind === "file" && (await textOf(folder, entry, skip));
     if (!text) continue;
     // Masked before matching, or patterns could spell out a secret one character at a time.
-    batch.push({ name: entry.name, text: place.masker.text(text) });
+    batch.push({ name: entry.name, text: folder.masker.text(text) });
     chars += text.length;
     if (chars >= BATCH_CHARS) await flush();
     if (matches.length > MAX_MATCHES) break;
@@ -93,15 +93,16 @@ async function search(place: Place, top: Located, pattern: RegExp, glob: string 
   return lines.join("\n");
 }
 
-type Unsearched = "secret" | "binary" | "huge" | "unreadable";
+type Unsearched = "secret" | "binary" | "huge" | "unreadable" | "absent";
 
-function textOf({ real, name }: Entry, skip: (why: Unsearched) => undefined): string | undefined {
-  if (isSecretPath(real)) return skip("secret");
+async function textOf(folder: Folder, entry: Entry, skip: (why: Unsearched) => undefined): Promise<string | undefined> {
+  if (isSecretPath(entry.real)) return skip("secret");
+  if (entry.absent) return skip("absent");
   try {
-    using opened = Opened.file(real, name);
+    using opened = await folder.open(entry);
     if (!opened) return skip("unreadable");
     if (isBinary(opened.read(0, SNIFF_BYTES))) return skip("binary");
-    return opened.stats.size > MAX_FILE_BYTES ? skip("huge") : new TextDecoder().decode(opened.read());
+    return opened.size > MAX_FILE_BYTES ? skip("huge") : new TextDecoder().decode(opened.read());
   } catch (error) {
     if (error instanceof Refusal) return skip("unreadable");
     throw error;

@@ -1,6 +1,6 @@
 /** What a file's bytes are: text or not, and with which line ends. */
 
-import { MAX_OUTPUT_CHARS } from "../../agent/output";
+import { MAX_OUTPUT_CHARS } from "../output";
 
 /** Under the gate's cap on a step's output, so that a page and its notes reach the model whole. */
 export const PAGE_BYTES = MAX_OUTPUT_CHARS - 4000;
@@ -10,6 +10,15 @@ export const BOM = "\ufeff";
 export const SNIFF_BYTES = 8000;
 
 export const isBinary = (bytes: Uint8Array): boolean => bytes.subarray(0, SNIFF_BYTES).includes(0);
+
+/** The text with any BOM, so that it encodes back to the very same bytes. Undefined if they are not UTF-8. */
+export function exactText(bytes: Uint8Array): string | undefined {
+  try {
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
 
 /** The line end that most of a text's lines have. Undefined if it has none. */
 export function lineEndOf(text: string): "\n" | "\r\n" | undefined {

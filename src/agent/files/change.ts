@@ -1,14 +1,9 @@
 /** What write and edit share: plan one file's new text, show it as a diff, and put exactly that in place. */
-import { isUtf8 } from "node:buffer";
-import type { Stats } from "node:fs";
 import { Refusal } from "../../../sync/refusal";
-import type { Plan } from "../../agent/ports";
 import { MASK } from "../../task/secrets";
-import type { Place } from "../place";
-import { learnSecrets } from "../secrets";
-import { isBinary } from "./content";
-import { type Located, locate, needToRead, needToWrite } from "./locate";
-import { Opened, replaceFile } from "./opened";
+import type { Plan } from "../ports";
+import { exactText, isBinary } from "./content";
+import { type Folder, type Located, needToWrite } from "./folder";
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
 /** An ask keeps the whole diff in one record. */
@@ -28,17 +23,15 @@ export interface Change {
   rewrite(before: string | undefined, name: string): string;
 }
 
-const hashOf = (text: string): string => Bun.CryptoHasher.hash("sha256", text, "hex");
-
-export async function planChange(place: Place, change: Change): Promise<Plan> {
-  const file = locate(place, change.path);
+export async function planChange(folder: Folder, change: Change): Promise<Plan> {
+  const file = folder.locate(change.path);
   try {
-    return await planned(place, file, change);
+    return await planned(folder, file, change);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     // Why a change cannot be made tells of the file's content, so hearing it takes the right to read the file.
     return {
-      need: needToRead(file),
+      need: folder.needToRead(file),
       action: { kind: "read", text: file.name, target: file.real, reason: change.reason },
       inputs: [],
       check: "repeat",
@@ -47,15 +40,15 @@ export async function planChange(place: Place, change: Change): Promise<Plan> {
   }
 }
 
-async function planned(place: Place, file: Located, { rewrite, reason, given }: Change): Promise<Plan> {
+async function planned(folder: Folder, file: Located, { rewrite, reason, given }: Change): Promise<Plan> {
   const { name, real, secret } = file;
-  const old = load(file)?.text;
+  const old = await load(folder, file);
   const text = rewrite(old, name);
   if (!text.isWellFormed()) throw new Refusal("The text holds half of a surrogate pair, which UTF-8 cannot store.");
-  if (secret) for (const version of [old ?? "", text]) learnSecrets(place.masker, version);
+  if (secret) for (const version of [old ?? "", text]) folder.learnSecrets(version);
 
-  const before = { path: name, hash: old === undefined ? null : hashOf(old) };
-  const after = { path: name, hash: hashOf(text) };
+  const before = { path: name, hash: old === undefined ? null : folder.hash(old) };
+  const after = { path: name, hash: folder.hash(text) };
   const keepsText = !secret && old !== undefined && old.length <= MAX_KEPT_INPUT_CHARS;
   return {
     need: needToWrite(file),
@@ -64,29 +57,28 @@ async function planned(place: Place, file: Located, { rewrite, reason, given }: 
     // Writing what the file already holds does nothing, so no hash could tell whether it ran.
     check: text === old ? "repeat" : { before, after },
     async execute() {
-      const now = load(file);
-      if (now?.text !== old) throw new Refusal(`${name} changed meanwhile, so nothing was written. Read it again.`);
+      if (!(await folder.swap(file, old, text)))
+        throw new Refusal(`${name} changed meanwhile, so nothing was written. Read it again.`);
       if (text === old) return { ok: true, text: `${name} already has this content.` };
-      replaceFile(real, text, now?.stats, secret ? 0o600 : 0o666);
       const done = `${old === undefined ? "Created" : "Changed"} ${name}.`;
       return { ok: true, text: done, wrote: secret ? [] : [{ name, text }] };
     },
   };
 }
 
-/** The text includes any BOM, so that it encodes back to the very same bytes. */
-function load({ real, name }: Located): { text: string; stats: Stats } | undefined {
-  using opened = Opened.file(real, name);
+async function load(folder: Folder, file: Located): Promise<string | undefined> {
+  const { name } = file;
+  using opened = await folder.open(file);
   if (!opened) return undefined;
-  const { stats } = opened;
-  if (stats.size > MAX_FILE_BYTES)
+  if (opened.size > MAX_FILE_BYTES)
     throw new Refusal(`${name} is over the limit of ${MAX_FILE_BYTES >> 20} MB. Change it with bash.`);
   // A rename would go straight past the file's own permissions.
-  if ((stats.mode & 0o222) === 0) throw new Refusal(`${name} is marked read-only. To change it, chmod it first.`);
+  if (opened.readOnly) throw new Refusal(`${name} is marked read-only. To change it, chmod it first.`);
   const bytes = opened.read();
-  if (isBinary(bytes) || !isUtf8(bytes))
+  const text = isBinary(bytes) ? undefined : exactText(bytes);
+  if (text === undefined)
     throw new Refusal(`${name} is not UTF-8 text, and this tool would corrupt it. Change it with bash.`);
-  return { text: bytes.toString(), stats };
+  return text;
 }
 
 async function diffOf(

@@ -1,8 +1,6 @@
 import * as z from "zod/mini";
-import type { Tool } from "../../agent/ports";
-import type { Place } from "../place";
-import { browse } from "./browse";
-import { type Located, locate, needToRead } from "./locate";
+import type { Tool } from "../ports";
+import type { Folder, Located } from "./folder";
 
 const MAX_LISTED = 500;
 const MAX_IGNORED_NAMED = 20;
@@ -10,34 +8,39 @@ const SUFFIX = { file: "", folder: "/", link: "@" };
 
 const Arguments = z.object({ path: z.optional(z.string()), glob: z.optional(z.string()) });
 
-export const listTool = (place: Place): Tool<z.infer<typeof Arguments>> => ({
+export const listTool = (folder: Folder): Tool<z.infer<typeof Arguments>> => ({
   name: "list",
   description: "List a folder. With glob (such as *.ts), find files at any depth. Obeys .gitignore.",
   schema: Arguments,
   async plan({ path = ".", glob }) {
-    const top = locate(place, path);
+    const top = folder.locate(path);
     return {
-      need: needToRead(top),
+      need: folder.needToRead(top),
       action: { kind: "read", text: glob ? `${glob} in ${top.name}` : top.name, target: top.real },
       inputs: [],
       check: "repeat",
-      execute: async ({ signal }) => ({ ok: true, text: await list(place, top, glob, signal) }),
+      execute: async ({ signal }) => ({ ok: true, text: await list(folder, top, glob, signal) }),
     };
   },
 });
 
-async function list(place: Place, top: Located, glob: string | undefined, signal: AbortSignal): Promise<string> {
+async function list(folder: Folder, top: Located, glob: string | undefined, signal: AbortSignal): Promise<string> {
   const lines: string[] = [];
   const omitted: string[] = [];
   const onOmitted = (path: string, why: string) => {
     if (!glob && why !== "git" && omitted.length < MAX_IGNORED_NAMED) omitted.push(`${path} (${why})`);
   };
-  for await (const { name, kind } of browse(place, top, { glob, signal, onOmitted, depth: glob ? Infinity : 1 })) {
+  for await (const { name, kind, absent } of folder.browse(top, {
+    glob,
+    signal,
+    onOmitted,
+    depth: glob ? Infinity : 1,
+  })) {
     if (lines.length === MAX_LISTED) {
       lines.push(`[Stopped at ${MAX_LISTED} entries. Give a narrower path or glob.]`);
       break;
     }
-    lines.push(name + SUFFIX[kind]);
+    lines.push(name + SUFFIX[kind] + (absent ? " (not on this device)" : ""));
   }
   if (omitted.length > 0) lines.push(`[Also: ${omitted.join(", ")}]`);
   return lines.join("\n") || (glob ? "Nothing matches." : "The folder is empty.");

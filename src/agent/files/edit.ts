@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
-import type { Tool } from "../../agent/ports";
-import type { Place } from "../place";
+import type { Tool } from "../ports";
 import { planChange } from "./change";
 import { lineEndOf, withLineEnd } from "./content";
+import type { Folder } from "./folder";
 
 const Arguments = z.object({
   path: z.string(),
@@ -14,12 +14,12 @@ const Arguments = z.object({
 });
 type Arguments = z.infer<typeof Arguments>;
 
-export const editTool = (place: Place): Tool<Arguments> => ({
+export const editTool = (folder: Folder): Tool<Arguments> => ({
   name: "edit",
   description: "Replace the exact text old with new in a file. old must occur once, unless all is set.",
   schema: Arguments,
   plan: (args) =>
-    planChange(place, {
+    planChange(folder, {
       ...args,
       given: `${args.old}\n${args.new}`,
       rewrite: (before, name) => edited(before, name, args),

@@ -1,13 +1,9 @@
-import { isUtf8 } from "node:buffer";
 import * as z from "zod/mini";
+import { text as decoded } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
-import type { Result, Tool } from "../../agent/ports";
-import { isWithin } from "../../task/paths";
-import type { Place } from "../place";
-import { learnSecrets } from "../secrets";
-import { counted, isBinary, PAGE_BYTES, SNIFF_BYTES } from "./content";
-import { type Located, locate, needToRead } from "./locate";
-import { Opened } from "./opened";
+import type { Result, Tool } from "../ports";
+import { counted, exactText, isBinary, PAGE_BYTES, SNIFF_BYTES } from "./content";
+import type { Folder, Located, OpenFile } from "./folder";
 
 const PAGE_LINES = 2000;
 /** Read past a cut, so that a secret lying across it is still recognised. */
@@ -23,33 +19,28 @@ const Arguments = z.object({
 });
 type Arguments = z.infer<typeof Arguments>;
 
-export const readTool = (place: Place): Tool<Arguments> => ({
+export const readTool = (folder: Folder): Tool<Arguments> => ({
   name: "read",
   description: "Read a text file. offset is the first line, from 1; limit is how many lines.",
   schema: Arguments,
   async plan(args) {
-    const file = locate(place, args.path);
+    const file = folder.locate(args.path);
     return {
-      need: needToRead(file),
+      need: folder.needToRead(file),
       action: { kind: "read", text: file.name, target: file.real },
       inputs: [],
       check: "repeat",
-      execute: ({ signal }) => read(place, file, args, signal),
+      execute: ({ signal }) => read(folder, file, args, signal),
     };
   },
 });
 
-async function read(place: Place, file: Located, args: Arguments, signal: AbortSignal): Promise<Result> {
+async function read(folder: Folder, file: Located, args: Arguments, signal: AbortSignal): Promise<Result> {
   const { name } = file;
-  using opened = Opened.file(file.real, name);
-  if (!opened) {
-    const isScratch = !file.inside && isWithin("/tmp", file.real);
-    const hint = isScratch
-      ? "If a command made it, it is in the sandbox's own /tmp: use cat."
-      : "Find it with list or search.";
-    throw new Refusal(`There is no file ${name}. ${hint}`);
-  }
-  const { size } = opened.stats;
+  using opened = await folder.open(file);
+  if (!opened)
+    throw new Refusal(`There is no file ${name}. ${folder.whereElse?.(file) ?? "Find it with list or search."}`);
+  const { size } = opened;
   const read = size > MAX_HASHED_BYTES ? [] : [{ path: name, hash: await opened.hash() }];
   if (size === 0) return { ok: true, text: `[${name} is empty]`, read };
   if (isBinary(opened.read(0, SNIFF_BYTES))) {
@@ -60,26 +51,26 @@ async function read(place: Place, file: Located, args: Arguments, signal: AbortS
   const first = args.offset || 1;
   const start = await startOfLine(opened, first, name, signal);
   const bytes = opened.read(start, PAGE_BYTES + OVERLAP_BYTES);
-  if (file.secret) learnSecrets(place.masker, bytes.toString());
+  if (file.secret) folder.learnSecrets(decoded(bytes));
   const { end, lines } = wholeLines(bytes, Math.min(args.limit ?? PAGE_LINES, PAGE_LINES));
   if (lines === 0) {
-    const shown = place.masker.text(bytes.toString()).slice(0, PAGE_BYTES / 4);
+    const shown = folder.masker.text(decoded(bytes)).slice(0, PAGE_BYTES / 4);
     const note = `[Line ${first} is too long to show whole: use bash for the rest. The next is offset ${first + 1}.]`;
     return { ok: true, text: `${shown.toWellFormed()}\n${note}`, read };
   }
 
   const page = bytes.subarray(0, end);
   const notes = [];
-  if (!isUtf8(page))
+  if (exactText(page) === undefined)
     notes.push("[Not UTF-8: \ufffd stands for other bytes. write and edit will not change this file.]");
   if (start + end < size) {
     const next = first + lines;
     notes.push(`[Lines ${first}-${next - 1} of a file of ${size} bytes. Continue with offset ${next}.]`);
   }
-  return { ok: true, text: [new TextDecoder().decode(page), ...notes].join("\n"), read };
+  return { ok: true, text: [decoded(page), ...notes].join("\n"), read };
 }
 
-async function startOfLine(opened: Opened, wanted: number, name: string, signal: AbortSignal): Promise<number> {
+async function startOfLine(opened: OpenFile, wanted: number, name: string, signal: AbortSignal): Promise<number> {
   if (wanted === 1) return 0;
   let line = 1;
   let passed = 0;
@@ -87,7 +78,7 @@ async function startOfLine(opened: Opened, wanted: number, name: string, signal:
     signal.throwIfAborted();
     for (let at = chunk.indexOf(NEWLINE); at !== -1; at = chunk.indexOf(NEWLINE, at + 1)) {
       const next = passed + at + 1;
-      if (next < opened.stats.size && ++line === wanted) return next;
+      if (next < opened.size && ++line === wanted) return next;
     }
     passed += chunk.length;
   }
@@ -95,7 +86,7 @@ async function startOfLine(opened: Opened, wanted: number, name: string, signal:
 }
 
 /** How many lines fit on a page, and where they end. */
-function wholeLines(bytes: Buffer, most: number): { end: number; lines: number } {
+function wholeLines(bytes: Uint8Array, most: number): { end: number; lines: number } {
   let end = 0;
   let lines = 0;
   while (lines < most && end < bytes.length) {

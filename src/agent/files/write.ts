@@ -1,17 +1,17 @@
 import * as z from "zod/mini";
-import type { Tool } from "../../agent/ports";
-import type { Place } from "../place";
+import type { Tool } from "../ports";
 import { planChange } from "./change";
 import { BOM, lineEndOf, withLineEnd } from "./content";
+import type { Folder } from "./folder";
 
 const Arguments = z.object({ path: z.string(), content: z.string(), reason: z.optional(z.string()) });
 
-export const writeTool = (place: Place): Tool<z.infer<typeof Arguments>> => ({
+export const writeTool = (folder: Folder): Tool<z.infer<typeof Arguments>> => ({
   name: "write",
   description: "Create a file, or replace all of one. Makes missing folders.",
   schema: Arguments,
   plan: ({ path, content, reason }) =>
-    planChange(place, {
+    planChange(folder, {
       path,
       reason,
       given: content,

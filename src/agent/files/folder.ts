@@ -1,0 +1,84 @@
+/** What the file tools need of the place where a workspace is kept: a disk, or a browser's storage. */
+import type { Caution, Need } from "../../task/boundary";
+import type { Masker } from "../../task/secrets";
+
+export interface Located {
+  /** Absolute, with no symlink in it. The file need not exist. */
+  real: string;
+  /** `real` as records and the model know it: relative to the workspace when inside it. */
+  name: string;
+  inside: boolean;
+  /** One of the files that the user attached to this task. */
+  attached: boolean;
+  secret: boolean;
+  later: boolean;
+}
+
+export interface OpenFile extends Disposable {
+  size: number;
+  readOnly: boolean;
+  read(start?: number, most?: number): Uint8Array;
+  chunks(): AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+  hash(): Promise<string>;
+}
+
+export interface Entry {
+  real: string;
+  name: string;
+  kind: "file" | "link" | "folder";
+  /** It belongs to the workspace, but its content is not on this device. */
+  absent?: boolean;
+}
+
+export interface Browsing {
+  /** With no slash it matches a name at any depth; with one, a path from the folder or from the workspace. */
+  glob?: string;
+  /** 1 lists a folder's own entries only. */
+  depth?: number;
+  onOmitted?(path: string, why: string): void;
+  signal: AbortSignal;
+}
+
+/** For each text, the indexes of its matching lines and the columns of the matches. */
+export type Hits = [line: number, column: number][][];
+
+/** Runs a pattern where it can be stopped. */
+export interface Scanner extends AsyncDisposable {
+  /** Null if the pattern is too slow, or the signal came first. */
+  hits(texts: string[], signal: AbortSignal): Promise<Hits | null>;
+}
+
+/** Each method throws a `Refusal` for what the model should hear of. */
+export interface Folder {
+  masker: Masker;
+  /** Keeps a secret file's keys and passwords out of the records that its text is about to enter. */
+  learnSecrets(text: string): void;
+  /** SHA-256 in hex. */
+  hash(text: string): string;
+  locate(path: string): Located;
+  needToRead(file: Located): Need;
+  /** Undefined if there is nothing there. Refuses anything but a regular file. */
+  open(file: Pick<Located, "real" | "name">): Promise<OpenFile | undefined>;
+  /** Where else a file that is missing may be, if there is more to say than "look for it". */
+  whereElse?(file: Located): string | undefined;
+  /** Puts `text` in place of `old`, all or nothing. False if the file no longer holds `old`. */
+  swap(file: Located, old: string | undefined, text: string): Promise<boolean>;
+  /** In order of name, each folder before its contents. A file yields itself. */
+  browse(top: Located, options: Browsing): AsyncIterable<Entry>;
+  scanner(pattern: RegExp): Scanner;
+}
+
+export function needToWrite({ inside, secret, later }: Located): Need {
+  const cautions: Caution[] = [];
+  if (secret) cautions.push("secret");
+  if (later) cautions.push("later");
+  if (!inside) cautions.push("outside");
+  return { boundaries: ["edit"], cautions, command: false };
+}
+
+/** The test for `Browsing.glob`, given the platform's way to match one whole path. */
+export function matching(glob: string | undefined, compile: (glob: string) => (path: string) => boolean) {
+  if (!glob) return () => true;
+  const matches = compile(glob.replace(/^\.\//, ""));
+  return (path: string) => matches(glob.includes("/") ? path : path.slice(path.lastIndexOf("/") + 1));
+}
