@@ -25,13 +25,13 @@ export class Results {
     }
   }
 
-  /** In Markdown, with a ratio to each peer for every row that is a time. */
+  /** In Markdown, with a ratio to each peer for every row that is a time or an amount of memory. */
   table(peers: Agent[]): string {
     const head = ["", "baton", ...peers.map(({ name }) => name), ...peers.map(({ name }) => `baton ÷ ${name}`)];
     const body = [...this.rows].map(([label, row]) => {
       const ratios = peers.map((peer) => median(row.get(baton) ?? []) / median(row.get(peer) ?? []));
       const cells = [baton, ...peers].map((agent) => cell(row.get(agent)));
-      return [label, ...cells, ...ratios.map((ratio) => (ratio && /\bms\b/.test(label) ? ratio.toFixed(2) : ""))];
+      return [label, ...cells, ...ratios.map((ratio) => (ratio && /\b(ms|MiB)\b/.test(label) ? ratio.toFixed(2) : ""))];
     });
     return [head, head.map(() => "---"), ...body].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
   }

@@ -3,6 +3,7 @@ import { strictEqual } from "node:assert";
 import { join } from "node:path";
 import { type Agent, PROMPT, Seat } from "./agents";
 import type { Figures } from "./figures";
+import { peakMemory } from "./memory";
 import type { InstantModel } from "./model";
 
 const ANSWER = "The benchmark's answer.";
@@ -59,3 +60,11 @@ export async function steps(agent: Agent, model: InstantModel, count: number, wr
   }
   return figures;
 }
+
+export async function promptMemory(agent: Agent, model: InstantModel): Promise<Figures> {
+  await using seat = await Seat.open(agent, model.url);
+  return await peakMemory("One prompt", () => answer(seat, model));
+}
+
+export const stepsMemory = (agent: Agent, model: InstantModel): Promise<Figures> =>
+  peakMemory("500 echo steps", () => steps(agent, model, 500, false));

@@ -4,7 +4,7 @@ import { parseArgs } from "node:util";
 import { type Agent, baton, codex, installPeers, opencode, pi, VERSIONS } from "./agents";
 import { type Figures, Results } from "./figures";
 import { gigabyte, tree } from "./handoff";
-import { prompt, steps } from "./headless";
+import { prompt, promptMemory, steps, stepsMemory } from "./headless";
 import { type InstantModel, instantModel } from "./model";
 import { decision, flood, page, token } from "./paired";
 import { crowd, handover, stop } from "./scheduling";
@@ -17,6 +17,8 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   write50: [ALL, (agent, model) => steps(agent, model, 50, true)],
   echo500: [ALL, (agent, model) => steps(agent, model, 500, false)],
   write500: [ALL, (agent, model) => steps(agent, model, 500, true)],
+  memory: [ALL, promptMemory],
+  memory500: [ALL, stepsMemory],
   token: [[baton, opencode], token],
   decision: [[baton, opencode], decision],
   flood: [[baton], flood],
