@@ -95,6 +95,11 @@ export class Citing {
       if (request.body?.command) return "role";
       return (await host.offers(request.body?.folder ?? "")) ? undefined : "folder";
     }
+    if (request.kind === "model")
+      return host.modelFor?.(this.tenure.state, request.body?.name ?? "").then(
+        () => undefined,
+        () => "unusable" as const,
+      );
     if (request.kind !== "handoff") return undefined;
     const { to } = request.ctl;
     const { standing } = device.presence().devices.find(({ key, online }) => key === to && online) ?? {};

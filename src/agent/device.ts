@@ -7,11 +7,11 @@ import { Refusal } from "../../sync/refusal";
 import { Roster } from "../../sync/roster";
 import { Signal } from "../../sync/signal";
 import type { KnownSeat, Queue, Seat } from "../task/board";
-import { byPrefix, type Command, draftOf, relayedDraft, shortId } from "../task/commands";
+import { byPrefix, type Command, draftOf, goalIn, relayedDraft, shortId } from "../task/commands";
 import { extendLive, isOver, type Live, type LivePiece } from "../task/live";
 import type { Peer, Presence } from "../task/narrate";
 import { commandLine, oneLine } from "../task/plain";
-import { Attachment, Boundary, Continues, type Draft, flawIn, Limit, type RequestKind } from "../task/records";
+import { Attachment, Boundary, Budget, Continues, type Draft, flawIn, Limit, type RequestKind } from "../task/records";
 import { hasExpired } from "../task/requests";
 import { isForgotten, openAsks, statusOf } from "../task/state";
 import { byUrgency, type Summary } from "../task/summary";
@@ -40,6 +40,7 @@ export const NewTask = z.object({
   private: maybe(z.boolean()),
   forbid: maybe(z.array(Limit)),
   allow: maybe(z.array(Boundary)),
+  budget: maybe(Budget),
 });
 export type NewTask = z.infer<typeof NewTask>;
 
@@ -127,14 +128,18 @@ export class Device {
 
   /** `before` hears the new task's id before anything can run, so that it may store attachments under it. */
   async start(spec: NewTask, before?: (id: string) => unknown, assistant?: string): Promise<string> {
-    const { owner = this.key, safe = false, readOnly = false, forbid = [], allow = [], private: own, ...body } = spec;
+    const { owner = this.key, safe = false, readOnly = false, forbid = [], allow = [], private: own, ...rest } = spec;
+    const { budget, ...body } = rest;
     if (body.goal.trim() === "") throw new Refusal("A task needs a goal. Say what it should do.");
     const nonce = hex(this.platform.crypto.random(8));
     const id = this.shelf.idOf(this.key, nonce);
     await before?.(id);
     const command = body.command?.map((word) => this.mask(word));
-    const masked = { goal: command ? commandLine(command) : this.mask(body.goal), expect: this.mask(body.expect) };
-    const ctl = { nonce, owner, safe, readOnly, private: own ?? false, forbid, allow, assistant };
+    const masked = {
+      goal: command ? commandLine(command) : this.mask(goalIn(body.goal)),
+      expect: this.mask(body.expect),
+    };
+    const ctl = { nonce, owner, safe, readOnly, private: own ?? false, forbid, allow, budget, assistant };
     await this.shelf.with(id, (task) =>
       this.post(task, () => ({ kind: "create", ctl, body: { ...body, ...masked, command } })),
     );

@@ -169,6 +169,8 @@ export interface Host {
   askMs(): number;
   /** Throws a `Refusal` if the folder is missing. */
   bench(state: TaskState, workspace: string): Promise<Bench>;
+  /** Throws a `Refusal` if the task could not use the model of that name here. */
+  modelFor?(state: TaskState, name: string): Promise<Model>;
   mover(): Promise<Mover>;
   /** Unset where there are no programs, screen or policy to check. */
   inspector?(): Promise<Inspector>;

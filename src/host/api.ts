@@ -6,7 +6,7 @@ import { messageOf, Refusal } from "../../sync/refusal";
 import { confirm, reachOwner, waitFor } from "../agent/confirm";
 import { type Device, NewTask } from "../agent/device";
 import type { Executor } from "../agent/executor";
-import { byPrefix, Command } from "../task/commands";
+import { byPrefix, Command, draftOf } from "../task/commands";
 import { nameOf } from "../task/narrate";
 import { hasExpired, loosens } from "../task/requests";
 import { Screen } from "../task/screen";
@@ -100,7 +100,10 @@ function taskApi({ device, computer, executor }: Daemon) {
     const id = device.find(task);
     if (variables) computer.prepare(variables);
     const attached = screen && command.kind === "send" && { attachments: [await keepScreen(platform, id, screen)] };
-    return shelf.with(id, ({ state }) => {
+    return shelf.with(id, async ({ state }) => {
+      const draft = command.kind === "model" && draftOf(state, device.key, command);
+      if (draft && draft.kind === "model" && state.term.owner === device.key)
+        await computer.choose(state, draft.body.name, variables);
       if (variables && (command.kind === "resume" || statusOf(state) === "paused"))
         computer.launches.set(id, { ...computer.launchOf(state), variables, term: state.terms.length });
       for (const { workspace } of staysOn(state, device.key)) learnWorkspace(computer.masker, workspace);

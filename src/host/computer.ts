@@ -15,6 +15,7 @@ import type { Bench, Host, Inspector, Model, Mover } from "../agent/ports";
 import type { Environment, Erasable } from "../task/records";
 import { Masker, secretsIn } from "../task/secrets";
 import { isCommand, type TaskState } from "../task/state";
+import { modelOf } from "../task/usage";
 import { openBench, type Workbench } from "./bench";
 import { readConfig } from "./config";
 import { isSendingInput } from "./desktop/guard";
@@ -26,6 +27,8 @@ import { describeRepository } from "./workspace/git";
 /** What a terminal gave a task when it started it. It is kept in memory only. */
 export interface Launch {
   variables: Variables;
+  /** Those of the shell that last chose its model, for a provider whose key `variables` lacks. */
+  chooser?: Variables;
   typed?: Typed;
   /** The number of the term that it is good for. Unset: the first. */
   term?: number;
@@ -37,8 +40,6 @@ export function realFolder(folder: string): string {
   if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(folder);
   throw new Refusal(`The folder ${folder} does not exist. Put it back or choose another, then try again.`);
 }
-
-const modelOf = ({ term, root }: TaskState): string | undefined => term.environment?.body?.model ?? root.body?.model;
 
 export class Computer implements Host {
   copiedAt: number | undefined;
@@ -83,6 +84,21 @@ export class Computer implements Host {
     return resolveModel(name ?? (variables.BATON_MODEL || config.model), variables, config.providers);
   }
 
+  modelFor(state: TaskState, name: string | undefined, chooser = this.launchOf(state)?.chooser): Promise<Model> {
+    const { variables = this.variables } = this.launchOf(state) ?? {};
+    // Never a mix of the two, which could send one's key to the other's address.
+    return this.model(name, variables).catch((refusal) =>
+      chooser ? this.model(name, chooser) : Promise.reject(refusal),
+    );
+  }
+
+  /** Throws if neither the task nor the shell that chose this model for it has its key. */
+  async choose(state: TaskState, name: string, chooser: Variables | undefined): Promise<void> {
+    await this.modelFor(state, name, chooser);
+    const launch = { variables: this.variables, ...this.launchOf(state), term: state.terms.length };
+    this.launches.set(state.id, { ...launch, chooser: chooser ?? launch.chooser });
+  }
+
   launchOf({ id, terms }: TaskState): Launch | undefined {
     const launch = this.launches.get(id);
     return (launch?.term ?? 1) === terms.length ? launch : undefined;
@@ -97,10 +113,11 @@ export class Computer implements Host {
       typed,
       { device: this.device(), named },
     );
-    let resolving: Promise<Model> | undefined;
+    let chosen: { name: string | undefined; model: Promise<Model> } | undefined;
     const model = () => {
-      resolving ??= this.model(modelOf(state), variables);
-      return resolving;
+      const name = modelOf(state);
+      if (!chosen || chosen.name !== name) chosen = { name, model: this.modelFor(state, name) };
+      return chosen.model;
     };
     // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
     const modelName = async () => modelOf(state) ?? (await model().catch(() => undefined))?.name ?? null;

@@ -4,6 +4,7 @@ import { oneLine, visible } from "./plain";
 import { isReadOnly } from "./policy";
 import type { Card } from "./records";
 import type { TaskState } from "./state";
+import { modelOf } from "./usage";
 import { WORDING, type Wording } from "./wording";
 
 /** What a call will do, exactly. */
@@ -31,7 +32,7 @@ export function cardOf(state: TaskState, { action, device, need, verdict, change
   const card: Card = {
     language: state.language,
     title: words.title[action.kind](device),
-    asker: words.asker(state.term.environment?.body?.model ?? "baton"),
+    asker: words.asker(modelOf(state) ?? "baton"),
     device,
     task: oneLine(state.root.body?.goal ?? "", 200),
     action: action.text,

@@ -6,9 +6,10 @@ import { isAboveTasks } from "./assistant";
 import { isBoundary, isCaution } from "./boundary";
 import { oneLine } from "./plain";
 import { suspendedGrants } from "./policy";
-import { Attachment, Boundary, ConflictChoice, type Draft, Erasable, Limit, type RequestKind } from "./records";
+import { Attachment, Boundary, Budget, ConflictChoice, type Draft, Erasable, Limit, type RequestKind } from "./records";
 import { marksTrust } from "./requests";
 import { openAsks, type Request, type TaskState, unknownSteps } from "./state";
+import { amountIn, modelOf } from "./usage";
 
 const command = <K extends string, S extends z.core.$ZodLooseShape>(kind: K, shape: S) =>
   z.object({ kind: z.literal(kind), ...shape });
@@ -44,8 +45,24 @@ export const Command = z.discriminatedUnion("kind", [
   command("reorder", { place: z.int() }),
   command("yield", {}),
   command("forget", { what: Erasable }),
+  /** A name with no provider keeps the present one. */
+  command("model", { name: z.string() }),
+  command("compact", { text: z.optional(z.string()) }),
+  command("budget", Budget.shape),
+  command("fork", { text: z.optional(z.string()) }),
+  command("init", { text: z.optional(z.string()) }),
 ]);
 export type Command = z.infer<typeof Command>;
+
+const INIT_PROMPT =
+  "Write an AGENTS.md for this repository, or improve the one that it has. Read the README, the build files, the CI " +
+  "config and any CLAUDE.md first. Keep it short: how to build, lint and test (one test too), the layout, and the " +
+  "conventions that the code does not make obvious. State only what you have checked.";
+
+const initPrompt = (more = ""): string => `${INIT_PROMPT}\n${more}`.trim();
+
+/** What a new task's first line means. */
+export const goalIn = (line: string): string => (/^\/init(\s|$)/.test(line) ? initPrompt(line.slice(5).trim()) : line);
 
 export const shortId = (id: string): string => id.slice(0, 8);
 
@@ -123,6 +140,18 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
       return { kind: "yield", ctl: {}, body: {} };
     case "forget":
       return { kind: "forget", ctl: { what: command.what }, body: {} };
+    case "model": {
+      const provider = command.name.includes("/") ? "" : (modelOf(state)?.replace(/\/.*/, "/") ?? "");
+      return { kind: "model", ctl: {}, body: { name: provider + command.name } };
+    }
+    case "compact":
+      return { kind: "compact", ctl: {}, body: { focus: command.text } };
+    case "budget":
+      return { kind: "budget", ctl: { steps: command.steps, tokens: command.tokens }, body: {} };
+    case "fork":
+      return { kind: "fork", ctl: {}, body: { text: command.text } };
+    case "init":
+      return { kind: "input", ctl: { saw: lastStop }, body: { text: initPrompt(command.text) } };
   }
 }
 
@@ -139,6 +168,7 @@ export function parseLine(line: string): Command {
   if (isAboveTasks(line.trim())) throw new Refusal(`That is for the assistant. Use: baton ask ${oneLine(line, 80)}`);
   const [word = "", ...rest] = line.trim().split(/\s+/);
   const [first] = rest;
+  const text = line.trim().slice(word.length).trim() || undefined;
   switch (word) {
     case "/safe":
       return { kind: "mode", mode: "safe" };
@@ -165,7 +195,30 @@ export function parseLine(line: string): Command {
     case "/ungrant":
       if (isBoundary(first)) return { kind: "ungrant", boundary: first };
       throw new Refusal("Name the grant to withdraw, such as: /ungrant run");
+    case "/model":
+      if (first && rest.length === 1) return { kind: "model", name: first };
+      throw new Refusal("Name the model, such as: /model anthropic/claude-opus-5-6");
+    case "/compact":
+      return { kind: "compact", text };
+    case "/fork":
+      return { kind: "fork", text };
+    case "/init":
+      return { kind: "init", text };
+    case "/budget":
+      return { kind: "budget", ...budgetIn(rest) };
     default:
       return { kind: "send", text: line };
   }
+}
+
+function budgetIn(words: string[]): Budget {
+  if (words.join(" ") === "off") return { steps: null, tokens: null };
+  const budget: Budget = {};
+  for (let at = 0; at === 0 || at < words.length; at += 2) {
+    const [what, amount] = [words[at], amountIn(words[at + 1] ?? "")];
+    if ((what !== "steps" && what !== "tokens") || !amount)
+      throw new Refusal("Give the limits, such as: /budget steps 200 tokens 2m, or: /budget off");
+    budget[what] = amount;
+  }
+  return budget;
 }

@@ -8,7 +8,9 @@ import type { Rec } from "./records";
 import { isForgotten, relayedFor, runningSteps, type Step, statusOf, type TaskState, unknownSteps } from "./state";
 import type { Summary } from "./summary";
 import { abandonedSteps } from "./takeover";
+import { shortAmount } from "./usage";
 import { WORDING } from "./wording";
+import { AGENT_WORDING } from "./wording/agent";
 import { ASSISTANT_WORDING } from "./wording/assistant";
 
 export interface Peer {
@@ -107,6 +109,7 @@ export function meanwhileLines(state: TaskState, presence: Presence): string[] {
 export function eventLine(state: TaskState, record: Rec, presence: Presence): string | undefined {
   const words = WORDING[state.language];
   const { event } = words;
+  const agent = AGENT_WORDING[state.language];
   const device = nameOf(presence, record.author);
   const speaker = relayedFor(record);
   if (speaker && record.kind === "stop")
@@ -147,6 +150,19 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
       return event.handoff(device, nameOf(presence, record.ctl.to));
     case "withdraw":
       return plus(event.withdraw(device), record.body?.reason);
+    case "model":
+      return agent.model(device, record.body?.name ?? words.deleted);
+    case "compact":
+      return plus(agent.compact(device), record.body?.focus);
+    case "compaction":
+      return agent.compacted(shortAmount(record.ctl.before), shortAmount(record.ctl.after));
+    case "budget": {
+      const { steps, tokens } = record.ctl;
+      const limits = [steps && agent.steps(steps), tokens && agent.tokens(tokens)].filter(Boolean);
+      return agent.budget(device, limits.join(", ") || agent.unlimited);
+    }
+    case "forked":
+      return agent.forked(shortId(record.ctl.task));
     case "interrupted":
       return words.unsettled;
     case "halt":

@@ -107,6 +107,7 @@ export const Refused = z.enum([
   "modelless",
   "synthetic",
   "unqueued",
+  "unusable",
 ]);
 export type Refused = z.infer<typeof Refused>;
 
@@ -136,6 +137,13 @@ const assistant = maybe(Hash);
 /** The frozen task that a new one goes on from, and its last steps. */
 export const Continues = z.object({ task: Text, steps: z.array(Text) });
 
+/** How much a task may spend, over all its runs, before it pauses. Null lifts a limit. */
+export const Budget = z.object({ steps: maybe(z.nullable(Count)), tokens: maybe(z.nullable(Count)) });
+export type Budget = z.infer<typeof Budget>;
+
+/** `cached` is part of `input`. `window` is the model's, where the config gives it. */
+const Tokens = z.object({ input: Count, output: Count, cached: maybe(Count), window: maybe(Count) });
+
 /** Written by any device. A request does nothing until the owner cites it. */
 export const REQUESTS = {
   create: kind(
@@ -147,6 +155,7 @@ export const REQUESTS = {
       private: z.boolean(),
       forbid: z.array(Limit),
       allow: z.array(Boundary),
+      budget: maybe(Budget),
       assistant,
     },
     {
@@ -189,6 +198,12 @@ export const REQUESTS = {
   /** Lets go of the resources that it holds, once its running step has ended. */
   yield: kind({}, {}),
   forget: kind({ what: Erasable }, {}),
+  model: kind({}, { name: Text.check(z.maxLength(200, "is over the limit of 200 characters")) }),
+  /** `focus` is what the summary should dwell on. */
+  compact: kind({}, { focus: maybe(UserText) }),
+  budget: kind(Budget.shape, {}),
+  /** Has the owner start a new task with this one's conversation, and tell it `text`. */
+  fork: kind({}, { text: maybe(UserText) }),
 };
 
 /** Written by any device, and cited by none. */
@@ -210,9 +225,18 @@ export const CHAIN = {
       calls: z.array(ToolCall),
       /** What the provider needs back, unchanged, with this reply. */
       echo: maybe(z.unknown()),
-      tokens: maybe(z.object({ input: Count, output: Count })),
+      tokens: maybe(Tokens),
     },
   ),
+  /**
+   * From here on the model is shown `summary` in place of the replies before the one that `from` names, or of all.
+   * `before` and `after` are the context's size in tokens, and `window` its limit if the provider has just refused it.
+   */
+  compaction: kind(
+    { from: z.nullable(Hash), before: Count, after: Count, window: maybe(Count) },
+    { summary: Text, tokens: maybe(Tokens) },
+  ),
+  forked: kind({ request: Hash, task: Text }, {}),
   /** `binding` is the hash of all that an approval covers. An ask with no boundary is a question. */
   ask: kind(
     {
@@ -248,7 +272,11 @@ export const CHAIN = {
   ),
   /** An intent was found open after a crash. With `again`, a check showed that it is safe to run again. */
   interrupted: kind({ call: CallId, again: z.boolean() }, {}),
-  halt: kind({ as: z.enum(["done", "failed", "stopped", "paused"]) }, { reason: maybe(Text) }),
+  /** `spent`: the budget ran out, and starts anew. `loop` is the reply that was one repetition too many. */
+  halt: kind(
+    { as: z.enum(["done", "failed", "stopped", "paused"]), spent: maybe(z.boolean()), loop: maybe(Hash) },
+    { reason: maybe(Text) },
+  ),
   offer: kind({ to: Hash }, { manifest: Artifact, leftBehind: z.array(Text), programs: maybe(z.array(Text)) }),
   withdraw: kind({}, { reason: Text }),
   release: kind({ offer: Hash }, {}),

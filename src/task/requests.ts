@@ -44,6 +44,10 @@ export function objection(state: TaskState, request: Request, now: number): Refu
     case "create":
       return request === state.root ? undefined : "stale";
     case "input":
+    case "model":
+    case "compact":
+    case "budget":
+    case "fork":
       return isCommand(state) ? "modelless" : undefined;
     case "revise":
     case "retract": {
@@ -215,6 +219,9 @@ function steer(state: TaskState, request: Request): void {
       state.handoff = { request, phase: "quieting" };
       state.handoffs.push(state.handoff);
       closeAsks(state);
+      return;
+    case "model":
+      state.term.model = request.body?.name;
       return;
     case "reorder":
     case "yield":

@@ -84,6 +84,8 @@ export interface Term {
   opened: Rec<"create" | "claim" | "seize">;
   owner: string;
   environment?: Rec<"environment">;
+  /** The model that the user chose during it. */
+  model?: string;
   /** What was granted when the term before it ended. */
   lapsed?: Boundary[];
 }

@@ -16,6 +16,7 @@ import {
   titleOf,
 } from "./state";
 import { abandonedSteps } from "./takeover";
+import { modelOf, usageOf } from "./usage";
 import { WORDING } from "./wording";
 
 const iso = (at: number): string => new Date(at).toISOString();
@@ -37,7 +38,8 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
     notice: banner(state) ?? null,
     language: state.language,
     user: root.body?.user ?? null,
-    agent: isCommand(state) ? null : { name: "baton", model: environment?.model ?? root.body?.model ?? null },
+    agent: isCommand(state) ? null : { name: "baton", model: modelOf(state) ?? null },
+    usage: isCommand(state) ? null : usageOf(state),
     startedOn: name(root.author),
     relayed: relayLine(state, root, presence) ?? null,
     owner: name(term.owner),

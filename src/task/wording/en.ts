@@ -230,6 +230,8 @@ export const en = {
     busy: "The task is still at work. Stop it first.",
     erased: "That was deleted.",
     unqueued: "That task is not waiting for a resource.",
+    unusable:
+      "The device that runs this task cannot use that model. Write PROVIDER/MODEL, and give that device the provider's key.",
     modelless: "This task runs one command and has no model to send input to.",
   } satisfies Record<Refused, string>,
 };

@@ -212,6 +212,7 @@ export const zh: Wording = {
     busy: "任务仍在进行。请先停止。",
     erased: "该内容已删除。",
     unqueued: "该任务没有在等待资源。",
+    unusable: "运行此任务的设备无法使用该模型。请写成 PROVIDER/MODEL，并在该设备上设置提供商的密钥。",
     modelless: "此任务只运行一条命令，没有可接收输入的模型。",
   },
 };

@@ -1,0 +1,51 @@
+/** What baton says of a task's model, context and budget. */
+import type { Language } from "../records";
+
+const en = {
+  model: (device: string, model: string) => `Model set to ${model} on ${device}`,
+  compact: (device: string) => `Compaction requested on ${device}`,
+  compacted: (before: string, after: string) => `Context compacted from about ${before} to ${after} tokens`,
+  budget: (device: string, limits: string) => `Budget set on ${device}: ${limits}`,
+  steps: (count: number) => `${count} ${count === 1 ? "step" : "steps"}`,
+  tokens: (count: number) => `${count} tokens`,
+  unlimited: "no limit",
+  spent: (limit: string) =>
+    `The budget of ${limit} is used up. Nothing is lost. Resume to allow as much again, or change it with /budget.`,
+  looping: (times: number, step: string) =>
+    `The agent is in a loop: it repeated the same call with the same result ${times} times (${step}). Nothing is lost. Send it an instruction, or resume to let it go on.`,
+  forked: (task: string) => `Forked as task ${task}, in the same folder`,
+  forkOf: (task: string) => `Forked from task ${task}, with its conversation`,
+};
+
+const ko: typeof en = {
+  model: (device, model) => `${device}에서 모델을 ${model}(으)로 바꿨습니다`,
+  compact: (device) => `${device}에서 컨텍스트 압축을 요청했습니다`,
+  compacted: (before, after) => `컨텍스트를 약 ${before}에서 ${after} 토큰으로 압축했습니다`,
+  budget: (device, limits) => `${device}에서 예산을 정했습니다: ${limits}`,
+  steps: (count) => `${count}단계`,
+  tokens: (count) => `${count} 토큰`,
+  unlimited: "제한 없음",
+  spent: (limit) =>
+    `예산(${limit})을 모두 썼습니다. 작업 내용은 그대로 있습니다. 재개하면 같은 양을 더 쓸 수 있고, /budget으로 바꿀 수도 있습니다.`,
+  looping: (times, step) =>
+    `에이전트가 같은 호출을 같은 결과로 ${times}번 반복했습니다(${step}). 작업 내용은 그대로 있습니다. 지시를 보내거나, 계속하려면 재개하세요.`,
+  forked: (task) => `같은 폴더에서 작업 ${task}(으)로 분기했습니다`,
+  forkOf: (task) => `작업 ${task}의 대화를 이어받아 분기했습니다`,
+};
+
+const zh: typeof en = {
+  model: (device, model) => `已在 ${device} 上将模型改为 ${model}`,
+  compact: (device) => `已在 ${device} 上请求压缩上下文`,
+  compacted: (before, after) => `上下文已从约 ${before} 压缩到 ${after} 个 token`,
+  budget: (device, limits) => `已在 ${device} 上设定预算：${limits}`,
+  steps: (count) => `${count} 步`,
+  tokens: (count) => `${count} 个 token`,
+  unlimited: "不限",
+  spent: (limit) => `预算（${limit}）已用完，工作内容都还在。继续任务可再用同样多，也可用 /budget 修改。`,
+  looping: (times, step) =>
+    `智能体陷入循环：同一调用得到同一结果已重复 ${times} 次（${step}）。工作内容都还在。请发送指示，或继续任务。`,
+  forked: (task) => `已在同一文件夹中分叉为任务 ${task}`,
+  forkOf: (task) => `从任务 ${task} 分叉而来，带有其对话`,
+};
+
+export const AGENT_WORDING: Record<Language, typeof en> = { en, ko, zh };
