@@ -9,7 +9,7 @@ import { exchange, LIMITS } from "../src/agent/models/exchange";
 import { MAX_IMAGE_BASE64_BYTES } from "../src/agent/models/history";
 import { type Api, endpointFor } from "../src/agent/models/providers";
 import { responses } from "../src/agent/models/responses";
-import type { Message, Reply } from "../src/agent/ports";
+import { type Message, type Reply, TooLong } from "../src/agent/ports";
 import { Refusal } from "../sync/refusal";
 import * as scripted from "./support/model";
 
@@ -193,6 +193,27 @@ describe.each([...APIS])("%s", (api) => {
     expect(server.requests[0]?.raw).toMatch(/"data":"AAAA"|"data:image\/png;base64,AAAA"/);
   });
 
+  test("images that the provider refuses are left out from then on, and the model is told", async () => {
+    const blind = ({ raw }: scripted.ModelRequest) =>
+      raw.includes("AAAA") ? fail(400, {}, "This model does not support image input") : call("read");
+    server.script(blind, blind);
+    const history: Message[] = [{ role: "user", parts: [{ type: "image", mediaType: "image/png", base64: "AAAA" }] }];
+    for (let turn = 0; turn < 2; turn++) history.push(...after(await ask(api, history)));
+    expect(server.requests.map(({ turn }) => turn)).toEqual([0, 0, 1]);
+    expect(server.requests[2]?.goal).toContain("An image was left out");
+  });
+
+  test("tokens read from the cache are counted as part of the input", async () => {
+    server.script({ text: "Hi.", usage: { input: 900, cached: 800 } });
+    expect((await ask(api)).tokens).toEqual({ input: 900, output: 5, cached: 800 });
+  });
+
+  test("after a compaction, reasoning goes back unless it is bound to what came before it", async () => {
+    server.script({ thinking: "Old.", ...call("read") }, "Done.");
+    await ask(api, [user("go"), ...after(await ask(api)).map((message) => ({ ...message, moved: true }))]);
+    expect(server.requests[1]?.messages[1]?.thinking).toBe(api === "anthropic" ? undefined : "Old.");
+  });
+
   test("any history makes a valid request, the same one whether or not its start was sent before", async () => {
     const text = fc.constantFrom("", " \n", "words", "half \ud83d", "$& \0");
     const id = fc.constantFrom("", "a", "call_1", "functions.read:0", "x".repeat(80));
@@ -236,6 +257,38 @@ describe("failures", () => {
     server.script(turn);
     expect(await refused(ask("openai"))).toContain(advice);
     expect(server.requests).toHaveLength(1);
+  });
+
+  test.each([
+    [400, "prompt is too long: 213462 tokens > 200000 maximum", 200_000],
+    [
+      400,
+      "input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000, decrease input length",
+      200_000,
+    ],
+    [400, "This model's maximum context length is 8192 tokens. However, you requested 10346 tokens", 8192],
+    [400, "Your input exceeds the context window of this model.", undefined],
+    [400, "Input tokens exceed the configured limit of 272,000 tokens. Your messages resulted in 300,001", 272_000],
+    [400, "The input token count (1196265) exceeds the maximum number of tokens allowed (1048575).", 1_048_575],
+    [400, "This model's maximum prompt length is 131072 but the request contains 537812 tokens.", 131_072],
+    [400, "Please reduce the length of the messages or completion.", undefined],
+    [400, "Input is too long for requested model.", undefined],
+    [400, "prompt token count of 140000 exceeds the limit of 128000", 128_000],
+    [400, "Your request exceeded model token limit: 262144 (requested: 291351)", 262_144],
+    [400, "Range of input length should be [1, 129024]", undefined],
+    [500, "request (9000 tokens) exceeds the available context size (4096 tokens), try increasing it", 4096],
+    [413, "Request exceeds the maximum size of 33554432 bytes", undefined],
+  ])("%d %j means that the prompt does not fit", async (status, words, window) => {
+    server.script(fail(status, {}, words));
+    const error = await ask("openai").catch((error: unknown) => error);
+    expect(error).toBeInstanceOf(TooLong);
+    expect(error).toMatchObject({ window });
+    expect(server.requests).toHaveLength(1);
+  });
+
+  test("a rate limit that speaks of too many tokens is waited out", async () => {
+    server.script([fail(429, undefined, "Too many tokens, please wait before trying again."), "Fine."]);
+    expect((await ask("openai")).text).toBe("Fine.");
   });
 
   test("a provider's word to retry is taken", async () => {
@@ -310,6 +363,49 @@ test("Gemini's whole calls are told apart, and each signature goes back with its
     { extra_content: signed },
     { function: { arguments: '{"path":"b"}' } },
   ]);
+});
+
+/** A server that answers every request with these events. */
+function replaying(...events: object[]) {
+  const bodies: Record<string, unknown>[] = [];
+  const replay = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    async fetch(request) {
+      bodies.push(await request.json());
+      return new Response(events.map((event) => `event: event\ndata: ${JSON.stringify(event)}\n\n`).join(""));
+    },
+  });
+  return { bodies, url: replay.url.origin, [Symbol.dispose]: () => void replay.stop(true) };
+}
+
+test("Anthropic's arguments count when they come whole at a call's start, and deltas replace them", async () => {
+  const start = (index: number) => ({ index, content_block: { type: "tool_use", name: "read", input: { path: "a" } } });
+  const deltas = ['{"path":', '"b"}'].map((partial_json) => ({ index: 1, delta: { partial_json } }));
+  using gateway = replaying(start(0), start(1), ...deltas, { delta: { stop_reason: "tool_use" } });
+  const { calls } = await ask("anthropic", undefined, gateway);
+  expect(calls.map((made) => made.arguments)).toEqual(['{"path":"a"}', '{"path":"b"}']);
+  const cache_control = { type: "ephemeral" };
+  expect(gateway.bodies[0]).toMatchObject({ cache_control, system: [{ text: "Be brief.", cache_control }] });
+});
+
+test("a reply that runs into the end of Anthropic's window counts as a prompt that does not fit", async () => {
+  using full = replaying({ delta: { stop_reason: "model_context_window_exceeded" } });
+  await expect(ask("anthropic", undefined, full)).rejects.toBeInstanceOf(TooLong);
+});
+
+test("the signature of Gemini's text, and the phase of OpenAI's, go back with that text", async () => {
+  const extra_content = { google: { thought_signature: "c2ln" } };
+  using gemini = replaying({ choices: [{ delta: { content: "Hi.", extra_content }, finish_reason: "stop" }] });
+  await ask("openai", [user("go"), ...after(await ask("openai", undefined, gemini))], gemini);
+  expect(gemini.bodies[1]?.messages).toContainEqual({ role: "assistant", content: "Hi.", extra_content });
+  using openai = replaying(
+    { type: "response.output_text.delta", delta: "Hi." },
+    { type: "response.output_item.done", item: { type: "message", phase: "commentary" } },
+    { type: "response.completed", response: {} },
+  );
+  await ask("responses", [user("go"), ...after(await ask("responses", undefined, openai))], openai);
+  expect(openai.bodies[1]?.input).toContainEqual(expect.objectContaining({ content: "Hi.", phase: "commentary" }));
 });
 
 describe("against the vendors' own clients", () => {

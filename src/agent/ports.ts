@@ -2,6 +2,7 @@
 import type * as z from "zod/mini";
 import type { Link } from "../../sync/link";
 import type { Bytes } from "../../sync/ports";
+import { Refusal } from "../../sync/refusal";
 import type { Need } from "../task/boundary";
 import type { Action } from "../task/card";
 import type { Artifact, Body, Environment, Erasable, FileVersion, ToolCall } from "../task/records";
@@ -16,7 +17,8 @@ export type Message =
   | { role: "user"; parts: Part[] }
   /** What the assistant wrote to a task. Vendors have no such role, so it is sent quoted, under its author's name. */
   | { role: "relay"; text: string }
-  | { role: "assistant"; text: string; calls: ToolCall[]; echo?: unknown }
+  /** `moved`: what came before it has been compacted since it was written. */
+  | { role: "assistant"; text: string; calls: ToolCall[]; echo?: unknown; moved?: boolean }
   | { role: "tool"; call: string; text: string; failed: boolean; images?: Image[] };
 
 export interface ToolSpec {
@@ -31,6 +33,18 @@ export interface Prompt {
   /** A message is the same object from one call to the next, so its translation can be cached. */
   messages: Message[];
   tools: ToolSpec[];
+  /** The same for requests that share their start, so that a provider can send them to one cache. */
+  cacheKey?: string;
+}
+
+/** The provider refused a prompt for its size. `window` is the limit in tokens, if it named one. */
+export class TooLong extends Refusal {
+  constructor(
+    message: string,
+    readonly window?: number,
+  ) {
+    super(message, "model");
+  }
 }
 
 export type Reply = Body<"reply"> & { end: "finished" | "length" | "refused" };
@@ -38,6 +52,8 @@ export type Reply = Body<"reply"> & { end: "finished" | "length" | "refused" };
 export interface Model {
   /** `provider/model` */
   name: string;
+  /** The size of its context in tokens, if the config gives one. */
+  window?: number;
   /**
    * Retries as its provider documents, calling `onRetry` first to void the text streamed so far. When it gives up it
    * throws a `Refusal` that names the cause and the fix.

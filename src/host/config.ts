@@ -29,6 +29,7 @@ const Config = z.strictObject({
         base_url: maybe(z.url()),
         api_key: maybe(z.string()),
         api_key_env: maybe(z.string()),
+        context_window: maybe(z.int().check(z.gte(4096))),
       }),
     ),
     {},

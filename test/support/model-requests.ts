@@ -144,6 +144,7 @@ const Responses = z.strictObject({
   model: Words,
   stream: z.literal(true),
   store: z.literal(false),
+  prompt_cache_key: maybe(z.string().check(z.maxLength(64))),
   include: maybe(z.array(z.literal("reasoning.encrypted_content"))),
   instructions: maybe(Words),
   tools: z.array(

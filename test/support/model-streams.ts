@@ -7,6 +7,8 @@ export interface Answer {
   thinking?: string;
   /** `cut` ends the response early; `error` sends an overload error in mid-stream. */
   end?: "length" | "refusal" | "cut" | "error";
+  /** The tokens of the request, and how many of them were read from the cache. */
+  usage?: { input: number; cached?: number };
   /** Awaited after `text`, and before `later` and the calls. */
   hold?: Promise<unknown>;
   onHold?(): void;
@@ -17,7 +19,7 @@ export interface Answer {
 
 export const signatureOf = (thinking: string): string => `signed-${Bun.hash(thinking).toString(16)}`;
 
-const USAGE = { input: 10, output: 5 };
+const usageOf = ({ usage }: Answer) => ({ input: 10, output: 5, cached: 0, ...usage });
 
 /** Split in two, so that a client has to join deltas. */
 function halves(text = ""): string[] {
@@ -49,7 +51,8 @@ async function* anthropic(answer: Answer, turn: number): AsyncIterable<string> {
   const start = (content_block: object) => event("content_block_start", { index: ++index, content_block });
   const delta = (delta: object) => event("content_block_delta", { index, delta });
   const stop = () => event("content_block_stop", { index });
-  const usage = { input_tokens: USAGE.input, output_tokens: 1 };
+  const { input, output, cached } = usageOf(answer);
+  const usage = { input_tokens: input - cached, cache_read_input_tokens: cached, output_tokens: 1 };
   yield event("message_start", {
     message: { id: `msg_${turn}`, type: "message", role: "assistant", model: "scripted", content: [], usage },
   });
@@ -74,7 +77,7 @@ async function* anthropic(answer: Answer, turn: number): AsyncIterable<string> {
   if (answer.end === "error" || answer.end === "cut") return;
   const usual = calls.length ? "tool_use" : "end_turn";
   const stop_reason = answer.end === "length" ? "max_tokens" : (answer.end ?? usual);
-  yield event("message_delta", { delta: { stop_reason, stop_sequence: null }, usage: { output_tokens: USAGE.output } });
+  yield event("message_delta", { delta: { stop_reason, stop_sequence: null }, usage: { output_tokens: output } });
   yield event("message_stop");
 }
 
@@ -97,10 +100,12 @@ async function* openai(answer: Answer, turn: number): AsyncIterable<string> {
   const filtered = answer.end === "refusal" && !answer.text;
   const usual = calls.length ? "tool_calls" : "stop";
   yield delta({}, answer.end === "length" ? "length" : filtered ? "content_filter" : usual);
+  const { input, output, cached } = usageOf(answer);
   const usage = {
-    prompt_tokens: USAGE.input,
-    completion_tokens: USAGE.output,
-    total_tokens: USAGE.input + USAGE.output,
+    prompt_tokens: input,
+    prompt_tokens_details: { cached_tokens: cached },
+    completion_tokens: output,
+    total_tokens: input + output,
   };
   yield data({ ...head, choices: [], usage });
   yield "data: [DONE]\n\n";
@@ -142,7 +147,13 @@ async function* responses(answer: Answer, turn: number): AsyncIterable<string> {
   if (answer.end === "error" || answer.end === "cut") return;
   const reason = answer.end === "length" ? "max_output_tokens" : refuses && !text && "content_filter";
   const status = reason ? "incomplete" : "completed";
-  const usage = { input_tokens: USAGE.input, output_tokens: USAGE.output, total_tokens: USAGE.input + USAGE.output };
+  const tokens = usageOf(answer);
+  const usage = {
+    input_tokens: tokens.input,
+    input_tokens_details: { cached_tokens: tokens.cached },
+    output_tokens: tokens.output,
+    total_tokens: tokens.input + tokens.output,
+  };
   yield event(`response.${status}`, {
     response: { ...head, status, usage, error: null, incomplete_details: reason ? { reason } : null },
   });

@@ -5,8 +5,12 @@ import * as z from "zod/mini";
 import type { ToolCall } from "../../task/records";
 import type { Part, Reply } from "../ports";
 import { type Dialect, notesAt } from "./dialect";
+import { Failure } from "./failure";
 
 const MAX_REPLY_TOKENS = 32_000;
+const CACHED = { type: "ephemeral" } as const;
+/** These think only when told that they may. Later models do so unasked, and earlier ones lack the setting. */
+const THINKS_ON_REQUEST = /claude-(opus|sonnet)-4-[6-9]/;
 
 const Text = z.nullish(z.string());
 const Tokens = z.nullish(z.int());
@@ -24,7 +28,15 @@ const Event = z.object({
   message: z.optional(z.object({ usage: Usage })),
   index: z.optional(z.number()),
   content_block: z.optional(
-    z.looseObject({ type: z.string(), id: Text, name: Text, text: Text, thinking: Text, signature: Text }),
+    z.looseObject({
+      type: z.string(),
+      id: Text,
+      name: Text,
+      input: z.optional(z.unknown()),
+      text: Text,
+      thinking: Text,
+      signature: Text,
+    }),
   ),
   delta: z.optional(z.object({ text: Text, partial_json: Text, thinking: Text, signature: Text, stop_reason: Text })),
   usage: Usage,
@@ -32,7 +44,6 @@ const Event = z.object({
 
 const ENDS = new Map<string, Reply["end"]>([
   ["max_tokens", "length"],
-  ["model_context_window_exceeded", "length"],
   ["refusal", "refused"],
 ]);
 
@@ -46,6 +57,7 @@ export const messages: Dialect = {
   // The second lets a phone call the API from its page, with the key that its user typed there.
   headers: { "anthropic-version": "2026-10-21", "anthropic-dangerous-direct-browser-access": "true" },
   list: "messages",
+  bindsNotes: true,
   events: Stream.rawEvents,
 
   frame({ model }, { system, tools }) {
@@ -53,8 +65,10 @@ export const messages: Dialect = {
       model,
       stream: true,
       max_tokens: MAX_REPLY_TOKENS,
-      cache_control: { type: "ephemeral" },
-      system: system || undefined,
+      thinking: THINKS_ON_REQUEST.test(model) ? { type: "adaptive" } : undefined,
+      // This marker moves with the end of the history. The second keeps the tools and the system prompt through a compaction.
+      cache_control: CACHED,
+      system: system ? [{ type: "text", text: system, cache_control: CACHED }] : undefined,
     };
     if (tools.length) {
       fields.tools = tools.map(({ name, description, parameters }) => ({
@@ -85,6 +99,8 @@ export const messages: Dialect = {
   reader(draft) {
     const calls = new Map<number | undefined, ToolCall>();
     const thoughts = new Map<number | undefined, { thinking?: string | null; signature?: string | null }>();
+    /** Calls whose arguments came whole at their start, as some gateways send them. Any deltas replace those. */
+    const whole = new Set<ToolCall>();
     let begun = false;
     return (data) => {
       const { message, index, content_block: block, delta, usage = message?.usage } = Event.parse(data);
@@ -95,7 +111,9 @@ export const messages: Dialect = {
         begun = true;
         if (block.type === "text") draft.say(block.text ?? "");
         if (block.type === "tool_use") {
-          const call = { id: block.id ?? "", name: block.name ?? "", arguments: "" };
+          const input = JSON.stringify(block.input ?? {});
+          const call = { id: block.id ?? "", name: block.name ?? "", arguments: input === "{}" ? "" : input };
+          whole.add(call);
           calls.set(index, call);
           draft.calls.push(call);
         }
@@ -103,14 +121,15 @@ export const messages: Dialect = {
       const call = calls.get(index);
       const thought = thoughts.get(index);
       if (delta?.text) draft.say(delta.text);
-      if (call && delta?.partial_json) call.arguments += delta.partial_json;
+      if (call && delta?.partial_json) call.arguments = (whole.delete(call) ? "" : call.arguments) + delta.partial_json;
       if (thought && delta?.thinking) thought.thinking = (thought.thinking ?? "") + delta.thinking;
       if (thought && delta?.signature) thought.signature = delta.signature;
+      if (delta?.stop_reason === "model_context_window_exceeded") throw new Failure(delta.stop_reason, 400);
       if (delta?.stop_reason) draft.end = ENDS.get(delta.stop_reason) ?? "finished";
       if (usage) {
-        const cached = (usage.cache_creation_input_tokens ?? 0) + (usage.cache_read_input_tokens ?? 0);
-        const input = Math.max((usage.input_tokens ?? 0) + cached, draft.tokens?.input ?? 0);
-        draft.tokens = { input, output: usage.output_tokens ?? 0 };
+        const cached = usage.cache_read_input_tokens || draft.tokens?.cached;
+        const input = (usage.input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0) + (cached ?? 0);
+        draft.tokens = { input: Math.max(input, draft.tokens?.input ?? 0), output: usage.output_tokens ?? 0, cached };
       }
     };
   },

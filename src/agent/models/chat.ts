@@ -8,7 +8,7 @@ import type {
 import * as z from "zod/mini";
 import type { ToolCall } from "../../task/records";
 import type { Part, Reply } from "../ports";
-import { type Dialect, type Draft, dataUrl, flagged, notesAt } from "./dialect";
+import { CacheDetails, type Dialect, type Draft, dataUrl, flagged, notesAt } from "./dialect";
 import { Failure } from "./failure";
 
 const Text = z.nullish(z.string());
@@ -23,12 +23,20 @@ const Delta = z.object({
   content: Text,
   refusal: Text,
   tool_calls: z.nullish(z.array(CallDelta)),
+  extra_content: z.optional(z.unknown()),
   reasoning_content: Text,
   reasoning_details: z.nullish(z.array(Detail)),
 });
+const Signed = z.object({ google: z.object({ thought_signature: z.string() }) });
 const Chunk = z.object({
   choices: z.nullish(z.array(z.object({ delta: z.nullish(Delta), finish_reason: Text }))),
-  usage: z.nullish(z.object({ prompt_tokens: z.nullish(z.int()), completion_tokens: z.nullish(z.int()) })),
+  usage: z.nullish(
+    z.object({
+      prompt_tokens: z.nullish(z.int()),
+      completion_tokens: z.nullish(z.int()),
+      prompt_tokens_details: CacheDetails,
+    }),
+  ),
 });
 
 const ENDS = new Map<string, Reply["end"]>([
@@ -48,19 +56,23 @@ export const chat: Dialect = {
   list: "messages",
   events: _iterSSEMessages,
 
-  frame({ model }, { system, tools }) {
+  frame({ provider, model }, { system, tools }) {
     const fields: Omit<ChatCompletionCreateParamsStreaming, "messages"> = {
       model,
       stream: true,
       stream_options: { include_usage: true },
       tools: tools.length ? tools.map((tool) => ({ type: "function", function: tool })) : undefined,
     };
-    return { fields, lead: system ? [{ role: "system", content: system }] : [] };
+    // OpenRouter passes the marker on to Anthropic, which caches nothing without one.
+    const marker = provider === "openrouter" &&
+      model.startsWith("anthropic/") && { cache_control: { type: "ephemeral" } };
+    return { fields: { ...fields, ...marker }, lead: system ? [{ role: "system", content: system }] : [] };
   },
 
-  said({ text, calls, notes }, { provider }) {
+  said({ text, calls, notes }, { provider, url }) {
+    const isGemini = provider === "gemini" || /\.googleapis\.com$/.test(new URL(url).hostname);
     const toolCalls = calls.map(({ id, name, input }, index) => ({
-      ...(provider === "gemini" && index === 0 && UNSIGNED),
+      ...(isGemini && index === 0 && UNSIGNED),
       ...notesAt(notes, index)[0],
       id,
       type: "function",
@@ -101,7 +113,8 @@ export const chat: Dialect = {
       }
       if (reason === "error") throw new Failure("the stream ended in an error");
       if (reason) draft.end = refused ? "refused" : (ENDS.get(reason) ?? "finished");
-      if (usage) draft.tokens = { input: usage.prompt_tokens ?? 0, output: usage.completion_tokens ?? 0 };
+      const cached = usage?.prompt_tokens_details?.cached_tokens || undefined;
+      if (usage) draft.tokens = { input: usage.prompt_tokens ?? 0, output: usage.completion_tokens ?? 0, cached };
     };
   },
 };
@@ -124,12 +137,15 @@ function callReader(draft: Draft): (delta: z.infer<typeof CallDelta>) => void {
   };
 }
 
-/** DeepSeek and llama.cpp want `reasoning_content` back; OpenRouter wants `reasoning_details`. */
+/** DeepSeek and llama.cpp want `reasoning_content` back; OpenRouter `reasoning_details`, and Gemini a text's signature. */
 function reasoningReader(draft: Draft): (delta: z.infer<typeof Delta>) => void {
-  const value: { reasoning_content?: string; reasoning_details?: z.infer<typeof Detail>[] } = {};
-  return ({ reasoning_content: text, reasoning_details: details }) => {
-    if (!text && !details?.length) return;
+  const value: { extra_content?: unknown; reasoning_content?: string; reasoning_details?: z.infer<typeof Detail>[] } =
+    {};
+  return ({ reasoning_content: text, reasoning_details: details, extra_content: extra }) => {
+    const isSigned = !!extra && Signed.safeParse(extra).success;
+    if (!text && !details?.length && !isSigned) return;
     if (!Object.keys(value).length) draft.notes.push({ value });
+    if (isSigned) value.extra_content = extra;
     if (text) value.reasoning_content = (value.reasoning_content ?? "") + text;
     for (const detail of details ?? []) {
       value.reasoning_details ??= [];

@@ -30,12 +30,17 @@ export interface Draft {
   end?: Reply["end"];
 }
 
+/** How both of OpenAI's APIs count the tokens read from the cache. */
+export const CacheDetails = z.nullish(z.object({ cached_tokens: z.nullish(z.int()) }));
+
 export interface Dialect {
   path: string;
   headers: Record<string, string>;
   /** The request, but for its history. `lead` goes first in the list that `list` names. */
   frame(endpoint: Endpoint, prompt: Prompt): { fields: object; lead: object[] };
   list: "messages" | "input";
+  /** Set if a note is good only after the very messages that it first followed. */
+  bindsNotes?: boolean;
   said(said: Said, endpoint: Endpoint): object[];
   heard(heard: Heard): object[];
   events(response: Response, controller: AbortController): AsyncIterable<{ data: string }>;

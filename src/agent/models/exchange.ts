@@ -48,7 +48,8 @@ export async function exchange(
       listener.signal.throwIfAborted();
       if (error instanceof Refusal) throw error;
       const failure = error instanceof Failure ? error : new Failure(messageOf(error));
-      const plainer = failure.blamesNotes && history.withoutNotes();
+      const plainer =
+        (failure.blamesNotes && history.withoutNotes()) || (failure.blamesImages && history.withoutImages());
       if (plainer) {
         history = plainer;
         listener.onRetry();

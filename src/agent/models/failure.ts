@@ -1,6 +1,7 @@
 /** Why one attempt failed, whether the vendors' rules say to try again, and what the user should do otherwise. */
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
+import { TooLong } from "../ports";
 import type { Endpoint } from "./providers";
 
 const MAX_DETAIL_CHARS = 500;
@@ -23,6 +24,17 @@ const STATUSES = new Map([
   ["rate_limit_error", 429],
   ["rate_limit_exceeded", 429],
 ]);
+
+/** Each server has its own words for a prompt that does not fit. */
+const TOO_LONG = [
+  /context[ _-](length|window|size|limit)|context (is )?too (long|large)/i,
+  /(prompt|input|request|conversation)s? (is |was |are )?too (long|large)/i,
+  /(input|prompt) token(s| count).* exceeds? |exceeded model token limit|maximum (prompt|model) length/i,
+  /reduce the length of the (messages|prompt)|range of input length|too many (input )?tokens/i,
+];
+/** Where those words name the limit. */
+const WINDOW =
+  /(?:> |(?:length|size|window|limit)(?: is| of|:(?! \d+ \+))? (?:only )?\(?|allowed \(?|n_ctx\W+)(\d{1,3}(?:,\d{3})+|\d{4,8})\b/i;
 
 export class Failure extends Error {
   /** With no `status`, the provider gave no whole answer. */
@@ -57,7 +69,14 @@ export class Failure extends Error {
     return this.status === 401 || /API key not valid|valid API key/i.test(this.message);
   }
 
+  /** A rate limit also speaks of too many tokens. */
+  private get tooLong(): boolean {
+    if (this.status === undefined || this.status === 429 || this.unpaid) return false;
+    return this.status === 413 || TOO_LONG.some((words) => words.test(this.message));
+  }
+
   get passing(): boolean {
+    if (this.tooLong) return false;
     const told = this.headers.get("x-should-retry");
     if (told === "true" || told === "false") return told === "true";
     return !this.unpaid && (this.status === undefined || this.status >= 500 || [408, 409, 429].includes(this.status));
@@ -65,7 +84,13 @@ export class Failure extends Error {
 
   /** Signed reasoning can be bound to an account or a prompt, and both may change with a handoff. */
   get blamesNotes(): boolean {
-    return this.status === 400 && /signature|thinking|reasoning|encrypted/i.test(this.message);
+    return this.status === 400 && !this.tooLong && /signature|thinking|reasoning|encrypted/i.test(this.message);
+  }
+
+  /** A model that takes no images, or one image that is broken, would otherwise refuse every later request. */
+  get blamesImages(): boolean {
+    const isRefusal = [400, 404, 415, 422, 500].includes(this.status ?? 0) && !this.tooLong;
+    return isRefusal && /image|\bvision|multimodal/i.test(this.message);
   }
 
   /** The wait that the provider asked for, if any. */
@@ -82,11 +107,15 @@ export class Failure extends Error {
     const [cause, fix] = this.advice(endpoint);
     const masked = endpoint.key ? this.message.replaceAll(endpoint.key, "[key]") : this.message;
     const detail = [this.status, masked.replace(/\s+/g, " ").trim().slice(0, MAX_DETAIL_CHARS)].filter(Boolean);
-    return new Refusal(`${cause} (${detail.join(": ")}). ${fix}.`, "model");
+    const message = `${cause} (${detail.join(": ")}). ${fix}.`;
+    const window = Number(this.message.match(WINDOW)?.[1]?.replaceAll(",", "")) || undefined;
+    return this.tooLong
+      ? new TooLong(message, this.status === 413 ? undefined : window)
+      : new Refusal(message, "model");
   }
 
   private advice({ name, url, keySource }: Endpoint): [cause: string, fix: string] {
-    const { status, message, waitMs } = this;
+    const { status, waitMs } = this;
     const { host } = new URL(url);
     const later = waitMs ? `in ${Math.ceil(waitMs / 1000)} s` : "later";
     if (status === undefined) {
@@ -97,14 +126,21 @@ export class Failure extends Error {
       return [`${host} did not accept the API key`, `Correct ${keySource}, then resume`];
     }
     if (status === 403) return [`The key may not use ${name}`, `Check the account behind ${keySource}, then resume`];
-    if (status === 404) return [`${host} does not know ${name}`, "Check the model's name and the base URL"];
+    if (status === 404)
+      return [
+        `${host} does not know ${name}`,
+        "Check the model's name and the base URL, or choose another with /model",
+      ];
     if (status === 429) return [`${host} is limiting the rate of requests`, `Resume ${later}`];
-    if (status === 413 || /context.(length|window|size)|prompt is too long/i.test(message)) {
-      return [`The task has grown too long for ${name}`, "Start a new task, or use a model with a larger context"];
+    if (this.tooLong) {
+      return [
+        `The task has grown too long for ${name}`,
+        "Choose a model with a larger context with /model, then resume",
+      ];
     }
     if (status >= 500) return [`${host} is failing or overloaded`, `Resume ${later}`];
     if (status < 400) return [`${host} did not answer as a model server`, "Check the base URL"];
-    return [`${host} refused the request`, `Check that ${name} takes tools and any images sent, or use another model`];
+    return [`${host} refused the request`, `Check that ${name} takes tools, or choose another with /model`];
   }
 }
 

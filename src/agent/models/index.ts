@@ -18,6 +18,7 @@ export async function resolveModel(
   const endpoint = endpointFor(name, variables, providers);
   return {
     name: endpoint.name,
+    window: providers[endpoint.provider]?.context_window,
     async reply(prompt, stream) {
       const [{ exchange }, dialect] = await Promise.all([import("./exchange"), DIALECTS[endpoint.api]()]);
       return exchange(endpoint, dialect, prompt, stream);

@@ -4,7 +4,7 @@ import { Refusal } from "../../../sync/refusal";
 export type Api = "anthropic" | "openai" | "responses";
 export type Variables = Readonly<Record<string, string | undefined>>;
 export type Providers = Readonly<
-  Record<string, { api?: Api; base_url?: string; api_key?: string; api_key_env?: string }>
+  Record<string, { api?: Api; base_url?: string; api_key?: string; api_key_env?: string; context_window?: number }>
 >;
 
 export interface Endpoint {

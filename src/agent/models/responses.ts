@@ -7,22 +7,32 @@ import type {
 } from "openai/resources/responses/responses";
 import * as z from "zod/mini";
 import type { Part } from "../ports";
-import { type Dialect, dataUrl, flagged, notesAt } from "./dialect";
+import { CacheDetails, type Dialect, dataUrl, flagged, notesAt } from "./dialect";
 import { Failure, Problem } from "./failure";
 
 const Text = z.nullish(z.string());
 const Kind = z.object({ type: z.string() });
 const Delta = z.object({ delta: z.string() });
 const Done = z.object({
-  item: z.looseObject({ type: z.string(), call_id: Text, name: Text, arguments: Text, encrypted_content: Text }),
+  item: z.looseObject({
+    type: z.string(),
+    call_id: Text,
+    name: Text,
+    arguments: Text,
+    phase: Text,
+    encrypted_content: Text,
+  }),
 });
 const Ended = z.object({
   response: z.object({
     error: z.nullish(Problem),
     incomplete_details: z.nullish(z.object({ reason: Text })),
-    usage: z.nullish(z.object({ input_tokens: z.int(), output_tokens: z.int() })),
+    usage: z.nullish(z.object({ input_tokens: z.int(), output_tokens: z.int(), input_tokens_details: CacheDetails })),
   }),
 });
+
+/** The place of the note that says whether the text was commentary or the final answer. */
+const OF_MESSAGE = -1;
 
 const contentOf = (part: Part): ResponseInputContent =>
   part.type === "text"
@@ -35,11 +45,12 @@ export const responses: Dialect = {
   list: "input",
   events: _iterSSEMessages,
 
-  frame({ model }, { system, tools }) {
+  frame({ model }, { system, tools, cacheKey }) {
     const fields: ResponseCreateParamsStreaming = {
       model,
       stream: true,
       store: false,
+      prompt_cache_key: cacheKey,
       include: ["reasoning.encrypted_content"],
       instructions: system || undefined,
       // Strict schemas allow no optional arguments.
@@ -53,7 +64,8 @@ export const responses: Dialect = {
       ...notesAt(notes, index),
       { type: "function_call", call_id: id, name, arguments: JSON.stringify(input) } satisfies ResponseInputItem,
     ]);
-    return [...notesAt(notes), ...(text ? [{ type: "message", role: "assistant", content: text }] : []), ...items];
+    const message = { ...notesAt(notes, OF_MESSAGE)[0], type: "message", role: "assistant", content: text };
+    return [...notesAt(notes), ...(text ? [message] : []), ...items];
   },
 
   heard({ results, parts }) {
@@ -87,6 +99,7 @@ export const responses: Dialect = {
           };
           draft.notes.push(begun ? { call: draft.calls.length, value } : { value });
         }
+        if (item.phase) draft.notes.unshift({ call: OF_MESSAGE, value: { phase: item.phase } });
         if (item.type === "function_call") {
           draft.calls.push({ id: item.call_id ?? "", name: item.name ?? "", arguments: item.arguments ?? "" });
         }
@@ -95,7 +108,8 @@ export const responses: Dialect = {
         if (type === "response.failed") throw Failure.inStream(error ?? "the response failed");
         if (refused || why?.reason === "content_filter") draft.end = "refused";
         else draft.end = type === "response.incomplete" ? "length" : "finished";
-        if (usage) draft.tokens = { input: usage.input_tokens, output: usage.output_tokens };
+        const cached = usage?.input_tokens_details?.cached_tokens || undefined;
+        if (usage) draft.tokens = { input: usage.input_tokens, output: usage.output_tokens, cached };
       }
     };
   },
