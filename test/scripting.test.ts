@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { call } from "./support/model";
-import { BINARY, type TestDevice, until, world } from "./support/world";
+import { BINARY, jsonLines, type TestDevice, until, world } from "./support/world";
 
 /** Runs a shell script, in which `baton` is this device's. */
 async function sh(device: TestDevice, cwd: string, script: string, before: string[] = []) {
@@ -49,7 +49,7 @@ test("options work before the command, text may begin with a dash, and a typo st
   await using w = await world();
   const laptop = w.device("laptop");
   w.model.script("One.", "Two.");
-  const view = JSON.parse(await laptop.ok(["--json", "--model", "anthropic/other", "run", "- fix it", "--safe"]));
+  const view = jsonLines(await laptop.ok(["--json", "--model", "anthropic/other", "run", "- fix it", "--safe"])).at(-1);
   expect(view).toMatchObject({ goal: "- fix it", mode: "safe", agent: { model: "anthropic/other" } });
   await laptop.json(["send", view.id, "--force is broken"]);
   expect((await laptop.show(view.id)).inputs).toMatchObject([{ text: "--force is broken" }]);

@@ -9,6 +9,7 @@ import type { Task } from "./task";
 
 /** A daemon that has just started needs a moment to find its peers. */
 const RECONNECT_MS = 1500;
+const ARRIVAL_MS = 10_000;
 const ERASURE_MS = 2000;
 
 /** Resolves with the first value that `found` gives, or with undefined once `ms` have passed. */
@@ -29,6 +30,18 @@ export function waitFor<T>(
     };
     const stops = [task.changed.on(check), device.presenceChanged.on(check)];
     if (ms < Infinity) stops.push(device.platform.clock.after(ms, () => finish(undefined)));
+    check();
+  });
+}
+
+export function arrival({ shelf, platform }: Device, task: string): Promise<void> {
+  return new Promise((resolve) => {
+    const finish = () => {
+      for (const stop of stops) stop();
+      resolve();
+    };
+    const check = () => shelf.summaries.has(task) && finish();
+    const stops = [shelf.touched.on(check), platform.clock.after(ARRIVAL_MS, finish)];
     check();
   });
 }

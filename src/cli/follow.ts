@@ -3,8 +3,9 @@ import { messageOf, Refusal } from "../../sync/refusal";
 import { shortId } from "../task/commands";
 import type { LivePiece } from "../task/live";
 import { banner, headline, isReachable, meanwhileLines } from "../task/narrate";
-import { plain } from "../task/plain";
-import { type Item, type Step, statusOf, type TaskState, unknownSteps } from "../task/state";
+import { oneLine, plain, visible } from "../task/plain";
+import { type Item, openAsks, type Step, statusOf, type TaskState, unknownSteps } from "../task/state";
+import { AGENT_WORDING } from "../task/wording/agent";
 import { daemonLost } from "./client";
 import type { Connection, Watched } from "./connection";
 import { type Output, paint, print, write } from "./print";
@@ -45,18 +46,55 @@ export function failure(state: TaskState): Refusal {
   return new Refusal(`${plain(banner(state) ?? `The task is ${status}.`)}\nTo go on: ${next}`);
 }
 
-export async function follow(connection: Connection, task: string, { json }: Output): Promise<void> {
+interface Following extends Output {
+  /** The request from which on to print. Unset: from the start. */
+  since?: string;
+  /** Standard input gave the prompt, so answers have to come from the terminal itself. */
+  isPiped?: boolean;
+}
+
+function placeOf({ timeline }: TaskState, request: string): number {
+  const place = timeline.findLastIndex((item) =>
+    item.kind === "input" ? item.input.id === request : item.kind === "event" && item.record.hash === request,
+  );
+  return place < 0 ? timeline.length : place;
+}
+
+/** Standard output may be going to a file or a program, so the person is told on standard error. */
+function sayWhatWaits(watched: Watched): void {
+  const told = new Set<string>();
+  const tell = () => {
+    const { state } = watched;
+    const words = AGENT_WORDING[state.language];
+    for (const { id, record } of openAsks(state).filter((ask) => !told.has(ask.id))) {
+      const { boundary, grantable } = record.ctl;
+      const { title = "", format, action = "", target = "" } = record.body?.card ?? {};
+      const what = `${title} ${visible(oneLine(format === "diff" ? target : action, 200))}`;
+      const answer = boundary
+        ? words.approveElsewhere(shortId(id))
+        : words.answerElsewhere(`baton send ${shortId(state.id)} TEXT`);
+      const ahead = boundary && grantable && !state.trust.safe ? [words.allowAhead(boundary)] : [];
+      void write(`baton: ${[words.waits(what), answer, ...ahead].join("\n  ")}\n`, "stderr");
+      told.add(id);
+    }
+  };
+  watched.changed.on(tell);
+  tell();
+}
+
+export async function follow(connection: Connection, task: string, { json, since, isPiped }: Following): Promise<void> {
   const watched = await watchTask(connection, task);
-  if (!json) new Printer(watched);
-  if (!json && process.stdin.isTTY && process.stdout.isTTY)
-    (await import("./prompt")).promptAtAsks(connection, watched);
+  const shown = since ? placeOf(watched.state, since) : 0;
+  if (json) new (await import("./events")).EventStream(watched, shown);
+  else new Printer(watched, shown);
+  const mayPrompt = !json && process.stdout.isTTY && (isPiped || process.stdin.isTTY);
+  if (!mayPrompt || !(await import("./prompt")).promptAtAsks(connection, watched)) sayWhatWaits(watched);
   const state = await ended(connection, watched);
-  if (json) print(JSON.stringify(await connection.call("show", { task: state.id })));
+  if (json) print(JSON.stringify({ type: "result", ...(await connection.call("show", { task: state.id })) }));
   if (statusOf(state) !== "done") throw failure(state);
 }
 
 class Printer {
-  private shown = 0;
   /** The step whose first line is printed, and whose last is not. */
   private open: Step | undefined;
   /** The stream being printed. `text` is kept for the model's words, to compare with its reply. */
@@ -64,7 +102,10 @@ class Printer {
   private atLineStart = true;
   private readonly said = new Map<string, string>();
 
-  constructor(private readonly watched: Watched) {
+  constructor(
+    private readonly watched: Watched,
+    private shown: number,
+  ) {
     watched.changed.on(() => this.catchUp());
     watched.streamed.on((piece) => this.live(piece));
     this.catchUp();

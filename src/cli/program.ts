@@ -1,6 +1,7 @@
 /** The command line. Each command's code loads only when it runs. */
 import { Argument, type Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { messageOf, Refusal } from "../../sync/refusal";
+import { amountIn } from "../task/amount";
 import { BOUNDARIES, CAUTIONS, isBoundary, isCaution } from "../task/boundary";
 import { plain } from "../task/plain";
 import { passLength } from "./duration";
@@ -16,7 +17,16 @@ const listOf =
     return [...earlier, ...words];
   };
 
-function programOf(openTui: (prompt: string | undefined) => Promise<void>): Command {
+function amount(word: string): number {
+  const value = amountIn(word);
+  if (!value) throw new InvalidArgumentError("Give a number above 0, such as 200, 50k or 2m.");
+  return value;
+}
+
+/** Opens the terminal UI: on `task` if that is given, and otherwise on a new task for `prompt` or on the list. */
+type OpenTui = (start: { prompt?: string; task?: string }) => Promise<void>;
+
+function programOf(openTui: OpenTui): Command {
   const program = new Parser("baton")
     .description("A local AI agent whose tasks follow you across devices.")
     .version(VERSION)
@@ -27,16 +37,20 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
     .showHelpAfterError("Run baton --help for the commands, or baton COMMAND --help for one.")
     .argument("[prompt...]", "open the terminal UI, starting this task")
     .option("--model <name>", "provider/model")
+    .option("-c, --continue", "open this folder's latest task")
     .addOption(new Option("--json").hideHelp())
     .hook("preSubcommand", (root, chosen) => {
       for (const [name, value] of Object.entries(root.opts())) chosen.setOptionValue(name, value);
     })
-    .action(async (words: string[], { model }, root: Command) => {
+    .action(async (words: string[], options, root: Command) => {
       refuseTypo(words, root);
+      const piped = process.stdin.isTTY ? undefined : await (await import("./piped")).promptFrom(words, true);
+      if (piped?.isPiped) return (await import("./run")).run(piped, options);
       if (!process.stdin.isTTY || !process.stdout.isTTY)
         throw new Refusal('The terminal UI needs a terminal. Use baton run "PROMPT", or see baton --help.', "usage");
-      if (model) process.env.BATON_MODEL = model;
-      await openTui(words.join(" ") || undefined);
+      if (options.model) process.env.BATON_MODEL = options.model;
+      const prompt = words.join(" ") || undefined;
+      await openTui(options.continue ? { task: await (await import("./run")).reopen(prompt, options) } : { prompt });
     });
   const command = (usage: string, description: string) =>
     program.command(usage).description(description).option("--json", "print JSON");
@@ -45,7 +59,12 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
     .action(async () => (await import("../host/desktop/child")).serveDesktop());
   const steer = () => import("./steer");
 
-  command("run <prompt...>", "start a task in this folder and follow it")
+  command("run [prompt...]", "start a task in this folder and follow it; piped text joins the prompt")
+    .addOption(
+      new Option("-c, --continue", "go on with this folder's latest task").conflicts(["allow", "expect", "private"]),
+    )
+    .option("--max-steps <count>", "pause after this many steps", amount)
+    .option("--max-tokens <count>", "pause after this many tokens, in and out", amount)
     .option("--detach", "print the task's id and return")
     .option("--model <name>", "provider/model")
     .option("--expect <text>", "the result that you expect")
@@ -76,7 +95,7 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
   );
   command(
     "send <task> <text...>",
-    "queue input, answer a question, or /safe, /ask, /auto, /read-only, /forbid, /ungrant",
+    "queue input, answer a question, or /safe, /ask, /auto, /read-only, /forbid, /ungrant, /model, /compact, /budget",
   ).action(async (task, words, options) => (await steer()).send(task, words, options));
   command("approve <ask>", "allow what an ask shows")
     .option("--for-task", "also grant its boundary for this task")
@@ -85,9 +104,14 @@ function programOf(openTui: (prompt: string | undefined) => Promise<void>): Comm
     async (ask, words, options) => (await steer()).decide(ask, "deny", words.join(" ") || undefined, options),
   );
   command("stop <task>", "stop a task").action(async (task, options) => (await steer()).turn("stop", task, options));
-  command("resume <task>", "continue a task").action(async (task, options) =>
-    (await steer()).turn("resume", task, options),
+  command("resume [task]", "continue a task; with none named, pick one and open it").action(async (task, options) =>
+    task
+      ? (await steer()).turn("resume", task, options)
+      : openTui({ task: await (await import("./recent")).resumePicked(options) }),
   );
+  command("fork <task> [prompt...]", "start a new task from a task's conversation, in the same folder")
+    .option("--detach", "print the new task's id and return")
+    .action(async (task, words, options) => (await import("./fork")).fork(task, words, options));
   command("resolve <task> <step>", "settle a step whose outcome is unknown")
     .option("--done", "it completed")
     .option("--retry", "run it again")
@@ -192,7 +216,7 @@ function addDeviceCommands(command: (usage: string, description: string) => Comm
 }
 
 /** Exits with 0 for success, 1 for a failure or a refusal, and 2 for wrong usage. */
-export async function runProgram(openTui: (prompt: string | undefined) => Promise<void>): Promise<void> {
+export async function runProgram(openTui: OpenTui): Promise<void> {
   try {
     await programOf(openTui).parseAsync();
   } catch (error) {

@@ -1,6 +1,8 @@
 /** Lets the user answer and steer from the terminal that follows a task. */
 
+import { createReadStream, openSync } from "node:fs";
 import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 import { messageOf } from "../../sync/refusal";
 import { isAboveTasks } from "../task/assistant";
 import { type Command, parseLine } from "../task/commands";
@@ -19,7 +21,20 @@ const VERDICTS = new Map<string, "once" | "task" | "deny">([
   ["n", "deny"],
 ]);
 
-export function promptAtAsks(connection: Connection, watched: Watched): void {
+/** Undefined if standard input is no terminal and the process has none. */
+function keyboard(): Readable | undefined {
+  if (process.stdin.isTTY) return process.stdin;
+  try {
+    return createReadStream("", { fd: openSync("/dev/tty", "r") });
+  } catch {
+    return undefined;
+  }
+}
+
+/** Returns false if there is no terminal to read from. */
+export function promptAtAsks(connection: Connection, watched: Watched): boolean {
+  const input = keyboard();
+  if (!input) return false;
   let shown: { ask: Ask; at: number } | undefined;
   const offer = () => {
     const ask = openAsks(watched.state).find(({ record }) => record.ctl.boundary !== null);
@@ -38,7 +53,7 @@ export function promptAtAsks(connection: Connection, watched: Watched): void {
   };
   watched.changed.on(offer);
   offer();
-  createInterface({ input: process.stdin, terminal: false }).on("line", async (line) => {
+  createInterface({ input, terminal: false }).on("line", async (line) => {
     try {
       if (isAboveTasks(line.trim())) return print(answerText(await askAssistant(connection, line)));
       const command = line.trim() === "" ? undefined : commandFor(line.trim());
@@ -47,4 +62,5 @@ export function promptAtAsks(connection: Connection, watched: Watched): void {
       console.error(messageOf(error));
     }
   });
+  return true;
 }

@@ -1,12 +1,16 @@
 import { Refusal } from "../../sync/refusal";
 import type { Boundary } from "../task/boundary";
+import { type Command, goalIn } from "../task/commands";
 import { limitOn } from "../task/policy";
-import type { Limit } from "../task/records";
+import type { Budget, Limit } from "../task/records";
 import { connect, variables } from "./client";
+import type { Connection } from "./connection";
+import { type Prompt, promptFrom } from "./piped";
 import { type Output, report } from "./print";
 
 export interface RunOptions extends Output {
   detach?: boolean;
+  continue?: boolean;
   model?: string;
   expect?: string;
   readOnly?: boolean;
@@ -15,18 +19,26 @@ export interface RunOptions extends Output {
   safe?: boolean;
   auto?: boolean;
   private?: boolean;
+  maxSteps?: number;
+  maxTokens?: number;
 }
 
-export async function run(words: string[], options: RunOptions): Promise<void> {
+const budgetOf = ({ maxSteps: steps, maxTokens: tokens }: RunOptions): Budget | undefined =>
+  steps || tokens ? { steps, tokens } : undefined;
+
+export async function run(prompt: string[] | Prompt, options: RunOptions): Promise<void> {
   const { model, expect, safe, readOnly = false, forbid = [] } = options;
   const allow: Boundary[] = [...(options.allow ?? []), ...(options.auto ? ["run" as const] : [])];
   const clash = allow.find((boundary) => safe || limitOn({ readOnly, forbid }, boundary));
   if (clash) throw new Refusal(`"${clash}" cannot be both allowed and ruled out. Drop one of the options.`, "usage");
-  // The daemon starts in another process, so the code that follows the task loads meanwhile.
-  const connecting = connect();
-  const [connection, { follow, stopOnInterrupt }] = await Promise.all([connecting, import("./follow")]);
+  // The daemon starts in another process, so the prompt is read and the code that follows the task loads meanwhile.
+  const [connection, { text: goal, isPiped }, { follow, stopOnInterrupt }] = await Promise.all([
+    connect(),
+    Array.isArray(prompt) ? promptFrom(prompt, !!options.continue) : prompt,
+    import("./follow"),
+  ]);
   const spec = {
-    goal: words.join(" "),
+    goal,
     folder: process.cwd(),
     model,
     expect,
@@ -35,9 +47,36 @@ export async function run(words: string[], options: RunOptions): Promise<void> {
     forbid,
     allow,
     private: options.private,
+    budget: budgetOf(options),
   };
-  const { id } = await connection.call("start", { spec, variables: variables() });
+  const { id, since }: { id: string; since?: string } = options.continue
+    ? await goOn(connection, goal, options)
+    : await connection.call("start", { spec, variables: variables() });
   if (options.detach) return report(options, { id }, () => id);
   stopOnInterrupt(connection, id);
-  await follow(connection, id, options);
+  await follow(connection, id, { json: options.json, since, isPiped });
+}
+
+/** For the terminal UI, where a task with no new prompt is only opened. */
+export async function reopen(prompt: string | undefined, options: RunOptions): Promise<string> {
+  return (await goOn(await connect(), prompt ?? "", options, false)).id;
+}
+
+/** Gives this folder's latest task the options and the prompt. `since` is the request that sets it going. */
+async function goOn(connection: Connection, text: string, options: RunOptions, resumes = true) {
+  const { id, status } = await (await import("./recent")).latestHere(connection);
+  const { model, safe, auto, readOnly = false, forbid = [] } = options;
+  const budget = budgetOf(options);
+  if (!text && resumes && status === "done")
+    throw new Refusal('That task is done. Say what is next: baton run --continue "PROMPT"');
+  const commands: Command[] = [];
+  if (readOnly || forbid.length > 0) commands.push({ kind: "restrict", readOnly, forbid });
+  if (safe || auto) commands.push({ kind: "mode", mode: safe ? "safe" : "auto" });
+  if (model) commands.push({ kind: "model", name: model });
+  if (budget) commands.push({ kind: "budget", ...budget });
+  if (text || resumes) commands.push(text ? { kind: "send", text: goalIn(text) } : { kind: "resume" });
+  let since: string | undefined;
+  for (const command of commands)
+    since = (await connection.call("steer", { task: id, command, variables: variables(), relaunch: true })).request;
+  return { id, since };
 }

@@ -1,4 +1,5 @@
 import { shortId } from "../task/commands";
+import { budgetLine } from "../task/narrate";
 import { oneLine, plain, visible } from "../task/plain";
 import type { TaskView } from "../task/view";
 import { WORDING } from "../task/wording";
@@ -21,7 +22,7 @@ function section(title: string, rows: string[][]): string[] {
 
 function facts(view: TaskView): string {
   const words = WORDING[view.language];
-  const { environment } = view;
+  const { environment, usage } = view;
   const providers = Map.groupBy(view.tools, ({ provider }) => provider);
   const sandbox = environment?.sandbox ? `${environment.sandbox} sandbox` : "no sandbox";
   const rows: [string, string | null | undefined][] = [
@@ -31,6 +32,13 @@ function facts(view: TaskView): string {
     ["Expected", view.expect],
     ["Started", `by ${view.user} on ${view.startedOn}, ${new Date(view.createdAt).toLocaleString()}`],
     ["Agent", view.agent && `${view.agent.name} with ${view.agent.model}`],
+    [
+      "Tokens",
+      usage?.input
+        ? `${usage.input} in (${usage.cached} cached), ${usage.output} out; context ${usage.context} of ${usage.window}`
+        : null,
+    ],
+    ["Budget", usage?.budget.steps || usage?.budget.tokens ? budgetLine(usage.budget, view.language) : null],
     [
       "Runs on",
       environment ? `${view.owner} (${environment.system}, as ${environment.account}, ${sandbox})` : view.owner,

@@ -1,9 +1,11 @@
 /** The commands that send a task one request, and report the owner's word on it. */
 import { Refusal } from "../../sync/refusal";
 import { type Command, parseLine, shortId } from "../task/commands";
+import { budgetLine } from "../task/narrate";
 import { Erasable } from "../task/records";
 import type { TaskView } from "../task/view";
 import { WORDING } from "../task/wording";
+import { AGENT_WORDING } from "../task/wording/agent";
 import { connect, variables } from "./client";
 import type { Connection } from "./connection";
 import { type Output, report } from "./print";
@@ -45,9 +47,14 @@ export async function send(task: string, words: string[], options: Output): Prom
   const command = parseLine(words.join(" "));
   await steer(await connect(), task, command, options, (view) => {
     const wording = WORDING[view.language];
-    if (command.kind === "send") return `${wording.input.received} (${view.owner})`;
+    if (command.kind === "send" || command.kind === "init") return `${wording.input.received} (${view.owner})`;
+    const agent = AGENT_WORDING[view.language];
+    if (command.kind === "fork") return agent.forked(shortId(view.forks.at(-1)?.task ?? ""));
+    if (command.kind === "compact") return agent.compact(view.owner);
     return [
       view.headline,
+      ...(command.kind === "model" ? [view.agent?.model] : []),
+      ...(command.kind === "budget" ? [budgetLine(view.usage?.budget ?? {}, view.language)] : []),
       wording.mode[view.mode],
       ...(view.readOnly ? [wording.readOnly] : []),
       ...view.forbid.map(wording.event.forbidden),

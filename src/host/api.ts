@@ -3,7 +3,7 @@
 import * as z from "zod/mini";
 import { Count } from "../../sync/record";
 import { messageOf, Refusal } from "../../sync/refusal";
-import { confirm, reachOwner, waitFor } from "../agent/confirm";
+import { arrival, confirm, reachOwner, waitFor } from "../agent/confirm";
 import { type Device, NewTask } from "../agent/device";
 import type { Executor } from "../agent/executor";
 import { byPrefix, Command, draftOf } from "../task/commands";
@@ -93,10 +93,15 @@ function taskApi({ device, computer, executor }: Daemon) {
     pipe: z.optional(z.boolean()),
     screen: z.optional(Screen),
   });
-  const Steer = z.extend(OfTask, { command: Command, variables: z.optional(Variables), screen: z.optional(Screen) });
+  const Steer = z.extend(OfTask, {
+    command: Command,
+    variables: z.optional(Variables),
+    screen: z.optional(Screen),
+    relaunch: z.optional(z.boolean()),
+  });
 
   /** A task that paused for want of a key can be given one by the shell that resumes it. */
-  const request = async ({ task, command, variables, screen }: z.infer<typeof Steer>, session: Session) => {
+  const request = async ({ task, command, variables, screen, relaunch }: z.infer<typeof Steer>, session: Session) => {
     const id = device.find(task);
     if (variables) computer.prepare(variables);
     const attached = screen && command.kind === "send" && { attachments: [await keepScreen(platform, id, screen)] };
@@ -104,7 +109,7 @@ function taskApi({ device, computer, executor }: Daemon) {
       const draft = command.kind === "model" && draftOf(state, device.key, command);
       if (draft && draft.kind === "model" && state.term.owner === device.key)
         await computer.choose(state, draft.body.name, variables);
-      if (variables && (command.kind === "resume" || statusOf(state) === "paused"))
+      if (variables && (relaunch || command.kind === "resume" || statusOf(state) === "paused"))
         computer.launches.set(id, { ...computer.launchOf(state), variables, term: state.terms.length });
       for (const { workspace } of staysOn(state, device.key)) learnWorkspace(computer.masker, workspace);
       return device.request(
@@ -169,6 +174,8 @@ function taskApi({ device, computer, executor }: Daemon) {
       watching.list(session);
       return list();
     }),
+    /** Returns once a task that another device has just made is here. */
+    arrival: method(OfTask, ({ task }) => arrival(device, task)),
     task: method(OfTask, ({ task }) => find(task)),
     artifact: method(z.extend(OfTask, { name: z.string(), offset: Count }), (params) =>
       shelf.with(device.find(params.task), async ({ id, state }) => {

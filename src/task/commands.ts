@@ -2,6 +2,7 @@
 
 import * as z from "zod/mini";
 import { Refusal } from "../../sync/refusal";
+import { amountIn } from "./amount";
 import { isAboveTasks } from "./assistant";
 import { isBoundary, isCaution } from "./boundary";
 import { oneLine } from "./plain";
@@ -9,7 +10,7 @@ import { suspendedGrants } from "./policy";
 import { Attachment, Boundary, Budget, ConflictChoice, type Draft, Erasable, Limit, type RequestKind } from "./records";
 import { marksTrust } from "./requests";
 import { openAsks, type Request, type TaskState, unknownSteps } from "./state";
-import { amountIn, modelOf } from "./usage";
+import { modelOf } from "./usage";
 
 const command = <K extends string, S extends z.core.$ZodLooseShape>(kind: K, shape: S) =>
   z.object({ kind: z.literal(kind), ...shape });

@@ -1,14 +1,14 @@
 /** The sentences that every view says about a task. */
 
 import type { Role, Standing } from "../../sync/roster";
+import { shortAmount } from "./amount";
 import { arrivalLines, listed } from "./arrival";
 import { type KnownSeat, type Queue, queueLine } from "./board";
 import { shortId } from "./commands";
-import type { Rec } from "./records";
+import type { Budget, Language, Rec } from "./records";
 import { isForgotten, relayedFor, runningSteps, type Step, statusOf, type TaskState, unknownSteps } from "./state";
 import type { Summary } from "./summary";
 import { abandonedSteps } from "./takeover";
-import { shortAmount } from "./usage";
 import { WORDING } from "./wording";
 import { AGENT_WORDING } from "./wording/agent";
 import { ASSISTANT_WORDING } from "./wording/assistant";
@@ -91,6 +91,11 @@ export function constraintsOf(state: TaskState, { readOnly, forbid }: Rec<"restr
   return [...(readOnly ? [words.readOnly] : []), ...forbid.map(words.event.forbidden)];
 }
 
+export function budgetLine({ steps, tokens }: Budget, language: Language): string {
+  const words = AGENT_WORDING[language];
+  return [steps && words.steps(steps), tokens && words.tokens(tokens)].filter(Boolean).join(", ") || words.unlimited;
+}
+
 /** The mark that a goal or an input carries if the assistant wrote it. */
 export function relayLine(state: TaskState, record: Rec, presence: Presence): string | undefined {
   const speaker = relayedFor(record);
@@ -156,11 +161,8 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
       return plus(agent.compact(device), record.body?.focus);
     case "compaction":
       return agent.compacted(shortAmount(record.ctl.before), shortAmount(record.ctl.after));
-    case "budget": {
-      const { steps, tokens } = record.ctl;
-      const limits = [steps && agent.steps(steps), tokens && agent.tokens(tokens)].filter(Boolean);
-      return agent.budget(device, limits.join(", ") || agent.unlimited);
-    }
+    case "budget":
+      return agent.budget(device, budgetLine(record.ctl, state.language));
     case "forked":
       return agent.forked(shortId(record.ctl.task));
     case "interrupted":

@@ -3,6 +3,7 @@ import { oneLine } from "./plain";
 import type { Language } from "./records";
 import {
   isBusy,
+  isCommand,
   isForgotten,
   openAsks,
   runningSteps,
@@ -30,6 +31,10 @@ export interface Summary {
   /** What it is doing or asking now. */
   step?: string;
   workspace?: string;
+  /** The folder that it was started in. */
+  folder?: string;
+  /** Set for a typed command, which has no conversation. */
+  typed?: boolean;
   branch?: string;
   /** `files` changes with each step that may write. They are still while no step runs and no handoff is under way. */
   standby?: { device: string; files: string; isStill: boolean };
@@ -61,6 +66,8 @@ export function summarize(state: TaskState, records: number): Summary {
     needsUser: asks.length + unknownSteps(state).length > 0 || phase === "paused" || state.frozen,
     step: step && oneLine(step, 120),
     workspace: environment?.workspace,
+    folder: root.body?.folder,
+    typed: isCommand(state) || undefined,
     branch: environment?.branch,
     standby: state.standby
       ? {

@@ -85,6 +85,9 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
       ? null
       : (state.timeline.findLast((item) => item.kind === "reply")?.record.body?.text ?? null),
     terms: state.terms.map(({ opened, owner }) => ({ owner: name(owner), by: opened.kind, at: iso(opened.at) })),
+    forks: state.timeline.flatMap((item) =>
+      item.kind === "event" && item.record.kind === "forked" ? item.record.ctl : [],
+    ),
     leftBehind: arrival?.offer?.body?.leftBehind ?? [],
     arrival: arrivalLines(state),
     standby: state.standby ? name(state.standby) : null,

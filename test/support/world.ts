@@ -31,6 +31,12 @@ export async function until<T>(check: () => T | Promise<T>, what = String(check)
   throw new Error(`timed out waiting for ${what} ${last}`);
 }
 
+export const jsonLines = (output: string) =>
+  output
+    .trimEnd()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+
 export function isAlive(pid: number): boolean {
   const { stdout } = Bun.spawnSync(["ps", "-o", "stat=", "-p", String(pid)]);
   return /^[^Z]/.test(stdout.toString().trim());
@@ -54,6 +60,7 @@ export interface RunOptions {
   cwd?: string;
   env?: Record<string, string | undefined>;
   binary?: string;
+  stdin?: string;
 }
 
 export type World = Awaited<ReturnType<typeof world>>;
@@ -90,7 +97,7 @@ export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai
       const child = Bun.spawn([options.binary ?? BINARY, ...args], {
         cwd: options.cwd ?? scratch,
         env: { ...env, ...options.env },
-        stdio: ["ignore", "pipe", "pipe"],
+        stdio: [options.stdin === undefined ? "ignore" : new Blob([options.stdin]), "pipe", "pipe"],
       });
       cleanups.unshift(() => child.kill("SIGKILL"));
       const seen = { stdout: "", stderr: "" };
@@ -111,7 +118,8 @@ export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai
       if (code !== 0) throw new Error(`baton ${args.join(" ")} on ${name} exited with ${code}: ${stderr}`);
       return stdout;
     }
-    const json = async (args: string[], options?: RunOptions) => JSON.parse(await ok([...args, "--json"], options));
+    const json = async (args: string[], options?: RunOptions) =>
+      jsonLines(await ok([...args, "--json"], options)).at(-1);
     const show = (task: string): Promise<TaskView> => json(["show", task]);
     async function pid(): Promise<number | undefined> {
       const connection = await connectIfRunning(homeOf(env));

@@ -15,6 +15,10 @@ const en = {
     `The agent is in a loop: it repeated the same call with the same result ${times} times (${step}). Nothing is lost. Send it an instruction, or resume to let it go on.`,
   forked: (task: string) => `Forked as task ${task}, in the same folder`,
   forkOf: (task: string) => `Forked from task ${task}, with its conversation`,
+  waits: (what: string) => `Waiting for you, with no terminal to ask on: ${what}`,
+  approveElsewhere: (ask: string) => `Decide on a paired device, or run: baton approve ${ask}, or: baton deny ${ask}`,
+  answerElsewhere: (command: string) => `Answer on a paired device, or run: ${command}`,
+  allowAhead: (boundary: string) => `To allow this from the start, add: --allow ${boundary}`,
 };
 
 const ko: typeof en = {
@@ -31,6 +35,10 @@ const ko: typeof en = {
     `에이전트가 같은 호출을 같은 결과로 ${times}번 반복했습니다(${step}). 작업 내용은 그대로 있습니다. 지시를 보내거나, 계속하려면 재개하세요.`,
   forked: (task) => `같은 폴더에서 작업 ${task}(으)로 분기했습니다`,
   forkOf: (task) => `작업 ${task}의 대화를 이어받아 분기했습니다`,
+  waits: (what) => `물어볼 터미널이 없어 기다리는 중입니다: ${what}`,
+  approveElsewhere: (ask) => `페어링된 기기에서 결정하거나 실행하세요: baton approve ${ask} 또는 baton deny ${ask}`,
+  answerElsewhere: (command) => `페어링된 기기에서 답하거나 실행하세요: ${command}`,
+  allowAhead: (boundary) => `처음부터 허용하려면 추가하세요: --allow ${boundary}`,
 };
 
 const zh: typeof en = {
@@ -46,6 +54,10 @@ const zh: typeof en = {
     `智能体陷入循环：同一调用得到同一结果已重复 ${times} 次（${step}）。工作内容都还在。请发送指示，或继续任务。`,
   forked: (task) => `已在同一文件夹中分叉为任务 ${task}`,
   forkOf: (task) => `从任务 ${task} 分叉而来，带有其对话`,
+  waits: (what) => `没有可供询问的终端，正在等你：${what}`,
+  approveElsewhere: (ask) => `请在已配对的设备上决定，或运行：baton approve ${ask} 或 baton deny ${ask}`,
+  answerElsewhere: (command) => `请在已配对的设备上回答，或运行：${command}`,
+  allowAhead: (boundary) => `要从一开始就允许，请加上：--allow ${boundary}`,
 };
 
 export const AGENT_WORDING: Record<Language, typeof en> = { en, ko, zh };
