@@ -91,7 +91,7 @@ test("bad input gets an error that names the cause, and the daemon stays up", as
     [["run", " "], 1, "needs a goal"],
     [["resolve", id, "abc"], 2, "--done"],
     [["forget", id], 2, "--history"],
-    [["run"], 2, "missing required argument"],
+    [["run"], 2, "Say what the task should do"],
     [["run", "x", "--forbid", "fun"], 2, "network"],
     [["run", "x", "--safe", "--auto"], 2, "Drop one"],
   ];
