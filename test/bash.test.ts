@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { bashTool } from "../src/host/tools/bash";
-import { stateOf } from "./support/policy";
+import { MAIN_CALL, stateOf } from "./support/policy";
 import { shellIn, sleeper } from "./support/shell";
 
 async function bench() {
@@ -24,7 +24,7 @@ async function bench() {
     const output = async (piece: string) => {
       text += piece;
     };
-    const plan = await tool.plan({ command, timeout }, stateOf(trust));
+    const plan = await tool.plan({ command, timeout }, stateOf(trust), MAIN_CALL);
     const result = await plan.execute({ signal: new AbortController().signal, output });
     return { ok: result.ok, text: text + (result.text ?? "") };
   }
@@ -101,7 +101,7 @@ test("once the network is granted, the task's servers stay in reach, and the mac
   });
   const get = (port?: number) => `curl -s --retry 50 --retry-delay 1 --retry-connrefused 127.0.0.1:${port}/src/a.txt`;
   const serve = (port?: number) => `python3 -m http.server -b 127.0.0.1 ${port} &>/dev/null & ${get(port)}`;
-  const needOf = async (command: string) => (await box.tool.plan({ command }, stateOf(online))).need;
+  const needOf = async (command: string) => (await box.tool.plan({ command }, stateOf(online), MAIN_CALL)).need;
 
   expect((await box.approved(serve(early))).text).toBe("a\n");
   expect((await box.approved(serve(late), online)).text).toBe("a\n");
@@ -116,7 +116,7 @@ test("once the network is granted, the task's servers stay in reach, and the mac
 test("removing a repository asks as destructive, and then works", async () => {
   await using box = await bench();
   box.outside("git init -q lib", "user/project");
-  expect((await box.tool.plan({ command: "rm -rf lib" }, stateOf())).need.cautions).toEqual(["destructive"]);
+  expect((await box.tool.plan({ command: "rm -rf lib" }, stateOf(), MAIN_CALL)).need.cautions).toEqual(["destructive"]);
   expect(await box.approved("rm -rf lib")).toEqual({ ok: true, text: "" });
   expect(existsSync(box.at("user/project/lib"))).toBe(false);
 });

@@ -135,7 +135,7 @@ test("a tool that only shares a name is not substituted, and one that was used m
   );
   laptop.own("reply", { calls: 1 }, { text: "", calls: [] });
   const ctl = {
-    call: state().calls[0].id,
+    call: state().main.calls[0].id,
     tool: "query",
     boundaries: ["read"],
     binding: "b",

@@ -78,7 +78,7 @@ test("any order and batching of the same records gives the same state, racing ta
   const { head } = state();
   const lost = laptop.own(
     "intent",
-    { call: state().calls[0].id, tool: "bash", warrant: { by: "default" } },
+    { call: state().main.calls[0].id, tool: "bash", warrant: { by: "default" } },
     { title: "late" },
   );
   const seizes = [desk, phone].map((device) => device.own("seize", {}, {}, head));

@@ -9,7 +9,7 @@ import { GRANT_IDLE_MS, judge } from "../src/task/policy";
 import { effectsOf } from "../src/task/shell/script";
 import { Refusal } from "../sync/refusal";
 import { COMMANDS } from "./support/commands";
-import { stateOf, trustOf, userHome } from "./support/policy";
+import { MAIN_CALL, stateOf, trustOf, userHome } from "./support/policy";
 
 const { home, workspace, place, write, remove } = userHome({
   "project/README.md": "# Project\n",
@@ -38,7 +38,11 @@ async function planned(command: string, trust?: Trusting, extra: Extra = {}, san
     reach = given;
     return { exit: 0 };
   };
-  const plan = await bashTool(place, { sandbox, run, servers } as Shell).plan({ command, ...extra }, stateOf(trust));
+  const plan = await bashTool(place, { sandbox, run, servers } as Shell).plan(
+    { command, ...extra },
+    stateOf(trust),
+    MAIN_CALL,
+  );
   await plan.execute({ signal: new AbortController().signal, output: async () => {} });
   return { ...plan, reach };
 }

@@ -1,10 +1,13 @@
 /** From what the model wrote to a plan. */
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../sync/refusal";
+import type { Need } from "../task/boundary";
 import type { Action } from "../task/card";
+import { type Delegation, toolsAllowed } from "../task/delegation";
 import { oneLine } from "../task/plain";
 import { MASK } from "../task/secrets";
-import type { Call, TaskState } from "../task/state";
+import type { Call, Run, TaskState } from "../task/state";
+import { DELEGATE, delegateTool, planDelegation } from "./delegate";
 import type { Bench, Plan, Tool, ToolSpec } from "./ports";
 
 export const EXEC = "exec";
@@ -15,17 +18,25 @@ export const ASK_USER = {
   schema: z.object({ question: z.string().check(z.minLength(1)) }),
 };
 
+/** The tools that the loop itself carries out, on any device. */
+export const OWN_TOOLS = [ASK_USER, DELEGATE];
+
 export type Planned = { tool: string; title: string } & (
   | { is: "effect"; plan: Plan }
   | { is: "question"; action: Action; need?: undefined; inputs?: undefined }
-  | { is: "mistake"; message: string; pauses: boolean }
+  | { is: "delegation"; delegation: Delegation; action: Action; need: Need; inputs?: undefined }
+  | { is: "mistake"; message: string; code?: string }
 );
 
 const specs = new WeakMap<object, ToolSpec>();
 
+/** What a run's model is told that it may call. */
+export const specsFor = (bench: Bench, run: Run): ToolSpec[] =>
+  toolsAllowed(run, [...bench.tools, ASK_USER, delegateTool(bench.staff)]).map(specOf);
+
 export function specOf({ name, description, schema }: Omit<Tool, "plan">): ToolSpec {
   let spec = specs.get(schema);
-  if (!spec) {
+  if (spec?.description !== description) {
     const { $schema: _, ...parameters } = z.toJSONSchema(schema, { io: "input" });
     spec = { name, description, parameters };
     specs.set(schema, spec);
@@ -33,10 +44,13 @@ export function specOf({ name, description, schema }: Omit<Tool, "plan">): ToolS
   return spec;
 }
 
+/** The tool's name as the model wrote it. */
+export const nameOf = (call: Call): string | undefined => call.reply.body?.calls[call.index]?.name;
+
 /** The name under which a call is recorded. An invented name is the model's text, and stays out of control fields. */
 export function toolOf(call: Call, known: { name: string }[]): string {
-  const name = call.reply.body?.calls[call.index]?.name;
-  return [...known, ASK_USER, { name: EXEC }].find((tool) => tool.name === name)?.name ?? "unknown";
+  const name = nameOf(call);
+  return [...known, ...OWN_TOOLS, { name: EXEC }].find((tool) => tool.name === name)?.name ?? "unknown";
 }
 
 /** Never throws: a call that cannot be planned is a mistake, which goes back to the model as its result. */
@@ -44,6 +58,8 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
   const { name = "", arguments: json = "" } = call.reply.body?.calls[call.index] ?? {};
   const tool = toolOf(call, bench.tools);
   try {
+    if (tool !== "unknown" && toolsAllowed(call.run, [{ name }]).length === 0)
+      throw new Refusal(`This sub-agent was not given the tool "${name}".`, "denied");
     if (tool === ASK_USER.name) {
       const { question } = parseArguments(ASK_USER.schema, json);
       return { is: "question", tool, title: oneLine(question, 200), action: { kind: "question", text: question } };
@@ -53,9 +69,14 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
       throw new Refusal(
         `The call holds a secret's value, or ${MASK}, which only stands for a hidden value. Leave it out: edit the text around it, or have the program read it from its file.`,
       );
+    if (tool === DELEGATE.name) {
+      const order = parseArguments(DELEGATE.schema, json);
+      const planned = await planDelegation(order, bench.staff, state, call);
+      return { is: "delegation", tool, title: oneLine(order.prompt, 200), ...planned };
+    }
     const typed = state.root.body?.command;
     const found = bench.tools.find((candidate) => candidate.name === name);
-    const plan = typed ? bench.typed(typed) : await found?.plan(parseArguments(found.schema, json), state);
+    const plan = typed ? bench.typed(typed) : await found?.plan(parseArguments(found.schema, json), state, call);
     if (!plan) throw new Refusal(`There is no tool called "${name}".`);
     const { kind, text, target } = plan.action;
     return { is: "effect", tool, plan, title: oneLine(kind === "edit" ? (target ?? "") : text, 200) };
@@ -65,7 +86,7 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
       tool,
       title: oneLine(json, 200),
       message: messageOf(error),
-      pauses: error instanceof Refusal && error.code === "pause",
+      code: error instanceof Refusal ? error.code : undefined,
     };
   }
 }

@@ -3,7 +3,7 @@
 import type { Refused } from "../task/records";
 import { hasExpired, loosens, objection, tightens } from "../task/requests";
 import { attachmentsOf, isForgotten, type Request, relayedFor, type TaskState } from "../task/state";
-import type { Gate } from "./gate";
+import { isFresh } from "./binding";
 import type { ChainDraft, Tenure } from "./tenure";
 
 export class Citing {
@@ -13,7 +13,6 @@ export class Citing {
 
   constructor(
     private readonly tenure: Tenure,
-    private readonly gate: Gate,
     private readonly wake: () => void,
   ) {}
 
@@ -25,7 +24,7 @@ export class Citing {
     const ask = request.kind === "decision" ? this.tenure.state.asks.get(request.ctl.ask) : undefined;
     const allows = !local && ask?.state === "open" && !tightens(request);
     // Checked before the decision counts, or a stale "allow for this task" would still give its grant.
-    const stale = allows && !(await this.gate.isFresh(ask).catch(() => false));
+    const stale = allows && !(await isFresh(this.tenure, ask).catch(() => false));
     await this.tenure.write((state) => {
       if (this.next(state) !== request) return undefined;
       const { now } = this.tenure;

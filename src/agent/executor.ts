@@ -2,13 +2,14 @@
 import { messageOf } from "../../sync/refusal";
 import { currentStream } from "../task/live";
 import { holds, nextMove } from "../task/ownership";
-import { isBusy, runningSteps } from "../task/state";
+import { isBusy, openChildren, runningSteps } from "../task/state";
 import { waitFor } from "./confirm";
 import type { Device } from "./device";
 import { takeOn } from "./handoff";
 import { Owner } from "./owner";
 import type { Host } from "./ports";
 import { Pump } from "./pump";
+import { taskOfSeat } from "./resources";
 import type { Held } from "./shelf";
 import { Standby } from "./standby";
 import type { Task } from "./task";
@@ -36,7 +37,7 @@ export class Executor {
     this.vigil = new Vigil(device);
     this.standby = new Standby(device, host);
     device.shelf.touched.on((task) => this.wake(task));
-    device.resources.turn.on((id) => this.all.get(id)?.owner?.wake());
+    device.resources.turn.on((seat) => this.all.get(taskOfSeat(seat))?.owner?.wake());
     for (const signal of [device.presenceChanged, this.vigil.changed, this.standby.changed])
       signal.on(() => {
         for (const { task } of this.all.values()) this.wake(task);
@@ -56,9 +57,11 @@ export class Executor {
     }
   }
 
-  /** Whether any step is between its intent and its receipt. */
+  /** Whether any step is between its intent and its receipt, or any sub-agent at work. */
   get isExecuting(): boolean {
-    return [...this.all.values()].some(({ owner, task }) => owner && runningSteps(task.state).length > 0);
+    return [...this.all.values()].some(
+      ({ owner, task }) => owner && runningSteps(task.state).length + openChildren(task.state).length > 0,
+    );
   }
 
   /** A device that was revoked and took a new key takes over the tasks that its former keys owned. */

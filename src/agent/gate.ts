@@ -9,19 +9,24 @@ import { utf8 } from "../../sync/bytes";
 import { messageOf } from "../../sync/refusal";
 import { type Action, cardOf } from "../task/card";
 import { shortId } from "../task/commands";
+import { againstDelegation, beyondScope } from "../task/delegation";
+import { currentStream } from "../task/live";
 import { mayExecute } from "../task/ownership";
 import { judge, type Verdict } from "../task/policy";
-import type { Body, Outcome, Warrant } from "../task/records";
+import type { Body, Draft, Limit, Outcome, Warrant } from "../task/records";
 import { tightens } from "../task/requests";
-import { type Ask, type Call, isCommand, type Step, type TaskState } from "../task/state";
+import { type Call, isCommand, type Step, type TaskState } from "../task/state";
 import { WORDING } from "../task/wording";
+import { bindingOf, changesSince } from "./binding";
 import { type Planned, planCall } from "./calls";
+import { callFields, proven, startChild } from "./delegate";
 import { Output, Stream } from "./output";
 import type { Plan, Result } from "./ports";
+import { seatOf } from "./resources";
 import type { ChainDraft, Tenure } from "./tenure";
 
 type Effect = Extract<Planned, { is: "effect" }>;
-type Extra = Pick<Body<"receipt">, "read" | "artifacts"> & { exit?: number };
+type Extra = Pick<Body<"receipt">, "read" | "artifacts"> & { exit?: number; beyond?: Limit };
 
 export class Gate {
   /** The input files as the last ask saw them, to show what changed if it becomes void. */
@@ -41,9 +46,10 @@ export class Gate {
     // Citing a decision wakes the gate again, so planning now would only delay that.
     if (call.ask?.state === "open" && [...tenure.state.pending.values()].some(({ kind }) => kind === "decision"))
       return false;
-    const planned = await planCall(await tenure.bench(), tenure.state, call);
+    const planned = await planCall(await tenure.bench(call.run), tenure.state, call);
     let warranted = false;
-    const changes = planned.is === "effect" ? await this.changesSince(call.ask, planned.plan) : undefined;
+    const changes =
+      planned.is === "effect" ? await changesSince(tenure, call.ask, planned.plan, this.shown) : undefined;
     const wrote = await tenure.write((state) => {
       // A stop or a tightening that is stored but not yet cited closes the gate already.
       if (signal.aborted || !mayExecute(state, tenure.device.key) || [...state.pending.values()].some(tightens)) return;
@@ -52,17 +58,11 @@ export class Gate {
       warranted = drafts?.at(-1)?.kind === "intent";
       return drafts;
     });
-    if (!call.wait) tenure.device.resources.leave(tenure.task.id);
+    if (!call.wait) tenure.device.resources.leave(seatOf(tenure.task.id, call.run));
     if (warranted && planned.is === "effect" && call.step) await this.execute(call.step, planned, signal);
     else if (wrote && planned.is === "effect" && (call.wait || call.ask?.state === "open"))
       planned.plan.warm?.().catch((error) => tenure.device.platform.report("getting ready for a step", error));
     return wrote;
-  }
-
-  /** Whether an ask still describes what would happen. */
-  async isFresh({ call, record }: Ask): Promise<boolean> {
-    const planned = await planCall(await this.tenure.bench(), this.tenure.state, call);
-    return this.bindingOf(call, planned) === record.ctl.binding;
   }
 
   /** Settles an intent that no running step accounts for. What cannot be checked is left to the user. */
@@ -71,11 +71,10 @@ export class Gate {
     const { title = "", check } = intent?.body ?? {};
     let again = check === "repeat";
     if (typeof check === "object") {
-      const found = await this.tenure.bench().then(
+      const found = await this.tenure.bench(call.run).then(
         (bench) => bench.version(check.after.path),
         () => undefined,
       );
-      // Tested first: a file that already had this content says nothing of whether the step ran.
       again = found?.hash === check.before.hash;
       if (!again && found?.hash === check.after.hash)
         return this.save(
@@ -88,7 +87,7 @@ export class Gate {
   /** Records that a call will never run. */
   async drop(call: Call, why: string): Promise<boolean> {
     const { tenure } = this;
-    const planned = await tenure.bench().then(
+    const planned = await tenure.bench(call.run).then(
       (bench) => planCall(bench, tenure.state, call),
       () => ({ tool: "unknown", title: "" }),
     );
@@ -99,36 +98,76 @@ export class Gate {
   /** Runs inside the transaction, so the ownership, the policy and the approval that it sees are the present ones. */
   private decide(state: TaskState, call: Call, planned: Planned, changes?: string): ChainDraft[] | undefined {
     const { ask } = call;
-    const close = (outcome: Outcome, text: string) => [this.receipt(call, planned, outcome, text)];
+    const close = (outcome: Outcome, text: string, beyond?: Limit) => [
+      this.receipt(call, planned, outcome, text, { beyond }),
+    ];
     if (ask?.state === "denied") return close("denied", "Not run: the user denied this. Do not try it another way.");
     if (ask?.state === "answered") return close("ok", `The user answered: ${ask.decision?.body?.text ?? ""}`);
-    if (planned.is === "mistake" && planned.pauses)
+    if (planned.is === "mistake" && planned.code === "pause" && !call.run.parent)
       return [{ kind: "halt", ctl: { as: "paused" }, body: { reason: this.mask(planned.message) } }];
-    if (planned.is === "mistake") return close("failed", `Not run. ${planned.message}`);
-    const binding = this.bindingOf(call, planned);
+    if (planned.is === "mistake")
+      return close(planned.code === "denied" ? "denied" : "failed", `Not run. ${planned.message}`);
+    const binding = bindingOf(this.tenure, call, planned);
     if (planned.is === "question") return this.ask(state, call, planned, binding);
+    if (planned.is === "delegation") {
+      const objection = againstDelegation(state, call.run, planned.delegation);
+      return objection
+        ? close("denied", `Not run: ${objection.why}`, objection.beyond)
+        : this.delegate(state, call, planned, binding);
+    }
 
     const { need, check } = planned.plan;
     const verdict = judge(state.trust, need, this.tenure.now);
     if (verdict.is === "forbidden") {
       const why =
         need.boundaries.includes("host") && verdict.limit !== "host" ? ", which takes a sandbox to enforce" : "";
-      return close("denied", `Not run: this task forbids "${verdict.limit}"${why}. No approval can change that.`);
+      return close(
+        "denied",
+        `Not run: this task forbids "${verdict.limit}"${why}. No approval can change that.`,
+        verdict.limit,
+      );
     }
+    const beyond = beyondScope(call.run, need);
+    if (beyond)
+      return close("denied", `Not run: "${beyond}" is outside this sub-agent's scope. Say so in your report.`, beyond);
     const warrant = this.warrantFor(state, call, binding, verdict);
     if (!warrant) return this.ask(state, call, planned, binding, verdict.is === "ask" ? verdict : undefined, changes);
     const taking = this.take(call, planned.plan);
     if (typeof taking === "string") return close("failed", `Not run. ${taking}`);
     if (!taking) return call.wait ? undefined : [{ kind: "wait", ctl: { call: call.id }, body: {} }];
-    const ctl = { call: call.id, tool: planned.tool, boundaries: need.boundaries, binding, warrant };
-    return [{ kind: "intent", ctl, body: { title: this.mask(planned.title), check } }];
+    return [this.intent(call, planned, { boundaries: need.boundaries, binding, warrant }, check)];
+  }
+
+  /** Delegating has no effect of its own, so it asks only if the child is given secrets that the parent lacks. */
+  private delegate(
+    state: TaskState,
+    call: Call,
+    planned: Extract<Planned, { is: "delegation" }>,
+    binding: string,
+  ): ChainDraft[] | undefined {
+    const { boundaries, cautions } = planned.need;
+    const asking = { is: "ask", boundary: boundaries[0], grantable: false } as const;
+    const warrant = this.warrantFor(state, call, binding, cautions.length > 0 ? asking : { is: "allowed", grants: [] });
+    if (!warrant) return this.ask(state, call, planned, binding, asking);
+    const intent = this.intent(call, planned, { boundaries: [], binding, warrant });
+    return [intent, startChild(this.tenure, call, planned.delegation, warrant)];
+  }
+
+  private intent(
+    call: Call,
+    { tool, title }: Planned,
+    leave: Pick<Draft<"intent">["ctl"], "boundaries" | "binding" | "warrant">,
+    check?: Plan["check"],
+  ): Draft<"intent"> {
+    const ctl = { ...callFields(call), tool, ...leave };
+    return proven(this.tenure, call.run, { kind: "intent", ctl, body: { title: this.mask(title), check } });
   }
 
   /** Whether the run now holds all that the call needs, or why it never will. A lock that fails grants nothing. */
   private take(call: Call, { resources = [] }: Plan): boolean | string {
     const { device, task, now } = this.tenure;
     try {
-      const taking = device.resources.take(task.id, resources, call.wait?.at ?? now);
+      const taking = device.resources.take(seatOf(task.id, call.run), resources, call.wait?.at ?? now);
       if (taking.is !== "deadlock") return taking.is === "held";
       const released = taking.released.join(", ");
       return `The holder of ${taking.resource} waits for this task, so this task has let go of ${released}. Call again to queue.`;
@@ -168,50 +207,25 @@ export class Gate {
     const differs = old && !isSame && old.voided !== "closed";
     const changed = differs ? this.mask(changes ?? WORDING[state.language].actionChanged) : undefined;
     const device = tenure.device.self.card.name;
-    const card = cardOf(state, { action: this.masked(action), device, need, verdict, changed });
+    const card = cardOf(state, { action: this.masked(action), device, run: call.run, need, verdict, changed });
     this.shown = inputs;
     const expires = verdict ? Math.round(tenure.now + tenure.host.askMs()) : null;
     const { boundary = null, grantable = false } = verdict ?? {};
-    const ctl = { call: call.id, tool: planned.tool, boundary, grantable, binding, expires };
+    const ctl = { ...callFields(call), tool: planned.tool, boundary, grantable, binding, expires };
     return [...voids, { kind: "ask", ctl, body: { card, inputs: inputs.map(({ path, hash }) => ({ path, hash })) } }];
-  }
-
-  /** The hash of all that an approval covers: this call, its effect, its inputs' versions, this device, this term. */
-  private bindingOf(call: Call, planned: Planned): string {
-    const { device, term } = this.tenure;
-    const { need, action, inputs = [] } = planned.is === "effect" ? planned.plan : {};
-    const versions = inputs.map(({ path, hash }) => [path, hash]);
-    return device.platform.crypto.hash(
-      JSON.stringify([call.id, call.reply.seal, need, action, versions, device.key, term]),
-    );
-  }
-
-  private async changesSince(ask: Ask | undefined, plan: Plan): Promise<string | undefined> {
-    const before = ask?.record.body?.inputs;
-    if (!before) return undefined;
-    const changed: Plan["inputs"] = [
-      ...plan.inputs.filter(({ path, hash }) => before.find((old) => old.path === path)?.hash !== hash),
-      ...before.filter(({ path }) => !plan.inputs.some((input) => input.path === path)),
-    ];
-    if (changed.length === 0) return undefined;
-    const { createPatch } = await import("diff");
-    const lines = changed.map(({ path, text }) => {
-      const old = this.shown.find((input) => input.path === path);
-      const oldText = old?.hash === null ? "" : old?.text;
-      const patch =
-        oldText !== undefined && text !== undefined && createPatch(path, oldText, text, "", "", { timeout: 200 });
-      const hunks =
-        typeof patch === "string" && patch.includes("\n@@") ? patch.slice(patch.indexOf("\n@@")).trimEnd() : "";
-      return WORDING[this.tenure.state.language].fileChanged(path) + hunks;
-    });
-    return lines.join("\n");
   }
 
   private async execute(step: Step, planned: Effect, signal: AbortSignal): Promise<void> {
     const { device, host, task } = this.tenure;
     const { blobs } = device.platform;
     const output = new Output(() => blobs.writer(task.id));
-    const stream = new Stream(device, host.masker, { task: task.id, after: step.id }, (text) => output.add(text));
+    const stream = new Stream(
+      device,
+      host.masker,
+      { task: task.id, after: step.id },
+      (text) => output.add(text),
+      () => currentStream(task.state) === step.id,
+    );
     const result = await planned.plan
       .execute({ signal, output: async (text, source = "stdout") => void (await stream.push(text, source)) })
       .catch((error): Result => ({ ok: false, text: messageOf(error) }));
@@ -252,11 +266,11 @@ export class Gate {
     { tool, title }: Pick<Planned, "tool" | "title">,
     outcome: Outcome,
     output: string,
-    { exit, read, artifacts }: Extra = {},
+    { exit, beyond, read, artifacts }: Extra = {},
   ): ChainDraft {
     const files = !!(read?.length || artifacts?.length) || undefined;
     const body = { title: this.mask(title), output: this.mask(output), ...(files && { read, artifacts }) };
-    return { kind: "receipt", ctl: { call: call.id, tool, outcome, exit, files }, body };
+    return { kind: "receipt", ctl: { ...callFields(call), tool, outcome, exit, files, beyond }, body };
   }
 
   private masked({ kind, text, target, reason }: Action): Action {

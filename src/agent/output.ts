@@ -25,6 +25,7 @@ export class Stream {
     private readonly masker: Masker,
     private readonly name: Pick<LivePiece, "task" | "after">,
     private readonly keep: (text: string) => unknown = () => {},
+    private readonly isShown = () => true,
   ) {}
 
   push(text: string, source: Source): Promise<unknown> {
@@ -41,7 +42,7 @@ export class Stream {
     if (text === "") return Promise.resolve();
     const { offset } = this;
     this.offset += text.length;
-    return Promise.all([this.device.stream({ ...this.name, source, offset, text }), this.keep(text)]);
+    return Promise.all([this.isShown() && this.device.stream({ ...this.name, source, offset, text }), this.keep(text)]);
   }
 }
 

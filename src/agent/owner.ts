@@ -1,6 +1,6 @@
-/** Runs one term: cites requests as they come, drives the loop, and interrupts it when the user says so. */
-import { mayExecute } from "../task/ownership";
-import { openAsks, runningSteps, type Trust } from "../task/state";
+/** Runs one term: cites requests as they come, and gives each of the task's runs a runner. */
+import { isOver } from "../task/runs";
+import { openAsks, openChildren, type Run, runningIn } from "../task/state";
 import { WORDING } from "../task/wording";
 import { Citing } from "./citing";
 import { redaction } from "./erasure";
@@ -8,6 +8,7 @@ import { Gate } from "./gate";
 import { giveAway } from "./handoff";
 import { Loop } from "./loop";
 import { Pump } from "./pump";
+import { Runner } from "./runner";
 import type { Standby } from "./standby";
 import type { ChainDraft, Tenure } from "./tenure";
 import type { Vigil } from "./vigil";
@@ -17,98 +18,76 @@ const OFFER_PATIENCE_MS = 20_000;
 
 export class Owner {
   private readonly citing: Pump;
-  private readonly working: Pump;
-  private readonly loop: Loop;
-  private activity = new AbortController();
-  /** The trust under which the task's processes were started. */
-  private trusted: Pick<Trust, "readOnly" | "forbid" | "grants">;
+  private readonly runners = new Map<string, Runner>();
   private patience: (() => void) | undefined;
   private targetIsLost = false;
   private closing = false;
-  private nudged: number;
 
   constructor(
     readonly tenure: Tenure,
     private readonly vigil: Vigil,
     private readonly standby: Standby,
-    onFault: (error: unknown) => void,
-    onIdle: () => void,
+    private readonly onFault: (error: unknown) => void,
+    private readonly onIdle: () => void,
   ) {
-    const { clock } = tenure.device.platform;
-    const gate = new Gate(tenure, () => this.isWary());
-    const citing = new Citing(tenure, gate, () => this.wake());
-    this.loop = new Loop(tenure, gate);
-    this.trusted = { ...tenure.state.trust };
-    this.nudged = tenure.state.nudges.length;
+    const citing = new Citing(tenure, () => this.wake());
     this.citing = new Pump(
-      clock,
+      tenure.device.platform.clock,
       async () => tenure.holds && ((await this.redact()) || (await this.mindStandby()) || this.cite(citing)),
       onFault,
       onIdle,
     );
-    this.working = new Pump(clock, () => this.work(), onFault, onIdle);
   }
 
   get isBusy(): boolean {
-    return this.citing.isBusy || this.working.isBusy;
+    return this.citing.isBusy || [...this.runners.values()].some(({ isBusy }) => isBusy);
   }
 
   wake(): void {
     if (this.closing) return;
     // Noted before anything is cited, so that a grant given from now on is not taken for an earlier one.
     this.vigil.earlierGrants(this.tenure.task);
-    if (this.mustInterrupt()) this.activity.abort();
     this.watchTarget();
+    for (const run of this.tenure.holds ? this.tenure.state.activeRuns : [])
+      if (!this.runners.has(run.id)) this.runners.set(run.id, this.runnerFor(run));
     this.citing.wake();
-    this.working.wake();
+    for (const runner of this.runners.values()) runner.wake();
   }
 
   /** Starts nothing more, and ends the task's processes. */
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.closing = true;
     this.patience?.();
-    return this.tenure.quiet().finally(() => this.vacate());
+    await Promise.all([...this.runners.values()].map((runner) => runner.close()));
   }
 
-  /** A handoff waits for a running command unless told not to. A stop or a new constraint does not. */
-  private mustInterrupt(): boolean {
-    const { state, device, holds } = this.tenure;
-    if (!holds) return true;
-    if (runningSteps(state).length === 0) return !mayExecute(state, device.key);
-    return state.phase !== "active" || !!state.handoff?.request.ctl.now || this.isRestricted();
+  private runnerFor(run: Run): Runner {
+    const loop = new Loop(this.tenure, run, new Gate(this.tenure, () => this.isWary()));
+    const move = async (signal: AbortSignal) => {
+      if (!isOver(run)) return this.work(run, () => loop.move(signal));
+      await runner.close();
+      this.runners.delete(run.id);
+      this.tenure.keys.delete(run.id);
+      return false;
+    };
+    const runner = new Runner(this.tenure, run, move, this.onFault, this.onIdle);
+    return runner;
   }
 
-  private isRestricted(): boolean {
-    const { readOnly, forbid } = this.tenure.state.trust;
-    return readOnly !== this.trusted.readOnly || forbid.length !== this.trusted.forbid.length;
-  }
-
-  private hasShrunk(): boolean {
-    return this.isRestricted() || this.trusted.grants.some((grant) => !this.tenure.state.trust.grants.includes(grant));
-  }
-
-  /** The loop may be waiting on the model for minutes, and a background process must not go on meanwhile. */
   private async cite(citing: Citing): Promise<boolean> {
     const moved = await citing.move();
-    if (moved && this.hasShrunk() && runningSteps(this.tenure.state).length === 0) await this.tenure.endProcesses();
+    if (moved) await Promise.all([...this.runners.values()].map((runner) => runner.mindTrust()));
     return moved;
   }
 
-  private async work(): Promise<boolean> {
+  private async work(run: Run, move: () => Promise<boolean>): Promise<boolean> {
     const { tenure } = this;
-    if (!tenure.holds || this.closing) return false;
-    this.schedule();
-    const { trust, handoff } = tenure.state;
-    // Background processes keep the reach that they began with, so they end when trust shrinks.
-    const shrank = this.hasShrunk();
-    this.trusted = { ...trust };
-    this.activity = new AbortController();
-    if (shrank) return tenure.quiet().then(() => true);
-    const isFree = tenure.state.phase !== "stopping" && runningSteps(tenure.state).length === 0;
-    if (isFree && this.mayRunElsewhere() && this.vigil.isSure(tenure.task)) return this.pauseAsCopy();
-    if (isFree && (this.isWary() || this.standby.holdsBack(tenure.state))) return false;
-    if (!handoff || !isFree) return this.loop.move(this.activity.signal);
-    await this.standby.packed(tenure.task.id);
+    const { state, task } = tenure;
+    const isFree = state.phase !== "stopping" && runningIn(run).length === 0;
+    if (isFree && this.mayRunElsewhere() && this.vigil.isSure(task)) return this.pauseAsCopy();
+    if (isFree && (this.isWary() || this.standby.holdsBack(state))) return false;
+    if (!state.handoff || !isFree || run.parent || openChildren(state).length > 0) return move();
+    await this.standby.packed(task.id);
     return giveAway(tenure, this.targetIsLost);
   }
 
@@ -161,24 +140,6 @@ export class Owner {
     return [{ kind: "standby", ctl: { device: this.standby.chosen ?? null }, body: {} }];
   }
 
-  /** Runs between steps. A task that has halted or is on offer has no process left that could use a resource. */
-  private schedule(): void {
-    const { state, device, task } = this.tenure;
-    for (const nudge of state.nudges.slice(this.nudged)) {
-      if (nudge.kind === "yield") device.resources.release(task.id);
-      else device.resources.reorder(task.id, nudge.ctl.place);
-    }
-    this.nudged = state.nudges.length;
-    if (!state.calls[0]?.wait) device.resources.leave(task.id);
-    if (state.halt || state.handoff?.offer) this.vacate();
-  }
-
-  private vacate(): void {
-    const { device, task } = this.tenure;
-    device.resources.leave(task.id);
-    device.resources.release(task.id);
-  }
-
   /** Follows each `forget` that it has cited with the redaction that replicas act on. */
   private redact(): Promise<boolean> {
     return this.tenure.write((state) => {
@@ -193,7 +154,7 @@ export class Owner {
     if (isAway) {
       this.patience ??= device.platform.clock.after(OFFER_PATIENCE_MS, () => {
         this.targetIsLost = true;
-        this.working.wake();
+        this.wake();
       });
       return;
     }

@@ -5,9 +5,10 @@ import type { Bytes } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
 import type { Need } from "../task/boundary";
 import type { Action } from "../task/card";
+import type { Order, Staffing } from "../task/delegation";
 import type { Artifact, Body, Environment, Erasable, FileVersion, ToolCall } from "../task/records";
 import type { Masker } from "../task/secrets";
-import type { TaskState } from "../task/state";
+import type { Call, Run, TaskState } from "../task/state";
 
 export type Image = { type: "image"; mediaType: string; base64: string };
 export type Part = { type: "text"; text: string } | Image;
@@ -120,12 +121,21 @@ export interface Tool<Arguments = unknown> {
    * Has no effect, and is called again just before the intent. A `Refusal` thrown goes to the model as the
    * result, unless its code is "pause": the task then waits for the user to put that right.
    */
-  plan(args: Arguments, state: TaskState): Promise<Plan>;
+  plan(args: Arguments, state: TaskState, call: Call): Promise<Plan>;
 }
 
-/** One task's place on this device, for one term. */
+/** The profiles and outside agents that a device can give work to. */
+export interface Staff {
+  /** For the model: what there is to choose from. Empty if nothing. */
+  choices: string;
+  /** What a sub-agent would run with. Throws a `Refusal` if it cannot be had. */
+  vet(order: Order, state: TaskState): Promise<Staffing>;
+}
+
+/** One run's place on this device, for one term. */
 export interface Bench {
   tools: Tool[];
+  staff?: Staff;
   /** Throws a `Refusal` that says how to set one up. */
   model(): Promise<Model>;
   environment(): Promise<Environment>;
@@ -134,7 +144,7 @@ export interface Bench {
   /** Runs what the user typed for `baton exec`. */
   typed(command: string[]): Plan;
   version(path: string): Promise<FileVersion>;
-  /** Ends every process that the task started, and returns when they are dead. Tools still work afterwards. */
+  /** Ends every process that the run started, and returns when they are dead. Tools still work afterwards. */
   quiet(): Promise<void>;
 }
 
@@ -184,7 +194,7 @@ export interface Host {
   /** How long an ask, and then its approval, stays good. */
   askMs(): number;
   /** Throws a `Refusal` if the folder is missing. */
-  bench(state: TaskState, workspace: string): Promise<Bench>;
+  bench(state: TaskState, workspace: string, run: Run): Promise<Bench>;
   /** Throws a `Refusal` if the task could not use the model of that name here. */
   modelFor?(state: TaskState, name: string): Promise<Model>;
   mover(): Promise<Mover>;

@@ -1,7 +1,8 @@
 /** One term of one task on this device: the only way to add to the owner's chain. */
+import type { Signer } from "../../sync/ports";
 import { holds } from "../task/ownership";
 import type { ChainKind, Draft } from "../task/records";
-import type { TaskState } from "../task/state";
+import type { Run, TaskState } from "../task/state";
 import type { Device } from "./device";
 import type { Bench, Host } from "./ports";
 import type { Task } from "./task";
@@ -10,7 +11,9 @@ export type ChainDraft = Draft<ChainKind>;
 
 export class Tenure {
   readonly term: string;
-  private opening: Promise<Bench> | undefined;
+  /** The sub-agents' keys, by run. They are never stored, so a sub-agent does not outlive the term or the process. */
+  readonly keys = new Map<string, Signer>();
+  private readonly benches = new Map<string, Promise<Bench>>();
   private lastWritten: string;
 
   constructor(
@@ -44,33 +47,39 @@ export class Tenure {
     return this.append(() => [draft]);
   }
 
-  /** Opens the workspace, and records the environment if it is not the one on record. */
-  bench(): Promise<Bench> {
-    this.opening ??= this.open().catch((error) => {
-      this.opening = undefined;
-      throw error;
-    });
-    return this.opening;
+  /** Opens the workspace for a run. For the main one, records the environment if it is not the one on record. */
+  bench(run = this.state.main): Promise<Bench> {
+    let opening = this.benches.get(run.id);
+    if (!opening) {
+      opening = this.open(run).catch((error) => {
+        this.benches.delete(run.id);
+        throw error;
+      });
+      this.benches.set(run.id, opening);
+    }
+    return opening;
   }
 
-  /** Ends the task's processes. The next use looks at the environment afresh. */
-  async quiet(): Promise<void> {
-    const ending = this.endProcesses();
-    this.opening = undefined;
+  /** Ends a run's processes. The next use looks at the environment afresh. */
+  async quiet(run = this.state.main): Promise<void> {
+    const ending = this.endProcesses(run);
+    this.benches.delete(run.id);
     await ending;
   }
 
   /** Keeps the bench, so it is safe while a call is being planned on it. */
-  async endProcesses(): Promise<void> {
-    await this.opening?.then(
+  async endProcesses(run: Run): Promise<void> {
+    await this.benches.get(run.id)?.then(
       (bench) => bench.quiet(),
       () => undefined,
     );
   }
 
-  private async open(): Promise<Bench> {
+  private async open(run: Run): Promise<Bench> {
     const { term, root } = this.state;
-    const bench = await this.host.bench(this.state, term.environment?.body?.workspace ?? root.body?.folder ?? "");
+    const workspace = term.environment?.body?.workspace ?? root.body?.folder ?? "";
+    const bench = await this.host.bench(this.state, workspace, run);
+    if (run.parent) return bench;
     const body = await bench.environment();
     const isNews = (state: TaskState) => JSON.stringify(state.term.environment?.body) !== JSON.stringify(body);
     await this.write((state) => (isNews(state) ? [{ kind: "environment", ctl: {}, body }] : undefined));

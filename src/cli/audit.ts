@@ -18,6 +18,7 @@ const WARRANTS = {
 function recordOf(item: Item) {
   if (item.kind === "step") return item.step.intent ?? item.step.receipt;
   if (item.kind === "input") return item.input.source;
+  if (item.kind === "run") return item.run.opened;
   return item.kind === "ask" ? item.ask.record : item.record;
 }
 

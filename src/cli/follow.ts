@@ -95,8 +95,8 @@ export async function follow(connection: Connection, task: string, { json, since
 }
 
 class Printer {
-  /** The step whose first line is printed, and whose last is not. */
-  private open: Step | undefined;
+  /** The steps whose first line is printed, and whose last is not. */
+  private readonly open = new Set<Step>();
   /** The stream being printed. `text` is kept for the model's words, to compare with its reply. */
   private stream = { after: "", end: 0, text: "" };
   private atLineStart = true;
@@ -114,7 +114,7 @@ class Printer {
 
   private catchUp(): void {
     const { state, presence } = this.watched;
-    if (this.open && this.open.outcome !== "running") this.close(this.open);
+    for (const step of this.open) if (step.outcome !== "running") this.close(step);
     for (const item of state.timeline.slice(this.shown)) this.item(state, item);
     this.shown = state.timeline.length;
     for (const input of state.inputs.values())
@@ -131,7 +131,7 @@ class Printer {
   private item(state: TaskState, item: Item): void {
     if (item.kind === "step") {
       this.line(stepStart(item.step));
-      this.open = item.step;
+      this.open.add(item.step);
       if (item.step.outcome !== "running") this.close(item.step);
       return;
     }
@@ -154,7 +154,7 @@ class Printer {
     if (output && isWorthShowing && this.stream.after !== step.id)
       this.line(plain(output).split("\n").slice(-TAIL_LINES).join("\n"));
     if (step.outcome !== "ok") this.line(indent(stepEnd(state, step)));
-    this.open = undefined;
+    this.open.delete(step);
   }
 
   private live({ after, offset, text, source }: LivePiece): void {

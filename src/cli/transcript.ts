@@ -1,7 +1,7 @@
 /** A task's timeline as lines for a plain terminal. */
 import { showCard } from "../task/card";
 import { shortId } from "../task/commands";
-import { eventLine, nameOf, outcomeLine, type Presence, relayLine } from "../task/narrate";
+import { eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../task/narrate";
 import { plain, visible } from "../task/plain";
 import type { Card } from "../task/records";
 import { type Input, type Item, type Step, type TaskState, textOf, titleOf } from "../task/state";
@@ -33,7 +33,8 @@ export function answersText(task: string, ask: string, { language }: Card, isQue
   );
 }
 
-export const stepStart = (step: Step): string => `${paint("bold", `▸ ${step.tool}`)} ${visible(titleOf(step))}`;
+export const stepStart = (step: Step): string =>
+  `${step.call.run.parent ? paint("dim", `${step.call.run.id} │ `) : ""}${paint("bold", `▸ ${step.tool}`)} ${visible(titleOf(step))}`;
 
 export function stepEnd(state: TaskState, step: Step): string {
   const exit = step.receipt?.ctl.exit;
@@ -49,12 +50,16 @@ export function itemText(state: TaskState, item: Item, presence: Presence): stri
   switch (item.kind) {
     case "input":
       return inputText(state, item.input, presence);
-    case "reply":
-      return plain(item.record.body?.text ?? "") || undefined;
+    case "reply": {
+      const text = plain(item.record.body?.text ?? "");
+      return text ? (item.run.parent ? indent(text, paint("dim", `${item.run.id} │ `)) : text) : undefined;
+    }
     case "ask":
       return item.ask.record.body ? cardText(item.ask.id, item.ask.record.body.card) : undefined;
     case "step":
       return `${stepStart(item.step)}  ${stepEnd(state, item.step)}`;
+    case "run":
+      return paint("dim", `· ${plain(runLine(state, item.run))}`);
     case "event": {
       const line = eventLine(state, item.record, presence);
       return line && paint("dim", `· ${plain(line)}`);

@@ -42,9 +42,9 @@ export async function openBench(place: Place, typed: Typed | undefined, company:
   const tools = [...toolsOf(place, shell), resourcesTool(place.task, device.resources, named)].map(
     (tool: Tool): Tool => ({
       ...tool,
-      async plan(args, state) {
-        const plan = await tool.plan(args, state);
-        if (tool.name === "write") requireSeen(plan, state, device.shelf.summaries.values());
+      async plan(args, state, call) {
+        const plan = await tool.plan(args, state, call);
+        if (tool.name === "write") requireSeen(plan, state, call.run, device.shelf.summaries.values());
         return tracked(withResources(plan));
       },
     }),

@@ -8,18 +8,19 @@ import * as z from "zod/mini";
 import type { Bytes, Store } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
 import { Transcript } from "../agent/assistant/transcript";
-import { ASK_USER } from "../agent/calls";
+import { OWN_TOOLS } from "../agent/calls";
 import type { Device } from "../agent/device";
 import { resolveModel } from "../agent/models";
 import type { Bench, Host, Inspector, Model, Mover } from "../agent/ports";
 import type { Environment, Erasable } from "../task/records";
 import { Masker, secretsIn } from "../task/secrets";
-import { isCommand, type TaskState } from "../task/state";
+import { isCommand, type Run, type TaskState } from "../task/state";
 import { modelOf } from "../task/usage";
 import { openBench, type Workbench } from "./bench";
 import { readConfig } from "./config";
 import { isSendingInput } from "./desktop/guard";
 import type { Home, Variables } from "./home";
+import { credentialsOf, entrustedSecrets, staffOf, withoutEntrusted } from "./profiles";
 import { learnWorkspace } from "./secrets";
 import type { Typed } from "./typed";
 import { describeRepository } from "./workspace/git";
@@ -73,7 +74,7 @@ export class Computer implements Host {
     const keys = Object.values(config.providers).flatMap(
       ({ api_key, api_key_env = "" }) => api_key ?? variables[api_key_env] ?? [],
     );
-    this.masker.learn([...secretsIn(variables), ...keys]);
+    this.masker.learn([...secretsIn(variables), ...keys, ...entrustedSecrets(config, variables)]);
     if (workspace) learnWorkspace(this.masker, workspace);
     this.askMinutes = config.ask_minutes;
     return config;
@@ -104,25 +105,33 @@ export class Computer implements Host {
     return (launch?.term ?? 1) === terms.length ? launch : undefined;
   }
 
-  async bench(state: TaskState, folder: string): Promise<Bench> {
+  async bench(state: TaskState, folder: string, run: Run): Promise<Bench> {
     const workspace = realFolder(folder);
     const { variables = this.variables, typed } = this.launchOf(state) ?? {};
-    const { resources: named } = this.prepare(variables, workspace);
+    const config = this.prepare(variables, workspace);
+    const { profile, model: ownModel } = run.opened?.body ?? {};
     const bench = await openBench(
-      { task: state.id, workspace, home: this.home, variables, masker: this.masker },
+      {
+        task: state.id,
+        workspace,
+        home: this.home,
+        masker: this.masker,
+        variables: typed ? variables : withoutEntrusted(config, variables),
+        credentials: profile ? credentialsOf(config, profile, variables) : undefined,
+      },
       typed,
-      { device: this.device(), named },
+      { device: this.device(), named: config.resources },
     );
     let chosen: { name: string | undefined; model: Promise<Model> } | undefined;
     const model = () => {
-      const name = modelOf(state);
+      const name = ownModel ?? modelOf(state);
       if (!chosen || chosen.name !== name) chosen = { name, model: this.modelFor(state, name) };
       return chosen.model;
     };
     // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
     const modelName = async () => modelOf(state) ?? (await model().catch(() => undefined))?.name ?? null;
     const environment = async () => describe(workspace, bench, isCommand(state) ? null : await modelName());
-    return { ...bench, model, environment };
+    return { ...bench, model, environment, staff: staffOf(config, variables) };
   }
 
   /** A task keeps its model across a handoff if this device can reach it, and otherwise takes this device's own. */
@@ -173,6 +182,6 @@ async function describe(workspace: string, bench: Workbench, model: string | nul
     account: account(),
     sandbox: model ? bench.sandbox : null,
     model,
-    tools: (model ? [...bench.tools, ASK_USER] : []).map(({ name }) => ({ name, provider: "baton" })),
+    tools: (model ? [...bench.tools, ...OWN_TOOLS] : []).map(({ name }) => ({ name, provider: "baton" })),
   };
 }

@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../sync/refusal";
+import { Boundary } from "../task/records";
 
 const maybe = z.optional;
 
@@ -19,6 +20,21 @@ const Config = z.strictObject({
       from: maybe(z.array(z.string())),
       require_sandbox: z._default(z.boolean(), false),
     }),
+    {},
+  ),
+  /** What a sub-agent runs with, if its parent names the profile. */
+  profiles: z._default(
+    z.record(
+      z.string(),
+      z.strictObject({
+        description: maybe(z.string()),
+        model: maybe(z.string()),
+        agent: maybe(z.string()),
+        scope: maybe(z.array(Boundary)),
+        tools: maybe(z.array(z.string())),
+        credentials: z._default(z.record(z.string(), z.union([z.string(), z.strictObject({ env: z.string() })])), {}),
+      }),
+    ),
     {},
   ),
   providers: z._default(

@@ -9,5 +9,7 @@ export interface Place {
   home: Home;
   /** Of the shell that started the task, or else the daemon's. It holds model keys, and is never stored. */
   variables: Variables;
+  /** The secrets of a sub-agent's profile, which its commands are given. */
+  credentials?: Record<string, string>;
   masker: Masker;
 }

@@ -3,9 +3,11 @@ import { type Boundary, isFullAccess, type Need } from "./boundary";
 import { oneLine, visible } from "./plain";
 import { isReadOnly } from "./policy";
 import type { Card } from "./records";
-import type { TaskState } from "./state";
+import { lineageOf } from "./runs";
+import type { Run, TaskState } from "./state";
 import { modelOf } from "./usage";
 import { WORDING, type Wording } from "./wording";
+import { RUN_WORDING } from "./wording/runs";
 
 /** What a call will do, exactly. */
 export interface Action {
@@ -21,18 +23,31 @@ export interface Action {
 export interface Asking {
   action: Action;
   device: string;
+  /** Unset: the main run. */
+  run?: Run;
   /** Both unset for a question. */
   need?: Need;
   verdict?: { boundary: Boundary; grantable: boolean };
   changed?: string;
 }
 
-export function cardOf(state: TaskState, { action, device, need, verdict, changed }: Asking): Card {
+/** Who asks, and for a sub-agent the whole chain that led to it. */
+function askerOf(state: TaskState, run: Run): string {
+  const words = RUN_WORDING[state.language];
+  const links = lineageOf(run).map(({ id, opened }) =>
+    opened
+      ? words.link(id, oneLine(opened.body?.prompt ?? "", 80))
+      : WORDING[state.language].asker(modelOf(state) ?? "baton"),
+  );
+  return links.join(" → ");
+}
+
+export function cardOf(state: TaskState, { action, device, run = state.main, need, verdict, changed }: Asking): Card {
   const words = WORDING[state.language];
   const card: Card = {
     language: state.language,
     title: words.title[action.kind](device),
-    asker: words.asker(modelOf(state) ?? "baton"),
+    asker: askerOf(state, run),
     device,
     task: oneLine(state.root.body?.goal ?? "", 200),
     action: action.text,
@@ -42,6 +57,8 @@ export function cardOf(state: TaskState, { action, device, need, verdict, change
     changed,
   };
   if (!need || !verdict) return card;
+  if (action.kind === "delegate")
+    return { ...card, impact: RUN_WORDING[state.language].entrusts, undo: words.undo.partly, trust: words.alwaysAsks };
   const writes = !isReadOnly(state.trust) && need.boundaries.some((b) => b === "edit" || b === "run" || b === "host");
   const ungrantable = need.cautions.length > 0 ? words.alwaysAsks : words.safeAsks;
   return {

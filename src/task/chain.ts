@@ -3,11 +3,24 @@ import { languageOf } from "./language";
 import { GRANT_IDLE_MS, liveGrants, suspendedGrants } from "./policy";
 import type { ChainKind, Rec } from "./records";
 import { answersOffer, closeAsks, enact } from "./requests";
-import { type Ask, type Call, runningSteps, type Step, type TaskState, type Term, textOf } from "./state";
+import { adopt, closeCall, newRun, retire, runIdOf } from "./runs";
+import {
+  type Ask,
+  type Call,
+  type Item,
+  openCalls,
+  type Run,
+  runningSteps,
+  type Step,
+  type TaskState,
+  type Term,
+  textOf,
+} from "./state";
 
 export function firstState(root: Rec<"create">): TaskState {
   const { owner, safe, readOnly, forbid } = root.ctl;
   const term = { opened: root, owner };
+  const main = newRun(runIdOf(root.hash));
   return {
     id: root.task,
     root,
@@ -18,8 +31,9 @@ export function firstState(root: Rec<"create">): TaskState {
     stop: null,
     language: languageOf(root.body?.goal ?? "", "en"),
     trust: { safe, readOnly, forbid, grants: [], mark: root.hash, activeAt: root.at },
-    modelsTurn: true,
-    calls: [],
+    main,
+    runs: new Map([[main.id, main]]),
+    activeRuns: [main],
     timeline: [],
     steps: [],
     asks: new Map(),
@@ -59,12 +73,16 @@ export function apply(state: TaskState, record: Rec<ChainKind>): void {
       for (const id of record.ctl.inputs) use(state, id);
       return;
     case "reply":
-      state.calls = Array.from({ length: record.ctl.calls }, (_, index) => {
-        return { id: `${record.hash.slice(0, 16)}.${index}`, reply: record, index };
-      });
-      state.modelsTurn = state.calls.length > 0;
-      state.timeline.push({ kind: "reply", record, calls: state.calls });
+      reply(state, record);
       return;
+    case "close": {
+      const run = state.runs.get(record.ctl.childRun);
+      if (!run?.parent || run.closed) return;
+      run.closed = record;
+      retire(state, run);
+      state.timeline.push({ kind: "event", record });
+      return;
+    }
     case "void": {
       const ask = state.asks.get(record.ctl.ask);
       if (ask) Object.assign(ask, { state: "void", voided: record.ctl.why } satisfies Partial<Ask>);
@@ -74,9 +92,11 @@ export function apply(state: TaskState, record: Rec<ChainKind>): void {
     case "wait":
     case "intent":
     case "receipt":
+    case "delegate":
     case "interrupted": {
-      const call = state.calls.find(({ id }) => id === record.ctl.call);
-      if (call) advance(state, call, record);
+      const call = openCalls(state).find(({ id }) => id === record.ctl.call);
+      if (call && record.kind === "delegate") adopt(state, call, record);
+      else if (call && record.kind !== "delegate") advance(state, call, record);
       return;
     }
     default:
@@ -98,13 +118,28 @@ function cite(state: TaskState, { ctl, at }: Rec<"cite">): void {
   else if (state.handoff && answersOffer(state, request)) state.handoff.phase = "failed";
 }
 
+function tell(state: TaskState, run: Run, item: Item): void {
+  state.timeline.push(item);
+  run.timeline.push(item);
+}
+
+function reply(state: TaskState, record: Rec<"reply">): void {
+  const run = record.ctl.run ? state.runs.get(record.ctl.run) : state.main;
+  if (!run || run.closed) return;
+  run.calls = Array.from({ length: record.ctl.calls }, (_, index) => {
+    return { id: `${record.hash.slice(0, 16)}.${index}`, run, reply: record, index };
+  });
+  run.modelsTurn = run.calls.length > 0;
+  tell(state, run, { kind: "reply", record, calls: run.calls, run });
+}
+
 function use(state: TaskState, id: string): void {
   const input = state.inputs.get(id);
   if (input?.state !== "received") return;
   input.state = "used";
-  state.modelsTurn = true;
+  state.main.modelsTurn = true;
   state.language = languageOf(textOf(input), state.language);
-  state.timeline.push({ kind: "input", input });
+  tell(state, state.main, { kind: "input", input });
 }
 
 function advance(
@@ -118,7 +153,7 @@ function advance(
     case "ask":
       call.ask = { id: record.hash, record, call, state: "open" };
       state.asks.set(record.hash, call.ask);
-      state.timeline.push({ kind: "ask", ask: call.ask });
+      tell(state, call.run, { kind: "ask", ask: call.ask });
       return;
     case "intent":
       begin(state, call, record).intent = record;
@@ -128,7 +163,7 @@ function advance(
       step.receipt = record;
       step.outcome = record.ctl.outcome;
       if (record.ctl.files) state.fileReceipts.push(record);
-      state.calls = state.calls.filter((other) => other !== call);
+      closeCall(state, call);
       return;
     }
     case "interrupted":
@@ -147,7 +182,8 @@ function begin(state: TaskState, call: Call, record: Rec<"intent" | "receipt">):
   call.retry = undefined;
   call.step = { id: record.hash, call, tool: record.ctl.tool, device: record.author, outcome: "running" };
   state.steps.push(call.step);
-  state.timeline.push({ kind: "step", step: call.step });
+  call.run.steps.push(call.step);
+  tell(state, call.run, { kind: "step", step: call.step });
   return call.step;
 }
 

@@ -1,6 +1,6 @@
 /** Passing messages: the model's words, a command's output and a transfer's progress. They are never stored. */
 
-import { runningSteps, type TaskState } from "./state";
+import { lastReply, runningSteps, type TaskState } from "./state";
 
 export const LIVE_TAIL_CHARS = 16_384;
 
@@ -29,12 +29,15 @@ export function extendLive(live: Live | undefined, piece: LivePiece, at: number)
   return { ...piece, at, text, offset: piece.offset + piece.text.length - text.length };
 }
 
-/** A step's output is named for its intent, and the model's words for the reply before them. */
+/**
+ * A step's output is named for its intent, and the model's words for the reply before them. A task shows one stream
+ * at a time: of several running steps, the oldest.
+ */
 export function currentStream(state: TaskState): string | undefined {
-  const [running] = runningSteps(state);
+  const [running] = runningSteps(state).sort((a, b) => (a.intent?.seq ?? 0) - (b.intent?.seq ?? 0));
   if (running) return running.id;
-  if (state.phase !== "active" || state.handoff || state.calls.length > 0) return undefined;
-  return state.timeline.findLast((item) => item.kind === "reply")?.record.hash ?? state.root.hash;
+  if (state.phase !== "active" || state.handoff || state.main.calls.length > 0) return undefined;
+  return lastReply(state.main)?.record.hash ?? state.root.hash;
 }
 
 const BAR_CELLS = 20;
@@ -53,7 +56,7 @@ export function isOver(state: TaskState, { after, source }: Live): boolean {
   if (state.phase === "new" || after === currentStream(state)) return false;
   if (after === state.root.hash || state.phase !== "active") return true;
   // The model's next words can also outrun the receipts of its last reply's calls.
-  if (after === state.calls[0]?.reply.hash) return false;
+  if (after === state.main.calls[0]?.reply.hash) return false;
   return (
     undefined !==
     state.timeline.findLast(

@@ -6,12 +6,22 @@ import { arrivalLines, listed } from "./arrival";
 import { type KnownSeat, type Queue, queueLine } from "./board";
 import { shortId } from "./commands";
 import type { Budget, Language, Rec } from "./records";
-import { isForgotten, relayedFor, runningSteps, type Step, statusOf, type TaskState, unknownSteps } from "./state";
+import {
+  isForgotten,
+  type Run,
+  relayedFor,
+  runningSteps,
+  type Step,
+  statusOf,
+  type TaskState,
+  unknownSteps,
+} from "./state";
 import type { Summary } from "./summary";
 import { abandonedSteps } from "./takeover";
 import { WORDING } from "./wording";
 import { AGENT_WORDING } from "./wording/agent";
 import { ASSISTANT_WORDING } from "./wording/assistant";
+import { RUN_WORDING } from "./wording/runs";
 
 export interface Peer {
   key: string;
@@ -110,6 +120,13 @@ export function meanwhileLines(state: TaskState, presence: Presence): string[] {
   );
 }
 
+/** The line with which a sub-agent starts. */
+export function runLine(state: TaskState, { id, opened }: Run): string {
+  const words = RUN_WORDING[state.language];
+  const kind = opened?.body?.agent ?? opened?.body?.profile;
+  return words.started(kind ? `${id} (${kind})` : id, opened?.ctl.scope.join(", ") || words.nothing);
+}
+
 /** The text for an event on the timeline. Undefined for those that a user need not see. */
 export function eventLine(state: TaskState, record: Rec, presence: Presence): string | undefined {
   const words = WORDING[state.language];
@@ -165,6 +182,13 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
       return agent.budget(device, budgetLine(record.ctl, state.language));
     case "forked":
       return agent.forked(shortId(record.ctl.task));
+    case "close": {
+      const { childRun, outcome, used } = record.ctl;
+      const say = RUN_WORDING[state.language];
+      const refusals = record.body?.refused.length ?? 0;
+      const line = say.ended(childRun, say.outcome[outcome], used.join(", ") || say.nothing);
+      return plus(refusals > 0 ? `${line} · ${say.refusals(refusals)}` : line, record.body?.reason);
+    }
     case "interrupted":
       return words.unsettled;
     case "halt":

@@ -11,7 +11,7 @@
  * the branch that counts. Revocations play no part: devices learn of them at different times, and would disagree.
  */
 import type { ChainKind, Rec } from "./records";
-import { type Handoff, runningSteps, type TaskState, unknownSteps } from "./state";
+import { type Handoff, openChildren, runningSteps, type TaskState, unknownSteps } from "./state";
 
 /** Who holds the baton after an owner record. */
 export interface Custody {
@@ -81,7 +81,7 @@ export function nextMove(state: TaskState, device: string): Move | undefined {
   const { handoff } = state;
   if (!handoff || state.frozen) return undefined;
   if (holds(state, device)) {
-    if (runningSteps(state).length > 0) return undefined;
+    if (runningSteps(state).length + openChildren(state).length > 0) return undefined;
     if (isCalledOff(state, handoff)) return "withdraw";
     if (handoff.phase === "quieting") return "offer";
     return handoff.phase === "accepted" ? "release" : undefined;

@@ -129,6 +129,13 @@ export type Warrant = z.infer<typeof Warrant>;
 
 /** Names one tool call of one reply. */
 const CallId = z.string().check(z.regex(/^[0-9a-f]{16}\.\d+$/));
+const RunId = z.string().check(z.regex(/^run-[0-9a-f]{12}$/));
+/** The sub-agent that a record belongs to. Unset for the main run. */
+const run = maybe(RunId);
+/** A signature, in base64, by a sub-agent's own key. See `statementOf`. */
+const proof = maybe(Text);
+/** A step, as a delegation receipt or a close-out lists it. */
+const Listed = z.object({ step: Hash, tool: Text, title: Text });
 const ToolCall = z.object({ id: Text, name: Text, arguments: Text });
 export type ToolCall = z.infer<typeof ToolCall>;
 
@@ -219,7 +226,7 @@ export const CHAIN = {
   /** These inputs go to the model now. */
   use: kind({ inputs: z.array(Hash) }, {}),
   reply: kind(
-    { calls: Count.check(z.lte(1000)) },
+    { calls: Count.check(z.lte(1000)), run },
     {
       text: Text,
       calls: z.array(ToolCall),
@@ -241,6 +248,7 @@ export const CHAIN = {
   ask: kind(
     {
       call: CallId,
+      run,
       tool: Text,
       boundary: z.nullable(Boundary),
       grantable: z.boolean(),
@@ -253,21 +261,85 @@ export const CHAIN = {
   wait: kind({ call: CallId }, {}),
   void: kind({ ask: Hash, why: z.enum(["changed", "expired"]) }, {}),
   intent: kind(
-    { call: CallId, tool: Text, boundaries: z.array(Boundary), binding: Hash, warrant: Warrant },
+    { call: CallId, run, tool: Text, boundaries: z.array(Boundary), binding: Hash, warrant: Warrant, proof },
     {
       title: Text,
       /** How to tell, after a crash, whether it happened. */
       check: maybe(z.union([z.literal("repeat"), z.object({ before: FileVersion, after: FileVersion })])),
     },
   ),
-  /** A receipt with no intent before it records a step that never ran. */
+  /** A receipt with no intent before it records a step that never ran. `beyond` is the limit that it would have passed. */
   receipt: kind(
-    { call: CallId, tool: Text, outcome: Outcome, exit: maybe(z.int()), files: maybe(z.boolean()) },
+    {
+      call: CallId,
+      run,
+      tool: Text,
+      outcome: Outcome,
+      exit: maybe(z.int()),
+      files: maybe(z.boolean()),
+      beyond: maybe(Limit),
+    },
     {
       title: Text,
       output: Text,
       read: maybe(z.array(FileVersion)),
       artifacts: maybe(z.array(Artifact)),
+    },
+  ),
+  /** The delegation receipt. It is stored with the intent of the parent's call, so before the child does anything. */
+  delegate: kind(
+    {
+      call: CallId,
+      parentRun: RunId,
+      childRun: RunId,
+      /** The child's public key. Its secret half is never stored. */
+      key: Hash,
+      scope: z.array(Boundary),
+      /** The only tools that it may call, if a profile limits them. */
+      tools: maybe(z.array(Text)),
+      /** The parent's reply that made the call. */
+      reasoning: Hash,
+      policy: z.object({
+        narrower: z.boolean(),
+        reversible: z.boolean(),
+        /** Set if a person had to approve the delegation itself. */
+        approval: z.nullable(z.object({ ask: Hash, device: Hash })),
+        /** The task's grants that the child starts with, and the device that gave each. */
+        grants: z.array(z.object({ boundary: Boundary, device: Hash })),
+        /** The rest of its scope, which it must ask a person for. */
+        mustAsk: z.array(Boundary),
+      }),
+    },
+    {
+      prompt: Text,
+      profile: maybe(Text),
+      /** The outside agent that does the work, if not baton's own. */
+      agent: maybe(Text),
+      /** Unset: the task's model. */
+      model: maybe(Text),
+      /** Who it acts as. `holds` names the secrets that it was given, never their values. */
+      credential: z.object({ account: Text, model: z.nullable(Text), holds: z.array(Text) }),
+      /** The latest outside content that the parent had read, and how many more pieces came before. */
+      outside: z.array(z.extend(Listed, { files: maybe(z.array(FileVersion)) })),
+      earlier: Count,
+    },
+  ),
+  /** A sub-agent's close-out. Its lists cover the sub-agents below it too. */
+  close: kind(
+    {
+      parentRun: RunId,
+      childRun: RunId,
+      outcome: z.enum(["done", "failed", "stopped", "interrupted"]),
+      scope: z.array(Boundary),
+      used: z.array(Boundary),
+      proof,
+    },
+    {
+      reason: maybe(Text),
+      effects: z.array(z.extend(Listed, { outcome: z.union([Outcome, z.literal("unknown")]) })),
+      refused: z.array(z.extend(Listed, { beyond: maybe(Limit) })),
+      /** How many effects and refusals there were besides those listed. */
+      unlisted: Count,
     },
   ),
   /** An intent was found open after a crash. With `again`, a check showed that it is safe to run again. */

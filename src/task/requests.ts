@@ -2,12 +2,14 @@
 import { languageOf } from "./language";
 import { limitOn } from "./policy";
 import type { Draft, Rec, Refused, RequestKind } from "./records";
+import { closeCall } from "./runs";
 import {
   type Ask,
   type Grant,
   type Input,
   isCommand,
   isForgotten,
+  openCalls,
   type Request,
   type TaskState,
   unknownSteps,
@@ -77,7 +79,7 @@ export function objection(state: TaskState, request: Request, now: number): Refu
       if (unknownSteps(state).length > 0) return "unsettled";
       return state.handoff && !hurries(state, request) ? "moving" : undefined;
     case "reorder":
-      return state.calls[0]?.wait ? undefined : "unqueued";
+      return openCalls(state).some(({ wait }) => wait) ? undefined : "unqueued";
     case "stay":
       return state.handoff?.request.hash === request.ctl.handoff ? undefined : "idle";
     case "accept":
@@ -109,7 +111,7 @@ function againstDecision(ask: Ask | undefined, { ctl }: Rec<"decision">, now: nu
 }
 
 export function closeAsks(state: TaskState): void {
-  for (const call of state.calls) {
+  for (const call of openCalls(state)) {
     call.retry = undefined;
     call.wait = undefined;
     if (call.ask?.state !== "open" && call.ask?.state !== "allowed") continue;
@@ -198,7 +200,7 @@ function steer(state: TaskState, request: Request): void {
       if (state.phase === "active" || state.phase === "paused") state.phase = "stopping";
       return;
     case "resume":
-      if (state.phase === "failed") state.modelsTurn = true;
+      if (state.phase === "failed") state.main.modelsTurn = true;
       reopen(state);
       return;
     case "mode":
@@ -253,6 +255,6 @@ function settle(state: TaskState, request: Rec<"resolve">): void {
   step.settled = request;
   step.outcome = request.ctl.how === "done" ? "ok" : "cancelled";
   if (request.ctl.how === "retry") step.call.retry = request;
-  else state.calls = state.calls.filter((call) => call !== step.call);
+  else closeCall(state, step.call);
   state.timeline.push({ kind: "event", record: request });
 }

@@ -25,9 +25,30 @@ export interface Ask {
   voided?: "changed" | "expired" | "closed";
 }
 
+/** One agent loop: the task's main one, or a sub-agent's. */
+export interface Run {
+  id: string;
+  /** 0 for the main run, which has no `parent`, `via` or `opened`, and is never `closed`. */
+  depth: number;
+  parent?: Run;
+  /** The parent's call that started it. */
+  via?: Call;
+  opened?: Rec<"delegate">;
+  closed?: Rec<"close">;
+  children: Run[];
+  /** Whether the model has something that it has not answered. */
+  modelsTurn: boolean;
+  /** The last reply's calls that have no result yet, in order. */
+  calls: Call[];
+  /** Its own share of the task's timeline, without the events. */
+  timeline: Item[];
+  steps: Step[];
+}
+
 /** A tool call that the model asked for. */
 export interface Call {
   id: string;
+  run: Run;
   reply: Rec<"reply">;
   index: number;
   ask?: Ask;
@@ -37,6 +58,8 @@ export interface Call {
   step?: Step;
   /** The user's word to run it again, good for one intent in this term. */
   retry?: Rec<"resolve">;
+  /** The sub-agent that it started. Its step lasts until that one is over. */
+  child?: Run;
 }
 
 export interface Step {
@@ -93,7 +116,8 @@ export interface Term {
 /** A task's story in order. It only grows, and each view is made from it. */
 export type Item =
   | { kind: "input"; input: Input }
-  | { kind: "reply"; record: Rec<"reply">; calls: Call[] }
+  | { kind: "reply"; record: Rec<"reply">; calls: Call[]; run: Run }
+  | { kind: "run"; run: Run }
   | { kind: "ask"; ask: Ask }
   | { kind: "step"; step: Step }
   | { kind: "event"; record: Request | Rec<ChainKind> };
@@ -112,10 +136,10 @@ export interface TaskState {
   stop: string | null;
   language: Language;
   trust: Trust;
-  /** Whether the model has something that it has not answered. */
-  modelsTurn: boolean;
-  /** The last reply's calls that have no result yet, in order. */
-  calls: Call[];
+  main: Run;
+  runs: Map<string, Run>;
+  /** The main run, then each sub-agent that is not over: it has no close-out yet, or a step that is not settled. */
+  activeRuns: Run[];
   timeline: Item[];
   steps: Step[];
   asks: Map<string, Ask>;
@@ -149,14 +173,30 @@ export interface TaskState {
 
 export type Status = "running" | "waiting" | "queued" | "moving" | "paused" | "stopped" | "done" | "failed";
 
+export const openCalls = (state: TaskState): Call[] => state.activeRuns.flatMap(({ calls }) => calls);
+
 export const openAsks = (state: TaskState): Ask[] =>
-  state.calls.flatMap(({ ask }) => (ask?.state === "open" ? [ask] : []));
+  openCalls(state).flatMap(({ ask }) => (ask?.state === "open" ? [ask] : []));
 
-const stepsThatAre = (state: TaskState, outcome: Step["outcome"]): Step[] =>
-  state.calls.flatMap(({ step }) => (step?.outcome === outcome ? [step] : []));
+/** A step that waits for a sub-agent does nothing itself, so it is never counted. */
+const stepsThatAre = (calls: Call[], outcome: Step["outcome"]): Step[] =>
+  calls.flatMap(({ step, child }) => (step?.outcome === outcome && !child ? [step] : []));
 
-export const runningSteps = (state: TaskState): Step[] => stepsThatAre(state, "running");
-export const unknownSteps = (state: TaskState): Step[] => stepsThatAre(state, "unknown");
+export const runningIn = (run: Run): Step[] => stepsThatAre(run.calls, "running");
+export const runningSteps = (state: TaskState): Step[] => stepsThatAre(openCalls(state), "running");
+export const unknownSteps = (state: TaskState): Step[] => stepsThatAre(openCalls(state), "unknown");
+
+/** The sub-agents that have no close-out yet. */
+export const openChildren = (state: TaskState): Run[] => state.activeRuns.filter((run) => run.parent && !run.closed);
+
+export function runOf(state: TaskState, item: Item): Run {
+  if (item.kind === "step" || item.kind === "ask") return (item.kind === "step" ? item.step : item.ask).call.run;
+  if (item.kind === "event" && item.record.kind === "close")
+    return state.runs.get(item.record.ctl.childRun) ?? state.main;
+  return "run" in item ? item.run : state.main;
+}
+
+export const lastReply = (run: Run) => run.timeline.findLast((item) => item.kind === "reply");
 
 export const isForgotten = (state: TaskState): boolean => state.redactions.some(({ ctl }) => ctl.what === "history");
 
@@ -167,6 +207,7 @@ export const isBusy = (state: TaskState): boolean =>
     state.phase === "stopping" ||
     state.pending.size > 0 ||
     state.handoff !== undefined ||
+    openChildren(state).length > 0 ||
     state.forgets.length > state.redactions.length);
 
 export const isCommand = (state: TaskState): boolean => state.root.body?.command !== undefined;
@@ -194,8 +235,8 @@ export function statusOf(state: TaskState): Status {
   if (phase === "new") return "queued";
   if (phase === "stopping") return "running";
   if (phase !== "active") return phase;
-  if (state.calls[0]?.wait) return "queued";
-  return openAsks(state).length + unknownSteps(state).length > 0 ? "waiting" : "running";
+  if (openAsks(state).length + unknownSteps(state).length > 0) return "waiting";
+  return openCalls(state).some(({ wait }) => wait) && runningSteps(state).length === 0 ? "queued" : "running";
 }
 
 /** The stored outputs that have not been erased: for a file, its latest copy. */

@@ -47,7 +47,7 @@ class Tally {
     if (item.kind !== "reply" && item.kind !== "event") return;
     const { record } = item;
     if (record.kind === "reply" || record.kind === "compaction") this.count(record.body?.tokens);
-    if (record.kind === "reply" && record.body?.tokens) {
+    if (record.kind === "reply" && !record.ctl.run && record.body?.tokens) {
       const { input, output, window = this.window } = record.body.tokens;
       Object.assign(this, { context: input + output, window });
     }

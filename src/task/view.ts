@@ -3,11 +3,14 @@ import { arrivalLines } from "./arrival";
 import { grantLabel } from "./card";
 import { banner, headline, isReachable, nameOf, type Presence, relayLine, stillHeldBy } from "./narrate";
 import { liveGrants, modeOf, suspendedGrants } from "./policy";
+import { lineageOf } from "./runs";
 import {
   artifactsOf,
   attachmentsOf,
   isCommand,
+  lastReply,
   openAsks,
+  type Run,
   runningSteps,
   type Step,
   statusOf,
@@ -59,8 +62,10 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
       return { boundary, covers: grantLabel(boundary, words), device: name(from.author), at: iso(from.at) };
     }),
     currentStep: running ? titleOf(running) : null,
-    asks: openAsks(state).map(({ id, record: { ctl, author, body } }) => ({
+    asks: openAsks(state).map(({ id, call, record: { ctl, author, body } }) => ({
       id,
+      run: call.run.id,
+      chain: lineageOf(call.run).map((run) => run.id),
       tool: ctl.tool,
       device: name(author),
       boundary: ctl.boundary,
@@ -68,6 +73,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
       expires: ctl.expires === null ? null : iso(ctl.expires),
       card: body?.card ?? null,
     })),
+    runs: [...state.runs.values()].map(runView),
     steps: state.steps.map((step) => stepView(step, name)),
     inputs: [...state.inputs.values()]
       .filter(({ source }) => source.body !== null)
@@ -81,9 +87,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
       })),
     files: [...new Map(read.map((file) => [file.path, file])).values()],
     artifacts: artifactsOf(state),
-    answer: state.modelsTurn
-      ? null
-      : (state.timeline.findLast((item) => item.kind === "reply")?.record.body?.text ?? null),
+    answer: state.main.modelsTurn ? null : (lastReply(state.main)?.record.body?.text ?? null),
     terms: state.terms.map(({ opened, owner }) => ({ owner: name(owner), by: opened.kind, at: iso(opened.at) })),
     forks: state.timeline.flatMap((item) =>
       item.kind === "event" && item.record.kind === "forked" ? item.record.ctl : [],
@@ -104,11 +108,24 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
 }
 export type TaskView = ReturnType<typeof viewOf>;
 
+function runView({ id, parent, opened, closed }: Run) {
+  return {
+    id,
+    parent: parent?.id ?? null,
+    prompt: opened?.body?.prompt ?? null,
+    scope: opened?.ctl.scope ?? null,
+    profile: opened?.body?.profile ?? null,
+    agent: opened?.body?.agent ?? null,
+    outcome: closed?.ctl.outcome ?? (opened ? "running" : null),
+  };
+}
+
 function stepView(step: Step, name: (key: string) => string) {
   const { intent, receipt, call } = step;
   const decision = step.outcome === "denied" || intent?.ctl.warrant.by === "ask" ? call.ask?.decision : undefined;
   return {
     id: step.id,
+    run: call.run.id,
     tool: step.tool,
     device: name(step.device),
     outcome: step.outcome,

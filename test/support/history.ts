@@ -32,7 +32,7 @@ export function history(create = {}) {
     const ask = (boundary = "run") => {
       own("reply", { calls: 1 }, { text: "", calls: [] });
       const ctl = {
-        call: state().calls[0].id,
+        call: state().main.calls[0].id,
         tool: "bash",
         boundary,
         grantable: true,

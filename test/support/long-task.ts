@@ -32,7 +32,7 @@ if (import.meta.main) {
     const title = `echo step ${step}`;
     const calls = [{ id: `call-${step}`, name: "bash", arguments: JSON.stringify({ command: title }) }];
     await write({ kind: "reply", ctl: { calls: 1 }, body: { text: step % 5 ? "" : `Now **part ${step}**.`, calls } });
-    const ctl = { call: task.state.calls[0]?.id ?? "", tool: "bash" };
+    const ctl = { call: task.state.main.calls[0]?.id ?? "", tool: "bash" };
     const binding = nodeCrypto.hash(title);
     await write(
       { kind: "intent", ctl: { ...ctl, boundaries: ["read"], binding, warrant: { by: "default" } }, body: { title } },

@@ -5,8 +5,9 @@ import { dirname, join } from "node:path";
 import { homeOf } from "../../src/host/home";
 import type { Place } from "../../src/host/place";
 import type { Boundary } from "../../src/task/boundary";
+import { newRun } from "../../src/task/runs";
 import { Masker } from "../../src/task/secrets";
-import type { Grant, TaskState, Trust } from "../../src/task/state";
+import type { Call, Grant, TaskState, Trust } from "../../src/task/state";
 
 export function trustOf({ allow = [], ...rest }: Partial<Trust> & { allow?: Boundary[] } = {}): Trust {
   const grants = allow.map((boundary) => ({ boundary }) as Grant);
@@ -14,6 +15,8 @@ export function trustOf({ allow = [], ...rest }: Partial<Trust> & { allow?: Boun
 }
 
 export const stateOf = (trust?: Parameters<typeof trustOf>[0]) => ({ trust: trustOf(trust) }) as TaskState;
+
+export const MAIN_CALL = { run: newRun("run-000000000000") } as Call;
 
 /** `files` are relative to the user's home; the workspace is `project` in it. */
 export function userHome(files: Record<string, string> = {}) {

@@ -1,7 +1,7 @@
 /** A task's story, as blocks of lines. Only the blocks in the window are ever made. */
 
 import type { Live } from "../../src/task/live";
-import { banner, eventLine, isReachable, outcomeLine, type Presence, relayLine } from "../../src/task/narrate";
+import { banner, eventLine, isReachable, outcomeLine, type Presence, relayLine, runLine } from "../../src/task/narrate";
 import { visible } from "../../src/task/plain";
 import type { Rec } from "../../src/task/records";
 import {
@@ -75,6 +75,8 @@ function itemLines(story: Story, item: Item, width: number): Line[] {
       return askLines(story, item.ask, width);
     case "step":
       return stepLines(story, item.step, width);
+    case "run":
+      return wrap([span(runLine(story.state, item.run), "faint")], width, { first: span("· ", "faint") });
     case "event": {
       const { record } = item;
       const line = eventLine(story.state, record, story.presence);

@@ -3,8 +3,9 @@ import { messageOf, Refusal } from "../../../sync/refusal";
 import { modelKeyNames } from "../../agent/models";
 import type { Result, Tool } from "../../agent/ports";
 import type { Need } from "../../task/boundary";
+import { isInScope } from "../../task/delegation";
 import { limitOn } from "../../task/policy";
-import { attachmentsOf, isScreenshot, screenshotsOf, type TaskState } from "../../task/state";
+import { attachmentsOf, type Call, isScreenshot, lastReply, screenshotsOf, type TaskState } from "../../task/state";
 import { readConfig } from "../config";
 import type { Place } from "../place";
 import { withoutSecrets } from "../sandbox/environment";
@@ -27,8 +28,8 @@ const hasSeenScreen = ({ fileReceipts, root, inputs }: TaskState): boolean =>
   );
 
 /** The rest of a reply was planned for a screen that a failed click, say, did not produce. */
-function followsFailure({ timeline, calls: [current] }: TaskState): boolean {
-  const siblings = timeline.findLast((item) => item.kind === "reply")?.calls ?? [];
+function followsFailure(current: Call): boolean {
+  const siblings = lastReply(current.run)?.calls ?? [];
   return siblings.some(
     (call) => call !== current && call.step?.tool === "desktop" && ["failed", "denied"].includes(call.step.outcome),
   );
@@ -40,12 +41,12 @@ export function desktopTool({ variables, workspace, home }: Place): Tool<Argumen
   /** When the display last had input, as this run's last step left it. */
   let leftAt = 0;
 
-  async function perform(act: Act, state: TaskState, signal: AbortSignal): Promise<Result> {
+  async function perform(act: Act, state: TaskState, call: Call, signal: AbortSignal): Promise<Result> {
     drivenDisplays.add(displayOf(variables));
     // Another task may have moved the caret to another field, which neither the focus nor the pointer need show.
     if (scene && lastInput(display) !== leftAt) scene = "lost";
     const isScaled = hasSeenScreen(state);
-    const isApproved = state.calls[0]?.step?.intent?.ctl.warrant.by === "ask";
+    const isApproved = call.step?.intent?.ctl.warrant.by === "ask";
     const env = act.action === "launch" && withoutSecrets(variables, modelKeyNames(readConfig(home.config).providers));
     const launch = { cwd: workspace, env: { ...env, BATON_LAUNCHED: "1" } };
     const order = { act, scene: scene ?? (isScaled ? ("lost" as const) : undefined), isScaled, isApproved, launch };
@@ -66,11 +67,11 @@ export function desktopTool({ variables, workspace, home }: Place): Tool<Argumen
     name: "desktop",
     description: DESCRIPTION,
     schema: Arguments,
-    async plan(args, state) {
+    async plan(args, state, call) {
       const act = actOf(args);
-      if (!onlyLooks(act) && followsFailure(state))
+      if (!onlyLooks(act) && followsFailure(call))
         throw new Refusal("An earlier desktop step of this reply did not succeed. See its result first.");
-      if (state.phase === "active" && !limitOn(state.trust, "desktop"))
+      if (state.phase === "active" && !limitOn(state.trust, "desktop") && isInScope(call.run, "desktop"))
         await drive(variables, "check", null).catch((error) => {
           throw new Refusal(`${messageOf(error)} Then resume the task.`, "pause");
         });
@@ -80,7 +81,7 @@ export function desktopTool({ variables, workspace, home }: Place): Tool<Argumen
         inputs: [],
         check: onlyLooks(act) ? "repeat" : undefined,
         resources: [{ name: "desktop", lock: () => lockDisplay(display) }],
-        execute: ({ signal }) => perform(act, state, signal),
+        execute: ({ signal }) => perform(act, state, call, signal),
       };
     },
   };

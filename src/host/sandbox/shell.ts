@@ -107,7 +107,8 @@ export class TaskShell implements Shell {
   }
 
   private environment(): Environment {
-    return withoutSecrets(this.place.variables, modelKeyNames(readConfig(this.place.home.config).providers));
+    const { variables, credentials, home } = this.place;
+    return { ...withoutSecrets(variables, modelKeyNames(readConfig(home.config).providers)), ...credentials };
   }
 
   private async runFree(

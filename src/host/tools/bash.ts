@@ -2,7 +2,8 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import type { Execution, Result, Tool } from "../../agent/ports";
-import { type Ceiling, isReadOnly, liveGrants } from "../../task/policy";
+import { grantsOf } from "../../task/delegation";
+import { type Ceiling, isReadOnly } from "../../task/policy";
 import type { Effects } from "../../task/shell/effects";
 import { knownPart, type Weighed, weigh } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
@@ -33,7 +34,7 @@ export function bashTool(place: Place, shell: Shell): Tool<z.infer<typeof Argume
     name: "bash",
     description: `Run a command in a sandbox with its own /tmp, from the workspace. Set network if it needs that; host (no sandbox) only if the sandbox blocked it. reason is shown to the user. timeout is in seconds, ${DEFAULT_TIMEOUT_SECONDS} if unset.`,
     schema: Arguments,
-    async plan({ command, reason, network, host, timeout = DEFAULT_TIMEOUT_SECONDS }, state) {
+    async plan({ command, reason, network, host, timeout = DEFAULT_TIMEOUT_SECONDS }, state, { run: agent }) {
       const { trust } = state;
       if (command.trim() === "") throw new Refusal("The command is empty.");
       checkArguments([command]);
@@ -45,7 +46,7 @@ export function bashTool(place: Place, shell: Shell): Tool<z.infer<typeof Argume
       if (deeds.has("publish"))
         for (const file of RECIPIENTS) paths.push({ path: `${workspace}/${file}`, use: "mention" });
 
-      const granted = trust.safe ? [] : liveGrants(trust, Date.now()).map(({ boundary }) => boundary);
+      const granted = grantsOf(trust, agent, Date.now()).map(({ boundary }) => boundary);
       if (!deeds.has("host")) await chooseNetwork(effects, granted.includes("network"), shell.servers);
 
       const parts = paths.map(knownPart);

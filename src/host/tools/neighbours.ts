@@ -1,25 +1,31 @@
-/** Keeps two tasks in one folder from overwriting each other's edits unseen. */
+/** Keeps two tasks, or two sub-agents, in one folder from overwriting each other's edits unseen. */
 import { statSync } from "node:fs";
 import { Refusal } from "../../../sync/refusal";
 import type { Plan } from "../../agent/ports";
 import { shortId } from "../../task/commands";
 import { isWithin } from "../../task/paths";
-import type { TaskState } from "../../task/state";
+import { isBelow } from "../../task/runs";
+import type { Run, TaskState } from "../../task/state";
 import type { Summary } from "../../task/summary";
 
 /** For `write`, which replaces a whole file. `edit` needs no guard: it changes only text that it has matched. */
-export function requireSeen({ check, action }: Plan, state: TaskState, tasks: Iterable<Summary>): void {
+export function requireSeen({ check, action }: Plan, state: TaskState, run: Run, tasks: Iterable<Summary>): void {
   const { target = "" } = action;
   if (typeof check !== "object" || check.before.hash === null) return;
   const { path, hash } = check.before;
-  const began = state.term.opened.at;
+  const began = (run.opened ?? state.term.opened).at;
   if (statSync(target).mtimeMs < began) return;
-  const hasSeen = state.steps.findLast(({ intent, receipt }) => {
+  const hasSeen = run.steps.findLast(({ intent, receipt }) => {
     const wrote = intent?.body?.check;
     const versions = [...(receipt?.body?.read ?? []), ...(typeof wrote === "object" ? [wrote.after] : [])];
     return versions.some((version) => version.path === path && version.hash === hash);
   });
   if (hasSeen) return;
+  const sibling = [...state.runs.values()].find(
+    (other) => run.parent && (other.closed?.at ?? Infinity) >= began && !isBelow(run, other) && !isBelow(other, run),
+  );
+  if (sibling)
+    throw new Refusal(`${path} has changed unseen, and sub-agent ${sibling.id} works here too. Read the file first.`);
   const other = [...tasks].find(({ id, owner, workspace, updatedAt }) => {
     return (
       id !== state.id && owner === state.term.owner && updatedAt >= began && workspace && isWithin(workspace, target)

@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import type { Resource, Tool } from "../../agent/ports";
-import type { Resources } from "../../agent/resources";
+import { type Resources, seatOf } from "../../agent/resources";
 import type { Seat } from "../../task/board";
 import type { Config } from "../config";
 
@@ -33,7 +33,7 @@ export function resourcesTool(
     name: "resources",
     description: `List who holds or waits for exclusive resources (${["desktop", ...names].join(", ")}), wait for and hold one, or release one when done with it.`,
     schema: Arguments,
-    async plan({ hold, release }) {
+    async plan({ hold, release }, _, { run }) {
       if (hold !== undefined && !names.includes(hold))
         throw new Refusal(`Only these can be held by name: ${names.join(", ") || "none"}. Using the desktop holds it.`);
       return {
@@ -43,7 +43,7 @@ export function resourcesTool(
         check: "repeat",
         resources: hold ? [{ name: hold }] : [],
         async execute() {
-          if (release) resources.release(task, release);
+          if (release) resources.release(seatOf(task, run), release);
           return { ok: true, text: describe() || "Nothing is held." };
         },
       };

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device";
-import { isForgotten, runningSteps, statusOf, type TaskState } from "../../task/state";
+import { isForgotten, openChildren, runningSteps, statusOf, type TaskState, unknownSteps } from "../../task/state";
 import type { Home } from "../home";
 import { learnWorkspace } from "../secrets";
 import { MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_FILE_BYTES } from "./baseline";
@@ -111,7 +111,7 @@ export function undoTask(home: Home, device: Device, id: string) {
     const check = () => {
       const { state } = task;
       const isAtRest = ["done", "failed", "stopped", "paused"].includes(statusOf(state));
-      const waitsOnCrash = state.calls[0]?.step?.outcome === "unknown" && !state.handoff;
+      const waitsOnCrash = unknownSteps(state).length > 0 && openChildren(state).length === 0 && !state.handoff;
       if (runningSteps(state).length > 0 || !(isAtRest || waitsOnCrash))
         throw new Refusal(`That task is still running. Stop it first: baton stop ${id.slice(0, 8)}`);
       if (!existsSync(workspace)) throw new Refusal(`The task's folder, ${workspace}, is gone.`);

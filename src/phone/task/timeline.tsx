@@ -1,7 +1,7 @@
 /** The task's story, item by item. */
 import { useState } from "preact/hooks";
 import { showCard } from "../../task/card";
-import { constraintsOf, eventLine, nameOf, outcomeLine, type Presence, relayLine } from "../../task/narrate";
+import { constraintsOf, eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../../task/narrate";
 import { oneLine, plain, visible } from "../../task/plain";
 import {
   type Ask,
@@ -67,6 +67,8 @@ export function TimelineItem({ item, state, presence }: Scene & { item: Item | u
       return item.ask.state === "open" ? null : <PastAsk ask={item.ask} />;
     case "step":
       return <StepRow state={state} presence={presence} step={item.step} />;
+    case "run":
+      return <p class="event">{plain(runLine(state, item.run))}</p>;
     case "event": {
       const line = eventLine(state, item.record, presence);
       return line ? (

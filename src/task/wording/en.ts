@@ -63,6 +63,7 @@ export const en = {
     read: (device: string) => `Read this on ${device}?`,
     fetch: (device: string) => `Fetch this address from ${device}?`,
     desktop: (device: string) => `Use the screen, mouse and keyboard of ${device}?`,
+    delegate: (device: string) => `Start a sub-agent with these credentials on ${device}?`,
     question: (_device: string) => "The agent has a question",
   },
   impact: {

@@ -57,6 +57,7 @@ export const ko: Wording = {
     read: (device) => `${device}에서 이 항목을 읽을까요?`,
     fetch: (device) => `${device}에서 이 주소를 가져올까요?`,
     desktop: (device) => `${device}의 화면, 마우스, 키보드를 사용할까요?`,
+    delegate: (device) => `${device}에서 이 자격 증명으로 하위 에이전트를 시작할까요?`,
     question: () => "에이전트의 질문",
   },
   impact: {

@@ -57,6 +57,7 @@ export const zh: Wording = {
     read: (device) => `在 ${device} 上读取此内容？`,
     fetch: (device) => `从 ${device} 访问此地址？`,
     desktop: (device) => `使用 ${device} 的屏幕、鼠标和键盘？`,
+    delegate: (device) => `在 ${device} 上用这些凭据启动子代理？`,
     question: () => "智能体有一个问题",
   },
   impact: {

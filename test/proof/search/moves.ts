@@ -148,7 +148,7 @@ export class Turn {
       return;
     }
     if (!node.cleared && !mayExecute(state, name)) return;
-    const intent = this.record(draft("intent", { call: state.calls[0].id }), state.head);
+    const intent = this.record(draft("intent", { call: state.main.calls[0].id }), state.head);
     const change = { command: intent, files: node.files + 1, cleared: undefined };
     this.move("writes intent, and runs it", change, node.cleared ? undefined : "steps", intent);
   }

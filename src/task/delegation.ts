@@ -1,0 +1,134 @@
+/** What a sub-agent may be given, and what its two receipts say. No model has a hand in any of it. */
+import { BOUNDARIES, type Boundary, includes, type Need } from "./boundary";
+import { limitOn, liveGrants } from "./policy";
+import type { Body, Ctl, Draft, Limit, Warrant } from "./records";
+import { stepsBelow } from "./runs";
+import { type Call, type Grant, openChildren, type Run, type Step, type TaskState, type Trust, titleOf } from "./state";
+import { modelOf } from "./usage";
+
+export const MAX_DEPTH = 3;
+/** For one parent. Its further calls wait for a place. */
+export const MAX_PARALLEL_CHILDREN = 8;
+export const MAX_OPEN_RUNS = 32;
+export const MAX_RUNS = 2000;
+/** The history holds every step. A receipt that listed them all would grow with the square of a long task. */
+const MAX_LISTED_STEPS = 200;
+
+/** What the parent's model asks for. */
+export interface Order {
+  prompt: string;
+  scope: Boundary[];
+  profile?: string;
+  agent?: string;
+}
+
+/** What the device adds to it, from the user's config. */
+export interface Staffing {
+  agent?: string;
+  model?: string;
+  tools?: string[];
+  /** The names of the secrets that the child is given. */
+  holds: string[];
+}
+
+export type Delegation = Order & Staffing;
+
+/** Nothing can be changed or run without reading, and nothing holds a command with no sandbox off the network. */
+const allows = (given: Boundary, wanted: Boundary): boolean =>
+  includes(given, wanted) ||
+  (wanted === "read" && includes(given, "edit")) ||
+  (given === "host" && !wanted.startsWith("mcp:") && wanted !== "desktop");
+
+export const covers = (scope: readonly Boundary[], wanted: Boundary): boolean =>
+  scope.some((given) => allows(given, wanted));
+
+/** The main run's scope is all that the task's ceiling leaves. */
+export const isInScope = ({ opened }: Run, wanted: Boundary): boolean => !opened || covers(opened.ctl.scope, wanted);
+
+export const beyondScope = (run: Run, need: Need): Boundary | undefined =>
+  [...need.boundaries, ...(need.command ? ["read" as const] : [])].find((boundary) => !isInScope(run, boundary));
+
+/** The task's grants that a run has a use for. */
+export const grantsOf = (trust: Trust, run: Run, now: number): Grant[] =>
+  (trust.safe ? [] : liveGrants(trust, now)).filter(
+    ({ boundary }) => isInScope(run, boundary) || run.opened?.ctl.scope.some((given) => includes(boundary, given)),
+  );
+
+export const toolsAllowed = <T extends { name: string }>({ opened }: Run, tools: T[]): T[] =>
+  tools.filter(({ name }) => opened?.ctl.tools?.includes(name) ?? true);
+
+/** Why this parent may not start this child, if it may not. */
+export function againstDelegation(
+  state: TaskState,
+  parent: Run,
+  { scope, holds }: Delegation,
+): { why: string; beyond?: Limit } | undefined {
+  const forbidden =
+    scope.map((boundary) => limitOn(state.trust, boundary)).find(Boolean) ??
+    state.trust.forbid.find((limit) => limit === "secret" && holds.length > 0);
+  if (forbidden) return { why: `this task forbids "${forbidden}". No sub-agent can be given it.`, beyond: forbidden };
+  const wider = scope.find((boundary) => !isInScope(parent, boundary));
+  if (wider) return { why: `"${wider}" is outside your own scope, so you cannot delegate it.`, beyond: wider };
+  if (parent.depth >= MAX_DEPTH) return { why: `sub-agents nest ${MAX_DEPTH} deep at most. Do this yourself.` };
+  if (openChildren(state).length >= MAX_OPEN_RUNS)
+    return { why: `a task has ${MAX_OPEN_RUNS} sub-agents at a time at most. Do this yourself.` };
+  return state.runs.size > MAX_RUNS ? { why: `a task starts ${MAX_RUNS} sub-agents at most.` } : undefined;
+}
+
+const listed = (step: Step) => ({ step: step.id, tool: step.tool, title: titleOf(step) });
+
+const hasEffect = ({ intent }: Step): boolean =>
+  !!intent?.ctl.boundaries.some((boundary) => !/^read(:|$)/.test(boundary));
+
+/** Whether a step's result is text that neither the user nor the run's own model wrote. */
+export const bringsContent = ({ intent, receipt, tool }: Step): boolean =>
+  !!intent && !!receipt && tool !== "write" && tool !== "edit";
+
+export function delegationReceipt(
+  state: TaskState,
+  call: Call,
+  { prompt, scope, profile, agent, model, tools, holds }: Delegation,
+  { childRun, key, warrant, now }: { childRun: string; key: string; warrant: Warrant; now: number },
+): Draft<"delegate"> {
+  const { run: parent, ask } = call;
+  const here = state.term.environment?.body;
+  const parentScope = parent.opened?.ctl.scope ?? BOUNDARIES.filter((boundary) => !limitOn(state.trust, boundary));
+  const grants = (state.trust.safe ? [] : liveGrants(state.trust, now)).filter(({ boundary }) =>
+    scope.some((given) => includes(boundary, given) || includes(given, boundary)),
+  );
+  const policy: Ctl<"delegate">["policy"] = {
+    narrower: holds.length === 0 && !parentScope.every((boundary) => covers(scope, boundary)),
+    reversible: scope.every((boundary) => /^(read(:|$)|edit$|run$)/.test(boundary)),
+    approval: warrant.by === "ask" && ask?.decision ? { ask: ask.id, device: ask.decision.author } : null,
+    grants: grants.map(({ boundary, from }) => ({ boundary, device: from.author })),
+    mustAsk: scope.filter((given) => given !== "read" && !grants.some(({ boundary }) => includes(boundary, given))),
+  };
+  const read = parent.steps.filter(bringsContent);
+  const outside = read.slice(-MAX_LISTED_STEPS).map((step) => ({ ...listed(step), files: step.receipt?.body?.read }));
+  const credential = { account: here?.account ?? "", model: agent ? null : (model ?? modelOf(state) ?? null), holds };
+  return {
+    kind: "delegate",
+    ctl: { call: call.id, parentRun: parent.id, childRun, key, scope, tools, reasoning: call.reply.hash, policy },
+    body: { prompt, profile, agent, model, credential, outside, earlier: read.length - outside.length },
+  };
+}
+
+/** The steps of a sub-agent and those below it that changed something, or may have. */
+export const effectsOf = (run: Run): Step[] => stepsBelow(run).filter(hasEffect);
+
+/** Call it when nothing of the run's is running. */
+export function closeOut(run: Run, outcome: Ctl<"close">["outcome"], reason?: string): Draft<"close"> {
+  const steps = stepsBelow(run);
+  const [effects, refused] = [steps.filter(hasEffect), steps.filter((step) => step.outcome === "denied")];
+  const used = [...new Set(steps.flatMap(({ intent }) => intent?.ctl.boundaries ?? []))];
+  const body: Body<"close"> = {
+    reason,
+    effects: effects
+      .slice(-MAX_LISTED_STEPS)
+      .map((step) => ({ ...listed(step), outcome: step.outcome === "running" ? "unknown" : step.outcome })),
+    refused: refused.slice(-MAX_LISTED_STEPS).map((step) => ({ ...listed(step), beyond: step.receipt?.ctl.beyond })),
+    unlisted: Math.max(0, effects.length - MAX_LISTED_STEPS) + Math.max(0, refused.length - MAX_LISTED_STEPS),
+  };
+  const { parentRun = "", scope = [] } = run.opened?.ctl ?? {};
+  return { kind: "close", ctl: { parentRun, childRun: run.id, outcome, scope, used }, body };
+}
