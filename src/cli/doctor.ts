@@ -1,37 +1,29 @@
 import { messageOf } from "../../sync/refusal";
 import { homeOf } from "../host/home";
-import { checkSandbox } from "../host/sandbox";
+import { plain } from "../task/plain";
 import { connect, variables } from "./client";
+import type { Returned } from "./connection";
 import { type Output, paint, report, table } from "./print";
 
-interface Check {
-  name: string;
-  ok: boolean;
-  detail: string;
-}
+const COLOURS = { ok: "green", off: "dim", fix: "red" } as const;
 
-async function daemonChecks(): Promise<Check[]> {
+async function findings(): Promise<Returned<"doctor">> {
   try {
     const connection = await connect();
     const { pid, device } = await connection.call("hello", {});
-    const { model, advice } = await connection.call("setup", { variables: variables() });
     return [
-      { name: "daemon", ok: true, detail: `process ${pid}, device ${device}, home ${homeOf(process.env).root}` },
-      { name: "model", ok: model !== null, detail: model ? `${model} is set up (not called)` : (advice ?? "") },
+      { name: "daemon", status: "ok", detail: `process ${pid}, device ${device}, home ${homeOf(process.env).root}` },
+      ...(await connection.call("doctor", { variables: variables(), folder: process.cwd() })),
     ];
   } catch (error) {
-    return [{ name: "daemon", ok: false, detail: messageOf(error) }];
+    return [{ name: "daemon", status: "fix", detail: messageOf(error) }];
   }
 }
 
 export async function doctor(options: Output): Promise<void> {
-  const sandbox = await checkSandbox();
-  const checks = [
-    ...(await daemonChecks()),
-    { name: "sandbox", ok: sandbox.name !== null, detail: sandbox.name ?? sandbox.advice ?? "" },
-  ];
+  const checks = (await findings()).map((check) => ({ ...check, ok: check.status !== "fix" }));
   report(options, checks, () =>
-    table(checks.map(({ name, ok, detail }) => [ok ? paint("green", "ok") : paint("red", "fix"), name, detail])),
+    table(checks.map(({ name, status, detail }) => [paint(COLOURS[status], status), name, plain(detail)])),
   );
   if (!checks.every(({ ok }) => ok)) process.exitCode = 1;
 }

@@ -5,6 +5,8 @@ import { amountIn } from "../task/amount";
 import { BOUNDARIES, CAUTIONS, isBoundary, isCaution } from "../task/boundary";
 import { plain } from "../task/plain";
 import { passLength } from "./duration";
+import { seemsSetUp } from "./first-run";
+import { addHelp } from "./help";
 import { Parser, refuseTypo } from "./parser";
 import { flushed, write } from "./print";
 
@@ -49,6 +51,7 @@ function programOf(openTui: OpenTui): Command {
       if (!process.stdin.isTTY || !process.stdout.isTTY)
         throw new Refusal('The terminal UI needs a terminal. Use baton run "PROMPT", or see baton --help.', "usage");
       if (options.model) process.env.BATON_MODEL = options.model;
+      if (!seemsSetUp(process.env)) await (await import("./setup")).welcome();
       const prompt = words.join(" ") || undefined;
       await openTui(options.continue ? { task: await (await import("./run")).reopen(prompt, options) } : { prompt });
     });
@@ -169,12 +172,29 @@ function programOf(openTui: OpenTui): Command {
     async (file, options) => (await import("./verify")).verify(file, options),
   );
   addDeviceCommands(command);
-  command("doctor", "check the set-up").action(async (options) => (await import("./doctor")).doctor(options));
+  command("setup [provider]", "choose a model, and save its key")
+    .option("--model <name>", "the model to use")
+    .option("--base-url <url>", "the address of a server of your own")
+    .option("--file", "keep the key in a file that only you can read, not in the keychain")
+    .option("--no-check", "do not try the key first")
+    .option("--remove", "delete the provider's saved key")
+    .action(async (provider, options) => (await import("./setup")).setup(provider, options));
+  program
+    .command("completion")
+    .description("print the script that completes commands, tasks and devices in a shell")
+    .addArgument(new Argument("<shell>").choices(["bash", "zsh", "fish"]))
+    .action(async (shell) => (await import("./completion")).printScript(shell));
+  program
+    .command("__complete [words...]", { hidden: true })
+    .action(async (words) => (await import("./completion")).complete(program, words));
+  command("doctor", "check the config, model, sandbox, desktop, routes and push").action(async (options) =>
+    (await import("./doctor")).doctor(options),
+  );
   command("daemon", "run the daemon in the foreground, or stop it")
     .addArgument(new Argument("[stop]").choices(["stop"]))
     .addOption(new Option("--background").hideHelp())
     .action(async (stop, options) => (await import("./daemon"))[stop ? "stopDaemon" : "daemon"](options));
-  return program;
+  return addHelp(program);
 }
 
 function addDeviceCommands(command: (usage: string, description: string) => Command): void {

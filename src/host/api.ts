@@ -22,6 +22,7 @@ import { method, type Session } from "./method";
 import type { Net } from "./net";
 import { netApi } from "./net/api";
 import { learnWorkspace } from "./secrets";
+import { setupApi } from "./setup/api";
 import { takeoverApi } from "./takeover-api";
 import { Watching } from "./watching";
 import { changesApi } from "./workspace/snapshots";
@@ -54,6 +55,7 @@ export function apiOf(daemon: Daemon) {
     ...historyApi(daemon),
     ...daemon.reception.api,
     ...screenApi,
+    ...setupApi(daemon),
     ...takeoverApi(daemon),
     ...netApi(daemon.net, daemon.device),
     ...changesApi(daemon.home, daemon.device),

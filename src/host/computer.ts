@@ -10,7 +10,6 @@ import { Refusal } from "../../sync/refusal";
 import { Transcript } from "../agent/assistant/transcript";
 import { OWN_TOOLS } from "../agent/calls";
 import type { Device } from "../agent/device";
-import { resolveModel } from "../agent/models";
 import type { Bench, Host, Inspector, Model, Mover } from "../agent/ports";
 import type { Environment, Erasable } from "../task/records";
 import { Masker, secretsIn } from "../task/secrets";
@@ -22,6 +21,8 @@ import { isSendingInput } from "./desktop/guard";
 import type { Home, Variables } from "./home";
 import { credentialsOf, entrustedSecrets, staffOf, withoutEntrusted } from "./profiles";
 import { learnWorkspace } from "./secrets";
+import { chooseModel } from "./setup/choose";
+import { savedKeys } from "./setup/saved-keys";
 import type { Typed } from "./typed";
 import { describeRepository } from "./workspace/git";
 
@@ -74,7 +75,8 @@ export class Computer implements Host {
     const keys = Object.values(config.providers).flatMap(
       ({ api_key, api_key_env = "" }) => api_key ?? variables[api_key_env] ?? [],
     );
-    this.masker.learn([...secretsIn(variables), ...keys, ...entrustedSecrets(config, variables)]);
+    const saved = Object.values(savedKeys(this.home)).flatMap(({ key }) => key ?? []);
+    this.masker.learn([...secretsIn(variables), ...keys, ...saved, ...entrustedSecrets(config, variables)]);
     if (workspace) learnWorkspace(this.masker, workspace);
     this.askMinutes = config.ask_minutes;
     return config;
@@ -82,7 +84,7 @@ export class Computer implements Host {
 
   async model(name: string | undefined, variables: Variables): Promise<Model> {
     const config = this.prepare(variables);
-    return resolveModel(name ?? (variables.BATON_MODEL || config.model), variables, config.providers);
+    return chooseModel(name, { home: this.home, config, variables, masker: this.masker });
   }
 
   modelFor(state: TaskState, name: string | undefined, chooser = this.launchOf(state)?.chooser): Promise<Model> {

@@ -1,5 +1,6 @@
 /** The user's config file. A workspace has none: a repository cannot change policy. */
 import { readFileSync } from "node:fs";
+import { parse, TomlError } from "smol-toml";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../sync/refusal";
 import { Boundary } from "../task/records";
@@ -52,23 +53,57 @@ const Config = z.strictObject({
   ),
 });
 export type Config = z.infer<typeof Config>;
+export const CONFIG_KEYS = Object.keys(Config.shape);
+
+const broken = (path: string, why: string) =>
+  new Refusal(`The config file ${path} is broken: ${why}. Correct it and try again.`, "config");
+
+/** Notepad and PowerShell save UTF-16, and say so in the first byte. */
+const MARKED: Record<number, "utf-16le" | "utf-16be"> = { 255: "utf-16le", 254: "utf-16be" };
+
+/** Empty if there is no file. */
+export function configText(path: string): string {
+  try {
+    const bytes = readFileSync(path);
+    return new TextDecoder(MARKED[bytes[0] ?? 0] ?? "utf-8", { fatal: true }).decode(bytes);
+  } catch (error) {
+    if (isMissing(error)) return "";
+    throw broken(path, error instanceof TypeError ? "it is not saved as UTF-8" : messageOf(error));
+  }
+}
+
+/** Never quotes a value, which may be a key. */
+function syntaxFault(text: string, { line, message }: TomlError): string {
+  if (text.includes("\0")) return "it is not saved as UTF-8";
+  const written = text.split("\n")[line - 1] ?? "";
+  const key = /^\s*([\w.-]+)\s*=/.exec(written)?.[1];
+  const hint = written.includes("\\")
+    ? " (put a path with backslashes in 'single quotes')"
+    : key && !/=\s*["'[{]/.test(written)
+      ? ' (text goes in straight "quotes")'
+      : "";
+  return `line ${line}${key ? `, ${key}` : ""}: ${message.replace(/^Invalid TOML document: |\n.*/gs, "")}${hint}`;
+}
+
+function valueFaults(issue: z.core.$ZodIssue): string[] {
+  if (issue.code !== "unrecognized_keys") return [`${issue.path.join(".")}: ${issue.message}`];
+  return issue.keys.map((key) => {
+    const isMisplaced = issue.path.length > 0 && CONFIG_KEYS.includes(key);
+    return `${[...issue.path, key].join(".")}: no such key${isMisplaced ? ` (${key} goes above the first [table])` : ""}`;
+  });
+}
+
+export function parseConfig(path: string, text: string): Config {
+  try {
+    return Config.parse(parse(text));
+  } catch (error) {
+    if (error instanceof TomlError) throw broken(path, syntaxFault(text, error));
+    throw error instanceof z.core.$ZodError ? broken(path, error.issues.flatMap(valueFaults).join("; ")) : error;
+  }
+}
 
 /** Read afresh at each use, so that an edit needs no restart. */
-export function readConfig(path: string): Config {
-  const broken = (why: string) => new Refusal(`The config file ${path} is broken: ${why}. Correct it and try again.`);
-  let value: unknown = {};
-  try {
-    value = Bun.TOML.parse(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)));
-  } catch (error) {
-    if (error instanceof TypeError) throw broken("it is not saved as UTF-8");
-    if (!isMissing(error)) throw broken(messageOf(error));
-  }
-  const parsed = Config.safeParse(value);
-  if (parsed.success) return parsed.data;
-  throw broken(
-    parsed.error.issues.map(({ path, message }) => [path.join("."), message].filter(Boolean).join(": ")).join("; "),
-  );
-}
+export const readConfig = (path: string): Config => parseConfig(path, configText(path));
 
 export const codeOf = (error: unknown): unknown => (error instanceof Error && "code" in error ? error.code : undefined);
 export const isMissing = (error: unknown): boolean => codeOf(error) === "ENOENT";

@@ -8,7 +8,7 @@ export type Variables = Readonly<Record<string, string | undefined>>;
 
 /** A Unix socket's path must fit in 104 bytes on macOS. */
 const MAX_SOCKET_BYTES = 100;
-const OWN_NAME = /^(config\.toml|baton\.db.*|device\.json.*|daemon\.(log|lock)|run|blobs|tasks|workspaces)$/;
+const OWN_NAME = /^(config\.toml|baton\.db.*|(device|keys)\.json.*|daemon\.(log|lock)|run|blobs|tasks|workspaces)$/;
 
 export function homeOf(variables: Variables) {
   const usual = envPaths("baton", { suffix: "" });
@@ -23,6 +23,8 @@ export function homeOf(variables: Variables) {
     database: join(root, "baton.db"),
     lock: join(root, "daemon.lock"),
     key: join(root, "device.json"),
+    /** The model keys that `baton setup` saved. */
+    modelKeys: join(root, "keys.json"),
     log: join(root, "daemon.log"),
     blobs: join(root, "blobs"),
     /** What a task keeps besides records and blobs: `snapshots`, `staging` and `attachments`. */

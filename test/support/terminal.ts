@@ -12,10 +12,10 @@ export const KEY = {
   pageDown: "\x1b[6~",
 };
 
-export function openTerminal(device: TestDevice, cwd: string, args: string[] = []) {
+export function openTerminal(device: TestDevice, cwd: string, args: string[] = [], program = BINARY) {
   const size = { cols: 80, rows: 24 };
   const xterm = new Terminal({ ...size, allowProposedApi: true });
-  const child = Bun.spawn([BINARY, ...args], {
+  const child = Bun.spawn([program, ...args], {
     cwd,
     env: { ...device.env, TERM: "xterm-256color" },
     terminal: { ...size, data: (_, bytes) => xterm.write(bytes.slice()) },

@@ -13,6 +13,7 @@ import { connectIfRunning } from "../../src/cli/client";
 import { homeOf } from "../../src/host/home";
 import type { TaskView } from "../../src/task/view";
 import { scriptedModel } from "./model";
+import { scriptedOllama } from "./ollama";
 
 export const BINARY = join(import.meta.dir, "../../dist/baton");
 export const WITH_STAND_INS = `${join(import.meta.dir, "bin")}:${process.env.PATH}`;
@@ -69,7 +70,8 @@ export type TestDevice = ReturnType<World["device"]>;
 export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai" } = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "baton-test-")));
   const model = scriptedModel();
-  const cleanups: (() => unknown)[] = [];
+  const ollama = scriptedOllama(model.url);
+  const cleanups: (() => unknown)[] = [ollama.stop];
   const folder = (files: Record<string, string | Uint8Array> = {}) => {
     const path = mkdtempSync(join(root, "folder-"));
     writeFiles(path, files);
@@ -87,6 +89,8 @@ export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai
       LANG: "C.UTF-8",
       BATON_HOME: home,
       BATON_DEVICE: name,
+      // With no model set up, baton would otherwise find the developer's Ollama.
+      OLLAMA_BASE_URL: `${ollama.url}v1`,
       ...model.variables(api),
       ...extra,
     };
@@ -167,6 +171,7 @@ export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai
   return {
     root,
     model,
+    ollama,
     device,
     folder,
     /** A git repository with these files committed on `main`. */

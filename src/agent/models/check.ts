@@ -18,5 +18,5 @@ export async function checkEndpoint(endpoint: Endpoint, dialect: Dialect): Promi
       throw new Refusal(`It cannot reach ${endpoint.name} at ${address.host} (${messageOf(error)}).`, "model");
     });
   if (failure.rejectsKey && !/scope/i.test(failure.message))
-    throw new Refusal(`${address.host} did not accept its API key. Correct ${endpoint.keySource} there.`, "model");
+    throw new Refusal(`${address.host} did not accept its API key. Correct ${endpoint.keySource}.`, "model");
 }

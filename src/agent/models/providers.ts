@@ -4,7 +4,17 @@ import { Refusal } from "../../../sync/refusal";
 export type Api = "anthropic" | "openai" | "responses";
 export type Variables = Readonly<Record<string, string | undefined>>;
 export type Providers = Readonly<
-  Record<string, { api?: Api; base_url?: string; api_key?: string; api_key_env?: string; context_window?: number }>
+  Record<
+    string,
+    {
+      api?: Api;
+      base_url?: string;
+      api_key?: string;
+      api_key_env?: string;
+      key_source?: string;
+      context_window?: number;
+    }
+  >
 >;
 
 export interface Endpoint {
@@ -20,7 +30,7 @@ export interface Endpoint {
 }
 
 /** In the order in which a key is looked for when no model is named. `usual` is the model chosen then. */
-const BUILT_IN = new Map<string, { api: Api; url: string; keyName?: string; usual?: string }>(
+export const BUILT_IN = new Map<string, { api: Api; url: string; keyName?: string; usual?: string }>(
   Object.entries({
     anthropic: {
       api: "anthropic",
@@ -45,8 +55,8 @@ const BUILT_IN = new Map<string, { api: Api; url: string; keyName?: string; usua
   } as const),
 );
 
-const NO_MODEL =
-  "No model is set up. Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY.\n" +
+export const NO_MODEL =
+  "No model is set up. Run baton setup, or set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY.\n" +
   "For a local model, set BATON_MODEL=ollama/NAME.";
 
 const modelless = (message: string) => new Refusal(message, "modelless");
@@ -60,7 +70,7 @@ export function modelKeyNames(providers: Providers): string[] {
 }
 
 function keyFor(provider: string, variables: Variables, providers: Providers) {
-  const { api_key, api_key_env, base_url } = providers[provider] ?? {};
+  const { api_key, api_key_env, base_url, key_source } = providers[provider] ?? {};
   // An address that the config gives with its own key must never be sent the vendor's key.
   const keyName = api_key_env ?? (base_url && api_key ? undefined : BUILT_IN.get(provider)?.keyName);
   const variable = keyName && variables[keyName]?.trim();
@@ -68,7 +78,7 @@ function keyFor(provider: string, variables: Variables, providers: Providers) {
   return {
     key: variable || api_key?.trim() || undefined,
     keyName,
-    keySource: inConfig ? `providers.${provider}.api_key in the config` : `${keyName}`,
+    keySource: inConfig ? (key_source ?? `providers.${provider}.api_key in the config`) : `${keyName}`,
   };
 }
 
@@ -79,7 +89,7 @@ function usualModel(variables: Variables, providers: Providers): string {
   throw modelless(NO_MODEL);
 }
 
-function addressFor(provider: string, variables: Variables, providers: Providers): string {
+export function addressFor(provider: string, variables: Variables, providers: Providers): string {
   const builtIn = BUILT_IN.get(provider);
   const configured = providers[provider]?.base_url;
   const variable = `${provider.toUpperCase()}_BASE_URL`;
@@ -99,7 +109,7 @@ export function endpointFor(wanted: string | undefined, variables: Variables, pr
   const url = addressFor(provider, variables, providers);
   const { key, keyName, keySource } = keyFor(provider, variables, providers);
   if (keyName && !key) {
-    throw modelless(`There is no key for ${name}. Set ${keyName}, or providers.${provider}.api_key in the config.`);
+    throw modelless(`There is no key for ${name}. Set ${keyName}, or run: baton setup ${provider}`);
   }
   if (key && /[^ -~]/.test(key))
     throw modelless(`${keySource} holds a character that no key has. Paste the key again.`);

@@ -1,0 +1,65 @@
+/** The daemon's side of `baton setup`. It saves the key itself, so that the key is somewhere it can read. */
+import { Refusal } from "../../../sync/refusal";
+import { resolveModel } from "../../agent/models";
+import { BUILT_IN, endpointFor } from "../../agent/models/providers";
+import { parseConfig, readConfig } from "../config";
+import type { Home, Variables } from "../home";
+import { amended, type Setting, writeConfig } from "./amend";
+import type { Adoption } from "./api";
+import { withKey } from "./choose";
+import { ollamaModels } from "./ollama";
+import { savedKeys, saveKey } from "./saved-keys";
+
+/** What the user can choose from. */
+export async function offers(home: Home, variables: Variables) {
+  const { providers } = readConfig(home.config);
+  const saved = savedKeys(home);
+  const names = new Set([...BUILT_IN.keys(), ...Object.keys(providers)]);
+  return {
+    providers: [...names].map((name) => {
+      const { usual, keyName } = BUILT_IN.get(name) ?? {};
+      const variable = providers[name]?.api_key_env ?? keyName;
+      const inShell = variable && variables[variable]?.trim() ? variable : undefined;
+      return { name, usual, needsKey: !!variable, inShell, hasKey: name in saved || !!providers[name]?.api_key };
+    }),
+    ollama: await ollamaModels(variables, providers),
+  };
+}
+
+/** Changes nothing unless all of it is good. Returns what to tell the user. */
+export async function adopt(home: Home, { provider, model, baseUrl, key, inFile, check, variables }: Adoption) {
+  if (!/^[\w-]+$/.test(provider)) throw new Refusal("A provider's name is made of letters, digits, - and _.", "usage");
+  if (baseUrl !== undefined && !/^https?:\/\/\S+$/i.test(baseUrl))
+    throw new Refusal("The server's address must start with http:// or https://.", "usage");
+  const name = `${provider}/${model}`;
+  const settings: Setting[] = [{ key: "model", value: name }];
+  if (baseUrl) settings.push({ provider, key: "base_url", value: baseUrl });
+  const text = amended(home.config, settings);
+  const { providers } = parseConfig(home.config, text);
+  if (key && providers[provider]?.api_key)
+    throw new Refusal(`providers.${provider}.api_key in ${home.config} would be used instead. Delete that line first.`);
+  // A saved key was given for the former address, and must not go to the new one.
+  const moves = baseUrl && baseUrl !== readConfig(home.config).providers[provider]?.base_url;
+  if (!key && moves && provider in savedKeys(home))
+    throw new Refusal(`The saved key is for another address. Give a key, or run: baton setup ${provider} --remove`);
+
+  const notes: string[] = [];
+  if (key) {
+    const keyed = withKey(providers, provider, key);
+    const { key: used, keySource } = endpointFor(name, variables, keyed);
+    const outranks = used !== key;
+    const bare = { ...variables, ...(outranks && { [keySource]: undefined }) };
+    const typed = { [provider]: { ...keyed[provider], key_source: "the key" } };
+    if (check) await (await resolveModel(name, bare, typed)).check?.();
+    notes.push(...(await saveKey(home, provider, key, inFile)));
+    if (outranks) notes.push(`This shell sets ${keySource} to another key, which wins for as long as it is set.`);
+  } else if (!(provider in savedKeys(home))) {
+    const chosen = await resolveModel(name, variables, providers);
+    if (check) await chosen.check?.();
+  }
+  writeConfig(home.config, text);
+  notes.push(`The model is ${name}, set in ${home.config}.`);
+  if (variables.BATON_MODEL && variables.BATON_MODEL !== name)
+    notes.push("This shell sets BATON_MODEL to another, which wins for as long as it is set.");
+  return { model: name, notes };
+}

@@ -1,0 +1,32 @@
+/** The control methods for setting baton up and checking it. The daemon always loads this, so it stays light. */
+import * as z from "zod/mini";
+import type { Daemon } from "../api";
+import { requirePerson } from "../desktop/guard";
+import { method } from "../method";
+import { removeKey } from "./saved-keys";
+
+const FromShell = z.object({ variables: z.record(z.string(), z.string()) });
+const Adoption = z.extend(FromShell, {
+  provider: z.string(),
+  model: z.string(),
+  baseUrl: z.optional(z.string()),
+  key: z.optional(z.string()),
+  inFile: z.boolean(),
+  check: z.boolean(),
+});
+export type Adoption = z.infer<typeof Adoption>;
+
+export function setupApi(daemon: Daemon) {
+  const { home } = daemon;
+  return {
+    offers: method(FromShell, async ({ variables }) => (await import("./adopt")).offers(home, variables)),
+    adopt: method(Adoption, async (adoption, session) => {
+      requirePerson(session);
+      return (await import("./adopt")).adopt(home, adoption);
+    }),
+    removeKey: method(z.object({ provider: z.string() }), ({ provider }) => removeKey(home, provider)),
+    doctor: method(z.extend(FromShell, { folder: z.string() }), async (shell) =>
+      (await import("./checks")).checkAll(daemon, shell),
+    ),
+  };
+}

@@ -1,0 +1,83 @@
+/** What `baton doctor` reports. The daemon runs the checks, because it is what runs the tasks. */
+import { existsSync } from "node:fs";
+import { messageOf } from "../../../sync/refusal";
+import type { Daemon } from "../api";
+import { readConfig } from "../config";
+import { displayOf } from "../desktop/display";
+import { drive } from "../desktop/driver";
+import type { Variables } from "../home";
+import { checkSandbox } from "../sandbox";
+
+const ROUTE_MS = 5000;
+
+/** `off`: something optional that is not set up. */
+type Finding = [status: "ok" | "off" | "fix", detail: string];
+interface Caller {
+  variables: Variables;
+  folder: string;
+}
+type Check = (daemon: Daemon, caller: Caller) => Promise<Finding>;
+
+const config: Check = async ({ home }) => {
+  readConfig(home.config);
+  return existsSync(home.config) ? ["ok", home.config] : ["ok", `${home.config} does not exist, so the defaults hold`];
+};
+
+const model: Check = async ({ computer }, { variables }) => {
+  const chosen = await computer.model(undefined, variables);
+  await chosen.check?.();
+  const isKept = await computer.model(chosen.name, {}).then(Boolean, () => false);
+  const warning = "\nIts key is only in this shell. For tasks that come from other devices, run: baton setup";
+  return ["ok", `${chosen.name}: its server answers${isKept ? "" : warning}`];
+};
+
+const sandbox: Check = async (_, { variables, folder }) => {
+  const { name, advice = "" } = checkSandbox({ variables, workspace: folder === "/" ? undefined : folder });
+  return name ? ["ok", name] : ["fix", advice];
+};
+
+const desktop: Check = async (_, { variables }) => {
+  const display = displayOf(variables);
+  if (!display && !variables.WAYLAND_DISPLAY) return ["off", "This shell has no display, so its tasks cannot use one."];
+  await drive(variables, "check", null);
+  return ["ok", `display ${display} can be used`];
+};
+
+const routes: Check = async ({ device, net }) => {
+  const { devices, self } = device.presence();
+  const peers = devices.filter(({ key }) => key !== self && key in device.roster.allowed);
+  const reach = peers.map(({ name, online, trouble }) => `${name}: ${online ? "online" : (trouble ?? "offline")}`);
+  const { route, troubles } = (await device.platform.store.get("route")) ? (await net()).routes : {};
+  if (!route)
+    return reach.length > 0 ? ["ok", reach.join("\n")] : ["off", "No port is open. Add a device with: baton pair"];
+  if (troubles?.size) return ["fix", [...troubles.values(), ...reach].join("\n")];
+  const failure = await fetch(route.url, { signal: AbortSignal.timeout(ROUTE_MS), redirect: "manual" }).then(
+    ({ ok, status }) => (ok ? undefined : `status ${status}`),
+    messageOf,
+  );
+  const fix = `It should lead to ${route.host}:${route.port}. Mend that, or choose another with: baton pair`;
+  if (failure) return ["fix", [`${route.url} does not answer from here (${failure}). ${fix}`, ...reach].join("\n")];
+  const scope = route.kind === "loopback" ? ", but only on this computer. See: baton pair --help" : "";
+  return ["ok", [`${route.url} answers${scope}`, ...reach].join("\n")];
+};
+
+const push: Check = async ({ device, net }) => {
+  const outlets = (await device.platform.store.get("notify")) ? (await net()).notifier.status() : [];
+  if (outlets.length === 0) return ["off", "Turn notifications on in the phone's settings, or run: baton notify ntfy"];
+  const lines = outlets.map(({ by, to, last }) => {
+    const outcome = last?.error ? `the last one failed: ${last.error}` : "the service took the last one";
+    return `${by} to ${to}: ${last ? outcome : "nothing sent yet"}`;
+  });
+  return [outlets.some(({ last }) => last?.error) ? "fix" : "ok", [...lines, "Try it: baton notify test"].join("\n")];
+};
+
+const CHECKS = { config, model, sandbox, desktop, routes, push };
+
+export function checkAll(daemon: Daemon, caller: Caller) {
+  return Promise.all(
+    Object.entries(CHECKS).map(async ([name, check]) => {
+      const [status, detail] = await check(daemon, caller).catch((error): Finding => ["fix", messageOf(error)]);
+      return { name, status, detail: daemon.computer.masker.text(detail) };
+    }),
+  );
+}
