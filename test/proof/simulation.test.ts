@@ -20,6 +20,8 @@ test(`${SEEDS} seeds keep every rule, and end in agreement once healed`, async (
     "void",
     "stop",
     "suspend",
+    "delegate",
+    "close",
   ]);
 });
 

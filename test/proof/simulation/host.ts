@@ -11,7 +11,8 @@ import type { Process } from "./process";
 
 export const WORKSPACE = "/project";
 const ASK_MS = 20_000;
-const CALLS = ["bash", "bash", "bash", "write", "write", "read", "ask_user"];
+const CALLS = ["bash", "bash", "bash", "write", "write", "read", "ask_user", "delegate", "delegate"];
+const SCOPES = [["run"], ["run"], ["edit"], ["read"]];
 const Arguments = z.object({ name: z.string() });
 
 const hash = (text: string) => Bun.CryptoHasher.hash("sha256", text, "hex");
@@ -26,9 +27,9 @@ export function hostOf(machine: Machine, process: Process): Host {
   const version = (path: string) => ({ path, hash: disk.files[path] ? hash(path) : null });
 
   /** `path` is the file that the effect leaves. A command leaves a new one each time that it runs. */
-  function effect(plan: Omit<Plan, "execute">, mostMs: number, path?: string): Plan {
+  function effect(call: string | undefined, plan: Omit<Plan, "execute">, mostMs: number, path?: string): Plan {
     const execute: Plan["execute"] = async ({ signal, output }) => {
-      const run = witness.begin(machine, plan);
+      const run = witness.begin(machine, plan, call);
       if (world.isStormy && chance.oneIn(12)) process.fuse = 1 + chance.below(4);
       await process.work(mostMs, signal);
       if (!signal.aborted)
@@ -38,52 +39,57 @@ export function hostOf(machine: Machine, process: Process): Host {
         });
       await output("working\n");
       await process.work(mostMs, signal);
-      witness.end(machine);
+      witness.end(machine, run);
       return { ok: run.landed };
     };
     return { ...plan, execute };
   }
 
-  const tool = (name: string, plan: (name: string) => Plan): Tool<z.infer<typeof Arguments>> => ({
+  const tool = (name: string, plan: (name: string, call: string) => Plan): Tool<z.infer<typeof Arguments>> => ({
     name,
     description: name,
     schema: Arguments,
-    plan: (args) => process.work(8).then(() => plan(args.name)),
+    plan: (args, _, call) => process.work(8).then(() => plan(args.name, call.id)),
   });
   const need = (boundary: "run" | "edit" | "read"): Plan["need"] => {
     return { boundaries: [boundary], cautions: [], command: boundary === "run" };
   };
-  const command = (text: string) => {
+  const command = (text: string, call?: string) => {
     const inputs = [{ path: "script", hash: hash(disk.files.script ?? "") }];
-    return effect({ need: need("run"), action: { kind: "command", text }, inputs }, 2000);
+    return effect(call, { need: need("run"), action: { kind: "command", text }, inputs }, 2000);
   };
   const tools = [
     tool("bash", command),
-    tool("write", (path) => {
+    tool("write", (path, call) => {
       const [before, after] = [version(path), { path, hash: hash(path) }];
       // As in the real tool, writing what the file already holds does nothing.
       const check = before.hash === after.hash ? "repeat" : { before, after };
       const action = { kind: "edit", text: path, target: path } as const;
-      return effect({ need: need("edit"), action, inputs: [before], check }, 20, path);
+      return effect(call, { need: need("edit"), action, inputs: [before], check }, 20, path);
     }),
-    tool("read", (text) =>
-      effect({ need: need("read"), action: { kind: "command", text }, inputs: [], check: "repeat" }, 20),
+    tool("read", (text, call) =>
+      effect(call, { need: need("read"), action: { kind: "command", text }, inputs: [], check: "repeat" }, 20),
     ),
   ];
 
   const model: Model = {
     name: "scripted/model",
-    async reply({ messages }, { signal, onText }) {
+    async reply({ system, messages }, { signal, onText }) {
       onText("Thinking");
       await process.work(1000, signal);
       signal.throwIfAborted();
       mishap("The model is down.");
       const turn = messages.filter(({ role }) => role === "assistant").length;
-      const goesOn = world.isStormy ? !chance.oneIn(15) : chance.oneIn(2);
-      const names = Array.from({ length: goesOn ? chance.pick([1, 1, 1, 2]) : 0 }, () => chance.pick(CALLS));
+      const child = /You are sub-agent (\S+)\./.exec(system)?.[1] ?? "";
+      const goesOn = world.isStormy && !child ? !chance.oneIn(15) : chance.oneIn(2);
+      const names = Array.from({ length: goesOn ? chance.pick([1, 1, 1, 2, 3]) : 0 }, () => chance.pick(CALLS));
       const calls = names.map((name, index) => {
-        const id = `${name}-${turn}-${index}`;
-        return { id, name, arguments: JSON.stringify({ name: id, question: id }) };
+        const id = `${name}-${child}${turn}-${index}`;
+        return {
+          id,
+          name,
+          arguments: JSON.stringify({ name: id, question: id, prompt: id, scope: chance.pick(SCOPES) }),
+        };
       });
       return { text: "Thinking", calls, end: "finished" };
     },

@@ -86,6 +86,7 @@ async function finish(world: World, survivors: Machine[]): Promise<void> {
   }
   timeline.require(!unmet, unmet ?? "");
   const state = desk()?.state;
+  witness.checkCloseOuts(state?.head);
   const shown = new Set([
     ...(state?.steps.map(({ id }) => id) ?? []),
     ...(state?.abandoned.map(({ hash }) => hash) ?? []),

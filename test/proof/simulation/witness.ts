@@ -23,7 +23,7 @@ export class Witness {
   readonly records = new Map<string, Rec>();
   readonly runs = new Map<string, Run>();
   private readonly storedAt = new Map<string, number>();
-  private readonly running = new Map<Machine, Run>();
+  private readonly running = new Map<Run, Machine>();
   /** For each takeover, and for none: the last owner record that follows it. */
   private readonly tips = new Map<string | undefined, string>();
 
@@ -54,11 +54,11 @@ export class Witness {
     }
   }
 
-  begin(machine: Machine, plan: Omit<Plan, "execute">): Run {
+  begin(machine: Machine, plan: Omit<Plan, "execute">, call: string | undefined): Run {
     const require = this.world.timeline.require.bind(this.world.timeline);
     const last = [...this.records.values()].findLast(({ author, parent }) => author === machine.key && parent);
     const chain = this.chainTo(last?.hash);
-    const intent = chain.find((record) => record.kind === "intent");
+    const intent = chain.find((record) => record.kind === "intent" && record.ctl.call === call);
     const takeover = chain.find(({ kind }) => kind === "seize");
     const run = { intent: intent?.hash ?? "", takeover: takeover?.hash, landed: false };
     require(intent?.author === machine.key && !this.runs.has(run.intent), "intent first: an effect has no intent");
@@ -68,7 +68,9 @@ export class Witness {
     const opening = chain.findIndex(({ kind }) => kind === "claim" || kind === "seize" || kind === "create");
     const opened = chain[opening];
     require((opened.kind === "create" ? opened.ctl.owner : opened.author) === machine.key, "one owner: not its term");
-    require(![...this.running.values()].some((other) => other.takeover === run.takeover), "one owner: two executors");
+    const rivals = [...this.running].filter(([other, host]) => host !== machine && other.takeover === run.takeover);
+    require(rivals.length === 0, "one owner: two executors");
+    require(this.isInScope(intent.ctl.run, plan, chain), "scope: a sub-agent did more than it was given");
     const depth = (records: Rec[]) => records.filter(({ kind }) => kind === "seize").length;
     require(depth(this.chainTo(machine.state?.head)) === depth(chain), "one owner: it runs on after a takeover");
 
@@ -96,20 +98,42 @@ export class Witness {
     require(plan.check === "repeat" || this.isApproved(intent, plan, since, chain), "approval: none covers a step");
 
     this.runs.set(run.intent, run);
-    this.running.set(machine, run);
+    this.running.set(run, machine);
     return run;
   }
 
-  end(machine: Machine): void {
-    this.running.delete(machine);
+  /** With no run given, all that the machine was running has ended. */
+  end(machine: Machine, ended?: Run): void {
+    for (const [run, host] of this.running) if (host === machine && run === (ended ?? run)) this.running.delete(run);
+  }
+
+  /** Each sub-agent in the history that ends at `head` has one close-out, after those of its own sub-agents. */
+  checkCloseOuts(head: string | undefined): void {
+    const open = new Map<string, string>();
+    for (const { kind, ctl } of this.chainTo(head).reverse()) {
+      if (kind === "delegate") open.set(ctl.childRun, ctl.parentRun);
+      if (kind !== "close") continue;
+      const isInOrder = open.delete(ctl.childRun) && ![...open.values()].includes(ctl.childRun);
+      this.world.timeline.require(isInOrder, "close-out: one came twice, or too soon");
+    }
+    this.world.timeline.require(open.size === 0, "close-out: a sub-agent has none");
+  }
+
+  private isInScope(run: string | undefined, plan: Omit<Plan, "execute">, chain: Rec[]): boolean {
+    const opened = chain.find((record) => record.kind === "delegate" && record.ctl.childRun === run);
+    if (opened?.kind !== "delegate") return true;
+    const ladder = ["read", "edit", "run"];
+    const isWithin = ladder.indexOf(plan.need.boundaries[0]) <= ladder.indexOf(opened.ctl.scope[0]);
+    return isWithin && this.isInScope(opened.ctl.parentRun, plan, chain);
   }
 
   /** What each screen shows now must have been seen. */
   inspect(): void {
     const { machines, wires, timeline } = this.world;
     for (const { name, device, process, state, upSince } of machines) {
-      for (const { outcome, intent, settled } of state?.steps ?? []) {
-        const isTrue = outcome !== "ok" || !intent || settled || this.runs.get(intent.hash)?.landed;
+      for (const { outcome, intent, settled, call } of state?.steps ?? []) {
+        const happened = call.child ? call.child.closed : this.runs.get(intent?.hash ?? "")?.landed;
+        const isTrue = outcome !== "ok" || !intent || settled || happened;
         timeline.require(isTrue, "honest screens: a step that never happened shows as done");
       }
       if (!device || !process.isAwake) continue;
