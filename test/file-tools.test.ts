@@ -48,6 +48,12 @@ async function need(name: string, path: string) {
   return [...boundaries, ...cautions].join(" ");
 }
 
+test("a write that would change nothing is safe to repeat, since no hash could tell whether it ran", async () => {
+  put("same.txt", "x");
+  expect((await plan("write", { path: "same.txt", content: "x" })).check).toBe("repeat");
+  expect((await plan("write", { path: "same.txt", content: "y" })).check).toHaveProperty("after.hash");
+});
+
 describe("paths", () => {
   test("are judged by where they really lead", async () => {
     link("out", "../other");

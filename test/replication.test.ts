@@ -111,21 +111,25 @@ test("a watcher hears of a takeover from the new owner, with the old one gone", 
   expect(desk.hashes(task)).toEqual(phone.hashes(task));
 });
 
-test("a viewer passes on another device's takeover, and keeps its link", async () => {
-  const { sim, laptop, desk, task } = await sharing();
-  const phone = await sim.device("phone", { kind: "phone" });
-  await sim.pair(laptop, phone, { role: "view" });
-  await sim.pair(desk, phone, { role: "view" });
-  await sim.until(() => agree([laptop, phone], task));
-  desk.mesh.linkTo(laptop.key)?.close();
-  await desk.roster.forget(laptop.key);
-  await desk.device.shelf.with(task, ({ replica, state }) =>
-    replica.write(() => ({ parent: state.head, drafts: [{ kind: "seize", ctl: {}, body: {} }] })),
-  );
-  await sim.until(() => agree([laptop, desk], task));
-  expect(laptop.device.list()).toMatchObject([{ owner: desk.key }]);
-  expect(laptop.faults).toEqual([]);
-});
+test.each(["forgotten", "revoked"])(
+  "a viewer passes on the takeover of a %s device, and keeps its link",
+  async (fate) => {
+    const { sim, laptop, desk, task } = await sharing();
+    const phone = await sim.device("phone", { kind: "phone" });
+    await sim.pair(laptop, phone, { role: "view" });
+    await sim.pair(desk, phone, { role: "view" });
+    await sim.until(() => agree([laptop, phone], task));
+    desk.mesh.linkTo(laptop.key)?.close();
+    await desk.roster.forget(laptop.key);
+    if (fate === "revoked") await laptop.roster.revoke([desk.key]);
+    await desk.device.shelf.with(task, ({ replica, state }) =>
+      replica.write(() => ({ parent: state.head, drafts: [{ kind: "seize", ctl: {}, body: {} }] })),
+    );
+    await sim.until(() => agree([laptop, desk], task));
+    expect(laptop.device.list()).toMatchObject([{ owner: desk.key }]);
+    expect(laptop.faults).toEqual([]);
+  },
+);
 
 test("asking for a private task before it exists does not reveal it later", async () => {
   const { sim, laptop, desk } = await sharing();

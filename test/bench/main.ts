@@ -7,7 +7,7 @@ import { gigabyte, tree } from "./handoff";
 import { prompt, promptMemory, steps, stepsMemory } from "./headless";
 import { type InstantModel, instantModel } from "./model";
 import { decision, flood, page, token } from "./paired";
-import { crowd, handover, stop } from "./scheduling";
+import { crowd, delegation, handover, stop } from "./scheduling";
 
 const ALL = [baton, codex, pi, opencode];
 
@@ -25,6 +25,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   page: [[baton], page],
   handover: [[baton], handover],
   stop: [[baton], stop],
+  delegation: [[baton], delegation],
   crowd: [[baton], crowd],
   handoff: [[baton], tree],
   gigabyte: [[baton], gigabyte],

@@ -1,4 +1,4 @@
-/** baton alone: how fast a resource changes hands, how fast a stop lands, and what a step costs in a crowd. */
+/** baton alone: how fast a resource changes hands, how fast a stop lands or a sub-agent starts, and what a step costs in a crowd. */
 import { strictEqual } from "node:assert";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -8,6 +8,7 @@ import { type Figures, median } from "./figures";
 import type { InstantModel } from "./model";
 
 const WAITERS = 10;
+const DELEGATIONS = 20;
 const CROWD = 50;
 const STEPS_EACH = 40;
 
@@ -54,6 +55,28 @@ export async function stop(): Promise<Figures> {
   const start = performance.now();
   strictEqual((await laptop.json(["stop", task])).status, "stopped");
   return { "`baton stop` of a running command, ms": performance.now() - start };
+}
+
+/** From the parent's reply to the next request, for a call that starts a sub-agent and for one that starts nothing. */
+export async function delegation(): Promise<Figures> {
+  await using w = await world();
+  const gaps = { read: [] as number[], delegate: [] as number[] };
+  let last: { name: keyof typeof gaps; at: number } | undefined;
+  const timed = (answer, name?: keyof typeof gaps) => () => {
+    if (last) gaps[last.name].push(performance.now() - last.at);
+    last = name && { name, at: performance.now() };
+    return answer;
+  };
+  const read = timed(call("read", { path: "README.md" }), "read");
+  const delegate = timed(call("delegate", { prompt: "CHILD", scope: ["run"] }), "delegate");
+  w.model.script(...Array(DELEGATIONS).fill([read, delegate]).flat(), "Done.");
+  w.model.scriptFor("CHILD", timed("Reported."));
+  await w.device("laptop").ok(["run", "delegate"], { cwd: w.repo() });
+  strictEqual(gaps.delegate.length, DELEGATIONS);
+  return {
+    "A `read` call to the next request, ms": median(gaps.read),
+    "A `delegate` call to the sub-agent's first request, ms": median(gaps.delegate),
+  };
 }
 
 /** The daemon's CPU time over all its threads, in milliseconds. */

@@ -28,12 +28,3 @@ test(`${SEEDS} seeds keep every rule, and end in agreement once healed`, async (
 test("a seed tells the same story each time", async () => {
   for (let seed = 1; seed <= 10; seed++) expect((await simulate(seed)).story).toEqual((await simulate(seed)).story);
 });
-
-test.each([
-  [190, "a viewer may pass on another device's takeover"],
-  [18546, "a viewer may pass on the takeover of a device that was revoked since"],
-  [20032, "a write that would change nothing is not taken for done after a crash"],
-  [18921, "and running it again repeats nothing"],
-])("seed %d: %s", async (seed) => {
-  expect((await simulate(seed)).failure).toBeUndefined();
-});
