@@ -1,56 +1,38 @@
-/** Writes the binary for this platform to dist/baton. With --if-changed, only if a source file is newer than it. */
-import { renameSync } from "node:fs";
+/**
+ * Writes the binary for this platform to dist/baton.
+ *
+ *   --aot           as machine code, which is how it ships
+ *   --if-changed    only if a source file is newer than it
+ *   --target NAME   for another platform, to dist/NAME/baton
+ *   --out PATH      somewhere else
+ *   --release       for every platform, or for --target, with archives and checksums in dist/release
+ */
+import { join } from "node:path";
 import { parseArgs } from "node:util";
-import type { BunPlugin } from "bun";
-import { blessedPlugin } from "./build/blessed";
-import { libsqlPlugin } from "./build/libsql";
-import { nutPlugin } from "./build/nut";
-import { buildPhone } from "./build/phone";
-import { version } from "./package.json";
+import { buildBinary } from "./build/binary";
+import { buildRelease } from "./build/release";
+import { executable, TARGETS, targetNamed } from "./build/targets";
 
 const { values } = parseArgs({
-  options: { "if-changed": { type: "boolean" }, out: { type: "string", default: "dist/baton" } },
+  options: {
+    "if-changed": { type: "boolean" },
+    target: { type: "string" },
+    out: { type: "string" },
+    release: { type: "boolean" },
+    aot: { type: "boolean" },
+  },
 });
 process.chdir(import.meta.dir);
+const target = targetNamed(values.target);
+const out = values.out ?? join("dist", values.target ?? "", executable("baton", target));
 
-const sources = ["{src,sync,tui,build}/**/*", "{build.ts,package.json,bun.lock}"].flatMap((glob) => [
-  ...new Bun.Glob(glob).scanSync(),
-]);
-const built = Bun.file(values.out);
-if (
-  values["if-changed"] &&
-  (await built.exists()) &&
-  sources.every((path) => Bun.file(path).lastModified < built.lastModified)
-)
-  process.exit();
+async function isCurrent(): Promise<boolean> {
+  const built = Bun.file(out);
+  const sources = ["{src,sync,tui,build}/**/*", "{build.ts,package.json,bun.lock}"].flatMap((glob) => [
+    ...new Bun.Glob(glob).scanSync(),
+  ]);
+  return (await built.exists()) && sources.every((path) => Bun.file(path).lastModified < built.lastModified);
+}
 
-const phonePlugin: BunPlugin = {
-  name: "phone",
-  setup(build) {
-    build.onResolve({ filter: /^baton:phone$/ }, ({ path }) => ({ path, namespace: "phone" }));
-    build.onLoad({ filter: /./, namespace: "phone" }, () => ({ contents: JSON.stringify(pages), loader: "json" }));
-  },
-};
-const pages = await buildPhone();
-
-// Built beside its place and then moved, so that a running daemon keeps its own file.
-const fresh = `${values.out}-${process.pid}`;
-await Bun.build({
-  entrypoints: ["src/main.ts"],
-  target: "bun",
-  format: "esm",
-  minify: true,
-  bytecode: true,
-  splitting: true,
-  define: { BUILD: String(Date.now()), VERSION: JSON.stringify(version) },
-  plugins: [libsqlPlugin, blessedPlugin, nutPlugin, phonePlugin],
-  // baton starts in strangers' repositories, whose .env and bunfig.toml must not be loaded.
-  compile: {
-    outfile: fresh,
-    autoloadDotenv: false,
-    autoloadBunfig: false,
-    autoloadTsconfig: false,
-    autoloadPackageJson: false,
-  },
-});
-renameSync(fresh, values.out);
+if (values.release) await buildRelease(values.target ? [target] : TARGETS, "dist");
+else if (!values["if-changed"] || !(await isCurrent())) await buildBinary(target, out, values.aot ?? false);

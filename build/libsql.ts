@@ -1,10 +1,9 @@
-/** libsql picks its addon at run time, which a bundler cannot follow. This names the one for this platform. */
+/** libsql picks its addon at run time, which a bundler cannot follow. This names the one to embed. */
 import type { BunPlugin } from "bun";
 
 const LOADER = /const \{ load, currentTarget \}.*?\n\}\n/s;
-const TARGET = `${process.platform}-${process.arch}${process.platform === "linux" ? "-gnu" : ""}`;
 
-export const libsqlPlugin: BunPlugin = {
+export const libsqlPlugin = (addon: string): BunPlugin => ({
   name: "libsql",
   setup(build) {
     build.onLoad({ filter: /node_modules[\\/]libsql[\\/]index\.js$/ }, async ({ path }) => {
@@ -12,8 +11,8 @@ export const libsqlPlugin: BunPlugin = {
       if (!LOADER.test(source)) throw new Error("libsql's loader has changed, so its patch no longer applies");
       return {
         loader: "js",
-        contents: source.replace(LOADER, `const requireNative = () => require("@libsql/${TARGET}");\n`),
+        contents: source.replace(LOADER, () => `const requireNative = () => require(${JSON.stringify(addon)});\n`),
       };
     });
   },
-};
+});

@@ -1,6 +1,14 @@
-import { runProgram } from "./cli/program";
+import { roleIn } from "./host/roles";
 
-await runProgram(async (start) => {
-  const [{ connect }, { openTui }] = await Promise.all([import("./cli/client"), import("../tui/app")]);
-  await openTui(await connect(), start);
-});
+const words = process.argv.slice(2);
+const role = roleIn(words);
+if (role) await role();
+// A command is waiting for this daemon, which has no use for the parser's time or memory.
+else if (words.join(" ") === "daemon --background") await (await import("./cli/daemon")).backgroundDaemon();
+else {
+  const { runProgram } = await import("./cli/program");
+  await runProgram(async (start) => {
+    const [{ connect }, { openTui }] = await Promise.all([import("./cli/client"), import("../tui/app")]);
+    await openTui(await connect(), start);
+  });
+}

@@ -1,6 +1,6 @@
 import { writeSync } from "node:fs";
 import { messageOf, Refusal } from "../../sync/refusal";
-import { homeOf } from "../host/home";
+import { type Home, homeOf } from "../host/home";
 import { connectIfRunning, dismiss } from "./client";
 import { type Output, print, report } from "./print";
 
@@ -29,20 +29,20 @@ async function replace(start: () => Promise<void>, deadline: number): Promise<vo
   );
 }
 
-/** In the background it tells the command that started it how that went, in one line. */
-export async function daemon({ background }: { background?: boolean }): Promise<never> {
-  const { startDaemon } = await import("../host/daemon");
+const start = async (home: Home) => (await import("../host/daemon")).startDaemon(home, process.env, BUILD);
+
+/** Tells the command that started it how that went, in one line. */
+export async function backgroundDaemon(): Promise<void> {
+  const failure = await start(homeOf(process.env)).catch((error: unknown) => error);
+  const word = failure ? (isLocked(failure) ? "locked" : messageOf(failure)) : "ready";
+  // The command that started it may be gone by now, which is no reason to stop.
+  await Promise.try(() => writeSync(1, word)).catch(() => {});
+  if (failure) process.exit(1);
+}
+
+export async function daemon(): Promise<never> {
   const home = homeOf(process.env);
-  if (background) {
-    const failure = await startDaemon(home, process.env, BUILD).catch((error: unknown) => error);
-    // The command that started it may be gone by now, which is no reason to stop.
-    await Promise.try(() =>
-      writeSync(1, failure ? (isLocked(failure) ? "locked" : messageOf(failure)) : "ready"),
-    ).catch(() => {});
-    if (failure) process.exit(1);
-  } else {
-    await replace(() => startDaemon(home, process.env, BUILD), Date.now() + REPLACE_MS);
-    print(`The daemon for ${home.root} is running. Ctrl+C stops it.`);
-  }
+  await replace(() => start(home), Date.now() + REPLACE_MS);
+  print(`The daemon for ${home.root} is running. Ctrl+C stops it.`);
   return new Promise(() => {});
 }

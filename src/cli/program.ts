@@ -57,9 +57,6 @@ function programOf(openTui: OpenTui): Command {
     });
   const command = (usage: string, description: string) =>
     program.command(usage).description(description).option("--json", "print JSON");
-  program
-    .command("desktop-driver", { hidden: true })
-    .action(async () => (await import("../host/desktop/child")).serveDesktop());
   const steer = () => import("./steer");
 
   command("run [prompt...]", "start a task in this folder and follow it; piped text joins the prompt")
@@ -192,7 +189,6 @@ function programOf(openTui: OpenTui): Command {
   );
   command("daemon", "run the daemon in the foreground, or stop it")
     .addArgument(new Argument("[stop]").choices(["stop"]))
-    .addOption(new Option("--background").hideHelp())
     .action(async (stop, options) => (await import("./daemon"))[stop ? "stopDaemon" : "daemon"](options));
   return addHelp(program);
 }

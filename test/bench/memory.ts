@@ -3,33 +3,42 @@ import { readdirSync, readFileSync } from "node:fs";
 import type { Figures } from "./figures";
 
 const SAMPLE_MS = 2;
+/** The kernel's PF_FORKNOEXEC. */
+const NOT_YET_EXECUTED = 0x40;
 
 const processes = (): string[] => readdirSync("/proc").filter((name) => /^\d+$/.test(name));
 
 /** A process may end between being listed and being read. */
-function kibOf(pid: string, file: string, field: string): number {
+function read(pid: string, file: string): string {
   try {
-    return Number(
-      new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(readFileSync(`/proc/${pid}/${file}`, "latin1"))?.[1] ?? 0,
-    );
+    return readFileSync(`/proc/${pid}/${file}`, "latin1");
   } catch {
-    return 0;
+    return "";
   }
 }
 
+const statOf = (pid: string): string[] => read(pid, "stat").split(") ").at(-1)?.split(" ") ?? [];
+
+/** Between vfork and exec, a child shows the memory of its parent, a program with threads. A shell has none, and forks. */
+function hasOwnMemory(pid: string): boolean {
+  const [, parent = "", , , , , flags] = statOf(pid);
+  return !(Number(flags) & NOT_YET_EXECUTED) || Number(statOf(parent)[17]) === 1;
+}
+
+const mib = (pids: string[], file: string, field: RegExp): number =>
+  pids.reduce((sum, pid) => sum + Number(field.exec(read(pid, file))?.[1] ?? 0), 0) / 1024;
+
 /**
  * The benchmark has a process namespace to itself, so every process that is new belongs to the job. The sum of RSS
- * counts a page once for each process that maps it; PSS, taken at the same peak, counts it once in all.
+ * counts a page once for each process that maps it; PSS, taken at the same peaks, counts it once in all.
  */
 export async function peakMemory(label: string, job: () => Promise<unknown>): Promise<Figures> {
   const before = new Set(processes());
   let [rss, pss] = [0, 0];
   const sampler = setInterval(() => {
-    const own = processes().filter((pid) => !before.has(pid));
-    const mib = (file: string, field: string) => own.reduce((sum, pid) => sum + kibOf(pid, file, field), 0) / 1024;
-    const now = mib("status", "VmRSS");
-    if (now <= rss) return;
-    [rss, pss] = [now, Math.max(pss, mib("smaps_rollup", "Pss"))];
+    const own = processes().filter((pid) => !before.has(pid) && hasOwnMemory(pid));
+    const now = mib(own, "status", /^VmRSS:\s*(\d+)/m);
+    if (now > rss) [rss, pss] = [now, Math.max(pss, mib(own, "smaps_rollup", /^Pss:\s*(\d+)/m))];
   }, SAMPLE_MS);
   await job().finally(() => clearInterval(sampler));
   return { [`${label}, peak RSS, MiB`]: rss, [`${label}, peak PSS, MiB`]: pss };

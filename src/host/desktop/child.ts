@@ -101,4 +101,5 @@ export async function serveDesktop(): Promise<void> {
   await new Promise((resolve) => process.once("disconnect", resolve).once("SIGTERM", resolve).once("SIGINT", resolve));
   for (const { stop } of running.values()) stop.abort();
   await Promise.all([...running.values()].map(({ done }) => done));
+  process.exit();
 }

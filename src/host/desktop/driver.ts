@@ -1,6 +1,7 @@
 /** The daemon's end of the driver. One process serves all the tasks on a display, and goes when it is idle. */
 import { Refusal } from "../../../sync/refusal";
 import type { Variables } from "../home";
+import { commandFor } from "../roles";
 import type { Answer, Calls } from "./child";
 
 const IDLE_MS = 60_000;
@@ -24,7 +25,7 @@ class Driver {
     private readonly key: string,
     env: Variables,
   ) {
-    this.child = Bun.spawn([process.execPath, "desktop-driver"], {
+    this.child = Bun.spawn(commandFor("desktop-driver"), {
       env,
       stdio: ["ignore", "ignore", "inherit"],
       serialization: "json",

@@ -1,6 +1,7 @@
 /** Runs a model's regular expression in another process: Bun cannot stop a worker thread in the middle of a match. */
 import type { Hits, Scanner } from "../../agent/files/folder";
 import { inTime, scan } from "../../agent/files/scan";
+import { commandFor } from "../roles";
 
 /** Ends a child that is in mid-match when the daemon is killed. */
 const MAX_CPU_SECONDS = 60;
@@ -20,11 +21,12 @@ export class Matcher implements Scanner {
   }
 
   private spawn(): Bun.Subprocess {
-    const script = `process.on("message", (job) => process.send((${scan})(...job)))`;
-    return Bun.spawn(["/bin/sh", "-c", `ulimit -t ${MAX_CPU_SECONDS}; exec "$0" -e "$1"`, process.execPath, script], {
-      // Acting as Bun, the binary would load the bunfig.toml of the folder that it starts in.
+    // Windows has no such limit, and ends the child with the daemon.
+    const limited =
+      process.platform === "win32" ? [] : ["/bin/sh", "-c", `ulimit -t ${MAX_CPU_SECONDS}; exec "$@"`, "sh"];
+    return Bun.spawn([...limited, ...commandFor("matcher")], {
       cwd: "/",
-      env: { BUN_BE_BUN: "1" },
+      env: {},
       stdio: ["ignore", "ignore", "inherit"],
       ipc: (hits) => this.answer(hits),
       onExit: () => this.answer(null),
@@ -35,4 +37,9 @@ export class Matcher implements Scanner {
     this.child?.kill("SIGKILL");
     await this.child?.exited;
   }
+}
+
+/** The child's side. It lives until the daemon lets go of it. */
+export function serveMatches(): void {
+  process.on("message", ([pattern, texts]: [RegExp, string[]]) => process.send?.(scan(pattern, texts)));
 }

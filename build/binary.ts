@@ -1,0 +1,57 @@
+/** Compiles baton for one platform. */
+import { renameSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { BunPlugin } from "bun";
+import { version } from "../package.json";
+import { blessedPlugin } from "./blessed";
+import { libsqlPlugin } from "./libsql";
+import { nutPlugin } from "./nut";
+import { buildPhone } from "./phone";
+import { isNative, partsOf, type Target } from "./targets";
+
+/** The same for every binary of a release. */
+const BUILD = Date.now();
+let pages: ReturnType<typeof buildPhone> | undefined;
+
+function phonePlugin(files: object): BunPlugin {
+  return {
+    name: "phone",
+    setup(build) {
+      build.onResolve({ filter: /^baton:phone$/ }, ({ path }) => ({ path, namespace: "phone" }));
+      build.onLoad({ filter: /./, namespace: "phone" }, () => ({ contents: JSON.stringify(files), loader: "json" }));
+    },
+  };
+}
+
+/** With `aot` it is machine code, which takes longer to build than bytecode, and less time and memory to run. */
+export async function buildBinary(target: Target, out: string, aot: boolean): Promise<void> {
+  const { runtime, libsql } = partsOf(target);
+  pages ??= buildPhone();
+  // Built beside its place and then moved, so that a running daemon keeps its own file.
+  const fresh = join(dirname(out), `${process.pid}-${basename(out)}`);
+  const compile = {
+    outfile: fresh,
+    ...(runtime && { target: `bun-${target.name}` as const, executablePath: runtime }),
+    // Leaves out Bun's own command line: its package manager, test runner and the like.
+    trim: true,
+    // Bun does this only for the platform that it runs on. Its compiler is new, so it is used only where the tests run.
+    aot: aot && isNative(target) && target.name === "linux-x64",
+    // baton starts in strangers' repositories, whose .env and bunfig.toml must not be loaded.
+    autoloadDotenv: false,
+    autoloadBunfig: false,
+    autoloadTsconfig: false,
+    autoloadPackageJson: false,
+  };
+  await Bun.build({
+    entrypoints: [join(import.meta.dir, "../src/main.ts")],
+    target: "bun",
+    format: "esm",
+    minify: true,
+    bytecode: !compile.aot,
+    splitting: true,
+    define: { BUILD: String(BUILD), VERSION: JSON.stringify(version) },
+    plugins: [libsqlPlugin(libsql), blessedPlugin, nutPlugin(target), phonePlugin(await pages)],
+    compile,
+  });
+  renameSync(fresh, out);
+}
