@@ -121,10 +121,13 @@ test.each(["forgotten", "revoked"])(
     await sim.until(() => agree([laptop, phone], task));
     desk.mesh.linkTo(laptop.key)?.close();
     await desk.roster.forget(laptop.key);
-    if (fate === "revoked") await laptop.roster.revoke([desk.key]);
+    phone.mesh.linkTo(laptop.key)?.close();
     await desk.device.shelf.with(task, ({ replica, state }) =>
       replica.write(() => ({ parent: state.head, drafts: [{ kind: "seize", ctl: {}, body: {} }] })),
     );
+    await sim.until(() => agree([phone, desk], task));
+    expect(laptop.device.list()).toMatchObject([{ owner: laptop.key }]);
+    if (fate === "revoked") await laptop.roster.revoke([desk.key]);
     await sim.until(() => agree([laptop, desk], task));
     expect(laptop.device.list()).toMatchObject([{ owner: desk.key }]);
     expect(laptop.faults).toEqual([]);
