@@ -34,7 +34,8 @@ const specs = new WeakMap<object, ToolSpec>();
 export const specsFor = (bench: Bench, run: Run): ToolSpec[] =>
   toolsAllowed(run, [...bench.tools, ASK_USER, delegateTool(bench.staff)]).map(specOf);
 
-export function specOf({ name, description, schema }: Omit<Tool, "plan">): ToolSpec {
+export function specOf({ name, description, schema, foreign }: Omit<Tool, "plan">): ToolSpec {
+  if (foreign) return { name, description, parameters: foreign.parameters };
   let spec = specs.get(schema);
   if (spec?.description !== description) {
     const { $schema: _, ...parameters } = z.toJSONSchema(schema, { io: "input" });
@@ -76,7 +77,9 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
     }
     const typed = state.root.body?.command;
     const found = bench.tools.find((candidate) => candidate.name === name);
-    const plan = typed ? bench.typed(typed) : await found?.plan(parseArguments(found.schema, json), state, call);
+    const plan = typed
+      ? bench.typed(typed)
+      : await found?.plan(parseArguments(found.schema, json, !!found.foreign), state, call);
     if (!plan) throw new Refusal(`There is no tool called "${name}".`);
     const { kind, text, target } = plan.action;
     return { is: "effect", tool, plan, title: oneLine(kind === "edit" ? (target ?? "") : text, 200) };
@@ -91,11 +94,11 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
   }
 }
 
-export function parseArguments<T>(schema: z.ZodMiniType<T>, json: string): T {
+export function parseArguments<T>(schema: z.ZodMiniType<T>, json: string, keepsNulls = false): T {
   let value: Record<string, unknown>;
   try {
     // Some models send null for an optional argument that they mean to leave out.
-    value = JSON.parse(json.trim() || "{}", (_, item) => item ?? undefined);
+    value = JSON.parse(json.trim() || "{}", (_, item) => (keepsNulls ? item : (item ?? undefined)));
   } catch (error) {
     throw new Refusal(`The arguments are not valid JSON, and may have been cut off: ${messageOf(error)}`);
   }

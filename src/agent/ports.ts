@@ -117,6 +117,8 @@ export interface Tool<Arguments = unknown> {
   name: string;
   description: string;
   schema: z.ZodMiniType<Arguments>;
+  /** Set for a tool that another program provides. The model is shown `parameters`, and that program checks by them. */
+  foreign?: { provider: string; pin: string; parameters: ToolSpec["parameters"] };
   /**
    * Has no effect, and is called again just before the intent. A `Refusal` thrown goes to the model as the
    * result, unless its code is "pause": the task then waits for the user to put that right.

@@ -48,6 +48,7 @@ export function systemPrompt({ state, device }: Tenure, run: Run, instructions: 
         `where its workspace was ${before.environment?.body?.workspace}. ` +
         "Ignored and secret files, running processes and approvals stayed behind.",
     ...arrivalLines(state, term, WORDING.en),
+    here?.faults && `Some tools are missing, which the user may not know: ${JSON.stringify(here.faults)}`,
     continues &&
       "This task continues one that was frozen. Check what is already done before you repeat any of its known steps:\n" +
         continues.steps.join("\n"),

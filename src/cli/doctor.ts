@@ -1,5 +1,6 @@
 import { messageOf } from "../../sync/refusal";
 import { homeOf } from "../host/home";
+import { checkServers } from "../host/mcp/check";
 import { plain } from "../task/plain";
 import { connect, variables } from "./client";
 import type { Returned } from "./connection";
@@ -20,8 +21,20 @@ async function findings(): Promise<Returned<"doctor">> {
   }
 }
 
+/** A broken config is already among the findings. */
+async function mcpFindings(): Promise<Returned<"doctor">> {
+  const servers = await Promise.try(() => checkServers(process.env, process.cwd())).catch(() => []);
+  return servers.map(({ name, ok, fault, tools }) => ({
+    name: plain(`mcp:${name}`),
+    status: ok ? "ok" : "fix",
+    detail: fault ?? `answers, with ${tools.length} tools`,
+  }));
+}
+
 export async function doctor(options: Output): Promise<void> {
-  const checks = (await findings()).map((check) => ({ ...check, ok: check.status !== "fix" }));
+  const checks = (await Promise.all([findings(), mcpFindings()]))
+    .flat()
+    .map((check) => ({ ...check, ok: check.status !== "fix" }));
   report(options, checks, () =>
     table(checks.map(({ name, status, detail }) => [paint(COLOURS[status], status), name, plain(detail)])),
   );

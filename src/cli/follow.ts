@@ -122,6 +122,7 @@ class Printer {
     for (const { id } of unknownSteps(state))
       this.once(id, indent(`baton resolve ${shortId(state.id)} ${shortId(id)} --done | --retry | --skip`));
     for (const line of meanwhileLines(state, presence)) this.once(line, paint("yellow", plain(line)));
+    for (const fault of state.term.environment?.body?.faults ?? []) this.once(fault, paint("yellow", plain(fault)));
     const isNews = !isReachable(presence, state.term.owner) || state.handoff || state.phase === "stopping";
     if (isNews && !ENDS.includes(statusOf(state)))
       this.once("headline", paint("dim", `· ${headline(state, presence)}`));

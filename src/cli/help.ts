@@ -76,6 +76,8 @@ setup anthropic < key.txt  from a script
 setup ollama --model qwen3  a local model
 setup lab --base-url http://lab:8080/v1 --model qwen3  your own server
 setup anthropic --remove  delete the saved key`,
+    mcp: `mcp  each server and its tools
+mcp import  copy this folder's .mcp.json into your own`,
     doctor: "doctor  exits with 1 if something needs mending",
     completion: `completion bash >> ~/.bashrc
 completion zsh >> ~/.zshrc  after compinit

@@ -184,6 +184,13 @@ function programOf(openTui: OpenTui): Command {
   program
     .command("__complete [words...]", { hidden: true })
     .action(async (words) => (await import("./completion")).complete(program, words));
+  command("mcp", "try each MCP server and list its tools, or import the servers of a file that you trust")
+    .addArgument(new Argument("[action]").choices(["list", "import"]))
+    .argument("[file]", "a JSON file with mcpServers; unset, this folder's .mcp.json")
+    .action(async (action, file, options) => {
+      const { importServers, listServers } = await import("./mcp");
+      return action === "import" ? importServers(file, options) : listServers(options);
+    });
   command("doctor", "check the config, model, sandbox, desktop, routes and push").action(async (options) =>
     (await import("./doctor")).doctor(options),
   );

@@ -49,6 +49,7 @@ function facts(view: TaskView): string {
       "Tools",
       [...providers].map(([by, tools]) => `${tools.map(({ name }) => name).join(", ")} (from ${by})`).join("\n"),
     ],
+    ["Missing", view.missingTools.join("\n")],
     ["Mode", `${words.mode[view.mode]}${view.private ? ", private" : ""}`],
     ["Forbidden", [...(view.readOnly ? [words.readOnly] : []), ...view.forbid].join(", ")],
     ["Standby", view.standby],

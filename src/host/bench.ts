@@ -6,6 +6,7 @@ import type { Bench, Plan, Tool } from "../agent/ports";
 import { isSecretPath } from "../task/paths";
 import type { Config } from "./config";
 import { desktopTool } from "./desktop/tool";
+import type { Servers } from "./mcp";
 import type { Place } from "./place";
 import { openShell } from "./sandbox";
 import type { Shell } from "./shell";
@@ -23,35 +24,41 @@ const MAX_INSTRUCTION_BYTES = 64 * 1024;
 export interface Company {
   device: Device;
   named: Config["resources"];
+  servers?: Servers;
 }
 
-export type Workbench = Omit<Bench, "model" | "environment"> & { sandbox: string | null };
+export type Workbench = Omit<Bench, "model" | "environment"> & {
+  sandbox: string | null;
+  /** Why tools that were set up are missing. */
+  faults(): string[];
+};
 
 export async function openBench(place: Place, typed: Typed | undefined, company: Company): Promise<Workbench> {
   const shell = await openShell(place);
   const changes = tracker(place);
   const tracked = (plan: Plan): Plan => {
-    if (!plan.need.boundaries.some((boundary) => boundary === "edit" || boundary === "run" || boundary === "host"))
-      return plan;
+    if (!plan.need.boundaries.some((boundary) => /^(edit$|run$|host$|mcp:)/.test(boundary))) return plan;
     const paths = typeof plan.check === "object" ? [plan.check.after.path] : undefined;
     return { ...plan, execute: (execution) => changes.around(() => plan.execute(execution), paths) };
   };
-  const { device, named } = company;
+  const { device, named, servers } = company;
   const withResources = (plan: Plan): Plan =>
     plan.action.kind === "command" ? { ...plan, resources: resourcesFor(plan.action.text, named) } : plan;
-  const tools = [...toolsOf(place, shell), resourcesTool(place.task, device.resources, named)].map(
-    (tool: Tool): Tool => ({
-      ...tool,
-      async plan(args, state, call) {
-        const plan = await tool.plan(args, state, call);
-        if (tool.name === "write") requireSeen(plan, state, call.run, device.shelf.summaries.values());
-        return tracked(withResources(plan));
-      },
-    }),
-  );
+  const fitted = (tool: Tool): Tool => ({
+    ...tool,
+    async plan(args, state, call) {
+      const plan = await tool.plan(args, state, call);
+      if (tool.name === "write") requireSeen(plan, state, call.run, device.shelf.summaries.values());
+      return tracked(withResources(plan));
+    },
+  });
+  const tools = [...toolsOf(place, shell), resourcesTool(place.task, device.resources, named)].map(fitted);
   let instructions: Promise<string | undefined> | undefined;
   return {
-    tools,
+    get tools() {
+      return servers ? [...tools, ...servers.tools.map(fitted)] : tools;
+    },
+    faults: () => servers?.faults.map((fault) => place.masker.text(fault)) ?? [],
     sandbox: shell.sandbox,
     instructions: () => {
       instructions ??= readInstructions(place.workspace);
@@ -59,7 +66,7 @@ export async function openBench(place: Place, typed: Typed | undefined, company:
     },
     typed: (command) => tracked(withResources(typedPlan(shell, place, command, typed))),
     version: (path) => versionOf(place, path),
-    quiet: () => shell.quiet(),
+    quiet: async () => void (await Promise.all([shell.quiet(), servers?.quiet()])),
   };
 }
 

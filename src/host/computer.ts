@@ -10,15 +10,18 @@ import { Refusal } from "../../sync/refusal";
 import { Transcript } from "../agent/assistant/transcript";
 import { OWN_TOOLS } from "../agent/calls";
 import type { Device } from "../agent/device";
-import type { Bench, Host, Inspector, Model, Mover } from "../agent/ports";
+import type { Bench, Host, Inspector, Model, Mover, Tool } from "../agent/ports";
 import type { Environment, Erasable } from "../task/records";
 import { Masker, secretsIn } from "../task/secrets";
 import { isCommand, type Run, type TaskState } from "../task/state";
 import { modelOf } from "../task/usage";
 import { openBench, type Workbench } from "./bench";
-import { readConfig } from "./config";
+import { type Config, readConfig } from "./config";
 import { isSendingInput } from "./desktop/guard";
 import type { Home, Variables } from "./home";
+import type { Servers } from "./mcp";
+import { readSettings } from "./mcp/settings";
+import type { Place } from "./place";
 import { credentialsOf, entrustedSecrets, staffOf, withoutEntrusted } from "./profiles";
 import { learnWorkspace } from "./secrets";
 import { chooseModel } from "./setup/choose";
@@ -78,8 +81,22 @@ export class Computer implements Host {
     const saved = Object.values(savedKeys(this.home)).flatMap(({ key }) => key ?? []);
     this.masker.learn([...secretsIn(variables), ...keys, ...saved, ...entrustedSecrets(config, variables)]);
     if (workspace) learnWorkspace(this.masker, workspace);
+    if (workspace) this.mcpSettings(config, variables, workspace);
     this.askMinutes = config.ask_minutes;
     return config;
+  }
+
+  /** Also learns their secrets. */
+  private mcpSettings(config: Config, variables: Variables, workspace: string) {
+    const settings = readSettings(this.home, config, variables, workspace);
+    this.masker.learn(settings.flatMap((setting) => ("secrets" in setting ? setting.secrets : [])));
+    return settings;
+  }
+
+  /** Undefined, with nothing loaded, if no MCP server is set up. */
+  private async serversAt(place: Place, config: Config): Promise<Servers | undefined> {
+    const settings = this.mcpSettings(config, { ...place.variables, ...place.credentials }, place.workspace);
+    return settings.length > 0 ? new (await import("./mcp")).Servers(settings, place) : undefined;
   }
 
   async model(name: string | undefined, variables: Variables): Promise<Model> {
@@ -112,18 +129,17 @@ export class Computer implements Host {
     const { variables = this.variables, typed } = this.launchOf(state) ?? {};
     const config = this.prepare(variables, workspace);
     const { profile, model: ownModel } = run.opened?.body ?? {};
-    const bench = await openBench(
-      {
-        task: state.id,
-        workspace,
-        home: this.home,
-        masker: this.masker,
-        variables: typed ? variables : withoutEntrusted(config, variables),
-        credentials: profile ? credentialsOf(config, profile, variables) : undefined,
-      },
-      typed,
-      { device: this.device(), named: config.resources },
-    );
+    const place = {
+      task: state.id,
+      workspace,
+      home: this.home,
+      masker: this.masker,
+      variables: typed ? variables : withoutEntrusted(config, variables),
+      credentials: profile ? credentialsOf(config, profile, variables) : undefined,
+    };
+    const servers = isCommand(state) ? undefined : await this.serversAt(place, config);
+    const bench = await openBench(place, typed, { device: this.device(), named: config.resources, servers });
+    await servers?.discover(state, run);
     let chosen: { name: string | undefined; model: Promise<Model> } | undefined;
     const model = () => {
       const name = ownModel ?? modelOf(state);
@@ -133,7 +149,8 @@ export class Computer implements Host {
     // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
     const modelName = async () => modelOf(state) ?? (await model().catch(() => undefined))?.name ?? null;
     const environment = async () => describe(workspace, bench, isCommand(state) ? null : await modelName());
-    return { ...bench, model, environment, staff: staffOf(config, variables) };
+    // Not a copy, since its list of tools changes when a server's does.
+    return Object.assign(bench, { model, environment, staff: staffOf(config, variables) });
   }
 
   /** A task keeps its model across a handoff if this device can reach it, and otherwise takes this device's own. */
@@ -142,11 +159,11 @@ export class Computer implements Host {
     const model = await this.model(modelOf(state), variables).catch((refusal) =>
       this.model(undefined, variables).catch(() => Promise.reject(refusal)),
     );
-    const bench = await openBench(
-      { task: state.id, workspace: workspace || home.root, home, variables, masker },
-      undefined,
-      { device: this.device(), named: {} },
-    );
+    const config = this.prepare(variables);
+    const place = { task: state.id, workspace: workspace || home.root, home, variables, masker };
+    const servers = await this.serversAt({ ...place, variables: withoutEntrusted(config, variables) }, config);
+    if (!workspace) await servers?.examine(state);
+    const bench = await openBench(place, undefined, { device: this.device(), named: {}, servers });
     return describe(workspace, bench, model.name);
   }
 
@@ -177,6 +194,8 @@ export class Computer implements Host {
 }
 
 async function describe(workspace: string, bench: Workbench, model: string | null): Promise<Environment> {
+  const tools: Pick<Tool, "name" | "foreign">[] = model ? [...bench.tools, ...OWN_TOOLS] : [];
+  const faults = bench.faults();
   return {
     workspace,
     ...(workspace ? await describeRepository(workspace) : {}),
@@ -184,6 +203,7 @@ async function describe(workspace: string, bench: Workbench, model: string | nul
     account: account(),
     sandbox: model ? bench.sandbox : null,
     model,
-    tools: (model ? [...bench.tools, ...OWN_TOOLS] : []).map(({ name }) => ({ name, provider: "baton" })),
+    tools: tools.map(({ name, foreign }) => ({ name, provider: foreign?.provider ?? "baton", pin: foreign?.pin })),
+    faults: faults.length > 0 ? faults : undefined,
   };
 }

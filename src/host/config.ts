@@ -38,6 +38,8 @@ const Config = z.strictObject({
     ),
     {},
   ),
+  /** Each is checked in mcp/settings.ts, so that a wrong one costs only its own tools. */
+  mcpServers: z._default(z.record(z.string(), z.unknown()), {}),
   providers: z._default(
     z.record(
       z.string(),

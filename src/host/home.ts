@@ -8,7 +8,8 @@ export type Variables = Readonly<Record<string, string | undefined>>;
 
 /** A Unix socket's path must fit in 104 bytes on macOS. */
 const MAX_SOCKET_BYTES = 100;
-const OWN_NAME = /^(config\.toml|baton\.db.*|(device|keys)\.json.*|daemon\.(log|lock)|run|blobs|tasks|workspaces)$/;
+const OWN_NAME =
+  /^(config\.toml|baton\.db.*|(device|keys)\.json.*|daemon\.(log|lock)|mcp(\.json)?|run|blobs|tasks|workspaces)$/;
 
 export function homeOf(variables: Variables) {
   const usual = envPaths("baton", { suffix: "" });
@@ -27,6 +28,8 @@ export function homeOf(variables: Variables) {
     modelKeys: join(root, "keys.json"),
     log: join(root, "daemon.log"),
     blobs: join(root, "blobs"),
+    /** What each MCP server last offered. */
+    mcp: join(root, "mcp"),
     /** What a task keeps besides records and blobs: `snapshots`, `staging` and `attachments`. */
     task: (id: string) => join(root, "tasks", id),
     /** Folders made for tasks that were handed to this device. */

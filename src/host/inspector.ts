@@ -4,6 +4,7 @@ import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../sync/refusal";
 import type { Inspector } from "../agent/ports";
 import { listed } from "../task/arrival";
+import { redefinedTools } from "../task/mcp";
 import { limitOn } from "../task/policy";
 import { effectsOf } from "../task/shell/script";
 import type { TaskState } from "../task/state";
@@ -47,10 +48,12 @@ export function inspectorOf(computer: Computer, home: Home, variables: Variables
       await (await computer.model(here.model ?? undefined, variables)).check?.();
 
       const missing = programs.filter((name) => !isInstalled(name, variables));
+      const redefined = redefinedTools(state, here);
       const losesSandbox = !here.sandbox && !!there?.sandbox;
       const usedDesktop = state.steps.some(({ intent }) => intent?.ctl.boundaries.includes("desktop"));
       const obstacle = usedDesktop && (await drive(variables, "check", null).catch(messageOf));
       return [
+        redefined.length > 0 && unfit.redefined(listed(redefined)),
         missing.length > 0 && unfit.programs(listed(missing)),
         losesSandbox && limitOn(state.trust, "host") && !limitOn(state.trust, "run") && unfit.sandbox,
         !here.sandbox && userInfo().uid === 0 && there?.account !== here.account && unfit.root,

@@ -23,6 +23,8 @@ export interface Need {
   cautions: Caution[];
   /** It starts a program, even if one that only reads. */
   command: boolean;
+  /** The present definition of a tool that is not as it was when the task first met it. No earlier grant covers it. */
+  redefined?: string;
 }
 
 export function includes(granted: Boundary, wanted: Boundary): boolean {

@@ -72,7 +72,7 @@ export function cardOf(state: TaskState, { action, device, run = state.main, nee
 const cautionsOf = ({ boundaries, cautions, command }: Need): Need["cautions"] =>
   command && boundaries.some((b) => b.startsWith("read:")) ? [...new Set([...cautions, "outside" as const])] : cautions;
 
-function impactOf({ boundaries, command }: Need, writes: boolean, { impact }: Wording): string[] {
+function impactOf({ boundaries, command, redefined }: Need, writes: boolean, { impact }: Wording): string[] {
   const [first] = boundaries;
   if (first === "host" || first === "desktop") return [impact[first]];
   if (command) {
@@ -80,7 +80,8 @@ function impactOf({ boundaries, command }: Need, writes: boolean, { impact }: Wo
     return [writes ? impact.run : impact.runReadOnly, online ? impact.network : impact.offline];
   }
   if (first === "edit" || first === "network") return [impact[first]];
-  return [first.startsWith("mcp:") ? impact.mcp : impact.read];
+  if (!first.startsWith("mcp:")) return [impact.read];
+  return redefined === undefined ? [impact.mcp] : [impact.mcp, impact.redefined(redefined)];
 }
 
 function undoOf({ boundaries, cautions }: Need, writes: boolean, { undo }: Wording): string {

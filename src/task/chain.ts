@@ -65,6 +65,8 @@ export function apply(state: TaskState, record: Rec<ChainKind>): void {
       return;
     case "environment":
       state.term.environment = record;
+      state.term.environments ??= [];
+      state.term.environments.push(record);
       return;
     case "standby":
       state.standby = record.ctl.device ?? undefined;

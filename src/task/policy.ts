@@ -38,6 +38,9 @@ export function limitOn(ceiling: Ceiling, boundary: Boundary): Limit | undefined
   if ((boundary === "edit" || isFullAccess(boundary)) && isReadOnly(ceiling)) return "edit";
   // Nothing can hold a program with full access to any constraint, but for a ban on the other kind of it.
   if (isFullAccess(boundary)) return forbid.find((limit) => limit !== "desktop");
+  // Nor a server, whatever its hints say. A ban on another way of acting says nothing of this one.
+  if (boundary.startsWith("mcp:"))
+    return isReadOnly(ceiling) ? "edit" : forbid.find((limit) => !/^(run$|host$|desktop$|mcp:)/.test(limit));
   if (!boundary.startsWith("read:")) return undefined;
   return forbid.find(
     (limit) => limit === "read" || limit === "outside" || (isFolder(limit) && includes(limit, boundary)),
@@ -57,7 +60,7 @@ export function judge(trust: Trust, need: Need, now: number): Verdict {
   const effects = need.boundaries.filter((boundary) => boundary !== "read");
   const held = trust.safe ? [] : liveGrants(trust, now);
   const grantFor = (wanted: Boundary) => held.find(({ boundary }) => includes(boundary, wanted));
-  const missing = effects.find((boundary) => !grantFor(boundary));
+  const missing = effects.find((boundary) => !grantFor(boundary) || need.redefined !== undefined);
   if (need.cautions.length > 0) return { is: "ask", boundary: missing ?? need.boundaries[0], grantable: false };
   if (missing) return { is: "ask", boundary: missing, grantable: !trust.safe };
   if (trust.safe && need.command) return { is: "ask", boundary: "run", grantable: false };

@@ -54,7 +54,10 @@ export const Environment = z.object({
   /** Null where commands run with no sandbox. */
   sandbox: z.nullable(Text),
   model: z.nullable(Text),
-  tools: z.array(z.object({ name: Text, provider: Text })),
+  /** `pin` is the hash of the set-up and definition of a tool that is not baton's own. */
+  tools: z.array(z.object({ name: Text, provider: Text, pin: maybe(Hash) })),
+  /** Why tools that were set up are missing. */
+  faults: maybe(z.array(Text)),
 });
 export type Environment = z.infer<typeof Environment>;
 

@@ -107,6 +107,8 @@ export interface Term {
   opened: Rec<"create" | "claim" | "seize">;
   owner: string;
   environment?: Rec<"environment">;
+  /** All that were recorded during it, that one last. */
+  environments?: Rec<"environment">[];
   /** The model that the user chose during it. */
   model?: string;
   /** What was granted when the term before it ended. */
@@ -224,7 +226,7 @@ export const relayedFor = (record: Rec): string | undefined =>
 export const isScreenshot = ({ name }: Artifact): boolean => /^screen-\w+\.(png|jpeg)$/.test(name);
 
 export const screenshotsOf = (receipt: Rec<"receipt"> | undefined): Artifact[] =>
-  (receipt?.ctl.tool === "desktop" && receipt.body?.artifacts?.filter(isScreenshot)) || [];
+  (receipt && /^(desktop$|mcp__)/.test(receipt.ctl.tool) && receipt.body?.artifacts?.filter(isScreenshot)) || [];
 
 export const titleOf = (step: Step): string => (step.intent ?? step.receipt)?.body?.title ?? step.tool;
 

@@ -54,6 +54,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
       ? { system: environment.system, account: environment.account, sandbox: environment.sandbox }
       : null,
     tools: environment?.tools ?? [],
+    missingTools: environment?.faults ?? [],
     mode: modeOf(trust, now),
     readOnly: trust.readOnly,
     forbid: trust.forbid,

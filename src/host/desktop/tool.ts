@@ -22,7 +22,7 @@ notches) at x, y; drag to to_x, to_y; key (keys: "ctrl+s"); type (text); windows
 
 /** Read from the records, so that coordinates mean the same after a restart. */
 const hasSeenScreen = ({ fileReceipts, root, inputs }: TaskState): boolean =>
-  fileReceipts.some((receipt) => screenshotsOf(receipt).length > 0) ||
+  fileReceipts.some((receipt) => receipt.ctl.tool === "desktop" && screenshotsOf(receipt).length > 0) ||
   [root, ...[...inputs.values()].flatMap(({ state, source }) => (state === "used" ? source : []))].some((source) =>
     attachmentsOf(source).some(isScreenshot),
   );

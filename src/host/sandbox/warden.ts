@@ -5,7 +5,7 @@
 import { readFileSync } from "node:fs";
 import { ifThere } from "./disk";
 import type { Environment } from "./environment";
-import { launchWith } from "./launcher";
+import { type Launch, launchWith } from "./launcher";
 import { needProgram, type Search } from "./programs";
 import { bashScript, Runner, runnerCommand } from "./runner";
 
@@ -50,15 +50,21 @@ async function inGroupOf(runner: number): Promise<number> {
   return rows.filter(([, pgid]) => pgid === group).length;
 }
 
-/** `wrapper` is a program, with its arguments, that confines the runner. */
-export function startGuarded(search: Search, env: Environment, wrapper: string[] = []): Promise<Runner> {
-  const adopts = process.platform === "linux";
+const adopts = process.platform === "linux";
+
+/** How to start a program under a warden. Closing its standard input ends it, and all that it started. */
+export function guarded(search: Search, env: Environment, program: string[]): Launch {
   const cmd = [
     ...bashScript(script(adopts ? KILL_ADOPTED : KILL_MARKED), search),
-    ...[needProgram("cat", search), crypto.randomUUID(), ...wrapper, ...runnerCommand(search)],
+    ...[needProgram("cat", search), crypto.randomUUID(), ...program],
   ];
+  return adopts ? launchWith("adoptOrphans", { cmd, env }) : { cmd, env };
+}
+
+/** `wrapper` is a program, with its arguments, that confines the runner. */
+export function startGuarded(search: Search, env: Environment, wrapper: string[] = []): Promise<Runner> {
   const warden = Bun.spawn({
-    ...(adopts ? launchWith("adoptOrphans", { cmd, env }) : { cmd, env }),
+    ...guarded(search, env, [...wrapper, ...runnerCommand(search)]),
     cwd: "/",
     detached: true,
     stdio: ["pipe", "pipe", "pipe"],

@@ -64,6 +64,7 @@ export const en = {
     fetch: (device: string) => `Fetch this address from ${device}?`,
     desktop: (device: string) => `Use the screen, mouse and keyboard of ${device}?`,
     delegate: (device: string) => `Start a sub-agent with these credentials on ${device}?`,
+    tool: (device: string) => `Call this tool on ${device}?`,
     question: (_device: string) => "The agent has a question",
   },
   impact: {
@@ -75,7 +76,9 @@ export const en = {
     network: "Uses the network, so data can leave this device.",
     host: "Runs with no sandbox: full access as you, to your files, accounts and network.",
     desktop: "Uses your screen, mouse and keyboard: full access as you.",
-    mcp: "Calls a tool of an MCP server.",
+    mcp: "Calls a tool of an MCP server, which runs with no sandbox and may change or send anything that it can reach.",
+    redefined: (definition: string) =>
+      `This tool is new, or its provider, description or schema has changed, so no earlier approval covers it. The server now says: ${definition}`,
   },
   caution: {
     publish: "It publishes something that others may see.",
@@ -159,6 +162,7 @@ export const en = {
     allowThere: (device: string, phone: string) =>
       `${device} has not let this phone in. To follow the task, run there: baton allow ${phone}`,
     unfit: {
+      redefined: (names: string) => `Tools that the task has used are set up or defined differently there: ${names}.`,
       tool: (name: string, provider: string) => `It lacks the tool ${name} from ${provider}, which the task has used.`,
       namesake: (name: string, ours: string, theirs: string) =>
         `Its tool ${name} comes from ${theirs}, and the task's from ${ours}. One is no substitute for the other.`,

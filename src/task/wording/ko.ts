@@ -58,6 +58,7 @@ export const ko: Wording = {
     fetch: (device) => `${device}에서 이 주소를 가져올까요?`,
     desktop: (device) => `${device}의 화면, 마우스, 키보드를 사용할까요?`,
     delegate: (device) => `${device}에서 이 자격 증명으로 하위 에이전트를 시작할까요?`,
+    tool: (device) => `${device}에서 이 도구를 호출할까요?`,
     question: () => "에이전트의 질문",
   },
   impact: {
@@ -69,7 +70,9 @@ export const ko: Wording = {
     network: "네트워크를 사용하므로 데이터가 이 기기 밖으로 나갈 수 있습니다.",
     host: "샌드박스 없이 실행됩니다. 파일, 계정, 네트워크에 사용자 권한으로 모두 접근합니다.",
     desktop: "화면, 마우스, 키보드를 사용합니다. 사용자 권한으로 모두 접근합니다.",
-    mcp: "MCP 서버의 도구를 호출합니다.",
+    mcp: "MCP 서버의 도구를 호출합니다. 서버는 샌드박스 없이 실행되며, 접근할 수 있는 것은 무엇이든 바꾸거나 보낼 수 있습니다.",
+    redefined: (definition) =>
+      `새 도구이거나 제공자, 설명 또는 스키마가 바뀌어 이전 승인이 적용되지 않습니다. 서버의 현재 설명: ${definition}`,
   },
   caution: {
     publish: "다른 사람이 볼 수 있는 곳에 게시합니다.",
@@ -152,6 +155,7 @@ export const ko: Wording = {
     allowThere: (device, phone) =>
       `${device}이(가) 이 휴대폰을 아직 허용하지 않았습니다. 작업을 계속 보려면 그 기기에서 실행하세요: baton allow ${phone}`,
     unfit: {
+      redefined: (names) => `작업이 사용한 도구의 설정이나 정의가 그 기기에서는 다릅니다: ${names}.`,
       tool: (name, provider) => `작업이 사용한 ${provider}의 ${name} 도구가 없습니다.`,
       namesake: (name, ours, theirs) =>
         `그 기기의 ${name} 도구는 ${theirs}의 것이고 작업의 도구는 ${ours}의 것이라 대신 쓸 수 없습니다.`,

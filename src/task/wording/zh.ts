@@ -58,6 +58,7 @@ export const zh: Wording = {
     fetch: (device) => `从 ${device} 访问此地址？`,
     desktop: (device) => `使用 ${device} 的屏幕、鼠标和键盘？`,
     delegate: (device) => `在 ${device} 上用这些凭据启动子代理？`,
+    tool: (device) => `在 ${device} 上调用此工具？`,
     question: () => "智能体有一个问题",
   },
   impact: {
@@ -69,7 +70,9 @@ export const zh: Wording = {
     network: "使用网络，数据可能离开此设备。",
     host: "不经沙箱运行：以你的身份完全访问文件、账户和网络。",
     desktop: "使用你的屏幕、鼠标和键盘：以你的身份完全访问。",
-    mcp: "调用 MCP 服务器的工具。",
+    mcp: "调用 MCP 服务器的工具。服务器不在沙箱中运行，可能更改或发送它能访问的任何内容。",
+    redefined: (definition) =>
+      `此工具是新的，或其提供方、描述或参数结构已更改，之前的批准不再适用。服务器现在的说明：${definition}`,
   },
   caution: {
     publish: "它会发布他人可见的内容。",
@@ -143,6 +146,7 @@ export const zh: Wording = {
     approveAgain: (what) => `需要重新批准：${what}`,
     allowThere: (device, phone) => `${device} 尚未允许这部手机。要继续跟进任务，请在那里运行：baton allow ${phone}`,
     unfit: {
+      redefined: (names) => `任务用过的工具在那里的配置或定义不同：${names}。`,
       tool: (name, provider) => `缺少任务用过的工具 ${name}（来自 ${provider}）。`,
       namesake: (name, ours, theirs) => `它的工具 ${name} 来自 ${theirs}，而任务的来自 ${ours}，不能互相替代。`,
       programs: (names) => `缺少任务用过的程序：${names}。`,

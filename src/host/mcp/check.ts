@@ -1,0 +1,34 @@
+/** Tries each server that is set up, for `baton mcp` and `baton doctor`. */
+import { Masker, secretsIn } from "../../task/secrets";
+import { readConfig } from "../config";
+import { homeOf, makeHome, type Variables } from "../home";
+import { toolNameOf } from "./names";
+import { Server } from "./server";
+import { readSettings } from "./settings";
+
+export interface Checked {
+  name: string;
+  ok: boolean;
+  /** Its command line or URL. */
+  provider?: string;
+  fault?: string;
+  tools: { name: string; description: string }[];
+}
+
+export function checkServers(variables: Variables, workspace: string): Promise<Checked[]> {
+  const home = homeOf(variables);
+  const masker = new Masker();
+  masker.learn(secretsIn(variables));
+  const checks = readSettings(home, readConfig(home.config), variables, workspace).map(async (setting) => {
+    if ("fault" in setting) return { ...setting, ok: false, tools: [] };
+    const { name, shown, secrets } = setting;
+    masker.learn(secrets);
+    makeHome(home);
+    const server = new Server(setting, { home, masker, variables, workspace });
+    const ok = await server.list().then(Boolean, () => false);
+    await server.quiet();
+    const tools = server.tools.map((tool) => ({ name: toolNameOf(name, tool.name), description: tool.description }));
+    return { name, ok, provider: masker.text(shown), fault: server.fault, tools: ok ? tools : [] };
+  });
+  return Promise.all(checks);
+}

@@ -1,0 +1,179 @@
+/** The MCP servers that the user has set up, in mcp.json and config.toml. A workspace's own file is never read here. */
+import { readFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import * as z from "zod/mini";
+import { messageOf, Refusal } from "../../../sync/refusal";
+import { isSecretName, Masker, secretsIn } from "../../task/secrets";
+import { type Config, isMissing } from "../config";
+import type { Home, Variables } from "../home";
+
+const CALL_MS = 60_000;
+/** Programs differ on the unit of `timeout`. Nobody means under a second, or, as a rule, over 16 minutes. */
+const MAX_TIMEOUT_IN_SECONDS = 999;
+const MAX_TIMEOUT_MS = 3_600_000;
+
+const maybe = z.optional;
+const Word = z.pipe(z.union([z.string(), z.number(), z.boolean()]), z.transform(String));
+const Words = z._default(z.record(z.string(), Word), {});
+const Names = maybe(z.array(z.string()));
+
+/** Other programs' keys, `autoApprove` and `trust` among them, are dropped: only a grant saves a call from asking. */
+const Written = z.object({
+  type: maybe(z.string()),
+  command: maybe(z.string()),
+  args: z._default(z.array(Word), []),
+  env: Words,
+  cwd: maybe(z.string()),
+  url: maybe(z.string()),
+  httpUrl: maybe(z.string()),
+  serverUrl: maybe(z.string()),
+  headers: Words,
+  timeout: maybe(z.number().check(z.positive(), z.lte(MAX_TIMEOUT_MS))),
+  disabled: maybe(z.boolean()),
+  enabled: maybe(z.boolean()),
+  includeTools: Names,
+  excludeTools: Names,
+  disabledTools: Names,
+});
+
+const Servers = z.record(z.string(), z.unknown());
+export const McpFile = z.looseObject({ mcpServers: maybe(Servers), servers: maybe(Servers) });
+
+export type Address =
+  | { transport: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }
+  | { transport: "http" | "sse"; url: string; headers: Record<string, string> };
+
+export interface Setting {
+  name: string;
+  address: Address;
+  /** The command line or the URL, for people. Neither this nor `identity` holds a secret. */
+  shown: string;
+  /** All that says who provides the tools. It is the same in any workspace. */
+  identity: string;
+  secrets: string[];
+  timeoutMs: number;
+  offers(tool: string): boolean;
+}
+
+export interface Fault {
+  name: string;
+  fault: string;
+}
+
+export const mcpFileOf = (home: Home): string => join(dirname(home.config), "mcp.json");
+
+/** Undefined if there is no such file. */
+export function readMcpFile(path: string): z.infer<typeof McpFile> | undefined {
+  let file: z.infer<typeof McpFile> | undefined;
+  try {
+    file = McpFile.safeParse(Bun.JSONC.parse(new TextDecoder().decode(readFileSync(path)))).data;
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw new Refusal(`${path} cannot be read as JSON (${messageOf(error)}). Correct it and try again.`);
+  }
+  if (file?.mcpServers || file?.servers) return file;
+  throw new Refusal(`${path} names no servers. Its shape is {"mcpServers": {"NAME": {"command": "..."}}}.`);
+}
+
+/** A server that is set up wrongly is a fault of its own, and costs the others nothing. */
+export function readSettings(home: Home, config: Config, variables: Variables, workspace: string): (Setting | Fault)[] {
+  const attempt = <T>(name: string, read: () => T[]): (T | Fault)[] => {
+    try {
+      return read();
+    } catch (error) {
+      return [{ name, fault: messageOf(error) }];
+    }
+  };
+  const written: Record<string, unknown> = {};
+  const faults = attempt<never>("mcp.json", () => {
+    const file = readMcpFile(mcpFileOf(home));
+    Object.assign(written, file?.servers, file?.mcpServers);
+    return [];
+  });
+  const all = Object.entries({ ...written, ...config.mcpServers });
+  return [
+    ...faults,
+    ...all.flatMap(([name, entry]) => attempt(name, () => settingOf(name, entry, variables, workspace))),
+  ];
+}
+
+function settingOf(name: string, entry: unknown, variables: Variables, workspace: string): Setting[] {
+  const { data: written, error } = Written.safeParse(entry);
+  if (!written) {
+    const wrong = error.issues.map(({ path }) => path.join(".") || "entry").join(", ");
+    throw new Refusal(`Its ${wrong} is not valid. See docs/mcp.md for the shape.`);
+  }
+  if (written.disabled || written.enabled === false) return [];
+  const referred: Record<string, string | undefined> = {};
+  const places = new Map(
+    Object.entries({ workspaceFolder: workspace, userHome: variables.HOME, HOME: variables.HOME }),
+  );
+  const expand = (text: string) =>
+    text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_, variable: string, fallback?: string) => {
+      if (!places.has(variable)) referred[variable] = variables[variable];
+      const value = places.get(variable) ?? variables[variable];
+      if (value === undefined && fallback === undefined)
+        throw new Refusal(`It needs the variable ${variable}. Set it in the shell that starts the task.`);
+      return value || (fallback ?? "");
+    });
+  const address = addressOf(written, expand, workspace, variables.HOME ?? "~");
+  const secrets = [...secretsIn(referred), ...secretsOf(address)];
+  const masker = new Masker();
+  masker.learn(secrets);
+  const { command, args, env, cwd, headers, url = written.httpUrl ?? written.serverUrl } = written;
+  const { timeout, includeTools, excludeTools = [], disabledTools = [] } = written;
+  return [
+    {
+      name,
+      address,
+      shown: masker.text(address.transport === "stdio" ? [address.command, ...address.args].join(" ") : address.url),
+      identity: masker.json(JSON.stringify([command ?? address.transport, args, env, cwd, url, headers, referred])),
+      secrets,
+      timeoutMs: timeout === undefined ? CALL_MS : timeout <= MAX_TIMEOUT_IN_SECONDS ? timeout * 1000 : timeout,
+      offers: (tool) => includeTools?.includes(tool) !== false && ![...excludeTools, ...disabledTools].includes(tool),
+    },
+  ];
+}
+
+function addressOf(
+  written: z.infer<typeof Written>,
+  expand: (text: string) => string,
+  workspace: string,
+  userHome: string,
+): Address {
+  const expanded = (words: Record<string, string>) =>
+    Object.fromEntries(Object.entries(words).map(([name, value]) => [name, expand(value)]));
+  if (written.command) {
+    const full = (word: string) => expand(word).replace(/^~(?=\/|$)/, () => userHome);
+    const cwd = written.cwd && resolve(workspace, full(written.cwd));
+    const placed = (word: string) => (/^\.\.?(\/|$)/.test(word) ? resolve(cwd ?? workspace, word) : word);
+    const [command = "", ...args] = [written.command, ...written.args].map((word) => placed(full(word)));
+    return { transport: "stdio", command, args, env: expanded(written.env), cwd };
+  }
+  const url = expand(written.url ?? written.httpUrl ?? written.serverUrl ?? "");
+  if (!/^https?:$/.test(URL.parse(url)?.protocol ?? ""))
+    throw new Refusal('It needs a "command", or a "url" that starts with http:// or https://.');
+  return { transport: written.type === "sse" ? "sse" : "http", url, headers: expanded(written.headers) };
+}
+
+const LOOKS_RANDOM = /^(?=.*\d)(?=.*[a-z])[\w+=-][\w+=/.-]{19,}$/i;
+
+/** What has a telling name among a server's variables, options, headers and query, and the tokens among the rest. */
+function secretsOf(address: Address): string[] {
+  const isTelling = (name: string) =>
+    isSecretName(name.replaceAll("-", "_")) || /authorization|cookie|_PAT$/i.test(name);
+  const among = (pairs: Iterable<[string, string]>): string[] =>
+    [...pairs].flatMap(([name, value]) =>
+      isTelling(name) || (LOOKS_RANDOM.test(value) && !value.includes("/"))
+        ? value.replace(/^\s*(Bearer|Basic|token) +/i, "")
+        : [...secretsIn({ value }), ...among(URL.parse(value)?.searchParams ?? [])],
+    );
+  if (address.transport !== "stdio") return among(Object.entries({ ...address.headers, url: address.url }));
+  const options = address.args.map((word, index, all): [string, string] => {
+    const [, name, value] = /^([\w-]+)(?:=|: ?(?!\/))(.*)$/s.exec(word) ?? [];
+    const before = all[index - 1] ?? "";
+    return name && value ? [name, value] : [/^-[\w-]+$/.test(before) && !word.startsWith("-") ? before : "", word];
+  });
+  const named = options.filter(([name, value]) => isTelling(name) || value.includes("://"));
+  return among([...Object.entries(address.env), ...named]);
+}
