@@ -6,6 +6,7 @@ import { messageOf, Refusal } from "../../sync/refusal";
 import { Boundary } from "../task/records";
 
 const maybe = z.optional;
+const FullPath = z.string().check(z.regex(/^~?\//, "must start with / or ~/"));
 
 const Config = z.strictObject({
   model: maybe(z.string()),
@@ -34,6 +35,22 @@ const Config = z.strictObject({
         scope: maybe(z.array(Boundary)),
         tools: maybe(z.array(z.string())),
         credentials: z._default(z.record(z.string(), z.union([z.string(), z.strictObject({ env: z.string() })])), {}),
+      }),
+    ),
+    {},
+  ),
+  /** Outside agents. A table with a preset's name changes only what it names. */
+  agents: z._default(
+    z.record(
+      z.string(),
+      z.strictObject({
+        command: maybe(z.string().check(z.minLength(1))),
+        args: maybe(z.array(z.string())),
+        env: z._default(z.record(z.string(), z.string()), {}),
+        pass_env: z._default(z.array(z.string()), []),
+        read: z._default(z.array(FullPath), []),
+        write: z._default(z.array(FullPath), []),
+        sandbox: z._default(z.boolean(), true),
       }),
     ),
     {},
