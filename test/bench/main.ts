@@ -8,6 +8,7 @@ import { prompt, promptMemory, steps, stepsMemory } from "./headless";
 import { type InstantModel, instantModel } from "./model";
 import { decision, flood, page, token } from "./paired";
 import { crowd, delegation, handover, stop } from "./scheduling";
+import { soak } from "./soak";
 
 const ALL = [baton, codex, pi, opencode];
 
@@ -29,6 +30,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   crowd: [[baton], crowd],
   handoff: [[baton], tree],
   gigabyte: [[baton], gigabyte],
+  soak: [[baton], soak],
 };
 
 const USAGE = `Usage: bun run bench [${Object.keys(MEASURES).join("|")}]... [--rounds N] [--peers codex,pi,opencode|none]`;
@@ -48,7 +50,8 @@ const { values, positionals } = parseArgs({
   },
 });
 const rounds = Number(values.rounds);
-const measures = (positionals.length ? positionals : Object.keys(MEASURES)).map((name) => {
+const usual = Object.keys(MEASURES).filter((name) => name !== "soak");
+const measures = (positionals.length ? positionals : usual).map((name) => {
   return [name, ...(MEASURES[name] ?? usage())] as const;
 });
 const named = (wanted: string) => ALL.find(({ name }) => name.toLowerCase() === wanted) ?? usage();
@@ -61,8 +64,9 @@ function isolate(): number {
   const unshare = ["unshare", ...user, "--net", "--pid", "--mount-proc", "--kill-child"];
   // The shell stays as process 1, to reap the daemons that their starters leave behind.
   const script = ["sh", "-c", 'ip link set lo up && "$@"; exit', "sh", ...process.argv, "--isolated"];
-  const { PATH, HOME, BENCH_PEERS } = process.env;
-  return Bun.spawnSync([...unshare, ...script], { env: { PATH, HOME, BENCH_PEERS }, stdout: 1, stderr: 2 }).exitCode;
+  const { PATH, HOME, BENCH_PEERS, SOAK_MINUTES, SOAK_DEVICES } = process.env;
+  const env = { PATH, HOME, BENCH_PEERS, SOAK_MINUTES, SOAK_DEVICES };
+  return Bun.spawnSync([...unshare, ...script], { env, stdout: 1, stderr: 2 }).exitCode;
 }
 
 async function measure(): Promise<number> {
