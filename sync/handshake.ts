@@ -7,7 +7,8 @@ import type { Platform, Socket } from "./ports";
 import { Refusal } from "./refusal";
 import { Terms } from "./roster";
 
-export const PROTOCOL_VERSION = 1;
+/** Raised by each release that adds a kind of record, or a field that an earlier one must not ignore. */
+export const PROTOCOL_VERSION = 2;
 export const HANDSHAKE_MS = 5000;
 /** The most that a stranger can make this device read at once. */
 export const MAX_HANDSHAKE_BYTES = 2048;
@@ -115,7 +116,7 @@ export function answer(
     const session = await respond(party);
     const hello = Hello.parse(JSON.parse(text(session.payload)));
     requireHolder(platform, hello.card, hex(session.initiator));
-    const verdict = hello.version === PROTOCOL_VERSION ? await judge(hello) : "version";
+    const verdict = await judge(hello);
     socket.send(session.send.seal(utf8(JSON.stringify({ card: self.card, verdict }))));
     if (typeof verdict === "string") throw new Refusal(`${hello.card.name} was turned away: ${verdict}`, verdict);
     return { peer: hello.card, session };

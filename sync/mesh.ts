@@ -1,7 +1,7 @@
 /** This device's links: making them, keeping them up, and closing those that the roster no longer allows. */
 import * as z from "zod/mini";
 import { unhex } from "./bytes";
-import { answer, type Greeted, type Hello, knock, type Turned } from "./handshake";
+import { answer, type Greeted, type Hello, knock, PROTOCOL_VERSION, type Turned } from "./handshake";
 import { DeviceCard, type Identity } from "./identity";
 import { Link, type Parcel, type Received } from "./link";
 import { formatLink, type Invitation, Invitations, parseLink } from "./pairing";
@@ -51,16 +51,19 @@ export class Mesh {
   private stopReview = () => {};
   private stopped = false;
 
+  /** No link opens before `prepare` has resolved. */
   constructor(
     private readonly platform: Platform,
     private readonly self: Identity,
     readonly roster: Roster,
+    private readonly prepare: () => Promise<void>,
   ) {
     this.invitations = new Invitations(platform);
     roster.changed.on(() => {
       this.review();
       for (const link of this.links) this.sendRoster(link);
     });
+    this.handle("ping", z.unknown(), () => undefined);
     this.handle("leave", z.unknown(), (link) => void roster.forget(link.peer.key).catch((error) => link.close(error)));
   }
 
@@ -92,6 +95,7 @@ export class Mesh {
     this.dialling.get(key)?.();
     this.dialling.set(key, null);
     try {
+      await this.prepare();
       await this.roster.introduce([greeted.peer]);
       await this.roster.allow(key, { role: "admin", expires: null, url, granted: greeted.terms });
     } catch (error) {
@@ -106,7 +110,9 @@ export class Mesh {
 
   /** Takes a connection from anyone. Rejects if it does not become a link. */
   async accept(socket: Socket): Promise<void> {
-    this.adopt(socket, await answer(socket, this.platform, this.self, (hello) => this.judge(hello)));
+    const greeted = await answer(socket, this.platform, this.self, (hello) => this.judge(hello));
+    await this.prepare();
+    this.adopt(socket, greeted);
   }
 
   /** Ends the pairing with a peer, on its side too if it is in reach. */
@@ -132,7 +138,8 @@ export class Mesh {
     for (const link of this.links) link.close();
   }
 
-  private async judge({ card, secret }: Hello): Promise<Terms | Turned> {
+  private async judge({ version, card, secret }: Hello): Promise<Terms | Turned> {
+    if (version !== PROTOCOL_VERSION) return this.noteVersion(card, version);
     if (card.key === this.self.card.key) return "self";
     const standing = this.roster.standing(card.key);
     // Checked first, so that a revoked device can use the same invitation with a new key.
@@ -150,6 +157,15 @@ export class Mesh {
     await this.roster.allow(card.key, { ...terms, passMs, via: invitation.via });
     this.invited.emit(card);
     return terms;
+  }
+
+  /** Versions differ in their kinds of record, so they do not link. Both ends show why. */
+  private noteVersion({ key, name }: DeviceCard, version: number): Turned {
+    if (!this.roster.mayLink(key) || this.troubles.get(key)?.code === "outdated") return "version";
+    const [age, which] = version < PROTOCOL_VERSION ? ["an older", name] : ["a newer", "this device"];
+    this.troubles.set(key, { code: "outdated", message: `${name} runs ${age} version of baton. Upgrade ${which}.` });
+    this.changed.emit();
+    return "version";
   }
 
   private adopt(socket: Socket, { peer, session, resume }: Greeted): void {
@@ -233,7 +249,9 @@ export class Mesh {
     if (!url || !card) return REDIAL_MS;
     try {
       const socket = await this.platform.dial(url, timeoutMs);
-      this.adopt(socket, await knock(socket, this.platform, this.self, card));
+      const greeted = await knock(socket, this.platform, this.self, card);
+      await this.prepare();
+      this.adopt(socket, greeted);
       return REDIAL_MS;
     } catch (error) {
       // A join may have made a link while this attempt was under way.

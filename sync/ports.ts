@@ -37,14 +37,17 @@ export interface StoredTask {
   summary: string | null;
 }
 
-/** Every write is atomic, and durable once its promise resolves. */
+/** Every write is atomic and, but for a summary, durable once its promise resolves. */
 export interface Store {
   /** Rejects, storing nothing, if a row's place in its lane is taken. */
   append(task: string, rows: Row[], heads: Heads): Promise<void>;
   /** In the order they were appended. */
   rows(task: string): Promise<Row[]>;
   tasks(): Promise<StoredTask[]>;
-  summarize(task: string, summary: string): Promise<void>;
+  /** The tasks that are not at rest, where a store can find those without reading the others. */
+  restless?(): Promise<StoredTask[]>;
+  /** With `restsAt`, the task is at rest for as long as those are its heads. */
+  summarize(task: string, summary: string, restsAt?: Heads): Promise<void>;
   /** Erases these rows' bodies and the task's summary, leaving no copy behind. */
   blank(task: string, rows: Row[]): Promise<void>;
   get(key: string): Promise<string | undefined>;

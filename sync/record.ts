@@ -46,15 +46,15 @@ export const countOf = (heads: Heads): number => Object.values(heads).reduce((su
 
 /** A verified record, with its envelope opened. */
 export class Entry implements Envelope {
-  declare readonly task: string;
-  declare readonly author: string;
-  declare readonly seq: number;
-  declare readonly prev: string | null;
-  declare readonly parent: string | null;
-  declare readonly at: number;
-  declare readonly kind: string;
-  declare readonly ctl: Record<string, unknown>;
-  declare readonly seal: string;
+  readonly task: string;
+  readonly author: string;
+  readonly seq: number;
+  readonly prev: string | null;
+  readonly parent: string | null;
+  readonly at: number;
+  readonly kind: string;
+  readonly ctl: Record<string, unknown>;
+  readonly seal: string;
   readonly hash: string;
   private value: unknown;
 
@@ -63,7 +63,16 @@ export class Entry implements Envelope {
     envelope: Envelope = JSON.parse(row.envelope),
   ) {
     this.hash = row.hash;
-    Object.assign(this, envelope);
+    // Spelled out, since a long history makes very many, and this is several times as fast as copying by name.
+    this.task = envelope.task;
+    this.author = envelope.author;
+    this.seq = envelope.seq;
+    this.prev = envelope.prev;
+    this.parent = envelope.parent;
+    this.at = envelope.at;
+    this.kind = envelope.kind;
+    this.ctl = envelope.ctl;
+    this.seal = envelope.seal;
   }
 
   /** Parsed on first use: most bodies of a long history are never looked at. Null once redacted. */

@@ -2,17 +2,22 @@
 import type * as Y from "yjs";
 import * as z from "zod/mini";
 import { Channel } from "./channel";
+import { differences, Holdings, type SharedWith, serveDifferences } from "./difference";
 import { docOf, extend, recordsIn } from "./doc";
 import type { Link } from "./link";
 import type { Mesh } from "./mesh";
 import type { Platform } from "./ports";
-import { type Entry, fromWire, Heads, TaskId, toWire } from "./record";
+import { type Entry, fromWire, type Heads, TaskId, toWire } from "./record";
 import { Refusal } from "./refusal";
 import { Fork, type Replica } from "./replica";
 import type { Signal } from "./signal";
 
 /** Well under the 30 s of silence after which a provider closes itself. */
 const CHANNEL_IDLE_MS = 10_000;
+/** With more to catch up on, as a new device has, the rest wait their turn and memory stays flat. */
+const TASKS_AT_ONCE = 32;
+/** A task that never catches up, as a forked one, gives up its turn after this long. */
+const TURN_MS = 2000;
 
 /** What replication needs from whoever keeps the tasks. */
 export interface Library {
@@ -43,6 +48,8 @@ interface Shared {
 
 export class Replication {
   private readonly shared = new Map<string, Shared>();
+  private readonly sharedWith: SharedWith = (peer) =>
+    [...this.library.heads()].filter(([task]) => this.library.shares(task, peer));
 
   constructor(
     private readonly platform: Platform,
@@ -54,10 +61,9 @@ export class Replication {
     library.changed.on((task) => {
       for (const link of mesh.links) this.update(link, task);
     });
-    mesh.handle("heads", z.record(TaskId, Heads), async (link, all) => {
-      await Promise.all(Object.entries(all).map(([task, heads]) => this.compare(link, task, heads)));
-      return undefined;
-    });
+    serveDifferences(mesh, platform.crypto, this.sharedWith);
+    mesh.handle("heads", Holdings, async (link, all) => void (await this.catchUp(link, all)));
+    mesh.handle("close", TaskId, (link, task) => void this.close(link, task));
     mesh.handle("open", TaskId, async (link, task) => void (await this.open(link, task, false))?.ask());
     mesh.handle("yjs", TaskId, async (link, task, bytes) => void (await this.open(link, task, false))?.deliver(bytes));
     // Each side needs the other's signed record as proof, so a `fork` is answered with a `rival`.
@@ -71,10 +77,16 @@ export class Replication {
       });
   }
 
+  /** The peer's heads for some tasks. Of any other task, it holds nothing that this device lacks. */
+  differences(link: Link): Promise<Holdings> {
+    return differences(link, this.platform.crypto, this.sharedWith);
+  }
+
   private greet(link: Link): void {
-    const tasks = [...this.library.heads().keys()];
-    this.announce(link, tasks);
-    for (const task of tasks) this.warn(link, task);
+    this.differences(link)
+      .then((theirs) => this.catchUp(link, theirs))
+      .catch((fault) => link.close(fault));
+    for (const task of this.library.heads().keys()) this.warn(link, task);
     link.closed.on(() => {
       for (const task of this.shared.keys()) this.close(link, task);
     });
@@ -83,7 +95,7 @@ export class Replication {
   /** An open channel carries changes by itself. */
   private update(link: Link, task: string): void {
     const channel = this.shared.get(task)?.channels.get(link)?.channel;
-    if (!channel) return this.announce(link, [task]);
+    if (!channel) return this.announce(link, task);
     if (!channel.withheld || !this.library.shares(task, link.peer.key)) return;
     channel.withheld = false;
     link.send("open", { value: task });
@@ -98,16 +110,49 @@ export class Replication {
     );
   }
 
-  private announce(link: Link, tasks: string[]): void {
-    const heads = this.library.heads();
-    const shared = tasks.filter((task) => this.library.shares(task, link.peer.key));
-    if (shared.length > 0) link.send("heads", { value: Object.fromEntries(shared.map((id) => [id, heads.get(id)])) });
+  private announce(link: Link, task: string): void {
+    if (this.library.shares(task, link.peer.key))
+      link.send("heads", { value: { [task]: this.library.heads().get(task) } });
   }
 
   /** State vectors count records, so only hashes can show that two lanes of equal length differ. */
-  private async compare(link: Link, task: string, theirs: Heads): Promise<void> {
+  private hasAll(task: string, theirs: Heads): boolean {
     const ours = this.library.heads().get(task) ?? {};
-    if (Object.entries(theirs).every(([author, [, hash]]) => ours[author]?.[1] === hash)) return;
+    return Object.entries(theirs).every(([author, [, hash]]) => ours[author]?.[1] === hash);
+  }
+
+  private async catchUp(link: Link, theirs: Holdings): Promise<void> {
+    const tasks = Object.entries(theirs).filter(([task, heads]) => !this.hasAll(task, heads));
+    if (tasks.length <= TASKS_AT_ONCE) return void (await Promise.all(tasks.map((one) => this.compare(link, ...one))));
+    const queue = tasks.values();
+    const work = async () => {
+      for (const [task, heads] of queue) {
+        if (!link.isOpen) return;
+        await this.compare(link, task, heads);
+        if (!(await this.arrival(task, heads))) continue;
+        this.close(link, task);
+        link.send("close", { value: task });
+      }
+    };
+    await Promise.all(Array.from({ length: TASKS_AT_ONCE }, work));
+  }
+
+  /** Whether this device comes to hold as many records as `theirs` within one turn. */
+  private arrival(task: string, theirs: Heads): Promise<boolean> {
+    const { promise, resolve } = Promise.withResolvers<boolean>();
+    const check = () => {
+      const ours = this.library.heads().get(task) ?? {};
+      if (Object.entries(theirs).every(([author, [count]]) => (ours[author]?.[0] ?? 0) >= count)) resolve(true);
+    };
+    const stops = [
+      this.library.changed.on((changed) => changed === task && check()),
+      this.platform.clock.after(TURN_MS, () => resolve(false)),
+    ];
+    check();
+    return promise.finally(() => stops.map((stop) => stop()));
+  }
+
+  private async compare(link: Link, task: string, theirs: Heads): Promise<void> {
     await this.open(link, task, true);
     for (const [author, [count, hash]] of Object.entries(theirs))
       this.dispute(link, "fork", { task, author, seq: count - 1, hash });
@@ -199,7 +244,7 @@ export class Replication {
     end.stopTimer();
     end.channel.close();
     shared.channels.delete(link);
-    this.announce(link, [task]);
+    this.announce(link, task);
     if (shared.channels.size > 0) return;
     this.shared.delete(task);
     shared.release();

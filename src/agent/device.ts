@@ -102,6 +102,7 @@ export class Device {
 
   /** The id of the task that a prefix means. */
   find(prefix: string): string {
+    if (this.shelf.summaries.has(prefix)) return prefix;
     return byPrefix(this.shelf.summaries.values(), prefix, "task", "See the list with: baton ls").id;
   }
 

@@ -67,6 +67,7 @@ export class Executor {
   /** A device that was revoked and took a new key takes over the tasks that its former keys owned. */
   async inherit(formerKeys: string[]): Promise<void> {
     const { shelf } = this.device;
+    if (formerKeys.length > 0) await shelf.whole();
     for (const { id, owner } of shelf.summaries.values()) {
       if (!formerKeys.includes(owner)) continue;
       await shelf.with(id, (task) =>

@@ -29,13 +29,14 @@ const Board = z.array(z.object({ name: z.string(), holder: z.nullable(Seat), wai
 
 export class Network {
   readonly mesh: Mesh;
+  readonly replication: Replication;
   private readonly boards = new WeakMap<Link, Queue[]>();
 
   constructor(private readonly device: Device) {
     const { platform, shelf } = device;
-    const mesh = new Mesh(platform, device.self, device.roster);
+    const mesh = new Mesh(platform, device.self, device.roster, () => shelf.whole());
     this.mesh = mesh;
-    new Replication(platform, mesh, shelf);
+    this.replication = new Replication(platform, mesh, shelf);
     serveBlobs(mesh, platform.blobs, (task, peer) => shelf.shares(task, peer));
     mesh.changed.on(() => device.presenceChanged.emit());
 
@@ -59,9 +60,6 @@ export class Network {
       this.boards.set(link, board);
       return void device.presenceChanged.emit();
     });
-    mesh.handle("holdings", z.unknown(), ({ peer }) => ({
-      value: Object.fromEntries([...shelf.heads()].filter(([task]) => shelf.shares(task, peer.key))),
-    }));
     if (device.host) serveStandby(mesh, device, device.host);
     serveReferrals(mesh, device);
     mesh.connect();

@@ -1,6 +1,6 @@
 /** All of a device's tasks: a summary of each, and in memory only those in use. */
 import type { Identity } from "../../sync/identity";
-import type { Platform } from "../../sync/ports";
+import type { Platform, StoredTask } from "../../sync/ports";
 import { countOf, type Entry, type Heads, toWire } from "../../sync/record";
 import { Refusal } from "../../sync/refusal";
 import { Replica } from "../../sync/replica";
@@ -14,6 +14,8 @@ import type { Host } from "./ports";
 import { Task } from "./task";
 
 const UNLOAD_MS = 30_000;
+/** Going through many tasks must not bring them all into memory. */
+const MAX_IDLE_TASKS = 64;
 const SUMMARY_MS = 250;
 
 export interface Held {
@@ -25,17 +27,22 @@ export interface Held {
 interface Slot {
   task: Promise<Task>;
   holders: number;
-  keep(): void;
 }
 
 export class Shelf implements Library {
   readonly changed = new Signal<string>();
   /** Fires for each change to a task that exists, and when one is loaded. */
   readonly touched = new Signal<Task>();
+  /** Fires when a task has left memory. */
+  readonly unloaded = new Signal<string>();
+  /** Until `whole` has resolved, it may lack tasks that are at rest. */
   readonly summaries = new Map<string, Summary>();
   private readonly allHeads = new Map<string, Heads>();
   private readonly slots = new Map<string, Slot>();
+  /** The loaded tasks that nobody holds, oldest first, each with what cancels its unloading. */
+  private readonly idle = new Map<string, () => void>();
   private readonly saving = new Set<string>();
+  private reading: Promise<void> | undefined;
 
   constructor(
     private readonly platform: Platform,
@@ -44,15 +51,30 @@ export class Shelf implements Library {
     private readonly host: Host | undefined,
   ) {}
 
-  /** Reads the list, and loads the tasks that have work left or whose summary a crash left behind. */
+  /** Loads the tasks that have work left, or whose summary a crash left behind. Those at rest can wait for `whole`. */
   async open(): Promise<void> {
-    for (const { task, heads, summary: json } of await this.platform.store.tasks()) {
+    const { store } = this.platform;
+    await this.learn(await (store.restless?.() ?? store.tasks()));
+    if (!store.restless) this.reading = Promise.resolve();
+  }
+
+  /** Resolves once every task has its summary and heads here. */
+  whole(): Promise<void> {
+    this.reading ??= this.platform.store.tasks().then((tasks) => this.learn(tasks));
+    return this.reading;
+  }
+
+  private async learn(tasks: StoredTask[]): Promise<void> {
+    const due: string[] = [];
+    for (const { task, heads, summary: json } of tasks) {
+      if (this.allHeads.has(task)) continue;
       const summary: Summary | null = json === null ? null : JSON.parse(json);
       this.allHeads.set(task, heads);
       if (summary) this.summaries.set(task, summary);
       const concernsUs = this.host && summary?.busy && summary.parties.includes(this.self.card.key);
-      if (concernsUs || summary?.records !== countOf(heads)) (await this.hold(task)).release();
+      if (concernsUs || summary?.records !== countOf(heads)) due.push(task);
     }
+    for (const task of due) (await this.hold(task)).release();
   }
 
   heads(): ReadonlyMap<string, Heads> {
@@ -70,18 +92,35 @@ export class Shelf implements Library {
   }
 
   async hold(id: string): Promise<Held> {
-    const slot = this.slots.get(id) ?? { task: this.load(id), holders: 0, keep: () => {} };
+    const slot = this.slots.get(id) ?? { task: this.load(id), holders: 0 };
     this.slots.set(id, slot);
     slot.holders++;
-    slot.keep();
+    this.idle.get(id)?.();
+    this.idle.delete(id);
     const task = await slot.task.catch((error) => {
       this.slots.delete(id);
       throw error;
     });
     const release = () => {
-      if (--slot.holders === 0) slot.keep = this.platform.clock.after(UNLOAD_MS, () => this.slots.delete(id));
+      if (--slot.holders === 0) this.setAside(id);
     };
     return { task, replica: task.replica, release };
+  }
+
+  private setAside(id: string): void {
+    this.idle.set(
+      id,
+      this.platform.clock.after(UNLOAD_MS, () => this.unload(id)),
+    );
+    const [oldest = id] = this.idle.keys();
+    if (this.idle.size > MAX_IDLE_TASKS) this.unload(oldest);
+  }
+
+  private unload(id: string): void {
+    this.idle.get(id)?.();
+    this.idle.delete(id);
+    this.slots.delete(id);
+    this.unloaded.emit(id);
   }
 
   async with<T>(id: string, use: (task: Task) => T | Promise<T>): Promise<T> {
@@ -138,7 +177,7 @@ export class Shelf implements Library {
 
   private async load(id: string): Promise<Task> {
     const task = new Task(await Replica.load(id, this.platform, this.self));
-    if (this.allHeads.has(id) && (await this.platform.store.get(`fork ${id}`))) task.freeze();
+    if (task.exists && (await this.platform.store.get(`fork ${id}`))) task.freeze();
     task.changed.on(() => this.update(task));
     this.update(task);
     return task;
@@ -153,15 +192,20 @@ export class Shelf implements Library {
     if (this.saving.has(task.id)) return;
     this.saving.add(task.id);
     const erasing = task.state.redactions.some(({ hash }) => !task.state.erasedOn.get(hash)?.has(this.self.card.key));
-    this.platform.clock.after(erasing ? 0 : SUMMARY_MS, () => {
+    // Saving may write a record, so the task is held until then: two copies in memory would fork its lane.
+    const waited = new Promise<void>((resolve) => this.platform.clock.after(erasing ? 0 : SUMMARY_MS, resolve));
+    this.with(task.id, async () => {
+      await waited;
       this.saving.delete(task.id);
-      this.save(task).catch((error) => this.platform.report("saving a summary", error));
-    });
+      await this.save(task);
+    }).catch((error) => this.platform.report("saving a summary", error));
   }
 
   /** The summary is stored last, so a crash in mid-erasure leaves it stale and the task is loaded again. */
   private async save(task: Task): Promise<void> {
     await carryOutRedactions(task, this.self.card.key, this.platform, this.host);
-    await this.platform.store.summarize(task.id, JSON.stringify(this.summaries.get(task.id)));
+    const summary = this.summaries.get(task.id);
+    const restsAt = summary?.busy || summary?.needsUser ? undefined : task.replica.heads();
+    await this.platform.store.summarize(task.id, JSON.stringify(summary), restsAt);
   }
 }

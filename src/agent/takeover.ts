@@ -34,8 +34,8 @@ function check(device: Device, state: TaskState): void {
   if (judges.some((key) => roster.allowed[key]?.granted?.role === "view")) throw new Refusal(words.refused.role);
   if (roster.standing(holder) === "unpaired") throw new Refusal(cannot.unpaired(name));
   // A device that is turned away, as when revoked, has reached its peer.
-  const { code, message = "" } = device.network?.mesh.troubles.get(holder) ?? {};
-  if (isPaired && (code === "revoked" || code === "expired" || code === "unpaired")) throw new Refusal(message);
+  const { code = "", message = "" } = device.network?.mesh.troubles.get(holder) ?? {};
+  if (isPaired && ["revoked", "expired", "unpaired", "version"].includes(code)) throw new Refusal(message);
   if (!isReleased && isReachable(device.presence(), holder))
     throw new Refusal(cannot.reachable(name, `baton handoff ${shortId(state.id)} --to ${roster.self.name}`));
   if (state.phase === "new") throw new Refusal(cannot.unstarted(name));
@@ -44,7 +44,7 @@ function check(device: Device, state: TaskState): void {
 /** A device that has just fallen asleep still has a link. This returns once it has answered, or has no link left. */
 async function hail(device: Device, key: string): Promise<void> {
   const link = device.network?.mesh.linkTo(key);
-  await link?.call("holdings", {}).catch((error) => (link.isOpen ? Promise.reject(error) : hail(device, key)));
+  await link?.call("ping", {}).catch((error) => (link.isOpen ? Promise.reject(error) : hail(device, key)));
 }
 
 /** What the user must see first. `head` binds their confirmation to it. */

@@ -1,10 +1,10 @@
 /**
  * A device that was off or asleep may have lost its tasks to a takeover. So after each start and each jump of the
- * clock it calls the roll: it asks every paired computer what it holds, and executes only once it has heard.
+ * clock it calls the roll: it asks every paired computer what it holds that is new, and executes only once it has heard.
  */
-import * as z from "zod/mini";
+import type { Holdings } from "../../sync/difference";
 import type { Link } from "../../sync/link";
-import { Heads, TaskId } from "../../sync/record";
+import type { Heads } from "../../sync/record";
 import { Signal } from "../../sync/signal";
 import type { Device } from "./device";
 import type { Task } from "./task";
@@ -17,12 +17,10 @@ const ANSWER_MS = 3000;
 /** For the records of a peer that has answered. */
 const CATCH_UP_MS = 30_000;
 
-const Holdings = z.record(TaskId, Heads);
-
 interface RollCall {
   at: number;
   asked: WeakSet<Link>;
-  answers: Map<string, z.infer<typeof Holdings>>;
+  answers: Map<string, Holdings>;
   /** Each task as it was first seen after the waking. */
   seen: Map<string, { isNew: boolean; grants: Set<string> }>;
 }
@@ -126,10 +124,10 @@ export class Vigil {
       const { key } = link.peer;
       if (!peers.includes(key) || call.answers.has(key) || call.asked.has(link)) continue;
       call.asked.add(link);
-      link
-        .call("holdings", {})
-        .then(({ value }) => {
-          call.answers.set(key, Holdings.parse(value));
+      device.network?.replication
+        .differences(link)
+        .then((holdings) => {
+          call.answers.set(key, holdings);
           this.changed.emit();
         })
         .catch((error) => link.isOpen && device.platform.report(`asking ${link.peer.name} for news`, error));

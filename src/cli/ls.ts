@@ -1,18 +1,19 @@
 import { shortId } from "../task/commands";
 import { isReachable, nameOf, statusLine } from "../task/narrate";
 import { oneLine, visible } from "../task/plain";
+import type { Summary } from "../task/summary";
 import { connect } from "./client";
 import { type Output, report, table } from "./print";
 
 export async function ls(options: Output): Promise<void> {
   const { tasks, presence } = await (await connect()).call("list", {});
-  const value = tasks.map(({ id, goal, status, owner, asks, step, workspace, updatedAt }) => ({
+  const exported = ({ id, goal, status, owner, asks, step, workspace, updatedAt }: Summary) => ({
     ...{ id, goal, status, asks, step, workspace },
     owner: nameOf(presence, owner),
     reachable: isReachable(presence, owner),
     updatedAt: new Date(updatedAt).toISOString(),
-  }));
-  report(options, value, () => {
+  });
+  report(options, options.json && tasks.map(exported), () => {
     if (tasks.length === 0) return 'No tasks yet. Start one with: baton run "PROMPT"';
     const rows = tasks.map((task) => [
       shortId(task.id),

@@ -61,13 +61,15 @@ export const paint = (colour: keyof typeof COLOURS, text: string): string =>
 
 /** Rows with their columns lined up. A cell of several lines continues under its own column. */
 export function table(rows: string[][]): string {
-  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => Bun.stringWidth(row[column] ?? ""))));
+  const widths = (rows[0] ?? [])
+    .slice(0, -1)
+    .map((_, column) => rows.reduce((most, row) => Math.max(most, Bun.stringWidth(row[column] ?? "")), 0) + 2);
   const lines = rows.map((row) => {
-    const lead = row
-      .slice(0, -1)
-      .map((cell, column) => cell + " ".repeat((widths[column] ?? 0) - Bun.stringWidth(cell) + 2));
-    const start = lead.join("");
-    return (start + (row.at(-1) ?? "").replaceAll("\n", `\n${" ".repeat(Bun.stringWidth(start))}`)).trimEnd();
+    let start = "";
+    for (const [column, cell] of row.slice(0, -1).entries())
+      start += cell + " ".repeat((widths[column] ?? 0) - Bun.stringWidth(cell));
+    const last = row.at(-1) ?? "";
+    return (start + last.replaceAll("\n", () => `\n${" ".repeat(Bun.stringWidth(start))}`)).trimEnd();
   });
   return lines.join("\n");
 }

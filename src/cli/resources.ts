@@ -4,7 +4,7 @@ import { connect } from "./client";
 import { type Output, report, table } from "./print";
 
 export async function resources(options: Output): Promise<void> {
-  const { presence } = await (await connect()).call("list", {});
+  const { presence } = await (await connect()).call("list", { most: 0 });
   const queues = presence.devices.flatMap(({ name: device, resources = [] }) =>
     resources.map((queue) => ({ ...queue, device })),
   );

@@ -7,6 +7,8 @@ import type { Presence } from "../task/narrate";
 import { byUrgency, type Summary } from "../task/summary";
 import type { Connection, Watched, WatchedList } from "./connection";
 
+const FIRST_TASKS = 200;
+
 export async function watchTask(connection: Connection, prefix: string): Promise<Watched & { entries: Entry[] }> {
   const task = await connection.call("task", { task: prefix });
   const [changed, streamed] = [new Signal(), new Signal<LivePiece>()];
@@ -54,22 +56,37 @@ export async function watchTask(connection: Connection, prefix: string): Promise
   };
 }
 
+/** Resolves with the first screenfuls. The rest of a long list follows. */
 export async function watchList(connection: Connection): Promise<WatchedList> {
   const changed = new Signal();
   const summaries = new Map<string, Summary>();
+  let sorted: Summary[] | undefined;
   let presence: Presence | undefined;
+  const add = (tasks: Summary[]) => {
+    for (const summary of tasks) if (!summaries.has(summary.id)) summaries.set(summary.id, summary);
+    sorted = undefined;
+    changed.emit();
+  };
   connection.events.on((notice) => {
     if (notice.event === "presence") presence = notice.presence;
     else if (notice.event === "summary") summaries.set(notice.summary.id, notice.summary);
     else return;
+    if (notice.event === "summary") sorted = undefined;
     changed.emit();
   });
-  const first = await connection.call("watchList", {});
-  for (const summary of first.tasks) if (!summaries.has(summary.id)) summaries.set(summary.id, summary);
+  const first = await connection.call("watchList", { most: FIRST_TASKS });
+  add(first.tasks);
+  // It can fail only if the daemon is gone, which `connection.lost` tells.
+  if (first.tasks.length === FIRST_TASKS)
+    connection.call("list", {}).then(
+      ({ tasks }) => add(tasks),
+      () => undefined,
+    );
   return {
     changed,
     get tasks() {
-      return [...summaries.values()].filter(({ forgotten }) => !forgotten).sort(byUrgency);
+      sorted ??= [...summaries.values()].filter(({ forgotten }) => !forgotten).sort(byUrgency);
+      return sorted;
     },
     get presence() {
       return presence ?? first.presence;

@@ -18,7 +18,7 @@ import { account, type Computer, realFolder } from "./computer";
 import { requirePerson } from "./desktop/guard";
 import { keepScreen, screenApi } from "./desktop/screen";
 import type { Home } from "./home";
-import { method, type Session } from "./method";
+import { type Method, method, type Session } from "./method";
 import type { Net } from "./net";
 import { netApi } from "./net/api";
 import { learnWorkspace } from "./secrets";
@@ -30,8 +30,10 @@ import { staysOn } from "./workspace/terms";
 
 const Nothing = z.object({});
 const Variables = z.record(z.string(), z.string());
+const Listing = z.object({ most: z.optional(Count) });
 const OfTask = z.object({ task: z.string() });
 
+const LISTLESS = ["hello", "exit", "setup", "start"];
 const RENEWAL_MS = 1000;
 const PIECE_BYTES = 4 * 1024 * 1024;
 
@@ -49,7 +51,7 @@ export interface Daemon {
 export type Api = ReturnType<typeof apiOf>;
 
 export function apiOf(daemon: Daemon) {
-  return {
+  const api = {
     ...lifeApi(daemon),
     ...taskApi(daemon),
     ...historyApi(daemon),
@@ -59,6 +61,17 @@ export function apiOf(daemon: Daemon) {
     ...takeoverApi(daemon),
     ...netApi(daemon.net, daemon.device),
     ...changesApi(daemon.home, daemon.device),
+  };
+  for (const [name, one] of Object.entries<Method>(api)) if (!LISTLESS.includes(name)) awaitList(one, daemon.device);
+  return api;
+}
+
+/** The whole list of tasks is read when a call first needs it, so that starting a task costs the same with any number. */
+function awaitList(one: Method, { shelf }: Device): void {
+  const { serve } = one;
+  one.serve = async (params, session) => {
+    if (!shelf.summaries.has(OfTask.safeParse(params).data?.task ?? "")) await shelf.whole();
+    return serve(params, session);
   };
 }
 
@@ -83,7 +96,7 @@ function lifeApi({ build, device, computer, executor, exit }: Daemon) {
 function taskApi({ device, computer, executor }: Daemon) {
   const { shelf, platform } = device;
   const watching = new Watching(device);
-  const list = () => ({ tasks: device.list(), presence: device.presence() });
+  const list = (most?: number) => ({ tasks: device.list().slice(0, most), presence: device.presence() });
   /** A daemon that this very command started would otherwise answer with what it knew before it stopped. */
   const find = async (task: string) => {
     if (!computer.launches.has(task)) await executor.vigil.caughtUp();
@@ -137,7 +150,7 @@ function taskApi({ device, computer, executor }: Daemon) {
       });
       return { id };
     }),
-    list: method(Nothing, () => executor.vigil.caughtUp().then(list)),
+    list: method(Listing, ({ most }) => executor.vigil.caughtUp().then(() => list(most))),
     show: method(OfTask, async (params) =>
       shelf.with(await find(params.task), async (task) => {
         const isRenewed = () => openAsks(task.state).some((ask) => !hasExpired(ask, platform.clock.now())) || undefined;
@@ -172,9 +185,9 @@ function taskApi({ device, computer, executor }: Daemon) {
     }),
     progress: method(OfTask, ({ task }, session) => watching.progress(session, task)),
     unwatch: method(OfTask, ({ task }, session) => watching.end(session, task)),
-    watchList: method(Nothing, (_, session) => {
+    watchList: method(Listing, ({ most }, session) => {
       watching.list(session);
-      return list();
+      return list(most);
     }),
     /** Returns once a task that another device has just made is here. */
     arrival: method(OfTask, ({ task }) => arrival(device, task)),

@@ -48,7 +48,7 @@ export async function openBench(place: Place, typed: Typed | undefined, company:
     ...tool,
     async plan(args, state, call) {
       const plan = await tool.plan(args, state, call);
-      if (tool.name === "write") requireSeen(plan, state, call.run, device.shelf.summaries.values());
+      if (tool.name === "write") await requireSeen(plan, state, call.run, device.shelf);
       return tracked(withResources(plan));
     },
   });

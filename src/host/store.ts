@@ -1,11 +1,11 @@
 /** The libSQL store. One process holds it, and keeps it locked. */
 import { pathToFileURL } from "node:url";
-import { type Client, createClient, type InStatement, type Value } from "@libsql/client/sqlite3";
-import type { Store } from "../../sync/ports";
+import { type Client, createClient, type Value } from "@libsql/client/sqlite3";
+import type { Store, StoredTask } from "../../sync/ports";
 import type { Row } from "../../sync/record";
 import { messageOf, Refusal } from "../../sync/refusal";
 
-/** Migration n takes a database from version n to n + 1, in one transaction. A released one is never edited. */
+/** Migration n takes a database from version n to n + 1. All that are due are one transaction. A released one is never edited. */
 export const MIGRATIONS: string[][] = [
   [
     `CREATE TABLE records (
@@ -14,11 +14,19 @@ export const MIGRATIONS: string[][] = [
     "CREATE TABLE tasks (task TEXT PRIMARY KEY, heads TEXT NOT NULL, summary TEXT) WITHOUT ROWID",
     "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
   ],
+  [
+    "ALTER TABLE tasks ADD COLUMN resting INTEGER NOT NULL DEFAULT 0",
+    `UPDATE tasks SET resting = 1 WHERE NOT summary ->> 'busy' AND NOT summary ->> 'needsUser'
+       AND summary ->> 'records' = (SELECT sum(value ->> 0) FROM json_each(heads))`,
+    "CREATE INDEX restless ON tasks (task) WHERE resting = 0",
+  ],
 ];
 
 /** A daemon that is dying may let go of its home a moment before its database. */
 const LOCK_WAIT_MS = 500;
-const ROWS_PER_INSERT = 500;
+const ROWS_PER_READ = 250;
+/** Parts the fields of rows that are read as one text. JSON has no raw control character. */
+const BETWEEN = "\x1f";
 /** A short log is soon reused, and syncing a page that is overwritten costs far less than one that is added. */
 const LOG_PAGES = 100;
 
@@ -42,11 +50,13 @@ async function prepare(db: Client, path: string, migrations: string[][]): Promis
     PRAGMA wal_autocheckpoint = ${LOG_PAGES}; PRAGMA secure_delete = ON; BEGIN EXCLUSIVE; COMMIT;`);
   const version = Number((await db.execute("PRAGMA user_version")).rows[0]?.[0]);
   if (version > migrations.length) throw new Refusal(`${path} was written by a newer baton. Upgrade this one.`);
-  for (const [from, statements] of migrations.entries())
-    if (from >= version) await db.batch([...statements, `PRAGMA user_version = ${from + 1}`], "write");
+  const due = migrations.slice(version).flat();
+  if (due.length > 0) await db.batch([...due, `PRAGMA user_version = ${migrations.length}`], "write");
 }
 
 const optional = (value: Value | undefined): string | null => (typeof value === "string" ? value : null);
+
+const quoted = (text: string | null): string => (text === null ? "NULL" : `'${text.replaceAll("'", "''")}'`);
 
 /** All text given to it is JSON, which has no raw NUL for libsql to cut at. */
 export async function openStore(path: string, migrations = MIGRATIONS): Promise<Store> {
@@ -61,52 +71,62 @@ export async function openStore(path: string, migrations = MIGRATIONS): Promise<
     fail(error);
   });
   const run = (sql: string, ...args: string[]) => db.execute({ sql, args }).catch(fail);
-  const commit = async (statements: InStatement[]) => void (await db.batch(statements, "write").catch(fail));
+  /** The client prepares each statement of a batch anew, at over twice the cost of running a script. */
+  const commit = (statements: string[], sync: "FULL" | "NORMAL" = "FULL") =>
+    db.executeMultiple(`PRAGMA synchronous = ${sync}; BEGIN; ${statements.join(";")}; COMMIT;`).catch(fail);
+  /** The client spends more on each value that it returns than SQLite does on finding it, so many come as one. */
+  async function fieldsOf(columns: string[], source: string, ...args: string[]): Promise<string[]> {
+    const joined = columns.map((column) => `ifnull(${column}, '')`).join(`, '${BETWEEN}', `);
+    const { rows } = await run(`SELECT group_concat(concat(${joined}), '${BETWEEN}') FROM (${source})`, ...args);
+    return optional(rows[0]?.[0])?.split(BETWEEN) ?? [];
+  }
+  async function tasksIn(source: string): Promise<StoredTask[]> {
+    const fields = await fieldsOf(["task", "heads", "summary"], source);
+    return Array.from({ length: fields.length / 3 }, (_, index) => {
+      const [task = "", heads = "", summary] = fields.slice(index * 3, index * 3 + 3);
+      return { task, heads: JSON.parse(heads), summary: summary || null };
+    });
+  }
 
   return {
     append(task, rows, heads) {
-      const inserts = Array.from({ length: Math.ceil(rows.length / ROWS_PER_INSERT) }, (_, page) => {
-        const some = rows.slice(page * ROWS_PER_INSERT, (page + 1) * ROWS_PER_INSERT);
-        return {
-          sql: `INSERT INTO records (task, author, seq, hash, envelope, sig, body) VALUES ${some.map(() => "(?,?,?,?,?,?,?)")}`,
-          args: some.flatMap((row) => [task, row.author, row.seq, row.hash, row.envelope, row.sig, row.body]),
-        };
+      const values = rows.map(({ author, seq, hash, envelope, sig, body }) => {
+        return `(${[task, author].map(quoted)}, ${seq}, ${[hash, envelope, sig, body].map(quoted)})`;
       });
-      const sql = "INSERT INTO tasks (task, heads) VALUES (?, ?) ON CONFLICT DO UPDATE SET heads = excluded.heads";
-      return commit([...inserts, { sql, args: [task, JSON.stringify(heads)] }]);
+      return commit([
+        `INSERT INTO records (task, author, seq, hash, envelope, sig, body) VALUES ${values}`,
+        `INSERT INTO tasks (task, heads) VALUES (${quoted(task)}, ${quoted(JSON.stringify(heads))})
+           ON CONFLICT DO UPDATE SET heads = excluded.heads`,
+        `UPDATE tasks SET resting = 0 WHERE task = ${quoted(task)} AND resting`,
+      ]);
     },
     async rows(task) {
-      const { rows } = await run(
-        "SELECT author, seq, hash, envelope, sig, body FROM records WHERE task = ? ORDER BY id",
-        task,
-      );
-      return rows.map(
-        (row): Row => ({
-          author: String(row[0]),
-          seq: Number(row[1]),
-          hash: String(row[2]),
-          envelope: String(row[3]),
-          sig: String(row[4]),
-          body: optional(row[5]),
-        }),
-      );
+      const ids = await fieldsOf(["id"], "SELECT id FROM records WHERE task = ? ORDER BY id", task);
+      const rows: Row[] = [];
+      for (let start = 0; start < ids.length; start += ROWS_PER_READ) {
+        const page = `SELECT * FROM records WHERE id IN (${ids.slice(start, start + ROWS_PER_READ)}) ORDER BY id`;
+        const fields = await fieldsOf(["author", "seq", "hash", "envelope", "sig", "body"], page);
+        for (let at = 0; at < fields.length; at += 6) {
+          const [author = "", seq, hash = "", envelope = "", sig = "", body] = fields.slice(at, at + 6);
+          rows.push({ author, seq: Number(seq), hash, envelope, sig, body: body || null });
+        }
+      }
+      return rows;
     },
-    async tasks() {
-      const { rows } = await run("SELECT task, heads, summary FROM tasks");
-      return rows.map((row) => ({
-        task: String(row[0]),
-        heads: JSON.parse(String(row[1])),
-        summary: optional(row[2]),
-      }));
-    },
-    async summarize(task, summary) {
-      await run("UPDATE tasks SET summary = ? WHERE task = ?", summary, task);
+    tasks: () => tasksIn("SELECT * FROM tasks"),
+    restless: () => tasksIn("SELECT * FROM tasks INDEXED BY restless WHERE resting = 0"),
+    summarize(task, summary, restsAt) {
+      const resting = `heads = ${quoted(JSON.stringify(restsAt ?? null))}`;
+      // One that a power cut loses is made again from the records, so it need not wait for the disk.
+      return commit(
+        [`UPDATE tasks SET summary = ${quoted(summary)}, resting = ${resting} WHERE task = ${quoted(task)}`],
+        "NORMAL",
+      );
     },
     async blank(task, rows) {
-      const sql = "UPDATE records SET body = NULL WHERE task = ? AND hash IN (SELECT value FROM json_each(?))";
       await commit([
-        { sql, args: [task, JSON.stringify(rows.map(({ hash }) => hash))] },
-        { sql: "UPDATE tasks SET summary = NULL WHERE task = ?", args: [task] },
+        `UPDATE records SET body = NULL WHERE task = ${quoted(task)} AND hash IN (${rows.map(({ hash }) => quoted(hash))})`,
+        `UPDATE tasks SET summary = NULL, resting = 0 WHERE task = ${quoted(task)}`,
       ]);
       // secure_delete misses the stale copies that page splits leave, so the file is rebuilt. Then the log is emptied.
       await db.executeMultiple("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);").catch(fail);
@@ -114,8 +134,6 @@ export async function openStore(path: string, migrations = MIGRATIONS): Promise<
     async get(key) {
       return optional((await run("SELECT value FROM settings WHERE key = ?", key)).rows[0]?.[0]) ?? undefined;
     },
-    async set(key, value) {
-      await run("INSERT OR REPLACE INTO settings (key, value) VALUES (?, ?)", key, value);
-    },
+    set: (key, value) => commit([`INSERT OR REPLACE INTO settings VALUES (${quoted(key)}, ${quoted(value)})`]),
   };
 }

@@ -3,7 +3,7 @@ import type { Entry } from "../../sync/record";
 import type { Device } from "../agent/device";
 import type { Session } from "./method";
 
-const ROWS_PER_NOTICE = 2000;
+const ROWS_PER_NOTICE = 200;
 /** A terminal further behind than this misses live output. The receipt still reaches it. */
 const LIVE_BACKLOG_BYTES = 1024 * 1024;
 /** How often an ask that is on a screen is checked for expiry. */
@@ -35,15 +35,29 @@ export class Watching {
   async task(session: Session, id: string): Promise<void> {
     const { device } = this;
     const { task, replica, release } = await device.shelf.hold(id);
+    const notify = (entries: Entry[], reset: boolean) =>
+      session.notify({
+        event: "rows",
+        task: id,
+        rows: entries.map(({ row }) => row),
+        frozen: task.state.frozen,
+        reset,
+      });
     const send = (entries: Entry[], reset: boolean) => {
-      for (let start = 0; start === 0 || start < entries.length; start += ROWS_PER_NOTICE) {
-        const rows = entries.slice(start, start + ROWS_PER_NOTICE).map(({ row }) => row);
-        void session.notify({ event: "rows", task: id, rows, frozen: task.state.frozen, reset: reset && start === 0 });
-      }
+      for (let start = 0; start === 0 || start < entries.length; start += ROWS_PER_NOTICE)
+        void notify(entries.slice(start, start + ROWS_PER_NOTICE), reset && start === 0);
     };
     const look = () => device.look(task).catch((error) => device.platform.report("renewing an ask", error));
+    // A long history goes at the terminal's pace, which folds each part while the next is made.
+    let sent = 0;
+    const stopCounting = replica.blanked.on(() => (sent = 0));
+    while (replica.entries.length - sent > ROWS_PER_NOTICE) {
+      sent += ROWS_PER_NOTICE;
+      await notify(replica.entries.slice(sent - ROWS_PER_NOTICE, sent), sent === ROWS_PER_NOTICE);
+    }
+    stopCounting();
+    send(replica.entries.slice(sent), sent === 0);
     const looking = setInterval(look, LOOK_MS);
-    send(replica.entries, true);
     const live = device.live.get(id);
     if (live) void session.notify({ event: "live", piece: live });
     this.begin(session, id, [

@@ -7,6 +7,7 @@ import { gigabyte, tree } from "./handoff";
 import { prompt, promptMemory, steps, stepsMemory } from "./headless";
 import { type InstantModel, instantModel } from "./model";
 import { decision, flood, page, token } from "./paired";
+import { edits, history, output, tasks } from "./scale";
 import { crowd, delegation, handover, stop } from "./scheduling";
 import { soak } from "./soak";
 
@@ -30,6 +31,10 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   crowd: [[baton], crowd],
   handoff: [[baton], tree],
   gigabyte: [[baton], gigabyte],
+  tasks: [[baton], tasks],
+  history: [[baton], history],
+  output: [[baton], output],
+  edits: [[baton], edits],
   soak: [[baton], soak],
 };
 

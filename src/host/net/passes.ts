@@ -108,6 +108,7 @@ export function withdrawRevokedInput(device: Device): () => void {
   async function withdraw(): Promise<void> {
     if (roster.revoked.length === known) return;
     known = roster.revoked.length;
+    await shelf.whole();
     for (const { id } of device.list().filter(({ owner, status }) => owner === device.key && status !== "done")) {
       const inputs = await shelf.with(id, ({ state }) => (state.frozen ? [] : [...state.inputs.values()]));
       const theirs = inputs.filter(

@@ -2,14 +2,14 @@
 import { statSync } from "node:fs";
 import { Refusal } from "../../../sync/refusal";
 import type { Plan } from "../../agent/ports";
+import type { Shelf } from "../../agent/shelf";
 import { shortId } from "../../task/commands";
 import { isWithin } from "../../task/paths";
 import { isBelow } from "../../task/runs";
 import type { Run, TaskState } from "../../task/state";
-import type { Summary } from "../../task/summary";
 
 /** For `write`, which replaces a whole file. `edit` needs no guard: it changes only text that it has matched. */
-export function requireSeen({ check, action }: Plan, state: TaskState, run: Run, tasks: Iterable<Summary>): void {
+export async function requireSeen({ check, action }: Plan, state: TaskState, run: Run, shelf: Shelf): Promise<void> {
   const { target = "" } = action;
   if (typeof check !== "object" || check.before.hash === null) return;
   const { path, hash } = check.before;
@@ -26,7 +26,8 @@ export function requireSeen({ check, action }: Plan, state: TaskState, run: Run,
   );
   if (sibling)
     throw new Refusal(`${path} has changed unseen, and sub-agent ${sibling.id} works here too. Read the file first.`);
-  const other = [...tasks].find(({ id, owner, workspace, updatedAt }) => {
+  await shelf.whole();
+  const other = shelf.summaries.values().find(({ id, owner, workspace, updatedAt }) => {
     return (
       id !== state.id && owner === state.term.owner && updatedAt >= began && workspace && isWithin(workspace, target)
     );
