@@ -98,7 +98,7 @@ export class Replication {
     if (!channel) return this.announce(link, task);
     if (!channel.withheld || !this.library.shares(task, link.peer.key)) return;
     channel.withheld = false;
-    link.send("open", { value: task });
+    this.announce(link, task);
   }
 
   /** A peer that holds the same side of a fork as this device would never find it out. */

@@ -69,3 +69,15 @@ test("a blanked body is in neither the database nor its log", async () => {
   const bytes = ["", "-wal"].map((suffix) => readFileSync(path + suffix, "latin1")).join();
   expect([bytes.includes("erase-me"), bytes.includes("keep-me")]).toEqual([false, true]);
 });
+
+test("a task rests until its next record, and not at all on a summary that is behind", async () => {
+  const store = await openStore(join(folder, "rest.db"));
+  const restless = async () => (await store.restless?.())?.map(({ task }) => task);
+  await store.append("t", [row(0, "it's")], { a: [1, "h0"] });
+  await store.summarize("t", "{}", { a: [1, "h0"] });
+  expect(await restless()).toEqual([]);
+  await store.append("t", [row(1)], { a: [2, "h1"] });
+  expect(await restless()).toEqual(["t"]);
+  await store.summarize("t", "{}", { a: [1, "h0"] });
+  expect(await restless()).toEqual(["t"]);
+});

@@ -2,7 +2,7 @@
 import type { BlobRef, Platform } from "../../sync/ports";
 import { mayHold, type Presence } from "../task/narrate";
 import type { Draft, Rec } from "../task/records";
-import { attachmentsOf, type Input, isForgotten, type TaskState } from "../task/state";
+import { artifactsOf, attachmentsOf, type Input, isForgotten, type TaskState } from "../task/state";
 import type { Host } from "./ports";
 import type { Task } from "./task";
 
@@ -14,7 +14,7 @@ const precedes = ({ source }: Input, forget: Rec<"forget">): boolean =>
 
 /** Input that the model has used is part of the history, and goes with that. */
 export function redaction(state: TaskState, forget: Rec<"forget">, presence: Presence): Draft<"redact"> {
-  const { what } = forget.ctl;
+  const { what, days } = forget.ctl;
   const inputs = [...state.inputs.values()];
   const doomed = new Set(inputs.filter((one) => what === "inputs" && one.state !== "used" && precedes(one, forget)));
   const kept = new Set(filesOf([state.root, ...inputs.filter((one) => !doomed.has(one)).map(({ source }) => source)]));
@@ -22,6 +22,7 @@ export function redaction(state: TaskState, forget: Rec<"forget">, presence: Pre
   const blobs = what === "artifacts" ? outputs : filesOf([...doomed].map(({ source }) => source));
   const ctl = {
     what,
+    days,
     records: [...doomed].map(({ id }) => id),
     blobs: [...new Set(blobs)].filter((hash) => !kept.has(hash)),
     holders: presence.devices.filter((peer) => mayHold(state, peer)).map(({ key }) => key),
@@ -31,6 +32,19 @@ export function redaction(state: TaskState, forget: Rec<"forget">, presence: Pre
 
 export const erases = ({ ctl }: Rec<"redact">, { hash }: BlobRef): boolean =>
   ctl.what === "history" || ctl.blobs.includes(hash);
+
+/** Only a file's latest copy can be asked for, so editing it many times keeps one. Call it once the new one is on record. */
+export function supersededBy(state: TaskState, file: string): string[] {
+  const copies = state.fileReceipts.flatMap(({ body }) => body?.artifacts ?? []).filter(({ name }) => name === file);
+  const hash = copies.at(-2)?.hash;
+  if (!hash) return [];
+  const attached = filesOf([state.root, ...[...state.inputs.values()].map(({ source }) => source)]);
+  return attached.includes(hash) || artifactsOf(state).some((other) => other.hash === hash) ? [] : [hash];
+}
+
+/** Whether this device has yet to carry out a redaction. */
+export const isErasing = (state: TaskState, self: string): boolean =>
+  state.redactions.some(({ hash }) => !state.erasedOn.get(hash)?.has(self));
 
 /** Erases what the owner has redacted, then says so in this device's lane. Safe to repeat. */
 export async function carryOutRedactions(task: Task, self: string, platform: Platform, host?: Host): Promise<void> {

@@ -20,6 +20,7 @@ import { WORDING } from "../task/wording";
 import { bindingOf, changesSince } from "./binding";
 import { type Planned, planCall } from "./calls";
 import { callFields, proven, startChild } from "./delegate";
+import { supersededBy } from "./erasure";
 import { Output, Stream } from "./output";
 import type { Plan, Result } from "./ports";
 import { seatOf } from "./resources";
@@ -252,6 +253,7 @@ export class Gate {
     await this.save(
       this.receipt(step.call, planned, outcome, text, { exit: result.exit, read: result.read, artifacts }),
     );
+    for (const { name } of result.wrote ?? []) await blobs.remove(task.id, supersededBy(task.state, name));
   }
 
   private async save(receipt: ChainDraft): Promise<boolean> {

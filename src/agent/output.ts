@@ -11,7 +11,7 @@ const HEAD_CHARS = 12_000;
 const TAIL_CHARS = 28_000;
 export const MAX_OUTPUT_CHARS = HEAD_CHARS + TAIL_CHARS;
 /** A command that prints without end must not fill the disk. */
-const MAX_KEPT_CHARS = 1_000_000_000;
+const MAX_KEPT_CHARS = 4 * 2 ** 30;
 
 type Source = LivePiece["source"];
 
@@ -71,7 +71,9 @@ export class Output {
     const isEndless = this.length > MAX_KEPT_CHARS;
     this.writing = this.writing.then(() =>
       this.attempt(writer, () =>
-        isEndless ? Promise.reject(new Error("it is over 1 GB")) : writer.write(utf8(unsaved)),
+        isEndless
+          ? Promise.reject(new Error(`it is over ${MAX_KEPT_CHARS / 2 ** 30} GB`))
+          : writer.write(utf8(unsaved)),
       ),
     );
     return this.writing;

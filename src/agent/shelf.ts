@@ -9,13 +9,13 @@ import type { Roster } from "../../sync/roster";
 import { Signal } from "../../sync/signal";
 import { flawIn } from "../task/records";
 import { type Summary, summarize } from "../task/summary";
-import { carryOutRedactions } from "./erasure";
+import { carryOutRedactions, isErasing } from "./erasure";
 import type { Host } from "./ports";
 import { Task } from "./task";
 
 const UNLOAD_MS = 30_000;
 /** Going through many tasks must not bring them all into memory. */
-const MAX_IDLE_TASKS = 64;
+export const MAX_IDLE_TASKS = 64;
 const SUMMARY_MS = 250;
 
 export interface Held {
@@ -191,7 +191,7 @@ export class Shelf implements Library {
     this.touched.emit(task);
     if (this.saving.has(task.id)) return;
     this.saving.add(task.id);
-    const erasing = task.state.redactions.some(({ hash }) => !task.state.erasedOn.get(hash)?.has(this.self.card.key));
+    const erasing = isErasing(task.state, this.self.card.key);
     // Saving may write a record, so the task is held until then: two copies in memory would fork its lane.
     const waited = new Promise<void>((resolve) => this.platform.clock.after(erasing ? 0 : SUMMARY_MS, resolve));
     this.with(task.id, async () => {

@@ -11,6 +11,7 @@ import type { Summary } from "../task/summary";
 import type { Copy } from "../task/takeover";
 import { waitFor } from "./confirm";
 import type { Device } from "./device";
+import { isErasing } from "./erasure";
 import type { Host } from "./ports";
 
 /** How long a task waits for one copy. A longer one goes on beside it. */
@@ -157,6 +158,8 @@ export class Standby {
   }
 }
 
+export const forgetCopy = ({ platform }: Device, task: string): Promise<void> => platform.store.set(`copy ${task}`, "");
+
 export async function copyOf({ platform }: Device, task: string): Promise<Copy | undefined> {
   const json = await platform.store.get(`copy ${task}`);
   return json ? Stored.parse(JSON.parse(json)) : undefined;
@@ -171,9 +174,13 @@ export function serveStandby(mesh: Mesh, device: Device, host: Host): void {
       const { key, name } = link.peer;
       if (roster.standing(key) === "view") throw new Refusal(`${name} may only view on ${roster.self.name}.`);
       (await host.inspector?.())?.admit(name);
-      const hasHead = () => task.replica.lanes.get(key)?.findLast(({ hash }) => hash === head);
+      // An erasure that came after the copy would take it away, with the owner believing that it is here.
+      const hasHead = () =>
+        task.exists && !isErasing(task.state, device.key)
+          ? task.replica.lanes.get(key)?.findLast(({ hash }) => hash === head)
+          : undefined;
       const isNamed = () => task.state.standby === device.key && task.state.term.owner === key;
-      if (!(await waitFor(device, task, hasHead, RECORDS_MS)) || !task.exists || !isNamed())
+      if (!(await waitFor(device, task, hasHead, RECORDS_MS)) || !isNamed())
         throw new Refusal(`${roster.self.name} is not that task's standby.`);
       await (await host.mover()).mirror(task.state, copy.manifest, link);
       if (isNamed()) await platform.store.set(`copy ${id}`, JSON.stringify({ ...copy, at } satisfies Copy));

@@ -107,8 +107,8 @@ function describe(view: TaskView): string {
     ),
     ...section(
       "Deleted",
-      view.deleted.map(({ what, heldBy }) => [
-        words.erasable[what],
+      view.deleted.map(({ what, afterDays, heldBy }) => [
+        afterDays ? words.event.redact(words.erasable[what], afterDays) : words.erasable[what],
         heldBy.length > 0 ? words.stillHeld(heldBy.join(", ")) : "",
       ]),
     ),

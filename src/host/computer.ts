@@ -11,6 +11,7 @@ import { Transcript } from "../agent/assistant/transcript";
 import { OWN_TOOLS } from "../agent/calls";
 import type { Device } from "../agent/device";
 import type { Bench, Host, Inspector, Model, Mover, Tool } from "../agent/ports";
+import { forgetCopy } from "../agent/standby";
 import type { Environment, Erasable } from "../task/records";
 import { Masker, secretsIn } from "../task/secrets";
 import { isCommand, type Run, type TaskState } from "../task/state";
@@ -188,8 +189,17 @@ export class Computer implements Host {
 
   async erase(task: string, what: Erasable): Promise<void> {
     if (what !== "artifacts") await this.transcript.clear();
+    if (what !== "inputs") await this.dropCopies(task);
     if (what === "artifacts") await (await import("./workspace/journal")).journalOf(this.home, task).dropOutputs();
     if (what === "history") await rm(this.home.task(task), { recursive: true, force: true });
+  }
+
+  /** Files that are on their way here are no copy: the handoff still needs them. */
+  private async dropCopies(task: string): Promise<void> {
+    const device = this.device();
+    const isMoving = await device.shelf.with(task, ({ state }) => state.handoff !== undefined);
+    await (await import("./workspace/mover")).discardCopies(this.home, task, isMoving);
+    await forgetCopy(device, task);
   }
 }
 

@@ -12,6 +12,7 @@ import { apiOf } from "./api";
 import { receptionOf } from "./assistant";
 import { fileBlobs } from "./blobs";
 import { Computer } from "./computer";
+import { readConfig } from "./config";
 import { serveControl } from "./control";
 import { copiedAt } from "./copied";
 import { nodeCrypto } from "./crypto";
@@ -20,6 +21,7 @@ import { type Home, makeHome, type Variables } from "./home";
 import { loadKeys, replaceKeys } from "./keys";
 import type { Net } from "./net";
 import { keepQueues } from "./queues";
+import { keepRetention } from "./retention";
 import { openStore } from "./store";
 
 /** Not left to the database's own lock: a connection that fails to get that keeps part of it, and blocks everyone. */
@@ -73,6 +75,7 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   await device.shelf.open();
   dropFormerWaiters();
   await executor.inherit(keys.former);
+  keepRetention(device, () => readConfig(home.config).keep_days);
   if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")) || (await store.get("notify")))
     await net().catch((error) => report("opening the network", error));
   serveControl(home.socket, apiOf({ build, home, device, computer, executor, reception, net, exit }), report);

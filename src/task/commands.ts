@@ -45,7 +45,7 @@ export const Command = z.discriminatedUnion("kind", [
   command("stay", {}),
   command("reorder", { place: z.int() }),
   command("yield", {}),
-  command("forget", { what: Erasable }),
+  command("forget", { what: Erasable, days: z.optional(z.number()) }),
   /** A name with no provider keeps the present one. */
   command("model", { name: z.string() }),
   command("compact", { text: z.optional(z.string()) }),
@@ -140,7 +140,7 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
     case "yield":
       return { kind: "yield", ctl: {}, body: {} };
     case "forget":
-      return { kind: "forget", ctl: { what: command.what }, body: {} };
+      return { kind: "forget", ctl: { what: command.what, days: command.days }, body: {} };
     case "model": {
       const provider = command.name.includes("/") ? "" : (modelOf(state)?.replace(/\/.*/, "/") ?? "");
       return { kind: "model", ctl: {}, body: { name: provider + command.name } };

@@ -32,13 +32,13 @@ export class Fold {
     const fresh: Loose[] = [];
     const known = this.nodes.size;
     for (const record of entries as readonly unknown[] as readonly Rec[]) {
-      this.updatedAt = Math.max(this.updatedAt, record.at);
       if (inChain(record)) {
         this.attach([record]);
         continue;
       }
       this.loose.set(record.hash, record);
       fresh.push(record);
+      this.touch(record);
       if (record.kind === "create" && !this.best) this.plant(record);
       this.attach(this.release(record.hash));
     }
@@ -48,6 +48,14 @@ export class Fold {
   freeze(): void {
     this.frozen = true;
     if (this.state) this.state.frozen = true;
+  }
+
+  /** Deleting what has grown old does not make a task new. */
+  private touch(record: Rec): void {
+    const cause = record.kind === "cite" ? this.loose.get(record.ctl.request) : record;
+    const isUpkeep =
+      cause?.kind === "erased" || ((cause?.kind === "forget" || cause?.kind === "redact") && cause.ctl.days);
+    if (!isUpkeep) this.updatedAt = Math.max(this.updatedAt, record.at);
   }
 
   private plant(root: Rec<"create">): void {
@@ -70,6 +78,7 @@ export class Fold {
         this.waiting.set(lacks, [...(this.waiting.get(lacks) ?? []), record]);
         continue;
       }
+      this.touch(record);
       const custody = follow(parent.custody, record);
       if (!custody) continue;
       const node = { hash: record.hash, length: parent.length + 1, custody, record, parent };

@@ -194,7 +194,7 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
     case "halt":
       return plus(words.status[record.ctl.as], record.body?.reason);
     case "redact":
-      return event.redact(words.erasable[record.ctl.what]);
+      return event.redact(words.erasable[record.ctl.what], record.ctl.days);
     default:
       return undefined;
   }

@@ -207,7 +207,8 @@ export const REQUESTS = {
   reorder: kind({ place: Count.check(z.gte(1)) }, {}),
   /** Lets go of the resources that it holds, once its running step has ended. */
   yield: kind({}, {}),
-  forget: kind({ what: Erasable }, {}),
+  /** With `days`, nobody asked: the task had been over for that long. */
+  forget: kind({ what: Erasable, days: maybe(z.number()) }, {}),
   model: kind({}, { name: Text.check(z.maxLength(200, "is over the limit of 200 characters")) }),
   /** `focus` is what the summary should dwell on. */
   compact: kind({}, { focus: maybe(UserText) }),
@@ -364,7 +365,16 @@ export const CHAIN = {
   suspend: kind({ standby: Hash, grants: z.array(Hash) }, {}),
   reinstate: kind({}, {}),
   /** `holders` are the devices that the owner may have given the task to, since a phone does not know of the others. */
-  redact: kind({ what: Erasable, records: z.array(Hash), blobs: z.array(Hash), holders: maybe(z.array(Hash)) }, {}),
+  redact: kind(
+    {
+      what: Erasable,
+      records: z.array(Hash),
+      blobs: z.array(Hash),
+      holders: maybe(z.array(Hash)),
+      days: maybe(z.number()),
+    },
+    {},
+  ),
 };
 
 const KINDS = { ...REQUESTS, ...NOTICES, ...CHAIN };

@@ -230,6 +230,8 @@ export const screenshotsOf = (receipt: Rec<"receipt"> | undefined): Artifact[] =
 
 export const titleOf = (step: Step): string => (step.intent ?? step.receipt)?.body?.title ?? step.tool;
 
+export const hasEnded = ({ status }: { status: Status }): boolean => ["done", "failed", "stopped"].includes(status);
+
 export function statusOf(state: TaskState): Status {
   const { phase } = state;
   if (state.frozen) return "paused";

@@ -2,6 +2,7 @@
 import { oneLine } from "./plain";
 import type { Language } from "./records";
 import {
+  hasEnded,
   isBusy,
   isCommand,
   isForgotten,
@@ -52,11 +53,14 @@ export function summarize(state: TaskState, records: number): Summary {
   const card = asks[0]?.record.body?.card;
   const step = running ? titleOf(running) : card?.format === "diff" ? card.target : card?.action;
   const environment = state.term.environment?.body;
+  const status = statusOf(state);
+  /** It takes the standby's copy too, which is made anew only for a task that goes on. */
+  const shed = state.redactions.findLast(({ ctl }) => ctl.what === "artifacts");
   const targets = state.handoffs.map(({ request }) => request.ctl.to);
   return {
     id: state.id,
     goal: oneLine(root.body?.goal ?? "", 200),
-    status: statusOf(state),
+    status,
     language: state.language,
     owner: state.term.owner,
     parties: [...new Set([root.author, ...state.terms.map(({ owner }) => owner), ...targets])],
@@ -69,13 +73,14 @@ export function summarize(state: TaskState, records: number): Summary {
     folder: root.body?.folder,
     typed: isCommand(state) || undefined,
     branch: environment?.branch,
-    standby: state.standby
-      ? {
-          device: state.standby,
-          files: `${state.term.opened.hash} ${state.steps.findLast(mayHaveWritten)?.id}`,
-          isStill: !!environment && !running && !state.handoff && !state.frozen,
-        }
-      : undefined,
+    standby:
+      state.standby && !(shed && state.halt && shed.at >= state.halt.at && hasEnded({ status }))
+        ? {
+            device: state.standby,
+            files: `${state.term.opened.hash} ${state.steps.findLast(mayHaveWritten)?.id}${shed ? ` ${shed.hash}` : ""}`,
+            isStill: !!environment && !running && !state.handoff && !state.frozen,
+          }
+        : undefined,
     busy: isBusy(state),
     updatedAt: state.updatedAt,
     records,

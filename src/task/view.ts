@@ -101,6 +101,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
     abandoned: abandonedSteps(state).map((step) => ({ ...step, device: name(step.device) })),
     deleted: state.redactions.map((redact) => ({
       what: redact.ctl.what,
+      afterDays: redact.ctl.days,
       heldBy: stillHeldBy(state, redact, presence),
     })),
     createdAt: iso(root.at),

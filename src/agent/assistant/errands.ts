@@ -1,4 +1,5 @@
 /** All that the assistant can do: start, send and stop, each with the rights of the device that spoke. */
+
 import { Refusal } from "../../../sync/refusal";
 import { type Exchange, slashCommand } from "../../task/assistant";
 import { seatName } from "../../task/board";
@@ -7,13 +8,14 @@ import { nameOf } from "../../task/narrate";
 import { oneLine } from "../../task/plain";
 import type { Language } from "../../task/records";
 import type { Screen } from "../../task/screen";
+import { hasEnded } from "../../task/state";
 import type { Summary } from "../../task/summary";
 import { WORDING } from "../../task/wording";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import { confirm } from "../confirm";
 import type { Device, NewTask } from "../device";
 import type { Model } from "../ports";
-import { hasEnded, type Sight } from "./sight";
+import type { Sight } from "./sight";
 
 export type Act = Exchange["acts"][number];
 

@@ -1,4 +1,5 @@
 /** The one conversation above a computer's tasks, which its terminals and paired devices share. */
+
 import { hex } from "../../../sync/bytes";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
@@ -6,11 +7,12 @@ import { Exchange, MAX_SAID_CHARS, type Saying, slashCommand, type Talk } from "
 import { languageOf } from "../../task/language";
 import type { Screen } from "../../task/screen";
 import type { Masker } from "../../task/secrets";
+import { hasEnded } from "../../task/state";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import type { Device } from "../device";
 import type { Model } from "../ports";
 import { type Act, Errands, type Speaker, steers } from "./errands";
-import { hasEnded, Sight } from "./sight";
+import { Sight } from "./sight";
 import type { Entry, Transcript } from "./transcript";
 import { converse } from "./turn";
 

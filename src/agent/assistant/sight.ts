@@ -1,10 +1,12 @@
 /** The recorded state as one speaker may know it. Reading it changes nothing and wakes no task. */
+
 import { Refusal } from "../../../sync/refusal";
 import { type KnownSeat, type Queue, queueLine, seatName } from "../../task/board";
 import { shortId } from "../../task/commands";
 import { nameOf, type Presence, statusLine } from "../../task/narrate";
 import { oneLine } from "../../task/plain";
 import type { Language } from "../../task/records";
+import { hasEnded } from "../../task/state";
 import type { Summary } from "../../task/summary";
 import { viewOf } from "../../task/view";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
@@ -16,8 +18,6 @@ const LAST_STEPS = 8;
 const OUTPUT_CHARS = 600;
 const TEXT_CHARS = 4000;
 const PRIVATE_GOAL = "(private)";
-
-export const hasEnded = ({ status }: Summary): boolean => ["done", "failed", "stopped"].includes(status);
 
 const head = (text: string): string => (text.length > TEXT_CHARS ? `${text.slice(0, TEXT_CHARS)}…` : text);
 const tail = (text = ""): string => (text.length > OUTPUT_CHARS ? `…${text.slice(-OUTPUT_CHARS)}` : text);

@@ -1,9 +1,11 @@
 /** The assistant's tools. None of them decides an ask, changes a mode or touches a workspace. */
+
 import * as z from "zod/mini";
+import { hasEnded } from "../../task/state";
 import { parseArguments, specOf } from "../calls";
 import type { ToolSpec } from "../ports";
 import type { Act, Errands } from "./errands";
-import { hasEnded, type Sight } from "./sight";
+import type { Sight } from "./sight";
 
 const MAX_LISTED_FOLDERS = 30;
 

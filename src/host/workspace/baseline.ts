@@ -27,6 +27,7 @@ import { type Omission, walk } from "./walk";
 
 export const MAX_SNAPSHOT_FILE_BYTES = 32 * 1024 * 1024;
 export const MAX_SNAPSHOT_BYTES = 2 * 1024 * 1024 * 1024;
+export const SLACK_BYTES = 8 * 1024 * 1024;
 const SCAN_KEPT_MS = 500;
 
 const Seen = z.object({
@@ -60,6 +61,8 @@ export class Baseline {
   private readonly ledger: Ledger<Seen>;
   private readonly pack: string;
   private packed: number;
+  /** The size of the files as they are now. */
+  private current = 0;
   private packing: number | undefined;
   private unsaved: Seen[] = [];
   private scan: Scan | undefined;
@@ -75,6 +78,11 @@ export class Baseline {
     this.packed = statsOf(this.pack)?.size ?? 0;
     this.ledger = new Ledger(join(folder, "seen"), Seen);
     for (const seen of this.ledger.read()) this.learn(seen);
+  }
+
+  /** Whether so much of it is earlier versions that making it anew is worth the reading. */
+  get isBloated(): boolean {
+    return this.packed > 1.5 * this.current + SLACK_BYTES;
   }
 
   /** Makes the present view the one that a crash would leave. */
@@ -208,6 +216,8 @@ export class Baseline {
   }
 
   private learn(seen: Seen): void {
+    const sizeOf = (version?: Version) => (version?.kind === "file" ? version.size : 0);
+    this.current += sizeOf(seen.version) - sizeOf(this.known.get(seen.path)?.version);
     if (seen.version) this.known.set(seen.path, seen);
     else this.known.delete(seen.path);
     if (seen.version?.kind === "file" && seen.offset !== undefined) this.offsets.set(seen.version.hash, seen.offset);

@@ -13,7 +13,7 @@ import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
 import type { Home } from "../home";
-import { Baseline } from "./baseline";
+import { Baseline, SLACK_BYTES } from "./baseline";
 import { ifPresent, isTimeToRest, realPathOf, rest, textIn, writeWhole } from "./disk";
 import { repositoryAround } from "./git";
 import { Ledger } from "./ledger";
@@ -72,6 +72,8 @@ export class Journal {
   private isStepping = false;
   private isCrowded = false;
   private indexStamp = "";
+  /** How many more bytes may be stored before those that no change needs are deleted. */
+  private room = SLACK_BYTES;
   private resting: Timer | undefined;
 
   constructor(
@@ -133,10 +135,8 @@ export class Journal {
     if (!existsSync(this.objects)) return;
     const drop = () => {
       const edits = net(this.ledger.read());
-      const needed = new Set(filesAmong(edits.map(({ before }) => before)).map(({ hash }) => hash));
       const erase = (version: Version) => (version?.kind === "file" ? { ...version, erased: true } : version);
-      this.ledger.replace(edits.map((edit) => ({ ...edit, after: erase(edit.after) })));
-      for (const name of readdirSync(this.objects)) if (!needed.has(name)) rmSync(join(this.objects, name));
+      this.keepOnly(edits.map((edit) => ({ ...edit, after: erase(edit.after) })));
     };
     // A running step holds the turn, and still needs the working copy.
     if (this.isStepping) {
@@ -165,7 +165,11 @@ export class Journal {
 
   private async begin(workspace: string, paths: string[] | undefined): Promise<Baseline | undefined> {
     await this.recover();
-    if (this.baseline?.workspace !== workspace || !existsSync(join(this.folder, "baseline"))) {
+    if (
+      this.baseline?.workspace !== workspace ||
+      this.baseline.isBloated ||
+      !existsSync(join(this.folder, "baseline"))
+    ) {
       this.dropBaseline();
       mkdirSync(this.objects, { recursive: true, mode: 0o700 });
     }
@@ -200,12 +204,24 @@ export class Journal {
   private async finish(baseline: Baseline, paths: string[] | undefined, start: number, end: number): Promise<void> {
     const edits = await baseline.refresh(paths, { start, end });
     if (!edits) this.noteCrowded();
+    if (this.room < 0) this.keepOnly(net(this.ledger.read()));
     for (const file of filesAmong(edits?.flatMap(({ before, after }) => [before, after]) ?? [])) {
       const object = join(this.objects, file.hash);
-      if (!existsSync(object)) writeWhole(object, baseline.bytesOf(file));
+      if (existsSync(object)) continue;
+      writeWhole(object, baseline.bytesOf(file));
+      this.room -= file.size;
     }
     this.ledger.add(edits ?? []);
     unlinkSync(this.marker);
+  }
+
+  /** Undo and diff need a file's first and last versions, and none of those between. */
+  private keepOnly(edits: Edit[]): void {
+    const files = filesAmong(edits.flatMap(({ before, after }) => [before, after]));
+    const needed = new Set(files.map(({ hash }) => hash));
+    this.ledger.replace(edits);
+    for (const name of readdirSync(this.objects)) if (!needed.has(name)) rmSync(join(this.objects, name));
+    this.room = files.reduce((sum, { size }) => sum + size / 2, SLACK_BYTES);
   }
 
   /** Finishes the step that a crash cut short. */

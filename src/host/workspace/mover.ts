@@ -36,18 +36,24 @@ function neverArrived(arrival: List | undefined, left: List | undefined): string
   return [...unseen];
 }
 
+function withMirror<T>(home: Home, task: string, use: (mirror: Mirror) => Promise<T>): Promise<T> {
+  const folder = stagingOf(home, task).mirror;
+  const turns = mirroring.get(folder) ?? new Turns();
+  mirroring.set(folder, turns);
+  return turns.take(() => use(new Mirror(folder)));
+}
+
+/** Deletes a standby's copy of the files and, unless a handoff is using it, whatever transfers have left. */
+export async function discardCopies(home: Home, task: string, isMoving: boolean): Promise<void> {
+  const { mirror, incoming, outgoing } = stagingOf(home, task);
+  await withMirror(home, task, () => Promise.all((isMoving ? [mirror] : [mirror, incoming, outgoing]).map(discard)));
+}
+
 export function createMover(home: Home, device: Pick<Device, "key">): Mover {
   /** An emptied folder has nothing of the user's, and its files must not count as deleted by them. */
   const baseOf = (state: TaskState, stay: Stay, arriving: Origin) =>
     isFilled(stay) ? stagingOf(home, state.id).lists.get(commonManifest(state, stay, arriving)) : undefined;
   const hasFolder = (state: TaskState) => isFilled(staysOn(state, device.key)[0]);
-
-  function withMirror<T>(task: string, use: (mirror: Mirror) => Promise<T>): Promise<T> {
-    const folder = stagingOf(home, task).mirror;
-    const turns = mirroring.get(folder) ?? new Turns();
-    mirroring.set(folder, turns);
-    return turns.take(() => use(new Mirror(folder)));
-  }
 
   async function pack(state: TaskState) {
     const workspace = state.term.environment?.body?.workspace;
@@ -117,7 +123,7 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
   }
 
   const mirror = (state: TaskState, { hash }: Artifact, owner: Link) =>
-    withMirror(state.id, (own) => own.update(new Source(owner, { task: state.id, manifest: hash })));
+    withMirror(home, state.id, (own) => own.update(new Source(owner, { task: state.id, manifest: hash })));
 
   async function restore(state: TaskState, artifact: Artifact | undefined, copied = state.term.opened.hash) {
     const { id: task, term } = state;
@@ -126,7 +132,7 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
       mkdirSync(stay.workspace, { recursive: true });
       return { workspace: stay.workspace };
     }
-    return withMirror(task, async (own) => {
+    return withMirror(home, task, async (own) => {
       let plan = planOf(home, task);
       if (plan?.manifest !== artifact.hash || plan.restoring !== term.opened.hash) {
         const copy = own.copies().find(({ list }) => list.hash === artifact.hash);

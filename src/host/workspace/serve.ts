@@ -1,5 +1,5 @@
 /** The owner's end of a transfer. It serves what an offer names to its target, and the task's files to its standby. */
-import { mkdirSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Link } from "../../../sync/link";
@@ -106,7 +106,7 @@ export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Devic
       rmSync(file, { force: true });
     };
     let pack = packs.get(file);
-    if (pack?.contents !== contents) {
+    if (pack?.contents !== contents || !existsSync(file)) {
       drop();
       mkdirSync(stagingOf(home, of.task).outgoing, { recursive: true, mode: 0o700 });
       await packObjects(repository, checkout, haves, file);

@@ -80,7 +80,7 @@ export function Deletions({ state, presence }: Scene) {
         const holders = stillHeldBy(state, redact, presence);
         return (
           <div key={what} class="row stacked" role="status">
-            <span>{words.event.redact(words.erasable[what])}</span>
+            <span>{words.event.redact(words.erasable[what], redact.ctl.days)}</span>
             <small>{holders.length > 0 ? words.stillHeld(holders.join(", ")) : say.goneEverywhere}</small>
           </div>
         );

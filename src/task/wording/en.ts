@@ -141,7 +141,7 @@ export const en = {
     withdraw: (device: string) => `The task stays on ${device}`,
     claim: (device: string) => `${device} now runs this task. No earlier approval counts there.`,
     seize: (device: string) => `${device} took this task over by force`,
-    redact: (what: string) => `Deleted: ${what}`,
+    redact: (what: string, days?: number) => `Deleted${days ? ` after ${days} days` : ""}: ${what}`,
   },
   move: {
     field: {

@@ -134,7 +134,7 @@ export const ko: Wording = {
     withdraw: (device) => `작업은 ${device}에 남습니다`,
     claim: (device) => `이제 ${device}에서 이 작업을 실행합니다. 이전 승인은 적용되지 않습니다.`,
     seize: (device) => `${device}에서 이 작업을 강제로 인수함`,
-    redact: (what) => `삭제함: ${what}`,
+    redact: (what, days) => `${days ? `${days}일이 지나 ` : ""}삭제함: ${what}`,
   },
   move: {
     field: {

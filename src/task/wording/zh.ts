@@ -133,7 +133,7 @@ export const zh: Wording = {
     withdraw: (device) => `任务留在 ${device} 上`,
     claim: (device) => `此任务现由 ${device} 执行。之前的批准不再有效。`,
     seize: (device) => `${device} 已强制接管此任务`,
-    redact: (what) => `已删除：${what}`,
+    redact: (what, days) => `${days ? `超过 ${days} 天，` : ""}已删除：${what}`,
   },
   move: {
     field: { workspace: "文件夹", system: "系统", account: "账户", sandbox: "沙箱", model: "模型", branch: "分支" },
