@@ -137,7 +137,7 @@ class App implements Stage {
     const { id } = await this.connection.call("start", {
       spec: { ...spec, folder: process.cwd() },
       variables: variables(),
-      screen: spec.command ? undefined : this.screen,
+      files: this.screen && !spec.command ? [this.screen] : undefined,
     });
     if (!spec.command) this.screen = undefined;
     await this.showTask(id);

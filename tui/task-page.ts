@@ -226,7 +226,7 @@ export class TaskPage implements Page {
       task: this.task.state.id,
       command,
       variables: variables(),
-      screen: command.kind === "send" ? this.stage.screen : undefined,
+      files: this.stage.screen && [this.stage.screen],
     });
     if (command.kind === "send") this.stage.screen = undefined;
     this.unanswered.add(request);

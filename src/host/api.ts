@@ -9,7 +9,7 @@ import type { Executor } from "../agent/executor";
 import { byPrefix, Command, draftOf } from "../task/commands";
 import { nameOf } from "../task/narrate";
 import { hasExpired, loosens } from "../task/requests";
-import { Screen } from "../task/screen";
+import { Upload } from "../task/screen";
 import { artifactsOf, attachmentsOf, openAsks, statusOf } from "../task/state";
 import { viewOf } from "../task/view";
 import { WORDING } from "../task/wording";
@@ -21,6 +21,7 @@ import type { Home } from "./home";
 import { type Method, method, type Session } from "./method";
 import type { Net } from "./net";
 import { netApi } from "./net/api";
+import { recallApi } from "./recall";
 import { learnWorkspace } from "./secrets";
 import { setupApi } from "./setup/api";
 import { takeoverApi } from "./takeover-api";
@@ -58,6 +59,7 @@ export function apiOf(daemon: Daemon) {
     ...daemon.reception.api,
     ...screenApi,
     ...setupApi(daemon),
+    ...recallApi(daemon.device),
     ...takeoverApi(daemon),
     ...netApi(daemon.net, daemon.device),
     ...changesApi(daemon.home, daemon.device),
@@ -102,24 +104,25 @@ function taskApi({ device, computer, executor }: Daemon) {
     if (!computer.launches.has(task)) await executor.vigil.caughtUp();
     return device.find(task);
   };
+  const keep = (task: string, files: Upload[]) => Promise.all(files.map((file) => keepScreen(platform, task, file)));
   const Start = z.object({
     spec: z.omit(NewTask, { user: true }),
     variables: Variables,
     pipe: z.optional(z.boolean()),
-    screen: z.optional(Screen),
+    files: z.optional(z.array(Upload)),
   });
   const Steer = z.extend(OfTask, {
     command: Command,
     variables: z.optional(Variables),
-    screen: z.optional(Screen),
+    files: z.optional(z.array(Upload)),
     relaunch: z.optional(z.boolean()),
   });
 
   /** A task that paused for want of a key can be given one by the shell that resumes it. */
-  const request = async ({ task, command, variables, screen, relaunch }: z.infer<typeof Steer>, session: Session) => {
+  const request = async ({ task, command, variables, files, relaunch }: z.infer<typeof Steer>, session: Session) => {
     const id = device.find(task);
     if (variables) computer.prepare(variables);
-    const attached = screen && command.kind === "send" && { attachments: [await keepScreen(platform, id, screen)] };
+    const attached = files?.length && command.kind === "send" ? { attachments: await keep(id, files) } : {};
     return shelf.with(id, async ({ state }) => {
       const draft = command.kind === "model" && draftOf(state, device.key, command);
       if (draft && draft.kind === "model" && state.term.owner === device.key)
@@ -137,16 +140,19 @@ function taskApi({ device, computer, executor }: Daemon) {
   };
 
   return {
-    start: method(Start, async ({ spec, variables, pipe, screen }, session) => {
+    start: method(Start, async ({ spec, variables, pipe, files }, session) => {
       if (spec.allow?.length) requirePerson(session);
       const { command } = spec;
-      const folder = realFolder(spec.folder);
-      computer.prepare(variables, folder);
-      const model = command ? undefined : (await computer.model(spec.model, variables)).name;
-      const attachments = screen ? [...(spec.attachments ?? [])] : spec.attachments;
+      // Another device checks the folder and finds the model itself.
+      const isHere = (spec.owner ?? device.key) === device.key;
+      const folder = isHere ? realFolder(spec.folder) : spec.folder;
+      computer.prepare(variables, isHere ? folder : undefined);
+      const model = command ? undefined : isHere ? (await computer.model(spec.model, variables)).name : spec.model;
+      const attachments = files?.length ? [...(spec.attachments ?? [])] : spec.attachments;
       const id = await device.start({ ...spec, attachments, folder, model, user: account() }, async (task) => {
-        if (screen) attachments?.push(await keepScreen(platform, task, screen));
-        computer.launches.set(task, { variables, typed: command && { command, terminal: pipe ? session : undefined } });
+        if (files) attachments?.push(...(await keep(task, files)));
+        const typed = command && { command, terminal: pipe ? session : undefined };
+        if (isHere) computer.launches.set(task, { variables, typed });
       });
       return { id };
     }),

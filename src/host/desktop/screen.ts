@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { putBlob } from "../../../sync/blobs";
 import type { Platform } from "../../../sync/ports";
 import type { Attachment } from "../../task/records";
-import type { Screen } from "../../task/screen";
+import type { Screen, Upload } from "../../task/screen";
 import type { Variables } from "../home";
 import { method } from "../method";
 import { displayOf, lockDisplay } from "./display";
@@ -18,7 +18,7 @@ export async function currentScreen(variables: Variables, terminal?: Terminal): 
   return { name: `screen-${Date.now().toString(36)}.${format}`, type: `image/${format}`, base64 };
 }
 
-export async function keepScreen({ blobs }: Platform, task: string, { base64, ...file }: Screen): Promise<Attachment> {
+export async function keepScreen({ blobs }: Platform, task: string, { base64, ...file }: Upload): Promise<Attachment> {
   return { ...file, ...(await putBlob(blobs, task, Uint8Array.fromBase64(base64))) };
 }
 

@@ -1,5 +1,6 @@
 /** The control methods for pairing, devices and notifications. The daemon always loads this, so it stays light. */
 import * as z from "zod/mini";
+import { Refusal } from "../../../sync/refusal";
 import { Role } from "../../../sync/roster";
 import type { Device } from "../../agent/device";
 import { requirePerson } from "../desktop/guard";
@@ -62,6 +63,12 @@ export function netApi(net: () => Promise<Net>, device: Device) {
         return remove === undefined ? offeredFolders(platform.store) : removeFolder(platform.store, remove);
       },
     ),
+    /** The folders in which another computer lets this one start tasks. */
+    offered: method(z.object({ key: z.string() }), async ({ key }) => {
+      const link = device.network?.mesh.linkTo(key);
+      if (!link) throw new Refusal(`${roster.name(key)} is out of reach. Bring it online, then try again.`);
+      return z.array(z.string()).parse((await link.call("folders", {})).value);
+    }),
     notify: method(
       z.object({ action: z.enum(["status", "test", "ntfy", "off"]), address: maybe(z.string()) }),
       async ({ action, address }) => {
