@@ -26,8 +26,8 @@ export interface Preset {
 const words = (list: string) => list.split(" ");
 const under = (folder: string, list: string) => words(list).map((name) => `${folder}/${name}`);
 
-export const PRESETS = new Map<string, Preset>(
-  Object.entries({
+export const PRESETS = new Map(
+  Object.entries<Preset>({
     claude: {
       title: "Claude Code",
       command: "claude-agent-acp",
