@@ -28,6 +28,13 @@ export type Planned = { tool: string; title: string } & (
   | { is: "mistake"; message: string; code?: string }
 );
 
+export type Effect = Extract<Planned, { is: "effect" }>;
+export type Ready = { call: Call; planned: Effect };
+
+/** These change nothing, so their order cannot matter. */
+const READS = ["read", "list", "search", "fetch"];
+const MAX_PARALLEL_READS = 8;
+
 const specs = new WeakMap<object, ToolSpec>();
 
 /** What a run's model is told that it may call. */
@@ -92,6 +99,19 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
       code: error instanceof Refusal ? error.code : undefined,
     };
   }
+}
+
+/** If the call is a read, the reads that directly follow it and have not been tried. */
+export async function readsAfter(bench: Bench, state: TaskState, first: Call): Promise<Ready[]> {
+  const isRead = (call: Call) => READS.includes(nameOf(call) ?? "");
+  const reads: Ready[] = [];
+  const rest = isRead(first) ? first.run.calls.filter(({ index }) => index > first.index) : [];
+  for (const call of rest.slice(0, MAX_PARALLEL_READS - 1)) {
+    const planned = isRead(call) && !call.step && !call.ask ? await planCall(bench, state, call) : undefined;
+    if (planned?.is !== "effect") break;
+    reads.push({ call, planned });
+  }
+  return reads;
 }
 
 export function parseArguments<T>(schema: z.ZodMiniType<T>, json: string, keepsNulls = false): T {

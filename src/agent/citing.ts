@@ -6,6 +6,14 @@ import { attachmentsOf, isForgotten, type Request, relayedFor, type TaskState } 
 import { isFresh } from "./binding";
 import type { ChainDraft, Tenure } from "./tenure";
 
+const forkAnswer = (request: string, task: string | undefined): ChainDraft[] =>
+  task
+    ? [
+        { kind: "cite", ctl: { request }, body: {} },
+        { kind: "forked", ctl: { request, task }, body: {} },
+      ]
+    : [{ kind: "cite", ctl: { request, refused: "bulky" }, body: {} }];
+
 export class Citing {
   /** Requests whose attachments are on their way. */
   private readonly fetching = new Set<string>();
@@ -25,8 +33,11 @@ export class Citing {
     const allows = !local && ask?.state === "open" && !tightens(request);
     // Checked before the decision counts, or a stale "allow for this task" would still give its grant.
     const stale = allows && !(await isFresh(this.tenure, ask).catch(() => false));
+    const forks = request.kind === "fork" && !local && !objection(this.tenure.state, request, this.tenure.now);
+    const task = forks ? await (await import("./fork")).fork(this.tenure, request) : undefined;
     await this.tenure.write((state) => {
       if (this.next(state) !== request) return undefined;
+      if (forks) return forkAnswer(request.hash, task);
       const { now } = this.tenure;
       const drafts: ChainDraft[] = [];
       if (allows && ask.state === "open" && (stale || hasExpired(ask, now)))

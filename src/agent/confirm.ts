@@ -1,8 +1,8 @@
 /** Waits for the owner's word on a request, so that no view reports a success that it has not seen. */
 import { Refusal } from "../../sync/refusal";
 import { shortId } from "../task/commands";
-import { isReachable, nameOf, stillHeldBy } from "../task/narrate";
-import type { TaskState } from "../task/state";
+import { eventLine, isReachable, nameOf, stillHeldBy } from "../task/narrate";
+import { compactsAtRest, type TaskState } from "../task/state";
 import { WORDING } from "../task/wording";
 import type { Device } from "./device";
 import type { Task } from "./task";
@@ -80,6 +80,10 @@ function outcomeOf(device: Device, state: TaskState, request: string): true | st
   if (state.frozen) return words.frozen(shortId(state.id));
   if (answer !== "taken") return answer && words.refused[answer];
   if (state.stop === request && state.phase === "stopping") return undefined;
+  if (state.compacting?.hash === request && compactsAtRest(state)) return undefined;
+  const last = state.timeline.at(-1);
+  if (last?.kind === "event" && last.record.kind === "compaction" && last.record.ctl.request === request)
+    return last.record.ctl.through ? true : eventLine(state, last.record, device.presence());
   if (state.forgets.length > state.redactions.length) return undefined;
   const handoff = state.handoffs.find((candidate) => candidate.request.hash === request);
   if (!handoff || handoff.phase === "claimed") return true;

@@ -11,7 +11,17 @@ import { byPrefix, type Command, draftOf, goalIn, relayedDraft, shortId } from "
 import { extendLive, isOver, type Live, type LivePiece } from "../task/live";
 import type { Peer, Presence } from "../task/narrate";
 import { commandLine, oneLine } from "../task/plain";
-import { Attachment, Boundary, Budget, Continues, type Draft, flawIn, Limit, type RequestKind } from "../task/records";
+import {
+  Attachment,
+  type Body,
+  Boundary,
+  Budget,
+  Continues,
+  type Draft,
+  flawIn,
+  Limit,
+  type RequestKind,
+} from "../task/records";
 import { hasExpired } from "../task/requests";
 import { isForgotten, openAsks, statusOf } from "../task/state";
 import { byUrgency, type Summary } from "../task/summary";
@@ -43,6 +53,9 @@ export const NewTask = z.object({
   budget: maybe(Budget),
 });
 export type NewTask = z.infer<typeof NewTask>;
+
+/** Only a task's owner forks it. It chooses the `nonce`, so that the id is the same if it has to try again. */
+type Forking = Pick<Body<"create">, "fork"> & { nonce?: string };
 
 export class Device {
   readonly shelf: Shelf;
@@ -128,11 +141,10 @@ export class Device {
   }
 
   /** `before` hears the new task's id before anything can run, so that it may store attachments under it. */
-  async start(spec: NewTask, before?: (id: string) => unknown, assistant?: string): Promise<string> {
+  async start(spec: NewTask & Forking, before?: (id: string) => unknown, assistant?: string): Promise<string> {
     const { owner = this.key, safe = false, readOnly = false, forbid = [], allow = [], private: own, ...rest } = spec;
-    const { budget, ...body } = rest;
+    const { budget, nonce = hex(this.platform.crypto.random(8)), ...body } = rest;
     if (body.goal.trim() === "") throw new Refusal("A task needs a goal. Say what it should do.");
-    const nonce = hex(this.platform.crypto.random(8));
     const id = this.shelf.idOf(this.key, nonce);
     await before?.(id);
     const command = body.command?.map((word) => this.mask(word));

@@ -7,6 +7,7 @@
 import { putBlob } from "../../sync/blobs";
 import { utf8 } from "../../sync/bytes";
 import { messageOf } from "../../sync/refusal";
+import { stepsLeft } from "../task/budget";
 import { type Action, cardOf } from "../task/card";
 import { shortId } from "../task/commands";
 import { againstDelegation, beyondScope } from "../task/delegation";
@@ -18,7 +19,7 @@ import { tightens } from "../task/requests";
 import { type Call, isCommand, type Step, type TaskState } from "../task/state";
 import { WORDING } from "../task/wording";
 import { bindingOf, changesSince } from "./binding";
-import { type Planned, planCall } from "./calls";
+import { type Effect, type Planned, planCall, type Ready, readsAfter } from "./calls";
 import { callFields, proven, startChild } from "./delegate";
 import { supersededBy } from "./erasure";
 import { Output, Stream } from "./output";
@@ -26,14 +27,13 @@ import type { Plan, Result } from "./ports";
 import { seatOf } from "./resources";
 import type { ChainDraft, Tenure } from "./tenure";
 
-type Effect = Extract<Planned, { is: "effect" }>;
 type Extra = Pick<Body<"receipt">, "read" | "artifacts"> & { exit?: number; beyond?: Limit };
 
 export class Gate {
   /** The input files as the last ask saw them, to show what changed if it becomes void. */
   private shown: Plan["inputs"] = [];
-  /** A result that the store refused. It is written before anything else. */
-  private unsaved: ChainDraft | undefined;
+  /** The results that the store refused, by call. They are written before anything else. */
+  private readonly unsaved = new Map<string, Draft<"receipt">>();
 
   /** `isWary` is true from a sleep until the peers have been tried and the grants weighed. */
   constructor(
@@ -41,34 +41,54 @@ export class Gate {
     private readonly isWary: () => boolean,
   ) {}
 
-  /** Takes a call as far as it can go now. Returns false if it waits for the user. */
+  /**
+   * Takes a call as far as it can go now, and with a read, the reads after it that need no approval. Returns false if
+   * it waits for the user.
+   */
   async pass(call: Call, signal: AbortSignal): Promise<boolean> {
     const { tenure } = this;
     // Citing a decision wakes the gate again, so planning now would only delay that.
     if (call.ask?.state === "open" && [...tenure.state.pending.values()].some(({ kind }) => kind === "decision"))
       return false;
-    const planned = await planCall(await tenure.bench(call.run), tenure.state, call);
-    let warranted = false;
+    const bench = await tenure.bench(call.run);
+    const planned = await planCall(bench, tenure.state, call);
+    const company = await readsAfter(bench, tenure.state, call);
+    let warranted = 0;
     const changes =
       planned.is === "effect" ? await changesSince(tenure, call.ask, planned.plan, this.shown) : undefined;
     const wrote = await tenure.write((state) => {
       // A stop or a tightening that is stored but not yet cited closes the gate already.
       if (signal.aborted || !mayExecute(state, tenure.device.key) || [...state.pending.values()].some(tightens)) return;
-      if (this.isWary()) return;
+      if (this.isWary() || stepsLeft(state) <= 0) return;
       const drafts = this.decide(state, call, planned, changes);
-      warranted = drafts?.at(-1)?.kind === "intent";
+      if (drafts?.at(-1)?.kind !== "intent") return drafts;
+      warranted = 1;
+      for (const next of company.slice(0, stepsLeft(state) - 1)) {
+        const [draft] = this.decide(state, next.call, next.planned) ?? [];
+        if (draft?.kind !== "intent") break;
+        drafts.push(draft);
+        warranted++;
+      }
       return drafts;
     });
     if (!call.wait) tenure.device.resources.leave(seatOf(tenure.task.id, call.run));
-    if (warranted && planned.is === "effect" && call.step) await this.execute(call.step, planned, signal);
+    if (warranted && planned.is === "effect")
+      await this.executeAll([{ call, planned }, ...company].slice(0, warranted), signal);
     else if (wrote && planned.is === "effect" && (call.wait || call.ask?.state === "open"))
       planned.plan.warm?.().catch((error) => tenure.device.platform.report("getting ready for a step", error));
     return wrote;
   }
 
+  /** Returns only when all have ended, so that none is taken for an orphan. */
+  private async executeAll(ready: Ready[], signal: AbortSignal): Promise<void> {
+    const runs = ready.map(async ({ call, planned }) => call.step && this.execute(call.step, planned, signal));
+    for (const end of await Promise.allSettled(runs)) if (end.status === "rejected") throw end.reason;
+  }
+
   /** Settles an intent that no running step accounts for. What cannot be checked is left to the user. */
   async recover({ call, intent, tool }: Step): Promise<boolean> {
-    if (this.unsaved) return this.save(this.unsaved);
+    const unsaved = this.unsaved.get(call.id);
+    if (unsaved) return this.save(unsaved);
     const { title = "", check } = intent?.body ?? {};
     let again = check === "repeat";
     if (typeof check === "object") {
@@ -256,10 +276,10 @@ export class Gate {
     for (const { name } of result.wrote ?? []) await blobs.remove(task.id, supersededBy(task.state, name));
   }
 
-  private async save(receipt: ChainDraft): Promise<boolean> {
-    this.unsaved = receipt;
+  private async save(receipt: Draft<"receipt">): Promise<boolean> {
+    this.unsaved.set(receipt.ctl.call, receipt);
     await this.tenure.record(receipt);
-    this.unsaved = undefined;
+    this.unsaved.delete(receipt.ctl.call);
     return true;
   }
 
@@ -269,7 +289,7 @@ export class Gate {
     outcome: Outcome,
     output: string,
     { exit, beyond, read, artifacts }: Extra = {},
-  ): ChainDraft {
+  ): Draft<"receipt"> {
     const files = !!(read?.length || artifacts?.length) || undefined;
     const body = { title: this.mask(title), output: this.mask(output), ...(files && { read, artifacts }) };
     return { kind: "receipt", ctl: { ...callFields(call), tool, outcome, exit, files, beyond }, body };

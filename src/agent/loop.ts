@@ -1,17 +1,29 @@
 /** The agent loop, one move at a time. Each move is chosen from the records alone, so it resumes after any crash. */
 import { messageOf } from "../../sync/refusal";
+import { awaitsBudget, budgetPause, hasTokensLeft, stepsLeft } from "../task/budget";
 import { closeOut, MAX_PARALLEL_CHILDREN } from "../task/delegation";
-import { currentStream } from "../task/live";
 import { mayExecute } from "../task/ownership";
-import type { Ctl } from "../task/records";
+import { oneLine } from "../task/plain";
+import type { Ctl, Rec } from "../task/records";
+import { PAUSING_ROUNDS } from "../task/repetition";
 import { isOver } from "../task/runs";
-import { type Call, isCommand, lastReply, type Run, runningIn, type TaskState } from "../task/state";
-import { EXEC, nameOf, specsFor } from "./calls";
+import {
+  type Call,
+  compactsAtRest,
+  isCommand,
+  isForgotten,
+  lastReply,
+  type Run,
+  runningIn,
+  runningSteps,
+  type TaskState,
+  titleOf,
+} from "../task/state";
+import { AGENT_WORDING } from "../task/wording/agent";
+import { EXEC, nameOf } from "./calls";
 import { childsResult, DELEGATE, proven } from "./delegate";
 import type { Gate } from "./gate";
-import { Stream } from "./output";
-import type { Reply } from "./ports";
-import { Conversation, systemPrompt } from "./prompt";
+import { Mind, type Thought } from "./mind";
 import type { ChainDraft, Tenure } from "./tenure";
 
 type End = Ctl<"halt">["as"];
@@ -29,14 +41,14 @@ const mayChangeInput = (state: TaskState): boolean =>
   );
 
 export class Loop {
-  private readonly conversation: Conversation;
+  private readonly mind: Mind;
 
   constructor(
     private readonly tenure: Tenure,
     private readonly run: Run,
     private readonly gate: Gate,
   ) {
-    this.conversation = new Conversation(tenure, run);
+    this.mind = new Mind(tenure, run);
   }
 
   /** Returns false if there is nothing to do until the task changes. */
@@ -52,7 +64,10 @@ export class Loop {
     }
     if (run.closed) return this.settle(signal);
     if (state.phase === "stopping") return this.stop();
-    if (run.parent && !(this.mayRun(state) && tenure.keys.has(run.id))) return this.interrupt(state);
+    const mayGoOn = this.mayRun(state) || awaitsBudget(state);
+    if (run.parent && !(mayGoOn && tenure.keys.has(run.id))) return this.interrupt(state);
+    if (!run.parent && state.compacting && (compactsAtRest(state) || (this.mayRun(state) && run.calls.length === 0)))
+      return this.compact(state.compacting, signal);
     if (!this.mayRun(state)) return false;
     try {
       await tenure.bench(run);
@@ -63,9 +78,8 @@ export class Loop {
     if (run.calls.length > 0) {
       const call = nextCall(run);
       if (!call || call.step?.outcome === "unknown") return false;
-      return followsInstruction(call)
-        ? gate.drop(call, "the user denied an earlier step and gave an instruction.")
-        : gate.pass(call, signal);
+      if (followsInstruction(call)) return gate.drop(call, "the user denied an earlier step and gave an instruction.");
+      return stepsLeft(state) > 0 ? gate.pass(call, signal) : this.outOfBudget();
     }
     if (isCommand(state)) return this.command(state);
     if (!run.parent && received(state).length > 0)
@@ -148,50 +162,55 @@ export class Loop {
   }
 
   private async think(signal: AbortSignal): Promise<boolean> {
-    const { masker } = this.tenure.host;
-    let reply: Reply;
+    if (!hasTokensLeft(this.tenure.state)) return this.outOfBudget();
+    const { rounds, weight } = this.mind.memory.repetition;
+    if (weight >= PAUSING_ROUNDS) return this.outOfLoop(rounds);
+    let thought: Thought;
     try {
-      reply = await this.callModel(signal);
+      thought = await this.mind.think(signal);
     } catch (error) {
       return signal.aborted || this.pause(error);
     }
-    const { end, text, ...rest } = reply;
-    const calls = rest.calls.map((call) => ({ ...call, arguments: masker.json(call.arguments) }));
-    const draft: ChainDraft = {
-      kind: "reply",
-      ctl: { calls: calls.length, run: this.run.parent && this.run.id },
-      body: { ...rest, text: masker.text(text), calls },
-    };
-    if (end === "refused")
+    if (thought.end === "refused")
       return this.finish(
         "failed",
-        `The model declined to go on. Send it a reworded request. ${masker.text(text)}`.trim(),
+        `The model declined to go on. Send it a reworded request. ${thought.draft.body.text}`.trim(),
       );
-    await this.write(() => [draft]);
-    if (end === "length" && calls.length === 0)
+    await this.write(() => [thought.draft]);
+    if (thought.end === "length" && thought.draft.ctl.calls === 0)
       return this.finish("failed", "The model's answer was cut off at its length limit. Tell it to continue.");
     return true;
   }
 
-  private async callModel(signal: AbortSignal): Promise<Reply> {
-    const { tenure, run } = this;
-    const { device, host, task } = tenure;
-    const bench = await tenure.bench(run);
-    const [model, instructions] = await Promise.all([bench.model(), bench.instructions()]);
-    const prompt = {
-      system: host.masker.text(systemPrompt(tenure, run, instructions)),
-      messages: await this.conversation.update(tenure.state),
-      tools: specsFor(bench, run),
-    };
-    // A task shows one stream at a time, and a sub-agent's words are for its parent.
-    if (run.parent) return model.reply(prompt, { signal, onRetry() {}, onText() {} });
-    const open = () =>
-      new Stream(device, host.masker, { task: task.id, after: currentStream(tenure.state) ?? tenure.term });
-    let stream = open();
-    const onRetry = () => {
-      stream = open();
-    };
-    return model.reply(prompt, { signal, onRetry, onText: (text) => void stream.push(text, "model") });
+  private async compact(request: Rec<"compact">, signal: AbortSignal): Promise<boolean> {
+    const draft = await this.mind.compactAsTold(request, signal);
+    return signal.aborted || this.tenure.write((state) => (state.handoff || isForgotten(state) ? undefined : [draft]));
+  }
+
+  /** Waits for the steps that other runs have begun. The gate lets no more begin. */
+  private async outOfBudget(): Promise<boolean> {
+    const { tenure } = this;
+    if (runningSteps(tenure.state).length > 0) return false;
+    await Promise.all(
+      tenure.state.activeRuns.map((run) => (run === this.run ? tenure.quiet(run) : tenure.endProcesses(run))),
+    );
+    return this.write((state) =>
+      stepsLeft(state) > 0 || runningSteps(state).length > 0 ? undefined : [budgetPause(state)],
+    );
+  }
+
+  private async outOfLoop(rounds: number): Promise<boolean> {
+    const { run, tenure } = this;
+    const last = run.steps.at(-1);
+    const step = last ? `${last.tool} ${oneLine(titleOf(last), 80)}` : "";
+    if (run.parent)
+      return this.close("failed", `It repeated the same call with the same result ${rounds} times (${step}).`);
+    await tenure.quiet();
+    const body = { reason: AGENT_WORDING[tenure.state.language].looping(rounds, step) };
+    await this.write((state) =>
+      received(state).length > 0 ? undefined : [{ kind: "halt", ctl: { as: "paused", loop: true }, body }],
+    );
+    return true;
   }
 }
 

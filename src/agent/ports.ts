@@ -134,6 +134,12 @@ export interface Staff {
   vet(order: Order, state: TaskState): Promise<Staffing>;
 }
 
+/** An AGENTS.md or a CLAUDE.md. Its path is from the workspace. */
+export interface Guide {
+  path: string;
+  text: string;
+}
+
 /** One run's place on this device, for one term. */
 export interface Bench {
   tools: Tool[];
@@ -141,8 +147,10 @@ export interface Bench {
   /** Throws a `Refusal` that says how to set one up. */
   model(): Promise<Model>;
   environment(): Promise<Environment>;
-  /** The workspace's AGENTS.md, if it has one. */
+  /** The text of the guides that hold for the whole workspace, if it has any. */
   instructions(): Promise<string | undefined>;
+  /** The guides of the subfolders that these paths lie in, but for those whose paths are `known`. */
+  guides?(paths: string[], known: ReadonlySet<string>): Promise<Guide[]>;
   /** Runs what the user typed for `baton exec`. */
   typed(command: string[]): Plan;
   version(path: string): Promise<FileVersion>;
@@ -199,6 +207,8 @@ export interface Host {
   bench(state: TaskState, workspace: string, run: Run): Promise<Bench>;
   /** Throws a `Refusal` if the task could not use the model of that name here. */
   modelFor?(state: TaskState, name: string): Promise<Model>;
+  /** Gives a fork the environment that its original runs with. */
+  bequeath?(state: TaskState, fork: string): void;
   mover(): Promise<Mover>;
   /** Unset where there are no programs, screen or policy to check. */
   inspector?(): Promise<Inspector>;

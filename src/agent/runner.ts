@@ -1,6 +1,6 @@
 /** Keeps one run moving, and interrupts it when the user says so. */
 import { mayExecute } from "../task/ownership";
-import { type Run, runningIn, type Trust } from "../task/state";
+import { compactsAtRest, type Run, runningIn, type Trust } from "../task/state";
 import { Pump } from "./pump";
 import { seatOf } from "./resources";
 import type { Tenure } from "./tenure";
@@ -63,7 +63,8 @@ export class Runner {
   private mustInterrupt(): boolean {
     const { state, device, holds } = this.tenure;
     if (!holds) return true;
-    if (runningIn(this.run).length === 0) return !mayExecute(state, device.key);
+    if (runningIn(this.run).length === 0)
+      return !mayExecute(state, device.key) && (!!this.run.parent || !compactsAtRest(state));
     return state.phase !== "active" || !!state.handoff?.request.ctl.now || this.isRestricted();
   }
 

@@ -3,6 +3,7 @@ import { budgetLine } from "../task/narrate";
 import { oneLine, plain, visible } from "../task/plain";
 import type { TaskView } from "../task/view";
 import { WORDING } from "../task/wording";
+import { AGENT_WORDING } from "../task/wording/agent";
 import { connect } from "./client";
 import { type Output, paint, report, table } from "./print";
 import { answersText, cardText, indent } from "./transcript";
@@ -29,6 +30,7 @@ function facts(view: TaskView): string {
     ["Task", view.id],
     ["Status", view.headline],
     ["Notice", view.notice],
+    ["Fork", view.forkOf && AGENT_WORDING[view.language].forkOf(shortId(view.forkOf))],
     ["Expected", view.expect],
     ["Started", `by ${view.user} on ${view.startedOn}, ${new Date(view.createdAt).toLocaleString()}`],
     ["Agent", view.agent && `${view.agent.name} with ${view.agent.model}`],

@@ -50,7 +50,7 @@ export async function send(task: string, words: string[], options: Output): Prom
     if (command.kind === "send" || command.kind === "init") return `${wording.input.received} (${view.owner})`;
     const agent = AGENT_WORDING[view.language];
     if (command.kind === "fork") return agent.forked(shortId(view.forks.at(-1)?.task ?? ""));
-    if (command.kind === "compact") return agent.compact(view.owner);
+    if (command.kind === "compact") return `${agent.compact(view.owner)} · ${agent.tokens(view.usage?.context ?? 0)}`;
     return [
       view.headline,
       ...(command.kind === "model" ? [view.agent?.model] : []),

@@ -1,11 +1,9 @@
 /** A task's tools on this computer. */
-import { realpathSync, statSync } from "node:fs";
-import { join } from "node:path";
 import type { Device } from "../agent/device";
 import type { Bench, Plan, Tool } from "../agent/ports";
-import { isSecretPath } from "../task/paths";
 import type { Config } from "./config";
 import { desktopTool } from "./desktop/tool";
+import { guidesOf } from "./guides";
 import type { Servers } from "./mcp";
 import type { Place } from "./place";
 import { openShell } from "./sandbox";
@@ -17,8 +15,6 @@ import { requireSeen } from "./tools/neighbours";
 import { resourcesFor, resourcesTool } from "./tools/resources";
 import { type Typed, typedPlan } from "./typed";
 import { tracker } from "./workspace/snapshots";
-
-const MAX_INSTRUCTION_BYTES = 64 * 1024;
 
 /** What a task shares with the others on this device. */
 export interface Company {
@@ -53,6 +49,7 @@ export async function openBench(place: Place, typed: Typed | undefined, company:
     },
   });
   const tools = [...toolsOf(place, shell), resourcesTool(place.task, device.resources, named)].map(fitted);
+  const guides = guidesOf(place.workspace);
   let instructions: Promise<string | undefined> | undefined;
   return {
     get tools() {
@@ -61,9 +58,10 @@ export async function openBench(place: Place, typed: Typed | undefined, company:
     faults: () => servers?.faults.map((fault) => place.masker.text(fault)) ?? [],
     sandbox: shell.sandbox,
     instructions: () => {
-      instructions ??= readInstructions(place.workspace);
+      instructions ??= guides.above();
       return instructions;
     },
+    guides: guides.below,
     typed: (command) => tracked(withResources(typedPlan(shell, place, command, typed))),
     version: (path) => versionOf(place, path),
     quiet: async () => void (await Promise.all([shell.quiet(), servers?.quiet()])),
@@ -76,14 +74,3 @@ const toolsOf = (place: Place, shell: Shell): Tool[] => [
   fetchTool(place),
   desktopTool(place),
 ];
-
-/** A repository could make AGENTS.md a link to any of the user's files, so only its own plain files count. */
-async function readInstructions(workspace: string): Promise<string | undefined> {
-  const path = join(workspace, "AGENTS.md");
-  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return undefined;
-  const real = realpathSync(path);
-  if (!real.startsWith(`${workspace}/`) || isSecretPath(real)) return undefined;
-  const file = Bun.file(real);
-  const text = (await file.slice(0, MAX_INSTRUCTION_BYTES).text()).replaceAll("\r\n", "\n");
-  return file.size > MAX_INSTRUCTION_BYTES ? `${text}\n[Cut off here. Read AGENTS.md for the rest.]` : text;
-}

@@ -120,6 +120,11 @@ export class Computer implements Host {
     this.launches.set(state.id, { ...launch, chooser: chooser ?? launch.chooser });
   }
 
+  bequeath(state: TaskState, fork: string): void {
+    const launch = this.launchOf(state);
+    if (launch) this.launches.set(fork, { ...launch, term: undefined });
+  }
+
   launchOf({ id, terms }: TaskState): Launch | undefined {
     const launch = this.launches.get(id);
     return (launch?.term ?? 1) === terms.length ? launch : undefined;

@@ -20,7 +20,7 @@ import {
 export function firstState(root: Rec<"create">): TaskState {
   const { owner, safe, readOnly, forbid } = root.ctl;
   const term = { opened: root, owner };
-  const main = newRun(runIdOf(root.hash));
+  const main = { ...newRun(runIdOf(root.hash)), modelsTurn: !root.body?.fork?.waits };
   return {
     id: root.task,
     root,
@@ -77,6 +77,15 @@ export function apply(state: TaskState, record: Rec<ChainKind>): void {
     case "reply":
       reply(state, record);
       return;
+    case "guide":
+    case "compaction": {
+      const run = record.ctl.run ? state.runs.get(record.ctl.run) : state.main;
+      run?.timeline.push({ kind: "event", record });
+      if (record.kind === "guide") return;
+      state.timeline.push({ kind: "event", record });
+      if (record.ctl.request === state.compacting?.hash) state.compacting = undefined;
+      return;
+    }
     case "close": {
       const run = state.runs.get(record.ctl.childRun);
       if (!run?.parent || run.closed) return;
@@ -204,6 +213,7 @@ function turn(state: TaskState, record: Rec<ChainKind>): void {
       trust.suspended = undefined;
       return;
     case "halt":
+      if (record.ctl.loop) state.main.timeline.push({ kind: "event", record });
       state.phase = record.ctl.as;
       state.halt = record;
       return;
@@ -255,6 +265,7 @@ function open(state: TaskState, opened: Rec<"claim" | "seize">): void {
   state.terms.push(term);
   state.handoff = undefined;
   state.standby = undefined;
+  if (opened.kind === "seize") state.compacting = undefined;
   state.trust.grants = [];
   state.trust.suspended = undefined;
   state.trust.mark = opened.hash;

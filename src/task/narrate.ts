@@ -177,6 +177,7 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
     case "compact":
       return plus(agent.compact(device), record.body?.focus);
     case "compaction":
+      if (!record.ctl.through) return agent.notCompacted(record.body?.failure ?? agent.nothingToCompact);
       return agent.compacted(shortAmount(record.ctl.before), shortAmount(record.ctl.after));
     case "budget":
       return agent.budget(device, budgetLine(record.ctl, state.language));

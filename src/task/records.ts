@@ -111,6 +111,7 @@ export const Refused = z.enum([
   "synthetic",
   "unqueued",
   "unusable",
+  "bulky",
 ]);
 export type Refused = z.infer<typeof Refused>;
 
@@ -139,7 +140,7 @@ const run = maybe(RunId);
 const proof = maybe(Text);
 /** A step, as a delegation receipt or a close-out lists it. */
 const Listed = z.object({ step: Hash, tool: Text, title: Text });
-const ToolCall = z.object({ id: Text, name: Text, arguments: Text });
+export const ToolCall = z.object({ id: Text, name: Text, arguments: Text });
 export type ToolCall = z.infer<typeof ToolCall>;
 
 /** Set on a request that the author's assistant wrote, to the device that spoke to it. It needs the rights of both. */
@@ -147,11 +148,14 @@ const assistant = maybe(Hash);
 /** The frozen task that a new one goes on from, and its last steps. */
 export const Continues = z.object({ task: Text, steps: z.array(Text) });
 
+/** The task that a new one was forked from. `past` is the JSON of its passages. With `waits`, the goal is among them. */
+export const Fork = z.object({ task: Text, past: Text, waits: z.boolean() });
+
 /** How much a task may spend, over all its runs, before it pauses. Null lifts a limit. */
 export const Budget = z.object({ steps: maybe(z.nullable(Count)), tokens: maybe(z.nullable(Count)) });
 export type Budget = z.infer<typeof Budget>;
 
-/** `cached` is part of `input`. `window` is the model's, where the config gives it. */
+/** `cached` is part of `input`. `window` is the model's, where it is not the usual one. */
 const Tokens = z.object({ input: Count, output: Count, cached: maybe(Count), window: maybe(Count) });
 
 /** Written by any device. A request does nothing until the owner cites it. */
@@ -177,6 +181,7 @@ export const REQUESTS = {
       /** Set for a task that runs one typed command and has no model. */
       command: maybe(z.array(Text)),
       continues: maybe(Continues),
+      fork: maybe(Fork),
       attachments: maybe(z.array(Attachment)),
     },
   ),
@@ -240,13 +245,16 @@ export const CHAIN = {
     },
   ),
   /**
-   * From here on the model is shown `summary` in place of the replies before the one that `from` names, or of all.
+   * From here on the model is shown `summary` and `facts` in place of the replies up to `through`: null if none.
    * `before` and `after` are the context's size in tokens, and `window` its limit if the provider has just refused it.
+   * `request` is the `compact` that it answers.
    */
   compaction: kind(
-    { from: z.nullable(Hash), before: Count, after: Count, window: maybe(Count) },
-    { summary: Text, tokens: maybe(Tokens) },
+    { run, request: maybe(Hash), through: z.nullable(Hash), before: Count, after: Count, window: maybe(Count) },
+    { summary: Text, facts: Text, model: Text, tokens: maybe(Tokens), failure: maybe(Text) },
   ),
+  /** The instruction files of subfolders, which the model gets with the last reply's results. */
+  guide: kind({ run }, { files: z.array(z.object({ path: Text, text: Text })) }),
   forked: kind({ request: Hash, task: Text }, {}),
   /** `binding` is the hash of all that an approval covers. An ask with no boundary is a question. */
   ask: kind(
@@ -348,9 +356,9 @@ export const CHAIN = {
   ),
   /** An intent was found open after a crash. With `again`, a check showed that it is safe to run again. */
   interrupted: kind({ call: CallId, again: z.boolean() }, {}),
-  /** `spent`: the budget ran out, and starts anew. `loop` is the reply that was one repetition too many. */
+  /** `spent`: the budget ran out, and starts anew. `loop`: the main run was repeating itself. */
   halt: kind(
-    { as: z.enum(["done", "failed", "stopped", "paused"]), spent: maybe(z.boolean()), loop: maybe(Hash) },
+    { as: z.enum(["done", "failed", "stopped", "paused"]), spent: maybe(z.boolean()), loop: maybe(z.boolean()) },
     { reason: maybe(Text) },
   ),
   offer: kind({ to: Hash }, { manifest: Artifact, leftBehind: z.array(Text), programs: maybe(z.array(Text)) }),

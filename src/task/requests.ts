@@ -194,6 +194,7 @@ function steer(state: TaskState, request: Request): void {
   switch (request.kind) {
     case "stop":
       state.stop = request.hash;
+      state.compacting = undefined;
       trust.grants = [];
       closeAsks(state);
       if (handoff) handoff.phase = "failed";
@@ -221,6 +222,9 @@ function steer(state: TaskState, request: Request): void {
       state.handoff = { request, phase: "quieting" };
       state.handoffs.push(state.handoff);
       closeAsks(state);
+      return;
+    case "compact":
+      state.compacting = request;
       return;
     case "model":
       state.term.model = request.body?.name;

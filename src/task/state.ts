@@ -40,7 +40,7 @@ export interface Run {
   modelsTurn: boolean;
   /** The last reply's calls that have no result yet, in order. */
   calls: Call[];
-  /** Its own share of the task's timeline, without the events. */
+  /** Its own share of the task's timeline, with only the events that change what its model is shown. */
   timeline: Item[];
   steps: Step[];
 }
@@ -154,6 +154,8 @@ export interface TaskState {
   pending: Map<string, Request>;
   /** What the owner said to each of the others. */
   answers: Map<string, Refused | "taken">;
+  /** The `/compact` that has yet to be carried out. */
+  compacting?: Rec<"compact">;
   /** The handoff under way. */
   handoff?: Handoff;
   handoffs: Handoff[];
@@ -195,12 +197,18 @@ export function runOf(state: TaskState, item: Item): Run {
   if (item.kind === "step" || item.kind === "ask") return (item.kind === "step" ? item.step : item.ask).call.run;
   if (item.kind === "event" && item.record.kind === "close")
     return state.runs.get(item.record.ctl.childRun) ?? state.main;
+  if (item.kind === "event" && item.record.kind === "compaction")
+    return state.runs.get(item.record.ctl.run ?? "") ?? state.main;
   return "run" in item ? item.run : state.main;
 }
 
 export const lastReply = (run: Run) => run.timeline.findLast((item) => item.kind === "reply");
 
 export const isForgotten = (state: TaskState): boolean => state.redactions.some(({ ctl }) => ctl.what === "history");
+
+/** A task that has halted is compacted as it stands, without being set going. */
+export const compactsAtRest = (state: TaskState): boolean =>
+  !!state.compacting && !!state.halt && !state.handoff && !isForgotten(state);
 
 /** Whether its owner has work to do, or waits for something that would give it some. */
 export const isBusy = (state: TaskState): boolean =>
@@ -209,6 +217,7 @@ export const isBusy = (state: TaskState): boolean =>
     state.phase === "stopping" ||
     state.pending.size > 0 ||
     state.handoff !== undefined ||
+    compactsAtRest(state) ||
     openChildren(state).length > 0 ||
     state.forgets.length > state.redactions.length);
 
@@ -226,7 +235,7 @@ export const relayedFor = (record: Rec): string | undefined =>
 export const isScreenshot = ({ name }: Artifact): boolean => /^screen-\w+\.(png|jpeg)$/.test(name);
 
 export const screenshotsOf = (receipt: Rec<"receipt"> | undefined): Artifact[] =>
-  (receipt && /^(desktop$|mcp__)/.test(receipt.ctl.tool) && receipt.body?.artifacts?.filter(isScreenshot)) || [];
+  (receipt && /^(desktop$|read$|mcp__)/.test(receipt.ctl.tool) && receipt.body?.artifacts?.filter(isScreenshot)) || [];
 
 export const titleOf = (step: Step): string => (step.intent ?? step.receipt)?.body?.title ?? step.tool;
 

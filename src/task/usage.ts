@@ -48,10 +48,10 @@ class Tally {
     const { record } = item;
     if (record.kind === "reply" || record.kind === "compaction") this.count(record.body?.tokens);
     if (record.kind === "reply" && !record.ctl.run && record.body?.tokens) {
-      const { input, output, window = this.window } = record.body.tokens;
+      const { input, output, window } = record.body.tokens;
       Object.assign(this, { context: input + output, window });
     }
-    if (record.kind === "compaction") {
+    if (record.kind === "compaction" && record.ctl.through && !record.ctl.run) {
       this.context = record.ctl.after;
       this.window = record.ctl.window ?? this.window;
     }

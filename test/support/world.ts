@@ -61,7 +61,6 @@ export interface RunOptions {
   cwd?: string;
   env?: Record<string, string | undefined>;
   binary?: string;
-  stdin?: string;
 }
 
 export type World = Awaited<ReturnType<typeof world>>;
@@ -101,7 +100,7 @@ export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai
       const child = Bun.spawn([options.binary ?? BINARY, ...args], {
         cwd: options.cwd ?? scratch,
         env: { ...env, ...options.env },
-        stdio: [options.stdin === undefined ? "ignore" : new Blob([options.stdin]), "pipe", "pipe"],
+        stdio: ["ignore", "pipe", "pipe"],
       });
       cleanups.unshift(() => child.kill("SIGKILL"));
       const seen = { stdout: "", stderr: "" };

@@ -75,6 +75,11 @@ export class Failure extends Error {
     return this.status === 413 || TOO_LONG.some((words) => words.test(this.message));
   }
 
+  /** The provider will not take this request, however often it is sent, though it may take others. */
+  private get isRejection(): boolean {
+    return (this.status === 400 || this.status === 422) && !this.rejectsKey && !this.unpaid;
+  }
+
   get passing(): boolean {
     if (this.tooLong) return false;
     const told = this.headers.get("x-should-retry");
@@ -111,7 +116,7 @@ export class Failure extends Error {
     const window = Number(this.message.match(WINDOW)?.[1]?.replaceAll(",", "")) || undefined;
     return this.tooLong
       ? new TooLong(message, this.status === 413 ? undefined : window)
-      : new Refusal(message, "model");
+      : new Refusal(message, this.isRejection ? "rejected" : "model");
   }
 
   private advice({ name, url, keySource }: Endpoint): [cause: string, fix: string] {

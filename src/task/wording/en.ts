@@ -237,6 +237,7 @@ export const en = {
     unqueued: "That task is not waiting for a resource.",
     unusable:
       "The device that runs this task cannot use that model. Write PROVIDER/MODEL, and give that device the provider's key.",
+    bulky: "The conversation is too long to fork. Shorten it first with /compact.",
     modelless: "This task runs one command and has no model to send input to.",
   } satisfies Record<Refused, string>,
 };

@@ -230,6 +230,7 @@ export const ko: Wording = {
     unqueued: "그 작업은 리소스를 기다리고 있지 않습니다.",
     unusable:
       "이 작업을 실행하는 기기에서 그 모델을 쓸 수 없습니다. PROVIDER/MODEL 형식으로 쓰고, 그 기기에 제공자의 키를 설정하세요.",
+    bulky: "대화가 너무 길어 분기할 수 없습니다. 먼저 /compact로 줄이세요.",
     modelless: "이 작업은 명령 하나만 실행하며 입력을 받을 모델이 없습니다.",
   },
 };

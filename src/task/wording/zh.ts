@@ -218,6 +218,7 @@ export const zh: Wording = {
     erased: "该内容已删除。",
     unqueued: "该任务没有在等待资源。",
     unusable: "运行此任务的设备无法使用该模型。请写成 PROVIDER/MODEL，并在该设备上设置提供商的密钥。",
+    bulky: "对话太长，无法分叉。请先用 /compact 压缩。",
     modelless: "此任务只运行一条命令，没有可接收输入的模型。",
   },
 };
