@@ -6,6 +6,7 @@
  *   --target NAME   for another platform, to dist/NAME/baton
  *   --out PATH      somewhere else
  *   --release       for every platform, or for --target, with archives and checksums in dist/release
+ *   --url URL       where that release will be, for its install script
  */
 import { join } from "node:path";
 import { parseArgs } from "node:util";
@@ -19,6 +20,7 @@ const { values } = parseArgs({
     target: { type: "string" },
     out: { type: "string" },
     release: { type: "boolean" },
+    url: { type: "string" },
     aot: { type: "boolean" },
   },
 });
@@ -34,5 +36,5 @@ async function isCurrent(): Promise<boolean> {
   return (await built.exists()) && sources.every((path) => Bun.file(path).lastModified < built.lastModified);
 }
 
-if (values.release) await buildRelease(values.target ? [target] : TARGETS, "dist");
+if (values.release) await buildRelease(values.target ? [target] : TARGETS, "dist", values.url);
 else if (!values["if-changed"] || !(await isCurrent())) await buildBinary(target, out, values.aot ?? false);

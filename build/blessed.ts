@@ -23,6 +23,8 @@ export const blessedPlugin: BunPlugin = {
       contents = patched(contents, /__dirname/g, '"/nonexistent"');
       return { contents, loader: "js" };
     });
+    // Only its screen is used. Its index would bring in every widget, and their files' paths on this machine.
+    build.onLoad({ filter: /blessed[\\/]lib[\\/]widget\.js$/ }, () => ({ contents: "", loader: "js" }));
     // It runs `tmux -V` at each start, for a workaround that only tmux 1 needed.
     build.onLoad({ filter: /blessed[\\/]lib[\\/]program\.js$/ }, async ({ path }) => ({
       contents: patched(await Bun.file(path).text(), "if (!self.tmux) return 2;", "return 2;"),

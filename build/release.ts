@@ -1,5 +1,5 @@
 /** Writes the files of a release: an archive for each platform, the install script, and their checksums. */
-import { copyFileSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { buildBinary } from "./binary";
 import { executable, type Target } from "./targets";
@@ -33,7 +33,7 @@ export async function writeChecksums(release: string): Promise<void> {
 }
 
 /** The binaries themselves stay in a folder each, beside `release`. */
-export async function buildRelease(targets: readonly Target[], dist: string): Promise<void> {
+export async function buildRelease(targets: readonly Target[], dist: string, url = ""): Promise<void> {
   const release = join(dist, "release");
   rmSync(release, { recursive: true, force: true });
   mkdirSync(release, { recursive: true });
@@ -43,7 +43,11 @@ export async function buildRelease(targets: readonly Target[], dist: string): Pr
     archive(target, folder, release);
     console.log(`Built ${target.name}.`);
   }
-  copyFileSync(join(import.meta.dir, "../install.sh"), join(release, "install.sh"));
+  const script = await Bun.file(join(import.meta.dir, "../install.sh")).text();
+  await Bun.write(
+    join(release, "install.sh"),
+    script.replace("from=''", () => `from=${Bun.$.escape(url)}`),
+  );
   await writeChecksums(release);
   console.log(`The release is in ${release}.`);
 }

@@ -1,11 +1,14 @@
 import { writeSync } from "node:fs";
 import { messageOf, Refusal } from "../../sync/refusal";
+import { claim } from "../host/claim";
 import { type Home, homeOf } from "../host/home";
 import { connectIfRunning, dismiss } from "./client";
 import { type Output, print, report } from "./print";
 
 const RETRY_MS = 20;
 const REPLACE_MS = 10_000;
+const TURN_MS = 1000;
+const RESTARTS = " Its service starts a new one. To end that: baton service uninstall";
 
 const isLocked = (failure: unknown): boolean => failure instanceof Refusal && failure.code === "locked";
 
@@ -15,8 +18,10 @@ async function stopRunning(): Promise<boolean> {
 }
 
 export async function stopDaemon(options: Output): Promise<void> {
+  const restarts = (await import("./service")).isKeptRunning(homeOf(process.env));
   const stopped = await stopRunning();
-  report(options, { stopped }, () => (stopped ? "The daemon has stopped." : "No daemon was running."));
+  if (!stopped) return report(options, { stopped }, () => "No daemon was running.");
+  report(options, { stopped }, () => `The daemon has stopped.${restarts ? RESTARTS : ""}`);
 }
 
 /** Another command may start a daemon at the same moment, which then has to be replaced in its turn. */
@@ -29,7 +34,10 @@ async function replace(start: () => Promise<void>, deadline: number): Promise<vo
   );
 }
 
-const start = async (home: Home) => (await import("../host/daemon")).startDaemon(home, process.env, BUILD);
+async function start(home: Home): Promise<void> {
+  claim(home);
+  await (await import("../host/daemon")).startDaemon(home, process.env, BUILD);
+}
 
 /** Tells the command that started it how that went, in one line. */
 export async function backgroundDaemon(): Promise<void> {
@@ -40,9 +48,16 @@ export async function backgroundDaemon(): Promise<void> {
   if (failure) process.exit(1);
 }
 
-export async function daemon(): Promise<never> {
+/** A service never replaces a daemon: that one may be running a command, or be the user's own in a terminal. */
+async function awaitTurn(home: Home): Promise<void> {
+  const wait = (error: unknown) => (isLocked(error) ? Bun.sleep(TURN_MS).then(() => true) : Promise.reject(error));
+  for (let turn = 0; await start(home).catch(wait); turn++)
+    if (turn === 0) print(`Waiting for the daemon that has ${home.root} to end.`);
+}
+
+export async function daemon({ service }: { service?: boolean }): Promise<never> {
   const home = homeOf(process.env);
-  await replace(() => start(home), Date.now() + REPLACE_MS);
-  print(`The daemon for ${home.root} is running. Ctrl+C stops it.`);
+  await (service ? awaitTurn(home) : replace(() => start(home), Date.now() + REPLACE_MS));
+  print(`The daemon for ${home.root} is running.${service ? "" : " Ctrl+C stops it."}`);
   return new Promise(() => {});
 }

@@ -82,6 +82,8 @@ mcp import  copy this folder's .mcp.json into your own`,
     completion: `completion bash >> ~/.bashrc
 completion zsh >> ~/.zshrc  after compinit
 completion fish > ~/.config/fish/completions/baton.fish`,
+    service: `service install  start it at each login, and again if it stops
+service uninstall  no longer`,
     daemon: `daemon  in place of the one in the background
 daemon stop  tasks go on at the next command`,
   },

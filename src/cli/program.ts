@@ -194,8 +194,12 @@ function programOf(openTui: OpenTui): Command {
   command("doctor", "check the config, model, sandbox, desktop, routes and push").action(async (options) =>
     (await import("./doctor")).doctor(options),
   );
+  command("service", "have the system keep the daemon running")
+    .addArgument(new Argument("[action]").choices(["install", "uninstall", "status"]).default("status"))
+    .action(async (action, options) => (await import("./service")).service(action, options));
   command("daemon", "run the daemon in the foreground, or stop it")
     .addArgument(new Argument("[stop]").choices(["stop"]))
+    .option("--service", "for a supervisor: wait for a running daemon to end, and do not replace it")
     .action(async (stop, options) => (await import("./daemon"))[stop ? "stopDaemon" : "daemon"](options));
   return addHelp(program);
 }

@@ -1,42 +1,31 @@
 /** The daemon: one for each home. It has no orderly shutdown to get wrong: every exit is treated as a crash. */
 
-import { closeSync, openSync } from "node:fs";
 import * as z from "zod/mini";
 import en from "zod/v4/locales/en.js";
 import { dial } from "../../sync/dial";
 import { type Platform, systemClock } from "../../sync/ports";
-import { messageOf, Refusal } from "../../sync/refusal";
+import { messageOf } from "../../sync/refusal";
 import { Device } from "../agent/device";
 import { Executor } from "../agent/executor";
 import { apiOf } from "./api";
 import { receptionOf } from "./assistant";
+import { keepAwake } from "./awake";
 import { fileBlobs } from "./blobs";
 import { Computer } from "./computer";
 import { readConfig } from "./config";
 import { serveControl } from "./control";
 import { copiedAt } from "./copied";
 import { nodeCrypto } from "./crypto";
-import { tryLock } from "./file-lock";
-import { type Home, makeHome, type Variables } from "./home";
+import type { Home, Variables } from "./home";
 import { loadKeys, replaceKeys } from "./keys";
 import type { Net } from "./net";
 import { keepQueues } from "./queues";
 import { keepRetention } from "./retention";
 import { openStore } from "./store";
 
-/** Not left to the database's own lock: a connection that fails to get that keeps part of it, and blocks everyone. */
-function claim({ lock, root }: Home): void {
-  const file = openSync(lock, "a", 0o600);
-  if (tryLock(file)) return;
-  closeSync(file);
-  throw new Refusal(`Another daemon has ${root}. Stop it with: baton daemon stop`, "locked");
-}
-
-/** Resolves once the control socket answers. Throws a refusal with the code "locked" if another daemon has the home. */
+/** Resolves once the control socket answers. The caller has claimed the home. */
 export async function startDaemon(home: Home, variables: Variables, build: number): Promise<void> {
   z.config(en());
-  makeHome(home);
-  claim(home);
   const store = await openStore(home.database);
   const keys = loadKeys(home.key, variables);
   const computer: Computer = new Computer(home, variables, store, () => device);
@@ -56,6 +45,7 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   const device: Device = await Device.create(platform, keys.identity, computer);
   computer.copiedAt = await copiedAt(home, platform);
   const executor = new Executor(device, computer);
+  keepAwake(device, variables);
   const exit = () => process.exit(0);
   const rekey = async () => {
     replaceKeys(home.key, keys);

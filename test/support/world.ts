@@ -86,6 +86,8 @@ export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai
       PATH: Bun.which("tailscale") ? WITH_STAND_INS : process.env.PATH,
       HOME: userHome,
       LANG: "C.UTF-8",
+      // No test keeps this computer awake.
+      DBUS_SYSTEM_BUS_ADDRESS: `unix:path=${root}/no-bus`,
       BATON_HOME: home,
       BATON_DEVICE: name,
       // With no model set up, baton would otherwise find the developer's Ollama.

@@ -2,14 +2,13 @@
 import { closeSync, constants, fchmodSync, futimesSync, openSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import { tryLock } from "../file-lock";
+import { EXCLUSIVE, lockFile } from "../file-lock";
 import type { Variables } from "../home";
 
 /** How long after the last input a window may still be acting on it. */
 export const AFTER_INPUT_MS = 1500;
 
 const isWindows = process.platform === "win32";
-const WINDOWS_EXCLUSIVE = 0x1000_0000;
 
 /** One name for all the ways to spell a display: `:0`, `:0.0` and `unix:0` have one mouse. */
 export function displayOf(variables: Variables): string | undefined {
@@ -39,11 +38,9 @@ export function lockDisplay(display: string): (() => void) | undefined {
     file = undefined;
   };
   try {
-    file = openShared(path, constants.O_RDONLY | (isWindows ? WINDOWS_EXCLUSIVE : 0));
-    return isWindows || tryLock(file) ? release : void release();
+    file = lockFile(() => openShared(path, constants.O_RDONLY | EXCLUSIVE));
+    return file === undefined ? undefined : release;
   } catch (error) {
-    release();
-    if (isWindows && messageOf(error).includes("EBUSY")) return undefined;
     throw new Refusal(`The desktop's lock cannot be taken (${messageOf(error)}). Remove ${path}, then try again.`);
   }
 }

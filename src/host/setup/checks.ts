@@ -6,6 +6,7 @@ import { readConfig } from "../config";
 import { displayOf } from "../desktop/display";
 import { drive } from "../desktop/driver";
 import type { Variables } from "../home";
+import { inhibitSleep } from "../inhibitor";
 import { checkSandbox } from "../sandbox";
 
 const ROUTE_MS = 5000;
@@ -71,7 +72,13 @@ const push: Check = async ({ device, net }) => {
   return [outlets.some(({ last }) => last?.error) ? "fix" : "ok", [...lines, "Try it: baton notify test"].join("\n")];
 };
 
-const CHECKS = { config, model, sandbox, desktop, routes, push };
+const awake: Check = (_, { variables, folder }) =>
+  inhibitSleep(variables, [folder], AbortSignal.abort()).then(
+    (): Finding => ["ok", "A running task keeps this computer awake."],
+    (error): Finding => ["off", `This computer may go to sleep under a running task. ${messageOf(error)}`],
+  );
+
+const CHECKS = { config, model, sandbox, desktop, awake, routes, push };
 
 export function checkAll(daemon: Daemon, caller: Caller) {
   return Promise.all(

@@ -1,0 +1,93 @@
+/** `baton service`: has the system keep the daemon running. */
+import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { Refusal } from "../../sync/refusal";
+import { type Home, homeOf, makeHome } from "../host/home";
+import { type Service, serviceOf } from "../host/service";
+import { connectIfRunning, dismiss } from "./client";
+import { type Output, report } from "./print";
+
+const NONE =
+  "baton has no service for this system. To keep the daemon running, have Task Scheduler run `baton daemon` when you log on.";
+const KEYS = "It has none of this shell's keys: save one with baton setup, for tasks that start from other devices.";
+const LINGER = "To have it run while you are logged out too: loginctl enable-linger";
+
+/** `complaint` is unset if it succeeded. */
+function tell(command: string[]): { output: string; complaint?: string } {
+  const [program = ""] = command;
+  if (!Bun.which(program)) return { output: "", complaint: `there is no ${program} here` };
+  const { success, stdout, stderr } = Bun.spawnSync(command);
+  const complaint = `${command.join(" ")}: ${stderr.toString().trim() || "it failed"}`;
+  return { output: stdout.toString(), ...(!success && { complaint }) };
+}
+
+const isRunning = ({ query, running }: Service): boolean => running.test(tell(query).output);
+
+/** Only while no task is under way, since a task's environment lives in the daemon's memory. */
+async function makeWay(home: Home): Promise<boolean> {
+  const connection = await connectIfRunning(home);
+  if (!connection) return true;
+  const { tasks } = await connection.call("list", {});
+  return !tasks.some(({ busy }) => busy) && dismiss(connection, true);
+}
+
+async function install(service: Service, home: Home): Promise<string> {
+  const { file, text } = service;
+  const wasInstalled = existsSync(file);
+  if (wasInstalled && readFileSync(file, "utf8") === text && isRunning(service))
+    return `The service ${service.name} is installed and running already.`;
+  makeHome(home);
+  appendFileSync(home.log, "", { mode: 0o600 });
+  const isFree = await makeWay(home);
+  if (wasInstalled && !isFree && isRunning(service))
+    throw new Refusal("Changing the service restarts the daemon, and a task is under way. Try again when it is done.");
+  if (wasInstalled) tell(service.stop);
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, text);
+  for (const command of service.start) {
+    const { complaint } = tell(command);
+    if (complaint)
+      throw new Refusal(
+        `${file} is written, but the service did not start (${complaint}). Try again from a login session, or have another supervisor run: baton daemon --service`,
+      );
+  }
+  return [
+    `The service ${service.name} now keeps the daemon running, from each login. Its file is ${file}.`,
+    ...(isFree ? [] : ["A task is under way, so the present daemon stays. The service takes over when that stops."]),
+    KEYS,
+    ...(process.platform === "linux" ? [LINGER] : []),
+  ].join("\n");
+}
+
+function uninstall(service: Service): string {
+  if (!existsSync(service.file)) return "No service was installed.";
+  const { complaint } = tell(service.stop);
+  if (complaint && isRunning(service)) throw new Refusal(`The service did not stop (${complaint}). Try that by hand.`);
+  rmSync(service.file);
+  return "The service is removed. Commands start the daemon when they need it, and its tasks then go on.";
+}
+
+function status(service: Service): string {
+  if (!existsSync(service.file)) return "No service is installed. Add one with: baton service install";
+  const state = isRunning(service) ? "running" : "not running. Start it with: baton service install";
+  return `The service ${service.name} (${service.file}) is ${state}`;
+}
+
+export async function service(action: "install" | "uninstall" | "status", options: Output): Promise<void> {
+  const home = homeOf(process.env);
+  const found = serviceOf(home, process.env);
+  if (!found) throw new Refusal(NONE);
+  const text = await { install, uninstall, status }[action](found, home);
+  const installed = existsSync(found.file);
+  report(
+    options,
+    { name: found.name, file: found.file, installed, running: installed && isRunning(found) },
+    () => text,
+  );
+}
+
+/** For `baton daemon stop`, which a service undoes. */
+export function isKeptRunning(home: Home): boolean {
+  const found = serviceOf(home, process.env);
+  return found !== undefined && existsSync(found.file) && isRunning(found);
+}
