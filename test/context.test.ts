@@ -153,6 +153,21 @@ test("each request starts with the one before, and a subfolder's instructions co
   for (const [n, { raw }] of requests.slice(1).entries()) expect(raw).toStartWith(requests[n].raw.slice(0, -2));
 });
 
+test("an attached image and those that are read reach the model, and a broken one does not", async () => {
+  await using w = await world();
+  const png = await Bun.file(join(import.meta.dir, "../src/phone/static/icon.png")).bytes();
+  const cwd = w.folder({
+    "a.png": png,
+    "b.webp": await new Bun.Image(png).webp().bytes(),
+    "bad.png": png.slice(0, 40),
+  });
+  const calls = ["a.png", "b.webp", "a.png", "a.png", "bad.png"].map((path) => ({ name: "read", args: { path } }));
+  w.model.script({ calls }, "Seen.");
+  await w.device("laptop").ok(["run", "look", "--image", "b.webp"], { cwd });
+  const shown = w.model.requests[1].messages.map(({ images }) => images.join());
+  expect(shown).toEqual(["image/webp", "", ...Array(4).fill("image/png"), ""]);
+});
+
 test("a fork has the conversation and the constraints, but no grant, and the two go their own ways", async () => {
   await using w = await world();
   const [laptop, desk] = [w.device("laptop"), w.device("desk")];

@@ -75,6 +75,8 @@ export interface Execution {
   bytes?(bytes: Uint8Array, source: "stdout" | "stderr"): Promise<void>;
 }
 
+export type Picture = { format: "png" | "jpeg"; bytes: Bytes };
+
 export interface Result {
   ok: boolean;
   /** Follows whatever went to `output`. */
@@ -85,7 +87,7 @@ export interface Result {
   /** Files that it wrote, to keep as artifacts. */
   wrote?: { name: string; text: string }[];
   /** Screenshots, kept as artifacts and shown to the model. */
-  images?: { format: "png" | "jpeg"; bytes: Bytes }[];
+  images?: Picture[];
 }
 
 /** Something that only one run may use at a time. */

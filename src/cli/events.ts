@@ -38,8 +38,15 @@ export class EventStream {
   }
 
   private endSteps(): void {
-    for (const { id, tool, outcome, receipt } of this.running.filter((step) => step.outcome !== "running"))
-      emit("step_end", { id, tool, outcome, exit: receipt?.ctl.exit ?? null, output: receipt?.body?.output ?? null });
+    for (const { id, call, tool, outcome, receipt } of this.running.filter((step) => step.outcome !== "running"))
+      emit("step_end", {
+        id,
+        run: call.run.id,
+        tool,
+        outcome,
+        exit: receipt?.ctl.exit ?? null,
+        output: receipt?.body?.output ?? null,
+      });
     this.running = this.running.filter((step) => step.outcome === "running");
   }
 
@@ -48,16 +55,30 @@ export class EventStream {
     if (item.kind === "input") emit("input", { id: item.input.id, text: textOf(item.input) });
     else if (item.kind === "reply") {
       const { text = "", calls = [], tokens = null } = item.record.body ?? {};
-      emit("reply", { text, calls, tokens });
+      emit("reply", { run: item.run.id, text, calls, tokens });
     } else if (item.kind === "step") {
       const { step } = item;
-      emit("step", { id: step.id, tool: step.tool, title: titleOf(step), device: nameOf(presence, step.device) });
+      emit("step", {
+        id: step.id,
+        run: step.call.run.id,
+        tool: step.tool,
+        title: titleOf(step),
+        device: nameOf(presence, step.device),
+      });
       this.running.push(step);
     } else if (item.kind === "ask") {
       const { id, record } = item.ask;
       const { tool, boundary } = record.ctl;
       const answer = boundary === null ? `baton send ${shortId(state.id)} TEXT` : `baton approve ${shortId(id)}`;
-      emit("ask", { id, tool, boundary, open: item.ask.state === "open", card: record.body?.card ?? null, answer });
+      emit("ask", {
+        id,
+        run: item.ask.call.run.id,
+        tool,
+        boundary,
+        open: item.ask.state === "open",
+        card: record.body?.card ?? null,
+        answer,
+      });
     } else if (item.kind === "event") {
       const text = eventLine(state, item.record, presence);
       if (text) emit("event", { kind: item.record.kind, text });

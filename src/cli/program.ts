@@ -63,6 +63,7 @@ function programOf(openTui: OpenTui): Command {
     .addOption(
       new Option("-c, --continue", "go on with this folder's latest task").conflicts(["allow", "expect", "private"]),
     )
+    .option("-i, --image <file>", "attach an image, or any other file", (one, all: string[] = []) => [...all, one])
     .option("--max-steps <count>", "pause after this many steps", amount)
     .option("--max-tokens <count>", "pause after this many tokens, in and out", amount)
     .option("--detach", "print the task's id and return")

@@ -3,6 +3,7 @@ import type { Boundary } from "../task/boundary";
 import { type Command, goalIn } from "../task/commands";
 import { limitOn } from "../task/policy";
 import type { Budget, Limit } from "../task/records";
+import type { Upload } from "../task/screen";
 import { connect, variables } from "./client";
 import type { Connection } from "./connection";
 import { type Prompt, promptFrom } from "./piped";
@@ -19,6 +20,7 @@ export interface RunOptions extends Output {
   safe?: boolean;
   auto?: boolean;
   private?: boolean;
+  image?: string[];
   maxSteps?: number;
   maxTokens?: number;
 }
@@ -31,6 +33,7 @@ export async function run(prompt: string[] | Prompt, options: RunOptions): Promi
   const allow: Boundary[] = [...(options.allow ?? []), ...(options.auto ? ["run" as const] : [])];
   const clash = allow.find((boundary) => safe || limitOn({ readOnly, forbid }, boundary));
   if (clash) throw new Refusal(`"${clash}" cannot be both allowed and ruled out. Drop one of the options.`, "usage");
+  const files = options.image && (await Promise.all(options.image.map((await import("./uploads")).readUpload)));
   // The daemon starts in another process, so the prompt is read and the code that follows the task loads meanwhile.
   const [connection, { text: goal, isPiped }, { follow, stopOnInterrupt }] = await Promise.all([
     connect(),
@@ -50,8 +53,8 @@ export async function run(prompt: string[] | Prompt, options: RunOptions): Promi
     budget: budgetOf(options),
   };
   const { id, since }: { id: string; since?: string } = options.continue
-    ? await goOn(connection, goal, options)
-    : await connection.call("start", { spec, variables: variables() });
+    ? await goOn(connection, goal, options, { files, resumes: true })
+    : await connection.call("start", { spec, variables: variables(), files });
   if (options.detach) return report(options, { id }, () => id);
   stopOnInterrupt(connection, id);
   await follow(connection, id, { json: options.json, since, isPiped });
@@ -59,24 +62,30 @@ export async function run(prompt: string[] | Prompt, options: RunOptions): Promi
 
 /** For the terminal UI, where a task with no new prompt is only opened. */
 export async function reopen(prompt: string | undefined, options: RunOptions): Promise<string> {
-  return (await goOn(await connect(), prompt ?? "", options, false)).id;
+  return (await goOn(await connect(), prompt ?? "", options, { resumes: false })).id;
 }
 
 /** Gives this folder's latest task the options and the prompt. `since` is the request that sets it going. */
-async function goOn(connection: Connection, text: string, options: RunOptions, resumes = true) {
+async function goOn(
+  connection: Connection,
+  text: string,
+  options: RunOptions,
+  { files, resumes }: { files?: Upload[]; resumes: boolean },
+) {
   const { id, status } = await (await import("./recent")).latestHere(connection);
   const { model, safe, auto, readOnly = false, forbid = [] } = options;
   const budget = budgetOf(options);
-  if (!text && resumes && status === "done")
+  if (!text && !files && resumes && status === "done")
     throw new Refusal('That task is done. Say what is next: baton run --continue "PROMPT"');
   const commands: Command[] = [];
   if (readOnly || forbid.length > 0) commands.push({ kind: "restrict", readOnly, forbid });
   if (safe || auto) commands.push({ kind: "mode", mode: safe ? "safe" : "auto" });
   if (model) commands.push({ kind: "model", name: model });
   if (budget) commands.push({ kind: "budget", ...budget });
-  if (text || resumes) commands.push(text ? { kind: "send", text: goalIn(text) } : { kind: "resume" });
+  if (text || resumes) commands.push(text || files ? { kind: "send", text: goalIn(text) } : { kind: "resume" });
   let since: string | undefined;
   for (const command of commands)
-    since = (await connection.call("steer", { task: id, command, variables: variables(), relaunch: true })).request;
+    since = (await connection.call("steer", { task: id, command, variables: variables(), files, relaunch: true }))
+      .request;
   return { id, since };
 }

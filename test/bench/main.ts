@@ -2,6 +2,7 @@
 import { cpus, loadavg, networkInterfaces } from "node:os";
 import { parseArgs } from "node:util";
 import { type Agent, baton, codex, installPeers, opencode, pi, VERSIONS } from "./agents";
+import { context } from "./context";
 import { type Figures, Results } from "./figures";
 import { gigabyte, tree } from "./handoff";
 import { prompt, promptMemory, steps, stepsMemory } from "./headless";
@@ -19,6 +20,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   write50: [ALL, (agent, model) => steps(agent, model, 50, true)],
   echo500: [ALL, (agent, model) => steps(agent, model, 500, false)],
   write500: [ALL, (agent, model) => steps(agent, model, 500, true)],
+  context: [[baton], context],
   memory: [ALL, promptMemory],
   memory500: [ALL, stepsMemory],
   token: [[baton, opencode], token],

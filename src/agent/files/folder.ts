@@ -1,6 +1,7 @@
 /** What the file tools need of the place where a workspace is kept: a disk, or a browser's storage. */
 import type { Caution, Need } from "../../task/boundary";
 import type { Masker } from "../../task/secrets";
+import type { Picture } from "../ports";
 
 export interface Located {
   /** Absolute, with no symlink in it. The file need not exist. */
@@ -66,6 +67,8 @@ export interface Folder {
   /** In order of name, each folder before its contents. A file yields itself. */
   browse(top: Located, options: Browsing): AsyncIterable<Entry>;
   scanner(pattern: RegExp): Scanner;
+  /** An image file as one that a model takes. Rejects if it cannot be decoded. */
+  picture?(bytes: Uint8Array): Promise<Picture>;
 }
 
 export function needToWrite({ inside, secret, later }: Located): Need {

@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { text as decoded } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
+import { MAX_ATTACHMENT_BYTES } from "../../task/records";
 import type { Result, Tool } from "../ports";
 import { counted, exactText, isBinary, PAGE_BYTES, SNIFF_BYTES } from "./content";
 import type { Folder, Located, OpenFile } from "./folder";
@@ -11,6 +12,7 @@ const OVERLAP_BYTES = 8192;
 /** Larger files are read without recording their version, which would take a pass over all of them. */
 const MAX_HASHED_BYTES = 64 * 1024 * 1024;
 const NEWLINE = 10;
+const IMAGE_NAME = /\.(png|jpe?g|gif|webp)$/i;
 
 const Arguments = z.object({
   path: z.string(),
@@ -21,7 +23,7 @@ type Arguments = z.infer<typeof Arguments>;
 
 export const readTool = (folder: Folder): Tool<Arguments> => ({
   name: "read",
-  description: "Read a text file. offset is the first line, from 1; limit is how many lines.",
+  description: "Read a text file or an image. offset is the first line, from 1; limit is how many lines.",
   schema: Arguments,
   async plan(args) {
     const file = folder.locate(args.path);
@@ -43,6 +45,10 @@ async function read(folder: Folder, file: Located, args: Arguments, signal: Abor
   const { size } = opened;
   const read = size > MAX_HASHED_BYTES ? [] : [{ path: name, hash: await opened.hash() }];
   if (size === 0) return { ok: true, text: `[${name} is empty]`, read };
+  const isImage = IMAGE_NAME.test(name) && size <= MAX_ATTACHMENT_BYTES;
+  // One that cannot be decoded is described like any other file.
+  const image = isImage && (await folder.picture?.(opened.read()).catch(() => undefined));
+  if (image) return { ok: true, text: `[${name} is an image, ${counted(size, "byte")}]`, images: [image], read };
   if (isBinary(opened.read(0, SNIFF_BYTES))) {
     const text = `[${name} is binary or UTF-16, ${counted(size, "byte")}. Inspect it with bash: file, xxd, iconv.]`;
     return { ok: true, text, read };

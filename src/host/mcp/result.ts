@@ -1,26 +1,10 @@
 /** What a server answered, as a step's result. */
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf } from "../../../sync/refusal";
-import type { Result } from "../../agent/ports";
-import { MAX_IMAGE_BYTES } from "../../task/records";
+import type { Picture, Result } from "../../agent/ports";
+import { pictureOf } from "../picture";
 
 const MAX_IMAGES = 8;
-/** Vendors shrink or refuse a larger image. */
-const MAX_EDGE_PIXELS = 1568;
-
-type Picture = NonNullable<Result["images"]>[number];
-
-/** Decoded and encoded afresh, since a provider refuses every later request of a task that holds one bad image. */
-async function pictureOf(base64: string): Promise<Picture> {
-  const fitted = () =>
-    new Bun.Image(Uint8Array.fromBase64(base64)).resize(MAX_EDGE_PIXELS, MAX_EDGE_PIXELS, {
-      fit: "inside",
-      withoutEnlargement: true,
-    });
-  const png = await fitted().png().bytes();
-  if (png.length <= MAX_IMAGE_BYTES / 4) return { format: "png", bytes: new Uint8Array(png) };
-  return { format: "jpeg", bytes: new Uint8Array(await fitted().jpeg({ quality: 85 }).bytes()) };
-}
 
 export async function resultOf({ content, structuredContent, isError }: CallToolResult): Promise<Result> {
   const images: Picture[] = [];
@@ -28,7 +12,7 @@ export async function resultOf({ content, structuredContent, isError }: CallTool
     const left = (why: string) => `[${type}, ${Buffer.byteLength(base64, "base64")} bytes, left out: ${why}]`;
     if (!type.startsWith("image/")) return left("only text and images are passed on");
     if (images.length === MAX_IMAGES) return left(`a result shows ${MAX_IMAGES} images at most`);
-    return pictureOf(base64).then(
+    return Promise.try(() => pictureOf(Uint8Array.fromBase64(base64))).then(
       (picture) => `[Image ${images.push(picture)}]`,
       (error) => left(messageOf(error)),
     );

@@ -4,6 +4,7 @@ import type { Folder } from "../../agent/files/folder";
 import type { Tool } from "../../agent/ports";
 import { isWithin } from "../../task/paths";
 import type { FileVersion } from "../../task/records";
+import { pictureOf } from "../picture";
 import type { Place } from "../place";
 import { learnSecrets } from "../secrets";
 import { browse } from "./browse";
@@ -29,6 +30,7 @@ const folderOf = (place: Place): Folder => ({
     return true;
   },
   browse: (top, options) => browse(place, top, options),
+  picture: pictureOf,
   scanner: (pattern) => new Matcher(pattern),
 });
 
