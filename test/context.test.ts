@@ -2,8 +2,8 @@
 import { expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { call, fail, type ModelRequest, type Turn } from "./support/model";
-import { world } from "./support/world";
+import { call, fail, hang, type ModelRequest, type Turn } from "./support/model";
+import { until, world } from "./support/world";
 
 const SUMMARISE = "Summarise this transcript";
 const isSummary = ({ goal }: ModelRequest) => goal.startsWith(SUMMARISE);
@@ -115,6 +115,19 @@ test("/compact and /model work from another device, and /compact sets nothing go
   await desk.when(id, ({ answer }) => answer === "Three.");
   expect(w.model.requests.at(-1)?.raw).toContain("NOTES");
   expect(w.model.requests.at(-1)?.raw).not.toContain("page 0");
+});
+
+test("a stop calls off a compaction, and the command that asked for it says so", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  w.model.script("One.");
+  w.model.scriptFor(SUMMARISE, [hang(), "NOTES"]);
+  const { id } = await laptop.json(["run", "go"]);
+  const compacting = laptop.spawn(["send", id, "/compact"]);
+  await until(() => w.model.requests.some(isSummary));
+  await laptop.ok(["stop", id]);
+  expect((await compacting.done).code).toBe(1);
+  expect(await laptop.ok(["send", id, "/compact"])).toStartWith("Context compacted to about");
 });
 
 test("each request starts with the one before, and a subfolder's instructions come once, when it is touched", async () => {

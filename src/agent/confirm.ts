@@ -2,6 +2,7 @@
 import { Refusal } from "../../sync/refusal";
 import { shortId } from "../task/commands";
 import { eventLine, isReachable, nameOf, stillHeldBy } from "../task/narrate";
+import type { Rec } from "../task/records";
 import { compactsAtRest, type TaskState } from "../task/state";
 import { WORDING } from "../task/wording";
 import type { Device } from "./device";
@@ -80,10 +81,10 @@ function outcomeOf(device: Device, state: TaskState, request: string): true | st
   if (state.frozen) return words.frozen(shortId(state.id));
   if (answer !== "taken") return answer && words.refused[answer];
   if (state.stop === request && state.phase === "stopping") return undefined;
-  if (state.compacting?.hash === request && compactsAtRest(state)) return undefined;
-  const last = state.timeline.at(-1);
-  if (last?.kind === "event" && last.record.kind === "compaction" && last.record.ctl.request === request)
-    return last.record.ctl.through ? true : eventLine(state, last.record, device.presence());
+  if (state.compacting?.hash === request) return compactsAtRest(state) ? undefined : true;
+  const compaction = compactionFor(state, request);
+  if (compaction === null) return words.refused.outdated;
+  if (compaction) return compaction.ctl.through ? true : eventLine(state, compaction, device.presence());
   if (state.forgets.length > state.redactions.length) return undefined;
   const handoff = state.handoffs.find((candidate) => candidate.request.hash === request);
   if (!handoff || handoff.phase === "claimed") return true;
@@ -92,4 +93,14 @@ function outcomeOf(device: Device, state: TaskState, request: string): true | st
   const isTargetLost =
     handoff.phase === "released" && state.term.owner === device.key && !isReachable(device.presence(), to);
   return isTargetLost ? words.released(nameOf(device.presence(), to)) : undefined;
+}
+
+/** The record that answered a `/compact`. Null if a stop or another came first, and undefined for any other request. */
+function compactionFor({ timeline }: TaskState, request: string): Rec<"compaction"> | null | undefined {
+  const item = timeline.findLast((each) => {
+    const record = each.kind === "event" ? each.record : undefined;
+    return (record?.kind === "compaction" ? record.ctl.request : record?.hash) === request;
+  });
+  if (item?.kind !== "event") return undefined;
+  return item.record.kind === "compaction" ? item.record : item.record.kind === "compact" ? null : undefined;
 }

@@ -1,5 +1,6 @@
 /** The commands that send a task one request, and report the owner's word on it. */
 import { Refusal } from "../../sync/refusal";
+import { shortAmount } from "../task/amount";
 import { type Command, parseLine, shortId } from "../task/commands";
 import { budgetLine } from "../task/narrate";
 import { Erasable } from "../task/records";
@@ -50,7 +51,8 @@ export async function send(task: string, words: string[], options: Output): Prom
     if (command.kind === "send" || command.kind === "init") return `${wording.input.received} (${view.owner})`;
     const agent = AGENT_WORDING[view.language];
     if (command.kind === "fork") return agent.forked(shortId(view.forks.at(-1)?.task ?? ""));
-    if (command.kind === "compact") return `${agent.compact(view.owner)} · ${agent.tokens(view.usage?.context ?? 0)}`;
+    if (command.kind === "compact")
+      return view.compacting ? agent.compact(view.owner) : agent.compactedTo(shortAmount(view.usage?.context ?? 0));
     return [
       view.headline,
       ...(command.kind === "model" ? [view.agent?.model] : []),

@@ -90,6 +90,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
     artifacts: artifactsOf(state),
     answer: state.main.modelsTurn ? null : (lastReply(state.main)?.record.body?.text ?? null),
     terms: state.terms.map(({ opened, owner }) => ({ owner: name(owner), by: opened.kind, at: iso(opened.at) })),
+    compacting: !!state.compacting,
     forkOf: root.body?.fork?.task ?? null,
     forks: state.timeline.flatMap((item) =>
       item.kind === "event" && item.record.kind === "forked" ? item.record.ctl : [],
