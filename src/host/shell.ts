@@ -18,6 +18,18 @@ export interface Ended {
   blocked?: string;
 }
 
+export interface Served {
+  argv: string[];
+  variables: Record<string, string | undefined>;
+  input: ReadableStream<Uint8Array>;
+}
+
+/** One folder by two paths: as a sandboxed program sees it, and as the daemon does. */
+export interface PrivateHome {
+  inside: string;
+  outside: string;
+}
+
 /** The ports that are listened on. */
 export interface Servers {
   /** On the task's own loopback, which a command with the network does not see. */
@@ -37,6 +49,10 @@ export interface Shell {
   warm(): Promise<unknown>;
   /** Runs a program with no shell and no sandbox, in the user's whole environment. */
   exec(argv: string[], execution: Execution): Promise<Ended>;
+  /** Runs a program that reads `input`, with these variables on top of a command's. Undefined takes one away. */
+  serve(program: Served, reach: Reach, execution: Execution): Promise<Ended>;
+  /** The sandbox's private home, which lasts until `quiet`. Fill it before anything runs that could plant a link. */
+  home(): Promise<PrivateHome>;
   /** Ends every process, background ones too, and returns when they are dead. `run` still works afterwards. */
   quiet(): Promise<void>;
 }

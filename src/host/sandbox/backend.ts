@@ -1,4 +1,5 @@
 /** What each platform's sandbox provides. */
+import type { PrivateHome } from "../shell";
 import type { Environment } from "./environment";
 import type { Layout } from "./layout";
 import type { Room } from "./room";
@@ -8,6 +9,7 @@ export interface Backend {
   /** Set while its runners share one. */
   readonly room?: Promise<Room>;
   start(layout: Layout, network: boolean, environment: Environment): Promise<Runner>;
+  home(environment: Environment): Promise<PrivateHome>;
   /** Drops what its runners shared. `start` still works afterwards. */
   close(): Promise<void>;
 }

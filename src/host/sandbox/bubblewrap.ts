@@ -95,6 +95,10 @@ export class Bubblewrap implements Backend {
     }
   }
 
+  async home(environment: Environment) {
+    return { inside: this.privateHome, outside: (await this.enter(environment)).reach(SCRATCH + this.privateHome) };
+  }
+
   async close(): Promise<void> {
     const { room } = this;
     this.room = undefined;

@@ -16,6 +16,8 @@ export interface Kind {
   fixtures: Fixture[];
   /** Whether its programs are all command lines, so that an idle runner can start the next one's bash. */
   prepares?: boolean;
+  /** For a runner that is used once: what its program reads. */
+  input?: ReadableStream<Uint8Array>;
   start(): Promise<Runner>;
 }
 
@@ -45,7 +47,7 @@ export class Pool {
     const member = await this.take(kind);
     try {
       member.sentry.armed = true;
-      const exit = await member.runner.run(argv, folder, execution);
+      const exit = await member.runner.run(argv, folder, execution, kind.input);
       return { exit, undone: [member, ...this.retired].flatMap(({ sentry }) => sentry.report()) };
     } finally {
       await this.giveBack(member, kind);

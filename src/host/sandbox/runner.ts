@@ -7,6 +7,8 @@ import { needProgram, type Search } from "./programs";
 export const KILLED = 137;
 const STATUS_DIGITS = 3;
 const MARK_START = "\x01";
+/** Ends the mark of a program that takes over the runner's own input. */
+const KEEPS_INPUT = "+";
 
 /** The program that runs a command line. It is the only kind that a runner may be given after `prepare`. */
 export const bashCommand = (bash: string, command: string): string[] => [bash, "--norc", "-c", "--", command, "bash"];
@@ -29,7 +31,8 @@ exec 8> >(exec "$1" 2>/dev/null) 9> >(exec "$1" >&2 2>/dev/null) 2>/dev/null
 trap '' TERM INT HUP
 become() {
   trap - TERM INT HUP
-  exec </dev/null >&8 2>&9 8>&- 9>&-
+  [[ $baton_mark = *${KEEPS_INPUT} ]] || exec </dev/null
+  exec >&8 2>&9 8>&- 9>&-
   cd -- "$baton_folder" && exec -- "\${baton_argv[@]}"
 }
 word() { IFS= read -r -d '' "$1"; }
@@ -167,10 +170,11 @@ export class Runner {
     return this.ending !== undefined;
   }
 
-  async run(argv: string[], folder: string, execution: Execution): Promise<number> {
+  /** A runner that has been given `input` can run nothing else. */
+  async run(argv: string[], folder: string, execution: Execution, input?: ReadableStream<Uint8Array>): Promise<number> {
     const { signal } = execution;
     if (signal.aborted) return KILLED;
-    const mark = MARK_START + crypto.randomUUID();
+    const mark = MARK_START + crypto.randomUUID() + (input ? KEEPS_INPUT : "");
     const [stdout, stderr] = this.outlets;
     const abort = () => Promise.allSettled([this.end()]);
     signal.addEventListener("abort", abort);
@@ -178,9 +182,9 @@ export class Runner {
       const [status] = await Promise.all([
         relay(stdout, mark, "stdout", execution),
         relay(stderr, mark, "stderr", execution),
-        this.send([mark, folder, String(argv.length), ...argv]),
+        this.send([mark, folder, String(argv.length), ...argv]).then(() => void this.feed(input).catch(abort)),
       ]);
-      if (status === KILLED || this.ended) await this.end();
+      if (status === KILLED || this.ended || input) await this.end();
       return status;
     } catch (error) {
       await this.end();
@@ -198,6 +202,13 @@ export class Runner {
   private async send(words: string[]): Promise<void> {
     this.child.stdin.write(`${words.join("\0")}\0`);
     await this.child.stdin.flush();
+  }
+
+  private async feed(input: ReadableStream<Uint8Array> | undefined): Promise<void> {
+    for await (const bytes of input ?? []) {
+      await this.child.stdin.write(bytes);
+      await this.child.stdin.flush();
+    }
   }
 
   /** Whether something that a program started is still running. */

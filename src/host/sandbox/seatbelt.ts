@@ -72,6 +72,12 @@ export class Seatbelt implements Backend {
     return startGuarded(this.place, variables, [SANDBOX_EXEC, "-p", seatbeltProfile(layout, network, scratch)]);
   }
 
+  async home(environment: Environment) {
+    this.scratch ??= this.furnish(environment);
+    const home = join(await this.scratch, "home");
+    return { inside: home, outside: home };
+  }
+
   async close(): Promise<void> {
     const { scratch } = this;
     this.scratch = undefined;

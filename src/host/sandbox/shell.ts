@@ -7,7 +7,7 @@ import type { Execution } from "../../agent/ports";
 import { isWithin } from "../../task/paths";
 import { readConfig } from "../config";
 import type { Place } from "../place";
-import type { Ended, Reach, Servers, Shell } from "../shell";
+import type { Ended, PrivateHome, Reach, Served, Servers, Shell } from "../shell";
 import type { Backend, Verdict } from "./backend";
 import { EVIDENCE_CHARS, explain, showsBlock, undoneMessage } from "./blocked";
 import { Bubblewrap } from "./bubblewrap";
@@ -76,6 +76,30 @@ export class TaskShell implements Shell {
     return this.track(argv, execution, (tracked) =>
       this.runFree("exec", () => whole(this.place.variables), argv, tracked),
     );
+  }
+
+  serve({ argv, variables, input }: Served, reach: Reach, execution: Execution): Promise<Ended> {
+    const { workspace } = this.place;
+    return this.track(argv, execution, async (tracked) => {
+      if (!reach.sandbox) {
+        const start = () => startGuarded(this.place, whole({ ...this.environment(), ...variables }));
+        return this.pool.run({ stamp: "", fixtures: [], input, start }, argv, workspace, tracked);
+      }
+      this.confinement ??= this.confine();
+      const { planner, backend } = this.confinement;
+      const layout = await planner.plan(reach);
+      const environment = whole({ ...confined(this.environment(), reach.write), ...variables });
+      const start = () => backend.start(layout, reach.network, environment);
+      const { exit } = await this.pool.run({ ...layout, input, start }, argv, workspace, tracked);
+      for (const folder of reach.write ? await planner.newcomers(layout) : []) disarm(folder, () => false);
+      return { exit };
+    });
+  }
+
+  async home(): Promise<PrivateHome> {
+    await this.quieting;
+    this.confinement ??= this.confine();
+    return this.confinement.backend.home(confined(this.environment(), true));
   }
 
   async quiet(): Promise<void> {

@@ -69,6 +69,10 @@ export class Journal {
   private readonly marker: string;
   private readonly turns = new Turns();
   private baseline: Baseline | undefined;
+  private watch: { baseline: Baseline; paths: string[] | undefined; pulse: Timer } | undefined;
+  private watchedSince = 0;
+  /** The programs that may write at any moment, each with its workspace. */
+  private readonly attendants = new Map<object, string>();
   private isStepping = false;
   private isCrowded = false;
   private indexStamp = "";
@@ -88,28 +92,66 @@ export class Journal {
 
   /** `paths` are relative to the workspace. Without them the step may write anywhere in it. */
   around<T>(workspace: string, step: () => Promise<T>, paths?: string[]): Promise<T> {
-    return this.turns.take(async () => {
-      const baseline = await this.begin(workspace, paths).catch((error) => {
-        this.baseline = undefined;
-        throw new Refusal(`The step did not run, because its undo copy could not be saved: ${messageOf(error)}`);
-      });
-      if (!baseline) return step();
-      const start = statSync(this.marker).mtimeMs;
-      // A missed pulse only makes undo more careful.
-      const pulse = setInterval(() => utimes(this.marker, new Date(), new Date(), () => {}), PULSE_MS);
-      this.isStepping = true;
+    return this.turn(async () => {
+      await this.open(workspace, paths);
+      this.isStepping = this.watch !== undefined;
       try {
         return await step();
       } finally {
-        // The step's result must stand. The marker stays, so the next use of the journal tries again or says why not.
-        await this.finish(baseline, paths, start, Infinity).catch((error) => {
-          this.baseline = undefined;
-          console.error(`noting a step's changes: ${messageOf(error)}`);
-        });
-        clearInterval(pulse);
+        await this.close();
         this.isStepping = false;
       }
     });
+  }
+
+  /** For a program that writes when it likes. Until it leaves, whatever changes between steps is the task's too. */
+  attend(workspace: string, program: object): Promise<void> {
+    return this.turn(async () => {
+      await this.open(workspace, undefined);
+      this.attendants.set(program, workspace);
+    });
+  }
+
+  leave(program: object): Promise<void> {
+    return this.turn(async () => void this.attendants.delete(program));
+  }
+
+  /** Has the journal to itself, with all that has changed so far noted. */
+  private turn<T>(work: () => Promise<T>): Promise<T> {
+    return this.turns.take(async () => {
+      await this.close();
+      try {
+        return await work();
+      } finally {
+        const [attended] = this.attendants.values();
+        if (attended && !this.watch) await this.open(attended, undefined).catch(console.error);
+      }
+    });
+  }
+
+  private async open(workspace: string, paths: string[] | undefined): Promise<void> {
+    const baseline = await this.begin(workspace, paths).catch((error) => {
+      this.baseline = undefined;
+      throw new Refusal(`The step did not run, because its undo copy could not be saved: ${messageOf(error)}`);
+    });
+    if (!baseline) return;
+    const start = statSync(this.marker).mtimeMs;
+    if (this.attendants.size === 0) this.watchedSince = start;
+    // A missed pulse only makes undo more careful.
+    const pulse = setInterval(() => utimes(this.marker, new Date(), new Date(), () => {}), PULSE_MS);
+    this.watch = { baseline, paths, pulse };
+  }
+
+  private async close(): Promise<void> {
+    if (!this.watch) return;
+    const { baseline, paths, pulse } = this.watch;
+    // The step's result must stand. The marker stays, so the next use of the journal tries again or says why not.
+    await this.finish(baseline, paths, this.watchedSince, Infinity).catch((error) => {
+      this.baseline = undefined;
+      console.error(`noting a step's changes: ${messageOf(error)}`);
+    });
+    clearInterval(pulse);
+    this.watch = undefined;
   }
 
   /** The changes so far, in order of path. It does not wait for a running step. */
@@ -119,12 +161,13 @@ export class Journal {
 
   /** Works on the changes while no step runs, and replaces them if `work` returns `edits`. */
   revise<T>(work: (edits: Edit[]) => Promise<{ result: T; edits?: Edit[] }>): Promise<T> {
-    return this.turns.take(async () => {
+    return this.turn(async () => {
       await this.recover();
       const { result, edits } = await work(net(this.ledger.read()));
       if (edits) {
         mkdirSync(this.objects, { recursive: true, mode: 0o700 });
         this.ledger.replace(edits);
+        if (this.attendants.size > 0) this.dropBaseline();
       }
       return result;
     });
@@ -143,7 +186,7 @@ export class Journal {
       drop();
       return void this.rest().catch(console.error);
     }
-    await this.turns.take(async () => {
+    await this.turn(async () => {
       await this.recover();
       drop();
       this.dropBaseline();
@@ -157,9 +200,9 @@ export class Journal {
 
   /** Frees the working copy. The next step makes a new one. */
   rest(): Promise<void> {
-    return this.turns.take(async () => {
+    return this.turn(async () => {
       await this.recover();
-      this.dropBaseline();
+      if (this.attendants.size === 0) this.dropBaseline();
     });
   }
 
@@ -173,12 +216,14 @@ export class Journal {
       this.dropBaseline();
       mkdirSync(this.objects, { recursive: true, mode: 0o700 });
     }
+    // Catching up now would lose what an attendant has written since the last look.
+    const isCurrent = this.attendants.size > 0 && this.baseline !== undefined;
     this.baseline ??= new Baseline(join(this.folder, "baseline"), workspace, this.batonHome);
     const { baseline } = this;
     clearTimeout(this.resting);
     this.resting = setTimeout(() => this.rest().catch(console.error), REST_MS).unref();
 
-    if ((this.isCrowded && !paths) || !(await baseline.refresh(paths))) {
+    if ((this.isCrowded && !paths) || !(isCurrent || (await baseline.refresh(paths)))) {
       this.noteCrowded();
       return undefined;
     }

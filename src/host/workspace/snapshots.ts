@@ -12,6 +12,9 @@ import { isGitName } from "./names";
 export interface Tracker {
   /** Runs a step that may write: to `paths` only or, without them, anywhere in the workspace. */
   around<T>(step: () => Promise<T>, paths?: string[]): Promise<T>;
+  /** From now until `leave`, whatever changes in the workspace is the task's doing, between steps too. */
+  attend(): Promise<void>;
+  leave(): Promise<void>;
   /** Frees the disk space that only further steps need. It also happens by itself after a while with no step. */
   rest(): Promise<void>;
 }
@@ -25,6 +28,8 @@ export function tracker({ home, task, workspace }: Pick<Place, "home" | "task" |
       .map((path) => relative(workspace, path))
       .filter((path) => path && !path.split("/").some(isGitName));
   return {
+    attend: async () => (await journal()).attend(workspace, journal),
+    leave: async () => (await journal()).leave(journal),
     around: async (step, paths) => (await journal()).around(workspace, step, paths && inside(paths)),
     rest: async () => (await journal()).rest(),
   };
