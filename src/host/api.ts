@@ -6,6 +6,7 @@ import { messageOf, Refusal } from "../../sync/refusal";
 import { arrival, confirm, reachOwner, waitFor } from "../agent/confirm";
 import { type Device, NewTask } from "../agent/device";
 import type { Executor } from "../agent/executor";
+import { staysOn } from "../agent/transfer/terms";
 import { byPrefix, Command, draftOf } from "../task/commands";
 import { nameOf } from "../task/narrate";
 import { hasExpired, loosens } from "../task/requests";
@@ -27,7 +28,6 @@ import { setupApi } from "./setup/api";
 import { takeoverApi } from "./takeover-api";
 import { Watching } from "./watching";
 import { changesApi } from "./workspace/snapshots";
-import { staysOn } from "./workspace/terms";
 
 const Nothing = z.object({});
 const Variables = z.record(z.string(), z.string());

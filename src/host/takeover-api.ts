@@ -2,13 +2,13 @@
 import * as z from "zod/mini";
 import { putBlob } from "../../sync/blobs";
 import { Hash } from "../../sync/record";
+import { staysOn } from "../agent/transfer/terms";
 import { isReachable } from "../task/narrate";
 import { viewOf } from "../task/view";
 import type { Daemon } from "./api";
 import { account, realFolder } from "./computer";
 import { requirePerson } from "./desktop/guard";
 import { method } from "./method";
-import { staysOn } from "./workspace/terms";
 
 const OfTask = z.object({ task: z.string() });
 const Variables = z.record(z.string(), z.string());

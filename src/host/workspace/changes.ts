@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device";
+import { staysOn } from "../../agent/transfer/terms";
 import { isForgotten, openChildren, runningSteps, statusOf, type TaskState, unknownSteps } from "../../task/state";
 import type { Home } from "../home";
 import { learnWorkspace } from "../secrets";
@@ -10,7 +11,6 @@ import { isTimeToRest, rest } from "./disk";
 import { enact, setAside } from "./enact";
 import { type Journal, journalOf } from "./journal";
 import { patchOf } from "./patch";
-import { staysOn } from "./terms";
 import { type Edit, isFolder, MAX_FILES, type Unkept } from "./version";
 
 const REASONS: Record<Unkept | "edited", string> = {

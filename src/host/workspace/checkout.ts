@@ -2,10 +2,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { Refusal } from "../../../sync/refusal";
+import type { Checkout } from "../../agent/transfer/manifest";
 import { isSecretPath, isWithin } from "../../task/paths";
 import { realPathOf, textIn } from "./disk";
 import type { Repository } from "./git";
-import type { Checkout } from "./manifest";
 import { git } from "./run-git";
 import { statsOf } from "./version";
 

@@ -1,7 +1,7 @@
 /** A clone that the task has never had is not all the user's: what is as committed, in the task's history, may go. */
 import { createReadStream } from "node:fs";
+import type { Manifest } from "../../agent/transfer/manifest";
 import { newRepository, type Survey, stageGraft } from "./graft";
-import type { Manifest } from "./manifest";
 import { onDisk, parentsOf, rawPath } from "./names";
 import { git } from "./run-git";
 import { type Copyable, isExecutable, look, same } from "./version";

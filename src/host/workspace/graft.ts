@@ -7,9 +7,9 @@ import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
+import { type Checkout, ObjectId } from "../../agent/transfer/manifest";
 import { readCheckout, rootsOf, shallowOf, tipsOf } from "./checkout";
 import { type Repository, repositoryAt } from "./git";
-import { type Checkout, ObjectId } from "./manifest";
 import { git } from "./run-git";
 import { statsIn } from "./version";
 

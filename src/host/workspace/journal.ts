@@ -12,14 +12,15 @@ import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
+import { net } from "../../agent/transfer/edits";
 import type { Home } from "../home";
 import { Baseline, SLACK_BYTES } from "./baseline";
 import { ifPresent, isTimeToRest, realPathOf, rest, textIn, writeWhole } from "./disk";
 import { repositoryAround } from "./git";
 import { Ledger } from "./ledger";
-import { byPath, covers } from "./names";
+import { covers } from "./names";
 import { trackedIn } from "./run-git";
-import { Edit, filesAmong, same, stampOf, statsOf, unkept, type Version } from "./version";
+import { Edit, filesAmong, stampOf, statsOf, unkept, type Version } from "./version";
 
 const PULSE_MS = 50;
 /** A change made this long after the last pulse is no longer the step's. */
@@ -292,23 +293,4 @@ export class Journal {
     this.indexStamp = "";
     rmSync(join(this.folder, "baseline"), { recursive: true, force: true });
   }
-}
-
-/** Joins each path's edits end to end. A path keeps more than one only where something else came between them. */
-function net(edits: Edit[]): Edit[] {
-  return [...Map.groupBy(edits, ({ path }) => path).values()].flatMap(joined).sort(byPath);
-}
-
-function joined(edits: Edit[]): Edit[] {
-  let runs: Edit[] = [];
-  for (const edit of edits) {
-    const last = runs.at(-1);
-    const cameAndWent = last?.before === null && edit.after === null;
-    const isPlain = cameAndWent || (last?.after?.kind !== "unkept" && edit.after?.kind !== "unkept");
-    const startsOver = runs[0] && same(runs[0].before, edit.before);
-    if (last && isPlain && same(last.after, edit.before)) runs.splice(-1, 1, { ...edit, before: last.before });
-    else runs = startsOver ? [edit] : [...runs, edit];
-    runs = runs.filter(({ before, after }) => !same(before, after));
-  }
-  return runs;
 }

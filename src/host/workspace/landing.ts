@@ -1,6 +1,8 @@
 /** Works out what a manifest means for one folder here: what conflicts, what must be fetched, and the plan. */
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
+import type { List } from "../../agent/transfer/list";
+import { filesIn, type Manifest } from "../../agent/transfer/manifest";
 import type { ConflictChoice } from "../../task/records";
 import type { Home } from "../home";
 import type { Plan } from "./arrival";
@@ -8,8 +10,6 @@ import { attempt, isSmallFile, SHOWN_CONFLICTS } from "./conflicts";
 import { isTimeToRest, rest } from "./disk";
 import { type Graft, planGraft, type Survey, stageGraft, survey } from "./graft";
 import { journalOf } from "./journal";
-import type { List } from "./lists";
-import { filesIn, type Manifest } from "./manifest";
 import { onDisk } from "./names";
 import { areOneFile, type Contest, reconcile, refuseCollisions } from "./reconcile";
 import { stagingOf } from "./staging";

@@ -3,10 +3,11 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { Hash } from "../../../sync/record";
+import type { List } from "../../agent/transfer/list";
+import { filesIn } from "../../agent/transfer/manifest";
 import { rootsOf, tipsOf } from "./checkout";
 import { textIn, writeWhole } from "./disk";
-import { type List, Lists } from "./lists";
-import { filesIn } from "./manifest";
+import { Lists } from "./lists";
 import type { Source } from "./transfer";
 
 /** The one before the latest stays whole too, in case a crash comes before the latest is on record. */

@@ -4,6 +4,8 @@
  */
 import { isUtf8 } from "node:buffer";
 
+export * from "../../agent/transfer/names";
+
 const SURROGATE = 0xdc00;
 
 export function nameOf(bytes: Buffer): string {
@@ -20,27 +22,3 @@ export function rawPath(path: string): string | Buffer {
 }
 
 export const onDisk = (root: string, path: string): string | Buffer => rawPath(`${root}/${path}`);
-
-/** "" for a path at the top. */
-export const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf("/")));
-
-/** The folders above a path, outermost first. */
-export function parentsOf(path: string): string[] {
-  const parents: string[] = [];
-  for (let end = path.indexOf("/"); end > 0; end = path.indexOf("/", end + 1)) parents.push(path.slice(0, end));
-  return parents;
-}
-
-/** Whether the set holds the path or a folder above it. */
-export const covers = (paths: ReadonlySet<string>, path: string): boolean =>
-  paths.has(path) || parentsOf(path).some((parent) => paths.has(parent));
-
-/** Two names with one folded form are the same file on a disk that ignores case and accents' encoding. */
-export const folded = (path: string): string => path.normalize("NFC").toLowerCase();
-
-/** Includes the spellings that macOS and Windows disks take for `.git`. */
-export const isGitName = (name: string): boolean =>
-  /^[.gG\x80-\uffff]/.test(name) && /^(\.git[. ]*|git~1)$/i.test(name.replace(/\p{Cf}/gu, ""));
-
-export const byPath = (a: { path: string }, b: { path: string }): number =>
-  a.path < b.path ? -1 : Number(a.path > b.path);

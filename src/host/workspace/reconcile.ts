@@ -2,8 +2,8 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
+import type { Manifest } from "../../agent/transfer/manifest";
 import { isTimeToRest, rest } from "./disk";
-import type { Manifest } from "./manifest";
 import { byPath, covers, folded, onDisk, parentOf, parentsOf } from "./names";
 import { type Edit, isFolder, look, same, statsIn, statsOf, type Version } from "./version";
 

@@ -1,40 +1,35 @@
-/** The owner's end of a transfer. It serves what an offer names to its target, and the task's files to its standby. */
+/** This computer's end of a transfer from it. */
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import * as z from "zod/mini";
 import type { Link } from "../../../sync/link";
 import type { Mesh } from "../../../sync/mesh";
-import { Count, Hash, TaskId } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device";
-import { progressBar } from "../../task/live";
-import { holds } from "../../task/ownership";
+import {
+  admit,
+  CALL_BYTES,
+  Commits,
+  Listing,
+  noPartOfOffer,
+  notOnOffer,
+  type OfList,
+  Read,
+  readAdmitter,
+} from "../../agent/transfer/calls";
+import { differenceOf, type List } from "../../agent/transfer/list";
+import { versionsIn } from "../../agent/transfer/manifest";
 import type { Home } from "../home";
 import { packObjects, rootsOf } from "./checkout";
 import { ifPresent, readInto } from "./disk";
 import { repositoryAt } from "./git";
 import { journalOf } from "./journal";
-import { differenceOf, type List } from "./lists";
-import { ObjectId, versionsIn } from "./manifest";
 import { onDisk } from "./names";
 import { stagingOf, sweepStaging } from "./staging";
-import { digest, filesAmong, MAX_FILES, sha256 } from "./version";
+import { digest, filesAmong, sha256 } from "./version";
 
-export const CALL_BYTES = 1024 * 1024;
-export const CALL_PIECES = 256;
 const PACK_KEPT_MS = 10 * 60_000;
-const PROGRESS_MS = 100;
 const FIRST_SWEEP_MS = 30_000;
 const SWEEP_MS = 3_600_000;
-
-/** `held` is the hash of what the caller has at that place in an earlier version. A piece that matches is not sent. */
-const Piece = z.object({ hash: Hash, offset: Count, length: Count, held: z.optional(Hash) });
-export type Piece = z.infer<typeof Piece>;
-const OfList = z.object({ task: TaskId, manifest: Hash });
-export type OfList = z.infer<typeof OfList>;
-
-const Read = z.extend(OfList, { pieces: z.array(Piece).check(z.maxLength(CALL_PIECES)), done: Count, total: Count });
-const Commits = z.extend(OfList, { haves: z.array(ObjectId).check(z.maxLength(MAX_FILES)) });
 
 export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Device): void {
   const sources = new WeakMap<List, Map<string, string | null>>();
@@ -42,36 +37,21 @@ export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Devic
   const packs = new Map<string, { contents: string; hash: string; size: number; expiry: Timer }>();
   const packFor = (link: Link, task: string) => join(stagingOf(home, task).outgoing, link.peer.key);
   const buffer = new Uint8Array(CALL_BYTES);
-  let shownAt = 0;
-
-  const admit = (link: Link, { task, manifest }: OfList) => {
-    const refusal = () => new Refusal("Those files are not on offer to this device.");
-    if (!device.shelf.summaries.has(task)) throw refusal();
-    return device.shelf.with(task, ({ state }) => {
-      const open = state.handoff?.phase === "offered" ? state.handoff.offer : undefined;
-      const offer = open?.ctl.to === link.peer.key && open.body?.manifest.hash === manifest ? open : undefined;
-      const mayRead = holds(state, device.key) && (offer || state.standby === link.peer.key);
-      const list = mayRead && stagingOf(home, task).lists.get(manifest);
-      const workspace = state.term.environment?.body?.workspace;
-      if (!list || !workspace) throw refusal();
-      return { list, workspace, offer };
-    });
+  const admitRead = readAdmitter(device);
+  const listOf = ({ task, manifest }: OfList): List => {
+    const list = stagingOf(home, task).lists.get(manifest);
+    if (!list) throw notOnOffer();
+    return list;
   };
 
-  mesh.handle("list", z.extend(OfList, { since: z.optional(Hash) }), async (link, { since, ...of }) => {
-    const { list } = await admit(link, of);
-    return { bytes: Buffer.from(differenceOf(list, stagingOf(home, of.task).lists.get(since))) };
+  mesh.handle("list", Listing, async (link, { since, ...of }) => {
+    await admit(device, link, of);
+    return { bytes: Buffer.from(differenceOf(listOf(of), stagingOf(home, of.task).lists.get(since))) };
   });
 
-  mesh.handle("files", Read, async (link, { pieces, done, total, ...of }) => {
-    const { list, workspace, offer } = await admit(link, of);
-    if (pieces.reduce((sum, { length }) => sum + length, 0) > CALL_BYTES)
-      throw new Refusal(`A call may ask for at most ${CALL_BYTES} bytes.`);
-    if (offer && done > 0 && performance.now() - shownAt > PROGRESS_MS) {
-      shownAt = performance.now();
-      const text = progressBar(done, total);
-      void device.stream({ task: of.task, after: offer.hash, source: "progress", offset: 0, text });
-    }
+  mesh.handle("files", Read, async (link, of) => {
+    const { workspace } = await admitRead(link, of);
+    const list = listOf(of);
     const paths = sources.get(list) ?? pathsIn(list);
     sources.set(list, paths);
     const fileOf = (hash: string) => {
@@ -79,11 +59,11 @@ export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Devic
       if (path) return onDisk(workspace, path);
       if (path === null) return join(journalOf(home, of.task).objects, hash);
       if (packs.get(packFor(link, of.task))?.hash === hash) return packFor(link, of.task);
-      throw new Refusal("That file is no part of the offer.");
+      throw noPartOfOffer();
     };
     const held: number[] = [];
     let end = 0;
-    for (const [at, piece] of pieces.entries()) {
+    for (const [at, piece] of of.pieces.entries()) {
       const part = buffer.subarray(end, end + piece.length);
       const file = fileOf(piece.hash);
       // What a vanished or shortened file leaves blank fails the caller's check, which names the file.
@@ -95,8 +75,8 @@ export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Devic
   });
 
   mesh.handle("commits", Commits, async (link, { haves, ...of }) => {
-    const { list, workspace } = await admit(link, of);
-    const [repository, checkout] = [repositoryAt(workspace), list.manifest.git];
+    const { workspace } = await admit(device, link, of);
+    const [repository, checkout] = [repositoryAt(workspace), listOf(of).manifest.git];
     if (!repository || !checkout) throw new Refusal("The task's folder is not a repository.");
     const file = packFor(link, of.task);
     const contents = JSON.stringify([rootsOf(checkout), haves]);

@@ -3,12 +3,12 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { Refusal } from "../../../sync/refusal";
+import type { Stay } from "../../agent/transfer/terms";
 import { isSecretPath, isWithin } from "../../task/paths";
 import type { Home } from "../home";
 import { hasCode, realPathOf } from "./disk";
 import { repositoryAt } from "./git";
 import { folded, isGitName, parentOf, rawPath } from "./names";
-import type { Stay } from "./terms";
 import { statsOf } from "./version";
 
 const HOME_DOT_FILE = /^\/(root|(home|users|var\/home)\/[^/]+)\/\./;

@@ -1,8 +1,9 @@
 /** The description of a workspace that an offer carries. One that arrives is trusted only after `parseManifest`. */
 import * as z from "zod/mini";
+import { utf8 } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
 import { isSecretPath } from "../../task/paths";
-import { isGitName, parentOf, rawPath } from "./names";
+import { isGitName, parentOf } from "./names";
 import { Copyable, Edit, filesAmong, MAX_FILES } from "./version";
 
 export const MAX_WORKSPACE_BYTES = 20 * 2 ** 30;
@@ -12,11 +13,13 @@ const MAX_NAME_BYTES = 255;
 const isPlainName = (name: string): boolean =>
   !/^\.{0,2}$|\0/.test(name) &&
   !isGitName(name) &&
-  Buffer.byteLength(rawPath(name)) <= MAX_NAME_BYTES &&
+  utf8(name.replace(/\p{Cs}/gu, "?")).length <= MAX_NAME_BYTES &&
   // An escaped byte that stood for ASCII could smuggle in a slash or a dot.
   !/(?![\udc80-\udcff])\p{Cs}/u.test(name);
 
-const Path = z.string().check(z.refine((path) => path.split("/").every(isPlainName), "is not a path in the folder"));
+export const mayTravel = (path: string): boolean => path.split("/").every(isPlainName);
+
+const Path = z.string().check(z.refine(mayTravel, "is not a path in the folder"));
 export const ObjectId = z.string().check(z.regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/));
 const RefName = z.string().check(z.regex(/^refs\/(heads|tags)\/[^\0- ]+$/));
 

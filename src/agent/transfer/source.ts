@@ -1,0 +1,125 @@
+/** The fetching end of a transfer: small files share a call, and large ones take many. */
+import * as z from "zod/mini";
+import { text } from "../../../sync/bytes";
+import type { Link } from "../../../sync/link";
+import type { BlobRef } from "../../../sync/ports";
+import { Count, Hash } from "../../../sync/record";
+import { Refusal } from "../../../sync/refusal";
+import { FILES_CHANGED } from "../ports";
+import { CALL_BYTES, CALL_PIECES, type OfList, type Piece } from "./calls";
+import { MAX_WORKSPACE_BYTES } from "./manifest";
+
+const CALLS_IN_FLIGHT = 6;
+
+export interface Named extends BlobRef {
+  name: string;
+}
+
+/** `offset` is how much of it is here already. */
+type Begun = Named & { offset: number };
+
+/** Where fetched files go. It must check each whole file by its hash. */
+export interface Sink<F> {
+  /** Takes a file's pieces in order. */
+  take(file: F, piece: Piece, bytes: Uint8Array): void;
+  /** Follows the pieces of each call. */
+  flush?(): Promise<void>;
+  /** What an earlier version here has at that place. If it is still the same, it does not travel. */
+  own?(file: F, offset: number, length: number): { bytes: Uint8Array; hash: string } | undefined;
+}
+
+export class Remote {
+  /** Whether it failed for a cause on the owner or on the way, so that a later try can use what has arrived. */
+  isInterrupted = false;
+
+  constructor(
+    readonly owner: Link,
+    readonly of: OfList,
+  ) {}
+
+  /** The manifest, as it differs from an earlier one. */
+  async difference(since?: string): Promise<string> {
+    return text((await this.call("list", { since })).bytes);
+  }
+
+  /** Has the owner pack the commits that `haves` do not lead to. */
+  async commits(haves: string[]): Promise<Named> {
+    const { value } = await this.call("commits", { haves });
+    const pack = z.object({ hash: Hash, size: Count }).parse(value);
+    if (pack.size > MAX_WORKSPACE_BYTES)
+      throw new Refusal(
+        `The git history is over the limit of ${MAX_WORKSPACE_BYTES / 2 ** 30} GB. Use --dir with a clone.`,
+      );
+    return { ...pack, name: "The git history" };
+  }
+
+  /** The contents that a phone holds itself, of those that its manifest names. */
+  async held(): Promise<Set<string>> {
+    return new Set(z.array(Hash).parse((await this.call("held", {})).value));
+  }
+
+  async pull<F extends Begun>(files: F[], sink: Sink<F>): Promise<void> {
+    const total = files.reduce((sum, { size }) => sum + size, 0);
+    let done = files.reduce((sum, { offset }) => sum + offset, 0);
+    const flying: (() => Promise<void>)[] = [];
+    for (const parts of callsFor(files, sink)) {
+      const pieces = parts.map(({ piece }) => piece);
+      const answer = this.call("files", { pieces, done, total });
+      // Its failure is met when its turn comes, unless an earlier one has ended the download.
+      answer.catch(() => {});
+      const land = async () => {
+        const { value, bytes } = await answer;
+        const held = z.array(Count).parse(value);
+        let end = 0;
+        for (const [at, { file, piece, own }] of parts.entries()) {
+          const isHeld = own && held.includes(at);
+          if (!isHeld) end += piece.length;
+          sink.take(file, piece, isHeld ? own : bytes.subarray(end - piece.length, end));
+          done += piece.length;
+        }
+        await sink.flush?.();
+      };
+      if (flying.push(land) >= CALLS_IN_FLIGHT) await flying.shift()?.();
+    }
+    for (const land of flying) await land();
+  }
+
+  /** What to throw for a file that did not arrive as the manifest has it. */
+  changed({ name }: Named): Refusal {
+    this.isInterrupted = true;
+    return new Refusal(`${name} changed on ${this.owner.peer.name} while it was being sent.`, FILES_CHANGED);
+  }
+
+  private call(topic: string, params: object) {
+    return this.owner.call(topic, { value: { ...this.of, ...params } }).catch((error) => {
+      this.isInterrupted = true;
+      throw error;
+    });
+  }
+}
+
+interface Part<F> {
+  file: F;
+  piece: Piece;
+  /** What the earlier version has there. */
+  own?: Uint8Array;
+}
+
+function* callsFor<F extends Begun>(files: F[], sink: Sink<F>): Generator<Part<F>[]> {
+  let parts: Part<F>[] = [];
+  let room = CALL_BYTES;
+  for (const file of files) {
+    let { offset } = file;
+    do {
+      const length = Math.min(file.size - offset, room);
+      const own = sink.own?.(file, offset, length);
+      parts.push({ file, own: own?.bytes, piece: { hash: file.hash, offset, length, held: own?.hash } });
+      offset += length;
+      room -= length;
+      if (room > 0 && parts.length < CALL_PIECES) continue;
+      yield parts;
+      [parts, room] = [[], CALL_BYTES];
+    } while (offset < file.size);
+  }
+  if (parts.length > 0) yield parts;
+}
