@@ -7,8 +7,5 @@ if (role) await role();
 else if (words.join(" ") === "daemon --background") await (await import("./cli/daemon")).backgroundDaemon();
 else {
   const { runProgram } = await import("./cli/program");
-  await runProgram(async (start) => {
-    const [{ connect }, { openTui }] = await Promise.all([import("./cli/client"), import("../tui/app")]);
-    await openTui(await connect(), start);
-  });
+  await runProgram(async (start) => (await import("../tui/open")).openTui(start));
 }

@@ -12,12 +12,13 @@ test("a task streams, takes input and asks; stray keys approve nothing; a choice
   w.model.script(thinking, call("edit", { path: "a.txt", old: "old", new: "new", reason: "It is stale" }), "All done.");
   await using ui = openTerminal(laptop, repo, ["update the file"]);
   await ui.shows("Looking {bold}closely{/bold}");
-  await ui.shows("laptop: this device runs it · ask mode");
+  await ui.shows("laptop: this device runs it");
+  await ui.shows(/\(main\) +anthropic\/scripted · ask mode · 0% context · ↑0 ↓0/);
   ui.enter("and be brief");
   await ui.shows(/and be brief +received/);
   thinking.release();
   await ui.shows("Change this file on laptop?");
-  expect(ui.text()).toMatch(/│ -old *\n│ \+new/);
+  expect(ui.text()).toMatch(/1 │ -old *\n 1 │ \+new/);
   expect(ui.text()).toContain("It is stale");
   expect(JSON.stringify(w.model.requests.at(-1))).toContain("a.txt:1:old");
 
@@ -50,7 +51,7 @@ test("a long action scrolls with the choices in view, and a denial carries its i
   await ui.shows("› make files");
   ui.type("\x14");
   ui.enter("meanwhile");
-  await ui.shows(/meanwhile +received *\n── Run this command/);
+  await ui.shows(/meanwhile +received *\n+── Run this command/);
   ui.resize(44, 16);
   await ui.shows(/Deny {2,}4 Deny with an instruction|\n 4 Deny with an instruction/);
   await ui.choose(4);
@@ -71,7 +72,7 @@ test("the input line takes pastes and wide characters, with the cursor at the ca
   ui.type(`\x1b[200~첫 줄\r${"한글".normalize("NFD")}\x1b[201~x${KEY.left}${KEY.left}!`);
   await ui.shows(/› 첫 줄 *\n {2}한!글x/);
   const { active } = ui.xterm.buffer;
-  await until(() => active.cursorX === 5 && active.cursorY === 22);
+  await until(() => active.cursorX === 5 && active.cursorY === 21);
   expect(w.model.requests).toHaveLength(0);
   ui.type(`\x1b[13;2u${KEY.enter}`);
   await ui.shows("네.");
@@ -93,7 +94,11 @@ test("with no model it says how to add one and runs commands, which outlive it",
   expect(await ui.child.exited).toBe(0);
   await until(() => ui.xterm.buffer.active.type === "normal" && !ui.xterm.modes.bracketedPasteMode);
   expect(ui.xterm.modes).toMatchObject({ wraparoundMode: true, applicationCursorKeysMode: false });
-  expect(await laptop.json(["ls"])).toMatchObject([{ status: "running" }]);
+  const [task] = await laptop.json(["ls"]);
+  expect(task.status).toBe("running");
+  await ui.shows(task.id.slice(0, 8));
+  await using again = openTerminal(laptop, w.folder(), ui.text().replaceAll("\n", "").trim().split(" ").slice(-2));
+  await again.shows("│ 42");
 });
 
 test("after a crash it exits with the cause, and the next one settles the unknown step", async () => {

@@ -1,213 +1,251 @@
 /** The terminal UI: a page, the input line under it, and the loop between keys and frames. */
-
 import { daemonLost, variables } from "../src/cli/client";
-import type { Connection, Returned, WatchedList } from "../src/cli/connection";
+import type { Connection, WatchedList } from "../src/cli/connection";
+import type { TuiStart } from "../src/cli/program";
 import { watchList, watchTask } from "../src/cli/watch";
-import { isAboveTasks } from "../src/task/assistant";
+import { shortId } from "../src/task/commands";
+import { oneLine } from "../src/task/plain";
 import { Language } from "../src/task/records";
-import type { Screen } from "../src/task/screen";
-import { messageOf, Refusal } from "../sync/refusal";
-import { AssistantPage } from "./assistant-page";
-import { Editor } from "./editor";
-import { actOf, editOf } from "./keymap";
-import type { Key } from "./keys";
-import { ListPage } from "./list-page";
-import type { Page, Stage } from "./page";
-import { TaskPage } from "./task-page";
+import { messageOf } from "../sync/refusal";
+import { carryOut } from "./commands";
+import { Composer } from "./input/composer";
+import { actOf } from "./input/keymap";
+import type { Key } from "./input/keys";
+import { Launcher } from "./launcher";
+import { AssistantPage } from "./pages/assistant";
+import { ListPage } from "./pages/list";
+import type { Base, Page, Stage } from "./pages/page";
+import { keysPage } from "./screens/help";
+import { search } from "./search";
 import { Terminal } from "./terminal";
-import { clip, rule, span, wrap } from "./text";
-import { helpLines } from "./views/help";
+import { type Line, type Span, type Style, span, wrap } from "./text";
+import { footerLines } from "./views/footer";
+import { WORDS } from "./words";
 
-const FRAME_MS = 16;
-/** Ages and lapsed grants change with time alone. */
-const TICK_MS = 1000;
-const MAX_INPUT_ROWS = 6;
-const MAX_MESSAGE_ROWS = 3;
+const FRAME_MS = 25;
+/** Frames that no key asked for take at most one part in this many of the time, so that keys seldom wait for one. */
+const REST_FACTOR = 5;
+const MAX_MESSAGE_ROWS = 5;
+const TITLE_CHARS = 40;
 
-/** Returns when the user closes it, with the terminal as it was. Tasks go on in the daemon. */
-export async function openTui(connection: Connection, { prompt }: { prompt?: string }): Promise<void> {
-  const [list, setup] = await Promise.all([
-    watchList(connection),
-    connection.call("setup", { variables: variables() }),
-  ]);
-  await new App(connection, list, setup).run(prompt);
-}
-
-class App implements Stage {
-  readonly editor = new Editor();
-  screen: Screen | undefined;
+export class App implements Stage {
+  readonly composer: Composer;
+  readonly launcher: Launcher;
+  readonly terminal: Terminal;
+  list: WatchedList | undefined;
+  base: Base;
+  private readonly home = new ListPage(this);
+  private readonly over: Page[] = [];
   private readonly ended = Promise.withResolvers<void>();
-  private readonly terminal: Terminal;
-  private readonly list: ListPage;
-  private readonly language: Language;
-  private page: Page;
-  private message = "";
-  private helping = false;
+  private readonly locale: Language;
+  private message: Span | undefined;
   private work: Promise<unknown> = Promise.resolve();
-  private nextFrame: Timer | undefined;
-  private drawnAt = 0;
+  private nextFrame: { timer: Timer; at: number } | undefined;
+  private restedAt = 0;
   private isOpen = true;
 
-  constructor(
-    readonly connection: Connection,
-    private readonly tasks: WatchedList,
-    private readonly setup: Returned<"setup">,
-  ) {
+  constructor(readonly connection: Connection) {
     const locale = process.env.LC_ALL || process.env.LC_MESSAGES || process.env.LANG || "";
-    this.language = Language.safeParse(locale.slice(0, 2)).data ?? "en";
-    this.list = new ListPage(this, tasks, setup, this.language);
-    this.page = this.list;
+    this.locale = Language.safeParse(locale.slice(0, 2)).data ?? "en";
+    this.base = this.home;
+    this.composer = new Composer(this);
+    this.launcher = new Launcher(connection);
     this.terminal = new Terminal({
-      key: (key) => this.press(key),
+      keys: (keys) => this.guarded(() => this.pressAll(keys)),
       resize: () => this.redraw(),
-      hangUp: () => this.ended.resolve(),
+      hangUp: () => this.quit(),
     });
-    tasks.changed.on(() => this.redraw());
     connection.lost.on(() => this.ended.reject(daemonLost()));
+    connection.events.on(({ event }) => (event === "live" ? this.redraw() : undefined));
   }
 
-  async run(prompt: string | undefined): Promise<void> {
-    const ticker = setInterval(() => this.redraw(), TICK_MS);
+  get language(): Language {
+    return this.base.task?.state.language ?? this.locale;
+  }
+
+  private get page(): Page {
+    return this.over.at(-1) ?? this.base;
+  }
+
+  /** Returns what to tell the user afterwards. */
+  async run({ prompt, task, commands = [] }: TuiStart): Promise<string | undefined> {
     try {
-      if (prompt) this.enter(prompt, () => this.start(prompt));
-      this.redraw();
+      await this.launcher.lookAround();
+      this.draw();
+      // Keys that are already waiting are drawn first.
+      this.work = new Promise((resolve) => setTimeout(resolve, 0)).then(() => this.join(task)).catch(this.ended.reject);
+      for (const command of commands) this.enter(command);
+      if (prompt) this.enter(prompt, () => (task ? this.base.submit(prompt) : this.home.start(prompt)));
       await this.ended.promise;
+      this.attempt(() => this.base.task?.loosen());
       // A line entered just before closing is still on its way.
       await this.work;
+      return this.farewell();
     } finally {
       this.isOpen = false;
-      clearInterval(ticker);
+      for (const page of this.over) page.close?.();
       this.terminal.close();
     }
   }
 
-  tell(message: string): void {
-    this.message = message;
+  tell(message: string, style: Style = "plain"): void {
+    this.message = span(message, style);
     this.redraw();
   }
 
-  attempt(work: () => Promise<unknown>): void {
+  attempt(work: () => unknown): void {
     this.work = this.work.then(work).then(
       () => this.redraw(),
-      (error) => this.tell(messageOf(error)),
+      (error) => this.tell(messageOf(error), "bad"),
     );
-  }
-
-  redraw(): void {
-    this.nextFrame ??= setTimeout(
-      () => {
-        this.nextFrame = undefined;
-        this.drawnAt = performance.now();
-        try {
-          if (this.isOpen) this.draw();
-        } catch (error) {
-          this.ended.reject(error);
-        }
-      },
-      Math.max(0, this.drawnAt + FRAME_MS - performance.now()),
-    );
-  }
-
-  showList(): void {
-    this.page.close();
-    this.page = this.list;
-  }
-
-  showAssistant(): Page {
-    if (this.page instanceof AssistantPage) return this.page;
-    const { safe, readOnly, forbid } = this.list.trust;
-    this.page.close();
-    this.page = new AssistantPage(this, this.tasks, this.language, { safe, readOnly, forbid });
-    return this.page;
-  }
-
-  async showTask(id: string): Promise<void> {
-    // The old watch ends first, since it may be on the same task.
-    this.showList();
-    this.page = new TaskPage(this, await watchTask(this.connection, id));
-    this.list.select(id);
-  }
-
-  async start(goal: string): Promise<void> {
-    if (!this.setup.model) throw new Refusal(this.setup.advice ?? "No model is set up. See: baton doctor");
-    await this.launch({ goal, ...this.list.trust });
-  }
-
-  private async launch(spec: { goal: string; command?: string[] }): Promise<void> {
-    const { id } = await this.connection.call("start", {
-      spec: { ...spec, folder: process.cwd() },
-      variables: variables(),
-      files: this.screen && !spec.command ? [this.screen] : undefined,
-    });
-    if (!spec.command) this.screen = undefined;
-    await this.showTask(id);
-  }
-
-  private async toggleScreen(): Promise<void> {
-    const where = { variables: variables(), pid: process.pid };
-    this.screen = this.screen ? undefined : await this.connection.call("screen", where);
-  }
-
-  private draw(): void {
-    const { width, height } = this.terminal.size;
-    const input = this.editor.view(span("› ", "accent"), width, Math.max(1, Math.min(MAX_INPUT_ROWS, height >> 2)));
-    const message = this.message ? wrap([span(this.message, "bad")], width).slice(0, MAX_MESSAGE_ROWS) : [];
-    const room = Math.max(0, height - input.lines.length - message.length - 2);
-    const page = this.helping ? helpLines(width) : this.page.lines(width, room);
-    const attached = this.screen && [span(`+ ${this.screen.name} (Ctrl+S)`, "accent")];
-    const above = [...Array.from({ length: room }, (_, row) => page[row] ?? []), ...message, rule(width, attached)];
-    const hint = clip([span(this.helping ? "Any key goes back" : this.page.hint(), "faint")], width);
-    const cursor = { row: above.length + input.row, column: input.column };
-    this.terminal.draw({ lines: [...above, ...input.lines, hint], cursor });
-  }
-
-  private press(key: Key): void {
-    const { editor } = this;
-    const act = actOf(key.name);
-    const edit = editOf(key.name);
-    const isEmpty = editor.text === "";
-    const movesCaret = (act === "up" || act === "down") && editor.text.includes("\n");
-    this.message = "";
-    this.redraw();
-    if (this.helping) {
-      this.helping = false;
-      if (key.text === undefined) return;
-    }
-    if ((act === "interrupt" || act === "quit") && isEmpty) this.ended.resolve();
-    else if (act === "interrupt") editor.take();
-    else if (act === "redraw") this.terminal.refresh();
-    else if (act === "screen") this.attempt(() => this.toggleScreen());
-    else if (!movesCaret && this.page.key(key, act)) return;
-    else if (key.text !== undefined) editor.insert(key.text);
-    else if (edit) editor.apply(edit);
-    else if (act === "submit" && editor.text.trim() !== "") {
-      const line = editor.take();
-      this.enter(line, () => this.submit(line));
-    }
   }
 
   /** A line that is refused goes back on the input line, so that nothing typed is lost. */
-  private enter(line: string, work: () => Promise<void>): void {
-    this.attempt(() =>
-      work().catch((error) => {
-        if (this.editor.text === "") this.editor.set(line);
+  enter(line: string, work = () => carryOut(this, line)): void {
+    const { editor } = this.composer;
+    this.attempt(() => {
+      this.closePages();
+      return work().catch((error) => {
+        if (editor.text === "") editor.set(line);
         throw error;
-      }),
-    );
+      });
+    });
   }
 
-  private async submit(line: string): Promise<void> {
-    const word = line.trimEnd();
-    if (word === "/help") this.helping = true;
-    else if (word === "/quit" || word === "/exit") this.ended.resolve();
-    else if (word === "/tasks") this.showList();
-    else if (word === "/assistant") this.showAssistant();
-    else if (isAboveTasks(line) || (word === "/stop" && this.page === this.list))
-      await this.showAssistant().submit(line);
-    else if (line.startsWith("!")) {
-      const command = line.slice(1).trim();
-      if (command === "") throw new Refusal("Put a command after the !, such as: !git status");
-      await this.launch({ goal: command, command: ["bash", "-c", command] });
-    } else await this.page.submit(line);
+  redraw(): void {
+    this.wake(Math.max(0, this.restedAt - performance.now()));
+  }
+
+  wake(ms: number): void {
+    const at = performance.now() + ms;
+    if (this.nextFrame && this.nextFrame.at <= at + 1) return;
+    clearTimeout(this.nextFrame?.timer);
+    this.nextFrame = { at, timer: setTimeout(() => this.guarded(() => this.draw()), ms) };
+  }
+
+  open(page: Page): void {
+    this.page.hide?.();
+    this.over.push(page);
+  }
+
+  back(page = this.page): void {
+    if (!this.over.includes(page)) return;
+    this.over.splice(this.over.indexOf(page), 1);
+    page.close?.();
+    this.page.hide?.();
+  }
+
+  showList(): void {
+    this.show(this.home);
+    this.attempt(() => this.launcher.lookAround());
+  }
+
+  showAssistant(): Base {
+    if (this.base.name !== "assistant") this.show(new AssistantPage(this));
+    return this.base;
+  }
+
+  async showTask(prefix: string): Promise<void> {
+    const [id, { TaskPage }] = await Promise.all([
+      this.connection.call("task", { task: prefix }),
+      import("./pages/task"),
+    ]);
+    this.home.selected = id;
+    if (this.base.task?.state.id === id) return this.closePages();
+    // The old watches end first, since one may be on this task.
+    if (this.base.task) this.show(this.home);
+    this.show(new TaskPage(this, await watchTask(this.connection, id)));
+  }
+
+  quit(): void {
+    this.ended.resolve();
+  }
+
+  private async join(task: string | undefined): Promise<void> {
+    const { connection } = this;
+    const [list, setup] = await Promise.all([
+      watchList(connection),
+      connection.call("setup", { variables: variables() }),
+    ]);
+    [this.list, this.launcher.setup] = [list, setup];
+    list.changed.on(() => this.redraw());
+    if (task) await this.showTask(task);
+    this.redraw();
+  }
+
+  private show(base: Base): void {
+    this.closePages();
+    this.base.close?.();
+    this.base = base;
+    this.composer.refresh();
+  }
+
+  private closePages(): void {
+    while (this.over.length > 0) this.back();
+  }
+
+  private farewell(): string | undefined {
+    const words = WORDS[this.language];
+    const { state } = this.base.task ?? {};
+    if (state)
+      return (state.phase === "active" || state.phase === "new" ? words.closed : words.reopen)(shortId(state.id));
+    const unfinished = this.list?.tasks.filter(({ busy, needsUser }) => busy || needsUser).length;
+    return unfinished ? words.stillRunning(unfinished) : undefined;
+  }
+
+  /** A fault ends the UI, which restores the terminal before it is reported. */
+  private guarded(action: () => void): void {
+    try {
+      if (this.isOpen) action();
+    } catch (error) {
+      this.ended.reject(error);
+    }
+  }
+
+  private draw(): void {
+    const start = performance.now();
+    clearTimeout(this.nextFrame?.timer);
+    this.nextFrame = undefined;
+    const { page, base, terminal } = this;
+    const { width, height } = terminal.size;
+    const goal = base.task?.state.root.body?.goal;
+    const title = goal ? `baton: ${oneLine(goal, TITLE_CHARS)}` : "baton";
+    if (page.isBare) terminal.draw({ lines: page.lines(width, height), title });
+    else {
+      const footer = footerLines(base.task?.footing ?? this.launcher.footing, this.language, width);
+      const message: Line[] = this.message ? wrap([this.message], width).slice(0, MAX_MESSAGE_ROWS) : [];
+      const input = this.composer.view(width, height - footer.length);
+      const room = Math.max(0, height - message.length - input.lines.length - 1 - footer.length);
+      const body = page.lines(width, room);
+      const above = [...Array.from({ length: room }, (_, row) => body[row] ?? []), ...message];
+      const lines = [...above, ...input.lines, this.composer.hintLine(page.hint(), width), ...footer];
+      terminal.draw({ lines, cursor: { row: above.length + input.row, column: input.column }, title });
+    }
+    const end = performance.now();
+    this.restedAt = end + Math.max(FRAME_MS, (end - start) * REST_FACTOR);
+  }
+
+  private pressAll(keys: Key[]): void {
+    if (keys.every(({ name }) => name === "unknown")) return;
+    this.message = undefined;
+    for (const key of keys) this.press(key);
+    this.draw();
+  }
+
+  private press(key: Key): void {
+    const { composer, terminal, page } = this;
+    const act = actOf(key.name);
+    const isEmpty = composer.editor.text === "" && composer.attachments.files.length === 0;
+    if (act === "redraw") terminal.refresh();
+    else if (act === "suspend") terminal.suspend();
+    else if (!page.isBare && composer.intercept(key, act)) page.unpick?.();
+    else if ((act === "interrupt" || act === "quit") && (isEmpty || page.isBare)) this.quit();
+    else if (page.key(key, act)) return;
+    else if (act === "back") this.back();
+    else if (page.isBare) return;
+    else if (act === "search") search(this, page.viewport);
+    else if (key.name === "text" && /^[?？]$/.test(key.text ?? "") && composer.editor.text === "")
+      this.open(keysPage(this));
+    else composer.key(key, act);
   }
 }

@@ -8,9 +8,13 @@ declare module "blessed/lib/widgets/screen" {
     lines: ([number, string][] & { dirty: boolean })[];
     cols: number;
     rows: number;
-    program: Widgets.Screen["program"];
+    program: Widgets.Screen["program"] & { cursorHidden: boolean };
+    /** Added by the build: what to send in place of some of the 256 backgrounds. */
+    shades: Record<number, string>;
     tput: { brokenACS: boolean };
     on(event: "resize", listener: () => void): void;
+    enter(): void;
+    leave(): void;
     render(): void;
     realloc(): void;
     destroy(): void;

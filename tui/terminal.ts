@@ -2,104 +2,198 @@
 import { PassThrough } from "node:stream";
 import unicode from "blessed/lib/unicode";
 import Screen from "blessed/lib/widgets/screen";
-import { type Key, KeyDecoder } from "./keys";
-import { cellsOf, graphemes, type Line, type Style } from "./text";
-
-export interface Size {
-  width: number;
-  height: number;
-}
+import { type Key, KeyDecoder } from "./input/keys";
+import { cellsOf, graphemes, type Line, span } from "./text";
+import { BLANK, Theme } from "./theme";
 
 export interface Frame {
   lines: Line[];
-  cursor: { row: number; column: number };
+  /** Unset: hidden. */
+  cursor?: { row: number; column: number };
+  title: string;
 }
 
 const ESCAPE_WAIT_MS = 40;
-/** Bracketed paste on. Wrapping off, so that a terminal with its own idea of an emoji's width cannot scroll. */
-const MODES_ON = "\x1b[?2004h\x1b[?7l";
-const MODES_OFF = "\x1b[?2004l\x1b[?7h";
+const ENDINGS = ["SIGHUP", "SIGINT", "SIGTERM", "SIGQUIT"] as const;
 
-const DEFAULT_COLOUR = 0x1ff;
-const [BOLD, INVERSE] = [1, 8];
-const attribute = (colour: number, flags = 0): number => (flags << 18) | (colour << 9) | DEFAULT_COLOUR;
-const ATTRIBUTES: Record<Style, number> = {
-  plain: attribute(DEFAULT_COLOUR),
-  faint: attribute(244),
-  bold: attribute(DEFAULT_COLOUR, BOLD),
-  accent: attribute(6),
-  good: attribute(2),
-  warn: attribute(3, BOLD),
-  bad: attribute(1),
-  chosen: attribute(DEFAULT_COLOUR, BOLD | INVERSE),
+const MODES = {
+  paste: ["\x1b[?2004h", "\x1b[?2004l"],
+  // A terminal with its own idea of an emoji's width must not scroll.
+  wrapping: ["\x1b[?7l", "\x1b[?7h"],
+  focus: ["\x1b[?1004h", "\x1b[?1004l"],
+  title: ["\x1b[22;2t", "\x1b[23;2t"],
+  // Either of these makes Shift+Enter differ from Enter.
+  kittyKeys: ["\x1b[>5u", "\x1b[<u"],
+  xtermKeys: ["\x1b[>4;1m", "\x1b[>4m"],
 };
-const COLOURLESS = process.env.NO_COLOR ? attribute(DEFAULT_COLOUR) : 0;
+const [MOUSE_ON, MOUSE_OFF] = ["\x1b[?1000h\x1b[?1006h", "\x1b[?1006l\x1b[?1000l"];
+const ASK_BACKGROUND = "\x1b]11;?\x1b\\";
+const [FRAME_START, FRAME_END] = ["\x1b[?2026h", "\x1b[?2026l"];
 
 export class Terminal {
   private readonly screen: Screen;
   private readonly decoder = new KeyDecoder();
+  private readonly theme = new Theme(process.env);
   private escapeTimer: Timer | undefined;
   private painted: string[] = [];
+  private title = "";
+  private isHeld = false;
+  private isFocused = true;
+  private hasMouse = true;
 
-  constructor(private readonly on: { key(key: Key): void; resize(): void; hangUp(): void }) {
+  constructor(private readonly on: { keys(keys: Key[]): void; resize(): void; hangUp(): void }) {
     unicode.charWidth = cellsOf;
     // blessed gets an input that stays silent, because it would mangle the real one.
     const input = new PassThrough();
     this.screen = new Screen({ input, terminal: "xterm-256color", fullUnicode: true, forceUnicode: true });
     this.screen.tput.brokenACS = true;
+    this.screen.shades = this.theme.shades;
     this.screen.on("resize", () => this.refresh());
-    this.screen.program.write(MODES_ON);
-    this.screen.program.showCursor();
-    process.stdin.setRawMode(true).setEncoding("utf8").on("data", this.read).on("end", on.hangUp).resume();
-    process.on("exit", this.close);
-    for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"]) process.on(signal, on.hangUp);
+    process.stdin.setEncoding("utf8").on("data", this.read).on("end", on.hangUp).on("error", on.hangUp);
+    process.stdout.on("error", on.hangUp);
+    process.prependListener("exit", this.release).on("SIGTSTP", this.suspend).on("SIGCONT", this.regain);
+    for (const signal of ENDINGS) process.on(signal, on.hangUp);
+    this.hold();
+    this.send(ASK_BACKGROUND);
   }
 
-  get size(): Size {
+  get size(): { width: number; height: number } {
     return { width: this.screen.cols, height: this.screen.rows };
   }
 
   /** Fills blessed's cells directly: its boxes would interpret escapes in the text, and measure it wrongly. */
-  draw({ lines, cursor }: Frame): void {
+  draw({ lines, cursor, title }: Frame): void {
     const { screen } = this;
+    const { program } = screen;
+    if (!this.isHeld) return;
     for (const [y, row] of screen.lines.entries()) {
       const line = lines[y] ?? [];
       const key = JSON.stringify(line);
       if (key === this.painted[y]) continue;
       this.painted[y] = key;
-      row.fill([ATTRIBUTES.plain, " "]);
+      row.fill([BLANK, " "]);
       let x = 0;
-      for (const { text, style } of line)
-        for (const grapheme of graphemes(text)) {
+      for (const each of line) {
+        const attribute = this.theme.attribute(each);
+        for (const grapheme of graphemes(each.text)) {
           const cells = cellsOf(grapheme);
-          if (cells > 0 && x + cells <= row.length) row[x] = [ATTRIBUTES[style] | COLOURLESS, grapheme];
+          if (cells > 0 && x + cells <= row.length) row[x] = [attribute, grapheme];
           x += cells;
         }
+      }
       row.dirty = true;
     }
+    program.write(FRAME_START);
+    if (title !== this.title) program.write(`\x1b]2;${span(title).text.replaceAll("\n", " ")}\x07`);
+    this.title = title;
+    if (program.cursorHidden !== !cursor) cursor ? program.showCursor() : program.hideCursor();
     screen.render();
-    screen.program.cup(cursor.row, cursor.column);
-    screen.program.flush();
+    if (cursor) program.cup(cursor.row, cursor.column);
+    this.send(FRAME_END);
   }
 
   refresh(): void {
+    if (!this.isHeld) return;
+    this.screen.program.csr(0, this.screen.rows - 1);
     this.screen.realloc();
     this.painted = [];
     this.on.resize();
   }
 
-  readonly close = (): void => {
+  /** Rings the bell, unless the user is looking. */
+  alert(): void {
+    if (!this.isFocused) this.send("\x07");
+  }
+
+  /** The terminal does it, so that it also works over ssh. */
+  copy(text: string): void {
+    this.send(`\x1b]52;c;${Buffer.from(text).toBase64()}\x07`);
+  }
+
+  /** Returns whether the UI now has the mouse. Without it, the terminal selects text as usual. */
+  toggleMouse(): boolean {
+    this.hasMouse = !this.hasMouse;
+    this.send(this.hasMouse ? MOUSE_ON : MOUSE_OFF);
+    return this.hasMouse;
+  }
+
+  /** Gives the terminal, as it was, to something that blocks until it is done with it. */
+  lend<T>(borrow: () => T): T {
+    this.release();
+    process.off("SIGTSTP", this.suspend);
+    try {
+      return borrow();
+    } finally {
+      process.on("SIGTSTP", this.suspend);
+      this.hold();
+      this.refresh();
+      // The window may have changed meanwhile.
+      if (process.platform !== "win32") process.kill(process.pid, "SIGWINCH");
+    }
+  }
+
+  /** With no shell to continue it, the system ignores the signal and the UI comes straight back. */
+  readonly suspend = (): void => void this.lend(() => process.platform !== "win32" && process.kill(0, "SIGTSTP"));
+
+  close(): void {
     clearTimeout(this.escapeTimer);
-    process.off("exit", this.close);
-    for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"]) process.off(signal, this.on.hangUp);
+    this.release();
+    process.off("exit", this.release).off("SIGTSTP", this.suspend).off("SIGCONT", this.regain);
+    for (const signal of ENDINGS) process.off(signal, this.on.hangUp);
     this.screen.destroy();
-    process.stdout.write(MODES_OFF);
-    process.stdin.off("data", this.read).setRawMode(false).pause();
+    process.stdin.off("data", this.read).pause();
+  }
+
+  private send(sequence: string): void {
+    this.screen.program.write(sequence);
+    this.screen.program.flush();
+  }
+
+  private hold(): void {
+    const { program } = this.screen;
+    process.stdin.setRawMode(true).resume();
+    [program.cols, program.rows] = [process.stdout.columns || 80, process.stdout.rows || 24];
+    this.screen.enter();
+    this.screen.realloc();
+    this.title = "";
+    this.isHeld = true;
+    const modes = Object.values(MODES).map(([on]) => on);
+    this.send(modes.join("") + (this.hasMouse ? MOUSE_ON : ""));
+  }
+
+  private readonly release = (): void => {
+    if (!this.isHeld) return;
+    this.isHeld = false;
+    const modes = Object.values(MODES).map(([, off]) => off);
+    this.send(FRAME_END + modes.join("") + MOUSE_OFF);
+    this.screen.leave();
+    process.stdin.setRawMode(false);
+  };
+
+  /** After a stop that could not be caught, the shell has reset the terminal. */
+  private readonly regain = (): void => {
+    if (this.isHeld) process.stdin.setRawMode(false).setRawMode(true);
+    this.refresh();
   };
 
   private readonly read = (data: string): void => {
     clearTimeout(this.escapeTimer);
-    this.escapeTimer = setTimeout(() => this.decoder.settle().forEach(this.on.key), ESCAPE_WAIT_MS);
-    this.decoder.push(data).forEach(this.on.key);
+    this.deliver(this.decoder.push(data));
+    if (this.decoder.isWaiting)
+      this.escapeTimer = setTimeout(() => this.deliver(this.decoder.settle()), ESCAPE_WAIT_MS);
   };
+
+  private deliver(keys: Key[]): void {
+    const pressed = keys.filter(({ name, report }) => {
+      if (name === "focus" || name === "blur") this.isFocused = name === "focus";
+      else if (report === undefined) return true;
+      else {
+        this.theme.hear(report);
+        this.painted = [];
+        this.on.resize();
+      }
+      return false;
+    });
+    if (pressed.length > 0) this.on.keys(pressed);
+  }
 }

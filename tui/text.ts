@@ -1,57 +1,100 @@
 /** Styled text, measured in terminal cells. Nothing in a span is ever read as markup or as an escape sequence. */
 import { plain } from "../src/task/plain";
 
-export type Style = "plain" | "faint" | "bold" | "accent" | "good" | "warn" | "bad" | "chosen";
-export interface Span {
-  text: string;
+export type Style =
+  | "plain"
+  | "faint"
+  | "border"
+  | "bold"
+  | "accent"
+  | "good"
+  | "warn"
+  | "bad"
+  | "chosen"
+  | "found"
+  | "keyword"
+  | "string"
+  | "number"
+  | "name"
+  | "type"
+  | "scannable";
+/** A background, which is drawn only once the terminal has said what its own is. */
+export type Tint = "band" | "added" | "removed";
+
+export interface Look {
   style: Style;
+  tint?: Tint;
+  bold?: boolean;
+  italic?: boolean;
+  underline?: boolean;
+}
+export interface Span extends Look {
+  text: string;
 }
 export type Line = Span[];
 
-const segmenter = new Intl.Segmenter();
+const ASCII = /^[ -~]*$/;
+/** None of these joins its neighbour, and the segmenter is slow. */
+const SEPARATE =
+  /^[\n -~\u00a1-\u00ac\u2010-\u2027\u203a\u2190-\u2193\u2500-\u25cf\u2713\u2717\u2800-\u28ff\u4e00-\u9fff\uac00-\ud7a3]*$/;
+let segmenter: Intl.Segmenter | undefined;
 
-export const graphemes = (text: string): string[] =>
-  /^[ -~]*$/.test(text) ? text.split("") : Array.from(segmenter.segment(text), ({ segment }) => segment);
+export function graphemes(text: string): string[] {
+  if (SEPARATE.test(text)) return text.split("");
+  segmenter ??= new Intl.Segmenter();
+  return Array.from(segmenter.segment(text), ({ segment }) => segment);
+}
 
-export const cellsOf = (grapheme: string): number => Math.min(2, Bun.stringWidth(grapheme));
+export const cellsOf = (grapheme: string): number =>
+  grapheme.length === 1 && grapheme >= " " && grapheme <= "~" ? 1 : Math.min(2, Bun.stringWidth(grapheme));
 
-export const widthOf = (line: Line): number =>
-  line.flatMap(({ text }) => graphemes(text)).reduce((sum, grapheme) => sum + cellsOf(grapheme), 0);
+const textWidth = (text: string): number =>
+  ASCII.test(text) ? text.length : graphemes(text).reduce((sum, grapheme) => sum + cellsOf(grapheme), 0);
+
+export const widthOf = (line: Line): number => line.reduce((sum, { text }) => sum + textWidth(text), 0);
+
+export const textIn = (line: Line): string => line.map(({ text }) => text).join("");
 
 /** Terminals disagree on decomposed Hangul and on tabs, so neither reaches one. */
 export const span = (text: string, style: Style = "plain"): Span => ({
-  text: plain(text).normalize().replaceAll("\t", "    "),
+  text: ASCII.test(text) ? text : plain(text).normalize().replaceAll("\t", "    "),
   style,
 });
+
+export const spaces = (count: number): Span => span(" ".repeat(Math.max(0, count)));
+
+export const styled = (line: Line, look: Partial<Look>): Line => line.map((each) => ({ ...each, ...look }));
 
 export const joined = (spans: Span[], between = " · "): Line =>
   spans.flatMap((each, index) => (index === 0 ? [each] : [span(between, "faint"), each]));
 
-interface Cell extends Span {
+interface Cell {
+  text: string;
   cells: number;
+  of: Span;
 }
 
 const cellsIn = (line: Line): Cell[] =>
-  line.flatMap(({ text, style }) => graphemes(text).map((each) => ({ text: each, style, cells: cellsOf(each) })));
+  line.flatMap((of) => graphemes(of.text).map((text) => ({ text, of, cells: cellsOf(text) })));
 
 function lineOf(cells: Cell[]): Line {
   const line: Line = [];
-  for (const { text, style } of cells) {
+  let source: Span | undefined;
+  for (const { text, of } of cells) {
     const last = line.at(-1);
-    if (last?.style === style) last.text += text;
-    else line.push({ text, style });
+    if (last && of === source) last.text += text;
+    else line.push({ ...of, text });
+    source = of;
   }
   return line;
 }
 
 /** One row: what does not fit is replaced by an ellipsis. */
 export function clip(line: Line, width: number): Line {
-  const cells = cellsIn(
-    line.map(({ text, style }) => ({ text: text.slice(0, width * 8).replaceAll("\n", " "), style })),
-  );
-  if (cells.reduce((sum, each) => sum + each.cells, 0) <= width) return lineOf(cells);
+  const flat = line.map((each) => ({ ...each, text: each.text.slice(0, width * 8 + 8).replaceAll("\n", " ") }));
+  if (widthOf(flat) <= width) return flat;
   let used = 0;
-  const kept = cells.filter((each) => {
+  const kept = cellsIn(flat).filter((each) => {
     used += each.cells;
     return used < width;
   });
@@ -60,17 +103,22 @@ export function clip(line: Line, width: number): Line {
 
 export function fit(line: Line, width: number): Line {
   const clipped = clip(line, width);
-  return [...clipped, span(" ".repeat(Math.max(0, width - widthOf(clipped))))];
+  return [...clipped, spaces(width - widthOf(clipped))];
 }
+
+export const tinted = (line: Line, tint: Tint, width: number): Line =>
+  styled([...line, spaces(width - widthOf(line))], { tint });
 
 /** `left` gives way to `right`. */
 export const spread = (left: Line, right: Line, width: number): Line =>
-  clip([...fit(left, width - widthOf(right) - 1), span(" "), ...right], width);
+  widthOf(right) === 0
+    ? clip(left, width)
+    : clip([...fit(left, Math.max(0, width - widthOf(right) - 1)), span(" "), ...right], width);
 
-export const rule = (width: number, label: Line = [], style: Style = "faint"): Line => {
+export function rule(width: number, label: Line = [], style: Style = "border"): Line {
   const start = label.length > 0 ? clip([span("── ", style), ...label, span(" ")], width) : [];
   return [...start, span("─".repeat(Math.max(0, width - widthOf(start))), style)];
-};
+}
 
 interface Wrapping {
   /** Goes before the first row. */
@@ -84,6 +132,7 @@ interface Wrapping {
 export function wrap(line: Line, width: number, { first = span(""), rest, exact }: Wrapping = {}): Line[] {
   const indent = widthOf([first]);
   const room = Math.max(2, width - indent);
+  if (line.every(({ text }) => !text.includes("\n")) && widthOf(line) <= room) return [[first, ...line]];
   const rows: Line[] = [];
   let row: Cell[] = [];
   let used = 0;
@@ -106,17 +155,36 @@ export function wrap(line: Line, width: number, { first = span(""), rest, exact 
     used += cell.cells;
   }
   end(row.length);
-  const hanging = rest ?? span(" ".repeat(indent));
+  const hanging = rest ?? spaces(indent);
   return rows.map((each, index) => [index === 0 ? first : hanging, ...each]);
 }
 
-/** Remembers the lines last made for each subject, since most of a screen is the same from one frame to the next. */
-export function remembered<Subject extends object>() {
-  const cache = new WeakMap<Subject, { key: unknown[]; lines: Line[] }>();
+/** Puts `first` before the first line, and as many spaces or `rest` before the others. */
+export const hung = (lines: Line[], first: Span, rest = spaces(widthOf([first]))): Line[] =>
+  lines.map((line, index) => [index === 0 ? first : rest, ...line]);
+
+/** The line with each match of a global pattern in another look. */
+export function marked(line: Line, pattern: RegExp, look: Look): Line {
+  const ranges = [...textIn(line).matchAll(pattern)].map(
+    ({ index, 0: match }) => [index, index + match.length] as const,
+  );
+  if (ranges.length === 0) return line;
+  let at = 0;
+  return cellsIn(line).map(({ text, of }) => {
+    const isIn = ranges.some(([from, to]) => at >= from && at < to);
+    at += text.length;
+    return isIn ? { ...look, text } : { ...of, text };
+  });
+}
+
+/** Remembers the lines last made for some subjects, since most of a screen is the same from one frame to the next. */
+export function remembered<Subject>(most = 400) {
+  const cache = new Map<Subject, { key: unknown[]; lines: Line[] }>();
   return (subject: Subject, key: unknown[], make: () => Line[]): Line[] => {
     const known = cache.get(subject);
     if (known?.key.every((part, index) => part === key[index])) return known.lines;
     const lines = make();
+    if (cache.size >= most) cache.clear();
     cache.set(subject, { key, lines });
     return lines;
   };

@@ -1,12 +1,16 @@
 import { connect } from "./client";
+import type { Connection } from "./connection";
 import { write } from "./print";
 
-export async function artifact(task: string, name: string): Promise<void> {
-  const connection = await connect();
+export async function* artifactPieces(connection: Connection, task: string, name: string): AsyncGenerator<Uint8Array> {
   for (let offset = 0; ; ) {
     const bytes = Uint8Array.fromBase64(await connection.call("artifact", { task, name, offset }));
     if (bytes.length === 0) return;
-    await write(bytes);
+    yield bytes;
     offset += bytes.length;
   }
+}
+
+export async function artifact(task: string, name: string): Promise<void> {
+  for await (const bytes of artifactPieces(await connect(), task, name)) await write(bytes);
 }

@@ -1,30 +1,34 @@
+import type { Role } from "../../sync/roster";
+import type { Peer } from "../task/narrate";
 import { plain } from "../task/plain";
 import { connect } from "./client";
 import { print, table } from "./print";
 
 const iso = (at: number | null | undefined): string | null => (at ? new Date(at).toISOString() : null);
 
+export function deviceRow({ key, name, kind, standing, online, ...peer }: Peer & { role?: Role }, self: string) {
+  const isBarred = standing === "unpaired" || standing === "revoked" || standing === "expired";
+  const reach = online ? "online" : "offline";
+  return {
+    id: key.slice(0, 8),
+    key,
+    name,
+    kind,
+    role: peer.role ?? (isBarred ? null : standing),
+    status: key === self ? "this device" : isBarred ? standing : reach,
+    self: key === self,
+    online,
+    expires: iso(peer.expires),
+    seen: iso(peer.seen),
+    trouble: peer.trouble ?? null,
+  };
+}
+
 export async function devices({ all, json }: { all?: boolean; json?: boolean }): Promise<void> {
   const { self, devices: known, url, troubles } = await (await connect()).call("devices", {});
   const rows = known
     .filter(({ standing }) => all || (standing !== "unpaired" && standing !== "revoked"))
-    .map(({ key, name, kind, standing, online, ...peer }) => {
-      const isBarred = standing === "unpaired" || standing === "revoked" || standing === "expired";
-      const reach = online ? "online" : "offline";
-      return {
-        id: key.slice(0, 8),
-        key,
-        name,
-        kind,
-        role: peer.role ?? (isBarred ? null : standing),
-        status: key === self ? "this device" : isBarred ? standing : reach,
-        self: key === self,
-        online,
-        expires: iso(peer.expires),
-        seen: iso(peer.seen),
-        trouble: peer.trouble ?? null,
-      };
-    });
+    .map((peer) => deviceRow(peer, self));
   for (const trouble of troubles) console.error(trouble);
   if (json) return print(JSON.stringify(rows));
 

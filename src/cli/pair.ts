@@ -18,13 +18,26 @@ export interface PairOptions {
   json?: boolean;
 }
 
-const EXPOSED =
+export const EXPOSED =
   "is plain HTTP: anyone who can alter traffic on this network can replace the page and steer as the phone.";
 
-export function warnOfRoute({ route, passedOver }: Pick<Returned<"pair">, "route" | "passedOver">): void {
-  if (passedOver) console.error(`Tailscale was not used. ${passedOver}`);
-  if (isExposed(route.url)) console.error(`This route ${EXPOSED}`);
+type Routed = Pick<Returned<"pair">, "route" | "passedOver">;
+
+export const routeWarnings = ({ route, passedOver }: Routed): string[] => [
+  ...(passedOver ? [`Tailscale was not used. ${passedOver}`] : []),
+  ...(isExposed(route.url) ? [`This route ${EXPOSED}`] : []),
+];
+
+export function warnOfRoute(routed: Routed): void {
+  for (const warning of routeWarnings(routed)) console.error(warning);
 }
+
+export const pairingNotes = ({ route }: Routed): string[] => [
+  "Scan or open it on a phone, or give it to baton join. It works once, for 5 minutes.",
+  ...(route.kind === "proxy"
+    ? [`Your proxy must forward ${route.url}, with WebSockets, to ${route.host}:${route.port}.`]
+    : []),
+];
 
 export async function pair({ json, for: passMs, ...options }: PairOptions): Promise<void> {
   const connection = await connect();
@@ -67,7 +80,5 @@ function show({ link, route }: Returned<"pair">): void {
   // A camera needs dark on light, whatever the terminal's colours. The drawn blocks are the light squares.
   const paint = (line: string) => (process.stdout.isTTY ? `\x1b[97;40m${line}\x1b[0m` : line);
   print(renderUnicodeCompact(link, { border: 2 }).split("\n").map(paint).join("\n"));
-  print(`\n${link}\n\nScan or open it on a phone, or give it to baton join. It works once, for 5 minutes.`);
-  if (route.kind === "proxy")
-    print(`Your proxy must forward ${route.url}, with WebSockets, to ${route.host}:${route.port}.`);
+  print(`\n${link}\n\n${pairingNotes({ route }).join("\n")}`);
 }

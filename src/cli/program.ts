@@ -25,8 +25,14 @@ function amount(word: string): number {
   return value;
 }
 
-/** Opens the terminal UI: on `task` if that is given, and otherwise on a new task for `prompt` or on the list. */
-type OpenTui = (start: { prompt?: string; task?: string }) => Promise<void>;
+/** The terminal UI opens on `task` if that is given, and otherwise on a new task for `prompt` or on the list. */
+export interface TuiStart {
+  prompt?: string;
+  task?: string;
+  /** Slash commands to enter first. */
+  commands?: string[];
+}
+type OpenTui = (start: TuiStart) => Promise<void>;
 
 function programOf(openTui: OpenTui): Command {
   const program = new Parser("baton")
@@ -40,6 +46,10 @@ function programOf(openTui: OpenTui): Command {
     .argument("[prompt...]", "open the terminal UI, starting this task")
     .option("--model <name>", "provider/model")
     .option("-c, --continue", "open this folder's latest task")
+    .addOption(new Option("-r, --resume [task]", "open that task, or pick one").conflicts("continue"))
+    .option("--safe", "ask before every effect")
+    .addOption(new Option("--auto", "run and edit in the sandbox unasked").conflicts("safe"))
+    .option("--read-only", "nothing may change the workspace")
     .addOption(new Option("--json").hideHelp())
     .hook("preSubcommand", (root, chosen) => {
       for (const [name, value] of Object.entries(root.opts())) chosen.setOptionValue(name, value);
@@ -53,7 +63,16 @@ function programOf(openTui: OpenTui): Command {
       if (options.model) process.env.BATON_MODEL = options.model;
       if (!seemsSetUp(process.env)) await (await import("./setup")).welcome();
       const prompt = words.join(" ") || undefined;
-      await openTui(options.continue ? { task: await (await import("./run")).reopen(prompt, options) } : { prompt });
+      if (options.continue) return openTui({ task: await (await import("./run")).reopen(prompt, options) });
+      const { resume, readOnly, safe, auto } = options;
+      const commands = Object.entries({
+        "/read-only": readOnly,
+        "/safe": safe,
+        "/auto": auto,
+        "/open": resume === true,
+      });
+      const task = typeof resume === "string" ? resume : undefined;
+      await openTui({ prompt, task, commands: commands.flatMap(([command, isGiven]) => (isGiven ? [command] : [])) });
     });
   const command = (usage: string, description: string) =>
     program.command(usage).description(description).option("--json", "print JSON");
@@ -105,11 +124,11 @@ function programOf(openTui: OpenTui): Command {
     async (ask, words, options) => (await steer()).decide(ask, "deny", words.join(" ") || undefined, options),
   );
   command("stop <task>", "stop a task").action(async (task, options) => (await steer()).turn("stop", task, options));
-  command("resume [task]", "continue a task; with none named, pick one and open it").action(async (task, options) =>
-    task
-      ? (await steer()).turn("resume", task, options)
-      : openTui({ task: await (await import("./recent")).resumePicked(options) }),
-  );
+  command("resume [task]", "continue a task; with none named, pick one and open it").action(async (task, options) => {
+    if (task) return (await steer()).turn("resume", task, options);
+    const canPick = !options.json && process.stdin.isTTY && process.stdout.isTTY;
+    return canPick ? openTui({ commands: ["/resume"] }) : (await import("./recent")).refuseToPick();
+  });
   command("fork <task> [prompt...]", "start a new task from a task's conversation, in the same folder")
     .option("--detach", "print the new task's id and return")
     .action(async (task, words, options) => (await import("./fork")).fork(task, words, options));

@@ -1,24 +1,165 @@
-/** Just enough Markdown for a reply to read well: headings, code and bold. All else shows as written. */
-import { type Line, span, wrap } from "../text";
+/** Markdown as styled lines. */
+import type { MarkedToken, Token, Tokens } from "marked";
+import { prose, tokensOf } from "../../src/task/markdown";
+import { plain } from "../../src/task/plain";
+import { fit, hung, type Line, rule, spaces, span, styled, textIn, widthOf, wrap } from "../text";
+import { codeLines } from "./code";
 
-export function markdownLines(text: string, width: number): Line[] {
-  let inCode = false;
-  return span(text.trim())
-    .text.split("\n")
-    .flatMap((line) => {
-      if (/^\s*```/.test(line)) {
-        inCode = !inCode;
-        return [[span(line, "faint")]];
-      }
-      if (inCode) return wrap([span(line, "accent")], width, { exact: true });
-      if (/^#{1,6} /.test(line)) return wrap([span(line, "bold")], width);
-      const marker = /^ {0,12}([-*]|\d+\.) /.exec(line)?.[0] ?? "";
-      return wrap(inline(line.slice(marker.length)), width, { first: span(marker) });
-    });
+/** Quotes and lists nest no further once this little room is left. */
+const MIN_NESTED_CELLS = 12;
+const MIN_COLUMN_CELLS = 6;
+/** CommonMark leaves bold open when it ends in a bracket or a quote, and a particle follows with no space. */
+const BOLD_BEFORE_PARTICLE = /\*\*([^*\n]{1,200})\*\*(?=[\p{sc=Hang}\p{sc=Han}\p{sc=Hira}\p{sc=Kana}])/u;
+
+/** With no extensions, the lexer makes only its own kinds of token. */
+const known = (tokens: Token[] = []) => tokens as MarkedToken[];
+
+const inline = (tokens: Token[] | undefined): Line => known(tokens).flatMap(spansOf);
+
+function spansOf(token: MarkedToken): Line {
+  switch (token.type) {
+    case "strong":
+    case "em":
+      // Globs, `__init__` and products are not emphasis.
+      if (/^\*+[/.]|^__\w+__$|^\*[\w.]\*$/.test(token.raw)) return [span(token.raw)];
+      return styled(inline(token.tokens), token.type === "em" ? { italic: true } : { bold: true });
+    case "codespan":
+      return [span(token.text, "accent")];
+    case "br":
+      return [span("\n")];
+    case "link":
+    case "image": {
+      const label = styled(inline(token.tokens), { underline: true });
+      return token.href.endsWith(token.text) && token.text ? label : [...label, span(` (${token.href})`, "faint")];
+    }
+    case "checkbox":
+      return [token.checked ? span("[x] ", "good") : span("[ ] ", "faint")];
+    case "text":
+      if (token.tokens) return inline(token.tokens);
+      return prose(token.text)
+        .split(BOLD_BEFORE_PARTICLE)
+        .map((part, index) => span(part, index % 2 ? "bold" : "plain"));
+    case "escape":
+      return [span(token.text)];
+    default:
+      return [span(token.raw)];
+  }
 }
 
-const inline = (line: string): Line =>
-  line.split(/(`[^`]+`|(?<![\w/])\*\*\p{L}[^*`]*\*\*(?![\w/]))/u).map((part, index) => {
-    if (index % 2 === 0) return span(part);
-    return part.startsWith("`") ? span(part.slice(1, -1), "accent") : span(part.slice(2, -2), "bold");
-  });
+function blockLines(token: MarkedToken, width: number): Line[] {
+  if (width < MIN_NESTED_CELLS) return wrap([span(token.raw.trimEnd())], width);
+  switch (token.type) {
+    case "space":
+      return [];
+    case "heading":
+      return wrap(styled(inline(token.tokens), { bold: true, ...(token.depth < 3 && { style: "accent" }) }), width);
+    case "paragraph":
+      return wrap(inline(token.tokens), width);
+    case "code": {
+      const [first, rest] = [span("│ ", "border"), span("┆ ", "border")];
+      const lines = codeLines(token.text, token.lang?.split(/\s/)[0]);
+      return lines.flatMap((line) => wrap(line, width, { first, rest, exact: true }));
+    }
+    case "blockquote": {
+      const bar = span("▎ ", "border");
+      const quoted = blocks(token.tokens, width - 2).map((line) => styled(line, { italic: true }));
+      return hung(quoted, bar, bar);
+    }
+    case "list":
+      return token.items.flatMap((item, index) => {
+        const marker = span(token.ordered ? `${Number(token.start) + index}. ` : "• ", "accent");
+        const [box, ...others] = known(item.tokens);
+        const tick = box?.type === "checkbox" ? spansOf(box)[0] : undefined;
+        const indent = widthOf(tick ? [marker, tick] : [marker]);
+        const lines = blocks(tick ? others : item.tokens, width - indent, token.loose);
+        const shown = hung(tick ? hung(lines, tick) : lines.length > 0 ? lines : [[]], marker);
+        return token.loose && index > 0 ? [[], ...shown] : shown;
+      });
+    case "table":
+      return tableLines(token, width);
+    case "hr":
+      return [rule(width)];
+    case "text":
+      return wrap(spansOf(token), width);
+    default:
+      return wrap([span(token.raw.trimEnd())], width);
+  }
+}
+
+function blocks(tokens: Token[], width: number, isSpaced = true): Line[] {
+  const parts = known(tokens).map((token) => blockLines(token, width));
+  return parts
+    .filter((lines) => lines.length > 0)
+    .flatMap((lines, index) => (isSpaced && index > 0 ? [[], ...lines] : lines));
+}
+
+function tableLines({ header, rows, align }: Tokens.Table, width: number): Line[] {
+  const head = header.map((cell) => styled(inline(cell.tokens), { bold: true }));
+  const body = rows.map((row) => row.map((cell) => inline(cell.tokens)));
+  const room = width - 3 * head.length - 1;
+  if (room < MIN_COLUMN_CELLS * head.length)
+    return body.flatMap((row, index) => [
+      ...(index > 0 ? [[]] : []),
+      ...row.flatMap((cell, column) => wrap([span(`${textIn(head[column] ?? [])}: `, "bold"), ...cell], width)),
+    ]);
+  const widths = head.map((_, column) =>
+    Math.min(room, Math.max(2, ...[head, ...body].map((row) => widthOf(row[column] ?? [])))),
+  );
+  for (let over = widths.reduce((sum, each) => sum + each) - room; over > 0; over--) {
+    const widest = Math.max(...widths);
+    widths[widths.indexOf(widest)] = widest - 1;
+  }
+  const edge = ([left, middle, right]: string) => [
+    span(`${left}${widths.map((cells) => "─".repeat(cells + 2)).join(middle)}${right}`, "border"),
+  ];
+  const rowLines = (row: Line[]): Line[] => {
+    const cells = widths.map((cellWidth, column) => wrap(row[column] ?? [], cellWidth));
+    return Array.from({ length: Math.max(...cells.map(({ length }) => length)) }, (_, at) => [
+      span("│", "border"),
+      ...widths.flatMap((cellWidth, column) => {
+        const text = cells[column]?.[at] ?? [];
+        const lead = align[column] === "right" ? [spaces(cellWidth - widthOf(text))] : [];
+        return [span(" "), ...fit([...lead, ...text], cellWidth), span(" │", "border")];
+      }),
+    ]);
+  };
+  return [edge("┌┬┐"), ...rowLines(head), edge("├┼┤"), ...body.flatMap(rowLines), edge("└┴┘")];
+}
+
+const verbatim = (text: string, width: number): Line[] => text.split("\n").flatMap((line) => wrap([span(line)], width));
+
+export function markdownLines(text: string, width: number): Line[] {
+  const clean = plain(text).trim();
+  const tokens = tokensOf(clean);
+  return tokens ? blocks(tokens, width) : verbatim(clean, width);
+}
+
+/** A reply as it arrives. Only its last blocks can still change, so only they are laid out again. */
+export class GrowingMarkdown {
+  text = "";
+  private settled = { chars: 0, width: 0, lines: [] as Line[] };
+  private last = { chars: -1, lines: [] as Line[] };
+
+  add(piece: string): void {
+    this.text += plain(piece);
+  }
+
+  lines(width: number): Line[] {
+    if (width !== this.settled.width) this.settled = { chars: 0, width, lines: [] };
+    else if (this.last.chars === this.text.length) return this.last.lines;
+    const { settled } = this;
+    const rest = this.text.slice(settled.chars);
+    const tokens = tokensOf(rest);
+    const after = (lines: Line[]) => (settled.lines.length > 0 && lines.length > 0 ? [[], ...lines] : lines);
+    const done = tokens?.slice(0, -3) ?? [];
+    const raw = done.map((token) => token.raw).join("");
+    const isExact = rest.startsWith(raw);
+    if (isExact) {
+      settled.lines.push(...after(blocks(done, width)));
+      settled.chars += raw.length;
+    }
+    const open = tokens ? blocks(tokens.slice(isExact ? done.length : 0), width) : verbatim(rest, width);
+    this.last = { chars: this.text.length, lines: settled.lines.concat(after(open)) };
+    return this.last.lines;
+  }
+}

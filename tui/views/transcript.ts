@@ -1,8 +1,6 @@
 /** A task's story, as blocks of lines. Only the blocks in the window are ever made. */
-
-import type { Live } from "../../src/task/live";
-import { banner, eventLine, isReachable, outcomeLine, type Presence, relayLine, runLine } from "../../src/task/narrate";
-import { visible } from "../../src/task/plain";
+import type { Watched } from "../../src/cli/connection";
+import { banner, eventLine, isReachable, relayLine, runLine } from "../../src/task/narrate";
 import type { Rec } from "../../src/task/records";
 import {
   type Ask,
@@ -10,154 +8,177 @@ import {
   type Input,
   type Item,
   isCommand,
-  type Step,
-  type TaskState,
+  type Run,
+  runOf,
   textOf,
-  titleOf,
   unknownSteps,
 } from "../../src/task/state";
 import { WORDING } from "../../src/task/wording";
-import { clip, type Line, remembered, type Style, span, spread, wrap } from "../text";
+import { clip, hung, type Line, remembered, type Span, span, spread, tinted, widthOf, wrap } from "../text";
+import type { Blocks } from "../viewport";
 import { WORDS } from "../words";
-import { age } from "./list";
-import { markdownLines } from "./markdown";
-import { actionLines } from "./panel";
-import type { Blocks } from "./window";
+import { actionLines } from "./card";
+import { type GrowingMarkdown, markdownLines } from "./markdown";
+import { age } from "./status";
+import { stepLines, stepText } from "./step";
 
-const PREVIEW_LINES = 5;
-const LIVE_LINES = 12;
 const SAID_LINES = 12;
-/** What these print is for the model. */
-const QUIET_TOOLS = ["read", "list", "search", "write", "edit", "fetch", "ask_user"];
-const MARKS: Record<Step["outcome"], [string, Style]> = {
-  running: ["●", "accent"],
-  ok: ["✓", "good"],
-  failed: ["✗", "bad"],
-  denied: ["✗", "faint"],
-  cancelled: ["✗", "faint"],
-  unknown: ["?", "warn"],
-};
+const SAID_CHARS = 2000;
 
 export interface Story {
-  state: TaskState;
-  presence: Presence;
-  live: Live | undefined;
+  task: Watched;
+  /** The reply that is arriving. */
+  reply: GrowingMarkdown | undefined;
   now: number;
-  /** Shows whole outputs, and what each ask showed. */
-  details: boolean;
+  isUnfolded(block: number): boolean;
+  /** The commands typed here with `!`, by the block that they follow. */
+  commands: Map<number, Watched[]>;
 }
 
-const remember = remembered();
+const remember = remembered<object>();
 
 /** The goal, each item of the timeline, and last what is not yet on it. */
 export function transcript(story: Story, width: number): Blocks {
-  const { root, timeline, language } = story.state;
+  const { root, timeline, language } = story.task.state;
+  const goal = root.body?.goal ?? WORDING[language].deleted;
+  const own = (index: number): Line[] => {
+    const whole = story.isUnfolded(index);
+    if (index === 0)
+      return isCommand(story.task.state) && timeline.length > 0 ? [] : said(story, root, goal, [], whole, width);
+    const item = timeline[index - 1];
+    if (!item) return tail(story, width);
+    const margin = marginOf(item.kind === "run" ? (item.run.parent ?? item.run) : runOf(story.task.state, item), width);
+    const lines = itemLines(story, item, timeline[index - 2], whole, width - widthOf([margin]));
+    return margin.text
+      ? hung(
+          lines.filter(({ length }) => length > 0),
+          margin,
+          margin,
+        )
+      : lines;
+  };
   return {
     count: timeline.length + 2,
     at(index) {
-      if (index === 0)
-        return [...said(story, root, root.body?.goal ?? WORDING[language].deleted, width), ...relayLines(story, root)];
+      const commands = story.commands.get(index);
+      return commands ? [...own(index), ...commands.flatMap((task) => commandLines(task, width))] : own(index);
+    },
+    text(index) {
       const item = timeline[index - 1];
-      return item ? itemLines(story, item, width) : tail(story, width);
+      return index === 0 ? goal : item ? itemText(story, item) : (story.reply?.text ?? "");
     },
   };
 }
 
-function itemLines(story: Story, item: Item, width: number): Line[] {
+/** A sub-agent's lines are set in and bear its name, since those of several can alternate. */
+const marginOf = ({ id, depth }: Run, width: number): Span =>
+  span(depth === 0 ? "" : `${"  ".repeat(Math.min(depth, width >> 4))}${id} ┊ `, "keyword");
+
+function itemText({ task }: Story, item: Item): string {
   switch (item.kind) {
     case "input":
-      return inputLines(story, item.input, width);
+      return textOf(item.input);
+    case "reply":
+      return item.record.body?.text ?? "";
+    case "ask":
+      return item.ask.record.ctl.boundary === null ? (item.ask.record.body?.card.action ?? "") : "";
+    case "step":
+      return stepText(item.step);
+    case "run":
+      return item.run.opened?.body?.prompt ?? "";
+    case "event":
+      return eventLine(task.state, item.record, task.presence) ?? "";
+  }
+}
+
+const replyLines = (lines: Line[]): Line[] => (lines.length > 0 ? [[], ...hung(lines, span("● "))] : []);
+
+function itemLines(story: Story, item: Item, before: Item | undefined, whole: boolean, width: number): Line[] {
+  const { state, presence, live } = story.task;
+  switch (item.kind) {
+    case "input":
+      return inputLines(story, item.input, whole, width);
     case "reply": {
       const text = item.record.body?.text ?? "";
-      return remember(item, [text, width], () => (text.trim() ? [[], ...markdownLines(text, width)] : []));
+      const lines = remember(item, [text, width], () => replyLines(markdownLines(text, width - 2)));
+      // Steps stand apart from words, and close to each other.
+      return item.calls.length > 0 && (lines.length > 0 || before?.kind !== "step") ? [...lines, []] : lines;
     }
     case "ask":
-      return askLines(story, item.ask, width);
-    case "step":
-      return stepLines(story, item.step, width);
-    case "run":
-      return wrap([span(runLine(story.state, item.run), "faint")], width, { first: span("· ", "faint") });
+      return askLines(item.ask, whole, width);
+    case "step": {
+      const { step } = item;
+      const text = step.outcome === "running" && live?.after === step.id ? live.text : undefined;
+      return stepLines(step, { state, presence, live: text, whole: whole || isCommand(state) }, width);
+    }
+    case "run": {
+      const prompt = [span(item.run.opened?.body?.prompt ?? "", "faint")];
+      const first = span("  ");
+      return [
+        ...wrap([span(runLine(state, item.run))], width, { first: span("↳ ", "keyword") }),
+        ...(whole ? wrap(prompt, width, { first }) : [clip([first, ...prompt], width)]),
+      ];
+    }
     case "event": {
       const { record } = item;
-      const line = eventLine(story.state, record, story.presence);
+      const line = eventLine(state, record, presence);
       const failed = record.kind === "halt" && record.ctl.as === "failed";
-      return line ? wrap([span(line, failed ? "bad" : "faint")], width, { first: span("· ", "faint") }) : [];
+      const lines = line ? wrap([span(line, failed ? "bad" : "faint")], width, { first: span("· ", "faint") }) : [];
+      return record.kind === "halt" ? [[], ...lines] : lines;
     }
   }
 }
 
-function said({ state, details }: Story, subject: object, text: string, width: number): Line[] {
-  return remember(subject, [text, width, details], () => {
-    const lines = text.trimEnd().split("\n");
-    const shown = details ? lines : lines.slice(0, SAID_LINES);
-    const rows = wrap([span(shown.join("\n"), "bold")], width, { first: span("› ", "accent") });
-    const hidden = lines.length - shown.length;
-    return hidden > 0 ? [...rows, [span(`  ${WORDS[state.language].more(hidden)}`, "faint")]] : rows;
+function said({ task }: Story, record: Rec, text: string, label: Line, whole: boolean, width: number): Line[] {
+  const { state, presence } = task;
+  const notes = [relayLine(state, record, presence), ...attachmentsOf(record).map(({ name }) => `+ ${name}`)];
+  return remember(record, [text, width, whole, label[0]?.text, notes.join()], () => {
+    const all = text.trimEnd();
+    const shown = whole ? all : all.slice(0, SAID_CHARS).split("\n", SAID_LINES).join("\n");
+    const room = width - (label.length > 0 ? widthOf(label) + 2 : 0);
+    const [first = [], ...rest] = wrap([span(shown, "bold")], room, { first: span("› ", "accent") });
+    const hidden = all.length > shown.length ? Math.max(1, all.slice(shown.length).split("\n").length - 1) : 0;
+    const faint = [hidden > 0 && WORDS[state.language].more(hidden), ...notes].flatMap((note) =>
+      note ? [clip([span(`  ${note}`, "faint")], width)] : [],
+    );
+    return [spread(first, label, width), ...rest, ...faint].map((line) => tinted(line, "band", width));
   });
 }
 
-function relayLines({ state, presence }: Story, record: Rec): Line[] {
-  const line = relayLine(state, record, presence);
-  return line ? [[span(`  ${line}`, "faint")]] : [];
-}
-
-function inputLines(story: Story, input: Input, width: number): Line[] {
-  const wording = WORDING[story.state.language];
+function inputLines(story: Story, input: Input, whole: boolean, width: number): Line[] {
+  const wording = WORDING[story.task.state.language];
   const text = input.latest.body ? textOf(input) : wording.deleted;
-  const files = attachmentsOf(input.source).map(({ name }) => [span(`  + ${name}`, "faint")]);
   const label = span(wording.input[input.state], input.state === "used" ? "faint" : "warn");
-  const [first = [], ...rest] = said(story, input, text, width - 12);
-  return [[], spread(first, [label], width), ...rest, ...relayLines(story, input.latest), ...files];
+  return [[], ...said(story, input.source, text, [label], whole, width)];
 }
 
 /** An open ask is on the card, and a decided one shows as its step. A question has no other trace. */
-function askLines({ details }: Story, { record, state }: Ask, width: number): Line[] {
+function askLines({ record, state }: Ask, whole: boolean, width: number): Line[] {
   const card = record.body?.card;
-  if (!card || state === "open" || (record.ctl.boundary !== null && !details)) return [];
-  return [[], clip([span(card.title, "faint")], width), ...actionLines(card, width)];
+  if (!card || state === "open" || (record.ctl.boundary !== null && !whole)) return [];
+  return [clip([span(`? ${card.title}`, "faint")], width), ...actionLines(card, width)];
 }
 
-function stepLines({ state, presence, live, details }: Story, step: Step, width: number): Line[] {
-  const running = step.outcome === "running";
-  const streams = running && live?.after === step.id;
-  const whole = details || isCommand(state);
-  const isQuiet = !step.intent ? step.outcome !== "failed" : step.outcome === "ok" && QUIET_TOOLS.includes(step.tool);
-  const output = streams ? live.text : isQuiet && !whole ? "" : (step.receipt?.body?.output ?? "");
-  const exit = step.receipt?.ctl.exit;
-  const outcome =
-    running && !isReachable(presence, step.device) ? "" : outcomeLine(state, step) + (exit ? ` (${exit})` : "");
-  const workspace = state.term.environment?.body?.workspace;
-  const full = titleOf(step);
-  const title = workspace && step.tool !== "bash" ? full.replace(`${workspace}/`, "") : full;
-  return remember(step, [title, outcome, output, whole, width], () => {
-    const [mark, style] = MARKS[step.outcome];
-    const name = title.startsWith(step.tool) || isCommand(state) ? [] : [span(`${step.tool} `, "faint")];
-    const head = spread([span(`${mark} `, style), ...name, span(visible(title))], [span(outcome, style)], width);
-    const lines = output.trim() ? span(output.trimEnd()).text.split("\n") : [];
-    const shown = whole ? lines : lines.slice(-(running ? LIVE_LINES : PREVIEW_LINES));
-    const bar = span("  │ ", "faint");
-    const rows = shown.flatMap((line) =>
-      whole
-        ? wrap([span(line)], width, { first: bar, rest: bar, exact: true })
-        : [clip([bar, span(line, "faint")], width)],
-    );
-    const hidden = lines.length - shown.length;
-    return [head, ...(hidden > 0 ? [[bar, span(WORDS[state.language].more(hidden), "faint")]] : []), ...rows];
-  });
+function commandLines({ state, presence, live }: Watched, width: number): Line[] {
+  const [step] = state.steps;
+  const text = step?.outcome === "running" ? live?.text : undefined;
+  const notice = banner(state);
+  if (step) return [[], ...stepLines(step, { state, presence, live: text, whole: true }, width)];
+  return notice ? [[], ...wrap([span(notice, "warn")], width)] : [];
 }
 
 function tail(story: Story, width: number): Line[] {
-  const { state, presence, live, now } = story;
-  const lines: Line[] = [];
-  if (live?.source === "model" && live.text.trim()) lines.push([], ...markdownLines(live.text, width));
+  const { task, reply, now } = story;
+  const { state, presence, live } = task;
+  const lines = reply ? replyLines(reply.lines(width - 2)) : [];
   if (live?.source === "progress") lines.push(clip([span(`  ${live.text}`, "accent")], width));
   if (live && !isReachable(presence, state.term.owner))
     lines.push([span(`  ${WORDS[state.language].lastOutput(age(now - live.at))}`, "warn")]);
-  for (const input of state.inputs.values())
-    if (input.state === "queued" || input.state === "received") lines.push(...inputLines(story, input, width));
   // An unknown step has a panel, and a halt's reason is on the timeline.
   const notice = unknownSteps(state).length === 0 && banner(state);
   const told = state.halt?.kind === "halt" && notice === state.halt.body?.reason;
   if (notice && !told) lines.push([], ...wrap([span(notice, "warn")], width));
+  for (const input of state.inputs.values())
+    if (input.state === "queued" || input.state === "received") lines.push(...inputLines(story, input, false, width));
   return lines;
 }

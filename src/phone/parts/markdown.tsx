@@ -1,24 +1,10 @@
 /** Markdown as elements. No HTML is ever parsed and no image loaded, so a model's text stays text. */
-// Later versions than 17 are twice the size, a twelfth of the page.
-import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import type { MarkedToken, Token, Tokens } from "marked";
 import { type ComponentChildren, h } from "preact";
 import { useMemo } from "preact/hooks";
+import { prose, tokensOf } from "../../task/markdown";
 import { plain } from "../../task/plain";
 import { Code } from "./code";
-
-/** Longer text is shown as it is, since some input takes the lexer quadratic time. */
-const MAX_MARKDOWN_CHARS = 50_000;
-
-const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', nbsp: "\u00a0" };
-
-function decode(entity: string, name: string): string {
-  if (!name.startsWith("#")) return (Object.hasOwn(ENTITIES, name) && ENTITIES[name]) || entity;
-  const point = Number(`0${name.slice(1)}`);
-  return point > 0 && point <= 0x10ffff ? String.fromCodePoint(point) : entity;
-}
-
-/** Entities can spell control characters, so the text is cleaned again. */
-const prose = (text: string) => plain(text.replace(/&(#?\w+);/g, decode));
 
 /** With no extensions, the lexer makes only its own kinds of token. */
 const all = (tokens: Token[] = []): ComponentChildren[] => (tokens as MarkedToken[]).map(one);
@@ -84,14 +70,8 @@ function one(token: MarkedToken): ComponentChildren {
 }
 
 function parse(text: string): ComponentChildren {
-  const verbatim = <p class="verbatim">{text}</p>;
-  if (text.length > MAX_MARKDOWN_CHARS) return verbatim;
-  try {
-    return all(Lexer.lex(text, { gfm: true, breaks: true }));
-  } catch {
-    // Thousands of nested quotes overflow the stack.
-    return verbatim;
-  }
+  const tokens = tokensOf(text);
+  return tokens ? all(tokens) : <p class="verbatim">{text}</p>;
 }
 
 export const Markdown = ({ text }: { text: string }) =>

@@ -1,6 +1,6 @@
 /** Reads `/handoff DEVICE [FOLDER]` and the options that a declined handoff names. A value may hold spaces. */
-import { ConflictChoice } from "../src/task/records";
-import { Refusal } from "../sync/refusal";
+import { ConflictChoice } from "../../src/task/records";
+import { Refusal } from "../../sync/refusal";
 
 export function handoffOf(line: string) {
   const [start = "", ...flags] = line.trim().split(/\s+(?=--)/);

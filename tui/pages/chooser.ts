@@ -1,8 +1,9 @@
 /**
  * Which choice on a panel the user has picked. Deciding takes two keys, a pick and then Enter, and a pick counts only
- * once the panel has been on screen for a moment. So keys meant for the input line, or for the last panel, decide nothing.
+ * once the panel has been on screen, and the user has not typed, for a moment. So keys meant for the input line, or for
+ * the last panel, decide nothing.
  */
-const SETTLING_MS = 400;
+export const SETTLING_MS = 400;
 
 export class Chooser {
   chosen: number | undefined;
@@ -11,6 +12,7 @@ export class Chooser {
   /** The pick is confirmed, and waits for the user's text. */
   instructing = false;
   private panel: { id: string; shownAt: number } | undefined;
+  private typedAt = -Infinity;
 
   /** Call on each frame. Returns whether this is another panel than before. */
   show(id: string | undefined, now: number): boolean {
@@ -24,8 +26,12 @@ export class Chooser {
     return this.panel !== undefined && now - this.panel.shownAt >= SETTLING_MS;
   }
 
+  typed(now: number): void {
+    this.typedAt = now;
+  }
+
   pick(index: number, now: number, digit = ""): boolean {
-    if (!this.isSettled(now)) return false;
+    if (!this.isSettled(now) || now - this.typedAt < SETTLING_MS) return false;
     this.chosen = index;
     this.digit = digit;
     return true;

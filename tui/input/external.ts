@@ -1,0 +1,27 @@
+/** Writing a line in the user's own editor. */
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Refusal } from "../../sync/refusal";
+
+/** Blocks until the editor exits, so that nothing else reads the terminal meanwhile. */
+export function editElsewhere(text: string): string {
+  const isWindows = process.platform === "win32";
+  const editor = process.env.VISUAL || process.env.EDITOR || (isWindows ? "notepad" : "vi");
+  const folder = mkdtempSync(join(tmpdir(), "baton-"));
+  const path = join(folder, "prompt.md");
+  try {
+    writeFileSync(path, text);
+    // The variable may hold options, as in `code --wait`.
+    const command = isWindows ? ["cmd", "/c", editor, path] : ["sh", "-c", `${editor} "$1"`, "sh", path];
+    const { success, exitCode } = Bun.spawnSync(command, { stdio: ["inherit", "inherit", "inherit"] });
+    if (!success)
+      throw new Refusal(`${editor} exited with ${exitCode}, so the line is as it was. $EDITOR chooses the editor.`);
+    return readFileSync(path, "utf8")
+      .replace(/^\ufeff/, "")
+      .replace(/\r\n?/g, "\n")
+      .replace(/\n$/, "");
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

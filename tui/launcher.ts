@@ -1,0 +1,66 @@
+/** Starts tasks, with what the user has chosen in this terminal for new ones. */
+import type { NewTask } from "../src/agent/device";
+import { variables } from "../src/cli/client";
+import type { Connection, Returned } from "../src/cli/connection";
+import { describeRepository } from "../src/host/workspace/git";
+import type { Boundary } from "../src/task/boundary";
+import { limitOn, type Mode } from "../src/task/policy";
+import type { Upload } from "../src/task/screen";
+import { Refusal } from "../sync/refusal";
+import type { Footing } from "./views/footer";
+
+type Choices = Omit<NewTask, "goal" | "user" | "allow"> & Required<Pick<NewTask, "safe" | "readOnly" | "forbid">>;
+
+/** Shift+Tab's order, without `auto` where the constraints rule it out. */
+export function modeAfter(mode: Mode, ceiling: Pick<Choices, "readOnly" | "forbid">): Mode {
+  return mode === "safe" ? "ask" : mode === "auto" || limitOn(ceiling, "run") ? "safe" : "auto";
+}
+
+export class Launcher {
+  readonly choices: Choices = { folder: process.cwd(), safe: false, readOnly: false, forbid: [] };
+  allow: Boundary[] = [];
+  setup: Returned<"setup"> | undefined;
+  private branch: string | undefined;
+
+  constructor(private readonly connection: Connection) {}
+
+  get mode(): Mode {
+    return this.choices.safe ? "safe" : this.allow.includes("run") ? "auto" : "ask";
+  }
+
+  set mode(mode: Mode) {
+    this.choices.safe = mode === "safe";
+    this.allow = mode === "safe" ? [] : this.allow.filter((boundary) => boundary !== "run");
+    if (mode === "auto") this.allow.push("run");
+  }
+
+  get footing(): Footing {
+    const { folder, owner, model = owner ? undefined : this.setup?.model } = this.choices;
+    return { folder, branch: owner ? undefined : this.branch, model, mode: this.mode };
+  }
+
+  async lookAround(): Promise<void> {
+    this.branch = (await describeRepository(process.cwd())).branch;
+  }
+
+  async chooseModel(name: string): Promise<void> {
+    const model = name.includes("/") ? name : (this.footing.model?.replace(/\/.*/, "/") ?? "") + name;
+    const setup = await this.connection.call("setup", { variables: { ...variables(), BATON_MODEL: model } });
+    if (!setup.model && !this.choices.owner) throw new Refusal(setup.advice ?? model);
+    this.choices.model = model;
+    if (setup.model) this.setup = setup;
+  }
+
+  async start(goal: string, files: Upload[]): Promise<string> {
+    const allow = this.allow.filter((boundary) => !limitOn(this.choices, boundary));
+    const spec = { ...this.choices, goal, allow };
+    const { id } = await this.connection.call("start", { spec, variables: variables(), files });
+    this.choices.expect = undefined;
+    return id;
+  }
+
+  async run(command: string, folder = process.cwd(), isPrivate = this.choices.private): Promise<string> {
+    const spec = { goal: command, command: ["bash", "-c", command], folder, private: isPrivate };
+    return (await this.connection.call("start", { spec, variables: variables() })).id;
+  }
+}

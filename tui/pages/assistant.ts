@@ -1,0 +1,136 @@
+/** The conversation with the assistant, one key away from the task list. */
+import { variables } from "../../src/cli/client";
+import { type Exchange, slashCommand } from "../../src/task/assistant";
+import { nameOf } from "../../src/task/narrate";
+import { Screen, type Upload } from "../../src/task/screen";
+import { ASSISTANT_WORDING } from "../../src/task/wording/assistant";
+import { messageOf, Refusal } from "../../sync/refusal";
+import { type Act, arrowOf, distanceOf } from "../input/keymap";
+import type { Key } from "../input/keys";
+import { hung, joined, type Line, remembered, rule, span, spread, tinted, wrap } from "../text";
+import { type Blocks, Viewport } from "../viewport";
+import { markdownLines } from "../views/markdown";
+import { WORDS } from "../words";
+import type { Base, Stage } from "./page";
+
+const remember = remembered<Exchange>(50);
+
+export class AssistantPage implements Base {
+  readonly name = "assistant";
+  readonly viewport = new Viewport(() => this.blocks());
+  private exchanges: Exchange[] = [];
+  /** The last command and its answer, which the conversation does not keep. */
+  private passing: Exchange | undefined;
+  private width = 1;
+  private isOpen = true;
+
+  constructor(private readonly stage: Stage) {
+    this.listen().catch((error) => stage.tell(messageOf(error), "bad"));
+  }
+
+  lines(width: number, height: number): Line[] {
+    const { list, language } = this.stage;
+    const words = ASSISTANT_WORDING[language];
+    const device = list ? [span(nameOf(list.presence, list.presence.self), "accent")] : [];
+    const needy = list?.tasks.filter(({ needsUser }) => needsUser).length;
+    const head = [
+      spread(
+        joined([span(words.title, "bold"), ...device]),
+        needy ? [span(WORDS[language].needYou(needy), "warn")] : [],
+        width,
+      ),
+      rule(width),
+    ];
+    this.width = width;
+    if (this.blocks().count === 0) return [...head, ...wrap([span(words.welcome, "faint")], width)];
+    return [...head, ...this.viewport.lines(Math.max(1, height - head.length))];
+  }
+
+  hint(): string {
+    return WORDS[this.stage.language].hint.assistant;
+  }
+
+  key(_: Key, act: Act | undefined): boolean {
+    const { viewport } = this;
+    const by = distanceOf(act, viewport.height) ?? (viewport.hasMore ? arrowOf(act) : undefined);
+    if (by) viewport.scroll(by);
+    const leaves = act === "back" || act === "next";
+    if (leaves) this.stage.showList();
+    return Boolean(by || leaves);
+  }
+
+  /** Returns before the answer, so that a slow model holds up neither `/stop` nor the other pages. */
+  async submit(text: string): Promise<void> {
+    const { stage } = this;
+    const { composer, connection, language } = stage;
+    const { safe, readOnly, forbid } = stage.launcher.choices;
+    const ask = (files: Upload[]) => {
+      const screen = Screen.safeParse(files[0]).data;
+      if (files.length > (screen ? 1 : 0))
+        throw new Refusal("The assistant takes one PNG or JPEG. Attach the rest to a task.");
+      const limits = { safe, readOnly, forbid };
+      return connection.call("assistant", {
+        text,
+        language,
+        screen,
+        limits,
+        folder: process.cwd(),
+        variables: variables(),
+      });
+    };
+    this.viewport.scroll(Infinity);
+    this.passing = undefined;
+    (slashCommand(text) ? ask([]) : composer.attachments.send(text, ask)).then(
+      (exchange) => {
+        if (slashCommand(text)) this.passing = exchange;
+        stage.redraw();
+      },
+      (error) => {
+        if (this.isOpen && composer.editor.text === "") composer.editor.set(text);
+        stage.tell(messageOf(error), "bad");
+      },
+    );
+  }
+
+  close(): void {
+    this.isOpen = false;
+  }
+
+  private async listen(): Promise<void> {
+    for (let after: string | undefined; this.isOpen; this.stage.redraw()) {
+      const talk = await this.stage.connection.call("talk", { after });
+      this.exchanges = talk.exchanges;
+      after = talk.version;
+    }
+  }
+
+  private blocks(): Blocks {
+    const all = this.passing ? [...this.exchanges, this.passing] : this.exchanges;
+    return {
+      count: all.length,
+      at: (index) => {
+        const exchange = all[index];
+        return exchange ? [...(index > 0 ? [[]] : []), ...this.exchangeLines(exchange)] : [];
+      },
+    };
+  }
+
+  private exchangeLines(exchange: Exchange): Line[] {
+    const { speaker, said, acts, reply, state, language } = exchange;
+    const { width } = this;
+    const presence = this.stage.list?.presence;
+    const from = presence && speaker !== presence.self ? [span(`  ${nameOf(presence, speaker)}`, "faint")] : [];
+    const lines = [
+      ...wrap([span(said.trim(), "bold"), ...from], width, { first: span("› ", "accent") }).map((line) =>
+        tinted(line, "band", width),
+      ),
+      [],
+      ...acts.flatMap(({ text }) => wrap([span(text, "accent")], width, { first: span("▸ ", "accent") })),
+    ];
+    if (state === "thinking") return [...lines, [span(ASSISTANT_WORDING[language].thinking, "faint")]];
+    if (reply === "") return lines;
+    if (state === "failed") return [...lines, ...wrap([span(reply, "bad")], width)];
+    if (slashCommand(said)) return [...lines, ...wrap([span(reply)], width)];
+    return [...lines, ...remember(exchange, [width], () => hung(markdownLines(reply, width - 2), span("● ")))];
+  }
+}

@@ -1,0 +1,161 @@
+/** The tasks of all devices, where a line of input starts a new one. */
+import { budgetLine, nameOf, type Presence } from "../../src/task/narrate";
+import { WORDING } from "../../src/task/wording";
+import { Refusal } from "../../sync/refusal";
+import { type Act, arrowOf, distanceOf } from "../input/keymap";
+import type { Key } from "../input/keys";
+import { modeAfter } from "../launcher";
+import { clip, fit, joined, type Line, rule, span, spread, wrap } from "../text";
+import { commandOf } from "../typed";
+import { listLines } from "../views/list";
+import { resourceLines } from "../views/resources";
+import { MINUTE_MS } from "../views/status";
+import { WORDS } from "../words";
+import type { Base, Stage } from "./page";
+
+const LOGO = [
+  "█           █             ",
+  "█▀▀▄  ▀▀▄  ▀█▀  ▄▀▀▄  █▀▀▄",
+  "█  █ ▄▀▀█   █   █  █  █  █",
+  "▀▀▀   ▀▀▀    ▀   ▀▀   ▀  ▀",
+];
+
+export class ListPage implements Base {
+  readonly name = "list";
+  /** Kept by id, so that a list that reorders cannot open another task than the one pointed at. */
+  selected: string | undefined;
+  /** The rows on screen. */
+  private drawn = { head: 0, height: 1, ids: [] as string[] };
+
+  constructor(private readonly stage: Stage) {}
+
+  lines(width: number, height: number): Line[] {
+    const { list, language, launcher } = this.stage;
+    const title = [span("baton", "bold")];
+    if (!list) return [title, rule(width)];
+    const { presence } = list;
+    const { tasks, selected } = this.rows();
+    const advice = launcher.setup?.advice;
+    const head = [
+      spread(joined([...title, span(nameOf(presence, presence.self), "accent")]), this.standing(presence), width),
+      ...this.choiceLines(presence, width),
+      rule(width),
+      ...resourceLines(presence, language, width),
+      ...(advice ? [...wrap([span(advice, "warn")], width), []] : []),
+    ];
+    const room = Math.max(1, height - head.length);
+    const top = Math.max(0, Math.min(selected - (room >> 1), tasks.length - room));
+    const shown = tasks.slice(top, top + room);
+    this.drawn = { head: head.length, height: room, ids: shown.map(({ id }) => id) };
+    if (tasks.length === 0) return [...head, ...this.welcome(width, room)];
+    this.stage.wake(MINUTE_MS);
+    return [...head, ...listLines({ tasks: shown, presence, selected: selected - top, now: Date.now() }, width)];
+  }
+
+  hint(): string {
+    return WORDS[this.stage.language].hint.list;
+  }
+
+  key(key: Key, act: Act | undefined): boolean {
+    const { stage, drawn } = this;
+    const { launcher } = stage;
+    const isEmpty = stage.composer.editor.text === "";
+    if (act === undefined) return false;
+    const { tasks, selected } = this.rows();
+    const by = distanceOf(act, drawn.height) ?? (isEmpty && tasks.length > 0 ? arrowOf(act) : undefined);
+    const clicked = act === "click" ? drawn.ids[(key.row ?? -1) - drawn.head] : undefined;
+    const opened = act === "submit" && isEmpty ? tasks[selected]?.id : clicked;
+    if (by) this.selected = tasks[Math.max(0, Math.min(tasks.length - 1, selected + by))]?.id;
+    else if (opened) stage.attempt(() => stage.showTask(opened));
+    else if (act === "next") stage.showAssistant();
+    else if (act === "mode") launcher.mode = modeAfter(launcher.mode, launcher.choices);
+    else return false;
+    return true;
+  }
+
+  async submit(line: string): Promise<void> {
+    const { launcher } = this.stage;
+    const { choices } = launcher;
+    const command = commandOf(line);
+    switch (command.kind) {
+      case "send":
+      case "init":
+        return this.start(line);
+      case "mode":
+        launcher.mode = command.mode;
+        return;
+      case "restrict":
+        choices.readOnly ||= command.readOnly;
+        choices.forbid = [...new Set([...choices.forbid, ...command.forbid])];
+        return;
+      case "model":
+        return launcher.chooseModel(command.name);
+      case "budget": {
+        const { kind: _, ...budget } = command;
+        choices.budget = { ...choices.budget, ...budget };
+        return;
+      }
+      default:
+        throw new Refusal("That is for one task. Open it first.");
+    }
+  }
+
+  async start(goal: string): Promise<void> {
+    const { stage } = this;
+    await stage.showTask(await stage.composer.attachments.send(goal, (files) => stage.launcher.start(goal, files)));
+  }
+
+  private standing({ self, devices }: Presence): Line {
+    const words = WORDS[this.stage.language];
+    const others = devices.filter(
+      ({ key, standing }) => key !== self && standing !== "revoked" && standing !== "unpaired",
+    );
+    const needy = this.stage.list?.tasks.filter(({ needsUser }) => needsUser).length;
+    const online = others.filter((peer) => peer.online).length;
+    return joined([
+      ...(needy ? [span(words.needYou(needy), "warn")] : []),
+      ...(others.length > 0 ? [span(words.online(online, others.length), "faint")] : []),
+    ]);
+  }
+
+  /** What is set for new tasks, besides what the footer says. */
+  private choiceLines(presence: Presence, width: number): Line[] {
+    const { language, launcher } = this.stage;
+    const [wording, words] = [WORDING[language], WORDS[language]];
+    const { owner, readOnly, forbid, budget, expect, private: isPrivate } = launcher.choices;
+    const facts = [
+      owner && `${wording.label.device} ${nameOf(presence, owner)}`,
+      launcher.allow.length > 0 && words.grants(launcher.allow.join(", ")),
+      readOnly && wording.readOnly,
+      ...forbid.map(wording.event.forbidden),
+      isPrivate && words.private,
+      budget && budgetLine(budget, language),
+      expect && `→ ${expect}`,
+    ].filter(Boolean);
+    return facts.length > 0 ? wrap([span(facts.join(" · "), "warn")], width).slice(0, 2) : [];
+  }
+
+  private welcome(width: number, height: number): Line[] {
+    const { noTasks, tips } = WORDS[this.stage.language];
+    const margin = span("  ");
+    const text = [
+      ...wrap([span(noTasks)], width, { first: margin }),
+      [],
+      ...tips.map(([key = "", does = ""]) =>
+        clip([margin, ...fit([span(key, "accent")], 7), span(does, "faint")], width),
+      ),
+    ];
+    const logo = LOGO.map((row) => [margin, span(row, "accent")]);
+    return height >= text.length + logo.length + 2 ? [[], ...logo, [], ...text] : text;
+  }
+
+  private rows() {
+    const tasks = this.stage.list?.tasks ?? [];
+    const selected = Math.max(
+      0,
+      tasks.findIndex(({ id }) => id === this.selected),
+    );
+    this.selected = tasks[selected]?.id;
+    return { tasks, selected };
+  }
+}

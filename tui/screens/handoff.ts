@@ -1,0 +1,115 @@
+/** Moving a task: where to, how far it has got, and what to do if the other device declines. */
+import { arrivalLines } from "../../src/task/arrival";
+import type { Command } from "../../src/task/commands";
+import { nameOf } from "../../src/task/narrate";
+import { type Handoff, runningSteps } from "../../src/task/state";
+import { WORDING } from "../../src/task/wording";
+import { confirm } from "../pages/decision";
+import type { Stage } from "../pages/page";
+import { action, gap, note, type Row, Sheet } from "../pages/sheet";
+import type { Steering } from "../steering";
+import { span } from "../text";
+import { SPINNER_MS, spinner } from "../views/status";
+import { WORDS } from "../words";
+import { handoffOf } from "./handoff-line";
+
+type Move = Extract<Command, { kind: "handoff" }>;
+
+const PHASES: Handoff["phase"][] = ["quieting", "offered", "accepted", "released"];
+
+export async function showHandoff(stage: Stage, task: Steering, line: string): Promise<void> {
+  const last = task.state.handoffs.at(-1);
+  // One that is long over is no news.
+  const past = last?.phase === "claimed" || line ? last : undefined;
+  if (line) {
+    const { device, ...options } = handoffOf(`/handoff ${line}`);
+    await task.request({ kind: "handoff", to: await stage.connection.call("find", { device }), ...options });
+  }
+  const rows = (): Row[] => {
+    const { state } = task;
+    const latest = state.handoffs.at(-1);
+    if (state.handoff) return progressRows(stage, task, state.handoff);
+    const isSent = [...state.pending.values()].some(({ kind }) => kind === "handoff");
+    if (isSent)
+      return [note(WORDING[state.language].waitingFor(nameOf(task.watched.presence, state.term.owner)), "warn")];
+    if (!latest || latest === past) return targetRows(task);
+    if (latest.phase === "failed") return [...failureRows(stage, task, latest), gap, ...targetRows(task)];
+    return arrivalLines(state).map((words) => note(words));
+  };
+  const sheet = new Sheet(stage, WORDS[stage.language].handoff.title, rows);
+  // Once it has moved, the transcript says how it arrived, and any new ask is there.
+  const close = task.watched.changed.on(() => {
+    const latest = task.state.handoffs.at(-1);
+    if (latest !== past && latest?.phase === "claimed") stage.back(sheet);
+  });
+  stage.open(Object.assign(sheet, { close }));
+}
+
+function targetRows(task: Steering): Row[] {
+  const { state, presence } = task.watched;
+  const words = WORDS[state.language].handoff;
+  const targets = presence.devices.filter(
+    ({ key, kind, standing }) => kind === "computer" && key !== state.term.owner && standing !== "revoked",
+  );
+  if (targets.length === 0) return [note(words.nobody)];
+  return targets.map(({ key, name, online }) => {
+    const label = [span(words.to(name)), span(online ? "" : `  ${words.offline}`, "faint")];
+    return action(label, () => task.request({ kind: "handoff", to: key }), key);
+  });
+}
+
+const again = ({ request }: Handoff, more: Partial<Move>): Move => ({
+  kind: "handoff",
+  ...request.body,
+  to: request.ctl.to,
+  ...more,
+});
+
+function progressRows(stage: Stage, task: Steering, handoff: Handoff): Row[] {
+  const { state, presence, live } = task.watched;
+  const words = WORDS[state.language].handoff;
+  const [from, to] = [nameOf(presence, state.term.owner), nameOf(presence, handoff.request.ctl.to)];
+  const reached = PHASES.indexOf(handoff.phase);
+  stage.wake(SPINNER_MS);
+  const stages = words.stages.flatMap((label, index) => {
+    if (index !== reached) return [index < reached ? note(`✓ ${label}`, "good") : note(`  ${label}`, "faint")];
+    const bar = live?.source === "progress" ? [note(`  ${live.text}`, "accent")] : [];
+    return [note(`${spinner(Date.now())} ${label}`, "accent"), ...bar];
+  });
+  return [
+    note(`${from} → ${to}`, "bold"),
+    gap,
+    ...stages,
+    gap,
+    ...(handoff.phase === "released" ? [] : [action(words.stay(from), () => task.request({ kind: "stay" }))]),
+    ...(runningSteps(state).length > 0 ? [action(words.now, () => task.request(again(handoff, { now: true })))] : []),
+  ];
+}
+
+function failureRows(stage: Stage, task: Steering, handoff: Handoff): Row[] {
+  const { state, presence } = task.watched;
+  const words = WORDS[state.language].handoff;
+  const to = nameOf(presence, handoff.request.ctl.to);
+  const declined = handoff.answer?.kind === "decline" ? handoff.answer.body : undefined;
+  const reason = handoff.withdrawal?.body?.reason ?? WORDING[state.language].refused.idle;
+  const retry = (more: Partial<Move>) => () => task.request(again(handoff, more));
+  if (!declined?.conflicts) {
+    const mayInsist = reason.includes("--anyway");
+    return [note(reason, "warn"), ...(mayInsist ? [gap, action(words.anyway, retry({ anyway: true }))] : [])];
+  }
+  const lines = declined.conflicts;
+  // Its last line names the command line's options, which are the rows here.
+  const [first = "", ...files] = reason.split("\n").slice(0, -1);
+  return [
+    note(first, "warn"),
+    ...files.map((line) => note(line)),
+    gap,
+    ...(["merge", "markers", "keep"] as const).map((conflicts) =>
+      action(words.conflicts[conflicts], retry({ conflicts })),
+    ),
+    action(words.conflicts.take, () =>
+      confirm(stage, { title: `${words.conflicts.take}?`, lines, run: retry({ conflicts: "take" }) }),
+    ),
+    action(words.elsewhere, () => stage.composer.editor.set(`/handoff ${to} --dir `)),
+  ];
+}

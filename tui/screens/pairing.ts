@@ -1,0 +1,93 @@
+/** The QR code and link that pair another device. It takes the whole screen, which a code needs at 80x24. */
+import { networkInterfaces } from "node:os";
+import { parseArgs } from "node:util";
+import { renderUnicodeCompact } from "uqr";
+import { variables } from "../../src/cli/client";
+import type { Params } from "../../src/cli/connection";
+import { passLength } from "../../src/cli/duration";
+import { EXPOSED, pairingNotes, routeWarnings } from "../../src/cli/pair";
+import { lanAddress } from "../../src/host/net/address";
+import { messageOf } from "../../sync/refusal";
+import { Role } from "../../sync/roster";
+import { confirm } from "../pages/decision";
+import type { Page, Stage } from "../pages/page";
+import { type Line, type Style, spaces, span, widthOf, wrap } from "../text";
+
+const MIN_TEXT_CELLS = 24;
+
+export function showPairing(stage: Stage, args: string[]): Promise<void> {
+  const text = { type: "string" } as const;
+  const options = { listen: text, url: text, role: text, for: text, tailscale: { type: "boolean" } } as const;
+  const { for: length, role, ...route } = parseArgs({ args, options }).values;
+  const passMs = length === undefined ? undefined : passLength(length);
+  if (role !== undefined && !Role.safeParse(role).success)
+    throw new Error(`Follow --role with one of: ${Role.options.join(", ")}`);
+  return invite(stage, { ...route, role: Role.safeParse(role).data, passMs, variables: variables() });
+}
+
+async function invite(stage: Stage, params: Params<"pair">): Promise<void> {
+  const pairing = await stage.connection.call("pair", params);
+  const { link, route } = pairing;
+  const lan = route.kind === "loopback" ? lanAddress(networkInterfaces()) : undefined;
+  const code = renderUnicodeCompact(link, { border: 2, invert: true })
+    .split("\n")
+    .map((row) => [span(row, "scannable")]);
+  const local =
+    "Only this machine can reach it. For another device, use /pair --tailscale, --url URL or --listen HOST:PORT.";
+  const paragraphs: [string, Style][] = [
+    ["Pair a device", "bold"],
+    ...pairingNotes(pairing).map((words): [string, Style] => [words, "plain"]),
+    ...[...routeWarnings(pairing), ...(route.kind === "loopback" ? [local] : [])].map((words): [string, Style] => [
+      words,
+      "warn",
+    ]),
+  ];
+  let showsLink = false;
+  let isOpen = true;
+  const page: Page = {
+    isBare: true,
+    lines(width, height) {
+      const fits = !showsLink && code.length <= height && widthOf(code[0] ?? []) + MIN_TEXT_CELLS <= width;
+      const margin = fits ? widthOf(code[0] ?? []) + 2 : 0;
+      const keys = [showsLink ? "copied · c QR code" : "c copy the link", lan && "l local network", "Esc back"].filter(
+        Boolean,
+      );
+      const small: [string, Style][] = fits || showsLink ? [] : [["Enlarge the window to see the QR code.", "warn"]];
+      const text = [
+        ...[...paragraphs, ...small].flatMap(([words, style]) => [...wrap([span(words, style)], width - margin), []]),
+        ...wrap([span(link, "accent")], width - margin, { exact: true }),
+      ];
+      const hint = wrap([span(keys.join(" · "), "faint")], width - margin);
+      const side: Line[] = [...text.slice(0, Math.max(0, height - hint.length - 1)), [], ...hint];
+      if (!fits) return side;
+      return Array.from({ length: height }, (_, row) => [
+        ...(code[row] ?? [spaces(margin - 2)]),
+        spaces(2),
+        ...(side[row] ?? []),
+      ]);
+    },
+    hint: () => "",
+    key({ text }) {
+      if (text === "c") stage.terminal.copy(link);
+      if (text === "c") showsLink = !showsLink;
+      if (text !== "l" || !lan) return text === "c";
+      stage.back();
+      const run = () => invite(stage, { ...params, listen: lan });
+      confirm(stage, { title: "Use the local network?", lines: [`It ${EXPOSED}`], run });
+      return true;
+    },
+    close() {
+      isOpen = false;
+    },
+  };
+  stage.open(page);
+  stage.connection.call("paired", {}).then(
+    (device) => {
+      if (!isOpen) return;
+      stage.back(page);
+      if (device) stage.tell(`Paired with ${device.name} (${device.role}).`, "good");
+      else stage.tell("No device used the link in time. Enter /pair again.", "bad");
+    },
+    (error) => stage.tell(messageOf(error), "bad"),
+  );
+}

@@ -1,0 +1,42 @@
+/** Choosing a task or a model by typing part of it. */
+import { byRecency } from "../../src/cli/recent";
+import { shortId } from "../../src/task/commands";
+import { nameOf, statusLine } from "../../src/task/narrate";
+import type { Stage } from "../pages/page";
+import { age } from "../views/status";
+
+/** This folder's first. With `resumes`, the one chosen is set going if it had halted short of its end. */
+export function pickTask(stage: Stage, resumes: boolean): void {
+  stage.composer.pick(resumes ? "Resume" : "Open", () => {
+    const { list } = stage;
+    if (!list) return [];
+    return byRecency(list.tasks, !resumes).tasks.map((task) => ({
+      label: task.goal,
+      note: [
+        statusLine(task, list.presence),
+        `${nameOf(list.presence, task.owner)}:${task.workspace?.split("/").at(-1) ?? ""}`,
+        age(Date.now() - task.updatedAt),
+        shortId(task.id),
+      ].join(" · "),
+      pick: () =>
+        stage.attempt(async () => {
+          await stage.showTask(task.id);
+          if (resumes && (task.status === "paused" || task.status === "stopped"))
+            await stage.base.task?.request({ kind: "resume" });
+        }),
+    }));
+  });
+}
+
+export async function pickModel(stage: Stage): Promise<void> {
+  const { models } = await stage.connection.call("recall", {});
+  const present = (stage.base.task ?? stage.launcher).footing.model;
+  const known = [present, stage.launcher.setup?.model, ...models].flatMap((name) => name ?? []);
+  stage.composer.pick("Model", (typed) =>
+    [...new Set([...known, ...(typed.trim() ? [typed.trim()] : [])])].map((name) => ({
+      label: name,
+      note: name === present ? "in use" : known.includes(name) ? "used before" : "as typed",
+      pick: () => stage.enter(`/model ${name}`),
+    })),
+  );
+}

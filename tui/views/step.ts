@@ -1,0 +1,110 @@
+/** One step in the transcript: a line that says what it was, over its output or its diff, folded or whole. */
+import { formatPatch, OMIT_HEADERS, structuredPatch } from "diff";
+import * as z from "zod/mini";
+import { isReachable, outcomeLine, type Presence } from "../../src/task/narrate";
+import { visible } from "../../src/task/plain";
+import { isCommand, type Step, type TaskState, titleOf } from "../../src/task/state";
+import { clip, hung, type Line, remembered, type Style, spaces, span, spread, wrap } from "../text";
+import { WORDS } from "../words";
+import { codeLines } from "./code";
+import { diffLines, hunksOf, tally } from "./diff";
+
+const PREVIEW_LINES = 5;
+const LIVE_LINES = 10;
+const DIFF_LINES = 14;
+const MAX_DIFF_MS = 50;
+/** What these print is for the model. */
+const QUIET_TOOLS = ["read", "list", "search", "write", "edit", "fetch", "ask_user"];
+const MARKS: Record<Step["outcome"], [string, Style]> = {
+  running: ["●", "accent"],
+  ok: ["✓", "good"],
+  failed: ["✗", "bad"],
+  denied: ["✗", "faint"],
+  cancelled: ["✗", "faint"],
+  unknown: ["?", "warn"],
+};
+
+const Change = z.union([z.object({ old: z.string(), new: z.string() }), z.object({ content: z.string() })]);
+
+const argumentsOf = ({ call }: Step): string => call.reply.body?.calls[call.index]?.arguments ?? "";
+
+/** As its card showed it. A change made under a grant had no card, so its lines have no numbers. */
+function changeOf(step: Step): string[] | undefined {
+  if (step.outcome !== "ok" || (step.tool !== "edit" && step.tool !== "write")) return undefined;
+  const card = step.call.ask?.record.body?.card;
+  if (card?.format === "diff") return hunksOf(card.action);
+  const change = Change.safeParse(Bun.JSONL.parseChunk(argumentsOf(step).replace(/[\r\n]/g, " ")).values[0]).data;
+  if (!change) return undefined;
+  const ended = (text: string) => (text === "" || text.endsWith("\n") ? text : `${text}\n`);
+  const [before, after] = "content" in change ? ["", change.content] : [change.old, change.new];
+  const patch = structuredPatch("", "", ended(before), ended(after), "", "", { context: 2, timeout: MAX_DIFF_MS });
+  const hunks = patch && hunksOf(formatPatch(patch, OMIT_HEADERS));
+  return "content" in change ? hunks : hunks?.map((line) => (line.startsWith("@@") ? "@@" : line));
+}
+
+/** A progress bar redraws its line, of which only the last state counts. */
+const linesOf = (output: string): string[] =>
+  output.trim() === ""
+    ? []
+    : output
+        .trimEnd()
+        .split(/\r*\n/)
+        .map((line) => line.slice(line.lastIndexOf("\r") + 1));
+
+export function stepText(step: Step): string {
+  const change = step.tool === "edit" || step.tool === "write" ? changeOf(step) : undefined;
+  return `${titleOf(step)}\n${change?.join("\n") ?? step.receipt?.body?.output ?? ""}`;
+}
+
+interface Showing {
+  state: TaskState;
+  presence: Presence;
+  /** Its output so far, while it runs. */
+  live?: string;
+  whole: boolean;
+}
+
+const remember = remembered<Step>();
+
+export function stepLines(step: Step, { state, presence, live, whole }: Showing, width: number): Line[] {
+  const running = step.outcome === "running";
+  const exit = step.receipt?.ctl.exit;
+  const isUntold = step.outcome === "ok" || (running && !isReachable(presence, step.device));
+  const outcome = isUntold ? "" : outcomeLine(state, step) + (exit ? ` (${exit})` : "");
+  return remember(step, [step.outcome, outcome, live, whole, width, state.language], () => {
+    const { more } = WORDS[state.language];
+    const [mark, style] = MARKS[step.outcome];
+    const title = titleLines(state, step);
+    const change = changeOf(step);
+    const note = change ? tally(change) : [span(outcome, style)];
+    const [first = [], ...others] = whole ? title.flatMap((line) => wrap(line, width - 16, { exact: true })) : title;
+    const cut = !whole && others.length > 0 ? [span(" …", "faint")] : [];
+    const head = [
+      spread([span(`${mark} `, style), ...first, ...cut], note, width),
+      ...(whole ? hung(others, spaces(2)) : []),
+    ];
+    const bar = span("  │ ", "border");
+    const fold = (hidden: number) => (hidden > 0 ? [[bar, span(more(hidden), "faint")]] : []);
+    if (change) {
+      const shown = whole ? change : change.slice(0, DIFF_LINES).map((line) => line.slice(0, 3 * width));
+      const rows = hung(diffLines(shown, titleOf(step), width - 2), spaces(2));
+      return [...head, ...rows, ...fold(change.length - shown.length)];
+    }
+    const isQuiet = step.intent ? step.outcome === "ok" && QUIET_TOOLS.includes(step.tool) : step.outcome !== "failed";
+    const lines = linesOf(live ?? (isQuiet && !whole ? "" : (step.receipt?.body?.output ?? "")));
+    if (whole)
+      return [...head, ...lines.flatMap((line) => wrap([span(line)], width, { first: bar, rest: bar, exact: true }))];
+    const shown = lines.slice(-(running ? LIVE_LINES : PREVIEW_LINES));
+    const rows = shown.map((line) => clip([bar, span(line, "faint")], width));
+    return [...head, ...fold(lines.length - shown.length), ...rows];
+  });
+}
+
+export function titleLines(state: TaskState, step: Step): Line[] {
+  const title = visible(titleOf(step));
+  if (isCommand(state) || step.tool === "bash") return hung(codeLines(title, "bash"), span("$ ", "bold"));
+  const workspace = state.term.environment?.body?.workspace;
+  const short = workspace ? title.replace(`${workspace}/`, "") : title;
+  const rest = short.startsWith(step.tool) ? short.slice(step.tool.length) : ` ${short}`;
+  return hung(codeLines(rest), span(step.tool, "bold"));
+}
