@@ -49,19 +49,13 @@ export async function openBench(place: Place, typed: Typed | undefined, company:
     },
   });
   const tools = [...toolsOf(place, shell), resourcesTool(place.task, device.resources, named)].map(fitted);
-  const guides = guidesOf(place.workspace);
-  let instructions: Promise<string | undefined> | undefined;
   return {
     get tools() {
       return servers ? [...tools, ...servers.tools.map(fitted)] : tools;
     },
     faults: () => servers?.faults.map((fault) => place.masker.text(fault)) ?? [],
     sandbox: shell.sandbox,
-    instructions: () => {
-      instructions ??= guides.above();
-      return instructions;
-    },
-    guides: guides.below,
+    ...guidesOf(place.workspace),
     typed: (command) => tracked(withResources(typedPlan(shell, place, command, typed))),
     version: (path) => versionOf(place, path),
     quiet: async () => void (await Promise.all([shell.quiet(), servers?.quiet()])),
