@@ -4,7 +4,7 @@
  */
 import * as Y from "yjs";
 import type { Crypto } from "./ports";
-import { type Entry, fromWire, toWire } from "./record";
+import { type Entry, fromWire } from "./record";
 import { Refusal } from "./refusal";
 
 /** Record n of a lane is always the item (clientOf(author), n), so all replicas build the same document. */
@@ -20,9 +20,9 @@ export function docOf(entries: Entry[]): Y.Doc {
 export function extend(doc: Y.Doc, entries: Entry[], origin: unknown): void {
   const own = doc.clientID;
   doc.transact(() => {
-    for (const { author, seq, row } of entries) {
+    for (const { author, seq, wire } of entries) {
       doc.clientID = clientOf(author);
-      doc.getMap<string>(author).set(String(seq), toWire(row));
+      doc.getMap<string>(author).set(String(seq), wire);
     }
     // A provider looks its document's id up when it closes.
     doc.clientID = own;

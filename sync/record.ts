@@ -61,6 +61,8 @@ export class Entry implements Envelope {
   constructor(
     readonly row: Row,
     envelope: Envelope = JSON.parse(row.envelope),
+    /** The text that the row was cut from, so that a Yjs document need not hold a copy. */
+    private received?: string,
   ) {
     this.hash = row.hash;
     // Spelled out, since a long history makes very many, and this is several times as fast as copying by name.
@@ -80,6 +82,21 @@ export class Entry implements Envelope {
     if (this.row.body === null) return null;
     this.value ??= JSON.parse(this.row.body)[1];
     return this.value;
+  }
+
+  get wire(): string {
+    return this.received ?? toWire(this.row);
+  }
+
+  /** Frees the parsed body, until it is next asked for. */
+  unparse(): void {
+    this.value = undefined;
+  }
+
+  erase(): void {
+    this.row.body = null;
+    this.received = undefined;
+    this.unparse();
   }
 }
 
@@ -105,15 +122,16 @@ const Sealed = z.tuple([z.string(), z.unknown()]);
 /** Checks all but the signature, which the last record of a run gives for those before it. */
 export function fromWire(crypto: Crypto, wire: string): Entry {
   if (wire.length > MAX_RECORD_CHARS) throw new Refusal("A record is over the size limit.");
-  const [envelope = "", sig = "", body = "", ...rest] = wire.split("\n", 4);
-  if (rest.length > 0 || !/^[\w-]{86}$/.test(sig)) throw new Refusal("A record is malformed.");
+  const [envelope = "", sig = "", body = ""] = wire.split("\n", 3);
+  if (wire.length !== envelope.length + sig.length + body.length + 2 || !/^[\w-]{86}$/.test(sig))
+    throw new Refusal("A record is malformed.");
   const fields = canonical(Envelope, envelope);
   if (body !== "") {
     if (crypto.hash(body) !== fields.seal) throw new Refusal("A record's body is not the one that was signed.");
     canonical(Sealed, body);
   }
   const { author, seq } = fields;
-  return new Entry({ author, seq, hash: crypto.hash(envelope), envelope, sig, body: body || null }, fields);
+  return new Entry({ author, seq, hash: crypto.hash(envelope), envelope, sig, body: body || null }, fields, wire);
 }
 
 /** One value has one spelling, so an exported record can be put back together and checked. */

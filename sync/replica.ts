@@ -90,16 +90,20 @@ export class Replica {
       const lanes = Map.groupBy(batch, (entry) => entry.author);
       const fresh = [...lanes].flatMap(([author, run]) => this.extension(author, run));
       admit(fresh);
+      for (const entry of fresh) entry.unparse();
       return this.commit(fresh, source);
     });
   }
 
   blank(hashes: ReadonlySet<string>): Promise<void> {
     return this.turns.take(async () => {
-      const rows = this.entries.map(({ row }) => row).filter((row) => row.body !== null && hashes.has(row.hash));
-      if (rows.length === 0) return;
-      await this.platform.store.blank(this.task, rows);
-      for (const row of rows) row.body = null;
+      const doomed = this.entries.filter(({ row }) => row.body !== null && hashes.has(row.hash));
+      if (doomed.length === 0) return;
+      await this.platform.store.blank(
+        this.task,
+        doomed.map(({ row }) => row),
+      );
+      for (const entry of doomed) entry.erase();
       this.blanked.emit();
     });
   }

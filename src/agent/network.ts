@@ -10,11 +10,13 @@ import type { Queue } from "../task/board";
 import { extendLive, type LivePiece } from "../task/live";
 import type { Device } from "./device";
 import { erases } from "./erasure";
+import { LiveFeed } from "./live-feed";
 import { serveReferrals } from "./referrals";
 import { serveStandby } from "./standby";
 
-/** A peer further behind than this misses live output, so that it stalls nobody. The receipt still reaches it. */
+/** A peer further behind than this misses live output. The receipt still reaches it. */
 const LIVE_BACKLOG_BYTES = 256 * 1024;
+const LIVE_CHARS_PER_SECOND = 256 * 1024;
 
 const Piece = z.object({
   task: TaskId,
@@ -40,12 +42,7 @@ export class Network {
     serveBlobs(mesh, platform.blobs, (task, peer) => shelf.shares(task, peer));
     mesh.changed.on(() => device.presenceChanged.emit());
 
-    device.streamed.on((piece) => {
-      for (const link of mesh.links) this.forward(link, piece);
-    });
-    mesh.linked.on((link) => {
-      for (const live of device.live.values()) this.forward(link, live);
-    });
+    mesh.linked.on((link) => this.feed(link));
     mesh.handle("live", Piece, (link, piece) => {
       // A peer's first sight of a task can be its output, ahead of the records that say who owns it.
       const owner = shelf.summaries.get(piece.task)?.owner ?? link.peer.key;
@@ -95,9 +92,18 @@ export class Network {
     link.send("board", { value });
   }
 
-  private forward(link: Link, piece: LivePiece): void {
-    const { shelf, key } = this.device;
-    if (shelf.summaries.get(piece.task)?.owner !== key || !shelf.shares(piece.task, link.peer.key)) return;
-    if (link.buffered < LIVE_BACKLOG_BYTES) link.send("live", { value: extendLive(undefined, piece, 0) });
+  private feed(link: Link): void {
+    const { shelf, key, streamed, live } = this.device;
+    const mayHear = ({ task }: LivePiece) =>
+      shelf.summaries.get(task)?.owner === key && shelf.shares(task, link.peer.key);
+    const feed = new LiveFeed(this.device, {
+      charsPerSecond: LIVE_CHARS_PER_SECOND,
+      isBehind: () => link.buffered >= LIVE_BACKLOG_BYTES,
+      send: (piece) => link.send("live", { value: extendLive(undefined, piece, 0) }),
+    });
+    const forward = (piece: LivePiece) => mayHear(piece) && feed.push(piece);
+    link.closed.on(streamed.on(forward));
+    link.closed.on(() => feed.close());
+    for (const piece of live.values()) forward(piece);
   }
 }

@@ -1,11 +1,13 @@
 /** What the daemon pushes to a terminal that watches a task or the list. */
 import type { Entry } from "../../sync/record";
 import type { Device } from "../agent/device";
+import { LiveFeed } from "../agent/live-feed";
 import type { Session } from "./method";
 
 const ROWS_PER_NOTICE = 200;
 /** A terminal further behind than this misses live output. The receipt still reaches it. */
 const LIVE_BACKLOG_BYTES = 1024 * 1024;
+const LIVE_CHARS_PER_SECOND = 8 * 1024 * 1024;
 /** How often an ask that is on a screen is checked for expiry. */
 const LOOK_MS = 5000;
 
@@ -58,17 +60,21 @@ export class Watching {
     stopCounting();
     send(replica.entries.slice(sent), sent === 0);
     const looking = setInterval(look, LOOK_MS);
+    const feed = new LiveFeed(device, {
+      charsPerSecond: LIVE_CHARS_PER_SECOND,
+      isBehind: () => session.backlog() >= LIVE_BACKLOG_BYTES,
+      send: (piece) => void session.notify({ event: "live", piece }),
+    });
     const live = device.live.get(id);
-    if (live) void session.notify({ event: "live", piece: live });
+    if (live) feed.push(live);
     this.begin(session, id, [
       release,
       () => clearInterval(looking),
       replica.added.on(({ entries }) => send(entries, false)),
       replica.blanked.on(() => send(replica.entries, true)),
       task.changed.on(() => task.state.frozen && send([], false)),
-      device.streamed.on((piece) => {
-        if (piece.task === id && session.backlog() < LIVE_BACKLOG_BYTES) void session.notify({ event: "live", piece });
-      }),
+      device.streamed.on((piece) => piece.task === id && feed.push(piece)),
+      () => feed.close(),
     ]);
     void look();
   }

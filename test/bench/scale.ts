@@ -11,6 +11,7 @@ import { type Figures, median } from "./figures";
 import { megabytesIn, megabytesOf } from "./usage";
 
 const PATIENCE_MS = 300_000;
+const SCREEN_MS = 60_000;
 const KEYS = 10;
 
 /** A measure taken at `usual` and at ten times it, with the size leading each row. */
@@ -29,7 +30,7 @@ async function timed(work: () => Promise<unknown>): Promise<number> {
 }
 
 async function drawn(terminal: ReturnType<typeof openTerminal>, text: string): Promise<void> {
-  for (const deadline = Date.now() + PATIENCE_MS; !terminal.text().includes(text); await Bun.sleep(1))
+  for (const deadline = Date.now() + SCREEN_MS; !terminal.text().includes(text); await Bun.sleep(1))
     ok(Date.now() < deadline, `no "${text}" in:\n${terminal.text()}`);
 }
 
@@ -89,8 +90,9 @@ export const output = atBothSizes(100, "MB of output", async (megabytes) => {
   const relay = await Relay.between(laptop, desk);
   const bytes = megabytes * 2 ** 20;
   w.model.script(call("bash", { command: `yes 'a line of a very long log' | head -c ${bytes}` }), "All printed.");
-  await using terminal = openTerminal(laptop, w.folder(), ["--auto"]);
-  await drawn(terminal, "Enter");
+  await using terminal = openTerminal(laptop, w.folder());
+  await drawn(terminal, "No tasks yet");
+  terminal.enter("/auto");
   terminal.enter("print it");
   await drawn(terminal, "very long log");
   const start = performance.now();
