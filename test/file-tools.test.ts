@@ -4,6 +4,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { applyPatch } from "diff";
 import * as fc from "fast-check";
+import { clueTo } from "../src/agent/files/clue";
+import { scan } from "../src/agent/files/scan";
 import { MAX_OUTPUT_CHARS } from "../src/agent/output";
 import type { Plan } from "../src/agent/ports";
 import { homeOf } from "../src/host/home";
@@ -134,7 +136,11 @@ describe("read", () => {
     put("huge", "x".repeat(100_000));
     fs.truncateSync(at("huge"), 5e9);
     Bun.spawnSync(["mkfifo", at("pipe")]);
-    expect(await run("read", { path: "image" })).toContain("binary");
+    expect(await run("read", { path: "image" })).toContain("binary, 4 bytes. It starts 89500001 (.P..)");
+    put("notepad", Buffer.from("\ufeff하나\r\n둘\r\n", "utf16le"));
+    expect(await run("read", { path: "notepad", offset: 2 })).toStartWith("둘\r\n\n[Saved as utf-16le");
+    expect(await run("search", { pattern: "^둘$", glob: "note*" })).toStartWith("notepad:2:둘");
+    await expect(run("edit", { path: "notepad", old: "둘", new: "2" })).rejects.toThrow("not UTF-8");
     expect(await run("read", { path: "latin" })).toContain("Not UTF-8");
     expect(await run("read", { path: "huge" })).toContain("too long to show");
     await expect(run("read", { path: "pipe" })).rejects.toThrow("named pipe");
@@ -170,6 +176,13 @@ describe("write and edit", () => {
     expect(get("run.sh")).toBe("\ufeffa\r\nb\r\n");
     expect(fs.statSync(at("run.sh")).mode & 0o777).toBe(0o751);
     expect(fs.readdirSync(at(".")).sort()).toEqual(["alias", "run.sh"]);
+  });
+
+  test("add no carriage return on a guess, and point at text that differs only in spaces", async () => {
+    put("f", "a\n\tb\nc\n");
+    await expect(run("edit", { path: "f", old: "  b\nc", new: "" })).rejects.toThrow("Line 2 differs");
+    await run("edit", { path: "f", old: "b\r\nc", new: "1\r\n2" });
+    expect(get("f")).toBe("a\n\t1\n2\n");
   });
 
   test("make missing folders and report what they wrote", async () => {
@@ -217,6 +230,40 @@ describe("list and search", () => {
     expect(await run("search", { pattern: "ne+dle$", ignoreCase: true, glob: "src/*" })).toBe("src/a.ts:2:the Needle");
   });
 
+  test("number the lines of a file too large to hold at once", async () => {
+    put("big.log", `${"an ordinary line\n".repeat(1_200_000)}the end\n`);
+    expect(await run("search", { pattern: "^the e.d$", path: "big.log" })).toBe("big.log:1200001:the end");
+  });
+
+  test("pass over no text that holds a match", () => {
+    const tokens = [
+      ..."aabbc|()?*+.^$é😀",
+      "\\.",
+      "\\w",
+      "\\x61",
+      "\\1",
+      "[a|)]",
+      "[^b]",
+      "{0,2}",
+      "(?!",
+      "(?<=",
+      "\\b",
+    ];
+    const joined = (parts: string[]) =>
+      fc.array(fc.constantFrom(...parts), { maxLength: 7 }).map((all) => all.join(""));
+    const property = fc.property(joined(tokens), joined([..."aAbc.é😀\n", "\r\n"]), fc.boolean(), (source, text, i) => {
+      let pattern: RegExp;
+      try {
+        pattern = new RegExp(source, (i ? "i" : "") + (source.includes("😀") ? "u" : ""));
+      } catch {
+        return true;
+      }
+      return scan(pattern, [text])[0]?.length === 0 || clueTo(pattern).test(text);
+    });
+    fc.assert(property, { seed: 1, numRuns: 20_000 });
+    expect(clueTo(/function\s+(get|set)Name|colou?r/).source).toBe("function|colo");
+  });
+
   test("stop at a page that reaches the model whole", async () => {
     put(`${"deep/".repeat(30)}f`, `${"wide".repeat(60)}\n`.repeat(140));
     const page = await run("search", { pattern: "wide" });
@@ -232,7 +279,7 @@ describe("list and search", () => {
   });
 
   test("refuse a pattern that is broken or would never end", async () => {
-    put("slow", `${"a".repeat(5000)}!`);
+    put("slow", `${"a".repeat(5000)}!b`);
     await expect(run("search", { pattern: "(" })).rejects.toThrow("backslash");
     await expect(run("search", { pattern: "a*a*a*a*b" })).rejects.toThrow("takes too long");
   });

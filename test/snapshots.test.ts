@@ -1,10 +1,11 @@
-import { expect, test } from "bun:test";
+import { describe, expect, test } from "bun:test";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { homeOf } from "../src/host/home";
 import { diff, undo } from "../src/host/workspace/changes";
 import { CRASH_GRACE_MS, journalOf } from "../src/host/workspace/journal";
+import { MIN_WATCHED_FILES } from "../src/host/workspace/listing";
 import { tracker } from "../src/host/workspace/snapshots";
 import { COMMIT_ALL, fill, folders, picture, sh } from "./support/tree";
 
@@ -13,19 +14,30 @@ const folder = folders();
 function task(files: Record<string, string>, setUp = "") {
   const workspace = folder(files);
   const home = homeOf({ BATON_HOME: folder() });
-  const { around, rest } = tracker({ home, workspace, task: "t" });
+  const { around, rest, attend, leave } = tracker({ home, workspace, task: "t" });
   sh(workspace, setUp);
   return {
     workspace,
     home,
     rest,
+    attend,
+    leave,
     user: (script: string) => sh(workspace, script),
     step: (script: string, paths?: string[]) => around(async () => sh(workspace, script), paths),
+    /** Starts a step that lasts until `end` is called. */
+    async begin(paths?: string[]) {
+      const [begun, ended] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+      const done = around(() => begun.resolve() ?? ended.promise, paths);
+      await begun.promise;
+      return { end: () => ended.resolve() ?? done };
+    },
     read: (path: string) => readFileSync(join(workspace, path), "utf8"),
     diff: () => diff(journalOf(home, "t")),
     undo: () => undo(journalOf(home, "t"), workspace),
   };
 }
+
+const MANY = `mkdir -p many/{0..${MIN_WATCHED_FILES}}`;
 
 /** Waits until the disk's clock has passed a time. */
 function outlast(ms: number): void {
@@ -155,7 +167,74 @@ test("a step that throws is still recorded, and resting loses nothing", async ()
   expect(t.read("a")).toBe("a");
 });
 
-test("any run of commands is undone exactly", async () => {
+describe.each([
+  ["small", "true"],
+  ["large", MANY],
+])("in a %s folder", (_, more) => {
+  test("steps that overlap are all undone, and the user's edits between them are not", async () => {
+    const t = task({ ".gitignore": "out/", "out/kept": "0", a: "0", b: "0", mine: "0" }, more);
+    const edit = await t.begin(["a"]);
+    t.user("printf 1 > a; printf user > mine");
+    const first = await t.begin();
+    await edit.end();
+    t.user("printf 1 > b; mkdir made");
+    await t.step("printf 1 > out/kept", ["out/kept"]);
+    const second = await t.begin();
+    t.user("printf 2 > b; mv a made/a");
+    await first.end();
+    t.user("printf 3 > b");
+    expect((await t.diff()).map(({ path }) => path)).toEqual(["a", "b", "made/a", "out/kept"]);
+    await second.end();
+    expect(await t.undo()).toMatchObject({ restored: ["a", "b", "made/", "made/a", "out/kept"], kept: [] });
+    expect(["a", "b", "out/kept", "mine"].map(t.read)).toEqual(["0", "0", "0", "user"]);
+  });
+
+  test("what a program that stays writes between steps can be shown and undone while it stays", async () => {
+    const t = task({ a: "0", b: "0" }, more);
+    await t.attend();
+    t.user("printf 1 > a");
+    expect((await t.diff()).map(({ path }) => path)).toEqual(["a"]);
+    expect((await t.undo()).restored).toEqual(["a"]);
+    t.user("printf 1 > b");
+    await t.leave();
+    t.user("printf user > a");
+    expect((await t.undo()).restored).toEqual(["b"]);
+    expect(["a", "b"].map(t.read)).toEqual(["user", "0"]);
+  });
+
+  test("a write through a hard link in an ignored folder is undone", async () => {
+    const t = task({ ".gitignore": "out/", "out/x": "", a: "0", b: "0" }, `${more}; ln b out/b`);
+    outlast(Date.now() + 20);
+    await t.step("ln a out/a; echo 1 > out/a; echo 1 > out/b");
+    await t.step("true");
+    expect((await t.undo()).restored).toEqual(["a", "b"]);
+  });
+
+  test("a folder is still followed after it has moved, and after the rules have changed", async () => {
+    const t = task({ "a/b/c": "0", "hid/x": "0" }, `${more}; echo hid > .gitignore; ${COMMIT_ALL}`);
+    await t.step("true");
+    t.user("mv a z; mkdir -p a/b; echo mine > a/b/c; : > .gitignore; echo skipped > .git/info/exclude");
+    const before = picture(t.workspace);
+    await t.step("echo 1 | tee z/b/c a/b/c hid/x; mv z y; mkdir -p z/b");
+    await t.step("echo 2 | tee y/b/c z/b/new skipped");
+    expect((await t.undo()).kept).toEqual([]);
+    t.user("rm skipped");
+    expect(picture(t.workspace)).toBe(before);
+  });
+});
+
+test("more changes at once than the system can queue are all undone", async () => {
+  const t = task({ a: "", b: "", c: "" }, MANY);
+  const before = picture(t.workspace);
+  await t.step("for n in {1..9000}; do echo >> a; echo >> b; done; rm c; echo > new");
+  expect((await t.undo()).restored).toEqual(["a", "b", "c", "new"]);
+  expect(picture(t.workspace)).toBe(before);
+});
+
+test.each([
+  ["small", "true", 60],
+  ["large", MANY, 30],
+])("any run of commands in a %s folder is undone exactly", async (_, more, numRuns) => {
   const path = fc.constantFrom("a", "b", "d", "d/a", "d/e", "d/e/f");
   const command = fc
     .tuple(
@@ -175,12 +254,12 @@ test("any run of commands is undone exactly", async () => {
   const steps = fc.array(fc.array(command, { maxLength: 3 }), { minLength: 1, maxLength: 5 });
   await fc.assert(
     fc.asyncProperty(steps, async (steps) => {
-      const t = task({ a: "0\n", "d/a": "0\n", "d/e/f": "1\n" });
+      const t = task({ a: "0\n", "d/a": "0\n", "d/e/f": "1\n" }, more);
       const before = picture(t.workspace);
       for (const commands of steps) await t.step(commands.join("\n"));
       expect((await t.undo()).kept).toEqual([]);
       expect(picture(t.workspace)).toBe(before);
     }),
-    { seed: 1, numRuns: 60 },
+    { seed: 1, numRuns },
   );
 });

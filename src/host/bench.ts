@@ -8,7 +8,7 @@ import type { Servers } from "./mcp";
 import type { Place } from "./place";
 import { openShell } from "./sandbox";
 import type { Shell } from "./shell";
-import { bashTool } from "./tools/bash";
+import { commandTools } from "./tools/bash";
 import { fetchTool } from "./tools/fetch";
 import { fileTools, versionOf } from "./tools/files";
 import { requireSeen } from "./tools/neighbours";
@@ -64,7 +64,7 @@ export async function openBench(place: Place, typed: Typed | undefined, company:
 
 const toolsOf = (place: Place, shell: Shell): Tool[] => [
   ...fileTools(place),
-  bashTool(place, shell),
+  ...commandTools(place, shell),
   fetchTool(place),
   desktopTool(place),
 ];

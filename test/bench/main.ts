@@ -11,6 +11,7 @@ import { decision, flood, page, token } from "./paired";
 import { edits, history, output, tasks } from "./scale";
 import { crowd, delegation, handover, stop } from "./scheduling";
 import { soak } from "./soak";
+import { largeFiles, largeTree, smallTools } from "./tools";
 
 const ALL = [baton, codex, pi, opencode];
 
@@ -31,6 +32,9 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   stop: [[baton], stop],
   delegation: [[baton], delegation],
   crowd: [[baton], crowd],
+  tools: [[baton], smallTools],
+  files: [[baton], largeFiles],
+  tree: [[baton], largeTree],
   handoff: [[baton], tree],
   gigabyte: [[baton], gigabyte],
   tasks: [[baton], tasks],

@@ -11,6 +11,14 @@ export const SNIFF_BYTES = 8000;
 
 export const isBinary = (bytes: Uint8Array): boolean => bytes.subarray(0, SNIFF_BYTES).includes(0);
 
+export const NEWLINE = 10;
+
+/** Undefined for what is not text. UTF-16 is known only by its byte order mark. */
+export function encodingOf(start: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" | undefined {
+  const mark = ((start[0] ?? 0) << 8) | (start[1] ?? 0);
+  return mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : isBinary(start) ? undefined : "utf-8";
+}
+
 /** The text with any BOM, so that it encodes back to the very same bytes. Undefined if they are not UTF-8. */
 export function exactText(bytes: Uint8Array): string | undefined {
   try {
@@ -22,9 +30,12 @@ export function exactText(bytes: Uint8Array): string | undefined {
 
 /** The line end that most of a text's lines have. Undefined if it has none. */
 export function lineEndOf(text: string): "\n" | "\r\n" | undefined {
-  const all = text.split("\n").length - 1;
-  if (all === 0) return undefined;
-  return (text.split("\r\n").length - 1) * 2 > all ? "\r\n" : "\n";
+  let [all, returns] = [0, 0];
+  for (let at = text.indexOf("\n"); at !== -1; at = text.indexOf("\n", at + 1)) {
+    all++;
+    if (text[at - 1] === "\r") returns++;
+  }
+  return all === 0 ? undefined : returns * 2 > all ? "\r\n" : "\n";
 }
 
 /** Only ever adds carriage returns: one that was given was meant. */

@@ -30,7 +30,7 @@ function edited(before: string | undefined, name: string, { old, new: fresh, all
   if (before === undefined) throw new Refusal(`There is no file ${name}. Create it with write.`);
   if (old === "") throw new Refusal("old is empty. Give the text to replace, or use write.");
   const spans = spansOf(old, before);
-  if (spans.length === 0) throw new Refusal(`old was not found in ${name}. Read it, and copy the text exactly.`);
+  if (spans.length === 0) throw new Refusal(`old was not found in ${name}. ${nearMiss(old, before)}`);
   if (spans.length > 1 && !all)
     throw new Refusal(`old occurs ${spans.length} times in ${name}. Add the lines around it, or set all.`);
 
@@ -39,10 +39,23 @@ function edited(before: string | undefined, name: string, { old, new: fresh, all
   let copied = 0;
   for (const { start, end } of spans) {
     if (start < copied) continue;
-    text += before.slice(copied, start) + withLineEnd(fresh, lineEndOf(before.slice(start, end)) ?? usualEnd);
+    const replaced = before.slice(start, end);
+    // Carriage returns that `old` has and the file lacks were a guess, in `new` as well.
+    const meant = old.includes("\r\n") && !replaced.includes("\r\n") ? fresh.replaceAll("\r\n", "\n") : fresh;
+    text += before.slice(copied, start) + withLineEnd(meant, lineEndOf(replaced) ?? usualEnd);
     copied = end;
   }
   return text + before.slice(copied);
+}
+
+/** Saves the model a read where it has only the spaces, or the composition of letters, wrong. */
+function nearMiss(old: string, text: string): string {
+  const loose = (whole: string) => whole.normalize().replace(/[^\S\n]+/g, "");
+  const [wanted, searched] = [loose(old).trim(), loose(text)];
+  const at = wanted ? searched.indexOf(wanted) : -1;
+  if (at === -1) return "Read it, and copy the text exactly.";
+  const line = searched.slice(0, at).split("\n").length;
+  return `Line ${line} differs from it only in spaces, tabs or Unicode form. Read from there, and copy the text exactly.`;
 }
 
 /** Every place where `wanted` occurs, overlapping ones too, taking LF and CRLF as the same. */

@@ -36,6 +36,8 @@ export interface Browsing {
   glob?: string;
   /** 1 lists a folder's own entries only. */
   depth?: number;
+  /** UTF-8 files whose text does not match this may be left out. */
+  clue?: RegExp;
   onOmitted?(path: string, why: string): void;
   signal: AbortSignal;
 }

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
-import { text as decoded } from "../../../sync/bytes";
+import { text as decoded, hex, utf8 } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
 import { MAX_ATTACHMENT_BYTES } from "../../task/records";
 import type { Result, Tool } from "../ports";
-import { counted, exactText, isBinary, PAGE_BYTES, SNIFF_BYTES } from "./content";
+import { counted, encodingOf, exactText, NEWLINE, PAGE_BYTES, SNIFF_BYTES } from "./content";
 import type { Folder, Located, OpenFile } from "./folder";
 
 const PAGE_LINES = 2000;
@@ -11,7 +11,9 @@ const PAGE_LINES = 2000;
 const OVERLAP_BYTES = 8192;
 /** Larger files are read without recording their version, which would take a pass over all of them. */
 const MAX_HASHED_BYTES = 64 * 1024 * 1024;
-const NEWLINE = 10;
+/** A larger UTF-16 file is described, not shown. */
+const MAX_CONVERTED_BYTES = 16 * 1024 * 1024;
+const SHOWN_BINARY_BYTES = 32;
 const IMAGE_NAME = /\.(png|jpe?g|gif|webp)$/i;
 
 const Arguments = z.object({
@@ -49,11 +51,37 @@ async function read(folder: Folder, file: Located, args: Arguments, signal: Abor
   // One that cannot be decoded is described like any other file.
   const image = isImage && (await folder.picture?.(opened.read()).catch(() => undefined));
   if (image) return { ok: true, text: `[${name} is an image, ${counted(size, "byte")}]`, images: [image], read };
-  if (isBinary(opened.read(0, SNIFF_BYTES))) {
-    const text = `[${name} is binary or UTF-16, ${counted(size, "byte")}. Inspect it with bash: file, xxd, iconv.]`;
-    return { ok: true, text, read };
-  }
+  const encoding = encodingOf(opened.read(0, SNIFF_BYTES));
+  if (encoding === "utf-8") return { ok: true, text: await pageOf(folder, file, opened, args, signal), read };
+  if (!encoding || size > MAX_CONVERTED_BYTES) return { ok: true, text: describeBinary(folder, file, opened), read };
+  const bytes = utf8(new TextDecoder(encoding).decode(opened.read()));
+  const converted: Text = {
+    size: bytes.length,
+    read: (start = 0, most = bytes.length) => bytes.subarray(start, start + most),
+    chunks: () => [bytes],
+  };
+  const page = await pageOf(folder, file, converted, args, signal);
+  return {
+    ok: true,
+    text: `${page}\n[Saved as ${encoding}. write and edit will not change it: use bash and iconv.]`,
+    read,
+  };
+}
 
+/** Its first bytes tell a model the format. They are left out if they could spell a secret. */
+function describeBinary({ masker }: Folder, { name, secret }: Located, opened: OpenFile): string {
+  const start = opened.read(0, SHOWN_BINARY_BYTES);
+  const around = decoded(opened.read(0, OVERLAP_BYTES));
+  const letters = String.fromCharCode(...start).replace(/[^ -~]/g, ".");
+  const shown = secret || masker.text(around) !== around ? "" : ` It starts ${hex(start)} (${letters}).`;
+  return `[${name} is binary, ${counted(opened.size, "byte")}.${shown} Inspect it with bash: file, strings, xxd.]`;
+}
+
+type Text = Pick<OpenFile, "size" | "read" | "chunks">;
+
+async function pageOf(folder: Folder, file: Located, opened: Text, args: Arguments, signal: AbortSignal) {
+  const { name } = file;
+  const { size } = opened;
   const first = args.offset || 1;
   const start = await startOfLine(opened, first, name, signal);
   const bytes = opened.read(start, PAGE_BYTES + OVERLAP_BYTES);
@@ -62,7 +90,7 @@ async function read(folder: Folder, file: Located, args: Arguments, signal: Abor
   if (lines === 0) {
     const shown = folder.masker.text(decoded(bytes)).slice(0, PAGE_BYTES / 4);
     const note = `[Line ${first} is too long to show whole: use bash for the rest. The next is offset ${first + 1}.]`;
-    return { ok: true, text: `${shown.toWellFormed()}\n${note}`, read };
+    return `${shown.toWellFormed()}\n${note}`;
   }
 
   const page = bytes.subarray(0, end);
@@ -73,10 +101,10 @@ async function read(folder: Folder, file: Located, args: Arguments, signal: Abor
     const next = first + lines;
     notes.push(`[Lines ${first}-${next - 1} of a file of ${size} bytes. Continue with offset ${next}.]`);
   }
-  return { ok: true, text: [decoded(page), ...notes].join("\n"), read };
+  return [decoded(page), ...notes].join("\n");
 }
 
-async function startOfLine(opened: OpenFile, wanted: number, name: string, signal: AbortSignal): Promise<number> {
+async function startOfLine(opened: Text, wanted: number, name: string, signal: AbortSignal): Promise<number> {
   if (wanted === 1) return 0;
   let line = 1;
   let passed = 0;

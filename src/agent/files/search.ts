@@ -2,13 +2,15 @@ import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { isSecretPath } from "../../task/paths";
 import type { Tool } from "../ports";
-import { counted, isBinary, pageOf, SNIFF_BYTES } from "./content";
+import { clueTo } from "./clue";
+import { counted, encodingOf, NEWLINE, pageOf, SNIFF_BYTES } from "./content";
 import type { Entry, Folder, Located } from "./folder";
 import { isHarmless, scan } from "./scan";
 
 const MAX_MATCHES = 150;
 const MAX_SHOWN_LINE_CHARS = 200;
-const MAX_FILE_BYTES = 16 * 1024 * 1024;
+/** A larger file is searched in pieces of whole lines. */
+const PIECE_BYTES = 16 * 1024 * 1024;
 const BATCH_CHARS = 1024 * 1024;
 
 const Arguments = z.object({
@@ -56,7 +58,8 @@ async function search(folder: Folder, top: Located, pattern: RegExp, glob: strin
   const matches: string[] = [];
   const skipped = new Map<Unsearched, number>();
   const skip = (why: Unsearched) => void skipped.set(why, (skipped.get(why) ?? 0) + 1);
-  let batch: { name: string; text: string }[] = [];
+  const clue = clueTo(pattern);
+  let batch: (Piece & { name: string })[] = [];
   let chars = 0;
 
   async function flush(): Promise<void> {
@@ -65,23 +68,27 @@ async function search(folder: Folder, top: Located, pattern: RegExp, glob: strin
     const hits = isHarmless(pattern) ? scan(pattern, texts) : await scanner.hits(texts, signal);
     signal.throwIfAborted();
     if (!hits) throw new Refusal("That pattern takes too long. Simplify it: avoid nested or adjacent repeats.");
-    for (const [index, { name, text }] of batch.entries()) {
+    for (const [index, { name, text, first }] of batch.entries()) {
       const found = hits[index]?.slice(0, MAX_MATCHES + 1) ?? [];
       const lines = found.length > 0 ? text.split(/\r?\n/) : [];
-      for (const [line, column] of found) matches.push(`${name}:${line + 1}:${excerpt(lines[line] ?? "", column)}`);
+      for (const [line, column] of found) matches.push(`${name}:${first + line}:${excerpt(lines[line] ?? "", column)}`);
     }
     batch = [];
     chars = 0;
   }
 
   const onOmitted = (_: string, why: string) => why === "unreadable" && skip(why);
-  for await (const entry of folder.browse(top, { glob, signal, onOmitted })) {
-    const text = entry.kind === "file" && (await textOf(folder, entry, skip));
-    if (!text) continue;
-    // Masked before matching, or patterns could spell out a secret one character at a time.
-    batch.push({ name: entry.name, text: folder.masker.text(text) });
-    chars += text.length;
-    if (chars >= BATCH_CHARS) await flush();
+  for await (const entry of folder.browse(top, { glob, signal, onOmitted, clue })) {
+    if (entry.kind !== "file") continue;
+    for await (const { text, first } of piecesOf(folder, entry, skip)) {
+      signal.throwIfAborted();
+      if (!clue.test(text)) continue;
+      // Masked before matching, or patterns could spell out a secret one character at a time.
+      batch.push({ name: entry.name, text: folder.masker.text(text), first });
+      chars += text.length;
+      if (chars >= BATCH_CHARS) await flush();
+      if (matches.length > MAX_MATCHES) break;
+    }
     if (matches.length > MAX_MATCHES) break;
   }
   if (batch.length > 0) await flush();
@@ -93,19 +100,34 @@ async function search(folder: Folder, top: Located, pattern: RegExp, glob: strin
   return lines.join("\n");
 }
 
-type Unsearched = "secret" | "binary" | "huge" | "unreadable" | "absent";
+type Unsearched = "secret" | "binary" | "unreadable" | "absent";
 
-async function textOf(folder: Folder, entry: Entry, skip: (why: Unsearched) => undefined): Promise<string | undefined> {
+interface Piece {
+  text: string;
+  /** The number of its first line. */
+  first: number;
+}
+
+async function* piecesOf(folder: Folder, entry: Entry, skip: (why: Unsearched) => undefined): AsyncGenerator<Piece> {
   if (isSecretPath(entry.real)) return skip("secret");
   if (entry.absent) return skip("absent");
-  try {
-    using opened = await folder.open(entry);
-    if (!opened) return skip("unreadable");
-    if (isBinary(opened.read(0, SNIFF_BYTES))) return skip("binary");
-    return opened.size > MAX_FILE_BYTES ? skip("huge") : new TextDecoder().decode(opened.read());
-  } catch (error) {
-    if (error instanceof Refusal) return skip("unreadable");
-    throw error;
+  using opened = await folder
+    .open(entry)
+    .catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error)));
+  if (!opened) return skip("unreadable");
+  const encoding = encodingOf(opened.read(0, SNIFF_BYTES));
+  if (!encoding || (encoding !== "utf-8" && opened.size > PIECE_BYTES)) return skip("binary");
+  const decoder = new TextDecoder(encoding);
+  for (let [start, first] = [0, 1]; start < opened.size; ) {
+    const bytes = opened.read(start, PIECE_BYTES);
+    const isLast = bytes.length < PIECE_BYTES || start + bytes.length === opened.size;
+    const end = (!isLast && bytes.lastIndexOf(NEWLINE) + 1) || bytes.length;
+    yield { text: decoder.decode(bytes.subarray(0, end)), first };
+    if (isLast) return;
+    for (let at = bytes.indexOf(NEWLINE); at !== -1; at = bytes.indexOf(NEWLINE, at + 1)) first++;
+    start += end;
+    // Lets a stop, and other tasks, get a word in.
+    await new Promise((resolve) => setTimeout(resolve));
   }
 }
 

@@ -27,7 +27,7 @@ export function textOf(path: string): string | undefined {
   return real && statOf(real)?.isFile() ? ifThere(() => readFileSync(real, "utf8")) : undefined;
 }
 
-export const permits = (path: string, mode = constants.X_OK): boolean =>
+export const permits = (path: string | Buffer, mode = constants.X_OK): boolean =>
   ifThere(() => {
     accessSync(path, mode);
     return true;

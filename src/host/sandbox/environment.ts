@@ -21,6 +21,9 @@ function only(variables: Variables, keep: (name: string, value: string) => boole
 
 export const whole = (variables: Variables): Environment => only(variables, () => true);
 
+/** An editor or a password prompt would wait for a person who is not there. */
+export const UNATTENDED: Environment = { GIT_EDITOR: "true", GIT_TERMINAL_PROMPT: "0" };
+
 export function withoutSecrets(variables: Variables, modelKeys: string[]): Environment {
   const keys = modelKeys.flatMap((name) => variables[name] || []);
   return only(variables, (name, value) => {

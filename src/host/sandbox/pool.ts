@@ -32,9 +32,9 @@ export class Pool {
   private readonly idle = new Map<string, Member>();
   private readonly retired = new Set<Member>();
 
-  /** Whether some command may have left a process running. */
+  /** Whether some command is running, or may have left a process running. */
   get hasLeftovers(): boolean {
-    return this.retired.size > 0;
+    return this.members.size > this.idle.size;
   }
 
   /** `undone` lists the fixtures that had to be put back. */

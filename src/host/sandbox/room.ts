@@ -11,7 +11,11 @@ import { bashScript, greeting, type Piped, type Tree } from "./runner";
 
 /** The room's own files. No sandbox sees this folder itself. */
 export const STORE = "/.baton";
-export const NAMESPACES = ["--unshare-user", "--unshare-pid", "--unshare-net", "--die-with-parent"];
+/**
+ * A bubblewrap that dies while it starts leaves its child waiting for ever. So it is given no way to die with the
+ * daemon, neither `--die-with-parent` nor a pipe to write to. The room ends when its first process's input does.
+ */
+export const NAMESPACES = ["--unshare-user", "--unshare-pid", "--unshare-net"];
 
 /** As process 1 it cannot be signalled from inside. It kills on request, since process ids differ outside. */
 const KEEPER = "echo ready; while read -r pids; do kill -KILL $pids 2>/dev/null; done";
@@ -37,25 +41,22 @@ export class Room {
     const layers = caches.flatMap((cache) => ["--overlay-src", cache, "--tmp-overlay", `${STORE}/layers${cache}`]);
     const keeper = Bun.spawn({
       cmd: [
-        ...[needProgram("bwrap", search), ...NAMESPACES, "--as-pid-1", "--info-fd", "3"],
+        ...[needProgram("bwrap", search), ...NAMESPACES, "--as-pid-1"],
         ...[...machine(), "--dir", STORE, ...layers, ...bashScript(KEEPER, search)],
       ],
       env: {},
       cwd: "/",
       detached: true,
-      stdio: ["pipe", "pipe", "pipe", "pipe"],
+      stdio: ["pipe", "pipe", "pipe"],
     });
-    const descriptor = Number(keeper.stdio[3]);
     try {
       await greeting(keeper, /ready\n/);
-      const pid = Number(/"child-pid": *(\d+)/.exec(await Bun.file(descriptor).text())?.[1]);
+      const pid = Number(readFileSync(`/proc/${keeper.pid}/task/${keeper.pid}/children`, "utf8"));
       return new Room(keeper, pid, caches.length > 0);
     } catch (error) {
       // Layers need bubblewrap 0.11 and a file system that takes them. Without them, caches are read-only.
       if (error instanceof Refusal && caches.length > 0) return await Room.open(search, []);
       throw error;
-    } finally {
-      closeSync(descriptor);
     }
   }
 

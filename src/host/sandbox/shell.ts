@@ -12,7 +12,7 @@ import type { Backend, Verdict } from "./backend";
 import { EVIDENCE_CHARS, explain, showsBlock, undoneMessage } from "./blocked";
 import { Bubblewrap } from "./bubblewrap";
 import { realOf, statOf } from "./disk";
-import { confined, type Environment, whole, withoutSecrets } from "./environment";
+import { confined, type Environment, UNATTENDED, whole, withoutSecrets } from "./environment";
 import { type Confinement, Planner } from "./layout";
 import { disarm } from "./newcomers";
 import { Pool } from "./pool";
@@ -132,7 +132,11 @@ export class TaskShell implements Shell {
 
   private environment(): Environment {
     const { variables, credentials, home } = this.place;
-    return { ...withoutSecrets(variables, modelKeyNames(readConfig(home.config).providers)), ...credentials };
+    return {
+      ...withoutSecrets(variables, modelKeyNames(readConfig(home.config).providers)),
+      ...UNATTENDED,
+      ...credentials,
+    };
   }
 
   private async runFree(

@@ -11,10 +11,13 @@ import type { Place } from "../place";
 import { checkArguments } from "../sandbox/shell";
 import { learnSecrets } from "../secrets";
 import type { Reach, Servers, Shell } from "../shell";
+import { Jobs, jobTool } from "./jobs";
 import { bytesOf, lookAtAll, userHomeOf, versionsOf } from "./named";
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
 const MAX_TIMEOUT_SECONDS = 24 * 3600;
+/** A job lasts as long as what it started with `&`, so that its output is kept and a kill reaches it. */
+const AWAIT_CHILDREN = "trap wait EXIT; ";
 /** These say where a push or a package goes, so an approval to publish is bound to them. */
 const RECIPIENTS = [".git/config", ".npmrc"];
 
@@ -23,18 +26,24 @@ const Arguments = z.object({
   reason: z.optional(z.string()),
   network: z.optional(z.boolean()),
   host: z.optional(z.boolean()),
+  background: z.optional(z.boolean()),
   timeout: z.optional(z.number().check(z.positive(), z.lte(MAX_TIMEOUT_SECONDS))),
 });
 
-export function bashTool(place: Place, shell: Shell): Tool<z.infer<typeof Arguments>> {
+export function commandTools(place: Place, shell: Shell): Tool[] {
+  const jobs = new Jobs(place.masker);
+  return [bashTool(place, shell, jobs), jobTool(jobs)];
+}
+
+export function bashTool(place: Place, shell: Shell, jobs = new Jobs(place.masker)): Tool<z.infer<typeof Arguments>> {
   const { workspace } = place;
   const home = userHomeOf(place);
   const variables = { HOME: home, BATON_HOME: place.home.root, TMPDIR: "/tmp" };
   return {
     name: "bash",
-    description: `Run a command in a sandbox with its own /tmp, from the workspace. Set network if it needs that; host (no sandbox) only if the sandbox blocked it. reason is shown to the user. timeout is in seconds, ${DEFAULT_TIMEOUT_SECONDS} if unset.`,
+    description: `Run a command in a sandbox with its own /tmp, from the workspace. Set network if it needs that; host (no sandbox) only if the sandbox blocked it. reason is shown to the user. timeout is in seconds, ${DEFAULT_TIMEOUT_SECONDS} if unset. background starts it as a job.`,
     schema: Arguments,
-    async plan({ command, reason, network, host, timeout = DEFAULT_TIMEOUT_SECONDS }, state, { run: agent }) {
+    async plan({ command, reason, network, host, background, timeout }, state, { run: agent }) {
       const { trust } = state;
       if (command.trim() === "") throw new Refusal("The command is empty.");
       checkArguments([command]);
@@ -73,7 +82,11 @@ export function bashTool(place: Place, shell: Shell): Tool<z.infer<typeof Argume
         execute(execution) {
           for (const { real, secret } of files) if (secret) learnSecrets(place.masker, bytesOf(real)?.toString() ?? "");
           // The task may have been made read-only since this was planned.
-          return run(shell, command, reachOf({ need, open }, state.trust), timeout, execution);
+          const reach = reachOf({ need, open }, state.trust);
+          if (!background) return run(shell, command, reach, timeout ?? DEFAULT_TIMEOUT_SECONDS, execution);
+          const job = (own: Execution) =>
+            run(shell, AWAIT_CHILDREN + command, reach, timeout ?? MAX_TIMEOUT_SECONDS, own);
+          return jobs.start(command, job, execution.signal);
         },
       };
     },
@@ -113,7 +126,7 @@ async function run(
     const signal = AbortSignal.any([execution.signal, deadline.signal]);
     const { exit, blocked } = await shell.run(command, reach, { ...execution, signal });
     if (deadline.signal.aborted) {
-      const text = `\n[Ended after ${seconds} seconds. Give a longer timeout, or run it in the background with &.]`;
+      const text = `\n[Ended after ${seconds} seconds. Give a longer timeout, or set background.]`;
       return { ok: false, exit, text };
     }
     const notes = [...(exit === 0 ? [] : [`Exit status ${exit}.`]), ...(blocked ? [blocked] : [])];

@@ -1,42 +1,58 @@
 /** What list and search share: the entries under a folder that the model may hear of. */
 import { realpathSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { text as decoded } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
+import { encodingOf } from "../../agent/files/content";
 import { type Browsing, type Entry, type Located, matching } from "../../agent/files/folder";
+import { isSecretPath } from "../../task/paths";
 import type { Place } from "../place";
-import { isTimeToRest, rest } from "../workspace/disk";
+import { ifThere } from "../sandbox/disk";
+import { isTimeToRest, readInto, rest } from "../workspace/disk";
 import type { Found } from "../workspace/walk";
 import { nameIn, offLimits } from "./locate";
 import { Opened } from "./opened";
 
-const MAX_ENTRIES = 500_000;
+const MAX_ENTRIES = 2_000_000;
+/** Most source files are smaller. */
+const GLANCE_BYTES = 256 * 1024;
 
 /** A file yields itself. */
 export async function* browse(place: Place, top: Located, options: Browsing): AsyncGenerator<Entry> {
   if (!isFolder(top)) return yield { real: top.real, name: top.name, kind: "file" };
   const { walk } = await import("../workspace/walk");
-  const { glob, signal, ...walking } = options;
+  const { glob, signal, clue, ...walking } = options;
   const root = top.inside ? place.workspace : top.real;
-  const isOffLimits = offLimits(place);
-  const skip = ({ path }: Found) => isOffLimits(join(root, path));
+  const prefix = join(root, "/");
+  const from = relative(root, top.real);
+  const isOffLimits = offLimits(place, root);
+  const skip = ({ path }: Found) => isOffLimits(prefix + path);
   const wanted = matching(glob, (pattern) => {
     const compiled = new Bun.Glob(pattern);
     return (path) => compiled.match(path);
   });
+  const glance = clue && Buffer.allocUnsafe(GLANCE_BYTES);
   let checked = "";
   let seen = 0;
-  for (const { path, kind } of walk(root, { ...walking, from: relative(root, top.real), skip })) {
+  for (const { path, kind } of walk(root, { ...walking, from, skip })) {
     if (++seen > MAX_ENTRIES) throw new Refusal(`${top.name} has over ${MAX_ENTRIES} entries. Give a narrower path.`);
-    if (isTimeToRest()) await rest();
-    signal.throwIfAborted();
-    const real = join(root, path);
-    if (!wanted(path) && !wanted(relative(top.real, real))) continue;
+    if (isTimeToRest()) await rest().then(() => signal.throwIfAborted());
+    if (!wanted(path) && !(from && wanted(path.slice(from.length + 1)))) continue;
+    const real = prefix + path;
+    if (glance && (kind !== "file" || (!isSecretPath(real) && lacks(real, clue, glance)))) continue;
     // The walk goes by name, so a folder swapped for a link could have led it elsewhere.
     const folder = dirname(real);
     if (folder !== checked && real.isWellFormed() && realpathSync(folder) !== folder) continue;
     checked = folder;
     yield { real, name: nameIn(place, real), kind };
   }
+}
+
+/** Three system calls, and no check of where the path leads: what is read here is only ever a reason to pass it over. */
+function lacks(real: string, clue: RegExp, buffer: Buffer): boolean {
+  const size = ifThere(() => readInto(buffer, real, 0));
+  if (size === undefined || size === buffer.length) return false;
+  return encodingOf(buffer.subarray(0, size)) === "utf-8" && !clue.test(decoded(buffer.subarray(0, size)));
 }
 
 function isFolder({ real, name }: Located): boolean {

@@ -69,8 +69,9 @@ function fenceOf(place: Place) {
 }
 
 /** Returns a test for the real paths that no file tool may touch: baton's own files. */
-export function offLimits(place: Place): (real: string) => boolean {
-  const { closed, open } = fenceOf(place);
+export function offLimits(place: Place, under = "/"): (real: string) => boolean {
+  const { open, ...fence } = fenceOf(place);
+  const closed = fence.closed.filter((folder) => isWithin(under, folder) || isWithin(folder, under));
   return (real) => closed.some((folder) => isWithin(folder, real)) && !open.some((folder) => isWithin(folder, real));
 }
 

@@ -4,12 +4,15 @@
  */
 import { closeSync, mkdirSync, openSync, type PathLike, readFileSync, type Stats, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Ignore } from "ignore";
 import * as z from "zod/mini";
+import { messageOf } from "../../../sync/refusal";
 import { isSecretPath, isWithin } from "../../task/paths";
 import { hasCode, isTimeToRest, readInto, rest, withFile } from "./disk";
+import { repositoryAround } from "./git";
 import { Ledger } from "./ledger";
+import { Lister, type Listing, speaksFor } from "./listing";
 import { covers, onDisk, parentsOf } from "./names";
+import { trackedIn } from "./run-git";
 import {
   type Edit,
   isFresh,
@@ -23,7 +26,7 @@ import {
   Version,
   versionOf,
 } from "./version";
-import { type Omission, walk } from "./walk";
+import type { Omission } from "./walk";
 
 export const MAX_SNAPSHOT_FILE_BYTES = 32 * 1024 * 1024;
 export const MAX_SNAPSHOT_BYTES = 2 * 1024 * 1024 * 1024;
@@ -52,14 +55,24 @@ export interface Scan {
   omitted: Map<string, Omission>;
 }
 
+export const withParents = (paths: string[]): Set<string> =>
+  new Set(paths.flatMap((path) => [...parentsOf(path), path]));
+
 export class Baseline {
   /** What the last walk passed over. A file that turns up under one of these may have been there all along. */
   omitted = new Set<string>();
+  /** Whether the last look went by the system's word of what had changed. */
+  isByHearsay = false;
   private readonly known = new Map<string, Seen>();
   private readonly offsets = new Map<string, number>();
-  private readonly parsed = new Map<string, Ignore>();
+  private readonly lister: Lister;
+  /** Files that can change with no word from the system: those in unwatched folders, and those with a second name. */
+  private readonly unheard = new Set<string>();
+  /** The inodes that files have left while steps ran. A look in mid-step may see one half of a move. */
+  private readonly departed = new Set<number>();
   private readonly ledger: Ledger<Seen>;
   private readonly pack: string;
+  private indexStamp = "";
   private packed: number;
   /** The size of the files as they are now. */
   private current = 0;
@@ -74,6 +87,7 @@ export class Baseline {
     private readonly batonHome: string,
   ) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
+    this.lister = new Lister(workspace, batonHome);
     this.pack = join(folder, "pack");
     this.packed = statsOf(this.pack)?.size ?? 0;
     this.ledger = new Ledger(join(folder, "seen"), Seen);
@@ -113,22 +127,69 @@ export class Baseline {
 
   /**
    * Catches up with these paths, or with the whole workspace, and returns what differed. Undefined: there are too many
-   * files. `span` is the step that has run since the last look.
+   * files. `span` is the time since which steps have been running.
    */
   async refresh(paths: string[] | undefined, span?: Span): Promise<Edit[] | undefined> {
-    const unseen = paths ? new Set<string>() : this.omitted;
-    const scan: Scan = { stats: new Map(), omitted: new Map() };
-    this.takeScan();
-    const listed = paths ? new Set<string>() : await this.list(scan.omitted);
-    if (!listed) return undefined;
+    if (paths) return this.compare({ listed: new Set(), omitted: new Map() }, withParents(paths), new Set(), span);
+    return this.catchUp(await this.lister.changed(this.unheard), span);
+  }
+
+  /** Like `refresh`, for paths that were not looked at before the running steps began. */
+  glance(paths: string[], span?: Span): Promise<Edit[]> {
+    return this.compare({ listed: new Set(), omitted: new Map() }, withParents(paths), this.omitted, span);
+  }
+
+  /** Looks at every file, for the few changes that the system does not tell of. */
+  async audit(span: Span): Promise<Edit[] | undefined> {
+    return this.catchUp(await this.lister.all(), span);
+  }
+
+  /** A file that git tracks counts even if a rule ignores it. Only git can say which, so it is asked when that changes. */
+  async trackedButIgnored(): Promise<string[]> {
+    const { workspace, omitted } = this;
+    const repository = omitted.values().some((path) => path !== ".git") && repositoryAround(workspace);
+    if (!repository) return [];
+    const stamp = stampOf(statsOf(join(repository.gitDir, "index")));
+    if (stamp === this.indexStamp) return [];
+    this.indexStamp = stamp;
+    // A broken repository must not stop the command that would mend it.
+    const tracked = await trackedIn(workspace).catch((error) => console.error(messageOf(error)));
+    return (tracked ?? []).filter((path) => covers(omitted, path));
+  }
+
+  close(): void {
+    this.lister.close();
+  }
+
+  private async catchUp(listing: Listing | undefined, span?: Span): Promise<Edit[] | undefined> {
+    if (!listing) return undefined;
+    const { listed, omitted, news } = listing;
+    const suspects = news && news.folders.size === 0 ? news.paths : this.known.keys();
     const unlisted = new Set<string>();
-    for (const path of paths?.flatMap((one) => [...parentsOf(one), one]) ?? this.known.keys())
-      if (!listed.has(path)) unlisted.add(path);
+    for (const path of suspects)
+      if (!listed.has(path) && this.known.has(path) && speaksFor(listing, path)) unlisted.add(path);
+    const edits = await this.compare(listing, unlisted, this.omitted, span, !news && !!span);
+    this.omitted = new Set([...[...this.omitted].filter((path) => !speaksFor(listing, path)), ...omitted.keys()]);
+    this.isByHearsay = news !== undefined;
+    return this.known.size > MAX_FILES ? undefined : edits;
+  }
+
+  /** A path that turns up under one of `unseen` is learned, but is no edit. */
+  private async compare(
+    { listed, omitted }: Listing,
+    unlisted: Set<string>,
+    unseen: Set<string>,
+    span?: Span,
+    keepsScan = false,
+  ): Promise<Edit[]> {
+    const scan: Scan = { stats: new Map(), omitted };
+    this.takeScan();
     const fresh: Seen[] = [];
     const edits: Edit[] = [];
     let inodes: Set<number> | undefined;
-    const wasElsewhere = (stats: Stats) => {
+    const wasElsewhere = (stats: Stats, old: Seen | undefined) => {
       if (!span || !stats.isFile() || stats.birthtimeMs === 0 || stats.birthtimeMs >= span.start) return false;
+      if ((old?.inode === stats.ino && old.version?.kind === "file") || this.departed.has(stats.ino)) return false;
       inodes ??= new Set(
         this.known.values().flatMap(({ version, inode }) => (version?.kind === "file" ? [inode] : [])),
       );
@@ -139,11 +200,15 @@ export class Baseline {
       for (const path of [...listed, ...unlisted]) {
         if (isTimeToRest()) await rest();
         const old = this.known.get(path);
-        const stats = this.statsOf(path, !unlisted.has(path));
-        if (typeof stats === "object" && !unlisted.has(path)) scan.stats.set(path, stats);
+        const wasWalked = !unlisted.has(path);
+        const stats = this.statsOf(path, wasWalked);
+        const isShared = typeof stats === "object" && stats.isFile() && stats.nlink > 1;
+        if (stats && (!wasWalked || isShared)) this.unheard.add(path);
+        else this.unheard.delete(path);
+        if (keepsScan && typeof stats === "object" && wasWalked) scan.stats.set(path, stats);
         if (stats === "hidden" || (stats ? old?.stamp === stampOf(stats) : !old)) continue;
         const isNews = old !== undefined || !covers(unseen, path);
-        const seen = await this.read(path, stats, isNews && stats !== undefined && wasElsewhere(stats));
+        const seen = await this.read(path, stats, isNews && stats !== undefined && wasElsewhere(stats, old));
         const before = old?.version ?? null;
         fresh.push(seen);
         if (!isNews || same(before, seen.version)) continue;
@@ -154,31 +219,19 @@ export class Baseline {
       if (this.packing !== undefined) closeSync(this.packing);
       this.packing = undefined;
     }
+    if (!span) this.departed.clear();
     for (const seen of fresh) {
+      const old = this.known.get(seen.path);
+      if (span && old?.version?.kind === "file") this.departed.add(old.inode);
       this.learn(seen);
       this.unsaved.push(seen);
     }
-    if (span && !paths && scan.stats.size === listed.size && !isWithin(this.workspace, this.batonHome)) {
+    if (keepsScan && scan.stats.size === listed.size && !isWithin(this.workspace, this.batonHome)) {
       this.scan = scan;
       clearTimeout(this.scanExpiry);
       this.scanExpiry = setTimeout(() => this.takeScan(), SCAN_KEPT_MS).unref();
     }
     return edits;
-  }
-
-  private async list(omitted: Scan["omitted"]): Promise<Set<string> | undefined> {
-    const listed = new Set<string>();
-    const found = walk(this.workspace, {
-      parsed: this.parsed,
-      skip: ({ path, kind }) => kind === "folder" && `${this.workspace}/${path}` === this.batonHome,
-      onOmitted: (path, why) => omitted.set(path, why),
-    });
-    for (const { path } of found) {
-      if (listed.add(path).size > MAX_FILES) return undefined;
-      if (isTimeToRest()) await rest();
-    }
-    this.omitted = new Set(omitted.keys());
-    return listed;
   }
 
   private statsOf(path: string, wasWalked: boolean): Stats | undefined | "hidden" {

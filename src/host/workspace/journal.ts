@@ -5,22 +5,18 @@
  *     objects/   the bytes before and after them, by hash
  *     baseline/  the working copy that steps are compared with
  *     replaced/  the files that an undo or a `--conflicts` choice replaced
- *     step       present while a step runs; its time says how long the daemon lived
+ *     step       present while steps run; its time says how long the daemon lived
  */
-import { existsSync, mkdirSync, readdirSync, rmSync, statSync, unlinkSync, utimes } from "node:fs";
+import { existsSync, mkdirSync, rmSync, statSync, unlinkSync, utimes } from "node:fs";
 import { dirname, join } from "node:path";
-import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
-import { net } from "../../agent/transfer/edits";
 import type { Home } from "../home";
-import { Baseline, SLACK_BYTES } from "./baseline";
-import { ifPresent, isTimeToRest, realPathOf, rest, textIn, writeWhole } from "./disk";
-import { repositoryAround } from "./git";
-import { Ledger } from "./ledger";
-import { covers } from "./names";
-import { trackedIn } from "./run-git";
-import { Edit, filesAmong, stampOf, statsOf, unkept, type Version } from "./version";
+import { Baseline, type Span, withParents } from "./baseline";
+import { realPathOf } from "./disk";
+import { EditLog } from "./edit-log";
+import { mark, readMarker, type Step, sweep, sweepOthers } from "./marker";
+import { type Edit, statsIn, statsOf, unkept } from "./version";
 
 const PULSE_MS = 50;
 /** A change made this long after the last pulse is no longer the step's. */
@@ -28,7 +24,13 @@ export const CRASH_GRACE_MS = 200;
 const REST_MS = 10 * 60_000;
 const SWEEP_MS = 10_000;
 
-const Step = z.object({ workspace: z.string(), paths: z.optional(z.array(z.string())), omitted: z.array(z.string()) });
+/** A time in which at least one step is running. */
+interface Stretch extends Span {
+  steps: Set<Step>;
+  pulse: Timer;
+  /** Why a look failed. The marker is then left as it is, to be recovered from as after a crash. */
+  fault?: unknown;
+}
 
 /** Stands for the changes of a command that ran in a folder with too many files to watch. */
 const CROWDED: Edit = { path: ".", before: null, after: unkept("crowded") };
@@ -42,43 +44,27 @@ export function journalOf(home: Home, task: string): Journal {
     process.once("exit", () => {
       for (const own of journals.keys()) sweep(own);
     });
-    setTimeout(() => sweepOthers(dirname(home.task(task))).catch(console.error), SWEEP_MS).unref();
+    setTimeout(() => sweepOthers(dirname(home.task(task)), journals).catch(console.error), SWEEP_MS).unref();
   }
   const journal = journals.get(folder) ?? new Journal(folder, realPathOf(home.root));
   journals.set(folder, journal);
   return journal;
 }
 
-/** Removes a working copy, unless a step that a crash cut short has yet to be compared with it. */
-function sweep(folder: string): void {
-  if (!existsSync(join(folder, "step"))) rmSync(join(folder, "baseline"), { recursive: true, force: true });
-}
-
-/** A daemon that was killed leaves its working copies behind. */
-async function sweepOthers(tasks: string): Promise<void> {
-  for (const task of ifPresent(() => readdirSync(tasks)) ?? []) {
-    if (isTimeToRest()) await rest();
-    const folder = join(tasks, task, "snapshots");
-    if (!journals.has(folder)) sweep(folder);
-  }
-}
-
 export class Journal {
   readonly objects: string;
   readonly attic: string;
-  private readonly ledger: Ledger<Edit>;
+  private readonly log: EditLog;
   private readonly marker: string;
   private readonly turns = new Turns();
   private baseline: Baseline | undefined;
-  private watch: { baseline: Baseline; paths: string[] | undefined; pulse: Timer } | undefined;
-  private watchedSince = 0;
-  /** The programs that may write at any moment, each with its workspace. */
-  private readonly attendants = new Map<object, string>();
-  private isStepping = false;
+  private stretch: Stretch | undefined;
+  /** The stretches whose changes are known only by hearsay. */
+  private unaudited: Span[] = [];
   private isCrowded = false;
-  private indexStamp = "";
-  /** How many more bytes may be stored before those that no change needs are deleted. */
-  private room = SLACK_BYTES;
+  /** The programs that may write at any moment, as steps that stay open. */
+  private readonly attendants = new Map<object, Step & { workspace: string }>();
+  private left = Promise.withResolvers<void>();
   private resting: Timer | undefined;
 
   constructor(
@@ -88,88 +74,53 @@ export class Journal {
     this.objects = join(folder, "objects");
     this.attic = join(folder, "replaced");
     this.marker = join(folder, "step");
-    this.ledger = new Ledger(join(folder, "edits"), Edit);
+    this.log = new EditLog(join(folder, "edits"), this.objects);
   }
 
-  /** `paths` are relative to the workspace. Without them the step may write anywhere in it. */
-  around<T>(workspace: string, step: () => Promise<T>, paths?: string[]): Promise<T> {
-    return this.turn(async () => {
-      await this.open(workspace, paths);
-      this.isStepping = this.watch !== undefined;
-      try {
-        return await step();
-      } finally {
-        await this.close();
-        this.isStepping = false;
-      }
-    });
+  /** Steps may overlap. While one that may write anywhere runs, every change is the task's. */
+  async around<T>(workspace: string, run: () => Promise<T>, paths?: string[]): Promise<T> {
+    const step = { paths };
+    await this.turns.take(() => this.open(workspace, step));
+    try {
+      return await run();
+    } finally {
+      await this.turns.take(() => this.close(step));
+    }
   }
 
   /** For a program that writes when it likes. Until it leaves, whatever changes between steps is the task's too. */
   attend(workspace: string, program: object): Promise<void> {
-    return this.turn(async () => {
-      await this.open(workspace, undefined);
-      this.attendants.set(program, workspace);
+    return this.turns.take(async () => {
+      if (this.attendants.has(program)) return;
+      const step = { paths: undefined, workspace };
+      await this.open(workspace, step);
+      this.attendants.set(program, step);
     });
   }
 
   leave(program: object): Promise<void> {
-    return this.turn(async () => void this.attendants.delete(program));
-  }
-
-  /** Has the journal to itself, with all that has changed so far noted. */
-  private turn<T>(work: () => Promise<T>): Promise<T> {
     return this.turns.take(async () => {
-      await this.close();
-      try {
-        return await work();
-      } finally {
-        const [attended] = this.attendants.values();
-        if (attended && !this.watch) await this.open(attended, undefined).catch(console.error);
-      }
+      const step = this.attendants.get(program);
+      this.attendants.delete(program);
+      if (step) await this.close(step);
     });
-  }
-
-  private async open(workspace: string, paths: string[] | undefined): Promise<void> {
-    const baseline = await this.begin(workspace, paths).catch((error) => {
-      this.baseline = undefined;
-      throw new Refusal(`The step did not run, because its undo copy could not be saved: ${messageOf(error)}`);
-    });
-    if (!baseline) return;
-    const start = statSync(this.marker).mtimeMs;
-    if (this.attendants.size === 0) this.watchedSince = start;
-    // A missed pulse only makes undo more careful.
-    const pulse = setInterval(() => utimes(this.marker, new Date(), new Date(), () => {}), PULSE_MS);
-    this.watch = { baseline, paths, pulse };
-  }
-
-  private async close(): Promise<void> {
-    if (!this.watch) return;
-    const { baseline, paths, pulse } = this.watch;
-    // The step's result must stand. The marker stays, so the next use of the journal tries again or says why not.
-    await this.finish(baseline, paths, this.watchedSince, Infinity).catch((error) => {
-      this.baseline = undefined;
-      console.error(`noting a step's changes: ${messageOf(error)}`);
-    });
-    clearInterval(pulse);
-    this.watch = undefined;
   }
 
   /** The changes so far, in order of path. It does not wait for a running step. */
-  async edits(): Promise<Edit[]> {
-    return this.isStepping ? net(this.ledger.read()) : this.revise(async (edits) => ({ result: edits }));
+  edits(): Promise<Edit[]> {
+    return this.turns.take(async () => {
+      const { stretch, baseline } = this;
+      if (!stretch) await this.settle();
+      else if (baseline && this.attendants.size > 0) this.record(baseline, await baseline.refresh(undefined, stretch));
+      return this.log.read();
+    });
   }
 
   /** Works on the changes while no step runs, and replaces them if `work` returns `edits`. */
   revise<T>(work: (edits: Edit[]) => Promise<{ result: T; edits?: Edit[] }>): Promise<T> {
-    return this.turn(async () => {
-      await this.recover();
-      const { result, edits } = await work(net(this.ledger.read()));
-      if (edits) {
-        mkdirSync(this.objects, { recursive: true, mode: 0o700 });
-        this.ledger.replace(edits);
-        if (this.attendants.size > 0) this.dropBaseline();
-      }
+    return this.betweenSteps(async () => {
+      const { result, edits } = await work(this.log.read());
+      if (edits) this.log.replace(edits);
       return result;
     });
   }
@@ -177,19 +128,13 @@ export class Journal {
   /** Deletes the copies of what the task wrote. Those of what it replaced stay, so undo still works. */
   async dropOutputs(): Promise<void> {
     if (!existsSync(this.objects)) return;
-    const drop = () => {
-      const edits = net(this.ledger.read());
-      const erase = (version: Version) => (version?.kind === "file" ? { ...version, erased: true } : version);
-      this.keepOnly(edits.map((edit) => ({ ...edit, after: erase(edit.after) })));
-    };
-    // A running step holds the turn, and still needs the working copy.
-    if (this.isStepping) {
-      drop();
+    // A running step still needs the working copy.
+    if (this.stretch) {
+      this.log.dropOutputs();
       return void this.rest().catch(console.error);
     }
-    await this.turn(async () => {
-      await this.recover();
-      drop();
+    await this.betweenSteps(async () => {
+      this.log.dropOutputs();
       this.dropBaseline();
     });
   }
@@ -200,97 +145,152 @@ export class Journal {
   }
 
   /** Frees the working copy. The next step makes a new one. */
-  rest(): Promise<void> {
-    return this.turn(async () => {
-      await this.recover();
-      if (this.attendants.size === 0) this.dropBaseline();
+  async rest(): Promise<void> {
+    if (this.attendants.size === 0) await this.betweenSteps(async () => this.dropBaseline());
+  }
+
+  /** Attendants are not waited for: what `work` changes is only kept from counting as theirs. */
+  private async betweenSteps<T>(work: () => Promise<T>): Promise<T> {
+    const { promise: left } = this.left;
+    const done = await this.turns.take(async () => {
+      const attendants = [...this.attendants.values()];
+      if (this.stretch?.steps.difference(new Set(attendants)).size) return undefined;
+      for (const step of attendants) await this.close(step);
+      try {
+        return { result: await this.settle().then(work) };
+      } finally {
+        for (const step of attendants) await this.open(step.workspace, step).catch(console.error);
+      }
+    });
+    return done ? done.result : left.then(() => this.betweenSteps(work));
+  }
+
+  private open(workspace: string, step: Step): Promise<void> {
+    return this.begin(workspace, step).catch((error) => {
+      this.release(step, error);
+      throw new Refusal(`The step did not run, because its undo copy could not be saved: ${messageOf(error)}`);
     });
   }
 
-  private async begin(workspace: string, paths: string[] | undefined): Promise<Baseline | undefined> {
-    await this.recover();
-    if (
-      this.baseline?.workspace !== workspace ||
-      this.baseline.isBloated ||
-      !existsSync(join(this.folder, "baseline"))
-    ) {
+  /** The step's result must stand. The marker stays, so the next use of the journal tries again or says why not. */
+  private close(step: Step): Promise<void> {
+    return this.finish(step).catch((error) => {
+      this.release(step, error);
+      console.error(`noting a step's changes: ${messageOf(error)}`);
+    });
+  }
+
+  private async begin(workspace: string, step: Step): Promise<void> {
+    const { stretch } = this;
+    if (stretch?.fault) throw stretch.fault;
+    if (!stretch) await this.recover();
+    if (!stretch && this.baseline?.isBloated) await this.settle();
+    const isUsable = this.baseline?.workspace === workspace && !this.baseline.isBloated;
+    if (!stretch && !(isUsable && existsSync(join(this.folder, "baseline")))) {
       this.dropBaseline();
       mkdirSync(this.objects, { recursive: true, mode: 0o700 });
     }
-    // Catching up now would lose what an attendant has written since the last look.
-    const isCurrent = this.attendants.size > 0 && this.baseline !== undefined;
     this.baseline ??= new Baseline(join(this.folder, "baseline"), workspace, this.batonHome);
     const { baseline } = this;
     clearTimeout(this.resting);
     this.resting = setTimeout(() => this.rest().catch(console.error), REST_MS).unref();
 
-    if ((this.isCrowded && !paths) || !(isCurrent || (await baseline.refresh(paths)))) {
-      this.noteCrowded();
-      return undefined;
-    }
-    if (!paths) await this.watchTracked(baseline);
-    baseline.save();
-    writeWhole(this.marker, JSON.stringify({ workspace, paths, omitted: paths ? [] : [...baseline.omitted] }));
-    return baseline;
+    const { paths } = step;
+    const running = [...(stretch?.steps ?? [])];
+    const open = running.some((other) => !other.paths) ? stretch : undefined;
+    const found = paths ? await baseline.glance(paths, open) : !this.isCrowded && (await baseline.refresh(paths, open));
+    if (!found) return this.noteCrowded();
+    if (!paths) found.push(...(await baseline.glance(await baseline.trackedButIgnored(), open)));
+    const named = withParents(running.flatMap((other) => other.paths ?? []));
+    this.record(baseline, open ? found : found.filter(({ path }) => named.has(path)));
+    mark(this.marker, baseline, [...running, step], open?.start);
+    this.stretch ??= {
+      start: 0,
+      end: Infinity,
+      steps: new Set(),
+      // A missed pulse only makes undo more careful.
+      pulse: setInterval(() => utimes(this.marker, new Date(), new Date(), () => {}), PULSE_MS),
+    };
+    if (!open) this.stretch.start = statSync(this.marker).mtimeMs;
+    this.stretch.steps.add(step);
   }
 
-  /** A file that git tracks counts even if a rule ignores it. Only git can say which, so it is asked when that changes. */
-  private async watchTracked(baseline: Baseline): Promise<void> {
-    const { workspace, omitted } = baseline;
-    const repository = [...omitted].some((path) => path !== ".git") && repositoryAround(workspace);
-    if (!repository) return;
-    const stamp = stampOf(statsOf(join(repository.gitDir, "index")));
-    if (stamp === this.indexStamp) return;
-    this.indexStamp = stamp;
-    // A broken repository must not stop the command that would mend it.
-    const tracked = await trackedIn(workspace).catch((error) => console.error(messageOf(error)));
-    await baseline.refresh((tracked ?? []).filter((path) => covers(omitted, path)));
+  private async finish(step: Step): Promise<void> {
+    const { stretch, baseline } = this;
+    if (!baseline || !stretch?.steps.has(step) || stretch.fault) return this.release(step);
+    this.record(baseline, await baseline.refresh(step.paths, stretch));
+    if (!step.paths && baseline.isByHearsay) this.unaudited.push({ start: stretch.start, end: Date.now() });
+    const others = [...stretch.steps].filter((other) => other !== step);
+    if (others.length > 0) mark(this.marker, baseline, others, stretch.start);
+    else unlinkSync(this.marker);
+    this.release(step);
   }
 
-  private async finish(baseline: Baseline, paths: string[] | undefined, start: number, end: number): Promise<void> {
-    const edits = await baseline.refresh(paths, { start, end });
+  private release(step: Step, fault?: unknown): void {
+    const { stretch } = this;
+    stretch?.steps.delete(step);
+    this.left.resolve();
+    this.left = Promise.withResolvers();
+    if (stretch) stretch.fault ??= fault;
+    if (stretch?.steps.size) return;
+    if (fault ?? stretch?.fault) this.closeBaseline();
+    clearInterval(stretch?.pulse);
+    this.stretch = undefined;
+  }
+
+  private record(baseline: Baseline, edits: Edit[] | undefined): void {
     if (!edits) this.noteCrowded();
-    if (this.room < 0) this.keepOnly(net(this.ledger.read()));
-    for (const file of filesAmong(edits?.flatMap(({ before, after }) => [before, after]) ?? [])) {
-      const object = join(this.objects, file.hash);
-      if (existsSync(object)) continue;
-      writeWhole(object, baseline.bytesOf(file));
-      this.room -= file.size;
-    }
-    this.ledger.add(edits ?? []);
-    unlinkSync(this.marker);
+    else this.log.add(edits, baseline);
   }
 
-  /** Undo and diff need a file's first and last versions, and none of those between. */
-  private keepOnly(edits: Edit[]): void {
-    const files = filesAmong(edits.flatMap(({ before, after }) => [before, after]));
-    const needed = new Set(files.map(({ hash }) => hash));
-    this.ledger.replace(edits);
-    for (const name of readdirSync(this.objects)) if (!needed.has(name)) rmSync(join(this.objects, name));
-    this.room = files.reduce((sum, { size }) => sum + size / 2, SLACK_BYTES);
+  /**
+   * Completes the record. The system does not tell of a write through a hard link or a memory map, so every file is
+   * looked at, and one that last changed while a command ran is the task's.
+   */
+  private async settle(): Promise<void> {
+    await this.recover();
+    const { baseline, unaudited } = this;
+    if (!baseline || !unaudited[0] || !existsSync(baseline.workspace)) return;
+    const found = await baseline.audit({ start: unaudited[0].start, end: Infinity });
+    const wasInStep = ({ path, before, after }: Edit) => {
+      const isRewritten = before?.kind === "file" && after?.kind === "file";
+      const at = (isRewritten && statsIn(baseline.workspace, path)?.ctimeMs) || 0;
+      return unaudited.some(({ start, end }) => start <= at && at < end);
+    };
+    this.record(baseline, found?.filter(wasInStep));
+    this.unaudited = [];
   }
 
-  /** Finishes the step that a crash cut short. */
+  /** Finishes the steps that a crash cut short. */
   private async recover(): Promise<void> {
     const marker = statsOf(this.marker);
     if (!marker) return;
-    const { workspace, paths, omitted } = Step.parse(JSON.parse(textIn(this.marker)));
+    const { workspace, paths, also, omitted, start } = readMarker(this.marker);
     const baseline = new Baseline(join(this.folder, "baseline"), workspace, this.batonHome);
+    using _ = { [Symbol.dispose]: () => baseline.close() };
     baseline.omitted = new Set(omitted);
-    await this.finish(baseline, paths, marker.birthtimeMs, marker.mtimeMs + CRASH_GRACE_MS);
+    const span = { start: start ?? marker.birthtimeMs, end: marker.mtimeMs + CRASH_GRACE_MS };
+    if (also) this.record(baseline, await baseline.refresh(also, span));
+    this.record(baseline, await baseline.refresh(paths, span));
+    unlinkSync(this.marker);
     this.dropBaseline();
   }
 
   private noteCrowded(): void {
-    if (!this.isCrowded) this.ledger.add([CROWDED]);
+    if (!this.isCrowded) this.log.addUncopied(CROWDED);
     this.isCrowded = true;
+  }
+
+  private closeBaseline(): void {
+    this.baseline?.close();
+    this.baseline = undefined;
+    this.unaudited = [];
   }
 
   private dropBaseline(): void {
     clearTimeout(this.resting);
-    this.baseline = undefined;
+    this.closeBaseline();
     this.isCrowded = false;
-    this.indexStamp = "";
     rmSync(join(this.folder, "baseline"), { recursive: true, force: true });
   }
 }

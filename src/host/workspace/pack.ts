@@ -38,10 +38,11 @@ function remember(workspace: string, readings: Readings): void {
 
 export async function describe(home: Home, { id: task, handoff }: TaskState, workspace: string) {
   const exclude = handoff?.request.body?.exclude ?? [];
+  const all = await journalOf(home, task).edits();
   // A file that arrived changed may have kept its stamp, as one written through a memory map can.
   const isDoubted = handoff?.answer?.kind === "decline";
   const baseline = isDoubted ? undefined : journalOf(home, task).baselineOf(workspace);
-  // A first offer may rest on the walk that ended the last step, because the folder is walked again before a release.
+  // A first offer may rest on the journal's last walk, because the folder is walked again before a release.
   const scan = handoff?.offer ? undefined : baseline?.takeScan();
   if (!existsSync(workspace)) throw new Refusal(`The task's folder, ${workspace}, is gone.`);
   const repository = repositoryAround(workspace);
@@ -77,7 +78,6 @@ export async function describe(home: Home, { id: task, handoff }: TaskState, wor
 
   const inGit = new Set(tracked);
   const parsed = new Map();
-  const all = await journalOf(home, task).edits();
   const behind = new Set(stayed.keys());
   const gone = all.map(({ path }) => path).filter((path) => covers(behind, path) && !statsIn(workspace, path));
   const edits = all.filter(

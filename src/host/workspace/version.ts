@@ -62,7 +62,10 @@ export async function versionOf(file: PathLike, stats: Stats | undefined, read =
     if (!stats.isFile()) return unkept("special", stats);
     return { kind: "file", ...(await read(file)), mode: stats.mode & 0o777 };
   } catch (error) {
-    if (hasCode(error, "ENOENT")) return null;
+    if (hasCode(error, "ENOENT", "ENOTDIR")) return null;
+    // It has just been replaced by something of another kind.
+    if (hasCode(error, "EISDIR", "ELOOP", "EINVAL") && stampOf(statsOf(file)) !== stampOf(stats))
+      return versionOf(file, statsOf(file), read);
     if (hasCode(error, "EACCES", "EPERM")) return unkept("unreadable", stats);
     throw error;
   }

@@ -1,9 +1,9 @@
 /** A workspace's files, as its .gitignore files define them, whether or not it is a repository. */
 import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import { join, relative } from "node:path";
-import ignore, { type Ignore } from "ignore";
 import { hasCode, ifPresent, textIn } from "./disk";
 import { repositoryAround } from "./git";
+import { IgnoreFile } from "./ignore-file";
 import { isGitName, nameOf, onDisk, parentsOf } from "./names";
 
 export interface Found {
@@ -23,27 +23,31 @@ export interface WalkOptions {
   skip?(found: Found): boolean;
   /** Hears of each entry that is left out for another reason. */
   onOmitted?(path: string, why: Omission): void;
+  /** The only names to look at in a folder. Undefined: all of them. */
+  among?(folder: string): Iterable<string> | undefined;
   /** Pass the same map again to make repeated walks cheaper. */
-  parsed?: Map<string, Ignore>;
+  parsed?: Map<string, IgnoreFile>;
 }
 
 /** One ignore file. It sees a path with the first `cut` characters replaced by `prefix`. */
 interface Rules {
-  matcher: Ignore;
+  matcher: IgnoreFile;
   cut: number;
   prefix: string;
 }
 
 /** Yields in order of name, each folder before its contents. Links are never followed, and `.git` is never entered. */
 export function* walk(workspace: string, options: WalkOptions = {}): Generator<Found> {
-  const { from = "", depth = Infinity, skip, onOmitted, parsed = new Map() } = options;
+  const { from = "", depth = Infinity, skip, onOmitted, among, parsed = new Map() } = options;
 
   // Nested generators would pass each entry up through every level, so the open folders are a stack.
   const open: { folder: string; rules: Rules[]; entries: Entry[] }[] = [];
   function enter(folder: string, outer: Rules[]): void {
     try {
-      const entries = entriesOf(onDisk(workspace, folder)).reverse();
-      const hasRules = entries.some(({ name }) => name === ".gitignore");
+      const names = among?.(folder);
+      const entries = names ? entriesNamed(`${workspace}/${folder}`, names) : entriesOf(onDisk(workspace, folder));
+      const hasRules = names || entries.some(({ name }) => name === ".gitignore");
+      entries.sort((a, b) => (a.name < b.name ? 1 : -1));
       open.push({ folder, entries, rules: hasRules ? [...rulesIn(workspace, folder, parsed), ...outer] : outer });
     } catch (error) {
       if (folder === from || !hasCode(error, "EACCES", "EPERM", "ENAMETOOLONG")) throw error;
@@ -71,8 +75,15 @@ export function* walk(workspace: string, options: WalkOptions = {}): Generator<F
   }
 }
 
+/** Differs when the rules that reach the workspace from outside it do. */
+export function outerRules(workspace: string): string {
+  const parsed = new Map<string, IgnoreFile>();
+  const prefixes = rulesAbove(workspace, "", parsed).map(({ prefix }) => prefix);
+  return JSON.stringify([prefixes, ...parsed.keys()]);
+}
+
 /** Whether a file is ignored, or would be if it existed. */
-export function isIgnored(workspace: string, path: string, parsed = new Map<string, Ignore>()): boolean {
+export function isIgnored(workspace: string, path: string, parsed = new Map<string, IgnoreFile>()): boolean {
   let rules = [...rulesIn(workspace, "", parsed), ...rulesAbove(workspace, "", parsed)];
   for (const folder of parentsOf(path)) {
     if (ignores(rules, folder, true)) return true;
@@ -91,30 +102,33 @@ const kindOf = (entry: Dirent | Stats): Entry["kind"] =>
 
 function entriesOf(folder: string | Buffer): Entry[] {
   const listed = ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-  const entries = listed.some(({ name }) => name.includes("\ufffd"))
+  return listed.some(({ name }) => name.includes("\ufffd"))
     ? readdirSync(folder, { encoding: "buffer" }).map((name) => ({
         name: nameOf(Buffer.from(name)),
         kind: kindOf(lstatSync(Buffer.concat([Buffer.from(folder), Buffer.from("/"), name]))),
       }))
     : listed.map((entry) => ({ name: entry.name, kind: kindOf(entry) }));
-  return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-const newMatcher = () => ignore({ ignorecase: false, allowRelativePaths: true });
+const entriesNamed = (folder: string, names: Iterable<string>): Entry[] =>
+  [...names].flatMap((name) => {
+    const stats = ifPresent(() => lstatSync(onDisk(folder, name), { throwIfNoEntry: false }));
+    return stats ? { name, kind: kindOf(stats) } : [];
+  });
 
-function rulesFrom(file: string | Buffer, cut: number, prefix: string, parsed: Map<string, Ignore>): Rules[] {
+function rulesFrom(file: string | Buffer, cut: number, prefix: string, parsed: Map<string, IgnoreFile>): Rules[] {
   const text = textIn(file);
   if (!text) return [];
-  const matcher = parsed.get(text) ?? newMatcher().add(text);
+  const matcher = parsed.get(text) ?? new IgnoreFile(text);
   parsed.set(text, matcher);
   return [{ matcher, cut, prefix }];
 }
 
-const rulesIn = (workspace: string, folder: string, parsed: Map<string, Ignore>): Rules[] =>
+const rulesIn = (workspace: string, folder: string, parsed: Map<string, IgnoreFile>): Rules[] =>
   rulesFrom(onDisk(workspace, `${folder}/.gitignore`), folder ? folder.length + 1 : 0, "", parsed);
 
 /** The rules that reach a folder from outside it, innermost first. Those that ignore the folder itself are dropped. */
-function rulesAbove(workspace: string, folder: string, parsed: Map<string, Ignore>): Rules[] {
+function rulesAbove(workspace: string, folder: string, parsed: Map<string, IgnoreFile>): Rules[] {
   const rules: Rules[] = [];
   const repository = repositoryAround(workspace);
   if (repository) {
@@ -129,15 +143,15 @@ function rulesAbove(workspace: string, folder: string, parsed: Map<string, Ignor
   for (const above of folder ? ["", ...parentsOf(folder)] : []) rules.unshift(...rulesIn(workspace, above, parsed));
   return rules.filter(({ matcher, cut, prefix }) => {
     const own = prefix + (folder && `${folder}/`).slice(cut);
-    return !own || !matcher.ignores(own);
+    return !own || !matcher.opinionOf(own);
   });
 }
 
 /** The innermost file with an opinion decides. */
 function ignores(rules: Rules[], path: string, isFolder: boolean): boolean {
   for (const { matcher, cut, prefix } of rules) {
-    const { ignored, unignored } = matcher.test(`${prefix}${path.slice(cut)}${isFolder ? "/" : ""}`);
-    if (ignored || unignored) return ignored;
+    const opinion = matcher.opinionOf(`${prefix}${path.slice(cut)}${isFolder ? "/" : ""}`);
+    if (opinion !== undefined) return opinion;
   }
   return false;
 }
@@ -146,8 +160,8 @@ function ignores(rules: Rules[], path: string, isFolder: boolean): boolean {
 function entering(rules: Rules[], folder: string): Rules[] {
   return rules.map((rule) => {
     const own = `${rule.prefix}${folder.slice(rule.cut)}/`;
-    if (!rule.matcher.ignores(own)) return rule;
+    if (!rule.matcher.opinionOf(own)) return rule;
     const exception = `!/${own.replace(/[\\*?[]/g, "\\$&")}`;
-    return { ...rule, matcher: newMatcher().add(rule.matcher).add(exception) };
+    return { ...rule, matcher: rule.matcher.with(exception) };
   });
 }

@@ -1,0 +1,63 @@
+/** Commands that go on, wait for input or run too long, through the binary. */
+import { expect, test } from "bun:test";
+import { call } from "./support/model";
+import { sleeper } from "./support/shell";
+import { openTerminal } from "./support/terminal";
+import { until, world, writeFiles } from "./support/world";
+
+test.each([
+  ["in the sandbox", false],
+  ["on the host", true],
+])("a job %s gives its later output once, and a kill ends all that it started", async (_, host) => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const [cwd, sleep] = [w.folder(), sleeper()];
+  const gate = (name: string) => `until [ -e ${name} ]; do sleep 0.01; done`;
+  w.model.script(
+    call("bash", { command: `${gate("one")}; echo fir''st; exit 3`, background: true, host }),
+    call("bash", { command: `${sleep.command} & ${gate("one")}; echo la''ter; touch said`, background: true, host }),
+    call("bash", { command: `touch one; ${gate("said")}` }),
+    call("job", { id: 1, wait: 30 }),
+    call("job", { id: 2, wait: 0.1 }),
+    call("job", { id: 2, kill: true }),
+    call("job", { id: 9 }),
+    call("ask_user", { question: "Next?" }),
+  );
+  await laptop.asked(await laptop.start("serve", { cwd, flags: ["--allow", "run,host"] }));
+  const [first, , , ended, running, killed, unknown] = w.model.requests.at(-1)?.results ?? [];
+  expect(first).toContain("Job 1 is running");
+  expect(ended).toMatch(/first\n.*Job 1 has ended.*Exit status 3/s);
+  expect(running).toMatch(/^later\n.*Job 2 is running/s);
+  expect(killed?.trim()).toBe("[Job 2 was killed.]");
+  expect(unknown).toContain("no job 9");
+  expect(sleep.count()).toBe(0);
+});
+
+test("a job's server answers later commands, and ends with the task", async () => {
+  await using w = await world();
+  const [cwd, sleep] = [w.folder({ "page.txt": "served" }), sleeper()];
+  w.model.script(
+    call("bash", { command: `${sleep.command} & python3 -m http.server -b 127.0.0.1 8123`, background: true }),
+    call("bash", { command: "until curl -s http://127.0.0.1:8123/page.txt; do sleep 0.02; done" }),
+    "Done.",
+  );
+  await w.device("laptop").ok(["run", "--auto", "serve"], { cwd });
+  expect(w.model.requests.at(-1)?.last).toBe("served");
+  await until(() => sleep.count() === 0);
+});
+
+test("a command that waits for a person ends at once, though the daemon has a terminal", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop", { EDITOR: "sleep 600; :" });
+  const cwd = w.repo();
+  writeFiles(laptop.userHome, { ".gitconfig": "[user]\nname = A\nemail = a@a.test\n" });
+  await using daemon = openTerminal(laptop, cwd, ["daemon"]);
+  await daemon.shows("is running");
+  const waiting = ["cat; read line", "read line < /dev/tty", "git commit --allow-empty"];
+  const calls = [false, true].flatMap((host) => waiting.map((command) => call("bash", { command, host })));
+  w.model.script(...calls, call("bash", { command: "echo begun; sleep 600", timeout: 0.5 }), "Done.");
+  await laptop.ok(["run", "--allow", "run,host", "try"], { cwd });
+  const results = w.model.requests.at(-1)?.results ?? [];
+  expect(results.pop()).toMatch(/begun\n.*Ended after 0.5 seconds/s);
+  expect(results).toEqual(calls.map(() => expect.stringContaining("Exit status 1")));
+});
