@@ -8,7 +8,7 @@ import { type Item, openAsks, type Step, statusOf, type TaskState, unknownSteps 
 import { AGENT_WORDING } from "../task/wording/agent";
 import { daemonLost } from "./client";
 import type { Connection, Watched } from "./connection";
-import { type Output, paint, print, write } from "./print";
+import { atOnce, type Output, paint, print, write } from "./print";
 import { answersText, indent, inputText, itemText, stepEnd, stepStart } from "./transcript";
 import { watchTask } from "./watch";
 
@@ -108,7 +108,7 @@ class Printer {
   ) {
     watched.changed.on(() => this.catchUp());
     watched.streamed.on((piece) => this.live(piece));
-    this.catchUp();
+    atOnce(() => this.catchUp());
     if (watched.live) this.live(watched.live);
   }
 

@@ -7,12 +7,14 @@ export interface Output {
 
 /** What a shell reports of a program whose reader has left, as `head` does. */
 const BROKEN_PIPE = 141;
+const DONE = Promise.resolve();
 
 /** Fires when output can no longer be written. The process exits once the listeners have finished. */
 export const broken = new Signal();
 const latest = new Map<"stdout" | "stderr", Promise<void>>();
 let unwritten = 0;
 let isBroken = false;
+let gathered: string[] | undefined;
 
 async function giveUp(error: NodeJS.ErrnoException): Promise<void> {
   if (isBroken) return;
@@ -28,7 +30,11 @@ async function giveUp(error: NodeJS.ErrnoException): Promise<void> {
 
 /** Resolves when the reader has taken the data. */
 export function write(data: string | Uint8Array, name: "stdout" | "stderr" = "stdout"): Promise<void> {
-  if (isBroken) return Promise.resolve();
+  if (isBroken) return DONE;
+  if (gathered && name === "stdout" && typeof data === "string") {
+    gathered.push(data);
+    return DONE;
+  }
   if (!latest.has(name)) process[name].on("error", giveUp);
   unwritten += data.length;
   const written = new Promise<void>((resolve) =>
@@ -46,6 +52,18 @@ export function write(data: string | Uint8Array, name: "stdout" | "stderr" = "st
 export const backlog = (): number => unwritten;
 
 export const flushed = (): Promise<unknown> => Promise.all(latest.values());
+
+/** Writes what `work` prints in one go, which for thousands of lines is many times as fast. */
+export function atOnce(work: () => void): void {
+  gathered = [];
+  try {
+    work();
+  } finally {
+    const text = gathered.join("");
+    gathered = undefined;
+    if (text !== "") void write(text);
+  }
+}
 
 export const print = (text: string): void => void write(`${text}\n`);
 

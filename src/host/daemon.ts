@@ -23,6 +23,17 @@ import { keepQueues } from "./queues";
 import { keepRetention } from "./retention";
 import { openStore } from "./store";
 
+const COLLECT_MS = 3000;
+
+/** The collector runs only as memory is asked for, so a daemon with nothing to do would hold unloaded tasks for good. */
+function collectWhenIdle({ shelf }: Device): void {
+  let timer: Timer | undefined;
+  shelf.unloaded.on(() => {
+    clearTimeout(timer);
+    timer = setTimeout(() => Bun.gc(true), COLLECT_MS);
+  });
+}
+
 /** Resolves once the control socket answers. The caller has claimed the home. */
 export async function startDaemon(home: Home, variables: Variables, build: number): Promise<void> {
   z.config(en());
@@ -65,6 +76,7 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   await device.shelf.open();
   dropFormerWaiters();
   await executor.inherit(keys.former);
+  collectWhenIdle(device);
   keepRetention(device, () => readConfig(home.config).keep_days);
   if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")) || (await store.get("notify")))
     await net().catch((error) => report("opening the network", error));

@@ -76,8 +76,8 @@ export async function openStore(path: string, migrations = MIGRATIONS): Promise<
     db.executeMultiple(`PRAGMA synchronous = ${sync}; BEGIN; ${statements.join(";")}; COMMIT;`).catch(fail);
   /** The client spends more on each value that it returns than SQLite does on finding it, so many come as one. */
   async function fieldsOf(columns: string[], source: string, ...args: string[]): Promise<string[]> {
-    const joined = columns.map((column) => `ifnull(${column}, '')`).join(`, '${BETWEEN}', `);
-    const { rows } = await run(`SELECT group_concat(concat(${joined}), '${BETWEEN}') FROM (${source})`, ...args);
+    const joined = `concat_ws('${BETWEEN}', ${columns.map((column) => `ifnull(${column}, '')`)})`;
+    const { rows } = await run(`SELECT group_concat(${joined}, '${BETWEEN}') FROM (${source})`, ...args);
     return optional(rows[0]?.[0])?.split(BETWEEN) ?? [];
   }
   async function tasksIn(source: string): Promise<StoredTask[]> {

@@ -71,7 +71,7 @@ export class Fold {
 
   private attach(queue: Rec<ChainKind>[]): void {
     for (let record = queue.pop(); record; record = queue.pop()) {
-      const parent = this.nodes.get(record.parent ?? "");
+      const parent = record.parent === this.best?.hash ? this.best : this.nodes.get(record.parent ?? "");
       const cited = record.kind === "cite" && !this.loose.has(record.ctl.request) ? record.ctl.request : undefined;
       if (!parent || cited) {
         const lacks = cited ?? record.parent ?? "";
