@@ -35,6 +35,9 @@ export type Ready = { call: Call; planned: Effect };
 const READS = ["read", "list", "search", "fetch"];
 const MAX_PARALLEL_READS = 8;
 
+/** An outside agent's calls are written by baton, and name themselves. */
+const Titled = z.object({ title: z.string() });
+
 const specs = new WeakMap<object, ToolSpec>();
 
 /** What a run's model is told that it may call. */
@@ -94,7 +97,7 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
     return {
       is: "mistake",
       tool,
-      title: oneLine(json, 200),
+      title: oneLine((bench.driver && Titled.safeParse(JSON.parse(json || "{}")).data?.title) || json, 200),
       message: messageOf(error),
       code: error instanceof Refusal ? error.code : undefined,
     };

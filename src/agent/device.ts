@@ -42,6 +42,7 @@ export const NewTask = z.object({
   owner: maybe(z.string()),
   expect: maybe(z.string()),
   model: maybe(z.string()),
+  agent: maybe(z.string()),
   command: maybe(z.array(z.string())),
   attachments: maybe(z.array(Attachment)),
   continues: maybe(Continues),

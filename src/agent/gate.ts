@@ -14,7 +14,7 @@ import { againstDelegation, beyondScope } from "../task/delegation";
 import { currentStream } from "../task/live";
 import { mayExecute } from "../task/ownership";
 import { judge, type Verdict } from "../task/policy";
-import type { Body, Draft, Limit, Outcome, Warrant } from "../task/records";
+import type { Body, Ctl, Draft, Limit, Outcome, Warrant } from "../task/records";
 import { tightens } from "../task/requests";
 import { type Call, isCommand, type Step, type TaskState } from "../task/state";
 import { WORDING } from "../task/wording";
@@ -27,7 +27,8 @@ import type { Plan, Result } from "./ports";
 import { seatOf } from "./resources";
 import type { ChainDraft, Tenure } from "./tenure";
 
-type Extra = Pick<Body<"receipt">, "read" | "artifacts"> & { exit?: number; beyond?: Limit };
+type Extra = Pick<Body<"receipt">, "read" | "artifacts"> &
+  Pick<Ctl<"receipt">, "exit" | "beyond" | "reported" | "unfinished">;
 
 export class Gate {
   /** The input files as the last ask saw them, to show what changed if it becomes void. */
@@ -112,6 +113,11 @@ export class Gate {
       (bench) => planCall(bench, tenure.state, call),
       () => ({ tool: "unknown", title: "" }),
     );
+    if ("plan" in planned && planned.plan.reported === "unasked") {
+      await tenure.write(() => [this.noted(call, planned)]);
+      if (call.step) await this.execute(call.step, planned, AbortSignal.abort());
+      return true;
+    }
     const denied = call.ask?.state === "denied";
     return tenure.write(() => [this.receipt(call, planned, denied ? "denied" : "cancelled", `Not run: ${why}`)]);
   }
@@ -137,7 +143,8 @@ export class Gate {
         : this.delegate(state, call, planned, binding);
     }
 
-    const { need, check } = planned.plan;
+    const { need, check, typed, reported } = planned.plan;
+    if (reported === "unasked") return [this.noted(call, planned)];
     const verdict = judge(state.trust, need, this.tenure.now);
     if (verdict.is === "forbidden") {
       const why =
@@ -151,12 +158,20 @@ export class Gate {
     const beyond = beyondScope(call.run, need);
     if (beyond)
       return close("denied", `Not run: "${beyond}" is outside this sub-agent's scope. Say so in your report.`, beyond);
-    const warrant = this.warrantFor(state, call, binding, verdict);
+    const warrant: Warrant | undefined = typed ? { by: "typed" } : this.warrantFor(state, call, binding, verdict);
     if (!warrant) return this.ask(state, call, planned, binding, verdict.is === "ask" ? verdict : undefined, changes);
     const taking = this.take(call, planned.plan);
     if (typeof taking === "string") return close("failed", `Not run. ${taking}`);
     if (!taking) return call.wait ? undefined : [{ kind: "wait", ctl: { call: call.id }, body: {} }];
-    return [this.intent(call, planned, { boundaries: need.boundaries, binding, warrant }, check)];
+    const leave = { boundaries: need.boundaries, binding, warrant, reported: reported && true };
+    return [this.intent(call, planned, leave, check)];
+  }
+
+  /** The intent of what an outside agent has done without asking. To refuse it would only hide it. */
+  private noted(call: Call, planned: Effect): Draft<"intent"> {
+    const { boundaries } = planned.plan.need;
+    const binding = bindingOf(this.tenure, call, planned);
+    return this.intent(call, planned, { boundaries, binding, warrant: { by: "unasked" }, reported: true });
   }
 
   /** Delegating has no effect of its own, so it asks only if the child is given secrets that the parent lacks. */
@@ -177,7 +192,7 @@ export class Gate {
   private intent(
     call: Call,
     { tool, title }: Planned,
-    leave: Pick<Draft<"intent">["ctl"], "boundaries" | "binding" | "warrant">,
+    leave: Pick<Draft<"intent">["ctl"], "boundaries" | "binding" | "warrant" | "reported">,
     check?: Plan["check"],
   ): Draft<"intent"> {
     const ctl = { ...callFields(call), tool, ...leave };
@@ -251,6 +266,14 @@ export class Gate {
       .execute({ signal, output: async (text, source = "stdout") => void (await stream.push(text, source)) })
       .catch((error): Result => ({ ok: false, text: messageOf(error) }));
     await stream.end();
+    if (result.unknown) {
+      await output.close("");
+      return void (await this.tenure.record({
+        kind: "interrupted",
+        ctl: { call: step.call.id, again: false },
+        body: {},
+      }));
+    }
     const cut = signal.aborted && !result.ok;
     await output.add(
       this.mask(result.text ?? "") + (cut ? "\n[Cut short by the user. It may have done part of its work.]" : ""),
@@ -269,9 +292,16 @@ export class Gate {
         (error) => device.platform.report("keeping an artifact", error),
       );
     }
+    const { exit, read, unfinished } = result;
     const outcome = result.ok ? "ok" : cut ? "cancelled" : "failed";
     await this.save(
-      this.receipt(step.call, planned, outcome, text, { exit: result.exit, read: result.read, artifacts }),
+      this.receipt(step.call, planned, outcome, text, {
+        exit,
+        read,
+        artifacts,
+        reported: step.intent?.ctl.reported,
+        unfinished,
+      }),
     );
     for (const { name } of result.wrote ?? []) await blobs.remove(task.id, supersededBy(task.state, name));
   }
@@ -288,11 +318,11 @@ export class Gate {
     { tool, title }: Pick<Planned, "tool" | "title">,
     outcome: Outcome,
     output: string,
-    { exit, beyond, read, artifacts }: Extra = {},
+    { read, artifacts, ...facts }: Extra = {},
   ): Draft<"receipt"> {
     const files = !!(read?.length || artifacts?.length) || undefined;
     const body = { title: this.mask(title), output: this.mask(output), ...(files && { read, artifacts }) };
-    return { kind: "receipt", ctl: { ...callFields(call), tool, outcome, exit, files, beyond }, body };
+    return { kind: "receipt", ctl: { ...callFields(call), tool, outcome, files, ...facts }, body };
   }
 
   private masked({ kind, text, target, reason }: Action): Action {

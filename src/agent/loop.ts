@@ -1,7 +1,9 @@
 /** The agent loop, one move at a time. Each move is chosen from the records alone, so it resumes after any crash. */
+
 import { messageOf } from "../../sync/refusal";
 import { awaitsBudget, budgetPause, hasTokensLeft, stepsLeft } from "../task/budget";
 import { closeOut, MAX_PARALLEL_CHILDREN } from "../task/delegation";
+import { agentOf } from "../task/outsider";
 import { mayExecute } from "../task/ownership";
 import { oneLine } from "../task/plain";
 import type { Ctl, Rec } from "../task/records";
@@ -24,6 +26,8 @@ import { EXEC, nameOf } from "./calls";
 import { childsResult, DELEGATE, proven } from "./delegate";
 import type { Gate } from "./gate";
 import { Mind, type Thought } from "./mind";
+import { hear, seeOut } from "./outsider";
+import type { Bench, Reply } from "./ports";
 import type { ChainDraft, Tenure } from "./tenure";
 
 type End = Ctl<"halt">["as"];
@@ -69,8 +73,9 @@ export class Loop {
     if (!run.parent && state.compacting && (compactsAtRest(state) || (this.mayRun(state) && run.calls.length === 0)))
       return this.compact(state.compacting, signal);
     if (!this.mayRun(state)) return false;
+    let bench: Bench;
     try {
-      await tenure.bench(run);
+      bench = await tenure.bench(run);
     } catch (error) {
       return this.pause(error);
     }
@@ -82,11 +87,17 @@ export class Loop {
       return stepsLeft(state) > 0 ? gate.pass(call, signal) : this.outOfBudget();
     }
     if (isCommand(state)) return this.command(state);
-    if (!run.parent && received(state).length > 0)
+    if (!run.parent && received(state).length > 0 && !bench.driver?.holdsInput())
       return this.write((now) =>
         mayChangeInput(now) ? undefined : [{ kind: "use", ctl: { inputs: received(now) }, body: {} }],
       );
-    return run.modelsTurn ? this.think(signal) : this.finish("done");
+    if (!run.modelsTurn) return this.finish("done");
+    return agentOf(state, run) ? this.hear(signal) : this.think(signal);
+  }
+
+  /** Before a handoff. Returns false once the run has no outside agent left, and no call that only that one could make. */
+  leave(): Promise<boolean> {
+    return seeOut(this.tenure, this.run, this.gate, "the task was handed off.");
   }
 
   private mayRun(state: TaskState): boolean {
@@ -99,6 +110,7 @@ export class Loop {
 
   /** Ends the run once its sub-agents have ended, and each call that never ran has a receipt that says so. */
   private async windDown(why: string, end: () => Promise<boolean>): Promise<boolean> {
+    if (await seeOut(this.tenure, this.run, this.gate, why)) return true;
     const { calls } = this.run;
     const unrun = calls.find(({ step, child }) => !child && step?.outcome !== "unknown");
     if (unrun) return this.gate.drop(unrun, why);
@@ -180,6 +192,17 @@ export class Loop {
     if (thought.end === "length" && thought.draft.ctl.calls === 0)
       return this.finish("failed", "The model's answer was cut off at its length limit. Tell it to continue.");
     return true;
+  }
+
+  private async hear(signal: AbortSignal): Promise<boolean> {
+    let end: Reply["end"];
+    try {
+      end = await hear(this.tenure, this.run, signal);
+    } catch (error) {
+      return signal.aborted || this.pause(error);
+    }
+    if (end === "refused") return this.finish("failed", "The agent declined to go on. Send it a reworded request.");
+    return end === "finished" || this.finish("failed", "The agent reached a limit of its own. Tell it to continue.");
   }
 
   private async compact(request: Rec<"compact">, signal: AbortSignal): Promise<boolean> {

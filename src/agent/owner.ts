@@ -64,7 +64,7 @@ export class Owner {
   private runnerFor(run: Run): Runner {
     const loop = new Loop(this.tenure, run, new Gate(this.tenure, () => this.isWary()));
     const move = async (signal: AbortSignal) => {
-      if (!isOver(run)) return this.work(run, () => loop.move(signal));
+      if (!isOver(run)) return this.work(run, loop, signal);
       await runner.close();
       this.runners.delete(run.id);
       this.tenure.keys.delete(run.id);
@@ -80,13 +80,14 @@ export class Owner {
     return moved;
   }
 
-  private async work(run: Run, move: () => Promise<boolean>): Promise<boolean> {
+  private async work(run: Run, loop: Loop, signal: AbortSignal): Promise<boolean> {
     const { tenure } = this;
     const { state, task } = tenure;
     const isFree = state.phase !== "stopping" && runningIn(run).length === 0;
     if (isFree && this.mayRunElsewhere() && this.vigil.isSure(task)) return this.pauseAsCopy();
     if (isFree && (this.isWary() || this.standby.holdsBack(state))) return false;
-    if (!state.handoff || !isFree || run.parent || openChildren(state).length > 0) return move();
+    if (!state.handoff || !isFree || run.parent || openChildren(state).length > 0) return loop.move(signal);
+    if (await loop.leave()) return true;
     await this.standby.packed(task.id);
     return giveAway(tenure, this.targetIsLost);
   }

@@ -6,7 +6,7 @@ import { Refusal } from "../../sync/refusal";
 import type { Need } from "../task/boundary";
 import type { Action } from "../task/card";
 import type { Order, Staffing } from "../task/delegation";
-import type { Artifact, Body, Environment, Erasable, FileVersion, ToolCall } from "../task/records";
+import type { Artifact, Attachment, Body, Environment, Erasable, FileVersion, ToolCall } from "../task/records";
 import type { Masker } from "../task/secrets";
 import type { Call, Run, TaskState } from "../task/state";
 
@@ -82,6 +82,10 @@ export interface Result {
   /** Follows whatever went to `output`. */
   text?: string;
   exit?: number;
+  /** Nobody can say whether it happened, as after a crash. */
+  unknown?: boolean;
+  /** An outside agent has not said how it ended. */
+  unfinished?: boolean;
   /** Files that the step read as its input. */
   read?: FileVersion[];
   /** Files that it wrote, to keep as artifacts. */
@@ -107,6 +111,10 @@ export interface Plan {
    */
   inputs: (FileVersion & { text?: string })[];
   check?: Body<"intent">["check"];
+  /** The user typed it, which is its approval. */
+  typed?: boolean;
+  /** An outside agent does it, and baton has only its word. If it has not asked, the gate can only take note. */
+  reported?: "asked" | "unasked";
   /** Taken once it is approved, and kept until the run ends or lets go. */
   resources?: Resource[];
   /** Gets ready while the call waits for the user or a resource. It has no effect on anything of the user's. */
@@ -142,10 +150,28 @@ export interface Guide {
   text: string;
 }
 
+export interface Hearing {
+  signal: AbortSignal;
+  onText(text: string): void;
+  /** Puts a file where the agent can read it, and returns a line that says where. */
+  attach(attachment: Attachment): Promise<string>;
+}
+
+/** An outside agent, in a model's place. Its calls are for the tools of its own bench. */
+export interface Driver {
+  /** After an abort it returns only when the agent is dead. */
+  reply(state: TaskState, hearing: Hearing): Promise<Reply>;
+  /** Whether input has to wait, because the agent can take none until its turn ends. */
+  holdsInput(): boolean;
+  /** Ends the agent, and returns the calls that it reported and no reply holds. */
+  end(): Promise<ToolCall[]>;
+}
+
 /** One run's place on this device, for one term. */
 export interface Bench {
   tools: Tool[];
   staff?: Staff;
+  driver?: Driver;
   /** Throws a `Refusal` that says how to set one up. */
   model(): Promise<Model>;
   environment(): Promise<Environment>;

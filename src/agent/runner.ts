@@ -1,4 +1,5 @@
 /** Keeps one run moving, and interrupts it when the user says so. */
+import { agentOf } from "../task/outsider";
 import { mayExecute } from "../task/ownership";
 import { compactsAtRest, type Run, runningIn, type Trust } from "../task/state";
 import { Pump } from "./pump";
@@ -10,7 +11,7 @@ export class Runner {
   private readonly seat: string;
   private activity = new AbortController();
   /** The trust under which the run's processes were started. */
-  private trusted: Pick<Trust, "readOnly" | "forbid" | "grants">;
+  private trusted: Pick<Trust, "readOnly" | "forbid" | "grants" | "safe">;
   private nudged: number;
   private closing = false;
 
@@ -69,7 +70,9 @@ export class Runner {
   }
 
   private isRestricted(): boolean {
-    const { readOnly, forbid } = this.tenure.state.trust;
+    const { readOnly, forbid, safe } = this.tenure.state.trust;
+    // An outside agent need not ask, so safe mode has to end it.
+    if (safe && !this.trusted.safe && agentOf(this.tenure.state, this.run)) return true;
     return readOnly !== this.trusted.readOnly || forbid.length !== this.trusted.forbid.length;
   }
 

@@ -114,6 +114,7 @@ export function successorOf(state: TaskState): Omit<NewTask, "folder" | "user"> 
     readOnly: trust.readOnly,
     forbid: trust.forbid,
     attachments: attachments.length > 0 ? attachments : undefined,
+    agent: state.root.body?.agent,
     continues: { task: state.id, steps: steps.slice(-MAX_STEPS_RECALLED) },
   };
 }

@@ -10,6 +10,7 @@ import { watchTask } from "./watch";
 const WARRANTS = {
   default: "allowed by default",
   typed: "typed by the user",
+  unasked: "done without asking, as the agent reported",
   ask: "approved for this step",
   grant: "covered by a grant",
   retry: "run again at the user's word",

@@ -87,6 +87,12 @@ function programOf(openTui: OpenTui): Command {
     .option("--max-tokens <count>", "pause after this many tokens, in and out", amount)
     .option("--detach", "print the task's id and return")
     .option("--model <name>", "provider/model")
+    .addOption(
+      new Option(
+        "--agent <name>",
+        "have claude, codex, gemini, opencode, copilot or a configured agent do it",
+      ).conflicts(["model", "continue"]),
+    )
     .option("--expect <text>", "the result that you expect")
     .option("--read-only", "nothing may change the workspace")
     .option(

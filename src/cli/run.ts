@@ -13,6 +13,7 @@ export interface RunOptions extends Output {
   detach?: boolean;
   continue?: boolean;
   model?: string;
+  agent?: string;
   expect?: string;
   readOnly?: boolean;
   forbid?: Limit[];
@@ -44,6 +45,7 @@ export async function run(prompt: string[] | Prompt, options: RunOptions): Promi
     goal,
     folder: process.cwd(),
     model,
+    agent: options.agent,
     expect,
     safe,
     readOnly,

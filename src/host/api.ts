@@ -8,12 +8,14 @@ import { type Device, NewTask } from "../agent/device";
 import type { Executor } from "../agent/executor";
 import { staysOn } from "../agent/transfer/terms";
 import { byPrefix, Command, draftOf } from "../task/commands";
+import { languageOf } from "../task/language";
 import { nameOf } from "../task/narrate";
 import { hasExpired, loosens } from "../task/requests";
 import { Upload } from "../task/screen";
 import { artifactsOf, attachmentsOf, openAsks, statusOf } from "../task/state";
 import { viewOf } from "../task/view";
 import { WORDING } from "../task/wording";
+import { admit } from "./acp/admit";
 import type { Reception } from "./assistant";
 import { account, type Computer, realFolder } from "./computer";
 import { requirePerson } from "./desktop/guard";
@@ -146,8 +148,18 @@ function taskApi({ device, computer, executor }: Daemon) {
       // Another device checks the folder and finds the model itself.
       const isHere = (spec.owner ?? device.key) === device.key;
       const folder = isHere ? realFolder(spec.folder) : spec.folder;
-      computer.prepare(variables, isHere ? folder : undefined);
-      const model = command ? undefined : isHere ? (await computer.model(spec.model, variables)).name : spec.model;
+      const config = computer.prepare(variables, isHere ? folder : undefined);
+      const { agent, safe = false, readOnly = false, forbid = [], budget } = spec;
+      if (agent !== undefined && isHere)
+        admit(
+          agent,
+          config,
+          { variables, workspace: folder },
+          { safe, readOnly, forbid, budget },
+          languageOf(spec.goal, "en"),
+        );
+      const model =
+        command || agent ? undefined : isHere ? (await computer.model(spec.model, variables)).name : spec.model;
       const attachments = files?.length ? [...(spec.attachments ?? [])] : spec.attachments;
       const id = await device.start({ ...spec, attachments, folder, model, user: account() }, async (task) => {
         if (files) attachments?.push(...(await keep(task, files)));

@@ -12,10 +12,13 @@ import { OWN_TOOLS } from "../agent/calls";
 import type { Device } from "../agent/device";
 import type { Bench, Host, Inspector, Model, Mover, Tool } from "../agent/ports";
 import { forgetCopy } from "../agent/standby";
+import { agentOf, boundsOf, providerOf } from "../task/outsider";
 import type { Environment, Erasable } from "../task/records";
 import { Masker, secretsIn } from "../task/secrets";
 import { isCommand, type Run, type TaskState } from "../task/state";
 import { modelOf } from "../task/usage";
+import { WORDING } from "../task/wording";
+import { admit } from "./acp/admit";
 import { openBench, type Workbench } from "./bench";
 import { type Config, readConfig } from "./config";
 import { isSendingInput } from "./desktop/guard";
@@ -143,6 +146,8 @@ export class Computer implements Host {
       variables: typed ? variables : withoutEntrusted(config, variables),
       credentials: profile ? credentialsOf(config, profile, variables) : undefined,
     };
+    const agent = agentOf(state, run);
+    if (agent) return agentBench(agent, run, place, config, workspace);
     const servers = isCommand(state) ? undefined : await this.serversAt(place, config);
     const bench = await openBench(place, typed, { device: this.device(), named: config.resources, servers });
     await servers?.discover(state, run);
@@ -156,17 +161,22 @@ export class Computer implements Host {
     const modelName = async () => modelOf(state) ?? (await model().catch(() => undefined))?.name ?? null;
     const environment = async () => describe(workspace, bench, isCommand(state) ? null : await modelName());
     // Not a copy, since its list of tools changes when a server's does.
-    return Object.assign(bench, { model, environment, staff: staffOf(config, variables) });
+    return Object.assign(bench, { model, environment, staff: staffOf(config, { variables, workspace }) });
   }
 
   /** A task keeps its model across a handoff if this device can reach it, and otherwise takes this device's own. */
   async preview(state: TaskState, workspace: string): Promise<Environment> {
     const { home, variables, masker } = this;
+    const config = this.prepare(variables);
+    const place = { task: state.id, workspace: workspace || home.root, home, variables, masker };
+    const agent = agentOf(state, state.main);
+    if (agent) {
+      admit(agent, config, place, boundsOf(state), state.language);
+      return (await agentBench(agent, state.main, place, config, workspace)).environment();
+    }
     const model = await this.model(modelOf(state), variables).catch((refusal) =>
       this.model(undefined, variables).catch(() => Promise.reject(refusal)),
     );
-    const config = this.prepare(variables);
-    const place = { task: state.id, workspace: workspace || home.root, home, variables, masker };
     const servers = await this.serversAt({ ...place, variables: withoutEntrusted(config, variables) }, config);
     if (!workspace) await servers?.examine(state);
     const bench = await openBench(place, undefined, { device: this.device(), named: {}, servers });
@@ -206,6 +216,17 @@ export class Computer implements Host {
     await (await import("./workspace/mover")).discardCopies(this.home, task, isMoving);
     await forgetCopy(device, task);
   }
+}
+
+async function agentBench(name: string, run: Run, place: Place, config: Config, workspace: string): Promise<Bench> {
+  const bench = await (await import("./acp")).openAgentBench(name, run, place, config);
+  const provider = providerOf(name);
+  const tools = bench.tools.map((tool) => ({ name: tool.name, provider }));
+  return {
+    ...bench,
+    model: () => Promise.reject(new Refusal(WORDING.en.refused.outsider)),
+    environment: async () => ({ ...(await describe(workspace, bench, provider)), tools }),
+  };
 }
 
 async function describe(workspace: string, bench: Workbench, model: string | null): Promise<Environment> {

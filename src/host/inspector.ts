@@ -45,7 +45,7 @@ export function inspectorOf(computer: Computer, home: Home, variables: Variables
       const { unfit } = WORDING[state.language].move;
       const there = state.term.environment?.body;
       if (!here.sandbox && policy().require_sandbox) throw byPolicy("require_sandbox = true, and it has no sandbox");
-      await (await computer.model(here.model ?? undefined, variables)).check?.();
+      if (!state.root.body?.agent) await (await computer.model(here.model ?? undefined, variables)).check?.();
 
       const missing = programs.filter((name) => !isInstalled(name, variables));
       const redefined = redefinedTools(state, here);

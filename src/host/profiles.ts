@@ -1,9 +1,14 @@
 /** The config's profiles for sub-agents: a model, tools, and credentials that no other run is given. */
+
 import { Refusal } from "../../sync/refusal";
 import type { Staff } from "../agent/ports";
 import { covers } from "../task/delegation";
+import { boundsOf } from "../task/outsider";
+import { admit } from "./acp/admit";
+import { installedAgents } from "./acp/installed";
 import type { Config } from "./config";
 import type { Variables } from "./home";
+import type { Search } from "./sandbox/programs";
 
 const sourcesOf = ({ profiles }: Config) =>
   Object.values(profiles).flatMap(({ credentials }) => Object.values(credentials));
@@ -33,20 +38,29 @@ export function credentialsOf(config: Config, profile: string, variables: Variab
   return Object.fromEntries(entries);
 }
 
-export function staffOf(config: Config, variables: Variables): Staff {
+export function staffOf(config: Config, search: Search): Staff {
+  const { variables } = search;
+  const agents = installedAgents(config, search).map(({ name }) => name);
   const described = Object.entries(config.profiles).map(([name, { description }]) =>
     description ? `${name} (${description})` : name,
   );
   return {
-    choices: described.length > 0 ? `Profiles: ${described.join("; ")}.` : "",
-    async vet(order) {
+    choices: [
+      described.length > 0 && `Profiles: ${described.join("; ")}.`,
+      agents.length > 0 && `Set agent only if the user asks for one; it needs network: ${agents.join(", ")}.`,
+    ]
+      .filter(Boolean)
+      .join(" "),
+    async vet(order, state) {
       const profile = order.profile === undefined ? undefined : profileOf(config, order.profile);
       const wider = order.scope.find((boundary) => profile?.scope && !covers(profile.scope, boundary));
       if (wider) throw new Refusal(`The profile "${order.profile}" does not allow "${wider}".`, "denied");
       if (profile && order.agent && order.agent !== profile.agent)
         throw new Refusal(`The profile "${order.profile}" decides its own agent. Give a profile or an agent.`);
       const agent = profile?.agent ?? order.agent;
-      if (agent) throw new Refusal(`There is no outside agent "${agent}" on this device.`);
+      if (agent && (profile?.tools || profile?.model))
+        throw new Refusal(`An outside agent cannot be held to the tools or model of "${order.profile}".`, "denied");
+      if (agent) admit(agent, config, search, boundsOf(state, order.scope), "en");
       const holds = order.profile ? Object.keys(credentialsOf(config, order.profile, variables)) : [];
       return { agent, model: profile?.model, tools: profile?.tools, holds };
     },

@@ -1,8 +1,11 @@
 /** A task on a new device: whether its tools are there, and what every view and the agent are told of the change. */
+
 import { grantLabel } from "./card";
+import { providerOf } from "./outsider";
 import type { Environment } from "./records";
 import type { TaskState, Term } from "./state";
 import { WORDING, type Wording } from "./wording";
+import { OUTSIDER_WORDING } from "./wording/outsider";
 
 const MAX_NAMES_LISTED = 20;
 
@@ -14,6 +17,8 @@ export function listed(names: readonly string[]): string {
 /** Why the task's tools cannot be had in the environment `there`, if they cannot. A name alone identifies no tool. */
 export function toolObjection(state: TaskState, there: Environment): string | undefined {
   const { unfit } = WORDING[state.language].move;
+  const agent = state.root.body?.agent;
+  if (agent && there.model !== providerOf(agent)) return OUTSIDER_WORDING[state.language].absent(agent);
   const used = new Set(state.steps.flatMap(({ tool, intent }) => (intent ? tool : [])));
   for (const { name, provider } of state.term.environment?.body?.tools ?? []) {
     const namesake = there.tools.find((tool) => tool.name === name);
@@ -52,6 +57,7 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
   const here = term.environment?.body;
   if (term.opened.kind === "create" || !here) return [];
   const { offer, answer } = handoffInto(state, term) ?? {};
+  const agent = state.root.body?.agent;
   const leftBehind = offer?.body?.leftBehind ?? [];
   const differs = before ? differences(before, here, words) : [];
   const { filesAt, lacking = [] } = (term.opened.kind === "seize" && term.opened.body) || {};
@@ -63,6 +69,7 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
     `${move.field.workspace}: ${here.workspace}`,
     facts.join(" · "),
     differs.length > 0 ? move.differs(differs.join("; ")) : move.same,
+    ...(agent ? [OUTSIDER_WORDING[words === WORDING.en ? "en" : state.language].briefed(agent)] : []),
     ...((answer?.kind === "accept" && answer.body?.notes) || []),
     ...(leftBehind.length > 0 ? [words.leftBehind(listed(leftBehind))] : []),
     ...(filesAt === null ? [move.noFiles] : []),

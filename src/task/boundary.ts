@@ -25,6 +25,8 @@ export interface Need {
   command: boolean;
   /** The present definition of a tool that is not as it was when the task first met it. No earlier grant covers it. */
   redefined?: string;
+  /** The outside agent that would do it, and how far that one reaches whatever it says. */
+  outsider?: { title: string; reach: "host" | "write" | "read" };
 }
 
 export function includes(granted: Boundary, wanted: Boundary): boolean {

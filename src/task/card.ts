@@ -1,4 +1,5 @@
 /** The ask card, made once for every view. */
+
 import { type Boundary, isFullAccess, type Need } from "./boundary";
 import { oneLine, visible } from "./plain";
 import { isReadOnly } from "./policy";
@@ -7,6 +8,7 @@ import { lineageOf } from "./runs";
 import type { Run, TaskState } from "./state";
 import { modelOf } from "./usage";
 import { WORDING, type Wording } from "./wording";
+import { OUTSIDER_WORDING } from "./wording/outsider";
 import { RUN_WORDING } from "./wording/runs";
 
 /** What a call will do, exactly. */
@@ -36,7 +38,7 @@ function askerOf(state: TaskState, run: Run): string {
   const words = RUN_WORDING[state.language];
   const links = lineageOf(run).map(({ id, opened }) =>
     opened
-      ? words.link(id, oneLine(opened.body?.prompt ?? "", 80))
+      ? words.link(opened.body?.agent ? `${id} (${opened.body.agent})` : id, oneLine(opened.body?.prompt ?? "", 80))
       : WORDING[state.language].asker(modelOf(state) ?? "baton"),
   );
   return links.join(" → ");
@@ -61,9 +63,10 @@ export function cardOf(state: TaskState, { action, device, run = state.main, nee
     return { ...card, impact: RUN_WORDING[state.language].entrusts, undo: words.undo.partly, trust: words.alwaysAsks };
   const writes = !isReadOnly(state.trust) && need.boundaries.some((b) => b === "edit" || b === "run" || b === "host");
   const ungrantable = need.cautions.length > 0 ? words.alwaysAsks : words.safeAsks;
+  const impact = need.outsider ? reachOf(need.outsider, action, state) : impactOf(need, writes, words);
   return {
     ...card,
-    impact: [...cautionsOf(need).map((caution) => words.caution[caution]), ...impactOf(need, writes, words)].join(" "),
+    impact: [...cautionsOf(need).map((caution) => words.caution[caution]), ...impact].join(" "),
     undo: undoOf(need, writes, words),
     trust: verdict.grantable ? words.grants(grantLabel(verdict.boundary, words)) : ungrantable,
   };
@@ -71,6 +74,11 @@ export function cardOf(state: TaskState, { action, device, run = state.main, nee
 
 const cautionsOf = ({ boundaries, cautions, command }: Need): Need["cautions"] =>
   command && boundaries.some((b) => b.startsWith("read:")) ? [...new Set([...cautions, "outside" as const])] : cautions;
+
+function reachOf({ title, reach }: NonNullable<Need["outsider"]>, { kind }: Action, { language }: TaskState): string[] {
+  const words = OUTSIDER_WORDING[language];
+  return [...(kind === "agent" ? [] : [words.says(title)]), words.reach[reach](title)];
+}
 
 function impactOf({ boundaries, command, redefined }: Need, writes: boolean, { impact }: Wording): string[] {
   const [first] = boundaries;
@@ -84,8 +92,9 @@ function impactOf({ boundaries, command, redefined }: Need, writes: boolean, { i
   return redefined === undefined ? [impact.mcp] : [impact.mcp, impact.redefined(redefined)];
 }
 
-function undoOf({ boundaries, cautions }: Need, writes: boolean, { undo }: Wording): string {
-  const leaves = boundaries.some((b) => b === "network" || b.startsWith("mcp:") || isFullAccess(b));
+function undoOf({ boundaries, cautions, command, outsider }: Need, writes: boolean, { undo }: Wording): string {
+  const leaves =
+    (command && !!outsider) || boundaries.some((b) => b === "network" || b.startsWith("mcp:") || isFullAccess(b));
   if (!writes) return leaves ? undo.never : undo.nothing;
   if (boundaries[0] === "edit" && cautions.length > 0) return undo.never;
   return leaves || cautions.length > 0 ? undo.partly : undo.files;

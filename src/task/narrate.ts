@@ -21,6 +21,7 @@ import { abandonedSteps } from "./takeover";
 import { WORDING } from "./wording";
 import { AGENT_WORDING } from "./wording/agent";
 import { ASSISTANT_WORDING } from "./wording/assistant";
+import { OUTSIDER_WORDING } from "./wording/outsider";
 import { RUN_WORDING } from "./wording/runs";
 
 export interface Peer {
@@ -93,7 +94,13 @@ export function banner(state: TaskState): string | undefined {
 
 export function outcomeLine(state: TaskState, step: Step): string {
   const words = WORDING[state.language];
-  return step.outcome === "cancelled" && !step.intent ? words.neverRan : words.outcome[step.outcome];
+  const { intent, receipt, outcome } = step;
+  if (outcome === "cancelled" && !intent) return words.neverRan;
+  const { reported, unasked, noResult } = OUTSIDER_WORDING[state.language];
+  if (receipt?.ctl.unfinished) return noResult;
+  if (!intent?.ctl.reported || (outcome !== "ok" && outcome !== "failed")) return words.outcome[outcome];
+  const isUnasked = intent.ctl.warrant.by === "unasked" && !intent.ctl.boundaries.includes("read");
+  return (isUnasked ? unasked : reported)(words.outcome[outcome]);
 }
 
 export function constraintsOf(state: TaskState, { readOnly, forbid }: Rec<"restrict">["ctl"] = state.trust): string[] {

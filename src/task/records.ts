@@ -111,6 +111,7 @@ export const Refused = z.enum([
   "synthetic",
   "unqueued",
   "unusable",
+  "outsider",
   "bulky",
 ]);
 export type Refused = z.infer<typeof Refused>;
@@ -122,9 +123,9 @@ export type ConflictChoice = z.infer<typeof ConflictChoice>;
 export const Erasable = z.enum(["inputs", "artifacts", "history"]);
 export type Erasable = z.infer<typeof Erasable>;
 
-/** Why a step was allowed to run. */
+/** Why a step was allowed to run. `unasked`: nothing allowed it. An outside agent did it, and then said so. */
 const Warrant = z.discriminatedUnion("by", [
-  z.object({ by: z.enum(["default", "typed"]) }),
+  z.object({ by: z.enum(["default", "typed", "unasked"]) }),
   z.object({ by: z.literal("ask"), ask: Hash }),
   z.object({ by: z.literal("retry"), request: Hash }),
   z.object({ by: z.literal("grant"), grants: z.array(Hash), term: Hash }),
@@ -138,6 +139,8 @@ const RunId = z.string().check(z.regex(/^run-[0-9a-f]{12}$/));
 const run = maybe(RunId);
 /** A signature, in base64, by a sub-agent's own key. See `statementOf`. */
 const proof = maybe(Text);
+/** Set where all that is known of a step is an outside agent's word. */
+const reported = maybe(z.boolean());
 /** A step, as a delegation receipt or a close-out lists it. */
 const Listed = z.object({ step: Hash, tool: Text, title: Text });
 export const ToolCall = z.object({ id: Text, name: Text, arguments: Text });
@@ -178,6 +181,8 @@ export const REQUESTS = {
       user: Text,
       folder: Text,
       model: maybe(Text),
+      /** The outside agent that does the task, if not baton's own. */
+      agent: maybe(Text),
       /** Set for a task that runs one typed command and has no model. */
       command: maybe(z.array(Text)),
       continues: maybe(Continues),
@@ -273,7 +278,7 @@ export const CHAIN = {
   wait: kind({ call: CallId }, {}),
   void: kind({ ask: Hash, why: z.enum(["changed", "expired"]) }, {}),
   intent: kind(
-    { call: CallId, run, tool: Text, boundaries: z.array(Boundary), binding: Hash, warrant: Warrant, proof },
+    { call: CallId, run, tool: Text, boundaries: z.array(Boundary), binding: Hash, warrant: Warrant, proof, reported },
     {
       title: Text,
       /** How to tell, after a crash, whether it happened. */
@@ -290,6 +295,9 @@ export const CHAIN = {
       exit: maybe(z.int()),
       files: maybe(z.boolean()),
       beyond: maybe(Limit),
+      reported,
+      /** The step ended before the agent reported how its call did, so `outcome` says nothing. */
+      unfinished: maybe(z.boolean()),
     },
     {
       title: Text,

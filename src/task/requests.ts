@@ -46,10 +46,12 @@ export function objection(state: TaskState, request: Request, now: number): Refu
     case "create":
       return request === state.root ? undefined : "stale";
     case "input":
+      return isCommand(state) ? "modelless" : undefined;
     case "model":
     case "compact":
     case "budget":
     case "fork":
+      if (state.root.body?.agent) return "outsider";
       return isCommand(state) ? "modelless" : undefined;
     case "revise":
     case "retract": {

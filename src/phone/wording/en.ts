@@ -110,6 +110,7 @@ export const en = {
   unconfirmed: "not confirmed",
   exit: (status: number) => `exit status ${status}`,
   warrant: {
+    unasked: "done without asking",
     default: "needed no approval",
     typed: "typed by the user",
     ask: "approved when asked",

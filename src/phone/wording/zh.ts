@@ -111,6 +111,7 @@ export const zh: typeof en = {
   unconfirmed: "未确认",
   exit: (status) => `退出码 ${status}`,
   warrant: {
+    unasked: "未经询问即执行",
     default: "无需批准",
     typed: "由用户输入",
     ask: "询问后获批",

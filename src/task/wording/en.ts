@@ -65,6 +65,7 @@ export const en = {
     desktop: (device: string) => `Use the screen, mouse and keyboard of ${device}?`,
     delegate: (device: string) => `Start a sub-agent with these credentials on ${device}?`,
     tool: (device: string) => `Call this tool on ${device}?`,
+    agent: (device: string) => `Start this outside agent on ${device}?`,
     question: (_device: string) => "The agent has a question",
   },
   impact: {
@@ -238,6 +239,7 @@ export const en = {
     unusable:
       "The device that runs this task cannot use that model. Write PROVIDER/MODEL, and give that device the provider's key.",
     bulky: "The conversation is too long to fork. Shorten it first with /compact.",
+    outsider: "An outside agent does this task. It keeps its own model, context and spending.",
     modelless: "This task runs one command and has no model to send input to.",
   } satisfies Record<Refused, string>,
 };

@@ -59,6 +59,7 @@ export const ko: Wording = {
     desktop: (device) => `${device}의 화면, 마우스, 키보드를 사용할까요?`,
     delegate: (device) => `${device}에서 이 자격 증명으로 하위 에이전트를 시작할까요?`,
     tool: (device) => `${device}에서 이 도구를 호출할까요?`,
+    agent: (device) => `${device}에서 이 외부 에이전트를 시작할까요?`,
     question: () => "에이전트의 질문",
   },
   impact: {
@@ -231,6 +232,7 @@ export const ko: Wording = {
     unusable:
       "이 작업을 실행하는 기기에서 그 모델을 쓸 수 없습니다. PROVIDER/MODEL 형식으로 쓰고, 그 기기에 제공자의 키를 설정하세요.",
     bulky: "대화가 너무 길어 분기할 수 없습니다. 먼저 /compact로 줄이세요.",
+    outsider: "이 작업은 외부 에이전트가 맡고 있습니다. 모델, 문맥, 사용량은 그 에이전트가 관리합니다.",
     modelless: "이 작업은 명령 하나만 실행하며 입력을 받을 모델이 없습니다.",
   },
 };

@@ -59,6 +59,7 @@ export const zh: Wording = {
     desktop: (device) => `使用 ${device} 的屏幕、鼠标和键盘？`,
     delegate: (device) => `在 ${device} 上用这些凭据启动子代理？`,
     tool: (device) => `在 ${device} 上调用此工具？`,
+    agent: (device) => `在 ${device} 上启动此外部代理？`,
     question: () => "智能体有一个问题",
   },
   impact: {
@@ -219,6 +220,7 @@ export const zh: Wording = {
     unqueued: "该任务没有在等待资源。",
     unusable: "运行此任务的设备无法使用该模型。请写成 PROVIDER/MODEL，并在该设备上设置提供商的密钥。",
     bulky: "对话太长，无法分叉。请先用 /compact 压缩。",
+    outsider: "此任务由外部代理执行，它自行管理模型、上下文和用量。",
     modelless: "此任务只运行一条命令，没有可接收输入的模型。",
   },
 };

@@ -1,0 +1,324 @@
+/**
+ * Stands in for a run's model. Starting the agent, each permission that it asks for and each call that it reports
+ * becomes a tool call, so the gate, the cards and the receipts are those of any other run.
+ */
+import * as z from "zod/mini";
+import { Refusal } from "../../../sync/refusal";
+import { ASK_USER } from "../../agent/calls";
+import type { Driver, Execution, Hearing, Plan, Reply, Result, Tool } from "../../agent/ports";
+import { briefOf, isUnderWay, wordsOf } from "../../task/brief";
+import { needToStart, type Outsider, START } from "../../task/outsider";
+import { commandLine, oneLine } from "../../task/plain";
+import type { ToolCall } from "../../task/records";
+import { attachmentsOf, type Call, lastReply, type Run, type TaskState } from "../../task/state";
+import { OUTSIDER_WORDING } from "../../task/wording/outsider";
+import type { Place } from "../place";
+import type { Shell } from "../shell";
+import { type Tracker, tracker } from "../workspace/snapshots";
+import { follow, resultOf, UNKNOWN } from "./follow";
+import type { Form } from "./form";
+import type { Installed } from "./installed";
+import { launchOf } from "./launch";
+import { boundaryOf, Scales } from "./need";
+import { type Report, TOOLS } from "./report";
+import { Session } from "./session";
+
+/** Agents announce a command just before they ask about it. One that has not asked after this long is running. */
+const GRACE_MS = 1500;
+const MAX_REPLY_CHARS = 1_000_000;
+const MAX_ARGUMENT_CHARS = 20_000;
+const MAX_LAST_CALLS = 1000;
+const RESULT = "result";
+
+/** Enough to give a call its receipt when the agent is gone. `ok` is set if it had ended. */
+const Told = z.object({
+  title: z.string(),
+  command: z.optional(z.string()),
+  paths: z.optional(z.array(z.string())),
+  asks: z.optional(z.boolean()),
+  ok: z.optional(z.boolean()),
+});
+type Told = z.infer<typeof Told>;
+
+const callOf = (name: string, args: object): ToolCall => ({
+  id: crypto.randomUUID(),
+  name,
+  arguments: JSON.stringify(args),
+});
+const calling = (call: ToolCall, text = ""): Reply => ({ text, calls: [call], end: "finished" });
+
+/** The steps with which this daemon started an agent. */
+const starts = new WeakSet<Call>();
+
+/** Whether an earlier daemon died while the agent was at work, with no step to say that the outcome is unknown. */
+function wasCutOff({ timeline, term }: TaskState, run: Run): boolean {
+  const start = run.steps.findLast(({ tool }) => tool === START);
+  if (start?.outcome !== "ok" || starts.has(start.call) || lastReply(run)?.calls.length === 0) return false;
+  const since = timeline.slice(timeline.findLastIndex((item) => item.kind === "step" && item.step === start));
+  const isSettled = since.some((item) =>
+    item.kind === "event"
+      ? item.record.kind === "halt" || item.record === term.opened
+      : item.kind === "step" && item.step.settled,
+  );
+  const last = run.steps.at(-1);
+  const wasWaiting = !last?.intent && last?.call.ask?.state === "void";
+  return !isSettled && !wasWaiting;
+}
+
+export class AgentDriver implements Driver {
+  readonly tools: Tool[];
+  private readonly scales: Scales;
+  private readonly changes: Tracker;
+  private session: Session | undefined;
+  /** What the last reply's calls stand for. */
+  private readonly handed = new Map<string, Report>();
+  private form: Form | undefined;
+  /** How much of the run's timeline the session has been told. Unset until its first prompt. */
+  private told: number | undefined;
+  /** The user's words, while the turn that they interrupt winds down. */
+  private next: string | undefined;
+  private isMidTurn = false;
+  private wasPlanned = false;
+  private attendance: Promise<void> | undefined;
+
+  /** `admit` throws a `Refusal` if the agent cannot be held to the task's constraints as they are now. */
+  constructor(
+    private readonly agent: Installed,
+    private readonly run: Run,
+    private readonly place: Place,
+    private readonly shell: Shell,
+    private readonly admit: (state: TaskState) => Outsider,
+  ) {
+    this.scales = new Scales(place, shell);
+    this.changes = tracker(place);
+    const tool = (name: string): Tool<Told> => ({
+      name,
+      description: "",
+      schema: Told,
+      plan: async (told, state, call) =>
+        name === START ? this.planStart(told, state, call) : this.planStep(name, told, state, call),
+    });
+    this.tools = [START, RESULT, ...new Set(Object.values(TOOLS))].map(tool);
+  }
+
+  holdsInput(): boolean {
+    return this.isMidTurn && !this.session?.gone && !this.instruction();
+  }
+
+  async reply(state: TaskState, hearing: Hearing): Promise<Reply> {
+    const { session, run } = this;
+    if (!session) return this.begin(state);
+    if (!session.gone) {
+      await this.attend();
+      const words = await this.news(state, hearing);
+      this.answer();
+      if (words && this.isMidTurn) {
+        this.next = [this.next, words].filter(Boolean).join("\n\n");
+        if (session.isWorking) session.cancel();
+      } else if (words) this.prompt(session, words);
+      this.told = run.timeline.length;
+    }
+    return this.listen(session, state, hearing);
+  }
+
+  async end(): Promise<ToolCall[]> {
+    await this.quiet();
+    const reports = (this.session?.events.splice(0) ?? []).flatMap((event) =>
+      event.is === "report" ? event.report : [],
+    );
+    return reports
+      .filter(({ permission }) => !permission)
+      .slice(0, MAX_LAST_CALLS)
+      .map((report) => this.hand(report));
+  }
+
+  async quiet(): Promise<void> {
+    await this.session?.end();
+    await this.shell.quiet();
+    await this.leave();
+  }
+
+  private begin(state: TaskState): Reply {
+    const { run, agent } = this;
+    const words = OUTSIDER_WORDING[state.language];
+    const last = run.steps.at(-1);
+    if (this.wasPlanned && last?.tool === START && last.outcome !== "ok")
+      throw new Refusal(last.receipt?.body?.output ?? `${agent.title} did not start.`);
+    if (wasCutOff(state, run)) return calling(callOf("tool", { title: words.lost(agent.title) }));
+    this.admit(state);
+    return calling(callOf(START, { title: words.start(agent.title) }));
+  }
+
+  private async listen(session: Session, state: TaskState, { signal, onText }: Hearing): Promise<Reply> {
+    let text = "";
+    for (;;) {
+      if (signal.aborted) {
+        await session.end();
+        signal.throwIfAborted();
+      }
+      const question = session.gone ? undefined : this.form?.question;
+      if (question) {
+        await this.leave();
+        return calling(callOf(ASK_USER.name, { question }), text);
+      }
+      const event = session.take();
+      if (event?.is === "fault") throw event.refusal;
+      if (event?.is === "form") this.form = event.form;
+      else if (event?.is === "report") {
+        if (!(session.gone && event.report.permission) && !this.isMoot(event.report))
+          return calling(this.hand(event.report, state), text);
+      } else if (event?.is === "text") {
+        text += event.text;
+        onText(event.text);
+        if (text.length > MAX_REPLY_CHARS)
+          throw new Refusal(`${this.agent.title} wrote over ${MAX_REPLY_CHARS} characters in one go, so it was ended.`);
+      } else if (event && this.next) this.prompt(session, this.next);
+      else if (event) {
+        this.isMidTurn = false;
+        const isCut = event.reason === "max_tokens" || event.reason === "max_turn_requests";
+        return { text, calls: [], end: event.reason === "refusal" ? "refused" : isCut ? "length" : "finished" };
+      } else if (session.gone) {
+        await this.quiet();
+        this.session = undefined;
+        return { ...this.begin(state), text };
+      } else {
+        const [running] = session.unrecorded.filter(({ stage, tool }) => stage === "new" && tool === "bash");
+        if (!(await session.changed(signal, running && GRACE_MS)) && running) session.queue(running);
+      }
+    }
+  }
+
+  /** A request that a cancel has answered. */
+  private isMoot(report: Report): boolean {
+    if (report.stage === "closed") return true;
+    if (report.permission || !report.wasRefused || report.status === "completed") return false;
+    report.stage = "new";
+    return true;
+  }
+
+  private hand(report: Report, state?: TaskState): ToolCall {
+    const { command, paths, permission, isOver, stage } = report;
+    const isLate = stage === "left" && !permission;
+    const plain = report.tool === "bash" ? (command ?? report.title) : report.title;
+    const title = isLate ? OUTSIDER_WORDING[state?.language ?? "en"].resultOf(plain) : plain;
+    const call = callOf(isLate ? RESULT : report.tool, {
+      title: oneLine(title, 200),
+      command: command?.slice(0, MAX_ARGUMENT_CHARS).toWellFormed(),
+      paths: paths.length > 0 && report.tool !== "bash" ? paths : undefined,
+      asks: permission && true,
+      ok: isOver ? resultOf(report).ok : undefined,
+    } satisfies Told);
+    report.stage = "due";
+    this.handed.set(call.id, report);
+    return call;
+  }
+
+  /** What the user said in denying the last step. */
+  private instruction(): string | undefined {
+    const { state, decision } = lastReply(this.run)?.calls[0]?.ask ?? {};
+    return state === "denied" ? decision?.body?.text : undefined;
+  }
+
+  /** What the session has yet to be told. */
+  private async news(state: TaskState, { attach }: Hearing): Promise<string> {
+    const { run, told } = this;
+    const inputs = run.timeline.slice(told).flatMap((item) => (item.kind === "input" ? item.input : []));
+    const sources = [...(told === undefined && !run.parent ? [state.root] : []), ...inputs.map(({ source }) => source)];
+    // The main run gets a denial's words as input.
+    const words = told === undefined ? [briefOf(state, run)] : run.parent ? [this.instruction()] : inputs.map(wordsOf);
+    const attached = await Promise.all(sources.flatMap(attachmentsOf).map(attach));
+    return this.place.masker.text([...words, ...attached].filter(Boolean).join("\n\n"));
+  }
+
+  /** A request that the gate did not let through is still open, and is refused now. */
+  private answer(): void {
+    for (const report of this.handed.values()) {
+      if (!report.permission || report.stage !== "due" || this.session?.awaits(report)) continue;
+      report.decide(false);
+      report.stage = "new";
+    }
+    this.handed.clear();
+    const { state, decision } = lastReply(this.run)?.calls[0]?.ask ?? {};
+    this.form?.answer(state === "answered" ? (decision?.body?.text ?? "") : undefined);
+  }
+
+  private prompt(session: Session, words: string): void {
+    this.next = undefined;
+    this.isMidTurn = true;
+    session.prompt(words);
+  }
+
+  private planStart({ title }: Told, state: TaskState, call: Call): Plan {
+    const { agent, place, run } = this;
+    this.wasPlanned = true;
+    const outsider = this.admit(state);
+    const words = OUTSIDER_WORDING[state.language];
+    const launch = launchOf(agent, outsider.reach, place, this.shell);
+    const execute = async ({ signal }: Execution): Promise<Result> => {
+      await this.attend();
+      const session = new Session(agent.title, launch, () => void this.attend().catch(console.error));
+      const name = await session.open(place.workspace, signal);
+      starts.add(call);
+      this.session = session;
+      [this.told, this.next, this.form, this.isMidTurn] = [undefined, undefined, undefined, false];
+      const lines = [
+        isUnderWay(run) && words.briefed(agent.title),
+        words.reach[outsider.reach](name),
+        launch.given.length > 0 && words.given(launch.given.join(", ")),
+      ];
+      return { ok: true, text: lines.filter(Boolean).join("\n") };
+    };
+    return {
+      need: needToStart(outsider),
+      action: {
+        kind: "agent",
+        text: title,
+        target: [commandLine([agent.program, ...agent.args]), ...launch.given].join(", "),
+      },
+      inputs: [],
+      check: "repeat",
+      // Naming the agent approves its sandbox. Full access takes an approval of its own.
+      typed: !run.parent && outsider.reach !== "host",
+      execute,
+    };
+  }
+
+  private async planStep(tool: string, told: Told, state: TaskState, call: Call): Promise<Plan> {
+    const { session, agent } = this;
+    const report = this.handed.get(call.reply.body?.calls[call.index]?.id ?? "");
+    if (call.retry) throw new Refusal(`Only ${agent.title} can do this again, so it will be told to.`);
+    if (!told.asks) {
+      const gone: Result = told.ok === undefined ? UNKNOWN : { ok: told.ok };
+      return {
+        need: { boundaries: [boundaryOf(tool)], cautions: [], command: false },
+        action: { kind: "tool", text: told.title },
+        inputs: [],
+        reported: "unasked",
+        execute: async (execution) => (session && report ? follow(session, report, execution) : gone),
+      };
+    }
+    if (!report?.permission || !session || session.gone)
+      throw new Refusal(`The ${agent.title} that asked for this has ended. A new one may ask again.`);
+    return {
+      ...(await this.scales.weigh(report, this.admit(state), state, call)),
+      reported: "asked",
+      // What changes while the agent only waits is the user's doing, and must survive an undo.
+      warm: async () => session.unrecorded.length === 0 && this.leave(),
+      execute: async (execution) => {
+        await this.attend();
+        return follow(session, report, execution);
+      },
+    };
+  }
+
+  private attend(): Promise<void> {
+    this.attendance ??= this.changes.attend();
+    return this.attendance;
+  }
+
+  private async leave(): Promise<void> {
+    if (!this.attendance) return;
+    this.attendance = undefined;
+    await this.changes.leave();
+  }
+}

@@ -1,0 +1,129 @@
+/** One of an agent's tool calls, as the agent tells it. Nothing here has been seen by baton. */
+import type { PermissionOption, RequestPermissionResponse, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
+import * as z from "zod/mini";
+import { commandLine } from "../../task/plain";
+
+const field = <T extends z.ZodMiniType>(schema: T) => z.catch(z.optional(schema), undefined);
+const Input = z.object({ command: field(z.union([z.string(), z.array(z.string())])), url: field(z.string()) });
+const Output = z.object({
+  exit_code: field(z.int()),
+  formatted_output: field(z.string()),
+  output: field(z.string()),
+  content: field(z.string()),
+  error: field(z.string()),
+  metadata: field(z.object({ exit: field(z.int()) })),
+});
+
+/** The name that a step of each kind is recorded under. */
+export const TOOLS = {
+  execute: "bash",
+  edit: "edit",
+  delete: "edit",
+  move: "edit",
+  read: "read",
+  search: "search",
+  fetch: "fetch",
+  think: "tool",
+  switch_mode: "tool",
+  other: "tool",
+} as const satisfies Record<ToolKind, string>;
+
+export interface Permission {
+  options: PermissionOption[];
+  answer(response: RequestPermissionResponse): void;
+}
+
+export class Report {
+  /**
+   * `new`: not in the history. `due`: on its way there. `stepping`: its step is running. `left`: its step ended before
+   * it did. `closed`: there is no more to record.
+   */
+  stage: "new" | "due" | "stepping" | "left" | "closed" = "new";
+  /** Set while the agent waits for the answer. */
+  permission: Permission | undefined;
+  wasRefused = false;
+  private fields: ToolCallUpdate;
+
+  constructor(toolCallId: string) {
+    this.fields = { toolCallId };
+  }
+
+  update(news: ToolCallUpdate): void {
+    const given = Object.entries(news).filter(([, value]) => value !== undefined && value !== null);
+    this.fields = { ...this.fields, ...Object.fromEntries(given) };
+  }
+
+  /** Frees what a long session would otherwise pile up. */
+  close(): void {
+    this.stage = "closed";
+    this.fields = { toolCallId: this.fields.toolCallId };
+  }
+
+  get tool() {
+    return TOOLS[this.fields.kind ?? "other"];
+  }
+
+  get status() {
+    return this.fields.status ?? "pending";
+  }
+
+  get isOver(): boolean {
+    return this.status === "completed" || this.status === "failed";
+  }
+
+  /** Some agents never say that a command has begun, so one that is spelt out is taken to have. */
+  get hasBegun(): boolean {
+    return this.status !== "pending" || this.command !== undefined;
+  }
+
+  get title(): string {
+    const { title, name } = this.fields;
+    return title || name || this.tool;
+  }
+
+  get input(): unknown {
+    return this.fields.rawInput;
+  }
+
+  get command(): string | undefined {
+    const command = Input.safeParse(this.input).data?.command;
+    if (!Array.isArray(command)) return command;
+    const [shell = "", flag = "", line] = command;
+    return command.length === 3 && /\b(ba|z|da)?sh$/.test(shell) && /^-l?c$/.test(flag) ? line : commandLine(command);
+  }
+
+  get url(): string | undefined {
+    return Input.safeParse(this.input).data?.url;
+  }
+
+  get diffs() {
+    return (this.fields.content ?? []).filter((content) => content.type === "diff");
+  }
+
+  get paths(): string[] {
+    return [...new Set([...this.diffs, ...(this.fields.locations ?? [])].map(({ path }) => path))];
+  }
+
+  /** Before it runs, the agent's account of it; later, its output. */
+  get text(): string {
+    return (this.fields.content ?? [])
+      .flatMap((item) => (item.type === "content" && item.content.type === "text" ? item.content.text : []))
+      .join("\n");
+  }
+
+  get result(): { text: string; exit?: number } {
+    const { rawOutput } = this.fields;
+    if (typeof rawOutput === "string") return { text: rawOutput };
+    const { formatted_output, output, content, error, exit_code, metadata } = Output.safeParse(rawOutput).data ?? {};
+    return { text: formatted_output ?? output ?? content ?? error ?? this.text, exit: exit_code ?? metadata?.exit };
+  }
+
+  /** Never "always": each request has to come back to the gate. */
+  decide(allow: boolean): void {
+    const { options = [], answer } = this.permission ?? {};
+    const option = options.find(({ kind }) => kind === (allow ? "allow_once" : "reject_once"));
+    this.permission = undefined;
+    this.wasRefused = !allow;
+    answer?.({ outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } });
+  }
+}

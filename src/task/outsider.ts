@@ -1,0 +1,73 @@
+/** Runs that another vendor's agent does. Its protocol enforces nothing, so only the sandbox holds it to anything. */
+
+import type { Boundary, Need } from "./boundary";
+import { covers } from "./delegation";
+import { type Ceiling, isReadOnly } from "./policy";
+import type { Budget, Language, Limit } from "./records";
+import type { Run, TaskState } from "./state";
+import { usageOf } from "./usage";
+import { WORDING } from "./wording";
+import { OUTSIDER_WORDING } from "./wording/outsider";
+
+export type Outsider = NonNullable<Need["outsider"]>;
+
+/** The tool whose step starts the agent. */
+export const START = "agent";
+
+export const agentOf = ({ root }: TaskState, { opened }: Run): string | undefined => (opened ?? root).body?.agent;
+
+/** What stands for the model, and for the tools' provider, in an environment. */
+export const providerOf = (agent: string): string => `acp/${agent}`;
+
+/** All that bounds a run. `scope` is unset for the main one. */
+export interface Bounds extends Ceiling {
+  safe: boolean;
+  scope?: Boundary[];
+  budget?: Budget;
+}
+
+export const boundsOf = (state: TaskState, scope?: Boundary[]): Bounds => ({
+  ...state.trust,
+  scope,
+  budget: usageOf(state).budget,
+});
+
+export function reachOf(bounds: Bounds, sandboxed: boolean): Outsider["reach"] {
+  if (!sandboxed) return "host";
+  return isReadOnly(bounds) || (bounds.scope && !covers(bounds.scope, "edit")) ? "read" : "write";
+}
+
+const BY_NETWORK: Limit[] = ["network", "publish", "send", "local"];
+const BY_SANDBOX = /^(edit|desktop|host|secret|outside|later|mcp:.*)$/;
+
+/** Why this agent may not run within these bounds, if it may not. */
+export function unenforceable({ title, reach }: Outsider, bounds: Bounds, language: Language): string | undefined {
+  const { cannot, why, instead } = OUTSIDER_WORDING[language];
+  const { readOnly, event, mode } = WORDING[language];
+  const refuse = (what: string, reason: string) => `${cannot(title, what, reason)} ${instead}`;
+  if (bounds.safe) return refuse(mode.safe, why.safe);
+  if (bounds.budget?.steps) return refuse("--max-steps", why.safe);
+  if (bounds.budget?.tokens) return refuse("--max-tokens", why.tokens);
+  if (reach === "host" && bounds.readOnly) return refuse(readOnly, why.host);
+  for (const limit of bounds.forbid) {
+    if (reach === "host") return refuse(event.forbidden(limit), why.host);
+    if (!BY_SANDBOX.test(limit))
+      return refuse(event.forbidden(limit), BY_NETWORK.includes(limit) ? why.network : why.program);
+  }
+  const { scope } = bounds;
+  const needs: Boundary[] = reach === "host" ? ["host"] : ["network", reach === "write" ? "run" : "read"];
+  const lack = scope && needs.find((boundary) => !covers(scope, boundary));
+  if (!lack) return undefined;
+  const reason = lack === "host" ? why.host : lack === "network" ? why.network : why.program;
+  return `${cannot(title, event.forbidden(lack), reason)} Its scope must have: ${needs.join(", ")}.`;
+}
+
+/** What starting it takes: all that it could then do without asking. */
+export function needToStart(outsider: Outsider): Need {
+  const boundaries: Record<Outsider["reach"], Need["boundaries"]> = {
+    host: ["host"],
+    write: ["network", "run"],
+    read: ["network"],
+  };
+  return { boundaries: boundaries[outsider.reach], cautions: [], command: true, outsider };
+}
