@@ -3,6 +3,7 @@ import { messageOf, Refusal } from "../../sync/refusal";
 import { shortId } from "../task/commands";
 import type { LivePiece } from "../task/live";
 import { banner, headline, isReachable, meanwhileLines } from "../task/narrate";
+import { START } from "../task/outsider";
 import { oneLine, plain, visible } from "../task/plain";
 import { type Item, openAsks, type Step, statusOf, type TaskState, unknownSteps } from "../task/state";
 import { AGENT_WORDING } from "../task/wording/agent";
@@ -151,10 +152,10 @@ class Printer {
   private close(step: Step): void {
     const { state } = this.watched;
     const output = step.receipt?.body?.output.trimEnd() ?? "";
-    const isWorthShowing = step.receipt?.ctl.exit !== undefined || step.outcome === "failed";
+    const isWorthShowing = step.receipt?.ctl.exit !== undefined || step.outcome === "failed" || step.tool === START;
     if (output && isWorthShowing && this.stream.after !== step.id)
       this.line(plain(output).split("\n").slice(-TAIL_LINES).join("\n"));
-    if (step.outcome !== "ok") this.line(indent(stepEnd(state, step)));
+    if (step.outcome !== "ok" || step.intent?.ctl.reported) this.line(indent(stepEnd(state, step)));
     this.open.delete(step);
   }
 
