@@ -1,7 +1,9 @@
 /** Builds the phone page into the files that the daemon serves. */
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { brotliCompressSync } from "node:zlib";
+import { languages } from "./languages";
+import { slim } from "./slim";
 
 const SOURCE = join(import.meta.dir, "../src/phone");
 
@@ -12,31 +14,60 @@ export interface PageFile {
   br: string;
 }
 
-/** Yjs's logger for browsers brings a console drawn in the DOM, which the page has no use for. */
-const plainLogger: Bun.BunPlugin = {
-  name: "plain logger",
-  setup(build) {
-    const path = join(import.meta.dir, "../node_modules/lib0/logging.node.js");
-    build.onResolve({ filter: /^lib0\/logging$/ }, () => ({ path }));
-  },
-};
+const OPTIONS = {
+  target: "browser",
+  minify: true,
+  plugins: [slim, languages],
+} satisfies Partial<Bun.BuildConfig>;
+const PRODUCTION = { "process.env.NODE_ENV": '"production"' };
+
+/** The module that each part of the app starts from. See src/phone/platform/parts.ts. */
+const PARTS = { owning: /phone\/own\/index\.ts$/, ko: /^pack:ko$/, zh: /^pack:zh$/ };
 
 async function bundle(entry: string, define: Record<string, string> = {}): Promise<Blob> {
   const { outputs } = await Bun.build({
+    ...OPTIONS,
     entrypoints: [join(SOURCE, entry)],
-    target: "browser",
     format: "iife",
-    minify: true,
-    plugins: [plainLogger],
-    define: { "process.env.NODE_ENV": '"production"', ...define },
+    define: { ...PRODUCTION, ...define },
   });
   const [output] = outputs;
   if (!output) throw new Error(`${entry} produced nothing`);
   return output;
 }
 
-/** Keyed by URL path. */
-export async function buildPhone(): Promise<Record<string, PageFile>> {
+/** The app's scripts by URL path: which of them it starts with, and which belong to each part that loads on demand. */
+async function scripts() {
+  const { outputs, metafile } = await Bun.build({
+    ...OPTIONS,
+    entrypoints: [join(SOURCE, "main.tsx")],
+    splitting: true,
+    metafile: true,
+    naming: { entry: "app.js", chunk: "[hash].js" },
+    define: PRODUCTION,
+  });
+  const urlOf = (path: string) => `/${basename(path)}`;
+  const chunks = new Map(Object.entries(metafile?.outputs ?? {}).map(([path, chunk]) => [urlOf(path), chunk]));
+  const starts = Object.entries(PARTS).map(([part, module]) => {
+    const [url] = [...chunks].find(([, { entryPoint = "" }]) => module.test(entryPoint)) ?? [];
+    if (!url) throw new Error(`the phone's part "${part}" is no longer loaded on demand`);
+    return { part, url };
+  });
+  /** A set's loop reaches what is added to it. */
+  const reach = (start: string, known: string[]) => {
+    const found = new Set([start]);
+    for (const url of found)
+      for (const next of chunks.get(url)?.imports.map(({ path }) => urlOf(path)) ?? [])
+        if (chunks.has(next) && !known.includes(next) && !starts.some((part) => part.url === next)) found.add(next);
+    return [...found];
+  };
+  const first = reach("/app.js", []);
+  const parts = Object.fromEntries(starts.map(({ part, url }) => [part, reach(url, first)]));
+  return { blobs: outputs.map((output) => [urlOf(output.path), output] as const), first, parts };
+}
+
+/** Keyed by URL path. `later` are the paths that load only on demand. */
+export async function buildPage(): Promise<{ files: Record<string, PageFile>; later: string[] }> {
   const files: Record<string, PageFile> = {};
   const add = async (path: string, blob: Blob) => {
     const bytes = await blob.arrayBuffer();
@@ -46,12 +77,26 @@ export async function buildPhone(): Promise<Record<string, PageFile>> {
       br: brotliCompressSync(bytes).toBase64(),
     };
   };
+  const { blobs, first, parts } = await scripts();
+  const scanner = await bundle("own/scanner.ts");
+  const scannerPath = `/${Bun.hash(await scanner.text()).toString(36)}.js`;
+  parts.scanner = [scannerPath];
+  const head = [
+    ...Object.entries(parts).map(([part, paths]) => `<meta name="part-${part}" content="${paths.join(" ")}">`),
+    ...first.slice(1).map((path) => `<link rel="modulepreload" href="${path}">`),
+  ];
+  const page = Bun.file(join(SOURCE, "static/index.html"));
+  await add("/", new Blob([(await page.text()).replace("</head>", `${head.join("")}</head>`)], { type: page.type }));
   for (const name of readdirSync(join(SOURCE, "static")).sort())
-    await add(name === "index.html" ? "/" : `/${name}`, Bun.file(join(SOURCE, "static", name)));
-  await add("/app.js", await bundle("main.tsx"));
+    if (name !== "index.html") await add(`/${name}`, Bun.file(join(SOURCE, "static", name)));
+  for (const [path, blob] of [...blobs, [scannerPath, scanner] as const]) await add(path, blob);
   await add("/app.css", await bundle("styles/index.css"));
+  const later = Object.values(parts).flat();
+  const paths = Object.keys(files).filter((path) => !later.includes(path));
   // A browser installs a new worker when its bytes change, so they name the version of everything else.
-  const shell = { version: Bun.hash(JSON.stringify(files)).toString(36), paths: Object.keys(files) };
+  const shell = { version: Bun.hash(JSON.stringify(files)).toString(36), paths, parts };
   await add("/sw.js", await bundle("worker/main.ts", { SHELL: JSON.stringify(shell) }));
-  return files;
+  return { files, later };
 }
+
+export const buildPhone = async (): Promise<Record<string, PageFile>> => (await buildPage()).files;

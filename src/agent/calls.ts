@@ -18,6 +18,25 @@ export const ASK_USER = {
   schema: z.object({ question: z.string().check(z.minLength(1)) }),
 };
 
+/** Offered on a phone only. The call stays open through the handoff, and so ends on the computer. */
+export const HAND_BACK = {
+  name: "hand_back",
+  description:
+    "This phone has no shell. To run commands, ask the user to hand the task back to a computer. Do first what you can here.",
+  schema: z.object({ reason: z.string().check(z.minLength(1)) }),
+};
+
+const HANDED_BACK: Plan = {
+  need: { boundaries: ["read"], cautions: [], command: false },
+  action: { kind: "read", text: "" },
+  inputs: [],
+  check: "repeat",
+  execute: async () => ({ ok: true, text: "The task is on a computer now, with the phone's changes. Go on." }),
+};
+
+/** Models that have used a shell go on calling it. */
+const Needing = z.object({ command: z.optional(z.string()), reason: z.optional(z.string()) });
+
 /** The tools that the loop itself carries out, on any device. */
 export const OWN_TOOLS = [ASK_USER, DELEGATE];
 
@@ -42,7 +61,9 @@ const specs = new WeakMap<object, ToolSpec>();
 
 /** What a run's model is told that it may call. */
 export const specsFor = (bench: Bench, run: Run): ToolSpec[] =>
-  toolsAllowed(run, [...bench.tools, ASK_USER, delegateTool(bench.staff)]).map(specOf);
+  toolsAllowed(run, [...bench.tools, ASK_USER, delegateTool(bench.staff), ...(bench.elsewhere ? [HAND_BACK] : [])]).map(
+    specOf,
+  );
 
 export function specOf({ name, description, schema, foreign }: Omit<Tool, "plan">): ToolSpec {
   if (foreign) return { name, description, parameters: foreign.parameters };
@@ -61,7 +82,7 @@ export const nameOf = (call: Call): string | undefined => call.reply.body?.calls
 /** The name under which a call is recorded. An invented name is the model's text, and stays out of control fields. */
 export function toolOf(call: Call, known: { name: string }[]): string {
   const name = nameOf(call);
-  return [...known, ...OWN_TOOLS, { name: EXEC }].find((tool) => tool.name === name)?.name ?? "unknown";
+  return [...known, ...OWN_TOOLS, HAND_BACK, { name: EXEC }].find((tool) => tool.name === name)?.name ?? "unknown";
 }
 
 /** Never throws: a call that cannot be planned is a mistake, which goes back to the model as its result. */
@@ -75,6 +96,13 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
       const { question } = parseArguments(ASK_USER.schema, json);
       return { is: "question", tool, title: oneLine(question, 200), action: { kind: "question", text: question } };
     }
+    if (bench.elsewhere && (tool === "unknown" || tool === HAND_BACK.name)) {
+      const { command, reason } = parseArguments(Needing, json);
+      const need = (tool === HAND_BACK.name ? reason : command) ?? `${name} ${json}`;
+      const action = bench.elsewhere(name, need);
+      if (action) return { is: "question", tool: HAND_BACK.name, title: oneLine(need, 200), action };
+    }
+    if (tool === HAND_BACK.name) return { is: "effect", tool, title: "", plan: HANDED_BACK };
     // A call is recorded, and then run, with its secrets masked. So one that holds the mask would do the wrong thing.
     if (json.includes(MASK))
       throw new Refusal(

@@ -2,7 +2,7 @@
 
 import type { Refused } from "../task/records";
 import { hasExpired, loosens, objection, tightens } from "../task/requests";
-import { attachmentsOf, isForgotten, type Request, relayedFor, type TaskState } from "../task/state";
+import { attachmentsOf, isForgotten, type Request, relayedFor, type Step, type TaskState } from "../task/state";
 import { isFresh } from "./binding";
 import type { ChainDraft, Tenure } from "./tenure";
 
@@ -110,10 +110,15 @@ export class Citing {
         () => undefined,
         () => "unusable" as const,
       );
+    if (request.kind === "forget" && request.ctl.what === "history" && device.self.card.kind === "phone") {
+      const { steps, term } = this.tenure.state;
+      const wroteHere = ({ intent }: Step) =>
+        intent?.author === device.key && intent.seq > term.opened.seq && intent.ctl.boundaries.includes("edit");
+      return steps.some(wroteHere) ? "unreturned" : undefined;
+    }
     if (request.kind !== "handoff") return undefined;
     const { to } = request.ctl;
     const { standing } = device.presence().devices.find(({ key, online }) => key === to && online) ?? {};
-    if (device.roster.introduced[to]?.kind !== "computer") return "unfit";
     return standing === undefined ? "unreachable" : standing === "view" ? "unfit" : undefined;
   }
 }

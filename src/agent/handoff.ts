@@ -98,7 +98,11 @@ async function consider(
     const inspector = await host.inspector?.();
     inspector?.admit(owner.peer.name);
     const environment = await host.preview(state, "");
-    const objection = toolObjection(state, environment);
+    const objection = toolObjection(
+      state,
+      environment,
+      [owner.peer, device.self.card].some(({ kind }) => kind === "phone"),
+    );
     if (objection) throw new Refusal(objection);
     const notes = (await inspector?.examine(state, environment, offer.body.programs ?? [])) ?? [];
     if (notes.length > 0 && !request.body?.anyway)

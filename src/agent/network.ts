@@ -8,11 +8,11 @@ import { Count, Hash, TaskId } from "../../sync/record";
 import { Replication } from "../../sync/replication";
 import type { Queue } from "../task/board";
 import { extendLive, type LivePiece } from "../task/live";
+import { serveStandby } from "./copies";
 import type { Device } from "./device";
 import { erases } from "./erasure";
 import { LiveFeed } from "./live-feed";
 import { serveReferrals } from "./referrals";
-import { serveStandby } from "./standby";
 
 /** A peer further behind than this misses live output. The receipt still reaches it. */
 const LIVE_BACKLOG_BYTES = 256 * 1024;

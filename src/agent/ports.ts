@@ -172,6 +172,8 @@ export interface Bench {
   tools: Tool[];
   staff?: Staff;
   driver?: Driver;
+  /** Set on a phone. What to ask the user about a call that takes a computer, if this is one. `need` sets the call out. */
+  elsewhere?(tool: string, need: string): Action | undefined;
   /** Throws a `Refusal` that says how to set one up. */
   model(): Promise<Model>;
   environment(): Promise<Environment>;
@@ -192,6 +194,12 @@ export const FILES_CHANGED = "changed";
 /** `notes` tell the user and the agent of merges. `shown` sets out the conflicts for the user. */
 export type Staged = { workspace: string; notes?: string[] } | { conflicts: string[]; shown?: string };
 
+/** `isPartial`: the copy was a phone's, and the folder lacks some of what the task had. */
+export interface Restored {
+  workspace: string;
+  isPartial?: boolean;
+}
+
 /** Moves a workspace. Each method may be repeated after a crash; a `Refusal` is shown to the user. */
 export interface Mover {
   /** On the owner. The same files give the same manifest hash. */
@@ -210,7 +218,7 @@ export interface Mover {
    * that conflicts, in a fresh one. With no manifest it gives that folder as it is, or an empty one. `term` is
    * the one in which the copy was made, if not the present one.
    */
-  restore(state: TaskState, manifest: Artifact | undefined, term?: string): Promise<{ workspace: string }>;
+  restore(state: TaskState, manifest: Artifact | undefined, term?: string): Promise<Restored>;
   /** Whether the folder that the task last had here still holds anything. */
   hasFolder(state: TaskState): boolean;
 }

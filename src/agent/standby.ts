@@ -1,26 +1,16 @@
 /** Keeps a copy of each task's files on another device, so that a takeover there has something to start from. */
 import * as z from "zod/mini";
 import type { Link } from "../../sync/link";
-import type { Mesh } from "../../sync/mesh";
-import { Count, Hash, TaskId } from "../../sync/record";
+import { TaskId } from "../../sync/record";
 import { messageOf, Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
-import { Artifact } from "../task/records";
 import type { TaskState } from "../task/state";
 import type { Summary } from "../task/summary";
-import type { Copy } from "../task/takeover";
-import { waitFor } from "./confirm";
 import type { Device } from "./device";
-import { isErasing } from "./erasure";
 import type { Host } from "./ports";
 
 /** How long a task waits for one copy. A longer one goes on beside it. */
 const COPY_PATIENCE_MS = 10_000;
-/** How long the standby waits for the records that a copy follows. */
-const RECORDS_MS = 30_000;
-
-const Stored = z.object({ manifest: Artifact, term: Hash, step: z.nullable(Hash), at: Count });
-const Mirroring = z.extend(z.omit(Stored, { at: true }), { task: TaskId, head: Hash });
 
 interface Attempt {
   link: Link;
@@ -156,35 +146,4 @@ export class Standby {
       await platform.store.set("copied", JSON.stringify(this.copied));
     });
   }
-}
-
-export const forgetCopy = ({ platform }: Device, task: string): Promise<void> => platform.store.set(`copy ${task}`, "");
-
-export async function copyOf({ platform }: Device, task: string): Promise<Copy | undefined> {
-  const json = await platform.store.get(`copy ${task}`);
-  return json ? Stored.parse(JSON.parse(json)) : undefined;
-}
-
-/** The standby's side. */
-export function serveStandby(mesh: Mesh, device: Device, host: Host): void {
-  const { shelf, platform, roster } = device;
-  mesh.handle("mirror", Mirroring, (link, { task: id, head, ...copy }) =>
-    shelf.with(id, async (task) => {
-      const at = Math.round(platform.clock.now());
-      const { key, name } = link.peer;
-      if (roster.standing(key) === "view") throw new Refusal(`${name} may only view on ${roster.self.name}.`);
-      (await host.inspector?.())?.admit(name);
-      // An erasure that came after the copy would take it away, with the owner believing that it is here.
-      const hasHead = () =>
-        task.exists && !isErasing(task.state, device.key)
-          ? task.replica.lanes.get(key)?.findLast(({ hash }) => hash === head)
-          : undefined;
-      const isNamed = () => task.state.standby === device.key && task.state.term.owner === key;
-      if (!(await waitFor(device, task, hasHead, RECORDS_MS)) || !isNamed())
-        throw new Refusal(`${roster.self.name} is not that task's standby.`);
-      await (await host.mover()).mirror(task.state, copy.manifest, link);
-      if (isNamed()) await platform.store.set(`copy ${id}`, JSON.stringify({ ...copy, at } satisfies Copy));
-      return undefined;
-    }),
-  );
 }

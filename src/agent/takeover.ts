@@ -6,9 +6,9 @@ import { attachmentsOf, isCommand, isForgotten, type TaskState, textOf, titleOf 
 import { filesOn, holderOf, takeoverLines } from "../task/takeover";
 import { WORDING } from "../task/wording";
 import { waitFor } from "./confirm";
+import { copyOf } from "./copies";
 import type { Device, NewTask } from "./device";
 import type { Host } from "./ports";
-import { copyOf } from "./standby";
 import type { Task } from "./task";
 import type { ChainDraft } from "./tenure";
 
@@ -74,7 +74,11 @@ export async function takeOver(device: Device, host: Host, task: Task, head: str
   const [copy, mover] = await Promise.all([copyOf(device, task.id), host.mover()]);
   checkAgain();
   const files = filesOn(task.state, device.key, copy, mover.hasFolder(task.state));
-  const { workspace } = await mover.restore(task.state, files.from === "copy" ? copy?.manifest : undefined, copy?.term);
+  const { workspace, isPartial } = await mover.restore(
+    task.state,
+    files.from === "copy" ? copy?.manifest : undefined,
+    copy?.term,
+  );
   // A device with no key can still rescue the task. On resuming, the task says what it lacks.
   const environment = await host
     .preview(task.state, workspace)
@@ -85,7 +89,12 @@ export async function takeOver(device: Device, host: Host, task: Task, head: str
       {
         kind: "seize",
         ctl: {},
-        body: { filesAt: files.at, lacking: files.lacking.slice(-MAX_STEPS_RECALLED), origin: files.origin },
+        body: {
+          filesAt: files.at,
+          lacking: files.lacking.slice(-MAX_STEPS_RECALLED),
+          // With no origin, no later handoff takes what the folder lacks for a deletion.
+          ...(isPartial ? { partial: true } : { origin: files.origin }),
+        },
       },
       { kind: "environment", ctl: {}, body: environment },
     ];

@@ -9,7 +9,7 @@ import { toast } from "./parts/toast";
 import { Phone } from "./phone";
 import { Database } from "./platform/database";
 import { takePairingLink } from "./route";
-import { language, say } from "./wording";
+import { language, loadLanguage, say } from "./wording";
 
 const isDisplaced = (error: unknown) => error instanceof Refusal && error.code === "displaced";
 
@@ -30,7 +30,7 @@ const stall = (title: string, text: string, action: string) =>
   );
 
 async function start(firstLink: string | undefined): Promise<void> {
-  const database = await Database.open();
+  const [database] = await Promise.all([Database.open(), loadLanguage(language)]);
   const tab = new AbortController();
   const { signal } = tab;
   let phone: Phone | undefined;

@@ -3,21 +3,24 @@
 import { putBlob } from "../../sync/blobs";
 import { hex, unhex } from "../../sync/bytes";
 import { identityFrom } from "../../sync/identity";
-import { type Bytes, type Platform, systemClock } from "../../sync/ports";
+import { type Bytes, type Clock, type Platform, systemClock } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
 import { Device, type NewTask } from "../agent/device";
+import "../agent/network";
 import type { Network } from "../agent/network";
 import type { Command } from "../task/commands";
 import { PEER_CALLS, type PeerCall, type PeerParams, type PeerResult } from "../task/peers";
 import { type Artifact, type Attachment, MAX_ATTACHMENT_BYTES } from "../task/records";
+import { Owning } from "./owning";
 import { Passes } from "./passes";
 import { nobleCrypto } from "./platform/crypto";
 import type { Database } from "./platform/database";
 import { dialFromPage } from "./platform/dial";
 import { redrawn } from "./platform/photo";
 import { blobsIn, storeIn } from "./platform/store";
-import { say } from "./wording";
+import { modelSettings } from "./preferences";
+import { loadLanguage, say } from "./wording";
 
 /** How often times and passes are looked at again. */
 const TICK_MS = 15_000;
@@ -53,12 +56,19 @@ export class Phone {
     readonly device: Device,
     readonly network: Network,
     readonly passes: Passes,
+    readonly owning: Owning,
+    private readonly life: AbortController,
   ) {
     device.presenceChanged.on(() => {
       passes.note().catch((error) => device.platform.report("noting a pass", error));
       this.changed.emit();
     });
+    owning.changed.on(() => this.changed.emit());
+    const learnAndShow = (task: string) =>
+      loadLanguage(device.shelf.summaries.get(task)?.language ?? "en").then((isNew) => isNew && this.changed.emit());
+    for (const task of device.shelf.summaries.keys()) void learnAndShow(task);
     device.shelf.changed.on((task) => {
+      void learnAndShow(task);
       if (!device.shelf.summaries.get(task)?.forgotten) return;
       closeNotifications(task).catch((error) => device.platform.report("closing a notification", error));
     });
@@ -67,11 +77,14 @@ export class Phone {
   static async open(database: Database, report: Platform["report"]): Promise<Phone> {
     const crypto = nobleCrypto;
     const store = storeIn(database);
+    const life = new AbortController();
+    // Whatever a closed phone would have tried again, such as a call to the model, never comes due.
+    const after: Clock["after"] = (ms, action) => systemClock.after(ms, () => life.signal.aborted || action());
     const platform = {
       crypto,
       store,
       blobs: blobsIn(database, crypto),
-      clock: systemClock,
+      clock: { ...systemClock, after },
       dial: dialFromPage,
       report,
     };
@@ -79,10 +92,12 @@ export class Phone {
     const secret = saved ? unhex(saved) : crypto.random(32);
     if (!saved) await store.set("key", hex(secret));
     const name = /iPhone|iPad|Android/.exec(navigator.userAgent)?.[0] ?? "phone";
-    const device = await Device.create(platform, identityFrom(crypto, secret, name, "phone"));
-    await device.shelf.open();
+    const owning = new Owning(database, life.signal);
+    owning.host.masker.learn([(await modelSettings(store)).key]);
+    const device = await Device.create(platform, identityFrom(crypto, secret, name, "phone"), owning.host);
+    await owning.open(device);
     const network = await device.connect();
-    return new Phone(database, device, network, await Passes.load(platform, network.mesh));
+    return new Phone(database, device, network, await Passes.load(platform, network.mesh), owning, life);
   }
 
   /** The computers that this phone is paired with. */
@@ -90,8 +105,9 @@ export class Phone {
     return Object.keys(this.device.roster.allowed);
   }
 
+  /** Whether that device is this one, or in reach. */
   isLinked(key: string): boolean {
-    return this.network.mesh.linkTo(key) !== undefined;
+    return key === this.device.key || this.network.mesh.linkTo(key) !== undefined;
   }
 
   /** For showing controls only: the computer enforces the role. */
@@ -144,6 +160,7 @@ export class Phone {
 
   close(): void {
     clearInterval(this.ticker);
+    this.life.abort();
     this.network.mesh.close();
   }
 

@@ -6,6 +6,7 @@ import type { Environment } from "./records";
 import type { TaskState, Term } from "./state";
 import { WORDING, type Wording } from "./wording";
 import { OUTSIDER_WORDING } from "./wording/outsider";
+import { PHONE_WORDING } from "./wording/phone";
 
 const MAX_NAMES_LISTED = 20;
 
@@ -14,8 +15,11 @@ export function listed(names: readonly string[]): string {
   return names.slice(0, MAX_NAMES_LISTED).join(", ") + (more > 0 ? ` (+${more})` : "");
 }
 
-/** Why the task's tools cannot be had in the environment `there`, if they cannot. A name alone identifies no tool. */
-export function toolObjection(state: TaskState, there: Environment): string | undefined {
+/**
+ * Why the task's tools cannot be had in the environment `there`, if they cannot. A name alone identifies no tool.
+ * A phone and a computer are expected to lack each other's.
+ */
+export function toolObjection(state: TaskState, there: Environment, withPhone = false): string | undefined {
   const { unfit } = WORDING[state.language].move;
   const agent = state.root.body?.agent;
   if (agent && there.model !== providerOf(agent)) return OUTSIDER_WORDING[state.language].absent(agent);
@@ -23,7 +27,7 @@ export function toolObjection(state: TaskState, there: Environment): string | un
   for (const { name, provider } of state.term.environment?.body?.tools ?? []) {
     const namesake = there.tools.find((tool) => tool.name === name);
     if (namesake && namesake.provider !== provider) return unfit.namesake(name, provider, namesake.provider);
-    if (!namesake && used.has(name)) return unfit.tool(name, provider);
+    if (!namesake && !withPhone && used.has(name)) return unfit.tool(name, provider);
   }
   return undefined;
 }
@@ -60,7 +64,7 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
   const agent = state.root.body?.agent;
   const leftBehind = offer?.body?.leftBehind ?? [];
   const differs = before ? differences(before, here, words) : [];
-  const { filesAt, lacking = [] } = (term.opened.kind === "seize" && term.opened.body) || {};
+  const { filesAt, partial, lacking = [] } = (term.opened.kind === "seize" && term.opened.body) || {};
   const lapsed = (term.lapsed ?? []).map((boundary) => grantLabel(boundary, words));
   const facts = (["system", "account", "sandbox", "model"] as const).map(
     (field) => `${move.field[field]}: ${here[field] ?? move.none}`,
@@ -73,6 +77,7 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
     ...((answer?.kind === "accept" && answer.body?.notes) || []),
     ...(leftBehind.length > 0 ? [words.leftBehind(listed(leftBehind))] : []),
     ...(filesAt === null ? [move.noFiles] : []),
+    ...(partial ? [PHONE_WORDING[words === WORDING.en ? "en" : state.language].partialCopy] : []),
     ...(lacking.length > 0 ? [move.lacking(listed(lacking))] : []),
     ...(lapsed.length > 0 ? [move.approveAgain(lapsed.join("; "))] : []),
   ];

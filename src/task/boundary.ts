@@ -2,15 +2,22 @@
 
 export const BOUNDARIES = ["read", "edit", "run", "network", "desktop", "host"] as const;
 
+/** What only a phone can do. */
+const PHONE_BOUNDARIES = ["phone:photo", "phone:share", "phone:location"] as const;
+type PhoneBoundary = (typeof PHONE_BOUNDARIES)[number];
+
+export const isPhoneBoundary = (word: unknown): word is PhoneBoundary => PHONE_BOUNDARIES.some((own) => own === word);
+
 /** `read:FOLDER` is the reading of one folder outside the workspace. */
-export type Boundary = (typeof BOUNDARIES)[number] | `mcp:${string}` | `read:${string}`;
+export type Boundary = (typeof BOUNDARIES)[number] | PhoneBoundary | `mcp:${string}` | `read:${string}`;
 
 /** What asks each time, in every mode. */
 export const CAUTIONS = ["publish", "send", "destructive", "secret", "outside", "later", "local", "unclear"] as const;
 export type Caution = (typeof CAUTIONS)[number];
 
 export const isBoundary = (word: unknown): word is Boundary =>
-  typeof word === "string" && (BOUNDARIES.some((known) => known === word) || /^(mcp|read):./.test(word));
+  typeof word === "string" &&
+  (BOUNDARIES.some((known) => known === word) || isPhoneBoundary(word) || /^(mcp|read):./.test(word));
 
 export const isCaution = (word: unknown): word is Caution => CAUTIONS.some((known) => known === word);
 

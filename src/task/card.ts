@@ -1,6 +1,5 @@
 /** The ask card, made once for every view. */
-
-import { type Boundary, isFullAccess, type Need } from "./boundary";
+import { type Boundary, isFullAccess, isPhoneBoundary, type Need } from "./boundary";
 import { oneLine, visible } from "./plain";
 import { isReadOnly } from "./policy";
 import type { Card } from "./records";
@@ -9,6 +8,7 @@ import type { Run, TaskState } from "./state";
 import { modelOf } from "./usage";
 import { WORDING, type Wording } from "./wording";
 import { OUTSIDER_WORDING } from "./wording/outsider";
+import { PHONE_WORDING } from "./wording/phone";
 import { RUN_WORDING } from "./wording/runs";
 
 /** What a call will do, exactly. */
@@ -62,8 +62,10 @@ export function cardOf(state: TaskState, { action, device, run = state.main, nee
   if (action.kind === "delegate")
     return { ...card, impact: RUN_WORDING[state.language].entrusts, undo: words.undo.partly, trust: words.alwaysAsks };
   const writes = !isReadOnly(state.trust) && need.boundaries.some((b) => b === "edit" || b === "run" || b === "host");
+  const [first] = need.boundaries;
+  const usual = isPhoneBoundary(first) ? [PHONE_WORDING[state.language].impact[first]] : impactOf(need, writes, words);
+  const impact = need.outsider ? reachOf(need.outsider, action, state) : usual;
   const ungrantable = need.cautions.length > 0 ? words.alwaysAsks : words.safeAsks;
-  const impact = need.outsider ? reachOf(need.outsider, action, state) : impactOf(need, writes, words);
   return {
     ...card,
     impact: [...cautionsOf(need).map((caution) => words.caution[caution]), ...impact].join(" "),
@@ -94,7 +96,7 @@ function impactOf({ boundaries, command, redefined }: Need, writes: boolean, { i
 
 function undoOf({ boundaries, cautions, command, outsider }: Need, writes: boolean, { undo }: Wording): string {
   const leaves =
-    (command && !!outsider) || boundaries.some((b) => b === "network" || b.startsWith("mcp:") || isFullAccess(b));
+    (command && !!outsider) || boundaries.some((b) => b === "network" || /^(mcp|phone):/.test(b) || isFullAccess(b));
   if (!writes) return leaves ? undo.never : undo.nothing;
   if (boundaries[0] === "edit" && cautions.length > 0) return undo.never;
   return leaves || cautions.length > 0 ? undo.partly : undo.files;
@@ -107,6 +109,9 @@ export function grantLabel(boundary: Boundary, { grant }: Wording): string {
     case "network":
     case "host":
     case "desktop":
+    case "phone:photo":
+    case "phone:share":
+    case "phone:location":
       return grant[boundary];
     default:
       return boundary.startsWith("mcp:") ? grant.mcp(boundary.slice(4)) : grant.read(boundary.slice(5) || ".");

@@ -37,7 +37,7 @@ export type Delegation = Order & Staffing;
 const allows = (given: Boundary, wanted: Boundary): boolean =>
   includes(given, wanted) ||
   (wanted === "read" && includes(given, "edit")) ||
-  (given === "host" && !wanted.startsWith("mcp:") && wanted !== "desktop");
+  (given === "host" && !/^(mcp|phone):/.test(wanted) && wanted !== "desktop");
 
 export const covers = (scope: readonly Boundary[], wanted: Boundary): boolean =>
   scope.some((given) => allows(given, wanted));

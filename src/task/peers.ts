@@ -1,12 +1,13 @@
 /** The calls that a paired device may make of a computer, besides syncing. Each side parses what it receives. */
 
 import * as z from "zod/mini";
-import { Hash } from "../../sync/record";
+import { Count, Hash, TaskId } from "../../sync/record";
 import { Role } from "../../sync/roster";
 import { Exchange, Listening, Saying, Talk } from "./assistant";
 import { Screen } from "./screen";
 
 const Nothing = z.optional(z.unknown());
+const Paths = z.array(z.string());
 const Key = z.string().check(z.regex(/^[\w=+/-]{16,128}$/));
 
 /** A browser's `PushSubscription.toJSON()`. */
@@ -37,6 +38,18 @@ export const PEER_CALLS = {
   talk: { params: Listening, result: Talk },
   /** Where the caller may start tasks. */
   folders: { params: Nothing, result: z.array(z.string()) },
+  /** For devices that may steer: which of a task's files would go to a phone. With `list`, also all there are. */
+  luggage: {
+    params: z.object({ task: TaskId, picked: z.optional(Paths), list: z.optional(z.boolean()) }),
+    result: z.object({
+      isWhole: z.boolean(),
+      count: Count,
+      bytes: Count,
+      taken: Paths,
+      changed: Paths,
+      files: z.optional(z.array(z.object({ name: z.string(), size: Count }))),
+    }),
+  },
   /** The `applicationServerKey` to subscribe with, in base64url. */
   "push-key": { params: Nothing, result: z.string() },
   /** Null ends the subscription. */

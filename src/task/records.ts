@@ -104,6 +104,7 @@ export const Refused = z.enum([
   "unmovable",
   "unreachable",
   "unfit",
+  "unreturned",
   "folder",
   "busy",
   "erased",
@@ -373,8 +374,16 @@ export const CHAIN = {
   withdraw: kind({}, { reason: Text }),
   release: kind({ offer: Hash }, {}),
   claim: kind({}, {}),
-  /** `filesAt` is when the files that it starts from were current: null if there were none. They lack `lacking`. */
-  seize: kind({}, { filesAt: maybe(z.nullable(Count)), lacking: maybe(z.array(Text)), origin: maybe(Origin) }),
+  /** `filesAt` is when the files that it starts from were current: null if there were none. They lack `lacking`, and with `partial`, what a phone never held. */
+  seize: kind(
+    {},
+    {
+      filesAt: maybe(z.nullable(Count)),
+      lacking: maybe(z.array(Text)),
+      origin: maybe(Origin),
+      partial: maybe(z.boolean()),
+    },
+  ),
   /** The device that keeps a copy of the files during this term. */
   standby: kind({ device: z.nullable(Hash) }, {}),
   /** The grants that these requests gave do not count until `standby` has answered. */

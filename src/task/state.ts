@@ -204,6 +204,9 @@ export function runOf(state: TaskState, item: Item): Run {
 
 export const lastReply = (run: Run) => run.timeline.findLast((item) => item.kind === "reply");
 
+/** Whether it is a phone's question about a call that only a computer can carry out. */
+export const needsComputer = ({ record: { ctl } }: Ask): boolean => ctl.boundary === null && ctl.tool === "hand_back";
+
 export const isForgotten = (state: TaskState): boolean => state.redactions.some(({ ctl }) => ctl.what === "history");
 
 /** A task that has halted is compacted as it stands, without being set going. */
@@ -235,7 +238,10 @@ export const relayedFor = (record: Rec): string | undefined =>
 export const isScreenshot = ({ name }: Artifact): boolean => /^screen-\w+\.(png|jpeg)$/.test(name);
 
 export const screenshotsOf = (receipt: Rec<"receipt"> | undefined): Artifact[] =>
-  (receipt && /^(desktop$|read$|mcp__)/.test(receipt.ctl.tool) && receipt.body?.artifacts?.filter(isScreenshot)) || [];
+  (receipt &&
+    /^(desktop$|photo$|read$|mcp__)/.test(receipt.ctl.tool) &&
+    receipt.body?.artifacts?.filter(isScreenshot)) ||
+  [];
 
 export const titleOf = (step: Step): string => (step.intent ?? step.receipt)?.body?.title ?? step.tool;
 

@@ -100,9 +100,10 @@ function wallClockOrigin(): number {
 export async function page(agent: Agent, model: InstantModel): Promise<Figures> {
   await using seat = await Seat.open(agent, model.url);
   const { link } = JSON.parse((await seat.run([BATON, "pair", "--json"])).stdout);
-  const { buildPhone } = await import("../../build/phone");
+  const { buildPage } = await import("../../build/phone");
   let bytes = 0;
-  for (const path of Object.keys(await buildPhone())) {
+  const { files, later } = await buildPage();
+  for (const path of Object.keys(files).filter((path) => !later.includes(path))) {
     const response = await fetch(new URL(path, link), { decompress: false, headers: { "accept-encoding": "gzip" } });
     strictEqual(response.status, 200, `${path} is not served`);
     bytes += (await response.bytes()).length;

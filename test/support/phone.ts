@@ -9,10 +9,12 @@ import { readFileSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import { type BrowserContext, chromium, type Page } from "playwright-core";
 import { certificate, freePort, tlsProxy } from "./tls";
-import type { TestDevice, World } from "./world";
+import { type TestDevice, until, type World } from "./world";
 
 /** A name that is not loopback to the browser, so that a page there is not a secure context. */
 export const PLAIN_HOST = "laptop.test";
+
+export const PHONE_KEY = "the-phones-own-key-0123456789";
 
 export interface PhoneOptions {
   /** More arguments for `baton pair`. */
@@ -144,6 +146,19 @@ export async function pairPhone(w: World, device: TestDevice, options: PhoneOpti
       await phone.tap("Send");
       await phone.page.waitForFunction(() => document.querySelector("textarea")?.value === "");
     },
+    /** Enters a model in Settings, from the list and back to it. */
+    async setModel(url = w.model.url, key = PHONE_KEY, name = "anthropic/scripted"): Promise<void> {
+      await phone.follow("Settings");
+      for (const [label, value] of Object.entries({ Model: name, "Base URL": url, "API key": key }))
+        await phone.page.getByLabel(label).fill(value);
+      await phone.tap("Save");
+      await phone.page.getByRole("heading", { name: "Tasks", exact: true }).waitFor();
+    },
+    /** Taps a choice, and then the button of the sheet that explains it. */
+    async confirm(choice: string, yes: string): Promise<void> {
+      await phone.tap(choice);
+      await phone.page.getByRole("dialog").getByRole("button", { name: yes, exact: true }).click();
+    },
     /** Quits the browser and opens the app again. */
     async restart(hash = ""): Promise<void> {
       await context.close();
@@ -161,6 +176,8 @@ export async function pairPhone(w: World, device: TestDevice, options: PhoneOpti
           value instanceof ArrayBuffer ? new TextDecoder().decode(value) : value;
         return JSON.stringify(await Promise.all(all), readable);
       }),
+    /** Waits until the database no longer holds this text. */
+    forgets: (text: string) => until(async () => !(await phone.stored()).includes(text), text),
     close,
     [Symbol.asyncDispose]: close,
   };

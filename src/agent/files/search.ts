@@ -95,7 +95,9 @@ async function search(folder: Folder, top: Located, pattern: RegExp, glob: strin
 
   const lines = matches.length > 0 ? pageOf(matches, MAX_MATCHES) : ["No matches."];
   if (matches.length > lines.length) lines.push(`[Stopped at ${lines.length} matches. Narrow the search.]`);
-  const unsearched = [...skipped].map(([why, count]) => counted(count, `${why} file`));
+  const unsearched = [...skipped].map(([why, count]) =>
+    why === "absent" ? `${counted(count, "file")} not on this device` : counted(count, `${why} file`),
+  );
   if (unsearched.length > 0) lines.push(`[Not searched: ${unsearched.join(", ")}]`);
   return lines.join("\n");
 }

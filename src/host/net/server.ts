@@ -23,8 +23,8 @@ const HEADERS = {
     "script-src 'self'",
     "style-src 'self'",
     "img-src 'self' blob:",
-    // The page links to every computer that it is paired with, not only the one that served it.
-    "connect-src 'self' ws: wss:",
+    // The page links to every computer that it is paired with, and calls whichever model the user names.
+    "connect-src 'self' ws: wss: http: https:",
     "manifest-src 'self'",
     "worker-src 'self'",
     "base-uri 'none'",

@@ -19,6 +19,8 @@ const Plan = z.object({
   workspace: z.string(),
   /** Set for a takeover, whose files come from the mirror: the term in which it was planned. */
   restoring: z.optional(z.string()),
+  /** For a takeover: the folder will lack some of what the task had. */
+  isPartial: z.optional(z.boolean()),
   /** Once carried out: the paths that it left alone, because the user changed them after it was made. */
   kept: z.optional(z.array(z.string())),
   /** Unset once it has been carried out. */

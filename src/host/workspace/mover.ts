@@ -15,10 +15,12 @@ import { carryOut, planOf, savePlan, stagedFilesGone } from "./arrival";
 import { tipsOf } from "./checkout";
 import { cleanPartOf } from "./clone";
 import { ifPresent } from "./disk";
+import { repositoryAt } from "./git";
 import { journalOf } from "./journal";
 import { Landing } from "./landing";
 import { Mirror } from "./mirror";
 import { describe } from "./pack";
+import { filledFrom, onto, type Patched } from "./patchwork";
 import { discard, stagingOf } from "./staging";
 import { chooseTarget, freshFolder } from "./target";
 import { Source } from "./transfer";
@@ -77,7 +79,13 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
     const { lists, incoming, mirror } = stagingOf(home, state.id);
     const objects = join(incoming, "objects");
     const base = baseOf(state, stay, { term: state.term.opened.hash });
-    const list = await source.list(lists, base);
+    const offered = await source.list(lists, base);
+    // A phone has no git, so a repository that it had the task from needs nothing.
+    const isAsLent =
+      source.owner.peer.kind === "phone" &&
+      !!repositoryAt(stay.workspace) &&
+      Bun.deepEquals(offered.manifest.git, base?.manifest.git);
+    const list = isAsLent ? { ...offered, manifest: { ...offered.manifest, git: undefined } } : offered;
     let landing = await Landing.survey(home, state.id, stay.workspace, list, base, choice);
     if (!base && landing.found) {
       const pack = await source.commits(tipsOf(landing.found.checkout));
@@ -122,8 +130,12 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
     return carryOut(home, state.id, plan);
   }
 
-  const mirror = (state: TaskState, { hash }: Artifact, owner: Link) =>
-    withMirror(home, state.id, (own) => own.update(new Source(owner, { task: state.id, manifest: hash })));
+  function mirror(state: TaskState, { hash }: Artifact, owner: Link) {
+    const [stay] = staysOn(state, device.key);
+    const left =
+      stay && owner.peer.kind === "phone" ? baseOf(state, stay, { term: state.term.opened.hash }) : undefined;
+    return withMirror(home, state.id, (own) => own.update(new Source(owner, { task: state.id, manifest: hash }), left));
+  }
 
   async function restore(state: TaskState, artifact: Artifact | undefined, copied = state.term.opened.hash) {
     const { id: task, term } = state;
@@ -140,8 +152,15 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
         const packs = copy.packs.map((hash) => join(own.objects, hash));
         const planIn = async (place: Stay) => {
           const base = baseOf(state, place, { term: copied, copy: artifact.hash });
-          const landing = await Landing.survey(home, task, place.workspace, copy.list, base);
-          return landing.isContested ? undefined : landing.plan(packs);
+          let files: Patched = { list: copy.list, isPartial: false };
+          if (copy.fromPhone)
+            files = base
+              ? onto(base, copy.list, own.objects)
+              : await filledFrom(stay.workspace, copy.list, own.objects);
+          const landing = await Landing.survey(home, task, place.workspace, files.list, base);
+          return landing.isContested
+            ? undefined
+            : { ...(await landing.plan(packs)), isPartial: files.isPartial || undefined };
         };
         // Whatever makes the earlier folder unfit, a fresh one will do. A fault that is not the folder's recurs there.
         const earlier = await planIn(stay).catch((error) =>
@@ -153,7 +172,7 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
         savePlan(home, task, plan);
       }
       await carryOut(home, task, plan);
-      return { workspace: plan.workspace };
+      return { workspace: plan.workspace, isPartial: plan.isPartial };
     });
   }
 

@@ -99,6 +99,11 @@ export async function describe(home: Home, { id: task, handoff }: TaskState, wor
   return { manifest, leftBehind };
 }
 
+export async function filesThatTravel(home: Home, workspace: string): Promise<{ name: string; size: number }[]> {
+  const paths = await choose(home, workspace, await trackedIn(workspace), new Map(), () => false, undefined);
+  return [...paths].flatMap(([name, stats]) => (stats?.isFile() ? { name, size: stats.size } : []));
+}
+
 /** The paths that travel, each after its folder, which has no stats. It stops at a limit before any file is read. */
 async function choose(
   home: Home,

@@ -18,11 +18,13 @@ import {
 } from "../../agent/transfer/calls";
 import { differenceOf, type List } from "../../agent/transfer/list";
 import { versionsIn } from "../../agent/transfer/manifest";
+import { PEER_CALLS } from "../../task/peers";
 import type { Home } from "../home";
 import { packObjects, rootsOf } from "./checkout";
 import { ifPresent, readInto } from "./disk";
 import { repositoryAt } from "./git";
 import { journalOf } from "./journal";
+import { weigh } from "./luggage";
 import { onDisk } from "./names";
 import { stagingOf, sweepStaging } from "./staging";
 import { digest, filesAmong, sha256 } from "./version";
@@ -48,6 +50,10 @@ export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Devic
     await admit(device, link, of);
     return { bytes: Buffer.from(differenceOf(listOf(of), stagingOf(home, of.task).lists.get(since))) };
   });
+
+  mesh.handle("luggage", PEER_CALLS.luggage.params, async (link, asked) => ({
+    value: await weigh(home, device, link, asked),
+  }));
 
   mesh.handle("files", Read, async (link, of) => {
     const { workspace } = await admitRead(link, of);

@@ -94,7 +94,7 @@ function Thumbnail({ task, file }: { task: string; file: Artifact }) {
   return <span class="thumbnail">{url ? <img src={url} alt="" /> : <Icon name="computer" />}</span>;
 }
 
-function useUrl(bytes: Bytes | undefined): string {
+export function useUrl(bytes: Bytes | Blob | undefined): string {
   // With its real type, an HTML or SVG file could open as a page of this origin, which holds the key.
   const blob = () => (bytes ? URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" })) : "");
   const url = useMemo(blob, [bytes]);

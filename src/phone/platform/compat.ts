@@ -2,7 +2,7 @@
 import { bytesToHex, hexToBytes } from "@noble/hashes/utils.js";
 import { fromBase64UrlEncoded, toBase64UrlEncoded } from "lib0/buffer";
 
-function supply(target: object, methods: Record<string, unknown>): void {
+export function supply(target: object, methods: Record<string, unknown>): void {
   for (const [name, value] of Object.entries(methods))
     if (!(name in target)) Object.defineProperty(target, name, { value, writable: true, configurable: true });
 }

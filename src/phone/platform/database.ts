@@ -14,10 +14,13 @@ interface Schema extends DBSchema {
 }
 
 const STORES = ["values", "tasks", "pages", "blobs"] as const;
-type Writing = IDBPTransaction<Schema, typeof STORES, "readwrite">;
+export type Writing = IDBPTransaction<Schema, typeof STORES, "readwrite">;
 
 /** The keys that begin with `task`. An array sorts after every string and number. */
 export const within = (task: string): IDBKeyRange => IDBKeyRange.bound([task], [task, []]);
+
+/** A workspace shares the store of blobs, under names that are no task's id, so that no peer is served it as blobs. */
+export const workspaceNames = (task: string) => ({ files: `files ${task}`, ledger: `ledger ${task}` });
 
 export class Database {
   /** Another tab has taken over. */
@@ -60,6 +63,16 @@ export class Database {
       throw error;
     };
     await Promise.all([work().catch(undo), writing.done]);
+  }
+
+  /** Deletes a task's workspace, and a value. */
+  forget(task: string, value: string): Promise<void> {
+    return this.write((writing) =>
+      Promise.all([
+        ...Object.values(workspaceNames(task)).map((name) => writing.objectStore("blobs").delete(within(name))),
+        writing.objectStore("values").delete(value),
+      ]),
+    );
   }
 
   /** Leaves only a new turn, so this tab cannot put anything back before it reloads. */

@@ -11,6 +11,7 @@ import { WORDING } from "../../task/wording";
 import { useAction, usePhone } from "../hooks";
 import { StoredFile } from "../parts/files";
 import { Confirmed, Fact, Go, Group, Screen, Segments } from "../parts/frame";
+import { Conflicts } from "../task/conflicts";
 import { Deletions, Notices } from "../task/notices";
 import type { Scene } from "../task/timeline";
 import { say, timeOf } from "../wording";
@@ -22,6 +23,8 @@ export function Details({ task }: { task: Task }) {
   const phone = usePhone();
   const [, act] = useAction();
   const [most, setMost] = useState(PAGE_ARTIFACTS);
+  const [isPicking, setPicking] = useState(false);
+  const own = phone.owning.loaded;
   const { state } = task;
   const presence = phone.device.presence();
   const words = WORDING[state.language];
@@ -115,6 +118,11 @@ export function Details({ task }: { task: Task }) {
         )}
         {exists && (
           <Group>
+            {state.term.owner === phone.device.key && own && (
+              <button type="button" class="row action" onClick={() => setPicking(true)}>
+                {say.filesHere}
+              </button>
+            )}
             {steers && !isCommand(state) && <Handoff state={state} presence={presence} />}
             <Go to={{ screen: "recovery", task: task.id }} class="row action">
               {say.recovery}
@@ -137,6 +145,7 @@ export function Details({ task }: { task: Task }) {
           </Group>
         )}
       </div>
+      {isPicking && own && <own.FilesHere state={state} runner={own.runner} close={() => setPicking(false)} />}
       <Notices task={task} />
     </Screen>
   );
@@ -162,28 +171,9 @@ function Handoff({ state, presence }: Scene) {
   const targets = presence.devices.filter(
     ({ key, kind, standing }) => kind === "computer" && key !== state.term.owner && standing !== "revoked",
   );
-  const last = state.handoffs.at(-1);
-  const conflicts = last?.answer?.kind === "decline" && last.answer.body?.conflicts;
   return (
     <>
-      {conflicts &&
-        (["keep", "take", "merge", "markers"] as const).map((choice) => (
-          <Confirmed
-            key={choice}
-            safe={choice !== "take"}
-            label={say.conflicts[choice](nameOf(presence, last.request.ctl.to))}
-            text={say.conflictsText(conflicts.join(", "))}
-            yes={say.confirm}
-            action={() =>
-              phone.send(state.id, {
-                kind: "handoff",
-                ...last.request.body,
-                to: last.request.ctl.to,
-                conflicts: choice,
-              })
-            }
-          />
-        ))}
+      <Conflicts state={state} />
       {targets.map(({ key, name }) => (
         <Confirmed
           key={key}

@@ -10,6 +10,7 @@ import { Confirmed, Fact, Group, Screen } from "../parts/frame";
 import { Icon } from "../parts/icon";
 import { Deletions } from "../task/notices";
 import { say, shared, timeOf } from "../wording";
+import { ModelForm } from "./model";
 import { Notifications } from "./notifications";
 import { type Pair, PairForm } from "./pairing";
 
@@ -23,6 +24,8 @@ export function Settings({ pair }: { pair: Pair }) {
   const deleted = [...shelf.summaries.values()]
     .filter(({ forgotten }) => forgotten)
     .sort((a, b) => b.updatedAt - a.updatedAt);
+  const owned = phone.device.list().filter(({ owner }) => owner === self.card.key);
+  const warning = owned.length > 0 ? ` ${say.ownsTasks(owned.length)}` : "";
   const thenRestart = (action: () => Promise<void>) => async () => {
     await action();
     history.replaceState(null, "", "/");
@@ -34,6 +37,7 @@ export function Settings({ pair }: { pair: Pair }) {
         {phone.computers.map((key) => (
           <Computer key={key} computer={key} />
         ))}
+        <ModelForm />
         {server && <Notifications computer={server} />}
         {deleted.slice(0, RECENT_DELETIONS).map(({ id }) => (
           <DeletedTask key={id} id={id} />
@@ -45,13 +49,13 @@ export function Settings({ pair }: { pair: Pair }) {
           <Fact label={self.card.name} value={shortId(self.card.key)} />
           <Confirmed
             label={say.deleteKey}
-            text={say.deleteKeyText}
+            text={say.deleteKeyText + warning}
             yes={say.delete}
             action={thenRestart(() => phone.deleteKey())}
           />
           <Confirmed
             label={say.erase}
-            text={say.eraseText}
+            text={say.eraseText + warning}
             yes={say.delete}
             action={thenRestart(() => phone.erase())}
           />

@@ -1,9 +1,10 @@
 /** An open ask. Its text scrolls, its buttons stay put, and it goes only when the owner has taken a decision. */
+import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Task } from "../../agent/task";
 import { type ShownCard, showCard } from "../../task/card";
 import type { Ctl } from "../../task/records";
-import type { Ask } from "../../task/state";
+import { type Ask, needsComputer } from "../../task/state";
 import { useAction, usePhone } from "../hooks";
 import { Code } from "../parts/code";
 import { TextSheet } from "../parts/frame";
@@ -34,7 +35,7 @@ export function CardBody({ card }: { card: ShownCard }) {
   );
 }
 
-export function AskCard({ task, ask }: { task: Task; ask: Ask }) {
+export function AskCard({ task, ask, children }: { task: Task; ask: Ask; children?: ComponentChildren }) {
   const phone = usePhone();
   const { device } = phone;
   const [armed, setArmed] = useState(false);
@@ -61,6 +62,11 @@ export function AskCard({ task, ask }: { task: Task; ask: Ask }) {
   // What a grant covers stays beside its button, however long the action is.
   const trust = card.rows.find(({ field }) => field === "trust");
   const isQuestion = ctl.boundary === null;
+  const isDelegated = ask.call.run !== state.main;
+  const rows = card.rows.filter((row) => (isQuestion ? isDelegated && row.field === "asker" : row !== trust));
+  // Which sub-agent asks is the first thing to know.
+  if (isDelegated) rows.sort((a, b) => Number(b.field === "asker") - Number(a.field === "asker"));
+  const own = state.term.owner === device.key && needsComputer(ask) ? phone.owning.loaded : undefined;
   const sent = [...state.pending.values()].find(
     (request) => request.kind === "decision" && request.ctl.ask === ask.id && request.author === device.key,
   );
@@ -78,8 +84,9 @@ export function AskCard({ task, ask }: { task: Task; ask: Ask }) {
   );
   return (
     <section class="dock ask" aria-label={card.title} lang={body.card.language}>
+      {children}
       <h2>{card.title}</h2>
-      <CardBody card={{ ...card, rows: isQuestion ? [] : card.rows.filter((row) => row !== trust) }} />
+      <CardBody card={{ ...card, rows }} />
       {sent && (
         <p class="sent" role="status">
           <Icon name="working" />
@@ -95,6 +102,11 @@ export function AskCard({ task, ask }: { task: Task; ask: Ask }) {
             {SAYINGS[body.card.language].instruct}
           </button>
           {button("task", "")}
+        </div>
+      )}
+      {own && (
+        <div class="strip">
+          <own.HandBackButtons state={state} runner={own.runner} look="button small primary" />
         </div>
       )}
       {instructing && (

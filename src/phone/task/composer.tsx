@@ -2,8 +2,8 @@
 
 import { useRef, useState } from "preact/hooks";
 import { isAboveTasks } from "../../task/assistant";
-import { parseLine } from "../../task/commands";
-import { openAsks, type TaskState } from "../../task/state";
+import { type Command, parseLine } from "../../task/commands";
+import type { Ask, TaskState } from "../../task/state";
 import { useAction, usePhone, useSaved } from "../hooks";
 import { Attach, AttachScreen, PickedFiles } from "../parts/files";
 import { Icon } from "../parts/icon";
@@ -13,26 +13,35 @@ import { draftKey } from "../platform/store";
 import { openAssistantWith } from "../screens/assistant";
 import { say } from "../wording";
 
-export function Composer({ state, onSent }: { state: TaskState; onSent(): void }) {
+/** `shown` is the ask on the screen. Of several questions, only that one is answered. */
+export function Composer({ state, shown, onSent }: { state: TaskState; shown?: Ask; onSent(): void }) {
   const phone = usePhone();
   const [text = "", setText] = useSaved(draftKey(state.id));
   const [files, setFiles] = useState<Picked[]>([]);
   const [busy, act] = useAction();
   const field = useRef<HTMLTextAreaElement>(null);
 
-  const asked = openAsks(state).some(({ record }) => record.ctl.boundary === null);
+  const isAnswered = [...state.pending.values()].some((sent) => sent.kind === "decision" && sent.ctl.ask === shown?.id);
+  const asked = shown?.record.ctl.boundary === null && !isAnswered ? shown.id : undefined;
+  const aimed = (command: Command): Command => {
+    if (command.kind !== "send" || command.queue) return command;
+    return asked ? { kind: "decide", ask: asked, verdict: "answer", text: command.text } : { ...command, queue: true };
+  };
   const isEmpty = text.trim() === "" && files.length === 0;
   const send = async () => {
     if (isAboveTasks(text.trim())) {
       setText("");
-      return openAssistantWith(state.term.owner, text);
+      return openAssistantWith(
+        phone.computers.find((key) => key === state.term.owner) ?? phone.computers[0] ?? "",
+        text,
+      );
     }
     const attachments = files.map(({ attachment }) => attachment);
-    if (files.length === 0) await phone.send(state.id, parseLine(text));
+    if (files.length === 0) await phone.send(state.id, aimed(parseLine(text)));
     else await phone.send(state.id, { kind: "send", text: asked ? "" : text, attachments }, files);
     // An answer holds only words, so its files go ahead of it as input.
     const words = text.trim() || attachments.map(({ name }) => name).join(", ");
-    if (asked && files.length > 0) await phone.send(state.id, { kind: "send", text: words });
+    if (asked && files.length > 0) await phone.send(state.id, aimed({ kind: "send", text: words }));
     // Whatever was typed in the meantime stays.
     const now = field.current?.value ?? text;
     setText(now.startsWith(text) ? now.slice(text.length) : now);
@@ -48,7 +57,9 @@ export function Composer({ state, onSent }: { state: TaskState; onSent(): void }
       <PickedFiles files={files} set={setFiles} />
       <div class="line">
         <Attach add={(more) => setFiles((all) => [...all, ...more])} />
-        <AttachScreen computer={state.term.owner} add={(more) => setFiles((all) => [...all, ...more])} />
+        {state.term.owner !== phone.device.key && (
+          <AttachScreen computer={state.term.owner} add={(more) => setFiles((all) => [...all, ...more])} />
+        )}
         <MessageField {...{ field, text, setText, submit }} placeholder={asked ? say.yourAnswer : say.message} />
         <button type="submit" class="round primary" aria-label={say.send} disabled={busy || isEmpty}>
           <Icon name="send" />

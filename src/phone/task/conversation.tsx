@@ -15,6 +15,7 @@ import { Windowed } from "../parts/windowed";
 import { say, timeOf } from "../wording";
 import { AskCard } from "./ask";
 import { Composer } from "./composer";
+import { ContinueHere } from "./continue-here";
 import { Unused } from "./inputs";
 import { Deletions, isPending, Notices } from "./notices";
 import { Opening, type Scene, TimelineItem } from "./timeline";
@@ -27,11 +28,15 @@ export function Conversation({ task }: { task: Task }) {
   const phone = usePhone();
   const scroller = useRef<HTMLDivElement>(null);
   const [isFar, setFar] = useState(false);
+  const [chosen, choose] = useState<string>();
   const { state } = task;
   const presence = phone.device.presence();
   const scene = { state, presence };
   const { owner } = state.term;
-  const [ask] = openAsks(state);
+  const asks = openAsks(state).sort((a, b) => a.record.seq - b.record.seq);
+  const ask = asks.find(({ id }) => id === chosen) ?? asks[0];
+  const place = ask ? asks.indexOf(ask) : 0;
+  const own = owner === phone.device.key && !state.frozen ? phone.owning.loaded : undefined;
   const toEnd = () => scroller.current?.scrollTo({ top: 0 });
   const title = oneLine(state.root.body?.goal ?? WORDING[state.language].deleted, 200);
 
@@ -66,21 +71,34 @@ export function Conversation({ task }: { task: Task }) {
             <Opening {...scene} />
             <Windowed
               count={state.timeline.length}
-              draw={(index) => <TimelineItem key={index} item={state.timeline[index]} {...scene} />}
+              draw={(index) => <TimelineItem key={index} index={index} {...scene} />}
             />
             <LiveOutput {...scene} />
             <Unused {...scene} />
+            <ContinueHere {...scene} />
           </div>
         </div>
         {isFar && <IconButton icon="down" class="to-end" label={say.toLatest} onClick={toEnd} />}
       </div>
       <Trouble {...scene} />
       <Notices task={task} />
-      {ask && !state.frozen && <AskCard key={ask.id} task={task} ask={ask} />}
+      {own && <own.Custody state={state} runner={own.runner} />}
+      {ask && !state.frozen && (
+        <AskCard key={ask.id} task={task} ask={ask}>
+          {asks.length > 1 && (
+            <div class="pager">
+              {say.askOf(place + 1, asks.length)}
+              <button type="button" class="button small" onClick={() => choose(asks[(place + 1) % asks.length]?.id)}>
+                {say.nextAsk}
+              </button>
+            </div>
+          )}
+        </AskCard>
+      )}
       {!phone.maySteer(owner) ? (
         <p class="strip">{say.viewOnly}</p>
       ) : (
-        !isCommand(state) && !state.frozen && <Composer state={state} onSent={toEnd} />
+        !isCommand(state) && !state.frozen && <Composer state={state} shown={ask} onSent={toEnd} />
       )}
     </Screen>
   );
@@ -116,11 +134,11 @@ function LiveOutput({ state, presence }: Scene) {
   const { device } = usePhone();
   useSignal(device.streamed);
   const live = device.live.get(state.id);
-  const [running] = runningSteps(state);
+  const running = runningSteps(state);
   const reachable = isReachable(presence, state.term.owner);
   if (live?.source === "progress") return <Code text={live.text} />;
-  if (!live?.text || (live.source !== "model" && live.after !== running?.id))
-    return reachable && !running && statusOf(state) === "running" ? <div class="thinking" /> : null;
+  if (!live?.text || (live.source !== "model" && !running.some(({ id }) => id === live.after)))
+    return reachable && running.length === 0 && statusOf(state) === "running" ? <div class="thinking" /> : null;
   return (
     <div class="live">
       {live.source === "model" ? (

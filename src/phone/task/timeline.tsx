@@ -7,6 +7,7 @@ import {
   type Ask,
   attachmentsOf,
   type Item,
+  type Run,
   type Step,
   screenshotsOf,
   type TaskState,
@@ -57,7 +58,34 @@ export function Opening({ state, presence }: Scene) {
   );
 }
 
-export function TimelineItem({ item, state, presence }: Scene & { item: Item | undefined }) {
+function runOf(item: Item | undefined, { runs }: TaskState): Run | undefined {
+  if (item?.kind === "reply" || item?.kind === "run") return item.run;
+  if (item?.kind === "event") return item.record.kind === "close" ? runs.get(item.record.ctl.childRun) : undefined;
+  return item?.kind === "ask" ? item.ask.call.run : item?.kind === "step" ? item.step.call.run : undefined;
+}
+
+/** What a sub-agent does is set in from the rest, and says whose it is wherever another run's item comes before it. */
+export function TimelineItem({ index, state, presence }: Scene & { index: number }) {
+  const item = state.timeline[index];
+  const run = runOf(item, state);
+  const content = <Content item={item} state={state} presence={presence} />;
+  if (!run?.opened || !item || !isShown(item)) return content;
+  let before = index - 1;
+  while (!isShown(state.timeline[before])) before--;
+  const isNamed = item.kind === "run" || runOf(state.timeline[before], state) !== run;
+  return (
+    <div class="delegated" style={{ "--depth": run.depth }}>
+      {isNamed && <p class="meta">{plain(`↳ ${oneLine(run.opened.body?.prompt ?? run.id, 60)}`)}</p>}
+      {content}
+    </div>
+  );
+}
+
+/** An open ask is in the dock, and a reply with no words shows only as its steps. */
+const isShown = (item: Item | undefined): boolean =>
+  item?.kind === "reply" ? !!item.record.body?.text : item?.kind !== "ask" || item.ask.state !== "open";
+
+function Content({ item, state, presence }: Scene & { item: Item | undefined }) {
   switch (item?.kind) {
     case "input":
       return <Message state={state} presence={presence} input={item.input} />;

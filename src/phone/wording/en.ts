@@ -170,6 +170,21 @@ export const en = {
   },
   goneEverywhere: "Every paired device has erased it.",
 
+  continueHere: "Continue here",
+  chooseFiles: "Choose files…",
+  filesHere: "Files on this phone",
+  cannotLoad: "The code that runs tasks could not be loaded. Bring the computer online, then reload the page.",
+  runHere: "Run tasks on this phone",
+  runHereText: "The key stays in this browser, and is sent only to that address. Clear the fields to remove it.",
+  model: "Model",
+  baseUrl: "Base URL",
+  baseUrlHint: "The provider's own, if empty",
+  apiKey: "API key",
+  ownsTasks: (count: number) =>
+    `Tasks on this phone: ${count}. Hand them back first, or changes that were not sent are lost.`,
+  askOf: (place: number, count: number) => `${place} of ${count} waiting for you`,
+  nextAsk: "Next",
+
   address: "Address",
   role: "Role",
   roles: {

@@ -1,14 +1,27 @@
 /** The app's own words follow the phone's language. What it says about a task follows the task's. */
 import { Language } from "../../task/records";
 import { WORDING } from "../../task/wording";
-import { en } from "./en";
-import { ko } from "./ko";
-import { zh } from "./zh";
+import { keep } from "../platform/parts";
+import { SAYINGS } from "./sayings";
+import { packs } from "./translated";
 
+export { SAYINGS };
 export const language = Language.safeParse(navigator.language.slice(0, 2)).data ?? "en";
-export const SAYINGS = { en, ko, zh };
-export const say = SAYINGS[language];
-export const shared = WORDING[language];
+export let say = SAYINGS[language];
+export let shared = WORDING[language];
+
+/** Returns whether it has just come. A language that cannot be fetched now reads as English until the next start. */
+export async function loadLanguage(wanted: Language): Promise<boolean> {
+  if (wanted === "en" || packs[wanted]) return false;
+  try {
+    packs[wanted] = await (wanted === "ko" ? import("baton:ko") : import("baton:zh"));
+    [say, shared] = [SAYINGS[language], WORDING[language]];
+    await keep(wanted);
+  } catch (error) {
+    console.error("loading a language", error);
+  }
+  return true;
+}
 
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });

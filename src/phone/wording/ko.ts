@@ -172,6 +172,21 @@ export const ko: typeof en = {
   },
   goneEverywhere: "페어링된 모든 기기에서 지웠습니다.",
 
+  continueHere: "여기서 계속하기",
+  chooseFiles: "파일 고르기…",
+  filesHere: "이 휴대폰의 파일",
+  cannotLoad: "작업을 실행하는 코드를 불러오지 못했습니다. 컴퓨터를 켠 뒤 페이지를 새로 고치세요.",
+  runHere: "이 휴대폰에서 작업 실행",
+  runHereText: "키는 이 브라우저에만 남고 그 주소로만 전송됩니다. 지우려면 칸을 비우세요.",
+  model: "모델",
+  baseUrl: "기본 URL",
+  baseUrlHint: "비우면 제공자의 주소",
+  apiKey: "API 키",
+  ownsTasks: (count) =>
+    `이 휴대폰에 작업이 ${count}개 있습니다. 먼저 돌려주지 않으면 보내지 않은 변경 사항을 잃습니다.`,
+  askOf: (place, count) => `대기 중인 ${count}건 중 ${place}번째`,
+  nextAsk: "다음",
+
   address: "주소",
   role: "역할",
   roles: {

@@ -170,6 +170,20 @@ export const zh: typeof en = {
   },
   goneEverywhere: "所有已配对的设备都已清除。",
 
+  continueHere: "在这里继续",
+  chooseFiles: "选择文件…",
+  filesHere: "这部手机上的文件",
+  cannotLoad: "无法加载运行任务的代码。请让电脑上线，然后刷新页面。",
+  runHere: "在这部手机上运行任务",
+  runHereText: "密钥只留在此浏览器中，且只发送到该地址。清空各栏即可删除。",
+  model: "模型",
+  baseUrl: "基础 URL",
+  baseUrlHint: "留空则用提供方的地址",
+  apiKey: "API 密钥",
+  ownsTasks: (count) => `这部手机上有 ${count} 个任务。请先交还，否则未发送的改动会丢失。`,
+  askOf: (place, count) => `${count} 项等你处理，这是第 ${place} 项`,
+  nextAsk: "下一项",
+
   address: "地址",
   role: "角色",
   roles: {

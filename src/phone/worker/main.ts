@@ -1,8 +1,9 @@
 /** The service worker: starts the app with no network, and shows pushed notifications. */
 import type { PushPayload } from "../../task/peers";
+import { KEPT_CACHE, markOf } from "../platform/parts";
 
 /** Set by the build. */
-declare const SHELL: { version: string; paths: string[] };
+declare const SHELL: { version: string; paths: string[]; parts: Record<string, string[]> };
 
 interface Lasting {
   waitUntil(work: Promise<unknown>): void;
@@ -32,11 +33,16 @@ declare const self: {
 async function install(): Promise<void> {
   const cache = await caches.open(SHELL.version);
   await cache.addAll(SHELL.paths.map((path) => new Request(path, { cache: "reload" })));
+  const kept = await caches.open(KEPT_CACHE);
+  for (const [part, paths] of Object.entries(SHELL.parts)) if (await kept.match(markOf(part))) await kept.addAll(paths);
   await self.skipWaiting();
 }
 
 async function activate(): Promise<void> {
-  for (const name of await caches.keys()) if (name !== SHELL.version) await caches.delete(name);
+  for (const name of await caches.keys()) if (name !== SHELL.version && name !== KEPT_CACHE) await caches.delete(name);
+  const current = new Set(Object.entries(SHELL.parts).flatMap(([part, paths]) => [markOf(part), ...paths]));
+  const kept = await caches.open(KEPT_CACHE);
+  for (const request of await kept.keys()) if (!current.has(new URL(request.url).pathname)) await kept.delete(request);
   await self.clients.claim();
 }
 

@@ -58,6 +58,10 @@ export const en = {
   },
   asker: (model: string) => `the agent (${model})`,
   title: {
+    photo: (device: string) => `Take or pick a photo on ${device}?`,
+    share: (device: string) => `Share or save this file from ${device}?`,
+    location: (device: string) => `Read the position of ${device}?`,
+    elsewhere: (device: string) => `This needs a computer, and the task is on ${device}`,
     command: (device: string) => `Run this command on ${device}?`,
     edit: (device: string) => `Change this file on ${device}?`,
     read: (device: string) => `Read this on ${device}?`,
@@ -99,6 +103,9 @@ export const en = {
     never: "No.",
   },
   grant: {
+    "phone:photo": "asking you for photos",
+    "phone:share": "offering files to share",
+    "phone:location": "reading the phone's position",
     read: (folder: string) => `reading ${folder}`,
     edit: "changing files in the workspace",
     run: "commands in the sandbox, and changing files in the workspace",
@@ -231,7 +238,9 @@ export const en = {
     here: "The task already runs on that device.",
     unmovable: "A private task or a typed command cannot move to another device.",
     unreachable: "The task's owner cannot reach that device. Check that the two are paired and both are on.",
-    unfit: "That device cannot run tasks: it is a phone, or may only view.",
+    unfit: "That device may only view, so it cannot run tasks.",
+    unreturned:
+      "The task's changes are only on the phone, and would be lost with its history. Hand it back to a computer first.",
     folder: "That device has not offered that folder. Offer it there with baton folders add.",
     busy: "The task is still at work. Stop it first.",
     erased: "That was deleted.",

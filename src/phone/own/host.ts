@@ -1,0 +1,87 @@
+/** The phone as the agent's host. */
+import { text } from "../../../sync/bytes";
+import { Refusal } from "../../../sync/refusal";
+import { HAND_BACK, OWN_TOOLS } from "../../agent/calls";
+import { toolsOn } from "../../agent/files";
+import type { Bench, Host } from "../../agent/ports";
+import type { Action } from "../../task/card";
+import { shortId } from "../../task/commands";
+import type { Environment } from "../../task/records";
+import type { Run, TaskState } from "../../task/state";
+import { CARRYING_WORDING } from "../../task/wording/carrying";
+import { PhoneFolder } from "./folder";
+import { modelOn } from "./model";
+import { moverOf } from "./mover";
+import type { Site } from "./site";
+import { phoneTools } from "./tools";
+import { ROOT } from "./workspace";
+
+const MAX_INSTRUCTION_BYTES = 64 * 1024;
+
+export type Abilities = Required<Pick<Host, "bench" | "preview" | "mover" | "inspector" | "modelFor">>;
+
+async function benchOn(site: Site, state: TaskState, run: Run): Promise<Bench> {
+  const workspace = await site.workspace(state.id);
+  const folder = new PhoneFolder(site, workspace, state);
+  const tools = [...toolsOn(folder), ...phoneTools(site, folder)];
+  const model = () => modelOn(site, state.language, run.opened?.body?.model ?? state.term.model);
+  const wasTool = (name: string) =>
+    state.terms.some(({ environment }) => environment?.body?.tools.some((tool) => tool.name === name));
+  return {
+    tools,
+    model,
+    elsewhere(name, need): Action | undefined {
+      if (name !== HAND_BACK.name && !wasTool(name)) return undefined;
+      const lender = site.lenderOf(workspace).name;
+      const how = CARRYING_WORDING[state.language].handBack(
+        lender,
+        `baton handoff ${shortId(state.id)} --to ${lender}`,
+      );
+      return { kind: "elsewhere", text: `${need}\n\n${how}` };
+    },
+    environment: async (): Promise<Environment> => ({
+      workspace: ROOT,
+      branch: workspace.arrival?.list.manifest.git?.branch?.replace("refs/heads/", ""),
+      system: "browser",
+      account: site.device.self.card.name,
+      sandbox: "browser",
+      // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
+      model: (await model().catch(() => undefined))?.name ?? null,
+      tools: [...tools, ...OWN_TOOLS, HAND_BACK].map(({ name }) => ({ name, provider: "baton" })),
+    }),
+    async instructions() {
+      const hash = folder.hashAt("AGENTS.md");
+      const bytes = hash && (await workspace.read(hash));
+      if (!bytes) return undefined;
+      const start = text(bytes.subarray(0, MAX_INSTRUCTION_BYTES)).replaceAll("\r\n", "\n");
+      return bytes.length > MAX_INSTRUCTION_BYTES ? `${start}\n[Cut off here. Read AGENTS.md for the rest.]` : start;
+    },
+    typed() {
+      throw new Refusal("A phone runs no commands.");
+    },
+    version: async (path) => ({ path, hash: folder.hashAt(folder.locate(path).name) }),
+    quiet: async () => {},
+  };
+}
+
+export function abilitiesOf(site: Site): Abilities {
+  const mover = moverOf(site);
+  return {
+    bench: (state, _, run) => benchOn(site, state, run),
+    mover: async () => mover,
+    modelFor: ({ language }, name) => modelOn(site, language, name),
+    async preview(state) {
+      const { name } = await modelOn(site, state.language);
+      return { ...(await (await benchOn(site, state, state.main)).environment()), model: name };
+    },
+    inspector: async () => ({
+      // What the last computer had, the next one still needs.
+      programs: ({ handoffs }) => handoffs.findLast(({ phase }) => phase === "claimed")?.offer?.body?.programs ?? [],
+      admit() {},
+      async examine({ language }) {
+        await (await modelOn(site, language)).check?.();
+        return [];
+      },
+    }),
+  };
+}

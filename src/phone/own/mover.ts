@@ -1,0 +1,118 @@
+/** Takes a workspace onto the phone, and describes it for the way back. */
+import type { Link } from "../../../sync/link";
+import { Refusal } from "../../../sync/refusal";
+import type { Mover, Staged } from "../../agent/ports";
+import { type List, rebuild } from "../../agent/transfer/list";
+import { filesIn } from "../../agent/transfer/manifest";
+import { parentsOf } from "../../agent/transfer/names";
+import { Remote } from "../../agent/transfer/source";
+import { departureOf } from "../../agent/transfer/terms";
+import { type Edit, isFolder, same } from "../../agent/transfer/version";
+import { luggageOf, megabytes } from "../../task/luggage";
+import type { Artifact } from "../../task/records";
+import type { TaskState } from "../../task/state";
+import { CARRYING_WORDING } from "../../task/wording/carrying";
+import { PHONE_WORDING } from "../../task/wording/phone";
+import { keep } from "../platform/parts";
+import { pickedFor } from "../preferences";
+import type { Site } from "./site";
+import { ROOT, type Workspace } from "./workspace";
+
+/** Besides the files, for the records and for the task's own writing. */
+const SPARE_BYTES = 5 * 1024 * 1024;
+
+/** The changes of the phone's last term that exist nowhere else, because a takeover ended it before they were sent. */
+export function undelivered(state: TaskState, self: string, workspace: Workspace): Edit[] {
+  const at = state.terms.findLastIndex(({ owner }) => owner === self);
+  const [term, next] = [state.terms[at]?.opened.hash, state.terms[at + 1]?.opened];
+  if (!term || departureOf(state, term)) return [];
+  const origin = next?.kind === "seize" ? next.body?.origin : undefined;
+  return workspace.changes(origin?.term === term ? origin.copy : undefined).filter(({ after }) => !isFolder(after));
+}
+
+/** As on a computer: what only the phone changed stays, and what both changed needs the user's choice. */
+function reconcile(state: TaskState, own: Edit[], { manifest }: List): { kept: Edit[]; conflicts: string[] } {
+  const theirs = new Map(own.length > 0 ? manifest.entries.map(({ path, version }) => [path, version]) : []);
+  const choice = state.handoff?.request.body?.conflicts;
+  const [kept, conflicts]: [Edit[], string[]] = [[], []];
+  for (const { path, before, after } of own) {
+    const arriving = theirs.get(path) ?? null;
+    if (same(arriving, after)) continue;
+    const fits =
+      !isFolder(arriving) && parentsOf(path).every((up) => !theirs.has(up) || theirs.get(up)?.kind === "folder");
+    if (fits && (same(arriving, before) || choice === "keep")) kept.push({ path, before: arriving, after });
+    else if (choice !== "take") conflicts.push(path);
+  }
+  return { kept, conflicts };
+}
+
+async function stage(site: Site, state: TaskState, manifest: Artifact, owner: Link): Promise<Staged> {
+  const { device } = site;
+  const { store, crypto } = device.platform;
+  const words = CARRYING_WORDING[state.language];
+  const workspace = await site.workspace(state.id);
+  const remote = new Remote(owner, { task: state.id, manifest: manifest.hash });
+  // With no copy of its code the page could not start again while the computer is off.
+  const lasting = Promise.all([keep("owning", "scanner"), navigator.storage.persist()]);
+  lasting.catch(() => {});
+  const sealed = rebuild(crypto, manifest.hash, await remote.difference(), undefined);
+  const { conflicts } = reconcile(state, undelivered(state, device.key, workspace), sealed.list);
+  if (conflicts.length > 0) return { conflicts, shown: words.unmerged(conflicts.join(", ")) };
+
+  const { entries, edits } = sealed.list.manifest;
+  const files = filesIn({ entries, edits: [] });
+  const { taken, isWhole } = luggageOf(
+    state,
+    files,
+    await pickedFor(store, state.id),
+    edits.map(({ path }) => path),
+  );
+  const missing = workspace.missing(taken);
+  const bytes = missing.reduce((sum, { size }) => sum + size, sealed.bytes.length + SPARE_BYTES);
+  const { quota = Infinity, usage = 0 } = await navigator.storage.estimate();
+  const full = () => new Refusal(words.noRoom(megabytes(bytes)));
+  if (quota - usage < bytes) throw full();
+  await Promise.all([workspace.keepList(sealed), workspace.fetch(missing, remote)]).catch((error) => {
+    throw error instanceof DOMException && error.name === "QuotaExceededError" ? full() : error;
+  });
+
+  const [, isPersistent] = await lasting;
+  const said = PHONE_WORDING[state.language];
+  const notes = [
+    isWhole ? said.allFiles(files.length) : said.someFiles(taken.length, files.length, owner.peer.name),
+    said.lacks,
+    ...(isPersistent ? [] : [words.mayEvict]),
+  ];
+  return { workspace: ROOT, notes };
+}
+
+export function moverOf(site: Site): Mover {
+  const inTurn = async <T>({ id }: TaskState, use: (workspace: Workspace) => Promise<T>): Promise<T> => {
+    const workspace = await site.workspace(id);
+    return workspace.turns.take(() => use(workspace));
+  };
+  const gone = ({ language }: TaskState) => new Refusal(CARRYING_WORDING[language].filesGone);
+  const computersOnly = () => Promise.reject(new Refusal("A phone is no standby, and takes no task by force."));
+  return {
+    stage: (state, manifest, owner) => inTurn(state, () => stage(site, state, manifest, owner)),
+    apply: (state, manifest) =>
+      inTurn(state, async (workspace) => {
+        const offer = state.handoff?.offer?.hash;
+        const list = await workspace.list(manifest.hash);
+        if (!list || !offer) throw gone(state);
+        if (workspace.arrival?.offer === offer) return [];
+        const { kept } = reconcile(state, undelivered(state, site.device.key, workspace), list);
+        await workspace.arrive({ offer, list, lender: state.term.owner }, kept);
+        return [];
+      }),
+    pack: (state) =>
+      inTurn(state, async (workspace) => {
+        const list = await workspace.pack();
+        if (!list) throw gone(state);
+        return { manifest: { name: "manifest", hash: list.hash, size: list.size }, leftBehind: [] };
+      }),
+    mirror: computersOnly,
+    restore: computersOnly,
+    hasFolder: () => false,
+  };
+}

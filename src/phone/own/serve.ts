@@ -1,0 +1,77 @@
+/** The phone's end of a transfer from it. What it never held, and git's history, it passes on from its lender. */
+import { concat, utf8 } from "../../../sync/bytes";
+import { Refusal } from "../../../sync/refusal";
+import {
+  admit,
+  Commits,
+  Listing,
+  notOnOffer,
+  OfList,
+  type Piece,
+  Read,
+  readAdmitter,
+} from "../../agent/transfer/calls";
+import { differenceOf } from "../../agent/transfer/list";
+import { filesIn } from "../../agent/transfer/manifest";
+import { CARRYING_WORDING } from "../../task/wording/carrying";
+import type { Site } from "./site";
+import type { Workspace } from "./workspace";
+
+export function serveFiles(site: Site): void {
+  const { mesh, device } = site;
+  const admitRead = readAdmitter(device);
+  const wordsFor = (task: string) => CARRYING_WORDING[device.shelf.summaries.get(task)?.language ?? "en"];
+
+  async function open({ task, manifest }: OfList) {
+    const workspace = await site.workspace(task);
+    // After a reload the manifest on offer has to be made again.
+    await workspace.turns.take(() => workspace.pack());
+    const list = await workspace.list(manifest);
+    if (!list) throw notOnOffer();
+    return { workspace, list };
+  }
+
+  function fromLender(workspace: Workspace, topic: string, params: object) {
+    const { task, arrival } = workspace;
+    const { name, link } = site.lenderOf(workspace);
+    if (!link) throw new Refusal(wordsFor(task).lenderAway(name));
+    return link.call(topic, { value: { ...params, task, manifest: arrival?.list.hash } });
+  }
+
+  mesh.handle("list", Listing, async (link, { since, ...of }) => {
+    await admit(device, link, of);
+    const { workspace, list } = await open(of);
+    return { bytes: utf8(differenceOf(list, await workspace.list(since))) };
+  });
+
+  mesh.handle("held", OfList, async (link, of) => {
+    await admit(device, link, of);
+    return { value: [...(await site.workspace(of.task)).held] };
+  });
+
+  mesh.handle("commits", Commits, async (link, { haves, ...of }) => {
+    await admit(device, link, of);
+    return { value: (await fromLender(await site.workspace(of.task), "commits", { haves })).value };
+  });
+
+  mesh.handle("files", Read, async (link, read) => {
+    await admitRead(link, read);
+    const { workspace, list } = await open(read);
+    const pieces = read.pieces.map(({ hash, offset, length }): Piece => ({ hash, offset, length }));
+    const own = await Promise.all(pieces.map(({ hash }) => workspace.read(hash)));
+    const lacking = pieces.filter((_, at) => !own[at]);
+    const lent = lacking.length > 0 && (await fromLender(workspace, "files", { pieces: lacking, done: 0, total: 0 }));
+    const files = new Map(lent ? filesIn(list.manifest).map((file) => [file.hash, file]) : []);
+    let end = 0;
+    const parts = pieces.map(({ hash, offset, length }, at) => {
+      if (own[at] || !lent) return own[at]?.subarray(offset, offset + length) ?? new Uint8Array();
+      end += length;
+      const [part, file] = [lent.bytes.subarray(end - length, end), files.get(hash)];
+      // The target would ask for a new offer, and no new one would be any better.
+      if (file?.size === length && device.platform.crypto.hash(part) !== hash)
+        throw new Refusal(wordsFor(read.task).lenderChanged(file.name, site.lenderOf(workspace).name));
+      return part;
+    });
+    return { value: [], bytes: concat(parts) };
+  });
+}

@@ -1,0 +1,64 @@
+/** What the parts of a phone that executes have in common. */
+import type { Link } from "../../../sync/link";
+import type { Mesh } from "../../../sync/mesh";
+import { Refusal } from "../../../sync/refusal";
+import type { Device } from "../../agent/device";
+import { FILES_CHANGED } from "../../agent/ports";
+import { type Named, Remote } from "../../agent/transfer/source";
+import { MAX_PHONE_FILE_BYTES } from "../../task/luggage";
+import type { Masker } from "../../task/secrets";
+import type { Database } from "../platform/database";
+import { Errands } from "./errands";
+import { Workspace } from "./workspace";
+
+export class Site {
+  readonly errands = new Errands();
+  private readonly workspaces = new Map<string, Promise<Workspace>>();
+
+  constructor(
+    readonly device: Device,
+    readonly mesh: Mesh,
+    private readonly database: Database,
+    readonly masker: Masker,
+    /** Aborts when this tab has given way to another. */
+    readonly closed: AbortSignal,
+  ) {}
+
+  workspace(task: string): Promise<Workspace> {
+    const opening =
+      this.workspaces.get(task) ??
+      Workspace.open(this.database, task).catch((error) => {
+        this.workspaces.delete(task);
+        throw error;
+      });
+    this.workspaces.set(task, opening);
+    return opening;
+  }
+
+  lenderOf({ arrival }: Workspace): { name: string; link: Link | undefined } {
+    const key = arrival?.lender ?? "";
+    return { name: this.device.roster.name(key), link: this.mesh.linkTo(key) };
+  }
+
+  /** Makes sure that the phone holds these files. The refusal says plainly which is not here, and why. */
+  async borrow(workspace: Workspace, files: Named[]): Promise<void> {
+    const missing = workspace.missing(files);
+    const [first] = missing;
+    if (!first) return;
+    const { name, link } = this.lenderOf(workspace);
+    const notHere = (why: string, file = first) => new Refusal(`${file.name} is not on this phone. ${why}`);
+    const away = () => notHere(`It is on ${name}, which is out of reach. It stays as it is there.`);
+    const large = missing.find(({ size }) => size > MAX_PHONE_FILE_BYTES);
+    if (large) throw notHere(`It is over the limit of ${MAX_PHONE_FILE_BYTES >> 20} MB, and stays on ${name}.`, large);
+    if (!link || !workspace.arrival) throw away();
+    const remote = new Remote(link, { task: workspace.task, manifest: workspace.arrival.list.hash });
+    await workspace.fetch(missing, remote).catch((error) => {
+      if (!link.isOpen) throw away();
+      if (!(error instanceof Refusal && error.code === FILES_CHANGED)) throw error;
+      throw notHere(
+        `It has changed on ${name} since the task left. Hand the task back to use it.`,
+        workspace.missing(files)[0],
+      );
+    });
+  }
+}

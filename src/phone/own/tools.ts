@@ -1,0 +1,134 @@
+/** The tools that only a phone has. Each has a boundary of its own, and then needs the browser's leave too. */
+import * as z from "zod/mini";
+import { Refusal } from "../../../sync/refusal";
+import { needToWrite } from "../../agent/files/folder";
+import type { Execution, Result, Tool } from "../../agent/ports";
+import { MAX_IMAGE_BYTES } from "../../task/records";
+import type { TaskState } from "../../task/state";
+import { CARRYING_WORDING } from "../../task/wording/carrying";
+import { redrawn } from "../platform/photo";
+import type { Job } from "./errands";
+import type { PhoneFolder } from "./folder";
+import type { Site } from "./site";
+
+const FIX_MS = 20_000;
+const FIX_AGE_MS = 60_000;
+
+const reason = z.optional(z.string());
+const Photo = z.object({ of: z.string(), path: z.optional(z.string()), reason });
+const Share = z.object({ path: z.string(), reason });
+const Location = z.object({ reason });
+
+async function send(site: Site, state: TaskState, job: Job, { signal, output }: Execution): Promise<Result> {
+  await output(`${CARRYING_WORDING[state.language].awaitsUser(site.device.self.card.name)}\n`);
+  return site.errands.begin(state.id, job, signal).result;
+}
+
+const photoTool = (site: Site, folder: PhoneFolder): Tool<z.infer<typeof Photo>> => ({
+  name: "photo",
+  description:
+    "Have the user take or pick a photo, and see it. of says what to show. With path, also save it as a new file.",
+  schema: Photo,
+  async plan({ of, path, reason }, state) {
+    const file = path ? folder.locate(path) : undefined;
+    if (file && (!file.inside || (await folder.open(file))))
+      throw new Refusal(`${file.name} exists, or is outside the workspace. Choose a new path in it.`);
+    const take = async (chosen: File): Promise<Result> => {
+      const photo = await redrawn(chosen);
+      if (!photo.type.startsWith("image/") || photo.size > MAX_IMAGE_BYTES)
+        throw new Refusal(CARRYING_WORDING[state.language].noPicture(chosen.name));
+      const bytes = new Uint8Array(await photo.arrayBuffer());
+      const format = photo.type === "image/png" ? "png" : "jpeg";
+      const fate = file && ((await folder.put(file, null, bytes)) ? "saved as" : "not saved, because there is now a");
+      return {
+        ok: true,
+        text: `The user's photo (${format})${file ? `, ${fate} ${file.name}` : ""}.`,
+        images: [{ format, bytes }],
+      };
+    };
+    return {
+      need: {
+        boundaries: file ? ["phone:photo", "edit"] : ["phone:photo"],
+        cautions: file ? needToWrite(file).cautions : [],
+        command: false,
+      },
+      action: { kind: "photo", text: of, target: file?.real, reason },
+      inputs: [],
+      check: "repeat",
+      execute: (execution) => send(site, state, { kind: "photo", take }, execution),
+    };
+  },
+});
+
+const shareTool = (site: Site, folder: PhoneFolder): Tool<z.infer<typeof Share>> => ({
+  name: "share",
+  description: "Have the user share a file with another app, or save it on the phone.",
+  schema: Share,
+  async plan({ path, reason }, state) {
+    const located = folder.locate(path);
+    const opened = await folder.open(located);
+    if (!opened) throw new Refusal(`There is no file ${located.name}.`);
+    return {
+      need: { boundaries: ["phone:share", "read"], cautions: ["send"], command: false },
+      action: { kind: "share", text: located.name, target: located.real, reason },
+      inputs: [{ path: located.name, hash: await opened.hash() }],
+      execute(execution) {
+        const name = located.name.slice(located.name.lastIndexOf("/") + 1);
+        const file = new File([opened.read().slice()], name, { type: sharedTypeOf(name) });
+        return send(site, state, { kind: "share", file }, execution);
+      },
+    };
+  },
+});
+
+/** Browsers share only a few types of file. Any other can still be saved. */
+function sharedTypeOf(name: string): string {
+  const [, ending = ""] = /\.(\w+)$/.exec(name.toLowerCase()) ?? [];
+  if (/^(png|jpe?g|gif|webp)$/.test(ending)) return `image/${ending.replace("jpg", "jpeg")}`;
+  return ending === "pdf" ? "application/pdf" : ending === "csv" ? "text/csv" : "text/plain";
+}
+
+const locationTool = (site: Site): Tool<z.infer<typeof Location>> => ({
+  name: "location",
+  description: "Get the phone's position.",
+  schema: Location,
+  plan: async ({ reason }, state) => ({
+    need: { boundaries: ["phone:location"], cautions: [], command: false },
+    action: { kind: "location", text: CARRYING_WORDING[state.language].position, reason },
+    inputs: [],
+    check: "repeat",
+    execute: (execution) => locate(site, state, execution),
+  }),
+});
+
+async function locate({ errands }: Site, state: TaskState, { signal, output }: Execution): Promise<Result> {
+  const permission = await navigator.permissions.query({ name: "geolocation" });
+  const { errand, result } = errands.begin(state.id, { kind: "location", retry }, signal);
+  const found = ({ coords: { latitude, longitude, accuracy } }: GeolocationPosition) =>
+    errand.finish({
+      ok: true,
+      text: `Latitude ${latitude}, longitude ${longitude}, within ${Math.round(accuracy)} m.`,
+    });
+  function failed({ code, message, PERMISSION_DENIED }: GeolocationPositionError): void {
+    if (code !== PERMISSION_DENIED) errand.finish({ ok: false, text: `The phone found no position. ${message}` });
+    else if (!errand.refusal && errands.open.has(errand)) {
+      const refusal = CARRYING_WORDING[state.language].locationRefused;
+      errands.refuse(errand, refusal);
+      void output(`${refusal}\n`);
+    }
+  }
+  function retry(): void {
+    navigator.geolocation.getCurrentPosition(found, failed, { timeout: FIX_MS, maximumAge: FIX_AGE_MS });
+  }
+  permission.onchange = () => permission.state === "granted" && retry();
+  if (!signal.aborted) retry();
+  return result.finally(() => {
+    permission.onchange = null;
+  });
+}
+
+export const phoneTools = (site: Site, folder: PhoneFolder): Tool[] => [
+  photoTool(site, folder),
+  shareTool(site, folder),
+  locationTool(site),
+];

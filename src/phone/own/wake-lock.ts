@@ -1,0 +1,22 @@
+/** Keeps the screen on while it is wanted, since a browser stops a page whose screen has locked. */
+import { Turns } from "../../../sync/turns";
+
+/** Returns what to call when the answer of `isWanted` may have changed. */
+export function keepAwake(isWanted: () => boolean, closed: AbortSignal): () => void {
+  const turns = new Turns();
+  let lock: WakeLockSentinel | undefined;
+  let wasWanted = false;
+  const review = () =>
+    turns.take(async () => {
+      // The browser lets go of the lock whenever the page is hidden.
+      const wanted = isWanted() && !document.hidden && !closed.aborted;
+      if (wanted === wasWanted) return;
+      wasWanted = wanted;
+      await lock?.release();
+      // A browser refuses when the battery is low. The task is as safe, and only waits while the screen is off.
+      lock = wanted ? await navigator.wakeLock?.request("screen").catch(() => undefined) : undefined;
+    });
+  document.addEventListener("visibilitychange", review, { signal: closed });
+  closed.addEventListener("abort", review);
+  return () => void review();
+}

@@ -1,0 +1,200 @@
+/**
+ * A task's files in the browser's storage: the manifest that it arrived with, the changes made since, and as many of
+ * the contents as the phone has taken. The manifest names every file, so one that never came here is no deletion.
+ */
+import * as z from "zod/mini";
+import { concat, hex, text, utf8 } from "../../../sync/bytes";
+import type { Bytes } from "../../../sync/ports";
+import { Hash } from "../../../sync/record";
+import { Turns } from "../../../sync/turns";
+import { net } from "../../agent/transfer/edits";
+import { type List, type Sealed, seal, unseal } from "../../agent/transfer/list";
+import { parentsOf } from "../../agent/transfer/names";
+import type { Named, Remote } from "../../agent/transfer/source";
+import { type Copyable, Edit } from "../../agent/transfer/version";
+import { nobleCrypto } from "../platform/crypto";
+import { type Database, type Writing, within, workspaceNames } from "../platform/database";
+
+/** The name that the agent and the records know the folder by. */
+export const ROOT = "/workspace";
+const NEW_FILE_MODE = 0o644;
+/** Kept besides the latest, for a standby that is a few steps behind. */
+const RECENT_LISTS = 4;
+
+/** The first line says what arrived. `packed` marks what a manifest held, to tell later which changes a takeover had. */
+const Line = z.union([
+  z.object({ offer: Hash, manifest: Hash, lender: Hash }),
+  z.object({ edits: z.array(Edit) }),
+  z.object({ packed: Hash }),
+]);
+type Line = z.infer<typeof Line>;
+
+export interface Arrival {
+  offer: string;
+  list: List;
+  /** The computer that the task came from, which has the files that the phone lacks. */
+  lender: string;
+}
+
+const digest = async (bytes: Bytes): Promise<string> =>
+  hex(new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)));
+
+const editsIn = (lines: Line[]): Edit[] => net(lines.flatMap((line) => ("edits" in line ? line.edits : [])));
+
+export class Workspace {
+  /** For whatever looks at the files and then changes them. */
+  readonly turns = new Turns();
+  arrival: Arrival | undefined;
+  /** What is at each path now, each after its folder. */
+  entries = new Map<string, Copyable>();
+  /** The contents that are here. */
+  held = new Set<string>();
+  private lines: Line[] = [];
+  private packs: List[] = [];
+  private isPacked = false;
+  private readonly files: string;
+  private readonly ledger: string;
+
+  private constructor(
+    private readonly database: Database,
+    readonly task: string,
+  ) {
+    ({ files: this.files, ledger: this.ledger } = workspaceNames(task));
+  }
+
+  static async open(database: Database, task: string): Promise<Workspace> {
+    const workspace = new Workspace(database, task);
+    const [keys, lines] = await Promise.all([
+      database.reader.getAllKeys("blobs", within(workspace.files)),
+      database.reader.getAll("blobs", within(workspace.ledger)),
+    ]);
+    workspace.held = new Set(keys.map(([, hash]) => hash));
+    const ledger = lines.map((line) => Line.parse(JSON.parse(text(new Uint8Array(line)))));
+    const [first] = ledger;
+    const list = first && "manifest" in first ? await workspace.list(first.manifest) : undefined;
+    if (first && "manifest" in first && list) workspace.begin({ ...first, list }, ledger);
+    return workspace;
+  }
+
+  /** What changed here, or what did after the manifest `since` was made. */
+  changes(since?: string): Edit[] {
+    return editsIn(this.lines.slice(this.lines.findLastIndex((line) => "packed" in line && line.packed === since) + 1));
+  }
+
+  async read(hash: string): Promise<Bytes | undefined> {
+    const buffer = await this.database.reader.get("blobs", [this.files, hash]);
+    return buffer && new Uint8Array(buffer);
+  }
+
+  /** A manifest that arrived, or one lately made here. */
+  async list(hash: string | undefined): Promise<List | undefined> {
+    const known = [this.arrival?.list, ...this.packs].find((list) => list && list.hash === hash);
+    if (known || !hash) return known;
+    const bytes = await this.read(hash);
+    return bytes && unseal(hash, bytes);
+  }
+
+  keepList({ list, bytes }: Sealed): Promise<void> {
+    return this.store(new Map([[list.hash, bytes]]));
+  }
+
+  /** Those of the files that are not here, each content once. */
+  missing(files: Named[]): Named[] {
+    return [...new Map(files.map((file) => [file.hash, file])).values()].filter(({ hash }) => !this.held.has(hash));
+  }
+
+  async fetch(files: Named[], remote: Remote): Promise<void> {
+    const wanted = this.missing(files).map((file) => ({ ...file, offset: 0, pieces: [] as Uint8Array[] }));
+    const whole: typeof wanted = [];
+    await remote.pull(wanted, {
+      take(file, { offset, length }, bytes) {
+        file.pieces.push(bytes);
+        if (offset + length === file.size) whole.push(file);
+      },
+      flush: async () => {
+        const checked = whole.splice(0).map(async (file) => {
+          const bytes = concat(file.pieces.splice(0));
+          return { file, bytes, isSound: (await digest(bytes)) === file.hash };
+        });
+        const arrived = await Promise.all(checked);
+        await this.store(new Map(arrived.flatMap(({ file, bytes, isSound }) => (isSound ? [[file.hash, bytes]] : []))));
+        const changed = arrived.find(({ isSound }) => !isSound);
+        if (changed) throw remote.changed(changed.file);
+      },
+    });
+  }
+
+  /** Makes the staged manifest the workspace, in one transaction. `kept` are earlier changes here that stay. */
+  async arrive(arrival: Arrival, kept: Edit[]): Promise<void> {
+    const { offer, lender, list } = arrival;
+    const lines: Line[] = [{ offer, lender, manifest: list.hash }, { edits: kept }];
+    await this.database.write(async (writing) => {
+      await writing.objectStore("blobs").delete(within(this.ledger));
+      await Promise.all(lines.map((line, at) => this.note(writing, line, at)));
+    });
+    this.begin(arrival, lines);
+  }
+
+  /** The content and the change are stored together or not at all. Call it in turn. */
+  async write(path: string, bytes: Bytes): Promise<void> {
+    const before = this.entries.get(path) ?? null;
+    const [hash, mode] = [await digest(bytes), before?.kind === "file" ? before.mode : NEW_FILE_MODE];
+    const edits = this.withFolders([{ path, before, after: { kind: "file", hash, size: bytes.length, mode } }]);
+    await this.store(new Map([[hash, bytes]]), { edits });
+    this.enact(edits);
+  }
+
+  /** The same files give the same manifest. Call it in turn. */
+  async pack(): Promise<List | undefined> {
+    const { arrival } = this;
+    if (!arrival || this.isPacked) return this.packs.at(-1);
+    const { manifest } = arrival.list;
+    const entries = [...this.entries].map(([path, version]) => ({ path, version }));
+    const { list } = seal(nobleCrypto, { ...manifest, entries, edits: net([...manifest.edits, ...this.changes()]) });
+    await this.store(new Map(), { packed: list.hash });
+    this.packs = [...this.packs.slice(-RECENT_LISTS), list];
+    this.isPacked = true;
+    return list;
+  }
+
+  async clear(): Promise<void> {
+    await this.database.write((writing) =>
+      Promise.all([this.files, this.ledger].map((name) => writing.objectStore("blobs").delete(within(name)))),
+    );
+    this.held = new Set();
+    this.begin(undefined, []);
+  }
+
+  private begin(arrival: Arrival | undefined, lines: Line[]): void {
+    Object.assign(this, { arrival, lines, packs: [] });
+    this.entries = new Map(arrival?.list.manifest.entries.map(({ path, version }) => [path, version]));
+    for (const line of lines) if ("edits" in line) this.enact(this.withFolders(line.edits));
+  }
+
+  private withFolders(edits: Edit[]): Edit[] {
+    const folders = new Set(edits.flatMap(({ path }) => parentsOf(path)).filter((path) => !this.entries.has(path)));
+    return [...[...folders].map((path): Edit => ({ path, before: null, after: { kind: "folder" } })), ...edits];
+  }
+
+  /** No tool here deletes. */
+  private enact(edits: Edit[]): void {
+    for (const { path, after } of edits) if (after && after.kind !== "unkept") this.entries.set(path, after);
+    this.isPacked = false;
+  }
+
+  private async store(contents: Map<string, Bytes>, line?: Line): Promise<void> {
+    if (contents.size === 0 && !line) return;
+    await this.database.write((writing) => {
+      const blobs = writing.objectStore("blobs");
+      const puts = [...contents].map(([hash, bytes]) => blobs.put(bytes.slice().buffer, [this.files, hash]));
+      return Promise.all([...puts, line && this.note(writing, line, this.lines.length)]);
+    });
+    for (const hash of contents.keys()) this.held.add(hash);
+    if (line) this.lines.push(line);
+  }
+
+  private note(writing: Writing, line: Line, at: number): Promise<unknown> {
+    const key = String(at).padStart(10, "0");
+    return writing.objectStore("blobs").put(utf8(JSON.stringify(line)).buffer, [this.ledger, key]);
+  }
+}

@@ -1,0 +1,64 @@
+/** The model that this phone calls when it runs a task itself. */
+import { useState } from "preact/hooks";
+import { PHONE_WORDING } from "../../task/wording/phone";
+import { useAction, useLoaded, usePhone } from "../hooks";
+import { Group } from "../parts/frame";
+import { keep } from "../platform/parts";
+import { type ModelSettings, modelSettings, saveModelSettings } from "../preferences";
+import { go } from "../route";
+import { language, say } from "../wording";
+
+export function ModelForm() {
+  const { store } = usePhone().device.platform;
+  const { value, error } = useLoaded(() => modelSettings(store), []);
+  const obstacle = isSecureContext ? error : PHONE_WORDING[language].insecure;
+  return (
+    <Group title={say.runHere} note={obstacle ? undefined : say.runHereText}>
+      {obstacle ? <p class="row">{obstacle}</p> : value && <Fields saved={value} />}
+    </Group>
+  );
+}
+
+function Fields({ saved }: { saved: ModelSettings }) {
+  const { device, owning } = usePhone();
+  const [settings, setSettings] = useState(saved);
+  const [busy, act] = useAction();
+  const save = async () => {
+    const [model, url, key] = [settings.model.trim(), settings.url.trim(), settings.key.trim()];
+    owning.host.masker.learn([key]);
+    await saveModelSettings(device.platform.store, { model, url, key });
+    // A handoff fetches it too, if this does not get through.
+    if (model) keep("owning", "scanner").catch((error) => console.error("keeping the code that runs tasks", error));
+    go({ screen: "list" }, "replace");
+  };
+  const submit = (event: Event) => {
+    event.preventDefault();
+    void act(save);
+  };
+  const field = (name: keyof ModelSettings, label: string, placeholder: string) => (
+    <label>
+      <small>{label}</small>
+      <input
+        class="field"
+        {...(name === "key" ? ({ type: "password" } as const) : ({ type: "text" } as const))}
+        inputMode={name === "url" ? "url" : "text"}
+        autocomplete="off"
+        autocapitalize="off"
+        spellcheck={false}
+        placeholder={placeholder}
+        value={settings[name]}
+        onInput={({ currentTarget: { value } }) => setSettings((now) => ({ ...now, [name]: value }))}
+      />
+    </label>
+  );
+  return (
+    <form class="fields" onSubmit={submit}>
+      {field("model", say.model, "anthropic/NAME, openai/NAME, …")}
+      {field("url", say.baseUrl, say.baseUrlHint)}
+      {field("key", say.apiKey, "")}
+      <button type="submit" class="button primary" disabled={busy}>
+        {say.save}
+      </button>
+    </form>
+  );
+}

@@ -1,0 +1,122 @@
+/** The mover between two homes, with its calls made directly, so that a test can act between its moves. */
+import { expect } from "bun:test";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Device } from "../../src/agent/device";
+import { homeOf } from "../../src/host/home";
+import { undo } from "../../src/host/workspace/changes";
+import { journalOf } from "../../src/host/workspace/journal";
+import { createMover, serveFiles } from "../../src/host/workspace/mover";
+import { tracker } from "../../src/host/workspace/snapshots";
+import type { TaskState } from "../../src/task/state";
+import type { Link, Parcel } from "../../sync/link";
+import type { Mesh } from "../../sync/mesh";
+import { type folders, sh } from "./tree";
+
+export const ID = "0123456789abcdef";
+export const GIT_STATE =
+  "git status --porcelain=v2 --branch; git log --format=%H; git diff --cached; git fsck --no-dangling";
+export const read = (root: string, path: string) => readFileSync(join(root, path), "utf8");
+
+/** `folder` is what `folders()` gave the test file. */
+export const tasksIn =
+  (folder: ReturnType<typeof folders>) =>
+  (files: Record<string, string>, setUp = "") =>
+    task(folder, files, setUp);
+
+function task(folder: ReturnType<typeof folders>, files: Record<string, string>, setUp = "") {
+  const origin = folder(files);
+  sh(origin, setUp);
+  const termOf = (owner: string, workspace: string) =>
+    ({ owner, opened: { hash: crypto.randomUUID() }, environment: { body: { workspace } } }) as TaskState["term"];
+  const term = termOf("laptop", origin);
+  const state = { id: ID, term, terms: [term], handoffs: [] } as unknown as TaskState;
+
+  const wire = { bytes: 0, cutAt: Infinity };
+
+  function side(key: string) {
+    const home = homeOf({ BATON_HOME: folder() });
+    const shelf = {
+      summaries: new Set([ID]),
+      with: async (_: string, use: (task: object) => unknown) => use({ state }),
+    };
+    const device = { key, shelf, stream() {} } as unknown as Device;
+    const handlers = new Map<string, (link: object, value: unknown) => Promise<Parcel>>();
+    const handle: Mesh["handle"] = (topic, schema, handler) =>
+      handlers.set(
+        topic,
+        async (link, value) => (await handler(link as Link, schema.parse(value), new Uint8Array())) ?? {},
+      );
+    serveFiles({ handle }, home, device);
+    const linkFrom = (caller: string) => {
+      const link = {
+        peer: { name: key },
+        isOpen: true,
+        async call(topic: string, { value }: Parcel) {
+          link.isOpen &&= wire.bytes < wire.cutAt;
+          if (!link.isOpen) throw new Error("cut");
+          const answer = await handlers.get(topic)?.({ peer: { key: caller } }, value);
+          wire.bytes += answer?.bytes?.length ?? 0;
+          return answer;
+        },
+      };
+      return link as unknown as Link;
+    };
+    return { key, home, device, linkFrom, mover: createMover(home, device) };
+  }
+  const [laptop, desk] = [side("laptop"), side("desk")];
+  const here = () => (state.term.owner === "laptop" ? laptop : desk);
+  const workspace = () => state.term.environment?.body?.workspace ?? "";
+
+  async function offer(body: { dir?: string; conflicts?: string; exclude?: string[] } = {}) {
+    const [from, to] = here() === laptop ? [laptop, desk] : [desk, laptop];
+    const request = { ctl: { term: state.term.opened.hash }, body };
+    state.handoff = { phase: "quieting", request } as TaskState["handoff"];
+    const packed = await from.mover.pack(state);
+    const record = { hash: crypto.randomUUID(), ctl: { to: to.key }, body: packed };
+    const handoff = { phase: "offered", request, offer: record } as TaskState["handoffs"][number];
+    state.handoff = handoff;
+    state.handoffs.push(handoff);
+    return {
+      ...packed,
+      stage: (caller = to.key) => to.mover.stage(state, packed.manifest, from.linkFrom(caller)),
+      async apply(staged: { workspace: string } | { conflicts: string[] }, kept: string[] = []) {
+        if ("conflicts" in staged) throw new Error(`conflicts: ${staged.conflicts.join(", ")}`);
+        expect(await to.mover.apply(state, packed.manifest, staged.workspace)).toEqual(kept);
+        expect(await to.mover.apply(state, packed.manifest, staged.workspace)).toEqual(kept);
+        handoff.phase = "claimed";
+        state.handoff = undefined;
+        state.term = termOf(to.key, staged.workspace);
+        state.terms.push(state.term);
+        return staged.workspace;
+      },
+    };
+  }
+  return {
+    origin,
+    laptop,
+    desk,
+    state,
+    wire,
+    offer,
+    /** Returns how many bytes travel while `work` runs. */
+    async cost(work: () => Promise<unknown>) {
+      wire.bytes = 0;
+      await work();
+      return wire.bytes;
+    },
+    async mirror() {
+      const [from, to] = here() === laptop ? [laptop, desk] : [desk, laptop];
+      const { manifest } = await from.mover.pack(state);
+      await to.mover.mirror(state, manifest, from.linkFrom(to.key));
+      return manifest;
+    },
+    async move(body?: Parameters<typeof offer>[0]) {
+      const { stage, apply } = await offer(body);
+      return apply(await stage());
+    },
+    step: (script: string) =>
+      tracker({ home: here().home, task: ID, workspace: workspace() }).around(async () => sh(workspace(), script)),
+    undo: () => undo(journalOf(here().home, ID), workspace()),
+  };
+}
