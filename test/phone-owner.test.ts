@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { call, held, type ModelRequest } from "./support/model";
+import { call, fail, held, type ModelRequest } from "./support/model";
 import { PHONE_KEY, PLAIN_HOST, pairPhone } from "./support/phone";
 import { git, until, world, writeFiles } from "./support/world";
 
@@ -218,4 +218,26 @@ test.concurrent("one tab of two executes, a takeover has what the phone sent, an
   await laptop.ok(["handoff", task, "--to", "phone"]);
   await laptop.ok(["handoff", task, "--to", "laptop"]);
   expect([read(cwd, "a.txt"), read(cwd, "late.txt")]).toEqual(["later\n", "unsent\n"]);
+});
+
+test.concurrent("a phone reads nested instructions, compacts when the context is too long, and refuses a fork", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const cwd = w.repo({ "CLAUDE.md": "ROOT RULE", "lib/AGENTS.md": "LIB RULE", "lib/a": "a" });
+  w.model.script(
+    ["Ready.", "NOTES"],
+    ({ raw }) => (raw.includes("NOTES") ? "Compacted." : call("read", { path: "lib/a" })),
+    ({ raw }) => (raw.includes("NOTES") ? "Compacted." : fail(400, {}, "prompt is too long")),
+  );
+  const { id } = await laptop.json(["run", "Study it"], { cwd });
+  await using phone = await pairPhone(w, laptop);
+  await phone.setModel();
+  await phone.follow("Study it");
+  await phone.tap("Continue here");
+  await laptop.when(id, ({ owner }) => owner === "phone");
+  await laptop.ok(["send", id, "Read on."]);
+  await phone.sees("Compacted.");
+  expect(w.model.requests[2]).toMatchObject({ key: PHONE_KEY, system: expect.stringContaining("ROOT RULE") });
+  expect(w.model.requests[2].last).toContain("LIB RULE");
+  expect((await laptop.run(["fork", id])).stderr).toContain("Hand it to a computer first");
 });

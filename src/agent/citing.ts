@@ -105,6 +105,7 @@ export class Citing {
       if (request.body?.command) return "role";
       return (await host.offers(request.body?.folder ?? "")) ? undefined : "folder";
     }
+    if (request.kind === "fork" && !host.bequeath) return "unforkable";
     if (request.kind === "model")
       return host.modelFor?.(this.tenure.state, request.body?.name ?? "").then(
         () => undefined,

@@ -243,7 +243,7 @@ export interface Host {
   bench(state: TaskState, workspace: string, run: Run): Promise<Bench>;
   /** Throws a `Refusal` if the task could not use the model of that name here. */
   modelFor?(state: TaskState, name: string): Promise<Model>;
-  /** Gives a fork the environment that its original runs with. */
+  /** Gives a fork the environment that its original runs with. Unset where two tasks cannot share a folder. */
   bequeath?(state: TaskState, fork: string): void;
   mover(): Promise<Mover>;
   /** Unset where there are no programs, screen or policy to check. */

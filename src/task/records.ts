@@ -114,6 +114,7 @@ export const Refused = z.enum([
   "unusable",
   "outsider",
   "bulky",
+  "unforkable",
 ]);
 export type Refused = z.infer<typeof Refused>;
 

@@ -1,8 +1,8 @@
 /** The phone as the agent's host. */
-import { text } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
 import { HAND_BACK, OWN_TOOLS } from "../../agent/calls";
 import { toolsOn } from "../../agent/files";
+import { guidesFrom } from "../../agent/guides";
 import type { Bench, Host } from "../../agent/ports";
 import type { Action } from "../../task/card";
 import { shortId } from "../../task/commands";
@@ -15,8 +15,6 @@ import { moverOf } from "./mover";
 import type { Site } from "./site";
 import { phoneTools } from "./tools";
 import { ROOT } from "./workspace";
-
-const MAX_INSTRUCTION_BYTES = 64 * 1024;
 
 export type Abilities = Required<Pick<Host, "bench" | "preview" | "mover" | "inspector" | "modelFor">>;
 
@@ -49,13 +47,15 @@ async function benchOn(site: Site, state: TaskState, run: Run): Promise<Bench> {
       model: (await model().catch(() => undefined))?.name ?? null,
       tools: [...tools, ...OWN_TOOLS, HAND_BACK].map(({ name }) => ({ name, provider: "baton" })),
     }),
-    async instructions() {
-      const hash = folder.hashAt("AGENTS.md");
-      const bytes = hash && (await workspace.read(hash));
-      if (!bytes) return undefined;
-      const start = text(bytes.subarray(0, MAX_INSTRUCTION_BYTES)).replaceAll("\r\n", "\n");
-      return bytes.length > MAX_INSTRUCTION_BYTES ? `${start}\n[Cut off here. Read AGENTS.md for the rest.]` : start;
-    },
+    ...guidesFrom({
+      workspace: ROOT,
+      depth: () => 0,
+      async start(path, most) {
+        const hash = folder.hashAt(path);
+        const bytes = hash && (await workspace.read(hash));
+        return bytes ? { bytes: bytes.subarray(0, most), size: bytes.length } : undefined;
+      },
+    }),
     typed() {
       throw new Refusal("A phone runs no commands.");
     },

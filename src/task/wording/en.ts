@@ -249,6 +249,7 @@ export const en = {
       "The device that runs this task cannot use that model. Write PROVIDER/MODEL, and give that device the provider's key.",
     bulky: "The conversation is too long to fork. Shorten it first with /compact.",
     outsider: "An outside agent does this task. It keeps its own model, context and spending.",
+    unforkable: "A task cannot be forked while a phone runs it. Hand it to a computer first.",
     modelless: "This task runs one command and has no model to send input to.",
   } satisfies Record<Refused, string>,
 };

@@ -229,6 +229,7 @@ export const zh: Wording = {
     unusable: "运行此任务的设备无法使用该模型。请写成 PROVIDER/MODEL，并在该设备上设置提供商的密钥。",
     bulky: "对话太长，无法分叉。请先用 /compact 压缩。",
     outsider: "此任务由外部代理执行，它自行管理模型、上下文和用量。",
+    unforkable: "手机正在运行的任务无法分叉。请先移交给电脑。",
     modelless: "此任务只运行一条命令，没有可接收输入的模型。",
   },
 };
