@@ -49,6 +49,7 @@ const Config = z.strictObject({
         command: maybe(z.string().check(z.minLength(1))),
         args: maybe(z.array(z.string())),
         env: z._default(z.record(z.string(), z.string()), {}),
+        mode: maybe(z.string()),
         pass_env: z._default(z.array(z.string()), []),
         read: z._default(z.array(FullPath), []),
         write: z._default(z.array(FullPath), []),

@@ -15,7 +15,7 @@ import { OUTSIDER_WORDING } from "../../task/wording/outsider";
 import type { Place } from "../place";
 import type { Shell } from "../shell";
 import { type Tracker, tracker } from "../workspace/snapshots";
-import { follow, resultOf, UNKNOWN } from "./follow";
+import { follow, UNKNOWN } from "./follow";
 import type { Form } from "./form";
 import type { Installed } from "./installed";
 import { launchOf } from "./launch";
@@ -206,7 +206,7 @@ export class AgentDriver implements Driver {
       command: command?.slice(0, MAX_ARGUMENT_CHARS).toWellFormed(),
       paths: paths.length > 0 && report.tool !== "bash" ? paths : undefined,
       asks: permission && true,
-      ok: isOver ? resultOf(report).ok : undefined,
+      ok: isOver ? report.result.ok : undefined,
     } satisfies Told);
     report.stage = "due";
     this.handed.set(call.id, report);
@@ -257,7 +257,7 @@ export class AgentDriver implements Driver {
     const execute = async ({ signal }: Execution): Promise<Result> => {
       await this.attend();
       const session = new Session(agent.title, launch, () => void this.attend().catch(console.error));
-      const name = await session.open(place.workspace, signal);
+      const name = await session.open(place.workspace, agent.mode, signal);
       starts.add(call);
       this.session = session;
       [this.told, this.next, this.form, this.isMidTurn] = [undefined, undefined, undefined, false];

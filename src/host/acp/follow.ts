@@ -8,36 +8,26 @@ const HELD_BACK_MS = 5000;
 
 export const UNKNOWN: Result = { ok: false, unknown: true };
 
-export function resultOf(report: Report, shown = ""): Result {
-  const { text, exit } = report.result;
-  const rest = text.startsWith(shown) ? text.slice(shown.length) : shown.includes(text.trim()) ? "" : `\n${text}`;
-  return { ok: report.status === "completed" && !exit, text: rest, exit };
-}
-
 /** Ends the step at the call's result, or sooner if the agent needs an answer first, or ends its turn without one. */
 export async function follow(session: Session, report: Report, { signal, output }: Execution): Promise<Result> {
   const wasAllowed = report.permission !== undefined;
-  const account = report.text;
-  let shown = "";
   report.stage = "stepping";
   if (wasAllowed) report.decide(true);
   for (;;) {
     if (signal.aborted) await session.end();
+    const news = report.takeOutput();
+    if (news) {
+      await output(news);
+      continue;
+    }
     if (report.isOver) {
-      const result = resultOf(report, shown);
+      const { result } = report;
       report.close();
       return result;
     }
     if (session.gone) {
       report.close();
       return session.gone === "died" ? UNKNOWN : { ok: false };
-    }
-    const { text } = report;
-    if (text !== account && text.length > shown.length && text.startsWith(shown)) {
-      const news = text.slice(shown.length);
-      shown = text;
-      await output(news);
-      continue;
     }
     const { isAsking } = session;
     if (!session.isWorking || report.permission || (isAsking && !wasAllowed)) break;

@@ -16,6 +16,7 @@ export interface Agent {
   /** How to get it. */
   advice: string;
   args: string[];
+  mode?: string;
   preset?: Preset;
   /** Its table in the config, with `~` spelt out in its paths. */
   own: Pick<Config["agents"][string], "env" | "pass_env" | "read" | "write" | "sandbox">;
@@ -49,6 +50,7 @@ function agentCalled(name: string, { agents }: Config, search: Search): Agent {
     program: programOf(command, search),
     advice,
     args: (table?.args ?? preset?.args ?? []).map(full),
+    mode: table?.mode ?? preset?.mode,
     preset,
     own: { env, pass_env, read: read.map(full), write: write.map(full), sandbox },
   };

@@ -79,9 +79,14 @@ export function launchOf(agent: Installed, reach: Outsider["reach"], given: Plac
   const { program, args, preset, own } = agent;
   const place = { ...given, variables: { ...given.variables, ...own.env } };
   const belongings = belongingsOf(agent, place);
-  const settings = belongings.map(({ real }) => bytesOf(real)?.toString() ?? "").join("\n");
+  const textOf = (kind: Belonging["is"]) =>
+    belongings.map(({ real, is }) => (is === kind && bytesOf(real)?.toString()) || "").join("\n");
+  // Only what the agent cannot rewrite may name a secret.
+  const settings = textOf("file");
   const keys = { ...keysOf(agent, given.variables, settings), ...place.credentials, ...own.env };
-  const written = [...settings.matchAll(SECRET_FIELD)].flatMap(([, value = ""]) => (/\d/.test(value) ? value : []));
+  const written = [...`${settings}\n${textOf("login")}`.matchAll(SECRET_FIELD)].flatMap(([, value = ""]) =>
+    /\d/.test(value) ? value : [],
+  );
   place.masker.learn([...secretsIn(keys), ...written]);
   const logins = belongings.filter(({ is }) => is === "login").map(({ real }) => real);
 

@@ -19,6 +19,8 @@ export interface Preset {
   /** The names of the secret variables that it signs in with. */
   keys: RegExp;
   folders: Folder[];
+  /** The session mode in which it asks a person, where it would otherwise ask a model or nobody. */
+  mode?: string;
   /** Only for the sandbox, inside which no other sandbox can start. `files` go in its home unless the user has them. */
   confined?: { args?: string[]; env?: Record<string, string>; files?: Record<string, string> };
 }
@@ -34,6 +36,7 @@ export const PRESETS = new Map(
       args: [],
       from: "@agentclientprotocol/claude-agent-acp",
       keys: /^(ANTHROPIC|CLAUDE_CODE)_/,
+      mode: "default",
       folders: [
         {
           usual: ".claude",

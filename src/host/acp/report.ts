@@ -14,6 +14,15 @@ const Output = z.object({
   metadata: field(z.object({ exit: field(z.int()) })),
 });
 
+const Printed = z.object({ data: z.string() });
+const Meta = z.object({
+  terminal_output: field(Printed),
+  terminal_output_delta: field(Printed),
+  terminal_exit: field(z.object({ exit_code: field(z.int()) })),
+});
+/** Of what a command prints before its step has begun. */
+const MAX_UNSHOWN_CHARS = 4_000_000;
+
 /** The name that a step of each kind is recorded under. */
 export const TOOLS = {
   execute: "bash",
@@ -43,6 +52,12 @@ export class Report {
   permission: Permission | undefined;
   wasRefused = false;
   private fields: ToolCallUpdate;
+  /** Set once output has come in pieces: what has not been shown yet. */
+  private pieces: string | undefined;
+  private shown = "";
+  /** Its text before it ran, which is no output. */
+  private account: string | undefined;
+  private exit: number | undefined;
 
   constructor(toolCallId: string) {
     this.fields = { toolCallId };
@@ -51,12 +66,18 @@ export class Report {
   update(news: ToolCallUpdate): void {
     const given = Object.entries(news).filter(([, value]) => value !== undefined && value !== null);
     this.fields = { ...this.fields, ...Object.fromEntries(given) };
+    const { terminal_output, terminal_output_delta, terminal_exit } = Meta.safeParse(news._meta).data ?? {};
+    const piece = (terminal_output ?? terminal_output_delta)?.data;
+    if (piece) this.pieces = ((this.pieces ?? "") + piece).slice(-MAX_UNSHOWN_CHARS);
+    this.exit ??= terminal_exit?.exit_code;
+    if (this.status === "pending") this.account = this.text;
   }
 
   /** Frees what a long session would otherwise pile up. */
   close(): void {
     this.stage = "closed";
     this.fields = { toolCallId: this.fields.toolCallId };
+    [this.pieces, this.account, this.shown] = [undefined, undefined, ""];
   }
 
   get tool() {
@@ -111,11 +132,27 @@ export class Report {
       .join("\n");
   }
 
-  get result(): { text: string; exit?: number } {
+  get result(): { ok: boolean; exit?: number } {
+    const { exit_code, metadata } = Output.safeParse(this.fields.rawOutput).data ?? {};
+    const exit = exit_code ?? metadata?.exit ?? this.exit;
+    return { ok: this.status === "completed" && !exit, exit };
+  }
+
+  /** The output that is new since the last call. Agents send it in pieces, or all of it again each time. */
+  takeOutput(): string {
+    const { pieces, shown, isOver } = this;
+    if (pieces !== undefined) {
+      this.pieces = "";
+      return pieces;
+    }
     const { rawOutput } = this.fields;
-    if (typeof rawOutput === "string") return { text: rawOutput };
-    const { formatted_output, output, content, error, exit_code, metadata } = Output.safeParse(rawOutput).data ?? {};
-    return { text: formatted_output ?? output ?? content ?? error ?? this.text, exit: exit_code ?? metadata?.exit };
+    const { formatted_output, output, content, error } = Output.safeParse(rawOutput).data ?? {};
+    const last = typeof rawOutput === "string" ? rawOutput : (formatted_output ?? output ?? content ?? error);
+    const whole = (isOver ? last : undefined) ?? (this.text === this.account ? "" : this.text);
+    const grew = whole.startsWith(shown);
+    if (!grew && (!isOver || shown.includes(whole.trim()))) return "";
+    this.shown = whole;
+    return grew ? whole.slice(shown.length) : `\n${whole}`;
   }
 
   /** Never "always": each request has to come back to the gate. */

@@ -27,6 +27,7 @@ const CANCEL_MS = 10_000;
 const MAX_UNREAD_CHARS = 4_000_000;
 const MAX_UNREAD_EVENTS = 10_000;
 const KEPT_COMPLAINT_CHARS = 1000;
+const BY_KEY = /api.?key/i;
 const AUTH_REQUIRED = RequestError.authRequired().code;
 
 export type Event =
@@ -77,20 +78,29 @@ export class Session {
   }
 
   /** Returns its title, with the version that it gives. */
-  async open(cwd: string, signal: AbortSignal): Promise<string> {
+  async open(cwd: string, mode: string | undefined, signal: AbortSignal): Promise<string> {
     const { agent } = this.connection;
     const timer = setTimeout(() => this.fail(`did not answer within ${START_MS / 1000} s`), START_MS);
     const abort = () => this.stop.abort();
     signal.addEventListener("abort", abort);
     if (signal.aborted) abort();
     try {
-      const { protocolVersion, agentInfo } = await agent.request(methods.agent.initialize, {
+      const {
+        protocolVersion,
+        agentInfo,
+        authMethods = [],
+      } = await agent.request(methods.agent.initialize, {
         protocolVersion: PROTOCOL_VERSION,
-        clientCapabilities: { elicitation: { form: {} } },
+        // `terminal_output` is no part of the protocol, but without it some agents never send a command's output.
+        clientCapabilities: { elicitation: { form: {} }, _meta: { terminal_output: true } },
       });
       if (protocolVersion !== PROTOCOL_VERSION)
         throw new Error(`it speaks version ${protocolVersion} of the protocol, and baton version ${PROTOCOL_VERSION}`);
-      this.id = (await agent.request(methods.agent.session.new, { cwd, mcpServers: [] })).sessionId;
+      this.id = await this.create(
+        cwd,
+        authMethods.map(({ id }) => id).filter((id) => BY_KEY.test(id)),
+      );
+      if (mode) await agent.request(methods.agent.session.setMode, { sessionId: this.id, modeId: mode });
       return agentInfo ? `${this.title} ${oneLine(agentInfo.version, 40)}` : this.title;
     } catch (error) {
       const refusal = this.fault ?? this.refusalFor(error);
@@ -99,6 +109,21 @@ export class Session {
     } finally {
       clearTimeout(timer);
       signal.removeEventListener("abort", abort);
+    }
+  }
+
+  /** Some agents take a key from their environment only when told to. No way that opens a browser is tried. */
+  private async create(cwd: string, ways: string[]): Promise<string> {
+    const { agent } = this.connection;
+    try {
+      return (await agent.request(methods.agent.session.new, { cwd, mcpServers: [] })).sessionId;
+    } catch (error) {
+      if (!(error instanceof RequestError) || error.code !== AUTH_REQUIRED) throw error;
+      for (const methodId of ways) {
+        const [result] = await Promise.allSettled([agent.request(methods.agent.authenticate, { methodId })]);
+        if (result.status === "fulfilled") return this.create(cwd, []);
+      }
+      throw error;
     }
   }
 
@@ -246,6 +271,6 @@ export class Session {
     const { code, data } = error instanceof RequestError ? error : { code: 0, data: undefined };
     const detail = data ? ` ${oneLine(JSON.stringify(data), 500)}` : "";
     const fix = code === AUTH_REQUIRED ? " Sign in with its own command, or set its key, then resume." : "";
-    return new Refusal(`${this.title} failed: ${oneLine(messageOf(error), 500)}${detail}.${fix}`);
+    return new Refusal(`${this.title} failed: ${oneLine(messageOf(error), 500).replace(/\.$/, "")}${detail}.${fix}`);
   }
 }
