@@ -76,7 +76,8 @@ export async function openStore(path: string, migrations = MIGRATIONS): Promise<
     db.executeMultiple(`PRAGMA synchronous = ${sync}; BEGIN; ${statements.join(";")}; COMMIT;`).catch(fail);
   /** The client spends more on each value that it returns than SQLite does on finding it, so many come as one. */
   async function fieldsOf(columns: string[], source: string, ...args: string[]): Promise<string[]> {
-    const joined = `concat_ws('${BETWEEN}', ${columns.map((column) => `ifnull(${column}, '')`)})`;
+    // Not concat_ws, which in this SQLite leaves out the separator of an empty value.
+    const joined = columns.map((column) => `ifnull(${column}, '')`).join(` || '${BETWEEN}' || `);
     const { rows } = await run(`SELECT group_concat(${joined}, '${BETWEEN}') FROM (${source})`, ...args);
     return optional(rows[0]?.[0])?.split(BETWEEN) ?? [];
   }
