@@ -61,3 +61,16 @@ test("a command that waits for a person ends at once, though the daemon has a te
   expect(results.pop()).toMatch(/begun\n.*Ended after 0.5 seconds/s);
   expect(results).toEqual(calls.map(() => expect.stringContaining("Exit status 1")));
 });
+
+test("a sandbox that is starting does not outlive a killed daemon", async () => {
+  // Its own process namespace, so that all that is left there was started here.
+  const starter = `import { Room } from "${import.meta.dir}/../src/host/sandbox/room";
+    void Room.open({ variables: process.env }, []);
+    Bun.sleepSync(Number(process.argv[1]) / 5);
+    process.kill(process.pid, "SIGKILL");`;
+  const script = `for n in $(seq 0 29); do "$0" -e "$1" $n; done 2>/dev/null
+    for n in $(seq 500); do ps -o stat=,comm= ax | grep -q '^[^Z].*bwrap' || exit 0; sleep 0.01; done; exit 1`;
+  const apart = ["bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--as-pid-1", "--proc", "/proc"];
+  const env = { PATH: process.env.PATH };
+  expect(await Bun.spawn([...apart, "bash", "-c", script, process.execPath, starter], { env }).exited).toBe(0);
+});

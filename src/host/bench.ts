@@ -7,6 +7,7 @@ import { guidesOf } from "./guides";
 import type { Servers } from "./mcp";
 import type { Place } from "./place";
 import { openShell } from "./sandbox";
+import { HeadStart } from "./sandbox/head-start";
 import type { Shell } from "./shell";
 import { commandTools } from "./tools/bash";
 import { fetchTool } from "./tools/fetch";
@@ -25,6 +26,8 @@ export interface Company {
 
 export type Workbench = Omit<Bench, "model" | "environment"> & {
   sandbox: string | null;
+  /** Says that the model has been asked for a first reply, which may well be a command. */
+  expectCommand(writes: boolean): void;
   /** Why tools that were set up are missing. */
   faults(): string[];
 };
@@ -32,10 +35,18 @@ export type Workbench = Omit<Bench, "model" | "environment"> & {
 export async function openBench(place: Place, typed: Typed | undefined, company: Company): Promise<Workbench> {
   const shell = await openShell(place);
   const changes = tracker(place);
+  const headStart = new HeadStart(shell);
   const tracked = (plan: Plan): Plan => {
     if (!plan.need.boundaries.some((boundary) => /^(edit$|run$|host$|mcp:)/.test(boundary))) return plan;
     const paths = typeof plan.check === "object" ? [plan.check.after.path] : undefined;
-    return { ...plan, execute: (execution) => changes.around(() => plan.execute(execution), paths) };
+    return {
+      ...plan,
+      execute(execution) {
+        // The sandbox starts while the folder is copied. If it cannot, the step meets the same fault.
+        void Promise.allSettled([plan.warm?.()]);
+        return changes.around(() => plan.execute(execution), paths);
+      },
+    };
   };
   const { device, named, servers } = company;
   const withResources = (plan: Plan): Plan =>
@@ -58,7 +69,11 @@ export async function openBench(place: Place, typed: Typed | undefined, company:
     ...guidesOf(place.workspace),
     typed: (command) => tracked(withResources(typedPlan(shell, place, command, typed))),
     version: (path) => versionOf(place, path),
-    quiet: async () => void (await Promise.all([shell.quiet(), servers?.quiet()])),
+    expectCommand: (writes) => headStart.schedule(writes),
+    async quiet() {
+      headStart.cancel();
+      await Promise.all([shell.quiet(), servers?.quiet()]);
+    },
   };
 }
 

@@ -12,6 +12,7 @@ import { OWN_TOOLS } from "../agent/calls";
 import { forgetCopy } from "../agent/copies";
 import type { Device } from "../agent/device";
 import type { Bench, Host, Inspector, Model, Mover, Tool } from "../agent/ports";
+import { grantsOf } from "../task/delegation";
 import { agentOf, boundsOf, providerOf } from "../task/outsider";
 import type { Environment, Erasable } from "../task/records";
 import { Masker, secretsIn } from "../task/secrets";
@@ -154,6 +155,8 @@ export class Computer implements Host {
     let chosen: { name: string | undefined; model: Promise<Model> } | undefined;
     const model = () => {
       const name = ownModel ?? modelOf(state);
+      if (!chosen && !run.parent)
+        bench.expectCommand?.(grantsOf(state.trust, run, Date.now()).some(({ boundary }) => boundary === "run"));
       if (!chosen || chosen.name !== name) chosen = { name, model: this.modelFor(state, name) };
       return chosen.model;
     };

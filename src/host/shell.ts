@@ -45,8 +45,8 @@ export interface Shell {
   readonly servers: Servers;
   /** After an abort, returns only when the command's whole process tree is dead. */
   run(command: string, reach: Reach, execution: Execution): Promise<Ended>;
-  /** Starts the sandbox, if no command has yet, so that the first one need not wait for it. */
-  warm(): Promise<unknown>;
+  /** Starts a sandbox of this reach, if no command has yet, so that the first one need not wait. It runs nothing. */
+  warm(reach: { write: boolean; network: boolean }): Promise<unknown>;
   /** Runs a program with no shell and no sandbox, in the user's whole environment. */
   exec(argv: string[], execution: Execution): Promise<Ended>;
   /** Runs a program that reads `input`, with these variables on top of a command's. Undefined takes one away. */

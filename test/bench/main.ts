@@ -11,7 +11,7 @@ import { decision, flood, page, token } from "./paired";
 import { edits, history, output, tasks } from "./scale";
 import { crowd, delegation, handover, stop } from "./scheduling";
 import { soak } from "./soak";
-import { largeFiles, largeTree, smallTools } from "./tools";
+import { firstCommand, largeFiles, largeTree, smallTools } from "./tools";
 
 const ALL = [baton, codex, pi, opencode];
 
@@ -32,6 +32,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   stop: [[baton], stop],
   delegation: [[baton], delegation],
   crowd: [[baton], crowd],
+  first: [[baton], firstCommand],
   tools: [[baton], smallTools],
   files: [[baton], largeFiles],
   tree: [[baton], largeTree],

@@ -1,10 +1,12 @@
 /** Each tool, on small and large inputs, through the binary. A figure is the time between two requests to the model. */
+import { strictEqual } from "node:assert";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Agent, PROMPT, Seat } from "./agents";
 import type { Figures } from "./figures";
 import type { InstantModel } from "./model";
 
+const THINKING_MS = 500;
 const [FOLDERS, FILES_IN_EACH] = [2000, 50];
 const LINE = "export const value = compute(first, second); // an ordinary line of code\n";
 const RULES = ["node_modules/", "dist/", "/coverage", "**/tmp/**", ...Array.from({ length: 60 }, (_, n) => `*.x${n}`)];
@@ -41,6 +43,21 @@ export async function smallTools(agent: Agent, model: InstantModel): Promise<Fig
     ["search, 3 files, a word", "search", { pattern: "two" }, "new.txt:1:"],
     ["search, 3 files, a pattern", "search", { pattern: "sm\\w+ (repo|tree)" }, "README.md:1:"],
   ]);
+}
+
+/** A real model takes a while over its first reply. The figure starts when that reply's stream ends. */
+export async function firstCommand(agent: Agent, model: InstantModel): Promise<Figures> {
+  await using seat = await Seat.open(agent, model.url);
+  let answered = 0;
+  const arrivals = model.begin((turn) => {
+    if (turn > 0) return { text: "Done." };
+    Bun.sleepSync(THINKING_MS);
+    answered = performance.now();
+    return { calls: [{ name: "bash", args: writing(5) }] };
+  });
+  await seat.run(agent.headless(PROMPT, true));
+  strictEqual(await Bun.file(join(seat.folder, "out.txt")).text(), "5555\n");
+  return { "bash, the first, after a model that thinks, ms": (arrivals[1] ?? Number.NaN) - answered };
 }
 
 export async function largeFiles(agent: Agent, model: InstantModel): Promise<Figures> {

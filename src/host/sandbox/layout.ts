@@ -127,7 +127,8 @@ export class Planner {
     return this.own.some((own) => isWithin(own, path) && !(isWithin(workspace, path) && isWithin(own, workspace)));
   }
 
-  async plan(reach: Confinement): Promise<Layout> {
+  /** A plan made `ahead` of any command changes nothing, so it may differ from the one that the command gets. */
+  async plan(reach: Confinement, ahead = false): Promise<Layout> {
     const { workspace, home, task } = this.place;
     const open = reach.open
       .filter(({ path }) => path !== "/" && !this.isOwn(path) && !KERNEL.some((kernel) => isWithin(kernel, path)))
@@ -146,10 +147,9 @@ export class Planner {
 
     const own = await this.survey.finds();
     // Sockets that appear later are taken for the task's own, except in a folder that other programs use.
-    this.firstSockets ??= new Set(own.filter(({ is }) => is === "socket").map(({ path }) => path));
-    const finds = own.filter(
-      ({ is, path }) => is !== "socket" || this.firstSockets?.has(path) || this.isShared(workspace),
-    );
+    const sockets = this.firstSockets ?? new Set(own.filter(({ is }) => is === "socket").map(({ path }) => path));
+    if (!ahead) this.firstSockets = sockets;
+    const finds = own.filter(({ is, path }) => is !== "socket" || sockets.has(path) || this.isShared(workspace));
     const grantOpened = () => {
       const wanted = open.filter(({ path, write }) => (write ? rules.at(path) !== "write" : !rules.shows(path)));
       const present = wanted.filter(({ path }) => realOf(path) === path);
@@ -164,7 +164,7 @@ export class Planner {
     this.guard(rules, await surveyAll(grantOpened()));
 
     const repositories = repositoriesAmong(finds).filter(({ common }) => rules.shows(common));
-    for (const repository of repositories) this.guardRepository(rules, repository);
+    for (const repository of repositories) this.guardRepository(rules, repository, ahead);
     if (isWithin(workspace, toolchains.home))
       for (const name of HOME_START_UP)
         if (!statOf(join(toolchains.home, name))) rules.fix(join(toolchains.home, name));
@@ -203,9 +203,9 @@ export class Planner {
     }
   }
 
-  private guardRepository(rules: Rules, repository: Repository): void {
+  private guardRepository(rules: Rules, repository: Repository, ahead: boolean): void {
     const { kept, needed, barred } = controlsOf(repository, this.toolchains.home);
-    for (const { path, folder } of needed) {
+    for (const { path, folder } of ahead ? [] : needed) {
       if (rules.at(path) !== "write" || statOf(path) || realOf(dirname(path)) !== dirname(path)) continue;
       ifThere(() => (folder ? mkdirSync(path) : writeFileSync(path, "", { flag: "wx" })));
     }

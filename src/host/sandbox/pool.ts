@@ -54,6 +54,11 @@ export class Pool {
     }
   }
 
+  /** Has a runner of this kind ready. */
+  async stock(kind: Kind): Promise<void> {
+    await this.giveBack(await this.take(kind), kind);
+  }
+
   async empty(): Promise<void> {
     this.idle.clear();
     await Promise.all([...this.members].map((member) => this.drop(member)));

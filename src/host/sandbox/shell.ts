@@ -13,9 +13,9 @@ import { EVIDENCE_CHARS, explain, showsBlock, undoneMessage } from "./blocked";
 import { Bubblewrap } from "./bubblewrap";
 import { realOf, statOf } from "./disk";
 import { confined, type Environment, UNATTENDED, whole, withoutSecrets } from "./environment";
-import { type Confinement, Planner } from "./layout";
+import { type Confinement, type Layout, Planner } from "./layout";
 import { disarm } from "./newcomers";
-import { Pool } from "./pool";
+import { type Kind, Pool } from "./pool";
 import { needProgram } from "./programs";
 import { bashCommand } from "./runner";
 import { Seatbelt } from "./seatbelt";
@@ -32,9 +32,13 @@ export function checkArguments(argv: string[]): void {
     throw new Refusal("A command can be 128 KB long at most. Write it to a file and run that.");
 }
 
+const nameOf = ({ write, network }: Confinement): string => `write ${write}, network ${network}`;
+
 export class TaskShell implements Shell {
   private readonly pool = new Pool();
   private readonly running = new Map<AbortController, Promise<unknown>>();
+  /** The kinds of sandbox that have been started, or are starting. */
+  private readonly warmed = new Map<string, Promise<unknown>>();
   private quieting: Promise<unknown> = Promise.resolve();
   private confinement?: { planner: Planner; backend: Backend };
   private bash?: string;
@@ -66,10 +70,19 @@ export class TaskShell implements Shell {
     );
   }
 
-  async warm(): Promise<unknown> {
-    if (this.confinement) return;
+  warm({ write, network }: Pick<Confinement, "write" | "network">): Promise<unknown> {
+    const reach: Confinement = { sandbox: true, write, network, open: [] };
+    const name = nameOf(reach);
     const silent = { signal: new AbortController().signal, output: async () => {} };
-    return this.run(":", { sandbox: true, write: false, network: false, open: [] }, silent);
+    const stock = async () => {
+      this.confinement ??= this.confine();
+      await this.pool.stock(
+        this.kindOf(await this.confinement.planner.plan(reach, true), reach, this.confinement.backend),
+      );
+    };
+    const warming = this.warmed.get(name) ?? this.track([":"], silent, stock);
+    this.warmed.set(name, warming);
+    return warming;
   }
 
   exec(argv: string[], execution: Execution): Promise<Ended> {
@@ -106,6 +119,7 @@ export class TaskShell implements Shell {
     const running = [...this.running];
     for (const [stop] of running) stop.abort();
     const done = Promise.allSettled([this.quieting, ...running.map(([, result]) => result)]).then(async () => {
+      this.warmed.clear();
       await this.pool.empty();
       await this.confinement?.backend.close();
     });
@@ -114,11 +128,7 @@ export class TaskShell implements Shell {
   }
 
   /** Lets `quiet` stop a command at any point, even one whose sandbox is still starting. */
-  private async track(
-    argv: string[],
-    execution: Execution,
-    job: (tracked: Execution) => Promise<Ended>,
-  ): Promise<Ended> {
+  private async track<T>(argv: string[], execution: Execution, job: (tracked: Execution) => Promise<T>): Promise<T> {
     const { workspace } = this.place;
     checkArguments(argv);
     if (!statOf(workspace)?.isDirectory())
@@ -162,18 +172,25 @@ export class TaskShell implements Shell {
     return { planner, backend: new (name === "Seatbelt" ? Seatbelt : Bubblewrap)(this.place, planner.toolchains) };
   }
 
+  private kindOf(layout: Layout, reach: Confinement, backend: Backend): Kind {
+    return {
+      ...layout,
+      prepares: true,
+      name: reach.open.length > 0 ? undefined : nameOf(reach),
+      start: () => backend.start(layout, reach.network, confined(this.environment(), reach.write)),
+    };
+  }
+
   private async runConfined(command: string, argv: string[], reach: Confinement, execution: Execution): Promise<Ended> {
     this.confinement ??= this.confine();
     const { planner, backend } = this.confinement;
     const made = this.makeOpenedFiles(reach, planner);
     try {
+      // If it failed, so will the start below, which says why.
+      await Promise.allSettled([this.warmed.get(nameOf(reach))]);
+      this.warmed.set(nameOf(reach), Promise.resolve());
       const layout = await planner.plan(reach);
-      const kind = {
-        ...layout,
-        prepares: true,
-        name: reach.open.length > 0 ? undefined : `write ${reach.write}, network ${reach.network}`,
-        start: () => backend.start(layout, reach.network, confined(this.environment(), reach.write)),
-      };
+      const kind = this.kindOf(layout, reach, backend);
       let [evidence, complaints] = ["", ""];
       const isMerged = /2>&1|\|&/.test(command);
       const { exit, undone } = await this.pool.run(kind, argv, this.place.workspace, {

@@ -73,12 +73,13 @@ export function bashTool(place: Place, shell: Shell, jobs = new Jobs(place.maske
       });
       // Where each path really leads is part of what the user approves.
       const target = [...new Set([workspace, ...open.map(({ path }) => path)])].join(", ");
+      const foreseen = { write: need.boundaries.includes("run"), network: need.boundaries.includes("network") };
       return {
         need,
         action: { kind: "command", text: command, target, reason },
         inputs: versionsOf(files),
         ...(need.boundaries[0] === "read" && { check: "repeat" }),
-        ...(!need.boundaries.includes("host") && { warm: () => shell.warm() }),
+        ...(!need.boundaries.includes("host") && { warm: () => shell.warm(foreseen) }),
         execute(execution) {
           for (const { real, secret } of files) if (secret) learnSecrets(place.masker, bytesOf(real)?.toString() ?? "");
           // The task may have been made read-only since this was planned.
