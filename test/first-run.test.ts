@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { existsSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { call, scriptedModel } from "./support/model";
 import { openTerminal } from "./support/terminal";
 import { BINARY, type TestDevice, until, type World, world, writeFiles } from "./support/world";
@@ -26,6 +26,28 @@ describe("with no config", () => {
     w.model.script("Hello from nearby.");
     expect(await laptop.ok(["run", "hello"])).toContain("Hello from nearby.");
     expect(w.model.requests[0]?.model).toBe("coder:8b");
+  });
+
+  test("an installed agent does the task, until there is a key", async () => {
+    await using w = await world();
+    const script = JSON.stringify({ hello: [{ say: "Hello from outside." }] });
+    const puppet = `${realpathSync(process.execPath)} ${join(import.meta.dir, "support/acp-agent.ts")}`;
+    const bin = w.folder({ "claude-agent-acp": `#!/bin/sh\nSCRIPT='${script}' exec ${puppet}` });
+    chmodSync(join(bin, "claude-agent-acp"), 0o755);
+    // The first preset, in the first folder, so that none of the developer's own is reached.
+    const laptop = newcomer(w, { BATON_AGENT: undefined, PATH: `${bin}:${process.env.PATH}` });
+    laptop.configure(
+      `[agents.claude]\nread = ${JSON.stringify([dirname(import.meta.dir), realpathSync(process.execPath)])}`,
+    );
+    expect(await laptop.ok(["run", "hello"])).toContain("Hello from outside.");
+    expect(await laptop.ok(["doctor"])).toContain("Claude Code does the tasks");
+    w.model.script("Hello from the model.");
+    const keyed = { env: { ANTHROPIC_API_KEY: KEY } };
+    expect(await laptop.ok(["run", "hello"], keyed)).toContain("Hello from the model.");
+    await laptop.ok(["setup", "--agent", "claude"]);
+    expect(await laptop.ok(["run", "hello"], keyed)).toContain("Hello from outside.");
+    await laptop.ok(["setup", "anthropic", "--file"], keyed);
+    expect(await laptop.ok(["run", "hello"])).toContain("Hello from the model.");
   });
 
   test("bare baton asks for a key, does not show it, tries it, and then opens", async () => {

@@ -1,6 +1,7 @@
 /** Shell completion. Each shell's script only passes the line on, so the answers come from the parser's own tables. */
 import type { Argument, Command, Option } from "commander";
 import { BUILT_IN } from "../agent/models/providers";
+import { PRESETS } from "../host/acp/presets";
 import { homeOf } from "../host/home";
 import { BOUNDARIES, CAUTIONS } from "../task/boundary";
 import { shortId } from "../task/commands";
@@ -86,6 +87,7 @@ async function valuesOf(slot: Argument | Option, operands: string[]): Promise<Ca
   if (name === "path" || name === "file" || name === "command") return [[FILES]];
   if (name === "boundary") return bare(slot.name() === "forbid" ? [...BOUNDARIES, ...CAUTIONS] : BOUNDARIES);
   if (name === "provider") return bare([...BUILT_IN.keys()]);
+  if (slot.name() === "agent") return [...PRESETS].map(([agent, { title }]) => [agent, title]);
   if (slot.name() === "model") return [...BUILT_IN.keys()].map((provider) => [`${provider}/`]);
   const source = LIVE[name];
   return source ? live(source, operands) : [];

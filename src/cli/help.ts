@@ -75,6 +75,7 @@ verify task.jsonl  a file from baton audit --json`,
 setup anthropic < key.txt  from a script
 setup ollama --model qwen3  a local model
 setup lab --base-url http://lab:8080/v1 --model qwen3  your own server
+setup --agent codex  use an agent that is installed
 setup anthropic --remove  delete the saved key`,
     mcp: `mcp  each server and its tools
 mcp import  copy this folder's .mcp.json into your own`,

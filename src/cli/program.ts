@@ -197,6 +197,7 @@ function programOf(openTui: OpenTui): Command {
   addDeviceCommands(command);
   command("setup [provider]", "choose a model, and save its key")
     .option("--model <name>", "the model to use")
+    .addOption(new Option("--agent <name>", "have an installed agent do new tasks").conflicts(["model", "remove"]))
     .option("--base-url <url>", "the address of a server of your own")
     .option("--file", "keep the key in a file that only you can read, not in the keychain")
     .option("--no-check", "do not try the key first")

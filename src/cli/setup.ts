@@ -8,6 +8,7 @@ import { type Choice, Questions } from "./questions";
 
 interface Options extends Output {
   model?: string;
+  agent?: string;
   baseUrl?: string;
   file?: boolean;
   check?: boolean;
@@ -34,7 +35,11 @@ function adopt(connection: Connection, wish: Wish, { file = false, check = true 
   return connection.call("adopt", { ...wish, model, inFile: file, check, variables: variables() });
 }
 
-function menu({ providers, ollama }: Offers): Choice<string | typeof OTHER | typeof LATER>[] {
+function menu({
+  providers,
+  ollama,
+  agents,
+}: Offers): Choice<string | { agent: string } | typeof OTHER | typeof LATER>[] {
   const running = ollama?.[0] && `running, with ${plain(ollama[0])}`;
   const rows = providers.map(({ name, inShell, hasKey }) => {
     const found = name === "ollama" ? running : inShell ? `${inShell} is set` : hasKey && "has a key";
@@ -42,6 +47,10 @@ function menu({ providers, ollama }: Offers): Choice<string | typeof OTHER | typ
   });
   return [
     ...rows.sort((a, b) => Number(!a.found) - Number(!b.found)),
+    ...agents.map(({ name, title }) => ({
+      value: { agent: name },
+      label: `${title}${paint("green", "  an installed agent")}`,
+    })),
     { value: OTHER, label: "another server with OpenAI's API: llama.cpp, vLLM, LM Studio, a gateway" },
     { value: LATER, label: "not now" },
   ];
@@ -61,6 +70,7 @@ async function askKey(ask: Questions, offers: Offers, provider: string): Promise
 async function askWish(ask: Questions, offers: Offers, named: string | undefined, options: Options) {
   const picked = named ?? (await ask.pick("Where should the model come from?", menu(offers)));
   if (picked === LATER) return undefined;
+  if (typeof picked === "object") return picked;
   const provider = picked === OTHER ? await ask.needed("A short name for it", "local") : picked;
   const needsAddress = picked === OTHER || !offered(offers, provider);
   const baseUrl = options.baseUrl ?? (needsAddress ? await ask.needed("Its address, ending in /v1") : undefined);
@@ -77,6 +87,7 @@ async function walkThrough(connection: Connection, named: string | undefined, op
   for (;;) {
     const wish = await askWish(ask, await connection.call("offers", { variables: variables() }), named, options);
     if (!wish) return undefined;
+    if ("agent" in wish) return connection.call("adoptAgent", { ...wish, variables: variables() });
     try {
       return await adopt(connection, wish, options);
     } catch (error) {
@@ -107,13 +118,16 @@ async function fromScript(connection: Connection, provider: string | undefined, 
   return adopt(connection, { provider, model, baseUrl, key }, options);
 }
 
+async function carryOut(connection: Connection, provider: string | undefined, options: Options) {
+  if (options.agent) return connection.call("adoptAgent", { agent: options.agent, variables: variables() });
+  if (options.remove && provider) return { notes: await connection.call("removeKey", { provider }) };
+  return (process.stdin.isTTY ? walkThrough : fromScript)(connection, provider, options);
+}
+
 export async function setup(provider: string | undefined, options: Options): Promise<void> {
   if (options.remove && !provider) throw new Refusal("Name the provider: baton setup PROVIDER --remove", "usage");
   const connection = await connect();
-  const done =
-    options.remove && provider
-      ? { notes: await connection.call("removeKey", { provider }) }
-      : await (process.stdin.isTTY ? walkThrough : fromScript)(connection, provider, options);
+  const done = await carryOut(connection, provider, options);
   report(options, done ?? { notes: [] }, () => plain(done?.notes.join("\n") ?? "Nothing was changed."));
 }
 

@@ -80,19 +80,13 @@ function awaitList(one: Method, { shelf }: Device): void {
 }
 
 /** A newer baton calls `hello` and `exit` on an older daemon, so those two never change. */
-function lifeApi({ build, device, computer, executor, exit }: Daemon) {
+function lifeApi({ build, device, executor, exit }: Daemon) {
   return {
     hello: method(Nothing, () => ({ build, pid: process.pid, device: device.self.card.name })),
     exit: method(z.object({ unlessExecuting: z.boolean() }), ({ unlessExecuting }) => {
       if (unlessExecuting && executor.isExecuting) throw new Refusal("A command is running.", "executing");
       exit();
     }),
-    setup: method(z.object({ variables: Variables }), ({ variables }) =>
-      computer.model(undefined, variables).then(
-        ({ name }): { model: string | null; advice?: string } => ({ model: name }),
-        (error) => ({ model: null, advice: messageOf(error) }),
-      ),
-    ),
     find: method(z.object({ device: z.string() }), (params) => device.roster.find(params.device)),
   };
 }
@@ -149,7 +143,9 @@ function taskApi({ device, computer, executor }: Daemon) {
       const isHere = (spec.owner ?? device.key) === device.key;
       const folder = isHere ? realFolder(spec.folder) : spec.folder;
       const config = computer.prepare(variables, isHere ? folder : undefined);
-      const { agent, safe = false, readOnly = false, forbid = [], budget } = spec;
+      const isOpen = isHere && !command && spec.model === undefined;
+      const agent = spec.agent ?? (isOpen ? await computer.usualAgent(variables, folder) : undefined);
+      const { safe = false, readOnly = false, forbid = [], budget } = spec;
       if (agent !== undefined && isHere)
         admit(
           agent,
@@ -161,7 +157,7 @@ function taskApi({ device, computer, executor }: Daemon) {
       const model =
         command || agent ? undefined : isHere ? (await computer.model(spec.model, variables)).name : spec.model;
       const attachments = files?.length ? [...(spec.attachments ?? [])] : spec.attachments;
-      const id = await device.start({ ...spec, attachments, folder, model, user: account() }, async (task) => {
+      const id = await device.start({ ...spec, attachments, folder, model, agent, user: account() }, async (task) => {
         if (files) attachments?.push(...(await keep(task, files)));
         const typed = command && { command, terminal: pipe ? session : undefined };
         if (isHere) computer.launches.set(task, { variables, typed });

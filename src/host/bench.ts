@@ -27,7 +27,7 @@ export interface Company {
 export type Workbench = Omit<Bench, "model" | "environment"> & {
   sandbox: string | null;
   /** Says that the model has been asked for a first reply, which may well be a command. */
-  expectCommand(writes: boolean): void;
+  expectCommand?(writes: boolean): void;
   /** Why tools that were set up are missing. */
   faults(): string[];
 };

@@ -29,7 +29,7 @@ import { readSettings } from "./mcp/settings";
 import type { Place } from "./place";
 import { credentialsOf, entrustedSecrets, staffOf, withoutEntrusted } from "./profiles";
 import { learnWorkspace } from "./secrets";
-import { chooseModel } from "./setup/choose";
+import { chooseAgent, chooseModel } from "./setup/choose";
 import { savedKeys } from "./setup/saved-keys";
 import type { Typed } from "./typed";
 import { describeRepository } from "./workspace/git";
@@ -127,6 +127,10 @@ export class Computer implements Host {
   bequeath(state: TaskState, fork: string): void {
     const launch = this.launchOf(state);
     if (launch) this.launches.set(fork, { ...launch, term: undefined });
+  }
+
+  usualAgent(variables: Variables, workspace?: string): Promise<string | undefined> {
+    return chooseAgent({ home: this.home, config: this.prepare(variables), variables, masker: this.masker }, workspace);
   }
 
   launchOf({ id, terms }: TaskState): Launch | undefined {

@@ -10,6 +10,8 @@ const FullPath = z.string().check(z.regex(/^~?\//, "must start with / or ~/"));
 
 const Config = z.strictObject({
   model: maybe(z.string()),
+  /** The outside agent that does tasks for which no model is named. */
+  agent: maybe(z.string()),
   ask_minutes: z._default(z.number().check(z.positive(), z.lte(24 * 60)), 60),
   /** How long after a task has ended its artifacts are kept. 0: for good. */
   keep_days: z._default(z.number().check(z.nonnegative()), 90),

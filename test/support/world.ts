@@ -90,7 +90,8 @@ export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai
       DBUS_SYSTEM_BUS_ADDRESS: `unix:path=${root}/no-bus`,
       BATON_HOME: home,
       BATON_DEVICE: name,
-      // With no model set up, baton would otherwise find the developer's Ollama.
+      // With no model set up, baton would otherwise find the developer's Ollama or agents.
+      BATON_AGENT: "none",
       OLLAMA_BASE_URL: `${ollama.url}v1`,
       ...model.variables(api),
       ...extra,

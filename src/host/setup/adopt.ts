@@ -2,6 +2,7 @@
 import { Refusal } from "../../../sync/refusal";
 import { resolveModel } from "../../agent/models";
 import { BUILT_IN, endpointFor } from "../../agent/models/providers";
+import { installedAgents, needAgent } from "../acp/installed";
 import { parseConfig, readConfig } from "../config";
 import type { Home, Variables } from "../home";
 import { amended, type Setting, writeConfig } from "./amend";
@@ -12,7 +13,8 @@ import { savedKeys, saveKey } from "./saved-keys";
 
 /** What the user can choose from. */
 export async function offers(home: Home, variables: Variables) {
-  const { providers } = readConfig(home.config);
+  const config = readConfig(home.config);
+  const { providers } = config;
   const saved = savedKeys(home);
   const names = new Set([...BUILT_IN.keys(), ...Object.keys(providers)]);
   return {
@@ -22,8 +24,15 @@ export async function offers(home: Home, variables: Variables) {
       const inShell = variable && variables[variable]?.trim() ? variable : undefined;
       return { name, usual, needsKey: !!variable, inShell, hasKey: name in saved || !!providers[name]?.api_key };
     }),
+    agents: installedAgents(config, { variables }).map(({ name, title }) => ({ name, title })),
     ollama: await ollamaModels(variables, providers),
   };
+}
+
+export function adoptAgent(home: Home, name: string, variables: Variables) {
+  const { title } = needAgent(name, readConfig(home.config), { variables });
+  writeConfig(home.config, amended(home.config, [{ key: "agent", value: name }]));
+  return { agent: name, notes: [`New tasks are done by ${title}, with its own login. That is set in ${home.config}.`] };
 }
 
 /** Changes nothing unless all of it is good. Returns what to tell the user. */
@@ -33,6 +42,7 @@ export async function adopt(home: Home, { provider, model, baseUrl, key, inFile,
     throw new Refusal("The server's address must start with http:// or https://.", "usage");
   const name = `${provider}/${model}`;
   const settings: Setting[] = [{ key: "model", value: name }];
+  if (readConfig(home.config).agent !== "none") settings.push({ key: "agent" });
   if (baseUrl) settings.push({ provider, key: "base_url", value: baseUrl });
   const text = amended(home.config, settings);
   const { providers } = parseConfig(home.config, text);

@@ -1,7 +1,10 @@
 /** The control methods for setting baton up and checking it. The daemon always loads this, so it stays light. */
 import * as z from "zod/mini";
+import { messageOf } from "../../../sync/refusal";
+import { providerOf } from "../../task/outsider";
 import type { Daemon } from "../api";
 import { requirePerson } from "../desktop/guard";
+import type { Variables } from "../home";
 import { method } from "../method";
 import { removeKey } from "./saved-keys";
 
@@ -17,8 +20,23 @@ const Adoption = z.extend(FromShell, {
 export type Adoption = z.infer<typeof Adoption>;
 
 export function setupApi(daemon: Daemon) {
-  const { home } = daemon;
+  const { home, computer } = daemon;
+  const usual = async (variables: Variables) => {
+    const agent = await computer.usualAgent(variables);
+    return agent ? providerOf(agent) : (await computer.model(undefined, variables)).name;
+  };
   return {
+    /** What a new task would run with. */
+    setup: method(FromShell, ({ variables }) =>
+      usual(variables).then(
+        (model): { model: string | null; advice?: string } => ({ model }),
+        (error) => ({ model: null, advice: messageOf(error) }),
+      ),
+    ),
+    adoptAgent: method(z.extend(FromShell, { agent: z.string() }), async ({ agent, variables }, session) => {
+      requirePerson(session);
+      return (await import("./adopt")).adoptAgent(home, agent, variables);
+    }),
     offers: method(FromShell, async ({ variables }) => (await import("./adopt")).offers(home, variables)),
     adopt: method(Adoption, async (adoption, session) => {
       requirePerson(session);

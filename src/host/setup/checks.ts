@@ -1,6 +1,7 @@
 /** What `baton doctor` reports. The daemon runs the checks, because it is what runs the tasks. */
 import { existsSync } from "node:fs";
 import { messageOf } from "../../../sync/refusal";
+import { needAgent } from "../acp/installed";
 import type { Daemon } from "../api";
 import { readConfig } from "../config";
 import { displayOf } from "../desktop/display";
@@ -24,7 +25,12 @@ const config: Check = async ({ home }) => {
   return existsSync(home.config) ? ["ok", home.config] : ["ok", `${home.config} does not exist, so the defaults hold`];
 };
 
-const model: Check = async ({ computer }, { variables }) => {
+const model: Check = async ({ computer, home }, { variables, folder }) => {
+  const agent = await computer.usualAgent(variables, folder);
+  if (agent) {
+    const { title, program } = needAgent(agent, readConfig(home.config), { variables, workspace: folder });
+    return ["ok", `${title} does the tasks: ${program} (not started)`];
+  }
   const chosen = await computer.model(undefined, variables);
   await chosen.check?.();
   const isKept = await computer.model(chosen.name, {}).then(Boolean, () => false);

@@ -4,6 +4,7 @@ import { resolveModel } from "../../agent/models";
 import { endpointFor, NO_MODEL, type Providers } from "../../agent/models/providers";
 import type { Model } from "../../agent/ports";
 import type { Masker } from "../../task/secrets";
+import { installedAgents } from "../acp/installed";
 import type { Config } from "../config";
 import type { Home, Variables } from "../home";
 import { keyInKeychain, savedKeys } from "./saved-keys";
@@ -48,4 +49,17 @@ export async function chooseModel(name: string | undefined, sources: Sources): P
     providers = withKey(providers, provider, key);
   }
   return resolveModel(endpoint.name, variables, providers);
+}
+
+/** The outside agent for a task that names neither an agent nor a model: the one chosen or, with no model at all, any. */
+export async function chooseAgent(sources: Sources, workspace?: string): Promise<string | undefined> {
+  const { variables, config } = sources;
+  const named = variables.BATON_AGENT || config.agent;
+  if (variables.BATON_MODEL || named === "none") return undefined;
+  if (named) return named;
+  const lacksModel = await chooseModel(undefined, sources).then(
+    () => false,
+    (error) => messageOf(error).startsWith(NO_MODEL),
+  );
+  return lacksModel ? installedAgents(config, { variables, workspace })[0]?.name : undefined;
 }
