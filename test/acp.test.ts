@@ -242,24 +242,21 @@ test("an agent that dies pauses the task, and leaves its running step unknown", 
 });
 
 test("on a handoff the target's own copy goes on from a brief, and a target without one declines", async () => {
-  const script = {
+  await using s = await scene({
     go: [{ run: "echo one > one" }, { run: "touch two" }],
-    [BRIEF]: [{ secretly: "cat one" }, { repeat: "prompt" as const }],
-  };
-  await using s = await scene(script);
+    [BRIEF]: [{ run: "touch two" }],
+  });
   const desk = s.w.device("desk");
   await s.w.pair(s.laptop, desk);
   await s.decide();
   await s.laptop.when(s.task, ({ steps, asks }) => steps[1] && asks[0]);
   expect((await s.laptop.run(["handoff", s.task, "--to", "desk"])).stderr).toContain('no agent "puppet"');
-  install(desk, script);
-  install(s.laptop, { go: [{ run: "touch two" }] });
+  await s.laptop.asked(s.task);
+  install(desk, { [BRIEF]: [{ secretly: "cat one" }, { repeat: "prompt" }] });
   await s.laptop.ok(["send", s.task, "go on"]);
-  await s.laptop.ok(["stop", s.task]);
   expect(await s.laptop.ok(["handoff", s.task, "--to", "desk"])).toContain("continues from a brief");
-  await desk.ok(["resume", s.task]);
   const done = await desk.reaches(s.task, "done");
-  expect(done.answer).toMatch(/^one\ngo\n.*moved here.*"echo one > one": ok.*The user wrote: "go on"/s);
+  expect(done.answer).toMatch(/^one\ngo\n.*moved here.*"echo one > one": ok.*never ran.*The user wrote: "go on"/s);
   expect(done.steps.at(-1)).toMatchObject({ tool: "agent", device: "desk" });
 });
 

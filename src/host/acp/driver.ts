@@ -199,7 +199,7 @@ export class AgentDriver implements Driver {
   private hand(report: Report, state?: TaskState): ToolCall {
     const { command, paths, permission, isOver, stage } = report;
     const isLate = stage === "left" && !permission;
-    const plain = report.tool === "bash" ? (command ?? report.title) : report.title;
+    const plain = (report.tool === "bash" ? command : report.tool === "edit" && paths.join(", ")) || report.title;
     const title = isLate ? OUTSIDER_WORDING[state?.language ?? "en"].resultOf(plain) : plain;
     const call = callOf(isLate ? RESULT : report.tool, {
       title: oneLine(title, 200),

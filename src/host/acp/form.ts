@@ -15,6 +15,7 @@ type Field = z.infer<typeof Field>;
 
 export const Request = z.object({
   message: z.string(),
+  toolCallId: maybe(z.string()),
   requestedSchema: z.object({ properties: z._default(z.record(z.string(), Field), {}) }),
 });
 

@@ -4,7 +4,11 @@ import * as z from "zod/mini";
 import { commandLine } from "../../task/plain";
 
 const field = <T extends z.ZodMiniType>(schema: T) => z.catch(z.optional(schema), undefined);
-const Input = z.object({ command: field(z.union([z.string(), z.array(z.string())])), url: field(z.string()) });
+const Input = z.object({
+  command: field(z.union([z.string(), z.array(z.string())])),
+  url: field(z.string()),
+  questions: field(z.array(z.unknown())),
+});
 const Output = z.object({
   exit_code: field(z.int()),
   formatted_output: field(z.string()),
@@ -32,7 +36,7 @@ export const TOOLS = {
   read: "read",
   search: "search",
   fetch: "fetch",
-  think: "tool",
+  think: "think",
   switch_mode: "tool",
   other: "tool",
 } as const satisfies Record<ToolKind, string>;
@@ -115,6 +119,10 @@ export class Report {
 
   get url(): string | undefined {
     return Input.safeParse(this.input).data?.url;
+  }
+
+  get isQuestion(): boolean {
+    return Input.safeParse(this.input).data?.questions !== undefined;
   }
 
   get diffs() {

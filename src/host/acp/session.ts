@@ -101,7 +101,7 @@ export class Session {
         authMethods.map(({ id }) => id).filter((id) => BY_KEY.test(id)),
       );
       if (mode) await agent.request(methods.agent.session.setMode, { sessionId: this.id, modeId: mode });
-      return agentInfo ? `${this.title} ${oneLine(agentInfo.version, 40)}` : this.title;
+      return agentInfo ? `${this.title} (${oneLine(`${agentInfo.name} ${agentInfo.version}`, 80)})` : this.title;
     } catch (error) {
       const refusal = this.fault ?? this.refusalFor(error);
       await this.end();
@@ -238,6 +238,9 @@ export class Session {
   private elicit(params: unknown): Promise<CreateElicitationResponse> {
     const { promise, resolve } = Promise.withResolvers<CreateElicitationResponse>();
     const request = Request.safeParse(params).data;
+    const asker = this.reports.get(request?.toolCallId ?? "");
+    // The question is its step.
+    if (asker?.isQuestion && asker.stage === "new") asker.close();
     if (request) this.push({ is: "form", form: new Form(request, resolve) });
     else resolve({ action: "decline" });
     return promise;
