@@ -39,7 +39,11 @@ describe("with no config", () => {
     laptop.configure(
       `[agents.claude]\nread = ${JSON.stringify([dirname(import.meta.dir), realpathSync(process.execPath)])}`,
     );
-    expect(await laptop.ok(["run", "hello"])).toContain("Hello from outside.");
+    const task = await laptop.start("hello");
+    const ask = await laptop.asked(task);
+    expect(ask?.card?.action).toBe("Start Claude Code");
+    await laptop.ok(["approve", ask?.id ?? ""]);
+    expect((await laptop.reaches(task, "done")).answer).toBe("Hello from outside.");
     expect(await laptop.ok(["doctor"])).toContain("Claude Code does the tasks");
     w.model.script("Hello from the model.");
     const keyed = { env: { ANTHROPIC_API_KEY: KEY } };

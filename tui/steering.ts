@@ -51,7 +51,14 @@ export class Steering {
     const place = { folder: environment?.workspace ?? state.root.body?.folder ?? "", branch };
     if (isCommand(state)) return place;
     const usage = usageOf(state);
-    return { ...place, model: usage.model, usage, mode: this.loosening ? "auto" : modeOf(state.trust, Date.now()) };
+    // An outside agent does not report what it uses.
+    const counted = state.root.body?.agent ? undefined : usage;
+    return {
+      ...place,
+      model: usage.model,
+      usage: counted,
+      mode: this.loosening ? "auto" : modeOf(state.trust, Date.now()),
+    };
   }
 
   /** Without the steps, since wording ten thousand of them takes time. */

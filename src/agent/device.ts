@@ -43,6 +43,7 @@ export const NewTask = z.object({
   expect: maybe(z.string()),
   model: maybe(z.string()),
   agent: maybe(z.string()),
+  found: maybe(z.boolean()),
   command: maybe(z.array(z.string())),
   attachments: maybe(z.array(Attachment)),
   continues: maybe(Continues),

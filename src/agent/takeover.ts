@@ -124,6 +124,7 @@ export function successorOf(state: TaskState): Omit<NewTask, "folder" | "user"> 
     forbid: trust.forbid,
     attachments: attachments.length > 0 ? attachments : undefined,
     agent: state.root.body?.agent,
+    found: state.root.body?.found,
     continues: { task: state.id, steps: steps.slice(-MAX_STEPS_RECALLED) },
   };
 }

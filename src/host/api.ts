@@ -145,6 +145,7 @@ function taskApi({ device, computer, executor }: Daemon) {
       const config = computer.prepare(variables, isHere ? folder : undefined);
       const isOpen = isHere && !command && spec.model === undefined;
       const agent = spec.agent ?? (isOpen ? await computer.usualAgent(variables, folder) : undefined);
+      const found = (!!agent && !spec.agent && !variables.BATON_AGENT && !config.agent) || undefined;
       const { safe = false, readOnly = false, forbid = [], budget } = spec;
       if (agent !== undefined && isHere)
         admit(
@@ -157,11 +158,14 @@ function taskApi({ device, computer, executor }: Daemon) {
       const model =
         command || agent ? undefined : isHere ? (await computer.model(spec.model, variables)).name : spec.model;
       const attachments = files?.length ? [...(spec.attachments ?? [])] : spec.attachments;
-      const id = await device.start({ ...spec, attachments, folder, model, agent, user: account() }, async (task) => {
-        if (files) attachments?.push(...(await keep(task, files)));
-        const typed = command && { command, terminal: pipe ? session : undefined };
-        if (isHere) computer.launches.set(task, { variables, typed });
-      });
+      const id = await device.start(
+        { ...spec, attachments, folder, model, agent, found, user: account() },
+        async (task) => {
+          if (files) attachments?.push(...(await keep(task, files)));
+          const typed = command && { command, terminal: pipe ? session : undefined };
+          if (isHere) computer.launches.set(task, { variables, typed });
+        },
+      );
       return { id };
     }),
     list: method(Listing, ({ most }) => executor.vigil.caughtUp().then(() => list(most))),

@@ -185,6 +185,8 @@ export const REQUESTS = {
       model: maybe(Text),
       /** The outside agent that does the task, if not baton's own. */
       agent: maybe(Text),
+      /** The user named no agent. baton found that one installed, so starting it has to ask. */
+      found: maybe(z.boolean()),
       /** Set for a task that runs one typed command and has no model. */
       command: maybe(z.array(Text)),
       continues: maybe(Continues),

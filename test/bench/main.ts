@@ -9,7 +9,7 @@ import { prompt, promptMemory, steps, stepsMemory } from "./headless";
 import { type InstantModel, instantModel } from "./model";
 import { decision, flood, page, token } from "./paired";
 import { edits, history, output, tasks } from "./scale";
-import { crowd, delegation, handover, stop } from "./scheduling";
+import { crowd, delegation, handover, outsider, stop } from "./scheduling";
 import { soak } from "./soak";
 import { firstCommand, largeFiles, largeTree, smallTools } from "./tools";
 
@@ -31,6 +31,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   handover: [[baton], handover],
   stop: [[baton], stop],
   delegation: [[baton], delegation],
+  outsider: [[baton], outsider],
   crowd: [[baton], crowd],
   first: [[baton], firstCommand],
   tools: [[baton], smallTools],

@@ -79,6 +79,28 @@ export async function delegation(): Promise<Figures> {
   };
 }
 
+/** With an agent that does nothing, so all of the time is baton's and the protocol's. */
+export async function outsider(): Promise<Figures> {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const script = { one: [{ say: "Done." }], many: Array(DELEGATIONS).fill({ write: "a.txt", text: "a" }) };
+  const [command, agent] = [process.execPath, join(import.meta.dir, "../support/acp-agent.ts")];
+  const fields = [command, [agent], JSON.stringify(script)].map((value) => JSON.stringify(value));
+  laptop.configure(`[agents.idle]\ncommand = ${fields[0]}\nargs = ${fields[1]}\nenv.SCRIPT = ${fields[2]}`);
+  const cwd = w.repo();
+  const timed = async (prompt: string) => {
+    const start = performance.now();
+    await laptop.ok(["run", "--auto", "--agent", "idle", prompt], { cwd });
+    return performance.now() - start;
+  };
+  await timed("one");
+  const [one, many] = [await timed("one"), await timed("many")];
+  return {
+    "`--agent`: start in the sandbox, answer and end, ms": one,
+    "`--agent`: a permission request to its receipt, ms": (many - one) / DELEGATIONS,
+  };
+}
+
 /** The daemon's CPU time over all its threads, in milliseconds. */
 function cpuOf(pid: number | undefined): number {
   const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");

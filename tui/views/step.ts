@@ -1,7 +1,9 @@
 /** One step in the transcript: a line that says what it was, over its output or its diff, folded or whole. */
+
 import { formatPatch, OMIT_HEADERS, structuredPatch } from "diff";
 import * as z from "zod/mini";
 import { isReachable, outcomeLine, type Presence } from "../../src/task/narrate";
+import { START } from "../../src/task/outsider";
 import { visible } from "../../src/task/plain";
 import { isCommand, type Step, type TaskState, titleOf } from "../../src/task/state";
 import { clip, hung, type Line, remembered, type Style, spaces, span, spread, wrap } from "../text";
@@ -69,14 +71,15 @@ const remember = remembered<Step>();
 export function stepLines(step: Step, { state, presence, live, whole }: Showing, width: number): Line[] {
   const running = step.outcome === "running";
   const exit = step.receipt?.ctl.exit;
-  const isUntold = step.outcome === "ok" || (running && !isReachable(presence, step.device));
+  const isUntold =
+    (step.outcome === "ok" && !step.intent?.ctl.reported) || (running && !isReachable(presence, step.device));
   const outcome = isUntold ? "" : outcomeLine(state, step) + (exit ? ` (${exit})` : "");
   return remember(step, [step.outcome, outcome, live, whole, width, state.language], () => {
     const { more } = WORDS[state.language];
     const [mark, style] = MARKS[step.outcome];
     const title = titleLines(state, step);
     const change = changeOf(step);
-    const note = change ? tally(change) : [span(outcome, style)];
+    const note = change ? [span(outcome && `${outcome} `, style), ...tally(change)] : [span(outcome, style)];
     const [first = [], ...others] = whole ? title.flatMap((line) => wrap(line, width - 16, { exact: true })) : title;
     const cut = !whole && others.length > 0 ? [span(" …", "faint")] : [];
     const head = [
@@ -92,8 +95,11 @@ export function stepLines(step: Step, { state, presence, live, whole }: Showing,
     }
     const isQuiet = step.intent ? step.outcome === "ok" && QUIET_TOOLS.includes(step.tool) : step.outcome !== "failed";
     const lines = linesOf(live ?? (isQuiet && !whole ? "" : (step.receipt?.body?.output ?? "")));
-    if (whole)
-      return [...head, ...lines.flatMap((line) => wrap([span(line)], width, { first: bar, rest: bar, exact: true }))];
+    if (whole || step.tool === START)
+      return [
+        ...head,
+        ...lines.flatMap((line) => wrap([span(line)], width, { first: bar, rest: bar, exact: step.tool !== START })),
+      ];
     const shown = lines.slice(-(running ? LIVE_LINES : PREVIEW_LINES));
     const rows = shown.map((line) => clip([bar, span(line, "faint")], width));
     return [...head, ...fold(lines.length - shown.length), ...rows];

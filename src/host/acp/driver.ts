@@ -278,7 +278,7 @@ export class AgentDriver implements Driver {
       inputs: [],
       check: "repeat",
       // Naming the agent approves its sandbox. Full access takes an approval of its own.
-      typed: !run.parent && outsider.reach !== "host",
+      typed: !run.parent && !state.root.body?.found && outsider.reach !== "host",
       execute,
     };
   }
