@@ -4,6 +4,7 @@ import {
   type CreateElicitationResponse,
   client,
   methods,
+  type NewSessionResponse,
   ndJsonStream,
   PROTOCOL_VERSION,
   type PromptRequest,
@@ -27,6 +28,8 @@ const CANCEL_MS = 10_000;
 const MAX_UNREAD_CHARS = 4_000_000;
 const MAX_UNREAD_EVENTS = 10_000;
 const KEPT_COMPLAINT_CHARS = 1000;
+const MISSES_FILE = /no such file|not found|cannot (find|open)|read-only|ENOENT|EROFS/i;
+const SHOW_MORE = "If the sandbox hides a file that it needs, list that under read or write in its [agents] table.";
 const BY_KEY = /api.?key/i;
 const AUTH_REQUIRED = RequestError.authRequired().code;
 
@@ -96,11 +99,12 @@ export class Session {
       });
       if (protocolVersion !== PROTOCOL_VERSION)
         throw new Error(`it speaks version ${protocolVersion} of the protocol, and baton version ${PROTOCOL_VERSION}`);
-      this.id = await this.create(
+      const { sessionId, modes } = await this.create(
         cwd,
         authMethods.map(({ id }) => id).filter((id) => BY_KEY.test(id)),
       );
-      if (mode) await agent.request(methods.agent.session.setMode, { sessionId: this.id, modeId: mode });
+      this.id = sessionId;
+      if (mode && modes) await agent.request(methods.agent.session.setMode, { sessionId, modeId: mode });
       return agentInfo ? `${this.title} (${oneLine(`${agentInfo.name} ${agentInfo.version}`, 80)})` : this.title;
     } catch (error) {
       const refusal = this.fault ?? this.refusalFor(error);
@@ -113,10 +117,10 @@ export class Session {
   }
 
   /** Some agents take a key from their environment only when told to. No way that opens a browser is tried. */
-  private async create(cwd: string, ways: string[]): Promise<string> {
+  private async create(cwd: string, ways: string[]): Promise<NewSessionResponse> {
     const { agent } = this.connection;
     try {
-      return (await agent.request(methods.agent.session.new, { cwd, mcpServers: [] })).sessionId;
+      return await agent.request(methods.agent.session.new, { cwd, mcpServers: [] });
     } catch (error) {
       if (!(error instanceof RequestError) || error.code !== AUTH_REQUIRED) throw error;
       for (const methodId of ways) {
@@ -257,7 +261,9 @@ export class Session {
 
   private fail(what: string): void {
     const said = plain(this.complaint).trim();
-    this.fault ??= new Refusal(`${this.title} ${what}.${said ? ` Its last words: ${said}` : ""}`);
+    const words = said && ` Its last words: ${said}`;
+    const fix = !this.id && MISSES_FILE.test(said) ? `\n${SHOW_MORE}` : "";
+    this.fault ??= new Refusal(`${this.title} ${what}.${words}${fix}`);
     this.stop.abort();
   }
 
