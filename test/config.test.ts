@@ -31,6 +31,7 @@ test.each([
   ['[handoff]\nmodel = "a/b"', "model goes above the first [table]"],
   ['[providers.lab]\napi = "soap"', "providers.lab.api: "],
   ["\nmodel = “a/b”", /line 2, model: .*straight "quotes"/],
+  ['model =\u00a0"a/b"', /line 1, model: .*non-breaking/],
   ['model = "C:\\Users"', /line 1, model: .*single quotes/],
 ])("a fault is named: %#", (content, named) => {
   expect(() => read(content)).toThrow(named);

@@ -20,7 +20,7 @@ describe("with no config", () => {
   test("a local Ollama's newest model that can call tools is used", async () => {
     await using w = await world();
     const laptop = newcomer(w);
-    w.ollama.pulled.set("embedder", ["embedding"]);
+    w.ollama.pulled.set("embedder", ["embedding"]).set("giant:cloud", ["tools"]);
     expect((await laptop.run(["run", "hello"])).stderr).toMatch(/baton setup.*ollama pull/s);
     w.ollama.pulled.set("coder:8b", ["completion", "tools"]).set("older", ["tools"]);
     w.model.script("Hello from nearby.");

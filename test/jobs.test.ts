@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { call } from "./support/model";
 import { sleeper } from "./support/shell";
 import { openTerminal } from "./support/terminal";
-import { until, world, writeFiles } from "./support/world";
+import { git, until, world, writeFiles } from "./support/world";
 
 test.each([
   ["in the sandbox", false],
@@ -73,4 +73,20 @@ test("a sandbox that is starting does not outlive a killed daemon", async () => 
   const apart = ["bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--as-pid-1", "--proc", "/proc"];
   const env = { PATH: process.env.PATH };
   expect(await Bun.spawn([...apart, "bash", "-c", script, process.execPath, starter], { env }).exited).toBe(0);
+});
+
+test("two sub-agents' commands write at the same time, and undo takes back both", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const cwd = w.repo({ left: "0\n", right: "0\n" });
+  const child = (own: string, other: string) => {
+    const command = `echo 1 > ${own}; until grep -q 1 ${other}; do sleep 0.01; done; echo 1 >> ${own}`;
+    w.model.scriptFor(`CHILD ${own}`, call("bash", { command }), "Done.");
+    return { name: "delegate", args: { prompt: `CHILD ${own}`, scope: ["run"] } };
+  };
+  w.model.script({ calls: [child("left", "right"), child("right", "left")] }, "Done.");
+  const task = await laptop.start("both", { cwd, flags: ["--auto"] });
+  await laptop.reaches(task, "done");
+  expect(await laptop.json(["undo", task])).toMatchObject({ restored: ["left", "right"], kept: [] });
+  expect(git(cwd, "status", "--short")).toBe("");
 });

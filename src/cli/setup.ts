@@ -67,13 +67,18 @@ async function askKey(ask: Questions, offers: Offers, provider: string): Promise
   }
 }
 
+async function askAddress(ask: Questions): Promise<string> {
+  const address = await ask.line("Its address, such as http://127.0.0.1:8080/v1");
+  return /^https?:\/\/\S+$/i.test(address) ? address : askAddress(ask);
+}
+
 async function askWish(ask: Questions, offers: Offers, named: string | undefined, options: Options) {
   const picked = named ?? (await ask.pick("Where should the model come from?", menu(offers)));
   if (picked === LATER) return undefined;
   if (typeof picked === "object") return picked;
   const provider = picked === OTHER ? await ask.needed("A short name for it", "local") : picked;
   const needsAddress = picked === OTHER || !offered(offers, provider);
-  const baseUrl = options.baseUrl ?? (needsAddress ? await ask.needed("Its address, ending in /v1") : undefined);
+  const baseUrl = options.baseUrl ?? (needsAddress ? await askAddress(ask) : undefined);
   const key = await askKey(ask, offers, provider);
   if (provider === "ollama" && !baseUrl)
     print(

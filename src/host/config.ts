@@ -96,16 +96,20 @@ export function configText(path: string): string {
   }
 }
 
+/** The usual causes, by what the faulty line looks like. */
+const HINTS: [RegExp, string][] = [
+  [/\r./s, " (save it with LF or CRLF line ends)"],
+  [/[^\S \t\r]/, " (it has a non-breaking or wide space: type a plain one)"],
+  [/\\/, " (put a path with backslashes in 'single quotes')"],
+  [/^[^=]+=\s*[^\s"'[{]/, ' (text goes in straight "quotes")'],
+];
+
 /** Never quotes a value, which may be a key. */
 function syntaxFault(text: string, { line, message }: TomlError): string {
   if (text.includes("\0")) return "it is not saved as UTF-8";
   const written = text.split("\n")[line - 1] ?? "";
   const key = /^\s*([\w.-]+)\s*=/.exec(written)?.[1];
-  const hint = written.includes("\\")
-    ? " (put a path with backslashes in 'single quotes')"
-    : key && !/=\s*["'[{]/.test(written)
-      ? ' (text goes in straight "quotes")'
-      : "";
+  const hint = HINTS.find(([sign]) => sign.test(written))?.[1] ?? "";
   return `line ${line}${key ? `, ${key}` : ""}: ${message.replace(/^Invalid TOML document: |\n.*/gs, "")}${hint}`;
 }
 

@@ -7,7 +7,11 @@ export function scriptedOllama(modelUrl: string) {
     port: 0,
     async fetch(request) {
       const { pathname } = new URL(request.url);
-      if (pathname === "/api/tags") return Response.json({ models: [...pulled.keys()].map((name) => ({ name })) });
+      const listed = (name: string) => ({
+        name,
+        remote_host: name.endsWith("cloud") ? "https://cloud.test" : undefined,
+      });
+      if (pathname === "/api/tags") return Response.json({ models: [...pulled.keys()].map(listed) });
       if (pathname === "/api/show") return Response.json({ capabilities: pulled.get((await request.json()).model) });
       const { method } = request;
       const headers = { "content-type": "application/json", authorization: "Bearer none" };
