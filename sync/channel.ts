@@ -2,7 +2,7 @@
 import * as decoding from "lib0/decoding";
 import * as encoding from "lib0/encoding";
 import { Awareness } from "y-protocols/awareness";
-import { messageYjsSyncStep1, readSyncStep1 } from "y-protocols/sync";
+import { messageYjsSyncStep1, writeSyncStep2 } from "y-protocols/sync";
 import { messageSync, WebsocketProvider } from "y-websocket";
 import type * as Y from "yjs";
 import type { Bytes } from "./ports";
@@ -11,6 +11,8 @@ export interface ChannelEnd {
   send(bytes: Bytes): void;
   /** Asked before each message that holds records: who may see a task can change while its channel is open. */
   mayTell(): boolean;
+  /** The document to answer from, if not the whole one. */
+  partFor?(stateVector: Uint8Array): Y.Doc | undefined;
   onUpdate(update: Uint8Array): void;
 }
 
@@ -21,7 +23,7 @@ export class Channel {
   private readonly socket: ChannelSocket;
 
   /** Both ends run a provider: each asks with its state vector, and the other answers with the difference. */
-  constructor(doc: Y.Doc, { send, mayTell, onUpdate }: ChannelEnd) {
+  constructor(doc: Y.Doc, { send, mayTell, partFor, onUpdate }: ChannelEnd) {
     const socket = new ChannelSocket((bytes) => {
       if (bytes[0] !== messageSync) return;
       if (bytes[1] === messageYjsSyncStep1 || mayTell()) send(bytes);
@@ -41,7 +43,8 @@ export class Channel {
       (encoder, decoder) => {
         if (decoding.readVarUint(decoder) !== messageYjsSyncStep1) return onUpdate(decoding.readVarUint8Array(decoder));
         encoding.writeVarUint(encoder, messageSync);
-        readSyncStep1(decoder, encoder, doc);
+        const theirs = decoding.readVarUint8Array(decoder);
+        writeSyncStep2(encoder, partFor?.(theirs) ?? doc, theirs);
       },
     ];
   }

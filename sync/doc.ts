@@ -5,7 +5,10 @@
 import * as Y from "yjs";
 import type { Crypto } from "./ports";
 import { type Entry, fromWire } from "./record";
-import { Refusal } from "./refusal";
+import { decoded, Refusal } from "./refusal";
+
+/** A long history crosses in parts, so that it fits in messages and neither device stops for long to take it. */
+export const PART_CHARS = 16 * 1024 * 1024;
 
 /** Record n of a lane is always the item (clientOf(author), n), so all replicas build the same document. */
 const clientOf = (author: string): number => Number.parseInt(author.slice(0, 12), 16);
@@ -29,9 +32,24 @@ export function extend(doc: Y.Doc, entries: Entry[], origin: unknown): void {
   }, origin);
 }
 
+/**
+ * If a peer with this state vector lacks more than one part's worth, a document that ends after the first part. It has
+ * every lane's first record, since nothing is stored without the task's own.
+ */
+export function firstPart(entries: Entry[], stateVector: Uint8Array): Y.Doc | undefined {
+  const held = decoded("A state vector", () => Y.decodeStateVector(stateVector));
+  let room = PART_CHARS;
+  const end = entries.findIndex(({ author, seq, row }) => {
+    if (room < 0) return true;
+    if (seq >= (held.get(clientOf(author)) ?? 0)) room -= row.envelope.length + (row.body?.length ?? 0);
+    return false;
+  });
+  return end < 0 ? undefined : docOf(entries.filter(({ seq }, index) => index < end || seq === 0));
+}
+
 /** The records in an update, checked in all but their signatures. Its deletions are ignored. */
 export function recordsIn(crypto: Crypto, update: Uint8Array): Entry[] {
-  return Y.decodeUpdate(update).structs.map((struct) => {
+  return decoded("An update", () => Y.decodeUpdate(update)).structs.map((struct) => {
     const [wire] = struct instanceof Y.Item ? struct.content.getContent() : [];
     if (typeof wire !== "string") throw new Refusal("An update holds something other than records.");
     return fromWire(crypto, wire);

@@ -4,7 +4,7 @@ import { concat, text, utf8 } from "./bytes";
 import type { DeviceCard } from "./identity";
 import { MAX_FRAME_BYTES, type Session, TAG_BYTES } from "./noise";
 import type { Bytes, Clock, Socket } from "./ports";
-import { messageOf, Refusal } from "./refusal";
+import { decoded, messageOf, Refusal } from "./refusal";
 import { Signal } from "./signal";
 
 export const MAX_MESSAGE_BYTES = 256 * 1024 * 1024;
@@ -125,7 +125,8 @@ export class Link {
     this.pieces = [];
     this.gathered = 0;
     const split = message.indexOf(NEWLINE);
-    await this.onMessage(Header.parse(JSON.parse(text(message.subarray(0, split)))), message.subarray(split + 1));
+    const header = decoded("A message", () => Header.parse(JSON.parse(text(message.subarray(0, split)))));
+    await this.onMessage(header, message.subarray(split + 1));
   }
 
   private unseal(frame: Uint8Array): Bytes {

@@ -7,7 +7,7 @@ import { Link, type Parcel, type Received } from "./link";
 import { formatLink, type Invitation, Invitations, parseLink } from "./pairing";
 import type { Platform, Socket } from "./ports";
 import { Hash } from "./record";
-import { messageOf, Refusal } from "./refusal";
+import { decoded, messageOf, Refusal } from "./refusal";
 import { MAX_DEVICES, PASS_MAX_MS, type Roster, Terms } from "./roster";
 import { Signal } from "./signal";
 
@@ -73,7 +73,13 @@ export class Mesh {
     schema: z.ZodMiniType<T>,
     handler: (link: Link, value: T, bytes: Received["bytes"]) => Answer | Promise<Answer>,
   ): void {
-    this.handlers.set(topic, async (link, { value, bytes }) => handler(link, schema.parse(value), bytes));
+    this.handlers.set(topic, async (link, { value, bytes }) =>
+      handler(
+        link,
+        decoded(`A "${topic}" message`, () => schema.parse(value)),
+        bytes,
+      ),
+    );
   }
 
   linkTo(key: string): Link | undefined {

@@ -2,13 +2,15 @@
 import * as z from "zod/mini";
 import { base64, unbase64, unhex, utf8 } from "./bytes";
 import type { Crypto, Signer } from "./ports";
-import { Refusal } from "./refusal";
+import { decoded, Refusal } from "./refusal";
 
 export const MAX_RECORD_CHARS = 8 * 1024 * 1024;
 
 export const Hash = z.string().check(z.regex(/^[0-9a-f]{64}$/));
 export const TaskId = z.string().check(z.regex(/^[0-9a-f]{16}$/));
 export const Count = z.int().check(z.nonnegative());
+/** In milliseconds, and within what a Date can hold. */
+export const Time = Count.check(z.lte(8e15));
 
 export const Envelope = z.strictObject({
   task: TaskId,
@@ -19,7 +21,7 @@ export const Envelope = z.strictObject({
   prev: z.nullable(Hash),
   /** Set on the owner's records only: the record that this one follows, across devices. */
   parent: z.nullable(Hash),
-  at: Count.check(z.lte(8e15)),
+  at: Time,
   kind: z.string(),
   ctl: z.record(z.string(), z.unknown()),
   /** The salted hash of the body. */
@@ -136,9 +138,11 @@ export function fromWire(crypto: Crypto, wire: string): Entry {
 
 /** One value has one spelling, so an exported record can be put back together and checked. */
 function canonical<T>(schema: z.ZodMiniType<T>, json: string): T {
-  const parsed = schema.safeParse(JSON.parse(json));
-  if (!parsed.success || JSON.stringify(parsed.data) !== json) throw new Refusal("A record is malformed.");
-  return parsed.data;
+  return decoded("A record", () => {
+    const value = schema.parse(JSON.parse(json));
+    if (JSON.stringify(value) !== json) throw new Error("it has another spelling");
+    return value;
+  });
 }
 
 export const isSigned = (crypto: Crypto, { row }: Entry): boolean =>

@@ -1,9 +1,10 @@
 /** Keeps every shared task the same on both ends of every link. A task is loaded only while it has news. */
 import type * as Y from "yjs";
 import * as z from "zod/mini";
+import { hex } from "./bytes";
 import { Channel } from "./channel";
 import { differences, Holdings, type SharedWith, serveDifferences } from "./difference";
-import { docOf, extend, recordsIn } from "./doc";
+import { docOf, extend, firstPart, recordsIn } from "./doc";
 import type { Link } from "./link";
 import type { Mesh } from "./mesh";
 import type { Platform } from "./ports";
@@ -39,10 +40,22 @@ export interface Library {
   evidence(task: string): Promise<string | undefined>;
 }
 
+interface End {
+  channel: Channel;
+  busy: boolean;
+  stopTimer(): void;
+  /** Whether the last answer left records out. */
+  hasMore?: boolean;
+  /** If so, the state vector that it answered. */
+  answered?: string;
+  /** Resolves to whether the last update held news. */
+  taking?: Promise<boolean>;
+}
+
 interface Shared {
   replica: Replica;
   doc: Y.Doc;
-  channels: Map<Link, { channel: Channel; busy: boolean; stopTimer(): void }>;
+  channels: Map<Link, End>;
   release(): void;
 }
 
@@ -64,8 +77,19 @@ export class Replication {
     serveDifferences(mesh, platform.crypto, this.sharedWith);
     mesh.handle("heads", Holdings, async (link, all) => void (await this.catchUp(link, all)));
     mesh.handle("close", TaskId, (link, task) => void this.close(link, task));
-    mesh.handle("open", TaskId, async (link, task) => void (await this.open(link, task, false))?.ask());
-    mesh.handle("yjs", TaskId, async (link, task, bytes) => void (await this.open(link, task, false))?.deliver(bytes));
+    mesh.handle("open", TaskId, async (link, task) => void (await this.open(link, task, true)));
+    mesh.handle("yjs", TaskId, async (link, task, bytes) => {
+      const end = await this.open(link, task, false);
+      end?.channel.deliver(bytes);
+      if (!end?.hasMore) return undefined;
+      end.hasMore = false;
+      return void link.send("more", { value: task });
+    });
+    mesh.handle("more", TaskId, async (link, task) => {
+      const end = await this.open(link, task, false);
+      if (await end?.taking) await this.open(link, task, true);
+      return undefined;
+    });
     // Each side needs the other's signed record as proof, so a `fork` is answered with a `rival`.
     for (const topic of ["fork", "rival"])
       mesh.handle(topic, z.tuple([TaskId, z.string()]), async (link, [task, wire]) => {
@@ -153,6 +177,8 @@ export class Replication {
   }
 
   private async compare(link: Link, task: string, theirs: Heads): Promise<void> {
+    if (this.library.isPrivate(task)) return;
+    link.send("open", { value: task });
     await this.open(link, task, true);
     for (const [author, [count, hash]] of Object.entries(theirs))
       this.dispute(link, "fork", { task, author, seq: count - 1, hash });
@@ -166,30 +192,41 @@ export class Replication {
       link.send(topic, { value: [task, toWire(ours.row)] });
   }
 
-  /** Undefined for a private task. With `first`, both sides then ask each other for news. */
-  private async open(link: Link, task: string, first: boolean): Promise<Channel | undefined> {
+  /** Undefined for a private task. A new channel asks the peer for news, and with `asks` so does an old one. */
+  private async open(link: Link, task: string, asks: boolean): Promise<End | undefined> {
     if (this.library.isPrivate(task)) return undefined;
     const held = await this.library.hold(task);
     const known = this.shared.get(task);
     if (known || !link.isOpen) held.release();
     if (!link.isOpen) return undefined;
-    const { doc, channels } = known ?? this.share(held);
-    let end = channels.get(link);
-    const isNew = !end;
-    if (!end) {
-      const channel = new Channel(doc, {
+    const { replica, doc, channels } = known ?? this.share(held);
+    const old = channels.get(link);
+    const end: End = old ?? {
+      busy: true,
+      stopTimer: () => {},
+      channel: new Channel(doc, {
         send: (bytes) => link.send("yjs", { value: task, bytes }),
         mayTell: () => this.library.shares(task, link.peer.key),
-        onUpdate: (update) => void this.take(link, task, recordsIn(this.platform.crypto, update)),
-      });
-      end = { channel, busy: true, stopTimer: () => {} };
-      channels.set(link, end);
-      this.closeWhenIdle(link, task);
-    }
+        partFor: (stateVector) => {
+          // A peer often asks twice at once, and a part is too large to send for nothing.
+          const isRepeat = end.answered === hex(stateVector);
+          const part = isRepeat ? docOf([]) : firstPart(replica.entries, stateVector);
+          end.hasMore = !isRepeat && part !== undefined && this.library.shares(task, link.peer.key);
+          end.answered = end.hasMore ? hex(stateVector) : undefined;
+          return part;
+        },
+        onUpdate: (update) => {
+          const batch = recordsIn(this.platform.crypto, update);
+          const taking = this.take(link, task, batch);
+          if (batch.length > 0) end.taking = taking;
+        },
+      }),
+    };
+    channels.set(link, end);
+    if (!old) this.closeWhenIdle(link, task);
     end.busy = true;
-    if (first) link.send("open", { value: task });
-    if (first || isNew) end.channel.ask();
-    return end.channel;
+    if (asks || !old) end.channel.ask();
+    return end;
   }
 
   private share({ replica, release }: Awaited<ReturnType<Library["hold"]>>): Shared {
@@ -209,20 +246,23 @@ export class Replication {
     return shared;
   }
 
-  private async take(link: Link, task: string, batch: Entry[]): Promise<void> {
+  /** Resolves to whether any of the batch was new. */
+  private async take(link: Link, task: string, batch: Entry[]): Promise<boolean> {
     const provider = this.shared.get(task)?.channels.get(link)?.channel.provider;
-    if (!provider || batch.length === 0) return;
+    if (!provider || batch.length === 0) return false;
     const { replica, release } = await this.library.hold(task);
     try {
       if (!batch.every((entry) => this.mesh.roster.introduced[entry.author]))
         throw new Refusal("A record's author was never introduced.");
-      await replica.accept(batch, provider, (fresh) => this.library.admit(replica, fresh, link.peer.key));
+      const admit = (fresh: Entry[]) => this.library.admit(replica, fresh, link.peer.key);
+      return (await replica.accept(batch, provider, admit)).length > 0;
     } catch (error) {
       // News can overtake the history that it follows, which then brings it again.
-      if (error instanceof Refusal && error.code === "early") return;
-      if (!(error instanceof Fork)) return link.close(error);
-      const isNews = await this.library.forked(task, error.evidence).catch((fault) => link.close(fault));
-      if (isNews) for (const other of this.mesh.links) this.warn(other, task);
+      if (error instanceof Refusal && error.code === "early") return false;
+      if (!(error instanceof Fork)) link.close(error);
+      else if (await this.library.forked(task, error.evidence).catch((fault) => link.close(fault)))
+        for (const other of this.mesh.links) this.warn(other, task);
+      return false;
     } finally {
       release();
     }

@@ -47,6 +47,22 @@ test("a reconnect costs what changed, and a new device catches up with few tasks
   expect([...laptop.faults, ...desk.faults]).toEqual([]);
 });
 
+test("a history of several parts crosses once, with what is written meanwhile", async () => {
+  const sim = new Simulation();
+  const [laptop, desk] = [await sim.device("laptop"), await sim.device("desk")];
+  const task = await laptop.start("a long one");
+  const say = (text: string) => laptop.device.request(task, { kind: "send", text });
+  for (let n = 0; n < 40; n++) await say("x".repeat(1_000_000));
+  const batches: number[] = [];
+  const { replica } = await desk.device.shelf.hold(task);
+  replica.added.on(({ entries }) => batches.push(entries.length) === 1 && say("meanwhile"));
+  await sim.pair(laptop, desk);
+  await sim.tick();
+  expect(desk.hashes(task)).toEqual(laptop.hashes(task));
+  expect(batches).toEqual([18, 17, 7]);
+  expect(sim.overheard.reduce((sum, frame) => sum + frame.length, 0)).toBeLessThan(41_000_000);
+});
+
 test("a paired device of another version is turned away, and the list of devices says which to upgrade", async () => {
   const sim = new Simulation();
   const [laptop, desk] = [await sim.device("laptop"), await sim.device("desk")];

@@ -2,7 +2,7 @@
 import { chmodSync, lstatSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod/mini";
-import { messageOf, Refusal } from "../../sync/refusal";
+import { decoded, messageOf, Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
 import { Lines } from "./lines";
 import { Caller, type Method, type Session } from "./method";
@@ -31,7 +31,7 @@ export function serveControl(
   const answer = async (lines: Lines, session: Session, line: string) => {
     let id: number | undefined;
     try {
-      const call = Call.parse(JSON.parse(line));
+      const call = Call.parse(decoded("The call", () => JSON.parse(line)));
       id = call.id;
       session.caller = call.caller;
       const method = methods.get(call.method);

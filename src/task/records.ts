@@ -3,7 +3,7 @@
  * content. `body` holds the content, and may be erased.
  */
 import * as z from "zod/mini";
-import { Count, type Entry, Hash } from "../../sync/record";
+import { Count, type Entry, Hash, Time } from "../../sync/record";
 import { type Boundary as BoundaryName, CAUTIONS, isBoundary } from "./boundary";
 
 export const MAX_INPUT_CHARS = 1_000_000;
@@ -274,7 +274,7 @@ export const CHAIN = {
       boundary: z.nullable(Boundary),
       grantable: z.boolean(),
       binding: Hash,
-      expires: z.nullable(Count),
+      expires: z.nullable(Time),
     },
     { card: Card, inputs: z.array(FileVersion) },
   ),
@@ -381,7 +381,7 @@ export const CHAIN = {
   seize: kind(
     {},
     {
-      filesAt: maybe(z.nullable(Count)),
+      filesAt: maybe(z.nullable(Time)),
       lacking: maybe(z.array(Text)),
       origin: maybe(Origin),
       partial: maybe(z.boolean()),

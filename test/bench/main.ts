@@ -77,8 +77,8 @@ function isolate(): number {
   const unshare = ["unshare", ...user, "--net", "--pid", "--mount-proc", "--kill-child"];
   // The shell stays as process 1, to reap the daemons that their starters leave behind.
   const script = ["sh", "-c", 'ip link set lo up && "$@"; exit', "sh", ...process.argv, "--isolated"];
-  const { PATH, HOME, BENCH_PEERS, SOAK_MINUTES, SOAK_DEVICES } = process.env;
-  const env = { PATH, HOME, BENCH_PEERS, SOAK_MINUTES, SOAK_DEVICES };
+  const { PATH, HOME, BENCH_PEERS, SOAK_MINUTES, SOAK_DEVICES, SOAK_STEPS } = process.env;
+  const env = { PATH, HOME, BENCH_PEERS, SOAK_MINUTES, SOAK_DEVICES, SOAK_STEPS };
   return Bun.spawnSync([...unshare, ...script], { env, stdout: 1, stderr: 2 }).exitCode;
 }
 

@@ -1,6 +1,7 @@
 /**
  * Ten devices, each paired with every other, run five tasks each while their links are cut and silenced. One device
- * is behind slow links throughout. `SOAK_MINUTES` and `SOAK_DEVICES` change the size.
+ * is behind slow links throughout. A task that has taken `SOAK_STEPS` ends, and another takes its place. That,
+ * `SOAK_MINUTES` and `SOAK_DEVICES` change the size.
  */
 import { deepStrictEqual, ok } from "node:assert";
 import { readFileSync } from "node:fs";
@@ -14,6 +15,7 @@ import { megabytesOf } from "./usage";
 
 const MINUTES = Number(process.env.SOAK_MINUTES ?? 20);
 const DEVICES = Number(process.env.SOAK_DEVICES ?? 10);
+const STEPS = Number(process.env.SOAK_STEPS ?? 20);
 const TASKS_EACH = 5;
 const THINKING_MS = 15_000;
 const MISHAP_MS = 3000;
@@ -22,7 +24,7 @@ const SILENCE_MS = 12_000;
 /** Less than the tasks of one device write. */
 const SLOW_BYTES_PER_SECOND = 1000;
 const STALL_MS = 5000;
-const MOST_GROWTH = 1.15;
+const MOST_GROWTH = 1.1;
 
 interface Job {
   name: string;
@@ -30,6 +32,8 @@ interface Job {
   owner: TestDevice;
   folder: string;
   steps: number;
+  stepsDue: number;
+  hasEnded?: boolean;
   answeredAt?: number;
   notes: string[];
 }
@@ -46,18 +50,35 @@ export async function soak(_: unknown, model: InstantModel): Promise<Figures> {
 
   const jobs = new Map<string, Job>();
   const waits: number[] = [];
+  const sends: Promise<unknown>[] = [];
   let isOver = false;
+  async function begin(owner: TestDevice, stepsDue: number): Promise<void> {
+    const job: Job = {
+      name: `job-${jobs.size}`,
+      id: "",
+      owner,
+      folder: w.folder({ steps: "" }),
+      steps: 0,
+      stepsDue,
+      notes: [],
+    };
+    jobs.set(job.name, job);
+    job.id = await owner.start(job.name, { cwd: job.folder, flags: ["--auto"] });
+  }
   model.begin((_, body) => {
     const job = jobs.get(/job-\d+/.exec(body.toString())?.[0] ?? "");
-    if (!job || isOver) return { text: "Done." };
+    if (!job || isOver || job.hasEnded) return { text: "Done." };
+    if (job.steps === job.stepsDue) {
+      job.hasEnded = true;
+      sends.push(begin(job.owner, STEPS));
+      return { text: "Done." };
+    }
     if (job.answeredAt) waits.push(performance.now() - job.answeredAt);
     const hold = Bun.sleep(THINKING_MS).then(() => (job.answeredAt = performance.now()));
     return { ...call("bash", { command: `echo ${++job.steps} >> steps; seq 500` }), text: "One more.", hold };
   });
   for (const owner of devices.flatMap((device) => Array<TestDevice>(TASKS_EACH).fill(device))) {
-    const job: Job = { name: `job-${jobs.size}`, id: "", owner, folder: w.folder(), steps: 0, notes: [] };
-    jobs.set(job.name, job);
-    job.id = await owner.start(job.name, { cwd: job.folder, flags: ["--auto"] });
+    await begin(owner, Math.ceil(STEPS / 2) + (jobs.size % STEPS));
     await Bun.sleep(THINKING_MS / DEVICES / TASKS_EACH);
   }
   await agree(devices, jobs.size);
@@ -65,7 +86,6 @@ export async function soak(_: unknown, model: InstantModel): Promise<Figures> {
   const slow = relays.slice(1 - DEVICES);
   for (const relay of slow) relay.bytesPerSecond = SLOW_BYTES_PER_SECOND;
   const memory: number[][] = [];
-  const sends: Promise<unknown>[] = [];
   for (const end = Date.now() + MINUTES * 60_000; Date.now() < end; await Bun.sleep(MISHAP_MS)) {
     const relay = pick(relays);
     relay.isSilent = pick([true, false]);
@@ -73,9 +93,13 @@ export async function soak(_: unknown, model: InstantModel): Promise<Figures> {
     if (!relay.isSilent) relay.cut();
     memory.push(pids.map((pid) => megabytesOf(pid)));
     if (memory.length % 3 === 0) {
-      const job = pick([...jobs.values()]);
-      job.notes.push(`note ${memory.length}`);
-      sends.push(pick(devices).run(["send", job.id, `note ${memory.length}`]));
+      const job = pick([...jobs.values()].filter(({ id, hasEnded }) => id && !hasEnded));
+      const sender = pick(devices);
+      const note = `note ${memory.length}`;
+      // A device that has yet to hear of the task refuses, and has then promised nothing.
+      const send = async () =>
+        (await sender.run(["send", job.id, note])).stderr.includes("There is no task") || job.notes.push(note);
+      sends.push(send());
     }
     if (memory.length % 20 === 0) console.error(`MB: ${memory.at(-1)?.map(Math.round).join(" ")}`);
   }

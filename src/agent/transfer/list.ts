@@ -6,7 +6,7 @@ import * as z from "zod/mini";
 import { utf8 } from "../../../sync/bytes";
 import type { Bytes, Crypto } from "../../../sync/ports";
 import { Count } from "../../../sync/record";
-import { Refusal } from "../../../sync/refusal";
+import { decoded, Refusal } from "../../../sync/refusal";
 import { linesOf, MAX_MANIFEST_BYTES, type Manifest, parseManifest } from "./manifest";
 
 export interface List {
@@ -49,7 +49,7 @@ export function unseal(hash: string, bytes: Uint8Array): List {
 export function rebuild(crypto: Hashing, hash: string, json: string, earlier: List | undefined): Sealed {
   const lines: string[] = [];
   let size = 0;
-  for (const part of Difference.parse(JSON.parse(json))) {
+  for (const part of decoded("The list of files", () => Difference.parse(JSON.parse(json)))) {
     for (const line of typeof part === "string" ? [part] : (earlier?.lines.slice(part[0], part[0] + part[1]) ?? [])) {
       size += line.length + 1;
       if (size > MAX_MANIFEST_BYTES) throw tooLong();

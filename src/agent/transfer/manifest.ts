@@ -1,7 +1,7 @@
 /** The description of a workspace that an offer carries. One that arrives is trusted only after `parseManifest`. */
 import * as z from "zod/mini";
 import { utf8 } from "../../../sync/bytes";
-import { Refusal } from "../../../sync/refusal";
+import { decoded, Refusal } from "../../../sync/refusal";
 import { isSecretPath } from "../../task/paths";
 import { isGitName, parentOf } from "./names";
 import { Copyable, Edit, filesAmong, MAX_FILES } from "./version";
@@ -71,7 +71,7 @@ export const linesOf = ({ entries, ...heading }: Manifest): string[] =>
 const refuse = (flaw: string) => new Refusal(`The list of files was refused: ${flaw}.`);
 
 function parseLine<T>(schema: z.ZodMiniType<T>, line = "null"): T {
-  const { data, error } = schema.safeParse(JSON.parse(line));
+  const { data, error } = schema.safeParse(decoded("The list of files", () => JSON.parse(line)));
   if (!data) throw refuse(`${error?.issues[0]?.path.join(".")} ${error?.issues[0]?.message}`);
   return data;
 }

@@ -14,6 +14,14 @@ const MAX_NODES = 100_000;
 
 const DECLARATIONS = ["export", "declare", "local", "readonly", "typeset"];
 
+const REREAD = new Set(["CommandExpansion", "ProcessSubstitution", "ArithmeticExpansion"]);
+
+/** A part counts for more where it takes longer: the parser reads a substitution's text again, and a scope is copied. */
+const weightOf = (node: SyntaxNode, { variables, folder }: Scope): number =>
+  1 +
+  (variables.size + folder.length) / 200 +
+  (REREAD.has(node.type) && "text" in node ? `${node.text}`.length / 8 : 0);
+
 class Reader {
   readonly effects: Effects = { deeds: new Set(), paths: [], ports: [], programs: new Set() };
   private nodes = 0;
@@ -42,7 +50,8 @@ class Reader {
   }
 
   private visit(node: SyntaxNode, scope: Scope): void {
-    if (++this.nodes > MAX_NODES) {
+    this.nodes += weightOf(node, scope);
+    if (this.nodes > MAX_NODES) {
       this.giveUp();
       return;
     }
