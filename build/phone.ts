@@ -22,7 +22,7 @@ const OPTIONS = {
 const PRODUCTION = { "process.env.NODE_ENV": '"production"' };
 
 /** The module that each part of the app starts from. See src/phone/platform/parts.ts. */
-const PARTS = { owning: /phone\/own\/index\.ts$/, ko: /^pack:ko$/, zh: /^pack:zh$/ };
+const PARTS = { owning: /phone\/own\/index\.ts$/, review: /task\/review\.ts$/, ko: /^pack:ko$/, zh: /^pack:zh$/ };
 
 async function bundle(entry: string, define: Record<string, string> = {}): Promise<Blob> {
   const { outputs } = await Bun.build({

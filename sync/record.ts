@@ -102,11 +102,20 @@ export class Entry implements Envelope {
   }
 }
 
-export type Unsigned = Omit<Envelope, "seal"> & { body: unknown };
+/** `prevSig` is the signature of the record that `prev` names. */
+export type Unsigned = Omit<Envelope, "seal"> & { body: unknown; prevSig?: string };
+
+/**
+ * No hash covers a signature, so a record's salt ends in a mark of the one before it. A lane's last signature then
+ * vouches for the other signatures too.
+ */
+export const markOf = (crypto: Crypto, sig: string): string => crypto.hash(sig).slice(0, 32);
+export const markIn = (body: string): string | undefined => /^\["[\w-]{22}\.(\w{32})"/.exec(body)?.[1];
 
 export function sign(crypto: Crypto, signer: Signer, record: Unsigned): Entry {
   const { task, author, seq, prev, parent, at, kind, ctl } = record;
-  const body = JSON.stringify([base64(crypto.random(16)), record.body]);
+  const salt = base64(crypto.random(16)) + (record.prevSig ? `.${markOf(crypto, record.prevSig)}` : "");
+  const body = JSON.stringify([salt, record.body]);
   const envelope = JSON.stringify({ task, author, seq, prev, parent, at, kind, ctl, seal: crypto.hash(body) });
   if (envelope.length + body.length > MAX_RECORD_CHARS - 128)
     throw new Refusal(`That is too much for one record (${MAX_RECORD_CHARS >> 20} MB). Put it in a file instead.`);
@@ -145,5 +154,5 @@ function canonical<T>(schema: z.ZodMiniType<T>, json: string): T {
   });
 }
 
-export const isSigned = (crypto: Crypto, { row }: Entry): boolean =>
+export const isSigned = (crypto: Crypto, { row }: { row: Pick<Row, "author" | "envelope" | "sig"> }): boolean =>
   crypto.verify(unhex(row.author), signed(row.envelope), unbase64(row.sig));

@@ -73,7 +73,7 @@ export class Replica {
       let { parent } = writing;
       const entries = writing.drafts.map((draft) => {
         const place = { task: this.task, author, seq: last ? last.seq + 1 : 0, prev: last?.hash ?? null, parent };
-        last = sign(crypto, this.self.signer, { ...draft, ...place, at: clock.now() });
+        last = sign(crypto, this.self.signer, { ...draft, ...place, at: clock.now(), prevSig: last?.row.sig });
         parent &&= last.hash;
         return last;
       });

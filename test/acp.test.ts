@@ -74,6 +74,9 @@ test("what it does unasked, or despite a denial, is recorded as such", async () 
   expect(story(done).slice(1)).toEqual(["bash ok unasked", "bash denied null", "bash denied null", "bash ok unasked"]);
   expect(["one", "two", "three"].map(s.has)).toEqual([true, false, true]);
   expect(await s.laptop.ok(["attach", s.task])).toContain("as reported; it did not ask");
+  expect((await s.laptop.json(["audit", s.task, "--file", "three"])).steps).toMatchObject([
+    { agent: { name: "puppet" }, reported: true, approval: { by: "unasked" } },
+  ]);
 });
 
 test("a grant covers its commands, but not one that always asks", async () => {

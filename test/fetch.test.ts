@@ -1,7 +1,10 @@
 import { afterAll, expect, test } from "bun:test";
 import { fetchTool, type Internet, MAX_FETCH_BYTES } from "../src/host/tools/fetch";
 import { zoneOf } from "../src/task/addresses";
+import { newRun } from "../src/task/runs";
 import { stateOf, userHome } from "./support/policy";
+
+const call = { run: newRun("main") };
 
 const { place, remove } = userHome();
 afterAll(remove);
@@ -39,7 +42,8 @@ function fetcher({ timeoutMs = 30_000 } = {}) {
     return ["127.0.0.1"];
   };
   const tool = fetchTool(place, { resolve, timeoutMs });
-  const plan = (url: string, granted = false) => tool.plan({ url }, stateOf({ allow: granted ? ["network"] : [] }));
+  const plan = (url: string, granted = false) =>
+    tool.plan({ url }, stateOf({ allow: granted ? ["network"] : [] }), call);
   async function get(url: string, granted = false) {
     let text = "";
     const output = async (piece: string) => {
@@ -101,7 +105,7 @@ test("a name that is pointed at this machine after the check is not fetched", as
   using server = site();
   const answers = [["203.0.113.1"], ["127.0.0.1"]];
   const tool = fetchTool(place, { resolve: async () => answers.shift() ?? [], timeoutMs: 30_000 });
-  const plan = await tool.plan({ url: `http://docs.example:${server.port}/` }, stateOf({ allow: ["network"] }));
+  const plan = await tool.plan({ url: `http://docs.example:${server.port}/` }, stateOf({ allow: ["network"] }), call);
   expect(plan.need.cautions).toEqual([]);
   await expect(plan.execute({ signal: new AbortController().signal, output: async () => {} })).rejects.toThrow(
     "local or private",

@@ -187,6 +187,11 @@ test("a server gets its own secrets and no others, and they are masked", async (
   expect(seen).toMatchObject({ API_KEY: "[masked secret]", REGION: "north" });
   expect(Object.keys(seen).join()).not.toMatch(/OTHER_TOKEN|ANTHROPIC_API_KEY/);
   const told = (await laptop.ok(["audit", task, "--json"])) + (await laptop.ok(["mcp"])) + w.model.requests.at(-1)?.raw;
+  const { id } = (await laptop.show(task)).steps[0];
+  expect((await laptop.json(["audit", task, "--step", id])).credential).toMatchObject({
+    holds: ["API_KEY", "DB", "args"],
+    provider: "mcp:m (moody)",
+  });
   expect(told).not.toMatch(/from-the-shell|hunter2|on-the-command-line/);
 });
 

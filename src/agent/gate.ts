@@ -9,12 +9,13 @@ import { utf8 } from "../../sync/bytes";
 import { messageOf } from "../../sync/refusal";
 import { stepsLeft } from "../task/budget";
 import { type Action, cardOf } from "../task/card";
+import { maskedChanges, tellsAnything } from "../task/changes";
 import { shortId } from "../task/commands";
 import { againstDelegation, beyondScope } from "../task/delegation";
 import { currentStream } from "../task/live";
 import { mayExecute } from "../task/ownership";
 import { judge, type Verdict } from "../task/policy";
-import type { Body, Ctl, Draft, Limit, Outcome, Warrant } from "../task/records";
+import type { Body, Changes, Ctl, Draft, Limit, Outcome, Warrant } from "../task/records";
 import { tightens } from "../task/requests";
 import { type Call, isCommand, type Step, type TaskState } from "../task/state";
 import { WORDING } from "../task/wording";
@@ -27,7 +28,7 @@ import type { Plan, Result } from "./ports";
 import { seatOf } from "./resources";
 import type { ChainDraft, Tenure } from "./tenure";
 
-type Extra = Pick<Body<"receipt">, "read" | "artifacts"> &
+type Extra = Pick<Body<"receipt">, "read" | "artifacts" | "changes"> &
   Pick<Ctl<"receipt">, "exit" | "beyond" | "reported" | "unfinished">;
 
 export class Gate {
@@ -262,8 +263,12 @@ export class Gate {
       (text) => output.add(text),
       () => currentStream(task.state) === step.id,
     );
+    let changes: Changes | undefined;
+    const changed = (found: Changes) => {
+      changes = maskedChanges(found, host.masker);
+    };
     const result = await planned.plan
-      .execute({ signal, output: async (text, source = "stdout") => void (await stream.push(text, source)) })
+      .execute({ signal, changed, output: async (text, source = "stdout") => void (await stream.push(text, source)) })
       .catch((error): Result => ({ ok: false, text: messageOf(error) }));
     await stream.end();
     if (result.unknown) {
@@ -299,6 +304,7 @@ export class Gate {
         exit,
         read,
         artifacts,
+        changes,
         reported: step.intent?.ctl.reported,
         unfinished,
       }),
@@ -318,11 +324,13 @@ export class Gate {
     { tool, title }: Pick<Planned, "tool" | "title">,
     outcome: Outcome,
     output: string,
-    { read, artifacts, ...facts }: Extra = {},
+    { read, artifacts, changes, ...facts }: Extra = {},
   ): Draft<"receipt"> {
     const files = !!(read?.length || artifacts?.length) || undefined;
     const body = { title: this.mask(title), output: this.mask(output), ...(files && { read, artifacts }) };
-    return { kind: "receipt", ctl: { ...callFields(call), tool, outcome, files, ...facts }, body };
+    const lists = changes && tellsAnything(changes);
+    const ctl = { ...callFields(call), tool, outcome, files, changes: lists, ...facts };
+    return { kind: "receipt", ctl, body: lists ? { ...body, changes } : body };
   }
 
   private masked({ kind, text, target, reason }: Action): Action {

@@ -6,7 +6,16 @@ import { Refusal } from "../../sync/refusal";
 import type { Need } from "../task/boundary";
 import type { Action } from "../task/card";
 import type { Order, Staffing } from "../task/delegation";
-import type { Artifact, Attachment, Body, Environment, Erasable, FileVersion, ToolCall } from "../task/records";
+import type {
+  Artifact,
+  Attachment,
+  Body,
+  Changes,
+  Environment,
+  Erasable,
+  FileVersion,
+  ToolCall,
+} from "../task/records";
 import type { Masker } from "../task/secrets";
 import type { Call, Run, TaskState } from "../task/state";
 
@@ -71,6 +80,8 @@ export interface Execution {
    * the promise before sending more.
    */
   output(text: string, source?: "stdout" | "stderr"): Promise<void>;
+  /** Told which files the step changed, however it ends. */
+  changed?(changes: Changes): void;
   /** Also gets a program's output, before it is read as text. */
   bytes?(bytes: Uint8Array, source: "stdout" | "stderr"): Promise<void>;
 }
@@ -128,7 +139,7 @@ export interface Tool<Arguments = unknown> {
   description: string;
   schema: z.ZodMiniType<Arguments>;
   /** Set for a tool that another program provides. The model is shown `parameters`, and that program checks by them. */
-  foreign?: { provider: string; pin: string; parameters: ToolSpec["parameters"] };
+  foreign?: { provider: string; pin: string; holds?: string[]; parameters: ToolSpec["parameters"] };
   /**
    * Has no effect, and is called again just before the intent. A `Refusal` thrown goes to the model as the
    * result, unless its code is "pause": the task then waits for the user to put that right.

@@ -1,40 +1,82 @@
-import { auditLine } from "../task/audit";
-import { nameOf, relayLine } from "../task/narrate";
-import { plain } from "../task/plain";
-import type { Item } from "../task/state";
+import { resolve } from "node:path";
+import { nodeCrypto } from "../host/crypto";
+import { exportOf } from "../task/audit/export";
+import { type Account, accountsOf, fileAccount, latest, showAccount, stepLine } from "../task/audit/provenance";
+import { type Branch, treeOf } from "../task/audit/tree";
+import { byPrefix, shortId } from "../task/commands";
+import { visible } from "../task/plain";
+import { reviewOf, showReview } from "../task/review";
+import type { TaskState } from "../task/state";
+import { AUDIT_WORDING } from "../task/wording/audit";
 import { connect } from "./client";
-import { type Output, paint, print } from "./print";
-import { indent, itemText } from "./transcript";
+import type { Watched } from "./connection";
+import { type Output, paint, print, report, write } from "./print";
+import { labelled, reviewText } from "./review";
+import { indent } from "./transcript";
 import { watchTask } from "./watch";
 
-const WARRANTS = {
-  default: "allowed by default",
-  typed: "typed by the user",
-  unasked: "done without asking, as the agent reported",
-  ask: "approved for this step",
-  grant: "covered by a grant",
-  retry: "run again at the user's word",
-};
+const CHARS_PER_WRITE = 256 * 1024;
 
-function recordOf(item: Item) {
-  if (item.kind === "step") return item.step.intent ?? item.step.receipt;
-  if (item.kind === "input") return item.input.source;
-  if (item.kind === "run") return item.run.opened;
-  return item.kind === "ask" ? item.ask.record : item.record;
+const MARKS = { run: "◆", input: ">", reply: "<", ask: "?", step: "▸", event: "·", detail: " ", flag: "!" };
+const COLOURS = { run: "bold", ask: "yellow", flag: "red", detail: "dim", reply: "dim" } as const;
+
+async function printAll(lines: Iterable<string>): Promise<void> {
+  let text = "";
+  for (const line of lines) {
+    text += `${line}\n`;
+    if (text.length < CHARS_PER_WRITE) continue;
+    await write(text);
+    text = "";
+  }
+  await write(text);
 }
 
-export async function audit(task: string, { json }: Output): Promise<void> {
-  const { state, presence, entries } = await watchTask(await connect(), task);
-  if (json) return print(entries.map((entry) => auditLine(entry, nameOf(presence, entry.author))).join("\n"));
-  const stamp = ({ at, author }: { at: number; author: string }, note = "") =>
-    paint("dim", `${new Date(at).toISOString()}  ${nameOf(presence, author)}  ${note}`.trimEnd());
-  const { root } = state;
-  print(
-    `${stamp(root, relayLine(state, root, presence) ?? `started by ${plain(root.body?.user ?? "?")}`)}\n${indent(plain(root.body?.goal ?? ""))}`,
+function* drawn(tree: Branch[]): Iterable<string> {
+  const widths = new Map(
+    [...new Set(tree.map(({ stamp }) => stamp?.device ?? ""))].map((name) => [name, Bun.stringWidth(name)]),
   );
-  for (const item of state.timeline) {
-    const [record, text] = [recordOf(item), itemText(state, item, presence)];
-    if (record && text)
-      print(`${stamp(record, record.kind === "intent" ? WARRANTS[record.ctl.warrant.by] : "")}\n${indent(text)}`);
+  const widest = Math.max(...widths.values());
+  const colours: Partial<Record<Branch["kind"], Parameters<typeof paint>[0]>> = COLOURS;
+  for (const { depth, kind, text, stamp } of tree) {
+    const { device = "" } = stamp ?? {};
+    const time = stamp ? `${new Date(stamp.at).toISOString().slice(0, 19)}Z` : " ".repeat(20);
+    const lead = `${time}  ${visible(device)}${" ".repeat(widest - (widths.get(device) ?? 0))}  ${"│ ".repeat(depth)}`;
+    const [line, colour] = [`${MARKS[kind]} ${visible(text).replaceAll("\n", "␊")}`, colours[kind]];
+    yield paint("dim", lead) + (colour ? paint(colour, line) : line);
   }
+}
+
+const accountText = (state: TaskState, account: Account): string => labelled(showAccount(state, account));
+
+function auditFile({ state, presence }: Watched, file: string, options: Output): void {
+  const words = AUDIT_WORDING[state.language];
+  const answer = fileAccount(state, presence, [resolve(file), file]);
+  const list = (steps: typeof answer.possible) => indent(visible(latest(state, steps, stepLine).join("\n")));
+  report(options, answer, () =>
+    [
+      ...(answer.earlier.length > 0 ? [list(answer.earlier)] : []),
+      ...answer.steps.map((account) => accountText(state, account)),
+      ...(answer.steps.length === 0 ? [`${words.unchanged(visible(answer.file))}\n${words.unwatched}`] : []),
+      ...(answer.possible.length > 0 ? [`${words.mayHave}\n${list(answer.possible)}`] : []),
+    ].join("\n\n"),
+  );
+}
+
+export async function audit(task: string, options: Output & { file?: string; step?: string }): Promise<void> {
+  const connection = await connect();
+  const watched = await watchTask(connection, task);
+  const { state, presence } = watched;
+  if (options.file !== undefined) return auditFile(watched, options.file, options);
+  if (options.step !== undefined) {
+    const step = byPrefix(state.steps, options.step, "step", `See them with: baton audit ${shortId(state.id)}`);
+    const account = accountsOf(state, presence)(step);
+    return report(options, account, () => accountText(state, account));
+  }
+  if (options.json) {
+    const { digest, lines } = exportOf(nodeCrypto, watched);
+    return printAll(lines(await connection.call("vouch", { digest })));
+  }
+  const review = reviewOf(state);
+  await printAll(drawn(treeOf(state, presence)));
+  if (review) print(`\n${reviewText(showReview(review, state.language))}`);
 }

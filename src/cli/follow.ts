@@ -5,17 +5,18 @@ import type { LivePiece } from "../task/live";
 import { banner, headline, isReachable, meanwhileLines } from "../task/narrate";
 import { START } from "../task/outsider";
 import { oneLine, plain, visible } from "../task/plain";
-import { type Item, openAsks, type Step, statusOf, type TaskState, unknownSteps } from "../task/state";
+import { reviewOf, showReview } from "../task/review";
+import { type Item, isCommand, openAsks, type Step, statusOf, type TaskState, unknownSteps } from "../task/state";
 import { AGENT_WORDING } from "../task/wording/agent";
 import { daemonLost } from "./client";
 import type { Connection, Watched } from "./connection";
 import { atOnce, type Output, paint, print, write } from "./print";
+import { reviewText } from "./review";
 import { answersText, indent, inputText, itemText, stepEnd, stepStart } from "./transcript";
 import { watchTask } from "./watch";
 
 /** How much is shown of a step's output that this terminal did not see live. */
 const TAIL_LINES = 20;
-
 const ENDS = ["done", "failed", "stopped", "paused"];
 
 /** Resolves when the task rests, with nothing left for its owner to cite. */
@@ -92,7 +93,15 @@ export async function follow(connection: Connection, task: string, { json, since
   if (!mayPrompt || !(await import("./prompt")).promptAtAsks(connection, watched)) sayWhatWaits(watched);
   const state = await ended(connection, watched);
   if (json) print(JSON.stringify({ type: "result", ...(await connection.call("show", { task: state.id })) }));
+  else printReview(state);
   if (statusOf(state) !== "done") throw failure(state);
+}
+
+/** A task that only answered a question has nothing to review. */
+function printReview(state: TaskState): void {
+  const review = isCommand(state) ? undefined : reviewOf(state);
+  const shown = review && showReview(review, state.language);
+  if (shown && !shown.isEmpty) print(`\n${reviewText(shown)}`);
 }
 
 class Printer {

@@ -66,6 +66,7 @@ notify test  send one now`,
   },
   "Records:": {
     audit: `audit 3f2a  each step, and why it was allowed
+audit 3f2a --file src/app.ts  who changed it, and after reading what
 audit 3f2a --json > task.jsonl  the signed records`,
     verify: `verify  every task on this device
 verify task.jsonl  a file from baton audit --json`,

@@ -188,9 +188,10 @@ function programOf(openTui: OpenTui): Command {
     .command("artifact <task> <name>")
     .description("write an artifact to standard output")
     .action(async (task, name) => (await import("./artifact")).artifact(task, name));
-  command("audit <task>", "print who did what").action(async (task, options) =>
-    (await import("./audit")).audit(task, options),
-  );
+  command("audit <task>", "print who did what, and why it was allowed")
+    .option("--file <path>", "answer that for the changes to one file or folder")
+    .addOption(new Option("--step <id>", "answer that for one step").conflicts("file"))
+    .action(async (task, options) => (await import("./audit")).audit(task, options));
   command("verify [file]", "check the signatures and chains of this home, or of audit --json output").action(
     async (file, options) => (await import("./verify")).verify(file, options),
   );

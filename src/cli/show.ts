@@ -1,18 +1,21 @@
 import { shortId } from "../task/commands";
 import { budgetLine } from "../task/narrate";
 import { oneLine, plain, visible } from "../task/plain";
+import { showReview } from "../task/review";
 import type { TaskView } from "../task/view";
 import { WORDING } from "../task/wording";
 import { AGENT_WORDING } from "../task/wording/agent";
 import { connect } from "./client";
 import { type Output, paint, report, table } from "./print";
+import { reviewText } from "./review";
 import { answersText, cardText, indent } from "./transcript";
 
 const RECENT = 15;
 
 export async function show(task: string, options: Output): Promise<void> {
   const view = await (await connect()).call("show", { task });
-  report(options, view, () => describe(view));
+  const { review } = view;
+  report(options, view, () => describe(view) + (review ? `\n\n${reviewText(showReview(review, view.language))}` : ""));
 }
 
 function section(title: string, rows: string[][]): string[] {

@@ -1,20 +1,41 @@
+import { statSync } from "node:fs";
 import { Refusal } from "../../sync/refusal";
 import { nodeCrypto } from "../host/crypto";
-import { Verifier } from "../task/audit";
+import { fileVerifier, type Verified } from "../task/audit/import";
+import { plain } from "../task/plain";
 import { connect } from "./client";
 import { type Output, report } from "./print";
 
-async function verifyFile(path: string): Promise<{ records: number }> {
-  const file = Bun.file(path);
-  if (!(await file.exists())) throw new Refusal(`There is no file ${path}. Make one with: baton audit TASK --json`);
-  const verifier = new Verifier(nodeCrypto);
-  for (const line of (await file.text()).split("\n")) if (line.trim() !== "") verifier.addLine(line);
-  verifier.finish();
-  if (verifier.count === 0) throw new Refusal(`${path} holds no records.`);
-  return { records: verifier.count };
+async function verifyFile(path: string): Promise<Verified> {
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory() !== false)
+    throw new Refusal(`There is no file ${path}. Make one with: baton audit TASK --json`);
+  const verifier = fileVerifier(nodeCrypto);
+  let rest = "";
+  for await (const text of Bun.file(path).stream().pipeThrough(new TextDecoderStream())) {
+    const lines = text.split("\n");
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? "";
+    for (const line of lines) verifier.add(line);
+  }
+  verifier.add(rest);
+  const verified = verifier.finish();
+  if (verified.records === 0) throw new Refusal(`${path} holds no records.`);
+  return verified;
+}
+
+function vouching({ exportedBy }: Verified): string {
+  if (!exportedBy)
+    return "No device signed the file as a whole, as none did before version 0.2.0. So a cut at its end or a changed device name would not show.";
+  const key = exportedBy.key.slice(0, 16);
+  return exportedBy.device === null
+    ? `Exported by the key ${key}, which wrote none of them. Look for it in baton devices --json before you trust that nothing was cut off.`
+    : `Exported by ${plain(exportedBy.device)} (key ${key}).`;
 }
 
 export async function verify(path: string | undefined, options: Output): Promise<void> {
-  const { records } = path ? await verifyFile(path) : await (await connect()).call("verify", {});
-  report(options, { ok: true, records }, () => `${records} records: every signature and chain holds.`);
+  const file = path === undefined ? undefined : await verifyFile(path);
+  const verified = file ?? (await (await connect()).call("verify", {}));
+  const proofs = verified.proofs > 0 ? `, and so do ${verified.proofs} signatures of sub-agents` : "";
+  const text = `${verified.records} records: every signature and chain holds${proofs}.${file ? `\n${vouching(file)}` : ""}`;
+  report(options, { ok: true, ...verified }, () => text);
 }

@@ -11,6 +11,7 @@ import { byPrefix, Command, draftOf } from "../task/commands";
 import { languageOf } from "../task/language";
 import { nameOf } from "../task/narrate";
 import { hasExpired, loosens } from "../task/requests";
+import { reviewOf } from "../task/review";
 import { Upload } from "../task/screen";
 import { artifactsOf, attachmentsOf, openAsks, statusOf } from "../task/state";
 import { viewOf } from "../task/view";
@@ -20,6 +21,7 @@ import type { Reception } from "./assistant";
 import { account, type Computer, realFolder } from "./computer";
 import { requirePerson } from "./desktop/guard";
 import { keepScreen, screenApi } from "./desktop/screen";
+import { historyApi } from "./history-api";
 import type { Home } from "./home";
 import { type Method, method, type Session } from "./method";
 import type { Net } from "./net";
@@ -57,7 +59,7 @@ export function apiOf(daemon: Daemon) {
   const api = {
     ...lifeApi(daemon),
     ...taskApi(daemon),
-    ...historyApi(daemon),
+    ...historyApi(daemon.device),
     ...daemon.reception.api,
     ...screenApi,
     ...setupApi(daemon),
@@ -173,7 +175,7 @@ function taskApi({ device, computer, executor }: Daemon) {
       shelf.with(await find(params.task), async (task) => {
         const isRenewed = () => openAsks(task.state).some((ask) => !hasExpired(ask, platform.clock.now())) || undefined;
         if (await device.look(task)) await waitFor(device, task, isRenewed, RENEWAL_MS);
-        return viewOf(task.state, device.presence(), platform.clock.now());
+        return { ...viewOf(task.state, device.presence(), platform.clock.now()), review: reviewOf(task.state) ?? null };
       }),
     ),
     request: method(Steer, async (params, session) => ({ request: await request(params, session) })),
@@ -222,25 +224,5 @@ function taskApi({ device, computer, executor }: Daemon) {
         return bytes.toBase64();
       }),
     ),
-  };
-}
-
-function historyApi({ device }: Daemon) {
-  return {
-    verify: method(Nothing, async () => {
-      const { Verifier } = await import("../task/audit");
-      let records = 0;
-      for (const id of device.shelf.heads().keys()) {
-        const verifier = new Verifier(device.platform.crypto);
-        try {
-          for (const row of await device.platform.store.rows(id)) verifier.addRow(row);
-          verifier.finish();
-        } catch (error) {
-          throw new Refusal(`Task ${id}: ${messageOf(error)}`);
-        }
-        records += verifier.count;
-      }
-      return { records };
-    }),
   };
 }

@@ -44,7 +44,7 @@ export async function openBench(place: Place, typed: Typed | undefined, company:
       execute(execution) {
         // The sandbox starts while the folder is copied. If it cannot, the step meets the same fault.
         void Promise.allSettled([plan.warm?.()]);
-        return changes.around(() => plan.execute(execution), paths);
+        return changes.around(() => plan.execute(execution), paths, execution.changed);
       },
     };
   };

@@ -246,7 +246,13 @@ async function describe(workspace: string, bench: Workbench, model: string | nul
     account: account(),
     sandbox: model ? bench.sandbox : null,
     model,
-    tools: tools.map(({ name, foreign }) => ({ name, provider: foreign?.provider ?? "baton", pin: foreign?.pin })),
+    tools: tools.map(({ name, foreign }) => ({
+      name,
+      provider: foreign?.provider ?? "baton",
+      pin: foreign?.pin,
+      holds: foreign?.holds,
+    })),
+    instructions: (!!workspace && !!model && !!(await bench.instructions())) || undefined,
     faults: faults.length > 0 ? faults : undefined,
   };
 }

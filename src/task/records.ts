@@ -45,6 +45,17 @@ export type Attachment = z.infer<typeof Attachment>;
 export const FileVersion = z.object({ path: Text, hash: z.nullable(Hash) });
 export type FileVersion = z.infer<typeof FileVersion>;
 
+/** The workspace's files that differed after a step. Without `isWhole` there were more than could be seen or listed. */
+const Changes = z.object({
+  added: z.array(Text),
+  changed: z.array(Text),
+  deleted: z.array(Text),
+  isWhole: z.boolean(),
+  /** Those that changed while another command or agent was running too, which may be their author. */
+  shared: maybe(z.array(Text)),
+});
+export type Changes = z.infer<typeof Changes>;
+
 export const Environment = z.object({
   workspace: Text,
   repository: maybe(Text),
@@ -54,10 +65,12 @@ export const Environment = z.object({
   /** Null where commands run with no sandbox. */
   sandbox: z.nullable(Text),
   model: z.nullable(Text),
-  /** `pin` is the hash of the set-up and definition of a tool that is not baton's own. */
-  tools: z.array(z.object({ name: Text, provider: Text, pin: maybe(Hash) })),
+  /** `pin` is the hash of the set-up and definition of a tool that is not baton's own. `holds` names its secrets. */
+  tools: z.array(z.object({ name: Text, provider: Text, pin: maybe(Hash), holds: maybe(z.array(Text)) })),
   /** Why tools that were set up are missing. */
   faults: maybe(z.array(Text)),
+  /** Whether the model is shown the workspace's AGENTS.md. */
+  instructions: maybe(z.boolean()),
 });
 export type Environment = z.infer<typeof Environment>;
 
@@ -302,12 +315,15 @@ export const CHAIN = {
       reported,
       /** The step ended before the agent reported how its call did, so `outcome` says nothing. */
       unfinished: maybe(z.boolean()),
+      /** Whether the body lists changes. Unset if the workspace was not compared. */
+      changes: maybe(z.boolean()),
     },
     {
       title: Text,
       output: Text,
       read: maybe(z.array(FileVersion)),
       artifacts: maybe(z.array(Artifact)),
+      changes: maybe(Changes),
     },
   ),
   /** The delegation receipt. It is stored with the intent of the parent's call, so before the child does anything. */

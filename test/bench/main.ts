@@ -2,10 +2,12 @@
 import { cpus, loadavg, networkInterfaces } from "node:os";
 import { parseArgs } from "node:util";
 import { type Agent, baton, codex, installPeers, opencode, pi, VERSIONS } from "./agents";
+import { audit } from "./audit";
 import { context } from "./context";
 import { type Figures, Results } from "./figures";
 import { gigabyte, tree } from "./handoff";
 import { prompt, promptMemory, steps, stepsMemory } from "./headless";
+import { mcp } from "./mcp";
 import { type InstantModel, instantModel } from "./model";
 import { decision, flood, page, token } from "./paired";
 import { edits, history, output, tasks } from "./scale";
@@ -39,6 +41,8 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   tree: [[baton], largeTree],
   handoff: [[baton], tree],
   gigabyte: [[baton], gigabyte],
+  audit: [[baton], audit],
+  mcp: [[baton], mcp],
   tasks: [[baton], tasks],
   history: [[baton], history],
   output: [[baton], output],

@@ -7,7 +7,7 @@ import { call } from "../support/model";
 import { Relay } from "../support/relay";
 import { openTerminal } from "../support/terminal";
 import { type TestDevice, until, world } from "../support/world";
-import { type Figures, median } from "./figures";
+import { type Figures, median, timed } from "./figures";
 import { megabytesIn, megabytesOf } from "./usage";
 
 const PATIENCE_MS = 300_000;
@@ -22,12 +22,6 @@ const atBothSizes = (usual: number, unit: string, take: (size: number) => Promis
       figures[`${size.toLocaleString("en")} ${unit}: ${row}`] = value;
   return figures;
 };
-
-async function timed(work: () => Promise<unknown>): Promise<number> {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
 
 async function drawn(terminal: ReturnType<typeof openTerminal>, text: string): Promise<void> {
   for (const deadline = Date.now() + SCREEN_MS; !terminal.text().includes(text); await Bun.sleep(1))

@@ -16,7 +16,7 @@ export function history(create = {}) {
     let last: Entry | undefined;
     const write = (kind: string, ctl = {}, body = {}, parent: string | null = null) => {
       const place = { task: "0".repeat(16), author: card.key, seq: last ? last.seq + 1 : 0, prev: last?.hash ?? null };
-      last = sign(nodeCrypto, signer, { ...place, parent, at: clock.now, kind, ctl, body });
+      last = sign(nodeCrypto, signer, { ...place, parent, at: clock.now, prevSig: last?.row.sig, kind, ctl, body });
       entries.push(last);
       fold.add([last]);
       return last;

@@ -10,6 +10,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { connectIfRunning } from "../../src/cli/client";
+import type { Returned } from "../../src/cli/connection";
 import { homeOf } from "../../src/host/home";
 import type { TaskView } from "../../src/task/view";
 import { scriptedModel } from "./model";
@@ -126,7 +127,7 @@ export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai
     }
     const json = async (args: string[], options?: RunOptions) =>
       jsonLines(await ok([...args, "--json"], options)).at(-1);
-    const show = (task: string): Promise<TaskView> => json(["show", task]);
+    const show = (task: string): Promise<Returned<"show">> => json(["show", task]);
     async function pid(): Promise<number | undefined> {
       const connection = await connectIfRunning(homeOf(env));
       const hello = await connection?.call("hello", {}).catch(() => undefined);

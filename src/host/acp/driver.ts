@@ -7,6 +7,7 @@ import { Refusal } from "../../../sync/refusal";
 import { ASK_USER } from "../../agent/calls";
 import type { Driver, Execution, Hearing, Plan, Reply, Result, Tool } from "../../agent/ports";
 import { briefOf, isUnderWay, wordsOf } from "../../task/brief";
+import { canWrite } from "../../task/changes";
 import { needToStart, type Outsider, START } from "../../task/outsider";
 import { commandLine, oneLine } from "../../task/plain";
 import type { ToolCall } from "../../task/records";
@@ -96,7 +97,7 @@ export class AgentDriver implements Driver {
       description: "",
       schema: Told,
       plan: async (told, state, call) =>
-        name === START ? this.planStart(told, state, call) : this.planStep(name, told, state, call),
+        name === START ? this.planStart(told, state, call) : this.noting(await this.planStep(name, told, state, call)),
     });
     this.tools = [START, RESULT, ...new Set(Object.values(TOOLS))].map(tool);
   }
@@ -309,6 +310,17 @@ export class AgentDriver implements Driver {
         return follow(session, report, execution);
       },
     };
+  }
+
+  /** The agent does not wait for its steps' receipts, so one that can write lists all that changed since the last. */
+  private noting(plan: Plan): Plan {
+    if (!plan.need.boundaries.some(canWrite)) return plan;
+    const execute = async (execution: Execution) => {
+      const result = await plan.execute(execution);
+      execution.changed?.(await this.changes.collect());
+      return result;
+    };
+    return { ...plan, execute };
   }
 
   private attend(): Promise<void> {

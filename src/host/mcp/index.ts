@@ -90,7 +90,12 @@ function toolOf(server: Server, { product }: Listing, known: Definition): Tool {
     name,
     description: known.description,
     schema: z.record(z.string(), z.unknown()),
-    foreign: { provider: providerOf(boundary, product), pin: known.pin, parameters: parametersOf(known) },
+    foreign: {
+      provider: providerOf(boundary, product),
+      pin: known.pin,
+      holds: setting.holds,
+      parameters: parametersOf(known),
+    },
     async plan(args, state, { run }) {
       if (isRunning(state, run) && mayUse(state, run, server))
         await whileRunning(state, run, server, server.list()).catch((error) => {

@@ -12,8 +12,9 @@ import { messageOf, Refusal } from "../../../sync/refusal";
 import { codeOf } from "../config";
 import { nodeCrypto } from "../crypto";
 import type { Definition, Listing } from "./catalog";
+import { MAX_MESSAGE_BYTES } from "./pipes";
 import type { Setting } from "./settings";
-import { type Line, lineTo, MAX_MESSAGE_BYTES, type Surroundings } from "./transport";
+import { type Line, lineTo, type Surroundings } from "./transport";
 
 const MAX_CALL_MS = 3_600_000;
 const PING_MS = 5000;
@@ -141,7 +142,7 @@ export class Session {
     const said = this.remarks.trim() && `. Its last words: ${this.remarks.trim()}`;
     if (code === ErrorCode.RequestTimeout)
       return `it did not answer within ${this.setting.timeoutMs / 1000} s. If it needs longer, raise its "timeout"${said}`;
-    if (code === ErrorCode.ConnectionClosed) return `it exited${said}`;
+    if (code === ErrorCode.ConnectionClosed || code === "EPIPE") return `it exited${said}`;
     if (code === 401 || code === 403)
       return `it refused the credentials (HTTP ${code}). Give it a token under "headers": baton does not sign in by OAuth`;
     const status = typeof code === "number" && code >= 400 ? ` (HTTP ${code})` : "";

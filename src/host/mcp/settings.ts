@@ -51,6 +51,8 @@ export interface Setting {
   /** All that says who provides the tools. It is the same in any workspace. */
   identity: string;
   secrets: string[];
+  /** The variables or headers that carry them, if any do. */
+  holds?: string[];
   timeoutMs: number;
   offers(tool: string): boolean;
 }
@@ -120,6 +122,11 @@ function settingOf(name: string, entry: unknown, variables: Variables, workspace
   const secrets = [...secretsIn(referred), ...secretsOf(address)];
   const masker = new Masker();
   masker.learn(secrets);
+  const given =
+    address.transport === "stdio"
+      ? { ...address.env, args: address.args.join(" ") }
+      : { ...address.headers, url: address.url };
+  const holds = Object.entries(given).flatMap(([key, value]) => (masker.text(value) === value ? [] : key));
   const { command, args, env, cwd, headers, url = written.httpUrl ?? written.serverUrl } = written;
   const { timeout, includeTools, excludeTools = [], disabledTools = [] } = written;
   return [
@@ -129,6 +136,7 @@ function settingOf(name: string, entry: unknown, variables: Variables, workspace
       shown: masker.text(address.transport === "stdio" ? [address.command, ...address.args].join(" ") : address.url),
       identity: masker.json(JSON.stringify([command ?? address.transport, args, env, cwd, url, headers, referred])),
       secrets,
+      holds: holds.length > 0 ? holds : undefined,
       timeoutMs: timeout === undefined ? CALL_MS : timeout <= MAX_TIMEOUT_IN_SECONDS ? timeout * 1000 : timeout,
       offers: (tool) => includeTools?.includes(tool) !== false && ![...excludeTools, ...disabledTools].includes(tool),
     },

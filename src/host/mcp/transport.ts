@@ -2,7 +2,6 @@
 import { mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { Refusal } from "../../../sync/refusal";
@@ -12,9 +11,9 @@ import type { Place } from "../place";
 import { ifThere } from "../sandbox/disk";
 import { withoutSecrets } from "../sandbox/environment";
 import { guarded } from "../sandbox/warden";
+import { type Listener, MAX_MESSAGE_BYTES, Pipes } from "./pipes";
 import type { Address } from "./settings";
 
-export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 const FAREWELL_MS = 1000;
 
 export type Surroundings = Omit<Place, "task">;
@@ -23,12 +22,6 @@ export interface Line {
   transport: Transport;
   /** Tells a remote server that its session is over. */
   farewell?(): Promise<unknown>;
-}
-
-export interface Listener {
-  /** What the program writes to standard error. */
-  remark(text: string): void;
-  tooLarge(): void;
 }
 
 export function lineTo(address: Address, place: Surroundings, listener: Listener): Line {
@@ -54,20 +47,7 @@ function program(
   const own = { ...withoutSecrets(variables, modelKeyNames(readConfig(home.config).providers)), ...address.env };
   const path = Bun.which(address.command, { PATH: own.PATH ?? "", cwd });
   if (!path) throw new Refusal(`there is no program called "${address.command}". Install it, or give its full path`);
-  const { cmd, env } = guarded(place, own, [path, ...address.args]);
-  const [command = "", ...args] = cmd;
-  const transport = new StdioClientTransport({
-    command,
-    args,
-    env,
-    cwd,
-    stderr: "pipe",
-    maxBufferSize: MAX_MESSAGE_BYTES,
-  });
-  const decoder = new TextDecoder();
-  transport.stderr?.on("data", (bytes: Uint8Array) => listener.remark(decoder.decode(bytes, { stream: true })));
-  transport.onerror = ({ message }) => message.includes("exceeded maximum size") && listener.tooLarge();
-  return transport;
+  return new Pipes(guarded(place, own, [path, ...address.args]), cwd, listener);
 }
 
 /** Ends a response that goes on for ever. Bun's own limit on silence is off, since each call has its own. */

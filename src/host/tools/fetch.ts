@@ -5,6 +5,7 @@ import { messageOf, Refusal } from "../../../sync/refusal";
 import type { Execution, Result, Tool } from "../../agent/ports";
 import { zoneOf } from "../../task/addresses";
 import type { Need } from "../../task/boundary";
+import { isInScope } from "../../task/delegation";
 import { judge } from "../../task/policy";
 import type { TaskState } from "../../task/state";
 import type { Place } from "../place";
@@ -86,10 +87,10 @@ export function fetchTool(place: Place, internet = INTERNET): Tool<z.infer<typeo
     name: "fetch",
     description: "GET a URL as text.",
     schema: Arguments,
-    async plan(args, state) {
+    async plan(args, state, { run }) {
       const url = addressOf(args.url);
       if (place.masker.text(args.url) !== args.url) throw new Refusal("The address holds a secret. Take it out.");
-      if (holdsNetwork(state) && !isKnownLocal(url)) await addressesOf(url);
+      if (holdsNetwork(state) && isInScope(run, "network") && !isKnownLocal(url)) await addressesOf(url);
       const local = isKnownLocal(url);
       return {
         need: needOf(local),

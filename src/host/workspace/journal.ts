@@ -17,6 +17,7 @@ import { realPathOf } from "./disk";
 import { EditLog } from "./edit-log";
 import { mark, readMarker, type Step, sweep, sweepOthers } from "./marker";
 import { type Edit, statsIn, statsOf, unkept } from "./version";
+import type { Witness } from "./witness";
 
 const PULSE_MS = 50;
 /** A change made this long after the last pulse is no longer the step's. */
@@ -64,6 +65,7 @@ export class Journal {
   private isCrowded = false;
   /** The programs that may write at any moment, as steps that stay open. */
   private readonly attendants = new Map<object, Step & { workspace: string }>();
+  private readonly witnesses = new WeakMap<Step, Witness>();
   private left = Promise.withResolvers<void>();
   private resting: Timer | undefined;
 
@@ -78,8 +80,9 @@ export class Journal {
   }
 
   /** Steps may overlap. While one that may write anywhere runs, every change is the task's. */
-  async around<T>(workspace: string, run: () => Promise<T>, paths?: string[]): Promise<T> {
+  async around<T>(workspace: string, run: () => Promise<T>, paths?: string[], witness?: Witness): Promise<T> {
     const step = { paths };
+    if (witness) this.witnesses.set(step, witness);
     await this.turns.take(() => this.open(workspace, step));
     try {
       return await run();
@@ -89,10 +92,11 @@ export class Journal {
   }
 
   /** For a program that writes when it likes. Until it leaves, whatever changes between steps is the task's too. */
-  attend(workspace: string, program: object): Promise<void> {
+  attend(workspace: string, program: object, witness: Witness): Promise<void> {
     return this.turns.take(async () => {
       if (this.attendants.has(program)) return;
       const step = { paths: undefined, workspace };
+      this.witnesses.set(step, witness);
       await this.open(workspace, step);
       this.attendants.set(program, step);
     });
@@ -106,12 +110,20 @@ export class Journal {
     });
   }
 
-  /** The changes so far, in order of path. It does not wait for a running step. */
-  edits(): Promise<Edit[]> {
+  /** Notes what attendants have changed up to now. */
+  look(): Promise<void> {
     return this.turns.take(async () => {
       const { stretch, baseline } = this;
-      if (!stretch) await this.settle();
-      else if (baseline && this.attendants.size > 0) this.record(baseline, await baseline.refresh(undefined, stretch));
+      if (stretch && baseline && this.attendants.size > 0)
+        this.record(baseline, await baseline.refresh(undefined, stretch));
+    });
+  }
+
+  /** The changes so far, in order of path. It does not wait for a running step. */
+  async edits(): Promise<Edit[]> {
+    await this.look();
+    return this.turns.take(async () => {
+      if (!this.stretch) await this.settle();
       return this.log.read();
     });
   }
@@ -219,6 +231,8 @@ export class Journal {
     const { stretch, baseline } = this;
     if (!baseline || !stretch?.steps.has(step) || stretch.fault) return this.release(step);
     this.record(baseline, await baseline.refresh(step.paths, stretch));
+    const witness = this.witnesses.get(step);
+    witness?.onEnd?.(witness.testify());
     if (!step.paths && baseline.isByHearsay) this.unaudited.push({ start: stretch.start, end: Date.now() });
     const others = [...stretch.steps].filter((other) => other !== step);
     if (others.length > 0) mark(this.marker, baseline, others, stretch.start);
@@ -241,6 +255,11 @@ export class Journal {
   private record(baseline: Baseline, edits: Edit[] | undefined): void {
     if (!edits) this.noteCrowded();
     else this.log.add(edits, baseline);
+    const running = [...(this.stretch?.steps ?? [])];
+    const named = new Set(running.flatMap(({ paths }) => paths ?? []));
+    const unclaimed = edits?.filter(({ path }) => !named.has(path));
+    const suspects = running.filter(({ paths }) => !paths);
+    for (const step of suspects) this.witnesses.get(step)?.see(unclaimed, suspects.length > 1);
   }
 
   /**

@@ -3,18 +3,22 @@ import { relative, resolve } from "node:path";
 import * as z from "zod/mini";
 import type { Device } from "../../agent/device";
 import { isWithin } from "../../task/paths";
+import type { Changes } from "../../task/records";
 import type { Home } from "../home";
 import { method } from "../method";
 import type { Place } from "../place";
 import { realPathOf } from "./disk";
 import { isGitName } from "./names";
+import { Witness } from "./witness";
 
 export interface Tracker {
-  /** Runs a step that may write: to `paths` only or, without them, anywhere in the workspace. */
-  around<T>(step: () => Promise<T>, paths?: string[]): Promise<T>;
+  /** Runs a step that may write: to `paths` only or else anywhere in the workspace, in which case `tell` hears where. */
+  around<T>(step: () => Promise<T>, paths?: string[], tell?: (changes: Changes) => void): Promise<T>;
   /** From now until `leave`, whatever changes in the workspace is the task's doing, between steps too. */
   attend(): Promise<void>;
   leave(): Promise<void>;
+  /** What has changed under `attend` since this was last asked. */
+  collect(): Promise<Changes>;
   /** Frees the disk space that only further steps need. It also happens by itself after a while with no step. */
   rest(): Promise<void>;
 }
@@ -27,10 +31,16 @@ export function tracker({ home, task, workspace }: Pick<Place, "home" | "task" |
       .filter((path) => isWithin(workspace, path))
       .map((path) => relative(workspace, path))
       .filter((path) => path && !path.split("/").some(isGitName));
+  const attendant = new Witness();
   return {
-    attend: async () => (await journal()).attend(workspace, journal),
+    async collect() {
+      await (await journal()).look();
+      return attendant.testify();
+    },
+    attend: async () => (await journal()).attend(workspace, journal, attendant),
     leave: async () => (await journal()).leave(journal),
-    around: async (step, paths) => (await journal()).around(workspace, step, paths && inside(paths)),
+    around: async (step, paths, tell) =>
+      (await journal()).around(workspace, step, paths && inside(paths), tell && !paths ? new Witness(tell) : undefined),
     rest: async () => (await journal()).rest(),
   };
 }

@@ -1,6 +1,6 @@
 /** The parts of the app that load on demand. One that has been needed is kept, so that it loads with no network too. */
 
-export type Part = "owning" | "scanner" | "ko" | "zh";
+export type Part = "owning" | "scanner" | "review" | "ko" | "zh";
 
 /** Outlives each version's own cache. For each part that is kept it holds a mark, by which an upgrade keeps it too. */
 export const KEPT_CACHE = "parts";

@@ -18,6 +18,7 @@ import { Composer } from "./composer";
 import { ContinueHere } from "./continue-here";
 import { Unused } from "./inputs";
 import { Deletions, isPending, Notices } from "./notices";
+import { Review } from "./review";
 import { Opening, type Scene, TimelineItem } from "./timeline";
 
 const LIVE_LINES = 40;
@@ -74,6 +75,7 @@ export function Conversation({ task }: { task: Task }) {
               draw={(index) => <TimelineItem key={index} index={index} {...scene} />}
             />
             <LiveOutput {...scene} />
+            <Review state={state} />
             <Unused {...scene} />
             <ContinueHere {...scene} />
           </div>
