@@ -28,6 +28,8 @@ export interface Library {
   heads(): ReadonlyMap<string, Heads>;
   /** Whether a peer may be sent the task. It may be heard from regardless: it could be the task's new owner. */
   shares(task: string, peer: string): boolean;
+  /** The tasks that it may be sent, in the order in which it should catch up on them. */
+  readonly sharedWith: SharedWith;
   /** A private task is neither sent nor heard of. */
   isPrivate(task: string): boolean;
   /** Loads a task, empty if it is new, and keeps it in memory until `release`. */
@@ -61,8 +63,6 @@ interface Shared {
 
 export class Replication {
   private readonly shared = new Map<string, Shared>();
-  private readonly sharedWith: SharedWith = (peer) =>
-    [...this.library.heads()].filter(([task]) => this.library.shares(task, peer));
 
   constructor(
     private readonly platform: Platform,
@@ -74,7 +74,7 @@ export class Replication {
     library.changed.on((task) => {
       for (const link of mesh.links) this.update(link, task);
     });
-    serveDifferences(mesh, platform.crypto, this.sharedWith);
+    serveDifferences(mesh, platform.crypto, library.sharedWith);
     mesh.handle("heads", Holdings, async (link, all) => void (await this.catchUp(link, all)));
     mesh.handle("close", TaskId, (link, task) => void this.close(link, task));
     mesh.handle("open", TaskId, async (link, task) => void (await this.open(link, task, true)));
@@ -103,7 +103,7 @@ export class Replication {
 
   /** The peer's heads for some tasks. Of any other task, it holds nothing that this device lacks. */
   differences(link: Link): Promise<Holdings> {
-    return differences(link, this.platform.crypto, this.sharedWith);
+    return differences(link, this.platform.crypto, this.library.sharedWith);
   }
 
   private greet(link: Link): void {

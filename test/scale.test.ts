@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { MAX_IDLE_TASKS } from "../src/agent/shelf";
+import { statusLine } from "../src/task/narrate";
 import { text, unhex, utf8 } from "../sync/bytes";
 import { PROTOCOL_VERSION } from "../sync/handshake";
 import { initiate } from "../sync/noise";
@@ -81,6 +82,8 @@ test("a paired device of another version is turned away, and the list of devices
     online: false,
     trouble: "desk runs an older version of baton. Upgrade desk.",
   });
+  const task = { status: "running", owner: desk.key, language: "en" } as const;
+  expect(statusLine(task, laptop.device.presence())).toBe("desk runs another version: upgrade both");
 });
 
 test.concurrent("a file that is edited many times is stored a few times, and undo still restores it", async () => {

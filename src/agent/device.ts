@@ -137,6 +137,7 @@ export class Device {
         parted: this.roster.parted[key],
         resources: this.queuesOf(key),
         trouble: mesh?.troubles.get(key)?.message,
+        mismatched: ["version", "outdated"].includes(mesh?.troubles.get(key)?.code ?? ""),
       };
     });
     return { self: this.key, devices };

@@ -1,4 +1,5 @@
 /** All of a device's tasks: a summary of each, and in memory only those in use. */
+import type { SharedWith } from "../../sync/difference";
 import type { Identity } from "../../sync/identity";
 import type { Platform, StoredTask } from "../../sync/ports";
 import { countOf, type Entry, type Heads, toWire } from "../../sync/record";
@@ -8,7 +9,7 @@ import type { Library } from "../../sync/replication";
 import type { Roster } from "../../sync/roster";
 import { Signal } from "../../sync/signal";
 import { flawIn } from "../task/records";
-import { type Summary, summarize } from "../task/summary";
+import { byUrgency, type Summary, summarize } from "../task/summary";
 import { carryOutRedactions, isErasing } from "./erasure";
 import type { Host } from "./ports";
 import { Task } from "./task";
@@ -86,6 +87,12 @@ export class Shelf implements Library {
     const summary = this.summaries.get(task);
     return !!summary && !summary.private && summary.parties.some((key) => key === peer || key === this.self.card.key);
   }
+
+  readonly sharedWith: SharedWith = (peer) =>
+    [...this.summaries.values()]
+      .filter(({ id }) => this.shares(id, peer))
+      .sort(byUrgency)
+      .map(({ id }) => [id, this.allHeads.get(id) ?? {}]);
 
   isPrivate(task: string): boolean {
     return this.summaries.get(task)?.private ?? false;

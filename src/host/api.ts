@@ -9,13 +9,12 @@ import type { Executor } from "../agent/executor";
 import { staysOn } from "../agent/transfer/terms";
 import { byPrefix, Command, draftOf } from "../task/commands";
 import { languageOf } from "../task/language";
-import { nameOf } from "../task/narrate";
+import { nameOf, waitingLine } from "../task/narrate";
 import { hasExpired, loosens } from "../task/requests";
 import { reviewOf } from "../task/review";
 import { Upload } from "../task/screen";
 import { artifactsOf, attachmentsOf, openAsks, statusOf } from "../task/state";
 import { viewOf } from "../task/view";
-import { WORDING } from "../task/wording";
 import { admit } from "./acp/admit";
 import type { Reception } from "./assistant";
 import { account, type Computer, realFolder } from "./computer";
@@ -190,7 +189,12 @@ function taskApi({ device, computer, executor }: Daemon) {
         const id = await request(params, session);
         const confirmed = await confirm(device, task, id);
         const view = viewOf(task.state, device.presence(), platform.clock.now());
-        return { request: id, confirmed, task: view, waiting: WORDING[view.language].waitingFor(owner()) };
+        return {
+          request: id,
+          confirmed,
+          task: view,
+          waiting: waitingLine(view.language, device.presence(), task.state.term.owner),
+        };
       }),
     ),
     ask: method(z.object({ ask: z.string() }), async (params) => {

@@ -39,6 +39,8 @@ export interface Peer {
   parted?: number;
   /** Why the last connection to it failed. */
   trouble?: string;
+  /** It was in reach, and runs a version that does not link with this one. */
+  mismatched?: boolean;
   /** Its resources that are in use, while it is online. */
   resources?: Queue<KnownSeat>[];
 }
@@ -55,12 +57,17 @@ export const nameOf = (presence: Presence, key: string): string =>
 export const isReachable = (presence: Presence, key: string): boolean =>
   presence.devices.some((device) => device.key === key && device.online);
 
+export function waitingLine(language: Language, presence: Presence, owner: string): string {
+  const isMismatched = presence.devices.some(({ key, mismatched }) => key === owner && mismatched);
+  return WORDING[language][isMismatched ? "waitingForUpgrade" : "waitingFor"](nameOf(presence, owner));
+}
+
 /** An owner that does not answer is never shown as running. */
 export function statusLine(task: Pick<Summary, "status" | "owner" | "language">, presence: Presence): string {
   const words = WORDING[task.language];
   const isOver = task.status === "done" || task.status === "failed" || task.status === "stopped";
   if (isOver || isReachable(presence, task.owner)) return words.status[task.status];
-  return words.waitingFor(nameOf(presence, task.owner));
+  return waitingLine(task.language, presence, task.owner);
 }
 
 /** The status, with what is under way. */
@@ -73,7 +80,7 @@ export function headline(state: TaskState, presence: Presence): string {
     const target = nameOf(presence, state.handoff.request.ctl.to);
     return runningSteps(state).length > 0 ? words.finishingFirst(target) : words.movingTo(target);
   }
-  if (state.pending.size > 0 && !isReachable(presence, owner)) return words.waitingFor(nameOf(presence, owner));
+  if (state.pending.size > 0 && !isReachable(presence, owner)) return waitingLine(state.language, presence, owner);
   const queues = presence.devices.find(({ key }) => key === owner)?.resources ?? [];
   return (
     queueLine(queues, state.id, state.language) ??

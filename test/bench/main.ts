@@ -10,7 +10,7 @@ import { prompt, promptMemory, steps, stepsMemory } from "./headless";
 import { mcp } from "./mcp";
 import { type InstantModel, instantModel } from "./model";
 import { decision, flood, page, token } from "./paired";
-import { edits, history, output, tasks } from "./scale";
+import { edits, history, output, phoneTasks, tasks } from "./scale";
 import { crowd, delegation, handover, outsider, stop } from "./scheduling";
 import { soak } from "./soak";
 import { firstCommand, largeFiles, largeTree, smallTools } from "./tools";
@@ -44,6 +44,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   audit: [[baton], audit],
   mcp: [[baton], mcp],
   tasks: [[baton], tasks],
+  phoneTasks: [[baton], phoneTasks],
   history: [[baton], history],
   output: [[baton], output],
   edits: [[baton], edits],

@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeLongTask } from "../support/long-task";
 import { call } from "../support/model";
+import { pairPhone } from "../support/phone";
 import { Relay } from "../support/relay";
 import { openTerminal } from "../support/terminal";
 import { type TestDevice, until, world } from "../support/world";
@@ -56,6 +57,46 @@ export const tasks = atBothSizes(1000, "tasks", async (count) => {
   await holds(count + 2);
   figures["a reconnect that brings one task, KB"] = (relay.bytes - before) / 1000;
   return figures;
+});
+
+export const phoneTasks = atBothSizes(1000, "tasks on a phone", async (count) => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  await writeLongTask(laptop, "Mend the failing test of the parser", 0, count);
+  await using phone = await pairPhone(w, laptop);
+  const { page } = phone;
+  const summarized = () =>
+    page.evaluate(async () => {
+      const done = <T>(request: IDBRequest<T>) =>
+        new Promise<T>((got) => (request.onsuccess = () => got(request.result)));
+      const all = await done((await done(indexedDB.open("baton"))).transaction("tasks").objectStore("tasks").getAll());
+      return all.filter(({ summary }) => summary).length;
+    });
+  const sync = await timed(() =>
+    until(async () => (await Bun.sleep(2000).then(summarized)) === count, "a sync", 2 * PATIENCE_MS),
+  );
+  await page.addInitScript(() => {
+    new MutationObserver(() => document.querySelector("a.task") && performance.mark("listed")).observe(document, {
+      childList: true,
+      subtree: true,
+    });
+  });
+  await page.reload();
+  await phone.sees("Mend the failing");
+  const listed = await page.evaluate(() => performance.getEntriesByName("listed")[0].startTime);
+  const redrawn = await page.evaluate(async () => {
+    location.hash = "#settings";
+    while (document.querySelector("a.task")) await new Promise((next) => setTimeout(next));
+    const start = performance.now();
+    location.hash = "#";
+    while (!document.querySelector("a.task")) await new Promise((next) => setTimeout(next));
+    return performance.now() - start;
+  });
+  return {
+    "the first sync, ms": sync,
+    "from opening the page to the list, ms": listed,
+    "back to the list, ms": redrawn,
+  };
 });
 
 export const history = atBothSizes(10_000, "records", async (records) => {

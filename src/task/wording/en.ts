@@ -31,6 +31,7 @@ export const en = {
   erasable: { inputs: "queued input", artifacts: "artifacts", history: "history" } satisfies Record<Erasable, string>,
   deleted: "(deleted)",
   readOnly: "read-only",
+  waitingForUpgrade: (device: string) => `${device} runs another version: upgrade both`,
   waitingFor: (device: string) => `waiting for ${device}`,
   stopping: (device: string) => `stop requested, not yet confirmed by ${device}`,
   movingTo: (device: string) => `moving to ${device}`,

@@ -26,6 +26,7 @@ export const ko: Wording = {
   erasable: { inputs: "대기 중인 입력", artifacts: "산출물", history: "기록" },
   deleted: "(삭제됨)",
   readOnly: "읽기 전용",
+  waitingForUpgrade: (device) => `${device}의 버전이 다릅니다. 두 기기를 모두 업그레이드하세요`,
   waitingFor: (device) => `${device} 응답을 기다리는 중`,
   stopping: (device) => `중지를 요청했으며 ${device}의 확인을 기다리는 중`,
   movingTo: (device) => `${device}(으)로 이동 중`,

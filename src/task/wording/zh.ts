@@ -26,6 +26,7 @@ export const zh: Wording = {
   erasable: { inputs: "排队中的输入", artifacts: "产物", history: "历史记录" },
   deleted: "（已删除）",
   readOnly: "只读",
+  waitingForUpgrade: (device) => `${device} 的版本不同，请升级两台设备`,
   waitingFor: (device) => `正在等待 ${device}`,
   stopping: (device) => `已请求停止，等待 ${device} 确认`,
   movingTo: (device) => `正在转移到 ${device}`,
