@@ -8,6 +8,7 @@ import { libsqlPlugin } from "./libsql";
 import { nutPlugin } from "./nut";
 import { buildPhone } from "./phone";
 import { isNative, partsOf, type Target } from "./targets";
+import { windowsPlugin } from "./windows";
 
 /** The same for every binary of a release. */
 const BUILD = Date.now();
@@ -50,7 +51,13 @@ export async function buildBinary(target: Target, out: string, aot: boolean): Pr
     bytecode: !compile.aot,
     splitting: true,
     define: { BUILD: String(BUILD), VERSION: JSON.stringify(version) },
-    plugins: [libsqlPlugin(libsql), blessedPlugin, nutPlugin(target), phonePlugin(await pages)],
+    plugins: [
+      libsqlPlugin(libsql),
+      blessedPlugin,
+      nutPlugin(target),
+      phonePlugin(await pages),
+      ...(target.platform === "win32" ? [windowsPlugin] : []),
+    ],
     compile,
   });
   renameSync(fresh, out);

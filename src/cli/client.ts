@@ -15,9 +15,12 @@ const RETRY_MS = 15;
 const MAX_BACKLOG_BYTES = 1024 * 1024;
 const MAX_LOG_BYTES = 1024 * 1024;
 
+/** Windows ignores the case of a variable's name, and has `Path`. */
+const spelled = (name: string): string => (process.platform === "win32" ? name.toUpperCase() : name);
+
 export const variables = (): Record<string, string> =>
   Object.fromEntries(
-    Object.entries(process.env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])),
+    Object.entries(process.env).flatMap(([name, value]) => (value === undefined ? [] : [[spelled(name), value]])),
   );
 
 export const daemonLost = (): Refusal =>
@@ -61,10 +64,12 @@ function over(lines: Lines): Connection {
 }
 
 /** Undefined if no daemon is listening. */
-export function connectIfRunning(home: Home): Promise<Connection | undefined> {
+export async function connectIfRunning(home: Home): Promise<Connection | undefined> {
+  const unix = process.platform === "win32" ? (await import("../host/windows/pipe")).pipeOf(home) : home.socket;
+  if (!unix) return undefined;
   return new Promise((resolve) => {
     const socket = Lines.handlers((lines) => resolve(over(lines)));
-    Bun.connect({ unix: home.socket, socket }).catch(() => resolve(undefined));
+    Bun.connect({ unix, socket }).catch(() => resolve(undefined));
   });
 }
 
@@ -82,9 +87,10 @@ async function spawnDaemon(home: Home): Promise<void> {
   const log = openSync(home.log, Bun.file(home.log).size > MAX_LOG_BYTES ? "w" : "a", 0o600);
   const child = Bun.spawn([process.execPath, "daemon", "--background"], {
     cwd: home.root,
-    env: { ...process.env, ...(process.env.BATON_HOME && { BATON_HOME: home.root }) },
+    env: { ...variables(), ...(process.env.BATON_HOME && { BATON_HOME: home.root }) },
     stdio: ["ignore", "pipe", log],
     detached: true,
+    windowsHide: true,
   });
   child.unref();
   const reader = child.stdout.getReader();

@@ -1,6 +1,7 @@
 /** Keeps a home to one daemon. */
+import { rmSync } from "node:fs";
 import { Refusal } from "../../sync/refusal";
-import { lockPath } from "./file-lock";
+import { tryLock } from "./file-lock";
 import { type Home, makeHome } from "./home";
 
 /**
@@ -9,6 +10,8 @@ import { type Home, makeHome } from "./home";
  */
 export function claim(home: Home): void {
   makeHome(home);
-  if (lockPath(home.lock) === undefined)
+  if (!tryLock(home.lock))
     throw new Refusal(`Another daemon has ${home.root}. Stop it with: baton daemon stop`, "locked");
+  // It names the last daemon's pipe, which would now pass for this one's.
+  if (process.platform === "win32") rmSync(home.socket, { force: true });
 }

@@ -6,6 +6,7 @@ import { decoded, messageOf, Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
 import { Lines } from "./lines";
 import { Caller, type Method, type Session } from "./method";
+import { listenOnPipe } from "./windows/pipe";
 
 const Call = z.object({
   id: z.number(),
@@ -22,7 +23,7 @@ export function serveControl(
   const folder = dirname(path);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const stats = lstatSync(folder);
-  if (!stats.isDirectory() || stats.uid !== process.getuid?.())
+  if (!stats.isDirectory() || stats.uid !== (process.getuid?.() ?? stats.uid))
     throw new Refusal(`${folder} belongs to another user, so the control socket cannot go there. Remove it.`);
   chmodSync(folder, 0o700);
   rmSync(path, { force: true });
@@ -58,6 +59,7 @@ export function serveControl(
       closed.emit();
     };
   });
+  if (process.platform === "win32") return listenOnPipe(path, (unix) => Bun.listen({ unix, socket }));
   const server = Bun.listen({ unix: path, socket });
   chmodSync(path, 0o600);
   return server;

@@ -1,10 +1,7 @@
 /** A lock between processes that the system releases when its holder dies. */
 import { dlopen, read } from "bun:ffi";
-import { closeSync, constants, openSync } from "node:fs";
-import { messageOf } from "../../sync/refusal";
+import { closeSync, openSync } from "node:fs";
 
-/** Windows has no flock, but a file can be opened so that nobody else can open it. */
-export const EXCLUSIVE = process.platform === "win32" ? 0x1000_0000 : 0;
 const [LOCK_EX, LOCK_NB] = [2, 4];
 const WOULD_BLOCK = process.platform === "darwin" ? 35 : 11;
 
@@ -21,23 +18,30 @@ function loadFlock(): (file: number) => number {
 }
 let flock: ReturnType<typeof loadFlock> | undefined;
 
-/** `open` must add `EXCLUSIVE` to its flags. The lock lasts until the file is closed. Undefined if another has it. */
-export function lockFile(open: () => number): number | undefined {
-  let file: number;
-  try {
-    file = open();
-  } catch (error) {
-    if (EXCLUSIVE && messageOf(error).includes("EBUSY")) return undefined;
-    throw error;
-  }
-  if (EXCLUSIVE) return file;
+const [GENERIC_READ, OPEN_ALWAYS, SHARING_VIOLATION, NO_HANDLE] = [0x8000_0000, 4, 32, -1n];
+
+/** Windows has no flock, but a file can be opened so that nobody else can open it. */
+function openAlone(path: string): (() => void) | undefined {
+  const { CreateFileW, CloseHandle, GetLastError } = dlopen("kernel32.dll", {
+    CreateFileW: { args: ["ptr", "u32", "u32", "ptr", "u32", "u32", "ptr"], returns: "i64" },
+    CloseHandle: { args: ["i64"], returns: "i32" },
+    GetLastError: { returns: "u32" },
+  }).symbols;
+  const handle = CreateFileW(Buffer.from(`${path}\0`, "utf16le"), GENERIC_READ, 0, null, OPEN_ALWAYS, 0, null);
+  const error = GetLastError();
+  if (handle !== NO_HANDLE) return () => void CloseHandle(handle);
+  if (error !== SHARING_VIOLATION) throw new Error(`locking failed with error ${error}`);
+  return undefined;
+}
+
+/** Returns the release, to be called once at most. Undefined, without waiting, if another has the lock. */
+export function tryLock(path: string, open = () => openSync(path, "a", 0o600)): (() => void) | undefined {
+  if (process.platform === "win32") return openAlone(path);
   flock ??= loadFlock();
+  const file = open();
   const errno = flock(file);
-  if (errno === 0) return file;
+  if (errno === 0) return () => closeSync(file);
   closeSync(file);
   if (errno !== WOULD_BLOCK) throw new Error(`locking failed with error ${errno}`);
   return undefined;
 }
-
-export const lockPath = (path: string): number | undefined =>
-  lockFile(() => openSync(path, constants.O_RDWR | constants.O_CREAT | EXCLUSIVE, 0o600));

@@ -14,13 +14,13 @@ const OWN_NAME =
 export function homeOf(variables: Variables) {
   const usual = envPaths("baton", { suffix: "" });
   const chosen = variables.BATON_HOME && resolve(variables.BATON_HOME);
-  const root = chosen || usual.data;
+  const root = chosen || resolve(usual.data);
   const socket = join(root, "run", "control.sock");
   const shortSocket = `/tmp/baton-${process.getuid?.()}/${Bun.hash(root).toString(36)}.sock`;
   return {
     root,
     config: join(chosen || usual.config, "config.toml"),
-    socket: Buffer.byteLength(socket) <= MAX_SOCKET_BYTES ? socket : shortSocket,
+    socket: process.platform === "win32" || Buffer.byteLength(socket) <= MAX_SOCKET_BYTES ? socket : shortSocket,
     database: join(root, "baton.db"),
     lock: join(root, "daemon.lock"),
     key: join(root, "device.json"),

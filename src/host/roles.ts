@@ -5,6 +5,7 @@ const PREFIX = "--as-";
 
 const ROLES = {
   launcher: async () => (await import("./sandbox/launcher")).launch(),
+  job: async () => (await import("./windows/job")).serveJob(),
   matcher: async () => (await import("./tools/matcher")).serveMatches(),
   "desktop-driver": async () => (await import("./desktop/child")).serveDesktop(),
 };

@@ -120,7 +120,10 @@ export const runsLater = (path: string): boolean => later.test(path) || /(^|\/)\
 export const isWithin = (folder: string, path: string): boolean =>
   path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
 
-export const joined = (folder: string, path: string): string => (path.startsWith("/") ? path : `${folder}/${path}`);
+const DRIVE = /^[a-z]:[\\/]/i;
+
+export const joined = (folder: string, path: string): string =>
+  path.startsWith("/") || (DRIVE.test(folder) && DRIVE.test(path)) ? path : `${folder}/${path}`;
 
 /** Cancels `.` and `..` by spelling alone, as `cd` does. */
 export function normalized(path: string): string {

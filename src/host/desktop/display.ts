@@ -2,7 +2,7 @@
 import { closeSync, constants, fchmodSync, futimesSync, openSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import { EXCLUSIVE, lockFile } from "../file-lock";
+import { tryLock } from "../file-lock";
 import type { Variables } from "../home";
 
 /** How long after the last input a window may still be acting on it. */
@@ -32,14 +32,13 @@ function openShared(path: string, flags: number): number {
 /** Returns the release, or undefined if the display is held. The system releases it when this process dies. */
 export function lockDisplay(display: string): (() => void) | undefined {
   const path = sharedFile(display, "lock");
-  let file: number | undefined;
-  const release = () => {
-    if (file !== undefined) closeSync(file);
-    file = undefined;
-  };
   try {
-    file = lockFile(() => openShared(path, constants.O_RDONLY | EXCLUSIVE));
-    return file === undefined ? undefined : release;
+    let unlock = tryLock(path, () => openShared(path, constants.O_RDONLY));
+    const release = () => {
+      unlock?.();
+      unlock = undefined;
+    };
+    return unlock && release;
   } catch (error) {
     throw new Refusal(`The desktop's lock cannot be taken (${messageOf(error)}). Remove ${path}, then try again.`);
   }

@@ -1,5 +1,6 @@
 /** The folders in which other devices may start tasks here. */
-import { realpath, stat } from "node:fs/promises";
+import { realpathSync } from "node:fs";
+import { stat } from "node:fs/promises";
 import * as z from "zod/mini";
 import type { Store } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
@@ -28,7 +29,7 @@ export async function removeFolder(store: Store, path: string): Promise<string[]
 }
 
 const realOf = (path: string): Promise<string | undefined> =>
-  realpath(path).catch((error) => {
+  Promise.try(() => realpathSync(path)).catch((error) => {
     if (isMissing(error) || codeOf(error) === "ENOTDIR") return undefined;
     throw error;
   });

@@ -34,4 +34,4 @@ export const permits = (path: string | Buffer, mode = constants.X_OK): boolean =
   }) ?? false;
 
 /** The path itself, then each folder above it, short of the root. */
-export const lineage = (path: string): string[] => (path === "/" ? [] : [path, ...lineage(dirname(path))]);
+export const lineage = (path: string): string[] => (path === dirname(path) ? [] : [path, ...lineage(dirname(path))]);

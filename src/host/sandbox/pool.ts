@@ -6,7 +6,7 @@
 import type { Execution } from "../../agent/ports";
 import { Sentry } from "./fixtures";
 import type { Fixture } from "./layout";
-import type { Runner } from "./runner";
+import type { Running } from "./runner";
 
 export interface Kind {
   /** Unset for a runner that is used once. */
@@ -18,11 +18,11 @@ export interface Kind {
   prepares?: boolean;
   /** For a runner that is used once: what its program reads. */
   input?: ReadableStream<Uint8Array>;
-  start(): Promise<Runner>;
+  start(): Promise<Running>;
 }
 
 interface Member {
-  runner: Runner;
+  runner: Running;
   sentry: Sentry;
   stamp: string;
 }
@@ -88,7 +88,7 @@ export class Pool {
       member.sentry.armed = false;
       this.idle.set(name, member);
       // Only now, so that a runner's processes are never counted with a waiter among them.
-      if (prepares) await member.runner.prepare().catch(() => this.drop(member));
+      if (prepares) await member.runner.prepare?.().catch(() => this.drop(member));
     }
   }
 

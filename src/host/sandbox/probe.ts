@@ -49,5 +49,8 @@ function probeMac(): Verdict {
 export function probe(search: Search): Verdict {
   if (process.platform === "linux") return probeLinux(search);
   if (process.platform === "darwin") return probeMac();
-  return { name: null, advice: "baton has a sandbox on Linux and macOS. On Windows, run it in WSL 2." };
+  return {
+    name: null,
+    advice: "Windows has no sandbox for baton, so each command asks for full access. For one, run baton in WSL 2.",
+  };
 }

@@ -1,5 +1,5 @@
 /** Finds the programs that confine commands. They run unconfined, so no command may have had a hand in them. */
-import { isAbsolute, join } from "node:path";
+import { delimiter, isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { isWithin } from "../../task/paths";
 import type { Variables } from "../home";
@@ -12,7 +12,8 @@ export interface Search {
   workspace?: string;
 }
 
-export const pathFolders = (variables: Variables): string[] => (variables.PATH ?? "").split(":").filter(isAbsolute);
+export const pathFolders = (variables: Variables): string[] =>
+  (variables.PATH ?? "").split(delimiter).filter(isAbsolute);
 
 export function findProgram(name: string, { variables, workspace }: Search): string | undefined {
   const isOwn = (path: string) => workspace !== undefined && isWithin(workspace, path);

@@ -144,6 +144,9 @@ async function relay(outlet: Outlet, mark: string, source: "stdout" | "stderr", 
   return status;
 }
 
+/** What a pool needs of a runner. */
+export type Running = Pick<Runner, "run" | "ended" | "isOccupied" | "end"> & Partial<Pick<Runner, "prepare">>;
+
 export class Runner {
   private readonly outlets: [Outlet, Outlet];
   private ending?: Promise<void>;

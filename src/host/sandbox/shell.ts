@@ -8,6 +8,7 @@ import { isWithin } from "../../task/paths";
 import { readConfig } from "../config";
 import type { Place } from "../place";
 import type { Ended, PrivateHome, Reach, Served, Servers, Shell } from "../shell";
+import { JobRunner, windowsBash } from "../windows/runner";
 import type { Backend, Verdict } from "./backend";
 import { EVIDENCE_CHARS, explain, showsBlock, undoneMessage } from "./blocked";
 import { Bubblewrap } from "./bubblewrap";
@@ -61,7 +62,7 @@ export class TaskShell implements Shell {
   };
 
   async run(command: string, reach: Reach, execution: Execution): Promise<Ended> {
-    this.bash ??= needProgram("bash", this.place);
+    this.bash ??= process.platform === "win32" ? windowsBash(this.place) : needProgram("bash", this.place);
     const argv = bashCommand(this.bash, command);
     return this.track(argv, execution, (tracked) =>
       reach.sandbox
@@ -155,7 +156,8 @@ export class TaskShell implements Shell {
     argv: string[],
     execution: Execution,
   ): Promise<Ended> {
-    const start = () => startGuarded(this.place, environment());
+    const start = async () =>
+      process.platform === "win32" ? new JobRunner(environment()) : startGuarded(this.place, environment());
     const { exit } = await this.pool.run(
       { name, stamp: "", fixtures: [], start },
       argv,

@@ -3,6 +3,7 @@
  * closes. A stop and a crash of the daemon thus take the same path.
  */
 import { readFileSync } from "node:fs";
+import { commandFor } from "../roles";
 import { ifThere } from "./disk";
 import type { Environment } from "./environment";
 import { type Launch, launchWith } from "./launcher";
@@ -54,6 +55,7 @@ const adopts = process.platform === "linux";
 
 /** How to start a program under a warden. Closing its standard input ends it, and all that it started. */
 export function guarded(search: Search, env: Environment, program: string[]): Launch {
+  if (process.platform === "win32") return { cmd: [...commandFor("job"), ...program], env };
   const cmd = [
     ...bashScript(script(adopts ? KILL_ADOPTED : KILL_MARKED), search),
     ...[needProgram("cat", search), crypto.randomUUID(), ...program],

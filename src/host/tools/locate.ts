@@ -1,29 +1,41 @@
 /** Where a path really leads, and what it takes to go there. */
 import { lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, join, relative } from "node:path";
+import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import type { Located } from "../../agent/files/folder";
 import type { Need } from "../../task/boundary";
 import { isSecretPath, isWithin, runsLater } from "../../task/paths";
 import type { Place } from "../place";
+import { isMisread } from "../windows/names";
 
 const MAX_LINKS = 40;
 /** These show the daemon's own memory, environment and open files. */
 const PROCESS_FOLDERS = ["/proc", "/dev/fd"];
 
+/** The names come last first. On Windows the root is a drive, which Git's bash writes as `/c/`. */
+function fromRoot(given: string): { root: string; names: string[] } {
+  if (process.platform !== "win32") return { root: "/", names: given.split("/").reverse() };
+  const path = given.replaceAll("\\", "/").replace(/^\/([a-z])(\/|$)/i, "$1:/");
+  if (path.startsWith("//")) throw new Refusal(`${given} is not on a drive. Map its share to a drive letter.`);
+  const [drive = ""] = /^[a-z]:/i.exec(path) ?? [];
+  return { root: resolve(`${drive}/`), names: path.slice(drive.length).split("/").reverse() };
+}
+
 /** Resolves as the kernel does, so `link/..` leaves the link's target, and also follows links that dangle. */
 function follow(path: string): { real: string; links: string[] } {
-  const ahead = path.split("/").reverse();
+  const start = fromRoot(path);
+  const ahead = start.names;
   const links: string[] = [];
   const missing: string[] = [];
-  let found = "/";
+  let found = start.root;
   for (let part = ahead.pop(); part !== undefined; part = ahead.pop()) {
     if (part === "" || part === ".") continue;
     if (part === "..") {
       if (missing.pop() === undefined) found = dirname(found);
       continue;
     }
+    if (isMisread(part)) throw new Refusal(`Windows does not allow the name ${part}.`);
     const next = join(found, part);
     if (PROCESS_FOLDERS.includes(next)) throw new Refusal(`${next} is out of the file tools' reach.`);
     const stats = missing.length === 0 ? lookAt(next) : undefined;
@@ -32,8 +44,9 @@ function follow(path: string): { real: string; links: string[] } {
     else {
       if (links.push(next) > MAX_LINKS) throw new Refusal(`${path} is a loop of symbolic links.`);
       const target = readlinkSync(next);
-      if (isAbsolute(target)) found = "/";
-      ahead.push(...target.split("/").reverse());
+      const { root, names } = fromRoot(target);
+      if (isAbsolute(target)) found = root;
+      ahead.push(...names);
     }
   }
   // Where the file system ignores case, only this gives the spelling that the rules below compare.

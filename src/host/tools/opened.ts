@@ -11,8 +11,11 @@ import { isTimeToRest, rest } from "../workspace/disk";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = fs.constants;
 const LINUX = process.platform === "linux";
-/** macOS refuses a symlink anywhere in the path with O_NOFOLLOW_ANY. Linux says afterwards what was opened. */
-const NO_LINKS = LINUX ? O_NOFOLLOW : 0x20000000;
+/**
+ * macOS refuses a symlink anywhere in the path with O_NOFOLLOW_ANY. Linux says afterwards what was opened. Windows has
+ * neither, and no sandbox that a link could lead out of.
+ */
+const NO_LINKS = process.platform === "darwin" ? 0x20000000 : O_NOFOLLOW;
 const CHUNK_BYTES = 1024 * 1024;
 
 const moved = (real: string) => new Refusal(`${real} was moved or replaced by a link meanwhile. Try again.`);
@@ -108,6 +111,10 @@ export class Opened implements OpenFile {
 
 /** Makes the folder if need be, and gives `use` a path that keeps meaning that folder whatever is swapped above it. */
 function inFolder(real: string, use: (folder: string) => void): void {
+  if (process.platform === "win32") {
+    if (!fs.existsSync(real)) fs.mkdirSync(real, { recursive: true });
+    return use(real);
+  }
   let fd = openExactly(real, O_RDONLY | O_DIRECTORY);
   if (fd === undefined) {
     inFolder(dirname(real), (parent) => fs.mkdirSync(`${parent}/${basename(real)}`));
