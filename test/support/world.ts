@@ -64,10 +64,16 @@ export interface RunOptions {
   binary?: string;
 }
 
+interface WorldOptions {
+  api?: "anthropic" | "openai";
+  /** What runs baton: another binary, or one behind an emulator. */
+  command?: string[];
+}
+
 export type World = Awaited<ReturnType<typeof world>>;
 export type TestDevice = ReturnType<World["device"]>;
 
-export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai" } = {}) {
+export async function world({ api = "anthropic", command = [BINARY] }: WorldOptions = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "baton-test-")));
   const model = scriptedModel();
   const ollama = scriptedOllama(model.url);
@@ -101,7 +107,7 @@ export async function world({ api = "anthropic" }: { api?: "anthropic" | "openai
 
     /** Starts a command and returns at once. `stdout` and `stderr` grow as it prints. */
     function spawn(args: string[], options: RunOptions = {}) {
-      const child = Bun.spawn([options.binary ?? BINARY, ...args], {
+      const child = Bun.spawn([...(options.binary ? [options.binary] : command), ...args], {
         cwd: options.cwd ?? scratch,
         env: { ...env, ...options.env },
         stdio: ["ignore", "pipe", "pipe"],

@@ -18,7 +18,7 @@ import { type Confinement, type Layout, Planner } from "./layout";
 import { disarm } from "./newcomers";
 import { type Kind, Pool } from "./pool";
 import { needProgram } from "./programs";
-import { bashCommand } from "./runner";
+import { bashCommand, type Running } from "./runner";
 import { Seatbelt } from "./seatbelt";
 import { foreignPorts, offlinePorts } from "./servers";
 import { startGuarded } from "./warden";
@@ -96,7 +96,7 @@ export class TaskShell implements Shell {
     const { workspace } = this.place;
     return this.track(argv, execution, async (tracked) => {
       if (!reach.sandbox) {
-        const start = () => startGuarded(this.place, whole({ ...this.environment(), ...variables }));
+        const start = () => this.startFree(whole({ ...this.environment(), ...variables }));
         return this.pool.run({ stamp: "", fixtures: [], input, start }, argv, workspace, tracked);
       }
       this.confinement ??= this.confine();
@@ -150,14 +150,17 @@ export class TaskShell implements Shell {
     };
   }
 
+  private async startFree(environment: Environment): Promise<Running> {
+    return process.platform === "win32" ? new JobRunner(environment) : startGuarded(this.place, environment);
+  }
+
   private async runFree(
     name: string,
     environment: () => Environment,
     argv: string[],
     execution: Execution,
   ): Promise<Ended> {
-    const start = async () =>
-      process.platform === "win32" ? new JobRunner(environment()) : startGuarded(this.place, environment());
+    const start = () => this.startFree(environment());
     const { exit } = await this.pool.run(
       { name, stamp: "", fixtures: [], start },
       argv,

@@ -36,10 +36,10 @@ export class JobRunner implements Running {
     return this.ending !== undefined;
   }
 
-  async run(argv: string[], cwd: string, execution: Execution): Promise<number> {
+  async run(argv: string[], cwd: string, execution: Execution, input?: ReadableStream<Uint8Array>): Promise<number> {
     const { signal } = execution;
     if (signal.aborted) return KILLED;
-    const child = Bun.spawn(argv, { cwd, env: this.env, stdio: ["ignore", "pipe", "pipe"], windowsHide: true });
+    const child = Bun.spawn(argv, { cwd, env: this.env, stdin: input, stderr: "pipe", windowsHide: true });
     const stopped = Promise.withResolvers<void>();
     const stop = () => stopped.resolve();
     let [isOver, passing] = [false, 0];
@@ -64,9 +64,8 @@ export class JobRunner implements Running {
     try {
       this.job.add(child.pid);
       await Promise.race([Promise.all([relay("stdout"), relay("stderr"), child.exited]), settle(), stopped.promise]);
-      if (!signal.aborted) return await child.exited;
-      await this.end();
-      return KILLED;
+      if (signal.aborted || input) await this.end();
+      return signal.aborted ? KILLED : await child.exited;
     } catch (error) {
       child.kill();
       await this.end();

@@ -5,6 +5,7 @@ import type { List } from "../../agent/transfer/list";
 import { filesIn, type Manifest } from "../../agent/transfer/manifest";
 import type { ConflictChoice } from "../../task/records";
 import type { Home } from "../home";
+import { refuseMisread } from "../windows/names";
 import type { Plan } from "./arrival";
 import { attempt, isSmallFile, SHOWN_CONFLICTS } from "./conflicts";
 import { isTimeToRest, rest } from "./disk";
@@ -48,6 +49,7 @@ export class Landing {
     choice?: ConflictChoice,
   ) {
     const { manifest } = list;
+    for (const named of [manifest.entries, manifest.edits]) for (const { path } of named) refuseMisread(path);
     const landing = new Landing(home, task, workspace, list, base?.manifest, choice);
     const side = choice === "keep" || choice === "take" ? choice : undefined;
     refuseCollisions(manifest, (a, b) => areOneFile(a, b, workspace, stagingOf(home, task).incoming));

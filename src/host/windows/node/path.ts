@@ -6,7 +6,7 @@ export const slashed =
   (...args: Args): string =>
     make(...args).replaceAll("\\", "/");
 
-export * from "node:path";
+export const { basename, delimiter, extname, isAbsolute, parse } = win32;
 export const sep = "/";
 export const normalize = slashed(win32.normalize);
 export const dirname = slashed(win32.dirname);
