@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 
-// `bun install` runs it too, and is itself a step of the build.
+// `bun install` runs it too, and has no need of a binary. The build's own install runs no scripts, or this would loop.
 if (!process.env.npm_config_user_agent?.startsWith("bun/")) {
   const bun = `bun@${JSON.parse(readFileSync("package.json", "utf8")).engines.bun}`;
   // These come from the outer `npm install -g` or `npm pack --dry-run`, and would keep npx from getting Bun.

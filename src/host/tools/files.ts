@@ -23,10 +23,15 @@ const folderOf = (place: Place): Folder => ({
     !inside && isWithin("/tmp", real) ? "If a command made it, it is in the sandbox's own /tmp: use cat." : undefined,
   // Nothing is awaited, so no other task's write comes between the comparison and this one.
   async swap({ real, name, secret }, old, text) {
-    using now = Opened.file(real, name);
-    const isAsPlanned = old === undefined ? !now : now && !now.readOnly && now.read().equals(Buffer.from(old));
+    // Windows does not replace a file that is open, so it is closed first.
+    const look = () => {
+      using now = Opened.file(real, name);
+      const isAsPlanned = old === undefined ? !now : now && !now.readOnly && now.read().equals(Buffer.from(old));
+      return { isAsPlanned, was: now?.stats };
+    };
+    const { isAsPlanned, was } = look();
     if (!isAsPlanned) return false;
-    if (text !== old) replaceFile(real, text, now?.stats, secret ? 0o600 : 0o666);
+    if (text !== old) replaceFile(real, text, was, secret ? 0o600 : 0o666);
     return true;
   },
   browse: (top, options) => browse(place, top, options),

@@ -137,7 +137,7 @@ export function replaceFile(real: string, content: string, was: fs.Stats | undef
       const fd = fs.openSync(draft, O_WRONLY | O_CREAT | O_EXCL | NO_LINKS, was ? 0o600 : newMode);
       try {
         fs.writeFileSync(fd, content);
-        if (was) inherit(fd, was);
+        if (was && process.platform !== "win32") inherit(fd, was);
         fs.fsyncSync(fd);
         fs.renameSync(draft, `${folder}/${basename(real)}`);
       } catch (error) {
