@@ -2,7 +2,7 @@
 
 import * as z from "zod/mini";
 import { Count } from "../../sync/record";
-import { messageOf, Refusal } from "../../sync/refusal";
+import { Refusal } from "../../sync/refusal";
 import { arrival, confirm, reachOwner, waitFor } from "../agent/confirm";
 import { type Device, NewTask } from "../agent/device";
 import type { Executor } from "../agent/executor";

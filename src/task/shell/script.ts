@@ -9,6 +9,8 @@ const MAX_DEPTH = 12;
 /** A loop over more values than this, or deeper down, is read once, with its variable unknown. */
 const MAX_LOOP_VALUES = 16;
 const MAX_LOOP_DEPTH = 2;
+/** The parser takes seconds over thousands that are never closed. */
+const MAX_OPEN_SUBSTITUTIONS = 64;
 /** What has more parts than this is not read to its end, and asks. */
 const MAX_NODES = 100_000;
 
@@ -22,12 +24,21 @@ const weightOf = (node: SyntaxNode, { variables, folder }: Scope): number =>
   (variables.size + folder.length) / 200 +
   (REREAD.has(node.type) && "text" in node ? `${node.text}`.length / 8 : 0);
 
+function isTooDeep(source: string): boolean {
+  let open = 0;
+  for (const [mark] of source.matchAll(/[$<>]\(|\)/g)) {
+    open = Math.max(0, open + (mark === ")" ? -1 : 1));
+    if (open > MAX_OPEN_SUBSTITUTIONS) return true;
+  }
+  return false;
+}
+
 class Reader {
   readonly effects: Effects = { deeds: new Set(), paths: [], ports: [], programs: new Set() };
   private nodes = 0;
 
   read(source: string, scope: Scope): void {
-    if (scope.depth >= MAX_DEPTH) {
+    if (scope.depth >= MAX_DEPTH || isTooDeep(source)) {
       this.giveUp();
       return;
     }
