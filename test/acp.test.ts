@@ -40,9 +40,9 @@ const isRunning = (command: string) => Bun.spawnSync(["pgrep", "-fx", command]).
 test("an agent's requests become asks, its results reported receipts, and its changes can be undone", async () => {
   await using s = await scene({
     go: [
+      { secretly: "rm a.txt" },
       { run: "echo hi > b.txt; echo made" },
       { write: "c.txt", text: "c\n" },
-      { secretly: "rm a.txt" },
       { say: "끝." },
     ],
   });
@@ -54,9 +54,10 @@ test("an agent's requests become asks, its results reported receipts, and its ch
   await s.decide();
   expect((await s.decide())?.card?.action).toContain("+c");
   const done = await s.laptop.reaches(s.task, "done");
-  expect(story(done)).toEqual(["agent ok typed", "bash ok ask", "edit ok ask"]);
-  expect(done.steps.map(({ reported }) => reported)).toEqual([false, true, true]);
-  expect([done.steps[1]?.output, done.answer, done.agent?.name]).toEqual(["made\n", "끝.", "puppet"]);
+  expect(story(done)).toEqual(["agent ok typed", "edit ok unasked", "bash ok ask", "edit ok ask"]);
+  expect(done.steps.map(({ reported }) => reported)).toEqual([false, false, true, true]);
+  expect(done.steps[1]?.title).toBe("Changed with no report: a.txt");
+  expect([done.steps[2]?.output, done.answer, done.agent?.name]).toEqual(["made\n", "끝.", "puppet"]);
   expect(await s.laptop.ok(["audit", s.task, "--json"])).toContain('"reported":true');
   await s.laptop.ok(["verify"]);
   await s.laptop.ok(["undo", s.task]);
@@ -77,6 +78,25 @@ test("what it does unasked, or despite a denial, is recorded as such", async () 
   expect((await s.laptop.json(["audit", s.task, "--file", "three"])).steps).toMatchObject([
     { agent: { name: "puppet" }, reported: true, approval: { by: "unasked" } },
   ]);
+});
+
+test("a change that it kept quiet about is not put down to the step that the user then approves", async () => {
+  await using s = await scene({
+    go: [
+      { secretly: "touch quiet" },
+      { run: "touch loud" },
+      { run: "touch no" },
+      { secretly: "touch late" },
+      { say: "Bye." },
+    ],
+  });
+  await s.decide();
+  await s.decide("deny");
+  const done = await s.laptop.reaches(s.task, "done");
+  expect([done.steps.at(-1)?.title, done.answer]).toEqual(["Changed with no report: late", "Bye."]);
+  const approvals = async (file: string) => (await s.laptop.json(["audit", s.task, "--file", file])).steps;
+  expect(await approvals("quiet")).toMatchObject([{ approval: { by: "unasked" } }]);
+  expect(await approvals("loud")).toMatchObject([{ approval: { by: "ask" } }]);
 });
 
 test("a grant covers its commands, but not one that always asks", async () => {

@@ -31,6 +31,8 @@ import type { ChainDraft, Tenure } from "./tenure";
 type Extra = Pick<Body<"receipt">, "read" | "artifacts" | "changes"> &
   Pick<Ctl<"receipt">, "exit" | "beyond" | "reported" | "unfinished">;
 
+const isDone = ({ reported }: Plan): boolean => reported === "unasked" || reported === "seen";
+
 export class Gate {
   /** The input files as the last ask saw them, to show what changed if it becomes void. */
   private shown: Plan["inputs"] = [];
@@ -114,7 +116,7 @@ export class Gate {
       (bench) => planCall(bench, tenure.state, call),
       () => ({ tool: "unknown", title: "" }),
     );
-    if ("plan" in planned && planned.plan.reported === "unasked") {
+    if ("plan" in planned && isDone(planned.plan)) {
       await tenure.write(() => [this.noted(call, planned)]);
       if (call.step) await this.execute(call.step, planned, AbortSignal.abort());
       return true;
@@ -145,7 +147,7 @@ export class Gate {
     }
 
     const { need, check, typed, reported } = planned.plan;
-    if (reported === "unasked") return [this.noted(call, planned)];
+    if (isDone(planned.plan)) return [this.noted(call, planned)];
     const verdict = judge(state.trust, need, this.tenure.now);
     if (verdict.is === "forbidden") {
       const why =
@@ -171,8 +173,9 @@ export class Gate {
   /** The intent of what an outside agent has done without asking. To refuse it would only hide it. */
   private noted(call: Call, planned: Effect): Draft<"intent"> {
     const { boundaries } = planned.plan.need;
+    const reported = planned.plan.reported === "unasked" || undefined;
     const binding = bindingOf(this.tenure, call, planned);
-    return this.intent(call, planned, { boundaries, binding, warrant: { by: "unasked" }, reported: true });
+    return this.intent(call, planned, { boundaries, binding, warrant: { by: "unasked" }, reported });
   }
 
   /** Delegating has no effect of its own, so it asks only if the child is given secrets that the parent lacks. */

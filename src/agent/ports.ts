@@ -124,8 +124,11 @@ export interface Plan {
   check?: Body<"intent">["check"];
   /** The user typed it, which is its approval. */
   typed?: boolean;
-  /** An outside agent does it, and baton has only its word. If it has not asked, the gate can only take note. */
-  reported?: "asked" | "unasked";
+  /**
+   * An outside agent does it. If it has not asked, the gate can only take note. baton has only its word, but for what
+   * it has `seen` for itself, which the agent neither asked for nor reported.
+   */
+  reported?: "asked" | "unasked" | "seen";
   /** Taken once it is approved, and kept until the run ends or lets go. */
   resources?: Resource[];
   /** Gets ready while the call waits for the user or a resource. It has no effect on anything of the user's. */

@@ -38,6 +38,10 @@ function recall(item: Item): { line: string; isUsers?: boolean } | undefined {
   const { state, decision } = step.call.ask ?? {};
   if (state === "answered")
     return { line: `Asked ${title}, the user answered: ${JSON.stringify(decision?.body?.text ?? "")}`, isUsers: true };
+  // The main run has these words as input.
+  const instruction = state === "denied" && step.call.run.parent && decision?.body?.text;
+  if (instruction)
+    return { line: `The user denied ${title}, and wrote: ${JSON.stringify(instruction)}`, isUsers: true };
   const output = step.intent && step.receipt?.body?.output;
   return {
     line: `Step ${step.tool} ${title}: ${fateOf(step)}${output ? `. ${quoted(output, MAX_RESULT_CHARS)}` : ""}`,

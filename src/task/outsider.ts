@@ -4,7 +4,7 @@ import type { Boundary, Need } from "./boundary";
 import { covers } from "./delegation";
 import { type Ceiling, isReadOnly } from "./policy";
 import type { Budget, Language, Limit } from "./records";
-import type { Run, TaskState } from "./state";
+import { type Call, lastReply, type Run, type TaskState } from "./state";
 import { usageOf } from "./usage";
 import { WORDING } from "./wording";
 import { OUTSIDER_WORDING } from "./wording/outsider";
@@ -70,4 +70,19 @@ export function needToStart(outsider: Outsider): Need {
     read: ["network"],
   };
   return { boundaries: boundaries[outsider.reach], cautions: [], command: true, outsider };
+}
+
+/** Whether an earlier daemon died while the agent was at work, with no step to say that the outcome is unknown. */
+export function wasCutOff({ timeline, term }: TaskState, run: Run, isOurs: (start: Call) => boolean): boolean {
+  const start = run.steps.findLast(({ tool }) => tool === START);
+  if (start?.outcome !== "ok" || isOurs(start.call) || lastReply(run)?.calls.length === 0) return false;
+  const since = timeline.slice(timeline.findLastIndex((item) => item.kind === "step" && item.step === start));
+  const isSettled = since.some((item) =>
+    item.kind === "event"
+      ? item.record.kind === "halt" || item.record === term.opened
+      : item.kind === "step" && item.step.settled,
+  );
+  const last = run.steps.at(-1);
+  const wasWaiting = !last?.intent && last?.call.ask?.state === "void";
+  return !isSettled && !wasWaiting;
 }

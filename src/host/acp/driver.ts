@@ -2,15 +2,15 @@
  * Stands in for a run's model. Starting the agent, each permission that it asks for and each call that it reports
  * becomes a tool call, so the gate, the cards and the receipts are those of any other run.
  */
-import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import { ASK_USER } from "../../agent/calls";
 import type { Driver, Execution, Hearing, Plan, Reply, Result, Tool } from "../../agent/ports";
+import { listed } from "../../task/arrival";
 import { briefOf, isUnderWay, wordsOf } from "../../task/brief";
 import { canWrite } from "../../task/changes";
-import { needToStart, type Outsider, START } from "../../task/outsider";
-import { commandLine, oneLine } from "../../task/plain";
-import type { ToolCall } from "../../task/records";
+import { needToStart, type Outsider, START, wasCutOff } from "../../task/outsider";
+import { commandLine } from "../../task/plain";
+import type { Changes, ToolCall } from "../../task/records";
 import { attachmentsOf, type Call, lastReply, type Run, type TaskState } from "../../task/state";
 import { OUTSIDER_WORDING } from "../../task/wording/outsider";
 import type { Place } from "../place";
@@ -23,48 +23,17 @@ import { launchOf } from "./launch";
 import { boundaryOf, Scales } from "./need";
 import { type Report, TOOLS } from "./report";
 import { Session } from "./session";
+import { callFor, callOf, RESULT, Told } from "./told";
 
 /** Agents announce a command just before they ask about it. One that has not asked after this long is running. */
 const GRACE_MS = 1500;
 const MAX_REPLY_CHARS = 1_000_000;
-const MAX_ARGUMENT_CHARS = 20_000;
 const MAX_LAST_CALLS = 1000;
-const RESULT = "result";
 
-/** Enough to give a call its receipt when the agent is gone. `ok` is set if it had ended. */
-const Told = z.object({
-  title: z.string(),
-  command: z.optional(z.string()),
-  paths: z.optional(z.array(z.string())),
-  asks: z.optional(z.boolean()),
-  ok: z.optional(z.boolean()),
-});
-type Told = z.infer<typeof Told>;
-
-const callOf = (name: string, args: object): ToolCall => ({
-  id: crypto.randomUUID(),
-  name,
-  arguments: JSON.stringify(args),
-});
 const calling = (call: ToolCall, text = ""): Reply => ({ text, calls: [call], end: "finished" });
 
 /** The steps with which this daemon started an agent. */
 const starts = new WeakSet<Call>();
-
-/** Whether an earlier daemon died while the agent was at work, with no step to say that the outcome is unknown. */
-function wasCutOff({ timeline, term }: TaskState, run: Run): boolean {
-  const start = run.steps.findLast(({ tool }) => tool === START);
-  if (start?.outcome !== "ok" || starts.has(start.call) || lastReply(run)?.calls.length === 0) return false;
-  const since = timeline.slice(timeline.findLastIndex((item) => item.kind === "step" && item.step === start));
-  const isSettled = since.some((item) =>
-    item.kind === "event"
-      ? item.record.kind === "halt" || item.record === term.opened
-      : item.kind === "step" && item.step.settled,
-  );
-  const last = run.steps.at(-1);
-  const wasWaiting = !last?.intent && last?.call.ask?.state === "void";
-  return !isSettled && !wasWaiting;
-}
 
 export class AgentDriver implements Driver {
   readonly tools: Tool[];
@@ -78,6 +47,10 @@ export class AgentDriver implements Driver {
   private told: number | undefined;
   /** The user's words, while the turn that they interrupt winds down. */
   private next: string | undefined;
+  /** Its last words, held back so that they stay last. */
+  private said = "";
+  /** Changes that no call of its accounts for, on their way to a step of their own. */
+  private strays: Changes | undefined;
   private isMidTurn = false;
   private wasPlanned = false;
   private attendance: Promise<void> | undefined;
@@ -145,13 +118,15 @@ export class AgentDriver implements Driver {
     const last = run.steps.at(-1);
     if (this.wasPlanned && last?.tool === START && last.outcome !== "ok")
       throw new Refusal(last.receipt?.body?.output ?? `${agent.title} did not start.`);
-    if (wasCutOff(state, run)) return calling(callOf("tool", { title: words.lost(agent.title) }));
+    if (wasCutOff(state, run, (start) => starts.has(start)))
+      return calling(callOf("tool", { title: words.lost(agent.title) }));
     this.admit(state);
     return calling(callOf(START, { title: words.start(agent.title) }));
   }
 
   private async listen(session: Session, state: TaskState, { signal, onText }: Hearing): Promise<Reply> {
-    let text = "";
+    let text = this.said;
+    this.said = "";
     for (;;) {
       if (signal.aborted) {
         await session.end();
@@ -162,6 +137,11 @@ export class AgentDriver implements Driver {
         await this.leave();
         return calling(callOf(ASK_USER.name, { question }), text);
       }
+      const [head] = session.events;
+      const strays =
+        (head?.is === "end" || (head?.is === "report" && head.report.permission)) && (await this.unreported(state));
+      if (strays && head?.is === "end") [this.said, text] = [text, ""];
+      if (strays) return calling(strays, text);
       const event = session.take();
       if (event?.is === "fault") throw event.refusal;
       if (event?.is === "form") this.form = event.form;
@@ -189,6 +169,17 @@ export class AgentDriver implements Driver {
     }
   }
 
+  /** Left to the next step, they would seem to have had its approval. */
+  private async unreported({ language }: TaskState): Promise<ToolCall | undefined> {
+    const changes = !this.session?.hasUnrecorded && (await this.changes.collect());
+    if (!changes) return undefined;
+    const { added, changed, deleted, shared = [] } = changes;
+    const paths = [...new Set([...added, ...changed, ...deleted]).difference(new Set(shared))];
+    if (paths.length === 0) return undefined;
+    this.strays = changes;
+    return callOf("edit", { title: OUTSIDER_WORDING[language].unreported(listed(paths)), ok: true });
+  }
+
   /** A request that a cancel has answered. */
   private isMoot(report: Report): boolean {
     if (report.stage === "closed") return true;
@@ -198,17 +189,7 @@ export class AgentDriver implements Driver {
   }
 
   private hand(report: Report, state?: TaskState): ToolCall {
-    const { command, paths, permission, isOver, stage } = report;
-    const isLate = stage === "left" && !permission;
-    const plain = (report.tool === "bash" ? command : report.tool === "edit" && paths.join(", ")) || report.title;
-    const title = isLate ? OUTSIDER_WORDING[state?.language ?? "en"].resultOf(plain) : plain;
-    const call = callOf(isLate ? RESULT : report.tool, {
-      title: oneLine(title, 200),
-      command: command?.slice(0, MAX_ARGUMENT_CHARS).toWellFormed(),
-      paths: paths.length > 0 && report.tool !== "bash" ? paths : undefined,
-      asks: permission && true,
-      ok: isOver ? report.result.ok : undefined,
-    } satisfies Told);
+    const call = callFor(report, state?.language ?? "en");
     report.stage = "due";
     this.handed.set(call.id, report);
     return call;
@@ -294,7 +275,7 @@ export class AgentDriver implements Driver {
         need: { boundaries: [boundaryOf(tool)], cautions: [], command: false },
         action: { kind: "tool", text: told.title },
         inputs: [],
-        reported: "unasked",
+        reported: this.strays ? "seen" : "unasked",
         execute: async (execution) => (session && report ? follow(session, report, execution) : gone),
       };
     }
@@ -304,7 +285,7 @@ export class AgentDriver implements Driver {
       ...(await this.scales.weigh(report, this.admit(state), state, call)),
       reported: "asked",
       // What changes while the agent only waits is the user's doing, and must survive an undo.
-      warm: async () => session.unrecorded.length === 0 && this.leave(),
+      warm: async () => !session.hasUnrecorded && this.leave(),
       execute: async (execution) => {
         await this.attend();
         return follow(session, report, execution);
@@ -317,7 +298,8 @@ export class AgentDriver implements Driver {
     if (!plan.need.boundaries.some(canWrite)) return plan;
     const execute = async (execution: Execution) => {
       const result = await plan.execute(execution);
-      execution.changed?.(await this.changes.collect());
+      execution.changed?.(this.strays ?? (await this.changes.collect()));
+      this.strays = undefined;
       return result;
     };
     return { ...plan, execute };

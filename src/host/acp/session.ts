@@ -174,6 +174,11 @@ export class Session {
     );
   }
 
+  /** Whether it has reported anything that the history does not hold yet. */
+  get hasUnrecorded(): boolean {
+    return this.unrecorded.length > 0 || this.events.some((event) => event.is === "report" && !event.report.permission);
+  }
+
   /** Waits for news, an abort, or that long. Returns false if the time ran out. It has one caller at a time. */
   async changed(signal: AbortSignal, ms?: number): Promise<boolean> {
     const { promise, resolve } = Promise.withResolvers<boolean>();

@@ -19,6 +19,7 @@ const en = {
   briefed: (agent: string) =>
     `This device's own ${agent} continues from a brief that baton wrote from the task's history. It does not have the earlier session.`,
   lost: (agent: string) => `Whatever ${agent} was doing when baton stopped`,
+  unreported: (files: string) => `Changed with no report: ${files}`,
   resultOf: (title: string) => `Result of: ${title}`,
   absent: (agent: string) => `It cannot run ${agent}, the agent that does this task.`,
   cannot: (agent: string, what: string, why: string) => `baton cannot hold ${agent} to "${what}": ${why}`,
@@ -50,6 +51,7 @@ const ko: typeof en = {
   briefed: (agent) =>
     `이 기기의 ${agent}이(가) baton이 작업 기록으로 작성한 요약을 받아 이어서 진행합니다. 이전 세션은 갖고 있지 않습니다.`,
   lost: (agent) => `baton이 멈췄을 때 ${agent}이(가) 하던 일`,
+  unreported: (files) => `보고 없이 변경됨: ${files}`,
   resultOf: (title) => `결과: ${title}`,
   absent: (agent) => `이 작업을 맡은 에이전트 ${agent}을(를) 실행할 수 없습니다.`,
   cannot: (agent, what, why) => `baton은 ${agent}에 "${what}" 제약을 강제할 수 없습니다. ${why}`,
@@ -79,6 +81,7 @@ const zh: typeof en = {
   given: (what) => `已提供给它：${what}`,
   briefed: (agent) => `此设备上的 ${agent} 将根据 baton 依任务历史写成的简报继续。它没有之前的会话。`,
   lost: (agent) => `baton 停止时 ${agent} 正在做的事`,
+  unreported: (files) => `未经报告的更改：${files}`,
   resultOf: (title) => `结果：${title}`,
   absent: (agent) => `它无法运行执行此任务的代理 ${agent}。`,
   cannot: (agent, what, why) => `baton 无法对 ${agent} 强制执行“${what}”：${why}`,
