@@ -40,8 +40,8 @@ export async function tour(w: World, { windows = false, prepare = () => {} } = {
     await w.pair(laptop, desk);
     strictEqual((await desk.asked(task)).id, edit.id);
     await desk.ok(["approve", edit.id]);
-    await desk.when(task, ({ asks }) => asks[0]?.tool === "write");
-    strictEqual(read(cwd), "a + b\r\n");
+    const edited = await desk.when(task, ({ asks }) => asks[0]?.tool === "write");
+    strictEqual(read(cwd), "a + b\r\n", JSON.stringify(edited.steps));
 
     await laptop.ok(["handoff", task, "--to", "desk"]);
     const moved = await desk.when(task, ({ asks }) => asks[0]?.device === "desk");

@@ -68,13 +68,15 @@ interface WorldOptions {
   api?: "anthropic" | "openai";
   /** What runs baton: another binary, or one behind an emulator. */
   command?: string[];
+  /** A folder to use and leave, in place of a temporary one. */
+  root?: string;
 }
 
 export type World = Awaited<ReturnType<typeof world>>;
 export type TestDevice = ReturnType<World["device"]>;
 
-export async function world({ api = "anthropic", command = [BINARY] }: WorldOptions = {}) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), "baton-test-")));
+export async function world({ api = "anthropic", command = [BINARY], ...options }: WorldOptions = {}) {
+  const root = options.root ?? realpathSync(mkdtempSync(join(tmpdir(), "baton-test-")));
   const model = scriptedModel();
   const ollama = scriptedOllama(model.url);
   const cleanups: (() => unknown)[] = [ollama.stop];
@@ -173,7 +175,7 @@ export async function world({ api = "anthropic", command = [BINARY] }: WorldOpti
   async function close(): Promise<void> {
     for (const cleanup of cleanups) await cleanup();
     model.stop();
-    rmSync(root, { recursive: true, force: true });
+    if (!options.root) rmSync(root, { recursive: true, force: true });
     if (model.violations.length > 0) throw new Error(`the model refused a request: ${model.violations.join("; ")}`);
   }
 
