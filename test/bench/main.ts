@@ -3,6 +3,7 @@ import { cpus, loadavg, networkInterfaces } from "node:os";
 import { parseArgs } from "node:util";
 import { type Agent, baton, codex, installPeers, opencode, pi, VERSIONS } from "./agents";
 import { audit } from "./audit";
+import { commands } from "./commands";
 import { context } from "./context";
 import { type Figures, Results } from "./figures";
 import { gigabyte, tree } from "./handoff";
@@ -26,6 +27,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   context: [[baton], context],
   memory: [ALL, promptMemory],
   memory500: [ALL, stepsMemory],
+  commands: [[baton], commands],
   token: [[baton, opencode], token],
   decision: [[baton, opencode], decision],
   flood: [[baton], flood],
