@@ -171,6 +171,13 @@ test("safe mode, set later, ends the agent and says why", async () => {
   expect(isRunning(sleep)).toBe(false);
 });
 
+test("a stop records what it had changed without a word", async () => {
+  await using s = await scene({ go: [{ secretly: `touch quiet; ${sleeper()}` }] });
+  await until(() => s.has("quiet"));
+  await s.laptop.ok(["stop", s.task]);
+  expect((await s.laptop.reaches(s.task, "stopped")).steps.at(-1)?.title).toBe("Changed with no report: quiet");
+});
+
 test("its questions reach the user, and an answer that does not fit is asked again", async () => {
   const properties = { colour: { type: "string", enum: ["red", "blue"] }, count: { type: "integer" } } as const;
   await using s = await scene(JSON.parse(JSON.stringify({ go: [{ message: "Which?", form: { properties } }] })));

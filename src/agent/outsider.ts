@@ -47,7 +47,7 @@ export async function seeOut(tenure: Tenure, run: Run, gate: Gate, why: string):
   const unrun = run.calls.find(({ step }) => step?.outcome !== "unknown");
   if (unrun) return gate.drop(unrun, why);
   const bench = await tenure.bench(run).catch(() => undefined);
-  const calls = (await bench?.driver?.end()) ?? [];
+  const calls = (await bench?.driver?.end(tenure.state)) ?? [];
   // A new reply would take the place of a step that the user has yet to settle.
   if (calls.length === 0 || run.calls.length > 0) return false;
   return tenure.write(() => [recorded(tenure, run, { text: "", calls })]);

@@ -178,7 +178,7 @@ export interface Driver {
   /** Whether input has to wait, because the agent can take none until its turn ends. */
   holdsInput(): boolean;
   /** Ends the agent, and returns the calls that it reported and no reply holds. */
-  end(): Promise<ToolCall[]>;
+  end(state: TaskState): Promise<ToolCall[]>;
 }
 
 /** One run's place on this device, for one term. */

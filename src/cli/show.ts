@@ -67,8 +67,6 @@ function facts(view: TaskView): string {
 
 function describe(view: TaskView): string {
   const words = WORDING[view.language];
-  const outcome = ({ outcome, ran }: TaskView["steps"][number]) =>
-    outcome === "cancelled" && !ran ? words.neverRan : words.outcome[outcome];
   const unknown = view.steps.filter((step) => step.outcome === "unknown");
   return [
     `${paint("bold", plain(view.goal))}${view.relayed ? ` (${view.relayed})` : ""}\n${facts(view)}`,
@@ -85,7 +83,7 @@ function describe(view: TaskView): string {
       view.steps.map((step) => [
         shortId(step.id),
         step.device,
-        outcome(step),
+        step.outcomeText,
         `${step.tool} ${oneLine(step.title, 70)}`,
       ]),
     ),

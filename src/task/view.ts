@@ -1,7 +1,7 @@
 /** A task as plain data: what `baton show --json` prints. */
 import { arrivalLines } from "./arrival";
 import { grantLabel } from "./card";
-import { banner, headline, isReachable, nameOf, type Presence, relayLine, stillHeldBy } from "./narrate";
+import { banner, headline, isReachable, nameOf, outcomeLine, type Presence, relayLine, stillHeldBy } from "./narrate";
 import { liveGrants, modeOf, suspendedGrants } from "./policy";
 import { lineageOf } from "./runs";
 import {
@@ -75,7 +75,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
       card: body?.card ?? null,
     })),
     runs: [...state.runs.values()].map(runView),
-    steps: state.steps.map((step) => stepView(step, name)),
+    steps: state.steps.map((step) => stepView(state, step, name)),
     inputs: [...state.inputs.values()]
       .filter(({ source }) => source.body !== null)
       .map((input) => ({
@@ -124,7 +124,7 @@ function runView({ id, parent, opened, closed }: Run) {
   };
 }
 
-function stepView(step: Step, name: (key: string) => string) {
+function stepView(state: TaskState, step: Step, name: (key: string) => string) {
   const { intent, receipt, call } = step;
   const decision = step.outcome === "denied" || intent?.ctl.warrant.by === "ask" ? call.ask?.decision : undefined;
   return {
@@ -133,6 +133,7 @@ function stepView(step: Step, name: (key: string) => string) {
     tool: step.tool,
     device: name(step.device),
     outcome: step.outcome,
+    outcomeText: outcomeLine(state, step),
     title: titleOf(step),
     ran: intent !== undefined,
     reported: !!intent?.ctl.reported,

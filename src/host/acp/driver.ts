@@ -70,7 +70,7 @@ export class AgentDriver implements Driver {
       description: "",
       schema: Told,
       plan: async (told, state, call) =>
-        name === START ? this.planStart(told, state, call) : this.noting(await this.planStep(name, told, state, call)),
+        this.noting(name === START ? this.planStart(told, state, call) : await this.planStep(name, told, state, call)),
     });
     this.tools = [START, RESULT, ...new Set(Object.values(TOOLS))].map(tool);
   }
@@ -95,15 +95,13 @@ export class AgentDriver implements Driver {
     return this.listen(session, state, hearing);
   }
 
-  async end(): Promise<ToolCall[]> {
+  async end(state: TaskState): Promise<ToolCall[]> {
     await this.quiet();
-    const reports = (this.session?.events.splice(0) ?? []).flatMap((event) =>
-      event.is === "report" ? event.report : [],
-    );
-    return reports
-      .filter(({ permission }) => !permission)
-      .slice(0, MAX_LAST_CALLS)
-      .map((report) => this.hand(report));
+    const events = this.session?.events.splice(0) ?? [];
+    const reports = events.flatMap((event) => (event.is === "report" && !event.report.permission ? event.report : []));
+    if (reports.length > 0) return reports.slice(0, MAX_LAST_CALLS).map((report) => this.hand(report, state));
+    const strays = await this.unreported(state);
+    return strays ? [strays] : [];
   }
 
   async quiet(): Promise<void> {
@@ -188,8 +186,8 @@ export class AgentDriver implements Driver {
     return true;
   }
 
-  private hand(report: Report, state?: TaskState): ToolCall {
-    const call = callFor(report, state?.language ?? "en");
+  private hand(report: Report, state: TaskState): ToolCall {
+    const call = callFor(report, state.language);
     report.stage = "due";
     this.handed.set(call.id, report);
     return call;
