@@ -4,6 +4,7 @@ import { basename, dirname, join } from "node:path";
 import type { BunPlugin } from "bun";
 import { version } from "../package.json";
 import { blessedPlugin } from "./blessed";
+import { commanderPlugin } from "./commander";
 import { libsqlPlugin } from "./libsql";
 import { nutPlugin } from "./nut";
 import { buildPhone } from "./phone";
@@ -53,7 +54,7 @@ export async function buildBinary(target: Target, out: string, aot: boolean): Pr
     define: { BUILD: String(BUILD), VERSION: JSON.stringify(version) },
     plugins: [
       libsqlPlugin(libsql),
-      blessedPlugin,
+      blessedPlugin, commanderPlugin,
       nutPlugin(target),
       phonePlugin(await pages),
       ...(target.platform === "win32" ? [windowsPlugin] : []),
