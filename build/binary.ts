@@ -54,7 +54,8 @@ export async function buildBinary(target: Target, out: string, aot: boolean): Pr
     define: { BUILD: String(BUILD), VERSION: JSON.stringify(version) },
     plugins: [
       libsqlPlugin(libsql),
-      blessedPlugin, commanderPlugin,
+      blessedPlugin,
+      commanderPlugin,
       nutPlugin(target),
       phonePlugin(await pages),
       ...(target.platform === "win32" ? [windowsPlugin] : []),

@@ -12,11 +12,14 @@ const CHEAPER: Record<string, string> = {
 export const commanderPlugin: BunPlugin = {
   name: "commander",
   setup(build) {
-    build.onLoad({ filter: /node_modules[\\/](commander[\\/]lib[\\/](command|help)|env-paths[\\/]index)\.js$/ }, async ({ path }) => {
-      const source = await Bun.file(path).text();
-      const contents = source.replace(/^import .*;$/gm, (line) => CHEAPER[line] ?? line);
-      if (contents === source) throw new Error(`The patch to ${path} no longer applies`);
-      return { loader: "js", contents };
-    });
+    build.onLoad(
+      { filter: /node_modules[\\/](commander[\\/]lib[\\/](command|help)|env-paths[\\/]index)\.js$/ },
+      async ({ path }) => {
+        const source = await Bun.file(path).text();
+        const contents = source.replace(/^import .*;$/gm, (line) => CHEAPER[line] ?? line);
+        if (contents === source) throw new Error(`The patch to ${path} no longer applies`);
+        return { loader: "js", contents };
+      },
+    );
   },
 };

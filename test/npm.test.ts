@@ -34,6 +34,8 @@ async function installAndUse(w: World, source: string, remove: string): Promise<
   rmSync(remove, { recursive: true });
   const binary = join(prefix, "bin", "baton");
   expect(realpathSync(binary)).toStartWith(prefix);
+  // A library belongs in devDependencies, since the binary holds it.
+  expect(existsSync(join(prefix, "lib/node_modules/baton/node_modules"))).toBe(false);
   const laptop = w.device("laptop");
   w.model.script("Installed.");
   expect(await laptop.ok(["--version"], { binary })).toBe(`${version}\n`);
