@@ -20,7 +20,7 @@ export async function fork({ device, host, state }: Tenure, request: Rec<"fork">
   const { root, term, trust } = state;
   const nonce = request.hash.slice(0, 16);
   const id = device.shelf.idOf(device.key, nonce);
-  if (device.shelf.summaries.has(id)) return id;
+  if (await device.shelf.with(id, ({ exists }) => exists)) return id;
   const { passages } = new Memory(state, state.main).catchUp();
   const past = JSON.stringify(passages.map(withoutImages));
   if (past.length > MAX_PAST_CHARS) return undefined;

@@ -21,6 +21,7 @@ export function keepAwake(device: Device, variables: Variables): void {
   let hasFailed = false;
 
   async function hold(until: AbortSignal): Promise<void> {
+    await device.shelf.whole();
     const workspaces = [...device.shelf.summaries.values()].flatMap(({ workspace }) => workspace ?? []);
     await (await import("./inhibitor")).inhibitSleep(variables, workspaces, until);
   }

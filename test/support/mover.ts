@@ -38,7 +38,7 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
     const home = homeOf({ BATON_HOME: folder() });
     const shelf = {
       summaries: new Set([ID]),
-      with: async (_: string, use: (task: object) => unknown) => use({ state }),
+      with: async (_: string, use: (task: object) => unknown) => use({ state, exists: true }),
     };
     const device = { key, shelf, stream() {} } as unknown as Device;
     const handlers = new Map<string, (link: object, value: unknown) => Promise<Parcel>>();

@@ -38,8 +38,10 @@ export async function sweepStaging(home: Home, { shelf, key }: Device, now: numb
     const { incoming, mirror, outgoing } = stagingOf(home, task);
     for (const folder of [incoming, mirror, outgoing]) {
       const stats = statsOf(join(folder, "objects")) ?? statsOf(folder);
-      if (!stats || now - stats.mtimeMs < RESUMABLE_MS || !shelf.summaries.has(task)) continue;
-      await shelf.with(task, async ({ state }) => {
+      if (!stats || now - stats.mtimeMs < RESUMABLE_MS) continue;
+      await shelf.with(task, async (held) => {
+        if (!held.exists) return;
+        const { state } = held;
         const isNeeded = folder === mirror ? state.standby === key : state.handoff !== undefined;
         if (!isNeeded) await discard(folder);
       });
