@@ -14,6 +14,7 @@ import { decision, flood, page, token } from "./paired";
 import { edits, history, output, phoneTasks, tasks } from "./scale";
 import { crowd, delegation, handover, outsider, stop } from "./scheduling";
 import { soak } from "./soak";
+import { idle, keys, typing } from "./terminal";
 import { firstCommand, largeFiles, largeTree, smallTools } from "./tools";
 
 const ALL = [baton, codex, pi, opencode];
@@ -28,6 +29,9 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   memory: [ALL, promptMemory],
   memory500: [ALL, stepsMemory],
   commands: [[baton], commands],
+  typing: [ALL, typing],
+  idle: [ALL, idle],
+  keys: [[baton], keys],
   token: [[baton, opencode], token],
   decision: [[baton, opencode], decision],
   flood: [[baton], flood],

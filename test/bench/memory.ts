@@ -3,10 +3,12 @@ import { readdirSync, readFileSync } from "node:fs";
 import type { Figures } from "./figures";
 
 const SAMPLE_MS = 2;
+const SETTLE_MS = 10_000;
+const IDLE_MS = 10_000;
 /** The kernel's PF_FORKNOEXEC. */
 const NOT_YET_EXECUTED = 0x40;
 
-const processes = (): string[] => readdirSync("/proc").filter((name) => /^\d+$/.test(name));
+export const processes = (): string[] => readdirSync("/proc").filter((name) => /^\d+$/.test(name));
 
 /** A process may end between being listed and being read. */
 function read(pid: string, file: string): string {
@@ -42,4 +44,20 @@ export async function peakMemory(label: string, job: () => Promise<unknown>): Pr
   }, SAMPLE_MS);
   await job().finally(() => clearInterval(sampler));
   return { [`${label}, peak RSS, MiB`]: rss, [`${label}, peak PSS, MiB`]: pss };
+}
+
+/** What the processes that are not in `before` hold and spend, once they have been left alone for a while. */
+export async function idling(label: string, before: Set<string>): Promise<Figures> {
+  await Bun.sleep(SETTLE_MS);
+  const own = processes().filter((pid) => !before.has(pid));
+  const threads = own.flatMap((pid) => readdirSync(`/proc/${pid}/task`).map((thread) => `${pid}/task/${thread}`));
+  const spent = () => threads.map((thread) => Number(read(thread, "schedstat").split(" ")[0]) / 1e6);
+  const earlier = spent();
+  await Bun.sleep(IDLE_MS);
+  const ms = spent().reduce((sum, now, index) => sum + Math.max(0, now - (earlier[index] ?? 0)), 0);
+  return {
+    [`${label}, % of a core`]: (100 * ms) / IDLE_MS,
+    [`${label}, RSS, MiB`]: mib(own, "status", /^VmRSS:\s*(\d+)/m),
+    [`${label}, PSS, MiB`]: mib(own, "smaps_rollup", /^Pss:\s*(\d+)/m),
+  };
 }

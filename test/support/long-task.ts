@@ -16,7 +16,12 @@ const SETTLE_MS = 500;
  * Writes finished tasks of many steps into a home that has no daemon running. A model would be sent the whole history
  * at each step, which takes far longer. It runs in its own process, whose end frees the database.
  */
-export async function writeLongTask(device: TestDevice, goal: string, steps: number, tasks = 1): Promise<void> {
+export async function writeLongTask(
+  device: Pick<TestDevice, "env">,
+  goal: string,
+  steps: number,
+  tasks = 1,
+): Promise<void> {
   const writer = Bun.spawn([process.execPath, import.meta.path, goal, `${steps}`, `${tasks}`], { env: device.env });
   if ((await writer.exited) !== 0) throw new Error("the long task was not written");
 }
