@@ -19,6 +19,12 @@ export const blessedPlugin: BunPlugin = {
       };
       Tput.prototype.readTerminfoFromDisk = function`;
       let contents = patched(await Bun.file(path).text(), "Tput.prototype.readTerminfo = function", embedded);
+      // It compiles some 170 capabilities at each start, of which a dozen are used.
+      const lazy = `let method;
+      info.methods[key] = type !== "strings" ? self._compile(info, key, info.all[key]) : function (params) {
+        return (method ??= self._compile(info, key, info.all[key])).call(this, params);
+      };`;
+      contents = patched(contents, "info.methods[key] = self._compile(info, key, info.all[key]);", lazy);
       // The bundler would put the build machine's path here.
       contents = patched(contents, /__dirname/g, '"/nonexistent"');
       return { contents, loader: "js" };

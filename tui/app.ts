@@ -8,6 +8,7 @@ import { oneLine } from "../src/task/plain";
 import { Language } from "../src/task/records";
 import { messageOf } from "../sync/refusal";
 import { carryOut } from "./commands";
+import { breathe } from "./greeting";
 import { Composer } from "./input/composer";
 import { actOf } from "./input/keymap";
 import type { Key } from "./input/keys";
@@ -67,13 +68,13 @@ export class App implements Stage {
     return this.over.at(-1) ?? this.base;
   }
 
-  /** Returns what to tell the user afterwards. */
-  async run({ prompt, task, commands = [] }: TuiStart): Promise<string | undefined> {
+  /** `typed` is what the terminal sent before there was a UI. Returns what to tell the user afterwards. */
+  async run({ prompt, task, commands = [] }: TuiStart, typed: string): Promise<string | undefined> {
     try {
-      await this.launcher.lookAround();
+      const ready = Promise.all([this.launcher.lookAround(), breathe()]);
+      this.work = ready.then(() => this.join(task)).catch(this.ended.reject);
+      this.terminal.read(typed);
       this.draw();
-      // Keys that are already waiting are drawn first.
-      this.work = new Promise((resolve) => setTimeout(resolve, 0)).then(() => this.join(task)).catch(this.ended.reject);
       for (const command of commands) this.enter(command);
       if (prompt) this.enter(prompt, () => (task ? this.base.submit(prompt) : this.home.start(prompt)));
       await this.ended.promise;

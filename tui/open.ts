@@ -5,7 +5,7 @@ import { print } from "../src/cli/print";
 import type { TuiStart } from "../src/cli/program";
 import type { Notice } from "../src/host/method";
 import { Signal } from "../sync/signal";
-import { App } from "./app";
+import { breathe, type Greeting } from "./greeting";
 
 /** Connects at the first call. */
 function patientConnection(): Connection {
@@ -28,7 +28,11 @@ function patientConnection(): Connection {
 }
 
 /** Returns when the user closes it, with the terminal as it was. Tasks go on in the daemon. */
-export async function openTui(start: TuiStart): Promise<void> {
-  const farewell = await new App(patientConnection()).run(start);
+export async function openTui(start: TuiStart, greeting?: Greeting): Promise<void> {
+  if (greeting) await breathe();
+  const { App } = await import("./app");
+  if (greeting) await breathe();
+  const typed = greeting?.() ?? "";
+  const farewell = await new App(patientConnection()).run(start, typed);
   if (farewell) print(farewell);
 }

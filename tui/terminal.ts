@@ -49,7 +49,8 @@ export class Terminal {
     this.screen.tput.brokenACS = true;
     this.screen.shades = this.theme.shades;
     this.screen.on("resize", () => this.refresh());
-    process.stdin.setEncoding("utf8").on("data", this.read).on("end", on.hangUp).on("error", on.hangUp);
+    if (!process.stdin.readableEncoding) process.stdin.setEncoding("utf8");
+    process.stdin.on("data", this.read).on("end", on.hangUp).on("error", on.hangUp);
     process.stdout.on("error", on.hangUp);
     process.prependListener("exit", this.release).on("SIGTSTP", this.suspend).on("SIGCONT", this.regain);
     for (const signal of ENDINGS) process.on(signal, on.hangUp);
@@ -176,7 +177,7 @@ export class Terminal {
     this.refresh();
   };
 
-  private readonly read = (data: string): void => {
+  readonly read = (data: string): void => {
     clearTimeout(this.escapeTimer);
     this.deliver(this.decoder.push(data));
     if (this.decoder.isWaiting)

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import type { Figures } from "./figures";
 
 const SAMPLE_MS = 2;
-const SETTLE_MS = 10_000;
+const SETTLE_MS = 15_000;
 const IDLE_MS = 10_000;
 /** The kernel's PF_FORKNOEXEC. */
 const NOT_YET_EXECUTED = 0x40;

@@ -8,7 +8,7 @@ import { idling, processes } from "./memory";
 import type { InstantModel } from "./model";
 
 const SIZE = { cols: 100, rows: 30 };
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = 30_000;
 /** Any faster, and Codex takes the keys for a paste that has not ended. */
 const RETYPE_MS = 25;
 /** The terminal's own echo of a key is no sign that the program took it. */
@@ -23,6 +23,7 @@ function open(seat: Seat, ...args: string[]) {
   const { agent } = seat;
   const command = agent === baton ? [BATON] : agent === opencode ? [OPENCODE] : agent.headless("", false).slice(0, -2);
   const xterm = new Terminal({ ...SIZE, allowProposedApi: true });
+  const before = new Set(processes());
   let drawn = () => {};
   const child = Bun.spawn([...command, ...args], {
     cwd: seat.folder,
@@ -50,6 +51,7 @@ function open(seat: Seat, ...args: string[]) {
   };
   return {
     type,
+    before,
     isRaw: () => ((child.terminal?.localFlags ?? ECHO) & ECHO) === 0,
     /** Resolves with the time at which the text was on the screen. */
     shows: (wanted: string) =>
@@ -65,7 +67,9 @@ function open(seat: Seat, ...args: string[]) {
         drawn();
       }),
     async [Symbol.asyncDispose]() {
-      child.kill("SIGKILL");
+      // Codex and baton start daemons. In the benchmark's own process namespace, all that is new is the agent's.
+      for (const pid of processes())
+        if (!before.has(pid)) await Promise.try(() => process.kill(Number(pid), "SIGKILL")).catch(() => {});
       await child.exited;
       child.terminal?.close();
     },
@@ -78,7 +82,7 @@ async function takesKeys(ui: ReturnType<typeof open>): Promise<number> {
   const typist = setInterval(() => {
     if (!ui.isRaw() || performance.now() - typedAt < RETYPE_MS) return;
     typedAt = performance.now();
-    ui.type(`\x15${MARK}`);
+    ui.type(MARK);
   }, 1);
   return ui.shows(MARK).finally(() => clearInterval(typist));
 }
@@ -91,25 +95,24 @@ export async function typing(agent: Agent, model: InstantModel): Promise<Figures
   const start = performance.now();
   await using ui = open(seat);
   const ms = (await takesKeys(ui)) - start;
-  // A daemon that is still starting could not be stopped yet.
-  if (agent === baton) await ui.shows(PROMPT);
-  return { "Terminal UI accepts typing, cold, ms": ms };
+  const figures = { "Terminal UI accepts typing, cold, ms": ms };
+  if (agent !== baton) return figures;
+  return { ...figures, "It shows the daemon's tasks, ms": (await ui.shows(PROMPT)) - start };
 }
 
 export async function idle(agent: Agent, model: InstantModel): Promise<Figures> {
   await using seat = await Seat.open(agent, model.url);
   model.begin(() => ({ text: ANSWER }));
-  const before = new Set(processes());
   await using ui = open(seat);
   await takesKeys(ui);
-  const fresh = await idling("Terminal UI idle", before);
+  const fresh = await idling("Terminal UI idle", ui.before);
   ui.type(`\x15${PROMPT}`);
   await ui.shows(PROMPT);
   // Codex takes an Enter that follows at once for part of a paste.
   await Bun.sleep(500);
   ui.type("\r");
   await ui.shows(ANSWER);
-  return { ...fresh, ...(await idling("Terminal UI idle after an answer", before)) };
+  return { ...fresh, ...(await idling("Terminal UI idle after an answer", ui.before)) };
 }
 
 export async function keys(agent: Agent, model: InstantModel): Promise<Figures> {
