@@ -68,6 +68,8 @@ test("a holder that waits for the user is shown to those behind it, and can be m
   expect((await laptop.show(beta)).headline).toContain("which waits for you");
   await using ui = openTerminal(laptop, w.folder());
   await ui.shows(new RegExp(`db@laptop.*${alpha.slice(0, 8)}.*waits for you.*${beta.slice(0, 8)}`));
+  ui.enter("/resources");
+  await ui.shows(/holds it +\w+ “alpha”, which waits for you.*\n▸ +Make it yield.*\n +1\. +\w+ “beta”/);
   await using phone = await pairPhone(w, laptop);
   await phone.sees(/alpha”, which waits for you/);
   await phone.tap("Make it yield");

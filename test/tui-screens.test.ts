@@ -12,7 +12,8 @@ test("output folds and is searched; changes show as diffs, in the audit, and can
   const edit = call("edit", { path: "a.py", old: "x = 1", new: "x = 2" });
   w.model.script(edit, call("bash", { command: "seq -f 'row %g' 100" }), "Finished.");
   await using ui = openTerminal(w.device("laptop"), repo, ["--auto", "count"]);
-  await ui.shows("● done");
+  ui.resize(80, 34);
+  await ui.shows(/· done\s+Review *\n.*a\.py/);
   await ui.shows(/✓ edit a.py +\+1 -1 *\n +│ -x = 1 *\n +│ \+x = 2/);
   const click = `\x1b[<0;1;${ui.cell("95 more lines").row + 1}M`;
   ui.type(click);
@@ -25,10 +26,12 @@ test("output folds and is searched; changes show as diffs, in the audit, and can
   ui.type(`${KEY.escape}/diff\r`);
   await ui.shows(/a.py {2}modified +\+1 -1\n 1 │ -x = 1/);
   ui.enter("/audit");
-  await ui.shows(/── Audit[\s\S]*grant/);
+  await ui.shows(/── Audit[\s\S]*▸ .* laptop • \w+ edit/);
+  await ui.shows(/── Step[\s\S]*Files +.*a\.py/, () => ui.text().includes("── Audit") && ui.type(KEY.enter));
   ui.enter("/undo");
   await ui.choose(1);
-  await ui.shows("Undone: a.py");
+  ui.type(ctrl("c"));
+  expect(await ui.child.exited).toBe(0);
   expect(readFileSync(join(repo, "a.py"), "utf8")).toBe("x = 1\n");
 });
 

@@ -96,11 +96,12 @@ describe("keys", () => {
   });
 
   test("are told from the terminal's reports, and read in the forms that terminals give them", () => {
-    const sent = "\x1b]11;rgb:ff/ff/ff\x1b\\\x1b[<64;1;2M\x1b[I\x1b[12618::99;5u\x1b[27;2;63~\x1b[57414u\x1b한";
+    const sent =
+      "\x1b]11;rgb:ff/ff/ff\x1b\\\x1b[<64;1;2M\x1b[I\x1b[12618::99;5u\x1b[27;2;63~\x1b[57414u\x1b\x1b[D\x1b한";
     const decoder = new KeyDecoder();
     const keys = [...sent].flatMap((character) => decoder.push(character));
     const told = keys.map(({ name, text, report }) => text ?? report ?? name);
-    expect(told).toEqual(["rgb:ff/ff/ff", "wheelup", "focus", "ctrl+c", "?", "enter", "escape", "한"]);
+    expect(told).toEqual(["rgb:ff/ff/ff", "wheelup", "focus", "ctrl+c", "?", "enter", "alt+left", "escape", "한"]);
   });
 
   test("include Escape only once nothing has followed it", () => {

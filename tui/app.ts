@@ -1,12 +1,12 @@
 /** The terminal UI: a page, the input line under it, and the loop between keys and frames. */
-import { daemonLost, variables } from "../src/cli/client";
+import { daemonLost } from "../src/cli/client";
 import type { Connection, WatchedList } from "../src/cli/connection";
 import type { TuiStart } from "../src/cli/program";
 import { watchList, watchTask } from "../src/cli/watch";
 import { shortId } from "../src/task/commands";
 import { oneLine } from "../src/task/plain";
 import { Language } from "../src/task/records";
-import { messageOf } from "../sync/refusal";
+import { messageOf, Refusal } from "../sync/refusal";
 import { carryOut } from "./commands";
 import { breathe } from "./greeting";
 import { Composer } from "./input/composer";
@@ -28,6 +28,8 @@ const FRAME_MS = 25;
 const REST_FACTOR = 5;
 const MAX_MESSAGE_ROWS = 5;
 const TITLE_CHARS = 40;
+/** These end the UI, so that they are reported on the restored terminal. */
+const FAULTS = ["uncaughtException", "unhandledRejection"];
 
 export class App implements Stage {
   readonly composer: Composer;
@@ -70,6 +72,7 @@ export class App implements Stage {
 
   /** `typed` is what the terminal sent before there was a UI. Returns what to tell the user afterwards. */
   async run({ prompt, task, commands = [] }: TuiStart, typed: string): Promise<string | undefined> {
+    for (const fault of FAULTS) process.on(fault, this.ended.reject);
     try {
       const ready = Promise.all([this.launcher.lookAround(), breathe()]);
       this.work = ready.then(() => this.join(task)).catch(this.ended.reject);
@@ -78,15 +81,17 @@ export class App implements Stage {
       for (const command of commands) this.enter(command);
       if (prompt) this.enter(prompt, () => (task ? this.base.submit(prompt) : this.home.start(prompt)));
       await this.ended.promise;
-      this.attempt(() => this.base.task?.loosen());
-      // A line entered just before closing is still on its way.
-      await this.work;
-      return this.farewell();
     } finally {
       this.isOpen = false;
       for (const page of this.over) page.close?.();
       this.terminal.close();
+      for (const fault of FAULTS) process.off(fault, this.ended.reject);
     }
+    // A line entered just before closing is still on its way.
+    this.message = undefined;
+    this.attempt(() => this.base.task?.loosen());
+    await this.work;
+    return this.farewell();
   }
 
   tell(message: string, style: Style = "plain"): void {
@@ -163,12 +168,8 @@ export class App implements Stage {
   }
 
   private async join(task: string | undefined): Promise<void> {
-    const { connection } = this;
-    const [list, setup] = await Promise.all([
-      watchList(connection),
-      connection.call("setup", { variables: variables() }),
-    ]);
-    [this.list, this.launcher.setup] = [list, setup];
+    const [list] = await Promise.all([watchList(this.connection), this.launcher.findModel()]);
+    this.list = list;
     list.changed.on(() => this.redraw());
     if (task) await this.showTask(task);
     this.redraw();
@@ -186,6 +187,7 @@ export class App implements Stage {
   }
 
   private farewell(): string | undefined {
+    if (this.message?.style === "bad") throw new Refusal(this.message.text);
     const words = WORDS[this.language];
     const { state } = this.base.task ?? {};
     if (state)

@@ -42,8 +42,6 @@ const ofTask = (show: (screens: Screens, stage: Stage, task: Steering, rest: str
 /** The command line's own command, on a page. */
 const program = (...args: string[]): Run =>
   screen(({ showProgram }, stage, rest) => showProgram(stage, [...args, ...wordsOf(rest)]));
-const taskProgram = (command: string, title: string): Run =>
-  ofTask(({ showProgram }, stage, { state }, rest) => showProgram(stage, [command, state.id, ...wordsOf(rest)], title));
 
 const devices =
   (kind?: string) =>
@@ -72,6 +70,7 @@ export const COMMANDS: Slash[] = [
   { name: "private", does: "Keep new tasks on this device, or no longer", on: LIST, run: ({ launcher: { choices } }) => Object.assign(choices, { private: !choices.private }) },
   { name: "expect", takes: "TEXT", does: "Say what result the next task should have", on: LIST, run: ({ launcher }, text) => Object.assign(launcher.choices, { expect: text }) },
   { name: "on", takes: "DEVICE", does: "Start new tasks on that computer", on: LIST, values: devices("computer"), run: screen((s, ...all) => s.startOn(...all)) },
+  { name: "agent", takes: "[NAME]", does: "Have an installed agent do new tasks; alone, baton", on: LIST, run: ({ launcher }, name) => Object.assign(launcher.choices, { agent: name || undefined, model: undefined }) },
   { name: "budget", takes: "LIMITS", does: "Such as: steps 200 tokens 2m, or: off", on: EITHER },
   { name: "init", takes: "[TEXT]", does: "Have an AGENTS.md written", on: EITHER },
   { name: "fork", takes: "[TEXT]", does: "Branch the conversation into a new task", on: TASK },
@@ -80,8 +79,8 @@ export const COMMANDS: Slash[] = [
   { name: "revise", takes: "[TEXT]", does: "Rewrite the last input, if not yet used", on: TASK, run: ofTask((s, ...all) => s.revise(...all)) },
   { name: "retract", does: "Take back the last input, if not yet used", on: TASK, run: ofTask((s, _, task) => s.retract(task)) },
   { name: "undo", does: "Restore the files that the task changed", on: TASK, run: ofTask((s, stage, task) => s.undo(stage, task)) },
-  { name: "show", does: "Show all that is known of the task", on: TASK, run: taskProgram("show", "Details") },
-  { name: "audit", does: "Show who did what, as a tree", on: TASK, run: taskProgram("audit", "Audit") },
+  { name: "show", does: "Show all that is known of the task", on: TASK, run: ofTask((s, stage, { state }) => s.showProgram(stage, ["show", state.id], "Details")) },
+  { name: "audit", takes: "[FILE]", does: "Show who did what, or who changed a file", on: TASK, run: ofTask((s, stage, task, file) => (file ? s.showProgram(stage, ["audit", task.state.id, "--file", file], file) : s.showAudit(stage, task))) },
   { name: "artifacts", does: "Open one of the task's stored outputs", on: TASK, run: ofTask((s, stage, task) => s.pickArtifact(stage, task)) },
   { name: "recover", does: "See what is unsettled, and the ways on", on: TASK, run: ofTask((s, stage, task) => s.showRecovery(stage, task)) },
   { name: "takeover", does: "Take the task from an owner out of reach", on: TASK, run: ofTask((s, stage, task) => s.takeOver(stage, task)) },
@@ -92,13 +91,15 @@ export const COMMANDS: Slash[] = [
   { name: "yield", does: "Let go of the task's resources", on: TASK },
   { name: "place", takes: "NUMBER", does: "Move to that place in a queue", on: TASK },
   { name: "devices", does: "List, renew and revoke devices", run: screen((s, stage) => s.showDevices(stage)) },
-  { name: "join", takes: "LINK", does: "Pair with the computer that showed a link", run: screen((s, stage, link) => s.showProgram(stage, ["join", link], "Join")) },
+  { name: "join", takes: "LINK", does: "Pair with the computer that showed a link", run: screen((s, stage, link) => s.finishProgram(stage, ["join", link], "Join")) },
   { name: "revoke", takes: "DEVICE", does: "Cut a device off, everywhere", values: devices(), run: screen((s, ...all) => s.revoke(...all)) },
   { name: "confirm", takes: "DEVICE", does: "Renew a device's pass", values: devices(), run: program("confirm") },
   { name: "standby", takes: "[DEVICE]", does: "Keep a copy of task files there; --clear", values: devices("computer"), run: program("standby") },
   { name: "folders", takes: "[add|remove]", does: "Folders that other devices may start tasks in", run: program("folders") },
   { name: "notify", takes: "[test|ntfy|off]", does: "Show, test or change notifications", run: program("notify") },
   { name: "verify", takes: "[FILE]", does: "Check signatures and chains", run: program("verify") },
+  { name: "mcp", takes: "[COMMAND]", does: "List or import MCP servers", run: program("mcp") },
+  { name: "setup", takes: "[PROVIDER]", does: "Choose a model, and save its key", run: setUp },
   { name: "doctor", does: "Check the set-up", run: program("doctor") },
   { name: "baton", takes: "COMMAND", does: "Run any of baton's own commands", run: program() },
   { name: "attach", takes: "FILE", does: "Send a picture or a file with the next line", run: ({ composer }, path) => composer.attachments.add(pathIn(path.replace(/^@/, ""), composer.folder)) },
@@ -120,6 +121,14 @@ function allow({ launcher }: Stage, boundary: string): void {
   if (!isBoundary(boundary)) throw new Refusal("Name what to grant, such as: /allow network");
   launcher.choices.safe = false;
   launcher.allow = [...new Set([...launcher.allow, boundary])];
+}
+
+/** It has the terminal to itself, as at the first run. */
+async function setUp({ terminal, launcher }: Stage, rest: string): Promise<void> {
+  const command = [process.execPath, "setup", ...wordsOf(rest)];
+  const { success } = terminal.lend(() => Bun.spawnSync(command, { stdio: ["inherit", "inherit", "inherit"] }));
+  await launcher.findModel();
+  if (!success) throw new Refusal("The set-up did not finish. To read why, run baton setup in a shell.");
 }
 
 async function runTyped(stage: Stage, command: string): Promise<void> {

@@ -35,7 +35,7 @@ export class Launcher {
   }
 
   get footing(): Footing {
-    const { folder, owner, model = owner ? undefined : this.setup?.model } = this.choices;
+    const { folder, owner, agent, model = agent ?? (owner ? undefined : this.setup?.model) } = this.choices;
     return { folder, branch: owner ? undefined : this.branch, model, mode: this.mode };
   }
 
@@ -43,12 +43,16 @@ export class Launcher {
     this.branch = (await describeRepository(process.cwd())).branch;
   }
 
+  async findModel(): Promise<void> {
+    this.setup = await this.connection.call("setup", { variables: variables() });
+  }
+
   async chooseModel(name: string): Promise<void> {
     const model = name.includes("/") ? name : (this.footing.model?.replace(/\/.*/, "/") ?? "") + name;
     const setup = await this.connection.call("setup", { variables: { ...variables(), BATON_MODEL: model } });
     if (!setup.model && !this.choices.owner) throw new Refusal(setup.advice ?? model);
-    this.choices.model = model;
-    if (setup.model) this.setup = setup;
+    Object.assign(this.choices, { model, agent: undefined });
+    if (setup.model) this.setup = { model: this.setup?.model ?? model };
   }
 
   async start(goal: string, files: Upload[]): Promise<string> {

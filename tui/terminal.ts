@@ -13,7 +13,8 @@ export interface Frame {
   title: string;
 }
 
-const ESCAPE_WAIT_MS = 40;
+/** A network can cut a key's sequence after its first byte, and a false Escape would stop the task. */
+const ESCAPE_WAIT_MS = process.env.SSH_CONNECTION ? 200 : 40;
 const ENDINGS = ["SIGHUP", "SIGINT", "SIGTERM", "SIGQUIT"] as const;
 
 const MODES = {
@@ -120,6 +121,7 @@ export class Terminal {
 
   /** Gives the terminal, as it was, to something that blocks until it is done with it. */
   lend<T>(borrow: () => T): T {
+    if (!this.isHeld) return borrow();
     this.release();
     process.off("SIGTSTP", this.suspend);
     try {

@@ -17,7 +17,7 @@ import { watchTask } from "./watch";
 
 const CHARS_PER_WRITE = 256 * 1024;
 
-const MARKS = { run: "◆", input: ">", reply: "<", ask: "?", step: "▸", event: "·", detail: " ", flag: "!" };
+export const MARKS = { run: "◆", input: ">", reply: "<", ask: "?", step: "▸", event: "·", detail: " ", flag: "!" };
 const COLOURS = { run: "bold", ask: "yellow", flag: "red", detail: "dim", reply: "dim" } as const;
 
 async function printAll(lines: Iterable<string>): Promise<void> {

@@ -50,6 +50,7 @@ function programOf(openTui: OpenTui): Command {
     .option("--safe", "ask before every effect")
     .addOption(new Option("--auto", "run and edit in the sandbox unasked").conflicts("safe"))
     .option("--read-only", "nothing may change the workspace")
+    .addOption(new Option("--agent <name>", "have an installed agent do new tasks").conflicts(["model", "continue"]))
     .addOption(new Option("--json").hideHelp())
     .hook("preSubcommand", (root, chosen) => {
       for (const [name, value] of Object.entries(root.opts())) chosen.setOptionValue(name, value);
@@ -64,11 +65,12 @@ function programOf(openTui: OpenTui): Command {
       if (!seemsSetUp(process.env)) await (await import("./setup")).welcome();
       const prompt = words.join(" ") || undefined;
       if (options.continue) return openTui({ task: await (await import("./run")).reopen(prompt, options) });
-      const { resume, readOnly, safe, auto } = options;
+      const { resume, readOnly, safe, auto, agent } = options;
       const commands = Object.entries({
         "/read-only": readOnly,
         "/safe": safe,
         "/auto": auto,
+        [`/agent ${agent}`]: agent,
         "/open": resume === true,
       });
       const task = typeof resume === "string" ? resume : undefined;

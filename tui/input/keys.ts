@@ -86,9 +86,9 @@ export class KeyDecoder {
   /** Call after a short silence: an escape that nothing followed was the Escape key. */
   settle(): Key[] {
     if (!this.isWaiting || this.held === `${ESC}[`) return [];
-    const name = this.held === ESC ? "escape" : `alt+${this.held.charAt(1)}`;
+    const { held } = this;
     this.held = "";
-    return [{ name }];
+    return held.endsWith(ESC) ? [...held].map(() => ({ name: "escape" })) : [{ name: `alt+${held.charAt(1)}` }];
   }
 
   private next(): { key?: Key; length: number } | undefined {
@@ -112,7 +112,12 @@ export class KeyDecoder {
 
     const after = held.slice(1, MAX_SEQUENCE_CHARS);
     const isCutShort = held.length < MAX_SEQUENCE_CHARS;
-    if (after.startsWith(ESC)) return { key: { name: "escape" }, length: 1 };
+    if (after.startsWith(ESC)) {
+      // Some terminals send Alt and an arrow as Escape and that arrow.
+      if (after === ESC || after === `${ESC}[`) return undefined;
+      const arrow = /^.\[([A-D])/s.exec(after)?.[1];
+      return arrow ? { key: { name: `alt+${FINALS[arrow]}` }, length: 4 } : { key: { name: "escape" }, length: 1 };
+    }
     const [answer, report = ""] = /^\]\d+;(\P{Cc}*)/u.exec(after) ?? [];
     const ending = answer && ["\x07", `${ESC}\\`].find((mark) => after.startsWith(mark, answer.length));
     if (answer && ending) return { key: { name: "report", report }, length: 1 + answer.length + ending.length };

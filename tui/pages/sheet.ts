@@ -118,16 +118,20 @@ export class Sheet extends Reader {
 
   override key(key: Key, act: Act | undefined): boolean {
     const { model, stage, shownAt = Infinity } = this;
-    const at = model.rows.findIndex((row) => row.action && row.action.id === model.selected);
+    const [first = 0, last = Infinity] = [0, this.viewport.height - 1].map((row) => this.viewport.blockAt(row));
+    const selected = model.rows.findIndex((row) => row.action && row.action.id === model.selected);
+    // A selection that was scrolled away counts for nothing, and the next starts from what is in view.
+    const at = selected >= first && selected <= last ? selected : -1;
     const by = arrowOf(act) ?? (act === "next" ? 1 : undefined);
     const onward = model.rows.flatMap((row, index) =>
-      row.action && by && (at < 0 || (index - at) * by > 0) ? [index] : [],
+      row.action && by && (at >= 0 ? (index - at) * by > 0 : by > 0 ? index >= first : index <= last) ? [index] : [],
     );
     const next = onward.at(by === -1 ? -1 : 0);
     if (next !== undefined) {
       model.selected = model.rows[next]?.action?.id;
       this.shownAt = -Infinity;
       this.viewport.reveal(next);
+      this.viewport.lines(this.viewport.height);
     } else if (act !== "submit" || stage.composer.editor.text !== "") return super.key(key, act);
     // The Enter that opened it may have been held down.
     else if (performance.now() - shownAt >= SETTLING_MS) {

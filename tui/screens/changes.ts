@@ -8,7 +8,7 @@ import type { Steering } from "../steering";
 import { type Line, remembered, span, spread, wrap } from "../text";
 import { diffLines, hunksOf, tally } from "../views/diff";
 import { WORDS } from "../words";
-import { showProgram } from "./program";
+import { finishProgram } from "./program";
 
 export async function showDiff(stage: Stage, { state }: Steering): Promise<void> {
   const { files, movedTo } = await stage.connection.call("diff", { task: state.id });
@@ -40,6 +40,6 @@ export async function undo(stage: Stage, { state }: Steering): Promise<void> {
   confirm(stage, {
     title: `${WORDS[state.language].recovery.undo}?`,
     lines: files.map(({ path, change }) => `${visible(path)} (${change})`),
-    run: () => showProgram(stage, ["undo", state.id], label.undo),
+    run: () => finishProgram(stage, ["undo", state.id], label.undo),
   });
 }

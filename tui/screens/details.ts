@@ -14,7 +14,7 @@ import { blocksOf, Reader } from "../pages/sheet";
 import type { Steering } from "../steering";
 import { textIn, wrap } from "../text";
 import { codeLines } from "../views/code";
-import { showProgram } from "./program";
+import { finishProgram } from "./program";
 
 const MAX_SHOWN_BYTES = 1024 * 1024;
 
@@ -51,7 +51,7 @@ export function forget(stage: Stage, { state }: Steering, word: string): void {
     lines: ["It is deleted from every device, and cannot be brought back. The workspace's files stay as they are."],
     run() {
       if (what === "history") stage.showList();
-      showProgram(stage, ["forget", state.id, `--${what}`]);
+      return finishProgram(stage, ["forget", state.id, `--${what}`]);
     },
   });
 }

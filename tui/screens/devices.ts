@@ -7,7 +7,7 @@ import type { Stage } from "../pages/page";
 import { action, fact, gap, heading, note, type Row, Sheet } from "../pages/sheet";
 import { fit, span } from "../text";
 import { showPairing } from "./pairing";
-import { showProgram } from "./program";
+import { finishProgram, showProgram } from "./program";
 
 const peersOf = ({ list }: Stage): Peer[] => list?.presence.devices ?? [];
 
@@ -72,7 +72,7 @@ export async function revoke(stage: Stage, device: string): Promise<void> {
   confirm(stage, {
     title: `Revoke ${peersOf(stage).find((peer) => peer.key === key)?.name ?? device}?`,
     lines: ["It is cut off everywhere, for good. It keeps what it has already received."],
-    run: () => showProgram(stage, ["revoke", key.slice(0, 8)]),
+    run: () => finishProgram(stage, ["revoke", key.slice(0, 8)]),
   });
 }
 

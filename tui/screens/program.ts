@@ -1,10 +1,11 @@
 /** One of baton's own commands, run on a terminal of its own and shown as a page. So both say exactly the same. */
 import { commandLine } from "../../src/task/plain";
+import { Refusal } from "../../sync/refusal";
 import type { Act } from "../input/keymap";
 import type { Key } from "../input/keys";
 import type { Stage } from "../pages/page";
 import { blocksOf, Reader } from "../pages/sheet";
-import { type Line, type Style, span, textIn, wrap } from "../text";
+import { hung, type Line, type Style, spaces, span, textIn, widthOf, wrap } from "../text";
 
 const COLOURS: Record<string, Style> = { 1: "bold", 2: "faint", 31: "bad", 32: "good", 33: "warn", 36: "accent" };
 // biome-ignore lint/suspicious/noControlCharactersInRegex: the command line's own colours
@@ -16,18 +17,29 @@ function lineOf(printed: string): Line {
   return parts.flatMap((part, index) => (index % 2 ? [] : [span(part, COLOURS[parts[index - 1] ?? ""])]));
 }
 
-/** A wrapped line goes on under its own start, so that a tree keeps its shape. */
+/** A row of a table goes on under its last column. */
 function wrapped(printed: string, width: number): Line[] {
   const line = lineOf(printed);
-  const lead = /^[ │├└─]*/.exec(textIn(line))?.[0].slice(0, width >> 1) ?? "";
-  const [first = [], ...rest] = wrap(line, width - lead.length, {
-    rest: span(lead.replace(/├/g, "│").replace(/[└─]/g, " "), "faint"),
-  });
-  return rest.length === 0 || wrap(line, width).length === 1 ? wrap(line, width) : [first, ...rest];
+  const lead = /^.* {2}/.exec(textIn(line).slice(0, width >> 1))?.[0] ?? "";
+  const [whole = [], ...others] = wrap(line, width);
+  if (others.length === 0) return [whole];
+  const [head, tail] = splitAt(line, lead.length);
+  const [first = [], ...rest] = wrap(tail, width - widthOf(head));
+  return [[...head, ...first], ...hung(rest, spaces(widthOf(head)))];
+}
+
+function splitAt(line: Line, chars: number): [Line, Line] {
+  const [head, tail]: [Line, Line] = [[], []];
+  for (const each of line) {
+    const taken = each.text.slice(0, Math.max(0, chars - textIn(head).length));
+    head.push({ ...each, text: taken });
+    tail.push({ ...each, text: each.text.slice(taken.length) });
+  }
+  return [head, tail];
 }
 
 class ProgramPage extends Reader {
-  private readonly child: Bun.Subprocess;
+  readonly child: Bun.Subprocess;
   private readonly printed: string[];
 
   constructor(stage: Stage, args: string[], title: string) {
@@ -56,6 +68,10 @@ class ProgramPage extends Reader {
     });
   }
 
+  get lastLine(): string {
+    return textIn(lineOf(this.printed.findLast((line) => line.trim() !== "") ?? ""));
+  }
+
   private get isRunning(): boolean {
     return this.child.exitCode === null && this.child.signalCode === null;
   }
@@ -80,4 +96,22 @@ class ProgramPage extends Reader {
 
 export function showProgram(stage: Stage, args: string[], title = `baton ${commandLine(args)}`): void {
   stage.open(new ProgramPage(stage, args, title));
+}
+
+/** For a command that the user has confirmed, which neither Esc nor closing the UI cuts short. */
+export async function finishProgram(stage: Stage, args: string[], title = `baton ${commandLine(args)}`): Promise<void> {
+  const page = new ProgramPage(stage, args, title);
+  const { exited } = page.child;
+  let isOpen = true;
+  stage.open({
+    viewport: page.viewport,
+    lines: (width, height) => page.lines(width, height),
+    hint: () => page.hint(),
+    key: (key, act) => page.key(key, act),
+    close() {
+      isOpen = false;
+      void exited.then(() => page.close());
+    },
+  });
+  if ((await exited) !== 0 && !isOpen) throw new Refusal(page.lastLine);
 }

@@ -1,5 +1,6 @@
 /** A task's story, as blocks of lines. Only the blocks in the window are ever made. */
 import type { Watched } from "../../src/cli/connection";
+import { shortId } from "../../src/task/commands";
 import { banner, eventLine, isReachable, relayLine, runLine } from "../../src/task/narrate";
 import type { Rec } from "../../src/task/records";
 import {
@@ -14,11 +15,13 @@ import {
   unknownSteps,
 } from "../../src/task/state";
 import { WORDING } from "../../src/task/wording";
+import { AGENT_WORDING } from "../../src/task/wording/agent";
 import { clip, hung, type Line, remembered, type Span, span, spread, tinted, widthOf, wrap } from "../text";
 import type { Blocks } from "../viewport";
 import { WORDS } from "../words";
 import { actionLines } from "./card";
 import { type GrowingMarkdown, markdownLines } from "./markdown";
+import { reviewLines } from "./review";
 import { age } from "./status";
 import { stepLines, stepText } from "./step";
 
@@ -41,10 +44,12 @@ const remember = remembered<object>();
 export function transcript(story: Story, width: number): Blocks {
   const { root, timeline, language } = story.task.state;
   const goal = root.body?.goal ?? WORDING[language].deleted;
+  const forkOf = root.body?.fork && AGENT_WORDING[language].forkOf(shortId(root.body.fork.task));
+  const origin = forkOf ? [clip([span(`· ${forkOf}`, "faint")], width)] : [];
   const own = (index: number): Line[] => {
     const whole = story.isUnfolded(index);
-    if (index === 0)
-      return isCommand(story.task.state) && timeline.length > 0 ? [] : said(story, root, goal, [], whole, width);
+    if (index === 0 && isCommand(story.task.state) && timeline.length > 0) return [];
+    if (index === 0) return [...origin, ...said(story, root, goal, [], whole, width)];
     const item = timeline[index - 1];
     if (!item) return tail(story, width);
     const margin = marginOf(item.kind === "run" ? (item.run.parent ?? item.run) : runOf(story.task.state, item), width);
@@ -178,6 +183,7 @@ function tail(story: Story, width: number): Line[] {
   const notice = unknownSteps(state).length === 0 && banner(state);
   const told = state.halt?.kind === "halt" && notice === state.halt.body?.reason;
   if (notice && !told) lines.push([], ...wrap([span(notice, "warn")], width));
+  lines.push(...reviewLines(state, width));
   for (const input of state.inputs.values())
     if (input.state === "queued" || input.state === "received") lines.push(...inputLines(story, input, false, width));
   return lines;

@@ -26,6 +26,7 @@ export const en = {
   below: "more below · PgDn or Ctrl+End",
   chooseAgain: "Read the card, then choose again.",
   nextAsk: (place: number, of: number) => `${place} of ${of}, Alt+N next`,
+  audit: "Audit",
   search: "Search",
   noMatch: "no match",
   closed: (task: string) => `The task goes on without this terminal. Come back with: baton --resume ${task}`,

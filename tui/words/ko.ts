@@ -28,6 +28,7 @@ export const ko: Words = {
   below: "아래에 더 있음 · PgDn 또는 Ctrl+End",
   chooseAgain: "카드를 읽고 다시 선택하세요.",
   nextAsk: (place, of) => `${of}개 중 ${place}, Alt+N 다음`,
+  audit: "감사 기록",
   search: "검색",
   noMatch: "결과 없음",
   closed: (task) => `작업은 이 터미널 없이 계속됩니다. 돌아오려면: baton --resume ${task}`,

@@ -28,6 +28,7 @@ export const zh: Words = {
   below: "下面还有内容 · PgDn 或 Ctrl+End",
   chooseAgain: "请先阅读卡片，再重新选择。",
   nextAsk: (place, of) => `第 ${place} 个，共 ${of} 个，Alt+N 下一个`,
+  audit: "审计",
   search: "搜索",
   noMatch: "无结果",
   closed: (task) => `关闭终端后任务仍会继续。要回来请运行：baton --resume ${task}`,

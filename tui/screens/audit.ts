@@ -1,0 +1,55 @@
+/** Who did what, as a tree of runs. A step opens into its whole account. */
+import { MARKS } from "../../src/cli/audit";
+import { accountsOf, showAccount } from "../../src/task/audit/provenance";
+import { type Branch, treeOf } from "../../src/task/audit/tree";
+import { visible } from "../../src/task/plain";
+import type { Step } from "../../src/task/state";
+import { AUDIT_WORDING } from "../../src/task/wording/audit";
+import type { Stage } from "../pages/page";
+import { blocksOf, Reader, type Row, Sheet } from "../pages/sheet";
+import type { Steering } from "../steering";
+import { fit, hung, type Line, type Style, spaces, span, widthOf, wrap } from "../text";
+import { labelledLines, reviewLines } from "../views/review";
+import { WORDS } from "../words";
+
+const MAX_DEVICE_CELLS = 12;
+const STYLES: Partial<Record<Branch["kind"], Style>> = {
+  run: "bold",
+  input: "accent",
+  ask: "warn",
+  flag: "bad",
+  detail: "faint",
+  reply: "faint",
+};
+
+export function showAudit(stage: Stage, task: Steering): void {
+  const { state, presence } = task.watched;
+  const tree = treeOf(state, presence);
+  const names = [...new Set(tree.map(({ stamp }) => stamp?.device ?? ""))];
+  const column = Math.min(MAX_DEVICE_CELLS, Math.max(...names.map((name) => widthOf([span(name)]))));
+  const linesOf = ({ depth, kind, text, stamp }: Branch, width: number): Line[] => {
+    const time = stamp ? new Date(stamp.at).toTimeString().slice(0, 8) : "";
+    const lead = [span(time.padEnd(9), "faint"), ...fit([span(stamp?.device ?? "", "faint")], column), spaces(1)];
+    const bars = span("│ ".repeat(depth), "keyword");
+    const words = [span(visible(text).replaceAll("\n", "␊"), STYLES[kind])];
+    const first = span(`${kind === "step" ? "•" : MARKS[kind]} `, STYLES[kind]);
+    const rows = hung(wrap(words, width - widthOf([...lead, bars]), { first }), bars, bars);
+    return rows.map((row, index) => [...(index === 0 ? lead : [spaces(widthOf(lead))]), ...row]);
+  };
+  const rows = tree.map((branch, index): Row => {
+    const { step } = branch;
+    if (!step || branch.kind !== "step") return { lines: (width) => hung(linesOf(branch, width - 2), spaces(2)) };
+    return {
+      lines: (width) => linesOf(branch, width),
+      action: { id: `${index}`, run: () => showStep(stage, task, step) },
+    };
+  });
+  rows.push({ lines: (width) => reviewLines(state, width) });
+  stage.open(new Sheet(stage, WORDS[state.language].audit, () => rows));
+}
+
+function showStep(stage: Stage, { watched: { state, presence } }: Steering, step: Step): void {
+  const rows = showAccount(state, accountsOf(state, presence)(step));
+  const title = AUDIT_WORDING[state.language].label.step;
+  stage.open(new Reader(stage, title, (width) => blocksOf([rows], (all) => labelledLines(all, width))));
+}
