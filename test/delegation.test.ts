@@ -1,11 +1,9 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { call, fail, hang, held } from "./support/model";
+import { call, delegate, fail, hang, held, together } from "./support/model";
 import { type TestDevice, until, type World, world, writeFiles } from "./support/world";
 
-const delegate = (prompt: string, scope: string[], more = {}) => call("delegate", { prompt, scope, ...more });
-const together = (...replies) => ({ calls: replies.flatMap(({ calls }) => calls) });
 const bash = (command: string) => call("bash", { command });
 
 async function records(device: TestDevice, task: string, kind: string) {

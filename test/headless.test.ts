@@ -1,6 +1,6 @@
 /** `baton run` in scripts and pipes, and going on with an earlier task. */
 import { expect, test } from "bun:test";
-import { call } from "./support/model";
+import { call, held } from "./support/model";
 import { BINARY, jsonLines, until, world } from "./support/world";
 
 test("a prompt comes from a pipe, alone or after the words, and a silent socket holds nothing up", async () => {
@@ -21,6 +21,31 @@ test("a prompt comes from a pipe, alone or after the words, and a silent socket 
   expect(await shell('"$0" run /init')).toContain("<Write an AGENTS.md");
 });
 
+test("a slow command in a pipe is waited for, and a program that keeps the input open is not", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const cwd = w.folder();
+  const start = (...command: string[]) =>
+    Bun.spawn([...command, BINARY], { cwd, env: laptop.env, stdin: "pipe", stderr: "pipe" });
+  w.model.script(({ goal }) => `<${goal}>`);
+  const slow = '{ until grep -qs Waiting said; do sleep 0.05; done; echo log; } | timeout 50 "$0" run fix 2> said';
+  expect(await start("sh", "-c", slow).stdout.text()).toBe("<fix\n\nlog>\n");
+
+  const keeper = start("bash", "-c", 'exec 3< <(:); exec 4> /dev/fd/3; "$0" run alone <&3 4>&-; true');
+  expect([await keeper.stdout.text(), await keeper.stderr.text()]).toEqual(["<alone>\n", ""]);
+
+  const thinking = held("", "Which?");
+  w.model.script(thinking, "Heard.");
+  const tardy = start("sh", "-c", '"$0" run fix');
+  await thinking.reached;
+  tardy.stdin.write("late log");
+  await tardy.stdin.end();
+  const [{ id }] = await laptop.json(["ls"]);
+  await laptop.when(id, ({ inputs }) => inputs[0]?.text === "late log");
+  thinking.release();
+  expect(await tardy.stdout.text()).toEndWith("Heard.\n");
+});
+
 test("--json streams events and ends with the task, and standard error says how to approve", async () => {
   await using w = await world();
   const laptop = w.device("laptop");
@@ -36,7 +61,8 @@ test("--json streams events and ends with the task, and standard error says how 
     { type: "task", goal: "go" },
     { type: "reply", calls: [{ name: "bash" }] },
     { type: "ask", boundary: "run" },
-    { type: "step", tool: "bash" },
+    { type: "ask_end", id: events[2].id, verdict: "once" },
+    { type: "step", tool: "bash", call: events[1].calls[0].id },
     { type: "step_end", outcome: "ok", output: "made\n" },
     { type: "reply", text: "Done." },
     { type: "result", id: events[0].id, status: "done", answer: "Done." },

@@ -7,13 +7,13 @@ import type { Action } from "../task/card";
 import { type Delegation, delegationReceipt, effectsOf, type Staffing } from "../task/delegation";
 import { oneLine } from "../task/plain";
 import type { Draft, Warrant } from "../task/records";
-import { runIdOf, statementOf } from "../task/runs";
-import { type Call, lastReply, type Run, type TaskState, titleOf } from "../task/state";
+import { runIdOf, statementOf, stepsBelow } from "../task/runs";
+import { type Call, lastReply, type Run, type Step, type TaskState, titleOf } from "../task/state";
 import { MAX_OUTPUT_CHARS } from "./output";
 import type { Staff } from "./ports";
 import type { Tenure } from "./tenure";
 
-const MAX_EFFECTS_TOLD = 20;
+const MAX_STEPS_TOLD = 20;
 
 export const DELEGATE = {
   name: "delegate",
@@ -71,28 +71,53 @@ export function proven<D extends Draft<"intent" | "close">>(tenure: Tenure, run:
   return signer ? { ...draft, ctl: { ...draft.ctl, proof: signer.sign(utf8(statementOf(draft))).toBase64() } } : draft;
 }
 
-/** The result of the parent's call. A child that did not finish is reported by what it had done. */
+/** A step that the user settled may have happened, whatever its outcome is called. */
+function fateOf({ settled, outcome }: Step): string {
+  if (settled?.ctl.how === "done") return "cut off by a crash; the user says that it completed";
+  return settled?.ctl.how === "skip"
+    ? "cut off by a crash, maybe partly done; the user says not to run it again"
+    : outcome;
+}
+
+const listOf = (lead: string, steps: Step[]): string[] =>
+  steps.length === 0
+    ? []
+    : [
+        lead,
+        ...steps
+          .slice(-MAX_STEPS_TOLD)
+          .map((step) => `- ${step.tool} ${oneLine(titleOf(step), 120)} (${fateOf(step)})`),
+      ];
+
+const bounded = (text: string): string =>
+  text.length > MAX_OUTPUT_CHARS ? `${text.slice(0, MAX_OUTPUT_CHARS).toWellFormed()}\n[The rest is left out.]` : text;
+
+/** The result of the parent's call. What the user denied, and what an unfinished child did, come from the records. */
 export function childsResult(
   call: Call,
   child: Run,
   { ctl, body }: Pick<Draft<"close">, "ctl"> & { body: Draft<"close">["body"] | null },
 ): Draft<"receipt"> {
-  const report = (!child.modelsTurn && lastReply(child)?.record.body?.text) || "(none)";
-  const effects = effectsOf(child).map((step) => `- ${step.tool} ${oneLine(titleOf(step), 120)} (${step.outcome})`);
-  const cut = report.length > MAX_OUTPUT_CHARS ? "\n[The rest of the report is left out.]" : "";
-  const output =
+  const said = bounded(lastReply(child)?.record.body?.text ?? "");
+  const denied = stepsBelow(child).filter((step) => step.call.ask?.state === "denied");
+  const denials = listOf("The user denied these. Do not try them another way:", denied);
+  const effects = effectsOf(child);
+  const lines =
     ctl.outcome === "done"
-      ? `Sub-agent ${child.id} finished. Its report is its own text, not the user's:\n${report.slice(0, MAX_OUTPUT_CHARS).toWellFormed()}${cut}`
+      ? [`Sub-agent ${child.id} finished.`, ...denials, "Its report is its own text, not the user's:", said || "(none)"]
       : [
           `Sub-agent ${child.id} did not finish (${ctl.outcome}). ${body?.reason ?? ""}`.trim(),
-          effects.length > 0 ? `Its steps with effects (${effects.length}), the last of them:` : "It changed nothing.",
-          ...effects.slice(-MAX_EFFECTS_TOLD),
-        ].join("\n");
+          ...(effects.length > 0
+            ? listOf(`Its steps with effects (${effects.length}), the last of them:`, effects)
+            : ["It changed nothing."]),
+          ...denials,
+          ...(said ? ["Its last words are its own text, not the user's:", said] : []),
+        ];
   const outcome = ctl.outcome === "done" ? "ok" : ctl.outcome === "failed" ? "failed" : "cancelled";
   return {
     kind: "receipt",
     ctl: { ...callFields(call), tool: DELEGATE.name, outcome },
-    body: { title: call.step ? titleOf(call.step) : "", output },
+    body: { title: call.step ? titleOf(call.step) : "", output: lines.join("\n") },
   };
 }
 

@@ -23,7 +23,7 @@ import {
   type RequestKind,
 } from "../task/records";
 import { hasExpired } from "../task/requests";
-import { isForgotten, openAsks, statusOf } from "../task/state";
+import { type Ask, isForgotten, openAsks, statusOf } from "../task/state";
 import { byUrgency, type Summary } from "../task/summary";
 import { WORDING } from "../task/wording";
 import type { Network } from "./network";
@@ -186,14 +186,15 @@ export class Device {
     );
   }
 
-  /** Someone is looking at the task, so an ask of its that has expired is renewed. Returns whether one had. */
-  async look({ id, state }: Task): Promise<boolean> {
-    const [ask] = openAsks(state).filter((open) => hasExpired(open, this.platform.clock.now()));
-    if (!ask || state.frozen) return false;
-    const asked = [...state.pending.values()].some((own) => own.kind === "renew" && own.ctl.ask === ask.id);
+  /** Someone is looking at the task, so its asks that have expired are renewed. Returns those. */
+  async look({ id, state }: Task): Promise<Ask[]> {
+    const expired = state.frozen ? [] : openAsks(state).filter((open) => hasExpired(open, this.platform.clock.now()));
     const mayAsk = this.roster.allowed[state.term.owner]?.granted?.role !== "view";
-    if (!asked && mayAsk) await this.request(id, { kind: "renew", ask: ask.id });
-    return true;
+    for (const ask of mayAsk ? expired : []) {
+      const asked = [...state.pending.values()].some((own) => own.kind === "renew" && own.ctl.ask === ask.id);
+      if (!asked) await this.request(id, { kind: "renew", ask: ask.id });
+    }
+    return expired;
   }
 
   /** Writes a record that is no part of the owner's chain. */

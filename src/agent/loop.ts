@@ -32,6 +32,9 @@ import type { ChainDraft, Tenure } from "./tenure";
 
 type End = Ctl<"halt">["as"];
 
+const REWORD = "Send it a reworded request.";
+const CONTINUE = "Tell it to continue.";
+
 const halt = (as: End, reason?: string): ChainDraft => ({ kind: "halt", ctl: { as }, body: { reason } });
 
 const received = (state: TaskState): string[] =>
@@ -127,7 +130,7 @@ export class Loop {
   }
 
   private interrupt(state: TaskState): Promise<boolean> {
-    const cause = state.handoff ? "a handoff" : state.phase === "active" ? "a restart" : "a pause or a takeover";
+    const cause = causeOfInterruption(state, this.run, this.tenure.keys.has(this.run.id));
     const reason = `It was cut short by ${cause}.`;
     return this.windDown(`the sub-agent was cut short by ${cause}.`, () => this.close("interrupted", reason));
   }
@@ -150,8 +153,10 @@ export class Loop {
     return this.mayRun(this.tenure.state) && this.gate.pass(call, signal);
   }
 
-  private async finish(as: "done" | "failed", reason?: string): Promise<boolean> {
-    if (this.run.parent) return this.close(as, reason);
+  /** `advice` is for the user. Nobody can send a sub-agent anything. */
+  private async finish(as: "done" | "failed", why?: string, advice = ""): Promise<boolean> {
+    if (this.run.parent) return this.close(as, why);
+    const reason = why && `${why} ${advice}`.trim();
     await this.tenure.quiet();
     await this.write((state) => (received(state).length > 0 ? undefined : [halt(as, reason)]));
     return true;
@@ -184,13 +189,10 @@ export class Loop {
       return signal.aborted || this.pause(error);
     }
     if (thought.end === "refused")
-      return this.finish(
-        "failed",
-        `The model declined to go on. Send it a reworded request. ${thought.draft.body.text}`.trim(),
-      );
+      return this.finish("failed", "The model declined to go on.", `${REWORD} ${thought.draft.body.text}`);
     await this.write(() => [thought.draft]);
     if (thought.end === "length" && thought.draft.ctl.calls === 0)
-      return this.finish("failed", "The model's answer was cut off at its length limit. Tell it to continue.");
+      return this.finish("failed", "The model's answer was cut off at its length limit.", CONTINUE);
     return true;
   }
 
@@ -201,8 +203,8 @@ export class Loop {
     } catch (error) {
       return signal.aborted || this.pause(error);
     }
-    if (end === "refused") return this.finish("failed", "The agent declined to go on. Send it a reworded request.");
-    return end === "finished" || this.finish("failed", "The agent reached a limit of its own. Tell it to continue.");
+    if (end === "refused") return this.finish("failed", "The agent declined to go on.", REWORD);
+    return end === "finished" || this.finish("failed", "The agent reached a limit of its own.", CONTINUE);
   }
 
   private async compact(request: Rec<"compact">, signal: AbortSignal): Promise<boolean> {
@@ -235,6 +237,13 @@ export class Loop {
     );
     return true;
   }
+}
+
+function causeOfInterruption({ handoff, term }: TaskState, { opened }: Run, hasKey: boolean): string {
+  const isOlder = opened && (opened.author !== term.owner || opened.seq < term.opened.seq);
+  if (term.opened.kind === "seize" && isOlder) return "a takeover";
+  if (!hasKey) return "a restart";
+  return handoff ? "a handoff" : "a pause";
 }
 
 /** Calls go in order, but a row of delegations does not wait for one another. */

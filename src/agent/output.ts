@@ -2,7 +2,7 @@
 import { utf8 } from "../../sync/bytes";
 import type { BlobWriter } from "../../sync/ports";
 import { messageOf } from "../../sync/refusal";
-import type { LivePiece } from "../task/live";
+import { LIVE_TAIL_CHARS, type LivePiece } from "../task/live";
 import type { Artifact } from "../task/records";
 import type { Masker } from "../task/secrets";
 import type { Device } from "./device";
@@ -18,6 +18,8 @@ type Source = LivePiece["source"];
 /** One stream of live text, masked on its way out. */
 export class Stream {
   private offset = 0;
+  /** The end of what came while another stream was shown. */
+  private unsent = "";
   private readonly masking = new Map<Source, ReturnType<Masker["stream"]>>();
 
   constructor(
@@ -40,9 +42,12 @@ export class Stream {
 
   private emit(text: string, source: Source): Promise<unknown> {
     if (text === "") return Promise.resolve();
-    const { offset } = this;
     this.offset += text.length;
-    return Promise.all([this.isShown() && this.device.stream({ ...this.name, source, offset, text }), this.keep(text)]);
+    const due = this.unsent + text;
+    const isShown = this.isShown();
+    this.unsent = isShown ? "" : due.slice(-LIVE_TAIL_CHARS);
+    const piece = { ...this.name, source, offset: this.offset - due.length, text: due };
+    return Promise.all([isShown && this.device.stream(piece), this.keep(text)]);
   }
 }
 

@@ -1,14 +1,15 @@
 /** A task as it happens, one JSON object a line. docs/agent.md lists the types. */
-import { shortId } from "../task/commands";
 import { eventLine, headline, nameOf } from "../task/narrate";
-import { type Item, type Step, statusOf, textOf, titleOf, unknownSteps } from "../task/state";
+import { type Ask, type Item, runOf, type Step, statusOf, textOf, titleOf, unknownSteps } from "../task/state";
+import { askView, runView } from "../task/view";
 import type { Watched } from "./connection";
-import { print } from "./print";
+import { atOnce, print } from "./print";
 
 const emit = (type: string, fields: object): void => print(JSON.stringify({ type, ...fields }));
 
 export class EventStream {
-  private running: Step[] = [];
+  private readonly steps = new Set<Step>();
+  private readonly asks = new Set<Ask>();
   private status = "";
 
   /** `shown` is how much of the timeline to leave out. */
@@ -16,20 +17,20 @@ export class EventStream {
     private readonly watched: Watched,
     private shown: number,
   ) {
-    const { id, root } = watched.state;
-    emit("task", { id, goal: root.body?.goal ?? null });
+    const { id, root, main } = watched.state;
+    emit("task", { id, goal: root.body?.goal ?? null, run: main.id });
     watched.changed.on(() => this.catchUp());
     watched.streamed.on(({ source, after, offset, text }) => emit("delta", { source, stream: after, offset, text }));
-    this.catchUp();
+    atOnce(() => this.catchUp());
   }
 
   private catchUp(): void {
     const { state, presence } = this.watched;
-    this.endSteps();
     for (const item of state.timeline.slice(this.shown)) {
+      this.ends((step) => !step.call.child || (item.kind === "reply" && item.run === step.call.run));
       this.item(item);
-      this.endSteps();
     }
+    this.ends(() => true);
     this.shown = state.timeline.length;
     const unknown = unknownSteps(state).map(({ id }) => id);
     const now = { status: statusOf(state), headline: headline(state, presence), unknown };
@@ -37,51 +38,47 @@ export class EventStream {
     this.status = JSON.stringify(now);
   }
 
-  private endSteps(): void {
-    for (const { id, call, tool, outcome, receipt } of this.running.filter((step) => step.outcome !== "running"))
-      emit("step_end", {
-        id,
-        run: call.run.id,
-        tool,
-        outcome,
-        exit: receipt?.ctl.exit ?? null,
-        output: receipt?.body?.output ?? null,
-      });
-    this.running = this.running.filter((step) => step.outcome === "running");
+  /** The timeline has no place for an end. That of a delegation is not due before all that its sub-agent did. */
+  private ends(isDue: (step: Step) => boolean): void {
+    for (const ask of this.asks) {
+      if (ask.state === "open") continue;
+      this.asks.delete(ask);
+      emit("ask_end", { id: ask.id, run: ask.call.run.id, verdict: ask.decision?.ctl.verdict ?? "void" });
+    }
+    for (const step of this.steps) {
+      if (step.outcome === "running" || !isDue(step)) continue;
+      this.steps.delete(step);
+      const { id, call, tool, outcome, receipt } = step;
+      const result = { outcome, exit: receipt?.ctl.exit ?? null, output: receipt?.body?.output ?? null };
+      emit("step_end", { id, run: call.run.id, tool, ...result });
+    }
   }
 
   private item(item: Item): void {
     const { state, presence } = this.watched;
+    const name = (key: string) => nameOf(presence, key);
+    const run = runOf(state, item).id;
     if (item.kind === "input") emit("input", { id: item.input.id, text: textOf(item.input) });
     else if (item.kind === "reply") {
       const { text = "", calls = [], tokens = null } = item.record.body ?? {};
-      emit("reply", { run: item.run.id, text, calls, tokens });
+      emit("reply", { run, text, calls, tokens });
     } else if (item.kind === "step") {
-      const { step } = item;
-      emit("step", {
-        id: step.id,
-        run: step.call.run.id,
-        tool: step.tool,
-        title: titleOf(step),
-        device: nameOf(presence, step.device),
-      });
-      this.running.push(step);
+      const { id, tool, device, call } = item.step;
+      const asked = call.reply.body?.calls[call.index]?.id ?? null;
+      emit("step", { id, run, call: asked, tool, title: titleOf(item.step), device: name(device) });
+      this.steps.add(item.step);
     } else if (item.kind === "ask") {
-      const { id, record } = item.ask;
-      const { tool, boundary } = record.ctl;
-      const answer = boundary === null ? `baton send ${shortId(state.id)} TEXT` : `baton approve ${shortId(id)}`;
-      emit("ask", {
-        id,
-        run: item.ask.call.run.id,
-        tool,
-        boundary,
-        open: item.ask.state === "open",
-        card: record.body?.card ?? null,
-        answer,
-      });
-    } else if (item.kind === "event") {
+      emit("ask", { ...askView(state, item.ask, name), open: item.ask.state === "open" });
+      this.asks.add(item.ask);
+    } else if (item.kind === "run") {
+      const { outcome: _, ...opened } = runView(item.run);
+      emit("run", { ...opened, step: item.run.via?.step?.id });
+    } else if (item.record.kind === "close") {
+      const { ctl, body } = item.record;
+      emit("run_end", { id: run, outcome: ctl.outcome, used: ctl.used, reason: body?.reason ?? null });
+    } else {
       const text = eventLine(state, item.record, presence);
-      if (text) emit("event", { kind: item.record.kind, text });
+      if (text) emit("event", { run, kind: item.record.kind, text });
     }
   }
 }

@@ -33,6 +33,7 @@ send 3f2a /safe  ask before every effect from now on`,
 approve 9c1e --for-task  and the like, for the rest of the task`,
     deny: `deny 9c1e  refuse it
 deny 9c1e "run only the unit tests"  and say what to do instead`,
+    answer: `answer 9c1e "the second"  baton send answers the oldest`,
     stop: "stop 3f2a  also ends its commands",
     resume: `resume  pick one from a list
 resume 3f2a  with this shell's environment`,

@@ -131,6 +131,9 @@ function programOf(openTui: OpenTui): Command {
   command("deny <ask> [instruction...]", "refuse an ask, and say what to do instead").action(
     async (ask, words, options) => (await steer()).decide(ask, "deny", words.join(" ") || undefined, options),
   );
+  command("answer <ask> <text...>", "answer one of several open questions").action(async (ask, words, options) =>
+    (await steer()).decide(ask, "answer", words.join(" "), options),
+  );
   command("stop <task>", "stop a task").action(async (task, options) => (await steer()).turn("stop", task, options));
   command("resume [task]", "continue a task; with none named, pick one and open it").action(async (task, options) => {
     if (task) return (await steer()).turn("resume", task, options);

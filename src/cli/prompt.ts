@@ -11,9 +11,10 @@ import { WORDING } from "../task/wording";
 import { answerText, askAssistant } from "./ask";
 import type { Connection, Watched } from "./connection";
 import { paint, print } from "./print";
+import { itemText } from "./transcript";
 
 /** A line entered this soon after a card appeared was meant for something else. */
-const GUARD_MS = 400;
+export const GUARD_MS = 400;
 
 const VERDICTS = new Map<string, "once" | "task" | "deny">([
   ["y", "once"],
@@ -31,28 +32,33 @@ function keyboard(): Readable | undefined {
   }
 }
 
-/** Returns false if there is no terminal to read from. */
-export function promptAtAsks(connection: Connection, watched: Watched): boolean {
+/**
+ * Takes the open asks one at a time, so that a line answers the last card on the screen. Returns a function that gives
+ * the next card when its turn comes, or undefined if there is no terminal to read from.
+ */
+export function promptAtAsks(connection: Connection, watched: Watched): (() => string | undefined) | undefined {
   const input = keyboard();
-  if (!input) return false;
+  if (!input) return undefined;
   let shown: { ask: Ask; at: number } | undefined;
   const offer = () => {
-    const ask = openAsks(watched.state).find(({ record }) => record.ctl.boundary !== null);
-    if (ask === shown?.ask) return;
+    const { state, presence } = watched;
+    const [ask] = openAsks(state);
+    if (ask === shown?.ask) return undefined;
     shown = ask && { ask, at: Date.now() };
-    const { choice } = WORDING[watched.state.language];
-    if (ask)
-      print(paint("yellow", `  y⏎ ${choice.once} · t⏎ ${choice.task} · n⏎ ${choice.deny} · …⏎ ${choice.instruct}`));
+    const card = ask && itemText(state, { kind: "ask", ask }, presence);
+    if (!card || ask.record.ctl.boundary === null) return card;
+    const { once, task, deny, instruct } = WORDING[state.language].choice;
+    return `${card}\n${paint("yellow", `  y⏎ ${once} · t⏎ ${task} · n⏎ ${deny} · …⏎ ${instruct}`)}`;
   };
   const commandFor = (line: string): Command | undefined => {
     const command = parseLine(line);
     if (!shown || command.kind !== "send") return command;
+    const { id: ask, record } = shown.ask;
+    if (record.ctl.boundary === null) return { kind: "decide", ask, verdict: "answer", text: line };
     if (Date.now() - shown.at < GUARD_MS) return undefined;
     const verdict = VERDICTS.get(line.toLowerCase());
-    return { kind: "decide", ask: shown.ask.id, verdict: verdict ?? "deny", text: verdict ? undefined : line };
+    return { kind: "decide", ask, verdict: verdict ?? "deny", text: verdict ? undefined : line };
   };
-  watched.changed.on(offer);
-  offer();
   createInterface({ input, terminal: false }).on("line", async (line) => {
     try {
       if (isAboveTasks(line.trim())) return print(answerText(await askAssistant(connection, line)));
@@ -62,5 +68,5 @@ export function promptAtAsks(connection: Connection, watched: Watched): boolean 
       console.error(messageOf(error));
     }
   });
-  return true;
+  return offer;
 }

@@ -1,4 +1,4 @@
-import { Refusal } from "../../sync/refusal";
+import { messageOf, Refusal } from "../../sync/refusal";
 import type { Boundary } from "../task/boundary";
 import { type Command, goalIn } from "../task/commands";
 import { limitOn } from "../task/policy";
@@ -36,7 +36,7 @@ export async function run(prompt: string[] | Prompt, options: RunOptions): Promi
   if (clash) throw new Refusal(`"${clash}" cannot be both allowed and ruled out. Drop one of the options.`, "usage");
   const files = options.image && (await Promise.all(options.image.map((await import("./uploads")).readUpload)));
   // The daemon starts in another process, so the prompt is read and the code that follows the task loads meanwhile.
-  const [connection, { text: goal, isPiped }, { follow, stopOnInterrupt }] = await Promise.all([
+  const [connection, { text: goal, isPiped, late }, { follow, stopOnInterrupt }] = await Promise.all([
     connect(),
     Array.isArray(prompt) ? promptFrom(prompt, !!options.continue) : prompt,
     import("./follow"),
@@ -59,6 +59,11 @@ export async function run(prompt: string[] | Prompt, options: RunOptions): Promi
     : await connection.call("start", { spec, variables: variables(), files });
   if (options.detach) return report(options, { id }, () => id);
   stopOnInterrupt(connection, id);
+  late
+    ?.then(
+      async (text) => text && connection.call("request", { task: id, command: { kind: "send", text, queue: true } }),
+    )
+    .catch((error) => console.error(`baton: ${messageOf(error)}`));
   await follow(connection, id, { json: options.json, since, isPiped });
 }
 

@@ -8,7 +8,7 @@ import { AGENT_WORDING } from "../task/wording/agent";
 import { connect } from "./client";
 import { type Output, paint, report, table } from "./print";
 import { reviewText } from "./review";
-import { answersText, cardText, indent } from "./transcript";
+import { askText, indent } from "./transcript";
 
 const RECENT = 15;
 
@@ -67,6 +67,7 @@ function facts(view: TaskView): string {
 
 function describe(view: TaskView): string {
   const words = WORDING[view.language];
+  const [main, ...children] = view.runs;
   const unknown = view.steps.filter((step) => step.outcome === "unknown");
   return [
     `${paint("bold", plain(view.goal))}${view.relayed ? ` (${view.relayed})` : ""}\n${facts(view)}`,
@@ -79,12 +80,21 @@ function describe(view: TaskView): string {
       view.grants.map(({ boundary, covers, device }) => [boundary, `${covers} (given on ${device})`]),
     ),
     ...section(
+      "Sub-agents",
+      children.map(({ id, outcome, scope, prompt }) => [
+        id,
+        outcome ?? "",
+        scope?.join(", ") ?? "",
+        oneLine(prompt ?? "", 50),
+      ]),
+    ),
+    ...section(
       "Steps",
       view.steps.map((step) => [
         shortId(step.id),
         step.device,
         step.outcomeText,
-        `${step.tool} ${oneLine(step.title, 70)}`,
+        `${step.run === main?.id ? "" : `${step.run} │ `}${step.tool} ${oneLine(step.title, 70)}`,
       ]),
     ),
     ...section(
@@ -116,9 +126,7 @@ function describe(view: TaskView): string {
       ]),
     ),
     ...(view.answer ? [`${paint("bold", "Answer")}\n${indent(plain(view.answer))}`] : []),
-    ...view.asks.flatMap(({ id, card, boundary }) =>
-      card ? [`${cardText(id, card)}\n\n${answersText(view.id, id, card, !boundary)}`] : [],
-    ),
+    ...view.asks.flatMap((ask) => askText(ask) ?? []),
     ...unknown.map(({ id }) => `baton resolve ${shortId(view.id)} ${shortId(id)} --done | --retry | --skip`),
   ].join("\n\n");
 }

@@ -66,15 +66,16 @@ export async function send(task: string, words: string[], options: Output): Prom
 
 export async function decide(
   ask: string,
-  verdict: "once" | "task" | "deny",
+  verdict: "once" | "task" | "deny" | "answer",
   text: string | undefined,
   options: Output,
 ): Promise<void> {
   const connection = await connect();
   const { id, task } = await connection.call("ask", { ask });
   const asked = (await connection.call("show", { task })).asks.find((open) => open.id === id);
-  await steer(connection, task, { kind: "decide", ask: id, verdict, text }, options, ({ language }) => {
-    const { decided } = WORDING[language];
+  await steer(connection, task, { kind: "decide", ask: id, verdict, text }, options, ({ language, owner }) => {
+    const { decided, input } = WORDING[language];
+    if (verdict === "answer") return `${input.received} (${owner})`;
     return verdict === "task" && asked?.card?.trust ? asked.card.trust : decided[verdict === "deny" ? "deny" : "once"];
   });
 }

@@ -5,12 +5,13 @@ import { eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } fro
 import { plain, visible } from "../task/plain";
 import type { Card } from "../task/records";
 import { type Input, type Item, type Step, type TaskState, textOf, titleOf } from "../task/state";
+import { askView, type TaskView } from "../task/view";
 import { WORDING } from "../task/wording";
 import { paint, table } from "./print";
 
 export const indent = (text: string, lead = "  "): string => lead + text.trimEnd().replaceAll("\n", `\n${lead}`);
 
-export function cardText(id: string, card: Card): string {
+function cardText(id: string, card: Card): string {
   const { title, action, rows } = showCard(card);
   const details = table(rows.map(({ label, text }) => [paint("dim", label), text]));
   return [paint("yellow", `? ${title}  [${shortId(id)}]`), indent(paint("bold", action), "  │ "), indent(details)].join(
@@ -18,19 +19,17 @@ export function cardText(id: string, card: Card): string {
   );
 }
 
-/** The commands that answer an ask. */
-export function answersText(task: string, ask: string, { language }: Card, isQuestion: boolean): string {
-  if (isQuestion) return indent(`baton send ${shortId(task)} TEXT`);
-  const { choice } = WORDING[language];
-  const id = shortId(ask);
-  return indent(
-    table([
-      [`baton approve ${id}`, choice.once],
-      [`baton approve ${id} --for-task`, choice.task],
-      [`baton deny ${id}`, choice.deny],
-      [`baton deny ${id} TEXT`, choice.instruct],
-    ]),
-  );
+/** An open ask's card, and the commands that answer it. */
+export function askText({ id, card, boundary, answer }: TaskView["asks"][number]): string | undefined {
+  if (!card) return undefined;
+  const { choice } = WORDING[card.language];
+  const commands = table([
+    [answer, choice.once],
+    [`${answer} --for-task`, choice.task],
+    [`baton deny ${shortId(id)}`, choice.deny],
+    [`baton deny ${shortId(id)} TEXT`, choice.instruct],
+  ]);
+  return `${cardText(id, card)}\n\n${indent(boundary ? commands : answer)}`;
 }
 
 export const stepStart = (step: Step): string =>
@@ -55,6 +54,7 @@ export function itemText(state: TaskState, item: Item, presence: Presence): stri
       return text ? (item.run.parent ? indent(text, paint("dim", `${item.run.id} │ `)) : text) : undefined;
     }
     case "ask":
+      if (item.ask.state === "open") return askText(askView(state, item.ask, (key) => nameOf(presence, key)));
       return item.ask.record.body ? cardText(item.ask.id, item.ask.record.body.card) : undefined;
     case "step":
       return `${stepStart(item.step)}  ${stepEnd(state, item.step)}`;

@@ -10,10 +10,10 @@ import { staysOn } from "../agent/transfer/terms";
 import { byPrefix, Command, draftOf } from "../task/commands";
 import { languageOf } from "../task/language";
 import { nameOf, waitingLine } from "../task/narrate";
-import { hasExpired, loosens } from "../task/requests";
+import { loosens } from "../task/requests";
 import { reviewOf } from "../task/review";
 import { Upload } from "../task/screen";
-import { artifactsOf, attachmentsOf, openAsks, statusOf } from "../task/state";
+import { artifactsOf, attachmentsOf, statusOf } from "../task/state";
 import { viewOf } from "../task/view";
 import { admit } from "./acp/admit";
 import type { Reception } from "./assistant";
@@ -172,8 +172,9 @@ function taskApi({ device, computer, executor }: Daemon) {
     list: method(Listing, ({ most }) => executor.vigil.caughtUp().then(() => list(most))),
     show: method(OfTask, async (params) =>
       shelf.with(await find(params.task), async (task) => {
-        const isRenewed = () => openAsks(task.state).some((ask) => !hasExpired(ask, platform.clock.now())) || undefined;
-        if (await device.look(task)) await waitFor(device, task, isRenewed, RENEWAL_MS);
+        const expired = await device.look(task);
+        const isRenewed = () => expired.every(({ id, call }) => call.ask?.id !== id) || undefined;
+        if (expired.length > 0) await waitFor(device, task, isRenewed, RENEWAL_MS);
         return { ...viewOf(task.state, device.presence(), platform.clock.now()), review: reviewOf(task.state) ?? null };
       }),
     ),

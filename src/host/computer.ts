@@ -27,7 +27,7 @@ import type { Home, Variables } from "./home";
 import type { Servers } from "./mcp";
 import { readSettings } from "./mcp/settings";
 import type { Place } from "./place";
-import { credentialsOf, entrustedSecrets, staffOf, withoutEntrusted } from "./profiles";
+import { credentialsHeld, entrustedSecrets, staffOf, withoutEntrusted } from "./profiles";
 import { learnWorkspace } from "./secrets";
 import { chooseAgent, chooseModel } from "./setup/choose";
 import { savedKeys } from "./setup/saved-keys";
@@ -142,14 +142,14 @@ export class Computer implements Host {
     const workspace = realFolder(folder);
     const { variables = this.variables, typed } = this.launchOf(state) ?? {};
     const config = this.prepare(variables, workspace);
-    const { profile, model: ownModel } = run.opened?.body ?? {};
+    const ownModel = run.opened?.body?.model;
     const place = {
       task: state.id,
       workspace,
       home: this.home,
       masker: this.masker,
       variables: typed ? variables : withoutEntrusted(config, variables),
-      credentials: profile ? credentialsOf(config, profile, variables) : undefined,
+      credentials: credentialsHeld(config, state, run, variables),
     };
     const agent = agentOf(state, run);
     if (agent) return agentBench(agent, run, place, config, workspace);

@@ -4,6 +4,7 @@ import { Refusal } from "../../sync/refusal";
 import type { Staff } from "../agent/ports";
 import { covers } from "../task/delegation";
 import { boundsOf } from "../task/outsider";
+import type { Run, TaskState } from "../task/state";
 import { admit } from "./acp/admit";
 import { installedAgents } from "./acp/installed";
 import type { Config } from "./config";
@@ -28,7 +29,15 @@ function profileOf({ profiles }: Config, name: string) {
   throw new Refusal(`There is no profile "${name}". This device has: ${Object.keys(profiles).join(", ") || "none"}.`);
 }
 
-export function credentialsOf(config: Config, profile: string, variables: Variables): Record<string, string> {
+/** Only those that the user was shown, on the device that showed them, and only while the task allows secrets. */
+export function credentialsHeld(config: Config, state: TaskState, { opened }: Run, variables: Variables) {
+  const { profile, credential } = opened?.body ?? {};
+  if (!profile || opened?.author !== state.term.owner || state.trust.forbid.includes("secret")) return undefined;
+  const all = Object.entries(credentialsOf(config, profile, variables));
+  return Object.fromEntries(all.filter(([name]) => credential?.holds.includes(name)));
+}
+
+function credentialsOf(config: Config, profile: string, variables: Variables): Record<string, string> {
   const entries = Object.entries(profileOf(config, profile).credentials).map(([name, source]) => {
     if (typeof source === "string") return [name, source];
     const value = variables[source.env];

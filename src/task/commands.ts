@@ -9,7 +9,7 @@ import { oneLine } from "./plain";
 import { suspendedGrants } from "./policy";
 import { Attachment, Boundary, Budget, ConflictChoice, type Draft, Erasable, Limit, type RequestKind } from "./records";
 import { marksTrust } from "./requests";
-import { openAsks, type Request, type TaskState, unknownSteps } from "./state";
+import { type Ask, openAsks, type Request, type TaskState, unknownSteps } from "./state";
 import { modelOf } from "./usage";
 
 const command = <K extends string, S extends z.core.$ZodLooseShape>(kind: K, shape: S) =>
@@ -17,7 +17,7 @@ const command = <K extends string, S extends z.core.$ZodLooseShape>(kind: K, sha
 
 /** Ids may be unique prefixes. */
 export const Command = z.discriminatedUnion("kind", [
-  /** Answers the open question if there is one, unless `queue` is set. */
+  /** Answers the oldest open question if there is one, unless `queue` is set. */
   command("send", { text: z.string(), attachments: z.optional(z.array(Attachment)), queue: z.optional(z.boolean()) }),
   command("revise", { input: z.string(), text: z.string() }),
   command("retract", { input: z.string() }),
@@ -67,6 +67,12 @@ export const goalIn = (line: string): string => (/^\/init(\s|$)/.test(line) ? in
 
 export const shortId = (id: string): string => id.slice(0, 8);
 
+/** The command that says yes to an ask, or answers it. Only sub-agents can have several questions open at once. */
+export function answerCommand({ id: task }: TaskState, { id, record: { ctl } }: Ask): string {
+  if (ctl.boundary !== null) return `baton approve ${shortId(id)}`;
+  return ctl.run ? `baton answer ${shortId(id)} TEXT` : `baton send ${shortId(task)} TEXT`;
+}
+
 export function byPrefix<T extends { id: string }>(items: Iterable<T>, prefix: string, noun: string, hint: string): T {
   const [match, ...others] = [...items].filter(({ id }) => prefix !== "" && id.startsWith(prefix));
   if (!match) throw new Refusal(`There is no ${noun} "${prefix}". ${hint}`, "unknown");
@@ -99,9 +105,12 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
     case "retract":
       return { kind: "retract", ctl: { input: input(command.input) }, body: {} };
     case "decide": {
-      const { id, record } = ask(command.ask);
+      const asked = ask(command.ask);
+      const { id, record } = asked;
       if (record.ctl.boundary === null && (command.verdict === "once" || command.verdict === "task"))
-        throw new Refusal(`That is a question. Answer it with: baton send ${shortId(state.id)} TEXT`);
+        throw new Refusal(`That is a question. Answer it with: ${answerCommand(state, asked)}`);
+      if (record.ctl.boundary !== null && command.verdict === "answer")
+        throw new Refusal(`That is no question. Deny it, or allow it with: ${answerCommand(state, asked)}`);
       return { kind: "decision", ctl: { ask: id, verdict: command.verdict }, body: { text: command.text } };
     }
     case "renew":

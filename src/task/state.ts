@@ -179,8 +179,11 @@ export type Status = "running" | "waiting" | "queued" | "moving" | "paused" | "s
 
 export const openCalls = (state: TaskState): Call[] => state.activeRuns.flatMap(({ calls }) => calls);
 
+/** Oldest first, so that a new ask never takes the place of the one that the user is reading. */
 export const openAsks = (state: TaskState): Ask[] =>
-  openCalls(state).flatMap(({ ask }) => (ask?.state === "open" ? [ask] : []));
+  openCalls(state)
+    .flatMap(({ ask }) => (ask?.state === "open" ? [ask] : []))
+    .sort((a, b) => a.record.seq - b.record.seq);
 
 /** A step that waits for a sub-agent does nothing itself, so it is never counted. */
 const stepsThatAre = (calls: Call[], outcome: Step["outcome"]): Step[] =>

@@ -1,10 +1,12 @@
 /** A task as plain data: what `baton show --json` prints. */
 import { arrivalLines } from "./arrival";
 import { grantLabel } from "./card";
+import { answerCommand } from "./commands";
 import { banner, headline, isReachable, nameOf, outcomeLine, type Presence, relayLine, stillHeldBy } from "./narrate";
 import { liveGrants, modeOf, suspendedGrants } from "./policy";
 import { lineageOf } from "./runs";
 import {
+  type Ask,
   artifactsOf,
   attachmentsOf,
   isCommand,
@@ -63,17 +65,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
       return { boundary, covers: grantLabel(boundary, words), device: name(from.author), at: iso(from.at) };
     }),
     currentStep: running ? titleOf(running) : null,
-    asks: openAsks(state).map(({ id, call, record: { ctl, author, body } }) => ({
-      id,
-      run: call.run.id,
-      chain: lineageOf(call.run).map((run) => run.id),
-      tool: ctl.tool,
-      device: name(author),
-      boundary: ctl.boundary,
-      grantable: ctl.grantable,
-      expires: ctl.expires === null ? null : iso(ctl.expires),
-      card: body?.card ?? null,
-    })),
+    asks: openAsks(state).map((ask) => askView(state, ask, name)),
     runs: [...state.runs.values()].map(runView),
     steps: state.steps.map((step) => stepView(state, step, name)),
     inputs: [...state.inputs.values()]
@@ -112,7 +104,23 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
 }
 export type TaskView = ReturnType<typeof viewOf>;
 
-function runView({ id, parent, opened, closed }: Run) {
+export function askView(state: TaskState, ask: Ask, name: (key: string) => string) {
+  const { ctl, author, body } = ask.record;
+  return {
+    id: ask.id,
+    run: ask.call.run.id,
+    chain: lineageOf(ask.call.run).map((run) => run.id),
+    tool: ctl.tool,
+    device: name(author),
+    boundary: ctl.boundary,
+    grantable: ctl.grantable,
+    expires: ctl.expires === null ? null : iso(ctl.expires),
+    card: body?.card ?? null,
+    answer: answerCommand(state, ask),
+  };
+}
+
+export function runView({ id, parent, opened, closed }: Run) {
   return {
     id,
     parent: parent?.id ?? null,

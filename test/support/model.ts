@@ -20,6 +20,9 @@ type Failure = { status: number; headers?: Record<string, string>; message?: str
 export type Turn = string | Answer | Failure | Turn[] | ((request: ModelRequest) => Turn | Promise<Turn>);
 
 export const call = (name: string, args: unknown = {}): Answer => ({ calls: [{ name, args }] });
+export const delegate = (prompt: string, scope: string[], more = {}) => call("delegate", { prompt, scope, ...more });
+/** Several calls in one reply. */
+export const together = (...replies: Answer[]): Answer => ({ calls: replies.flatMap(({ calls = [] }) => calls) });
 /** A call whose arguments are this exact text. */
 export const malformed = (name: string, raw = '{"path": "a'): Answer => ({ calls: [{ name, raw }] });
 export const fail = (status: number, headers: Record<string, string> = { "retry-after-ms": "1" }, message?: string) =>

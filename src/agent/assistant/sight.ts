@@ -128,6 +128,12 @@ export class Sight {
     const view = await device.shelf.with(task.id, ({ state }) =>
       viewOf(state, this.presence(), device.platform.clock.now()),
     );
+    const [main, ...children] = view.runs;
+    const by = (run: string) => (run === main?.id ? undefined : run);
+    const told = [
+      ...children.filter(({ outcome }) => outcome !== "running").slice(-LAST_STEPS),
+      ...children.filter(({ outcome }) => outcome === "running"),
+    ];
     return {
       id: shortId(task.id),
       goal: head(view.goal),
@@ -137,10 +143,19 @@ export class Sight {
       folder: view.workspace,
       started: view.createdAt,
       updated: view.updatedAt,
-      waitsForUser: view.asks.map(({ card }) => head(`${card?.title} ${card?.action}`)),
+      waitsForUser: view.asks.map(({ card, run }) => head([by(run), card?.title, card?.action].join(" ").trim())),
+      subAgents:
+        told.length > 0
+          ? told.map(({ id, parent, prompt, outcome }) => ({
+              id,
+              parent: by(parent ?? ""),
+              job: oneLine(prompt ?? "", 200),
+              outcome,
+            }))
+          : undefined,
       stepsSoFar: view.steps.length,
-      lastSteps: view.steps.slice(-LAST_STEPS).map(({ tool, title, outcome, exit, output }) => {
-        return { tool, title, outcome, exit, output: tail(output ?? "") };
+      lastSteps: view.steps.slice(-LAST_STEPS).map(({ run, tool, title, outcome, exit, output }) => {
+        return { by: by(run), tool, title, outcome, exit, output: tail(output ?? "") };
       }),
       outputNow: tail(device.live.get(task.id)?.text),
       unusedInputs: view.inputs.filter(({ state }) => state === "queued" || state === "received").length,

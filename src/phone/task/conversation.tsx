@@ -34,7 +34,7 @@ export function Conversation({ task }: { task: Task }) {
   const presence = phone.device.presence();
   const scene = { state, presence };
   const { owner } = state.term;
-  const asks = openAsks(state).sort((a, b) => a.record.seq - b.record.seq);
+  const asks = openAsks(state);
   const ask = asks.find(({ id }) => id === chosen) ?? asks[0];
   const place = ask ? asks.indexOf(ask) : 0;
   const own = owner === phone.device.key && !state.frozen ? phone.owning.loaded : undefined;
