@@ -75,6 +75,12 @@ test("Ctrl+G hands the terminal to $EDITOR, and takes back what it wrote", async
   expect(ui.xterm.buffer.active.type).toBe("normal");
   ui.enter("ended");
   await ui.shows(/› begun *\n {2}ended *\n─/);
+  ui.type(ctrl("g"));
+  await until(() => ui.xterm.buffer.active.type === "normal" && /Add:[\s\S]*Add:/.test(ui.text()));
+  ui.type(ctrl("c"));
+  await ui.shows(/the line is as it was[\s\S]*› begun/);
+  ui.type("!");
+  await ui.shows("ended!");
 });
 
 test("Esc interrupts, Shift+Tab changes the mode but not under a card, and ! runs in place", async () => {

@@ -26,6 +26,24 @@ test("colours suit the terminal's background, and NO_COLOR leaves none", async (
     }
 });
 
+test("it draws and takes keys while the daemon does not answer, and sends the line once it does", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  w.model.script("Heard.");
+  await laptop.ok(["ls"]);
+  const daemon = (await laptop.pid()) ?? Number.NaN;
+  process.kill(daemon, "SIGSTOP");
+  await using ui = openTerminal(laptop, w.folder());
+  ui.type("early words");
+  await ui.shows(/─\n› early words/).finally(() => {
+    ui.enter("");
+    process.kill(daemon, "SIGCONT");
+  });
+  await ui.shows("Heard.");
+  ui.child.terminal?.close();
+  await ui.child.exited;
+});
+
 test("it outlives any size of window", async () => {
   await using w = await world();
   w.model.script(`${CODE}\n\n| a | b |\n|-|-|\n| 한글 | 2 |`);

@@ -15,6 +15,7 @@ export interface Frame {
 
 /** A network can cut a key's sequence after its first byte, and a false Escape would stop the task. */
 const ESCAPE_WAIT_MS = process.env.SSH_CONNECTION ? 200 : 40;
+const LATE_SIGNAL_MS = 500;
 const ENDINGS = ["SIGHUP", "SIGINT", "SIGTERM", "SIGQUIT"] as const;
 
 const MODES = {
@@ -41,6 +42,7 @@ export class Terminal {
   private isHeld = false;
   private isFocused = true;
   private hasMouse = true;
+  private returnedAt = -Infinity;
 
   constructor(private readonly on: { keys(keys: Key[]): void; resize(): void; hangUp(): void }) {
     unicode.charWidth = cellsOf;
@@ -54,7 +56,7 @@ export class Terminal {
     process.stdin.on("data", this.read).on("end", on.hangUp).on("error", on.hangUp);
     process.stdout.on("error", on.hangUp);
     process.prependListener("exit", this.release).on("SIGTSTP", this.suspend).on("SIGCONT", this.regain);
-    for (const signal of ENDINGS) process.on(signal, on.hangUp);
+    for (const signal of ENDINGS) process.on(signal, this.signalled);
     this.hold();
     this.send(ASK_BACKGROUND);
   }
@@ -128,6 +130,7 @@ export class Terminal {
       return borrow();
     } finally {
       process.on("SIGTSTP", this.suspend);
+      this.returnedAt = performance.now();
       this.hold();
       this.refresh();
       // The window may have changed meanwhile.
@@ -142,7 +145,7 @@ export class Terminal {
     clearTimeout(this.escapeTimer);
     this.release();
     process.off("exit", this.release).off("SIGTSTP", this.suspend).off("SIGCONT", this.regain);
-    for (const signal of ENDINGS) process.off(signal, this.on.hangUp);
+    for (const signal of ENDINGS) process.off(signal, this.signalled);
     this.screen.destroy();
     process.stdin.off("data", this.read).pause();
   }
@@ -171,6 +174,11 @@ export class Terminal {
     this.send(FRAME_END + modes.join("") + MOUSE_OFF);
     this.screen.leave();
     process.stdin.setRawMode(false);
+  };
+
+  /** A Ctrl+C for the program that had the terminal reaches this one too, once it runs again. */
+  private readonly signalled = (signal: string): void => {
+    if (signal !== "SIGINT" || performance.now() - this.returnedAt > LATE_SIGNAL_MS) this.on.hangUp();
   };
 
   /** After a stop that could not be caught, the shell has reset the terminal. */

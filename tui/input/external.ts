@@ -14,9 +14,11 @@ export function editElsewhere(text: string): string {
     writeFileSync(path, text);
     // The variable may hold options, as in `code --wait`.
     const command = isWindows ? ["cmd", "/c", editor, path] : ["sh", "-c", `${editor} "$1"`, "sh", path];
-    const { success, exitCode } = Bun.spawnSync(command, { stdio: ["inherit", "inherit", "inherit"] });
+    const { success, exitCode, signalCode } = Bun.spawnSync(command, { stdio: ["inherit", "inherit", "inherit"] });
     if (!success)
-      throw new Refusal(`${editor} exited with ${exitCode}, so the line is as it was. $EDITOR chooses the editor.`);
+      throw new Refusal(
+        `${editor} ended with ${signalCode ?? exitCode}, so the line is as it was. $EDITOR chooses the editor.`,
+      );
     return readFileSync(path, "utf8")
       .replace(/^\ufeff/, "")
       .replace(/\r\n?/g, "\n")

@@ -88,7 +88,7 @@ export class TaskPage implements Base {
     else if (interrupted) stage.attempt(() => this.stop(interrupted));
     else if (act === "back" || (key.name === "left" && isEmpty)) stage.showList();
     else if (act === "click") this.toggle(viewport.blockAt((key.row ?? -1) - this.drawn.head));
-    else if (act === "mode" && !this.aside) this.task.cycleMode();
+    else if (act === "mode" && needsOf(this.task).length === 0) this.task.cycleMode();
     else if (act === "peek") this.aside = decision.panel?.id;
     else if (act === "nextAsk") this.nextNeed();
     else if (act === "details") {
