@@ -6,7 +6,7 @@ import { writeLongTask } from "../support/long-task";
 import { call } from "../support/model";
 import { pairPhone } from "../support/phone";
 import { Relay } from "../support/relay";
-import { openTerminal } from "../support/terminal";
+import { KEY, openTerminal } from "../support/terminal";
 import { type TestDevice, until, world } from "../support/world";
 import { type Figures, median, timed } from "./figures";
 import { megabytesIn, megabytesOf } from "./usage";
@@ -110,6 +110,12 @@ export const history = atBothSizes(10_000, "records", async (records) => {
     await laptop.kill();
     const opens = async () => ok((await laptop.ok([verb, id])).includes(`echo step ${steps}`));
     figures[`\`baton ${verb}\`, cold, ms`] = await timed(opens);
+  }
+  {
+    await using terminal = openTerminal(laptop, laptop.userHome);
+    await drawn(terminal, "A long job");
+    terminal.type(KEY.enter);
+    figures["it opens in the terminal UI, ms"] = await timed(() => drawn(terminal, `echo step ${steps}`));
   }
   const pid = await laptop.pid();
   figures["the daemon while it is open, MB"] = megabytesOf(pid);
