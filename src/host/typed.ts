@@ -6,6 +6,7 @@ import { MASK, type Masker } from "../task/secrets";
 import type { Session } from "./method";
 import type { Place } from "./place";
 import type { Shell } from "./shell";
+import { windowsBash } from "./windows/runner";
 
 const NOT_FOUND = 127;
 
@@ -32,7 +33,8 @@ export function typedPlan(
     action: { kind: "command", text: commandLine(argv.map((word) => masker.text(word))), target: workspace },
     inputs: [],
     async execute(execution) {
-      const [program = ""] = argv;
+      const [name = "", ...args] = argv;
+      const program = process.platform === "win32" && name === "bash" ? windowsBash({ variables, workspace }) : name;
       const { PATH } = variables;
       if (PATH && !program.includes("/") && !Bun.which(program, { PATH, cwd: workspace })) {
         const text = masker.text(`baton: no program called "${program}" is on the PATH.\n`);
@@ -40,7 +42,7 @@ export function typedPlan(
         return { ok: false, exit: NOT_FOUND, text };
       }
       const pipe = typed?.terminal && pipeTo(typed.terminal, masker);
-      const { exit } = await shell.exec(argv, { ...execution, bytes: pipe?.push });
+      const { exit } = await shell.exec([program, ...args], { ...execution, bytes: pipe?.push });
       pipe?.end();
       return { ok: exit === 0, exit };
     },

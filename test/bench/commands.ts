@@ -2,9 +2,10 @@
 import { ok } from "node:assert";
 import { writeLongTask } from "../support/long-task";
 import { call, hang } from "../support/model";
-import { type TestDevice, world } from "../support/world";
+import { type TestDevice, until, world } from "../support/world";
 import type { Figures } from "./figures";
 
+const SYNC_MS = 120_000;
 const SIZES = { small: { tasks: 3, steps: 10 }, large: { tasks: 2000, steps: 3000 } };
 
 async function onHome(size: keyof typeof SIZES): Promise<Figures> {
@@ -59,6 +60,12 @@ async function onHome(size: keyof typeof SIZES): Promise<Figures> {
 
   const { link } = JSON.parse(await time("pair --json", []));
   await time("join", [link], "laptop", desk);
+  await until(
+    async () => (await desk.json(["ls"])).length === (await laptop.json(["ls"])).length,
+    "the first sync",
+    SYNC_MS,
+  );
+  await desk.reaches(long, "done");
   await desk.reaches(task, "done");
   await time("handoff", [task, "--to", "desk"], "desk");
   await time("revoke", ["desk"]);
