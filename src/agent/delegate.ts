@@ -1,16 +1,16 @@
 /** The `delegate` tool: from the model's order to a sub-agent's first record, and from its last to the parent's result. */
 import * as z from "zod/mini";
-import { utf8 } from "../../sync/bytes";
 import { Refusal } from "../../sync/refusal";
 import { BOUNDARIES, isBoundary, type Need } from "../task/boundary";
 import type { Action } from "../task/card";
 import { type Delegation, delegationReceipt, effectsOf, type Staffing } from "../task/delegation";
 import { oneLine } from "../task/plain";
 import type { Draft, Warrant } from "../task/records";
-import { runIdOf, statementOf, stepsBelow } from "../task/runs";
+import { runIdOf, stepsBelow } from "../task/runs";
 import { type Call, lastReply, type Run, type Step, type TaskState, titleOf } from "../task/state";
 import { MAX_OUTPUT_CHARS } from "./output";
 import type { Staff } from "./ports";
+import { callFields } from "./step-records";
 import type { Tenure } from "./tenure";
 
 const MAX_STEPS_TOLD = 20;
@@ -65,12 +65,6 @@ export function startChild(tenure: Tenure, call: Call, delegation: Delegation, w
   return delegationReceipt(tenure.state, call, delegation, { childRun, key, warrant, now: tenure.now });
 }
 
-/** Adds the run's own signature, if it has a key. */
-export function proven<D extends Draft<"intent" | "close">>(tenure: Tenure, run: Run, draft: D): D {
-  const signer = tenure.keys.get(run.id);
-  return signer ? { ...draft, ctl: { ...draft.ctl, proof: signer.sign(utf8(statementOf(draft))).toBase64() } } : draft;
-}
-
 /** A step that the user settled may have happened, whatever its outcome is called. */
 function fateOf({ settled, outcome }: Step): string {
   if (settled?.ctl.how === "done") return "cut off by a crash; the user says that it completed";
@@ -120,6 +114,3 @@ export function childsResult(
     body: { title: call.step ? titleOf(call.step) : "", output: lines.join("\n") },
   };
 }
-
-/** How a record names its call. */
-export const callFields = ({ id, run }: Call) => ({ call: id, run: run.parent && run.id });

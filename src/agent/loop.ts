@@ -23,11 +23,13 @@ import {
 } from "../task/state";
 import { AGENT_WORDING } from "../task/wording/agent";
 import { EXEC, nameOf } from "./calls";
-import { childsResult, DELEGATE, proven } from "./delegate";
-import type { Gate } from "./gate";
+import { childsResult, DELEGATE } from "./delegate";
+import { Execution } from "./execution";
+import { Gate } from "./gate";
 import { Mind, type Thought } from "./mind";
 import { hear, seeOut } from "./outsider";
 import type { Bench, Reply } from "./ports";
+import { proven } from "./step-records";
 import type { ChainDraft, Tenure } from "./tenure";
 
 type End = Ctl<"halt">["as"];
@@ -49,12 +51,16 @@ const mayChangeInput = (state: TaskState): boolean =>
 
 export class Loop {
   private readonly mind: Mind;
+  private readonly execution: Execution;
+  private readonly gate: Gate;
 
   constructor(
     private readonly tenure: Tenure,
     private readonly run: Run,
-    private readonly gate: Gate,
+    isWary: () => boolean,
   ) {
+    this.execution = new Execution(tenure);
+    this.gate = new Gate(tenure, this.execution, isWary);
     this.mind = new Mind(tenure, run);
   }
 
@@ -63,7 +69,7 @@ export class Loop {
     const { tenure, run, gate } = this;
     const { state } = tenure;
     const [orphan] = runningIn(run);
-    if (orphan) return gate.recover(orphan);
+    if (orphan) return this.execution.recover(orphan);
     for (const call of run.calls) {
       const { child } = call;
       const closed = child && isOver(child) && child.closed;

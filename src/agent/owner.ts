@@ -4,7 +4,6 @@ import { openAsks, openChildren, type Run, runningIn } from "../task/state";
 import { WORDING } from "../task/wording";
 import { Citing } from "./citing";
 import { redaction } from "./erasure";
-import { Gate } from "./gate";
 import { giveAway } from "./handoff";
 import { Loop } from "./loop";
 import { Pump } from "./pump";
@@ -62,7 +61,7 @@ export class Owner {
   }
 
   private runnerFor(run: Run): Runner {
-    const loop = new Loop(this.tenure, run, new Gate(this.tenure, () => this.isWary()));
+    const loop = new Loop(this.tenure, run, () => this.isWary());
     const move = async (signal: AbortSignal) => {
       if (!isOver(run)) return this.work(run, loop, signal);
       await runner.close();

@@ -1,0 +1,205 @@
+/** The kinds of record that only a task's owner writes. */
+import * as z from "zod/mini";
+import { Count, Hash, Time } from "../../../sync/record";
+import { kind, maybe, Text } from "./kind";
+import {
+  Artifact,
+  Boundary,
+  Card,
+  Changes,
+  Environment,
+  Erasable,
+  FileVersion,
+  Limit,
+  Origin,
+  Outcome,
+  Refused,
+  ToolCall,
+  Warrant,
+} from "./values";
+
+/** Names one tool call of one reply. */
+const CallId = z.string().check(z.regex(/^[0-9a-f]{16}\.\d+$/));
+const RunId = z.string().check(z.regex(/^run-[0-9a-f]{12}$/));
+/** The sub-agent that a record belongs to. Unset for the main run. */
+const run = maybe(RunId);
+/** A signature, in base64, by a sub-agent's own key. See `statementOf`. */
+const proof = maybe(Text);
+/** Set where all that is known of a step is an outside agent's word. */
+const reported = maybe(z.boolean());
+/** A step, as a delegation receipt or a close-out lists it. */
+const Listed = z.object({ step: Hash, tool: Text, title: Text });
+
+/** `cached` is part of `input`. `window` is the model's, where it is not the usual one. */
+const Tokens = z.object({ input: Count, output: Count, cached: maybe(Count), window: maybe(Count) });
+
+/** Written by the owner, each naming its parent. */
+export const CHAIN = {
+  cite: kind({ request: Hash, refused: maybe(Refused) }, {}),
+  environment: { ctl: z.object({}), body: Environment },
+  /** These inputs go to the model now. */
+  use: kind({ inputs: z.array(Hash) }, {}),
+  reply: kind(
+    { calls: Count.check(z.lte(1000)), run },
+    {
+      text: Text,
+      calls: z.array(ToolCall),
+      /** What the provider needs back, unchanged, with this reply. */
+      echo: maybe(z.unknown()),
+      tokens: maybe(Tokens),
+    },
+  ),
+  /**
+   * From here on the model is shown `summary` and `facts` in place of the replies up to `through`: null if none.
+   * `before` and `after` are the context's size in tokens, and `window` its limit if the provider has just refused it.
+   * `request` is the `compact` that it answers.
+   */
+  compaction: kind(
+    { run, request: maybe(Hash), through: z.nullable(Hash), before: Count, after: Count, window: maybe(Count) },
+    { summary: Text, facts: Text, model: Text, tokens: maybe(Tokens), failure: maybe(Text) },
+  ),
+  /** The instruction files of subfolders, which the model gets with the last reply's results. */
+  guide: kind({ run }, { files: z.array(z.object({ path: Text, text: Text })) }),
+  forked: kind({ request: Hash, task: Text }, {}),
+  /** `binding` is the hash of all that an approval covers. An ask with no boundary is a question. */
+  ask: kind(
+    {
+      call: CallId,
+      run,
+      tool: Text,
+      boundary: z.nullable(Boundary),
+      grantable: z.boolean(),
+      binding: Hash,
+      expires: z.nullable(Time),
+    },
+    { card: Card, inputs: z.array(FileVersion) },
+  ),
+  /** An approved call waits for a resource. */
+  wait: kind({ call: CallId }, {}),
+  void: kind({ ask: Hash, why: z.enum(["changed", "expired"]) }, {}),
+  intent: kind(
+    { call: CallId, run, tool: Text, boundaries: z.array(Boundary), binding: Hash, warrant: Warrant, proof, reported },
+    {
+      title: Text,
+      /** How to tell, after a crash, whether it happened. */
+      check: maybe(z.union([z.literal("repeat"), z.object({ before: FileVersion, after: FileVersion })])),
+    },
+  ),
+  /** A receipt with no intent before it records a step that never ran. `beyond` is the limit that it would have passed. */
+  receipt: kind(
+    {
+      call: CallId,
+      run,
+      tool: Text,
+      outcome: Outcome,
+      exit: maybe(z.int()),
+      files: maybe(z.boolean()),
+      beyond: maybe(Limit),
+      reported,
+      /** The step ended before the agent reported how its call did, so `outcome` says nothing. */
+      unfinished: maybe(z.boolean()),
+      /** Whether the body lists changes. Unset if the workspace was not compared. */
+      changes: maybe(z.boolean()),
+    },
+    {
+      title: Text,
+      output: Text,
+      read: maybe(z.array(FileVersion)),
+      artifacts: maybe(z.array(Artifact)),
+      changes: maybe(Changes),
+    },
+  ),
+  /** The delegation receipt. It is stored with the intent of the parent's call, so before the child does anything. */
+  delegate: kind(
+    {
+      call: CallId,
+      parentRun: RunId,
+      childRun: RunId,
+      /** The child's public key. Its secret half is never stored. */
+      key: Hash,
+      scope: z.array(Boundary),
+      /** The only tools that it may call, if a profile limits them. */
+      tools: maybe(z.array(Text)),
+      /** The parent's reply that made the call. */
+      reasoning: Hash,
+      policy: z.object({
+        narrower: z.boolean(),
+        reversible: z.boolean(),
+        /** Set if a person had to approve the delegation itself. */
+        approval: z.nullable(z.object({ ask: Hash, device: Hash })),
+        /** The task's grants that the child starts with, and the device that gave each. */
+        grants: z.array(z.object({ boundary: Boundary, device: Hash })),
+        /** The rest of its scope, which it must ask a person for. */
+        mustAsk: z.array(Boundary),
+      }),
+    },
+    {
+      prompt: Text,
+      profile: maybe(Text),
+      /** The outside agent that does the work, if not baton's own. */
+      agent: maybe(Text),
+      /** Unset: the task's model. */
+      model: maybe(Text),
+      /** Who it acts as. `holds` names the secrets that it was given, never their values. */
+      credential: z.object({ account: Text, model: z.nullable(Text), holds: z.array(Text) }),
+      /** The latest outside content that the parent had read, and how many more pieces came before. */
+      outside: z.array(z.extend(Listed, { files: maybe(z.array(FileVersion)) })),
+      earlier: Count,
+    },
+  ),
+  /** A sub-agent's close-out. Its lists cover the sub-agents below it too. */
+  close: kind(
+    {
+      parentRun: RunId,
+      childRun: RunId,
+      outcome: z.enum(["done", "failed", "stopped", "interrupted"]),
+      scope: z.array(Boundary),
+      used: z.array(Boundary),
+      proof,
+    },
+    {
+      reason: maybe(Text),
+      effects: z.array(z.extend(Listed, { outcome: z.union([Outcome, z.literal("unknown")]) })),
+      refused: z.array(z.extend(Listed, { beyond: maybe(Limit) })),
+      /** How many effects and refusals there were besides those listed. */
+      unlisted: Count,
+    },
+  ),
+  /** An intent was found open after a crash. With `again`, a check showed that it is safe to run again. */
+  interrupted: kind({ call: CallId, again: z.boolean() }, {}),
+  /** `spent`: the budget ran out, and starts anew. `loop`: the main run was repeating itself. */
+  halt: kind(
+    { as: z.enum(["done", "failed", "stopped", "paused"]), spent: maybe(z.boolean()), loop: maybe(z.boolean()) },
+    { reason: maybe(Text) },
+  ),
+  offer: kind({ to: Hash }, { manifest: Artifact, leftBehind: z.array(Text), programs: maybe(z.array(Text)) }),
+  withdraw: kind({}, { reason: Text }),
+  release: kind({ offer: Hash }, {}),
+  claim: kind({}, {}),
+  /** `filesAt` is when the files that it starts from were current: null if there were none. They lack `lacking`, and with `partial`, what a phone never held. */
+  seize: kind(
+    {},
+    {
+      filesAt: maybe(z.nullable(Time)),
+      lacking: maybe(z.array(Text)),
+      origin: maybe(Origin),
+      partial: maybe(z.boolean()),
+    },
+  ),
+  /** The device that keeps a copy of the files during this term. */
+  standby: kind({ device: z.nullable(Hash) }, {}),
+  /** The grants that these requests gave do not count until `standby` has answered. */
+  suspend: kind({ standby: Hash, grants: z.array(Hash) }, {}),
+  reinstate: kind({}, {}),
+  /** `holders` are the devices that the owner may have given the task to, since a phone does not know of the others. */
+  redact: kind(
+    {
+      what: Erasable,
+      records: z.array(Hash),
+      blobs: z.array(Hash),
+      holders: maybe(z.array(Hash)),
+      days: maybe(z.number()),
+    },
+    {},
+  ),
+};

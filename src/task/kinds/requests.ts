@@ -1,0 +1,95 @@
+/** The kinds of record that any device may write. */
+import * as z from "zod/mini";
+import { Count, Hash } from "../../../sync/record";
+import { kind, maybe, Text } from "./kind";
+import {
+  Attachment,
+  Boundary,
+  Budget,
+  ConflictChoice,
+  Continues,
+  Environment,
+  Erasable,
+  Fork,
+  Limit,
+  MAX_INPUT_CHARS,
+} from "./values";
+
+const UserText = Text.check(z.maxLength(MAX_INPUT_CHARS, `is over the limit of ${MAX_INPUT_CHARS} characters`));
+
+/** Set on a request that the author's assistant wrote, to the device that spoke to it. It needs the rights of both. */
+const assistant = maybe(Hash);
+
+/** Written by any device. A request does nothing until the owner cites it. */
+export const REQUESTS = {
+  create: kind(
+    {
+      nonce: Text,
+      owner: Hash,
+      safe: z.boolean(),
+      readOnly: z.boolean(),
+      private: z.boolean(),
+      forbid: z.array(Limit),
+      allow: z.array(Boundary),
+      budget: maybe(Budget),
+      assistant,
+    },
+    {
+      goal: UserText,
+      expect: maybe(UserText),
+      user: Text,
+      folder: Text,
+      model: maybe(Text),
+      /** The outside agent that does the task, if not baton's own. */
+      agent: maybe(Text),
+      /** The user named no agent. baton found that one installed, so starting it has to ask. */
+      found: maybe(z.boolean()),
+      /** Set for a task that runs one typed command and has no model. */
+      command: maybe(z.array(Text)),
+      continues: maybe(Continues),
+      fork: maybe(Fork),
+      attachments: maybe(z.array(Attachment)),
+    },
+  ),
+  /** `saw` is the last stop that its author knew of: input written before a stop does not undo the stop. */
+  input: kind({ saw: z.nullable(Hash), assistant }, { text: UserText, attachments: maybe(z.array(Attachment)) }),
+  revise: kind({ input: Hash }, { text: UserText }),
+  retract: kind({ input: Hash }, {}),
+  decision: kind({ ask: Hash, verdict: z.enum(["once", "task", "deny", "answer"]) }, { text: maybe(UserText) }),
+  renew: kind({ ask: Hash }, {}),
+  stop: kind({ assistant }, {}),
+  resume: kind({ saw: z.nullable(Hash) }, {}),
+  /** `saw` is the last change of trust that its author knew of. */
+  mode: kind({ mode: z.enum(["safe", "ask", "auto"]), saw: Hash }, {}),
+  restrict: kind({ readOnly: z.boolean(), forbid: z.array(Limit) }, {}),
+  ungrant: kind({ boundary: Boundary }, {}),
+  resolve: kind({ step: Hash, how: z.enum(["done", "retry", "skip"]) }, {}),
+  /** With `now`, a running command is cut short. With `anyway`, the target accepts despite what it lacks. */
+  handoff: kind(
+    { to: Hash, term: Hash, now: z.boolean() },
+    { dir: maybe(Text), anyway: maybe(z.boolean()), conflicts: maybe(ConflictChoice), exclude: maybe(z.array(Text)) },
+  ),
+  /** Calls off a handoff that has not been released. */
+  stay: kind({ handoff: Hash }, {}),
+  accept: kind({ offer: Hash }, { environment: Environment, notes: z.array(Text) }),
+  /** `changed`: the files were no longer those on offer, so the owner is to offer again. */
+  decline: kind({ offer: Hash, changed: maybe(z.boolean()) }, { reason: Text, conflicts: maybe(z.array(Text)) }),
+  /** Moves the task to this place in the queue that it waits in. */
+  reorder: kind({ place: Count.check(z.gte(1)) }, {}),
+  /** Lets go of the resources that it holds, once its running step has ended. */
+  yield: kind({}, {}),
+  /** With `days`, nobody asked: the task had been over for that long. */
+  forget: kind({ what: Erasable, days: maybe(z.number()) }, {}),
+  model: kind({}, { name: Text.check(z.maxLength(200, "is over the limit of 200 characters")) }),
+  /** `focus` is what the summary should dwell on. */
+  compact: kind({}, { focus: maybe(UserText) }),
+  budget: kind(Budget.shape, {}),
+  /** Has the owner start a new task with this one's conversation, and tell it `text`. */
+  fork: kind({}, { text: maybe(UserText) }),
+};
+
+/** Written by any device, and cited by none. */
+export const NOTICES = {
+  /** The author no longer holds what this redaction erased. */
+  erased: kind({ redact: Hash }, {}),
+};

@@ -1,0 +1,150 @@
+/** The values that records hold, and that the rest of baton passes around too. */
+import * as z from "zod/mini";
+import { Count, Hash } from "../../../sync/record";
+import { type Boundary as BoundaryName, CAUTIONS, isBoundary } from "../boundary";
+import { maybe, Text } from "./kind";
+
+export const MAX_INPUT_CHARS = 1_000_000;
+export const MAX_ATTACHMENT_BYTES = 25 * 1024 * 1024;
+/** Providers refuse larger images. 3.75 MB is 5 MB in base64. */
+export const MAX_IMAGE_BYTES = 3_750_000;
+
+export const Boundary = z.custom<BoundaryName>(isBoundary, "not a boundary");
+const Caution = z.enum(CAUTIONS);
+export const Limit = z.union([Boundary, Caution]);
+export type Limit = z.infer<typeof Limit>;
+
+export const Language = z.enum(["en", "ko", "zh"]);
+export type Language = z.infer<typeof Language>;
+
+export const Artifact = z.object({ name: Text, hash: Hash, size: Count });
+export type Artifact = z.infer<typeof Artifact>;
+
+/** Where files come from: a term's folder as that term left it, or the copy of it that has this manifest. */
+export const Origin = z.object({ term: Hash, copy: z.optional(Hash) });
+export type Origin = z.infer<typeof Origin>;
+
+export const Attachment = z.extend(Artifact, {
+  type: Text,
+  size: Count.check(z.lte(MAX_ATTACHMENT_BYTES, `is over the limit of ${MAX_ATTACHMENT_BYTES >> 20} MB`)),
+});
+export type Attachment = z.infer<typeof Attachment>;
+
+/** A file as a step found or left it. A null hash means that there was no such file. */
+export const FileVersion = z.object({ path: Text, hash: z.nullable(Hash) });
+export type FileVersion = z.infer<typeof FileVersion>;
+
+/** The workspace's files that differed after a step. Without `isWhole` there were more than could be seen or listed. */
+export const Changes = z.object({
+  added: z.array(Text),
+  changed: z.array(Text),
+  deleted: z.array(Text),
+  isWhole: z.boolean(),
+  /** Those that changed while another command or agent was running too, which may be their author. */
+  shared: maybe(z.array(Text)),
+});
+export type Changes = z.infer<typeof Changes>;
+
+export const Environment = z.object({
+  workspace: Text,
+  repository: maybe(Text),
+  branch: maybe(Text),
+  system: Text,
+  account: Text,
+  /** Null where commands run with no sandbox. */
+  sandbox: z.nullable(Text),
+  model: z.nullable(Text),
+  /** `pin` is the hash of the set-up and definition of a tool that is not baton's own. `holds` names its secrets. */
+  tools: z.array(z.object({ name: Text, provider: Text, pin: maybe(Hash), holds: maybe(z.array(Text)) })),
+  /** Why tools that were set up are missing. */
+  faults: maybe(z.array(Text)),
+  /** Whether the model is shown the workspace's AGENTS.md. */
+  instructions: maybe(z.boolean()),
+});
+export type Environment = z.infer<typeof Environment>;
+
+/** An ask as every view shows it. The owner words it once, and the record keeps it. */
+export const Card = z.object({
+  language: Language,
+  title: Text,
+  asker: Text,
+  device: Text,
+  task: Text,
+  action: Text,
+  format: z.enum(["command", "diff", "text"]),
+  target: maybe(Text),
+  impact: maybe(Text),
+  undo: maybe(Text),
+  reason: maybe(Text),
+  /** How this ask differs from the void one before it. */
+  changed: maybe(Text),
+  /** What "Allow for this task" would grant, or why it grants nothing here. */
+  trust: maybe(Text),
+});
+export type Card = z.infer<typeof Card>;
+
+export const Outcome = z.enum(["ok", "failed", "denied", "cancelled"]);
+export type Outcome = z.infer<typeof Outcome>;
+
+export const Refused = z.enum([
+  "unpaired",
+  "revoked",
+  "expired",
+  "role",
+  "decided",
+  "stale",
+  "lapsed",
+  "outdated",
+  "used",
+  "idle",
+  "finished",
+  "forbidden",
+  "unsettled",
+  "settled",
+  "moving",
+  "here",
+  "unmovable",
+  "unreachable",
+  "unfit",
+  "unreturned",
+  "folder",
+  "busy",
+  "erased",
+  "modelless",
+  "synthetic",
+  "unqueued",
+  "unusable",
+  "outsider",
+  "bulky",
+  "unforkable",
+]);
+export type Refused = z.infer<typeof Refused>;
+
+/** For files that both sides changed. `merge` stops where lines clash, and `markers` writes both versions there. */
+export const ConflictChoice = z.enum(["keep", "take", "merge", "markers"]);
+export type ConflictChoice = z.infer<typeof ConflictChoice>;
+
+export const Erasable = z.enum(["inputs", "artifacts", "history"]);
+export type Erasable = z.infer<typeof Erasable>;
+
+/** Why a step was allowed to run. `unasked`: nothing allowed it. An outside agent did it, and then said so. */
+export const Warrant = z.discriminatedUnion("by", [
+  z.object({ by: z.enum(["default", "typed", "unasked"]) }),
+  z.object({ by: z.literal("ask"), ask: Hash }),
+  z.object({ by: z.literal("retry"), request: Hash }),
+  z.object({ by: z.literal("grant"), grants: z.array(Hash), term: Hash }),
+]);
+export type Warrant = z.infer<typeof Warrant>;
+
+export const ToolCall = z.object({ id: Text, name: Text, arguments: Text });
+export type ToolCall = z.infer<typeof ToolCall>;
+
+/** The frozen task that a new one goes on from, and its last steps. */
+export const Continues = z.object({ task: Text, steps: z.array(Text) });
+
+/** The task that a new one was forked from. `past` is the JSON of its passages. With `waits`, the goal is among them. */
+export const Fork = z.object({ task: Text, past: Text, waits: z.boolean() });
+
+/** How much a task may spend, over all its runs, before it pauses. Null lifts a limit. */
+export const Budget = z.object({ steps: maybe(z.nullable(Count)), tokens: maybe(z.nullable(Count)) });
+export type Budget = z.infer<typeof Budget>;
