@@ -37,4 +37,5 @@ async function isCurrent(): Promise<boolean> {
 }
 
 if (values.release) await buildRelease(values.target ? [target] : TARGETS, "dist", values.url);
-else if (!values["if-changed"] || !(await isCurrent())) await buildBinary(target, out, values.aot ?? false);
+else if (!values["if-changed"] || !(await isCurrent()))
+  await buildBinary(target, out, values.aot ? "machine code" : "bytecode");

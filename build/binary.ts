@@ -25,19 +25,26 @@ function phonePlugin(files: object): BunPlugin {
   };
 }
 
-/** With `aot` it is machine code, which takes longer to build than bytecode, and less time and memory to run. */
-export async function buildBinary(target: Target, out: string, aot: boolean): Promise<void> {
+/** Machine code takes longer to build than bytecode, and less time and memory to run. `recording` is for `bun run order`. */
+type Form = "bytecode" | "machine code" | "recording";
+
+const ORDERS = ["command", "prompt", "steps"] as const;
+export const orderFile = (name: (typeof ORDERS)[number]): string => join(import.meta.dir, "order", `${name}.order`);
+
+export async function buildBinary(target: Target, out: string, form: Form): Promise<void> {
   const { runtime, libsql } = partsOf(target);
   pages ??= buildPhone();
   // Built beside its place and then moved, so that a running daemon keeps its own file.
   const fresh = join(dirname(out), `${process.pid}-${basename(out)}`);
+  // Bun makes machine code only for the platform that it runs on. Its compiler is new, so only where the tests run.
+  const aot = form !== "bytecode" && isNative(target) && target.name === "linux-x64";
   const compile = {
     outfile: fresh,
     ...(runtime && { target: `bun-${target.name}` as const, executablePath: runtime }),
     // Leaves out Bun's own command line: its package manager, test runner and the like.
     trim: true,
-    // Bun does this only for the platform that it runs on. Its compiler is new, so it is used only where the tests run.
-    aot: aot && isNative(target) && target.name === "linux-x64",
+    aot,
+    ...(aot && (form === "recording" ? { aotRecordOrder: true } : { aotOrder: ORDERS.map(orderFile) })),
     // baton starts in strangers' repositories, whose .env and bunfig.toml must not be loaded.
     autoloadDotenv: false,
     autoloadBunfig: false,
@@ -49,7 +56,7 @@ export async function buildBinary(target: Target, out: string, aot: boolean): Pr
     target: "bun",
     format: "esm",
     minify: true,
-    bytecode: !compile.aot,
+    bytecode: !aot,
     splitting: true,
     define: { BUILD: String(BUILD), VERSION: JSON.stringify(version) },
     plugins: [

@@ -39,7 +39,7 @@ export async function buildRelease(targets: readonly Target[], dist: string, url
   mkdirSync(release, { recursive: true });
   for (const target of targets) {
     const folder = join(dist, target.name);
-    await buildBinary(target, join(folder, executable("baton", target)), true);
+    await buildBinary(target, join(folder, executable("baton", target)), "machine code");
     archive(target, folder, release);
     console.log(`Built ${target.name}.`);
   }
