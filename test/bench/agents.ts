@@ -131,6 +131,8 @@ export class Seat {
     write(join(this.folder, "README.md"), "A small repository.\n");
     const own = agent.setUp({ home, folder: this.folder, url, ask });
     this.env = { PATH: "/usr/local/bin:/usr/bin:/bin", HOME: home, SHELL: "/bin/bash", LANG: "C.UTF-8", ...own };
+    // No run reaches this machine's power settings.
+    this.env.DBUS_SYSTEM_BUS_ADDRESS = `unix:path=${this.root}/no-bus`;
   }
 
   static async open(agent: Agent, url: string, ask = false): Promise<Seat> {
