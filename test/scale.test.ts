@@ -23,6 +23,7 @@ test("a reconnect costs what changed, and a new device catches up with few tasks
   const [laptop, desk] = [await sim.device("laptop"), await sim.device("desk")];
   const tasks: string[] = [];
   for (let n = 0; n < 600; n++) tasks.push(await laptop.start(`task ${n}`));
+  await sim.pass(60_000);
   let unloaded = 0;
   desk.device.shelf.unloaded.on(() => unloaded++);
   await sim.pair(laptop, desk);

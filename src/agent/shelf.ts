@@ -186,8 +186,16 @@ export class Shelf implements Library {
     const task = new Task(await Replica.load(id, this.platform, this.self));
     if (task.exists && (await this.platform.store.get(`fork ${id}`))) task.freeze();
     task.changed.on(() => this.update(task));
-    this.update(task);
+    if (this.isAsListed(task)) this.touched.emit(task);
+    else this.update(task);
     return task;
+  }
+
+  /** Only loading a task writes nothing, and is no news to other devices. */
+  private isAsListed(task: Task): boolean {
+    const listed = this.summaries.get(task.id);
+    if (!task.exists || !listed || isErasing(task.state, this.self.card.key)) return false;
+    return JSON.stringify(listed) === JSON.stringify(summarize(task.state, task.replica.entries.length));
   }
 
   private update(task: Task): void {

@@ -41,7 +41,7 @@ export function keepAwake(device: Device, variables: Variables): void {
     }
   }
 
-  device.shelf.changed.on((id) => {
+  device.shelf.touched.on(({ id }) => {
     const summary = device.shelf.summaries.get(id);
     const ms = summary?.owner === device.key ? wakefulMs(summary, Object.keys(device.roster.allowed).length > 0) : 0;
     if (ms === 0) return void ends.delete(id);
