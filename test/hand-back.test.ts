@@ -114,3 +114,28 @@ test("a clone that is behind ends as the task's repository is, and one with work
   expect(filesIn(behind)).toEqual({ a: "task", c: "unstaged" });
   for (const query of [["status", "--porcelain"], ["log"]]) expect(git(behind, ...query)).toBe(git(cwd, ...query));
 });
+
+test("a project's next task goes to the folder that the project had there, unless a task is at work in it", async () => {
+  await using w = await world();
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  await w.pair(laptop, desk);
+  const cwd = w.repo({ "a.txt": "a\n", "gone.txt": "gone\n" });
+  const clone = join(w.folder(), "app");
+  w.model.script("Done.");
+  w.model.scriptFor("Wait", call("ask_user", { question: "Now?" }));
+  const send = async (goal: string, folder: string, ...flags: string[]) => {
+    const task = await laptop.start(goal, { cwd: folder });
+    await laptop.when(task, ({ status }) => status === "done" || status === "waiting");
+    return (await laptop.json(["handoff", task, "--to", "desk", ...flags])).workspace;
+  };
+  expect(await send("First", cwd, "--dir", clone)).toBe(clone);
+
+  writeFiles(cwd, { "a.txt": "newer\n" });
+  git(cwd, "rm", "-q", "gone.txt");
+  git(cwd, "commit", "-qam", "Go on");
+  writeFiles(clone, { "mine.txt": "desk's own\n" });
+  expect(await send("Wait", cwd)).toBe(clone);
+  expect(git(clone, "status", "--porcelain")).toBe("?? mine.txt\n");
+  expect(git(clone, "rev-parse", "HEAD")).toBe(git(cwd, "rev-parse", "HEAD"));
+  expect([await send("Third", cwd), await send("Other project", w.repo())]).not.toContain(clone);
+});

@@ -45,3 +45,24 @@ test.each([
   const { workspace } = await t.laptop.mover.restore(t.state, manifest);
   expect([workspace === t.origin, read(workspace, "a"), read(t.origin, changed)]).toEqual([isUsed, "task", "user"]);
 });
+
+test.each([
+  ["goes into the task's folder", "echo mine > b", false],
+  ["that clashes there is filled up from that folder, in a fresh one", "echo mine | tee a > b", true],
+])("a phone's copy costs only its changes, and %s", async (_, edit, isFresh) => {
+  const t = task({ a: "a\n", b: "b\n", large: "x".repeat(2 ** 20) }, COMMIT_ALL);
+  await t.move();
+  await t.step("echo phone > a");
+  t.state.standby = "laptop";
+  const mirroring = t.mirrorFromPhone("a", "b", "large");
+  expect(await t.cost(() => mirroring)).toBeLessThan(2000);
+  sh(t.origin, edit);
+  const { workspace, isPartial = false } = await t.laptop.mover.restore(t.state, await mirroring);
+  expect([workspace !== t.origin, isPartial]).toEqual([isFresh, isFresh]);
+  expect([read(workspace, "a"), read(workspace, "b"), read(workspace, "large").length]).toEqual([
+    "phone\n",
+    "mine\n",
+    2 ** 20,
+  ]);
+  expect(read(t.origin, "a")).toBe(isFresh ? "mine\n" : "phone\n");
+});

@@ -1,6 +1,5 @@
 /** A phone that runs a task itself, in Chromium against the binary. */
 import { expect, test } from "bun:test";
-import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { call, fail, held, type ModelRequest } from "./support/model";
@@ -77,7 +76,7 @@ test.concurrent("a phone declines with the reason, and the task stays where it w
   await using w = await world();
   const laptop = w.device("laptop");
   w.model.script(call("ask_user", { question: "Which?" }));
-  const task = await laptop.start("Stay put", { cwd: w.folder({ "noise.bin": randomBytes(4_000_000) }) });
+  const task = await laptop.start("Stay put", { cwd: w.repo() });
   await laptop.asked(task);
   const refusal = async (to: string) => {
     const { code, stderr } = await laptop.run(["handoff", task, "--to", to]);
@@ -93,9 +92,16 @@ test.concurrent("a phone declines with the reason, and the task stays where it w
   await phone.setModel(deaf.url.origin);
   expect(await refusal("phone")).toMatch(/cannot reach .*CORS/);
   await phone.setModel();
-  const devtools = await phone.page.context().newCDPSession(phone.page);
-  await devtools.send("Storage.overrideQuotaForOrigin", { origin: phone.origin, quotaSize: 2_000_000 });
+  await phone.page.evaluate(() => {
+    navigator.storage.estimate = async () => ({ quota: 10_000_000, usage: 9_000_000 });
+  });
   expect(await refusal("phone")).toContain("lacks the storage");
+  await phone.page.evaluate(() => {
+    IDBObjectStore.prototype.put = () => {
+      throw new DOMException("", "QuotaExceededError");
+    };
+  });
+  expect(await refusal("phone")).toContain("storage is full");
 
   await phone.page.goto((await phone.newLink()).replace("127.0.0.1", PLAIN_HOST));
   await phone.follow("Settings");

@@ -2,7 +2,9 @@ import { afterAll, expect, test } from "bun:test";
 import { copyFileSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { fileBlobs } from "../src/host/blobs";
 import { MIGRATIONS, openStore } from "../src/host/store";
+import { CONTRACT, type Subject } from "./support/store-contract";
 
 const folder = mkdtempSync(join(tmpdir(), "baton-store-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -22,22 +24,14 @@ function afterCrash(path: string, name: string): string {
   return join(folder, name);
 }
 
-test("rows come back whole and in order, NULs and lone surrogates included", async () => {
-  const path = join(folder, "whole.db");
-  const rows = Array.from({ length: 1200 }, (_, seq) => row(seq, `a\0b 한글 \ud800 ${seq}`));
-  await (await openStore(path)).append("t", rows, { a: [1200, "h"] });
-  const store = await openStore(afterCrash(path, "whole-again.db"));
-  expect(await store.rows("t")).toEqual(rows);
-  expect(await store.tasks()).toEqual([{ task: "t", heads: { a: [1200, "h"] }, summary: null }]);
-});
+async function subjectAt(path: string): Promise<Subject> {
+  const reopen = () => subjectAt(afterCrash(path, crypto.randomUUID()));
+  return { store: await openStore(path), blobs: fileBlobs(join(folder, "blobs")), reopen };
+}
 
-test("a batch that repeats a place stores nothing, and later writes still last", async () => {
-  const path = join(folder, "twice.db");
-  const store = await openStore(path);
-  await store.append("t", [row(0)], {});
-  await expect(store.append("t", [row(1), row(0)], {})).rejects.toThrow("UNIQUE");
-  await store.append("t", [row(1, "kept")], {});
-  expect(await (await openStore(afterCrash(path, "twice-again.db"))).rows("t")).toEqual([row(0), row(1, "kept")]);
+test.each(Object.entries(CONTRACT))("libSQL: %s", async (_, clause) => {
+  const findings = await clause(await subjectAt(join(folder, crypto.randomUUID())));
+  expect(findings.map(([seen]) => seen)).toEqual(findings.map(([, expected]) => expected));
 });
 
 test("a second opener is refused", async () => {

@@ -55,7 +55,7 @@ export const COMMANDS: Slash[] = [
   { name: "help", does: "List the commands and keys", run: (stage) => stage.open(helpPage(stage)) },
   { name: "model", takes: "[NAME]", does: "Switch the model", on: EITHER, run: (stage, name) => (name ? stage.base.submit(`/model ${name}`) : pickModel(stage)) },
   { name: "diff", does: "Show what the task changed", on: TASK, run: ofTask((s, stage, task) => s.showDiff(stage, task)) },
-  { name: "handoff", takes: "[DEVICE]", does: "Move the task to another device", on: TASK, values: devices("computer"), run: ofTask((s, ...all) => s.showHandoff(...all)) },
+  { name: "handoff", takes: "[DEVICE]", does: "Move the task to another device", on: TASK, values: devices(), run: ofTask((s, ...all) => s.showHandoff(...all)) },
   { name: "new", does: "Go to the list, to start a new task", run: (stage) => stage.showList() },
   { name: "resume", does: "Continue this task; on the list, pick one", on: EITHER, run: (stage) => (stage.base.task ? stage.base.submit("/resume") : pickTask(stage, true)) },
   { name: "compact", takes: "[FOCUS]", does: "Sum up the context, to make room", on: TASK },

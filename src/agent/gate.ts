@@ -11,7 +11,7 @@ import { mayExecute } from "../task/ownership";
 import { judge, type Verdict } from "../task/policy";
 import type { Draft, Limit, Outcome, Warrant } from "../task/records";
 import { tightens } from "../task/requests";
-import { type Call, isCommand, type TaskState } from "../task/state";
+import { type Call, isCommand, needsComputer, type TaskState } from "../task/state";
 import { Asking } from "./asking";
 import { bindingOf } from "./binding";
 import { type Effect, type Planned, planCall, readsAfter } from "./calls";
@@ -98,6 +98,11 @@ export class Gate {
       receiptOf(this.tenure, call, planned, outcome, text, { beyond }),
     ];
     if (ask?.state === "denied") return close("denied", "Not run: the user denied this. Do not try it another way.");
+    if (ask?.state === "answered" && needsComputer(ask))
+      return close(
+        "cancelled",
+        `Not run: the task stays on the phone. The user answered: ${ask.decision?.body?.text ?? ""}`,
+      );
     if (ask?.state === "answered") return close("ok", `The user answered: ${ask.decision?.body?.text ?? ""}`);
     if (planned.is === "mistake" && planned.code === "pause" && !call.run.parent)
       return [{ kind: "halt", ctl: { as: "paused" }, body: { reason: this.tenure.host.masker.text(planned.message) } }];

@@ -15,8 +15,8 @@ const MAX_OFFERS = 5;
 
 const withdraw = (reason: string): ChainDraft => ({ kind: "withdraw", ctl: {}, body: { reason } });
 
-/** The owner's side. Returns false while it waits for the target. */
-export async function giveAway(tenure: Tenure, targetIsLost: boolean): Promise<boolean> {
+/** The owner's side. Returns false while it waits for the target, unless `loss` says why no answer will come. */
+export async function giveAway(tenure: Tenure, loss: string | undefined): Promise<boolean> {
   const { device, host, state } = tenure;
   const { handoff } = state;
   if (!handoff) return false;
@@ -30,7 +30,7 @@ export async function giveAway(tenure: Tenure, targetIsLost: boolean): Promise<b
     const declined = answer?.kind === "decline" && `${target} declined. ${answer.body?.reason}`;
     return write(withdraw(declined || "The handoff was called off."));
   }
-  if (!move) return targetIsLost && write(withdraw(`${target} stopped answering.`));
+  if (!move) return loss !== undefined && write(withdraw(loss));
 
   let packed: Body<"offer">;
   let programs: string[] | undefined;
@@ -63,8 +63,15 @@ export async function takeOn(device: Device, host: Host, task: Task): Promise<bo
 
   if (move === "answer") {
     const draft = await consider(device, host, task.state, handoff);
-    if (draft) await task.replica.write(() => (isStill() ? { parent: null, drafts: [draft] } : undefined));
-    return draft !== undefined;
+    if (!draft) return false;
+    try {
+      await task.replica.write(() => (isStill() ? { parent: null, drafts: [draft] } : undefined));
+    } catch (error) {
+      // With no record to send, this is how the owner hears why.
+      device.network?.mesh.linkTo(task.state.term.owner)?.close(error);
+      throw error;
+    }
+    return true;
   }
   const accepted = handoff.answer?.kind === "accept" ? handoff.answer.body?.environment : undefined;
   if (move !== "claim" || !accepted) return false;

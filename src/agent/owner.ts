@@ -19,7 +19,8 @@ export class Owner {
   private readonly citing: Pump;
   private readonly runners = new Map<string, Runner>();
   private patience: (() => void) | undefined;
-  private targetIsLost = false;
+  /** Why the target of the open offer is given up on. */
+  private loss: string | undefined;
   private closing = false;
 
   constructor(
@@ -88,7 +89,7 @@ export class Owner {
     if (!state.handoff || !isFree || run.parent || openChildren(state).length > 0) return loop.move(signal);
     if (await loop.leave()) return true;
     await this.standby.packed(task.id);
-    return giveAway(tenure, this.targetIsLost);
+    return giveAway(tenure, this.loss);
   }
 
   private isWary(): boolean {
@@ -150,16 +151,19 @@ export class Owner {
 
   private watchTarget(): void {
     const { state, device } = this.tenure;
-    const isAway = state.handoff?.phase === "offered" && !device.network?.mesh.linkTo(state.handoff.request.ctl.to);
-    if (isAway) {
+    const to = state.handoff?.phase === "offered" ? state.handoff.request.ctl.to : undefined;
+    if (to && !device.network?.mesh.linkTo(to)) {
+      // One that cannot store a record cannot decline. It ends each link with the reason, and dials again.
+      const trouble = device.network?.mesh.troubles.get(to);
+      if (trouble?.code === "fault") this.loss = trouble.message;
       this.patience ??= device.platform.clock.after(OFFER_PATIENCE_MS, () => {
-        this.targetIsLost = true;
+        this.loss = `${device.roster.name(to)} stopped answering.`;
         this.wake();
       });
       return;
     }
     this.patience?.();
     this.patience = undefined;
-    this.targetIsLost = false;
+    this.loss = undefined;
   }
 }

@@ -123,7 +123,10 @@ export class Standby {
     void this.copy(id, attempt)
       .catch((error) => {
         attempt.trouble = this.host.masker.text(messageOf(error));
-        if (link.isOpen) platform.report(`the standby's copy of task ${id}`, error);
+        // A copy that a handoff overtook is turned down, and is not missed.
+        const now = shelf.summaries.get(id);
+        if (link.isOpen && now && this.isCovered(now) && now.status !== "moving")
+          platform.report(`the standby's copy of task ${id}`, error);
       })
       .then(() => {
         stopWaiting();

@@ -3,8 +3,8 @@ import { Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
 import type { Device } from "../agent/device";
 import type { Host } from "../agent/ports";
+import { concerns } from "../task/ownership";
 import { Masker } from "../task/secrets";
-import { isForgotten, type TaskState } from "../task/state";
 import type { Runner } from "./own";
 import type { Database } from "./platform/database";
 import { keep } from "./platform/parts";
@@ -18,10 +18,6 @@ const RELOAD_MS = 60_000;
 
 type Code = typeof import("./own");
 export type Loaded = Code & { runner: Runner };
-
-/** Whether the task is on that device, or on its way there. */
-export const concerns = (state: TaskState, key: string): boolean =>
-  !isForgotten(state) && (state.term.owner === key || state.handoff?.request.ctl.to === key);
 
 /** The owner words a task's records, in whichever language the task takes on. */
 const fetchCode = async (): Promise<Code> =>

@@ -7,6 +7,8 @@ export const WHOLE_FILES = 2000;
 /** A browser stores and reads a file in one piece. */
 export const MAX_PHONE_FILE_BYTES = 32 * 1024 * 1024;
 
+const GUIDE = /(^|\/)(AGENTS|CLAUDE)\.md$/;
+
 export interface Sized {
   name: string;
   size: number;
@@ -27,10 +29,10 @@ export function luggageOf<F extends Sized>(state: TaskState, files: F[], picked:
   if (bytes <= WHOLE_BYTES && files.length <= WHOLE_FILES) return { taken: files, isWhole: true };
   const read = state.fileReceipts.flatMap(({ body }) => body?.read ?? []);
   const asked = [...state.asks.values()].flatMap(({ record }) => record.body?.inputs ?? []);
-  const used = new Set(["AGENTS.md", ...changed, ...[...read, ...asked].map(({ path }) => path)]);
+  const used = new Set([...changed, ...[...read, ...asked].map(({ path }) => path)]);
   const chosen = new Set(picked);
   const taken = files.filter(
-    ({ name, size }) => size <= MAX_PHONE_FILE_BYTES && (used.has(name) || isPicked(chosen, name)),
+    ({ name, size }) => size <= MAX_PHONE_FILE_BYTES && (used.has(name) || GUIDE.test(name) || isPicked(chosen, name)),
   );
   return { taken, isWhole: taken.length === files.length };
 }

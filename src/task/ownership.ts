@@ -11,7 +11,7 @@
  * the branch that counts. Revocations play no part: devices learn of them at different times, and would disagree.
  */
 import type { ChainKind, Rec } from "./records";
-import { type Handoff, openChildren, runningSteps, type TaskState, unknownSteps } from "./state";
+import { type Handoff, isForgotten, openChildren, runningSteps, type TaskState, unknownSteps } from "./state";
 
 /** Who holds the baton after an owner record. */
 export interface Custody {
@@ -73,6 +73,10 @@ export const holds = (state: TaskState, device: string): boolean =>
 /** Whether `device` may start an effect. Only the transaction that writes the intent may rely on the answer. */
 export const mayExecute = (state: TaskState, device: string): boolean =>
   holds(state, device) && state.phase === "active" && !state.handoff;
+
+/** Whether the task is on `device`, or on its way there. */
+export const concerns = (state: TaskState, device: string): boolean =>
+  !isForgotten(state) && (state.term.owner === device || state.handoff?.request.ctl.to === device);
 
 export type Move = "offer" | "answer" | "release" | "withdraw" | "claim";
 

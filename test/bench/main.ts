@@ -15,6 +15,7 @@ import { edits, history, output, phoneTasks, tasks } from "./scale";
 import { crowd, delegation, handover, outsider, stop } from "./scheduling";
 import { soak } from "./soak";
 import { idle, keys, typing } from "./terminal";
+import { toPhone } from "./to-phone";
 import { firstCommand, largeFiles, largeTree, smallTools } from "./tools";
 
 const ALL = [baton, codex, pi, opencode];
@@ -46,6 +47,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   files: [[baton], largeFiles],
   tree: [[baton], largeTree],
   handoff: [[baton], tree],
+  phone: [[baton], toPhone],
   gigabyte: [[baton], gigabyte],
   audit: [[baton], audit],
   mcp: [[baton], mcp],

@@ -13,6 +13,7 @@ test(`${SEEDS} seeds keep every rule, and end in agreement once healed`, async (
   const moves = ["offer", "accept", "decline", "withdraw", "release", "claim", "seize"];
   expect([...seen]).toContainValues([
     ...moves,
+    ...["claim", "intent", "ask", "standby", "release"].map((kind) => `phone ${kind}`),
     "crash",
     "interrupted",
     "resolve",

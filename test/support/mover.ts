@@ -37,10 +37,10 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
   function side(key: string) {
     const home = homeOf({ BATON_HOME: folder() });
     const shelf = {
-      summaries: new Set([ID]),
+      summaries: new Map([[ID, { id: ID }]]),
       with: async (_: string, use: (task: object) => unknown) => use({ state, exists: true }),
     };
-    const device = { key, shelf, stream() {} } as unknown as Device;
+    const device = { key, shelf, roster: { introduced: {} }, stream() {} } as unknown as Device;
     const handlers = new Map<string, (link: object, value: unknown) => Promise<Parcel>>();
     const handle: Mesh["handle"] = (topic, schema, handler) =>
       handlers.set(
@@ -109,6 +109,16 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
       const [from, to] = here() === laptop ? [laptop, desk] : [desk, laptop];
       const { manifest } = await from.mover.pack(state);
       await to.mover.mirror(state, manifest, from.linkFrom(to.key));
+      return manifest;
+    },
+    /** As if the task's present owner were a phone that holds only these files. */
+    async mirrorFromPhone(...held: string[]) {
+      const { manifest } = await desk.mover.pack(state);
+      const link = desk.linkFrom(laptop.key);
+      const hashes = held.map((path) => Bun.CryptoHasher.hash("sha256", read(workspace(), path), "hex"));
+      const call: Link["call"] = async (topic, parcel) =>
+        topic === "held" ? { value: hashes, bytes: new Uint8Array() } : link.call(topic, parcel);
+      await laptop.mover.mirror(state, manifest, { peer: { name: "phone", kind: "phone" }, call } as Link);
       return manifest;
     },
     async move(body?: Parameters<typeof offer>[0]) {

@@ -49,7 +49,8 @@ function targetRows(task: Steering): Row[] {
   const { state, presence } = task.watched;
   const words = WORDS[state.language].handoff;
   const targets = presence.devices.filter(
-    ({ key, kind, standing }) => kind === "computer" && key !== state.term.owner && standing !== "revoked",
+    ({ key, kind, standing }) =>
+      key !== state.term.owner && standing !== "revoked" && (kind === "computer" || standing !== "view"),
   );
   if (targets.length === 0) return [note(words.nobody)];
   return targets.map(({ key, name, online }) => {

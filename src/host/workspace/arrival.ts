@@ -8,9 +8,11 @@ import { Checkout, versionsIn } from "../../agent/transfer/manifest";
 import type { Home } from "../home";
 import { isTimeToRest, rest, textIn, writeWhole } from "./disk";
 import { enact, setAside } from "./enact";
+import { flush } from "./flush";
 import { applyGraft, Graft } from "./graft";
 import { journalOf } from "./journal";
 import { Mirror } from "./mirror";
+import { onDisk, parentsOf } from "./names";
 import { discard, stagingOf } from "./staging";
 import { Edit, filesAmong, isFolder, statsOf } from "./version";
 
@@ -69,6 +71,11 @@ export async function carryOut(home: Home, task: string, { work, ...plan }: Plan
     // A folder that the task removed stays if it holds ignored files, which is no clash.
     plan.kept = [...undone].filter(({ before, after }) => after || !isFolder(before)).map(({ path }) => path);
     if (work.git) await applyGraft(join(incoming, "git"), workspace, work.git.checkout, work.git.graft);
+    const written = new Set(work.edits.flatMap(({ path }) => [path, ...parentsOf(path), ""]));
+    await flush(
+      workspace,
+      work.git ? undefined : [dirname(workspace), ...[...written].map((path) => onDisk(workspace, path))],
+    );
     await journal.revise(async () => ({ result: undefined, edits: work.journal }));
     savePlan(home, task, plan);
   }

@@ -1,6 +1,6 @@
 /** Moves a task's workspace between devices. Until the release, the target writes only under its `staging` folder. */
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Link } from "../../../sync/link";
 import { Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
@@ -15,12 +15,14 @@ import { carryOut, planOf, savePlan, stagedFilesGone } from "./arrival";
 import { tipsOf } from "./checkout";
 import { cleanPartOf } from "./clone";
 import { ifPresent } from "./disk";
+import { flush } from "./flush";
 import { repositoryAt } from "./git";
 import { journalOf } from "./journal";
 import { Landing } from "./landing";
 import { Mirror } from "./mirror";
 import { describe } from "./pack";
 import { filledFrom, onto, type Patched } from "./patchwork";
+import { siblingOf } from "./project";
 import { discard, stagingOf } from "./staging";
 import { chooseTarget, freshFolder } from "./target";
 import { Source } from "./transfer";
@@ -51,7 +53,7 @@ export async function discardCopies(home: Home, task: string, isMoving: boolean)
   await withMirror(home, task, () => Promise.all((isMoving ? [mirror] : [mirror, incoming, outgoing]).map(discard)));
 }
 
-export function createMover(home: Home, device: Pick<Device, "key">): Mover {
+export function createMover(home: Home, device: Pick<Device, "key" | "shelf" | "roster">): Mover {
   /** An emptied folder has nothing of the user's, and its files must not count as deleted by them. */
   const baseOf = (state: TaskState, stay: Stay, arriving: Origin) =>
     isFilled(stay) ? stagingOf(home, state.id).lists.get(commonManifest(state, stay, arriving)) : undefined;
@@ -75,10 +77,15 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
 
   async function fetchFor(state: TaskState, source: Source): Promise<Staged> {
     const { dir, conflicts: choice } = state.handoff?.request.body ?? {};
-    const stay = chooseTarget(home, state.id, dir, staysOn(state, device.key));
+    const stays = staysOn(state, device.key);
+    const chosen = chooseTarget(home, state.id, dir, stays);
+    const found = chosen.term ? undefined : await siblingOf(device, state);
+    const sibling = dir === undefined || found?.workspace === chosen.workspace ? found : undefined;
+    const stay = sibling ? { workspace: sibling.workspace } : chosen;
     const { lists, incoming, mirror } = stagingOf(home, state.id);
     const objects = join(incoming, "objects");
-    const base = baseOf(state, stay, { term: state.term.opened.hash });
+    const shared = sibling && isFilled(stay) ? stagingOf(home, sibling.task).lists.get(sibling.manifest) : undefined;
+    const base = shared ?? baseOf(state, stay, { term: state.term.opened.hash });
     const offered = await source.list(lists, base);
     // A phone has no git, so a repository that it had the task from needs nothing.
     const isAsLent =
@@ -106,7 +113,12 @@ export function createMover(home: Home, device: Pick<Device, "key">): Mover {
     await source.download(landing.files(stores), objects);
     const packs = commits ? [await commits] : [];
     await source.download(packs, objects);
-    savePlan(home, state.id, await landing.plan(packs.map(({ hash }) => join(objects, hash))));
+    const plan = await landing.plan(packs.map(({ hash }) => join(objects, hash)));
+    savePlan(home, state.id, plan);
+    // The release that follows the accept is final, so what was staged has to outlast a power cut too.
+    const staging = dirname(incoming);
+    const files = [...readdirSync(objects).map((name) => join(objects, name)), stagingOf(home, state.id).plan];
+    await flush(staging, packs.length > 0 ? undefined : [...files, objects, incoming, staging, dirname(staging)]);
     return { workspace: stay.workspace, notes };
   }
 

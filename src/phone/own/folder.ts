@@ -5,6 +5,7 @@ import type { Bytes } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
 import { type Entry, type Folder, type Located, matching, type OpenFile, type Scanner } from "../../agent/files/folder";
 import { inTime } from "../../agent/files/scan";
+import type { Picture } from "../../agent/ports";
 import { mayTravel } from "../../agent/transfer/manifest";
 import { covers, parentOf, parentsOf } from "../../agent/transfer/names";
 import { WHOLE_BYTES } from "../../task/luggage";
@@ -12,6 +13,7 @@ import { isSecretPath, isWithin, joined, normalized, runsLater } from "../../tas
 import { attachmentsOf, type TaskState } from "../../task/state";
 import { ATTACHMENTS } from "../owning";
 import { pathsOf } from "../platform/parts";
+import { pictureOf } from "./picture";
 import type { Site } from "./site";
 import { ROOT, type Workspace } from "./workspace";
 
@@ -65,6 +67,12 @@ export class PhoneFolder implements Folder {
   }
 
   needToRead: Folder["needToRead"] = () => ({ boundaries: ["read"], cautions: [], command: false });
+
+  async picture(bytes: Uint8Array): Promise<Picture> {
+    const picture = await pictureOf(new File([bytes.slice()], "picture", { type: "image/png" }));
+    if (!picture) throw new Refusal("This browser cannot draw it.");
+    return picture;
+  }
 
   locate(path: string): Located {
     const written = normalized(joined(ROOT, path));

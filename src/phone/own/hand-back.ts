@@ -4,8 +4,8 @@ import type { Link } from "../../../sync/link";
 import { Count, Hash, TaskId } from "../../../sync/record";
 import { Signal } from "../../../sync/signal";
 import { Turns } from "../../../sync/turns";
+import type { Device } from "../../agent/device";
 import type { TaskState } from "../../task/state";
-import type { Site } from "./site";
 
 const KEY = "hand back";
 
@@ -19,8 +19,8 @@ export class HandBack {
   private readonly tried = new Map<string, Link>();
   private readonly turns = new Turns();
 
-  constructor(private readonly site: Site) {
-    const { shelf, presenceChanged, platform } = site.device;
+  constructor(private readonly device: Device) {
+    const { shelf, presenceChanged, platform } = device;
     const pursue = (task: string) =>
       this.turns.take(() => this.pursue(task)).catch((error) => platform.report("handing a task back", error));
     const pursueAll = () => Promise.all(Object.keys(this.wishes).map(pursue));
@@ -49,7 +49,7 @@ export class HandBack {
   }
 
   private async pursue(task: string): Promise<void> {
-    const { device, mesh } = this.site;
+    const { device } = this;
     const wish = this.wishes[task];
     if (!wish) return;
     const state = await device.shelf.with(task, (held) => held.state);
@@ -57,7 +57,7 @@ export class HandBack {
       .slice(wish.since)
       .some(({ answer, withdrawal }) => withdrawal && answer?.kind === "decline");
     const isAsked = state.handoff || [...state.pending.values()].some(({ kind }) => kind === "handoff");
-    const link = mesh.linkTo(wish.to);
+    const link = device.network?.mesh.linkTo(wish.to);
     // It came to nothing on a link that is still up, so it was refused or called off.
     const isOver = link && this.tried.get(task) === link && !isAsked;
     if (state.term.opened.hash !== wish.term || isDeclined || isOver) return this.drop(task);
@@ -73,7 +73,7 @@ export class HandBack {
   }
 
   private async save(wishes: z.infer<typeof Wishes>): Promise<void> {
-    await this.site.device.platform.store.set(KEY, JSON.stringify(wishes));
+    await this.device.platform.store.set(KEY, JSON.stringify(wishes));
     this.set(wishes);
   }
 

@@ -50,10 +50,12 @@ async function benchOn(site: Site, state: TaskState, run: Run): Promise<Bench> {
     ...guidesFrom({
       workspace: ROOT,
       depth: () => 0,
-      async start(path, most) {
-        const hash = folder.hashAt(path);
-        const bytes = hash && (await workspace.read(hash));
-        return bytes ? { bytes: bytes.subarray(0, most), size: bytes.length } : undefined;
+      async start(name, most) {
+        // One that is not on this phone, or leads out of the workspace, is no guide here.
+        const file = await Promise.resolve()
+          .then(() => folder.open(folder.locate(name)))
+          .catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error)));
+        return file && { bytes: file.read(0, most), size: file.size };
       },
     }),
     typed() {

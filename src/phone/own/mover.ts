@@ -73,10 +73,12 @@ async function stage(site: Site, state: TaskState, manifest: Artifact, owner: Li
   const full = () => new Refusal(words.noRoom(megabytes(bytes)));
   if (quota - usage < bytes) throw full();
   await Promise.all([workspace.keepList(sealed), workspace.fetch(missing, remote)]).catch((error) => {
-    throw error instanceof DOMException && error.name === "QuotaExceededError" ? full() : error;
+    throw error instanceof Refusal && error.code === "full" ? full() : error;
   });
 
-  const [, isPersistent] = await lasting;
+  const [, isPersistent] = await lasting.catch((error) => {
+    throw error instanceof DOMException && error.name === "QuotaExceededError" ? full() : error;
+  });
   const said = PHONE_WORDING[state.language];
   const notes = [
     isWhole ? said.allFiles(files.length) : said.someFiles(taken.length, files.length, owner.peer.name),

@@ -11,11 +11,20 @@ import {
   Read,
   readAdmitter,
 } from "../../agent/transfer/calls";
-import { differenceOf } from "../../agent/transfer/list";
+import { differenceOf, type List } from "../../agent/transfer/list";
 import { filesIn } from "../../agent/transfer/manifest";
+import type { Named } from "../../agent/transfer/source";
 import { CARRYING_WORDING } from "../../task/wording/carrying";
 import type { Site } from "./site";
 import type { Workspace } from "./workspace";
+
+const names = new WeakMap<List, Map<string, Named>>();
+
+function namesIn(list: List): Map<string, Named> {
+  const known = names.get(list) ?? new Map(filesIn(list.manifest).map((file) => [file.hash, file]));
+  names.set(list, known);
+  return known;
+}
 
 export function serveFiles(site: Site): void {
   const { mesh, device } = site;
@@ -61,12 +70,12 @@ export function serveFiles(site: Site): void {
     const own = await Promise.all(pieces.map(({ hash }) => workspace.read(hash)));
     const lacking = pieces.filter((_, at) => !own[at]);
     const lent = lacking.length > 0 && (await fromLender(workspace, "files", { pieces: lacking, done: 0, total: 0 }));
-    const files = new Map(lent ? filesIn(list.manifest).map((file) => [file.hash, file]) : []);
+    const files = lent ? namesIn(list) : undefined;
     let end = 0;
     const parts = pieces.map(({ hash, offset, length }, at) => {
       if (own[at] || !lent) return own[at]?.subarray(offset, offset + length) ?? new Uint8Array();
       end += length;
-      const [part, file] = [lent.bytes.subarray(end - length, end), files.get(hash)];
+      const [part, file] = [lent.bytes.subarray(end - length, end), files?.get(hash)];
       // The target would ask for a new offer, and no new one would be any better.
       if (file?.size === length && device.platform.crypto.hash(part) !== hash)
         throw new Refusal(wordsFor(read.task).lenderChanged(file.name, site.lenderOf(workspace).name));

@@ -3,12 +3,11 @@ import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import { needToWrite } from "../../agent/files/folder";
 import type { Execution, Result, Tool } from "../../agent/ports";
-import { MAX_IMAGE_BYTES } from "../../task/records";
 import type { TaskState } from "../../task/state";
 import { CARRYING_WORDING } from "../../task/wording/carrying";
-import { redrawn } from "../platform/photo";
 import type { Job } from "./errands";
 import type { PhoneFolder } from "./folder";
+import { pictureOf } from "./picture";
 import type { Site } from "./site";
 
 const FIX_MS = 20_000;
@@ -34,16 +33,14 @@ const photoTool = (site: Site, folder: PhoneFolder): Tool<z.infer<typeof Photo>>
     if (file && (!file.inside || (await folder.open(file))))
       throw new Refusal(`${file.name} exists, or is outside the workspace. Choose a new path in it.`);
     const take = async (chosen: File): Promise<Result> => {
-      const photo = await redrawn(chosen);
-      if (!photo.type.startsWith("image/") || photo.size > MAX_IMAGE_BYTES)
-        throw new Refusal(CARRYING_WORDING[state.language].noPicture(chosen.name));
-      const bytes = new Uint8Array(await photo.arrayBuffer());
-      const format = photo.type === "image/png" ? "png" : "jpeg";
+      const picture = await pictureOf(chosen);
+      if (!picture) throw new Refusal(CARRYING_WORDING[state.language].noPicture(chosen.name));
+      const { format, bytes } = picture;
       const fate = file && ((await folder.put(file, null, bytes)) ? "saved as" : "not saved, because there is now a");
       return {
         ok: true,
         text: `The user's photo (${format})${file ? `, ${fate} ${file.name}` : ""}.`,
-        images: [{ format, bytes }],
+        images: [picture],
       };
     };
     return {

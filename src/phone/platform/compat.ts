@@ -1,20 +1,20 @@
 /** What the shared code uses and Safari 16.4 or Chrome 111 lacks. It must be the page's first import. */
 import { bytesToHex, hexToBytes } from "@noble/hashes/utils.js";
-import { fromBase64UrlEncoded, toBase64UrlEncoded } from "lib0/buffer";
+import { fromBase64UrlEncoded, toBase64, toBase64UrlEncoded } from "lib0/buffer";
 
 export function supply(target: object, methods: Record<string, unknown>): void {
   for (const [name, value] of Object.entries(methods))
     if (!(name in target)) Object.defineProperty(target, name, { value, writable: true, configurable: true });
 }
 
-// Unpadded base64url is the only form that baton asks for.
+// baton asks for plain base64, or with options for unpadded base64url.
 supply(Uint8Array, { fromHex: hexToBytes, fromBase64: fromBase64UrlEncoded });
 supply(Uint8Array.prototype, {
   toHex(this: Uint8Array) {
     return bytesToHex(this);
   },
-  toBase64(this: Uint8Array) {
-    return toBase64UrlEncoded(this);
+  toBase64(this: Uint8Array, options?: object) {
+    return options ? toBase64UrlEncoded(this) : toBase64(this);
   },
 });
 

@@ -62,7 +62,10 @@ export class Database {
       if (!writing.error) writing.abort();
       throw error;
     };
-    await Promise.all([work().catch(undo), writing.done]);
+    await Promise.all([work().catch(undo), writing.done]).catch((error) => {
+      const isFull = [error, writing.error].some((cause) => cause?.name === "QuotaExceededError");
+      throw isFull ? new Refusal("The phone's storage is full. Free some space on it.", "full") : error;
+    });
   }
 
   /** Deletes a task's workspace, and a value. */

@@ -30,7 +30,8 @@ export function storeIn(database: Database): Store {
       database.write(async (writing) => {
         const [tasks, pages] = [writing.objectStore("tasks"), writing.objectStore("pages")];
         const [stored, last] = await Promise.all([tasks.get(task), pages.openCursor(within(task), "prev")]);
-        if (rows.some(({ author, seq }) => seq < (stored?.heads[author]?.[0] ?? 0)))
+        const places = new Set(rows.map(({ author, seq }) => `${author} ${seq}`));
+        if (places.size < rows.length || rows.some(({ author, seq }) => seq < (stored?.heads[author]?.[0] ?? 0)))
           throw new Error(`a place in a lane of task ${task} is taken`);
         const first = last?.key[1] ?? 0;
         await Promise.all([

@@ -68,7 +68,7 @@ export function Recovery({ task }: { task: Task }) {
           state.phase !== "stopped" &&
           state.phase !== "done" &&
           button(say.stop, { kind: "stop" }, "row action danger")}
-        <details>
+        <details hidden={owner === phone.device.key}>
           <summary class="row action">{say.checkOn(device)}</summary>
           <div class="inside">
             <p class="meta">{say.checkText(device)}</p>

@@ -70,7 +70,7 @@ export function hostOf(machine: Machine, process: Process): Host {
     tool("read", (text, call) =>
       effect(call, { need: need("read"), action: { kind: "command", text }, inputs: [], check: "repeat" }, 20),
     ),
-  ];
+  ].filter(({ name }) => name !== "bash" || !machine.isPhone);
 
   const model: Model = {
     name: "scripted/model",
@@ -100,6 +100,7 @@ export function hostOf(machine: Machine, process: Process): Host {
   };
   const bench: Bench = {
     tools,
+    ...(machine.isPhone && { elsewhere: (_, text) => ({ kind: "elsewhere", text }) }),
     model: async () => model,
     environment: async () => environment,
     instructions: async () => undefined,

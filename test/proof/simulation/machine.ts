@@ -3,6 +3,8 @@ import * as z from "zod/mini";
 import { Device } from "../../../src/agent/device";
 import { Executor } from "../../../src/agent/executor";
 import "../../../src/agent/network";
+import { HandBack } from "../../../src/phone/own/hand-back";
+import { keepNearestStandby } from "../../../src/phone/own/nearest-standby";
 import { utf8 } from "../../../sync/bytes";
 import { type Identity, identityFrom } from "../../../sync/identity";
 import type { Platform } from "../../../sync/ports";
@@ -24,6 +26,7 @@ export class Machine {
   /** Set while it is up. */
   device: Device | undefined;
   executor: Executor | undefined;
+  handBack: HandBack | undefined;
   /** When it last started, or woke from a sleep that is long enough to notice. */
   backSince = 0;
   private asleepSince = 0;
@@ -46,6 +49,10 @@ export class Machine {
 
   get key(): string {
     return this.self.card.key;
+  }
+
+  get isPhone(): boolean {
+    return this.self.card.kind === "phone";
   }
 
   get state() {
@@ -74,9 +81,11 @@ export class Machine {
         );
       },
     };
-    const host = this.role === "admin" ? hostOf(this, process) : undefined;
+    const host = hostOf(this, process);
     const device = await Device.create(platform, this.self, host);
-    this.executor = host && new Executor(device, host);
+    this.executor = new Executor(device, host);
+    if (this.isPhone) keepNearestStandby(device, this.executor.standby);
+    this.handBack = this.isPhone ? new HandBack(device) : undefined;
     await device.shelf.open();
     const { mesh } = await device.connect();
     mesh.handle("pack", z.string(), (_, hash) => ({ value: disk.packs.get(hash) }));

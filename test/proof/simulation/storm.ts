@@ -2,20 +2,21 @@
 
 import { holderOf } from "../../../src/task/takeover";
 import type { Machine } from "./machine";
-import { at, attend, chooseStandby, say, takeOver } from "./user";
+import { at, attend, chooseStandby, handBack, say, takeOver } from "./user";
 import type { World } from "./world";
 
 type Happening = (machine: Machine, world: World) => void;
 
 const others = (machine: Machine) => machine.world.machines.filter((other) => other !== machine);
 
-const handoff: Happening = (machine, { chance, computers }) => {
-  const targets = computers.filter(({ key }) => key !== machine.state?.term.owner);
+const handoff: Happening = (machine, { chance, machines }) => {
+  const targets = machines.filter(({ key }) => key !== machine.state?.term.owner);
   say(machine, { kind: "handoff", to: chance.pick(targets).key, now: chance.oneIn(3) });
 };
 
 const HAPPENINGS: Record<string, [weight: number, Happening]> = {
   handoff: [6, handoff],
+  "hand back": [2, (_, { machines }) => machines.filter(({ isPhone }) => isPhone).forEach(handBack)],
   stay: [1, (machine) => say(machine, { kind: "stay" })],
   stop: [1, (machine) => say(machine, { kind: "stop" })],
   send: [2, (machine) => say(machine, { kind: "send", text: "one more thing", queue: true })],

@@ -3,7 +3,7 @@ import type { Device } from "../../../src/agent/device";
 import * as takeover from "../../../src/agent/takeover";
 import type { Command } from "../../../src/task/commands";
 import { hasExpired } from "../../../src/task/requests";
-import { openAsks, unknownSteps } from "../../../src/task/state";
+import { needsComputer, openAsks, unknownSteps } from "../../../src/task/state";
 import { Refusal } from "../../../sync/refusal";
 import type { Machine } from "./machine";
 
@@ -29,7 +29,7 @@ export function say(machine: Machine, command: Command): void {
 export function takeOver(machine: Machine): void {
   at(machine, "takeover", (device) =>
     device.shelf.with(machine.world.task, async (task) => {
-      if (!device.host) return;
+      if (!device.host || machine.isPhone) return;
       const { head } = await takeover.planTakeover(device, device.host, task);
       await machine.process.work(2000);
       await takeover.takeOver(device, device.host, task, head);
@@ -38,7 +38,14 @@ export function takeOver(machine: Machine): void {
 }
 
 export function chooseStandby(machine: Machine, standby: Machine): void {
-  at(machine, "standby", async () => machine.executor?.chooseStandby(standby === machine ? null : standby.key));
+  if (!machine.isPhone)
+    at(machine, "standby", async () => machine.executor?.chooseStandby(standby === machine ? null : standby.key));
+}
+
+export function handBack(machine: Machine): void {
+  const { state, world } = machine;
+  if (state?.term.owner !== machine.key) return;
+  at(machine, "hand back", async () => machine.handBack?.wish(state, world.chance.pick(world.computers).key));
 }
 
 /** Gives the task whatever it is waiting for. */
@@ -48,6 +55,7 @@ export function attend(machine: Machine): void {
   const { chance } = world;
   const [[ask], [unknown]] = [openAsks(state), unknownSteps(state)];
   if (unknown) say(machine, { kind: "resolve", step: unknown.id, how: chance.pick(["done", "retry", "skip"]) });
+  else if (ask && needsComputer(ask) && machine.isPhone && chance.oneIn(2)) handBack(machine);
   else if (ask?.record.ctl.boundary === null) say(machine, { kind: "send", text: "yes" });
   else if (ask && hasExpired(ask, process.now()) && chance.oneIn(2)) say(machine, { kind: "renew", ask: ask.id });
   else if (ask) say(machine, { kind: "decide", ask: ask.id, verdict: chance.pick(["once", "once", "task", "deny"]) });

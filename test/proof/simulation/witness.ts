@@ -39,6 +39,8 @@ export class Witness {
     }
     this.records.set(record.hash, record);
     this.world.saw(record.kind);
+    if (machine.isPhone) this.world.saw(`phone ${record.kind}`);
+    timeline.require(record.parent === null || machine.role !== "view", "one owner: a viewer took the task on");
     const ctl = JSON.stringify(record.ctl).replace(/([0-9a-f]{6})[0-9a-f]{10,}/g, "$1");
     timeline.tell(`${machine.name} writes ${record.kind} ${record.hash.slice(0, 6)} ${ctl}`);
     this.storedAt.set(record.hash, timeline.now);

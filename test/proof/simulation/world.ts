@@ -28,7 +28,8 @@ export class World {
     this.crypto = toyCrypto(chance);
     this.wires = new Wires(this.timeline, chance, chance.pick([3, 30, 300]));
     this.machines = ["laptop", "desk", "server"].map((name) => new Machine(this, name, "admin"));
-    if (chance.oneIn(3)) this.machines.push(new Machine(this, "phone", chance.pick(["steer", "view"])));
+    if (chance.oneIn(2))
+      this.machines.push(new Machine(this, "phone", chance.pick(["steer", "steer", "steer", "view"])));
     this.isPrivate = chance.oneIn(100);
     this.hasHub = chance.oneIn(5);
     for (const machine of this.machines) this.pair(machine);

@@ -1,0 +1,41 @@
+/** A phone is never the only copy for long: whichever computer is in reach is its standby. */
+import type { Device } from "../../agent/device";
+import type { Standby } from "../../agent/standby";
+import type { Task } from "../../agent/task";
+import { concerns } from "../../task/ownership";
+
+/** It prefers the computer that the latest task came from, which has the rest of the files. */
+export function keepNearestStandby(device: Device, standby: Standby): void {
+  const { key: self, roster, platform } = device;
+  let lender: string | undefined;
+  let isChoosing = false;
+  const isFit = (key: string | null | undefined) =>
+    !!key &&
+    !!device.network?.mesh.linkTo(key) &&
+    roster.standing(key) !== "view" &&
+    roster.allowed[key]?.granted?.role !== "view";
+
+  function review(): void {
+    const best = [lender, standby.chosen, ...Object.keys(roster.allowed)].find(isFit);
+    if (!best || standby.chosen === undefined || best === standby.chosen || isChoosing) return;
+    isChoosing = true;
+    standby
+      .choose(best)
+      .finally(() => {
+        isChoosing = false;
+      })
+      .then(review, (error) => platform.report("choosing a standby", error));
+  }
+
+  let latest = 0;
+  device.shelf.touched.on(({ state }: Task) => {
+    const since = (state.handoff?.request ?? state.term.opened).at;
+    if (concerns(state, self) && since >= latest) {
+      latest = since;
+      lender = state.terms.findLast(({ owner }) => owner !== self)?.owner;
+    }
+    review();
+  });
+  device.presenceChanged.on(review);
+  standby.changed.on(review);
+}
