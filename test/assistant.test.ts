@@ -6,7 +6,7 @@ import { connectIfRunning } from "../src/cli/client";
 import { homeOf } from "../src/host/home";
 import type { Exchange } from "../src/task/assistant";
 import { WORDING } from "../src/task/wording";
-import { call, fail, hang, held, type ModelRequest, type Turn } from "./support/model";
+import { call, delegate, fail, hang, held, type ModelRequest, type Turn } from "./support/model";
 import { pairPhone } from "./support/phone";
 import { KEY, openTerminal } from "./support/terminal";
 import { type TestDevice, until, type World, world } from "./support/world";
@@ -397,4 +397,21 @@ test("a task on another computer is steered with the speaker's own rights, and n
   await desk.kill();
   expect(await laptop.ok(["ask", "/stop login"])).toContain("not yet confirmed by desk");
   await desk.reaches(login, "stopped");
+});
+
+test("the assistant is told of a task's sub-agents, and which of them waits", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const { last } = script(
+    w,
+    { "who waits?": [call("task", { task: "release" })] },
+    { release: [delegate("BUILD it", ["run"])], BUILD: [call("list"), call("bash", { command: "make" })] },
+  );
+  const { run } = await laptop.asked(await laptop.start("release"));
+  await ask(laptop, "who waits?");
+  expect(JSON.parse(last().results[0])).toMatchObject({
+    subAgents: [{ id: run, job: "BUILD it", outcome: "running" }],
+    lastSteps: [{ tool: "delegate" }, { tool: "list", by: run }],
+    waitsForUser: [expect.stringMatching(`^${run} .*make`)],
+  });
 });

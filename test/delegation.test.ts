@@ -15,9 +15,9 @@ const lastRequest = (w: World, word: string) => w.model.requests.findLast(({ goa
 test("a sub-agent works in its own context, between two receipts that the runtime writes", async () => {
   await using w = await world();
   const laptop = w.device("laptop");
-  const repo = w.repo({ "notes.txt": "the plan\n" });
+  const repo = w.repo({ "docs/notes.txt": "the plan\n", "docs/AGENTS.md": "Be brief.", "AGENTS.md": "Be kind." });
   const prompt = 'CHILD: write "out.txt"\nthen report';
-  w.model.script(call("read", { path: "notes.txt" }), delegate(prompt, ["edit"]), "All done.");
+  w.model.script(call("read", { path: "docs/notes.txt" }), delegate(prompt, ["edit"]), "All done.");
   w.model.scriptFor("CHILD", bash("touch ran"), call("write", { path: "out.txt", content: "x" }), "I wrote it.");
 
   const task = await laptop.start("the secret goal", { cwd: repo });
@@ -34,7 +34,8 @@ test("a sub-agent works in its own context, between two receipts that the runtim
   expect(opened.body).toMatchObject({
     prompt,
     credential: { model: "anthropic/scripted", holds: [] },
-    outside: [{ tool: "read", files: [{ path: "notes.txt" }] }],
+    outside: [{ tool: "read", files: [{ path: "docs/notes.txt" }] }],
+    given: ["AGENTS.md", "docs/AGENTS.md"],
   });
 
   await laptop.ok(["approve", ask.id]);

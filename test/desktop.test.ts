@@ -5,7 +5,7 @@ import { actOf } from "../src/host/desktop/actions";
 import { parseChords } from "../src/host/desktop/chords";
 import { displayOf } from "../src/host/desktop/display";
 import { act, desktop, FIELDS, fieldAt } from "./support/desktop";
-import { call, held } from "./support/model";
+import { call, delegate, held, together } from "./support/model";
 import { BINARY, until, world } from "./support/world";
 
 const ALLOWED = { flags: ["--allow", "desktop"] };
@@ -287,4 +287,22 @@ test("a holder that yielded looks again before it types where another task has b
   const pressed = () => events().flatMap((event) => (event.startsWith("KeyPress") ? event.split(" ")[2] : []));
   await until(() => pressed().includes("a"));
   expect(pressed()).toEqual(["Tab", "Tab", "a"]);
+});
+
+test("sub-agents take turns at the desktop that their parent holds", async () => {
+  await using w = await world();
+  await using screen = await desktop(w);
+  const form = await screen.form();
+  const laptop = w.device("laptop", { DISPLAY: screen.DISPLAY });
+  const fields = ["user", "note"] as const;
+  w.model.script(
+    act("screenshot"),
+    together(...fields.map((field) => delegate(`FILL ${field}`, ["desktop"]))),
+    "Done.",
+  );
+  for (const field of fields) w.model.scriptFor(`FILL ${field}`, act("screenshot"), ...fill(field), "Filled.");
+  const done = await laptop.reaches(await laptop.start("go", ALLOWED), "done");
+  expect(new Set(outcomes(done))).toEqual(new Set(["ok"]));
+  await until(() => form.values?.note.endsWith("🎉") && form.values.user.endsWith("`"));
+  expect(form.values).toMatchObject({ user: TEXTS.user, note: TEXTS.note });
 });

@@ -138,3 +138,36 @@ test("after a takeover the parent is told what may have happened, and what the u
   );
   await desk.ok(["verify"]);
 });
+
+test("what a sub-agent with credentials leaves in its home is not there for its parent", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  laptop.configure('[profiles.deployer]\ncredentials = { GH_TOKEN = "deploy-0123456789abcdef" }');
+  const cwd = w.repo({
+    "login.js": 'require("fs").writeFileSync(require("os").homedir() + "/login", process.env.GH_TOKEN)',
+    "look.js": 'console.log(require("fs").existsSync(require("os").homedir() + "/login"))',
+  });
+  w.model.script(delegate("HOLDER", ["run"], { profile: "deployer" }), bash("node look.js"), "Done.");
+  w.model.scriptFor("HOLDER", bash("node login.js && node look.js"), "Signed in.");
+  const task = await laptop.start("go", { cwd, flags: ["--auto"] });
+  await laptop.ok(["approve", (await laptop.asked(task)).id]);
+  const { steps } = await laptop.reaches(task, "done");
+  expect(steps.slice(1).map(({ output }) => output)).toEqual(["true\n", "false\n"]);
+});
+
+test("sub-agents sit out a budget's pause, and the audit names the model that they went on with", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const cwd = w.repo();
+  w.model.script(delegate("CHILD", ["run"]), "Done.");
+  w.model.scriptFor("CHILD", bash("touch a"), bash("touch b"), bash("touch c"), "Made.");
+  const task = await laptop.start("go", { cwd, flags: ["--auto", "--max-steps", "2"] });
+  await laptop.reaches(task, "paused");
+  for (const line of ["/model other", "/budget off", "/resume"]) await laptop.ok(["send", task, line]);
+  expect((await laptop.reaches(task, "done")).runs[1].outcome).toBe("done");
+  expect(lastRequest(w, "CHILD").model).toBe("other");
+  const models = ["a", "c"].map(
+    async (file) => (await laptop.json(["audit", task, "--file", file], { cwd })).steps[0].agent.model,
+  );
+  expect(await Promise.all(models)).toEqual(["anthropic/scripted", "anthropic/other"]);
+});

@@ -7,7 +7,7 @@ import { feederOfInput } from "./feeder";
 /** After this long, the user is told what baton waits for. */
 const NOTICE_MS = 3000;
 /** How long text may take to begin. A program that has input to give gives it at once. */
-const PATIENCE_MS = { shell: undefined, program: 15, unknown: NOTICE_MS };
+const PATIENCE_MS = { shell: undefined, program: 5, unknown: NOTICE_MS };
 
 export interface Prompt {
   text: string;

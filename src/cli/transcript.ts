@@ -4,7 +4,7 @@ import { shortId } from "../task/commands";
 import { eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../task/narrate";
 import { plain, visible } from "../task/plain";
 import type { Card } from "../task/records";
-import { type Input, type Item, type Step, type TaskState, textOf, titleOf } from "../task/state";
+import { type Input, type Item, type Run, runOf, type Step, type TaskState, textOf, titleOf } from "../task/state";
 import { askView, type TaskView } from "../task/view";
 import { WORDING } from "../task/wording";
 import { paint, table } from "./print";
@@ -32,8 +32,10 @@ export function askText({ id, card, boundary, answer }: TaskView["asks"][number]
   return `${cardText(id, card)}\n\n${indent(boundary ? commands : answer)}`;
 }
 
+const leadOf = ({ parent, id }: Run): string => (parent ? paint("dim", `${id} │ `) : "");
+
 export const stepStart = (step: Step): string =>
-  `${step.call.run.parent ? paint("dim", `${step.call.run.id} │ `) : ""}${paint("bold", `▸ ${step.tool}`)} ${visible(titleOf(step))}`;
+  `${leadOf(step.call.run)}${paint("bold", `▸ ${step.tool}`)} ${visible(titleOf(step))}`;
 
 export function stepEnd(state: TaskState, step: Step): string {
   const exit = step.receipt?.ctl.exit;
@@ -51,7 +53,7 @@ export function itemText(state: TaskState, item: Item, presence: Presence): stri
       return inputText(state, item.input, presence);
     case "reply": {
       const text = plain(item.record.body?.text ?? "");
-      return text ? (item.run.parent ? indent(text, paint("dim", `${item.run.id} │ `)) : text) : undefined;
+      return text ? (item.run.parent ? indent(text, leadOf(item.run)) : text) : undefined;
     }
     case "ask":
       if (item.ask.state === "open") return askText(askView(state, item.ask, (key) => nameOf(presence, key)));
@@ -62,7 +64,8 @@ export function itemText(state: TaskState, item: Item, presence: Presence): stri
       return paint("dim", `· ${plain(runLine(state, item.run))}`);
     case "event": {
       const line = eventLine(state, item.record, presence);
-      return line && paint("dim", `· ${plain(line)}`);
+      const lead = item.record.kind === "close" ? "" : leadOf(runOf(state, item));
+      return line && lead + paint("dim", `· ${plain(line)}`);
     }
   }
 }

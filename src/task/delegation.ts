@@ -1,9 +1,19 @@
 /** What a sub-agent may be given, and what its two receipts say. No model has a hand in any of it. */
 import { BOUNDARIES, type Boundary, includes, type Need } from "./boundary";
 import { limitOn, liveGrants } from "./policy";
-import type { Body, Ctl, Draft, Limit, Warrant } from "./records";
+import type { Body, Ctl, Draft, Limit, Rec, Warrant } from "./records";
 import { stepsBelow } from "./runs";
-import { type Call, type Grant, openChildren, type Run, type Step, type TaskState, type Trust, titleOf } from "./state";
+import {
+  attachmentsOf,
+  type Call,
+  type Grant,
+  openChildren,
+  type Run,
+  type Step,
+  type TaskState,
+  type Trust,
+  titleOf,
+} from "./state";
 import { modelOf } from "./usage";
 
 export const MAX_DEPTH = 3;
@@ -84,6 +94,19 @@ const hasEffect = ({ intent }: Step): boolean =>
 export const bringsContent = ({ intent, receipt, tool }: Step): boolean =>
   !!intent && !!receipt && tool !== "write" && tool !== "edit";
 
+/** The names of the files that a run has been shown without asking for them. */
+function givenTo({ root, term }: TaskState, { parent, timeline }: Run): string[] {
+  const attached = (record: Rec) => attachmentsOf(record).map(({ name }) => name);
+  const later = timeline.flatMap((item) => {
+    if (item.kind === "input") return attached(item.input.source);
+    return item.kind === "event" && item.record.kind === "guide"
+      ? (item.record.body?.files.map(({ path }) => path) ?? [])
+      : [];
+  });
+  const instructions = term.environment?.body?.instructions ? ["AGENTS.md"] : [];
+  return [...new Set([...instructions, ...(parent ? [] : attached(root)), ...later])];
+}
+
 export function delegationReceipt(
   state: TaskState,
   call: Call,
@@ -105,11 +128,12 @@ export function delegationReceipt(
   };
   const read = parent.steps.filter(bringsContent);
   const outside = read.slice(-MAX_LISTED_STEPS).map((step) => ({ ...listed(step), files: step.receipt?.body?.read }));
+  const unasked = givenTo(state, parent).slice(-MAX_LISTED_STEPS);
   const credential = { account: here?.account ?? "", model: agent ? null : (model ?? modelOf(state) ?? null), holds };
   return {
     kind: "delegate",
     ctl: { call: call.id, parentRun: parent.id, childRun, key, scope, tools, reasoning: call.reply.hash, policy },
-    body: { prompt, profile, agent, model, credential, outside, earlier: read.length - outside.length },
+    body: { prompt, profile, agent, model, credential, outside, earlier: read.length - outside.length, given: unasked },
   };
 }
 

@@ -64,7 +64,7 @@ export function accountsOf(state: TaskState, presence: Presence) {
         chain: lineage.map(({ id }) => id),
         name: agentOf(state, run) ?? "baton",
         profile: body?.profile ?? null,
-        model: body ? body.credential.model : model,
+        model: body?.agent ? null : (body?.model ?? model),
         prompt: body?.prompt ?? null,
       },
       credential: {

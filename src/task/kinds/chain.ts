@@ -145,6 +145,8 @@ export const CHAIN = {
       /** The latest outside content that the parent had read, and how many more pieces came before. */
       outside: z.array(z.extend(Listed, { files: maybe(z.array(FileVersion)) })),
       earlier: Count,
+      /** The files that the parent was given without a step: instructions and attachments. */
+      given: maybe(z.array(Text)),
     },
   ),
   /** A sub-agent's close-out. Its lists cover the sub-agents below it too. */
