@@ -33,6 +33,41 @@ test.each([
   expect(sleep.count()).toBe(0);
 });
 
+test.each([
+  ["a job", "", true],
+  ["a process that a command left", " &", false],
+])("what %s writes between steps is on record, also after a crash", async (_, ending, background) => {
+  await using w = await world();
+  const [laptop, cwd] = [w.device("laptop"), w.repo({ ".gitignore": "go", made: "0" })];
+  const command = `(until [ -e go ]; do sleep 0.01; done; printf 1 > made; sleep 600)${ending}`;
+  w.model.script(call("bash", { command, background }), call("ask_user", { question: "Next?" }));
+  const task = await laptop.start("build", { cwd, flags: ["--auto"] });
+  await laptop.asked(task);
+  writeFiles(cwd, { go: "" });
+  await until(async () => (await Bun.file(`${cwd}/made`).text()) === "1");
+  if (background) await laptop.kill();
+  await laptop.ok(["stop", task]);
+  await laptop.reaches(task, "stopped");
+  expect((await laptop.json(["audit", task, "--file", "made"])).possible).toMatchObject([{ tool: "bash" }]);
+  expect(await laptop.ok(["diff", task])).toMatch(/^# modified: "made" .*background.*\n\+1/s);
+  expect(await laptop.json(["undo", task])).toMatchObject({ restored: [], kept: [{ path: "made" }] });
+  expect(await laptop.json(["undo", task, "--all"])).toMatchObject({ restored: ["made"], kept: [] });
+});
+
+test("what a job writes while the agent waits for it is that step's change", async () => {
+  await using w = await world();
+  const [laptop, cwd] = [w.device("laptop"), w.repo({ ".gitignore": "go" })];
+  const command = "until [ -e go ]; do sleep 0.01; done; touch made";
+  w.model.script(call("bash", { command, background: true }), call("job", { id: 1, wait: 60 }), "Done.");
+  const task = await laptop.start("build", { cwd, flags: ["--auto"] });
+  await laptop.when(task, ({ steps }) => steps[1]?.outcome === "running");
+  await laptop.ok(["diff", task]);
+  writeFiles(cwd, { go: "" });
+  await laptop.reaches(task, "done");
+  expect((await laptop.show(task)).review?.changes).toEqual([{ path: "made", how: "added" }]);
+  expect((await laptop.json(["undo", task])).restored).toEqual(["made"]);
+});
+
 test("a job's server answers later commands, and ends with the task", async () => {
   await using w = await world();
   const [cwd, sleep] = [w.folder({ "page.txt": "served" }), sleeper()];

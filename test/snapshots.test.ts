@@ -4,8 +4,9 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { homeOf } from "../src/host/home";
 import { diff, undo } from "../src/host/workspace/changes";
-import { CRASH_GRACE_MS, journalOf } from "../src/host/workspace/journal";
+import { journalOf } from "../src/host/workspace/journal";
 import { MIN_WATCHED_FILES } from "../src/host/workspace/listing";
+import { CRASH_GRACE_MS } from "../src/host/workspace/marker";
 import { tracker } from "../src/host/workspace/snapshots";
 import { COMMIT_ALL, fill, folders, picture, sh } from "./support/tree";
 
@@ -14,7 +15,7 @@ const folder = folders();
 function task(files: Record<string, string>, setUp = "") {
   const workspace = folder(files);
   const home = homeOf({ BATON_HOME: folder() });
-  const { around, rest, attend, leave } = tracker({ home, workspace, task: "t" });
+  const { around, rest, attend, leave, linger } = tracker({ home, workspace, task: "t" });
   sh(workspace, setUp);
   return {
     workspace,
@@ -22,6 +23,7 @@ function task(files: Record<string, string>, setUp = "") {
     rest,
     attend,
     leave,
+    linger,
     user: (script: string) => sh(workspace, script),
     step: (script: string, paths?: string[]) => around(async () => sh(workspace, script), paths),
     /** Starts a step that lasts until `end` is called. */
@@ -33,7 +35,7 @@ function task(files: Record<string, string>, setUp = "") {
     },
     read: (path: string) => readFileSync(join(workspace, path), "utf8"),
     diff: () => diff(journalOf(home, "t")),
-    undo: () => undo(journalOf(home, "t"), workspace),
+    undo: (all = false) => undo(journalOf(home, "t"), workspace, { all }),
   };
 }
 
@@ -208,6 +210,37 @@ describe.each([
     await t.step("ln a out/a; echo 1 > out/a; echo 1 > out/b");
     await t.step("true");
     expect((await t.undo()).restored).toEqual(["a", "b"]);
+  });
+
+  test("a write through a new hard link is undone, though a later step edits that file", async () => {
+    const t = task({ a: "0" }, more);
+    outlast(Date.now() + 20);
+    await t.step("ln a twin; printf 1 > twin");
+    await t.step("printf 2 > next; mv next a", ["a"]);
+    expect([(await t.undo()).kept, t.read("a")]).toEqual([[], "0"]);
+  });
+
+  test("a write through a memory map is undone", async () => {
+    const t = task({ a: "0" }, more);
+    outlast(Date.now() + 20);
+    await t.step(`python3 -c 'import mmap; f = open("a", "r+b"); mmap.mmap(f.fileno(), 1)[0] = 49'`);
+    expect([t.read("a"), (await t.undo()).restored, t.read("a")]).toEqual(["1", ["a"], "0"]);
+  });
+
+  test("what changes between steps beside a background process is named, and undone only on request", async () => {
+    const t = task({ first: "0", last: "0", only: "0", mine: "0" }, more);
+    const process = Promise.withResolvers<void>();
+    await t.linger(process.promise);
+    t.user("printf 1 | tee first only");
+    await t.step("printf 2 | tee first last");
+    t.user("printf 3 > last");
+    process.resolve();
+    await t.diff();
+    t.user("printf user > mine");
+    const files = () => ["first", "last", "only", "mine"].map(t.read);
+    const kept = ["first", "last", "only"].map((path) => ({ path, reason: expect.stringContaining("--all") }));
+    expect([(await t.undo()).kept, files()]).toEqual([kept, ["1", "3", "1", "user"]]);
+    expect([(await t.undo(true)).kept, files()]).toEqual([[], ["0", "0", "0", "user"]]);
   });
 
   test("a folder is still followed after it has moved, and after the rules have changed", async () => {

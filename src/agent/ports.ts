@@ -103,6 +103,8 @@ export interface Result {
   wrote?: { name: string; text: string }[];
   /** Screenshots, kept as artifacts and shown to the model. */
   images?: Picture[];
+  /** Set if the step left a process running. It settles once that is known to have ended. */
+  remains?: Promise<void>;
 }
 
 /** Something that only one run may use at a time. */

@@ -23,9 +23,10 @@ export async function diff(task: string, options: Output): Promise<void> {
   const { files, movedTo } = changes;
   if (movedTo) console.error(visible(`The task is now on ${movedTo}. These are its changes up to when it left.`));
   report(options, changes, () => {
-    const parts = files.map(({ path, change, patch, note }) =>
-      patch ? shown(patch.slice(0, -1)) : visible(`# ${change}: ${JSON.stringify(path)}${note ? ` (${note})` : ""}`),
-    );
+    const parts = files.flatMap(({ path, change, patch, note }) => [
+      ...(patch && !note ? [] : [visible(`# ${change}: ${JSON.stringify(path)}${note ? ` (${note})` : ""}`)]),
+      ...(patch ? [shown(patch.slice(0, -1))] : []),
+    ]);
     return parts.join("\n") || "No changes.";
   });
 }

@@ -177,9 +177,9 @@ function programOf(openTui: OpenTui): Command {
   command("diff <task>", "show what a task changed").action(async (task, options) =>
     (await import("./diff")).diff(task, options),
   );
-  command("undo <task>", "restore the files that a task changed").action(async (task, options) =>
-    (await import("./undo")).undo(task, options),
-  );
+  command("undo <task>", "restore the files that a task changed")
+    .option("--all", "also those that changed between steps while a background process ran")
+    .action(async (task, options) => (await import("./undo")).undo(task, options));
   command(
     "resources",
     "list who holds and who waits for each resource; send a task /yield or /place N to change that",

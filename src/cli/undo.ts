@@ -2,8 +2,8 @@ import { visible } from "../task/plain";
 import { connect } from "./client";
 import { type Output, report } from "./print";
 
-export async function undo(task: string, options: Output): Promise<void> {
-  const undone = await (await connect()).call("undo", { task });
+export async function undo(task: string, options: Output & { all?: boolean }): Promise<void> {
+  const undone = await (await connect()).call("undo", { task, all: options.all });
   const { restored, kept, saved, movedTo } = undone;
   if (movedTo) console.error(visible(`The task is now on ${movedTo}, and its files there are not touched.`));
   report(options, undone, () => {

@@ -36,15 +36,29 @@ export async function openBench(place: Place, typed: Typed | undefined, company:
   const shell = await openShell(place);
   const changes = tracker(place);
   const headStart = new HeadStart(shell);
-  const tracked = (plan: Plan): Plan => {
-    if (!plan.need.boundaries.some((boundary) => /^(edit$|run$|host$|mcp:)/.test(boundary))) return plan;
+  let lingering = 0;
+  /** `isWaiting`: the step waits for a background process, whose writes meanwhile are then the step's. */
+  const tracked = (plan: Plan, isWaiting = false): Plan => {
+    if (!isWaiting && !plan.need.boundaries.some((boundary) => /^(edit$|run$|host$|mcp:)/.test(boundary))) return plan;
     const paths = typeof plan.check === "object" ? [plan.check.after.path] : undefined;
     return {
       ...plan,
       execute(execution) {
         // The sandbox starts while the folder is copied. If it cannot, the step meets the same fault.
         void Promise.allSettled([plan.warm?.()]);
-        return changes.around(() => plan.execute(execution), paths, execution.changed);
+        let isOver = true;
+        const step = async () => {
+          const result = await plan.execute(execution);
+          if (!result.remains) return result;
+          isOver = false;
+          lingering++;
+          void result.remains.then(() => lingering--);
+          await changes.linger(result.remains);
+          return result;
+        };
+        return changes.around(step, paths, (found) =>
+          execution.changed?.({ ...found, isWhole: found.isWhole && isOver }),
+        );
       },
     };
   };
@@ -56,7 +70,7 @@ export async function openBench(place: Place, typed: Typed | undefined, company:
     async plan(args, state, call) {
       const plan = await tool.plan(args, state, call);
       if (tool.name === "write") await requireSeen(plan, state, call.run, device.shelf);
-      return tracked(withResources(plan));
+      return tracked(withResources(plan), tool.name === "job" && lingering > 0);
     },
   });
   const tools = [...toolsOf(place, shell), resourcesTool(place.task, device.resources, named)].map(fitted);

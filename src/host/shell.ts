@@ -16,6 +16,8 @@ export interface Ended {
   exit: number;
   /** Set when the sandbox is the likely cause of a failure: what it blocked, and how the model can ask for more. */
   blocked?: string;
+  /** Set if it left a process running. It settles once that is known to have ended. */
+  remains?: Promise<void>;
 }
 
 export interface Served {

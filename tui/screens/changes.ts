@@ -19,7 +19,7 @@ export async function showDiff(stage: Stage, { state }: Steering): Promise<void>
       const { path, change, patch, note } = file;
       const hunks = patch.includes("\n@@") ? hunksOf(patch) : [];
       const head = spread([span(visible(path), "bold"), span(`  ${change}`, "faint")], tally(hunks), width);
-      return [head, ...(note ? wrap([span(note, "faint")], width) : diffLines(hunks, path, width)), []];
+      return [head, ...(note ? wrap([span(note, "faint")], width) : []), ...diffLines(hunks, path, width), []];
     });
   const title = `Changes (${files.length})${movedTo ? `, until it left for ${movedTo}` : ""}`;
   stage.open(

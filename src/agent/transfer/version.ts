@@ -29,7 +29,13 @@ export const Version = z.nullable(
 );
 export type Version = z.infer<typeof Version>;
 
-export const Edit = z.object({ path: z.string(), before: Version, after: Version });
+export const Edit = z.object({
+  path: z.string(),
+  before: Version,
+  after: Version,
+  /** It was made between steps while a background process ran, so it is that process's or the user's. */
+  isUnsure: z.optional(z.boolean()),
+});
 export type Edit = z.infer<typeof Edit>;
 
 export const isExecutable = (mode: number): boolean => (mode & 0o100) !== 0;

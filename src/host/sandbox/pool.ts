@@ -4,6 +4,7 @@
  * and stopping a command never kills an earlier one's server.
  */
 import type { Execution } from "../../agent/ports";
+import type { Ended } from "../shell";
 import { Sentry } from "./fixtures";
 import type { Fixture } from "./layout";
 import type { Running } from "./runner";
@@ -25,6 +26,7 @@ interface Member {
   runner: Running;
   sentry: Sentry;
   stamp: string;
+  dropped: PromiseWithResolvers<void>;
 }
 
 export class Pool {
@@ -38,20 +40,17 @@ export class Pool {
   }
 
   /** `undone` lists the fixtures that had to be put back. */
-  async run(
-    kind: Kind,
-    argv: string[],
-    folder: string,
-    execution: Execution,
-  ): Promise<{ exit: number; undone: string[] }> {
+  async run(kind: Kind, argv: string[], folder: string, execution: Execution): Promise<Ended & { undone: string[] }> {
     const member = await this.take(kind);
+    let ended: Ended & { undone: string[] };
     try {
       member.sentry.armed = true;
       const exit = await member.runner.run(argv, folder, execution, kind.input);
-      return { exit, undone: [member, ...this.retired].flatMap(({ sentry }) => sentry.report()) };
+      ended = { exit, undone: [member, ...this.retired].flatMap(({ sentry }) => sentry.report()) };
     } finally {
       await this.giveBack(member, kind);
     }
+    return this.retired.has(member) ? { ...ended, remains: member.dropped.promise } : ended;
   }
 
   /** Has a runner of this kind ready. */
@@ -72,7 +71,7 @@ export class Pool {
     for (const member of [...this.retired]) if (!(await member.runner.isOccupied())) await this.drop(member);
     const runner = await start();
     try {
-      const member = { runner, stamp, sentry: new Sentry(fixtures) };
+      const member = { runner, stamp, sentry: new Sentry(fixtures), dropped: Promise.withResolvers<void>() };
       this.members.add(member);
       return member;
     } catch (error) {
@@ -94,6 +93,7 @@ export class Pool {
 
   private async drop(member: Member): Promise<void> {
     await member.runner.end();
+    member.dropped.resolve();
     this.retired.delete(member);
     if (this.members.delete(member)) member.sentry.dismiss();
   }

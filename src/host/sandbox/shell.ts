@@ -161,13 +161,13 @@ export class TaskShell implements Shell {
     execution: Execution,
   ): Promise<Ended> {
     const start = () => this.startFree(environment());
-    const { exit } = await this.pool.run(
+    const { undone, ...ended } = await this.pool.run(
       { name, stamp: "", fixtures: [], start },
       argv,
       this.place.workspace,
       execution,
     );
-    return { exit };
+    return ended;
   }
 
   private confine(): { planner: Planner; backend: Backend } {
@@ -198,7 +198,7 @@ export class TaskShell implements Shell {
       const kind = this.kindOf(layout, reach, backend);
       let [evidence, complaints] = ["", ""];
       const isMerged = /2>&1|\|&/.test(command);
-      const { exit, undone } = await this.pool.run(kind, argv, this.place.workspace, {
+      const { undone, ...ended } = await this.pool.run(kind, argv, this.place.workspace, {
         signal: execution.signal,
         output(text, source) {
           evidence = (evidence + text).slice(-EVIDENCE_CHARS);
@@ -208,10 +208,10 @@ export class TaskShell implements Shell {
       });
       const approved = (path: string) => reach.open.some((open) => open.write && isWithin(open.path, path));
       for (const folder of reach.write ? await planner.newcomers(layout) : []) undone.push(...disarm(folder, approved));
-      if (undone.length > 0) return { exit, blocked: undoneMessage(undone) };
-      const failed = exit !== 0 || showsBlock(complaints);
+      if (undone.length > 0) return { ...ended, blocked: undoneMessage(undone) };
+      const failed = ended.exit !== 0 || showsBlock(complaints);
       const blocked = failed && !execution.signal.aborted && explain(command, evidence, reach, layout);
-      return blocked ? { exit, blocked } : { exit };
+      return blocked ? { ...ended, blocked } : ended;
     } finally {
       for (const { path, changedMs } of made)
         if (statOf(path)?.mtimeMs === changedMs && !statOf(path)?.size) unlinkSync(path);

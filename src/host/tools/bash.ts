@@ -125,13 +125,13 @@ async function run(
   const timer = setTimeout(() => deadline.abort(), seconds * 1000);
   try {
     const signal = AbortSignal.any([execution.signal, deadline.signal]);
-    const { exit, blocked } = await shell.run(command, reach, { ...execution, signal });
+    const { exit, blocked, remains } = await shell.run(command, reach, { ...execution, signal });
     if (deadline.signal.aborted) {
       const text = `\n[Ended after ${seconds} seconds. Give a longer timeout, or set background.]`;
       return { ok: false, exit, text };
     }
     const notes = [...(exit === 0 ? [] : [`Exit status ${exit}.`]), ...(blocked ? [blocked] : [])];
-    return { ok: exit === 0, exit, ...(notes.length > 0 && { text: `\n[${notes.join(" ")}]` }) };
+    return { ok: exit === 0, exit, remains, ...(notes.length > 0 && { text: `\n[${notes.join(" ")}]` }) };
   } finally {
     clearTimeout(timer);
   }

@@ -37,6 +37,11 @@ class Job {
       });
   }
 
+  /** Settles when it has ended, and so has any process that got away from it. */
+  gone(): Promise<void> {
+    return this.ended.then(() => this.result?.remains);
+  }
+
   kill(): Promise<void> {
     if (!this.result) this.stop.abort();
     return this.ended;
@@ -83,7 +88,7 @@ export class Jobs {
     const forgotten = this.all.filter(({ result }) => result).slice(0, -MAX_ENDED);
     this.all = [...this.all.filter((other) => !forgotten.includes(other)), job];
     await job.wait(FIRST_LOOK_MS, signal);
-    if (!signal.aborted) return job.look();
+    if (!signal.aborted) return { ...job.look(), remains: job.result ? job.result.remains : job.gone() };
     await job.kill();
     return { ...job.look(), ok: false };
   }

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device";
+import { net } from "../../agent/transfer/edits";
 import { staysOn } from "../../agent/transfer/terms";
 import { isForgotten, openChildren, runningSteps, statusOf, type TaskState, unknownSteps } from "../../task/state";
 import type { Home } from "../home";
@@ -13,7 +14,8 @@ import { type Journal, journalOf } from "./journal";
 import { patchOf } from "./patch";
 import { type Edit, isFolder, MAX_FILES, type Unkept } from "./version";
 
-const REASONS: Record<Unkept | "edited", string> = {
+const REASONS: Record<Unkept | "edited" | "unsure", string> = {
+  unsure: "changed by a background process or by you; `baton undo --all` takes it back too",
   edited: "changed by something other than the task",
   secret: "a secret file, of which baton keeps no copy",
   large: `over the limit of ${MAX_SNAPSHOT_FILE_BYTES >> 20} MB a file or ${MAX_SNAPSHOT_BYTES / 2 ** 30} GB a task`,
@@ -27,7 +29,7 @@ const REASONS: Record<Unkept | "edited", string> = {
 export interface Change {
   path: string;
   change: "added" | "deleted" | "modified";
-  /** In git's format. Empty for a folder, and where there is a `note`. */
+  /** In git's format. Empty for a folder, and where baton has no copy. */
   patch: string;
   note?: string;
 }
@@ -54,16 +56,18 @@ export async function diff(journal: Journal): Promise<Change[]> {
     if (parents.has(path)) continue;
     const change = !edit.before ? "added" : edit.after ? "modified" : "deleted";
     const why = unkeptIn([edit]);
-    changes.push({ path, change, ...(why ? { patch: "", note: REASONS[why] } : patchOf(edit, journal.objects)) });
+    const shown = why ? { patch: "", note: REASONS[why] } : patchOf(edit, journal.objects);
+    changes.push({ path, change, ...(edit.isUnsure && { note: REASONS.unsure }), ...shown });
   }
   return changes;
 }
 
-/** `check` runs once no step can start. */
-export function undo(journal: Journal, workspace: string, check = () => {}): Promise<Undone> {
-  return journal.revise(async (edits) => {
+/** `check` runs once no step can start. With `all`, the changes that may be the user's count as the task's. */
+export function undo(journal: Journal, workspace: string, { check = () => {}, all = false } = {}): Promise<Undone> {
+  return journal.revise(async (recorded) => {
     check();
-    const paths = [...Map.groupBy(edits, ({ path }) => path)];
+    const edits = all ? net(recorded.map(({ isUnsure, ...edit }) => edit)) : recorded;
+    const paths = [...Map.groupBy(net(edits.filter(({ isUnsure }) => !isUnsure)), ({ path }) => path)];
     const plain = paths.flatMap(([, own]) => (own.length === 1 && !unkeptIn(own) ? own : []));
     const reversed = plain.map(({ path, before, after }) => ({ path, before: after, after: before }));
     // An edit that the user made while a command ran passes for the command's, so nothing is simply thrown away.
@@ -75,13 +79,15 @@ export function undo(journal: Journal, workspace: string, check = () => {}): Pro
     const undone = await enact(workspace, reversed, journal.objects);
     const done = reversed.filter((edit) => !undone.has(edit));
     const restored = new Set(done.map(({ path }) => path));
-    const kept = paths.filter(([path, own]) => !restored.has(path) && !own.every(isOfFolder));
+    const left = edits.filter(({ path, isUnsure }) => isUnsure || !restored.has(path));
+    const kept = [...Map.groupBy(left, ({ path }) => path)].filter(([, own]) => !own.every(isOfFolder));
+    const whyKept = (own: Edit[]) => unkeptIn(own) ?? (own.some(({ isUnsure }) => isUnsure) ? "unsure" : "edited");
     return {
-      edits: edits.filter(({ path }) => !restored.has(path)),
+      edits: left,
       result: {
         saved,
         restored: done.map((edit) => (isOfFolder(edit) ? `${edit.path}/` : edit.path)),
-        kept: kept.map(([path, own]) => ({ path, reason: REASONS[unkeptIn(own) ?? "edited"] })),
+        kept: kept.map(([path, own]) => ({ path, reason: REASONS[whyKept(own)] })),
       },
     };
   });
@@ -105,7 +111,7 @@ export function diffTask(home: Home, device: Device, id: string) {
   });
 }
 
-export function undoTask(home: Home, device: Device, id: string) {
+export function undoTask(home: Home, device: Device, id: string, all?: boolean) {
   return device.shelf.with(id, async (task) => {
     const workspace = workspaceHere(device, task.state);
     const check = () => {
@@ -117,7 +123,11 @@ export function undoTask(home: Home, device: Device, id: string) {
       if (!existsSync(workspace)) throw new Refusal(`The task's folder, ${workspace}, is gone.`);
     };
     check();
-    return { workspace, movedTo: movedTo(device, task.state), ...(await undo(journalOf(home, id), workspace, check)) };
+    return {
+      workspace,
+      movedTo: movedTo(device, task.state),
+      ...(await undo(journalOf(home, id), workspace, { check, all })),
+    };
   });
 }
 

@@ -7,7 +7,7 @@
  *     replaced/  the files that an undo or a `--conflicts` choice replaced
  *     step       present while steps run; its time says how long the daemon lived
  */
-import { existsSync, mkdirSync, rmSync, statSync, unlinkSync, utimes } from "node:fs";
+import { existsSync, mkdirSync, rmSync, type Stats, statSync, unlinkSync, utimes } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
@@ -15,13 +15,11 @@ import type { Home } from "../home";
 import { Baseline, type Span, withParents } from "./baseline";
 import { realPathOf } from "./disk";
 import { EditLog } from "./edit-log";
-import { mark, readMarker, type Step, sweep, sweepOthers } from "./marker";
-import { type Edit, statsIn, statsOf, unkept } from "./version";
+import { attributed, mark, replay, type Step, sweep, sweepOthers } from "./marker";
+import { type Edit, statsIn, unkept } from "./version";
 import type { Witness } from "./witness";
 
 const PULSE_MS = 50;
-/** A change made this long after the last pulse is no longer the step's. */
-export const CRASH_GRACE_MS = 200;
 const REST_MS = 10 * 60_000;
 const SWEEP_MS = 10_000;
 
@@ -32,6 +30,8 @@ interface Stretch extends Span {
   /** Why a look failed. The marker is then left as it is, to be recovered from as after a crash. */
   fault?: unknown;
 }
+
+type Attendant = Step & { workspace: string };
 
 /** Stands for the changes of a command that ran in a folder with too many files to watch. */
 const CROWDED: Edit = { path: ".", before: null, after: unkept("crowded") };
@@ -64,7 +64,7 @@ export class Journal {
   private unaudited: Span[] = [];
   private isCrowded = false;
   /** The programs that may write at any moment, as steps that stay open. */
-  private readonly attendants = new Map<object, Step & { workspace: string }>();
+  private readonly attendants = new Map<object, Attendant>();
   private readonly witnesses = new WeakMap<Step, Witness>();
   private left = Promise.withResolvers<void>();
   private resting: Timer | undefined;
@@ -93,13 +93,16 @@ export class Journal {
 
   /** For a program that writes when it likes. Until it leaves, whatever changes between steps is the task's too. */
   attend(workspace: string, program: object, witness: Witness): Promise<void> {
-    return this.turns.take(async () => {
-      if (this.attendants.has(program)) return;
-      const step = { paths: undefined, workspace };
-      this.witnesses.set(step, witness);
-      await this.open(workspace, step);
-      this.attendants.set(program, step);
-    });
+    const step = { paths: undefined, workspace };
+    this.witnesses.set(step, witness);
+    return this.admit(program, step);
+  }
+
+  /** For a process that a step leaves running. Until it has `ended`, what changes between steps may be the task's. */
+  async linger(workspace: string, ended: Promise<void>): Promise<void> {
+    const admitted = this.admit(ended, { paths: undefined, workspace, isUnsure: true });
+    void ended.then(() => this.leave(ended));
+    await admitted.catch(console.error);
   }
 
   leave(program: object): Promise<void> {
@@ -161,6 +164,14 @@ export class Journal {
     if (this.attendants.size === 0) await this.betweenSteps(async () => this.dropBaseline());
   }
 
+  private admit(program: object, step: Attendant): Promise<void> {
+    return this.turns.take(async () => {
+      if (this.attendants.has(program)) return;
+      await this.open(step.workspace, step);
+      this.attendants.set(program, step);
+    });
+  }
+
   /** Attendants are not waited for: what `work` changes is only kept from counting as theirs. */
   private async betweenSteps<T>(work: () => Promise<T>): Promise<T> {
     const { promise: left } = this.left;
@@ -214,7 +225,8 @@ export class Journal {
     if (!found) return this.noteCrowded();
     if (!paths) found.push(...(await baseline.glance(await baseline.trackedButIgnored(), open)));
     const named = withParents(running.flatMap((other) => other.paths ?? []));
-    this.record(baseline, open ? found : found.filter(({ path }) => named.has(path)));
+    const isOurs = (edit: Edit) => open || named.has(edit.path) || (this.unheard(baseline, edit)?.nlink ?? 0) > 1;
+    this.record(baseline, found.filter(isOurs));
     mark(this.marker, baseline, [...running, step], open?.start);
     this.stretch ??= {
       start: 0,
@@ -253,13 +265,21 @@ export class Journal {
   }
 
   private record(baseline: Baseline, edits: Edit[] | undefined): void {
-    if (!edits) this.noteCrowded();
-    else this.log.add(edits, baseline);
     const running = [...(this.stretch?.steps ?? [])];
+    if (!edits) this.noteCrowded();
+    else this.log.add(attributed(edits, running), baseline);
     const named = new Set(running.flatMap(({ paths }) => paths ?? []));
     const unclaimed = edits?.filter(({ path }) => !named.has(path));
     const suspects = running.filter(({ paths }) => !paths);
     for (const step of suspects) this.witnesses.get(step)?.see(unclaimed, suspects.length > 1);
+  }
+
+  /** The stats of a file that was last written while a command ran, if the system may not have told of that. */
+  private unheard({ workspace }: Baseline, { path, before, after }: Edit): Stats | undefined {
+    const isRewritten = before?.kind === "file" && after?.kind === "file";
+    const stats = isRewritten && this.unaudited.length > 0 ? statsIn(workspace, path) : undefined;
+    const at = stats?.ctimeMs ?? 0;
+    return this.unaudited.some(({ start, end }) => start <= at && at < end) ? stats : undefined;
   }
 
   /**
@@ -271,26 +291,18 @@ export class Journal {
     const { baseline, unaudited } = this;
     if (!baseline || !unaudited[0] || !existsSync(baseline.workspace)) return;
     const found = await baseline.audit({ start: unaudited[0].start, end: Infinity });
-    const wasInStep = ({ path, before, after }: Edit) => {
-      const isRewritten = before?.kind === "file" && after?.kind === "file";
-      const at = (isRewritten && statsIn(baseline.workspace, path)?.ctimeMs) || 0;
-      return unaudited.some(({ start, end }) => start <= at && at < end);
-    };
-    this.record(baseline, found?.filter(wasInStep));
+    this.record(
+      baseline,
+      found?.filter((edit) => this.unheard(baseline, edit)),
+    );
     this.unaudited = [];
   }
 
   /** Finishes the steps that a crash cut short. */
   private async recover(): Promise<void> {
-    const marker = statsOf(this.marker);
-    if (!marker) return;
-    const { workspace, paths, also, omitted, start } = readMarker(this.marker);
-    const baseline = new Baseline(join(this.folder, "baseline"), workspace, this.batonHome);
-    using _ = { [Symbol.dispose]: () => baseline.close() };
-    baseline.omitted = new Set(omitted);
-    const span = { start: start ?? marker.birthtimeMs, end: marker.mtimeMs + CRASH_GRACE_MS };
-    if (also) this.record(baseline, await baseline.refresh(also, span));
-    this.record(baseline, await baseline.refresh(paths, span));
+    if (!existsSync(this.marker)) return;
+    const open = (workspace: string) => new Baseline(join(this.folder, "baseline"), workspace, this.batonHome);
+    await replay(this.marker, open, (baseline, edits) => this.record(baseline, edits));
     unlinkSync(this.marker);
     this.dropBaseline();
   }

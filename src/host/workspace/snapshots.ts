@@ -17,6 +17,8 @@ export interface Tracker {
   /** From now until `leave`, whatever changes in the workspace is the task's doing, between steps too. */
   attend(): Promise<void>;
   leave(): Promise<void>;
+  /** Until a background process has `ended`, whatever changes between steps may be its doing. */
+  linger(ended: Promise<void>): Promise<void>;
   /** What has changed under `attend` since this was last asked. */
   collect(): Promise<Changes>;
   /** Frees the disk space that only further steps need. It also happens by itself after a while with no step. */
@@ -39,6 +41,7 @@ export function tracker({ home, task, workspace }: Pick<Place, "home" | "task" |
     },
     attend: async () => (await journal()).attend(workspace, journal, attendant),
     leave: async () => (await journal()).leave(journal),
+    linger: async (ended) => (await journal()).linger(workspace, ended),
     around: async (step, paths, tell) =>
       (await journal()).around(workspace, step, paths && inside(paths), tell && !paths ? new Witness(tell) : undefined),
     rest: async () => (await journal()).rest(),
@@ -49,6 +52,8 @@ export function changesApi(home: Home, device: Device) {
   const OneTask = z.object({ task: z.string() });
   return {
     diff: method(OneTask, async ({ task }) => (await import("./changes")).diffTask(home, device, device.find(task))),
-    undo: method(OneTask, async ({ task }) => (await import("./changes")).undoTask(home, device, device.find(task))),
+    undo: method(z.extend(OneTask, { all: z.optional(z.boolean()) }), async ({ task, all }) =>
+      (await import("./changes")).undoTask(home, device, device.find(task), all),
+    ),
   };
 }
