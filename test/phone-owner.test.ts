@@ -78,8 +78,8 @@ test.concurrent("a phone declines with the reason, and the task stays where it w
   w.model.script(call("ask_user", { question: "Which?" }));
   const task = await laptop.start("Stay put", { cwd: w.repo() });
   await laptop.asked(task);
-  const refusal = async (to: string) => {
-    const { code, stderr } = await laptop.run(["handoff", task, "--to", to]);
+  const refusal = async (to: string, ...flags: string[]) => {
+    const { code, stderr } = await laptop.run(["handoff", task, "--to", to, ...flags]);
     expect([code, (await laptop.reaches(task, "waiting")).owner]).toEqual([1, "laptop"]);
     return stderr;
   };
@@ -97,11 +97,13 @@ test.concurrent("a phone declines with the reason, and the task stays where it w
   });
   expect(await refusal("phone")).toContain("lacks the storage");
   await phone.page.evaluate(() => {
-    IDBObjectStore.prototype.put = () => {
-      throw new DOMException("", "QuotaExceededError");
+    const { put } = IDBObjectStore.prototype;
+    IDBObjectStore.prototype.put = function (value, key) {
+      if (JSON.stringify(value).includes("last-straw")) throw new DOMException("", "QuotaExceededError");
+      return put.call(this, value, key);
     };
   });
-  expect(await refusal("phone")).toContain("storage is full");
+  expect(await refusal("phone", "--exclude", "last-straw")).toContain("storage is full");
 
   await phone.page.goto((await phone.newLink()).replace("127.0.0.1", PLAIN_HOST));
   await phone.follow("Settings");

@@ -182,7 +182,9 @@ describe("the port", () => {
     const page = await get("/");
     expect(await page.text()).toBe("<p>page");
     expect(page.headers.get("content-security-policy")).toStartWith("default-src 'none'; script-src 'self';");
-    expect(page.headers.get("content-security-policy")).not.toMatch(/unsafe|http|\*/);
+    // The page may call the model that the user names, and loads nothing from elsewhere.
+    const loading = page.headers.get("content-security-policy")?.replace(/connect-src [^;]*/, "");
+    expect(loading).not.toMatch(/unsafe|http|\*/);
     expect((await get("/", { headers: { "accept-encoding": "gzip" } })).headers.get("content-encoding")).toBe("gzip");
     const small = await get("/", { headers: { "accept-encoding": "gzip, br" } });
     expect(String(brotliDecompressSync(await small.bytes()))).toBe("<p>page");

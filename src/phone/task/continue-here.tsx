@@ -44,7 +44,7 @@ function Offer({ state, presence }: Scene) {
     luggage &&
     (luggage.isWhole
       ? `${words.allFiles(luggage.count)} (${sizeOf(luggage.bytes)})`
-      : `${words.someFiles(luggage.taken.length, luggage.count, owner)} ${listed(luggage.taken)}`);
+      : `${words.someFiles(luggage.taken.length, luggage.count, owner)}\n${listed(luggage.taken)}`);
   const pick = () => owning.load().then(() => setPicking(true));
   const bring = () => (isReady ? phone.send(state.id, { kind: "handoff", to: device.key }) : setRefused(true));
   return (
