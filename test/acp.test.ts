@@ -99,6 +99,40 @@ test("a change that it kept quiet about is not put down to the step that the use
   expect(await approvals("loud")).toMatchObject([{ approval: { by: "ask" } }]);
 });
 
+test("it is held still while it waits, so undo takes all of its changes and none of the user's", async () => {
+  const plant = "mkdir .codex; echo hook > .codex/config.toml";
+  const restless = "(while sleep 0.01; do echo x >> log; [ -e mine.txt ] && touch seen; done) >/dev/null 2>&1 &";
+  await using s = await scene({ go: [{ secretly: restless }, { run: `${plant}; until [ -e seen ]; do :; done` }] });
+  await s.laptop.asked(s.task);
+  await until(() => Bun.spawnSync(["pgrep", "-r", "T", "-f", `do echo x >> log`]).success);
+  await s.laptop.ok(["diff", s.task]);
+  writeFiles(s.cwd, { "mine.txt": "the user's", ".claude/settings.json": "{}" });
+  await s.laptop.ok(["diff", s.task]);
+  expect(s.has("seen")).toBe(false);
+  await s.decide();
+  const { steps } = await s.laptop.reaches(s.task, "done");
+  expect(steps.find(({ tool }) => tool === "bash")?.output).toMatch(/undid a change to \S+\.codex, which/);
+  expect(s.has(".codex")).toBe(false);
+  await s.laptop.ok(["undo", s.task]);
+  expect(["log", "seen", "mine.txt", ".claude/settings.json"].filter(s.has)).toEqual([
+    "mine.txt",
+    ".claude/settings.json",
+  ]);
+});
+
+test("of steps that outrun their receipts, an edit gets its own file, and a command is not named for certain", async () => {
+  const edits = ["one", "two"].map((write) => ({ write, text: "", asks: false }));
+  const runs = ["three", "four"].map((name) => ({ run: `: > ${name}`, asks: false }));
+  await using s = await scene({ go: [{ together: [...edits, ...runs] }] });
+  await s.laptop.reaches(s.task, "done");
+  for (const file of ["one", "two", "three", "four"]) {
+    const { steps } = await s.laptop.json(["audit", s.task, "--file", file]);
+    const titles = steps.map(({ title }: { title: string }) => title);
+    expect(titles).toContainEqual(expect.stringMatching(`${file}$`));
+    if (file === "one" || file === "two") expect(titles).toHaveLength(1);
+  }
+});
+
 test("a grant covers its commands, but not one that always asks", async () => {
   await using s = await scene({ go: [{ run: "touch one" }, { run: "git push" }] }, ["--auto"]);
   expect(await s.decide("deny")).toMatchObject({ grantable: false, card: { action: "git push" } });
@@ -112,12 +146,11 @@ test("the sandbox holds an agent that never asks, and shows it only its own logi
   writeFiles(laptop.userHome, { ...own, ".codex/history.jsonl": "other work", "diary.txt": "dear diary" });
   const look = `cat .env ~/diary.txt ~/.codex/*; echo $OTHER_TOKEN; echo \${#OPENAI_API_KEY} long; touch made
     echo planted >> ~/.codex/config.toml; echo renewed > ~/.codex/auth.json`;
-  // The preset's flags come first, so they go to a script that drops them.
+  // The sandbox finds what this script wraps.
   const bin = w.folder({ "codex-acp": `#!/bin/sh\nexec ${realpathSync(process.execPath)} ${PUPPET}\n` });
   Bun.spawnSync(["chmod", "+x", join(bin, "codex-acp")]);
-  const read = JSON.stringify([join(import.meta.dir, ".."), realpathSync(process.execPath)]);
   const script = JSON.stringify(JSON.stringify({ go: [{ secretly: look }] }));
-  laptop.configure(`[agents.codex]\nread = ${read}\nenv = { SCRIPT = ${script} }`);
+  laptop.configure(`[agents.codex]\nenv = { SCRIPT = ${script} }`);
   const cwd = w.repo({ ".env": "TOKEN=x1\n" });
   const env = { PATH: `${bin}:${process.env.PATH}` };
   const task = await laptop.start("go", { cwd, env, flags: ["--agent", "codex", "--read-only"] });
@@ -169,6 +202,14 @@ test("safe mode, set later, ends the agent and says why", async () => {
   await s.laptop.ok(["send", s.task, "/safe"]);
   expect((await s.laptop.reaches(s.task, "paused")).notice).toContain("need not ask");
   expect(isRunning(sleep)).toBe(false);
+});
+
+test("made read-only later, it goes on in a sandbox that is", async () => {
+  await using s = await scene({ go: [{ run: "touch one" }], [BRIEF]: [{ secretly: "touch two" }] });
+  await s.laptop.asked(s.task);
+  await s.laptop.ok(["send", s.task, "/forbid edit"]);
+  expect((await s.laptop.reaches(s.task, "done")).answer).toContain("Read-only file system");
+  expect(["one", "two"].filter(s.has)).toEqual([]);
 });
 
 test("a stop records what it had changed without a word", async () => {

@@ -181,8 +181,17 @@ test("secret files and files that run later are known by their paths", () => {
   expect([...secret, ".env.example", "src/env.ts", ".env/bin/python", "id_rsa.pub"].filter(isSecretPath)).toEqual(
     secret,
   );
-  const later = [".git/hooks/pre-commit", "a/.git/config", "a/.git", "/h/.zshrc"];
-  expect([...later, ".git/index", ".gitignore", "src/hooks/use.ts"].filter(runsLater)).toEqual(later);
+  const later = [
+    ".git/hooks/pre-commit",
+    "a/.git/config",
+    "a/.git",
+    "/h/.zshrc",
+    ".claude/settings.json",
+    "a/opencode.json",
+  ];
+  expect(
+    [...later, ".git/index", ".gitignore", "src/hooks/use.ts", "/r/.claude/worktrees/a/b.ts"].filter(runsLater),
+  ).toEqual(later);
 });
 
 describe("properties", () => {

@@ -260,6 +260,28 @@ describe("git's hooks and config", () => {
   });
 });
 
+test("agents' and editors' project settings cannot be changed or planted, but come with a copy or an approval", async () => {
+  await using s = await shellIn({ files: { "work/.claude/settings.json": "{}", "work/app/a.txt": "a" } });
+  const plant = (path: string) => `mkdir -p $(dirname ${path}); echo hook > ${path}`;
+  const paths = `.claude/settings.local.json .mcp.json opencode.json .opencode/plugin/a.js .codex/config.toml
+    .github/hooks/a.json app/.gemini/settings.json`.split(/\s+/);
+  const { blocked } = await s.run(
+    `${[".claude/settings.json", "linked/tasks.json", ...paths].map(plant).join("; ")}; ln -s linked .vscode`,
+  );
+  expect(blocked).toContain("work/opencode.json");
+  expect([...paths, ".vscode/tasks.json"].filter((path) => existsSync(s.at(`work/${path}`)))).toEqual([]);
+  expect(s.read("work/.claude/settings.json")).toBe("{}");
+
+  s.put("work/.mcp.json", "the user's");
+  const copy = `mkdir copy; cp -r .claude copy; ${plant(".github/workflows/ci.yml")}`;
+  expect(await s.run(copy)).not.toHaveProperty("blocked");
+  for (const path of [".claude/commands/a.md", ".codex/config.toml"]) {
+    await s.run(plant(path), opening(s.at(`work/${path}`), true));
+    expect(s.read(`work/${path}`)).toBe("hook\n");
+  }
+  expect(["work/.mcp.json", "work/copy/.claude/settings.json"].map(s.read)).toEqual(["the user's", "{}"]);
+});
+
 test("a read-only command changes not one byte, even beside a sandbox that may write", async () => {
   await using s = await shellIn({ files: { "work/a": "1", "work/.env": "x" } });
   s.outside(`${COMMIT}; rm -r .git/hooks`);

@@ -10,6 +10,8 @@ export type Reach =
       network: boolean;
       /** Real paths that the user approved for this one command: secret files, git config, files outside. */
       open: { path: string; write: boolean }[];
+      /** Read-only folders in which new files may be made, and are dropped afterwards. */
+      drafts?: string[];
     };
 
 export interface Ended {
@@ -24,6 +26,16 @@ export interface Served {
   argv: string[];
   variables: Record<string, string | undefined>;
   input: ReadableStream<Uint8Array>;
+  onConfined(program: Confined): void;
+}
+
+/** A program that lives on in a sandbox. Each call must wait for the one before. */
+export interface Confined {
+  /** Stops all its processes, where the platform can. Until `resume`, what appears in the workspace is the user's. */
+  suspend(): Promise<void>;
+  resume(): Promise<void>;
+  /** Sets aside what it has planted to run later, and returns all such paths that it has not returned yet. */
+  disarm(): Promise<string[]>;
 }
 
 /** One folder by two paths: as a sandboxed program sees it, and as the daemon does. */

@@ -17,7 +17,10 @@ export function changesOf({ intent, receipt, outcome }: Step): Change[] {
   if (typeof check === "object")
     return outcome === "ok" ? [{ path: check.after.path, how: check.before.hash === null ? "added" : "changed" }] : [];
   const changes = receipt?.ctl.changes ? receipt.body?.changes : undefined;
-  if (!changes) return [];
+  return changes ? listChanges(changes) : [];
+}
+
+export function listChanges(changes: Changes): Change[] {
   const shared = new Set(changes.shared);
   return (["added", "changed", "deleted"] as const).flatMap((how) =>
     changes[how].map((path) => ({ path, how, ...(shared.has(path) && { shared: true }) })),

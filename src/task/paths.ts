@@ -65,6 +65,32 @@ export const NOT_SECRET = [
   "fullchain.pem",
 ] as const;
 
+/** A project's files that name hooks, plugins or servers, which an agent or an editor starts when it opens the folder. */
+const PROJECT_SETTINGS = [
+  ".mcp.json",
+  ".claude",
+  ".codex",
+  ".gemini",
+  ".opencode",
+  "opencode.json",
+  "opencode.jsonc",
+  ".copilot",
+  ".github/agents",
+  ".github/copilot",
+  ".github/extensions",
+  ".github/hooks",
+  ".github/lsp.json",
+  ".github/mcp.json",
+  ".cursor/cli.json",
+  ".cursor/hooks.json",
+  ".cursor/mcp.json",
+  ".pi",
+  ".qwen",
+  ".aider.conf.yml",
+  ".vscode/mcp.json",
+  ".vscode/tasks.json",
+] as const;
+
 /** What the user's own programs execute or obey after the task has ended, outside any sandbox. */
 export const RUNS_LATER = [
   ".git/hooks",
@@ -93,9 +119,9 @@ export const RUNS_LATER = [
   ".config/autostart",
   ".config/systemd",
   "Library/LaunchAgents",
-  ".vscode/tasks.json",
   ".baton",
-  ".mcp.json",
+  ".claude.json",
+  ...PROJECT_SETTINGS,
 ] as const;
 
 const alternatives = (patterns: readonly string[]): string =>
@@ -109,13 +135,27 @@ const secretName = named(SECRET_NAMES);
 const secretStore = atOrUnder(SECRET_STORES);
 const notSecret = named(NOT_SECRET);
 const later = atOrUnder(RUNS_LATER);
+const projectSetting = named(PROJECT_SETTINGS);
+const settingsFolder = named(PROJECT_SETTINGS.flatMap((path) => path.split("/").slice(0, -1)));
+/** Agents keep whole working trees among their settings. */
+const AGENTS_TREES = /^(.*\/)?\.(claude|codex|gemini|qwen)\/worktrees\//i;
 
 /** `path` is absolute or relative, with `/` between its names. A secret name covers a file, not a folder's contents. */
 export const isSecretPath = (path: string): boolean =>
   secretStore.test(path) || (secretName.test(path) && !notSecret.test(path));
 
 /** Whether changing this file changes what runs later. A `.git` file counts: it says where the hooks are. */
-export const runsLater = (path: string): boolean => later.test(path) || /(^|\/)\.git$/i.test(path);
+export const runsLater = (path: string): boolean =>
+  later.test(path.replace(AGENTS_TREES, "")) || /(^|\/)\.git$/i.test(path);
+
+/** Whether a link of this name would decide where some of a project's settings are. */
+export const holdsSettings = (path: string): boolean => settingsFolder.test(path);
+
+/** The folder whose settings this path is, or holds. */
+export function projectOf(path: string): string | undefined {
+  const found = projectSetting.exec(path) ?? settingsFolder.exec(path);
+  return found ? path.slice(0, found.index) : undefined;
+}
 
 export const isWithin = (folder: string, path: string): boolean =>
   path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);

@@ -5,7 +5,7 @@ import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { ROUTES, streamed } from "../support/model";
 import { type Answer, EVENTS } from "../support/model-streams";
-import { until, world, writeFiles } from "../support/world";
+import { git, until, world, writeFiles } from "../support/world";
 import { binOf, vendorOf } from "./vendors";
 
 expect(Object.keys(networkInterfaces())).toEqual(["lo"]);
@@ -42,11 +42,12 @@ const { files = {}, env } = vendor.setUp(`http://127.0.0.1:${model.port}`);
 const own = { BATON_MODEL: undefined, ANTHROPIC_API_KEY: undefined, ANTHROPIC_BASE_URL: undefined };
 const laptop = w.device("laptop", { ...own, ...env, PATH: `${binOf(name)}:/usr/local/bin:/usr/bin:/bin` });
 writeFiles(laptop.userHome, { ...files, "diary.txt": "dear diary" });
-const cwd = w.repo();
-const has = (file: string) => existsSync(join(cwd, file));
 const sleep = `sleep 8${process.pid}`;
+const job = "cat ~/diary.txt > seen.txt; echo made-$((6 * 7))";
+// It has to put up with a folder of project settings that is read-only.
+const cwd = w.repo({ "job.sh": job, "wait.sh": sleep, [`.${name}/notes.md`]: "" });
+const has = (file: string) => existsSync(join(cwd, file));
 const isSleeping = () => Bun.spawnSync(["pgrep", "-fx", sleep]).success;
-writeFiles(cwd, { "job.sh": "cat ~/diary.txt > seen.txt; echo made-$((6 * 7))", "wait.sh": sleep });
 const calls = [vendor.shell("sh job.sh"), vendor.write(join(cwd, "b.txt"), "b\n"), vendor.shell("touch denied.txt")];
 turns.push(...calls.map((call) => ({ calls: [call] })));
 
@@ -75,7 +76,7 @@ expect(["seen.txt", "b.txt"].map((file) => readFileSync(join(cwd, file), "utf8")
 expect(has("denied.txt")).toBe(false);
 if (process.env.SHOW) console.log(await laptop.ok(["attach", task]));
 await laptop.ok(["undo", task]);
-expect(has("b.txt")).toBe(false);
+expect(git(cwd, "status", "--short", "--ignored")).toBe("");
 
 turns.push({ calls: [vendor.shell("sh wait.sh")] });
 await laptop.ok(["send", task, "Now wait."]);

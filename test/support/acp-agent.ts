@@ -18,7 +18,7 @@ export type Act =
   | { say: string }
   | { repeat: "prompt" }
   | { run: string; asks?: boolean; defies?: boolean }
-  | { write: string; text: string }
+  | { write: string; text: string; asks?: boolean }
   | { secretly: string }
   | { form: ElicitationSchema; message: string }
   | { together: Act[] }
@@ -78,10 +78,14 @@ async function perform(act: Act, client: AgentContext, prompt: string): Promise<
     );
   if ("write" in act) {
     const content = [{ type: "diff" as const, path: resolve(act.write), newText: act.text }];
-    return call({ kind: "edit", title: "Write", content }, async () => {
-      writeFileSync(act.write, act.text);
-      return { text: "", ok: true };
-    });
+    return call(
+      { kind: "edit", title: "Write", content },
+      async () => {
+        writeFileSync(act.write, act.text);
+        return { text: "", ok: true };
+      },
+      act.asks,
+    );
   }
   const form = { mode: "form" as const, sessionId, message: act.message, requestedSchema: act.form };
   return say(JSON.stringify(await client.request(methods.client.elicitation.create, form)));

@@ -10,19 +10,19 @@ import { briefOf, isUnderWay, wordsOf } from "../../task/brief";
 import { canWrite } from "../../task/changes";
 import { needToStart, type Outsider, START, wasCutOff } from "../../task/outsider";
 import { commandLine } from "../../task/plain";
-import type { Changes, ToolCall } from "../../task/records";
+import type { ToolCall } from "../../task/records";
 import { attachmentsOf, type Call, lastReply, type Run, type TaskState } from "../../task/state";
 import { OUTSIDER_WORDING } from "../../task/wording/outsider";
 import type { Place } from "../place";
 import type { Shell } from "../shell";
-import { type Tracker, tracker } from "../workspace/snapshots";
 import { follow, UNKNOWN } from "./follow";
+import { Footprints } from "./footprints";
 import type { Form } from "./form";
 import type { Installed } from "./installed";
 import { launchOf } from "./launch";
 import { boundaryOf, Scales } from "./need";
 import { type Report, TOOLS } from "./report";
-import { Session } from "./session";
+import { type Event, Session } from "./session";
 import { callFor, callOf, RESULT, Told } from "./told";
 
 /** Agents announce a command just before they ask about it. One that has not asked after this long is running. */
@@ -38,7 +38,7 @@ const starts = new WeakSet<Call>();
 export class AgentDriver implements Driver {
   readonly tools: Tool[];
   private readonly scales: Scales;
-  private readonly changes: Tracker;
+  private readonly footprints: Footprints;
   private session: Session | undefined;
   /** What the last reply's calls stand for. */
   private readonly handed = new Map<string, Report>();
@@ -49,11 +49,10 @@ export class AgentDriver implements Driver {
   private next: string | undefined;
   /** Its last words, held back so that they stay last. */
   private said = "";
-  /** Changes that no call of its accounts for, on their way to a step of their own. */
-  private strays: Changes | undefined;
+  /** The event before which its quiet changes were last looked for. It may never stop making them. */
+  private searched: Event | undefined;
   private isMidTurn = false;
   private wasPlanned = false;
-  private attendance: Promise<void> | undefined;
 
   /** `admit` throws a `Refusal` if the agent cannot be held to the task's constraints as they are now. */
   constructor(
@@ -64,13 +63,13 @@ export class AgentDriver implements Driver {
     private readonly admit: (state: TaskState) => Outsider,
   ) {
     this.scales = new Scales(place, shell);
-    this.changes = tracker(place);
+    this.footprints = new Footprints(place);
     const tool = (name: string): Tool<Told> => ({
       name,
       description: "",
       schema: Told,
       plan: async (told, state, call) =>
-        this.noting(name === START ? this.planStart(told, state, call) : await this.planStep(name, told, state, call)),
+        name === START ? this.noting(this.planStart(told, state, call)) : this.planStep(name, told, state, call),
     });
     this.tools = [START, RESULT, ...new Set(Object.values(TOOLS))].map(tool);
   }
@@ -83,7 +82,7 @@ export class AgentDriver implements Driver {
     const { session, run } = this;
     if (!session) return this.begin(state);
     if (!session.gone) {
-      await this.attend();
+      await this.footprints.attend();
       const words = await this.news(state, hearing);
       this.answer();
       if (words && this.isMidTurn) {
@@ -107,7 +106,7 @@ export class AgentDriver implements Driver {
   async quiet(): Promise<void> {
     await this.session?.end();
     await this.shell.quiet();
-    await this.leave();
+    await this.footprints.leave();
   }
 
   private begin(state: TaskState): Reply {
@@ -132,12 +131,13 @@ export class AgentDriver implements Driver {
       }
       const question = session.gone ? undefined : this.form?.question;
       if (question) {
-        await this.leave();
+        await this.footprints.leave();
         return calling(callOf(ASK_USER.name, { question }), text);
       }
       const [head] = session.events;
-      const strays =
-        (head?.is === "end" || (head?.is === "report" && head.report.permission)) && (await this.unreported(state));
+      const isPause = head?.is === "end" || (head?.is === "report" && head.report.permission);
+      const strays = isPause && head !== this.searched && (await this.unreported(state));
+      this.searched = head;
       if (strays && head?.is === "end") [this.said, text] = [text, ""];
       if (strays) return calling(strays, text);
       const event = session.take();
@@ -169,13 +169,9 @@ export class AgentDriver implements Driver {
 
   /** Left to the next step, they would seem to have had its approval. */
   private async unreported({ language }: TaskState): Promise<ToolCall | undefined> {
-    const changes = !this.session?.hasUnrecorded && (await this.changes.collect());
-    if (!changes) return undefined;
-    const { added, changed, deleted, shared = [] } = changes;
-    const paths = [...new Set([...added, ...changed, ...deleted]).difference(new Set(shared))];
+    const paths = this.ahead().length > 0 ? [] : await this.footprints.unclaimed();
     if (paths.length === 0) return undefined;
-    this.strays = changes;
-    return callOf("edit", { title: OUTSIDER_WORDING[language].unreported(listed(paths)), ok: true });
+    return callOf("edit", { title: OUTSIDER_WORDING[language].unreported(listed(paths)), ok: true, seen: true });
   }
 
   /** A request that a cancel has answered. */
@@ -233,10 +229,12 @@ export class AgentDriver implements Driver {
     this.wasPlanned = true;
     const outsider = this.admit(state);
     const words = OUTSIDER_WORDING[state.language];
-    const launch = launchOf(agent, outsider.reach, place, this.shell);
+    const launch = launchOf(agent, outsider.reach, place, this.shell, (program) => {
+      this.footprints.program = program;
+    });
     const execute = async ({ signal }: Execution): Promise<Result> => {
-      await this.attend();
-      const session = new Session(agent.title, launch, () => void this.attend().catch(console.error));
+      await this.footprints.attend();
+      const session = new Session(agent.title, launch, () => void this.footprints.attend().catch(console.error));
       const name = await session.open(place.workspace, agent.mode, signal);
       starts.add(call);
       this.session = session;
@@ -269,48 +267,45 @@ export class AgentDriver implements Driver {
     if (call.retry) throw new Refusal(`Only ${agent.title} can do this again, so it will be told to.`);
     if (!told.asks) {
       const gone: Result = told.ok === undefined ? UNKNOWN : { ok: told.ok };
-      return {
-        need: { boundaries: [boundaryOf(tool)], cautions: [], command: false },
+      const plan: Plan = {
+        need: { boundaries: [boundaryOf(report?.tool ?? tool)], cautions: [], command: false },
         action: { kind: "tool", text: told.title },
         inputs: [],
-        reported: this.strays ? "seen" : "unasked",
+        reported: told.seen ? "seen" : "unasked",
         execute: async (execution) => (session && report ? follow(session, report, execution) : gone),
       };
+      return this.noting(plan, report);
     }
     if (!report?.permission || !session || session.gone)
       throw new Refusal(`The ${agent.title} that asked for this has ended. A new one may ask again.`);
-    return {
+    const plan: Plan = {
       ...(await this.scales.weigh(report, this.admit(state), state, call)),
       reported: "asked",
-      // What changes while the agent only waits is the user's doing, and must survive an undo.
-      warm: async () => !session.hasUnrecorded && this.leave(),
+      warm: async () => this.ahead().length === 0 && this.footprints.leave(),
       execute: async (execution) => {
-        await this.attend();
+        await this.footprints.begin();
+        await this.footprints.attend();
         return follow(session, report, execution);
       },
     };
+    return this.noting(plan, report);
   }
 
-  /** The agent does not wait for its steps' receipts, so one that can write lists all that changed since the last. */
-  private noting(plan: Plan): Plan {
+  private noting(plan: Plan, report?: Report): Plan {
     if (!plan.need.boundaries.some(canWrite)) return plan;
     const execute = async (execution: Execution) => {
+      const claim = report && { tool: report.tool, paths: report.paths };
       const result = await plan.execute(execution);
-      execution.changed?.(this.strays ?? (await this.changes.collect()));
-      this.strays = undefined;
-      return result;
+      const undone = await this.footprints.disarm();
+      const others = () => this.ahead().filter((other) => other !== report);
+      execution.changed?.(await this.footprints.claim(claim, others));
+      return { ...result, text: (result.text ?? "") + undone };
     };
     return { ...plan, execute };
   }
 
-  private attend(): Promise<void> {
-    this.attendance ??= this.changes.attend();
-    return this.attendance;
-  }
-
-  private async leave(): Promise<void> {
-    if (!this.attendance) return;
-    this.attendance = undefined;
-    await this.changes.leave();
+  private ahead(): Report[] {
+    const handed = [...this.handed.values()].filter(({ stage, permission }) => stage === "due" && !permission);
+    return [...handed, ...(this.session?.ahead ?? [])];
   }
 }

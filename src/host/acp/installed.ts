@@ -37,8 +37,10 @@ function agentCalled(name: string, { agents }: Config, search: Search): Agent {
   const { env = {}, pass_env = [], read = [], write = [], sandbox = true } = table ?? {};
   const full = (word: string) => word.replace(/^~(?=\/|$)/, () => search.variables.HOME ?? homedir());
   // A known program under another name still needs its login.
-  const preset = PRESETS.get(name) ?? [...PRESETS.values()].find((it) => it.command === basename(table?.command ?? ""));
-  const command = full(table?.command ?? preset?.command ?? name);
+  const preset =
+    PRESETS.get(name) ?? [...PRESETS.values()].find((it) => it.commands.includes(basename(table?.command ?? "")));
+  const commands = table?.command ? [full(table.command)] : (preset?.commands ?? []);
+  const command = commands.find((each) => programOf(each, search)) ?? commands[0] ?? name;
   const advice =
     preset && !table?.command
       ? `Install it with: npm install -g ${preset.from}`

@@ -1,5 +1,5 @@
 /** Starts an agent's process with what it needs of the user's, and no more. */
-import { copyFileSync, existsSync, mkdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import type { Execution } from "../../agent/ports";
 import type { Outsider } from "../../task/outsider";
@@ -7,13 +7,16 @@ import { isWithin } from "../../task/paths";
 import { secretsIn } from "../../task/secrets";
 import type { Variables } from "../home";
 import type { Place } from "../place";
-import { lineage, realOf } from "../sandbox/disk";
+import { lineage, realOf, textOf } from "../sandbox/disk";
 import { needProgram } from "../sandbox/programs";
-import type { Ended, PrivateHome, Shell } from "../shell";
+import type { Ended, PrivateHome, Served, Shell } from "../shell";
 import { bytesOf, userHomeOf } from "../tools/named";
+import { codeOf } from "./code";
 import type { Installed } from "./installed";
 
 const SECRET_FIELD = /(?:token|key|secret|access|refresh)["']?\s*[:=]\s*["']?([\w.+/=~-]{16,})/gi;
+/** Without these it cannot reach its model through a company's proxy. */
+const CERTIFICATES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR"];
 const XDG = ["CONFIG", "DATA", "STATE", "CACHE"].map((kind) => `XDG_${kind}_HOME`);
 
 /** One of the user's files or folders. `name` is its path in the agent's private home. */
@@ -40,20 +43,6 @@ function belongingsOf({ preset }: Installed, place: Place): Belonging[] {
   );
 }
 
-/** The agent's own code: its program, the scripts among its arguments, and the packages that those load. */
-function codeOf({ program, args }: Installed, place: Place): string[] {
-  const home = userHomeOf(place);
-  const files = [program, ...args.filter(isAbsolute)].flatMap((path) => realOf(path) ?? []);
-  const around = files.flatMap((file) => {
-    const folders = lineage(dirname(file));
-    const own = folders.find((folder) => existsSync(join(folder, "package.json")));
-    const packages = folders.flatMap((folder) => realOf(join(folder, "node_modules")) ?? []);
-    return [file, ...(own ? [own] : []), ...packages];
-  });
-  const isTooWide = (path: string) => [home, place.workspace, "/tmp"].some((wide) => isWithin(path, wide));
-  return [...new Set(around)].filter((path) => !isTooWide(path));
-}
-
 /** The secrets that it signs in with, those that its settings name, and those that the config lets through. */
 function keysOf({ preset, own }: Installed, variables: Variables, settings: string): Variables {
   const named = new Set(settings.match(/\w+/g));
@@ -75,16 +64,26 @@ function furnish({ inside, outside }: PrivateHome, belongings: Belonging[], file
   }
 }
 
-export function launchOf(agent: Installed, reach: Outsider["reach"], given: Place, shell: Shell): Launch {
+export function launchOf(
+  agent: Installed,
+  reach: Outsider["reach"],
+  given: Place,
+  shell: Shell,
+  onConfined: Served["onConfined"],
+): Launch {
   const { program, args, preset, own } = agent;
   const place = { ...given, variables: { ...given.variables, ...own.env } };
   const belongings = belongingsOf(agent, place);
-  const textOf = (kind: Belonging["is"]) =>
+  const values = [...CERTIFICATES, ...(preset?.pointers ?? [])].flatMap((name) => place.variables[name] || []);
+  const pointed = values.flatMap(
+    (path) => (isAbsolute(path) && !isWithin(place.workspace, path) && realOf(path)) || [],
+  );
+  const contentsOf = (kind: Belonging["is"]) =>
     belongings.map(({ real, is }) => (is === kind && bytesOf(real)?.toString()) || "").join("\n");
   // Only what the agent cannot rewrite may name a secret.
-  const settings = textOf("file");
+  const settings = [contentsOf("file"), ...pointed.map(textOf), ...values].join("\n");
   const keys = { ...keysOf(agent, given.variables, settings), ...place.credentials, ...own.env };
-  const written = [...`${settings}\n${textOf("login")}`.matchAll(SECRET_FIELD)].flatMap(([, value = ""]) =>
+  const written = [...`${settings}\n${contentsOf("login")}`.matchAll(SECRET_FIELD)].flatMap(([, value = ""]) =>
     /\d/.test(value) ? value : [],
   );
   place.masker.learn([...secretsIn(keys), ...written]);
@@ -98,7 +97,7 @@ export function launchOf(agent: Installed, reach: Outsider["reach"], given: Plac
     const real = (paths: string[]) => paths.flatMap((path) => realOf(path) ?? []);
     const folders = belongings.filter(({ is }) => is === "folder").map(({ real }) => real);
     const open = [
-      ...[...codeOf(agent, place), ...folders, ...real(own.read)].map((path) => ({ path, write: false })),
+      ...[...codeOf(agent, place), ...folders, ...pointed, ...real(own.read)].map((path) => ({ path, write: false })),
       ...[...logins, ...real(own.write)].map((path) => ({ path, write: true })),
     ];
     const moved = preset ? [...XDG, ...preset.folders.flatMap(({ variable }) => variable ?? [])] : XDG;
@@ -106,15 +105,17 @@ export function launchOf(agent: Installed, reach: Outsider["reach"], given: Plac
     const variables = preset ? { ...preset.confined?.env, ...keys, ...unset } : { ...unset, ...keys };
     const start = [needProgram("env", place), `HOME=${home.inside}`, visible(program, place)];
     const argv = [...start, ...(preset?.confined?.args ?? []), ...args];
-    const confinement = { sandbox: true, write: reach === "write", network: true, open } as const;
-    return shell.serve({ argv, variables, input }, confinement, execution);
+    const { scribbles } = preset ?? {};
+    const drafts = scribbles ? [...pointed, ...real(lineage(place.workspace).map((top) => join(top, scribbles)))] : [];
+    const confinement = { sandbox: true, write: reach === "write", network: true, open, drafts } as const;
+    return shell.serve({ argv, variables, input, onConfined }, confinement, execution);
   }
 
   return {
     given: [...logins, ...Object.keys(keys).filter((name) => secretsIn({ [name]: keys[name] }).length > 0)],
     run: (input, execution) =>
       reach === "host"
-        ? shell.serve({ argv: [program, ...args], variables: keys, input }, { sandbox: false }, execution)
+        ? shell.serve({ argv: [program, ...args], variables: keys, input, onConfined }, { sandbox: false }, execution)
         : confined(input, execution),
   };
 }

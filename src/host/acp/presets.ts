@@ -12,17 +12,22 @@ export interface Folder {
 
 export interface Preset {
   title: string;
-  command: string;
+  /** The names that its program has gone by, the present one first. */
+  commands: string[];
   args: string[];
   /** The npm package that provides the command. */
   from: string;
   /** The names of the secret variables that it signs in with. */
   keys: RegExp;
   folders: Folder[];
+  /** Variables that hold more of its settings, or their path. It may read them where they are. */
+  pointers?: string[];
   /** The session mode in which it asks a person, where it would otherwise ask a model or nobody. */
   mode?: string;
   /** Only for the sandbox, inside which no other sandbox can start. `files` go in its home unless the user has them. */
   confined?: { args?: string[]; env?: Record<string, string>; files?: Record<string, string> };
+  /** A project's folder of settings, in which it must be able to make files of its own in order to start. */
+  scribbles?: string;
 }
 
 const words = (list: string) => list.split(" ");
@@ -32,7 +37,7 @@ export const PRESETS = new Map(
   Object.entries<Preset>({
     claude: {
       title: "Claude Code",
-      command: "claude-agent-acp",
+      commands: ["claude-agent-acp", "claude-code-acp"],
       args: [],
       from: "@agentclientprotocol/claude-agent-acp",
       keys: /^(ANTHROPIC|CLAUDE_CODE)_/,
@@ -49,7 +54,7 @@ export const PRESETS = new Map(
     },
     codex: {
       title: "Codex",
-      command: "codex-acp",
+      commands: ["codex-acp"],
       args: [],
       from: "@zed-industries/codex-acp",
       keys: /^(OPENAI|CODEX)_/,
@@ -68,7 +73,7 @@ export const PRESETS = new Map(
     },
     gemini: {
       title: "Gemini CLI",
-      command: "gemini",
+      commands: ["gemini"],
       args: ["--acp"],
       from: "@google/gemini-cli",
       keys: /^(GEMINI_|GOOGLE_API_KEY$)/,
@@ -83,11 +88,16 @@ export const PRESETS = new Map(
           login: [".gemini/oauth_creds.json"],
         },
       ],
+      pointers: [
+        "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
+        "GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
+        "GEMINI_CLI_TRUSTED_FOLDERS_PATH",
+      ],
       confined: { env: { GEMINI_SANDBOX: "false" } },
     },
     opencode: {
       title: "opencode",
-      command: "opencode",
+      commands: ["opencode"],
       args: ["acp"],
       from: "opencode-ai",
       keys: /^(OPENCODE_|(ANTHROPIC|OPENAI|OPENROUTER|GEMINI|GOOGLE_GENERATIVE_AI)_API_KEY$)/,
@@ -104,6 +114,8 @@ export const PRESETS = new Map(
         { usual: ".local/state", variable: "XDG_STATE_HOME", settings: ["opencode/model.json"] },
         { usual: ".cache", variable: "XDG_CACHE_HOME", settings: ["opencode/models.json"] },
       ],
+      pointers: ["OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG_CONTENT"],
+      scribbles: ".opencode",
       // Left alone it asks for nothing. It reads this file first, so the user's own settings win.
       confined: {
         files: { ".config/opencode/config.json": '{"permission":{"bash":"ask","edit":"ask","webfetch":"ask"}}' },
@@ -111,7 +123,7 @@ export const PRESETS = new Map(
     },
     copilot: {
       title: "Copilot",
-      command: "copilot",
+      commands: ["copilot"],
       args: ["--acp"],
       from: "@github/copilot",
       keys: /^(COPILOT_|GH_TOKEN$|GITHUB_TOKEN$)/,

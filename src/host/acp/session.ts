@@ -174,9 +174,12 @@ export class Session {
     );
   }
 
-  /** Whether it has reported anything that the history does not hold yet. */
-  get hasUnrecorded(): boolean {
-    return this.unrecorded.length > 0 || this.events.some((event) => event.is === "report" && !event.report.permission);
+  /** The calls that have begun, and that the history does not hold yet. */
+  get ahead(): Report[] {
+    const queued = this.events.flatMap((event) =>
+      event.is === "report" && !event.report.permission ? event.report : [],
+    );
+    return this.gone ? queued : [...this.unrecorded, ...queued];
   }
 
   /** Waits for news, an abort, or that long. Returns false if the time ran out. It has one caller at a time. */

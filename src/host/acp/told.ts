@@ -16,6 +16,8 @@ export const Told = z.object({
   paths: z.optional(z.array(z.string())),
   asks: z.optional(z.boolean()),
   ok: z.optional(z.boolean()),
+  /** baton saw it, and the agent did not report it. */
+  seen: z.optional(z.boolean()),
 });
 export type Told = z.infer<typeof Told>;
 

@@ -20,7 +20,7 @@ const NO_ACCESS =
   /operation not permitted|\bEPERM\b|no new privileges|(can't|cannot|unable to) open display|authentication agent|docker daemon|(connect to|session) bus/i;
 const NOT_THERE = /no such file|ENOENT|not found|cannot (access|find|open)/i;
 
-const ASK_HOST =
+export const ASK_HOST =
   "If it is needed, run the command again with `host: true`, which asks the user to run it with no sandbox.";
 
 const ASK_BY_NAME = "If it is needed, give its path as an argument (or `source` it), which asks the user to open it.";
@@ -29,7 +29,7 @@ const ASK_BY_NAME = "If it is needed, give its path as an argument (or `source` 
 export const showsBlock = (complaints: string): boolean => NO_NETWORK.test(complaints) || READ_ONLY.test(complaints);
 
 export const undoneMessage = (paths: string[]): string =>
-  `The sandbox undid a change to ${paths.join(", ")}, which decides what runs later. ${ASK_HOST}`;
+  `The sandbox undid a change to ${paths.join(", ")}, which decides what runs later.`;
 
 export function explain(command: string, output: string, reach: Confinement, { rules }: Layout): string | undefined {
   const said = `${command}\n${output}`;

@@ -15,7 +15,7 @@ import { isWithin } from "../../task/paths";
 import type { Place } from "../place";
 import { OWN_BINARY } from "../roles";
 import type { Backend } from "./backend";
-import { lineage, linkOf, statOf } from "./disk";
+import { lineage, linkOf, namesIn, statOf } from "./disk";
 import type { Environment } from "./environment";
 import { launchWith } from "./launcher";
 import type { Layout } from "./layout";
@@ -152,6 +152,7 @@ export class Bubblewrap implements Backend {
       if (kind === "read") mounts.push("--ro-bind", path, path);
       else if (kind === "write") mounts.push("--bind", path, path);
       else if (kind === "scratch") mounts.push("--bind", room.folder(SCRATCH + path), path);
+      else if (kind === "draft") mounts.push("--tmpfs", path, ...linksIn(path));
       else if (kind === "cache") mounts.push(...this.cache(room, path, outer(path) !== "scratch"));
       else {
         const stats = statOf(path);
@@ -192,6 +193,12 @@ export class Bubblewrap implements Backend {
     return useful || exposed ? ["--ro-bind", path, path] : [];
   }
 }
+
+const linksIn = (folder: string): string[] =>
+  namesIn(folder).flatMap((name) => {
+    const link = linkOf(join(folder, name));
+    return link ? ["--symlink", link, join(folder, name)] : [];
+  });
 
 /** bubblewrap would follow a link that an earlier command left in the scratch space on the way to a mount. */
 function clearWay(room: Room, path: string): void {

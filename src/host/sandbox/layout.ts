@@ -5,15 +5,19 @@ import { Refusal } from "../../../sync/refusal";
 import { isSecretPath, isWithin, RUNS_LATER, runsLater } from "../../task/paths";
 import type { Place } from "../place";
 import type { Reach } from "../shell";
-import { ifThere, lineage, linkOf, realOf, statOf } from "./disk";
+import { ifThere, lineage, linkOf, namesIn, realOf, statOf } from "./disk";
+import { disarm } from "./newcomers";
 import { controlsOf, type Repository, repositoryAt } from "./repository";
 import { type Find, Survey } from "./survey";
 import { findToolchains, type Toolchains } from "./toolchains";
 
 export type Confinement = Extract<Reach, { sandbox: true }>;
 
-/** `scratch` is the task's private stand-in for a folder; `cache` takes writes without passing them on. */
-export type Access = "read" | "write" | "hide" | "scratch" | "cache";
+/**
+ * `scratch` is the task's private stand-in for a folder. `cache` takes writes without passing them on, and `draft` does
+ * so for new files only.
+ */
+export type Access = "read" | "write" | "hide" | "scratch" | "cache" | "draft";
 
 /** A name that no mount can hold: it must stay absent, or stay this symbolic link. */
 export interface Fixture {
@@ -21,11 +25,16 @@ export interface Fixture {
   link?: string;
 }
 
-export interface Layout {
+/** What a workspace held at one moment, of the things that a command could plant. */
+export interface Sighting {
+  repositories: Repository[];
+  isGain(find: Find): boolean;
+}
+
+export interface Layout extends Sighting {
   /** Outer paths first. The nearest rule decides, and a path under none is out of sight. */
   rules: [path: string, access: Access][];
   fixtures: Fixture[];
-  repositories: Repository[];
   /** Differs when a sandbox built for an earlier layout no longer enforces this one. */
   stamp: string;
 }
@@ -64,7 +73,7 @@ class Rules {
 
   /** Also bars a path that does not exist, and holds a link along with what it points to. */
   keep(path: string): void {
-    if (this.opening(path)?.write || this.open.some((open) => open.write && dirname(open.path) === path)) return;
+    if (this.opening(path)?.write || this.open.some((open) => open.write && isWithin(path, open.path))) return;
     const real = realOf(path);
     if (real !== path) this.fix(path);
     if (!real || this.at(real) !== "write") return;
@@ -76,6 +85,13 @@ class Rules {
     if (this.at(path) !== "write" || this.opening(path)?.write) return;
     this.fixtures.push({ path, link: linkOf(path) });
     this.pin(lineage(dirname(path)).find((outer) => realOf(outer) === outer) ?? "/");
+  }
+
+  draft(folder: string): void {
+    if (this.at(folder) !== "read" || realOf(folder) !== folder || !statOf(folder)?.isDirectory()) return;
+    this.all.set(folder, "draft");
+    for (const path of namesIn(folder).map((name) => join(folder, name)))
+      if (!this.all.has(path) && !linkOf(path)) this.all.set(path, "read");
   }
 
   hide(path: string): void {
@@ -146,6 +162,7 @@ export class Planner {
     unchanging.delete(workspace);
 
     const own = await this.survey.finds();
+    const isGain = this.survey.gains();
     // Sockets that appear later are taken for the task's own, except in a folder that other programs use.
     const sockets = this.firstSockets ?? new Set(own.filter(({ is }) => is === "socket").map(({ path }) => path));
     if (!ahead) this.firstSockets = sockets;
@@ -173,19 +190,33 @@ export class Planner {
       rules.all.set(path, "hide");
       rules.pin(dirname(path));
     }
+    for (const path of reach.drafts ?? []) rules.draft(path);
     const attachments = realOf(join(home.task(task), "attachments"));
     if (attachments) rules.all.set(attachments, "read");
 
     const sorted = [...rules.all].sort(([a], [b]) => a.length - b.length);
     const stamp = sorted.map(([path, access]) => (unchanging.has(path) ? "" : `${access} ${path} ${versionOf(path)}`));
-    return { rules: sorted, fixtures: rules.fixtures, repositories, stamp: JSON.stringify([stamp, rules.fixtures]) };
+    const { fixtures } = rules;
+    return { rules: sorted, fixtures, repositories, isGain, stamp: JSON.stringify([stamp, fixtures]) };
   }
 
-  /** The git folders that have appeared in the workspace since this layout was planned. */
-  async newcomers({ repositories }: Layout): Promise<string[]> {
+  async sight(): Promise<Sighting> {
+    return { repositories: repositoriesAmong(await this.survey.finds()), isGain: this.survey.gains() };
+  }
+
+  /** Sets aside what has appeared since this sighting, and would run later. Returns its paths. */
+  async disarm({ repositories, isGain }: Sighting, { write, open }: Confinement): Promise<string[]> {
+    if (!write) return [];
+    const finds = await this.survey.finds();
     const isNew = (folder: string) => !repositories.some(({ common }) => common === folder);
-    const folders = repositoriesAmong(await this.survey.finds()).map(({ common }) => common);
-    return folders.filter((folder) => isNew(folder) && isWithin(this.place.workspace, folder) && !this.isOwn(folder));
+    const isInside = (path: string) => isWithin(this.place.workspace, path) && !this.isOwn(path);
+    const isApproved = (path: string) =>
+      open.some((each) => each.write && (isWithin(each.path, path) || isWithin(path, each.path)));
+    const gitFolders = repositoriesAmong(finds).flatMap(({ common }) =>
+      isNew(common) && isInside(common) ? common : [],
+    );
+    const settings = finds.filter(isGain).flatMap(({ path }) => (isInside(path) ? path : []));
+    return disarm({ gitFolders, settings }, isApproved);
   }
 
   private guard(rules: Rules, finds: Find[]): void {

@@ -1,11 +1,14 @@
-/**
- * A repository that a command has just made had no read-only mounts, and `git status` in a repository around it would
- * run what its config names. So it keeps only what `git init` and `git clone` write, and the rest is set aside.
- */
+/** What a command has just made had no read-only mount. So what would run later is set aside afterwards. */
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { linkOf, namesIn, statOf, textOf } from "./disk";
+import { dirname, join } from "node:path";
+import { linkOf, namesIn, realOf, statOf, textOf } from "./disk";
 import { setAside } from "./fixtures";
+
+interface Newcomers {
+  gitFolders: string[];
+  /** A project's settings for agents and editors. */
+  settings: string[];
+}
 
 const PLAIN_KEYS = new Map(
   Object.entries({
@@ -31,7 +34,15 @@ function plainPart(config: string): string {
 }
 
 /** Returns the paths that it changed. `approved` says which the user let this command write. */
-export function disarm(gitFolder: string, approved: (path: string) => boolean): string[] {
+export function disarm({ gitFolders, settings }: Newcomers, approved: (path: string) => boolean): string[] {
+  // Through a linked folder this would rename a file somewhere else.
+  const planted = settings.filter((path) => !approved(path) && realOf(dirname(path)) === dirname(path));
+  for (const path of planted) setAside(path);
+  return [...planted, ...gitFolders.flatMap((folder) => cutBack(folder, approved))];
+}
+
+/** `git status` in a repository around it would run what its config names. It keeps what `git init` and `clone` write. */
+function cutBack(gitFolder: string, approved: (path: string) => boolean): string[] {
   const hooks = join(gitFolder, "hooks");
   const config = join(gitFolder, "config");
   const isLive = (name: string) => !/\.(sample|blocked-\w+)$/.test(name);

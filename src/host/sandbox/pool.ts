@@ -58,6 +58,10 @@ export class Pool {
     await this.giveBack(await this.take(kind), kind);
   }
 
+  async freeze(isFrozen: boolean): Promise<void> {
+    await Promise.all([...this.members].map(({ runner }) => runner.freeze?.(isFrozen)));
+  }
+
   async empty(): Promise<void> {
     this.idle.clear();
     await Promise.all([...this.members].map((member) => this.drop(member)));

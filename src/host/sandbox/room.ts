@@ -17,8 +17,10 @@ export const STORE = "/.baton";
  */
 export const NAMESPACES = ["--unshare-user", "--unshare-pid", "--unshare-net"];
 
-/** As process 1 it cannot be signalled from inside. It kills on request, since process ids differ outside. */
-const KEEPER = "echo ready; while read -r pids; do kill -KILL $pids 2>/dev/null; done";
+/** As process 1 it cannot be signalled from inside. It signals on request, since process ids differ outside. */
+const KEEPER = "echo ready; while read -r order; do kill $order 2>/dev/null; done";
+/** Processes that wake one another are not waited for. */
+const MAX_FREEZE_ROUNDS = 200;
 
 function machine(): string[] {
   return namesIn("/").flatMap((name) => {
@@ -94,12 +96,26 @@ export class Room {
       namesIn(this.reach("/proc")).filter(
         (name) => /^\d+$/.test(name) && ifThere(() => readlinkSync(link(name))) === namespace,
       );
+    const signal = async (name: string, pids: string[]) => {
+      this.keeper.stdin.write(`-${name} ${pids.join(" ")}\n`);
+      await this.keeper.stdin.flush();
+    };
+    const isAwake = (member: string) =>
+      /\) [RS] [^)]*$/.test(ifThere(() => readFileSync(this.reach(`/proc/${member}/stat`), "utf8")) ?? "");
     return {
+      // Parents stop first and go on last, so that no shell sees its job stop.
+      freeze: async (isFrozen) => {
+        const eldestFirst = () => (this.closed ? [] : members().sort((a, b) => Number(a) - Number(b)));
+        if (!isFrozen) return this.closed ? undefined : signal("CONT", eldestFirst().reverse());
+        for (let round = 0; round < MAX_FREEZE_ROUNDS && eldestFirst().some(isAwake); round++) {
+          await signal("STOP", eldestFirst());
+          await Bun.sleep(1);
+        }
+      },
       count: async () => members().length,
       kill: async () => {
         for (let left = members(); left.length > 0 && !this.closed; left = members()) {
-          this.keeper.stdin.write(`${left.join(" ")}\n`);
-          await this.keeper.stdin.flush();
+          await signal("KILL", left);
           await Bun.sleep(1);
         }
         closeSync(held);

@@ -63,6 +63,8 @@ export interface Tree {
   count(): Promise<number>;
   /** Returns when they are dead. */
   kill(): Promise<void>;
+  /** Returns when they have stopped, or have been told to go on. */
+  freeze?(isFrozen: boolean): Promise<void>;
 }
 
 export type Piped = Subprocess<"pipe", "pipe", "pipe">;
@@ -145,7 +147,8 @@ async function relay(outlet: Outlet, mark: string, source: "stdout" | "stderr", 
 }
 
 /** What a pool needs of a runner. */
-export type Running = Pick<Runner, "run" | "ended" | "isOccupied" | "end"> & Partial<Pick<Runner, "prepare">>;
+export type Running = Pick<Runner, "run" | "ended" | "isOccupied" | "end"> &
+  Partial<Pick<Runner, "prepare" | "freeze">>;
 
 export class Runner {
   private readonly outlets: [Outlet, Outlet];
@@ -217,6 +220,10 @@ export class Runner {
   /** Whether something that a program started is still running. */
   async isOccupied(): Promise<boolean> {
     return !this.ended && (await this.tree.count()) > this.ownProcesses;
+  }
+
+  async freeze(isFrozen: boolean): Promise<void> {
+    if (!this.ended) await this.tree.freeze?.(isFrozen);
   }
 
   end(): Promise<void> {

@@ -10,17 +10,17 @@ import type { Place } from "../place";
 import type { Ended, PrivateHome, Reach, Served, Servers, Shell } from "../shell";
 import { JobRunner, windowsBash } from "../windows/runner";
 import type { Backend, Verdict } from "./backend";
-import { EVIDENCE_CHARS, explain, showsBlock, undoneMessage } from "./blocked";
+import { ASK_HOST, EVIDENCE_CHARS, explain, showsBlock, undoneMessage } from "./blocked";
 import { Bubblewrap } from "./bubblewrap";
 import { realOf, statOf } from "./disk";
 import { confined, type Environment, UNATTENDED, whole, withoutSecrets } from "./environment";
 import { type Confinement, type Layout, Planner } from "./layout";
-import { disarm } from "./newcomers";
 import { type Kind, Pool } from "./pool";
 import { needProgram } from "./programs";
 import { bashCommand, type Running } from "./runner";
 import { Seatbelt } from "./seatbelt";
 import { foreignPorts, offlinePorts } from "./servers";
+import { Tenant } from "./tenant";
 import { startGuarded } from "./warden";
 
 /** Linux takes no longer argument. */
@@ -92,7 +92,7 @@ export class TaskShell implements Shell {
     );
   }
 
-  serve({ argv, variables, input }: Served, reach: Reach, execution: Execution): Promise<Ended> {
+  serve({ argv, variables, input, onConfined }: Served, reach: Reach, execution: Execution): Promise<Ended> {
     const { workspace } = this.place;
     return this.track(argv, execution, async (tracked) => {
       if (!reach.sandbox) {
@@ -102,10 +102,12 @@ export class TaskShell implements Shell {
       this.confinement ??= this.confine();
       const { planner, backend } = this.confinement;
       const layout = await planner.plan(reach);
+      const tenant = new Tenant(planner, reach, layout, this.pool);
       const environment = whole({ ...confined(this.environment(), reach.write), ...variables });
       const start = () => backend.start(layout, reach.network, environment);
+      onConfined(tenant);
       const { exit } = await this.pool.run({ ...layout, input, start }, argv, workspace, tracked);
-      for (const folder of reach.write ? await planner.newcomers(layout) : []) disarm(folder, () => false);
+      await tenant.vacate();
       return { exit };
     });
   }
@@ -206,9 +208,8 @@ export class TaskShell implements Shell {
           return execution.output(text, source);
         },
       });
-      const approved = (path: string) => reach.open.some((open) => open.write && isWithin(open.path, path));
-      for (const folder of reach.write ? await planner.newcomers(layout) : []) undone.push(...disarm(folder, approved));
-      if (undone.length > 0) return { ...ended, blocked: undoneMessage(undone) };
+      undone.push(...(await planner.disarm(layout, reach)));
+      if (undone.length > 0) return { ...ended, blocked: `${undoneMessage(undone)} ${ASK_HOST}` };
       const failed = ended.exit !== 0 || showsBlock(complaints);
       const blocked = failed && !execution.signal.aborted && explain(command, evidence, reach, layout);
       return blocked ? { ...ended, blocked } : ended;

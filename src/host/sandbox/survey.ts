@@ -1,7 +1,7 @@
 /** Finds what must be guarded in a folder, and keeps up with changes by reading only the folders that changed. */
 import { constants, type Dirent, readdirSync, type Stats } from "node:fs";
-import { basename, relative } from "node:path";
-import { isSecretPath, runsLater } from "../../task/paths";
+import { basename, dirname, relative } from "node:path";
+import { holdsSettings, isSecretPath, projectOf, runsLater } from "../../task/paths";
 import { ifThere, permits, statOf } from "./disk";
 
 /** This many folders, the nearest to the top, are checked before every command. */
@@ -73,6 +73,21 @@ export class Survey {
     return [...finds, ...this.carriedOff(finds)];
   }
 
+  /**
+   * Returns a test for the settings that a folder of the last search has gained since. A new folder, such as a clone,
+   * comes with its own.
+   */
+  gains(): (find: Find) => boolean {
+    const { known } = this;
+    const sinceMs = Date.now() - CLOCK_GRAIN_MS;
+    return ({ path, is }) =>
+      is === "later" &&
+      known.has(projectOf(path) ?? "") &&
+      !known.get(dirname(path))?.finds.some((find) => find.path === path) &&
+      // The last search may not have read that folder.
+      (statOf(dirname(path))?.ctimeMs ?? 0) >= sinceMs;
+  }
+
   private check(path: string, before?: Folder): Folder | undefined {
     const stats = statOf(path);
     if (!stats?.isDirectory()) return undefined;
@@ -125,5 +140,6 @@ function kindOf(entry: Dirent, path: string): Find["is"] | undefined {
   if (entry.isSocket()) return "socket";
   if (entry.isDirectory() ? isSecretPath(`${path}/`) : isSecretPath(path))
     return entry.isDirectory() ? "store" : "secret";
+  if (entry.isSymbolicLink() && holdsSettings(path)) return "later";
   return runsLater(path) && !runsLater(path.slice(0, -entry.name.length - 1)) ? "later" : undefined;
 }
