@@ -41,6 +41,8 @@ export interface StoredTask {
 export interface Store {
   /** Rejects, storing nothing, if a row's place in its lane is taken. */
   append(task: string, rows: Row[], heads: Heads): Promise<void>;
+  /** If a store has it, what was appended survives a crash at once, but a power cut only after this. */
+  sync?(): Promise<void>;
   /** In the order they were appended. */
   rows(task: string): Promise<Row[]>;
   tasks(): Promise<StoredTask[]>;

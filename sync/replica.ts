@@ -24,6 +24,14 @@ export interface Added {
   source: unknown;
 }
 
+/** Whoever answers some records at once with more. One wait for the disk can then serve both. */
+export interface Responder {
+  answers(entries: Entry[]): boolean;
+  wake(): void;
+}
+
+const SYNC_RETRY_MS = 1000;
+
 /** A signed record that cannot be in the same lane as what this device holds. */
 export class Fork extends Refusal {
   constructor(readonly evidence: Entry) {
@@ -33,8 +41,14 @@ export class Fork extends Refusal {
 
 export class Replica {
   readonly lanes = new Map<string, Entry[]>();
+  /** For the fold alone: the records are in the store, but a power cut might still take them. */
+  readonly written = new Signal<Entry[]>();
+  /** The records are on the disk. Only then are they in `entries`, `lanes` and `heads`, to be sent and shown. */
   readonly added = new Signal<Added>();
   readonly blanked = new Signal();
+  responder: Responder | undefined;
+  private readonly unsynced: Added[] = [];
+  private cancelSync = () => {};
   private readonly turns = new Turns();
 
   /** `entries` are in the order they were stored. */
@@ -69,7 +83,7 @@ export class Replica {
       if (!writing) return [];
       const { crypto, clock } = this.platform;
       const author = this.self.card.key;
-      let last = this.lanes.get(author)?.at(-1);
+      let last = this.unsyncedEntries().findLast((own) => own.author === author) ?? this.lanes.get(author)?.at(-1);
       let { parent } = writing;
       const entries = writing.drafts.map((draft) => {
         const place = { task: this.task, author, seq: last ? last.seq + 1 : 0, prev: last?.hash ?? null, parent };
@@ -86,7 +100,8 @@ export class Replica {
    * again. `admit` may throw to refuse the batch. Throws `Fork` on proof of a cloned or restored device.
    */
   accept(batch: Entry[], source: unknown, admit: (fresh: Entry[]) => void): Promise<Entry[]> {
-    return this.turns.take(() => {
+    return this.turns.take(async () => {
+      await this.sync();
       const lanes = Map.groupBy(batch, (entry) => entry.author);
       const fresh = [...lanes].flatMap(([author, run]) => this.extension(author, run));
       admit(fresh);
@@ -97,6 +112,7 @@ export class Replica {
 
   blank(hashes: ReadonlySet<string>): Promise<void> {
     return this.turns.take(async () => {
+      await this.sync();
       const doomed = this.entries.filter(({ row }) => row.body !== null && hashes.has(row.hash));
       if (doomed.length === 0) return;
       await this.platform.store.blank(
@@ -135,14 +151,60 @@ export class Replica {
 
   private async commit(entries: Entry[], source: unknown): Promise<Entry[]> {
     if (entries.length === 0) return entries;
+    const { store } = this.platform;
     const rows = entries.map((entry) => entry.row);
-    await this.platform.store.append(this.task, rows, this.heads(entries));
-    for (const entry of entries) {
-      this.lane(entry.author).push(entry);
-      this.entries.push(entry);
+    await store.append(this.task, rows, this.heads([...this.unsyncedEntries(), ...entries]));
+    const last = this.unsynced.at(-1);
+    if (last && last.source === source) last.entries = [...last.entries, ...entries];
+    else this.unsynced.push({ entries, source });
+    const responder = store.sync && this.responder?.answers(entries) ? this.responder : undefined;
+    try {
+      if (!responder) await this.syncStore();
+    } finally {
+      this.written.emit(entries);
     }
-    this.added.emit({ entries, source });
+    if (responder) {
+      // In case no answer comes at once.
+      this.syncAfter(0);
+      responder.wake();
+    } else this.publish();
     return entries;
+  }
+
+  private unsyncedEntries(): Entry[] {
+    return this.unsynced.flatMap(({ entries }) => entries);
+  }
+
+  private syncAfter(ms: number): void {
+    const { clock, report } = this.platform;
+    this.cancelSync();
+    this.cancelSync = clock.after(ms, () =>
+      this.turns.take(() => this.sync()).catch((error) => report("saving records", error)),
+    );
+  }
+
+  private async sync(): Promise<void> {
+    if (this.unsynced.length === 0) return;
+    await this.syncStore();
+    this.publish();
+  }
+
+  private syncStore(): Promise<void> | undefined {
+    return this.platform.store.sync?.().catch((error) => {
+      this.syncAfter(SYNC_RETRY_MS);
+      throw error;
+    });
+  }
+
+  private publish(): void {
+    this.cancelSync();
+    for (const added of this.unsynced.splice(0)) {
+      for (const entry of added.entries) {
+        this.lane(entry.author).push(entry);
+        this.entries.push(entry);
+      }
+      this.added.emit(added);
+    }
   }
 
   private lane(author: string): Entry[] {

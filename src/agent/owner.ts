@@ -1,4 +1,6 @@
 /** Runs one term: cites requests as they come, and gives each of the task's runs a runner. */
+import type { Entry } from "../../sync/record";
+import type { Responder } from "../../sync/replica";
 import { isOver } from "../task/runs";
 import { openAsks, openChildren, type Run, runningIn } from "../task/state";
 import { WORDING } from "../task/wording";
@@ -15,7 +17,7 @@ import type { Vigil } from "./vigil";
 /** How long an offer waits for a target that is out of reach. */
 const OFFER_PATIENCE_MS = 20_000;
 
-export class Owner {
+export class Owner implements Responder {
   private readonly citing: Pump;
   private readonly runners = new Map<string, Runner>();
   private patience: (() => void) | undefined;
@@ -30,6 +32,7 @@ export class Owner {
     private readonly onFault: (error: unknown) => void,
     private readonly onIdle: () => void,
   ) {
+    tenure.task.replica.responder = this;
     const citing = new Citing(tenure, () => this.wake());
     this.citing = new Pump(
       tenure.device.platform.clock,
@@ -41,6 +44,18 @@ export class Owner {
 
   get isBusy(): boolean {
     return this.citing.isBusy || [...this.runners.values()].some(({ isBusy }) => isBusy);
+  }
+
+  /** Whatever these lead to begins with a record of its own, such as an intent, which waits for the disk. */
+  answers(entries: Entry[]): boolean {
+    const { state, device, holds } = this.tenure;
+    const leadsOn = ({ kind, ctl, author }: Entry) => {
+      // Whoever made a request here is told that it is saved as soon as it is written.
+      if (author !== device.key) return kind === "decision";
+      const cited = kind === "cite" ? state.pending.get(String(ctl.request))?.kind : undefined;
+      return kind === "reply" || cited === "decision" || cited === "create";
+    };
+    return holds && entries.every(leadsOn);
   }
 
   wake(): void {
@@ -57,6 +72,7 @@ export class Owner {
   /** Starts nothing more, and ends the task's processes. */
   async close(): Promise<void> {
     this.closing = true;
+    this.tenure.task.replica.responder = undefined;
     this.patience?.();
     await Promise.all([...this.runners.values()].map((runner) => runner.close()));
   }

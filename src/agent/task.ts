@@ -12,10 +12,8 @@ export class Task {
 
   constructor(readonly replica: Replica) {
     this.fold.add(replica.entries);
-    replica.added.on(({ entries }) => {
-      this.fold.add(entries);
-      this.changed.emit();
-    });
+    replica.written.on((entries) => this.fold.add(entries));
+    replica.added.on(() => this.changed.emit());
     replica.blanked.on(() => this.changed.emit());
   }
 

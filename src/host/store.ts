@@ -1,4 +1,5 @@
 /** The libSQL store. One process holds it, and keeps it locked. */
+import { closeSync, fdatasyncSync, openSync, realpathSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { type Client, createClient, type Value } from "@libsql/client/sqlite3";
 import type { Store, StoredTask } from "../../sync/ports";
@@ -34,7 +35,7 @@ function explain(path: string, error: unknown): Refusal {
   const message = messageOf(error);
   if (message.includes("SQLITE_BUSY"))
     return new Refusal(`Another program holds ${path}. Close it, then try again.`, "held");
-  if (/SQLITE_(FULL|IOERR|CANTOPEN)/.test(message))
+  if (/SQLITE_(FULL|IOERR|CANTOPEN)|^(ENOSPC|EDQUOT|EIO)/.test(message))
     return new Refusal(
       `Cannot write to ${path}: the disk is full or failing. Free some space, then try again.`,
       "disk",
@@ -46,12 +47,25 @@ function explain(path: string, error: unknown): Refusal {
 
 async function prepare(db: Client, path: string, migrations: string[][]): Promise<void> {
   // With the lock held for good, no later statement can meet SQLITE_BUSY, after which libsql loses writes.
-  await db.executeMultiple(`PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+  await db.executeMultiple(`PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
     PRAGMA wal_autocheckpoint = ${LOG_PAGES}; PRAGMA secure_delete = ON; BEGIN EXCLUSIVE; COMMIT;`);
   const version = Number((await db.execute("PRAGMA user_version")).rows[0]?.[0]);
   if (version > migrations.length) throw new Refusal(`${path} was written by a newer baton. Upgrade this one.`);
   const due = migrations.slice(version).flat();
   if (due.length > 0) await db.batch([...due, `PRAGMA user_version = ${migrations.length}`], "write");
+}
+
+/**
+ * All that `synchronous = FULL` adds to NORMAL is a sync of the log after each commit. Done here, one can serve several
+ * commits, and it need not wait for the file's times to be saved, as SQLite's own does.
+ */
+function syncLog(log: string): void {
+  const file = openSync(log, "r+");
+  try {
+    fdatasyncSync(file);
+  } finally {
+    closeSync(file);
+  }
 }
 
 const optional = (value: Value | undefined): string | null => (typeof value === "string" ? value : null);
@@ -72,8 +86,9 @@ export async function openStore(path: string, migrations = MIGRATIONS): Promise<
   });
   const run = (sql: string, ...args: string[]) => db.execute({ sql, args }).catch(fail);
   /** The client prepares each statement of a batch anew, at over twice the cost of running a script. */
-  const commit = (statements: string[], sync: "FULL" | "NORMAL" = "FULL") =>
-    db.executeMultiple(`PRAGMA synchronous = ${sync}; BEGIN; ${statements.join(";")}; COMMIT;`).catch(fail);
+  const commit = (statements: string[]) => db.executeMultiple(`BEGIN; ${statements.join(";")}; COMMIT;`).catch(fail);
+  const log = `${realpathSync(path)}-wal`;
+  const sync = () => Promise.try(syncLog, log).catch(fail);
   /** The client spends more on each value that it returns than SQLite does on finding it, so many come as one. */
   async function fieldsOf(columns: string[], source: string, ...args: string[]): Promise<string[]> {
     // Not concat_ws, which in this SQLite leaves out the separator of an empty value.
@@ -101,6 +116,7 @@ export async function openStore(path: string, migrations = MIGRATIONS): Promise<
         `UPDATE tasks SET resting = 0 WHERE task = ${quoted(task)} AND resting`,
       ]);
     },
+    sync,
     async rows(task) {
       const ids = await fieldsOf(["id"], "SELECT id FROM records WHERE task = ? ORDER BY id", task);
       const rows: Row[] = [];
@@ -119,10 +135,9 @@ export async function openStore(path: string, migrations = MIGRATIONS): Promise<
     summarize(task, summary, restsAt) {
       const resting = `heads = ${quoted(JSON.stringify(restsAt ?? null))}`;
       // One that a power cut loses is made again from the records, so it need not wait for the disk.
-      return commit(
-        [`UPDATE tasks SET summary = ${quoted(summary)}, resting = ${resting} WHERE task = ${quoted(task)}`],
-        "NORMAL",
-      );
+      return commit([
+        `UPDATE tasks SET summary = ${quoted(summary)}, resting = ${resting} WHERE task = ${quoted(task)}`,
+      ]);
     },
     async blank(task, rows) {
       await commit([
@@ -135,6 +150,7 @@ export async function openStore(path: string, migrations = MIGRATIONS): Promise<
     async get(key) {
       return optional((await run("SELECT value FROM settings WHERE key = ?", key)).rows[0]?.[0]) ?? undefined;
     },
-    set: (key, value) => commit([`INSERT OR REPLACE INTO settings VALUES (${quoted(key)}, ${quoted(value)})`]),
+    set: (key, value) =>
+      commit([`INSERT OR REPLACE INTO settings VALUES (${quoted(key)}, ${quoted(value)})`]).then(sync),
   };
 }

@@ -21,6 +21,8 @@ export class Disk {
   readonly packs = new Map<string, Files>();
   isFull = false;
   private task: StoredTask | undefined;
+  /** Appends that no sync has followed. Nobody may hear of them, and no effect may rest on them. */
+  private readonly unsynced: (() => void)[] = [];
 
   constructor(private readonly onStored: (entry: Entry) => void) {}
 
@@ -33,10 +35,13 @@ export class Disk {
     const read = <T>(value: () => T) => process.work(5).then(value);
     return {
       append: (task, rows, heads) =>
-        write(() => {
-          this.add(rows);
-          this.task = { summary: null, ...this.task, task, heads };
-        }),
+        write(() =>
+          this.unsynced.push(() => {
+            this.add(rows);
+            this.task = { summary: null, ...this.task, task, heads };
+          }),
+        ),
+      sync: () => write(() => this.settle(true)),
       rows: () => read(() => [...this.records.values()].map(({ row }) => ({ ...row }))),
       tasks: () => read(() => (this.task ? [this.task] : [])),
       summarize: (_, summary) =>
@@ -47,6 +52,10 @@ export class Disk {
       get: (key) => read(() => this.values.get(key)),
       set: (key, value) => write(() => this.values.set(key, value)),
     };
+  }
+
+  settle(keepsUnsynced: boolean): void {
+    for (const append of this.unsynced.splice(0)) if (keepsUnsynced) append();
   }
 
   private add(rows: Row[]): void {

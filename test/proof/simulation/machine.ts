@@ -106,7 +106,9 @@ export class Machine {
     world.saw("crash");
     this.halt();
     world.witness.end(this);
-    if (!world.chance.oneIn(3)) world.wires.reset(name);
+    const hasPower = !world.chance.oneIn(3);
+    this.disk.settle(hasPower);
+    if (hasPower) world.wires.reset(name);
     world.timeline.after(world.chance.span(30_000), () => void this.start());
   }
 
