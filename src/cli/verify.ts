@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { Refusal } from "../../sync/refusal";
+import { encodingOf } from "../agent/files/content";
 import { nodeCrypto } from "../host/crypto";
 import { fileVerifier, type Verified } from "../task/audit/import";
 import { plain } from "../task/plain";
@@ -11,13 +12,17 @@ async function verifyFile(path: string): Promise<Verified> {
     throw new Refusal(`There is no file ${path}. Make one with: baton audit TASK --json`);
   const verifier = fileVerifier(nodeCrypto);
   let rest = "";
-  for await (const text of Bun.file(path).stream().pipeThrough(new TextDecoderStream())) {
+  let decoder: TextDecoder | undefined;
+  for await (const bytes of Bun.file(path).stream()) {
+    // PowerShell's `>` writes UTF-16.
+    decoder ??= new TextDecoder(encodingOf(bytes));
+    const text = decoder.decode(bytes, { stream: true });
     const lines = text.split("\n");
     lines[0] = rest + lines[0];
     rest = lines.pop() ?? "";
     for (const line of lines) verifier.add(line);
   }
-  verifier.add(rest);
+  verifier.add(rest + (decoder?.decode() ?? ""));
   const verified = verifier.finish();
   if (verified.records === 0) throw new Refusal(`${path} holds no records.`);
   return verified;

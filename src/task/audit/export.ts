@@ -5,7 +5,7 @@
  */
 import { utf8 } from "../../../sync/bytes";
 import type { Crypto } from "../../../sync/ports";
-import type { Entry } from "../../../sync/record";
+import type { Entry, Row } from "../../../sync/record";
 import { nameOf, type Presence } from "../narrate";
 import type { TaskState } from "../state";
 import { copiedIn } from "./copied";
@@ -48,12 +48,7 @@ export function exportOf(
     return { hash, envelope, sig, body, beside, check: checkOf(crypto, hash, sig, body !== null, beside) };
   });
   const lines = (voucher: Voucher) =>
-    parts.values().map(({ hash, envelope, sig, body, beside, check }, index) => {
-      const content = body === null ? '"salt":null,"body":null' : unsealed(body);
-      const opening = index === 0 ? `,"export":${JSON.stringify({ records: parts.length, ...voucher })}` : "";
-      const proof = `"hash":"${hash}","sig":"${sig}","check":"${check}"${opening}`;
-      return `${beside.slice(0, -1)},${envelope.slice(1, -1)},${content},${proof}}`;
-    });
+    parts.values().map((part, index) => lineOf(part, index === 0 ? { records: parts.length, ...voucher } : undefined));
   return {
     digest: digestOf(
       crypto,
@@ -61,6 +56,17 @@ export function exportOf(
     ),
     lines,
   };
+}
+
+type Part = Pick<Row, "hash" | "envelope" | "sig" | "body"> & { beside: string; check: string };
+
+export function lineOf(
+  { hash, envelope, sig, body, beside, check }: Part,
+  opening?: Voucher & { records: number },
+): string {
+  const content = body === null ? '"salt":null,"body":null' : unsealed(body);
+  const proof = `"hash":"${hash}","sig":"${sig}","check":"${check}"${opening ? `,"export":${JSON.stringify(opening)}` : ""}`;
+  return `${beside.slice(0, -1)},${envelope.slice(1, -1)},${content},${proof}}`;
 }
 
 /** From the JSON of `[salt, value]` to the two as fields. A value is not parsed, since most of an export is values. */

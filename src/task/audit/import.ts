@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { base64, unbase64, unhex } from "../../../sync/bytes";
 import type { Crypto } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
-import { checkOf, digestOf, repeatedIn, voucherOf } from "./export";
+import { checkOf, digestOf, lineOf, repeatedIn, voucherOf } from "./export";
 import { Fields, isValid, parsed, Verifier } from "./verifier";
 
 const Anything = z.optional(z.unknown());
@@ -31,6 +31,8 @@ export interface Verified {
   exportedBy: { key: string; device: string | null } | null;
 }
 
+const stringsIn = (json: string): number => json.replace(/\\.|[^"\\]+/g, "").length / 2;
+
 /** `add` each line, then `finish`. Either throws a `Refusal` that names the first wrong record. */
 export function fileVerifier(crypto: Crypto): { add(line: string): void; finish(): Verified } {
   const verifier: Verifier = new Verifier(crypto);
@@ -50,10 +52,10 @@ export function fileVerifier(crypto: Crypto): { add(line: string): void; finish(
     const { task, author, seq, prev, parent, at, kind, ctl, seal, salt, hash, sig, record, device } = line;
     if (place === 1) voucher = line.export;
     const isVouched = voucher !== undefined || record !== undefined || line.check !== undefined;
+    const { parentRun, childRun, prompt, copied } = line;
+    const beside = JSON.stringify({ record, device, parentRun, childRun, prompt, copied });
+    const check = checkOf(crypto, hash, sig, salt !== null, beside);
     if (isVouched) {
-      const { parentRun, childRun, prompt, copied } = line;
-      const beside = JSON.stringify({ record, device, parentRun, childRun, prompt, copied });
-      const check = checkOf(crypto, hash, sig, salt !== null, beside);
       if (check !== line.check) verifier.fail(place, "was altered.");
       if (record !== undefined && record > place) missing = place;
       if (missing) return;
@@ -63,13 +65,20 @@ export function fileVerifier(crypto: Crypto): { add(line: string): void; finish(
       if (author === voucher.by) exporter = device;
     }
     const repeated = isVouched ? repeatedIn(line, () => line.body) : undefined;
-    const { parentRun, childRun, prompt } = repeated ?? {};
-    const isTrue = line.parentRun === parentRun && line.childRun === childRun && line.prompt === prompt;
-    if (!isTrue || (!repeated && line.copied !== undefined) || (salt === null && line.body !== null))
+    const isTrue = parentRun === repeated?.parentRun && childRun === repeated?.childRun && prompt === repeated?.prompt;
+    if (!isTrue || (!repeated && copied !== undefined) || (salt === null && line.body !== null))
       verifier.fail(place, "was altered.");
     const fields = { task, author, seq, prev, parent, at, kind, ctl, seal };
     const body = salt === null ? null : JSON.stringify([salt, line.body]);
-    verifier.add({ author, hash, sig, body, envelope: JSON.stringify(fields) }, fields);
+    const row = { author, hash, sig, body, envelope: JSON.stringify(fields) };
+    if (text !== lineOf({ ...row, beside, check })) {
+      const respelled = JSON.stringify(JSON.parse(text));
+      // Parsing keeps only the last value of a repeated key, but people and grep would read the others too.
+      if (stringsIn(text) !== stringsIn(respelled)) verifier.fail(place, "was altered: it gives a field twice.");
+      if (respelled.startsWith('{"at":') && crypto.hash(row.envelope) !== hash)
+        verifier.fail(place, "was altered: its keys were sorted, and their order is signed. Export it again.");
+    }
+    verifier.add(row, fields);
   }
 
   function finish(): Verified {
