@@ -170,3 +170,29 @@ test("doctor checks each part, and fails only for what is set up and broken", as
   laptop.configure("ask_minutes = 0");
   expect(await statuses()).toMatchObject({ code: 1, config: "fix", model: "fix", routes: "fix", push: "fix" });
 });
+
+test.each(["anthropic", "openai", "responses"])("the first request over %s is under 6,000 bytes", async (api) => {
+  await using w = await world();
+  const laptop = w.device("laptop", { BATON_MODEL: "own/a-model-with-a-name-of-usual-length" });
+  const address = api === "anthropic" ? w.model.url : `${w.model.url}/v1`;
+  laptop.configure(`[providers.own]\napi = "${api}"\nbase_url = "${address}"\napi_key = "a-key-for-this-test"`);
+  w.model.script("Done.");
+  await laptop.ok(["run", "Fix the failing test in src/sum.js, and say what was wrong."], { cwd: w.repo() });
+  const [first] = w.model.requests;
+  expect(first.api).toBe(api);
+  expect(Buffer.byteLength(first.raw)).toBeLessThan(6000);
+});
+
+test.each([
+  [{ ".config/git/ignore": "*.mine\n" }],
+  [{ ".gitconfig": '[core]\r\n\texcludesFile = "~/my rules" # all\r\n', "my rules": "\ufeff*.mine\r\n" }],
+])("search obeys the user's global ignore file, as git does: %j", async (files) => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  writeFiles(laptop.userHome, files);
+  const cwd = w.repo({ ".gitignore": "!kept.mine" });
+  writeFiles(cwd, { "a.mine": "word", "kept.mine": "word" });
+  w.model.script(call("search", { pattern: "word" }), "Done.");
+  await laptop.ok(["run", "find"], { cwd });
+  expect(w.model.requests.at(-1)?.last).toBe("kept.mine:1:word");
+});

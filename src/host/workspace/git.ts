@@ -1,6 +1,8 @@
 /** What a repository's files say about it. Nothing here starts a process. */
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import type { Variables } from "../home";
+import { textOf } from "../sandbox/disk";
 import { textIn } from "./disk";
 
 export interface Repository {
@@ -22,6 +24,20 @@ export function repositoryAt(top: string): Repository | undefined {
 
 export function repositoryAround(folder: string): Repository | undefined {
   return repositoryAt(folder) ?? (dirname(folder) === folder ? undefined : repositoryAround(dirname(folder)));
+}
+
+/** The rules of the user's own ignore file, which holds in every repository. A config's includes are not followed. */
+export function globalIgnores({ HOME, USERPROFILE, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL }: Variables): string {
+  const home = HOME || USERPROFILE;
+  if (!home) return "";
+  const folder = join(XDG_CONFIG_HOME || join(home, ".config"), "git");
+  const configs = GIT_CONFIG_GLOBAL ? [GIT_CONFIG_GLOBAL] : [join(folder, "config"), join(home, ".gitconfig")];
+  const settings = configs.flatMap((file) => [
+    ...(textOf(file) ?? "").matchAll(/^\s*excludesfile\s*=[ \t]*(?:"(.*?)"|([^#;\r\n]*))/gim),
+  ]);
+  const [, quoted, bare] = settings.at(-1) ?? [];
+  const named = (quoted ?? bare?.trim())?.replace(/^~(?=\/)/, () => home);
+  return textOf(resolve(home, named ?? join(folder, "ignore"))) ?? "";
 }
 
 /** The repository is named by its origin, with any credentials removed, or else by its folder. */

@@ -26,6 +26,7 @@ export class Lister {
   private lookout: Lookout | undefined;
   private rules = "";
   private isLarge = false;
+  private isWatchable = true;
 
   constructor(
     private readonly workspace: string,
@@ -40,8 +41,9 @@ export class Lister {
   }
 
   async all(): Promise<Listing | undefined> {
+    this.isWatchable &&= !this.lookout?.isHopeless;
     this.close();
-    if (this.isLarge) this.watchTop();
+    if (this.isLarge && this.isWatchable) this.watchTop();
     return this.list();
   }
 

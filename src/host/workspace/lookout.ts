@@ -44,6 +44,8 @@ export class Lookout {
   private readonly watches = new Map<string, number>();
   private readonly identity: string;
   private isOpen = true;
+  /** Set if trying again would only use up the allowance of watches once more. */
+  isHopeless = false;
 
   private constructor(
     private readonly c: ReturnType<typeof loadC>,
@@ -69,7 +71,8 @@ export class Lookout {
     // A folder that cannot be read is not walked either, and its parent will hear when that changes.
     if (watch < 0 && folder && !permits(path, constants.R_OK)) return;
     const isLocal = watch >= 0 && LOCAL_DISKS.has((ifThere(() => statfsSync(path))?.type ?? 0) >>> 0);
-    if (!isLocal || this.folders.has(watch) || this.watches.size >= MAX_FOLDERS) this.close();
+    this.isHopeless = !isLocal || this.watches.size >= MAX_FOLDERS;
+    if (this.isHopeless || this.folders.has(watch)) this.close();
     this.folders.set(watch, folder);
     this.watches.set(folder, watch);
   }

@@ -2,7 +2,7 @@
 import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import { join, relative } from "node:path";
 import { hasCode, ifPresent, textIn } from "./disk";
-import { repositoryAround } from "./git";
+import { globalIgnores, repositoryAround } from "./git";
 import { IgnoreFile } from "./ignore-file";
 import { isGitName, nameOf, onDisk, parentsOf } from "./names";
 
@@ -116,8 +116,7 @@ const entriesNamed = (folder: string, names: Iterable<string>): Entry[] =>
     return stats ? { name, kind: kindOf(stats) } : [];
   });
 
-function rulesFrom(file: string | Buffer, cut: number, prefix: string, parsed: Map<string, IgnoreFile>): Rules[] {
-  const text = textIn(file);
+function rulesFrom(text: string, cut: number, prefix: string, parsed: Map<string, IgnoreFile>): Rules[] {
   if (!text) return [];
   const matcher = parsed.get(text) ?? new IgnoreFile(text);
   parsed.set(text, matcher);
@@ -125,7 +124,7 @@ function rulesFrom(file: string | Buffer, cut: number, prefix: string, parsed: M
 }
 
 const rulesIn = (workspace: string, folder: string, parsed: Map<string, IgnoreFile>): Rules[] =>
-  rulesFrom(onDisk(workspace, `${folder}/.gitignore`), folder ? folder.length + 1 : 0, "", parsed);
+  rulesFrom(textIn(onDisk(workspace, `${folder}/.gitignore`)), folder ? folder.length + 1 : 0, "", parsed);
 
 /** The rules that reach a folder from outside it, innermost first. Those that ignore the folder itself are dropped. */
 function rulesAbove(workspace: string, folder: string, parsed: Map<string, IgnoreFile>): Rules[] {
@@ -134,10 +133,11 @@ function rulesAbove(workspace: string, folder: string, parsed: Map<string, Ignor
   if (repository) {
     const inside = relative(repository.top, workspace);
     const prefix = inside && `${inside}/`;
-    rules.push(...rulesFrom(join(repository.commonDir, "info/exclude"), 0, prefix, parsed));
+    for (const text of [textIn(join(repository.commonDir, "info/exclude")), globalIgnores(process.env)])
+      rules.push(...rulesFrom(text, 0, prefix, parsed));
     for (const above of inside ? ["", ...parentsOf(inside)] : []) {
       const below = prefix.slice(above ? above.length + 1 : 0);
-      rules.unshift(...rulesFrom(join(repository.top, above, ".gitignore"), 0, below, parsed));
+      rules.unshift(...rulesFrom(textIn(join(repository.top, above, ".gitignore")), 0, below, parsed));
     }
   }
   for (const above of folder ? ["", ...parentsOf(folder)] : []) rules.unshift(...rulesIn(workspace, above, parsed));
