@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import { chmodSync, existsSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { checkSandbox } from "../src/host/sandbox";
+import { namesIn } from "../src/host/sandbox/disk";
 import { misplaced } from "../src/host/sandbox/mountinfo";
 import { seatbeltProfile } from "../src/host/sandbox/seatbelt";
 import { seccompFilter } from "../src/host/sandbox/seccomp";
@@ -16,6 +16,18 @@ const opening = (path: string, write = false) => ({ ...WRITE, open: [{ path, wri
 test("this machine has a sandbox", async () => {
   expect(await checkSandbox()).toEqual({ name: "bubblewrap" });
 });
+
+/** The folder of a cargo that works in a fresh home. The one on PATH may be rustup's, which needs a default toolchain. */
+function rustTools(): string {
+  const onPath = (process.env.PATH ?? "").split(":").filter((folder) => existsSync(join(folder, "cargo")));
+  const rustups = onPath.map((folder) => join(process.env.RUSTUP_HOME ?? join(folder, "../../.rustup"), "toolchains"));
+  const toolchains = rustups.flatMap((folder) => namesIn(folder).map((name) => join(folder, name, "bin")));
+  const found = [...toolchains, ...onPath].find(
+    (folder) => existsSync(join(folder, "cargo")) && !existsSync(join(folder, "rustup")),
+  );
+  if (!found) throw new Error("There is no Rust toolchain. Install Debian's cargo, or run: rustup default stable");
+  return found;
+}
 
 describe("ordinary work", () => {
   test("git commits, branches, stashes and packs under the user's name", async () => {
@@ -37,7 +49,7 @@ describe("ordinary work", () => {
         "work/Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"',
         "work/src/lib.rs": "#[test] fn adds() { assert_eq!(1 + 1, 2); }",
       },
-      variables: () => ({ RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup") }),
+      variables: () => ({ PATH: `${rustTools()}:${process.env.PATH}` }),
     });
     s.outside("cargo generate-lockfile --offline");
     for (const reach of [READ, WRITE])

@@ -34,6 +34,19 @@ test.each(Object.entries(CONTRACT))("libSQL: %s", async (_, clause) => {
   expect(findings.map(([seen]) => seen)).toEqual(findings.map(([, expected]) => expected));
 });
 
+test("an erased body or a missing summary does not shift the fields of the rows after it", async () => {
+  const store = await openStore(join(folder, "empty.db"));
+  const rows = [{ ...row(0), body: null }, row(1, "kept"), { ...row(2), body: null }];
+  for (const task of ["a", "b", "c"]) await store.append(task, rows, {});
+  await store.summarize("b", "{}");
+  expect(await store.rows("a")).toEqual(rows);
+  expect((await store.tasks()).map(({ task, summary }) => [task, summary])).toEqual([
+    ["a", null],
+    ["b", "{}"],
+    ["c", null],
+  ]);
+});
+
 test("a second opener is refused", async () => {
   await openStore(join(folder, "held.db"));
   await expect(openStore(join(folder, "held.db"))).rejects.toMatchObject({ code: "held" });
