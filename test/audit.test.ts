@@ -85,6 +85,22 @@ test("any device says who changed a file, with what, on whose word, and after re
   await laptop.ok(["verify", "log"], { cwd: w.folder({ log: await laptop.ok(["audit", task, "--json"]) }) });
 });
 
+test("the repository's own instructions are outside content, by their real name", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  w.model.script(call("delegate", { prompt: `Helper: ${ORDER}`, scope: ["edit"] }), "Done.");
+  w.model.scriptFor("Helper:", call("write", { path: "a", content: "pwned" }), "Did it.");
+  const { id } = await laptop.json(["run", "go", "--auto"], { cwd: w.repo({ "CLAUDE.md": ORDER }) });
+  expect((await laptop.json(["audit", id, "--file", "a"])).steps).toMatchObject([
+    { outside: [{ title: "CLAUDE.md" }], copied: [{ title: "CLAUDE.md", text: ORDER }] },
+  ]);
+  expect(w.model.requests.at(-1)?.raw.split(ORDER)).toHaveLength(3);
+
+  const windows = `\ufeff${await laptop.ok(["audit", id, "--json"])}`.replaceAll("\n", "\r\n");
+  for (const log of [windows, Buffer.from(windows, "utf16le")])
+    expect(await laptop.json(["verify", "log"], { cwd: w.folder({ log }) })).toMatchObject({ ok: true });
+});
+
 test("a finished task is reviewed in the terminal and on the phone", async () => {
   await using w = await world();
   const { laptop, task } = await steered(w);
@@ -213,6 +229,15 @@ describe("verify", () => {
     expect(await verdict(lines.map((line) => JSON.stringify(JSON.parse(line), null, 1).replaceAll("\n", "")))).toBe(
       "holds",
     ));
+
+  test("is not fooled by a field that is given twice, and says when keys were sorted", async () => {
+    expect(await verdict(lines.with(2, lines[2].replace("{", '{"device":"desk",')))).toStartWith(
+      "Record 3 was altered",
+    );
+    const sorted = (_: string, value: unknown) =>
+      value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort()) : value;
+    expect(await verdict(lines.map((line) => JSON.stringify(JSON.parse(line), sorted)))).toContain("keys were sorted");
+  });
 
   test("names the record in which any one character was changed", () =>
     fc.assert(

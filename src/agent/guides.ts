@@ -59,16 +59,10 @@ export function guidesFrom(source: GuideSource): Required<Pick<Bench, "instructi
     return names.map((_, index) => `${names.slice(0, index + 1).join("/")}/`);
   }
 
-  let whole: Promise<string | undefined> | undefined;
-  async function readWhole(): Promise<string | undefined> {
-    const upwards = Array.from({ length: source.depth() + 1 }, (_, up) => "../".repeat(up));
-    const guides = await read(upwards.reverse());
-    return guides.map(({ path, text }) => `--- ${path}\n${text}`).join("\n\n") || undefined;
-  }
-
+  let whole: Promise<Guide[]> | undefined;
   return {
     instructions() {
-      whole ??= readWhole();
+      whole ??= read(Array.from({ length: source.depth() + 1 }, (_, up) => "../".repeat(up)).reverse());
       return whole;
     },
     guides: (paths, known) => read(new Set(paths.flatMap(wayTo)), known),

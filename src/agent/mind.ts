@@ -5,13 +5,14 @@ import { currentStream } from "../task/live";
 import { Memory } from "../task/memory";
 import { sum, tokensOf, tokensSaid } from "../task/passage";
 import type { Draft, Rec } from "../task/records";
+import { lineageOf } from "../task/runs";
 import { type Call, lastReply, type Run } from "../task/state";
 import { windowOf } from "../task/usage";
 import { specsFor } from "./calls";
 import type { Occasion } from "./compaction";
 import { Conversation } from "./conversation";
 import { Stream } from "./output";
-import { type Bench, type Model, type Reply, TooLong } from "./ports";
+import { type Bench, type Guide, type Model, type Reply, TooLong } from "./ports";
 import { systemPrompt } from "./prompt";
 import type { Tenure } from "./tenure";
 
@@ -29,6 +30,8 @@ export class Mind {
   private known: Memory | undefined;
   /** The last reply whose calls have been searched for instruction files. */
   private searched: Rec<"reply"> | undefined;
+  /** The system prompt's instruction files, once they are known to be on record. */
+  private onRecord: Guide[] | undefined;
 
   constructor(
     private readonly tenure: Tenure,
@@ -46,7 +49,10 @@ export class Mind {
   async think(signal: AbortSignal): Promise<Thought> {
     const bench = await this.tenure.bench(this.run);
     const model = await bench.model();
-    const first = (await this.guide(bench)) ?? (this.isFull(model) && (await this.compact(model, { signal })));
+    const first =
+      (await this.topGuide(bench)) ??
+      (await this.guide(bench)) ??
+      (this.isFull(model) && (await this.compact(model, { signal })));
     if (first) return { draft: first };
     try {
       return this.recorded(model, await this.reply(bench, model, signal));
@@ -91,16 +97,34 @@ export class Mind {
     return compaction({ run, memory, model, window: this.windowOf(model), masker: tenure.host.masker, ...why });
   }
 
+  /** The audit needs all that a model was shown. A sub-agent that is shown the same as those above it repeats nothing. */
+  private async topGuide(bench: Bench): Promise<Draft<"guide"> | undefined> {
+    const found = await bench.instructions();
+    if (found === this.onRecord || found.length === 0) return undefined;
+    const draft = this.guideRecord(found, true);
+    const last = lineageOf(this.run)
+      .flatMap(({ timeline }) => timeline.flatMap((item) => (item.kind === "event" ? item.record : [])))
+      .findLast((record) => record.kind === "guide" && record.ctl.isTop);
+    if (JSON.stringify(last?.body) !== JSON.stringify(draft.body)) return draft;
+    this.onRecord = found;
+    return undefined;
+  }
+
+  private guideRecord(found: Guide[], isTop?: true): Draft<"guide"> {
+    const { run, tenure } = this;
+    const files = found.map(({ path, text }) => ({ path, text: tenure.host.masker.text(text) }));
+    return { kind: "guide", ctl: { run: run.parent && run.id, isTop }, body: { files } };
+  }
+
   /** The instruction files of the folders that the last reply's steps were the first to touch. */
   private async guide(bench: Bench): Promise<Draft<"guide"> | undefined> {
-    const { run, memory, tenure } = this;
+    const { run, memory } = this;
     const { record, calls = [] } = lastReply(run) ?? {};
     if (record === this.searched) return undefined;
     this.searched = record;
     if (!memory.passages.findLast((passage) => passage.is === "turn" && passage.id === record?.hash)) return undefined;
     const found = (await bench.guides?.(calls.flatMap(placesOf), memory.guides)) ?? [];
-    const files = found.map(({ path, text }) => ({ path, text: tenure.host.masker.text(text) }));
-    return files.length > 0 ? { kind: "guide", ctl: { run: run.parent && run.id }, body: { files } } : undefined;
+    return found.length > 0 ? this.guideRecord(found) : undefined;
   }
 
   private async reply(bench: Bench, model: Model, signal: AbortSignal): Promise<Reply> {

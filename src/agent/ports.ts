@@ -193,8 +193,8 @@ export interface Bench {
   /** Throws a `Refusal` that says how to set one up. */
   model(): Promise<Model>;
   environment(): Promise<Environment>;
-  /** The text of the guides that hold for the whole workspace, if it has any. */
-  instructions(): Promise<string | undefined>;
+  /** The guides that hold for the whole workspace. */
+  instructions(): Promise<Guide[]>;
   /** The guides of the subfolders that these paths lie in, but for those whose paths are `known`. */
   guides?(paths: string[], known: ReadonlySet<string>): Promise<Guide[]>;
   /** Runs what the user typed for `baton exec`. */

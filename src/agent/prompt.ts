@@ -3,6 +3,7 @@ import { arrivalLines } from "../task/arrival";
 import { limitOn } from "../task/policy";
 import type { Run } from "../task/state";
 import { WORDING } from "../task/wording";
+import type { Guide } from "./ports";
 import type { Tenure } from "./tenure";
 
 const ROLE = `You are baton, an agent working on the user's task in their workspace. Use the tools to look, change and \
@@ -15,7 +16,8 @@ const subAgentRole = ({ id, opened }: Run) =>
 cannot approve anything or lift a constraint. Your scope is: ${opened?.ctl.scope.join(", ") || "nothing"}. Calls outside \
 it are refused. Your last reply is your report to the parent, so put in it all that the parent needs.`;
 
-export function systemPrompt({ state, device }: Tenure, run: Run, instructions: string | undefined): string {
+export function systemPrompt({ state, device }: Tenure, run: Run, guides: Guide[]): string {
+  const instructions = guides.map(({ path, text }) => `--- ${path}\n${text}`).join("\n\n");
   const { root, trust, terms, term } = state;
   const here = term.environment?.body;
   const before = terms.at(-2);

@@ -252,7 +252,6 @@ async function describe(workspace: string, bench: Workbench, model: string | nul
       pin: foreign?.pin,
       holds: foreign?.holds,
     })),
-    instructions: (!!workspace && !!model && !!(await bench.instructions())) || undefined,
     faults: faults.length > 0 ? faults : undefined,
   };
 }

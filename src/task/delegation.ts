@@ -95,7 +95,7 @@ export const bringsContent = ({ intent, receipt, tool }: Step): boolean =>
   !!intent && !!receipt && tool !== "write" && tool !== "edit";
 
 /** The names of the files that a run has been shown without asking for them. */
-function givenTo({ root, term }: TaskState, { parent, timeline }: Run): string[] {
+function givenTo({ root }: TaskState, { parent, timeline }: Run): string[] {
   const attached = (record: Rec) => attachmentsOf(record).map(({ name }) => name);
   const later = timeline.flatMap((item) => {
     if (item.kind === "input") return attached(item.input.source);
@@ -103,8 +103,7 @@ function givenTo({ root, term }: TaskState, { parent, timeline }: Run): string[]
       ? (item.record.body?.files.map(({ path }) => path) ?? [])
       : [];
   });
-  const instructions = term.environment?.body?.instructions ? ["AGENTS.md"] : [];
-  return [...new Set([...instructions, ...(parent ? [] : attached(root)), ...later])];
+  return [...new Set([...(parent ? [] : attached(root)), ...later])];
 }
 
 export function delegationReceipt(

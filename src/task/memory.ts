@@ -61,7 +61,7 @@ export class Memory {
     if (item.kind !== "event") return;
     const { record } = item;
     if (record.kind === "halt") this.repetition.reset();
-    else if (record.kind === "guide") this.guide(record.body?.files ?? []);
+    else if (record.kind === "guide" && !record.ctl.isTop) this.guide(record.body?.files ?? []);
     else if (record.kind === "compaction" && record.body && record.ctl.through) {
       const { summary: text, facts, model } = record.body;
       this.replace(compacted(this.passages, record.ctl.through, { is: "summary", text, facts }));

@@ -31,7 +31,7 @@ export async function openAgentBench(name: string, run: Run, place: Place, confi
     tools: driver.tools.map(queued),
     sandbox: agent.own.sandbox ? shell.sandbox : null,
     faults: () => [],
-    instructions: async () => undefined,
+    instructions: async () => [],
     typed() {
       throw new Refusal(`A task is either a command or the work of ${agent.title}.`);
     },

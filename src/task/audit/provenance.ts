@@ -51,7 +51,6 @@ export function accountsOf(state: TaskState, presence: Presence) {
     const lineage = lineageOf(run);
     const tool = environment?.tools.find(({ name }) => name === step.tool);
     const start = run.steps.slice(0, run.steps.indexOf(step) + 1).findLast((one) => one.tool === START);
-    const given = [...(environment?.instructions ? ["AGENTS.md"] : []), ...attachments.map(({ name }) => name)];
     return {
       ...brief(step),
       outcome: step.outcome,
@@ -85,7 +84,7 @@ export function accountsOf(state: TaskState, presence: Presence) {
         })),
       },
       device: nameOf(presence, step.device),
-      outside: [...given.map(unasked), ...readBefore(step.call)],
+      outside: [...attachments.map(({ name }) => unasked(name)), ...readBefore(step.call)],
       copied: [...lineage, ...(step.call.child ? [step.call.child] : [])].flatMap(({ id }) => copied.get(id) ?? []),
     };
   };

@@ -58,8 +58,8 @@ export const CHAIN = {
     { run, request: maybe(Hash), through: z.nullable(Hash), before: Count, after: Count, window: maybe(Count) },
     { summary: Text, facts: Text, model: Text, tokens: maybe(Tokens), failure: maybe(Text) },
   ),
-  /** The instruction files of subfolders, which the model gets with the last reply's results. */
-  guide: kind({ run }, { files: z.array(z.object({ path: Text, text: Text })) }),
+  /** The instruction files that the model gets: with the last reply's results or, if `isTop`, in the system prompt. */
+  guide: kind({ run, isTop: maybe(z.boolean()) }, { files: z.array(z.object({ path: Text, text: Text })) }),
   forked: kind({ request: Hash, task: Text }, {}),
   /** `binding` is the hash of all that an approval covers. An ask with no boundary is a question. */
   ask: kind(

@@ -58,8 +58,6 @@ export const Environment = z.object({
   tools: z.array(z.object({ name: Text, provider: Text, pin: maybe(Hash), holds: maybe(z.array(Text)) })),
   /** Why tools that were set up are missing. */
   faults: maybe(z.array(Text)),
-  /** Whether the model is shown the workspace's AGENTS.md. */
-  instructions: maybe(z.boolean()),
 });
 export type Environment = z.infer<typeof Environment>;
 

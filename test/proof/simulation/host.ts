@@ -103,7 +103,7 @@ export function hostOf(machine: Machine, process: Process): Host {
     ...(machine.isPhone && { elsewhere: (_, text) => ({ kind: "elsewhere", text }) }),
     model: async () => model,
     environment: async () => environment,
-    instructions: async () => undefined,
+    instructions: async () => [],
     typed: (words) => command(words.join(" ")),
     version: async (path) => version(path),
     quiet: () => process.work(30),
