@@ -56,7 +56,9 @@ test("options work before the command, text may begin with a dash, and a typo st
   expect((await laptop.run(["run", "x", "--atuo"])).code).toBe(2);
   for (const args of [["sohw"], ["shw", view.id]])
     expect(await laptop.run(args)).toMatchObject({ code: 2, stderr: expect.stringContaining("mean baton show") });
-  expect((await laptop.run(["how", "does", "it", "work"])).stderr).toContain("needs a terminal");
+  expect((await laptop.run(["form"])).stderr).toContain("baton -- form");
+  for (const prompt of ["how does it work", "work", "-- form"])
+    expect((await laptop.run(prompt.split(" "))).stderr).toContain("needs a terminal");
 });
 
 test("a home that holds other things keeps its permissions, and a crash leaves no partial blob", async () => {

@@ -8,7 +8,6 @@ import { oneLine } from "../src/task/plain";
 import { Language } from "../src/task/records";
 import { messageOf, Refusal } from "../sync/refusal";
 import { carryOut } from "./commands";
-import { breathe } from "./greeting";
 import { Composer } from "./input/composer";
 import { actOf } from "./input/keymap";
 import type { Key } from "./input/keys";
@@ -26,6 +25,7 @@ import { WORDS } from "./words";
 const FRAME_MS = 25;
 /** Frames that no key asked for take at most one part in this many of the time, so that keys seldom wait for one. */
 const REST_FACTOR = 5;
+const MAX_REST_MS = 250;
 const MAX_MESSAGE_ROWS = 5;
 const TITLE_CHARS = 40;
 /** These end the UI, so that they are reported on the restored terminal. */
@@ -45,6 +45,7 @@ export class App implements Stage {
   private work: Promise<unknown> = Promise.resolve();
   private nextFrame: { timer: Timer; at: number } | undefined;
   private restedAt = 0;
+  private drawn: { page: Page; room: number; body: Line[] } | undefined;
   private isOpen = true;
 
   constructor(readonly connection: Connection) {
@@ -74,8 +75,7 @@ export class App implements Stage {
   async run({ prompt, task, commands = [] }: TuiStart, typed: string): Promise<string | undefined> {
     for (const fault of FAULTS) process.on(fault, this.ended.reject);
     try {
-      const ready = Promise.all([this.launcher.lookAround(), breathe()]);
-      this.work = ready.then(() => this.join(task)).catch(this.ended.reject);
+      this.work = this.join(task).catch(this.ended.reject);
       this.terminal.read(typed);
       this.draw();
       for (const command of commands) this.enter(command);
@@ -96,23 +96,23 @@ export class App implements Stage {
 
   tell(message: string, style: Style = "plain"): void {
     this.message = span(message, style);
-    this.redraw();
+    this.wake(0);
   }
 
   attempt(work: () => unknown): void {
     this.work = this.work.then(work).then(
-      () => this.redraw(),
+      () => this.wake(0),
       (error) => this.tell(messageOf(error), "bad"),
     );
   }
 
-  /** A line that is refused goes back on the input line, so that nothing typed is lost. */
+  /** Refused text goes back on the input line. A command does not, or the next would be typed onto its end. */
   enter(line: string, work = () => carryOut(this, line)): void {
     const { editor } = this.composer;
     this.attempt(() => {
       this.closePages();
       return work().catch((error) => {
-        if (editor.text === "") editor.set(line);
+        if (editor.text === "" && !/^[/!]/.test(line)) editor.set(line);
         throw error;
       });
     });
@@ -168,16 +168,18 @@ export class App implements Stage {
   }
 
   private async join(task: string | undefined): Promise<void> {
-    const [list] = await Promise.all([watchList(this.connection), this.launcher.findModel()]);
+    const { connection, launcher } = this;
+    const [list] = await Promise.all([watchList(connection), launcher.findModel(), launcher.lookAround()]);
     this.list = list;
     list.changed.on(() => this.redraw());
     if (task) await this.showTask(task);
-    this.redraw();
+    this.wake(0);
   }
 
   private show(base: Base): void {
     this.closePages();
     this.base.close?.();
+    this.composer.attachments.outputs = [];
     this.base = base;
     this.composer.refresh();
   }
@@ -205,10 +207,13 @@ export class App implements Stage {
     }
   }
 
-  private draw(): void {
+  /** An echo of typing leaves the page as it was, for the frame that is already due. */
+  private draw(isEcho = false): void {
     const start = performance.now();
-    clearTimeout(this.nextFrame?.timer);
-    this.nextFrame = undefined;
+    if (!isEcho) {
+      clearTimeout(this.nextFrame?.timer);
+      this.nextFrame = undefined;
+    }
     const { page, base, terminal } = this;
     const { width, height } = terminal.size;
     const goal = base.task?.state.root.body?.goal;
@@ -219,20 +224,23 @@ export class App implements Stage {
       const message: Line[] = this.message ? wrap([this.message], width).slice(0, MAX_MESSAGE_ROWS) : [];
       const input = this.composer.view(width, height - footer.length);
       const room = Math.max(0, height - message.length - input.lines.length - 1 - footer.length);
-      const body = page.lines(width, room);
+      const { drawn } = this;
+      const body = isEcho && drawn?.page === page && drawn.room === room ? drawn.body : page.lines(width, room);
+      this.drawn = { page, room, body };
       const above = [...Array.from({ length: room }, (_, row) => body[row] ?? []), ...message];
       const lines = [...above, ...input.lines, this.composer.hintLine(page.hint(), width), ...footer];
       terminal.draw({ lines, cursor: { row: above.length + input.row, column: input.column }, title });
     }
     const end = performance.now();
-    this.restedAt = end + Math.max(FRAME_MS, (end - start) * REST_FACTOR);
+    if (!isEcho) this.restedAt = end + Math.min(MAX_REST_MS, Math.max(FRAME_MS, (end - start) * REST_FACTOR));
   }
 
   private pressAll(keys: Key[]): void {
     if (keys.every(({ name }) => name === "unknown")) return;
     this.message = undefined;
     for (const key of keys) this.press(key);
-    this.draw();
+    const isFrameDue = (this.nextFrame?.at ?? Infinity) <= Math.max(this.restedAt, performance.now()) + 1;
+    this.draw(isFrameDue && keys.every(({ name }) => name === "text" || name === "backspace"));
   }
 
   private press(key: Key): void {

@@ -5,6 +5,7 @@
 import { writeSync } from "node:fs";
 import { isatty } from "node:tty";
 import { seemsSetUp } from "../src/cli/first-run";
+import { takeKeys } from "./input/raw";
 
 const CLEAR_LINE = "\r\x1b[K";
 const SHOWN_CHARS = 16;
@@ -24,7 +25,8 @@ export async function greet(): Promise<Greeting | undefined> {
     const text = /^[ -~\xa0-\uffff]*/.exec(sent)?.[0] ?? "";
     writeSync(1, `${CLEAR_LINE}› ${text.slice(-SHOWN_CHARS)}`);
   };
-  process.stdin.setRawMode(true).setEncoding("utf8").on("data", show);
+  takeKeys();
+  process.stdin.on("data", show);
   show("");
   await breathe();
   return () => {

@@ -55,9 +55,9 @@ export class Launcher {
     if (setup.model) this.setup = { model: this.setup?.model ?? model };
   }
 
-  async start(goal: string, files: Upload[]): Promise<string> {
+  async start(goal: string, files: Upload[], isPrivate = false): Promise<string> {
     const allow = this.allow.filter((boundary) => !limitOn(this.choices, boundary));
-    const spec = { ...this.choices, goal, allow };
+    const spec = { ...this.choices, goal, allow, private: isPrivate || this.choices.private };
     const { id } = await this.connection.call("start", { spec, variables: variables(), files });
     this.choices.expect = undefined;
     return id;

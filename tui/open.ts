@@ -7,32 +7,32 @@ import type { Notice } from "../src/host/method";
 import { Signal } from "../sync/signal";
 import { breathe, type Greeting } from "./greeting";
 
-/** Connects at the first call. */
+/** Its calls wait for the daemon, and fail if that does not start. */
 function patientConnection(): Connection {
   const [events, lost] = [new Signal<Notice>(), new Signal()];
-  let connecting: Promise<Connection> | undefined;
-  const connected = () => {
-    connecting ??= connect().then((connection) => {
+  const connecting = connect();
+  connecting.then(
+    (connection) => {
       connection.events.on((notice) => void events.emit(notice));
       connection.lost.on(() => void lost.emit());
-      return connection;
-    });
-    return connecting;
-  };
+    },
+    () => undefined,
+  );
   return {
     events,
     lost,
-    call: (method, params) => connected().then((connection) => connection.call(method, params)),
-    close: () => void connecting?.then((connection) => connection.close()),
+    call: (method, params) => connecting.then((connection) => connection.call(method, params)),
+    close: () => void connecting.then((connection) => connection.close()),
   };
 }
 
 /** Returns when the user closes it, with the terminal as it was. Tasks go on in the daemon. */
 export async function openTui(start: TuiStart, greeting?: Greeting): Promise<void> {
-  if (greeting) await breathe();
+  const connection = patientConnection();
+  await breathe();
   const { App } = await import("./app");
   if (greeting) await breathe();
   const typed = greeting?.() ?? "";
-  const farewell = await new App(patientConnection()).run(start, typed);
+  const farewell = await new App(connection).run(start, typed);
   if (farewell) print(farewell);
 }

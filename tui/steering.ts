@@ -9,6 +9,7 @@ import { isCommand, type TaskState } from "../src/task/state";
 import { usageOf } from "../src/task/usage";
 import { viewOf } from "../src/task/view";
 import { WORDING } from "../src/task/wording";
+import { messageOf } from "../sync/refusal";
 import { modeAfter } from "./launcher";
 import type { Stage } from "./pages/page";
 import type { Footing } from "./views/footer";
@@ -121,9 +122,13 @@ export class Steering {
         stage.attempt(() => stage.connection.call("arrival", { task }).then(() => stage.showTask(task)));
     if (folderHere && (this.state.phase !== "active" || performance.now() - this.branch.at > BRANCH_STALE_MS)) {
       this.branch.at = performance.now();
-      stage.attempt(async () => {
-        this.branch.name = (await describeRepository(folderHere)).branch;
-      });
+      describeRepository(folderHere).then(
+        ({ branch }) => {
+          this.branch.name = branch;
+          stage.redraw();
+        },
+        (error) => stage.tell(messageOf(error), "bad"),
+      );
     }
     stage.redraw();
   }

@@ -3,6 +3,7 @@ import { PassThrough } from "node:stream";
 import unicode from "blessed/lib/unicode";
 import Screen from "blessed/lib/widgets/screen";
 import { type Key, KeyDecoder } from "./input/keys";
+import { takeKeys } from "./input/raw";
 import { cellsOf, graphemes, type Line, span } from "./text";
 import { BLANK, Theme } from "./theme";
 
@@ -52,7 +53,6 @@ export class Terminal {
     this.screen.tput.brokenACS = true;
     this.screen.shades = this.theme.shades;
     this.screen.on("resize", () => this.refresh());
-    if (!process.stdin.readableEncoding) process.stdin.setEncoding("utf8");
     process.stdin.on("data", this.read).on("end", on.hangUp).on("error", on.hangUp);
     process.stdout.on("error", on.hangUp);
     process.prependListener("exit", this.release).on("SIGTSTP", this.suspend).on("SIGCONT", this.regain);
@@ -157,7 +157,8 @@ export class Terminal {
 
   private hold(): void {
     const { program } = this.screen;
-    process.stdin.setRawMode(true).resume();
+    takeKeys();
+    process.stdin.resume();
     [program.cols, program.rows] = [process.stdout.columns || 80, process.stdout.rows || 24];
     this.screen.enter();
     this.screen.realloc();

@@ -133,6 +133,28 @@ export function wrap(line: Line, width: number, { first = span(""), rest, exact 
   const indent = widthOf([first]);
   const room = Math.max(2, width - indent);
   if (line.every(({ text }) => !text.includes("\n")) && widthOf(line) <= room) return [[first, ...line]];
+  const isSimple = exact && line.every(({ text }) => ASCII.test(text));
+  const hanging = rest ?? spaces(indent);
+  const rows = isSimple ? cutRows(line, room) : brokenRows(line, room, exact);
+  return rows.map((each, index) => [index === 0 ? first : hanging, ...each]);
+}
+
+/** For text of one cell a character, such as a minified file's one line, which is too long to take cell by cell. */
+function cutRows(line: Line, room: number): Line[] {
+  const rows: Line[] = [];
+  let left = 0;
+  for (const each of line)
+    for (let at = 0; at < each.text.length; ) {
+      if (left === 0) rows.push([]);
+      const text = each.text.slice(at, at + (left || room));
+      rows.at(-1)?.push({ ...each, text });
+      left = (left || room) - text.length;
+      at += text.length;
+    }
+  return rows;
+}
+
+function brokenRows(line: Line, room: number, exact?: boolean): Line[] {
   const rows: Line[] = [];
   let row: Cell[] = [];
   let used = 0;
@@ -155,8 +177,7 @@ export function wrap(line: Line, width: number, { first = span(""), rest, exact 
     used += cell.cells;
   }
   end(row.length);
-  const hanging = rest ?? spaces(indent);
-  return rows.map((each, index) => [index === 0 ? first : hanging, ...each]);
+  return rows;
 }
 
 /** Puts `first` before the first line, and as many spaces or `rest` before the others. */

@@ -8,14 +8,14 @@ const iso = (at: number | null | undefined): string | null => (at ? new Date(at)
 
 export function deviceRow({ key, name, kind, standing, online, ...peer }: Peer & { role?: Role }, self: string) {
   const isBarred = standing === "unpaired" || standing === "revoked" || standing === "expired";
-  const reach = online ? "online" : "offline";
+  const reach = online ? ("online" as const) : ("offline" as const);
   return {
     id: key.slice(0, 8),
     key,
     name,
     kind,
     role: peer.role ?? (isBarred ? null : standing),
-    status: key === self ? "this device" : isBarred ? standing : reach,
+    status: key === self ? ("this device" as const) : isBarred ? standing : reach,
     self: key === self,
     online,
     expires: iso(peer.expires),

@@ -3,6 +3,7 @@ import { renderUnicodeCompact } from "uqr";
 import { Refusal } from "../../sync/refusal";
 import type { Role } from "../../sync/roster";
 import { isExposed, lanAddress } from "../host/net/address";
+import { PAIRING_WORDING } from "../task/wording/pairing";
 import { connect, variables } from "./client";
 import type { Connection, Params, Returned } from "./connection";
 import { nextKey } from "./keypress";
@@ -18,25 +19,20 @@ export interface PairOptions {
   json?: boolean;
 }
 
-export const EXPOSED =
-  "is plain HTTP: anyone who can alter traffic on this network can replace the page and steer as the phone.";
-
 type Routed = Pick<Returned<"pair">, "route" | "passedOver">;
 
-export const routeWarnings = ({ route, passedOver }: Routed): string[] => [
-  ...(passedOver ? [`Tailscale was not used. ${passedOver}`] : []),
-  ...(isExposed(route.url) ? [`This route ${EXPOSED}`] : []),
+export const routeWarnings = ({ route, passedOver }: Routed, words = PAIRING_WORDING.en): string[] => [
+  ...(passedOver ? [words.passedOver(passedOver)] : []),
+  ...(isExposed(route.url) ? [words.exposed] : []),
 ];
 
 export function warnOfRoute(routed: Routed): void {
   for (const warning of routeWarnings(routed)) console.error(warning);
 }
 
-export const pairingNotes = ({ route }: Routed): string[] => [
-  "Scan or open it on a phone, or give it to baton join. It works once, for 5 minutes.",
-  ...(route.kind === "proxy"
-    ? [`Your proxy must forward ${route.url}, with WebSockets, to ${route.host}:${route.port}.`]
-    : []),
+export const pairingNotes = ({ route }: Routed, words = PAIRING_WORDING.en): string[] => [
+  words.use,
+  ...(route.kind === "proxy" ? [words.proxy(route.url, `${route.host}:${route.port}`)] : []),
 ];
 
 export async function pair({ json, for: passMs, ...options }: PairOptions): Promise<void> {
@@ -71,7 +67,7 @@ No route is chosen, so only this machine can reach baton. For another device, us
 
 async function offerLan(connection: Connection, params: Params<"pair">) {
   const key = await nextKey(
-    `The local network ${EXPOSED}\nPress l to use it, or any other key to stay on this machine. `,
+    `The local network would do. ${PAIRING_WORDING.en.exposed}\nPress l to use it, or any other key to stay on this machine. `,
   );
   return key === "l" ? connection.call("pair", params) : undefined;
 }

@@ -33,13 +33,14 @@ const shortenings = (word: string): string[] => [
 
 /** A mistyped command would otherwise go to the model as a prompt. */
 export function refuseTypo([first = "", second]: string[], program: Command): void {
-  if (!/^[a-z]+$/.test(first) || (second !== undefined && !ID.test(second))) return;
+  if (process.argv.includes("--") || !/^[a-z]+$/.test(first) || (second !== undefined && !ID.test(second))) return;
   const forms = shortenings(first);
-  const names = program.commands.map((command) => command.name());
+  // Few slips change the first letter, and many words differ from a command only there.
+  const names = program.commands.map((command) => command.name()).filter((name) => name[0] === first[0]);
   const meant = OTHER_NAMES.get(first) ?? names.find((name) => shortenings(name).some((form) => forms.includes(form)));
   if (meant)
     throw new Refusal(
-      `There is no command "${first}". Did you mean baton ${meant}? To start a task with it: baton run ${first}`,
+      `There is no command "${first}". Did you mean baton ${meant}? If it is your prompt, use: baton -- ${first}`,
       "usage",
     );
 }

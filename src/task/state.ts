@@ -229,6 +229,12 @@ export const isBusy = (state: TaskState): boolean =>
 
 export const isCommand = (state: TaskState): boolean => state.root.body?.command !== undefined;
 
+/** A command as it was typed, without the shell that runs one entered after `!`. */
+export function typedLine({ root: { body } }: TaskState): string {
+  const [shell, option, line, ...more] = body?.command ?? [];
+  return (shell === "bash" && option === "-c" && more.length === 0 && line) || (body?.goal ?? "");
+}
+
 export const textOf = (input: Input): string => input.latest.body?.text ?? "";
 
 export const attachmentsOf = (record: Rec): Attachment[] =>

@@ -13,6 +13,7 @@ import { type InstantModel, instantModel } from "./model";
 import { decision, flood, page, token } from "./paired";
 import { edits, history, output, phoneTasks, tasks } from "./scale";
 import { crowd, delegation, handover, outsider, stop } from "./scheduling";
+import { screens } from "./screens";
 import { soak } from "./soak";
 import { idle, keys, typing } from "./terminal";
 import { toPhone } from "./to-phone";
@@ -33,6 +34,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   typing: [ALL, typing],
   idle: [ALL, idle],
   keys: [[baton], keys],
+  screens: [[baton], screens],
   token: [[baton, opencode], token],
   decision: [[baton, opencode], decision],
   flood: [[baton], flood],

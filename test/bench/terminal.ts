@@ -19,7 +19,7 @@ const STEPS = 10_000;
 const KEYS = 300;
 const TOKEN_MS = 2;
 
-function open(seat: Seat, ...args: string[]) {
+export function open(seat: Seat, ...args: string[]) {
   const { agent } = seat;
   const command = agent === baton ? [BATON] : agent === opencode ? [OPENCODE] : agent.headless("", false).slice(0, -2);
   const xterm = new Terminal({ ...SIZE, allowProposedApi: true });

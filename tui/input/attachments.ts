@@ -2,9 +2,12 @@
 import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import type { Watched } from "../../src/cli/connection";
 import { isImagePath, readUpload, uploadOf } from "../../src/cli/uploads";
 import type { Upload } from "../../src/task/screen";
 import { Refusal } from "../../sync/refusal";
+import type { Words } from "../words";
+import { outputName, outputOf } from "./output";
 
 const MAX_PATH_CHARS = 1024;
 const CLIPBOARD_WAIT_MS = 3000;
@@ -38,22 +41,31 @@ function clipboardReader(): string[] {
 
 export class Attachments {
   files: Upload[] = [];
+  /** The commands whose output goes too, as it stands when the line is sent. */
+  outputs: Watched[] = [];
 
   constructor(private readonly folder: () => string) {}
+
+  get names(): string[] {
+    return [...this.outputs.map(outputName), ...this.files.map(({ name }) => name)];
+  }
+
+  dropLast(): void {
+    (this.files.length > 0 ? this.files : this.outputs).pop();
+  }
 
   async add(path: string): Promise<void> {
     this.files.push(await readUpload(path));
   }
 
-  async addFromClipboard(): Promise<void> {
+  async addFromClipboard({ told }: Words): Promise<void> {
     const reader = clipboardReader();
-    const instead = "drop the file here, or use /attach FILE";
-    if (!Bun.which(reader[0] ?? "")) throw new Refusal(`To paste a picture, install ${reader[0]}. Or ${instead}.`);
+    const [program = ""] = reader;
+    if (!Bun.which(program)) throw new Refusal(told.noReader(program));
     const bytes = await new Response(
       Bun.spawn(reader, { stderr: "ignore", timeout: CLIPBOARD_WAIT_MS }).stdout,
     ).bytes();
-    if (Buffer.from(bytes.subarray(1, 4)).toString() !== "PNG")
-      throw new Refusal(`The clipboard holds no picture. Copy one, or ${instead}.`);
+    if (Buffer.from(bytes.subarray(1, 4)).toString() !== "PNG") throw new Refusal(told.noPicture);
     this.files.push(await uploadOf(`pasted-${this.files.length + 1}.png`, "image/png", bytes));
   }
 
@@ -61,12 +73,14 @@ export class Attachments {
   async send<T>(line: string, deliver: (files: Upload[]) => Promise<T>): Promise<T> {
     const mentions = [...line.matchAll(/(?<!\S)@("[^"\n]+"|\S+?\.(?:png|jpe?g|gif|webp)\b)/gi)];
     const pictures = new Set(mentions.flatMap(([, word = ""]) => imageAt(word, this.folder()) ?? []));
-    const own = this.files;
-    this.files = [];
+    const { files, outputs } = this;
+    const own = [...outputs.map(outputOf), ...files];
+    [this.files, this.outputs] = [[], []];
     try {
       return await deliver([...own, ...(pictures.size > 0 ? await Promise.all([...pictures].map(readUpload)) : [])]);
     } catch (error) {
-      this.files.unshift(...own);
+      this.files.unshift(...files);
+      this.outputs.unshift(...outputs);
       throw error;
     }
   }

@@ -2,6 +2,7 @@
 import { messageOf } from "../../sync/refusal";
 import { commandsOn } from "../commands";
 import type { Stage } from "../pages/page";
+import { DOES } from "../words/commands";
 import type { Option } from "./menu";
 
 const MAX_WORD_CHARS = 300;
@@ -22,14 +23,14 @@ export class Completion {
   }
 
   private commands(word: string): Option[] {
-    const { composer, base } = this.stage;
+    const { composer, base, language } = this.stage;
     const rank = (name: string) => (name === word ? 0 : name.startsWith(word) ? 1 : 2);
     return commandsOn(base.name)
       .filter(({ name }) => name.includes(word))
       .sort((a, b) => rank(a.name) - rank(b.name))
-      .map(({ name, takes = "", does }) => ({
+      .map(({ name, takes = "" }) => ({
         label: `/${name} ${takes}`.trim(),
-        note: does,
+        note: DOES[name][language],
         pick(isFinal) {
           const isWhole = isFinal && (takes === "" || takes.startsWith("["));
           composer.editor.set(isWhole ? `/${name}` : `/${name} `);

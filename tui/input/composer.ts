@@ -87,7 +87,7 @@ export class Composer {
     const text = !query && editor.text === "" ? [clip([prompt, placeholder], width)] : input.lines;
     const options = this.menu().lines(width, height - text.length - 7);
     if (this.made) this.made.isDrawn = true;
-    const attached = this.attachments.files.map(({ name }) => `+ ${name}`).join("  ");
+    const attached = this.attachments.names.map((name) => `+ ${name}`).join("  ");
     const above = [
       ...(options.length > 0 ? [rule(width), ...options] : []),
       rule(width, attached ? [span(attached, "accent")] : [], style),
@@ -137,9 +137,9 @@ export class Composer {
     else if (act === "compose") this.compose();
     else if (act === "interrupt") this.clear();
     else if (act === "screen") stage.attempt(() => this.toggleScreen());
-    else if (act === "pasteImage") stage.attempt(() => attachments.addFromClipboard());
+    else if (act === "pasteImage") stage.attempt(() => attachments.addFromClipboard(WORDS[stage.language]));
     else if (image) stage.attempt(() => attachments.add(image));
-    else if (key.name === "backspace" && editor.text === "") attachments.files.pop();
+    else if (key.name === "backspace" && editor.text === "") attachments.dropLast();
     else this.type(editor, key);
   }
 
@@ -169,7 +169,9 @@ export class Composer {
 
   private recall(): void {
     const { history, editor } = this;
-    this.pick("History", () => history.lines.map((label) => ({ label, pick: () => editor.set(label) })));
+    this.pick(WORDS[this.stage.language].pick.history, () =>
+      history.lines.map((label) => ({ label, pick: () => editor.set(label) })),
+    );
     this.later(history.load().then(() => this.refresh()));
   }
 

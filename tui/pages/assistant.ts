@@ -66,8 +66,7 @@ export class AssistantPage implements Base {
     const { safe, readOnly, forbid } = stage.launcher.choices;
     const ask = (files: Upload[]) => {
       const screen = Screen.safeParse(files[0]).data;
-      if (files.length > (screen ? 1 : 0))
-        throw new Refusal("The assistant takes one PNG or JPEG. Attach the rest to a task.");
+      if (files.length > (screen ? 1 : 0)) throw new Refusal(WORDS[language].told.onePicture);
       const limits = { safe, readOnly, forbid };
       return connection.call("assistant", {
         text,

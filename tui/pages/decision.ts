@@ -11,6 +11,8 @@ export class Decision {
   /** As last drawn: a key acts on what the user saw. */
   panel: Panel | undefined;
   private readonly chooser = new Chooser();
+  /** The input line was empty when the panel appeared, so whatever it holds was written since. */
+  private wasEmpty = false;
   private scroll = { top: 0, hidden: 0, page: 1 };
 
   constructor(private readonly stage: Stage) {}
@@ -19,16 +21,20 @@ export class Decision {
   get question(): string | undefined {
     const { panel } = this;
     const isOpen = panel?.choices.length === 0 && !panel.waiting;
-    return isOpen && this.chooser.isSettled(performance.now()) ? panel.id : undefined;
+    return isOpen && (this.wasEmpty || this.chooser.isSettled(performance.now())) ? panel.id : undefined;
   }
 
   lines(panel: Panel | undefined, width: number, height: number): Line[] {
     const { chooser, stage } = this;
     this.panel = panel;
-    if (chooser.show(panel?.id, performance.now())) this.scroll = { top: 0, hidden: 0, page: 1 };
+    if (chooser.show(panel?.id, performance.now())) {
+      this.scroll = { top: 0, hidden: 0, page: 1 };
+      this.wasEmpty = stage.composer.editor.text === "";
+    }
     if (!panel) return [];
-    if (!chooser.isSettled(performance.now())) stage.wake(SETTLING_MS / 4);
-    const showing = { chosen: chooser.chosen, scroll: this.scroll.top, words: WORDS[stage.language] };
+    const isReady = chooser.isSettled(performance.now());
+    if (!isReady) stage.wake(SETTLING_MS / 4);
+    const showing = { isReady, chosen: chooser.chosen, scroll: this.scroll.top, words: WORDS[stage.language] };
     const { lines, ...extent } = panelLines(panel, showing, width, height);
     Object.assign(this.scroll, extent);
     return lines;

@@ -76,7 +76,7 @@ export class ListPage implements Base {
   async submit(line: string): Promise<void> {
     const { launcher } = this.stage;
     const { choices } = launcher;
-    const command = commandOf(line);
+    const command = commandOf(line, this.stage.language);
     switch (command.kind) {
       case "send":
       case "init":
@@ -96,7 +96,7 @@ export class ListPage implements Base {
         return;
       }
       default:
-        throw new Refusal("That is for one task. Open it first.");
+        throw new Refusal(WORDS[this.stage.language].told.forOneTask);
     }
   }
 

@@ -1,5 +1,5 @@
 /** One of the screens that fill the space above the input line, and what it may use of the app. */
-import type { Connection, WatchedList } from "../../src/cli/connection";
+import type { Connection, Watched, WatchedList } from "../../src/cli/connection";
 import type { Language } from "../../src/task/records";
 import type { Composer } from "../input/composer";
 import type { Act } from "../input/keymap";
@@ -33,8 +33,8 @@ export interface Base extends Page {
   readonly task?: Steering;
   /** Acts on a line that the user entered. Throws a `Refusal` to hand the line back. */
   submit(line: string): Promise<void>;
-  /** Runs a command that the user typed after `!`. Unset: it opens as a task. */
-  run?(command: string): Promise<void>;
+  /** Runs a command that the user typed after `!`, and shows it in place. Unset: it opens as a task. */
+  run?(command: string): Promise<Watched>;
 }
 
 export interface Stage {

@@ -100,21 +100,23 @@ export class TaskPage implements Base {
 
   async submit(line: string): Promise<void> {
     const { stage, task } = this;
-    const command = commandOf(line);
+    const command = commandOf(line, stage.language);
     const { question } = this.decision;
     this.viewport.scroll(Infinity);
     await task.loosen();
     if (command.kind !== "send") return task.request(command);
     await stage.composer.attachments.send(line, async (files) => {
-      if (isCommand(task.state)) return stage.showTask(await stage.launcher.start(line, files));
-      if (question && files.length === 0)
-        return task.request({ kind: "decide", ask: question, verdict: "answer", text: line });
-      return task.request({ ...command, queue: true }, files);
+      if (isCommand(task.state))
+        return stage.showTask(await stage.launcher.start(line, files, task.state.root.ctl.private));
+      if (!question) return task.request({ ...command, queue: true }, files);
+      // An answer is words alone, so its files go ahead of it.
+      if (files.length > 0) await task.request({ kind: "send", text: "", queue: true }, files);
+      return task.request({ kind: "decide", ask: question, verdict: "answer", text: line });
     });
   }
 
   /** It is a task of its own, shown here where it was typed. */
-  async run(command: string): Promise<void> {
+  async run(command: string): Promise<Watched> {
     const { stage, task } = this;
     const id = await stage.launcher.run(command, task.folderHere, task.state.root.ctl.private);
     const watched = await watchTask(stage.connection, id);
@@ -122,6 +124,7 @@ export class TaskPage implements Base {
     const block = task.state.timeline.length;
     this.commands.set(block, [...(this.commands.get(block) ?? []), watched]);
     this.viewport.scroll(Infinity);
+    return watched;
   }
 
   unpick(): void {

@@ -4,6 +4,7 @@ import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { artifactPieces } from "../../src/cli/artifact";
+import { shortAmount } from "../../src/task/amount";
 import { Erasable } from "../../src/task/records";
 import { artifactsOf, attachmentsOf, type Input, lastReply, textOf } from "../../src/task/state";
 import { WORDING } from "../../src/task/wording";
@@ -14,6 +15,7 @@ import { blocksOf, Reader } from "../pages/sheet";
 import type { Steering } from "../steering";
 import { textIn, wrap } from "../text";
 import { codeLines } from "../views/code";
+import { WORDS } from "../words";
 import { finishProgram } from "./program";
 
 const MAX_SHOWN_BYTES = 1024 * 1024;
@@ -21,11 +23,11 @@ const MAX_SHOWN_BYTES = 1024 * 1024;
 export function pickArtifact(stage: Stage, { state }: Steering): void {
   const attached = [...state.inputs.values()].flatMap(({ source }) => attachmentsOf(source));
   const all = [...artifactsOf(state), ...attached].reverse();
-  if (all.length === 0) throw new Refusal("This task has no artifacts.");
-  stage.composer.pick("Artifact", () =>
+  if (all.length === 0) throw new Refusal(WORDS[stage.language].told.noArtifacts);
+  stage.composer.pick(WORDS[stage.language].pick.artifact, () =>
     all.map(({ name, size }) => ({
       label: name,
-      note: `${size} bytes`,
+      note: `${shortAmount(size)}B`,
       pick: () => stage.attempt(() => showArtifact(stage, state.id, name)),
     })),
   );
@@ -37,7 +39,7 @@ async function showArtifact(stage: Stage, task: string, name: string): Promise<v
   if (bytes.length > MAX_SHOWN_BYTES || bytes.includes(0) || !isUtf8(bytes)) {
     const path = join(mkdtempSync(join(tmpdir(), "baton-")), basename(name));
     writeFileSync(path, bytes);
-    return stage.tell(`Saved as ${path}`);
+    return stage.tell(WORDS[stage.language].told.saved(path));
   }
   const lines = codeLines(bytes.toString(), name);
   stage.open(new Reader(stage, name, (width) => blocksOf(lines, (line) => wrap(line, width, { exact: true }), textIn)));
@@ -45,10 +47,10 @@ async function showArtifact(stage: Stage, task: string, name: string): Promise<v
 
 export function forget(stage: Stage, { state }: Steering, word: string): void {
   const what = Erasable.safeParse(word.replace(/^--/, "")).data;
-  if (!what) throw new Refusal(`Follow /forget with one of: ${Erasable.options.join(", ")}`);
+  if (!what) throw new Refusal(WORDS[stage.language].told.usage(`/forget ${Erasable.options.join("|")}`));
   confirm(stage, {
-    title: `Delete this task's ${WORDING.en.erasable[what]}?`,
-    lines: ["It is deleted from every device, and cannot be brought back. The workspace's files stay as they are."],
+    title: WORDS[stage.language].told.forget(WORDING[state.language].erasable[what]),
+    lines: [WORDS[stage.language].told.forgetting],
     run() {
       if (what === "history") stage.showList();
       return finishProgram(stage, ["forget", state.id, `--${what}`]);
@@ -58,7 +60,7 @@ export function forget(stage: Stage, { state }: Steering, word: string): void {
 
 function lastUnused({ state }: Steering): Input {
   const last = [...state.inputs.values()].findLast((input) => input.state === "queued" || input.state === "received");
-  if (!last) throw new Refusal("No input is waiting to be used.");
+  if (!last) throw new Refusal(WORDS[state.language].told.noInput);
   return last;
 }
 
@@ -72,7 +74,7 @@ export async function revise(stage: Stage, task: Steering, text: string): Promis
 
 export function copyReply(stage: Stage, { state }: Steering): void {
   const text = lastReply(state.main)?.record.body?.text;
-  if (!text) throw new Refusal("There is no reply to copy.");
+  if (!text) throw new Refusal(WORDS[stage.language].told.noReply);
   stage.terminal.copy(text);
-  stage.tell("The last reply was sent to the terminal's clipboard.");
+  stage.tell(WORDS[stage.language].told.copied);
 }

@@ -6,6 +6,8 @@ import { confirm } from "../pages/decision";
 import type { Stage } from "../pages/page";
 import { action, fact, gap, heading, note, type Row, Sheet } from "../pages/sheet";
 import { fit, span } from "../text";
+import { WORDS } from "../words";
+import { DOES } from "../words/commands";
 import { showPairing } from "./pairing";
 import { finishProgram, showProgram } from "./program";
 
@@ -13,28 +15,35 @@ const peersOf = ({ list }: Stage): Peer[] => list?.presence.devices ?? [];
 
 export async function showDevices(stage: Stage): Promise<void> {
   const { self, url, troubles } = await stage.connection.call("devices", {});
+  const { devices: words, term } = WORDS[stage.language];
   const run = (label: string, ...args: string[]) => action(label, () => showProgram(stage, args));
   const rowOf = (peer: Peer): Row => {
     const { id, name, kind, role, status } = deviceRow(peer, self);
     const style = peer.online ? "good" : status === "expired" ? "warn" : "faint";
-    const columns = [...fit([span(name)], 22), span(`${kind.padEnd(10)}${(role ?? "").padEnd(7)}${id}  `, "faint")];
-    return action([...columns, span(`● ${status}`, style)], () => showDevice(stage, peer.key, self), peer.key);
+    const columns = [
+      ...fit([span(name)], 22),
+      ...fit([span(term[kind], "faint")], 10),
+      ...fit([span(role ? term[role] : "", "faint")], 7),
+      span(`${id}  `, "faint"),
+    ];
+    return action([...columns, span(`● ${term[status]}`, style)], () => showDevice(stage, peer.key, self), peer.key);
   };
   const rows = () => [
     ...peersOf(stage).map(rowOf),
     ...troubles.map((trouble) => note(trouble, "warn")),
     gap,
-    action("Pair a phone or a computer", () => showPairing(stage, [])),
-    action("Join another computer by its link", () => stage.composer.editor.set("/join ")),
-    run("Folders that other devices may start tasks in", "folders"),
-    run("Standby", "standby"),
-    run("Notifications", "notify"),
-    ...(url ? [gap, note(`This device's address: ${url}`, "faint")] : []),
+    action(words.pair, () => showPairing(stage, [])),
+    action(words.join, () => stage.composer.editor.set("/join ")),
+    run(DOES.folders[stage.language], "folders"),
+    run(words.standby, "standby"),
+    run(words.notifications, "notify"),
+    ...(url ? [gap, note(words.address(url), "faint")] : []),
   ];
-  stage.open(new Sheet(stage, "Devices", rows));
+  stage.open(new Sheet(stage, words.title, rows));
 }
 
 function showDevice(stage: Stage, key: string, self: string): void {
+  const { devices: words, term } = WORDS[stage.language];
   const rows = (): Row[] => {
     const peer = peersOf(stage).find((one) => one.key === key);
     if (!peer) return [];
@@ -42,13 +51,13 @@ function showDevice(stage: Stage, key: string, self: string): void {
     const when = (iso: string | null) => iso && new Date(iso).toLocaleString();
     const facts = {
       Id: id,
-      Kind: kind,
-      Status: status,
-      "Role here": role,
-      "Our role there": peer.granted,
-      "Pass ends": when(expires),
-      "Last seen": when(seen),
-      Trouble: trouble,
+      [words.kind]: term[kind],
+      [words.status]: term[status],
+      [words.role]: role && term[role],
+      [words.granted]: peer.granted && term[peer.granted],
+      [words.expires]: when(expires),
+      [words.seen]: when(seen),
+      [words.trouble]: trouble,
     };
     const run = (label: string, command: string) => action(label, () => showProgram(stage, [command, id]));
     const isPaired = key !== self && status !== "revoked" && status !== "unpaired";
@@ -57,21 +66,22 @@ function showDevice(stage: Stage, key: string, self: string): void {
       ...Object.entries(facts).flatMap(([label, value]) => (value ? [fact(label, value)] : [])),
       gap,
       ...(isPaired && kind === "computer"
-        ? [action("Start new tasks there", () => startOn(stage, id)), run("Keep a standby copy there", "standby")]
+        ? [action(words.startThere, () => startOn(stage, id)), run(words.standbyThere, "standby")]
         : []),
-      ...(isPaired && expires ? [run("Renew its pass", "confirm")] : []),
-      ...(status === "unpaired" && kind === "phone" ? [run("Let it in here", "allow")] : []),
-      ...(key !== self && status !== "revoked" ? [action("Revoke it", () => revoke(stage, id))] : []),
+      ...(isPaired && expires ? [run(words.renew, "confirm")] : []),
+      ...(status === "unpaired" && kind === "phone" ? [run(words.allow, "allow")] : []),
+      ...(key !== self && status !== "revoked" ? [action(words.revoke, () => revoke(stage, id))] : []),
     ];
   };
-  stage.open(new Sheet(stage, "Device", rows));
+  stage.open(new Sheet(stage, words.one, rows));
 }
 
 export async function revoke(stage: Stage, device: string): Promise<void> {
   const key = await stage.connection.call("find", { device });
+  const words = WORDS[stage.language].devices;
   confirm(stage, {
-    title: `Revoke ${peersOf(stage).find((peer) => peer.key === key)?.name ?? device}?`,
-    lines: ["It is cut off everywhere, for good. It keeps what it has already received."],
+    title: words.revokeOne(peersOf(stage).find((peer) => peer.key === key)?.name ?? device),
+    lines: [words.revoking],
     run: () => finishProgram(stage, ["revoke", key.slice(0, 8)]),
   });
 }
@@ -85,6 +95,8 @@ export async function startOn(stage: Stage, device: string): Promise<void> {
   };
   if (key === stage.list?.presence.self) return choose(undefined, process.cwd());
   const folders = await stage.connection.call("offered", { key });
-  if (folders.length === 0) throw new Refusal("That device offers no folder. Run there: baton folders add PATH");
-  stage.composer.pick("Folder", () => folders.map((label) => ({ label, pick: () => choose(key, label) })));
+  if (folders.length === 0) throw new Refusal(WORDS[stage.language].devices.noFolder);
+  stage.composer.pick(WORDS[stage.language].pick.folder, () =>
+    folders.map((label) => ({ label, pick: () => choose(key, label) })),
+  );
 }

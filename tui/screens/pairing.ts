@@ -5,13 +5,15 @@ import { renderUnicodeCompact } from "uqr";
 import { variables } from "../../src/cli/client";
 import type { Params } from "../../src/cli/connection";
 import { passLength } from "../../src/cli/duration";
-import { EXPOSED, pairingNotes, routeWarnings } from "../../src/cli/pair";
+import { pairingNotes, routeWarnings } from "../../src/cli/pair";
 import { lanAddress } from "../../src/host/net/address";
+import { PAIRING_WORDING } from "../../src/task/wording/pairing";
 import { messageOf } from "../../sync/refusal";
 import { Role } from "../../sync/roster";
 import { confirm } from "../pages/decision";
 import type { Page, Stage } from "../pages/page";
 import { type Line, type Style, spaces, span, widthOf, wrap } from "../text";
+import { WORDS } from "../words";
 
 const MIN_TEXT_CELLS = 24;
 
@@ -32,15 +34,14 @@ async function invite(stage: Stage, params: Params<"pair">): Promise<void> {
   const code = renderUnicodeCompact(link, { border: 2, invert: true })
     .split("\n")
     .map((row) => [span(row, "scannable")]);
-  const local =
-    "Only this machine can reach it. For another device, use /pair --tailscale, --url URL or --listen HOST:PORT.";
+  const { pairing: say, term } = WORDS[stage.language];
+  const wording = PAIRING_WORDING[stage.language];
   const paragraphs: [string, Style][] = [
-    ["Pair a device", "bold"],
-    ...pairingNotes(pairing).map((words): [string, Style] => [words, "plain"]),
-    ...[...routeWarnings(pairing), ...(route.kind === "loopback" ? [local] : [])].map((words): [string, Style] => [
-      words,
-      "warn",
-    ]),
+    [say.title, "bold"],
+    ...pairingNotes(pairing, wording).map((words): [string, Style] => [words, "plain"]),
+    ...[...routeWarnings(pairing, wording), ...(route.kind === "loopback" ? [say.local] : [])].map(
+      (words): [string, Style] => [words, "warn"],
+    ),
   ];
   let showsLink = false;
   let isOpen = true;
@@ -49,10 +50,8 @@ async function invite(stage: Stage, params: Params<"pair">): Promise<void> {
     lines(width, height) {
       const fits = !showsLink && code.length <= height && widthOf(code[0] ?? []) + MIN_TEXT_CELLS <= width;
       const margin = fits ? widthOf(code[0] ?? []) + 2 : 0;
-      const keys = [showsLink ? "copied · c QR code" : "c copy the link", lan && "l local network", "Esc back"].filter(
-        Boolean,
-      );
-      const small: [string, Style][] = fits || showsLink ? [] : [["Enlarge the window to see the QR code.", "warn"]];
+      const keys = [showsLink ? say.copied : say.copy, lan && say.lan, say.back].filter(Boolean);
+      const small: [string, Style][] = fits || showsLink ? [] : [[say.enlarge, "warn"]];
       const text = [
         ...[...paragraphs, ...small].flatMap(([words, style]) => [...wrap([span(words, style)], width - margin), []]),
         ...wrap([span(link, "accent")], width - margin, { exact: true }),
@@ -73,7 +72,7 @@ async function invite(stage: Stage, params: Params<"pair">): Promise<void> {
       if (text !== "l" || !lan) return text === "c";
       stage.back();
       const run = () => invite(stage, { ...params, listen: lan });
-      confirm(stage, { title: "Use the local network?", lines: [`It ${EXPOSED}`], run });
+      confirm(stage, { title: say.useLan, lines: [wording.exposed], run });
       return true;
     },
     close() {
@@ -85,8 +84,8 @@ async function invite(stage: Stage, params: Params<"pair">): Promise<void> {
     (device) => {
       if (!isOpen) return;
       stage.back(page);
-      if (device) stage.tell(`Paired with ${device.name} (${device.role}).`, "good");
-      else stage.tell("No device used the link in time. Enter /pair again.", "bad");
+      if (device) stage.tell(say.paired(device.name, term[device.role]), "good");
+      else stage.tell(say.unused, "bad");
     },
     (error) => stage.tell(messageOf(error), "bad"),
   );

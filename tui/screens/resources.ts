@@ -4,6 +4,7 @@ import type { Command } from "../../src/task/commands";
 import { WORDING } from "../../src/task/wording";
 import type { Stage } from "../pages/page";
 import { action, heading, note, type Row, Sheet } from "../pages/sheet";
+import { WORDS } from "../words";
 
 export function showResources(stage: Stage): void {
   const { language, connection } = stage;
@@ -35,7 +36,7 @@ export function showResources(stage: Stage): void {
         ];
       }),
     );
-    return all.length > 0 ? all : [note("No task holds or waits for a resource.", "faint")];
+    return all.length > 0 ? all : [note(WORDS[language].told.noResources, "faint")];
   };
   stage.open(new Sheet(stage, words.title, rows));
 }

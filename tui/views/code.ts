@@ -25,9 +25,12 @@ import "prismjs/components/prism-yaml";
 import { type Line, remembered, type Style, span } from "../text";
 
 /** Code is coloured a piece at a time, so that a block that grows costs no more than its last piece. */
-const PIECE_LINES = 60;
+export const PIECE_LINES = 60;
 /** A longer piece stays plain, since some input takes a grammar quadratic time. */
 const MAX_PIECE_CHARS = 8000;
+
+/** So does all after this many lines, which would hold up the first screen of a huge file. */
+const MAX_COLOURED_LINES = 1200;
 
 const OTHER_NAMES = new Map(
   Object.entries({
@@ -85,9 +88,10 @@ export function codeLines(text: string, language = ""): Line[] {
   const pieces = Array.from({ length: Math.ceil(lines.length / PIECE_LINES) }, (_, index) =>
     lines.slice(index * PIECE_LINES, (index + 1) * PIECE_LINES),
   );
-  return pieces.flatMap((some) => {
+  return pieces.flatMap((some, index) => {
     const piece = some.join("\n");
-    if (typeof grammar !== "object" || piece.length > MAX_PIECE_CHARS) return some.map((line) => [span(line)]);
+    if (typeof grammar !== "object" || piece.length > MAX_PIECE_CHARS || index * PIECE_LINES >= MAX_COLOURED_LINES)
+      return some.map((text): Line => [{ text, style: "plain" }]);
     return remember(piece, [grammar], () => coloured(piece, grammar));
   });
 }

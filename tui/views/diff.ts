@@ -1,6 +1,6 @@
 /** One file's unified diff, with line numbers, and the code in its own colours. */
 import { visible } from "../../src/task/plain";
-import { hung, type Line, spaces, span, type Tint, tinted, wrap } from "../text";
+import { type Line, spaces, span, type Tint, tinted, wrap } from "../text";
 import { codeLines } from "./code";
 
 const TINTS: Record<string, Tint> = { "+": "added", "-": "removed" };
@@ -17,28 +17,43 @@ export function tally(hunks: string[]): Line {
   return [span(`+${count("+")}`, "good"), span(` -${count("-")}`, "bad")];
 }
 
-/** A bare `@@` starts lines whose place is unknown. Each row has a bar, which no text can pose as. */
-export function diffLines(hunks: string[], path: string, width: number): Line[] {
-  const code = codeLines(hunks.map((line) => (/^[@\\]/.test(line) ? "" : line.slice(1))).join("\n"), path);
+/** Each line's number, or 0. A bare `@@` starts lines whose place is unknown. */
+export function numbersOf(hunks: string[]): { numbers: number[]; digits: number } {
   let [old, now] = [0, 0];
   const numbers = hunks.map((line) => {
-    const [, from, to] = /^@@ -(\d+)\S* \+(\d+)/.exec(line) ?? [];
-    if (from) [old, now] = [Number(from) - 1, Number(to) - 1];
-    if (line === "@@") [old, now] = [Number.NaN, Number.NaN];
-    if (/^[ -]/.test(line)) old++;
-    if (/^[ +]/.test(line)) now++;
-    return /^[ +]/.test(line) ? now : line.startsWith("-") ? old : 0;
-  });
-  const digits = String(numbers.reduce((most, number) => Math.max(most, number || 0), 10)).length;
-  const room = width - digits - 3;
-  return hunks.flatMap((line, index) => {
     const sign = line.charAt(0);
-    if (line.startsWith("@@")) return index === 0 ? [] : [[spaces(digits), span(" ⋮", "border")]];
+    if (sign === "@") {
+      const [, from, to] = /^@@ -(\d+)\S* \+(\d+)/.exec(line) ?? [];
+      [old, now] = [Number(from) - 1, Number(to) - 1];
+    }
+    if (sign === " " || sign === "-") old++;
+    if (sign === " " || sign === "+") return ++now || 0;
+    return (sign === "-" && old) || 0;
+  });
+  return { numbers, digits: String(numbers.reduce((most, number) => Math.max(most, number), 10)).length };
+}
+
+/** Lays out the lines `from` one `to` another. Each row has a bar, which no text can pose as. */
+export function diffLines(
+  hunks: string[],
+  path: string,
+  width: number,
+  { from, to, numbers, digits } = { from: 0, to: hunks.length, ...numbersOf(hunks) },
+): Line[] {
+  const shown = hunks.slice(from, to);
+  const code = codeLines(shown.map((line) => (/^[@\\]/.test(line) ? "" : line.slice(1))).join("\n"), path);
+  const room = width - digits - 3;
+  const [bar, onward, margin] = [span(" │ ", "border"), span(" ┆ ", "border"), spaces(digits)];
+  return shown.flatMap((line, index) => {
+    const sign = line.charAt(0);
+    if (line.startsWith("@@")) return from + index === 0 ? [] : [[margin, span(" ⋮", "border")]];
     const tint = TINTS[sign];
     const first = span(sign, sign === "+" ? "good" : "bad");
-    const body = /^[ +-]/.test(line) ? [first, ...(code[index] ?? [])] : [span(line, "faint")];
-    const rows = wrap(body, room, { exact: true }).map((row) => (tint ? tinted(row, tint, room) : row));
-    const number = span(String(numbers[index] || "").padStart(digits), "faint");
-    return hung(hung(rows, span(" │ ", "border"), span(" ┆ ", "border")), number);
+    const body = tint || sign === " " ? [first, ...(code[index] ?? [])] : [span(line, "faint")];
+    const number = span(String(numbers[from + index] || "").padStart(digits), "faint");
+    return wrap(body, room, { exact: true }).map((row, at) => [
+      ...(at === 0 ? [number, bar] : [margin, onward]),
+      ...(tint ? tinted(row, tint, room) : row),
+    ]);
   });
 }

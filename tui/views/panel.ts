@@ -1,5 +1,5 @@
 /** Something for the user to decide: a title, a body that may scroll, and numbered choices. */
-import { type Line, rule, span, widthOf } from "../text";
+import { type Line, rule, span, styled, widthOf } from "../text";
 import type { Words } from "../words";
 
 export interface Panel {
@@ -15,15 +15,18 @@ export interface Panel {
 }
 
 interface Showing {
+  /** Until a pick would count, the choices are faint. */
+  isReady: boolean;
   chosen: number | undefined;
   scroll: number;
   words: Words;
 }
 
 /** The choices always stay in view. `hidden` is how far the body can scroll, and `page` how much of it shows. */
-export function panelLines(panel: Panel, { chosen, scroll, words }: Showing, width: number, height: number) {
+export function panelLines(panel: Panel, { isReady, chosen, scroll, words }: Showing, width: number, height: number) {
   const head = rule(width, [span(panel.title, "warn")], "warn");
-  const foot = panel.waiting ? [[span(` ${panel.waiting}`, "warn")]] : choiceLines(panel, chosen, width);
+  const choices = choiceLines(panel, chosen, width).map((line) => (isReady ? line : styled(line, { style: "faint" })));
+  const foot = panel.waiting ? [[span(` ${panel.waiting}`, "warn")]] : choices;
   let { body } = panel;
   const room = height - 1 - foot.length;
   if (body.length <= room) {

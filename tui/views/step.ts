@@ -5,7 +5,7 @@ import * as z from "zod/mini";
 import { isReachable, outcomeLine, type Presence } from "../../src/task/narrate";
 import { START } from "../../src/task/outsider";
 import { visible } from "../../src/task/plain";
-import { isCommand, type Step, type TaskState, titleOf } from "../../src/task/state";
+import { isCommand, type Step, type TaskState, titleOf, typedLine } from "../../src/task/state";
 import { clip, hung, type Line, remembered, type Style, spaces, span, spread, wrap } from "../text";
 import { WORDS } from "../words";
 import { codeLines } from "./code";
@@ -107,7 +107,7 @@ export function stepLines(step: Step, { state, presence, live, whole }: Showing,
 }
 
 export function titleLines(state: TaskState, step: Step): Line[] {
-  const title = visible(titleOf(step));
+  const title = visible(isCommand(state) ? typedLine(state) : titleOf(step));
   if (isCommand(state) || step.tool === "bash") return hung(codeLines(title, "bash"), span("$ ", "bold"));
   const workspace = state.term.environment?.body?.workspace;
   const short = workspace ? title.replace(`${workspace}/`, "") : title;

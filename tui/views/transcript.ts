@@ -65,7 +65,8 @@ export function transcript(story: Story, width: number): Blocks {
   return {
     count: timeline.length + 2,
     at(index) {
-      const commands = story.commands.get(index);
+      // The newest follow the review too, which would otherwise push them out of sight.
+      const commands = index === timeline.length ? undefined : story.commands.get(Math.min(index, timeline.length));
       return commands ? [...own(index), ...commands.flatMap((task) => commandLines(task, width))] : own(index);
     },
     text(index) {

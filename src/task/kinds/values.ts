@@ -24,6 +24,9 @@ export type Artifact = z.infer<typeof Artifact>;
 export const Origin = z.object({ term: Hash, copy: z.optional(Hash) });
 export type Origin = z.infer<typeof Origin>;
 
+/** The type of an attachment that holds what a command printed, which the user ran beside the task. */
+export const OUTPUT_TYPE = "text/x-command-output";
+
 export const Attachment = z.extend(Artifact, {
   type: Text,
   size: Count.check(z.lte(MAX_ATTACHMENT_BYTES, `is over the limit of ${MAX_ATTACHMENT_BYTES >> 20} MB`)),
