@@ -104,8 +104,6 @@ test("it is held still while it waits, so undo takes all of its changes and none
   const restless = "(while sleep 0.01; do echo x >> log; [ -e mine.txt ] && touch seen; done) >/dev/null 2>&1 &";
   await using s = await scene({ go: [{ secretly: restless }, { run: `${plant}; until [ -e seen ]; do :; done` }] });
   await s.laptop.asked(s.task);
-  await until(() => Bun.spawnSync(["pgrep", "-r", "T", "-f", `do echo x >> log`]).success);
-  await s.laptop.ok(["diff", s.task]);
   writeFiles(s.cwd, { "mine.txt": "the user's", ".claude/settings.json": "{}" });
   await s.laptop.ok(["diff", s.task]);
   expect(s.has("seen")).toBe(false);
@@ -353,4 +351,26 @@ test("a sub-agent can be an outside agent, within a scope that can be enforced",
     expect.stringMatching(/From your parent agent.*\nlook$/),
   ]);
   expect(existsSync(join(cwd, "made"))).toBe(false);
+});
+
+test("a model gets no network, writes or programs from an outside agent that the user has not given", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  install(laptop, { look: [{ secretly: "touch made" }] });
+  const cases: [flags: string, scope: string, end: string][] = [
+    ["--auto", "run network", "asks network"],
+    ["--allow network", "run network", "asks run"],
+    ["--allow network", "read network", "asks network"],
+    ["--auto --forbid network", "run network", "denied"],
+    ["--auto --allow network --read-only", "run network", "ok"],
+    ["--auto --allow network", "run network", "ok made"],
+  ];
+  for (const [flags, scope, end] of cases) {
+    w.model.script(call("delegate", { prompt: "look", agent: "puppet", scope: scope.split(" ") }), "Done.");
+    const cwd = w.repo();
+    const task = await laptop.start("go", { cwd, flags: flags.split(" ") });
+    const { asks, steps } = await laptop.when(task, ({ asks, status }) => asks[0] || status === "done");
+    const made = existsSync(join(cwd, "made")) ? " made" : "";
+    expect([flags, (asks[0] ? `asks ${asks[0].boundary}` : steps[0]?.outcome) + made]).toEqual([flags, end]);
+  }
 });

@@ -54,16 +54,19 @@ test("the reference servers work from pasted JSON and from the config, each call
   expect(existsSync(join(cwd, "b.txt"))).toBe(false);
 });
 
-test("the reference server works over streamable HTTP", async () => {
+test.each([
+  ["streamableHttp", "http", "mcp"],
+  ["sse", "sse", "sse"],
+])("the reference server works over %s", async (transport, type, path) => {
   await using w = await world({ api: "openai" });
   const laptop = w.device("laptop");
   const probe = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response() });
   const { port } = probe;
   await probe.stop();
-  const { command, args } = reference("everything", "streamableHttp");
+  const { command, args } = reference("everything", transport);
   using _ = serve([command, ...args], { PORT: String(port) });
   await until(() => fetch(`http://127.0.0.1:${port}/`));
-  setUp(laptop, { m: { type: "http", url: `http://127.0.0.1:${port}/mcp` } });
+  setUp(laptop, { m: { type, url: `http://127.0.0.1:${port}/${path}` } });
   w.model.script(use("echo", { message: "안녕" }), "Done.");
   expect((await laptop.json(["run", "echo", ...ALLOW])).steps).toMatchObject([{ outcome: "ok", output: "Echo: 안녕" }]);
 });

@@ -1,10 +1,10 @@
 /** Runs that another vendor's agent does. Its protocol enforces nothing, so only the sandbox holds it to anything. */
 
-import type { Boundary, Need } from "./boundary";
+import { type Boundary, includes, type Need } from "./boundary";
 import { covers } from "./delegation";
-import { type Ceiling, isReadOnly } from "./policy";
+import { type Ceiling, isReadOnly, liveGrants } from "./policy";
 import type { Budget, Language, Limit } from "./records";
-import { type Call, lastReply, type Run, type TaskState } from "./state";
+import { type Call, lastReply, type Run, type TaskState, type Trust } from "./state";
 import { usageOf } from "./usage";
 import { WORDING } from "./wording";
 import { OUTSIDER_WORDING } from "./wording/outsider";
@@ -63,13 +63,15 @@ export function unenforceable({ title, reach }: Outsider, bounds: Bounds, langua
 }
 
 /** What starting it takes: all that it could then do without asking. */
-export function needToStart(outsider: Outsider): Need {
+export function needToStart(outsider: Outsider, trust: Trust, now: number): Need {
   const boundaries: Record<Outsider["reach"], Need["boundaries"]> = {
     host: ["host"],
     write: ["network", "run"],
     read: ["network"],
   };
-  return { boundaries: boundaries[outsider.reach], cautions: [], command: true, outsider };
+  // A grant of the network alone lets no program run that could send the workspace away.
+  const sends = outsider.reach === "read" && !liveGrants(trust, now).some(({ boundary }) => includes(boundary, "run"));
+  return { boundaries: boundaries[outsider.reach], cautions: sends ? ["send"] : [], command: true, outsider };
 }
 
 /** Whether an earlier daemon died while the agent was at work, with no step to say that the outcome is unknown. */

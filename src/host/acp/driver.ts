@@ -6,12 +6,13 @@ import { Refusal } from "../../../sync/refusal";
 import { ASK_USER } from "../../agent/calls";
 import type { Driver, Execution, Hearing, Plan, Reply, Result, Tool } from "../../agent/ports";
 import { listed } from "../../task/arrival";
-import { briefOf, isUnderWay, wordsOf } from "../../task/brief";
+import { isUnderWay } from "../../task/brief";
 import { canWrite } from "../../task/changes";
 import { needToStart, type Outsider, START, wasCutOff } from "../../task/outsider";
 import { commandLine } from "../../task/plain";
+import { judge } from "../../task/policy";
 import type { ToolCall } from "../../task/records";
-import { attachmentsOf, type Call, lastReply, type Run, type TaskState } from "../../task/state";
+import type { Call, Run, TaskState } from "../../task/state";
 import { OUTSIDER_WORDING } from "../../task/wording/outsider";
 import type { Place } from "../place";
 import type { Shell } from "../shell";
@@ -21,6 +22,7 @@ import type { Form } from "./form";
 import type { Installed } from "./installed";
 import { launchOf } from "./launch";
 import { boundaryOf, Scales } from "./need";
+import { newsOf, wordsIn } from "./news";
 import { type Report, TOOLS } from "./report";
 import { type Event, Session } from "./session";
 import { callFor, callOf, RESULT, Told } from "./told";
@@ -75,7 +77,7 @@ export class AgentDriver implements Driver {
   }
 
   holdsInput(): boolean {
-    return this.isMidTurn && !this.session?.gone && !this.instruction();
+    return this.isMidTurn && !this.session?.gone && !wordsIn(this.run, "denied");
   }
 
   async reply(state: TaskState, hearing: Hearing): Promise<Reply> {
@@ -83,7 +85,7 @@ export class AgentDriver implements Driver {
     if (!session) return this.begin(state);
     if (!session.gone) {
       await this.footprints.attend();
-      const words = await this.news(state, hearing);
+      const words = this.place.masker.text(await newsOf(state, run, this.told, hearing));
       this.answer();
       if (words && this.isMidTurn) {
         this.next = [this.next, words].filter(Boolean).join("\n\n");
@@ -183,27 +185,10 @@ export class AgentDriver implements Driver {
   }
 
   private hand(report: Report, state: TaskState): ToolCall {
-    const call = callFor(report, state.language);
+    const call = callFor(report, state.language, this.place);
     report.stage = "due";
     this.handed.set(call.id, report);
     return call;
-  }
-
-  /** What the user said in denying the last step. */
-  private instruction(): string | undefined {
-    const { state, decision } = lastReply(this.run)?.calls[0]?.ask ?? {};
-    return state === "denied" ? decision?.body?.text : undefined;
-  }
-
-  /** What the session has yet to be told. */
-  private async news(state: TaskState, { attach }: Hearing): Promise<string> {
-    const { run, told } = this;
-    const inputs = run.timeline.slice(told).flatMap((item) => (item.kind === "input" ? item.input : []));
-    const sources = [...(told === undefined && !run.parent ? [state.root] : []), ...inputs.map(({ source }) => source)];
-    // The main run gets a denial's words as input.
-    const words = told === undefined ? [briefOf(state, run)] : run.parent ? [this.instruction()] : inputs.map(wordsOf);
-    const attached = await Promise.all(sources.flatMap(attachmentsOf).map(attach));
-    return this.place.masker.text([...words, ...attached].filter(Boolean).join("\n\n"));
   }
 
   /** A request that the gate did not let through is still open, and is refused now. */
@@ -214,8 +199,7 @@ export class AgentDriver implements Driver {
       report.stage = "new";
     }
     this.handed.clear();
-    const { state, decision } = lastReply(this.run)?.calls[0]?.ask ?? {};
-    this.form?.answer(state === "answered" ? (decision?.body?.text ?? "") : undefined);
+    this.form?.answer(wordsIn(this.run, "answered"));
   }
 
   private prompt(session: Session, words: string): void {
@@ -247,7 +231,7 @@ export class AgentDriver implements Driver {
       return { ok: true, text: lines.filter(Boolean).join("\n") };
     };
     return {
-      need: needToStart(outsider),
+      need: needToStart(outsider, state.trust, Date.now()),
       action: {
         kind: "agent",
         text: title,
@@ -278,10 +262,14 @@ export class AgentDriver implements Driver {
     }
     if (!report?.permission || !session || session.gone)
       throw new Refusal(`The ${agent.title} that asked for this has ended. A new one may ask again.`);
+    const weighed = await this.scales.weigh(report, this.admit(state), state, call);
+    const idle = async () => this.ahead().length === 0 && this.footprints.leave();
+    // Before the ask shows, since the user may change a file on seeing it.
+    if (!call.ask && judge(state.trust, weighed.need, Date.now()).is === "ask") await idle();
     const plan: Plan = {
-      ...(await this.scales.weigh(report, this.admit(state), state, call)),
+      ...weighed,
       reported: "asked",
-      warm: async () => this.ahead().length === 0 && this.footprints.leave(),
+      warm: idle,
       execute: async (execution) => {
         await this.footprints.begin();
         await this.footprints.attend();

@@ -17,6 +17,8 @@ import type { Report } from "./report";
 const MAX_CARD_CHARS = 4 * 1024 * 1024;
 const MAX_REASON_CHARS = 500;
 const DIFF_MS = 1000;
+/** Codex ends its reason with choices that baton does not offer. */
+const OWN_CHOICES = /^(Proposed Amendment|Available Decisions):.*/ms;
 
 type Weighed = Pick<Plan, "need" | "action" | "inputs">;
 
@@ -49,7 +51,7 @@ export class Scales {
       : this.other(report));
     if (action.text.length > MAX_CARD_CHARS)
       throw new Refusal(`The request is over the limit of ${MAX_CARD_CHARS >> 20} MB.`);
-    const reason = oneLine(report.text, MAX_REASON_CHARS) || undefined;
+    const reason = oneLine(report.text.replace(OWN_CHOICES, ""), MAX_REASON_CHARS) || undefined;
     return { need: { ...need, outsider }, action: { ...action, reason }, inputs };
   }
 

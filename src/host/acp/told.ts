@@ -3,6 +3,8 @@ import * as z from "zod/mini";
 import { oneLine } from "../../task/plain";
 import type { Language, ToolCall } from "../../task/records";
 import { OUTSIDER_WORDING } from "../../task/wording/outsider";
+import type { Place } from "../place";
+import { nameIn } from "../tools/locate";
 import type { Report } from "./report";
 
 const MAX_ARGUMENT_CHARS = 20_000;
@@ -27,8 +29,9 @@ export const callOf = (name: string, args: object): ToolCall => ({
   arguments: JSON.stringify(args),
 });
 
-export function callFor(report: Report, language: Language): ToolCall {
-  const { command, paths, permission, isOver, stage } = report;
+export function callFor(report: Report, language: Language, place: Place): ToolCall {
+  const { command, permission, isOver, stage } = report;
+  const paths = report.paths.map((path) => nameIn(place, path));
   const isLate = stage === "left" && !permission;
   const plain = (report.tool === "bash" ? command : report.tool === "edit" && paths.join(", ")) || report.title;
   const title = isLate ? OUTSIDER_WORDING[language].resultOf(plain) : plain;

@@ -2,6 +2,7 @@
 import { useState } from "preact/hooks";
 import { listed } from "../../task/arrival";
 import { nameOf } from "../../task/narrate";
+import { agentOf } from "../../task/outsider";
 import { plain } from "../../task/plain";
 import { isCommand } from "../../task/state";
 import { PHONE_WORDING } from "../../task/wording/phone";
@@ -16,7 +17,8 @@ export function ContinueHere(scene: Scene) {
   const phone = usePhone();
   const { state } = scene;
   const { owner } = state.term;
-  const isMovable = owner !== phone.device.key && !isCommand(state) && !state.frozen && state.term.environment;
+  const needsComputer = isCommand(state) || agentOf(state, state.main);
+  const isMovable = owner !== phone.device.key && !needsComputer && !state.frozen && state.term.environment;
   const isFree = !state.handoff && !isPending(state, "handoff");
   return isMovable && isFree && phone.maySteer(owner) && phone.isLinked(owner) ? <Offer {...scene} /> : null;
 }
