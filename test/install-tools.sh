@@ -5,7 +5,7 @@ set -euo pipefail
 # program:package
 needs=(git:git ps:procps ip:iproute2 nft:nftables curl:curl python3:python3 openssl:openssl bwrap:bubblewrap chromium:chromium nginx:nginx-light cargo:cargo systemd-analyze:systemd
   Xvfb:xvfb openbox:openbox mousepad:mousepad xterm:xterm xdotool:xdotool xclip:xclip xev:x11-utils i3lock:i3lock
-  zsh:zsh fish:fish dbus-daemon:dbus gnome-keyring-daemon:gnome-keyring secret-tool:libsecret-tools)
+  tmux:tmux zsh:zsh fish:fish dbus-daemon:dbus gnome-keyring-daemon:gnome-keyring secret-tool:libsecret-tools)
 missing=()
 for need in "${needs[@]}"; do
   PATH="$PATH:/usr/sbin" command -v "${need%%:*}" >/dev/null || missing+=("${need##*:}")
