@@ -1,9 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import { chmodSync, existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { checkSandbox } from "../src/host/sandbox";
 import { namesIn } from "../src/host/sandbox/disk";
 import { misplaced } from "../src/host/sandbox/mountinfo";
+import { checkSandbox } from "../src/host/sandbox/probe";
 import { seatbeltProfile } from "../src/host/sandbox/seatbelt";
 import { seccompFilter } from "../src/host/sandbox/seccomp";
 import { call, MODEL_KEY } from "./support/model";

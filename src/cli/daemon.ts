@@ -36,6 +36,7 @@ async function replace(start: () => Promise<void>, deadline: number): Promise<vo
 
 async function start(home: Home): Promise<void> {
   claim(home);
+  void (await import("../host/sandbox/probe")).probeAhead();
   await (await import("../host/daemon")).startDaemon(home, process.env, BUILD);
 }
 

@@ -4,6 +4,7 @@ import { parse, TomlError } from "smol-toml";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../sync/refusal";
 import { Boundary } from "../task/records";
+import { isMissing } from "./errno";
 
 const maybe = z.optional;
 const FullPath = z.string().check(z.regex(/^~?\//, "must start with / or ~/"));
@@ -132,6 +133,3 @@ export function parseConfig(path: string, text: string): Config {
 
 /** Read afresh at each use, so that an edit needs no restart. */
 export const readConfig = (path: string): Config => parseConfig(path, configText(path));
-
-export const codeOf = (error: unknown): unknown => (error instanceof Error && "code" in error ? error.code : undefined);
-export const isMissing = (error: unknown): boolean => codeOf(error) === "ENOENT";

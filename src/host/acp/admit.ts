@@ -2,7 +2,7 @@ import { Refusal } from "../../../sync/refusal";
 import { type Bounds, type Outsider, reachOf, unenforceable } from "../../task/outsider";
 import type { Language } from "../../task/records";
 import type { Config } from "../config";
-import { checkSandbox } from "../sandbox";
+import { checkSandbox } from "../sandbox/probe";
 import type { Search } from "../sandbox/programs";
 import { type Installed, needAgent } from "./installed";
 

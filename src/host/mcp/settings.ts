@@ -4,7 +4,8 @@ import { dirname, join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { isSecretName, Masker, secretsIn } from "../../task/secrets";
-import { type Config, isMissing } from "../config";
+import type { Config } from "../config";
+import { isMissing } from "../errno";
 import type { Home, Variables } from "../home";
 
 const CALL_MS = 60_000;

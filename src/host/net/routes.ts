@@ -5,7 +5,7 @@ import type { Platform } from "../../../sync/ports";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import type { Roster } from "../../../sync/roster";
 import { Turns } from "../../../sync/turns";
-import { codeOf } from "../config";
+import { codeOf } from "../errno";
 import type { Variables } from "../home";
 import { type Address, isEverywhere, LOOPBACK, parseListen, parseOrigin, spell, urlOf } from "./address";
 import type { Listener } from "./server";

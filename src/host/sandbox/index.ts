@@ -1,19 +1,10 @@
 import type { Place } from "../place";
 import type { Shell } from "../shell";
-import type { Verdict } from "./backend";
-import { probe } from "./probe";
-import type { Search } from "./programs";
+import { checkSandbox, probeAhead } from "./probe";
 import { TaskShell } from "./shell";
 
-let verdict: Verdict | undefined;
-
-/** The daemon probes for a sandbox once, when it first needs to know. */
-export function checkSandbox(search: Search = { variables: process.env }): Verdict {
-  verdict ??= probe(search);
-  return verdict;
-}
-
-/** Starts nothing. */
+/** Starts no sandbox. */
 export async function openShell(place: Place): Promise<Shell> {
+  await probeAhead();
   return new TaskShell(place, () => checkSandbox(place));
 }

@@ -15,19 +15,27 @@ const appArmorAdvice = (bwrap: string) =>
   abi <abi/4.0>, profile bwrap ${bwrap} flags=(unconfined) { userns, }
 and load it with \`sudo apparmor_parser -r /etc/apparmor.d/baton-bwrap\`. ${RESTART}`;
 
+const QUIET = { env: {}, cwd: "/", stdout: "ignore", timeout: PROBE_MS } as const;
+
 /** What the program complained of, if it failed. */
 function complaintOf(cmd: string[]): string | undefined {
-  const { success, stderr } = Bun.spawnSync({ cmd, env: {}, cwd: "/", stdout: "ignore", timeout: PROBE_MS });
+  const { success, stderr } = Bun.spawnSync({ cmd, ...QUIET });
   return success ? undefined : stderr.toString().trim() || "it gave no reason";
 }
 
+const bubblewrapIn = (search: Search) => findProgram("nsenter", search) && findProgram("bwrap", search);
+
+/** Sandboxes start inside a room, so one namespace must work inside another. */
+const trialOf = (bwrap: string): string[] => [
+  ...[bwrap, ...NAMESPACES, "--bind", "/", "/", "--proc", "/proc"],
+  ...[bwrap, "--unshare-user", "--bind", "/", "/", bwrap, "--version"],
+];
+
 function probeLinux(search: Search): Verdict {
-  const bwrap = findProgram("bwrap", search);
-  if (!bwrap || !findProgram("nsenter", search))
+  const bwrap = bubblewrapIn(search);
+  if (!bwrap)
     return { name: null, advice: `The sandbox needs bwrap and nsenter. Install them with ${INSTALL}. ${RESTART}` };
-  // Sandboxes start inside a room, so one namespace must work inside another.
-  const inner = [bwrap, "--unshare-user", "--bind", "/", "/", bwrap, "--version"];
-  const complaint = complaintOf([bwrap, ...NAMESPACES, "--bind", "/", "/", "--proc", "/proc", ...inner]);
+  const complaint = complaintOf(trialOf(bwrap));
   if (!complaint) return { name: "bubblewrap" };
   if (textOf("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")?.trim() === "1")
     return { name: null, advice: appArmorAdvice(bwrap) };
@@ -46,11 +54,30 @@ function probeMac(): Verdict {
   return { name: null, advice: `Seatbelt does not work here (${complaint}). Start baton outside any other sandbox.` };
 }
 
-export function probe(search: Search): Verdict {
+function probe(search: Search): Verdict {
   if (process.platform === "linux") return probeLinux(search);
   if (process.platform === "darwin") return probeMac();
   return {
     name: null,
     advice: "Windows has no sandbox for baton, so each command asks for full access. For one, run baton in WSL 2.",
   };
+}
+
+let verdict: Verdict | undefined;
+let ahead: Promise<unknown> | undefined;
+
+/** The daemon probes for a sandbox once. */
+export function checkSandbox(search: Search = { variables: process.env }): Verdict {
+  verdict ??= probe(search);
+  return verdict;
+}
+
+/** Tries the system's own bubblewrap while the daemon loads. If that fails, `checkSandbox` finds out why. */
+export function probeAhead(): Promise<unknown> {
+  ahead ??= Promise.try(async () => {
+    const bwrap = process.platform === "linux" && bubblewrapIn({ variables: {} });
+    if (bwrap && (await Bun.spawn({ cmd: trialOf(bwrap), ...QUIET, stderr: "ignore" }).exited) === 0)
+      verdict ??= { name: "bubblewrap" };
+  }).catch(() => {});
+  return ahead;
 }

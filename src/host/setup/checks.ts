@@ -8,7 +8,7 @@ import { displayOf } from "../desktop/display";
 import { drive } from "../desktop/driver";
 import type { Variables } from "../home";
 import { inhibitSleep } from "../inhibitor";
-import { checkSandbox } from "../sandbox";
+import { checkSandbox } from "../sandbox/probe";
 
 const ROUTE_MS = 5000;
 

@@ -6,7 +6,7 @@ import * as fs from "node:fs";
 import { basename, dirname } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import type { OpenFile } from "../../agent/files/folder";
-import { codeOf } from "../config";
+import { codeOf } from "../errno";
 import { isTimeToRest, rest } from "../workspace/disk";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = fs.constants;
