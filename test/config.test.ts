@@ -30,6 +30,8 @@ test.each([
   ["[handoff]\nacept = true", "handoff.acept: no such key"],
   ['[handoff]\nmodel = "a/b"', "model goes above the first [table]"],
   ['[providers.lab]\napi = "soap"', "providers.lab.api: "],
+  ['[providers.lab]\nbase_url = "lab:8080"', "providers.lab.base_url: must start with http"],
+  ["[profiles.p]\ncredentials = { A = 1 }", "profiles.p.credentials.A: must be text"],
   ["\nmodel = “a/b”", /line 2, model: .*straight "quotes"/],
   ['model =\u00a0"a/b"', /line 1, model: .*non-breaking/],
   ['model = "C:\\Users"', /line 1, model: .*single quotes/],

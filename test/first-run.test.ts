@@ -196,3 +196,10 @@ test.each([
   await laptop.ok(["run", "find"], { cwd });
   expect(w.model.requests.at(-1)?.last).toBe("kept.mine:1:word");
 });
+
+test("a model in the config that names no provider is traced to its key", async () => {
+  await using w = await world();
+  const laptop = newcomer(w);
+  laptop.configure('model = "qwen3"');
+  expect((await laptop.run(["run", "hi"])).stderr).toContain('config.toml: model: "qwen3" names no known provider');
+});

@@ -39,7 +39,13 @@ const Config = z.strictObject({
         agent: maybe(z.string()),
         scope: maybe(z.array(Boundary)),
         tools: maybe(z.array(z.string())),
-        credentials: z._default(z.record(z.string(), z.union([z.string(), z.strictObject({ env: z.string() })])), {}),
+        credentials: z._default(
+          z.record(
+            z.string(),
+            z.union([z.string(), z.strictObject({ env: z.string() })], 'must be text, or { env = "NAME" }'),
+          ),
+          {},
+        ),
       }),
     ),
     {},
@@ -68,7 +74,7 @@ const Config = z.strictObject({
       z.string(),
       z.strictObject({
         api: maybe(z.enum(["openai", "anthropic", "responses"])),
-        base_url: maybe(z.url()),
+        base_url: maybe(z.url({ protocol: /^https?$/, error: "must start with http:// or https://" })),
         api_key: maybe(z.string()),
         api_key_env: maybe(z.string()),
         context_window: maybe(z.int().check(z.gte(4096))),

@@ -39,6 +39,8 @@ export async function chooseModel(name: string | undefined, sources: Sources): P
   const endpoint = await Promise.try(() =>
     endpointFor(name ?? (variables.BATON_MODEL || config.model), variables, providers),
   ).catch(async (error) => {
+    if (config.model && messageOf(error).startsWith(`"${config.model}"`))
+      throw new Refusal(`${home.config}: model: ${messageOf(error)}`, "modelless");
     if (messageOf(error) !== NO_MODEL) throw error;
     return endpointFor(await localModel(sources), variables, providers);
   });
