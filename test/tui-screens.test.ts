@@ -139,3 +139,19 @@ test("sub-agents show under their names, and their asks are decided one at a tim
   await ui.shows(/┊ ● Did (left|right)\.[\s\S]*Both are back\./);
   expect(git(repo, "status", "--porcelain")).toBe(`?? ${first}\n`);
 });
+
+test("a handoff that waits for a command is called off at once", async () => {
+  await using w = await world();
+  const [laptop, desk, repo] = [w.device("laptop"), w.device("desk"), w.repo()];
+  const command = "echo began; until [ -e go ]; do sleep 0.05; done";
+  w.model.script(call("bash", { command }), "Finished here.");
+  await w.pair(laptop, desk);
+  await using ui = openTerminal(laptop, repo, ["--auto", "wait"]);
+  await ui.shows("│ began");
+  ui.enter("/handoff desk");
+  await ui.take("Call it off");
+  await ui.shows(/● running[\s\S]*The handoff was called off/);
+  writeFiles(repo, { go: "" });
+  ui.type(KEY.escape);
+  await ui.shows(/laptop: this device runs it[\s\S]*✓ \$ echo began[\s\S]*Finished here/);
+});

@@ -25,6 +25,9 @@ export async function greet(): Promise<Greeting | undefined> {
     const text = /^[ -~\xa0-\uffff]*/.exec(sent)?.[0] ?? "";
     writeSync(1, `${CLEAR_LINE}› ${text.slice(-SHOWN_CHARS)}`);
   };
+  // Bun restores the terminal at any exit, but not at a death by these. Once the UI listens too, it sees to them.
+  for (const signal of ["SIGHUP", "SIGQUIT"])
+    process.on(signal, () => process.listenerCount(signal) === 1 && process.exit(1));
   takeKeys();
   process.stdin.on("data", show);
   show("");

@@ -3,7 +3,7 @@ import { messageOf, Refusal } from "../../sync/refusal";
 import { toolObjection } from "../task/arrival";
 import { nextMove } from "../task/ownership";
 import type { Body, Draft } from "../task/records";
-import type { Handoff, TaskState } from "../task/state";
+import { type Handoff, runningSteps, type TaskState } from "../task/state";
 import { WORDING } from "../task/wording";
 import type { Device } from "./device";
 import { FILES_CHANGED, type Host } from "./ports";
@@ -12,8 +12,15 @@ import type { ChainDraft, Tenure } from "./tenure";
 
 /** Files that something else keeps changing would otherwise be offered for ever. */
 const MAX_OFFERS = 5;
+const CALLED_OFF = "The handoff was called off.";
 
 const withdraw = (reason: string): ChainDraft => ({ kind: "withdraw", ctl: {}, body: { reason } });
+
+/** A handoff that is called off while it waits for a command ends at once, and not when that command does. */
+export async function callOff(tenure: Tenure): Promise<boolean> {
+  const isDue = (state: TaskState) => state.handoff?.phase === "failed" && runningSteps(state).length > 0;
+  return isDue(tenure.state) && tenure.write((state) => (isDue(state) ? [withdraw(CALLED_OFF)] : undefined));
+}
 
 /** The owner's side. Returns false while it waits for the target, unless `loss` says why no answer will come. */
 export async function giveAway(tenure: Tenure, loss: string | undefined): Promise<boolean> {
@@ -28,7 +35,7 @@ export async function giveAway(tenure: Tenure, loss: string | undefined): Promis
   const target = device.roster.name(request.ctl.to);
   if (move === "withdraw") {
     const declined = answer?.kind === "decline" && `${target} declined. ${answer.body?.reason}`;
-    return write(withdraw(declined || "The handoff was called off."));
+    return write(withdraw(declined || CALLED_OFF));
   }
   if (!move) return loss !== undefined && write(withdraw(loss));
 

@@ -6,7 +6,7 @@ import { openAsks, openChildren, type Run, runningIn } from "../task/state";
 import { WORDING } from "../task/wording";
 import { Citing } from "./citing";
 import { redaction } from "./erasure";
-import { giveAway } from "./handoff";
+import { callOff, giveAway } from "./handoff";
 import { Loop } from "./loop";
 import { Pump } from "./pump";
 import { Runner } from "./runner";
@@ -36,7 +36,9 @@ export class Owner implements Responder {
     const citing = new Citing(tenure, () => this.wake());
     this.citing = new Pump(
       tenure.device.platform.clock,
-      async () => tenure.holds && ((await this.redact()) || (await this.mindStandby()) || this.cite(citing)),
+      async () =>
+        tenure.holds &&
+        ((await this.redact()) || (await this.mindStandby()) || (await callOff(tenure)) || this.cite(citing)),
       onFault,
       onIdle,
     );

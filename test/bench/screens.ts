@@ -46,7 +46,7 @@ export async function screens(agent: Agent, model: InstantModel): Promise<Figure
     await back();
     await time("devices", "/devices\r", "── Devices");
     await back();
-    await time("history", ctrl("r"), "─\n▸ A long job");
+    await time("history", ctrl("r"), "\n  A long job");
     await back();
     await time("task picker", ctrl("f"), "Open ›");
     await time("a key in the picker", "l", "Open › l");
@@ -74,7 +74,7 @@ export async function screens(agent: Agent, model: InstantModel): Promise<Figure
     await back();
     await time("paste", pasted(`${LINE.repeat(pasteLines - 1)}the end`), "the end");
     await time("a key after the paste", "z", "the endz");
-    await time("sending the paste", KEY.enter, "Tell the agent");
+    await time("sending the paste", KEY.enter, "● Read.");
   }
   return figures;
 }
