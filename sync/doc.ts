@@ -8,7 +8,7 @@ import { type Entry, fromWire } from "./record";
 import { decoded, Refusal } from "./refusal";
 
 /** A long history crosses in parts, so that it fits in messages and neither device stops for long to take it. */
-export const PART_CHARS = 16 * 1024 * 1024;
+const PART_CHARS = 16 * 1024 * 1024;
 
 /** Record n of a lane is always the item (clientOf(author), n), so all replicas build the same document. */
 const clientOf = (author: string): number => Number.parseInt(author.slice(0, 12), 16);

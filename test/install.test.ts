@@ -10,7 +10,7 @@ import { BINARY, world, writeFiles } from "./support/world";
 
 const ROOT = join(import.meta.dir, "..");
 const NOBODY = "65534";
-const PROGRAMS = "bash sh cat grep tee sleep setsid git bwrap nsenter".split(" ");
+const PROGRAMS = "bash sh cat grep tee sleep sync setsid git bwrap nsenter".split(" ");
 
 test("the binary does the main job as a plain user, with no Node, Bun or node_modules in reach", async () => {
   const command: string[] = [];

@@ -19,8 +19,8 @@ import { modelOf } from "./usage";
 export const MAX_DEPTH = 3;
 /** For one parent. Its further calls wait for a place. */
 export const MAX_PARALLEL_CHILDREN = 8;
-export const MAX_OPEN_RUNS = 32;
-export const MAX_RUNS = 2000;
+const MAX_OPEN_RUNS = 32;
+const MAX_RUNS = 2000;
 /** The history holds every step. A receipt that listed them all would grow with the square of a long task. */
 const MAX_LISTED_STEPS = 200;
 

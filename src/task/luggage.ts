@@ -3,7 +3,7 @@ import type { TaskState } from "./state";
 
 /** A workspace within both of these goes whole. */
 export const WHOLE_BYTES = 20 * 1024 * 1024;
-export const WHOLE_FILES = 2000;
+const WHOLE_FILES = 2000;
 /** A browser stores and reads a file in one piece. */
 export const MAX_PHONE_FILE_BYTES = 32 * 1024 * 1024;
 

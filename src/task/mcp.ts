@@ -6,8 +6,6 @@ import type { TaskState } from "./state";
 /** How the names of MCP tools start. */
 export const MCP_TOOL = "mcp__";
 
-export const isMcp = (boundary: string): boundary is `mcp:${string}` => boundary.startsWith("mcp:");
-
 /** The server's boundary, and what the server calls itself. */
 export const providerOf = (boundary: Boundary, product: string): string => `${boundary} (${product})`;
 

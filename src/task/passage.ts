@@ -37,7 +37,7 @@ const Summary = z.object({ is: z.literal("summary"), text: z.string(), facts: z.
 export const Passage = z.discriminatedUnion("is", [Words, Turn, Summary]);
 export type Passage = z.infer<typeof Passage>;
 
-export const IMAGE_TOKENS = 1500;
+const IMAGE_TOKENS = 1500;
 
 /** A rough count: four ASCII characters to a token, and one of any other script. */
 export const tokensIn = (text: string): number =>

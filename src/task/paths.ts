@@ -4,7 +4,7 @@
  */
 
 /** Secret wherever they are. */
-export const SECRET_NAMES = [
+const SECRET_NAMES = [
   ".env",
   ".env.*",
   ".envrc",
@@ -30,7 +30,7 @@ export const SECRET_NAMES = [
 ] as const;
 
 /** Where programs keep their credentials, usually under the user's home. */
-export const SECRET_STORES = [
+const SECRET_STORES = [
   ".ssh",
   ".gnupg",
   ".aws",
@@ -52,7 +52,7 @@ export const SECRET_STORES = [
 ] as const;
 
 /** Named like a secret, but templates and public certificates. */
-export const NOT_SECRET = [
+const NOT_SECRET = [
   ".env.example",
   ".env.sample",
   ".env.template",

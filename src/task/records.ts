@@ -35,5 +35,5 @@ export function flawIn(record: { kind: string; ctl: unknown; body: unknown }, in
   const error =
     schema.ctl.safeParse(record.ctl).error ?? (record.body === null ? null : schema.body.safeParse(record.body).error);
   const [issue] = error?.issues ?? [];
-  return issue && `the ${record.kind}'s ${issue.path.join(".")} ${issue.message}`;
+  return issue && `the ${record.kind === "create" ? "task" : record.kind}'s ${issue.path.join(".")} ${issue.message}`;
 }

@@ -20,7 +20,7 @@ const MODE_STYLE: Record<Mode, Style> = { safe: "good", ask: "accent", auto: "wa
 const FULL_PERCENT = 80;
 const MIN_PLACE_CELLS = 20;
 
-export const shortPath = (path: string): string =>
+const shortPath = (path: string): string =>
   `${path}/`.startsWith(`${homedir()}/`) ? `~${path.slice(homedir().length)}` : path;
 
 /** A path loses its start, since its end says more. */

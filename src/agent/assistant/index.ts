@@ -17,7 +17,7 @@ import type { Entry, Transcript } from "./transcript";
 import { converse } from "./turn";
 
 export const TURN_MS = 180_000;
-export const MAX_WAITING_MESSAGES = 10;
+const MAX_WAITING_MESSAGES = 10;
 /** A listener that has gone away is let go after this long. */
 const LISTEN_MS = 30_000;
 

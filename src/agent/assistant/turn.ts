@@ -10,8 +10,8 @@ import type { Image, Message, Model } from "../ports";
 import { ACTING, type Means, READING } from "./tools";
 import type { Entry } from "./transcript";
 
-export const MAX_ROUNDS = 12;
-export const MAX_CALLS = 100;
+const MAX_ROUNDS = 12;
+const MAX_CALLS = 100;
 const MAX_REPLY_CHARS = 20_000;
 
 const ROLE = `You are baton's assistant on the user's computer. Agents do the work, each in its own task; you stay above \

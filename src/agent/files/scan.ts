@@ -2,10 +2,10 @@
 import * as z from "zod/mini";
 import type { Hits } from "./folder";
 
-export const BATCH_DEADLINE_MS = 5000;
+const BATCH_DEADLINE_MS = 5000;
 
 /** What a scanner's process or worker answers. */
-export const Scanned = z.nullable(z.array(z.array(z.tuple([z.number(), z.number()]))));
+const Scanned = z.nullable(z.array(z.array(z.tuple([z.number(), z.number()]))));
 
 /** Scanners send this on as source text, so it may use nothing from outside itself. */
 export function scan(pattern: RegExp, texts: string[]): Hits {

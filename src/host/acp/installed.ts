@@ -61,7 +61,7 @@ function agentCalled(name: string, { agents }: Config, search: Search): Agent {
 const namesIn = ({ agents }: Config) => [...new Set([...PRESETS.keys(), ...Object.keys(agents)])];
 
 /** Starts nothing, and loads no SDK. */
-export const knownAgents = (config: Config, search: Search): Agent[] =>
+const knownAgents = (config: Config, search: Search): Agent[] =>
   namesIn(config).map((name) => agentCalled(name, config, search));
 
 const isInstalled = (agent: Agent): agent is Installed => agent.program !== undefined;

@@ -4,7 +4,7 @@ import { Refusal } from "../../../sync/refusal";
 import { commandLine } from "../../task/plain";
 import { joinKeys, parseChords } from "./chords";
 
-export const MAX_TYPED_CHARS = 20_000;
+const MAX_TYPED_CHARS = 20_000;
 const MAX_SCROLL_NOTCHES = 100;
 const MAX_WAIT_SECONDS = 60;
 

@@ -38,7 +38,7 @@ const Written = z.object({
 });
 
 const Servers = z.record(z.string(), z.unknown());
-export const McpFile = z.looseObject({ mcpServers: maybe(Servers), servers: maybe(Servers) });
+const McpFile = z.looseObject({ mcpServers: maybe(Servers), servers: maybe(Servers) });
 
 export type Address =
   | { transport: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }

@@ -34,7 +34,7 @@ export function parseOrigin(text: string): string {
   );
 }
 
-export const isLoopback = (url: string): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+const isLoopback = (url: string): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 
 /** Whether others on the path could alter the page. */
 export const isExposed = (url: string): boolean => url.startsWith("http:") && !isLoopback(url);
