@@ -42,6 +42,9 @@ export const nodeCrypto: Crypto = {
   open(key, nonce, data, sealed) {
     const cipher = createDecipheriv("aes-256-gcm", key, nonce, { authTagLength: TAG_BYTES }).setAAD(data);
     cipher.setAuthTag(sealed.subarray(-TAG_BYTES));
-    return concat([cipher.update(sealed.subarray(0, -TAG_BYTES)), cipher.final()]);
+    const plain = cipher.update(sealed.subarray(0, -TAG_BYTES));
+    // It checks the tag, and in this mode has no bytes to add.
+    cipher.final();
+    return new Uint8Array(plain.buffer, plain.byteOffset, plain.length);
   },
 };

@@ -17,7 +17,10 @@ const isPlainName = (name: string): boolean =>
   // An escaped byte that stood for ASCII could smuggle in a slash or a dot.
   !/(?![\udc80-\udcff])\p{Cs}/u.test(name);
 
-export const mayTravel = (path: string): boolean => path.split("/").every(isPlainName);
+/** Nearly every path is made of such names, and needs no closer look. */
+const ORDINARY = /^[\w@][\w.@-]{0,99}(?:\/[\w@][\w.@-]{0,99})*$/;
+
+export const mayTravel = (path: string): boolean => ORDINARY.test(path) || path.split("/").every(isPlainName);
 
 const Path = z.string().check(z.refine(mayTravel, "is not a path in the folder"));
 export const ObjectId = z.string().check(z.regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/));

@@ -21,5 +21,15 @@ export const folded = (path: string): string => path.normalize("NFC").toLowerCas
 export const isGitName = (name: string): boolean =>
   /^[.gG\x80-\uffff]/.test(name) && /^(\.git[. ]*|git~1)$/i.test(name.replace(/\p{Cf}/gu, ""));
 
+/** The order of a walk: by name, with each folder's contents straight after it. */
+export function byWalk({ path: a }: { path: string }, { path: b }: { path: string }): number {
+  let at = 0;
+  while (at < a.length && at < b.length && a.charCodeAt(at) === b.charCodeAt(at)) at++;
+  return rankOf(a, at) - rankOf(b, at);
+}
+
+const rankOf = (path: string, at: number): number =>
+  at === path.length ? -1 : path[at] === "/" ? 0 : path.charCodeAt(at);
+
 export const byPath = (a: { path: string }, b: { path: string }): number =>
   a.path < b.path ? -1 : Number(a.path > b.path);

@@ -105,20 +105,22 @@ interface Part<F> {
   own?: Uint8Array;
 }
 
+/** A file that fits in one call is never split. */
 function* callsFor<F extends Begun>(files: F[], sink: Sink<F>): Generator<Part<F>[]> {
   let parts: Part<F>[] = [];
   let room = CALL_BYTES;
   for (const file of files) {
     let { offset } = file;
     do {
-      const length = Math.min(file.size - offset, room);
+      const length = Math.min(file.size - offset, CALL_BYTES);
+      if (length > room || parts.length === CALL_PIECES) {
+        yield parts;
+        [parts, room] = [[], CALL_BYTES];
+      }
       const own = sink.own?.(file, offset, length);
       parts.push({ file, own: own?.bytes, piece: { hash: file.hash, offset, length, held: own?.hash } });
       offset += length;
       room -= length;
-      if (room > 0 && parts.length < CALL_PIECES) continue;
-      yield parts;
-      [parts, room] = [[], CALL_BYTES];
     } while (offset < file.size);
   }
   if (parts.length > 0) yield parts;

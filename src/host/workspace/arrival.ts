@@ -6,13 +6,15 @@ import { Hash } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
 import { Checkout, versionsIn } from "../../agent/transfer/manifest";
 import type { Home } from "../home";
+import { withParents } from "./baseline";
 import { isTimeToRest, rest, textIn, writeWhole } from "./disk";
 import { enact, setAside } from "./enact";
 import { flush } from "./flush";
 import { applyGraft, Graft } from "./graft";
 import { journalOf } from "./journal";
 import { Mirror } from "./mirror";
-import { onDisk, parentsOf } from "./names";
+import { onDisk } from "./names";
+import { Prefab } from "./prefab";
 import { discard, stagingOf } from "./staging";
 import { Edit, filesAmong, isFolder, statsOf } from "./version";
 
@@ -31,6 +33,8 @@ const Plan = z.object({
       edits: z.array(Edit),
       /** The user's files among those that it replaces. */
       taken: z.array(z.string()),
+      /** The `roots` of its `Prefab`. */
+      built: z.optional(z.array(z.string())),
       git: z.optional(z.object({ checkout: Checkout, graft: Graft })),
       /** What the task has changed so far, including earlier changes here that never travelled. */
       journal: z.array(Edit),
@@ -65,13 +69,17 @@ export async function carryOut(home: Home, task: string, { work, ...plan }: Plan
       const [staged, kept] = [join(objects, hash), join(journal.objects, hash)];
       if (statsOf(kept)?.size !== size && statsOf(staged)?.size === size) copyFileSync(staged, kept);
     }
+    mkdirSync(dirname(workspace), { recursive: true });
+    const { built = [], edits } = work;
+    const { made, left } =
+      built.length > 0 ? await new Prefab(incoming).install(workspace, built, edits) : { left: edits };
     mkdirSync(workspace, { recursive: true });
     await setAside(workspace, work.taken, journal.attic);
-    const undone = await enact(workspace, work.edits, objects, !restoring);
+    const undone = await enact(workspace, left, objects, !restoring, made);
     // A folder that the task removed stays if it holds ignored files, which is no clash.
     plan.kept = [...undone].filter(({ before, after }) => after || !isFolder(before)).map(({ path }) => path);
     if (work.git) await applyGraft(join(incoming, "git"), workspace, work.git.checkout, work.git.graft);
-    const written = new Set(work.edits.flatMap(({ path }) => [path, ...parentsOf(path), ""]));
+    const written = new Set(["", ...withParents([...built, ...left.map(({ path }) => path)])]);
     await flush(
       workspace,
       work.git ? undefined : [dirname(workspace), ...[...written].map((path) => onDisk(workspace, path))],

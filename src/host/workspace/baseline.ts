@@ -15,6 +15,7 @@ import { covers, onDisk, parentsOf } from "./names";
 import { trackedIn } from "./run-git";
 import {
   type Edit,
+  isFolder,
   isFresh,
   MAX_FILES,
   same,
@@ -31,7 +32,6 @@ import type { Omission } from "./walk";
 export const MAX_SNAPSHOT_FILE_BYTES = 32 * 1024 * 1024;
 export const MAX_SNAPSHOT_BYTES = 2 * 1024 * 1024 * 1024;
 export const SLACK_BYTES = 8 * 1024 * 1024;
-const SCAN_KEPT_MS = 500;
 
 const Seen = z.object({
   path: z.string(),
@@ -39,6 +39,7 @@ const Seen = z.object({
   /** Empty when the file must be read again. */
   stamp: z.string(),
   inode: z.number(),
+  changedAt: z.optional(z.number()),
   offset: z.optional(z.number()),
 });
 type Seen = z.infer<typeof Seen>;
@@ -49,10 +50,10 @@ export interface Span {
   end: number;
 }
 
-/** All that one walk found, in its order. */
-export interface Scan {
-  stats: Map<string, Stats>;
-  omitted: Map<string, Omission>;
+/** The workspace as last seen. `known` also has some of what lies under `omitted`. */
+export interface Inventory {
+  known: Pick<Seen, "path" | "version" | "stamp">[];
+  omitted: ReadonlyMap<string, Omission>;
 }
 
 export const withParents = (paths: string[]): Set<string> =>
@@ -78,8 +79,9 @@ export class Baseline {
   private current = 0;
   private packing: number | undefined;
   private unsaved: Seen[] = [];
-  private scan: Scan | undefined;
-  private scanExpiry: Timer | undefined;
+  /** Why each path is omitted. Unset until the whole workspace has been walked. */
+  private reasons: Map<string, Omission> | undefined;
+  private wasShutOut = false;
 
   constructor(
     folder: string,
@@ -105,17 +107,22 @@ export class Baseline {
     this.unsaved = [];
   }
 
-  /** The walk that ended a step, once, and only if that was a moment ago. */
-  takeScan(): Scan | undefined {
-    const { scan } = this;
-    this.scan = undefined;
-    return scan;
+  get hasWalked(): boolean {
+    return this.reasons !== undefined;
+  }
+
+  /** Undefined if something may be there that it neither knows nor lists as omitted. */
+  inventory(): Inventory | undefined {
+    const { reasons, workspace, batonHome } = this;
+    const isPartial =
+      this.wasShutOut || isWithin(workspace, batonHome) || reasons?.values().some((why) => why === "unreadable");
+    return reasons && !isPartial ? { known: [...this.known.values()], omitted: reasons } : undefined;
   }
 
   /** What the path held when it last had this stamp. */
-  recall(path: string, stamp: string): Version | undefined {
+  recall(path: string, stamp: string): Seen | undefined {
     const seen = this.known.get(path);
-    return seen?.stamp === stamp && seen.version?.kind !== "unkept" ? seen.version : undefined;
+    return seen?.stamp === stamp && seen.version?.kind !== "unkept" ? seen : undefined;
   }
 
   bytesOf({ hash, size }: { hash: string; size: number }): Uint8Array {
@@ -130,18 +137,31 @@ export class Baseline {
    * files. `span` is the time since which steps have been running.
    */
   async refresh(paths: string[] | undefined, span?: Span): Promise<Edit[] | undefined> {
-    if (paths) return this.compare({ listed: new Set(), omitted: new Map() }, withParents(paths), new Set(), span);
+    if (paths) return this.compare(new Set(), withParents(paths), new Set(), span);
     return this.catchUp(await this.lister.changed(this.unheard), span);
   }
 
   /** Like `refresh`, for paths that were not looked at before the running steps began. */
   glance(paths: string[], span?: Span): Promise<Edit[]> {
-    return this.compare({ listed: new Set(), omitted: new Map() }, withParents(paths), this.omitted, span);
+    return this.compare(new Set(), withParents(paths), this.omitted, span);
   }
 
-  /** Looks at every file, for the few changes that the system does not tell of. */
-  async audit(span: Span): Promise<Edit[] | undefined> {
-    return this.catchUp(await this.lister.all(), span);
+  /**
+   * Looks at every file, for the few changes that the system does not tell of. It does tell of every new name, and on
+   * the disks that it watches, whatever changes a stamp changes the inode or its time.
+   */
+  async audit(span?: Span): Promise<Edit[] | undefined> {
+    if (!this.lister.isWatching) return this.catchUp(await this.lister.all(), span);
+    const suspects = [...this.unheard];
+    for (const { path, version, stamp, inode, changedAt } of this.known.values()) {
+      if (isTimeToRest()) await rest();
+      const stats = this.statsOf(path, true);
+      const isReplaced = typeof stats !== "object" || stats.ino !== inode;
+      // Something may have been mounted there.
+      if (isReplaced && isFolder(version)) return this.catchUp(await this.lister.all(), span);
+      if (isReplaced || !stamp || stats.ctimeMs !== changedAt) suspects.push(path);
+    }
+    return this.catchUp(await this.lister.changed(suspects), span);
   }
 
   /** A file that git tracks counts even if a rule ignores it. Only git can say which, so it is asked when that changes. */
@@ -168,22 +188,15 @@ export class Baseline {
     const unlisted = new Set<string>();
     for (const path of suspects)
       if (!listed.has(path) && this.known.has(path) && speaksFor(listing, path)) unlisted.add(path);
-    const edits = await this.compare(listing, unlisted, this.omitted, span, !news && !!span);
-    this.omitted = new Set([...[...this.omitted].filter((path) => !speaksFor(listing, path)), ...omitted.keys()]);
+    const edits = await this.compare(listed, unlisted, this.omitted, span);
+    this.reasons = new Map([...[...(this.reasons ?? [])].filter(([path]) => !speaksFor(listing, path)), ...omitted]);
+    this.omitted = new Set(this.reasons.keys());
     this.isByHearsay = news !== undefined;
     return this.known.size > MAX_FILES ? undefined : edits;
   }
 
   /** A path that turns up under one of `unseen` is learned, but is no edit. */
-  private async compare(
-    { listed, omitted }: Listing,
-    unlisted: Set<string>,
-    unseen: Set<string>,
-    span?: Span,
-    keepsScan = false,
-  ): Promise<Edit[]> {
-    const scan: Scan = { stats: new Map(), omitted };
-    this.takeScan();
+  private async compare(listed: Set<string>, unlisted: Set<string>, unseen: Set<string>, span?: Span): Promise<Edit[]> {
     const fresh: Seen[] = [];
     const edits: Edit[] = [];
     let inodes: Set<number> | undefined;
@@ -205,7 +218,7 @@ export class Baseline {
         const isShared = typeof stats === "object" && stats.isFile() && stats.nlink > 1;
         if (stats && (!wasWalked || isShared)) this.unheard.add(path);
         else this.unheard.delete(path);
-        if (keepsScan && typeof stats === "object" && wasWalked) scan.stats.set(path, stats);
+        this.wasShutOut ||= stats === "hidden";
         if (stats === "hidden" || (stats ? old?.stamp === stampOf(stats) : !old)) continue;
         const isNews = old !== undefined || !covers(unseen, path);
         const seen = await this.read(path, stats, isNews && stats !== undefined && wasElsewhere(stats, old));
@@ -226,11 +239,6 @@ export class Baseline {
       this.learn(seen);
       this.unsaved.push(seen);
     }
-    if (keepsScan && scan.stats.size === listed.size && !isWithin(this.workspace, this.batonHome)) {
-      this.scan = scan;
-      clearTimeout(this.scanExpiry);
-      this.scanExpiry = setTimeout(() => this.takeScan(), SCAN_KEPT_MS).unref();
-    }
     return edits;
   }
 
@@ -245,7 +253,7 @@ export class Baseline {
 
   /** A file moved in from where baton does not look may be a secret, and its only copy: it is not copied or undone. */
   private async read(path: string, stats: Stats | undefined, wasElsewhere: boolean): Promise<Seen> {
-    const seen = { path, stamp: stampOf(stats), inode: stats?.ino ?? 0 };
+    const seen = { path, stamp: stampOf(stats), inode: stats?.ino ?? 0, changedAt: stats?.ctimeMs };
     if (stats?.isFile()) {
       const isLarge = stats.size > Math.min(MAX_SNAPSHOT_FILE_BYTES, MAX_SNAPSHOT_BYTES - this.packed);
       const why = isSecretPath(path) ? "secret" : isLarge ? "large" : wasElsewhere && "moved";

@@ -2,6 +2,7 @@
 import {
   closeSync,
   constants,
+  existsSync,
   fstatSync,
   openSync,
   type PathLike,
@@ -54,6 +55,9 @@ export function writeWhole(file: string, content: string | Uint8Array): void {
 /** Resolves the links in an absolute path whose last names may not exist yet. */
 export const realPathOf = (path: string): string =>
   ifPresent(() => realpathSync(path)) ?? join(realPathOf(dirname(path)), basename(path));
+
+/** The path if it exists, or else the innermost folder above it that does. */
+export const nearestTo = (path: string): string => (existsSync(path) ? path : nearestTo(dirname(path)));
 
 /** The text of a regular file, or "" if there is none. */
 export const textIn = (file: PathLike): string =>

@@ -22,9 +22,16 @@ const SET_GROUP = 0o2000;
 /**
  * Takes each path from `before` to `after`, and returns the edits that it left undone because the path held something
  * else. It never writes through a link, and may be repeated. `objects` holds the files' bytes, named by hash, and with
- * `spend` they are moved out of it where they can be.
+ * `spend` they are moved out of it where they can be. `made` are the folders that have only just been made, in which
+ * nothing needs looking at more than once.
  */
-export async function enact(root: string, edits: Edit[], objects: string, spend = false): Promise<Set<Edit>> {
+export async function enact(
+  root: string,
+  edits: Edit[],
+  objects: string,
+  spend = false,
+  made = new Set<string>(),
+): Promise<Set<Edit>> {
   const ordered = edits.toSorted(byPath);
   const undone = new Set<Edit>();
   const lastUses = new Map<string, string>();
@@ -32,8 +39,6 @@ export async function enact(root: string, edits: Edit[], objects: string, spend 
     for (const { path, after } of ordered) if (after?.kind === "file") lastUses.set(after.hash, path);
   const umask = process.umask();
   const modeFor = (mode: number, old?: Stats) => (old?.isFile() ? withExecutable(old.mode, mode) : mode & ~umask);
-  /** The folders that this call made. Nothing in them needs looking at more than once. */
-  const made = new Set<string>();
   for (const edit of ordered.toReversed())
     if (needsClearing(edit) && same(await look(root, edit.path), edit.before)) remove(root, edit);
 
@@ -109,7 +114,7 @@ function move(object: string, file: string | Buffer, mode: number): boolean {
 }
 
 /** A moved file keeps its group, which is wrong in a folder that gives its own to new files. */
-function mayMove(objects: string, root: string): boolean {
+export function mayMove(objects: string, root: string | Buffer): boolean {
   const [from, to] = [statsOf(objects), statsOf(root)];
   return to !== undefined && from?.dev === to.dev && (to.mode & SET_GROUP) === 0;
 }

@@ -6,6 +6,7 @@ import { hasCode } from "./disk";
 
 /** Past this many, one flush of the whole file system is quicker than one for each. */
 const MAX_SINGLE_FLUSHES = 64;
+const WRITEBACK_BYTES = 32 * 1024 * 1024;
 
 async function flushOne(path: string | Buffer): Promise<void> {
   try {
@@ -14,6 +15,30 @@ async function flushOne(path: string | Buffer): Promise<void> {
   } catch (error) {
     // It is gone, or is a link, which its folder's flush covers; or its file system has no such flush.
     if (!hasCode(error, "ENOENT", "ENOTDIR", "ELOOP", "EACCES", "EINVAL", "ENOTSUP")) throw error;
+  }
+}
+
+/** Has the disk write a large transfer while it is still arriving, so that the flush at its end has little left. */
+export class Writeback {
+  private bytes = 0;
+  private isBusy = false;
+  private last = Promise.resolve();
+
+  constructor(private readonly folder: string) {}
+
+  wrote(bytes: number): void {
+    this.bytes += bytes;
+    if (this.bytes < WRITEBACK_BYTES || this.isBusy || process.platform !== "linux") return;
+    [this.bytes, this.isBusy] = [0, true];
+    this.last = flush(this.folder).then(() => {
+      this.isBusy = false;
+    });
+    this.last.catch(() => {});
+  }
+
+  /** The system tells of a failed write only once, so the failure must be met here. */
+  end(): Promise<void> {
+    return this.last;
   }
 }
 

@@ -12,7 +12,7 @@ import { dirname, join } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
 import type { Home } from "../home";
-import { Baseline, type Span, withParents } from "./baseline";
+import { Baseline, type Inventory, type Span, withParents } from "./baseline";
 import { realPathOf } from "./disk";
 import { EditLog } from "./edit-log";
 import { attributed, mark, replay, type Step, sweep, sweepOthers } from "./marker";
@@ -129,6 +129,20 @@ export class Journal {
       if (!this.stretch) await this.settle();
       return this.log.read();
     });
+  }
+
+  /**
+   * The changes so far and, if the working copy can say, what the folder holds now. Unless `isThorough`, both may lack
+   * what the system did not tell of.
+   */
+  async takeStock(workspace: string, isThorough: boolean): Promise<{ edits: Edit[]; inventory?: Inventory }> {
+    const stock = await this.turns.take(async () => {
+      if (!this.stretch) await this.recover();
+      const baseline = this.stretch || this.isCrowded ? undefined : this.baselineOf(workspace);
+      const isSeen = baseline?.hasWalked && (await this.catchUp(baseline, isThorough));
+      return isSeen ? { edits: this.log.read(), inventory: baseline.inventory() } : undefined;
+    });
+    return stock ?? { edits: await this.edits() };
   }
 
   /** Works on the changes while no step runs, and replaces them if `work` returns `edits`. */
@@ -288,14 +302,24 @@ export class Journal {
    */
   private async settle(): Promise<void> {
     await this.recover();
-    const { baseline, unaudited } = this;
-    if (!baseline || !unaudited[0] || !existsSync(baseline.workspace)) return;
-    const found = await baseline.audit({ start: unaudited[0].start, end: Infinity });
+    if (this.baseline && this.unaudited.length > 0) await this.catchUp(this.baseline, true);
+  }
+
+  /** Between steps. Returns whether the folder could be seen. */
+  private async catchUp(baseline: Baseline, isThorough: boolean): Promise<boolean> {
+    if (!existsSync(baseline.workspace)) return false;
+    const span = this.unaudited[0] && { start: this.unaudited[0].start, end: Infinity };
+    const found = await (isThorough ? baseline.audit(span) : baseline.refresh(undefined, span)).catch((error) => {
+      // What the system had told of is lost, so the next look must be a walk.
+      baseline.close();
+      throw error;
+    });
     this.record(
       baseline,
       found?.filter((edit) => this.unheard(baseline, edit)),
     );
-    this.unaudited = [];
+    if (isThorough) this.unaudited = [];
+    return found !== undefined;
   }
 
   /** Finishes the steps that a crash cut short. */

@@ -1,5 +1,5 @@
 /** Works out what a manifest means for one folder here: what conflicts, what must be fetched, and the plan. */
-import { existsSync, mkdirSync } from "node:fs";
+import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { List } from "../../agent/transfer/list";
 import { filesIn, type Manifest } from "../../agent/transfer/manifest";
@@ -8,10 +8,11 @@ import type { Home } from "../home";
 import { refuseMisread } from "../windows/names";
 import type { Plan } from "./arrival";
 import { attempt, isSmallFile, SHOWN_CONFLICTS } from "./conflicts";
-import { isTimeToRest, rest } from "./disk";
+import { ifPresent, isTimeToRest, rest } from "./disk";
 import { type Graft, planGraft, type Survey, stageGraft, survey } from "./graft";
 import { journalOf } from "./journal";
 import { onDisk } from "./names";
+import type { Prefab } from "./prefab";
 import { areOneFile, type Contest, reconcile, refuseCollisions } from "./reconcile";
 import { stagingOf } from "./staging";
 import { checkPaths } from "./target";
@@ -28,6 +29,7 @@ export class Landing {
   /** Those that the user's choice has not settled. */
   private contests: Contest[] = [];
   private taken: string[] = [];
+  private built: string[] = [];
   private readonly merged: Edit[] = [];
 
   private constructor(
@@ -68,6 +70,12 @@ export class Landing {
     return this.contests.length > 0 || this.isGitContested;
   }
 
+  /** False too if the folder's repository is to stay as it is. */
+  get needsCommits(): boolean {
+    const { graft, found } = this;
+    return !!graft && (!found || graft.pose !== undefined || graft.refs.length + graft.kept.length > 0);
+  }
+
   private get isGitContested(): boolean {
     return this.list.manifest.git !== undefined && !this.graft;
   }
@@ -81,11 +89,12 @@ export class Landing {
   contestedFiles(stores: string[]): Wanted[] {
     if (this.contests.length === 0) return [];
     const offered = new Set(filesIn(this.list.manifest).map(({ hash }) => hash));
+    const stored = indexOf(stores);
     return this.examined.flatMap(({ path, after, base }) =>
       [after, base]
         .filter(isSmallFile)
         .filter(({ hash }) => offered.has(hash))
-        .map(({ hash, size }) => ({ hash, size, name: path, twin: storedIn(stores, hash) })),
+        .map(({ hash, size }) => ({ hash, size, name: path, twin: stored.get(hash) })),
     );
   }
 
@@ -114,16 +123,20 @@ export class Landing {
     return { conflicts: conflicts.slice(0, MAX_CONFLICTS_LISTED), shown: shown.join("\n").toWellFormed(), notes };
   }
 
-  /** All that the plan needs, with where this device may have it already. */
-  files(stores: string[]): Wanted[] {
+  /** All that the plan needs, with where this device may have it already. New folders are laid out in `prefab`. */
+  async files(stores: string[], prefab: Prefab): Promise<Wanted[]> {
     const { workspace } = this;
+    await prefab.layOut(workspace, this.edits);
+    this.built = prefab.roots;
     const kept = journalOf(this.home, this.task).objects;
     const forUndo = filesIn({ entries: [], edits: this.list.manifest.edits }).filter(
       ({ hash, size }) => statsOf(join(kept, hash))?.size !== size,
     );
     const arriving = this.edits.flatMap(({ path, before, after }) => {
       const earlier = before?.kind === "file" ? onDisk(workspace, path) : undefined;
-      return after?.kind === "file" ? [{ hash: after.hash, size: after.size, name: path, earlier }] : [];
+      return after?.kind === "file"
+        ? [{ hash: after.hash, size: after.size, name: path, earlier, seat: prefab.seats.get(path) }]
+        : [];
     });
     const wanted: Wanted[] = [...forUndo, ...arriving];
     const hashes = new Set(wanted.map(({ hash }) => hash));
@@ -131,14 +144,16 @@ export class Landing {
     for (const { path, version } of this.base?.entries ?? [])
       if (version.kind === "file" && hashes.has(version.hash) && statsIn(workspace, path))
         here.set(version.hash, onDisk(workspace, path));
-    for (const file of wanted) file.twin = storedIn(stores, file.hash) ?? here.get(file.hash);
+    const stored = indexOf(stores);
+    for (const file of wanted) file.twin = stored.get(file.hash) ?? here.get(file.hash);
     return wanted;
   }
 
   /** `packs` hold the commits that the folder's repository lacks. */
   async plan(packs: string[]): Promise<Plan> {
     const { home, task, workspace, base, graft, merged } = this;
-    const { git: checkout, edits: told } = this.list.manifest;
+    const told = this.list.manifest.edits;
+    const checkout = this.needsCommits ? this.list.manifest.git : undefined;
     if (checkout) {
       const { incoming } = stagingOf(home, task);
       mkdirSync(incoming, { recursive: true, mode: 0o700 });
@@ -150,6 +165,7 @@ export class Landing {
     const work = {
       edits: [...this.edits, ...merged],
       taken: [...this.taken, ...merged.map(({ path }) => path)],
+      built: this.built,
       git: checkout && graft && { checkout, graft },
       journal: [...local, ...told],
     };
@@ -157,5 +173,10 @@ export class Landing {
   }
 }
 
-const storedIn = (stores: string[], hash: string): string | undefined =>
-  stores.map((store) => `${store}/${hash}`).find((file) => existsSync(file));
+/** By hash. */
+const indexOf = (stores: string[]): Map<string, string> =>
+  new Map(
+    stores.flatMap((store) =>
+      (ifPresent(() => readdirSync(store)) ?? []).map((hash) => [hash, `${store}/${hash}`] as const),
+    ),
+  );

@@ -33,6 +33,10 @@ export class Lister {
     private readonly batonHome: string,
   ) {}
 
+  get isWatching(): boolean {
+    return this.lookout !== undefined;
+  }
+
   /** `also` are looked at in any case. Undefined: there are too many files. */
   async changed(also: Iterable<string>): Promise<Listing | undefined> {
     const news = this.lookout?.news(also);

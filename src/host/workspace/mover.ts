@@ -1,5 +1,5 @@
 /** Moves a task's workspace between devices. Until the release, the target writes only under its `staging` folder. */
-import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Link } from "../../../sync/link";
 import { Refusal } from "../../../sync/refusal";
@@ -9,9 +9,9 @@ import type { Mover, Staged } from "../../agent/ports";
 import type { List } from "../../agent/transfer/list";
 import { commonManifest, departureOf, type Stay, staysOn } from "../../agent/transfer/terms";
 import type { Artifact, Origin } from "../../task/records";
-import type { TaskState } from "../../task/state";
+import type { Handoff, TaskState } from "../../task/state";
 import type { Home } from "../home";
-import { carryOut, planOf, savePlan, stagedFilesGone } from "./arrival";
+import { carryOut, type Plan, planOf, savePlan, stagedFilesGone } from "./arrival";
 import { tipsOf } from "./checkout";
 import { cleanPartOf } from "./clone";
 import { ifPresent } from "./disk";
@@ -22,6 +22,7 @@ import { Landing } from "./landing";
 import { Mirror } from "./mirror";
 import { describe } from "./pack";
 import { filledFrom, onto, type Patched } from "./patchwork";
+import { Prefab } from "./prefab";
 import { siblingOf } from "./project";
 import { discard, stagingOf } from "./staging";
 import { chooseTarget, freshFolder } from "./target";
@@ -57,6 +58,8 @@ export function createMover(home: Home, device: Pick<Device, "key" | "shelf" | "
   /** An emptied folder has nothing of the user's, and its files must not count as deleted by them. */
   const baseOf = (state: TaskState, stay: Stay, arriving: Origin) =>
     isFilled(stay) ? stagingOf(home, state.id).lists.get(commonManifest(state, stay, arriving)) : undefined;
+  /** The plans just saved, which would take a while to read back. */
+  const plans = new WeakMap<Handoff, Plan>();
   const hasFolder = (state: TaskState) => isFilled(staysOn(state, device.key)[0]);
 
   async function pack(state: TaskState) {
@@ -70,8 +73,10 @@ export function createMover(home: Home, device: Pick<Device, "key" | "shelf" | "
     const latest = new Map(departures.filter(([, left]) => left).toReversed());
     const arrival = state.handoffs.findLast(({ phase }) => phase === "claimed")?.offer?.body?.manifest.hash;
     const unseen = neverArrived(lists.get(arrival), lists.get(latest.get(workspace)));
-    const { hash, size } = lists.add({ ...manifest, stayed: [...new Set([...manifest.stayed, ...unseen])].sort() });
-    lists.prune([hash, arrival, state.handoff?.offer?.body?.manifest.hash, ...latest.values()]);
+    const whole = { ...manifest, stayed: [...new Set([...manifest.stayed, ...unseen])].sort() };
+    const offered = lists.get(state.handoff?.offer?.body?.manifest.hash);
+    const { hash, size } = offered && Bun.deepEquals(offered.manifest, whole) ? offered : lists.add(whole);
+    lists.prune([hash, arrival, offered?.hash, ...latest.values()]);
     return { manifest: { name: "manifest", hash, size }, leftBehind };
   }
 
@@ -84,6 +89,8 @@ export function createMover(home: Home, device: Pick<Device, "key" | "shelf" | "
     const stay = sibling ? { workspace: sibling.workspace } : chosen;
     const { lists, incoming, mirror } = stagingOf(home, state.id);
     const objects = join(incoming, "objects");
+    const prefab = new Prefab(incoming);
+    await prefab.dismantle();
     const shared = sibling && isFilled(stay) ? stagingOf(home, sibling.task).lists.get(sibling.manifest) : undefined;
     const base = shared ?? baseOf(state, stay, { term: state.term.opened.hash });
     const offered = await source.list(lists, base);
@@ -102,23 +109,27 @@ export function createMover(home: Home, device: Pick<Device, "key" | "shelf" | "
       const manifest = clean && { ...clean, stayed: [], gone: [], edits: await journalOf(home, state.id).edits() };
       if (manifest) landing = await Landing.survey(home, state.id, stay.workspace, list, { manifest }, choice);
     }
-    const stores = [journalOf(home, state.id).objects, new Mirror(mirror).objects].filter((one) => existsSync(one));
+    const stores = [journalOf(home, state.id).objects, new Mirror(mirror).objects];
 
     await source.download(landing.contestedFiles(stores), objects);
     const { conflicts, shown, notes } = await landing.settle(objects);
     if (conflicts.length > 0) return { conflicts, shown };
-    const commits = list.manifest.git && source.commits(landing.found ? tipsOf(landing.found.checkout) : []);
+    const commits = landing.needsCommits && source.commits(landing.found ? tipsOf(landing.found.checkout) : []);
     // Git packs while the files travel. If it fails, that is met once they have.
-    commits?.catch(() => {});
-    await source.download(landing.files(stores), objects);
+    if (commits) commits.catch(() => {});
+    await source.download(await landing.files(stores, prefab), objects);
     const packs = commits ? [await commits] : [];
     await source.download(packs, objects);
     const plan = await landing.plan(packs.map(({ hash }) => join(objects, hash)));
     savePlan(home, state.id, plan);
+    if (state.handoff) plans.set(state.handoff, plan);
     // The release that follows the accept is final, so what was staged has to outlast a power cut too.
     const staging = dirname(incoming);
     const files = [...readdirSync(objects).map((name) => join(objects, name)), stagingOf(home, state.id).plan];
-    await flush(staging, packs.length > 0 ? undefined : [...files, objects, incoming, staging, dirname(staging)]);
+    await flush(
+      staging,
+      packs.length > 0 ? undefined : [...files, ...prefab.paths, objects, incoming, staging, dirname(staging)],
+    );
     return { workspace: stay.workspace, notes };
   }
 
@@ -137,7 +148,8 @@ export function createMover(home: Home, device: Pick<Device, "key" | "shelf" | "
   }
 
   async function apply(state: TaskState, artifact: Artifact, workspace: string): Promise<string[]> {
-    const plan = planOf(home, state.id);
+    const plan = (state.handoff && plans.get(state.handoff)) ?? planOf(home, state.id);
+    if (state.handoff) plans.delete(state.handoff);
     if (plan?.manifest !== artifact.hash || plan.workspace !== workspace) throw stagedFilesGone();
     return carryOut(home, state.id, plan);
   }

@@ -1,5 +1,5 @@
 /** The owner's part of a handoff: deciding what travels, and describing it. */
-import { existsSync, type Stats } from "node:fs";
+import { existsSync, type PathLike, type Stats } from "node:fs";
 import { relative } from "node:path";
 import ignore from "ignore";
 import { Refusal } from "../../../sync/refusal";
@@ -8,14 +8,14 @@ import { isSecretPath, isWithin } from "../../task/paths";
 import { commandLine } from "../../task/plain";
 import type { TaskState } from "../../task/state";
 import type { Home } from "../home";
-import type { Scan } from "./baseline";
+import type { Inventory } from "./baseline";
 import { readCheckout } from "./checkout";
 import { isTimeToRest, realPathOf, rest } from "./disk";
 import { repositoryAround } from "./git";
 import { journalOf } from "./journal";
-import { covers, onDisk, parentOf, parentsOf } from "./names";
+import { byWalk, covers, onDisk, parentOf, parentsOf } from "./names";
 import { trackedIn } from "./run-git";
-import { isFresh, MAX_FILES, stampOf, statsIn, statsOf, type Version, versionOf } from "./version";
+import { isFolder, isFresh, MAX_FILES, stampOf, statsIn, statsOf, type Version, versionOf } from "./version";
 import { isIgnored, type Omission, walk } from "./walk";
 
 const MAX_LISTED = 200;
@@ -25,7 +25,18 @@ const NAMED_PARTS = 3;
 type Why = Omission | "secret" | "excluded";
 
 /** What a path held while it had a stamp. As in git's index, a file whose stamp is the same is not read again. */
-type Readings = Map<string, { stamp: string; version: Version }>;
+interface Reading {
+  stamp: string;
+  version: Version;
+}
+type Readings = Map<string, Reading>;
+/** What is at each path, or else the stats of a file that may have to be read. */
+type Chosen = Map<string, Reading | Stats>;
+
+const FOLDER: Reading = { stamp: "", version: { kind: "folder" } };
+const sizeOf = (found: Reading | Stats): number =>
+  "stamp" in found ? (found.version?.kind === "file" ? found.version.size : 0) : found.size;
+
 const remembered = new Map<string, { readings: Readings; expiry: Timer }>();
 
 function remember(workspace: string, readings: Readings): void {
@@ -38,39 +49,38 @@ function remember(workspace: string, readings: Readings): void {
 
 export async function describe(home: Home, { id: task, handoff }: TaskState, workspace: string) {
   const exclude = handoff?.request.body?.exclude ?? [];
-  const all = await journalOf(home, task).edits();
+  const journal = journalOf(home, task);
+  // A first offer may rest on the system's word of what has changed, because every file is looked at before a release.
+  const { edits: all, inventory } = await journal.takeStock(workspace, !handoff || handoff.offer !== undefined);
   // A file that arrived changed may have kept its stamp, as one written through a memory map can.
   const isDoubted = handoff?.answer?.kind === "decline";
-  const baseline = isDoubted ? undefined : journalOf(home, task).baselineOf(workspace);
-  // A first offer may rest on the journal's last walk, because the folder is walked again before a release.
-  const scan = handoff?.offer ? undefined : baseline?.takeScan();
+  const baseline = isDoubted ? undefined : journal.baselineOf(workspace);
   if (!existsSync(workspace)) throw new Refusal(`The task's folder, ${workspace}, is gone.`);
   const repository = repositoryAround(workspace);
-  const own = repository?.top === workspace ? await readCheckout(repository) : undefined;
-  const tracked = await trackedIn(workspace);
+  const [own, tracked] = await Promise.all([
+    repository?.top === workspace ? readCheckout(repository) : undefined,
+    trackedIn(workspace),
+  ]);
   const stayed = new Map<string, Why>();
   const excluded =
     exclude.length > 0 ? ignore({ ignorecase: false, allowRelativePaths: true }).add(exclude) : undefined;
   const isExcluded = (path: string) => excluded?.ignores(path) ?? false;
-  const paths = await choose(home, workspace, tracked, stayed, isExcluded, scan);
+  const paths = await choose(home, workspace, tracked, stayed, isExcluded, isDoubted ? undefined : inventory);
   own?.absent.push(...tracked.filter(isExcluded));
 
   const entries: Manifest["entries"] = [];
   const earlier = isDoubted ? undefined : remembered.get(workspace)?.readings;
   const readings: Readings = new Map();
-  for (const [path, stats] of paths) {
-    if (!stats) {
-      entries.push({ path, version: { kind: "folder" } });
-      continue;
-    }
-    const [stamp, old] = [stampOf(stats), earlier?.get(path)];
-    let version = old?.stamp === stamp ? old.version : baseline?.recall(path, stamp);
-    const isLasting = version !== undefined || !isFresh(stats);
-    if (version === undefined) {
-      if (isTimeToRest()) await rest();
-      version = await versionOf(onDisk(workspace, path), stats);
-    }
-    if (isLasting) readings.set(path, old?.stamp === stamp ? old : { stamp, version });
+  const recall = (path: string, stamp: string) => {
+    const old = earlier?.get(path);
+    return old?.stamp === stamp ? old : baseline?.recall(path, stamp);
+  };
+  for (const [path, found] of paths) {
+    if (isTimeToRest()) await rest();
+    const known = recall(path, "stamp" in found ? found.stamp : stampOf(found));
+    const reading = known ?? ("stamp" in found ? found : await read(onDisk(workspace, path), found));
+    const { stamp, version } = reading;
+    if (stamp) readings.set(path, reading);
     if (version?.kind === "unkept") stayed.set(path, version.why === "special" ? "special" : "unreadable");
     else if (version) entries.push({ path, version });
   }
@@ -99,44 +109,53 @@ export async function describe(home: Home, { id: task, handoff }: TaskState, wor
   return { manifest, leftBehind };
 }
 
-export async function filesThatTravel(home: Home, workspace: string): Promise<{ name: string; size: number }[]> {
-  const paths = await choose(home, workspace, await trackedIn(workspace), new Map(), () => false, undefined);
-  return [...paths].flatMap(([name, stats]) => (stats?.isFile() ? { name, size: stats.size } : []));
+async function read(file: PathLike, stats: Stats): Promise<Reading> {
+  return { stamp: isFresh(stats) ? "" : stampOf(stats), version: await versionOf(file, stats) };
 }
 
-/** The paths that travel, each after its folder, which has no stats. It stops at a limit before any file is read. */
+export async function filesThatTravel(home: Home, workspace: string): Promise<{ name: string; size: number }[]> {
+  const paths = await choose(home, workspace, await trackedIn(workspace), new Map(), () => false, undefined);
+  return [...paths].flatMap(([name, found]) => ("size" in found && found.isFile() ? { name, size: found.size } : []));
+}
+
+/** The paths that travel, each after its folder. It stops at a limit before any file is read. */
 async function choose(
   home: Home,
   workspace: string,
   tracked: string[],
   stayed: Map<string, Why>,
   isExcluded: (path: string) => boolean,
-  scan: Scan | undefined,
+  inventory: Inventory | undefined,
 ) {
   const inside = [home.root, home.config].map(realPathOf).filter((path) => isWithin(workspace, path));
   const batons = inside.map((path) => relative(workspace, path)).filter(Boolean);
-  const stays = (path: string, isFolder: boolean): boolean => {
+  const stays = (path: string, isFolder: boolean, mayBeSecret = true): boolean => {
     const spelled = isFolder ? `${path}/` : path;
-    const isSecret = isSecretPath(spelled) || batons.some((own) => isWithin(own, path));
+    const isSecret = (mayBeSecret && isSecretPath(spelled)) || batons.some((own) => isWithin(own, path));
     const why = isSecret ? "secret" : isExcluded(spelled) && "excluded";
     if (why) stayed.set(path, why);
     return why !== false;
   };
-  const paths = new Map<string, Stats | undefined>();
+  const paths: Chosen = new Map();
   let bytes = 0;
-  const add = (path: string, stats?: Stats) => {
-    bytes += stats?.size ?? 0;
-    if (paths.set(path, stats).size > MAX_FILES) throw overLimit(`${MAX_FILES} files`, paths, () => 1);
+  const add = (path: string, found: Reading | Stats | undefined) => {
+    if (!found) return;
+    bytes += sizeOf(found);
+    if (paths.set(path, found).size > MAX_FILES) throw overLimit(`${MAX_FILES} files`, paths, () => 1);
     if (bytes > MAX_WORKSPACE_BYTES) throw overLimit(`${MAX_WORKSPACE_BYTES / 2 ** 30} GB`, paths, (size) => size);
   };
 
-  if (scan) {
+  if (inventory) {
+    const { known, omitted } = inventory;
     const travels = (path: string) => !path.includes("/") || paths.has(parentOf(path));
-    for (const [path, stats] of scan.stats) {
-      const isFolder = stats.isDirectory();
-      if ((stayed.size === 0 || travels(path)) && !stays(path, isFolder)) add(path, isFolder ? undefined : stats);
+    for (const seen of known.sort(byWalk)) {
+      const { path, version } = seen;
+      if (omitted.has(path) || !travels(path)) continue;
+      // The journal reads no secret file.
+      if (stays(path, isFolder(version), version?.kind !== "file")) continue;
+      add(path, version?.kind === "unkept" ? statsOf(onDisk(workspace, path)) : seen);
     }
-    for (const [path, why] of scan.omitted) if (travels(path)) stayed.set(path, why);
+    for (const [path, why] of omitted) if (travels(path)) stayed.set(path, why);
   } else {
     const found = walk(workspace, {
       skip: ({ path, kind }) => stays(path, kind === "folder"),
@@ -144,16 +163,15 @@ async function choose(
     });
     for (const { path, kind } of found) {
       if (isTimeToRest()) await rest();
-      const stats = kind === "folder" ? undefined : statsOf(onDisk(workspace, path));
-      if (stats || kind === "folder") add(path, stats);
+      add(path, kind === "folder" ? FOLDER : statsOf(onDisk(workspace, path)));
     }
   }
 
   const ignored = new Set([...stayed].filter(([, why]) => why === "ignored").map(([path]) => path));
-  for (const path of tracked) {
+  for (const path of ignored.size > 0 ? tracked : []) {
     const stats = !paths.has(path) && covers(ignored, path) ? statsIn(workspace, path) : undefined;
     if (!stats || stats.isDirectory() || stays(path, false)) continue;
-    for (const parent of parentsOf(path)) if (!paths.has(parent)) add(parent);
+    for (const parent of parentsOf(path)) if (!paths.has(parent)) add(parent, FOLDER);
     add(path, stats);
     stayed.delete(path);
   }
@@ -161,11 +179,11 @@ async function choose(
 }
 
 /** Names the heaviest parts among those seen so far, going down while one part holds nearly all. */
-function overLimit(limit: string, paths: Map<string, Stats | undefined>, weigh: (size: number) => number): Refusal {
+function overLimit(limit: string, paths: Chosen, weigh: (size: number) => number): Refusal {
   const weights = new Map<string, number>();
-  for (const [path, stats] of paths)
+  for (const [path, found] of paths)
     for (const part of ["", ...parentsOf(path), path])
-      weights.set(part, (weights.get(part) ?? 0) + weigh(stats?.size ?? 0));
+      weights.set(part, (weights.get(part) ?? 0) + weigh(sizeOf(found)));
   const heaviestIn = (folder: string) =>
     [...weights].filter(([path]) => path && parentOf(path) === folder).sort(([, a], [, b]) => b - a);
   const whole = weights.get("") ?? 0;

@@ -1,9 +1,9 @@
 /** Three-way comparison of a target folder: as the task left it, as it is now, and as the task has it. */
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import type { Manifest } from "../../agent/transfer/manifest";
-import { isTimeToRest, rest } from "./disk";
+import { isTimeToRest, nearestTo, rest } from "./disk";
 import { byPath, covers, folded, onDisk, parentOf, parentsOf } from "./names";
 import { type Edit, isFolder, look, same, statsIn, statsOf, type Version } from "./version";
 
@@ -88,8 +88,7 @@ export function refuseCollisions(
 
 /** Tries two names in `scratch` if that is on the folder's disk, and otherwise in a passing folder on that disk. */
 export function areOneFile(first: string, second: string, workspace: string, scratch: string): boolean {
-  let near = workspace;
-  while (!statsOf(near)) near = dirname(near);
+  const near = nearestTo(workspace);
   mkdirSync(scratch, { recursive: true, mode: 0o700 });
   const folder = mkdtempSync(join(statsOf(near)?.dev === statsOf(scratch)?.dev ? scratch : near, ".baton-"));
   const probe = (path: string) => onDisk(folder, path.slice(path.lastIndexOf("/") + 1));

@@ -6,13 +6,21 @@ import type { Piece } from "../../agent/transfer/calls";
 import type { List } from "../../agent/transfer/list";
 import { type Named, Remote } from "../../agent/transfer/source";
 import { hasCode, ifPresent, readInto } from "./disk";
+import { Writeback } from "./flush";
 import type { Lists } from "./lists";
 import { feed, sha256, statsOf } from "./version";
 
 /** A smaller file costs less to send than to compare with its earlier version. */
 const COMPARED_BYTES = 256 * 1024;
 
+export interface Seat {
+  file: string | Buffer;
+  mode: number;
+}
+
 export interface Wanted extends Named {
+  /** Where to write it instead of among the objects, if it comes in one piece. */
+  seat?: Seat;
   /** A file here that probably has this very content. */
   twin?: PathLike;
   /** An earlier version here. The pieces that are still the same, at the same place, do not travel. */
@@ -23,6 +31,8 @@ interface Arriving extends Wanted {
   file: string;
   /** How much of it is here. */
   offset: number;
+  /** All who want this content. */
+  takers: Wanted[];
   hasher?: Bun.CryptoHasher;
 }
 
@@ -39,14 +49,28 @@ export class Source extends Remote {
       objects,
       missing.reduce((sum, { size, offset }) => sum + size - offset, 0),
     );
-    await this.pull(missing, { take: (...arrived) => this.append(...arrived), own: rangeOf });
+    const writeback = new Writeback(objects);
+    const take = (arriving: Arriving, piece: Piece, bytes: Uint8Array) => {
+      if (piece.length === arriving.size) this.write(arriving, bytes);
+      else this.append(arriving, piece, bytes);
+      writeback.wrote(bytes.length);
+    };
+    await this.pull(missing, { take, own: rangeOf });
+    await writeback.end();
+  }
+
+  private write(arriving: Arriving, bytes: Uint8Array): void {
+    const { file, hash, takers } = arriving;
+    if (sha256(bytes) !== hash) throw this.changed(arriving);
+    for (const { seat } of takers) if (seat) writeFileSync(seat.file, bytes, { flag: "wx", mode: seat.mode });
+    if (takers.some(({ seat }) => !seat)) writeFileSync(file, bytes, { mode: 0o600 });
   }
 
   private append(arriving: Arriving, { offset, length }: Piece, bytes: Uint8Array): void {
     const { file, size, hash } = arriving;
     writeFileSync(file, bytes, { flag: offset === 0 ? "w" : "a", mode: 0o600 });
-    if (length < size) arriving.hasher = (arriving.hasher ?? new Bun.CryptoHasher("sha256")).update(bytes);
-    if (offset + length < size || hash === (arriving.hasher?.digest("hex") ?? sha256(bytes))) return;
+    arriving.hasher = (arriving.hasher ?? new Bun.CryptoHasher("sha256")).update(bytes);
+    if (offset + length < size || hash === arriving.hasher.digest("hex")) return;
     rmSync(file);
     throw this.changed(arriving);
   }
@@ -57,27 +81,29 @@ async function findMissing(wanted: Wanted[], objects: string): Promise<Arriving[
   mkdirSync(objects, { recursive: true, mode: 0o700 });
   const present = new Set(wanted.length > 0 ? readdirSync(objects) : []);
   const missing: Arriving[] = [];
-  for (const one of new Map(wanted.map((each) => [each.hash, each])).values()) {
+  for (const takers of Map.groupBy(wanted, ({ hash }) => hash).values()) {
+    const one = takers.at(-1);
+    if (!one) continue;
     const file = `${objects}/${one.hash}`;
     const isBegun = present.has(one.hash);
-    if (isBegun || (await copyTwin(one, file))) {
+    if (isBegun || (one.twin && (await copyTwin(one.twin, one.size, file)))) {
       const hasher = new Bun.CryptoHasher("sha256");
       const offset = await feed(hasher, file);
       if (offset === one.size && hasher.digest("hex") === one.hash) continue;
       if (isBegun && offset > 0 && offset < one.size) {
-        missing.push({ ...one, file, offset, hasher });
+        missing.push({ ...one, file, takers, offset, hasher });
         continue;
       }
       rmSync(file);
     }
-    missing.push({ ...one, file, offset: 0 });
+    missing.push({ ...one, file, takers, offset: 0 });
   }
   return missing;
 }
 
-async function copyTwin({ twin, size }: Wanted, file: string): Promise<boolean> {
-  const stats = twin ? statsOf(twin) : undefined;
-  if (!twin || !stats?.isFile() || stats.size !== size) return false;
+async function copyTwin(twin: PathLike, size: number, file: string): Promise<boolean> {
+  const stats = statsOf(twin);
+  if (!stats?.isFile() || stats.size !== size) return false;
   try {
     await copyFile(twin, file, constants.COPYFILE_FICLONE);
     return true;
