@@ -1,5 +1,14 @@
 import { expect, test } from "bun:test";
-import { cpSync, existsSync, readdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { version } from "../package.json";
 import { git, type World, world } from "./support/world";
@@ -61,6 +70,9 @@ test.concurrent(
     const copy = w.repo();
     for (const path of git(ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"))
       if (path && existsSync(join(ROOT, path))) cpSync(join(ROOT, path), join(copy, path));
+    // Machine code is most of a build's time, and the binary of every other test is built that way.
+    const manifest = join(copy, "package.json");
+    writeFileSync(manifest, readFileSync(manifest, "utf8").replace(" --aot", ""));
     git(copy, "add", "-A");
     git(copy, "commit", "-qm", "The work tree");
     await installAndUse(w, `git+file://${copy}`, copy);
