@@ -59,9 +59,28 @@ test("a service is installed as a unit that systemd accepts, with no key in it, 
 test("with no service manager to reach, installing says so and what to do", async () => {
   await using w = await world();
   const { PATH } = standIn(w, "systemctl", "echo Failed to connect to bus >&2; exit 1");
-  const { code, stderr } = await w.device("laptop", { PATH }).run(["service", "install"]);
+  const laptop = w.device("laptop", { PATH });
+  await laptop.ok(["ls"]);
+  const daemon = await laptop.pid();
+  const { code, stderr } = await laptop.run(["service", "install"]);
   expect(code).toBe(1);
   expect(stderr).toMatch(/Failed to connect to bus.*baton daemon --service/);
+  expect(await laptop.pid()).toBe(daemon);
+  expect(await laptop.json(["service"])).toMatchObject({ installed: false });
+});
+
+test("a service keeps the way to the model and to other devices, but no password", () => {
+  const variables = {
+    ANTHROPIC_BASE_URL: "https://gateway.example",
+    NODE_EXTRA_CA_CERTS: "/etc/ours.pem",
+    https_proxy: "http://proxy.example:3128",
+    HTTP_PROXY: "ann:pw@proxy.example:3128",
+  };
+  const { text, kept, withheld } = serviceOf(homeOf(variables), variables, "linux") ?? {};
+  expect(kept).toEqual(["ANTHROPIC_BASE_URL", "https_proxy", "NODE_EXTRA_CA_CERTS"]);
+  expect(withheld).toEqual(["HTTP_PROXY"]);
+  expect(text).toContain('Environment="ANTHROPIC_BASE_URL=https://gateway.example"');
+  expect(text).not.toContain("ann:");
 });
 
 test("the launchd agent is a property list that keeps the daemon alive", () => {

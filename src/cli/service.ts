@@ -8,8 +8,9 @@ import { connectIfRunning, dismiss } from "./client";
 import { type Output, report } from "./print";
 
 const NONE =
-  "baton has no service for this system. To keep the daemon running, have Task Scheduler run `baton daemon` when you log on.";
-const KEYS = "It has none of this shell's keys: save one with baton setup, for tasks that start from other devices.";
+  "baton has no service for this system. To keep the daemon running, have Task Scheduler run `baton daemon --service` when you log on.";
+const OTHERWISE = "Try again from a login session, or have another supervisor run: baton daemon --service";
+const KEYS = "It has no keys: save one with baton setup, for tasks that start from other devices.";
 const LINGER = "To have it run while you are logged out too: loginctl enable-linger";
 
 /** `complaint` is unset if it succeeded. */
@@ -32,7 +33,11 @@ async function makeWay(home: Home): Promise<boolean> {
 }
 
 async function install(service: Service, home: Home): Promise<string> {
-  const { file, text } = service;
+  const { file, text, kept, withheld } = service;
+  // Before the daemon makes way, or paired devices would be left with none.
+  const { complaint: unreachable } = tell(service.probe);
+  if (unreachable)
+    throw new Refusal(`No service manager answers (${unreachable}), so nothing was changed. ${OTHERWISE}`);
   const wasInstalled = existsSync(file);
   if (wasInstalled && readFileSync(file, "utf8") === text && isRunning(service))
     return `The service ${service.name} is installed and running already.`;
@@ -46,14 +51,13 @@ async function install(service: Service, home: Home): Promise<string> {
   writeFileSync(file, text);
   for (const command of service.start) {
     const { complaint } = tell(command);
-    if (complaint)
-      throw new Refusal(
-        `${file} is written, but the service did not start (${complaint}). Try again from a login session, or have another supervisor run: baton daemon --service`,
-      );
+    if (complaint) throw new Refusal(`${file} is written, but the service did not start (${complaint}). ${OTHERWISE}`);
   }
   return [
     `The service ${service.name} now keeps the daemon running, from each login. Its file is ${file}.`,
     ...(isFree ? [] : ["A task is under way, so the present daemon stays. The service takes over when that stops."]),
+    `From this shell it keeps ${kept.join(", ")}. Install it again to change them.`,
+    ...withheld.map((name) => `It does not keep ${name}, which holds a password.`),
     KEYS,
     ...(process.platform === "linux" ? [LINGER] : []),
   ].join("\n");

@@ -2,22 +2,35 @@
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { Refusal } from "../../sync/refusal";
+import { BUILT_IN } from "../agent/models/providers";
 import type { Home, Variables } from "./home";
 
 const RESTART_SECONDS = 1;
-/** They say where the home and the user's programs are. Keys stay out: the file is no place for them. */
-const KEPT = ["PATH", "LANG", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "BATON_DEVICE", "BATON_MODEL"];
+/** Where the home and the user's programs are, and the way to the model: a saved key may be a gateway's, not the vendor's. */
+const KEPT = [
+  ...["PATH", "LANG", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "BATON_HOME", "BATON_DEVICE", "BATON_MODEL"],
+  ...[...BUILT_IN.keys()].map((provider) => `${provider.toUpperCase()}_BASE_URL`),
+  ...["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
+  "NODE_EXTRA_CA_CERTS",
+];
 
 export interface Service {
   name: string;
   file: string;
   text: string;
+  /** The variables that the file sets, and those left out of it because they hold a password. */
+  kept: string[];
+  withheld: string[];
+  /** Fails if the service manager is out of reach. */
+  probe: string[];
   start: string[][];
   stop: string[];
   /** Its output matches `running` while the service has a process. */
   query: string[];
   running: RegExp;
 }
+
+type Managed = Omit<Service, "kept" | "withheld">;
 
 interface Plan {
   /** Empty for the usual home. Each other home has a service of its own. */
@@ -30,7 +43,7 @@ interface Plan {
 
 const unitWord = (word: string): string => JSON.stringify(word.replaceAll("%", "%%"));
 
-function systemd({ suffix, command: [program = "", ...args], environment, log, variables }: Plan): Service {
+function systemd({ suffix, command: [program = "", ...args], environment, log, variables }: Plan): Managed {
   if (/["'\\\p{Cc}]/u.test(program + log))
     throw new Refusal(`systemd takes no quote or backslash in a path, and ${program} or ${log} has one. Move it.`);
   const name = `baton${suffix}.service`;
@@ -57,6 +70,7 @@ WantedBy=default.target
     name,
     file: join(config, "systemd", "user", name),
     text,
+    probe: control("show-environment"),
     start: [control("daemon-reload"), control("enable", "--now", name)],
     stop: control("disable", "--now", name),
     query: control("is-active", name),
@@ -66,7 +80,7 @@ WantedBy=default.target
 
 const plistText = (text: string): string => `<string>${Bun.escapeHTML(text)}</string>`;
 
-function launchd({ suffix, command, environment, log }: Plan): Service {
+function launchd({ suffix, command, environment, log }: Plan): Managed {
   const name = `baton${suffix}.daemon`;
   const file = join(homedir(), "Library", "LaunchAgents", `${name}.plist`);
   const text = `<?xml version="1.0" encoding="UTF-8"?>
@@ -90,6 +104,7 @@ function launchd({ suffix, command, environment, log }: Plan): Service {
     name,
     file,
     text,
+    probe: ["launchctl", "print", domain],
     start: [["launchctl", "bootstrap", domain, file]],
     stop: ["launchctl", "bootout", `${domain}/${name}`],
     query: ["launchctl", "print", `${domain}/${name}`],
@@ -101,15 +116,17 @@ function launchd({ suffix, command, environment, log }: Plan): Service {
 export function serviceOf(home: Home, variables: Variables, platform = process.platform): Service | undefined {
   const chosen = variables.BATON_HOME && home.root;
   const PATH = variables.PATH?.split(":").filter(isAbsolute).join(":");
-  const kept: Variables = { ...variables, PATH, BATON_HOME: chosen };
+  const wanted: Variables = { ...variables, PATH, BATON_HOME: chosen };
+  const names = KEPT.filter((name) => wanted[name]);
+  const withheld = names.filter((name) => /_(URL|PROXY)$/i.test(name) && wanted[name]?.includes("@"));
+  const kept = names.filter((name) => !withheld.includes(name));
   const plan: Plan = {
     suffix: chosen ? `-${Bun.hash.crc32(chosen).toString(16)}` : "",
     command: [process.execPath, "daemon", "--service"],
-    environment: [...KEPT, "BATON_HOME"].flatMap((name): [string, string][] =>
-      kept[name] ? [[name, kept[name]]] : [],
-    ),
+    environment: kept.map((name) => [name, wanted[name] ?? ""]),
     log: home.log,
     variables,
   };
-  return platform === "linux" ? systemd(plan) : platform === "darwin" ? launchd(plan) : undefined;
+  const managed = platform === "linux" ? systemd(plan) : platform === "darwin" ? launchd(plan) : undefined;
+  return managed && { ...managed, kept, withheld };
 }
