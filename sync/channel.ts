@@ -11,8 +11,8 @@ export interface ChannelEnd {
   send(bytes: Bytes): void;
   /** Asked before each message that holds records: who may see a task can change while its channel is open. */
   mayTell(): boolean;
-  /** The document to answer from, if not the whole one. */
-  partFor?(stateVector: Uint8Array): Y.Doc | undefined;
+  /** The document to answer a peer's state vector from. */
+  partFor(stateVector: Uint8Array): Y.Doc;
   onUpdate(update: Uint8Array): void;
 }
 
@@ -44,7 +44,7 @@ export class Channel {
         if (decoding.readVarUint(decoder) !== messageYjsSyncStep1) return onUpdate(decoding.readVarUint8Array(decoder));
         encoding.writeVarUint(encoder, messageSync);
         const theirs = decoding.readVarUint8Array(decoder);
-        writeSyncStep2(encoder, partFor?.(theirs) ?? doc, theirs);
+        writeSyncStep2(encoder, partFor(theirs), theirs);
       },
     ];
   }

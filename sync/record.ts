@@ -63,8 +63,6 @@ export class Entry implements Envelope {
   constructor(
     readonly row: Row,
     envelope: Envelope = JSON.parse(row.envelope),
-    /** The text that the row was cut from, so that a Yjs document need not hold a copy. */
-    private received?: string,
   ) {
     this.hash = row.hash;
     // Spelled out, since a long history makes very many, and this is several times as fast as copying by name.
@@ -86,10 +84,6 @@ export class Entry implements Envelope {
     return this.value;
   }
 
-  get wire(): string {
-    return this.received ?? toWire(this.row);
-  }
-
   /** Frees the parsed body, until it is next asked for. */
   unparse(): void {
     this.value = undefined;
@@ -97,7 +91,6 @@ export class Entry implements Envelope {
 
   erase(): void {
     this.row.body = null;
-    this.received = undefined;
     this.unparse();
   }
 }
@@ -142,7 +135,7 @@ export function fromWire(crypto: Crypto, wire: string): Entry {
     canonical(Sealed, body);
   }
   const { author, seq } = fields;
-  return new Entry({ author, seq, hash: crypto.hash(envelope), envelope, sig, body: body || null }, fields, wire);
+  return new Entry({ author, seq, hash: crypto.hash(envelope), envelope, sig, body: body || null }, fields);
 }
 
 /** One value has one spelling, so an exported record can be put back together and checked. */

@@ -1,10 +1,10 @@
 /** Keeps every shared task the same on both ends of every link. A task is loaded only while it has news. */
-import type * as Y from "yjs";
+import * as Y from "yjs";
 import * as z from "zod/mini";
 import { hex } from "./bytes";
 import { Channel } from "./channel";
 import { differences, Holdings, type SharedWith, serveDifferences } from "./difference";
-import { docOf, extend, firstPart, recordsIn } from "./doc";
+import { docOf, extend, firstPart, outline, recordsIn } from "./doc";
 import type { Link } from "./link";
 import type { Mesh } from "./mesh";
 import type { Platform } from "./ports";
@@ -210,10 +210,10 @@ export class Replication {
         partFor: (stateVector) => {
           // A peer often asks twice at once, and a part is too large to send for nothing.
           const isRepeat = end.answered === hex(stateVector);
-          const part = isRepeat ? docOf([]) : firstPart(replica.entries, stateVector);
-          end.hasMore = !isRepeat && part !== undefined && this.library.shares(task, link.peer.key);
+          const { part, isLast } = isRepeat ? { part: [], isLast: true } : firstPart(replica, stateVector);
+          end.hasMore = !isLast && this.library.shares(task, link.peer.key);
           end.answered = end.hasMore ? hex(stateVector) : undefined;
-          return part;
+          return docOf(part);
         },
         onUpdate: (update) => {
           const batch = recordsIn(this.platform.crypto, update);
@@ -230,14 +230,14 @@ export class Replication {
   }
 
   private share({ replica, release }: Awaited<ReturnType<Library["hold"]>>): Shared {
-    const doc = docOf(replica.entries);
+    const doc = new Y.Doc();
+    outline(doc, replica);
     const channels: Shared["channels"] = new Map();
     const stops = [
       release,
-      replica.added.on(({ entries, source }) => extend(doc, entries, source)),
-      // The document still holds the erased bodies, so it is dropped and built anew when next needed.
-      replica.blanked.on(() => {
-        for (const link of channels.keys()) this.close(link, replica.task);
+      replica.added.on(({ entries, source }) => {
+        if ([...channels.values()].some(({ channel }) => channel.provider !== source)) extend(doc, entries, source);
+        outline(doc, replica);
       }),
       () => doc.destroy(),
     ];

@@ -148,7 +148,12 @@ test("asking for a private task before it exists does not reveal it later", asyn
 test("the provider hands updates to the verifier and never applies them", () => {
   const doc = new Y.Doc();
   const heard: Uint8Array[] = [];
-  const channel = new Channel(doc, { send() {}, mayTell: () => true, onUpdate: (update) => void heard.push(update) });
+  const channel = new Channel(doc, {
+    send() {},
+    mayTell: () => true,
+    partFor: () => doc,
+    onUpdate: (update) => void heard.push(update),
+  });
   const update = updateWith("unchecked");
   channel.ask();
   channel.deliver(message(update));

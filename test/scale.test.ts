@@ -61,7 +61,7 @@ test("a history of several parts crosses once, with what is written meanwhile", 
   await sim.pair(laptop, desk);
   await sim.tick();
   expect(desk.hashes(task)).toEqual(laptop.hashes(task));
-  expect(batches).toEqual([18, 17, 7]);
+  expect(batches).toEqual([4, ...Array(12).fill(3), 2]);
   expect(sim.overheard.reduce((sum, frame) => sum + frame.length, 0)).toBeLessThan(41_000_000);
 });
 

@@ -121,6 +121,15 @@ export const history = atBothSizes(10_000, "records", async (records) => {
   figures["the daemon while it is open, MB"] = megabytesOf(pid);
   await Bun.sleep(40_000);
   figures["the daemon 40 s later, MB"] = megabytesOf(pid);
+
+  const desk = w.device("desk");
+  await w.pair(laptop, desk);
+  const hasAll = async () => (await desk.json(["ls"]))[0]?.status === "done";
+  figures["a new device has it, ms"] = await timed(() =>
+    until(() => Bun.sleep(200).then(hasAll), "a sync", PATIENCE_MS),
+  );
+  figures["that device's peak memory, MB"] = megabytesOf(await desk.pid(), "VmHWM");
+  figures["the sender's, MB"] = megabytesOf(pid, "VmHWM");
   return figures;
 });
 
