@@ -4,18 +4,19 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { homeOf } from "../src/host/home";
 import { diff, undo } from "../src/host/workspace/changes";
-import { journalOf } from "../src/host/workspace/journal";
+import { journalOf, MAX_IDLE_COPIES } from "../src/host/workspace/journal";
 import { MIN_WATCHED_FILES } from "../src/host/workspace/listing";
 import { CRASH_GRACE_MS } from "../src/host/workspace/marker";
 import { tracker } from "../src/host/workspace/snapshots";
 import { COMMIT_ALL, fill, folders, picture, sh } from "./support/tree";
+import { until } from "./support/world";
 
 const folder = folders();
 
 function task(files: Record<string, string>, setUp = "") {
   const workspace = folder(files);
   const home = homeOf({ BATON_HOME: folder() });
-  const { around, rest, attend, leave, linger } = tracker({ home, workspace, task: "t" });
+  const { around, rest, attend, leave, linger, setAside } = tracker({ home, workspace, task: "t" });
   sh(workspace, setUp);
   return {
     workspace,
@@ -24,6 +25,8 @@ function task(files: Record<string, string>, setUp = "") {
     attend,
     leave,
     linger,
+    setAside,
+    around,
     user: (script: string) => sh(workspace, script),
     step: (script: string, paths?: string[]) => around(async () => sh(workspace, script), paths),
     /** Starts a step that lasts until `end` is called. */
@@ -167,6 +170,29 @@ test("a step that throws is still recorded, and resting loses nothing", async ()
   await t.step("echo c > a");
   await t.undo();
   expect(t.read("a")).toBe("a");
+});
+
+test("only the last few idle tasks keep a working copy, and the others can still be undone", async () => {
+  const [busy, ...idle] = Array.from({ length: MAX_IDLE_COPIES + 2 }, () => task({ a: "a" }));
+  await busy.step("true");
+  busy.setAside();
+  await busy.step("echo b > a");
+  for (const t of idle) await t.step("echo b > a").then(t.setAside);
+  await idle[0].undo();
+  const lacksCopy = ({ home }: typeof busy) => !existsSync(join(home.task("t"), "snapshots/baseline"));
+  expect([busy, ...idle].filter(lacksCopy)).toEqual([idle[0]]);
+  expect(idle[0].read("a")).toBe("a");
+});
+
+test("a step that has ended does not keep its task in memory", async () => {
+  const t = task({ a: "a" });
+  async function step(): Promise<WeakRef<object>> {
+    const tell = () => {};
+    await t.around(async () => {}, undefined, tell);
+    return new WeakRef(tell);
+  }
+  const told = await step();
+  expect(await until(() => Bun.gc(true) && !told.deref())).toBe(true);
 });
 
 describe.each([

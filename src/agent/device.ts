@@ -91,6 +91,8 @@ export class Device {
       const live = this.live.get(id);
       if (live && isOver(state, live)) this.live.delete(id);
     });
+    // Output can come after the record that ends it, if that took a faster way.
+    this.shelf.unloaded.on((id) => this.shelf.summaries.get(id)?.busy || this.live.delete(id));
   }
 
   /** With no host the device only steers. Call `shelf.open()` next, once listeners are in place. */

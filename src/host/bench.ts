@@ -87,6 +87,7 @@ export async function openBench(place: Place, typed: Typed | undefined, company:
     async quiet() {
       headStart.cancel();
       await Promise.all([shell.quiet(), servers?.quiet()]);
+      changes.setAside();
     },
   };
 }

@@ -7,6 +7,7 @@ import { type Platform, systemClock } from "../../sync/ports";
 import { messageOf } from "../../sync/refusal";
 import { Device } from "../agent/device";
 import { Executor } from "../agent/executor";
+import { hasEnded } from "../task/state";
 import { apiOf } from "./api";
 import { receptionOf } from "./assistant";
 import { keepAwake } from "./awake";
@@ -77,6 +78,10 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   dropFormerWaiters();
   await executor.inherit(keys.former);
   collectWhenIdle(device);
+  device.shelf.unloaded.on((id) => {
+    const summary = device.shelf.summaries.get(id);
+    if (summary?.forgotten || (summary?.typed && hasEnded(summary))) computer.launches.delete(id);
+  });
   keepRetention(device, () => readConfig(home.config).keep_days);
   if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")) || (await store.get("notify")))
     await net().catch((error) => report("opening the network", error));

@@ -21,6 +21,8 @@ import type { Witness } from "./witness";
 
 const PULSE_MS = 50;
 const REST_MS = 10 * 60_000;
+/** Each takes memory and disk in proportion to its folder, and some of the user's allowance of watches. */
+export const MAX_IDLE_COPIES = 4;
 const SWEEP_MS = 10_000;
 
 /** A time in which at least one step is running. */
@@ -37,6 +39,7 @@ type Attendant = Step & { workspace: string };
 const CROWDED: Edit = { path: ".", before: null, after: unkept("crowded") };
 
 const journals = new Map<string, Journal>();
+const idle = new Set<Journal>();
 
 /** One for each task, so that steps, undo and handoff take turns. */
 export function journalOf(home: Home, task: string): Journal {
@@ -178,6 +181,20 @@ export class Journal {
     if (this.attendants.size === 0) await this.betweenSteps(async () => this.dropBaseline());
   }
 
+  /** The task has nothing to do for now. Only the last few such tasks keep their working copies. */
+  setAside(): void {
+    if (this.baseline) idle.add(this);
+    const [oldest = this] = idle;
+    if (idle.size > MAX_IDLE_COPIES && idle.delete(oldest)) oldest.rest().catch(console.error);
+  }
+
+  /** A timer keeps the variables around it. Made where a step is one, it would keep that step's task in memory. */
+  private restLater(): void {
+    idle.delete(this);
+    clearTimeout(this.resting);
+    this.resting = setTimeout(() => this.rest().catch(console.error), REST_MS).unref();
+  }
+
   private admit(program: object, step: Attendant): Promise<void> {
     return this.turns.take(async () => {
       if (this.attendants.has(program)) return;
@@ -229,8 +246,7 @@ export class Journal {
     }
     this.baseline ??= new Baseline(join(this.folder, "baseline"), workspace, this.batonHome);
     const { baseline } = this;
-    clearTimeout(this.resting);
-    this.resting = setTimeout(() => this.rest().catch(console.error), REST_MS).unref();
+    this.restLater();
 
     const { paths } = step;
     const running = [...(stretch?.steps ?? [])];
@@ -343,7 +359,9 @@ export class Journal {
   }
 
   private dropBaseline(): void {
+    idle.delete(this);
     clearTimeout(this.resting);
+    this.resting = undefined;
     this.closeBaseline();
     this.isCrowded = false;
     rmSync(join(this.folder, "baseline"), { recursive: true, force: true });

@@ -8,6 +8,7 @@ import type { Home } from "../home";
 import { method } from "../method";
 import type { Place } from "../place";
 import { realPathOf } from "./disk";
+import type { Journal } from "./journal";
 import { isGitName } from "./names";
 import { Witness } from "./witness";
 
@@ -23,16 +24,20 @@ export interface Tracker {
   collect(): Promise<Changes>;
   /** Frees the disk space that only further steps need. It also happens by itself after a while with no step. */
   rest(): Promise<void>;
+  /** Says that no step is due, so that it may rest sooner. */
+  setAside(): void;
 }
 
 export function tracker({ home, task, workspace }: Pick<Place, "home" | "task" | "workspace">): Tracker {
-  const journal = async () => (await import("./journal")).journalOf(home, task);
+  let used: Journal | undefined;
+  const journal = async () => (used ??= (await import("./journal")).journalOf(home, task));
   const inside = (paths: string[]) =>
     paths
       .map((path) => realPathOf(resolve(workspace, path)))
       .filter((path) => isWithin(workspace, path))
       .map((path) => relative(workspace, path))
       .filter((path) => path && !path.split("/").some(isGitName));
+  const setAside = () => used?.setAside();
   const attendant = new Witness();
   return {
     async collect() {
@@ -40,11 +45,12 @@ export function tracker({ home, task, workspace }: Pick<Place, "home" | "task" |
       return attendant.testify();
     },
     attend: async () => (await journal()).attend(workspace, journal, attendant),
-    leave: async () => (await journal()).leave(journal),
+    leave: async () => (await journal()).leave(journal).then(setAside),
     linger: async (ended) => (await journal()).linger(workspace, ended),
     around: async (step, paths, tell) =>
       (await journal()).around(workspace, step, paths && inside(paths), tell && !paths ? new Witness(tell) : undefined),
     rest: async () => (await journal()).rest(),
+    setAside,
   };
 }
 
