@@ -123,7 +123,7 @@ test("a task that has used the desktop does not move to a locked screen", async 
 });
 
 test("a tool that only shares a name is not substituted, and one that was used must be there", () => {
-  const { laptop, state } = history();
+  const { laptop, phone, state } = history();
   const at = (...tools: [name: string, provider: string][]) => ({
     ...{ workspace: "/w", system: "linux", account: "u", sandbox: null, model: null },
     tools: tools.map(([name, provider]) => ({ name, provider })),
@@ -144,4 +144,9 @@ test("a tool that only shares a name is not substituted, and one that was used m
   laptop.own("intent", ctl, { title: "" });
   expect(toolObjection(state(), at(["spare", "baton"]))).toContain("lacks the tool query");
   expect(toolObjection(state(), at(["query", "mcp:prod"]))).toBeUndefined();
+
+  phone.own("seize", {}, {});
+  phone.own("environment", {}, { ...at(), system: "browser" });
+  expect(state().term.owner).toBe(phone.key);
+  expect(toolObjection(state(), at(["query", "mcp:test"]), true)).toContain("the task's from mcp:prod");
 });

@@ -7,7 +7,7 @@ import { listed } from "../task/arrival";
 import { redefinedTools } from "../task/mcp";
 import { limitOn } from "../task/policy";
 import { effectsOf } from "../task/shell/script";
-import type { TaskState } from "../task/state";
+import { lastComputer, type TaskState } from "../task/state";
 import { WORDING } from "../task/wording";
 import type { Computer } from "./computer";
 import { drive } from "./desktop/driver";
@@ -43,7 +43,7 @@ export function inspectorOf(computer: Computer, home: Home, variables: Variables
 
     async examine(state, here, programs) {
       const { unfit } = WORDING[state.language].move;
-      const there = state.term.environment?.body;
+      const there = lastComputer(state);
       if (!here.sandbox && policy().require_sandbox) throw byPolicy("require_sandbox = true, and it has no sandbox");
       if (!state.root.body?.agent) await (await computer.model(here.model ?? undefined, variables)).check?.();
 

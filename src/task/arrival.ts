@@ -3,7 +3,7 @@
 import { grantLabel } from "./card";
 import { providerOf } from "./outsider";
 import type { Environment } from "./records";
-import type { TaskState, Term } from "./state";
+import { lastComputer, type TaskState, type Term } from "./state";
 import { WORDING, type Wording } from "./wording";
 import { OUTSIDER_WORDING } from "./wording/outsider";
 import { PHONE_WORDING } from "./wording/phone";
@@ -24,7 +24,7 @@ export function toolObjection(state: TaskState, there: Environment, withPhone = 
   const agent = state.root.body?.agent;
   if (agent && there.model !== providerOf(agent)) return OUTSIDER_WORDING[state.language].absent(agent);
   const used = new Set(state.steps.flatMap(({ tool, intent }) => (intent ? tool : [])));
-  for (const { name, provider } of state.term.environment?.body?.tools ?? []) {
+  for (const { name, provider } of lastComputer(state)?.tools ?? []) {
     const namesake = there.tools.find((tool) => tool.name === name);
     if (namesake && namesake.provider !== provider) return unfit.namesake(name, provider, namesake.provider);
     if (!namesake && !withPhone && used.has(name)) return unfit.tool(name, provider);
@@ -44,7 +44,9 @@ function differences(before: Environment, after: Environment, { move }: Wording)
     .map((field) => `${move.field[field]}: ${before[field] ?? move.none} → ${after[field] ?? move.none}`);
   const onlyIn = (one: Environment, other: Environment) =>
     one.tools.flatMap(({ name, provider }) =>
-      other.tools.some((tool) => tool.name === name && tool.provider === provider) ? [] : `${name} (${provider})`,
+      other.tools.some((tool) => tool.name === name && tool.provider === provider)
+        ? []
+        : name + (provider === "baton" ? "" : ` (${provider})`),
     );
   const [lost, gained] = [onlyIn(before, after), onlyIn(after, before)];
   return [

@@ -1,7 +1,7 @@
 /** What a task's records say of MCP tools: which of their definitions a grant covers. */
 import type { Boundary } from "./boundary";
 import type { Environment } from "./records";
-import type { TaskState } from "./state";
+import { lastComputer, type TaskState } from "./state";
 
 /** How the names of MCP tools start. */
 export const MCP_TOOL = "mcp__";
@@ -26,7 +26,7 @@ export function isCovered(state: TaskState, boundary: Boundary, tool: string, pi
 /** The tools that the task has used and that are set up or defined otherwise in the environment `there`. */
 export function redefinedTools(state: TaskState, there: Environment): string[] {
   const used = new Set(state.steps.flatMap(({ tool, intent }) => (intent ? tool : [])));
-  return (state.term.environment?.body?.tools ?? []).flatMap(({ name, pin }) =>
+  return (lastComputer(state)?.tools ?? []).flatMap(({ name, pin }) =>
     used.has(name) && there.tools.some((tool) => tool.name === name && tool.pin !== pin) ? name : [],
   );
 }

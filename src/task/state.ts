@@ -272,3 +272,10 @@ export function artifactsOf(state: TaskState): Artifact[] {
   const all = state.fileReceipts.slice(state.erasedReceipts).flatMap(({ body }) => body?.artifacts ?? []);
   return [...new Map(all.map((artifact) => [artifact.name, artifact])).values()];
 }
+
+/** What a phone gives as its system and its sandbox. */
+export const BROWSER = "browser";
+
+/** A computer that takes a task is compared with the last that had it: a stay on a phone neither hides nor makes a difference. */
+export const lastComputer = ({ terms }: TaskState) =>
+  terms.map(({ environment }) => environment?.body).findLast((body) => body && body.system !== BROWSER);

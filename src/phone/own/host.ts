@@ -7,7 +7,7 @@ import type { Bench, Host } from "../../agent/ports";
 import type { Action } from "../../task/card";
 import { shortId } from "../../task/commands";
 import type { Environment } from "../../task/records";
-import type { Run, TaskState } from "../../task/state";
+import { BROWSER, type Run, type TaskState } from "../../task/state";
 import { CARRYING_WORDING } from "../../task/wording/carrying";
 import { PhoneFolder } from "./folder";
 import { modelOn } from "./model";
@@ -40,9 +40,9 @@ async function benchOn(site: Site, state: TaskState, run: Run): Promise<Bench> {
     environment: async (): Promise<Environment> => ({
       workspace: ROOT,
       branch: workspace.arrival?.list.manifest.git?.branch?.replace("refs/heads/", ""),
-      system: "browser",
+      system: BROWSER,
       account: site.device.self.card.name,
-      sandbox: "browser",
+      sandbox: BROWSER,
       // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
       model: (await model().catch(() => undefined))?.name ?? null,
       tools: [...tools, ...OWN_TOOLS, HAND_BACK].map(({ name }) => ({ name, provider: "baton" })),
