@@ -16,6 +16,7 @@ test.concurrent("photo, share and location each ask, a refused permission can be
     call("location"),
     call("photo", { of: "the pond", path: "pond.png" }),
     call("share", { path: "report.txt" }),
+    call("share", { path: "pond.png" }),
     call("hand_back", { reason: "To commit the photo." }),
     "Done.",
   );
@@ -45,6 +46,10 @@ test.concurrent("photo, share and location each ask, a refused permission can be
   await phone.tap("Allow once");
   const [download] = await Promise.all([page.waitForEvent("download"), phone.follow("Save the file")]);
   expect(readFileSync(await download.path(), "utf8")).toBe("Herons: 3\n");
+  await phone.sees("Share or save this file from phone?");
+  await page.locator(".dock.ask", { hasText: "pond.png" }).waitFor();
+  await phone.tap("Allow once");
+  await phone.tap("Go on without it");
   await phone.sees("To commit the photo.");
   const { messages, tools } = w.model.requests[w.model.requests.length - 1];
   expect(tools.map(({ name }) => name).join(" ")).toBe(
@@ -58,13 +63,15 @@ test.concurrent("photo, share and location each ask, a refused permission can be
   await phone.tap("Pair");
   await phone.sees("Connected to desk");
   await laptop.ok(["handoff", task, "--to", "desk"]);
-  const { steps, workspace } = await desk.reaches(task, "done");
+  const { steps, workspace, review } = await desk.reaches(task, "done");
   expect(steps.map(({ tool, outcome }) => `${tool} ${outcome}`)).toEqual([
     "location ok",
     "photo ok",
     "share ok",
+    "share failed",
     "hand_back ok",
   ]);
+  expect(review?.otherEffects.map(({ step }) => step)).toEqual([steps[2].id]);
   expect(steps[0].output).toContain("Latitude 37.5, longitude 127");
   expect(git(workspace ?? "", "status", "--porcelain")).toBe("?? pond.png\n");
   expect(git(workspace ?? "", "log", "--format=%H")).toBe(git(cwd, "log", "--format=%H"));

@@ -27,7 +27,7 @@ export function listChanges(changes: Changes): Change[] {
   );
 }
 
-export const canWrite = (boundary: Boundary): boolean => !/^(network$|read(:|$))/.test(boundary);
+export const canWrite = (boundary: Boundary): boolean => !/^(network$|phone:|read(:|$))/.test(boundary);
 
 /** Whether a step may have changed more files than `changesOf` knows. */
 export function mayHaveChangedMore({ intent, receipt, call, tool, outcome }: Step): boolean {

@@ -58,8 +58,11 @@ function unusedGrants(state: TaskState): Grant[] {
 export function reviewOf(state: TaskState) {
   const { phase, steps } = state;
   if ((phase !== "done" && phase !== "failed" && phase !== "stopped") || isForgotten(state)) return undefined;
-  const leavesWorkspace = ({ intent, call }: Step) =>
-    !call.child && intent?.ctl.boundaries.some((boundary) => /^(network$|host$|desktop$|mcp:)/.test(boundary));
+  const leavesWorkspace = ({ intent, call, outcome }: Step) =>
+    !call.child &&
+    intent?.ctl.boundaries.some((boundary) =>
+      boundary === "phone:share" ? outcome === "ok" : /^(network$|host$|desktop$|mcp:)/.test(boundary),
+    );
   return {
     changes: netChanges(steps),
     /** Steps that `baton undo` cannot take back in full, or whose changes were not all seen. */
