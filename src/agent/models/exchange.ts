@@ -125,12 +125,19 @@ export const headersFor = ({ key }: Endpoint, dialect: Dialect) => ({
   ...(key && { authorization: `Bearer ${key}` }),
 });
 
+export const JSON_BODY = { "content-type": "application/json" };
+
+export function addressOf({ url }: Endpoint, path: string): string {
+  const address = new URL(url);
+  address.pathname = address.pathname.replace(/\/*$/, path);
+  return address.href;
+}
+
 async function post(endpoint: Endpoint, dialect: Dialect, body: Bytes, signal: AbortSignal): Promise<Response> {
-  const address = new URL(endpoint.url);
-  address.pathname = address.pathname.replace(/\/*$/, dialect.path);
-  const headers = { "content-type": "application/json", ...headersFor(endpoint, dialect) };
+  const address = addressOf(endpoint, dialect.path);
+  const headers = { ...JSON_BODY, ...headersFor(endpoint, dialect) };
   // A redirect would send the task to a host that the user did not choose.
-  const response = await fetch(address.href, { method: "POST", headers, body, signal, redirect: "manual" });
+  const response = await fetch(address, { method: "POST", headers, body, signal, redirect: "manual" });
   if (!response.ok || /html|application\/json/.test(response.headers.get("content-type") ?? "")) {
     throw await Failure.of(response);
   }

@@ -119,9 +119,9 @@ export class Failure extends Error {
       : new Refusal(message, this.isRejection ? "rejected" : "model");
   }
 
-  private advice({ name, url, keySource }: Endpoint): [cause: string, fix: string] {
+  private advice({ name, url, api, keySource }: Endpoint): [cause: string, fix: string] {
     const { status, waitMs } = this;
-    const { host } = new URL(url);
+    const { host, pathname } = new URL(url);
     const later = waitMs ? `in ${Math.ceil(waitMs / 1000)} s` : "later";
     if (status === undefined) {
       return [`No whole reply came from ${name} at ${host}`, "Check the network and that the server runs, then resume"];
@@ -131,11 +131,13 @@ export class Failure extends Error {
       return [`${host} did not accept the API key`, `Correct ${keySource}, then resume`];
     }
     if (status === 403) return [`The key may not use ${name}`, `Check the account behind ${keySource}, then resume`];
-    if (status === 404)
+    if (status === 404) {
+      const hint = api !== "anthropic" && pathname === "/" ? ", which for most servers ends in /v1" : "";
       return [
         `${host} does not know ${name}`,
-        "Check the model's name and the base URL, or choose another with /model",
+        `Check the model's name and the base URL${hint}, or choose another with /model`,
       ];
+    }
     if (status === 429) return [`${host} is limiting the rate of requests`, `Resume ${later}`];
     if (this.tooLong) {
       return [

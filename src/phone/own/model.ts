@@ -9,6 +9,10 @@ import { PHONE_WORDING } from "../../task/wording/phone";
 import { modelSettings } from "../preferences";
 import type { Site } from "./site";
 
+/** Vendors' pages show the whole address of a request, and that is what gets pasted. */
+const MESSAGES_PATH = /\/v1(\/messages)?\/*$/;
+const CHAT_PATH = /\/chat\/completions\/*$/;
+
 const qualified = (name: string): string =>
   name.includes("/") ? name : `${name.startsWith("claude") ? "anthropic" : "openai"}/${name}`;
 
@@ -23,7 +27,7 @@ export async function modelOn(site: Site, language: Language, wanted?: string): 
   const name = wanted ?? qualified(settings.model);
   const provider = providerOf(qualified(settings.model));
   const builtIn = BUILT_IN.get(provider);
-  const base_url = settings.url || builtIn?.url;
+  const base_url = settings.url.replace(builtIn?.api === "anthropic" ? MESSAGES_PATH : CHAT_PATH, "") || builtIn?.url;
   if (providerOf(name) !== provider || (builtIn?.keyName && !settings.key)) throw new Refusal(words.noKey(name));
   if (!base_url || !/^https?:\/\//i.test(base_url) || !URL.canParse(base_url)) throw new Refusal(words.noAddress(name));
   const own = { base_url, api_key: settings.key, key_source: "the API key in the phone's Settings" };
