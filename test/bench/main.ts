@@ -11,6 +11,7 @@ import { prompt, promptMemory, steps, stepsMemory } from "./headless";
 import { mcp } from "./mcp";
 import { type InstantModel, instantModel } from "./model";
 import { decision, flood, page, token } from "./paired";
+import { phoneScreens } from "./phone-screens";
 import { edits, history, output, phoneTasks, tasks } from "./scale";
 import { crowd, delegation, handover, outsider, stop } from "./scheduling";
 import { screens } from "./screens";
@@ -55,6 +56,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   mcp: [[baton], mcp],
   tasks: [[baton], tasks],
   phoneTasks: [[baton], phoneTasks],
+  phoneScreens: [[baton], phoneScreens],
   history: [[baton], history],
   output: [[baton], output],
   edits: [[baton], edits],

@@ -9,6 +9,7 @@ import { Relay } from "../support/relay";
 import { KEY, openTerminal } from "../support/terminal";
 import { type TestDevice, until, world } from "../support/world";
 import { type Figures, median, timed } from "./figures";
+import { BACK, opening } from "./phone-screens";
 import { megabytesIn, megabytesOf } from "./usage";
 
 const PATIENCE_MS = 300_000;
@@ -84,18 +85,12 @@ export const phoneTasks = atBothSizes(1000, "tasks on a phone", async (count) =>
   await page.reload();
   await phone.sees("Mend the failing");
   const listed = await page.evaluate(() => performance.getEntriesByName("listed")[0].startTime);
-  const redrawn = await page.evaluate(async () => {
-    location.hash = "#settings";
-    while (document.querySelector("a.task")) await new Promise((next) => setTimeout(next));
-    const start = performance.now();
-    location.hash = "#";
-    while (!document.querySelector("a.task")) await new Promise((next) => setTimeout(next));
-    return performance.now() - start;
-  });
   return {
     "the first sync, ms": sync,
     "from opening the page to the list, ms": listed,
-    "back to the list, ms": redrawn,
+    "Settings, ms": await opening(page, '[aria-label="Settings"]', ".fields"),
+    "back to the list, ms": await opening(page, BACK, "a.task"),
+    "New task, ms": await opening(page, "a.floating", "textarea"),
   };
 });
 
