@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { call, fail, held, type ModelRequest } from "./support/model";
 import { PHONE_KEY, PLAIN_HOST, pairPhone } from "./support/phone";
-import { git, until, world, writeFiles } from "./support/world";
+import { BINARY, git, until, world, writeFiles } from "./support/world";
 
 const read = (folder: string, path: string) => readFileSync(join(folder, path), "utf8");
 const lastResult = (request: ModelRequest | undefined) => request?.messages.at(-1)?.text;
@@ -109,12 +109,43 @@ test.concurrent("a phone declines with the reason, and the task stays where it w
   await phone.follow("Settings");
   await phone.sees("baton pair --tailscale");
   expect(await phone.page.getByLabel("API key").count()).toBe(0);
+  expect(await phone.page.locator("meta[http-equiv]").getAttribute("content")).toBe("connect-src 'self' ws: wss:");
   const insecure = await until(async () =>
     (await laptop.json(["devices"])).find(
       (one: { name: string; online: boolean }) => one.name === "phone" && one.online,
     ),
   );
   expect(await refusal(insecure.id)).toContain("plain HTTP");
+});
+
+test.concurrent("a pasted address and a server that allows one path will do, and a laptop with no sandbox gets its task back", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  // No sandbox can be made inside this one.
+  const cage = ["--dev-bind", "/", "/", "--unshare-user", "--disable-userns", "--die-with-parent", BINARY, "daemon"];
+  laptop.spawn(cage, { binary: "bwrap" });
+  await until(laptop.pid);
+  using gateway = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    async fetch(request) {
+      const { pathname } = new URL(request.url);
+      if (pathname !== "/v1/messages") return new Response("No such path.", { status: 404 });
+      const { method, headers } = request;
+      const body = await request.text();
+      if (body === "{}")
+        return new Response("Empty.", { status: 400, headers: { "access-control-allow-origin": "*" } });
+      return fetch(w.model.url + pathname, { method, headers, body });
+    },
+  });
+  w.model.script("Ready.", "On the phone.");
+  const { id } = await laptop.json(["run", "Go and return", "--forbid", "network"], { cwd: w.repo() });
+  await using phone = await pairPhone(w, laptop);
+  await phone.setModel(`${gateway.url.origin}/v1/`);
+  await laptop.ok(["handoff", id, "--to", "phone"]);
+  await laptop.ok(["send", id, "Speak"]);
+  await laptop.when(id, ({ answer }) => answer === "On the phone.");
+  expect(await laptop.ok(["handoff", id, "--to", "laptop"])).toContain("Sandbox: none");
 });
 
 test.concurrent("of a large folder it takes what was used and picked, borrows more, and leaves the rest alone", async () => {

@@ -2,6 +2,7 @@
 import { expect, test } from "bun:test";
 import { buildPage } from "../build/phone";
 import { writeLongTask } from "./support/long-task";
+import { call } from "./support/model";
 import { pairPhone } from "./support/phone";
 import { until, world } from "./support/world";
 
@@ -31,6 +32,8 @@ test.concurrent("hostile text stays text, and a long command scrolls under butto
   await laptop.start("<b>Hostile</b> goal", { cwd: w.repo() });
   await using phone = await pairPhone(w, laptop);
   const { page } = phone;
+  const origins = new Set([phone.origin]);
+  page.context().on("request", (request) => origins.add(new URL(request.url()).origin));
   await phone.follow("<b>Hostile</b> goal");
 
   await phone.sees("touch safe<U+202E>txt.exe");
@@ -49,8 +52,32 @@ test.concurrent("hostile text stays text, and a long command scrolls under butto
     expect(box && box.y > 0 && box.y + box.height < 740).toBe(true);
   }
 
+  expect([...origins]).toEqual([phone.origin]);
   await phone.open();
   await phone.sees("baton is open in another tab");
+});
+
+test.concurrent("a huge diff is all there and coloured only where it is seen, and an upgrade reloads the page", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const content = Array.from({ length: 5000 }, (_, n) => `line ${n + 1}\n`).join("");
+  w.model.script(call("write", { path: "big.txt", content }));
+  await laptop.start("Write much", { cwd: w.repo() });
+  await using phone = await pairPhone(w, laptop);
+  const { page } = phone;
+  await phone.follow("Write much");
+  expect(await page.locator(".dock .diff").textContent()).toContain(content.trimEnd().replaceAll("line", "+line"));
+  expect(await page.locator(".added").count()).toBeLessThan(1000);
+  await page.locator(".piece").last().scrollIntoViewIfNeeded();
+  await page.locator(".added", { hasText: "line 5000" }).waitFor();
+
+  await page.evaluate(async () => {
+    await navigator.serviceWorker.ready;
+    await caches.open("an earlier version");
+    void navigator.serviceWorker.register("/sw.js?next");
+  });
+  await page.getByRole("heading", { name: "Tasks", exact: true }).waitFor();
+  expect(await page.evaluate(() => caches.has("an earlier version"))).toBe(false);
 });
 
 test("a long task opens at its end, draws only what is near, and scrolls to its start", async () => {

@@ -80,6 +80,11 @@ async function start(firstLink: string | undefined): Promise<void> {
   await arrive(firstLink ?? takePairingLink());
 }
 
+// The server cannot see whether a proxy has added HTTPS. Without it the page calls no model, and gives up that leave.
+if (!isSecureContext) {
+  const policy = { httpEquiv: "content-security-policy", content: "connect-src 'self' ws: wss:" };
+  document.head.append(Object.assign(document.createElement("meta"), policy));
+}
 document.documentElement.lang = language;
 start(takePairingLink()).catch((error) => isDisplaced(error) || stall(say.cannotStart, messageOf(error), say.tryAgain));
 // A page restored from the back button's cache may have missed another tab's writes.

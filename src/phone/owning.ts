@@ -7,7 +7,7 @@ import { concerns } from "../task/ownership";
 import { Masker } from "../task/secrets";
 import type { Runner } from "./own";
 import type { Database } from "./platform/database";
-import { keep } from "./platform/parts";
+import { keep, OWNER_PARTS } from "./platform/parts";
 import { pickedKey } from "./preferences";
 import { loadLanguage, say } from "./wording";
 
@@ -90,7 +90,7 @@ export class Owning {
     this.loaded = { ...code, runner: new code.Runner(device, mesh, this.database, this.host, this.closed) };
     this.changed.emit();
     for (const id of this.waiting) await device.shelf.with(id, (task) => device.shelf.touched.emit(task));
-    keep("owning", "scanner").catch((error) => console.error("keeping the code that runs tasks", error));
+    keep(...OWNER_PARTS).catch((error) => console.error("keeping the code that runs tasks", error));
     return this.loaded;
   }
 }

@@ -46,6 +46,12 @@ async function closeNotifications(task: string): Promise<void> {
   for (const shown of (await worker?.getNotifications({ tag: task })) ?? []) shown.close();
 }
 
+/** A browser looks for a new version only when the page loads, and a phone's app may stay open for weeks. */
+async function fetchUpgrade(): Promise<void> {
+  const worker = await navigator.serviceWorker?.getRegistration();
+  await worker?.update().catch((error) => console.error("fetching the new version", error));
+}
+
 export class Phone {
   /** Fires for anything but a task's own records: links, passes, the passing of time. */
   readonly changed = new Signal();
@@ -62,6 +68,7 @@ export class Phone {
     device.presenceChanged.on(() => {
       passes.note().catch((error) => device.platform.report("noting a pass", error));
       this.changed.emit();
+      if ([...network.mesh.troubles.values()].some(({ code }) => code === "version")) void fetchUpgrade();
     });
     owning.changed.on(() => this.changed.emit());
     const learnAndShow = (task: string) =>

@@ -32,6 +32,8 @@ const HEADERS = {
     "frame-ancestors 'none'",
   ].join("; "),
   "x-content-type-options": "nosniff",
+  // Merely looking up the host of a link that a model wrote would send its name out.
+  "x-dns-prefetch-control": "off",
   "referrer-policy": "no-referrer",
   "cross-origin-resource-policy": "same-origin",
   "cache-control": "no-cache",

@@ -13,7 +13,7 @@ import type { Artifact } from "../../task/records";
 import type { TaskState } from "../../task/state";
 import { CARRYING_WORDING } from "../../task/wording/carrying";
 import { PHONE_WORDING } from "../../task/wording/phone";
-import { keep } from "../platform/parts";
+import { keep, OWNER_PARTS } from "../platform/parts";
 import { pickedFor } from "../preferences";
 import type { Site } from "./site";
 import { ROOT, type Workspace } from "./workspace";
@@ -46,6 +46,13 @@ function reconcile(state: TaskState, own: Edit[], { manifest }: List): { kept: E
   return { kept, conflicts };
 }
 
+/** Just after pairing, the service worker may still be storing the page. */
+async function workerInstalled(): Promise<void> {
+  const registration = await navigator.serviceWorker?.getRegistration();
+  const worker = registration?.active ? undefined : registration?.installing;
+  if (worker) await new Promise((resolve) => worker.addEventListener("statechange", resolve, { once: true }));
+}
+
 async function stage(site: Site, state: TaskState, manifest: Artifact, owner: Link): Promise<Staged> {
   const { device } = site;
   const { store, crypto } = device.platform;
@@ -53,8 +60,10 @@ async function stage(site: Site, state: TaskState, manifest: Artifact, owner: Li
   const workspace = await site.workspace(state.id);
   const remote = new Remote(owner, { task: state.id, manifest: manifest.hash });
   // With no copy of its code the page could not start again while the computer is off.
-  const lasting = Promise.all([keep("owning", "scanner"), navigator.storage.persist()]);
+  const lasting = Promise.all([keep(...OWNER_PARTS), workerInstalled()]);
   lasting.catch(() => {});
+  // Not waited for: some browsers put it to the user, and a handoff needs no tap.
+  void navigator.storage.persist();
   const sealed = rebuild(crypto, manifest.hash, await remote.difference(), undefined);
   const { conflicts } = reconcile(state, undelivered(state, device.key, workspace), sealed.list);
   if (conflicts.length > 0) return { conflicts, shown: words.unmerged(conflicts.join(", ")) };
@@ -76,14 +85,14 @@ async function stage(site: Site, state: TaskState, manifest: Artifact, owner: Li
     throw error instanceof Refusal && error.code === "full" ? full() : error;
   });
 
-  const [, isPersistent] = await lasting.catch((error) => {
+  await lasting.catch((error) => {
     throw error instanceof DOMException && error.name === "QuotaExceededError" ? full() : error;
   });
   const said = PHONE_WORDING[state.language];
   const notes = [
     isWhole ? said.allFiles(files.length) : said.someFiles(taken.length, files.length, owner.peer.name),
     said.lacks,
-    ...(isPersistent ? [] : [words.mayEvict]),
+    ...((await navigator.storage.persisted()) ? [] : [words.mayEvict]),
   ];
   return { workspace: ROOT, notes };
 }

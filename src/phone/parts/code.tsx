@@ -1,21 +1,51 @@
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+
 const TONES: [RegExp, string][] = [
   [/^@@/, "hunk"],
   [/^\+/, "added"],
   [/^-/, "removed"],
 ];
 
-/** Lines wrap, so that nothing can hide beyond the edge. The caller has already made the text safe to show. */
-export function Code({ text, diff }: { text: string; diff?: boolean }) {
-  if (!diff) return <pre class="code">{text}</pre>;
-  const lines = text.match(/[^\n]*\n|[^\n]+/g) ?? [];
-  const heading = /^--- .*\n\+\+\+ /.test(text) ? 2 : 0;
+/** Up to 200 lines. */
+const PIECE = /(?:[^\n]*\n|[^\n]+){1,200}/g;
+
+interface Props {
+  text: string;
+  diff?: boolean;
+}
+
+/**
+ * Lines wrap, so that nothing can hide beyond the edge. The caller has already made the text safe to show.
+ * All of a long text is in the page, but only the pieces that come into view are laid out and coloured.
+ */
+export function Code({ text, diff }: Props) {
+  const content = useMemo(() => {
+    const [first = "", ...rest] = text.match(PIECE) ?? [];
+    const heading = /^--- .*\n\+\+\+ /.test(first) ? 2 : 0;
+    return [diff ? toned(first, heading) : first, rest.map((piece, at) => <Piece key={at} text={piece} diff={diff} />)];
+  }, [text, diff]);
+  return <pre class={diff ? "code diff" : "code"}>{content}</pre>;
+}
+
+const toned = (text: string, heading = 0) =>
+  text.match(/[^\n]*\n|[^\n]+/g)?.map((line, at) => (
+    <span key={at} class={at < heading ? "hunk" : TONES.find(([start]) => start.test(line))?.[1]}>
+      {line}
+    </span>
+  ));
+
+function Piece({ text, diff }: Props) {
+  const element = useRef<HTMLSpanElement>(null);
+  const [isSeen, setSeen] = useState(false);
+  useLayoutEffect(() => {
+    if (!diff || !element.current) return;
+    const observer = new IntersectionObserver((all) => all.some((one) => one.isIntersecting) && setSeen(true));
+    observer.observe(element.current);
+    return () => observer.disconnect();
+  }, [diff]);
   return (
-    <pre class="code diff">
-      {lines.map((line, index) => (
-        <span key={index} class={index < heading ? "hunk" : TONES.find(([start]) => start.test(line))?.[1]}>
-          {line}
-        </span>
-      ))}
-    </pre>
+    <span ref={element} class="piece">
+      {isSeen ? toned(text) : text}
+    </span>
   );
 }

@@ -29,7 +29,7 @@ function answers(timeoutMs: number): Promise<boolean> {
   });
 }
 
-/** The page's policy allows requests to its own origin only, so other computers are dialled at once. */
+/** Other computers let no page read their answers, so they are dialled at once. */
 export async function dialFromPage(url: string, timeoutMs: number): Promise<Socket> {
   if (url === location.origin && !(await answers(timeoutMs)))
     throw new Refusal(say.outOfReach(location.host), "unreachable");

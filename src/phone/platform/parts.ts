@@ -10,6 +10,9 @@ export const markOf = (part: string): string => `/kept/${part}`;
 export const pathsOf = (part: Part): string[] =>
   document.querySelector(`meta[name="part-${part}"]`)?.getAttribute("content")?.split(" ") ?? [];
 
+/** All that running a task may load. */
+export const OWNER_PARTS: Part[] = ["owning", "scanner", "review", "ko", "zh"];
+
 /** A file's name holds its hash, so one that is there is right. */
 export async function keep(...parts: Part[]): Promise<void> {
   if (!isSecureContext) return;

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { PHONE_WORDING } from "../../task/wording/phone";
 import { useAction, useLoaded, usePhone } from "../hooks";
 import { Group } from "../parts/frame";
-import { keep } from "../platform/parts";
+import { keep, OWNER_PARTS } from "../platform/parts";
 import { type ModelSettings, modelSettings, saveModelSettings } from "../preferences";
 import { go } from "../route";
 import { language, say } from "../wording";
@@ -28,7 +28,7 @@ function Fields({ saved }: { saved: ModelSettings }) {
     owning.host.masker.learn([key]);
     await saveModelSettings(device.platform.store, { model, url, key });
     // A handoff fetches it too, if this does not get through.
-    if (model) keep("owning", "scanner").catch((error) => console.error("keeping the code that runs tasks", error));
+    if (model) keep(...OWNER_PARTS).catch((error) => console.error("keeping the code that runs tasks", error));
     go({ screen: "list" }, "replace");
   };
   const submit = (event: Event) => {

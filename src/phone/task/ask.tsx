@@ -1,6 +1,6 @@
 /** An open ask. Its text scrolls, its buttons stay put, and it goes only when the owner has taken a decision. */
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Task } from "../../agent/task";
 import { type ShownCard, showCard } from "../../task/card";
 import type { Ctl } from "../../task/records";
@@ -57,8 +57,8 @@ export function AskCard({ task, ask, children }: { task: Task; ask: Ask; childre
 
   const { state } = task;
   const { body, ctl } = ask.record;
-  if (!body) return null;
-  const card = showCard(body.card);
+  const card = useMemo(() => body && showCard(body.card), [body]);
+  if (!body || !card) return null;
   // What a grant covers stays beside its button, however long the action is.
   const trust = card.rows.find(({ field }) => field === "trust");
   const isQuestion = ctl.boundary === null;

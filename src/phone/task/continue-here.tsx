@@ -48,7 +48,11 @@ function Offer({ state, presence }: Scene) {
       ? `${words.allFiles(luggage.count)} (${sizeOf(luggage.bytes)})`
       : `${words.someFiles(luggage.taken.length, luggage.count, owner)}\n${listed(luggage.taken)}`);
   const pick = () => owning.load().then(() => setPicking(true));
-  const bring = () => (isReady ? phone.send(state.id, { kind: "handoff", to: device.key }) : setRefused(true));
+  // The code loads while the owner packs.
+  const bring = () =>
+    isReady
+      ? Promise.all([phone.send(state.id, { kind: "handoff", to: device.key }), owning.load()])
+      : setRefused(true);
   return (
     <section class={isReady || isRefused ? "continue told" : "continue"} aria-label={say.thisPhone}>
       {isReady && (

@@ -100,7 +100,7 @@ function Content({ item, state, presence }: Scene & { item: Item | undefined }) 
     case "event": {
       const line = eventLine(state, item.record, presence);
       return line ? (
-        <p class="event">
+        <p class={line.includes("\n") ? "event long" : "event"}>
           {plain(line)} <time>{timeOf(item.record.at)}</time>
         </p>
       ) : null;

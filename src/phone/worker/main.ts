@@ -18,13 +18,19 @@ interface Events {
   notificationclick: Lasting & { notification: Notification };
 }
 
+interface Client {
+  focus(): Promise<unknown>;
+  navigate(url: string): Promise<unknown>;
+  postMessage(hash: string): void;
+}
+
 /** TypeScript cannot load the page's library and the worker's together, so this is the part in use. */
 declare const self: {
   registration: ServiceWorkerRegistration;
   skipWaiting(): Promise<void>;
   clients: {
     claim(): Promise<void>;
-    matchAll(options: { type: "window" }): Promise<{ focus(): Promise<unknown>; postMessage(hash: string): void }[]>;
+    matchAll(options: { type: "window" }): Promise<Client[]>;
     openWindow(url: string): Promise<unknown>;
   };
   addEventListener<K extends keyof Events>(type: K, listener: (event: Events[K]) => void): void;
@@ -39,11 +45,16 @@ async function install(): Promise<void> {
 }
 
 async function activate(): Promise<void> {
-  for (const name of await caches.keys()) if (name !== SHELL.version && name !== KEPT_CACHE) await caches.delete(name);
+  const outdated = (await caches.keys()).filter((name) => name !== SHELL.version && name !== KEPT_CACHE);
+  for (const name of outdated) await caches.delete(name);
   const current = new Set(Object.entries(SHELL.parts).flatMap(([part, paths]) => [markOf(part), ...paths]));
   const kept = await caches.open(KEPT_CACHE);
   for (const request of await kept.keys()) if (!current.has(new URL(request.url).pathname)) await kept.delete(request);
   await self.clients.claim();
+  // An earlier version's page may not link to the upgraded computer, and cannot load its parts any more.
+  // The new page is served only once this has returned, so it is not waited for.
+  if (outdated.length > 0)
+    for (const client of await self.clients.matchAll({ type: "window" })) void client.navigate("/");
 }
 
 /** The cache comes first: a sleeping computer does not refuse a request, it leaves it hanging. */
@@ -60,7 +71,10 @@ async function open(hash: string): Promise<void> {
 
 self.addEventListener("install", (event) => event.waitUntil(install()));
 self.addEventListener("activate", (event) => event.waitUntil(activate()));
-self.addEventListener("fetch", (event) => event.respondWith(respond(event.request)));
+self.addEventListener("fetch", (event) => {
+  // A browser may stop a worker within a model's long reply, so those calls pass it by.
+  if (new URL(event.request.url).origin === location.origin) event.respondWith(respond(event.request));
+});
 
 self.addEventListener("push", (event) => {
   const { task, title, body } = event.data.json();

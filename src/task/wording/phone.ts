@@ -1,7 +1,8 @@
 /** What any view may say of a task that goes to a phone, or has been on one. */
 
 const en = {
-  allFiles: (count: number) => `All ${count} files come along, but no secret or ignored ones.`,
+  allFiles: (count: number) =>
+    `${count === 1 ? "Its one file comes" : `All ${count} files come`} along, but no secret or ignored ones.`,
   someFiles: (count: number, of: number, device: string) =>
     `${count} of ${of} files come along. Others are fetched while ${device} is in reach.`,
   lacks: "A phone has no shell, desktop, local MCP servers or outside agents.",
