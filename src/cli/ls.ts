@@ -1,13 +1,12 @@
 import { shortId } from "../task/commands";
 import { isReachable, nameOf, statusLine } from "../task/narrate";
 import { oneLine, visible } from "../task/plain";
-import type { Summary } from "../task/summary";
 import { connect } from "./client";
 import { type Output, report, table } from "./print";
 
 export async function ls(options: Output): Promise<void> {
-  const { tasks, presence } = await (await connect()).call("list", {});
-  const exported = ({ id, goal, status, owner, asks, step, workspace, updatedAt }: Summary) => ({
+  const { tasks, presence } = await (await connect()).call("rows", {});
+  const exported = ({ id, goal, status, owner, asks, step, workspace, updatedAt }: (typeof tasks)[number]) => ({
     ...{ id, goal, status, asks, step, workspace },
     owner: nameOf(presence, owner),
     reachable: isReachable(presence, owner),

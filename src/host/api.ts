@@ -170,6 +170,14 @@ function taskApi({ device, computer, executor }: Daemon) {
       return { id };
     }),
     list: method(Listing, ({ most }) => executor.vigil.caughtUp().then(() => list(most))),
+    /** Only what `ls` prints, which for thousands of tasks is much the quicker. */
+    rows: method(Nothing, async () => {
+      await executor.vigil.caughtUp();
+      const tasks = device.list().map(({ id, goal, status, language, owner, asks, step, workspace, updatedAt }) => {
+        return { id, goal, status, language, owner, asks, step, workspace, updatedAt };
+      });
+      return { tasks, presence: device.presence() };
+    }),
     show: method(OfTask, async (params) =>
       shelf.with(await find(params.task), async (task) => {
         const expired = await device.look(task);
