@@ -157,7 +157,7 @@ export class Device {
       goal: command ? commandLine(command) : this.mask(goalIn(body.goal)),
       expect: this.mask(body.expect),
     };
-    const ctl = { nonce, owner, safe, readOnly, private: own ?? false, forbid, allow, budget, assistant };
+    const ctl = { nonce, owner, safe, readOnly, private: own ?? false, forbid, allow, budget, ages: true, assistant };
     await this.shelf.with(id, (task) =>
       this.post(task, () => ({ kind: "create", ctl, body: { ...body, ...masked, command } })),
     );

@@ -15,7 +15,7 @@ const Config = z.strictObject({
   agent: maybe(z.string()),
   ask_minutes: z._default(z.number().check(z.positive(), z.lte(24 * 60)), 60),
   /** How long after a task has ended its artifacts are kept. 0: for good. */
-  keep_days: z._default(z.number().check(z.nonnegative()), 90),
+  keep_days: z.optional(z.number().check(z.nonnegative())),
   /** A command whose text holds one of a resource's `commands` waits for that resource. */
   resources: z._default(
     z.record(z.string(), z.strictObject({ commands: z._default(z.array(z.string().check(z.minLength(1))), []) })),

@@ -19,6 +19,9 @@ export const MIGRATIONS: string[][] = [
     "ALTER TABLE tasks ADD COLUMN resting INTEGER NOT NULL DEFAULT 0",
     `UPDATE tasks SET resting = 1 WHERE NOT summary ->> 'busy' AND NOT summary ->> 'needsUser'
        AND summary ->> 'records' = (SELECT sum(value ->> 0) FROM json_each(heads))`,
+    `UPDATE tasks SET summary = json_patch(summary, json_object(
+       'folder', body ->> '$[1].folder', 'typed', iif(body -> '$[1].command' IS NULL, NULL, json('true'))))
+       FROM records WHERE records.task = tasks.task AND seq = 0 AND envelope ->> 'kind' = 'create'`,
     "CREATE INDEX restless ON tasks (task) WHERE resting = 0",
   ],
 ];

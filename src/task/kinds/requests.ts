@@ -32,6 +32,8 @@ export const REQUESTS = {
       forbid: z.array(Limit),
       allow: z.array(Boundary),
       budget: maybe(Budget),
+      /** Unset on a task from a version that kept artifacts for good, and then only a user's `keep_days` ends that. */
+      ages: maybe(z.boolean()),
       assistant,
     },
     {
