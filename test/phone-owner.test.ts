@@ -132,13 +132,11 @@ test.concurrent("a pasted address and a server that allows one path will do, and
       const { pathname } = new URL(request.url);
       if (pathname !== "/v1/messages") return new Response("No such path.", { status: 404 });
       const { method, headers } = request;
-      const body = await request.text();
-      if (body === "{}")
-        return new Response("Empty.", { status: 400, headers: { "access-control-allow-origin": "*" } });
-      return fetch(w.model.url + pathname, { method, headers, body });
+      return fetch(w.model.url + pathname, { method, headers, body: await request.text() });
     },
   });
   w.model.script("Ready.", "On the phone.");
+  w.model.scriptFor("Hello.", "Hi.");
   const { id } = await laptop.json(["run", "Go and return", "--forbid", "network"], { cwd: w.repo() });
   await using phone = await pairPhone(w, laptop);
   await phone.setModel(`${gateway.url.origin}/v1/`);
