@@ -14,7 +14,7 @@ export const CALL_BYTES = 1024 * 1024;
 export const CALL_PIECES = 256;
 const PROGRESS_MS = 100;
 
-/** `held` is the hash of what the caller has at that place in an earlier version. A piece that matches is not sent. */
+/** `held` is a fingerprint of what the caller has at that place in an earlier version. A piece that matches is not sent. */
 const Piece = z.object({ hash: Hash, offset: Count, length: Count, held: z.optional(Hash) });
 export type Piece = z.infer<typeof Piece>;
 

@@ -15,6 +15,7 @@ import { journalOf } from "./journal";
 import { Mirror } from "./mirror";
 import { onDisk } from "./names";
 import { Prefab } from "./prefab";
+import { follow } from "./readings";
 import { discard, stagingOf } from "./staging";
 import { Edit, filesAmong, isFolder, statsOf } from "./version";
 
@@ -75,7 +76,9 @@ export async function carryOut(home: Home, task: string, { work, ...plan }: Plan
       built.length > 0 ? await new Prefab(incoming).install(workspace, built, edits) : { left: edits };
     mkdirSync(workspace, { recursive: true });
     await setAside(workspace, work.taken, journal.attic);
+    const arrived = follow(left, objects);
     const undone = await enact(workspace, left, objects, !restoring, made);
+    arrived(workspace);
     // A folder that the task removed stays if it holds ignored files, which is no clash.
     plan.kept = [...undone].filter(({ before, after }) => after || !isFolder(before)).map(({ path }) => path);
     if (work.git) await applyGraft(join(incoming, "git"), workspace, work.git.checkout, work.git.graft);

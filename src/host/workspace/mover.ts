@@ -31,6 +31,8 @@ import { Source } from "./transfer";
 export { serveFiles } from "./serve";
 
 const mirroring = new Map<string, Turns>();
+/** The plans just saved, which would take a while to read back. */
+const plans = new WeakMap<Handoff, Plan>();
 
 const isFilled = (stay: Stay | undefined) => !!stay && !!ifPresent(() => readdirSync(stay.workspace))?.length;
 
@@ -58,8 +60,6 @@ export function createMover(home: Home, device: Pick<Device, "key" | "shelf" | "
   /** An emptied folder has nothing of the user's, and its files must not count as deleted by them. */
   const baseOf = (state: TaskState, stay: Stay, arriving: Origin) =>
     isFilled(stay) ? stagingOf(home, state.id).lists.get(commonManifest(state, stay, arriving)) : undefined;
-  /** The plans just saved, which would take a while to read back. */
-  const plans = new WeakMap<Handoff, Plan>();
   const hasFolder = (state: TaskState) => isFilled(staysOn(state, device.key)[0]);
 
   async function pack(state: TaskState) {

@@ -1,5 +1,5 @@
 /** The owner's part of a handoff: deciding what travels, and describing it. */
-import { existsSync, type PathLike, type Stats } from "node:fs";
+import { existsSync, type Stats } from "node:fs";
 import { relative } from "node:path";
 import ignore from "ignore";
 import { Refusal } from "../../../sync/refusal";
@@ -14,38 +14,22 @@ import { isTimeToRest, realPathOf, rest } from "./disk";
 import { repositoryAround } from "./git";
 import { journalOf } from "./journal";
 import { byWalk, covers, onDisk, parentOf, parentsOf } from "./names";
+import { type Reading, type Readings, read, readingsOf, remember } from "./readings";
 import { trackedIn } from "./run-git";
-import { isFolder, isFresh, MAX_FILES, stampOf, statsIn, statsOf, type Version, versionOf } from "./version";
+import { isFolder, MAX_FILES, stampOf, statsIn, statsOf } from "./version";
 import { isIgnored, type Omission, walk } from "./walk";
 
 const MAX_LISTED = 200;
-const REMEMBERED_MS = 60 * 60_000;
 const NAMED_PARTS = 3;
 
 type Why = Omission | "secret" | "excluded";
 
-/** What a path held while it had a stamp. As in git's index, a file whose stamp is the same is not read again. */
-interface Reading {
-  stamp: string;
-  version: Version;
-}
-type Readings = Map<string, Reading>;
 /** What is at each path, or else the stats of a file that may have to be read. */
 type Chosen = Map<string, Reading | Stats>;
 
 const FOLDER: Reading = { stamp: "", version: { kind: "folder" } };
 const sizeOf = (found: Reading | Stats): number =>
   "stamp" in found ? (found.version?.kind === "file" ? found.version.size : 0) : found.size;
-
-const remembered = new Map<string, { readings: Readings; expiry: Timer }>();
-
-function remember(workspace: string, readings: Readings): void {
-  clearTimeout(remembered.get(workspace)?.expiry);
-  remembered.set(workspace, {
-    readings,
-    expiry: setTimeout(() => remembered.delete(workspace), REMEMBERED_MS).unref(),
-  });
-}
 
 export async function describe(home: Home, { id: task, handoff }: TaskState, workspace: string) {
   const exclude = handoff?.request.body?.exclude ?? [];
@@ -69,7 +53,7 @@ export async function describe(home: Home, { id: task, handoff }: TaskState, wor
   own?.absent.push(...tracked.filter(isExcluded));
 
   const entries: Manifest["entries"] = [];
-  const earlier = isDoubted ? undefined : remembered.get(workspace)?.readings;
+  const earlier = isDoubted ? undefined : readingsOf(workspace);
   const readings: Readings = new Map();
   const recall = (path: string, stamp: string) => {
     const old = earlier?.get(path);
@@ -107,10 +91,6 @@ export async function describe(home: Home, { id: task, handoff }: TaskState, wor
   if (own) leftBehind.push(".git/hooks", ".git/config");
   else if (repository) leftBehind.push(repository.gitDir);
   return { manifest, leftBehind };
-}
-
-async function read(file: PathLike, stats: Stats): Promise<Reading> {
-  return { stamp: isFresh(stats) ? "" : stampOf(stats), version: await versionOf(file, stats) };
 }
 
 export async function filesThatTravel(home: Home, workspace: string): Promise<{ name: string; size: number }[]> {

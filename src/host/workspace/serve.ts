@@ -27,7 +27,7 @@ import { journalOf } from "./journal";
 import { weigh } from "./luggage";
 import { onDisk } from "./names";
 import { stagingOf, sweepStaging } from "./staging";
-import { digest, filesAmong, sha256 } from "./version";
+import { digest, filesAmong, fingerprint } from "./version";
 
 const PACK_KEPT_MS = 10 * 60_000;
 const FIRST_SWEEP_MS = 30_000;
@@ -74,7 +74,7 @@ export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Devic
       const file = fileOf(piece.hash);
       // What a vanished or shortened file leaves blank fails the caller's check, which names the file.
       part.fill(0, ifPresent(() => readInto(part, file, piece.offset)) ?? 0);
-      if (piece.held && piece.held === sha256(part)) held.push(at);
+      if (piece.held && piece.held === fingerprint(part)) held.push(at);
       else end += part.length;
     }
     return { value: held, bytes: buffer.slice(0, end) };

@@ -8,7 +8,7 @@ import { type Named, Remote } from "../../agent/transfer/source";
 import { hasCode, ifPresent, readInto } from "./disk";
 import { Writeback } from "./flush";
 import type { Lists } from "./lists";
-import { feed, sha256, statsOf } from "./version";
+import { feed, fingerprint, sha256, statsOf } from "./version";
 
 /** A smaller file costs less to send than to compare with its earlier version. */
 const COMPARED_BYTES = 256 * 1024;
@@ -124,5 +124,5 @@ function refuseIfFull(folder: string, bytes: number): void {
 function rangeOf({ size, earlier }: Arriving, offset: number, length: number) {
   if (size < COMPARED_BYTES || !earlier) return undefined;
   const bytes = new Uint8Array(length);
-  return ifPresent(() => readInto(bytes, earlier, offset)) === length ? { bytes, hash: sha256(bytes) } : undefined;
+  return ifPresent(() => readInto(bytes, earlier, offset)) === length ? { bytes, hash: fingerprint(bytes) } : undefined;
 }

@@ -32,6 +32,12 @@ const chunk = Buffer.allocUnsafe(1024 * 1024);
 
 export const sha256 = (bytes: Uint8Array): string => Bun.CryptoHasher.hash("sha256", bytes, "hex");
 
+/**
+ * Tells whether two pieces of a file are alike, ten times sooner. It may be wrong, since the whole file is checked by
+ * its SHA-256, whose length it has.
+ */
+export const fingerprint = (bytes: Uint8Array): string => Bun.hash.xxHash3(bytes).toString(16).padStart(64, "0");
+
 /** Gives a whole file to `hasher`, and returns its size. */
 export async function feed(hasher: Bun.CryptoHasher, file: PathLike): Promise<number> {
   const descriptor = openToRead(file);
