@@ -1,6 +1,7 @@
 /** Keeps every shared task the same on both ends of every link. A task is loaded only while it has news. */
 import * as Y from "yjs";
 import * as z from "zod/mini";
+import { Backlog, type Shelved, TASKS_AT_ONCE } from "./backlog";
 import { hex } from "./bytes";
 import { Channel } from "./channel";
 import { differences, Holdings, type SharedWith, serveDifferences } from "./difference";
@@ -11,21 +12,12 @@ import type { Platform } from "./ports";
 import { type Entry, fromWire, type Heads, TaskId, toWire } from "./record";
 import { Refusal } from "./refusal";
 import { Fork, type Replica } from "./replica";
-import type { Signal } from "./signal";
 
 /** Well under the 30 s of silence after which a provider closes itself. */
 const CHANNEL_IDLE_MS = 10_000;
-/** With more to catch up on, as a new device has, the rest wait their turn and memory stays flat. */
-const TASKS_AT_ONCE = 32;
-/** A task that never catches up, as a forked one, gives up its turn after this long. */
-const TURN_MS = 2000;
 
 /** What replication needs from whoever keeps the tasks. */
-export interface Library {
-  /** Fires with a task's id after its heads change. */
-  readonly changed: Signal<string>;
-  /** The heads of the tasks that this device holds. */
-  heads(): ReadonlyMap<string, Heads>;
+export interface Library extends Shelved {
   /** Whether a peer may be sent the task. It may be heard from regardless: it could be the task's new owner. */
   shares(task: string, peer: string): boolean;
   /** The tasks that it may be sent, in the order in which it should catch up on them. */
@@ -148,32 +140,16 @@ export class Replication {
   private async catchUp(link: Link, theirs: Holdings): Promise<void> {
     const tasks = Object.entries(theirs).filter(([task, heads]) => !this.hasAll(task, heads));
     if (tasks.length <= TASKS_AT_ONCE) return void (await Promise.all(tasks.map((one) => this.compare(link, ...one))));
-    const queue = tasks.values();
-    const work = async () => {
-      for (const [task, heads] of queue) {
-        if (!link.isOpen) return;
-        await this.compare(link, task, heads);
-        if (!(await this.arrival(task, heads))) continue;
+    await new Backlog(this.platform.clock, this.library, tasks).work(
+      async (task, heads) => {
+        if (link.isOpen) await this.compare(link, task, heads);
+        return link.isOpen;
+      },
+      (task) => {
         this.close(link, task);
         link.send("close", { value: task });
-      }
-    };
-    await Promise.all(Array.from({ length: TASKS_AT_ONCE }, work));
-  }
-
-  /** Whether this device comes to hold as many records as `theirs` within one turn. */
-  private arrival(task: string, theirs: Heads): Promise<boolean> {
-    const { promise, resolve } = Promise.withResolvers<boolean>();
-    const check = () => {
-      const ours = this.library.heads().get(task) ?? {};
-      if (Object.entries(theirs).every(([author, [count]]) => (ours[author]?.[0] ?? 0) >= count)) resolve(true);
-    };
-    const stops = [
-      this.library.changed.on((changed) => changed === task && check()),
-      this.platform.clock.after(TURN_MS, () => resolve(false)),
-    ];
-    check();
-    return promise.finally(() => stops.map((stop) => stop()));
+      },
+    );
   }
 
   private async compare(link: Link, task: string, theirs: Heads): Promise<void> {

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { MAX_IDLE_TASKS } from "../src/agent/shelf";
 import { statusLine } from "../src/task/narrate";
+import { TASKS_AT_ONCE } from "../sync/backlog";
 import { text, unhex, utf8 } from "../sync/bytes";
 import { PROTOCOL_VERSION } from "../sync/handshake";
 import { initiate } from "../sync/noise";
@@ -47,6 +48,20 @@ test("a reconnect costs what changed, and a new device catches up with few tasks
   expect(await reconnect(tasks.slice(0, 2))).toBeLessThan(16_000);
   await reconnect(tasks.slice(0, 100));
   expect([...laptop.faults, ...desk.faults]).toEqual([]);
+});
+
+test("among many tasks to catch up on, one that is being watched goes first", async () => {
+  const sim = new Simulation();
+  const [laptop, desk] = [await sim.device("laptop"), await sim.device("desk")];
+  const oldest = await laptop.start("the oldest");
+  await sim.pass(1000);
+  for (let n = 0; n < 4 * TASKS_AT_ONCE; n++) await laptop.start(`task ${n}`);
+  const arrived = new Set<string>();
+  desk.device.shelf.changed.on((task) => arrived.add(task));
+  await desk.device.shelf.hold(oldest);
+  await sim.pair(laptop, desk);
+  await sim.until(() => arrived.size > 4 * TASKS_AT_ONCE);
+  expect([...arrived].indexOf(oldest)).toBeLessThan(TASKS_AT_ONCE);
 });
 
 test("a history of several parts crosses once, with what is written meanwhile", async () => {

@@ -94,6 +94,14 @@ export class Shelf implements Library {
       .sort(byUrgency)
       .map(({ id }) => [id, this.allHeads.get(id) ?? {}]);
 
+  inUse(): string[] {
+    return [...this.slots.keys()].filter((id) => !this.idle.has(id));
+  }
+
+  isMoving(task: string): boolean {
+    return this.summaries.get(task)?.status === "moving";
+  }
+
   isPrivate(task: string): boolean {
     return this.summaries.get(task)?.private ?? false;
   }
