@@ -1,12 +1,14 @@
 /** A handoff's short cuts give what the long way would. */
 import { describe, expect, test } from "bun:test";
-import { existsSync, renameSync } from "node:fs";
+import { existsSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { journalOf } from "../src/host/workspace/journal";
 import { MIN_WATCHED_FILES } from "../src/host/workspace/listing";
+import { readingsOf } from "../src/host/workspace/readings";
 import { stagingOf } from "../src/host/workspace/staging";
 import { GIT_STATE, ID, read, tasksIn } from "./support/mover";
 import { COMMIT_ALL, folders, picture, sh } from "./support/tree";
+import { until } from "./support/world";
 
 const folder = folders();
 const task = tasksIn(folder);
@@ -86,6 +88,18 @@ describe("new folders, which are built whole", () => {
     expect(await t.cost(t.move)).toBeLessThan(5000);
     expect(picture(join(t.desk.home.workspaces, ID))).toBe(picture(t.origin));
   });
+});
+
+test("a large file that was changed after it arrived goes back changed", async () => {
+  const t = task({}, "head -c 2M /dev/zero | tee same > changed; printf 1 >> same");
+  const { stage, apply } = await t.offer();
+  const staged = await stage();
+  const { ctimeMs } = statSync(stagingOf(t.desk.home, ID).plan);
+  await until(() => Date.now() > ctimeMs + 50);
+  const there = await apply(staged);
+  expect([...(readingsOf(there)?.keys() ?? [])]).toEqual(["changed", "same"]);
+  sh(there, "printf 1 1<> changed");
+  expect(picture(await t.move())).toBe(picture(there));
 });
 
 test("a repository that the task left as it was is not packed again", async () => {

@@ -47,22 +47,33 @@ function linksAt(path: string, depth: number): string[] {
   return readdirSync(path).flatMap((name) => linksAt(join(path, name), depth - 1));
 }
 
-/** Secret files count as they are in HEAD, whatever is staged. */
-export async function readCheckout(repository: Repository): Promise<Checkout> {
+/** For a HEAD that is detached, or on a branch with no commit yet. */
+async function readHead(repository: Repository) {
+  const [[branch = null], [head = null], [format]] = await Promise.all([
+    git(repository, ["symbolic-ref", "-q", "HEAD"], { optional: true }),
+    git(repository, ["rev-parse", "-q", "--verify", "HEAD"], { optional: true }),
+    git(repository, ["rev-parse", "--show-object-format"]),
+  ]);
+  return { branch, head, isSha256: format === "sha256" };
+}
+
+/** Secret files count as they are in HEAD, whatever is staged. `tracked` are the paths that the index names. */
+export async function readRepository(repository: Repository): Promise<{ checkout: Checkout; tracked: string[] }> {
   refuseIfBorrowed(repository);
   const unfinished = (what: string) =>
     new Refusal(`${repository.top} is in the middle of a git ${what}. Finish or abort it, then hand off again.`);
   for (const [file, what] of Object.entries(UNFINISHED))
     if (existsSync(join(repository.gitDir, file))) throw unfinished(what);
 
-  const [[named], [branch = null], [head = null], refs, index] = await Promise.all([
-    git(repository, ["rev-parse", "--show-object-format"]),
-    git(repository, ["symbolic-ref", "-q", "HEAD"], { optional: true }),
-    git(repository, ["rev-parse", "-q", "--verify", "HEAD"], { optional: true }),
-    git(repository, ["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags"]),
+  const [lines, index] = await Promise.all([
+    git(repository, ["for-each-ref", "--format=%(refname) %(objectname) %(HEAD)", "refs/heads", "refs/tags"]),
     git(repository, ["ls-files", "-z", "-t"]),
   ]);
-  const format = named === "sha256" ? named : "sha1";
+  const refs = lines.map((line) => line.split(" "));
+  const [name, id] = refs.find(([, , mark]) => mark === "*") ?? [];
+  const { branch, head, isSha256 } =
+    name && id ? { branch: name, head: id, isSha256: id.length === 64 } : await readHead(repository);
+  const format = isSha256 ? "sha256" : "sha1";
   const tree = head ?? Bun.CryptoHasher.hash(format, "tree 0\0", "hex");
   const flags = ["--cached", "--raw", "-z", "--no-renames", "--ita-invisible-in-index", "--ignore-submodules=none"];
   const fields = await git(repository, ["diff-index", ...flags, tree, "--"]);
@@ -80,15 +91,16 @@ export async function readCheckout(repository: Repository): Promise<Checkout> {
   const absent = index
     .filter((line) => line.startsWith("S") || isSecretPath(line.slice(2)))
     .map((line) => line.slice(2));
-  return {
+  const checkout: Checkout = {
     format,
     branch,
     head,
     staged,
-    refs: Object.fromEntries(refs.map((line) => line.split(" "))),
+    refs: Object.fromEntries(refs),
     absent: absent.filter((path) => !withheld.has(path)),
     shallow: shallowOf(repository),
   };
+  return { checkout, tracked: index.map((line) => line.slice(2)) };
 }
 
 export const tipsOf = ({ head, refs }: Checkout): string[] => [...new Set(Object.values(refs).concat(head ?? []))];
@@ -104,5 +116,7 @@ export async function packObjects(repository: Repository, checkout: Checkout, ha
   const looked = await git(repository, ["cat-file", "--batch-check=%(objectname)"], { input: haves });
   const shared = looked.filter((line) => !line.includes(" ")).map((id) => `^${id}`);
   const input = [...rootsOf(checkout), ...shared];
-  await git(repository, ["pack-objects", "--revs", "--stdout", "--delta-base-offset", "-q"], { input, to });
+  // What is packed already is sent as it is, so the quick level applies to loose objects only.
+  const flags = ["--revs", "--stdout", "--delta-base-offset", "--compression=1", "-q"];
+  await git(repository, ["pack-objects", ...flags], { input, to });
 }

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import { type Checkout, ObjectId } from "../../agent/transfer/manifest";
-import { readCheckout, rootsOf, shallowOf, tipsOf } from "./checkout";
+import { readRepository, rootsOf, shallowOf, tipsOf } from "./checkout";
 import { type Repository, repositoryAt } from "./git";
 import { git } from "./run-git";
 import { statsIn } from "./version";
@@ -47,7 +47,7 @@ export async function survey(workspace: string, theirs: Checkout) {
       throw new Refusal(`${workspace} has a .git that is no repository. Use another --dir.`);
     return undefined;
   }
-  const checkout = await readCheckout(repository);
+  const { checkout } = await readRepository(repository);
   if (checkout.format !== theirs.format) throw new Refusal(`${workspace} is another repository. Use another --dir.`);
   refuseIfLocked(repository);
   const lines = await git(repository, ["for-each-ref", "--format=%(refname) %(worktreepath)", "refs/heads"]);
@@ -122,7 +122,7 @@ export async function applyGraft(scratch: string, workspace: string, theirs: Che
   const source = newRepository(scratch);
   const begun = join(scratch, "begun");
   const repository = repositoryAt(workspace) ?? (await create(workspace, theirs));
-  const now = await readCheckout(repository);
+  const { checkout: now } = await readRepository(repository);
   const moves = graft.pose !== undefined && (existsSync(begun) || poseOf(now) === graft.pose);
 
   const lacking = await git(repository, ["cat-file", "--batch-check"], { input: theirs.shallow });

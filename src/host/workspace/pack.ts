@@ -9,7 +9,7 @@ import { commandLine } from "../../task/plain";
 import type { TaskState } from "../../task/state";
 import type { Home } from "../home";
 import type { Inventory } from "./baseline";
-import { readCheckout } from "./checkout";
+import { readRepository } from "./checkout";
 import { isTimeToRest, realPathOf, rest } from "./disk";
 import { repositoryAround } from "./git";
 import { journalOf } from "./journal";
@@ -41,10 +41,8 @@ export async function describe(home: Home, { id: task, handoff }: TaskState, wor
   const baseline = isDoubted ? undefined : journal.baselineOf(workspace);
   if (!existsSync(workspace)) throw new Refusal(`The task's folder, ${workspace}, is gone.`);
   const repository = repositoryAround(workspace);
-  const [own, tracked] = await Promise.all([
-    repository?.top === workspace ? readCheckout(repository) : undefined,
-    trackedIn(workspace),
-  ]);
+  const { checkout: own, tracked } =
+    repository?.top === workspace ? await readRepository(repository) : { tracked: await trackedIn(workspace) };
   const stayed = new Map<string, Why>();
   const excluded =
     exclude.length > 0 ? ignore({ ignorecase: false, allowRelativePaths: true }).add(exclude) : undefined;
