@@ -7,7 +7,7 @@
  *     replaced/  the files that an undo or a `--conflicts` choice replaced
  *     step       present while steps run; its time says how long the daemon lived
  */
-import { existsSync, mkdirSync, rmSync, type Stats, statSync, unlinkSync, utimes } from "node:fs";
+import { existsSync, mkdirSync, rmSync, statSync, unlinkSync, utimes } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
@@ -15,8 +15,9 @@ import type { Home } from "../home";
 import { Baseline, type Inventory, type Span, withParents } from "./baseline";
 import { realPathOf } from "./disk";
 import { EditLog } from "./edit-log";
+import { Hearsay } from "./hearsay";
 import { attributed, mark, replay, type Step, sweep, sweepOthers } from "./marker";
-import { type Edit, statsIn, unkept } from "./version";
+import { type Edit, unkept } from "./version";
 import type { Witness } from "./witness";
 
 const PULSE_MS = 50;
@@ -63,8 +64,7 @@ export class Journal {
   private readonly turns = new Turns();
   private baseline: Baseline | undefined;
   private stretch: Stretch | undefined;
-  /** The stretches whose changes are known only by hearsay. */
-  private unaudited: Span[] = [];
+  private hearsay = new Hearsay();
   private isCrowded = false;
   /** The programs that may write at any moment, as steps that stay open. */
   private readonly attendants = new Map<object, Attendant>();
@@ -255,7 +255,8 @@ export class Journal {
     if (!found) return this.noteCrowded();
     if (!paths) found.push(...(await baseline.glance(await baseline.trackedButIgnored(), open)));
     const named = withParents(running.flatMap((other) => other.paths ?? []));
-    const isOurs = (edit: Edit) => open || named.has(edit.path) || (this.unheard(baseline, edit)?.nlink ?? 0) > 1;
+    const isOurs = (edit: Edit) =>
+      open || named.has(edit.path) || (this.hearsay.unheard(baseline, edit)?.nlink ?? 0) > 1;
     this.record(baseline, found.filter(isOurs));
     mark(this.marker, baseline, [...running, step], open?.start);
     this.stretch ??= {
@@ -275,7 +276,7 @@ export class Journal {
     this.record(baseline, await baseline.refresh(step.paths, stretch));
     const witness = this.witnesses.get(step);
     witness?.onEnd?.(witness.testify());
-    if (!step.paths && baseline.isByHearsay) this.unaudited.push({ start: stretch.start, end: Date.now() });
+    if (!step.paths && baseline.isByHearsay) this.hearsay.add({ start: stretch.start, end: Date.now() });
     const others = [...stretch.steps].filter((other) => other !== step);
     if (others.length > 0) mark(this.marker, baseline, others, stretch.start);
     else unlinkSync(this.marker);
@@ -304,37 +305,17 @@ export class Journal {
     for (const step of suspects) this.witnesses.get(step)?.see(unclaimed, suspects.length > 1);
   }
 
-  /** The stats of a file that was last written while a command ran, if the system may not have told of that. */
-  private unheard({ workspace }: Baseline, { path, before, after }: Edit): Stats | undefined {
-    const isRewritten = before?.kind === "file" && after?.kind === "file";
-    const stats = isRewritten && this.unaudited.length > 0 ? statsIn(workspace, path) : undefined;
-    const at = stats?.ctimeMs ?? 0;
-    return this.unaudited.some(({ start, end }) => start <= at && at < end) ? stats : undefined;
-  }
-
-  /**
-   * Completes the record. The system does not tell of a write through a hard link or a memory map, so every file is
-   * looked at, and one that last changed while a command ran is the task's.
-   */
+  /** Completes the record. */
   private async settle(): Promise<void> {
     await this.recover();
-    if (this.baseline && this.unaudited.length > 0) await this.catchUp(this.baseline, true);
+    if (this.baseline && this.hearsay.isUnaudited) await this.catchUp(this.baseline, true);
   }
 
   /** Between steps. Returns whether the folder could be seen. */
   private async catchUp(baseline: Baseline, isThorough: boolean): Promise<boolean> {
     if (!existsSync(baseline.workspace)) return false;
-    const span = this.unaudited[0] && { start: this.unaudited[0].start, end: Infinity };
-    const found = await (isThorough ? baseline.audit(span) : baseline.refresh(undefined, span)).catch((error) => {
-      // What the system had told of is lost, so the next look must be a walk.
-      baseline.close();
-      throw error;
-    });
-    this.record(
-      baseline,
-      found?.filter((edit) => this.unheard(baseline, edit)),
-    );
-    if (isThorough) this.unaudited = [];
+    const found = await this.hearsay.catchUp(baseline, isThorough);
+    this.record(baseline, found);
     return found !== undefined;
   }
 
@@ -355,7 +336,7 @@ export class Journal {
   private closeBaseline(): void {
     this.baseline?.close();
     this.baseline = undefined;
-    this.unaudited = [];
+    this.hearsay = new Hearsay();
   }
 
   private dropBaseline(): void {

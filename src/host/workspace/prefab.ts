@@ -96,7 +96,7 @@ function moveFolder(built: string, workspace: string, root: string): boolean {
     renameSync(built, onDisk(top, path));
     return true;
   } catch (error) {
-    if (hasCode(error, "EXDEV", "ENOTEMPTY", "EEXIST", "ENOTDIR")) return false;
+    if (hasCode(error, "EXDEV", "ENOTEMPTY", "EEXIST", "ENOTDIR", "EPERM", "EBUSY")) return false;
     throw error;
   }
 }
