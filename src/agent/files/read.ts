@@ -53,7 +53,15 @@ async function read(folder: Folder, file: Located, args: Arguments, signal: Abor
   if (image) return { ok: true, text: `[${name} is an image, ${counted(size, "byte")}]`, images: [image], read };
   const encoding = encodingOf(opened.read(0, SNIFF_BYTES));
   if (encoding === "utf-8") return { ok: true, text: await pageOf(folder, file, opened, args, signal), read };
-  if (!encoding || size > MAX_CONVERTED_BYTES) return { ok: true, text: describeBinary(folder, file, opened), read };
+  if (!encoding && IMAGE_NAME.test(name) && !isImage)
+    throw new Refusal(
+      `${name} is over the limit of ${MAX_ATTACHMENT_BYTES >> 20} MB for an image. Scale it down first.`,
+    );
+  if (!encoding) return { ok: true, text: describeBinary(folder, file, opened), read };
+  if (size > MAX_CONVERTED_BYTES)
+    throw new Refusal(
+      `${name} is UTF-16 and over the limit of ${MAX_CONVERTED_BYTES >> 20} MB. Convert it with iconv.`,
+    );
   const bytes = utf8(new TextDecoder(encoding).decode(opened.read()));
   const converted: Text = {
     size: bytes.length,
