@@ -71,6 +71,7 @@ test.concurrent("photo, share and location each ask, a refused permission can be
     "share failed",
     "hand_back ok",
   ]);
+  expect(review?.changes).toEqual([{ path: "pond.png", how: "added" }]);
   expect(review?.otherEffects.map(({ step }) => step)).toEqual([steps[2].id]);
   expect(steps[0].output).toContain("Latitude 37.5, longitude 127");
   expect(git(workspace ?? "", "status", "--porcelain")).toBe("?? pond.png\n");

@@ -32,11 +32,13 @@ const photoTool = (site: Site, folder: PhoneFolder): Tool<z.infer<typeof Photo>>
     const file = path ? folder.locate(path) : undefined;
     if (file && (!file.inside || (await folder.open(file))))
       throw new Refusal(`${file.name} exists, or is outside the workspace. Choose a new path in it.`);
-    const take = async (chosen: File): Promise<Result> => {
+    const take = async (chosen: File, { changed }: Execution): Promise<Result> => {
       const picture = await pictureOf(chosen);
       if (!picture) throw new Refusal(CARRYING_WORDING[state.language].noPicture(chosen.name));
       const { format, bytes } = picture;
-      const fate = file && ((await folder.put(file, null, bytes)) ? "saved as" : "not saved, because there is now a");
+      const isSaved = file && (await folder.put(file, null, bytes));
+      if (isSaved) changed?.({ added: [file.name], changed: [], deleted: [], isWhole: true });
+      const fate = isSaved ? "saved as" : "not saved, because there is now a";
       return {
         ok: true,
         text: `The user's photo (${format})${file ? `, ${fate} ${file.name}` : ""}.`,
@@ -52,7 +54,8 @@ const photoTool = (site: Site, folder: PhoneFolder): Tool<z.infer<typeof Photo>>
       action: { kind: "photo", text: of, target: file?.real, reason },
       inputs: [],
       check: "repeat",
-      execute: (execution) => send(site, state, { kind: "photo", take }, execution),
+      execute: (execution) =>
+        send(site, state, { kind: "photo", take: (chosen) => take(chosen, execution) }, execution),
     };
   },
 });
