@@ -112,6 +112,7 @@ test.concurrent("a file that is edited many times is stored a few times, and und
   const task = await laptop.start("edit it", { cwd, flags: ["--auto"] });
   await laptop.ok(["attach", task]);
   expect(megabytesIn(laptop.home)).toBeLessThan(35);
+  expect(await laptop.ok(["show", task])).toContain("Steps (the last 15 of 30)");
   expect(await laptop.ok(["artifact", task, "big.txt"])).toContain("changed 29");
   expect(await laptop.ok(["diff", task])).toMatch(/-line 0\..*\+changed 29/s);
   await laptop.ok(["undo", task]);

@@ -13,14 +13,19 @@ import { askText, indent } from "./transcript";
 const RECENT = 15;
 
 export async function show(task: string, options: Output): Promise<void> {
-  const view = await (await connect()).call("show", { task });
+  const view = await (await connect()).call("show", { task, recent: options.json ? undefined : RECENT });
   const { review } = view;
-  report(options, view, () => describe(view) + (review ? `\n\n${reviewText(showReview(review, view.language))}` : ""));
+  report(
+    options,
+    view,
+    () => describe(view, view.omitted) + (review ? `\n\n${reviewText(showReview(review, view.language))}` : ""),
+  );
 }
 
-function section(title: string, rows: string[][]): string[] {
+function section(title: string, rows: string[][], omitted = 0): string[] {
   if (rows.length === 0) return [];
-  const heading = rows.length > RECENT ? `${title} (the last ${RECENT} of ${rows.length})` : title;
+  const count = rows.length + omitted;
+  const heading = count > RECENT ? `${title} (the last ${RECENT} of ${count})` : title;
   return [`${paint("bold", heading)}\n${indent(table(rows.slice(-RECENT).map((row) => row.map(visible))))}`];
 }
 
@@ -65,7 +70,7 @@ function facts(view: TaskView): string {
   return table(rows.flatMap(([label, text]) => (text ? [[paint("dim", label), plain(text)]] : [])));
 }
 
-function describe(view: TaskView): string {
+function describe(view: TaskView, omittedSteps?: number): string {
   const words = WORDING[view.language];
   const [main, ...children] = view.runs;
   const unknown = view.steps.filter((step) => step.outcome === "unknown");
@@ -96,6 +101,7 @@ function describe(view: TaskView): string {
         step.outcomeText,
         `${step.run === main?.id ? "" : `${step.run} │ `}${step.tool} ${oneLine(step.title, 70)}`,
       ]),
+      omittedSteps,
     ),
     ...section(
       "Input",

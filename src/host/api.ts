@@ -178,12 +178,17 @@ function taskApi({ device, computer, executor }: Daemon) {
       });
       return { tasks, presence: device.presence() };
     }),
-    show: method(OfTask, async (params) =>
+    /** With `recent`, it has only so many of the last steps, and those of unknown outcome. `omitted` counts the rest. */
+    show: method(z.extend(OfTask, { recent: z.optional(Count) }), async (params) =>
       shelf.with(await find(params.task), async (task) => {
         const expired = await device.look(task);
         const isRenewed = () => expired.every(({ id, call }) => call.ask?.id !== id) || undefined;
         if (expired.length > 0) await waitFor(device, task, isRenewed, RENEWAL_MS);
-        return { ...viewOf(task.state, device.presence(), platform.clock.now()), review: reviewOf(task.state) ?? null };
+        const { state } = task;
+        const first = state.steps.length - (params.recent ?? Infinity);
+        const steps = state.steps.filter(({ outcome }, index) => index >= first || outcome === "unknown");
+        const view = viewOf(state, device.presence(), platform.clock.now(), steps);
+        return { ...view, review: reviewOf(state) ?? null, omitted: state.steps.length - steps.length || undefined };
       }),
     ),
     request: method(Steer, async (params, session) => ({ request: await request(params, session) })),

@@ -26,7 +26,7 @@ import { WORDING } from "./wording";
 
 const iso = (at: number): string => new Date(at).toISOString();
 
-export function viewOf(state: TaskState, presence: Presence, now: number) {
+export function viewOf(state: TaskState, presence: Presence, now: number, steps = state.steps) {
   const { root, trust, term } = state;
   const words = WORDING[state.language];
   const name = (key: string) => nameOf(presence, key);
@@ -67,7 +67,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number) {
     currentStep: running ? titleOf(running) : null,
     asks: openAsks(state).map((ask) => askView(state, ask, name)),
     runs: [...state.runs.values()].map(runView),
-    steps: state.steps.map((step) => stepView(state, step, name)),
+    steps: steps.map((step) => stepView(state, step, name)),
     inputs: [...state.inputs.values()]
       .filter(({ source }) => source.body !== null)
       .map((input) => ({
