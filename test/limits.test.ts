@@ -119,3 +119,13 @@ test("a device knows 1,000 devices at most", async () => {
   await roster.introduce(cards.slice(1));
   await expect(roster.introduce(cards)).rejects.toThrow("More than 1000 devices");
 });
+
+test("a message of over 256 MB closes its link, which is dialled again", async () => {
+  const sim = new Simulation();
+  const [laptop, desk] = [await sim.device("laptop"), await sim.device("desk")];
+  await sim.pair(laptop, desk);
+  const link = desk.mesh.linkTo(laptop.key);
+  link?.send("ping", { bytes: new Uint8Array(256 * MB) });
+  await sim.until(() => !link?.isOpen && desk.mesh.linkTo(laptop.key));
+  expect(laptop.faults).toEqual(["link to desk: A message is over 256 MB."]);
+});
