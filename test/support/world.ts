@@ -39,9 +39,10 @@ export const jsonLines = (output: string) =>
     .split("\n")
     .map((line) => JSON.parse(line));
 
+/** A killed process holds its files until its last thread has ended, which can be after its first is a zombie. */
 export function isAlive(pid: number): boolean {
-  const { stdout } = Bun.spawnSync(["ps", "-o", "stat=", "-p", String(pid)]);
-  return /^[^Z]/.test(stdout.toString().trim());
+  const { stdout } = Bun.spawnSync(["ps", "-L", "-o", "stat=", "-p", String(pid)]);
+  return /^[^Z\s]/m.test(stdout.toString());
 }
 
 export function git(cwd: string, ...args: string[]): string {
