@@ -100,6 +100,13 @@ describe("a saved key", () => {
     expect((await laptop.run(["run", "again"])).stderr).toContain("baton setup anthropic");
   });
 
+  test("stays with the gateway that the shell named, not the vendor", async () => {
+    await using w = await world();
+    const laptop = newcomer(w);
+    expect((await piped(laptop, KEY, ["setup", "anthropic", "--file"])).said).toContain(`is for ${w.model.url}`);
+    expect(fileOf(laptop, "config.toml")).toContain(`base_url = "${w.model.url}"`);
+  });
+
   test("goes to the keychain where there is one", async () => {
     await using w = await world();
     const place = w.folder();

@@ -1,7 +1,7 @@
 /** The daemon's side of `baton setup`. It saves the key itself, so that the key is somewhere it can read. */
 import { Refusal } from "../../../sync/refusal";
 import { resolveModel } from "../../agent/models";
-import { BUILT_IN, endpointFor } from "../../agent/models/providers";
+import { addressFor, BUILT_IN, endpointFor } from "../../agent/models/providers";
 import { installedAgents, needAgent } from "../acp/installed";
 import { parseConfig, readConfig } from "../config";
 import type { Home, Variables } from "../home";
@@ -35,8 +35,18 @@ export function adoptAgent(home: Home, name: string, variables: Variables) {
   return { agent: name, notes: [`New tasks are done by ${title}, with its own login. That is set in ${home.config}.`] };
 }
 
+/** The address that only this shell gives. It is saved with the key, or a daemon without it would send the key to the vendor. */
+function gatewayFor(home: Home, provider: string, variables: Variables): string | undefined {
+  const vendor = BUILT_IN.get(provider)?.url;
+  if (!vendor || readConfig(home.config).providers[provider]?.base_url) return undefined;
+  const address = addressFor(provider, variables, {});
+  return address === vendor ? undefined : address;
+}
+
 /** Changes nothing unless all of it is good. Returns what to tell the user. */
-export async function adopt(home: Home, { provider, model, baseUrl, key, inFile, check, variables }: Adoption) {
+export async function adopt(home: Home, adoption: Adoption) {
+  const { provider, model, key, inFile, check, variables } = adoption;
+  const baseUrl = adoption.baseUrl ?? (key ? gatewayFor(home, provider, variables) : undefined);
   if (!/^[\w-]+$/.test(provider)) throw new Refusal("A provider's name is made of letters, digits, - and _.", "usage");
   if (baseUrl !== undefined && !/^https?:\/\/\S+$/i.test(baseUrl))
     throw new Refusal("The server's address must start with http:// or https://.", "usage");
@@ -69,6 +79,8 @@ export async function adopt(home: Home, { provider, model, baseUrl, key, inFile,
   }
   writeConfig(home.config, text);
   notes.push(`The model is ${name}, set in ${home.config}.`);
+  if (baseUrl && !adoption.baseUrl)
+    notes.push(`The key is for ${baseUrl}, this shell's address for it, which is set there too.`);
   if (variables.BATON_MODEL && variables.BATON_MODEL !== name)
     notes.push("This shell sets BATON_MODEL to another, which wins for as long as it is set.");
   return { model: name, notes };
