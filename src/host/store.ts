@@ -92,6 +92,8 @@ export async function openStore(path: string, migrations = MIGRATIONS): Promise<
   const commit = (statements: string[]) => db.executeMultiple(`BEGIN; ${statements.join(";")}; COMMIT;`).catch(fail);
   const log = `${realpathSync(path)}-wal`;
   const sync = () => Promise.try(syncLog, log).catch(fail);
+  // A daemon that was killed may have left commits that are not yet on the disk, and this one will send them.
+  await sync();
   /** The client spends more on each value that it returns than SQLite does on finding it, so many come as one. */
   async function fieldsOf(columns: string[], source: string, ...args: string[]): Promise<string[]> {
     // Not concat_ws, which in this SQLite leaves out the separator of an empty value.
