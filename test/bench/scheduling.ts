@@ -112,9 +112,9 @@ export async function crowd(_: unknown, model: InstantModel): Promise<Figures> {
   const laptop = w.device("laptop", { OPENAI_BASE_URL: `${model.url}/v1` });
   /** The same tasks and steps each time, with `together` of the tasks running at once. */
   async function cpuPerStep(together: number): Promise<number> {
-    const arrivals = model.begin((_, body) =>
+    const arrivals = model.begin((turn, body) =>
       body.toString().split('"role":"tool"').length <= STEPS_EACH
-        ? call("bash", { command: "echo step" })
+        ? call("bash", { command: `echo step ${turn}` })
         : { text: "Done." },
     );
     const before = cpuOf(await laptop.pid());
