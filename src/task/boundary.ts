@@ -21,6 +21,8 @@ export const isBoundary = (word: unknown): word is Boundary =>
 
 export const isCaution = (word: unknown): word is Caution => CAUTIONS.some((known) => known === word);
 
+export const isReading = (boundary: Boundary): boolean => boundary === "read" || boundary.startsWith("read:");
+
 export const isFullAccess = (boundary: Boundary): boolean => boundary === "host" || boundary === "desktop";
 
 /** What one call needs before it may run. */

@@ -1,5 +1,5 @@
 /** Which files a step changed, from its records alone. */
-import type { Boundary } from "./boundary";
+import { type Boundary, isReading } from "./boundary";
 import type { Changes } from "./records";
 import type { Masker } from "./secrets";
 import type { Step } from "./state";
@@ -27,7 +27,7 @@ export function listChanges(changes: Changes): Change[] {
   );
 }
 
-export const canWrite = (boundary: Boundary): boolean => !/^(network$|phone:|read(:|$))/.test(boundary);
+export const canWrite = (boundary: Boundary): boolean => !isReading(boundary) && !/^(network$|phone:)/.test(boundary);
 
 /** Whether a step may have changed more files than `changesOf` knows. */
 export function mayHaveChangedMore({ intent, receipt, call, tool, outcome }: Step): boolean {

@@ -1,6 +1,6 @@
 /** What a sub-agent may be given, and what its two receipts say. No model has a hand in any of it. */
-import { BOUNDARIES, type Boundary, includes, type Need } from "./boundary";
-import { limitOn, liveGrants } from "./policy";
+import { BOUNDARIES, type Boundary, includes, isReading, type Need } from "./boundary";
+import { grantsInForce, limitOn } from "./policy";
 import type { Body, Ctl, Draft, Limit, Rec, Warrant } from "./records";
 import { stepsBelow } from "./runs";
 import {
@@ -60,7 +60,7 @@ export const beyondScope = (run: Run, need: Need): Boundary | undefined =>
 
 /** The task's grants that a run has a use for. */
 export const grantsOf = (trust: Trust, run: Run, now: number): Grant[] =>
-  (trust.safe ? [] : liveGrants(trust, now)).filter(
+  grantsInForce(trust, now).filter(
     ({ boundary }) => isInScope(run, boundary) || run.opened?.ctl.scope.some((given) => includes(boundary, given)),
   );
 
@@ -87,8 +87,7 @@ export function againstDelegation(
 
 const listed = (step: Step) => ({ step: step.id, tool: step.tool, title: titleOf(step) });
 
-const hasEffect = ({ intent }: Step): boolean =>
-  !!intent?.ctl.boundaries.some((boundary) => !/^read(:|$)/.test(boundary));
+const hasEffect = ({ intent }: Step): boolean => !!intent?.ctl.boundaries.some((boundary) => !isReading(boundary));
 
 /** Whether a step's result is text that neither the user nor the run's own model wrote. */
 export const bringsContent = ({ intent, receipt, tool }: Step): boolean =>
@@ -115,12 +114,12 @@ export function delegationReceipt(
   const { run: parent, ask } = call;
   const here = state.term.environment?.body;
   const parentScope = parent.opened?.ctl.scope ?? BOUNDARIES.filter((boundary) => !limitOn(state.trust, boundary));
-  const grants = (state.trust.safe ? [] : liveGrants(state.trust, now)).filter(({ boundary }) =>
+  const grants = grantsInForce(state.trust, now).filter(({ boundary }) =>
     scope.some((given) => includes(boundary, given) || includes(given, boundary)),
   );
   const policy: Ctl<"delegate">["policy"] = {
     narrower: holds.length === 0 && !parentScope.every((boundary) => covers(scope, boundary)),
-    reversible: scope.every((boundary) => /^(read(:|$)|edit$|run$)/.test(boundary)),
+    reversible: scope.every((boundary) => isReading(boundary) || includes("run", boundary)),
     approval: warrant.by === "ask" && ask?.decision ? { ask: ask.id, device: ask.decision.author } : null,
     grants: grants.map(({ boundary, from }) => ({ boundary, device: from.author })),
     mustAsk: scope.filter((given) => given !== "read" && !grants.some(({ boundary }) => includes(boundary, given))),

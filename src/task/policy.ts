@@ -15,6 +15,8 @@ export type Mode = "safe" | "ask" | "auto";
 export const liveGrants = (trust: Trust, now: number): Grant[] =>
   now - trust.activeAt < GRANT_IDLE_MS ? trust.grants : [];
 
+export const grantsInForce = (trust: Trust, now: number): Grant[] => (trust.safe ? [] : liveGrants(trust, now));
+
 /** Those that the user has not given again since. */
 export const suspendedGrants = ({ suspended, grants }: Trust): Grant[] =>
   [...new Map(suspended?.grants.map((grant) => [grant.boundary, grant])).values()].filter(
@@ -58,7 +60,7 @@ export function judge(trust: Trust, need: Need, now: number): Verdict {
   if (limit) return { is: "forbidden", limit };
 
   const effects = need.boundaries.filter((boundary) => boundary !== "read");
-  const held = trust.safe ? [] : liveGrants(trust, now);
+  const held = grantsInForce(trust, now);
   const grantFor = (wanted: Boundary) => held.find(({ boundary }) => includes(boundary, wanted));
   const missing = effects.find((boundary) => !grantFor(boundary) || need.redefined !== undefined);
   if (need.cautions.length > 0) return { is: "ask", boundary: missing ?? need.boundaries[0], grantable: false };

@@ -1,11 +1,13 @@
 /** What a history says about a takeover: before it, how current a device's files are; after it, what was lost. */
+
 import { listed } from "./arrival";
+import { isReading } from "./boundary";
 import type { Artifact, Origin, Outcome } from "./records";
 import { runningSteps, type Step, type TaskState, titleOf } from "./state";
 import { WORDING } from "./wording";
 
 export const mayHaveWritten = ({ intent }: Step): boolean =>
-  !!intent?.ctl.boundaries.some((boundary) => boundary !== "network" && !/^read(:|$)/.test(boundary));
+  !!intent?.ctl.boundaries.some((boundary) => boundary !== "network" && !isReading(boundary));
 
 /** A standby's copy of the files: as they were in this term, after this step. */
 export interface Copy {
