@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import type { TaskView } from "../src/task/view";
+import type { TaskView } from "../src/task/view/view";
 import type { Script } from "./support/acp-agent";
 import { call } from "./support/model";
 import { type TestDevice, until, world, writeFiles } from "./support/world";

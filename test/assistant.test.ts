@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { MAX_CONVERSATION_CHARS, MAX_EXCHANGES } from "../src/agent/assistant/transcript";
 import { connectIfRunning } from "../src/cli/client";
 import { homeOf } from "../src/host/home";
-import type { Exchange } from "../src/task/assistant";
+import type { Exchange } from "../src/task/messages/assistant";
 import { WORDING } from "../src/task/wording";
 import { call, delegate, fail, hang, held, type ModelRequest, type Turn } from "./support/model";
 import { pairPhone } from "./support/phone";

@@ -7,7 +7,7 @@ import { copiedIn } from "../src/task/audit/copied";
 import { checkOf, exportOf, voucherOf } from "../src/task/audit/export";
 import { fileVerifier } from "../src/task/audit/import";
 import { verifyRows } from "../src/task/audit/verifier";
-import { statementOf } from "../src/task/runs";
+import { statementOf } from "../src/task/fold/runs";
 import { base64, utf8 } from "../sync/bytes";
 import { identityFrom } from "../sync/identity";
 import { history } from "./support/history";

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
-import { toolObjection } from "../src/task/arrival";
+import { toolObjection } from "../src/task/view/environment-change";
 import { act, desktop } from "./support/desktop";
 import { history } from "./support/history";
 import { call, scriptedModel } from "./support/model";

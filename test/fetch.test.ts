@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "bun:test";
 import { fetchTool, type Internet, MAX_FETCH_BYTES } from "../src/host/tools/fetch";
-import { zoneOf } from "../src/task/addresses";
-import { newRun } from "../src/task/runs";
+import { newRun } from "../src/task/fold/runs";
+import { zoneOf } from "../src/task/policy/addresses";
 import { stateOf, userHome } from "./support/policy";
 
 const call = { run: newRun("main") };

@@ -11,7 +11,7 @@ import type { Plan } from "../src/agent/ports";
 import { homeOf } from "../src/host/home";
 import type { Place } from "../src/host/place";
 import { fileTools, versionOf } from "../src/host/tools/files";
-import { MASK, Masker } from "../src/task/secrets";
+import { MASK, Masker } from "../src/task/policy/secrets";
 import type { TaskState } from "../src/task/state";
 
 let top: string;

@@ -1,12 +1,12 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { Fold } from "../src/task/fold";
+import { Fold } from "../src/task/fold/fold";
 import { languageOf } from "../src/task/language";
 import { holds, mayExecute, nextMove } from "../src/task/ownership";
-import { GRANT_IDLE_MS, modeOf } from "../src/task/policy";
-import { MASK, Masker } from "../src/task/secrets";
+import { GRANT_IDLE_MS, modeOf } from "../src/task/policy/policy";
+import { MASK, Masker } from "../src/task/policy/secrets";
 import { statusOf } from "../src/task/state";
-import { viewOf } from "../src/task/view";
+import { viewOf } from "../src/task/view/view";
 import { history } from "./support/history";
 
 type History = ReturnType<typeof history>;

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { stillHeldBy } from "../src/task/narrate";
+import { stillHeldBy } from "../src/task/view/status-lines";
 import { putBlob } from "../sync/blobs";
 import { utf8 } from "../sync/bytes";
 import { call } from "./support/model";

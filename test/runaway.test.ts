@@ -1,6 +1,6 @@
 /** The guards against a task that would not end, and reads that run together. */
 import { expect, test } from "bun:test";
-import { Repetition } from "../src/task/repetition";
+import { Repetition } from "../src/task/context/repetition";
 import type { Call } from "../src/task/state";
 import { call, type ModelRequest } from "./support/model";
 import { jsonLines, world } from "./support/world";

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { MAX_IDLE_TASKS } from "../src/agent/shelf";
-import { statusLine } from "../src/task/narrate";
+import { statusLine } from "../src/task/view/status-lines";
 import { TASKS_AT_ONCE } from "../sync/backlog";
 import { text, unhex, utf8 } from "../sync/bytes";
 import { PROTOCOL_VERSION } from "../sync/handshake";

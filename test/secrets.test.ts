@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { MASK } from "../src/task/secrets";
+import { MASK } from "../src/task/policy/secrets";
 import { call } from "./support/model";
 import { world } from "./support/world";
 

@@ -7,7 +7,7 @@ import { homeOf } from "../src/host/home";
 import { loadKeys } from "../src/host/keys";
 import { sweep } from "../src/host/retention";
 import { openStore } from "../src/host/store";
-import { summarize } from "../src/task/summary";
+import { summarize } from "../src/task/view/summary";
 import { dial } from "../sync/dial";
 import { systemClock } from "../sync/ports";
 import { call } from "./support/model";

@@ -1,6 +1,7 @@
 /** The slash commands: what the menu lists, and what a line does. */
-import { isAboveTasks, slashCommand } from "../src/task/assistant";
+
 import { BOUNDARIES, CAUTIONS, isBoundary } from "../src/task/boundary";
+import { isAboveTasks, slashCommand } from "../src/task/messages/assistant";
 import { Erasable } from "../src/task/records";
 import { Refusal } from "../sync/refusal";
 import { pathIn } from "./input/attachments";

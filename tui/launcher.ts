@@ -4,8 +4,8 @@ import { variables } from "../src/cli/client";
 import type { Connection, Returned } from "../src/cli/connection";
 import { describeRepository } from "../src/host/workspace/git";
 import type { Boundary } from "../src/task/boundary";
-import { limitOn, type Mode } from "../src/task/policy";
-import type { Upload } from "../src/task/screen";
+import type { Upload } from "../src/task/messages/screen";
+import { limitOn, type Mode } from "../src/task/policy/policy";
 import { Refusal } from "../sync/refusal";
 import type { Footing } from "./views/footer";
 

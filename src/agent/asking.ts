@@ -1,8 +1,9 @@
 /** Makes the ask for a call that has no warrant, and voids the one that it replaces. */
-import { type Action, cardOf } from "../task/card";
-import type { Verdict } from "../task/policy";
-import type { Masker } from "../task/secrets";
+
+import type { Verdict } from "../task/policy/policy";
+import type { Masker } from "../task/policy/secrets";
 import type { Ask, Call, TaskState } from "../task/state";
+import { type Action, cardOf } from "../task/view/card";
 import { WORDING } from "../task/wording";
 import type { Planned } from "./calls";
 import type { Plan } from "./ports";

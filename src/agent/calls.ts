@@ -2,11 +2,11 @@
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../sync/refusal";
 import type { Need } from "../task/boundary";
-import type { Action } from "../task/card";
 import { type Delegation, toolsAllowed } from "../task/delegation";
 import { oneLine } from "../task/plain";
-import { MASK } from "../task/secrets";
+import { MASK } from "../task/policy/secrets";
 import type { Call, Run, TaskState } from "../task/state";
+import type { Action } from "../task/view/card";
 import { DELEGATE, delegateTool, planDelegation } from "./delegate";
 import type { Bench, Plan, Tool, ToolSpec } from "./ports";
 

@@ -1,7 +1,7 @@
 /** The owner's answer to each request: cited, or cited as refused. */
 
+import { hasExpired, loosens, objection, tightens } from "../task/fold/apply-request";
 import type { Refused } from "../task/records";
-import { hasExpired, loosens, objection, tightens } from "../task/requests";
 import { attachmentsOf, isForgotten, type Request, relayedFor, type Step, type TaskState } from "../task/state";
 import { isFresh } from "./binding";
 import type { ChainDraft, Tenure } from "./tenure";

@@ -1,10 +1,10 @@
 /** Makes the record that shortens a run's context: which turns go, and what is said in their place. */
 import { Refusal } from "../../sync/refusal";
-import { FRAME_TOKENS, type Memory } from "../task/memory";
-import { compacted, type Passage, sum, tokensIn, tokensOf } from "../task/passage";
+import { FRAME_TOKENS, type Memory } from "../task/context/context";
+import { compacted, type Passage, sum, tokensIn, tokensOf } from "../task/context/passage";
 import { oneLine } from "../task/plain";
+import type { Masker } from "../task/policy/secrets";
 import type { Draft } from "../task/records";
-import type { Masker } from "../task/secrets";
 import { type Run, titleOf } from "../task/state";
 import { type Model, type Reply, TooLong } from "./ports";
 

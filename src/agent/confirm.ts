@@ -1,9 +1,9 @@
 /** Waits for the owner's word on a request, so that no view reports a success that it has not seen. */
 import { Refusal } from "../../sync/refusal";
 import { shortId } from "../task/commands";
-import { eventLine, isReachable, nameOf, stillHeldBy } from "../task/narrate";
 import type { Rec } from "../task/records";
 import { compactsAtRest, type TaskState } from "../task/state";
+import { eventLine, isReachable, nameOf, stillHeldBy } from "../task/view/status-lines";
 import { WORDING } from "../task/wording";
 import type { Device } from "./device";
 import type { Task } from "./task";

@@ -1,5 +1,5 @@
 /** A run's passages as messages, with their files read. Only what a person wrote takes the user's role. */
-import type { Passage, Turn, Words } from "../task/passage";
+import type { Passage, Turn, Words } from "../task/context/passage";
 import { oneLine } from "../task/plain";
 import { type Artifact, type Attachment, MAX_IMAGE_BYTES, OUTPUT_TYPE } from "../task/records";
 import type { Message, Part } from "./ports";

@@ -4,7 +4,7 @@ import type { Mesh } from "../../sync/mesh";
 import { Count, Hash, TaskId } from "../../sync/record";
 import { Refusal } from "../../sync/refusal";
 import { Artifact } from "../task/records";
-import type { Copy } from "../task/takeover";
+import type { Copy } from "../task/view/takeover";
 import { waitFor } from "./confirm";
 import type { Device } from "./device";
 import { isErasing } from "./erasure";

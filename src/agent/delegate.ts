@@ -2,12 +2,12 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../sync/refusal";
 import { BOUNDARIES, isBoundary, type Need } from "../task/boundary";
-import type { Action } from "../task/card";
 import { type Delegation, delegationReceipt, effectsOf, type Staffing } from "../task/delegation";
+import { runIdOf, stepsBelow } from "../task/fold/runs";
 import { oneLine } from "../task/plain";
 import type { Draft, Warrant } from "../task/records";
-import { runIdOf, stepsBelow } from "../task/runs";
 import { type Call, lastReply, type Run, type Step, type TaskState, titleOf } from "../task/state";
+import type { Action } from "../task/view/card";
 import { MAX_OUTPUT_CHARS } from "./output";
 import type { Staff } from "./ports";
 import { callFields } from "./step-records";

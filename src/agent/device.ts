@@ -6,10 +6,9 @@ import type { Platform } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
 import { Roster } from "../../sync/roster";
 import { Signal } from "../../sync/signal";
-import type { KnownSeat, Queue, Seat } from "../task/board";
 import { byPrefix, type Command, draftOf, goalIn, relayedDraft, shortId } from "../task/commands";
-import { extendLive, isOver, type Live, type LivePiece } from "../task/live";
-import type { Peer, Presence } from "../task/narrate";
+import { hasExpired } from "../task/fold/apply-request";
+import { extendLive, isOver, type Live, type LivePiece } from "../task/messages/live";
 import { commandLine, oneLine } from "../task/plain";
 import {
   Attachment,
@@ -22,9 +21,10 @@ import {
   Limit,
   type RequestKind,
 } from "../task/records";
-import { hasExpired } from "../task/requests";
 import { type Ask, isForgotten, openAsks, statusOf } from "../task/state";
-import { byUrgency, type Summary } from "../task/summary";
+import type { KnownSeat, Queue, Seat } from "../task/view/resource-queues";
+import type { Peer, Presence } from "../task/view/status-lines";
+import { byUrgency, type Summary } from "../task/view/summary";
 import { WORDING } from "../task/wording";
 import type { Network } from "./network";
 import type { Host } from "./ports";

@@ -1,8 +1,8 @@
 /** Forgetting: what the owner names in a redaction, and what each replica then does. */
 import type { BlobRef, Platform } from "../../sync/ports";
-import { mayHold, type Presence } from "../task/narrate";
 import type { Draft, Rec } from "../task/records";
 import { artifactsOf, attachmentsOf, type Input, isForgotten, type TaskState } from "../task/state";
+import { mayHold, type Presence } from "../task/view/status-lines";
 import type { Host } from "./ports";
 import type { Task } from "./task";
 

@@ -4,7 +4,7 @@ import { utf8 } from "../../sync/bytes";
 import { messageOf } from "../../sync/refusal";
 import { maskedChanges } from "../task/changes";
 import { shortId } from "../task/commands";
-import { currentStream } from "../task/live";
+import { currentStream } from "../task/messages/live";
 import type { Changes, Draft } from "../task/records";
 import type { Step } from "../task/state";
 import type { Effect, Ready } from "./calls";

@@ -1,6 +1,6 @@
 /** Gives each task that needs this device a worker, and lets go of it when it rests. */
 import { messageOf } from "../../sync/refusal";
-import { currentStream } from "../task/live";
+import { currentStream } from "../task/messages/live";
 import { holds, nextMove } from "../task/ownership";
 import { isBusy, openChildren, runningSteps } from "../task/state";
 import { waitFor } from "./confirm";

@@ -1,7 +1,7 @@
 /** Starts a new task from another's conversation. Its owner does it, so the fork cannot shed a constraint. */
 import { putBlob } from "../../sync/blobs";
-import { Memory } from "../task/memory";
-import type { Passage } from "../task/passage";
+import { Memory } from "../task/context/context";
+import type { Passage } from "../task/context/passage";
 import type { Rec } from "../task/records";
 import { modelOf, usageOf } from "../task/usage";
 import type { Tenure } from "./tenure";

@@ -7,10 +7,10 @@
 import { messageOf } from "../../sync/refusal";
 import { stepsLeft } from "../task/budget";
 import { againstDelegation, beyondScope } from "../task/delegation";
+import { tightens } from "../task/fold/apply-request";
 import { mayExecute } from "../task/ownership";
-import { judge, type Verdict } from "../task/policy";
+import { judge, type Verdict } from "../task/policy/policy";
 import type { Draft, Limit, Outcome, Warrant } from "../task/records";
-import { tightens } from "../task/requests";
 import { type Call, isCommand, needsComputer, type TaskState } from "../task/state";
 import { Asking } from "./asking";
 import { bindingOf } from "./binding";

@@ -1,9 +1,9 @@
 /** Carries out the moves that `nextMove` in task/ownership.ts calls for. The rules are all there. */
 import { messageOf, Refusal } from "../../sync/refusal";
-import { toolObjection } from "../task/arrival";
 import { nextMove } from "../task/ownership";
 import type { Body, Draft } from "../task/records";
 import { type Handoff, runningSteps, type TaskState } from "../task/state";
+import { toolObjection } from "../task/view/environment-change";
 import { WORDING } from "../task/wording";
 import type { Device } from "./device";
 import { FILES_CHANGED, type Host } from "./ports";

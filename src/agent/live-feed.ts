@@ -1,5 +1,5 @@
 /** Live output on its way to one watcher. One that is flooded or slow is sent the latest end, and stalls nobody. */
-import type { LivePiece } from "../task/live";
+import type { LivePiece } from "../task/messages/live";
 import type { Device } from "./device";
 
 const WINDOW_MS = 100;

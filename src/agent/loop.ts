@@ -2,13 +2,13 @@
 
 import { messageOf } from "../../sync/refusal";
 import { awaitsBudget, budgetPause, hasTokensLeft, stepsLeft } from "../task/budget";
+import { PAUSING_ROUNDS } from "../task/context/repetition";
 import { closeOut, MAX_PARALLEL_CHILDREN } from "../task/delegation";
-import { agentOf } from "../task/outsider";
+import { isOver } from "../task/fold/runs";
+import { agentOf } from "../task/outside-agent";
 import { mayExecute } from "../task/ownership";
 import { oneLine } from "../task/plain";
 import type { Ctl, Rec } from "../task/records";
-import { PAUSING_ROUNDS } from "../task/repetition";
-import { isOver } from "../task/runs";
 import {
   type Call,
   compactsAtRest,

@@ -1,11 +1,11 @@
 /** A run's dealings with its model: the next reply, or whatever record has to come before one. */
 import * as z from "zod/mini";
 import { messageOf } from "../../sync/refusal";
-import { currentStream } from "../task/live";
-import { Memory } from "../task/memory";
-import { sum, tokensOf, tokensSaid } from "../task/passage";
+import { Memory } from "../task/context/context";
+import { sum, tokensOf, tokensSaid } from "../task/context/passage";
+import { lineageOf } from "../task/fold/runs";
+import { currentStream } from "../task/messages/live";
 import type { Draft, Rec } from "../task/records";
-import { lineageOf } from "../task/runs";
 import { type Call, lastReply, type Run } from "../task/state";
 import { windowOf } from "../task/usage";
 import { specsFor } from "./calls";

@@ -2,9 +2,9 @@
 import { utf8 } from "../../sync/bytes";
 import type { BlobWriter } from "../../sync/ports";
 import { messageOf } from "../../sync/refusal";
-import { LIVE_TAIL_CHARS, type LivePiece } from "../task/live";
+import { LIVE_TAIL_CHARS, type LivePiece } from "../task/messages/live";
+import type { Masker } from "../task/policy/secrets";
 import type { Artifact } from "../task/records";
-import type { Masker } from "../task/secrets";
 import type { Device } from "./device";
 
 const HEAD_CHARS = 12_000;

@@ -1,9 +1,9 @@
 /** The loop's side of a run that another vendor's agent does. What the agent says and reports becomes replies. */
 import { Refusal } from "../../sync/refusal";
-import { currentStream } from "../task/live";
-import { agentOf } from "../task/outsider";
+import { currentStream } from "../task/messages/live";
+import { agentOf } from "../task/outside-agent";
+import { MASK } from "../task/policy/secrets";
 import type { Attachment, Draft } from "../task/records";
-import { MASK } from "../task/secrets";
 import type { Run } from "../task/state";
 import { OUTSIDER_WORDING } from "../task/wording/outsider";
 import type { Gate } from "./gate";

@@ -1,7 +1,7 @@
 /** Runs one term: cites requests as they come, and gives each of the task's runs a runner. */
 import type { Entry } from "../../sync/record";
 import type { Responder } from "../../sync/replica";
-import { isOver } from "../task/runs";
+import { isOver } from "../task/fold/runs";
 import { openAsks, openChildren, type Run, runningIn } from "../task/state";
 import { WORDING } from "../task/wording";
 import { Citing } from "./citing";

@@ -4,8 +4,8 @@ import type { Link } from "../../sync/link";
 import type { Bytes } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
 import type { Need } from "../task/boundary";
-import type { Action } from "../task/card";
 import type { Order, Staffing } from "../task/delegation";
+import type { Masker } from "../task/policy/secrets";
 import type {
   Artifact,
   Attachment,
@@ -16,8 +16,8 @@ import type {
   FileVersion,
   ToolCall,
 } from "../task/records";
-import type { Masker } from "../task/secrets";
 import type { Call, Run, TaskState } from "../task/state";
+import type { Action } from "../task/view/card";
 
 export type Image = { type: "image"; mediaType: string; base64: string };
 export type Part = { type: "text"; text: string } | Image;

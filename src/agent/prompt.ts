@@ -1,7 +1,8 @@
 /** The system prompt. Nothing in it changes from step to step, so that providers can cache it. */
-import { arrivalLines } from "../task/arrival";
-import { limitOn } from "../task/policy";
+
+import { limitOn } from "../task/policy/policy";
 import type { Run } from "../task/state";
+import { arrivalLines } from "../task/view/environment-change";
 import { WORDING } from "../task/wording";
 import type { Guide } from "./ports";
 import type { Tenure } from "./tenure";

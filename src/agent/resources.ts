@@ -4,9 +4,9 @@
  */
 import type { Clock } from "../../sync/ports";
 import { Signal } from "../../sync/signal";
-import type { Queue } from "../task/board";
-import { lineageOf } from "../task/runs";
+import { lineageOf } from "../task/fold/runs";
 import type { Run } from "../task/state";
+import type { Queue } from "../task/view/resource-queues";
 import type { Resource } from "./ports";
 
 /** How often the first waiter tries a lock that another daemon holds. */

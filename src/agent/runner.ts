@@ -1,5 +1,5 @@
 /** Keeps one run moving, and interrupts it when the user says so. */
-import { agentOf } from "../task/outsider";
+import { agentOf } from "../task/outside-agent";
 import { mayExecute } from "../task/ownership";
 import { compactsAtRest, type Run, runningIn, type Trust } from "../task/state";
 import { Pump } from "./pump";

@@ -9,7 +9,7 @@ import type { Library } from "../../sync/replication";
 import type { Roster } from "../../sync/roster";
 import { Signal } from "../../sync/signal";
 import { flawIn } from "../task/records";
-import { byUrgency, type Summary, summarize } from "../task/summary";
+import { byUrgency, type Summary, summarize } from "../task/view/summary";
 import { carryOutRedactions, isErasing } from "./erasure";
 import type { Host } from "./ports";
 import { Task } from "./task";

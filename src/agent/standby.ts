@@ -5,7 +5,7 @@ import { TaskId } from "../../sync/record";
 import { messageOf, Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
 import type { TaskState } from "../task/state";
-import type { Summary } from "../task/summary";
+import type { Summary } from "../task/view/summary";
 import type { Device } from "./device";
 import type { Host } from "./ports";
 

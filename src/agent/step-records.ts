@@ -1,8 +1,8 @@
 /** A step's two records, with secrets masked. */
 import { utf8 } from "../../sync/bytes";
 import { tellsAnything } from "../task/changes";
+import { statementOf } from "../task/fold/runs";
 import type { Body, Ctl, Draft, Outcome } from "../task/records";
-import { statementOf } from "../task/runs";
 import type { Call, Run } from "../task/state";
 import type { Plan } from "./ports";
 import type { Tenure } from "./tenure";

@@ -1,9 +1,9 @@
 /** Taking a task by force from a device that cannot be reached, and continuing one that is frozen. */
 import { Refusal } from "../../sync/refusal";
 import { shortId } from "../task/commands";
-import { isReachable } from "../task/narrate";
 import { attachmentsOf, isCommand, isForgotten, type TaskState, textOf, titleOf } from "../task/state";
-import { filesOn, holderOf, takeoverLines } from "../task/takeover";
+import { isReachable } from "../task/view/status-lines";
+import { filesOn, holderOf, takeoverLines } from "../task/view/takeover";
 import { WORDING } from "../task/wording";
 import { waitFor } from "./confirm";
 import { copyOf } from "./copies";

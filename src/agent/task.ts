@@ -1,7 +1,7 @@
 /** A task that is in memory: its replica, and the fold that follows it. */
 import type { Replica } from "../../sync/replica";
 import { Signal } from "../../sync/signal";
-import { Fold } from "../task/fold";
+import { Fold } from "../task/fold/fold";
 import type { TaskState } from "../task/state";
 
 export class Task {

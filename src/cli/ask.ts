@@ -1,4 +1,4 @@
-import type { Exchange } from "../task/assistant";
+import type { Exchange } from "../task/messages/assistant";
 import { plain } from "../task/plain";
 import { ASSISTANT_WORDING } from "../task/wording/assistant";
 import { connect, variables } from "./client";

@@ -5,8 +5,8 @@ import { type Account, accountsOf, fileAccount, latest, showAccount, stepLine } 
 import { type Branch, treeOf } from "../task/audit/tree";
 import { byPrefix, shortId } from "../task/commands";
 import { visible } from "../task/plain";
-import { reviewOf, showReview } from "../task/review";
 import type { TaskState } from "../task/state";
+import { reviewOf, showReview } from "../task/view/review";
 import { AUDIT_WORDING } from "../task/wording/audit";
 import { connect } from "./client";
 import type { Watched } from "./connection";

@@ -2,10 +2,10 @@
 import type { Signal } from "../../sync/signal";
 import type { Api } from "../host/api";
 import type { Notice } from "../host/method";
-import type { Live, LivePiece } from "../task/live";
-import type { Presence } from "../task/narrate";
+import type { Live, LivePiece } from "../task/messages/live";
 import type { TaskState } from "../task/state";
-import type { Summary } from "../task/summary";
+import type { Presence } from "../task/view/status-lines";
+import type { Summary } from "../task/view/summary";
 
 export type Params<M extends keyof Api> = Parameters<Api[M]["run"]>[0];
 export type Returned<M extends keyof Api> = Awaited<ReturnType<Api[M]["run"]>>;

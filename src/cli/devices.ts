@@ -1,6 +1,6 @@
 import type { Role } from "../../sync/roster";
-import type { Peer } from "../task/narrate";
 import { plain } from "../task/plain";
+import type { Peer } from "../task/view/status-lines";
 import { connect } from "./client";
 import { print, table } from "./print";
 

@@ -1,7 +1,8 @@
 /** A task as it happens, one JSON object a line. docs/agent.md lists the types. */
-import { eventLine, headline, nameOf } from "../task/narrate";
+
 import { type Ask, type Item, runOf, type Step, statusOf, textOf, titleOf, unknownSteps } from "../task/state";
-import { askView, runView } from "../task/view";
+import { eventLine, headline, nameOf } from "../task/view/status-lines";
+import { askView, runView } from "../task/view/view";
 import type { Watched } from "./connection";
 import { atOnce, print } from "./print";
 

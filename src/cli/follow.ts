@@ -1,10 +1,10 @@
 /** Follows a task in a plain terminal until it ends. */
 import { messageOf, Refusal } from "../../sync/refusal";
 import { answerCommand, shortId } from "../task/commands";
-import { banner, isReachable } from "../task/narrate";
 import { oneLine, plain, visible } from "../task/plain";
-import { reviewOf, showReview } from "../task/review";
 import { isCommand, openAsks, statusOf, type TaskState } from "../task/state";
+import { reviewOf, showReview } from "../task/view/review";
+import { banner, isReachable } from "../task/view/status-lines";
 import { AGENT_WORDING } from "../task/wording/agent";
 import { daemonLost } from "./client";
 import type { Connection, Watched } from "./connection";

@@ -1,6 +1,6 @@
 import { shortId } from "../task/commands";
-import { isReachable, nameOf, statusLine } from "../task/narrate";
 import { oneLine, visible } from "../task/plain";
+import { isReachable, nameOf, statusLine } from "../task/view/status-lines";
 import { connect } from "./client";
 import { type Output, report, table } from "./print";
 

@@ -2,9 +2,9 @@
 import { realpathSync } from "node:fs";
 import { Refusal } from "../../sync/refusal";
 import { shortId } from "../task/commands";
-import { nameOf, statusLine } from "../task/narrate";
 import { oneLine, visible } from "../task/plain";
-import type { Summary } from "../task/summary";
+import { nameOf, statusLine } from "../task/view/status-lines";
+import type { Summary } from "../task/view/summary";
 import { connect } from "./client";
 import type { Connection } from "./connection";
 import { table } from "./print";

@@ -1,5 +1,5 @@
-import { type KnownSeat, seatName } from "../task/board";
 import { visible } from "../task/plain";
+import { type KnownSeat, seatName } from "../task/view/resource-queues";
 import { connect } from "./client";
 import { type Output, report, table } from "./print";
 

@@ -1,6 +1,6 @@
 /** A review, or an account of a step, for a plain terminal. */
 import { visible } from "../task/plain";
-import type { ShownReview } from "../task/review";
+import type { ShownReview } from "../task/view/review";
 import { paint, table } from "./print";
 import { indent } from "./transcript";
 

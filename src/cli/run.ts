@@ -1,9 +1,9 @@
 import { messageOf, Refusal } from "../../sync/refusal";
 import type { Boundary } from "../task/boundary";
 import { type Command, goalIn } from "../task/commands";
-import { limitOn } from "../task/policy";
+import type { Upload } from "../task/messages/screen";
+import { limitOn } from "../task/policy/policy";
 import type { Budget, Limit } from "../task/records";
-import type { Upload } from "../task/screen";
 import { connect, variables } from "./client";
 import type { Connection } from "./connection";
 import { type Prompt, promptFrom } from "./piped";

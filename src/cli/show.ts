@@ -1,8 +1,8 @@
 import { shortId } from "../task/commands";
-import { budgetLine } from "../task/narrate";
 import { oneLine, plain, visible } from "../task/plain";
-import { showReview } from "../task/review";
-import type { TaskView } from "../task/view";
+import { showReview } from "../task/view/review";
+import { budgetLine } from "../task/view/status-lines";
+import type { TaskView } from "../task/view/view";
 import { WORDING } from "../task/wording";
 import { AGENT_WORDING } from "../task/wording/agent";
 import { connect } from "./client";

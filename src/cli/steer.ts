@@ -2,9 +2,9 @@
 import { Refusal } from "../../sync/refusal";
 import { shortAmount } from "../task/amount";
 import { type Command, parseLine, shortId } from "../task/commands";
-import { budgetLine } from "../task/narrate";
 import { Erasable } from "../task/records";
-import type { TaskView } from "../task/view";
+import { budgetLine } from "../task/view/status-lines";
+import type { TaskView } from "../task/view/view";
 import { WORDING } from "../task/wording";
 import { AGENT_WORDING } from "../task/wording/agent";
 import { connect, variables } from "./client";

@@ -1,11 +1,12 @@
 /** A task's timeline as lines for a plain terminal. */
-import { showCard } from "../task/card";
+
 import { shortId } from "../task/commands";
-import { eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../task/narrate";
 import { plain, visible } from "../task/plain";
 import type { Card } from "../task/records";
 import { type Input, type Item, type Run, runOf, type Step, type TaskState, textOf, titleOf } from "../task/state";
-import { askView, type TaskView } from "../task/view";
+import { showCard } from "../task/view/card";
+import { eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../task/view/status-lines";
+import { askView, type TaskView } from "../task/view/view";
 import { WORDING } from "../task/wording";
 import { paint, table } from "./print";
 

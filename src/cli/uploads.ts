@@ -2,8 +2,8 @@
 import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { Refusal } from "../../sync/refusal";
+import type { Upload } from "../task/messages/screen";
 import { MAX_ATTACHMENT_BYTES, MAX_IMAGE_BYTES } from "../task/records";
-import type { Upload } from "../task/screen";
 
 /** Models scale a larger picture down anyway. */
 const MAX_IMAGE_PIXELS = 2000;

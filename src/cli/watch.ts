@@ -1,10 +1,10 @@
 /** A task or the list, kept current in this process. The task is folded here, from the daemon's records. */
 import { Entry } from "../../sync/record";
 import { Signal } from "../../sync/signal";
-import { Fold } from "../task/fold";
-import { extendLive, isOver, type Live, type LivePiece } from "../task/live";
-import type { Presence } from "../task/narrate";
-import { byUrgency, type Summary } from "../task/summary";
+import { Fold } from "../task/fold/fold";
+import { extendLive, isOver, type Live, type LivePiece } from "../task/messages/live";
+import type { Presence } from "../task/view/status-lines";
+import { byUrgency, type Summary } from "../task/view/summary";
 import type { Connection, Watched, WatchedList } from "./connection";
 
 const FIRST_TASKS = 200;

@@ -4,7 +4,7 @@ import type { Mesh } from "../../sync/mesh";
 import type { Assistant } from "../agent/assistant";
 import type { Speaker } from "../agent/assistant/errands";
 import { type Device, NewTask } from "../agent/device";
-import { Listening, Saying } from "../task/assistant";
+import { Listening, Saying } from "../task/messages/assistant";
 import { account, type Computer, realFolder } from "./computer";
 import { keepScreen } from "./desktop/screen";
 import type { Variables } from "./home";

@@ -1,6 +1,6 @@
 /** Keeps this computer from going to sleep while one of its tasks is under way. */
 import type { Device } from "../agent/device";
-import type { Summary } from "../task/summary";
+import type { Summary } from "../task/view/summary";
 import type { Variables } from "./home";
 
 /** A short task is over before anything is started for it. */

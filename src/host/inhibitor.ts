@@ -2,7 +2,7 @@
 import { dlopen } from "bun:ffi";
 import { once } from "node:events";
 import { Refusal } from "../../sync/refusal";
-import { isWithin } from "../task/paths";
+import { isWithin } from "../task/policy/paths";
 import type { Variables } from "./home";
 import { realOf } from "./sandbox/disk";
 import { needProgram, pathFolders } from "./sandbox/programs";

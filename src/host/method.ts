@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import type { Row } from "../../sync/record";
-import type { LivePiece } from "../task/live";
-import type { Presence } from "../task/narrate";
-import type { Summary } from "../task/summary";
+import type { LivePiece } from "../task/messages/live";
+import type { Presence } from "../task/view/status-lines";
+import type { Summary } from "../task/view/summary";
 
 /** What the daemon tells a terminal unasked. With `reset`, the rows replace all that came before. */
 export type Notice =

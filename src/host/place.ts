@@ -1,4 +1,4 @@
-import type { Masker } from "../task/secrets";
+import type { Masker } from "../task/policy/secrets";
 import type { Home, Variables } from "./home";
 
 /** Where a task's tools work, and with what. */

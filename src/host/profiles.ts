@@ -3,7 +3,7 @@
 import { Refusal } from "../../sync/refusal";
 import type { Staff } from "../agent/ports";
 import { covers } from "../task/delegation";
-import { boundsOf } from "../task/outsider";
+import { boundsOf } from "../task/outside-agent";
 import type { Run, TaskState } from "../task/state";
 import { admit } from "./acp/admit";
 import { installedAgents } from "./acp/installed";

@@ -6,7 +6,7 @@ import * as z from "zod/mini";
 import type { Device } from "../agent/device";
 import type { Task } from "../agent/task";
 import { artifactsOf, hasEnded, statusOf, type TaskState } from "../task/state";
-import { mayHaveWritten } from "../task/takeover";
+import { mayHaveWritten } from "../task/view/takeover";
 
 const KEY = "retention";
 const USUAL_DAYS = 90;

@@ -1,8 +1,8 @@
 /** The secret values that files hold, and keeping them out of records. */
 import { join } from "node:path";
 import { parseEnv } from "node:util";
-import { isSecretPath } from "../task/paths";
-import { type Masker, secretsIn } from "../task/secrets";
+import { isSecretPath } from "../task/policy/paths";
+import { type Masker, secretsIn } from "../task/policy/secrets";
 import { namesIn, statOf, textOf } from "./sandbox/disk";
 
 const MAX_ENV_FILE_BYTES = 1024 * 1024;

@@ -2,7 +2,7 @@
 import { Refusal } from "../../sync/refusal";
 import type { Plan } from "../agent/ports";
 import { commandLine } from "../task/plain";
-import { MASK, type Masker } from "../task/secrets";
+import { MASK, type Masker } from "../task/policy/secrets";
 import type { Session } from "./method";
 import type { Place } from "./place";
 import type { Shell } from "./shell";

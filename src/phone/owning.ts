@@ -4,7 +4,7 @@ import { Signal } from "../../sync/signal";
 import type { Device } from "../agent/device";
 import type { Host } from "../agent/ports";
 import { concerns } from "../task/ownership";
-import { Masker } from "../task/secrets";
+import { Masker } from "../task/policy/secrets";
 import type { Runner } from "./own";
 import type { Database } from "./platform/database";
 import { keep, OWNER_PARTS } from "./platform/parts";

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import type { Mesh } from "../../sync/mesh";
 import type { Platform } from "../../sync/ports";
 import { hasLapsed } from "../../sync/roster";
-import type { Summary } from "../task/summary";
+import type { Summary } from "../task/view/summary";
 
 const Bar = z.enum(["expired", "revoked"]);
 export type Bar = z.infer<typeof Bar>;

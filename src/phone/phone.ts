@@ -10,7 +10,7 @@ import { Device, type NewTask } from "../agent/device";
 import "../agent/network";
 import type { Network } from "../agent/network";
 import type { Command } from "../task/commands";
-import { PEER_CALLS, type PeerCall, type PeerParams, type PeerResult } from "../task/peers";
+import { PEER_CALLS, type PeerCall, type PeerParams, type PeerResult } from "../task/messages/peer-calls";
 import { type Artifact, type Attachment, MAX_ATTACHMENT_BYTES } from "../task/records";
 import { Owning } from "./owning";
 import { Passes } from "./passes";

@@ -1,7 +1,7 @@
 /** Which files a step changed, from its records alone. */
 import { type Boundary, isReading } from "./boundary";
+import type { Masker } from "./policy/secrets";
 import type { Changes } from "./records";
-import type { Masker } from "./secrets";
 import type { Step } from "./state";
 
 export interface Change {

@@ -3,12 +3,12 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../sync/refusal";
 import { amountIn } from "./amount";
-import { isAboveTasks } from "./assistant";
 import { isBoundary, isCaution } from "./boundary";
+import { marksTrust } from "./fold/apply-request";
+import { isAboveTasks } from "./messages/assistant";
 import { oneLine } from "./plain";
-import { suspendedGrants } from "./policy";
+import { suspendedGrants } from "./policy/policy";
 import { Attachment, Boundary, Budget, ConflictChoice, type Draft, Erasable, Limit, type RequestKind } from "./records";
-import { marksTrust } from "./requests";
 import { type Ask, openAsks, type Request, type TaskState, unknownSteps } from "./state";
 import { modelOf } from "./usage";
 

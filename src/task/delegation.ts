@@ -1,8 +1,8 @@
 /** What a sub-agent may be given, and what its two receipts say. No model has a hand in any of it. */
 import { BOUNDARIES, type Boundary, includes, isReading, type Need } from "./boundary";
-import { grantsInForce, limitOn } from "./policy";
+import { stepsBelow } from "./fold/runs";
+import { grantsInForce, limitOn } from "./policy/policy";
 import type { Body, Ctl, Draft, Limit, Rec, Warrant } from "./records";
-import { stepsBelow } from "./runs";
 import {
   attachmentsOf,
   type Call,

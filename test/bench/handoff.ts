@@ -4,8 +4,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { join, resolve } from "node:path";
 import { connectIfRunning } from "../../src/cli/client";
 import { homeOf } from "../../src/host/home";
-import { isSecretPath } from "../../src/task/paths";
-import type { TaskView } from "../../src/task/view";
+import { isSecretPath } from "../../src/task/policy/paths";
+import type { TaskView } from "../../src/task/view/view";
 import { until } from "../support/world";
 import { type Agent, BATON, baton, PROMPT, Seat } from "./agents";
 import type { Figures } from "./figures";

@@ -1,7 +1,7 @@
 /** Writes real signed histories by hand, for tests of the pure code. */
 import { nodeCrypto } from "../../src/host/crypto";
-import { Fold } from "../../src/task/fold";
-import { objection } from "../../src/task/requests";
+import { objection } from "../../src/task/fold/apply-request";
+import { Fold } from "../../src/task/fold/fold";
 import { identityFrom } from "../../sync/identity";
 import { type Entry, sign } from "../../sync/record";
 

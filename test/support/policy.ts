@@ -5,8 +5,8 @@ import { dirname, join } from "node:path";
 import { homeOf } from "../../src/host/home";
 import type { Place } from "../../src/host/place";
 import type { Boundary } from "../../src/task/boundary";
-import { newRun } from "../../src/task/runs";
-import { Masker } from "../../src/task/secrets";
+import { newRun } from "../../src/task/fold/runs";
+import { Masker } from "../../src/task/policy/secrets";
 import type { Call, Grant, TaskState, Trust } from "../../src/task/state";
 
 export function trustOf({ allow = [], ...rest }: Partial<Trust> & { allow?: Boundary[] } = {}): Trust {

@@ -6,7 +6,7 @@ import { homeOf, type Variables } from "../../src/host/home";
 import { openShell } from "../../src/host/sandbox";
 import type { Confinement } from "../../src/host/sandbox/layout";
 import type { Reach } from "../../src/host/shell";
-import { Masker } from "../../src/task/secrets";
+import { Masker } from "../../src/task/policy/secrets";
 
 export const WRITE: Confinement = { sandbox: true, write: true, network: false, open: [] };
 export const READ: Confinement = { ...WRITE, write: false };

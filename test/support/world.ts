@@ -12,7 +12,7 @@ import { dirname, join } from "node:path";
 import { connectIfRunning } from "../../src/cli/client";
 import type { Returned } from "../../src/cli/connection";
 import { homeOf } from "../../src/host/home";
-import type { TaskView } from "../../src/task/view";
+import type { TaskView } from "../../src/task/view/view";
 import { scriptedModel } from "./model";
 import { scriptedOllama } from "./ollama";
 

@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import type { Watched } from "../../src/cli/connection";
 import { isImagePath, readUpload, uploadOf } from "../../src/cli/uploads";
-import type { Upload } from "../../src/task/screen";
+import type { Upload } from "../../src/task/messages/screen";
 import { Refusal } from "../../sync/refusal";
 import type { Words } from "../words";
 import { outputName, outputOf } from "./output";

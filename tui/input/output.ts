@@ -1,10 +1,10 @@
 /** What a command typed after `!` printed, as a file that goes with the user's next line. */
 import type { Watched } from "../../src/cli/connection";
-import { banner } from "../../src/task/narrate";
+import type { Upload } from "../../src/task/messages/screen";
 import { oneLine, plain } from "../../src/task/plain";
 import { OUTPUT_TYPE } from "../../src/task/records";
-import type { Upload } from "../../src/task/screen";
 import { typedLine } from "../../src/task/state";
+import { banner } from "../../src/task/view/status-lines";
 
 const NAME_CHARS = 40;
 

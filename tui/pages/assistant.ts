@@ -1,8 +1,8 @@
 /** The conversation with the assistant, one key away from the task list. */
 import { variables } from "../../src/cli/client";
-import { type Exchange, slashCommand } from "../../src/task/assistant";
-import { nameOf } from "../../src/task/narrate";
-import { Screen, type Upload } from "../../src/task/screen";
+import { type Exchange, slashCommand } from "../../src/task/messages/assistant";
+import { Screen, type Upload } from "../../src/task/messages/screen";
+import { nameOf } from "../../src/task/view/status-lines";
 import { ASSISTANT_WORDING } from "../../src/task/wording/assistant";
 import { messageOf, Refusal } from "../../sync/refusal";
 import { type Act, arrowOf, distanceOf } from "../input/keymap";

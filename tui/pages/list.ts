@@ -1,5 +1,5 @@
 /** The tasks of all devices, where a line of input starts a new one. */
-import { budgetLine, nameOf, type Presence } from "../../src/task/narrate";
+import { budgetLine, nameOf, type Presence } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import { Refusal } from "../../sync/refusal";
 import { type Act, arrowOf, distanceOf } from "../input/keymap";

@@ -1,8 +1,9 @@
 /** What a task needs from the user now, as panels: steps to settle, asks to decide and questions to answer. */
-import { showCard } from "../../src/task/card";
-import { nameOf } from "../../src/task/narrate";
+
 import { visible } from "../../src/task/plain";
 import { type Ask, openAsks, type Step, titleOf, unknownSteps } from "../../src/task/state";
+import { showCard } from "../../src/task/view/card";
+import { nameOf } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import type { Steering } from "../steering";
 import { span, wrap } from "../text";

@@ -1,9 +1,9 @@
 /** One task: its header, transcript and card, and what keys and lines do to it. */
 import type { Watched } from "../../src/cli/connection";
 import { watchTask } from "../../src/cli/watch";
-import type { LivePiece } from "../../src/task/live";
-import { headline, isReachable } from "../../src/task/narrate";
+import type { LivePiece } from "../../src/task/messages/live";
 import { isCommand, runningSteps, statusOf } from "../../src/task/state";
+import { headline, isReachable } from "../../src/task/view/status-lines";
 import { type Act, arrowOf, distanceOf } from "../input/keymap";
 import type { Key } from "../input/keys";
 import { Steering } from "../steering";

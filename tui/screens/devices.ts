@@ -1,6 +1,6 @@
 /** The devices that this one knows, and what can be done about each. */
 import { deviceRow } from "../../src/cli/devices";
-import type { Peer } from "../../src/task/narrate";
+import type { Peer } from "../../src/task/view/status-lines";
 import { Refusal } from "../../sync/refusal";
 import { confirm } from "../pages/decision";
 import type { Stage } from "../pages/page";

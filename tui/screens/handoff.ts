@@ -1,8 +1,9 @@
 /** Moving a task: where to, how far it has got, and what to do if the other device declines. */
-import { arrivalLines } from "../../src/task/arrival";
+
 import type { Command } from "../../src/task/commands";
-import { nameOf } from "../../src/task/narrate";
 import { type Handoff, runningSteps } from "../../src/task/state";
+import { arrivalLines } from "../../src/task/view/environment-change";
+import { nameOf } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import { confirm } from "../pages/decision";
 import type { Stage } from "../pages/page";

@@ -2,7 +2,7 @@
 import type { WatchedList } from "../../src/cli/connection";
 import { byRecency } from "../../src/cli/recent";
 import { shortId } from "../../src/task/commands";
-import { nameOf, statusLine } from "../../src/task/narrate";
+import { nameOf, statusLine } from "../../src/task/view/status-lines";
 import type { Option } from "../input/menu";
 import type { Stage } from "../pages/page";
 import { age } from "../views/status";

@@ -1,8 +1,8 @@
 /** After a crash or a gap: what is known, what is not, and the ways on. */
 import { variables } from "../../src/cli/client";
-import { banner, headline, isReachable, outcomeLine } from "../../src/task/narrate";
 import { oneLine, visible } from "../../src/task/plain";
 import { isCommand, runningSteps, type Step, titleOf, unknownSteps } from "../../src/task/state";
+import { banner, headline, isReachable, outcomeLine } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import { confirm } from "../pages/decision";
 import type { Stage } from "../pages/page";

@@ -1,6 +1,7 @@
 /** Who holds each resource and who waits, and changing that. */
-import { type KnownSeat, seatName } from "../../src/task/board";
+
 import type { Command } from "../../src/task/commands";
+import { type KnownSeat, seatName } from "../../src/task/view/resource-queues";
 import { WORDING } from "../../src/task/wording";
 import type { Stage } from "../pages/page";
 import { action, heading, note, type Row, Sheet } from "../pages/sheet";

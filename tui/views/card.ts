@@ -1,6 +1,7 @@
 /** An ask's card as lines. */
-import { type CardField, showCard } from "../../src/task/card";
+
 import type { Card } from "../../src/task/records";
+import { type CardField, showCard } from "../../src/task/view/card";
 import { clip, joined, type Line, remembered, span, styled, widthOf, wrap } from "../text";
 import { codeLines } from "./code";
 import { diffLines, hunksOf, tally } from "./diff";

@@ -1,7 +1,7 @@
 /** The last row: where the work is done, by which model, in which mode and at what cost. */
 import { homedir } from "node:os";
 import { shortAmount } from "../../src/task/amount";
-import type { Mode } from "../../src/task/policy";
+import type { Mode } from "../../src/task/policy/policy";
 import type { Language } from "../../src/task/records";
 import type { Usage } from "../../src/task/usage";
 import { WORDING } from "../../src/task/wording";

@@ -1,9 +1,9 @@
 /** The top of a task's screens: what it is, how it stands, who runs it and with what trust. */
 import { shortId } from "../../src/task/commands";
-import { constraintsOf, headline, isReachable, nameOf, type Presence } from "../../src/task/narrate";
 import { oneLine } from "../../src/task/plain";
-import { liveGrants } from "../../src/task/policy";
+import { liveGrants } from "../../src/task/policy/policy";
 import { isCommand, statusOf, type TaskState } from "../../src/task/state";
+import { constraintsOf, headline, isReachable, nameOf, type Presence } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import { clip, joined, type Line, span, spread, widthOf, wrap } from "../text";
 import { WORDS } from "../words";

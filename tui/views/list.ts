@@ -1,6 +1,6 @@
 /** A task's row in a list. */
-import { isReachable, nameOf, type Presence, statusLine } from "../../src/task/narrate";
-import type { Summary } from "../../src/task/summary";
+import { isReachable, nameOf, type Presence, statusLine } from "../../src/task/view/status-lines";
+import type { Summary } from "../../src/task/view/summary";
 import { WORDING } from "../../src/task/wording";
 import { fit, type Line, span, tinted, widthOf } from "../text";
 import { age, STATUS_STYLE } from "./status";

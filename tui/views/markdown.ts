@@ -1,7 +1,7 @@
 /** Markdown as styled lines. */
 import type { MarkedToken, Token, Tokens } from "marked";
-import { prose, tokensOf } from "../../src/task/markdown";
 import { plain } from "../../src/task/plain";
+import { prose, tokensOf } from "../../src/task/view/markdown";
 import { fit, hung, type Line, rule, spaces, span, styled, textIn, widthOf, wrap } from "../text";
 import { codeLines } from "./code";
 

@@ -1,7 +1,8 @@
 /** One line for each resource in use: its holder, since when, and those behind it in order. */
-import { seatName } from "../../src/task/board";
-import type { Presence } from "../../src/task/narrate";
+
 import type { Language } from "../../src/task/records";
+import { seatName } from "../../src/task/view/resource-queues";
+import type { Presence } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import { joined, type Line, rule, span, spread } from "../text";
 

@@ -1,7 +1,7 @@
 /** A finished task's review, and an account of one step: labels, each with its lines. */
 import { visible } from "../../src/task/plain";
-import { reviewOf, type ShownReview, showReview } from "../../src/task/review";
 import { isCommand, type TaskState } from "../../src/task/state";
+import { reviewOf, type ShownReview, showReview } from "../../src/task/view/review";
 import { fit, hung, type Line, remembered, spaces, span, widthOf, wrap } from "../text";
 
 export function labelledLines(rows: ShownReview["rows"], width: number): Line[] {

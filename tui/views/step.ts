@@ -2,10 +2,10 @@
 
 import { formatPatch, OMIT_HEADERS, structuredPatch } from "diff";
 import * as z from "zod/mini";
-import { isReachable, outcomeLine, type Presence } from "../../src/task/narrate";
-import { START } from "../../src/task/outsider";
+import { START } from "../../src/task/outside-agent";
 import { visible } from "../../src/task/plain";
 import { isCommand, type Step, type TaskState, titleOf, typedLine } from "../../src/task/state";
+import { isReachable, outcomeLine, type Presence } from "../../src/task/view/status-lines";
 import { clip, hung, type Line, remembered, type Style, spaces, span, spread, wrap } from "../text";
 import { WORDS } from "../words";
 import { codeLines } from "./code";

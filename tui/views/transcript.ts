@@ -1,7 +1,6 @@
 /** A task's story, as blocks of lines. Only the blocks in the window are ever made. */
 import type { Watched } from "../../src/cli/connection";
 import { shortId } from "../../src/task/commands";
-import { banner, eventLine, isReachable, relayLine, runLine } from "../../src/task/narrate";
 import type { Rec } from "../../src/task/records";
 import {
   type Ask,
@@ -14,6 +13,7 @@ import {
   textOf,
   unknownSteps,
 } from "../../src/task/state";
+import { banner, eventLine, isReachable, relayLine, runLine } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import { AGENT_WORDING } from "../../src/task/wording/agent";
 import { clip, hung, type Line, remembered, type Span, span, spread, tinted, widthOf, wrap } from "../text";

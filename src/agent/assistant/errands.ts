@@ -1,15 +1,15 @@
 /** All that the assistant can do: start, send and stop, each with the rights of the device that spoke. */
 
 import { Refusal } from "../../../sync/refusal";
-import { type Exchange, slashCommand } from "../../task/assistant";
-import { seatName } from "../../task/board";
 import type { Command } from "../../task/commands";
-import { nameOf } from "../../task/narrate";
+import { type Exchange, slashCommand } from "../../task/messages/assistant";
+import type { Screen } from "../../task/messages/screen";
 import { oneLine } from "../../task/plain";
 import type { Language } from "../../task/records";
-import type { Screen } from "../../task/screen";
 import { hasEnded } from "../../task/state";
-import type { Summary } from "../../task/summary";
+import { seatName } from "../../task/view/resource-queues";
+import { nameOf } from "../../task/view/status-lines";
+import type { Summary } from "../../task/view/summary";
 import { WORDING } from "../../task/wording";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import { confirm } from "../confirm";

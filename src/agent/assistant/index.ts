@@ -3,10 +3,10 @@
 import { hex } from "../../../sync/bytes";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
-import { Exchange, MAX_SAID_CHARS, type Saying, slashCommand, type Talk } from "../../task/assistant";
 import { languageOf } from "../../task/language";
-import type { Screen } from "../../task/screen";
-import type { Masker } from "../../task/secrets";
+import { Exchange, MAX_SAID_CHARS, type Saying, slashCommand, type Talk } from "../../task/messages/assistant";
+import type { Screen } from "../../task/messages/screen";
+import type { Masker } from "../../task/policy/secrets";
 import { hasEnded } from "../../task/state";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import type { Device } from "../device";

@@ -1,14 +1,14 @@
 /** The recorded state as one speaker may know it. Reading it changes nothing and wakes no task. */
 
 import { Refusal } from "../../../sync/refusal";
-import { type KnownSeat, type Queue, queueLine, seatName } from "../../task/board";
 import { shortId } from "../../task/commands";
-import { nameOf, type Presence, statusLine } from "../../task/narrate";
 import { oneLine } from "../../task/plain";
 import type { Language } from "../../task/records";
 import { hasEnded } from "../../task/state";
-import type { Summary } from "../../task/summary";
-import { viewOf } from "../../task/view";
+import { type KnownSeat, type Queue, queueLine, seatName } from "../../task/view/resource-queues";
+import { nameOf, type Presence, statusLine } from "../../task/view/status-lines";
+import type { Summary } from "../../task/view/summary";
+import { viewOf } from "../../task/view/view";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import type { Device } from "../device";
 

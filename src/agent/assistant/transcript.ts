@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import type { Store } from "../../../sync/ports";
 import { Signal } from "../../../sync/signal";
 import { Turns } from "../../../sync/turns";
-import { Exchange } from "../../task/assistant";
+import { Exchange } from "../../task/messages/assistant";
 
 export const MAX_EXCHANGES = 40;
 export const MAX_CONVERSATION_CHARS = 100_000;

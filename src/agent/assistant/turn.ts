@@ -1,9 +1,9 @@
 /** One message's way through the model: read, act, answer. */
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { shortId } from "../../task/commands";
+import type { Screen } from "../../task/messages/screen";
+import type { Masker } from "../../task/policy/secrets";
 import type { ToolCall } from "../../task/records";
-import type { Screen } from "../../task/screen";
-import type { Masker } from "../../task/secrets";
 import { WORDING } from "../../task/wording";
 import type { Device } from "../device";
 import type { Image, Message, Model } from "../ports";

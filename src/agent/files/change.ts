@@ -1,6 +1,6 @@
 /** What write and edit share: plan one file's new text, show it as a diff, and put exactly that in place. */
 import { Refusal } from "../../../sync/refusal";
-import { MASK } from "../../task/secrets";
+import { MASK } from "../../task/policy/secrets";
 import type { Plan } from "../ports";
 import { exactText, isBinary } from "./content";
 import { type Folder, type Located, needToWrite } from "./folder";

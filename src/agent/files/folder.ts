@@ -1,6 +1,6 @@
 /** What the file tools need of the place where a workspace is kept: a disk, or a browser's storage. */
 import type { Caution, Need } from "../../task/boundary";
-import type { Masker } from "../../task/secrets";
+import type { Masker } from "../../task/policy/secrets";
 import type { Picture } from "../ports";
 
 export interface Located {

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import { isSecretPath } from "../../task/paths";
+import { isSecretPath } from "../../task/policy/paths";
 import type { Tool } from "../ports";
 import { clueTo } from "./clue";
 import { counted, encodingOf, NEWLINE, pageOf, SNIFF_BYTES } from "./content";

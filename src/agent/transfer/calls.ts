@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import type { Link } from "../../../sync/link";
 import { Count, Hash, TaskId } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
-import { progressBar } from "../../task/live";
+import { progressBar } from "../../task/messages/live";
 import { holds } from "../../task/ownership";
 import type { TaskState } from "../../task/state";
 import type { Device } from "../device";

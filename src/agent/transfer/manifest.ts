@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { utf8 } from "../../../sync/bytes";
 import { decoded, Refusal } from "../../../sync/refusal";
-import { isSecretPath } from "../../task/paths";
+import { isSecretPath } from "../../task/policy/paths";
 import { isGitName, parentOf } from "./names";
 import { Copyable, Edit, filesAmong, MAX_FILES } from "./version";
 

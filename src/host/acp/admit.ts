@@ -1,5 +1,5 @@
 import { Refusal } from "../../../sync/refusal";
-import { type Bounds, type Outsider, reachOf, unenforceable } from "../../task/outsider";
+import { type Bounds, type Outsider, reachOf, unenforceable } from "../../task/outside-agent";
 import type { Language } from "../../task/records";
 import type { Config } from "../config";
 import { checkSandbox } from "../sandbox/probe";

@@ -1,7 +1,7 @@
 /** An agent's own code, which its sandbox has to show wherever it is installed. */
 import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
-import { isWithin } from "../../task/paths";
+import { isWithin } from "../../task/policy/paths";
 import type { Place } from "../place";
 import { lineage, permits, realOf, statOf, textOf } from "../sandbox/disk";
 import { userHomeOf } from "../tools/named";

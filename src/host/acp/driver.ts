@@ -5,14 +5,14 @@
 import { Refusal } from "../../../sync/refusal";
 import { ASK_USER } from "../../agent/calls";
 import type { Driver, Execution, Hearing, Plan, Reply, Result, Tool } from "../../agent/ports";
-import { listed } from "../../task/arrival";
-import { isUnderWay } from "../../task/brief";
 import { canWrite } from "../../task/changes";
-import { needToStart, type Outsider, START, wasCutOff } from "../../task/outsider";
+import { isUnderWay } from "../../task/context/outside-agent-brief";
+import { needToStart, type Outsider, START, wasCutOff } from "../../task/outside-agent";
 import { commandLine } from "../../task/plain";
-import { judge } from "../../task/policy";
+import { judge } from "../../task/policy/policy";
 import type { ToolCall } from "../../task/records";
 import type { Call, Run, TaskState } from "../../task/state";
+import { listed } from "../../task/view/environment-change";
 import { OUTSIDER_WORDING } from "../../task/wording/outsider";
 import type { Place } from "../place";
 import type { Shell } from "../shell";

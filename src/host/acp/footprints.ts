@@ -5,7 +5,7 @@
 import { resolve } from "node:path";
 import { Turns } from "../../../sync/turns";
 import { type Change, canWrite, listChanges } from "../../task/changes";
-import { isWithin } from "../../task/paths";
+import { isWithin } from "../../task/policy/paths";
 import type { Changes } from "../../task/records";
 import type { Place } from "../place";
 import { undoneMessage } from "../sandbox/blocked";

@@ -1,7 +1,7 @@
 /** The bench of a run that an outside agent does. Loaded only for such a run, and with it the protocol's SDK. */
 import { Refusal } from "../../../sync/refusal";
 import type { Tool } from "../../agent/ports";
-import { boundsOf } from "../../task/outsider";
+import { boundsOf } from "../../task/outside-agent";
 import type { Run, TaskState } from "../../task/state";
 import type { Workbench } from "../bench";
 import type { Config } from "../config";

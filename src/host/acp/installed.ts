@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { basename, isAbsolute } from "node:path";
 import { Refusal } from "../../../sync/refusal";
-import { isWithin } from "../../task/paths";
+import { isWithin } from "../../task/policy/paths";
 import type { Config } from "../config";
 import { pathFolders, type Search } from "../sandbox/programs";
 import { PRESETS, type Preset } from "./presets";

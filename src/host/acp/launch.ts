@@ -2,9 +2,9 @@
 import { copyFileSync, mkdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import type { Execution } from "../../agent/ports";
-import type { Outsider } from "../../task/outsider";
-import { isWithin } from "../../task/paths";
-import { secretsIn } from "../../task/secrets";
+import type { Outsider } from "../../task/outside-agent";
+import { isWithin } from "../../task/policy/paths";
+import { secretsIn } from "../../task/policy/secrets";
 import type { Variables } from "../home";
 import type { Place } from "../place";
 import { lineage, realOf, textOf } from "../sandbox/disk";

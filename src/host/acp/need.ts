@@ -4,7 +4,7 @@ import { Refusal } from "../../../sync/refusal";
 import { needToWrite } from "../../agent/files/folder";
 import type { Plan } from "../../agent/ports";
 import type { Boundary, Need } from "../../task/boundary";
-import type { Outsider } from "../../task/outsider";
+import type { Outsider } from "../../task/outside-agent";
 import { oneLine } from "../../task/plain";
 import type { Call, TaskState } from "../../task/state";
 import type { Place } from "../place";

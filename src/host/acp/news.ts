@@ -1,6 +1,6 @@
 /** What a session has yet to be told. */
 import type { Hearing } from "../../agent/ports";
-import { briefOf, wordsOf } from "../../task/brief";
+import { briefOf, wordsOf } from "../../task/context/outside-agent-brief";
 import { attachmentsOf, lastReply, type Run, type TaskState } from "../../task/state";
 
 /** The user's words in answering the last reply's ask in this way. */

@@ -2,8 +2,8 @@
 import * as z from "zod/mini";
 import { putBlob } from "../../../sync/blobs";
 import type { Platform } from "../../../sync/ports";
+import type { Screen, Upload } from "../../task/messages/screen";
 import type { Attachment } from "../../task/records";
-import type { Screen, Upload } from "../../task/screen";
 import type { Variables } from "../home";
 import { method } from "../method";
 import { displayOf, lockDisplay } from "./display";

@@ -4,7 +4,7 @@ import { modelKeyNames } from "../../agent/models";
 import type { Result, Tool } from "../../agent/ports";
 import type { Need } from "../../task/boundary";
 import { isInScope } from "../../task/delegation";
-import { limitOn } from "../../task/policy";
+import { limitOn } from "../../task/policy/policy";
 import { attachmentsOf, type Call, isScreenshot, lastReply, screenshotsOf, type TaskState } from "../../task/state";
 import { readConfig } from "../config";
 import type { Place } from "../place";

@@ -1,5 +1,5 @@
 /** Tries each server that is set up, for `baton mcp` and `baton doctor`. */
-import { Masker, secretsIn } from "../../task/secrets";
+import { Masker, secretsIn } from "../../task/policy/secrets";
 import { readConfig } from "../config";
 import { homeOf, makeHome, type Variables } from "../home";
 import { toolNameOf } from "./names";

@@ -1,4 +1,4 @@
-import { MCP_TOOL } from "../../task/mcp";
+import { MCP_TOOL } from "../../task/policy/mcp";
 import { nodeCrypto } from "../crypto";
 
 const MAX_NAME_CHARS = 64;

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import { isSecretName, Masker, secretsIn } from "../../task/secrets";
+import { isSecretName, Masker, secretsIn } from "../../task/policy/secrets";
 import type { Config } from "../config";
 import { isMissing } from "../errno";
 import type { Home, Variables } from "../home";

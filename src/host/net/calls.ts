@@ -1,9 +1,9 @@
-/** Answers the calls of src/task/peers.ts, each to the roles that may make it. */
+/** Answers the calls of src/task/messages/peer-calls.ts, each to the roles that may make it. */
 import type { Link } from "../../../sync/link";
 import type { Mesh } from "../../../sync/mesh";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device";
-import { PEER_CALLS as CALLS } from "../../task/peers";
+import { PEER_CALLS as CALLS } from "../../task/messages/peer-calls";
 import { currentScreen } from "../desktop/screen";
 import { offeredFolders } from "./folders";
 import type { Notifier } from "./notifier";

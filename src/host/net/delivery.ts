@@ -1,6 +1,6 @@
 /** Hands one notification to a third party, in a form that tells it nothing of the task. */
 import { messageOf, Refusal } from "../../../sync/refusal";
-import type { PushPayload, Subscription } from "../../task/peers";
+import type { PushPayload, Subscription } from "../../task/messages/peer-calls";
 
 const DELIVERY_MS = 10_000;
 const KEEP_SECONDS = 24 * 3600;

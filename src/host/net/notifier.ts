@@ -5,8 +5,8 @@ import { messageOf, Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
 import type { Device } from "../../agent/device";
 import type { Task } from "../../agent/task";
-import { type Alert, alertsOf } from "../../task/alerts";
-import { Delivery, type PushStatus, Subscription, taskPath } from "../../task/peers";
+import { Delivery, type PushStatus, Subscription, taskPath } from "../../task/messages/peer-calls";
+import { type Alert, alertsOf } from "../../task/view/alerts";
 import { newPushKeys, sendNtfy, sendPush } from "./delivery";
 
 /** An older alert, such as one that arrives after a night offline, is history. */

@@ -1,6 +1,6 @@
 /** Tells the model when the sandbox is the likely reason that a command failed, and how to ask for more. */
 import { basename } from "node:path";
-import { isWithin } from "../../task/paths";
+import { isWithin } from "../../task/policy/paths";
 import { lineage, statOf } from "./disk";
 import type { Confinement, Layout } from "./layout";
 

@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
-import { isWithin } from "../../task/paths";
+import { isWithin } from "../../task/policy/paths";
 import type { Place } from "../place";
 import { OWN_BINARY } from "../roles";
 import type { Backend } from "./backend";

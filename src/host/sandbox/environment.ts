@@ -1,5 +1,5 @@
 /** Which variables a command is given. */
-import { secretsIn } from "../../task/secrets";
+import { secretsIn } from "../../task/policy/secrets";
 import type { Variables } from "../home";
 
 export type Environment = Record<string, string>;

@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { Refusal } from "../../../sync/refusal";
-import { isSecretPath, isWithin, RUNS_LATER, runsLater } from "../../task/paths";
+import { isSecretPath, isWithin, RUNS_LATER, runsLater } from "../../task/policy/paths";
 import type { Place } from "../place";
 import type { Reach } from "../shell";
 import { ifThere, lineage, linkOf, namesIn, realOf, statOf } from "./disk";

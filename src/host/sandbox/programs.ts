@@ -1,7 +1,7 @@
 /** Finds the programs that confine commands. They run unconfined, so no command may have had a hand in them. */
 import { delimiter, isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
-import { isWithin } from "../../task/paths";
+import { isWithin } from "../../task/policy/paths";
 import type { Variables } from "../home";
 import { permits, realOf } from "./disk";
 

@@ -1,6 +1,6 @@
 /** Where a git repository keeps its data, and which of its files decide what git executes. */
 import { basename, dirname, join, resolve } from "node:path";
-import { isWithin } from "../../task/paths";
+import { isWithin } from "../../task/policy/paths";
 import { namesIn, realOf, statOf, textOf } from "./disk";
 
 export interface Repository {

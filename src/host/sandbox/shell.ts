@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { modelKeyNames } from "../../agent/models";
 import type { Execution } from "../../agent/ports";
-import { isWithin } from "../../task/paths";
+import { isWithin } from "../../task/policy/paths";
 import { readConfig } from "../config";
 import type { Place } from "../place";
 import type { Ended, PrivateHome, Reach, Served, Servers, Shell } from "../shell";

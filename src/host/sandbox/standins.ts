@@ -1,7 +1,7 @@
 /** What a Linux sandbox shows in place of a secret file, and what keeps git from taking that for a change. */
 import { closeSync, constants, fstatSync, openSync, readFileSync, readlinkSync } from "node:fs";
 import { join, relative } from "node:path";
-import { isWithin } from "../../task/paths";
+import { isWithin } from "../../task/policy/paths";
 import { ifThere, realOf, statOf } from "./disk";
 import type { Environment } from "./environment";
 import type { Repository } from "./repository";

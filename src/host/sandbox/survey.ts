@@ -1,7 +1,7 @@
 /** Finds what must be guarded in a folder, and keeps up with changes by reading only the folders that changed. */
 import { constants, type Dirent, readdirSync, type Stats } from "node:fs";
 import { basename, dirname, relative } from "node:path";
-import { holdsSettings, isSecretPath, projectOf, runsLater } from "../../task/paths";
+import { holdsSettings, isSecretPath, projectOf, runsLater } from "../../task/policy/paths";
 import { ifThere, permits, statOf } from "./disk";
 
 /** This many folders, the nearest to the top, are checked before every command. */

@@ -1,7 +1,7 @@
 /** What a sandbox sees besides the workspace: the system, the user's toolchains, and their caches. */
 import { userInfo } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { isWithin } from "../../task/paths";
+import { isWithin } from "../../task/policy/paths";
 import type { Variables } from "../home";
 import { namesIn, realOf } from "./disk";
 import { pathFolders } from "./programs";

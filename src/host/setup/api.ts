@@ -1,7 +1,7 @@
 /** The control methods for setting baton up and checking it. The daemon always loads this, so it stays light. */
 import * as z from "zod/mini";
 import { messageOf } from "../../../sync/refusal";
-import { providerOf } from "../../task/outsider";
+import { providerOf } from "../../task/outside-agent";
 import type { Daemon } from "../api";
 import { requirePerson } from "../desktop/guard";
 import type { Variables } from "../home";

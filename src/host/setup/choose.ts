@@ -3,7 +3,7 @@ import { messageOf, Refusal } from "../../../sync/refusal";
 import { resolveModel } from "../../agent/models";
 import { endpointFor, NO_MODEL, type Providers } from "../../agent/models/providers";
 import type { Model } from "../../agent/ports";
-import type { Masker } from "../../task/secrets";
+import type { Masker } from "../../task/policy/secrets";
 import { installedAgents } from "../acp/installed";
 import type { Config } from "../config";
 import type { Home, Variables } from "../home";

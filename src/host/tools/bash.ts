@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import type { Execution, Result, Tool } from "../../agent/ports";
 import { grantsOf } from "../../task/delegation";
-import { type Ceiling, isReadOnly } from "../../task/policy";
+import { type Ceiling, isReadOnly } from "../../task/policy/policy";
 import type { Effects } from "../../task/shell/effects";
 import { knownPart, type Weighed, weigh } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";

@@ -5,7 +5,7 @@ import { text as decoded } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
 import { encodingOf } from "../../agent/files/content";
 import { type Browsing, type Entry, type Located, matching } from "../../agent/files/folder";
-import { isSecretPath } from "../../task/paths";
+import { isSecretPath } from "../../task/policy/paths";
 import type { Place } from "../place";
 import { ifThere } from "../sandbox/disk";
 import { isTimeToRest, readInto, rest } from "../workspace/disk";

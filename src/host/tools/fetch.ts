@@ -3,10 +3,10 @@ import { lookup } from "node:dns/promises";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import type { Execution, Result, Tool } from "../../agent/ports";
-import { zoneOf } from "../../task/addresses";
 import type { Need } from "../../task/boundary";
 import { isInScope } from "../../task/delegation";
-import { judge } from "../../task/policy";
+import { zoneOf } from "../../task/policy/addresses";
+import { judge } from "../../task/policy/policy";
 import type { TaskState } from "../../task/state";
 import type { Place } from "../place";
 

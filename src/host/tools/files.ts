@@ -2,7 +2,7 @@
 import { toolsOn } from "../../agent/files";
 import type { Folder } from "../../agent/files/folder";
 import type { Tool } from "../../agent/ports";
-import { isWithin } from "../../task/paths";
+import { isWithin } from "../../task/policy/paths";
 import type { FileVersion } from "../../task/records";
 import { pictureOf } from "../picture";
 import type { Place } from "../place";

@@ -4,7 +4,7 @@ import { messageOf, Refusal } from "../../../sync/refusal";
 import { PAGE_BYTES } from "../../agent/files/content";
 import type { Execution, Result, Tool } from "../../agent/ports";
 import { oneLine } from "../../task/plain";
-import type { Masker } from "../../task/secrets";
+import type { Masker } from "../../task/policy/secrets";
 
 const MAX_RUNNING = 16;
 /** Of those that have ended, this many can still be read. */

@@ -5,7 +5,7 @@ import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import type { Located } from "../../agent/files/folder";
 import type { Need } from "../../task/boundary";
-import { isSecretPath, isWithin, runsLater } from "../../task/paths";
+import { isSecretPath, isWithin, runsLater } from "../../task/policy/paths";
 import type { Place } from "../place";
 import { refuseMisread } from "../windows/names";
 

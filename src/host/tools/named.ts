@@ -6,7 +6,7 @@ import { Refusal } from "../../../sync/refusal";
 import { isBinary } from "../../agent/files/content";
 import type { Located } from "../../agent/files/folder";
 import type { Plan } from "../../agent/ports";
-import { isWithin, normalized } from "../../task/paths";
+import { isWithin, normalized } from "../../task/policy/paths";
 import type { Named, Use } from "../../task/shell/effects";
 import type { Touched } from "../../task/shell/need";
 import type { Place } from "../place";

@@ -4,8 +4,8 @@ import { Refusal } from "../../../sync/refusal";
 import type { Plan } from "../../agent/ports";
 import type { Shelf } from "../../agent/shelf";
 import { shortId } from "../../task/commands";
-import { isWithin } from "../../task/paths";
-import { isBelow } from "../../task/runs";
+import { isBelow } from "../../task/fold/runs";
+import { isWithin } from "../../task/policy/paths";
 import type { Run, TaskState } from "../../task/state";
 
 /** For `write`, which replaces a whole file. `edit` needs no guard: it changes only text that it has matched. */

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import type { Resource, Tool } from "../../agent/ports";
 import { type Resources, seatOf } from "../../agent/resources";
-import type { Seat } from "../../task/board";
+import type { Seat } from "../../task/view/resource-queues";
 import type { Config } from "../config";
 
 const Arguments = z.object({ hold: z.optional(z.string()), release: z.optional(z.string()) });

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import type { Execution } from "../../agent/ports";
-import { isWithin } from "../../task/paths";
+import { isWithin } from "../../task/policy/paths";
 import { realOf } from "../sandbox/disk";
 import type { Environment } from "../sandbox/environment";
 import { pathFolders, type Search } from "../sandbox/programs";

@@ -6,7 +6,7 @@ import { closeSync, mkdirSync, openSync, type PathLike, readFileSync, type Stats
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { messageOf } from "../../../sync/refusal";
-import { isSecretPath, isWithin } from "../../task/paths";
+import { isSecretPath, isWithin } from "../../task/policy/paths";
 import { hasCode, isTimeToRest, readInto, rest, withFile } from "./disk";
 import { repositoryAround } from "./git";
 import { Ledger } from "./ledger";

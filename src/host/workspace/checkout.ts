@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import type { Checkout } from "../../agent/transfer/manifest";
-import { isSecretPath, isWithin } from "../../task/paths";
+import { isSecretPath, isWithin } from "../../task/policy/paths";
 import { realPathOf, textIn } from "./disk";
 import type { Repository } from "./git";
 import { git } from "./run-git";

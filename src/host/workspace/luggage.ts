@@ -2,9 +2,9 @@
 import type { Link } from "../../../sync/link";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device";
-import { luggageOf } from "../../task/luggage";
+import { luggageOf } from "../../agent/transfer/phone-files";
+import type { PeerParams, PeerResult } from "../../task/messages/peer-calls";
 import { holds } from "../../task/ownership";
-import type { PeerParams, PeerResult } from "../../task/peers";
 import type { Home } from "../home";
 import { journalOf } from "./journal";
 import { filesThatTravel } from "./pack";

@@ -4,7 +4,7 @@
  */
 import { delimiter, isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
-import { isWithin } from "../../task/paths";
+import { isWithin } from "../../task/policy/paths";
 import { type Repository, repositoryAround } from "./git";
 import { nameOf, rawPath } from "./names";
 

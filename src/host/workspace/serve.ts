@@ -18,7 +18,7 @@ import {
 } from "../../agent/transfer/calls";
 import { differenceOf, type List } from "../../agent/transfer/list";
 import { versionsIn } from "../../agent/transfer/manifest";
-import { PEER_CALLS } from "../../task/peers";
+import { PEER_CALLS } from "../../task/messages/peer-calls";
 import type { Home } from "../home";
 import { packObjects, rootsOf } from "./checkout";
 import { ifPresent, readInto } from "./disk";

@@ -2,7 +2,7 @@
 import { relative, resolve } from "node:path";
 import * as z from "zod/mini";
 import type { Device } from "../../agent/device";
-import { isWithin } from "../../task/paths";
+import { isWithin } from "../../task/policy/paths";
 import type { Changes } from "../../task/records";
 import type { Home } from "../home";
 import { method } from "../method";

@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import type { Stay } from "../../agent/transfer/terms";
-import { isSecretPath, isWithin } from "../../task/paths";
+import { isSecretPath, isWithin } from "../../task/policy/paths";
 import type { Home } from "../home";
 import { hasCode, realPathOf } from "./disk";
 import { repositoryAt } from "./git";

@@ -4,8 +4,8 @@ import { resolveModel } from "../../agent/models";
 import { BUILT_IN } from "../../agent/models/providers";
 import type { Model } from "../../agent/ports";
 import type { Language } from "../../task/records";
-import { CARRYING_WORDING } from "../../task/wording/carrying";
 import { PHONE_WORDING } from "../../task/wording/phone";
+import { CARRYING_WORDING } from "../../task/wording/phone-owner";
 import { modelSettings } from "../preferences";
 import type { Site } from "./site";
 

@@ -2,7 +2,7 @@
 import { useMemo, useState } from "preact/hooks";
 import { filesIn } from "../../agent/transfer/manifest";
 import { parentOf } from "../../agent/transfer/names";
-import { isPicked, luggageOf, MAX_PHONE_FILE_BYTES, type Sized } from "../../task/luggage";
+import { isPicked, luggageOf, MAX_PHONE_FILE_BYTES, type Sized } from "../../agent/transfer/phone-files";
 import { visible } from "../../task/plain";
 import type { TaskState } from "../../task/state";
 import { useAction, useLoaded, usePhone } from "../hooks";

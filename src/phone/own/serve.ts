@@ -14,7 +14,7 @@ import {
 import { differenceOf, type List } from "../../agent/transfer/list";
 import { filesIn } from "../../agent/transfer/manifest";
 import type { Named } from "../../agent/transfer/source";
-import { CARRYING_WORDING } from "../../task/wording/carrying";
+import { CARRYING_WORDING } from "../../task/wording/phone-owner";
 import type { Site } from "./site";
 import type { Workspace } from "./workspace";
 

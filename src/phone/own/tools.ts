@@ -4,7 +4,7 @@ import { Refusal } from "../../../sync/refusal";
 import { needToWrite } from "../../agent/files/folder";
 import type { Execution, Result, Tool } from "../../agent/ports";
 import type { TaskState } from "../../task/state";
-import { CARRYING_WORDING } from "../../task/wording/carrying";
+import { CARRYING_WORDING } from "../../task/wording/phone-owner";
 import type { Job } from "./errands";
 import type { PhoneFolder } from "./folder";
 import { pictureOf } from "./picture";

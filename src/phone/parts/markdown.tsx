@@ -2,8 +2,8 @@
 import type { MarkedToken, Token, Tokens } from "marked";
 import { type ComponentChildren, h } from "preact";
 import { useMemo } from "preact/hooks";
-import { prose, tokensOf } from "../../task/markdown";
 import { plain } from "../../task/plain";
+import { prose, tokensOf } from "../../task/view/markdown";
 import { Code } from "./code";
 
 /** With no extensions, the lexer makes only its own kinds of token. */

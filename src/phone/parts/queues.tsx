@@ -1,8 +1,9 @@
 /** Each resource in use: its holder, and those behind it in order. */
-import { type KnownSeat, seatName } from "../../task/board";
+
 import type { Command } from "../../task/commands";
-import type { Presence } from "../../task/narrate";
 import { plain } from "../../task/plain";
+import { type KnownSeat, seatName } from "../../task/view/resource-queues";
+import type { Presence } from "../../task/view/status-lines";
 import { useAction, usePhone } from "../hooks";
 import { agoOf, language, shared } from "../wording";
 import { Group } from "./frame";

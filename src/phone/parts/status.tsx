@@ -1,5 +1,5 @@
-import { isReachable, type Presence } from "../../task/narrate";
-import type { Summary } from "../../task/summary";
+import { isReachable, type Presence } from "../../task/view/status-lines";
+import type { Summary } from "../../task/view/summary";
 
 /** Work that no one can see going on gets no colour and no pulse. */
 export function Status(props: { task: Pick<Summary, "status" | "owner">; presence: Presence; line: string }) {

@@ -1,9 +1,9 @@
 /** The conversation with a computer's assistant. It lives on that computer, and this phone stores none of it. */
 import { useEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../../sync/refusal";
-import { type Exchange, slashCommand } from "../../task/assistant";
+import { type Exchange, slashCommand } from "../../task/messages/assistant";
+import { Screen as Picture } from "../../task/messages/screen";
 import { plain } from "../../task/plain";
-import { Screen as Picture } from "../../task/screen";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import { usePhone } from "../hooks";
 import { AttachScreen, PickedFiles } from "../parts/files";

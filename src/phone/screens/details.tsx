@@ -2,11 +2,11 @@
 import { useState } from "preact/hooks";
 import type { Task } from "../../agent/task";
 import type { Command } from "../../task/commands";
-import { constraintsOf, nameOf } from "../../task/narrate";
 import { plain } from "../../task/plain";
 import { Erasable } from "../../task/records";
 import { isCommand, isForgotten, runningSteps } from "../../task/state";
-import { viewOf } from "../../task/view";
+import { constraintsOf, nameOf } from "../../task/view/status-lines";
+import { viewOf } from "../../task/view/view";
 import { WORDING } from "../../task/wording";
 import { useAction, usePhone } from "../hooks";
 import { StoredFile } from "../parts/files";

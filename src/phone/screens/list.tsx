@@ -1,9 +1,9 @@
 /** Every task, those that need the user first. */
 
 import { useState } from "preact/hooks";
-import { nameOf, type Presence, statusLine } from "../../task/narrate";
 import { plain, visible } from "../../task/plain";
-import type { Summary } from "../../task/summary";
+import { nameOf, type Presence, statusLine } from "../../task/view/status-lines";
+import type { Summary } from "../../task/view/summary";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import { usePhone } from "../hooks";
 import { Go, Group, Screen, Splash } from "../parts/frame";

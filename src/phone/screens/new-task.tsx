@@ -1,8 +1,8 @@
 /** Starts a task on a computer, in a folder that it has offered. */
 import { useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../../sync/refusal";
-import { PEER_CALLS } from "../../task/peers";
-import type { Mode } from "../../task/policy";
+import { PEER_CALLS } from "../../task/messages/peer-calls";
+import type { Mode } from "../../task/policy/policy";
 import type { TaskState } from "../../task/state";
 import { useAction, usePhone, useSaved, useTask } from "../hooks";
 import { Attach, PickedFiles } from "../parts/files";

@@ -2,7 +2,7 @@
 import { useState } from "preact/hooks";
 import { unbase64 } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
-import { Subscription } from "../../task/peers";
+import { Subscription } from "../../task/messages/peer-calls";
 import { plain } from "../../task/plain";
 import { useAction, useLoaded, usePhone } from "../hooks";
 import { Group } from "../parts/frame";

@@ -1,10 +1,10 @@
 /** This phone's pairings, its notifications, and the separate ways to take things back. */
 import { useState } from "preact/hooks";
-import { grantLabel } from "../../task/card";
 import { shortId } from "../../task/commands";
-import type { PassView } from "../../task/peers";
+import type { PassView } from "../../task/messages/peer-calls";
 import { plain } from "../../task/plain";
-import { liveGrants } from "../../task/policy";
+import { liveGrants } from "../../task/policy/policy";
+import { grantLabel } from "../../task/view/card";
 import { useLoaded, usePhone, useTask } from "../hooks";
 import { Confirmed, Fact, Group, Screen } from "../parts/frame";
 import { Icon } from "../parts/icon";

@@ -2,9 +2,9 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Task } from "../../agent/task";
-import { type ShownCard, showCard } from "../../task/card";
 import type { Ctl } from "../../task/records";
 import { type Ask, needsComputer } from "../../task/state";
+import { type ShownCard, showCard } from "../../task/view/card";
 import { useAction, usePhone } from "../hooks";
 import { Code } from "../parts/code";
 import { TextSheet } from "../parts/frame";

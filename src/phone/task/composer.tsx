@@ -1,8 +1,8 @@
 /** Where the user types. The text is stored as it is typed, and cleared only once the request is stored. */
 
 import { useRef, useState } from "preact/hooks";
-import { isAboveTasks } from "../../task/assistant";
 import { type Command, parseLine } from "../../task/commands";
+import { isAboveTasks } from "../../task/messages/assistant";
 import type { Ask, TaskState } from "../../task/state";
 import { useAction, usePhone, useSaved } from "../hooks";
 import { Attach, AttachScreen, PickedFiles } from "../parts/files";

@@ -1,10 +1,10 @@
 /** What the task would find on this phone, and the button that brings it. */
 import { useState } from "preact/hooks";
-import { listed } from "../../task/arrival";
-import { nameOf } from "../../task/narrate";
-import { agentOf } from "../../task/outsider";
+import { agentOf } from "../../task/outside-agent";
 import { plain } from "../../task/plain";
 import { isCommand } from "../../task/state";
+import { listed } from "../../task/view/environment-change";
+import { nameOf } from "../../task/view/status-lines";
 import { PHONE_WORDING } from "../../task/wording/phone";
 import { useAction, useLoaded, usePhone } from "../hooks";
 import { Go } from "../parts/frame";

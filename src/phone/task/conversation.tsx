@@ -1,9 +1,9 @@
 /** One task: its story, what it is doing now, and whatever it needs from the user. */
 import { useRef, useState } from "preact/hooks";
 import type { Task } from "../../agent/task";
-import { banner, headline, isReachable, nameOf } from "../../task/narrate";
 import { oneLine, plain } from "../../task/plain";
 import { isCommand, isForgotten, openAsks, runningSteps, statusOf, unknownSteps } from "../../task/state";
+import { banner, headline, isReachable, nameOf } from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
 import { useAction, usePhone, useSignal } from "../hooks";
 import { Code } from "../parts/code";

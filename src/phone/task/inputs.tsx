@@ -1,8 +1,8 @@
 /** What the user said to a task, and how far it has got. */
 import { useState } from "preact/hooks";
-import { nameOf, relayLine } from "../../task/narrate";
 import { plain } from "../../task/plain";
 import { attachmentsOf, type Input, textOf } from "../../task/state";
+import { nameOf, relayLine } from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
 import { useAction, usePhone } from "../hooks";
 import { StoredFile } from "../parts/files";

@@ -1,8 +1,8 @@
 /** What the owner has not confirmed, and what it refused. */
 import type { Task } from "../../agent/task";
-import { stillHeldBy } from "../../task/narrate";
 import type { Refused } from "../../task/records";
 import type { Request, TaskState } from "../../task/state";
+import { stillHeldBy } from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
 import { usePhone, useSaved } from "../hooks";
 import { IconButton } from "../parts/icon";

@@ -1,9 +1,9 @@
 /** After a crash or a gap: what is known, what is not, and the ways on. */
 import type { Task } from "../../agent/task";
 import { type Command, shortId } from "../../task/commands";
-import { banner, headline, isReachable, nameOf } from "../../task/narrate";
 import { plain } from "../../task/plain";
 import { isCommand, runningSteps, unknownSteps } from "../../task/state";
+import { banner, headline, isReachable, nameOf } from "../../task/view/status-lines";
 import { useAction, usePhone } from "../hooks";
 import { Code } from "../parts/code";
 import { Go, Group } from "../parts/frame";

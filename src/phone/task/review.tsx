@@ -4,7 +4,7 @@ import { Fact, Group } from "../parts/frame";
 import { keep } from "../platform/parts";
 import type { Scene } from "./timeline";
 
-type Module = typeof import("../../task/review");
+type Module = typeof import("../../task/view/review");
 
 export function Review({ state }: Pick<Scene, "state">) {
   const [module, setModule] = useState<Module>();
@@ -12,7 +12,7 @@ export function Review({ state }: Pick<Scene, "state">) {
   useEffect(() => {
     // With no connection yet, the timeline above still tells all.
     if (isOver)
-      import("../../task/review")
+      import("../../task/view/review")
         .then(setModule)
         .then(() => keep("review"))
         .catch(console.warn);

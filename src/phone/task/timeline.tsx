@@ -1,7 +1,5 @@
 /** The task's story, item by item. */
 import { useState } from "preact/hooks";
-import { showCard } from "../../task/card";
-import { constraintsOf, eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../../task/narrate";
 import { oneLine, plain, visible } from "../../task/plain";
 import {
   type Ask,
@@ -13,6 +11,16 @@ import {
   type TaskState,
   titleOf,
 } from "../../task/state";
+import { showCard } from "../../task/view/card";
+import {
+  constraintsOf,
+  eventLine,
+  nameOf,
+  outcomeLine,
+  type Presence,
+  relayLine,
+  runLine,
+} from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
 import { Code } from "../parts/code";
 import { StoredFile } from "../parts/files";

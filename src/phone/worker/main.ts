@@ -1,5 +1,5 @@
 /** The service worker: starts the app with no network, and shows pushed notifications. */
-import type { PushPayload } from "../../task/peers";
+import type { PushPayload } from "../../task/messages/peer-calls";
 import { KEPT_CACHE, markOf } from "../platform/parts";
 
 /** Set by the build. */

@@ -1,8 +1,8 @@
 /** Why a step was allowed, or was not, and on whose word. */
 import { type Boundary, includes } from "../boundary";
-import { nameOf, type Presence } from "../narrate";
 import type { Rec } from "../records";
 import type { Step, TaskState } from "../state";
+import { nameOf, type Presence } from "../view/status-lines";
 import { AUDIT_WORDING } from "../wording/audit";
 
 export interface Approval {

@@ -1,6 +1,6 @@
 /** Outside content: what a run's model was shown that neither the user nor it wrote. */
 import { bringsContent } from "../delegation";
-import { START } from "../outsider";
+import { START } from "../outside-agent";
 import type { Rec } from "../records";
 import { type Call, type Item, type Run, titleOf } from "../state";
 

@@ -1,7 +1,7 @@
 /** Text that passed word for word from outside content into a sub-agent's prompt. */
 
+import { lineageOf } from "../fold/runs";
 import { oneLine } from "../plain";
-import { lineageOf } from "../runs";
 import { type Run, type TaskState, textOf } from "../state";
 import { contentOf, type Source } from "./content";
 

@@ -6,8 +6,8 @@
 import { utf8 } from "../../../sync/bytes";
 import type { Crypto } from "../../../sync/ports";
 import type { Entry, Row } from "../../../sync/record";
-import { nameOf, type Presence } from "../narrate";
 import type { TaskState } from "../state";
+import { nameOf, type Presence } from "../view/status-lines";
 import { copiedIn } from "./copied";
 
 export interface Voucher {

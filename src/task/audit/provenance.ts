@@ -1,13 +1,13 @@
 /** For a step or a file: which agent, with which credential, on whose approval, on which device, after reading what. */
 import { type Change, changesOf, mayHaveChangedMore } from "../changes";
 import { shortId } from "../commands";
-import { nameOf, outcomeLine, type Presence } from "../narrate";
-import { agentOf, START } from "../outsider";
-import { isWithin, normalized } from "../paths";
+import { lineageOf } from "../fold/runs";
+import { agentOf, START } from "../outside-agent";
 import { oneLine } from "../plain";
+import { isWithin, normalized } from "../policy/paths";
 import type { Rec } from "../records";
-import { lineageOf } from "../runs";
 import { attachmentsOf, type Step, type TaskState, titleOf } from "../state";
+import { nameOf, outcomeLine, type Presence } from "../view/status-lines";
 import { AUDIT_WORDING } from "../wording/audit";
 import { REVIEW_WORDING } from "../wording/review";
 import { approvalsOf } from "./approval";

@@ -1,10 +1,10 @@
 /** A task as a tree of runs, with each one's asks, steps and effects, and the changes of owner between them. */
 import { changesOf } from "../changes";
 import { shortId } from "../commands";
-import { eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../narrate";
 import { oneLine } from "../plain";
 import type { Rec } from "../records";
 import { type Ask, type Item, type Run, runOf, type Step, type TaskState, textOf, titleOf } from "../state";
+import { eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../view/status-lines";
 import { WORDING } from "../wording";
 import { AUDIT_WORDING } from "../wording/audit";
 import { REVIEW_WORDING } from "../wording/review";

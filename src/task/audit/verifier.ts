@@ -10,8 +10,8 @@ import { base64, unbase64, unhex, utf8 } from "../../../sync/bytes";
 import type { Crypto } from "../../../sync/ports";
 import { type Envelope, type Heads, isSigned, markIn, markOf, type Row } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
+import { statementOf } from "../fold/runs";
 import { CHAIN } from "../records";
-import { statementOf } from "../runs";
 
 interface Held {
   place: number;

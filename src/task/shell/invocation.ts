@@ -1,6 +1,6 @@
 /** Applies the rules to one program and its arguments. */
-import { type Zone, zoneOf } from "../addresses";
-import { isSecretPath, joined, normalized } from "../paths";
+import { type Zone, zoneOf } from "../policy/addresses";
+import { isSecretPath, joined, normalized } from "../policy/paths";
 import { changes, type Deed, type Effects, forked, OUTPUT, type Scope, UNKNOWN, type Use } from "./effects";
 import { GIT, GIT_COMMANDS } from "./git";
 import { listOf, type Options, optionsOf } from "./options";

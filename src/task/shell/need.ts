@@ -1,6 +1,6 @@
 /** Weighs what a command does, and the files that it names, into what it needs. */
 import { type Boundary, CAUTIONS, includes, type Need } from "../boundary";
-import { isSecretPath, isWithin } from "../paths";
+import { isSecretPath, isWithin } from "../policy/paths";
 import type { Limit } from "../records";
 import { changes, type Deed, type Named, UNKNOWN, type Use } from "./effects";
 

@@ -1,8 +1,8 @@
 /** What one device can do next, given what it holds. Each move is one write, and the product's own rules allow it. */
 import { type Command, draftOf } from "../../../src/task/commands";
+import { objection, tightens } from "../../../src/task/fold/apply-request";
 import { holds, mayExecute } from "../../../src/task/ownership";
 import type { Draft, Rec } from "../../../src/task/records";
-import { objection, tightens } from "../../../src/task/requests";
 import { runningSteps, unknownSteps } from "../../../src/task/state";
 import type { Rules } from "./rules";
 import { DEVICES, type View, type Views } from "./views";

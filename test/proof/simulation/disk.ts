@@ -1,5 +1,5 @@
 /** What a device keeps through a crash, and the Store port over it. */
-import { Fold } from "../../../src/task/fold";
+import { Fold } from "../../../src/task/fold/fold";
 import type { Store, StoredTask } from "../../../sync/ports";
 import { Entry, type Row } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";

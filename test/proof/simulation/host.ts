@@ -1,8 +1,8 @@
 /** The Host and Mover ports over a simulated disk: three tools, a model that calls them at random, and files that move. */
 import * as z from "zod/mini";
 import type { Bench, Host, Model, Mover, Plan, Tool } from "../../../src/agent/ports";
+import { Masker } from "../../../src/task/policy/secrets";
 import type { Artifact, Environment } from "../../../src/task/records";
-import { Masker } from "../../../src/task/secrets";
 import type { Link } from "../../../sync/link";
 import { Refusal } from "../../../sync/refusal";
 import { type Files, PLANTED } from "./disk";

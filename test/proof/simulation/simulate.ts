@@ -1,7 +1,7 @@
 /** One seed: start a task, break things, heal them, then demand that every device agrees and the task ends. */
 import "diff";
 import { statusOf } from "../../../src/task/state";
-import { holderOf } from "../../../src/task/takeover";
+import { holderOf } from "../../../src/task/view/takeover";
 import { WORKSPACE } from "./host";
 import type { Machine } from "./machine";
 import { storm } from "./storm";

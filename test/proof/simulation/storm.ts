@@ -1,6 +1,6 @@
 /** What can happen to a task, and how often. */
 
-import { holderOf } from "../../../src/task/takeover";
+import { holderOf } from "../../../src/task/view/takeover";
 import type { Machine } from "./machine";
 import { at, attend, chooseStandby, handBack, say, takeOver } from "./user";
 import type { World } from "./world";

@@ -2,7 +2,7 @@
 import type { Device } from "../../../src/agent/device";
 import * as takeover from "../../../src/agent/takeover";
 import type { Command } from "../../../src/task/commands";
-import { hasExpired } from "../../../src/task/requests";
+import { hasExpired } from "../../../src/task/fold/apply-request";
 import { needsComputer, openAsks, unknownSteps } from "../../../src/task/state";
 import { Refusal } from "../../../sync/refusal";
 import type { Machine } from "./machine";

@@ -1,6 +1,6 @@
 /** The conversation with a computer's assistant, as every view receives it. */
 import * as z from "zod/mini";
-import { Language } from "./records";
+import { Language } from "../records";
 import { Screen } from "./screen";
 
 export const MAX_SAID_CHARS = 20_000;

@@ -1,6 +1,6 @@
 /** Passing messages: the model's words, a command's output and a transfer's progress. They are never stored. */
 
-import { lastReply, runningSteps, type TaskState } from "./state";
+import { lastReply, runningSteps, type TaskState } from "../state";
 
 export const LIVE_TAIL_CHARS = 16_384;
 

@@ -2,7 +2,7 @@
 
 import { type Boundary, includes, type Need } from "./boundary";
 import { covers } from "./delegation";
-import { type Ceiling, isReadOnly, liveGrants } from "./policy";
+import { type Ceiling, isReadOnly, liveGrants } from "./policy/policy";
 import type { Budget, Language, Limit } from "./records";
 import { type Call, lastReply, type Run, type TaskState, type Trust } from "./state";
 import { usageOf } from "./usage";

@@ -1,6 +1,6 @@
 /** The parts of a run's conversation, as data. A fork stores them. */
 import * as z from "zod/mini";
-import { Artifact, Attachment, ToolCall } from "./records";
+import { Artifact, Attachment, ToolCall } from "../records";
 
 const maybe = z.optional;
 

@@ -1,7 +1,7 @@
 /** The moments in a task that are worth a notification. */
-import { oneLine, plain } from "./plain";
-import { isForgotten, openAsks, type TaskState, unknownSteps } from "./state";
-import { WORDING } from "./wording";
+import { oneLine, plain } from "../plain";
+import { isForgotten, openAsks, type TaskState, unknownSteps } from "../state";
+import { WORDING } from "../wording";
 
 export interface Alert {
   /** The same for as long as the moment lasts. */

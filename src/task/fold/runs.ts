@@ -1,6 +1,6 @@
 /** A task's tree of runs, as the fold keeps it. */
-import type { Draft, Rec } from "./records";
-import type { Call, Run, TaskState } from "./state";
+import type { Draft, Rec } from "../records";
+import type { Call, Run, TaskState } from "../state";
 
 export const runIdOf = (hash: string): string => `run-${hash.slice(0, 12)}`;
 

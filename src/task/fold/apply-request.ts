@@ -1,8 +1,7 @@
 /** Requests: whether the owner takes one, and what it does to the task once cited. */
-import { languageOf } from "./language";
-import { limitOn } from "./policy";
-import type { Draft, Rec, Refused, RequestKind } from "./records";
-import { closeCall } from "./runs";
+import { languageOf } from "../language";
+import { limitOn } from "../policy/policy";
+import type { Draft, Rec, Refused, RequestKind } from "../records";
 import {
   type Ask,
   type Grant,
@@ -13,7 +12,8 @@ import {
   type Request,
   type TaskState,
   unknownSteps,
-} from "./state";
+} from "../state";
+import { closeCall } from "./runs";
 
 export const hasExpired = ({ record }: Ask, now: number): boolean => now >= (record.ctl.expires ?? Infinity);
 

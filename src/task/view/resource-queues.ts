@@ -1,6 +1,6 @@
 /** Who holds each exclusive resource of one device, and who waits. It is live state, apart from any task's history. */
-import type { Language } from "./records";
-import { WORDING } from "./wording";
+import type { Language } from "../records";
+import { WORDING } from "../wording";
 
 export interface Seat {
   /** Null for a task that this device may not see, or that another daemon runs. */

@@ -1,7 +1,7 @@
 /** What a task's records say of MCP tools: which of their definitions a grant covers. */
-import type { Boundary } from "./boundary";
-import type { Environment } from "./records";
-import { lastComputer, type TaskState } from "./state";
+import type { Boundary } from "../boundary";
+import type { Environment } from "../records";
+import { lastComputer, type TaskState } from "../state";
 
 /** How the names of MCP tools start. */
 export const MCP_TOOL = "mcp__";

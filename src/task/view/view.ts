@@ -1,10 +1,8 @@
 /** A task as plain data: what `baton show --json` prints. */
-import { arrivalLines } from "./arrival";
-import { grantLabel } from "./card";
-import { answerCommand } from "./commands";
-import { banner, headline, isReachable, nameOf, outcomeLine, type Presence, relayLine, stillHeldBy } from "./narrate";
-import { liveGrants, modeOf, suspendedGrants } from "./policy";
-import { lineageOf } from "./runs";
+
+import { answerCommand } from "../commands";
+import { lineageOf } from "../fold/runs";
+import { liveGrants, modeOf, suspendedGrants } from "../policy/policy";
 import {
   type Ask,
   artifactsOf,
@@ -19,10 +17,22 @@ import {
   type TaskState,
   textOf,
   titleOf,
-} from "./state";
+} from "../state";
+import { modelOf, usageOf } from "../usage";
+import { WORDING } from "../wording";
+import { grantLabel } from "./card";
+import { arrivalLines } from "./environment-change";
+import {
+  banner,
+  headline,
+  isReachable,
+  nameOf,
+  outcomeLine,
+  type Presence,
+  relayLine,
+  stillHeldBy,
+} from "./status-lines";
 import { abandonedSteps } from "./takeover";
-import { modelOf, usageOf } from "./usage";
-import { WORDING } from "./wording";
 
 const iso = (at: number): string => new Date(at).toISOString();
 

@@ -1,9 +1,7 @@
 /** What each of the owner's records does to a task. */
-import { languageOf } from "./language";
-import { GRANT_IDLE_MS, liveGrants, suspendedGrants } from "./policy";
-import type { ChainKind, Rec } from "./records";
-import { answersOffer, closeAsks, enact } from "./requests";
-import { adopt, closeCall, newRun, retire, runIdOf } from "./runs";
+import { languageOf } from "../language";
+import { GRANT_IDLE_MS, liveGrants, suspendedGrants } from "../policy/policy";
+import type { ChainKind, Rec } from "../records";
 import {
   type Ask,
   type Call,
@@ -15,7 +13,9 @@ import {
   type TaskState,
   type Term,
   textOf,
-} from "./state";
+} from "../state";
+import { answersOffer, closeAsks, enact } from "./apply-request";
+import { adopt, closeCall, newRun, retire, runIdOf } from "./runs";
 
 export function firstState(root: Rec<"create">): TaskState {
   const { owner, safe, readOnly, forbid } = root.ctl;

@@ -1,9 +1,9 @@
 /** Records in, task state out. Any order of arrival gives the same state, and each record is applied once. */
-import type { Entry } from "../../sync/record";
-import { apply, firstState } from "./chain";
-import { firstCustody, follow, outranks, type Tip } from "./ownership";
-import type { ChainKind, Rec, RequestKind } from "./records";
-import type { TaskState } from "./state";
+import type { Entry } from "../../../sync/record";
+import { firstCustody, follow, outranks, type Tip } from "../ownership";
+import type { ChainKind, Rec, RequestKind } from "../records";
+import type { TaskState } from "../state";
+import { apply, firstState } from "./apply-owner-record";
 
 interface Node extends Tip {
   /** Both unset for the root. */

@@ -1,10 +1,11 @@
 /** What an outside agent is told. It keeps no session across a stop, a restart or a handoff, so the history is its memory. */
-import { arrivalLines } from "./arrival";
-import { START } from "./outsider";
-import { oneLine } from "./plain";
-import { isReadOnly } from "./policy";
-import { type Input, type Item, type Run, relayedFor, type Step, type TaskState, textOf, titleOf } from "./state";
-import { WORDING } from "./wording";
+
+import { START } from "../outside-agent";
+import { oneLine } from "../plain";
+import { isReadOnly } from "../policy/policy";
+import { type Input, type Item, type Run, relayedFor, type Step, type TaskState, textOf, titleOf } from "../state";
+import { arrivalLines } from "../view/environment-change";
+import { WORDING } from "../wording";
 
 /** For the agent's own steps and words, newest first. The user's words are never left out. */
 const MAX_RECALLED_CHARS = 60_000;

@@ -1,6 +1,6 @@
 /** A task's row in the list. It is stored, so that listing loads no history. */
-import { oneLine } from "./plain";
-import type { Language } from "./records";
+import { oneLine } from "../plain";
+import type { Language } from "../records";
 import {
   hasEnded,
   isBusy,
@@ -13,7 +13,7 @@ import {
   type TaskState,
   titleOf,
   unknownSteps,
-} from "./state";
+} from "../state";
 import { mayHaveWritten } from "./takeover";
 
 export interface Summary {

@@ -1,8 +1,6 @@
 /** What a run's model is to be shown, worked out from the records alone. Any device gets the same, after any restart. */
 import * as z from "zod/mini";
-import { compacted, Passage, sum, type Turn, tokensHeard, tokensOf, tokensSaid, type Words } from "./passage";
-import type { Rec } from "./records";
-import { Repetition, WARNING_ROUNDS } from "./repetition";
+import type { Rec } from "../records";
 import {
   attachmentsOf,
   type Call,
@@ -12,7 +10,9 @@ import {
   screenshotsOf,
   type TaskState,
   textOf,
-} from "./state";
+} from "../state";
+import { compacted, Passage, sum, type Turn, tokensHeard, tokensOf, tokensSaid, type Words } from "./passage";
+import { Repetition, WARNING_ROUNDS } from "./repetition";
 
 /** About what the system prompt and the tools take, until a provider has counted. */
 export const FRAME_TOKENS = 1500;

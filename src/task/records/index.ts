@@ -3,11 +3,11 @@
  * holds content. `body` holds the content, and may be erased.
  */
 import type * as z from "zod/mini";
-import type { Entry } from "../../sync/record";
-import { CHAIN } from "./kinds/chain";
-import { NOTICES, REQUESTS } from "./kinds/requests";
+import type { Entry } from "../../../sync/record";
+import { CHAIN } from "./chain";
+import { NOTICES, REQUESTS } from "./requests";
 
-export * from "./kinds/values";
+export * from "./values";
 export { CHAIN, NOTICES, REQUESTS };
 
 const KINDS = { ...REQUESTS, ...NOTICES, ...CHAIN };

@@ -1,5 +1,5 @@
 /** Which of a workspace's files go to a phone. The owner's preview and the phone's own choice both come from here. */
-import type { TaskState } from "./state";
+import type { TaskState } from "../../task/state";
 
 /** A workspace within both of these goes whole. */
 export const WHOLE_BYTES = 20 * 1024 * 1024;

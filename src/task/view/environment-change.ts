@@ -1,12 +1,12 @@
 /** A task on a new device: whether its tools are there, and what every view and the agent are told of the change. */
 
+import { providerOf } from "../outside-agent";
+import type { Environment } from "../records";
+import { lastComputer, type TaskState, type Term } from "../state";
+import { WORDING, type Wording } from "../wording";
+import { OUTSIDER_WORDING } from "../wording/outsider";
+import { PHONE_WORDING } from "../wording/phone";
 import { grantLabel } from "./card";
-import { providerOf } from "./outsider";
-import type { Environment } from "./records";
-import { lastComputer, type TaskState, type Term } from "./state";
-import { WORDING, type Wording } from "./wording";
-import { OUTSIDER_WORDING } from "./wording/outsider";
-import { PHONE_WORDING } from "./wording/phone";
 
 const MAX_NAMES_LISTED = 20;
 

@@ -1,7 +1,7 @@
 /** May this call run, must it ask, or is it out of bounds? */
-import { type Boundary, includes, isFullAccess, type Need } from "./boundary";
-import type { Limit } from "./records";
-import type { Grant, Trust } from "./state";
+import { type Boundary, includes, isFullAccess, type Need } from "../boundary";
+import type { Limit } from "../records";
+import type { Grant, Trust } from "../state";
 
 export const GRANT_IDLE_MS = 24 * 3_600_000;
 

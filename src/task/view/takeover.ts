@@ -1,10 +1,10 @@
 /** What a history says about a takeover: before it, how current a device's files are; after it, what was lost. */
 
-import { listed } from "./arrival";
-import { isReading } from "./boundary";
-import type { Artifact, Origin, Outcome } from "./records";
-import { runningSteps, type Step, type TaskState, titleOf } from "./state";
-import { WORDING } from "./wording";
+import { isReading } from "../boundary";
+import type { Artifact, Origin, Outcome } from "../records";
+import { runningSteps, type Step, type TaskState, titleOf } from "../state";
+import { WORDING } from "../wording";
+import { listed } from "./environment-change";
 
 export const mayHaveWritten = ({ intent }: Step): boolean =>
   !!intent?.ctl.boundaries.some((boundary) => boundary !== "network" && !isReading(boundary));

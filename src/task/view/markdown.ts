@@ -1,7 +1,7 @@
 /** A model's Markdown as tokens, for the views to draw. No HTML is ever parsed, so its text stays text. */
 // Later versions than 17 are twice the size, a twelfth of the phone's page.
 import { Lexer, type Token } from "marked";
-import { plain } from "./plain";
+import { plain } from "../plain";
 
 /** Longer text is shown as it is, since some input takes the lexer quadratic time. */
 const MAX_MARKDOWN_CHARS = 50_000;

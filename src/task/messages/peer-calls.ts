@@ -1,8 +1,8 @@
 /** The calls that a paired device may make of a computer, besides syncing. Each side parses what it receives. */
 
 import * as z from "zod/mini";
-import { Count, Hash, TaskId } from "../../sync/record";
-import { Role } from "../../sync/roster";
+import { Count, Hash, TaskId } from "../../../sync/record";
+import { Role } from "../../../sync/roster";
 import { Exchange, Listening, Saying, Talk } from "./assistant";
 import { Screen } from "./screen";
 

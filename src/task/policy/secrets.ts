@@ -1,5 +1,5 @@
 /** Keeps known secret values out of records, streams and what the model sees. */
-import { utf8 } from "../../sync/bytes";
+import { utf8 } from "../../../sync/bytes";
 
 export const MASK = "[masked secret]";
 /** Shorter values occur in ordinary text too often to be masked. */

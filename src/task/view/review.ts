@@ -1,9 +1,9 @@
 /** The short review of a finished task. The phone loads this on demand, so it imports little. */
-import { type Boundary, includes } from "./boundary";
-import { type Change, changesOf, mayHaveChangedMore } from "./changes";
-import { oneLine } from "./plain";
-import { type Grant, isCommand, isForgotten, type Step, type TaskState, titleOf } from "./state";
-import { REVIEW_WORDING } from "./wording/review";
+import { type Boundary, includes } from "../boundary";
+import { type Change, changesOf, mayHaveChangedMore } from "../changes";
+import { oneLine } from "../plain";
+import { type Grant, isCommand, isForgotten, type Step, type TaskState, titleOf } from "../state";
+import { REVIEW_WORDING } from "../wording/review";
 
 const MAX_LINES = 8;
 

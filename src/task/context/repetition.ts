@@ -1,6 +1,7 @@
 /** Notices a run that makes the same calls and gets the same results, turn after turn. */
+
+import type { Call } from "../state";
 import type { Turn } from "./passage";
-import type { Call } from "./state";
 
 /** After this many rounds the model is told, and after that many the run is paused. */
 export const WARNING_ROUNDS = 5;

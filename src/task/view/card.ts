@@ -1,15 +1,15 @@
 /** The ask card, made once for every view. */
-import { type Boundary, isFullAccess, isPhoneBoundary, type Need } from "./boundary";
-import { oneLine, visible } from "./plain";
-import { isReadOnly } from "./policy";
-import type { Card } from "./records";
-import { lineageOf } from "./runs";
-import type { Run, TaskState } from "./state";
-import { modelOf } from "./usage";
-import { WORDING, type Wording } from "./wording";
-import { OUTSIDER_WORDING } from "./wording/outsider";
-import { PHONE_WORDING } from "./wording/phone";
-import { RUN_WORDING } from "./wording/runs";
+import { type Boundary, isFullAccess, isPhoneBoundary, type Need } from "../boundary";
+import { lineageOf } from "../fold/runs";
+import { oneLine, visible } from "../plain";
+import { isReadOnly } from "../policy/policy";
+import type { Card } from "../records";
+import type { Run, TaskState } from "../state";
+import { modelOf } from "../usage";
+import { WORDING, type Wording } from "../wording";
+import { OUTSIDER_WORDING } from "../wording/outsider";
+import { PHONE_WORDING } from "../wording/phone";
+import { RUN_WORDING } from "../wording/runs";
 
 /** What a call will do, exactly. */
 export interface Action {

@@ -1,11 +1,9 @@
 /** The sentences that every view says about a task. */
 
-import type { Role, Standing } from "../../sync/roster";
-import { shortAmount } from "./amount";
-import { arrivalLines, listed } from "./arrival";
-import { type KnownSeat, type Queue, queueLine } from "./board";
-import { shortId } from "./commands";
-import type { Budget, Language, Rec } from "./records";
+import type { Role, Standing } from "../../../sync/roster";
+import { shortAmount } from "../amount";
+import { shortId } from "../commands";
+import type { Budget, Language, Rec } from "../records";
 import {
   isForgotten,
   type Run,
@@ -15,14 +13,16 @@ import {
   statusOf,
   type TaskState,
   unknownSteps,
-} from "./state";
+} from "../state";
+import { WORDING } from "../wording";
+import { AGENT_WORDING } from "../wording/agent";
+import { ASSISTANT_WORDING } from "../wording/assistant";
+import { OUTSIDER_WORDING } from "../wording/outsider";
+import { RUN_WORDING } from "../wording/runs";
+import { arrivalLines, listed } from "./environment-change";
+import { type KnownSeat, type Queue, queueLine } from "./resource-queues";
 import type { Summary } from "./summary";
 import { abandonedSteps } from "./takeover";
-import { WORDING } from "./wording";
-import { AGENT_WORDING } from "./wording/agent";
-import { ASSISTANT_WORDING } from "./wording/assistant";
-import { OUTSIDER_WORDING } from "./wording/outsider";
-import { RUN_WORDING } from "./wording/runs";
 
 export interface Peer {
   key: string;
