@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Resources } from "../src/agent/resources";
+import { Resources } from "../src/agent/device/resources";
 import { systemClock } from "../sync/ports";
 import { call, held } from "./support/model";
 import { pairPhone } from "./support/phone";

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { MAX_IDLE_TASKS } from "../src/agent/shelf";
+import { MAX_IDLE_TASKS } from "../src/agent/device/task-cache";
 import { statusLine } from "../src/task/view/status-lines";
 import { TASKS_AT_ONCE } from "../sync/backlog";
 import { text, unhex, utf8 } from "../sync/bytes";

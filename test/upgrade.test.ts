@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { Device } from "../src/agent/device";
+import { Device } from "../src/agent/device/device";
 import { fileBlobs } from "../src/host/blobs";
 import { nodeCrypto } from "../src/host/crypto";
 import { homeOf } from "../src/host/home";

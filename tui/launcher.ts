@@ -1,5 +1,5 @@
 /** Starts tasks, with what the user has chosen in this terminal for new ones. */
-import type { NewTask } from "../src/agent/device";
+import type { NewTask } from "../src/agent/device/device";
 import { variables } from "../src/cli/client";
 import type { Connection, Returned } from "../src/cli/connection";
 import { describeRepository } from "../src/host/workspace/git";

@@ -3,10 +3,10 @@
 import * as z from "zod/mini";
 import { Count } from "../../sync/record";
 import { Refusal } from "../../sync/refusal";
-import { arrival, confirm, reachOwner, waitFor } from "../agent/confirm";
-import { type Device, NewTask } from "../agent/device";
-import type { Executor } from "../agent/executor";
-import { staysOn } from "../agent/transfer/terms";
+import { arrival, confirm, reachOwner, waitFor } from "../agent/device/await-owner";
+import { type Device, NewTask } from "../agent/device/device";
+import type { Executor } from "../agent/owner/supervisor";
+import { staysOn } from "../agent/transfer/lineage";
 import { byPrefix, Command, draftOf } from "../task/commands";
 import { loosens } from "../task/fold/apply-request";
 import { languageOf } from "../task/language";

@@ -2,8 +2,8 @@
 import * as z from "zod/mini";
 import type { Mesh } from "../../sync/mesh";
 import type { Assistant } from "../agent/assistant";
-import type { Speaker } from "../agent/assistant/errands";
-import { type Device, NewTask } from "../agent/device";
+import type { Speaker } from "../agent/assistant/actions";
+import { type Device, NewTask } from "../agent/device/device";
 import { Listening, Saying } from "../task/messages/assistant";
 import { account, type Computer, realFolder } from "./computer";
 import { keepScreen } from "./desktop/screen";

@@ -1,5 +1,5 @@
 /** Keeps this computer from going to sleep while one of its tasks is under way. */
-import type { Device } from "../agent/device";
+import type { Device } from "../agent/device/device";
 import type { Summary } from "../task/view/summary";
 import type { Variables } from "./home";
 

@@ -1,5 +1,5 @@
 /** A task's tools on this computer. */
-import type { Device } from "../agent/device";
+import type { Device } from "../agent/device/device";
 import type { Bench, Plan, Tool } from "../agent/ports";
 import type { Config } from "./config";
 import { desktopTool } from "./desktop/tool";

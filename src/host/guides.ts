@@ -2,7 +2,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { utf8 } from "../../sync/bytes";
-import { GUIDE_NAMES, guidesFrom } from "../agent/guides";
+import { GUIDE_NAMES, guidesFrom } from "../agent/loop/instructions";
 import { isSecretPath, isWithin } from "../task/policy/paths";
 
 const upwardsFrom = (folder: string): string[] =>

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { base64 } from "../../sync/bytes";
 import { Hash } from "../../sync/record";
 import { messageOf, Refusal } from "../../sync/refusal";
-import type { Device } from "../agent/device";
+import type { Device } from "../agent/device/device";
 import { method } from "./method";
 
 export function historyApi({ self, platform: { store, crypto } }: Device) {

@@ -1,6 +1,6 @@
 /** Keeps the order of the queues across a restart. Holders are not kept: a daemon that dies holds nothing. */
 import * as z from "zod/mini";
-import type { Device } from "../agent/device";
+import type { Device } from "../agent/device/device";
 
 const KEY = "queues";
 

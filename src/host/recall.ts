@@ -4,7 +4,7 @@
  */
 import * as z from "zod/mini";
 import { Entry } from "../../sync/record";
-import type { Device } from "../agent/device";
+import type { Device } from "../agent/device/device";
 import { commandLine } from "../task/plain";
 import { REQUESTS } from "../task/records";
 import { method } from "./method";

@@ -3,8 +3,8 @@
  * like any other, so every device deletes its copies, and the task's history says that it happened and why.
  */
 import * as z from "zod/mini";
-import type { Device } from "../agent/device";
-import type { Task } from "../agent/task";
+import type { Device } from "../agent/device/device";
+import type { Task } from "../agent/device/loaded-task";
 import { artifactsOf, hasEnded, statusOf, type TaskState } from "../task/state";
 import { mayHaveWritten } from "../task/view/takeover";
 

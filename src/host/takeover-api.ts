@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { putBlob } from "../../sync/blobs";
 import { Hash } from "../../sync/record";
-import { staysOn } from "../agent/transfer/terms";
+import { staysOn } from "../agent/transfer/lineage";
 import { isReachable } from "../task/view/status-lines";
 import { viewOf } from "../task/view/view";
 import type { Daemon } from "./api";
@@ -15,7 +15,7 @@ const Variables = z.record(z.string(), z.string());
 
 export function takeoverApi({ device, computer, executor }: Daemon) {
   const { shelf, roster, platform } = device;
-  const takeover = () => import("../agent/takeover");
+  const takeover = () => import("../agent/handoff/takeover");
   return {
     planTakeover: method(OfTask, (params) =>
       shelf.with(device.find(params.task), async (task) => (await takeover()).planTakeover(device, computer, task)),

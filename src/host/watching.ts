@@ -1,7 +1,7 @@
 /** What the daemon pushes to a terminal that watches a task or the list. */
 import type { Entry } from "../../sync/record";
-import type { Device } from "../agent/device";
-import { LiveFeed } from "../agent/live-feed";
+import type { Device } from "../agent/device/device";
+import { LiveFeed } from "../agent/device/live-feed";
 import type { Session } from "./method";
 
 const ROWS_PER_NOTICE = 200;

@@ -2,7 +2,7 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useLayoutEffect, useReducer, useState } from "preact/hooks";
 import { messageOf } from "../../sync/refusal";
-import type { Task } from "../agent/task";
+import type { Task } from "../agent/device/loaded-task";
 import { toast } from "./parts/toast";
 import type { Phone } from "./phone";
 

@@ -1,7 +1,7 @@
 /** Loads the executing code when a task first needs it. Until then this is all that the page has of a host. */
 import { Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
-import type { Device } from "../agent/device";
+import type { Device } from "../agent/device/device";
 import type { Host } from "../agent/ports";
 import { concerns } from "../task/ownership";
 import { Masker } from "../task/policy/secrets";

@@ -1,7 +1,7 @@
 /** This process as a second screen: a device paired with baton, or a subscriber to `opencode serve`. */
 import { join } from "node:path";
 import { _iterSSEMessages } from "openai/core/streaming";
-import { Device } from "../../src/agent/device";
+import { Device } from "../../src/agent/device/device";
 import { fileBlobs } from "../../src/host/blobs";
 import { nodeCrypto as crypto } from "../../src/host/crypto";
 import { openStore } from "../../src/host/store";

@@ -2,8 +2,8 @@
 import { deepStrictEqual, ok, strictEqual } from "node:assert";
 import * as fc from "fast-check";
 import * as Y from "yjs";
-import { differenceOf, rebuild, seal } from "../../src/agent/transfer/list";
 import { type Manifest, parseManifest } from "../../src/agent/transfer/manifest";
+import { differenceOf, rebuild, seal } from "../../src/agent/transfer/stored-manifest";
 import { nodeCrypto as crypto } from "../../src/host/crypto";
 import { CHAIN, flawIn, NOTICES, REQUESTS } from "../../src/task/records";
 import { eventLine } from "../../src/task/view/status-lines";

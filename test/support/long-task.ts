@@ -1,4 +1,4 @@
-import { Device } from "../../src/agent/device";
+import { Device } from "../../src/agent/device/device";
 import { fileBlobs } from "../../src/host/blobs";
 import { nodeCrypto } from "../../src/host/crypto";
 import { homeOf, makeHome } from "../../src/host/home";

@@ -2,7 +2,7 @@
 import { expect } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Device } from "../../src/agent/device";
+import type { Device } from "../../src/agent/device/device";
 import { homeOf } from "../../src/host/home";
 import { undo } from "../../src/host/workspace/changes";
 import { journalOf } from "../../src/host/workspace/journal";

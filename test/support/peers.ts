@@ -1,5 +1,5 @@
 /** Devices in one process, on a simulated network and clock. All else is the real code. */
-import { Device } from "../../src/agent/device";
+import { Device } from "../../src/agent/device/device";
 import { nodeCrypto as crypto } from "../../src/host/crypto";
 import { concat } from "../../sync/bytes";
 import { dial as realDial } from "../../sync/dial";

@@ -9,12 +9,12 @@ import type { Screen } from "../../task/messages/screen";
 import type { Masker } from "../../task/policy/secrets";
 import { hasEnded } from "../../task/state";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
-import type { Device } from "../device";
+import type { Device } from "../device/device";
 import type { Model } from "../ports";
-import { type Act, Errands, type Speaker, steers } from "./errands";
-import { Sight } from "./sight";
+import { type Act, Errands, type Speaker, steers } from "./actions";
 import type { Entry, Transcript } from "./transcript";
 import { converse } from "./turn";
+import { Sight } from "./visible-tasks";
 
 export const TURN_MS = 180_000;
 const MAX_WAITING_MESSAGES = 10;

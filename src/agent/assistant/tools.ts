@@ -2,10 +2,10 @@
 
 import * as z from "zod/mini";
 import { hasEnded } from "../../task/state";
-import { parseArguments, specOf } from "../calls";
+import { parseArguments, specOf } from "../gate/plan-call";
 import type { ToolSpec } from "../ports";
-import type { Act, Errands } from "./errands";
-import type { Sight } from "./sight";
+import type { Act, Errands } from "./actions";
+import type { Sight } from "./visible-tasks";
 
 const MAX_LISTED_FOLDERS = 30;
 

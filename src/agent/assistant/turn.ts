@@ -5,7 +5,7 @@ import type { Screen } from "../../task/messages/screen";
 import type { Masker } from "../../task/policy/secrets";
 import type { ToolCall } from "../../task/records";
 import { WORDING } from "../../task/wording";
-import type { Device } from "../device";
+import type { Device } from "../device/device";
 import type { Image, Message, Model } from "../ports";
 import { ACTING, type Means, READING } from "./tools";
 import type { Entry } from "./transcript";

@@ -1,6 +1,6 @@
 /** What a file's bytes are: text or not, and with which line ends. */
 
-import { MAX_OUTPUT_CHARS } from "../output";
+import { MAX_OUTPUT_CHARS } from "../gate/output";
 
 /** Under the gate's cap on a step's output, so that a page and its notes reach the model whole. */
 export const PAGE_BYTES = MAX_OUTPUT_CHARS - 4000;

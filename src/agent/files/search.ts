@@ -2,10 +2,10 @@ import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { isSecretPath } from "../../task/policy/paths";
 import type { Tool } from "../ports";
-import { clueTo } from "./clue";
 import { counted, encodingOf, NEWLINE, pageOf, SNIFF_BYTES } from "./content";
 import type { Entry, Folder, Located } from "./folder";
 import { isHarmless, scan } from "./scan";
+import { clueTo } from "./search-prefilter";
 
 const MAX_MATCHES = 150;
 const MAX_SHOWN_LINE_CHARS = 200;

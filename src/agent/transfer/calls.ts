@@ -6,7 +6,7 @@ import { Refusal } from "../../../sync/refusal";
 import { progressBar } from "../../task/messages/live";
 import { holds } from "../../task/ownership";
 import type { TaskState } from "../../task/state";
-import type { Device } from "../device";
+import type { Device } from "../device/device";
 import { ObjectId } from "./manifest";
 import { MAX_FILES } from "./version";
 

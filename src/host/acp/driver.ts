@@ -3,7 +3,7 @@
  * becomes a tool call, so the gate, the cards and the receipts are those of any other run.
  */
 import { Refusal } from "../../../sync/refusal";
-import { ASK_USER } from "../../agent/calls";
+import { ASK_USER } from "../../agent/gate/plan-call";
 import type { Driver, Execution, Hearing, Plan, Reply, Result, Tool } from "../../agent/ports";
 import { canWrite } from "../../task/changes";
 import { isUnderWay } from "../../task/context/outside-agent-brief";

@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import { Role } from "../../../sync/roster";
-import type { Device } from "../../agent/device";
+import type { Device } from "../../agent/device/device";
 import { requirePerson } from "../desktop/guard";
 import { method } from "../method";
 import type { Net } from "./index";

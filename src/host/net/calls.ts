@@ -2,7 +2,7 @@
 import type { Link } from "../../../sync/link";
 import type { Mesh } from "../../../sync/mesh";
 import { Refusal } from "../../../sync/refusal";
-import type { Device } from "../../agent/device";
+import type { Device } from "../../agent/device/device";
 import { PEER_CALLS as CALLS } from "../../task/messages/peer-calls";
 import { currentScreen } from "../desktop/screen";
 import { offeredFolders } from "./folders";

@@ -3,7 +3,7 @@
 import type { Link } from "../../../sync/link";
 import type { Mesh } from "../../../sync/mesh";
 import { Refusal } from "../../../sync/refusal";
-import type { Device } from "../../agent/device";
+import type { Device } from "../../agent/device/device";
 import { type PassView, PEER_CALLS } from "../../task/messages/peer-calls";
 import { relayedFor } from "../../task/state";
 import { viewOf } from "../../task/view/view";

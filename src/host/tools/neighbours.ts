@@ -1,8 +1,8 @@
 /** Keeps two tasks, or two sub-agents, in one folder from overwriting each other's edits unseen. */
 import { statSync } from "node:fs";
 import { Refusal } from "../../../sync/refusal";
+import type { Shelf } from "../../agent/device/task-cache";
 import type { Plan } from "../../agent/ports";
-import type { Shelf } from "../../agent/shelf";
 import { shortId } from "../../task/commands";
 import { isBelow } from "../../task/fold/runs";
 import { isWithin } from "../../task/policy/paths";

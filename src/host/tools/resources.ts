@@ -1,8 +1,8 @@
 /** The agent's view of exclusive resources, and those that the config names. */
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
+import { type Resources, seatOf } from "../../agent/device/resources";
 import type { Resource, Tool } from "../../agent/ports";
-import { type Resources, seatOf } from "../../agent/resources";
 import type { Seat } from "../../task/view/resource-queues";
 import type { Config } from "../config";
 

@@ -1,9 +1,9 @@
 /** `baton diff` and `baton undo`, as the daemon carries them out. */
 import { existsSync } from "node:fs";
 import { Refusal } from "../../../sync/refusal";
-import type { Device } from "../../agent/device";
+import type { Device } from "../../agent/device/device";
 import { net } from "../../agent/transfer/edits";
-import { staysOn } from "../../agent/transfer/terms";
+import { staysOn } from "../../agent/transfer/lineage";
 import { isForgotten, openChildren, runningSteps, statusOf, type TaskState, unknownSteps } from "../../task/state";
 import type { Home } from "../home";
 import { learnWorkspace } from "../secrets";

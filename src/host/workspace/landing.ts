@@ -1,8 +1,8 @@
 /** Works out what a manifest means for one folder here: what conflicts, what must be fetched, and the plan. */
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { List } from "../../agent/transfer/list";
 import { filesIn, type Manifest } from "../../agent/transfer/manifest";
+import type { List } from "../../agent/transfer/stored-manifest";
 import type { ConflictChoice } from "../../task/records";
 import type { Home } from "../home";
 import { refuseMisread } from "../windows/names";

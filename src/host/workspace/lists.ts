@@ -1,8 +1,8 @@
 /** The manifests that this computer keeps. */
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { type List, rebuild, type Sealed, seal, unseal } from "../../agent/transfer/list";
 import type { Manifest } from "../../agent/transfer/manifest";
+import { type List, rebuild, type Sealed, seal, unseal } from "../../agent/transfer/stored-manifest";
 import { nodeCrypto } from "../crypto";
 import { writeWhole } from "./disk";
 

@@ -1,7 +1,7 @@
 /** Tells a phone, before it asks for a task, which files would come along. No file is read. */
 import type { Link } from "../../../sync/link";
 import { Refusal } from "../../../sync/refusal";
-import type { Device } from "../../agent/device";
+import type { Device } from "../../agent/device/device";
 import { luggageOf } from "../../agent/transfer/phone-files";
 import type { PeerParams, PeerResult } from "../../task/messages/peer-calls";
 import { holds } from "../../task/ownership";

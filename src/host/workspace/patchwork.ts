@@ -1,8 +1,8 @@
 /** A takeover from a phone's copy, which has only the files that the phone held, and no git history. */
 import { constants, copyFileSync } from "node:fs";
 import { join } from "node:path";
-import type { List } from "../../agent/transfer/list";
 import type { Manifest } from "../../agent/transfer/manifest";
+import type { List } from "../../agent/transfer/stored-manifest";
 import { isTimeToRest, rest } from "./disk";
 import { onDisk } from "./names";
 import { look, same, statsOf } from "./version";

@@ -1,7 +1,7 @@
 /** Finds the folder that a task's project had on this device, by the other tasks that have moved between the two. */
 import { existsSync } from "node:fs";
-import type { Device } from "../../agent/device";
-import { departureOf } from "../../agent/transfer/terms";
+import type { Device } from "../../agent/device/device";
+import { departureOf } from "../../agent/transfer/lineage";
 import type { TaskState, Term } from "../../task/state";
 
 /** Only this many of the latest tasks that both devices have had a part in are looked at. */

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Link } from "../../../sync/link";
 import type { Mesh } from "../../../sync/mesh";
 import { Refusal } from "../../../sync/refusal";
-import type { Device } from "../../agent/device";
+import type { Device } from "../../agent/device/device";
 import {
   admit,
   CALL_BYTES,
@@ -16,8 +16,8 @@ import {
   Read,
   readAdmitter,
 } from "../../agent/transfer/calls";
-import { differenceOf, type List } from "../../agent/transfer/list";
 import { versionsIn } from "../../agent/transfer/manifest";
+import { differenceOf, type List } from "../../agent/transfer/stored-manifest";
 import { PEER_CALLS } from "../../task/messages/peer-calls";
 import type { Home } from "../home";
 import { packObjects, rootsOf } from "./checkout";

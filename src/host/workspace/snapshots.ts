@@ -1,7 +1,7 @@
 /** Recovery: noting what each step changes, and the control methods that show it and take it back. */
 import { relative, resolve } from "node:path";
 import * as z from "zod/mini";
-import type { Device } from "../../agent/device";
+import type { Device } from "../../agent/device/device";
 import { isWithin } from "../../task/policy/paths";
 import type { Changes } from "../../task/records";
 import type { Home } from "../home";

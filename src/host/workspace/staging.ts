@@ -10,7 +10,7 @@
 import { readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Device } from "../../agent/device";
+import type { Device } from "../../agent/device/device";
 import type { Home } from "../home";
 import { ifPresent } from "./disk";
 import { Lists } from "./lists";

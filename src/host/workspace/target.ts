@@ -3,7 +3,7 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { Refusal } from "../../../sync/refusal";
-import type { Stay } from "../../agent/transfer/terms";
+import type { Stay } from "../../agent/transfer/lineage";
 import { isSecretPath, isWithin } from "../../task/policy/paths";
 import type { Home } from "../home";
 import { hasCode, realPathOf } from "./disk";

@@ -3,8 +3,8 @@ import { constants, mkdirSync, type PathLike, readdirSync, rmSync, statfsSync, w
 import { copyFile } from "node:fs/promises";
 import { Refusal } from "../../../sync/refusal";
 import type { Piece } from "../../agent/transfer/calls";
-import type { List } from "../../agent/transfer/list";
 import { type Named, Remote } from "../../agent/transfer/source";
+import type { List } from "../../agent/transfer/stored-manifest";
 import { hasCode, ifPresent, readInto } from "./disk";
 import { Writeback } from "./flush";
 import type { Lists } from "./lists";

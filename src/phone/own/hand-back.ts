@@ -4,7 +4,7 @@ import type { Link } from "../../../sync/link";
 import { Count, Hash, TaskId } from "../../../sync/record";
 import { Signal } from "../../../sync/signal";
 import { Turns } from "../../../sync/turns";
-import type { Device } from "../../agent/device";
+import type { Device } from "../../agent/device/device";
 import type { TaskState } from "../../task/state";
 
 const KEY = "hand back";

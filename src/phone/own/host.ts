@@ -1,8 +1,8 @@
 /** The phone as the agent's host. */
 import { Refusal } from "../../../sync/refusal";
-import { HAND_BACK, OWN_TOOLS } from "../../agent/calls";
 import { toolsOn } from "../../agent/files";
-import { guidesFrom } from "../../agent/guides";
+import { HAND_BACK, OWN_TOOLS } from "../../agent/gate/plan-call";
+import { guidesFrom } from "../../agent/loop/instructions";
 import type { Bench, Host } from "../../agent/ports";
 import { shortId } from "../../task/commands";
 import type { Environment } from "../../task/records";

@@ -1,10 +1,10 @@
 /** All that a phone needs to own a task. The page loads it when a task is on its way here, or is here. */
 import "./compat";
 import type { Mesh } from "../../../sync/mesh";
-import type { Device } from "../../agent/device";
-import { Executor } from "../../agent/executor";
+import type { Device } from "../../agent/device/device";
+import type { Task } from "../../agent/device/loaded-task";
+import { Executor } from "../../agent/owner/supervisor";
 import type { Host } from "../../agent/ports";
-import type { Task } from "../../agent/task";
 import { concerns } from "../../task/ownership";
 import { isForgotten } from "../../task/state";
 import type { Database } from "../platform/database";

@@ -2,12 +2,12 @@
 import type { Link } from "../../../sync/link";
 import { Refusal } from "../../../sync/refusal";
 import type { Mover, Staged } from "../../agent/ports";
-import { type List, rebuild } from "../../agent/transfer/list";
+import { departureOf } from "../../agent/transfer/lineage";
 import { filesIn } from "../../agent/transfer/manifest";
 import { parentsOf } from "../../agent/transfer/names";
 import { luggageOf, megabytes } from "../../agent/transfer/phone-files";
 import { Remote } from "../../agent/transfer/source";
-import { departureOf } from "../../agent/transfer/terms";
+import { type List, rebuild } from "../../agent/transfer/stored-manifest";
 import { type Edit, isFolder, same } from "../../agent/transfer/version";
 import type { Artifact } from "../../task/records";
 import type { TaskState } from "../../task/state";

@@ -1,7 +1,7 @@
 /** A phone is never the only copy for long: whichever computer is in reach is its standby. */
-import type { Device } from "../../agent/device";
-import type { Standby } from "../../agent/standby";
-import type { Task } from "../../agent/task";
+import type { Device } from "../../agent/device/device";
+import type { Task } from "../../agent/device/loaded-task";
+import type { Standby } from "../../agent/handoff/standby-send";
 import { concerns } from "../../task/ownership";
 
 /** It prefers the computer that the latest task came from, which has the rest of the files. */

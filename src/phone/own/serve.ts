@@ -11,9 +11,9 @@ import {
   Read,
   readAdmitter,
 } from "../../agent/transfer/calls";
-import { differenceOf, type List } from "../../agent/transfer/list";
 import { filesIn } from "../../agent/transfer/manifest";
 import type { Named } from "../../agent/transfer/source";
+import { differenceOf, type List } from "../../agent/transfer/stored-manifest";
 import { CARRYING_WORDING } from "../../task/wording/phone-owner";
 import type { Site } from "./site";
 import type { Workspace } from "./workspace";

@@ -2,7 +2,7 @@
 import type { Link } from "../../../sync/link";
 import type { Mesh } from "../../../sync/mesh";
 import { Refusal } from "../../../sync/refusal";
-import type { Device } from "../../agent/device";
+import type { Device } from "../../agent/device/device";
 import { FILES_CHANGED } from "../../agent/ports";
 import { MAX_PHONE_FILE_BYTES } from "../../agent/transfer/phone-files";
 import { type Named, Remote } from "../../agent/transfer/source";

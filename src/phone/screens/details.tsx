@@ -1,6 +1,6 @@
 /** All that is known about a task, and the controls that are needed less often. */
 import { useState } from "preact/hooks";
-import type { Task } from "../../agent/task";
+import type { Task } from "../../agent/device/loaded-task";
 import type { Command } from "../../task/commands";
 import { plain } from "../../task/plain";
 import { Erasable } from "../../task/records";

@@ -1,7 +1,7 @@
 /** An open ask. Its text scrolls, its buttons stay put, and it goes only when the owner has taken a decision. */
 import type { ComponentChildren } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import type { Task } from "../../agent/task";
+import type { Task } from "../../agent/device/loaded-task";
 import type { Ctl } from "../../task/records";
 import { type Ask, needsComputer } from "../../task/state";
 import { type ShownCard, showCard } from "../../task/view/card";

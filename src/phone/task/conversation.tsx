@@ -1,6 +1,6 @@
 /** One task: its story, what it is doing now, and whatever it needs from the user. */
 import { useRef, useState } from "preact/hooks";
-import type { Task } from "../../agent/task";
+import type { Task } from "../../agent/device/loaded-task";
 import { oneLine, plain } from "../../task/plain";
 import { isCommand, isForgotten, openAsks, runningSteps, statusOf, unknownSteps } from "../../task/state";
 import { banner, headline, isReachable, nameOf } from "../../task/view/status-lines";

@@ -1,5 +1,5 @@
 /** What the owner has not confirmed, and what it refused. */
-import type { Task } from "../../agent/task";
+import type { Task } from "../../agent/device/loaded-task";
 import type { Refused } from "../../task/records";
 import type { Request, TaskState } from "../../task/state";
 import { stillHeldBy } from "../../task/view/status-lines";

@@ -1,5 +1,5 @@
 /** After a crash or a gap: what is known, what is not, and the ways on. */
-import type { Task } from "../../agent/task";
+import type { Task } from "../../agent/device/loaded-task";
 import { type Command, shortId } from "../../task/commands";
 import { plain } from "../../task/plain";
 import { isCommand, runningSteps, unknownSteps } from "../../task/state";

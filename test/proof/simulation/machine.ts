@@ -1,8 +1,8 @@
 /** One device: a disk that lasts, and on it the real daemon's parts, wired as src/host/daemon.ts wires them. */
 import * as z from "zod/mini";
-import { Device } from "../../../src/agent/device";
-import { Executor } from "../../../src/agent/executor";
-import "../../../src/agent/network";
+import { Device } from "../../../src/agent/device/device";
+import { Executor } from "../../../src/agent/owner/supervisor";
+import "../../../src/agent/device/network";
 import { HandBack } from "../../../src/phone/own/hand-back";
 import { keepNearestStandby } from "../../../src/phone/own/nearest-standby";
 import { utf8 } from "../../../sync/bytes";

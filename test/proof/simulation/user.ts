@@ -1,6 +1,6 @@
 /** The user, who acts on what one device shows, however old that is. */
-import type { Device } from "../../../src/agent/device";
-import * as takeover from "../../../src/agent/takeover";
+import type { Device } from "../../../src/agent/device/device";
+import * as takeover from "../../../src/agent/handoff/takeover";
 import type { Command } from "../../../src/task/commands";
 import { hasExpired } from "../../../src/task/fold/apply-request";
 import { needsComputer, openAsks, unknownSteps } from "../../../src/task/state";

@@ -1,0 +1,106 @@
+/** Waits for the owner's word on a request, so that no view reports a success that it has not seen. */
+import { Refusal } from "../../../sync/refusal";
+import { shortId } from "../../task/commands";
+import type { Rec } from "../../task/records";
+import { compactsAtRest, type TaskState } from "../../task/state";
+import { eventLine, isReachable, nameOf, stillHeldBy } from "../../task/view/status-lines";
+import { WORDING } from "../../task/wording";
+import type { Device } from "./device";
+import type { Task } from "./loaded-task";
+
+/** A daemon that has just started needs a moment to find its peers. */
+const RECONNECT_MS = 1500;
+const ARRIVAL_MS = 10_000;
+const ERASURE_MS = 2000;
+
+/** Resolves with the first value that `found` gives, or with undefined once `ms` have passed. */
+export function waitFor<T>(
+  device: Device,
+  task: Task,
+  found: () => T | undefined,
+  ms = Infinity,
+): Promise<T | undefined> {
+  return new Promise((resolve) => {
+    const finish = (value: T | undefined) => {
+      for (const stop of stops) stop();
+      resolve(value);
+    };
+    const check = () => {
+      const value = found();
+      if (value !== undefined) finish(value);
+    };
+    const stops = [task.changed.on(check), device.presenceChanged.on(check)];
+    if (ms < Infinity) stops.push(device.platform.clock.after(ms, () => finish(undefined)));
+    check();
+  });
+}
+
+export function arrival({ shelf, platform }: Device, task: string): Promise<void> {
+  return new Promise((resolve) => {
+    const finish = () => {
+      for (const stop of stops) stop();
+      resolve();
+    };
+    const check = () => shelf.summaries.has(task) && finish();
+    const stops = [shelf.touched.on(check), platform.clock.after(ARRIVAL_MS, finish)];
+    check();
+  });
+}
+
+export const reachOwner = async (device: Device, task: Task): Promise<boolean> =>
+  (await waitFor(
+    device,
+    task,
+    () => isReachable(device.presence(), task.state.term.owner) || undefined,
+    RECONNECT_MS,
+  )) ?? false;
+
+/** Returns false if the owner is out of reach: the request is stored, and will be delivered. Throws if it refuses. */
+export async function confirm(device: Device, task: Task, request: string): Promise<boolean> {
+  const isAway = () => !isReachable(device.presence(), task.state.term.owner);
+  if (!(await reachOwner(device, task))) return false;
+  const outcome = await waitFor(
+    device,
+    task,
+    () => outcomeOf(device, task.state, request) ?? (isAway() ? false : undefined),
+  );
+  if (typeof outcome === "string") throw new Refusal(outcome);
+  const redact = task.state.redactions[task.state.forgets.findIndex(({ hash }) => hash === request)];
+  if (outcome && redact) {
+    const online = () => ({ ...device.presence(), devices: device.presence().devices.filter((peer) => peer.online) });
+    await waitFor(device, task, () => task.state.erasedOn.get(redact.hash)?.has(device.key) || undefined, 60_000);
+    await waitFor(device, task, () => stillHeldBy(task.state, redact, online()).length === 0 || undefined, ERASURE_MS);
+  }
+  return outcome ?? false;
+}
+
+/** True once all that the request asked for has happened, or the reason why it will not. */
+function outcomeOf(device: Device, state: TaskState, request: string): true | string | undefined {
+  const words = WORDING[state.language];
+  const answer = state.answers.get(request);
+  if (state.frozen) return words.frozen(shortId(state.id));
+  if (answer !== "taken") return answer && words.refused[answer];
+  if (state.stop === request && state.phase === "stopping") return undefined;
+  if (state.compacting?.hash === request) return compactsAtRest(state) ? undefined : true;
+  const compaction = compactionFor(state, request);
+  if (compaction === null) return words.refused.outdated;
+  if (compaction) return compaction.ctl.through ? true : eventLine(state, compaction, device.presence());
+  if (state.forgets.length > state.redactions.length) return undefined;
+  const handoff = state.handoffs.find((candidate) => candidate.request.hash === request);
+  if (!handoff || handoff.phase === "claimed") return true;
+  if (handoff !== state.handoff) return handoff.withdrawal?.body?.reason ?? words.refused.idle;
+  const { to } = handoff.request.ctl;
+  const isTargetLost =
+    handoff.phase === "released" && state.term.owner === device.key && !isReachable(device.presence(), to);
+  return isTargetLost ? words.released(nameOf(device.presence(), to)) : undefined;
+}
+
+/** The record that answered a `/compact`. Null if a stop or another came first, and undefined for any other request. */
+function compactionFor({ timeline }: TaskState, request: string): Rec<"compaction"> | null | undefined {
+  const item = timeline.findLast((each) => {
+    const record = each.kind === "event" ? each.record : undefined;
+    return (record?.kind === "compaction" ? record.ctl.request : record?.hash) === request;
+  });
+  if (item?.kind !== "event") return undefined;
+  return item.record.kind === "compaction" ? item.record : item.record.kind === "compact" ? null : undefined;
+}

@@ -1,0 +1,236 @@
+/** One device as its user sees it: its tasks, its peers, and what it can ask of them. The daemon and the phone each run one. */
+import * as z from "zod/mini";
+import { hex } from "../../../sync/bytes";
+import type { Identity } from "../../../sync/identity";
+import type { Platform } from "../../../sync/ports";
+import { Refusal } from "../../../sync/refusal";
+import { Roster } from "../../../sync/roster";
+import { Signal } from "../../../sync/signal";
+import { byPrefix, type Command, draftOf, goalIn, relayedDraft, shortId } from "../../task/commands";
+import { hasExpired } from "../../task/fold/apply-request";
+import { extendLive, isOver, type Live, type LivePiece } from "../../task/messages/live";
+import { commandLine, oneLine } from "../../task/plain";
+import {
+  Attachment,
+  type Body,
+  Boundary,
+  Budget,
+  Continues,
+  type Draft,
+  flawIn,
+  Limit,
+  type RequestKind,
+} from "../../task/records";
+import { type Ask, isForgotten, openAsks, statusOf } from "../../task/state";
+import type { KnownSeat, Queue, Seat } from "../../task/view/resource-queues";
+import type { Peer, Presence } from "../../task/view/status-lines";
+import { byUrgency, type Summary } from "../../task/view/summary";
+import { WORDING } from "../../task/wording";
+import type { Host } from "../ports";
+import type { Task } from "./loaded-task";
+import type { Network } from "./network";
+import { Resources } from "./resources";
+import { Shelf } from "./task-cache";
+
+const maybe = z.optional;
+
+export const NewTask = z.object({
+  goal: z.string(),
+  folder: z.string(),
+  user: z.string(),
+  /** The key of the device that is to execute it. Unset: this one. */
+  owner: maybe(z.string()),
+  expect: maybe(z.string()),
+  model: maybe(z.string()),
+  agent: maybe(z.string()),
+  found: maybe(z.boolean()),
+  command: maybe(z.array(z.string())),
+  attachments: maybe(z.array(Attachment)),
+  continues: maybe(Continues),
+  safe: maybe(z.boolean()),
+  readOnly: maybe(z.boolean()),
+  private: maybe(z.boolean()),
+  forbid: maybe(z.array(Limit)),
+  allow: maybe(z.array(Boundary)),
+  budget: maybe(Budget),
+});
+export type NewTask = z.infer<typeof NewTask>;
+
+/** Only a task's owner forks it. It chooses the `nonce`, so that the id is the same if it has to try again. */
+type Forking = Pick<Body<"create">, "fork"> & { nonce?: string };
+
+export class Device {
+  readonly shelf: Shelf;
+  /** Passing output, from this device or from a task's owner. A listener may return a promise to slow its source. */
+  readonly streamed = new Signal<LivePiece>();
+  readonly live = new Map<string, Live>();
+  readonly resources: Resources;
+  readonly presenceChanged = new Signal();
+  /** Set once `connect` has loaded it. A device that was never paired has none. */
+  network: Network | undefined;
+  private readonly stuck = new Set<string>();
+  private connecting: Promise<Network> | undefined;
+
+  private constructor(
+    readonly platform: Platform,
+    readonly self: Identity,
+    readonly roster: Roster,
+    readonly host: Host | undefined,
+  ) {
+    this.shelf = new Shelf(platform, self, roster, host);
+    this.resources = new Resources(platform.clock);
+    this.resources.changed.on(() => this.presenceChanged.emit());
+    roster.changed.on(() => this.presenceChanged.emit());
+    this.shelf.touched.on(({ id, state }) => {
+      // Those behind a holder are shown when it starts or stops waiting for the user.
+      const isStuck = statusOf(state) === "waiting";
+      if (isStuck !== this.stuck.has(id)) {
+        this.stuck[isStuck ? "add" : "delete"](id);
+        if (this.queuesOf(state.term.owner)?.some(({ holder }) => holder?.task === id)) this.presenceChanged.emit();
+      }
+      const live = this.live.get(id);
+      if (live && isOver(state, live)) this.live.delete(id);
+    });
+    // Output can come after the record that ends it, if that took a faster way.
+    this.shelf.unloaded.on((id) => this.shelf.summaries.get(id)?.busy || this.live.delete(id));
+  }
+
+  /** With no host the device only steers. Call `shelf.open()` next, once listeners are in place. */
+  static async create(platform: Platform, self: Identity, host?: Host): Promise<Device> {
+    return new Device(platform, self, await Roster.load(self.card, platform), host);
+  }
+
+  get key(): string {
+    return this.self.card.key;
+  }
+
+  /** Loads the sync code and starts dialling paired devices. */
+  connect(): Promise<Network> {
+    this.connecting ??= import("./network").then(({ Network }) => {
+      this.network = new Network(this);
+      return this.network;
+    });
+    return this.connecting;
+  }
+
+  list(): Summary[] {
+    return [...this.shelf.summaries.values()].filter(({ forgotten }) => !forgotten).sort(byUrgency);
+  }
+
+  /** The id of the task that a prefix means. */
+  find(prefix: string): string {
+    if (this.shelf.summaries.has(prefix)) return prefix;
+    return byPrefix(this.shelf.summaries.values(), prefix, "task", "See the list with: baton ls").id;
+  }
+
+  presence(): Presence {
+    const mesh = this.network?.mesh;
+    const devices = Object.values(this.roster.introduced).map(({ key, name, kind }): Peer => {
+      const pass = this.roster.allowed[key];
+      return {
+        key,
+        name,
+        kind,
+        standing: this.roster.standing(key),
+        granted: pass?.granted?.role,
+        online: key === this.key || mesh?.linkTo(key) !== undefined,
+        expires: pass?.expires ?? null,
+        seen: pass?.seen,
+        parted: this.roster.parted[key],
+        resources: this.queuesOf(key),
+        trouble: mesh?.troubles.get(key)?.message,
+        mismatched: ["version", "outdated"].includes(mesh?.troubles.get(key)?.code ?? ""),
+      };
+    });
+    return { self: this.key, devices };
+  }
+
+  /** `before` hears the new task's id before anything can run, so that it may store attachments under it. */
+  async start(spec: NewTask & Forking, before?: (id: string) => unknown, assistant?: string): Promise<string> {
+    const { owner = this.key, safe = false, readOnly = false, forbid = [], allow = [], private: own, ...rest } = spec;
+    const { budget, nonce = hex(this.platform.crypto.random(8)), ...body } = rest;
+    if (body.goal.trim() === "") throw new Refusal("A task needs a goal. Say what it should do.");
+    const id = this.shelf.idOf(this.key, nonce);
+    await before?.(id);
+    const command = body.command?.map((word) => this.mask(word));
+    const masked = {
+      goal: command ? commandLine(command) : this.mask(goalIn(body.goal)),
+      expect: this.mask(body.expect),
+    };
+    const ctl = { nonce, owner, safe, readOnly, private: own ?? false, forbid, allow, budget, ages: true, assistant };
+    await this.shelf.with(id, (task) =>
+      this.post(task, () => ({ kind: "create", ctl, body: { ...body, ...masked, command } })),
+    );
+    return id;
+  }
+
+  /**
+   * Stores a request and returns its hash. It takes effect when the owner cites it: `state.answers` then says how.
+   * This works offline, and the request is delivered once. The assistant gives the key of the device that spoke to it.
+   * `vet` may throw to refuse it.
+   */
+  request(
+    id: string,
+    command: Command,
+    assistant?: string,
+    vet?: (draft: Draft<RequestKind>) => void,
+  ): Promise<string> {
+    const masked = "text" in command && command.text ? { ...command, text: this.mask(command.text) } : command;
+    return this.shelf.with(id, (task) =>
+      this.post(task, () => {
+        const words = WORDING[task.state.language];
+        if (task.state.frozen) throw new Refusal(words.frozen(shortId(id)));
+        if (isForgotten(task.state)) throw new Refusal(words.refused.erased);
+        const draft = draftOf(task.state, this.key, masked);
+        vet?.(draft);
+        return assistant ? relayedDraft(draft, assistant) : draft;
+      }),
+    );
+  }
+
+  /** Someone is looking at the task, so its asks that have expired are renewed. Returns those. */
+  async look({ id, state }: Task): Promise<Ask[]> {
+    const expired = state.frozen ? [] : openAsks(state).filter((open) => hasExpired(open, this.platform.clock.now()));
+    const mayAsk = this.roster.allowed[state.term.owner]?.granted?.role !== "view";
+    for (const ask of mayAsk ? expired : []) {
+      const asked = [...state.pending.values()].some((own) => own.kind === "renew" && own.ctl.ask === ask.id);
+      if (!asked) await this.request(id, { kind: "renew", ask: ask.id });
+    }
+    return expired;
+  }
+
+  /** Writes a record that is no part of the owner's chain. */
+  async post(task: Task, make: () => Draft<RequestKind>): Promise<string> {
+    const [entry] = await task.replica.write(() => {
+      const draft = make();
+      const flaw = flawIn(draft, false);
+      if (flaw) throw new Refusal(`That cannot be sent: ${flaw}.`);
+      return { parent: null, drafts: [draft] };
+    });
+    if (!entry) throw new Error("a request was not written");
+    return entry.hash;
+  }
+
+  /** Resolves when every listener has taken the piece. */
+  async stream(piece: LivePiece): Promise<void> {
+    this.live.set(piece.task, extendLive(this.live.get(piece.task), piece, this.platform.clock.now()));
+    await Promise.all(this.streamed.emit(piece));
+  }
+
+  private queuesOf(key: string): Queue<KnownSeat>[] | undefined {
+    const known = (seat: Seat): KnownSeat => {
+      const summary = this.shelf.summaries.get(seat.task ?? "");
+      return { ...seat, goal: summary && oneLine(summary.goal, 40), stuck: summary?.status === "waiting" };
+    };
+    const queues = key === this.key ? this.resources.board() : this.network?.boardOf(key);
+    return queues?.map(({ name, holder, waiters }) => ({
+      name,
+      holder: holder && known(holder),
+      waiters: waiters.map(known),
+    }));
+  }
+
+  private mask<T extends string | undefined>(text: T): T | string {
+    return text && this.host ? this.host.masker.text(text) : text;
+  }
+}

@@ -1,0 +1,50 @@
+/** Live output on its way to one watcher. One that is flooded or slow is sent the latest end, and stalls nobody. */
+import type { LivePiece } from "../../task/messages/live";
+import type { Device } from "./device";
+
+const WINDOW_MS = 100;
+
+export interface Watcher {
+  charsPerSecond: number;
+  /** Whether it has yet to take much of what it was sent. */
+  isBehind(): boolean;
+  send(piece: LivePiece): void;
+}
+
+export class LiveFeed {
+  private room = 0;
+  private since = -Infinity;
+  /** The tasks of which something was left out. */
+  private readonly skipped = new Set<string>();
+  private cancel = () => {};
+
+  constructor(
+    private readonly device: Device,
+    private readonly watcher: Watcher,
+  ) {}
+
+  push(piece: LivePiece): void {
+    const { clock } = this.device.platform;
+    if (Math.abs(clock.now() - this.since) >= WINDOW_MS)
+      [this.since, this.room] = [clock.now(), (this.watcher.charsPerSecond * WINDOW_MS) / 1000];
+    if (this.room > 0 && !this.skipped.has(piece.task) && !this.watcher.isBehind()) {
+      this.room -= piece.text.length;
+      this.watcher.send(piece);
+      return;
+    }
+    if (this.skipped.size === 0) this.cancel = clock.after(WINDOW_MS, () => this.catchUp());
+    this.skipped.add(piece.task);
+  }
+
+  close(): void {
+    this.cancel();
+  }
+
+  /** A stream that has ended meanwhile needs nothing: its record has the text. */
+  private catchUp(): void {
+    const latest = [...this.skipped].flatMap((task) => this.device.live.get(task) ?? []);
+    this.skipped.clear();
+    this.since = -Infinity;
+    for (const live of latest) this.push(live);
+  }
+}

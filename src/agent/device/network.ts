@@ -1,0 +1,109 @@
+/** A device's side of its links: replication, blobs and live output. Loaded only once the device is paired. */
+import * as z from "zod/mini";
+import { fetchBlob, serveBlobs } from "../../../sync/blobs";
+import type { Link } from "../../../sync/link";
+import { Mesh } from "../../../sync/mesh";
+import type { BlobRef } from "../../../sync/ports";
+import { Count, Hash, TaskId } from "../../../sync/record";
+import { Replication } from "../../../sync/replication";
+import { extendLive, type LivePiece } from "../../task/messages/live";
+import type { Queue } from "../../task/view/resource-queues";
+import { serveStandby } from "../handoff/standby-receive";
+import type { Device } from "./device";
+import { erases } from "./erasure";
+import { LiveFeed } from "./live-feed";
+import { serveReferrals } from "./referrals";
+
+/** A peer further behind than this misses live output. The receipt still reaches it. */
+const LIVE_BACKLOG_BYTES = 256 * 1024;
+const LIVE_CHARS_PER_SECOND = 256 * 1024;
+
+const Piece = z.object({
+  task: TaskId,
+  after: Hash,
+  source: z.enum(["model", "stdout", "stderr", "progress"]),
+  offset: Count,
+  text: z.string(),
+});
+
+const Seat = z.object({ task: z.nullable(TaskId), since: Count });
+const Board = z.array(z.object({ name: z.string(), holder: z.nullable(Seat), waiters: z.array(Seat) }));
+
+export class Network {
+  readonly mesh: Mesh;
+  readonly replication: Replication;
+  private readonly boards = new WeakMap<Link, Queue[]>();
+
+  constructor(private readonly device: Device) {
+    const { platform, shelf } = device;
+    const mesh = new Mesh(platform, device.self, device.roster, () => shelf.whole());
+    this.mesh = mesh;
+    this.replication = new Replication(platform, mesh, shelf);
+    serveBlobs(mesh, platform.blobs, (task, peer) => shelf.shares(task, peer));
+    mesh.changed.on(() => device.presenceChanged.emit());
+
+    mesh.linked.on((link) => this.feed(link));
+    mesh.handle("live", Piece, (link, piece) => {
+      // A peer's first sight of a task can be its output, ahead of the records that say who owns it.
+      const owner = shelf.summaries.get(piece.task)?.owner ?? link.peer.key;
+      if (owner === link.peer.key) void device.stream(piece);
+      return undefined;
+    });
+    device.resources.changed.on(() => {
+      for (const link of mesh.links) this.sendBoard(link);
+    });
+    mesh.linked.on((link) => this.sendBoard(link));
+    mesh.handle("board", Board, (link, board) => {
+      this.boards.set(link, board);
+      return void device.presenceChanged.emit();
+    });
+    if (device.host) serveStandby(mesh, device, device.host);
+    serveReferrals(mesh, device);
+    mesh.connect();
+  }
+
+  /** A peer's resources, as long as it is linked. */
+  boardOf(key: string): Queue[] | undefined {
+    const link = this.mesh.linkTo(key);
+    return link && this.boards.get(link);
+  }
+
+  /** Makes sure that this device holds a blob, trying the device `from` first. */
+  async fetch(task: string, blob: BlobRef, from?: string): Promise<void> {
+    const links = [...this.mesh.links].filter(({ peer }) => this.device.shelf.shares(task, peer.key));
+    links.sort((a, b) => Number(b.peer.key === from) - Number(a.peer.key === from));
+    const { blobs } = this.device.platform;
+    await this.device.shelf.with(task, async (held) => {
+      const before = held.state.redactions.length;
+      await fetchBlob(blobs, links, task, blob);
+      // An erasure that overtook the download found nothing to remove.
+      if (held.state.redactions.slice(before).some((redact) => erases(redact, blob)))
+        await blobs.remove(task, [blob.hash]);
+    });
+  }
+
+  private sendBoard(link: Link): void {
+    const { resources, shelf } = this.device;
+    const shown = (seat: z.infer<typeof Seat>) =>
+      shelf.shares(seat.task ?? "", link.peer.key) ? seat : { ...seat, task: null };
+    const value = resources
+      .board()
+      .map(({ name, holder, waiters }) => ({ name, holder: holder && shown(holder), waiters: waiters.map(shown) }));
+    link.send("board", { value });
+  }
+
+  private feed(link: Link): void {
+    const { shelf, key, streamed, live } = this.device;
+    const mayHear = ({ task }: LivePiece) =>
+      shelf.summaries.get(task)?.owner === key && shelf.shares(task, link.peer.key);
+    const feed = new LiveFeed(this.device, {
+      charsPerSecond: LIVE_CHARS_PER_SECOND,
+      isBehind: () => link.buffered >= LIVE_BACKLOG_BYTES,
+      send: (piece) => link.send("live", { value: extendLive(undefined, piece, 0) }),
+    });
+    const forward = (piece: LivePiece) => mayHear(piece) && feed.push(piece);
+    link.closed.on(streamed.on(forward));
+    link.closed.on(() => feed.close());
+    for (const piece of live.values()) forward(piece);
+  }
+}

@@ -1,0 +1,116 @@
+/** From a stored intent to its receipt: runs the step, or after a crash finds out what became of it. */
+import { putBlob } from "../../../sync/blobs";
+import { utf8 } from "../../../sync/bytes";
+import { messageOf } from "../../../sync/refusal";
+import { maskedChanges } from "../../task/changes";
+import { shortId } from "../../task/commands";
+import { currentStream } from "../../task/messages/live";
+import type { Changes, Draft } from "../../task/records";
+import type { Step } from "../../task/state";
+import { supersededBy } from "../device/erasure";
+import type { Result } from "../ports";
+import type { Tenure } from "../term";
+import { Output, Stream } from "./output";
+import type { Effect, Ready } from "./plan-call";
+import { receiptOf } from "./step-records";
+
+export class Execution {
+  /** The results that the store refused, by call. They are written before anything else. */
+  private readonly unsaved = new Map<string, Draft<"receipt">>();
+
+  constructor(private readonly tenure: Tenure) {}
+
+  /** Only the gate calls it. Returns only when all have ended, so that none is taken for an orphan. */
+  async all(ready: Ready[], signal: AbortSignal): Promise<void> {
+    const runs = ready.map(async ({ call, planned }) => call.step && this.execute(call.step, planned, signal));
+    for (const end of await Promise.allSettled(runs)) if (end.status === "rejected") throw end.reason;
+  }
+
+  /** Settles an intent that no running step accounts for. What cannot be checked is left to the user. */
+  async recover({ call, intent, tool }: Step): Promise<boolean> {
+    const unsaved = this.unsaved.get(call.id);
+    if (unsaved) return this.save(unsaved);
+    const { title = "", check } = intent?.body ?? {};
+    let again = check === "repeat";
+    if (typeof check === "object") {
+      const found = await this.tenure.bench(call.run).then(
+        (bench) => bench.version(check.after.path),
+        () => undefined,
+      );
+      again = found?.hash === check.before.hash;
+      if (!again && found?.hash === check.after.hash)
+        return this.save(
+          receiptOf(this.tenure, call, { tool, title }, "ok", "Done. Confirmed by the file's hash after a restart."),
+        );
+    }
+    return this.tenure.write(() => [{ kind: "interrupted", ctl: { call: call.id, again }, body: {} }]);
+  }
+
+  private async execute(step: Step, planned: Effect, signal: AbortSignal): Promise<void> {
+    const { device, host, task } = this.tenure;
+    const { blobs } = device.platform;
+    const output = new Output(() => blobs.writer(task.id));
+    const stream = new Stream(
+      device,
+      host.masker,
+      { task: task.id, after: step.id },
+      (text) => output.add(text),
+      () => currentStream(task.state) === step.id,
+    );
+    let changes: Changes | undefined;
+    const changed = (found: Changes) => {
+      changes = maskedChanges(found, host.masker);
+    };
+    const result = await planned.plan
+      .execute({ signal, changed, output: async (text, source = "stdout") => void (await stream.push(text, source)) })
+      .catch((error): Result => ({ ok: false, text: messageOf(error) }));
+    await stream.end();
+    if (result.unknown) {
+      await output.close("");
+      return void (await this.tenure.record({
+        kind: "interrupted",
+        ctl: { call: step.call.id, again: false },
+        body: {},
+      }));
+    }
+    const cut = signal.aborted && !result.ok;
+    await output.add(
+      host.masker.text(result.text ?? "") +
+        (cut ? "\n[Cut short by the user. It may have done part of its work.]" : ""),
+    );
+    const { text, artifacts } = await output.close(`output-${shortId(step.id)}.txt`);
+    const files = [
+      ...(result.wrote ?? []).map(({ name, text }) => ({ name, bytes: utf8(host.masker.text(text)) })),
+      ...(result.images ?? []).map(({ format, bytes }, index) => ({
+        name: `screen-${shortId(step.id)}${index || ""}.${format}`,
+        bytes,
+      })),
+    ];
+    for (const { name, bytes } of files) {
+      await putBlob(blobs, task.id, bytes).then(
+        (blob) => artifacts.push({ name, ...blob }),
+        (error) => device.platform.report("keeping an artifact", error),
+      );
+    }
+    const { exit, read, unfinished } = result;
+    const outcome = result.ok ? "ok" : cut ? "cancelled" : "failed";
+    await this.save(
+      receiptOf(this.tenure, step.call, planned, outcome, text, {
+        exit,
+        read,
+        artifacts,
+        changes,
+        reported: step.intent?.ctl.reported,
+        unfinished,
+      }),
+    );
+    for (const { name } of result.wrote ?? []) await blobs.remove(task.id, supersededBy(task.state, name));
+  }
+
+  private async save(receipt: Draft<"receipt">): Promise<boolean> {
+    this.unsaved.set(receipt.ctl.call, receipt);
+    await this.tenure.record(receipt);
+    this.unsaved.delete(receipt.ctl.call);
+    return true;
+  }
+}

@@ -1,0 +1,159 @@
+/** From what the model wrote to a plan. */
+import * as z from "zod/mini";
+import { messageOf, Refusal } from "../../../sync/refusal";
+import type { Need } from "../../task/boundary";
+import { type Delegation, toolsAllowed } from "../../task/delegation";
+import { oneLine } from "../../task/plain";
+import { MASK } from "../../task/policy/secrets";
+import type { Call, Run, TaskState } from "../../task/state";
+import type { Action } from "../../task/view/card";
+import type { Bench, Plan, Tool, ToolSpec } from "../ports";
+import { DELEGATE, delegateTool, planDelegation } from "./delegate";
+
+export const EXEC = "exec";
+
+export const ASK_USER = {
+  name: "ask_user",
+  description: "Ask the user a question and wait for the answer. Not for permission: tools ask for that themselves.",
+  schema: z.object({ question: z.string().check(z.minLength(1)) }),
+};
+
+/** Offered on a phone only. The call stays open through the handoff, and so ends on the computer. */
+export const HAND_BACK = {
+  name: "hand_back",
+  description:
+    "This phone has no shell. To run commands, ask the user to hand the task back to a computer. Do first what you can here.",
+  schema: z.object({ reason: z.string().check(z.minLength(1)) }),
+};
+
+const HANDED_BACK: Plan = {
+  need: { boundaries: ["read"], cautions: [], command: false },
+  action: { kind: "read", text: "" },
+  inputs: [],
+  check: "repeat",
+  execute: async () => ({ ok: true, text: "The task is on a computer now, with the phone's changes. Go on." }),
+};
+
+/** Models that have used a shell go on calling it. */
+const Needing = z.object({ command: z.optional(z.string()), reason: z.optional(z.string()) });
+
+/** The tools that the loop itself carries out, on any device. */
+export const OWN_TOOLS = [ASK_USER, DELEGATE];
+
+export type Planned = { tool: string; title: string } & (
+  | { is: "effect"; plan: Plan }
+  | { is: "question"; action: Action; need?: undefined; inputs?: undefined }
+  | { is: "delegation"; delegation: Delegation; action: Action; need: Need; inputs?: undefined }
+  | { is: "mistake"; message: string; code?: string }
+);
+
+export type Effect = Extract<Planned, { is: "effect" }>;
+export type Ready = { call: Call; planned: Effect };
+
+/** These change nothing, so their order cannot matter. */
+const READS = ["read", "list", "search", "fetch"];
+const MAX_PARALLEL_READS = 8;
+
+/** An outside agent's calls are written by baton, and name themselves. */
+const Titled = z.object({ title: z.string() });
+
+const specs = new WeakMap<object, ToolSpec>();
+
+/** What a run's model is told that it may call. */
+export const specsFor = (bench: Bench, run: Run): ToolSpec[] =>
+  toolsAllowed(run, [...bench.tools, ASK_USER, delegateTool(bench.staff), ...(bench.elsewhere ? [HAND_BACK] : [])]).map(
+    specOf,
+  );
+
+export function specOf({ name, description, schema, foreign }: Omit<Tool, "plan">): ToolSpec {
+  if (foreign) return { name, description, parameters: foreign.parameters };
+  let spec = specs.get(schema);
+  if (spec?.description !== description) {
+    const { $schema: _, ...parameters } = z.toJSONSchema(schema, { io: "input" });
+    spec = { name, description, parameters };
+    specs.set(schema, spec);
+  }
+  return spec;
+}
+
+/** The tool's name as the model wrote it. */
+export const nameOf = (call: Call): string | undefined => call.reply.body?.calls[call.index]?.name;
+
+/** The name under which a call is recorded. An invented name is the model's text, and stays out of control fields. */
+export function toolOf(call: Call, known: { name: string }[]): string {
+  const name = nameOf(call);
+  return [...known, ...OWN_TOOLS, HAND_BACK, { name: EXEC }].find((tool) => tool.name === name)?.name ?? "unknown";
+}
+
+/** Never throws: a call that cannot be planned is a mistake, which goes back to the model as its result. */
+export async function planCall(bench: Bench, state: TaskState, call: Call): Promise<Planned> {
+  const { name = "", arguments: json = "" } = call.reply.body?.calls[call.index] ?? {};
+  const tool = toolOf(call, bench.tools);
+  try {
+    if (tool !== "unknown" && toolsAllowed(call.run, [{ name }]).length === 0)
+      throw new Refusal(`This sub-agent was not given the tool "${name}".`, "denied");
+    if (tool === ASK_USER.name) {
+      const { question } = parseArguments(ASK_USER.schema, json);
+      return { is: "question", tool, title: oneLine(question, 200), action: { kind: "question", text: question } };
+    }
+    if (bench.elsewhere && (tool === "unknown" || tool === HAND_BACK.name)) {
+      const { command, reason } = parseArguments(Needing, json);
+      const need = (tool === HAND_BACK.name ? reason : command) ?? `${name} ${json}`;
+      const action = bench.elsewhere(name, need);
+      if (action) return { is: "question", tool: HAND_BACK.name, title: oneLine(need, 200), action };
+    }
+    if (tool === HAND_BACK.name) return { is: "effect", tool, title: "", plan: HANDED_BACK };
+    // A call is recorded, and then run, with its secrets masked. So one that holds the mask would do the wrong thing.
+    if (json.includes(MASK))
+      throw new Refusal(
+        `The call holds a secret's value, or ${MASK}, which only stands for a hidden value. Leave it out: edit the text around it, or have the program read it from its file.`,
+      );
+    if (tool === DELEGATE.name) {
+      const order = parseArguments(DELEGATE.schema, json);
+      const planned = await planDelegation(order, bench.staff, state, call);
+      return { is: "delegation", tool, title: oneLine(order.prompt, 200), ...planned };
+    }
+    const typed = state.root.body?.command;
+    const found = bench.tools.find((candidate) => candidate.name === name);
+    const plan = typed
+      ? bench.typed(typed)
+      : await found?.plan(parseArguments(found.schema, json, !!found.foreign), state, call);
+    if (!plan) throw new Refusal(`There is no tool called "${name}".`);
+    const { kind, text, target } = plan.action;
+    return { is: "effect", tool, plan, title: oneLine(kind === "edit" ? (target ?? "") : text, 200) };
+  } catch (error) {
+    return {
+      is: "mistake",
+      tool,
+      title: oneLine((bench.driver && Titled.safeParse(JSON.parse(json || "{}")).data?.title) || json, 200),
+      message: messageOf(error),
+      code: error instanceof Refusal ? error.code : undefined,
+    };
+  }
+}
+
+/** If the call is a read, the reads that directly follow it and have not been tried. */
+export async function readsAfter(bench: Bench, state: TaskState, first: Call): Promise<Ready[]> {
+  const isRead = (call: Call) => READS.includes(nameOf(call) ?? "");
+  const reads: Ready[] = [];
+  const rest = isRead(first) ? first.run.calls.filter(({ index }) => index > first.index) : [];
+  for (const call of rest.slice(0, MAX_PARALLEL_READS - 1)) {
+    const planned = isRead(call) && !call.step && !call.ask ? await planCall(bench, state, call) : undefined;
+    if (planned?.is !== "effect") break;
+    reads.push({ call, planned });
+  }
+  return reads;
+}
+
+export function parseArguments<T>(schema: z.ZodMiniType<T>, json: string, keepsNulls = false): T {
+  let value: Record<string, unknown>;
+  try {
+    // Some models send null for an optional argument that they mean to leave out.
+    value = JSON.parse(json.trim() || "{}", (_, item) => (keepsNulls ? item : (item ?? undefined)));
+  } catch (error) {
+    throw new Refusal(`The arguments are not valid JSON, and may have been cut off: ${messageOf(error)}`);
+  }
+  const parsed = schema.safeParse(value);
+  if (!parsed.success) throw new Refusal(`The arguments are wrong.\n${z.prettifyError(parsed.error)}`);
+  return parsed.data;
+}

@@ -1,0 +1,47 @@
+/** A step's two records, with secrets masked. */
+import { utf8 } from "../../../sync/bytes";
+import { tellsAnything } from "../../task/changes";
+import { statementOf } from "../../task/fold/runs";
+import type { Body, Ctl, Draft, Outcome } from "../../task/records";
+import type { Call, Run } from "../../task/state";
+import type { Plan } from "../ports";
+import type { Tenure } from "../term";
+
+type Named = { tool: string; title: string };
+type Extra = Pick<Body<"receipt">, "read" | "artifacts" | "changes"> &
+  Pick<Ctl<"receipt">, "exit" | "beyond" | "reported" | "unfinished">;
+
+/** How a record names its call. */
+export const callFields = ({ id, run }: Call) => ({ call: id, run: run.parent && run.id });
+
+/** Adds the run's own signature, if it has a key. */
+export function proven<D extends Draft<"intent" | "close">>(tenure: Tenure, run: Run, draft: D): D {
+  const signer = tenure.keys.get(run.id);
+  return signer ? { ...draft, ctl: { ...draft.ctl, proof: signer.sign(utf8(statementOf(draft))).toBase64() } } : draft;
+}
+
+export function intentOf(
+  tenure: Tenure,
+  call: Call,
+  { tool, title }: Named,
+  leave: Pick<Ctl<"intent">, "boundaries" | "binding" | "warrant" | "reported">,
+  check?: Plan["check"],
+): Draft<"intent"> {
+  const ctl = { ...callFields(call), tool, ...leave };
+  return proven(tenure, call.run, { kind: "intent", ctl, body: { title: tenure.host.masker.text(title), check } });
+}
+
+export function receiptOf(
+  { host: { masker } }: Tenure,
+  call: Call,
+  { tool, title }: Named,
+  outcome: Outcome,
+  output: string,
+  { read, artifacts, changes, ...facts }: Extra = {},
+): Draft<"receipt"> {
+  const files = !!(read?.length || artifacts?.length) || undefined;
+  const body = { title: masker.text(title), output: masker.text(output), ...(files && { read, artifacts }) };
+  const lists = changes && tellsAnything(changes);
+  const ctl = { ...callFields(call), tool, outcome, files, changes: lists, ...facts };
+  return { kind: "receipt", ctl, body: lists ? { ...body, changes } : body };
+}

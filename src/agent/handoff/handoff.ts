@@ -1,0 +1,145 @@
+/** Carries out the moves that `nextMove` in task/ownership.ts calls for. The rules are all there. */
+import { messageOf, Refusal } from "../../../sync/refusal";
+import { nextMove } from "../../task/ownership";
+import type { Body, Draft } from "../../task/records";
+import { type Handoff, runningSteps, type TaskState } from "../../task/state";
+import { toolObjection } from "../../task/view/environment-change";
+import { WORDING } from "../../task/wording";
+import type { Device } from "../device/device";
+import type { Task } from "../device/loaded-task";
+import { FILES_CHANGED, type Host } from "../ports";
+import type { ChainDraft, Tenure } from "../term";
+
+/** Files that something else keeps changing would otherwise be offered for ever. */
+const MAX_OFFERS = 5;
+const CALLED_OFF = "The handoff was called off.";
+
+const withdraw = (reason: string): ChainDraft => ({ kind: "withdraw", ctl: {}, body: { reason } });
+
+/** A handoff that is called off while it waits for a command ends at once, and not when that command does. */
+export async function callOff(tenure: Tenure): Promise<boolean> {
+  const isDue = (state: TaskState) => state.handoff?.phase === "failed" && runningSteps(state).length > 0;
+  return isDue(tenure.state) && tenure.write((state) => (isDue(state) ? [withdraw(CALLED_OFF)] : undefined));
+}
+
+/** The owner's side. Returns false while it waits for the target, unless `loss` says why no answer will come. */
+export async function giveAway(tenure: Tenure, loss: string | undefined): Promise<boolean> {
+  const { device, host, state } = tenure;
+  const { handoff } = state;
+  if (!handoff) return false;
+  const { phase, request, offer, answer } = handoff;
+  const write = (draft: ChainDraft) =>
+    tenure.write((now) => (now.handoff === handoff && handoff.phase === phase ? [draft] : undefined)).then(() => true);
+
+  const move = nextMove(state, device.key);
+  const target = device.roster.name(request.ctl.to);
+  if (move === "withdraw") {
+    const declined = answer?.kind === "decline" && `${target} declined. ${answer.body?.reason}`;
+    return write(withdraw(declined || CALLED_OFF));
+  }
+  if (!move) return loss !== undefined && write(withdraw(loss));
+
+  let packed: Body<"offer">;
+  let programs: string[] | undefined;
+  try {
+    await tenure.bench();
+    await tenure.quiet();
+    packed = await (await host.mover()).pack(tenure.state);
+    programs = move === "offer" ? (await host.inspector?.())?.programs(tenure.state) : offer?.body?.programs;
+  } catch (error) {
+    return write(withdraw(messageOf(error)));
+  }
+  if (move === "release" && offer?.body?.manifest.hash === packed.manifest.hash)
+    return write({ kind: "release", ctl: { offer: offer.hash }, body: {} });
+  if ((handoff.offers ?? 0) >= MAX_OFFERS) {
+    const which = answer?.kind === "decline" ? ` ${answer.body?.reason}` : "";
+    return write(
+      withdraw(`The files keep changing.${which} Stop what writes to them, or leave them out with --exclude.`),
+    );
+  }
+  return write({ kind: "offer", ctl: { to: request.ctl.to }, body: { ...packed, programs } });
+}
+
+/** The target's side. Returns false while it waits for the owner. */
+export async function takeOn(device: Device, host: Host, task: Task): Promise<boolean> {
+  const move = nextMove(task.state, device.key);
+  const { handoff } = task.state;
+  const offer = handoff?.offer;
+  if (!handoff || !offer?.body) return false;
+  const isStill = () => nextMove(task.state, device.key) === move && task.state.handoff?.offer === offer;
+
+  if (move === "answer") {
+    const draft = await consider(device, host, task.state, handoff);
+    if (!draft) return false;
+    try {
+      await task.replica.write(() => (isStill() ? { parent: null, drafts: [draft] } : undefined));
+    } catch (error) {
+      // With no record to send, this is how the owner hears why.
+      device.network?.mesh.linkTo(task.state.term.owner)?.close(error);
+      throw error;
+    }
+    return true;
+  }
+  const accepted = handoff.answer?.kind === "accept" ? handoff.answer.body?.environment : undefined;
+  if (move !== "claim" || !accepted) return false;
+  const kept = await (await host.mover()).apply(task.state, offer.body.manifest, accepted.workspace);
+  // Release is final, so a model that has gone missing since must not stop the claim. The task will pause and say so.
+  const environment = await host.preview(task.state, accepted.workspace).catch(() => accepted);
+  const drafts: ChainDraft[] = [
+    { kind: "claim", ctl: {}, body: {} },
+    { kind: "environment", ctl: {}, body: environment },
+  ];
+  if (kept.length > 0 && task.state.phase === "active") {
+    const { language, term } = task.state;
+    const reason = WORDING[language].editedInMidHandoff(kept.slice(0, 20).join(", "), device.roster.name(term.owner));
+    drafts.push({ kind: "halt", ctl: { as: "paused" }, body: { reason } });
+  }
+  await task.replica.write(() => (isStill() ? { parent: task.state.head, drafts } : undefined));
+  return true;
+}
+
+async function consider(
+  device: Device,
+  host: Host,
+  state: TaskState,
+  { offer, request }: Handoff,
+): Promise<Draft<"accept" | "decline"> | undefined> {
+  const owner = device.network?.mesh.linkTo(state.term.owner);
+  if (!owner || !offer?.body) return undefined;
+  const ctl = { offer: offer.hash };
+  try {
+    if (device.roster.standing(owner.peer.key) === "view") throw new Refusal(`${owner.peer.name} may only view here.`);
+    const inspector = await host.inspector?.();
+    inspector?.admit(owner.peer.name);
+    const environment = await host.preview(state, "");
+    const objection = toolObjection(
+      state,
+      environment,
+      [owner.peer, device.self.card].some(({ kind }) => kind === "phone"),
+    );
+    if (objection) throw new Refusal(objection);
+    const notes = (await inspector?.examine(state, environment, offer.body.programs ?? [])) ?? [];
+    if (notes.length > 0 && !request.body?.anyway)
+      throw new Refusal([...notes, WORDING[state.language].move.unfit.anyway].join(" "));
+    const staged = await (await host.mover()).stage(state, offer.body.manifest, owner);
+    if ("workspace" in staged)
+      return {
+        kind: "accept",
+        ctl,
+        body: {
+          environment: { ...environment, workspace: staged.workspace },
+          notes: [...notes, ...(staged.notes ?? [])],
+        },
+      };
+    const reason =
+      `These files differ there, and nothing was overwritten:\n${host.masker.text(staged.shown ?? staged.conflicts.join(", "))}\n` +
+      "Hand off again with --conflicts keep (that folder's files), take (the task's), merge (both, where no lines " +
+      "clash) or markers (both, with conflict markers where they do), or choose another --dir.";
+    return { kind: "decline", ctl, body: { reason, conflicts: staged.conflicts } };
+  } catch (error) {
+    if (!owner.isOpen) return undefined;
+    const changed = error instanceof Refusal && error.code === FILES_CHANGED;
+    const body = { reason: host.masker.text(messageOf(error)) };
+    return { kind: "decline", ctl: changed ? { ...ctl, changed } : ctl, body };
+  }
+}

@@ -1,0 +1,152 @@
+/** Keeps a copy of each task's files on another device, so that a takeover there has something to start from. */
+import * as z from "zod/mini";
+import type { Link } from "../../../sync/link";
+import { TaskId } from "../../../sync/record";
+import { messageOf, Refusal } from "../../../sync/refusal";
+import { Signal } from "../../../sync/signal";
+import type { TaskState } from "../../task/state";
+import type { Summary } from "../../task/view/summary";
+import type { Device } from "../device/device";
+import type { Host } from "../ports";
+
+/** How long a task waits for one copy. A longer one goes on beside it. */
+const COPY_PATIENCE_MS = 10_000;
+
+interface Attempt {
+  link: Link;
+  mark: string;
+  isUnderWay: boolean;
+  isOverdue: boolean;
+  /** Settles once the files have been listed. */
+  packed?: Promise<unknown>;
+  trouble?: string;
+}
+
+/** The owner's side. */
+export class Standby {
+  /** Fires when the choice has changed, or a task need wait no longer. */
+  readonly changed = new Signal();
+  readonly loaded: Promise<void>;
+  /** The key of this device's standby: null for none, and undefined until it is loaded. */
+  chosen: string | null | undefined;
+  /** For each task, the mark of the last copy that was confirmed. */
+  private copied: Record<string, string> = {};
+  private readonly attempts = new Map<string, Attempt>();
+
+  constructor(
+    private readonly device: Device,
+    private readonly host: Host,
+  ) {
+    device.shelf.changed.on((id) => this.refresh(id));
+    device.presenceChanged.on(() => this.refreshAll());
+    this.loaded = this.load();
+  }
+
+  async choose(key: string | null): Promise<void> {
+    const { roster, platform } = this.device;
+    await this.loaded;
+    if (key === this.device.key) throw new Refusal("A device cannot be its own standby. Name another computer.");
+    const mayTakeOver = key && roster.mayLink(key) && roster.standing(key) !== "view";
+    if (key && !(mayTakeOver && roster.introduced[key]?.kind === "computer"))
+      throw new Refusal(`A standby must be a paired computer that may steer, and ${roster.name(key)} is not.`);
+    await platform.store.set("standby", key ?? "");
+    this.chosen = key;
+    this.attempts.forEach((attempt, id) => void (attempt.isUnderWay || this.attempts.delete(id)));
+    this.refreshAll();
+    this.changed.emit();
+  }
+
+  /** Whether the task's history names another standby than the chosen one, while there is work left to protect. */
+  isMisnamed({ standby, phase, root }: TaskState): boolean {
+    const mayGoOn = phase === "active" || phase === "paused" || phase === "stopped";
+    const isMovable = !root.ctl.private && !root.body?.command;
+    return this.chosen !== undefined && (standby ?? null) !== this.chosen && mayGoOn && isMovable;
+  }
+
+  /** Whether the task should wait for its copy. A standby that is out of reach has none under way. */
+  holdsBack(state: TaskState): boolean {
+    const attempt = this.attempts.get(state.id);
+    return this.chosen === undefined || this.isMisnamed(state) || (!!attempt?.isUnderWay && !attempt.isOverdue);
+  }
+
+  /** A handoff lists the files too, and must not do so at the same time. */
+  async packed(id: string): Promise<void> {
+    await Promise.allSettled([this.attempts.get(id)?.packed]);
+  }
+
+  /** How the copy of each of this device's tasks stands. */
+  copies(): { task: string; goal: string; current: boolean; trouble: string | null }[] {
+    return this.device.list().flatMap((summary) => {
+      const { id, goal } = summary;
+      if (!this.isCovered(summary)) return [];
+      const current = this.copied[id] === this.markOf(summary);
+      return [{ task: id, goal, current, trouble: (!current && this.attempts.get(id)?.trouble) || null }];
+    });
+  }
+
+  private async load(): Promise<void> {
+    const { store } = this.device.platform;
+    const [chosen, copied = "{}"] = await Promise.all([store.get("standby"), store.get("copied")]);
+    this.copied = z.record(TaskId, z.string()).parse(JSON.parse(copied));
+    this.chosen = chosen || null;
+    this.refreshAll();
+    this.changed.emit();
+  }
+
+  private isCovered({ owner, standby, forgotten }: Summary): boolean {
+    return owner === this.device.key && !!standby && standby.device === this.chosen && !forgotten;
+  }
+
+  private markOf({ standby }: Summary): string {
+    return `${standby?.device} ${standby?.files}`;
+  }
+
+  private refreshAll(): void {
+    if (this.chosen) for (const id of this.device.shelf.summaries.keys()) this.refresh(id);
+  }
+
+  /** A copy that failed is tried again after the next change to the files, or on the next link. */
+  private refresh(id: string): void {
+    const { shelf, network, platform } = this.device;
+    const summary = shelf.summaries.get(id);
+    const link = this.chosen && network?.mesh.linkTo(this.chosen);
+    if (!summary?.standby?.isStill || !link || !this.isCovered(summary)) return;
+    const [mark, last] = [this.markOf(summary), this.attempts.get(id)];
+    if (this.copied[id] === mark || last?.isUnderWay || (last?.mark === mark && last.link === link)) return;
+
+    const attempt: Attempt = { link, mark, isUnderWay: true, isOverdue: false };
+    this.attempts.set(id, attempt);
+    const stopWaiting = platform.clock.after(COPY_PATIENCE_MS, () => {
+      attempt.isOverdue = true;
+      this.changed.emit();
+    });
+    void this.copy(id, attempt)
+      .catch((error) => {
+        attempt.trouble = this.host.masker.text(messageOf(error));
+        // A copy that a handoff overtook is turned down, and is not missed.
+        const now = shelf.summaries.get(id);
+        if (link.isOpen && now && this.isCovered(now) && now.status !== "moving")
+          platform.report(`the standby's copy of task ${id}`, error);
+      })
+      .then(() => {
+        stopWaiting();
+        attempt.isUnderWay = false;
+        this.refresh(id);
+        this.changed.emit();
+      });
+  }
+
+  private copy(id: string, attempt: Attempt): Promise<void> {
+    const { shelf, platform } = this.device;
+    const packed = shelf.with(id, async ({ state }) => {
+      const place = { task: id, head: state.head, term: state.term.opened.hash, step: state.steps.at(-1)?.id ?? null };
+      return { ...place, manifest: (await (await this.host.mover()).pack(state)).manifest };
+    });
+    attempt.packed = packed;
+    return packed.then(async (value) => {
+      await attempt.link.call("mirror", { value });
+      this.copied[id] = attempt.mark;
+      await platform.store.set("copied", JSON.stringify(this.copied));
+    });
+  }
+}

@@ -1,0 +1,267 @@
+/** The agent loop, one move at a time. Each move is chosen from the records alone, so it resumes after any crash. */
+
+import { messageOf } from "../../../sync/refusal";
+import { awaitsBudget, budgetPause, hasTokensLeft, stepsLeft } from "../../task/budget";
+import { PAUSING_ROUNDS } from "../../task/context/repetition";
+import { closeOut, MAX_PARALLEL_CHILDREN } from "../../task/delegation";
+import { isOver } from "../../task/fold/runs";
+import { agentOf } from "../../task/outside-agent";
+import { mayExecute } from "../../task/ownership";
+import { oneLine } from "../../task/plain";
+import type { Ctl, Rec } from "../../task/records";
+import {
+  type Call,
+  compactsAtRest,
+  isCommand,
+  isForgotten,
+  lastReply,
+  type Run,
+  runningIn,
+  runningSteps,
+  type TaskState,
+  titleOf,
+} from "../../task/state";
+import { AGENT_WORDING } from "../../task/wording/agent";
+import { childsResult, DELEGATE } from "../gate/delegate";
+import { Execution } from "../gate/execute";
+import { Gate } from "../gate/gate";
+import { EXEC, nameOf } from "../gate/plan-call";
+import { proven } from "../gate/step-records";
+import type { Bench, Reply } from "../ports";
+import type { ChainDraft, Tenure } from "../term";
+import { Mind, type Thought } from "./model-turn";
+import { hear, seeOut } from "./outside-agent-turn";
+
+type End = Ctl<"halt">["as"];
+
+const REWORD = "Send it a reworded request.";
+const CONTINUE = "Tell it to continue.";
+
+const halt = (as: End, reason?: string): ChainDraft => ({ kind: "halt", ctl: { as }, body: { reason } });
+
+const received = (state: TaskState): string[] =>
+  [...state.inputs.values()].filter((input) => input.state === "received").map(({ id }) => id);
+
+/** Input that was written offline arrives together with its edit or withdrawal, which has to be cited first. */
+const mayChangeInput = (state: TaskState): boolean =>
+  state.forgets.length > state.redactions.length ||
+  [...state.pending.values()].some(
+    ({ kind, ctl }) => kind === "forget" || ("input" in ctl && state.inputs.get(ctl.input)?.state === "received"),
+  );
+
+export class Loop {
+  private readonly mind: Mind;
+  private readonly execution: Execution;
+  private readonly gate: Gate;
+
+  constructor(
+    private readonly tenure: Tenure,
+    private readonly run: Run,
+    isWary: () => boolean,
+  ) {
+    this.execution = new Execution(tenure);
+    this.gate = new Gate(tenure, this.execution, isWary);
+    this.mind = new Mind(tenure, run);
+  }
+
+  /** Returns false if there is nothing to do until the task changes. */
+  async move(signal: AbortSignal): Promise<boolean> {
+    const { tenure, run, gate } = this;
+    const { state } = tenure;
+    const [orphan] = runningIn(run);
+    if (orphan) return this.execution.recover(orphan);
+    for (const call of run.calls) {
+      const { child } = call;
+      const closed = child && isOver(child) && child.closed;
+      if (closed) return tenure.write(() => [childsResult(call, child, closed)]);
+    }
+    if (run.closed) return this.settle(signal);
+    if (state.phase === "stopping") return this.stop();
+    const mayGoOn = this.mayRun(state) || awaitsBudget(state);
+    if (run.parent && !(mayGoOn && tenure.keys.has(run.id))) return this.interrupt(state);
+    if (!run.parent && state.compacting && (compactsAtRest(state) || (this.mayRun(state) && run.calls.length === 0)))
+      return this.compact(state.compacting, signal);
+    if (!this.mayRun(state)) return false;
+    let bench: Bench;
+    try {
+      bench = await tenure.bench(run);
+    } catch (error) {
+      return this.pause(error);
+    }
+
+    if (run.calls.length > 0) {
+      const call = nextCall(run);
+      if (!call || call.step?.outcome === "unknown") return false;
+      if (followsInstruction(call)) return gate.drop(call, "the user denied an earlier step and gave an instruction.");
+      return stepsLeft(state) > 0 ? gate.pass(call, signal) : this.outOfBudget();
+    }
+    if (isCommand(state)) return this.command(state);
+    if (!run.parent && received(state).length > 0 && !bench.driver?.holdsInput())
+      return this.write((now) =>
+        mayChangeInput(now) ? undefined : [{ kind: "use", ctl: { inputs: received(now) }, body: {} }],
+      );
+    if (!run.modelsTurn) return this.finish("done");
+    return agentOf(state, run) ? this.hear(signal) : this.think(signal);
+  }
+
+  /** Before a handoff. Returns false once the run has no outside agent left, and no call that only that one could make. */
+  leave(): Promise<boolean> {
+    return seeOut(this.tenure, this.run, this.gate, "the task was handed off.");
+  }
+
+  private mayRun(state: TaskState): boolean {
+    return mayExecute(state, this.tenure.device.key);
+  }
+
+  private write(decide: (state: TaskState) => ChainDraft[] | undefined): Promise<boolean> {
+    return this.tenure.write((state) => (this.mayRun(state) ? decide(state) : undefined));
+  }
+
+  /** Ends the run once its sub-agents have ended, and each call that never ran has a receipt that says so. */
+  private async windDown(why: string, end: () => Promise<boolean>): Promise<boolean> {
+    if (await seeOut(this.tenure, this.run, this.gate, why)) return true;
+    const { calls } = this.run;
+    const unrun = calls.find(({ step, child }) => !child && step?.outcome !== "unknown");
+    if (unrun) return this.gate.drop(unrun, why);
+    return calls.every(({ child }) => !child || child.closed) && end();
+  }
+
+  /** A stop is confirmed only when nothing runs. */
+  private stop(): Promise<boolean> {
+    return this.windDown("the user stopped the task.", async () => {
+      if (this.run.parent) return this.close("stopped");
+      await this.tenure.quiet();
+      return this.tenure.write(({ phase }) => (phase === "stopping" ? [halt("stopped")] : undefined));
+    });
+  }
+
+  private interrupt(state: TaskState): Promise<boolean> {
+    const cause = causeOfInterruption(state, this.run, this.tenure.keys.has(this.run.id));
+    const reason = `It was cut short by ${cause}.`;
+    return this.windDown(`the sub-agent was cut short by ${cause}.`, () => this.close("interrupted", reason));
+  }
+
+  /** Writes a sub-agent's close-out, and with it the parent's result unless a step has still to be settled. */
+  private async close(outcome: Ctl<"close">["outcome"], reason?: string): Promise<boolean> {
+    const { tenure, run } = this;
+    await tenure.quiet(run);
+    return tenure.write(() => {
+      const closing = proven(tenure, run, closeOut(run, outcome, reason));
+      return run.via && run.calls.length === 0 ? [closing, childsResult(run.via, run, closing)] : [closing];
+    });
+  }
+
+  /** All that a closed sub-agent still does is a step that the user has told it to run again. */
+  private async settle(signal: AbortSignal): Promise<boolean> {
+    const call = this.run.calls.find(({ step, child }) => !child && step?.outcome !== "unknown");
+    if (!call) return false;
+    if (!call.retry) return this.gate.drop(call, "the sub-agent had ended.");
+    return this.mayRun(this.tenure.state) && this.gate.pass(call, signal);
+  }
+
+  /** `advice` is for the user. Nobody can send a sub-agent anything. */
+  private async finish(as: "done" | "failed", why?: string, advice = ""): Promise<boolean> {
+    if (this.run.parent) return this.close(as, why);
+    const reason = why && `${why} ${advice}`.trim();
+    await this.tenure.quiet();
+    await this.write((state) => (received(state).length > 0 ? undefined : [halt(as, reason)]));
+    return true;
+  }
+
+  /** A sub-agent fails instead, so that its parent can find another way. */
+  private async pause(error: unknown): Promise<boolean> {
+    const reason = this.tenure.host.masker.text(messageOf(error));
+    if (this.run.parent) return this.windDown(reason, () => this.close("failed", reason));
+    await this.tenure.quiet();
+    return this.write(() => [halt("paused", reason)]);
+  }
+
+  /** A typed command is a task of one call, with no model behind it. */
+  private command(state: TaskState): Promise<boolean> {
+    const last = state.steps.at(-1);
+    if (last) return this.finish(last.outcome === "ok" ? "done" : "failed");
+    const calls = [{ id: EXEC, name: EXEC, arguments: "{}" }];
+    return this.write(() => [{ kind: "reply", ctl: { calls: 1 }, body: { text: "", calls } }]);
+  }
+
+  private async think(signal: AbortSignal): Promise<boolean> {
+    if (!hasTokensLeft(this.tenure.state)) return this.outOfBudget();
+    const { rounds, weight } = this.mind.memory.repetition;
+    if (weight >= PAUSING_ROUNDS) return this.outOfLoop(rounds);
+    let thought: Thought;
+    try {
+      thought = await this.mind.think(signal);
+    } catch (error) {
+      return signal.aborted || this.pause(error);
+    }
+    if (thought.end === "refused")
+      return this.finish("failed", "The model declined to go on.", `${REWORD} ${thought.draft.body.text}`);
+    await this.write(() => [thought.draft]);
+    if (thought.end === "length" && thought.draft.ctl.calls === 0)
+      return this.finish("failed", "The model's answer was cut off at its length limit.", CONTINUE);
+    return true;
+  }
+
+  private async hear(signal: AbortSignal): Promise<boolean> {
+    let end: Reply["end"];
+    try {
+      end = await hear(this.tenure, this.run, signal);
+    } catch (error) {
+      return signal.aborted || this.pause(error);
+    }
+    if (end === "refused") return this.finish("failed", "The agent declined to go on.", REWORD);
+    return end === "finished" || this.finish("failed", "The agent reached a limit of its own.", CONTINUE);
+  }
+
+  private async compact(request: Rec<"compact">, signal: AbortSignal): Promise<boolean> {
+    const draft = await this.mind.compactAsTold(request, signal);
+    return signal.aborted || this.tenure.write((state) => (state.handoff || isForgotten(state) ? undefined : [draft]));
+  }
+
+  /** Waits for the steps that other runs have begun. The gate lets no more begin. */
+  private async outOfBudget(): Promise<boolean> {
+    const { tenure } = this;
+    if (runningSteps(tenure.state).length > 0) return false;
+    await Promise.all(
+      tenure.state.activeRuns.map((run) => (run === this.run ? tenure.quiet(run) : tenure.endProcesses(run))),
+    );
+    return this.write((state) =>
+      stepsLeft(state) > 0 || runningSteps(state).length > 0 ? undefined : [budgetPause(state)],
+    );
+  }
+
+  private async outOfLoop(rounds: number): Promise<boolean> {
+    const { run, tenure } = this;
+    const last = run.steps.at(-1);
+    const step = last ? `${last.tool} ${oneLine(titleOf(last), 80)}` : "";
+    if (run.parent)
+      return this.close("failed", `It repeated the same call with the same result ${rounds} times (${step}).`);
+    await tenure.quiet();
+    const body = { reason: AGENT_WORDING[tenure.state.language].looping(rounds, step) };
+    await this.write((state) =>
+      received(state).length > 0 ? undefined : [{ kind: "halt", ctl: { as: "paused", loop: true }, body }],
+    );
+    return true;
+  }
+}
+
+function causeOfInterruption({ handoff, term }: TaskState, { opened }: Run, hasKey: boolean): string {
+  const isOlder = opened && (opened.author !== term.owner || opened.seq < term.opened.seq);
+  if (term.opened.kind === "seize" && isOlder) return "a takeover";
+  if (!hasKey) return "a restart";
+  return handoff ? "a handoff" : "a pause";
+}
+
+/** Calls go in order, but a row of delegations does not wait for one another. */
+function nextCall({ calls }: Run): Call | undefined {
+  const index = calls.findIndex(({ child }) => !child);
+  const call = calls[index];
+  return index === 0 || (call && index < MAX_PARALLEL_CHILDREN && nameOf(call) === DELEGATE.name) ? call : undefined;
+}
+
+/** The rest of a reply was planned before the user's instruction, so the model must think again first. */
+function followsInstruction(call: Call): boolean {
+  if (call.index === 0) return false;
+  const siblings = lastReply(call.run)?.calls ?? [];
+  return siblings.some(({ index, ask }) => index < call.index && ask?.state === "denied" && !!ask.decision?.body?.text);
+}

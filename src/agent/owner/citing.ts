@@ -1,0 +1,125 @@
+/** The owner's answer to each request: cited, or cited as refused. */
+
+import { hasExpired, loosens, objection, tightens } from "../../task/fold/apply-request";
+import type { Refused } from "../../task/records";
+import { attachmentsOf, isForgotten, type Request, relayedFor, type Step, type TaskState } from "../../task/state";
+import { isFresh } from "../gate/binding";
+import type { ChainDraft, Tenure } from "../term";
+
+const forkAnswer = (request: string, task: string | undefined): ChainDraft[] =>
+  task
+    ? [
+        { kind: "cite", ctl: { request }, body: {} },
+        { kind: "forked", ctl: { request, task }, body: {} },
+      ]
+    : [{ kind: "cite", ctl: { request, refused: "bulky" }, body: {} }];
+
+export class Citing {
+  /** Requests whose attachments are on their way. */
+  private readonly fetching = new Set<string>();
+  private readonly fetched = new Set<string>();
+
+  constructor(
+    private readonly tenure: Tenure,
+    private readonly wake: () => void,
+  ) {}
+
+  /** Cites one request. Returns false if none is ready. */
+  async move(): Promise<boolean> {
+    const request = this.next(this.tenure.state);
+    if (!request) return false;
+    const local = this.standingOf(request) ?? (await this.checkHere(request));
+    const ask = request.kind === "decision" ? this.tenure.state.asks.get(request.ctl.ask) : undefined;
+    const allows = !local && ask?.state === "open" && !tightens(request);
+    // Checked before the decision counts, or a stale "allow for this task" would still give its grant.
+    const stale = allows && !(await isFresh(this.tenure, ask).catch(() => false));
+    const forks = request.kind === "fork" && !local && !objection(this.tenure.state, request, this.tenure.now);
+    const task = forks ? await (await import("./fork")).fork(this.tenure, request) : undefined;
+    await this.tenure.write((state) => {
+      if (this.next(state) !== request) return undefined;
+      if (forks) return forkAnswer(request.hash, task);
+      const { now } = this.tenure;
+      const drafts: ChainDraft[] = [];
+      if (allows && ask.state === "open" && (stale || hasExpired(ask, now)))
+        drafts.push({ kind: "void", ctl: { ask: ask.id, why: stale ? "changed" : "expired" }, body: {} });
+      const refused =
+        this.standingOf(request) ?? objection(state, request, now) ?? local ?? (stale ? "stale" : undefined);
+      return [...drafts, { kind: "cite", ctl: { request: request.hash, refused }, body: {} }];
+    });
+    return true;
+  }
+
+  /** The task's first record, then whatever takes something away, then the rest in each author's order. */
+  private next(state: TaskState): Request | undefined {
+    const waitingAuthors = new Set<string>();
+    const ready = [...state.pending.values()].filter((request) => {
+      if (!this.hasFiles(request)) waitingAuthors.add(request.author);
+      const isInput =
+        request.kind === "input" ||
+        request.kind === "create" ||
+        (request.kind === "decision" && request.ctl.verdict === "answer") ||
+        (request.kind === "revise" && state.pending.has(request.ctl.input));
+      return !(isInput && waitingAuthors.has(request.author));
+    });
+    if (state.phase === "new") return ready.find((request) => request === state.root);
+    return ready.find(tightens) ?? ready[0];
+  }
+
+  /** Input counts as received only once its attachments are here. */
+  private hasFiles(request: Request): boolean {
+    const { device, state } = this.tenure;
+    const attachments = attachmentsOf(request);
+    const { network } = device;
+    if (attachments.length === 0 || !network || this.fetched.has(request.hash) || this.standingOf(request)) return true;
+    if (isForgotten(state) || state.inputs.get(request.hash)?.state === "withdrawn") return true;
+    if (this.fetching.has(request.hash)) return false;
+    this.fetching.add(request.hash);
+    Promise.all(attachments.map((blob) => network.fetch(state.id, blob, request.author))).then(
+      () => {
+        this.fetched.add(request.hash);
+        this.wake();
+      },
+      // Tried again when the task or the links next change.
+      () => this.fetching.delete(request.hash),
+    );
+    return false;
+  }
+
+  private standingOf(request: Request): Refused | undefined {
+    const standing = [request.author, relayedFor(request) ?? request.author]
+      .map((key) => this.tenure.device.roster.standing(key))
+      .find((each) => each !== "admin" && each !== "steer");
+    return standing === "view" ? "role" : standing;
+  }
+
+  /** Objections that only this device can know of. */
+  private async checkHere(request: Request): Promise<Refused | undefined> {
+    const { device, host } = this.tenure;
+    const link = device.network?.mesh.linkTo(request.author);
+    // A browser on this computer is within reach of the desktop tool.
+    if (link?.isLocal && link.peer.kind === "phone" && loosens(request) && host.isSendingInput?.()) return "synthetic";
+    if (
+      request.kind === "create" &&
+      (request.author !== device.key || (relayedFor(request) ?? device.key) !== device.key)
+    ) {
+      if (request.body?.command) return "role";
+      return (await host.offers(request.body?.folder ?? "")) ? undefined : "folder";
+    }
+    if (request.kind === "fork" && !host.bequeath) return "unforkable";
+    if (request.kind === "model")
+      return host.modelFor?.(this.tenure.state, request.body?.name ?? "").then(
+        () => undefined,
+        () => "unusable" as const,
+      );
+    if (request.kind === "forget" && request.ctl.what === "history" && device.self.card.kind === "phone") {
+      const { steps, term } = this.tenure.state;
+      const wroteHere = ({ intent }: Step) =>
+        intent?.author === device.key && intent.seq > term.opened.seq && intent.ctl.boundaries.includes("edit");
+      return steps.some(wroteHere) ? "unreturned" : undefined;
+    }
+    if (request.kind !== "handoff") return undefined;
+    const { to } = request.ctl;
+    const { standing } = device.presence().devices.find(({ key, online }) => key === to && online) ?? {};
+    return standing === undefined ? "unreachable" : standing === "view" ? "unfit" : undefined;
+  }
+}

@@ -1,0 +1,50 @@
+/** Starts a new task from another's conversation. Its owner does it, so the fork cannot shed a constraint. */
+import { putBlob } from "../../../sync/blobs";
+import { Memory } from "../../task/context/context";
+import type { Passage } from "../../task/context/passage";
+import type { Rec } from "../../task/records";
+import { modelOf, usageOf } from "../../task/usage";
+import type { Tenure } from "../term";
+
+/** The conversation goes in the fork's first record, where escaping may double it. */
+const MAX_PAST_CHARS = 3_000_000;
+
+/** Screenshots and other outputs stay with the task that made them. */
+const withoutImages = (passage: Passage): Passage =>
+  passage.is === "turn"
+    ? { ...passage, results: passage.results.map(({ text, failed }) => ({ text, failed })) }
+    : passage;
+
+/** Returns the new task's id, or undefined if the conversation is too long. A second call makes no second task. */
+export async function fork({ device, host, state }: Tenure, request: Rec<"fork">): Promise<string | undefined> {
+  const { root, term, trust } = state;
+  const nonce = request.hash.slice(0, 16);
+  const id = device.shelf.idOf(device.key, nonce);
+  if (await device.shelf.with(id, ({ exists }) => exists)) return id;
+  const { passages } = new Memory(state, state.main).catchUp();
+  const past = JSON.stringify(passages.map(withoutImages));
+  if (past.length > MAX_PAST_CHARS) return undefined;
+  const text = request.body?.text?.trim();
+  const spec = {
+    goal: text || (root.body?.goal ?? ""),
+    expect: text ? undefined : root.body?.expect,
+    user: root.body?.user ?? "",
+    folder: term.environment?.body?.workspace ?? root.body?.folder ?? "",
+    model: modelOf(state),
+    safe: trust.safe,
+    readOnly: trust.readOnly,
+    forbid: trust.forbid,
+    private: root.ctl.private,
+    budget: usageOf(state).budget,
+    fork: { task: state.id, past, waits: !text },
+    nonce,
+  };
+  const { blobs } = device.platform;
+  return device.start(spec, async () => {
+    host.bequeath?.(state, id);
+    for (const { hash } of passages.flatMap((passage) => (passage.is === "words" && passage.attachments) || [])) {
+      const bytes = await blobs.read(state.id, hash);
+      if (bytes) await putBlob(blobs, id, bytes);
+    }
+  });
+}

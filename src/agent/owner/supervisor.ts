@@ -1,0 +1,143 @@
+/** Gives each task that needs this device a worker, and lets go of it when it rests. */
+import { messageOf } from "../../../sync/refusal";
+import { currentStream } from "../../task/messages/live";
+import { holds, nextMove } from "../../task/ownership";
+import { isBusy, openChildren, runningSteps } from "../../task/state";
+import { waitFor } from "../device/await-owner";
+import type { Device } from "../device/device";
+import type { Task } from "../device/loaded-task";
+import { taskOfSeat } from "../device/resources";
+import type { Held } from "../device/task-cache";
+import { takeOn } from "../handoff/handoff";
+import { Standby } from "../handoff/standby-send";
+import type { Host } from "../ports";
+import { type ChainDraft, Tenure } from "../term";
+import { Owner } from "./owner";
+import { Pump } from "./pump";
+import { Vigil } from "./wake-check";
+
+interface Work {
+  task: Task;
+  held: Promise<Held>;
+  /** This device's side of a handoff to it. */
+  arrival: Pump;
+  owner?: Owner;
+  lastFault?: string;
+}
+
+export class Executor {
+  readonly standby: Standby;
+  readonly vigil: Vigil;
+  private readonly all = new Map<string, Work>();
+
+  constructor(
+    private readonly device: Device,
+    private readonly host: Host,
+  ) {
+    this.vigil = new Vigil(device);
+    this.standby = new Standby(device, host);
+    device.shelf.touched.on((task) => this.wake(task));
+    device.resources.turn.on((seat) => this.all.get(taskOfSeat(seat))?.owner?.wake());
+    for (const signal of [device.presenceChanged, this.vigil.changed, this.standby.changed])
+      signal.on(() => {
+        for (const { task } of this.all.values()) this.wake(task);
+      });
+  }
+
+  /** Returns once each unfinished task of this device's names the new standby. */
+  async chooseStandby(key: string | null): Promise<void> {
+    const { device, standby } = this;
+    await standby.choose(key);
+    for (const { id, owner, status } of device.list()) {
+      if (owner !== device.key || status === "done" || status === "failed") continue;
+      await device.shelf.with(id, (task) => {
+        this.wake(task);
+        return waitFor(device, task, () => !holds(task.state, owner) || !standby.isMisnamed(task.state) || undefined);
+      });
+    }
+  }
+
+  /** Whether any step is between its intent and its receipt, or any sub-agent at work. */
+  get isExecuting(): boolean {
+    return [...this.all.values()].some(
+      ({ owner, task }) => owner && runningSteps(task.state).length + openChildren(task.state).length > 0,
+    );
+  }
+
+  /** A device that was revoked and took a new key takes over the tasks that its former keys owned. */
+  async inherit(formerKeys: string[]): Promise<void> {
+    const { shelf } = this.device;
+    if (formerKeys.length > 0) await shelf.whole();
+    for (const { id, owner } of shelf.summaries.values()) {
+      if (!formerKeys.includes(owner)) continue;
+      await shelf.with(id, (task) =>
+        task.replica.write(() => {
+          const { head, term } = task.state;
+          const body = term.environment?.body;
+          const drafts: ChainDraft[] = [{ kind: "seize", ctl: {}, body: { origin: { term: term.opened.hash } } }];
+          if (body) drafts.push({ kind: "environment", ctl: {}, body });
+          return holds(task.state, owner) ? { parent: head, drafts } : undefined;
+        }),
+      );
+    }
+  }
+
+  private wake(task: Task): void {
+    const work = this.all.get(task.id) ?? (this.isNeeded(task) ? this.begin(task) : undefined);
+    if (!work) return;
+    if (!work.owner && holds(task.state, this.device.key)) {
+      const tenure = new Tenure(this.device, this.host, task);
+      work.owner = new Owner(
+        tenure,
+        this.vigil,
+        this.standby,
+        (error) => this.fault(work, error),
+        () => this.rest(work),
+      );
+    }
+    work.owner?.wake();
+    if (work.owner === undefined) work.arrival.wake();
+  }
+
+  private isNeeded({ state }: Task): boolean {
+    const { key } = this.device;
+    return holds(state, key) ? isBusy(state) || this.standby.isMisnamed(state) : nextMove(state, key) !== undefined;
+  }
+
+  private begin(task: Task): Work {
+    const { device, host } = this;
+    const move = () => takeOn(device, host, task);
+    const arrival = new Pump(
+      device.platform.clock,
+      move,
+      (error) => this.fault(work, error),
+      () => this.rest(work),
+    );
+    const work: Work = { task, held: device.shelf.hold(task.id), arrival };
+    this.all.set(task.id, work);
+    return work;
+  }
+
+  private rest(work: Work): void {
+    const { task, owner, arrival } = work;
+    if (this.all.get(task.id) !== work || owner?.isBusy || arrival.isBusy) return;
+    if (this.isNeeded(task) && (!owner || owner.tenure.holds)) return;
+    this.all.delete(task.id);
+    Promise.all([work.held, owner?.close()]).then(
+      ([held]) => held.release(),
+      (error) => this.fault(work, error),
+    );
+    // The task may have left and come back, in a new term.
+    this.wake(task);
+  }
+
+  /** What failed is usually the store, so the user hears of it in a passing message. */
+  private fault(work: Work, error: unknown): void {
+    const { id, state } = work.task;
+    const text = `\n${this.device.self.card.name} cannot go on yet, and keeps trying: ${messageOf(error)}\n`;
+    if (work.lastFault !== text) this.device.platform.report(`task ${id}`, error);
+    work.lastFault = text;
+    const after = currentStream(state) ?? state.head;
+    void this.device.stream({ task: id, after, source: "stderr", offset: 0, text, fault: true });
+  }
+}

@@ -1,0 +1,151 @@
+/**
+ * A device that was off or asleep may have lost its tasks to a takeover. So after each start and each jump of the
+ * clock it calls the roll: it asks every paired computer what it holds that is new, and executes only once it has heard.
+ */
+import type { Holdings } from "../../../sync/difference";
+import type { Link } from "../../../sync/link";
+import type { Heads } from "../../../sync/record";
+import { Signal } from "../../../sync/signal";
+import type { Device } from "../device/device";
+import type { Task } from "../device/loaded-task";
+
+const TICK_MS = 2000;
+/** Shorter than the silence after which a peer counts this device as gone, and would let a takeover through. */
+const SLEEP_MS = 5000;
+/** Long enough for a peer to dial twice. */
+const ANSWER_MS = 3000;
+/** For the records of a peer that has answered. */
+const CATCH_UP_MS = 30_000;
+
+interface RollCall {
+  at: number;
+  asked: WeakSet<Link>;
+  answers: Map<string, Holdings>;
+  /** Each task as it was first seen after the waking. */
+  seen: Map<string, { isNew: boolean; grants: Set<string> }>;
+}
+
+export class Vigil {
+  /** Fires when a wait may have begun or ended. */
+  readonly changed = new Signal();
+  private call: RollCall;
+  private lastTick: number | undefined;
+
+  constructor(private readonly device: Device) {
+    this.call = this.begin();
+    device.presenceChanged.on(() => this.ask());
+    this.ask();
+  }
+
+  /** Call it before each effect: after a sleep, other work can be due before the next tick is. */
+  isSure(task: Task): boolean {
+    this.noticeSleep();
+    const { isNew } = this.firstSight(task);
+    const { root, term } = task.state;
+    const waited = this.now - this.call.at;
+    const beganAwake = term.opened.kind === "create" ? isNew : term.opened.at >= this.call.at;
+    if (beganAwake || root.ctl.private || root.body?.command || waited >= CATCH_UP_MS) return true;
+    const awaited = this.peers().filter((peer) => waited < ANSWER_MS || this.call.answers.has(peer));
+    return awaited.every((peer) => this.hasHeard(peer, task));
+  }
+
+  /** Whether `peer` has answered since the waking, and all that it then held of the task is here. */
+  hasHeard(peer: string, { id, replica }: Task): boolean {
+    const holdings = this.call.answers.get(peer);
+    const isHere = ([author, [count, hash]]: [string, Heads[string]]) =>
+      replica.lanes.get(author)?.[count - 1]?.hash === hash;
+    return !!holdings && Object.entries(holdings[id] ?? {}).every(isHere);
+  }
+
+  /** Just after a waking, resolves once the peers that are likely to have news have given it, or are out of reach. */
+  caughtUp(): Promise<void> {
+    const { shelf, presenceChanged } = this.device;
+    return new Promise((resolve) => {
+      const check = () => {
+        if (this.now - this.call.at < ANSWER_MS && this.peers().some((peer) => this.mayHaveNews(peer))) return;
+        for (const stop of stops) stop();
+        resolve();
+      };
+      const stops = [this.changed.on(check), presenceChanged.on(check), shelf.changed.on(check)];
+      check();
+    });
+  }
+
+  private mayHaveNews(peer: string): boolean {
+    const { shelf, roster, network } = this.device;
+    const holdings = this.call.answers.get(peer);
+    if (holdings)
+      return Object.entries(holdings).some(([id, heads]) =>
+        Object.entries(heads).some(([author, [count]]) => count > (shelf.heads().get(id)?.[author]?.[0] ?? 0)),
+      );
+    if (!network || network.mesh.troubles.has(peer)) return false;
+    if (network.mesh.linkTo(peer) || roster.allowed[peer]?.url) return true;
+    // This one has to call in, which is worth waiting for only if it was at work.
+    return this.device.list().some(({ owner, status }) => owner === peer && status !== "done" && status !== "failed");
+  }
+
+  /** The requests that gave the task's grants from before the waking. */
+  earlierGrants(task: Task): Set<string> {
+    return this.firstSight(task).grants;
+  }
+
+  private get now(): number {
+    return this.device.platform.clock.now();
+  }
+
+  private firstSight({ id, state }: Task) {
+    const seen = this.call.seen.get(id) ?? {
+      isNew: state.phase === "new",
+      grants: new Set(state.trust.grants.map(({ from }) => from.hash)),
+    };
+    this.call.seen.set(id, seen);
+    return seen;
+  }
+
+  private peers(): string[] {
+    const { roster } = this.device;
+    return Object.keys(roster.allowed).filter(
+      (key) => roster.introduced[key]?.kind === "computer" && roster.mayLink(key) && roster.standing(key) !== "view",
+    );
+  }
+
+  private begin(): RollCall {
+    const { clock } = this.device.platform;
+    // A timer may fire a little ahead of the clock that the wait is measured on.
+    for (const ms of [ANSWER_MS, CATCH_UP_MS]) clock.after(ms + 20, () => this.changed.emit());
+    return { at: this.now, asked: new WeakSet(), answers: new Map(), seen: new Map() };
+  }
+
+  private ask(): void {
+    const { call, device } = this;
+    const peers = this.peers();
+    if (peers.length > 0 && this.lastTick === undefined) this.tick();
+    for (const link of device.network?.mesh.links ?? []) {
+      const { key } = link.peer;
+      if (!peers.includes(key) || call.answers.has(key) || call.asked.has(link)) continue;
+      call.asked.add(link);
+      device.network?.replication
+        .differences(link)
+        .then((holdings) => {
+          call.answers.set(key, holdings);
+          this.changed.emit();
+        })
+        .catch((error) => link.isOpen && device.platform.report(`asking ${link.peer.name} for news`, error));
+    }
+  }
+
+  private tick(): void {
+    this.noticeSleep();
+    this.lastTick = this.now;
+    this.device.platform.clock.after(TICK_MS, () => this.tick());
+  }
+
+  private noticeSleep(): void {
+    if (this.lastTick === undefined || Math.abs(this.now - this.lastTick) < SLEEP_MS) return;
+    this.lastTick = this.now;
+    this.call = this.begin();
+    this.device.network?.mesh.connect();
+    this.ask();
+    this.device.platform.clock.after(0, () => this.changed.emit());
+  }
+}

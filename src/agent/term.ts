@@ -1,0 +1,97 @@
+/** One term of one task on this device: the only way to add to the owner's chain. */
+import type { Signer } from "../../sync/ports";
+import { holds } from "../task/ownership";
+import type { ChainKind, Draft } from "../task/records";
+import type { Run, TaskState } from "../task/state";
+import type { Device } from "./device/device";
+import type { Task } from "./device/loaded-task";
+import type { Bench, Host } from "./ports";
+
+export type ChainDraft = Draft<ChainKind>;
+
+export class Tenure {
+  readonly term: string;
+  /** The sub-agents' keys, by run. They are never stored, so a sub-agent does not outlive the term or the process. */
+  readonly keys = new Map<string, Signer>();
+  private readonly benches = new Map<string, Promise<Bench>>();
+  private lastWritten: string;
+
+  constructor(
+    readonly device: Device,
+    readonly host: Host,
+    readonly task: Task,
+  ) {
+    this.term = task.state.term.opened.hash;
+    this.lastWritten = task.state.head;
+  }
+
+  get state(): TaskState {
+    return this.task.state;
+  }
+
+  get now(): number {
+    return this.device.platform.clock.now();
+  }
+
+  get holds(): boolean {
+    return holds(this.state, this.device.key) && this.state.term.opened.hash === this.term;
+  }
+
+  /** `decide` runs inside the transaction, and only while this term lasts. Returns whether anything was written. */
+  write(decide: (state: TaskState) => ChainDraft[] | undefined): Promise<boolean> {
+    return this.append(() => (this.holds ? decide(this.state) : undefined));
+  }
+
+  /** For what has already happened. If the term has ended meanwhile, it goes on the branch that lost. */
+  record(draft: ChainDraft): Promise<boolean> {
+    return this.append(() => [draft]);
+  }
+
+  /** Opens the workspace for a run. For the main one, records the environment if it is not the one on record. */
+  bench(run = this.state.main): Promise<Bench> {
+    let opening = this.benches.get(run.id);
+    if (!opening) {
+      opening = this.open(run).catch((error) => {
+        this.benches.delete(run.id);
+        throw error;
+      });
+      this.benches.set(run.id, opening);
+    }
+    return opening;
+  }
+
+  /** Ends a run's processes. The next use looks at the environment afresh. */
+  async quiet(run = this.state.main): Promise<void> {
+    const ending = this.endProcesses(run);
+    this.benches.delete(run.id);
+    await ending;
+  }
+
+  /** Keeps the bench, so it is safe while a call is being planned on it. */
+  async endProcesses(run: Run): Promise<void> {
+    await this.benches.get(run.id)?.then(
+      (bench) => bench.quiet(),
+      () => undefined,
+    );
+  }
+
+  private async open(run: Run): Promise<Bench> {
+    const { term, root } = this.state;
+    const workspace = term.environment?.body?.workspace ?? root.body?.folder ?? "";
+    const bench = await this.host.bench(this.state, workspace, run);
+    if (run.parent) return bench;
+    const body = await bench.environment();
+    const isNews = (state: TaskState) => JSON.stringify(state.term.environment?.body) !== JSON.stringify(body);
+    await this.write((state) => (isNews(state) ? [{ kind: "environment", ctl: {}, body }] : undefined));
+    return bench;
+  }
+
+  private async append(decide: () => ChainDraft[] | undefined): Promise<boolean> {
+    const entries = await this.task.replica.write(() => {
+      const drafts = decide();
+      return drafts && { drafts, parent: this.holds ? this.state.head : this.lastWritten };
+    });
+    this.lastWritten = entries.at(-1)?.hash ?? this.lastWritten;
+    return entries.length > 0;
+  }
+}
