@@ -1,4 +1,4 @@
-import { roleIn } from "./host/roles";
+import { roleIn } from "./host/os/helper-process";
 
 const words = process.argv.slice(2);
 const role = roleIn(words);

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { MAX_CONVERSATION_CHARS, MAX_EXCHANGES } from "../src/agent/assistant/transcript";
 import { connectIfRunning } from "../src/cli/client";
-import { homeOf } from "../src/host/home";
+import { homeOf } from "../src/host/home/home";
 import type { Exchange } from "../src/task/messages/assistant";
 import { WORDING } from "../src/task/wording";
 import { call, delegate, fail, hang, held, type ModelRequest, type Turn } from "./support/model";

@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite";
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { nodeCrypto } from "../src/host/crypto";
+import { nodeCrypto } from "../src/host/os/crypto";
 import { copiedIn } from "../src/task/audit/copied";
 import { checkOf, exportOf, voucherOf } from "../src/task/audit/export";
 import { fileVerifier } from "../src/task/audit/import";

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { homeOf } from "../src/host/home";
+import { homeOf } from "../src/host/home/home";
 import { call, MODEL_KEY } from "./support/model";
 import { BINARY, isAlive, until, world } from "./support/world";
 

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { CONFIG_KEYS, readConfig } from "../src/host/config";
+import { CONFIG_KEYS, readConfig } from "../src/host/home/config";
 
 const TEXT = '# 설정\nmodel = "lab/모델"\nask_minutes = 5\n\n[handoff]\nfrom = [\n  "책상",\n]\n';
 const WINDOWS = `\ufeff${TEXT.replaceAll("\n", "\r\n")}`;

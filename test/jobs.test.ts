@@ -99,7 +99,7 @@ test("a command that waits for a person ends at once, though the daemon has a te
 
 test("a sandbox that is starting does not outlive a killed daemon", async () => {
   // Its own process namespace, so that all that is left there was started here.
-  const starter = `import { Room } from "${import.meta.dir}/../src/host/sandbox/room";
+  const starter = `import { Room } from "${import.meta.dir}/../src/host/sandbox/linux/namespace";
     void Room.open({ variables: process.env }, []);
     Bun.sleepSync(Number(process.argv[1]) / 5);
     process.kill(process.pid, "SIGKILL");`;

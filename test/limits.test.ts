@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import { nodeCrypto } from "../src/host/crypto";
+import { nodeCrypto } from "../src/host/os/crypto";
 import { identityFrom } from "../sync/identity";
 import { call, delegate, type Turn, together } from "./support/model";
 import { Simulation } from "./support/peers";

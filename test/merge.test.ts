@@ -1,7 +1,7 @@
 /** The three-way merge of a file's lines. */
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { merge } from "../src/host/workspace/merge";
+import { merge } from "../src/host/transfer/receive/merge";
 
 const text = fc.array(fc.constantFrom("a\n", "b\n", "c\r\n", "\n", "d")).map((lines) => lines.join(""));
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { nodeCrypto as crypto } from "../src/host/crypto";
+import { nodeCrypto as crypto } from "../src/host/os/crypto";
 import { fetchBlob, putBlob } from "../sync/blobs";
 import { concat, text } from "../sync/bytes";
 import { HANDSHAKE_MS, knock, MAX_HANDSHAKE_BYTES } from "../sync/handshake";

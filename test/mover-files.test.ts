@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { refuseCollisions } from "../src/host/workspace/reconcile";
+import { refuseCollisions } from "../src/host/transfer/receive/reconcile";
 import { GIT_STATE, read, tasksIn } from "./support/mover";
 import { COMMIT_ALL, folders, picture, sh } from "./support/tree";
 

@@ -4,8 +4,8 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { parseManifest } from "../src/agent/transfer/manifest";
-import { homeOf } from "../src/host/home";
-import { checkPaths, chooseTarget } from "../src/host/workspace/target";
+import { homeOf } from "../src/host/home/home";
+import { checkPaths, chooseTarget } from "../src/host/transfer/receive/target";
 import { ID, tasksIn } from "./support/mover";
 import { COMMIT_ALL, folders, sh } from "./support/tree";
 

@@ -2,10 +2,10 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { journalOf } from "../src/host/workspace/journal";
-import { MIN_WATCHED_FILES } from "../src/host/workspace/listing";
-import { readingsOf } from "../src/host/workspace/readings";
-import { stagingOf } from "../src/host/workspace/staging";
+import { readingsOf } from "../src/host/transfer/send/hash-cache";
+import { stagingOf } from "../src/host/transfer/staging";
+import { MIN_WATCHED_FILES } from "../src/host/undo/change-scan";
+import { journalOf } from "../src/host/undo/journal";
 import { GIT_STATE, ID, read, tasksIn } from "./support/mover";
 import { COMMIT_ALL, folders, picture, sh } from "./support/tree";
 import { until } from "./support/world";

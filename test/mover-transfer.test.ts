@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { RESUMABLE_MS, stagingOf, sweepStaging } from "../src/host/workspace/staging";
+import { RESUMABLE_MS, stagingOf, sweepStaging } from "../src/host/transfer/staging";
 import { ID, tasksIn } from "./support/mover";
 import { COMMIT_ALL, folders, picture, sh } from "./support/tree";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { nodeCrypto as crypto } from "../src/host/crypto";
+import { nodeCrypto as crypto } from "../src/host/os/crypto";
 import { hex, unhex } from "../sync/bytes";
 import { initiate, type Party, respond } from "../sync/noise";
 

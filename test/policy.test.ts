@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, test } from "bun:test";
 import { symlinkSync, truncateSync, utimesSync } from "node:fs";
 import * as fc from "fast-check";
-import type { Reach, Shell } from "../src/host/shell";
+import type { Reach, Shell } from "../src/host/shell/shell";
 import { bashTool } from "../src/host/tools/bash";
 import { BOUNDARIES, type Boundary, CAUTIONS, type Need } from "../src/task/boundary";
 import { isSecretPath, runsLater } from "../src/task/policy/paths";

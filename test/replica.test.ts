@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { nodeCrypto as crypto } from "../src/host/crypto";
-import { openStore } from "../src/host/store";
+import { openStore } from "../src/host/home/store";
+import { nodeCrypto as crypto } from "../src/host/os/crypto";
 import { dial } from "../sync/dial";
 import { identityFrom } from "../sync/identity";
 import { systemClock as clock } from "../sync/ports";

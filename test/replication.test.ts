@@ -3,7 +3,7 @@ import * as encoding from "lib0/encoding";
 import { writeUpdate } from "y-protocols/sync";
 import { messageSync } from "y-websocket";
 import * as Y from "yjs";
-import { nodeCrypto as crypto } from "../src/host/crypto";
+import { nodeCrypto as crypto } from "../src/host/os/crypto";
 import { Channel } from "../sync/channel";
 import { docOf } from "../sync/doc";
 import { Entry, MAX_RECORD_CHARS, sign, toWire, type Unsigned } from "../sync/record";

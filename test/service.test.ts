@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import { chmodSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { wakefulMs } from "../src/host/awake";
-import { homeOf } from "../src/host/home";
-import { serviceOf } from "../src/host/service";
+import { wakefulMs } from "../src/host/daemon/awake";
+import { serviceOf } from "../src/host/daemon/service";
+import { homeOf } from "../src/host/home/home";
 import { held, MODEL_KEY } from "./support/model";
 import { BINARY, isAlive, until, type World, world } from "./support/world";
 

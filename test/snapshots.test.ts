@@ -2,12 +2,12 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { homeOf } from "../src/host/home";
-import { diff, undo } from "../src/host/workspace/changes";
-import { journalOf, MAX_IDLE_COPIES } from "../src/host/workspace/journal";
-import { MIN_WATCHED_FILES } from "../src/host/workspace/listing";
-import { CRASH_GRACE_MS } from "../src/host/workspace/marker";
-import { tracker } from "../src/host/workspace/snapshots";
+import { homeOf } from "../src/host/home/home";
+import { MIN_WATCHED_FILES } from "../src/host/undo/change-scan";
+import { CRASH_GRACE_MS } from "../src/host/undo/crash-marker";
+import { diff, undo } from "../src/host/undo/diff-undo";
+import { journalOf, MAX_IDLE_COPIES } from "../src/host/undo/journal";
+import { tracker } from "../src/host/undo/tracker";
 import { COMMIT_ALL, fill, folders, picture, sh } from "./support/tree";
 import { until } from "./support/world";
 
@@ -143,8 +143,8 @@ test("undo never writes through a link that has replaced a folder", async () => 
 test("a step cut short by kill -9 is undone, but not what the user did after the crash", async () => {
   const t = task({ a: "a", gone: "gone", mine: "mine" });
   const script = `
-    import { homeOf } from "${import.meta.dir}/../src/host/home";
-    import { tracker } from "${import.meta.dir}/../src/host/workspace/snapshots";
+    import { homeOf } from "${import.meta.dir}/../src/host/home/home";
+    import { tracker } from "${import.meta.dir}/../src/host/undo/tracker";
     const place = { home: homeOf({ BATON_HOME: "${t.home.root}" }), workspace: process.cwd(), task: "t" };
     await tracker(place).around(async () => {
       Bun.spawnSync(["/bin/sh", "-c", "echo task > a; rm gone; echo > new"]);

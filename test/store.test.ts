@@ -2,8 +2,8 @@ import { afterAll, expect, test } from "bun:test";
 import { copyFileSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileBlobs } from "../src/host/blobs";
-import { MIGRATIONS, openStore } from "../src/host/store";
+import { fileBlobs } from "../src/host/home/blobs";
+import { MIGRATIONS, openStore } from "../src/host/home/store";
 import { CONTRACT, type Subject } from "./support/store-contract";
 
 const folder = mkdtempSync(join(tmpdir(), "baton-store-"));

@@ -1,12 +1,12 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { Device } from "../src/agent/device/device";
-import { fileBlobs } from "../src/host/blobs";
-import { nodeCrypto } from "../src/host/crypto";
-import { homeOf } from "../src/host/home";
-import { loadKeys } from "../src/host/keys";
-import { sweep } from "../src/host/retention";
-import { openStore } from "../src/host/store";
+import { sweep } from "../src/host/daemon/retention";
+import { fileBlobs } from "../src/host/home/blobs";
+import { homeOf } from "../src/host/home/home";
+import { loadKeys } from "../src/host/home/keys";
+import { openStore } from "../src/host/home/store";
+import { nodeCrypto } from "../src/host/os/crypto";
 import { summarize } from "../src/task/view/summary";
 import { dial } from "../sync/dial";
 import { systemClock } from "../sync/ports";

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { describeRepository } from "../src/host/workspace/git";
+import { describeRepository } from "../src/host/git/repository";
 import { isIgnored, type WalkOptions, walk } from "../src/host/workspace/walk";
 import { COMMIT_ALL, folders, sh } from "./support/tree";
 

@@ -2,7 +2,7 @@
 import type { NewTask } from "../src/agent/device/device";
 import { variables } from "../src/cli/client";
 import type { Connection, Returned } from "../src/cli/connection";
-import { describeRepository } from "../src/host/workspace/git";
+import { describeRepository } from "../src/host/git/repository";
 import type { Boundary } from "../src/task/boundary";
 import type { Upload } from "../src/task/messages/screen";
 import { limitOn, type Mode } from "../src/task/policy/policy";

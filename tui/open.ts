@@ -3,7 +3,7 @@ import { connect } from "../src/cli/client";
 import type { Connection } from "../src/cli/connection";
 import { print } from "../src/cli/print";
 import type { TuiStart } from "../src/cli/program";
-import type { Notice } from "../src/host/method";
+import type { Notice } from "../src/host/api/method";
 import { Signal } from "../sync/signal";
 import { breathe, type Greeting } from "./greeting";
 

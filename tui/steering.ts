@@ -1,7 +1,7 @@
 /** The open task, and this terminal's requests to its owner. */
 import { variables } from "../src/cli/client";
 import type { Watched } from "../src/cli/connection";
-import { describeRepository } from "../src/host/workspace/git";
+import { describeRepository } from "../src/host/git/repository";
 import type { Command } from "../src/task/commands";
 import type { Upload } from "../src/task/messages/screen";
 import { type Mode, modeOf } from "../src/task/policy/policy";

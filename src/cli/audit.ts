@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { nodeCrypto } from "../host/crypto";
+import { nodeCrypto } from "../host/os/crypto";
 import { exportOf } from "../task/audit/export";
 import { type Account, accountsOf, fileAccount, latest, showAccount, stepLine } from "../task/audit/provenance";
 import { type Branch, treeOf } from "../task/audit/tree";

@@ -3,9 +3,9 @@ import { openSync } from "node:fs";
 import { isatty } from "node:tty";
 import { Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
-import { type Home, homeOf, makeHome } from "../host/home";
-import { Lines } from "../host/lines";
-import type { Caller, Notice } from "../host/method";
+import { Lines } from "../host/api/json-lines";
+import type { Caller, Notice } from "../host/api/method";
+import { type Home, homeOf, makeHome } from "../host/home/home";
 import type { Connection } from "./connection";
 import { backlog, flushed } from "./print";
 

@@ -1,8 +1,8 @@
 /** Shell completion. Each shell's script only passes the line on, so the answers come from the parser's own tables. */
 import type { Argument, Command, Option } from "commander";
 import { BUILT_IN } from "../agent/models/providers";
-import { PRESETS } from "../host/acp/presets";
-import { homeOf } from "../host/home";
+import { homeOf } from "../host/home/home";
+import { PRESETS } from "../host/outside-agents/presets";
 import { BOUNDARIES, CAUTIONS } from "../task/boundary";
 import { shortId } from "../task/commands";
 import { oneLine, plain } from "../task/plain";

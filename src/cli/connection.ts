@@ -1,7 +1,7 @@
 /** What a terminal sees of the daemon. The CLI and the terminal UI both work through this. */
 import type { Signal } from "../../sync/signal";
 import type { Api } from "../host/api";
-import type { Notice } from "../host/method";
+import type { Notice } from "../host/api/method";
 import type { Live, LivePiece } from "../task/messages/live";
 import type { TaskState } from "../task/state";
 import type { Presence } from "../task/view/status-lines";

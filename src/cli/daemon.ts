@@ -1,7 +1,7 @@
 import { writeSync } from "node:fs";
 import { messageOf, Refusal } from "../../sync/refusal";
-import { claim } from "../host/claim";
-import { type Home, homeOf } from "../host/home";
+import { claim } from "../host/daemon/single-instance";
+import { type Home, homeOf } from "../host/home/home";
 import { connectIfRunning, dismiss } from "./client";
 import { type Output, print, report } from "./print";
 
@@ -37,7 +37,7 @@ async function replace(start: () => Promise<void>, deadline: number): Promise<vo
 async function start(home: Home): Promise<void> {
   claim(home);
   void (await import("../host/sandbox/probe")).probeAhead();
-  await (await import("../host/daemon")).startDaemon(home, process.env, BUILD);
+  await (await import("../host/daemon/daemon")).startDaemon(home, process.env, BUILD);
 }
 
 /** Tells the command that started it how that went, in one line. */

@@ -1,5 +1,5 @@
 import { messageOf } from "../../sync/refusal";
-import { homeOf } from "../host/home";
+import { homeOf } from "../host/home/home";
 import { checkServers } from "../host/mcp/check";
 import { plain } from "../task/plain";
 import { connect, variables } from "./client";

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { homeOf, type Variables } from "../host/home";
+import { homeOf, type Variables } from "../host/home/home";
 
 const CHOICE = /^(BATON_MODEL|(ANTHROPIC|OPENAI|GEMINI|OPENROUTER)_API_KEY)$/;
 

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { Refusal } from "../../sync/refusal";
-import { homeOf } from "../host/home";
+import { homeOf } from "../host/home/home";
 import { checkServers } from "../host/mcp/check";
 import { mcpFileOf, readMcpFile } from "../host/mcp/settings";
 import { oneLine, plain, visible } from "../task/plain";

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { Refusal } from "../../sync/refusal";
 import { encodingOf } from "../agent/files/content";
-import { nodeCrypto } from "../host/crypto";
+import { nodeCrypto } from "../host/os/crypto";
 import { fileVerifier, type Verified } from "../task/audit/import";
 import { plain } from "../task/plain";
 import { connect } from "./client";

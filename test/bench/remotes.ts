@@ -2,9 +2,9 @@
 import { join } from "node:path";
 import { _iterSSEMessages } from "openai/core/streaming";
 import { Device } from "../../src/agent/device/device";
-import { fileBlobs } from "../../src/host/blobs";
-import { nodeCrypto as crypto } from "../../src/host/crypto";
-import { openStore } from "../../src/host/store";
+import { fileBlobs } from "../../src/host/home/blobs";
+import { openStore } from "../../src/host/home/store";
+import { nodeCrypto as crypto } from "../../src/host/os/crypto";
 import { openAsks, statusOf } from "../../src/task/state";
 import { dial } from "../../sync/dial";
 import { identityFrom } from "../../sync/identity";

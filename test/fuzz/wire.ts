@@ -4,7 +4,7 @@ import * as fc from "fast-check";
 import * as Y from "yjs";
 import { type Manifest, parseManifest } from "../../src/agent/transfer/manifest";
 import { differenceOf, rebuild, seal } from "../../src/agent/transfer/stored-manifest";
-import { nodeCrypto as crypto } from "../../src/host/crypto";
+import { nodeCrypto as crypto } from "../../src/host/os/crypto";
 import { CHAIN, flawIn, NOTICES, REQUESTS } from "../../src/task/records";
 import { eventLine } from "../../src/task/view/status-lines";
 import { summarize } from "../../src/task/view/summary";

@@ -1,5 +1,5 @@
 /** Writes real signed histories by hand, for tests of the pure code. */
-import { nodeCrypto } from "../../src/host/crypto";
+import { nodeCrypto } from "../../src/host/os/crypto";
 import { objection } from "../../src/task/fold/apply-request";
 import { Fold } from "../../src/task/fold/fold";
 import { identityFrom } from "../../sync/identity";

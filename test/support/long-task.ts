@@ -1,9 +1,9 @@
 import { Device } from "../../src/agent/device/device";
-import { fileBlobs } from "../../src/host/blobs";
-import { nodeCrypto } from "../../src/host/crypto";
-import { homeOf, makeHome } from "../../src/host/home";
-import { loadKeys } from "../../src/host/keys";
-import { openStore } from "../../src/host/store";
+import { fileBlobs } from "../../src/host/home/blobs";
+import { homeOf, makeHome } from "../../src/host/home/home";
+import { loadKeys } from "../../src/host/home/keys";
+import { openStore } from "../../src/host/home/store";
+import { nodeCrypto } from "../../src/host/os/crypto";
 import type { Draft } from "../../src/task/records";
 import { dial } from "../../sync/dial";
 import { systemClock } from "../../sync/ports";

@@ -1,6 +1,6 @@
 /** Devices in one process, on a simulated network and clock. All else is the real code. */
 import { Device } from "../../src/agent/device/device";
-import { nodeCrypto as crypto } from "../../src/host/crypto";
+import { nodeCrypto as crypto } from "../../src/host/os/crypto";
 import { concat } from "../../sync/bytes";
 import { dial as realDial } from "../../sync/dial";
 import { type DeviceCard, identityFrom } from "../../sync/identity";

@@ -2,8 +2,8 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { homeOf } from "../../src/host/home";
-import type { Place } from "../../src/host/place";
+import { homeOf } from "../../src/host/home/home";
+import type { Place } from "../../src/host/home/tool-context";
 import type { Boundary } from "../../src/task/boundary";
 import { newRun } from "../../src/task/fold/runs";
 import { Masker } from "../../src/task/policy/secrets";

@@ -2,10 +2,10 @@
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { homeOf, type Variables } from "../../src/host/home";
+import { homeOf, type Variables } from "../../src/host/home/home";
 import { openShell } from "../../src/host/sandbox";
 import type { Confinement } from "../../src/host/sandbox/layout";
-import type { Reach } from "../../src/host/shell";
+import type { Reach } from "../../src/host/shell/shell";
 import { Masker } from "../../src/task/policy/secrets";
 
 export const WRITE: Confinement = { sandbox: true, write: true, network: false, open: [] };

@@ -11,7 +11,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { connectIfRunning } from "../../src/cli/client";
 import type { Returned } from "../../src/cli/connection";
-import { homeOf } from "../../src/host/home";
+import { homeOf } from "../../src/host/home/home";
 import type { TaskView } from "../../src/task/view/view";
 import { scriptedModel } from "./model";
 import { scriptedOllama } from "./ollama";

@@ -1,7 +1,7 @@
 /** Keeps the desktop tool from answering baton's asks. A key that it presses looks the same as one a person does. */
 import { Refusal } from "../../../sync/refusal";
 import { WORDING } from "../../task/wording";
-import type { Session } from "../method";
+import type { Session } from "../api/method";
 import { displayOf, drivenDisplays, hadInput } from "./display";
 
 /** On any display that this daemon has driven or sits on, or on the caller's, by any daemon of this user. */

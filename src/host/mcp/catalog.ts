@@ -2,8 +2,8 @@
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as z from "zod/mini";
-import { nodeCrypto } from "../crypto";
-import type { Home } from "../home";
+import type { Home } from "../home/home";
+import { nodeCrypto } from "../os/crypto";
 import { ifThere } from "../sandbox/disk";
 import type { Setting } from "./settings";
 

@@ -1,7 +1,7 @@
 /** Tries each server that is set up, for `baton mcp` and `baton doctor`. */
 import { Masker, secretsIn } from "../../task/policy/secrets";
-import { readConfig } from "../config";
-import { homeOf, makeHome, type Variables } from "../home";
+import { readConfig } from "../home/config";
+import { homeOf, makeHome, type Variables } from "../home/home";
 import { toolNameOf } from "./names";
 import { Server } from "./server";
 import { readSettings } from "./settings";

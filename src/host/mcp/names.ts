@@ -1,5 +1,5 @@
 import { MCP_TOOL } from "../../task/policy/mcp";
-import { nodeCrypto } from "../crypto";
+import { nodeCrypto } from "../os/crypto";
 
 const MAX_NAME_CHARS = 64;
 

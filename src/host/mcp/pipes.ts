@@ -6,7 +6,7 @@ import { deserializeMessage, serializeMessage } from "@modelcontextprotocol/sdk/
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import type { Subprocess } from "bun";
-import type { Launch } from "../sandbox/launcher";
+import type { Launch } from "../shell/launcher";
 
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 const NEWLINE = 10;

@@ -2,7 +2,7 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf } from "../../../sync/refusal";
 import type { Picture, Result } from "../../agent/ports";
-import { pictureOf } from "../picture";
+import { pictureOf } from "../os/picture";
 
 const MAX_IMAGES = 8;
 

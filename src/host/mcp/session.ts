@@ -9,8 +9,8 @@ import {
   type Tool,
 } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import { nodeCrypto } from "../crypto";
-import { codeOf } from "../errno";
+import { nodeCrypto } from "../os/crypto";
+import { codeOf } from "../os/errno";
 import type { Definition, Listing } from "./catalog";
 import { MAX_MESSAGE_BYTES } from "./pipes";
 import type { Setting } from "./settings";

@@ -4,9 +4,9 @@ import { dirname, join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { isSecretName, Masker, secretsIn } from "../../task/policy/secrets";
-import type { Config } from "../config";
-import { isMissing } from "../errno";
-import type { Home, Variables } from "../home";
+import type { Config } from "../home/config";
+import type { Home, Variables } from "../home/home";
+import { isMissing } from "../os/errno";
 
 const CALL_MS = 60_000;
 /** Programs differ on the unit of `timeout`. Nobody means under a second, or, as a rule, over 16 minutes. */

@@ -6,11 +6,11 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { Refusal } from "../../../sync/refusal";
 import { modelKeyNames } from "../../agent/models";
-import { readConfig } from "../config";
-import type { Place } from "../place";
+import { readConfig } from "../home/config";
+import type { Place } from "../home/tool-context";
 import { ifThere } from "../sandbox/disk";
-import { withoutSecrets } from "../sandbox/environment";
-import { guarded } from "../sandbox/warden";
+import { withoutSecrets } from "../shell/environment";
+import { guarded } from "../shell/reaper";
 import { type Listener, MAX_MESSAGE_BYTES, Pipes } from "./pipes";
 import type { Address } from "./settings";
 

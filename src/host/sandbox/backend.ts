@@ -1,9 +1,10 @@
 /** What each platform's sandbox provides. */
-import type { PrivateHome } from "../shell";
-import type { Environment } from "./environment";
+
+import type { Runner } from "../shell/bash-worker";
+import type { Environment } from "../shell/environment";
+import type { PrivateHome } from "../shell/shell";
 import type { Layout } from "./layout";
-import type { Room } from "./room";
-import type { Runner } from "./runner";
+import type { Room } from "./linux/namespace";
 
 export interface Backend {
   /** Set while its runners share one. */

@@ -1,7 +1,7 @@
 /** Looking at files that a command may remove, replace or lock at any moment. */
 import { accessSync, constants, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
-import { codeOf } from "../errno";
+import { codeOf } from "../os/errno";
 
 const OUT_OF_REACH = new Set<unknown>(["ENOENT", "ENOTDIR", "EACCES", "EPERM", "ELOOP", "ESRCH", "ENAMETOOLONG"]);
 

@@ -1,7 +1,7 @@
-import type { Place } from "../place";
-import type { Shell } from "../shell";
+import type { Place } from "../home/tool-context";
+import type { Shell } from "../shell/shell";
 import { checkSandbox, probeAhead } from "./probe";
-import { TaskShell } from "./shell";
+import { TaskShell } from "./task-shell";
 
 /** Starts no sandbox. */
 export async function openShell(place: Place): Promise<Shell> {

@@ -3,12 +3,12 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { isSecretPath, isWithin, RUNS_LATER, runsLater } from "../../task/policy/paths";
-import type { Place } from "../place";
-import type { Reach } from "../shell";
+import type { Place } from "../home/tool-context";
+import type { Reach } from "../shell/shell";
 import { ifThere, lineage, linkOf, namesIn, realOf, statOf } from "./disk";
-import { disarm } from "./newcomers";
-import { controlsOf, type Repository, repositoryAt } from "./repository";
-import { type Find, Survey } from "./survey";
+import { controlsOf, type Repository, repositoryAt } from "./guard/git-controls";
+import { disarm } from "./guard/quarantine-new";
+import { type Find, Survey } from "./guard/scan";
 import { findToolchains, type Toolchains } from "./toolchains";
 
 export type Confinement = Extract<Reach, { sandbox: true }>;

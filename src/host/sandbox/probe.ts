@@ -1,8 +1,9 @@
 /** Whether this machine has a sandbox that works, and if not, how to get one. */
+
+import { findProgram, type Search } from "../os/programs";
 import type { Verdict } from "./backend";
 import { textOf } from "./disk";
-import { findProgram, type Search } from "./programs";
-import { NAMESPACES } from "./room";
+import { NAMESPACES } from "./linux/namespace";
 
 export const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 const PROBE_MS = 10_000;

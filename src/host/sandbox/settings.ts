@@ -1,8 +1,8 @@
 /** The user's settings that ordinary work depends on, copied for the sandbox's home without their credentials. */
 import { join } from "node:path";
+import { findProgram, type Search } from "../os/programs";
+import type { Environment } from "../shell/environment";
 import { statOf, textOf } from "./disk";
-import type { Environment } from "./environment";
-import { findProgram, type Search } from "./programs";
 
 const GIT_SETTING =
   /^(user\.(name|email)|core\.(autocrlf|eol|safecrlf|quotepath)|init\.defaultbranch|safe\.directory|(alias|pull|push|merge|rebase|filter\.lfs)\.[\w-]+)$/;

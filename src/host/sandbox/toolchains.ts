@@ -2,9 +2,9 @@
 import { userInfo } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { isWithin } from "../../task/policy/paths";
-import type { Variables } from "../home";
+import type { Variables } from "../home/home";
+import { pathFolders } from "../os/programs";
 import { namesIn, realOf } from "./disk";
-import { pathFolders } from "./programs";
 
 const words = (list: string) => list.trim().split(/\s+/);
 

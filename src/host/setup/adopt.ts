@@ -2,12 +2,12 @@
 import { Refusal } from "../../../sync/refusal";
 import { resolveModel } from "../../agent/models";
 import { addressFor, BUILT_IN, endpointFor } from "../../agent/models/providers";
-import { installedAgents, needAgent } from "../acp/installed";
-import { parseConfig, readConfig } from "../config";
-import type { Home, Variables } from "../home";
-import { amended, type Setting, writeConfig } from "./amend";
-import type { Adoption } from "./api";
+import type { Adoption } from "../api/setup";
+import { parseConfig, readConfig } from "../home/config";
+import type { Home, Variables } from "../home/home";
+import { installedAgents, needAgent } from "../outside-agents/installed";
 import { withKey } from "./choose";
+import { amended, type Setting, writeConfig } from "./edit-config";
 import { ollamaModels } from "./ollama";
 import { savedKeys, saveKey } from "./saved-keys";
 

@@ -1,13 +1,13 @@
 /** What `baton doctor` reports. The daemon runs the checks, because it is what runs the tasks. */
 import { existsSync } from "node:fs";
 import { messageOf } from "../../../sync/refusal";
-import { needAgent } from "../acp/installed";
 import type { Daemon } from "../api";
-import { readConfig } from "../config";
+import { inhibitSleep } from "../daemon/inhibitor";
 import { displayOf } from "../desktop/display";
 import { drive } from "../desktop/driver";
-import type { Variables } from "../home";
-import { inhibitSleep } from "../inhibitor";
+import { readConfig } from "../home/config";
+import type { Variables } from "../home/home";
+import { needAgent } from "../outside-agents/installed";
 import { checkSandbox } from "../sandbox/probe";
 
 const ROUTE_MS = 5000;

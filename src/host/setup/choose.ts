@@ -4,9 +4,9 @@ import { resolveModel } from "../../agent/models";
 import { endpointFor, NO_MODEL, type Providers } from "../../agent/models/providers";
 import type { Model } from "../../agent/ports";
 import type { Masker } from "../../task/policy/secrets";
-import { installedAgents } from "../acp/installed";
-import type { Config } from "../config";
-import type { Home, Variables } from "../home";
+import type { Config } from "../home/config";
+import type { Home, Variables } from "../home/home";
+import { installedAgents } from "../outside-agents/installed";
 import { keyInKeychain, savedKeys } from "./saved-keys";
 
 export interface Sources {

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import type { Home } from "../home";
+import type { Home } from "../home/home";
 
 /** Time for a person to unlock the keychain. */
 const KEYCHAIN_MS = 60_000;

@@ -7,12 +7,12 @@ import { type Ceiling, isReadOnly } from "../../task/policy/policy";
 import type { Effects } from "../../task/shell/effects";
 import { knownPart, type Weighed, weigh } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
-import type { Place } from "../place";
-import { checkArguments } from "../sandbox/shell";
-import { learnSecrets } from "../secrets";
-import type { Reach, Servers, Shell } from "../shell";
+import { learnSecrets } from "../home/secrets";
+import type { Place } from "../home/tool-context";
+import { checkArguments } from "../sandbox/task-shell";
+import type { Reach, Servers, Shell } from "../shell/shell";
+import { bytesOf, lookAtAll, userHomeOf, versionsOf } from "./command-files";
 import { Jobs, jobTool } from "./jobs";
-import { bytesOf, lookAtAll, userHomeOf, versionsOf } from "./named";
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
 const MAX_TIMEOUT_SECONDS = 24 * 3600;

@@ -6,12 +6,12 @@ import { Refusal } from "../../../sync/refusal";
 import { encodingOf } from "../../agent/files/content";
 import { type Browsing, type Entry, type Located, matching } from "../../agent/files/folder";
 import { isSecretPath } from "../../task/policy/paths";
-import type { Place } from "../place";
+import type { Place } from "../home/tool-context";
 import { ifThere } from "../sandbox/disk";
 import { isTimeToRest, readInto, rest } from "../workspace/disk";
 import type { Found } from "../workspace/walk";
 import { nameIn, offLimits } from "./locate";
-import { Opened } from "./opened";
+import { Opened } from "./safe-open";
 
 const MAX_ENTRIES = 2_000_000;
 /** Most source files are smaller. */

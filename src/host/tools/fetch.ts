@@ -8,7 +8,7 @@ import { isInScope } from "../../task/delegation";
 import { zoneOf } from "../../task/policy/addresses";
 import { judge } from "../../task/policy/policy";
 import type { TaskState } from "../../task/state";
-import type { Place } from "../place";
+import type { Place } from "../home/tool-context";
 
 export const MAX_FETCH_BYTES = 5 * 1024 * 1024;
 const MAX_FETCH_MS = 60_000;

@@ -4,13 +4,13 @@ import type { Folder } from "../../agent/files/folder";
 import type { Tool } from "../../agent/ports";
 import { isWithin } from "../../task/policy/paths";
 import type { FileVersion } from "../../task/records";
-import { pictureOf } from "../picture";
-import type { Place } from "../place";
-import { learnSecrets } from "../secrets";
+import { learnSecrets } from "../home/secrets";
+import type { Place } from "../home/tool-context";
+import { pictureOf } from "../os/picture";
 import { browse } from "./browse";
 import { locate, needToRead } from "./locate";
 import { Matcher } from "./matcher";
-import { Opened, replaceFile } from "./opened";
+import { Opened, replaceFile } from "./safe-open";
 
 const folderOf = (place: Place): Folder => ({
   masker: place.masker,

@@ -6,7 +6,7 @@ import { Refusal } from "../../../sync/refusal";
 import type { Located } from "../../agent/files/folder";
 import type { Need } from "../../task/boundary";
 import { isSecretPath, isWithin, runsLater } from "../../task/policy/paths";
-import type { Place } from "../place";
+import type { Place } from "../home/tool-context";
 import { refuseMisread } from "../windows/names";
 
 const MAX_LINKS = 40;

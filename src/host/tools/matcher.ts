@@ -1,7 +1,7 @@
 /** Runs a model's regular expression in another process: Bun cannot stop a worker thread in the middle of a match. */
 import type { Hits, Scanner } from "../../agent/files/folder";
 import { inTime, scan } from "../../agent/files/scan";
-import { commandFor } from "../roles";
+import { commandFor } from "../os/helper-process";
 
 /** Ends a child that is in mid-match when the daemon is killed. */
 const MAX_CPU_SECONDS = 60;

@@ -4,7 +4,7 @@ import { Refusal } from "../../../sync/refusal";
 import { type Resources, seatOf } from "../../agent/device/resources";
 import type { Resource, Tool } from "../../agent/ports";
 import type { Seat } from "../../task/view/resource-queues";
-import type { Config } from "../config";
+import type { Config } from "../home/config";
 
 const Arguments = z.object({ hold: z.optional(z.string()), release: z.optional(z.string()) });
 

@@ -3,8 +3,8 @@
  * any name, so each daemon takes a new name and leaves it where the socket would be.
  */
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { tryLock } from "../file-lock";
-import type { Home } from "../home";
+import type { Home } from "../home/home";
+import { tryLock } from "../os/file-lock";
 import { ifPresent } from "../workspace/disk";
 
 export function listenOnPipe<T>(file: string, listen: (name: string) => T): T {

@@ -1,8 +1,8 @@
 /** Reading the version of what is at a path on this disk. */
 import { closeSync, lstatSync, type PathLike, readlinkSync, readSync, type Stats } from "node:fs";
 import type { Unkept, Version } from "../../agent/transfer/version";
+import { nameOf, onDisk, parentsOf } from "../os/file-names";
 import { hasCode, ifPresent, isTimeToRest, openToRead, rest } from "./disk";
-import { nameOf, onDisk, parentsOf } from "./names";
 
 export * from "../../agent/transfer/version";
 

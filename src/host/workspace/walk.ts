@@ -1,10 +1,10 @@
 /** A workspace's files, as its .gitignore files define them, whether or not it is a repository. */
 import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import { join, relative } from "node:path";
+import { globalIgnores, repositoryAround } from "../git/repository";
+import { isGitName, nameOf, onDisk, parentsOf } from "../os/file-names";
 import { hasCode, ifPresent, textIn } from "./disk";
-import { globalIgnores, repositoryAround } from "./git";
 import { IgnoreFile } from "./ignore-file";
-import { isGitName, nameOf, onDisk, parentsOf } from "./names";
 
 export interface Found {
   /** Relative to the workspace. `onDisk` in ./names turns it into something to open. */

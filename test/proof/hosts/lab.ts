@@ -6,7 +6,7 @@
 import { readlinkSync } from "node:fs";
 import { connectIfRunning } from "../../../src/cli/client";
 import type { Connection } from "../../../src/cli/connection";
-import { homeOf } from "../../../src/host/home";
+import { homeOf } from "../../../src/host/home/home";
 import { BINARY, until, type World } from "../../support/world";
 
 const BRIDGE = "10.77.0.1";

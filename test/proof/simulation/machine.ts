@@ -1,4 +1,4 @@
-/** One device: a disk that lasts, and on it the real daemon's parts, wired as src/host/daemon.ts wires them. */
+/** One device: a disk that lasts, and on it the real daemon's parts, wired as src/host/daemon/daemon.ts wires them. */
 import * as z from "zod/mini";
 import { Device } from "../../../src/agent/device/device";
 import { Executor } from "../../../src/agent/owner/supervisor";

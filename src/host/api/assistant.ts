@@ -1,0 +1,71 @@
+/** Opens the assistant to this computer's terminals and to paired devices. Its code loads on first use. */
+import * as z from "zod/mini";
+import type { Mesh } from "../../../sync/mesh";
+import type { Assistant } from "../../agent/assistant";
+import type { Speaker } from "../../agent/assistant/actions";
+import { type Device, NewTask } from "../../agent/device/device";
+import { Listening, Saying } from "../../task/messages/assistant";
+import { account, type Computer, realFolder } from "../computer/computer";
+import { keepScreen } from "../desktop/screen";
+import type { Variables } from "../home/home";
+import { offeredFolders } from "../net/folders";
+import { method } from "./method";
+
+/** What a terminal has set for its new tasks. Only what tightens is taken. */
+const Limits = z.pick(NewTask, { safe: true, readOnly: true, forbid: true });
+
+const FromTerminal = z.extend(Saying, {
+  folder: z.string(),
+  variables: z.record(z.string(), z.string()),
+  limits: z.optional(Limits),
+});
+
+export type Reception = ReturnType<typeof receptionOf>;
+
+export function receptionOf(device: Device, computer: Computer, daemonVariables: Variables) {
+  let loading: Promise<Assistant> | undefined;
+  const assistant = () => {
+    loading ??= import("../../agent/assistant").then(
+      ({ Assistant }) => new Assistant(device, computer.transcript, computer.masker),
+    );
+    return loading;
+  };
+
+  const speakerOf = (key: string, variables: Variables, limits: z.infer<typeof Limits> = {}): Speaker => ({
+    key,
+    model: () => computer.model(undefined, variables),
+    offered: () => offeredFolders(device.platform.store),
+    async launch(spec, screen) {
+      computer.prepare(variables, realFolder(spec.folder));
+      const { name: model } = await computer.model(undefined, variables);
+      const user = key === device.key ? account() : device.roster.name(key);
+      const readOnly = spec.readOnly || limits.readOnly;
+      const attachments: NewTask["attachments"] = screen && [];
+      return device.start(
+        { ...spec, ...limits, readOnly, model, user, attachments },
+        async (task) => {
+          if (screen) attachments?.push(await keepScreen(device.platform, task, screen));
+          computer.launches.set(task, { variables });
+        },
+        key,
+      );
+    },
+  });
+
+  return {
+    api: {
+      assistant: method(FromTerminal, async ({ folder, variables, limits, ...saying }) =>
+        (await assistant()).say({ ...speakerOf(device.key, variables, limits), folder }, saying),
+      ),
+      talk: method(Listening, async ({ after }) => (await assistant()).talk(device.key, after)),
+    },
+    serve(mesh: Mesh): void {
+      mesh.handle("assistant", Saying, async ({ peer }, saying) => ({
+        value: await (await assistant()).say(speakerOf(peer.key, daemonVariables), saying),
+      }));
+      mesh.handle("talk", Listening, async ({ peer }, { after }) => ({
+        value: await (await assistant()).talk(peer.key, after),
+      }));
+    },
+  };
+}

@@ -1,0 +1,82 @@
+/** The control methods for pairing, devices and notifications. The daemon always loads this, so it stays light. */
+import * as z from "zod/mini";
+import { Refusal } from "../../../sync/refusal";
+import { Role } from "../../../sync/roster";
+import type { Device } from "../../agent/device/device";
+import { requirePerson } from "../desktop/guard";
+import type { Net } from "../net";
+import { method } from "./method";
+
+const maybe = z.optional;
+const None = z.object({});
+const Named = z.object({ device: z.string() });
+const PassMs = maybe(z.number().check(z.positive()));
+
+const Pair = z.object({
+  listen: maybe(z.string()),
+  url: maybe(z.string()),
+  tailscale: maybe(z.boolean()),
+  variables: z.record(z.string(), maybe(z.string())),
+  role: maybe(Role),
+  passMs: PassMs,
+});
+
+export function netApi(net: () => Promise<Net>, device: Device) {
+  const { roster, platform } = device;
+  return {
+    pair: method(Pair, async ({ role, passMs, ...choice }, session) => {
+      requirePerson(session);
+      return (await net()).pair(choice, { role, passMs });
+    }),
+    allow: method(z.extend(Pair, Named.shape), async ({ device: name, role, passMs, ...choice }, session) => {
+      requirePerson(session);
+      return (await net()).allow(roster.find(name), choice, { role, passMs });
+    }),
+    paired: method(None, async () => {
+      const card = await (await net()).paired();
+      return card && { name: card.name, role: roster.standing(card.key) };
+    }),
+    join: method(z.object({ link: z.string() }), async ({ link }, session) => {
+      requirePerson(session);
+      const card = await (await net()).join(link);
+      return card && { name: card.name, role: roster.allowed[card.key]?.granted?.role };
+    }),
+    rekey: method(None, async () => (await net()).rekey()),
+    devices: method(None, async () => {
+      const routes = (await platform.store.get("route")) ? (await net()).routes : undefined;
+      const { self, devices } = device.presence();
+      const roles = devices.map((peer) => ({ ...peer, role: roster.allowed[peer.key]?.role }));
+      return { self, devices: roles, url: routes?.route?.url, troubles: [...(routes?.troubles.values() ?? [])] };
+    }),
+    revoke: method(Named, async ({ device: name }) => (await net()).passes.revoke(roster.find(name))),
+    review: method(Named, async ({ device: name }) => (await net()).passes.review(roster.find(name))),
+    confirm: method(z.object({ key: z.string(), issuer: z.string(), passMs: PassMs }), async (pass, session) => {
+      requirePerson(session);
+      return (await net()).passes.confirm(pass.key, pass.issuer, pass.passMs);
+    }),
+    folders: method(
+      z.object({ add: maybe(z.string()), remove: maybe(z.string()) }),
+      async ({ add, remove }, session) => {
+        if (add !== undefined) requirePerson(session);
+        const { addFolder, offeredFolders, removeFolder } = await import("../net/folders");
+        if (add !== undefined) return addFolder(platform.store, add);
+        return remove === undefined ? offeredFolders(platform.store) : removeFolder(platform.store, remove);
+      },
+    ),
+    /** The folders in which another computer lets this one start tasks. */
+    offered: method(z.object({ key: z.string() }), async ({ key }) => {
+      const link = device.network?.mesh.linkTo(key);
+      if (!link) throw new Refusal(`${roster.name(key)} is out of reach. Bring it online, then try again.`);
+      return z.array(z.string()).parse((await link.call("folders", {})).value);
+    }),
+    notify: method(
+      z.object({ action: z.enum(["status", "test", "ntfy", "off"]), address: maybe(z.string()) }),
+      async ({ action, address }) => {
+        const { notifier } = await net();
+        if (action === "test") await notifier.test();
+        else if (action !== "status") await notifier.useNtfy(action === "off" ? null : address);
+        return notifier.status();
+      },
+    ),
+  };
+}

@@ -1,0 +1,246 @@
+/** What a terminal can ask of the daemon. */
+
+import * as z from "zod/mini";
+import { Count } from "../../../sync/record";
+import { Refusal } from "../../../sync/refusal";
+import { arrival, confirm, reachOwner, waitFor } from "../../agent/device/await-owner";
+import { type Device, NewTask } from "../../agent/device/device";
+import type { Executor } from "../../agent/owner/supervisor";
+import { staysOn } from "../../agent/transfer/lineage";
+import { byPrefix, Command, draftOf } from "../../task/commands";
+import { loosens } from "../../task/fold/apply-request";
+import { languageOf } from "../../task/language";
+import { Upload } from "../../task/messages/screen";
+import { artifactsOf, attachmentsOf, statusOf } from "../../task/state";
+import { reviewOf } from "../../task/view/review";
+import { nameOf, waitingLine } from "../../task/view/status-lines";
+import { viewOf } from "../../task/view/view";
+import { account, type Computer, realFolder } from "../computer/computer";
+import { requirePerson } from "../desktop/guard";
+import { keepScreen, screenApi } from "../desktop/screen";
+import type { Home } from "../home/home";
+import { learnWorkspace } from "../home/secrets";
+import type { Net } from "../net";
+import { admit } from "../outside-agents/check-reach";
+import { changesApi } from "../undo/tracker";
+import type { Reception } from "./assistant";
+import { netApi } from "./devices";
+import { historyApi } from "./history";
+import { recallApi } from "./input-history";
+import { type Method, method, type Session } from "./method";
+import { setupApi } from "./setup";
+import { takeoverApi } from "./takeover";
+import { Watching } from "./watching";
+
+const Nothing = z.object({});
+const Variables = z.record(z.string(), z.string());
+const Listing = z.object({ most: z.optional(Count) });
+const OfTask = z.object({ task: z.string() });
+
+const LISTLESS = ["hello", "exit", "setup", "start"];
+const RENEWAL_MS = 1000;
+const PIECE_BYTES = 4 * 1024 * 1024;
+
+export interface Daemon {
+  build: number;
+  home: Home;
+  device: Device;
+  computer: Computer;
+  reception: Reception;
+  executor: Executor;
+  net(): Promise<Net>;
+  exit(): void;
+}
+
+export type Api = ReturnType<typeof apiOf>;
+
+export function apiOf(daemon: Daemon) {
+  const api = {
+    ...lifeApi(daemon),
+    ...taskApi(daemon),
+    ...historyApi(daemon.device),
+    ...daemon.reception.api,
+    ...screenApi,
+    ...setupApi(daemon),
+    ...recallApi(daemon.device),
+    ...takeoverApi(daemon),
+    ...netApi(daemon.net, daemon.device),
+    ...changesApi(daemon.home, daemon.device),
+  };
+  for (const [name, one] of Object.entries<Method>(api)) if (!LISTLESS.includes(name)) awaitList(one, daemon.device);
+  return api;
+}
+
+/** The whole list of tasks is read when a call first needs it, so that starting a task costs the same with any number. */
+function awaitList(one: Method, { shelf }: Device): void {
+  const { serve } = one;
+  one.serve = async (params, session) => {
+    if (!shelf.summaries.has(OfTask.safeParse(params).data?.task ?? "")) await shelf.whole();
+    return serve(params, session);
+  };
+}
+
+/** A newer baton calls `hello` and `exit` on an older daemon, so those two never change. */
+function lifeApi({ build, device, executor, exit }: Daemon) {
+  return {
+    hello: method(Nothing, () => ({ build, pid: process.pid, device: device.self.card.name })),
+    exit: method(z.object({ unlessExecuting: z.boolean() }), ({ unlessExecuting }) => {
+      if (unlessExecuting && executor.isExecuting) throw new Refusal("A command is running.", "executing");
+      exit();
+    }),
+    find: method(z.object({ device: z.string() }), (params) => device.roster.find(params.device)),
+  };
+}
+
+function taskApi({ device, computer, executor }: Daemon) {
+  const { shelf, platform } = device;
+  const watching = new Watching(device);
+  const list = (most?: number) => ({ tasks: device.list().slice(0, most), presence: device.presence() });
+  /** A daemon that this very command started would otherwise answer with what it knew before it stopped. */
+  const find = async (task: string) => {
+    if (!computer.launches.has(task)) await executor.vigil.caughtUp();
+    return device.find(task);
+  };
+  const keep = (task: string, files: Upload[]) => Promise.all(files.map((file) => keepScreen(platform, task, file)));
+  const Start = z.object({
+    spec: z.omit(NewTask, { user: true }),
+    variables: Variables,
+    pipe: z.optional(z.boolean()),
+    files: z.optional(z.array(Upload)),
+  });
+  const Steer = z.extend(OfTask, {
+    command: Command,
+    variables: z.optional(Variables),
+    files: z.optional(z.array(Upload)),
+    relaunch: z.optional(z.boolean()),
+  });
+
+  /** A task that paused for want of a key can be given one by the shell that resumes it. */
+  const request = async ({ task, command, variables, files, relaunch }: z.infer<typeof Steer>, session: Session) => {
+    const id = device.find(task);
+    if (variables) computer.prepare(variables);
+    const attached = files?.length && command.kind === "send" ? { attachments: await keep(id, files) } : {};
+    return shelf.with(id, async ({ state }) => {
+      const draft = command.kind === "model" && draftOf(state, device.key, command);
+      if (draft && draft.kind === "model" && state.term.owner === device.key)
+        await computer.choose(state, draft.body.name, variables);
+      if (variables && (relaunch || command.kind === "resume" || statusOf(state) === "paused"))
+        computer.launches.set(id, { ...computer.launchOf(state), variables, term: state.terms.length });
+      for (const { workspace } of staysOn(state, device.key)) learnWorkspace(computer.masker, workspace);
+      return device.request(
+        id,
+        { ...command, ...attached },
+        undefined,
+        (draft) => loosens(draft) && requirePerson(session),
+      );
+    });
+  };
+
+  return {
+    start: method(Start, async ({ spec, variables, pipe, files }, session) => {
+      if (spec.allow?.length) requirePerson(session);
+      const { command } = spec;
+      // Another device checks the folder and finds the model itself.
+      const isHere = (spec.owner ?? device.key) === device.key;
+      const folder = isHere ? realFolder(spec.folder) : spec.folder;
+      const config = computer.prepare(variables, isHere ? folder : undefined);
+      const isOpen = isHere && !command && spec.model === undefined;
+      const agent = spec.agent ?? (isOpen ? await computer.usualAgent(variables, folder) : undefined);
+      const found = (!!agent && !spec.agent && !variables.BATON_AGENT && !config.agent) || undefined;
+      const { safe = false, readOnly = false, forbid = [], budget } = spec;
+      if (agent !== undefined && isHere)
+        admit(
+          agent,
+          config,
+          { variables, workspace: folder },
+          { safe, readOnly, forbid, budget },
+          languageOf(spec.goal, "en"),
+        );
+      const model =
+        command || agent ? undefined : isHere ? (await computer.model(spec.model, variables)).name : spec.model;
+      const attachments = files?.length ? [...(spec.attachments ?? [])] : spec.attachments;
+      const id = await device.start(
+        { ...spec, attachments, folder, model, agent, found, user: account() },
+        async (task) => {
+          if (files) attachments?.push(...(await keep(task, files)));
+          const typed = command && { command, terminal: pipe ? session : undefined };
+          if (isHere) computer.launches.set(task, { variables, typed });
+        },
+      );
+      return { id };
+    }),
+    list: method(Listing, ({ most }) => executor.vigil.caughtUp().then(() => list(most))),
+    /** Only what `ls` prints, which for thousands of tasks is much the quicker. */
+    rows: method(Nothing, async () => {
+      await executor.vigil.caughtUp();
+      const tasks = device.list().map(({ id, goal, status, language, owner, asks, step, workspace, updatedAt }) => {
+        return { id, goal, status, language, owner, asks, step, workspace, updatedAt };
+      });
+      return { tasks, presence: device.presence() };
+    }),
+    /** With `recent`, it has only so many of the last steps, and those of unknown outcome. `omitted` counts the rest. */
+    show: method(z.extend(OfTask, { recent: z.optional(Count) }), async (params) =>
+      shelf.with(await find(params.task), async (task) => {
+        const expired = await device.look(task);
+        const isRenewed = () => expired.every(({ id, call }) => call.ask?.id !== id) || undefined;
+        if (expired.length > 0) await waitFor(device, task, isRenewed, RENEWAL_MS);
+        const { state } = task;
+        const first = state.steps.length - (params.recent ?? Infinity);
+        const steps = state.steps.filter(({ outcome }, index) => index >= first || outcome === "unknown");
+        const view = viewOf(state, device.presence(), platform.clock.now(), steps);
+        return { ...view, review: reviewOf(state) ?? null, omitted: state.steps.length - steps.length || undefined };
+      }),
+    ),
+    request: method(Steer, async (params, session) => ({ request: await request(params, session) })),
+    /** A request, and the owner's word on it. `confirmed` is false if the owner is out of reach. */
+    steer: method(Steer, async (params, session) =>
+      shelf.with(await find(params.task), async (task) => {
+        const owner = () => nameOf(device.presence(), task.state.term.owner);
+        if (params.command.kind === "handoff" && !(await reachOwner(device, task)))
+          throw new Refusal(
+            `${owner()} runs this task and does not answer, so it cannot hand it over. Bring it online, or see: baton takeover ${params.task}`,
+          );
+        const id = await request(params, session);
+        const confirmed = await confirm(device, task, id);
+        const view = viewOf(task.state, device.presence(), platform.clock.now());
+        return {
+          request: id,
+          confirmed,
+          task: view,
+          waiting: waitingLine(view.language, device.presence(), task.state.term.owner),
+        };
+      }),
+    ),
+    ask: method(z.object({ ask: z.string() }), async (params) => {
+      await executor.vigil.caughtUp();
+      const open = device.list().flatMap(({ id: task, asks }) => asks.map((id) => ({ id, task })));
+      const hint = "It may have been decided, or have become void. See what is open with: baton ls";
+      return byPrefix(open, params.ask, "open ask", hint);
+    }),
+    watch: method(OfTask, async ({ task }, session) => {
+      await watching.task(session, task);
+      return device.presence();
+    }),
+    progress: method(OfTask, ({ task }, session) => watching.progress(session, task)),
+    unwatch: method(OfTask, ({ task }, session) => watching.end(session, task)),
+    watchList: method(Listing, ({ most }, session) => {
+      watching.list(session);
+      return list(most);
+    }),
+    /** Returns once a task that another device has just made is here. */
+    arrival: method(OfTask, ({ task }) => arrival(device, task)),
+    task: method(OfTask, ({ task }) => find(task)),
+    artifact: method(z.extend(OfTask, { name: z.string(), offset: Count }), (params) =>
+      shelf.with(device.find(params.task), async ({ id, state }) => {
+        const attached = [...state.inputs.values()].flatMap(({ source }) => attachmentsOf(source));
+        const artifact = [...artifactsOf(state), ...attached].find(({ name }) => name === params.name);
+        if (!artifact)
+          throw new Refusal(`The task has no artifact "${params.name}". See them with: baton show ${params.task}`);
+        await device.network?.fetch(id, artifact, state.term.owner);
+        const bytes = await platform.blobs.read(id, artifact.hash, params.offset, PIECE_BYTES);
+        if (!bytes) throw new Refusal("This device no longer holds that artifact.");
+        return bytes.toBase64();
+      }),
+    ),
+  };
+}

@@ -1,0 +1,257 @@
+/** This computer as the agent's host: the environments, keys and folders that tasks run with. */
+
+import { realpathSync, statSync } from "node:fs";
+import { mkdir, rm } from "node:fs/promises";
+import { userInfo } from "node:os";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import type { Bytes, Store } from "../../../sync/ports";
+import { Refusal } from "../../../sync/refusal";
+import { Transcript } from "../../agent/assistant/transcript";
+import type { Device } from "../../agent/device/device";
+import { OWN_TOOLS } from "../../agent/gate/plan-call";
+import { forgetCopy } from "../../agent/handoff/standby-receive";
+import type { Bench, Host, Inspector, Model, Mover, Tool } from "../../agent/ports";
+import { grantsOf } from "../../task/delegation";
+import { agentOf, boundsOf, providerOf } from "../../task/outside-agent";
+import { Masker, secretsIn } from "../../task/policy/secrets";
+import type { Environment, Erasable } from "../../task/records";
+import { isCommand, type Run, type TaskState } from "../../task/state";
+import { modelOf } from "../../task/usage";
+import { WORDING } from "../../task/wording";
+import { isSendingInput } from "../desktop/guard";
+import { describeRepository } from "../git/repository";
+import { type Config, readConfig } from "../home/config";
+import type { Home, Variables } from "../home/home";
+import { learnWorkspace } from "../home/secrets";
+import type { Place } from "../home/tool-context";
+import type { Servers } from "../mcp";
+import { readSettings } from "../mcp/settings";
+import { admit } from "../outside-agents/check-reach";
+import { chooseAgent, chooseModel } from "../setup/choose";
+import { savedKeys } from "../setup/saved-keys";
+import type { Typed } from "../tools/exec";
+import { credentialsHeld, entrustedSecrets, staffOf, withoutEntrusted } from "./profiles";
+import { openBench, type Workbench } from "./toolbox";
+
+/** What a terminal gave a task when it started it. It is kept in memory only. */
+export interface Launch {
+  variables: Variables;
+  /** Those of the shell that last chose its model, for a provider whose key `variables` lacks. */
+  chooser?: Variables;
+  typed?: Typed;
+  /** The number of the term that it is good for. Unset: the first. */
+  term?: number;
+}
+
+export const account = (): string => userInfo().username;
+
+export function realFolder(folder: string): string {
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(folder);
+  throw new Refusal(`The folder ${folder} does not exist. Put it back or choose another, then try again.`);
+}
+
+export class Computer implements Host {
+  copiedAt: number | undefined;
+  readonly masker = new Masker();
+  readonly launches = new Map<string, Launch>();
+  readonly transcript: Transcript;
+  readonly isSendingInput = isSendingInput;
+  private askMinutes = 60;
+
+  constructor(
+    private readonly home: Home,
+    private readonly variables: Variables,
+    private readonly store: Store,
+    private readonly device: () => Device,
+  ) {
+    this.masker.learn(secretsIn(variables));
+    this.transcript = new Transcript(store);
+  }
+
+  async mover(): Promise<Mover> {
+    return (await import("../transfer/mover")).createMover(this.home, this.device());
+  }
+
+  askMs(): number {
+    return this.askMinutes * 60_000;
+  }
+
+  /** Learns the secrets that a task in this folder could meet. Throws if the config is broken. */
+  prepare(variables: Variables, workspace?: string) {
+    const config = readConfig(this.home.config);
+    const keys = Object.values(config.providers).flatMap(
+      ({ api_key, api_key_env = "" }) => api_key ?? variables[api_key_env] ?? [],
+    );
+    const saved = Object.values(savedKeys(this.home)).flatMap(({ key }) => key ?? []);
+    this.masker.learn([...secretsIn(variables), ...keys, ...saved, ...entrustedSecrets(config, variables)]);
+    if (workspace) learnWorkspace(this.masker, workspace);
+    if (workspace) this.mcpSettings(config, variables, workspace);
+    this.askMinutes = config.ask_minutes;
+    return config;
+  }
+
+  /** Also learns their secrets. */
+  private mcpSettings(config: Config, variables: Variables, workspace: string) {
+    const settings = readSettings(this.home, config, variables, workspace);
+    this.masker.learn(settings.flatMap((setting) => ("secrets" in setting ? setting.secrets : [])));
+    return settings;
+  }
+
+  /** Undefined, with nothing loaded, if no MCP server is set up. */
+  private async serversAt(place: Place, config: Config): Promise<Servers | undefined> {
+    const settings = this.mcpSettings(config, { ...place.variables, ...place.credentials }, place.workspace);
+    return settings.length > 0 ? new (await import("../mcp")).Servers(settings, place) : undefined;
+  }
+
+  async model(name: string | undefined, variables: Variables): Promise<Model> {
+    const config = this.prepare(variables);
+    return chooseModel(name, { home: this.home, config, variables, masker: this.masker });
+  }
+
+  modelFor(state: TaskState, name: string | undefined, chooser = this.launchOf(state)?.chooser): Promise<Model> {
+    const { variables = this.variables } = this.launchOf(state) ?? {};
+    // Never a mix of the two, which could send one's key to the other's address.
+    return this.model(name, variables).catch((refusal) =>
+      chooser ? this.model(name, chooser) : Promise.reject(refusal),
+    );
+  }
+
+  /** Throws if neither the task nor the shell that chose this model for it has its key. */
+  async choose(state: TaskState, name: string, chooser: Variables | undefined): Promise<void> {
+    await this.modelFor(state, name, chooser);
+    const launch = { variables: this.variables, ...this.launchOf(state), term: state.terms.length };
+    this.launches.set(state.id, { ...launch, chooser: chooser ?? launch.chooser });
+  }
+
+  bequeath(state: TaskState, fork: string): void {
+    const launch = this.launchOf(state);
+    if (launch) this.launches.set(fork, { ...launch, term: undefined });
+  }
+
+  usualAgent(variables: Variables, workspace?: string): Promise<string | undefined> {
+    return chooseAgent({ home: this.home, config: this.prepare(variables), variables, masker: this.masker }, workspace);
+  }
+
+  launchOf({ id, terms }: TaskState): Launch | undefined {
+    const launch = this.launches.get(id);
+    return (launch?.term ?? 1) === terms.length ? launch : undefined;
+  }
+
+  async bench(state: TaskState, folder: string, run: Run): Promise<Bench> {
+    const workspace = realFolder(folder);
+    const { variables = this.variables, typed } = this.launchOf(state) ?? {};
+    const config = this.prepare(variables, workspace);
+    const ownModel = run.opened?.body?.model;
+    const place = {
+      task: state.id,
+      workspace,
+      home: this.home,
+      masker: this.masker,
+      variables: typed ? variables : withoutEntrusted(config, variables),
+      credentials: credentialsHeld(config, state, run, variables),
+    };
+    const agent = agentOf(state, run);
+    if (agent) return agentBench(agent, run, place, config, workspace);
+    const servers = isCommand(state) ? undefined : await this.serversAt(place, config);
+    const bench = await openBench(place, typed, { device: this.device(), named: config.resources, servers });
+    await servers?.discover(state, run);
+    let chosen: { name: string | undefined; model: Promise<Model> } | undefined;
+    const model = () => {
+      const name = ownModel ?? modelOf(state);
+      if (!chosen && !run.parent)
+        bench.expectCommand?.(grantsOf(state.trust, run, Date.now()).some(({ boundary }) => boundary === "run"));
+      if (!chosen || chosen.name !== name) chosen = { name, model: this.modelFor(state, name) };
+      return chosen.model;
+    };
+    // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
+    const modelName = async () => modelOf(state) ?? (await model().catch(() => undefined))?.name ?? null;
+    const environment = async () => describe(workspace, bench, isCommand(state) ? null : await modelName());
+    // Not a copy, since its list of tools changes when a server's does.
+    return Object.assign(bench, { model, environment, staff: staffOf(config, { variables, workspace }) });
+  }
+
+  /** A task keeps its model across a handoff if this device can reach it, and otherwise takes this device's own. */
+  async preview(state: TaskState, workspace: string): Promise<Environment> {
+    const { home, variables, masker } = this;
+    const config = this.prepare(variables);
+    const place = { task: state.id, workspace: workspace || home.root, home, variables, masker };
+    const agent = agentOf(state, state.main);
+    if (agent) {
+      admit(agent, config, place, boundsOf(state), state.language);
+      return (await agentBench(agent, state.main, place, config, workspace)).environment();
+    }
+    const model = await this.model(modelOf(state), variables).catch((refusal) =>
+      this.model(undefined, variables).catch(() => Promise.reject(refusal)),
+    );
+    const servers = await this.serversAt({ ...place, variables: withoutEntrusted(config, variables) }, config);
+    if (!workspace) await servers?.examine(state);
+    const bench = await openBench(place, undefined, { device: this.device(), named: {}, servers });
+    return describe(workspace, bench, model.name);
+  }
+
+  async inspector(): Promise<Inspector> {
+    return (await import("./handoff-checks")).inspectorOf(this, this.home, this.variables);
+  }
+
+  async offers(folder: string): Promise<boolean> {
+    return z
+      .array(z.string())
+      .parse(JSON.parse((await this.store.get("folders")) ?? "[]"))
+      .includes(folder);
+  }
+
+  async attach(task: string, name: string, bytes: Bytes): Promise<string> {
+    const folder = join(this.home.task(task), "attachments");
+    const path = join(folder, name.replace(/[^\p{L}\p{N}._-]/gu, "_").slice(0, 80));
+    await mkdir(folder, { recursive: true });
+    await Bun.write(path, bytes);
+    return path;
+  }
+
+  async erase(task: string, what: Erasable): Promise<void> {
+    if (what !== "artifacts") await this.transcript.clear();
+    if (what !== "inputs") await this.dropCopies(task);
+    if (what === "artifacts") await (await import("../undo/journal")).journalOf(this.home, task).dropOutputs();
+    if (what === "history") await rm(this.home.task(task), { recursive: true, force: true });
+  }
+
+  /** Files that are on their way here are no copy: the handoff still needs them. */
+  private async dropCopies(task: string): Promise<void> {
+    const device = this.device();
+    const isMoving = await device.shelf.with(task, ({ state }) => state.handoff !== undefined);
+    await (await import("../transfer/mover")).discardCopies(this.home, task, isMoving);
+    await forgetCopy(device, task);
+  }
+}
+
+async function agentBench(name: string, run: Run, place: Place, config: Config, workspace: string): Promise<Bench> {
+  const bench = await (await import("../outside-agents")).openAgentBench(name, run, place, config);
+  const provider = providerOf(name);
+  const tools = bench.tools.map((tool) => ({ name: tool.name, provider }));
+  return {
+    ...bench,
+    model: () => Promise.reject(new Refusal(WORDING.en.refused.outsider)),
+    environment: async () => ({ ...(await describe(workspace, bench, provider)), tools }),
+  };
+}
+
+async function describe(workspace: string, bench: Workbench, model: string | null): Promise<Environment> {
+  const tools: Pick<Tool, "name" | "foreign">[] = model ? [...bench.tools, ...OWN_TOOLS] : [];
+  const faults = bench.faults();
+  return {
+    workspace,
+    ...(workspace ? await describeRepository(workspace) : {}),
+    system: `${process.platform} ${process.arch}`,
+    account: account(),
+    sandbox: model ? bench.sandbox : null,
+    model,
+    tools: tools.map(({ name, foreign }) => ({
+      name,
+      provider: foreign?.provider ?? "baton",
+      pin: foreign?.pin,
+      holds: foreign?.holds,
+    })),
+    faults: faults.length > 0 ? faults : undefined,
+  };
+}

@@ -1,0 +1,64 @@
+/** What this computer checks before it takes on a task from another, beyond its model and tools. */
+import { userInfo } from "node:os";
+import * as z from "zod/mini";
+import { messageOf, Refusal } from "../../../sync/refusal";
+import type { Inspector } from "../../agent/ports";
+import { redefinedTools } from "../../task/policy/mcp";
+import { limitOn } from "../../task/policy/policy";
+import { effectsOf } from "../../task/shell/script";
+import { lastComputer, type TaskState } from "../../task/state";
+import { listed } from "../../task/view/environment-change";
+import { WORDING } from "../../task/wording";
+import { drive } from "../desktop/driver";
+import type { Home, Variables } from "../home/home";
+import type { Computer } from "./computer";
+
+const Command = z.object({ command: z.string() });
+const PROGRAM_NAME = /^[\w.+-]{1,64}$/;
+
+function programsIn({ steps }: TaskState): Set<string> {
+  const ran = steps.filter(({ tool, intent }) => tool === "bash" && intent);
+  const calls = new Set(ran.flatMap(({ call }) => call.reply.body?.calls[call.index]?.arguments ?? []));
+  const commands = [...calls].flatMap((json) => Command.safeParse(JSON.parse(json)).data?.command ?? []);
+  return new Set(commands.flatMap((command) => [...effectsOf(command, "/", {}).programs]));
+}
+
+const isInstalled = (name: string, { PATH = "" }: Variables): boolean =>
+  PROGRAM_NAME.test(name) && Bun.which(name, { PATH }) !== null;
+
+export function inspectorOf(computer: Computer, home: Home, variables: Variables): Inspector {
+  const policy = () => computer.prepare(variables).handoff;
+  const byPolicy = (rule: string) => new Refusal(`Its config, ${home.config}, rules that out: [handoff] ${rule}.`);
+  return {
+    programs(state) {
+      const own = computer.launchOf(state)?.variables ?? variables;
+      return [...programsIn(state)].filter((name) => isInstalled(name, own)).sort();
+    },
+
+    admit(from) {
+      const { accept, from: names } = policy();
+      if (!accept) throw byPolicy("accept = false");
+      if (names && !names.includes(from)) throw byPolicy(`from does not list ${from}`);
+    },
+
+    async examine(state, here, programs) {
+      const { unfit } = WORDING[state.language].move;
+      const there = lastComputer(state);
+      if (!here.sandbox && policy().require_sandbox) throw byPolicy("require_sandbox = true, and it has no sandbox");
+      if (!state.root.body?.agent) await (await computer.model(here.model ?? undefined, variables)).check?.();
+
+      const missing = programs.filter((name) => !isInstalled(name, variables));
+      const redefined = redefinedTools(state, here);
+      const losesSandbox = !here.sandbox && !!there?.sandbox;
+      const usedDesktop = state.steps.some(({ intent }) => intent?.ctl.boundaries.includes("desktop"));
+      const obstacle = usedDesktop && (await drive(variables, "check", null).catch(messageOf));
+      return [
+        redefined.length > 0 && unfit.redefined(listed(redefined)),
+        missing.length > 0 && unfit.programs(listed(missing)),
+        losesSandbox && limitOn(state.trust, "host") && !limitOn(state.trust, "run") && unfit.sandbox,
+        !here.sandbox && userInfo().uid === 0 && there?.account !== here.account && unfit.root,
+        obstacle && unfit.desktop(obstacle),
+      ].filter((lack) => typeof lack === "string");
+    },
+  };
+}

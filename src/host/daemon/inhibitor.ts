@@ -1,0 +1,49 @@
+/** Each system's way to put off sleep. All of them end with the daemon, however that ends. */
+import { dlopen } from "bun:ffi";
+import { once } from "node:events";
+import { Refusal } from "../../../sync/refusal";
+import { isWithin } from "../../task/policy/paths";
+import type { Variables } from "../home/home";
+import { needProgram, pathFolders } from "../os/programs";
+import { realOf } from "../sandbox/disk";
+
+const [ES_CONTINUOUS, ES_SYSTEM_REQUIRED] = [0x8000_0000, 1];
+const WRAPPER =
+  process.platform === "darwin"
+    ? ["caffeinate", "-i"]
+    : ["systemd-inhibit", "--what=idle:sleep", "--who=baton", "--why=A task is running"];
+
+async function onWindows(until: AbortSignal): Promise<void> {
+  const { symbols } = dlopen("kernel32.dll", { SetThreadExecutionState: { args: ["u32"], returns: "u32" } });
+  if (!symbols.SetThreadExecutionState(ES_CONTINUOUS + ES_SYSTEM_REQUIRED)) throw new Refusal("Windows refused it.");
+  await once(until, "abort");
+  symbols.SetThreadExecutionState(ES_CONTINUOUS);
+}
+
+/** The wrapper holds off sleep for as long as its `cat` runs, which is until the daemon's end of the pipe closes. */
+async function wrapped(variables: Variables, workspaces: string[], until: AbortSignal): Promise<void> {
+  // It runs unconfined, so no task's command may have had a hand in it.
+  const isTrusted = (path: string) =>
+    !path.includes("/node_modules/") && !workspaces.some((top) => isWithin(top, path));
+  const own = pathFolders(variables).flatMap((folder) => realOf(folder) ?? []);
+  const PATH = [...own.filter(isTrusted), "/usr/bin"];
+  const [name = "", ...options] = WRAPPER;
+  const program = Bun.which(name, { PATH: PATH.join(":") });
+  if (!program) throw new Refusal(`This computer has no ${name}.`);
+  const child = Bun.spawn([program, ...options, needProgram("cat", { variables: {} })], {
+    cwd: "/",
+    env: { DBUS_SYSTEM_BUS_ADDRESS: variables.DBUS_SYSTEM_BUS_ADDRESS },
+    stdio: ["pipe", "ignore", "pipe"],
+  });
+  const release = () => void child.stdin.end();
+  if (until.aborted) release();
+  until.addEventListener("abort", release);
+  const [status, complaint] = await Promise.all([child.exited, new Response(child.stderr).text()]);
+  if (status !== 0) throw new Refusal(`${name} failed: ${complaint.trim()}`);
+}
+
+/** Returns when `until` has ended the hold. Throws if it could not be had. */
+export async function inhibitSleep(variables: Variables, workspaces: string[], until: AbortSignal): Promise<void> {
+  if (process.platform !== "win32") await wrapped(variables, workspaces, until);
+  else if (!until.aborted) await onWindows(until);
+}

@@ -1,0 +1,88 @@
+/**
+ * Runs git outside the sandbox, on a repository that may be a stranger's. Only plumbing that never reads a working
+ * file may be passed here, so no filter, diff driver or text converter has cause to run. The rest is switched off.
+ */
+import { delimiter, isAbsolute, join } from "node:path";
+import { Refusal } from "../../../sync/refusal";
+import { isWithin } from "../../task/policy/paths";
+import { nameOf, rawPath } from "../os/file-names";
+import { type Repository, repositoryAround } from "./repository";
+
+const SETTINGS: [string, string][] = [
+  ["core.fsmonitor", "false"],
+  ["core.hooksPath", "/dev/null"],
+  ["core.splitIndex", "false"],
+  ["core.warnAmbiguousRefs", "false"],
+  ["gc.auto", "0"],
+  ["maintenance.auto", "false"],
+];
+
+const VARIABLES = {
+  GIT_CONFIG_NOSYSTEM: "1",
+  GIT_CONFIG_GLOBAL: "/dev/null",
+  // A partial clone fetches what it lacks, through whatever transport program its config names.
+  GIT_NO_LAZY_FETCH: "1",
+  GIT_ALLOW_PROTOCOL: "none",
+  GIT_NO_REPLACE_OBJECTS: "1",
+  GIT_OPTIONAL_LOCKS: "0",
+  // Reflog entries need a name.
+  GIT_COMMITTER_NAME: "baton",
+  GIT_COMMITTER_EMAIL: "baton@localhost",
+  LC_ALL: "C",
+};
+
+interface Options {
+  /** Lines, or with `-z` among the arguments, NUL-ended fields. */
+  input?: string[];
+  from?: string;
+  to?: string;
+  /** Exit status 1 means "there is none". */
+  optional?: boolean;
+  settings?: [string, string][];
+}
+
+/** Returns the output's lines, or with `-z` its fields. */
+export async function git({ top, gitDir }: Repository, args: string[], options: Options = {}): Promise<string[]> {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const PATH = folders
+    .filter((folder) => isAbsolute(folder) && (top === "/" || !isWithin(top, folder)))
+    .join(delimiter);
+  const program = Bun.which("git", { PATH });
+  if (!program) throw new Refusal("The folder is a git repository, and git is not installed. Install it and retry.");
+
+  const end = args.includes("-z") ? "\0" : "\n";
+  const settings = [...SETTINGS, ...(options.settings ?? [])];
+  const configured = settings.flatMap(([key, value], at) => [
+    [`GIT_CONFIG_KEY_${at}`, key],
+    [`GIT_CONFIG_VALUE_${at}`, value],
+  ]);
+  const input = options.input?.length && Buffer.concat(options.input.map((one) => Buffer.from(rawPath(one + end))));
+  const child = Bun.spawn([program, "--no-pager", `--git-dir=${gitDir}`, `--work-tree=${top}`, ...args], {
+    cwd: top,
+    env: { ...VARIABLES, ...Object.fromEntries(configured), GIT_CONFIG_COUNT: `${settings.length}`, PATH },
+    stdin: options.from ? Bun.file(options.from) : input || "ignore",
+    stdout: options.to ? Bun.file(options.to) : "pipe",
+    stderr: "pipe",
+  });
+  const [status, complaint, output] = await Promise.all([
+    child.exited,
+    new Response(child.stderr).text(),
+    child.stdout instanceof ReadableStream ? new Response(child.stdout).arrayBuffer() : new ArrayBuffer(),
+  ]);
+  if (status !== 0 && !(options.optional && status === 1))
+    throw new Refusal(`git ${args[0]} failed in ${top}: ${complaint.trim().slice(0, 500)}`);
+  // Latin-1 keeps each byte, so that names are split before they are decoded.
+  const fields = Buffer.from(output).toString("latin1").split(end).slice(0, -1);
+  return fields.map((field) => field.split("/").map(decoded).join("/"));
+}
+
+const decoded = (name: string): string => (/[\x80-\xff]/.test(name) ? nameOf(Buffer.from(name, "latin1")) : name);
+
+/** The paths under a folder that its repository's index names. */
+export async function trackedIn(folder: string): Promise<string[]> {
+  const repository = repositoryAround(folder);
+  if (!repository) return [];
+  const prefix = join(folder, "/").slice(join(repository.top, "/").length);
+  const paths = await git(repository, ["ls-files", "-z"]);
+  return paths.filter((path) => path.startsWith(prefix)).map((path) => path.slice(prefix.length));
+}

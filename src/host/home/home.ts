@@ -1,0 +1,51 @@
+/** Where one device keeps its things. Every command loads this, so it stays small. */
+import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync } from "node:fs";
+import { join, resolve } from "node:path";
+import envPaths from "env-paths";
+import { messageOf, Refusal } from "../../../sync/refusal";
+
+export type Variables = Readonly<Record<string, string | undefined>>;
+
+/** A Unix socket's path must fit in 104 bytes on macOS. */
+const MAX_SOCKET_BYTES = 100;
+const OWN_NAME =
+  /^(config\.toml|baton\.db.*|(device|keys)\.json.*|daemon\.(log|lock)|mcp(\.json)?|run|blobs|tasks|workspaces)$/;
+
+export function homeOf(variables: Variables) {
+  const usual = envPaths("baton", { suffix: "" });
+  const chosen = variables.BATON_HOME && resolve(variables.BATON_HOME);
+  const root = chosen || resolve(usual.data);
+  const socket = join(root, "run", "control.sock");
+  const shortSocket = `/tmp/baton-${process.getuid?.()}/${Bun.hash(root).toString(36)}.sock`;
+  return {
+    root,
+    config: join(chosen || usual.config, "config.toml"),
+    socket: process.platform === "win32" || Buffer.byteLength(socket) <= MAX_SOCKET_BYTES ? socket : shortSocket,
+    database: join(root, "baton.db"),
+    lock: join(root, "daemon.lock"),
+    key: join(root, "device.json"),
+    /** The model keys that `baton setup` saved. */
+    modelKeys: join(root, "keys.json"),
+    log: join(root, "daemon.log"),
+    blobs: join(root, "blobs"),
+    /** What each MCP server last offered. */
+    mcp: join(root, "mcp"),
+    /** What a task keeps besides records and blobs: `snapshots`, `staging` and `attachments`. */
+    task: (id: string) => join(root, "tasks", id),
+    /** Folders made for tasks that were handed to this device. */
+    workspaces: join(root, "workspaces"),
+  };
+}
+export type Home = ReturnType<typeof homeOf>;
+
+/** A folder that holds other things too keeps its permissions, and baton's own parts are private one by one. */
+export function makeHome({ root, database, blobs, workspaces, task }: Home): void {
+  try {
+    mkdirSync(root, { recursive: true, mode: 0o700 });
+    if (readdirSync(root).every((name) => OWN_NAME.test(name))) return void chmodSync(root, 0o700);
+    for (const folder of [blobs, workspaces, task("")]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    if (!existsSync(database)) appendFileSync(database, "", { mode: 0o600 });
+  } catch (error) {
+    throw new Refusal(`Cannot use ${root} as baton's home (${messageOf(error)}). Set BATON_HOME to a folder of yours.`);
+  }
+}

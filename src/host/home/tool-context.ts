@@ -1,0 +1,15 @@
+import type { Masker } from "../../task/policy/secrets";
+import type { Home, Variables } from "./home";
+
+/** Where a task's tools work, and with what. */
+export interface Place {
+  task: string;
+  /** A real, absolute path. */
+  workspace: string;
+  home: Home;
+  /** Of the shell that started the task, or else the daemon's. It holds model keys, and is never stored. */
+  variables: Variables;
+  /** The secrets of a sub-agent's profile, which its commands are given. */
+  credentials?: Record<string, string>;
+  masker: Masker;
+}

@@ -1,0 +1,52 @@
+/** Forces what a handoff has written to disk, so that a power cut after the claim finds the files whole. */
+import { constants } from "node:fs";
+import { open } from "node:fs/promises";
+import { Refusal } from "../../../sync/refusal";
+import { hasCode } from "../workspace/disk";
+
+/** Past this many, one flush of the whole file system is quicker than one for each. */
+const MAX_SINGLE_FLUSHES = 64;
+const WRITEBACK_BYTES = 32 * 1024 * 1024;
+
+async function flushOne(path: string | Buffer): Promise<void> {
+  try {
+    await using file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    await file.sync();
+  } catch (error) {
+    // It is gone, or is a link, which its folder's flush covers; or its file system has no such flush.
+    if (!hasCode(error, "ENOENT", "ENOTDIR", "ELOOP", "EACCES", "EINVAL", "ENOTSUP")) throw error;
+  }
+}
+
+/** Has the disk write a large transfer while it is still arriving, so that the flush at its end has little left. */
+export class Writeback {
+  private bytes = 0;
+  private isBusy = false;
+  private last = Promise.resolve();
+
+  constructor(private readonly folder: string) {}
+
+  wrote(bytes: number): void {
+    this.bytes += bytes;
+    if (this.bytes < WRITEBACK_BYTES || this.isBusy || process.platform !== "linux") return;
+    [this.bytes, this.isBusy] = [0, true];
+    this.last = flush(this.folder).then(() => {
+      this.isBusy = false;
+    });
+    this.last.catch(() => {});
+  }
+
+  /** The system tells of a failed write only once, so the failure must be met here. */
+  end(): Promise<void> {
+    return this.last;
+  }
+}
+
+/** `paths` are the files and folders that changed on the disk of `folder`. Unset: they are not all known. */
+export async function flush(folder: string, paths?: (string | Buffer)[]): Promise<void> {
+  if (paths && paths.length <= MAX_SINGLE_FLUSHES) return void (await Promise.all(paths.map(flushOne)));
+  const command = process.platform === "linux" ? ["sync", "-f", folder] : ["sync"];
+  const child = Bun.spawn(command, { env: { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" }, stderr: "pipe" });
+  if ((await child.exited) !== 0)
+    throw new Refusal(`The files could not be written to disk: ${(await new Response(child.stderr).text()).trim()}`);
+}

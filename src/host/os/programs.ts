@@ -1,0 +1,35 @@
+/** Finds the programs that confine commands. They run unconfined, so no command may have had a hand in them. */
+import { delimiter, isAbsolute, join } from "node:path";
+import { Refusal } from "../../../sync/refusal";
+import { isWithin } from "../../task/policy/paths";
+import type { Variables } from "../home/home";
+import { permits, realOf } from "../sandbox/disk";
+
+const SYSTEM_FOLDERS = ["/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin"];
+
+export interface Search {
+  variables: Variables;
+  workspace?: string;
+}
+
+export const pathFolders = (variables: Variables): string[] =>
+  (variables.PATH ?? "").split(delimiter).filter(isAbsolute);
+
+export function findProgram(name: string, { variables, workspace }: Search): string | undefined {
+  const isOwn = (path: string) => workspace !== undefined && isWithin(workspace, path);
+  for (const folder of [...SYSTEM_FOLDERS, ...pathFolders(variables)]) {
+    const real = realOf(folder);
+    if (!real || real.includes("/node_modules/")) continue;
+    // The last name stays as it is, since one program may serve under several.
+    const path = join(real, name);
+    const target = realOf(path);
+    if (target && !isOwn(path) && !isOwn(target) && permits(path)) return path;
+  }
+  return undefined;
+}
+
+export function needProgram(name: string, search: Search): string {
+  const path = findProgram(name, search);
+  if (!path) throw new Refusal(`Commands need \`${name}\`, and there is none outside the workspace. Install it.`);
+  return path;
+}

@@ -1,0 +1,65 @@
+/**
+ * A mount cannot stop a file from being created, nor a symbolic link from being replaced. Where either would plant a
+ * program, the change is undone as soon as it is seen. The new file is renamed, not deleted: it may be the user's.
+ */
+import { type FSWatcher, renameSync, symlinkSync, watch } from "node:fs";
+import { basename, dirname } from "node:path";
+import { ifThere, linkOf, realOf, statOf } from "../disk";
+import type { Fixture } from "../layout";
+
+export function setAside(path: string): void {
+  ifThere(() => renameSync(path, `${path}.blocked-${crypto.randomUUID().slice(0, 8)}`));
+}
+
+function restore({ path, link }: Fixture): boolean {
+  if (link === undefined ? !statOf(path) : linkOf(path) === link) return false;
+  // Through a linked folder this would change a file somewhere else, so the link goes.
+  const folder = dirname(path);
+  if (realOf(folder) !== folder) return linkOf(folder) !== undefined && restore({ path: folder });
+  setAside(path);
+  if (link !== undefined) symlinkSync(link, path);
+  return true;
+}
+
+export class Sentry {
+  /** Set while a command, or something that it left behind, runs. At other times a change is the user's. */
+  armed = false;
+  private readonly undone = new Set<string>();
+  private readonly watchers: FSWatcher[];
+  private failure?: unknown;
+
+  constructor(private readonly fixtures: Fixture[]) {
+    const names = new Set(fixtures.map(({ path }) => basename(path)));
+    const onChange = (_: unknown, name: string | null) => {
+      try {
+        if (name === null || names.has(name)) this.inspect();
+      } catch (error) {
+        this.failure = error;
+      }
+    };
+    const folders = new Set(fixtures.map(({ path }) => dirname(path)));
+    this.watchers = [...folders].flatMap(
+      (folder) => ifThere(() => watch(folder, { persistent: false }, onChange)) ?? [],
+    );
+  }
+
+  private inspect(): void {
+    if (this.armed) for (const fixture of this.fixtures) if (restore(fixture)) this.undone.add(fixture.path);
+  }
+
+  /** The paths put back since the last report. */
+  report(): string[] {
+    const { failure } = this;
+    this.failure = undefined;
+    if (failure) throw failure;
+    this.inspect();
+    const undone = [...this.undone];
+    this.undone.clear();
+    return undone;
+  }
+
+  dismiss(): void {
+    for (const watcher of this.watchers) watcher.close();
+    this.inspect();
+  }
+}

@@ -1,0 +1,58 @@
+/** What a command has just made had no read-only mount. So what would run later is set aside afterwards. */
+import { writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { linkOf, namesIn, realOf, statOf, textOf } from "../disk";
+import { setAside } from "./protected-paths";
+
+interface Newcomers {
+  gitFolders: string[];
+  /** A project's settings for agents and editors. */
+  settings: string[];
+}
+
+const PLAIN_KEYS = new Map(
+  Object.entries({
+    core: "repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks worktree autocrlf sparsecheckout sparsecheckoutcone",
+    extensions: "objectformat refstorage",
+    remote: "url fetch tagopt promisor partialclonefilter",
+    branch: "remote merge",
+    submodule: "url active",
+    user: "name email",
+    commit: "gpgsign",
+  }).map(([section, keys]) => [section, keys.split(" ")]),
+);
+
+function plainPart(config: string): string {
+  let keys: string[] = [];
+  const lines = config.split("\n").filter((line) => {
+    const section = /^\[(\w+)( "[^"\\]*")?\]$/.exec(line)?.[1];
+    if (section) keys = PLAIN_KEYS.get(section.toLowerCase()) ?? [];
+    const key = /^\s*(\w+) = .*(?<!\\)$/.exec(line)?.[1]?.toLowerCase() ?? "";
+    return line === "" || section !== undefined || keys.includes(key);
+  });
+  return lines.join("\n");
+}
+
+/** Returns the paths that it changed. `approved` says which the user let this command write. */
+export function disarm({ gitFolders, settings }: Newcomers, approved: (path: string) => boolean): string[] {
+  // Through a linked folder this would rename a file somewhere else.
+  const planted = settings.filter((path) => !approved(path) && realOf(dirname(path)) === dirname(path));
+  for (const path of planted) setAside(path);
+  return [...planted, ...gitFolders.flatMap((folder) => cutBack(folder, approved))];
+}
+
+/** `git status` in a repository around it would run what its config names. It keeps what `git init` and `clone` write. */
+function cutBack(gitFolder: string, approved: (path: string) => boolean): string[] {
+  const hooks = join(gitFolder, "hooks");
+  const config = join(gitFolder, "config");
+  const isLive = (name: string) => !/\.(sample|blocked-\w+)$/.test(name);
+  const scripts = linkOf(hooks) ? [hooks] : namesIn(hooks).flatMap((name) => (isLive(name) ? join(hooks, name) : []));
+  // Through a link, the text could be that of a file which the command may not read.
+  const text = linkOf(config) ? "" : (textOf(config) ?? "");
+  const plain = plainPart(text);
+  const suspects = [...scripts, join(gitFolder, "commondir"), ...(linkOf(config) || plain !== text ? [config] : [])];
+  const changed = suspects.filter((path) => statOf(path) && !approved(path));
+  for (const path of changed) setAside(path);
+  if (changed.includes(config)) writeFileSync(config, plain, { flag: "wx" });
+  return changed;
+}

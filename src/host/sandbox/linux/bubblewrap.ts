@@ -1,0 +1,210 @@
+/** The Linux sandbox: a layout as bubblewrap mounts, inside the task's room. */
+import {
+  chmodSync,
+  closeSync,
+  mkdirSync,
+  openSync,
+  truncateSync,
+  unlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { Refusal } from "../../../../sync/refusal";
+import { isWithin } from "../../../task/policy/paths";
+import type { Place } from "../../home/tool-context";
+import { OWN_BINARY } from "../../os/helper-process";
+import { needProgram } from "../../os/programs";
+import { Runner, runnerCommand } from "../../shell/bash-worker";
+import type { Environment } from "../../shell/environment";
+import { launchWith } from "../../shell/launcher";
+import type { Backend } from "../backend";
+import { lineage, linkOf, namesIn, statOf } from "../disk";
+import type { Layout } from "../layout";
+import { homeSettings } from "../settings";
+import type { Toolchains } from "../toolchains";
+import { misplaced } from "./mountinfo";
+import { Room, STORE } from "./namespace";
+import { seccompFilter } from "./seccomp";
+import { infoFolders, standInText, withGitFilter } from "./secret-placeholders";
+
+/** bubblewrap takes 9,000 arguments, three to a mount. */
+const MAX_MOUNTS = 2500;
+const SCRATCH = `${STORE}/scratch`;
+/** Where the sandbox's own home is when the user's is part of the workspace. */
+const SPARE_HOME = "/var/tmp/home";
+
+let landlockWorks: Promise<boolean> | undefined;
+
+function canFenceAbstractSockets(bwrap: string): Promise<boolean> {
+  const trial = launchWith("fenceAbstractSockets", { cmd: [bwrap, "--version"], env: {} });
+  landlockWorks ??= Bun.spawn({ ...trial, cwd: "/", stdout: "ignore", stderr: "ignore" }).exited.then((exit) => !exit);
+  return landlockWorks;
+}
+
+export class Bubblewrap implements Backend {
+  room?: Promise<Room>;
+  private files = 0;
+  private readonly privateHome: string;
+
+  constructor(
+    private readonly place: Place,
+    private readonly toolchains: Toolchains,
+  ) {
+    this.privateHome = isWithin(place.workspace, toolchains.home) ? SPARE_HOME : toolchains.home;
+  }
+
+  async start(layout: Layout, network: boolean, environment: Environment): Promise<Runner> {
+    if (layout.rules.length > MAX_MOUNTS)
+      throw new Refusal(
+        `The sandbox can guard ${MAX_MOUNTS} paths, and this folder has more secret files and repositories than that. Start the task in a smaller folder.`,
+      );
+    const bwrap = needProgram("bwrap", this.place);
+    // The machine's network comes with its abstract sockets, the display's among them.
+    const fenced = network && (await canFenceAbstractSockets(bwrap));
+    const room = await this.enter(environment);
+    const { mounts, filtered } = this.mounts(room, layout);
+    const variables = { ...(filtered ? withGitFilter(environment) : environment), ...this.homeVariables() };
+    const options = [
+      ...["--unshare-user", "--unshare-ipc", "--new-session", "--cap-drop", "ALL", "--seccomp", "4"],
+      ...mounts,
+      ...Object.entries(variables).flatMap((pair) => ["--setenv", ...pair]),
+    ];
+    // Passed as files, so that other users cannot read the variables from a command line.
+    const inputs = [`${options.join("\0")}\0`, seccompFilter({ unixSockets: fenced || !network })].map((content) =>
+      openSync(room.reach(this.file(room, content)), "r"),
+    );
+    if (fenced) inputs.push(openSync(OWN_BINARY, "r"));
+    try {
+      const plain = { cmd: [bwrap, "--args", "3", ...runnerCommand(this.place)], env: {} };
+      const { cmd, env } = fenced ? launchWith("fenceAbstractSockets", plain, "/proc/self/fd/5") : plain;
+      const child = Bun.spawn({
+        cmd: [...room.entrance(this.place, network), ...cmd],
+        env,
+        cwd: "/",
+        detached: true,
+        stdio: ["pipe", "pipe", "pipe", ...inputs],
+      });
+      const runner = await Runner.adopt(child, (pid) => room.treeOf(pid));
+      const moved = misplaced(layout.rules, room.mountTable(runner.pid), room.mountTable(1));
+      if (!moved) return runner;
+      await runner.end();
+      throw new Refusal(`${moved} changed while the sandbox was starting, so nothing ran. Run the command again.`);
+    } finally {
+      for (const input of inputs) closeSync(input);
+    }
+  }
+
+  async home(environment: Environment) {
+    return { inside: this.privateHome, outside: (await this.enter(environment)).reach(SCRATCH + this.privateHome) };
+  }
+
+  async close(): Promise<void> {
+    const { room } = this;
+    this.room = undefined;
+    await (await room)?.close();
+  }
+
+  private async enter(environment: Environment): Promise<Room> {
+    if ((await this.room)?.closed) this.room = undefined;
+    this.room ??= this.furnish(environment).catch((error) => {
+      this.room = undefined;
+      throw error;
+    });
+    return this.room;
+  }
+
+  private async furnish(environment: Environment): Promise<Room> {
+    const caches = this.toolchains.caches.map(({ path }) => path);
+    const opening = Room.open(this.place, caches);
+    const [room, settings] = await Promise.all([opening, homeSettings(this.place, this.toolchains.home, environment)]);
+    for (const [name, text] of settings) {
+      const path = join(SCRATCH, this.privateHome, name);
+      room.folder(dirname(path));
+      writeFileSync(room.reach(path), text);
+    }
+    return room;
+  }
+
+  private homeVariables(): Environment {
+    const home = this.privateHome;
+    const usual = { HOME: this.toolchains.home, GIT_CONFIG_GLOBAL: `${home}/.gitconfig` };
+    if (home !== SPARE_HOME) return usual;
+    const folders = { XDG_CONFIG_HOME: `${home}/.config`, XDG_CACHE_HOME: `${home}/.cache` };
+    return { ...usual, ...folders, npm_config_cache: `${home}/.npm`, CARGO_HOME: `${home}/.cargo` };
+  }
+
+  private file(room: Room, content: string | Uint8Array): string {
+    const path = `${STORE}/${this.files++}`;
+    writeFileSync(room.reach(path), content);
+    return path;
+  }
+
+  private mounts(room: Room, { rules, repositories }: Layout): { mounts: string[]; filtered: boolean } {
+    const mounts = ["--dev", "/dev", "--proc", "/proc"];
+    const emptied: string[] = [];
+    const hiddenFiles: string[] = [];
+    const access = new Map(rules);
+    const outer = (path: string) => access.get(lineage(dirname(path)).find((folder) => access.has(folder)) ?? "");
+
+    for (const [path, kind] of rules) {
+      if (outer(path) === "scratch") clearWay(room, path);
+      if (kind === "read") mounts.push("--ro-bind", path, path);
+      else if (kind === "write") mounts.push("--bind", path, path);
+      else if (kind === "scratch") mounts.push("--bind", room.folder(SCRATCH + path), path);
+      else if (kind === "draft") mounts.push("--tmpfs", path, ...linksIn(path));
+      else if (kind === "cache") mounts.push(...this.cache(room, path, outer(path) !== "scratch"));
+      else {
+        const stats = statOf(path);
+        if (stats?.isDirectory()) {
+          mounts.push("--tmpfs", path);
+          emptied.push(path);
+        } else if (stats) {
+          const standIn = this.file(room, standInText(stats.size));
+          truncateSync(room.reach(standIn), stats.size);
+          utimesSync(room.reach(standIn), stats.atime, stats.mtime);
+          chmodSync(room.reach(standIn), stats.mode | 0o400);
+          mounts.push("--ro-bind", standIn, path);
+          hiddenFiles.push(path);
+        }
+      }
+    }
+
+    const { aliases } = this.toolchains;
+    for (const { path, target } of aliases) {
+      const isUnderAlias = aliases.some((other) => other.path !== path && isWithin(other.path, path));
+      if (isUnderAlias || rules.some(([rule]) => isWithin(path, rule))) continue;
+      if (outer(path) === "scratch") clearWay(room, path);
+      if (outer(path) !== "read" && outer(path) !== "write") mounts.push("--symlink", target, path);
+    }
+
+    const infos = infoFolders(repositories, hiddenFiles);
+    for (const { path, texts } of infos) {
+      mounts.push("--tmpfs", path);
+      for (const [name, text] of texts) mounts.push("--ro-bind", this.file(room, text), join(path, name));
+    }
+    for (const path of [...emptied, "/"]) mounts.push("--remount-ro", path);
+    return { mounts, filtered: infos.length > 0 };
+  }
+
+  private cache(room: Room, path: string, exposed: boolean): string[] {
+    if (room.layered) return ["--bind", `${STORE}/layers${path}`, path];
+    const useful = this.toolchains.caches.some((cache) => cache.path === path && cache.usefulReadOnly);
+    return useful || exposed ? ["--ro-bind", path, path] : [];
+  }
+}
+
+const linksIn = (folder: string): string[] =>
+  namesIn(folder).flatMap((name) => {
+    const link = linkOf(join(folder, name));
+    return link ? ["--symlink", link, join(folder, name)] : [];
+  });
+
+/** bubblewrap would follow a link that an earlier command left in the scratch space on the way to a mount. */
+function clearWay(room: Room, path: string): void {
+  for (const step of lineage(path).reverse()) {
+    const place = room.reach(SCRATCH + step);
+    if (linkOf(place) !== undefined) unlinkSync(place);
+    if (step !== path && !statOf(place)) mkdirSync(place, { recursive: true });
+  }
+}

@@ -1,0 +1,24 @@
+/** Who listens on which port, on Linux. Elsewhere a task has no loopback of its own, and nothing is found. */
+import { readFileSync } from "node:fs";
+import { ifThere, linkOf, namesIn } from "../disk";
+import type { Room } from "./namespace";
+
+const LISTENING = "0A";
+
+/** In the network of the process with this folder. */
+function listeners(process: string): { port: number; socket: string }[] {
+  const tables = ["tcp", "tcp6"].map((table) => ifThere(() => readFileSync(`${process}/net/${table}`, "utf8")) ?? "");
+  const rows = tables.flatMap((table) => table.split("\n")).map((row) => row.trim().split(/\s+/));
+  return rows
+    .filter((row) => row[3] === LISTENING)
+    .map((row) => ({ port: Number(`0x${row[1]?.slice(-4)}`), socket: `socket:[${row[9]}]` }));
+}
+
+export const offlinePorts = (room: Room): number[] => listeners(room.reach("/proc/1")).map(({ port }) => port);
+
+export function foreignPorts(room: Room | undefined): number[] {
+  const within = (folder: string) => namesIn(folder).map((name) => `${folder}/${name}`);
+  const processes = room ? within(room.reach("/proc")).filter((path) => /\/\d+$/.test(path)) : [];
+  const own = new Set(processes.flatMap((process) => within(`${process}/fd`)).map(linkOf));
+  return listeners("/proc/self").flatMap(({ port, socket }) => (own.has(socket) ? [] : port));
+}

@@ -1,0 +1,102 @@
+/** The macOS sandbox: a layout as a Seatbelt profile, in which the last rule that matches decides. */
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, relative } from "node:path";
+import { isWithin } from "../../../task/policy/paths";
+import type { Place } from "../../home/tool-context";
+import type { Runner } from "../../shell/bash-worker";
+import type { Environment } from "../../shell/environment";
+import { startGuarded } from "../../shell/reaper";
+import type { Backend } from "../backend";
+import { statOf } from "../disk";
+import type { Access, Layout } from "../layout";
+import { SANDBOX_EXEC } from "../probe";
+import { homeSettings } from "../settings";
+import type { Toolchains } from "../toolchains";
+
+/** No window server, pasteboard, keychain, Apple events or launchd: each leads out of the sandbox. */
+const BASE = `(version 1)
+(deny default)
+(allow process-exec process-fork sysctl-read file-read-metadata ipc-posix-sem ipc-posix-shm pseudo-tty)
+(allow signal process-info* (target same-sandbox))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.FSEvents")
+  (global-name "com.apple.system.logger") (global-name "com.apple.system.notification_center"))
+(allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom"))
+(allow file-read* file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/ptmx")
+  (literal "/dev/dtracehelper") (subpath "/dev/fd"))
+(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))`;
+
+const NETWORK = `(allow network-bind network-inbound (local ip "*:*"))
+(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
+(allow system-socket)
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.trustd.agent")
+  (global-name "com.apple.SystemConfiguration.DNSConfiguration") (global-name "com.apple.networkd"))`;
+
+const quoted = (path: string) => `"${path.replace(/["\\]/g, "\\$&")}"`;
+
+function rule(path: string, access: Access): string {
+  const all = `(subpath ${quoted(path)})`;
+  if (access === "scratch") return "";
+  if (access === "hide") return `(deny file-read-data file-write* ${all})`;
+  if (access !== "write") return `(allow file-read* file-read-data ${all})\n(deny file-write* ${all})`;
+  return `(allow file-read* file-read-data file-write* ${all})`;
+}
+
+export function seatbeltProfile({ rules, fixtures }: Layout, network: boolean, scratch: string): string {
+  const folders = rules.filter(([path, access]) => access === "write" && statOf(path)?.isDirectory());
+  return [
+    BASE,
+    network ? NETWORK : "",
+    ...rules.map(([path, access]) => rule(path, access)),
+    rule(scratch, "write"),
+    `(allow network-bind network-outbound (subpath ${quoted(scratch)}))`,
+    ...folders.map(([path]) => `(deny file-write-unlink (literal ${quoted(path)}))`),
+    ...fixtures.map(({ path }) => `(deny file-write* (subpath ${quoted(path)}))`),
+  ].join("\n");
+}
+
+export class Seatbelt implements Backend {
+  private scratch?: Promise<string>;
+
+  constructor(
+    private readonly place: Place,
+    private readonly toolchains: Toolchains,
+  ) {}
+
+  async start(layout: Layout, network: boolean, environment: Environment): Promise<Runner> {
+    this.scratch ??= this.furnish(environment);
+    const scratch = await this.scratch;
+    const home = join(scratch, "home");
+    const variables = { ...environment, HOME: home, TMPDIR: scratch, GIT_CONFIG_GLOBAL: join(home, ".gitconfig") };
+    return startGuarded(this.place, variables, [SANDBOX_EXEC, "-p", seatbeltProfile(layout, network, scratch)]);
+  }
+
+  async home(environment: Environment) {
+    this.scratch ??= this.furnish(environment);
+    const home = join(await this.scratch, "home");
+    return { inside: home, outside: home };
+  }
+
+  async close(): Promise<void> {
+    const { scratch } = this;
+    this.scratch = undefined;
+    if (scratch) rmSync(await scratch, { recursive: true, force: true });
+  }
+
+  /** Seatbelt cannot put one folder in another's place, so commands get another home, with links to the toolchains. */
+  private async furnish(environment: Environment): Promise<string> {
+    const { home, readable, caches } = this.toolchains;
+    const scratch = realpathSync(mkdtempSync(join(tmpdir(), "baton-")));
+    const prepare = (name: string) => {
+      const path = join(scratch, "home", name);
+      mkdirSync(dirname(path), { recursive: true });
+      return path;
+    };
+    for (const [name, text] of await homeSettings(this.place, home, environment)) writeFileSync(prepare(name), text);
+    const stores = caches.filter(({ usefulReadOnly }) => usefulReadOnly).map(({ path }) => path);
+    for (const path of [...readable, ...stores])
+      if (isWithin(home, path)) symlinkSync(path, prepare(relative(home, path)));
+    return scratch;
+  }
+}

@@ -1,0 +1,51 @@
+/** Sets keys in the config file, and leaves the user's other lines and comments as they are. */
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { Refusal } from "../../../sync/refusal";
+import { configText, parseConfig } from "../home/config";
+
+export interface Setting {
+  /** Unset: above the first table. */
+  provider?: string;
+  key: string;
+  /** Unset: the key is taken out. */
+  value?: string;
+}
+
+const isHeader = (line: string): boolean => /^\s*\[/.test(line);
+
+function withSetting(lines: string[], { provider, key, value }: Setting): string[] {
+  const added = value === undefined ? [] : [`${key} = ${JSON.stringify(value)}`];
+  const header = `[providers.${provider}]`;
+  const start = provider ? lines.findIndex((line) => line.replace(/[\s"']|#.*/g, "") === header) + 1 : 0;
+  if (provider && start === 0) return [...lines, header, ...added, ""];
+  const next = lines.findIndex((line, at) => at >= start && (isHeader(line) || line.split("=")[0]?.trim() === key));
+  return next < 0 || isHeader(lines[next] ?? "")
+    ? lines.toSpliced(start, 0, ...added)
+    : lines.toSpliced(next, 1, ...added);
+}
+
+/** The config's text with these settings. Refuses if its layout is one that this cannot safely change. */
+export function amended(path: string, settings: Setting[]): string {
+  const before = configText(path);
+  const expected = parseConfig(path, before);
+  const after = settings.reduce(withSetting, before.split(/\r?\n/)).join(before.includes("\r\n") ? "\r\n" : "\n");
+  for (const { provider, key, value } of settings) {
+    if (provider) expected.providers[provider] = { ...expected.providers[provider], [key]: value };
+    else Object.assign(expected, { [key]: value });
+  }
+  try {
+    if (Bun.deepEquals(parseConfig(path, after), expected)) return after;
+  } catch {
+    // A table that is written inline cannot also have a header.
+  }
+  const names = settings.map(({ provider, key, value }) => [provider ? `providers.${provider}.${key}` : key, value]);
+  const wanted = names.flatMap(([name, value]) => (value ? `${name} = "${value}"` : []));
+  throw new Refusal(`baton cannot change ${path} as it is laid out. Set these there yourself: ${wanted.join(", ")}`);
+}
+
+/** In place, since the file may be a link into the user's dotfiles. */
+export function writeConfig(path: string, text: string): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  writeFileSync(path, text, { mode: 0o600, flush: true });
+}

@@ -1,0 +1,233 @@
+/** A small bash process, kept alive, that runs one program at a time wherever it was started. */
+import type { Subprocess } from "bun";
+import { Refusal } from "../../../sync/refusal";
+import type { Execution } from "../../agent/ports";
+import { needProgram, type Search } from "../os/programs";
+
+export const KILLED = 137;
+const STATUS_DIGITS = 3;
+const MARK_START = "\x01";
+/** Ends the mark of a program that takes over the runner's own input. */
+const KEEPS_INPUT = "+";
+
+/** The program that runs a command line. It is the only kind that a runner may be given after `prepare`. */
+export const bashCommand = (bash: string, command: string): string[] => [bash, "--norc", "-c", "--", command, "bash"];
+
+/** A fresh bash that waits for a folder and a command line. It is one line, so that errors give the right numbers. */
+const WAITER = [
+  'IFS= read -r -d "" baton_folder && IFS= read -r -d "" BASH_EXECUTION_STRING && cd -- "$baton_folder" || exit',
+  "unset baton_folder; SECONDS=0; exec </dev/null",
+  'eval -- "$BASH_EXECUTION_STRING"',
+].join("; ");
+
+/**
+ * Reads words that end in NUL: a mark, a folder, a count, and that many arguments. Ends both outputs with the mark and
+ * the exit status. The two `cat`s turn Bun's sockets into pipes, without which `> /dev/stderr` fails. `set -m` gives a
+ * program its own process group, so that its `kill 0` spares the runner; macOS needs the one group to find them all.
+ * An empty mark starts a waiter, which takes the next command if it is still alive. macOS's bash cannot parse `coproc`.
+ */
+const SCRIPT = `
+exec 8> >(exec "$1" 2>/dev/null) 9> >(exec "$1" >&2 2>/dev/null) 2>/dev/null
+trap '' TERM INT HUP
+become() {
+  trap - TERM INT HUP
+  [[ $baton_mark = *${KEEPS_INPUT} ]] || exec </dev/null
+  exec >&8 2>&9 8>&- 9>&-
+  cd -- "$baton_folder" && exec -- "\${baton_argv[@]}"
+}
+word() { IFS= read -r -d '' "$1"; }
+echo $$
+waiter() { trap - TERM INT HUP; exec "$BASH" --norc -c '${WAITER}' bash >&8 2>&9 8>&- 9>&-; }
+while word baton_mark; do
+  if [[ ! $baton_mark ]]; then set -m; eval 'coproc baton_next { waiter; }'; set +m; continue; fi
+  word baton_folder && word baton_count || break
+  baton_argv=()
+  while ((baton_count--)); do word baton_word; baton_argv+=("$baton_word"); done
+  if kill -0 "$baton_next_PID"; then printf '%s\\0' "$baton_folder" "\${baton_argv[4]}" >&"\${baton_next[1]}"; wait $!
+  elif [[ $OSTYPE = linux* ]]; then set -m; become & set +m; wait $!; else (become); fi
+  baton_status=$?
+  printf '%s%03d' "$baton_mark" $baton_status >&8
+  printf '%s%03d' "$baton_mark" $baton_status >&9
+done`;
+
+/** `-p` and `--norc` keep bash from running anything that the environment or the home folder names. */
+export const bashScript = (script: string, search: Search): string[] => [
+  ...[needProgram("bash", search), "--norc", "-p", "-c", script],
+  "baton",
+];
+
+export const runnerCommand = (search: Search): string[] => [...bashScript(SCRIPT, search), needProgram("cat", search)];
+
+/** The processes of one runner: its own, and all that its programs started. */
+export interface Tree {
+  count(): Promise<number>;
+  /** Returns when they are dead. */
+  kill(): Promise<void>;
+  /** Returns when they have stopped, or have been told to go on. */
+  freeze?(isFrozen: boolean): Promise<void>;
+}
+
+export type Piped = Subprocess<"pipe", "pipe", "pipe">;
+
+/** Reads a starting process's output up to `end`. If it stops short, its errors are the reason. */
+export async function greeting(child: Piped, end: RegExp): Promise<string> {
+  let text = "";
+  for await (const bytes of child.stdout.values({ preventCancel: true })) {
+    text += Buffer.from(bytes).toString();
+    if (end.test(text)) return text;
+  }
+  throw new Refusal(
+    `The command could not be started: ${(await new Response(child.stderr).text()).trim()}. Run \`baton doctor\`.`,
+  );
+}
+
+/** One output of a runner, cut at the marks. What comes between two programs is dropped. */
+class Outlet {
+  private reading?: { mark: string; take(bytes: Buffer): Promise<void> } & PromiseWithResolvers<number>;
+  private closed = false;
+
+  constructor(stream: ReadableStream<Uint8Array>) {
+    this.drain(stream).catch((error) => this.reading?.reject(error));
+  }
+
+  /** Gives the exit status. */
+  until(mark: string, take: (bytes: Buffer) => Promise<void>): Promise<number> {
+    if (this.closed) return Promise.resolve(KILLED);
+    this.reading = { mark, take, ...Promise.withResolvers<number>() };
+    return this.reading.promise;
+  }
+
+  private async drain(stream: ReadableStream<Uint8Array>): Promise<void> {
+    let held = "";
+    for await (const bytes of stream) {
+      const { reading } = this;
+      if (!reading) continue;
+      const text = held + Buffer.from(bytes).toString("latin1");
+      const end = markIn(text, reading.mark);
+      held = text.slice(end);
+      if (end > 0) await reading.take(Buffer.from(text.slice(0, end), "latin1"));
+      if (held.length < reading.mark.length + STATUS_DIGITS) continue;
+      this.reading = undefined;
+      reading.resolve(Number(held.slice(reading.mark.length, reading.mark.length + STATUS_DIGITS)));
+      held = "";
+    }
+    this.closed = true;
+    this.reading?.resolve(KILLED);
+  }
+}
+
+/** Where the mark starts, or may be starting; else the length of the text. */
+function markIn(text: string, mark: string): number {
+  const whole = text.indexOf(mark);
+  if (whole !== -1) return whole;
+  const last = text.lastIndexOf(MARK_START);
+  return last !== -1 && mark.startsWith(text.slice(last)) ? last : text.length;
+}
+
+/** Passes on one program's output, and gives its exit status. A reader that has stalled cannot hold up a stop. */
+async function relay(outlet: Outlet, mark: string, source: "stdout" | "stderr", execution: Execution): Promise<number> {
+  const { signal } = execution;
+  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  let release = () => {};
+  const abort = () => release();
+  signal.addEventListener("abort", abort);
+  const take = async (bytes: Buffer) => {
+    const taken = execution.bytes?.(bytes, source);
+    await execution.output(decoder.decode(bytes, { stream: true }), source);
+    if (!taken || signal.aborted) return;
+    await new Promise<void>((resolve, reject) => {
+      release = resolve;
+      taken.then(resolve, reject);
+    });
+  };
+  const status = await outlet.until(mark, take).finally(() => signal.removeEventListener("abort", abort));
+  const rest = decoder.decode();
+  if (rest) await execution.output(rest, source);
+  return status;
+}
+
+/** What a pool needs of a runner. */
+export type Running = Pick<Runner, "run" | "ended" | "isOccupied" | "end"> &
+  Partial<Pick<Runner, "prepare" | "freeze">>;
+
+export class Runner {
+  private readonly outlets: [Outlet, Outlet];
+  private ending?: Promise<void>;
+
+  private constructor(
+    private readonly child: Piped,
+    readonly pid: number,
+    private readonly tree: Tree,
+    private readonly ownProcesses: number,
+  ) {
+    this.outlets = [new Outlet(child.stdout), new Outlet(child.stderr)];
+    // Whoever awaits `end` next hears of a failure.
+    Promise.allSettled([child.exited.then(() => this.end())]);
+  }
+
+  /** `child` runs `runnerCommand`. `treeOf` is given the runner's process id, as the runner sees it. */
+  static async adopt(child: Piped, treeOf: (pid: number) => Tree): Promise<Runner> {
+    const pid = Number(await greeting(child, /\n/));
+    const tree = treeOf(pid);
+    return new Runner(child, pid, tree, await tree.count());
+  }
+
+  get ended(): boolean {
+    return this.ending !== undefined;
+  }
+
+  /** A runner that has been given `input` can run nothing else. */
+  async run(argv: string[], folder: string, execution: Execution, input?: ReadableStream<Uint8Array>): Promise<number> {
+    const { signal } = execution;
+    if (signal.aborted) return KILLED;
+    const mark = MARK_START + crypto.randomUUID() + (input ? KEEPS_INPUT : "");
+    const [stdout, stderr] = this.outlets;
+    const abort = () => Promise.allSettled([this.end()]);
+    signal.addEventListener("abort", abort);
+    try {
+      const [status] = await Promise.all([
+        relay(stdout, mark, "stdout", execution),
+        relay(stderr, mark, "stderr", execution),
+        this.send([mark, folder, String(argv.length), ...argv]).then(() => void this.feed(input).catch(abort)),
+      ]);
+      if (status === KILLED || this.ended || input) await this.end();
+      return status;
+    } catch (error) {
+      await this.end();
+      throw error;
+    } finally {
+      signal.removeEventListener("abort", abort);
+    }
+  }
+
+  /** Starts the next command's bash while the model thinks, since starting bash is the largest part of a quick step. */
+  async prepare(): Promise<void> {
+    if (process.platform === "linux") await this.send([""]);
+  }
+
+  private async send(words: string[]): Promise<void> {
+    this.child.stdin.write(`${words.join("\0")}\0`);
+    await this.child.stdin.flush();
+  }
+
+  private async feed(input: ReadableStream<Uint8Array> | undefined): Promise<void> {
+    for await (const bytes of input ?? []) {
+      await this.child.stdin.write(bytes);
+      await this.child.stdin.flush();
+    }
+  }
+
+  /** Whether something that a program started is still running. */
+  async isOccupied(): Promise<boolean> {
+    return !this.ended && (await this.tree.count()) > this.ownProcesses;
+  }
+
+  async freeze(isFrozen: boolean): Promise<void> {
+    if (!this.ended) await this.tree.freeze?.(isFrozen);
+  }
+
+  end(): Promise<void> {
+    this.ending ??= this.tree.kill();
+    return this.ending;
+  }
+}

@@ -1,0 +1,81 @@
+/**
+ * Starts a runner among the machine's own processes, under a warden that kills its whole tree when the daemon's pipe
+ * closes. A stop and a crash of the daemon thus take the same path.
+ */
+import { readFileSync } from "node:fs";
+import { commandFor } from "../os/helper-process";
+import { needProgram, type Search } from "../os/programs";
+import { ifThere } from "../sandbox/disk";
+import { bashScript, Runner, runnerCommand } from "./bash-worker";
+import type { Environment } from "./environment";
+import { type Launch, launchWith } from "./launcher";
+
+/**
+ * The warden adopts orphans, so killing its children until it has none leaves nothing. One failed kill only means that
+ * they had just died. It gives up when the same ones resist twice: they are another user's, through sudo.
+ */
+const KILL_ADOPTED = `
+  while baton_pids=; read -r baton_pids < /proc/$$/task/$$/children; [[ $baton_pids ]]; do
+    kill -KILL $baton_pids && continue
+    [[ $baton_pids = "$baton_resisted" ]] && break
+    baton_resisted=$baton_pids
+  done`;
+
+/** Without adoption there is the process group, and for those that left it a mark in their environment. */
+const KILL_MARKED = `
+  kill -KILL %1
+  /bin/ps axeww -o pid=,command= | while read -r baton_pid baton_line; do
+    [[ $baton_line = *"BATON_RUNNER=$baton_id"* ]] && kill -KILL $baton_pid
+  done`;
+
+const script = (killAll: string) => `
+baton_cat=$1 baton_id=$2; shift 2
+exec 7>&2 2>/dev/null
+end() { trap '' USR1 TERM INT HUP; ${killAll}
+  exit; }
+trap end USR1 TERM INT HUP
+set -m
+{ "$baton_cat"; kill -USR1 $$; } | { BATON_RUNNER=$baton_id "$@" 2>&7 7>&-; kill -USR1 $$; } &
+wait
+end`;
+
+async function adopted(warden: number): Promise<number> {
+  const children = ifThere(() => readFileSync(`/proc/${warden}/task/${warden}/children`, "utf8"));
+  return children?.match(/\d+/g)?.length ?? 0;
+}
+
+async function inGroupOf(runner: number): Promise<number> {
+  const table = await new Response(Bun.spawn(["/bin/ps", "ax", "-o", "pid=,pgid="], { env: {} }).stdout).text();
+  const rows = table.split("\n").map((row) => row.trim().split(/\s+/).map(Number));
+  const group = rows.find(([pid]) => pid === runner)?.[1];
+  return rows.filter(([, pgid]) => pgid === group).length;
+}
+
+const adopts = process.platform === "linux";
+
+/** How to start a program under a warden. Closing its standard input ends it, and all that it started. */
+export function guarded(search: Search, env: Environment, program: string[]): Launch {
+  if (process.platform === "win32") return { cmd: [...commandFor("job"), ...program], env };
+  const cmd = [
+    ...bashScript(script(adopts ? KILL_ADOPTED : KILL_MARKED), search),
+    ...[needProgram("cat", search), crypto.randomUUID(), ...program],
+  ];
+  return adopts ? launchWith("adoptOrphans", { cmd, env }) : { cmd, env };
+}
+
+/** `wrapper` is a program, with its arguments, that confines the runner. */
+export function startGuarded(search: Search, env: Environment, wrapper: string[] = []): Promise<Runner> {
+  const warden = Bun.spawn({
+    ...guarded(search, env, [...wrapper, ...runnerCommand(search)]),
+    cwd: "/",
+    detached: true,
+    stdio: ["pipe", "pipe", "pipe"],
+  });
+  return Runner.adopt(warden, (runner) => ({
+    count: () => (adopts ? adopted(warden.pid) : inGroupOf(runner)),
+    async kill() {
+      warden.kill("SIGUSR1");
+      await warden.exited;
+    },
+  }));
+}

@@ -1,0 +1,152 @@
+/** Looks at the files that a command names: where they really are, whose they are, and their versions. */
+import { lstatSync, realpathSync, type Stats, statSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { dirname } from "node:path";
+import { Refusal } from "../../../sync/refusal";
+import { isBinary } from "../../agent/files/content";
+import type { Located } from "../../agent/files/folder";
+import type { Plan } from "../../agent/ports";
+import { isWithin, normalized } from "../../task/policy/paths";
+import type { Named, Use } from "../../task/shell/effects";
+import type { Touched } from "../../task/shell/need";
+import type { Place } from "../home/tool-context";
+import { findToolchains } from "../sandbox/toolchains";
+import { locate } from "./locate";
+import { Opened } from "./safe-open";
+
+const MAX_NAMED_PATHS = 5000;
+/** Of one glob. The sandbox keeps the matches beyond these as closed as any file that no command names. */
+const MAX_MATCHES = 200;
+/** A larger file's version is its size and times, which any write changes. */
+const MAX_HASHED_BYTES = 1024 * 1024;
+const MAX_SHOWN_BYTES = 64 * 1024;
+/** What is hashed for one command, in all. */
+const MAX_TOTAL_HASHED_BYTES = 16 * 1024 * 1024;
+
+/** A sandbox has its own, so the daemon's view of them says nothing. */
+const PROCESS_FILE = /^\/(proc|dev\/fd|etc\/mtab)(\/|$)/;
+const DEVICES = /^\/($|dev(\/|$))/;
+const TEMPORARY = ["/tmp", "/var/tmp", "/private/tmp", "/dev/shm", tmpdir()];
+const NOT_INPUTS: Use[] = ["list", "enter", "write", "make"];
+
+export type Found = Touched & { name: string; stats: Stats | undefined };
+
+/** What cannot be looked at is judged as missing, and the command itself says what is wrong. */
+function statOf(path: string, stat = statSync): Stats | undefined {
+  try {
+    return stat(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+export function userHomeOf({ variables }: Place): string {
+  const home = variables.HOME ?? homedir();
+  return statOf(home) ? realpathSync(home) : home;
+}
+
+/** What every sandbox of this task shows. */
+const shared = new WeakMap<Place, string[]>();
+
+function sharedOf(place: Place): string[] {
+  const known = shared.get(place);
+  if (known) return known;
+  const { readable, caches } = findToolchains(place.variables, place.workspace);
+  const folders = [...readable, ...caches.map(({ path }) => path)];
+  shared.set(place, folders);
+  return folders;
+}
+
+const holderOf = (real: string): string => (statOf(dirname(real)) ? dirname(real) : holderOf(dirname(real)));
+
+function areaOf({ real, inside, attached }: Located, place: Place, home: string): Touched["area"] {
+  if (inside) return "workspace";
+  if (attached) return "attachment";
+  if (TEMPORARY.includes(real)) return "temporary";
+  if (sharedOf(place).some((folder) => isWithin(folder, real))) return "shared";
+  if (home !== "/" && isWithin(home, real)) return "user";
+  const temporary = TEMPORARY.find((folder) => isWithin(folder, real));
+  if (!temporary) return DEVICES.test(real) ? "shared" : "user";
+  // Where the workspace itself is in a temporary folder, its neighbours are the user's files.
+  const [top] = real.slice(temporary.length + 1).split("/");
+  return isWithin(`${temporary}/${top}`, place.workspace) ? "user" : "temporary";
+}
+
+async function matchesOf(path: string): Promise<string[]> {
+  const wild = path.search(/[*?[]/);
+  if (wild < 0 || statOf(path)) return [path];
+  const cwd = path.slice(0, path.lastIndexOf("/", wild) + 1);
+  const matches: string[] = [];
+  try {
+    const glob = new Bun.Glob(path.slice(cwd.length).replace(/\*+/g, "*"));
+    for await (const match of glob.scan({ cwd, onlyFiles: false })) {
+      if (matches.push(cwd + match) === MAX_MATCHES) break;
+    }
+  } catch {
+    // The shell too passes on a pattern that it cannot match as it is.
+    return [path];
+  }
+  return matches.length > 0 ? matches.sort() : [path];
+}
+
+/** Throws a `Refusal` for baton's own files. */
+export async function lookAtAll(place: Place, paths: Named[], home: string): Promise<Found[]> {
+  const distinct = new Map(paths.map((named) => [JSON.stringify(named), named]));
+  const found: Found[] = [];
+  for (const { path, use, contents } of distinct.values()) {
+    if (PROCESS_FILE.test(normalized(path))) continue;
+    for (const match of await matchesOf(path)) {
+      // Removing a link leaves its target alone, so it is a change to the folder that holds the link.
+      const unlinks = (use === "move" || use === "wipe") && statOf(match, lstatSync)?.isSymbolicLink();
+      const located = locate(place, unlinks ? match.slice(0, match.lastIndexOf("/") + 1) : match);
+      const { real, name, secret, later } = located;
+      const stats = statOf(real);
+      const is = !stats ? "missing" : stats.isDirectory() ? "folder" : "file";
+      const area = areaOf(located, place, home);
+      const holder = contents || unlinks ? real : holderOf(real);
+      found.push({ real, holder, name, use: unlinks ? "move" : use, is, area, secret, later, stats });
+      // No undo brings back a repository's history, so it counts as named.
+      if (
+        use === "wipe" &&
+        !unlinks &&
+        area === "workspace" &&
+        real !== place.workspace &&
+        statOf(`${real}/.git`)?.isDirectory()
+      )
+        distinct.set(real, { path: `${real}/.git`, use });
+    }
+    if (found.length > MAX_NAMED_PATHS)
+      throw new Refusal(`The command names more than ${MAX_NAMED_PATHS} files. Split it up, or name their folder.`);
+  }
+  return found;
+}
+
+const hashOf = (data: string | Uint8Array): string => Bun.SHA256.hash(data, "hex");
+
+/** What an approval is bound to. A secret, or a file outside the workspace, is not read before it is approved. */
+export function versionsOf(files: Found[]): Plan["inputs"] {
+  const versions = new Map<string, Plan["inputs"][number]>();
+  let left = MAX_TOTAL_HASHED_BYTES;
+  for (const { name: path, real, use, area, secret, stats } of files) {
+    if (NOT_INPUTS.includes(use) || versions.has(path) || area === "shared") continue;
+    if (!stats && (use === "script" || use === "read")) versions.set(path, { path, hash: null });
+    if (!stats?.isFile()) continue;
+    const readable = area === "workspace" && !secret && stats.size <= Math.min(MAX_HASHED_BYTES, left);
+    const bytes = readable ? bytesOf(real) : undefined;
+    left -= bytes?.length ?? 0;
+    const hash = hashOf(bytes ?? [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join());
+    const shown = bytes && bytes.length <= MAX_SHOWN_BYTES && !isBinary(bytes);
+    versions.set(path, { path, hash, ...(shown && { text: bytes.toString() }) });
+  }
+  return [...versions.values()];
+}
+
+/** Undefined for a file that is not small, or that this user may not read. */
+export function bytesOf(real: string): Buffer | undefined {
+  try {
+    using opened = Opened.at(real);
+    return opened?.stats.isFile() && opened.stats.size <= MAX_HASHED_BYTES ? opened.read() : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,58 @@
+/** The manifests that this computer keeps. */
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import type { Manifest } from "../../agent/transfer/manifest";
+import { type List, rebuild, type Sealed, seal, unseal } from "../../agent/transfer/stored-manifest";
+import { nodeCrypto } from "../os/crypto";
+import { writeWhole } from "../workspace/disk";
+
+const REMEMBERED_LISTS = 4;
+const REMEMBERED_MS = 10 * 60_000;
+/** Kept besides those that the history needs, for a standby that is a few steps behind. */
+const RECENT_LISTS = 8;
+
+const remembered = new Map<string, List>();
+let forgetting: Timer | undefined;
+
+function remember(list: List): List {
+  remembered.delete(list.hash);
+  remembered.set(list.hash, list);
+  for (const hash of [...remembered.keys()].slice(0, -REMEMBERED_LISTS)) remembered.delete(hash);
+  clearTimeout(forgetting);
+  forgetting = setTimeout(() => remembered.clear(), REMEMBERED_MS).unref();
+  return list;
+}
+
+/** A folder of lists, each named by its hash. */
+export class Lists {
+  constructor(private readonly folder: string) {}
+
+  get(hash: string | undefined): List | undefined {
+    if (!hash || !existsSync(join(this.folder, hash))) return undefined;
+    return remember(remembered.get(hash) ?? unseal(hash, readFileSync(join(this.folder, hash))));
+  }
+
+  add(manifest: Manifest): List {
+    return this.store(seal(nodeCrypto, manifest));
+  }
+
+  receive(hash: string, json: string, earlier: List | undefined): List {
+    return this.store(rebuild(nodeCrypto, hash, json, earlier));
+  }
+
+  /** Removes all but these and the latest few. */
+  prune(needed: (string | undefined)[], recent = RECENT_LISTS): void {
+    const others = readdirSync(this.folder).filter((name) => !needed.includes(name));
+    const files = others.map((name) => join(this.folder, name));
+    files.sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
+    for (const file of files.slice(recent)) rmSync(file);
+  }
+
+  private store({ list, bytes }: Sealed): List {
+    const file = join(this.folder, list.hash);
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    if (existsSync(file)) utimesSync(file, new Date(), new Date());
+    else writeWhole(file, bytes);
+    return remember(list);
+  }
+}

@@ -1,0 +1,171 @@
+/**
+ * A repository's side of a handoff, on the target. Objects and the new index are built and checked in a scratch
+ * repository; the user's is written only after the release.
+ */
+import { appendFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { copyFile } from "node:fs/promises";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { Refusal } from "../../../../sync/refusal";
+import { type Checkout, ObjectId } from "../../../agent/transfer/manifest";
+import { type Repository, repositoryAt } from "../../git/repository";
+import { git } from "../../git/run-git";
+import { statsIn } from "../../workspace/version";
+import { readRepository, rootsOf, shallowOf, tipsOf } from "../send/git";
+
+export const Graft = z.object({
+  /** Branches and tags to set, if they are still `from`. */
+  refs: z.array(z.object({ name: z.string(), from: z.nullable(ObjectId), to: ObjectId })),
+  /** Set if HEAD and the index are to change: what they must still be. */
+  pose: z.optional(z.string()),
+  /** Commits that lose their branch to the other side's, and get a ref under refs/baton/kept. */
+  kept: z.array(ObjectId),
+});
+export type Graft = z.infer<typeof Graft>;
+
+const poseOf = (checkout: Checkout | undefined): string =>
+  checkout?.head || checkout?.staged.length ? JSON.stringify([checkout.branch, checkout.head, checkout.staged]) : "";
+
+export const newRepository = (top: string): Repository => ({
+  top,
+  gitDir: join(top, ".git"),
+  commonDir: join(top, ".git"),
+});
+
+async function create(top: string, { format }: Checkout): Promise<Repository> {
+  const repository = newRepository(top);
+  mkdirSync(join(repository.gitDir, "hooks"), { recursive: true });
+  await git(repository, ["init", "-q", "--template=", `--object-format=${format}`]);
+  return repository;
+}
+
+/** What the target's repository has now, if it has one. */
+export async function survey(workspace: string, theirs: Checkout) {
+  const repository = repositoryAt(workspace);
+  if (!repository) {
+    if (statsIn(workspace, ".git"))
+      throw new Refusal(`${workspace} has a .git that is no repository. Use another --dir.`);
+    return undefined;
+  }
+  const { checkout } = await readRepository(repository);
+  if (checkout.format !== theirs.format) throw new Refusal(`${workspace} is another repository. Use another --dir.`);
+  refuseIfLocked(repository);
+  const lines = await git(repository, ["for-each-ref", "--format=%(refname) %(worktreepath)", "refs/heads"]);
+  const inUse = lines.filter((line) => !line.endsWith(" ")).map((line) => line.slice(0, line.indexOf(" ")));
+  return { repository, checkout, elsewhere: inUse.filter((name) => name !== checkout.branch) };
+}
+export type Survey = Awaited<ReturnType<typeof survey>>;
+
+/** `base` is the checkout as it was when the task left. Undefined: both sides changed it, and the user must choose. */
+export function planGraft(
+  found: Survey,
+  theirs: Checkout,
+  base?: Checkout,
+  choice?: "keep" | "take",
+): Graft | undefined {
+  const mine = found?.checkout;
+  const own = mine?.refs ?? {};
+  const clashes = (name: string) =>
+    !own[name] && Object.keys(own).some((other) => other.startsWith(`${name}/`) || name.startsWith(`${other}/`));
+  const isBlocked = (name: string) => found?.elsewhere.includes(name) || clashes(name);
+  const isMovable = (name: string) =>
+    !isBlocked(name) && [undefined, base?.refs[name], theirs.refs[name]].includes(own[name]);
+
+  const isClean = !base && mine?.head === theirs.head && mine.staged.length === 0;
+  const isUntouched = isClean || ["", poseOf(base)].includes(poseOf(mine));
+  const isSettled =
+    mine?.branch === theirs.branch && (poseOf(theirs) === poseOf(mine) || (base && poseOf(theirs) === poseOf(base)));
+  const isFree = isUntouched && (!theirs.branch || isMovable(theirs.branch));
+  if (!isSettled && !isFree && !choice) return undefined;
+  const moves = !isSettled && (isFree || choice === "take");
+  if (moves && theirs.branch && isBlocked(theirs.branch))
+    throw new Refusal(
+      `${theirs.branch} is checked out in another worktree there, or its name is taken. Use another --dir.`,
+    );
+
+  const graft: Graft = { refs: [], kept: [], pose: moves ? poseOf(mine) : undefined };
+  for (const [name, to] of Object.entries(theirs.refs)) {
+    const from = own[name] ?? null;
+    const isCurrent = moves && name === theirs.branch;
+    if (from === to || (!isCurrent && found && to === base?.refs[name])) continue;
+    if (isCurrent || (isMovable(name) && (moves || name !== mine?.branch))) graft.refs.push({ name, from, to });
+    else graft.kept.push(to);
+    if (isCurrent && from && !isMovable(name)) graft.kept.push(from);
+  }
+  const loser = isSettled || isFree ? null : moves ? mine?.head : theirs.head;
+  return { ...graft, kept: graft.kept.concat(loser ?? []) };
+}
+
+/** Makes the scratch repository, and proves there that `applyGraft` will have all it needs. */
+export async function stageGraft(scratch: string, packs: string[], found: Survey, theirs: Checkout, absent: string[]) {
+  rmSync(scratch, { recursive: true, force: true });
+  const repository = await create(scratch, theirs);
+  const shallow = [...theirs.shallow, ...(found?.checkout.shallow ?? [])];
+  if (shallow.length > 0) writeFileSync(join(repository.gitDir, "shallow"), `${shallow.join("\n")}\n`);
+  if (found)
+    writeFileSync(join(repository.gitDir, "objects/info/alternates"), join(found.repository.commonDir, "objects"));
+  for (const pack of packs) await git(repository, ["index-pack", "--stdin"], { from: pack });
+  const haves = found ? tipsOf(found.checkout).map((id) => `^${id}`) : [];
+  await git(repository, ["rev-list", "--objects", "--quiet", "--stdin"], { input: [...rootsOf(theirs), ...haves] });
+  const input = Object.entries(theirs.refs).map(([name, id]) => `create ${name} ${id}`);
+  await git(repository, ["update-ref", "--stdin"], { input });
+  if (theirs.branch) await git(repository, ["check-ref-format", theirs.branch]);
+
+  await git(repository, ["read-tree", theirs.head ?? "--empty"]);
+  const staged = theirs.staged.map(({ mode, id, path }) => `${mode} ${id}\t${path}`);
+  if (staged.length > 0) await git(repository, ["update-index", "-z", "--index-info"], { input: staged });
+  if (absent.length > 0) await git(repository, ["update-index", "--skip-worktree", "-z", "--stdin"], { input: absent });
+}
+
+/** May be repeated. What the user has committed, staged or checked out since the plan was made stays. */
+export async function applyGraft(scratch: string, workspace: string, theirs: Checkout, graft: Graft): Promise<void> {
+  const source = newRepository(scratch);
+  const begun = join(scratch, "begun");
+  const repository = repositoryAt(workspace) ?? (await create(workspace, theirs));
+  const { checkout: now } = await readRepository(repository);
+  const moves = graft.pose !== undefined && (existsSync(begun) || poseOf(now) === graft.pose);
+
+  const lacking = await git(repository, ["cat-file", "--batch-check"], { input: theirs.shallow });
+  const cut = lacking.filter((line) => line.endsWith(" missing")).map((line) => line.replace(" missing", ""));
+  const known = shallowOf(repository);
+  for (const id of cut) if (!known.includes(id)) appendFileSync(join(repository.commonDir, "shallow"), `${id}\n`);
+  // Git notices a pack by its index, so that goes last.
+  for (const name of readdirSync(join(source.gitDir, "objects/pack")).sort().reverse())
+    await install(join(source.gitDir, "objects/pack", name), join(repository.commonDir, "objects/pack", name));
+
+  const kept = new Set([...graft.kept, ...(graft.pose !== undefined && !moves && theirs.head ? [theirs.head] : [])]);
+  const updates: string[] = [];
+  for (const { name, from, to } of graft.refs) {
+    const current = now.refs[name] ?? null;
+    if (current === from && (moves || name !== now.branch)) updates.push(`update ${name} ${to} ${from ?? ""}`);
+    else if (current !== to) kept.add(to);
+  }
+  for (const id of kept) updates.push(`update refs/baton/kept/${id} ${id}`);
+
+  const settings = await withoutHooks(repository);
+  if (moves) {
+    refuseIfLocked(repository);
+    writeFileSync(begun, "");
+    await install(join(source.gitDir, "index"), join(repository.gitDir, "index"));
+  }
+  await git(repository, ["update-ref", "-m", "baton: handoff", "--stdin"], { input: updates, settings });
+  if (moves && theirs.branch) await git(repository, ["symbolic-ref", "HEAD", theirs.branch], { settings });
+  else if (moves && theirs.head) await git(repository, ["update-ref", "--no-deref", "HEAD", theirs.head], { settings });
+}
+
+async function install(from: string, to: string): Promise<void> {
+  rmSync(`${to}.baton`, { force: true });
+  await copyFile(from, `${to}.baton`);
+  renameSync(`${to}.baton`, to);
+}
+
+function refuseIfLocked({ gitDir }: Repository): void {
+  const lock = join(gitDir, "index.lock");
+  if (existsSync(lock)) throw new Refusal(`Another git process is at work. If none is, remove ${lock}.`);
+}
+
+/** Recent versions of git also take hooks from the config, whatever `core.hooksPath` says. */
+async function withoutHooks(repository: Repository): Promise<[string, string][]> {
+  const query = ["config", "-z", "--name-only", "--get-regexp", "^hook\\..*\\.event$"];
+  return (await git(repository, query, { optional: true })).map((key) => [key, ""]);
+}

@@ -1,0 +1,50 @@
+/** A takeover from a phone's copy, which has only the files that the phone held, and no git history. */
+import { constants, copyFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Manifest } from "../../agent/transfer/manifest";
+import type { List } from "../../agent/transfer/stored-manifest";
+import { onDisk } from "../os/file-names";
+import { isTimeToRest, rest } from "../workspace/disk";
+import { look, same, statsOf } from "../workspace/version";
+
+export interface Patched {
+  list: List;
+  /** Whether the folder will lack something that the task had. */
+  isPartial: boolean;
+}
+
+const isStored = (objects: string, { version }: Manifest["entries"][number]): boolean =>
+  version.kind !== "file" || statsOf(join(objects, version.hash))?.size === version.size;
+
+function narrowed(list: List, entries: Manifest["entries"]): List {
+  const kept = new Set(entries.map(({ path }) => path));
+  const { manifest } = list;
+  const lacking = manifest.entries.flatMap(({ path }) => (kept.has(path) ? [] : path));
+  return { ...list, manifest: { ...manifest, entries, git: undefined, stayed: [...manifest.stayed, ...lacking] } };
+}
+
+/** For a folder that has what `base` describes, and so needs only what differs from that. */
+export function onto(base: List | undefined, list: List, objects: string): Patched {
+  const had = new Map(base?.manifest.entries.map(({ path, version }) => [path, version]));
+  const all = list.manifest.entries;
+  const entries = all.filter((entry) => same(had.get(entry.path) ?? null, entry.version) || isStored(objects, entry));
+  const isPartial = entries.length < all.length || !Bun.deepEquals(list.manifest.git, base?.manifest.git);
+  return { list: narrowed(list, entries), isPartial };
+}
+
+/** For a fresh folder. What the copy lacks is taken from the task's earlier folder here, as that has it now. */
+export async function filledFrom(earlier: string, list: List, objects: string): Promise<Patched> {
+  const entries: Manifest["entries"] = [];
+  for (const entry of list.manifest.entries) {
+    if (isTimeToRest()) await rest();
+    if (isStored(objects, entry)) {
+      entries.push(entry);
+      continue;
+    }
+    const version = await look(earlier, entry.path);
+    if (version?.kind !== "file") continue;
+    copyFileSync(onDisk(earlier, entry.path), join(objects, version.hash), constants.COPYFILE_FICLONE);
+    entries.push({ path: entry.path, version });
+  }
+  return { list: narrowed(list, entries), isPartial: true };
+}

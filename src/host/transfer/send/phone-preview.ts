@@ -1,0 +1,31 @@
+/** Tells a phone, before it asks for a task, which files would come along. No file is read. */
+import type { Link } from "../../../../sync/link";
+import { Refusal } from "../../../../sync/refusal";
+import type { Device } from "../../../agent/device/device";
+import { luggageOf } from "../../../agent/transfer/phone-files";
+import type { PeerParams, PeerResult } from "../../../task/messages/peer-calls";
+import { holds } from "../../../task/ownership";
+import type { Home } from "../../home/home";
+import { journalOf } from "../../undo/journal";
+import { filesThatTravel } from "./build-manifest";
+
+export function weigh(home: Home, device: Device, { peer }: Link, asked: PeerParams<"luggage">) {
+  const { task, picked = [], list } = asked;
+  const refusal = () => new Refusal(`${device.self.card.name} has no files of that task to offer to this device.`);
+  if (!device.shelf.shares(task, peer.key) || device.roster.standing(peer.key) === "view") throw refusal();
+  return device.shelf.with(task, async ({ state }): Promise<PeerResult<"luggage">> => {
+    const workspace = state.term.environment?.body?.workspace;
+    if (!workspace || !holds(state, device.key)) throw refusal();
+    const files = await filesThatTravel(home, workspace);
+    const changed = (await journalOf(home, task).edits()).map(({ path }) => path);
+    const { taken, isWhole } = luggageOf(state, files, picked, changed);
+    return {
+      isWhole,
+      count: files.length,
+      bytes: taken.reduce((sum, { size }) => sum + size, 0),
+      taken: isWhole ? [] : taken.map(({ name }) => name),
+      changed: list ? changed : [],
+      files: list ? files : undefined,
+    };
+  });
+}

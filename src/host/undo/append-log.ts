@@ -1,0 +1,28 @@
+/** A file of values that only grows. A line that a crash cut short lacks its closing tab, and does not count. */
+import { appendFileSync } from "node:fs";
+import type * as z from "zod/mini";
+import { textIn, writeWhole } from "../workspace/disk";
+
+const lineOf = (values: unknown[]): string => `\n${JSON.stringify(values)}\t`;
+
+export class Ledger<T> {
+  constructor(
+    private readonly file: string,
+    private readonly schema: z.ZodMiniType<T>,
+  ) {}
+
+  /** Adds all of the values or none. */
+  add(values: T[]): void {
+    if (values.length > 0) appendFileSync(this.file, lineOf(values), { mode: 0o600 });
+  }
+
+  replace(values: T[]): void {
+    writeWhole(this.file, lineOf(values));
+  }
+
+  read(): T[] {
+    const lines = textIn(this.file).split("\n");
+    const values = lines.filter((line) => line.endsWith("\t")).flatMap((line): unknown => JSON.parse(line));
+    return values.map((value) => this.schema.parse(value));
+  }
+}

@@ -1,0 +1,62 @@
+/** A task's changes, in order, with the bytes before and after them. */
+import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { net } from "../../agent/transfer/edits";
+import { writeWhole } from "../workspace/disk";
+import { Edit, filesAmong, type Version } from "../workspace/version";
+import { Ledger } from "./append-log";
+import { type Baseline, SLACK_BYTES } from "./baseline";
+
+const filesOf = (edits: Edit[]) => filesAmong(edits.flatMap(({ before, after }) => [before, after]));
+
+export class EditLog {
+  private readonly ledger: Ledger<Edit>;
+  /** How many more bytes may be stored before those that no change needs are deleted. */
+  private room = SLACK_BYTES;
+
+  constructor(
+    file: string,
+    private readonly objects: string,
+  ) {
+    this.ledger = new Ledger(file, Edit);
+  }
+
+  /** In order of path. */
+  read(): Edit[] {
+    return net(this.ledger.read());
+  }
+
+  add(edits: Edit[], source: Baseline): void {
+    if (this.room < 0) this.keepOnly(this.read());
+    for (const file of filesOf(edits)) {
+      const object = join(this.objects, file.hash);
+      if (existsSync(object)) continue;
+      writeWhole(object, source.bytesOf(file));
+      this.room -= file.size;
+    }
+    this.ledger.add(edits);
+  }
+
+  addUncopied(edit: Edit): void {
+    this.ledger.add([edit]);
+  }
+
+  replace(edits: Edit[]): void {
+    mkdirSync(this.objects, { recursive: true, mode: 0o700 });
+    this.ledger.replace(edits);
+  }
+
+  dropOutputs(): void {
+    const erase = (version: Version) => (version?.kind === "file" ? { ...version, erased: true } : version);
+    this.keepOnly(this.read().map((edit) => ({ ...edit, after: erase(edit.after) })));
+  }
+
+  /** Undo and diff need a file's first and last versions, and none of those between. */
+  private keepOnly(edits: Edit[]): void {
+    const files = filesOf(edits);
+    const needed = new Set(files.map(({ hash }) => hash));
+    this.ledger.replace(edits);
+    for (const name of readdirSync(this.objects)) if (!needed.has(name)) rmSync(join(this.objects, name));
+    this.room = files.reduce((sum, { size }) => sum + size / 2, SLACK_BYTES);
+  }
+}

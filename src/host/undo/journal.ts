@@ -1,0 +1,350 @@
+/**
+ * What one task has changed in its workspace, kept under its `snapshots` folder:
+ *
+ *     edits      each step's changes, in order
+ *     objects/   the bytes before and after them, by hash
+ *     baseline/  the working copy that steps are compared with
+ *     replaced/  the files that an undo or a `--conflicts` choice replaced
+ *     step       present while steps run; its time says how long the daemon lived
+ */
+import { existsSync, mkdirSync, rmSync, statSync, unlinkSync, utimes } from "node:fs";
+import { dirname, join } from "node:path";
+import { messageOf, Refusal } from "../../../sync/refusal";
+import { Turns } from "../../../sync/turns";
+import type { Home } from "../home/home";
+import { realPathOf } from "../workspace/disk";
+import { type Edit, unkept } from "../workspace/version";
+import { Baseline, type Inventory, type Span, withParents } from "./baseline";
+import { attributed, mark, replay, type Step, sweep, sweepOthers } from "./crash-marker";
+import { EditLog } from "./edit-log";
+import type { Witness } from "./step-changes";
+import { Hearsay } from "./unverified-spans";
+
+const PULSE_MS = 50;
+const REST_MS = 10 * 60_000;
+/** Each takes memory and disk in proportion to its folder, and some of the user's allowance of watches. */
+export const MAX_IDLE_COPIES = 4;
+const SWEEP_MS = 10_000;
+
+/** A time in which at least one step is running. */
+interface Stretch extends Span {
+  steps: Set<Step>;
+  pulse: Timer;
+  /** Why a look failed. The marker is then left as it is, to be recovered from as after a crash. */
+  fault?: unknown;
+}
+
+type Attendant = Step & { workspace: string };
+
+/** Stands for the changes of a command that ran in a folder with too many files to watch. */
+const CROWDED: Edit = { path: ".", before: null, after: unkept("crowded") };
+
+const journals = new Map<string, Journal>();
+const idle = new Set<Journal>();
+
+/** One for each task, so that steps, undo and handoff take turns. */
+export function journalOf(home: Home, task: string): Journal {
+  const folder = join(home.task(task), "snapshots");
+  if (journals.size === 0) {
+    process.once("exit", () => {
+      for (const own of journals.keys()) sweep(own);
+    });
+    setTimeout(() => sweepOthers(dirname(home.task(task)), journals).catch(console.error), SWEEP_MS).unref();
+  }
+  const journal = journals.get(folder) ?? new Journal(folder, realPathOf(home.root));
+  journals.set(folder, journal);
+  return journal;
+}
+
+export class Journal {
+  readonly objects: string;
+  readonly attic: string;
+  private readonly log: EditLog;
+  private readonly marker: string;
+  private readonly turns = new Turns();
+  private baseline: Baseline | undefined;
+  private stretch: Stretch | undefined;
+  private hearsay = new Hearsay();
+  private isCrowded = false;
+  /** The programs that may write at any moment, as steps that stay open. */
+  private readonly attendants = new Map<object, Attendant>();
+  private readonly witnesses = new WeakMap<Step, Witness>();
+  private left = Promise.withResolvers<void>();
+  private resting: Timer | undefined;
+
+  constructor(
+    private readonly folder: string,
+    private readonly batonHome: string,
+  ) {
+    this.objects = join(folder, "objects");
+    this.attic = join(folder, "replaced");
+    this.marker = join(folder, "step");
+    this.log = new EditLog(join(folder, "edits"), this.objects);
+  }
+
+  /** Steps may overlap. While one that may write anywhere runs, every change is the task's. */
+  async around<T>(workspace: string, run: () => Promise<T>, paths?: string[], witness?: Witness): Promise<T> {
+    const step = { paths };
+    if (witness) this.witnesses.set(step, witness);
+    await this.turns.take(() => this.open(workspace, step));
+    try {
+      return await run();
+    } finally {
+      await this.turns.take(() => this.close(step));
+    }
+  }
+
+  /** For a program that writes when it likes. Until it leaves, whatever changes between steps is the task's too. */
+  attend(workspace: string, program: object, witness: Witness): Promise<void> {
+    const step = { paths: undefined, workspace };
+    this.witnesses.set(step, witness);
+    return this.admit(program, step);
+  }
+
+  /** For a process that a step leaves running. Until it has `ended`, what changes between steps may be the task's. */
+  async linger(workspace: string, ended: Promise<void>): Promise<void> {
+    const admitted = this.admit(ended, { paths: undefined, workspace, isUnsure: true });
+    void ended.then(() => this.leave(ended));
+    await admitted.catch(console.error);
+  }
+
+  leave(program: object): Promise<void> {
+    return this.turns.take(async () => {
+      const step = this.attendants.get(program);
+      this.attendants.delete(program);
+      if (step) await this.close(step);
+    });
+  }
+
+  /** Notes what attendants have changed up to now. */
+  look(): Promise<void> {
+    return this.turns.take(async () => {
+      const { stretch, baseline } = this;
+      if (stretch && baseline && this.attendants.size > 0)
+        this.record(baseline, await baseline.refresh(undefined, stretch));
+    });
+  }
+
+  /** The changes so far, in order of path. It does not wait for a running step. */
+  async edits(): Promise<Edit[]> {
+    await this.look();
+    return this.turns.take(async () => {
+      if (!this.stretch) await this.settle();
+      return this.log.read();
+    });
+  }
+
+  /**
+   * The changes so far and, if the working copy can say, what the folder holds now. Unless `isThorough`, both may lack
+   * what the system did not tell of.
+   */
+  async takeStock(workspace: string, isThorough: boolean): Promise<{ edits: Edit[]; inventory?: Inventory }> {
+    const stock = await this.turns.take(async () => {
+      if (!this.stretch) await this.recover();
+      const baseline = this.stretch || this.isCrowded ? undefined : this.baselineOf(workspace);
+      const isSeen = baseline?.hasWalked && (await this.catchUp(baseline, isThorough));
+      return isSeen ? { edits: this.log.read(), inventory: baseline.inventory() } : undefined;
+    });
+    return stock ?? { edits: await this.edits() };
+  }
+
+  /** Works on the changes while no step runs, and replaces them if `work` returns `edits`. */
+  revise<T>(work: (edits: Edit[]) => Promise<{ result: T; edits?: Edit[] }>): Promise<T> {
+    return this.betweenSteps(async () => {
+      const { result, edits } = await work(this.log.read());
+      if (edits) this.log.replace(edits);
+      return result;
+    });
+  }
+
+  /** Deletes the copies of what the task wrote. Those of what it replaced stay, so undo still works. */
+  async dropOutputs(): Promise<void> {
+    if (!existsSync(this.objects)) return;
+    // A running step still needs the working copy.
+    if (this.stretch) {
+      this.log.dropOutputs();
+      return void this.rest().catch(console.error);
+    }
+    await this.betweenSteps(async () => {
+      this.log.dropOutputs();
+      this.dropBaseline();
+    });
+  }
+
+  /** The working copy of this folder, if there is one now. */
+  baselineOf(workspace: string): Baseline | undefined {
+    return this.baseline?.workspace === workspace ? this.baseline : undefined;
+  }
+
+  /** Frees the working copy. The next step makes a new one. */
+  async rest(): Promise<void> {
+    if (this.attendants.size === 0) await this.betweenSteps(async () => this.dropBaseline());
+  }
+
+  /** The task has nothing to do for now. Only the last few such tasks keep their working copies. */
+  setAside(): void {
+    if (this.baseline) idle.add(this);
+    const [oldest = this] = idle;
+    if (idle.size > MAX_IDLE_COPIES && idle.delete(oldest)) oldest.rest().catch(console.error);
+  }
+
+  /** A timer keeps the variables around it. Made where a step is one, it would keep that step's task in memory. */
+  private restLater(): void {
+    idle.delete(this);
+    clearTimeout(this.resting);
+    this.resting = setTimeout(() => this.rest().catch(console.error), REST_MS).unref();
+  }
+
+  private admit(program: object, step: Attendant): Promise<void> {
+    return this.turns.take(async () => {
+      if (this.attendants.has(program)) return;
+      await this.open(step.workspace, step);
+      this.attendants.set(program, step);
+    });
+  }
+
+  /** Attendants are not waited for: what `work` changes is only kept from counting as theirs. */
+  private async betweenSteps<T>(work: () => Promise<T>): Promise<T> {
+    const { promise: left } = this.left;
+    const done = await this.turns.take(async () => {
+      const attendants = [...this.attendants.values()];
+      if (this.stretch?.steps.difference(new Set(attendants)).size) return undefined;
+      for (const step of attendants) await this.close(step);
+      try {
+        return { result: await this.settle().then(work) };
+      } finally {
+        for (const step of attendants) await this.open(step.workspace, step).catch(console.error);
+      }
+    });
+    return done ? done.result : left.then(() => this.betweenSteps(work));
+  }
+
+  private open(workspace: string, step: Step): Promise<void> {
+    return this.begin(workspace, step).catch((error) => {
+      this.release(step, error);
+      throw new Refusal(`The step did not run, because its undo copy could not be saved: ${messageOf(error)}`);
+    });
+  }
+
+  /** The step's result must stand. The marker stays, so the next use of the journal tries again or says why not. */
+  private close(step: Step): Promise<void> {
+    return this.finish(step).catch((error) => {
+      this.release(step, error);
+      console.error(`noting a step's changes: ${messageOf(error)}`);
+    });
+  }
+
+  private async begin(workspace: string, step: Step): Promise<void> {
+    const { stretch } = this;
+    if (stretch?.fault) throw stretch.fault;
+    if (!stretch) await this.recover();
+    if (!stretch && this.baseline?.isBloated) await this.settle();
+    const isUsable = this.baseline?.workspace === workspace && !this.baseline.isBloated;
+    if (!stretch && !(isUsable && existsSync(join(this.folder, "baseline")))) {
+      this.dropBaseline();
+      mkdirSync(this.objects, { recursive: true, mode: 0o700 });
+    }
+    this.baseline ??= new Baseline(join(this.folder, "baseline"), workspace, this.batonHome);
+    const { baseline } = this;
+    this.restLater();
+
+    const { paths } = step;
+    const running = [...(stretch?.steps ?? [])];
+    const open = running.some((other) => !other.paths) ? stretch : undefined;
+    const found = paths ? await baseline.glance(paths, open) : !this.isCrowded && (await baseline.refresh(paths, open));
+    if (!found) return this.noteCrowded();
+    if (!paths) found.push(...(await baseline.glance(await baseline.trackedButIgnored(), open)));
+    const named = withParents(running.flatMap((other) => other.paths ?? []));
+    const isOurs = (edit: Edit) =>
+      open || named.has(edit.path) || (this.hearsay.unheard(baseline, edit)?.nlink ?? 0) > 1;
+    this.record(baseline, found.filter(isOurs));
+    mark(this.marker, baseline, [...running, step], open?.start);
+    this.stretch ??= {
+      start: 0,
+      end: Infinity,
+      steps: new Set(),
+      // A missed pulse only makes undo more careful.
+      pulse: setInterval(() => utimes(this.marker, new Date(), new Date(), () => {}), PULSE_MS),
+    };
+    if (!open) this.stretch.start = statSync(this.marker).mtimeMs;
+    this.stretch.steps.add(step);
+  }
+
+  private async finish(step: Step): Promise<void> {
+    const { stretch, baseline } = this;
+    if (!baseline || !stretch?.steps.has(step) || stretch.fault) return this.release(step);
+    this.record(baseline, await baseline.refresh(step.paths, stretch));
+    const witness = this.witnesses.get(step);
+    witness?.onEnd?.(witness.testify());
+    if (!step.paths && baseline.isByHearsay) this.hearsay.add({ start: stretch.start, end: Date.now() });
+    const others = [...stretch.steps].filter((other) => other !== step);
+    if (others.length > 0) mark(this.marker, baseline, others, stretch.start);
+    else unlinkSync(this.marker);
+    this.release(step);
+  }
+
+  private release(step: Step, fault?: unknown): void {
+    const { stretch } = this;
+    stretch?.steps.delete(step);
+    this.left.resolve();
+    this.left = Promise.withResolvers();
+    if (stretch) stretch.fault ??= fault;
+    if (stretch?.steps.size) return;
+    if (fault ?? stretch?.fault) this.closeBaseline();
+    clearInterval(stretch?.pulse);
+    this.stretch = undefined;
+  }
+
+  private record(baseline: Baseline, edits: Edit[] | undefined): void {
+    const running = [...(this.stretch?.steps ?? [])];
+    if (!edits) this.noteCrowded();
+    else this.log.add(attributed(edits, running), baseline);
+    const named = new Set(running.flatMap(({ paths }) => paths ?? []));
+    const unclaimed = edits?.filter(({ path }) => !named.has(path));
+    const suspects = running.filter(({ paths }) => !paths);
+    for (const step of suspects) this.witnesses.get(step)?.see(unclaimed, suspects.length > 1);
+  }
+
+  /** Completes the record. */
+  private async settle(): Promise<void> {
+    await this.recover();
+    if (this.baseline && this.hearsay.isUnaudited) await this.catchUp(this.baseline, true);
+  }
+
+  /** Between steps. Returns whether the folder could be seen. */
+  private async catchUp(baseline: Baseline, isThorough: boolean): Promise<boolean> {
+    if (!existsSync(baseline.workspace)) return false;
+    const found = await this.hearsay.catchUp(baseline, isThorough);
+    this.record(baseline, found);
+    return found !== undefined;
+  }
+
+  /** Finishes the steps that a crash cut short. */
+  private async recover(): Promise<void> {
+    if (!existsSync(this.marker)) return;
+    const open = (workspace: string) => new Baseline(join(this.folder, "baseline"), workspace, this.batonHome);
+    await replay(this.marker, open, (baseline, edits) => this.record(baseline, edits));
+    unlinkSync(this.marker);
+    this.dropBaseline();
+  }
+
+  private noteCrowded(): void {
+    if (!this.isCrowded) this.log.addUncopied(CROWDED);
+    this.isCrowded = true;
+  }
+
+  private closeBaseline(): void {
+    this.baseline?.close();
+    this.baseline = undefined;
+    this.hearsay = new Hearsay();
+  }
+
+  private dropBaseline(): void {
+    idle.delete(this);
+    clearTimeout(this.resting);
+    this.resting = undefined;
+    this.closeBaseline();
+    this.isCrowded = false;
+    rmSync(join(this.folder, "baseline"), { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,65 @@
+/** Recovery: noting what each step changes, and the control methods that show it and take it back. */
+import { relative, resolve } from "node:path";
+import * as z from "zod/mini";
+import type { Device } from "../../agent/device/device";
+import { isWithin } from "../../task/policy/paths";
+import type { Changes } from "../../task/records";
+import { method } from "../api/method";
+import type { Home } from "../home/home";
+import type { Place } from "../home/tool-context";
+import { isGitName } from "../os/file-names";
+import { realPathOf } from "../workspace/disk";
+import type { Journal } from "./journal";
+import { Witness } from "./step-changes";
+
+export interface Tracker {
+  /** Runs a step that may write: to `paths` only or else anywhere in the workspace, in which case `tell` hears where. */
+  around<T>(step: () => Promise<T>, paths?: string[], tell?: (changes: Changes) => void): Promise<T>;
+  /** From now until `leave`, whatever changes in the workspace is the task's doing, between steps too. */
+  attend(): Promise<void>;
+  leave(): Promise<void>;
+  /** Until a background process has `ended`, whatever changes between steps may be its doing. */
+  linger(ended: Promise<void>): Promise<void>;
+  /** What has changed under `attend` since this was last asked. */
+  collect(): Promise<Changes>;
+  /** Frees the disk space that only further steps need. It also happens by itself after a while with no step. */
+  rest(): Promise<void>;
+  /** Says that no step is due, so that it may rest sooner. */
+  setAside(): void;
+}
+
+export function tracker({ home, task, workspace }: Pick<Place, "home" | "task" | "workspace">): Tracker {
+  let used: Journal | undefined;
+  const journal = async () => (used ??= (await import("./journal")).journalOf(home, task));
+  const inside = (paths: string[]) =>
+    paths
+      .map((path) => realPathOf(resolve(workspace, path)))
+      .filter((path) => isWithin(workspace, path))
+      .map((path) => relative(workspace, path))
+      .filter((path) => path && !path.split("/").some(isGitName));
+  const setAside = () => used?.setAside();
+  const attendant = new Witness();
+  return {
+    async collect() {
+      await (await journal()).look();
+      return attendant.testify();
+    },
+    attend: async () => (await journal()).attend(workspace, journal, attendant),
+    leave: async () => (await journal()).leave(journal).then(setAside),
+    linger: async (ended) => (await journal()).linger(workspace, ended),
+    around: async (step, paths, tell) =>
+      (await journal()).around(workspace, step, paths && inside(paths), tell && !paths ? new Witness(tell) : undefined),
+    rest: async () => (await journal()).rest(),
+    setAside,
+  };
+}
+
+export function changesApi(home: Home, device: Device) {
+  const OneTask = z.object({ task: z.string() });
+  return {
+    diff: method(OneTask, async ({ task }) => (await import("./diff-undo")).diffTask(home, device, device.find(task))),
+    undo: method(z.extend(OneTask, { all: z.optional(z.boolean()) }), async ({ task, all }) =>
+      (await import("./diff-undo")).undoTask(home, device, device.find(task), all),
+    ),
+  };
+}

@@ -1,0 +1,147 @@
+/** The one place where a handoff or an undo writes to a workspace. */
+import {
+  chmodSync,
+  constants,
+  copyFileSync,
+  mkdirSync,
+  renameSync,
+  rmdirSync,
+  type Stats,
+  symlinkSync,
+  unlinkSync,
+} from "node:fs";
+import { copyFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { byPath, onDisk, parentOf, parentsOf, rawPath } from "../os/file-names";
+import { hasCode, isTimeToRest, rest } from "./disk";
+import { type Copyable, type Edit, isExecutable, isFolder, look, same, stampOf, statsIn, statsOf } from "./version";
+
+const BLOCKING_COPY_BYTES = 1024 * 1024;
+const SET_GROUP = 0o2000;
+
+/**
+ * Takes each path from `before` to `after`, and returns the edits that it left undone because the path held something
+ * else. It never writes through a link, and may be repeated. `objects` holds the files' bytes, named by hash, and with
+ * `spend` they are moved out of it where they can be. `made` are the folders that have only just been made, in which
+ * nothing needs looking at more than once.
+ */
+export async function enact(
+  root: string,
+  edits: Edit[],
+  objects: string,
+  spend = false,
+  made = new Set<string>(),
+): Promise<Set<Edit>> {
+  const ordered = edits.toSorted(byPath);
+  const undone = new Set<Edit>();
+  const lastUses = new Map<string, string>();
+  if (spend && mayMove(objects, root))
+    for (const { path, after } of ordered) if (after?.kind === "file") lastUses.set(after.hash, path);
+  const umask = process.umask();
+  const modeFor = (mode: number, old?: Stats) => (old?.isFile() ? withExecutable(old.mode, mode) : mode & ~umask);
+  for (const edit of ordered.toReversed())
+    if (needsClearing(edit) && same(await look(root, edit.path), edit.before)) remove(root, edit);
+
+  for (const edit of ordered) {
+    if (isTimeToRest()) await rest();
+    const { path, before, after } = edit;
+    if (made.has(parentOf(path)) && after && after.kind !== "unkept" && !statsOf(onDisk(root, path))) {
+      if (!(await put(path, after, ""))) undone.add(edit);
+      continue;
+    }
+    const stamp = stampOf(statsIn(root, path));
+    const now = await look(root, path);
+    if (same(now, after)) continue;
+    const isFree = same(now, needsClearing(edit) ? null : before);
+    const isDone =
+      isFree && after && after.kind !== "unkept" && makeParents(root, path) && (await put(path, after, stamp));
+    if (!isDone) undone.add(edit);
+  }
+  return undone;
+
+  async function put(path: string, version: Copyable, stamp: string): Promise<boolean> {
+    const file = onDisk(root, path);
+    if (version.kind === "folder") {
+      mkdirSync(file);
+      made.add(path);
+      return true;
+    }
+    if (version.kind === "file" && lastUses.get(version.hash) === path) {
+      const old = stamp ? statsOf(file) : undefined;
+      if (stampOf(old) === stamp && move(`${objects}/${version.hash}`, file, modeFor(version.mode, old))) return true;
+    }
+    // A fixed name, so that a repeat clears what a crash left.
+    const draft = onDisk(root, join(dirname(path), `.baton-${Bun.hash(path).toString(36)}.part`));
+    if (statsOf(draft)) unlinkSync(draft);
+    if (version.kind === "link") symlinkSync(rawPath(version.target), draft);
+    else {
+      const object = join(objects, version.hash);
+      // It was moved into place before a crash, and the user has since undone that.
+      if (spend && !statsOf(object)) return false;
+      const flags = constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE;
+      if (version.size > BLOCKING_COPY_BYTES) await copyFile(object, draft, flags);
+      else copyFileSync(object, draft, flags);
+      chmodSync(draft, modeFor(version.mode, statsOf(file)));
+    }
+    const isUntouched = stampOf(statsOf(file)) === stamp;
+    if (isUntouched) renameSync(draft, file);
+    else unlinkSync(draft);
+    return isUntouched;
+  }
+}
+
+/** Copies files that are about to be replaced at the user's word into a new folder under `attic`, and returns it. */
+export async function setAside(root: string, paths: string[], attic: string): Promise<string | undefined> {
+  const files = paths.filter((path) => statsIn(root, path)?.isFile());
+  const folder = join(attic, new Date().toISOString().replaceAll(":", "-"));
+  for (const path of files) {
+    mkdirSync(onDisk(folder, dirname(path)), { recursive: true, mode: 0o700 });
+    await copyFile(onDisk(root, path), onDisk(folder, path), constants.COPYFILE_FICLONE);
+  }
+  return files.length > 0 ? folder : undefined;
+}
+
+/** False if it is not there, or is on another mount. */
+function move(object: string, file: string | Buffer, mode: number): boolean {
+  try {
+    chmodSync(object, mode);
+    renameSync(object, file);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "EXDEV")) return false;
+    throw error;
+  }
+}
+
+/** A moved file keeps its group, which is wrong in a folder that gives its own to new files. */
+export function mayMove(objects: string, root: string | Buffer): boolean {
+  const [from, to] = [statsOf(objects), statsOf(root)];
+  return to !== undefined && from?.dev === to.dev && (to.mode & SET_GROUP) === 0;
+}
+
+/** A rename replaces a file or a link, but neither removes one nor swaps it with a folder. */
+const needsClearing = ({ before, after }: Edit): boolean =>
+  before !== null && (after === null || isFolder(before) !== isFolder(after));
+
+function withExecutable(old: number, wanted: number): number {
+  if (isExecutable(old) === isExecutable(wanted)) return old & 0o777;
+  return isExecutable(wanted) ? (old & 0o777) | ((old & 0o444) >> 2) : old & 0o666;
+}
+
+/** A folder that still holds something stays. */
+function remove(root: string, { path, before }: Edit): void {
+  try {
+    (isFolder(before) ? rmdirSync : unlinkSync)(onDisk(root, path));
+  } catch (error) {
+    if (!hasCode(error, "ENOTEMPTY", "EEXIST")) throw error;
+  }
+}
+
+function makeParents(root: string, path: string): boolean {
+  for (const parent of parentsOf(path)) {
+    const stats = statsOf(onDisk(root, parent));
+    if (!stats) mkdirSync(onDisk(root, parent));
+    else if (!stats.isDirectory()) return false;
+  }
+  return true;
+}
