@@ -22,7 +22,12 @@ const OPTIONS = {
 const PRODUCTION = { "process.env.NODE_ENV": '"production"' };
 
 /** The module that each part of the app starts from. See src/phone/platform/parts.ts. */
-const PARTS = { owning: /phone\/own\/index\.ts$/, review: /task\/review\.ts$/, ko: /^pack:ko$/, zh: /^pack:zh$/ };
+const PARTS = {
+  owning: /phone\/host\/index\.ts$/,
+  review: /task\/view\/review\.ts$/,
+  ko: /^pack:ko$/,
+  zh: /^pack:zh$/,
+};
 
 async function bundle(entry: string, define: Record<string, string> = {}): Promise<Blob> {
   const { outputs } = await Bun.build({
@@ -78,7 +83,7 @@ export async function buildPage(): Promise<{ files: Record<string, PageFile>; la
     };
   };
   const { blobs, first, parts } = await scripts();
-  const scanner = await bundle("own/scanner.ts");
+  const scanner = await bundle("host/scanner.ts");
   const scannerPath = `/${Bun.hash(await scanner.text()).toString(36)}.js`;
   parts.scanner = [scannerPath];
   const head = [

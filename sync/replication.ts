@@ -3,15 +3,15 @@ import * as Y from "yjs";
 import * as z from "zod/mini";
 import { Backlog, type Shelved, TASKS_AT_ONCE } from "./backlog";
 import { hex } from "./bytes";
-import { Channel } from "./channel";
 import { differences, Holdings, type SharedWith, serveDifferences } from "./difference";
-import { docOf, extend, firstPart, outline, recordsIn } from "./doc";
 import type { Link } from "./link";
 import type { Mesh } from "./mesh";
 import type { Platform } from "./ports";
 import { type Entry, fromWire, type Heads, TaskId, toWire } from "./record";
 import { Refusal } from "./refusal";
 import { Fork, type Replica } from "./replica";
+import { Channel } from "./yjs/channel";
+import { docOf, extend, firstPart, outline, recordsIn } from "./yjs/doc";
 
 /** Well under the 30 s of silence after which a provider closes itself. */
 const CHANNEL_IDLE_MS = 10_000;

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { MAX_CONVERSATION_CHARS, MAX_EXCHANGES } from "../src/agent/assistant/transcript";
-import { connectIfRunning } from "../src/cli/client";
+import { connectIfRunning } from "../src/client/connect";
 import { homeOf } from "../src/host/home/home";
 import type { Exchange } from "../src/task/messages/assistant";
 import { WORDING } from "../src/task/wording";

@@ -4,9 +4,9 @@ import { writeUpdate } from "y-protocols/sync";
 import { messageSync } from "y-websocket";
 import * as Y from "yjs";
 import { nodeCrypto as crypto } from "../src/host/os/crypto";
-import { Channel } from "../sync/channel";
-import { docOf } from "../sync/doc";
 import { Entry, MAX_RECORD_CHARS, sign, toWire, type Unsigned } from "../sync/record";
+import { Channel } from "../sync/yjs/channel";
+import { docOf } from "../sync/yjs/doc";
 import { type Peer, Simulation } from "./support/peers";
 
 const say = (peer: Peer, task: string, text: string) => peer.device.request(task, { kind: "send", text });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { connectIfRunning } from "../src/cli/client";
+import { connectIfRunning } from "../src/client/connect";
 import { homeOf } from "../src/host/home/home";
 import { call, held } from "./support/model";
 import { openTerminal } from "./support/terminal";

@@ -1,8 +1,9 @@
 /** The terminal UI: a page, the input line under it, and the loop between keys and frames. */
-import { daemonLost } from "../src/cli/client";
-import type { Connection, WatchedList } from "../src/cli/connection";
+
 import type { TuiStart } from "../src/cli/program";
-import { watchList, watchTask } from "../src/cli/watch";
+import { daemonLost } from "../src/client/connect";
+import type { Connection, WatchedList } from "../src/client/connection";
+import { watchList, watchTask } from "../src/client/watch";
 import { shortId } from "../src/task/commands";
 import { oneLine } from "../src/task/plain";
 import { Language } from "../src/task/records";
@@ -20,7 +21,7 @@ import { search } from "./search";
 import { Terminal } from "./terminal";
 import { type Line, type Span, type Style, span, wrap } from "./text";
 import { footerLines } from "./views/footer";
-import { WORDS } from "./words";
+import { WORDS } from "./wording";
 
 const FRAME_MS = 25;
 /** Frames that no key asked for take at most one part in this many of the time, so that keys seldom wait for one. */

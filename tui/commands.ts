@@ -10,8 +10,8 @@ import { helpPage } from "./screens/help";
 import { pickModel, pickTask } from "./screens/picker";
 import { search } from "./search";
 import type { Steering } from "./steering";
-import { WORDS } from "./words";
-import type { DOES } from "./words/commands";
+import { WORDS } from "./wording";
+import type { DOES } from "./wording/commands";
 
 type Screens = typeof import("./screens");
 type Run = (stage: Stage, rest: string) => unknown;

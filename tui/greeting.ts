@@ -4,7 +4,7 @@
  */
 import { writeSync } from "node:fs";
 import { isatty } from "node:tty";
-import { seemsSetUp } from "../src/cli/first-run";
+import { seemsSetUp } from "../src/client/first-run";
 import { takeKeys } from "./input/raw";
 
 const CLEAR_LINE = "\r\x1b[K";

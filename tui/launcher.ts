@@ -1,7 +1,7 @@
 /** Starts tasks, with what the user has chosen in this terminal for new ones. */
 import type { NewTask } from "../src/agent/device/device";
-import { variables } from "../src/cli/client";
-import type { Connection, Returned } from "../src/cli/connection";
+import { variables } from "../src/client/connect";
+import type { Connection, Returned } from "../src/client/connection";
 import { describeRepository } from "../src/host/git/repository";
 import type { Boundary } from "../src/task/boundary";
 import type { Upload } from "../src/task/messages/screen";

@@ -1,8 +1,9 @@
 /** Opens the terminal UI, which draws and takes keys while the daemon is still starting. */
-import { connect } from "../src/cli/client";
-import type { Connection } from "../src/cli/connection";
+
 import { print } from "../src/cli/print";
 import type { TuiStart } from "../src/cli/program";
+import { connect } from "../src/client/connect";
+import type { Connection } from "../src/client/connection";
 import type { Notice } from "../src/host/api/method";
 import { Signal } from "../sync/signal";
 import { breathe, type Greeting } from "./greeting";

@@ -4,7 +4,7 @@ import { distanceOf } from "./input/keymap";
 import type { Stage } from "./pages/page";
 import { pickTask } from "./screens/picker";
 import type { Viewport } from "./viewport";
-import { WORDS } from "./words";
+import { WORDS } from "./wording";
 
 export function search(stage: Stage, viewport: Viewport | undefined, initial = ""): void {
   if (!viewport) return pickTask(stage, false);

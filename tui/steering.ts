@@ -1,6 +1,6 @@
 /** The open task, and this terminal's requests to its owner. */
-import { variables } from "../src/cli/client";
-import type { Watched } from "../src/cli/connection";
+import { variables } from "../src/client/connect";
+import type { Watched } from "../src/client/connection";
 import { describeRepository } from "../src/host/git/repository";
 import type { Command } from "../src/task/commands";
 import type { Upload } from "../src/task/messages/screen";

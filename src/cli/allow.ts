@@ -1,5 +1,5 @@
+import { connect, variables } from "../client/connect";
 import { plain } from "../task/plain";
-import { connect, variables } from "./client";
 import type { PairOptions } from "./pair";
 import { warnOfRoute } from "./pair";
 import { report } from "./print";

@@ -1,5 +1,5 @@
-import { connect } from "./client";
-import type { Connection } from "./connection";
+import { connect } from "../client/connect";
+import type { Connection } from "../client/connection";
 import { write } from "./print";
 
 export async function* artifactPieces(connection: Connection, task: string, name: string): AsyncGenerator<Uint8Array> {

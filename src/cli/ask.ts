@@ -1,8 +1,8 @@
+import { connect, variables } from "../client/connect";
+import type { Connection } from "../client/connection";
 import type { Exchange } from "../task/messages/assistant";
 import { plain } from "../task/plain";
 import { ASSISTANT_WORDING } from "../task/wording/assistant";
-import { connect, variables } from "./client";
-import type { Connection } from "./connection";
 import { type Output, paint, report } from "./print";
 import { indent } from "./transcript";
 

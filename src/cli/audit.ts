@@ -1,4 +1,7 @@
 import { resolve } from "node:path";
+import { connect } from "../client/connect";
+import type { Watched } from "../client/connection";
+import { watchTask } from "../client/watch";
 import { nodeCrypto } from "../host/os/crypto";
 import { exportOf } from "../task/audit/export";
 import { type Account, accountsOf, fileAccount, latest, showAccount, stepLine } from "../task/audit/provenance";
@@ -8,12 +11,9 @@ import { visible } from "../task/plain";
 import type { TaskState } from "../task/state";
 import { reviewOf, showReview } from "../task/view/review";
 import { AUDIT_WORDING } from "../task/wording/audit";
-import { connect } from "./client";
-import type { Watched } from "./connection";
 import { type Output, paint, print, report, write } from "./print";
 import { labelled, reviewText } from "./review";
 import { indent } from "./transcript";
-import { watchTask } from "./watch";
 
 const CHARS_PER_WRITE = 256 * 1024;
 

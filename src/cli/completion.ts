@@ -1,13 +1,13 @@
 /** Shell completion. Each shell's script only passes the line on, so the answers come from the parser's own tables. */
 import type { Argument, Command, Option } from "commander";
 import { BUILT_IN } from "../agent/models/providers";
+import { connectIfRunning } from "../client/connect";
+import type { Connection } from "../client/connection";
 import { homeOf } from "../host/home/home";
 import { PRESETS } from "../host/outside-agents/presets";
 import { BOUNDARIES, CAUTIONS } from "../task/boundary";
 import { shortId } from "../task/commands";
 import { oneLine, plain } from "../task/plain";
-import { connectIfRunning } from "./client";
-import type { Connection } from "./connection";
 import { print } from "./print";
 
 /** A Tab must not hang the shell. */

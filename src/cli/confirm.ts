@@ -1,7 +1,7 @@
 import { Refusal } from "../../sync/refusal";
+import { connect } from "../client/connect";
 import { shortId } from "../task/commands";
 import { oneLine, plain } from "../task/plain";
-import { connect } from "./client";
 import { nextKey } from "./keypress";
 import { print } from "./print";
 

@@ -1,8 +1,8 @@
 import { writeSync } from "node:fs";
 import { messageOf, Refusal } from "../../sync/refusal";
+import { connectIfRunning, dismiss } from "../client/connect";
 import { claim } from "../host/daemon/single-instance";
 import { type Home, homeOf } from "../host/home/home";
-import { connectIfRunning, dismiss } from "./client";
 import { type Output, print, report } from "./print";
 
 const RETRY_MS = 20;

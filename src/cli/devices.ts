@@ -1,7 +1,7 @@
 import type { Role } from "../../sync/roster";
+import { connect } from "../client/connect";
 import { plain } from "../task/plain";
 import type { Peer } from "../task/view/status-lines";
-import { connect } from "./client";
 import { print, table } from "./print";
 
 const iso = (at: number | null | undefined): string | null => (at ? new Date(at).toISOString() : null);

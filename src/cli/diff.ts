@@ -1,5 +1,5 @@
+import { connect } from "../client/connect";
 import { visible } from "../task/plain";
-import { connect } from "./client";
 import { type Output, paint, report } from "./print";
 
 const COLOURS = [

@@ -1,9 +1,9 @@
 import { messageOf } from "../../sync/refusal";
+import { connect, variables } from "../client/connect";
+import type { Returned } from "../client/connection";
 import { homeOf } from "../host/home/home";
 import { checkServers } from "../host/mcp/check";
 import { plain } from "../task/plain";
-import { connect, variables } from "./client";
-import type { Returned } from "./connection";
 import { type Output, paint, report, table } from "./print";
 
 const COLOURS = { ok: "green", off: "dim", fix: "red" } as const;

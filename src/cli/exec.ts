@@ -1,8 +1,8 @@
+import { connect, variables } from "../client/connect";
+import { watchTask } from "../client/watch";
 import { commandLine } from "../task/plain";
-import { connect, variables } from "./client";
 import { ended, failure, stopOnInterrupt } from "./follow";
 import { broken, type Output, print, report, write } from "./print";
-import { watchTask } from "./watch";
 
 export async function exec(
   command: string[],

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
+import { connect } from "../client/connect";
 import { plain } from "../task/plain";
-import { connect } from "./client";
 import { type Output, print } from "./print";
 
 export async function folders(action: "add" | "remove" | undefined, path: string, { json }: Output): Promise<void> {

@@ -1,17 +1,17 @@
 /** Follows a task in a plain terminal until it ends. */
 import { messageOf, Refusal } from "../../sync/refusal";
+import { daemonLost } from "../client/connect";
+import type { Connection, Watched } from "../client/connection";
+import { watchTask } from "../client/watch";
 import { answerCommand, shortId } from "../task/commands";
 import { oneLine, plain, visible } from "../task/plain";
 import { isCommand, openAsks, statusOf, type TaskState } from "../task/state";
 import { reviewOf, showReview } from "../task/view/review";
 import { banner, isReachable } from "../task/view/status-lines";
 import { AGENT_WORDING } from "../task/wording/agent";
-import { daemonLost } from "./client";
-import type { Connection, Watched } from "./connection";
 import { type Output, print, write } from "./print";
 import { Printer, rests } from "./printer";
 import { reviewText } from "./review";
-import { watchTask } from "./watch";
 
 /** Resolves when the task rests, with nothing left for its owner to cite. */
 export function ended(connection: Connection, watched: Watched): Promise<TaskState> {

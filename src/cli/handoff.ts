@@ -1,10 +1,10 @@
 import { resolve as absolute } from "node:path";
 import { Refusal } from "../../sync/refusal";
+import { connect } from "../client/connect";
+import type { Connection } from "../client/connection";
 import { plain } from "../task/plain";
 import type { ConflictChoice } from "../task/records";
 import { WORDING } from "../task/wording";
-import { connect } from "./client";
-import type { Connection } from "./connection";
 import type { Output } from "./print";
 import { steer } from "./steer";
 

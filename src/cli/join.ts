@@ -1,6 +1,6 @@
 import { Refusal } from "../../sync/refusal";
-import { connect } from "./client";
-import type { Connection } from "./connection";
+import { connect } from "../client/connect";
+import type { Connection } from "../client/connection";
 import { type Output, print } from "./print";
 
 export async function join(link: string, { json }: Output): Promise<void> {

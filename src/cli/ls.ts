@@ -1,7 +1,7 @@
+import { connect } from "../client/connect";
 import { shortId } from "../task/commands";
 import { oneLine, visible } from "../task/plain";
 import { isReachable, nameOf, statusLine } from "../task/view/status-lines";
-import { connect } from "./client";
 import { type Output, report, table } from "./print";
 
 export async function ls(options: Output): Promise<void> {

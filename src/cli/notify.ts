@@ -1,7 +1,7 @@
 import { Refusal } from "../../sync/refusal";
+import { connect } from "../client/connect";
+import type { Params } from "../client/connection";
 import { plain } from "../task/plain";
-import { connect } from "./client";
-import type { Params } from "./connection";
 import { type Output, print } from "./print";
 
 type Action = Params<"notify">["action"];

@@ -2,10 +2,10 @@ import { networkInterfaces } from "node:os";
 import { renderUnicodeCompact } from "uqr";
 import { Refusal } from "../../sync/refusal";
 import type { Role } from "../../sync/roster";
+import { connect, variables } from "../client/connect";
+import type { Connection, Params, Returned } from "../client/connection";
 import { isExposed, lanAddress } from "../host/net/address";
 import { PAIRING_WORDING } from "../task/wording/pairing";
-import { connect, variables } from "./client";
-import type { Connection, Params, Returned } from "./connection";
 import { nextKey } from "./keypress";
 import { print } from "./print";
 

@@ -2,7 +2,7 @@
 import { isatty } from "node:tty";
 import { Refusal } from "../../sync/refusal";
 import { MAX_INPUT_CHARS } from "../task/records";
-import { feederOfInput } from "./feeder";
+import { feederOfInput } from "./stdin-source";
 
 /** After this long, the user is told what baton waits for. */
 const NOTICE_MS = 3000;

@@ -1,11 +1,11 @@
 /** The command line. Each command's code loads only when it runs. */
 import { Argument, type Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { messageOf, Refusal } from "../../sync/refusal";
+import { seemsSetUp } from "../client/first-run";
 import { amountIn } from "../task/amount";
 import { BOUNDARIES, CAUTIONS, isBoundary, isCaution } from "../task/boundary";
 import { plain } from "../task/plain";
 import { passLength } from "./duration";
-import { seemsSetUp } from "./first-run";
 import { addHelp } from "./help";
 import { Parser, refuseTypo } from "./parser";
 import { flushed, write } from "./print";
@@ -119,7 +119,7 @@ function programOf(openTui: OpenTui): Command {
   command("ls", "list tasks").action(async (options) => (await import("./ls")).ls(options));
   command("show <task>", "print a task").action(async (task, options) => (await import("./show")).show(task, options));
   command("attach <task>", "follow a task").action(async (task, options) =>
-    (await import("./follow")).follow(await (await import("./client")).connect(), task, options),
+    (await import("./follow")).follow(await (await import("../client/connect")).connect(), task, options),
   );
   command(
     "send <task> <text...>",

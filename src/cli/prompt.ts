@@ -4,12 +4,12 @@ import { createReadStream, openSync } from "node:fs";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { messageOf } from "../../sync/refusal";
+import type { Connection, Watched } from "../client/connection";
 import { type Command, parseLine } from "../task/commands";
 import { isAboveTasks } from "../task/messages/assistant";
 import { type Ask, openAsks } from "../task/state";
 import { WORDING } from "../task/wording";
 import { answerText, askAssistant } from "./ask";
-import type { Connection, Watched } from "./connection";
 import { paint, print } from "./print";
 import { itemText } from "./transcript";
 

@@ -1,12 +1,12 @@
 /** Finds the task to go on with, when the user names none. */
 import { realpathSync } from "node:fs";
 import { Refusal } from "../../sync/refusal";
+import { connect } from "../client/connect";
+import type { Connection } from "../client/connection";
 import { shortId } from "../task/commands";
 import { oneLine, visible } from "../task/plain";
 import { nameOf, statusLine } from "../task/view/status-lines";
 import type { Summary } from "../task/view/summary";
-import { connect } from "./client";
-import type { Connection } from "./connection";
 import { table } from "./print";
 
 const MAX_CHOICES = 15;

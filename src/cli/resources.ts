@@ -1,6 +1,6 @@
+import { connect } from "../client/connect";
 import { visible } from "../task/plain";
 import { type KnownSeat, seatName } from "../task/view/resource-queues";
-import { connect } from "./client";
 import { type Output, report, table } from "./print";
 
 export async function resources(options: Output): Promise<void> {

@@ -1,4 +1,4 @@
-import { connect } from "./client";
+import { connect } from "../client/connect";
 import { type Output, print } from "./print";
 
 const STATES = {

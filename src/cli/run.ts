@@ -1,11 +1,11 @@
 import { messageOf, Refusal } from "../../sync/refusal";
+import { connect, variables } from "../client/connect";
+import type { Connection } from "../client/connection";
 import type { Boundary } from "../task/boundary";
 import { type Command, goalIn } from "../task/commands";
 import type { Upload } from "../task/messages/screen";
 import { limitOn } from "../task/policy/policy";
 import type { Budget, Limit } from "../task/records";
-import { connect, variables } from "./client";
-import type { Connection } from "./connection";
 import { type Prompt, promptFrom } from "./piped";
 import { type Output, report } from "./print";
 
@@ -34,7 +34,7 @@ export async function run(prompt: string[] | Prompt, options: RunOptions): Promi
   const allow: Boundary[] = [...(options.allow ?? []), ...(options.auto ? ["run" as const] : [])];
   const clash = allow.find((boundary) => safe || limitOn({ readOnly, forbid }, boundary));
   if (clash) throw new Refusal(`"${clash}" cannot be both allowed and ruled out. Drop one of the options.`, "usage");
-  const files = options.image && (await Promise.all(options.image.map((await import("./uploads")).readUpload)));
+  const files = options.image && (await Promise.all(options.image.map((await import("../client/uploads")).readUpload)));
   // The daemon starts in another process, so the prompt is read and the code that follows the task loads meanwhile.
   const [connection, { text: goal, isPiped, late }, { follow, stopOnInterrupt }] = await Promise.all([
     connect(),

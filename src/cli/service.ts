@@ -2,9 +2,9 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { Refusal } from "../../sync/refusal";
+import { connectIfRunning, dismiss } from "../client/connect";
 import { type Service, serviceOf } from "../host/daemon/service";
 import { type Home, homeOf, makeHome } from "../host/home/home";
-import { connectIfRunning, dismiss } from "./client";
 import { type Output, report } from "./print";
 
 const NONE =

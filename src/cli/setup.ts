@@ -1,8 +1,8 @@
 /** `baton setup`: in a terminal it asks for what its options leave open. From a script it reads the key on its input. */
 import { messageOf, Refusal } from "../../sync/refusal";
+import { connect, variables } from "../client/connect";
+import type { Connection, Params, Returned } from "../client/connection";
 import { plain } from "../task/plain";
-import { connect, variables } from "./client";
-import type { Connection, Params, Returned } from "./connection";
 import { type Output, paint, print, report } from "./print";
 import { type Choice, Questions } from "./questions";
 

@@ -1,3 +1,4 @@
+import { connect } from "../client/connect";
 import { shortId } from "../task/commands";
 import { oneLine, plain, visible } from "../task/plain";
 import { showReview } from "../task/view/review";
@@ -5,7 +6,6 @@ import { budgetLine } from "../task/view/status-lines";
 import type { TaskView } from "../task/view/view";
 import { WORDING } from "../task/wording";
 import { AGENT_WORDING } from "../task/wording/agent";
-import { connect } from "./client";
 import { type Output, paint, report, table } from "./print";
 import { reviewText } from "./review";
 import { askText, indent } from "./transcript";

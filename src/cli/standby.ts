@@ -1,7 +1,7 @@
 import { Refusal } from "../../sync/refusal";
+import { connect } from "../client/connect";
 import { shortId } from "../task/commands";
 import { oneLine, plain } from "../task/plain";
-import { connect } from "./client";
 import { type Output, report, table } from "./print";
 
 export async function standby(device: string | undefined, options: Output & { clear?: boolean }): Promise<void> {

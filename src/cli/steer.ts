@@ -1,5 +1,7 @@
 /** The commands that send a task one request, and report the owner's word on it. */
 import { Refusal } from "../../sync/refusal";
+import { connect, variables } from "../client/connect";
+import type { Connection } from "../client/connection";
 import { shortAmount } from "../task/amount";
 import { type Command, parseLine, shortId } from "../task/commands";
 import { Erasable } from "../task/records";
@@ -7,8 +9,6 @@ import { budgetLine } from "../task/view/status-lines";
 import type { TaskView } from "../task/view/view";
 import { WORDING } from "../task/wording";
 import { AGENT_WORDING } from "../task/wording/agent";
-import { connect, variables } from "./client";
-import type { Connection } from "./connection";
 import { type Output, report } from "./print";
 
 export async function steer(

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { Refusal } from "../../sync/refusal";
+import { connect, variables } from "../client/connect";
 import { shortId } from "../task/commands";
 import { plain } from "../task/plain";
 import { WORDING } from "../task/wording";
-import { connect, variables } from "./client";
 import { nextKey } from "./keypress";
 import { type Output, print, report } from "./print";
 

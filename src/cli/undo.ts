@@ -1,5 +1,5 @@
+import { connect } from "../client/connect";
 import { visible } from "../task/plain";
-import { connect } from "./client";
 import { type Output, report } from "./print";
 
 export async function undo(task: string, options: Output & { all?: boolean }): Promise<void> {

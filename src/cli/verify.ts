@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
 import { Refusal } from "../../sync/refusal";
 import { encodingOf } from "../agent/files/content";
+import { connect } from "../client/connect";
 import { nodeCrypto } from "../host/os/crypto";
 import { fileVerifier, type Verified } from "../task/audit/import";
 import { plain } from "../task/plain";
-import { connect } from "./client";
 import { type Output, report } from "./print";
 
 async function verifyFile(path: string): Promise<Verified> {

@@ -5,7 +5,7 @@ import type { Device } from "../agent/device/device";
 import type { Host } from "../agent/ports";
 import { concerns } from "../task/ownership";
 import { Masker } from "../task/policy/secrets";
-import type { Runner } from "./own";
+import type { Runner } from "./host";
 import type { Database } from "./platform/database";
 import { keep, OWNER_PARTS } from "./platform/parts";
 import { pickedKey } from "./preferences";
@@ -16,12 +16,12 @@ const ASK_MS = 60 * 60_000;
 /** The page reloads itself no more often than this. */
 const RELOAD_MS = 60_000;
 
-type Code = typeof import("./own");
+type Code = typeof import("./host");
 export type Loaded = Code & { runner: Runner };
 
 /** The owner words a task's records, in whichever language the task takes on. */
 const fetchCode = async (): Promise<Code> =>
-  (await Promise.all([import("./own"), loadLanguage("ko"), loadLanguage("zh")]))[0];
+  (await Promise.all([import("./host"), loadLanguage("ko"), loadLanguage("zh")]))[0];
 
 export class Owning {
   readonly changed = new Signal();

@@ -2,7 +2,7 @@
 import { ok, strictEqual } from "node:assert";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { connectIfRunning } from "../../src/cli/client";
+import { connectIfRunning } from "../../src/client/connect";
 import { homeOf } from "../../src/host/home/home";
 import { isSecretPath } from "../../src/task/policy/paths";
 import type { TaskView } from "../../src/task/view/view";

@@ -9,8 +9,8 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { connectIfRunning } from "../../src/cli/client";
-import type { Returned } from "../../src/cli/connection";
+import { connectIfRunning } from "../../src/client/connect";
+import type { Returned } from "../../src/client/connection";
 import { homeOf } from "../../src/host/home/home";
 import type { TaskView } from "../../src/task/view/view";
 import { scriptedModel } from "./model";

@@ -2,11 +2,11 @@
 import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import type { Watched } from "../../src/cli/connection";
-import { isImagePath, readUpload, uploadOf } from "../../src/cli/uploads";
+import type { Watched } from "../../src/client/connection";
+import { isImagePath, readUpload, uploadOf } from "../../src/client/uploads";
 import type { Upload } from "../../src/task/messages/screen";
 import { Refusal } from "../../sync/refusal";
-import type { Words } from "../words";
+import type { Words } from "../wording";
 import { outputName, outputOf } from "./output";
 
 const MAX_PATH_CHARS = 1024;

@@ -2,7 +2,7 @@
 import { messageOf } from "../../sync/refusal";
 import { commandsOn } from "../commands";
 import type { Stage } from "../pages/page";
-import { DOES } from "../words/commands";
+import { DOES } from "../wording/commands";
 import type { Option } from "./menu";
 
 const MAX_WORD_CHARS = 300;

@@ -1,9 +1,9 @@
 /** The input line with all that hangs on it: history, menus, attachments, and the short prompts that borrow its place. */
-import { variables } from "../../src/cli/client";
+import { variables } from "../../src/client/connect";
 import { messageOf } from "../../sync/refusal";
 import type { Stage } from "../pages/page";
 import { clip, type Line, rule, type Style, span, widthOf } from "../text";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 import { Attachments, imageAt } from "./attachments";
 import { Completion } from "./completion";
 import { Editor } from "./editor";

@@ -1,5 +1,5 @@
 /** Earlier lines: this terminal's, then those that the daemon finds in the tasks. */
-import type { Connection } from "../../src/cli/connection";
+import type { Connection } from "../../src/client/connection";
 import type { Editor } from "./editor";
 
 export class History {

@@ -1,5 +1,5 @@
 /** What a command typed after `!` printed, as a file that goes with the user's next line. */
-import type { Watched } from "../../src/cli/connection";
+import type { Watched } from "../../src/client/connection";
 import type { Upload } from "../../src/task/messages/screen";
 import { oneLine, plain } from "../../src/task/plain";
 import { OUTPUT_TYPE } from "../../src/task/records";

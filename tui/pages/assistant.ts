@@ -1,5 +1,5 @@
 /** The conversation with the assistant, one key away from the task list. */
-import { variables } from "../../src/cli/client";
+import { variables } from "../../src/client/connect";
 import { type Exchange, slashCommand } from "../../src/task/messages/assistant";
 import { Screen, type Upload } from "../../src/task/messages/screen";
 import { nameOf } from "../../src/task/view/status-lines";
@@ -10,7 +10,7 @@ import type { Key } from "../input/keys";
 import { hung, joined, type Line, remembered, rule, span, spread, tinted, wrap } from "../text";
 import { type Blocks, Viewport } from "../viewport";
 import { markdownLines } from "../views/markdown";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 import type { Base, Stage } from "./page";
 
 const remember = remembered<Exchange>(50);

@@ -3,7 +3,7 @@ import { type Act, arrowOf, distanceOf } from "../input/keymap";
 import type { Key } from "../input/keys";
 import { type Line, span, wrap } from "../text";
 import { type Panel, panelLines } from "../views/panel";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 import { Chooser, SETTLING_MS } from "./chooser";
 import type { Page, Stage } from "./page";
 

@@ -5,12 +5,12 @@ import { Refusal } from "../../sync/refusal";
 import { type Act, arrowOf, distanceOf } from "../input/keymap";
 import type { Key } from "../input/keys";
 import { modeAfter } from "../launcher";
+import { commandOf } from "../slash-typo";
 import { clip, fit, joined, type Line, rule, span, spread, wrap } from "../text";
-import { commandOf } from "../typed";
 import { listLines } from "../views/list";
 import { resourceLines } from "../views/resources";
 import { MINUTE_MS } from "../views/status";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 import type { Base, Stage } from "./page";
 
 const LOGO = [

@@ -9,7 +9,7 @@ import type { Steering } from "../steering";
 import { span, wrap } from "../text";
 import { actionLines, cardLines, impactLines, quoted } from "../views/card";
 import type { Panel } from "../views/panel";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 
 export const needsOf = ({ state }: Steering): (Step | Ask)[] =>
   state.frozen ? [] : [...unknownSteps(state), ...openAsks(state).filter(({ record }) => record.body)];

@@ -1,5 +1,5 @@
 /** One of the screens that fill the space above the input line, and what it may use of the app. */
-import type { Connection, Watched, WatchedList } from "../../src/cli/connection";
+import type { Connection, Watched, WatchedList } from "../../src/client/connection";
 import type { Language } from "../../src/task/records";
 import type { Composer } from "../input/composer";
 import type { Act } from "../input/keymap";

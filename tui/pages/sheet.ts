@@ -4,7 +4,7 @@ import type { Key } from "../input/keys";
 import { clip, fit, hung, type Line, rule, type Style, spaces, span, styled, tinted, wrap } from "../text";
 import { type Blocks, Viewport } from "../viewport";
 import { headerLines } from "../views/header";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 import { SETTLING_MS } from "./chooser";
 import type { Page, Stage } from "./page";
 

@@ -1,21 +1,21 @@
 /** One task: its header, transcript and card, and what keys and lines do to it. */
-import type { Watched } from "../../src/cli/connection";
-import { watchTask } from "../../src/cli/watch";
+import type { Watched } from "../../src/client/connection";
+import { watchTask } from "../../src/client/watch";
 import type { LivePiece } from "../../src/task/messages/live";
 import { isCommand, runningSteps, statusOf } from "../../src/task/state";
 import { headline, isReachable } from "../../src/task/view/status-lines";
 import { type Act, arrowOf, distanceOf } from "../input/keymap";
 import type { Key } from "../input/keys";
+import { commandOf } from "../slash-typo";
 import { Steering } from "../steering";
 import { clip, type Line, rule, span } from "../text";
-import { commandOf } from "../typed";
 import { Viewport } from "../viewport";
 import { headerLines } from "../views/header";
 import { GrowingMarkdown } from "../views/markdown";
 import type { Panel } from "../views/panel";
 import { elapsed, MINUTE_MS, SPINNER_MS, spinner } from "../views/status";
 import { transcript } from "../views/transcript";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 import { Decision } from "./decision";
 import { needsOf, panelOf } from "./needs";
 import type { Base, Stage } from "./page";

@@ -10,7 +10,7 @@ import { blocksOf, Reader, type Row, Sheet } from "../pages/sheet";
 import type { Steering } from "../steering";
 import { fit, hung, type Line, type Style, spaces, span, widthOf, wrap } from "../text";
 import { labelledLines, reviewLines } from "../views/review";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 
 const MAX_DEVICE_CELLS = 12;
 const STYLES: Partial<Record<Branch["kind"], Style>> = {

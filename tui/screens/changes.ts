@@ -1,5 +1,5 @@
 /** What a task changed, and taking it back. */
-import type { Returned } from "../../src/cli/connection";
+import type { Returned } from "../../src/client/connection";
 import { visible } from "../../src/task/plain";
 import { WORDING } from "../../src/task/wording";
 import { confirm } from "../pages/decision";
@@ -9,7 +9,7 @@ import type { Steering } from "../steering";
 import { type Line, remembered, span, spread, wrap } from "../text";
 import { PIECE_LINES } from "../views/code";
 import { diffLines, hunksOf, numbersOf, tally } from "../views/diff";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 import { finishProgram } from "./program";
 
 interface Piece {

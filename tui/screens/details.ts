@@ -15,7 +15,7 @@ import { blocksOf, Reader } from "../pages/sheet";
 import type { Steering } from "../steering";
 import { textIn, wrap } from "../text";
 import { codeLines } from "../views/code";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 import { finishProgram } from "./program";
 
 const MAX_SHOWN_BYTES = 1024 * 1024;

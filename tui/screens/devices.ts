@@ -6,8 +6,8 @@ import { confirm } from "../pages/decision";
 import type { Stage } from "../pages/page";
 import { action, fact, gap, heading, note, type Row, Sheet } from "../pages/sheet";
 import { fit, span } from "../text";
-import { WORDS } from "../words";
-import { DOES } from "../words/commands";
+import { WORDS } from "../wording";
+import { DOES } from "../wording/commands";
 import { showPairing } from "./pairing";
 import { finishProgram, showProgram } from "./program";
 

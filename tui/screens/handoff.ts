@@ -11,7 +11,7 @@ import { action, gap, note, type Row, Sheet } from "../pages/sheet";
 import type { Steering } from "../steering";
 import { span } from "../text";
 import { SPINNER_MS, spinner } from "../views/status";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 import { handoffOf } from "./handoff-line";
 
 type Move = Extract<Command, { kind: "handoff" }>;

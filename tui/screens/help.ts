@@ -4,9 +4,9 @@ import { COMMANDS } from "../commands";
 import type { Page, Stage } from "../pages/page";
 import { blocksOf, Reader } from "../pages/sheet";
 import { fit, type Line, span, wrap } from "../text";
-import { WORDS } from "../words";
-import { DOES } from "../words/commands";
-import { KEYS } from "../words/keys";
+import { WORDS } from "../wording";
+import { DOES } from "../wording/commands";
+import { KEYS } from "../wording/keys";
 
 const KEY_CELLS = 15;
 const COLUMN_CELLS = 39;

@@ -2,10 +2,10 @@
 import { networkInterfaces } from "node:os";
 import { parseArgs } from "node:util";
 import { renderUnicodeCompact } from "uqr";
-import { variables } from "../../src/cli/client";
-import type { Params } from "../../src/cli/connection";
 import { passLength } from "../../src/cli/duration";
 import { pairingNotes, routeWarnings } from "../../src/cli/pair";
+import { variables } from "../../src/client/connect";
+import type { Params } from "../../src/client/connection";
 import { lanAddress } from "../../src/host/net/address";
 import { PAIRING_WORDING } from "../../src/task/wording/pairing";
 import { messageOf } from "../../sync/refusal";
@@ -13,7 +13,7 @@ import { Role } from "../../sync/roster";
 import { confirm } from "../pages/decision";
 import type { Page, Stage } from "../pages/page";
 import { type Line, type Style, spaces, span, widthOf, wrap } from "../text";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 
 const MIN_TEXT_CELLS = 24;
 

@@ -1,12 +1,13 @@
 /** Choosing a task or a model by typing part of it. */
-import type { WatchedList } from "../../src/cli/connection";
+
 import { byRecency } from "../../src/cli/recent";
+import type { WatchedList } from "../../src/client/connection";
 import { shortId } from "../../src/task/commands";
 import { nameOf, statusLine } from "../../src/task/view/status-lines";
 import type { Option } from "../input/menu";
 import type { Stage } from "../pages/page";
 import { age } from "../views/status";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 
 /** This folder's first. With `resumes`, the one chosen is set going if it had halted short of its end. */
 export function pickTask(stage: Stage, resumes: boolean): void {

@@ -1,5 +1,5 @@
 /** After a crash or a gap: what is known, what is not, and the ways on. */
-import { variables } from "../../src/cli/client";
+import { variables } from "../../src/client/connect";
 import { oneLine, visible } from "../../src/task/plain";
 import { isCommand, runningSteps, type Step, titleOf, unknownSteps } from "../../src/task/state";
 import { banner, headline, isReachable, outcomeLine } from "../../src/task/view/status-lines";
@@ -10,7 +10,7 @@ import { action, gap, heading, note, type Row, Sheet } from "../pages/sheet";
 import type { Steering } from "../steering";
 import { textIn } from "../text";
 import { titleLines } from "../views/step";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 import { showDiff, undo } from "./changes";
 
 const TITLE_CHARS = 200;

@@ -5,7 +5,7 @@ import { type KnownSeat, seatName } from "../../src/task/view/resource-queues";
 import { WORDING } from "../../src/task/wording";
 import type { Stage } from "../pages/page";
 import { action, heading, note, type Row, Sheet } from "../pages/sheet";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 
 export function showResources(stage: Stage): void {
   const { language, connection } = stage;

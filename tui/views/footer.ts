@@ -6,7 +6,7 @@ import type { Language } from "../../src/task/records";
 import type { Usage } from "../../src/task/usage";
 import { WORDING } from "../../src/task/wording";
 import { clip, graphemes, joined, type Line, type Style, span, spread, widthOf } from "../text";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 
 export interface Footing {
   folder: string;

@@ -6,7 +6,7 @@ import { isCommand, statusOf, type TaskState } from "../../src/task/state";
 import { constraintsOf, headline, isReachable, nameOf, type Presence } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import { clip, joined, type Line, span, spread, widthOf, wrap } from "../text";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 import { STATUS_STYLE } from "./status";
 
 export function headerLines(state: TaskState, presence: Presence, now: number, width: number): Line[] {

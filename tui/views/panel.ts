@@ -1,6 +1,6 @@
 /** Something for the user to decide: a title, a body that may scroll, and numbered choices. */
 import { type Line, rule, span, styled, widthOf } from "../text";
-import type { Words } from "../words";
+import type { Words } from "../wording";
 
 export interface Panel {
   id: string;

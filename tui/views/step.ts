@@ -7,7 +7,7 @@ import { visible } from "../../src/task/plain";
 import { isCommand, type Step, type TaskState, titleOf, typedLine } from "../../src/task/state";
 import { isReachable, outcomeLine, type Presence } from "../../src/task/view/status-lines";
 import { clip, hung, type Line, remembered, type Style, spaces, span, spread, wrap } from "../text";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 import { codeLines } from "./code";
 import { diffLines, hunksOf, tally } from "./diff";
 

@@ -1,5 +1,5 @@
 /** A task's story, as blocks of lines. Only the blocks in the window are ever made. */
-import type { Watched } from "../../src/cli/connection";
+import type { Watched } from "../../src/client/connection";
 import { shortId } from "../../src/task/commands";
 import type { Rec } from "../../src/task/records";
 import {
@@ -18,7 +18,7 @@ import { WORDING } from "../../src/task/wording";
 import { AGENT_WORDING } from "../../src/task/wording/agent";
 import { clip, hung, type Line, remembered, type Span, span, spread, tinted, widthOf, wrap } from "../text";
 import type { Blocks } from "../viewport";
-import { WORDS } from "../words";
+import { WORDS } from "../wording";
 import { actionLines } from "./card";
 import { type GrowingMarkdown, markdownLines } from "./markdown";
 import { reviewLines } from "./review";

@@ -5,7 +5,7 @@
 import { deepEqual, equal } from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { watchTask } from "../../../src/cli/watch";
+import { watchTask } from "../../../src/client/watch";
 import type { Command } from "../../../src/task/commands";
 import type { Kind } from "../../../src/task/records";
 import { openAsks, runningSteps, type TaskState, unknownSteps } from "../../../src/task/state";

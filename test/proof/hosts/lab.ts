@@ -4,8 +4,8 @@
  */
 
 import { readlinkSync } from "node:fs";
-import { connectIfRunning } from "../../../src/cli/client";
-import type { Connection } from "../../../src/cli/connection";
+import { connectIfRunning } from "../../../src/client/connect";
+import type { Connection } from "../../../src/client/connection";
 import { homeOf } from "../../../src/host/home/home";
 import { BINARY, until, type World } from "../../support/world";
 

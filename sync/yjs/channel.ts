@@ -5,7 +5,7 @@ import { Awareness } from "y-protocols/awareness";
 import { messageYjsSyncStep1, writeSyncStep2 } from "y-protocols/sync";
 import { messageSync, WebsocketProvider } from "y-websocket";
 import type * as Y from "yjs";
-import type { Bytes } from "./ports";
+import type { Bytes } from "../ports";
 
 export interface ChannelEnd {
   send(bytes: Bytes): void;

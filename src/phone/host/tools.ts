@@ -5,10 +5,10 @@ import { needToWrite } from "../../agent/files/folder";
 import type { Execution, Result, Tool } from "../../agent/ports";
 import type { TaskState } from "../../task/state";
 import { CARRYING_WORDING } from "../../task/wording/phone-owner";
-import type { Job } from "./errands";
+import type { Site } from "./context";
 import type { PhoneFolder } from "./folder";
 import { pictureOf } from "./picture";
-import type { Site } from "./site";
+import type { Job } from "./user-actions";
 
 const FIX_MS = 20_000;
 const FIX_AGE_MS = 60_000;

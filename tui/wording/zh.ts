@@ -1,4 +1,4 @@
-import type { Words } from "./index";
+import type { Words } from ".";
 
 export const zh: Words = {
   owns: "在本设备上运行",

@@ -9,10 +9,10 @@ import type { Environment } from "../../task/records";
 import { BROWSER, type Run, type TaskState } from "../../task/state";
 import type { Action } from "../../task/view/card";
 import { CARRYING_WORDING } from "../../task/wording/phone-owner";
+import type { Site } from "./context";
 import { PhoneFolder } from "./folder";
 import { modelOn } from "./model";
 import { moverOf } from "./mover";
-import type { Site } from "./site";
 import { phoneTools } from "./tools";
 import { ROOT } from "./workspace";
 

@@ -1,4 +1,4 @@
-import type { Words } from "./index";
+import type { Words } from ".";
 
 export const ko: Words = {
   owns: "이 기기에서 실행",

@@ -1,7 +1,7 @@
 import { type Command, parseLine } from "../src/task/commands";
 import type { Language } from "../src/task/records";
 import { Refusal } from "../sync/refusal";
-import { WORDS } from "./words";
+import { WORDS } from "./wording";
 
 /** A mistyped slash command must not go to the model as a message: `/saef` would leave the task as it was. */
 export function commandOf(line: string, language: Language): Command {

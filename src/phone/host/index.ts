@@ -8,15 +8,15 @@ import type { Host } from "../../agent/ports";
 import { concerns } from "../../task/ownership";
 import { isForgotten } from "../../task/state";
 import type { Database } from "../platform/database";
+import { Site } from "./context";
 import { HandBack } from "./hand-back";
 import { type Abilities, abilitiesOf } from "./host";
 import { undelivered } from "./mover";
 import { keepNearestStandby } from "./nearest-standby";
 import { serveFiles } from "./serve";
-import { Site } from "./site";
 import { keepAwake } from "./wake-lock";
 
-export { Custody, HandBackButtons } from "./custody";
+export { Custody, HandBackButtons } from "./owner-panel";
 export { FilesHere, FilesThere } from "./picker";
 
 export class Runner {

@@ -7,7 +7,7 @@ import type { Language } from "../../task/records";
 import { PHONE_WORDING } from "../../task/wording/phone";
 import { CARRYING_WORDING } from "../../task/wording/phone-owner";
 import { modelSettings } from "../preferences";
-import type { Site } from "./site";
+import type { Site } from "./context";
 
 /** Vendors' pages show the whole address of a request, and that is what gets pasted. */
 const MESSAGES_PATH = /\/v1(\/messages)?\/*$/;

@@ -4,10 +4,10 @@
  * is not in memory twice.
  */
 import * as Y from "yjs";
-import type { Crypto } from "./ports";
-import { type Entry, fromWire, toWire } from "./record";
-import { decoded, Refusal } from "./refusal";
-import type { Replica } from "./replica";
+import type { Crypto } from "../ports";
+import { type Entry, fromWire, toWire } from "../record";
+import { decoded, Refusal } from "../refusal";
+import type { Replica } from "../replica";
 
 /** A long history crosses in parts, so that neither device stops for long, or needs much room, to take it. */
 const PART_CHARS = 2 * 1024 * 1024;

@@ -9,7 +9,7 @@ import { Conflicts } from "../task/conflicts";
 import { language, say } from "../wording";
 import { OWNING_SAYINGS } from "../wording/owning";
 import type { Runner } from ".";
-import type { Errand } from "./errands";
+import type { Errand } from "./user-actions";
 
 const words = () => OWNING_SAYINGS[language];
 

@@ -15,7 +15,7 @@ import { PHONE_WORDING } from "../../task/wording/phone";
 import { CARRYING_WORDING } from "../../task/wording/phone-owner";
 import { keep, OWNER_PARTS } from "../platform/parts";
 import { pickedFor } from "../preferences";
-import type { Site } from "./site";
+import type { Site } from "./context";
 import { ROOT, type Workspace } from "./workspace";
 
 /** Besides the files, for the records and for the task's own writing. */

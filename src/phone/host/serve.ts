@@ -15,7 +15,7 @@ import { filesIn } from "../../agent/transfer/manifest";
 import type { Named } from "../../agent/transfer/source";
 import { differenceOf, type List } from "../../agent/transfer/stored-manifest";
 import { CARRYING_WORDING } from "../../task/wording/phone-owner";
-import type { Site } from "./site";
+import type { Site } from "./context";
 import type { Workspace } from "./workspace";
 
 const names = new WeakMap<List, Map<string, Named>>();

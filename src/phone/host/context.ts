@@ -8,7 +8,7 @@ import { MAX_PHONE_FILE_BYTES } from "../../agent/transfer/phone-files";
 import { type Named, Remote } from "../../agent/transfer/source";
 import type { Masker } from "../../task/policy/secrets";
 import type { Database } from "../platform/database";
-import { Errands } from "./errands";
+import { Errands } from "./user-actions";
 import { Workspace } from "./workspace";
 
 export class Site {

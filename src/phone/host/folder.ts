@@ -13,8 +13,8 @@ import { isSecretPath, isWithin, joined, normalized, runsLater } from "../../tas
 import { attachmentsOf, type TaskState } from "../../task/state";
 import { ATTACHMENTS } from "../owning";
 import { pathsOf } from "../platform/parts";
+import type { Site } from "./context";
 import { pictureOf } from "./picture";
-import type { Site } from "./site";
 import { ROOT, type Workspace } from "./workspace";
 
 const MAX_LINKS = 40;
