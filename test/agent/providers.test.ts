@@ -1,0 +1,60 @@
+import { expect, test } from "bun:test";
+import { modelKeyNames, resolveModel } from "../../src/agent/models";
+import { endpointFor } from "../../src/agent/models/providers";
+
+test.each([
+  [{ OPENAI_API_KEY: "o", ANTHROPIC_API_KEY: "a" }, "anthropic", "a"],
+  [{ OPENAI_API_KEY: "o\n", ANTHROPIC_API_KEY: "" }, "openai", "o"],
+  [{ GEMINI_API_KEY: "g" }, "gemini", "g"],
+  [{ OPENROUTER_API_KEY: "r" }, "openrouter", "r"],
+])("with no model named, the key in %j chooses", (variables, provider, key) => {
+  expect(endpointFor(undefined, variables, {})).toMatchObject({ provider, key });
+});
+
+test("with no key it says in two lines how to add a model", async () => {
+  await expect(resolveModel(undefined, {}, {})).rejects.toThrow(/^No model.*ANTHROPIC_API_KEY.*\n.*ollama\/NAME\.$/);
+});
+
+test("OpenAI's own address speaks Responses, and any base URL speaks Chat Completions", () => {
+  const key = { OPENAI_API_KEY: "o" };
+  expect(endpointFor("openai/m", key, {}).api).toBe("responses");
+  expect(endpointFor("openai/m", { ...key, OPENAI_BASE_URL: "http://box.test/v1" }, {})).toMatchObject({
+    api: "openai",
+    url: "http://box.test/v1",
+  });
+});
+
+test("a model's own name may hold slashes, and a local one needs no key", () => {
+  expect(endpointFor("ollama/hf.co/a/b:8b", {}, {})).toMatchObject({ model: "hf.co/a/b:8b", key: undefined });
+});
+
+test("the shell's key comes before the config's", () => {
+  const providers = { anthropic: { api_key: "stored" } };
+  expect(endpointFor(undefined, {}, providers).key).toBe("stored");
+  expect(endpointFor(undefined, { ANTHROPIC_API_KEY: "shell" }, providers).key).toBe("shell");
+});
+
+test("a vendor's key is not sent to an address that has its own, or none", () => {
+  const variables = { OPENAI_API_KEY: "vendor" };
+  const base_url = "http://box.test/v1";
+  expect(endpointFor("openai/m", variables, { openai: { base_url, api_key: "own" } }).key).toBe("own");
+  expect(endpointFor("box/m", variables, { box: { base_url } })).toMatchObject({ api: "openai", key: undefined });
+});
+
+test("a configured provider's key variable is read, and is kept from commands", () => {
+  const providers = { box: { api: "anthropic" as const, base_url: "http://box.test", api_key_env: "BOX_KEY" } };
+  expect(endpointFor("box/m", { BOX_KEY: "b" }, providers)).toMatchObject({ api: "anthropic", key: "b" });
+  expect(modelKeyNames(providers)).toEqual(expect.arrayContaining(["BOX_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"]));
+});
+
+test.each([
+  ["gpt", {}, "Write PROVIDER/MODEL"],
+  ["constructor/m", {}, "Write PROVIDER/MODEL"],
+  ["openai/", {}, "Write PROVIDER/MODEL"],
+  ["openai/m", { ANTHROPIC_API_KEY: "a" }, "Set OPENAI_API_KEY"],
+  ["openai/m", { OPENAI_API_KEY: "“o”" }, "Paste the key again"],
+  ["openai/m", { OPENAI_API_KEY: "o", OPENAI_BASE_URL: "box.test:80" }, "Set OPENAI_BASE_URL"],
+  ["bare/m", {}, "providers.bare.base_url"],
+])("%s with %j is refused with the fix", (name, variables, fix) => {
+  expect(() => endpointFor(name, variables, { bare: {} })).toThrow(fix);
+});

@@ -1,0 +1,80 @@
+/** The phone's pairings and passes. */
+import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { call } from "../../support/model";
+import { pairPhone } from "../../support/phone";
+import { world, writeFiles } from "../../support/world";
+
+test("the phone hands a task to another computer, and follows it there", async () => {
+  await using w = await world();
+  const [laptop, desktop] = [w.device("laptop"), w.device("desktop")];
+  w.model.script(call("write", { path: "a.txt", content: "a" }), "Moved and done.");
+  await w.pair(laptop, desktop);
+  const cwd = w.repo();
+  const task = await laptop.start("Move house", { cwd });
+  await using phone = await pairPhone(w, laptop);
+  await phone.follow("Settings");
+  await phone.page.getByRole("textbox", { name: "Pairing link" }).fill((await desktop.json(["pair"])).link);
+  await phone.tap("Pair");
+  await phone.sees("Connected to desktop");
+  // A change of network makes the links anew, with no wait for their heartbeats to fail.
+  const redialled = phone.page.waitForEvent("websocket");
+  await phone.page.evaluate(() => dispatchEvent(new Event("online")));
+  await redialled;
+  for (const name of ["laptop", "desktop"]) await phone.sees(`Connected to ${name}`);
+
+  await phone.follow("Move house");
+  await phone.follow("Details");
+  await phone.confirm("Hand off to desktop", "Confirm");
+  await phone.tap("Back");
+  await phone.sees("Change this file on desktop?");
+  await phone.tap("Allow once");
+  await phone.sees("Moved and done.");
+  expect((await desktop.show(task)).steps).toMatchObject([{ device: "desktop", outcome: "ok", decidedOn: "phone" }]);
+
+  writeFiles(cwd, { "a.txt": "mine" });
+  await phone.follow("Details");
+  await phone.confirm("Hand off to laptop", "Confirm");
+  await phone.confirm("Replace the files on laptop", "Confirm");
+  await laptop.when(task, ({ owner }) => owner === "laptop");
+  expect(readFileSync(join(cwd, "a.txt"), "utf8")).toBe("a");
+});
+
+test("an expired pass hides the tasks until an admin confirms it, and a revoked phone pairs again", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  w.model.script(call("bash", { command: "touch made" }));
+  const task = await laptop.start("A private matter", { cwd: w.repo(), flags: ["--allow", "network"] });
+  await using admin = await pairPhone(w, laptop, { flags: ["--role", "admin"] });
+  await using phone = await pairPhone(w, laptop);
+  const isHidden = async () => !(await phone.page.content()).includes("A private matter");
+  await phone.sees("A private matter");
+
+  await phone.page.goto(await phone.newLink("--for", "3s"));
+  await phone.sees("has expired");
+  await phone.page.goto(`${phone.origin}/#task=${task}`);
+  await phone.page.reload();
+  await phone.sees("has expired");
+  expect(await isHidden()).toBe(true);
+
+  await admin.follow("Settings");
+  await admin.tap("Renew the pass of phone");
+  await admin.page.getByRole("region", { name: "Open grants" }).getByText("using the network").waitFor();
+  await admin.tap("Confirm");
+  await phone.sees("A private matter");
+
+  await admin.confirm("Revoke phone", "Confirm");
+  await phone.sees("has revoked this phone");
+  expect(await isHidden()).toBe(true);
+
+  const link = await phone.newLink("--role", "view");
+  await phone.page.getByRole("textbox", { name: "Pairing link" }).fill(link);
+  await phone.tap("Pair");
+  await phone.follow("A private matter");
+  await phone.sees("This phone may only view");
+  expect(await phone.page.getByRole("button", { name: /Allow|Stop/ }).count()).toBe(0);
+
+  await phone.page.goto(link);
+  await phone.sees("wrong, used or more than 5 minutes old");
+});

@@ -1,0 +1,90 @@
+import { afterAll, expect, test } from "bun:test";
+import { copyFileSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileBlobs } from "../../src/host/home/blobs";
+import { MIGRATIONS, openStore } from "../../src/host/home/store";
+import { CONTRACT, type Subject } from "../support/store-contract";
+
+const folder = mkdtempSync(join(tmpdir(), "baton-store-"));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const row = (seq: number, value = "") => ({
+  author: "a",
+  seq,
+  hash: `h${seq}`,
+  envelope: "{}",
+  sig: "s",
+  body: JSON.stringify(value),
+});
+
+/** The files as kill -9 would leave them, under a name whose lock is free. */
+function afterCrash(path: string, name: string): string {
+  for (const suffix of ["", "-wal"]) copyFileSync(path + suffix, join(folder, name + suffix));
+  return join(folder, name);
+}
+
+async function subjectAt(path: string): Promise<Subject> {
+  const reopen = () => subjectAt(afterCrash(path, crypto.randomUUID()));
+  return { store: await openStore(path), blobs: fileBlobs(join(folder, "blobs")), reopen };
+}
+
+test.each(Object.entries(CONTRACT))("libSQL: %s", async (_, clause) => {
+  const findings = await clause(await subjectAt(join(folder, crypto.randomUUID())));
+  expect(findings.map(([seen]) => seen)).toEqual(findings.map(([, expected]) => expected));
+});
+
+test("an erased body or a missing summary does not shift the fields of the rows after it", async () => {
+  const store = await openStore(join(folder, "empty.db"));
+  const rows = [{ ...row(0), body: null }, row(1, "kept"), { ...row(2), body: null }];
+  for (const task of ["a", "b", "c"]) await store.append(task, rows, {});
+  await store.summarize("b", "{}");
+  expect(await store.rows("a")).toEqual(rows);
+  expect((await store.tasks()).map(({ task, summary }) => [task, summary])).toEqual([
+    ["a", null],
+    ["b", "{}"],
+    ["c", null],
+  ]);
+});
+
+test("a second opener is refused", async () => {
+  await openStore(join(folder, "held.db"));
+  await expect(openStore(join(folder, "held.db"))).rejects.toMatchObject({ code: "held" });
+});
+
+test("a later version migrates the store with its rows, and an earlier one refuses it", async () => {
+  const path = join(folder, "old.db");
+  await (await openStore(path)).append("t", [row(0, "kept")], {});
+  const later = [...MIGRATIONS, ["INSERT INTO settings VALUES ('migrated', 'yes')"]];
+  const upgraded = afterCrash(path, "upgraded.db");
+  const store = await openStore(upgraded, later);
+  expect([await store.rows("t"), await store.get("migrated")]).toEqual([[row(0, "kept")], "yes"]);
+  await openStore(afterCrash(upgraded, "reopened.db"), later);
+  await expect(openStore(afterCrash(upgraded, "downgraded.db"))).rejects.toThrow("newer baton");
+});
+
+test("a blanked body is in neither the database nor its log", async () => {
+  const path = join(folder, "blank.db");
+  const store = await openStore(path);
+  const rows = Array.from({ length: 300 }, (_, seq) => row(seq, seq % 2 ? "erase-me ".repeat(seq * 5) : "keep-me"));
+  for (const one of rows) await store.append("t", [one], {});
+  await store.summarize("t", '"erase-me"');
+  await store.blank(
+    "t",
+    rows.filter(({ seq }) => seq % 2),
+  );
+  const bytes = ["", "-wal"].map((suffix) => readFileSync(path + suffix, "latin1")).join();
+  expect([bytes.includes("erase-me"), bytes.includes("keep-me")]).toEqual([false, true]);
+});
+
+test("a task rests until its next record, and not at all on a summary that is behind", async () => {
+  const store = await openStore(join(folder, "rest.db"));
+  const restless = async () => (await store.restless?.())?.map(({ task }) => task);
+  await store.append("t", [row(0, "it's")], { a: [1, "h0"] });
+  await store.summarize("t", "{}", { a: [1, "h0"] });
+  expect(await restless()).toEqual([]);
+  await store.append("t", [row(1)], { a: [2, "h1"] });
+  expect(await restless()).toEqual(["t"]);
+  await store.summarize("t", "{}", { a: [1, "h0"] });
+  expect(await restless()).toEqual(["t"]);
+});

@@ -1,0 +1,68 @@
+/** A standby's copy of the files, and restoring it. */
+import { expect, test } from "bun:test";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { GIT_STATE, ID, read, tasksIn } from "../../support/mover";
+import { COMMIT_ALL, folders, picture, sh } from "../../support/tree";
+
+const folder = folders();
+const task = tasksIn(folder);
+const MB = 2 ** 20;
+const many = (count: number) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`d${n % 7}/${n}`, `${n}`]));
+
+test("a standby follows cheaply, and has the files and the repository with no peer", async () => {
+  const t = task(many(60), COMMIT_ALL);
+  await expect(t.mirror()).rejects.toThrow("not on offer");
+  t.state.standby = "desk";
+  await t.mirror();
+  await t.step("echo 1 > d0/0; git commit -qam one; echo 2 > d0/0; git add d0");
+  await t.mirror();
+  await t.step("echo 3 > d0/0; rm d1/1");
+  expect(await t.cost(t.mirror)).toBeLessThan(3000);
+  const manifest = await t.mirror();
+  const [files, repository] = [picture(t.origin), sh(t.origin, GIT_STATE)];
+  await t.step("head -c 9M /dev/urandom > big");
+  t.wire.cutAt = MB;
+  await expect(t.mirror()).rejects.toThrow("cut");
+  expect(existsSync(join(t.desk.home.workspaces, ID))).toBe(false);
+
+  const { workspace } = await t.desk.mover.restore(t.state, manifest);
+  expect(await t.desk.mover.restore(t.state, manifest)).toEqual({ workspace });
+  expect([picture(workspace), sh(workspace, GIT_STATE)]).toEqual([files, repository]);
+});
+
+test.each([
+  ["b", true],
+  ["a", false],
+])("when the user has changed %s, a takeover uses the earlier folder: %p", async (changed, isUsed) => {
+  const t = task({ a: "a", b: "b" });
+  await t.move();
+  t.state.standby = "laptop";
+  await t.step("printf task > a");
+  const manifest = await t.mirror();
+  sh(t.origin, `printf user > ${changed}`);
+  expect(await t.laptop.mover.restore(t.state, undefined)).toEqual({ workspace: t.origin });
+  const { workspace } = await t.laptop.mover.restore(t.state, manifest);
+  expect([workspace === t.origin, read(workspace, "a"), read(t.origin, changed)]).toEqual([isUsed, "task", "user"]);
+});
+
+test.each([
+  ["goes into the task's folder", "echo mine > b", false],
+  ["that clashes there is filled up from that folder, in a fresh one", "echo mine | tee a > b", true],
+])("a phone's copy costs only its changes, and %s", async (_, edit, isFresh) => {
+  const t = task({ a: "a\n", b: "b\n", large: "x".repeat(2 ** 20) }, COMMIT_ALL);
+  await t.move();
+  await t.step("echo phone > a");
+  t.state.standby = "laptop";
+  const mirroring = t.mirrorFromPhone("a", "b", "large");
+  expect(await t.cost(() => mirroring)).toBeLessThan(2000);
+  sh(t.origin, edit);
+  const { workspace, isPartial = false } = await t.laptop.mover.restore(t.state, await mirroring);
+  expect([workspace !== t.origin, isPartial]).toEqual([isFresh, isFresh]);
+  expect([read(workspace, "a"), read(workspace, "b"), read(workspace, "large").length]).toEqual([
+    "phone\n",
+    "mine\n",
+    2 ** 20,
+  ]);
+  expect(read(t.origin, "a")).toBe(isFresh ? "mine\n" : "phone\n");
+});
