@@ -33,7 +33,7 @@ export interface Responder {
 const SYNC_RETRY_MS = 1000;
 
 /** A signed record that cannot be in the same lane as what this device holds. */
-export class Fork extends Refusal {
+export class Divergence extends Refusal {
   constructor(readonly evidence: Entry) {
     super("Two different records have the same author and number.", "fork");
   }
@@ -97,7 +97,7 @@ export class Replica {
 
   /**
    * Takes a peer's records, all or none. Those after a gap are left out: the next exchange of heads brings them
-   * again. `admit` may throw to refuse the batch. Throws `Fork` on proof of a cloned or restored device.
+   * again. `admit` may throw to refuse the batch. Throws `Divergence` on proof of a cloned or restored device.
    */
   accept(batch: Entry[], source: unknown, admit: (fresh: Entry[]) => void): Promise<Entry[]> {
     return this.turns.take(async () => {
@@ -137,7 +137,7 @@ export class Replica {
       if (ours || held || entry.prev !== ((fresh.at(-1) ?? lane.at(-1))?.hash ?? null)) {
         this.requireSigned(entry);
         this.requireSigned(fresh.at(-1));
-        throw new Fork(entry);
+        throw new Divergence(entry);
       }
       fresh.push(entry);
     }

@@ -9,7 +9,7 @@ import type { Mesh } from "./mesh";
 import type { Platform } from "./ports";
 import { type Entry, fromWire, type Heads, TaskId, toWire } from "./record";
 import { Refusal } from "./refusal";
-import { Fork, type Replica } from "./replica";
+import { Divergence, type Replica } from "./replica";
 import { Channel } from "./yjs/channel";
 import { docOf, extend, firstPart, outline, recordsIn } from "./yjs/doc";
 
@@ -235,7 +235,7 @@ export class Replication {
     } catch (error) {
       // News can overtake the history that it follows, which then brings it again.
       if (error instanceof Refusal && error.code === "early") return false;
-      if (!(error instanceof Fork)) link.close(error);
+      if (!(error instanceof Divergence)) link.close(error);
       else if (await this.library.forked(task, error.evidence).catch((fault) => link.close(fault)))
         for (const other of this.mesh.links) this.warn(other, task);
       return false;

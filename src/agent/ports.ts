@@ -73,7 +73,7 @@ export interface Model {
   check?(): Promise<void>;
 }
 
-export interface Execution {
+export interface StepContext {
   signal: AbortSignal;
   /**
    * Adds to the step's output. The gate masks it, shows it live, caps it for the model and keeps the whole. Wait for
@@ -136,7 +136,7 @@ export interface Plan {
   /** Gets ready while the call waits for the user or a resource. It has no effect on anything of the user's. */
   warm?(): Promise<unknown>;
   /** After an abort it returns only when all that it started is dead. A `Refusal` thrown fails the step. */
-  execute(execution: Execution): Promise<Result>;
+  execute(execution: StepContext): Promise<Result>;
 }
 
 export interface Tool<Arguments = unknown> {
@@ -153,7 +153,7 @@ export interface Tool<Arguments = unknown> {
 }
 
 /** The profiles and outside agents that a device can give work to. */
-export interface Staff {
+export interface SubAgentOptions {
   /** For the model: what there is to choose from. Empty if nothing. */
   choices: string;
   /** What a sub-agent would run with. Throws a `Refusal` if it cannot be had. */
@@ -161,7 +161,7 @@ export interface Staff {
 }
 
 /** An AGENTS.md or a CLAUDE.md. Its path is from the workspace. */
-export interface Guide {
+export interface InstructionFile {
   path: string;
   text: string;
 }
@@ -173,7 +173,7 @@ export interface Hearing {
   attach(attachment: Attachment): Promise<string>;
 }
 
-/** An outside agent, in a model's place. Its calls are for the tools of its own bench. */
+/** An outside agent, in a model's place. Its calls are for the tools of its own toolbox. */
 export interface Driver {
   /** After an abort it returns only when the agent is dead. */
   reply(state: TaskState, hearing: Hearing): Promise<Reply>;
@@ -184,9 +184,9 @@ export interface Driver {
 }
 
 /** One run's place on this device, for one term. */
-export interface Bench {
+export interface Toolbox {
   tools: Tool[];
-  staff?: Staff;
+  subAgents?: SubAgentOptions;
   driver?: Driver;
   /** Set on a phone. What to ask the user about a call that takes a computer, if this is one. `need` sets the call out. */
   elsewhere?(tool: string, need: string): Action | undefined;
@@ -194,9 +194,9 @@ export interface Bench {
   model(): Promise<Model>;
   environment(): Promise<Environment>;
   /** The guides that hold for the whole workspace. */
-  instructions(): Promise<Guide[]>;
+  instructions(): Promise<InstructionFile[]>;
   /** The guides of the subfolders that these paths lie in, but for those whose paths are `known`. */
-  guides?(paths: string[], known: ReadonlySet<string>): Promise<Guide[]>;
+  guides?(paths: string[], known: ReadonlySet<string>): Promise<InstructionFile[]>;
   /** Runs what the user typed for `baton exec`. */
   typed(command: string[]): Plan;
   version(path: string): Promise<FileVersion>;
@@ -240,7 +240,7 @@ export interface Mover {
 }
 
 /** What a computer knows of itself that bears on a handoff. */
-export interface Inspector {
+export interface HandoffChecks {
   /** On the owner: the installed programs that the task's commands have named. */
   programs(state: TaskState): string[];
   /** Throws a `Refusal` if this device's policy takes no task from the device of that name. */
@@ -256,14 +256,14 @@ export interface Host {
   /** How long an ask, and then its approval, stays good. */
   askMs(): number;
   /** Throws a `Refusal` if the folder is missing. */
-  bench(state: TaskState, workspace: string, run: Run): Promise<Bench>;
+  toolbox(state: TaskState, workspace: string, run: Run): Promise<Toolbox>;
   /** Throws a `Refusal` if the task could not use the model of that name here. */
   modelFor?(state: TaskState, name: string): Promise<Model>;
   /** Gives a fork the environment that its original runs with. Unset where two tasks cannot share a folder. */
   bequeath?(state: TaskState, fork: string): void;
   mover(): Promise<Mover>;
   /** Unset where there are no programs, screen or policy to check. */
-  inspector?(): Promise<Inspector>;
+  handoffChecks?(): Promise<HandoffChecks>;
   /** The environment that a task would have here. Throws a `Refusal` if this device cannot do the job. */
   preview(state: TaskState, workspace: string): Promise<Environment>;
   /** Whether a task is using this device's mouse or keyboard, or has just done so. */

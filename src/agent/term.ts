@@ -5,15 +5,15 @@ import type { ChainKind, Draft } from "../task/records";
 import type { Run, TaskState } from "../task/state";
 import type { Device } from "./device/device";
 import type { Task } from "./device/loaded-task";
-import type { Bench, Host } from "./ports";
+import type { Host, Toolbox } from "./ports";
 
 export type ChainDraft = Draft<ChainKind>;
 
-export class Tenure {
+export class OwnedTerm {
   readonly term: string;
   /** The sub-agents' keys, by run. They are never stored, so a sub-agent does not outlive the term or the process. */
   readonly keys = new Map<string, Signer>();
-  private readonly benches = new Map<string, Promise<Bench>>();
+  private readonly toolboxes = new Map<string, Promise<Toolbox>>();
   private lastWritten: string;
 
   constructor(
@@ -48,14 +48,14 @@ export class Tenure {
   }
 
   /** Opens the workspace for a run. For the main one, records the environment if it is not the one on record. */
-  bench(run = this.state.main): Promise<Bench> {
-    let opening = this.benches.get(run.id);
+  toolbox(run = this.state.main): Promise<Toolbox> {
+    let opening = this.toolboxes.get(run.id);
     if (!opening) {
       opening = this.open(run).catch((error) => {
-        this.benches.delete(run.id);
+        this.toolboxes.delete(run.id);
         throw error;
       });
-      this.benches.set(run.id, opening);
+      this.toolboxes.set(run.id, opening);
     }
     return opening;
   }
@@ -63,27 +63,27 @@ export class Tenure {
   /** Ends a run's processes. The next use looks at the environment afresh. */
   async quiet(run = this.state.main): Promise<void> {
     const ending = this.endProcesses(run);
-    this.benches.delete(run.id);
+    this.toolboxes.delete(run.id);
     await ending;
   }
 
-  /** Keeps the bench, so it is safe while a call is being planned on it. */
+  /** Keeps the toolbox, so it is safe while a call is being planned on it. */
   async endProcesses(run: Run): Promise<void> {
-    await this.benches.get(run.id)?.then(
-      (bench) => bench.quiet(),
+    await this.toolboxes.get(run.id)?.then(
+      (toolbox) => toolbox.quiet(),
       () => undefined,
     );
   }
 
-  private async open(run: Run): Promise<Bench> {
+  private async open(run: Run): Promise<Toolbox> {
     const { term, root } = this.state;
     const workspace = term.environment?.body?.workspace ?? root.body?.folder ?? "";
-    const bench = await this.host.bench(this.state, workspace, run);
-    if (run.parent) return bench;
-    const body = await bench.environment();
+    const toolbox = await this.host.toolbox(this.state, workspace, run);
+    if (run.parent) return toolbox;
+    const body = await toolbox.environment();
     const isNews = (state: TaskState) => JSON.stringify(state.term.environment?.body) !== JSON.stringify(body);
     await this.write((state) => (isNews(state) ? [{ kind: "environment", ctl: {}, body }] : undefined));
-    return bench;
+    return toolbox;
   }
 
   private async append(decide: () => ChainDraft[] | undefined): Promise<boolean> {

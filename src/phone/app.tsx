@@ -29,14 +29,14 @@ function Router({ pair }: { pair: Pair }) {
   const phone = usePhone();
   const [route, setRoute] = useState(currentRoute);
   useSignal(phone.changed);
-  useSignal(phone.device.shelf.changed);
+  useSignal(phone.device.taskCache.changed);
   useLayoutEffect(() => {
     const follow = () => setRoute(currentRoute());
     addEventListener("popstate", follow);
     return () => removeEventListener("popstate", follow);
   }, []);
 
-  const { summaries } = phone.device.shelf;
+  const { summaries } = phone.device.taskCache;
   const isHidden = (id = "") => {
     const summary = summaries.get(id);
     return summary !== undefined && phone.passes.hides(summary);
@@ -50,7 +50,7 @@ function Router({ pair }: { pair: Pair }) {
 }
 
 function OpenTask({ route }: { route: Extract<Route, { task: string }> }) {
-  const known = usePhone().device.shelf.summaries.get(route.task);
+  const known = usePhone().device.taskCache.summaries.get(route.task);
   const task = useTask(known?.id);
   if (!task)
     return (

@@ -34,14 +34,14 @@ export function useSignal(signal: { on(listener: () => unknown): () => void } | 
 
 /** Keeps a task in memory, and follows it. Undefined while it loads. */
 export function useTask(id: string | undefined): Task | undefined {
-  const { shelf } = usePhone().device;
+  const { taskCache } = usePhone().device;
   const [task, setTask] = useState<Task>();
   useLayoutEffect(() => {
     if (!id) return;
-    const holding = shelf.hold(id);
+    const holding = taskCache.hold(id);
     holding.then((held) => setTask(held.task)).catch((error) => toast(messageOf(error)));
     return () => void holding.then((held) => held.release());
-  }, [shelf, id]);
+  }, [taskCache, id]);
   useSignal(task?.changed);
   return task?.exists && task.id === id ? task : undefined;
 }

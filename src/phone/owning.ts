@@ -40,11 +40,11 @@ export class Owning {
       masker: new Masker(),
       askMs: () => ASK_MS,
       offers: async () => false,
-      bench: async (...all) => (await abilities()).bench(...all),
+      toolbox: async (...all) => (await abilities()).toolbox(...all),
       preview: async (...all) => (await abilities()).preview(...all),
       modelFor: async (...all) => (await abilities()).modelFor(...all),
       mover: async () => (await abilities()).mover(),
-      inspector: async () => (await abilities()).inspector(),
+      handoffChecks: async () => (await abilities()).handoffChecks(),
       // The tools read it from the task's blobs.
       attach: async (_, name) => `${ATTACHMENTS}/${name.replaceAll("/", "_")}`,
       async erase(task, what) {
@@ -55,15 +55,15 @@ export class Owning {
 
   /** Opens the device's tasks. If it owns any, it can answer for them before its first link is made. */
   async open(device: Device): Promise<void> {
-    const { shelf, key, platform } = device;
+    const { taskCache, key, platform } = device;
     const start = () => this.load().catch((error) => platform.report("loading the code that runs tasks", error));
     let isOpen = false;
-    shelf.touched.on(({ id, state }) => {
+    taskCache.touched.on(({ id, state }) => {
       if (this.loaded || !concerns(state, key)) return;
       this.waiting.add(id);
       if (isOpen) void start();
     });
-    await shelf.open();
+    await taskCache.open();
     this.device.resolve(device);
     isOpen = true;
     if (this.waiting.size > 0 || device.list().some(({ owner }) => owner === key)) await start();
@@ -89,7 +89,7 @@ export class Owning {
     const { mesh } = await device.connect();
     this.loaded = { ...code, runner: new code.Runner(device, mesh, this.database, this.host, this.closed) };
     this.changed.emit();
-    for (const id of this.waiting) await device.shelf.with(id, (task) => device.shelf.touched.emit(task));
+    for (const id of this.waiting) await device.taskCache.with(id, (task) => device.taskCache.touched.emit(task));
     keep(...OWNER_PARTS).catch((error) => console.error("keeping the code that runs tasks", error));
     return this.loaded;
   }

@@ -72,11 +72,13 @@ export class Phone {
     });
     owning.changed.on(() => this.changed.emit());
     const learnAndShow = (task: string) =>
-      loadLanguage(device.shelf.summaries.get(task)?.language ?? "en").then((isNew) => isNew && this.changed.emit());
-    for (const task of device.shelf.summaries.keys()) void learnAndShow(task);
-    device.shelf.changed.on((task) => {
+      loadLanguage(device.taskCache.summaries.get(task)?.language ?? "en").then(
+        (isNew) => isNew && this.changed.emit(),
+      );
+    for (const task of device.taskCache.summaries.keys()) void learnAndShow(task);
+    device.taskCache.changed.on((task) => {
       void learnAndShow(task);
-      if (!device.shelf.summaries.get(task)?.forgotten) return;
+      if (!device.taskCache.summaries.get(task)?.forgotten) return;
       closeNotifications(task).catch((error) => device.platform.report("closing a notification", error));
     });
   }
@@ -139,7 +141,7 @@ export class Phone {
   }
 
   async read(task: string, file: Artifact): Promise<Bytes> {
-    await this.network.fetch(task, file, this.device.shelf.summaries.get(task)?.owner);
+    await this.network.fetch(task, file, this.device.taskCache.summaries.get(task)?.owner);
     const bytes = await this.device.platform.blobs.read(task, file.hash);
     if (!bytes) throw new Refusal(say.fileGone);
     return bytes;

@@ -9,13 +9,13 @@ import { clueTo } from "../../src/agent/files/search-prefilter";
 import { MAX_OUTPUT_CHARS } from "../../src/agent/gate/output";
 import type { Plan } from "../../src/agent/ports";
 import { homeOf } from "../../src/host/home/home";
-import type { Place } from "../../src/host/home/tool-context";
+import type { ToolContext } from "../../src/host/home/tool-context";
 import { fileTools, versionOf } from "../../src/host/tools/files";
 import { MASK, Masker } from "../../src/task/policy/secrets";
 import type { TaskState } from "../../src/task/state";
 
 let top: string;
-let place: Place;
+let place: ToolContext;
 
 beforeEach(() => {
   top = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "baton-tools-")));

@@ -28,7 +28,7 @@ export const pairedDevice: Remote = async (seat, screen, signal) => {
   const report = (context: string, error: unknown) => ended.reject(new Error(context, { cause: error }));
   const platform = { crypto, clock, store, blobs: fileBlobs(join(seat.root, "blobs")), dial, report };
   const device = await Device.create(platform, identityFrom(crypto, crypto.random(32), "bench", "phone"));
-  await device.shelf.open();
+  await device.taskCache.open();
   const { mesh } = await device.connect();
   try {
     const { link } = JSON.parse((await seat.run([BATON, "pair", "--json"])).stdout);
@@ -36,7 +36,7 @@ export const pairedDevice: Remote = async (seat, screen, signal) => {
     screen.paired?.(new URL(link).origin);
     device.streamed.on(({ source, text }) => source === "model" && screen.text(text));
     const shown = new Set<string>();
-    device.shelf.touched.on(({ id, state }) => {
+    device.taskCache.touched.on(({ id, state }) => {
       for (const { id: ask } of openAsks(state).filter((open) => !shown.has(open.id))) {
         shown.add(ask);
         screen.ask(() => device.request(id, { kind: "decide", ask, verdict: "once" }));

@@ -5,7 +5,7 @@ import { bashTool } from "../../src/host/tools/bash";
 import { MAIN_CALL, stateOf } from "../support/policy";
 import { shellIn, sleeper } from "../support/shell";
 
-async function bench() {
+async function toolbox() {
   const box = await shellIn({
     workspace: "user/project",
     files: {
@@ -38,7 +38,7 @@ test.each([
   ["cd ~/notes && ls", "todo.txt"],
   ["ls ~", "diary.txt"],
 ])("once approved, %s reads what it names", async (command, text) => {
-  await using box = await bench();
+  await using box = await toolbox();
   expect(await box.approved(command)).toEqual({ ok: true, text: expect.stringContaining(text) });
 });
 
@@ -58,39 +58,39 @@ test.each([
   ["git remote add origin ../elsewhere", "grep elsewhere project/.git/config"],
   ["echo true > .git/hooks/pre-commit", "grep true project/.git/hooks/pre-commit"],
 ])("once approved, %s makes its change", async (command, check) => {
-  await using box = await bench();
+  await using box = await toolbox();
   expect(await box.approved(command)).toEqual({ ok: true, text: "" });
   box.outside(check, "user");
 });
 
 test("what one command had opened is closed to the next, and to the rest of itself", async () => {
-  await using box = await bench();
+  await using box = await toolbox();
   box.put("user/project/peek.sh", "cat .env ~/diary.txt ~/notes/todo.txt\n");
   expect((await box.approved("cat ~/notes/todo.txt; sh peek.sh")).text).not.toMatch(/green|private/);
   expect((await box.approved("sh peek.sh")).text).not.toMatch(/green|private|milk/);
 });
 
 test("in a read-only task an approval opens nothing for writing", async () => {
-  await using box = await bench();
+  await using box = await toolbox();
   await box.approved("touch made; echo x >> .env; rm ~/notes/todo.txt", { readOnly: true });
   expect(existsSync(box.at("user/project/made"))).toBe(false);
   expect([box.read("user/project/.env"), box.read("user/notes/todo.txt")]).toEqual(["COLOUR=green\n", "milk\n"]);
 });
 
 test("a failure gives its exit status", async () => {
-  await using box = await bench();
+  await using box = await toolbox();
   expect(await box.approved("echo no; exit 3")).toEqual({ ok: false, text: "no\n\n[Exit status 3.]" });
 });
 
 test("a command that outlasts its timeout is ended", async () => {
-  await using box = await bench();
+  await using box = await toolbox();
   const sleep = sleeper();
   expect(await box.approved(sleep.command, {}, 0.5)).toEqual({ ok: false, text: expect.stringContaining("timeout") });
   expect(sleep.count()).toBe(0);
 });
 
 test("once the network is granted, the task's servers stay in reach, and the machine's ask", async () => {
-  await using box = await bench();
+  await using box = await toolbox();
   const online = { allow: ["network" as const] };
   const listen = () => Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("the user's") });
   using machines = listen();
@@ -114,7 +114,7 @@ test("once the network is granted, the task's servers stay in reach, and the mac
 });
 
 test("removing a repository asks as destructive, and then works", async () => {
-  await using box = await bench();
+  await using box = await toolbox();
   box.outside("git init -q lib", "user/project");
   expect((await box.tool.plan({ command: "rm -rf lib" }, stateOf(), MAIN_CALL)).need.cautions).toEqual(["destructive"]);
   expect(await box.approved("rm -rf lib")).toEqual({ ok: true, text: "" });
@@ -128,14 +128,14 @@ test.each([
   ['sh -c \'python3 -c "open(\\"/usr/x\\", \\"w\\")"\' | cat', "allows writing only"],
   ["echo \"KeyError: 'DATABASE_URL'\"; false", ".env"],
 ])("the agent is told what the sandbox did to %s", async (command, hint) => {
-  await using box = await bench();
+  await using box = await toolbox();
   expect((await box.approved(command)).text.split("\n[").at(-1)).toContain(hint);
 });
 
 test.each(["echo 'ModuleNotFoundError: no module named x'; false", "echo 'a log: Could not resolve host' | tail"])(
   "the sandbox is not blamed for %s",
   async (command) => {
-    await using box = await bench();
+    await using box = await toolbox();
     expect((await box.approved(command)).text).not.toContain("sandbox");
   },
 );

@@ -163,8 +163,8 @@ test("a command behaves the same in the bash that was started ahead for it", asy
 
 test("a command still runs when the bash that waited for it has been killed", async () => {
   await using s = await shellIn();
-  const runner = Number((await s.run("echo $PPID")).text);
-  const kill = `until waiter=$(pgrep -P ${runner} -x bash); do sleep 0.01; done; kill -KILL $waiter`;
+  const worker = Number((await s.run("echo $PPID")).text);
+  const kill = `until waiter=$(pgrep -P ${worker} -x bash); do sleep 0.01; done; kill -KILL $waiter`;
   expect((await s.run(`${kill} && while [ -e /proc/$waiter ]; do sleep 0.01; done`, READ)).exit).toBe(0);
   expect(await s.run("echo fine")).toMatchObject({ exit: 0, text: "fine\n" });
 });

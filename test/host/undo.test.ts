@@ -165,7 +165,7 @@ test("a step cut short by kill -9 is undone, but not what the user did after the
 test("a step that throws is still recorded, and resting loses nothing", async () => {
   const t = task({ a: "a" });
   await expect(t.step("echo b > a; false")).rejects.toThrow();
-  await t.rest();
+  await t.dropWorkingCopy();
   expect(existsSync(join(t.home.task("t"), "snapshots/baseline"))).toBe(false);
   await t.step("echo c > a");
   await t.undo();

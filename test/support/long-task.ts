@@ -35,7 +35,7 @@ if (import.meta.main) {
   const device = await Device.create(platform, loadKeys(home.key, process.env).identity);
   for (let count = 0; count < Number(tasks); count++) {
     const id = await device.start({ goal: count ? `${goal} ${count}` : goal, folder: home.root, user: "ann" });
-    await device.shelf.with(id, async (task) => {
+    await device.taskCache.with(id, async (task) => {
       const write = (...drafts: Draft[]) => task.replica.write(() => ({ parent: task.state.head, drafts }));
       let due: Draft[] = [{ kind: "cite", ctl: { request: task.state.root.hash }, body: {} }];
       for (let step = 1; step <= Number(steps); step++) {

@@ -36,11 +36,11 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
 
   function side(key: string) {
     const home = homeOf({ BATON_HOME: folder() });
-    const shelf = {
+    const taskCache = {
       summaries: new Map([[ID, { id: ID }]]),
       with: async (_: string, use: (task: object) => unknown) => use({ state, exists: true }),
     };
-    const device = { key, shelf, roster: { introduced: {} }, stream() {} } as unknown as Device;
+    const device = { key, taskCache, roster: { introduced: {} }, stream() {} } as unknown as Device;
     const handlers = new Map<string, (link: object, value: unknown) => Promise<Parcel>>();
     const handle: Mesh["handle"] = (topic, schema, handler) =>
       handlers.set(

@@ -88,7 +88,7 @@ export async function openPeer(name: string, options: PeerOptions = {}, clock = 
   const report = (context: string, error: unknown) => void faults.push(`${context}: ${messageOf(error)}`);
   const platform = { crypto, clock, store: disk, blobs: blobsInMemory(), dial, report };
   const device = await Device.create(platform, identityFrom(crypto, Buffer.from(secret), secret, kind));
-  await device.shelf.open();
+  await device.taskCache.open();
   const { mesh } = await device.connect();
   return {
     ...{ name, device, mesh, disk, faults, key: device.key, roster: device.roster },

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { homeOf } from "../../src/host/home/home";
-import type { Place } from "../../src/host/home/tool-context";
+import type { ToolContext } from "../../src/host/home/tool-context";
 import type { Boundary } from "../../src/task/boundary";
 import { newRun } from "../../src/task/fold/runs";
 import { Masker } from "../../src/task/policy/secrets";
@@ -30,6 +30,6 @@ export function userHome(files: Record<string, string> = {}) {
   };
   for (const [path, text] of Object.entries(files)) write(path, text);
   const variables = { HOME: home, BATON_HOME: join(home, "state"), PATH: process.env.PATH };
-  const place: Place = { task: "task", workspace, home: homeOf(variables), variables, masker: new Masker() };
+  const place: ToolContext = { task: "task", workspace, home: homeOf(variables), variables, masker: new Masker() };
   return { home, workspace, place, write, remove: () => rmSync(root, { recursive: true, force: true }) };
 }

@@ -12,7 +12,7 @@ import { type Peer, Simulation } from "../support/peers";
 const say = (peer: Peer, task: string, text: string) => peer.device.request(task, { kind: "send", text });
 const agree = (peers: Peer[], task: string) => new Set(peers.map((peer) => peer.hashes(task).join())).size === 1;
 const entriesOf = async (peer: Peer, task: string) => (await peer.disk.rows(task)).map((row) => new Entry(row));
-const isFrozen = (peer: Peer, task: string) => peer.device.shelf.with(task, ({ state }) => state.frozen);
+const isFrozen = (peer: Peer, task: string) => peer.device.taskCache.with(task, ({ state }) => state.frozen);
 
 function message(update: Uint8Array) {
   const encoder = encoding.createEncoder();
@@ -103,7 +103,7 @@ test("a watcher hears of a takeover from the new owner, with the old one gone", 
   await sim.until(() => agree([laptop, phone], task));
   sim.offline.add("laptop");
   await say(phone, task, "typed meanwhile");
-  await desk.device.shelf.with(task, ({ replica, state }) =>
+  await desk.device.taskCache.with(task, ({ replica, state }) =>
     replica.write(() => ({ parent: state.head, drafts: [{ kind: "seize", ctl: {}, body: {} }] })),
   );
   await sim.pass(1000);
@@ -122,7 +122,7 @@ test.each(["forgotten", "revoked"])(
     desk.mesh.linkTo(laptop.key)?.close();
     await desk.roster.forget(laptop.key);
     phone.mesh.linkTo(laptop.key)?.close();
-    await desk.device.shelf.with(task, ({ replica, state }) =>
+    await desk.device.taskCache.with(task, ({ replica, state }) =>
       replica.write(() => ({ parent: state.head, drafts: [{ kind: "seize", ctl: {}, body: {} }] })),
     );
     await sim.until(() => agree([phone, desk], task));

@@ -1,6 +1,6 @@
 /** The names that `@` completes to. */
 import fuzzysort from "fuzzysort";
-import { isTimeToRest, rest } from "../../src/host/workspace/disk";
+import { isTimeToYield, yieldToLoop } from "../../src/host/workspace/disk";
 import { walk } from "../../src/host/workspace/walk";
 
 const MAX_FILES = 200_000;
@@ -16,7 +16,7 @@ export async function fileFinder(folder: string): Promise<(text: string) => stri
     const name = kind === "folder" ? `${path}/` : path;
     if (name !== name.normalize()) decomposed.set(name.normalize(), name);
     if (paths.push(name.normalize()) >= MAX_FILES) break;
-    if (isTimeToRest()) await rest();
+    if (isTimeToYield()) await yieldToLoop();
   }
   return (typed) => {
     const text = typed.normalize().replace(/^\.\//, "");

@@ -69,7 +69,7 @@ export class Errands {
     const isPrivate = sight.secrets.size > 0;
     const queue = sight.queues().find(({ name }) => name === options.needs);
     const id = await speaker.launch({ goal, folder, readOnly: options.readOnly, private: isPrivate }, this.screen);
-    await device.shelf.with(id, (task) => confirm(device, task, task.state.root.hash));
+    await device.taskCache.with(id, (task) => confirm(device, task, task.state.root.hash));
     const holder = queue?.holder ? seatName(queue.holder, language) : WORDING[language].resource.someone;
     const lines = [
       `${words.started(sight.name(sight.one(id)))} · ${folder}`,
@@ -116,6 +116,6 @@ export class Errands {
     if (speaker.key !== device.key && owner !== device.key)
       throw new Refusal(`That task runs on ${ownerName}. Open the task itself, or ask the assistant there.`);
     const request = await device.request(id, command, speaker.key);
-    return (await device.shelf.with(id, (task) => confirm(device, task, request))) ? undefined : ownerName;
+    return (await device.taskCache.with(id, (task) => confirm(device, task, request))) ? undefined : ownerName;
   }
 }

@@ -41,7 +41,7 @@ export class Sight {
 
   /** Whether the speaker sees a task that a device with no part in it may not hear of. No device has the empty key. */
   seesUnshared(): boolean {
-    return this.tasks().some(({ id }) => !this.device.shelf.shares(id, ""));
+    return this.tasks().some(({ id }) => !this.device.taskCache.shares(id, ""));
   }
 
   /** The tasks that an id, or some words of a goal, could mean. Words are looked for only `among` some. */
@@ -125,7 +125,7 @@ export class Sight {
   async detail(task: Summary) {
     const { device } = this;
     if (task.private) this.secrets.add(task.id);
-    const view = await device.shelf.with(task.id, ({ state }) =>
+    const view = await device.taskCache.with(task.id, ({ state }) =>
       viewOf(state, this.presence(), device.platform.clock.now()),
     );
     const [main, ...children] = view.runs;
@@ -164,7 +164,7 @@ export class Sight {
   }
 
   private sees(task: string): boolean {
-    return this.speaker === this.device.key || this.device.shelf.shares(task, this.speaker);
+    return this.speaker === this.device.key || this.device.taskCache.shares(task, this.speaker);
   }
 
   private isVeiled({ id, private: own }: Summary): boolean {
@@ -183,7 +183,7 @@ export class Sight {
   /** A queue names its tasks, so it is cut to what the speaker sees. */
   private presence(): Presence {
     const known = (seat: KnownSeat): KnownSeat => {
-      const task = this.device.shelf.summaries.get(seat.task ?? "");
+      const task = this.device.taskCache.summaries.get(seat.task ?? "");
       if (!task || !this.sees(task.id)) return { task: null, since: seat.since, stuck: false };
       return { ...seat, goal: oneLine(this.goalOf(task), 40) };
     };

@@ -35,14 +35,14 @@ export function waitFor<T>(
   });
 }
 
-export function arrival({ shelf, platform }: Device, task: string): Promise<void> {
+export function arrival({ taskCache, platform }: Device, task: string): Promise<void> {
   return new Promise((resolve) => {
     const finish = () => {
       for (const stop of stops) stop();
       resolve();
     };
-    const check = () => shelf.summaries.has(task) && finish();
-    const stops = [shelf.touched.on(check), platform.clock.after(ARRIVAL_MS, finish)];
+    const check = () => taskCache.summaries.has(task) && finish();
+    const stops = [taskCache.touched.on(check), platform.clock.after(ARRIVAL_MS, finish)];
     check();
   });
 }

@@ -30,7 +30,7 @@ import type { Host } from "../ports";
 import type { Task } from "./loaded-task";
 import type { Network } from "./network";
 import { Resources } from "./resources";
-import { Shelf } from "./task-cache";
+import { TaskCache } from "./task-cache";
 
 const maybe = z.optional;
 
@@ -60,7 +60,7 @@ export type NewTask = z.infer<typeof NewTask>;
 type Forking = Pick<Body<"create">, "fork"> & { nonce?: string };
 
 export class Device {
-  readonly shelf: Shelf;
+  readonly taskCache: TaskCache;
   /** Passing output, from this device or from a task's owner. A listener may return a promise to slow its source. */
   readonly streamed = new Signal<LivePiece>();
   readonly live = new Map<string, Live>();
@@ -77,11 +77,11 @@ export class Device {
     readonly roster: Roster,
     readonly host: Host | undefined,
   ) {
-    this.shelf = new Shelf(platform, self, roster, host);
+    this.taskCache = new TaskCache(platform, self, roster, host);
     this.resources = new Resources(platform.clock);
     this.resources.changed.on(() => this.presenceChanged.emit());
     roster.changed.on(() => this.presenceChanged.emit());
-    this.shelf.touched.on(({ id, state }) => {
+    this.taskCache.touched.on(({ id, state }) => {
       // Those behind a holder are shown when it starts or stops waiting for the user.
       const isStuck = statusOf(state) === "waiting";
       if (isStuck !== this.stuck.has(id)) {
@@ -92,10 +92,10 @@ export class Device {
       if (live && isOver(state, live)) this.live.delete(id);
     });
     // Output can come after the record that ends it, if that took a faster way.
-    this.shelf.unloaded.on((id) => this.shelf.summaries.get(id)?.busy || this.live.delete(id));
+    this.taskCache.unloaded.on((id) => this.taskCache.summaries.get(id)?.busy || this.live.delete(id));
   }
 
-  /** With no host the device only steers. Call `shelf.open()` next, once listeners are in place. */
+  /** With no host the device only steers. Call `taskCache.open()` next, once listeners are in place. */
   static async create(platform: Platform, self: Identity, host?: Host): Promise<Device> {
     return new Device(platform, self, await Roster.load(self.card, platform), host);
   }
@@ -114,13 +114,13 @@ export class Device {
   }
 
   list(): Summary[] {
-    return [...this.shelf.summaries.values()].filter(({ forgotten }) => !forgotten).sort(byUrgency);
+    return [...this.taskCache.summaries.values()].filter(({ forgotten }) => !forgotten).sort(byUrgency);
   }
 
   /** The id of the task that a prefix means. */
   find(prefix: string): string {
-    if (this.shelf.summaries.has(prefix)) return prefix;
-    return byPrefix(this.shelf.summaries.values(), prefix, "task", "See the list with: baton ls").id;
+    if (this.taskCache.summaries.has(prefix)) return prefix;
+    return byPrefix(this.taskCache.summaries.values(), prefix, "task", "See the list with: baton ls").id;
   }
 
   presence(): Presence {
@@ -150,7 +150,7 @@ export class Device {
     const { owner = this.key, safe = false, readOnly = false, forbid = [], allow = [], private: own, ...rest } = spec;
     const { budget, nonce = hex(this.platform.crypto.random(8)), ...body } = rest;
     if (body.goal.trim() === "") throw new Refusal("A task needs a goal. Say what it should do.");
-    const id = this.shelf.idOf(this.key, nonce);
+    const id = this.taskCache.idOf(this.key, nonce);
     await before?.(id);
     const command = body.command?.map((word) => this.mask(word));
     const masked = {
@@ -158,7 +158,7 @@ export class Device {
       expect: this.mask(body.expect),
     };
     const ctl = { nonce, owner, safe, readOnly, private: own ?? false, forbid, allow, budget, ages: true, assistant };
-    await this.shelf.with(id, (task) =>
+    await this.taskCache.with(id, (task) =>
       this.post(task, () => ({ kind: "create", ctl, body: { ...body, ...masked, command } })),
     );
     return id;
@@ -176,7 +176,7 @@ export class Device {
     vet?: (draft: Draft<RequestKind>) => void,
   ): Promise<string> {
     const masked = "text" in command && command.text ? { ...command, text: this.mask(command.text) } : command;
-    return this.shelf.with(id, (task) =>
+    return this.taskCache.with(id, (task) =>
       this.post(task, () => {
         const words = WORDING[task.state.language];
         if (task.state.frozen) throw new Refusal(words.frozen(shortId(id)));
@@ -219,7 +219,7 @@ export class Device {
 
   private queuesOf(key: string): Queue<KnownSeat>[] | undefined {
     const known = (seat: Seat): KnownSeat => {
-      const summary = this.shelf.summaries.get(seat.task ?? "");
+      const summary = this.taskCache.summaries.get(seat.task ?? "");
       return { ...seat, goal: summary && oneLine(summary.goal, 40), stuck: summary?.status === "waiting" };
     };
     const queues = key === this.key ? this.resources.board() : this.network?.boardOf(key);

@@ -35,17 +35,17 @@ export class Network {
   private readonly boards = new WeakMap<Link, Queue[]>();
 
   constructor(private readonly device: Device) {
-    const { platform, shelf } = device;
-    const mesh = new Mesh(platform, device.self, device.roster, () => shelf.whole());
+    const { platform, taskCache } = device;
+    const mesh = new Mesh(platform, device.self, device.roster, () => taskCache.loadList());
     this.mesh = mesh;
-    this.replication = new Replication(platform, mesh, shelf);
-    serveBlobs(mesh, platform.blobs, (task, peer) => shelf.shares(task, peer));
+    this.replication = new Replication(platform, mesh, taskCache);
+    serveBlobs(mesh, platform.blobs, (task, peer) => taskCache.shares(task, peer));
     mesh.changed.on(() => device.presenceChanged.emit());
 
     mesh.linked.on((link) => this.feed(link));
     mesh.handle("live", Piece, (link, piece) => {
       // A peer's first sight of a task can be its output, ahead of the records that say who owns it.
-      const owner = shelf.summaries.get(piece.task)?.owner ?? link.peer.key;
+      const owner = taskCache.summaries.get(piece.task)?.owner ?? link.peer.key;
       if (owner === link.peer.key) void device.stream(piece);
       return undefined;
     });
@@ -70,10 +70,10 @@ export class Network {
 
   /** Makes sure that this device holds a blob, trying the device `from` first. */
   async fetch(task: string, blob: BlobRef, from?: string): Promise<void> {
-    const links = [...this.mesh.links].filter(({ peer }) => this.device.shelf.shares(task, peer.key));
+    const links = [...this.mesh.links].filter(({ peer }) => this.device.taskCache.shares(task, peer.key));
     links.sort((a, b) => Number(b.peer.key === from) - Number(a.peer.key === from));
     const { blobs } = this.device.platform;
-    await this.device.shelf.with(task, async (held) => {
+    await this.device.taskCache.with(task, async (held) => {
       const before = held.state.redactions.length;
       await fetchBlob(blobs, links, task, blob);
       // An erasure that overtook the download found nothing to remove.
@@ -83,9 +83,9 @@ export class Network {
   }
 
   private sendBoard(link: Link): void {
-    const { resources, shelf } = this.device;
+    const { resources, taskCache } = this.device;
     const shown = (seat: z.infer<typeof Seat>) =>
-      shelf.shares(seat.task ?? "", link.peer.key) ? seat : { ...seat, task: null };
+      taskCache.shares(seat.task ?? "", link.peer.key) ? seat : { ...seat, task: null };
     const value = resources
       .board()
       .map(({ name, holder, waiters }) => ({ name, holder: holder && shown(holder), waiters: waiters.map(shown) }));
@@ -93,9 +93,9 @@ export class Network {
   }
 
   private feed(link: Link): void {
-    const { shelf, key, streamed, live } = this.device;
+    const { taskCache, key, streamed, live } = this.device;
     const mayHear = ({ task }: LivePiece) =>
-      shelf.summaries.get(task)?.owner === key && shelf.shares(task, link.peer.key);
+      taskCache.summaries.get(task)?.owner === key && taskCache.shares(task, link.peer.key);
     const feed = new LiveFeed(this.device, {
       charsPerSecond: LIVE_CHARS_PER_SECOND,
       isBehind: () => link.buffered >= LIVE_BACKLOG_BYTES,

@@ -30,7 +30,7 @@ interface Slot {
   holders: number;
 }
 
-export class Shelf implements Library {
+export class TaskCache implements Library {
   readonly changed = new Signal<string>();
   /** Fires for each change to a task that exists, and when one is loaded. */
   readonly touched = new Signal<Task>();
@@ -60,7 +60,7 @@ export class Shelf implements Library {
   }
 
   /** Resolves once every task has its summary and heads here. */
-  whole(): Promise<void> {
+  loadList(): Promise<void> {
     this.reading ??= this.platform.store.tasks().then((tasks) => this.learn(tasks));
     return this.reading;
   }

@@ -6,7 +6,7 @@ import type { Ask, Call, TaskState } from "../../task/state";
 import { type Action, cardOf } from "../../task/view/card";
 import { WORDING } from "../../task/wording";
 import type { Plan } from "../ports";
-import type { ChainDraft, Tenure } from "../term";
+import type { ChainDraft, OwnedTerm } from "../term";
 import type { Planned } from "./plan-call";
 import { callFields } from "./step-records";
 
@@ -14,7 +14,7 @@ export class Asking {
   /** The input files as the last ask saw them, to show what changed if it becomes void. */
   private shown: Plan["inputs"] = [];
 
-  constructor(private readonly tenure: Tenure) {}
+  constructor(private readonly owned: OwnedTerm) {}
 
   /** Undefined if the user has been asked exactly this already. */
   ask(
@@ -25,8 +25,8 @@ export class Asking {
     verdict?: Extract<Verdict, { is: "ask" }>,
     changes?: string,
   ): ChainDraft[] | undefined {
-    const { tenure } = this;
-    const { masker } = tenure.host;
+    const { owned } = this;
+    const { masker } = owned.host;
     const old = call.ask;
     const isSame = old?.record.ctl.binding === binding;
     if (old?.state === "open" && isSame) return undefined;
@@ -37,10 +37,10 @@ export class Asking {
     const { action, need, inputs = [] } = planned.is === "effect" ? planned.plan : planned;
     const differs = old && !isSame && old.voided !== "closed";
     const changed = differs ? masker.text(changes ?? WORDING[state.language].actionChanged) : undefined;
-    const device = tenure.device.self.card.name;
+    const device = owned.device.self.card.name;
     const card = cardOf(state, { action: masked(action, masker), device, run: call.run, need, verdict, changed });
     this.shown = inputs;
-    const expires = verdict ? Math.round(tenure.now + tenure.host.askMs()) : null;
+    const expires = verdict ? Math.round(owned.now + owned.host.askMs()) : null;
     const { boundary = null, grantable = false } = verdict ?? {};
     const ctl = { ...callFields(call), tool: planned.tool, boundary, grantable, binding, expires };
     return [...voids, { kind: "ask", ctl, body: { card, inputs: inputs.map(({ path, hash }) => ({ path, hash })) } }];
@@ -63,7 +63,7 @@ export class Asking {
         oldText !== undefined && text !== undefined && createPatch(path, oldText, text, "", "", { timeout: 200 });
       const hunks =
         typeof patch === "string" && patch.includes("\n@@") ? patch.slice(patch.indexOf("\n@@")).trimEnd() : "";
-      return WORDING[this.tenure.state.language].fileChanged(path) + hunks;
+      return WORDING[this.owned.state.language].fileChanged(path) + hunks;
     });
     return lines.join("\n");
   }

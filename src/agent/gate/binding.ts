@@ -1,10 +1,10 @@
 /** What an approval covers, and whether it still does. */
 import type { Ask, Call } from "../../task/state";
-import type { Tenure } from "../term";
+import type { OwnedTerm } from "../term";
 import { type Planned, planCall } from "./plan-call";
 
 /** The hash of this call, its effect, its inputs' versions, this device and this term. */
-export function bindingOf({ device, term }: Tenure, call: Call, planned: Planned): string {
+export function bindingOf({ device, term }: OwnedTerm, call: Call, planned: Planned): string {
   const {
     need,
     action,
@@ -17,7 +17,7 @@ export function bindingOf({ device, term }: Tenure, call: Call, planned: Planned
 }
 
 /** Whether an ask still describes what would happen. */
-export async function isFresh(tenure: Tenure, { call, record }: Ask): Promise<boolean> {
-  const planned = await planCall(await tenure.bench(call.run), tenure.state, call);
-  return bindingOf(tenure, call, planned) === record.ctl.binding;
+export async function isFresh(owned: OwnedTerm, { call, record }: Ask): Promise<boolean> {
+  const planned = await planCall(await owned.toolbox(call.run), owned.state, call);
+  return bindingOf(owned, call, planned) === record.ctl.binding;
 }

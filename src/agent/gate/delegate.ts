@@ -8,8 +8,8 @@ import { oneLine } from "../../task/plain";
 import type { Draft, Warrant } from "../../task/records";
 import { type Call, lastReply, type Run, type Step, type TaskState, titleOf } from "../../task/state";
 import type { Action } from "../../task/view/card";
-import type { Staff } from "../ports";
-import type { Tenure } from "../term";
+import type { SubAgentOptions } from "../ports";
+import type { OwnedTerm } from "../term";
 import { MAX_OUTPUT_CHARS } from "./output";
 import { callFields } from "./step-records";
 
@@ -26,12 +26,12 @@ export const DELEGATE = {
   }),
 };
 
-export const delegateTool = (staff: Staff | undefined) =>
-  staff?.choices ? { ...DELEGATE, description: `${DELEGATE.description} ${staff.choices}` } : DELEGATE;
+export const delegateTool = (subAgents: SubAgentOptions | undefined) =>
+  subAgents?.choices ? { ...DELEGATE, description: `${DELEGATE.description} ${subAgents.choices}` } : DELEGATE;
 
 export async function planDelegation(
   { prompt, scope: words, profile, agent }: z.infer<typeof DELEGATE.schema>,
-  staff: Staff | undefined,
+  subAgents: SubAgentOptions | undefined,
   state: TaskState,
   { run: parent }: Call,
 ): Promise<{ delegation: Delegation; action: Action; need: Need }> {
@@ -40,8 +40,8 @@ export async function planDelegation(
     throw new Refusal(`"${stranger}" is not a boundary. Choose from: ${BOUNDARIES.join(", ")}, mcp:SERVER.`);
   // Some models send an empty string for an optional argument that they mean to leave out.
   const order = { prompt, scope: [...new Set(words.filter(isBoundary))], profile: profile || undefined };
-  if (!staff && (profile || agent)) throw new Refusal("This device has no profiles and no outside agents.");
-  const staffing: Staffing = (await staff?.vet({ ...order, agent: agent || undefined }, state)) ?? { holds: [] };
+  if (!subAgents && (profile || agent)) throw new Refusal("This device has no profiles and no outside agents.");
+  const staffing: Staffing = (await subAgents?.vet({ ...order, agent: agent || undefined }, state)) ?? { holds: [] };
   const inherited = parent.opened?.ctl.tools;
   if (inherited && staffing.agent)
     throw new Refusal("An outside agent cannot be held to your list of tools, so you cannot start one.", "denied");
@@ -56,13 +56,13 @@ export async function planDelegation(
 }
 
 /** Makes the child's key, and the receipt that starts it. */
-export function startChild(tenure: Tenure, call: Call, delegation: Delegation, warrant: Warrant): Draft<"delegate"> {
-  const { crypto } = tenure.device.platform;
+export function startChild(owned: OwnedTerm, call: Call, delegation: Delegation, warrant: Warrant): Draft<"delegate"> {
+  const { crypto } = owned.device.platform;
   const childRun = runIdOf(crypto.hash(call.id));
   const signer = crypto.signer(crypto.random(32));
-  tenure.keys.set(childRun, signer);
+  owned.keys.set(childRun, signer);
   const key = signer.publicKey.toHex();
-  return delegationReceipt(tenure.state, call, delegation, { childRun, key, warrant, now: tenure.now });
+  return delegationReceipt(owned.state, call, delegation, { childRun, key, warrant, now: owned.now });
 }
 
 /** A step that the user settled may have happened, whatever its outcome is called. */

@@ -9,16 +9,16 @@ import type { Changes, Draft } from "../../task/records";
 import type { Step } from "../../task/state";
 import { supersededBy } from "../device/erasure";
 import type { Result } from "../ports";
-import type { Tenure } from "../term";
+import type { OwnedTerm } from "../term";
 import { Output, Stream } from "./output";
 import type { Effect, Ready } from "./plan-call";
 import { receiptOf } from "./step-records";
 
-export class Execution {
+export class StepExecutor {
   /** The results that the store refused, by call. They are written before anything else. */
   private readonly unsaved = new Map<string, Draft<"receipt">>();
 
-  constructor(private readonly tenure: Tenure) {}
+  constructor(private readonly owned: OwnedTerm) {}
 
   /** Only the gate calls it. Returns only when all have ended, so that none is taken for an orphan. */
   async all(ready: Ready[], signal: AbortSignal): Promise<void> {
@@ -33,21 +33,21 @@ export class Execution {
     const { title = "", check } = intent?.body ?? {};
     let again = check === "repeat";
     if (typeof check === "object") {
-      const found = await this.tenure.bench(call.run).then(
-        (bench) => bench.version(check.after.path),
+      const found = await this.owned.toolbox(call.run).then(
+        (toolbox) => toolbox.version(check.after.path),
         () => undefined,
       );
       again = found?.hash === check.before.hash;
       if (!again && found?.hash === check.after.hash)
         return this.save(
-          receiptOf(this.tenure, call, { tool, title }, "ok", "Done. Confirmed by the file's hash after a restart."),
+          receiptOf(this.owned, call, { tool, title }, "ok", "Done. Confirmed by the file's hash after a restart."),
         );
     }
-    return this.tenure.write(() => [{ kind: "interrupted", ctl: { call: call.id, again }, body: {} }]);
+    return this.owned.write(() => [{ kind: "interrupted", ctl: { call: call.id, again }, body: {} }]);
   }
 
   private async execute(step: Step, planned: Effect, signal: AbortSignal): Promise<void> {
-    const { device, host, task } = this.tenure;
+    const { device, host, task } = this.owned;
     const { blobs } = device.platform;
     const output = new Output(() => blobs.writer(task.id));
     const stream = new Stream(
@@ -67,7 +67,7 @@ export class Execution {
     await stream.end();
     if (result.unknown) {
       await output.close("");
-      return void (await this.tenure.record({
+      return void (await this.owned.record({
         kind: "interrupted",
         ctl: { call: step.call.id, again: false },
         body: {},
@@ -95,7 +95,7 @@ export class Execution {
     const { exit, read, unfinished } = result;
     const outcome = result.ok ? "ok" : cut ? "cancelled" : "failed";
     await this.save(
-      receiptOf(this.tenure, step.call, planned, outcome, text, {
+      receiptOf(this.owned, step.call, planned, outcome, text, {
         exit,
         read,
         artifacts,
@@ -109,7 +109,7 @@ export class Execution {
 
   private async save(receipt: Draft<"receipt">): Promise<boolean> {
     this.unsaved.set(receipt.ctl.call, receipt);
-    await this.tenure.record(receipt);
+    await this.owned.record(receipt);
     this.unsaved.delete(receipt.ctl.call);
     return true;
   }

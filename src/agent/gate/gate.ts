@@ -14,11 +14,11 @@ import type { Draft, Limit, Outcome, Warrant } from "../../task/records";
 import { type Call, isCommand, needsComputer, type TaskState } from "../../task/state";
 import { seatOf } from "../device/resources";
 import type { Plan } from "../ports";
-import type { ChainDraft, Tenure } from "../term";
+import type { ChainDraft, OwnedTerm } from "../term";
 import { Asking } from "./asking";
 import { bindingOf } from "./binding";
 import { startChild } from "./delegate";
-import type { Execution } from "./execute";
+import type { StepExecutor } from "./execute";
 import { type Effect, type Planned, planCall, readsAfter } from "./plan-call";
 import { intentOf, receiptOf } from "./step-records";
 
@@ -29,11 +29,11 @@ export class Gate {
 
   /** `isWary` is true from a sleep until the peers have been tried and the grants weighed. */
   constructor(
-    private readonly tenure: Tenure,
-    private readonly execution: Execution,
+    private readonly owned: OwnedTerm,
+    private readonly execution: StepExecutor,
     private readonly isWary: () => boolean,
   ) {
-    this.asking = new Asking(tenure);
+    this.asking = new Asking(owned);
   }
 
   /**
@@ -41,18 +41,18 @@ export class Gate {
    * it waits for the user.
    */
   async pass(call: Call, signal: AbortSignal): Promise<boolean> {
-    const { tenure } = this;
+    const { owned } = this;
     // Citing a decision wakes the gate again, so planning now would only delay that.
-    if (call.ask?.state === "open" && [...tenure.state.pending.values()].some(({ kind }) => kind === "decision"))
+    if (call.ask?.state === "open" && [...owned.state.pending.values()].some(({ kind }) => kind === "decision"))
       return false;
-    const bench = await tenure.bench(call.run);
-    const planned = await planCall(bench, tenure.state, call);
-    const company = await readsAfter(bench, tenure.state, call);
+    const toolbox = await owned.toolbox(call.run);
+    const planned = await planCall(toolbox, owned.state, call);
+    const company = await readsAfter(toolbox, owned.state, call);
     let warranted = 0;
     const changes = planned.is === "effect" ? await this.asking.changesSince(call.ask, planned.plan) : undefined;
-    const wrote = await tenure.write((state) => {
+    const wrote = await owned.write((state) => {
       // A stop or a tightening that is stored but not yet cited closes the gate already.
-      if (signal.aborted || !mayExecute(state, tenure.device.key) || [...state.pending.values()].some(tightens)) return;
+      if (signal.aborted || !mayExecute(state, owned.device.key) || [...state.pending.values()].some(tightens)) return;
       if (this.isWary() || stepsLeft(state) <= 0) return;
       const drafts = this.decide(state, call, planned, changes);
       if (drafts?.at(-1)?.kind !== "intent") return drafts;
@@ -65,29 +65,29 @@ export class Gate {
       }
       return drafts;
     });
-    if (!call.wait) tenure.device.resources.leave(seatOf(tenure.task.id, call.run));
+    if (!call.wait) owned.device.resources.leave(seatOf(owned.task.id, call.run));
     if (warranted && planned.is === "effect")
       await this.execution.all([{ call, planned }, ...company].slice(0, warranted), signal);
     else if (wrote && planned.is === "effect" && (call.wait || call.ask?.state === "open"))
-      planned.plan.warm?.().catch((error) => tenure.device.platform.report("getting ready for a step", error));
+      planned.plan.warm?.().catch((error) => owned.device.platform.report("getting ready for a step", error));
     return wrote;
   }
 
   /** Records that a call will never run. */
   async drop(call: Call, why: string): Promise<boolean> {
-    const { tenure } = this;
-    const planned = await tenure.bench(call.run).then(
-      (bench) => planCall(bench, tenure.state, call),
+    const { owned } = this;
+    const planned = await owned.toolbox(call.run).then(
+      (toolbox) => planCall(toolbox, owned.state, call),
       () => ({ tool: "unknown", title: "" }),
     );
     if ("plan" in planned && isDone(planned.plan)) {
-      await tenure.write(() => [this.noted(call, planned)]);
+      await owned.write(() => [this.noted(call, planned)]);
       await this.execution.all([{ call, planned }], AbortSignal.abort());
       return true;
     }
     const denied = call.ask?.state === "denied";
-    return tenure.write(() => [
-      receiptOf(this.tenure, call, planned, denied ? "denied" : "cancelled", `Not run: ${why}`),
+    return owned.write(() => [
+      receiptOf(this.owned, call, planned, denied ? "denied" : "cancelled", `Not run: ${why}`),
     ]);
   }
 
@@ -95,7 +95,7 @@ export class Gate {
   private decide(state: TaskState, call: Call, planned: Planned, changes?: string): ChainDraft[] | undefined {
     const { ask } = call;
     const close = (outcome: Outcome, text: string, beyond?: Limit) => [
-      receiptOf(this.tenure, call, planned, outcome, text, { beyond }),
+      receiptOf(this.owned, call, planned, outcome, text, { beyond }),
     ];
     if (ask?.state === "denied") return close("denied", "Not run: the user denied this. Do not try it another way.");
     if (ask?.state === "answered" && needsComputer(ask))
@@ -105,10 +105,10 @@ export class Gate {
       );
     if (ask?.state === "answered") return close("ok", `The user answered: ${ask.decision?.body?.text ?? ""}`);
     if (planned.is === "mistake" && planned.code === "pause" && !call.run.parent)
-      return [{ kind: "halt", ctl: { as: "paused" }, body: { reason: this.tenure.host.masker.text(planned.message) } }];
+      return [{ kind: "halt", ctl: { as: "paused" }, body: { reason: this.owned.host.masker.text(planned.message) } }];
     if (planned.is === "mistake")
       return close(planned.code === "denied" ? "denied" : "failed", `Not run. ${planned.message}`);
-    const binding = bindingOf(this.tenure, call, planned);
+    const binding = bindingOf(this.owned, call, planned);
     if (planned.is === "question") return this.asking.ask(state, call, planned, binding);
     if (planned.is === "delegation") {
       const objection = againstDelegation(state, call.run, planned.delegation);
@@ -119,7 +119,7 @@ export class Gate {
 
     const { need, check, typed, reported } = planned.plan;
     if (isDone(planned.plan)) return [this.noted(call, planned)];
-    const verdict = judge(state.trust, need, this.tenure.now);
+    const verdict = judge(state.trust, need, this.owned.now);
     if (verdict.is === "forbidden") {
       const why =
         need.boundaries.includes("host") && verdict.limit !== "host" ? ", which takes a sandbox to enforce" : "";
@@ -139,15 +139,15 @@ export class Gate {
     if (typeof taking === "string") return close("failed", `Not run. ${taking}`);
     if (!taking) return call.wait ? undefined : [{ kind: "wait", ctl: { call: call.id }, body: {} }];
     const leave = { boundaries: need.boundaries, binding, warrant, reported: reported && true };
-    return [intentOf(this.tenure, call, planned, leave, check)];
+    return [intentOf(this.owned, call, planned, leave, check)];
   }
 
   /** The intent of what an outside agent has done without asking. To refuse it would only hide it. */
   private noted(call: Call, planned: Effect): Draft<"intent"> {
     const { boundaries } = planned.plan.need;
     const reported = planned.plan.reported === "unasked" || undefined;
-    const binding = bindingOf(this.tenure, call, planned);
-    return intentOf(this.tenure, call, planned, { boundaries, binding, warrant: { by: "unasked" }, reported });
+    const binding = bindingOf(this.owned, call, planned);
+    return intentOf(this.owned, call, planned, { boundaries, binding, warrant: { by: "unasked" }, reported });
   }
 
   /** Delegating has no effect of its own, so it asks only if the child is given secrets that the parent lacks. */
@@ -166,13 +166,13 @@ export class Gate {
       cautions.length > 0 ? verdict : { is: "allowed", grants: [] },
     );
     if (!warrant) return this.asking.ask(state, call, planned, binding, verdict);
-    const intent = intentOf(this.tenure, call, planned, { boundaries: [], binding, warrant });
-    return [intent, startChild(this.tenure, call, planned.delegation, warrant)];
+    const intent = intentOf(this.owned, call, planned, { boundaries: [], binding, warrant });
+    return [intent, startChild(this.owned, call, planned.delegation, warrant)];
   }
 
   /** Whether the run now holds all that the call needs, or why it never will. A lock that fails grants nothing. */
   private take(call: Call, { resources = [] }: Plan): boolean | string {
-    const { device, task, now } = this.tenure;
+    const { device, task, now } = this.owned;
     try {
       const taking = device.resources.take(seatOf(task.id, call.run), resources, call.wait?.at ?? now);
       if (taking.is !== "deadlock") return taking.is === "held";
@@ -187,10 +187,10 @@ export class Gate {
     const { ask, retry, step } = call;
     if (retry && step?.intent?.ctl.binding === binding) return { by: "retry", request: retry.hash };
     if (isCommand(state) && !step) return { by: "typed" };
-    const isLive = ask?.state === "allowed" && this.tenure.now < (ask.decidedAt ?? 0) + this.tenure.host.askMs();
+    const isLive = ask?.state === "allowed" && this.owned.now < (ask.decidedAt ?? 0) + this.owned.host.askMs();
     if (isLive && ask.record.ctl.binding === binding) return { by: "ask", ask: ask.id };
     if (verdict.is !== "allowed") return undefined;
     if (verdict.grants.length === 0) return { by: "default" };
-    return { by: "grant", grants: verdict.grants.map(({ from }) => from.hash), term: this.tenure.term };
+    return { by: "grant", grants: verdict.grants.map(({ from }) => from.hash), term: this.owned.term };
   }
 }

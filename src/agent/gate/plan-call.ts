@@ -7,7 +7,7 @@ import { oneLine } from "../../task/plain";
 import { MASK } from "../../task/policy/secrets";
 import type { Call, Run, TaskState } from "../../task/state";
 import type { Action } from "../../task/view/card";
-import type { Bench, Plan, Tool, ToolSpec } from "../ports";
+import type { Plan, Tool, Toolbox, ToolSpec } from "../ports";
 import { DELEGATE, delegateTool, planDelegation } from "./delegate";
 
 export const EXEC = "exec";
@@ -60,10 +60,13 @@ const Titled = z.object({ title: z.string() });
 const specs = new WeakMap<object, ToolSpec>();
 
 /** What a run's model is told that it may call. */
-export const specsFor = (bench: Bench, run: Run): ToolSpec[] =>
-  toolsAllowed(run, [...bench.tools, ASK_USER, delegateTool(bench.staff), ...(bench.elsewhere ? [HAND_BACK] : [])]).map(
-    specOf,
-  );
+export const specsFor = (toolbox: Toolbox, run: Run): ToolSpec[] =>
+  toolsAllowed(run, [
+    ...toolbox.tools,
+    ASK_USER,
+    delegateTool(toolbox.subAgents),
+    ...(toolbox.elsewhere ? [HAND_BACK] : []),
+  ]).map(specOf);
 
 export function specOf({ name, description, schema, foreign }: Omit<Tool, "plan">): ToolSpec {
   if (foreign) return { name, description, parameters: foreign.parameters };
@@ -86,9 +89,9 @@ export function toolOf(call: Call, known: { name: string }[]): string {
 }
 
 /** Never throws: a call that cannot be planned is a mistake, which goes back to the model as its result. */
-export async function planCall(bench: Bench, state: TaskState, call: Call): Promise<Planned> {
+export async function planCall(toolbox: Toolbox, state: TaskState, call: Call): Promise<Planned> {
   const { name = "", arguments: json = "" } = call.reply.body?.calls[call.index] ?? {};
-  const tool = toolOf(call, bench.tools);
+  const tool = toolOf(call, toolbox.tools);
   try {
     if (tool !== "unknown" && toolsAllowed(call.run, [{ name }]).length === 0)
       throw new Refusal(`This sub-agent was not given the tool "${name}".`, "denied");
@@ -96,10 +99,10 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
       const { question } = parseArguments(ASK_USER.schema, json);
       return { is: "question", tool, title: oneLine(question, 200), action: { kind: "question", text: question } };
     }
-    if (bench.elsewhere && (tool === "unknown" || tool === HAND_BACK.name)) {
+    if (toolbox.elsewhere && (tool === "unknown" || tool === HAND_BACK.name)) {
       const { command, reason } = parseArguments(Needing, json);
       const need = (tool === HAND_BACK.name ? reason : command) ?? `${name} ${json}`;
-      const action = bench.elsewhere(name, need);
+      const action = toolbox.elsewhere(name, need);
       if (action) return { is: "question", tool: HAND_BACK.name, title: oneLine(need, 200), action };
     }
     if (tool === HAND_BACK.name) return { is: "effect", tool, title: "", plan: HANDED_BACK };
@@ -110,13 +113,13 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
       );
     if (tool === DELEGATE.name) {
       const order = parseArguments(DELEGATE.schema, json);
-      const planned = await planDelegation(order, bench.staff, state, call);
+      const planned = await planDelegation(order, toolbox.subAgents, state, call);
       return { is: "delegation", tool, title: oneLine(order.prompt, 200), ...planned };
     }
     const typed = state.root.body?.command;
-    const found = bench.tools.find((candidate) => candidate.name === name);
+    const found = toolbox.tools.find((candidate) => candidate.name === name);
     const plan = typed
-      ? bench.typed(typed)
+      ? toolbox.typed(typed)
       : await found?.plan(parseArguments(found.schema, json, !!found.foreign), state, call);
     if (!plan) throw new Refusal(`There is no tool called "${name}".`);
     const { kind, text, target } = plan.action;
@@ -125,7 +128,7 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
     return {
       is: "mistake",
       tool,
-      title: oneLine((bench.driver && Titled.safeParse(JSON.parse(json || "{}")).data?.title) || json, 200),
+      title: oneLine((toolbox.driver && Titled.safeParse(JSON.parse(json || "{}")).data?.title) || json, 200),
       message: messageOf(error),
       code: error instanceof Refusal ? error.code : undefined,
     };
@@ -133,12 +136,12 @@ export async function planCall(bench: Bench, state: TaskState, call: Call): Prom
 }
 
 /** If the call is a read, the reads that directly follow it and have not been tried. */
-export async function readsAfter(bench: Bench, state: TaskState, first: Call): Promise<Ready[]> {
+export async function readsAfter(toolbox: Toolbox, state: TaskState, first: Call): Promise<Ready[]> {
   const isRead = (call: Call) => READS.includes(nameOf(call) ?? "");
   const reads: Ready[] = [];
   const rest = isRead(first) ? first.run.calls.filter(({ index }) => index > first.index) : [];
   for (const call of rest.slice(0, MAX_PARALLEL_READS - 1)) {
-    const planned = isRead(call) && !call.step && !call.ask ? await planCall(bench, state, call) : undefined;
+    const planned = isRead(call) && !call.step && !call.ask ? await planCall(toolbox, state, call) : undefined;
     if (planned?.is !== "effect") break;
     reads.push({ call, planned });
   }

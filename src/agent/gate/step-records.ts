@@ -5,7 +5,7 @@ import { statementOf } from "../../task/fold/runs";
 import type { Body, Ctl, Draft, Outcome } from "../../task/records";
 import type { Call, Run } from "../../task/state";
 import type { Plan } from "../ports";
-import type { Tenure } from "../term";
+import type { OwnedTerm } from "../term";
 
 type Named = { tool: string; title: string };
 type Extra = Pick<Body<"receipt">, "read" | "artifacts" | "changes"> &
@@ -15,24 +15,24 @@ type Extra = Pick<Body<"receipt">, "read" | "artifacts" | "changes"> &
 export const callFields = ({ id, run }: Call) => ({ call: id, run: run.parent && run.id });
 
 /** Adds the run's own signature, if it has a key. */
-export function proven<D extends Draft<"intent" | "close">>(tenure: Tenure, run: Run, draft: D): D {
-  const signer = tenure.keys.get(run.id);
+export function proven<D extends Draft<"intent" | "close">>(owned: OwnedTerm, run: Run, draft: D): D {
+  const signer = owned.keys.get(run.id);
   return signer ? { ...draft, ctl: { ...draft.ctl, proof: signer.sign(utf8(statementOf(draft))).toBase64() } } : draft;
 }
 
 export function intentOf(
-  tenure: Tenure,
+  owned: OwnedTerm,
   call: Call,
   { tool, title }: Named,
   leave: Pick<Ctl<"intent">, "boundaries" | "binding" | "warrant" | "reported">,
   check?: Plan["check"],
 ): Draft<"intent"> {
   const ctl = { ...callFields(call), tool, ...leave };
-  return proven(tenure, call.run, { kind: "intent", ctl, body: { title: tenure.host.masker.text(title), check } });
+  return proven(owned, call.run, { kind: "intent", ctl, body: { title: owned.host.masker.text(title), check } });
 }
 
 export function receiptOf(
-  { host: { masker } }: Tenure,
+  { host: { masker } }: OwnedTerm,
   call: Call,
   { tool, title }: Named,
   outcome: Outcome,

@@ -8,7 +8,7 @@ import { WORDING } from "../../task/wording";
 import type { Device } from "../device/device";
 import type { Task } from "../device/loaded-task";
 import { FILES_CHANGED, type Host } from "../ports";
-import type { ChainDraft, Tenure } from "../term";
+import type { ChainDraft, OwnedTerm } from "../term";
 
 /** Files that something else keeps changing would otherwise be offered for ever. */
 const MAX_OFFERS = 5;
@@ -17,19 +17,19 @@ const CALLED_OFF = "The handoff was called off.";
 const withdraw = (reason: string): ChainDraft => ({ kind: "withdraw", ctl: {}, body: { reason } });
 
 /** A handoff that is called off while it waits for a command ends at once, and not when that command does. */
-export async function callOff(tenure: Tenure): Promise<boolean> {
+export async function callOff(owned: OwnedTerm): Promise<boolean> {
   const isDue = (state: TaskState) => state.handoff?.phase === "failed" && runningSteps(state).length > 0;
-  return isDue(tenure.state) && tenure.write((state) => (isDue(state) ? [withdraw(CALLED_OFF)] : undefined));
+  return isDue(owned.state) && owned.write((state) => (isDue(state) ? [withdraw(CALLED_OFF)] : undefined));
 }
 
 /** The owner's side. Returns false while it waits for the target, unless `loss` says why no answer will come. */
-export async function giveAway(tenure: Tenure, loss: string | undefined): Promise<boolean> {
-  const { device, host, state } = tenure;
+export async function giveAway(owned: OwnedTerm, loss: string | undefined): Promise<boolean> {
+  const { device, host, state } = owned;
   const { handoff } = state;
   if (!handoff) return false;
   const { phase, request, offer, answer } = handoff;
   const write = (draft: ChainDraft) =>
-    tenure.write((now) => (now.handoff === handoff && handoff.phase === phase ? [draft] : undefined)).then(() => true);
+    owned.write((now) => (now.handoff === handoff && handoff.phase === phase ? [draft] : undefined)).then(() => true);
 
   const move = nextMove(state, device.key);
   const target = device.roster.name(request.ctl.to);
@@ -42,10 +42,10 @@ export async function giveAway(tenure: Tenure, loss: string | undefined): Promis
   let packed: Body<"offer">;
   let programs: string[] | undefined;
   try {
-    await tenure.bench();
-    await tenure.quiet();
-    packed = await (await host.mover()).pack(tenure.state);
-    programs = move === "offer" ? (await host.inspector?.())?.programs(tenure.state) : offer?.body?.programs;
+    await owned.toolbox();
+    await owned.quiet();
+    packed = await (await host.mover()).pack(owned.state);
+    programs = move === "offer" ? (await host.handoffChecks?.())?.programs(owned.state) : offer?.body?.programs;
   } catch (error) {
     return write(withdraw(messageOf(error)));
   }
@@ -109,8 +109,8 @@ async function consider(
   const ctl = { offer: offer.hash };
   try {
     if (device.roster.standing(owner.peer.key) === "view") throw new Refusal(`${owner.peer.name} may only view here.`);
-    const inspector = await host.inspector?.();
-    inspector?.admit(owner.peer.name);
+    const handoffChecks = await host.handoffChecks?.();
+    handoffChecks?.admit(owner.peer.name);
     const environment = await host.preview(state, "");
     const objection = toolObjection(
       state,
@@ -118,7 +118,7 @@ async function consider(
       [owner.peer, device.self.card].some(({ kind }) => kind === "phone"),
     );
     if (objection) throw new Refusal(objection);
-    const notes = (await inspector?.examine(state, environment, offer.body.programs ?? [])) ?? [];
+    const notes = (await handoffChecks?.examine(state, environment, offer.body.programs ?? [])) ?? [];
     if (notes.length > 0 && !request.body?.anyway)
       throw new Refusal([...notes, WORDING[state.language].move.unfit.anyway].join(" "));
     const staged = await (await host.mover()).stage(state, offer.body.manifest, owner);

@@ -24,13 +24,13 @@ export async function copyOf({ platform }: Device, task: string): Promise<Copy |
 }
 
 export function serveStandby(mesh: Mesh, device: Device, host: Host): void {
-  const { shelf, platform, roster } = device;
+  const { taskCache, platform, roster } = device;
   mesh.handle("mirror", Mirroring, (link, { task: id, head, ...copy }) =>
-    shelf.with(id, async (task) => {
+    taskCache.with(id, async (task) => {
       const at = Math.round(platform.clock.now());
       const { key, name } = link.peer;
       if (roster.standing(key) === "view") throw new Refusal(`${name} may only view on ${roster.self.name}.`);
-      (await host.inspector?.())?.admit(name);
+      (await host.handoffChecks?.())?.admit(name);
       // An erasure that came after the copy would take it away, with the owner believing that it is here.
       const hasHead = () =>
         task.exists && !isErasing(task.state, device.key)

@@ -37,7 +37,7 @@ export class Standby {
     private readonly device: Device,
     private readonly host: Host,
   ) {
-    device.shelf.changed.on((id) => this.refresh(id));
+    device.taskCache.changed.on((id) => this.refresh(id));
     device.presenceChanged.on(() => this.refreshAll());
     this.loaded = this.load();
   }
@@ -102,13 +102,13 @@ export class Standby {
   }
 
   private refreshAll(): void {
-    if (this.chosen) for (const id of this.device.shelf.summaries.keys()) this.refresh(id);
+    if (this.chosen) for (const id of this.device.taskCache.summaries.keys()) this.refresh(id);
   }
 
   /** A copy that failed is tried again after the next change to the files, or on the next link. */
   private refresh(id: string): void {
-    const { shelf, network, platform } = this.device;
-    const summary = shelf.summaries.get(id);
+    const { taskCache, network, platform } = this.device;
+    const summary = taskCache.summaries.get(id);
     const link = this.chosen && network?.mesh.linkTo(this.chosen);
     if (!summary?.standby?.isStill || !link || !this.isCovered(summary)) return;
     const [mark, last] = [this.markOf(summary), this.attempts.get(id)];
@@ -124,7 +124,7 @@ export class Standby {
       .catch((error) => {
         attempt.trouble = this.host.masker.text(messageOf(error));
         // A copy that a handoff overtook is turned down, and is not missed.
-        const now = shelf.summaries.get(id);
+        const now = taskCache.summaries.get(id);
         if (link.isOpen && now && this.isCovered(now) && now.status !== "moving")
           platform.report(`the standby's copy of task ${id}`, error);
       })
@@ -137,8 +137,8 @@ export class Standby {
   }
 
   private copy(id: string, attempt: Attempt): Promise<void> {
-    const { shelf, platform } = this.device;
-    const packed = shelf.with(id, async ({ state }) => {
+    const { taskCache, platform } = this.device;
+    const packed = taskCache.with(id, async ({ state }) => {
       const place = { task: id, head: state.head, term: state.term.opened.hash, step: state.steps.at(-1)?.id ?? null };
       return { ...place, manifest: (await (await this.host.mover()).pack(state)).manifest };
     });

@@ -82,7 +82,7 @@ export async function takeOver(device: Device, host: Host, task: Task, head: str
   // A device with no key can still rescue the task. On resuming, the task says what it lacks.
   const environment = await host
     .preview(task.state, workspace)
-    .catch(async () => (await host.bench(task.state, workspace, task.state.main)).environment());
+    .catch(async () => (await host.toolbox(task.state, workspace, task.state.main)).environment());
   await task.replica.write(() => {
     checkAgain();
     const drafts: ChainDraft[] = [

@@ -1,6 +1,6 @@
 /** Makes the record that shortens a run's context: which turns go, and what is said in their place. */
 import { Refusal } from "../../../sync/refusal";
-import { FRAME_TOKENS, type Memory } from "../../task/context/context";
+import { type Context, FRAME_TOKENS } from "../../task/context/context";
 import { compacted, type Passage, sum, tokensIn, tokensOf } from "../../task/context/passage";
 import { oneLine } from "../../task/plain";
 import type { Masker } from "../../task/policy/secrets";
@@ -29,7 +29,7 @@ const UNSEEN = "The last results were not kept. If I need them, I should ask for
 
 export interface Occasion {
   run: Run;
-  memory: Memory;
+  context: Context;
   model: Model;
   window: number;
   masker: Masker;
@@ -41,8 +41,8 @@ export interface Occasion {
 
 /** Undefined if there is no turn left to compact. */
 export async function compaction(occasion: Occasion): Promise<Draft<"compaction"> | undefined> {
-  const { run, memory, model, masker, refusal } = occasion;
-  const { passages } = memory;
+  const { run, context, model, masker, refusal } = occasion;
+  const { passages } = context;
   const size = sum(passages, tokensOf);
   const window = refusal?.window ?? occasion.window;
   // A refusal shows that the limit lies below the present size, whatever the window is said to be.
@@ -58,7 +58,7 @@ export async function compaction(occasion: Occasion): Promise<Draft<"compaction"
   const lostUnseen = last === passages.at(-1) && last.results.length > 0;
   const facts = clip(factsOf(run), most) + (lostUnseen ? `\n${UNSEEN}` : "");
   const after = FRAME_TOKENS + sum(compacted(passages, last.id, { is: "summary", text, facts }), tokensOf);
-  const before = Math.max(memory.tokens, FRAME_TOKENS + size);
+  const before = Math.max(context.tokens, FRAME_TOKENS + size);
   return {
     kind: "compaction",
     ctl: { run: run.parent && run.id, through: last.id, before, after, window: refusal?.window },

@@ -1,6 +1,6 @@
 /** A repository's instructions for agents: AGENTS.md and CLAUDE.md, at any depth. */
 import { text as decoded } from "../../../sync/bytes";
-import type { Bench, Guide } from "../ports";
+import type { InstructionFile, Toolbox } from "../ports";
 
 export const GUIDE_NAMES = ["AGENTS.md", "CLAUDE.md"];
 const MAX_GUIDE_BYTES = 64 * 1024;
@@ -19,10 +19,10 @@ export interface GuideSource {
   start(path: string, most: number): Promise<{ bytes: Uint8Array; size: number } | undefined>;
 }
 
-export function guidesFrom(source: GuideSource): Required<Pick<Bench, "instructions" | "guides">> {
+export function guidesFrom(source: GuideSource): Required<Pick<Toolbox, "instructions" | "guides">> {
   /** Each folder is empty or ends with a slash. */
-  async function read(folders: Iterable<string>, known?: ReadonlySet<string>): Promise<Guide[]> {
-    const guides: Guide[] = [];
+  async function read(folders: Iterable<string>, known?: ReadonlySet<string>): Promise<InstructionFile[]> {
+    const guides: InstructionFile[] = [];
     let room = MAX_TOTAL_BYTES;
     for (const folder of folders) {
       const paths = GUIDE_NAMES.map((name) => folder + name);
@@ -59,7 +59,7 @@ export function guidesFrom(source: GuideSource): Required<Pick<Bench, "instructi
     return names.map((_, index) => `${names.slice(0, index + 1).join("/")}/`);
   }
 
-  let whole: Promise<Guide[]> | undefined;
+  let whole: Promise<InstructionFile[]> | undefined;
   return {
     instructions() {
       whole ??= read(Array.from({ length: source.depth() + 1 }, (_, up) => "../".repeat(up)).reverse());

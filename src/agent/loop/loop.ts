@@ -23,13 +23,13 @@ import {
 } from "../../task/state";
 import { AGENT_WORDING } from "../../task/wording/agent";
 import { childsResult, DELEGATE } from "../gate/delegate";
-import { Execution } from "../gate/execute";
+import { StepExecutor } from "../gate/execute";
 import { Gate } from "../gate/gate";
 import { EXEC, nameOf } from "../gate/plan-call";
 import { proven } from "../gate/step-records";
-import type { Bench, Reply } from "../ports";
-import type { ChainDraft, Tenure } from "../term";
-import { Mind, type Thought } from "./model-turn";
+import type { Reply, Toolbox } from "../ports";
+import type { ChainDraft, OwnedTerm } from "../term";
+import { ModelTurn, type Thought } from "./model-turn";
 import { hear, seeOut } from "./outside-agent-turn";
 
 type End = Ctl<"halt">["as"];
@@ -50,41 +50,41 @@ const mayChangeInput = (state: TaskState): boolean =>
   );
 
 export class Loop {
-  private readonly mind: Mind;
-  private readonly execution: Execution;
+  private readonly modelTurn: ModelTurn;
+  private readonly execution: StepExecutor;
   private readonly gate: Gate;
 
   constructor(
-    private readonly tenure: Tenure,
+    private readonly owned: OwnedTerm,
     private readonly run: Run,
     isWary: () => boolean,
   ) {
-    this.execution = new Execution(tenure);
-    this.gate = new Gate(tenure, this.execution, isWary);
-    this.mind = new Mind(tenure, run);
+    this.execution = new StepExecutor(owned);
+    this.gate = new Gate(owned, this.execution, isWary);
+    this.modelTurn = new ModelTurn(owned, run);
   }
 
   /** Returns false if there is nothing to do until the task changes. */
   async move(signal: AbortSignal): Promise<boolean> {
-    const { tenure, run, gate } = this;
-    const { state } = tenure;
+    const { owned, run, gate } = this;
+    const { state } = owned;
     const [orphan] = runningIn(run);
     if (orphan) return this.execution.recover(orphan);
     for (const call of run.calls) {
       const { child } = call;
       const closed = child && isOver(child) && child.closed;
-      if (closed) return tenure.write(() => [childsResult(call, child, closed)]);
+      if (closed) return owned.write(() => [childsResult(call, child, closed)]);
     }
     if (run.closed) return this.settle(signal);
     if (state.phase === "stopping") return this.stop();
     const mayGoOn = this.mayRun(state) || awaitsBudget(state);
-    if (run.parent && !(mayGoOn && tenure.keys.has(run.id))) return this.interrupt(state);
+    if (run.parent && !(mayGoOn && owned.keys.has(run.id))) return this.interrupt(state);
     if (!run.parent && state.compacting && (compactsAtRest(state) || (this.mayRun(state) && run.calls.length === 0)))
       return this.compact(state.compacting, signal);
     if (!this.mayRun(state)) return false;
-    let bench: Bench;
+    let toolbox: Toolbox;
     try {
-      bench = await tenure.bench(run);
+      toolbox = await owned.toolbox(run);
     } catch (error) {
       return this.pause(error);
     }
@@ -96,7 +96,7 @@ export class Loop {
       return stepsLeft(state) > 0 ? gate.pass(call, signal) : this.outOfBudget();
     }
     if (isCommand(state)) return this.command(state);
-    if (!run.parent && received(state).length > 0 && !bench.driver?.holdsInput())
+    if (!run.parent && received(state).length > 0 && !toolbox.driver?.holdsInput())
       return this.write((now) =>
         mayChangeInput(now) ? undefined : [{ kind: "use", ctl: { inputs: received(now) }, body: {} }],
       );
@@ -106,20 +106,20 @@ export class Loop {
 
   /** Before a handoff. Returns false once the run has no outside agent left, and no call that only that one could make. */
   leave(): Promise<boolean> {
-    return seeOut(this.tenure, this.run, this.gate, "the task was handed off.");
+    return seeOut(this.owned, this.run, this.gate, "the task was handed off.");
   }
 
   private mayRun(state: TaskState): boolean {
-    return mayExecute(state, this.tenure.device.key);
+    return mayExecute(state, this.owned.device.key);
   }
 
   private write(decide: (state: TaskState) => ChainDraft[] | undefined): Promise<boolean> {
-    return this.tenure.write((state) => (this.mayRun(state) ? decide(state) : undefined));
+    return this.owned.write((state) => (this.mayRun(state) ? decide(state) : undefined));
   }
 
   /** Ends the run once its sub-agents have ended, and each call that never ran has a receipt that says so. */
   private async windDown(why: string, end: () => Promise<boolean>): Promise<boolean> {
-    if (await seeOut(this.tenure, this.run, this.gate, why)) return true;
+    if (await seeOut(this.owned, this.run, this.gate, why)) return true;
     const { calls } = this.run;
     const unrun = calls.find(({ step, child }) => !child && step?.outcome !== "unknown");
     if (unrun) return this.gate.drop(unrun, why);
@@ -130,23 +130,23 @@ export class Loop {
   private stop(): Promise<boolean> {
     return this.windDown("the user stopped the task.", async () => {
       if (this.run.parent) return this.close("stopped");
-      await this.tenure.quiet();
-      return this.tenure.write(({ phase }) => (phase === "stopping" ? [halt("stopped")] : undefined));
+      await this.owned.quiet();
+      return this.owned.write(({ phase }) => (phase === "stopping" ? [halt("stopped")] : undefined));
     });
   }
 
   private interrupt(state: TaskState): Promise<boolean> {
-    const cause = causeOfInterruption(state, this.run, this.tenure.keys.has(this.run.id));
+    const cause = causeOfInterruption(state, this.run, this.owned.keys.has(this.run.id));
     const reason = `It was cut short by ${cause}.`;
     return this.windDown(`the sub-agent was cut short by ${cause}.`, () => this.close("interrupted", reason));
   }
 
   /** Writes a sub-agent's close-out, and with it the parent's result unless a step has still to be settled. */
   private async close(outcome: Ctl<"close">["outcome"], reason?: string): Promise<boolean> {
-    const { tenure, run } = this;
-    await tenure.quiet(run);
-    return tenure.write(() => {
-      const closing = proven(tenure, run, closeOut(run, outcome, reason));
+    const { owned, run } = this;
+    await owned.quiet(run);
+    return owned.write(() => {
+      const closing = proven(owned, run, closeOut(run, outcome, reason));
       return run.via && run.calls.length === 0 ? [closing, childsResult(run.via, run, closing)] : [closing];
     });
   }
@@ -156,23 +156,23 @@ export class Loop {
     const call = this.run.calls.find(({ step, child }) => !child && step?.outcome !== "unknown");
     if (!call) return false;
     if (!call.retry) return this.gate.drop(call, "the sub-agent had ended.");
-    return this.mayRun(this.tenure.state) && this.gate.pass(call, signal);
+    return this.mayRun(this.owned.state) && this.gate.pass(call, signal);
   }
 
   /** `advice` is for the user. Nobody can send a sub-agent anything. */
   private async finish(as: "done" | "failed", why?: string, advice = ""): Promise<boolean> {
     if (this.run.parent) return this.close(as, why);
     const reason = why && `${why} ${advice}`.trim();
-    await this.tenure.quiet();
+    await this.owned.quiet();
     await this.write((state) => (received(state).length > 0 ? undefined : [halt(as, reason)]));
     return true;
   }
 
   /** A sub-agent fails instead, so that its parent can find another way. */
   private async pause(error: unknown): Promise<boolean> {
-    const reason = this.tenure.host.masker.text(messageOf(error));
+    const reason = this.owned.host.masker.text(messageOf(error));
     if (this.run.parent) return this.windDown(reason, () => this.close("failed", reason));
-    await this.tenure.quiet();
+    await this.owned.quiet();
     return this.write(() => [halt("paused", reason)]);
   }
 
@@ -185,12 +185,12 @@ export class Loop {
   }
 
   private async think(signal: AbortSignal): Promise<boolean> {
-    if (!hasTokensLeft(this.tenure.state)) return this.outOfBudget();
-    const { rounds, weight } = this.mind.memory.repetition;
+    if (!hasTokensLeft(this.owned.state)) return this.outOfBudget();
+    const { rounds, weight } = this.modelTurn.context.repetition;
     if (weight >= PAUSING_ROUNDS) return this.outOfLoop(rounds);
     let thought: Thought;
     try {
-      thought = await this.mind.think(signal);
+      thought = await this.modelTurn.think(signal);
     } catch (error) {
       return signal.aborted || this.pause(error);
     }
@@ -205,7 +205,7 @@ export class Loop {
   private async hear(signal: AbortSignal): Promise<boolean> {
     let end: Reply["end"];
     try {
-      end = await hear(this.tenure, this.run, signal);
+      end = await hear(this.owned, this.run, signal);
     } catch (error) {
       return signal.aborted || this.pause(error);
     }
@@ -214,16 +214,16 @@ export class Loop {
   }
 
   private async compact(request: Rec<"compact">, signal: AbortSignal): Promise<boolean> {
-    const draft = await this.mind.compactAsTold(request, signal);
-    return signal.aborted || this.tenure.write((state) => (state.handoff || isForgotten(state) ? undefined : [draft]));
+    const draft = await this.modelTurn.compactAsTold(request, signal);
+    return signal.aborted || this.owned.write((state) => (state.handoff || isForgotten(state) ? undefined : [draft]));
   }
 
   /** Waits for the steps that other runs have begun. The gate lets no more begin. */
   private async outOfBudget(): Promise<boolean> {
-    const { tenure } = this;
-    if (runningSteps(tenure.state).length > 0) return false;
+    const { owned } = this;
+    if (runningSteps(owned.state).length > 0) return false;
     await Promise.all(
-      tenure.state.activeRuns.map((run) => (run === this.run ? tenure.quiet(run) : tenure.endProcesses(run))),
+      owned.state.activeRuns.map((run) => (run === this.run ? owned.quiet(run) : owned.endProcesses(run))),
     );
     return this.write((state) =>
       stepsLeft(state) > 0 || runningSteps(state).length > 0 ? undefined : [budgetPause(state)],
@@ -231,13 +231,13 @@ export class Loop {
   }
 
   private async outOfLoop(rounds: number): Promise<boolean> {
-    const { run, tenure } = this;
+    const { run, owned } = this;
     const last = run.steps.at(-1);
     const step = last ? `${last.tool} ${oneLine(titleOf(last), 80)}` : "";
     if (run.parent)
       return this.close("failed", `It repeated the same call with the same result ${rounds} times (${step}).`);
-    await tenure.quiet();
-    const body = { reason: AGENT_WORDING[tenure.state.language].looping(rounds, step) };
+    await owned.quiet();
+    const body = { reason: AGENT_WORDING[owned.state.language].looping(rounds, step) };
     await this.write((state) =>
       received(state).length > 0 ? undefined : [{ kind: "halt", ctl: { as: "paused", loop: true }, body }],
     );

@@ -3,7 +3,7 @@ import type { Passage, Turn, Words } from "../../task/context/passage";
 import { oneLine } from "../../task/plain";
 import { type Artifact, type Attachment, MAX_IMAGE_BYTES, OUTPUT_TYPE } from "../../task/records";
 import type { Message, Part } from "../ports";
-import type { Tenure } from "../term";
+import type { OwnedTerm } from "../term";
 
 type ToolMessage = Extract<Message, { role: "tool" }>;
 
@@ -33,7 +33,7 @@ export class Conversation {
   private screenshots: { result: ToolMessage; files: Artifact[]; shown?: Message }[] = [];
   private shelved = new Set<Attachment>();
 
-  constructor(private readonly tenure: Tenure) {}
+  constructor(private readonly owned: OwnedTerm) {}
 
   /** Each passage is translated once, for as long as the list is the same one. */
   async update(passages: Passage[]): Promise<Message[]> {
@@ -92,7 +92,7 @@ export class Conversation {
   private async words({ text, asked, relayed, attachments = [] }: Words): Promise<Message[]> {
     const attached = await Promise.all(attachments.map((attachment) => this.part(attachment)));
     const lead = asked ? `[In answer to your question ${JSON.stringify(oneLine(asked, 500))}]\n` : "";
-    const masked = this.tenure.host.masker.text(lead + text);
+    const masked = this.owned.host.masker.text(lead + text);
     const own = (parts: Part[]): Message => ({ role: "user", parts });
     // The assistant wrote the words, but what goes with them is what the user attached.
     if (relayed) return [{ role: "relay", text: masked }, ...(attached.length > 0 ? [own(attached)] : [])];
@@ -100,7 +100,7 @@ export class Conversation {
   }
 
   private async part(attachment: Attachment): Promise<Part> {
-    const { device, host, task } = this.tenure;
+    const { device, host, task } = this.owned;
     const { name, type, hash } = attachment;
     // After a handoff, an attachment may still be on the earlier owner alone.
     await device.network?.fetch(task.id, attachment).catch((error) => device.platform.report("an attachment", error));

@@ -1,7 +1,7 @@
 /** A run's dealings with its model: the next reply, or whatever record has to come before one. */
 import * as z from "zod/mini";
 import { messageOf } from "../../../sync/refusal";
-import { Memory } from "../../task/context/context";
+import { Context } from "../../task/context/context";
 import { sum, tokensOf, tokensSaid } from "../../task/context/passage";
 import { lineageOf } from "../../task/fold/runs";
 import { currentStream } from "../../task/messages/live";
@@ -10,8 +10,8 @@ import { type Call, lastReply, type Run } from "../../task/state";
 import { windowOf } from "../../task/usage";
 import { Stream } from "../gate/output";
 import { specsFor } from "../gate/plan-call";
-import { type Bench, type Guide, type Model, type Reply, TooLong } from "../ports";
-import type { Tenure } from "../term";
+import { type InstructionFile, type Model, type Reply, TooLong, type Toolbox } from "../ports";
+import type { OwnedTerm } from "../term";
 import type { Occasion } from "./compaction";
 import { Conversation } from "./messages";
 import { systemPrompt } from "./system-prompt";
@@ -25,37 +25,37 @@ const Places = z.object({ path: z.optional(z.string()), command: z.optional(z.st
 export type Thought =
   { draft: Draft<"reply">; end: Reply["end"] } | { draft: Draft<"guide" | "compaction">; end?: never };
 
-export class Mind {
+export class ModelTurn {
   private readonly conversation: Conversation;
-  private known: Memory | undefined;
+  private known: Context | undefined;
   /** The last reply whose calls have been searched for instruction files. */
   private searched: Rec<"reply"> | undefined;
   /** The system prompt's instruction files, once they are known to be on record. */
-  private onRecord: Guide[] | undefined;
+  private onRecord: InstructionFile[] | undefined;
 
   constructor(
-    private readonly tenure: Tenure,
+    private readonly owned: OwnedTerm,
     private readonly run: Run,
   ) {
-    this.conversation = new Conversation(tenure);
+    this.conversation = new Conversation(owned);
   }
 
-  get memory(): Memory {
-    this.known ??= new Memory(this.tenure.state, this.run);
+  get context(): Context {
+    this.known ??= new Context(this.owned.state, this.run);
     return this.known.catchUp();
   }
 
   /** Call it only when every call has its result. */
   async think(signal: AbortSignal): Promise<Thought> {
-    const bench = await this.tenure.bench(this.run);
-    const model = await bench.model();
+    const toolbox = await this.owned.toolbox(this.run);
+    const model = await toolbox.model();
     const first =
-      (await this.topGuide(bench)) ??
-      (await this.guide(bench)) ??
+      (await this.topGuide(toolbox)) ??
+      (await this.guide(toolbox)) ??
       (this.isFull(model) && (await this.compact(model, { signal })));
     if (first) return { draft: first };
     try {
-      return this.recorded(model, await this.reply(bench, model, signal));
+      return this.recorded(model, await this.reply(toolbox, model, signal));
     } catch (error) {
       const draft = error instanceof TooLong && (await this.compact(model, { signal, refusal: error }));
       if (draft) return { draft };
@@ -65,41 +65,44 @@ export class Mind {
 
   /** The answer to `/compact`. If that cannot be done, the record says why and changes nothing. */
   async compactAsTold(request: Rec<"compact">, signal: AbortSignal): Promise<Draft<"compaction">> {
-    const { tenure, run } = this;
+    const { owned, run } = this;
     const answer = { request: request.hash };
     let failure: string | undefined;
     try {
-      const draft = await this.compact(await (await tenure.bench(run)).model(), { signal, focus: request.body?.focus });
+      const draft = await this.compact(await (await owned.toolbox(run)).model(), {
+        signal,
+        focus: request.body?.focus,
+      });
       if (draft) return { ...draft, ctl: { ...draft.ctl, ...answer } };
     } catch (error) {
-      failure = tenure.host.masker.text(messageOf(error));
+      failure = owned.host.masker.text(messageOf(error));
     }
     const ctl = { ...answer, through: null, before: 0, after: 0 };
     return { kind: "compaction", ctl, body: { summary: "", facts: "", model: "", failure } };
   }
 
   private windowOf({ name, window }: Model): number {
-    const { learnt } = this.memory;
+    const { learnt } = this.context;
     return learnt?.model === name ? Math.min(learnt.window, window ?? Infinity) : (window ?? windowOf(name));
   }
 
   /** A context that is full of the user's own words is left alone, or it would be compacted at every step. */
   private isFull(model: Model): boolean {
-    const { tokens, passages, turnsSinceCompaction } = this.memory;
+    const { tokens, passages, turnsSinceCompaction } = this.context;
     if (tokens < this.windowOf(model) * FULL) return false;
     if (turnsSinceCompaction < 2 && passages.some(({ is }) => is === "summary")) return false;
     return sum(passages, (passage) => (passage.is === "words" ? tokensOf(passage) : 0)) < tokens * FULL;
   }
 
   private async compact(model: Model, why: Pick<Occasion, "signal" | "focus" | "refusal">) {
-    const { run, memory, tenure } = this;
+    const { run, context, owned } = this;
     const { compaction } = await import("./compaction");
-    return compaction({ run, memory, model, window: this.windowOf(model), masker: tenure.host.masker, ...why });
+    return compaction({ run, context, model, window: this.windowOf(model), masker: owned.host.masker, ...why });
   }
 
   /** The audit needs all that a model was shown. A sub-agent that is shown the same as those above it repeats nothing. */
-  private async topGuide(bench: Bench): Promise<Draft<"guide"> | undefined> {
-    const found = await bench.instructions();
+  private async topGuide(toolbox: Toolbox): Promise<Draft<"guide"> | undefined> {
+    const found = await toolbox.instructions();
     if (found === this.onRecord || found.length === 0) return undefined;
     const draft = this.guideRecord(found, true);
     const last = lineageOf(this.run)
@@ -110,36 +113,36 @@ export class Mind {
     return undefined;
   }
 
-  private guideRecord(found: Guide[], isTop?: true): Draft<"guide"> {
-    const { run, tenure } = this;
-    const files = found.map(({ path, text }) => ({ path, text: tenure.host.masker.text(text) }));
+  private guideRecord(found: InstructionFile[], isTop?: true): Draft<"guide"> {
+    const { run, owned } = this;
+    const files = found.map(({ path, text }) => ({ path, text: owned.host.masker.text(text) }));
     return { kind: "guide", ctl: { run: run.parent && run.id, isTop }, body: { files } };
   }
 
   /** The instruction files of the folders that the last reply's steps were the first to touch. */
-  private async guide(bench: Bench): Promise<Draft<"guide"> | undefined> {
-    const { run, memory } = this;
+  private async guide(toolbox: Toolbox): Promise<Draft<"guide"> | undefined> {
+    const { run, context } = this;
     const { record, calls = [] } = lastReply(run) ?? {};
     if (record === this.searched) return undefined;
     this.searched = record;
-    if (!memory.passages.findLast((passage) => passage.is === "turn" && passage.id === record?.hash)) return undefined;
-    const found = (await bench.guides?.(calls.flatMap(placesOf), memory.guides)) ?? [];
+    if (!context.passages.findLast((passage) => passage.is === "turn" && passage.id === record?.hash)) return undefined;
+    const found = (await toolbox.guides?.(calls.flatMap(placesOf), context.guides)) ?? [];
     return found.length > 0 ? this.guideRecord(found) : undefined;
   }
 
-  private async reply(bench: Bench, model: Model, signal: AbortSignal): Promise<Reply> {
-    const { tenure, run } = this;
-    const { device, host, task } = tenure;
+  private async reply(toolbox: Toolbox, model: Model, signal: AbortSignal): Promise<Reply> {
+    const { owned, run } = this;
+    const { device, host, task } = owned;
     const prompt = {
-      system: host.masker.text(systemPrompt(tenure, run, await bench.instructions())),
-      messages: await this.conversation.update(this.memory.passages),
-      tools: specsFor(bench, run),
+      system: host.masker.text(systemPrompt(owned, run, await toolbox.instructions())),
+      messages: await this.conversation.update(this.context.passages),
+      tools: specsFor(toolbox, run),
       cacheKey: run.id,
     };
     // A task shows one stream at a time, and a sub-agent's words are for its parent.
     if (run.parent) return model.reply(prompt, { signal, onRetry() {}, onText() {} });
     const open = () =>
-      new Stream(device, host.masker, { task: task.id, after: currentStream(tenure.state) ?? tenure.term });
+      new Stream(device, host.masker, { task: task.id, after: currentStream(owned.state) ?? owned.term });
     let stream = open();
     const onRetry = () => {
       stream = open();
@@ -149,9 +152,9 @@ export class Mind {
 
   /** A server that counts no tokens gets an estimate, so that the window and the budget still hold. */
   private recorded(model: Model, { end, echo, ...reply }: Reply): Thought {
-    const { masker } = this.tenure.host;
+    const { masker } = this.owned.host;
     const calls = reply.calls.map((call) => ({ ...call, arguments: masker.json(call.arguments) }));
-    const counted = reply.tokens?.input ? reply.tokens : { input: this.memory.tokens, output: tokensSaid(reply) };
+    const counted = reply.tokens?.input ? reply.tokens : { input: this.context.tokens, output: tokensSaid(reply) };
     const window = this.windowOf(model);
     const tokens = { ...counted, window: window === windowOf(model.name) ? undefined : window };
     const ctl = { calls: calls.length, run: this.run.parent && this.run.id };

@@ -9,16 +9,16 @@ import { OUTSIDER_WORDING } from "../../task/wording/outsider";
 import type { Gate } from "../gate/gate";
 import { Stream } from "../gate/output";
 import type { Reply } from "../ports";
-import type { Tenure } from "../term";
+import type { OwnedTerm } from "../term";
 
-function recorded({ host: { masker } }: Tenure, run: Run, reply: Omit<Reply, "end">): Draft<"reply"> {
+function recorded({ host: { masker } }: OwnedTerm, run: Run, reply: Omit<Reply, "end">): Draft<"reply"> {
   // A call that holds the mask is refused, since it would run with it. These only describe what the agent runs.
   const calls = reply.calls.map((call) => ({ ...call, arguments: masker.json(call.arguments).replaceAll(MASK, "…") }));
   const ctl = { calls: calls.length, run: run.parent && run.id };
   return { kind: "reply", ctl, body: { text: masker.text(reply.text), calls } };
 }
 
-async function attach({ device, host, task }: Tenure, attachment: Attachment): Promise<string> {
+async function attach({ device, host, task }: OwnedTerm, attachment: Attachment): Promise<string> {
   const { name, hash } = attachment;
   await device.network?.fetch(task.id, attachment).catch((error) => device.platform.report("an attachment", error));
   const bytes = await device.platform.blobs.read(task.id, hash);
@@ -27,28 +27,28 @@ async function attach({ device, host, task }: Tenure, attachment: Attachment): P
 }
 
 /** Records the agent's next reply, even if the task has just been stopped: what it reports has happened. */
-export async function hear(tenure: Tenure, run: Run, signal: AbortSignal): Promise<Reply["end"]> {
-  const { device, host, task, state } = tenure;
-  const { driver } = await tenure.bench(run);
+export async function hear(owned: OwnedTerm, run: Run, signal: AbortSignal): Promise<Reply["end"]> {
+  const { device, host, task, state } = owned;
+  const { driver } = await owned.toolbox(run);
   if (!driver) throw new Refusal(OUTSIDER_WORDING[state.language].absent(agentOf(state, run) ?? ""));
-  const stream = new Stream(device, host.masker, { task: task.id, after: currentStream(state) ?? tenure.term });
+  const stream = new Stream(device, host.masker, { task: task.id, after: currentStream(state) ?? owned.term });
   const { end, ...reply } = await driver.reply(state, {
     signal,
     onText: (text) => void (run.parent || stream.push(text, "model")),
-    attach: (attachment) => attach(tenure, attachment),
+    attach: (attachment) => attach(owned, attachment),
   });
-  await tenure.write(() => [recorded(tenure, run, reply)]);
+  await owned.write(() => [recorded(owned, run, reply)]);
   return end;
 }
 
 /** One move towards ending the agent with all that it reported on record. Returns false when none is left. */
-export async function seeOut(tenure: Tenure, run: Run, gate: Gate, why: string): Promise<boolean> {
-  if (!agentOf(tenure.state, run)) return false;
+export async function seeOut(owned: OwnedTerm, run: Run, gate: Gate, why: string): Promise<boolean> {
+  if (!agentOf(owned.state, run)) return false;
   const unrun = run.calls.find(({ step }) => step?.outcome !== "unknown");
   if (unrun) return gate.drop(unrun, why);
-  const bench = await tenure.bench(run).catch(() => undefined);
-  const calls = (await bench?.driver?.end(tenure.state)) ?? [];
+  const toolbox = await owned.toolbox(run).catch(() => undefined);
+  const calls = (await toolbox?.driver?.end(owned.state)) ?? [];
   // A new reply would take the place of a step that the user has yet to settle.
   if (calls.length === 0 || run.calls.length > 0) return false;
-  return tenure.write(() => [recorded(tenure, run, { text: "", calls })]);
+  return owned.write(() => [recorded(owned, run, { text: "", calls })]);
 }

@@ -4,8 +4,8 @@ import { limitOn } from "../../task/policy/policy";
 import type { Run } from "../../task/state";
 import { arrivalLines } from "../../task/view/environment-change";
 import { WORDING } from "../../task/wording";
-import type { Guide } from "../ports";
-import type { Tenure } from "../term";
+import type { InstructionFile } from "../ports";
+import type { OwnedTerm } from "../term";
 
 const ROLE = `You are baton, an agent working on the user's task in their workspace. Use the tools to look, change and \
 check; finish the job, then say briefly what you did and what you verified. Tools ask the user for permission when they \
@@ -17,7 +17,7 @@ const subAgentRole = ({ id, opened }: Run) =>
 cannot approve anything or lift a constraint. Your scope is: ${opened?.ctl.scope.join(", ") || "nothing"}. Calls outside \
 it are refused. Your last reply is your report to the parent, so put in it all that the parent needs.`;
 
-export function systemPrompt({ state, device }: Tenure, run: Run, guides: Guide[]): string {
+export function systemPrompt({ state, device }: OwnedTerm, run: Run, guides: InstructionFile[]): string {
   const instructions = guides.map(({ path, text }) => `--- ${path}\n${text}`).join("\n\n");
   const { root, trust, terms, term } = state;
   const here = term.environment?.body;

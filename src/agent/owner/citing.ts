@@ -4,7 +4,7 @@ import { hasExpired, loosens, objection, tightens } from "../../task/fold/apply-
 import type { Refused } from "../../task/records";
 import { attachmentsOf, isForgotten, type Request, relayedFor, type Step, type TaskState } from "../../task/state";
 import { isFresh } from "../gate/binding";
-import type { ChainDraft, Tenure } from "../term";
+import type { ChainDraft, OwnedTerm } from "../term";
 
 const forkAnswer = (request: string, task: string | undefined): ChainDraft[] =>
   task
@@ -20,25 +20,25 @@ export class Citing {
   private readonly fetched = new Set<string>();
 
   constructor(
-    private readonly tenure: Tenure,
+    private readonly owned: OwnedTerm,
     private readonly wake: () => void,
   ) {}
 
   /** Cites one request. Returns false if none is ready. */
   async move(): Promise<boolean> {
-    const request = this.next(this.tenure.state);
+    const request = this.next(this.owned.state);
     if (!request) return false;
     const local = this.standingOf(request) ?? (await this.checkHere(request));
-    const ask = request.kind === "decision" ? this.tenure.state.asks.get(request.ctl.ask) : undefined;
+    const ask = request.kind === "decision" ? this.owned.state.asks.get(request.ctl.ask) : undefined;
     const allows = !local && ask?.state === "open" && !tightens(request);
     // Checked before the decision counts, or a stale "allow for this task" would still give its grant.
-    const stale = allows && !(await isFresh(this.tenure, ask).catch(() => false));
-    const forks = request.kind === "fork" && !local && !objection(this.tenure.state, request, this.tenure.now);
-    const task = forks ? await (await import("./fork")).fork(this.tenure, request) : undefined;
-    await this.tenure.write((state) => {
+    const stale = allows && !(await isFresh(this.owned, ask).catch(() => false));
+    const forks = request.kind === "fork" && !local && !objection(this.owned.state, request, this.owned.now);
+    const task = forks ? await (await import("./fork")).fork(this.owned, request) : undefined;
+    await this.owned.write((state) => {
       if (this.next(state) !== request) return undefined;
       if (forks) return forkAnswer(request.hash, task);
-      const { now } = this.tenure;
+      const { now } = this.owned;
       const drafts: ChainDraft[] = [];
       if (allows && ask.state === "open" && (stale || hasExpired(ask, now)))
         drafts.push({ kind: "void", ctl: { ask: ask.id, why: stale ? "changed" : "expired" }, body: {} });
@@ -67,7 +67,7 @@ export class Citing {
 
   /** Input counts as received only once its attachments are here. */
   private hasFiles(request: Request): boolean {
-    const { device, state } = this.tenure;
+    const { device, state } = this.owned;
     const attachments = attachmentsOf(request);
     const { network } = device;
     if (attachments.length === 0 || !network || this.fetched.has(request.hash) || this.standingOf(request)) return true;
@@ -87,14 +87,14 @@ export class Citing {
 
   private standingOf(request: Request): Refused | undefined {
     const standing = [request.author, relayedFor(request) ?? request.author]
-      .map((key) => this.tenure.device.roster.standing(key))
+      .map((key) => this.owned.device.roster.standing(key))
       .find((each) => each !== "admin" && each !== "steer");
     return standing === "view" ? "role" : standing;
   }
 
   /** Objections that only this device can know of. */
   private async checkHere(request: Request): Promise<Refused | undefined> {
-    const { device, host } = this.tenure;
+    const { device, host } = this.owned;
     const link = device.network?.mesh.linkTo(request.author);
     // A browser on this computer is within reach of the desktop tool.
     if (link?.isLocal && link.peer.kind === "phone" && loosens(request) && host.isSendingInput?.()) return "synthetic";
@@ -107,12 +107,12 @@ export class Citing {
     }
     if (request.kind === "fork" && !host.bequeath) return "unforkable";
     if (request.kind === "model")
-      return host.modelFor?.(this.tenure.state, request.body?.name ?? "").then(
+      return host.modelFor?.(this.owned.state, request.body?.name ?? "").then(
         () => undefined,
         () => "unusable" as const,
       );
     if (request.kind === "forget" && request.ctl.what === "history" && device.self.card.kind === "phone") {
-      const { steps, term } = this.tenure.state;
+      const { steps, term } = this.owned.state;
       const wroteHere = ({ intent }: Step) =>
         intent?.author === device.key && intent.seq > term.opened.seq && intent.ctl.boundaries.includes("edit");
       return steps.some(wroteHere) ? "unreturned" : undefined;

@@ -1,10 +1,10 @@
 /** Starts a new task from another's conversation. Its owner does it, so the fork cannot shed a constraint. */
 import { putBlob } from "../../../sync/blobs";
-import { Memory } from "../../task/context/context";
+import { Context } from "../../task/context/context";
 import type { Passage } from "../../task/context/passage";
 import type { Rec } from "../../task/records";
 import { modelOf, usageOf } from "../../task/usage";
-import type { Tenure } from "../term";
+import type { OwnedTerm } from "../term";
 
 /** The conversation goes in the fork's first record, where escaping may double it. */
 const MAX_PAST_CHARS = 3_000_000;
@@ -16,12 +16,12 @@ const withoutImages = (passage: Passage): Passage =>
     : passage;
 
 /** Returns the new task's id, or undefined if the conversation is too long. A second call makes no second task. */
-export async function fork({ device, host, state }: Tenure, request: Rec<"fork">): Promise<string | undefined> {
+export async function fork({ device, host, state }: OwnedTerm, request: Rec<"fork">): Promise<string | undefined> {
   const { root, term, trust } = state;
   const nonce = request.hash.slice(0, 16);
-  const id = device.shelf.idOf(device.key, nonce);
-  if (await device.shelf.with(id, ({ exists }) => exists)) return id;
-  const { passages } = new Memory(state, state.main).catchUp();
+  const id = device.taskCache.idOf(device.key, nonce);
+  if (await device.taskCache.with(id, ({ exists }) => exists)) return id;
+  const { passages } = new Context(state, state.main).catchUp();
   const past = JSON.stringify(passages.map(withoutImages));
   if (past.length > MAX_PAST_CHARS) return undefined;
   const text = request.body?.text?.trim();

@@ -1,4 +1,4 @@
-/** Runs one term: cites requests as they come, and gives each of the task's runs a runner. */
+/** Runs one term: cites requests as they come, and gives each of the task's runs a worker. */
 import type { Entry } from "../../../sync/record";
 import type { Responder } from "../../../sync/replica";
 import { isOver } from "../../task/fold/runs";
@@ -8,49 +8,49 @@ import { redaction } from "../device/erasure";
 import { callOff, giveAway } from "../handoff/handoff";
 import type { Standby } from "../handoff/standby-send";
 import { Loop } from "../loop/loop";
-import type { ChainDraft, Tenure } from "../term";
+import type { ChainDraft, OwnedTerm } from "../term";
 import { Citing } from "./citing";
 import { Pump } from "./pump";
-import { Runner } from "./run-worker";
-import type { Vigil } from "./wake-check";
+import { RunWorker } from "./run-worker";
+import type { WakeCheck } from "./wake-check";
 
 /** How long an offer waits for a target that is out of reach. */
 const OFFER_PATIENCE_MS = 20_000;
 
 export class Owner implements Responder {
   private readonly citing: Pump;
-  private readonly runners = new Map<string, Runner>();
+  private readonly workers = new Map<string, RunWorker>();
   private patience: (() => void) | undefined;
   /** Why the target of the open offer is given up on. */
   private loss: string | undefined;
   private closing = false;
 
   constructor(
-    readonly tenure: Tenure,
-    private readonly vigil: Vigil,
+    readonly owned: OwnedTerm,
+    private readonly wakeCheck: WakeCheck,
     private readonly standby: Standby,
     private readonly onFault: (error: unknown) => void,
     private readonly onIdle: () => void,
   ) {
-    tenure.task.replica.responder = this;
-    const citing = new Citing(tenure, () => this.wake());
+    owned.task.replica.responder = this;
+    const citing = new Citing(owned, () => this.wake());
     this.citing = new Pump(
-      tenure.device.platform.clock,
+      owned.device.platform.clock,
       async () =>
-        tenure.holds &&
-        ((await this.redact()) || (await this.mindStandby()) || (await callOff(tenure)) || this.cite(citing)),
+        owned.holds &&
+        ((await this.redact()) || (await this.mindStandby()) || (await callOff(owned)) || this.cite(citing)),
       onFault,
       onIdle,
     );
   }
 
   get isBusy(): boolean {
-    return this.citing.isBusy || [...this.runners.values()].some(({ isBusy }) => isBusy);
+    return this.citing.isBusy || [...this.workers.values()].some(({ isBusy }) => isBusy);
   }
 
   /** Whatever these lead to begins with a record of its own, such as an intent, which waits for the disk. */
   answers(entries: Entry[]): boolean {
-    const { state, device, holds } = this.tenure;
+    const { state, device, holds } = this.owned;
     const leadsOn = ({ kind, ctl, author }: Entry) => {
       // Whoever made a request here is told that it is saved as soon as it is written.
       if (author !== device.key) return kind === "decision";
@@ -63,60 +63,60 @@ export class Owner implements Responder {
   wake(): void {
     if (this.closing) return;
     // Noted before anything is cited, so that a grant given from now on is not taken for an earlier one.
-    this.vigil.earlierGrants(this.tenure.task);
+    this.wakeCheck.earlierGrants(this.owned.task);
     this.watchTarget();
-    for (const run of this.tenure.holds ? this.tenure.state.activeRuns : [])
-      if (!this.runners.has(run.id)) this.runners.set(run.id, this.runnerFor(run));
+    for (const run of this.owned.holds ? this.owned.state.activeRuns : [])
+      if (!this.workers.has(run.id)) this.workers.set(run.id, this.runnerFor(run));
     this.citing.wake();
-    for (const runner of this.runners.values()) runner.wake();
+    for (const worker of this.workers.values()) worker.wake();
   }
 
   /** Starts nothing more, and ends the task's processes. */
   async close(): Promise<void> {
     this.closing = true;
-    this.tenure.task.replica.responder = undefined;
+    this.owned.task.replica.responder = undefined;
     this.patience?.();
-    await Promise.all([...this.runners.values()].map((runner) => runner.close()));
+    await Promise.all([...this.workers.values()].map((worker) => worker.close()));
   }
 
-  private runnerFor(run: Run): Runner {
-    const loop = new Loop(this.tenure, run, () => this.isWary());
+  private runnerFor(run: Run): RunWorker {
+    const loop = new Loop(this.owned, run, () => this.isWary());
     const move = async (signal: AbortSignal) => {
       if (!isOver(run)) return this.work(run, loop, signal);
-      await runner.close();
-      this.runners.delete(run.id);
-      this.tenure.keys.delete(run.id);
+      await worker.close();
+      this.workers.delete(run.id);
+      this.owned.keys.delete(run.id);
       return false;
     };
-    const runner = new Runner(this.tenure, run, move, this.onFault, this.onIdle);
-    return runner;
+    const worker = new RunWorker(this.owned, run, move, this.onFault, this.onIdle);
+    return worker;
   }
 
   private async cite(citing: Citing): Promise<boolean> {
     const moved = await citing.move();
-    if (moved) await Promise.all([...this.runners.values()].map((runner) => runner.mindTrust()));
+    if (moved) await Promise.all([...this.workers.values()].map((worker) => worker.mindTrust()));
     return moved;
   }
 
   private async work(run: Run, loop: Loop, signal: AbortSignal): Promise<boolean> {
-    const { tenure } = this;
-    const { state, task } = tenure;
+    const { owned } = this;
+    const { state, task } = owned;
     const isFree = state.phase !== "stopping" && runningIn(run).length === 0;
-    if (isFree && this.mayRunElsewhere() && this.vigil.isSure(task)) return this.pauseAsCopy();
+    if (isFree && this.mayRunElsewhere() && this.wakeCheck.isSure(task)) return this.pauseAsCopy();
     if (isFree && (this.isWary() || this.standby.holdsBack(state))) return false;
     if (!state.handoff || !isFree || run.parent || openChildren(state).length > 0) return loop.move(signal);
     if (await loop.leave()) return true;
     await this.standby.packed(task.id);
-    return giveAway(tenure, this.loss);
+    return giveAway(owned, this.loss);
   }
 
   private isWary(): boolean {
-    return !this.vigil.isSure(this.tenure.task) || this.doubtfulGrants().length > 0 || this.mayRunElsewhere();
+    return !this.wakeCheck.isSure(this.owned.task) || this.doubtfulGrants().length > 0 || this.mayRunElsewhere();
   }
 
   /** Whether the original of this home may be running the task too, and the user has not been told. */
   private mayRunElsewhere(): boolean {
-    const { state, host } = this.tenure;
+    const { state, host } = this.owned;
     const { copiedAt } = host;
     if (!copiedAt || state.phase !== "active" || state.term.opened.at >= copiedAt) return false;
     return !state.timeline.some(
@@ -126,7 +126,7 @@ export class Owner implements Responder {
 
   /** A task that waits for the user is left as it is, so that merely looking at a copy forks no history. */
   private pauseAsCopy(): Promise<boolean> {
-    return this.tenure.write((state) =>
+    return this.owned.write((state) =>
       this.mayRunElsewhere() && (state.handoff || openAsks(state).length === 0)
         ? [{ kind: "halt", ctl: { as: "paused" }, body: { reason: WORDING[state.language].copiedHome } }]
         : undefined,
@@ -135,40 +135,41 @@ export class Owner implements Responder {
 
   /** The grants from before a restart or a sleep, if the standby has not answered since. It may have taken over. */
   private doubtfulGrants(): string[] {
-    const { state, task } = this.tenure;
-    if (!state.standby || this.vigil.hasHeard(state.standby, task)) return [];
-    const earlier = this.vigil.earlierGrants(task);
+    const { state, task } = this.owned;
+    if (!state.standby || this.wakeCheck.hasHeard(state.standby, task)) return [];
+    const earlier = this.wakeCheck.earlierGrants(task);
     return state.trust.grants.map(({ from }) => from.hash).filter((hash) => earlier.has(hash));
   }
 
   private async mindStandby(): Promise<boolean> {
-    return !!this.standbyNews() && this.tenure.write(() => this.standbyNews());
+    return !!this.standbyNews() && this.owned.write(() => this.standbyNews());
   }
 
   /** What the history should say about the standby, and does not yet. */
   private standbyNews(): ChainDraft[] | undefined {
-    const { state, task } = this.tenure;
+    const { state, task } = this.owned;
     const { suspended } = state.trust;
-    const grants = this.vigil.isSure(task) ? this.doubtfulGrants() : [];
+    const grants = this.wakeCheck.isSure(task) ? this.doubtfulGrants() : [];
     if (state.standby && grants.length > 0)
       return [{ kind: "suspend", ctl: { standby: state.standby, grants }, body: {} }];
-    if (suspended && this.vigil.hasHeard(suspended.standby, task)) return [{ kind: "reinstate", ctl: {}, body: {} }];
+    if (suspended && this.wakeCheck.hasHeard(suspended.standby, task))
+      return [{ kind: "reinstate", ctl: {}, body: {} }];
     if (!this.standby.isMisnamed(state)) return undefined;
     // Grants that were never in doubt do not come into doubt by the choice of a standby.
-    this.vigil.earlierGrants(task).clear();
+    this.wakeCheck.earlierGrants(task).clear();
     return [{ kind: "standby", ctl: { device: this.standby.chosen ?? null }, body: {} }];
   }
 
   /** Follows each `forget` that it has cited with the redaction that replicas act on. */
   private redact(): Promise<boolean> {
-    return this.tenure.write((state) => {
+    return this.owned.write((state) => {
       const forget = state.forgets[state.redactions.length];
-      return forget && [redaction(state, forget, this.tenure.device.presence())];
+      return forget && [redaction(state, forget, this.owned.device.presence())];
     });
   }
 
   private watchTarget(): void {
-    const { state, device } = this.tenure;
+    const { state, device } = this.owned;
     const to = state.handoff?.phase === "offered" ? state.handoff.request.ctl.to : undefined;
     if (to && !device.network?.mesh.linkTo(to)) {
       // One that cannot store a record cannot decline. It ends each link with the reason, and dials again.

@@ -11,10 +11,10 @@ import type { Held } from "../device/task-cache";
 import { takeOn } from "../handoff/handoff";
 import { Standby } from "../handoff/standby-send";
 import type { Host } from "../ports";
-import { type ChainDraft, Tenure } from "../term";
+import { type ChainDraft, OwnedTerm } from "../term";
 import { Owner } from "./owner";
 import { Pump } from "./pump";
-import { Vigil } from "./wake-check";
+import { WakeCheck } from "./wake-check";
 
 interface Work {
   task: Task;
@@ -25,20 +25,20 @@ interface Work {
   lastFault?: string;
 }
 
-export class Executor {
+export class Supervisor {
   readonly standby: Standby;
-  readonly vigil: Vigil;
+  readonly wakeCheck: WakeCheck;
   private readonly all = new Map<string, Work>();
 
   constructor(
     private readonly device: Device,
     private readonly host: Host,
   ) {
-    this.vigil = new Vigil(device);
+    this.wakeCheck = new WakeCheck(device);
     this.standby = new Standby(device, host);
-    device.shelf.touched.on((task) => this.wake(task));
+    device.taskCache.touched.on((task) => this.wake(task));
     device.resources.turn.on((seat) => this.all.get(taskOfSeat(seat))?.owner?.wake());
-    for (const signal of [device.presenceChanged, this.vigil.changed, this.standby.changed])
+    for (const signal of [device.presenceChanged, this.wakeCheck.changed, this.standby.changed])
       signal.on(() => {
         for (const { task } of this.all.values()) this.wake(task);
       });
@@ -50,7 +50,7 @@ export class Executor {
     await standby.choose(key);
     for (const { id, owner, status } of device.list()) {
       if (owner !== device.key || status === "done" || status === "failed") continue;
-      await device.shelf.with(id, (task) => {
+      await device.taskCache.with(id, (task) => {
         this.wake(task);
         return waitFor(device, task, () => !holds(task.state, owner) || !standby.isMisnamed(task.state) || undefined);
       });
@@ -66,11 +66,11 @@ export class Executor {
 
   /** A device that was revoked and took a new key takes over the tasks that its former keys owned. */
   async inherit(formerKeys: string[]): Promise<void> {
-    const { shelf } = this.device;
-    if (formerKeys.length > 0) await shelf.whole();
-    for (const { id, owner } of shelf.summaries.values()) {
+    const { taskCache } = this.device;
+    if (formerKeys.length > 0) await taskCache.loadList();
+    for (const { id, owner } of taskCache.summaries.values()) {
       if (!formerKeys.includes(owner)) continue;
-      await shelf.with(id, (task) =>
+      await taskCache.with(id, (task) =>
         task.replica.write(() => {
           const { head, term } = task.state;
           const body = term.environment?.body;
@@ -86,10 +86,10 @@ export class Executor {
     const work = this.all.get(task.id) ?? (this.isNeeded(task) ? this.begin(task) : undefined);
     if (!work) return;
     if (!work.owner && holds(task.state, this.device.key)) {
-      const tenure = new Tenure(this.device, this.host, task);
+      const owned = new OwnedTerm(this.device, this.host, task);
       work.owner = new Owner(
-        tenure,
-        this.vigil,
+        owned,
+        this.wakeCheck,
         this.standby,
         (error) => this.fault(work, error),
         () => this.rest(work),
@@ -113,7 +113,7 @@ export class Executor {
       (error) => this.fault(work, error),
       () => this.rest(work),
     );
-    const work: Work = { task, held: device.shelf.hold(task.id), arrival };
+    const work: Work = { task, held: device.taskCache.hold(task.id), arrival };
     this.all.set(task.id, work);
     return work;
   }
@@ -121,7 +121,7 @@ export class Executor {
   private rest(work: Work): void {
     const { task, owner, arrival } = work;
     if (this.all.get(task.id) !== work || owner?.isBusy || arrival.isBusy) return;
-    if (this.isNeeded(task) && (!owner || owner.tenure.holds)) return;
+    if (this.isNeeded(task) && (!owner || owner.owned.holds)) return;
     this.all.delete(task.id);
     Promise.all([work.held, owner?.close()]).then(
       ([held]) => held.release(),

@@ -25,7 +25,7 @@ interface RollCall {
   seen: Map<string, { isNew: boolean; grants: Set<string> }>;
 }
 
-export class Vigil {
+export class WakeCheck {
   /** Fires when a wait may have begun or ended. */
   readonly changed = new Signal();
   private call: RollCall;
@@ -59,24 +59,24 @@ export class Vigil {
 
   /** Just after a waking, resolves once the peers that are likely to have news have given it, or are out of reach. */
   caughtUp(): Promise<void> {
-    const { shelf, presenceChanged } = this.device;
+    const { taskCache, presenceChanged } = this.device;
     return new Promise((resolve) => {
       const check = () => {
         if (this.now - this.call.at < ANSWER_MS && this.peers().some((peer) => this.mayHaveNews(peer))) return;
         for (const stop of stops) stop();
         resolve();
       };
-      const stops = [this.changed.on(check), presenceChanged.on(check), shelf.changed.on(check)];
+      const stops = [this.changed.on(check), presenceChanged.on(check), taskCache.changed.on(check)];
       check();
     });
   }
 
   private mayHaveNews(peer: string): boolean {
-    const { shelf, roster, network } = this.device;
+    const { taskCache, roster, network } = this.device;
     const holdings = this.call.answers.get(peer);
     if (holdings)
       return Object.entries(holdings).some(([id, heads]) =>
-        Object.entries(heads).some(([author, [count]]) => count > (shelf.heads().get(id)?.[author]?.[0] ?? 0)),
+        Object.entries(heads).some(([author, [count]]) => count > (taskCache.heads().get(id)?.[author]?.[0] ?? 0)),
       );
     if (!network || network.mesh.troubles.has(peer)) return false;
     if (network.mesh.linkTo(peer) || roster.allowed[peer]?.url) return true;

@@ -49,8 +49,8 @@ function lentFrom({ handoffs, terms, term, handoff }: TaskState, lender: string,
 
 /** Lets in the target of an open offer, the task's standby and a phone that borrows. Throws for anyone else. */
 export function admit(device: Device, link: Link, { task, manifest }: OfList): Promise<Admission> {
-  if (!device.shelf.summaries.has(task)) throw notOnOffer();
-  return device.shelf.with(task, ({ state }) => {
+  if (!device.taskCache.summaries.has(task)) throw notOnOffer();
+  return device.taskCache.with(task, ({ state }) => {
     const open = state.handoff?.phase === "offered" ? state.handoff.offer : undefined;
     const offer = open?.ctl.to === link.peer.key && open.body?.manifest.hash === manifest ? open.hash : undefined;
     const mayRead = holds(state, device.key) && (offer || state.standby === link.peer.key);

@@ -2,14 +2,14 @@
 import type { Origin } from "../../task/records";
 import type { TaskState } from "../../task/state";
 
-export interface Stay {
+export interface PastFolder {
   workspace: string;
   /** Unset for a folder that the task has never had. */
   term?: string;
 }
 
 /** Latest first. */
-export function staysOn(state: TaskState, device: string): Stay[] {
+export function staysOn(state: TaskState, device: string): PastFolder[] {
   return state.terms.toReversed().flatMap(({ owner, opened, environment }) => {
     const workspace = environment?.body?.workspace;
     return owner === device && workspace ? [{ workspace, term: opened.hash }] : [];
@@ -38,7 +38,7 @@ function lineage({ terms }: TaskState, start: Origin): Origin[] {
  * The latest manifest that both the folder and the arriving files descend from. After a takeover that need not be what
  * the task left the folder with, and comparing with that would take all that the takeover lacked for deleted.
  */
-export function commonManifest(state: TaskState, { term }: Stay, arriving: Origin): string | undefined {
+export function commonManifest(state: TaskState, { term }: PastFolder, arriving: Origin): string | undefined {
   if (!term) return undefined;
   const folder = new Map(lineage(state, { term }).map(({ term, copy }) => [term, copy]));
   const shared = lineage(state, arriving).find(({ term }) => folder.has(term));

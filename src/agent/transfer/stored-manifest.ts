@@ -9,7 +9,7 @@ import { Count } from "../../../sync/record";
 import { decoded, Refusal } from "../../../sync/refusal";
 import { linesOf, MAX_MANIFEST_BYTES, type Manifest, parseManifest } from "./manifest";
 
-export interface List {
+export interface StoredManifest {
   hash: string;
   size: number;
   lines: string[];
@@ -25,7 +25,7 @@ const tooLong = () =>
 
 /** A list with the bytes that its hash is of. */
 export interface Sealed {
-  list: List;
+  list: StoredManifest;
   bytes: Bytes;
 }
 
@@ -40,13 +40,13 @@ function sealed(crypto: Hashing, lines: string[], manifestOf: (hash: string) => 
 
 export const seal = (crypto: Hashing, manifest: Manifest): Sealed => sealed(crypto, linesOf(manifest), () => manifest);
 
-export function unseal(hash: string, bytes: Uint8Array): List {
+export function unseal(hash: string, bytes: Uint8Array): StoredManifest {
   const lines = new TextDecoder().decode(bytes).split("\n");
   return { hash, size: bytes.length, lines, manifest: parseManifest(lines) };
 }
 
 /** Rebuilds the list that `differenceOf` described. Throws unless it is sound, and is the one named. */
-export function rebuild(crypto: Hashing, hash: string, json: string, earlier: List | undefined): Sealed {
+export function rebuild(crypto: Hashing, hash: string, json: string, earlier: StoredManifest | undefined): Sealed {
   const lines: string[] = [];
   let size = 0;
   for (const part of decoded("The list of files", () => Difference.parse(JSON.parse(json)))) {
@@ -62,7 +62,7 @@ export function rebuild(crypto: Hashing, hash: string, json: string, earlier: Li
   });
 }
 
-export function differenceOf({ lines }: List, earlier: List | undefined): string {
+export function differenceOf({ lines }: StoredManifest, earlier: StoredManifest | undefined): string {
   const old = earlier?.lines ?? [];
   const places = new Map(old.map((line, at) => [line, at]));
   const parts: Difference = [];

@@ -20,9 +20,9 @@ const FromTerminal = z.extend(Saying, {
   limits: z.optional(Limits),
 });
 
-export type Reception = ReturnType<typeof receptionOf>;
+export type AssistantApi = ReturnType<typeof assistantApiOf>;
 
-export function receptionOf(device: Device, computer: Computer, daemonVariables: Variables) {
+export function assistantApiOf(device: Device, computer: Computer, daemonVariables: Variables) {
   let loading: Promise<Assistant> | undefined;
   const assistant = () => {
     loading ??= import("../../agent/assistant").then(

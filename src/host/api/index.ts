@@ -5,7 +5,7 @@ import { Count } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
 import { arrival, confirm, reachOwner, waitFor } from "../../agent/device/await-owner";
 import { type Device, NewTask } from "../../agent/device/device";
-import type { Executor } from "../../agent/owner/supervisor";
+import type { Supervisor } from "../../agent/owner/supervisor";
 import { staysOn } from "../../agent/transfer/lineage";
 import { byPrefix, Command, draftOf } from "../../task/commands";
 import { loosens } from "../../task/fold/apply-request";
@@ -23,7 +23,7 @@ import { learnWorkspace } from "../home/secrets";
 import type { Net } from "../net";
 import { admit } from "../outside-agents/check-reach";
 import { changesApi } from "../undo/tracker";
-import type { Reception } from "./assistant";
+import type { AssistantApi } from "./assistant";
 import { netApi } from "./devices";
 import { historyApi } from "./history";
 import { recallApi } from "./input-history";
@@ -46,8 +46,8 @@ export interface Daemon {
   home: Home;
   device: Device;
   computer: Computer;
-  reception: Reception;
-  executor: Executor;
+  assistantApi: AssistantApi;
+  supervisor: Supervisor;
   net(): Promise<Net>;
   exit(): void;
 }
@@ -59,7 +59,7 @@ export function apiOf(daemon: Daemon) {
     ...lifeApi(daemon),
     ...taskApi(daemon),
     ...historyApi(daemon.device),
-    ...daemon.reception.api,
+    ...daemon.assistantApi.api,
     ...screenApi,
     ...setupApi(daemon),
     ...recallApi(daemon.device),
@@ -72,33 +72,33 @@ export function apiOf(daemon: Daemon) {
 }
 
 /** The whole list of tasks is read when a call first needs it, so that starting a task costs the same with any number. */
-function awaitList(one: Method, { shelf }: Device): void {
+function awaitList(one: Method, { taskCache }: Device): void {
   const { serve } = one;
   one.serve = async (params, session) => {
-    if (!shelf.summaries.has(OfTask.safeParse(params).data?.task ?? "")) await shelf.whole();
+    if (!taskCache.summaries.has(OfTask.safeParse(params).data?.task ?? "")) await taskCache.loadList();
     return serve(params, session);
   };
 }
 
 /** A newer baton calls `hello` and `exit` on an older daemon, so those two never change. */
-function lifeApi({ build, device, executor, exit }: Daemon) {
+function lifeApi({ build, device, supervisor, exit }: Daemon) {
   return {
     hello: method(Nothing, () => ({ build, pid: process.pid, device: device.self.card.name })),
     exit: method(z.object({ unlessExecuting: z.boolean() }), ({ unlessExecuting }) => {
-      if (unlessExecuting && executor.isExecuting) throw new Refusal("A command is running.", "executing");
+      if (unlessExecuting && supervisor.isExecuting) throw new Refusal("A command is running.", "executing");
       exit();
     }),
     find: method(z.object({ device: z.string() }), (params) => device.roster.find(params.device)),
   };
 }
 
-function taskApi({ device, computer, executor }: Daemon) {
-  const { shelf, platform } = device;
+function taskApi({ device, computer, supervisor }: Daemon) {
+  const { taskCache, platform } = device;
   const watching = new Watching(device);
   const list = (most?: number) => ({ tasks: device.list().slice(0, most), presence: device.presence() });
   /** A daemon that this very command started would otherwise answer with what it knew before it stopped. */
   const find = async (task: string) => {
-    if (!computer.launches.has(task)) await executor.vigil.caughtUp();
+    if (!computer.launches.has(task)) await supervisor.wakeCheck.caughtUp();
     return device.find(task);
   };
   const keep = (task: string, files: Upload[]) => Promise.all(files.map((file) => keepScreen(platform, task, file)));
@@ -120,7 +120,7 @@ function taskApi({ device, computer, executor }: Daemon) {
     const id = device.find(task);
     if (variables) computer.prepare(variables);
     const attached = files?.length && command.kind === "send" ? { attachments: await keep(id, files) } : {};
-    return shelf.with(id, async ({ state }) => {
+    return taskCache.with(id, async ({ state }) => {
       const draft = command.kind === "model" && draftOf(state, device.key, command);
       if (draft && draft.kind === "model" && state.term.owner === device.key)
         await computer.choose(state, draft.body.name, variables);
@@ -169,10 +169,10 @@ function taskApi({ device, computer, executor }: Daemon) {
       );
       return { id };
     }),
-    list: method(Listing, ({ most }) => executor.vigil.caughtUp().then(() => list(most))),
+    list: method(Listing, ({ most }) => supervisor.wakeCheck.caughtUp().then(() => list(most))),
     /** Only what `ls` prints, which for thousands of tasks is much the quicker. */
     rows: method(Nothing, async () => {
-      await executor.vigil.caughtUp();
+      await supervisor.wakeCheck.caughtUp();
       const tasks = device.list().map(({ id, goal, status, language, owner, asks, step, workspace, updatedAt }) => {
         return { id, goal, status, language, owner, asks, step, workspace, updatedAt };
       });
@@ -180,7 +180,7 @@ function taskApi({ device, computer, executor }: Daemon) {
     }),
     /** With `recent`, it has only so many of the last steps, and those of unknown outcome. `omitted` counts the rest. */
     show: method(z.extend(OfTask, { recent: z.optional(Count) }), async (params) =>
-      shelf.with(await find(params.task), async (task) => {
+      taskCache.with(await find(params.task), async (task) => {
         const expired = await device.look(task);
         const isRenewed = () => expired.every(({ id, call }) => call.ask?.id !== id) || undefined;
         if (expired.length > 0) await waitFor(device, task, isRenewed, RENEWAL_MS);
@@ -194,7 +194,7 @@ function taskApi({ device, computer, executor }: Daemon) {
     request: method(Steer, async (params, session) => ({ request: await request(params, session) })),
     /** A request, and the owner's word on it. `confirmed` is false if the owner is out of reach. */
     steer: method(Steer, async (params, session) =>
-      shelf.with(await find(params.task), async (task) => {
+      taskCache.with(await find(params.task), async (task) => {
         const owner = () => nameOf(device.presence(), task.state.term.owner);
         if (params.command.kind === "handoff" && !(await reachOwner(device, task)))
           throw new Refusal(
@@ -212,7 +212,7 @@ function taskApi({ device, computer, executor }: Daemon) {
       }),
     ),
     ask: method(z.object({ ask: z.string() }), async (params) => {
-      await executor.vigil.caughtUp();
+      await supervisor.wakeCheck.caughtUp();
       const open = device.list().flatMap(({ id: task, asks }) => asks.map((id) => ({ id, task })));
       const hint = "It may have been decided, or have become void. See what is open with: baton ls";
       return byPrefix(open, params.ask, "open ask", hint);
@@ -231,7 +231,7 @@ function taskApi({ device, computer, executor }: Daemon) {
     arrival: method(OfTask, ({ task }) => arrival(device, task)),
     task: method(OfTask, ({ task }) => find(task)),
     artifact: method(z.extend(OfTask, { name: z.string(), offset: Count }), (params) =>
-      shelf.with(device.find(params.task), async ({ id, state }) => {
+      taskCache.with(device.find(params.task), async ({ id, state }) => {
         const attached = [...state.inputs.values()].flatMap(({ source }) => attachmentsOf(source));
         const artifact = [...artifactsOf(state), ...attached].find(({ name }) => name === params.name);
         if (!artifact)

@@ -13,15 +13,15 @@ import { method } from "./method";
 const OfTask = z.object({ task: z.string() });
 const Variables = z.record(z.string(), z.string());
 
-export function takeoverApi({ device, computer, executor }: Daemon) {
-  const { shelf, roster, platform } = device;
+export function takeoverApi({ device, computer, supervisor }: Daemon) {
+  const { taskCache, roster, platform } = device;
   const takeover = () => import("../../agent/handoff/takeover");
   return {
     planTakeover: method(OfTask, (params) =>
-      shelf.with(device.find(params.task), async (task) => (await takeover()).planTakeover(device, computer, task)),
+      taskCache.with(device.find(params.task), async (task) => (await takeover()).planTakeover(device, computer, task)),
     ),
     takeover: method(z.extend(OfTask, { head: Hash }), (params, session) =>
-      shelf.with(device.find(params.task), async (task) => {
+      taskCache.with(device.find(params.task), async (task) => {
         requirePerson(session);
         await (await takeover()).takeOver(device, computer, task, params.head);
         return viewOf(task.state, device.presence(), platform.clock.now());
@@ -29,8 +29,8 @@ export function takeoverApi({ device, computer, executor }: Daemon) {
     ),
     /** With a `device`, chooses it, or with null none. */
     standby: method(z.object({ device: z.optional(z.nullable(z.string())) }), async ({ device: name }) => {
-      const { standby } = executor;
-      await (name === undefined ? standby.loaded : executor.chooseStandby(name === null ? null : roster.find(name)));
+      const { standby } = supervisor;
+      await (name === undefined ? standby.loaded : supervisor.chooseStandby(name === null ? null : roster.find(name)));
       const key = standby.chosen;
       const reachable = !!key && isReachable(device.presence(), key);
       return { standby: key ? roster.name(key) : null, reachable, copies: standby.copies() };
@@ -39,7 +39,7 @@ export function takeoverApi({ device, computer, executor }: Daemon) {
     continue: method(
       z.extend(OfTask, { dir: z.optional(z.string()), here: z.string(), variables: Variables }),
       ({ task, dir, here, variables }) =>
-        shelf.with(device.find(task), async ({ state }) => {
+        taskCache.with(device.find(task), async ({ state }) => {
           const spec = (await takeover()).successorOf(state);
           const folder = realFolder(dir ?? staysOn(state, device.key)[0]?.workspace ?? here);
           computer.prepare(variables, folder);

@@ -17,10 +17,10 @@ export class Watching {
   constructor(private readonly device: Device) {}
 
   list(session: Session): void {
-    const { shelf } = this.device;
+    const { taskCache } = this.device;
     this.begin(session, "list", [
-      shelf.touched.on(({ id }) => {
-        const summary = shelf.summaries.get(id);
+      taskCache.touched.on(({ id }) => {
+        const summary = taskCache.summaries.get(id);
         if (summary) void session.notify({ event: "summary", summary });
       }),
     ]);
@@ -36,7 +36,7 @@ export class Watching {
 
   async task(session: Session, id: string): Promise<void> {
     const { device } = this;
-    const { task, replica, release } = await device.shelf.hold(id);
+    const { task, replica, release } = await device.taskCache.hold(id);
     const notify = (entries: Entry[], reset: boolean) =>
       session.notify({
         event: "rows",

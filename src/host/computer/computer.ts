@@ -11,7 +11,7 @@ import { Transcript } from "../../agent/assistant/transcript";
 import type { Device } from "../../agent/device/device";
 import { OWN_TOOLS } from "../../agent/gate/plan-call";
 import { forgetCopy } from "../../agent/handoff/standby-receive";
-import type { Bench, Host, Inspector, Model, Mover, Tool } from "../../agent/ports";
+import type { HandoffChecks, Host, Model, Mover, Tool, Toolbox } from "../../agent/ports";
 import { grantsOf } from "../../task/delegation";
 import { agentOf, boundsOf, providerOf } from "../../task/outside-agent";
 import { Masker, secretsIn } from "../../task/policy/secrets";
@@ -24,15 +24,15 @@ import { describeRepository } from "../git/repository";
 import { type Config, readConfig } from "../home/config";
 import type { Home, Variables } from "../home/home";
 import { learnWorkspace } from "../home/secrets";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import type { Servers } from "../mcp";
 import { readSettings } from "../mcp/settings";
 import { admit } from "../outside-agents/check-reach";
 import { chooseAgent, chooseModel } from "../setup/choose";
 import { savedKeys } from "../setup/saved-keys";
 import type { Typed } from "../tools/exec";
-import { credentialsHeld, entrustedSecrets, staffOf, withoutEntrusted } from "./profiles";
-import { openBench, type Workbench } from "./toolbox";
+import { credentialsHeld, entrustedSecrets, subAgentOptionsOf, withoutEntrusted } from "./profiles";
+import { type ComputerToolbox, openToolbox } from "./toolbox";
 
 /** What a terminal gave a task when it started it. It is kept in memory only. */
 export interface Launch {
@@ -99,7 +99,7 @@ export class Computer implements Host {
   }
 
   /** Undefined, with nothing loaded, if no MCP server is set up. */
-  private async serversAt(place: Place, config: Config): Promise<Servers | undefined> {
+  private async serversAt(place: ToolContext, config: Config): Promise<Servers | undefined> {
     const settings = this.mcpSettings(config, { ...place.variables, ...place.credentials }, place.workspace);
     return settings.length > 0 ? new (await import("../mcp")).Servers(settings, place) : undefined;
   }
@@ -138,7 +138,7 @@ export class Computer implements Host {
     return (launch?.term ?? 1) === terms.length ? launch : undefined;
   }
 
-  async bench(state: TaskState, folder: string, run: Run): Promise<Bench> {
+  async toolbox(state: TaskState, folder: string, run: Run): Promise<Toolbox> {
     const workspace = realFolder(folder);
     const { variables = this.variables, typed } = this.launchOf(state) ?? {};
     const config = this.prepare(variables, workspace);
@@ -154,21 +154,25 @@ export class Computer implements Host {
     const agent = agentOf(state, run);
     if (agent) return agentBench(agent, run, place, config, workspace);
     const servers = isCommand(state) ? undefined : await this.serversAt(place, config);
-    const bench = await openBench(place, typed, { device: this.device(), named: config.resources, servers });
+    const toolbox = await openToolbox(place, typed, { device: this.device(), named: config.resources, servers });
     await servers?.discover(state, run);
     let chosen: { name: string | undefined; model: Promise<Model> } | undefined;
     const model = () => {
       const name = ownModel ?? modelOf(state);
       if (!chosen && !run.parent)
-        bench.expectCommand?.(grantsOf(state.trust, run, Date.now()).some(({ boundary }) => boundary === "run"));
+        toolbox.expectCommand?.(grantsOf(state.trust, run, Date.now()).some(({ boundary }) => boundary === "run"));
       if (!chosen || chosen.name !== name) chosen = { name, model: this.modelFor(state, name) };
       return chosen.model;
     };
     // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
     const modelName = async () => modelOf(state) ?? (await model().catch(() => undefined))?.name ?? null;
-    const environment = async () => describe(workspace, bench, isCommand(state) ? null : await modelName());
+    const environment = async () => describe(workspace, toolbox, isCommand(state) ? null : await modelName());
     // Not a copy, since its list of tools changes when a server's does.
-    return Object.assign(bench, { model, environment, staff: staffOf(config, { variables, workspace }) });
+    return Object.assign(toolbox, {
+      model,
+      environment,
+      subAgents: subAgentOptionsOf(config, { variables, workspace }),
+    });
   }
 
   /** A task keeps its model across a handoff if this device can reach it, and otherwise takes this device's own. */
@@ -186,12 +190,12 @@ export class Computer implements Host {
     );
     const servers = await this.serversAt({ ...place, variables: withoutEntrusted(config, variables) }, config);
     if (!workspace) await servers?.examine(state);
-    const bench = await openBench(place, undefined, { device: this.device(), named: {}, servers });
-    return describe(workspace, bench, model.name);
+    const toolbox = await openToolbox(place, undefined, { device: this.device(), named: {}, servers });
+    return describe(workspace, toolbox, model.name);
   }
 
-  async inspector(): Promise<Inspector> {
-    return (await import("./handoff-checks")).inspectorOf(this, this.home, this.variables);
+  async handoffChecks(): Promise<HandoffChecks> {
+    return (await import("./handoff-checks")).handoffChecksOf(this, this.home, this.variables);
   }
 
   async offers(folder: string): Promise<boolean> {
@@ -219,32 +223,38 @@ export class Computer implements Host {
   /** Files that are on their way here are no copy: the handoff still needs them. */
   private async dropCopies(task: string): Promise<void> {
     const device = this.device();
-    const isMoving = await device.shelf.with(task, ({ state }) => state.handoff !== undefined);
+    const isMoving = await device.taskCache.with(task, ({ state }) => state.handoff !== undefined);
     await (await import("../transfer/mover")).discardCopies(this.home, task, isMoving);
     await forgetCopy(device, task);
   }
 }
 
-async function agentBench(name: string, run: Run, place: Place, config: Config, workspace: string): Promise<Bench> {
-  const bench = await (await import("../outside-agents")).openAgentBench(name, run, place, config);
+async function agentBench(
+  name: string,
+  run: Run,
+  place: ToolContext,
+  config: Config,
+  workspace: string,
+): Promise<Toolbox> {
+  const toolbox = await (await import("../outside-agents")).openAgentBench(name, run, place, config);
   const provider = providerOf(name);
-  const tools = bench.tools.map((tool) => ({ name: tool.name, provider }));
+  const tools = toolbox.tools.map((tool) => ({ name: tool.name, provider }));
   return {
-    ...bench,
+    ...toolbox,
     model: () => Promise.reject(new Refusal(WORDING.en.refused.outsider)),
-    environment: async () => ({ ...(await describe(workspace, bench, provider)), tools }),
+    environment: async () => ({ ...(await describe(workspace, toolbox, provider)), tools }),
   };
 }
 
-async function describe(workspace: string, bench: Workbench, model: string | null): Promise<Environment> {
-  const tools: Pick<Tool, "name" | "foreign">[] = model ? [...bench.tools, ...OWN_TOOLS] : [];
-  const faults = bench.faults();
+async function describe(workspace: string, toolbox: ComputerToolbox, model: string | null): Promise<Environment> {
+  const tools: Pick<Tool, "name" | "foreign">[] = model ? [...toolbox.tools, ...OWN_TOOLS] : [];
+  const faults = toolbox.faults();
   return {
     workspace,
     ...(workspace ? await describeRepository(workspace) : {}),
     system: `${process.platform} ${process.arch}`,
     account: account(),
-    sandbox: model ? bench.sandbox : null,
+    sandbox: model ? toolbox.sandbox : null,
     model,
     tools: tools.map(({ name, foreign }) => ({
       name,

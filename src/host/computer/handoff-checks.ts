@@ -2,7 +2,7 @@
 import { userInfo } from "node:os";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import type { Inspector } from "../../agent/ports";
+import type { HandoffChecks } from "../../agent/ports";
 import { redefinedTools } from "../../task/policy/mcp";
 import { limitOn } from "../../task/policy/policy";
 import { effectsOf } from "../../task/shell/script";
@@ -26,7 +26,7 @@ function programsIn({ steps }: TaskState): Set<string> {
 const isInstalled = (name: string, { PATH = "" }: Variables): boolean =>
   PROGRAM_NAME.test(name) && Bun.which(name, { PATH }) !== null;
 
-export function inspectorOf(computer: Computer, home: Home, variables: Variables): Inspector {
+export function handoffChecksOf(computer: Computer, home: Home, variables: Variables): HandoffChecks {
   const policy = () => computer.prepare(variables).handoff;
   const byPolicy = (rule: string) => new Refusal(`Its config, ${home.config}, rules that out: [handoff] ${rule}.`);
   return {

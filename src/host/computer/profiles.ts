@@ -1,7 +1,7 @@
 /** The config's profiles for sub-agents: a model, tools, and credentials that no other run is given. */
 
 import { Refusal } from "../../../sync/refusal";
-import type { Staff } from "../../agent/ports";
+import type { SubAgentOptions } from "../../agent/ports";
 import { covers } from "../../task/delegation";
 import { boundsOf } from "../../task/outside-agent";
 import type { Run, TaskState } from "../../task/state";
@@ -47,7 +47,7 @@ function credentialsOf(config: Config, profile: string, variables: Variables): R
   return Object.fromEntries(entries);
 }
 
-export function staffOf(config: Config, search: Search): Staff {
+export function subAgentOptionsOf(config: Config, search: Search): SubAgentOptions {
   const { variables } = search;
   const agents = installedAgents(config, search).map(({ name }) => name);
   const described = Object.entries(config.profiles).map(([name, { description }]) =>

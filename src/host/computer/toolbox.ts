@@ -1,12 +1,12 @@
 /** A task's tools on this computer. */
 import type { Device } from "../../agent/device/device";
-import type { Bench, Plan, Tool } from "../../agent/ports";
+import type { Plan, Tool, Toolbox } from "../../agent/ports";
 import { desktopTool } from "../desktop/tool";
 import type { Config } from "../home/config";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import type { Servers } from "../mcp";
 import { openShell } from "../sandbox";
-import { HeadStart } from "../sandbox/prewarm";
+import { Prewarm } from "../sandbox/prewarm";
 import type { Shell } from "../shell/shell";
 import { commandTools } from "../tools/bash";
 import { type Typed, typedPlan } from "../tools/exec";
@@ -24,7 +24,7 @@ export interface Company {
   servers?: Servers;
 }
 
-export type Workbench = Omit<Bench, "model" | "environment"> & {
+export type ComputerToolbox = Omit<Toolbox, "model" | "environment"> & {
   sandbox: string | null;
   /** Says that the model has been asked for a first reply, which may well be a command. */
   expectCommand?(writes: boolean): void;
@@ -32,10 +32,14 @@ export type Workbench = Omit<Bench, "model" | "environment"> & {
   faults(): string[];
 };
 
-export async function openBench(place: Place, typed: Typed | undefined, company: Company): Promise<Workbench> {
+export async function openToolbox(
+  place: ToolContext,
+  typed: Typed | undefined,
+  company: Company,
+): Promise<ComputerToolbox> {
   const shell = await openShell(place);
   const changes = tracker(place);
-  const headStart = new HeadStart(shell);
+  const prewarm = new Prewarm(shell);
   let lingering = 0;
   /** `isWaiting`: the step waits for a background process, whose writes meanwhile are then the step's. */
   const tracked = (plan: Plan, isWaiting = false): Plan => {
@@ -69,7 +73,7 @@ export async function openBench(place: Place, typed: Typed | undefined, company:
     ...tool,
     async plan(args, state, call) {
       const plan = await tool.plan(args, state, call);
-      if (tool.name === "write") await requireSeen(plan, state, call.run, device.shelf);
+      if (tool.name === "write") await requireSeen(plan, state, call.run, device.taskCache);
       return tracked(withResources(plan), tool.name === "job" && lingering > 0);
     },
   });
@@ -83,16 +87,16 @@ export async function openBench(place: Place, typed: Typed | undefined, company:
     ...guidesOf(place.workspace),
     typed: (command) => tracked(withResources(typedPlan(shell, place, command, typed))),
     version: (path) => versionOf(place, path),
-    expectCommand: (writes) => headStart.schedule(writes),
+    expectCommand: (writes) => prewarm.schedule(writes),
     async quiet() {
-      headStart.cancel();
+      prewarm.cancel();
       await Promise.all([shell.quiet(), servers?.quiet()]);
-      changes.setAside();
+      changes.backUp();
     },
   };
 }
 
-const toolsOf = (place: Place, shell: Shell): Tool[] => [
+const toolsOf = (place: ToolContext, shell: Shell): Tool[] => [
   ...fileTools(place),
   ...commandTools(place, shell),
   fetchTool(place),

@@ -21,8 +21,8 @@ export function keepAwake(device: Device, variables: Variables): void {
   let hasFailed = false;
 
   async function hold(until: AbortSignal): Promise<void> {
-    await device.shelf.whole();
-    const workspaces = [...device.shelf.summaries.values()].flatMap(({ workspace }) => workspace ?? []);
+    await device.taskCache.loadList();
+    const workspaces = [...device.taskCache.summaries.values()].flatMap(({ workspace }) => workspace ?? []);
     await (await import("./inhibitor")).inhibitSleep(variables, workspaces, until);
   }
 
@@ -41,8 +41,8 @@ export function keepAwake(device: Device, variables: Variables): void {
     }
   }
 
-  device.shelf.touched.on(({ id }) => {
-    const summary = device.shelf.summaries.get(id);
+  device.taskCache.touched.on(({ id }) => {
+    const summary = device.taskCache.summaries.get(id);
     const ms = summary?.owner === device.key ? wakefulMs(summary, Object.keys(device.roster.allowed).length > 0) : 0;
     if (ms === 0) return void ends.delete(id);
     ends.set(id, Date.now() + ms);

@@ -6,10 +6,10 @@ import { dial } from "../../../sync/dial";
 import { type Platform, systemClock } from "../../../sync/ports";
 import { messageOf } from "../../../sync/refusal";
 import { Device } from "../../agent/device/device";
-import { Executor } from "../../agent/owner/supervisor";
+import { Supervisor } from "../../agent/owner/supervisor";
 import { hasEnded } from "../../task/state";
 import { apiOf } from "../api";
-import { receptionOf } from "../api/assistant";
+import { assistantApiOf } from "../api/assistant";
 import { serveControl } from "../api/server";
 import { Computer } from "../computer/computer";
 import { fileBlobs } from "../home/blobs";
@@ -27,9 +27,9 @@ import { keepRetention } from "./retention";
 const COLLECT_MS = 3000;
 
 /** The collector runs only as memory is asked for, so a daemon with nothing to do would hold unloaded tasks for good. */
-function collectWhenIdle({ shelf }: Device): void {
+function collectWhenIdle({ taskCache }: Device): void {
   let timer: Timer | undefined;
-  shelf.unloaded.on(() => {
+  taskCache.unloaded.on(() => {
     clearTimeout(timer);
     timer = setTimeout(() => Bun.gc(true), COLLECT_MS);
   });
@@ -56,34 +56,34 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   };
   const device: Device = await Device.create(platform, keys.identity, computer);
   computer.copiedAt = await copiedAt(home, platform);
-  const executor = new Executor(device, computer);
+  const supervisor = new Supervisor(device, computer);
   keepAwake(device, variables);
   const exit = () => process.exit(0);
   const rekey = async () => {
     replaceKeys(home.key, keys);
     exit();
   };
-  const reception = receptionOf(device, computer, variables);
+  const assistantApi = assistantApiOf(device, computer, variables);
   let opening: Promise<Net> | undefined;
   const net = () => {
     opening ??= import("../net").then(async ({ openNet }) => {
-      reception.serve((await device.connect()).mesh);
+      assistantApi.serve((await device.connect()).mesh);
       return openNet({ device, home, rekey });
     });
     return opening;
   };
 
   const dropFormerWaiters = await keepQueues(device);
-  await device.shelf.open();
+  await device.taskCache.open();
   dropFormerWaiters();
-  await executor.inherit(keys.former);
+  await supervisor.inherit(keys.former);
   collectWhenIdle(device);
-  device.shelf.unloaded.on((id) => {
-    const summary = device.shelf.summaries.get(id);
+  device.taskCache.unloaded.on((id) => {
+    const summary = device.taskCache.summaries.get(id);
     if (summary?.forgotten || (summary?.typed && hasEnded(summary))) computer.launches.delete(id);
   });
   keepRetention(device, () => readConfig(home.config).keep_days);
   if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")) || (await store.get("notify")))
     await net().catch((error) => report("opening the network", error));
-  serveControl(home.socket, apiOf({ build, home, device, computer, executor, reception, net, exit }), report);
+  serveControl(home.socket, apiOf({ build, home, device, computer, supervisor, assistantApi, net, exit }), report);
 }

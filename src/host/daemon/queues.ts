@@ -9,7 +9,7 @@ const Saved = z.array(
 );
 
 /** Call it before any task is loaded, and what it returns once they all are. */
-export async function keepQueues({ key, platform, resources, shelf }: Device): Promise<() => void> {
+export async function keepQueues({ key, platform, resources, taskCache }: Device): Promise<() => void> {
   const saved = Saved.parse(JSON.parse((await platform.store.get(KEY)) ?? "[]"));
   const seated = saved.flatMap(({ waiters }) => waiters.map(({ task }) => task));
   for (const { name, waiters } of saved) resources.restore(name, waiters);
@@ -22,7 +22,7 @@ export async function keepQueues({ key, platform, resources, shelf }: Device): P
   );
   return () => {
     for (const task of seated) {
-      const summary = shelf.summaries.get(task);
+      const summary = taskCache.summaries.get(task);
       if (!summary?.busy || summary.owner !== key || summary.status !== "queued") resources.leave(task);
     }
   };

@@ -23,22 +23,22 @@ const keepsCopies = (state: TaskState): boolean =>
   (artifactsOf(state).length > 0 || state.standby !== undefined || state.steps.some(mayHaveWritten));
 
 export async function sweep(device: Device, chosen: number | undefined): Promise<void> {
-  const { shelf, platform, key } = device;
+  const { taskCache, platform, key } = device;
   const [now, days] = [platform.clock.now(), chosen ?? USUAL_DAYS];
   const stored = Swept.parse(JSON.parse((await platform.store.get(KEY)) ?? '{"at":0,"through":0}'));
   const last = stored.chosen === chosen ? stored : { at: 0, through: 0 };
   if (days === 0 || Math.abs(now - last.at) < Math.min(1, days) * DAY_MS) return;
-  await shelf.whole();
+  await taskCache.loadList();
   const through = now - days * DAY_MS;
   for (const { id } of device.list().filter(({ updatedAt }) => last.through < updatedAt && updatedAt <= through)) {
-    if (shelf.summaries.get(id)?.owner !== key) continue;
+    if (taskCache.summaries.get(id)?.owner !== key) continue;
     // Judged on the task as it is now, since the user may have gone on with it during a long sweep.
     const isDue = ({ state }: Task) =>
       hasEnded({ status: statusOf(state) }) &&
       state.updatedAt <= through &&
       (chosen !== undefined || state.root.ctl.ages) &&
       keepsCopies(state);
-    if (await shelf.with(id, isDue)) await device.request(id, { kind: "forget", what: "artifacts", days });
+    if (await taskCache.with(id, isDue)) await device.request(id, { kind: "forget", what: "artifacts", days });
   }
   await platform.store.set(KEY, JSON.stringify({ at: now, chosen, through }));
 }

@@ -7,7 +7,7 @@ import { isInScope } from "../../task/delegation";
 import { limitOn } from "../../task/policy/policy";
 import { attachmentsOf, type Call, isScreenshot, lastReply, screenshotsOf, type TaskState } from "../../task/state";
 import { readConfig } from "../home/config";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import { withoutSecrets } from "../shell/environment";
 import { type Act, Arguments, actOf, describe, onlyLooks } from "./actions";
 import { displayOf, drivenDisplays, lastInput, lockDisplay } from "./display";
@@ -35,7 +35,7 @@ function followsFailure(current: Call): boolean {
   );
 }
 
-export function desktopTool({ variables, workspace, home }: Place): Tool<Arguments> {
+export function desktopTool({ variables, workspace, home }: ToolContext): Tool<Arguments> {
   const display = displayOf(variables) ?? "";
   let scene: Order["scene"];
   /** When the display last had input, as this run's last step left it. */

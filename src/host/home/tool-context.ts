@@ -2,7 +2,7 @@ import type { Masker } from "../../task/policy/secrets";
 import type { Home, Variables } from "./home";
 
 /** Where a task's tools work, and with what. */
-export interface Place {
+export interface ToolContext {
   task: string;
   /** A real, absolute path. */
   workspace: string;

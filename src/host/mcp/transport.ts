@@ -7,7 +7,7 @@ import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/tran
 import { Refusal } from "../../../sync/refusal";
 import { modelKeyNames } from "../../agent/models";
 import { readConfig } from "../home/config";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import { ifThere } from "../sandbox/disk";
 import { withoutSecrets } from "../shell/environment";
 import { guarded } from "../shell/reaper";
@@ -16,7 +16,7 @@ import type { Address } from "./settings";
 
 const FAREWELL_MS = 1000;
 
-export type Surroundings = Omit<Place, "task">;
+export type Surroundings = Omit<ToolContext, "task">;
 
 export interface Line {
   transport: Transport;

@@ -46,11 +46,12 @@ export class Notifier {
   static async open(device: Device, pageUrl: () => string | undefined): Promise<Notifier> {
     const json = await device.platform.store.get("notify");
     const notifier = new Notifier(device, json ? Saved.parse(JSON.parse(json)) : { outlets: {}, told: {} }, pageUrl);
-    notifier.stops.add(device.shelf.touched.on((task) => notifier.consider(task)));
+    notifier.stops.add(device.taskCache.touched.on((task) => notifier.consider(task)));
     notifier.stops.add(device.roster.changed.on(() => notifier.dropUnpaired()));
     // Recovery from a crash may have found an unknown outcome before this was listening.
     for (const { id, needsUser, updatedAt } of device.list())
-      if (needsUser && updatedAt > notifier.now() - FRESH_MS) await device.shelf.with(id, (t) => notifier.consider(t));
+      if (needsUser && updatedAt > notifier.now() - FRESH_MS)
+        await device.taskCache.with(id, (t) => notifier.consider(t));
     return notifier;
   }
 
@@ -119,9 +120,9 @@ export class Notifier {
 
   /** Tries again while the failure may pass and the alert still stands. */
   private async insist(key: string, task: string, alert: Alert, attempt: number): Promise<void> {
-    const { shelf, roster, platform } = this.device;
-    const mayHear = key === NTFY || (roster.mayLink(key) && shelf.shares(task, key));
-    const stands = await shelf.with(task, ({ state }) => alertsOf(state).some(({ id }) => id === alert.id));
+    const { taskCache, roster, platform } = this.device;
+    const mayHear = key === NTFY || (roster.mayLink(key) && taskCache.shares(task, key));
+    const stands = await taskCache.with(task, ({ state }) => alertsOf(state).some(({ id }) => id === alert.id));
     if (!mayHear || (attempt > 0 && !stands)) return;
     const wait = RETRY_MS[attempt];
     if ((await this.deliver(key, { ...alert, task })) !== "passing" || wait === undefined) return;

@@ -43,7 +43,7 @@ export class Passes {
     if (passes.length === 0) throw this.passless(key);
     const grants = [];
     for (const { id } of device.list().filter((task) => !task.private)) {
-      const view = await device.shelf.with(id, ({ state }) => viewOf(state, device.presence(), this.now()));
+      const view = await device.taskCache.with(id, ({ state }) => viewOf(state, device.presence(), this.now()));
       grants.push(...view.grants.map(({ covers }) => ({ task: id, goal: view.goal, covers })));
     }
     return { name: device.roster.name(key), passes, grants };
@@ -103,14 +103,14 @@ export class Passes {
 
 /** The owner refuses a revoked device's new requests. This withdraws the input that it had already received. */
 export function withdrawRevokedInput(device: Device): () => void {
-  const { roster, shelf, platform } = device;
+  const { roster, taskCache, platform } = device;
   let known = 0;
   async function withdraw(): Promise<void> {
     if (roster.revoked.length === known) return;
     known = roster.revoked.length;
-    await shelf.whole();
+    await taskCache.loadList();
     for (const { id } of device.list().filter(({ owner, status }) => owner === device.key && status !== "done")) {
-      const inputs = await shelf.with(id, ({ state }) => (state.frozen ? [] : [...state.inputs.values()]));
+      const inputs = await taskCache.with(id, ({ state }) => (state.frozen ? [] : [...state.inputs.values()]));
       const theirs = inputs.filter(
         ({ state, latest }) =>
           state === "received" && [latest.author, relayedFor(latest) ?? ""].some((key) => roster.revoked.includes(key)),

@@ -1,5 +1,5 @@
 /** The running of a reported step, which is only a wait for the agent's word. */
-import type { Execution, Result } from "../../agent/ports";
+import type { Result, StepContext } from "../../agent/ports";
 import type { Report } from "./report";
 import type { Session } from "./session";
 
@@ -9,7 +9,7 @@ const HELD_BACK_MS = 5000;
 export const UNKNOWN: Result = { ok: false, unknown: true };
 
 /** Ends the step at the call's result, or sooner if the agent needs an answer first, or ends its turn without one. */
-export async function follow(session: Session, report: Report, { signal, output }: Execution): Promise<Result> {
+export async function follow(session: Session, report: Report, { signal, output }: StepContext): Promise<Result> {
   const wasAllowed = report.permission !== undefined;
   report.stage = "stepping";
   if (wasAllowed) report.decide(true);

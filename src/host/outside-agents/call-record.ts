@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { oneLine } from "../../task/plain";
 import type { Language, ToolCall } from "../../task/records";
 import { OUTSIDER_WORDING } from "../../task/wording/outsider";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import { nameIn } from "../tools/locate";
 import type { Report } from "./report";
 
@@ -29,7 +29,7 @@ export const callOf = (name: string, args: object): ToolCall => ({
   arguments: JSON.stringify(args),
 });
 
-export function callFor(report: Report, language: Language, place: Place): ToolCall {
+export function callFor(report: Report, language: Language, place: ToolContext): ToolCall {
   const { command, permission, isOver, stage } = report;
   const paths = report.paths.map((path) => nameIn(place, path));
   const isLate = stage === "left" && !permission;

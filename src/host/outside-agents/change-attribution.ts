@@ -7,7 +7,7 @@ import { Turns } from "../../../sync/turns";
 import { type Change, canWrite, listChanges } from "../../task/changes";
 import { isWithin } from "../../task/policy/paths";
 import type { Changes } from "../../task/records";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import { undoneMessage } from "../sandbox/blocked";
 import type { Confined } from "../shell/shell";
 import { type Tracker, tracker } from "../undo/tracker";
@@ -30,7 +30,7 @@ export class Footprints {
   private earlier = new Set<string>();
   private isWhole = true;
 
-  constructor(private readonly place: Place) {
+  constructor(private readonly place: ToolContext) {
     this.tracker = tracker(place);
   }
 

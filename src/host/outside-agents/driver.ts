@@ -4,7 +4,7 @@
  */
 import { Refusal } from "../../../sync/refusal";
 import { ASK_USER } from "../../agent/gate/plan-call";
-import type { Driver, Execution, Hearing, Plan, Reply, Result, Tool } from "../../agent/ports";
+import type { Driver, Hearing, Plan, Reply, Result, StepContext, Tool } from "../../agent/ports";
 import { canWrite } from "../../task/changes";
 import { isUnderWay } from "../../task/context/outside-agent-brief";
 import { needToStart, type Outsider, START, wasCutOff } from "../../task/outside-agent";
@@ -14,7 +14,7 @@ import type { ToolCall } from "../../task/records";
 import type { Call, Run, TaskState } from "../../task/state";
 import { listed } from "../../task/view/environment-change";
 import { OUTSIDER_WORDING } from "../../task/wording/outsider";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import type { Shell } from "../shell/shell";
 import { follow, UNKNOWN } from "./await-report";
 import { callFor, callOf, RESULT, Told } from "./call-record";
@@ -60,7 +60,7 @@ export class AgentDriver implements Driver {
   constructor(
     private readonly agent: Installed,
     private readonly run: Run,
-    private readonly place: Place,
+    private readonly place: ToolContext,
     private readonly shell: Shell,
     private readonly admit: (state: TaskState) => Outsider,
   ) {
@@ -216,7 +216,7 @@ export class AgentDriver implements Driver {
     const launch = launchOf(agent, outsider.reach, place, this.shell, (program) => {
       this.footprints.program = program;
     });
-    const execute = async ({ signal }: Execution): Promise<Result> => {
+    const execute = async ({ signal }: StepContext): Promise<Result> => {
       await this.footprints.attend();
       const session = new Session(agent.title, launch, () => void this.footprints.attend().catch(console.error));
       const name = await session.open(place.workspace, agent.mode, signal);
@@ -281,7 +281,7 @@ export class AgentDriver implements Driver {
 
   private noting(plan: Plan, report?: Report): Plan {
     if (!plan.need.boundaries.some(canWrite)) return plan;
-    const execute = async (execution: Execution) => {
+    const execute = async (execution: StepContext) => {
       const claim = report && { tool: report.tool, paths: report.paths };
       const result = await plan.execute(execution);
       const undone = await this.footprints.disarm();

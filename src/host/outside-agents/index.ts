@@ -1,11 +1,11 @@
-/** The bench of a run that an outside agent does. Loaded only for such a run, and with it the protocol's SDK. */
+/** The toolbox of a run that an outside agent does. Loaded only for such a run, and with it the protocol's SDK. */
 import { Refusal } from "../../../sync/refusal";
 import type { Tool } from "../../agent/ports";
 import { boundsOf } from "../../task/outside-agent";
 import type { Run, TaskState } from "../../task/state";
-import type { Workbench } from "../computer/toolbox";
+import type { ComputerToolbox } from "../computer/toolbox";
 import type { Config } from "../home/config";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import { openShell } from "../sandbox";
 import { versionOf } from "../tools/files";
 import { resourcesFor } from "../tools/resources";
@@ -13,7 +13,12 @@ import { admitted } from "./check-reach";
 import { AgentDriver } from "./driver";
 import { needAgent } from "./installed";
 
-export async function openAgentBench(name: string, run: Run, place: Place, config: Config): Promise<Workbench> {
+export async function openAgentBench(
+  name: string,
+  run: Run,
+  place: ToolContext,
+  config: Config,
+): Promise<ComputerToolbox> {
   const agent = needAgent(name, config, place);
   const shell = await openShell(place);
   const admit = (now: TaskState) => admitted(agent, place, boundsOf(now, run.opened?.ctl.scope), now.language);

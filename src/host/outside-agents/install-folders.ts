@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { isWithin } from "../../task/policy/paths";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import { lineage, permits, realOf, statOf, textOf } from "../sandbox/disk";
 import { userHomeOf } from "../tools/command-files";
 import type { Installed } from "./installed";
@@ -21,7 +21,7 @@ function startedBy(script: string): string[] {
 }
 
 /** Its program, the files that this starts or is given, and the packages that those load. */
-export function codeOf({ program, args }: Installed, place: Place): string[] {
+export function codeOf({ program, args }: Installed, place: ToolContext): string[] {
   const { workspace } = place;
   // A task can change the workspace's scripts and links, which must not widen what the next one sees.
   const outside = (paths: string[]) =>

@@ -1,12 +1,12 @@
 /** Starts an agent's process with what it needs of the user's, and no more. */
 import { copyFileSync, mkdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
-import type { Execution } from "../../agent/ports";
+import type { StepContext } from "../../agent/ports";
 import type { Outsider } from "../../task/outside-agent";
 import { isWithin } from "../../task/policy/paths";
 import { secretsIn } from "../../task/policy/secrets";
 import type { Variables } from "../home/home";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import { needProgram } from "../os/programs";
 import { lineage, realOf, textOf } from "../sandbox/disk";
 import type { Ended, PrivateHome, Served, Shell } from "../shell/shell";
@@ -29,10 +29,10 @@ interface Belonging {
 export interface Launch {
   /** The login files and the names of the secret variables that it gets. */
   given: string[];
-  run(input: ReadableStream<Uint8Array>, execution: Execution): Promise<Ended>;
+  run(input: ReadableStream<Uint8Array>, execution: StepContext): Promise<Ended>;
 }
 
-function belongingsOf({ preset }: Installed, place: Place): Belonging[] {
+function belongingsOf({ preset }: Installed, place: ToolContext): Belonging[] {
   const home = userHomeOf(place);
   return (preset?.folders ?? []).flatMap(({ usual, variable = "", settings = [], login = [] }) =>
     [...settings, ...login].flatMap((entry): Belonging[] => {
@@ -67,7 +67,7 @@ function furnish({ inside, outside }: PrivateHome, belongings: Belonging[], file
 export function launchOf(
   agent: Installed,
   reach: Outsider["reach"],
-  given: Place,
+  given: ToolContext,
   shell: Shell,
   onConfined: Served["onConfined"],
 ): Launch {
@@ -89,7 +89,7 @@ export function launchOf(
   place.masker.learn([...secretsIn(keys), ...written]);
   const logins = belongings.filter(({ is }) => is === "login").map(({ real }) => real);
 
-  async function confined(input: ReadableStream<Uint8Array>, execution: Execution): Promise<Ended> {
+  async function confined(input: ReadableStream<Uint8Array>, execution: StepContext): Promise<Ended> {
     const home = await shell.home();
     furnish(home, belongings, preset?.confined?.files ?? {});
     // A sandbox shows this folder only if it is there at the start, and attachments can come later.
@@ -121,5 +121,5 @@ export function launchOf(
 }
 
 /** A version manager's link goes by its own name. But a link that is not on the PATH is out of the sandbox's sight. */
-const visible = (program: string, { variables }: Place): string =>
+const visible = (program: string, { variables }: ToolContext): string =>
   variables.PATH?.split(":").includes(dirname(program)) ? program : (realOf(program) ?? program);

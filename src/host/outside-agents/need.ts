@@ -7,7 +7,7 @@ import type { Boundary, Need } from "../../task/boundary";
 import type { Outsider } from "../../task/outside-agent";
 import { oneLine } from "../../task/plain";
 import type { Call, TaskState } from "../../task/state";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import type { Shell } from "../shell/shell";
 import { bashTool } from "../tools/bash";
 import { versionOf } from "../tools/files";
@@ -37,7 +37,7 @@ export class Scales {
   private readonly bash;
 
   constructor(
-    private readonly place: Place,
+    private readonly place: ToolContext,
     shell: Shell,
   ) {
     this.bash = bashTool(place, shell);

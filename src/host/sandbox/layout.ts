@@ -3,12 +3,12 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { isSecretPath, isWithin, RUNS_LATER, runsLater } from "../../task/policy/paths";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import type { Reach } from "../shell/shell";
 import { ifThere, lineage, linkOf, namesIn, realOf, statOf } from "./disk";
 import { controlsOf, type Repository, repositoryAt } from "./guard/git-controls";
 import { disarm } from "./guard/quarantine-new";
-import { type Find, Survey } from "./guard/scan";
+import { type Find, WorkspaceScan } from "./guard/scan";
 import { findToolchains, type Toolchains } from "./toolchains";
 
 export type Confinement = Extract<Reach, { sandbox: true }>;
@@ -108,10 +108,10 @@ export class Planner {
   /** baton's own home, config and socket. */
   private readonly own: string[];
   private readonly enclosing?: Repository;
-  private readonly survey: Survey;
+  private readonly survey: WorkspaceScan;
   private firstSockets?: Set<string>;
 
-  constructor(private readonly place: Place) {
+  constructor(private readonly place: ToolContext) {
     const { workspace, home } = place;
     this.toolchains = findToolchains(place.variables, workspace);
     this.own = [home.root, dirname(home.config), home.config, dirname(home.socket)].flatMap(
@@ -126,8 +126,8 @@ export class Planner {
     this.survey = this.surveyOf(this.enclosing?.top ?? workspace);
   }
 
-  private surveyOf(root: string): Survey {
-    return new Survey(root, this.toolchains.home, [...this.own, ...KERNEL]);
+  private surveyOf(root: string): WorkspaceScan {
+    return new WorkspaceScan(root, this.toolchains.home, [...this.own, ...KERNEL]);
   }
 
   /** Whether more than one project lives in this folder. */

@@ -6,9 +6,9 @@ const DELAY_MS = 120;
 /** Each holds a few processes that may never be used, so a crowd of tasks does not get one each. */
 const MAX_AT_ONCE = 2;
 
-const given = new Set<HeadStart>();
+const given = new Set<Prewarm>();
 
-export class HeadStart {
+export class Prewarm {
   private timer: Timer | undefined;
 
   constructor(private readonly shell: Shell) {}

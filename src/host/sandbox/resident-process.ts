@@ -3,7 +3,7 @@ import type { Confined } from "../shell/shell";
 import type { Pool } from "../shell/worker-pool";
 import type { Confinement, Planner, Sighting } from "./layout";
 
-export class Tenant implements Confined {
+export class ResidentProcess implements Confined {
   private state: "running" | "suspended" | "gone" = "running";
   private readonly undone: string[] = [];
 

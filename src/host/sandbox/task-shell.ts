@@ -1,12 +1,12 @@
-/** One task's commands: each goes to a runner with exactly its reach. */
+/** One task's commands: each goes to a worker with exactly its reach. */
 import { unlinkSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { modelKeyNames } from "../../agent/models";
-import type { Execution } from "../../agent/ports";
+import type { StepContext } from "../../agent/ports";
 import { isWithin } from "../../task/policy/paths";
 import { readConfig } from "../home/config";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import { needProgram } from "../os/programs";
 import { bashCommand, type Running } from "../shell/bash-worker";
 import { confined, type Environment, UNATTENDED, whole, withoutSecrets } from "../shell/environment";
@@ -21,7 +21,7 @@ import { type Confinement, type Layout, Planner } from "./layout";
 import { Bubblewrap } from "./linux/bubblewrap";
 import { foreignPorts, offlinePorts } from "./linux/servers";
 import { Seatbelt } from "./macos/seatbelt";
-import { Tenant } from "./resident-process";
+import { ResidentProcess } from "./resident-process";
 
 /** Linux takes no longer argument. */
 const MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
@@ -45,7 +45,7 @@ export class TaskShell implements Shell {
   private bash?: string;
 
   constructor(
-    private readonly place: Place,
+    private readonly place: ToolContext,
     private readonly verdict: () => Verdict,
   ) {}
 
@@ -61,7 +61,7 @@ export class TaskShell implements Shell {
     foreign: async () => foreignPorts(await this.confinement?.backend.room),
   };
 
-  async run(command: string, reach: Reach, execution: Execution): Promise<Ended> {
+  async run(command: string, reach: Reach, execution: StepContext): Promise<Ended> {
     this.bash ??= process.platform === "win32" ? windowsBash(this.place) : needProgram("bash", this.place);
     const argv = bashCommand(this.bash, command);
     return this.track(argv, execution, (tracked) =>
@@ -86,13 +86,13 @@ export class TaskShell implements Shell {
     return warming;
   }
 
-  exec(argv: string[], execution: Execution): Promise<Ended> {
+  exec(argv: string[], execution: StepContext): Promise<Ended> {
     return this.track(argv, execution, (tracked) =>
       this.runFree("exec", () => whole(this.place.variables), argv, tracked),
     );
   }
 
-  serve({ argv, variables, input, onConfined }: Served, reach: Reach, execution: Execution): Promise<Ended> {
+  serve({ argv, variables, input, onConfined }: Served, reach: Reach, execution: StepContext): Promise<Ended> {
     const { workspace } = this.place;
     return this.track(argv, execution, async (tracked) => {
       if (!reach.sandbox) {
@@ -102,7 +102,7 @@ export class TaskShell implements Shell {
       this.confinement ??= this.confine();
       const { planner, backend } = this.confinement;
       const layout = await planner.plan(reach);
-      const tenant = new Tenant(planner, reach, layout, this.pool);
+      const tenant = new ResidentProcess(planner, reach, layout, this.pool);
       const environment = whole({ ...confined(this.environment(), reach.write), ...variables });
       const start = () => backend.start(layout, reach.network, environment);
       onConfined(tenant);
@@ -131,7 +131,11 @@ export class TaskShell implements Shell {
   }
 
   /** Lets `quiet` stop a command at any point, even one whose sandbox is still starting. */
-  private async track<T>(argv: string[], execution: Execution, job: (tracked: Execution) => Promise<T>): Promise<T> {
+  private async track<T>(
+    argv: string[],
+    execution: StepContext,
+    job: (tracked: StepContext) => Promise<T>,
+  ): Promise<T> {
     const { workspace } = this.place;
     checkArguments(argv);
     if (!statOf(workspace)?.isDirectory())
@@ -160,7 +164,7 @@ export class TaskShell implements Shell {
     name: string,
     environment: () => Environment,
     argv: string[],
-    execution: Execution,
+    execution: StepContext,
   ): Promise<Ended> {
     const start = () => this.startFree(environment());
     const { undone, ...ended } = await this.pool.run(
@@ -188,7 +192,12 @@ export class TaskShell implements Shell {
     };
   }
 
-  private async runConfined(command: string, argv: string[], reach: Confinement, execution: Execution): Promise<Ended> {
+  private async runConfined(
+    command: string,
+    argv: string[],
+    reach: Confinement,
+    execution: StepContext,
+  ): Promise<Ended> {
     this.confinement ??= this.confine();
     const { planner, backend } = this.confinement;
     const made = this.makeOpenedFiles(reach, planner);

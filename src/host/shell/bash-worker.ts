@@ -1,16 +1,16 @@
 /** A small bash process, kept alive, that runs one program at a time wherever it was started. */
 import type { Subprocess } from "bun";
 import { Refusal } from "../../../sync/refusal";
-import type { Execution } from "../../agent/ports";
+import type { StepContext } from "../../agent/ports";
 import { needProgram, type Search } from "../os/programs";
 
 export const KILLED = 137;
 const STATUS_DIGITS = 3;
 const MARK_START = "\x01";
-/** Ends the mark of a program that takes over the runner's own input. */
+/** Ends the mark of a program that takes over the worker's own input. */
 const KEEPS_INPUT = "+";
 
-/** The program that runs a command line. It is the only kind that a runner may be given after `prepare`. */
+/** The program that runs a command line. It is the only kind that a worker may be given after `prepare`. */
 export const bashCommand = (bash: string, command: string): string[] => [bash, "--norc", "-c", "--", command, "bash"];
 
 /** A fresh bash that waits for a folder and a command line. It is one line, so that errors give the right numbers. */
@@ -23,7 +23,7 @@ const WAITER = [
 /**
  * Reads words that end in NUL: a mark, a folder, a count, and that many arguments. Ends both outputs with the mark and
  * the exit status. The two `cat`s turn Bun's sockets into pipes, without which `> /dev/stderr` fails. `set -m` gives a
- * program its own process group, so that its `kill 0` spares the runner; macOS needs the one group to find them all.
+ * program its own process group, so that its `kill 0` spares the worker; macOS needs the one group to find them all.
  * An empty mark starts a waiter, which takes the next command if it is still alive. macOS's bash cannot parse `coproc`.
  */
 const SCRIPT = `
@@ -56,9 +56,9 @@ export const bashScript = (script: string, search: Search): string[] => [
   "baton",
 ];
 
-export const runnerCommand = (search: Search): string[] => [...bashScript(SCRIPT, search), needProgram("cat", search)];
+export const workerCommand = (search: Search): string[] => [...bashScript(SCRIPT, search), needProgram("cat", search)];
 
-/** The processes of one runner: its own, and all that its programs started. */
+/** The processes of one worker: its own, and all that its programs started. */
 export interface Tree {
   count(): Promise<number>;
   /** Returns when they are dead. */
@@ -81,7 +81,7 @@ export async function greeting(child: Piped, end: RegExp): Promise<string> {
   );
 }
 
-/** One output of a runner, cut at the marks. What comes between two programs is dropped. */
+/** One output of a worker, cut at the marks. What comes between two programs is dropped. */
 class Outlet {
   private reading?: { mark: string; take(bytes: Buffer): Promise<void> } & PromiseWithResolvers<number>;
   private closed = false;
@@ -125,7 +125,12 @@ function markIn(text: string, mark: string): number {
 }
 
 /** Passes on one program's output, and gives its exit status. A reader that has stalled cannot hold up a stop. */
-async function relay(outlet: Outlet, mark: string, source: "stdout" | "stderr", execution: Execution): Promise<number> {
+async function relay(
+  outlet: Outlet,
+  mark: string,
+  source: "stdout" | "stderr",
+  execution: StepContext,
+): Promise<number> {
   const { signal } = execution;
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   let release = () => {};
@@ -146,11 +151,11 @@ async function relay(outlet: Outlet, mark: string, source: "stdout" | "stderr", 
   return status;
 }
 
-/** What a pool needs of a runner. */
-export type Running = Pick<Runner, "run" | "ended" | "isOccupied" | "end"> &
-  Partial<Pick<Runner, "prepare" | "freeze">>;
+/** What a pool needs of a worker. */
+export type Running = Pick<BashWorker, "run" | "ended" | "isOccupied" | "end"> &
+  Partial<Pick<BashWorker, "prepare" | "freeze">>;
 
-export class Runner {
+export class BashWorker {
   private readonly outlets: [Outlet, Outlet];
   private ending?: Promise<void>;
 
@@ -165,19 +170,24 @@ export class Runner {
     Promise.allSettled([child.exited.then(() => this.end())]);
   }
 
-  /** `child` runs `runnerCommand`. `treeOf` is given the runner's process id, as the runner sees it. */
-  static async adopt(child: Piped, treeOf: (pid: number) => Tree): Promise<Runner> {
+  /** `child` runs `workerCommand`. `treeOf` is given the worker's process id, as the worker sees it. */
+  static async adopt(child: Piped, treeOf: (pid: number) => Tree): Promise<BashWorker> {
     const pid = Number(await greeting(child, /\n/));
     const tree = treeOf(pid);
-    return new Runner(child, pid, tree, await tree.count());
+    return new BashWorker(child, pid, tree, await tree.count());
   }
 
   get ended(): boolean {
     return this.ending !== undefined;
   }
 
-  /** A runner that has been given `input` can run nothing else. */
-  async run(argv: string[], folder: string, execution: Execution, input?: ReadableStream<Uint8Array>): Promise<number> {
+  /** A worker that has been given `input` can run nothing else. */
+  async run(
+    argv: string[],
+    folder: string,
+    execution: StepContext,
+    input?: ReadableStream<Uint8Array>,
+  ): Promise<number> {
     const { signal } = execution;
     if (signal.aborted) return KILLED;
     const mark = MARK_START + crypto.randomUUID() + (input ? KEEPS_INPUT : "");

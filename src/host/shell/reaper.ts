@@ -1,12 +1,12 @@
 /**
- * Starts a runner among the machine's own processes, under a warden that kills its whole tree when the daemon's pipe
+ * Starts a worker among the machine's own processes, under a warden that kills its whole tree when the daemon's pipe
  * closes. A stop and a crash of the daemon thus take the same path.
  */
 import { readFileSync } from "node:fs";
 import { commandFor } from "../os/helper-process";
 import { needProgram, type Search } from "../os/programs";
 import { ifThere } from "../sandbox/disk";
-import { bashScript, Runner, runnerCommand } from "./bash-worker";
+import { BashWorker, bashScript, workerCommand } from "./bash-worker";
 import type { Environment } from "./environment";
 import { type Launch, launchWith } from "./launcher";
 
@@ -44,10 +44,10 @@ async function adopted(warden: number): Promise<number> {
   return children?.match(/\d+/g)?.length ?? 0;
 }
 
-async function inGroupOf(runner: number): Promise<number> {
+async function inGroupOf(worker: number): Promise<number> {
   const table = await new Response(Bun.spawn(["/bin/ps", "ax", "-o", "pid=,pgid="], { env: {} }).stdout).text();
   const rows = table.split("\n").map((row) => row.trim().split(/\s+/).map(Number));
-  const group = rows.find(([pid]) => pid === runner)?.[1];
+  const group = rows.find(([pid]) => pid === worker)?.[1];
   return rows.filter(([, pgid]) => pgid === group).length;
 }
 
@@ -63,16 +63,16 @@ export function guarded(search: Search, env: Environment, program: string[]): La
   return adopts ? launchWith("adoptOrphans", { cmd, env }) : { cmd, env };
 }
 
-/** `wrapper` is a program, with its arguments, that confines the runner. */
-export function startGuarded(search: Search, env: Environment, wrapper: string[] = []): Promise<Runner> {
+/** `wrapper` is a program, with its arguments, that confines the worker. */
+export function startGuarded(search: Search, env: Environment, wrapper: string[] = []): Promise<BashWorker> {
   const warden = Bun.spawn({
-    ...guarded(search, env, [...wrapper, ...runnerCommand(search)]),
+    ...guarded(search, env, [...wrapper, ...workerCommand(search)]),
     cwd: "/",
     detached: true,
     stdio: ["pipe", "pipe", "pipe"],
   });
-  return Runner.adopt(warden, (runner) => ({
-    count: () => (adopts ? adopted(warden.pid) : inGroupOf(runner)),
+  return BashWorker.adopt(warden, (worker) => ({
+    count: () => (adopts ? adopted(warden.pid) : inGroupOf(worker)),
     async kill() {
       warden.kill("SIGUSR1");
       await warden.exited;

@@ -1,4 +1,4 @@
-import type { Execution } from "../../agent/ports";
+import type { StepContext } from "../../agent/ports";
 
 /** How far one command may reach. */
 export type Reach =
@@ -58,13 +58,13 @@ export interface Shell {
   readonly sandbox: string | null;
   readonly servers: Servers;
   /** After an abort, returns only when the command's whole process tree is dead. */
-  run(command: string, reach: Reach, execution: Execution): Promise<Ended>;
+  run(command: string, reach: Reach, execution: StepContext): Promise<Ended>;
   /** Starts a sandbox of this reach, if no command has yet, so that the first one need not wait. It runs nothing. */
   warm(reach: { write: boolean; network: boolean }): Promise<unknown>;
   /** Runs a program with no shell and no sandbox, in the user's whole environment. */
-  exec(argv: string[], execution: Execution): Promise<Ended>;
+  exec(argv: string[], execution: StepContext): Promise<Ended>;
   /** Runs a program that reads `input`, with these variables on top of a command's. Undefined takes one away. */
-  serve(program: Served, reach: Reach, execution: Execution): Promise<Ended>;
+  serve(program: Served, reach: Reach, execution: StepContext): Promise<Ended>;
   /** The sandbox's private home, which lasts until `quiet`. Fill it before anything runs that could plant a link. */
   home(): Promise<PrivateHome>;
   /** Ends every process, background ones too, and returns when they are dead. `run` still works afterwards. */

@@ -1,30 +1,30 @@
 /**
- * Keeps one idle runner for each kind of command. A runner whose command left something running is retired: it lives
+ * Keeps one idle worker for each kind of command. A worker whose command left something running is retired: it lives
  * on for that process's sake and takes no more commands. So a server's output never mixes with a later command's,
  * and stopping a command never kills an earlier one's server.
  */
-import type { Execution } from "../../agent/ports";
-import { Sentry } from "../sandbox/guard/protected-paths";
+import type { StepContext } from "../../agent/ports";
+import { ProtectedPaths } from "../sandbox/guard/protected-paths";
 import type { Fixture } from "../sandbox/layout";
 import type { Running } from "./bash-worker";
 import type { Ended } from "./shell";
 
 export interface Kind {
-  /** Unset for a runner that is used once. */
+  /** Unset for a worker that is used once. */
   name?: string;
-  /** An idle runner with another stamp is out of date. */
+  /** An idle worker with another stamp is out of date. */
   stamp: string;
   fixtures: Fixture[];
-  /** Whether its programs are all command lines, so that an idle runner can start the next one's bash. */
+  /** Whether its programs are all command lines, so that an idle worker can start the next one's bash. */
   prepares?: boolean;
-  /** For a runner that is used once: what its program reads. */
+  /** For a worker that is used once: what its program reads. */
   input?: ReadableStream<Uint8Array>;
   start(): Promise<Running>;
 }
 
 interface Member {
-  runner: Running;
-  sentry: Sentry;
+  worker: Running;
+  sentry: ProtectedPaths;
   stamp: string;
   dropped: PromiseWithResolvers<void>;
 }
@@ -40,12 +40,12 @@ export class Pool {
   }
 
   /** `undone` lists the fixtures that had to be put back. */
-  async run(kind: Kind, argv: string[], folder: string, execution: Execution): Promise<Ended & { undone: string[] }> {
+  async run(kind: Kind, argv: string[], folder: string, execution: StepContext): Promise<Ended & { undone: string[] }> {
     const member = await this.take(kind);
     let ended: Ended & { undone: string[] };
     try {
       member.sentry.armed = true;
-      const exit = await member.runner.run(argv, folder, execution, kind.input);
+      const exit = await member.worker.run(argv, folder, execution, kind.input);
       ended = { exit, undone: [member, ...this.retired].flatMap(({ sentry }) => sentry.report()) };
     } finally {
       await this.giveBack(member, kind);
@@ -53,13 +53,13 @@ export class Pool {
     return this.retired.has(member) ? { ...ended, remains: member.dropped.promise } : ended;
   }
 
-  /** Has a runner of this kind ready. */
+  /** Has a worker of this kind ready. */
   async stock(kind: Kind): Promise<void> {
     await this.giveBack(await this.take(kind), kind);
   }
 
   async freeze(isFrozen: boolean): Promise<void> {
-    await Promise.all([...this.members].map(({ runner }) => runner.freeze?.(isFrozen)));
+    await Promise.all([...this.members].map(({ worker }) => worker.freeze?.(isFrozen)));
   }
 
   async empty(): Promise<void> {
@@ -70,33 +70,33 @@ export class Pool {
   private async take({ name = "", stamp, fixtures, start }: Kind): Promise<Member> {
     const waiting = this.idle.get(name);
     this.idle.delete(name);
-    if (waiting?.stamp === stamp && !waiting.runner.ended) return waiting;
+    if (waiting?.stamp === stamp && !waiting.worker.ended) return waiting;
     if (waiting) await this.drop(waiting);
-    for (const member of [...this.retired]) if (!(await member.runner.isOccupied())) await this.drop(member);
-    const runner = await start();
+    for (const member of [...this.retired]) if (!(await member.worker.isOccupied())) await this.drop(member);
+    const worker = await start();
     try {
-      const member = { runner, stamp, sentry: new Sentry(fixtures), dropped: Promise.withResolvers<void>() };
+      const member = { worker, stamp, sentry: new ProtectedPaths(fixtures), dropped: Promise.withResolvers<void>() };
       this.members.add(member);
       return member;
     } catch (error) {
-      await runner.end();
+      await worker.end();
       throw error;
     }
   }
 
   private async giveBack(member: Member, { name, prepares }: Kind): Promise<void> {
-    if (await member.runner.isOccupied()) this.retired.add(member);
-    else if (!name || member.runner.ended || this.idle.has(name)) await this.drop(member);
+    if (await member.worker.isOccupied()) this.retired.add(member);
+    else if (!name || member.worker.ended || this.idle.has(name)) await this.drop(member);
     else {
       member.sentry.armed = false;
       this.idle.set(name, member);
-      // Only now, so that a runner's processes are never counted with a waiter among them.
-      if (prepares) await member.runner.prepare?.().catch(() => this.drop(member));
+      // Only now, so that a worker's processes are never counted with a waiter among them.
+      if (prepares) await member.worker.prepare?.().catch(() => this.drop(member));
     }
   }
 
   private async drop(member: Member): Promise<void> {
-    await member.runner.end();
+    await member.worker.end();
     member.dropped.resolve();
     this.retired.delete(member);
     if (this.members.delete(member)) member.sentry.dismiss();

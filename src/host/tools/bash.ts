@@ -1,14 +1,14 @@
 /** Runs a command line with no more reach than its approval covers. */
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
-import type { Execution, Result, Tool } from "../../agent/ports";
+import type { Result, StepContext, Tool } from "../../agent/ports";
 import { grantsOf } from "../../task/delegation";
 import { type Ceiling, isReadOnly } from "../../task/policy/policy";
 import type { Effects } from "../../task/shell/effects";
 import { knownPart, type Weighed, weigh } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
 import { learnSecrets } from "../home/secrets";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import { checkArguments } from "../sandbox/task-shell";
 import type { Reach, Servers, Shell } from "../shell/shell";
 import { bytesOf, lookAtAll, userHomeOf, versionsOf } from "./command-files";
@@ -30,12 +30,16 @@ const Arguments = z.object({
   timeout: z.optional(z.number().check(z.positive(), z.lte(MAX_TIMEOUT_SECONDS))),
 });
 
-export function commandTools(place: Place, shell: Shell): Tool[] {
+export function commandTools(place: ToolContext, shell: Shell): Tool[] {
   const jobs = new Jobs(place.masker);
   return [bashTool(place, shell, jobs), jobTool(jobs)];
 }
 
-export function bashTool(place: Place, shell: Shell, jobs = new Jobs(place.masker)): Tool<z.infer<typeof Arguments>> {
+export function bashTool(
+  place: ToolContext,
+  shell: Shell,
+  jobs = new Jobs(place.masker),
+): Tool<z.infer<typeof Arguments>> {
   const { workspace } = place;
   const home = userHomeOf(place);
   const variables = { HOME: home, BATON_HOME: place.home.root, TMPDIR: "/tmp" };
@@ -85,7 +89,7 @@ export function bashTool(place: Place, shell: Shell, jobs = new Jobs(place.maske
           // The task may have been made read-only since this was planned.
           const reach = reachOf({ need, open }, state.trust);
           if (!background) return run(shell, command, reach, timeout ?? DEFAULT_TIMEOUT_SECONDS, execution);
-          const job = (own: Execution) =>
+          const job = (own: StepContext) =>
             run(shell, AWAIT_CHILDREN + command, reach, timeout ?? MAX_TIMEOUT_SECONDS, own);
           return jobs.start(command, job, execution.signal);
         },
@@ -119,7 +123,7 @@ async function run(
   command: string,
   reach: Reach,
   seconds: number,
-  execution: Execution,
+  execution: StepContext,
 ): Promise<Result> {
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(), seconds * 1000);

@@ -6,9 +6,9 @@ import { Refusal } from "../../../sync/refusal";
 import { encodingOf } from "../../agent/files/content";
 import { type Browsing, type Entry, type Located, matching } from "../../agent/files/folder";
 import { isSecretPath } from "../../task/policy/paths";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import { ifThere } from "../sandbox/disk";
-import { isTimeToRest, readInto, rest } from "../workspace/disk";
+import { isTimeToYield, readInto, yieldToLoop } from "../workspace/disk";
 import type { Found } from "../workspace/walk";
 import { nameIn, offLimits } from "./locate";
 import { Opened } from "./safe-open";
@@ -18,7 +18,7 @@ const MAX_ENTRIES = 2_000_000;
 const GLANCE_BYTES = 256 * 1024;
 
 /** A file yields itself. */
-export async function* browse(place: Place, top: Located, options: Browsing): AsyncGenerator<Entry> {
+export async function* browse(place: ToolContext, top: Located, options: Browsing): AsyncGenerator<Entry> {
   if (!isFolder(top)) return yield { real: top.real, name: top.name, kind: "file" };
   const { walk } = await import("../workspace/walk");
   const { glob, signal, clue, ...walking } = options;
@@ -36,7 +36,7 @@ export async function* browse(place: Place, top: Located, options: Browsing): As
   let seen = 0;
   for (const { path, kind } of walk(root, { ...walking, from, skip })) {
     if (++seen > MAX_ENTRIES) throw new Refusal(`${top.name} has over ${MAX_ENTRIES} entries. Give a narrower path.`);
-    if (isTimeToRest()) await rest().then(() => signal.throwIfAborted());
+    if (isTimeToYield()) await yieldToLoop().then(() => signal.throwIfAborted());
     if (!wanted(path) && !(from && wanted(path.slice(from.length + 1)))) continue;
     const real = prefix + path;
     if (glance && (kind !== "file" || (!isSecretPath(real) && lacks(real, clue, glance)))) continue;

@@ -9,7 +9,7 @@ import type { Plan } from "../../agent/ports";
 import { isWithin, normalized } from "../../task/policy/paths";
 import type { Named, Use } from "../../task/shell/effects";
 import type { Touched } from "../../task/shell/need";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import { findToolchains } from "../sandbox/toolchains";
 import { locate } from "./locate";
 import { Opened } from "./safe-open";
@@ -40,15 +40,15 @@ function statOf(path: string, stat = statSync): Stats | undefined {
   }
 }
 
-export function userHomeOf({ variables }: Place): string {
+export function userHomeOf({ variables }: ToolContext): string {
   const home = variables.HOME ?? homedir();
   return statOf(home) ? realpathSync(home) : home;
 }
 
 /** What every sandbox of this task shows. */
-const shared = new WeakMap<Place, string[]>();
+const shared = new WeakMap<ToolContext, string[]>();
 
-function sharedOf(place: Place): string[] {
+function sharedOf(place: ToolContext): string[] {
   const known = shared.get(place);
   if (known) return known;
   const { readable, caches } = findToolchains(place.variables, place.workspace);
@@ -59,7 +59,7 @@ function sharedOf(place: Place): string[] {
 
 const holderOf = (real: string): string => (statOf(dirname(real)) ? dirname(real) : holderOf(dirname(real)));
 
-function areaOf({ real, inside, attached }: Located, place: Place, home: string): Touched["area"] {
+function areaOf({ real, inside, attached }: Located, place: ToolContext, home: string): Touched["area"] {
   if (inside) return "workspace";
   if (attached) return "attachment";
   if (TEMPORARY.includes(real)) return "temporary";
@@ -90,7 +90,7 @@ async function matchesOf(path: string): Promise<string[]> {
 }
 
 /** Throws a `Refusal` for baton's own files. */
-export async function lookAtAll(place: Place, paths: Named[], home: string): Promise<Found[]> {
+export async function lookAtAll(place: ToolContext, paths: Named[], home: string): Promise<Found[]> {
   const distinct = new Map(paths.map((named) => [JSON.stringify(named), named]));
   const found: Found[] = [];
   for (const { path, use, contents } of distinct.values()) {

@@ -4,7 +4,7 @@ import type { Plan } from "../../agent/ports";
 import { commandLine } from "../../task/plain";
 import { MASK, type Masker } from "../../task/policy/secrets";
 import type { Session } from "../api/method";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import type { Shell } from "../shell/shell";
 import { windowsBash } from "../windows/job-worker";
 
@@ -20,7 +20,7 @@ export interface Typed {
 
 export function typedPlan(
   shell: Shell,
-  { workspace, masker, variables }: Place,
+  { workspace, masker, variables }: ToolContext,
   recorded: string[],
   typed?: Typed,
 ): Plan {

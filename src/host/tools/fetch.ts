@@ -2,13 +2,13 @@
 import { lookup } from "node:dns/promises";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import type { Execution, Result, Tool } from "../../agent/ports";
+import type { Result, StepContext, Tool } from "../../agent/ports";
 import type { Need } from "../../task/boundary";
 import { isInScope } from "../../task/delegation";
 import { zoneOf } from "../../task/policy/addresses";
 import { judge } from "../../task/policy/policy";
 import type { TaskState } from "../../task/state";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 
 export const MAX_FETCH_BYTES = 5 * 1024 * 1024;
 const MAX_FETCH_MS = 60_000;
@@ -49,7 +49,7 @@ function addressOf(text: string, base?: URL): URL {
   return url;
 }
 
-export function fetchTool(place: Place, internet = INTERNET): Tool<z.infer<typeof Arguments>> {
+export function fetchTool(place: ToolContext, internet = INTERNET): Tool<z.infer<typeof Arguments>> {
   /** Names that look public but have led to a private address. */
   const localNames = new Set<string>();
   const isKnownLocal = ({ hostname }: URL) => isLocal(hostname) || localNames.has(hostname);
@@ -63,7 +63,7 @@ export function fetchTool(place: Place, internet = INTERNET): Tool<z.infer<typeo
     return addresses;
   }
 
-  async function follow(first: URL, approvedLocal: boolean, state: TaskState, execution: Execution): Promise<Result> {
+  async function follow(first: URL, approvedLocal: boolean, state: TaskState, execution: StepContext): Promise<Result> {
     let url = first;
     for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
       const addresses = await addressesOf(url);
@@ -132,7 +132,7 @@ async function connect(url: URL, addresses: string[], signal: AbortSignal): Prom
   throw failure;
 }
 
-async function deliver(url: URL, response: Response, { output }: Execution): Promise<Result> {
+async function deliver(url: URL, response: Response, { output }: StepContext): Promise<Result> {
   const type = response.headers.get("content-type") ?? "";
   await output(`[HTTP ${response.status} from ${url}]\n`);
   if (!TEXT_TYPE.test(type)) {

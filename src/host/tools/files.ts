@@ -5,14 +5,14 @@ import type { Tool } from "../../agent/ports";
 import { isWithin } from "../../task/policy/paths";
 import type { FileVersion } from "../../task/records";
 import { learnSecrets } from "../home/secrets";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import { pictureOf } from "../os/picture";
 import { browse } from "./browse";
 import { locate, needToRead } from "./locate";
 import { Matcher } from "./matcher";
 import { Opened, replaceFile } from "./safe-open";
 
-const folderOf = (place: Place): Folder => ({
+const folderOf = (place: ToolContext): Folder => ({
   masker: place.masker,
   learnSecrets: (text) => learnSecrets(place.masker, text),
   hash: (text) => Bun.CryptoHasher.hash("sha256", text, "hex"),
@@ -39,10 +39,10 @@ const folderOf = (place: Place): Folder => ({
   scanner: (pattern) => new Matcher(pattern),
 });
 
-export const fileTools = (place: Place): Tool[] => toolsOn(folderOf(place));
+export const fileTools = (place: ToolContext): Tool[] => toolsOn(folderOf(place));
 
 /** The hash is null where there is no regular file. */
-export async function versionOf(place: Place, path: string): Promise<FileVersion> {
+export async function versionOf(place: ToolContext, path: string): Promise<FileVersion> {
   const { real, name } = locate(place, path);
   using opened = Opened.at(real);
   return { path: name, hash: opened?.stats.isFile() ? await opened.hash() : null };

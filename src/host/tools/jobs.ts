@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { PAGE_BYTES } from "../../agent/files/content";
-import type { Execution, Result, Tool } from "../../agent/ports";
+import type { Result, StepContext, Tool } from "../../agent/ports";
 import { oneLine } from "../../task/plain";
 import type { Masker } from "../../task/policy/secrets";
 
@@ -24,11 +24,11 @@ class Job {
     readonly id: number,
     readonly command: string,
     masker: Masker,
-    run: (execution: Execution) => Promise<Result>,
+    run: (execution: StepContext) => Promise<Result>,
   ) {
     // Masked here, or a secret could reach the model in two halves, one with each look.
     const masking = { stdout: masker.stream(), stderr: masker.stream() };
-    const output: Execution["output"] = async (text, source = "stdout") => this.add(masking[source].push(text));
+    const output: StepContext["output"] = async (text, source = "stdout") => this.add(masking[source].push(text));
     this.ended = run({ signal: this.stop.signal, output })
       .catch((error): Result => ({ ok: false, text: `\n[${messageOf(error)}]` }))
       .then((result) => {
@@ -81,7 +81,7 @@ export class Jobs {
 
   constructor(private readonly masker: Masker) {}
 
-  async start(command: string, run: (execution: Execution) => Promise<Result>, signal: AbortSignal): Promise<Result> {
+  async start(command: string, run: (execution: StepContext) => Promise<Result>, signal: AbortSignal): Promise<Result> {
     if (this.all.filter(({ result }) => !result).length >= MAX_RUNNING)
       throw new Refusal(`${MAX_RUNNING} jobs are running, which is the limit. Kill one first.`);
     const job = new Job((this.all.at(-1)?.id ?? 0) + 1, command, this.masker, run);

@@ -6,7 +6,7 @@ import { Refusal } from "../../../sync/refusal";
 import type { Located } from "../../agent/files/folder";
 import type { Need } from "../../task/boundary";
 import { isSecretPath, isWithin, runsLater } from "../../task/policy/paths";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import { refuseMisread } from "../windows/names";
 
 const MAX_LINKS = 40;
@@ -62,10 +62,10 @@ function lookAt(path: string) {
   }
 }
 
-const fences = new WeakMap<Place, { attachments: string; closed: string[]; open: string[] }>();
+const fences = new WeakMap<ToolContext, { attachments: string; closed: string[]; open: string[] }>();
 
 /** baton's own folders do not move while a task runs, so they are resolved once. */
-function fenceOf(place: Place) {
+function fenceOf(place: ToolContext) {
   const known = fences.get(place);
   if (known) return known;
   const { home, workspace, task } = place;
@@ -82,16 +82,16 @@ function fenceOf(place: Place) {
 }
 
 /** Returns a test for the real paths that no file tool may touch: baton's own files. */
-export function offLimits(place: Place, under = "/"): (real: string) => boolean {
+export function offLimits(place: ToolContext, under = "/"): (real: string) => boolean {
   const { open, ...fence } = fenceOf(place);
   const closed = fence.closed.filter((folder) => isWithin(under, folder) || isWithin(folder, under));
   return (real) => closed.some((folder) => isWithin(folder, real)) && !open.some((folder) => isWithin(folder, real));
 }
 
-export const nameIn = ({ workspace }: Place, real: string): string =>
+export const nameIn = ({ workspace }: ToolContext, real: string): string =>
   isWithin(workspace, real) ? relative(workspace, real) || "." : real;
 
-export function locate(place: Place, path: string): Located {
+export function locate(place: ToolContext, path: string): Located {
   if (path.includes("\0")) throw new Refusal("A path cannot hold a NUL character.");
   const expanded = path.replace(/^~(?=\/|$)/, () => place.variables.HOME ?? homedir());
   // Not `resolve`, which would cancel `link/..` before the link is followed.

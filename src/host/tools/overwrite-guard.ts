@@ -1,7 +1,7 @@
 /** Keeps two tasks, or two sub-agents, in one folder from overwriting each other's edits unseen. */
 import { statSync } from "node:fs";
 import { Refusal } from "../../../sync/refusal";
-import type { Shelf } from "../../agent/device/task-cache";
+import type { TaskCache } from "../../agent/device/task-cache";
 import type { Plan } from "../../agent/ports";
 import { shortId } from "../../task/commands";
 import { isBelow } from "../../task/fold/runs";
@@ -9,7 +9,12 @@ import { isWithin } from "../../task/policy/paths";
 import type { Run, TaskState } from "../../task/state";
 
 /** For `write`, which replaces a whole file. `edit` needs no guard: it changes only text that it has matched. */
-export async function requireSeen({ check, action }: Plan, state: TaskState, run: Run, shelf: Shelf): Promise<void> {
+export async function requireSeen(
+  { check, action }: Plan,
+  state: TaskState,
+  run: Run,
+  taskCache: TaskCache,
+): Promise<void> {
   const { target = "" } = action;
   if (typeof check !== "object" || check.before.hash === null) return;
   const { path, hash } = check.before;
@@ -26,8 +31,8 @@ export async function requireSeen({ check, action }: Plan, state: TaskState, run
   );
   if (sibling)
     throw new Refusal(`${path} has changed unseen, and sub-agent ${sibling.id} works here too. Read the file first.`);
-  await shelf.whole();
-  const other = shelf.summaries.values().find(({ id, owner, workspace, updatedAt }) => {
+  await taskCache.loadList();
+  const other = taskCache.summaries.values().find(({ id, owner, workspace, updatedAt }) => {
     return (
       id !== state.id && owner === state.term.owner && updatedAt >= began && workspace && isWithin(workspace, target)
     );

@@ -7,7 +7,7 @@ import { basename, dirname } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import type { OpenFile } from "../../agent/files/folder";
 import { codeOf } from "../os/errno";
-import { isTimeToRest, rest } from "../workspace/disk";
+import { isTimeToYield, yieldToLoop } from "../workspace/disk";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = fs.constants;
 const LINUX = process.platform === "linux";
@@ -93,7 +93,7 @@ export class Opened implements OpenFile {
   /** Lets the daemon's other work run between chunks. */
   async *chunks(): AsyncGenerator<Buffer> {
     for (let start = 0; start < this.stats.size; start += CHUNK_BYTES) {
-      if (start > 0 && isTimeToRest()) await rest();
+      if (start > 0 && isTimeToYield()) await yieldToLoop();
       yield this.read(start, CHUNK_BYTES);
     }
   }

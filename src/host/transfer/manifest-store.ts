@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import type { Manifest } from "../../agent/transfer/manifest";
-import { type List, rebuild, type Sealed, seal, unseal } from "../../agent/transfer/stored-manifest";
+import { rebuild, type Sealed, type StoredManifest, seal, unseal } from "../../agent/transfer/stored-manifest";
 import { nodeCrypto } from "../os/crypto";
 import { writeWhole } from "../workspace/disk";
 
@@ -11,10 +11,10 @@ const REMEMBERED_MS = 10 * 60_000;
 /** Kept besides those that the history needs, for a standby that is a few steps behind. */
 const RECENT_LISTS = 8;
 
-const remembered = new Map<string, List>();
+const remembered = new Map<string, StoredManifest>();
 let forgetting: Timer | undefined;
 
-function remember(list: List): List {
+function remember(list: StoredManifest): StoredManifest {
   remembered.delete(list.hash);
   remembered.set(list.hash, list);
   for (const hash of [...remembered.keys()].slice(0, -REMEMBERED_LISTS)) remembered.delete(hash);
@@ -24,19 +24,19 @@ function remember(list: List): List {
 }
 
 /** A folder of lists, each named by its hash. */
-export class Lists {
+export class ManifestStore {
   constructor(private readonly folder: string) {}
 
-  get(hash: string | undefined): List | undefined {
+  get(hash: string | undefined): StoredManifest | undefined {
     if (!hash || !existsSync(join(this.folder, hash))) return undefined;
     return remember(remembered.get(hash) ?? unseal(hash, readFileSync(join(this.folder, hash))));
   }
 
-  add(manifest: Manifest): List {
+  add(manifest: Manifest): StoredManifest {
     return this.store(seal(nodeCrypto, manifest));
   }
 
-  receive(hash: string, json: string, earlier: List | undefined): List {
+  receive(hash: string, json: string, earlier: StoredManifest | undefined): StoredManifest {
     return this.store(rebuild(nodeCrypto, hash, json, earlier));
   }
 
@@ -48,7 +48,7 @@ export class Lists {
     for (const file of files.slice(recent)) rmSync(file);
   }
 
-  private store({ list, bytes }: Sealed): List {
+  private store({ list, bytes }: Sealed): StoredManifest {
     const file = join(this.folder, list.hash);
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     if (existsSync(file)) utimesSync(file, new Date(), new Date());

@@ -6,8 +6,8 @@ import { Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
 import type { Device } from "../../agent/device/device";
 import type { Mover, Staged } from "../../agent/ports";
-import { commonManifest, departureOf, type Stay, staysOn } from "../../agent/transfer/lineage";
-import type { List } from "../../agent/transfer/stored-manifest";
+import { commonManifest, departureOf, type PastFolder, staysOn } from "../../agent/transfer/lineage";
+import type { StoredManifest } from "../../agent/transfer/stored-manifest";
 import type { Artifact, Origin } from "../../task/records";
 import type { Handoff, TaskState } from "../../task/state";
 import { repositoryAt } from "../git/repository";
@@ -15,10 +15,10 @@ import type { Home } from "../home/home";
 import { flush } from "../os/flush";
 import { journalOf } from "../undo/journal";
 import { ifPresent } from "../workspace/disk";
-import { carryOut, type Plan, planOf, savePlan, stagedFilesGone } from "./receive/apply";
+import { carryOut, planOf, type ReceivePlan, savePlan, stagedFilesGone } from "./receive/apply";
 import { Source } from "./receive/download";
 import { cleanPartOf } from "./receive/existing-clone";
-import { Landing } from "./receive/plan";
+import { ReceivePlanner } from "./receive/plan";
 import { Prefab } from "./receive/prefab";
 import { siblingOf } from "./receive/project-folder";
 import { chooseTarget, freshFolder } from "./receive/target";
@@ -26,28 +26,28 @@ import { filledFrom, onto, type Patched } from "./restore-from-phone";
 import { describe } from "./send/build-manifest";
 import { tipsOf } from "./send/git";
 import { discard, stagingOf } from "./staging";
-import { Mirror } from "./standby-copy";
+import { StandbyCopy } from "./standby-copy";
 
 export { serveFiles } from "./send/serve";
 
 const mirroring = new Map<string, Turns>();
 /** The plans just saved, which would take a while to read back. */
-const plans = new WeakMap<Handoff, Plan>();
+const plans = new WeakMap<Handoff, ReceivePlan>();
 
-const isFilled = (stay: Stay | undefined) => !!stay && !!ifPresent(() => readdirSync(stay.workspace))?.length;
+const isFilled = (stay: PastFolder | undefined) => !!stay && !!ifPresent(() => readdirSync(stay.workspace))?.length;
 
 /** What stayed on an earlier device is missing here too, and a third device that has it must not take that for a deletion. */
-function neverArrived(arrival: List | undefined, left: List | undefined): string[] {
+function neverArrived(arrival: StoredManifest | undefined, left: StoredManifest | undefined): string[] {
   const unseen = new Set(arrival?.manifest.stayed);
   if (unseen.size > 0) for (const { path } of left?.manifest.entries ?? []) unseen.delete(path);
   return [...unseen];
 }
 
-function withMirror<T>(home: Home, task: string, use: (mirror: Mirror) => Promise<T>): Promise<T> {
+function withMirror<T>(home: Home, task: string, use: (mirror: StandbyCopy) => Promise<T>): Promise<T> {
   const folder = stagingOf(home, task).mirror;
   const turns = mirroring.get(folder) ?? new Turns();
   mirroring.set(folder, turns);
-  return turns.take(() => use(new Mirror(folder)));
+  return turns.take(() => use(new StandbyCopy(folder)));
 }
 
 /** Deletes a standby's copy of the files and, unless a handoff is using it, whatever transfers have left. */
@@ -56,9 +56,9 @@ export async function discardCopies(home: Home, task: string, isMoving: boolean)
   await withMirror(home, task, () => Promise.all((isMoving ? [mirror] : [mirror, incoming, outgoing]).map(discard)));
 }
 
-export function createMover(home: Home, device: Pick<Device, "key" | "shelf" | "roster">): Mover {
+export function createMover(home: Home, device: Pick<Device, "key" | "taskCache" | "roster">): Mover {
   /** An emptied folder has nothing of the user's, and its files must not count as deleted by them. */
-  const baseOf = (state: TaskState, stay: Stay, arriving: Origin) =>
+  const baseOf = (state: TaskState, stay: PastFolder, arriving: Origin) =>
     isFilled(stay) ? stagingOf(home, state.id).lists.get(commonManifest(state, stay, arriving)) : undefined;
   const hasFolder = (state: TaskState) => isFilled(staysOn(state, device.key)[0]);
 
@@ -100,16 +100,16 @@ export function createMover(home: Home, device: Pick<Device, "key" | "shelf" | "
       !!repositoryAt(stay.workspace) &&
       Bun.deepEquals(offered.manifest.git, base?.manifest.git);
     const list = isAsLent ? { ...offered, manifest: { ...offered.manifest, git: undefined } } : offered;
-    let landing = await Landing.survey(home, state.id, stay.workspace, list, base, choice);
+    let landing = await ReceivePlanner.survey(home, state.id, stay.workspace, list, base, choice);
     if (!base && landing.found) {
       const pack = await source.commits(tipsOf(landing.found.checkout));
       await source.download([pack], objects);
       const clean = await cleanPartOf(landing.found, list.manifest, [join(objects, pack.hash)], join(incoming, "git"));
       // Naming the task's changes in other folders here keeps them out of this one's journal.
       const manifest = clean && { ...clean, stayed: [], gone: [], edits: await journalOf(home, state.id).edits() };
-      if (manifest) landing = await Landing.survey(home, state.id, stay.workspace, list, { manifest }, choice);
+      if (manifest) landing = await ReceivePlanner.survey(home, state.id, stay.workspace, list, { manifest }, choice);
     }
-    const stores = [journalOf(home, state.id).objects, new Mirror(mirror).objects];
+    const stores = [journalOf(home, state.id).objects, new StandbyCopy(mirror).objects];
 
     await source.download(landing.contestedFiles(stores), objects);
     const { conflicts, shown, notes } = await landing.settle(objects);
@@ -174,14 +174,14 @@ export function createMover(home: Home, device: Pick<Device, "key" | "shelf" | "
         const copy = own.copies().find(({ list }) => list.hash === artifact.hash);
         if (!copy) throw new Refusal("This device no longer has its standby copy of the task's files.");
         const packs = copy.packs.map((hash) => join(own.objects, hash));
-        const planIn = async (place: Stay) => {
+        const planIn = async (place: PastFolder) => {
           const base = baseOf(state, place, { term: copied, copy: artifact.hash });
           let files: Patched = { list: copy.list, isPartial: false };
           if (copy.fromPhone)
             files = base
               ? onto(base, copy.list, own.objects)
               : await filledFrom(stay.workspace, copy.list, own.objects);
-          const landing = await Landing.survey(home, task, place.workspace, files.list, base);
+          const landing = await ReceivePlanner.survey(home, task, place.workspace, files.list, base);
           return landing.isContested
             ? undefined
             : { ...(await landing.plan(packs)), isPartial: files.isPartial || undefined };

@@ -2,13 +2,13 @@
 import { constants, copyFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Manifest } from "../../agent/transfer/manifest";
-import type { List } from "../../agent/transfer/stored-manifest";
+import type { StoredManifest } from "../../agent/transfer/stored-manifest";
 import { onDisk } from "../os/file-names";
-import { isTimeToRest, rest } from "../workspace/disk";
+import { isTimeToYield, yieldToLoop } from "../workspace/disk";
 import { look, same, statsOf } from "../workspace/version";
 
 export interface Patched {
-  list: List;
+  list: StoredManifest;
   /** Whether the folder will lack something that the task had. */
   isPartial: boolean;
 }
@@ -16,7 +16,7 @@ export interface Patched {
 const isStored = (objects: string, { version }: Manifest["entries"][number]): boolean =>
   version.kind !== "file" || statsOf(join(objects, version.hash))?.size === version.size;
 
-function narrowed(list: List, entries: Manifest["entries"]): List {
+function narrowed(list: StoredManifest, entries: Manifest["entries"]): StoredManifest {
   const kept = new Set(entries.map(({ path }) => path));
   const { manifest } = list;
   const lacking = manifest.entries.flatMap(({ path }) => (kept.has(path) ? [] : path));
@@ -24,7 +24,7 @@ function narrowed(list: List, entries: Manifest["entries"]): List {
 }
 
 /** For a folder that has what `base` describes, and so needs only what differs from that. */
-export function onto(base: List | undefined, list: List, objects: string): Patched {
+export function onto(base: StoredManifest | undefined, list: StoredManifest, objects: string): Patched {
   const had = new Map(base?.manifest.entries.map(({ path, version }) => [path, version]));
   const all = list.manifest.entries;
   const entries = all.filter((entry) => same(had.get(entry.path) ?? null, entry.version) || isStored(objects, entry));
@@ -33,10 +33,10 @@ export function onto(base: List | undefined, list: List, objects: string): Patch
 }
 
 /** For a fresh folder. What the copy lacks is taken from the task's earlier folder here, as that has it now. */
-export async function filledFrom(earlier: string, list: List, objects: string): Promise<Patched> {
+export async function filledFrom(earlier: string, list: StoredManifest, objects: string): Promise<Patched> {
   const entries: Manifest["entries"] = [];
   for (const entry of list.manifest.entries) {
-    if (isTimeToRest()) await rest();
+    if (isTimeToYield()) await yieldToLoop();
     if (isStored(objects, entry)) {
       entries.push(entry);
       continue;

@@ -14,7 +14,7 @@ import type { Device } from "../../agent/device/device";
 import type { Home } from "../home/home";
 import { ifPresent } from "../workspace/disk";
 import { statsOf } from "../workspace/version";
-import { Lists } from "./manifest-store";
+import { ManifestStore } from "./manifest-store";
 
 /** How long a transfer that was cut can still be resumed. */
 export const RESUMABLE_MS = 24 * 3_600_000;
@@ -22,7 +22,7 @@ export const RESUMABLE_MS = 24 * 3_600_000;
 export function stagingOf(home: Home, task: string) {
   const inside = (name: string) => join(home.task(task), "staging", name);
   return {
-    lists: new Lists(inside("lists")),
+    lists: new ManifestStore(inside("lists")),
     incoming: inside("incoming"),
     plan: inside("plan.json"),
     mirror: inside("mirror"),
@@ -33,13 +33,13 @@ export function stagingOf(home: Home, task: string) {
 export const discard = (folder: string): Promise<void> => rm(folder, { recursive: true, force: true });
 
 /** Removes what has lain unused for a day, unless the task is on its way here or this device is its standby. */
-export async function sweepStaging(home: Home, { shelf, key }: Device, now: number): Promise<void> {
+export async function sweepStaging(home: Home, { taskCache, key }: Device, now: number): Promise<void> {
   for (const task of ifPresent(() => readdirSync(dirname(home.task("any")))) ?? []) {
     const { incoming, mirror, outgoing } = stagingOf(home, task);
     for (const folder of [incoming, mirror, outgoing]) {
       const stats = statsOf(join(folder, "objects")) ?? statsOf(folder);
       if (!stats || now - stats.mtimeMs < RESUMABLE_MS) continue;
-      await shelf.with(task, async (held) => {
+      await taskCache.with(task, async (held) => {
         if (!held.exists) return;
         const { state } = held;
         const isNeeded = folder === mirror ? state.standby === key : state.handoff !== undefined;

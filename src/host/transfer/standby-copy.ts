@@ -5,10 +5,10 @@ import * as z from "zod/mini";
 import { Hash } from "../../../sync/record";
 import { filesIn } from "../../agent/transfer/manifest";
 import type { Named } from "../../agent/transfer/source";
-import type { List } from "../../agent/transfer/stored-manifest";
+import type { StoredManifest } from "../../agent/transfer/stored-manifest";
 import { textIn, writeWhole } from "../workspace/disk";
 import { same, statsOf } from "../workspace/version";
-import { Lists } from "./manifest-store";
+import { ManifestStore } from "./manifest-store";
 import type { Source } from "./receive/download";
 import { rootsOf, tipsOf } from "./send/git";
 
@@ -20,7 +20,7 @@ const MAX_PACKS = 100;
 /** `fromPhone`: it has only the contents that the phone held and this device's folder lacked, and no packs. */
 const Copies = z.array(z.object({ manifest: Hash, packs: z.array(Hash), fromPhone: z.optional(z.boolean()) }));
 
-async function worthCopying(phone: Source, list: List, home: List | undefined): Promise<Named[]> {
+async function worthCopying(phone: Source, list: StoredManifest, home: StoredManifest | undefined): Promise<Named[]> {
   const held = await phone.held();
   const own = new Map(home?.manifest.entries.map(({ path, version }) => [path, version]));
   const entries = list.manifest.entries.filter(({ path, version }) => !same(version, own.get(path) ?? null));
@@ -29,19 +29,19 @@ async function worthCopying(phone: Source, list: List, home: List | undefined): 
   return [...filesIn({ entries, edits: [] }), ...forUndo].filter(({ hash }) => held.has(hash));
 }
 
-export class Mirror {
+export class StandbyCopy {
   readonly objects: string;
-  private readonly lists: Lists;
+  private readonly lists: ManifestStore;
   private readonly index: string;
 
   constructor(folder: string) {
     this.objects = join(folder, "objects");
-    this.lists = new Lists(join(folder, "lists"));
+    this.lists = new ManifestStore(join(folder, "lists"));
     this.index = join(folder, "copies.json");
   }
 
   /** The copies that are whole, latest first. */
-  copies(): { list: List; packs: string[]; fromPhone?: boolean }[] {
+  copies(): { list: StoredManifest; packs: string[]; fromPhone?: boolean }[] {
     return Copies.parse(JSON.parse(textIn(this.index) || "[]")).flatMap(({ manifest, ...copy }) => {
       const list = this.lists.get(manifest);
       return list ? [{ ...copy, list }] : [];
@@ -49,7 +49,7 @@ export class Mirror {
   }
 
   /** If it fails, the earlier copies are as they were. `home` is what the task left in its folder here. */
-  async update(source: Source, home?: List): Promise<void> {
+  async update(source: Source, home?: StoredManifest): Promise<void> {
     const earlier = this.copies().slice(0, COPIES - 1);
     const [last] = earlier;
     const list = await source.list(this.lists, last?.list ?? home);

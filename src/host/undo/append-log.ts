@@ -5,7 +5,7 @@ import { textIn, writeWhole } from "../workspace/disk";
 
 const lineOf = (values: unknown[]): string => `\n${JSON.stringify(values)}\t`;
 
-export class Ledger<T> {
+export class AppendLog<T> {
   constructor(
     private readonly file: string,
     private readonly schema: z.ZodMiniType<T>,

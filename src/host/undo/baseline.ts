@@ -10,7 +10,7 @@ import { isSecretPath, isWithin } from "../../task/policy/paths";
 import { repositoryAround } from "../git/repository";
 import { trackedIn } from "../git/run-git";
 import { covers, onDisk, parentsOf } from "../os/file-names";
-import { hasCode, isTimeToRest, readInto, rest, withFile } from "../workspace/disk";
+import { hasCode, isTimeToYield, readInto, withFile, yieldToLoop } from "../workspace/disk";
 import {
   type Edit,
   isFolder,
@@ -26,7 +26,7 @@ import {
   versionOf,
 } from "../workspace/version";
 import type { Omission } from "../workspace/walk";
-import { Ledger } from "./append-log";
+import { AppendLog } from "./append-log";
 import { Lister, type Listing, speaksFor } from "./change-scan";
 
 export const MAX_SNAPSHOT_FILE_BYTES = 32 * 1024 * 1024;
@@ -71,7 +71,7 @@ export class Baseline {
   private readonly unheard = new Set<string>();
   /** The inodes that files have left while steps ran. A look in mid-step may see one half of a move. */
   private readonly departed = new Set<number>();
-  private readonly ledger: Ledger<Seen>;
+  private readonly ledger: AppendLog<Seen>;
   private readonly pack: string;
   private indexStamp = "";
   private packed: number;
@@ -92,7 +92,7 @@ export class Baseline {
     this.lister = new Lister(workspace, batonHome);
     this.pack = join(folder, "pack");
     this.packed = statsOf(this.pack)?.size ?? 0;
-    this.ledger = new Ledger(join(folder, "seen"), Seen);
+    this.ledger = new AppendLog(join(folder, "seen"), Seen);
     for (const seen of this.ledger.read()) this.learn(seen);
   }
 
@@ -154,7 +154,7 @@ export class Baseline {
     if (!this.lister.isWatching) return this.catchUp(await this.lister.all(), span);
     const suspects = [...this.unheard];
     for (const { path, version, stamp, inode, changedAt } of this.known.values()) {
-      if (isTimeToRest()) await rest();
+      if (isTimeToYield()) await yieldToLoop();
       const stats = this.statsOf(path, true);
       const isReplaced = typeof stats !== "object" || stats.ino !== inode;
       // Something may have been mounted there.
@@ -211,7 +211,7 @@ export class Baseline {
 
     try {
       for (const path of [...listed, ...unlisted]) {
-        if (isTimeToRest()) await rest();
+        if (isTimeToYield()) await yieldToLoop();
         const old = this.known.get(path);
         const wasWalked = !unlisted.has(path);
         const stats = this.statsOf(path, wasWalked);

@@ -1,11 +1,11 @@
 /** Which paths of a workspace to look at next: all of them, or in a large one those that the system says have changed. */
 import { join } from "node:path";
 import { covers } from "../os/file-names";
-import { isTimeToRest, rest } from "../workspace/disk";
+import { isTimeToYield, yieldToLoop } from "../workspace/disk";
 import type { IgnoreFile } from "../workspace/ignore-file";
 import { MAX_FILES } from "../workspace/version";
 import { type Omission, outerRules, walk } from "../workspace/walk";
-import { Lookout, type News } from "./inotify";
+import { InotifyWatcher, type News } from "./inotify";
 
 /** A smaller workspace is walked whole each time, which takes about a millisecond. */
 export const MIN_WATCHED_FILES = 200;
@@ -23,7 +23,7 @@ export const speaksFor = ({ news }: Listing, path: string): boolean =>
 
 export class Lister {
   private readonly parsed = new Map<string, IgnoreFile>();
-  private lookout: Lookout | undefined;
+  private watcher: InotifyWatcher | undefined;
   private rules = "";
   private isLarge = false;
   private isWatchable = true;
@@ -34,32 +34,32 @@ export class Lister {
   ) {}
 
   get isWatching(): boolean {
-    return this.lookout !== undefined;
+    return this.watcher !== undefined;
   }
 
   /** `also` are looked at in any case. Undefined: there are too many files. */
   async changed(also: Iterable<string>): Promise<Listing | undefined> {
-    const news = this.lookout?.news(also);
+    const news = this.watcher?.news(also);
     const keepsRules = news && ![...news.paths].some((path) => /(^|\/)\.gitignore$/.test(path));
     return keepsRules && outerRules(this.workspace) === this.rules ? this.list(news) : this.all();
   }
 
   async all(): Promise<Listing | undefined> {
-    this.isWatchable &&= !this.lookout?.isHopeless;
+    this.isWatchable &&= !this.watcher?.isHopeless;
     this.close();
     if (this.isLarge && this.isWatchable) this.watchTop();
     return this.list();
   }
 
   close(): void {
-    this.lookout?.close();
-    this.lookout = undefined;
+    this.watcher?.close();
+    this.watcher = undefined;
   }
 
   private watchTop(): void {
     this.rules = outerRules(this.workspace);
-    this.lookout = Lookout.open(this.workspace);
-    this.lookout?.watch("");
+    this.watcher = InotifyWatcher.open(this.workspace);
+    this.watcher?.watch("");
   }
 
   private async list(news?: News): Promise<Listing | undefined> {
@@ -77,8 +77,8 @@ export class Lister {
         this.isLarge = true;
         return this.all();
       }
-      if (kind === "folder") this.lookout?.watch(path);
-      if (isTimeToRest()) await rest();
+      if (kind === "folder") this.watcher?.watch(path);
+      if (isTimeToYield()) await yieldToLoop();
     }
     return listing;
   }

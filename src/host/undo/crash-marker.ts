@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { ifPresent, isTimeToRest, rest, textIn, writeWhole } from "../workspace/disk";
+import { ifPresent, isTimeToYield, textIn, writeWhole, yieldToLoop } from "../workspace/disk";
 import type { Edit } from "../workspace/version";
 import { type Baseline, withParents } from "./baseline";
 
@@ -10,17 +10,17 @@ import { type Baseline, withParents } from "./baseline";
 export const CRASH_GRACE_MS = 200;
 
 /** `paths` are relative to the workspace. Without them the step may write anywhere in it. */
-export interface Step {
+export interface WriteScope {
   paths: string[] | undefined;
   /** It stands for a background process, beside which the user may be at work. */
   isUnsure?: boolean;
 }
 
-const areUnsure = (steps: Step[]): boolean =>
+const areUnsure = (steps: WriteScope[]): boolean =>
   steps.some(({ isUnsure }) => isUnsure) && steps.every(({ paths, isUnsure }) => paths || isUnsure);
 
 /** Marks the edits that only a background process could account for. */
-export function attributed(edits: Edit[], steps: Step[]): Edit[] {
+export function attributed(edits: Edit[], steps: WriteScope[]): Edit[] {
   if (!areUnsure(steps)) return edits;
   const named = withParents(steps.flatMap(({ paths }) => paths ?? []));
   return edits.map((edit) => (named.has(edit.path) ? edit : { ...edit, isUnsure: true }));
@@ -38,7 +38,7 @@ const Marker = z.object({
 });
 
 /** Saves the workspace as last seen, and where the running steps may write. */
-export function mark(file: string, baseline: Baseline, steps: Step[], start?: number): void {
+export function mark(file: string, baseline: Baseline, steps: WriteScope[], start?: number): void {
   baseline.save();
   const named = steps.flatMap(({ paths }) => paths ?? []);
   const reach = steps.every(({ paths }) => paths)
@@ -72,7 +72,7 @@ export function sweep(folder: string): void {
 /** A daemon that was killed leaves its working copies behind. */
 export async function sweepOthers(tasks: string, inUse: ReadonlyMap<string, unknown>): Promise<void> {
   for (const task of ifPresent(() => readdirSync(tasks)) ?? []) {
-    if (isTimeToRest()) await rest();
+    if (isTimeToYield()) await yieldToLoop();
     const folder = join(tasks, task, "snapshots");
     if (!inUse.has(folder)) sweep(folder);
   }

@@ -7,8 +7,8 @@ import { staysOn } from "../../agent/transfer/lineage";
 import { isForgotten, openChildren, runningSteps, statusOf, type TaskState, unknownSteps } from "../../task/state";
 import type { Home } from "../home/home";
 import { learnWorkspace } from "../home/secrets";
-import { enact, setAside } from "../workspace/apply-edits";
-import { isTimeToRest, rest } from "../workspace/disk";
+import { backUp, enact } from "../workspace/apply-edits";
+import { isTimeToYield, yieldToLoop } from "../workspace/disk";
 import { type Edit, isFolder, MAX_FILES, type Unkept } from "../workspace/version";
 import { MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_FILE_BYTES } from "./baseline";
 import { type Journal, journalOf } from "./journal";
@@ -51,7 +51,7 @@ export async function diff(journal: Journal): Promise<Change[]> {
   const parents = new Set(edits.map(({ path }) => path.slice(0, path.lastIndexOf("/") + 1)));
   const changes: Change[] = [];
   for (const edit of edits) {
-    if (isTimeToRest()) await rest();
+    if (isTimeToYield()) await yieldToLoop();
     const path = isOfFolder(edit) ? `${edit.path}/` : edit.path;
     if (parents.has(path)) continue;
     const change = !edit.before ? "added" : edit.after ? "modified" : "deleted";
@@ -71,7 +71,7 @@ export function undo(journal: Journal, workspace: string, { check = () => {}, al
     const plain = paths.flatMap(([, own]) => (own.length === 1 && !unkeptIn(own) ? own : []));
     const reversed = plain.map(({ path, before, after }) => ({ path, before: after, after: before }));
     // An edit that the user made while a command ran passes for the command's, so nothing is simply thrown away.
-    const saved = await setAside(
+    const saved = await backUp(
       workspace,
       plain.map(({ path }) => path),
       journal.attic,
@@ -102,7 +102,7 @@ function workspaceHere(device: Device, state: TaskState): string {
 }
 
 export function diffTask(home: Home, device: Device, id: string) {
-  return device.shelf.with(id, async ({ state }) => {
+  return device.taskCache.with(id, async ({ state }) => {
     const workspace = workspaceHere(device, state);
     const changes = await diff(journalOf(home, id));
     if (device.host) learnWorkspace(device.host.masker, workspace);
@@ -112,7 +112,7 @@ export function diffTask(home: Home, device: Device, id: string) {
 }
 
 export function undoTask(home: Home, device: Device, id: string, all?: boolean) {
-  return device.shelf.with(id, async (task) => {
+  return device.taskCache.with(id, async (task) => {
     const workspace = workspaceHere(device, task.state);
     const check = () => {
       const { state } = task;

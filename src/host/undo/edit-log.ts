@@ -4,13 +4,13 @@ import { join } from "node:path";
 import { net } from "../../agent/transfer/edits";
 import { writeWhole } from "../workspace/disk";
 import { Edit, filesAmong, type Version } from "../workspace/version";
-import { Ledger } from "./append-log";
+import { AppendLog } from "./append-log";
 import { type Baseline, SLACK_BYTES } from "./baseline";
 
 const filesOf = (edits: Edit[]) => filesAmong(edits.flatMap(({ before, after }) => [before, after]));
 
 export class EditLog {
-  private readonly ledger: Ledger<Edit>;
+  private readonly ledger: AppendLog<Edit>;
   /** How many more bytes may be stored before those that no change needs are deleted. */
   private room = SLACK_BYTES;
 
@@ -18,7 +18,7 @@ export class EditLog {
     file: string,
     private readonly objects: string,
   ) {
-    this.ledger = new Ledger(file, Edit);
+    this.ledger = new AppendLog(file, Edit);
   }
 
   /** In order of path. */

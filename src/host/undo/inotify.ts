@@ -39,7 +39,7 @@ export interface News {
   among(folder: string): Iterable<string> | undefined;
 }
 
-export class Lookout {
+export class InotifyWatcher {
   private readonly folders = new Map<number, string>();
   private readonly watches = new Map<string, number>();
   private readonly identity: string;
@@ -56,11 +56,11 @@ export class Lookout {
   }
 
   /** Undefined where the system cannot tell of changes. */
-  static open(workspace: string): Lookout | undefined {
+  static open(workspace: string): InotifyWatcher | undefined {
     if (process.platform !== "linux") return undefined;
     loaded ??= loadC();
     const queue = loaded.inotify_init1(NONBLOCK | CLOEXEC);
-    return queue < 0 ? undefined : new Lookout(loaded, queue, workspace);
+    return queue < 0 ? undefined : new InotifyWatcher(loaded, queue, workspace);
   }
 
   /** Call it before the folder is read. If the folder cannot be watched, there is no more news. */

@@ -15,10 +15,10 @@ import type { Home } from "../home/home";
 import { realPathOf } from "../workspace/disk";
 import { type Edit, unkept } from "../workspace/version";
 import { Baseline, type Inventory, type Span, withParents } from "./baseline";
-import { attributed, mark, replay, type Step, sweep, sweepOthers } from "./crash-marker";
+import { attributed, mark, replay, sweep, sweepOthers, type WriteScope } from "./crash-marker";
 import { EditLog } from "./edit-log";
-import type { Witness } from "./step-changes";
-import { Hearsay } from "./unverified-spans";
+import type { StepChanges } from "./step-changes";
+import { UnverifiedSpans } from "./unverified-spans";
 
 const PULSE_MS = 50;
 const REST_MS = 10 * 60_000;
@@ -28,13 +28,13 @@ const SWEEP_MS = 10_000;
 
 /** A time in which at least one step is running. */
 interface Stretch extends Span {
-  steps: Set<Step>;
+  steps: Set<WriteScope>;
   pulse: Timer;
   /** Why a look failed. The marker is then left as it is, to be recovered from as after a crash. */
   fault?: unknown;
 }
 
-type Attendant = Step & { workspace: string };
+type Attendant = WriteScope & { workspace: string };
 
 /** Stands for the changes of a command that ran in a folder with too many files to watch. */
 const CROWDED: Edit = { path: ".", before: null, after: unkept("crowded") };
@@ -64,11 +64,11 @@ export class Journal {
   private readonly turns = new Turns();
   private baseline: Baseline | undefined;
   private stretch: Stretch | undefined;
-  private hearsay = new Hearsay();
+  private hearsay = new UnverifiedSpans();
   private isCrowded = false;
   /** The programs that may write at any moment, as steps that stay open. */
   private readonly attendants = new Map<object, Attendant>();
-  private readonly witnesses = new WeakMap<Step, Witness>();
+  private readonly witnesses = new WeakMap<WriteScope, StepChanges>();
   private left = Promise.withResolvers<void>();
   private resting: Timer | undefined;
 
@@ -83,7 +83,7 @@ export class Journal {
   }
 
   /** Steps may overlap. While one that may write anywhere runs, every change is the task's. */
-  async around<T>(workspace: string, run: () => Promise<T>, paths?: string[], witness?: Witness): Promise<T> {
+  async around<T>(workspace: string, run: () => Promise<T>, paths?: string[], witness?: StepChanges): Promise<T> {
     const step = { paths };
     if (witness) this.witnesses.set(step, witness);
     await this.turns.take(() => this.open(workspace, step));
@@ -95,7 +95,7 @@ export class Journal {
   }
 
   /** For a program that writes when it likes. Until it leaves, whatever changes between steps is the task's too. */
-  attend(workspace: string, program: object, witness: Witness): Promise<void> {
+  attend(workspace: string, program: object, witness: StepChanges): Promise<void> {
     const step = { paths: undefined, workspace };
     this.witnesses.set(step, witness);
     return this.admit(program, step);
@@ -163,7 +163,7 @@ export class Journal {
     // A running step still needs the working copy.
     if (this.stretch) {
       this.log.dropOutputs();
-      return void this.rest().catch(console.error);
+      return void this.dropWorkingCopy().catch(console.error);
     }
     await this.betweenSteps(async () => {
       this.log.dropOutputs();
@@ -177,22 +177,22 @@ export class Journal {
   }
 
   /** Frees the working copy. The next step makes a new one. */
-  async rest(): Promise<void> {
+  async dropWorkingCopy(): Promise<void> {
     if (this.attendants.size === 0) await this.betweenSteps(async () => this.dropBaseline());
   }
 
   /** The task has nothing to do for now. Only the last few such tasks keep their working copies. */
-  setAside(): void {
+  backUp(): void {
     if (this.baseline) idle.add(this);
     const [oldest = this] = idle;
-    if (idle.size > MAX_IDLE_COPIES && idle.delete(oldest)) oldest.rest().catch(console.error);
+    if (idle.size > MAX_IDLE_COPIES && idle.delete(oldest)) oldest.dropWorkingCopy().catch(console.error);
   }
 
   /** A timer keeps the variables around it. Made where a step is one, it would keep that step's task in memory. */
   private restLater(): void {
     idle.delete(this);
     clearTimeout(this.resting);
-    this.resting = setTimeout(() => this.rest().catch(console.error), REST_MS).unref();
+    this.resting = setTimeout(() => this.dropWorkingCopy().catch(console.error), REST_MS).unref();
   }
 
   private admit(program: object, step: Attendant): Promise<void> {
@@ -219,7 +219,7 @@ export class Journal {
     return done ? done.result : left.then(() => this.betweenSteps(work));
   }
 
-  private open(workspace: string, step: Step): Promise<void> {
+  private open(workspace: string, step: WriteScope): Promise<void> {
     return this.begin(workspace, step).catch((error) => {
       this.release(step, error);
       throw new Refusal(`The step did not run, because its undo copy could not be saved: ${messageOf(error)}`);
@@ -227,14 +227,14 @@ export class Journal {
   }
 
   /** The step's result must stand. The marker stays, so the next use of the journal tries again or says why not. */
-  private close(step: Step): Promise<void> {
+  private close(step: WriteScope): Promise<void> {
     return this.finish(step).catch((error) => {
       this.release(step, error);
       console.error(`noting a step's changes: ${messageOf(error)}`);
     });
   }
 
-  private async begin(workspace: string, step: Step): Promise<void> {
+  private async begin(workspace: string, step: WriteScope): Promise<void> {
     const { stretch } = this;
     if (stretch?.fault) throw stretch.fault;
     if (!stretch) await this.recover();
@@ -270,12 +270,12 @@ export class Journal {
     this.stretch.steps.add(step);
   }
 
-  private async finish(step: Step): Promise<void> {
+  private async finish(step: WriteScope): Promise<void> {
     const { stretch, baseline } = this;
     if (!baseline || !stretch?.steps.has(step) || stretch.fault) return this.release(step);
     this.record(baseline, await baseline.refresh(step.paths, stretch));
     const witness = this.witnesses.get(step);
-    witness?.onEnd?.(witness.testify());
+    witness?.onEnd?.(witness.take());
     if (!step.paths && baseline.isByHearsay) this.hearsay.add({ start: stretch.start, end: Date.now() });
     const others = [...stretch.steps].filter((other) => other !== step);
     if (others.length > 0) mark(this.marker, baseline, others, stretch.start);
@@ -283,7 +283,7 @@ export class Journal {
     this.release(step);
   }
 
-  private release(step: Step, fault?: unknown): void {
+  private release(step: WriteScope, fault?: unknown): void {
     const { stretch } = this;
     stretch?.steps.delete(step);
     this.left.resolve();
@@ -302,7 +302,7 @@ export class Journal {
     const named = new Set(running.flatMap(({ paths }) => paths ?? []));
     const unclaimed = edits?.filter(({ path }) => !named.has(path));
     const suspects = running.filter(({ paths }) => !paths);
-    for (const step of suspects) this.witnesses.get(step)?.see(unclaimed, suspects.length > 1);
+    for (const step of suspects) this.witnesses.get(step)?.add(unclaimed, suspects.length > 1);
   }
 
   /** Completes the record. */
@@ -336,7 +336,7 @@ export class Journal {
   private closeBaseline(): void {
     this.baseline?.close();
     this.baseline = undefined;
-    this.hearsay = new Hearsay();
+    this.hearsay = new UnverifiedSpans();
   }
 
   private dropBaseline(): void {

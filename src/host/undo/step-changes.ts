@@ -7,7 +7,7 @@ const MAX_LISTED_CHARS = 1_000_000;
 
 const isFile = (version: Edit["after"]): boolean => version !== null && version.kind !== "folder";
 
-export class Witness {
+export class StepChanges {
   private readonly paths = new Map<string, { wasFile: boolean; isFile: boolean }>();
   private readonly shared = new Set<string>();
   private isWhole = true;
@@ -16,7 +16,7 @@ export class Witness {
   constructor(readonly onEnd?: (changes: Changes) => void) {}
 
   /** `isShared`: another step that may write anywhere was running too. Undefined edits could not be seen. */
-  see(edits: Edit[] | undefined, isShared: boolean): void {
+  add(edits: Edit[] | undefined, isShared: boolean): void {
     if (!edits) this.isWhole = false;
     for (const { path, before, after } of edits ?? []) {
       this.paths.set(path, { wasFile: this.paths.get(path)?.wasFile ?? isFile(before), isFile: isFile(after) });
@@ -25,7 +25,7 @@ export class Witness {
   }
 
   /** What it has seen since it last did so. */
-  testify(): Changes {
+  take(): Changes {
     const changes: Changes = { added: [], changed: [], deleted: [], isWhole: this.isWhole };
     const shared: string[] = [];
     let chars = 0;

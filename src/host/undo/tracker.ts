@@ -6,11 +6,11 @@ import { isWithin } from "../../task/policy/paths";
 import type { Changes } from "../../task/records";
 import { method } from "../api/method";
 import type { Home } from "../home/home";
-import type { Place } from "../home/tool-context";
+import type { ToolContext } from "../home/tool-context";
 import { isGitName } from "../os/file-names";
 import { realPathOf } from "../workspace/disk";
 import type { Journal } from "./journal";
-import { Witness } from "./step-changes";
+import { StepChanges } from "./step-changes";
 
 export interface Tracker {
   /** Runs a step that may write: to `paths` only or else anywhere in the workspace, in which case `tell` hears where. */
@@ -23,12 +23,12 @@ export interface Tracker {
   /** What has changed under `attend` since this was last asked. */
   collect(): Promise<Changes>;
   /** Frees the disk space that only further steps need. It also happens by itself after a while with no step. */
-  rest(): Promise<void>;
+  dropWorkingCopy(): Promise<void>;
   /** Says that no step is due, so that it may rest sooner. */
-  setAside(): void;
+  backUp(): void;
 }
 
-export function tracker({ home, task, workspace }: Pick<Place, "home" | "task" | "workspace">): Tracker {
+export function tracker({ home, task, workspace }: Pick<ToolContext, "home" | "task" | "workspace">): Tracker {
   let used: Journal | undefined;
   const journal = async () => (used ??= (await import("./journal")).journalOf(home, task));
   const inside = (paths: string[]) =>
@@ -37,20 +37,25 @@ export function tracker({ home, task, workspace }: Pick<Place, "home" | "task" |
       .filter((path) => isWithin(workspace, path))
       .map((path) => relative(workspace, path))
       .filter((path) => path && !path.split("/").some(isGitName));
-  const setAside = () => used?.setAside();
-  const attendant = new Witness();
+  const backUp = () => used?.backUp();
+  const attendant = new StepChanges();
   return {
     async collect() {
       await (await journal()).look();
-      return attendant.testify();
+      return attendant.take();
     },
     attend: async () => (await journal()).attend(workspace, journal, attendant),
-    leave: async () => (await journal()).leave(journal).then(setAside),
+    leave: async () => (await journal()).leave(journal).then(backUp),
     linger: async (ended) => (await journal()).linger(workspace, ended),
     around: async (step, paths, tell) =>
-      (await journal()).around(workspace, step, paths && inside(paths), tell && !paths ? new Witness(tell) : undefined),
-    rest: async () => (await journal()).rest(),
-    setAside,
+      (await journal()).around(
+        workspace,
+        step,
+        paths && inside(paths),
+        tell && !paths ? new StepChanges(tell) : undefined,
+      ),
+    dropWorkingCopy: async () => (await journal()).dropWorkingCopy(),
+    backUp,
   };
 }
 

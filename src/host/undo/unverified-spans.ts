@@ -6,7 +6,7 @@ import type { Stats } from "node:fs";
 import { type Edit, statsIn } from "../workspace/version";
 import type { Baseline, Span } from "./baseline";
 
-export class Hearsay {
+export class UnverifiedSpans {
   private spans: Span[] = [];
 
   get isUnaudited(): boolean {

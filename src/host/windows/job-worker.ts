@@ -1,7 +1,7 @@
 /** Runs programs on Windows: each is started directly, in a job that ends with the daemon. */
 import { join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
-import type { Execution } from "../../agent/ports";
+import type { StepContext } from "../../agent/ports";
 import { isWithin } from "../../task/policy/paths";
 import { pathFolders, type Search } from "../os/programs";
 import { realOf } from "../sandbox/disk";
@@ -36,7 +36,7 @@ export class JobRunner implements Running {
     return this.ending !== undefined;
   }
 
-  async run(argv: string[], cwd: string, execution: Execution, input?: ReadableStream<Uint8Array>): Promise<number> {
+  async run(argv: string[], cwd: string, execution: StepContext, input?: ReadableStream<Uint8Array>): Promise<number> {
     const { signal } = execution;
     if (signal.aborted) return KILLED;
     const child = Bun.spawn(argv, { cwd, env: this.env, stdin: input, stderr: "pipe", windowsHide: true });

@@ -13,7 +13,7 @@ import {
 import { copyFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { byPath, onDisk, parentOf, parentsOf, rawPath } from "../os/file-names";
-import { hasCode, isTimeToRest, rest } from "./disk";
+import { hasCode, isTimeToYield, yieldToLoop } from "./disk";
 import { type Copyable, type Edit, isExecutable, isFolder, look, same, stampOf, statsIn, statsOf } from "./version";
 
 const BLOCKING_COPY_BYTES = 1024 * 1024;
@@ -43,7 +43,7 @@ export async function enact(
     if (needsClearing(edit) && same(await look(root, edit.path), edit.before)) remove(root, edit);
 
   for (const edit of ordered) {
-    if (isTimeToRest()) await rest();
+    if (isTimeToYield()) await yieldToLoop();
     const { path, before, after } = edit;
     if (made.has(parentOf(path)) && after && after.kind !== "unkept" && !statsOf(onDisk(root, path))) {
       if (!(await put(path, after, ""))) undone.add(edit);
@@ -91,7 +91,7 @@ export async function enact(
 }
 
 /** Copies files that are about to be replaced at the user's word into a new folder under `attic`, and returns it. */
-export async function setAside(root: string, paths: string[], attic: string): Promise<string | undefined> {
+export async function backUp(root: string, paths: string[], attic: string): Promise<string | undefined> {
   const files = paths.filter((path) => statsIn(root, path)?.isFile());
   const folder = join(attic, new Date().toISOString().replaceAll(":", "-"));
   for (const path of files) {

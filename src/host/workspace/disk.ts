@@ -66,9 +66,9 @@ export const textIn = (file: PathLike): string =>
 let restedAt = 0;
 
 /** Blocking file calls are several times faster, so long runs of them stop here to let links and other tasks work. */
-export const isTimeToRest = (): boolean => performance.now() - restedAt > BUSY_MS;
+export const isTimeToYield = (): boolean => performance.now() - restedAt > BUSY_MS;
 
-export async function rest(): Promise<void> {
+export async function yieldToLoop(): Promise<void> {
   await new Promise(setImmediate);
   restedAt = performance.now();
 }

@@ -2,7 +2,7 @@
 import { closeSync, lstatSync, type PathLike, readlinkSync, readSync, type Stats } from "node:fs";
 import type { Unkept, Version } from "../../agent/transfer/version";
 import { nameOf, onDisk, parentsOf } from "../os/file-names";
-import { hasCode, ifPresent, isTimeToRest, openToRead, rest } from "./disk";
+import { hasCode, ifPresent, isTimeToYield, openToRead, yieldToLoop } from "./disk";
 
 export * from "../../agent/transfer/version";
 
@@ -46,7 +46,7 @@ export async function feed(hasher: Bun.CryptoHasher, file: PathLike): Promise<nu
     for (let count = readSync(descriptor, chunk); count > 0; count = readSync(descriptor, chunk)) {
       hasher.update(chunk.subarray(0, count));
       size += count;
-      if (isTimeToRest()) await rest();
+      if (isTimeToYield()) await yieldToLoop();
     }
   } finally {
     closeSync(descriptor);

@@ -20,11 +20,11 @@ export class HandBack {
   private readonly turns = new Turns();
 
   constructor(private readonly device: Device) {
-    const { shelf, presenceChanged, platform } = device;
+    const { taskCache, presenceChanged, platform } = device;
     const pursue = (task: string) =>
       this.turns.take(() => this.pursue(task)).catch((error) => platform.report("handing a task back", error));
     const pursueAll = () => Promise.all(Object.keys(this.wishes).map(pursue));
-    shelf.changed.on((task) => void (this.wishes[task] && pursue(task)));
+    taskCache.changed.on((task) => void (this.wishes[task] && pursue(task)));
     presenceChanged.on(() => void pursueAll());
     this.turns
       .take(async () => this.set(Wishes.parse(JSON.parse((await platform.store.get(KEY)) ?? "{}"))))
@@ -52,7 +52,7 @@ export class HandBack {
     const { device } = this;
     const wish = this.wishes[task];
     if (!wish) return;
-    const state = await device.shelf.with(task, (held) => held.state);
+    const state = await device.taskCache.with(task, (held) => held.state);
     const isDeclined = state.handoffs
       .slice(wish.since)
       .some(({ answer, withdrawal }) => withdrawal && answer?.kind === "decline");

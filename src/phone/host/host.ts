@@ -3,7 +3,7 @@ import { Refusal } from "../../../sync/refusal";
 import { toolsOn } from "../../agent/files";
 import { HAND_BACK, OWN_TOOLS } from "../../agent/gate/plan-call";
 import { guidesFrom } from "../../agent/loop/instructions";
-import type { Bench, Host } from "../../agent/ports";
+import type { Host, Toolbox } from "../../agent/ports";
 import { shortId } from "../../task/commands";
 import type { Environment } from "../../task/records";
 import { BROWSER, type Run, type TaskState } from "../../task/state";
@@ -16,9 +16,9 @@ import { moverOf } from "./mover";
 import { phoneTools } from "./tools";
 import { ROOT } from "./workspace";
 
-export type Abilities = Required<Pick<Host, "bench" | "preview" | "mover" | "inspector" | "modelFor">>;
+export type Abilities = Required<Pick<Host, "toolbox" | "preview" | "mover" | "handoffChecks" | "modelFor">>;
 
-async function benchOn(site: Site, state: TaskState, run: Run): Promise<Bench> {
+async function benchOn(site: Site, state: TaskState, run: Run): Promise<Toolbox> {
   const workspace = await site.workspace(state.id);
   const folder = new PhoneFolder(site, workspace, state);
   const tools = [...toolsOn(folder), ...phoneTools(site, folder)];
@@ -69,14 +69,14 @@ async function benchOn(site: Site, state: TaskState, run: Run): Promise<Bench> {
 export function abilitiesOf(site: Site): Abilities {
   const mover = moverOf(site);
   return {
-    bench: (state, _, run) => benchOn(site, state, run),
+    toolbox: (state, _, run) => benchOn(site, state, run),
     mover: async () => mover,
     modelFor: ({ language }, name) => modelOn(site, language, name),
     async preview(state) {
       const { name } = await modelOn(site, state.language);
       return { ...(await (await benchOn(site, state, state.main)).environment()), model: name };
     },
-    inspector: async () => ({
+    handoffChecks: async () => ({
       // What the last computer had, the next one still needs.
       programs: ({ handoffs }) => handoffs.findLast(({ phase }) => phase === "claimed")?.offer?.body?.programs ?? [],
       admit() {},

@@ -3,7 +3,7 @@ import "./compat";
 import type { Mesh } from "../../../sync/mesh";
 import type { Device } from "../../agent/device/device";
 import type { Task } from "../../agent/device/loaded-task";
-import { Executor } from "../../agent/owner/supervisor";
+import { Supervisor } from "../../agent/owner/supervisor";
 import type { Host } from "../../agent/ports";
 import { concerns } from "../../task/ownership";
 import { isForgotten } from "../../task/state";
@@ -29,14 +29,15 @@ export class Runner {
   constructor(device: Device, mesh: Mesh, database: Database, host: Host, closed: AbortSignal) {
     this.site = new Site(device, mesh, database, host.masker, closed);
     this.abilities = abilitiesOf(this.site);
-    keepNearestStandby(device, new Executor(device, host).standby);
+    keepNearestStandby(device, new Supervisor(device, host).standby);
     this.handBack = new HandBack(device);
     serveFiles(this.site);
-    const { shelf, platform, key } = device;
+    const { taskCache, platform, key } = device;
     for (const { id, owner } of device.list()) if (owner === key) this.guests.add(id);
-    const isAtWork = (id: string) => ["running", "queued", "moving"].includes(shelf.summaries.get(id)?.status ?? "");
+    const isAtWork = (id: string) =>
+      ["running", "queued", "moving"].includes(taskCache.summaries.get(id)?.status ?? "");
     const mindScreen = keepAwake(() => [...this.guests].some(isAtWork), closed);
-    shelf.touched.on((task) => {
+    taskCache.touched.on((task) => {
       if (concerns(task.state, key)) this.guests.add(task.id);
       else if (this.guests.delete(task.id)) this.tidy(task).catch((error) => platform.report("clearing files", error));
       mindScreen();

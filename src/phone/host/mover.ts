@@ -7,7 +7,7 @@ import { filesIn } from "../../agent/transfer/manifest";
 import { parentsOf } from "../../agent/transfer/names";
 import { luggageOf, megabytes } from "../../agent/transfer/phone-files";
 import { Remote } from "../../agent/transfer/source";
-import { type List, rebuild } from "../../agent/transfer/stored-manifest";
+import { rebuild, type StoredManifest } from "../../agent/transfer/stored-manifest";
 import { type Edit, isFolder, same } from "../../agent/transfer/version";
 import type { Artifact } from "../../task/records";
 import type { TaskState } from "../../task/state";
@@ -31,7 +31,7 @@ export function undelivered(state: TaskState, self: string, workspace: Workspace
 }
 
 /** As on a computer: what only the phone changed stays, and what both changed needs the user's choice. */
-function reconcile(state: TaskState, own: Edit[], { manifest }: List): { kept: Edit[]; conflicts: string[] } {
+function reconcile(state: TaskState, own: Edit[], { manifest }: StoredManifest): { kept: Edit[]; conflicts: string[] } {
   const theirs = new Map(own.length > 0 ? manifest.entries.map(({ path, version }) => [path, version]) : []);
   const choice = state.handoff?.request.body?.conflicts;
   const [kept, conflicts]: [Edit[], string[]] = [[], []];

@@ -28,7 +28,7 @@ export function keepNearestStandby(device: Device, standby: Standby): void {
   }
 
   let latest = 0;
-  device.shelf.touched.on(({ state }: Task) => {
+  device.taskCache.touched.on(({ state }: Task) => {
     const since = (state.handoff?.request ?? state.term.opened).at;
     if (concerns(state, self) && since >= latest) {
       latest = since;

@@ -13,14 +13,14 @@ import {
 } from "../../agent/transfer/calls";
 import { filesIn } from "../../agent/transfer/manifest";
 import type { Named } from "../../agent/transfer/source";
-import { differenceOf, type List } from "../../agent/transfer/stored-manifest";
+import { differenceOf, type StoredManifest } from "../../agent/transfer/stored-manifest";
 import { CARRYING_WORDING } from "../../task/wording/phone-owner";
 import type { Site } from "./context";
 import type { Workspace } from "./workspace";
 
-const names = new WeakMap<List, Map<string, Named>>();
+const names = new WeakMap<StoredManifest, Map<string, Named>>();
 
-function namesIn(list: List): Map<string, Named> {
+function namesIn(list: StoredManifest): Map<string, Named> {
   const known = names.get(list) ?? new Map(filesIn(list.manifest).map((file) => [file.hash, file]));
   names.set(list, known);
   return known;
@@ -29,7 +29,7 @@ function namesIn(list: List): Map<string, Named> {
 export function serveFiles(site: Site): void {
   const { mesh, device } = site;
   const admitRead = readAdmitter(device);
-  const wordsFor = (task: string) => CARRYING_WORDING[device.shelf.summaries.get(task)?.language ?? "en"];
+  const wordsFor = (task: string) => CARRYING_WORDING[device.taskCache.summaries.get(task)?.language ?? "en"];
 
   async function open({ task, manifest }: OfList) {
     const workspace = await site.workspace(task);

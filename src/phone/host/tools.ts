@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import { needToWrite } from "../../agent/files/folder";
-import type { Execution, Result, Tool } from "../../agent/ports";
+import type { Result, StepContext, Tool } from "../../agent/ports";
 import type { TaskState } from "../../task/state";
 import { CARRYING_WORDING } from "../../task/wording/phone-owner";
 import type { Site } from "./context";
@@ -18,7 +18,7 @@ const Photo = z.object({ of: z.string(), path: z.optional(z.string()), reason })
 const Share = z.object({ path: z.string(), reason });
 const Location = z.object({ reason });
 
-async function send(site: Site, state: TaskState, job: Job, { signal, output }: Execution): Promise<Result> {
+async function send(site: Site, state: TaskState, job: Job, { signal, output }: StepContext): Promise<Result> {
   await output(`${CARRYING_WORDING[state.language].awaitsUser(site.device.self.card.name)}\n`);
   return site.errands.begin(state.id, job, signal).result;
 }
@@ -32,7 +32,7 @@ const photoTool = (site: Site, folder: PhoneFolder): Tool<z.infer<typeof Photo>>
     const file = path ? folder.locate(path) : undefined;
     if (file && (!file.inside || (await folder.open(file))))
       throw new Refusal(`${file.name} exists, or is outside the workspace. Choose a new path in it.`);
-    const take = async (chosen: File, { changed }: Execution): Promise<Result> => {
+    const take = async (chosen: File, { changed }: StepContext): Promise<Result> => {
       const picture = await pictureOf(chosen);
       if (!picture) throw new Refusal(CARRYING_WORDING[state.language].noPicture(chosen.name));
       const { format, bytes } = picture;
@@ -101,7 +101,7 @@ const locationTool = (site: Site): Tool<z.infer<typeof Location>> => ({
   }),
 });
 
-async function locate({ errands }: Site, state: TaskState, { signal, output }: Execution): Promise<Result> {
+async function locate({ errands }: Site, state: TaskState, { signal, output }: StepContext): Promise<Result> {
   const permission = await navigator.permissions.query({ name: "geolocation" });
   const { errand, result } = errands.begin(state.id, { kind: "location", retry }, signal);
   const found = ({ coords: { latitude, longitude, accuracy } }: GeolocationPosition) =>

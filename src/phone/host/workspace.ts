@@ -10,7 +10,7 @@ import { Turns } from "../../../sync/turns";
 import { net } from "../../agent/transfer/edits";
 import { parentsOf } from "../../agent/transfer/names";
 import type { Named, Remote } from "../../agent/transfer/source";
-import { type List, type Sealed, seal, unseal } from "../../agent/transfer/stored-manifest";
+import { type Sealed, type StoredManifest, seal, unseal } from "../../agent/transfer/stored-manifest";
 import { type Copyable, Edit } from "../../agent/transfer/version";
 import { nobleCrypto } from "../platform/crypto";
 import { type Database, type Writing, within, workspaceNames } from "../platform/database";
@@ -31,7 +31,7 @@ type Line = z.infer<typeof Line>;
 
 export interface Arrival {
   offer: string;
-  list: List;
+  list: StoredManifest;
   /** The computer that the task came from, which has the files that the phone lacks. */
   lender: string;
 }
@@ -50,7 +50,7 @@ export class Workspace {
   /** The contents that are here. */
   held = new Set<string>();
   private lines: Line[] = [];
-  private packs: List[] = [];
+  private packs: StoredManifest[] = [];
   private isPacked = false;
   private readonly files: string;
   private readonly ledger: string;
@@ -87,7 +87,7 @@ export class Workspace {
   }
 
   /** A manifest that arrived, or one lately made here. */
-  async list(hash: string | undefined): Promise<List | undefined> {
+  async list(hash: string | undefined): Promise<StoredManifest | undefined> {
     const known = [this.arrival?.list, ...this.packs].find((list) => list && list.hash === hash);
     if (known || !hash) return known;
     const bytes = await this.read(hash);
@@ -145,7 +145,7 @@ export class Workspace {
   }
 
   /** The same files give the same manifest. Call it in turn. */
-  async pack(): Promise<List | undefined> {
+  async pack(): Promise<StoredManifest | undefined> {
     const { arrival } = this;
     if (!arrival || this.isPacked) return this.packs.at(-1);
     const { manifest } = arrival.list;

@@ -15,7 +15,7 @@ import { say, shared } from "../wording";
 export const MODES: Mode[] = ["safe", "ask", "auto"];
 
 export function NewTask({ from }: { from?: string }) {
-  const known = usePhone().device.shelf.summaries.get(from ?? "");
+  const known = usePhone().device.taskCache.summaries.get(from ?? "");
   const earlier = useTask(known?.id);
   return (
     <Screen title={say.newTask} parent={{ screen: "list" }}>

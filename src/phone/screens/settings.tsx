@@ -18,10 +18,10 @@ const RECENT_DELETIONS = 5;
 
 export function Settings({ pair }: { pair: Pair }) {
   const phone = usePhone();
-  const { roster, self, shelf } = phone.device;
+  const { roster, self, taskCache } = phone.device;
   // A browser gives an origin one subscription, so it goes to the computer that serves the page.
   const server = phone.computers.find((key) => roster.allowed[key]?.url === location.origin) ?? phone.computers[0];
-  const deleted = [...shelf.summaries.values()]
+  const deleted = [...taskCache.summaries.values()]
     .filter(({ forgotten }) => forgotten)
     .sort((a, b) => b.updatedAt - a.updatedAt);
   const owned = phone.device.list().filter(({ owner }) => owner === self.card.key);
@@ -150,7 +150,7 @@ function OpenGrants() {
   const { value, error } = useLoaded(async () => {
     const open: { goal: string; covers: string }[] = [];
     for (const { id, goal } of device.list()) {
-      const grants = await device.shelf.with(id, ({ state }) => liveGrants(state.trust, Date.now()));
+      const grants = await device.taskCache.with(id, ({ state }) => liveGrants(state.trust, Date.now()));
       if (grants.length > 0)
         open.push({ goal, covers: grants.map(({ boundary }) => grantLabel(boundary, shared)).join("; ") });
     }

@@ -17,7 +17,7 @@ import { Repetition, WARNING_ROUNDS } from "./repetition";
 /** About what the system prompt and the tools take, until a provider has counted. */
 export const FRAME_TOKENS = 1500;
 
-export class Memory {
+export class Context {
   /** It only grows, until a compaction puts another list in its place. */
   passages: Passage[] = [];
   /** The size of the next request: the provider's last count, and an estimate of what has come since. */

@@ -18,7 +18,7 @@ const holding = ({ home }: TestDevice, text: string): string[] =>
 async function phoneOf(laptop: TestDevice, task: string, name = "phone"): Promise<Peer> {
   const phone = await openPeer(name, { kind: "phone", disk: new Disk() });
   await phone.mesh.join((await laptop.json(["pair"])).link);
-  await until(() => phone.device.shelf.summaries.has(task));
+  await until(() => phone.device.taskCache.summaries.has(task));
   return phone;
 }
 
@@ -74,7 +74,7 @@ test.concurrent("an attachment goes with its input, on an earlier owner too, and
 
   const mine = await laptop.start("another", { cwd: w.repo() });
   await laptop.ok(["stop", mine]);
-  await until(() => phone.device.shelf.summaries.get(mine)?.status === "stopped");
+  await until(() => phone.device.taskCache.summaries.get(mine)?.status === "stopped");
   const { url } = phone.roster.allowed[[...phone.mesh.links][0]?.peer.key ?? ""] ?? {};
   const [owner = ""] = Object.keys(phone.roster.allowed);
   await phone.roster.amend(owner, { url: undefined });
@@ -138,7 +138,7 @@ test.concurrent("every screen names the devices that still hold it: absent, revo
 
   expect(await laptop.ok(["forget", task, "--history"])).toMatch(/Still held by.*absent, left, stolen\./);
   const onPhone = () =>
-    phone.device.shelf.with(task, ({ state }) =>
+    phone.device.taskCache.with(task, ({ state }) =>
       state.redactions.flatMap((redact) => stillHeldBy(state, redact, phone.device.presence())),
     );
   await until(async () => (await onPhone()).join() === "absent,left,stolen");

@@ -26,7 +26,7 @@ test("a reconnect costs what changed, and a new device catches up with few tasks
   for (let n = 0; n < 600; n++) tasks.push(await laptop.start(`task ${n}`));
   await sim.pass(60_000);
   let unloaded = 0;
-  desk.device.shelf.unloaded.on(() => unloaded++);
+  desk.device.taskCache.unloaded.on(() => unloaded++);
   await sim.pair(laptop, desk);
   await sim.until(() => desk.device.list().length === tasks.length);
   await sim.pass(2000);
@@ -57,8 +57,8 @@ test("among many tasks to catch up on, one that is being watched goes first", as
   await sim.pass(1000);
   for (let n = 0; n < 4 * TASKS_AT_ONCE; n++) await laptop.start(`task ${n}`);
   const arrived = new Set<string>();
-  desk.device.shelf.changed.on((task) => arrived.add(task));
-  await desk.device.shelf.hold(oldest);
+  desk.device.taskCache.changed.on((task) => arrived.add(task));
+  await desk.device.taskCache.hold(oldest);
   await sim.pair(laptop, desk);
   await sim.until(() => arrived.size > 4 * TASKS_AT_ONCE);
   expect([...arrived].indexOf(oldest)).toBeLessThan(TASKS_AT_ONCE);
@@ -71,7 +71,7 @@ test("a history of several parts crosses once, with what is written meanwhile", 
   const say = (text: string) => laptop.device.request(task, { kind: "send", text });
   for (let n = 0; n < 40; n++) await say("x".repeat(1_000_000));
   const batches: number[] = [];
-  const { replica } = await desk.device.shelf.hold(task);
+  const { replica } = await desk.device.taskCache.hold(task);
   replica.added.on(({ entries }) => batches.push(entries.length) === 1 && say("meanwhile"));
   await sim.pair(laptop, desk);
   await sim.tick();

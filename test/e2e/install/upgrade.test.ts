@@ -22,7 +22,7 @@ async function openLater(folder: string, days: number): Promise<Device> {
   const [store, blobs] = [await openStore(home.database), fileBlobs(home.blobs)];
   const platform = { crypto: nodeCrypto, clock, store, blobs, dial, report() {} };
   const device = await Device.create(platform, loadKeys(home.key, {}).identity);
-  await device.shelf.whole();
+  await device.taskCache.loadList();
   return device;
 }
 
@@ -43,7 +43,7 @@ function released(w: World): string {
 async function doomed(device: Device): Promise<string[]> {
   const goals: string[] = [];
   for (const { id, goal } of device.list())
-    for (const { kind } of await device.shelf.with(id, ({ state }) => [...state.pending.values()]))
+    for (const { kind } of await device.taskCache.with(id, ({ state }) => [...state.pending.values()]))
       if (kind === "forget") goals.push(goal);
   return goals;
 }
@@ -55,7 +55,7 @@ test("the list that 0.1.0 stored is migrated to the one that its records give", 
   expect(listed.filter(({ typed }) => typed)).toHaveLength(1);
   for (const row of listed)
     expect(row).toEqual(
-      await device.shelf.with(row.id, ({ state, replica }) => summarize(state, replica.entries.length)),
+      await device.taskCache.with(row.id, ({ state, replica }) => summarize(state, replica.entries.length)),
     );
 });
 

@@ -99,8 +99,8 @@ test("a command that waits for a person ends at once, though the daemon has a te
 
 test("a sandbox that is starting does not outlive a killed daemon", async () => {
   // Its own process namespace, so that all that is left there was started here.
-  const starter = `import { Room } from "${import.meta.dir}/../../../src/host/sandbox/linux/namespace";
-    void Room.open({ variables: process.env }, []);
+  const starter = `import { TaskNamespace } from "${import.meta.dir}/../../../src/host/sandbox/linux/namespace";
+    void TaskNamespace.open({ variables: process.env }, []);
     Bun.sleepSync(Number(process.argv[1]) / 5);
     process.kill(process.pid, "SIGKILL");`;
   const script = `for n in $(seq 0 29); do "$0" -e "$1" $n; done 2>/dev/null

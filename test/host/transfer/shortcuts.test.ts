@@ -30,7 +30,7 @@ describe.each([
       sh(t.origin, `${user}`);
       const [quick, excluding] = [await t.offer(), await t.offer({ exclude: ["/a-"] })];
       expect((await journal.takeStock(t.origin, false)).inventory).toBeDefined();
-      await journal.rest();
+      await journal.dropWorkingCopy();
       const { manifest, leftBehind } = await t.offer();
       expect([quick.manifest, quick.leftBehind]).toEqual([manifest, leftBehind]);
       expect(excluding.manifest).toEqual((await t.offer({ exclude: ["/a-"] })).manifest);

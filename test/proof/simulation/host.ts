@@ -1,6 +1,6 @@
 /** The Host and Mover ports over a simulated disk: three tools, a model that calls them at random, and files that move. */
 import * as z from "zod/mini";
-import type { Bench, Host, Model, Mover, Plan, Tool } from "../../../src/agent/ports";
+import type { Host, Model, Mover, Plan, Tool, Toolbox } from "../../../src/agent/ports";
 import { Masker } from "../../../src/task/policy/secrets";
 import type { Artifact, Environment } from "../../../src/task/records";
 import type { Link } from "../../../sync/link";
@@ -98,7 +98,7 @@ export function hostOf(machine: Machine, process: Process): Host {
     ...{ workspace: WORKSPACE, system: "simulated", account: "ann", sandbox: "simulated", model: model.name },
     tools: tools.map(({ name }) => ({ name, provider: "baton" })),
   };
-  const bench: Bench = {
+  const toolbox: Toolbox = {
     tools,
     ...(machine.isPhone && { elsewhere: (_, text) => ({ kind: "elsewhere", text }) }),
     model: async () => model,
@@ -147,7 +147,7 @@ export function hostOf(machine: Machine, process: Process): Host {
   return {
     masker: new Masker(),
     askMs: () => ASK_MS,
-    bench: () => process.work(20).then(() => bench),
+    toolbox: () => process.work(20).then(() => toolbox),
     mover: async () => mover,
     preview: () => process.work(20).then(() => environment),
     offers: async () => true,

@@ -1,7 +1,7 @@
 /** One device: a disk that lasts, and on it the real daemon's parts, wired as src/host/daemon/daemon.ts wires them. */
 import * as z from "zod/mini";
 import { Device } from "../../../src/agent/device/device";
-import { Executor } from "../../../src/agent/owner/supervisor";
+import { Supervisor } from "../../../src/agent/owner/supervisor";
 import "../../../src/agent/device/network";
 import { HandBack } from "../../../src/phone/host/hand-back";
 import { keepNearestStandby } from "../../../src/phone/host/nearest-standby";
@@ -25,7 +25,7 @@ export class Machine {
   process: Process;
   /** Set while it is up. */
   device: Device | undefined;
-  executor: Executor | undefined;
+  supervisor: Supervisor | undefined;
   handBack: HandBack | undefined;
   /** When it last started, or woke from a sleep that is long enough to notice. */
   backSince = 0;
@@ -83,10 +83,10 @@ export class Machine {
     };
     const host = hostOf(this, process);
     const device = await Device.create(platform, this.self, host);
-    this.executor = new Executor(device, host);
-    if (this.isPhone) keepNearestStandby(device, this.executor.standby);
+    this.supervisor = new Supervisor(device, host);
+    if (this.isPhone) keepNearestStandby(device, this.supervisor.standby);
     this.handBack = this.isPhone ? new HandBack(device) : undefined;
-    await device.shelf.open();
+    await device.taskCache.open();
     const { mesh } = await device.connect();
     mesh.handle("pack", z.string(), (_, hash) => ({ value: disk.packs.get(hash) }));
     world.wires.listeners.set(name, {

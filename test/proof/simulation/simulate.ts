@@ -103,7 +103,8 @@ function unmetBy(world: World, survivors: Machine[]): string | undefined {
     if (state.head !== first.state?.head) return `agreement: ${name} has another head`;
     if (statusOf(state) !== "done") return `progress: the task is ${statusOf(state)} on ${name}`;
     if (state.pending.size > 0) return "progress: a request was never answered";
-    if (device?.shelf.summaries.get(world.task)?.status !== "done") return `agreement: the list on ${name} is stale`;
+    if (device?.taskCache.summaries.get(world.task)?.status !== "done")
+      return `agreement: the list on ${name} is stale`;
   }
   return undefined;
 }

@@ -28,7 +28,7 @@ export function say(machine: Machine, command: Command): void {
 /** Reads the warning, and confirms a little later. */
 export function takeOver(machine: Machine): void {
   at(machine, "takeover", (device) =>
-    device.shelf.with(machine.world.task, async (task) => {
+    device.taskCache.with(machine.world.task, async (task) => {
       if (!device.host || machine.isPhone) return;
       const { head } = await takeover.planTakeover(device, device.host, task);
       await machine.process.work(2000);
@@ -39,7 +39,7 @@ export function takeOver(machine: Machine): void {
 
 export function chooseStandby(machine: Machine, standby: Machine): void {
   if (!machine.isPhone)
-    at(machine, "standby", async () => machine.executor?.chooseStandby(standby === machine ? null : standby.key));
+    at(machine, "standby", async () => machine.supervisor?.chooseStandby(standby === machine ? null : standby.key));
 }
 
 export function handBack(machine: Machine): void {

@@ -7,7 +7,7 @@ import { basename, dirname } from "node:path";
 import { ifThere, linkOf, realOf, statOf } from "../disk";
 import type { Fixture } from "../layout";
 
-export function setAside(path: string): void {
+export function quarantine(path: string): void {
   ifThere(() => renameSync(path, `${path}.blocked-${crypto.randomUUID().slice(0, 8)}`));
 }
 
@@ -16,12 +16,12 @@ function restore({ path, link }: Fixture): boolean {
   // Through a linked folder this would change a file somewhere else, so the link goes.
   const folder = dirname(path);
   if (realOf(folder) !== folder) return linkOf(folder) !== undefined && restore({ path: folder });
-  setAside(path);
+  quarantine(path);
   if (link !== undefined) symlinkSync(link, path);
   return true;
 }
 
-export class Sentry {
+export class ProtectedPaths {
   /** Set while a command, or something that it left behind, runs. At other times a change is the user's. */
   armed = false;
   private readonly undone = new Set<string>();

@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { linkOf, namesIn, realOf, statOf, textOf } from "../disk";
-import { setAside } from "./protected-paths";
+import { quarantine } from "./protected-paths";
 
 interface Newcomers {
   gitFolders: string[];
@@ -37,7 +37,7 @@ function plainPart(config: string): string {
 export function disarm({ gitFolders, settings }: Newcomers, approved: (path: string) => boolean): string[] {
   // Through a linked folder this would rename a file somewhere else.
   const planted = settings.filter((path) => !approved(path) && realOf(dirname(path)) === dirname(path));
-  for (const path of planted) setAside(path);
+  for (const path of planted) quarantine(path);
   return [...planted, ...gitFolders.flatMap((folder) => cutBack(folder, approved))];
 }
 
@@ -52,7 +52,7 @@ function cutBack(gitFolder: string, approved: (path: string) => boolean): string
   const plain = plainPart(text);
   const suspects = [...scripts, join(gitFolder, "commondir"), ...(linkOf(config) || plain !== text ? [config] : [])];
   const changed = suspects.filter((path) => statOf(path) && !approved(path));
-  for (const path of changed) setAside(path);
+  for (const path of changed) quarantine(path);
   if (changed.includes(config)) writeFileSync(config, plain, { flag: "wx" });
   return changed;
 }

@@ -37,7 +37,7 @@ const isSearchable = (path: string, stats: Stats): boolean =>
 const entriesOf = (folder: string) => ifThere(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 const identityOf = (stats?: Stats) => stats && `${stats.ino} ${stats.birthtimeMs}`;
 
-export class Survey {
+export class WorkspaceScan {
   private known = new Map<string, Folder>();
   private nextFullCheckMs = 0;
   /** Where each secret file was last seen, by its identity. */

@@ -12,10 +12,10 @@ import {
 import { dirname, join } from "node:path";
 import { Refusal } from "../../../../sync/refusal";
 import { isWithin } from "../../../task/policy/paths";
-import type { Place } from "../../home/tool-context";
+import type { ToolContext } from "../../home/tool-context";
 import { OWN_BINARY } from "../../os/helper-process";
 import { needProgram } from "../../os/programs";
-import { Runner, runnerCommand } from "../../shell/bash-worker";
+import { BashWorker, workerCommand } from "../../shell/bash-worker";
 import type { Environment } from "../../shell/environment";
 import { launchWith } from "../../shell/launcher";
 import type { Backend } from "../backend";
@@ -24,7 +24,7 @@ import type { Layout } from "../layout";
 import { homeSettings } from "../settings";
 import type { Toolchains } from "../toolchains";
 import { misplaced } from "./mountinfo";
-import { Room, STORE } from "./namespace";
+import { STORE, TaskNamespace } from "./namespace";
 import { seccompFilter } from "./seccomp";
 import { infoFolders, standInText, withGitFilter } from "./secret-placeholders";
 
@@ -43,18 +43,18 @@ function canFenceAbstractSockets(bwrap: string): Promise<boolean> {
 }
 
 export class Bubblewrap implements Backend {
-  room?: Promise<Room>;
+  room?: Promise<TaskNamespace>;
   private files = 0;
   private readonly privateHome: string;
 
   constructor(
-    private readonly place: Place,
+    private readonly place: ToolContext,
     private readonly toolchains: Toolchains,
   ) {
     this.privateHome = isWithin(place.workspace, toolchains.home) ? SPARE_HOME : toolchains.home;
   }
 
-  async start(layout: Layout, network: boolean, environment: Environment): Promise<Runner> {
+  async start(layout: Layout, network: boolean, environment: Environment): Promise<BashWorker> {
     if (layout.rules.length > MAX_MOUNTS)
       throw new Refusal(
         `The sandbox can guard ${MAX_MOUNTS} paths, and this folder has more secret files and repositories than that. Start the task in a smaller folder.`,
@@ -76,7 +76,7 @@ export class Bubblewrap implements Backend {
     );
     if (fenced) inputs.push(openSync(OWN_BINARY, "r"));
     try {
-      const plain = { cmd: [bwrap, "--args", "3", ...runnerCommand(this.place)], env: {} };
+      const plain = { cmd: [bwrap, "--args", "3", ...workerCommand(this.place)], env: {} };
       const { cmd, env } = fenced ? launchWith("fenceAbstractSockets", plain, "/proc/self/fd/5") : plain;
       const child = Bun.spawn({
         cmd: [...room.entrance(this.place, network), ...cmd],
@@ -85,10 +85,10 @@ export class Bubblewrap implements Backend {
         detached: true,
         stdio: ["pipe", "pipe", "pipe", ...inputs],
       });
-      const runner = await Runner.adopt(child, (pid) => room.treeOf(pid));
-      const moved = misplaced(layout.rules, room.mountTable(runner.pid), room.mountTable(1));
-      if (!moved) return runner;
-      await runner.end();
+      const worker = await BashWorker.adopt(child, (pid) => room.treeOf(pid));
+      const moved = misplaced(layout.rules, room.mountTable(worker.pid), room.mountTable(1));
+      if (!moved) return worker;
+      await worker.end();
       throw new Refusal(`${moved} changed while the sandbox was starting, so nothing ran. Run the command again.`);
     } finally {
       for (const input of inputs) closeSync(input);
@@ -105,7 +105,7 @@ export class Bubblewrap implements Backend {
     await (await room)?.close();
   }
 
-  private async enter(environment: Environment): Promise<Room> {
+  private async enter(environment: Environment): Promise<TaskNamespace> {
     if ((await this.room)?.closed) this.room = undefined;
     this.room ??= this.furnish(environment).catch((error) => {
       this.room = undefined;
@@ -114,9 +114,9 @@ export class Bubblewrap implements Backend {
     return this.room;
   }
 
-  private async furnish(environment: Environment): Promise<Room> {
+  private async furnish(environment: Environment): Promise<TaskNamespace> {
     const caches = this.toolchains.caches.map(({ path }) => path);
-    const opening = Room.open(this.place, caches);
+    const opening = TaskNamespace.open(this.place, caches);
     const [room, settings] = await Promise.all([opening, homeSettings(this.place, this.toolchains.home, environment)]);
     for (const [name, text] of settings) {
       const path = join(SCRATCH, this.privateHome, name);
@@ -134,13 +134,13 @@ export class Bubblewrap implements Backend {
     return { ...usual, ...folders, npm_config_cache: `${home}/.npm`, CARGO_HOME: `${home}/.cargo` };
   }
 
-  private file(room: Room, content: string | Uint8Array): string {
+  private file(room: TaskNamespace, content: string | Uint8Array): string {
     const path = `${STORE}/${this.files++}`;
     writeFileSync(room.reach(path), content);
     return path;
   }
 
-  private mounts(room: Room, { rules, repositories }: Layout): { mounts: string[]; filtered: boolean } {
+  private mounts(room: TaskNamespace, { rules, repositories }: Layout): { mounts: string[]; filtered: boolean } {
     const mounts = ["--dev", "/dev", "--proc", "/proc"];
     const emptied: string[] = [];
     const hiddenFiles: string[] = [];
@@ -187,7 +187,7 @@ export class Bubblewrap implements Backend {
     return { mounts, filtered: infos.length > 0 };
   }
 
-  private cache(room: Room, path: string, exposed: boolean): string[] {
+  private cache(room: TaskNamespace, path: string, exposed: boolean): string[] {
     if (room.layered) return ["--bind", `${STORE}/layers${path}`, path];
     const useful = this.toolchains.caches.some((cache) => cache.path === path && cache.usefulReadOnly);
     return useful || exposed ? ["--ro-bind", path, path] : [];
@@ -201,7 +201,7 @@ const linksIn = (folder: string): string[] =>
   });
 
 /** bubblewrap would follow a link that an earlier command left in the scratch space on the way to a mount. */
-function clearWay(room: Room, path: string): void {
+function clearWay(room: TaskNamespace, path: string): void {
   for (const step of lineage(path).reverse()) {
     const place = room.reach(SCRATCH + step);
     if (linkOf(place) !== undefined) unlinkSync(place);

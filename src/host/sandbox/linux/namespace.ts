@@ -31,7 +31,7 @@ function machine(): string[] {
   });
 }
 
-export class Room {
+export class TaskNamespace {
   private constructor(
     private readonly keeper: Piped,
     private readonly pid: number,
@@ -39,7 +39,7 @@ export class Room {
     readonly layered: boolean,
   ) {}
 
-  static async open(search: Search, caches: string[]): Promise<Room> {
+  static async open(search: Search, caches: string[]): Promise<TaskNamespace> {
     const layers = caches.flatMap((cache) => ["--overlay-src", cache, "--tmp-overlay", `${STORE}/layers${cache}`]);
     const keeper = Bun.spawn({
       cmd: [
@@ -54,10 +54,10 @@ export class Room {
     try {
       await greeting(keeper, /ready\n/);
       const pid = Number(readFileSync(`/proc/${keeper.pid}/task/${keeper.pid}/children`, "utf8"));
-      return new Room(keeper, pid, caches.length > 0);
+      return new TaskNamespace(keeper, pid, caches.length > 0);
     } catch (error) {
       // Layers need bubblewrap 0.11 and a file system that takes them. Without them, caches are read-only.
-      if (error instanceof Refusal && caches.length > 0) return await Room.open(search, []);
+      if (error instanceof Refusal && caches.length > 0) return await TaskNamespace.open(search, []);
       throw error;
     }
   }

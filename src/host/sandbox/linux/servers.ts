@@ -1,7 +1,7 @@
 /** Who listens on which port, on Linux. Elsewhere a task has no loopback of its own, and nothing is found. */
 import { readFileSync } from "node:fs";
 import { ifThere, linkOf, namesIn } from "../disk";
-import type { Room } from "./namespace";
+import type { TaskNamespace } from "./namespace";
 
 const LISTENING = "0A";
 
@@ -14,9 +14,9 @@ function listeners(process: string): { port: number; socket: string }[] {
     .map((row) => ({ port: Number(`0x${row[1]?.slice(-4)}`), socket: `socket:[${row[9]}]` }));
 }
 
-export const offlinePorts = (room: Room): number[] => listeners(room.reach("/proc/1")).map(({ port }) => port);
+export const offlinePorts = (room: TaskNamespace): number[] => listeners(room.reach("/proc/1")).map(({ port }) => port);
 
-export function foreignPorts(room: Room | undefined): number[] {
+export function foreignPorts(room: TaskNamespace | undefined): number[] {
   const within = (folder: string) => namesIn(folder).map((name) => `${folder}/${name}`);
   const processes = room ? within(room.reach("/proc")).filter((path) => /\/\d+$/.test(path)) : [];
   const own = new Set(processes.flatMap((process) => within(`${process}/fd`)).map(linkOf));

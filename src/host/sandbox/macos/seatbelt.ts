@@ -3,8 +3,8 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { isWithin } from "../../../task/policy/paths";
-import type { Place } from "../../home/tool-context";
-import type { Runner } from "../../shell/bash-worker";
+import type { ToolContext } from "../../home/tool-context";
+import type { BashWorker } from "../../shell/bash-worker";
 import type { Environment } from "../../shell/environment";
 import { startGuarded } from "../../shell/reaper";
 import type { Backend } from "../backend";
@@ -60,11 +60,11 @@ export class Seatbelt implements Backend {
   private scratch?: Promise<string>;
 
   constructor(
-    private readonly place: Place,
+    private readonly place: ToolContext,
     private readonly toolchains: Toolchains,
   ) {}
 
-  async start(layout: Layout, network: boolean, environment: Environment): Promise<Runner> {
+  async start(layout: Layout, network: boolean, environment: Environment): Promise<BashWorker> {
     this.scratch ??= this.furnish(environment);
     const scratch = await this.scratch;
     const home = join(scratch, "home");

@@ -10,16 +10,16 @@ import { onDisk } from "../../os/file-names";
 import { flush } from "../../os/flush";
 import { withParents } from "../../undo/baseline";
 import { journalOf } from "../../undo/journal";
-import { enact, setAside } from "../../workspace/apply-edits";
-import { isTimeToRest, rest, textIn, writeWhole } from "../../workspace/disk";
+import { backUp, enact } from "../../workspace/apply-edits";
+import { isTimeToYield, textIn, writeWhole, yieldToLoop } from "../../workspace/disk";
 import { Edit, filesAmong, isFolder, statsOf } from "../../workspace/version";
 import { follow } from "../send/hash-cache";
 import { discard, stagingOf } from "../staging";
-import { Mirror } from "../standby-copy";
-import { applyGraft, Graft } from "./git";
+import { StandbyCopy } from "../standby-copy";
+import { applyRefUpdate, RefUpdate } from "./git";
 import { Prefab } from "./prefab";
 
-const Plan = z.object({
+const ReceivePlan = z.object({
   manifest: Hash,
   workspace: z.string(),
   /** Set for a takeover, whose files come from the mirror: the term in which it was planned. */
@@ -36,37 +36,37 @@ const Plan = z.object({
       taken: z.array(z.string()),
       /** The `roots` of its `Prefab`. */
       built: z.optional(z.array(z.string())),
-      git: z.optional(z.object({ checkout: Checkout, graft: Graft })),
+      git: z.optional(z.object({ checkout: Checkout, graft: RefUpdate })),
       /** What the task has changed so far, including earlier changes here that never travelled. */
       journal: z.array(Edit),
     }),
   ),
 });
-export type Plan = z.infer<typeof Plan>;
+export type ReceivePlan = z.infer<typeof ReceivePlan>;
 
-export function savePlan(home: Home, task: string, plan: Plan): void {
+export function savePlan(home: Home, task: string, plan: ReceivePlan): void {
   const file = stagingOf(home, task).plan;
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   writeWhole(file, JSON.stringify(plan));
 }
 
-export const planOf = (home: Home, task: string): Plan | undefined =>
-  Plan.safeParse(JSON.parse(textIn(stagingOf(home, task).plan) || "null")).data;
+export const planOf = (home: Home, task: string): ReceivePlan | undefined =>
+  ReceivePlan.safeParse(JSON.parse(textIn(stagingOf(home, task).plan) || "null")).data;
 
 export const stagedFilesGone = () =>
   new Refusal("The task's staged files are gone from this device. Take the task over on the one that it left.");
 
 /** Returns `kept`. */
-export async function carryOut(home: Home, task: string, { work, ...plan }: Plan): Promise<string[]> {
+export async function carryOut(home: Home, task: string, { work, ...plan }: ReceivePlan): Promise<string[]> {
   const { incoming, mirror } = stagingOf(home, task);
   const { workspace, restoring } = plan;
   if (work) {
-    const objects = restoring ? new Mirror(mirror).objects : join(incoming, "objects");
+    const objects = restoring ? new StandbyCopy(mirror).objects : join(incoming, "objects");
     if (!existsSync(objects)) throw stagedFilesGone();
     const journal = journalOf(home, task);
     mkdirSync(journal.objects, { recursive: true, mode: 0o700 });
     for (const { hash, size } of filesAmong(versionsIn(work.journal))) {
-      if (isTimeToRest()) await rest();
+      if (isTimeToYield()) await yieldToLoop();
       const [staged, kept] = [join(objects, hash), join(journal.objects, hash)];
       if (statsOf(kept)?.size !== size && statsOf(staged)?.size === size) copyFileSync(staged, kept);
     }
@@ -75,13 +75,13 @@ export async function carryOut(home: Home, task: string, { work, ...plan }: Plan
     const { made, left } =
       built.length > 0 ? await new Prefab(incoming).install(workspace, built, edits) : { left: edits };
     mkdirSync(workspace, { recursive: true });
-    await setAside(workspace, work.taken, journal.attic);
+    await backUp(workspace, work.taken, journal.attic);
     const arrived = follow(left, objects);
     const undone = await enact(workspace, left, objects, !restoring, made);
     arrived(workspace);
     // A folder that the task removed stays if it holds ignored files, which is no clash.
     plan.kept = [...undone].filter(({ before, after }) => after || !isFolder(before)).map(({ path }) => path);
-    if (work.git) await applyGraft(join(incoming, "git"), workspace, work.git.checkout, work.git.graft);
+    if (work.git) await applyRefUpdate(join(incoming, "git"), workspace, work.git.checkout, work.git.graft);
     const written = new Set(["", ...withParents([...built, ...left.map(({ path }) => path)])]);
     await flush(
       workspace,

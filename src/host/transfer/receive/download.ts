@@ -4,11 +4,11 @@ import { copyFile } from "node:fs/promises";
 import { Refusal } from "../../../../sync/refusal";
 import type { Piece } from "../../../agent/transfer/calls";
 import { type Named, Remote } from "../../../agent/transfer/source";
-import type { List } from "../../../agent/transfer/stored-manifest";
+import type { StoredManifest } from "../../../agent/transfer/stored-manifest";
 import { Writeback } from "../../os/flush";
 import { hasCode, ifPresent, readInto } from "../../workspace/disk";
 import { feed, fingerprint, sha256, statsOf } from "../../workspace/version";
-import type { Lists } from "../manifest-store";
+import type { ManifestStore } from "../manifest-store";
 
 /** A smaller file costs less to send than to compare with its earlier version. */
 const COMPARED_BYTES = 256 * 1024;
@@ -38,7 +38,7 @@ interface Arriving extends Wanted {
 
 export class Source extends Remote {
   /** Fetches the manifest, or as much of it as differs from an earlier one. */
-  async list(into: Lists, earlier: List | undefined): Promise<List> {
+  async list(into: ManifestStore, earlier: StoredManifest | undefined): Promise<StoredManifest> {
     return into.get(this.of.manifest) ?? into.receive(this.of.manifest, await this.difference(earlier?.hash), earlier);
   }
 

@@ -4,13 +4,13 @@ import type { Manifest } from "../../../agent/transfer/manifest";
 import { git } from "../../git/run-git";
 import { onDisk, parentsOf, rawPath } from "../../os/file-names";
 import { type Copyable, isExecutable, look, same } from "../../workspace/version";
-import { newRepository, type Survey, stageGraft } from "./git";
+import { newRepository, type Survey, stageRefUpdate } from "./git";
 
 /** The clone's files that are as in its HEAD. Undefined if it has commits or staged changes of its own. */
 export async function cleanPartOf(found: NonNullable<Survey>, theirs: Manifest, packs: string[], scratch: string) {
   const { repository, checkout } = found;
   if (!checkout.head || checkout.staged.length > 0 || !theirs.git?.head) return undefined;
-  await stageGraft(scratch, packs, found, theirs.git, []);
+  await stageRefUpdate(scratch, packs, found, theirs.git, []);
   const ahead = await git(newRepository(scratch), ["rev-list", "-1", checkout.head, `^${theirs.git.head}`]);
   if (ahead.length > 0) return undefined;
 

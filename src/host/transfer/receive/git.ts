@@ -13,7 +13,7 @@ import { git } from "../../git/run-git";
 import { statsIn } from "../../workspace/version";
 import { readRepository, rootsOf, shallowOf, tipsOf } from "../send/git";
 
-export const Graft = z.object({
+export const RefUpdate = z.object({
   /** Branches and tags to set, if they are still `from`. */
   refs: z.array(z.object({ name: z.string(), from: z.nullable(ObjectId), to: ObjectId })),
   /** Set if HEAD and the index are to change: what they must still be. */
@@ -21,7 +21,7 @@ export const Graft = z.object({
   /** Commits that lose their branch to the other side's, and get a ref under refs/baton/kept. */
   kept: z.array(ObjectId),
 });
-export type Graft = z.infer<typeof Graft>;
+export type RefUpdate = z.infer<typeof RefUpdate>;
 
 const poseOf = (checkout: Checkout | undefined): string =>
   checkout?.head || checkout?.staged.length ? JSON.stringify([checkout.branch, checkout.head, checkout.staged]) : "";
@@ -57,12 +57,12 @@ export async function survey(workspace: string, theirs: Checkout) {
 export type Survey = Awaited<ReturnType<typeof survey>>;
 
 /** `base` is the checkout as it was when the task left. Undefined: both sides changed it, and the user must choose. */
-export function planGraft(
+export function planRefUpdate(
   found: Survey,
   theirs: Checkout,
   base?: Checkout,
   choice?: "keep" | "take",
-): Graft | undefined {
+): RefUpdate | undefined {
   const mine = found?.checkout;
   const own = mine?.refs ?? {};
   const clashes = (name: string) =>
@@ -83,7 +83,7 @@ export function planGraft(
       `${theirs.branch} is checked out in another worktree there, or its name is taken. Use another --dir.`,
     );
 
-  const graft: Graft = { refs: [], kept: [], pose: moves ? poseOf(mine) : undefined };
+  const graft: RefUpdate = { refs: [], kept: [], pose: moves ? poseOf(mine) : undefined };
   for (const [name, to] of Object.entries(theirs.refs)) {
     const from = own[name] ?? null;
     const isCurrent = moves && name === theirs.branch;
@@ -96,8 +96,14 @@ export function planGraft(
   return { ...graft, kept: graft.kept.concat(loser ?? []) };
 }
 
-/** Makes the scratch repository, and proves there that `applyGraft` will have all it needs. */
-export async function stageGraft(scratch: string, packs: string[], found: Survey, theirs: Checkout, absent: string[]) {
+/** Makes the scratch repository, and proves there that `applyRefUpdate` will have all it needs. */
+export async function stageRefUpdate(
+  scratch: string,
+  packs: string[],
+  found: Survey,
+  theirs: Checkout,
+  absent: string[],
+) {
   rmSync(scratch, { recursive: true, force: true });
   const repository = await create(scratch, theirs);
   const shallow = [...theirs.shallow, ...(found?.checkout.shallow ?? [])];
@@ -118,7 +124,12 @@ export async function stageGraft(scratch: string, packs: string[], found: Survey
 }
 
 /** May be repeated. What the user has committed, staged or checked out since the plan was made stays. */
-export async function applyGraft(scratch: string, workspace: string, theirs: Checkout, graft: Graft): Promise<void> {
+export async function applyRefUpdate(
+  scratch: string,
+  workspace: string,
+  theirs: Checkout,
+  graft: RefUpdate,
+): Promise<void> {
   const source = newRepository(scratch);
   const begun = join(scratch, "begun");
   const repository = repositoryAt(workspace) ?? (await create(workspace, theirs));

@@ -2,29 +2,29 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { filesIn, type Manifest } from "../../../agent/transfer/manifest";
-import type { List } from "../../../agent/transfer/stored-manifest";
+import type { StoredManifest } from "../../../agent/transfer/stored-manifest";
 import type { ConflictChoice } from "../../../task/records";
 import type { Home } from "../../home/home";
 import { onDisk } from "../../os/file-names";
 import { journalOf } from "../../undo/journal";
 import { refuseMisread } from "../../windows/names";
-import { ifPresent, isTimeToRest, rest } from "../../workspace/disk";
+import { ifPresent, isTimeToYield, yieldToLoop } from "../../workspace/disk";
 import { type Edit, statsIn, statsOf } from "../../workspace/version";
 import { stagingOf } from "../staging";
-import type { Plan } from "./apply";
+import type { ReceivePlan } from "./apply";
 import { attempt, isSmallFile, SHOWN_CONFLICTS } from "./conflicts";
 import type { Wanted } from "./download";
-import { type Graft, planGraft, type Survey, stageGraft, survey } from "./git";
+import { planRefUpdate, type RefUpdate, type Survey, stageRefUpdate, survey } from "./git";
 import type { Prefab } from "./prefab";
 import { areOneFile, type Contest, reconcile, refuseCollisions } from "./reconcile";
 import { checkPaths } from "./target";
 
 const MAX_CONFLICTS_LISTED = 1000;
 
-export class Landing {
+export class ReceivePlanner {
   /** The repository that the folder has now. */
   found: Survey;
-  private graft: Graft | undefined;
+  private graft: RefUpdate | undefined;
   private edits: Edit[] = [];
   /** Those that the user's choice has not settled. */
   private contests: Contest[] = [];
@@ -36,7 +36,7 @@ export class Landing {
     private readonly home: Home,
     private readonly task: string,
     private readonly workspace: string,
-    private readonly list: List,
+    private readonly list: StoredManifest,
     private readonly base: Manifest | undefined,
     private readonly choice: ConflictChoice | undefined,
   ) {}
@@ -46,13 +46,13 @@ export class Landing {
     home: Home,
     task: string,
     workspace: string,
-    list: List,
-    base?: Pick<List, "manifest">,
+    list: StoredManifest,
+    base?: Pick<StoredManifest, "manifest">,
     choice?: ConflictChoice,
   ) {
     const { manifest } = list;
     for (const named of [manifest.entries, manifest.edits]) for (const { path } of named) refuseMisread(path);
-    const landing = new Landing(home, task, workspace, list, base?.manifest, choice);
+    const landing = new ReceivePlanner(home, task, workspace, list, base?.manifest, choice);
     const side = choice === "keep" || choice === "take" ? choice : undefined;
     refuseCollisions(manifest, (a, b) => areOneFile(a, b, workspace, stagingOf(home, task).incoming));
     const { edits, contests } = await reconcile(workspace, manifest, base?.manifest, side);
@@ -62,7 +62,7 @@ export class Landing {
     landing.contests = side ? [] : contests;
     landing.taken = side === "take" ? contests.map(({ path }) => path) : [];
     landing.found = manifest.git && (await survey(workspace, manifest.git));
-    landing.graft = manifest.git && planGraft(landing.found, manifest.git, base?.manifest.git, side);
+    landing.graft = manifest.git && planRefUpdate(landing.found, manifest.git, base?.manifest.git, side);
     return landing;
   }
 
@@ -105,7 +105,7 @@ export class Landing {
     if (this.isGitContested) obstacles.set(".git", "both changed the branch, its commit or what is staged");
     const [clean, marked]: [string[], string[]] = [[], []];
     for (const contest of this.examined) {
-      if (isTimeToRest()) await rest();
+      if (isTimeToYield()) await yieldToLoop();
       const { obstacle, stage } = attempt(this.workspace, contest, objects, journal);
       if (stage && (this.choice === "markers" || (this.choice === "merge" && !obstacle))) {
         this.merged.push(stage());
@@ -150,7 +150,7 @@ export class Landing {
   }
 
   /** `packs` hold the commits that the folder's repository lacks. */
-  async plan(packs: string[]): Promise<Plan> {
+  async plan(packs: string[]): Promise<ReceivePlan> {
     const { home, task, workspace, base, graft, merged } = this;
     const told = this.list.manifest.edits;
     const checkout = this.needsCommits ? this.list.manifest.git : undefined;
@@ -158,7 +158,7 @@ export class Landing {
       const { incoming } = stagingOf(home, task);
       mkdirSync(incoming, { recursive: true, mode: 0o700 });
       const absent = checkout.absent.filter((path) => !statsIn(workspace, path));
-      await stageGraft(join(incoming, "git"), packs, this.found, checkout, absent);
+      await stageRefUpdate(join(incoming, "git"), packs, this.found, checkout, absent);
     }
     const travelled = new Set([...(base?.edits ?? []), ...told].map(({ path }) => path));
     const local = base ? (await journalOf(home, task).edits()).filter(({ path }) => !travelled.has(path)) : [];

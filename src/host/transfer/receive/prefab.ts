@@ -6,7 +6,7 @@ import { chmodSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { nameOf, onDisk, parentOf, rawPath } from "../../os/file-names";
 import { mayMove } from "../../workspace/apply-edits";
-import { hasCode, isTimeToRest, nearestTo, rest } from "../../workspace/disk";
+import { hasCode, isTimeToYield, nearestTo, yieldToLoop } from "../../workspace/disk";
 import { digest, type Edit, isFolder, statsIn, statsOf } from "../../workspace/version";
 import { discard } from "../staging";
 import type { Seat } from "./download";
@@ -46,7 +46,7 @@ export class Prefab {
     };
     if (!statsOf(workspace)) make("");
     for (const { path, before, after } of edits) {
-      if (isTimeToRest()) await rest();
+      if (isTimeToYield()) await yieldToLoop();
       if (before) continue;
       const parent = this.folders.get(parentOf(path));
       const place = parent && `${parent}/${path.slice(path.lastIndexOf("/") + 1)}`;

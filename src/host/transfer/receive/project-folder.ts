@@ -14,22 +14,22 @@ export interface Sibling {
   manifest: string | undefined;
 }
 
-type Company = Pick<Device, "key" | "shelf" | "roster">;
+type Company = Pick<Device, "key" | "taskCache" | "roster">;
 
 const folderOf = (term: Term | undefined) => term?.environment?.body?.workspace;
 
-export async function siblingOf({ key, shelf, roster }: Company, state: TaskState): Promise<Sibling | undefined> {
+export async function siblingOf({ key, taskCache, roster }: Company, state: TaskState): Promise<Sibling | undefined> {
   // A phone's folder has the same name for every project, and only carries what a computer gave it.
   const onComputers = ({ terms }: TaskState) => terms.filter(({ owner }) => roster.introduced[owner]?.kind !== "phone");
   const from = onComputers(state).at(-1);
   if (!from || from.owner === key) return undefined;
   const isThere = (term: Term | undefined) => term?.owner === from.owner && folderOf(term) === folderOf(from);
-  const all = [...shelf.summaries.values()].filter(({ id, forgotten }) => id !== state.id && !forgotten);
+  const all = [...taskCache.summaries.values()].filter(({ id, forgotten }) => id !== state.id && !forgotten);
   const others = all.filter(({ parties }) => parties.includes(key) && parties.includes(from.owner));
   let latest: (Sibling & { at: number }) | undefined;
   for (const { id, updatedAt } of others.sort((a, b) => b.updatedAt - a.updatedAt).slice(0, MAX_SIBLINGS)) {
     if (latest && updatedAt < latest.at) break;
-    await shelf.with(id, ({ state: other }) => {
+    await taskCache.with(id, ({ state: other }) => {
       const terms = onComputers(other);
       for (const [at, term] of terms.entries()) {
         const before = terms[at - 1];

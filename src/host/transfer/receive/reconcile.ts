@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Refusal } from "../../../../sync/refusal";
 import type { Manifest } from "../../../agent/transfer/manifest";
 import { byPath, covers, folded, onDisk, parentOf, parentsOf } from "../../os/file-names";
-import { isTimeToRest, nearestTo, rest } from "../../workspace/disk";
+import { isTimeToYield, nearestTo, yieldToLoop } from "../../workspace/disk";
 import { type Edit, isFolder, look, same, statsIn, statsOf, type Version } from "../../workspace/version";
 
 /** A path that both sides changed. `before` is the folder's version, and `after` the task's. */
@@ -41,7 +41,7 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
   const deleted = (base?.entries ?? removed).filter(({ path }) => !theirs.has(path));
   const missing = new Set(statsOf(workspace) ? [] : [""]);
   for (const { path } of [...differing, ...deleted]) {
-    if (isTimeToRest()) await rest();
+    if (isTimeToYield()) await yieldToLoop();
     const [after, old] = [theirs.get(path) ?? null, was.get(path) ?? null];
     if (!after && ((covers(stayed, path) && !gone.has(path)) || isRespelled(path))) continue;
     const before = missing.has(parentOf(path)) ? null : await look(workspace, path);
@@ -52,7 +52,7 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
   }
 
   for (const edit of [...edits.values()]) {
-    if (isTimeToRest()) await rest();
+    if (isTimeToYield()) await yieldToLoop();
     if (!edit.after || missing.has("")) continue;
     for (const path of parentsOf(edit.path)) {
       if (edits.has(path) || statsIn(workspace, path)?.isDirectory() !== false) continue;

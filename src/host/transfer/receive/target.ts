@@ -3,7 +3,7 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { Refusal } from "../../../../sync/refusal";
-import type { Stay } from "../../../agent/transfer/lineage";
+import type { PastFolder } from "../../../agent/transfer/lineage";
 import { isSecretPath, isWithin } from "../../../task/policy/paths";
 import { repositoryAt } from "../../git/repository";
 import type { Home } from "../../home/home";
@@ -25,7 +25,7 @@ function judgeOf(home: Home): (path: string) => string | undefined {
   };
 }
 
-export function chooseTarget(home: Home, task: string, dir: string | undefined, stays: Stay[]): Stay {
+export function chooseTarget(home: Home, task: string, dir: string | undefined, stays: PastFolder[]): PastFolder {
   const managed = join(realPathOf(home.workspaces), task);
   const stayAt = (workspace: string) => stays.find((stay) => stay.workspace === workspace);
   if (dir === undefined) {

@@ -13,7 +13,7 @@ import type { Home } from "../../home/home";
 import { byWalk, covers, onDisk, parentOf, parentsOf } from "../../os/file-names";
 import type { Inventory } from "../../undo/baseline";
 import { journalOf } from "../../undo/journal";
-import { isTimeToRest, realPathOf, rest } from "../../workspace/disk";
+import { isTimeToYield, realPathOf, yieldToLoop } from "../../workspace/disk";
 import { isFolder, MAX_FILES, stampOf, statsIn, statsOf } from "../../workspace/version";
 import { isIgnored, type Omission, walk } from "../../workspace/walk";
 import { readRepository } from "./git";
@@ -58,7 +58,7 @@ export async function describe(home: Home, { id: task, handoff }: TaskState, wor
     return old?.stamp === stamp ? old : baseline?.recall(path, stamp);
   };
   for (const [path, found] of paths) {
-    if (isTimeToRest()) await rest();
+    if (isTimeToYield()) await yieldToLoop();
     const known = recall(path, "stamp" in found ? found.stamp : stampOf(found));
     const reading = known ?? ("stamp" in found ? found : await read(onDisk(workspace, path), found));
     const { stamp, version } = reading;
@@ -140,7 +140,7 @@ async function choose(
       onOmitted: (path, why) => stayed.set(path, why),
     });
     for (const { path, kind } of found) {
-      if (isTimeToRest()) await rest();
+      if (isTimeToYield()) await yieldToLoop();
       add(path, kind === "folder" ? FOLDER : statsOf(onDisk(workspace, path)));
     }
   }

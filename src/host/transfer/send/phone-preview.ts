@@ -12,8 +12,8 @@ import { filesThatTravel } from "./build-manifest";
 export function weigh(home: Home, device: Device, { peer }: Link, asked: PeerParams<"luggage">) {
   const { task, picked = [], list } = asked;
   const refusal = () => new Refusal(`${device.self.card.name} has no files of that task to offer to this device.`);
-  if (!device.shelf.shares(task, peer.key) || device.roster.standing(peer.key) === "view") throw refusal();
-  return device.shelf.with(task, async ({ state }): Promise<PeerResult<"luggage">> => {
+  if (!device.taskCache.shares(task, peer.key) || device.roster.standing(peer.key) === "view") throw refusal();
+  return device.taskCache.with(task, async ({ state }): Promise<PeerResult<"luggage">> => {
     const workspace = state.term.environment?.body?.workspace;
     if (!workspace || !holds(state, device.key)) throw refusal();
     const files = await filesThatTravel(home, workspace);

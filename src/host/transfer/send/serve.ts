@@ -17,7 +17,7 @@ import {
   readAdmitter,
 } from "../../../agent/transfer/calls";
 import { versionsIn } from "../../../agent/transfer/manifest";
-import { differenceOf, type List } from "../../../agent/transfer/stored-manifest";
+import { differenceOf, type StoredManifest } from "../../../agent/transfer/stored-manifest";
 import { PEER_CALLS } from "../../../task/messages/peer-calls";
 import { repositoryAt } from "../../git/repository";
 import type { Home } from "../../home/home";
@@ -34,13 +34,13 @@ const FIRST_SWEEP_MS = 30_000;
 const SWEEP_MS = 3_600_000;
 
 export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Device): void {
-  const sources = new WeakMap<List, Map<string, string | null>>();
+  const sources = new WeakMap<StoredManifest, Map<string, string | null>>();
   /** By file. A pack is kept for a while, because git need not make the same one again for a transfer that resumes. */
   const packs = new Map<string, { contents: string; hash: string; size: number; expiry: Timer }>();
   const packFor = (link: Link, task: string) => join(stagingOf(home, task).outgoing, link.peer.key);
   const buffer = new Uint8Array(CALL_BYTES);
   const admitRead = readAdmitter(device);
-  const listOf = ({ task, manifest }: OfList): List => {
+  const listOf = ({ task, manifest }: OfList): StoredManifest => {
     const list = stagingOf(home, task).lists.get(manifest);
     if (!list) throw notOnOffer();
     return list;
@@ -96,7 +96,7 @@ export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Devic
       drop();
       mkdirSync(stagingOf(home, of.task).outgoing, { recursive: true, mode: 0o700 });
       await packObjects(repository, checkout, haves, file);
-      const isInUse = () => device.shelf.with(of.task, ({ state }) => state.handoff !== undefined);
+      const isInUse = () => device.taskCache.with(of.task, ({ state }) => state.handoff !== undefined);
       const expire = async () => ((await isInUse()) ? expiry.refresh() : drop());
       const expiry: Timer = setTimeout(expire, PACK_KEPT_MS).unref();
       pack = { contents, ...(await digest(file)), expiry };
@@ -112,7 +112,7 @@ export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Devic
 }
 
 /** Where each content is in the folder. Null: the journal has a copy, which a later step cannot change. */
-function pathsIn({ manifest }: List): Map<string, string | null> {
+function pathsIn({ manifest }: StoredManifest): Map<string, string | null> {
   const paths = new Map<string, string | null>();
   for (const { path, version } of manifest.entries) if (version.kind === "file") paths.set(version.hash, path);
   for (const { hash } of filesAmong(versionsIn(manifest.edits))) paths.set(hash, null);
