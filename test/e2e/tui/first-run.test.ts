@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { chmodSync, existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { call, scriptedModel } from "../../support/model";
 import { openTerminal } from "../../support/terminal";
 import { BINARY, type TestDevice, until, type World, world, writeFiles } from "../../support/world";
