@@ -1,4 +1,5 @@
 /** This device's links: making them, keeping them up, and closing those that the roster no longer allows. */
+
 import * as z from "zod/mini";
 import { unhex } from "./bytes";
 import { answer, type Greeted, type Hello, knock, PROTOCOL_VERSION, type Turned } from "./handshake";
@@ -7,7 +8,7 @@ import { Link, type Parcel, type Received } from "./link";
 import { formatLink, type Invitation, Invitations, parseLink } from "./pairing";
 import type { Platform, Socket } from "./ports";
 import { Hash } from "./record";
-import { decoded, messageOf, Refusal } from "./refusal";
+import { decoded, messageOf, Refusal, type RefusalCode, refusalCodeOf } from "./refusal";
 import { MAX_DEVICES, PASS_MAX_MS, type Roster, Terms } from "./roster";
 import { Signal } from "./signal";
 
@@ -29,7 +30,7 @@ type Answer = Parcel | undefined;
 type Handler = (link: Link, parcel: Received) => Promise<Answer>;
 
 export interface Trouble {
-  code: string;
+  code: RefusalCode;
   message: string;
 }
 
@@ -262,7 +263,7 @@ export class Mesh {
     } catch (error) {
       // A join may have made a link while this attempt was under way.
       if (this.linkTo(key)) return REDIAL_MS;
-      const code = error instanceof Refusal ? error.code : "fault";
+      const code = refusalCodeOf(error);
       const known = this.troubles.get(key)?.code === code;
       this.troubles.set(key, { code, message: messageOf(error) });
       if (!known) this.changed.emit();

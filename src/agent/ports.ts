@@ -57,6 +57,13 @@ export class TooLong extends Refusal {
   }
 }
 
+/** No answer at all came from the provider's address. */
+export class ProviderUnreachable extends Refusal {
+  constructor(message: string) {
+    super(message, "model");
+  }
+}
+
 export type Reply = Body<"reply"> & { end: "finished" | "length" | "refused" };
 
 export interface Model {
@@ -203,9 +210,6 @@ export interface Toolbox {
   /** Ends every process that the run started, and returns when they are dead. Tools still work afterwards. */
   quiet(): Promise<void>;
 }
-
-/** The code of the `Refusal` for a file that changed on the owner while it was being fetched. */
-export const FILES_CHANGED = "changed";
 
 /** `notes` tell the user and the agent of merges. `shown` sets out the conflicts for the user. */
 export type Staged = { workspace: string; notes?: string[] } | { conflicts: string[]; shown?: string };

@@ -1,7 +1,8 @@
 /** Reaches the daemon: starts one if there is none, and replaces one from an older build. */
+
 import { openSync } from "node:fs";
 import { isatty } from "node:tty";
-import { Refusal } from "../../sync/refusal";
+import { parseRefusalCode, Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
 import { backlog, flushed } from "../cli/print";
 import { Lines } from "../host/api/json-lines";
@@ -40,7 +41,7 @@ function over(lines: Lines): Connection {
     const call = calls.get(message.id);
     calls.delete(message.id);
     if (message.error === undefined) call?.resolve(message.result);
-    else call?.reject(new Refusal(message.error, message.code));
+    else call?.reject(new Refusal(message.error, parseRefusalCode(message.code)));
   };
   lines.onClose = () => {
     if (isOpen) lost.emit();

@@ -127,6 +127,7 @@ export class Device {
     const mesh = this.network?.mesh;
     const devices = Object.values(this.roster.introduced).map(({ key, name, kind }): Peer => {
       const pass = this.roster.allowed[key];
+      const trouble = mesh?.troubles.get(key);
       return {
         key,
         name,
@@ -138,8 +139,8 @@ export class Device {
         seen: pass?.seen,
         parted: this.roster.parted[key],
         resources: this.queuesOf(key),
-        trouble: mesh?.troubles.get(key)?.message,
-        mismatched: ["version", "outdated"].includes(mesh?.troubles.get(key)?.code ?? ""),
+        trouble: trouble?.message,
+        mismatched: trouble?.code === "version" || trouble?.code === "outdated",
       };
     });
     return { self: this.key, devices };

@@ -1,6 +1,7 @@
 /** From what the model wrote to a plan. */
+
 import * as z from "zod/mini";
-import { messageOf, Refusal } from "../../../sync/refusal";
+import { messageOf, Refusal, type RefusalCode } from "../../../sync/refusal";
 import type { Need } from "../../task/boundary";
 import { type Delegation, toolsAllowed } from "../../task/delegation";
 import { oneLine } from "../../task/plain";
@@ -44,7 +45,7 @@ export type Planned = { tool: string; title: string } & (
   | { is: "effect"; plan: Plan }
   | { is: "question"; action: Action; need?: undefined; inputs?: undefined }
   | { is: "delegation"; delegation: Delegation; action: Action; need: Need; inputs?: undefined }
-  | { is: "mistake"; message: string; code?: string }
+  | { is: "mistake"; message: string; code?: RefusalCode }
 );
 
 export type Effect = Extract<Planned, { is: "effect" }>;

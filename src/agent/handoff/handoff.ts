@@ -7,7 +7,7 @@ import { toolObjection } from "../../task/view/environment-change";
 import { WORDING } from "../../task/wording";
 import type { Device } from "../device/device";
 import type { Task } from "../device/loaded-task";
-import { FILES_CHANGED, type Host } from "../ports";
+import type { Host } from "../ports";
 import type { ChainDraft, OwnedTerm } from "../term";
 
 /** Files that something else keeps changing would otherwise be offered for ever. */
@@ -138,7 +138,7 @@ async function consider(
     return { kind: "decline", ctl, body: { reason, conflicts: staged.conflicts } };
   } catch (error) {
     if (!owner.isOpen) return undefined;
-    const changed = error instanceof Refusal && error.code === FILES_CHANGED;
+    const changed = error instanceof Refusal && error.code === "changed";
     const body = { reason: host.masker.text(messageOf(error)) };
     return { kind: "decline", ctl: changed ? { ...ctl, changed } : ctl, body };
   }

@@ -1,5 +1,5 @@
 /** Taking a task by force from a device that cannot be reached, and continuing one that is frozen. */
-import { Refusal } from "../../../sync/refusal";
+import { Refusal, type RefusalCode } from "../../../sync/refusal";
 import { shortId } from "../../task/commands";
 import { attachmentsOf, isCommand, isForgotten, type TaskState, textOf, titleOf } from "../../task/state";
 import { isReachable } from "../../task/view/status-lines";
@@ -15,6 +15,7 @@ import { copyOf } from "./standby-receive";
 /** A daemon that has just started needs this long to find its peers, and a live target to claim. */
 const LAST_CHANCE_MS = 2000;
 const MAX_STEPS_RECALLED = 200;
+const REJECTIONS: RefusalCode[] = ["revoked", "expired", "unpaired", "version"];
 
 /** Throws if this device may not take the task over now. */
 function check(device: Device, state: TaskState): void {
@@ -34,8 +35,8 @@ function check(device: Device, state: TaskState): void {
   if (judges.some((key) => roster.allowed[key]?.granted?.role === "view")) throw new Refusal(words.refused.role);
   if (roster.standing(holder) === "unpaired") throw new Refusal(cannot.unpaired(name));
   // A device that is turned away, as when revoked, has reached its peer.
-  const { code = "", message = "" } = device.network?.mesh.troubles.get(holder) ?? {};
-  if (isPaired && ["revoked", "expired", "unpaired", "version"].includes(code)) throw new Refusal(message);
+  const trouble = device.network?.mesh.troubles.get(holder);
+  if (isPaired && trouble && REJECTIONS.includes(trouble.code)) throw new Refusal(trouble.message);
   if (!isReleased && isReachable(device.presence(), holder))
     throw new Refusal(cannot.reachable(name, `baton handoff ${shortId(state.id)} --to ${roster.self.name}`));
   if (state.phase === "new") throw new Refusal(cannot.unstarted(name));

@@ -1,6 +1,6 @@
 /** Tries a provider's address and key, with a request that says nothing of any task. */
 import { messageOf, Refusal } from "../../../sync/refusal";
-import type { Prompt } from "../ports";
+import { type Prompt, ProviderUnreachable } from "../ports";
 import type { Dialect } from "./dialect";
 import { addressOf, headersFor, JSON_BODY } from "./exchange";
 import { Failure } from "./failure";
@@ -28,7 +28,7 @@ export async function checkEndpoint(endpoint: Endpoint, dialect: Dialect): Promi
     .catch(() => ask(dialect.path, { method: "POST", headers: { ...headers, ...JSON_BODY }, body: greeting() }))
     .then(async (response) => (response.ok ? void (await response.body?.cancel()) : Failure.of(response)))
     .catch((error) => {
-      throw new Refusal(`It cannot reach ${endpoint.name} at ${host} (${messageOf(error)}).`, "model");
+      throw new ProviderUnreachable(`It cannot reach ${endpoint.name} at ${host} (${messageOf(error)}).`);
     });
   if (failure?.rejectsKey && !/scope/i.test(failure.message))
     throw new Refusal(`${host} did not accept its API key. Correct ${endpoint.keySource}.`, "model");

@@ -55,9 +55,25 @@ export const BUILT_IN = new Map<string, { api: Api; url: string; keyName?: strin
   } as const),
 );
 
-export const NO_MODEL =
+const NO_MODEL =
   "No model is set up. Run baton setup, or set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY.\n" +
   "For a local model, set BATON_MODEL=ollama/NAME.";
+
+/** Nothing names a model, and no provider has a key. */
+export class NoModel extends Refusal {
+  constructor(advice = "") {
+    super(NO_MODEL + advice, "modelless");
+  }
+}
+
+export class UnknownProvider extends Refusal {
+  constructor(
+    readonly model: string,
+    known: string[],
+  ) {
+    super(`"${model}" names no known provider. Write PROVIDER/MODEL, with one of: ${known.join(", ")}.`, "modelless");
+  }
+}
 
 const modelless = (message: string) => new Refusal(message, "modelless");
 
@@ -86,7 +102,7 @@ function usualModel(variables: Variables, providers: Providers): string {
   for (const [provider, { usual }] of BUILT_IN) {
     if (usual && keyFor(provider, variables, providers).key) return `${provider}/${usual}`;
   }
-  throw modelless(NO_MODEL);
+  throw new NoModel();
 }
 
 export function addressFor(provider: string, variables: Variables, providers: Providers): string {
@@ -103,9 +119,7 @@ export function endpointFor(wanted: string | undefined, variables: Variables, pr
   const name = wanted?.trim() || usualModel(variables, providers);
   const [, provider = "", model = ""] = name.match(/^([^/]+)\/(.+)$/) ?? [];
   const known = new Set([...BUILT_IN.keys(), ...Object.keys(providers)]);
-  if (!known.has(provider)) {
-    throw modelless(`"${name}" names no known provider. Write PROVIDER/MODEL, with one of: ${[...known].join(", ")}.`);
-  }
+  if (!known.has(provider)) throw new UnknownProvider(name, [...known]);
   const url = addressFor(provider, variables, providers);
   const { key, keyName, keySource } = keyFor(provider, variables, providers);
   if (keyName && !key) {

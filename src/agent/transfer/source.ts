@@ -5,7 +5,6 @@ import type { Link } from "../../../sync/link";
 import type { BlobRef } from "../../../sync/ports";
 import { Count, Hash } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
-import { FILES_CHANGED } from "../ports";
 import { CALL_BYTES, CALL_PIECES, type OfList, type Piece } from "./calls";
 import { MAX_WORKSPACE_BYTES } from "./manifest";
 
@@ -87,7 +86,7 @@ export class Remote {
   /** What to throw for a file that did not arrive as the manifest has it. */
   changed({ name }: Named): Refusal {
     this.isInterrupted = true;
-    return new Refusal(`${name} changed on ${this.owner.peer.name} while it was being sent.`, FILES_CHANGED);
+    return new Refusal(`${name} changed on ${this.owner.peer.name} while it was being sent.`, "changed");
   }
 
   private call(topic: string, params: object) {

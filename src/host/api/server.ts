@@ -1,8 +1,9 @@
 /** The control socket. Its folder's permissions are the authentication: only the user can reach it. */
+
 import { chmodSync, lstatSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod/mini";
-import { decoded, messageOf, Refusal } from "../../../sync/refusal";
+import { decoded, messageOf, Refusal, refusalCodeOf } from "../../../sync/refusal";
 import { Signal } from "../../../sync/signal";
 import { listenOnPipe } from "../windows/pipe";
 import { Lines } from "./json-lines";
@@ -42,7 +43,7 @@ export function serveControl(
       const isBadCall = error instanceof z.core.$ZodError;
       if (!(error instanceof Refusal || isBadCall)) report("a command", error);
       const message = isBadCall ? z.prettifyError(error) : messageOf(error);
-      await lines.send({ id, error: message, code: error instanceof Refusal ? error.code : "fault" });
+      await lines.send({ id, error: message, code: refusalCodeOf(error) });
     }
   };
   const socket = Lines.handlers((lines) => {

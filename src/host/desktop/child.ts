@@ -1,5 +1,5 @@
 /** The driver: a process of its own, because nut-js crashes its process when the display is missing or goes away. */
-import { messageOf, Refusal } from "../../../sync/refusal";
+import { messageOf, Refusal, type RefusalCode } from "../../../sync/refusal";
 import { onlyLooks } from "./actions";
 import { AFTER_INPUT_MS, displayOf, markInput } from "./display";
 import type { Picture } from "./picture";
@@ -8,7 +8,7 @@ import type { System, Terminal } from "./system";
 
 export type Calls = ReturnType<typeof callsOf>;
 export type Question = { id: number } & ({ method: keyof Calls; params: never } | { method: "abort" });
-export type Answer = { id: number; result: never; error?: string; code?: string };
+export type Answer = { id: number; result: never; error?: string; code?: RefusalCode };
 
 const WAYLAND =
   "This is a Wayland session, where a program may not see the screen or press keys. Log in with an X11 (Xorg) " +

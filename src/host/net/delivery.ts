@@ -51,6 +51,6 @@ async function post(url: string, headers: Record<string, string>, body: BodyInit
   if (status === 429 || status >= 500) throw new Refusal(`${host} is not taking messages (${status}).`, "passing");
   throw new Refusal(
     `${host} refused the message (${status}). ${fix}`,
-    status === 404 || status === 410 ? "gone" : "no",
+    status === 404 || status === 410 ? "gone" : "refused",
   );
 }

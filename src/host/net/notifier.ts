@@ -1,7 +1,8 @@
 /** Tells the user's phones, once, of each alert in the tasks that this device sees. */
+
 import * as z from "zod/mini";
 import { base64 } from "../../../sync/bytes";
-import { messageOf, Refusal } from "../../../sync/refusal";
+import { messageOf, Refusal, type RefusalCode, refusalCodeOf } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
 import type { Device } from "../../agent/device/device";
 import type { Task } from "../../agent/device/loaded-task";
@@ -134,17 +135,17 @@ export class Notifier {
   }
 
   /** Notes how it went, and returns the code of a failure. */
-  private async deliver(key: string, message: Message): Promise<string | undefined> {
+  private async deliver(key: string, message: Message): Promise<RefusalCode | undefined> {
     const outlet = this.saved.outlets[key];
     if (!outlet?.to) return undefined;
-    let code: string | undefined;
+    let code: RefusalCode | undefined;
     try {
       await this.send(outlet.to, message);
       outlet.last = { at: this.now(), error: null };
     } catch (error) {
       this.device.platform.report("sending a notification", error);
       outlet.last = { at: this.now(), error: messageOf(error) };
-      code = error instanceof Refusal ? error.code : "fault";
+      code = refusalCodeOf(error);
       if (code === "gone" && key !== NTFY) outlet.to = null;
     }
     await this.save();

@@ -1,7 +1,7 @@
 /** Which model a task gets on this computer, and with which key. */
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { resolveModel } from "../../agent/models";
-import { endpointFor, NO_MODEL, type Providers } from "../../agent/models/providers";
+import { endpointFor, NoModel, type Providers, UnknownProvider } from "../../agent/models/providers";
 import type { Model } from "../../agent/ports";
 import type { Masker } from "../../task/policy/secrets";
 import type { Config } from "../home/config";
@@ -25,7 +25,7 @@ async function localModel({ variables, config }: Sources): Promise<string> {
   const models = await (await import("./ollama")).ollamaModels(variables, config.providers);
   if (models?.[0]) return `ollama/${models[0]}`;
   const advice = models ? "\nOllama is running, but none of its models can call tools. Try: ollama pull qwen3" : "";
-  throw new Refusal(NO_MODEL + advice, "modelless");
+  throw new NoModel(advice);
 }
 
 /** In order: the name given, BATON_MODEL, the config's, that of the first provider with a key, a local Ollama's. */
@@ -39,9 +39,9 @@ export async function chooseModel(name: string | undefined, sources: Sources): P
   const endpoint = await Promise.try(() =>
     endpointFor(name ?? (variables.BATON_MODEL || config.model), variables, providers),
   ).catch(async (error) => {
-    if (config.model && messageOf(error).startsWith(`"${config.model}"`))
+    if (error instanceof UnknownProvider && error.model === config.model)
       throw new Refusal(`${home.config}: model: ${messageOf(error)}`, "modelless");
-    if (messageOf(error) !== NO_MODEL) throw error;
+    if (!(error instanceof NoModel)) throw error;
     return endpointFor(await localModel(sources), variables, providers);
   });
   const { provider } = endpoint;
@@ -61,7 +61,7 @@ export async function chooseAgent(sources: Sources, workspace?: string): Promise
   if (named) return named;
   const lacksModel = await chooseModel(undefined, sources).then(
     () => false,
-    (error) => messageOf(error).startsWith(NO_MODEL),
+    (error) => error instanceof NoModel,
   );
   return lacksModel ? installedAgents(config, { variables, workspace })[0]?.name : undefined;
 }

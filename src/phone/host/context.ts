@@ -3,7 +3,6 @@ import type { Link } from "../../../sync/link";
 import type { Mesh } from "../../../sync/mesh";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device/device";
-import { FILES_CHANGED } from "../../agent/ports";
 import { MAX_PHONE_FILE_BYTES } from "../../agent/transfer/phone-files";
 import { type Named, Remote } from "../../agent/transfer/source";
 import type { Masker } from "../../task/policy/secrets";
@@ -54,7 +53,7 @@ export class Site {
     const remote = new Remote(link, { task: workspace.task, manifest: workspace.arrival.list.hash });
     await workspace.fetch(missing, remote).catch((error) => {
       if (!link.isOpen) throw away();
-      if (!(error instanceof Refusal && error.code === FILES_CHANGED)) throw error;
+      if (!(error instanceof Refusal && error.code === "changed")) throw error;
       throw notHere(
         `It has changed on ${name} since the task left. Hand the task back to use it.`,
         workspace.missing(files)[0],

@@ -2,7 +2,7 @@
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { resolveModel } from "../../agent/models";
 import { BUILT_IN } from "../../agent/models/providers";
-import type { Model } from "../../agent/ports";
+import { type Model, ProviderUnreachable } from "../../agent/ports";
 import type { Language } from "../../task/records";
 import { PHONE_WORDING } from "../../task/wording/phone";
 import { CARRYING_WORDING } from "../../task/wording/phone-owner";
@@ -39,7 +39,7 @@ export async function modelOn(site: Site, language: Language, wanted?: string): 
     async check() {
       await model.check?.().catch((error) => {
         // A browser does not tell a page whether the server is away or has only refused to be called from it.
-        const isSilent = messageOf(error).includes("cannot reach");
+        const isSilent = error instanceof ProviderUnreachable;
         throw isSilent ? new Refusal(`${messageOf(error)} ${words.crossOrigin(location.origin)}`) : error;
       });
     },
