@@ -1,8 +1,16 @@
-import { roleIn } from "./host/os/helper-process";
+/** The binary's entry point: a helper process, the background daemon, or else the command line and terminal UI. */
+import type { Helper } from "./host/os/helper-process";
+
+const HELPERS: Record<`--as-${Helper}`, () => Promise<unknown>> = {
+  "--as-launcher": async () => (await import("./host/shell/launcher")).launch(),
+  "--as-job": async () => (await import("./host/windows/job")).serveJob(),
+  "--as-matcher": async () => (await import("./host/tools/matcher")).serveMatches(),
+  "--as-desktop-driver": async () => (await import("./host/desktop/child")).serveDesktop(),
+};
 
 const words = process.argv.slice(2);
-const role = roleIn(words);
-if (role) await role();
+const helper = Object.entries(HELPERS).find(([flag]) => flag === words[0])?.[1];
+if (helper) await helper();
 // A command is waiting for this daemon, which has no use for the parser's time or memory.
 else if (words.join(" ") === "daemon --background") await (await import("./cli/daemon")).backgroundDaemon();
 else {

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
-import { homeOf, type Variables } from "../host/home/home";
+import { homeOf } from "../host/home/home";
+import type { Variables } from "../host/os/variables";
 
 const CHOICE = /^(BATON_MODEL|(ANTHROPIC|OPENAI|GEMINI|OPENROUTER)_API_KEY)$/;
 

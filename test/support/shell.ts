@@ -2,7 +2,8 @@
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { homeOf, type Variables } from "../../src/host/home/home";
+import { homeOf } from "../../src/host/home/home";
+import type { Variables } from "../../src/host/os/variables";
 import { openShell } from "../../src/host/sandbox";
 import type { Confinement } from "../../src/host/sandbox/layout";
 import type { Reach } from "../../src/host/shell/shell";

@@ -1,6 +1,6 @@
 /** The names that `@` completes to. */
 import fuzzysort from "fuzzysort";
-import { isTimeToYield, yieldToLoop } from "../../src/host/workspace/disk";
+import { isTimeToYield, yieldToLoop } from "../../src/host/os/event-loop";
 import { walk } from "../../src/host/workspace/walk";
 
 const MAX_FILES = 200_000;

@@ -7,8 +7,8 @@ import { type Device, NewTask } from "../../agent/device/device";
 import { Listening, Saying } from "../../task/messages/assistant";
 import { account, type Computer, realFolder } from "../computer/computer";
 import { keepScreen } from "../desktop/screen";
-import type { Variables } from "../home/home";
 import { offeredFolders } from "../net/folders";
+import type { Variables } from "../os/variables";
 import { method } from "./method";
 
 /** What a terminal has set for its new tasks. Only what tightens is taken. */

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { messageOf } from "../../../sync/refusal";
 import { providerOf } from "../../task/outside-agent";
 import { requirePerson } from "../desktop/guard";
-import type { Variables } from "../home/home";
+import type { Variables } from "../os/variables";
 import { removeKey } from "../setup/saved-keys";
 import type { Daemon } from ".";
 import { method } from "./method";

@@ -10,7 +10,8 @@ import { lastComputer, type TaskState } from "../../task/state";
 import { listed } from "../../task/view/environment-change";
 import { WORDING } from "../../task/wording";
 import { drive } from "../desktop/driver";
-import type { Home, Variables } from "../home/home";
+import type { Home } from "../home/home";
+import type { Variables } from "../os/variables";
 import type { Computer } from "./computer";
 
 const Command = z.object({ command: z.string() });

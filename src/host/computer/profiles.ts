@@ -6,8 +6,8 @@ import { covers } from "../../task/delegation";
 import { boundsOf } from "../../task/outside-agent";
 import type { Run, TaskState } from "../../task/state";
 import type { Config } from "../home/config";
-import type { Variables } from "../home/home";
 import type { Search } from "../os/programs";
+import type { Variables } from "../os/variables";
 import { admit } from "../outside-agents/check-reach";
 import { installedAgents } from "../outside-agents/installed";
 

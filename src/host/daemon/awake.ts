@@ -1,7 +1,7 @@
 /** Keeps this computer from going to sleep while one of its tasks is under way. */
 import type { Device } from "../../agent/device/device";
 import type { Summary } from "../../task/view/summary";
-import type { Variables } from "../home/home";
+import type { Variables } from "../os/variables";
 
 /** A short task is over before anything is started for it. */
 const DELAY_MS = 1000;

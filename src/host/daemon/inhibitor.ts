@@ -3,9 +3,9 @@ import { dlopen } from "bun:ffi";
 import { once } from "node:events";
 import { Refusal } from "../../../sync/refusal";
 import { isWithin } from "../../task/policy/paths";
-import type { Variables } from "../home/home";
+import { tryRealpath } from "../os/fs";
 import { needProgram, pathFolders } from "../os/programs";
-import { realOf } from "../sandbox/disk";
+import type { Variables } from "../os/variables";
 
 const [ES_CONTINUOUS, ES_SYSTEM_REQUIRED] = [0x8000_0000, 1];
 const WRAPPER =
@@ -25,7 +25,7 @@ async function wrapped(variables: Variables, workspaces: string[], until: AbortS
   // It runs unconfined, so no task's command may have had a hand in it.
   const isTrusted = (path: string) =>
     !path.includes("/node_modules/") && !workspaces.some((top) => isWithin(top, path));
-  const own = pathFolders(variables).flatMap((folder) => realOf(folder) ?? []);
+  const own = pathFolders(variables).flatMap((folder) => tryRealpath(folder) ?? []);
   const PATH = [...own.filter(isTrusted), "/usr/bin"];
   const [name = "", ...options] = WRAPPER;
   const program = Bun.which(name, { PATH: PATH.join(":") });

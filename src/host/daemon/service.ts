@@ -3,7 +3,8 @@ import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { BUILT_IN } from "../../agent/models/providers";
-import type { Home, Variables } from "../home/home";
+import type { Home } from "../home/home";
+import type { Variables } from "../os/variables";
 
 const RESTART_SECONDS = 1;
 /** Where the home and the user's programs are, and the way to the model: a saved key may be a gateway's, not the vendor's. */

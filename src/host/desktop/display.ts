@@ -2,8 +2,8 @@
 import { closeSync, constants, fchmodSync, futimesSync, openSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import type { Variables } from "../home/home";
 import { tryLock } from "../os/file-lock";
+import type { Variables } from "../os/variables";
 
 /** How long after the last input a window may still be acting on it. */
 export const AFTER_INPUT_MS = 1500;

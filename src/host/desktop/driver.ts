@@ -1,7 +1,7 @@
 /** The daemon's end of the driver. One process serves all the tasks on a display, and goes when it is idle. */
 import { Refusal } from "../../../sync/refusal";
-import type { Variables } from "../home/home";
 import { commandFor } from "../os/helper-process";
+import type { Variables } from "../os/variables";
 import type { Answer, Calls } from "./child";
 
 const IDLE_MS = 60_000;

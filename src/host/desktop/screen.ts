@@ -5,7 +5,7 @@ import type { Platform } from "../../../sync/ports";
 import type { Screen, Upload } from "../../task/messages/screen";
 import type { Attachment } from "../../task/records";
 import { method } from "../api/method";
-import type { Variables } from "../home/home";
+import type { Variables } from "../os/variables";
 import { displayOf, lockDisplay } from "./display";
 import { drive } from "./driver";
 import type { Terminal } from "./system";

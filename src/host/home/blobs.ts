@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { type FileHandle, mkdir, open, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Blobs } from "../../../sync/ports";
-import { isMissing } from "../os/errno";
+import { isMissing } from "../os/fs";
 
 /** Only the daemon that holds the home may call this: it clears away what a crash left half written. */
 export function fileBlobs(folder: string): Blobs {

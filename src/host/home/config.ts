@@ -4,7 +4,7 @@ import { parse, TomlError } from "smol-toml";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { Boundary } from "../../task/records";
-import { isMissing } from "../os/errno";
+import { isMissing } from "../os/fs";
 
 const maybe = z.optional;
 const FullPath = z.string().check(z.regex(/^~?\//, "must start with / or ~/"));

@@ -3,8 +3,7 @@ import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync } from "n
 import { join, resolve } from "node:path";
 import envPaths from "env-paths";
 import { messageOf, Refusal } from "../../../sync/refusal";
-
-export type Variables = Readonly<Record<string, string | undefined>>;
+import type { Variables } from "../os/variables";
 
 /** A Unix socket's path must fit in 104 bytes on macOS. */
 const MAX_SOCKET_BYTES = 100;

@@ -7,7 +7,7 @@ import { DeviceName, type Identity, identityFrom } from "../../../sync/identity"
 import { Hash } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
 import { nodeCrypto } from "../os/crypto";
-import type { Variables } from "./home";
+import type { Variables } from "../os/variables";
 
 /** `former` holds the public keys that this device had before it was revoked and paired again. */
 const KeyFile = z.object({ name: DeviceName, secret: Hash, former: z.array(Hash) });

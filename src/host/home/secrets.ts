@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { isSecretPath } from "../../task/policy/paths";
 import { type Masker, secretsIn } from "../../task/policy/secrets";
-import { namesIn, statOf, textOf } from "../sandbox/disk";
+import { tryLstat, tryReaddir, tryReadText } from "../os/fs";
 
 const MAX_ENV_FILE_BYTES = 1024 * 1024;
 
@@ -12,8 +12,8 @@ export const learnSecrets = (masker: Masker, text: string): void => masker.learn
 
 /** Learns the values in a workspace's own `.env` files. They are held in memory only, so a restart forgets them. */
 export function learnWorkspace(masker: Masker, workspace: string): void {
-  for (const name of namesIn(workspace).filter((name) => name.startsWith(".env") && isSecretPath(name))) {
+  for (const name of tryReaddir(workspace).filter((name) => name.startsWith(".env") && isSecretPath(name))) {
     const path = join(workspace, name);
-    if ((statOf(path)?.size ?? 0) <= MAX_ENV_FILE_BYTES) learnSecrets(masker, textOf(path) ?? "");
+    if ((tryLstat(path)?.size ?? 0) <= MAX_ENV_FILE_BYTES) learnSecrets(masker, tryReadText(path) ?? "");
   }
 }

@@ -1,5 +1,6 @@
 import type { Masker } from "../../task/policy/secrets";
-import type { Home, Variables } from "./home";
+import type { Variables } from "../os/variables";
+import type { Home } from "./home";
 
 /** Where a task's tools work, and with what. */
 export interface ToolContext {

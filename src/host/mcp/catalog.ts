@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import * as z from "zod/mini";
 import type { Home } from "../home/home";
 import { nodeCrypto } from "../os/crypto";
-import { ifThere } from "../sandbox/disk";
+import { ifAccessible } from "../os/fs";
 import type { Setting } from "./settings";
 
 const FRESH_MS = 24 * 3_600_000;
@@ -59,7 +59,7 @@ export class Catalog {
     const { address } = this.setting;
     if (address.transport !== "stdio") return "";
     const { command, args, cwd = dirname(this.path) } = address;
-    const files = [command, ...args].map((word) => ifThere(() => statSync(resolve(cwd, word))));
+    const files = [command, ...args].map((word) => ifAccessible(() => statSync(resolve(cwd, word))));
     return files.map((stats) => (stats?.isFile() ? `${stats.size}@${stats.mtimeMs}` : "")).join();
   }
 }

@@ -1,7 +1,8 @@
 /** Tries each server that is set up, for `baton mcp` and `baton doctor`. */
 import { Masker, secretsIn } from "../../task/policy/secrets";
 import { readConfig } from "../home/config";
-import { homeOf, makeHome, type Variables } from "../home/home";
+import { homeOf, makeHome } from "../home/home";
+import type { Variables } from "../os/variables";
 import { toolNameOf } from "./names";
 import { Server } from "./server";
 import { readSettings } from "./settings";

@@ -10,7 +10,7 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { nodeCrypto } from "../os/crypto";
-import { codeOf } from "../os/errno";
+import { codeOf } from "../os/fs";
 import type { Definition, Listing } from "./catalog";
 import { MAX_MESSAGE_BYTES } from "./pipes";
 import type { Setting } from "./settings";

@@ -5,8 +5,9 @@ import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { isSecretName, Masker, secretsIn } from "../../task/policy/secrets";
 import type { Config } from "../home/config";
-import type { Home, Variables } from "../home/home";
-import { isMissing } from "../os/errno";
+import type { Home } from "../home/home";
+import { isMissing } from "../os/fs";
+import type { Variables } from "../os/variables";
 
 const CALL_MS = 60_000;
 /** Programs differ on the unit of `timeout`. Nobody means under a second, or, as a rule, over 16 minutes. */

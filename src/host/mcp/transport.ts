@@ -8,7 +8,7 @@ import { Refusal } from "../../../sync/refusal";
 import { modelKeyNames } from "../../agent/models";
 import { readConfig } from "../home/config";
 import type { ToolContext } from "../home/tool-context";
-import { ifThere } from "../sandbox/disk";
+import { ifAccessible } from "../os/fs";
 import { withoutSecrets } from "../shell/environment";
 import { guarded } from "../shell/reaper";
 import { type Listener, MAX_MESSAGE_BYTES, Pipes } from "./pipes";
@@ -43,7 +43,7 @@ function program(
   // npx, python and their like run what they find in the current folder, so by default that is not the workspace.
   const cwd = address.cwd ?? join(home.mcp, "folder");
   if (!address.cwd) mkdirSync(cwd, { recursive: true, mode: 0o700 });
-  if (!ifThere(() => statSync(cwd))?.isDirectory()) throw new Refusal(`its cwd, ${cwd}, is not a folder`);
+  if (!ifAccessible(() => statSync(cwd))?.isDirectory()) throw new Refusal(`its cwd, ${cwd}, is not a folder`);
   const own = { ...withoutSecrets(variables, modelKeyNames(readConfig(home.config).providers)), ...address.env };
   const path = Bun.which(address.command, { PATH: own.PATH ?? "", cwd });
   if (!path) throw new Refusal(`there is no program called "${address.command}". Install it, or give its full path`);

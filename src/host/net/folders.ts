@@ -5,7 +5,7 @@ import * as z from "zod/mini";
 import type { Store } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
-import { codeOf, isMissing } from "../os/errno";
+import { codeOf, isMissing } from "../os/fs";
 
 const turns = new Turns();
 

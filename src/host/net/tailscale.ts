@@ -1,7 +1,7 @@
 /** `tailscale serve`: a lasting HTTPS address, inside the user's tailnet, for a loopback port. */
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
-import type { Variables } from "../home/home";
+import type { Variables } from "../os/variables";
 import { LOOPBACK, urlOf } from "./address";
 
 /** Where HTTPS is not yet enabled for the tailnet, `serve` prints how to enable it and then waits. */

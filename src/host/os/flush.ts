@@ -2,7 +2,7 @@
 import { constants } from "node:fs";
 import { open } from "node:fs/promises";
 import { Refusal } from "../../../sync/refusal";
-import { hasCode } from "../workspace/disk";
+import { hasCode } from "./fs";
 
 /** Past this many, one flush of the whole file system is quicker than one for each. */
 const MAX_SINGLE_FLUSHES = 64;

@@ -2,8 +2,8 @@
 import { delimiter, isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { isWithin } from "../../task/policy/paths";
-import type { Variables } from "../home/home";
-import { permits, realOf } from "../sandbox/disk";
+import { canAccess, tryRealpath } from "./fs";
+import type { Variables } from "./variables";
 
 const SYSTEM_FOLDERS = ["/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin"];
 
@@ -18,12 +18,12 @@ export const pathFolders = (variables: Variables): string[] =>
 export function findProgram(name: string, { variables, workspace }: Search): string | undefined {
   const isOwn = (path: string) => workspace !== undefined && isWithin(workspace, path);
   for (const folder of [...SYSTEM_FOLDERS, ...pathFolders(variables)]) {
-    const real = realOf(folder);
+    const real = tryRealpath(folder);
     if (!real || real.includes("/node_modules/")) continue;
     // The last name stays as it is, since one program may serve under several.
     const path = join(real, name);
-    const target = realOf(path);
-    if (target && !isOwn(path) && !isOwn(target) && permits(path)) return path;
+    const target = tryRealpath(path);
+    if (target && !isOwn(path) && !isOwn(target) && canAccess(path)) return path;
   }
   return undefined;
 }

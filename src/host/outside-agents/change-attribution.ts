@@ -8,10 +8,10 @@ import { type Change, canWrite, listChanges } from "../../task/changes";
 import { isWithin } from "../../task/policy/paths";
 import type { Changes } from "../../task/records";
 import type { ToolContext } from "../home/tool-context";
+import { realPathOf } from "../os/fs";
 import { undoneMessage } from "../sandbox/blocked";
 import type { Confined } from "../shell/shell";
 import { type Tracker, tracker } from "../undo/tracker";
-import { realPathOf } from "../workspace/disk";
 import { boundaryOf } from "./need";
 import type { Report } from "./report";
 

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { isWithin } from "../../task/policy/paths";
 import type { ToolContext } from "../home/tool-context";
-import { lineage, permits, realOf, statOf, textOf } from "../sandbox/disk";
+import { canAccess, pathAndParents, tryLstat, tryReadText, tryRealpath } from "../os/fs";
 import { userHomeOf } from "../tools/command-files";
 import type { Installed } from "./installed";
 
@@ -12,12 +12,12 @@ const SCRIPT = /\.([cm]?[jt]s|py|rb|sh|jar)$/;
 
 /** A script's interpreter, and for a shell script the programs that it names in full, or from its own folder. */
 function startedBy(script: string): string[] {
-  const text = ((statOf(script)?.size ?? 0) <= MAX_WRAPPER_BYTES && textOf(script)) || "";
+  const text = ((tryLstat(script)?.size ?? 0) <= MAX_WRAPPER_BYTES && tryReadText(script)) || "";
   const [first = ""] = /^#!.*/.exec(text) ?? [];
   const words = (/\b(ba|z|da)?sh\b/.test(first) ? text : first).matchAll(/["'](\/[^"'\n]+)["']|\/[^\s"';)]+/g);
   return [...words]
     .flatMap(([word, path = word]) => [path, join(dirname(script), path)])
-    .filter((path) => statOf(realOf(path) ?? path)?.isFile() && (SCRIPT.test(path) || permits(path)));
+    .filter((path) => tryLstat(tryRealpath(path) ?? path)?.isFile() && (SCRIPT.test(path) || canAccess(path)));
 }
 
 /** Its program, the files that this starts or is given, and the packages that those load. */
@@ -26,14 +26,14 @@ export function codeOf({ program, args }: Installed, place: ToolContext): string
   // A task can change the workspace's scripts and links, which must not widen what the next one sees.
   const outside = (paths: string[]) =>
     paths
-      .flatMap((path) => (!isWithin(workspace, path) && realOf(path)) || [])
+      .flatMap((path) => (!isWithin(workspace, path) && tryRealpath(path)) || [])
       .filter((real) => !isWithin(workspace, real));
-  const named = [program, ...args.filter(isAbsolute)].flatMap((path) => realOf(path) ?? []);
+  const named = [program, ...args.filter(isAbsolute)].flatMap((path) => tryRealpath(path) ?? []);
   const files = [...named, ...outside(outside([program]).flatMap(startedBy))];
   const around = files.flatMap((file) => {
-    const folders = lineage(dirname(file));
+    const folders = pathAndParents(dirname(file));
     const own = folders.find((folder) => existsSync(join(folder, "package.json")));
-    const packages = folders.flatMap((folder) => realOf(join(folder, "node_modules")) ?? []);
+    const packages = folders.flatMap((folder) => tryRealpath(join(folder, "node_modules")) ?? []);
     return [file, ...(own ? [own] : []), ...packages];
   });
   const isTooWide = (path: string) => [userHomeOf(place), workspace, "/tmp"].some((wide) => isWithin(path, wide));

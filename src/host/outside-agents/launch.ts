@@ -5,10 +5,10 @@ import type { StepContext } from "../../agent/ports";
 import type { Outsider } from "../../task/outside-agent";
 import { isWithin } from "../../task/policy/paths";
 import { secretsIn } from "../../task/policy/secrets";
-import type { Variables } from "../home/home";
 import type { ToolContext } from "../home/tool-context";
+import { pathAndParents, tryReadText, tryRealpath } from "../os/fs";
 import { needProgram } from "../os/programs";
-import { lineage, realOf, textOf } from "../sandbox/disk";
+import type { Variables } from "../os/variables";
 import type { Ended, PrivateHome, Served, Shell } from "../shell/shell";
 import { bytesOf, userHomeOf } from "../tools/command-files";
 import { codeOf } from "./install-folders";
@@ -36,7 +36,7 @@ function belongingsOf({ preset }: Installed, place: ToolContext): Belonging[] {
   const home = userHomeOf(place);
   return (preset?.folders ?? []).flatMap(({ usual, variable = "", settings = [], login = [] }) =>
     [...settings, ...login].flatMap((entry): Belonging[] => {
-      const real = realOf(join(place.variables[variable] || join(home, usual), entry));
+      const real = tryRealpath(join(place.variables[variable] || join(home, usual), entry));
       const is = real && statSync(real).isDirectory() ? "folder" : login.includes(entry) ? "login" : "file";
       return real ? [{ name: join(usual, entry), real, is }] : [];
     }),
@@ -76,12 +76,12 @@ export function launchOf(
   const belongings = belongingsOf(agent, place);
   const values = [...CERTIFICATES, ...(preset?.pointers ?? [])].flatMap((name) => place.variables[name] || []);
   const pointed = values.flatMap(
-    (path) => (isAbsolute(path) && !isWithin(place.workspace, path) && realOf(path)) || [],
+    (path) => (isAbsolute(path) && !isWithin(place.workspace, path) && tryRealpath(path)) || [],
   );
   const contentsOf = (kind: Belonging["is"]) =>
     belongings.map(({ real, is }) => (is === kind && bytesOf(real)?.toString()) || "").join("\n");
   // Only what the agent cannot rewrite may name a secret.
-  const settings = [contentsOf("file"), ...pointed.map(textOf), ...values].join("\n");
+  const settings = [contentsOf("file"), ...pointed.map(tryReadText), ...values].join("\n");
   const keys = { ...keysOf(agent, given.variables, settings), ...place.credentials, ...own.env };
   const written = [...`${settings}\n${contentsOf("login")}`.matchAll(SECRET_FIELD)].flatMap(([, value = ""]) =>
     /\d/.test(value) ? value : [],
@@ -94,7 +94,7 @@ export function launchOf(
     furnish(home, belongings, preset?.confined?.files ?? {});
     // A sandbox shows this folder only if it is there at the start, and attachments can come later.
     mkdirSync(join(place.home.task(place.task), "attachments"), { recursive: true });
-    const real = (paths: string[]) => paths.flatMap((path) => realOf(path) ?? []);
+    const real = (paths: string[]) => paths.flatMap((path) => tryRealpath(path) ?? []);
     const folders = belongings.filter(({ is }) => is === "folder").map(({ real }) => real);
     const open = [
       ...[...codeOf(agent, place), ...folders, ...pointed, ...real(own.read)].map((path) => ({ path, write: false })),
@@ -106,7 +106,9 @@ export function launchOf(
     const start = [needProgram("env", place), `HOME=${home.inside}`, visible(program, place)];
     const argv = [...start, ...(preset?.confined?.args ?? []), ...args];
     const { scribbles } = preset ?? {};
-    const drafts = scribbles ? [...pointed, ...real(lineage(place.workspace).map((top) => join(top, scribbles)))] : [];
+    const drafts = scribbles
+      ? [...pointed, ...real(pathAndParents(place.workspace).map((top) => join(top, scribbles)))]
+      : [];
     const confinement = { sandbox: true, write: reach === "write", network: true, open, drafts } as const;
     return shell.serve({ argv, variables, input, onConfined }, confinement, execution);
   }
@@ -122,4 +124,4 @@ export function launchOf(
 
 /** A version manager's link goes by its own name. But a link that is not on the PATH is out of the sandbox's sight. */
 const visible = (program: string, { variables }: ToolContext): string =>
-  variables.PATH?.split(":").includes(dirname(program)) ? program : (realOf(program) ?? program);
+  variables.PATH?.split(":").includes(dirname(program)) ? program : (tryRealpath(program) ?? program);

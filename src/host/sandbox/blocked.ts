@@ -1,7 +1,7 @@
 /** Tells the model when the sandbox is the likely reason that a command failed, and how to ask for more. */
 import { basename } from "node:path";
 import { isWithin } from "../../task/policy/paths";
-import { lineage, statOf } from "./disk";
+import { pathAndParents, tryLstat } from "../os/fs";
 import type { Confinement, Layout } from "./layout";
 
 /** How much of the end of a command's output is searched for the reason. */
@@ -60,10 +60,10 @@ export function explain(command: string, output: string, reach: Confinement, { r
 
   const access = new Map(rules);
   const isOutOfSight = (path: string) =>
-    ["hide", "scratch", undefined].includes(access.get(lineage(path).find((outer) => access.has(outer)) ?? ""));
+    ["hide", "scratch", undefined].includes(access.get(pathAndParents(path).find((outer) => access.has(outer)) ?? ""));
   const complaints = output.split("\n").filter((line) => NOT_THERE.test(line));
   const paths = complaints.flatMap((line) => line.match(/(?<![\w.])(\/[^\s'"`:,()/]+)+/g) ?? []);
-  const unseen = paths.slice(0, MAX_PATHS_CHECKED).find((path) => isOutOfSight(path) && statOf(path));
+  const unseen = paths.slice(0, MAX_PATHS_CHECKED).find((path) => isOutOfSight(path) && tryLstat(path));
   if (unseen && isWithin("/tmp", unseen) && command.includes(unseen))
     return `The sandbox has a /tmp of its own, and does not show ${unseen}, which is outside the workspace. See it with the read tool, and keep scripts in the workspace.`;
   if (unseen) return `The sandbox does not show ${unseen}, which is outside the workspace. ${ASK_BY_NAME}`;

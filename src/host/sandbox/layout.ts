@@ -3,10 +3,11 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { isSecretPath, isWithin, RUNS_LATER, runsLater } from "../../task/policy/paths";
+import { followDotGit, isGenuine, type Repository } from "../git/repository";
 import type { ToolContext } from "../home/tool-context";
+import { ifAccessible, pathAndParents, tryLstat, tryReaddir, tryReadlink, tryRealpath } from "../os/fs";
 import type { Reach } from "../shell/shell";
-import { ifThere, lineage, linkOf, namesIn, realOf, statOf } from "./disk";
-import { controlsOf, type Repository, repositoryAt } from "./guard/git-controls";
+import { controlsOf } from "./guard/git-controls";
 import { disarm } from "./guard/quarantine-new";
 import { type Find, WorkspaceScan } from "./guard/scan";
 import { findToolchains, type Toolchains } from "./toolchains";
@@ -52,7 +53,7 @@ class Rules {
   constructor(private readonly open: Confinement["open"]) {}
 
   at(path: string): Access | undefined {
-    return this.all.get(lineage(path).find((outer) => this.all.has(outer)) ?? "");
+    return this.all.get(pathAndParents(path).find((outer) => this.all.has(outer)) ?? "");
   }
 
   shows(path: string): boolean {
@@ -61,7 +62,7 @@ class Rules {
 
   /** A path with a rule of its own cannot be renamed, so this stops a guarded path being swapped from above. */
   pin(folder: string): void {
-    for (const outer of lineage(folder)) if (this.at(outer) === "write") this.all.set(outer, "write");
+    for (const outer of pathAndParents(folder)) if (this.at(outer) === "write") this.all.set(outer, "write");
   }
 
   /** Opening a folder does not open the secrets in it, unless it was opened as a place of secrets. */
@@ -74,7 +75,7 @@ class Rules {
   /** Also bars a path that does not exist, and holds a link along with what it points to. */
   keep(path: string): void {
     if (this.opening(path)?.write || this.open.some((open) => open.write && isWithin(path, open.path))) return;
-    const real = realOf(path);
+    const real = tryRealpath(path);
     if (real !== path) this.fix(path);
     if (!real || this.at(real) !== "write") return;
     this.all.set(real, "read");
@@ -83,19 +84,19 @@ class Rules {
 
   fix(path: string): void {
     if (this.at(path) !== "write" || this.opening(path)?.write) return;
-    this.fixtures.push({ path, link: linkOf(path) });
-    this.pin(lineage(dirname(path)).find((outer) => realOf(outer) === outer) ?? "/");
+    this.fixtures.push({ path, link: tryReadlink(path) });
+    this.pin(pathAndParents(dirname(path)).find((outer) => tryRealpath(outer) === outer) ?? "/");
   }
 
   draft(folder: string): void {
-    if (this.at(folder) !== "read" || realOf(folder) !== folder || !statOf(folder)?.isDirectory()) return;
+    if (this.at(folder) !== "read" || tryRealpath(folder) !== folder || !tryLstat(folder)?.isDirectory()) return;
     this.all.set(folder, "draft");
-    for (const path of namesIn(folder).map((name) => join(folder, name)))
-      if (!this.all.has(path) && !linkOf(path)) this.all.set(path, "read");
+    for (const path of tryReaddir(folder).map((name) => join(folder, name)))
+      if (!this.all.has(path) && !tryReadlink(path)) this.all.set(path, "read");
   }
 
   hide(path: string): void {
-    const real = realOf(path);
+    const real = tryRealpath(path);
     if (!real || !this.shows(real)) return;
     const opened = this.opening(real) ?? this.opening(path);
     if (!opened) this.all.set(real, "hide");
@@ -115,14 +116,14 @@ export class Planner {
     const { workspace, home } = place;
     this.toolchains = findToolchains(place.variables, workspace);
     this.own = [home.root, dirname(home.config), home.config, dirname(home.socket)].flatMap(
-      (path) => realOf(path) ?? [],
+      (path) => tryRealpath(path) ?? [],
     );
-    const inner = [home.blobs, dirname(home.task(place.task))].flatMap((path) => realOf(path) ?? []);
+    const inner = [home.blobs, dirname(home.task(place.task))].flatMap((path) => tryRealpath(path) ?? []);
     if (workspace === "/" || this.own.includes(workspace) || inner.some((path) => isWithin(path, workspace)))
       throw new Refusal(`Commands cannot be sandboxed in ${workspace}. Start the task in a project's folder.`);
-    const tops = lineage(workspace).filter((top) => top === workspace || !this.isShared(top));
-    const nearest = tops.map(repositoryAt).find(Boolean);
-    this.enclosing = nearest?.genuine && !this.isOwn(nearest.common) ? nearest : undefined;
+    const tops = pathAndParents(workspace).filter((top) => top === workspace || !this.isShared(top));
+    const nearest = tops.map(followDotGit).find(Boolean);
+    this.enclosing = nearest && isGenuine(nearest) && !this.isOwn(nearest.commonDir) ? nearest : undefined;
     this.survey = this.surveyOf(this.enclosing?.top ?? workspace);
   }
 
@@ -132,7 +133,7 @@ export class Planner {
 
   /** Whether more than one project lives in this folder. */
   private isShared(folder: string): boolean {
-    const managed = realOf(this.place.home.workspaces);
+    const managed = tryRealpath(this.place.home.workspaces);
     const isAboveManaged = managed && isWithin(managed, this.place.workspace) && isWithin(folder, managed);
     return isAboveManaged || [this.toolchains.home, ...SCRATCH].some((shared) => isWithin(folder, shared));
   }
@@ -157,7 +158,7 @@ export class Planner {
     for (const path of toolchains.readable) rules.all.set(path, "read");
     for (const { path } of toolchains.caches) rules.all.set(path, "cache");
     const unchanging = new Set(rules.all.keys());
-    if (enclosing) rules.all.set(enclosing.top, "read").set(enclosing.common, access);
+    if (enclosing) rules.all.set(enclosing.top, "read").set(enclosing.commonDir, access);
     rules.all.set(workspace, access);
     unchanging.delete(workspace);
 
@@ -169,7 +170,7 @@ export class Planner {
     const finds = own.filter(({ is, path }) => is !== "socket" || sockets.has(path) || this.isShared(workspace));
     const grantOpened = () => {
       const wanted = open.filter(({ path, write }) => (write ? rules.at(path) !== "write" : !rules.shows(path)));
-      const present = wanted.filter(({ path }) => realOf(path) === path);
+      const present = wanted.filter(({ path }) => tryRealpath(path) === path);
       for (const { path, write } of present) rules.all.set(path, write ? "write" : "read");
       return present;
     };
@@ -180,18 +181,18 @@ export class Planner {
     // What was opened may lie in a folder that has just been hidden.
     this.guard(rules, await surveyAll(grantOpened()));
 
-    const repositories = repositoriesAmong(finds).filter(({ common }) => rules.shows(common));
+    const repositories = repositoriesAmong(finds).filter(({ commonDir }) => rules.shows(commonDir));
     for (const repository of repositories) this.guardRepository(rules, repository, ahead);
     if (isWithin(workspace, toolchains.home))
       for (const name of HOME_START_UP)
-        if (!statOf(join(toolchains.home, name))) rules.fix(join(toolchains.home, name));
+        if (!tryLstat(join(toolchains.home, name))) rules.fix(join(toolchains.home, name));
     for (const path of toolchains.rootOnly) rules.hide(path);
     for (const path of this.own.filter((path) => rules.shows(path))) {
       rules.all.set(path, "hide");
       rules.pin(dirname(path));
     }
     for (const path of reach.drafts ?? []) rules.draft(path);
-    const attachments = realOf(join(home.task(task), "attachments"));
+    const attachments = tryRealpath(join(home.task(task), "attachments"));
     if (attachments) rules.all.set(attachments, "read");
 
     const sorted = [...rules.all].sort(([a], [b]) => a.length - b.length);
@@ -208,12 +209,12 @@ export class Planner {
   async disarm({ repositories, isGain }: Sighting, { write, open }: Confinement): Promise<string[]> {
     if (!write) return [];
     const finds = await this.survey.finds();
-    const isNew = (folder: string) => !repositories.some(({ common }) => common === folder);
+    const isNew = (folder: string) => !repositories.some(({ commonDir }) => commonDir === folder);
     const isInside = (path: string) => isWithin(this.place.workspace, path) && !this.isOwn(path);
     const isApproved = (path: string) =>
       open.some((each) => each.write && (isWithin(each.path, path) || isWithin(path, each.path)));
-    const gitFolders = repositoriesAmong(finds).flatMap(({ common }) =>
-      isNew(common) && isInside(common) ? common : [],
+    const gitFolders = repositoriesAmong(finds).flatMap(({ commonDir }) =>
+      isNew(commonDir) && isInside(commonDir) ? commonDir : [],
     );
     const settings = finds.filter(isGain).flatMap(({ path }) => (isInside(path) ? path : []));
     return disarm({ gitFolders, settings }, isApproved);
@@ -221,13 +222,13 @@ export class Planner {
 
   private guard(rules: Rules, finds: Find[]): void {
     for (const { path, is } of finds) {
-      if (is === "later" || is === "store" || (is === "git" && !statOf(path)?.isDirectory())) rules.keep(path);
+      if (is === "later" || is === "store" || (is === "git" && !tryLstat(path)?.isDirectory())) rules.keep(path);
       else if (is === "private") {
-        if (linkOf(path)) rules.fix(path);
-        if (!this.toolchains.readable.includes(realOf(path) ?? path)) rules.hide(path);
+        if (tryReadlink(path)) rules.fix(path);
+        if (!this.toolchains.readable.includes(tryRealpath(path) ?? path)) rules.hide(path);
       } else if (is !== "git") {
-        const real = realOf(path);
-        if (real && !statOf(real)?.isDirectory()) rules.hide(path);
+        const real = tryRealpath(path);
+        if (real && !tryLstat(real)?.isDirectory()) rules.hide(path);
         // Some files are secret only because of the folder that they are in.
         if (is === "secret" && !isSecretPath(basename(path))) rules.pin(dirname(path));
       }
@@ -237,8 +238,8 @@ export class Planner {
   private guardRepository(rules: Rules, repository: Repository, ahead: boolean): void {
     const { kept, needed, barred } = controlsOf(repository, this.toolchains.home);
     for (const { path, folder } of ahead ? [] : needed) {
-      if (rules.at(path) !== "write" || statOf(path) || realOf(dirname(path)) !== dirname(path)) continue;
-      ifThere(() => (folder ? mkdirSync(path) : writeFileSync(path, "", { flag: "wx" })));
+      if (rules.at(path) !== "write" || tryLstat(path) || tryRealpath(dirname(path)) !== dirname(path)) continue;
+      ifAccessible(() => (folder ? mkdirSync(path) : writeFileSync(path, "", { flag: "wx" })));
     }
     // Hooks kept at the top of the working tree would make all of it read-only.
     for (const path of kept) if (relative(path, repository.top) !== "") rules.keep(path);
@@ -247,10 +248,10 @@ export class Planner {
 }
 
 const repositoriesAmong = (finds: Find[]): Repository[] =>
-  finds.flatMap(({ is, path }) => (is === "git" && repositoryAt(dirname(path))) || []);
+  finds.flatMap(({ is, path }) => (is === "git" && followDotGit(dirname(path))) || []);
 
 /** A mount is lost when something outside replaces the file under it. */
 function versionOf(path: string): string {
-  const stats = statOf(path);
+  const stats = tryLstat(path);
   return `${stats?.ino} ${stats?.isDirectory() ? stats.birthtimeMs : stats?.ctimeMs}`;
 }

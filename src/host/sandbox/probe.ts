@@ -1,8 +1,8 @@
 /** Whether this machine has a sandbox that works, and if not, how to get one. */
 
+import { tryReadText } from "../os/fs";
 import { findProgram, type Search } from "../os/programs";
 import type { Verdict } from "./backend";
-import { textOf } from "./disk";
 import { NAMESPACES } from "./linux/namespace";
 
 export const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
@@ -38,7 +38,7 @@ function probeLinux(search: Search): Verdict {
     return { name: null, advice: `The sandbox needs bwrap and nsenter. Install them with ${INSTALL}. ${RESTART}` };
   const complaint = complaintOf(trialOf(bwrap));
   if (!complaint) return { name: "bubblewrap" };
-  if (textOf("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")?.trim() === "1")
+  if (tryReadText("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")?.trim() === "1")
     return { name: null, advice: appArmorAdvice(bwrap) };
   return {
     name: null,

@@ -1,8 +1,8 @@
 /** The user's settings that ordinary work depends on, copied for the sandbox's home without their credentials. */
 import { join } from "node:path";
+import { tryLstat, tryReadText } from "../os/fs";
 import { findProgram, type Search } from "../os/programs";
 import type { Environment } from "../shell/environment";
-import { statOf, textOf } from "./disk";
 
 const GIT_SETTING =
   /^(user\.(name|email)|core\.(autocrlf|eol|safecrlf|quotepath)|init\.defaultbranch|safe\.directory|(alias|pull|push|merge|rebase|filter\.lfs)\.[\w-]+)$/;
@@ -15,7 +15,7 @@ const URL_LOGIN = /(?<=:\/\/)[^/@\s]+@/g;
 async function gitSettings(search: Search, home: string, env: Environment): Promise<Map<string, string>> {
   const git = findProgram("git", search);
   const files = [env.GIT_CONFIG_GLOBAL, join(home, ".gitconfig"), join(home, ".config/git/config")];
-  if (!git || !files.some((file) => file && statOf(file))) return new Map();
+  if (!git || !files.some((file) => file && tryLstat(file))) return new Map();
   const listing = Bun.spawn([git, "config", "--global", "--includes", "--list", "--null"], {
     cwd: search.workspace,
     env: { HOME: home, GIT_CONFIG_GLOBAL: env.GIT_CONFIG_GLOBAL, XDG_CONFIG_HOME: env.XDG_CONFIG_HOME },
@@ -36,10 +36,10 @@ export async function homeSettings(search: Search, home: string, env: Environmen
   const ignored = git.get("core.excludesfile")?.replace(/^~/, home) ?? join(home, ".config/git/ignore");
   const files = new Map([
     [".gitconfig", gitConfig.join("")],
-    [".config/git/ignore", textOf(ignored) ?? ""],
+    [".config/git/ignore", tryReadText(ignored) ?? ""],
   ]);
   for (const name of REGISTRY_FILES) {
-    const lines = textOf(join(home, name))?.split(/\r?\n/);
+    const lines = tryReadText(join(home, name))?.split(/\r?\n/);
     if (lines) files.set(name, `${lines.filter((line) => REGISTRY_LINE.test(line)).join("\n")}\n`);
   }
   return new Map([...files].map(([name, text]) => [name, text.replace(URL_LOGIN, "")]));

@@ -7,6 +7,7 @@ import type { StepContext } from "../../agent/ports";
 import { isWithin } from "../../task/policy/paths";
 import { readConfig } from "../home/config";
 import type { ToolContext } from "../home/tool-context";
+import { tryLstat, tryRealpath } from "../os/fs";
 import { needProgram } from "../os/programs";
 import { bashCommand, type Running } from "../shell/bash-worker";
 import { confined, type Environment, UNATTENDED, whole, withoutSecrets } from "../shell/environment";
@@ -16,7 +17,6 @@ import { type Kind, Pool } from "../shell/worker-pool";
 import { JobRunner, windowsBash } from "../windows/job-worker";
 import type { Backend, Verdict } from "./backend";
 import { ASK_HOST, EVIDENCE_CHARS, explain, showsBlock, undoneMessage } from "./blocked";
-import { realOf, statOf } from "./disk";
 import { type Confinement, type Layout, Planner } from "./layout";
 import { Bubblewrap } from "./linux/bubblewrap";
 import { foreignPorts, offlinePorts } from "./linux/servers";
@@ -138,7 +138,7 @@ export class TaskShell implements Shell {
   ): Promise<T> {
     const { workspace } = this.place;
     checkArguments(argv);
-    if (!statOf(workspace)?.isDirectory())
+    if (!tryLstat(workspace)?.isDirectory())
       throw new Refusal(`The workspace ${workspace} is gone. Put it back, or start a task in another folder.`);
     const stop = new AbortController();
     const signal = AbortSignal.any([stop.signal, execution.signal]);
@@ -224,7 +224,7 @@ export class TaskShell implements Shell {
       return blocked ? { ...ended, blocked } : ended;
     } finally {
       for (const { path, changedMs } of made)
-        if (statOf(path)?.mtimeMs === changedMs && !statOf(path)?.size) unlinkSync(path);
+        if (tryLstat(path)?.mtimeMs === changedMs && !tryLstat(path)?.size) unlinkSync(path);
     }
   }
 
@@ -232,15 +232,15 @@ export class TaskShell implements Shell {
   private makeOpenedFiles({ open }: Confinement, planner: Planner): { path: string; changedMs: number }[] {
     const missing = open
       .filter(
-        ({ path, write }) => write && !isWithin(this.place.workspace, path) && !planner.isOwn(path) && !statOf(path),
+        ({ path, write }) => write && !isWithin(this.place.workspace, path) && !planner.isOwn(path) && !tryLstat(path),
       )
       .map(({ path }) => path);
-    const homeless = missing.find((path) => realOf(dirname(path)) !== dirname(path));
+    const homeless = missing.find((path) => tryRealpath(dirname(path)) !== dirname(path));
     if (homeless)
       throw new Refusal(`The sandbox cannot make the folder for ${homeless}. Run the command with \`host: true\`.`);
     return [...new Set(missing)].map((path) => {
       writeFileSync(path, "", { flag: "wx" });
-      return { path, changedMs: statOf(path)?.mtimeMs ?? 0 };
+      return { path, changedMs: tryLstat(path)?.mtimeMs ?? 0 };
     });
   }
 }

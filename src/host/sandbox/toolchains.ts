@@ -2,9 +2,9 @@
 import { userInfo } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { isWithin } from "../../task/policy/paths";
-import type { Variables } from "../home/home";
+import { tryReaddir, tryRealpath } from "../os/fs";
 import { pathFolders } from "../os/programs";
-import { namesIn, realOf } from "./disk";
+import type { Variables } from "../os/variables";
 
 const words = (list: string) => list.trim().split(/\s+/);
 
@@ -49,12 +49,13 @@ export interface Toolchains {
 
 export function findToolchains(variables: Variables, workspace: string): Toolchains {
   const account = userInfo().homedir;
-  const home = [variables.HOME ?? account, account].map(realOf).find((path) => path && path !== "/") ?? "/tmp/home";
+  const home =
+    [variables.HOME ?? account, account].map(tryRealpath).find((path) => path && path !== "/") ?? "/tmp/home";
   const inHomes = (names: string[]) =>
     [...new Set([home, account])].flatMap((folder) => names.map((name) => join(folder, name)));
   const onPath = pathFolders(variables).flatMap((folder) => {
     const beside =
-      basename(folder) === "bin" ? namesIn(dirname(folder)).filter((name) => BESIDE_BIN.includes(name)) : [];
+      basename(folder) === "bin" ? tryReaddir(dirname(folder)).filter((name) => BESIDE_BIN.includes(name)) : [];
     return [join(folder, "."), ...beside.map((name) => join(dirname(folder), name))];
   });
   const named = TOOLCHAIN_VARIABLES.flatMap((name) => variables[name] ?? []).filter((path) => path.startsWith("/"));
@@ -63,12 +64,14 @@ export function findToolchains(variables: Variables, workspace: string): Toolcha
   const isProjects = (path: string) => isWithin(workspace, path) && !isWithin(workspace, home);
   const isTooWide = (path: string) => [home, account, "/tmp", "/run"].some((wide) => isWithin(path, wide));
   const found = [...new Set([...SYSTEM, ...inHomes(TOOLCHAINS), ...named, ...onPath])].flatMap((path) => {
-    const target = realOf(path);
+    const target = tryRealpath(path);
     return target && !isProjects(path) && !isProjects(target) && !isTooWide(target) ? { path, target } : [];
   });
   const targets = [...new Set(found.map(({ target }) => target))];
   const cachesOf = (names: string[], usefulReadOnly: boolean) =>
-    names.map((name) => join(home, name)).flatMap((path) => (realOf(path) === path ? { path, usefulReadOnly } : []));
+    names
+      .map((name) => join(home, name))
+      .flatMap((path) => (tryRealpath(path) === path ? { path, usefulReadOnly } : []));
   return {
     home,
     readable: targets.filter((path) => !targets.some((other) => other !== path && isWithin(other, path))),
@@ -76,6 +79,6 @@ export function findToolchains(variables: Variables, workspace: string): Toolcha
     caches: [...cachesOf(PACKAGE_STORES, true), ...cachesOf(DOWNLOAD_CACHES, false)].filter(
       ({ path }) => !isProjects(path),
     ),
-    rootOnly: process.getuid?.() === 0 ? ROOT_ONLY.flatMap((path) => realOf(path) ?? []) : [],
+    rootOnly: process.getuid?.() === 0 ? ROOT_ONLY.flatMap((path) => tryRealpath(path) ?? []) : [],
   };
 }

@@ -6,7 +6,7 @@ import { inhibitSleep } from "../daemon/inhibitor";
 import { displayOf } from "../desktop/display";
 import { drive } from "../desktop/driver";
 import { readConfig } from "../home/config";
-import type { Variables } from "../home/home";
+import type { Variables } from "../os/variables";
 import { needAgent } from "../outside-agents/installed";
 import { checkSandbox } from "../sandbox/probe";
 

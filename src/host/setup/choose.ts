@@ -5,7 +5,8 @@ import { endpointFor, NoModel, type Providers, UnknownProvider } from "../../age
 import type { Model } from "../../agent/ports";
 import type { Masker } from "../../task/policy/secrets";
 import type { Config } from "../home/config";
-import type { Home, Variables } from "../home/home";
+import type { Home } from "../home/home";
+import type { Variables } from "../os/variables";
 import { installedAgents } from "../outside-agents/installed";
 import { keyInKeychain, savedKeys } from "./saved-keys";
 

@@ -1,7 +1,7 @@
 /** What an Ollama on this computer has to offer. */
 import * as z from "zod/mini";
 import { addressFor, type Providers } from "../../agent/models/providers";
-import type { Variables } from "../home/home";
+import type { Variables } from "../os/variables";
 
 const ANSWER_MS = 2000;
 /** The newest ones are asked what they can do. */

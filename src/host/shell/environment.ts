@@ -1,6 +1,6 @@
 /** Which variables a command is given. */
 import { secretsIn } from "../../task/policy/secrets";
-import type { Variables } from "../home/home";
+import type { Variables } from "../os/variables";
 
 export type Environment = Record<string, string>;
 

@@ -3,9 +3,9 @@
  * closes. A stop and a crash of the daemon thus take the same path.
  */
 import { readFileSync } from "node:fs";
+import { ifAccessible } from "../os/fs";
 import { commandFor } from "../os/helper-process";
 import { needProgram, type Search } from "../os/programs";
-import { ifThere } from "../sandbox/disk";
 import { BashWorker, bashScript, workerCommand } from "./bash-worker";
 import type { Environment } from "./environment";
 import { type Launch, launchWith } from "./launcher";
@@ -40,7 +40,7 @@ wait
 end`;
 
 async function adopted(warden: number): Promise<number> {
-  const children = ifThere(() => readFileSync(`/proc/${warden}/task/${warden}/children`, "utf8"));
+  const children = ifAccessible(() => readFileSync(`/proc/${warden}/task/${warden}/children`, "utf8"));
   return children?.match(/\d+/g)?.length ?? 0;
 }
 

@@ -7,8 +7,8 @@ import { encodingOf } from "../../agent/files/content";
 import { type Browsing, type Entry, type Located, matching } from "../../agent/files/folder";
 import { isSecretPath } from "../../task/policy/paths";
 import type { ToolContext } from "../home/tool-context";
-import { ifThere } from "../sandbox/disk";
-import { isTimeToYield, readInto, yieldToLoop } from "../workspace/disk";
+import { isTimeToYield, yieldToLoop } from "../os/event-loop";
+import { ifAccessible, readInto } from "../os/fs";
 import type { Found } from "../workspace/walk";
 import { nameIn, offLimits } from "./locate";
 import { Opened } from "./safe-open";
@@ -50,7 +50,7 @@ export async function* browse(place: ToolContext, top: Located, options: Browsin
 
 /** Three system calls, and no check of where the path leads: what is read here is only ever a reason to pass it over. */
 function lacks(real: string, clue: RegExp, buffer: Buffer): boolean {
-  const size = ifThere(() => readInto(buffer, real, 0));
+  const size = ifAccessible(() => readInto(buffer, real, 0));
   if (size === undefined || size === buffer.length) return false;
   return encodingOf(buffer.subarray(0, size)) === "utf-8" && !clue.test(decoded(buffer.subarray(0, size)));
 }

@@ -6,8 +6,8 @@ import * as fs from "node:fs";
 import { basename, dirname } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import type { OpenFile } from "../../agent/files/folder";
-import { codeOf } from "../os/errno";
-import { isTimeToYield, yieldToLoop } from "../workspace/disk";
+import { isTimeToYield, yieldToLoop } from "../os/event-loop";
+import { codeOf } from "../os/fs";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = fs.constants;
 const LINUX = process.platform === "linux";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Manifest } from "../../agent/transfer/manifest";
 import { rebuild, type Sealed, type StoredManifest, seal, unseal } from "../../agent/transfer/stored-manifest";
 import { nodeCrypto } from "../os/crypto";
-import { writeWhole } from "../workspace/disk";
+import { writeAtomically } from "../os/fs";
 
 const REMEMBERED_LISTS = 4;
 const REMEMBERED_MS = 10 * 60_000;
@@ -52,7 +52,7 @@ export class ManifestStore {
     const file = join(this.folder, list.hash);
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     if (existsSync(file)) utimesSync(file, new Date(), new Date());
-    else writeWhole(file, bytes);
+    else writeAtomically(file, bytes);
     return remember(list);
   }
 }

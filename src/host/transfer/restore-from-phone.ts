@@ -3,9 +3,10 @@ import { constants, copyFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Manifest } from "../../agent/transfer/manifest";
 import type { StoredManifest } from "../../agent/transfer/stored-manifest";
+import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { onDisk } from "../os/file-names";
-import { isTimeToYield, yieldToLoop } from "../workspace/disk";
-import { look, same, statsOf } from "../workspace/version";
+import { lstatIfPresent } from "../os/fs";
+import { look, same } from "../workspace/version";
 
 export interface Patched {
   list: StoredManifest;
@@ -14,7 +15,7 @@ export interface Patched {
 }
 
 const isStored = (objects: string, { version }: Manifest["entries"][number]): boolean =>
-  version.kind !== "file" || statsOf(join(objects, version.hash))?.size === version.size;
+  version.kind !== "file" || lstatIfPresent(join(objects, version.hash))?.size === version.size;
 
 function narrowed(list: StoredManifest, entries: Manifest["entries"]): StoredManifest {
   const kept = new Set(entries.map(({ path }) => path));

@@ -12,8 +12,7 @@ import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Device } from "../../agent/device/device";
 import type { Home } from "../home/home";
-import { ifPresent } from "../workspace/disk";
-import { statsOf } from "../workspace/version";
+import { ifPresent, lstatIfPresent } from "../os/fs";
 import { ManifestStore } from "./manifest-store";
 
 /** How long a transfer that was cut can still be resumed. */
@@ -37,7 +36,7 @@ export async function sweepStaging(home: Home, { taskCache, key }: Device, now: 
   for (const task of ifPresent(() => readdirSync(dirname(home.task("any")))) ?? []) {
     const { incoming, mirror, outgoing } = stagingOf(home, task);
     for (const folder of [incoming, mirror, outgoing]) {
-      const stats = statsOf(join(folder, "objects")) ?? statsOf(folder);
+      const stats = lstatIfPresent(join(folder, "objects")) ?? lstatIfPresent(folder);
       if (!stats || now - stats.mtimeMs < RESUMABLE_MS) continue;
       await taskCache.with(task, async (held) => {
         if (!held.exists) return;

@@ -6,8 +6,8 @@ import { Hash } from "../../../sync/record";
 import { filesIn } from "../../agent/transfer/manifest";
 import type { Named } from "../../agent/transfer/source";
 import type { StoredManifest } from "../../agent/transfer/stored-manifest";
-import { textIn, writeWhole } from "../workspace/disk";
-import { same, statsOf } from "../workspace/version";
+import { lstatIfPresent, textIfPresent, writeAtomically } from "../os/fs";
+import { same } from "../workspace/version";
 import { ManifestStore } from "./manifest-store";
 import type { Source } from "./receive/download";
 import { rootsOf, tipsOf } from "./send/git";
@@ -42,7 +42,7 @@ export class StandbyCopy {
 
   /** The copies that are whole, latest first. */
   copies(): { list: StoredManifest; packs: string[]; fromPhone?: boolean }[] {
-    return Copies.parse(JSON.parse(textIn(this.index) || "[]")).flatMap(({ manifest, ...copy }) => {
+    return Copies.parse(JSON.parse(textIfPresent(this.index) || "[]")).flatMap(({ manifest, ...copy }) => {
       const list = this.lists.get(manifest);
       return list ? [{ ...copy, list }] : [];
     });
@@ -55,7 +55,8 @@ export class StandbyCopy {
     const list = await source.list(this.lists, last?.list ?? home);
     const fromPhone = source.owner.peer.kind === "phone" || undefined;
     if (list.hash === last?.list.hash && fromPhone === last.fromPhone) return;
-    const isHere = ({ hash, size }: Named) => !last?.fromPhone || statsOf(join(this.objects, hash))?.size === size;
+    const isHere = ({ hash, size }: Named) =>
+      !last?.fromPhone || lstatIfPresent(join(this.objects, hash))?.size === size;
     const had = last ? filesIn(last.list.manifest).filter(isHere) : [];
     const needed = new Set(had.map(({ hash }) => hash));
     const all = fromPhone ? await worthCopying(source, list, home) : filesIn(list.manifest);
@@ -82,7 +83,7 @@ export class StandbyCopy {
       ...copy,
       manifest: hash,
     }));
-    writeWhole(this.index, JSON.stringify(copies));
+    writeAtomically(this.index, JSON.stringify(copies));
     this.lists.prune([list.hash, last?.list.hash], 0);
     for (const hash of [...fresh.map((file) => file.hash), ...packs, ...(last?.packs ?? [])]) needed.add(hash);
     for (const name of readdirSync(this.objects)) if (!needed.has(name)) rmSync(join(this.objects, name));

@@ -1,7 +1,7 @@
 /** A file of values that only grows. A line that a crash cut short lacks its closing tab, and does not count. */
 import { appendFileSync } from "node:fs";
 import type * as z from "zod/mini";
-import { textIn, writeWhole } from "../workspace/disk";
+import { textIfPresent, writeAtomically } from "../os/fs";
 
 const lineOf = (values: unknown[]): string => `\n${JSON.stringify(values)}\t`;
 
@@ -17,11 +17,11 @@ export class AppendLog<T> {
   }
 
   replace(values: T[]): void {
-    writeWhole(this.file, lineOf(values));
+    writeAtomically(this.file, lineOf(values));
   }
 
   read(): T[] {
-    const lines = textIn(this.file).split("\n");
+    const lines = textIfPresent(this.file).split("\n");
     const values = lines.filter((line) => line.endsWith("\t")).flatMap((line): unknown => JSON.parse(line));
     return values.map((value) => this.schema.parse(value));
   }

@@ -9,8 +9,9 @@ import { messageOf } from "../../../sync/refusal";
 import { isSecretPath, isWithin } from "../../task/policy/paths";
 import { repositoryAround } from "../git/repository";
 import { trackedIn } from "../git/run-git";
+import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { covers, onDisk, parentsOf } from "../os/file-names";
-import { hasCode, isTimeToYield, readInto, withFile, yieldToLoop } from "../workspace/disk";
+import { hasCode, lstatIfPresent, readInto, withFile } from "../os/fs";
 import {
   type Edit,
   isFolder,
@@ -20,7 +21,6 @@ import {
   sha256,
   stampOf,
   statsIn,
-  statsOf,
   unkept,
   Version,
   versionOf,
@@ -91,7 +91,7 @@ export class Baseline {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     this.lister = new Lister(workspace, batonHome);
     this.pack = join(folder, "pack");
-    this.packed = statsOf(this.pack)?.size ?? 0;
+    this.packed = lstatIfPresent(this.pack)?.size ?? 0;
     this.ledger = new AppendLog(join(folder, "seen"), Seen);
     for (const seen of this.ledger.read()) this.learn(seen);
   }
@@ -155,7 +155,7 @@ export class Baseline {
     const suspects = [...this.unheard];
     for (const { path, version, stamp, inode, changedAt } of this.known.values()) {
       if (isTimeToYield()) await yieldToLoop();
-      const stats = this.statsOf(path, true);
+      const stats = this.lstatIfPresent(path, true);
       const isReplaced = typeof stats !== "object" || stats.ino !== inode;
       // Something may have been mounted there.
       if (isReplaced && isFolder(version)) return this.catchUp(await this.lister.all(), span);
@@ -169,7 +169,7 @@ export class Baseline {
     const { workspace, omitted } = this;
     const repository = omitted.values().some((path) => path !== ".git") && repositoryAround(workspace);
     if (!repository) return [];
-    const stamp = stampOf(statsOf(join(repository.gitDir, "index")));
+    const stamp = stampOf(lstatIfPresent(join(repository.gitDir, "index")));
     if (stamp === this.indexStamp) return [];
     this.indexStamp = stamp;
     // A broken repository must not stop the command that would mend it.
@@ -214,7 +214,7 @@ export class Baseline {
         if (isTimeToYield()) await yieldToLoop();
         const old = this.known.get(path);
         const wasWalked = !unlisted.has(path);
-        const stats = this.statsOf(path, wasWalked);
+        const stats = this.lstatIfPresent(path, wasWalked);
         const isShared = typeof stats === "object" && stats.isFile() && stats.nlink > 1;
         if (stats && (!wasWalked || isShared)) this.unheard.add(path);
         else this.unheard.delete(path);
@@ -242,9 +242,9 @@ export class Baseline {
     return edits;
   }
 
-  private statsOf(path: string, wasWalked: boolean): Stats | undefined | "hidden" {
+  private lstatIfPresent(path: string, wasWalked: boolean): Stats | undefined | "hidden" {
     try {
-      return wasWalked ? statsOf(onDisk(this.workspace, path)) : statsIn(this.workspace, path);
+      return wasWalked ? lstatIfPresent(onDisk(this.workspace, path)) : statsIn(this.workspace, path);
     } catch (error) {
       if (hasCode(error, "EACCES", "EPERM", "ENAMETOOLONG")) return "hidden";
       throw error;

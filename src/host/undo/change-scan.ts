@@ -1,7 +1,7 @@
 /** Which paths of a workspace to look at next: all of them, or in a large one those that the system says have changed. */
 import { join } from "node:path";
+import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { covers } from "../os/file-names";
-import { isTimeToYield, yieldToLoop } from "../workspace/disk";
 import type { IgnoreFile } from "../workspace/ignore-file";
 import { MAX_FILES } from "../workspace/version";
 import { type Omission, outerRules, walk } from "../workspace/walk";

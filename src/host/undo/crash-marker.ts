@@ -2,7 +2,8 @@
 import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { ifPresent, isTimeToYield, textIn, writeWhole, yieldToLoop } from "../workspace/disk";
+import { isTimeToYield, yieldToLoop } from "../os/event-loop";
+import { ifPresent, textIfPresent, writeAtomically } from "../os/fs";
 import type { Edit } from "../workspace/version";
 import { type Baseline, withParents } from "./baseline";
 
@@ -44,7 +45,7 @@ export function mark(file: string, baseline: Baseline, steps: WriteScope[], star
   const reach = steps.every(({ paths }) => paths)
     ? { paths: named, omitted: [] }
     : { also: named, omitted: [...baseline.omitted], isUnsure: areUnsure(steps) };
-  writeWhole(file, JSON.stringify({ workspace: baseline.workspace, ...reach, start }));
+  writeAtomically(file, JSON.stringify({ workspace: baseline.workspace, ...reach, start }));
 }
 
 /** Finds what the marked steps had changed when a crash cut them short. Undefined edits could not be seen. */
@@ -54,7 +55,7 @@ export async function replay(
   record: (baseline: Baseline, edits: Edit[] | undefined) => void,
 ): Promise<void> {
   const { birthtimeMs, mtimeMs } = statSync(file);
-  const { workspace, paths, also, omitted, start, isUnsure } = Marker.parse(JSON.parse(textIn(file)));
+  const { workspace, paths, also, omitted, start, isUnsure } = Marker.parse(JSON.parse(textIfPresent(file)));
   const baseline = open(workspace);
   using _ = { [Symbol.dispose]: () => baseline.close() };
   baseline.omitted = new Set(omitted);

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { net } from "../../agent/transfer/edits";
-import { writeWhole } from "../workspace/disk";
+import { writeAtomically } from "../os/fs";
 import { Edit, filesAmong, type Version } from "../workspace/version";
 import { AppendLog } from "./append-log";
 import { type Baseline, SLACK_BYTES } from "./baseline";
@@ -31,7 +31,7 @@ export class EditLog {
     for (const file of filesOf(edits)) {
       const object = join(this.objects, file.hash);
       if (existsSync(object)) continue;
-      writeWhole(object, source.bytesOf(file));
+      writeAtomically(object, source.bytesOf(file));
       this.room -= file.size;
     }
     this.ledger.add(edits);

@@ -5,9 +5,7 @@
 import { dlopen } from "bun:ffi";
 import { close, constants, readSync, statfsSync } from "node:fs";
 import { covers, nameOf, onDisk, parentOf, parentsOf } from "../os/file-names";
-import { ifThere, permits } from "../sandbox/disk";
-import { hasCode } from "../workspace/disk";
-import { statsOf } from "../workspace/version";
+import { canAccess, hasCode, ifAccessible, lstatIfPresent } from "../os/fs";
 
 const [NONBLOCK, CLOEXEC] = [0o4000, 0o2000000];
 const [MODIFY, ATTRIB, CLOSE_WRITE, MOVE, CREATE, DELETE] = [0x2, 0x4, 0x8, 0xc0, 0x100, 0x200];
@@ -69,8 +67,8 @@ export class InotifyWatcher {
     const path = onDisk(this.workspace, folder);
     const watch = this.c.inotify_add_watch(this.queue, Buffer.concat([Buffer.from(path), Buffer.of(0)]), WANTED);
     // A folder that cannot be read is not walked either, and its parent will hear when that changes.
-    if (watch < 0 && folder && !permits(path, constants.R_OK)) return;
-    const isLocal = watch >= 0 && LOCAL_DISKS.has((ifThere(() => statfsSync(path))?.type ?? 0) >>> 0);
+    if (watch < 0 && folder && !canAccess(path, constants.R_OK)) return;
+    const isLocal = watch >= 0 && LOCAL_DISKS.has((ifAccessible(() => statfsSync(path))?.type ?? 0) >>> 0);
     this.isHopeless = !isLocal || this.watches.size >= MAX_FOLDERS;
     if (this.isHopeless || this.folders.has(watch)) this.close();
     this.folders.set(watch, folder);
@@ -106,7 +104,7 @@ export class InotifyWatcher {
   }
 
   private identityNow(): string {
-    const stats = statsOf(this.workspace);
+    const stats = lstatIfPresent(this.workspace);
     return `${stats?.dev} ${stats?.ino} ${stats?.birthtimeMs}`;
   }
 

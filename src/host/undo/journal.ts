@@ -12,7 +12,7 @@ import { dirname, join } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
 import type { Home } from "../home/home";
-import { realPathOf } from "../workspace/disk";
+import { realPathOf } from "../os/fs";
 import { type Edit, unkept } from "../workspace/version";
 import { Baseline, type Inventory, type Span, withParents } from "./baseline";
 import { attributed, mark, replay, sweep, sweepOthers, type WriteScope } from "./crash-marker";

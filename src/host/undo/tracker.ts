@@ -8,7 +8,7 @@ import { method } from "../api/method";
 import type { Home } from "../home/home";
 import type { ToolContext } from "../home/tool-context";
 import { isGitName } from "../os/file-names";
-import { realPathOf } from "../workspace/disk";
+import { realPathOf } from "../os/fs";
 import type { Journal } from "./journal";
 import { StepChanges } from "./step-changes";
 

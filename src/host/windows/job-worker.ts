@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import type { StepContext } from "../../agent/ports";
 import { isWithin } from "../../task/policy/paths";
+import { tryRealpath } from "../os/fs";
 import { pathFolders, type Search } from "../os/programs";
-import { realOf } from "../sandbox/disk";
 import { KILLED, type Running } from "../shell/bash-worker";
 import type { Environment } from "../shell/environment";
 import { Job } from "./job";
@@ -14,12 +14,12 @@ const LAST_OUTPUT_MS = 100;
 
 /** Git's, since the approvals read commands as bash does. The `bash` on the PATH is WSL's, which sees other files. */
 export function windowsBash({ variables, workspace }: Search): string {
-  const besideGit = pathFolders(variables).filter((folder) => realOf(join(folder, "git.exe")));
+  const besideGit = pathFolders(variables).filter((folder) => tryRealpath(join(folder, "git.exe")));
   const bash = [
     ...besideGit.flatMap((folder) => [join(folder, ".."), join(folder, "../..")]),
     join(variables.PROGRAMFILES ?? "C:/Program Files", "Git"),
   ]
-    .map((folder) => realOf(join(folder, "bin/bash.exe")))
+    .map((folder) => tryRealpath(join(folder, "bin/bash.exe")))
     .find((path) => path && !(workspace && isWithin(workspace, path)));
   if (!bash)
     throw new Refusal("On Windows, commands need the bash of Git for Windows. Install it: winget install Git.Git");

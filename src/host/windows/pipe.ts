@@ -5,7 +5,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import type { Home } from "../home/home";
 import { tryLock } from "../os/file-lock";
-import { ifPresent } from "../workspace/disk";
+import { ifPresent } from "../os/fs";
 
 export function listenOnPipe<T>(file: string, listen: (name: string) => T): T {
   const name = `\\\\.\\pipe\\baton-${crypto.randomUUID()}`;

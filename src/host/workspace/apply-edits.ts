@@ -12,9 +12,10 @@ import {
 } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { byPath, onDisk, parentOf, parentsOf, rawPath } from "../os/file-names";
-import { hasCode, isTimeToYield, yieldToLoop } from "./disk";
-import { type Copyable, type Edit, isExecutable, isFolder, look, same, stampOf, statsIn, statsOf } from "./version";
+import { hasCode, lstatIfPresent } from "../os/fs";
+import { type Copyable, type Edit, isExecutable, isFolder, look, same, stampOf, statsIn } from "./version";
 
 const BLOCKING_COPY_BYTES = 1024 * 1024;
 const SET_GROUP = 0o2000;
@@ -45,7 +46,7 @@ export async function enact(
   for (const edit of ordered) {
     if (isTimeToYield()) await yieldToLoop();
     const { path, before, after } = edit;
-    if (made.has(parentOf(path)) && after && after.kind !== "unkept" && !statsOf(onDisk(root, path))) {
+    if (made.has(parentOf(path)) && after && after.kind !== "unkept" && !lstatIfPresent(onDisk(root, path))) {
       if (!(await put(path, after, ""))) undone.add(edit);
       continue;
     }
@@ -67,23 +68,23 @@ export async function enact(
       return true;
     }
     if (version.kind === "file" && lastUses.get(version.hash) === path) {
-      const old = stamp ? statsOf(file) : undefined;
+      const old = stamp ? lstatIfPresent(file) : undefined;
       if (stampOf(old) === stamp && move(`${objects}/${version.hash}`, file, modeFor(version.mode, old))) return true;
     }
     // A fixed name, so that a repeat clears what a crash left.
     const draft = onDisk(root, join(dirname(path), `.baton-${Bun.hash(path).toString(36)}.part`));
-    if (statsOf(draft)) unlinkSync(draft);
+    if (lstatIfPresent(draft)) unlinkSync(draft);
     if (version.kind === "link") symlinkSync(rawPath(version.target), draft);
     else {
       const object = join(objects, version.hash);
       // It was moved into place before a crash, and the user has since undone that.
-      if (spend && !statsOf(object)) return false;
+      if (spend && !lstatIfPresent(object)) return false;
       const flags = constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE;
       if (version.size > BLOCKING_COPY_BYTES) await copyFile(object, draft, flags);
       else copyFileSync(object, draft, flags);
-      chmodSync(draft, modeFor(version.mode, statsOf(file)));
+      chmodSync(draft, modeFor(version.mode, lstatIfPresent(file)));
     }
-    const isUntouched = stampOf(statsOf(file)) === stamp;
+    const isUntouched = stampOf(lstatIfPresent(file)) === stamp;
     if (isUntouched) renameSync(draft, file);
     else unlinkSync(draft);
     return isUntouched;
@@ -115,7 +116,7 @@ function move(object: string, file: string | Buffer, mode: number): boolean {
 
 /** A moved file keeps its group, which is wrong in a folder that gives its own to new files. */
 export function mayMove(objects: string, root: string | Buffer): boolean {
-  const [from, to] = [statsOf(objects), statsOf(root)];
+  const [from, to] = [lstatIfPresent(objects), lstatIfPresent(root)];
   return to !== undefined && from?.dev === to.dev && (to.mode & SET_GROUP) === 0;
 }
 
@@ -139,7 +140,7 @@ function remove(root: string, { path, before }: Edit): void {
 
 function makeParents(root: string, path: string): boolean {
   for (const parent of parentsOf(path)) {
-    const stats = statsOf(onDisk(root, parent));
+    const stats = lstatIfPresent(onDisk(root, parent));
     if (!stats) mkdirSync(onDisk(root, parent));
     else if (!stats.isDirectory()) return false;
   }

@@ -1,8 +1,9 @@
 /** Reading the version of what is at a path on this disk. */
-import { closeSync, lstatSync, type PathLike, readlinkSync, readSync, type Stats } from "node:fs";
+import { closeSync, type PathLike, readlinkSync, readSync, type Stats } from "node:fs";
 import type { Unkept, Version } from "../../agent/transfer/version";
+import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { nameOf, onDisk, parentsOf } from "../os/file-names";
-import { hasCode, ifPresent, isTimeToYield, openToRead, yieldToLoop } from "./disk";
+import { hasCode, lstatIfPresent, openToRead } from "../os/fs";
 
 export * from "../../agent/transfer/version";
 
@@ -17,13 +18,10 @@ export const stampOf = (stats: Stats | undefined): string =>
 export const isFresh = ({ ctimeMs }: Stats): boolean =>
   Date.now() - ctimeMs < (ctimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS);
 
-export const statsOf = (file: PathLike): Stats | undefined =>
-  ifPresent(() => lstatSync(file, { throwIfNoEntry: false }));
-
 /** Undefined too where the path leads through a link, so that nothing outside `root` is taken for its own. */
 export const statsIn = (root: string, path: string): Stats | undefined =>
-  parentsOf(path).every((parent) => statsOf(onDisk(root, parent))?.isDirectory())
-    ? statsOf(onDisk(root, path))
+  parentsOf(path).every((parent) => lstatIfPresent(onDisk(root, parent))?.isDirectory())
+    ? lstatIfPresent(onDisk(root, path))
     : undefined;
 
 export const unkept = (why: Unkept, stats?: Stats): Version => ({ kind: "unkept", why, stamp: stampOf(stats) || why });
@@ -70,8 +68,8 @@ export async function versionOf(file: PathLike, stats: Stats | undefined, read =
   } catch (error) {
     if (hasCode(error, "ENOENT", "ENOTDIR")) return null;
     // It has just been replaced by something of another kind.
-    if (hasCode(error, "EISDIR", "ELOOP", "EINVAL") && stampOf(statsOf(file)) !== stampOf(stats))
-      return versionOf(file, statsOf(file), read);
+    if (hasCode(error, "EISDIR", "ELOOP", "EINVAL") && stampOf(lstatIfPresent(file)) !== stampOf(stats))
+      return versionOf(file, lstatIfPresent(file), read);
     if (hasCode(error, "EACCES", "EPERM")) return unkept("unreadable", stats);
     throw error;
   }

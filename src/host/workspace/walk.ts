@@ -3,7 +3,7 @@ import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import { join, relative } from "node:path";
 import { globalIgnores, repositoryAround } from "../git/repository";
 import { isGitName, nameOf, onDisk, parentsOf } from "../os/file-names";
-import { hasCode, ifPresent, textIn } from "./disk";
+import { hasCode, ifPresent, textIfPresent } from "../os/fs";
 import { IgnoreFile } from "./ignore-file";
 
 export interface Found {
@@ -124,7 +124,7 @@ function rulesFrom(text: string, cut: number, prefix: string, parsed: Map<string
 }
 
 const rulesIn = (workspace: string, folder: string, parsed: Map<string, IgnoreFile>): Rules[] =>
-  rulesFrom(textIn(onDisk(workspace, `${folder}/.gitignore`)), folder ? folder.length + 1 : 0, "", parsed);
+  rulesFrom(textIfPresent(onDisk(workspace, `${folder}/.gitignore`)), folder ? folder.length + 1 : 0, "", parsed);
 
 /** The rules that reach a folder from outside it, innermost first. Those that ignore the folder itself are dropped. */
 function rulesAbove(workspace: string, folder: string, parsed: Map<string, IgnoreFile>): Rules[] {
@@ -133,11 +133,11 @@ function rulesAbove(workspace: string, folder: string, parsed: Map<string, Ignor
   if (repository) {
     const inside = relative(repository.top, workspace);
     const prefix = inside && `${inside}/`;
-    for (const text of [textIn(join(repository.commonDir, "info/exclude")), globalIgnores(process.env)])
+    for (const text of [textIfPresent(join(repository.commonDir, "info/exclude")), globalIgnores(process.env)])
       rules.push(...rulesFrom(text, 0, prefix, parsed));
     for (const above of inside ? ["", ...parentsOf(inside)] : []) {
       const below = prefix.slice(above ? above.length + 1 : 0);
-      rules.unshift(...rulesFrom(textIn(join(repository.top, above, ".gitignore")), 0, below, parsed));
+      rules.unshift(...rulesFrom(textIfPresent(join(repository.top, above, ".gitignore")), 0, below, parsed));
     }
   }
   for (const above of folder ? ["", ...parentsOf(folder)] : []) rules.unshift(...rulesIn(workspace, above, parsed));

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { chmodSync, existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { namesIn } from "../../../src/host/sandbox/disk";
+import { tryReaddir } from "../../../src/host/os/fs";
 import { misplaced } from "../../../src/host/sandbox/linux/mountinfo";
 import { seccompFilter } from "../../../src/host/sandbox/linux/seccomp";
 import { seatbeltProfile } from "../../../src/host/sandbox/macos/seatbelt";
@@ -21,7 +21,7 @@ test("this machine has a sandbox", async () => {
 function rustTools(): string {
   const onPath = (process.env.PATH ?? "").split(":").filter((folder) => existsSync(join(folder, "cargo")));
   const rustups = onPath.map((folder) => join(process.env.RUSTUP_HOME ?? join(folder, "../../.rustup"), "toolchains"));
-  const toolchains = rustups.flatMap((folder) => namesIn(folder).map((name) => join(folder, name, "bin")));
+  const toolchains = rustups.flatMap((folder) => tryReaddir(folder).map((name) => join(folder, name, "bin")));
   const found = [...toolchains, ...onPath].find(
     (folder) => existsSync(join(folder, "cargo")) && !existsSync(join(folder, "rustup")),
   );

@@ -4,18 +4,18 @@
  */
 import { type FSWatcher, renameSync, symlinkSync, watch } from "node:fs";
 import { basename, dirname } from "node:path";
-import { ifThere, linkOf, realOf, statOf } from "../disk";
+import { ifAccessible, tryLstat, tryReadlink, tryRealpath } from "../../os/fs";
 import type { Fixture } from "../layout";
 
 export function quarantine(path: string): void {
-  ifThere(() => renameSync(path, `${path}.blocked-${crypto.randomUUID().slice(0, 8)}`));
+  ifAccessible(() => renameSync(path, `${path}.blocked-${crypto.randomUUID().slice(0, 8)}`));
 }
 
 function restore({ path, link }: Fixture): boolean {
-  if (link === undefined ? !statOf(path) : linkOf(path) === link) return false;
+  if (link === undefined ? !tryLstat(path) : tryReadlink(path) === link) return false;
   // Through a linked folder this would change a file somewhere else, so the link goes.
   const folder = dirname(path);
-  if (realOf(folder) !== folder) return linkOf(folder) !== undefined && restore({ path: folder });
+  if (tryRealpath(folder) !== folder) return tryReadlink(folder) !== undefined && restore({ path: folder });
   quarantine(path);
   if (link !== undefined) symlinkSync(link, path);
   return true;
@@ -39,7 +39,7 @@ export class ProtectedPaths {
     };
     const folders = new Set(fixtures.map(({ path }) => dirname(path)));
     this.watchers = [...folders].flatMap(
-      (folder) => ifThere(() => watch(folder, { persistent: false }, onChange)) ?? [],
+      (folder) => ifAccessible(() => watch(folder, { persistent: false }, onChange)) ?? [],
     );
   }
 

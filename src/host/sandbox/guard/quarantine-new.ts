@@ -1,7 +1,7 @@
 /** What a command has just made had no read-only mount. So what would run later is set aside afterwards. */
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { linkOf, namesIn, realOf, statOf, textOf } from "../disk";
+import { tryLstat, tryReaddir, tryReadlink, tryReadText, tryRealpath } from "../../os/fs";
 import { quarantine } from "./protected-paths";
 
 interface Newcomers {
@@ -36,7 +36,7 @@ function plainPart(config: string): string {
 /** Returns the paths that it changed. `approved` says which the user let this command write. */
 export function disarm({ gitFolders, settings }: Newcomers, approved: (path: string) => boolean): string[] {
   // Through a linked folder this would rename a file somewhere else.
-  const planted = settings.filter((path) => !approved(path) && realOf(dirname(path)) === dirname(path));
+  const planted = settings.filter((path) => !approved(path) && tryRealpath(dirname(path)) === dirname(path));
   for (const path of planted) quarantine(path);
   return [...planted, ...gitFolders.flatMap((folder) => cutBack(folder, approved))];
 }
@@ -46,12 +46,18 @@ function cutBack(gitFolder: string, approved: (path: string) => boolean): string
   const hooks = join(gitFolder, "hooks");
   const config = join(gitFolder, "config");
   const isLive = (name: string) => !/\.(sample|blocked-\w+)$/.test(name);
-  const scripts = linkOf(hooks) ? [hooks] : namesIn(hooks).flatMap((name) => (isLive(name) ? join(hooks, name) : []));
+  const scripts = tryReadlink(hooks)
+    ? [hooks]
+    : tryReaddir(hooks).flatMap((name) => (isLive(name) ? join(hooks, name) : []));
   // Through a link, the text could be that of a file which the command may not read.
-  const text = linkOf(config) ? "" : (textOf(config) ?? "");
+  const text = tryReadlink(config) ? "" : (tryReadText(config) ?? "");
   const plain = plainPart(text);
-  const suspects = [...scripts, join(gitFolder, "commondir"), ...(linkOf(config) || plain !== text ? [config] : [])];
-  const changed = suspects.filter((path) => statOf(path) && !approved(path));
+  const suspects = [
+    ...scripts,
+    join(gitFolder, "commondir"),
+    ...(tryReadlink(config) || plain !== text ? [config] : []),
+  ];
+  const changed = suspects.filter((path) => tryLstat(path) && !approved(path));
   for (const path of changed) quarantine(path);
   if (changed.includes(config)) writeFileSync(config, plain, { flag: "wx" });
   return changed;

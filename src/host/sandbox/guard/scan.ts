@@ -2,7 +2,7 @@
 import { constants, type Dirent, readdirSync, type Stats } from "node:fs";
 import { basename, dirname, relative } from "node:path";
 import { holdsSettings, isSecretPath, projectOf, runsLater } from "../../../task/policy/paths";
-import { ifThere, permits, statOf } from "../disk";
+import { canAccess, ifAccessible, tryLstat } from "../../os/fs";
 
 /** This many folders, the nearest to the top, are checked before every command. */
 const ALWAYS_CHECKED_FOLDERS = 200;
@@ -31,10 +31,10 @@ interface Folder {
 
 /** Inside a sandbox root has no special rights, so it goes by the mode too. */
 const isSearchable = (path: string, stats: Stats): boolean =>
-  permits(path, constants.R_OK | constants.X_OK) &&
+  canAccess(path, constants.R_OK | constants.X_OK) &&
   (process.getuid?.() !== 0 || stats.uid === 0 || (stats.mode & 1) > 0);
 
-const entriesOf = (folder: string) => ifThere(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+const entriesOf = (folder: string) => ifAccessible(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 const identityOf = (stats?: Stats) => stats && `${stats.ino} ${stats.birthtimeMs}`;
 
 export class WorkspaceScan {
@@ -85,11 +85,11 @@ export class WorkspaceScan {
       known.has(projectOf(path) ?? "") &&
       !known.get(dirname(path))?.finds.some((find) => find.path === path) &&
       // The last search may not have read that folder.
-      (statOf(dirname(path))?.ctimeMs ?? 0) >= sinceMs;
+      (tryLstat(dirname(path))?.ctimeMs ?? 0) >= sinceMs;
   }
 
   private check(path: string, before?: Folder): Folder | undefined {
-    const stats = statOf(path);
+    const stats = tryLstat(path);
     if (!stats?.isDirectory()) return undefined;
     if (stats.ctimeMs === before?.changedMs) return before;
     const changedMs = Date.now() - stats.ctimeMs < CLOCK_GRAIN_MS ? Number.NaN : stats.ctimeMs;
@@ -112,11 +112,11 @@ export class WorkspaceScan {
   private carriedOff(finds: Find[]): Find[] {
     const listed = new Set<string>();
     for (const { path, is } of finds) {
-      const identity = is === "secret" && identityOf(statOf(path));
+      const identity = is === "secret" && identityOf(tryLstat(path));
       if (identity) this.secrets.set(identity, path);
       if (identity) listed.add(path);
     }
-    const lost = new Map([...this.secrets].filter(([identity, path]) => identityOf(statOf(path)) !== identity));
+    const lost = new Map([...this.secrets].filter(([identity, path]) => identityOf(tryLstat(path)) !== identity));
     for (const [identity, path] of lost) {
       this.secrets.delete(identity);
       if (listed.has(path)) lost.delete(identity);
@@ -126,7 +126,7 @@ export class WorkspaceScan {
       const folder = queue.pop() ?? this.root;
       for (const entry of entriesOf(folder)) {
         const path = `${folder}/${entry.name}`;
-        const identity = names.has(entry.name) && identityOf(statOf(path));
+        const identity = names.has(entry.name) && identityOf(tryLstat(path));
         if (identity && lost.delete(identity)) this.secrets.set(identity, path);
         if (entry.isDirectory()) queue.push(path);
       }

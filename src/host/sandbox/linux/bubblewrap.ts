@@ -13,13 +13,13 @@ import { dirname, join } from "node:path";
 import { Refusal } from "../../../../sync/refusal";
 import { isWithin } from "../../../task/policy/paths";
 import type { ToolContext } from "../../home/tool-context";
+import { pathAndParents, tryLstat, tryReaddir, tryReadlink } from "../../os/fs";
 import { OWN_BINARY } from "../../os/helper-process";
 import { needProgram } from "../../os/programs";
 import { BashWorker, workerCommand } from "../../shell/bash-worker";
 import type { Environment } from "../../shell/environment";
 import { launchWith } from "../../shell/launcher";
 import type { Backend } from "../backend";
-import { lineage, linkOf, namesIn, statOf } from "../disk";
 import type { Layout } from "../layout";
 import { homeSettings } from "../settings";
 import type { Toolchains } from "../toolchains";
@@ -145,7 +145,8 @@ export class Bubblewrap implements Backend {
     const emptied: string[] = [];
     const hiddenFiles: string[] = [];
     const access = new Map(rules);
-    const outer = (path: string) => access.get(lineage(dirname(path)).find((folder) => access.has(folder)) ?? "");
+    const outer = (path: string) =>
+      access.get(pathAndParents(dirname(path)).find((folder) => access.has(folder)) ?? "");
 
     for (const [path, kind] of rules) {
       if (outer(path) === "scratch") clearWay(room, path);
@@ -155,7 +156,7 @@ export class Bubblewrap implements Backend {
       else if (kind === "draft") mounts.push("--tmpfs", path, ...linksIn(path));
       else if (kind === "cache") mounts.push(...this.cache(room, path, outer(path) !== "scratch"));
       else {
-        const stats = statOf(path);
+        const stats = tryLstat(path);
         if (stats?.isDirectory()) {
           mounts.push("--tmpfs", path);
           emptied.push(path);
@@ -195,16 +196,16 @@ export class Bubblewrap implements Backend {
 }
 
 const linksIn = (folder: string): string[] =>
-  namesIn(folder).flatMap((name) => {
-    const link = linkOf(join(folder, name));
+  tryReaddir(folder).flatMap((name) => {
+    const link = tryReadlink(join(folder, name));
     return link ? ["--symlink", link, join(folder, name)] : [];
   });
 
 /** bubblewrap would follow a link that an earlier command left in the scratch space on the way to a mount. */
 function clearWay(room: TaskNamespace, path: string): void {
-  for (const step of lineage(path).reverse()) {
+  for (const step of pathAndParents(path).reverse()) {
     const place = room.reach(SCRATCH + step);
-    if (linkOf(place) !== undefined) unlinkSync(place);
-    if (step !== path && !statOf(place)) mkdirSync(place, { recursive: true });
+    if (tryReadlink(place) !== undefined) unlinkSync(place);
+    if (step !== path && !tryLstat(place)) mkdirSync(place, { recursive: true });
   }
 }

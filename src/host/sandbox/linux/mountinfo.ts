@@ -3,7 +3,7 @@
  * swaps a folder for a link at the right moment could have any of the user's folders mounted in its place.
  */
 import { relative, resolve } from "node:path";
-import { lineage } from "../disk";
+import { pathAndParents } from "../../os/fs";
 import type { Layout } from "../layout";
 
 const unescaped = (path: string) =>
@@ -23,7 +23,7 @@ export function misplaced(rules: Layout["rules"], sandboxTable: string, outerTab
   return rules.find(([path, access]) => {
     if (access === "hide") return !inside.has(path);
     if (access !== "read" && access !== "write") return false;
-    const point = lineage(path).find((folder) => outside.has(folder)) ?? "/";
+    const point = pathAndParents(path).find((folder) => outside.has(folder)) ?? "/";
     const expected = resolve(outside.get(point) ?? "/", relative(point, path));
     // Some file systems keep another spelling of a name.
     return inside.get(path)?.toLowerCase() !== expected.toLowerCase();

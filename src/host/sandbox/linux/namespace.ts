@@ -5,9 +5,9 @@
  */
 import { closeSync, mkdirSync, openSync, readFileSync, readlinkSync } from "node:fs";
 import { Refusal } from "../../../../sync/refusal";
+import { ifAccessible, tryReaddir, tryReadlink } from "../../os/fs";
 import { needProgram, type Search } from "../../os/programs";
 import { bashScript, greeting, type Piped, type Tree } from "../../shell/bash-worker";
-import { ifThere, linkOf, namesIn } from "../disk";
 
 /** The room's own files. No sandbox sees this folder itself. */
 export const STORE = "/.baton";
@@ -23,9 +23,9 @@ const KEEPER = "echo ready; while read -r order; do kill $order 2>/dev/null; don
 const MAX_FREEZE_ROUNDS = 200;
 
 function machine(): string[] {
-  return namesIn("/").flatMap((name) => {
+  return tryReaddir("/").flatMap((name) => {
     const path = `/${name}`;
-    const link = linkOf(path);
+    const link = tryReadlink(path);
     if (link) return ["--symlink", link, path];
     return path === "/proc" ? ["--proc", path] : ["--dev-bind-try", path, path];
   });
@@ -93,15 +93,15 @@ export class TaskNamespace {
     const held = openSync(link(pid), "r");
     const namespace = readlinkSync(link(pid));
     const members = () =>
-      namesIn(this.reach("/proc")).filter(
-        (name) => /^\d+$/.test(name) && ifThere(() => readlinkSync(link(name))) === namespace,
+      tryReaddir(this.reach("/proc")).filter(
+        (name) => /^\d+$/.test(name) && ifAccessible(() => readlinkSync(link(name))) === namespace,
       );
     const signal = async (name: string, pids: string[]) => {
       this.keeper.stdin.write(`-${name} ${pids.join(" ")}\n`);
       await this.keeper.stdin.flush();
     };
     const isAwake = (member: string) =>
-      /\) [RS] [^)]*$/.test(ifThere(() => readFileSync(this.reach(`/proc/${member}/stat`), "utf8")) ?? "");
+      /\) [RS] [^)]*$/.test(ifAccessible(() => readFileSync(this.reach(`/proc/${member}/stat`), "utf8")) ?? "");
     return {
       // Parents stop first and go on last, so that no shell sees its job stop.
       freeze: async (isFrozen) => {

@@ -2,9 +2,9 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync, readlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { isWithin } from "../../../task/policy/paths";
+import type { Repository } from "../../git/repository";
+import { ifAccessible, tryLstat, tryRealpath } from "../../os/fs";
 import type { Environment } from "../../shell/environment";
-import { ifThere, realOf, statOf } from "../disk";
-import type { Repository } from "../guard/git-controls";
 
 const NOTICE = "# hidden by baton's sandbox\n";
 const MAX_FILLED_BYTES = 64 * 1024;
@@ -39,7 +39,7 @@ const patternFor = (path: string) => `/${path.replace(/[\\*?[]/g, "\\$&").replac
 
 /** The text of a regular file at exactly this path. What is copied into a sandbox must not come through a link. */
 function textAt(path: string): string | undefined {
-  const file = ifThere(() => openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW));
+  const file = ifAccessible(() => openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW));
   if (file === undefined) return undefined;
   try {
     const isExact = fstatSync(file).isFile() && readlinkSync(`/proc/self/fd/${file}`) === path;
@@ -51,11 +51,11 @@ function textAt(path: string): string | undefined {
 
 /** Each repository's `info` folder as the sandbox should see it. Its rules outrank those in the working tree. */
 export function infoFolders(repositories: Repository[], hiddenFiles: string[]) {
-  return [...Map.groupBy(repositories, ({ common }) => join(common, "info"))].flatMap(([path, trees]) => {
+  return [...Map.groupBy(repositories, ({ commonDir }) => join(commonDir, "info"))].flatMap(([path, trees]) => {
     const patterns = trees.flatMap(({ top }) =>
       hiddenFiles.filter((file) => isWithin(top, file)).map((file) => patternFor(relative(top, file))),
     );
-    if (patterns.length === 0 || realOf(path) !== path || !statOf(path)?.isDirectory()) return [];
+    if (patterns.length === 0 || tryRealpath(path) !== path || !tryLstat(path)?.isDirectory()) return [];
     const added = { exclude: "", attributes: " filter=baton-hidden" };
     const texts = new Map<string, string>();
     for (const name of ["sparse-checkout", "grafts"]) {

@@ -1,13 +1,15 @@
 /** Who listens on which port, on Linux. Elsewhere a task has no loopback of its own, and nothing is found. */
 import { readFileSync } from "node:fs";
-import { ifThere, linkOf, namesIn } from "../disk";
+import { ifAccessible, tryReaddir, tryReadlink } from "../../os/fs";
 import type { TaskNamespace } from "./namespace";
 
 const LISTENING = "0A";
 
 /** In the network of the process with this folder. */
 function listeners(process: string): { port: number; socket: string }[] {
-  const tables = ["tcp", "tcp6"].map((table) => ifThere(() => readFileSync(`${process}/net/${table}`, "utf8")) ?? "");
+  const tables = ["tcp", "tcp6"].map(
+    (table) => ifAccessible(() => readFileSync(`${process}/net/${table}`, "utf8")) ?? "",
+  );
   const rows = tables.flatMap((table) => table.split("\n")).map((row) => row.trim().split(/\s+/));
   return rows
     .filter((row) => row[3] === LISTENING)
@@ -17,8 +19,8 @@ function listeners(process: string): { port: number; socket: string }[] {
 export const offlinePorts = (room: TaskNamespace): number[] => listeners(room.reach("/proc/1")).map(({ port }) => port);
 
 export function foreignPorts(room: TaskNamespace | undefined): number[] {
-  const within = (folder: string) => namesIn(folder).map((name) => `${folder}/${name}`);
+  const within = (folder: string) => tryReaddir(folder).map((name) => `${folder}/${name}`);
   const processes = room ? within(room.reach("/proc")).filter((path) => /\/\d+$/.test(path)) : [];
-  const own = new Set(processes.flatMap((process) => within(`${process}/fd`)).map(linkOf));
+  const own = new Set(processes.flatMap((process) => within(`${process}/fd`)).map(tryReadlink));
   return listeners("/proc/self").flatMap(({ port, socket }) => (own.has(socket) ? [] : port));
 }

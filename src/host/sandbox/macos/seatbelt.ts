@@ -4,11 +4,11 @@ import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { isWithin } from "../../../task/policy/paths";
 import type { ToolContext } from "../../home/tool-context";
+import { tryLstat } from "../../os/fs";
 import type { BashWorker } from "../../shell/bash-worker";
 import type { Environment } from "../../shell/environment";
 import { startGuarded } from "../../shell/reaper";
 import type { Backend } from "../backend";
-import { statOf } from "../disk";
 import type { Access, Layout } from "../layout";
 import { SANDBOX_EXEC } from "../probe";
 import { homeSettings } from "../settings";
@@ -44,7 +44,7 @@ function rule(path: string, access: Access): string {
 }
 
 export function seatbeltProfile({ rules, fixtures }: Layout, network: boolean, scratch: string): string {
-  const folders = rules.filter(([path, access]) => access === "write" && statOf(path)?.isDirectory());
+  const folders = rules.filter(([path, access]) => access === "write" && tryLstat(path)?.isDirectory());
   return [
     BASE,
     network ? NETWORK : "",

@@ -6,13 +6,14 @@ import { Hash } from "../../../../sync/record";
 import { Refusal } from "../../../../sync/refusal";
 import { Checkout, versionsIn } from "../../../agent/transfer/manifest";
 import type { Home } from "../../home/home";
+import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { onDisk } from "../../os/file-names";
 import { flush } from "../../os/flush";
+import { lstatIfPresent, textIfPresent, writeAtomically } from "../../os/fs";
 import { withParents } from "../../undo/baseline";
 import { journalOf } from "../../undo/journal";
 import { backUp, enact } from "../../workspace/apply-edits";
-import { isTimeToYield, textIn, writeWhole, yieldToLoop } from "../../workspace/disk";
-import { Edit, filesAmong, isFolder, statsOf } from "../../workspace/version";
+import { Edit, filesAmong, isFolder } from "../../workspace/version";
 import { follow } from "../send/hash-cache";
 import { discard, stagingOf } from "../staging";
 import { StandbyCopy } from "../standby-copy";
@@ -47,11 +48,11 @@ export type ReceivePlan = z.infer<typeof ReceivePlan>;
 export function savePlan(home: Home, task: string, plan: ReceivePlan): void {
   const file = stagingOf(home, task).plan;
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeWhole(file, JSON.stringify(plan));
+  writeAtomically(file, JSON.stringify(plan));
 }
 
 export const planOf = (home: Home, task: string): ReceivePlan | undefined =>
-  ReceivePlan.safeParse(JSON.parse(textIn(stagingOf(home, task).plan) || "null")).data;
+  ReceivePlan.safeParse(JSON.parse(textIfPresent(stagingOf(home, task).plan) || "null")).data;
 
 export const stagedFilesGone = () =>
   new Refusal("The task's staged files are gone from this device. Take the task over on the one that it left.");
@@ -68,7 +69,7 @@ export async function carryOut(home: Home, task: string, { work, ...plan }: Rece
     for (const { hash, size } of filesAmong(versionsIn(work.journal))) {
       if (isTimeToYield()) await yieldToLoop();
       const [staged, kept] = [join(objects, hash), join(journal.objects, hash)];
-      if (statsOf(kept)?.size !== size && statsOf(staged)?.size === size) copyFileSync(staged, kept);
+      if (lstatIfPresent(kept)?.size !== size && lstatIfPresent(staged)?.size === size) copyFileSync(staged, kept);
     }
     mkdirSync(dirname(workspace), { recursive: true });
     const { built = [], edits } = work;

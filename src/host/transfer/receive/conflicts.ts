@@ -2,7 +2,7 @@
 import { type PathLike, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onDisk } from "../../os/file-names";
-import { ifPresent, withFile, writeWhole } from "../../workspace/disk";
+import { ifPresent, withFile, writeAtomically } from "../../os/fs";
 import { type Edit, isExecutable, sha256, type Version } from "../../workspace/version";
 import { merge } from "./merge";
 import type { Contest } from "./reconcile";
@@ -55,7 +55,7 @@ export function attempt(workspace: string, contest: Contest, objects: string, jo
     stage() {
       const bytes = Buffer.from(text, "latin1");
       const [hash, { mode }] = [sha256(bytes), keepsMode ? before : after];
-      writeWhole(join(objects, hash), bytes);
+      writeAtomically(join(objects, hash), bytes);
       return { path, before, after: { kind: "file", hash, size: bytes.length, mode } };
     },
   };

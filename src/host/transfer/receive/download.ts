@@ -6,8 +6,8 @@ import type { Piece } from "../../../agent/transfer/calls";
 import { type Named, Remote } from "../../../agent/transfer/source";
 import type { StoredManifest } from "../../../agent/transfer/stored-manifest";
 import { Writeback } from "../../os/flush";
-import { hasCode, ifPresent, readInto } from "../../workspace/disk";
-import { feed, fingerprint, sha256, statsOf } from "../../workspace/version";
+import { hasCode, ifPresent, lstatIfPresent, readInto } from "../../os/fs";
+import { feed, fingerprint, sha256 } from "../../workspace/version";
 import type { ManifestStore } from "../manifest-store";
 
 /** A smaller file costs less to send than to compare with its earlier version. */
@@ -102,7 +102,7 @@ async function findMissing(wanted: Wanted[], objects: string): Promise<Arriving[
 }
 
 async function copyTwin(twin: PathLike, size: number, file: string): Promise<boolean> {
-  const stats = statsOf(twin);
+  const stats = lstatIfPresent(twin);
   if (!stats?.isFile() || stats.size !== size) return false;
   try {
     await copyFile(twin, file, constants.COPYFILE_FICLONE);

@@ -5,11 +5,12 @@ import { filesIn, type Manifest } from "../../../agent/transfer/manifest";
 import type { StoredManifest } from "../../../agent/transfer/stored-manifest";
 import type { ConflictChoice } from "../../../task/records";
 import type { Home } from "../../home/home";
+import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { onDisk } from "../../os/file-names";
+import { ifPresent, lstatIfPresent } from "../../os/fs";
 import { journalOf } from "../../undo/journal";
 import { refuseMisread } from "../../windows/names";
-import { ifPresent, isTimeToYield, yieldToLoop } from "../../workspace/disk";
-import { type Edit, statsIn, statsOf } from "../../workspace/version";
+import { type Edit, statsIn } from "../../workspace/version";
 import { stagingOf } from "../staging";
 import type { ReceivePlan } from "./apply";
 import { attempt, isSmallFile, SHOWN_CONFLICTS } from "./conflicts";
@@ -130,7 +131,7 @@ export class ReceivePlanner {
     this.built = prefab.roots;
     const kept = journalOf(this.home, this.task).objects;
     const forUndo = filesIn({ entries: [], edits: this.list.manifest.edits }).filter(
-      ({ hash, size }) => statsOf(join(kept, hash))?.size !== size,
+      ({ hash, size }) => lstatIfPresent(join(kept, hash))?.size !== size,
     );
     const arriving = this.edits.flatMap(({ path, before, after }) => {
       const earlier = before?.kind === "file" ? onDisk(workspace, path) : undefined;

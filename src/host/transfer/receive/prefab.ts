@@ -4,10 +4,11 @@
  */
 import { chmodSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { nameOf, onDisk, parentOf, rawPath } from "../../os/file-names";
+import { hasCode, lstatIfPresent, nearestExisting } from "../../os/fs";
 import { mayMove } from "../../workspace/apply-edits";
-import { hasCode, isTimeToYield, nearestTo, yieldToLoop } from "../../workspace/disk";
-import { digest, type Edit, isFolder, statsIn, statsOf } from "../../workspace/version";
+import { digest, type Edit, isFolder, statsIn } from "../../workspace/version";
 import { discard } from "../staging";
 import type { Seat } from "./download";
 
@@ -39,12 +40,12 @@ export class Prefab {
     const room = MAX_BUILT_PATH_BYTES - Buffer.byteLength(`${this.site}/${edits.length}/`);
     if (edits.some(({ path }) => 3 * path.length > room && Buffer.byteLength(path) > room)) return;
     mkdirSync(this.site, { recursive: true, mode: 0o700 });
-    if (!mayMove(this.site, nearestTo(workspace))) return;
+    if (!mayMove(this.site, nearestExisting(workspace))) return;
     const make = (path: string, place = `${this.site}/${this.roots.push(path) - 1}`) => {
       mkdirSync(rawPath(place));
       this.folders.set(path, place);
     };
-    if (!statsOf(workspace)) make("");
+    if (!lstatIfPresent(workspace)) make("");
     for (const { path, before, after } of edits) {
       if (isTimeToYield()) await yieldToLoop();
       if (before) continue;
@@ -70,12 +71,12 @@ export class Prefab {
 
   /** May be repeated. What a crash cut short gets a hash that nothing asks for. */
   async dismantle(): Promise<void> {
-    const folders = statsOf(this.site) ? [this.site] : [];
+    const folders = lstatIfPresent(this.site) ? [this.site] : [];
     for (const folder of folders)
       for (const name of readdirSync(rawPath(folder), { encoding: "buffer" })) {
         const path = `${folder}/${nameOf(Buffer.from(name))}`;
         const file = rawPath(path);
-        if (statsOf(file)?.isDirectory()) {
+        if (lstatIfPresent(file)?.isDirectory()) {
           folders.push(path);
           continue;
         }
@@ -91,7 +92,7 @@ function moveFolder(built: string, workspace: string, root: string): boolean {
   const [top, path] = root ? [workspace, root] : [dirname(workspace), basename(workspace)];
   const above = parentOf(path);
   const isOpen = !above || statsIn(top, above)?.isDirectory();
-  if (!isOpen || statsOf(onDisk(top, path)) || !mayMove(built, onDisk(top, above))) return false;
+  if (!isOpen || lstatIfPresent(onDisk(top, path)) || !mayMove(built, onDisk(top, above))) return false;
   try {
     renameSync(built, onDisk(top, path));
     return true;

@@ -3,9 +3,10 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node
 import { join } from "node:path";
 import { Refusal } from "../../../../sync/refusal";
 import type { Manifest } from "../../../agent/transfer/manifest";
+import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { byPath, covers, folded, onDisk, parentOf, parentsOf } from "../../os/file-names";
-import { isTimeToYield, nearestTo, yieldToLoop } from "../../workspace/disk";
-import { type Edit, isFolder, look, same, statsIn, statsOf, type Version } from "../../workspace/version";
+import { lstatIfPresent, nearestExisting } from "../../os/fs";
+import { type Edit, isFolder, look, same, statsIn, type Version } from "../../workspace/version";
 
 /** A path that both sides changed. `before` is the folder's version, and `after` the task's. */
 export interface Contest extends Edit {
@@ -39,7 +40,7 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
   const originals = new Map(base ? [] : manifest.edits.map(({ path, before }) => [path, before]));
   const removed = manifest.edits.filter(({ before, after }) => !after && before?.kind !== "unkept");
   const deleted = (base?.entries ?? removed).filter(({ path }) => !theirs.has(path));
-  const missing = new Set(statsOf(workspace) ? [] : [""]);
+  const missing = new Set(lstatIfPresent(workspace) ? [] : [""]);
   for (const { path } of [...differing, ...deleted]) {
     if (isTimeToYield()) await yieldToLoop();
     const [after, old] = [theirs.get(path) ?? null, was.get(path) ?? null];
@@ -88,13 +89,15 @@ export function refuseCollisions(
 
 /** Tries two names in `scratch` if that is on the folder's disk, and otherwise in a passing folder on that disk. */
 export function areOneFile(first: string, second: string, workspace: string, scratch: string): boolean {
-  const near = nearestTo(workspace);
+  const near = nearestExisting(workspace);
   mkdirSync(scratch, { recursive: true, mode: 0o700 });
-  const folder = mkdtempSync(join(statsOf(near)?.dev === statsOf(scratch)?.dev ? scratch : near, ".baton-"));
+  const folder = mkdtempSync(
+    join(lstatIfPresent(near)?.dev === lstatIfPresent(scratch)?.dev ? scratch : near, ".baton-"),
+  );
   const probe = (path: string) => onDisk(folder, path.slice(path.lastIndexOf("/") + 1));
   try {
     writeFileSync(probe(first), "");
-    return statsOf(probe(second)) !== undefined;
+    return lstatIfPresent(probe(second)) !== undefined;
   } finally {
     rmSync(folder, { recursive: true });
   }

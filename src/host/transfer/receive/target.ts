@@ -8,8 +8,7 @@ import { isSecretPath, isWithin } from "../../../task/policy/paths";
 import { repositoryAt } from "../../git/repository";
 import type { Home } from "../../home/home";
 import { folded, isGitName, parentOf, rawPath } from "../../os/file-names";
-import { hasCode, realPathOf } from "../../workspace/disk";
-import { statsOf } from "../../workspace/version";
+import { hasCode, lstatIfPresent, realPathOf } from "../../os/fs";
 
 const HOME_DOT_FILE = /^\/(root|(home|users|var\/home)\/[^/]+)\/\./;
 
@@ -35,7 +34,8 @@ export function chooseTarget(home: Home, task: string, dir: string | undefined, 
   const expanded = dir.replace(/^~(?=\/|$)/, () => homedir());
   if (!isAbsolute(expanded) || dir.includes("\0")) throw new Refusal(`--dir must be a full path, and ${dir} is not.`);
   const workspace = realPathOf(resolve(expanded));
-  if (statsOf(workspace)?.isDirectory() === false) throw new Refusal(`${dir} is not a folder. Choose another --dir.`);
+  if (lstatIfPresent(workspace)?.isDirectory() === false)
+    throw new Refusal(`${dir} is not a folder. Choose another --dir.`);
   const known = stayAt(workspace);
   if (known) return known;
 
@@ -53,7 +53,7 @@ export function chooseTarget(home: Home, task: string, dir: string | undefined, 
 export function freshFolder(home: Home, task: string): string {
   const first = join(realPathOf(home.workspaces), task);
   let folder = first;
-  for (let count = 2; statsOf(folder); count++) folder = `${first}-${count}`;
+  for (let count = 2; lstatIfPresent(folder); count++) folder = `${first}-${count}`;
   return folder;
 }
 

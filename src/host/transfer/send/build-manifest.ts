@@ -10,11 +10,12 @@ import type { TaskState } from "../../../task/state";
 import { repositoryAround } from "../../git/repository";
 import { trackedIn } from "../../git/run-git";
 import type { Home } from "../../home/home";
+import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { byWalk, covers, onDisk, parentOf, parentsOf } from "../../os/file-names";
+import { lstatIfPresent, realPathOf } from "../../os/fs";
 import type { Inventory } from "../../undo/baseline";
 import { journalOf } from "../../undo/journal";
-import { isTimeToYield, realPathOf, yieldToLoop } from "../../workspace/disk";
-import { isFolder, MAX_FILES, stampOf, statsIn, statsOf } from "../../workspace/version";
+import { isFolder, MAX_FILES, stampOf, statsIn } from "../../workspace/version";
 import { isIgnored, type Omission, walk } from "../../workspace/walk";
 import { readRepository } from "./git";
 import { type Reading, type Readings, read, readingsOf, remember } from "./hash-cache";
@@ -131,7 +132,7 @@ async function choose(
       if (omitted.has(path) || !travels(path)) continue;
       // The journal reads no secret file.
       if (stays(path, isFolder(version), version?.kind !== "file")) continue;
-      add(path, version?.kind === "unkept" ? statsOf(onDisk(workspace, path)) : seen);
+      add(path, version?.kind === "unkept" ? lstatIfPresent(onDisk(workspace, path)) : seen);
     }
     for (const [path, why] of omitted) if (travels(path)) stayed.set(path, why);
   } else {
@@ -141,7 +142,7 @@ async function choose(
     });
     for (const { path, kind } of found) {
       if (isTimeToYield()) await yieldToLoop();
-      add(path, kind === "folder" ? FOLDER : statsOf(onDisk(workspace, path)));
+      add(path, kind === "folder" ? FOLDER : lstatIfPresent(onDisk(workspace, path)));
     }
   }
 

@@ -1,13 +1,12 @@
 /** A repository's side of a handoff, on the owner: what it has checked out, and the objects that the target lacks. */
 import { existsSync, readdirSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join } from "node:path";
 import { Refusal } from "../../../../sync/refusal";
 import type { Checkout } from "../../../agent/transfer/manifest";
-import { isSecretPath, isWithin } from "../../../task/policy/paths";
-import type { Repository } from "../../git/repository";
+import { isSecretPath } from "../../../task/policy/paths";
+import { isGenuine, type Repository } from "../../git/repository";
 import { git } from "../../git/run-git";
-import { realPathOf, textIn } from "../../workspace/disk";
-import { statsOf } from "../../workspace/version";
+import { lstatIfPresent, textIfPresent } from "../../os/fs";
 
 const UNFINISHED = {
   MERGE_HEAD: "merge",
@@ -20,28 +19,24 @@ const GIT_STORES = ["HEAD", "index", "logs", "objects", "packed-refs", "refs", "
 const [REMOVED, SUBMODULE] = ["000000", "160000"];
 
 export const shallowOf = ({ commonDir }: Repository): string[] =>
-  textIn(join(commonDir, "shallow")).split("\n").filter(Boolean);
+  textIfPresent(join(commonDir, "shallow")).split("\n").filter(Boolean);
 
 /**
  * A sandboxed command can write inside `.git`, and git runs here with no sandbox. So a repository counts only if its
  * pointers and links cannot lead git to read or write another of the user's files.
  */
-function refuseIfBorrowed({ top, gitDir, commonDir }: Repository): void {
-  const isInside = (folder: string) => isWithin(top, realPathOf(folder));
-  const worktree = textIn(join(gitDir, "gitdir")).trim();
-  const submodule = /^\s*worktree\s*=\s*(.+)/m.exec(textIn(join(gitDir, "config")))?.[1]?.trim();
-  const claimed = worktree ? dirname(worktree) : submodule;
-  const isOwn = isInside(gitDir) ? isInside(commonDir) : claimed && realPathOf(resolve(gitDir, claimed)) === top;
+function refuseIfBorrowed(repository: Repository): void {
+  const { top, gitDir, commonDir } = repository;
   const links = [...new Set([gitDir, commonDir])].flatMap((folder) =>
     GIT_STORES.flatMap((name) => linksAt(join(folder, name), name === "objects" ? 1 : Infinity)),
   );
-  if (isOwn && links.length === 0) return;
+  if (isGenuine(repository) && links.length === 0) return;
   const pointer = links[0] ?? join(top, ".git");
   throw new Refusal(`${pointer} leads outside the repository. A handoff needs a plain clone, worktree or submodule.`);
 }
 
 function linksAt(path: string, depth: number): string[] {
-  const stats = statsOf(path);
+  const stats = lstatIfPresent(path);
   if (stats?.isSymbolicLink()) return [path];
   if (!stats?.isDirectory() || depth === 0) return [];
   return readdirSync(path).flatMap((name) => linksAt(join(path, name), depth - 1));

@@ -1,7 +1,8 @@
 /** What each path held while it had a stamp. As in git's index, a file whose stamp is the same is not read again. */
 import type { PathLike, Stats } from "node:fs";
 import { onDisk } from "../../os/file-names";
-import { type Edit, isFresh, stampOf, statsOf, type Version, versionOf } from "../../workspace/version";
+import { lstatIfPresent } from "../../os/fs";
+import { type Edit, isFresh, stampOf, type Version, versionOf } from "../../workspace/version";
 
 const REMEMBERED_MS = 60 * 60_000;
 /** A smaller file is read again about as quickly as it is followed into place. */
@@ -37,13 +38,13 @@ export async function read(file: PathLike, stats: Stats): Promise<Reading> {
 export function follow(edits: Edit[], objects: string): (workspace: string) => void {
   const staged = edits.flatMap(({ path, after }) => {
     if (after?.kind !== "file" || after.size < FOLLOWED_BYTES) return [];
-    const was = statsOf(`${objects}/${after.hash}`);
+    const was = lstatIfPresent(`${objects}/${after.hash}`);
     return was && !isFresh(was) ? { path, after, was } : [];
   });
   return (workspace) => {
     const readings = readingsOf(workspace) ?? new Map();
     for (const { path, after, was } of staged) {
-      const now = statsOf(onDisk(workspace, path));
+      const now = lstatIfPresent(onDisk(workspace, path));
       if (now?.dev !== was.dev || now.ino !== was.ino || now.mtimeMs !== was.mtimeMs || now.size !== was.size) continue;
       readings.set(path, { stamp: stampOf(now), version: { ...after, mode: now.mode & 0o777 } });
     }
