@@ -12,9 +12,9 @@ const MAY_IMPORT: Record<string, string[]> = {
   "src/agent": ["src/task", "sync"],
   "src/phone": BELOW_VIEWS,
   "src/host": BELOW_VIEWS,
-  "src/client": ["src/cli", "src/host", ...BELOW_VIEWS],
+  "src/client": ["src/host", ...BELOW_VIEWS],
   "src/cli": ["src/client", "src/host", ...BELOW_VIEWS],
-  tui: ["src/client", "src/cli", "src/host", ...BELOW_VIEWS],
+  tui: ["src/client", "src/host", ...BELOW_VIEWS],
 };
 
 const sources = (folder: string) =>

@@ -1,8 +1,8 @@
 /** The terminal UI: a page, the input line under it, and the loop between keys and frames. */
 
-import type { TuiStart } from "../src/cli/program";
 import { daemonLost } from "../src/client/connect";
 import type { Connection, WatchedList } from "../src/client/connection";
+import type { TuiStart } from "../src/client/tui-start";
 import { watchList, watchTask } from "../src/client/watch";
 import { shortId } from "../src/task/commands";
 import { oneLine } from "../src/task/plain";

@@ -1,9 +1,9 @@
 /** Opens the terminal UI, which draws and takes keys while the daemon is still starting. */
 
-import { print } from "../src/cli/print";
-import type { TuiStart } from "../src/cli/program";
 import { connect } from "../src/client/connect";
 import type { Connection } from "../src/client/connection";
+import { write } from "../src/client/stdio";
+import type { TuiStart } from "../src/client/tui-start";
 import type { Notice } from "../src/host/api/method";
 import { Signal } from "../sync/signal";
 import { breathe, type Greeting } from "./greeting";
@@ -35,5 +35,5 @@ export async function openTui(start: TuiStart, greeting?: Greeting): Promise<voi
   if (greeting) await breathe();
   const typed = greeting?.() ?? "";
   const farewell = await new App(connection).run(start, typed);
-  if (farewell) print(farewell);
+  if (farewell) void write(`${farewell}\n`);
 }

@@ -1,6 +1,8 @@
 import { resolve } from "node:path";
+import { MARKS } from "../client/audit-marks";
 import { connect } from "../client/connect";
 import type { Watched } from "../client/connection";
+import { write } from "../client/stdio";
 import { watchTask } from "../client/watch";
 import { nodeCrypto } from "../host/os/crypto";
 import { exportOf } from "../task/audit/export";
@@ -11,13 +13,12 @@ import { visible } from "../task/plain";
 import type { TaskState } from "../task/state";
 import { reviewOf, showReview } from "../task/view/review";
 import { AUDIT_WORDING } from "../task/wording/audit";
-import { type Output, paint, print, report, write } from "./print";
+import { type Output, paint, print, report } from "./print";
 import { labelled, reviewText } from "./review";
 import { indent } from "./transcript";
 
 const CHARS_PER_WRITE = 256 * 1024;
 
-export const MARKS = { run: "◆", input: ">", reply: "<", ask: "?", step: "▸", event: "·", detail: " ", flag: "!" };
 const COLOURS = { run: "bold", ask: "yellow", flag: "red", detail: "dim", reply: "dim" } as const;
 
 async function printAll(lines: Iterable<string>): Promise<void> {

@@ -1,28 +1,7 @@
-import type { Role } from "../../sync/roster";
 import { connect } from "../client/connect";
+import { deviceRow } from "../client/device-row";
 import { plain } from "../task/plain";
-import type { Peer } from "../task/view/status-lines";
 import { print, table } from "./print";
-
-const iso = (at: number | null | undefined): string | null => (at ? new Date(at).toISOString() : null);
-
-export function deviceRow({ key, name, kind, standing, online, ...peer }: Peer & { role?: Role }, self: string) {
-  const isBarred = standing === "unpaired" || standing === "revoked" || standing === "expired";
-  const reach = online ? ("online" as const) : ("offline" as const);
-  return {
-    id: key.slice(0, 8),
-    key,
-    name,
-    kind,
-    role: peer.role ?? (isBarred ? null : standing),
-    status: key === self ? ("this device" as const) : isBarred ? standing : reach,
-    self: key === self,
-    online,
-    expires: iso(peer.expires),
-    seen: iso(peer.seen),
-    trouble: peer.trouble ?? null,
-  };
-}
 
 export async function devices({ all, json }: { all?: boolean; json?: boolean }): Promise<void> {
   const { self, devices: known, url, troubles } = await (await connect()).call("devices", {});

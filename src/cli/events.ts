@@ -1,10 +1,11 @@
 /** A task as it happens, one JSON object a line. docs/agent.md lists the types. */
 
 import type { Watched } from "../client/connection";
+import { atOnce } from "../client/stdio";
 import { type Ask, type Item, runOf, type Step, statusOf, textOf, titleOf, unknownSteps } from "../task/state";
 import { eventLine, headline, nameOf } from "../task/view/status-lines";
 import { askView, runView } from "../task/view/view";
-import { atOnce, print } from "./print";
+import { print } from "./print";
 
 const emit = (type: string, fields: object): void => print(JSON.stringify({ type, ...fields }));
 

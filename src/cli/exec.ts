@@ -1,8 +1,9 @@
 import { connect, variables } from "../client/connect";
+import { broken, write } from "../client/stdio";
 import { watchTask } from "../client/watch";
 import { commandLine } from "../task/plain";
 import { ended, failure, stopOnInterrupt } from "./follow";
-import { broken, type Output, print, report, write } from "./print";
+import { type Output, print, report } from "./print";
 
 export async function exec(
   command: string[],

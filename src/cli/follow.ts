@@ -2,6 +2,7 @@
 import { messageOf, Refusal } from "../../sync/refusal";
 import { daemonLost } from "../client/connect";
 import type { Connection, Watched } from "../client/connection";
+import { write } from "../client/stdio";
 import { watchTask } from "../client/watch";
 import { answerCommand, shortId } from "../task/commands";
 import { oneLine, plain, visible } from "../task/plain";
@@ -9,7 +10,7 @@ import { isCommand, openAsks, statusOf, type TaskState } from "../task/state";
 import { reviewOf, showReview } from "../task/view/review";
 import { banner, isReachable } from "../task/view/status-lines";
 import { AGENT_WORDING } from "../task/wording/agent";
-import { type Output, print, write } from "./print";
+import { type Output, print } from "./print";
 import { Printer, rests } from "./printer";
 import { reviewText } from "./review";
 

@@ -4,7 +4,8 @@ import { Refusal } from "../../sync/refusal";
 import type { Role } from "../../sync/roster";
 import { connect, variables } from "../client/connect";
 import type { Connection, Params, Returned } from "../client/connection";
-import { isExposed, lanAddress } from "../host/net/address";
+import { pairingNotes, type Routed, routeWarnings } from "../client/pairing-notes";
+import { lanAddress } from "../host/net/address";
 import { PAIRING_WORDING } from "../task/wording/pairing";
 import { nextKey } from "./keypress";
 import { print } from "./print";
@@ -19,21 +20,9 @@ export interface PairOptions {
   json?: boolean;
 }
 
-type Routed = Pick<Returned<"pair">, "route" | "passedOver">;
-
-export const routeWarnings = ({ route, passedOver }: Routed, words = PAIRING_WORDING.en): string[] => [
-  ...(passedOver ? [words.passedOver(passedOver)] : []),
-  ...(isExposed(route.url) ? [words.exposed] : []),
-];
-
 export function warnOfRoute(routed: Routed): void {
   for (const warning of routeWarnings(routed)) console.error(warning);
 }
-
-export const pairingNotes = ({ route }: Routed, words = PAIRING_WORDING.en): string[] => [
-  words.use,
-  ...(route.kind === "proxy" ? [words.proxy(route.url, `${route.host}:${route.port}`)] : []),
-];
 
 export async function pair({ json, for: passMs, ...options }: PairOptions): Promise<void> {
   const connection = await connect();

@@ -1,13 +1,14 @@
 /** Prints a task as it happens, in a plain terminal or to a file. */
 
 import type { Watched } from "../client/connection";
+import { atOnce, write } from "../client/stdio";
 import { shortId } from "../task/commands";
 import type { LivePiece } from "../task/messages/live";
 import { START } from "../task/outside-agent";
 import { plain } from "../task/plain";
 import { hasEnded, type Item, type Step, statusOf, type TaskState, unknownSteps } from "../task/state";
 import { headline, isReachable, meanwhileLines } from "../task/view/status-lines";
-import { atOnce, paint, print, write } from "./print";
+import { paint, print } from "./print";
 import { indent, inputText, itemText, stepEnd, stepStart } from "./transcript";
 
 /** How much is shown of a step's output that this terminal did not see live. */

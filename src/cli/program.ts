@@ -1,14 +1,16 @@
 /** The command line. Each command's code loads only when it runs. */
+
 import { Argument, type Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { messageOf, Refusal } from "../../sync/refusal";
 import { seemsSetUp } from "../client/first-run";
+import { passLength } from "../client/pass-length";
+import { flushed, write } from "../client/stdio";
+import type { TuiStart } from "../client/tui-start";
 import { amountIn } from "../task/amount";
 import { BOUNDARIES, CAUTIONS, isBoundary, isCaution } from "../task/boundary";
 import { plain } from "../task/plain";
-import { passLength } from "./duration";
 import { addHelp } from "./help";
 import { Parser, refuseTypo } from "./parser";
-import { flushed, write } from "./print";
 
 /** For an option that may be repeated, or given a list with commas. */
 const listOf =
@@ -25,13 +27,6 @@ function amount(word: string): number {
   return value;
 }
 
-/** The terminal UI opens on `task` if that is given, and otherwise on a new task for `prompt` or on the list. */
-export interface TuiStart {
-  prompt?: string;
-  task?: string;
-  /** Slash commands to enter first. */
-  commands?: string[];
-}
 type OpenTui = (start: TuiStart) => Promise<void>;
 
 function programOf(openTui: OpenTui): Command {

@@ -1,7 +1,8 @@
 /** Questions that are answered with a line. Standard input must be a terminal. */
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
-import { paint, print, write } from "./print";
+import { write } from "../client/stdio";
+import { paint, print } from "./print";
 
 export interface Choice<T> {
   label: string;

@@ -1,8 +1,9 @@
 /** Finds the task to go on with, when the user names none. */
-import { realpathSync } from "node:fs";
+
 import { Refusal } from "../../sync/refusal";
 import { connect } from "../client/connect";
 import type { Connection } from "../client/connection";
+import { byRecency } from "../client/recent-tasks";
 import { shortId } from "../task/commands";
 import { oneLine, visible } from "../task/plain";
 import { nameOf, statusLine } from "../task/view/status-lines";
@@ -11,16 +12,6 @@ import { table } from "./print";
 
 const MAX_CHOICES = 15;
 const START_ONE = 'Start one with: baton run "PROMPT"';
-
-/** The tasks that have a conversation: this folder's first, then the newest. */
-export function byRecency(tasks: Summary[], withCommands = false) {
-  const folder = realpathSync(process.cwd());
-  const isHere = ({ workspace, folder: first }: Summary) => workspace === folder || first === folder;
-  const sorted = tasks
-    .filter(({ typed }) => withCommands || !typed)
-    .sort((a, b) => Number(isHere(b)) - Number(isHere(a)) || b.updatedAt - a.updatedAt);
-  return { tasks: sorted, isHere };
-}
 
 export async function latestHere(connection: Connection): Promise<Summary> {
   const { tasks, isHere } = byRecency((await connection.call("list", {})).tasks);

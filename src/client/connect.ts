@@ -4,11 +4,11 @@ import { openSync } from "node:fs";
 import { isatty } from "node:tty";
 import { parseRefusalCode, Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
-import { backlog, flushed } from "../cli/print";
 import { Lines } from "../host/api/json-lines";
 import type { Caller, Notice } from "../host/api/method";
 import { type Home, homeOf, makeHome } from "../host/home/home";
 import type { Connection } from "./connection";
+import { backlog, flushed } from "./stdio";
 
 const START_MS = 20_000;
 const RETRY_MS = 15;

@@ -1,5 +1,5 @@
 /** Who did what, as a tree of runs. A step opens into its whole account. */
-import { MARKS } from "../../src/cli/audit";
+import { MARKS } from "../../src/client/audit-marks";
 import { accountsOf, showAccount } from "../../src/task/audit/provenance";
 import { type Branch, treeOf } from "../../src/task/audit/tree";
 import { visible } from "../../src/task/plain";

@@ -3,7 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { artifactPieces } from "../../src/cli/artifact";
+import { artifactPieces } from "../../src/client/artifacts";
 import { shortAmount } from "../../src/task/amount";
 import { Erasable } from "../../src/task/records";
 import { artifactsOf, attachmentsOf, type Input, lastReply, textOf } from "../../src/task/state";

@@ -1,5 +1,5 @@
 /** The devices that this one knows, and what can be done about each. */
-import { deviceRow } from "../../src/cli/devices";
+import { deviceRow } from "../../src/client/device-row";
 import type { Peer } from "../../src/task/view/status-lines";
 import { Refusal } from "../../sync/refusal";
 import { confirm } from "../pages/decision";

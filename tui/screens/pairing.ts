@@ -2,10 +2,10 @@
 import { networkInterfaces } from "node:os";
 import { parseArgs } from "node:util";
 import { renderUnicodeCompact } from "uqr";
-import { passLength } from "../../src/cli/duration";
-import { pairingNotes, routeWarnings } from "../../src/cli/pair";
 import { variables } from "../../src/client/connect";
 import type { Params } from "../../src/client/connection";
+import { pairingNotes, routeWarnings } from "../../src/client/pairing-notes";
+import { passLength } from "../../src/client/pass-length";
 import { lanAddress } from "../../src/host/net/address";
 import { PAIRING_WORDING } from "../../src/task/wording/pairing";
 import { messageOf } from "../../sync/refusal";

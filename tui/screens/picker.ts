@@ -1,7 +1,7 @@
 /** Choosing a task or a model by typing part of it. */
 
-import { byRecency } from "../../src/cli/recent";
 import type { WatchedList } from "../../src/client/connection";
+import { byRecency } from "../../src/client/recent-tasks";
 import { shortId } from "../../src/task/commands";
 import { nameOf, statusLine } from "../../src/task/view/status-lines";
 import type { Option } from "../input/menu";

@@ -1,3 +1,4 @@
+/** Parses the value of `--for`, for the command line and for `/pair`. */
 import { InvalidArgumentError } from "commander";
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
