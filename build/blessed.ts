@@ -31,7 +31,7 @@ export const blessedPlugin: BunPlugin = {
     });
     // Only its screen is used. Its index would bring in every widget, and their files' paths on this machine.
     build.onLoad({ filter: /blessed[\\/]lib[\\/]widget\.js$/ }, () => ({ contents: "", loader: "js" }));
-    // It knows neither italics nor 24-bit colour. See tui/theme.ts.
+    // It knows neither italics nor 24-bit colour. See tui/terminal/theme.ts.
     build.onLoad({ filter: /blessed[\\/]lib[\\/]widgets[\\/]screen\.js$/ }, async ({ path }) => {
       const italic = patched(await Bun.file(path).text(), "out += '5;';", "out += '3;';");
       const contents = patched(italic, "out += '48;5;' + bg + ';';", "out += (this.shades[bg] || '48;5;' + bg) + ';';");

@@ -14,8 +14,8 @@ if (helper) await helper();
 // A command is waiting for this daemon, which has no use for the parser's time or memory.
 else if (words.join(" ") === "daemon --background") await (await import("./cli/daemon")).backgroundDaemon();
 else {
-  const { greet } = words.length === 0 ? await import("../tui/greeting") : {};
-  const greeting = await greet?.();
+  const { showEarlyInput } = words.length === 0 ? await import("../tui/early-input") : {};
+  const earlyInput = await showEarlyInput?.();
   const { runProgram } = await import("./cli/program");
-  await runProgram(async (start) => (await import("../tui/open")).openTui(start, greeting));
+  await runProgram(async (start) => (await import("../tui/open")).openTui(start, earlyInput));
 }

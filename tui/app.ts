@@ -1,4 +1,6 @@
-/** The terminal UI: a page, the input line under it, and the loop between keys and frames. */
+/**
+ * The terminal UI's main class: it holds the open page and the input line, routes keys to them, and schedules frames.
+ */
 
 import { daemonLost } from "../src/client/connect";
 import type { Connection, WatchedList } from "../src/client/connection";
@@ -8,44 +10,45 @@ import { shortId } from "../src/task/commands";
 import { oneLine } from "../src/task/plain";
 import { Language } from "../src/task/records";
 import { messageOf, Refusal } from "../sync/refusal";
-import { carryOut } from "./commands";
-import { Composer } from "./input/composer";
-import { actOf } from "./input/keymap";
-import type { Key } from "./input/keys";
-import { Launcher } from "./launcher";
+import { handleLine, offeredCommands } from "./commands";
+import type { OfferedCommand } from "./input/completion";
+import { Composer, type ComposerHost } from "./input/composer";
+import { keyActionOf } from "./input/keymap";
 import { AssistantPage } from "./pages/assistant";
 import { ListPage } from "./pages/list";
-import type { Base, Page, Stage } from "./pages/page";
+import type { BasePage, Page, Ui } from "./pages/page";
 import { keysPage } from "./screens/help";
 import { search } from "./search";
-import { Terminal } from "./terminal";
+import { TaskStarter } from "./task-starter";
+import type { Key } from "./terminal/key-decoder";
+import { Terminal } from "./terminal/terminal";
 import { type Line, type Span, type Style, span, wrap } from "./text";
 import { footerLines } from "./views/footer";
 import { WORDS } from "./wording";
 
 const FRAME_MS = 25;
-/** Frames that no key asked for take at most one part in this many of the time, so that keys seldom wait for one. */
-const REST_FACTOR = 5;
-const MAX_REST_MS = 250;
+/** After a frame that no key caused, wait this many times its drawing time, so that a key seldom waits for a frame. */
+const FRAME_GAP_FACTOR = 5;
+const MAX_FRAME_GAP_MS = 250;
 const MAX_MESSAGE_ROWS = 5;
 const TITLE_CHARS = 40;
 /** These end the UI, so that they are reported on the restored terminal. */
 const FAULTS = ["uncaughtException", "unhandledRejection"];
 
-export class App implements Stage {
+export class App implements Ui, ComposerHost {
   readonly composer: Composer;
-  readonly launcher: Launcher;
+  readonly starter: TaskStarter;
   readonly terminal: Terminal;
   list: WatchedList | undefined;
-  base: Base;
+  base: BasePage;
   private readonly home = new ListPage(this);
-  private readonly over: Page[] = [];
+  private readonly overlays: Page[] = [];
   private readonly ended = Promise.withResolvers<void>();
   private readonly locale: Language;
   private message: Span | undefined;
   private work: Promise<unknown> = Promise.resolve();
   private nextFrame: { timer: Timer; at: number } | undefined;
-  private restedAt = 0;
+  private nextFrameAt = 0;
   private drawn: { page: Page; room: number; body: Line[] } | undefined;
   private isOpen = true;
 
@@ -54,7 +57,7 @@ export class App implements Stage {
     this.locale = Language.safeParse(locale.slice(0, 2)).data ?? "en";
     this.base = this.home;
     this.composer = new Composer(this);
-    this.launcher = new Launcher(connection);
+    this.starter = new TaskStarter(connection);
     this.terminal = new Terminal({
       keys: (keys) => this.guarded(() => this.pressAll(keys)),
       resize: () => this.redraw(),
@@ -69,14 +72,14 @@ export class App implements Stage {
   }
 
   private get page(): Page {
-    return this.over.at(-1) ?? this.base;
+    return this.overlays.at(-1) ?? this.base;
   }
 
-  /** `typed` is what the terminal sent before there was a UI. Returns what to tell the user afterwards. */
+  /** `typed` is the input buffered while the UI loaded. Returns the message to print after it closes. */
   async run({ prompt, task, commands = [] }: TuiStart, typed: string): Promise<string | undefined> {
     for (const fault of FAULTS) process.on(fault, this.ended.reject);
     try {
-      this.work = this.join(task).catch(this.ended.reject);
+      this.work = this.load(task).catch(this.ended.reject);
       this.terminal.read(typed);
       this.draw();
       for (const command of commands) this.enter(command);
@@ -84,33 +87,33 @@ export class App implements Stage {
       await this.ended.promise;
     } finally {
       this.isOpen = false;
-      for (const page of this.over) page.close?.();
+      for (const page of this.overlays) page.close?.();
       this.terminal.close();
       for (const fault of FAULTS) process.off(fault, this.ended.reject);
     }
-    // A line entered just before closing is still on its way.
+    // Finish the queued work, which may hold a line entered just before closing.
     this.message = undefined;
-    this.attempt(() => this.base.task?.loosen());
+    this.enqueue(() => this.base.task?.flushModeChange());
     await this.work;
-    return this.farewell();
+    return this.exitMessage();
   }
 
-  tell(message: string, style: Style = "plain"): void {
+  showMessage(message: string, style: Style = "plain"): void {
     this.message = span(message, style);
-    this.wake(0);
+    this.redrawIn(0);
   }
 
-  attempt(work: () => unknown): void {
+  enqueue(work: () => unknown): void {
     this.work = this.work.then(work).then(
-      () => this.wake(0),
-      (error) => this.tell(messageOf(error), "bad"),
+      () => this.redrawIn(0),
+      (error) => this.showMessage(messageOf(error), "bad"),
     );
   }
 
   /** Refused text goes back on the input line. A command does not, or the next would be typed onto its end. */
-  enter(line: string, work = () => carryOut(this, line)): void {
+  enter(line: string, work = () => handleLine(this, line)): void {
     const { editor } = this.composer;
-    this.attempt(() => {
+    this.enqueue(() => {
       this.closePages();
       return work().catch((error) => {
         if (editor.text === "" && !/^[/!]/.test(line)) editor.set(line);
@@ -119,11 +122,15 @@ export class App implements Stage {
     });
   }
 
-  redraw(): void {
-    this.wake(Math.max(0, this.restedAt - performance.now()));
+  commands(): OfferedCommand[] {
+    return offeredCommands(this);
   }
 
-  wake(ms: number): void {
+  redraw(): void {
+    this.redrawIn(Math.max(0, this.nextFrameAt - performance.now()));
+  }
+
+  redrawIn(ms: number): void {
     const at = performance.now() + ms;
     if (this.nextFrame && this.nextFrame.at <= at + 1) return;
     clearTimeout(this.nextFrame?.timer);
@@ -132,22 +139,22 @@ export class App implements Stage {
 
   open(page: Page): void {
     this.page.hide?.();
-    this.over.push(page);
+    this.overlays.push(page);
   }
 
   back(page = this.page): void {
-    if (!this.over.includes(page)) return;
-    this.over.splice(this.over.indexOf(page), 1);
+    if (!this.overlays.includes(page)) return;
+    this.overlays.splice(this.overlays.indexOf(page), 1);
     page.close?.();
     this.page.hide?.();
   }
 
   showList(): void {
     this.show(this.home);
-    this.attempt(() => this.launcher.lookAround());
+    this.enqueue(() => this.starter.readBranch());
   }
 
-  showAssistant(): Base {
+  showAssistant(): BasePage {
     if (this.base.name !== "assistant") this.show(new AssistantPage(this));
     return this.base;
   }
@@ -168,16 +175,16 @@ export class App implements Stage {
     this.ended.resolve();
   }
 
-  private async join(task: string | undefined): Promise<void> {
-    const { connection, launcher } = this;
-    const [list] = await Promise.all([watchList(connection), launcher.findModel(), launcher.lookAround()]);
+  private async load(task: string | undefined): Promise<void> {
+    const { connection, starter } = this;
+    const [list] = await Promise.all([watchList(connection), starter.findModel(), starter.readBranch()]);
     this.list = list;
     list.changed.on(() => this.redraw());
     if (task) await this.showTask(task);
-    this.wake(0);
+    this.redrawIn(0);
   }
 
-  private show(base: Base): void {
+  private show(base: BasePage): void {
     this.closePages();
     this.base.close?.();
     this.composer.attachments.outputs = [];
@@ -186,10 +193,10 @@ export class App implements Stage {
   }
 
   private closePages(): void {
-    while (this.over.length > 0) this.back();
+    while (this.overlays.length > 0) this.back();
   }
 
-  private farewell(): string | undefined {
+  private exitMessage(): string | undefined {
     if (this.message?.style === "bad") throw new Refusal(this.message.text);
     const words = WORDS[this.language];
     const { state } = this.base.task ?? {};
@@ -208,7 +215,7 @@ export class App implements Stage {
     }
   }
 
-  /** An echo of typing leaves the page as it was, for the frame that is already due. */
+  /** `isEcho`: redraw only the input line and reuse the page's last lines, since a full frame is already scheduled. */
   private draw(isEcho = false): void {
     const start = performance.now();
     if (!isEcho) {
@@ -221,7 +228,7 @@ export class App implements Stage {
     const title = goal ? `baton: ${oneLine(goal, TITLE_CHARS)}` : "baton";
     if (page.isBare) terminal.draw({ lines: page.lines(width, height), title });
     else {
-      const footer = footerLines(base.task?.footing ?? this.launcher.footing, this.language, width);
+      const footer = footerLines(base.task?.footerInfo ?? this.starter.footerInfo, this.language, width);
       const message: Line[] = this.message ? wrap([this.message], width).slice(0, MAX_MESSAGE_ROWS) : [];
       const input = this.composer.view(width, height - footer.length);
       const room = Math.max(0, height - message.length - input.lines.length - 1 - footer.length);
@@ -233,24 +240,25 @@ export class App implements Stage {
       terminal.draw({ lines, cursor: { row: above.length + input.row, column: input.column }, title });
     }
     const end = performance.now();
-    if (!isEcho) this.restedAt = end + Math.min(MAX_REST_MS, Math.max(FRAME_MS, (end - start) * REST_FACTOR));
+    if (!isEcho)
+      this.nextFrameAt = end + Math.min(MAX_FRAME_GAP_MS, Math.max(FRAME_MS, (end - start) * FRAME_GAP_FACTOR));
   }
 
   private pressAll(keys: Key[]): void {
     if (keys.every(({ name }) => name === "unknown")) return;
     this.message = undefined;
     for (const key of keys) this.press(key);
-    const isFrameDue = (this.nextFrame?.at ?? Infinity) <= Math.max(this.restedAt, performance.now()) + 1;
+    const isFrameDue = (this.nextFrame?.at ?? Infinity) <= Math.max(this.nextFrameAt, performance.now()) + 1;
     this.draw(isFrameDue && keys.every(({ name }) => name === "text" || name === "backspace"));
   }
 
   private press(key: Key): void {
     const { composer, terminal, page } = this;
-    const act = actOf(key.name);
+    const act = keyActionOf(key.name);
     const isEmpty = composer.editor.text === "" && composer.attachments.files.length === 0;
     if (act === "redraw") terminal.refresh();
     else if (act === "suspend") terminal.suspend();
-    else if (!page.isBare && composer.intercept(key, act)) page.unpick?.();
+    else if (!page.isBare && composer.intercept(key, act)) page.cancelChoice?.();
     else if ((act === "interrupt" || act === "quit") && (isEmpty || page.isBare)) this.quit();
     else if (page.key(key, act)) return;
     else if (act === "back") this.back();

@@ -5,63 +5,64 @@ import { isAboveTasks, slashCommand } from "../src/task/messages/assistant";
 import { Erasable } from "../src/task/records";
 import { Refusal } from "../sync/refusal";
 import { pathIn } from "./input/attachments";
-import type { Base, Stage } from "./pages/page";
+import type { OfferedCommand } from "./input/completion";
+import type { BasePage, Ui } from "./pages/page";
 import { helpPage } from "./screens/help";
 import { pickModel, pickTask } from "./screens/picker";
 import { search } from "./search";
-import type { Steering } from "./steering";
+import type { TaskController } from "./task-controller";
 import { WORDS } from "./wording";
-import type { DOES } from "./wording/commands";
+import { COMMAND_HELP } from "./wording/commands";
 
 type Screens = typeof import("./screens");
-type Run = (stage: Stage, rest: string) => unknown;
+type Run = (ui: Ui, rest: string) => unknown;
 
-interface Slash {
-  name: keyof typeof DOES;
+interface SlashCommand {
+  name: keyof typeof COMMAND_HELP;
   /** In brackets if it may be left out. */
   takes?: string;
   /** Unset: anywhere. */
-  on?: Base["name"][];
+  on?: BasePage["name"][];
   /** What the menu offers after the name. */
-  values?(stage: Stage): readonly string[];
-  /** Unset: the page takes the line, which means the same on every device. */
+  values?(ui: Ui): readonly string[];
+  /** Unset: the line goes to the page, which parses it as every other device would. */
   run?: Run;
 }
 
-const [TASK, LIST, EITHER]: Slash["on"][] = [["task"], ["list"], ["task", "list"]];
+const [TASK, LIST, EITHER]: SlashCommand["on"][] = [["task"], ["list"], ["task", "list"]];
 
 const wordsOf = (text: string): string[] =>
   [...text.matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map(([word, double, single]) => double ?? single ?? word);
 
 const screen =
-  (show: (screens: Screens, stage: Stage, rest: string) => unknown): Run =>
-  async (stage, rest) =>
-    show(await import("./screens"), stage, rest);
+  (show: (screens: Screens, ui: Ui, rest: string) => unknown): Run =>
+  async (ui, rest) =>
+    show(await import("./screens"), ui, rest);
 
-const ofTask = (show: (screens: Screens, stage: Stage, task: Steering, rest: string) => unknown): Run =>
-  screen((screens, stage, rest) => stage.base.task && show(screens, stage, stage.base.task, rest));
+const ofTask = (show: (screens: Screens, ui: Ui, task: TaskController, rest: string) => unknown): Run =>
+  screen((screens, ui, rest) => ui.base.task && show(screens, ui, ui.base.task, rest));
 
-/** The command line's own command, on a page. */
-const program = (...args: string[]): Run =>
-  screen(({ showProgram }, stage, rest) => showProgram(stage, [...args, ...wordsOf(rest)]));
+/** Runs a `baton` subcommand, and shows its output as a page. */
+const cliCommand = (...args: string[]): Run =>
+  screen(({ showCliCommand }, ui, rest) => showCliCommand(ui, [...args, ...wordsOf(rest)]));
 
 const devices =
   (kind?: string) =>
-  ({ list }: Stage): string[] =>
+  ({ list }: Ui): string[] =>
     (list?.presence.devices ?? []).flatMap((peer) =>
       peer.standing !== "revoked" && (kind ?? peer.kind) === peer.kind && !/\s/.test(peer.name) ? [peer.name] : [],
     );
 
 // biome-ignore format: a table
-export const COMMANDS: Slash[] = [
-  { name: "help", run: (stage) => stage.open(helpPage(stage)) },
-  { name: "model", takes: "[NAME]", on: EITHER, run: (stage, name) => (name ? stage.base.submit(`/model ${name}`) : pickModel(stage)) },
-  { name: "diff", on: TASK, run: ofTask((s, stage, task) => s.showDiff(stage, task)) },
+export const COMMANDS: SlashCommand[] = [
+  { name: "help", run: (ui) => ui.open(helpPage(ui, COMMANDS)) },
+  { name: "model", takes: "[NAME]", on: EITHER, run: (ui, name) => (name ? ui.base.submit(`/model ${name}`) : pickModel(ui)) },
+  { name: "diff", on: TASK, run: ofTask((s, ui, task) => s.showDiff(ui, task)) },
   { name: "handoff", takes: "[DEVICE]", on: TASK, values: devices(), run: ofTask((s, ...all) => s.showHandoff(...all)) },
-  { name: "new", run: (stage) => stage.showList() },
-  { name: "resume", on: EITHER, run: (stage) => (stage.base.task ? stage.base.submit("/resume") : pickTask(stage, true)) },
+  { name: "new", run: (ui) => ui.showList() },
+  { name: "resume", on: EITHER, run: (ui) => (ui.base.task ? ui.base.submit("/resume") : pickTask(ui, true)) },
   { name: "compact", takes: "[FOCUS]", on: TASK },
-  { name: "pair", takes: "[OPTIONS]", run: screen((s, stage, rest) => s.showPairing(stage, wordsOf(rest))) },
+  { name: "pair", takes: "[OPTIONS]", run: screen((s, ui, rest) => s.showPairing(ui, wordsOf(rest))) },
   { name: "safe", on: EITHER },
   { name: "ask", on: EITHER },
   { name: "auto", on: EITHER },
@@ -69,10 +70,10 @@ export const COMMANDS: Slash[] = [
   { name: "forbid", takes: "BOUNDARY", on: EITHER, values: () => [...BOUNDARIES, ...CAUTIONS] },
   { name: "ungrant", takes: "BOUNDARY", on: TASK, values: ({ base }) => base.task?.state.trust.grants.map(({ boundary }) => boundary) ?? [] },
   { name: "allow", takes: "BOUNDARY", on: LIST, values: () => BOUNDARIES, run: allow },
-  { name: "private", on: LIST, run: ({ launcher: { choices } }) => Object.assign(choices, { private: !choices.private }) },
-  { name: "expect", takes: "TEXT", on: LIST, run: ({ launcher }, text) => Object.assign(launcher.choices, { expect: text }) },
+  { name: "private", on: LIST, run: ({ starter: { choices } }) => Object.assign(choices, { private: !choices.private }) },
+  { name: "expect", takes: "TEXT", on: LIST, run: ({ starter }, text) => Object.assign(starter.choices, { expect: text }) },
   { name: "on", takes: "DEVICE", on: LIST, values: devices("computer"), run: screen((s, ...all) => s.startOn(...all)) },
-  { name: "agent", takes: "[NAME]", on: LIST, run: ({ launcher }, name) => Object.assign(launcher.choices, { agent: name || undefined, model: undefined }) },
+  { name: "agent", takes: "[NAME]", on: LIST, run: ({ starter }, name) => Object.assign(starter.choices, { agent: name || undefined, model: undefined }) },
   { name: "budget", takes: "LIMITS", on: EITHER },
   { name: "init", takes: "[TEXT]", on: EITHER },
   { name: "fork", takes: "[TEXT]", on: TASK },
@@ -80,79 +81,86 @@ export const COMMANDS: Slash[] = [
   { name: "status" },
   { name: "revise", takes: "[TEXT]", on: TASK, run: ofTask((s, ...all) => s.revise(...all)) },
   { name: "retract", on: TASK, run: ofTask((s, _, task) => s.retract(task)) },
-  { name: "undo", on: TASK, run: ofTask((s, stage, task) => s.undo(stage, task)) },
-  { name: "show", on: TASK, run: ofTask((s, stage, { state }) => s.showProgram(stage, ["show", state.id], WORDS[stage.language].details)) },
-  { name: "audit", takes: "[FILE]", on: TASK, run: ofTask((s, stage, task, file) => (file ? s.showProgram(stage, ["audit", task.state.id, "--file", file], file) : s.showAudit(stage, task))) },
-  { name: "artifacts", on: TASK, run: ofTask((s, stage, task) => s.pickArtifact(stage, task)) },
-  { name: "recover", on: TASK, run: ofTask((s, stage, task) => s.showRecovery(stage, task)) },
-  { name: "takeover", on: TASK, run: ofTask((s, stage, task) => s.takeOver(stage, task)) },
-  { name: "continue", on: TASK, run: ofTask((s, stage, task) => s.goOn(stage, task)) },
+  { name: "undo", on: TASK, run: ofTask((s, ui, task) => s.undo(ui, task)) },
+  { name: "show", on: TASK, run: ofTask((s, ui, { state }) => s.showCliCommand(ui, ["show", state.id], WORDS[ui.language].details)) },
+  { name: "audit", takes: "[FILE]", on: TASK, run: ofTask((s, ui, task, file) => (file ? s.showCliCommand(ui, ["audit", task.state.id, "--file", file], file) : s.showAudit(ui, task))) },
+  { name: "artifacts", on: TASK, run: ofTask((s, ui, task) => s.pickArtifact(ui, task)) },
+  { name: "recover", on: TASK, run: ofTask((s, ui, task) => s.showRecovery(ui, task)) },
+  { name: "takeover", on: TASK, run: ofTask((s, ui, task) => s.takeOver(ui, task)) },
+  { name: "continue", on: TASK, run: ofTask((s, ui, task) => s.continueFrozen(ui, task)) },
   { name: "stay", on: TASK, run: ({ base }) => base.task?.request({ kind: "stay" }) },
   { name: "forget", takes: "WHAT", on: TASK, values: () => Erasable.options, run: ofTask((s, ...all) => s.forget(...all)) },
-  { name: "resources", run: screen((s, stage) => s.showResources(stage)) },
+  { name: "resources", run: screen((s, ui) => s.showResources(ui)) },
   { name: "yield", on: TASK },
   { name: "place", takes: "NUMBER", on: TASK },
-  { name: "devices", run: screen((s, stage) => s.showDevices(stage)) },
-  { name: "join", takes: "LINK", run: screen((s, stage, link) => s.finishProgram(stage, ["join", link], WORDS[stage.language].pairing.title)) },
+  { name: "devices", run: screen((s, ui) => s.showDevices(ui)) },
+  { name: "join", takes: "LINK", run: screen((s, ui, link) => s.finishCliCommand(ui, ["join", link], WORDS[ui.language].pairing.title)) },
   { name: "revoke", takes: "DEVICE", values: devices(), run: screen((s, ...all) => s.revoke(...all)) },
-  { name: "confirm", takes: "DEVICE", values: devices(), run: program("confirm") },
-  { name: "standby", takes: "[DEVICE]", values: devices("computer"), run: program("standby") },
-  { name: "folders", takes: "[add|remove]", run: program("folders") },
-  { name: "notify", takes: "[test|ntfy|off]", run: program("notify") },
-  { name: "verify", takes: "[FILE]", run: program("verify") },
-  { name: "mcp", takes: "[COMMAND]", run: program("mcp") },
+  { name: "confirm", takes: "DEVICE", values: devices(), run: cliCommand("confirm") },
+  { name: "standby", takes: "[DEVICE]", values: devices("computer"), run: cliCommand("standby") },
+  { name: "folders", takes: "[add|remove]", run: cliCommand("folders") },
+  { name: "notify", takes: "[test|ntfy|off]", run: cliCommand("notify") },
+  { name: "verify", takes: "[FILE]", run: cliCommand("verify") },
+  { name: "mcp", takes: "[COMMAND]", run: cliCommand("mcp") },
   { name: "setup", takes: "[PROVIDER]", run: setUp },
-  { name: "doctor", run: program("doctor") },
-  { name: "baton", takes: "COMMAND", run: program() },
+  { name: "doctor", run: cliCommand("doctor") },
+  { name: "baton", takes: "COMMAND", run: cliCommand() },
   { name: "attach", takes: "FILE", run: ({ composer }, path) => composer.attachments.add(pathIn(path.replace(/^@/, ""), composer.folder)) },
   { name: "screen", run: ({ composer }) => composer.toggleScreen() },
   { name: "editor", run: ({ composer }) => composer.compose() },
-  { name: "copy", on: TASK, run: ofTask((s, stage, task) => s.copyReply(stage, task)) },
-  { name: "search", takes: "[TEXT]", on: TASK, run: (stage, text) => search(stage, stage.base.viewport, text) },
-  { name: "mouse", run: (stage) => stage.tell(WORDS[stage.language].told[stage.terminal.toggleMouse() ? "mouseTaken" : "mouseLeft"]) },
-  { name: "open", takes: "[TASK]", run: (stage, task) => (task ? stage.showTask(task) : pickTask(stage, false)) },
-  { name: "tasks", run: (stage) => stage.showList() },
-  { name: "assistant", run: (stage) => stage.showAssistant() },
-  { name: "quit", run: (stage) => stage.quit() },
-  { name: "exit", run: (stage) => stage.quit() },
+  { name: "copy", on: TASK, run: ofTask((s, ui, task) => s.copyReply(ui, task)) },
+  { name: "search", takes: "[TEXT]", on: TASK, run: (ui, text) => search(ui, ui.base.viewport, text) },
+  { name: "mouse", run: (ui) => ui.showMessage(WORDS[ui.language].messages[ui.terminal.toggleMouse() ? "mouseTaken" : "mouseLeft"]) },
+  { name: "open", takes: "[TASK]", run: (ui, task) => (task ? ui.showTask(task) : pickTask(ui, false)) },
+  { name: "tasks", run: (ui) => ui.showList() },
+  { name: "assistant", run: (ui) => ui.showAssistant() },
+  { name: "quit", run: (ui) => ui.quit() },
+  { name: "exit", run: (ui) => ui.quit() },
 ];
 
-export const commandsOn = (page: Base["name"]): Slash[] => COMMANDS.filter(({ on }) => on?.includes(page) ?? true);
+/** The commands that the menu offers on the present page. */
+export const offeredCommands = (ui: Ui): OfferedCommand[] =>
+  COMMANDS.filter(({ on }) => on?.includes(ui.base.name) ?? true).map(({ name, takes, values }) => ({
+    name,
+    takes,
+    description: COMMAND_HELP[name][ui.language],
+    values: () => values?.(ui) ?? [],
+  }));
 
-function allow({ launcher, language }: Stage, boundary: string): void {
-  if (!isBoundary(boundary)) throw new Refusal(WORDS[language].told.usage(`/allow ${BOUNDARIES.join("|")}`));
-  launcher.choices.safe = false;
-  launcher.allow = [...new Set([...launcher.allow, boundary])];
+function allow({ starter, language }: Ui, boundary: string): void {
+  if (!isBoundary(boundary)) throw new Refusal(WORDS[language].messages.usage(`/allow ${BOUNDARIES.join("|")}`));
+  starter.choices.safe = false;
+  starter.allow = [...new Set([...starter.allow, boundary])];
 }
 
-/** It has the terminal to itself, as at the first run. */
-async function setUp({ terminal, launcher, language }: Stage, rest: string): Promise<void> {
+/** `baton setup` is interactive, so the UI releases the terminal while it runs. */
+async function setUp({ terminal, starter, language }: Ui, rest: string): Promise<void> {
   const command = [process.execPath, "setup", ...wordsOf(rest)];
-  const { exitCode } = terminal.lend(() => Bun.spawnSync(command, { stdio: ["inherit", "inherit", "inherit"] }));
-  await launcher.findModel();
-  if (exitCode === 1 || exitCode === 2) throw new Refusal(WORDS[language].told.notSetUp);
+  const { exitCode } = terminal.runOutside(() => Bun.spawnSync(command, { stdio: ["inherit", "inherit", "inherit"] }));
+  await starter.findModel();
+  if (exitCode === 1 || exitCode === 2) throw new Refusal(WORDS[language].messages.notSetUp);
 }
 
-/** After `!` the output goes with the next line, and after `!!` it does not. */
-async function runTyped(stage: Stage, line: string): Promise<void> {
+/** Runs a shell command. After `!` its output is attached to the next line, and after `!!` it is not. */
+async function runShellLine(ui: Ui, line: string): Promise<void> {
   const command = line.replace(/^!!?/, "").trim();
-  if (command === "") throw new Refusal(WORDS[stage.language].told.usage("!git status"));
-  const beside = await stage.base.run?.(command);
-  if (!beside) await stage.showTask(await stage.launcher.run(command));
-  const watched = beside ?? stage.base.task?.watched;
-  if (watched && !line.startsWith("!!")) stage.composer.attachments.outputs.push(watched);
+  if (command === "") throw new Refusal(WORDS[ui.language].messages.usage("!git status"));
+  const beside = await ui.base.run?.(command);
+  if (!beside) await ui.showTask(await ui.starter.run(command));
+  const watched = beside ?? ui.base.task?.watched;
+  if (watched && !line.startsWith("!!")) ui.composer.attachments.outputs.push(watched);
 }
 
-export async function carryOut(stage: Stage, line: string): Promise<void> {
-  const { base } = stage;
-  const { told } = WORDS[stage.language];
+export async function handleLine(ui: Ui, line: string): Promise<void> {
+  const { base } = ui;
+  const { messages } = WORDS[ui.language];
   const { word, rest = "" } = (line.startsWith("/") && slashCommand(line)) || {};
   const slash = COMMANDS.find(({ name }) => `/${name}` === word);
-  if (line.startsWith("!")) return runTyped(stage, line);
-  if (isAboveTasks(line) || (word === "/stop" && base.name === "list")) return stage.showAssistant().submit(line);
+  if (line.startsWith("!")) return runShellLine(ui, line);
+  if (isAboveTasks(line) || (word === "/stop" && base.name === "list")) return ui.showAssistant().submit(line);
   if (!slash?.run) return base.submit(line);
   if (slash.on && !slash.on.includes(base.name))
-    throw new Refusal(slash.on === LIST ? told.forNewTasks : told.forOneTask);
-  if (rest === "" && /^[A-Z]/.test(slash.takes ?? "")) throw new Refusal(told.usage(`${word} ${slash.takes}`));
-  await slash.run(stage, rest);
+    throw new Refusal(slash.on === LIST ? messages.forNewTasks : messages.forOneTask);
+  if (rest === "" && /^[A-Z]/.test(slash.takes ?? "")) throw new Refusal(messages.usage(`${word} ${slash.takes}`));
+  await slash.run(ui, rest);
 }

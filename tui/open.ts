@@ -6,10 +6,10 @@ import { write } from "../src/client/stdio";
 import type { TuiStart } from "../src/client/tui-start";
 import type { Notice } from "../src/host/api/method";
 import { Signal } from "../sync/signal";
-import { breathe, type Greeting } from "./greeting";
+import { type EarlyInput, yieldToKeys } from "./early-input";
 
-/** Its calls wait for the daemon, and fail if that does not start. */
-function patientConnection(): Connection {
+/** A connection that is usable at once: calls wait for the daemon, and fail if it does not start. */
+function pendingConnection(): Connection {
   const [events, lost] = [new Signal<Notice>(), new Signal()];
   const connecting = connect();
   connecting.then(
@@ -28,12 +28,12 @@ function patientConnection(): Connection {
 }
 
 /** Returns when the user closes it, with the terminal as it was. Tasks go on in the daemon. */
-export async function openTui(start: TuiStart, greeting?: Greeting): Promise<void> {
-  const connection = patientConnection();
-  await breathe();
+export async function openTui(start: TuiStart, earlyInput?: EarlyInput): Promise<void> {
+  const connection = pendingConnection();
+  await yieldToKeys();
   const { App } = await import("./app");
-  if (greeting) await breathe();
-  const typed = greeting?.() ?? "";
-  const farewell = await new App(connection).run(start, typed);
-  if (farewell) void write(`${farewell}\n`);
+  if (earlyInput) await yieldToKeys();
+  const typed = earlyInput?.() ?? "";
+  const exitMessage = await new App(connection).run(start, typed);
+  if (exitMessage) void write(`${exitMessage}\n`);
 }

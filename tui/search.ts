@@ -1,16 +1,16 @@
-/** Ctrl+F: finds text on the page as it is typed, or on the list, a task. */
+/** Ctrl+F: incremental search of the page. On the task list it opens the task picker. */
 
 import { distanceOf } from "./input/keymap";
-import type { Stage } from "./pages/page";
+import type { Ui } from "./pages/page";
 import { pickTask } from "./screens/picker";
 import type { Viewport } from "./viewport";
 import { WORDS } from "./wording";
 
-export function search(stage: Stage, viewport: Viewport | undefined, initial = ""): void {
-  if (!viewport) return pickTask(stage, false);
-  const words = WORDS[stage.language];
+export function search(ui: Ui, viewport: Viewport | undefined, initial = ""): void {
+  if (!viewport) return pickTask(ui, false);
+  const words = WORDS[ui.language];
   let isFound = true;
-  stage.composer.ask(
+  ui.composer.ask(
     {
       label: words.search,
       hint: () => (isFound ? words.hint.search : `${words.noMatch} · ${words.hint.search}`),

@@ -18,23 +18,23 @@ export type Style =
   | "name"
   | "type"
   | "scannable";
-/** A background, which is drawn only once the terminal has said what its own is. */
+/** A background colour. It is drawn only once the terminal's own background is known. */
 export type Tint = "band" | "added" | "removed";
 
-export interface Look {
+export interface TextStyle {
   style: Style;
   tint?: Tint;
   bold?: boolean;
   italic?: boolean;
   underline?: boolean;
 }
-export interface Span extends Look {
+export interface Span extends TextStyle {
   text: string;
 }
 export type Line = Span[];
 
 const ASCII = /^[ -~]*$/;
-/** None of these joins its neighbour, and the segmenter is slow. */
+/** Fast path: each of these characters is a grapheme by itself, and `Intl.Segmenter` is slow. */
 const SEPARATE =
   /^[\n -~\u00a1-\u00ac\u2010-\u2027\u203a\u2190-\u2193\u2500-\u25cf\u2713\u2717\u2800-\u28ff\u4e00-\u9fff\uac00-\ud7a3]*$/;
 let segmenter: Intl.Segmenter | undefined;
@@ -63,7 +63,7 @@ export const span = (text: string, style: Style = "plain"): Span => ({
 
 export const spaces = (count: number): Span => span(" ".repeat(Math.max(0, count)));
 
-export const styled = (line: Line, look: Partial<Look>): Line => line.map((each) => ({ ...each, ...look }));
+export const styled = (line: Line, look: Partial<TextStyle>): Line => line.map((each) => ({ ...each, ...look }));
 
 export const joined = (spans: Span[], between = " · "): Line =>
   spans.flatMap((each, index) => (index === 0 ? [each] : [span(between, "faint"), each]));
@@ -109,7 +109,7 @@ export function fit(line: Line, width: number): Line {
 export const tinted = (line: Line, tint: Tint, width: number): Line =>
   styled([...line, spaces(width - widthOf(line))], { tint });
 
-/** `left` gives way to `right`. */
+/** Aligns `right` to the right edge, and clips `left` to the room that remains. */
 export const spread = (left: Line, right: Line, width: number): Line =>
   widthOf(right) === 0
     ? clip(left, width)
@@ -181,11 +181,11 @@ function brokenRows(line: Line, room: number, exact?: boolean): Line[] {
 }
 
 /** Puts `first` before the first line, and as many spaces or `rest` before the others. */
-export const hung = (lines: Line[], first: Span, rest = spaces(widthOf([first]))): Line[] =>
+export const prefixed = (lines: Line[], first: Span, rest = spaces(widthOf([first]))): Line[] =>
   lines.map((line, index) => [index === 0 ? first : rest, ...line]);
 
 /** The line with each match of a global pattern in another look. */
-export function marked(line: Line, pattern: RegExp, look: Look): Line {
+export function marked(line: Line, pattern: RegExp, look: TextStyle): Line {
   const ranges = [...textIn(line).matchAll(pattern)].map(
     ({ index, 0: match }) => [index, index + match.length] as const,
   );
@@ -198,8 +198,8 @@ export function marked(line: Line, pattern: RegExp, look: Look): Line {
   });
 }
 
-/** Remembers the lines last made for some subjects, since most of a screen is the same from one frame to the next. */
-export function remembered<Subject>(most = 400) {
+/** Caches each subject's lines until its `key` changes, since most of a screen is the same in the next frame. */
+export function memoizedLines<Subject>(most = 400) {
   const cache = new Map<Subject, { key: unknown[]; lines: Line[] }>();
   return (subject: Subject, key: unknown[], make: () => Line[]): Line[] => {
     const known = cache.get(subject);

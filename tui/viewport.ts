@@ -1,4 +1,4 @@
-/** A window on a long list of blocks, which costs the same wherever it is and however long the list. */
+/** Scrolls and searches a long list of blocks. Only those in view are laid out, so the list's length costs nothing. */
 import { type Line, marked, textIn } from "./text";
 
 export interface Blocks {

@@ -1,20 +1,21 @@
+/** `baton daemon`: runs the daemon in the foreground, in the background or under a service, or stops it. */
 import { writeSync } from "node:fs";
 import { messageOf, Refusal } from "../../sync/refusal";
-import { connectIfRunning, dismiss } from "../client/connect";
+import { connectIfRunning, requestExit } from "../client/connect";
 import { claim } from "../host/daemon/single-instance";
 import { type Home, homeOf } from "../host/home/home";
 import { type Output, print, report } from "./print";
 
 const RETRY_MS = 20;
 const REPLACE_MS = 10_000;
-const TURN_MS = 1000;
+const LOCK_POLL_MS = 1000;
 const RESTARTS = " Its service starts a new one. To end that: baton service uninstall";
 
 const isLocked = (failure: unknown): boolean => failure instanceof Refusal && failure.code === "locked";
 
 async function stopRunning(): Promise<boolean> {
   const running = await connectIfRunning(homeOf(process.env));
-  return running !== undefined && dismiss(running, false);
+  return running !== undefined && requestExit(running, false);
 }
 
 export async function stopDaemon(options: Output): Promise<void> {
@@ -40,25 +41,25 @@ async function start(home: Home): Promise<void> {
   await (await import("../host/daemon/daemon")).startDaemon(home, process.env, BUILD);
 }
 
-/** Tells the command that started it how that went, in one line. */
+/** Prints one line for the command that started it: `ready`, `locked`, or the error. */
 export async function backgroundDaemon(): Promise<void> {
   const failure = await start(homeOf(process.env)).catch((error: unknown) => error);
-  const word = failure ? (isLocked(failure) ? "locked" : messageOf(failure)) : "ready";
+  const outcome = failure ? (isLocked(failure) ? "locked" : messageOf(failure)) : "ready";
   // The command that started it may be gone by now, which is no reason to stop.
-  await Promise.try(() => writeSync(1, word)).catch(() => {});
+  await Promise.try(() => writeSync(1, outcome)).catch(() => {});
   if (failure) process.exit(1);
 }
 
 /** A service never replaces a daemon: that one may be running a command, or be the user's own in a terminal. */
-async function awaitTurn(home: Home): Promise<void> {
-  const wait = (error: unknown) => (isLocked(error) ? Bun.sleep(TURN_MS).then(() => true) : Promise.reject(error));
+async function startWhenUnlocked(home: Home): Promise<void> {
+  const wait = (error: unknown) => (isLocked(error) ? Bun.sleep(LOCK_POLL_MS).then(() => true) : Promise.reject(error));
   for (let turn = 0; await start(home).catch(wait); turn++)
     if (turn === 0) print(`Waiting for the daemon that has ${home.root} to end.`);
 }
 
 export async function daemon({ service }: { service?: boolean }): Promise<never> {
   const home = homeOf(process.env);
-  await (service ? awaitTurn(home) : replace(() => start(home), Date.now() + REPLACE_MS));
+  await (service ? startWhenUnlocked(home) : replace(() => start(home), Date.now() + REPLACE_MS));
   print(`The daemon for ${home.root} is running.${service ? "" : " Ctrl+C stops it."}`);
   return new Promise(() => {});
 }

@@ -1,7 +1,7 @@
 /** A task as it happens, one JSON object a line. docs/agent.md lists the types. */
 
 import type { Watched } from "../client/connection";
-import { atOnce } from "../client/stdio";
+import { batched } from "../client/stdio";
 import { type Ask, type Item, runOf, type Step, statusOf, textOf, titleOf, unknownSteps } from "../task/state";
 import { eventLine, headline, nameOf } from "../task/view/status-lines";
 import { askView, runView } from "../task/view/view";
@@ -23,7 +23,7 @@ export class EventStream {
     emit("task", { id, goal: root.body?.goal ?? null, run: main.id });
     watched.changed.on(() => this.catchUp());
     watched.streamed.on(({ source, after, offset, text }) => emit("delta", { source, stream: after, offset, text }));
-    atOnce(() => this.catchUp());
+    batched(() => this.catchUp());
   }
 
   private catchUp(): void {
@@ -40,7 +40,7 @@ export class EventStream {
     this.status = JSON.stringify(now);
   }
 
-  /** The timeline has no place for an end. That of a delegation is not due before all that its sub-agent did. */
+  /** Emits `ask_end` and `step_end`, which have no timeline item. A delegation ends after its sub-agent's items. */
   private ends(isDue: (step: Step) => boolean): void {
     for (const ask of this.asks) {
       if (ask.state === "open") continue;

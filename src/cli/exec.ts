@@ -1,5 +1,5 @@
 import { connect, variables } from "../client/connect";
-import { broken, write } from "../client/stdio";
+import { outputBroken, write } from "../client/stdio";
 import { watchTask } from "../client/watch";
 import { commandLine } from "../task/plain";
 import { ended, failure, stopOnInterrupt } from "./follow";
@@ -18,7 +18,8 @@ export async function exec(
   const spec = { goal: commandLine(command), command, folder: process.cwd(), private: options.private };
   const starting = connection.call("start", { spec, variables: variables(), pipe });
   // As in a shell, a command ends when its reader has left.
-  if (pipe) broken.on(async () => connection.call("request", { task: (await starting).id, command: { kind: "stop" } }));
+  if (pipe)
+    outputBroken.on(async () => connection.call("request", { task: (await starting).id, command: { kind: "stop" } }));
   const { id } = await starting;
   if (options.detach) return report(options, { id }, () => id);
   stopOnInterrupt(connection, id);

@@ -11,16 +11,16 @@ import { reviewOf, showReview } from "../task/view/review";
 import { banner, isReachable } from "../task/view/status-lines";
 import { AGENT_WORDING } from "../task/wording/agent";
 import { type Output, print } from "./print";
-import { Printer, rests } from "./printer";
+import { isAtRest, Printer } from "./printer";
 import { reviewText } from "./review";
 
-/** Resolves when the task rests, with nothing left for its owner to cite. */
+/** Resolves when the task has ended or paused, with no request left for its owner to cite. */
 export function ended(connection: Connection, watched: Watched): Promise<TaskState> {
   return new Promise((resolve, reject) => {
     const check = () => {
       const { state, presence } = watched;
       const mayReopen = state.pending.size > 0 && !state.frozen && isReachable(presence, state.term.owner);
-      if (rests(state) && !mayReopen) resolve(state);
+      if (isAtRest(state) && !mayReopen) resolve(state);
     };
     watched.changed.on(check);
     connection.lost.on(() => reject(daemonLost()));
@@ -43,7 +43,7 @@ export function failure(state: TaskState): Refusal {
   return new Refusal(`${plain(banner(state) ?? `The task is ${status}.`)}\nTo go on: ${next}`);
 }
 
-interface Following extends Output {
+interface FollowOptions extends Output {
   /** The request from which on to print. Unset: from the start. */
   since?: string;
   /** Standard input gave the prompt, so answers have to come from the terminal itself. */
@@ -58,7 +58,7 @@ function placeOf({ timeline }: TaskState, request: string): number {
 }
 
 /** Standard output may be going to a file or a program, so the person is told on standard error. */
-function sayWhatWaits(watched: Watched): void {
+function reportOpenAsks(watched: Watched): void {
   const told = new Set<string>();
   const tell = () => {
     const { state } = watched;
@@ -78,14 +78,18 @@ function sayWhatWaits(watched: Watched): void {
   tell();
 }
 
-export async function follow(connection: Connection, task: string, { json, since, isPiped }: Following): Promise<void> {
+export async function follow(
+  connection: Connection,
+  task: string,
+  { json, since, isPiped }: FollowOptions,
+): Promise<void> {
   const watched = await watchTask(connection, task);
   const shown = since ? placeOf(watched.state, since) : 0;
   const mayPrompt = !json && process.stdout.isTTY && (isPiped || process.stdin.isTTY);
-  const prompt = mayPrompt ? (await import("./prompt")).promptAtAsks(connection, watched) : undefined;
+  const prompt = mayPrompt ? (await import("./ask-prompt")).promptAtAsks(connection, watched) : undefined;
   if (json) new (await import("./events")).EventStream(watched, shown);
   else new Printer(watched, shown, prompt);
-  if (!prompt) sayWhatWaits(watched);
+  if (!prompt) reportOpenAsks(watched);
   const state = await ended(connection, watched);
   if (json) print(JSON.stringify({ type: "result", ...(await connection.call("show", { task: state.id })) }));
   else printReview(state);

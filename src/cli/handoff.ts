@@ -46,7 +46,7 @@ export async function handoff(task: string, options: HandoffOptions): Promise<vo
   ).finally(clear);
 }
 
-/** A terminal has one line redrawn, and a log gets a new one now and then. Returns what takes the bar away. */
+/** Redraws one line on a terminal, and otherwise logs a line every 2 s. Returns a function that clears the bar. */
 async function showProgress(connection: Connection, task: string): Promise<() => void> {
   const { stderr } = process;
   let shownAt = 0;

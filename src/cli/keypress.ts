@@ -1,4 +1,4 @@
-/** Shows a prompt and waits for one key, with no Enter. Standard input must be a terminal. */
+/** Reads a single key, for yes-or-no prompts. */
 export async function nextKey(prompt: string): Promise<string> {
   const { stdin, stdout } = process;
   stdin.setRawMode(true);

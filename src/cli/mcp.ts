@@ -1,3 +1,4 @@
+/** `baton mcp`: checks the configured MCP servers, or imports a project's. */
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { Refusal } from "../../sync/refusal";

@@ -27,20 +27,20 @@ export function warnOfRoute(routed: Routed): void {
 export async function pair({ json, for: passMs, ...options }: PairOptions): Promise<void> {
   const connection = await connect();
   const params = { ...options, passMs, variables: variables() };
-  const isAttended = !json && process.stdin.isTTY && process.stdout.isTTY;
+  const isInteractive = !json && process.stdin.isTTY && process.stdout.isTTY;
   let pairing = await connection.call("pair", params);
   warnOfRoute(pairing);
   if (!json && pairing.route.kind === "loopback") {
     const lan = lanAddress(networkInterfaces());
     print(routesFrom(pairing.route.port, lan));
-    if (isAttended && lan) pairing = (await offerLan(connection, { ...params, listen: lan })) ?? pairing;
+    if (isInteractive && lan) pairing = (await offerLan(connection, { ...params, listen: lan })) ?? pairing;
   }
   const { link, route, earlier } = pairing;
   for (const { name, address } of earlier)
     console.error(`${address} stays open for ${name}, until that device pairs again or is revoked.`);
   if (json) return print(JSON.stringify({ link, route }));
   show(pairing);
-  if (!isAttended) return;
+  if (!isInteractive) return;
   print("Waiting for the other device. The link stays good if you press Ctrl+C.");
   const device = await connection.call("paired", {});
   if (!device) throw new Refusal("No device used the link in time. Run baton pair again.");

@@ -1,4 +1,4 @@
-/** Tells the user's own words from options and from commands. */
+/** Extends commander to tell a prompt from an option, and to catch a mistyped command. */
 import { Command } from "commander";
 import { Refusal } from "../../sync/refusal";
 
@@ -25,8 +25,8 @@ export class Parser extends Command {
   }
 }
 
-/** Two words share one of these if a letter was added, dropped, changed or moved. */
-const shortenings = (word: string): string[] => [
+/** The word, and the word less each letter. Two words share one if a letter was added, dropped, changed or moved. */
+const oneLetterDeletions = (word: string): string[] => [
   word,
   ...[...word].map((_, at) => word.slice(0, at) + word.slice(at + 1)),
 ];
@@ -34,10 +34,11 @@ const shortenings = (word: string): string[] => [
 /** A mistyped command would otherwise go to the model as a prompt. */
 export function refuseTypo([first = "", second]: string[], program: Command): void {
   if (process.argv.includes("--") || !/^[a-z]+$/.test(first) || (second !== undefined && !ID.test(second))) return;
-  const forms = shortenings(first);
+  const forms = oneLetterDeletions(first);
   // Few slips change the first letter, and many words differ from a command only there.
   const names = program.commands.map((command) => command.name()).filter((name) => name[0] === first[0]);
-  const meant = OTHER_NAMES.get(first) ?? names.find((name) => shortenings(name).some((form) => forms.includes(form)));
+  const meant =
+    OTHER_NAMES.get(first) ?? names.find((name) => oneLetterDeletions(name).some((form) => forms.includes(form)));
   if (meant)
     throw new Refusal(
       `There is no command "${first}". Did you mean baton ${meant}? If it is your prompt, use: baton -- ${first}`,

@@ -1,7 +1,7 @@
 /** Prints a task as it happens, in a plain terminal or to a file. */
 
 import type { Watched } from "../client/connection";
-import { atOnce, write } from "../client/stdio";
+import { batched, write } from "../client/stdio";
 import { shortId } from "../task/commands";
 import type { LivePiece } from "../task/messages/live";
 import { START } from "../task/outside-agent";
@@ -14,7 +14,7 @@ import { indent, inputText, itemText, stepEnd, stepStart } from "./transcript";
 /** How much is shown of a step's output that this terminal did not see live. */
 const TAIL_LINES = 20;
 
-export const rests = (state: TaskState): boolean => {
+export const isAtRest = (state: TaskState): boolean => {
   const status = statusOf(state);
   return status === "paused" || hasEnded({ status });
 };
@@ -29,7 +29,7 @@ export class Printer {
   /** The step that the last line belongs to. */
   private subject: Step | undefined;
   private atLineStart = true;
-  private readonly said = new Map<string, string>();
+  private readonly printed = new Map<string, string>();
 
   /** With a `prompt`, open asks are left to it. It returns what to print when another one's turn has come. */
   constructor(
@@ -39,7 +39,7 @@ export class Printer {
   ) {
     watched.changed.on(() => this.catchUp());
     watched.streamed.on((piece) => this.live(piece));
-    atOnce(() => this.catchUp());
+    batched(() => this.catchUp());
     if (watched.live) this.live(watched.live);
   }
 
@@ -51,14 +51,16 @@ export class Printer {
     this.open.forEach(closeEnded);
     this.shown = state.timeline.length;
     for (const input of state.inputs.values())
-      if (input.state !== "used") this.once(input.id, inputText(state, input, presence));
+      if (input.state !== "used") this.printIfChanged(input.id, inputText(state, input, presence));
     for (const { id } of unknownSteps(state))
-      this.once(id, indent(`baton resolve ${shortId(state.id)} ${shortId(id)} --done | --retry | --skip`));
-    for (const line of meanwhileLines(state, presence)) this.once(line, paint("yellow", plain(line)));
-    for (const fault of state.term.environment?.body?.faults ?? []) this.once(fault, paint("yellow", plain(fault)));
-    const isNews = !isReachable(presence, state.term.owner) || state.handoff || state.phase === "stopping";
-    if (isNews && !rests(state)) this.once("headline", paint("dim", `· ${headline(state, presence)}`));
-    else this.said.delete("headline");
+      this.printIfChanged(id, indent(`baton resolve ${shortId(state.id)} ${shortId(id)} --done | --retry | --skip`));
+    for (const line of meanwhileLines(state, presence)) this.printIfChanged(line, paint("yellow", plain(line)));
+    for (const fault of state.term.environment?.body?.faults ?? [])
+      this.printIfChanged(fault, paint("yellow", plain(fault)));
+    const showsHeadline = !isReachable(presence, state.term.owner) || state.handoff || state.phase === "stopping";
+    if (showsHeadline && !isAtRest(state))
+      this.printIfChanged("headline", paint("dim", `· ${headline(state, presence)}`));
+    else this.printed.delete("headline");
     this.line(this.prompt?.());
   }
 
@@ -93,13 +95,13 @@ export class Printer {
       lines.push(...plain(output).split("\n").slice(-TAIL_LINES));
     if (step.outcome !== "ok" || step.intent?.ctl.reported) lines.push(indent(stepEnd(this.watched.state, step)));
     if (lines.length === 0) return;
-    this.turnTo(step);
+    this.switchTo(step);
     this.endLine();
     print(lines.join("\n"));
   }
 
   /** Steps can run side by side, so one is named again if other lines have come between. */
-  private turnTo(step: Step): void {
+  private switchTo(step: Step): void {
     if (this.subject !== step) this.line(`${stepStart(step)} ${paint("dim", "…")}`);
     this.subject = step;
   }
@@ -114,13 +116,13 @@ export class Printer {
     this.stream.end = offset + text.length;
     if (source === "model") this.stream.text += fresh;
     else this.streamed.add(after);
-    for (const step of this.open) if (step.id === after && fresh) this.turnTo(step);
+    for (const step of this.open) if (step.id === after && fresh) this.switchTo(step);
     this.write(fresh);
   }
 
-  private once(key: string, text: string): void {
-    if (this.said.get(key) !== text) this.line(text);
-    this.said.set(key, text);
+  private printIfChanged(key: string, text: string): void {
+    if (this.printed.get(key) !== text) this.line(text);
+    this.printed.set(key, text);
   }
 
   private write(text: string): void {

@@ -52,7 +52,7 @@ function programOf(openTui: OpenTui): Command {
     })
     .action(async (words: string[], options, root: Command) => {
       refuseTypo(words, root);
-      const piped = process.stdin.isTTY ? undefined : await (await import("./piped")).promptFrom(words, true);
+      const piped = process.stdin.isTTY ? undefined : await (await import("./piped-prompt")).promptFrom(words, true);
       if (piped?.isPiped) return (await import("./run")).run(piped, options);
       if (!process.stdin.isTTY || !process.stdout.isTTY)
         throw new Refusal('The terminal UI needs a terminal. Use baton run "PROMPT", or see baton --help.', "usage");
@@ -129,11 +129,13 @@ function programOf(openTui: OpenTui): Command {
   command("answer <ask> <text...>", "answer one of several open questions").action(async (ask, words, options) =>
     (await steer()).decide(ask, "answer", words.join(" "), options),
   );
-  command("stop <task>", "stop a task").action(async (task, options) => (await steer()).turn("stop", task, options));
+  command("stop <task>", "stop a task").action(async (task, options) =>
+    (await steer()).stopOrResume("stop", task, options),
+  );
   command("resume [task]", "continue a task; with none named, pick one and open it").action(async (task, options) => {
-    if (task) return (await steer()).turn("resume", task, options);
+    if (task) return (await steer()).stopOrResume("resume", task, options);
     const canPick = !options.json && process.stdin.isTTY && process.stdout.isTTY;
-    return canPick ? openTui({ commands: ["/resume"] }) : (await import("./recent")).refuseToPick();
+    return canPick ? openTui({ commands: ["/resume"] }) : (await import("./recent")).refuseWithChoices();
   });
   command("fork <task> [prompt...]", "start a new task from a task's conversation, in the same folder")
     .option("--detach", "print the new task's id and return")
@@ -233,18 +235,18 @@ function programOf(openTui: OpenTui): Command {
 }
 
 function addDeviceCommands(command: (usage: string, description: string) => Command): void {
-  const lasting = new Option("--for <time>", "how long its pass lasts, such as 1h or 7d").argParser(passLength);
-  const admitting = (usage: string, description: string) =>
+  const passOption = new Option("--for <time>", "how long its pass lasts, such as 1h or 7d").argParser(passLength);
+  const pairingCommand = (usage: string, description: string) =>
     command(usage, description)
       .option("--listen <host:port>", "listen on this address, over plain HTTP")
       .option("--url <url>", "the address of your HTTPS proxy")
       .addOption(new Option("--tailscale", "serve through Tailscale").conflicts(["listen", "url"]))
       .addOption(new Option("--role <role>", "what the device may do").choices(["view", "steer", "admin"]))
-      .addOption(lasting);
-  admitting("pair", "show a link and QR code that pair another device").action(async (options) =>
+      .addOption(passOption);
+  pairingCommand("pair", "show a link and QR code that pair another device").action(async (options) =>
     (await import("./pair")).pair(options),
   );
-  admitting("allow <phone>", "let in a phone that is paired with another of your computers").action(
+  pairingCommand("allow <phone>", "let in a phone that is paired with another of your computers").action(
     async (phone, options) => (await import("./allow")).allow(phone, options),
   );
   command("join <link>", "pair with the device that showed a link").action(async (link, options) =>
@@ -257,7 +259,7 @@ function addDeviceCommands(command: (usage: string, description: string) => Comm
     (await import("./revoke")).revoke(device, options),
   );
   command("confirm <device>", "renew a device's pass")
-    .addOption(lasting)
+    .addOption(passOption)
     .option("--yes", "do not ask")
     .action(async (device, options) => (await import("./confirm")).confirm(device, options));
   command("folders", "list, add or remove the folders that other devices may start tasks in")

@@ -1,4 +1,4 @@
-/** Questions that are answered with a line. Standard input must be a terminal. */
+/** Readline prompts for `baton setup`: text, a secret, or a numbered choice. Standard input must be a terminal. */
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
 import { write } from "../client/stdio";
@@ -9,7 +9,7 @@ export interface Choice<T> {
   value: T;
 }
 
-/** One for the whole dialogue, so that nothing typed ahead is lost or echoed between two questions. */
+/** Use one instance for the whole dialogue, so that nothing typed ahead is lost or echoed between two questions. */
 export class Questions {
   private isHidden = false;
   private readonly terminal = createInterface({

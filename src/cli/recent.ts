@@ -20,7 +20,7 @@ export async function latestHere(connection: Connection): Promise<Summary> {
   throw new Refusal(`No task has run in this folder. ${START_ONE}${other}`);
 }
 
-export async function refuseToPick(): Promise<never> {
+export async function refuseWithChoices(): Promise<never> {
   const { tasks: all, presence } = await (await connect()).call("list", {});
   const rows = byRecency(all)
     .tasks.slice(0, MAX_CHOICES)

@@ -1,4 +1,4 @@
-/** A review, or an account of a step, for a plain terminal. */
+/** Formats a task's review, or the audit details of a step, for a plain terminal. */
 import { visible } from "../task/plain";
 import type { ShownReview } from "../task/view/review";
 import { paint, table } from "./print";

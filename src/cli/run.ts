@@ -1,3 +1,4 @@
+/** `baton run`: starts a task, or with --continue sends input to this folder's latest one, and follows it. */
 import { messageOf, Refusal } from "../../sync/refusal";
 import { connect, variables } from "../client/connect";
 import type { Connection } from "../client/connection";
@@ -6,7 +7,7 @@ import { type Command, goalIn } from "../task/commands";
 import type { Upload } from "../task/messages/screen";
 import { limitOn } from "../task/policy/policy";
 import type { Budget, Limit } from "../task/records";
-import { type Prompt, promptFrom } from "./piped";
+import { type Prompt, promptFrom } from "./piped-prompt";
 import { type Output, report } from "./print";
 
 export interface RunOptions extends Output {
@@ -55,7 +56,7 @@ export async function run(prompt: string[] | Prompt, options: RunOptions): Promi
     budget: budgetOf(options),
   };
   const { id, since }: { id: string; since?: string } = options.continue
-    ? await goOn(connection, goal, options, { files, resumes: true })
+    ? await continueLatest(connection, goal, options, { files, resumes: true })
     : await connection.call("start", { spec, variables: variables(), files });
   if (options.detach) return report(options, { id }, () => id);
   stopOnInterrupt(connection, id);
@@ -69,11 +70,11 @@ export async function run(prompt: string[] | Prompt, options: RunOptions): Promi
 
 /** For the terminal UI, where a task with no new prompt is only opened. */
 export async function reopen(prompt: string | undefined, options: RunOptions): Promise<string> {
-  return (await goOn(await connect(), prompt ?? "", options, { resumes: false })).id;
+  return (await continueLatest(await connect(), prompt ?? "", options, { resumes: false })).id;
 }
 
 /** Gives this folder's latest task the options and the prompt. `since` is the request that sets it going. */
-async function goOn(
+async function continueLatest(
   connection: Connection,
   text: string,
   options: RunOptions,

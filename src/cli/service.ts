@@ -2,7 +2,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { Refusal } from "../../sync/refusal";
-import { connectIfRunning, dismiss } from "../client/connect";
+import { connectIfRunning, requestExit } from "../client/connect";
 import { type Service, serviceOf } from "../host/daemon/service";
 import { type Home, homeOf, makeHome } from "../host/home/home";
 import { type Output, report } from "./print";
@@ -13,29 +13,29 @@ const OTHERWISE = "Try again from a login session, or have another supervisor ru
 const KEYS = "It has no keys: save one with baton setup, for tasks that start from other devices.";
 const LINGER = "To have it run while you are logged out too: loginctl enable-linger";
 
-/** `complaint` is unset if it succeeded. */
-function tell(command: string[]): { output: string; complaint?: string } {
+/** `error` is unset if it succeeded. */
+function runCommand(command: string[]): { output: string; error?: string } {
   const [program = ""] = command;
-  if (!Bun.which(program)) return { output: "", complaint: `there is no ${program} here` };
+  if (!Bun.which(program)) return { output: "", error: `there is no ${program} here` };
   const { success, stdout, stderr } = Bun.spawnSync(command);
-  const complaint = `${command.join(" ")}: ${stderr.toString().trim() || "it failed"}`;
-  return { output: stdout.toString(), ...(!success && { complaint }) };
+  const error = `${command.join(" ")}: ${stderr.toString().trim() || "it failed"}`;
+  return { output: stdout.toString(), ...(!success && { error }) };
 }
 
-const isRunning = ({ query, running }: Service): boolean => running.test(tell(query).output);
+const isRunning = ({ query, running }: Service): boolean => running.test(runCommand(query).output);
 
-/** Only while no task is under way, since a task's environment lives in the daemon's memory. */
-async function makeWay(home: Home): Promise<boolean> {
+/** Stops the daemon unless a task is under way, since a task's environment lives in the daemon's memory. */
+async function stopIdleDaemon(home: Home): Promise<boolean> {
   const connection = await connectIfRunning(home);
   if (!connection) return true;
   const { tasks } = await connection.call("list", {});
-  return !tasks.some(({ busy }) => busy) && dismiss(connection, true);
+  return !tasks.some(({ busy }) => busy) && requestExit(connection, true);
 }
 
 async function install(service: Service, home: Home): Promise<string> {
   const { file, text, kept, withheld } = service;
-  // Before the daemon makes way, or paired devices would be left with none.
-  const { complaint: unreachable } = tell(service.probe);
+  // Check this before stopping the daemon, or paired devices would be left with none.
+  const { error: unreachable } = runCommand(service.probe);
   if (unreachable)
     throw new Refusal(`No service manager answers (${unreachable}), so nothing was changed. ${OTHERWISE}`);
   const wasInstalled = existsSync(file);
@@ -43,15 +43,15 @@ async function install(service: Service, home: Home): Promise<string> {
     return `The service ${service.name} is installed and running already.`;
   makeHome(home);
   appendFileSync(home.log, "", { mode: 0o600 });
-  const isFree = await makeWay(home);
+  const isFree = await stopIdleDaemon(home);
   if (wasInstalled && !isFree && isRunning(service))
     throw new Refusal("Changing the service restarts the daemon, and a task is under way. Try again when it is done.");
-  if (wasInstalled) tell(service.stop);
+  if (wasInstalled) runCommand(service.stop);
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, text);
   for (const command of service.start) {
-    const { complaint } = tell(command);
-    if (complaint) throw new Refusal(`${file} is written, but the service did not start (${complaint}). ${OTHERWISE}`);
+    const { error } = runCommand(command);
+    if (error) throw new Refusal(`${file} is written, but the service did not start (${error}). ${OTHERWISE}`);
   }
   return [
     `The service ${service.name} now keeps the daemon running, from each login. Its file is ${file}.`,
@@ -65,8 +65,8 @@ async function install(service: Service, home: Home): Promise<string> {
 
 function uninstall(service: Service): string {
   if (!existsSync(service.file)) return "No service was installed.";
-  const { complaint } = tell(service.stop);
-  if (complaint && isRunning(service)) throw new Refusal(`The service did not stop (${complaint}). Try that by hand.`);
+  const { error } = runCommand(service.stop);
+  if (error && isRunning(service)) throw new Refusal(`The service did not stop (${error}). Try that by hand.`);
   rmSync(service.file);
   return "The service is removed. Commands start the daemon when they need it, and its tasks then go on.";
 }
@@ -90,7 +90,7 @@ export async function service(action: "install" | "uninstall" | "status", option
   );
 }
 
-/** For `baton daemon stop`, which a service undoes. */
+/** Whether a service will restart the daemon after `baton daemon stop`. */
 export function isKeptRunning(home: Home): boolean {
   const found = serviceOf(home, process.env);
   return found !== undefined && existsSync(found.file) && isRunning(found);

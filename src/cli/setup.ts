@@ -15,7 +15,7 @@ interface Options extends Output {
   remove?: boolean;
 }
 type Offers = Returned<"offers">;
-type Wish = Pick<Params<"adopt">, "provider" | "model" | "baseUrl" | "key">;
+type ModelChoice = Pick<Params<"adopt">, "provider" | "model" | "baseUrl" | "key">;
 
 const KEY_PAGES: Record<string, string> = {
   anthropic: "https://console.anthropic.com/settings/keys",
@@ -30,9 +30,11 @@ const offered = ({ providers }: Offers, provider: string) => providers.find(({ n
 const usualModel = (offers: Offers, provider: string) =>
   provider === "ollama" ? offers.ollama?.[0] : offered(offers, provider)?.usual;
 
-function adopt(connection: Connection, wish: Wish, { file = false, check = true }: Options) {
-  const model = wish.model.startsWith(`${wish.provider}/`) ? wish.model.slice(wish.provider.length + 1) : wish.model;
-  return connection.call("adopt", { ...wish, model, inFile: file, check, variables: variables() });
+function adopt(connection: Connection, choice: ModelChoice, { file = false, check = true }: Options) {
+  const model = choice.model.startsWith(`${choice.provider}/`)
+    ? choice.model.slice(choice.provider.length + 1)
+    : choice.model;
+  return connection.call("adopt", { ...choice, model, inFile: file, check, variables: variables() });
 }
 
 function menu({
@@ -72,7 +74,7 @@ async function askAddress(ask: Questions): Promise<string> {
   return /^https?:\/\/\S+$/i.test(address) ? address : askAddress(ask);
 }
 
-async function askWish(ask: Questions, offers: Offers, named: string | undefined, options: Options) {
+async function askModelChoice(ask: Questions, offers: Offers, named: string | undefined, options: Options) {
   const picked = named ?? (await ask.pick("Where should the model come from?", menu(offers)));
   if (picked === LATER) return undefined;
   if (typeof picked === "object") return picked;
@@ -90,17 +92,22 @@ async function askWish(ask: Questions, offers: Offers, named: string | undefined
 async function walkThrough(connection: Connection, named: string | undefined, options: Options) {
   using ask = new Questions();
   for (;;) {
-    const wish = await askWish(ask, await connection.call("offers", { variables: variables() }), named, options);
-    if (!wish) return undefined;
-    if ("agent" in wish) return connection.call("adoptAgent", { ...wish, variables: variables() });
+    const choice = await askModelChoice(
+      ask,
+      await connection.call("offers", { variables: variables() }),
+      named,
+      options,
+    );
+    if (!choice) return undefined;
+    if ("agent" in choice) return connection.call("adoptAgent", { ...choice, variables: variables() });
     try {
-      return await adopt(connection, wish, options);
+      return await adopt(connection, choice, options);
     } catch (error) {
       const code = error instanceof Refusal && error.code;
       if (code !== "model" && code !== "modelless" && (code !== "usage" || named)) throw error;
       print(paint("red", plain(messageOf(error))));
       if (code === "model" && /^y/i.test(await ask.line("Save it anyway? y or n", "n")))
-        return adopt(connection, wish, { ...options, check: false });
+        return adopt(connection, choice, { ...options, check: false });
     }
   }
 }
@@ -123,7 +130,7 @@ async function fromScript(connection: Connection, provider: string | undefined, 
   return adopt(connection, { provider, model, baseUrl, key }, options);
 }
 
-async function carryOut(connection: Connection, provider: string | undefined, options: Options) {
+async function applyOptions(connection: Connection, provider: string | undefined, options: Options) {
   if (options.agent) return connection.call("adoptAgent", { agent: options.agent, variables: variables() });
   if (options.remove && provider) return { notes: await connection.call("removeKey", { provider }) };
   return (process.stdin.isTTY ? walkThrough : fromScript)(connection, provider, options);
@@ -132,7 +139,7 @@ async function carryOut(connection: Connection, provider: string | undefined, op
 export async function setup(provider: string | undefined, options: Options): Promise<void> {
   if (options.remove && !provider) throw new Refusal("Name the provider: baton setup PROVIDER --remove", "usage");
   const connection = await connect();
-  const done = await carryOut(connection, provider, options);
+  const done = await applyOptions(connection, provider, options);
   report(options, done ?? { notes: [] }, () => plain(done?.notes.join("\n") ?? "Nothing was changed."));
 }
 

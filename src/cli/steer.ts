@@ -1,4 +1,4 @@
-/** The commands that send a task one request, and report the owner's word on it. */
+/** The commands that send a task one request and print the owner's answer: send, approve, deny, stop and so on. */
 import { Refusal } from "../../sync/refusal";
 import { connect, variables } from "../client/connect";
 import type { Connection } from "../client/connection";
@@ -80,7 +80,7 @@ export async function decide(
   });
 }
 
-export async function turn(kind: "stop" | "resume", task: string, options: Output): Promise<void> {
+export async function stopOrResume(kind: "stop" | "resume", task: string, options: Output): Promise<void> {
   await steer(await connect(), task, { kind }, options, ({ headline }) => headline);
 }
 

@@ -1,3 +1,4 @@
+/** `baton takeover` and `baton continue`. */
 import { resolve } from "node:path";
 import { Refusal } from "../../sync/refusal";
 import { connect, variables } from "../client/connect";

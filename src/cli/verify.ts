@@ -28,7 +28,7 @@ async function verifyFile(path: string): Promise<Verified> {
   return verified;
 }
 
-function vouching({ exportedBy }: Verified): string {
+function exporterLine({ exportedBy }: Verified): string {
   if (!exportedBy)
     return "No device signed the file as a whole, as none did before version 0.2.0. So a cut at its end or a changed device name would not show.";
   const key = exportedBy.key.slice(0, 16);
@@ -41,6 +41,6 @@ export async function verify(path: string | undefined, options: Output): Promise
   const file = path === undefined ? undefined : await verifyFile(path);
   const verified = file ?? (await (await connect()).call("verify", {}));
   const proofs = verified.proofs > 0 ? `, and so do ${verified.proofs} signatures of sub-agents` : "";
-  const text = `${verified.records} records: every signature and chain holds${proofs}.${file ? `\n${vouching(file)}` : ""}`;
+  const text = `${verified.records} records: every signature and chain holds${proofs}.${file ? `\n${exporterLine(file)}` : ""}`;
   report(options, { ok: true, ...verified }, () => text);
 }

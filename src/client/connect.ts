@@ -1,4 +1,4 @@
-/** Reaches the daemon: starts one if there is none, and replaces one from an older build. */
+/** Connects to the daemon's control socket. Starts a daemon if there is none, and replaces one from an older build. */
 
 import { openSync } from "node:fs";
 import { isatty } from "node:tty";
@@ -12,22 +12,24 @@ import { backlog, flushed } from "./stdio";
 
 const START_MS = 20_000;
 const RETRY_MS = 15;
-/** With more than this waiting for its reader, a command stops listening, which holds the daemon back in turn. */
+/** Backpressure: with more output than this unwritten, the client stops reading the socket, which slows the daemon. */
 const MAX_BACKLOG_BYTES = 1024 * 1024;
 const MAX_LOG_BYTES = 1024 * 1024;
 
 /** Windows ignores the case of a variable's name, and has `Path`. */
-const spelled = (name: string): string => (process.platform === "win32" ? name.toUpperCase() : name);
+const normalizedName = (name: string): string => (process.platform === "win32" ? name.toUpperCase() : name);
 
 export const variables = (): Record<string, string> =>
   Object.fromEntries(
-    Object.entries(process.env).flatMap(([name, value]) => (value === undefined ? [] : [[spelled(name), value]])),
+    Object.entries(process.env).flatMap(([name, value]) =>
+      value === undefined ? [] : [[normalizedName(name), value]],
+    ),
   );
 
 export const daemonLost = (): Refusal =>
   new Refusal("The daemon stopped. Nothing saved is lost: run baton ls to start it again and see the tasks.", "lost");
 
-function over(lines: Lines): Connection {
+function connectionOver(lines: Lines): Connection {
   const calls = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
   const events = new Signal<Notice>();
   const lost = new Signal();
@@ -69,13 +71,13 @@ export async function connectIfRunning(home: Home): Promise<Connection | undefin
   const unix = process.platform === "win32" ? (await import("../host/windows/pipe")).pipeOf(home) : home.socket;
   if (!unix) return undefined;
   return new Promise((resolve) => {
-    const socket = Lines.handlers((lines) => resolve(over(lines)));
+    const socket = Lines.handlers((lines) => resolve(connectionOver(lines)));
     Bun.connect({ unix, socket }).catch(() => resolve(undefined));
   });
 }
 
 /** Returns once the daemon is gone, or false if it stays because a command is running. */
-export function dismiss(connection: Connection, unlessExecuting: boolean): Promise<boolean> {
+export function requestExit(connection: Connection, unlessExecuting: boolean): Promise<boolean> {
   return connection.call("exit", { unlessExecuting }).then(
     () => true,
     (error: Refusal) => error.code === "lost",
@@ -111,7 +113,7 @@ export async function connect(): Promise<Connection> {
     }
     const hello = await connection.call("hello", {}).catch(() => undefined);
     // An older daemon stays while one of its commands runs, and serves this call too.
-    if (hello && (hello.build >= BUILD || !(await dismiss(connection, true)))) return connection;
+    if (hello && (hello.build >= BUILD || !(await requestExit(connection, true)))) return connection;
   }
   throw new Refusal(`Another process holds ${home.database} but does not answer. End it, then try again.`);
 }

@@ -1,4 +1,4 @@
-/** What a terminal sees of the daemon. The CLI and the terminal UI both work through this. */
+/** The types of a connection to the daemon and of what is watched through it, for the CLI and the terminal UI. */
 import type { Signal } from "../../sync/signal";
 import type { Api } from "../host/api";
 import type { Notice } from "../host/api/method";

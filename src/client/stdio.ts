@@ -9,13 +9,13 @@ const BROKEN_PIPE = 141;
 const DONE = Promise.resolve();
 
 /** Fires when output can no longer be written. The process exits once the listeners have finished. */
-export const broken = new Signal();
+export const outputBroken = new Signal();
 const latest = new Map<"stdout" | "stderr", Promise<void>>();
 let unwritten = 0;
 let isBroken = false;
 let gathered: string[] | undefined;
 
-async function giveUp(error: NodeJS.ErrnoException): Promise<void> {
+async function exitOnWriteError(error: NodeJS.ErrnoException): Promise<void> {
   if (isBroken) return;
   isBroken = true;
   const hasLeft = error.code === "EPIPE" || error.code === "ECONNRESET";
@@ -23,7 +23,7 @@ async function giveUp(error: NodeJS.ErrnoException): Promise<void> {
   process.on("exit", () => {
     process.exitCode = hasLeft ? BROKEN_PIPE : 1;
   });
-  await Promise.allSettled(broken.emit());
+  await Promise.allSettled(outputBroken.emit());
   process.exit();
 }
 
@@ -34,12 +34,12 @@ export function write(data: string | Uint8Array, name: "stdout" | "stderr" = "st
     gathered.push(data);
     return DONE;
   }
-  if (!latest.has(name)) process[name].on("error", giveUp);
+  if (!latest.has(name)) process[name].on("error", exitOnWriteError);
   unwritten += data.length;
   const written = new Promise<void>((resolve) =>
     process[name].write(data, (error) => {
       unwritten -= data.length;
-      if (error) void giveUp(error);
+      if (error) void exitOnWriteError(error);
       resolve();
     }),
   );
@@ -53,7 +53,7 @@ export const backlog = (): number => unwritten;
 export const flushed = (): Promise<unknown> => Promise.all(latest.values());
 
 /** Writes what `work` prints in one go, which for thousands of lines is many times as fast. */
-export function atOnce(work: () => void): void {
+export function batched(work: () => void): void {
   gathered = [];
   try {
     work();

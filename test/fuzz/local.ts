@@ -11,7 +11,7 @@ import { method } from "../../src/host/api/method";
 import { serveControl } from "../../src/host/api/server";
 import { effectsOf } from "../../src/task/shell/script";
 import { utf8 } from "../../sync/bytes";
-import { type Key, KeyDecoder } from "../../tui/input/keys";
+import { type Key, KeyDecoder } from "../../tui/terminal/key-decoder";
 import { COMMANDS } from "../support/commands";
 import { cut, damaged, target } from "./inputs";
 

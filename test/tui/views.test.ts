@@ -1,9 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { type Edit, Editor } from "../../tui/input/editor";
-import { KeyDecoder } from "../../tui/input/keys";
-import { Chooser } from "../../tui/pages/chooser";
-import { handoffOf } from "../../tui/screens/handoff-line";
+import { ChoiceGuard } from "../../tui/pages/choice-guard";
+import { parseHandoff } from "../../tui/screens/handoff-options";
+import { KeyDecoder } from "../../tui/terminal/key-decoder";
 import { clip, type Line, span, widthOf, wrap } from "../../tui/text";
 import { type Blocks, Viewport } from "../../tui/viewport";
 import { diffLines, hunksOf } from "../../tui/views/diff";
@@ -201,7 +201,7 @@ describe("the window", () => {
 });
 
 test("a pick counts only on a panel that has been in view, and never carries over to the next", () => {
-  const chooser = new Chooser();
+  const chooser = new ChoiceGuard();
   chooser.show("first", 0);
   expect(chooser.pick(0, 100)).toBe(false);
   expect(chooser.pick(0, 1000)).toBe(true);
@@ -213,12 +213,12 @@ test("a pick counts only on a panel that has been in view, and never carries ove
 });
 
 test("/handoff takes the options that a declined handoff names", () => {
-  expect(handoffOf("/handoff desk ~/my app --anyway --exclude '/big data' --exclude /b --conflicts take")).toEqual({
+  expect(parseHandoff("/handoff desk ~/my app --anyway --exclude '/big data' --exclude /b --conflicts take")).toEqual({
     device: "desk",
     dir: "~/my app",
     anyway: true,
     exclude: ["/big data", "/b"],
     conflicts: "take",
   });
-  expect(() => handoffOf("/handoff desk --force")).toThrow("/handoff takes");
+  expect(() => parseHandoff("/handoff desk --force")).toThrow("/handoff takes");
 });

@@ -1,4 +1,4 @@
-/** The files that go with the next line. */
+/** The files, pictures and command outputs that are attached to the next line. */
 import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
@@ -7,7 +7,7 @@ import { isImagePath, readUpload, uploadOf } from "../../src/client/uploads";
 import type { Upload } from "../../src/task/messages/screen";
 import { Refusal } from "../../sync/refusal";
 import type { Words } from "../wording";
-import { outputName, outputOf } from "./output";
+import { outputName, outputOf } from "./command-output";
 
 const MAX_PATH_CHARS = 1024;
 const CLIPBOARD_WAIT_MS = 3000;
@@ -41,7 +41,7 @@ function clipboardReader(): string[] {
 
 export class Attachments {
   files: Upload[] = [];
-  /** The commands whose output goes too, as it stands when the line is sent. */
+  /** Commands typed after `!`. Their output is read when the line is sent. */
   outputs: Watched[] = [];
 
   constructor(private readonly folder: () => string) {}
@@ -58,18 +58,18 @@ export class Attachments {
     this.files.push(await readUpload(path));
   }
 
-  async addFromClipboard({ told }: Words): Promise<void> {
+  async addFromClipboard({ messages }: Words): Promise<void> {
     const reader = clipboardReader();
     const [program = ""] = reader;
-    if (!Bun.which(program)) throw new Refusal(told.noReader(program));
+    if (!Bun.which(program)) throw new Refusal(messages.noReader(program));
     const bytes = await new Response(
       Bun.spawn(reader, { stderr: "ignore", timeout: CLIPBOARD_WAIT_MS }).stdout,
     ).bytes();
-    if (Buffer.from(bytes.subarray(1, 4)).toString() !== "PNG") throw new Refusal(told.noPicture);
+    if (Buffer.from(bytes.subarray(1, 4)).toString() !== "PNG") throw new Refusal(messages.noPicture);
     this.files.push(await uploadOf(`pasted-${this.files.length + 1}.png`, "image/png", bytes));
   }
 
-  /** Hands them over, with the pictures that the line mentions. If that fails, they are kept. */
+  /** Passes the attachments and the pictures that the line mentions to `deliver`. If that fails, they stay attached. */
   async send<T>(line: string, deliver: (files: Upload[]) => Promise<T>): Promise<T> {
     const mentions = [...line.matchAll(/(?<!\S)@("[^"\n]+"|\S+?\.(?:png|jpe?g|gif|webp)\b)/gi)];
     const pictures = new Set(mentions.flatMap(([, word = ""]) => imageAt(word, this.folder()) ?? []));

@@ -1,20 +1,39 @@
 /** What the menu offers for the text before the caret: commands after `/`, files after `@`. */
 import { messageOf } from "../../sync/refusal";
-import { commandsOn } from "../commands";
-import type { Stage } from "../pages/page";
-import { DOES } from "../wording/commands";
+import type { Services } from "../services";
+import type { Editor } from "./editor";
 import type { Option } from "./menu";
 
 const MAX_WORD_CHARS = 300;
 
+export interface OfferedCommand {
+  name: string;
+  /** Its argument, in brackets if that may be left out. */
+  takes?: string;
+  description: string;
+  /** What to offer after the name. */
+  values(): readonly string[];
+}
+
+/** The part of the composer that a chosen option acts on. */
+interface InputLine {
+  readonly editor: Editor;
+  readonly folder: string;
+  submit(): void;
+  refresh(): void;
+}
+
 export class Completion {
-  /** Made anew for each mention, so that it has the files that there are now. */
+  /** Rebuilt for each mention, so that it lists the present files. */
   private files: { find?: (text: string) => string[] } | undefined;
 
-  constructor(private readonly stage: Stage) {}
+  constructor(
+    private readonly ui: Services & { commands(): OfferedCommand[] },
+    private readonly composer: InputLine,
+  ) {}
 
   options(): Option[] {
-    const { before, text } = this.stage.composer.editor;
+    const { before, text } = this.composer.editor;
     const mention = /(?<!\S)@(\S*)$/.exec(before.slice(-MAX_WORD_CHARS))?.[1];
     if (mention !== undefined) return this.mentions(mention);
     this.files = undefined;
@@ -23,14 +42,15 @@ export class Completion {
   }
 
   private commands(word: string): Option[] {
-    const { composer, base, language } = this.stage;
+    const { composer } = this;
     const rank = (name: string) => (name === word ? 0 : name.startsWith(word) ? 1 : 2);
-    return commandsOn(base.name)
+    return this.ui
+      .commands()
       .filter(({ name }) => name.includes(word))
       .sort((a, b) => rank(a.name) - rank(b.name))
-      .map(({ name, takes = "" }) => ({
+      .map(({ name, takes = "", description }) => ({
         label: `/${name} ${takes}`.trim(),
-        note: DOES[name][language],
+        note: description,
         pick(isFinal) {
           const isWhole = isFinal && (takes === "" || takes.startsWith("["));
           composer.editor.set(isWhole ? `/${name}` : `/${name} `);
@@ -40,34 +60,34 @@ export class Completion {
   }
 
   private values(word: string, rest: string): Option[] {
-    const { stage } = this;
+    const { ui, composer } = this;
     const values =
-      commandsOn(stage.base.name)
+      ui
+        .commands()
         .find(({ name }) => name === word)
-        ?.values?.(stage) ?? [];
+        ?.values() ?? [];
     return values
       .filter((value) => value.startsWith(rest))
       .map((value) => ({
         label: value,
         pick(isFinal) {
-          stage.composer.editor.insert(value, rest.length);
-          if (isFinal) stage.composer.submit();
+          composer.editor.insert(value, rest.length);
+          if (isFinal) composer.submit();
         },
       }));
   }
 
   private mentions(typed: string): Option[] {
-    const { stage } = this;
-    const { composer } = stage;
+    const { ui, composer } = this;
     if (!this.files) {
       const files: Completion["files"] = {};
       this.files = files;
-      import("./files")
+      import("./file-finder")
         .then(async ({ fileFinder }) => {
           files.find = await fileFinder(composer.folder);
           composer.refresh();
         })
-        .catch((error) => stage.tell(messageOf(error), "bad"));
+        .catch((error) => ui.showMessage(messageOf(error), "bad"));
     }
     return (this.files.find?.(typed) ?? []).map((path) => ({
       label: path,

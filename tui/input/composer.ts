@@ -1,19 +1,30 @@
-/** The input line with all that hangs on it: history, menus, attachments, and the short prompts that borrow its place. */
+/** The input line with its history, completion menu and attachments, and the short prompts shown in its place. */
 import { variables } from "../../src/client/connect";
 import { messageOf } from "../../sync/refusal";
-import type { Stage } from "../pages/page";
+import type { Services } from "../services";
+import type { Key } from "../terminal/key-decoder";
+import type { Terminal } from "../terminal/terminal";
 import { clip, type Line, rule, type Style, span, widthOf } from "../text";
 import { WORDS } from "../wording";
 import { Attachments, imageAt } from "./attachments";
-import { Completion } from "./completion";
+import { Completion, type OfferedCommand } from "./completion";
 import { Editor } from "./editor";
-import { editElsewhere } from "./external";
+import { editExternally } from "./external-editor";
 import { History } from "./history";
-import { type Act, arrowOf, editOf } from "./keymap";
-import type { Key } from "./keys";
+import { arrowOf, editOf, type KeyAction } from "./keymap";
 import { Menu, matching, type Option } from "./menu";
 
 const MAX_INPUT_ROWS = 10;
+
+/** What the input line needs of the app. */
+export interface ComposerHost extends Services {
+  readonly terminal: Terminal;
+  /** The page that takes the entered lines. */
+  readonly base: { name: "list" | "task" | "assistant"; task?: { folderHere: string | undefined } };
+  /** The slash commands that apply on that page. */
+  commands(): OfferedCommand[];
+  enter(line: string): void;
+}
 
 /** A prompt that takes the input line's place, and leaves the draft as it is. */
 export interface Query {
@@ -22,7 +33,7 @@ export interface Query {
   /** Called whenever its text changes. */
   options(text: string): Option[];
   /** Returns whether it took the key. */
-  key?(act: Act | undefined): boolean;
+  key?(act: KeyAction | undefined): boolean;
   closed?(): void;
 }
 
@@ -33,16 +44,16 @@ export class Composer {
   private readonly completion: Completion;
   private query: (Query & { editor: Editor }) | undefined;
   /** The menu, and the text that it was made for. */
-  private made: { menu: Menu; for: string; isDrawn: boolean } | undefined;
+  private cached: { menu: Menu; for: string; isDrawn: boolean } | undefined;
 
-  constructor(private readonly stage: Stage) {
-    this.history = new History(stage.connection, this.editor);
-    this.completion = new Completion(stage);
+  constructor(private readonly ui: ComposerHost) {
+    this.history = new History(ui.connection, this.editor);
+    this.completion = new Completion(ui, this);
   }
 
   /** Where mentions and attachments are looked for. */
   get folder(): string {
-    return this.stage.base.task?.folderHere ?? process.cwd();
+    return this.ui.base.task?.folderHere ?? process.cwd();
   }
 
   private get style(): Style {
@@ -59,34 +70,34 @@ export class Composer {
   pick(label: string, options: (text: string) => Option[]): void {
     this.ask({
       label,
-      hint: () => WORDS[this.stage.language].hint.pick,
+      hint: () => WORDS[this.ui.language].hint.pick,
       options: (text) => matching(options(text), text),
     });
   }
 
-  /** What the menu is made from has changed. */
+  /** Rebuilds the menu, after its source has changed. */
   refresh(): void {
-    this.made = undefined;
-    this.stage.redraw();
+    this.cached = undefined;
+    this.ui.redraw();
   }
 
   submit(): void {
     if (this.editor.text.trim() === "") return;
     const line = this.editor.take();
     this.history.add(line);
-    this.stage.enter(line);
+    this.ui.enter(line);
   }
 
   /** The menu, the rule that names the attachments, and the text. `row` and `column` are the caret's. */
   view(width: number, height: number): { lines: Line[]; row: number; column: number } {
-    const { query, stage, style } = this;
+    const { query, ui, style } = this;
     const editor = query?.editor ?? this.editor;
     const prompt = query ? span(`${query.label} › `, "warn") : span("› ", style === "warn" ? style : "accent");
     const input = editor.view(prompt, width, Math.max(1, Math.min(MAX_INPUT_ROWS, Math.floor(height / 3))));
-    const placeholder = span(WORDS[stage.language].placeholder[stage.base.name], "faint");
+    const placeholder = span(WORDS[ui.language].placeholder[ui.base.name], "faint");
     const text = !query && editor.text === "" ? [clip([prompt, placeholder], width)] : input.lines;
     const options = this.menu().lines(width, height - text.length - 7);
-    if (this.made) this.made.isDrawn = true;
+    if (this.cached) this.cached.isDrawn = true;
     const attached = this.attachments.names.map((name) => `+ ${name}`).join("  ");
     const above = [
       ...(options.length > 0 ? [rule(width), ...options] : []),
@@ -97,7 +108,7 @@ export class Composer {
 
   /** The rule under the text. It has the page's hint, unless the composer has one of its own. */
   hintLine(pages: string, width: number): Line {
-    const { hint } = WORDS[this.stage.language];
+    const { hint } = WORDS[this.ui.language];
     const { style } = this;
     const menu = this.menu();
     const keys = this.query?.hint() ?? (menu.selected ? hint.menu : style === "warn" ? hint.command : pages);
@@ -105,8 +116,8 @@ export class Composer {
     return [...rule(width - widthOf(shown) - 3, [], style), span(" "), ...shown, span(" ─", style)];
   }
 
-  /** The keys that it takes before the page does. */
-  intercept(key: Key, act: Act | undefined): boolean {
+  /** Gives an open menu or prompt the key before the page gets it. Returns whether it was used. */
+  intercept(key: Key, act: KeyAction | undefined): boolean {
     const { query } = this;
     if (query && act) this.menu();
     if (query?.key?.(act)) return true;
@@ -114,7 +125,7 @@ export class Composer {
     if (!query && !by && act !== "next" && act !== "submit" && act !== "back") return false;
     const menu = this.menu();
     // Text and Enter that arrive together mean that text, and not an option that the user never saw.
-    const option = act === "submit" && !query && !this.made?.isDrawn ? undefined : menu.selected;
+    const option = act === "submit" && !query && !this.cached?.isDrawn ? undefined : menu.selected;
     if (!query && !option) return false;
     if (by) menu.move(by);
     else if (act === "next" || act === "submit") {
@@ -122,38 +133,38 @@ export class Composer {
       option?.pick(act === "submit");
     } else if (query && (act === "back" || act === "interrupt")) this.endQuery();
     else if (query) this.type(query.editor, key);
-    else if (this.made) this.made.menu = new Menu([]);
+    else if (this.cached) this.cached.menu = new Menu([]);
     return true;
   }
 
-  key(key: Key, act: Act | undefined): void {
-    const { stage, editor, history, attachments } = this;
+  key(key: Key, act: KeyAction | undefined): void {
+    const { ui, editor, history, attachments } = this;
     const arrow = arrowOf(act);
     const image = key.name === "paste" && !/^[!/]/.test(editor.text) && imageAt(key.text ?? "", this.folder);
     if (arrow && !history.isShowing && editor.moveRow(arrow)) return;
-    if (arrow || act === "older" || act === "newer") this.later(history.step(act === "up" || act === "older" ? 1 : -1));
+    if (arrow || act === "older" || act === "newer")
+      this.redrawAfter(history.step(act === "up" || act === "older" ? 1 : -1));
     else if (act === "submit") this.submit();
     else if (act === "recall") this.recall();
     else if (act === "compose") this.compose();
     else if (act === "interrupt") this.clear();
-    else if (act === "screen") stage.attempt(() => this.toggleScreen());
-    else if (act === "pasteImage") stage.attempt(() => attachments.addFromClipboard(WORDS[stage.language]));
-    else if (image) stage.attempt(() => attachments.add(image));
+    else if (act === "screen") ui.enqueue(() => this.toggleScreen());
+    else if (act === "pasteImage") ui.enqueue(() => attachments.addFromClipboard(WORDS[ui.language]));
+    else if (image) ui.enqueue(() => attachments.add(image));
     else if (key.name === "backspace" && editor.text === "") attachments.dropLast();
     else this.type(editor, key);
   }
 
   compose(): void {
-    const { stage, editor } = this;
-    stage.attempt(() => editor.set(stage.terminal.lend(() => editElsewhere(editor.text))));
+    const { ui, editor } = this;
+    ui.enqueue(() => editor.set(ui.terminal.runOutside(() => editExternally(editor.text))));
   }
 
   async toggleScreen(): Promise<void> {
     const { attachments } = this;
     const others = attachments.files.filter(({ name }) => !/^screen-\w+\.\w+$/.test(name));
     if (others.length < attachments.files.length) attachments.files = others;
-    else
-      attachments.files.push(await this.stage.connection.call("screen", { variables: variables(), pid: process.pid }));
+    else attachments.files.push(await this.ui.connection.call("screen", { variables: variables(), pid: process.pid }));
   }
 
   private clear(): void {
@@ -169,30 +180,30 @@ export class Composer {
 
   private recall(): void {
     const { history, editor } = this;
-    this.pick(WORDS[this.stage.language].pick.history, () =>
+    this.pick(WORDS[this.ui.language].pick.history, () =>
       history.lines.map((label) => ({ label, pick: () => editor.set(label) })),
     );
-    this.later(history.load().then(() => this.refresh()));
+    this.redrawAfter(history.load().then(() => this.refresh()));
   }
 
-  private later(work: Promise<void>): void {
+  private redrawAfter(work: Promise<void>): void {
     work.then(
-      () => this.stage.redraw(),
-      (error) => this.stage.tell(messageOf(error), "bad"),
+      () => this.ui.redraw(),
+      (error) => this.ui.showMessage(messageOf(error), "bad"),
     );
   }
 
   private endQuery(): void {
     this.query?.closed?.();
-    [this.query, this.made] = [undefined, undefined];
+    [this.query, this.cached] = [undefined, undefined];
   }
 
   private menu(): Menu {
     const { query } = this;
     const text = query ? query.editor.text : this.editor.before;
-    if (this.made?.for === text) return this.made.menu;
+    if (this.cached?.for === text) return this.cached.menu;
     const options = query ? query.options(text) : this.history.isShowing ? [] : this.completion.options();
-    this.made = { menu: new Menu(options), for: text, isDrawn: false };
-    return this.made.menu;
+    this.cached = { menu: new Menu(options), for: text, isDrawn: false };
+    return this.cached.menu;
   }
 }

@@ -1,4 +1,4 @@
-/** Earlier lines: this terminal's, then those that the daemon finds in the tasks. */
+/** Input history: the lines entered in this terminal, then those that the daemon finds in earlier tasks. */
 import type { Connection } from "../../src/client/connection";
 import type { Editor } from "./editor";
 
@@ -25,9 +25,16 @@ export class History {
   }
 
   load(): Promise<void> {
-    this.loading ??= this.connection.call("recall", {}).then(({ lines }) => {
-      this.lines = [...new Set([...this.lines, ...lines])];
-    });
+    this.loading ??= this.connection.call("recall", {}).then(
+      ({ lines }) => {
+        this.lines = [...new Set([...this.lines, ...lines])];
+      },
+      (error) => {
+        // The next key asks again.
+        this.loading = undefined;
+        throw error;
+      },
+    );
     return this.loading;
   }
 

@@ -1,7 +1,7 @@
-/** What each key means. */
+/** Key bindings: maps a key's name to an action of the UI or to an edit of the input line. */
 import type { Edit } from "./editor";
 
-const ACTS = {
+const KEY_ACTIONS = {
   submit: ["enter"],
   back: ["escape"],
   up: ["up"],
@@ -33,7 +33,7 @@ const ACTS = {
   redraw: ["ctrl+l"],
   screen: ["ctrl+s"],
 };
-export type Act = keyof typeof ACTS;
+export type KeyAction = keyof typeof KEY_ACTIONS;
 
 const EDITS: Record<Edit, string[]> = {
   left: ["left", "ctrl+b"],
@@ -58,15 +58,15 @@ function lookUp<Meaning extends string>(table: Record<Meaning, string[]>, key: s
   return undefined;
 }
 
-export const actOf = (key: string): Act | undefined => lookUp(ACTS, key);
+export const keyActionOf = (key: string): KeyAction | undefined => lookUp(KEY_ACTIONS, key);
 export const editOf = (key: string): Edit | undefined => lookUp(EDITS, key);
 
 const WHEEL_ROWS = 3;
 
 /** How many rows an act scrolls a window of this height by, if it is one that always scrolls. */
-export function distanceOf(act: Act | undefined, height: number): number | undefined {
+export function distanceOf(act: KeyAction | undefined, height: number): number | undefined {
   const page = Math.max(1, height - 1);
-  const distances: Partial<Record<Act, number>> = {
+  const distances: Partial<Record<KeyAction, number>> = {
     rowUp: -1,
     rowDown: 1,
     wheelUp: -WHEEL_ROWS,
@@ -79,5 +79,5 @@ export function distanceOf(act: Act | undefined, height: number): number | undef
   return act && distances[act];
 }
 
-export const arrowOf = (act: Act | undefined): number | undefined =>
+export const arrowOf = (act: KeyAction | undefined): number | undefined =>
   act === "up" ? -1 : act === "down" ? 1 : undefined;

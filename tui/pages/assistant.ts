@@ -5,38 +5,38 @@ import { Screen, type Upload } from "../../src/task/messages/screen";
 import { nameOf } from "../../src/task/view/status-lines";
 import { ASSISTANT_WORDING } from "../../src/task/wording/assistant";
 import { messageOf, Refusal } from "../../sync/refusal";
-import { type Act, arrowOf, distanceOf } from "../input/keymap";
-import type { Key } from "../input/keys";
-import { hung, joined, type Line, remembered, rule, span, spread, tinted, wrap } from "../text";
+import { arrowOf, distanceOf, type KeyAction } from "../input/keymap";
+import type { Key } from "../terminal/key-decoder";
+import { joined, type Line, memoizedLines, prefixed, rule, span, spread, tinted, wrap } from "../text";
 import { type Blocks, Viewport } from "../viewport";
 import { markdownLines } from "../views/markdown";
 import { WORDS } from "../wording";
-import type { Base, Stage } from "./page";
+import type { BasePage, Ui } from "./page";
 
-const remember = remembered<Exchange>(50);
+const memoized = memoizedLines<Exchange>(50);
 
-export class AssistantPage implements Base {
+export class AssistantPage implements BasePage {
   readonly name = "assistant";
   readonly viewport = new Viewport(() => this.blocks());
   private exchanges: Exchange[] = [];
   /** The last command and its answer, which the conversation does not keep. */
-  private passing: Exchange | undefined;
+  private commandExchange: Exchange | undefined;
   private width = 1;
   private isOpen = true;
 
-  constructor(private readonly stage: Stage) {
-    this.listen().catch((error) => stage.tell(messageOf(error), "bad"));
+  constructor(private readonly ui: Ui) {
+    this.listen().catch((error) => ui.showMessage(messageOf(error), "bad"));
   }
 
   lines(width: number, height: number): Line[] {
-    const { list, language } = this.stage;
+    const { list, language } = this.ui;
     const words = ASSISTANT_WORDING[language];
     const device = list ? [span(nameOf(list.presence, list.presence.self), "accent")] : [];
-    const needy = list?.tasks.filter(({ needsUser }) => needsUser).length;
+    const waiting = list?.tasks.filter(({ needsUser }) => needsUser).length;
     const head = [
       spread(
         joined([span(words.title, "bold"), ...device]),
-        needy ? [span(WORDS[language].needYou(needy), "warn")] : [],
+        waiting ? [span(WORDS[language].needYou(waiting), "warn")] : [],
         width,
       ),
       rule(width),
@@ -47,26 +47,26 @@ export class AssistantPage implements Base {
   }
 
   hint(): string {
-    return WORDS[this.stage.language].hint.assistant;
+    return WORDS[this.ui.language].hint.assistant;
   }
 
-  key(_: Key, act: Act | undefined): boolean {
+  key(_: Key, act: KeyAction | undefined): boolean {
     const { viewport } = this;
     const by = distanceOf(act, viewport.height) ?? (viewport.hasMore ? arrowOf(act) : undefined);
     if (by) viewport.scroll(by);
     const leaves = act === "back" || act === "next";
-    if (leaves) this.stage.showList();
+    if (leaves) this.ui.showList();
     return Boolean(by || leaves);
   }
 
   /** Returns before the answer, so that a slow model holds up neither `/stop` nor the other pages. */
   async submit(text: string): Promise<void> {
-    const { stage } = this;
-    const { composer, connection, language } = stage;
-    const { safe, readOnly, forbid } = stage.launcher.choices;
+    const { ui } = this;
+    const { composer, connection, language } = ui;
+    const { safe, readOnly, forbid } = ui.starter.choices;
     const ask = (files: Upload[]) => {
       const screen = Screen.safeParse(files[0]).data;
-      if (files.length > (screen ? 1 : 0)) throw new Refusal(WORDS[language].told.onePicture);
+      if (files.length > (screen ? 1 : 0)) throw new Refusal(WORDS[language].messages.onePicture);
       const limits = { safe, readOnly, forbid };
       return connection.call("assistant", {
         text,
@@ -78,15 +78,15 @@ export class AssistantPage implements Base {
       });
     };
     this.viewport.scroll(Infinity);
-    this.passing = undefined;
+    this.commandExchange = undefined;
     (slashCommand(text) ? ask([]) : composer.attachments.send(text, ask)).then(
       (exchange) => {
-        if (slashCommand(text)) this.passing = exchange;
-        stage.redraw();
+        if (slashCommand(text)) this.commandExchange = exchange;
+        ui.redraw();
       },
       (error) => {
         if (this.isOpen && composer.editor.text === "") composer.editor.set(text);
-        stage.tell(messageOf(error), "bad");
+        ui.showMessage(messageOf(error), "bad");
       },
     );
   }
@@ -96,15 +96,15 @@ export class AssistantPage implements Base {
   }
 
   private async listen(): Promise<void> {
-    for (let after: string | undefined; this.isOpen; this.stage.redraw()) {
-      const talk = await this.stage.connection.call("talk", { after });
+    for (let after: string | undefined; this.isOpen; this.ui.redraw()) {
+      const talk = await this.ui.connection.call("talk", { after });
       this.exchanges = talk.exchanges;
       after = talk.version;
     }
   }
 
   private blocks(): Blocks {
-    const all = this.passing ? [...this.exchanges, this.passing] : this.exchanges;
+    const all = this.commandExchange ? [...this.exchanges, this.commandExchange] : this.exchanges;
     return {
       count: all.length,
       at: (index) => {
@@ -117,7 +117,7 @@ export class AssistantPage implements Base {
   private exchangeLines(exchange: Exchange): Line[] {
     const { speaker, said, acts, reply, state, language } = exchange;
     const { width } = this;
-    const presence = this.stage.list?.presence;
+    const presence = this.ui.list?.presence;
     const from = presence && speaker !== presence.self ? [span(`  ${nameOf(presence, speaker)}`, "faint")] : [];
     const lines = [
       ...wrap([span(said.trim(), "bold"), ...from], width, { first: span("› ", "accent") }).map((line) =>
@@ -130,6 +130,6 @@ export class AssistantPage implements Base {
     if (reply === "") return lines;
     if (state === "failed") return [...lines, ...wrap([span(reply, "bad")], width)];
     if (slashCommand(said)) return [...lines, ...wrap([span(reply)], width)];
-    return [...lines, ...remember(exchange, [width], () => hung(markdownLines(reply, width - 2), span("● ")))];
+    return [...lines, ...memoized(exchange, [width], () => prefixed(markdownLines(reply, width - 2), span("● ")))];
   }
 }

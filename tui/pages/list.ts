@@ -2,16 +2,16 @@
 import { budgetLine, nameOf, type Presence } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import { Refusal } from "../../sync/refusal";
-import { type Act, arrowOf, distanceOf } from "../input/keymap";
-import type { Key } from "../input/keys";
-import { modeAfter } from "../launcher";
-import { commandOf } from "../slash-typo";
+import { arrowOf, distanceOf, type KeyAction } from "../input/keymap";
+import { commandOf } from "../parse-line";
+import { modeAfter } from "../task-starter";
+import type { Key } from "../terminal/key-decoder";
 import { clip, fit, joined, type Line, rule, span, spread, wrap } from "../text";
 import { listLines } from "../views/list";
 import { resourceLines } from "../views/resources";
 import { MINUTE_MS } from "../views/status";
 import { WORDS } from "../wording";
-import type { Base, Stage } from "./page";
+import type { BasePage, Ui } from "./page";
 
 const LOGO = [
   "█           █             ",
@@ -20,24 +20,24 @@ const LOGO = [
   "▀▀▀   ▀▀▀    ▀   ▀▀   ▀  ▀",
 ];
 
-export class ListPage implements Base {
+export class ListPage implements BasePage {
   readonly name = "list";
   /** Kept by id, so that a list that reorders cannot open another task than the one pointed at. */
   selected: string | undefined;
   /** The rows on screen. */
   private drawn = { head: 0, height: 1, ids: [] as string[] };
 
-  constructor(private readonly stage: Stage) {}
+  constructor(private readonly ui: Ui) {}
 
   lines(width: number, height: number): Line[] {
-    const { list, language, launcher } = this.stage;
+    const { list, language, starter } = this.ui;
     const title = [span("baton", "bold")];
     if (!list) return [title, rule(width)];
     const { presence } = list;
     const { tasks, selected } = this.rows();
-    const advice = launcher.setup?.advice;
+    const advice = starter.setup?.advice;
     const head = [
-      spread(joined([...title, span(nameOf(presence, presence.self), "accent")]), this.standing(presence), width),
+      spread(joined([...title, span(nameOf(presence, presence.self), "accent")]), this.deviceSummary(presence), width),
       ...this.choiceLines(presence, width),
       rule(width),
       ...resourceLines(presence, language, width),
@@ -48,84 +48,84 @@ export class ListPage implements Base {
     const shown = tasks.slice(top, top + room);
     this.drawn = { head: head.length, height: room, ids: shown.map(({ id }) => id) };
     if (tasks.length === 0) return [...head, ...this.welcome(width, room)];
-    this.stage.wake(MINUTE_MS);
+    this.ui.redrawIn(MINUTE_MS);
     return [...head, ...listLines({ tasks: shown, presence, selected: selected - top, now: Date.now() }, width)];
   }
 
   hint(): string {
-    return WORDS[this.stage.language].hint.list;
+    return WORDS[this.ui.language].hint.list;
   }
 
-  key(key: Key, act: Act | undefined): boolean {
-    const { stage, drawn } = this;
-    const { launcher } = stage;
-    const isEmpty = stage.composer.editor.text === "";
+  key(key: Key, act: KeyAction | undefined): boolean {
+    const { ui, drawn } = this;
+    const { starter } = ui;
+    const isEmpty = ui.composer.editor.text === "";
     if (act === undefined) return false;
     const { tasks, selected } = this.rows();
     const by = distanceOf(act, drawn.height) ?? (isEmpty && tasks.length > 0 ? arrowOf(act) : undefined);
     const clicked = act === "click" ? drawn.ids[(key.row ?? -1) - drawn.head] : undefined;
     const opened = act === "submit" && isEmpty ? tasks[selected]?.id : clicked;
     if (by) this.selected = tasks[Math.max(0, Math.min(tasks.length - 1, selected + by))]?.id;
-    else if (opened) stage.attempt(() => stage.showTask(opened));
-    else if (act === "next") stage.showAssistant();
-    else if (act === "mode") launcher.mode = modeAfter(launcher.mode, launcher.choices);
+    else if (opened) ui.enqueue(() => ui.showTask(opened));
+    else if (act === "next") ui.showAssistant();
+    else if (act === "mode") starter.mode = modeAfter(starter.mode, starter.choices);
     else return false;
     return true;
   }
 
   async submit(line: string): Promise<void> {
-    const { launcher } = this.stage;
-    const { choices } = launcher;
-    const command = commandOf(line, this.stage.language);
+    const { starter } = this.ui;
+    const { choices } = starter;
+    const command = commandOf(line, this.ui.language);
     switch (command.kind) {
       case "send":
       case "init":
         return this.start(line);
       case "mode":
-        launcher.mode = command.mode;
+        starter.mode = command.mode;
         return;
       case "restrict":
         choices.readOnly ||= command.readOnly;
         choices.forbid = [...new Set([...choices.forbid, ...command.forbid])];
         return;
       case "model":
-        return launcher.chooseModel(command.name);
+        return starter.chooseModel(command.name);
       case "budget": {
         const { kind: _, ...budget } = command;
         choices.budget = { ...choices.budget, ...budget };
         return;
       }
       default:
-        throw new Refusal(WORDS[this.stage.language].told.forOneTask);
+        throw new Refusal(WORDS[this.ui.language].messages.forOneTask);
     }
   }
 
   async start(goal: string): Promise<void> {
-    const { stage } = this;
-    await stage.showTask(await stage.composer.attachments.send(goal, (files) => stage.launcher.start(goal, files)));
+    const { ui } = this;
+    await ui.showTask(await ui.composer.attachments.send(goal, (files) => ui.starter.start(goal, files)));
   }
 
-  private standing({ self, devices }: Presence): Line {
-    const words = WORDS[this.stage.language];
+  private deviceSummary({ self, devices }: Presence): Line {
+    const words = WORDS[this.ui.language];
     const others = devices.filter(
       ({ key, standing }) => key !== self && standing !== "revoked" && standing !== "unpaired",
     );
-    const needy = this.stage.list?.tasks.filter(({ needsUser }) => needsUser).length;
+    const waiting = this.ui.list?.tasks.filter(({ needsUser }) => needsUser).length;
     const online = others.filter((peer) => peer.online).length;
     return joined([
-      ...(needy ? [span(words.needYou(needy), "warn")] : []),
+      ...(waiting ? [span(words.needYou(waiting), "warn")] : []),
       ...(others.length > 0 ? [span(words.online(online, others.length), "faint")] : []),
     ]);
   }
 
   /** What is set for new tasks, besides what the footer says. */
   private choiceLines(presence: Presence, width: number): Line[] {
-    const { language, launcher } = this.stage;
+    const { language, starter } = this.ui;
     const [wording, words] = [WORDING[language], WORDS[language]];
-    const { owner, readOnly, forbid, budget, expect, private: isPrivate } = launcher.choices;
+    const { owner, readOnly, forbid, budget, expect, private: isPrivate } = starter.choices;
     const facts = [
       owner && `${wording.label.device} ${nameOf(presence, owner)}`,
-      launcher.allow.length > 0 && words.grants(launcher.allow.join(", ")),
+      starter.allow.length > 0 && words.grants(starter.allow.join(", ")),
       readOnly && wording.readOnly,
       ...forbid.map(wording.event.forbidden),
       isPrivate && words.private,
@@ -136,7 +136,7 @@ export class ListPage implements Base {
   }
 
   private welcome(width: number, height: number): Line[] {
-    const { noTasks, tips } = WORDS[this.stage.language];
+    const { noTasks, tips } = WORDS[this.ui.language];
     const margin = span("  ");
     const text = [
       ...wrap([span(noTasks)], width, { first: margin }),
@@ -150,7 +150,7 @@ export class ListPage implements Base {
   }
 
   private rows() {
-    const tasks = this.stage.list?.tasks ?? [];
+    const tasks = this.ui.list?.tasks ?? [];
     const selected = Math.max(
       0,
       tasks.findIndex(({ id }) => id === this.selected),

@@ -1,13 +1,14 @@
-/** One of the screens that fill the space above the input line, and what it may use of the app. */
-import type { Connection, Watched, WatchedList } from "../../src/client/connection";
-import type { Language } from "../../src/task/records";
+/** The interfaces between the app and its pages. A page fills the space above the input line. */
+
+import type { Watched, WatchedList } from "../../src/client/connection";
 import type { Composer } from "../input/composer";
-import type { Act } from "../input/keymap";
-import type { Key } from "../input/keys";
-import type { Launcher } from "../launcher";
-import type { Steering } from "../steering";
-import type { Terminal } from "../terminal";
-import type { Line, Style } from "../text";
+import type { KeyAction } from "../input/keymap";
+import type { Services } from "../services";
+import type { TaskController } from "../task-controller";
+import type { TaskStarter } from "../task-starter";
+import type { Key } from "../terminal/key-decoder";
+import type { Terminal } from "../terminal/terminal";
+import type { Line } from "../text";
 import type { Viewport } from "../viewport";
 
 export interface Page {
@@ -19,49 +20,42 @@ export interface Page {
   /** Asked for after `lines`. */
   hint(): string;
   /** Returns whether it took the key. Otherwise the key goes to the input line. */
-  key(key: Key, act: Act | undefined): boolean;
-  /** A menu took a key, so the user's mind is not on this page's card. */
-  unpick?(): void;
-  /** Another page is, or was, over it. */
+  key(key: Key, act: KeyAction | undefined): boolean;
+  /** A menu took a key, so a choice picked on this page's card is dropped. */
+  cancelChoice?(): void;
+  /** Called when another page opens over it, and when that one closes. */
   hide?(): void;
   close?(): void;
 }
 
-/** A page that the input line speaks to. Other pages open over one. */
-export interface Base extends Page {
+/** A page that takes the entered lines. Other pages open over one. */
+export interface BasePage extends Page {
   readonly name: "list" | "task" | "assistant";
-  readonly task?: Steering;
+  readonly task?: TaskController;
   /** Acts on a line that the user entered. Throws a `Refusal` to hand the line back. */
   submit(line: string): Promise<void>;
   /** Runs a command that the user typed after `!`, and shows it in place. Unset: it opens as a task. */
   run?(command: string): Promise<Watched>;
 }
 
-export interface Stage {
-  /** Calls wait for the daemon to be up. */
-  readonly connection: Connection;
-  /** Unset until then. */
+export interface Ui extends Services {
+  /** Unset until the daemon is up. */
   readonly list: WatchedList | undefined;
   readonly composer: Composer;
-  readonly launcher: Launcher;
+  readonly starter: TaskStarter;
   readonly terminal: Terminal;
-  readonly base: Base;
-  /** The open task's, or else the terminal's. */
-  readonly language: Language;
-  /** Shows a message above the input line until the next key. */
-  tell(message: string, style?: Style): void;
-  /** Runs after the work already begun, and tells the user if it fails. */
-  attempt(work: () => unknown): void;
+  readonly base: BasePage;
+
   /** As if the user had typed it. */
   enter(line: string): void;
-  redraw(): void;
-  /** For a page that is being drawn: it will look different in this long. */
-  wake(ms: number): void;
+
+  /** Schedules a frame in `ms`, for a page that shows a clock or a spinner. */
+  redrawIn(ms: number): void;
   open(page: Page): void;
   /** Closes a page: by default, the one opened last. */
   back(page?: Page): void;
   showList(): void;
-  showAssistant(): Base;
-  showTask(id: string): Promise<void>;
+  showAssistant(): BasePage;
+
   quit(): void;
 }

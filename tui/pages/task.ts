@@ -1,13 +1,13 @@
-/** One task: its header, transcript and card, and what keys and lines do to it. */
+/** The page of one task: its header, transcript and open card, and the keys and lines that act on it. */
 import type { Watched } from "../../src/client/connection";
 import { watchTask } from "../../src/client/watch";
 import type { LivePiece } from "../../src/task/messages/live";
 import { isCommand, runningSteps, statusOf } from "../../src/task/state";
 import { headline, isReachable } from "../../src/task/view/status-lines";
-import { type Act, arrowOf, distanceOf } from "../input/keymap";
-import type { Key } from "../input/keys";
-import { commandOf } from "../slash-typo";
-import { Steering } from "../steering";
+import { arrowOf, distanceOf, type KeyAction } from "../input/keymap";
+import { commandOf } from "../parse-line";
+import { TaskController } from "../task-controller";
+import type { Key } from "../terminal/key-decoder";
 import { clip, type Line, rule, span } from "../text";
 import { Viewport } from "../viewport";
 import { headerLines } from "../views/header";
@@ -17,46 +17,46 @@ import { elapsed, MINUTE_MS, SPINNER_MS, spinner } from "../views/status";
 import { transcript } from "../views/transcript";
 import { WORDS } from "../wording";
 import { Decision } from "./decision";
-import { needsOf, panelOf } from "./needs";
-import type { Base, Stage } from "./page";
+import type { BasePage, Ui } from "./page";
+import { panelOf, pendingOf } from "./pending-panels";
 
 const isAtWork = ({ state }: Watched): boolean => statusOf(state) === "running" || statusOf(state) === "queued";
 
-export class TaskPage implements Base {
+export class TaskPage implements BasePage {
   readonly name = "task";
-  readonly task: Steering;
+  readonly task: TaskController;
   readonly viewport = new Viewport(() => this.blocks());
   private readonly decision: Decision;
   private readonly commands = new Map<number, Watched[]>();
-  /** The blocks that are folded otherwise than the rest. */
+  /** The blocks whose folding a click has inverted. */
   private readonly toggled = new Set<number>();
   private isUnfolded = false;
-  /** The whole of the reply that is arriving, of which the task keeps only the end. */
+  /** The full text of the streaming reply. `Watched.live` keeps only its end. */
   private reply: { after: string; chars: number; markdown: GrowingMarkdown } | undefined;
-  /** The card on screen stays there when another opens. */
-  private need: string | undefined;
-  /** The card that the user has put aside to read the transcript. */
-  private aside: string | undefined;
+  /** The id of the card on screen, which stays there when another opens. */
+  private shownPanel: string | undefined;
+  /** The id of the card that the user has hidden, with Ctrl+T, to read the transcript. */
+  private hiddenPanel: string | undefined;
   private drawn = { width: 1, head: 0, status: "" };
-  private readonly unlisten: () => void;
+  private readonly unsubscribe: () => void;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly ui: Ui,
     private readonly watched: Watched,
   ) {
-    this.task = new Steering(stage, watched);
-    this.decision = new Decision(stage);
-    this.unlisten = watched.streamed.on((piece) => this.hear(piece));
-    if (watched.live) this.hear(watched.live);
+    this.task = new TaskController(ui, watched);
+    this.decision = new Decision(ui);
+    this.unsubscribe = watched.streamed.on((piece) => this.onStreamed(piece));
+    if (watched.live) this.onStreamed(watched.live);
   }
 
   lines(width: number, height: number): Line[] {
     const { state, presence } = this.watched;
     const head = headerLines(state, presence, Date.now(), width);
     const status = statusOf(state);
-    if (this.drawn.status === "running" && status !== "running") this.stage.terminal.alert();
+    if (this.drawn.status === "running" && status !== "running") this.ui.terminal.alert();
     this.drawn = { width, head: head.length + 1, status };
-    // Input that is on its way stays in sight above the tallest card.
+    // Leave room for input that is not yet used, however tall the card.
     const isSending = [...state.inputs.values()].some((input) => ["queued", "received"].includes(input.state));
     const panel = this.decision.lines(this.panel(width), width, height - head.length - (isSending ? 2 : 0));
     const foot = panel.length > 0 ? panel : this.activity(width);
@@ -64,33 +64,33 @@ export class TaskPage implements Base {
     // A card that needs all the room takes the place of the header's rule.
     if (room <= 0) return [...head.slice(0, Math.max(0, height - foot.length)), ...foot];
     const gap = room > 3 ? 1 : 0;
-    const story = this.viewport.lines(room - gap);
+    const visible = this.viewport.lines(room - gap);
     const below = this.viewport.hasMore ? [clip([span(`  ↓ ${WORDS[state.language].below}`, "accent")], width)] : [];
-    const rows = [...story, ...below];
+    const rows = [...visible, ...below];
     return [...head, rule(width), ...Array.from({ length: room }, (_, row) => rows[row] ?? []), ...foot];
   }
 
   hint(): string {
-    const { hint } = WORDS[this.stage.language];
+    const { hint } = WORDS[this.ui.language];
     const { panel } = this.decision;
-    if (this.aside) return hint.peek;
+    if (this.hiddenPanel) return hint.peek;
     const idle = this.toInterrupt() ? hint.working : hint.task;
     return this.decision.hint() ?? (panel?.choices.length && !panel.waiting ? hint.choose : idle);
   }
 
-  key(key: Key, act: Act | undefined): boolean {
-    const { stage, viewport, decision } = this;
+  key(key: Key, act: KeyAction | undefined): boolean {
+    const { ui, viewport, decision } = this;
     if (decision.key(key, act)) return true;
-    const isEmpty = stage.composer.editor.text === "";
+    const isEmpty = ui.composer.editor.text === "";
     const by = distanceOf(act, viewport.height) ?? (viewport.hasMore && isEmpty ? arrowOf(act) : undefined);
     const interrupted = act === "back" ? this.toInterrupt() : act === "stop" ? this.watched : undefined;
     if (by) viewport.scroll(by);
-    else if (interrupted) stage.attempt(() => this.stop(interrupted));
-    else if (act === "back" || (key.name === "left" && isEmpty)) stage.showList();
+    else if (interrupted) ui.enqueue(() => this.stop(interrupted));
+    else if (act === "back" || (key.name === "left" && isEmpty)) ui.showList();
     else if (act === "click") this.toggle(viewport.blockAt((key.row ?? -1) - this.drawn.head));
-    else if (act === "mode" && needsOf(this.task).length === 0) this.task.cycleMode();
-    else if (act === "peek") this.aside = decision.panel?.id;
-    else if (act === "nextAsk") this.nextNeed();
+    else if (act === "mode" && pendingOf(this.task).length === 0) this.task.cycleMode();
+    else if (act === "peek") this.hiddenPanel = decision.panel?.id;
+    else if (act === "nextAsk") this.showNextPending();
     else if (act === "details") {
       this.isUnfolded = !this.isUnfolded;
       this.toggled.clear();
@@ -99,15 +99,14 @@ export class TaskPage implements Base {
   }
 
   async submit(line: string): Promise<void> {
-    const { stage, task } = this;
-    const command = commandOf(line, stage.language);
+    const { ui, task } = this;
+    const command = commandOf(line, ui.language);
     const { question } = this.decision;
     this.viewport.scroll(Infinity);
-    await task.loosen();
+    await task.flushModeChange();
     if (command.kind !== "send") return task.request(command);
-    await stage.composer.attachments.send(line, async (files) => {
-      if (isCommand(task.state))
-        return stage.showTask(await stage.launcher.start(line, files, task.state.root.ctl.private));
+    await ui.composer.attachments.send(line, async (files) => {
+      if (isCommand(task.state)) return ui.showTask(await ui.starter.start(line, files, task.state.root.ctl.private));
       if (!question) return task.request({ ...command, queue: true }, files);
       // An answer is words alone, so its files go ahead of it.
       if (files.length > 0) await task.request({ kind: "send", text: "", queue: true }, files);
@@ -115,20 +114,20 @@ export class TaskPage implements Base {
     });
   }
 
-  /** It is a task of its own, shown here where it was typed. */
+  /** Runs a shell command as a task of its own, shown in this transcript where it was typed. */
   async run(command: string): Promise<Watched> {
-    const { stage, task } = this;
-    const id = await stage.launcher.run(command, task.folderHere, task.state.root.ctl.private);
-    const watched = await watchTask(stage.connection, id);
-    watched.changed.on(() => stage.redraw());
+    const { ui, task } = this;
+    const id = await ui.starter.run(command, task.folderHere, task.state.root.ctl.private);
+    const watched = await watchTask(ui.connection, id);
+    watched.changed.on(() => ui.redraw());
     const block = task.state.timeline.length;
     this.commands.set(block, [...(this.commands.get(block) ?? []), watched]);
     this.viewport.scroll(Infinity);
     return watched;
   }
 
-  unpick(): void {
-    this.decision.unpick();
+  cancelChoice(): void {
+    this.decision.cancelChoice();
   }
 
   hide(): void {
@@ -136,12 +135,12 @@ export class TaskPage implements Base {
   }
 
   close(): void {
-    this.unlisten();
+    this.unsubscribe();
     this.task.close();
     for (const command of [...this.commands.values()].flat()) command.close();
   }
 
-  private hear({ source, after, offset, text }: LivePiece): void {
+  private onStreamed({ source, after, offset, text }: LivePiece): void {
     if (source !== "model") return;
     if (this.reply?.after !== after || this.reply.chars !== offset)
       this.reply = { after, chars: offset, markdown: new GrowingMarkdown() };
@@ -158,29 +157,29 @@ export class TaskPage implements Base {
   }
 
   private panel(width: number): Panel | undefined {
-    const needs = needsOf(this.task);
-    const need = needs.find(({ id }) => id === this.need) ?? needs[0];
-    this.need = need?.id;
-    if (this.aside !== this.need) this.aside = undefined;
-    const panel = need && !this.aside && !this.viewport.isSearching ? panelOf(this.task, need, width) : undefined;
-    if (!need || !panel || needs.length === 1) return panel;
-    const place = WORDS[this.stage.language].nextAsk(needs.indexOf(need) + 1, needs.length);
+    const pending = pendingOf(this.task);
+    const item = pending.find(({ id }) => id === this.shownPanel) ?? pending[0];
+    this.shownPanel = item?.id;
+    if (this.hiddenPanel !== this.shownPanel) this.hiddenPanel = undefined;
+    const panel = item && !this.hiddenPanel && !this.viewport.isSearching ? panelOf(this.task, item, width) : undefined;
+    if (!item || !panel || pending.length === 1) return panel;
+    const place = WORDS[this.ui.language].nextAsk(pending.indexOf(item) + 1, pending.length);
     return { ...panel, title: `${panel.title} (${place})` };
   }
 
-  private nextNeed(): void {
-    const needs = needsOf(this.task);
-    this.need = needs[needs.findIndex(({ id }) => id === this.need) + 1]?.id;
+  private showNextPending(): void {
+    const pending = pendingOf(this.task);
+    this.shownPanel = pending[pending.findIndex(({ id }) => id === this.shownPanel) + 1]?.id;
   }
 
-  /** Moves only while the owner is known to be at work. */
+  /** The spinner's line, shown only while the task runs on an owner that is in reach. */
   private activity(width: number): Line[] {
     const { state, presence } = this.watched;
-    this.stage.wake(MINUTE_MS);
+    this.ui.redrawIn(MINUTE_MS);
     if (statusOf(state) !== "running" || !isReachable(presence, state.term.owner)) return [];
     const now = Date.now();
     const since = runningSteps(state)[0]?.intent?.at ?? state.updatedAt;
-    this.stage.wake(SPINNER_MS);
+    this.ui.redrawIn(SPINNER_MS);
     const words = [
       span(`${spinner(now)} ${headline(state, presence)}`, "accent"),
       span(` ${elapsed(now - since)}`, "faint"),
@@ -199,7 +198,7 @@ export class TaskPage implements Base {
 
   private stop({ state }: Watched): Promise<unknown> {
     if (state === this.task.state) return this.task.request({ kind: "stop" });
-    return this.stage.connection.call("request", { task: state.id, command: { kind: "stop" } });
+    return this.ui.connection.call("request", { task: state.id, command: { kind: "stop" } });
   }
 
   private toggle(block: number | undefined): void {

@@ -1,14 +1,14 @@
-/** Who did what, as a tree of runs. A step opens into its whole account. */
+/** `/audit`: who did what, as a tree of runs. Choosing a step opens its details. */
 import { MARKS } from "../../src/client/audit-marks";
 import { accountsOf, showAccount } from "../../src/task/audit/provenance";
 import { type Branch, treeOf } from "../../src/task/audit/tree";
 import { visible } from "../../src/task/plain";
 import type { Step } from "../../src/task/state";
 import { AUDIT_WORDING } from "../../src/task/wording/audit";
-import type { Stage } from "../pages/page";
-import { blocksOf, Reader, type Row, Sheet } from "../pages/sheet";
-import type { Steering } from "../steering";
-import { fit, hung, type Line, type Style, spaces, span, widthOf, wrap } from "../text";
+import { ActionsPage, blocksOf, type Row, TextPage } from "../pages/overlay";
+import type { Ui } from "../pages/page";
+import type { TaskController } from "../task-controller";
+import { fit, type Line, prefixed, type Style, spaces, span, widthOf, wrap } from "../text";
 import { labelledLines, reviewLines } from "../views/review";
 import { WORDS } from "../wording";
 
@@ -22,7 +22,7 @@ const STYLES: Partial<Record<Branch["kind"], Style>> = {
   reply: "faint",
 };
 
-export function showAudit(stage: Stage, task: Steering): void {
+export function showAudit(ui: Ui, task: TaskController): void {
   const { state, presence } = task.watched;
   const tree = treeOf(state, presence);
   const names = [...new Set(tree.map(({ stamp }) => stamp?.device ?? ""))];
@@ -33,23 +33,23 @@ export function showAudit(stage: Stage, task: Steering): void {
     const bars = span("│ ".repeat(depth), "keyword");
     const words = [span(visible(text).replaceAll("\n", "␊"), STYLES[kind])];
     const first = span(`${kind === "step" ? "•" : MARKS[kind]} `, STYLES[kind]);
-    const rows = hung(wrap(words, width - widthOf([...lead, bars]), { first }), bars, bars);
+    const rows = prefixed(wrap(words, width - widthOf([...lead, bars]), { first }), bars, bars);
     return rows.map((row, index) => [...(index === 0 ? lead : [spaces(widthOf(lead))]), ...row]);
   };
   const rows = tree.map((branch, index): Row => {
     const { step } = branch;
-    if (!step || branch.kind !== "step") return { lines: (width) => hung(linesOf(branch, width - 2), spaces(2)) };
+    if (!step || branch.kind !== "step") return { lines: (width) => prefixed(linesOf(branch, width - 2), spaces(2)) };
     return {
       lines: (width) => linesOf(branch, width),
-      action: { id: `${index}`, run: () => showStep(stage, task, step) },
+      action: { id: `${index}`, run: () => showStep(ui, task, step) },
     };
   });
   rows.push({ lines: (width) => reviewLines(state, width) });
-  stage.open(new Sheet(stage, WORDS[state.language].audit, () => rows));
+  ui.open(new ActionsPage(ui, WORDS[state.language].audit, () => rows));
 }
 
-function showStep(stage: Stage, { watched: { state, presence } }: Steering, step: Step): void {
+function showStep(ui: Ui, { watched: { state, presence } }: TaskController, step: Step): void {
   const rows = showAccount(state, accountsOf(state, presence)(step));
   const title = AUDIT_WORDING[state.language].label.step;
-  stage.open(new Reader(stage, title, (width) => blocksOf([rows], (all) => labelledLines(all, width))));
+  ui.open(new TextPage(ui, title, (width) => blocksOf([rows], (all) => labelledLines(all, width))));
 }

@@ -1,16 +1,16 @@
-/** What a task changed, and taking it back. */
+/** `/diff` and `/undo`: shows the files that a task changed, and restores them. */
 import type { Returned } from "../../src/client/connection";
 import { visible } from "../../src/task/plain";
 import { WORDING } from "../../src/task/wording";
 import { confirm } from "../pages/decision";
-import type { Stage } from "../pages/page";
-import { blocksOf, Reader } from "../pages/sheet";
-import type { Steering } from "../steering";
-import { type Line, remembered, span, spread, wrap } from "../text";
+import { blocksOf, TextPage } from "../pages/overlay";
+import type { Ui } from "../pages/page";
+import type { TaskController } from "../task-controller";
+import { type Line, memoizedLines, span, spread, wrap } from "../text";
 import { PIECE_LINES } from "../views/code";
-import { diffLines, hunksOf, numbersOf, tally } from "../views/diff";
+import { changeCounts, diffLines, hunksOf, numbersOf } from "../views/diff";
 import { WORDS } from "../wording";
-import { finishProgram } from "./program";
+import { finishCliCommand } from "./cli-command";
 
 interface Piece {
   lines(width: number): Line[];
@@ -22,7 +22,7 @@ function piecesOf({ path, change, patch, note }: Returned<"diff">["files"][numbe
   const hunks = patch.includes("\n@@") ? hunksOf(patch) : [];
   const numbering = numbersOf(hunks);
   const head = (width: number) => [
-    spread([span(visible(path), "bold"), span(`  ${change}`, "faint")], tally(hunks), width),
+    spread([span(visible(path), "bold"), span(`  ${change}`, "faint")], changeCounts(hunks), width),
     ...(note ? wrap([span(note, "faint")], width) : []),
   ];
   const body = Array.from({ length: note ? 0 : Math.ceil(hunks.length / PIECE_LINES) }, (_, index): Piece => {
@@ -35,24 +35,24 @@ function piecesOf({ path, change, patch, note }: Returned<"diff">["files"][numbe
   return [{ lines: head, text: () => path }, ...body, { lines: () => [[]], text: () => "" }];
 }
 
-export async function showDiff(stage: Stage, { state }: Steering): Promise<void> {
-  const { files, movedTo } = await stage.connection.call("diff", { task: state.id });
-  const words = WORDS[state.language].told;
-  if (files.length === 0) return stage.tell(words.noChanges);
+export async function showDiff(ui: Ui, { state }: TaskController): Promise<void> {
+  const { files, movedTo } = await ui.connection.call("diff", { task: state.id });
+  const words = WORDS[state.language].messages;
+  if (files.length === 0) return ui.showMessage(words.noChanges);
   const pieces = files.flatMap(piecesOf);
-  const remember = remembered<Piece>(50);
-  const linesOf = (width: number) => (piece: Piece) => remember(piece, [width], () => piece.lines(width));
+  const memoized = memoizedLines<Piece>(50);
+  const linesOf = (width: number) => (piece: Piece) => memoized(piece, [width], () => piece.lines(width));
   const title = words.changes(files.length, movedTo);
-  stage.open(new Reader(stage, title, (width) => blocksOf(pieces, linesOf(width), (piece) => piece.text())));
+  ui.open(new TextPage(ui, title, (width) => blocksOf(pieces, linesOf(width), (piece) => piece.text())));
 }
 
-export async function undo(stage: Stage, { state }: Steering): Promise<void> {
-  const { files } = await stage.connection.call("diff", { task: state.id });
+export async function undo(ui: Ui, { state }: TaskController): Promise<void> {
+  const { files } = await ui.connection.call("diff", { task: state.id });
   const { label } = WORDING[state.language];
-  if (files.length === 0) return stage.tell(WORDS[state.language].told.noChanges);
-  confirm(stage, {
+  if (files.length === 0) return ui.showMessage(WORDS[state.language].messages.noChanges);
+  confirm(ui, {
     title: `${WORDS[state.language].recovery.undo}?`,
     lines: files.map(({ path, change }) => `${visible(path)} (${change})`),
-    run: () => finishProgram(stage, ["undo", state.id], label.undo),
+    run: () => finishCliCommand(ui, ["undo", state.id], label.undo),
   });
 }

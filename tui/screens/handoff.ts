@@ -1,4 +1,4 @@
-/** Moving a task: where to, how far it has got, and what to do if the other device declines. */
+/** `/handoff`: the choice of device, the handoff's progress, and the options after a decline. */
 
 import type { Command } from "../../src/task/commands";
 import { type Handoff, runningSteps } from "../../src/task/state";
@@ -6,47 +6,47 @@ import { arrivalLines } from "../../src/task/view/environment-change";
 import { nameOf } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import { confirm } from "../pages/decision";
-import type { Stage } from "../pages/page";
-import { action, gap, note, type Row, Sheet } from "../pages/sheet";
-import type { Steering } from "../steering";
+import { ActionsPage, action, gap, note, type Row } from "../pages/overlay";
+import type { Ui } from "../pages/page";
+import type { TaskController } from "../task-controller";
 import { span } from "../text";
 import { SPINNER_MS, spinner } from "../views/status";
 import { WORDS } from "../wording";
-import { handoffOf } from "./handoff-line";
+import { parseHandoff } from "./handoff-options";
 
 type Move = Extract<Command, { kind: "handoff" }>;
 
 const PHASES: Handoff["phase"][] = ["quieting", "offered", "accepted", "released"];
 
-export async function showHandoff(stage: Stage, task: Steering, line: string): Promise<void> {
+export async function showHandoff(ui: Ui, task: TaskController, line: string): Promise<void> {
   const last = task.state.handoffs.at(-1);
-  // One that is long over is no news.
+  // Do not show the outcome of an earlier handoff as if it were this one's.
   const past = last?.phase === "claimed" || line ? last : undefined;
   if (line) {
-    const { device, ...options } = handoffOf(`/handoff ${line}`);
-    await task.request({ kind: "handoff", to: await stage.connection.call("find", { device }), ...options });
+    const { device, ...options } = parseHandoff(`/handoff ${line}`);
+    await task.request({ kind: "handoff", to: await ui.connection.call("find", { device }), ...options });
   }
   const rows = (): Row[] => {
     const { state } = task;
     const latest = state.handoffs.at(-1);
-    if (state.handoff) return progressRows(stage, task, state.handoff);
+    if (state.handoff) return progressRows(ui, task, state.handoff);
     const isSent = [...state.pending.values()].some(({ kind }) => kind === "handoff");
     if (isSent)
       return [note(WORDING[state.language].waitingFor(nameOf(task.watched.presence, state.term.owner)), "warn")];
     if (!latest || latest === past) return targetRows(task);
-    if (latest.phase === "failed") return [...failureRows(stage, task, latest), gap, ...targetRows(task)];
+    if (latest.phase === "failed") return [...failureRows(ui, task, latest), gap, ...targetRows(task)];
     return arrivalLines(state).map((words) => note(words));
   };
-  const sheet = new Sheet(stage, WORDS[stage.language].handoff.title, rows);
+  const page = new ActionsPage(ui, WORDS[ui.language].handoff.title, rows);
   // Once it has moved, the transcript says how it arrived, and any new ask is there.
   const close = task.watched.changed.on(() => {
     const latest = task.state.handoffs.at(-1);
-    if (latest !== past && latest?.phase === "claimed") stage.back(sheet);
+    if (latest !== past && latest?.phase === "claimed") ui.back(page);
   });
-  stage.open(Object.assign(sheet, { close }));
+  ui.open(Object.assign(page, { close }));
 }
 
-function targetRows(task: Steering): Row[] {
+function targetRows(task: TaskController): Row[] {
   const { state, presence } = task.watched;
   const words = WORDS[state.language].handoff;
   const targets = presence.devices.filter(
@@ -67,12 +67,12 @@ const again = ({ request }: Handoff, more: Partial<Move>): Move => ({
   ...more,
 });
 
-function progressRows(stage: Stage, task: Steering, handoff: Handoff): Row[] {
+function progressRows(ui: Ui, task: TaskController, handoff: Handoff): Row[] {
   const { state, presence, live } = task.watched;
   const words = WORDS[state.language].handoff;
   const [from, to] = [nameOf(presence, state.term.owner), nameOf(presence, handoff.request.ctl.to)];
   const reached = PHASES.indexOf(handoff.phase);
-  stage.wake(SPINNER_MS);
+  ui.redrawIn(SPINNER_MS);
   const stages = words.stages.flatMap((label, index) => {
     if (index !== reached) return [index < reached ? note(`✓ ${label}`, "good") : note(`  ${label}`, "faint")];
     const bar = live?.source === "progress" ? [note(`  ${live.text}`, "accent")] : [];
@@ -88,7 +88,7 @@ function progressRows(stage: Stage, task: Steering, handoff: Handoff): Row[] {
   ];
 }
 
-function failureRows(stage: Stage, task: Steering, handoff: Handoff): Row[] {
+function failureRows(ui: Ui, task: TaskController, handoff: Handoff): Row[] {
   const { state, presence } = task.watched;
   const words = WORDS[state.language].handoff;
   const to = nameOf(presence, handoff.request.ctl.to);
@@ -96,8 +96,9 @@ function failureRows(stage: Stage, task: Steering, handoff: Handoff): Row[] {
   const reason = handoff.withdrawal?.body?.reason ?? WORDING[state.language].refused.idle;
   const retry = (more: Partial<Move>) => () => task.request(again(handoff, more));
   if (!declined?.conflicts) {
-    const mayInsist = reason.includes("--anyway");
-    return [note(reason, "warn"), ...(mayInsist ? [gap, action(words.anyway, retry({ anyway: true }))] : [])];
+    // A decline record has no code for its cause, so this looks for the sentence that the wording table gives that cause.
+    const mayOverride = Object.values(WORDING).some(({ move }) => reason.includes(move.unfit.anyway));
+    return [note(reason, "warn"), ...(mayOverride ? [gap, action(words.anyway, retry({ anyway: true }))] : [])];
   }
   const lines = declined.conflicts;
   // Its last line names the command line's options, which are the rows here.
@@ -110,8 +111,8 @@ function failureRows(stage: Stage, task: Steering, handoff: Handoff): Row[] {
       action(words.conflicts[conflicts], retry({ conflicts })),
     ),
     action(words.conflicts.take, () =>
-      confirm(stage, { title: `${words.conflicts.take}?`, lines, run: retry({ conflicts: "take" }) }),
+      confirm(ui, { title: `${words.conflicts.take}?`, lines, run: retry({ conflicts: "take" }) }),
     ),
-    action(words.elsewhere, () => stage.composer.editor.set(`/handoff ${to} --dir `)),
+    action(words.elsewhere, () => ui.composer.editor.set(`/handoff ${to} --dir `)),
   ];
 }

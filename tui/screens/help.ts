@@ -1,11 +1,10 @@
-/** The keys, and the commands. */
+/** `/help` and `?`: the lists of commands and keys. */
 import type { Language } from "../../src/task/records";
-import { COMMANDS } from "../commands";
-import type { Page, Stage } from "../pages/page";
-import { blocksOf, Reader } from "../pages/sheet";
+import { blocksOf, TextPage } from "../pages/overlay";
+import type { Page, Ui } from "../pages/page";
 import { fit, type Line, span, wrap } from "../text";
 import { WORDS } from "../wording";
-import { DOES } from "../wording/commands";
+import { COMMAND_HELP } from "../wording/commands";
 import { KEYS } from "../wording/keys";
 
 const KEY_CELLS = 15;
@@ -23,29 +22,33 @@ function keyLines(width: number, language: Language): Line[] {
   return left.map((line, row) => [...fit(line, COLUMN_CELLS + 1), ...(right[row] ?? [])]);
 }
 
-const commandLines = (width: number, language: Language): Line[] =>
-  COMMANDS.flatMap(({ name, takes = "" }) =>
-    wrap([span(DOES[name][language])], width, {
-      first: span(`/${name} ${takes} `.padEnd(Math.min(USAGE_CELLS, width >> 1)), "accent"),
-    }),
-  );
+type Listed = { name: keyof typeof COMMAND_HELP; takes?: string };
 
-const pageOf = (stage: Stage, title: string, parts: ((width: number, language: Language) => Line[])[]) =>
-  new Reader(stage, title, (width) => blocksOf(parts, (lines) => lines(width, stage.language)));
+const commandLines =
+  (commands: Listed[]) =>
+  (width: number, language: Language): Line[] =>
+    commands.flatMap(({ name, takes = "" }) =>
+      wrap([span(COMMAND_HELP[name][language])], width, {
+        first: span(`/${name} ${takes} `.padEnd(Math.min(USAGE_CELLS, width >> 1)), "accent"),
+      }),
+    );
 
-export const helpPage = (stage: Stage): Page =>
-  pageOf(stage, WORDS[stage.language].help, [commandLines, () => [[]], keyLines]);
+const pageOf = (ui: Ui, title: string, parts: ((width: number, language: Language) => Line[])[]) =>
+  new TextPage(ui, title, (width) => blocksOf(parts, (lines) => lines(width, ui.language)));
 
-/** Typing on puts it away. */
-export function keysPage(stage: Stage): Page {
-  const page = pageOf(stage, WORDS[stage.language].keys, [keyLines]);
+export const helpPage = (ui: Ui, commands: Listed[]): Page =>
+  pageOf(ui, WORDS[ui.language].help, [commandLines(commands), () => [[]], keyLines]);
+
+/** Any typed text closes this page. */
+export function keysPage(ui: Ui): Page {
+  const page = pageOf(ui, WORDS[ui.language].keys, [keyLines]);
   return {
     viewport: page.viewport,
     lines: (width, height) => page.lines(width, height),
     hint: () => page.hint(),
     key(key, act) {
       if (key.text === undefined) return page.key(key, act);
-      stage.back();
+      ui.back();
       return /^[?？]$/.test(key.text);
     },
   };

@@ -2,10 +2,10 @@
 
 export { showAudit } from "./audit";
 export { showDiff, undo } from "./changes";
-export { copyReply, forget, pickArtifact, retract, revise } from "./details";
+export { finishCliCommand, showCliCommand } from "./cli-command";
 export { revoke, showDevices, startOn } from "./devices";
 export { showHandoff } from "./handoff";
 export { showPairing } from "./pairing";
-export { finishProgram, showProgram } from "./program";
-export { goOn, showRecovery, takeOver } from "./recovery";
+export { continueFrozen, showRecovery, takeOver } from "./recovery";
 export { showResources } from "./resources";
+export { copyReply, forget, pickArtifact, retract, revise } from "./task-actions";

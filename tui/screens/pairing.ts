@@ -11,36 +11,36 @@ import { PAIRING_WORDING } from "../../src/task/wording/pairing";
 import { messageOf } from "../../sync/refusal";
 import { Role } from "../../sync/roster";
 import { confirm } from "../pages/decision";
-import type { Page, Stage } from "../pages/page";
+import type { Page, Ui } from "../pages/page";
 import { type Line, type Style, spaces, span, widthOf, wrap } from "../text";
 import { WORDS } from "../wording";
 
 const MIN_TEXT_CELLS = 24;
 
-export function showPairing(stage: Stage, args: string[]): Promise<void> {
+export function showPairing(ui: Ui, args: string[]): Promise<void> {
   const text = { type: "string" } as const;
   const options = { listen: text, url: text, role: text, for: text, tailscale: { type: "boolean" } } as const;
   const { for: length, role, ...route } = parseArgs({ args, options }).values;
   const passMs = length === undefined ? undefined : passLength(length);
   if (role !== undefined && !Role.safeParse(role).success)
     throw new Error(`Follow --role with one of: ${Role.options.join(", ")}`);
-  return invite(stage, { ...route, role: Role.safeParse(role).data, passMs, variables: variables() });
+  return invite(ui, { ...route, role: Role.safeParse(role).data, passMs, variables: variables() });
 }
 
-async function invite(stage: Stage, params: Params<"pair">): Promise<void> {
-  const pairing = await stage.connection.call("pair", params);
+async function invite(ui: Ui, params: Params<"pair">): Promise<void> {
+  const pairing = await ui.connection.call("pair", params);
   const { link, route } = pairing;
   const lan = route.kind === "loopback" ? lanAddress(networkInterfaces()) : undefined;
   const code = renderUnicodeCompact(link, { border: 2, invert: true })
     .split("\n")
     .map((row) => [span(row, "scannable")]);
-  const { pairing: say, term } = WORDS[stage.language];
-  const wording = PAIRING_WORDING[stage.language];
+  const { pairing: words, term } = WORDS[ui.language];
+  const wording = PAIRING_WORDING[ui.language];
   const paragraphs: [string, Style][] = [
-    [say.title, "bold"],
-    ...pairingNotes(pairing, wording).map((words): [string, Style] => [words, "plain"]),
-    ...[...routeWarnings(pairing, wording), ...(route.kind === "loopback" ? [say.local] : [])].map(
-      (words): [string, Style] => [words, "warn"],
+    [words.title, "bold"],
+    ...pairingNotes(pairing, wording).map((paragraph): [string, Style] => [paragraph, "plain"]),
+    ...[...routeWarnings(pairing, wording), ...(route.kind === "loopback" ? [words.local] : [])].map(
+      (paragraph): [string, Style] => [paragraph, "warn"],
     ),
   ];
   let showsLink = false;
@@ -50,10 +50,13 @@ async function invite(stage: Stage, params: Params<"pair">): Promise<void> {
     lines(width, height) {
       const fits = !showsLink && code.length <= height && widthOf(code[0] ?? []) + MIN_TEXT_CELLS <= width;
       const margin = fits ? widthOf(code[0] ?? []) + 2 : 0;
-      const keys = [showsLink ? say.copied : say.copy, lan && say.lan, say.back].filter(Boolean);
-      const small: [string, Style][] = fits || showsLink ? [] : [[say.enlarge, "warn"]];
+      const keys = [showsLink ? words.copied : words.copy, lan && words.lan, words.back].filter(Boolean);
+      const small: [string, Style][] = fits || showsLink ? [] : [[words.enlarge, "warn"]];
       const text = [
-        ...[...paragraphs, ...small].flatMap(([words, style]) => [...wrap([span(words, style)], width - margin), []]),
+        ...[...paragraphs, ...small].flatMap(([paragraph, style]) => [
+          ...wrap([span(paragraph, style)], width - margin),
+          [],
+        ]),
         ...wrap([span(link, "accent")], width - margin, { exact: true }),
       ];
       const hint = wrap([span(keys.join(" · "), "faint")], width - margin);
@@ -67,26 +70,26 @@ async function invite(stage: Stage, params: Params<"pair">): Promise<void> {
     },
     hint: () => "",
     key({ text }) {
-      if (text === "c") stage.terminal.copy(link);
+      if (text === "c") ui.terminal.copy(link);
       if (text === "c") showsLink = !showsLink;
       if (text !== "l" || !lan) return text === "c";
-      stage.back();
-      const run = () => invite(stage, { ...params, listen: lan });
-      confirm(stage, { title: say.useLan, lines: [wording.exposed], run });
+      ui.back();
+      const run = () => invite(ui, { ...params, listen: lan });
+      confirm(ui, { title: words.useLan, lines: [wording.exposed], run });
       return true;
     },
     close() {
       isOpen = false;
     },
   };
-  stage.open(page);
-  stage.connection.call("paired", {}).then(
+  ui.open(page);
+  ui.connection.call("paired", {}).then(
     (device) => {
       if (!isOpen) return;
-      stage.back(page);
-      if (device) stage.tell(say.paired(device.name, term[device.role]), "good");
-      else stage.tell(say.unused, "bad");
+      ui.back(page);
+      if (device) ui.showMessage(words.paired(device.name, term[device.role]), "good");
+      else ui.showMessage(words.unused, "bad");
     },
-    (error) => stage.tell(messageOf(error), "bad"),
+    (error) => ui.showMessage(messageOf(error), "bad"),
   );
 }

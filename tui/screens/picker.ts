@@ -5,16 +5,16 @@ import { byRecency } from "../../src/client/recent-tasks";
 import { shortId } from "../../src/task/commands";
 import { nameOf, statusLine } from "../../src/task/view/status-lines";
 import type { Option } from "../input/menu";
-import type { Stage } from "../pages/page";
+import type { Ui } from "../pages/page";
 import { age } from "../views/status";
 import { WORDS } from "../wording";
 
-/** This folder's first. With `resumes`, the one chosen is set going if it had halted short of its end. */
-export function pickTask(stage: Stage, resumes: boolean): void {
-  const words = WORDS[stage.language];
+/** Lists this folder's tasks first. With `resumes`, the chosen task is resumed if it is paused or stopped. */
+export function pickTask(ui: Ui, resumes: boolean): void {
+  const words = WORDS[ui.language];
   const made = new WeakMap<object, Option[]>();
-  stage.composer.pick(resumes ? words.recovery.resume : words.pick.open, () => {
-    const { list } = stage;
+  ui.composer.pick(resumes ? words.recovery.resume : words.pick.open, () => {
+    const { list } = ui;
     return list ? made.getOrInsertComputed(list.tasks, () => optionsIn(list)) : [];
   });
   function optionsIn(list: WatchedList): Option[] {
@@ -27,25 +27,25 @@ export function pickTask(stage: Stage, resumes: boolean): void {
         shortId(task.id),
       ].join(" · "),
       pick: () =>
-        stage.attempt(async () => {
-          await stage.showTask(task.id);
+        ui.enqueue(async () => {
+          await ui.showTask(task.id);
           if (resumes && (task.status === "paused" || task.status === "stopped"))
-            await stage.base.task?.request({ kind: "resume" });
+            await ui.base.task?.request({ kind: "resume" });
         }),
     }));
   }
 }
 
-export async function pickModel(stage: Stage): Promise<void> {
-  const { models } = await stage.connection.call("recall", {});
-  const present = (stage.base.task ?? stage.launcher).footing.model;
-  const known = [present, stage.launcher.setup?.model, ...models].flatMap((name) => name ?? []);
-  const words = WORDS[stage.language].pick;
-  stage.composer.pick(words.model, (typed) =>
+export async function pickModel(ui: Ui): Promise<void> {
+  const { models } = await ui.connection.call("recall", {});
+  const present = (ui.base.task ?? ui.starter).footerInfo.model;
+  const known = [present, ui.starter.setup?.model, ...models].flatMap((name) => name ?? []);
+  const words = WORDS[ui.language].pick;
+  ui.composer.pick(words.model, (typed) =>
     [...new Set([...known, ...(typed.trim() ? [typed.trim()] : [])])].map((name) => ({
       label: name,
       note: name === present ? words.inUse : known.includes(name) ? words.usedBefore : words.asTyped,
-      pick: () => stage.enter(`/model ${name}`),
+      pick: () => ui.enter(`/model ${name}`),
     })),
   );
 }

@@ -1,13 +1,13 @@
-/** After a crash or a gap: what is known, what is not, and the ways on. */
+/** `/recover`, `/takeover` and `/continue`: after a crash or a lost link, what is unconfirmed and how to go on. */
 import { variables } from "../../src/client/connect";
 import { oneLine, visible } from "../../src/task/plain";
 import { isCommand, runningSteps, type Step, titleOf, unknownSteps } from "../../src/task/state";
 import { banner, headline, isReachable, outcomeLine } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import { confirm } from "../pages/decision";
-import type { Stage } from "../pages/page";
-import { action, gap, heading, note, type Row, Sheet } from "../pages/sheet";
-import type { Steering } from "../steering";
+import { ActionsPage, action, gap, heading, note, type Row } from "../pages/overlay";
+import type { Ui } from "../pages/page";
+import type { TaskController } from "../task-controller";
 import { textIn } from "../text";
 import { titleLines } from "../views/step";
 import { WORDS } from "../wording";
@@ -15,7 +15,7 @@ import { showDiff, undo } from "./changes";
 
 const TITLE_CHARS = 200;
 
-export function showRecovery(stage: Stage, task: Steering): void {
+export function showRecovery(ui: Ui, task: TaskController): void {
   const rows = (): Row[] => {
     const { state, presence } = task.watched;
     const { recovery: words, settle } = WORDS[state.language];
@@ -33,7 +33,7 @@ export function showRecovery(stage: Stage, task: Steering): void {
           const run = () => task.request({ kind: "resolve", step: step.id, how });
           return action(
             settle[how],
-            () => confirm(stage, { title: `${settle[how]}?`, lines: [visible(titleOf(step))], run }),
+            () => confirm(ui, { title: `${settle[how]}?`, lines: [visible(titleOf(step))], run }),
             `${step.id} ${how}`,
           );
         }),
@@ -44,13 +44,13 @@ export function showRecovery(stage: Stage, task: Steering): void {
     const nothing = note(words.nothing, "faint");
     const isHalted = ["paused", "stopped", "failed"].includes(state.phase);
     const ways: [boolean, string, () => unknown][] = [
-      [state.frozen, words.continue, () => goOn(stage, task)],
-      [!state.frozen && isHalted, words.resume, () => task.request({ kind: "resume" }).then(() => stage.back())],
-      [true, words.diff, () => showDiff(stage, task)],
-      [true, words.undo, () => undo(stage, task)],
-      [!reachable, words.takeover, () => takeOver(stage, task)],
+      [state.frozen, words.continue, () => continueFrozen(ui, task)],
+      [!state.frozen && isHalted, words.resume, () => task.request({ kind: "resume" }).then(() => ui.back())],
+      [true, words.diff, () => showDiff(ui, task)],
+      [true, words.undo, () => undo(ui, task)],
+      [!reachable, words.takeover, () => takeOver(ui, task)],
       [!state.frozen && state.phase === "active", words.stop, () => task.request({ kind: "stop" })],
-      [!isCommand(state), words.restart, () => restart(stage, task)],
+      [!isCommand(state), words.restart, () => restart(ui, task)],
     ];
     return [
       { lines: (width) => heading(words.needed).lines(width).slice(1) },
@@ -63,22 +63,22 @@ export function showRecovery(stage: Stage, task: Steering): void {
       ...ways.flatMap(([applies, label, run]) => (applies ? [action(label, run)] : [])),
     ];
   };
-  stage.open(new Sheet(stage, WORDS[stage.language].recovery.title, rows));
+  ui.open(new ActionsPage(ui, WORDS[ui.language].recovery.title, rows));
 }
 
-function restart(stage: Stage, { state }: Steering): void {
-  const { choices } = stage.launcher;
+function restart(ui: Ui, { state }: TaskController): void {
+  const { choices } = ui.starter;
   choices.readOnly ||= state.trust.readOnly;
   choices.private ||= state.root.ctl.private;
   choices.forbid = [...new Set([...choices.forbid, ...state.trust.forbid])];
-  stage.showList();
-  stage.composer.editor.set(state.root.body?.goal ?? "");
+  ui.showList();
+  ui.composer.editor.set(state.root.body?.goal ?? "");
 }
 
-export async function takeOver(stage: Stage, task: Steering): Promise<void> {
-  const { connection } = stage;
+export async function takeOver(ui: Ui, task: TaskController): Promise<void> {
+  const { connection } = ui;
   const plan = await connection.call("planTakeover", { task: task.state.id });
-  confirm(stage, {
+  confirm(ui, {
     title: WORDING[plan.language].move.confirm,
     lines: plan.lines.map(visible),
     ...WORDS[plan.language].takeover,
@@ -86,11 +86,11 @@ export async function takeOver(stage: Stage, task: Steering): Promise<void> {
   });
 }
 
-export async function goOn(stage: Stage, { state }: Steering): Promise<void> {
-  const { id } = await stage.connection.call("continue", {
+export async function continueFrozen(ui: Ui, { state }: TaskController): Promise<void> {
+  const { id } = await ui.connection.call("continue", {
     task: state.id,
     here: process.cwd(),
     variables: variables(),
   });
-  await stage.showTask(id);
+  await ui.showTask(id);
 }

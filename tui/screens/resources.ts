@@ -1,14 +1,14 @@
-/** Who holds each resource and who waits, and changing that. */
+/** `/resources`: each resource's holder and queue, with actions to yield or to move up. */
 
 import type { Command } from "../../src/task/commands";
 import { type KnownSeat, seatName } from "../../src/task/view/resource-queues";
 import { WORDING } from "../../src/task/wording";
-import type { Stage } from "../pages/page";
-import { action, heading, note, type Row, Sheet } from "../pages/sheet";
+import { ActionsPage, action, heading, note, type Row } from "../pages/overlay";
+import type { Ui } from "../pages/page";
 import { WORDS } from "../wording";
 
-export function showResources(stage: Stage): void {
-  const { language, connection } = stage;
+export function showResources(ui: Ui): void {
+  const { language, connection } = ui;
   const words = WORDING[language].resource;
   const seatRows = (queue: string, place: string, seat: KnownSeat | null, label?: string, command?: Command): Row[] => {
     if (!seat) return [note(`${place}  ${words.someone}`)];
@@ -20,12 +20,12 @@ export function showResources(stage: Stage): void {
     if (!task || !label || !command) return [row];
     const run = async () => {
       const { confirmed, waiting } = await connection.call("steer", { task, command });
-      stage.tell(confirmed ? `✓ ${label}` : waiting);
+      ui.showMessage(confirmed ? `✓ ${label}` : waiting);
     };
     return [row, action(`  ${label}`, run, `${queue} ${task} ${label}`)];
   };
   const rows = (): Row[] => {
-    const all = (stage.list?.presence.devices ?? []).flatMap(({ name: device, resources = [] }) =>
+    const all = (ui.list?.presence.devices ?? []).flatMap(({ name: device, resources = [] }) =>
       resources.flatMap(({ name, holder, waiters }) => {
         const queue = `${name}@${device}`;
         return [
@@ -37,7 +37,7 @@ export function showResources(stage: Stage): void {
         ];
       }),
     );
-    return all.length > 0 ? all : [note(WORDS[language].told.noResources, "faint")];
+    return all.length > 0 ? all : [note(WORDS[language].messages.noResources, "faint")];
   };
-  stage.open(new Sheet(stage, words.title, rows));
+  ui.open(new ActionsPage(ui, words.title, rows));
 }

@@ -1,10 +1,10 @@
-/** An ask's card as lines. */
+/** Lays out an approval card or a question as lines. */
 
 import type { Card } from "../../src/task/records";
 import { type CardField, showCard } from "../../src/task/view/card";
-import { clip, joined, type Line, remembered, span, styled, widthOf, wrap } from "../text";
+import { clip, joined, type Line, memoizedLines, span, styled, widthOf, wrap } from "../text";
 import { codeLines } from "./code";
-import { diffLines, hunksOf, tally } from "./diff";
+import { changeCounts, diffLines, hunksOf } from "./diff";
 
 const MAX_LABEL_CELLS = 18;
 const FIRST: CardField[] = ["impact", "changed", "reason"];
@@ -15,17 +15,17 @@ const CONTEXT: CardField[] = ["device", "asker", "task"];
 export const quoted = (line: Line, width: number, exact = true): Line[] =>
   wrap(line, width, { first: span(" │ ", "border"), rest: span(exact ? " ┆ " : " │ ", "border"), exact });
 
-const rememberAction = remembered<Card>(20);
-const rememberImpact = remembered<Card>(20);
-const rememberRows = remembered<Card>(20);
+const memoizedAction = memoizedLines<Card>(20);
+const memoizedImpact = memoizedLines<Card>(20);
+const memoizedRows = memoizedLines<Card>(20);
 
 export function actionLines(card: Card, width: number): Line[] {
-  return rememberAction(card, [width], () => {
+  return memoizedAction(card, [width], () => {
     const { action } = showCard(card);
     const path = /^--- .*\n\+\+\+ (.*)\n@@/.exec(action)?.[1];
     if (card.format === "diff" && path) {
       const hunks = hunksOf(card.action);
-      return [clip([span(` ${path}  `, "bold"), ...tally(hunks)], width), ...diffLines(hunks, path, width)];
+      return [clip([span(` ${path}  `, "bold"), ...changeCounts(hunks)], width), ...diffLines(hunks, path, width)];
     }
     const lines = codeLines(action, { command: "bash", diff: "diff", text: "" }[card.format]);
     // Nothing that will run is drawn faintly, not even what looks like a comment.
@@ -49,11 +49,11 @@ function fieldLines(card: Card, fields: CardField[], width: number): Line[] {
 
 /** What must be seen however long the action is. */
 export const impactLines = (card: Card, width: number): Line[] =>
-  rememberImpact(card, [width], () => fieldLines(card, ["impact", "changed"], width));
+  memoizedImpact(card, [width], () => fieldLines(card, ["impact", "changed"], width));
 
 export function cardLines(card: Card, width: number): Line[] {
   const impact = impactLines(card, width);
-  return rememberRows(card, [impact], () => {
+  return memoizedRows(card, [impact], () => {
     const { rows } = showCard({ ...card, action: "" });
     const others = rows.map(({ field }) => field).filter((field) => ![...FIRST, ...CONTEXT].includes(field));
     const context = rows.filter(({ field }) => CONTEXT.includes(field));

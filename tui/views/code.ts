@@ -1,4 +1,4 @@
-/** Source code as coloured lines. */
+/** Syntax highlighting, with Prism. */
 import Prism from "prismjs";
 import "prismjs/components/prism-bash";
 import "prismjs/components/prism-c";
@@ -22,14 +22,14 @@ import "prismjs/components/prism-swift";
 import "prismjs/components/prism-toml";
 import "prismjs/components/prism-typescript";
 import "prismjs/components/prism-yaml";
-import { type Line, remembered, type Style, span } from "../text";
+import { type Line, memoizedLines, type Style, span } from "../text";
 
 /** Code is coloured a piece at a time, so that a block that grows costs no more than its last piece. */
 export const PIECE_LINES = 60;
 /** A longer piece stays plain, since some input takes a grammar quadratic time. */
 const MAX_PIECE_CHARS = 8000;
 
-/** So does all after this many lines, which would hold up the first screen of a huge file. */
+/** Lines after this many stay plain, or they would delay the first screen of a huge file. */
 const MAX_COLOURED_LINES = 1200;
 
 const OTHER_NAMES = new Map(
@@ -78,7 +78,7 @@ function coloured(piece: string, grammar: Prism.Grammar): Line[] {
   return lines;
 }
 
-const remember = remembered<string>(100);
+const memoized = memoizedLines<string>(100);
 
 /** One line for each of the text's. `language` is a name, an extension or a path. */
 export function codeLines(text: string, language = ""): Line[] {
@@ -92,6 +92,6 @@ export function codeLines(text: string, language = ""): Line[] {
     const piece = some.join("\n");
     if (typeof grammar !== "object" || piece.length > MAX_PIECE_CHARS || index * PIECE_LINES >= MAX_COLOURED_LINES)
       return some.map((text): Line => [{ text, style: "plain" }]);
-    return remember(piece, [grammar], () => coloured(piece, grammar));
+    return memoized(piece, [grammar], () => coloured(piece, grammar));
   });
 }

@@ -12,7 +12,7 @@ export function hunksOf(patch: string): string[] {
   return lines.slice(Math.max(0, first));
 }
 
-export function tally(hunks: string[]): Line {
+export function changeCounts(hunks: string[]): Line {
   const count = (sign: string) => hunks.filter((line) => line.startsWith(sign)).length;
   return [span(`+${count("+")}`, "good"), span(` -${count("-")}`, "bad")];
 }
@@ -33,7 +33,7 @@ export function numbersOf(hunks: string[]): { numbers: number[]; digits: number 
   return { numbers, digits: String(numbers.reduce((most, number) => Math.max(most, number), 10)).length };
 }
 
-/** Lays out the lines `from` one `to` another. Each row has a bar, which no text can pose as. */
+/** Lays out the lines from `from` up to `to`. Each row has a gutter bar, so that no text can pose as a row. */
 export function diffLines(
   hunks: string[],
   path: string,

@@ -8,7 +8,7 @@ import { WORDING } from "../../src/task/wording";
 import { clip, graphemes, joined, type Line, type Style, span, spread, widthOf } from "../text";
 import { WORDS } from "../wording";
 
-export interface Footing {
+export interface FooterInfo {
   folder: string;
   branch?: string;
   model?: string | null;
@@ -33,7 +33,7 @@ function tail(path: string, width: number): Line {
 
 /** Two rows where one cannot hold it all. */
 export function footerLines(
-  { folder, branch, model, mode, usage }: Footing,
+  { folder, branch, model, mode, usage }: FooterInfo,
   language: Language,
   width: number,
 ): Line[] {

@@ -2,7 +2,7 @@
 import type { MarkedToken, Token, Tokens } from "marked";
 import { plain } from "../../src/task/plain";
 import { prose, tokensOf } from "../../src/task/view/markdown";
-import { fit, hung, type Line, rule, spaces, span, styled, textIn, widthOf, wrap } from "../text";
+import { fit, type Line, prefixed, rule, spaces, span, styled, textIn, widthOf, wrap } from "../text";
 import { codeLines } from "./code";
 
 /** Quotes and lists nest no further once this little room is left. */
@@ -63,7 +63,7 @@ function blockLines(token: MarkedToken, width: number): Line[] {
     case "blockquote": {
       const bar = span("▎ ", "border");
       const quoted = blocks(token.tokens, width - 2).map((line) => styled(line, { italic: true }));
-      return hung(quoted, bar, bar);
+      return prefixed(quoted, bar, bar);
     }
     case "list":
       return token.items.flatMap((item, index) => {
@@ -72,7 +72,7 @@ function blockLines(token: MarkedToken, width: number): Line[] {
         const tick = box?.type === "checkbox" ? spansOf(box)[0] : undefined;
         const indent = widthOf(tick ? [marker, tick] : [marker]);
         const lines = blocks(tick ? others : item.tokens, width - indent, token.loose);
-        const shown = hung(tick ? hung(lines, tick) : lines.length > 0 ? lines : [[]], marker);
+        const shown = prefixed(tick ? prefixed(lines, tick) : lines.length > 0 ? lines : [[]], marker);
         return token.loose && index > 0 ? [[], ...shown] : shown;
       });
     case "table":

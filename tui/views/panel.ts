@@ -14,7 +14,7 @@ export interface Panel {
   waiting?: string;
 }
 
-interface Showing {
+interface PanelState {
   /** Until a pick would count, the choices are faint. */
   isReady: boolean;
   chosen: number | undefined;
@@ -23,7 +23,12 @@ interface Showing {
 }
 
 /** The choices always stay in view. `hidden` is how far the body can scroll, and `page` how much of it shows. */
-export function panelLines(panel: Panel, { isReady, chosen, scroll, words }: Showing, width: number, height: number) {
+export function panelLines(
+  panel: Panel,
+  { isReady, chosen, scroll, words }: PanelState,
+  width: number,
+  height: number,
+) {
   const head = rule(width, [span(panel.title, "warn")], "warn");
   const choices = choiceLines(panel, chosen, width).map((line) => (isReady ? line : styled(line, { style: "faint" })));
   const foot = panel.waiting ? [[span(` ${panel.waiting}`, "warn")]] : choices;

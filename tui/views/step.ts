@@ -6,16 +6,16 @@ import { START } from "../../src/task/outside-agent";
 import { visible } from "../../src/task/plain";
 import { isCommand, type Step, type TaskState, titleOf, typedLine } from "../../src/task/state";
 import { isReachable, outcomeLine, type Presence } from "../../src/task/view/status-lines";
-import { clip, hung, type Line, remembered, type Style, spaces, span, spread, wrap } from "../text";
+import { clip, type Line, memoizedLines, prefixed, type Style, spaces, span, spread, wrap } from "../text";
 import { WORDS } from "../wording";
 import { codeLines } from "./code";
-import { diffLines, hunksOf, tally } from "./diff";
+import { changeCounts, diffLines, hunksOf } from "./diff";
 
 const PREVIEW_LINES = 5;
 const LIVE_LINES = 10;
 const DIFF_LINES = 14;
 const MAX_DIFF_MS = 50;
-/** What these print is for the model. */
+/** The output of these tools is meant for the model, so it is hidden until the step is unfolded. */
 const QUIET_TOOLS = ["read", "list", "search", "write", "edit", "fetch", "ask_user"];
 const MARKS: Record<Step["outcome"], [string, Style]> = {
   running: ["●", "accent"],
@@ -30,7 +30,7 @@ const Change = z.union([z.object({ old: z.string(), new: z.string() }), z.object
 
 const argumentsOf = ({ call }: Step): string => call.reply.body?.calls[call.index]?.arguments ?? "";
 
-/** As its card showed it. A change made under a grant had no card, so its lines have no numbers. */
+/** The step's diff, from its approval card. A change made under a grant had no card, so it has no line numbers. */
 function changeOf(step: Step): string[] | undefined {
   if (step.outcome !== "ok" || (step.tool !== "edit" && step.tool !== "write")) return undefined;
   const card = step.call.ask?.record.body?.card;
@@ -58,7 +58,7 @@ export function stepText(step: Step): string {
   return `${titleOf(step)}\n${change?.join("\n") ?? step.receipt?.body?.output ?? ""}`;
 }
 
-interface Showing {
+interface StepContext {
   state: TaskState;
   presence: Presence;
   /** Its output so far, while it runs. */
@@ -66,31 +66,31 @@ interface Showing {
   whole: boolean;
 }
 
-const remember = remembered<Step>();
+const memoized = memoizedLines<Step>();
 
-export function stepLines(step: Step, { state, presence, live, whole }: Showing, width: number): Line[] {
+export function stepLines(step: Step, { state, presence, live, whole }: StepContext, width: number): Line[] {
   const running = step.outcome === "running";
   const exit = step.receipt?.ctl.exit;
-  const isUntold =
+  const hidesOutcome =
     (step.outcome === "ok" && !step.intent?.ctl.reported) || (running && !isReachable(presence, step.device));
-  const outcome = isUntold ? "" : outcomeLine(state, step) + (exit ? ` (${exit})` : "");
-  return remember(step, [step.outcome, outcome, live, whole, width, state.language], () => {
+  const outcome = hidesOutcome ? "" : outcomeLine(state, step) + (exit ? ` (${exit})` : "");
+  return memoized(step, [step.outcome, outcome, live, whole, width, state.language], () => {
     const { more } = WORDS[state.language];
     const [mark, style] = MARKS[step.outcome];
     const title = titleLines(state, step);
     const change = changeOf(step);
-    const note = change ? [span(outcome && `${outcome} `, style), ...tally(change)] : [span(outcome, style)];
+    const note = change ? [span(outcome && `${outcome} `, style), ...changeCounts(change)] : [span(outcome, style)];
     const [first = [], ...others] = whole ? title.flatMap((line) => wrap(line, width - 16, { exact: true })) : title;
     const cut = !whole && others.length > 0 ? [span(" …", "faint")] : [];
     const head = [
       spread([span(`${mark} `, style), ...first, ...cut], note, width),
-      ...(whole ? hung(others, spaces(2)) : []),
+      ...(whole ? prefixed(others, spaces(2)) : []),
     ];
     const bar = span("  │ ", "border");
     const fold = (hidden: number) => (hidden > 0 ? [[bar, span(more(hidden), "faint")]] : []);
     if (change) {
       const shown = whole ? change : change.slice(0, DIFF_LINES).map((line) => line.slice(0, 3 * width));
-      const rows = hung(diffLines(shown, titleOf(step), width - 2), spaces(2));
+      const rows = prefixed(diffLines(shown, titleOf(step), width - 2), spaces(2));
       return [...head, ...rows, ...fold(change.length - shown.length)];
     }
     const isQuiet = step.intent ? step.outcome === "ok" && QUIET_TOOLS.includes(step.tool) : step.outcome !== "failed";
@@ -108,9 +108,9 @@ export function stepLines(step: Step, { state, presence, live, whole }: Showing,
 
 export function titleLines(state: TaskState, step: Step): Line[] {
   const title = visible(isCommand(state) ? typedLine(state) : titleOf(step));
-  if (isCommand(state) || step.tool === "bash") return hung(codeLines(title, "bash"), span("$ ", "bold"));
+  if (isCommand(state) || step.tool === "bash") return prefixed(codeLines(title, "bash"), span("$ ", "bold"));
   const workspace = state.term.environment?.body?.workspace;
   const short = workspace ? title.replace(`${workspace}/`, "") : title;
   const rest = short.startsWith(step.tool) ? short.slice(step.tool.length) : ` ${short}`;
-  return hung(codeLines(rest), span(step.tool, "bold"));
+  return prefixed(codeLines(rest), span(step.tool, "bold"));
 }

@@ -1,4 +1,4 @@
-/** A task's story, as blocks of lines. Only the blocks in the window are ever made. */
+/** A task's timeline as blocks of lines. A block is laid out only when it is in view. */
 import type { Watched } from "../../src/client/connection";
 import { shortId } from "../../src/task/commands";
 import type { Rec } from "../../src/task/records";
@@ -16,7 +16,7 @@ import {
 import { banner, eventLine, isReachable, relayLine, runLine } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import { AGENT_WORDING } from "../../src/task/wording/agent";
-import { clip, hung, type Line, remembered, type Span, span, spread, tinted, widthOf, wrap } from "../text";
+import { clip, type Line, memoizedLines, prefixed, type Span, span, spread, tinted, widthOf, wrap } from "../text";
 import type { Blocks } from "../viewport";
 import { WORDS } from "../wording";
 import { actionLines } from "./card";
@@ -25,10 +25,10 @@ import { reviewLines } from "./review";
 import { age } from "./status";
 import { stepLines, stepText } from "./step";
 
-const SAID_LINES = 12;
-const SAID_CHARS = 2000;
+const MESSAGE_LINES = 12;
+const MESSAGE_CHARS = 2000;
 
-export interface Story {
+export interface TranscriptSource {
   task: Watched;
   /** The reply that is arriving. */
   reply: GrowingMarkdown | undefined;
@@ -38,24 +38,27 @@ export interface Story {
   commands: Map<number, Watched[]>;
 }
 
-const remember = remembered<object>();
+const memoized = memoizedLines<object>();
 
 /** The goal, each item of the timeline, and last what is not yet on it. */
-export function transcript(story: Story, width: number): Blocks {
-  const { root, timeline, language } = story.task.state;
+export function transcript(source: TranscriptSource, width: number): Blocks {
+  const { root, timeline, language } = source.task.state;
   const goal = root.body?.goal ?? WORDING[language].deleted;
   const forkOf = root.body?.fork && AGENT_WORDING[language].forkOf(shortId(root.body.fork.task));
   const origin = forkOf ? [clip([span(`· ${forkOf}`, "faint")], width)] : [];
   const own = (index: number): Line[] => {
-    const whole = story.isUnfolded(index);
-    if (index === 0 && isCommand(story.task.state) && timeline.length > 0) return [];
-    if (index === 0) return [...origin, ...said(story, root, goal, [], whole, width)];
+    const whole = source.isUnfolded(index);
+    if (index === 0 && isCommand(source.task.state) && timeline.length > 0) return [];
+    if (index === 0) return [...origin, ...messageLines(source, root, goal, [], whole, width)];
     const item = timeline[index - 1];
-    if (!item) return tail(story, width);
-    const margin = marginOf(item.kind === "run" ? (item.run.parent ?? item.run) : runOf(story.task.state, item), width);
-    const lines = itemLines(story, item, timeline[index - 2], whole, width - widthOf([margin]));
+    if (!item) return tail(source, width);
+    const margin = marginOf(
+      item.kind === "run" ? (item.run.parent ?? item.run) : runOf(source.task.state, item),
+      width,
+    );
+    const lines = itemLines(source, item, timeline[index - 2], whole, width - widthOf([margin]));
     return margin.text
-      ? hung(
+      ? prefixed(
           lines.filter(({ length }) => length > 0),
           margin,
           margin,
@@ -65,22 +68,22 @@ export function transcript(story: Story, width: number): Blocks {
   return {
     count: timeline.length + 2,
     at(index) {
-      // The newest follow the review too, which would otherwise push them out of sight.
-      const commands = index === timeline.length ? undefined : story.commands.get(Math.min(index, timeline.length));
+      // The newest commands go after the review, which would otherwise push them out of view.
+      const commands = index === timeline.length ? undefined : source.commands.get(Math.min(index, timeline.length));
       return commands ? [...own(index), ...commands.flatMap((task) => commandLines(task, width))] : own(index);
     },
     text(index) {
       const item = timeline[index - 1];
-      return index === 0 ? goal : item ? itemText(story, item) : (story.reply?.text ?? "");
+      return index === 0 ? goal : item ? itemText(source, item) : (source.reply?.text ?? "");
     },
   };
 }
 
-/** A sub-agent's lines are set in and bear its name, since those of several can alternate. */
+/** A sub-agent's lines are indented and carry its id, since those of several can alternate. */
 const marginOf = ({ id, depth }: Run, width: number): Span =>
   span(depth === 0 ? "" : `${"  ".repeat(Math.min(depth, width >> 4))}${id} ┊ `, "keyword");
 
-function itemText({ task }: Story, item: Item): string {
+function itemText({ task }: TranscriptSource, item: Item): string {
   switch (item.kind) {
     case "input":
       return textOf(item.input);
@@ -97,16 +100,22 @@ function itemText({ task }: Story, item: Item): string {
   }
 }
 
-const replyLines = (lines: Line[]): Line[] => (lines.length > 0 ? [[], ...hung(lines, span("● "))] : []);
+const replyLines = (lines: Line[]): Line[] => (lines.length > 0 ? [[], ...prefixed(lines, span("● "))] : []);
 
-function itemLines(story: Story, item: Item, before: Item | undefined, whole: boolean, width: number): Line[] {
-  const { state, presence, live } = story.task;
+function itemLines(
+  source: TranscriptSource,
+  item: Item,
+  before: Item | undefined,
+  whole: boolean,
+  width: number,
+): Line[] {
+  const { state, presence, live } = source.task;
   switch (item.kind) {
     case "input":
-      return inputLines(story, item.input, whole, width);
+      return inputLines(source, item.input, whole, width);
     case "reply": {
       const text = item.record.body?.text ?? "";
-      const lines = remember(item, [text, width], () => replyLines(markdownLines(text, width - 2)));
+      const lines = memoized(item, [text, width], () => replyLines(markdownLines(text, width - 2)));
       // Steps stand apart from words, and close to each other.
       return item.calls.length > 0 && (lines.length > 0 || before?.kind !== "step") ? [...lines, []] : lines;
     }
@@ -135,12 +144,19 @@ function itemLines(story: Story, item: Item, before: Item | undefined, whole: bo
   }
 }
 
-function said({ task }: Story, record: Rec, text: string, label: Line, whole: boolean, width: number): Line[] {
+function messageLines(
+  { task }: TranscriptSource,
+  record: Rec,
+  text: string,
+  label: Line,
+  whole: boolean,
+  width: number,
+): Line[] {
   const { state, presence } = task;
   const notes = [relayLine(state, record, presence), ...attachmentsOf(record).map(({ name }) => `+ ${name}`)];
-  return remember(record, [text, width, whole, label[0]?.text, notes.join()], () => {
+  return memoized(record, [text, width, whole, label[0]?.text, notes.join()], () => {
     const all = text.trimEnd();
-    const shown = whole ? all : all.slice(0, SAID_CHARS).split("\n", SAID_LINES).join("\n");
+    const shown = whole ? all : all.slice(0, MESSAGE_CHARS).split("\n", MESSAGE_LINES).join("\n");
     const room = width - (label.length > 0 ? widthOf(label) + 2 : 0);
     const [first = [], ...rest] = wrap([span(shown, "bold")], room, { first: span("› ", "accent") });
     const hidden = all.length > shown.length ? Math.max(1, all.slice(shown.length).split("\n").length - 1) : 0;
@@ -151,11 +167,11 @@ function said({ task }: Story, record: Rec, text: string, label: Line, whole: bo
   });
 }
 
-function inputLines(story: Story, input: Input, whole: boolean, width: number): Line[] {
-  const wording = WORDING[story.task.state.language];
+function inputLines(source: TranscriptSource, input: Input, whole: boolean, width: number): Line[] {
+  const wording = WORDING[source.task.state.language];
   const text = input.latest.body ? textOf(input) : wording.deleted;
   const label = span(wording.input[input.state], input.state === "used" ? "faint" : "warn");
-  return [[], ...said(story, input.source, text, [label], whole, width)];
+  return [[], ...messageLines(source, input.source, text, [label], whole, width)];
 }
 
 /** An open ask is on the card, and a decided one shows as its step. A question has no other trace. */
@@ -173,8 +189,8 @@ function commandLines({ state, presence, live }: Watched, width: number): Line[]
   return notice ? [[], ...wrap([span(notice, "warn")], width)] : [];
 }
 
-function tail(story: Story, width: number): Line[] {
-  const { task, reply, now } = story;
+function tail(source: TranscriptSource, width: number): Line[] {
+  const { task, reply, now } = source;
   const { state, presence, live } = task;
   const lines = reply ? replyLines(reply.lines(width - 2)) : [];
   if (live?.source === "progress") lines.push(clip([span(`  ${live.text}`, "accent")], width));
@@ -182,10 +198,10 @@ function tail(story: Story, width: number): Line[] {
     lines.push([span(`  ${WORDS[state.language].lastOutput(age(now - live.at))}`, "warn")]);
   // An unknown step has a panel, and a halt's reason is on the timeline.
   const notice = unknownSteps(state).length === 0 && banner(state);
-  const told = state.halt?.kind === "halt" && notice === state.halt.body?.reason;
-  if (notice && !told) lines.push([], ...wrap([span(notice, "warn")], width));
+  const messages = state.halt?.kind === "halt" && notice === state.halt.body?.reason;
+  if (notice && !messages) lines.push([], ...wrap([span(notice, "warn")], width));
   lines.push(...reviewLines(state, width));
   for (const input of state.inputs.values())
-    if (input.state === "queued" || input.state === "received") lines.push(...inputLines(story, input, false, width));
+    if (input.state === "queued" || input.state === "received") lines.push(...inputLines(source, input, false, width));
   return lines;
 }

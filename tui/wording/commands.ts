@@ -2,7 +2,7 @@
 import type { Language } from "../../src/task/records";
 
 // biome-ignore format: a table
-export const DOES = {
+export const COMMAND_HELP = {
   help: { en: "List the commands and keys", ko: "명령과 키 보기", zh: "列出命令和按键" },
   model: { en: "Switch the model", ko: "모델 바꾸기", zh: "切换模型" },
   diff: { en: "Show what the task changed", ko: "작업이 바꾼 내용 보기", zh: "查看任务所做的更改" },

@@ -1,3 +1,4 @@
+/** The terminal UI's labels and hints in English. The other languages have this shape. */
 export const en = {
   owns: "this device runs it",
   steers: (owner: string) => `steering: ${owner} runs it`,
@@ -81,7 +82,7 @@ export const en = {
     usedBefore: "used before",
     asTyped: "as typed",
   },
-  told: {
+  messages: {
     noChanges: "No changes.",
     changes: (files: number, to?: string) => `Changes (${files})${to ? `, until it left for ${to}` : ""}`,
     noCommand: (word: string) => `There is no ${word} here. See /help, or start with a space to send it as text.`,

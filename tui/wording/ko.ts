@@ -1,6 +1,7 @@
-import type { Words } from ".";
+/** The terminal UI's labels and hints in Korean. */
+import type { en } from "./en";
 
-export const ko: Words = {
+export const ko: typeof en = {
   owns: "이 기기에서 실행",
   steers: (owner) => `조종 중: ${owner}에서 실행`,
   views: (owner) => `보는 중: ${owner}에서 실행`,
@@ -78,7 +79,7 @@ export const ko: Words = {
     usedBefore: "전에 사용함",
     asTyped: "입력한 대로",
   },
-  told: {
+  messages: {
     noChanges: "바뀐 것이 없습니다.",
     changes: (files, to) => `변경 사항 (${files})${to ? `, ${to}(으)로 넘기기 전까지` : ""}`,
     noCommand: (word) => `${word} 명령이 없습니다. /help를 보거나, 글로 보내려면 앞에 공백을 넣으세요.`,

@@ -1,6 +1,7 @@
-import type { Words } from ".";
+/** The terminal UI's labels and hints in Chinese. */
+import type { en } from "./en";
 
-export const zh: Words = {
+export const zh: typeof en = {
   owns: "在本设备上运行",
   steers: (owner) => `远程操控：在 ${owner} 上运行`,
   views: (owner) => `仅查看：在 ${owner} 上运行`,
@@ -78,7 +79,7 @@ export const zh: Words = {
     usedBefore: "用过",
     asTyped: "按输入",
   },
-  told: {
+  messages: {
     noChanges: "没有更改。",
     changes: (files, to) => `更改 (${files})${to ? `，截至移交给 ${to}` : ""}`,
     noCommand: (word) => `没有 ${word} 命令。请查看 /help；要作为文字发送，请在开头加空格。`,

@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { GUARD_MS } from "../../../src/cli/prompt";
+import { GUARD_MS } from "../../../src/cli/ask-prompt";
 import { call, delegate, held, together } from "../../support/model";
 import { openTerminal } from "../../support/terminal";
 import { jsonLines, until, type World, world } from "../../support/world";

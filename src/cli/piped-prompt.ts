@@ -1,13 +1,13 @@
-/** A prompt, or the rest of one, from standard input. */
+/** Reads a prompt, or the rest of one, from standard input. */
 import { isatty } from "node:tty";
 import { Refusal } from "../../sync/refusal";
 import { MAX_INPUT_CHARS } from "../task/records";
-import { feederOfInput } from "./stdin-source";
+import { stdinSource } from "./stdin-source";
 
 /** After this long, the user is told what baton waits for. */
 const NOTICE_MS = 3000;
-/** How long text may take to begin. A program that has input to give gives it at once. */
-const PATIENCE_MS = { shell: undefined, program: 5, unknown: NOTICE_MS };
+/** How long to wait for the first byte, by source. A program that has input to give writes it at once. */
+const FIRST_BYTE_WAIT_MS = { shell: undefined, program: 5, unknown: NOTICE_MS };
 
 export interface Prompt {
   text: string;
@@ -20,9 +20,9 @@ export interface Prompt {
 export async function promptFrom(words: string[], mayBeEmpty: boolean): Promise<Prompt> {
   const typed = words.filter((word, at) => word !== "-" || (at > 0 && at < words.length - 1));
   const isWanted = typed.length < words.length || (words.length === 0 && !mayBeEmpty && !isatty(0));
-  const feeder = isWanted ? "shell" : feederOfInput();
-  const { piped = "", late } = feeder ? await read(PATIENCE_MS[feeder]) : {};
-  if (late && feeder === "unknown")
+  const source = isWanted ? "shell" : stdinSource();
+  const { piped = "", late } = source ? await read(FIRST_BYTE_WAIT_MS[source]) : {};
+  if (late && source === "unknown")
     console.error("baton: Starting without standard input, which is silent. To wait for it, end the prompt with: -");
   const text = [typed.join(" "), piped].filter(Boolean).join("\n\n");
   if (text.trim() === "" && !mayBeEmpty && (words.length === 0 || isWanted))
@@ -30,13 +30,12 @@ export async function promptFrom(words: string[], mayBeEmpty: boolean): Promise<
   return { text, isPiped: piped !== "", late };
 }
 
-async function read(patienceMs: number | undefined): Promise<{ piped?: string; late?: Promise<string> }> {
+async function read(waitMs: number | undefined): Promise<{ piped?: string; late?: Promise<string> }> {
   const begun = Promise.withResolvers<true>();
   const whole = readAll(() => begun.resolve(true));
-  // Starting to read takes a turn of the event loop, which on a busy computer can outlast the patience.
+  // Starting to read takes a turn of the event loop, which on a busy computer can outlast the wait.
   const silence = (ms: number) => Bun.sleep(ms).then(() => Bun.sleep(1));
-  if (patienceMs && (await Promise.race([begun.promise, whole, silence(patienceMs)])) === undefined)
-    return { late: whole };
+  if (waitMs && (await Promise.race([begun.promise, whole, silence(waitMs)])) === undefined) return { late: whole };
   const advice = "baton: Waiting for standard input to end. If it holds nothing for baton, add: </dev/null";
   const notice = setTimeout(() => isatty(0) || console.error(advice), NOTICE_MS);
   return { piped: await whole.finally(() => clearTimeout(notice)) };

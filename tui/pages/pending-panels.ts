@@ -1,32 +1,32 @@
-/** What a task needs from the user now, as panels: steps to settle, asks to decide and questions to answer. */
+/** Builds a panel for each thing that a task waits for: an unknown step, an approval or a question. */
 
 import { visible } from "../../src/task/plain";
 import { type Ask, openAsks, type Step, titleOf, unknownSteps } from "../../src/task/state";
 import { showCard } from "../../src/task/view/card";
 import { nameOf } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
-import type { Steering } from "../steering";
+import type { TaskController } from "../task-controller";
 import { span, wrap } from "../text";
 import { actionLines, cardLines, impactLines, quoted } from "../views/card";
 import type { Panel } from "../views/panel";
 import { WORDS } from "../wording";
 
-export const needsOf = ({ state }: Steering): (Step | Ask)[] =>
+export const pendingOf = ({ state }: TaskController): (Step | Ask)[] =>
   state.frozen ? [] : [...unknownSteps(state), ...openAsks(state).filter(({ record }) => record.body)];
 
-export function panelOf(task: Steering, need: Step | Ask, width: number): Panel | undefined {
+export function panelOf(task: TaskController, item: Step | Ask, width: number): Panel | undefined {
   const { state, presence } = task.watched;
-  const panel = "record" in need ? askPanel(task, need, width) : stepPanel(task, need, width);
+  const panel = "record" in item ? askPanel(task, item, width) : stepPanel(task, item, width);
   const isSent = [...state.pending.values()].some(
     ({ kind, ctl, author }) =>
       author === presence.self &&
-      ((kind === "decision" && ctl.ask === need.id) || (kind === "resolve" && ctl.step === need.id)),
+      ((kind === "decision" && ctl.ask === item.id) || (kind === "resolve" && ctl.step === item.id)),
   );
   if (!panel || !isSent) return panel;
   return { ...panel, waiting: WORDING[state.language].waitingFor(nameOf(presence, state.term.owner)) };
 }
 
-function stepPanel(task: Steering, step: Step, width: number): Panel {
+function stepPanel(task: TaskController, step: Step, width: number): Panel {
   const { language } = task.state;
   const title = quoted([span(visible(titleOf(step)), "bold")], width);
   return {
@@ -40,7 +40,7 @@ function stepPanel(task: Steering, step: Step, width: number): Panel {
   };
 }
 
-function askPanel(task: Steering, { id, record }: Ask, width: number): Panel | undefined {
+function askPanel(task: TaskController, { id, record }: Ask, width: number): Panel | undefined {
   const card = record.body?.card;
   if (!card) return undefined;
   const { title, choice } = showCard({ ...card, action: "" });

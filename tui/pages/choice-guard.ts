@@ -5,7 +5,7 @@
  */
 export const SETTLING_MS = 400;
 
-export class Chooser {
+export class ChoiceGuard {
   chosen: number | undefined;
   /** The key that made the pick, if it was a digit: it may turn out to be the start of a message. */
   digit = "";

@@ -7,7 +7,7 @@ export interface Key {
   text?: string;
   /** Where the mouse was, from 0. */
   row?: number;
-  /** The terminal's answer to a question. */
+  /** The terminal's reply to an OSC query, such as for its background colour. */
   report?: string;
 }
 
@@ -67,7 +67,7 @@ export class KeyDecoder {
   /** A paste's pieces so far, kept apart so that a long one is searched once. */
   private pasted: string[] | undefined;
 
-  /** Whether `settle` has anything to decide. */
+  /** Whether the buffer holds an ambiguous escape, which `settle` resolves. */
   get isWaiting(): boolean {
     return !this.pasted && this.held.length > 0 && this.held.length <= 2;
   }

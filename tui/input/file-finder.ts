@@ -1,4 +1,4 @@
-/** The names that `@` completes to. */
+/** Fuzzy search of the workspace's paths, for completion after `@`. */
 import fuzzysort from "fuzzysort";
 import { isTimeToYield, yieldToLoop } from "../../src/host/os/event-loop";
 import { walk } from "../../src/host/workspace/walk";
@@ -7,7 +7,7 @@ const MAX_FILES = 200_000;
 const MAX_SCORED = 2000;
 const MAX_MATCHES = 50;
 
-/** Lists what .gitignore does not, pausing for keys as it goes. Returns what finds the best matches for some text. */
+/** Walks the folder, skipping ignored files and yielding to the event loop. Returns the search function. */
 export async function fileFinder(folder: string): Promise<(text: string) => string[]> {
   const paths: string[] = [];
   const decomposed = new Map<string, string>();
@@ -22,7 +22,7 @@ export async function fileFinder(folder: string): Promise<(text: string) => stri
     const text = typed.normalize().replace(/^\.\//, "");
     const children = text === "" || text.endsWith("/") ? paths.filter((path) => isChild(text, path)) : [];
     if (children.length > 0) return children.slice(0, MAX_MATCHES).map(onDisk);
-    // Only paths with the letters in order are scored, since the scorer keeps much for each that it sees.
+    // Prefilter to paths that have the letters in order, since fuzzysort caches much for each path that it scores.
     const letters = [...text].map((letter) => RegExp.escape(letter));
     const inOrder = new RegExp(`^${letters.map((letter) => `[^${letter}]*${letter}`).join("")}`, "iu");
     const likely = paths.filter((path) => inOrder.test(path));

@@ -2,7 +2,7 @@
 import { ConflictChoice } from "../../src/task/records";
 import { Refusal } from "../../sync/refusal";
 
-export function handoffOf(line: string) {
+export function parseHandoff(line: string) {
   const [start = "", ...flags] = line.trim().split(/\s+(?=--)/);
   const [, device, dir] = /^\S+\s+(\S+)(?:\s+(.+))?$/s.exec(start) ?? [];
   if (!device) throw new Refusal("Name the device, such as: /handoff desk");

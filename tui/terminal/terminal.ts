@@ -1,10 +1,10 @@
-/** The one file that knows blessed. It owns the terminal: frames go out, and keys come in. */
+/** The adapter to blessed, which no other file imports. It sets the terminal's modes, draws frames and reads keys. */
 import { PassThrough } from "node:stream";
 import unicode from "blessed/lib/unicode";
 import Screen from "blessed/lib/widgets/screen";
-import { type Key, KeyDecoder } from "./input/keys";
-import { takeKeys } from "./input/raw";
-import { cellsOf, graphemes, type Line, span } from "./text";
+import { cellsOf, graphemes, type Line, span } from "../text";
+import { type Key, KeyDecoder } from "./key-decoder";
+import { enterRawMode } from "./raw-mode";
 import { BLANK, Theme } from "./theme";
 
 export interface Frame {
@@ -17,7 +17,7 @@ export interface Frame {
 /** A network can cut a key's sequence after its first byte, and a false Escape would stop the task. */
 const ESCAPE_WAIT_MS = process.env.SSH_CONNECTION ? 200 : 40;
 const LATE_SIGNAL_MS = 500;
-const ENDINGS = ["SIGHUP", "SIGINT", "SIGTERM", "SIGQUIT"] as const;
+const EXIT_SIGNALS = ["SIGHUP", "SIGINT", "SIGTERM", "SIGQUIT"] as const;
 
 const MODES = {
   paste: ["\x1b[?2004h", "\x1b[?2004l"],
@@ -40,7 +40,7 @@ export class Terminal {
   private escapeTimer: Timer | undefined;
   private painted: string[] = [];
   private title = "";
-  private isHeld = false;
+  private isAcquired = false;
   private isFocused = true;
   private hasMouse = true;
   private returnedAt = -Infinity;
@@ -55,9 +55,9 @@ export class Terminal {
     this.screen.on("resize", () => this.refresh());
     process.stdin.on("data", this.read).on("end", on.hangUp).on("error", on.hangUp);
     process.stdout.on("error", on.hangUp);
-    process.prependListener("exit", this.release).on("SIGTSTP", this.suspend).on("SIGCONT", this.regain);
-    for (const signal of ENDINGS) process.on(signal, this.signalled);
-    this.hold();
+    process.prependListener("exit", this.release).on("SIGTSTP", this.suspend).on("SIGCONT", this.onContinue);
+    for (const signal of EXIT_SIGNALS) process.on(signal, this.onSignal);
+    this.acquire();
     this.send(ASK_BACKGROUND);
   }
 
@@ -69,7 +69,7 @@ export class Terminal {
   draw({ lines, cursor, title }: Frame): void {
     const { screen } = this;
     const { program } = screen;
-    if (!this.isHeld) return;
+    if (!this.isAcquired) return;
     for (const [y, row] of screen.lines.entries()) {
       const line = lines[y] ?? [];
       const key = JSON.stringify(line);
@@ -97,19 +97,19 @@ export class Terminal {
   }
 
   refresh(): void {
-    if (!this.isHeld) return;
+    if (!this.isAcquired) return;
     this.screen.program.csr(0, this.screen.rows - 1);
     this.screen.realloc();
     this.painted = [];
     this.on.resize();
   }
 
-  /** Rings the bell, unless the user is looking. */
+  /** Rings the bell, unless the window has the focus. */
   alert(): void {
     if (!this.isFocused) this.send("\x07");
   }
 
-  /** The terminal does it, so that it also works over ssh. */
+  /** Sets the clipboard with OSC 52, which also works over ssh. */
   copy(text: string): void {
     this.send(`\x1b]52;c;${Buffer.from(text).toBase64()}\x07`);
   }
@@ -121,17 +121,17 @@ export class Terminal {
     return this.hasMouse;
   }
 
-  /** Gives the terminal, as it was, to something that blocks until it is done with it. */
-  lend<T>(borrow: () => T): T {
-    if (!this.isHeld) return borrow();
+  /** Restores the terminal's modes, runs a blocking program, and takes the terminal back. */
+  runOutside<T>(program: () => T): T {
+    if (!this.isAcquired) return program();
     this.release();
     process.off("SIGTSTP", this.suspend);
     try {
-      return borrow();
+      return program();
     } finally {
       process.on("SIGTSTP", this.suspend);
       this.returnedAt = performance.now();
-      this.hold();
+      this.acquire();
       this.refresh();
       // The window may have changed meanwhile.
       if (process.platform !== "win32") process.kill(process.pid, "SIGWINCH");
@@ -139,13 +139,13 @@ export class Terminal {
   }
 
   /** With no shell to continue it, the system ignores the signal and the UI comes straight back. */
-  readonly suspend = (): void => void this.lend(() => process.platform !== "win32" && process.kill(0, "SIGTSTP"));
+  readonly suspend = (): void => void this.runOutside(() => process.platform !== "win32" && process.kill(0, "SIGTSTP"));
 
   close(): void {
     clearTimeout(this.escapeTimer);
     this.release();
-    process.off("exit", this.release).off("SIGTSTP", this.suspend).off("SIGCONT", this.regain);
-    for (const signal of ENDINGS) process.off(signal, this.signalled);
+    process.off("exit", this.release).off("SIGTSTP", this.suspend).off("SIGCONT", this.onContinue);
+    for (const signal of EXIT_SIGNALS) process.off(signal, this.onSignal);
     this.screen.destroy();
     process.stdin.off("data", this.read).pause();
   }
@@ -155,36 +155,36 @@ export class Terminal {
     this.screen.program.flush();
   }
 
-  private hold(): void {
+  private acquire(): void {
     const { program } = this.screen;
-    takeKeys();
+    enterRawMode();
     process.stdin.resume();
     [program.cols, program.rows] = [process.stdout.columns || 80, process.stdout.rows || 24];
     this.screen.enter();
     this.screen.realloc();
     this.title = "";
-    this.isHeld = true;
+    this.isAcquired = true;
     const modes = Object.values(MODES).map(([on]) => on);
     this.send(modes.join("") + (this.hasMouse ? MOUSE_ON : ""));
   }
 
   private readonly release = (): void => {
-    if (!this.isHeld) return;
-    this.isHeld = false;
+    if (!this.isAcquired) return;
+    this.isAcquired = false;
     const modes = Object.values(MODES).map(([, off]) => off);
     this.send(FRAME_END + modes.join("") + MOUSE_OFF);
     this.screen.leave();
     process.stdin.setRawMode(false);
   };
 
-  /** A Ctrl+C for the program that had the terminal reaches this one too, once it runs again. */
-  private readonly signalled = (signal: string): void => {
+  /** Ignores a SIGINT just after `runOutside`: it was a Ctrl+C meant for that program, and is delivered late. */
+  private readonly onSignal = (signal: string): void => {
     if (signal !== "SIGINT" || performance.now() - this.returnedAt > LATE_SIGNAL_MS) this.on.hangUp();
   };
 
-  /** After a stop that could not be caught, the shell has reset the terminal. */
-  private readonly regain = (): void => {
-    if (this.isHeld) process.stdin.setRawMode(false).setRawMode(true);
+  /** After SIGSTOP, which cannot be caught, the shell has reset the terminal's modes. */
+  private readonly onContinue = (): void => {
+    if (this.isAcquired) process.stdin.setRawMode(false).setRawMode(true);
     this.refresh();
   };
 
@@ -200,7 +200,7 @@ export class Terminal {
       if (name === "focus" || name === "blur") this.isFocused = name === "focus";
       else if (report === undefined) return true;
       else {
-        this.theme.hear(report);
+        this.theme.setBackground(report);
         this.painted = [];
         this.on.resize();
       }

@@ -1,23 +1,23 @@
 /**
- * A bare input line for the moment that the rest of the UI takes to load. It shows what is typed, and keeps all of it
- * for the real one. It imports next to nothing, which is its point.
+ * A minimal input line, shown while the rest of the UI loads. It echoes what is typed and buffers it for the real input
+ * line. It must import next to nothing, or it would itself appear late.
  */
 import { writeSync } from "node:fs";
 import { isatty } from "node:tty";
 import { seemsSetUp } from "../src/client/first-run";
-import { takeKeys } from "./input/raw";
+import { enterRawMode } from "./terminal/raw-mode";
 
 const CLEAR_LINE = "\r\x1b[K";
 const SHOWN_CHARS = 16;
 
-/** Takes the line away, and returns what the terminal has sent. */
-export type Greeting = () => string;
+/** Erases the line, and returns the buffered input. */
+export type EarlyInput = () => string;
 
-/** Lets waiting keys be shown, between one piece of loading and the next. */
-export const breathe = (): Promise<void> => new Promise((resolve) => setTimeout(resolve, 0));
+/** Yields to the event loop between imports, so that typed keys are echoed. */
+export const yieldToKeys = (): Promise<void> => new Promise((resolve) => setTimeout(resolve, 0));
 
 /** Undefined where the UI is not the next thing to open. */
-export async function greet(): Promise<Greeting | undefined> {
+export async function showEarlyInput(): Promise<EarlyInput | undefined> {
   if (!isatty(0) || !isatty(1) || !seemsSetUp(process.env)) return undefined;
   let sent = "";
   const show = (data: string) => {
@@ -25,13 +25,13 @@ export async function greet(): Promise<Greeting | undefined> {
     const text = /^[ -~\xa0-\uffff]*/.exec(sent)?.[0] ?? "";
     writeSync(1, `${CLEAR_LINE}› ${text.slice(-SHOWN_CHARS)}`);
   };
-  // Bun restores the terminal at any exit, but not at a death by these. Once the UI listens too, it sees to them.
+  // Bun restores the terminal on exit, but not when these signals kill it. Once the UI listens too, it handles them.
   for (const signal of ["SIGHUP", "SIGQUIT"])
     process.on(signal, () => process.listenerCount(signal) === 1 && process.exit(1));
-  takeKeys();
+  enterRawMode();
   process.stdin.on("data", show);
   show("");
-  await breathe();
+  await yieldToKeys();
   return () => {
     process.stdin.off("data", show);
     writeSync(1, CLEAR_LINE);

@@ -1,5 +1,5 @@
-/** What each look is on this terminal, as one of blessed's cell attributes. */
-import type { Look, Style, Tint } from "./text";
+/** Maps text styles to blessed's cell attributes, for this terminal's background and colour depth. */
+import type { Style, TextStyle, Tint } from "../text";
 
 type Rgb = [number, number, number];
 
@@ -40,38 +40,38 @@ export const BLANK = (DEFAULT << 9) | DEFAULT;
 export class Theme {
   /** What to send in place of some of the 256 backgrounds. */
   readonly shades: Record<number, string> = {};
-  private ground: "dark" | "light" | undefined;
+  private scheme: "dark" | "light" | undefined;
   private readonly colourless: boolean;
 
   constructor(private readonly variables: Record<string, string | undefined>) {
     this.colourless = !!variables.NO_COLOR;
     const background = /;(\d+)$/.exec(variables.COLORFGBG ?? "")?.[1];
-    if (background) this.ground = background === "7" || background === "15" ? "light" : "dark";
+    if (background) this.scheme = background === "7" || background === "15" ? "light" : "dark";
   }
 
-  /** Takes the terminal's word on its background, such as `rgb:1e1e/1e1e/2e2e`. */
-  hear(colour: string): void {
+  /** Takes the terminal's report of its background colour (OSC 11), such as `rgb:1e1e/1e1e/2e2e`. */
+  setBackground(colour: string): void {
     const parts = colour.match(/(?<=[:/])[\da-f]+/gi) ?? [];
     const [red, green, blue] = parts.map((part) => (255 * Number.parseInt(part, 16)) / (16 ** part.length - 1));
     if (red === undefined || green === undefined || blue === undefined) return;
-    this.ground = 0.3 * red + 0.59 * green + 0.11 * blue > 128 ? "light" : "dark";
+    this.scheme = 0.3 * red + 0.59 * green + 0.11 * blue > 128 ? "light" : "dark";
     if (!/^(truecolor|24bit)$/.test(this.variables.COLORTERM ?? "")) return;
     for (const tint of Object.values(TINTS)) {
       const mixed = [red, green, blue].map((own, at) => Math.round(own + ((tint.colour[at] ?? 0) - own) * tint.share));
-      this.shades[tint[this.ground]] = `48;2;${mixed.join(";")}`;
+      this.shades[tint[this.scheme]] = `48;2;${mixed.join(";")}`;
     }
   }
 
-  attribute({ style, tint, bold, italic, underline }: Look): number {
+  attribute({ style, tint, bold, italic, underline }: TextStyle): number {
     const [unknown, , , usual = 0] = STYLES[style];
     const flags = (usual | (bold ? BOLD : 0) | (italic ? ITALIC : 0) | (underline ? UNDERLINE : 0)) << 18;
     // A camera needs dark on light, whatever the user prefers.
     if (style === "scannable") return (unknown << 9) | WHITE;
     if (this.colourless) return flags | BLANK;
-    const background = tint && this.ground ? TINTS[tint][this.ground] : DEFAULT;
+    const background = tint && this.scheme ? TINTS[tint][this.scheme] : DEFAULT;
     // The 256 colours have no dark green or red that code can be read on, so there the text itself takes the colour.
-    const isTinted = this.ground === "light" || background in this.shades;
+    const isTinted = this.scheme === "light" || background in this.shades;
     const own = isTinted ? style : tint === "added" ? "good" : tint === "removed" ? "bad" : style;
-    return flags | (STYLES[own][this.ground ? ({ dark: 1, light: 2 } as const)[this.ground] : 0] << 9) | background;
+    return flags | (STYLES[own][this.scheme ? ({ dark: 1, light: 2 } as const)[this.scheme] : 0] << 9) | background;
   }
 }

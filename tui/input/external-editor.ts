@@ -1,11 +1,11 @@
-/** Writing a line in the user's own editor. */
+/** Edits the input line in $VISUAL or $EDITOR. */
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Refusal } from "../../sync/refusal";
 
 /** Blocks until the editor exits, so that nothing else reads the terminal meanwhile. */
-export function editElsewhere(text: string): string {
+export function editExternally(text: string): string {
   const isWindows = process.platform === "win32";
   const editor = process.env.VISUAL || process.env.EDITOR || (isWindows ? "notepad" : "vi");
   const folder = mkdtempSync(join(tmpdir(), "baton-"));

@@ -1,11 +1,11 @@
-/** One of baton's own commands, run on a terminal of its own and shown as a page. So both say exactly the same. */
+/** Runs a `baton` subcommand on a pseudo-terminal and shows its output as a page, so the UI and the CLI agree. */
 import { commandLine } from "../../src/task/plain";
 import { Refusal } from "../../sync/refusal";
-import type { Act } from "../input/keymap";
-import type { Key } from "../input/keys";
-import type { Stage } from "../pages/page";
-import { blocksOf, Reader } from "../pages/sheet";
-import { hung, type Line, type Style, spaces, span, textIn, widthOf, wrap } from "../text";
+import type { KeyAction } from "../input/keymap";
+import { blocksOf, TextPage } from "../pages/overlay";
+import type { Ui } from "../pages/page";
+import type { Key } from "../terminal/key-decoder";
+import { type Line, prefixed, type Style, spaces, span, textIn, widthOf, wrap } from "../text";
 
 const COLOURS: Record<string, Style> = { 1: "bold", 2: "faint", 31: "bad", 32: "good", 33: "warn", 36: "accent" };
 // biome-ignore lint/suspicious/noControlCharactersInRegex: the command line's own colours
@@ -17,7 +17,7 @@ function lineOf(printed: string): Line {
   return parts.flatMap((part, index) => (index % 2 ? [] : [span(part, COLOURS[parts[index - 1] ?? ""])]));
 }
 
-/** A row of a table goes on under its last column. */
+/** A wrapped row of a table continues under its last column. */
 function wrapped(printed: string, width: number): Line[] {
   const line = lineOf(printed);
   const lead = /^.* {2}/.exec(textIn(line).slice(0, width >> 1))?.[0] ?? "";
@@ -25,7 +25,7 @@ function wrapped(printed: string, width: number): Line[] {
   if (others.length === 0) return [whole];
   const [head, tail] = splitAt(line, lead.length);
   const [first = [], ...rest] = wrap(tail, width - widthOf(head));
-  return [[...head, ...first], ...hung(rest, spaces(widthOf(head)))];
+  return [[...head, ...first], ...prefixed(rest, spaces(widthOf(head)))];
 }
 
 function splitAt(line: Line, chars: number): [Line, Line] {
@@ -38,13 +38,13 @@ function splitAt(line: Line, chars: number): [Line, Line] {
   return [head, tail];
 }
 
-class ProgramPage extends Reader {
+class CliCommandPage extends TextPage {
   readonly child: Bun.Subprocess;
   private readonly printed: string[];
 
-  constructor(stage: Stage, args: string[], title: string) {
+  constructor(ui: Ui, args: string[], title: string) {
     const printed = [""];
-    super(stage, title, (width) =>
+    super(ui, title, (width) =>
       blocksOf(
         printed,
         (line) => wrapped(line, width),
@@ -53,7 +53,7 @@ class ProgramPage extends Reader {
     );
     this.printed = printed;
     const decoder = new TextDecoder();
-    const { width: cols, height: rows } = stage.terminal.size;
+    const { width: cols, height: rows } = ui.terminal.size;
     this.child = Bun.spawn([process.execPath, ...args], {
       terminal: {
         cols,
@@ -61,10 +61,10 @@ class ProgramPage extends Reader {
         data(_, bytes) {
           for (const line of ((printed.pop() ?? "") + decoder.decode(bytes, { stream: true })).split("\n"))
             printed.push(line);
-          stage.redraw();
+          ui.redraw();
         },
       },
-      onExit: () => stage.redraw(),
+      onExit: () => ui.redraw(),
     });
   }
 
@@ -80,8 +80,8 @@ class ProgramPage extends Reader {
     return this.isRunning ? `… ${super.hint()}` : super.hint();
   }
 
-  /** What is typed goes to a command that has asked something. */
-  override key(key: Key, act: Act | undefined): boolean {
+  /** Forwards typing to the command while its last line is an unfinished prompt. */
+  override key(key: Key, act: KeyAction | undefined): boolean {
     const typed = key.text ?? { enter: "\r", backspace: "\x7f" }[key.name];
     if (!this.isRunning || typed === undefined || this.printed.at(-1) === "") return super.key(key, act);
     this.child.terminal?.write(typed);
@@ -94,16 +94,16 @@ class ProgramPage extends Reader {
   }
 }
 
-export function showProgram(stage: Stage, args: string[], title = `baton ${commandLine(args)}`): void {
-  stage.open(new ProgramPage(stage, args, title));
+export function showCliCommand(ui: Ui, args: string[], title = `baton ${commandLine(args)}`): void {
+  ui.open(new CliCommandPage(ui, args, title));
 }
 
 /** For a command that the user has confirmed, which neither Esc nor closing the UI cuts short. */
-export async function finishProgram(stage: Stage, args: string[], title = `baton ${commandLine(args)}`): Promise<void> {
-  const page = new ProgramPage(stage, args, title);
+export async function finishCliCommand(ui: Ui, args: string[], title = `baton ${commandLine(args)}`): Promise<void> {
+  const page = new CliCommandPage(ui, args, title);
   const { exited } = page.child;
   let isOpen = true;
-  stage.open({
+  ui.open({
     viewport: page.viewport,
     lines: (width, height) => page.lines(width, height),
     hint: () => page.hint(),

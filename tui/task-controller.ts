@@ -1,4 +1,4 @@
-/** The open task, and this terminal's requests to its owner. */
+/** Sends this terminal's requests to the open task's owner, and reports the answers. */
 import { variables } from "../src/client/connect";
 import type { Watched } from "../src/client/connection";
 import { describeRepository } from "../src/host/git/repository";
@@ -10,29 +10,29 @@ import { usageOf } from "../src/task/usage";
 import { viewOf } from "../src/task/view/view";
 import { WORDING } from "../src/task/wording";
 import { messageOf } from "../sync/refusal";
-import { modeAfter } from "./launcher";
-import type { Stage } from "./pages/page";
-import type { Footing } from "./views/footer";
+import type { Services } from "./services";
+import { modeAfter } from "./task-starter";
+import type { FooterInfo } from "./views/footer";
 
-/** On the way to `safe`, Shift+Tab passes `auto`, which must not be in force for that moment. */
-const LOOSENING_WAIT_MS = 700;
+/** Shift+Tab passes through `auto` on the way to `safe`, so a change to `auto` is sent only after this delay. */
+const AUTO_MODE_DELAY_MS = 700;
 const BRANCH_STALE_MS = 1000;
 
-export class Steering {
+export class TaskController {
   /** Requests that the owner has yet to answer. */
   private readonly unanswered = new Set<string>();
   /** The forks asked for here, each of which opens once it is made. */
   private readonly forks = new Set<string>();
-  private loosening: Timer | undefined;
+  private modeTimer: Timer | undefined;
   private branch: { name?: string; at: number } = { at: -Infinity };
-  private readonly unlisten: () => void;
+  private readonly unsubscribe: () => void;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly ui: Services,
     readonly watched: Watched,
   ) {
-    this.unlisten = watched.changed.on(() => this.hear());
-    this.hear();
+    this.unsubscribe = watched.changed.on(() => this.onChange());
+    this.onChange();
   }
 
   get state(): TaskState {
@@ -45,7 +45,7 @@ export class Steering {
     return term.owner === this.watched.presence.self ? term.environment?.body?.workspace : undefined;
   }
 
-  get footing(): Footing {
+  get footerInfo(): FooterInfo {
     const { state } = this;
     const environment = state.term.environment?.body;
     const branch = this.folderHere ? this.branch.name : environment?.branch;
@@ -58,7 +58,7 @@ export class Steering {
       ...place,
       model: usage.model,
       usage: counted,
-      mode: this.loosening ? "auto" : modeOf(state.trust, Date.now()),
+      mode: this.modeTimer ? "auto" : modeOf(state.trust, Date.now()),
     };
   }
 
@@ -68,7 +68,7 @@ export class Steering {
   }
 
   async request(command: Command, files?: Upload[]): Promise<void> {
-    const { connection } = this.stage;
+    const { connection } = this.ui;
     const { request } = await connection.call("request", {
       task: this.state.id,
       command,
@@ -77,59 +77,59 @@ export class Steering {
     });
     this.unanswered.add(request);
     if (command.kind === "fork") this.forks.add(request);
-    this.hear();
+    this.onChange();
   }
 
   cycleMode(): void {
-    const { state, stage } = this;
+    const { state, ui } = this;
     if (isCommand(state)) return;
-    stage.attempt(() => {
+    ui.enqueue(() => {
       const asked = [...state.pending.values()].findLast((request) => request.kind === "mode")?.ctl.mode;
-      const mode: Mode = modeAfter(this.loosening ? "auto" : (asked ?? modeOf(state.trust, Date.now())), state.trust);
-      clearTimeout(this.loosening);
-      this.loosening = undefined;
+      const mode: Mode = modeAfter(this.modeTimer ? "auto" : (asked ?? modeOf(state.trust, Date.now())), state.trust);
+      clearTimeout(this.modeTimer);
+      this.modeTimer = undefined;
       if (mode !== "auto") return this.request({ kind: "mode", mode });
-      this.loosening = setTimeout(() => stage.attempt(() => this.loosen()), LOOSENING_WAIT_MS);
+      this.modeTimer = setTimeout(() => ui.enqueue(() => this.flushModeChange()), AUTO_MODE_DELAY_MS);
       return undefined;
     });
   }
 
-  /** Sends the change of mode that is being held back, if one is. */
-  async loosen(): Promise<void> {
-    if (!this.loosening) return;
-    clearTimeout(this.loosening);
+  /** Sends a delayed change to `auto` now, if there is one. */
+  async flushModeChange(): Promise<void> {
+    if (!this.modeTimer) return;
+    clearTimeout(this.modeTimer);
     await this.request({ kind: "mode", mode: "auto" }).finally(() => {
-      this.loosening = undefined;
+      this.modeTimer = undefined;
     });
   }
 
   close(): void {
-    this.stage.attempt(() => this.loosen());
-    this.unlisten();
+    this.ui.enqueue(() => this.flushModeChange());
+    this.unsubscribe();
     this.watched.close();
   }
 
-  private hear(): void {
-    const { stage, folderHere } = this;
+  private onChange(): void {
+    const { ui, folderHere } = this;
     const { answers, language } = this.state;
     for (const request of this.unanswered) {
       const answer = answers.get(request);
       if (answer) this.unanswered.delete(request);
-      if (answer && answer !== "taken") stage.tell(WORDING[language].refused[answer], "bad");
+      if (answer && answer !== "taken") ui.showMessage(WORDING[language].refused[answer], "bad");
     }
     for (const { request, task } of this.forks.size > 0 ? this.view().forks : [])
       if (this.forks.delete(request))
-        stage.attempt(() => stage.connection.call("arrival", { task }).then(() => stage.showTask(task)));
+        ui.enqueue(() => ui.connection.call("arrival", { task }).then(() => ui.showTask(task)));
     if (folderHere && (this.state.phase !== "active" || performance.now() - this.branch.at > BRANCH_STALE_MS)) {
       this.branch.at = performance.now();
       describeRepository(folderHere).then(
         ({ branch }) => {
           this.branch.name = branch;
-          stage.redraw();
+          ui.redraw();
         },
-        (error) => stage.tell(messageOf(error), "bad"),
+        (error) => ui.showMessage(messageOf(error), "bad"),
       );
     }
-    stage.redraw();
+    ui.redraw();
   }
 }

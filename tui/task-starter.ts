@@ -1,4 +1,4 @@
-/** Starts tasks, with what the user has chosen in this terminal for new ones. */
+/** Starts tasks, and holds the settings (folder, model, mode, limits) that the user chose here for new ones. */
 import type { NewTask } from "../src/agent/device/device";
 import { variables } from "../src/client/connect";
 import type { Connection, Returned } from "../src/client/connection";
@@ -7,7 +7,7 @@ import type { Boundary } from "../src/task/boundary";
 import type { Upload } from "../src/task/messages/screen";
 import { limitOn, type Mode } from "../src/task/policy/policy";
 import { Refusal } from "../sync/refusal";
-import type { Footing } from "./views/footer";
+import type { FooterInfo } from "./views/footer";
 
 type Choices = Omit<NewTask, "goal" | "user" | "allow"> & Required<Pick<NewTask, "safe" | "readOnly" | "forbid">>;
 
@@ -16,7 +16,7 @@ export function modeAfter(mode: Mode, ceiling: Pick<Choices, "readOnly" | "forbi
   return mode === "safe" ? "ask" : mode === "auto" || limitOn(ceiling, "run") ? "safe" : "auto";
 }
 
-export class Launcher {
+export class TaskStarter {
   readonly choices: Choices = { folder: process.cwd(), safe: false, readOnly: false, forbid: [] };
   allow: Boundary[] = [];
   setup: Returned<"setup"> | undefined;
@@ -34,12 +34,12 @@ export class Launcher {
     if (mode === "auto") this.allow.push("run");
   }
 
-  get footing(): Footing {
+  get footerInfo(): FooterInfo {
     const { folder, owner, agent, model = agent ?? (owner ? undefined : this.setup?.model) } = this.choices;
     return { folder, branch: owner ? undefined : this.branch, model, mode: this.mode };
   }
 
-  async lookAround(): Promise<void> {
+  async readBranch(): Promise<void> {
     this.branch = (await describeRepository(process.cwd())).branch;
   }
 
@@ -48,7 +48,7 @@ export class Launcher {
   }
 
   async chooseModel(name: string): Promise<void> {
-    const model = name.includes("/") ? name : (this.footing.model?.replace(/\/.*/, "/") ?? "") + name;
+    const model = name.includes("/") ? name : (this.footerInfo.model?.replace(/\/.*/, "/") ?? "") + name;
     const setup = await this.connection.call("setup", { variables: { ...variables(), BATON_MODEL: model } });
     if (!setup.model && !this.choices.owner) throw new Refusal(setup.advice ?? model);
     Object.assign(this.choices, { model, agent: undefined });

@@ -1,4 +1,4 @@
-/** Lets the user answer and steer from the terminal that follows a task. */
+/** Reads approvals, answers and input from the plain terminal that follows a task. */
 
 import { createReadStream, openSync } from "node:fs";
 import { createInterface } from "node:readline";
@@ -33,8 +33,8 @@ function keyboard(): Readable | undefined {
 }
 
 /**
- * Takes the open asks one at a time, so that a line answers the last card on the screen. Returns a function that gives
- * the next card when its turn comes, or undefined if there is no terminal to read from.
+ * Shows the open asks one at a time, so that a line answers the last card on the screen. Returns a function that gives
+ * the next card to print, or undefined if there is no terminal to read from.
  */
 export function promptAtAsks(connection: Connection, watched: Watched): (() => string | undefined) | undefined {
   const input = keyboard();

@@ -1,46 +1,46 @@
-/** Pages that open over another: one to read, and one with things to do. */
-import { type Act, arrowOf, distanceOf } from "../input/keymap";
-import type { Key } from "../input/keys";
-import { clip, fit, hung, type Line, rule, type Style, spaces, span, styled, tinted, wrap } from "../text";
+/** The two kinds of page that open over another: scrollable text, and rows of actions to choose from. */
+import { arrowOf, distanceOf, type KeyAction } from "../input/keymap";
+import type { Key } from "../terminal/key-decoder";
+import { clip, fit, type Line, prefixed, rule, type Style, spaces, span, styled, tinted, wrap } from "../text";
 import { type Blocks, Viewport } from "../viewport";
 import { headerLines } from "../views/header";
 import { WORDS } from "../wording";
-import { SETTLING_MS } from "./chooser";
-import type { Page, Stage } from "./page";
+import { SETTLING_MS } from "./choice-guard";
+import type { Page, Ui } from "./page";
 
 const LABEL_CELLS = 16;
 
 /** Over a task, the header still says who runs it. */
-function headLines({ base }: Stage, title: string, width: number): Line[] {
+function headLines({ base }: Ui, title: string, width: number): Line[] {
   const watched = base.task?.watched;
   const header = watched ? headerLines(watched.state, watched.presence, Date.now(), width) : [];
   return [...header, rule(width, [{ ...span(title, "accent"), bold: true }])];
 }
 
-export class Reader implements Page {
+export class TextPage implements Page {
   readonly viewport = new Viewport(() => this.blocks(this.width), false);
   private width = 1;
 
   constructor(
-    protected readonly stage: Stage,
+    protected readonly ui: Ui,
     private readonly title: string,
     private readonly blocks: (width: number) => Blocks,
   ) {}
 
   lines(width: number, height: number): Line[] {
-    const head = headLines(this.stage, this.title, width);
+    const head = headLines(this.ui, this.title, width);
     this.width = width;
     const room = Math.max(1, height - head.length - 1);
     const body = this.viewport.lines(room);
-    const below = clip([span(`  ↓ ${WORDS[this.stage.language].below}`, "accent")], width);
+    const below = clip([span(`  ↓ ${WORDS[this.ui.language].below}`, "accent")], width);
     return [...head, ...body, ...(this.viewport.hasMore ? [below] : [])];
   }
 
   hint(): string {
-    return WORDS[this.stage.language].hint.read;
+    return WORDS[this.ui.language].hint.read;
   }
 
-  key(_: Key, act: Act | undefined): boolean {
+  key(_: Key, act: KeyAction | undefined): boolean {
     const by = arrowOf(act) ?? distanceOf(act, this.viewport.height);
     if (by) this.viewport.scroll(by);
     return by !== undefined;
@@ -75,7 +75,10 @@ export const note = (text: string, style: Style = "plain"): Row => ({
 export const fact = (label: string, value: string): Row => ({
   lines(width) {
     const [first = [], ...rest] = wrap([span(value)], width - LABEL_CELLS - 2);
-    return [[spaces(2), ...fit([span(label, "faint")], LABEL_CELLS), ...first], ...hung(rest, spaces(LABEL_CELLS + 2))];
+    return [
+      [spaces(2), ...fit([span(label, "faint")], LABEL_CELLS), ...first],
+      ...prefixed(rest, spaces(LABEL_CELLS + 2)),
+    ];
   },
 });
 
@@ -83,24 +86,24 @@ export function action(label: string | Line, run: () => unknown, id = String(lab
   return { lines: (width) => wrap(typeof label === "string" ? [span(label)] : label, width), action: { id, run } };
 }
 
-export class Sheet extends Reader {
+export class ActionsPage extends TextPage {
   private readonly model: { rows: Row[]; selected?: string };
   private shownAt: number | undefined;
 
   /** `rows` is asked on each frame. */
   constructor(
-    stage: Stage,
+    ui: Ui,
     title: string,
     private readonly rows: () => Row[],
   ) {
-    const model: Sheet["model"] = { rows: [] };
+    const model: ActionsPage["model"] = { rows: [] };
     const linesOf = ({ lines, action: own }: Row, width: number): Line[] => {
       if (!own) return lines(width);
-      if (own.id !== model.selected) return hung(lines(width - 2), span("· ", "accent"));
-      const marked = hung(lines(width - 2), span("▸ ", "accent"));
+      if (own.id !== model.selected) return prefixed(lines(width - 2), span("· ", "accent"));
+      const marked = prefixed(lines(width - 2), span("▸ ", "accent"));
       return marked.map((line) => tinted(styled(line, { bold: true }), "band", width));
     };
-    super(stage, title, (width) => blocksOf(model.rows, (row) => linesOf(row, width)));
+    super(ui, title, (width) => blocksOf(model.rows, (row) => linesOf(row, width)));
     this.model = model;
   }
 
@@ -113,11 +116,11 @@ export class Sheet extends Reader {
   }
 
   override hint(): string {
-    return this.model.rows.some((row) => row.action) ? WORDS[this.stage.language].hint.pick : super.hint();
+    return this.model.rows.some((row) => row.action) ? WORDS[this.ui.language].hint.pick : super.hint();
   }
 
-  override key(key: Key, act: Act | undefined): boolean {
-    const { model, stage, shownAt = Infinity } = this;
+  override key(key: Key, act: KeyAction | undefined): boolean {
+    const { model, ui, shownAt = Infinity } = this;
     const [first = 0, last = Infinity] = [0, this.viewport.height - 1].map((row) => this.viewport.blockAt(row));
     const selected = model.rows.findIndex((row) => row.action && row.action.id === model.selected);
     // A selection that was scrolled away counts for nothing, and the next starts from what is in view.
@@ -132,11 +135,11 @@ export class Sheet extends Reader {
       this.shownAt = -Infinity;
       this.viewport.reveal(next);
       this.viewport.lines(this.viewport.height);
-    } else if (act !== "submit" || stage.composer.editor.text !== "") return super.key(key, act);
+    } else if (act !== "submit" || ui.composer.editor.text !== "") return super.key(key, act);
     // The Enter that opened it may have been held down.
     else if (performance.now() - shownAt >= SETTLING_MS) {
       const chosen = model.rows[at]?.action;
-      stage.attempt(() => chosen?.run());
+      ui.enqueue(() => chosen?.run());
     }
     return true;
   }
