@@ -4,7 +4,6 @@ import { basename, dirname, join } from "node:path";
 import type { BunPlugin } from "bun";
 import { version } from "../package.json";
 import { blessedPlugin } from "./blessed";
-import { commanderPlugin } from "./commander";
 import { libsqlPlugin } from "./libsql";
 import { nutPlugin } from "./nut";
 import { buildPhone } from "./phone";
@@ -25,26 +24,24 @@ function phonePlugin(files: object): BunPlugin {
   };
 }
 
-/** Machine code takes longer to build than bytecode, and less time and memory to run. `recording` is for `bun run order`. */
-type Form = "bytecode" | "machine code" | "recording";
-
-const ORDERS = ["command", "prompt", "steps"] as const;
-export const orderFile = (name: (typeof ORDERS)[number]): string => join(import.meta.dir, "order", `${name}.order`);
+/** Machine code takes longer to build than bytecode, and less time and memory to run. */
+type Form = "bytecode" | "machine code";
 
 export async function buildBinary(target: Target, out: string, form: Form): Promise<void> {
   const { runtime, libsql } = partsOf(target);
   pages ??= buildPhone();
-  // Built beside its place and then moved, so that a running daemon keeps its own file.
+  // Built under another name and then renamed, so that a running daemon keeps its own file.
   const fresh = join(dirname(out), `${process.pid}-${basename(out)}`);
   // Bun makes machine code only for the platform that it runs on. Its compiler is new, so only where the tests run.
-  const aot = form !== "bytecode" && isNative(target) && target.name === "linux-x64";
+  const aot = form === "machine code" && isNative(target) && target.name === "linux-x64";
   const compile = {
     outfile: fresh,
     ...(runtime && { target: `bun-${target.name}` as const, executablePath: runtime }),
     // Leaves out Bun's own command line: its package manager, test runner and the like.
     trim: true,
     aot,
-    ...(aot && (form === "recording" ? { aotRecordOrder: true } : { aotOrder: ORDERS.map(orderFile) })),
+    // The daemon holds keys and parses strangers' bytes, so what the compiler has proved is checked again at run time.
+    ...(aot && { aotHarden: ["proof-checks", "bounds-checks"] }),
     // baton starts in strangers' repositories, whose .env and bunfig.toml must not be loaded.
     autoloadDotenv: false,
     autoloadBunfig: false,
@@ -62,7 +59,6 @@ export async function buildBinary(target: Target, out: string, form: Form): Prom
     plugins: [
       libsqlPlugin(libsql),
       blessedPlugin,
-      commanderPlugin,
       nutPlugin(target),
       phonePlugin(await pages),
       ...(target.platform === "win32" ? [windowsPlugin] : []),
