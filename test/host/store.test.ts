@@ -88,3 +88,26 @@ test("a task rests until its next record, and not at all on a summary that is be
   await store.summarize("t", "{}", { a: [1, "h0"] });
   expect(await restless()).toEqual(["t"]);
 });
+
+test("text with quotes and SQL in it is stored as it is, in an append of any length", async () => {
+  const store = await openStore(join(folder, "bound.db"));
+  const text = "'); -- ? :name \\ 한";
+  const rows = Array.from({ length: 5000 }, (_, seq) => ({ ...row(seq, text), author: text }));
+  await store.append(text, rows, {});
+  await store.set(text, text);
+  expect([await store.rows(text), await store.get(text)]).toEqual([rows, text]);
+});
+
+test("an append that fails stores none of its rows, and the store goes on working", async () => {
+  const store = await openStore(join(folder, "failed.db"));
+  const rows = Array.from({ length: 300 }, (_, seq) => row(seq));
+  await expect(store.append("t", [...rows, row(0)], {})).rejects.toMatchObject({ code: "store" });
+  await store.append("t", [row(0)], {});
+  await store.blank("t", [row(0)]);
+  expect(await store.rows("t")).toEqual([{ ...row(0), body: null }]);
+});
+
+test("a file that is no database is refused as damaged", async () => {
+  await Bun.write(join(folder, "text.db"), "not a database ".repeat(100));
+  await expect(openStore(join(folder, "text.db"))).rejects.toMatchObject({ code: "damaged" });
+});

@@ -1,10 +1,11 @@
-/** The libSQL store. One process holds it, and keeps it locked. */
+/** The libSQL store of records, task summaries and settings. One process holds it, under an exclusive lock. */
 import { closeSync, fdatasyncSync, openSync, realpathSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { type Client, createClient, type Value } from "@libsql/client/sqlite3";
+import { type Client, createClient, type InStatement, type Value } from "@libsql/client/sqlite3";
 import type { Store, StoredTask } from "../../../sync/ports";
 import type { Row } from "../../../sync/record";
 import { messageOf, Refusal } from "../../../sync/refusal";
+import { codeOf } from "../os/fs";
 
 /** Migration n takes a database from version n to n + 1. All that are due are one transaction. A released one is never edited. */
 export const MIGRATIONS: string[][] = [
@@ -26,32 +27,33 @@ export const MIGRATIONS: string[][] = [
   ],
 ];
 
-/** A daemon that is dying may let go of its home a moment before its database. */
+/** A dying daemon may release its home's lock a moment before its database's. */
 const LOCK_WAIT_MS = 500;
-const ROWS_PER_READ = 250;
-/** Parts the fields of rows that are read as one text. JSON has no raw control character. */
-const BETWEEN = "\x1f";
-/** A short log is soon reused, and syncing a page that is overwritten costs far less than one that is added. */
-const LOG_PAGES = 100;
+/** Also keeps an INSERT well under SQLite's limit of 32,766 parameters. */
+const ROWS_PER_STATEMENT = 250;
+/** Separates the fields of rows that are read as one text. JSON has no raw control character. */
+const SEPARATOR = "\x1f";
+/** A short write-ahead log is soon reused, and an fsync of overwritten pages costs far less than one of added pages. */
+const WAL_PAGES = 100;
 
 function explain(path: string, error: unknown): Refusal {
-  const message = messageOf(error);
-  if (message.includes("SQLITE_BUSY"))
+  const code = String(codeOf(error));
+  if (code.startsWith("SQLITE_BUSY"))
     return new Refusal(`Another program holds ${path}. Close it, then try again.`, "held");
-  if (/SQLITE_(FULL|IOERR|CANTOPEN)|^(ENOSPC|EDQUOT|EIO)/.test(message))
+  if (/^(SQLITE_(FULL|IOERR|CANTOPEN)|ENOSPC|EDQUOT|EIO)/.test(code))
     return new Refusal(
       `Cannot write to ${path}: the disk is full or failing. Free some space, then try again.`,
       "disk",
     );
-  if (/SQLITE_(CORRUPT|NOTADB)/.test(message))
+  if (/^SQLITE_(CORRUPT|NOTADB)/.test(code))
     return new Refusal(`${path} is damaged. Restore it from a backup, or move it away to start afresh.`, "damaged");
-  return error instanceof Refusal ? error : new Refusal(`${path}: ${message}`, "store");
+  return error instanceof Refusal ? error : new Refusal(`${path}: ${messageOf(error)}`, "store");
 }
 
 async function prepare(db: Client, path: string, migrations: string[][]): Promise<void> {
   // With the lock held for good, no later statement can meet SQLITE_BUSY, after which libsql loses writes.
   await db.executeMultiple(`PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-    PRAGMA wal_autocheckpoint = ${LOG_PAGES}; PRAGMA secure_delete = ON; BEGIN EXCLUSIVE; COMMIT;`);
+    PRAGMA wal_autocheckpoint = ${WAL_PAGES}; PRAGMA secure_delete = ON; BEGIN EXCLUSIVE; COMMIT;`);
   const version = Number((await db.execute("PRAGMA user_version")).rows[0]?.[0]);
   if (version > migrations.length) throw new Refusal(`${path} was written by a newer baton. Upgrade this one.`);
   const due = migrations.slice(version).flat();
@@ -59,10 +61,10 @@ async function prepare(db: Client, path: string, migrations: string[][]): Promis
 }
 
 /**
- * All that `synchronous = FULL` adds to NORMAL is a sync of the log after each commit. Done here, one can serve several
- * commits, and it need not wait for the file's times to be saved, as SQLite's own does.
+ * All that `synchronous = FULL` adds to NORMAL is an fsync of the write-ahead log after each commit. Done here, one can
+ * serve several commits (group commit), and fdatasync does not wait for the file's times as SQLite's fsync does.
  */
-function syncLog(log: string): void {
+function syncWal(log: string): void {
   const file = openSync(log, "r+");
   try {
     fdatasyncSync(file);
@@ -72,8 +74,6 @@ function syncLog(log: string): void {
 }
 
 const optional = (value: Value | undefined): string | null => (typeof value === "string" ? value : null);
-
-const quoted = (text: string | null): string => (text === null ? "NULL" : `'${text.replaceAll("'", "''")}'`);
 
 /** All text given to it is JSON, which has no raw NUL for libsql to cut at. */
 export async function openStore(path: string, migrations = MIGRATIONS): Promise<Store> {
@@ -88,18 +88,17 @@ export async function openStore(path: string, migrations = MIGRATIONS): Promise<
     fail(error);
   });
   const run = (sql: string, ...args: string[]) => db.execute({ sql, args }).catch(fail);
-  /** The client prepares each statement of a batch anew, at over twice the cost of running a script. */
-  const commit = (statements: string[]) => db.executeMultiple(`BEGIN; ${statements.join(";")}; COMMIT;`).catch(fail);
+  const commit = (statements: InStatement[]) => db.batch(statements, "write").catch(fail);
   const log = `${realpathSync(path)}-wal`;
-  const sync = () => Promise.try(syncLog, log).catch(fail);
+  const sync = () => Promise.try(syncWal, log).catch(fail);
   // A daemon that was killed may have left commits that are not yet on the disk, and this one will send them.
   await sync();
   /** The client spends more on each value that it returns than SQLite does on finding it, so many come as one. */
   async function fieldsOf(columns: string[], source: string, ...args: string[]): Promise<string[]> {
     // Not concat_ws, which in this SQLite leaves out the separator of an empty value.
-    const joined = columns.map((column) => `ifnull(${column}, '')`).join(` || '${BETWEEN}' || `);
-    const { rows } = await run(`SELECT group_concat(${joined}, '${BETWEEN}') FROM (${source})`, ...args);
-    return optional(rows[0]?.[0])?.split(BETWEEN) ?? [];
+    const joined = columns.map((column) => `ifnull(${column}, '')`).join(` || '${SEPARATOR}' || `);
+    const { rows } = await run(`SELECT group_concat(${joined}, '${SEPARATOR}') FROM (${source})`, ...args);
+    return optional(rows[0]?.[0])?.split(SEPARATOR) ?? [];
   }
   async function tasksIn(source: string): Promise<StoredTask[]> {
     const fields = await fieldsOf(["task", "heads", "summary"], source);
@@ -110,23 +109,39 @@ export async function openStore(path: string, migrations = MIGRATIONS): Promise<
   }
 
   return {
-    append(task, rows, heads) {
-      const values = rows.map(({ author, seq, hash, envelope, sig, body }) => {
-        return `(${[task, author].map(quoted)}, ${seq}, ${[hash, envelope, sig, body].map(quoted)})`;
-      });
-      return commit([
-        `INSERT INTO records (task, author, seq, hash, envelope, sig, body) VALUES ${values}`,
-        `INSERT INTO tasks (task, heads) VALUES (${quoted(task)}, ${quoted(JSON.stringify(heads))})
-           ON CONFLICT DO UPDATE SET heads = excluded.heads`,
-        `UPDATE tasks SET resting = 0 WHERE task = ${quoted(task)} AND resting`,
+    async append(task, rows, heads) {
+      const inserts: InStatement[] = [];
+      for (let start = 0; start < rows.length; start += ROWS_PER_STATEMENT) {
+        const page = rows.slice(start, start + ROWS_PER_STATEMENT);
+        inserts.push({
+          sql: `INSERT INTO records (task, author, seq, hash, envelope, sig, body)
+                  VALUES ${page.map(() => "(?, ?, ?, ?, ?, ?, ?)")}`,
+          args: page.flatMap(({ author, seq, hash, envelope, sig, body }) => [
+            task,
+            author,
+            seq,
+            hash,
+            envelope,
+            sig,
+            body,
+          ]),
+        });
+      }
+      await commit([
+        ...inserts,
+        {
+          sql: "INSERT INTO tasks (task, heads) VALUES (?, ?) ON CONFLICT DO UPDATE SET heads = excluded.heads",
+          args: [task, JSON.stringify(heads)],
+        },
+        { sql: "UPDATE tasks SET resting = 0 WHERE task = ? AND resting", args: [task] },
       ]);
     },
     sync,
     async rows(task) {
       const ids = await fieldsOf(["id"], "SELECT id FROM records WHERE task = ? ORDER BY id", task);
       const rows: Row[] = [];
-      for (let start = 0; start < ids.length; start += ROWS_PER_READ) {
-        const page = `SELECT * FROM records WHERE id IN (${ids.slice(start, start + ROWS_PER_READ)}) ORDER BY id`;
+      for (let start = 0; start < ids.length; start += ROWS_PER_STATEMENT) {
+        const page = `SELECT * FROM records WHERE id IN (${ids.slice(start, start + ROWS_PER_STATEMENT)}) ORDER BY id`;
         const fields = await fieldsOf(["author", "seq", "hash", "envelope", "sig", "body"], page);
         for (let at = 0; at < fields.length; at += 6) {
           const [author = "", seq, hash = "", envelope = "", sig = "", body] = fields.slice(at, at + 6);
@@ -137,17 +152,18 @@ export async function openStore(path: string, migrations = MIGRATIONS): Promise<
     },
     tasks: () => tasksIn("SELECT * FROM tasks"),
     restless: () => tasksIn("SELECT * FROM tasks INDEXED BY restless WHERE resting = 0"),
-    summarize(task, summary, restsAt) {
-      const resting = `heads = ${quoted(JSON.stringify(restsAt ?? null))}`;
-      // One that a power cut loses is made again from the records, so it need not wait for the disk.
-      return commit([
-        `UPDATE tasks SET summary = ${quoted(summary)}, resting = ${resting} WHERE task = ${quoted(task)}`,
-      ]);
+    // A summary that a power cut loses is made again from the records, so it needs no fsync.
+    async summarize(task, summary, restsAt) {
+      const heads = JSON.stringify(restsAt ?? null);
+      await run("UPDATE tasks SET summary = ?, resting = (heads = ?) WHERE task = ?", summary, heads, task);
     },
     async blank(task, rows) {
       await commit([
-        `UPDATE records SET body = NULL WHERE task = ${quoted(task)} AND hash IN (${rows.map(({ hash }) => quoted(hash))})`,
-        `UPDATE tasks SET summary = NULL, resting = 0 WHERE task = ${quoted(task)}`,
+        {
+          sql: "UPDATE records SET body = NULL WHERE task = ? AND hash IN (SELECT value FROM json_each(?))",
+          args: [task, JSON.stringify(rows.map(({ hash }) => hash))],
+        },
+        { sql: "UPDATE tasks SET summary = NULL, resting = 0 WHERE task = ?", args: [task] },
       ]);
       // secure_delete misses the stale copies that page splits leave, so the file is rebuilt. Then the log is emptied.
       await db.executeMultiple("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);").catch(fail);
@@ -155,7 +171,6 @@ export async function openStore(path: string, migrations = MIGRATIONS): Promise<
     async get(key) {
       return optional((await run("SELECT value FROM settings WHERE key = ?", key)).rows[0]?.[0]) ?? undefined;
     },
-    set: (key, value) =>
-      commit([`INSERT OR REPLACE INTO settings VALUES (${quoted(key)}, ${quoted(value)})`]).then(sync),
+    set: (key, value) => run("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, value).then(sync),
   };
 }
