@@ -19,7 +19,6 @@ import { carryOut, planOf, type ReceivePlan, savePlan, stagedFilesGone } from ".
 import { Source } from "./receive/download";
 import { cleanPartOf } from "./receive/existing-clone";
 import { ReceivePlanner } from "./receive/plan";
-import { Prefab } from "./receive/prefab";
 import { siblingOf } from "./receive/project-folder";
 import { chooseTarget, freshFolder } from "./receive/target";
 import { filledFrom, onto, type Patched } from "./restore-from-phone";
@@ -89,8 +88,6 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
     const stay = sibling ? { workspace: sibling.workspace } : chosen;
     const { lists, incoming, mirror } = stagingOf(home, state.id);
     const objects = join(incoming, "objects");
-    const prefab = new Prefab(incoming);
-    await prefab.dismantle();
     const shared = sibling && isFilled(stay) ? stagingOf(home, sibling.task).lists.get(sibling.manifest) : undefined;
     const base = shared ?? baseOf(state, stay, { term: state.term.opened.hash });
     const offered = await source.list(lists, base);
@@ -117,7 +114,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
     const commits = landing.needsCommits && source.commits(landing.found ? tipsOf(landing.found.checkout) : []);
     // Git packs while the files travel. If it fails, that is met once they have.
     if (commits) commits.catch(() => {});
-    await source.download(await landing.files(stores, prefab), objects);
+    await source.download(landing.files(stores), objects);
     const packs = commits ? [await commits] : [];
     await source.download(packs, objects);
     const plan = await landing.plan(packs.map(({ hash }) => join(objects, hash)));
@@ -126,10 +123,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
     // The release that follows the accept is final, so what was staged has to outlast a power cut too.
     const staging = dirname(incoming);
     const files = [...readdirSync(objects).map((name) => join(objects, name)), stagingOf(home, state.id).plan];
-    await flush(
-      staging,
-      packs.length > 0 ? undefined : [...files, ...prefab.paths, objects, incoming, staging, dirname(staging)],
-    );
+    await flush(staging, packs.length > 0 ? undefined : [...files, objects, incoming, staging, dirname(staging)]);
     return { workspace: stay.workspace, notes };
   }
 

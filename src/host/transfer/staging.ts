@@ -2,7 +2,7 @@
  * What handoffs keep under a task's `staging` folder:
  *
  *     lists/     manifests: what the folder held when the task left, and those lately sent or received
- *     incoming/  what has been fetched for a handoff to this device: `objects` by hash, and new `folders` built whole
+ *     incoming/  what has been fetched for a handoff to this device: `objects` by hash, and a scratch `git`
  *     plan.json  where that goes once the owner has released the task
  *     mirror/    a standby's copy of the files
  *     outgoing/  git history packed for a peer

@@ -13,7 +13,7 @@ import {
 import { copyFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
-import { byPath, onDisk, parentOf, parentsOf, rawPath } from "../os/file-names";
+import { byPath, onDisk, parentsOf, rawPath } from "../os/file-names";
 import { hasCode, lstatIfPresent } from "../os/fs";
 import { type Copyable, type Edit, isExecutable, isFolder, look, same, stampOf, statsIn } from "./version";
 
@@ -23,16 +23,9 @@ const SET_GROUP = 0o2000;
 /**
  * Takes each path from `before` to `after`, and returns the edits that it left undone because the path held something
  * else. It never writes through a link, and may be repeated. `objects` holds the files' bytes, named by hash, and with
- * `spend` they are moved out of it where they can be. `made` are the folders that have only just been made, in which
- * nothing needs looking at more than once.
+ * `spend` they are moved out of it where they can be.
  */
-export async function enact(
-  root: string,
-  edits: Edit[],
-  objects: string,
-  spend = false,
-  made = new Set<string>(),
-): Promise<Set<Edit>> {
+export async function enact(root: string, edits: Edit[], objects: string, spend = false): Promise<Set<Edit>> {
   const ordered = edits.toSorted(byPath);
   const undone = new Set<Edit>();
   const lastUses = new Map<string, string>();
@@ -46,10 +39,6 @@ export async function enact(
   for (const edit of ordered) {
     if (isTimeToYield()) await yieldToLoop();
     const { path, before, after } = edit;
-    if (made.has(parentOf(path)) && after && after.kind !== "unkept" && !lstatIfPresent(onDisk(root, path))) {
-      if (!(await put(path, after, ""))) undone.add(edit);
-      continue;
-    }
     const stamp = stampOf(statsIn(root, path));
     const now = await look(root, path);
     if (same(now, after)) continue;
@@ -64,7 +53,6 @@ export async function enact(
     const file = onDisk(root, path);
     if (version.kind === "folder") {
       mkdirSync(file);
-      made.add(path);
       return true;
     }
     if (version.kind === "file" && lastUses.get(version.hash) === path) {
@@ -115,7 +103,7 @@ function move(object: string, file: string | Buffer, mode: number): boolean {
 }
 
 /** A moved file keeps its group, which is wrong in a folder that gives its own to new files. */
-export function mayMove(objects: string, root: string | Buffer): boolean {
+function mayMove(objects: string, root: string): boolean {
   const [from, to] = [lstatIfPresent(objects), lstatIfPresent(root)];
   return to !== undefined && from?.dev === to.dev && (to.mode & SET_GROUP) === 0;
 }

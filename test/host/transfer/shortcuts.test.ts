@@ -1,7 +1,8 @@
 /** A handoff's short cuts give what the long way would. */
 import { describe, expect, test } from "bun:test";
-import { existsSync, renameSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { carryOut, planOf } from "../../../src/host/transfer/receive/apply";
 import { readingsOf } from "../../../src/host/transfer/send/hash-cache";
 import { stagingOf } from "../../../src/host/transfer/staging";
 import { MIN_WATCHED_FILES } from "../../../src/host/undo/change-scan";
@@ -48,7 +49,7 @@ describe.each([
   });
 });
 
-describe("new folders, which are built whole", () => {
+describe("new folders", () => {
   const FILL = `mkdir -p new/in/empty; echo 1 | tee new/a new/in/twin top; echo 2 > new/run; chmod +x new/run
     ln -s a new/link; touch new/$'\\xff'; head -c 2M /dev/urandom > new/in/large`;
 
@@ -67,10 +68,23 @@ describe("new folders, which are built whole", () => {
     expect(sh(t.origin, "ls")).toBe("old\n");
   });
 
-  test("are finished after a crash that follows the rename", async () => {
-    const { t, there, apply, staged } = await returning();
-    renameSync(join(stagingOf(t.laptop.home, ID).incoming, "folders/0"), join(t.origin, "new"));
-    expect(picture(await apply(staged))).toBe(picture(there));
+  test.each([
+    ["before", "true"],
+    ["after", "mv folders/0 $ORIGIN/new"],
+  ])("that 0.2.0 staged as a tree are finished after a crash %s its rename", async (_, crash) => {
+    const { t, there, staged } = await returning();
+    const { incoming, plan: file } = stagingOf(t.laptop.home, ID);
+    // That version put the small files of a new folder in a tree, and among the objects only if undo needed them.
+    sh(
+      incoming,
+      `mkdir folders; cp -a ${there}/new folders/0; rm folders/0/{link,in/large}
+      rm objects/$(sha256sum < folders/0/run | cut -c-64) objects/$(sha256sum < /dev/null | cut -c-64)
+      ORIGIN=${t.origin}; ${crash}`,
+    );
+    const saved = JSON.parse(readFileSync(file, "utf8"));
+    writeFileSync(file, JSON.stringify({ ...saved, work: { ...saved.work, built: ["new"] } }));
+    expect(await carryOut(t.laptop.home, ID, planOf(t.laptop.home, ID))).toEqual([]);
+    expect(picture(staged.workspace)).toBe(picture(there));
   });
 
   test("go in beside what the user has put there since the accept", async () => {

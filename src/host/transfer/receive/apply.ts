@@ -1,5 +1,5 @@
 /** Putting staged files in place. The plan is stored first, so that a crash at any point can be finished. */
-import { copyFileSync, existsSync, mkdirSync } from "node:fs";
+import { chmodSync, copyFileSync, existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { Hash } from "../../../../sync/record";
@@ -7,18 +7,17 @@ import { Refusal } from "../../../../sync/refusal";
 import { Checkout, versionsIn } from "../../../agent/transfer/manifest";
 import type { Home } from "../../home/home";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
-import { onDisk } from "../../os/file-names";
+import { nameOf, onDisk, rawPath } from "../../os/file-names";
 import { flush } from "../../os/flush";
 import { lstatIfPresent, textIfPresent, writeAtomically } from "../../os/fs";
 import { withParents } from "../../undo/baseline";
 import { journalOf } from "../../undo/journal";
 import { backUp, enact } from "../../workspace/apply-edits";
-import { Edit, filesAmong, isFolder } from "../../workspace/version";
+import { digest, Edit, filesAmong, isFolder } from "../../workspace/version";
 import { follow } from "../send/hash-cache";
 import { discard, stagingOf } from "../staging";
 import { StandbyCopy } from "../standby-copy";
 import { applyRefUpdate, RefUpdate } from "./git";
-import { Prefab } from "./prefab";
 
 const ReceivePlan = z.object({
   manifest: Hash,
@@ -35,8 +34,6 @@ const ReceivePlan = z.object({
       edits: z.array(Edit),
       /** The user's files among those that it replaces. */
       taken: z.array(z.string()),
-      /** The `roots` of its `Prefab`. */
-      built: z.optional(z.array(z.string())),
       git: z.optional(z.object({ checkout: Checkout, graft: RefUpdate })),
       /** What the task has changed so far, including earlier changes here that never travelled. */
       journal: z.array(Edit),
@@ -57,6 +54,21 @@ export const planOf = (home: Home, task: string): ReceivePlan | undefined =>
 export const stagedFilesGone = () =>
   new Refusal("The task's staged files are gone from this device. Take the task over on the one that it left.");
 
+/** A plan that version 0.2.0 saved may have files staged in a tree of folders, and not by hash. May be repeated. */
+async function moveToObjects(tree: string, objects: string): Promise<void> {
+  const folders = existsSync(tree) ? [tree] : [];
+  for (const folder of folders)
+    for (const name of readdirSync(rawPath(folder), { encoding: "buffer" })) {
+      const path = `${folder}/${nameOf(Buffer.from(name))}`;
+      const file = rawPath(path);
+      if (lstatIfPresent(file)?.isDirectory()) folders.push(path);
+      else {
+        chmodSync(file, 0o600);
+        renameSync(file, join(objects, (await digest(file)).hash));
+      }
+    }
+}
+
 /** Returns `kept`. */
 export async function carryOut(home: Home, task: string, { work, ...plan }: ReceivePlan): Promise<string[]> {
   const { incoming, mirror } = stagingOf(home, task);
@@ -64,6 +76,7 @@ export async function carryOut(home: Home, task: string, { work, ...plan }: Rece
   if (work) {
     const objects = restoring ? new StandbyCopy(mirror).objects : join(incoming, "objects");
     if (!existsSync(objects)) throw stagedFilesGone();
+    await moveToObjects(join(incoming, "folders"), objects);
     const journal = journalOf(home, task);
     mkdirSync(journal.objects, { recursive: true, mode: 0o700 });
     for (const { hash, size } of filesAmong(versionsIn(work.journal))) {
@@ -72,18 +85,15 @@ export async function carryOut(home: Home, task: string, { work, ...plan }: Rece
       if (lstatIfPresent(kept)?.size !== size && lstatIfPresent(staged)?.size === size) copyFileSync(staged, kept);
     }
     mkdirSync(dirname(workspace), { recursive: true });
-    const { built = [], edits } = work;
-    const { made, left } =
-      built.length > 0 ? await new Prefab(incoming).install(workspace, built, edits) : { left: edits };
     mkdirSync(workspace, { recursive: true });
     await backUp(workspace, work.taken, journal.attic);
-    const arrived = follow(left, objects);
-    const undone = await enact(workspace, left, objects, !restoring, made);
+    const arrived = follow(work.edits, objects);
+    const undone = await enact(workspace, work.edits, objects, !restoring);
     arrived(workspace);
     // A folder that the task removed stays if it holds ignored files, which is no clash.
     plan.kept = [...undone].filter(({ before, after }) => after || !isFolder(before)).map(({ path }) => path);
     if (work.git) await applyRefUpdate(join(incoming, "git"), workspace, work.git.checkout, work.git.graft);
-    const written = new Set(["", ...withParents([...built, ...left.map(({ path }) => path)])]);
+    const written = new Set(["", ...withParents(work.edits.map(({ path }) => path))]);
     await flush(
       workspace,
       work.git ? undefined : [dirname(workspace), ...[...written].map((path) => onDisk(workspace, path))],

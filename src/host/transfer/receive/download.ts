@@ -13,14 +13,7 @@ import type { ManifestStore } from "../manifest-store";
 /** A smaller file costs less to send than to compare with its earlier version. */
 const COMPARED_BYTES = 256 * 1024;
 
-export interface Seat {
-  file: string | Buffer;
-  mode: number;
-}
-
 export interface Wanted extends Named {
-  /** Where to write it instead of among the objects, if it comes in one piece. */
-  seat?: Seat;
   /** A file here that probably has this very content. */
   twin?: PathLike;
   /** An earlier version here. The pieces that are still the same, at the same place, do not travel. */
@@ -31,8 +24,6 @@ interface Arriving extends Wanted {
   file: string;
   /** How much of it is here. */
   offset: number;
-  /** All who want this content. */
-  takers: Wanted[];
   hasher?: Bun.CryptoHasher;
 }
 
@@ -60,10 +51,9 @@ export class Source extends Remote {
   }
 
   private write(arriving: Arriving, bytes: Uint8Array): void {
-    const { file, hash, takers } = arriving;
+    const { file, hash } = arriving;
     if (sha256(bytes) !== hash) throw this.changed(arriving);
-    for (const { seat } of takers) if (seat) writeFileSync(seat.file, bytes, { flag: "wx", mode: seat.mode });
-    if (takers.some(({ seat }) => !seat)) writeFileSync(file, bytes, { mode: 0o600 });
+    writeFileSync(file, bytes, { mode: 0o600 });
   }
 
   private append(arriving: Arriving, { offset, length }: Piece, bytes: Uint8Array): void {
@@ -81,9 +71,7 @@ async function findMissing(wanted: Wanted[], objects: string): Promise<Arriving[
   mkdirSync(objects, { recursive: true, mode: 0o700 });
   const present = new Set(wanted.length > 0 ? readdirSync(objects) : []);
   const missing: Arriving[] = [];
-  for (const takers of Map.groupBy(wanted, ({ hash }) => hash).values()) {
-    const one = takers.at(-1);
-    if (!one) continue;
+  for (const one of new Map(wanted.map((one) => [one.hash, one])).values()) {
     const file = `${objects}/${one.hash}`;
     const isBegun = present.has(one.hash);
     if (isBegun || (one.twin && (await copyTwin(one.twin, one.size, file)))) {
@@ -91,12 +79,12 @@ async function findMissing(wanted: Wanted[], objects: string): Promise<Arriving[
       const offset = await feed(hasher, file);
       if (offset === one.size && hasher.digest("hex") === one.hash) continue;
       if (isBegun && offset > 0 && offset < one.size) {
-        missing.push({ ...one, file, takers, offset, hasher });
+        missing.push({ ...one, file, offset, hasher });
         continue;
       }
       rmSync(file);
     }
-    missing.push({ ...one, file, takers, offset: 0 });
+    missing.push({ ...one, file, offset: 0 });
   }
   return missing;
 }

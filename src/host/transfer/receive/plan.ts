@@ -16,7 +16,6 @@ import type { ReceivePlan } from "./apply";
 import { attempt, isSmallFile, SHOWN_CONFLICTS } from "./conflicts";
 import type { Wanted } from "./download";
 import { planRefUpdate, type RefUpdate, type Survey, stageRefUpdate, survey } from "./git";
-import type { Prefab } from "./prefab";
 import { areOneFile, type Contest, reconcile, refuseCollisions } from "./reconcile";
 import { checkPaths } from "./target";
 
@@ -30,7 +29,6 @@ export class ReceivePlanner {
   /** Those that the user's choice has not settled. */
   private contests: Contest[] = [];
   private taken: string[] = [];
-  private built: string[] = [];
   private readonly merged: Edit[] = [];
 
   private constructor(
@@ -124,20 +122,16 @@ export class ReceivePlanner {
     return { conflicts: conflicts.slice(0, MAX_CONFLICTS_LISTED), shown: shown.join("\n").toWellFormed(), notes };
   }
 
-  /** All that the plan needs, with where this device may have it already. New folders are laid out in `prefab`. */
-  async files(stores: string[], prefab: Prefab): Promise<Wanted[]> {
+  /** All that the plan needs, with where this device may have it already. */
+  files(stores: string[]): Wanted[] {
     const { workspace } = this;
-    await prefab.layOut(workspace, this.edits);
-    this.built = prefab.roots;
     const kept = journalOf(this.home, this.task).objects;
     const forUndo = filesIn({ entries: [], edits: this.list.manifest.edits }).filter(
       ({ hash, size }) => lstatIfPresent(join(kept, hash))?.size !== size,
     );
     const arriving = this.edits.flatMap(({ path, before, after }) => {
       const earlier = before?.kind === "file" ? onDisk(workspace, path) : undefined;
-      return after?.kind === "file"
-        ? [{ hash: after.hash, size: after.size, name: path, earlier, seat: prefab.seats.get(path) }]
-        : [];
+      return after?.kind === "file" ? [{ hash: after.hash, size: after.size, name: path, earlier }] : [];
     });
     const wanted: Wanted[] = [...forUndo, ...arriving];
     const hashes = new Set(wanted.map(({ hash }) => hash));
@@ -166,7 +160,6 @@ export class ReceivePlanner {
     const work = {
       edits: [...this.edits, ...merged],
       taken: [...this.taken, ...merged.map(({ path }) => path)],
-      built: this.built,
       git: checkout && graft && { checkout, graft },
       journal: [...local, ...told],
     };
