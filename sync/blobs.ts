@@ -14,6 +14,14 @@ export async function putBlob(blobs: Blobs, task: string, bytes: Uint8Array): Pr
   return writer.close();
 }
 
+/** Copies from one task to another those of the blobs that this device holds. */
+export async function copyBlobs(blobs: Blobs, from: string, to: string, refs: BlobRef[]): Promise<void> {
+  for (const { hash } of refs) {
+    const bytes = await blobs.read(from, hash);
+    if (bytes) await putBlob(blobs, to, bytes);
+  }
+}
+
 export function serveBlobs(mesh: Mesh, blobs: Blobs, shares: (task: string, peer: string) => boolean): void {
   mesh.handle("blob", z.object({ task: TaskId, hash: Hash, offset: Count }), async (link, { task, hash, offset }) => {
     const bytes = shares(task, link.peer.key) ? await blobs.read(task, hash, offset, PIECE_BYTES) : undefined;

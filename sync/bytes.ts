@@ -1,4 +1,6 @@
-import type { Bytes } from "./ports";
+/** Conversions between bytes and UTF-8, hex and base64url. */
+
+export type Bytes = Uint8Array<ArrayBuffer>;
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();

@@ -1,28 +1,9 @@
 /** What the portable code needs from a platform. The daemon and the phone each supply their own. */
+import type { Bytes } from "./bytes";
+import type { Crypto, Signer } from "./crypto";
 import type { Heads, Row } from "./record";
 
-export type Bytes = Uint8Array<ArrayBuffer>;
-
-export interface Signer {
-  publicKey: Bytes;
-  sign(message: Uint8Array): Bytes;
-}
-
-export interface Crypto {
-  random(length: number): Bytes;
-  /** SHA-256 in hex. Text is hashed as UTF-8. */
-  hash(data: string | Uint8Array): string;
-  hmac(key: Uint8Array, data: Uint8Array): Bytes;
-  /** Ed25519, from a 32-byte seed. */
-  signer(seed: Uint8Array): Signer;
-  verify(publicKey: Uint8Array, message: Uint8Array, signature: Uint8Array): boolean;
-  /** X25519. `dh` throws on a point of low order. */
-  dhPublic(secret: Uint8Array): Bytes;
-  dh(secret: Uint8Array, publicKey: Uint8Array): Bytes;
-  /** AES-256-GCM with the tag appended. `open` throws on a forgery. */
-  seal(key: Uint8Array, nonce: Uint8Array, data: Uint8Array, plain: Uint8Array): Bytes;
-  open(key: Uint8Array, nonce: Uint8Array, data: Uint8Array, sealed: Uint8Array): Bytes;
-}
+export type { Bytes, Crypto, Signer };
 
 export interface Clock {
   now(): number;

@@ -1,7 +1,7 @@
 /** The signed record: how one is made, written on the wire and checked. docs/protocol.md has the format. */
 import * as z from "zod/mini";
 import { base64, unbase64, unhex, utf8 } from "./bytes";
-import type { Crypto, Signer } from "./ports";
+import type { Crypto, Signer } from "./crypto";
 import { decoded, Refusal } from "./refusal";
 
 export const MAX_RECORD_CHARS = 8 * 1024 * 1024;

@@ -146,7 +146,17 @@ export interface Plan {
   execute(execution: StepContext): Promise<Result>;
 }
 
-export interface Tool<Arguments = unknown> {
+/** How the gate and the toolbox must treat a tool's calls. What a stored step implies is in task/step-traits.ts. */
+export interface ToolTraits {
+  /** Its calls change nothing, so those that are adjacent in one reply may run in parallel. */
+  parallel?: boolean;
+  /** It replaces a whole file, so the run must have read the version that it replaces if others work in the folder. */
+  overwrites?: boolean;
+  /** It waits for a background process, so what that process writes meanwhile counts as the step's changes. */
+  awaitsBackground?: boolean;
+}
+
+export interface Tool<Arguments = unknown> extends ToolTraits {
   name: string;
   description: string;
   schema: z.ZodMiniType<Arguments>;

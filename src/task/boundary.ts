@@ -25,6 +25,8 @@ export const isReading = (boundary: Boundary): boolean => boundary === "read" ||
 
 export const isFullAccess = (boundary: Boundary): boolean => boundary === "host" || boundary === "desktop";
 
+export const writesWorkspace = (boundary: Boundary): boolean => /^(edit$|run$|host$|mcp:)/.test(boundary);
+
 /** What one call needs before it may run. */
 export interface Need {
   /** The strictest first. */

@@ -1,8 +1,10 @@
 /** Which files a step changed, from its records alone. */
+
 import { type Boundary, isReading } from "./boundary";
 import type { Masker } from "./policy/secrets";
 import type { Changes } from "./records";
 import type { Step } from "./state";
+import { traitsOf } from "./step-traits";
 
 export interface Change {
   path: string;
@@ -32,8 +34,7 @@ export const canWrite = (boundary: Boundary): boolean => !isReading(boundary) &&
 /** Whether a step may have changed more files than `changesOf` knows. */
 export function mayHaveChangedMore({ intent, receipt, call, tool, outcome }: Step): boolean {
   if (call.child || !intent?.ctl.boundaries.some(canWrite)) return false;
-  // An outside agent can write after the last step that it reports.
-  if (tool === "agent") return true;
+  if (traitsOf({ tool }).startsAgent) return true;
   if (intent.body?.check && outcome !== "unknown") return false;
   return receipt?.ctl.changes === undefined || (receipt.ctl.changes && receipt.body?.changes?.isWhole !== true);
 }

@@ -1,4 +1,5 @@
 /** What a sub-agent may be given, and what its two receipts say. No model has a hand in any of it. */
+
 import { BOUNDARIES, type Boundary, includes, isReading, type Need } from "./boundary";
 import { stepsBelow } from "./fold/runs";
 import { grantsInForce, limitOn } from "./policy/policy";
@@ -14,6 +15,7 @@ import {
   type Trust,
   titleOf,
 } from "./state";
+import { traitsOf } from "./step-traits";
 import { modelOf } from "./usage";
 
 export const MAX_DEPTH = 3;
@@ -90,8 +92,7 @@ const listed = (step: Step) => ({ step: step.id, tool: step.tool, title: titleOf
 const hasEffect = ({ intent }: Step): boolean => !!intent?.ctl.boundaries.some((boundary) => !isReading(boundary));
 
 /** Whether a step's result is text that neither the user nor the run's own model wrote. */
-export const bringsContent = ({ intent, receipt, tool }: Step): boolean =>
-  !!intent && !!receipt && tool !== "write" && tool !== "edit";
+export const bringsContent = (step: Step): boolean => !!step.intent && !!step.receipt && !traitsOf(step).editsFile;
 
 /** The names of the files that a run has been shown without asking for them. */
 function givenTo({ root }: TaskState, { parent, timeline }: Run): string[] {

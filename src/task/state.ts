@@ -1,6 +1,8 @@
 /** What the fold makes of a task's records. Only the fold changes it. */
+
 import type { Boundary } from "./boundary";
 import type { Artifact, Attachment, ChainKind, Language, Limit, Outcome, Rec, Refused, RequestKind } from "./records";
+import { traitsOf } from "./step-traits";
 
 export type Request = Rec<RequestKind>;
 
@@ -208,7 +210,8 @@ export function runOf(state: TaskState, item: Item): Run {
 export const lastReply = (run: Run) => run.timeline.findLast((item) => item.kind === "reply");
 
 /** Whether it is a phone's question about a call that only a computer can carry out. */
-export const needsComputer = ({ record: { ctl } }: Ask): boolean => ctl.boundary === null && ctl.tool === "hand_back";
+export const needsComputer = ({ record: { ctl } }: Ask): boolean =>
+  ctl.boundary === null && !!traitsOf(ctl).needsComputer;
 
 export const isForgotten = (state: TaskState): boolean => state.redactions.some(({ ctl }) => ctl.what === "history");
 
@@ -247,10 +250,7 @@ export const relayedFor = (record: Rec): string | undefined =>
 export const isScreenshot = ({ name }: Artifact): boolean => /^screen-\w+\.(png|jpeg)$/.test(name);
 
 export const screenshotsOf = (receipt: Rec<"receipt"> | undefined): Artifact[] =>
-  (receipt &&
-    /^(desktop$|photo$|read$|mcp__)/.test(receipt.ctl.tool) &&
-    receipt.body?.artifacts?.filter(isScreenshot)) ||
-  [];
+  (receipt && traitsOf(receipt.ctl).returnsImages && receipt.body?.artifacts?.filter(isScreenshot)) || [];
 
 export const titleOf = (step: Step): string => (step.intent ?? step.receipt)?.body?.title ?? step.tool;
 

@@ -5,6 +5,7 @@ import * as z from "zod/mini";
 import { START } from "../../src/task/outside-agent";
 import { visible } from "../../src/task/plain";
 import { isCommand, type Step, type TaskState, titleOf, typedLine } from "../../src/task/state";
+import { traitsOf } from "../../src/task/step-traits";
 import { isReachable, outcomeLine, type Presence } from "../../src/task/view/status-lines";
 import { clip, type Line, memoizedLines, prefixed, type Style, spaces, span, spread, wrap } from "../text";
 import { WORDS } from "../wording";
@@ -15,8 +16,6 @@ const PREVIEW_LINES = 5;
 const LIVE_LINES = 10;
 const DIFF_LINES = 14;
 const MAX_DIFF_MS = 50;
-/** The output of these tools is meant for the model, so it is hidden until the step is unfolded. */
-const QUIET_TOOLS = ["read", "list", "search", "write", "edit", "fetch", "ask_user"];
 const MARKS: Record<Step["outcome"], [string, Style]> = {
   running: ["●", "accent"],
   ok: ["✓", "good"],
@@ -32,7 +31,7 @@ const argumentsOf = ({ call }: Step): string => call.reply.body?.calls[call.inde
 
 /** The step's diff, from its approval card. A change made under a grant had no card, so it has no line numbers. */
 function changeOf(step: Step): string[] | undefined {
-  if (step.outcome !== "ok" || (step.tool !== "edit" && step.tool !== "write")) return undefined;
+  if (step.outcome !== "ok" || !traitsOf(step).editsFile) return undefined;
   const card = step.call.ask?.record.body?.card;
   if (card?.format === "diff") return hunksOf(card.action);
   const change = Change.safeParse(Bun.JSONL.parseChunk(argumentsOf(step).replace(/[\r\n]/g, " ")).values[0]).data;
@@ -54,7 +53,7 @@ const linesOf = (output: string): string[] =>
         .map((line) => line.slice(line.lastIndexOf("\r") + 1));
 
 export function stepText(step: Step): string {
-  const change = step.tool === "edit" || step.tool === "write" ? changeOf(step) : undefined;
+  const change = changeOf(step);
   return `${titleOf(step)}\n${change?.join("\n") ?? step.receipt?.body?.output ?? ""}`;
 }
 
@@ -93,7 +92,7 @@ export function stepLines(step: Step, { state, presence, live, whole }: StepCont
       const rows = prefixed(diffLines(shown, titleOf(step), width - 2), spaces(2));
       return [...head, ...rows, ...fold(change.length - shown.length)];
     }
-    const isQuiet = step.intent ? step.outcome === "ok" && QUIET_TOOLS.includes(step.tool) : step.outcome !== "failed";
+    const isQuiet = step.intent ? step.outcome === "ok" && traitsOf(step).isQuiet : step.outcome !== "failed";
     const lines = linesOf(live ?? (isQuiet && !whole ? "" : (step.receipt?.body?.output ?? "")));
     if (whole || step.tool === START)
       return [
@@ -108,7 +107,7 @@ export function stepLines(step: Step, { state, presence, live, whole }: StepCont
 
 export function titleLines(state: TaskState, step: Step): Line[] {
   const title = visible(isCommand(state) ? typedLine(state) : titleOf(step));
-  if (isCommand(state) || step.tool === "bash") return prefixed(codeLines(title, "bash"), span("$ ", "bold"));
+  if (isCommand(state) || traitsOf(step).runsCommand) return prefixed(codeLines(title, "bash"), span("$ ", "bold"));
   const workspace = state.term.environment?.body?.workspace;
   const short = workspace ? title.replace(`${workspace}/`, "") : title;
   const rest = short.startsWith(step.tool) ? short.slice(step.tool.length) : ` ${short}`;

@@ -66,6 +66,8 @@ export class Device {
   readonly live = new Map<string, Live>();
   readonly resources: Resources;
   readonly presenceChanged = new Signal();
+  /** Fires once `network` is set and before any link opens, so that other parts can register their handlers. */
+  readonly networkOpened = new Signal<Network>();
   /** Set once `connect` has loaded it. A device that was never paired has none. */
   network: Network | undefined;
   private readonly stuck = new Set<string>();
@@ -108,6 +110,7 @@ export class Device {
   connect(): Promise<Network> {
     this.connecting ??= import("./network").then(({ Network }) => {
       this.network = new Network(this);
+      this.networkOpened.emit(this.network);
       return this.network;
     });
     return this.connecting;
@@ -146,13 +149,18 @@ export class Device {
     return { self: this.key, devices };
   }
 
-  /** `before` hears the new task's id before anything can run, so that it may store attachments under it. */
-  async start(spec: NewTask & Forking, before?: (id: string) => unknown, assistant?: string): Promise<string> {
+  /** `before` gets the new task's id before anything can run. It may store files under it, and return them to attach. */
+  async start(
+    spec: NewTask & Forking,
+    before?: (id: string) => Promise<Attachment[]> | Promise<void>,
+    assistant?: string,
+  ): Promise<string> {
     const { owner = this.key, safe = false, readOnly = false, forbid = [], allow = [], private: own, ...rest } = spec;
     const { budget, nonce = hex(this.platform.crypto.random(8)), ...body } = rest;
     if (body.goal.trim() === "") throw new Refusal("A task needs a goal. Say what it should do.");
     const id = this.taskCache.idOf(this.key, nonce);
-    await before?.(id);
+    const attached = (await before?.(id)) ?? [];
+    if (attached.length > 0) body.attachments = [...(body.attachments ?? []), ...attached];
     const command = body.command?.map((word) => this.mask(word));
     const masked = {
       goal: command ? commandLine(command) : this.mask(goalIn(body.goal)),

@@ -1,6 +1,6 @@
 /** Live output on its way to one watcher. One that is flooded or slow is sent the latest end, and stalls nobody. */
-import type { LivePiece } from "../../task/messages/live";
-import type { Device } from "./device";
+import type { Clock } from "../../../sync/ports";
+import type { Live, LivePiece } from "../../task/messages/live";
 
 const WINDOW_MS = 100;
 
@@ -19,12 +19,14 @@ export class LiveFeed {
   private cancel = () => {};
 
   constructor(
-    private readonly device: Device,
+    private readonly clock: Clock,
+    /** The tail of each task's current stream, by task id. */
+    private readonly live: ReadonlyMap<string, Live>,
     private readonly watcher: Watcher,
   ) {}
 
   push(piece: LivePiece): void {
-    const { clock } = this.device.platform;
+    const { clock } = this;
     if (Math.abs(clock.now() - this.since) >= WINDOW_MS)
       [this.since, this.room] = [clock.now(), (this.watcher.charsPerSecond * WINDOW_MS) / 1000];
     if (this.room > 0 && !this.skipped.has(piece.task) && !this.watcher.isBehind()) {
@@ -42,7 +44,7 @@ export class LiveFeed {
 
   /** A stream that has ended meanwhile needs nothing: its record has the text. */
   private catchUp(): void {
-    const latest = [...this.skipped].flatMap((task) => this.device.live.get(task) ?? []);
+    const latest = [...this.skipped].flatMap((task) => this.live.get(task) ?? []);
     this.skipped.clear();
     this.since = -Infinity;
     for (const live of latest) this.push(live);

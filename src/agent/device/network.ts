@@ -1,18 +1,22 @@
 /** A device's side of its links: replication, blobs and live output. Loaded only once the device is paired. */
+
 import * as z from "zod/mini";
 import { fetchBlob, serveBlobs } from "../../../sync/blobs";
+import type { Identity } from "../../../sync/identity";
 import type { Link } from "../../../sync/link";
 import { Mesh } from "../../../sync/mesh";
-import type { BlobRef } from "../../../sync/ports";
+import type { BlobRef, Platform } from "../../../sync/ports";
 import { Count, Hash, TaskId } from "../../../sync/record";
 import { Replication } from "../../../sync/replication";
-import { extendLive, type LivePiece } from "../../task/messages/live";
+import type { Roster } from "../../../sync/roster";
+import type { Signal } from "../../../sync/signal";
+import { extendLive, type Live, type LivePiece } from "../../task/messages/live";
 import type { Queue } from "../../task/view/resource-queues";
-import { serveStandby } from "../handoff/standby-receive";
-import type { Device } from "./device";
 import { erases } from "./erasure";
 import { LiveFeed } from "./live-feed";
 import { serveReferrals } from "./referrals";
+import type { Resources } from "./resources";
+import type { TaskCache } from "./task-cache";
 
 /** A peer further behind than this misses live output. The receipt still reaches it. */
 const LIVE_BACKLOG_BYTES = 256 * 1024;
@@ -29,12 +33,26 @@ const Piece = z.object({
 const Seat = z.object({ task: z.nullable(TaskId), since: Count });
 const Board = z.array(z.object({ name: z.string(), holder: z.nullable(Seat), waiters: z.array(Seat) }));
 
+/** The parts of a `Device` that its links serve. */
+interface Local {
+  readonly key: string;
+  readonly self: Identity;
+  readonly platform: Platform;
+  readonly roster: Roster;
+  readonly taskCache: TaskCache;
+  readonly resources: Resources;
+  readonly presenceChanged: Signal;
+  readonly streamed: Signal<LivePiece>;
+  readonly live: ReadonlyMap<string, Live>;
+  stream(piece: LivePiece): Promise<void>;
+}
+
 export class Network {
   readonly mesh: Mesh;
   readonly replication: Replication;
   private readonly boards = new WeakMap<Link, Queue[]>();
 
-  constructor(private readonly device: Device) {
+  constructor(private readonly device: Local) {
     const { platform, taskCache } = device;
     const mesh = new Mesh(platform, device.self, device.roster, () => taskCache.loadList());
     this.mesh = mesh;
@@ -57,8 +75,7 @@ export class Network {
       this.boards.set(link, board);
       return void device.presenceChanged.emit();
     });
-    if (device.host) serveStandby(mesh, device, device.host);
-    serveReferrals(mesh, device);
+    serveReferrals(mesh, platform);
     mesh.connect();
   }
 
@@ -93,10 +110,10 @@ export class Network {
   }
 
   private feed(link: Link): void {
-    const { taskCache, key, streamed, live } = this.device;
+    const { taskCache, key, platform, streamed, live } = this.device;
     const mayHear = ({ task }: LivePiece) =>
       taskCache.summaries.get(task)?.owner === key && taskCache.shares(task, link.peer.key);
-    const feed = new LiveFeed(this.device, {
+    const feed = new LiveFeed(platform.clock, live, {
       charsPerSecond: LIVE_CHARS_PER_SECOND,
       isBehind: () => link.buffered >= LIVE_BACKLOG_BYTES,
       send: (piece) => link.send("live", { value: extendLive(undefined, piece, 0) }),

@@ -2,21 +2,23 @@
  * Tells a phone where to find a second computer that has let it in. A computer that both are paired with carries the
  * address, and nothing else: the second computer's own user gave the pass.
  */
+
 import * as z from "zod/mini";
 import type { Link } from "../../../sync/link";
 import type { Mesh } from "../../../sync/mesh";
+import type { Platform } from "../../../sync/ports";
 import { Hash } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
 import { Turns } from "../../../sync/turns";
-import type { Device } from "./device";
 
 const Address = z.url({ protocol: /^https?$/ }).check(z.maxLength(2048));
 const Referral = z.object({ phone: Hash, computer: Hash, url: Address });
 type Referral = z.infer<typeof Referral>;
 
-export function serveReferrals(mesh: Mesh, { roster, platform, self }: Device): void {
+export function serveReferrals(mesh: Mesh, platform: Pick<Platform, "store" | "report">): void {
+  const { roster } = mesh;
   const mayRefer = ({ peer }: Link) => peer.kind === "computer" && roster.standing(peer.key) !== "view";
-  if (self.card.kind === "phone") {
+  if (roster.self.kind === "phone") {
     mesh.handle("referral", Referral, async (link, { computer, url }) => {
       if (!mayRefer(link) || roster.introduced[computer]?.kind !== "computer") throw new Refusal("No such computer.");
       if (!mesh.linkTo(computer)) await roster.allow(computer, { role: "admin", expires: null, url });

@@ -12,6 +12,7 @@ export const listTool = (folder: Folder): Tool<z.infer<typeof Arguments>> => ({
   name: "list",
   description: "List a folder. With glob (such as *.ts), find files at any depth. Obeys .gitignore.",
   schema: Arguments,
+  parallel: true,
   async plan({ path = ".", glob }) {
     const top = folder.locate(path);
     return {

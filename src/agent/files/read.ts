@@ -27,6 +27,7 @@ export const readTool = (folder: Folder): Tool<Arguments> => ({
   name: "read",
   description: "Read a text file or an image. offset is the first line, from 1; limit is how many lines.",
   schema: Arguments,
+  parallel: true,
   async plan(args) {
     const file = folder.locate(args.path);
     return {

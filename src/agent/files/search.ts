@@ -25,6 +25,7 @@ export const searchTool = (folder: Folder): Tool<Arguments> => ({
   name: "search",
   description: "Find lines that match a JavaScript regex, in a file or under a folder. Obeys .gitignore.",
   schema: Arguments,
+  parallel: true,
   async plan(args) {
     const top = folder.locate(args.path ?? ".");
     if (top.secret) throw new Refusal(`${top.name} is secret, and is never searched. Ask to see it with read.`);

@@ -10,6 +10,7 @@ export const writeTool = (folder: Folder): Tool<z.infer<typeof Arguments>> => ({
   name: "write",
   description: "Create a file, or replace all of one. Makes missing folders.",
   schema: Arguments,
+  overwrites: true,
   plan: ({ path, content, reason }) =>
     planChange(folder, {
       path,

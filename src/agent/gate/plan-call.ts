@@ -51,8 +51,6 @@ export type Planned = { tool: string; title: string } & (
 export type Effect = Extract<Planned, { is: "effect" }>;
 export type Ready = { call: Call; planned: Effect };
 
-/** These change nothing, so their order cannot matter. */
-const READS = ["read", "list", "search", "fetch"];
 const MAX_PARALLEL_READS = 8;
 
 /** An outside agent's calls are written by baton, and name themselves. */
@@ -138,7 +136,7 @@ export async function planCall(toolbox: Toolbox, state: TaskState, call: Call): 
 
 /** If the call is a read, the reads that directly follow it and have not been tried. */
 export async function readsAfter(toolbox: Toolbox, state: TaskState, first: Call): Promise<Ready[]> {
-  const isRead = (call: Call) => READS.includes(nameOf(call) ?? "");
+  const isRead = (call: Call) => toolbox.tools.some(({ name, parallel }) => parallel && name === nameOf(call));
   const reads: Ready[] = [];
   const rest = isRead(first) ? first.run.calls.filter(({ index }) => index > first.index) : [];
   for (const call of rest.slice(0, MAX_PARALLEL_READS - 1)) {

@@ -1,7 +1,9 @@
 /** Taking a task by force from a device that cannot be reached, and continuing one that is frozen. */
+
 import { Refusal, type RefusalCode } from "../../../sync/refusal";
 import { shortId } from "../../task/commands";
 import { attachmentsOf, isCommand, isForgotten, type TaskState, textOf, titleOf } from "../../task/state";
+import { modelOf, usageOf } from "../../task/usage";
 import { isReachable } from "../../task/view/status-lines";
 import { filesOn, holderOf, takeoverLines } from "../../task/view/takeover";
 import { WORDING } from "../../task/wording";
@@ -107,7 +109,7 @@ export async function takeOver(device: Device, host: Host, task: Task, head: str
   });
 }
 
-/** A new task with a frozen one's goal, input and constraints, which is told of its steps. No grant carries over. */
+/** A new task with a frozen one's goal, input, constraints, model and budget. It is told of the old steps. No grant carries over. */
 export function successorOf(state: TaskState): Omit<NewTask, "folder" | "user"> {
   const { root, trust } = state;
   const words = WORDING[state.language];
@@ -124,8 +126,10 @@ export function successorOf(state: TaskState): Omit<NewTask, "folder" | "user"> 
     readOnly: trust.readOnly,
     forbid: trust.forbid,
     attachments: attachments.length > 0 ? attachments : undefined,
-    agent: state.root.body?.agent,
-    found: state.root.body?.found,
+    budget: usageOf(state).budget,
+    model: root.body.agent ? undefined : modelOf(state),
+    agent: root.body.agent,
+    found: root.body.found,
     continues: { task: state.id, steps: steps.slice(-MAX_STEPS_RECALLED) },
   };
 }

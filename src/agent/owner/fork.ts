@@ -1,5 +1,5 @@
 /** Starts a new task from another's conversation. Its owner does it, so the fork cannot shed a constraint. */
-import { putBlob } from "../../../sync/blobs";
+import { copyBlobs } from "../../../sync/blobs";
 import { Context } from "../../task/context/context";
 import type { Passage } from "../../task/context/passage";
 import type { Rec } from "../../task/records";
@@ -42,9 +42,7 @@ export async function fork({ device, host, state }: OwnedTerm, request: Rec<"for
   const { blobs } = device.platform;
   return device.start(spec, async () => {
     host.bequeath?.(state, id);
-    for (const { hash } of passages.flatMap((passage) => (passage.is === "words" && passage.attachments) || [])) {
-      const bytes = await blobs.read(state.id, hash);
-      if (bytes) await putBlob(blobs, id, bytes);
-    }
+    const attached = passages.flatMap((passage) => (passage.is === "words" && passage.attachments) || []);
+    await copyBlobs(blobs, state.id, id, attached);
   });
 }

@@ -1,4 +1,5 @@
 /** Gives each task that needs this device a worker, and lets go of it when it rests. */
+
 import { messageOf } from "../../../sync/refusal";
 import { currentStream } from "../../task/messages/live";
 import { holds, nextMove } from "../../task/ownership";
@@ -9,6 +10,7 @@ import type { Task } from "../device/loaded-task";
 import { taskOfSeat } from "../device/resources";
 import type { Held } from "../device/task-cache";
 import { takeOn } from "../handoff/handoff";
+import { serveStandby } from "../handoff/standby-receive";
 import { Standby } from "../handoff/standby-send";
 import type { Host } from "../ports";
 import { type ChainDraft, OwnedTerm } from "../term";
@@ -36,6 +38,8 @@ export class Supervisor {
   ) {
     this.wakeCheck = new WakeCheck(device);
     this.standby = new Standby(device, host);
+    if (device.network) serveStandby(device.network.mesh, device, host);
+    device.networkOpened.on(({ mesh }) => serveStandby(mesh, device, host));
     device.taskCache.touched.on((task) => this.wake(task));
     device.resources.turn.on((seat) => this.all.get(taskOfSeat(seat))?.owner?.wake());
     for (const signal of [device.presenceChanged, this.wakeCheck.changed, this.standby.changed])

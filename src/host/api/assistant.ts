@@ -1,22 +1,24 @@
 /** Opens the assistant to this computer's terminals and to paired devices. Its code loads on first use. */
+
 import * as z from "zod/mini";
 import type { Mesh } from "../../../sync/mesh";
 import type { Assistant } from "../../agent/assistant";
 import type { Speaker } from "../../agent/assistant/actions";
 import { type Device, NewTask } from "../../agent/device/device";
 import { Listening, Saying } from "../../task/messages/assistant";
-import { account, type Computer, realFolder } from "../computer/computer";
-import { keepScreen } from "../desktop/screen";
+import type { Computer } from "../computer/computer";
+import { startTask } from "../computer/start-task";
 import { offeredFolders } from "../net/folders";
 import type { Variables } from "../os/variables";
-import { method } from "./method";
+import { method, ShellVariables } from "./method";
+import { storeUploads } from "./uploads";
 
 /** What a terminal has set for its new tasks. Only what tightens is taken. */
 const Limits = z.pick(NewTask, { safe: true, readOnly: true, forbid: true });
 
 const FromTerminal = z.extend(Saying, {
   folder: z.string(),
-  variables: z.record(z.string(), z.string()),
+  variables: ShellVariables,
   limits: z.optional(Limits),
 });
 
@@ -36,18 +38,15 @@ export function assistantApiOf(device: Device, computer: Computer, daemonVariabl
     model: () => computer.model(undefined, variables),
     offered: () => offeredFolders(device.platform.store),
     async launch(spec, screen) {
-      computer.prepare(variables, realFolder(spec.folder));
+      // Naming the model keeps the task with baton's own agent, whatever agent the config prefers.
       const { name: model } = await computer.model(undefined, variables);
-      const user = key === device.key ? account() : device.roster.name(key);
       const readOnly = spec.readOnly || limits.readOnly;
-      const attachments: NewTask["attachments"] = screen && [];
-      return device.start(
-        { ...spec, ...limits, readOnly, model, user, attachments },
-        async (task) => {
-          if (screen) attachments?.push(await keepScreen(device.platform, task, screen));
-          computer.launches.set(task, { variables });
-        },
-        key,
+      const attach = (task: string) => storeUploads(device.platform.blobs, task, screen && [screen]);
+      return startTask(
+        device,
+        computer,
+        { ...spec, ...limits, readOnly, model },
+        { variables, attach, relayedFor: key },
       );
     },
   });

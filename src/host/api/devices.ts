@@ -3,9 +3,9 @@ import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import { Role } from "../../../sync/roster";
 import type { Device } from "../../agent/device/device";
-import { requirePerson } from "../desktop/guard";
 import type { Net } from "../net";
 import { method } from "./method";
+import { requirePerson } from "./require-person";
 
 const maybe = z.optional;
 const None = z.object({});

@@ -5,61 +5,45 @@ import { Count } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
 import { arrival, confirm, reachOwner, waitFor } from "../../agent/device/await-owner";
 import { type Device, NewTask } from "../../agent/device/device";
-import type { Supervisor } from "../../agent/owner/supervisor";
 import { staysOn } from "../../agent/transfer/lineage";
 import { byPrefix, Command, draftOf } from "../../task/commands";
 import { loosens } from "../../task/fold/apply-request";
-import { languageOf } from "../../task/language";
 import { Upload } from "../../task/messages/screen";
 import { artifactsOf, attachmentsOf, statusOf } from "../../task/state";
 import { reviewOf } from "../../task/view/review";
 import { nameOf, waitingLine } from "../../task/view/status-lines";
 import { viewOf } from "../../task/view/view";
-import { account, type Computer, realFolder } from "../computer/computer";
-import { requirePerson } from "../desktop/guard";
-import { keepScreen, screenApi } from "../desktop/screen";
-import type { Home } from "../home/home";
+import { startTask } from "../computer/start-task";
 import { learnWorkspace } from "../home/secrets";
-import type { Net } from "../net";
-import { admit } from "../outside-agents/check-reach";
-import { changesApi } from "../undo/tracker";
 import type { AssistantApi } from "./assistant";
+import { changesApi } from "./changes";
+import type { ApiContext } from "./context";
 import { netApi } from "./devices";
 import { historyApi } from "./history";
 import { recallApi } from "./input-history";
-import { type Method, method, type Session } from "./method";
+import { type Method, method, OfTask, type Session, ShellVariables } from "./method";
+import { requirePerson } from "./require-person";
+import { screenApi } from "./screen";
 import { setupApi } from "./setup";
 import { takeoverApi } from "./takeover";
+import { storeUploads } from "./uploads";
 import { Watching } from "./watching";
 
 const Nothing = z.object({});
-const Variables = z.record(z.string(), z.string());
 const Listing = z.object({ most: z.optional(Count) });
-const OfTask = z.object({ task: z.string() });
 
 const LISTLESS = ["hello", "exit", "setup", "start"];
 const RENEWAL_MS = 1000;
 const PIECE_BYTES = 4 * 1024 * 1024;
 
-export interface Daemon {
-  build: number;
-  home: Home;
-  device: Device;
-  computer: Computer;
-  assistantApi: AssistantApi;
-  supervisor: Supervisor;
-  net(): Promise<Net>;
-  exit(): void;
-}
-
 export type Api = ReturnType<typeof apiOf>;
 
-export function apiOf(daemon: Daemon) {
+export function apiOf(daemon: ApiContext, assistantApi: AssistantApi) {
   const api = {
     ...lifeApi(daemon),
     ...taskApi(daemon),
     ...historyApi(daemon.device),
-    ...daemon.assistantApi.api,
+    ...assistantApi.api,
     ...screenApi,
     ...setupApi(daemon),
     ...recallApi(daemon.device),
@@ -81,7 +65,7 @@ function awaitList(one: Method, { taskCache }: Device): void {
 }
 
 /** A newer baton calls `hello` and `exit` on an older daemon, so those two never change. */
-function lifeApi({ build, device, supervisor, exit }: Daemon) {
+function lifeApi({ build, device, supervisor, exit }: Pick<ApiContext, "build" | "device" | "supervisor" | "exit">) {
   return {
     hello: method(Nothing, () => ({ build, pid: process.pid, device: device.self.card.name })),
     exit: method(z.object({ unlessExecuting: z.boolean() }), ({ unlessExecuting }) => {
@@ -92,7 +76,7 @@ function lifeApi({ build, device, supervisor, exit }: Daemon) {
   };
 }
 
-function taskApi({ device, computer, supervisor }: Daemon) {
+function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "computer" | "supervisor">) {
   const { taskCache, platform } = device;
   const watching = new Watching(device);
   const list = (most?: number) => ({ tasks: device.list().slice(0, most), presence: device.presence() });
@@ -101,16 +85,15 @@ function taskApi({ device, computer, supervisor }: Daemon) {
     if (!computer.launches.has(task)) await supervisor.wakeCheck.caughtUp();
     return device.find(task);
   };
-  const keep = (task: string, files: Upload[]) => Promise.all(files.map((file) => keepScreen(platform, task, file)));
   const Start = z.object({
     spec: z.omit(NewTask, { user: true }),
-    variables: Variables,
+    variables: ShellVariables,
     pipe: z.optional(z.boolean()),
     files: z.optional(z.array(Upload)),
   });
   const Steer = z.extend(OfTask, {
     command: Command,
-    variables: z.optional(Variables),
+    variables: z.optional(ShellVariables),
     files: z.optional(z.array(Upload)),
     relaunch: z.optional(z.boolean()),
   });
@@ -119,7 +102,8 @@ function taskApi({ device, computer, supervisor }: Daemon) {
   const request = async ({ task, command, variables, files, relaunch }: z.infer<typeof Steer>, session: Session) => {
     const id = device.find(task);
     if (variables) computer.prepare(variables);
-    const attached = files?.length && command.kind === "send" ? { attachments: await keep(id, files) } : {};
+    const attached =
+      files?.length && command.kind === "send" ? { attachments: await storeUploads(platform.blobs, id, files) } : {};
     return taskCache.with(id, async ({ state }) => {
       const draft = command.kind === "model" && draftOf(state, device.key, command);
       if (draft && draft.kind === "model" && state.term.owner === device.key)
@@ -139,35 +123,10 @@ function taskApi({ device, computer, supervisor }: Daemon) {
   return {
     start: method(Start, async ({ spec, variables, pipe, files }, session) => {
       if (spec.allow?.length) requirePerson(session);
-      const { command } = spec;
-      // Another device checks the folder and finds the model itself.
-      const isHere = (spec.owner ?? device.key) === device.key;
-      const folder = isHere ? realFolder(spec.folder) : spec.folder;
-      const config = computer.prepare(variables, isHere ? folder : undefined);
-      const isOpen = isHere && !command && spec.model === undefined;
-      const agent = spec.agent ?? (isOpen ? await computer.usualAgent(variables, folder) : undefined);
-      const found = (!!agent && !spec.agent && !variables.BATON_AGENT && !config.agent) || undefined;
-      const { safe = false, readOnly = false, forbid = [], budget } = spec;
-      if (agent !== undefined && isHere)
-        admit(
-          agent,
-          config,
-          { variables, workspace: folder },
-          { safe, readOnly, forbid, budget },
-          languageOf(spec.goal, "en"),
-        );
-      const model =
-        command || agent ? undefined : isHere ? (await computer.model(spec.model, variables)).name : spec.model;
-      const attachments = files?.length ? [...(spec.attachments ?? [])] : spec.attachments;
-      const id = await device.start(
-        { ...spec, attachments, folder, model, agent, found, user: account() },
-        async (task) => {
-          if (files) attachments?.push(...(await keep(task, files)));
-          const typed = command && { command, terminal: pipe ? session : undefined };
-          if (isHere) computer.launches.set(task, { variables, typed });
-        },
-      );
-      return { id };
+      const attach = (task: string) => storeUploads(platform.blobs, task, files);
+      return {
+        id: await startTask(device, computer, spec, { variables, attach, terminal: pipe ? session : undefined }),
+      };
     }),
     list: method(Listing, ({ most }) => supervisor.wakeCheck.caughtUp().then(() => list(most))),
     /** Only what `ls` prints, which for thousands of tasks is much the quicker. */

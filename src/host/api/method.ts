@@ -1,3 +1,4 @@
+/** How a method of the control socket is declared, and the session and notices that it works with. */
 import * as z from "zod/mini";
 import type { Row } from "../../../sync/record";
 import type { LivePiece } from "../../task/messages/live";
@@ -31,6 +32,10 @@ export interface Method<P = never, R = unknown> {
   /** Checks a terminal's parameters, then runs. */
   serve(params: unknown, session: Session): R;
 }
+
+export const OfTask = z.object({ task: z.string() });
+/** The environment variables of the shell that ran the command. */
+export const ShellVariables = z.record(z.string(), z.string());
 
 export function method<P, R>(schema: z.ZodMiniType<P>, run: (params: P, session: Session) => R): Method<P, R> {
   return { run, serve: (params, session) => run(schema.parse(params), session) };

@@ -2,13 +2,13 @@
 import * as z from "zod/mini";
 import { messageOf } from "../../../sync/refusal";
 import { providerOf } from "../../task/outside-agent";
-import { requirePerson } from "../desktop/guard";
 import type { Variables } from "../os/variables";
 import { removeKey } from "../setup/saved-keys";
-import type { Daemon } from ".";
-import { method } from "./method";
+import type { ApiContext } from "./context";
+import { method, ShellVariables } from "./method";
+import { requirePerson } from "./require-person";
 
-const FromShell = z.object({ variables: z.record(z.string(), z.string()) });
+const FromShell = z.object({ variables: ShellVariables });
 const Adoption = z.extend(FromShell, {
   provider: z.string(),
   model: z.string(),
@@ -17,9 +17,8 @@ const Adoption = z.extend(FromShell, {
   inFile: z.boolean(),
   check: z.boolean(),
 });
-export type Adoption = z.infer<typeof Adoption>;
 
-export function setupApi(daemon: Daemon) {
+export function setupApi(daemon: Pick<ApiContext, "home" | "device" | "computer" | "net">) {
   const { home, computer } = daemon;
   const usual = async (variables: Variables) => {
     const agent = await computer.usualAgent(variables);

@@ -1,19 +1,18 @@
 /** The control methods for takeovers, the standby, and frozen tasks. */
+
 import * as z from "zod/mini";
-import { putBlob } from "../../../sync/blobs";
+import { copyBlobs } from "../../../sync/blobs";
 import { Hash } from "../../../sync/record";
 import { staysOn } from "../../agent/transfer/lineage";
 import { isReachable } from "../../task/view/status-lines";
 import { viewOf } from "../../task/view/view";
-import { account, realFolder } from "../computer/computer";
-import { requirePerson } from "../desktop/guard";
-import type { Daemon } from ".";
-import { method } from "./method";
+import { realFolder } from "../computer/computer";
+import { startTask } from "../computer/start-task";
+import type { ApiContext } from "./context";
+import { method, OfTask, ShellVariables } from "./method";
+import { requirePerson } from "./require-person";
 
-const OfTask = z.object({ task: z.string() });
-const Variables = z.record(z.string(), z.string());
-
-export function takeoverApi({ device, computer, supervisor }: Daemon) {
+export function takeoverApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "computer" | "supervisor">) {
   const { taskCache, roster, platform } = device;
   const takeover = () => import("../../agent/handoff/takeover");
   return {
@@ -37,20 +36,19 @@ export function takeoverApi({ device, computer, supervisor }: Daemon) {
     }),
     /** `here` is the folder to use if the task was never on this device. */
     continue: method(
-      z.extend(OfTask, { dir: z.optional(z.string()), here: z.string(), variables: Variables }),
+      z.extend(OfTask, { dir: z.optional(z.string()), here: z.string(), variables: ShellVariables }),
       ({ task, dir, here, variables }) =>
         taskCache.with(device.find(task), async ({ state }) => {
           const spec = (await takeover()).successorOf(state);
           const folder = realFolder(dir ?? staysOn(state, device.key)[0]?.workspace ?? here);
-          computer.prepare(variables, folder);
-          const model = (await computer.model(undefined, variables)).name;
-          const id = await device.start({ ...spec, folder, model, user: account() }, async (next) => {
-            computer.launches.set(next, { variables });
-            for (const { hash } of spec.attachments ?? []) {
-              const bytes = await platform.blobs.read(state.id, hash);
-              if (bytes) await putBlob(platform.blobs, next, bytes);
-            }
-          });
+          const usable = (name: string | undefined) => computer.model(name, variables);
+          // As in a handoff, a device that cannot reach the task's model uses its own.
+          const model = spec.agent ? undefined : (await usable(spec.model).catch(() => usable(undefined))).name;
+          const attach = async (next: string) => {
+            await copyBlobs(platform.blobs, state.id, next, spec.attachments ?? []);
+            return [];
+          };
+          const id = await startTask(device, computer, { ...spec, folder, model }, { variables, attach });
           return { id, folder, language: state.language };
         }),
     ),

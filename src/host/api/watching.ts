@@ -60,7 +60,7 @@ export class Watching {
     stopCounting();
     send(replica.entries.slice(sent), sent === 0);
     const looking = setInterval(look, LOOK_MS);
-    const feed = new LiveFeed(device, {
+    const feed = new LiveFeed(device.platform.clock, device.live, {
       charsPerSecond: LIVE_CHARS_PER_SECOND,
       isBehind: () => session.backlog() >= LIVE_BACKLOG_BYTES,
       send: (piece) => void session.notify({ event: "live", piece }),

@@ -31,9 +31,10 @@ import type { Variables } from "../os/variables";
 import { admit } from "../outside-agents/check-reach";
 import { chooseAgent, chooseModel } from "../setup/choose";
 import { savedKeys } from "../setup/saved-keys";
+import type { ComputerToolbox } from "../tools/computer-toolbox";
 import type { Typed } from "../tools/exec";
 import { credentialsHeld, entrustedSecrets, subAgentOptionsOf, withoutEntrusted } from "./profiles";
-import { type ComputerToolbox, openToolbox } from "./toolbox";
+import { openToolbox } from "./toolbox";
 
 /** What a terminal gave a task when it started it. It is kept in memory only. */
 export interface Launch {

@@ -1,24 +1,26 @@
 /** What this computer checks before it takes on a task from another, beyond its model and tools. */
+
 import { userInfo } from "node:os";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import type { HandoffChecks } from "../../agent/ports";
+import type { HandoffChecks, Model } from "../../agent/ports";
 import { redefinedTools } from "../../task/policy/mcp";
 import { limitOn } from "../../task/policy/policy";
 import { effectsOf } from "../../task/shell/script";
 import { lastComputer, type TaskState } from "../../task/state";
+import { traitsOf } from "../../task/step-traits";
 import { listed } from "../../task/view/environment-change";
 import { WORDING } from "../../task/wording";
 import { drive } from "../desktop/driver";
+import type { Config } from "../home/config";
 import type { Home } from "../home/home";
 import type { Variables } from "../os/variables";
-import type { Computer } from "./computer";
 
 const Command = z.object({ command: z.string() });
 const PROGRAM_NAME = /^[\w.+-]{1,64}$/;
 
 function programsIn({ steps }: TaskState): Set<string> {
-  const ran = steps.filter(({ tool, intent }) => tool === "bash" && intent);
+  const ran = steps.filter((step) => step.intent && traitsOf(step).runsCommand);
   const calls = new Set(ran.flatMap(({ call }) => call.reply.body?.calls[call.index]?.arguments ?? []));
   const commands = [...calls].flatMap((json) => Command.safeParse(JSON.parse(json)).data?.command ?? []);
   return new Set(commands.flatMap((command) => [...effectsOf(command, "/", {}).programs]));
@@ -27,7 +29,14 @@ function programsIn({ steps }: TaskState): Set<string> {
 const isInstalled = (name: string, { PATH = "" }: Variables): boolean =>
   PROGRAM_NAME.test(name) && Bun.which(name, { PATH }) !== null;
 
-export function handoffChecksOf(computer: Computer, home: Home, variables: Variables): HandoffChecks {
+/** What the checks need of the `Computer`. */
+interface Setup {
+  prepare(variables: Variables): Pick<Config, "handoff">;
+  launchOf(state: TaskState): { variables: Variables } | undefined;
+  model(name: string | undefined, variables: Variables): Promise<Model>;
+}
+
+export function handoffChecksOf(computer: Setup, home: Home, variables: Variables): HandoffChecks {
   const policy = () => computer.prepare(variables).handoff;
   const byPolicy = (rule: string) => new Refusal(`Its config, ${home.config}, rules that out: [handoff] ${rule}.`);
   return {

@@ -1,6 +1,8 @@
 /** A task's tools on this computer. */
+
 import type { Device } from "../../agent/device/device";
-import type { Plan, Tool, Toolbox } from "../../agent/ports";
+import type { Plan, Tool } from "../../agent/ports";
+import { writesWorkspace } from "../../task/boundary";
 import { desktopTool } from "../desktop/tool";
 import type { Config } from "../home/config";
 import type { ToolContext } from "../home/tool-context";
@@ -9,6 +11,7 @@ import { openShell } from "../sandbox";
 import { Prewarm } from "../sandbox/prewarm";
 import type { Shell } from "../shell/shell";
 import { commandTools } from "../tools/bash";
+import type { ComputerToolbox } from "../tools/computer-toolbox";
 import { type Typed, typedPlan } from "../tools/exec";
 import { fetchTool } from "../tools/fetch";
 import { fileTools, versionOf } from "../tools/files";
@@ -24,14 +27,6 @@ export interface Company {
   servers?: Servers;
 }
 
-export type ComputerToolbox = Omit<Toolbox, "model" | "environment"> & {
-  sandbox: string | null;
-  /** Says that the model has been asked for a first reply, which may well be a command. */
-  expectCommand?(writes: boolean): void;
-  /** Why tools that were set up are missing. */
-  faults(): string[];
-};
-
 export async function openToolbox(
   place: ToolContext,
   typed: Typed | undefined,
@@ -43,7 +38,7 @@ export async function openToolbox(
   let lingering = 0;
   /** `isWaiting`: the step waits for a background process, whose writes meanwhile are then the step's. */
   const tracked = (plan: Plan, isWaiting = false): Plan => {
-    if (!isWaiting && !plan.need.boundaries.some((boundary) => /^(edit$|run$|host$|mcp:)/.test(boundary))) return plan;
+    if (!isWaiting && !plan.need.boundaries.some(writesWorkspace)) return plan;
     const paths = typeof plan.check === "object" ? [plan.check.after.path] : undefined;
     return {
       ...plan,
@@ -73,8 +68,8 @@ export async function openToolbox(
     ...tool,
     async plan(args, state, call) {
       const plan = await tool.plan(args, state, call);
-      if (tool.name === "write") await requireSeen(plan, state, call.run, device.taskCache);
-      return tracked(withResources(plan), tool.name === "job" && lingering > 0);
+      if (tool.overwrites) await requireSeen(plan, state, call.run, device.taskCache);
+      return tracked(withResources(plan), !!tool.awaitsBackground && lingering > 0);
     },
   });
   const tools = [...toolsOf(place, shell), resourcesTool(place.task, device.resources, named)].map(fitted);

@@ -23,7 +23,7 @@ export function keepAwake(device: Device, variables: Variables): void {
   async function hold(until: AbortSignal): Promise<void> {
     await device.taskCache.loadList();
     const workspaces = [...device.taskCache.summaries.values()].flatMap(({ workspace }) => workspace ?? []);
-    await (await import("./inhibitor")).inhibitSleep(variables, workspaces, until);
+    await (await import("../os/sleep-inhibitor")).inhibitSleep(variables, workspaces, until);
   }
 
   function review(): void {

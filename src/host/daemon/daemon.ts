@@ -86,5 +86,5 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   keepRetention(device, () => readConfig(home.config).keep_days);
   if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")) || (await store.get("notify")))
     await net().catch((error) => report("opening the network", error));
-  serveControl(home.socket, apiOf({ build, home, device, computer, supervisor, assistantApi, net, exit }), report);
+  serveControl(home.socket, apiOf({ build, home, device, computer, supervisor, net, exit }, assistantApi), report);
 }

@@ -1,4 +1,4 @@
-import { MCP_TOOL } from "../../task/policy/mcp";
+import { MCP_TOOL } from "../../task/step-traits";
 import { nodeCrypto } from "../os/crypto";
 
 const MAX_NAME_CHARS = 64;

@@ -70,6 +70,7 @@ export class AgentDriver implements Driver {
       name,
       description: "",
       schema: Told,
+      parallel: name === TOOLS.read || name === TOOLS.search || name === TOOLS.fetch,
       plan: async (told, state, call) =>
         name === START ? this.noting(this.planStart(told, state, call)) : this.planStep(name, told, state, call),
     });

@@ -2,7 +2,6 @@
 import { Refusal } from "../../../sync/refusal";
 import { resolveModel } from "../../agent/models";
 import { addressFor, BUILT_IN, endpointFor } from "../../agent/models/providers";
-import type { Adoption } from "../api/setup";
 import { parseConfig, readConfig } from "../home/config";
 import type { Home } from "../home/home";
 import type { Variables } from "../os/variables";
@@ -11,6 +10,17 @@ import { withKey } from "./choose";
 import { amended, type Setting, writeConfig } from "./edit-config";
 import { ollamaModels } from "./ollama";
 import { savedKeys, saveKey } from "./saved-keys";
+
+/** The provider and model that the user chose. With `inFile`, the key goes in a file and not in the keychain. */
+interface Adoption {
+  variables: Variables;
+  provider: string;
+  model: string;
+  baseUrl?: string;
+  key?: string;
+  inFile: boolean;
+  check: boolean;
+}
 
 /** What the user can choose from. */
 export async function offers(home: Home, variables: Variables) {

@@ -1,11 +1,16 @@
 /** What `baton doctor` reports. The daemon runs the checks, because it is what runs the tasks. */
+
 import { existsSync } from "node:fs";
 import { messageOf } from "../../../sync/refusal";
-import type { Daemon } from "../api";
-import { inhibitSleep } from "../daemon/inhibitor";
+import type { Device } from "../../agent/device/device";
+import type { Model } from "../../agent/ports";
+import type { Masker } from "../../task/policy/secrets";
 import { displayOf } from "../desktop/display";
 import { drive } from "../desktop/driver";
 import { readConfig } from "../home/config";
+import type { Home } from "../home/home";
+import type { Net } from "../net";
+import { inhibitSleep } from "../os/sleep-inhibitor";
 import type { Variables } from "../os/variables";
 import { needAgent } from "../outside-agents/installed";
 import { checkSandbox } from "../sandbox/probe";
@@ -17,6 +22,17 @@ type Finding = [status: "ok" | "off" | "fix", detail: string];
 interface Caller {
   variables: Variables;
   folder: string;
+}
+/** The parts of the daemon that the checks look at. */
+interface Daemon {
+  home: Home;
+  device: Pick<Device, "platform" | "roster" | "presence">;
+  computer: {
+    masker: Masker;
+    usualAgent(variables: Variables, workspace: string): Promise<string | undefined>;
+    model(name: string | undefined, variables: Variables): Promise<Model>;
+  };
+  net(): Promise<Net>;
 }
 type Check = (daemon: Daemon, caller: Caller) => Promise<Finding>;
 

@@ -3,19 +3,23 @@ import { Refusal } from "../../../sync/refusal";
 import type { Plan } from "../../agent/ports";
 import { commandLine } from "../../task/plain";
 import { MASK, type Masker } from "../../task/policy/secrets";
-import type { Session } from "../api/method";
 import type { ToolContext } from "../home/tool-context";
 import type { Shell } from "../shell/shell";
 import { windowsBash } from "../windows/job-worker";
 
 const NOT_FOUND = 127;
 
+/** The terminal that waits for a command's output. `notify` resolves once it has taken the bytes. */
+export interface OutputSink {
+  notify(notice: { event: "output"; source: "stdout" | "stderr"; base64: string }): Promise<void>;
+}
+
 /** What this daemon heard from the terminal. */
 export interface Typed {
   /** As the user gave it: the record's copy has its secrets masked. */
   command: string[];
   /** Gets every byte of the output, and slows the command if it is slow, as a pipe would. */
-  terminal?: Session;
+  terminal?: OutputSink;
 }
 
 export function typedPlan(
@@ -49,7 +53,7 @@ export function typedPlan(
   };
 }
 
-function pipeTo(terminal: Session, masker: Masker) {
+function pipeTo(terminal: OutputSink, masker: Masker) {
   const masking = { stdout: masker.bytewise().stream(), stderr: masker.bytewise().stream() };
   const send = (source: keyof typeof masking, latin1: string) =>
     terminal.notify({ event: "output", source, base64: btoa(latin1) });

@@ -87,6 +87,7 @@ export function fetchTool(place: ToolContext, internet = INTERNET): Tool<z.infer
     name: "fetch",
     description: "GET a URL as text.",
     schema: Arguments,
+    parallel: true,
     async plan(args, state, { run }) {
       const url = addressOf(args.url);
       if (place.masker.text(args.url) !== args.url) throw new Refusal("The address holds a secret. Take it out.");

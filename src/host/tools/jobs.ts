@@ -113,6 +113,7 @@ export const jobTool = (jobs: Jobs): Tool<z.infer<typeof Arguments>> => ({
   name: "job",
   description: "Read a background job's new output, after waiting up to wait seconds for its end. Or kill it.",
   schema: Arguments,
+  awaitsBackground: true,
   async plan({ id, wait = 0, kill }) {
     const job = jobs.find(id);
     return {

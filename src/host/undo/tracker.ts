@@ -1,11 +1,7 @@
-/** Recovery: noting what each step changes, and the control methods that show it and take it back. */
+/** Records which files each step changes, for `baton diff` and `baton undo`. The journal loads on first use. */
 import { relative, resolve } from "node:path";
-import * as z from "zod/mini";
-import type { Device } from "../../agent/device/device";
 import { isWithin } from "../../task/policy/paths";
 import type { Changes } from "../../task/records";
-import { method } from "../api/method";
-import type { Home } from "../home/home";
 import type { ToolContext } from "../home/tool-context";
 import { isGitName } from "../os/file-names";
 import { realPathOf } from "../os/fs";
@@ -56,15 +52,5 @@ export function tracker({ home, task, workspace }: Pick<ToolContext, "home" | "t
       ),
     dropWorkingCopy: async () => (await journal()).dropWorkingCopy(),
     backUp,
-  };
-}
-
-export function changesApi(home: Home, device: Device) {
-  const OneTask = z.object({ task: z.string() });
-  return {
-    diff: method(OneTask, async ({ task }) => (await import("./diff-undo")).diffTask(home, device, device.find(task))),
-    undo: method(z.extend(OneTask, { all: z.optional(z.boolean()) }), async ({ task, all }) =>
-      (await import("./diff-undo")).undoTask(home, device, device.find(task), all),
-    ),
   };
 }

@@ -1,4 +1,5 @@
 /** The task's story, item by item. */
+
 import { useState } from "preact/hooks";
 import { oneLine, plain, visible } from "../../task/plain";
 import {
@@ -11,6 +12,7 @@ import {
   type TaskState,
   titleOf,
 } from "../../task/state";
+import { traitsOf } from "../../task/step-traits";
 import { showCard } from "../../task/view/card";
 import {
   constraintsOf,
@@ -141,7 +143,7 @@ export function StepRow({ step, state, presence, opened = false }: Scene & { ste
   const [open, setOpen] = useState(opened);
   const { outcome, receipt, intent } = step;
   const brief = inWorkspace(titleOf(step), state.term.environment?.body?.workspace);
-  const title = `${step.tool === "bash" ? "" : `${step.tool} `}${open ? titleOf(step) : oneLine(brief, 120)}`;
+  const title = `${traitsOf(step).runsCommand ? "" : `${step.tool} `}${open ? titleOf(step) : oneLine(brief, 120)}`;
   // Whether an unseen step still runs is not known.
   const unseen = outcome === "running" && !presence.devices.some(({ key, online }) => key === step.device && online);
   const line = unseen ? say.unconfirmed : outcomeLine(state, step);

@@ -3,9 +3,6 @@ import type { Boundary } from "../boundary";
 import type { Environment } from "../records";
 import { lastComputer, type TaskState } from "../state";
 
-/** How the names of MCP tools start. */
-export const MCP_TOOL = "mcp__";
-
 /** The server's boundary, and what the server calls itself. */
 export const providerOf = (boundary: Boundary, product: string): string => `${boundary} (${product})`;
 

@@ -1,5 +1,5 @@
 /** The ask card, made once for every view. */
-import { type Boundary, isFullAccess, isPhoneBoundary, type Need } from "../boundary";
+import { type Boundary, isFullAccess, isPhoneBoundary, type Need, writesWorkspace } from "../boundary";
 import { lineageOf } from "../fold/runs";
 import { oneLine, visible } from "../plain";
 import { isReadOnly } from "../policy/policy";
@@ -61,7 +61,7 @@ export function cardOf(state: TaskState, { action, device, run = state.main, nee
   if (!need || !verdict) return card;
   if (action.kind === "delegate")
     return { ...card, impact: RUN_WORDING[state.language].entrusts, undo: words.undo.partly, trust: words.alwaysAsks };
-  const writes = !isReadOnly(state.trust) && need.boundaries.some((b) => /^(edit$|run$|host$|mcp:)/.test(b));
+  const writes = !isReadOnly(state.trust) && need.boundaries.some(writesWorkspace);
   const [first] = need.boundaries;
   const usual = isPhoneBoundary(first) ? [PHONE_WORDING[state.language].impact[first]] : impactOf(need, writes, words);
   const impact = need.outsider ? reachOf(need.outsider, action, state) : usual;

@@ -218,7 +218,8 @@ describe.concurrent("an owner that was away", () => {
     const [cwd, backup] = [w.folder(), w.folder()];
     const thinking = held("", bash("echo once >> count"));
     w.model.script(thinking, "Done.");
-    const task = await laptop.start("count", { cwd, flags: ["--auto", "--forbid", "network"] });
+    const flags = ["--auto", "--forbid", "network", "--model", "anthropic/chosen", "--max-steps", "7"];
+    const task = await laptop.start("count", { cwd, flags });
     await thinking.reached;
     expect((await laptop.run(["continue", task])).stderr).toContain("not frozen");
     await laptop.kill();
@@ -235,7 +236,12 @@ describe.concurrent("an owner that was away", () => {
     expect(textIn(cwd, "count")).toBe("once\n");
     w.model.script("It is already counted.");
     const { id } = await laptop.json(["continue", task]);
-    expect(await desk.reaches(id, "done")).toMatchObject({ workspace: cwd, forbid: ["network"], grants: [] });
+    expect(await desk.reaches(id, "done")).toMatchObject({
+      workspace: cwd,
+      forbid: ["network"],
+      grants: [],
+      usage: { model: "anthropic/chosen", budget: { steps: 7 } },
+    });
     expect(w.model.requests.at(-1)?.system).toContain("continues one that was frozen");
   });
 });

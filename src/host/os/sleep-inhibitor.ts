@@ -3,9 +3,9 @@ import { dlopen } from "bun:ffi";
 import { once } from "node:events";
 import { Refusal } from "../../../sync/refusal";
 import { isWithin } from "../../task/policy/paths";
-import { tryRealpath } from "../os/fs";
-import { needProgram, pathFolders } from "../os/programs";
-import type { Variables } from "../os/variables";
+import { tryRealpath } from "./fs";
+import { needProgram, pathFolders } from "./programs";
+import type { Variables } from "./variables";
 
 const [ES_CONTINUOUS, ES_SYSTEM_REQUIRED] = [0x8000_0000, 1];
 const WRAPPER =
