@@ -12,7 +12,7 @@ import { nameOf } from "../../task/view/status-lines";
 import type { Summary } from "../../task/view/summary";
 import { WORDING } from "../../task/wording";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
-import { confirm } from "../device/await-owner";
+import { confirm, type Observer } from "../device/await-owner";
 import type { Device, NewTask } from "../device/device";
 import type { Model } from "../ports";
 import type { Sight } from "./visible-tasks";
@@ -31,14 +31,14 @@ export interface Speaker {
   launch(spec: Pick<NewTask, "goal" | "folder" | "readOnly" | "private">, screen?: Screen): Promise<string>;
 }
 
-export function steers({ roster }: Device, key: string): boolean {
+export function steers({ roster }: Pick<Device, "roster">, key: string): boolean {
   const standing = roster.standing(key);
   return standing === "admin" || standing === "steer";
 }
 
 export class Errands {
   constructor(
-    private readonly device: Device,
+    private readonly device: Observer & Pick<Device, "roster" | "taskCache" | "request">,
     private readonly speaker: Speaker,
     private readonly sight: Sight,
     private readonly language: Language,

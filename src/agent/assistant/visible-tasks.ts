@@ -29,7 +29,7 @@ export class Sight {
 
   /** A model is shown a private task's content only by `detail`, so that baton knows when it might repeat some. */
   constructor(
-    private readonly device: Device,
+    private readonly device: Pick<Device, "key" | "platform" | "taskCache" | "live" | "list" | "presence">,
     private readonly speaker: string,
     private readonly language: Language,
     private readonly audience: "model" | "person",

@@ -13,10 +13,13 @@ const RECONNECT_MS = 1500;
 const ARRIVAL_MS = 10_000;
 const ERASURE_MS = 2000;
 
+/** What it takes to follow who is online. */
+export type Observer = Pick<Device, "key" | "platform" | "presence" | "presenceChanged">;
+
 /** Resolves with the first value that `found` gives, or with undefined once `ms` have passed. */
 export function waitFor<T>(
-  device: Device,
-  task: Task,
+  device: Pick<Device, "platform" | "presenceChanged">,
+  task: Pick<Task, "changed">,
   found: () => T | undefined,
   ms = Infinity,
 ): Promise<T | undefined> {
@@ -35,7 +38,7 @@ export function waitFor<T>(
   });
 }
 
-export function arrival({ taskCache, platform }: Device, task: string): Promise<void> {
+export function arrival({ taskCache, platform }: Pick<Device, "taskCache" | "platform">, task: string): Promise<void> {
   return new Promise((resolve) => {
     const finish = () => {
       for (const stop of stops) stop();
@@ -47,7 +50,7 @@ export function arrival({ taskCache, platform }: Device, task: string): Promise<
   });
 }
 
-export const reachOwner = async (device: Device, task: Task): Promise<boolean> =>
+export const reachOwner = async (device: Observer, task: Task): Promise<boolean> =>
   (await waitFor(
     device,
     task,
@@ -56,7 +59,7 @@ export const reachOwner = async (device: Device, task: Task): Promise<boolean> =
   )) ?? false;
 
 /** Returns false if the owner is out of reach: the request is stored, and will be delivered. Throws if it refuses. */
-export async function confirm(device: Device, task: Task, request: string): Promise<boolean> {
+export async function confirm(device: Observer, task: Task, request: string): Promise<boolean> {
   const isAway = () => !isReachable(device.presence(), task.state.term.owner);
   if (!(await reachOwner(device, task))) return false;
   const outcome = await waitFor(
@@ -75,7 +78,7 @@ export async function confirm(device: Device, task: Task, request: string): Prom
 }
 
 /** True once all that the request asked for has happened, or the reason why it will not. */
-function outcomeOf(device: Device, state: TaskState, request: string): true | string | undefined {
+function outcomeOf(device: Observer, state: TaskState, request: string): true | string | undefined {
   const words = WORDING[state.language];
   const answer = state.answers.get(request);
   if (state.frozen) return words.frozen(shortId(state.id));

@@ -47,7 +47,12 @@ export const isErasing = (state: TaskState, self: string): boolean =>
   state.redactions.some(({ hash }) => !state.erasedOn.get(hash)?.has(self));
 
 /** Erases what the owner has redacted, then says so in this device's lane. Safe to repeat. */
-export async function carryOutRedactions(task: Task, self: string, platform: Platform, host?: Host): Promise<void> {
+export async function carryOutRedactions(
+  task: Task,
+  self: string,
+  platform: Pick<Platform, "blobs">,
+  host?: Pick<Host, "erase">,
+): Promise<void> {
   if (task.state.redactions.length === 0) return;
   const undone = () => task.state.redactions.filter(({ hash }) => !task.state.erasedOn.get(hash)?.has(self));
   const todo = undone();

@@ -49,7 +49,7 @@ export class TaskCache implements Library {
     private readonly platform: Platform,
     private readonly self: Identity,
     private readonly roster: Roster,
-    private readonly host: Host | undefined,
+    private readonly host: Pick<Host, "erase"> | undefined,
   ) {}
 
   /** Loads the tasks that have work left, or whose summary a crash left behind. Those at rest can wait for `whole`. */

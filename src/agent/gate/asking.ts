@@ -14,7 +14,7 @@ export class Asking {
   /** The input files as the last ask saw them, to show what changed if it becomes void. */
   private shown: Plan["inputs"] = [];
 
-  constructor(private readonly owned: OwnedTerm) {}
+  constructor(private readonly owned: Pick<OwnedTerm, "device" | "host" | "state" | "now">) {}
 
   /** Undefined if the user has been asked exactly this already. */
   ask(

@@ -4,7 +4,7 @@ import type { OwnedTerm } from "../term";
 import { type Planned, planCall } from "./plan-call";
 
 /** The hash of this call, its effect, its inputs' versions, this device and this term. */
-export function bindingOf({ device, term }: OwnedTerm, call: Call, planned: Planned): string {
+export function bindingOf({ device, term }: Pick<OwnedTerm, "device" | "term">, call: Call, planned: Planned): string {
   const {
     need,
     action,
@@ -17,7 +17,10 @@ export function bindingOf({ device, term }: OwnedTerm, call: Call, planned: Plan
 }
 
 /** Whether an ask still describes what would happen. */
-export async function isFresh(owned: OwnedTerm, { call, record }: Ask): Promise<boolean> {
+export async function isFresh(
+  owned: Pick<OwnedTerm, "device" | "term" | "state" | "toolbox">,
+  { call, record }: Ask,
+): Promise<boolean> {
   const planned = await planCall(await owned.toolbox(call.run), owned.state, call);
   return bindingOf(owned, call, planned) === record.ctl.binding;
 }

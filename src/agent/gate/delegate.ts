@@ -56,7 +56,12 @@ export async function planDelegation(
 }
 
 /** Makes the child's key, and the receipt that starts it. */
-export function startChild(owned: OwnedTerm, call: Call, delegation: Delegation, warrant: Warrant): Draft<"delegate"> {
+export function startChild(
+  owned: Pick<OwnedTerm, "device" | "keys" | "state" | "now">,
+  call: Call,
+  delegation: Delegation,
+  warrant: Warrant,
+): Draft<"delegate"> {
   const { crypto } = owned.device.platform;
   const childRun = runIdOf(crypto.hash(call.id));
   const signer = crypto.signer(crypto.random(32));

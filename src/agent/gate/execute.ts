@@ -18,7 +18,7 @@ export class StepExecutor {
   /** The results that the store refused, by call. They are written before anything else. */
   private readonly unsaved = new Map<string, Draft<"receipt">>();
 
-  constructor(private readonly owned: OwnedTerm) {}
+  constructor(private readonly owned: Pick<OwnedTerm, "device" | "host" | "task" | "toolbox" | "write" | "record">) {}
 
   /** Only the gate calls it. Returns only when all have ended, so that none is taken for an orphan. */
   async all(ready: Ready[], signal: AbortSignal): Promise<void> {

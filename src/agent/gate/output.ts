@@ -23,7 +23,7 @@ export class Stream {
   private readonly masking = new Map<Source, ReturnType<Masker["stream"]>>();
 
   constructor(
-    private readonly device: Device,
+    private readonly device: Pick<Device, "stream">,
     private readonly masker: Masker,
     private readonly name: Pick<LivePiece, "task" | "after">,
     private readonly keep: (text: string) => unknown = () => {},

@@ -15,13 +15,13 @@ type Extra = Pick<Body<"receipt">, "read" | "artifacts" | "changes"> &
 export const callFields = ({ id, run }: Call) => ({ call: id, run: run.parent && run.id });
 
 /** Adds the run's own signature, if it has a key. */
-export function proven<D extends Draft<"intent" | "close">>(owned: OwnedTerm, run: Run, draft: D): D {
+export function proven<D extends Draft<"intent" | "close">>(owned: Pick<OwnedTerm, "keys">, run: Run, draft: D): D {
   const signer = owned.keys.get(run.id);
   return signer ? { ...draft, ctl: { ...draft.ctl, proof: signer.sign(utf8(statementOf(draft))).toBase64() } } : draft;
 }
 
 export function intentOf(
-  owned: OwnedTerm,
+  owned: Pick<OwnedTerm, "host" | "keys">,
   call: Call,
   { tool, title }: Named,
   leave: Pick<Ctl<"intent">, "boundaries" | "binding" | "warrant" | "reported">,
@@ -32,7 +32,7 @@ export function intentOf(
 }
 
 export function receiptOf(
-  { host: { masker } }: OwnedTerm,
+  { host: { masker } }: Pick<OwnedTerm, "host">,
   call: Call,
   { tool, title }: Named,
   outcome: Outcome,

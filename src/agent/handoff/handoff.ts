@@ -14,10 +14,13 @@ import type { ChainDraft, OwnedTerm } from "../term";
 const MAX_OFFERS = 5;
 const CALLED_OFF = "The handoff was called off.";
 
+type Target = Pick<Device, "key" | "self" | "roster" | "network">;
+type TargetHost = Pick<Host, "mover" | "preview" | "handoffChecks" | "masker">;
+
 const withdraw = (reason: string): ChainDraft => ({ kind: "withdraw", ctl: {}, body: { reason } });
 
 /** A handoff that is called off while it waits for a command ends at once, and not when that command does. */
-export async function callOff(owned: OwnedTerm): Promise<boolean> {
+export async function callOff(owned: Pick<OwnedTerm, "state" | "write">): Promise<boolean> {
   const isDue = (state: TaskState) => state.handoff?.phase === "failed" && runningSteps(state).length > 0;
   return isDue(owned.state) && owned.write((state) => (isDue(state) ? [withdraw(CALLED_OFF)] : undefined));
 }
@@ -61,7 +64,7 @@ export async function giveAway(owned: OwnedTerm, loss: string | undefined): Prom
 }
 
 /** The target's side. Returns false while it waits for the owner. */
-export async function takeOn(device: Device, host: Host, task: Task): Promise<boolean> {
+export async function takeOn(device: Target, host: TargetHost, task: Task): Promise<boolean> {
   const move = nextMove(task.state, device.key);
   const { handoff } = task.state;
   const offer = handoff?.offer;
@@ -99,8 +102,8 @@ export async function takeOn(device: Device, host: Host, task: Task): Promise<bo
 }
 
 async function consider(
-  device: Device,
-  host: Host,
+  device: Target,
+  host: TargetHost,
   state: TaskState,
   { offer, request }: Handoff,
 ): Promise<Draft<"accept" | "decline"> | undefined> {

@@ -16,14 +16,19 @@ const RECORDS_MS = 30_000;
 const Stored = z.object({ manifest: Artifact, term: Hash, step: z.nullable(Hash), at: Count });
 const Mirroring = z.extend(z.omit(Stored, { at: true }), { task: TaskId, head: Hash });
 
-export const forgetCopy = ({ platform }: Device, task: string): Promise<void> => platform.store.set(`copy ${task}`, "");
+export const forgetCopy = ({ platform }: Pick<Device, "platform">, task: string): Promise<void> =>
+  platform.store.set(`copy ${task}`, "");
 
-export async function copyOf({ platform }: Device, task: string): Promise<Copy | undefined> {
+export async function copyOf({ platform }: Pick<Device, "platform">, task: string): Promise<Copy | undefined> {
   const json = await platform.store.get(`copy ${task}`);
   return json ? Stored.parse(JSON.parse(json)) : undefined;
 }
 
-export function serveStandby(mesh: Mesh, device: Device, host: Host): void {
+export function serveStandby(
+  mesh: Mesh,
+  device: Pick<Device, "key" | "platform" | "roster" | "taskCache" | "presenceChanged">,
+  host: Pick<Host, "mover" | "handoffChecks">,
+): void {
   const { taskCache, platform, roster } = device;
   mesh.handle("mirror", Mirroring, (link, { task: id, head, ...copy }) =>
     taskCache.with(id, async (task) => {

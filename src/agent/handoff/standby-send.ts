@@ -34,8 +34,11 @@ export class Standby {
   private readonly attempts = new Map<string, Attempt>();
 
   constructor(
-    private readonly device: Device,
-    private readonly host: Host,
+    private readonly device: Pick<
+      Device,
+      "key" | "platform" | "roster" | "taskCache" | "network" | "presenceChanged" | "list"
+    >,
+    private readonly host: Pick<Host, "mover" | "masker">,
   ) {
     device.taskCache.changed.on((id) => this.refresh(id));
     device.presenceChanged.on(() => this.refreshAll());

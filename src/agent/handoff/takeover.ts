@@ -7,7 +7,7 @@ import { modelOf, usageOf } from "../../task/usage";
 import { isReachable } from "../../task/view/status-lines";
 import { filesOn, holderOf, takeoverLines } from "../../task/view/takeover";
 import { WORDING } from "../../task/wording";
-import { waitFor } from "../device/await-owner";
+import { type Observer, waitFor } from "../device/await-owner";
 import type { Device, NewTask } from "../device/device";
 import type { Task } from "../device/loaded-task";
 import type { Host } from "../ports";
@@ -19,8 +19,10 @@ const LAST_CHANCE_MS = 2000;
 const MAX_STEPS_RECALLED = 200;
 const REJECTIONS: RefusalCode[] = ["revoked", "expired", "unpaired", "version"];
 
+type Taker = Observer & Pick<Device, "roster" | "network">;
+
 /** Throws if this device may not take the task over now. */
-function check(device: Device, state: TaskState): void {
+function check(device: Taker, state: TaskState): void {
   const { roster } = device;
   const words = WORDING[state.language];
   const { cannot } = words.move;
@@ -45,13 +47,13 @@ function check(device: Device, state: TaskState): void {
 }
 
 /** A device that has just fallen asleep still has a link. This returns once it has answered, or has no link left. */
-async function hail(device: Device, key: string): Promise<void> {
+async function hail(device: Pick<Device, "network">, key: string): Promise<void> {
   const link = device.network?.mesh.linkTo(key);
   await link?.call("ping", {}).catch((error) => (link.isOpen ? Promise.reject(error) : hail(device, key)));
 }
 
 /** What the user must see first. `head` binds their confirmation to it. */
-export async function planTakeover(device: Device, host: Host, task: Task) {
+export async function planTakeover(device: Taker, host: Pick<Host, "mover">, task: Task) {
   await hail(device, holderOf(task.state));
   check(device, task.state);
   const { head } = task.state;
@@ -68,7 +70,12 @@ export async function planTakeover(device: Device, host: Host, task: Task) {
 }
 
 /** Puts the files in place, and only then seizes the task, provided that `head` is still its head. */
-export async function takeOver(device: Device, host: Host, task: Task, head: string): Promise<void> {
+export async function takeOver(
+  device: Taker,
+  host: Pick<Host, "mover" | "preview" | "toolbox">,
+  task: Task,
+  head: string,
+): Promise<void> {
   const words = WORDING[task.state.language];
   const checkAgain = () => {
     check(device, task.state);

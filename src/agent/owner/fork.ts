@@ -16,7 +16,10 @@ const withoutImages = (passage: Passage): Passage =>
     : passage;
 
 /** Returns the new task's id, or undefined if the conversation is too long. A second call makes no second task. */
-export async function fork({ device, host, state }: OwnedTerm, request: Rec<"fork">): Promise<string | undefined> {
+export async function fork(
+  { device, host, state }: Pick<OwnedTerm, "device" | "host" | "state">,
+  request: Rec<"fork">,
+): Promise<string | undefined> {
   const { root, term, trust } = state;
   const nonce = request.hash.slice(0, 16);
   const id = device.taskCache.idOf(device.key, nonce);

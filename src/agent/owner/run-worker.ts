@@ -17,7 +17,7 @@ export class RunWorker {
 
   /** `move` returns false if there is nothing to do until the task changes. */
   constructor(
-    private readonly owned: OwnedTerm,
+    private readonly owned: Pick<OwnedTerm, "device" | "task" | "state" | "holds" | "quiet" | "endProcesses">,
     readonly run: Run,
     private readonly move: (signal: AbortSignal) => Promise<boolean>,
     onFault: (error: unknown) => void,

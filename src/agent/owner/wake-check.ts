@@ -31,7 +31,9 @@ export class WakeCheck {
   private call: RollCall;
   private lastTick: number | undefined;
 
-  constructor(private readonly device: Device) {
+  constructor(
+    private readonly device: Pick<Device, "platform" | "roster" | "taskCache" | "network" | "presenceChanged" | "list">,
+  ) {
     this.call = this.begin();
     device.presenceChanged.on(() => this.ask());
     this.ask();

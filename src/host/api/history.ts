@@ -6,7 +6,7 @@ import { messageOf, Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device/device";
 import { method } from "./method";
 
-export function historyApi({ self, platform: { store, crypto } }: Device) {
+export function historyApi({ self, platform: { store, crypto } }: Pick<Device, "self" | "platform">) {
   return {
     vouch: method(z.object({ digest: Hash }), async ({ digest }) => {
       const { voucherOf } = await import("../../task/audit/export");

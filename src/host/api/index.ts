@@ -56,7 +56,7 @@ export function apiOf(daemon: ApiContext, assistantApi: AssistantApi) {
 }
 
 /** The whole list of tasks is read when a call first needs it, so that starting a task costs the same with any number. */
-function awaitList(one: Method, { taskCache }: Device): void {
+function awaitList(one: Method, { taskCache }: Pick<Device, "taskCache">): void {
   const { serve } = one;
   one.serve = async (params, session) => {
     if (!taskCache.summaries.has(OfTask.safeParse(params).data?.task ?? "")) await taskCache.loadList();

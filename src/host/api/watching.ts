@@ -14,7 +14,12 @@ const LOOK_MS = 5000;
 export class Watching {
   private readonly sessions = new WeakMap<Session, Map<string, () => void>>();
 
-  constructor(private readonly device: Device) {}
+  constructor(
+    private readonly device: Pick<
+      Device,
+      "platform" | "taskCache" | "live" | "streamed" | "look" | "presence" | "presenceChanged"
+    >,
+  ) {}
 
   list(session: Session): void {
     const { taskCache } = this.device;

@@ -22,7 +22,7 @@ import { guidesOf } from "./instructions";
 
 /** What a task shares with the others on this device. */
 export interface Company {
-  device: Device;
+  device: Pick<Device, "taskCache" | "resources">;
   named: Config["resources"];
   servers?: Servers;
 }

@@ -14,7 +14,10 @@ export function wakefulMs({ status }: Pick<Summary, "status">, isPaired: boolean
   return status === "waiting" && isPaired ? ANSWER_MS : 0;
 }
 
-export function keepAwake(device: Device, variables: Variables): void {
+export function keepAwake(
+  device: Pick<Device, "key" | "platform" | "roster" | "taskCache">,
+  variables: Variables,
+): void {
   const ends = new Map<string, number>();
   let holding: AbortController | undefined;
   let timer: Timer | undefined;

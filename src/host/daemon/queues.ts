@@ -9,7 +9,12 @@ const Saved = z.array(
 );
 
 /** Call it before any task is loaded, and what it returns once they all are. */
-export async function keepQueues({ key, platform, resources, taskCache }: Device): Promise<() => void> {
+export async function keepQueues({
+  key,
+  platform,
+  resources,
+  taskCache,
+}: Pick<Device, "key" | "platform" | "resources" | "taskCache">): Promise<() => void> {
   const saved = Saved.parse(JSON.parse((await platform.store.get(KEY)) ?? "[]"));
   const seated = saved.flatMap(({ waiters }) => waiters.map(({ task }) => task));
   for (const { name, waiters } of saved) resources.restore(name, waiters);

@@ -18,11 +18,13 @@ const LOOK_MS = 3_600_000;
 /** When the last sweep was, the user's `keep_days` then, and the time up to which ended tasks have been dealt with. */
 const Swept = z.object({ at: z.number(), chosen: z.optional(z.number()), through: z.number() });
 
+type Sweeper = Pick<Device, "key" | "platform" | "taskCache" | "list" | "request">;
+
 const keepsCopies = (state: TaskState): boolean =>
   !state.redactions.some(({ ctl, at }) => ctl.days && at >= state.updatedAt) &&
   (artifactsOf(state).length > 0 || state.standby !== undefined || state.steps.some(mayHaveWritten));
 
-export async function sweep(device: Device, chosen: number | undefined): Promise<void> {
+export async function sweep(device: Sweeper, chosen: number | undefined): Promise<void> {
   const { taskCache, platform, key } = device;
   const [now, days] = [platform.clock.now(), chosen ?? USUAL_DAYS];
   const stored = Swept.parse(JSON.parse((await platform.store.get(KEY)) ?? '{"at":0,"through":0}'));
@@ -44,7 +46,7 @@ export async function sweep(device: Device, chosen: number | undefined): Promise
 }
 
 /** `days` is the user's choice, if any, and is asked afresh each time. 0 keeps everything. */
-export function keepRetention(device: Device, days: () => number | undefined): void {
+export function keepRetention(device: Sweeper, days: () => number | undefined): void {
   const { clock, report } = device.platform;
   const look = () =>
     void Promise.try(() => sweep(device, days()))

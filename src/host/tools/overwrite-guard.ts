@@ -13,7 +13,7 @@ export async function requireSeen(
   { check, action }: Plan,
   state: TaskState,
   run: Run,
-  taskCache: TaskCache,
+  taskCache: Pick<TaskCache, "loadList" | "summaries">,
 ): Promise<void> {
   const { target = "" } = action;
   if (typeof check !== "object" || check.before.hash === null) return;

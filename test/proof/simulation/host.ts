@@ -49,6 +49,7 @@ export function hostOf(machine: Machine, process: Process): Host {
     name,
     description: name,
     schema: Arguments,
+    parallel: name === "read",
     plan: (args, _, call) => process.work(8).then(() => plan(args.name, call.id)),
   });
   const need = (boundary: "run" | "edit" | "read"): Plan["need"] => {
