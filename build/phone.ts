@@ -2,8 +2,6 @@
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { brotliCompressSync } from "node:zlib";
-import { languages } from "./languages";
-import { slim } from "./slim";
 
 const SOURCE = join(import.meta.dir, "../src/phone");
 
@@ -17,16 +15,15 @@ export interface PageFile {
 const OPTIONS = {
   target: "browser",
   minify: true,
-  plugins: [slim, languages],
 } satisfies Partial<Bun.BuildConfig>;
 const PRODUCTION = { "process.env.NODE_ENV": '"production"' };
 
-/** The module that each part of the app starts from. See src/phone/platform/parts.ts. */
+/** The entry module of each part that loads on demand. See src/phone/lazy-parts.ts. */
 const PARTS = {
-  owning: /phone\/host\/index\.ts$/,
-  review: /task\/view\/review\.ts$/,
-  ko: /^pack:ko$/,
-  zh: /^pack:zh$/,
+  owning: "phone/host/runtime.ts",
+  review: "task/view/review.ts",
+  ko: "phone/wording/ko.ts",
+  zh: "phone/wording/zh.ts",
 };
 
 async function bundle(entry: string, define: Record<string, string> = {}): Promise<Blob> {
@@ -54,11 +51,11 @@ async function scripts() {
   const urlOf = (path: string) => `/${basename(path)}`;
   const chunks = new Map(Object.entries(metafile?.outputs ?? {}).map(([path, chunk]) => [urlOf(path), chunk]));
   const starts = Object.entries(PARTS).map(([part, module]) => {
-    const [url] = [...chunks].find(([, { entryPoint = "" }]) => module.test(entryPoint)) ?? [];
+    const [url] = [...chunks].find(([, { entryPoint = "" }]) => entryPoint.endsWith(module)) ?? [];
     if (!url) throw new Error(`the phone's part "${part}" is no longer loaded on demand`);
     return { part, url };
   });
-  /** A set's loop reaches what is added to it. */
+  /** The chunks that `start` imports, directly or not, less those in `known` and the other parts' entry chunks. */
   const reach = (start: string, known: string[]) => {
     const found = new Set([start]);
     for (const url of found)
@@ -83,7 +80,7 @@ export async function buildPage(): Promise<{ files: Record<string, PageFile>; la
     };
   };
   const { blobs, first, parts } = await scripts();
-  const scanner = await bundle("host/scanner.ts");
+  const scanner = await bundle("host/search-worker.ts");
   const scannerPath = `/${Bun.hash(await scanner.text()).toString(36)}.js`;
   parts.scanner = [scannerPath];
   const head = [
@@ -100,7 +97,7 @@ export async function buildPage(): Promise<{ files: Record<string, PageFile>; la
   const paths = Object.keys(files).filter((path) => !later.includes(path));
   // A browser installs a new worker when its bytes change, so they name the version of everything else.
   const shell = { version: Bun.hash(JSON.stringify(files)).toString(36), paths, parts };
-  await add("/sw.js", await bundle("worker/main.ts", { SHELL: JSON.stringify(shell) }));
+  await add("/sw.js", await bundle("service-worker.ts", { SHELL: JSON.stringify(shell) }));
   return { files, later };
 }
 

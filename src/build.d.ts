@@ -7,7 +7,3 @@ declare module "baton:phone" {
   const pages: Record<string, { type: string; gzip: string; br: string }>;
   export default pages;
 }
-
-/** Every table of wording in one language, by name, as build/languages.ts gathers them for the phone. */
-declare module "baton:ko" {}
-declare module "baton:zh" {}

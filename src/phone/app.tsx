@@ -1,9 +1,9 @@
-/** Chooses the screen. */
+/** The root component: shows the screen that the route names. */
 
 import { useLayoutEffect, useState } from "preact/hooks";
-import { PhoneContext, usePhone, useSignal, useTask } from "./hooks";
-import { Screen, Splash } from "./parts/frame";
-import { Toasts } from "./parts/toast";
+import { PhoneContext, usePhone, useSignal, useTask } from "./components/hooks";
+import { Screen, Splash } from "./components/layout";
+import { Toasts } from "./components/toast";
 import type { Phone } from "./phone";
 import { currentRoute, type Route } from "./route";
 import { Assistant } from "./screens/assistant";
@@ -14,7 +14,7 @@ import { type Pair, Welcome } from "./screens/pairing";
 import { Settings } from "./screens/settings";
 import { Conversation } from "./task/conversation";
 import { Recovery } from "./task/recovery";
-import { say } from "./wording";
+import { labels } from "./wording";
 
 export function App({ phone, pair }: { phone: Phone; pair: Pair }) {
   return (
@@ -54,14 +54,14 @@ function OpenTask({ route }: { route: Extract<Route, { task: string }> }) {
   const task = useTask(known?.id);
   if (!task)
     return (
-      <Screen title={known?.goal ?? say.task} parent={{ screen: "list" }}>
-        <Splash busy title={known ? "" : say.notHere} text={known ? undefined : say.notHereText} />
+      <Screen title={known?.goal ?? labels.task} parent={{ screen: "list" }}>
+        <Splash busy title={known ? "" : labels.notHere} text={known ? undefined : labels.notHereText} />
       </Screen>
     );
   if (route.screen === "task") return <Conversation task={task} />;
   if (route.screen === "details") return <Details task={task} />;
   return (
-    <Screen title={say.recovery} parent={{ screen: "task", task: task.id }}>
+    <Screen title={labels.recovery} parent={{ screen: "task", task: task.id }}>
       <div class="page">
         <Recovery task={task} />
       </div>

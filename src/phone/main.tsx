@@ -1,15 +1,15 @@
-/** Starts the app, pairs from a link, and gives way to a newer tab. */
-import "./platform/compat";
+/** The page's entry point: opens the database, pairs from a link in the URL, and stops when a newer tab takes over. */
+import "./platform/polyfills";
 import { render } from "preact";
 import { HEARTBEAT_MS } from "../../sync/link";
 import { messageOf, Refusal } from "../../sync/refusal";
 import { App } from "./app";
-import { Splash } from "./parts/frame";
-import { toast } from "./parts/toast";
+import { Splash } from "./components/layout";
+import { toast } from "./components/toast";
 import { Phone } from "./phone";
 import { Database } from "./platform/database";
 import { takePairingLink } from "./route";
-import { language, loadLanguage, say } from "./wording";
+import { labels, language, loadLanguage } from "./wording";
 
 const isDisplaced = (error: unknown) => error instanceof Refusal && error.code === "displaced";
 
@@ -19,7 +19,7 @@ function report(context: string, error: unknown): void {
   toast(messageOf(error));
 }
 
-const stall = (title: string, text: string, action: string) =>
+const showFatal = (title: string, text: string, action: string) =>
   render(
     <Splash title={title} text={text}>
       <button type="button" class="button primary" onClick={() => location.reload()}>
@@ -30,7 +30,7 @@ const stall = (title: string, text: string, action: string) =>
   );
 
 async function start(firstLink: string | undefined): Promise<void> {
-  const [database] = await Promise.all([Database.open(), loadLanguage(language)]);
+  const [database] = await Promise.all([Database.open(), loadLanguage()]);
   const tab = new AbortController();
   const { signal } = tab;
   let phone: Phone | undefined;
@@ -51,9 +51,9 @@ async function start(firstLink: string | undefined): Promise<void> {
     void navigator.storage?.persist();
   }
 
-  async function arrive(link: string | undefined): Promise<void> {
+  async function pairAndShow(link: string | undefined): Promise<void> {
     if (link) {
-      render(<Splash title={say.pairing} busy />, document.body);
+      render(<Splash title={labels.pairing} busy />, document.body);
       await pair(link).catch((error) => toast(messageOf(error), "lasting"));
     }
     show();
@@ -62,31 +62,34 @@ async function start(firstLink: string | undefined): Promise<void> {
   database.displaced.on(() => {
     tab.abort();
     phone?.close();
-    stall(say.otherTab, say.otherTabText, say.useHere);
+    showFatal(labels.otherTab, labels.otherTabText, labels.useHere);
     addEventListener("hashchange", () => location.reload());
     document.addEventListener("visibilitychange", () => document.hidden || location.reload());
   });
   phone = await Phone.open(database, report);
   if (signal.aborted) return phone.close();
 
-  for (const change of ["online", "offline"]) addEventListener(change, () => phone?.relink(), { signal });
+  for (const change of ["online", "offline"]) addEventListener(change, () => phone?.reconnect(), { signal });
   let hiddenAt = Date.now();
   const onVisibility = () => {
     if (document.hidden) hiddenAt = Date.now();
-    else if (Date.now() - hiddenAt > HEARTBEAT_MS) phone?.relink();
+    else if (Date.now() - hiddenAt > HEARTBEAT_MS) phone?.reconnect();
   };
   document.addEventListener("visibilitychange", onVisibility, { signal });
-  addEventListener("hashchange", () => arrive(takePairingLink()), { signal });
-  await arrive(firstLink ?? takePairingLink());
+  addEventListener("hashchange", () => pairAndShow(takePairingLink()), { signal });
+  await pairAndShow(firstLink ?? takePairingLink());
 }
 
-// The server cannot see whether a proxy has added HTTPS. Without it the page calls no model, and gives up that leave.
+// The server cannot see whether a proxy has added HTTPS. Without it the page calls no model, so it tightens its own
+// content security policy.
 if (!isSecureContext) {
   const policy = { httpEquiv: "content-security-policy", content: "connect-src 'self' ws: wss:" };
   document.head.append(Object.assign(document.createElement("meta"), policy));
 }
 document.documentElement.lang = language;
-start(takePairingLink()).catch((error) => isDisplaced(error) || stall(say.cannotStart, messageOf(error), say.tryAgain));
+start(takePairingLink()).catch(
+  (error) => isDisplaced(error) || showFatal(labels.cannotStart, messageOf(error), labels.tryAgain),
+);
 // A page restored from the back button's cache may have missed another tab's writes.
 window.addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 

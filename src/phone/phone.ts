@@ -12,28 +12,28 @@ import type { Network } from "../agent/device/network";
 import type { Command } from "../task/commands";
 import { PEER_CALLS, type PeerCall, type PeerParams, type PeerResult } from "../task/messages/peer-calls";
 import { type Artifact, type Attachment, MAX_ATTACHMENT_BYTES } from "../task/records";
-import { Owning } from "./owning";
+import { HostLoader } from "./host-loader";
 import { Passes } from "./passes";
 import { nobleCrypto } from "./platform/crypto";
 import type { Database } from "./platform/database";
 import { dialFromPage } from "./platform/dial";
-import { redrawn } from "./platform/photo";
+import { reencoded } from "./platform/photo";
 import { blobsIn, storeIn } from "./platform/store";
 import { modelSettings } from "./preferences";
-import { loadLanguage, say } from "./wording";
+import { labels, loadLanguage } from "./wording";
 
-/** How often times and passes are looked at again. */
+/** How often relative times and the expiry of passes are refreshed. */
 const TICK_MS = 15_000;
 
 /** A file that the user picked, read but not yet stored. */
-export interface Picked {
+export interface PickedFile {
   attachment: Attachment;
   bytes: Bytes;
 }
 
-export async function pick(chosen: File): Promise<Picked> {
-  const file = await redrawn(chosen);
-  if (file.size > MAX_ATTACHMENT_BYTES) throw new Refusal(say.tooLarge(file.name, MAX_ATTACHMENT_BYTES >> 20));
+export async function pick(chosen: File): Promise<PickedFile> {
+  const file = await reencoded(chosen);
+  if (file.size > MAX_ATTACHMENT_BYTES) throw new Refusal(labels.tooLarge(file.name, MAX_ATTACHMENT_BYTES >> 20));
   const bytes = new Uint8Array(await file.arrayBuffer());
   const type = file.type || "application/octet-stream";
   return { bytes, attachment: { name: file.name, type, size: bytes.length, hash: nobleCrypto.hash(bytes) } };
@@ -62,22 +62,18 @@ export class Phone {
     readonly device: Device,
     readonly network: Network,
     readonly passes: Passes,
-    readonly owning: Owning,
-    private readonly life: AbortController,
+    readonly hostLoader: HostLoader,
+    private readonly lifetime: AbortController,
   ) {
     device.presenceChanged.on(() => {
-      passes.note().catch((error) => device.platform.report("noting a pass", error));
+      passes.update().catch((error) => device.platform.report("noting a pass", error));
       this.changed.emit();
       if ([...network.mesh.troubles.values()].some(({ code }) => code === "version")) void fetchUpgrade();
+      if (network.mesh.links.size > 0) void loadLanguage().then((isNew) => isNew && this.changed.emit());
     });
-    owning.changed.on(() => this.changed.emit());
-    const learnAndShow = (task: string) =>
-      loadLanguage(device.taskCache.summaries.get(task)?.language ?? "en").then(
-        (isNew) => isNew && this.changed.emit(),
-      );
-    for (const task of device.taskCache.summaries.keys()) void learnAndShow(task);
+    hostLoader.changed.on(() => this.changed.emit());
+
     device.taskCache.changed.on((task) => {
-      void learnAndShow(task);
       if (!device.taskCache.summaries.get(task)?.forgotten) return;
       closeNotifications(task).catch((error) => device.platform.report("closing a notification", error));
     });
@@ -86,9 +82,9 @@ export class Phone {
   static async open(database: Database, report: Platform["report"]): Promise<Phone> {
     const crypto = nobleCrypto;
     const store = storeIn(database);
-    const life = new AbortController();
-    // Whatever a closed phone would have tried again, such as a call to the model, never comes due.
-    const after: Clock["after"] = (ms, action) => systemClock.after(ms, () => life.signal.aborted || action());
+    const lifetime = new AbortController();
+    // A closed phone's timers never fire, so it retries nothing, such as a call to the model.
+    const after: Clock["after"] = (ms, action) => systemClock.after(ms, () => lifetime.signal.aborted || action());
     const platform = {
       crypto,
       store,
@@ -101,12 +97,12 @@ export class Phone {
     const secret = saved ? unhex(saved) : crypto.random(32);
     if (!saved) await store.set("key", hex(secret));
     const name = /iPhone|iPad|Android/.exec(navigator.userAgent)?.[0] ?? "phone";
-    const owning = new Owning(database, life.signal);
-    owning.host.masker.learn([(await modelSettings(store)).key]);
-    const device = await Device.create(platform, identityFrom(crypto, secret, name, "phone"), owning.host);
-    await owning.open(device);
+    const hostLoader = new HostLoader(database, lifetime.signal);
+    hostLoader.host.masker.learn([(await modelSettings(store)).key]);
+    const device = await Device.create(platform, identityFrom(crypto, secret, name, "phone"), hostLoader.host);
+    await hostLoader.open(device);
     const network = await device.connect();
-    return new Phone(database, device, network, await Passes.load(platform, network.mesh), owning, life);
+    return new Phone(database, device, network, await Passes.load(platform, network.mesh), hostLoader, lifetime);
   }
 
   /** The computers that this phone is paired with. */
@@ -126,28 +122,30 @@ export class Phone {
 
   async call<C extends PeerCall>(key: string, topic: C, value?: PeerParams<C>): Promise<PeerResult<C>> {
     const link = this.network.mesh.linkTo(key);
-    if (!link) throw new Refusal(say.outOfReach(this.device.roster.name(key)), "unreachable");
+    if (!link) throw new Refusal(labels.outOfReach(this.device.roster.name(key)), "unreachable");
     return PEER_CALLS[topic].result.parse((await link.call(topic, { value })).value) as PeerResult<C>;
   }
 
-  start(spec: Omit<NewTask, "user" | "attachments">, files: Picked[]): Promise<string> {
+  start(spec: Omit<NewTask, "user" | "attachments">, files: PickedFile[]): Promise<string> {
     const attachments = files.length > 0 ? files.map(({ attachment }) => attachment) : undefined;
-    return this.device.start({ ...spec, user: this.device.self.card.name, attachments }, (id) => this.keep(id, files));
+    return this.device.start({ ...spec, user: this.device.self.card.name, attachments }, (id) =>
+      this.storeFiles(id, files),
+    );
   }
 
-  async send(task: string, command: Command, files: Picked[] = []): Promise<void> {
-    await this.keep(task, files);
+  async send(task: string, command: Command, files: PickedFile[] = []): Promise<void> {
+    await this.storeFiles(task, files);
     await this.device.request(task, command);
   }
 
   async read(task: string, file: Artifact): Promise<Bytes> {
     await this.network.fetch(task, file, this.device.taskCache.summaries.get(task)?.owner);
     const bytes = await this.device.platform.blobs.read(task, file.hash);
-    if (!bytes) throw new Refusal(say.fileGone);
+    if (!bytes) throw new Refusal(labels.fileGone);
     return bytes;
   }
 
-  /** Ends every pairing and deletes the key. The tasks stay. This object is then spent: open another. */
+  /** Ends every pairing and deletes the key. The tasks stay. This object is then closed: open another. */
   async deleteKey(): Promise<void> {
     await this.leaveAll();
     await this.database.write((writing) => writing.objectStore("values").delete("key"));
@@ -160,7 +158,7 @@ export class Phone {
   }
 
   /** After a sleep or a change of network a link can be dead with no sign of it, so it is made anew. */
-  relink(): void {
+  reconnect(): void {
     const { mesh } = this.network;
     for (const link of [...mesh.links]) link.close();
     mesh.connect();
@@ -169,7 +167,7 @@ export class Phone {
 
   close(): void {
     clearInterval(this.ticker);
-    this.life.abort();
+    this.lifetime.abort();
     this.network.mesh.close();
   }
 
@@ -178,7 +176,7 @@ export class Phone {
     this.close();
   }
 
-  private async keep(task: string, files: Picked[]): Promise<void> {
+  private async storeFiles(task: string, files: PickedFile[]): Promise<void> {
     for (const { bytes } of files) await putBlob(this.device.platform.blobs, task, bytes);
   }
 }

@@ -1,4 +1,4 @@
-/** Where the app is. The route lives in the fragment, so the server never learns which task is open. */
+/** Routing. The route lives in the URL's fragment, so the server never learns which task is open. */
 
 export type Route =
   | { screen: "list" | "settings" | "assistant" }

@@ -1,4 +1,4 @@
-/** What the parts of a phone that executes have in common. */
+/** The state that the phone's host shares: the device, each task's workspace, and fetching files that are not here. */
 import type { Link } from "../../../sync/link";
 import type { Mesh } from "../../../sync/mesh";
 import { Refusal } from "../../../sync/refusal";
@@ -7,11 +7,11 @@ import { MAX_PHONE_FILE_BYTES } from "../../agent/transfer/phone-files";
 import { type Named, Remote } from "../../agent/transfer/source";
 import type { Masker } from "../../task/policy/secrets";
 import type { Database } from "../platform/database";
-import { Errands } from "./user-actions";
+import { UserActions } from "./user-actions";
 import { Workspace } from "./workspace";
 
-export class Site {
-  readonly errands = new Errands();
+export class HostContext {
+  readonly userActions = new UserActions();
   private readonly workspaces = new Map<string, Promise<Workspace>>();
 
   constructor(
@@ -19,7 +19,7 @@ export class Site {
     readonly mesh: Mesh,
     private readonly database: Database,
     readonly masker: Masker,
-    /** Aborts when this tab has given way to another. */
+    /** Aborts when another tab has taken over. */
     readonly closed: AbortSignal,
   ) {}
 
@@ -34,17 +34,19 @@ export class Site {
     return opening;
   }
 
-  lenderOf({ arrival }: Workspace): { name: string; link: Link | undefined } {
+  sourceOf({ arrival }: Workspace): { name: string; link: Link | undefined } {
     const key = arrival?.lender ?? "";
     return { name: this.device.roster.name(key), link: this.mesh.linkTo(key) };
   }
 
-  /** Makes sure that the phone holds these files. The refusal says plainly which is not here, and why. */
-  async borrow(workspace: Workspace, files: Named[]): Promise<void> {
+  /**
+   * Fetches the files that the phone lacks from the computer that the task came from. A refusal names file and cause.
+   */
+  async fetchMissing(workspace: Workspace, files: Named[]): Promise<void> {
     const missing = workspace.missing(files);
     const [first] = missing;
     if (!first) return;
-    const { name, link } = this.lenderOf(workspace);
+    const { name, link } = this.sourceOf(workspace);
     const notHere = (why: string, file = first) => new Refusal(`${file.name} is not on this phone. ${why}`);
     const away = () => notHere(`It is on ${name}, which is out of reach. It stays as it is there.`);
     const large = missing.find(({ size }) => size > MAX_PHONE_FILE_BYTES);

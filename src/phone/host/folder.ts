@@ -11,11 +11,11 @@ import { covers, parentOf, parentsOf } from "../../agent/transfer/names";
 import { WHOLE_BYTES } from "../../agent/transfer/phone-files";
 import { isSecretPath, isWithin, joined, normalized, runsLater } from "../../task/policy/paths";
 import { attachmentsOf, type TaskState } from "../../task/state";
-import { ATTACHMENTS } from "../owning";
-import { pathsOf } from "../platform/parts";
-import type { Site } from "./context";
+import { pathsOf } from "../lazy-parts";
+import type { HostContext } from "./context";
+import { ATTACHMENTS, ROOT } from "./paths";
 import { pictureOf } from "./picture";
-import { ROOT, type Workspace } from "./workspace";
+import type { Workspace } from "./workspace";
 
 const MAX_LINKS = 40;
 /** A search fetches no file larger than this. */
@@ -30,7 +30,7 @@ const opened = (bytes: Bytes, hash: string, readOnly: boolean): OpenFile => ({
   [Symbol.dispose]() {},
 });
 
-/** A browser can stop a worker in the middle of a match. */
+/** Runs the pattern in a worker, which can be terminated in the middle of a slow match. */
 function scannerOf(pattern: RegExp): Scanner {
   let worker: Worker | undefined;
   return {
@@ -50,20 +50,20 @@ export class PhoneFolder implements Folder {
   readonly scanner = scannerOf;
 
   constructor(
-    private readonly site: Site,
+    private readonly context: HostContext,
     private readonly workspace: Workspace,
     private readonly state: TaskState,
   ) {}
 
   get masker() {
-    return this.site.masker;
+    return this.context.masker;
   }
 
   /** No secret file comes to a phone, and none is written on one. */
   learnSecrets(): void {}
 
   hash(text: string): string {
-    return this.site.device.platform.crypto.hash(text);
+    return this.context.device.platform.crypto.hash(text);
   }
 
   needToRead: Folder["needToRead"] = () => ({ boundaries: ["read"], cautions: [], command: false });
@@ -84,7 +84,7 @@ export class PhoneFolder implements Folder {
         throw new Refusal(`${path} is a loop of symbolic links.`);
     const [name = ""] = names;
     if (names.some(isSecretPath))
-      throw new Refusal(`${path} is not on this phone. Secret files stay on ${this.lender}, and none is made here.`);
+      throw new Refusal(`${path} is not on this phone. Secret files stay on ${this.source}, and none is made here.`);
     const real = name ? `${ROOT}/${name}` : ROOT;
     return { real, name: name || ".", inside: true, attached: false, secret: false, later: names.some(runsLater) };
   }
@@ -95,7 +95,7 @@ export class PhoneFolder implements Folder {
     if (real === ROOT || version?.kind === "folder")
       throw new Refusal(`${name} is a folder. See what it holds with list.`);
     if (version?.kind !== "file") return void this.checkNew(name);
-    await this.site.borrow(this.workspace, [{ ...version, name }]);
+    await this.context.fetchMissing(this.workspace, [{ ...version, name }]);
     const bytes = await this.workspace.read(version.hash);
     if (!bytes) throw new Refusal(`${name} is no longer in this phone's storage. Hand the task back.`);
     return opened(bytes, version.hash, (version.mode & 0o222) === 0);
@@ -137,8 +137,8 @@ export class PhoneFolder implements Folder {
       .map(([name, version]) => ({ name, version, order: name.replaceAll("/", "\0") }))
       .sort((a, b) => (a.order < b.order ? -1 : 1));
     for (const path of arrival?.list.manifest.stayed.filter(isInside) ?? [])
-      onOmitted?.(path, mayTravel(path) ? `stayed on ${this.lender}` : "git");
-    // Only a search has a clue, and it reads what it finds.
+      onOmitted?.(path, mayTravel(path) ? `stayed on ${this.source}` : "git");
+    // Only a search passes a prefilter. It reads the files, so fetch those that fit the size limits.
     if (clue) {
       const files = found.flatMap(({ name, version }) => (version.kind === "file" ? { ...version, name } : []));
       let room = WHOLE_BYTES;
@@ -146,9 +146,9 @@ export class PhoneFolder implements Folder {
         if (size <= SEARCHED_BYTES) room -= size;
         return size <= SEARCHED_BYTES && room >= 0;
       });
-      // What cannot be had is counted in the result, as not searched.
-      await this.site
-        .borrow(this.workspace, fitting)
+      // A file that cannot be fetched is reported in the result as not searched.
+      await this.context
+        .fetchMissing(this.workspace, fitting)
         .catch((error) => error instanceof Refusal || Promise.reject(error));
     }
     for (const { name, version } of found) {
@@ -158,8 +158,8 @@ export class PhoneFolder implements Folder {
     }
   }
 
-  private get lender(): string {
-    return this.site.lenderOf(this.workspace).name;
+  private get source(): string {
+    return this.context.sourceOf(this.workspace).name;
   }
 
   /** The model may go on using the path that the workspace had on an earlier device. */
@@ -172,7 +172,7 @@ export class PhoneFolder implements Folder {
     return absolute.slice(root.length + 1);
   }
 
-  /** Where a path leads by its first link, if it has one. */
+  /** The path with its first symbolic link resolved, or undefined if it has none. */
   private follow(name: string): string | undefined {
     for (const path of [...parentsOf(name), name]) {
       const version = this.workspace.entries.get(path);
@@ -186,7 +186,7 @@ export class PhoneFolder implements Folder {
   private checkNew(name: string): void {
     const { entries, arrival } = this.workspace;
     if (covers(new Set(arrival?.list.manifest.stayed), name))
-      throw new Refusal(`${name} is not on this phone. What is ignored or excluded stayed on ${this.lender}.`);
+      throw new Refusal(`${name} is not on this phone. What is ignored or excluded stayed on ${this.source}.`);
     if (!mayTravel(name)) throw new Refusal(`${name} is git's own, or is a name that no computer's disk would take.`);
     const file = parentsOf(name).find((parent) => entries.get(parent)?.kind === "file");
     if (file) throw new Refusal(`Cannot use ${name}: ${file} is not a folder.`);
@@ -196,7 +196,7 @@ export class PhoneFolder implements Folder {
     const { root, inputs, id } = this.state;
     const all = [root, ...[...inputs.values()].map(({ source }) => source)].flatMap(attachmentsOf);
     const file = all.find(({ hash }) => real.startsWith(`${ATTACHMENTS}/${hash.slice(0, 8)}-`));
-    const bytes = file && (await this.site.device.platform.blobs.read(id, file.hash));
+    const bytes = file && (await this.context.device.platform.blobs.read(id, file.hash));
     return file && bytes && opened(bytes, file.hash, true);
   }
 }

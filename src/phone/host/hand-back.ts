@@ -1,4 +1,4 @@
-/** Hands a task to a computer now, or as soon as that is in reach. The wish outlives a reload and a cut transfer. */
+/** Hands a task to a computer now, or as soon as it is in reach. The target is stored, to survive a reload. */
 import * as z from "zod/mini";
 import type { Link } from "../../../sync/link";
 import { Count, Hash, TaskId } from "../../../sync/record";
@@ -10,37 +10,37 @@ import type { TaskState } from "../../task/state";
 const KEY = "hand back";
 
 /** `since` is how many handoffs the task had had. */
-const Wishes = z.record(TaskId, z.object({ to: Hash, term: Hash, since: Count }));
+const Targets = z.record(TaskId, z.object({ to: Hash, term: Hash, since: Count }));
 
 export class HandBack {
   readonly changed = new Signal();
-  private wishes: z.infer<typeof Wishes> = {};
+  private targets: z.infer<typeof Targets> = {};
   /** One try for each link, so that a refusal is not met over and over. */
   private readonly tried = new Map<string, Link>();
   private readonly turns = new Turns();
 
   constructor(private readonly device: Device) {
     const { taskCache, presenceChanged, platform } = device;
-    const pursue = (task: string) =>
-      this.turns.take(() => this.pursue(task)).catch((error) => platform.report("handing a task back", error));
-    const pursueAll = () => Promise.all(Object.keys(this.wishes).map(pursue));
-    taskCache.changed.on((task) => void (this.wishes[task] && pursue(task)));
-    presenceChanged.on(() => void pursueAll());
+    const attempt = (task: string) =>
+      this.turns.take(() => this.attempt(task)).catch((error) => platform.report("handing a task back", error));
+    const attemptAll = () => Promise.all(Object.keys(this.targets).map(attempt));
+    taskCache.changed.on((task) => void (this.targets[task] && attempt(task)));
+    presenceChanged.on(() => void attemptAll());
     this.turns
-      .take(async () => this.set(Wishes.parse(JSON.parse((await platform.store.get(KEY)) ?? "{}"))))
-      .then(pursueAll, (error) => platform.report("reading what to hand back", error));
+      .take(async () => this.set(Targets.parse(JSON.parse((await platform.store.get(KEY)) ?? "{}"))))
+      .then(attemptAll, (error) => platform.report("reading what to hand back", error));
   }
 
   /** The computer that the task is waiting to go to. */
   targetOf(task: string): string | undefined {
-    return this.wishes[task]?.to;
+    return this.targets[task]?.to;
   }
 
-  wish({ id, term, handoffs }: TaskState, to: string): Promise<void> {
+  request({ id, term, handoffs }: TaskState, to: string): Promise<void> {
     return this.turns.take(async () => {
       this.tried.delete(id);
-      await this.save({ ...this.wishes, [id]: { to, term: term.opened.hash, since: handoffs.length } });
-      await this.pursue(id);
+      await this.save({ ...this.targets, [id]: { to, term: term.opened.hash, since: handoffs.length } });
+      await this.attempt(id);
     });
   }
 
@@ -48,37 +48,37 @@ export class HandBack {
     return this.turns.take(() => this.drop(task));
   }
 
-  private async pursue(task: string): Promise<void> {
+  private async attempt(task: string): Promise<void> {
     const { device } = this;
-    const wish = this.wishes[task];
-    if (!wish) return;
+    const target = this.targets[task];
+    if (!target) return;
     const state = await device.taskCache.with(task, (held) => held.state);
     const isDeclined = state.handoffs
-      .slice(wish.since)
+      .slice(target.since)
       .some(({ answer, withdrawal }) => withdrawal && answer?.kind === "decline");
     const isAsked = state.handoff || [...state.pending.values()].some(({ kind }) => kind === "handoff");
-    const link = device.network?.mesh.linkTo(wish.to);
-    // It came to nothing on a link that is still up, so it was refused or called off.
+    const link = device.network?.mesh.linkTo(target.to);
+    // The request is gone although its link is still up, so it was refused or cancelled.
     const isOver = link && this.tried.get(task) === link && !isAsked;
-    if (state.term.opened.hash !== wish.term || isDeclined || isOver) return this.drop(task);
+    if (state.term.opened.hash !== target.term || isDeclined || isOver) return this.drop(task);
     if (!link || isAsked) return;
     this.tried.set(task, link);
-    await device.request(task, { kind: "handoff", to: wish.to });
+    await device.request(task, { kind: "handoff", to: target.to });
   }
 
   private drop(task: string): Promise<void> {
-    const { [task]: _, ...others } = this.wishes;
+    const { [task]: _, ...others } = this.targets;
     this.tried.delete(task);
     return this.save(others);
   }
 
-  private async save(wishes: z.infer<typeof Wishes>): Promise<void> {
-    await this.device.platform.store.set(KEY, JSON.stringify(wishes));
-    this.set(wishes);
+  private async save(targets: z.infer<typeof Targets>): Promise<void> {
+    await this.device.platform.store.set(KEY, JSON.stringify(targets));
+    this.set(targets);
   }
 
-  private set(wishes: z.infer<typeof Wishes>): void {
-    this.wishes = wishes;
+  private set(targets: z.infer<typeof Targets>): void {
+    this.targets = targets;
     this.changed.emit();
   }
 }

@@ -7,7 +7,7 @@ import type { Language } from "../../task/records";
 import { PHONE_WORDING } from "../../task/wording/phone";
 import { CARRYING_WORDING } from "../../task/wording/phone-owner";
 import { modelSettings } from "../preferences";
-import type { Site } from "./context";
+import type { HostContext } from "./context";
 
 /** Vendors' pages show the whole address of a request, and that is what gets pasted. */
 const MESSAGES_PATH = /\/v1(\/messages)?\/*$/;
@@ -19,7 +19,7 @@ const qualified = (name: string): string =>
 const providerOf = (name: string): string => name.slice(0, name.indexOf("/"));
 
 /** `wanted` may name another model of the same provider, since the key and the address are that provider's. */
-export async function modelOn(site: Site, language: Language, wanted?: string): Promise<Model> {
+export async function modelOn(site: HostContext, language: Language, wanted?: string): Promise<Model> {
   const words = CARRYING_WORDING[language];
   if (!isSecureContext) throw new Refusal(PHONE_WORDING[language].insecure);
   const settings = await modelSettings(site.device.platform.store);

@@ -1,4 +1,4 @@
-/** Takes a workspace onto the phone, and describes it for the way back. */
+/** The phone's `Mover` port: receives a workspace in a handoff, and builds its manifest for the way back. */
 import type { Link } from "../../../sync/link";
 import { Refusal } from "../../../sync/refusal";
 import type { Mover, Staged } from "../../agent/ports";
@@ -13,10 +13,11 @@ import type { Artifact } from "../../task/records";
 import type { TaskState } from "../../task/state";
 import { PHONE_WORDING } from "../../task/wording/phone";
 import { CARRYING_WORDING } from "../../task/wording/phone-owner";
-import { keep, OWNER_PARTS } from "../platform/parts";
+import { keep, OWNER_PARTS } from "../lazy-parts";
 import { pickedFor } from "../preferences";
-import type { Site } from "./context";
-import { ROOT, type Workspace } from "./workspace";
+import type { HostContext } from "./context";
+import { ROOT } from "./paths";
+import type { Workspace } from "./workspace";
 
 /** Besides the files, for the records and for the task's own writing. */
 const SPARE_BYTES = 5 * 1024 * 1024;
@@ -53,16 +54,16 @@ async function workerInstalled(): Promise<void> {
   if (worker) await new Promise((resolve) => worker.addEventListener("statechange", resolve, { once: true }));
 }
 
-async function stage(site: Site, state: TaskState, manifest: Artifact, owner: Link): Promise<Staged> {
-  const { device } = site;
+async function stage(context: HostContext, state: TaskState, manifest: Artifact, owner: Link): Promise<Staged> {
+  const { device } = context;
   const { store, crypto } = device.platform;
   const words = CARRYING_WORDING[state.language];
-  const workspace = await site.workspace(state.id);
+  const workspace = await context.workspace(state.id);
   const remote = new Remote(owner, { task: state.id, manifest: manifest.hash });
-  // With no copy of its code the page could not start again while the computer is off.
-  const lasting = Promise.all([keep(...OWNER_PARTS), workerInstalled()]);
-  lasting.catch(() => {});
-  // Not waited for: some browsers put it to the user, and a handoff needs no tap.
+  // Cache the code, or the page could not start again while the computer is off.
+  const cached = Promise.all([keep(...OWNER_PARTS), workerInstalled()]);
+  cached.catch(() => {});
+  // Not awaited: some browsers prompt the user, and a handoff must not need a tap.
   void navigator.storage.persist();
   const sealed = rebuild(crypto, manifest.hash, await remote.difference(), undefined);
   const { conflicts } = reconcile(state, undelivered(state, device.key, workspace), sealed.list);
@@ -85,7 +86,7 @@ async function stage(site: Site, state: TaskState, manifest: Artifact, owner: Li
     throw error instanceof Refusal && error.code === "full" ? full() : error;
   });
 
-  await lasting.catch((error) => {
+  await cached.catch((error) => {
     throw error instanceof DOMException && error.name === "QuotaExceededError" ? full() : error;
   });
   const said = PHONE_WORDING[state.language];
@@ -97,22 +98,22 @@ async function stage(site: Site, state: TaskState, manifest: Artifact, owner: Li
   return { workspace: ROOT, notes };
 }
 
-export function moverOf(site: Site): Mover {
+export function moverOf(context: HostContext): Mover {
   const inTurn = async <T>({ id }: TaskState, use: (workspace: Workspace) => Promise<T>): Promise<T> => {
-    const workspace = await site.workspace(id);
+    const workspace = await context.workspace(id);
     return workspace.turns.take(() => use(workspace));
   };
   const gone = ({ language }: TaskState) => new Refusal(CARRYING_WORDING[language].filesGone);
   const computersOnly = () => Promise.reject(new Refusal("A phone is no standby, and takes no task by force."));
   return {
-    stage: (state, manifest, owner) => inTurn(state, () => stage(site, state, manifest, owner)),
+    stage: (state, manifest, owner) => inTurn(state, () => stage(context, state, manifest, owner)),
     apply: (state, manifest) =>
       inTurn(state, async (workspace) => {
         const offer = state.handoff?.offer?.hash;
         const list = await workspace.list(manifest.hash);
         if (!list || !offer) throw gone(state);
         if (workspace.arrival?.offer === offer) return [];
-        const { kept } = reconcile(state, undelivered(state, site.device.key, workspace), list);
+        const { kept } = reconcile(state, undelivered(state, context.device.key, workspace), list);
         await workspace.arrive({ offer, list, lender: state.term.owner }, kept);
         return [];
       }),

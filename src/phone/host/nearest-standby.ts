@@ -1,4 +1,4 @@
-/** A phone is never the only copy for long: whichever computer is in reach is its standby. */
+/** Makes whichever computer is in reach the phone's standby, so that the phone is not the only copy for long. */
 import type { Device } from "../../agent/device/device";
 import type { Task } from "../../agent/device/loaded-task";
 import type { Standby } from "../../agent/handoff/standby-send";
@@ -7,7 +7,7 @@ import { concerns } from "../../task/ownership";
 /** It prefers the computer that the latest task came from, which has the rest of the files. */
 export function keepNearestStandby(device: Device, standby: Standby): void {
   const { key: self, roster, platform } = device;
-  let lender: string | undefined;
+  let source: string | undefined;
   let isChoosing = false;
   const isFit = (key: string | null | undefined) =>
     !!key &&
@@ -16,7 +16,7 @@ export function keepNearestStandby(device: Device, standby: Standby): void {
     roster.allowed[key]?.granted?.role !== "view";
 
   function review(): void {
-    const best = [lender, standby.chosen, ...Object.keys(roster.allowed)].find(isFit);
+    const best = [source, standby.chosen, ...Object.keys(roster.allowed)].find(isFit);
     if (!best || standby.chosen === undefined || best === standby.chosen || isChoosing) return;
     isChoosing = true;
     standby
@@ -32,7 +32,7 @@ export function keepNearestStandby(device: Device, standby: Standby): void {
     const since = (state.handoff?.request ?? state.term.opened).at;
     if (concerns(state, self) && since >= latest) {
       latest = since;
-      lender = state.terms.findLast(({ owner }) => owner !== self)?.owner;
+      source = state.terms.findLast(({ owner }) => owner !== self)?.owner;
     }
     review();
   });

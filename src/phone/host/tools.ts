@@ -1,14 +1,14 @@
-/** The tools that only a phone has. Each has a boundary of its own, and then needs the browser's leave too. */
+/** The tools that only a phone has: photo, share and location. Each needs an approval, and the browser's permission. */
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import { needToWrite } from "../../agent/files/folder";
 import type { Result, StepContext, Tool } from "../../agent/ports";
 import type { TaskState } from "../../task/state";
 import { CARRYING_WORDING } from "../../task/wording/phone-owner";
-import type { Site } from "./context";
+import type { HostContext } from "./context";
 import type { PhoneFolder } from "./folder";
 import { pictureOf } from "./picture";
-import type { Job } from "./user-actions";
+import type { UserActionRequest } from "./user-actions";
 
 const FIX_MS = 20_000;
 const FIX_AGE_MS = 60_000;
@@ -18,12 +18,17 @@ const Photo = z.object({ of: z.string(), path: z.optional(z.string()), reason })
 const Share = z.object({ path: z.string(), reason });
 const Location = z.object({ reason });
 
-async function send(site: Site, state: TaskState, job: Job, { signal, output }: StepContext): Promise<Result> {
-  await output(`${CARRYING_WORDING[state.language].awaitsUser(site.device.self.card.name)}\n`);
-  return site.errands.begin(state.id, job, signal).result;
+async function send(
+  context: HostContext,
+  state: TaskState,
+  request: UserActionRequest,
+  { signal, output }: StepContext,
+): Promise<Result> {
+  await output(`${CARRYING_WORDING[state.language].awaitsUser(context.device.self.card.name)}\n`);
+  return context.userActions.begin(state.id, request, signal).result;
 }
 
-const photoTool = (site: Site, folder: PhoneFolder): Tool<z.infer<typeof Photo>> => ({
+const photoTool = (context: HostContext, folder: PhoneFolder): Tool<z.infer<typeof Photo>> => ({
   name: "photo",
   description:
     "Have the user take or pick a photo, and see it. of says what to show. With path, also save it as a new file.",
@@ -55,12 +60,12 @@ const photoTool = (site: Site, folder: PhoneFolder): Tool<z.infer<typeof Photo>>
       inputs: [],
       check: "repeat",
       execute: (execution) =>
-        send(site, state, { kind: "photo", take: (chosen) => take(chosen, execution) }, execution),
+        send(context, state, { kind: "photo", take: (chosen) => take(chosen, execution) }, execution),
     };
   },
 });
 
-const shareTool = (site: Site, folder: PhoneFolder): Tool<z.infer<typeof Share>> => ({
+const shareTool = (context: HostContext, folder: PhoneFolder): Tool<z.infer<typeof Share>> => ({
   name: "share",
   description: "Have the user share a file with another app, or save it on the phone.",
   schema: Share,
@@ -75,7 +80,7 @@ const shareTool = (site: Site, folder: PhoneFolder): Tool<z.infer<typeof Share>>
       execute(execution) {
         const name = located.name.slice(located.name.lastIndexOf("/") + 1);
         const file = new File([opened.read().slice()], name, { type: sharedTypeOf(name) });
-        return send(site, state, { kind: "share", file }, execution);
+        return send(context, state, { kind: "share", file }, execution);
       },
     };
   },
@@ -88,7 +93,7 @@ function sharedTypeOf(name: string): string {
   return ending === "pdf" ? "application/pdf" : ending === "csv" ? "text/csv" : "text/plain";
 }
 
-const locationTool = (site: Site): Tool<z.infer<typeof Location>> => ({
+const locationTool = (context: HostContext): Tool<z.infer<typeof Location>> => ({
   name: "location",
   description: "Get the phone's position.",
   schema: Location,
@@ -97,23 +102,27 @@ const locationTool = (site: Site): Tool<z.infer<typeof Location>> => ({
     action: { kind: "location", text: CARRYING_WORDING[state.language].position, reason },
     inputs: [],
     check: "repeat",
-    execute: (execution) => locate(site, state, execution),
+    execute: (execution) => locate(context, state, execution),
   }),
 });
 
-async function locate({ errands }: Site, state: TaskState, { signal, output }: StepContext): Promise<Result> {
+async function locate(
+  { userActions }: HostContext,
+  state: TaskState,
+  { signal, output }: StepContext,
+): Promise<Result> {
   const permission = await navigator.permissions.query({ name: "geolocation" });
-  const { errand, result } = errands.begin(state.id, { kind: "location", retry }, signal);
+  const { userAction, result } = userActions.begin(state.id, { kind: "location", retry }, signal);
   const found = ({ coords: { latitude, longitude, accuracy } }: GeolocationPosition) =>
-    errand.finish({
+    userAction.finish({
       ok: true,
       text: `Latitude ${latitude}, longitude ${longitude}, within ${Math.round(accuracy)} m.`,
     });
   function failed({ code, message, PERMISSION_DENIED }: GeolocationPositionError): void {
-    if (code !== PERMISSION_DENIED) errand.finish({ ok: false, text: `The phone found no position. ${message}` });
-    else if (!errand.refusal && errands.open.has(errand)) {
+    if (code !== PERMISSION_DENIED) userAction.finish({ ok: false, text: `The phone found no position. ${message}` });
+    else if (!userAction.refusal && userActions.open.has(userAction)) {
       const refusal = CARRYING_WORDING[state.language].locationRefused;
-      errands.refuse(errand, refusal);
+      userActions.refuse(userAction, refusal);
       void output(`${refusal}\n`);
     }
   }
@@ -127,8 +136,8 @@ async function locate({ errands }: Site, state: TaskState, { signal, output }: S
   });
 }
 
-export const phoneTools = (site: Site, folder: PhoneFolder): Tool[] => [
-  photoTool(site, folder),
-  shareTool(site, folder),
-  locationTool(site),
+export const phoneTools = (context: HostContext, folder: PhoneFolder): Tool[] => [
+  photoTool(context, folder),
+  shareTool(context, folder),
+  locationTool(context),
 ];

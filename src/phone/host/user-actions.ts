@@ -1,47 +1,51 @@
-/** What a running step needs the person who holds the phone to do. A browser opens no camera or share sheet unasked. */
+/** Tracks running steps that wait for a tap, since a browser opens the camera or the share menu only on a gesture. */
 import { Signal } from "../../../sync/signal";
 import type { Result } from "../../agent/ports";
 
-export type Job =
+export type UserActionRequest =
   | { kind: "photo"; take(photo: File): Promise<Result> }
   | { kind: "share"; file: File }
   | { kind: "location"; retry(): void };
 
-export interface Errand {
+export interface UserAction {
   task: string;
-  job: Job;
+  request: UserActionRequest;
   /** Set while the browser refuses the permission. The step stays open, so that granting it goes on from here. */
   refusal?: string;
   finish(result: Result): void;
 }
 
-export class Errands {
+export class UserActions {
   readonly changed = new Signal();
-  readonly open = new Set<Errand>();
+  readonly open = new Set<UserAction>();
 
-  /** The errand ends with the step, if that is stopped first. */
-  begin(task: string, job: Job, signal: AbortSignal): { errand: Errand; result: Promise<Result> } {
+  /** The action also ends when `signal` aborts, because the step was stopped. */
+  begin(
+    task: string,
+    request: UserActionRequest,
+    signal: AbortSignal,
+  ): { userAction: UserAction; result: Promise<Result> } {
     const { promise, resolve } = Promise.withResolvers<Result>();
-    const stop = () => errand.finish({ ok: false });
-    const errand: Errand = {
+    const stop = () => userAction.finish({ ok: false });
+    const userAction: UserAction = {
       task,
-      job,
+      request,
       finish: (result) => {
         signal.removeEventListener("abort", stop);
-        this.open.delete(errand);
+        this.open.delete(userAction);
         this.changed.emit();
         resolve(result);
       },
     };
-    this.open.add(errand);
+    this.open.add(userAction);
     this.changed.emit();
     if (signal.aborted) stop();
     else signal.addEventListener("abort", stop);
-    return { errand, result: promise };
+    return { userAction, result: promise };
   }
 
-  refuse(errand: Errand, refusal: string | undefined): void {
-    errand.refusal = refusal;
+  refuse(userAction: UserAction, refusal: string | undefined): void {
+    userAction.refusal = refusal;
     this.changed.emit();
   }
 }

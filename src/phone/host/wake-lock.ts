@@ -1,7 +1,7 @@
-/** Keeps the screen on while it is wanted, since a browser stops a page whose screen has locked. */
+/** Holds a screen wake lock while a task runs here, since a browser stops a page whose screen has locked. */
 import { Turns } from "../../../sync/turns";
 
-/** Returns what to call when the answer of `isWanted` may have changed. */
+/** Returns a function to call whenever the answer of `isWanted` may have changed. */
 export function keepAwake(isWanted: () => boolean, closed: AbortSignal): () => void {
   const turns = new Turns();
   let lock: WakeLockSentinel | undefined;

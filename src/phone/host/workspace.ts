@@ -15,13 +15,14 @@ import { type Copyable, Edit } from "../../agent/transfer/version";
 import { nobleCrypto } from "../platform/crypto";
 import { type Database, type Writing, within, workspaceNames } from "../platform/database";
 
-/** The name that the agent and the records know the folder by. */
-export const ROOT = "/workspace";
 const NEW_FILE_MODE = 0o644;
 /** Kept besides the latest, for a standby that is a few steps behind. */
 const RECENT_LISTS = 4;
 
-/** The first line says what arrived. `packed` marks what a manifest held, to tell later which changes a takeover had. */
+/**
+ * A line of the workspace's log. The first names the manifest that arrived. `packed` marks the point at which a
+ * manifest was built, to tell later which changes a takeover received.
+ */
 const Line = z.union([
   z.object({ offer: Hash, manifest: Hash, lender: Hash }),
   z.object({ edits: z.array(Edit) }),
@@ -32,7 +33,7 @@ type Line = z.infer<typeof Line>;
 export interface Arrival {
   offer: string;
   list: StoredManifest;
-  /** The computer that the task came from, which has the files that the phone lacks. */
+  /** The computer that the task came from, which has the files that the phone lacks. The log stores it by this name. */
   lender: string;
 }
 
@@ -42,37 +43,37 @@ const digest = async (bytes: Bytes): Promise<string> =>
 const editsIn = (lines: Line[]): Edit[] => net(lines.flatMap((line) => ("edits" in line ? line.edits : [])));
 
 export class Workspace {
-  /** For whatever looks at the files and then changes them. */
+  /** A mutex, for code that reads the files and then changes them. */
   readonly turns = new Turns();
   arrival: Arrival | undefined;
-  /** What is at each path now, each after its folder. */
+  /** The present version of each path. A folder comes before its contents. */
   entries = new Map<string, Copyable>();
-  /** The contents that are here. */
+  /** The hashes of the contents that are stored here. */
   held = new Set<string>();
   private lines: Line[] = [];
   private packs: StoredManifest[] = [];
   private isPacked = false;
   private readonly files: string;
-  private readonly ledger: string;
+  private readonly log: string;
 
   private constructor(
     private readonly database: Database,
     readonly task: string,
   ) {
-    ({ files: this.files, ledger: this.ledger } = workspaceNames(task));
+    ({ files: this.files, log: this.log } = workspaceNames(task));
   }
 
   static async open(database: Database, task: string): Promise<Workspace> {
     const workspace = new Workspace(database, task);
     const [keys, lines] = await Promise.all([
       database.reader.getAllKeys("blobs", within(workspace.files)),
-      database.reader.getAll("blobs", within(workspace.ledger)),
+      database.reader.getAll("blobs", within(workspace.log)),
     ]);
     workspace.held = new Set(keys.map(([, hash]) => hash));
-    const ledger = lines.map((line) => Line.parse(JSON.parse(text(new Uint8Array(line)))));
-    const [first] = ledger;
+    const log = lines.map((line) => Line.parse(JSON.parse(text(new Uint8Array(line)))));
+    const [first] = log;
     const list = first && "manifest" in first ? await workspace.list(first.manifest) : undefined;
-    if (first && "manifest" in first && list) workspace.begin({ ...first, list }, ledger);
+    if (first && "manifest" in first && list) workspace.begin({ ...first, list }, log);
     return workspace;
   }
 
@@ -129,22 +130,22 @@ export class Workspace {
     const { offer, lender, list } = arrival;
     const lines: Line[] = [{ offer, lender, manifest: list.hash }, { edits: kept }];
     await this.database.write(async (writing) => {
-      await writing.objectStore("blobs").delete(within(this.ledger));
-      await Promise.all(lines.map((line, at) => this.note(writing, line, at)));
+      await writing.objectStore("blobs").delete(within(this.log));
+      await Promise.all(lines.map((line, at) => this.putLine(writing, line, at)));
     });
     this.begin(arrival, lines);
   }
 
-  /** The content and the change are stored together or not at all. Call it in turn. */
+  /** Stores the content and the log line in one transaction. Call it inside `turns`. */
   async write(path: string, bytes: Bytes): Promise<void> {
     const before = this.entries.get(path) ?? null;
     const [hash, mode] = [await digest(bytes), before?.kind === "file" ? before.mode : NEW_FILE_MODE];
     const edits = this.withFolders([{ path, before, after: { kind: "file", hash, size: bytes.length, mode } }]);
     await this.store(new Map([[hash, bytes]]), { edits });
-    this.enact(edits);
+    this.applyEdits(edits);
   }
 
-  /** The same files give the same manifest. Call it in turn. */
+  /** Builds the manifest of the present files, deterministically. Call it inside `turns`. */
   async pack(): Promise<StoredManifest | undefined> {
     const { arrival } = this;
     if (!arrival || this.isPacked) return this.packs.at(-1);
@@ -159,7 +160,7 @@ export class Workspace {
 
   async clear(): Promise<void> {
     await this.database.write((writing) =>
-      Promise.all([this.files, this.ledger].map((name) => writing.objectStore("blobs").delete(within(name)))),
+      Promise.all([this.files, this.log].map((name) => writing.objectStore("blobs").delete(within(name)))),
     );
     this.held = new Set();
     this.begin(undefined, []);
@@ -168,7 +169,7 @@ export class Workspace {
   private begin(arrival: Arrival | undefined, lines: Line[]): void {
     Object.assign(this, { arrival, lines, packs: [] });
     this.entries = new Map(arrival?.list.manifest.entries.map(({ path, version }) => [path, version]));
-    for (const line of lines) if ("edits" in line) this.enact(this.withFolders(line.edits));
+    for (const line of lines) if ("edits" in line) this.applyEdits(this.withFolders(line.edits));
   }
 
   private withFolders(edits: Edit[]): Edit[] {
@@ -176,8 +177,8 @@ export class Workspace {
     return [...[...folders].map((path): Edit => ({ path, before: null, after: { kind: "folder" } })), ...edits];
   }
 
-  /** No tool here deletes. */
-  private enact(edits: Edit[]): void {
+  /** Ignores deletions, since no tool on a phone deletes. */
+  private applyEdits(edits: Edit[]): void {
     for (const { path, after } of edits) if (after && after.kind !== "unkept") this.entries.set(path, after);
     this.isPacked = false;
   }
@@ -187,14 +188,14 @@ export class Workspace {
     await this.database.write((writing) => {
       const blobs = writing.objectStore("blobs");
       const puts = [...contents].map(([hash, bytes]) => blobs.put(bytes.slice().buffer, [this.files, hash]));
-      return Promise.all([...puts, line && this.note(writing, line, this.lines.length)]);
+      return Promise.all([...puts, line && this.putLine(writing, line, this.lines.length)]);
     });
     for (const hash of contents.keys()) this.held.add(hash);
     if (line) this.lines.push(line);
   }
 
-  private note(writing: Writing, line: Line, at: number): Promise<unknown> {
+  private putLine(writing: Writing, line: Line, at: number): Promise<unknown> {
     const key = String(at).padStart(10, "0");
-    return writing.objectStore("blobs").put(utf8(JSON.stringify(line)).buffer, [this.ledger, key]);
+    return writing.objectStore("blobs").put(utf8(JSON.stringify(line)).buffer, [this.log, key]);
   }
 }

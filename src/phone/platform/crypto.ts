@@ -1,4 +1,4 @@
-/** A page on plain HTTP has no `crypto.subtle`, and the link needs answers at once, so this is all JavaScript. */
+/** The `Crypto` port in pure JavaScript: plain HTTP has no `crypto.subtle`, and the link needs synchronous calls. */
 import { gcm } from "@noble/ciphers/aes.js";
 import { ed25519, x25519 } from "@noble/curves/ed25519.js";
 import { hmac } from "@noble/hashes/hmac.js";

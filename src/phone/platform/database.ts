@@ -20,7 +20,7 @@ export type Writing = IDBPTransaction<Schema, typeof STORES, "readwrite">;
 export const within = (task: string): IDBKeyRange => IDBKeyRange.bound([task], [task, []]);
 
 /** A workspace shares the store of blobs, under names that are no task's id, so that no peer is served it as blobs. */
-export const workspaceNames = (task: string) => ({ files: `files ${task}`, ledger: `ledger ${task}` });
+export const workspaceNames = (task: string) => ({ files: `files ${task}`, log: `ledger ${task}` });
 
 export class Database {
   /** Another tab has taken over. */
@@ -29,10 +29,10 @@ export class Database {
 
   private constructor(
     readonly reader: IDBPDatabase<Schema>,
-    private readonly turn: string,
+    private readonly tabNumber: string,
   ) {
-    this.tabs.onmessage = ({ data }) => Number(data) > Number(turn) && this.displaced.emit();
-    this.tabs.postMessage(turn);
+    this.tabs.onmessage = ({ data }) => Number(data) > Number(tabNumber) && this.displaced.emit();
+    this.tabs.postMessage(tabNumber);
   }
 
   static async open(): Promise<Database> {
@@ -42,19 +42,19 @@ export class Database {
       },
     });
     const { store, done } = db.transaction("values", "readwrite");
-    const turn = String(Number((await store.get("turn")) ?? 0) + 1);
-    await Promise.all([store.put(turn, "turn"), done]);
-    return new Database(db, turn);
+    const tabNumber = String(Number((await store.get("turn")) ?? 0) + 1);
+    await Promise.all([store.put(tabNumber, "turn"), done]);
+    return new Database(db, tabNumber);
   }
 
   /**
-   * Atomic and durable. The turn is checked inside the transaction, since a frozen tab hears no broadcast and plain
-   * HTTP has no locks.
+   * Atomic and durable. The tab's number is a fencing token, checked inside the transaction, since a frozen tab hears
+   * no broadcast and plain HTTP has no Web Locks.
    */
   async write(change: (writing: Writing) => Promise<unknown>): Promise<void> {
     const writing = this.reader.transaction(STORES, "readwrite", { durability: "strict" });
     const work = async () => {
-      if ((await writing.objectStore("values").get("turn")) === this.turn) return change(writing);
+      if ((await writing.objectStore("values").get("turn")) === this.tabNumber) return change(writing);
       this.displaced.emit();
       throw new Refusal("baton is open in another tab. Use that one.", "displaced");
     };
@@ -78,11 +78,11 @@ export class Database {
     );
   }
 
-  /** Leaves only a new turn, so this tab cannot put anything back before it reloads. */
+  /** Clears all but a higher tab number, so this tab cannot write anything back before it reloads. */
   erase(): Promise<void> {
     return this.write(async (writing) => {
       await Promise.all(STORES.map((store) => writing.objectStore(store).clear()));
-      await writing.objectStore("values").put(String(Number(this.turn) + 1), "turn");
+      await writing.objectStore("values").put(String(Number(this.tabNumber) + 1), "turn");
     });
   }
 }

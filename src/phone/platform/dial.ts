@@ -1,13 +1,13 @@
 /**
- * Browsers delay each new WebSocket by up to 5 s once several have failed, which would make the app slow to notice
- * that a computer is back. So it asks with plain requests, which carry no such penalty, and then dials.
+ * Opens a WebSocket to a computer, after a HEAD request has shown that it answers. Browsers delay each new WebSocket by
+ * up to 5 s once several have failed, which would make the app slow to notice that a computer is back.
  */
 import { dial } from "../../../sync/dial";
 import type { Socket } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
-import { say } from "../wording";
+import { labels } from "../wording";
 
-/** A request that was lost in silence never fails, so the next does not wait for it. */
+/** A request whose packets are dropped never fails, so probes overlap at this interval. */
 const PROBE_EVERY_MS = 1000;
 
 function answers(timeoutMs: number): Promise<boolean> {
@@ -29,9 +29,9 @@ function answers(timeoutMs: number): Promise<boolean> {
   });
 }
 
-/** Other computers let no page read their answers, so they are dialled at once. */
+/** Other origins send no CORS headers, so they cannot be probed and are dialled at once. */
 export async function dialFromPage(url: string, timeoutMs: number): Promise<Socket> {
   if (url === location.origin && !(await answers(timeoutMs)))
-    throw new Refusal(say.outOfReach(location.host), "unreachable");
+    throw new Refusal(labels.outOfReach(location.host), "unreachable");
   return dial(url, timeoutMs);
 }

@@ -1,4 +1,4 @@
-/** Makes a picture fit for a model: a format and size that every provider takes, and no note of where it was taken. */
+/** Re-encodes a picture in a format and size that every provider takes, which also drops its EXIF location. */
 import { MAX_IMAGE_BYTES } from "../../task/records";
 
 /** Providers shrink or refuse anything larger. */
@@ -6,19 +6,19 @@ const MAX_SIDE_PX = 2000;
 const JPEG_QUALITY = 0.85;
 
 /** What the browser cannot draw goes as a plain file, since one broken image would fail every later request. */
-export async function redrawn(file: File): Promise<File> {
+export async function reencoded(file: File): Promise<File> {
   if (!file.type.startsWith("image/")) return file;
   const picture = await createImageBitmap(file).catch(() => undefined);
   if (!picture) return new File([file], file.name);
   const scale = Math.min(1, MAX_SIDE_PX / Math.max(picture.width, picture.height));
   const canvas = new OffscreenCanvas(Math.ceil(picture.width * scale), Math.ceil(picture.height * scale));
-  const pen = canvas.getContext("2d");
-  if (!pen) throw new Error("this browser cannot draw pictures");
+  const drawing = canvas.getContext("2d");
+  if (!drawing) throw new Error("this browser cannot draw pictures");
   // JPEG would turn what is transparent black.
-  pen.fillStyle = "white";
-  pen.fillRect(0, 0, canvas.width, canvas.height);
-  pen.imageSmoothingQuality = "high";
-  pen.drawImage(picture, 0, 0, canvas.width, canvas.height);
+  drawing.fillStyle = "white";
+  drawing.fillRect(0, 0, canvas.width, canvas.height);
+  drawing.imageSmoothingQuality = "high";
+  drawing.drawImage(picture, 0, 0, canvas.width, canvas.height);
   picture.close();
 
   const stem = file.name.replace(/\.\w+$/, "");

@@ -1,42 +1,35 @@
 /** The conversation with a computer's assistant. It lives on that computer, and this phone stores none of it. */
+
 import { useEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../../sync/refusal";
 import { type Exchange, slashCommand } from "../../task/messages/assistant";
 import { Screen as Picture } from "../../task/messages/screen";
 import { plain } from "../../task/plain";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
-import { usePhone } from "../hooks";
-import { AttachScreen, PickedFiles } from "../parts/files";
-import { Go, Screen, Segments, Splash } from "../parts/frame";
-import { Icon } from "../parts/icon";
-import { Markdown } from "../parts/markdown";
-import { MessageField } from "../parts/message-field";
-import { toast } from "../parts/toast";
-import type { Picked } from "../phone";
-import { go } from "../route";
-import { language, say } from "../wording";
+import { assistantLine } from "../assistant-line";
+import { AttachScreen, PickedFiles } from "../components/files";
+import { usePhone } from "../components/hooks";
+import { Icon } from "../components/icon";
+import { RouteLink, Screen, Segments, Splash } from "../components/layout";
+import { Markdown } from "../components/markdown";
+import { MessageField } from "../components/message-field";
+import { toast } from "../components/toast";
+import type { PickedFile } from "../phone";
+import { labels, language } from "../wording";
 
 const words = ASSISTANT_WORDING[language];
-
-/** A line on its way here from another screen. It is kept out of the address, so that no link can speak for the user. */
-let carried: { computer: string; text: string } | undefined;
-
-export function openAssistantWith(computer: string, text: string): void {
-  carried = { computer, text };
-  go({ screen: "assistant" });
-}
 
 export function Assistant() {
   const phone = usePhone();
   const { roster } = phone.device;
-  const computers = phone.computers.filter((key) => !phone.passes.bar(key));
-  const [chosen, choose] = useState(carried?.computer ?? computers.find((key) => phone.isLinked(key)));
+  const computers = phone.computers.filter((key) => !phone.passes.lockout(key));
+  const [chosen, choose] = useState(assistantLine.pending?.computer ?? computers.find((key) => phone.isLinked(key)));
   const computer = computers.find((key) => key === chosen) ?? computers[0];
   const isLinked = computer !== undefined && phone.isLinked(computer);
   const subtitle = computer && (
     <p role="status">
       <span class={isLinked ? "status done" : "status away"}>
-        {(isLinked ? say.connectedTo : say.connectingTo)(roster.name(computer))}
+        {(isLinked ? labels.connectedTo : labels.connectingTo)(roster.name(computer))}
       </span>
     </p>
   );
@@ -50,7 +43,7 @@ export function Assistant() {
           choose={choose}
         />
       )}
-      {computer ? <Talk key={computer} computer={computer} /> : <Splash title="" text={say.unpaired} />}
+      {computer ? <Talk key={computer} computer={computer} /> : <Splash title="" text={labels.unpaired} />}
     </Screen>
   );
 }
@@ -82,20 +75,20 @@ function Talk({ computer }: { computer: string }) {
   const exchanges = useExchanges(computer);
   const [text, setText] = useState("");
   /** The last command and its answer, which the conversation does not keep. */
-  const [passing, setPassing] = useState<Exchange>();
-  const [screen, setScreen] = useState<Picked>();
+  const [commandExchange, setCommandExchange] = useState<Exchange>();
+  const [screen, setScreen] = useState<PickedFile>();
   const scroller = useRef<HTMLDivElement>(null);
   const isLinked = phone.isLinked(computer);
 
   async function send(line: string): Promise<void> {
-    setPassing(undefined);
+    setCommandExchange(undefined);
     scroller.current?.scrollTo({ top: 0 });
     const shown = slashCommand(line) ? undefined : screen;
     if (shown) setScreen(undefined);
     try {
       const attached = shown && Picture.parse({ ...shown.attachment, base64: shown.bytes.toBase64() });
       const exchange = await phone.call(computer, "assistant", { text: line, language, screen: attached });
-      if (slashCommand(line)) setPassing(exchange);
+      if (slashCommand(line)) setCommandExchange(exchange);
     } catch (error) {
       toast(messageOf(error));
       setText((typed) => typed || line);
@@ -103,8 +96,8 @@ function Talk({ computer }: { computer: string }) {
     }
   }
   useEffect(() => {
-    const line = carried;
-    carried = undefined;
+    const line = assistantLine.pending;
+    assistantLine.pending = undefined;
     if (line?.computer === computer) void send(line.text);
     else if (line) setText(line.text);
   }, []);
@@ -116,21 +109,21 @@ function Talk({ computer }: { computer: string }) {
     void send(text);
   };
 
-  const all = exchanges && (passing ? [...exchanges, passing] : exchanges);
+  const all = exchanges && (commandExchange ? [...exchanges, commandExchange] : exchanges);
   return (
     <>
       <div class="story">
         <div class="scroller" ref={scroller}>
           <div class="timeline" aria-live="polite">
-            {!isLinked && <p class="event">{say.outOfReach(phone.device.roster.name(computer))}</p>}
+            {!isLinked && <p class="event">{labels.outOfReach(phone.device.roster.name(computer))}</p>}
             {all?.length === 0 && <p class="event">{words.welcome}</p>}
             {all?.map((exchange) => (
-              <Exchanged key={exchange.id} exchange={exchange} />
+              <ExchangeItem key={exchange.id} exchange={exchange} />
             ))}
           </div>
         </div>
       </div>
-      {!phone.maySteer(computer) && <p class="strip">{say.viewOnly}</p>}
+      {!phone.maySteer(computer) && <p class="strip">{labels.viewOnly}</p>}
       <form class="composer" onSubmit={submit}>
         <PickedFiles files={screen ? [screen] : []} set={([kept]) => setScreen(kept)} />
         <div class="line">
@@ -138,8 +131,8 @@ function Talk({ computer }: { computer: string }) {
             /status
           </button>
           {phone.maySteer(computer) && <AttachScreen computer={computer} add={([taken]) => setScreen(taken)} />}
-          <MessageField text={text} setText={setText} placeholder={say.message} submit={submit} />
-          <button type="submit" class="round primary" aria-label={say.send} disabled={!mayAsk}>
+          <MessageField text={text} setText={setText} placeholder={labels.message} submit={submit} />
+          <button type="submit" class="round primary" aria-label={labels.send} disabled={!mayAsk}>
             <Icon name="send" />
           </button>
         </div>
@@ -148,9 +141,9 @@ function Talk({ computer }: { computer: string }) {
   );
 }
 
-function Exchanged({ exchange: { speaker, said, acts, reply, state } }: { exchange: Exchange }) {
+function ExchangeItem({ exchange: { speaker, said, acts, reply, state } }: { exchange: Exchange }) {
   const { device } = usePhone();
-  const isModels = state === "answered" && !slashCommand(said);
+  const isFromModel = state === "answered" && !slashCommand(said);
   return (
     <>
       <div class="message">
@@ -158,12 +151,12 @@ function Exchanged({ exchange: { speaker, said, acts, reply, state } }: { exchan
         {speaker !== device.key && <p class="meta">{plain(device.roster.name(speaker))}</p>}
       </div>
       {acts.map(({ task, text }, index) => (
-        <Go key={index} to={{ screen: "task", task }} class="act">
+        <RouteLink key={index} to={{ screen: "task", task }} class="act">
           {plain(text)}
-        </Go>
+        </RouteLink>
       ))}
       {state === "thinking" && <div class="thinking" role="img" aria-label={words.thinking} />}
-      {reply && (isModels ? <Markdown text={reply} /> : <p class={`answer ${state}`}>{plain(reply)}</p>)}
+      {reply && (isFromModel ? <Markdown text={reply} /> : <p class={`answer ${state}`}>{plain(reply)}</p>)}
     </>
   );
 }

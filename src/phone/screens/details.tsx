@@ -1,4 +1,5 @@
-/** All that is known about a task, and the controls that are needed less often. */
+/** A task's details screen: its facts, grants and artifacts, handoff and deletion. */
+
 import { useState } from "preact/hooks";
 import type { Task } from "../../agent/device/loaded-task";
 import type { Command } from "../../task/commands";
@@ -8,13 +9,14 @@ import { isCommand, isForgotten, runningSteps } from "../../task/state";
 import { constraintsOf, nameOf } from "../../task/view/status-lines";
 import { viewOf } from "../../task/view/view";
 import { WORDING } from "../../task/wording";
-import { useAction, usePhone } from "../hooks";
-import { StoredFile } from "../parts/files";
-import { Confirmed, Fact, Go, Group, Screen, Segments } from "../parts/frame";
+import { StoredFile } from "../components/files";
+import { useAction, usePhone } from "../components/hooks";
+import { ConfirmedAction, Fact, Group, RouteLink, Screen, Segments } from "../components/layout";
 import { Conflicts } from "../task/conflicts";
+import { FilesHere } from "../task/file-picker";
 import { Deletions, Notices } from "../task/notices";
-import type { Scene } from "../task/timeline";
-import { say, timeOf } from "../wording";
+import type { TaskProps } from "../task/props";
+import { labels, timeOf } from "../wording";
 import { MODES } from "./new-task";
 
 const PAGE_ARTIFACTS = 20;
@@ -24,7 +26,7 @@ export function Details({ task }: { task: Task }) {
   const [, act] = useAction();
   const [most, setMost] = useState(PAGE_ARTIFACTS);
   const [isPicking, setPicking] = useState(false);
-  const own = phone.owning.loaded;
+  const runtime = phone.hostLoader.runtime;
   const { state } = task;
   const presence = phone.device.presence();
   const words = WORDING[state.language];
@@ -34,40 +36,40 @@ export function Details({ task }: { task: Task }) {
   const steers = exists && phone.maySteer(state.term.owner) && !state.frozen;
   const send = (command: Command) => phone.send(task.id, command);
   return (
-    <Screen title={say.details} parent={{ screen: "task", task: task.id }}>
+    <Screen title={labels.details} parent={{ screen: "task", task: task.id }}>
       <div class="page">
         {exists && (
           <Group>
             <p class="row goal">{plain(view.goal)}</p>
-            <Fact label={say.expected} value={view.expect} />
-            <Fact label={say.constraints} value={constraintsOf(state).join(", ")} />
-            <Fact label={say.status} value={view.headline} />
-            <Fact label={say.currentStep} value={view.currentStep} />
+            <Fact label={labels.expected} value={view.expect} />
+            <Fact label={labels.constraints} value={constraintsOf(state).join(", ")} />
+            <Fact label={labels.status} value={view.headline} />
+            <Fact label={labels.currentStep} value={view.currentStep} />
             <Fact label={words.label.device} value={view.owner} />
-            <Fact label={say.folder} value={view.workspace} />
-            <Fact label={say.repository} value={view.repository} />
-            <Fact label={say.branch} value={view.branch} />
+            <Fact label={labels.folder} value={view.workspace} />
+            <Fact label={labels.repository} value={view.repository} />
+            <Fact label={labels.branch} value={view.branch} />
             <Fact
-              label={say.agent}
+              label={labels.agent}
               value={view.agent && [view.agent.name, view.agent.model].filter(Boolean).join(" · ")}
             />
-            <Fact label={say.sandbox} value={view.environment && (view.environment.sandbox ?? say.none)} />
+            <Fact label={labels.sandbox} value={view.environment && (view.environment.sandbox ?? labels.none)} />
             <Fact label={words.move.standby} value={view.standby} />
-            <Fact label={say.began} value={`${view.startedOn} · ${view.user} · ${timeOf(state.root.at)}`} />
-            <Fact label={say.lastUpdate} value={timeOf(state.updatedAt)} />
+            <Fact label={labels.began} value={`${view.startedOn} · ${view.user} · ${timeOf(state.root.at)}`} />
+            <Fact label={labels.lastUpdate} value={timeOf(state.updatedAt)} />
           </Group>
         )}
         {exists && (
-          <Group title={say.trust} note={say.modeText[view.mode]}>
+          <Group title={labels.trust} note={labels.modeText[view.mode]}>
             {steers ? (
               <Segments
-                label={say.mode}
+                label={labels.mode}
                 options={MODES.map((mode) => [mode, words.mode[mode]])}
                 value={view.mode}
                 choose={(mode) => act(() => send({ kind: "mode", mode }))}
               />
             ) : (
-              <Fact label={say.mode} value={words.mode[view.mode]} />
+              <Fact label={labels.mode} value={words.mode[view.mode]} />
             )}
             {view.grants.map(({ boundary, covers, device }) => (
               <div key={boundary} class="row">
@@ -81,36 +83,36 @@ export function Details({ task }: { task: Task }) {
                     class="button small"
                     onClick={() => act(() => send({ kind: "ungrant", boundary }))}
                   >
-                    {say.withdraw}
+                    {labels.withdraw}
                   </button>
                 )}
               </div>
             ))}
             {steers && !view.readOnly && (
-              <Confirmed
+              <ConfirmedAction
                 safe
-                label={say.makeReadOnly}
-                text={say.makeReadOnlyText}
-                yes={say.confirm}
+                label={labels.makeReadOnly}
+                text={labels.makeReadOnlyText}
+                yes={labels.confirm}
                 action={() => send({ kind: "restrict", readOnly: true, forbid: [] })}
               />
             )}
           </Group>
         )}
         {view.artifacts.length > 0 && (
-          <Group title={say.artifacts}>
+          <Group title={labels.artifacts}>
             {view.artifacts.slice(-most).map((file) => (
               <StoredFile key={file.name} task={task.id} file={file} look="row" />
             ))}
             {view.artifacts.length > most && (
               <button type="button" class="row action" onClick={() => setMost(most * 4)}>
-                {say.showMore}
+                {labels.showMore}
               </button>
             )}
           </Group>
         )}
         {view.abandoned.length > 0 && (
-          <Group title={say.abandoned}>
+          <Group title={labels.abandoned}>
             {view.abandoned.map(({ device, title, outcome }, index) => (
               <Fact key={index} label={device} value={`${title} (${words.outcome[outcome]})`} />
             ))}
@@ -118,15 +120,15 @@ export function Details({ task }: { task: Task }) {
         )}
         {exists && (
           <Group>
-            {state.term.owner === phone.device.key && own && (
+            {state.term.owner === phone.device.key && runtime && (
               <button type="button" class="row action" onClick={() => setPicking(true)}>
-                {say.filesHere}
+                {labels.filesHere}
               </button>
             )}
             {steers && !isCommand(state) && <Handoff state={state} presence={presence} />}
-            <Go to={{ screen: "recovery", task: task.id }} class="row action">
-              {say.recovery}
-            </Go>
+            <RouteLink to={{ screen: "recovery", task: task.id }} class="row action">
+              {labels.recovery}
+            </RouteLink>
           </Group>
         )}
         {(steers || state.redactions.length > 0) && (
@@ -134,24 +136,24 @@ export function Details({ task }: { task: Task }) {
             <Deletions state={state} presence={presence} />
             {steers &&
               Erasable.options.map((what) => (
-                <Confirmed
+                <ConfirmedAction
                   key={what}
-                  label={say.forget[what]}
-                  text={say.forgetText[what]}
-                  yes={say.delete}
+                  label={labels.forget[what]}
+                  text={labels.forgetText[what]}
+                  yes={labels.delete}
                   action={() => send({ kind: "forget", what })}
                 />
               ))}
           </Group>
         )}
       </div>
-      {isPicking && own && <own.FilesHere state={state} runner={own.runner} close={() => setPicking(false)} />}
+      {isPicking && runtime && <FilesHere state={state} runtime={runtime} close={() => setPicking(false)} />}
       <Notices task={task} />
     </Screen>
   );
 }
 
-function Handoff({ state, presence }: Scene) {
+function Handoff({ state, presence }: TaskProps) {
   const phone = usePhone();
   const [, act] = useAction();
   const row = (label: string, command: Command) => (
@@ -163,8 +165,8 @@ function Handoff({ state, presence }: Scene) {
     const { ctl, body } = state.handoff.request;
     return (
       <>
-        {runningSteps(state).length > 0 && row(say.moveNow, { kind: "handoff", ...body, to: ctl.to, now: true })}
-        {state.handoff.phase !== "released" && row(say.stay(nameOf(presence, state.term.owner)), { kind: "stay" })}
+        {runningSteps(state).length > 0 && row(labels.moveNow, { kind: "handoff", ...body, to: ctl.to, now: true })}
+        {state.handoff.phase !== "released" && row(labels.stay(nameOf(presence, state.term.owner)), { kind: "stay" })}
       </>
     );
   }
@@ -175,12 +177,12 @@ function Handoff({ state, presence }: Scene) {
     <>
       <Conflicts state={state} />
       {targets.map(({ key, name }) => (
-        <Confirmed
+        <ConfirmedAction
           key={key}
           safe
-          label={say.handOff(name)}
-          text={say.handOffText(name)}
-          yes={say.confirm}
+          label={labels.handOff(name)}
+          text={labels.handOffText(name)}
+          yes={labels.confirm}
           action={() => phone.send(state.id, { kind: "handoff", to: key })}
         />
       ))}

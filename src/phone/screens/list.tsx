@@ -1,16 +1,16 @@
-/** Every task, those that need the user first. */
+/** The home screen: every task, with those that need the user first. */
 
 import { useState } from "preact/hooks";
 import { plain, visible } from "../../task/plain";
 import { nameOf, type Presence, statusLine } from "../../task/view/status-lines";
 import type { Summary } from "../../task/view/summary";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
-import { usePhone } from "../hooks";
-import { Go, Group, Screen, Splash } from "../parts/frame";
-import { Icon } from "../parts/icon";
-import { Queues } from "../parts/queues";
-import { Status } from "../parts/status";
-import { agoOf, inWorkspace, language, say } from "../wording";
+import { usePhone } from "../components/hooks";
+import { Icon } from "../components/icon";
+import { Group, RouteLink, Screen, Splash } from "../components/layout";
+import { Queues } from "../components/queues";
+import { Status } from "../components/status";
+import { agoOf, inWorkspace, labels, language } from "../wording";
 import { type Pair, PairForm } from "./pairing";
 
 const PAGE_TASKS = 100;
@@ -26,16 +26,16 @@ export function List({ pair }: { pair: Pair }) {
   const sections = ["needsYou", "active", "finished"] as const;
   const all = device.list().filter((task) => !passes.hides(task));
   const tasks = sections.flatMap((section) => all.filter((task) => sectionOf(task) === section)).slice(0, most);
-  const barred = passes.computers.filter(
-    (key) => passes.bar(key) && (computers.includes(key) || computers.length === 0),
+  const lockedOut = passes.computers.filter(
+    (key) => passes.lockout(key) && (computers.includes(key) || computers.length === 0),
   );
-  const open = computers.filter((key) => !passes.bar(key));
-  const mustPair = computers.length === 0 || barred.some((key) => passes.bar(key) === "revoked");
+  const open = computers.filter((key) => !passes.lockout(key));
+  const mustPair = computers.length === 0 || lockedOut.some((key) => passes.lockout(key) === "revoked");
   const subtitle = (
     <p class="links" role="status">
       {open.map((key) => (
         <span key={key} class={phone.isLinked(key) ? "status done" : "status away"}>
-          {(phone.isLinked(key) ? say.connectedTo : say.connectingTo)(nameOf(presence, key))}
+          {(phone.isLinked(key) ? labels.connectedTo : labels.connectingTo)(nameOf(presence, key))}
         </span>
       ))}
     </p>
@@ -43,7 +43,7 @@ export function List({ pair }: { pair: Pair }) {
   const group = (section: (typeof sections)[number]) => {
     const rows = tasks.filter((task) => sectionOf(task) === section);
     return rows.length === 0 ? null : (
-      <Group title={say.section[section]}>
+      <Group title={labels.section[section]}>
         {rows.map((task) => (
           <TaskRow key={task.id} task={task} presence={presence} />
         ))}
@@ -53,21 +53,21 @@ export function List({ pair }: { pair: Pair }) {
   const actions = (
     <>
       {open.length > 0 && (
-        <Go to={{ screen: "assistant" }} class="round" aria-label={ASSISTANT_WORDING[language].title}>
+        <RouteLink to={{ screen: "assistant" }} class="round" aria-label={ASSISTANT_WORDING[language].title}>
           <Icon name="talk" />
-        </Go>
+        </RouteLink>
       )}
-      <Go to={{ screen: "settings" }} class="round" aria-label={say.settings}>
+      <RouteLink to={{ screen: "settings" }} class="round" aria-label={labels.settings}>
         <Icon name="settings" />
-      </Go>
+      </RouteLink>
     </>
   );
   return (
-    <Screen title={say.tasks} subtitle={subtitle} actions={actions}>
+    <Screen title={labels.tasks} subtitle={subtitle} actions={actions}>
       <div class="page roomy">
-        {barred.map((key) => (
+        {lockedOut.map((key) => (
           <p key={key} class="callout" role="alert">
-            {say[passes.bar(key) ?? "expired"](nameOf(presence, key))}
+            {labels[passes.lockout(key) ?? "expired"](nameOf(presence, key))}
           </p>
         ))}
         {open.map((key) => {
@@ -79,7 +79,7 @@ export function List({ pair }: { pair: Pair }) {
             </p>
           ) : null;
         })}
-        {computers.length === 0 && barred.length === 0 && <p class="callout">{say.unpaired}</p>}
+        {computers.length === 0 && lockedOut.length === 0 && <p class="callout">{labels.unpaired}</p>}
         {mustPair && <PairForm pair={pair} />}
         {group("needsYou")}
         {group("active")}
@@ -87,16 +87,16 @@ export function List({ pair }: { pair: Pair }) {
         {group("finished")}
         {all.length > most && (
           <button type="button" class="button" onClick={() => setMost(most + PAGE_TASKS)}>
-            {say.showMore}
+            {labels.showMore}
           </button>
         )}
-        {all.length === 0 && open.length > 0 && <Splash title={say.noTasks} text={say.noTasksText} />}
+        {all.length === 0 && open.length > 0 && <Splash title={labels.noTasks} text={labels.noTasksText} />}
       </div>
       {open.some((key) => phone.maySteer(key)) && (
-        <Go to={{ screen: "new" }} class="button primary floating">
+        <RouteLink to={{ screen: "new" }} class="button primary floating">
           <Icon name="plus" />
-          {say.newTask}
-        </Go>
+          {labels.newTask}
+        </RouteLink>
       )}
     </Screen>
   );
@@ -107,7 +107,7 @@ function TaskRow({ task, presence }: { task: Summary; presence: Presence }) {
   const owner = nameOf(presence, task.owner);
   const place = [line.includes(owner) ? "" : owner, task.workspace?.split(/[\\/]/).at(-1), task.branch].filter(Boolean);
   return (
-    <Go to={{ screen: "task", task: task.id }} class="row task">
+    <RouteLink to={{ screen: "task", task: task.id }} class="row task">
       <div class="top">
         <strong>{plain(task.goal)}</strong>
         <time>{agoOf(task.updatedAt)}</time>
@@ -117,6 +117,6 @@ function TaskRow({ task, presence }: { task: Summary; presence: Presence }) {
         <Status task={task} presence={presence} line={line} />
         {plain(place.map((part) => ` · ${part}`).join(""))}
       </p>
-    </Go>
+    </RouteLink>
   );
 }

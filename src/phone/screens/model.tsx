@@ -1,31 +1,31 @@
-/** The model that this phone calls when it runs a task itself. */
+/** The settings form for the model that this phone calls when it runs a task itself. */
 import { useState } from "preact/hooks";
 import { PHONE_WORDING } from "../../task/wording/phone";
-import { useAction, useLoaded, usePhone } from "../hooks";
-import { Group } from "../parts/frame";
-import { keep, OWNER_PARTS } from "../platform/parts";
+import { useAction, useLoaded, usePhone } from "../components/hooks";
+import { Group } from "../components/layout";
+import { keep, OWNER_PARTS } from "../lazy-parts";
 import { type ModelSettings, modelSettings, saveModelSettings } from "../preferences";
 import { go } from "../route";
-import { language, say } from "../wording";
+import { labels, language } from "../wording";
 
 export function ModelForm() {
   const { store } = usePhone().device.platform;
   const { value, error } = useLoaded(() => modelSettings(store), []);
   const obstacle = isSecureContext ? error : PHONE_WORDING[language].insecure;
   return (
-    <Group title={say.runHere} note={obstacle ? undefined : say.runHereText}>
+    <Group title={labels.runHere} note={obstacle ? undefined : labels.runHereText}>
       {obstacle ? <p class="row">{obstacle}</p> : value && <Fields saved={value} />}
     </Group>
   );
 }
 
 function Fields({ saved }: { saved: ModelSettings }) {
-  const { device, owning } = usePhone();
+  const { device, hostLoader } = usePhone();
   const [settings, setSettings] = useState(saved);
   const [busy, act] = useAction();
   const save = async () => {
     const [model, url, key] = [settings.model.trim(), settings.url.trim(), settings.key.trim()];
-    owning.host.masker.learn([key]);
+    hostLoader.host.masker.learn([key]);
     await saveModelSettings(device.platform.store, { model, url, key });
     // A handoff fetches it too, if this does not get through.
     if (model) keep(...OWNER_PARTS).catch((error) => console.error("keeping the code that runs tasks", error));
@@ -53,11 +53,11 @@ function Fields({ saved }: { saved: ModelSettings }) {
   );
   return (
     <form class="fields" onSubmit={submit}>
-      {field("model", say.model, "anthropic/NAME, openai/NAME, …")}
-      {field("url", say.baseUrl, say.baseUrlHint)}
-      {field("key", say.apiKey, "")}
+      {field("model", labels.model, "anthropic/NAME, openai/NAME, …")}
+      {field("url", labels.baseUrl, labels.baseUrlHint)}
+      {field("key", labels.apiKey, "")}
       <button type="submit" class="button primary" disabled={busy}>
-        {say.save}
+        {labels.save}
       </button>
     </form>
   );

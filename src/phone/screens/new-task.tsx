@@ -4,13 +4,13 @@ import { messageOf } from "../../../sync/refusal";
 import { PEER_CALLS } from "../../task/messages/peer-calls";
 import type { Mode } from "../../task/policy/policy";
 import type { TaskState } from "../../task/state";
-import { useAction, usePhone, useSaved, useTask } from "../hooks";
-import { Attach, PickedFiles } from "../parts/files";
-import { Group, Screen, Segments } from "../parts/frame";
-import { toast } from "../parts/toast";
-import type { Picked } from "../phone";
+import { Attach, PickedFiles } from "../components/files";
+import { useAction, usePhone, useSaved, useTask } from "../components/hooks";
+import { Group, Screen, Segments } from "../components/layout";
+import { toast } from "../components/toast";
+import type { PickedFile } from "../phone";
 import { go } from "../route";
-import { say, shared } from "../wording";
+import { labels, sharedWording } from "../wording";
 
 export const MODES: Mode[] = ["safe", "ask", "auto"];
 
@@ -18,7 +18,7 @@ export function NewTask({ from }: { from?: string }) {
   const known = usePhone().device.taskCache.summaries.get(from ?? "");
   const earlier = useTask(known?.id);
   return (
-    <Screen title={say.newTask} parent={{ screen: "list" }}>
+    <Screen title={labels.newTask} parent={{ screen: "list" }}>
       {(!known || earlier) && <Form earlier={earlier?.state} />}
     </Screen>
   );
@@ -42,7 +42,7 @@ function useFolders(owner: string): string[] | undefined {
 /** A restart keeps the earlier task's goal and constraints, and none of its grants. */
 function Form({ earlier }: { earlier?: TaskState }) {
   const phone = usePhone();
-  const owners = phone.computers.filter((key) => phone.maySteer(key) && !phone.passes.bar(key));
+  const owners = phone.computers.filter((key) => phone.maySteer(key) && !phone.passes.lockout(key));
   const [owner = "", setOwner] = useState(owners.find((key) => key === earlier?.term.owner) ?? owners[0]);
   const [folder, setFolder] = useState<string>();
   const [draft = "", saveDraft] = useSaved("new task");
@@ -52,7 +52,7 @@ function Form({ earlier }: { earlier?: TaskState }) {
   const [mode, setMode] = useState<Mode>(earlier?.trust.safe ? "safe" : "ask");
   const [readOnly, setReadOnly] = useState(earlier?.trust.readOnly ?? false);
   const [forbid, setForbid] = useState(earlier?.trust.forbid ?? []);
-  const [files, setFiles] = useState<Picked[]>([]);
+  const [files, setFiles] = useState<PickedFile[]>([]);
   const [busy, act] = useAction();
   const limits = [...new Set(["network" as const, ...(earlier?.trust.forbid ?? [])])];
 
@@ -68,15 +68,15 @@ function Form({ earlier }: { earlier?: TaskState }) {
         <textarea
           class="row"
           rows={4}
-          aria-label={say.goal}
-          placeholder={say.goalHint}
+          aria-label={labels.goal}
+          placeholder={labels.goalHint}
           value={goal}
           onInput={({ currentTarget }) => setGoal(currentTarget.value)}
         />
         <div class="row tight">
           <input
-            aria-label={say.expected}
-            placeholder={say.expectedHint}
+            aria-label={labels.expected}
+            placeholder={labels.expectedHint}
             value={expect}
             onInput={({ currentTarget }) => setExpect(currentTarget.value)}
           />
@@ -86,7 +86,7 @@ function Form({ earlier }: { earlier?: TaskState }) {
       </Group>
       <Group>
         <label class="row fact">
-          <span>{say.device}</span>
+          <span>{labels.device}</span>
           <select value={owner} onChange={({ currentTarget }) => setOwner(currentTarget.value)}>
             {owners.map((key) => (
               <option key={key} value={key}>
@@ -102,19 +102,19 @@ function Form({ earlier }: { earlier?: TaskState }) {
           choose={setFolder}
         />
       </Group>
-      <Group note={say.modeText[mode]}>
-        <Switch label={shared.readOnly} on={readOnly} set={setReadOnly} />
+      <Group note={labels.modeText[mode]}>
+        <Switch label={sharedWording.readOnly} on={readOnly} set={setReadOnly} />
         {limits.map((limit) => (
           <Switch
             key={limit}
-            label={limit === "network" ? say.noNetwork : shared.event.forbidden(limit)}
+            label={limit === "network" ? labels.noNetwork : sharedWording.event.forbidden(limit)}
             on={forbid.includes(limit)}
             set={(on) => setForbid(on ? [...forbid, limit] : forbid.filter((other) => other !== limit))}
           />
         ))}
         <Segments<Mode>
-          label={say.mode}
-          options={MODES.map((one) => [one, shared.mode[one]])}
+          label={labels.mode}
+          options={MODES.map((one) => [one, sharedWording.mode[one]])}
           value={mode}
           choose={setMode}
         />
@@ -125,7 +125,7 @@ function Form({ earlier }: { earlier?: TaskState }) {
         disabled={busy || !folder || goal.trim() === ""}
         onClick={() => folder && act(() => start(folder))}
       >
-        {say.start}
+        {labels.start}
       </button>
     </div>
   );
@@ -139,13 +139,13 @@ function FolderChoice(props: { owner: string; preferred?: string; choose(folder:
   const folder = wanted === undefined ? folders?.[0] : folders?.find((one) => one === wanted);
   useEffect(() => props.choose(folder), [folder]);
   const name = phone.device.roster.name(props.owner);
-  if (!folders) return phone.isLinked(props.owner) ? null : <p class="row muted">{say.outOfReach(name)}</p>;
-  if (folders.length === 0) return <p class="row muted">{say.noFolders(name)}</p>;
+  if (!folders) return phone.isLinked(props.owner) ? null : <p class="row muted">{labels.outOfReach(name)}</p>;
+  if (folders.length === 0) return <p class="row muted">{labels.noFolders(name)}</p>;
   return (
     <label class="row fact">
-      <span>{say.folder}</span>
+      <span>{labels.folder}</span>
       <select value={folder ?? ""} onChange={({ currentTarget }) => setWanted(currentTarget.value)}>
-        {!folder && <option value="">{say.choose}</option>}
+        {!folder && <option value="">{labels.choose}</option>}
         {folders.map((one) => (
           <option key={one} value={one}>
             {one.replace(/^(.*)[\\/]([^\\/]+)$/, "$2 ($1)")}

@@ -4,17 +4,17 @@ import { unbase64 } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
 import { Subscription } from "../../task/messages/peer-calls";
 import { plain } from "../../task/plain";
-import { useAction, useLoaded, usePhone } from "../hooks";
-import { Group } from "../parts/frame";
-import { say, timeOf } from "../wording";
+import { useAction, useLoaded, usePhone } from "../components/hooks";
+import { Group } from "../components/layout";
+import { labels, timeOf } from "../wording";
 
 const pushManager = async () => (await navigator.serviceWorker.ready).pushManager;
 
 export function Notifications({ computer }: { computer: string }) {
   if (isSecureContext && "PushManager" in window) return <Push computer={computer} />;
   return (
-    <Group title={say.notifications}>
-      <p class="row muted">{isSecureContext ? say.pushNeedsInstall : say.pushNeedsHttps}</p>
+    <Group title={labels.notifications}>
+      <p class="row muted">{isSecureContext ? labels.pushNeedsInstall : labels.pushNeedsHttps}</p>
     </Group>
   );
 }
@@ -31,7 +31,7 @@ function Push({ computer }: { computer: string }) {
 
   const turnOn = async () => {
     // Asked first: Safari allows the question only in direct answer to a tap.
-    if ((await Notification.requestPermission()) !== "granted") throw new Refusal(say.pushBlocked);
+    if ((await Notification.requestPermission()) !== "granted") throw new Refusal(labels.pushBlocked);
     const applicationServerKey = unbase64(await phone.call(computer, "push-key"));
     const manager = await pushManager();
     await (await manager.getSubscription())?.unsubscribe();
@@ -54,15 +54,15 @@ function Push({ computer }: { computer: string }) {
   );
   const last = status?.last;
   return (
-    <Group title={say.notifications} note={say.pushText}>
+    <Group title={labels.notifications} note={labels.pushText}>
       {!status && <p class="row muted">{error ?? "…"}</p>}
       {last && (
         <p class={last.error ? "row danger" : "row muted"} role="status">
-          {last.error ? say.pushFailed(timeOf(last.at), plain(last.error)) : say.pushSent(timeOf(last.at))}
+          {last.error ? labels.pushFailed(timeOf(last.at), plain(last.error)) : labels.pushSent(timeOf(last.at))}
         </p>
       )}
-      {status?.on && row(say.pushTest, () => phone.call(computer, "push-test"))}
-      {status && (status.on ? row(say.pushOff, turnOff) : row(say.pushOn, turnOn))}
+      {status?.on && row(labels.pushTest, () => phone.call(computer, "push-test"))}
+      {status && (status.on ? row(labels.pushOff, turnOff) : row(labels.pushOn, turnOn))}
     </Group>
   );
 }

@@ -1,10 +1,10 @@
 /** Pairing by a pasted link: an app on the home screen never sees a link that the camera opened. */
 import { useState } from "preact/hooks";
-import { useAction } from "../hooks";
-import { Splash } from "../parts/frame";
-import { toast } from "../parts/toast";
+import { useAction } from "../components/hooks";
+import { Splash } from "../components/layout";
+import { toast } from "../components/toast";
 import { go } from "../route";
-import { say } from "../wording";
+import { labels } from "../wording";
 
 export type Pair = (link: string) => Promise<void>;
 
@@ -29,20 +29,20 @@ export function PairForm({ pair }: { pair: Pair }) {
         autocomplete="off"
         autocapitalize="off"
         spellcheck={false}
-        aria-label={say.pairingLink}
-        placeholder={say.pasteLink}
+        aria-label={labels.pairingLink}
+        placeholder={labels.pasteLink}
         value={link}
         onInput={({ currentTarget }) => setLink(currentTarget.value)}
       />
       <button type="submit" class="button primary" disabled={busy || link.trim() === ""}>
-        {say.pair}
+        {labels.pair}
       </button>
     </form>
   );
 }
 
 export const Welcome = ({ pair }: { pair: Pair }) => (
-  <Splash title={say.welcome} text={say.welcomeText}>
+  <Splash title={labels.welcome} text={labels.welcomeText}>
     <PairForm pair={pair} />
   </Splash>
 );

@@ -1,15 +1,15 @@
-/** This phone's pairings, its notifications, and the separate ways to take things back. */
+/** The settings screen: pairings and passes, the model, notifications, and deleting the key or all data. */
 import { useState } from "preact/hooks";
 import { shortId } from "../../task/commands";
 import type { PassView } from "../../task/messages/peer-calls";
 import { plain } from "../../task/plain";
 import { liveGrants } from "../../task/policy/policy";
 import { grantLabel } from "../../task/view/card";
-import { useLoaded, usePhone, useTask } from "../hooks";
-import { Confirmed, Fact, Group, Screen } from "../parts/frame";
-import { Icon } from "../parts/icon";
+import { useLoaded, usePhone, useTask } from "../components/hooks";
+import { Icon } from "../components/icon";
+import { ConfirmedAction, Fact, Group, Screen } from "../components/layout";
 import { Deletions } from "../task/notices";
-import { say, shared, timeOf } from "../wording";
+import { labels, sharedWording, timeOf } from "../wording";
 import { ModelForm } from "./model";
 import { Notifications } from "./notifications";
 import { type Pair, PairForm } from "./pairing";
@@ -25,14 +25,14 @@ export function Settings({ pair }: { pair: Pair }) {
     .filter(({ forgotten }) => forgotten)
     .sort((a, b) => b.updatedAt - a.updatedAt);
   const owned = phone.device.list().filter(({ owner }) => owner === self.card.key);
-  const warning = owned.length > 0 ? ` ${say.ownsTasks(owned.length)}` : "";
+  const warning = owned.length > 0 ? ` ${labels.ownsTasks(owned.length)}` : "";
   const thenRestart = (action: () => Promise<void>) => async () => {
     await action();
     history.replaceState(null, "", "/");
     location.reload();
   };
   return (
-    <Screen title={say.settings} parent={{ screen: "list" }}>
+    <Screen title={labels.settings} parent={{ screen: "list" }}>
       <div class="page">
         {phone.computers.map((key) => (
           <Computer key={key} computer={key} />
@@ -42,21 +42,21 @@ export function Settings({ pair }: { pair: Pair }) {
         {deleted.slice(0, RECENT_DELETIONS).map(({ id }) => (
           <DeletedTask key={id} id={id} />
         ))}
-        <Group title={say.pairAnother}>
+        <Group title={labels.pairAnother}>
           <PairForm pair={pair} />
         </Group>
-        <Group title={say.thisPhone} note={isSecureContext ? undefined : say.plainHttp}>
+        <Group title={labels.thisPhone} note={isSecureContext ? undefined : labels.plainHttp}>
           <Fact label={self.card.name} value={shortId(self.card.key)} />
-          <Confirmed
-            label={say.deleteKey}
-            text={say.deleteKeyText + warning}
-            yes={say.delete}
+          <ConfirmedAction
+            label={labels.deleteKey}
+            text={labels.deleteKeyText + warning}
+            yes={labels.delete}
             action={thenRestart(() => phone.deleteKey())}
           />
-          <Confirmed
-            label={say.erase}
-            text={say.eraseText + warning}
-            yes={say.delete}
+          <ConfirmedAction
+            label={labels.erase}
+            text={labels.eraseText + warning}
+            yes={labels.delete}
             action={thenRestart(() => phone.erase())}
           />
         </Group>
@@ -71,7 +71,7 @@ function Computer({ computer }: { computer: string }) {
   const name = roster.name(computer);
   const { url, granted } = roster.allowed[computer] ?? {};
   const linked = phone.isLinked(computer);
-  const bar = phone.passes.bar(computer);
+  const lockout = phone.passes.lockout(computer);
   return (
     <>
       <Group>
@@ -80,17 +80,17 @@ function Computer({ computer }: { computer: string }) {
           <div class="stacked">
             <strong>{name}</strong>
             <small class={linked ? "status done" : "status away"}>
-              {bar ? say[bar](name) : (linked ? say.connectedTo : say.connectingTo)(name)}
+              {lockout ? labels[lockout](name) : (linked ? labels.connectedTo : labels.connectingTo)(name)}
             </small>
           </div>
         </div>
-        <Fact label={say.address} value={url} />
-        <Fact label={say.role} value={granted && say.roles[granted.role]} />
-        <Fact label={say.passEnds} value={granted?.expires ? timeOf(granted.expires) : undefined} />
-        <Confirmed
-          label={say.disconnectFrom(name)}
-          text={linked ? say.disconnectText(name) : say.disconnectAwayText(name)}
-          yes={say.disconnect}
+        <Fact label={labels.address} value={url} />
+        <Fact label={labels.role} value={granted && labels.roles[granted.role]} />
+        <Fact label={labels.passEnds} value={granted?.expires ? timeOf(granted.expires) : undefined} />
+        <ConfirmedAction
+          label={labels.disconnectFrom(name)}
+          text={linked ? labels.disconnectText(name) : labels.disconnectAwayText(name)}
+          yes={labels.disconnect}
           action={() => phone.network.mesh.leave(computer)}
         />
       </Group>
@@ -118,23 +118,23 @@ function OtherPasses({ computer }: { computer: string }) {
           const name = phone.device.roster.name(pass.key);
           return (
             <Group key={pass.key} title={`${name} · ${shortId(pass.key)}`}>
-              <Fact label={say.role} value={say.roles[pass.role]} />
-              <Fact label={say.passEnds} value={pass.lapsed ? say.lapsed : timeOf(pass.expires)} />
+              <Fact label={labels.role} value={labels.roles[pass.role]} />
+              <Fact label={labels.passEnds} value={pass.lapsed ? labels.lapsed : timeOf(pass.expires)} />
               {pass.lapsed && (
-                <Confirmed
+                <ConfirmedAction
                   safe
-                  label={say.renew(name)}
-                  text={say.renewText(name, say.roles[pass.role])}
-                  yes={say.confirm}
+                  label={labels.renew(name)}
+                  text={labels.renewText(name, labels.roles[pass.role])}
+                  yes={labels.confirm}
                   action={change("confirm", pass)}
                 >
                   <OpenGrants />
-                </Confirmed>
+                </ConfirmedAction>
               )}
-              <Confirmed
-                label={say.revoke(name)}
-                text={say.revokeText(name)}
-                yes={say.confirm}
+              <ConfirmedAction
+                label={labels.revoke(name)}
+                text={labels.revokeText(name)}
+                yes={labels.confirm}
                 action={change("revoke", pass)}
               />
             </Group>
@@ -144,7 +144,7 @@ function OtherPasses({ computer }: { computer: string }) {
   );
 }
 
-/** What a device that is let in again could set going with no ask. */
+/** The grants under which a renewed device's input would run with no approval. */
 function OpenGrants() {
   const { device } = usePhone();
   const { value, error } = useLoaded(async () => {
@@ -152,19 +152,19 @@ function OpenGrants() {
     for (const { id, goal } of device.list()) {
       const grants = await device.taskCache.with(id, ({ state }) => liveGrants(state.trust, Date.now()));
       if (grants.length > 0)
-        open.push({ goal, covers: grants.map(({ boundary }) => grantLabel(boundary, shared)).join("; ") });
+        open.push({ goal, covers: grants.map(({ boundary }) => grantLabel(boundary, sharedWording)).join("; ") });
     }
     return open;
   }, []);
   return (
-    <Group title={say.openGrants}>
+    <Group title={labels.openGrants}>
       {value?.map(({ goal, covers }, index) => (
         <div key={index} class="row stacked">
           <span>{plain(goal)}</span>
           <small>{plain(covers)}</small>
         </div>
       ))}
-      {!value?.length && <p class="row muted">{error ?? (value ? say.none : "…")}</p>}
+      {!value?.length && <p class="row muted">{error ?? (value ? labels.none : "…")}</p>}
     </Group>
   );
 }
@@ -174,7 +174,7 @@ function DeletedTask({ id }: { id: string }) {
   const task = useTask(id);
   if (!task) return null;
   return (
-    <Group title={`${say.task} ${shortId(id)}`}>
+    <Group title={`${labels.task} ${shortId(id)}`}>
       <Deletions state={task.state} presence={device.presence()} />
     </Group>
   );

@@ -1,15 +1,17 @@
-/** An open ask. Its text scrolls, its buttons stay put, and it goes only when the owner has taken a decision. */
+/** The card of an open approval or question. It stays until the owner has confirmed the decision. */
+
 import type { ComponentChildren } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Task } from "../../agent/device/loaded-task";
 import type { Ctl } from "../../task/records";
 import { type Ask, needsComputer } from "../../task/state";
 import { type ShownCard, showCard } from "../../task/view/card";
-import { useAction, usePhone } from "../hooks";
-import { Code } from "../parts/code";
-import { TextSheet } from "../parts/frame";
-import { Icon } from "../parts/icon";
-import { SAYINGS, say } from "../wording";
+import { Code } from "../components/code";
+import { useAction, usePhone } from "../components/hooks";
+import { Icon } from "../components/icon";
+import { TextDialog } from "../components/layout";
+import { INSTRUCT, labels } from "../wording";
+import { HandBackButtons } from "./owner-panel";
 
 /** A tap meant for the last card, or for what this one covered, must not approve it. */
 const ARMING_MS = 400;
@@ -66,7 +68,7 @@ export function AskCard({ task, ask, children }: { task: Task; ask: Ask; childre
   const rows = card.rows.filter((row) => (isQuestion ? isDelegated && row.field === "asker" : row !== trust));
   // Which sub-agent asks is the first thing to know.
   if (isDelegated) rows.sort((a, b) => Number(b.field === "asker") - Number(a.field === "asker"));
-  const own = state.term.owner === device.key && needsComputer(ask) ? phone.owning.loaded : undefined;
+  const runtime = state.term.owner === device.key && needsComputer(ask) ? phone.hostLoader.runtime : undefined;
   const sent = [...state.pending.values()].find(
     (request) => request.kind === "decision" && request.ctl.ask === ask.id && request.author === device.key,
   );
@@ -90,7 +92,7 @@ export function AskCard({ task, ask, children }: { task: Task; ask: Ask; childre
       {sent && (
         <p class="sent" role="status">
           <Icon name="working" />
-          {say.decisionSaved(device.roster.name(state.term.owner))}
+          {labels.decisionSaved(device.roster.name(state.term.owner))}
         </p>
       )}
       {!isQuestion && phone.maySteer(state.term.owner) && (
@@ -99,18 +101,18 @@ export function AskCard({ task, ask, children }: { task: Task; ask: Ask; childre
           {button("deny", "danger")}
           {button("once", "primary")}
           <button type="button" class="button quiet" disabled={!!sent} onClick={() => setInstructing(true)}>
-            {SAYINGS[body.card.language].instruct}
+            {INSTRUCT[body.card.language]}
           </button>
           {button("task", "")}
         </div>
       )}
-      {own && (
+      {runtime && (
         <div class="strip">
-          <own.HandBackButtons state={state} runner={own.runner} look="button small primary" />
+          <HandBackButtons state={state} runtime={runtime} look="button small primary" />
         </div>
       )}
       {instructing && (
-        <TextSheet
+        <TextDialog
           title={card.choice.instruct}
           yes={card.choice.instruct}
           submit={(text) => decide("deny", text)}

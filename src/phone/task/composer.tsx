@@ -1,23 +1,23 @@
-/** Where the user types. The text is stored as it is typed, and cleared only once the request is stored. */
+/** A task's message field. The draft is stored as it is typed, and cleared only once the request is stored. */
 
 import { useRef, useState } from "preact/hooks";
 import { type Command, parseLine } from "../../task/commands";
 import { isAboveTasks } from "../../task/messages/assistant";
 import type { Ask, TaskState } from "../../task/state";
-import { useAction, usePhone, useSaved } from "../hooks";
-import { Attach, AttachScreen, PickedFiles } from "../parts/files";
-import { Icon } from "../parts/icon";
-import { MessageField } from "../parts/message-field";
-import type { Picked } from "../phone";
+import { openAssistantWith } from "../assistant-line";
+import { Attach, AttachScreen, PickedFiles } from "../components/files";
+import { useAction, usePhone, useSaved } from "../components/hooks";
+import { Icon } from "../components/icon";
+import { MessageField } from "../components/message-field";
+import type { PickedFile } from "../phone";
 import { draftKey } from "../platform/store";
-import { openAssistantWith } from "../screens/assistant";
-import { say } from "../wording";
+import { labels } from "../wording";
 
 /** `shown` is the ask on the screen. Of several questions, only that one is answered. */
 export function Composer({ state, shown, onSent }: { state: TaskState; shown?: Ask; onSent(): void }) {
   const phone = usePhone();
   const [text = "", setText] = useSaved(draftKey(state.id));
-  const [files, setFiles] = useState<Picked[]>([]);
+  const [files, setFiles] = useState<PickedFile[]>([]);
   const [busy, act] = useAction();
   const field = useRef<HTMLTextAreaElement>(null);
 
@@ -60,8 +60,8 @@ export function Composer({ state, shown, onSent }: { state: TaskState; shown?: A
         {state.term.owner !== phone.device.key && (
           <AttachScreen computer={state.term.owner} add={(more) => setFiles((all) => [...all, ...more])} />
         )}
-        <MessageField {...{ field, text, setText, submit }} placeholder={asked ? say.yourAnswer : say.message} />
-        <button type="submit" class="round primary" aria-label={say.send} disabled={busy || isEmpty}>
+        <MessageField {...{ field, text, setText, submit }} placeholder={asked ? labels.yourAnswer : labels.message} />
+        <button type="submit" class="round primary" aria-label={labels.send} disabled={busy || isEmpty}>
           <Icon name="send" />
         </button>
       </div>

@@ -1,9 +1,9 @@
 /** The choices after a handoff that stopped because both sides had changed a file. */
 import { ConflictChoice } from "../../task/records";
 import type { TaskState } from "../../task/state";
-import { usePhone } from "../hooks";
-import { Confirmed } from "../parts/frame";
-import { say } from "../wording";
+import { usePhone } from "../components/hooks";
+import { ConfirmedAction } from "../components/layout";
+import { labels } from "../wording";
 
 export function Conflicts({ state }: { state: TaskState }) {
   const phone = usePhone();
@@ -16,12 +16,12 @@ export function Conflicts({ state }: { state: TaskState }) {
   return (
     <>
       {choices.map((choice) => (
-        <Confirmed
+        <ConfirmedAction
           key={choice}
           safe={choice !== "take"}
-          label={say.conflicts[choice](phone.device.roster.name(ctl.to))}
-          text={say.conflictsText(conflicts.join(", "))}
-          yes={say.confirm}
+          label={labels.conflicts[choice](phone.device.roster.name(ctl.to))}
+          text={labels.conflictsText(conflicts.join(", "))}
+          yes={labels.confirm}
           action={() => phone.send(state.id, { kind: "handoff", ...body, to: ctl.to, conflicts: choice })}
         />
       ))}

@@ -1,4 +1,5 @@
-/** What the task would find on this phone, and the button that brings it. */
+/** The Continue here button, with a preview of the files and tools that the task would have on this phone. */
+
 import { useState } from "preact/hooks";
 import { agentOf } from "../../task/outside-agent";
 import { plain } from "../../task/plain";
@@ -6,26 +7,27 @@ import { isCommand } from "../../task/state";
 import { listed } from "../../task/view/environment-change";
 import { nameOf } from "../../task/view/status-lines";
 import { PHONE_WORDING } from "../../task/wording/phone";
-import { useAction, useLoaded, usePhone } from "../hooks";
-import { Go } from "../parts/frame";
+import { useAction, useLoaded, usePhone } from "../components/hooks";
+import { RouteLink } from "../components/layout";
 import { modelSettings, pickedFor } from "../preferences";
-import { say, sizeOf } from "../wording";
+import { labels, sizeOf } from "../wording";
+import { FilesThere } from "./file-picker";
 import { isPending } from "./notices";
-import type { Scene } from "./timeline";
+import type { TaskProps } from "./props";
 
-export function ContinueHere(scene: Scene) {
+export function ContinueHere(taskProps: TaskProps) {
   const phone = usePhone();
-  const { state } = scene;
+  const { state } = taskProps;
   const { owner } = state.term;
   const needsComputer = isCommand(state) || agentOf(state, state.main);
   const isMovable = owner !== phone.device.key && !needsComputer && !state.frozen && state.term.environment;
   const isFree = !state.handoff && !isPending(state, "handoff");
-  return isMovable && isFree && phone.maySteer(owner) && phone.isLinked(owner) ? <Offer {...scene} /> : null;
+  return isMovable && isFree && phone.maySteer(owner) && phone.isLinked(owner) ? <Offer {...taskProps} /> : null;
 }
 
-function Offer({ state, presence }: Scene) {
+function Offer({ state, presence }: TaskProps) {
   const phone = usePhone();
-  const { owning, device } = phone;
+  const { hostLoader, device } = phone;
   const { store } = device.platform;
   const [busy, act] = useAction();
   const [isPicking, setPicking] = useState(false);
@@ -34,27 +36,27 @@ function Offer({ state, presence }: Scene) {
   const owner = nameOf(presence, state.term.owner);
   const { value: settings } = useLoaded(() => modelSettings(store), []);
   const isReady = isSecureContext && !!settings?.model;
-  const weigh = async () =>
+  const fetchPreview = async () =>
     phone.call(state.term.owner, "luggage", { task: state.id, picked: await pickedFor(store, state.id) });
-  const { value: luggage, error } = useLoaded(
-    async () => (isReady ? weigh() : undefined),
+  const { value: preview, error } = useLoaded(
+    async () => (isReady ? fetchPreview() : undefined),
     [isReady, isPicking, state.phase],
   );
   if (!settings) return null;
 
   const files =
-    luggage &&
-    (luggage.isWhole
-      ? `${words.allFiles(luggage.count)} (${sizeOf(luggage.bytes)})`
-      : `${words.someFiles(luggage.taken.length, luggage.count, owner)}\n${listed(luggage.taken)}`);
-  const pick = () => owning.load().then(() => setPicking(true));
+    preview &&
+    (preview.isWhole
+      ? `${words.allFiles(preview.count)} (${sizeOf(preview.bytes)})`
+      : `${words.someFiles(preview.taken.length, preview.count, owner)}\n${listed(preview.taken)}`);
+
   // The code loads while the owner packs.
-  const bring = () =>
+  const handOffHere = () =>
     isReady
-      ? Promise.all([phone.send(state.id, { kind: "handoff", to: device.key }), owning.load()])
+      ? Promise.all([phone.send(state.id, { kind: "handoff", to: device.key }), hostLoader.load()])
       : setRefused(true);
   return (
-    <section class={isReady || isRefused ? "continue told" : "continue"} aria-label={say.thisPhone}>
+    <section class={isReady || isRefused ? "continue told" : "continue"} aria-label={labels.thisPhone}>
       {isReady && (
         <ul>
           <li>{plain(files ?? error ?? "…")}</li>
@@ -64,21 +66,21 @@ function Offer({ state, presence }: Scene) {
       )}
       {isRefused && <p role="alert">{isSecureContext ? words.noModel : words.insecure}</p>}
       <div>
-        {luggage && !luggage.isWhole && (
-          <button type="button" class="button small" onClick={() => act(pick)}>
-            {say.chooseFiles}
+        {preview && !preview.isWhole && (
+          <button type="button" class="button small" onClick={() => setPicking(true)}>
+            {labels.chooseFiles}
           </button>
         )}
         {isRefused && isSecureContext && (
-          <Go to={{ screen: "settings" }} class="button small">
-            {say.settings}
-          </Go>
+          <RouteLink to={{ screen: "settings" }} class="button small">
+            {labels.settings}
+          </RouteLink>
         )}
-        <button type="button" class="button small" disabled={busy} onClick={() => act(bring)}>
-          {say.continueHere}
+        <button type="button" class="button small" disabled={busy} onClick={() => act(handOffHere)}>
+          {labels.continueHere}
         </button>
       </div>
-      {isPicking && owning.loaded && <owning.loaded.FilesThere state={state} close={() => setPicking(false)} />}
+      {isPicking && <FilesThere state={state} close={() => setPicking(false)} />}
     </section>
   );
 }

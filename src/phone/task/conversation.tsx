@@ -1,25 +1,28 @@
-/** One task: its story, what it is doing now, and whatever it needs from the user. */
+/** A task's main screen: its timeline, live output, open card and message field. */
+
 import { useRef, useState } from "preact/hooks";
 import type { Task } from "../../agent/device/loaded-task";
 import { oneLine, plain } from "../../task/plain";
 import { isCommand, isForgotten, openAsks, runningSteps, statusOf, unknownSteps } from "../../task/state";
 import { banner, headline, isReachable, nameOf } from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
-import { useAction, usePhone, useSignal } from "../hooks";
-import { Code } from "../parts/code";
-import { Go, Group, Screen } from "../parts/frame";
-import { Icon, IconButton } from "../parts/icon";
-import { Markdown } from "../parts/markdown";
-import { Status } from "../parts/status";
-import { Windowed } from "../parts/windowed";
-import { say, timeOf } from "../wording";
+import { Code } from "../components/code";
+import { useAction, usePhone, useSignal } from "../components/hooks";
+import { Icon, IconButton } from "../components/icon";
+import { Group, RouteLink, Screen } from "../components/layout";
+import { Markdown } from "../components/markdown";
+import { Status } from "../components/status";
+import { VirtualList } from "../components/virtual-list";
+import { labels, timeOf } from "../wording";
 import { AskCard } from "./ask";
 import { Composer } from "./composer";
 import { ContinueHere } from "./continue-here";
-import { Unused } from "./inputs";
+import { UnusedInputs } from "./inputs";
 import { Deletions, isPending, Notices } from "./notices";
+import { OwnerPanel } from "./owner-panel";
+import type { TaskProps } from "./props";
 import { Review } from "./review";
-import { Opening, type Scene, TimelineItem } from "./timeline";
+import { Goal, TimelineItem } from "./timeline";
 
 const LIVE_LINES = 40;
 /** How far from the end the user must be for the button that goes back to it. */
@@ -32,12 +35,12 @@ export function Conversation({ task }: { task: Task }) {
   const [chosen, choose] = useState<string>();
   const { state } = task;
   const presence = phone.device.presence();
-  const scene = { state, presence };
+  const taskProps = { state, presence };
   const { owner } = state.term;
   const asks = openAsks(state);
   const ask = asks.find(({ id }) => id === chosen) ?? asks[0];
   const place = ask ? asks.indexOf(ask) : 0;
-  const own = owner === phone.device.key && !state.frozen ? phone.owning.loaded : undefined;
+  const runtime = owner === phone.device.key && !state.frozen ? phone.hostLoader.runtime : undefined;
   const toEnd = () => scroller.current?.scrollTo({ top: 0 });
   const title = oneLine(state.root.body?.goal ?? WORDING[state.language].deleted, 200);
 
@@ -46,7 +49,7 @@ export function Conversation({ task }: { task: Task }) {
       <Screen title={title} parent={{ screen: "list" }}>
         <div class="page">
           <Group>
-            <Deletions {...scene} />
+            <Deletions {...taskProps} />
           </Group>
         </div>
       </Screen>
@@ -61,7 +64,7 @@ export function Conversation({ task }: { task: Task }) {
     </p>
   );
   return (
-    <Screen title={title} subtitle={subtitle} parent={{ screen: "list" }} actions={<Controls {...scene} />}>
+    <Screen title={title} subtitle={subtitle} parent={{ screen: "list" }} actions={<Controls {...taskProps} />}>
       <div class="story">
         <div
           class="scroller"
@@ -69,36 +72,36 @@ export function Conversation({ task }: { task: Task }) {
           onScroll={({ currentTarget }) => setFar(currentTarget.scrollTop < -FAR_PX)}
         >
           <div class="timeline">
-            <Opening {...scene} />
-            <Windowed
+            <Goal {...taskProps} />
+            <VirtualList
               count={state.timeline.length}
-              draw={(index) => <TimelineItem key={index} index={index} {...scene} />}
+              draw={(index) => <TimelineItem key={index} index={index} {...taskProps} />}
             />
-            <LiveOutput {...scene} />
+            <LiveOutput {...taskProps} />
             <Review state={state} />
-            <Unused {...scene} />
-            <ContinueHere {...scene} />
+            <UnusedInputs {...taskProps} />
+            <ContinueHere {...taskProps} />
           </div>
         </div>
-        {isFar && <IconButton icon="down" class="to-end" label={say.toLatest} onClick={toEnd} />}
+        {isFar && <IconButton icon="down" class="to-end" label={labels.toLatest} onClick={toEnd} />}
       </div>
-      <Trouble {...scene} />
+      <Stalled {...taskProps} />
       <Notices task={task} />
-      {own && <own.Custody state={state} runner={own.runner} />}
+      {runtime && <OwnerPanel state={state} runtime={runtime} />}
       {ask && !state.frozen && (
         <AskCard key={ask.id} task={task} ask={ask}>
           {asks.length > 1 && (
             <div class="pager">
-              {say.askOf(place + 1, asks.length)}
+              {labels.askOf(place + 1, asks.length)}
               <button type="button" class="button small" onClick={() => choose(asks[(place + 1) % asks.length]?.id)}>
-                {say.nextAsk}
+                {labels.nextAsk}
               </button>
             </div>
           )}
         </AskCard>
       )}
       {!phone.maySteer(owner) ? (
-        <p class="strip">{say.viewOnly}</p>
+        <p class="strip">{labels.viewOnly}</p>
       ) : (
         !isCommand(state) && !state.frozen && <Composer state={state} shown={ask} onSent={toEnd} />
       )}
@@ -106,7 +109,7 @@ export function Conversation({ task }: { task: Task }) {
   );
 }
 
-function Controls({ state }: Scene) {
+function Controls({ state }: TaskProps) {
   const phone = usePhone();
   const [busy, act] = useAction();
   const { phase } = state;
@@ -122,17 +125,17 @@ function Controls({ state }: Scene) {
           disabled={busy || phase === "stopping" || isPending(state, kind)}
           onClick={() => act(() => phone.send(state.id, { kind }))}
         >
-          {say[kind]}
+          {labels[kind]}
         </button>
       )}
-      <Go to={{ screen: "details", task: state.id }} class="round" aria-label={say.details}>
+      <RouteLink to={{ screen: "details", task: state.id }} class="round" aria-label={labels.details}>
         <Icon name="more" />
-      </Go>
+      </RouteLink>
     </>
   );
 }
 
-function LiveOutput({ state, presence }: Scene) {
+function LiveOutput({ state, presence }: TaskProps) {
   const { device } = usePhone();
   useSignal(device.streamed);
   const live = device.live.get(state.id);
@@ -152,8 +155,8 @@ function LiveOutput({ state, presence }: Scene) {
   );
 }
 
-/** Why the task is not going on, and the way to the recovery screen. */
-function Trouble({ state, presence }: Scene) {
+/** Says why the task is not going on, and links to the recovery screen. */
+function Stalled({ state, presence }: TaskProps) {
   const { device } = usePhone();
   const status = statusOf(state);
   const isOver = status === "done" || status === "stopped" || status === "failed";
@@ -168,13 +171,13 @@ function Trouble({ state, presence }: Scene) {
       </p>
     );
   const heard = Math.max(device.live.get(state.id)?.at ?? 0, state.trust.activeAt);
-  const reason = isStuck ? (banner(state) ?? WORDING[state.language].status[status]) : say.lastOutput(timeOf(heard));
+  const reason = isStuck ? (banner(state) ?? WORDING[state.language].status[status]) : labels.lastOutput(timeOf(heard));
   return (
     <div class={isStuck ? "strip warning" : "strip"}>
       <p>{plain(reason)}</p>
-      <Go to={{ screen: "recovery", task: state.id }} class="button small">
-        {say.recover}
-      </Go>
+      <RouteLink to={{ screen: "recovery", task: state.id }} class="button small">
+        {labels.recover}
+      </RouteLink>
     </div>
   );
 }

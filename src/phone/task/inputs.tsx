@@ -1,16 +1,16 @@
-/** What the user said to a task, and how far it has got. */
+/** The user's messages to a task, each with its delivery state and, until it is used, edit and withdraw buttons. */
 import { useState } from "preact/hooks";
 import { plain } from "../../task/plain";
 import { attachmentsOf, type Input, textOf } from "../../task/state";
 import { nameOf, relayLine } from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
-import { useAction, usePhone } from "../hooks";
-import { StoredFile } from "../parts/files";
-import { TextSheet } from "../parts/frame";
-import { say } from "../wording";
-import type { Scene } from "./timeline";
+import { StoredFile } from "../components/files";
+import { useAction, usePhone } from "../components/hooks";
+import { TextDialog } from "../components/layout";
+import { labels } from "../wording";
+import type { TaskProps } from "./props";
 
-export function Message({ state, presence, input }: Scene & { input: Input }) {
+export function Message({ state, presence, input }: TaskProps & { input: Input }) {
   const phone = usePhone();
   const [editing, setEditing] = useState(false);
   const [busy, act] = useAction();
@@ -21,7 +21,7 @@ export function Message({ state, presence, input }: Scene & { input: Input }) {
   const unused = input.state === "queued" || input.state === "received";
   const revised = unused && revision?.kind === "revise" ? revision.body?.text : undefined;
   const text = revised ?? textOf(input);
-  const mark = unused && retracting ? say.withdrawing : words.input[revised === undefined ? input.state : "queued"];
+  const mark = unused && retracting ? labels.withdrawing : words.input[revised === undefined ? input.state : "queued"];
   const { author } = input.source;
   const relayed = relayLine(state, input.latest, presence);
   return (
@@ -34,14 +34,14 @@ export function Message({ state, presence, input }: Scene & { input: Input }) {
         {unused && !retracting && phone.maySteer(state.term.owner) && (
           <>
             <button type="button" onClick={() => setEditing(true)}>
-              {say.edit}
+              {labels.edit}
             </button>
             <button
               type="button"
               disabled={busy}
               onClick={() => act(() => phone.send(state.id, { kind: "retract", input: input.id }))}
             >
-              {say.withdraw}
+              {labels.withdraw}
             </button>
           </>
         )}
@@ -49,10 +49,10 @@ export function Message({ state, presence, input }: Scene & { input: Input }) {
         <span>{mark}</span>
       </p>
       {editing && (
-        <TextSheet
-          title={say.editInput}
+        <TextDialog
+          title={labels.editInput}
           text={text}
-          yes={say.save}
+          yes={labels.save}
           submit={(next) => phone.send(state.id, { kind: "revise", input: input.id, text: next })}
           close={() => setEditing(false)}
         />
@@ -62,7 +62,7 @@ export function Message({ state, presence, input }: Scene & { input: Input }) {
 }
 
 /** Input that the model has not had. Withdrawn input stays in view until later input has been used. */
-export function Unused({ state, presence }: Scene) {
+export function UnusedInputs({ state, presence }: TaskProps) {
   const inputs = [...state.inputs.values()].filter(({ source }) => source.body !== null);
   const lastUsed = inputs.findLastIndex((input) => input.state === "used");
   const shown = inputs.filter(

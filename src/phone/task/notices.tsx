@@ -1,13 +1,13 @@
-/** What the owner has not confirmed, and what it refused. */
+/** Banners for requests that the owner has not confirmed or has refused, and the progress of deletions. */
 import type { Task } from "../../agent/device/loaded-task";
 import type { Refused } from "../../task/records";
 import type { Request, TaskState } from "../../task/state";
 import { stillHeldBy } from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
-import { usePhone, useSaved } from "../hooks";
-import { IconButton } from "../parts/icon";
-import { say } from "../wording";
-import type { Scene } from "./timeline";
+import { usePhone, useSaved } from "../components/hooks";
+import { IconButton } from "../components/icon";
+import { labels } from "../wording";
+import type { TaskProps } from "./props";
 
 /** The kinds of request that no other part of the task's screen shows as waiting. */
 const UNSHOWN: Request["kind"][] = [
@@ -23,10 +23,10 @@ const UNSHOWN: Request["kind"][] = [
   "yield",
 ];
 
-const PASSING: Refused[] = ["synthetic", "stale", "lapsed", "outdated", "unsettled", "moving", "unreachable", "busy"];
+const TRANSIENT: Refused[] = ["synthetic", "stale", "lapsed", "outdated", "unsettled", "moving", "unreachable", "busy"];
 
 export const requestNames = (requests: Request[]): string =>
-  [...new Set(requests.map(({ kind }) => say.request[kind]))].join(", ");
+  [...new Set(requests.map(({ kind }) => labels.request[kind]))].join(", ");
 
 export const isPending = (state: TaskState, kind: Request["kind"]): boolean =>
   [...state.pending.values()].some((request) => request.kind === kind);
@@ -43,7 +43,7 @@ export function Notices({ task }: { task: Task }) {
   );
   const reasons = recent.flatMap(({ hash, kind }, at) => {
     const answer = state.answers.get(hash);
-    if (PASSING.some((code) => code === answer) && at < (lastTaken.get(kind) ?? 0)) return [];
+    if (TRANSIENT.some((code) => code === answer) && at < (lastTaken.get(kind) ?? 0)) return [];
     const matters = answer && answer !== "taken" && answer !== "erased" && kind !== "renew" && kind !== "create";
     return matters ? [WORDING[state.language].refused[answer]] : [];
   });
@@ -53,7 +53,7 @@ export function Notices({ task }: { task: Task }) {
     <>
       {waiting.length > 0 && (
         <p class="strip" role="status">
-          {say.notConfirmed(device.roster.name(state.term.owner), requestNames(waiting))}
+          {labels.notConfirmed(device.roster.name(state.term.owner), requestNames(waiting))}
         </p>
       )}
       {reasons.length > 0 && (
@@ -61,7 +61,7 @@ export function Notices({ task }: { task: Task }) {
           <p>{[...new Set(reasons)].join(" ")}</p>
           <IconButton
             icon="close"
-            label={say.dismiss}
+            label={labels.dismiss}
             onClick={() => dismiss(String(firstOpen < 0 ? own.length : firstOpen))}
           />
         </div>
@@ -71,7 +71,7 @@ export function Notices({ task }: { task: Task }) {
 }
 
 /** Each kind of content that was deleted, and the devices that have not yet erased their copy. */
-export function Deletions({ state, presence }: Scene) {
+export function Deletions({ state, presence }: TaskProps) {
   const words = WORDING[state.language];
   const latest = new Map(state.redactions.map((redact) => [redact.ctl.what, redact]));
   return (
@@ -81,7 +81,7 @@ export function Deletions({ state, presence }: Scene) {
         return (
           <div key={what} class="row stacked" role="status">
             <span>{words.event.redact(words.erasable[what], redact.ctl.days)}</span>
-            <small>{holders.length > 0 ? words.stillHeld(holders.join(", ")) : say.goneEverywhere}</small>
+            <small>{holders.length > 0 ? words.stillHeld(holders.join(", ")) : labels.goneEverywhere}</small>
           </div>
         );
       })}

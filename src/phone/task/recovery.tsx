@@ -1,14 +1,14 @@
-/** After a crash or a gap: what is known, what is not, and the ways on. */
+/** The recovery screen, after a crash or a lost link: what is unconfirmed, and how to go on. */
 import type { Task } from "../../agent/device/loaded-task";
 import { type Command, shortId } from "../../task/commands";
 import { plain } from "../../task/plain";
 import { isCommand, runningSteps, unknownSteps } from "../../task/state";
 import { banner, headline, isReachable, nameOf } from "../../task/view/status-lines";
-import { useAction, usePhone } from "../hooks";
-import { Code } from "../parts/code";
-import { Go, Group } from "../parts/frame";
+import { Code } from "../components/code";
+import { useAction, usePhone } from "../components/hooks";
+import { Group, RouteLink } from "../components/layout";
 import { back } from "../route";
-import { say } from "../wording";
+import { labels } from "../wording";
 import { isPending, requestNames } from "./notices";
 import { StepRow } from "./timeline";
 
@@ -25,7 +25,7 @@ export function Recovery({ task }: { task: Task }) {
   const doubtful = [...unknown, ...(reachable ? [] : runningSteps(state))];
   const requests = requestNames([...state.pending.values()]);
   const steers = phone.maySteer(owner) && !state.frozen;
-  const needed = banner(state) ?? (reachable ? headline(state, presence) : say.wake(device));
+  const needed = banner(state) ?? (reachable ? headline(state, presence) : labels.wake(device));
   const button = (label: string, command: Extract<Command, { kind: "resolve" | "resume" | "stop" }>, look: string) => {
     const send = async () => {
       await phone.send(task.id, command);
@@ -40,38 +40,42 @@ export function Recovery({ task }: { task: Task }) {
   const isHalted = state.phase === "paused" || state.phase === "stopped" || state.phase === "failed";
   return (
     <>
-      <Group title={say.neededNow}>
+      <Group title={labels.neededNow}>
         <p class="row">{plain(needed)}</p>
       </Group>
-      <Group title={say.lastGood}>
-        {lastGood ? <StepRow state={state} presence={presence} step={lastGood} /> : <p class="row muted">{say.none}</p>}
+      <Group title={labels.lastGood}>
+        {lastGood ? (
+          <StepRow state={state} presence={presence} step={lastGood} />
+        ) : (
+          <p class="row muted">{labels.none}</p>
+        )}
       </Group>
-      <Group title={say.unconfirmedActions}>
+      <Group title={labels.unconfirmedActions}>
         {doubtful.map((step) => (
           <div key={step.id}>
             <StepRow state={state} presence={presence} step={step} opened />
             {steers && step.outcome === "unknown" && (
               <div class="trio">
-                {button(say.markDone, { kind: "resolve", step: step.id, how: "done" }, "button")}
-                {button(say.retry, { kind: "resolve", step: step.id, how: "retry" }, "button")}
-                {button(say.skip, { kind: "resolve", step: step.id, how: "skip" }, "button")}
+                {button(labels.markDone, { kind: "resolve", step: step.id, how: "done" }, "button")}
+                {button(labels.retry, { kind: "resolve", step: step.id, how: "retry" }, "button")}
+                {button(labels.skip, { kind: "resolve", step: step.id, how: "skip" }, "button")}
               </div>
             )}
           </div>
         ))}
-        {requests && <p class="row">{say.notConfirmed(device, requests)}</p>}
-        {doubtful.length === 0 && !requests && <p class="row muted">{say.none}</p>}
+        {requests && <p class="row">{labels.notConfirmed(device, requests)}</p>}
+        {doubtful.length === 0 && !requests && <p class="row muted">{labels.none}</p>}
       </Group>
       <Group>
-        {steers && isHalted && button(say.resume, { kind: "resume" }, "row action")}
+        {steers && isHalted && button(labels.resume, { kind: "resume" }, "row action")}
         {steers &&
           state.phase !== "stopped" &&
           state.phase !== "done" &&
-          button(say.stop, { kind: "stop" }, "row action danger")}
+          button(labels.stop, { kind: "stop" }, "row action danger")}
         <details hidden={owner === phone.device.key}>
-          <summary class="row action">{say.checkOn(device)}</summary>
+          <summary class="row action">{labels.checkOn(device)}</summary>
           <div class="inside">
-            <p class="meta">{say.checkText(device)}</p>
+            <p class="meta">{labels.checkText(device)}</p>
             <Code
               text={(state.frozen ? ["show", "continue"] : reachable ? ["show", "diff"] : ["show", "diff", "takeover"])
                 .map((verb) => `baton ${verb} ${shortId(task.id)}`)
@@ -80,9 +84,9 @@ export function Recovery({ task }: { task: Task }) {
           </div>
         </details>
         {phone.maySteer(owner) && !isCommand(state) && (
-          <Go to={{ screen: "new", from: task.id }} class="row action">
-            {say.restart}
-          </Go>
+          <RouteLink to={{ screen: "new", from: task.id }} class="row action">
+            {labels.restart}
+          </RouteLink>
         )}
       </Group>
     </>

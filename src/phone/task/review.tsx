@@ -1,22 +1,24 @@
 /** A finished task's review. Its code is fetched when the first is shown. */
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { Fact, Group } from "../parts/frame";
-import { keep } from "../platform/parts";
-import type { Scene } from "./timeline";
+import { usePhone } from "../components/hooks";
+import { Fact, Group } from "../components/layout";
+import { importPart, keep } from "../lazy-parts";
+import type { TaskProps } from "./props";
 
 type Module = typeof import("../../task/view/review");
 
-export function Review({ state }: Pick<Scene, "state">) {
+export function Review({ state }: Pick<TaskProps, "state">) {
   const [module, setModule] = useState<Module>();
   const isOver = state.phase === "done" || state.phase === "failed" || state.phase === "stopped";
+  const links = usePhone().network.mesh.links.size;
   useEffect(() => {
-    // With no connection yet, the timeline above still tells all.
-    if (isOver)
-      import("../../task/view/review")
+    // Offline this fails, and runs again when a link comes up. The timeline above has the same facts meanwhile.
+    if (isOver && !module)
+      importPart("review", () => import("../../task/view/review"))
         .then(setModule)
         .then(() => keep("review"))
         .catch(console.warn);
-  }, [isOver]);
+  }, [isOver, links]);
   const review = useMemo(() => module?.reviewOf(state), [module, state, state.head]);
   const shown = review && module?.showReview(review, state.language);
   if (!shown || shown.isEmpty) return null;

@@ -1,41 +1,20 @@
-/** The task's story, item by item. */
+/** Draws the items of a task's timeline: the goal, replies, steps, past asks and events. */
 
 import { useState } from "preact/hooks";
 import { oneLine, plain, visible } from "../../task/plain";
-import {
-  type Ask,
-  attachmentsOf,
-  type Item,
-  type Run,
-  type Step,
-  screenshotsOf,
-  type TaskState,
-  titleOf,
-} from "../../task/state";
+import { type Ask, attachmentsOf, type Item, runOf, type Step, screenshotsOf, titleOf } from "../../task/state";
 import { traitsOf } from "../../task/step-traits";
 import { showCard } from "../../task/view/card";
-import {
-  constraintsOf,
-  eventLine,
-  nameOf,
-  outcomeLine,
-  type Presence,
-  relayLine,
-  runLine,
-} from "../../task/view/status-lines";
+import { constraintsOf, eventLine, nameOf, outcomeLine, relayLine, runLine } from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
-import { Code } from "../parts/code";
-import { StoredFile } from "../parts/files";
-import { Icon, type IconName } from "../parts/icon";
-import { Markdown } from "../parts/markdown";
-import { inWorkspace, say, timeOf } from "../wording";
+import { Code } from "../components/code";
+import { StoredFile } from "../components/files";
+import { Icon, type IconName } from "../components/icon";
+import { Markdown } from "../components/markdown";
+import { inWorkspace, labels, timeOf } from "../wording";
 import { CardBody } from "./ask";
 import { Message } from "./inputs";
-
-export interface Scene {
-  state: TaskState;
-  presence: Presence;
-}
+import type { TaskProps } from "./props";
 
 const OUTCOME_ICONS: Record<Step["outcome"], IconName> = {
   ok: "check",
@@ -46,14 +25,14 @@ const OUTCOME_ICONS: Record<Step["outcome"], IconName> = {
   unknown: "alert",
 };
 
-export function Opening({ state, presence }: Scene) {
+export function Goal({ state, presence }: TaskProps) {
   const { root } = state;
   const limits = constraintsOf(state, root.ctl);
   const relayed = relayLine(state, root, presence);
   return (
     <>
       <p class="event">
-        {plain(say.startedOn(nameOf(presence, root.author), root.body?.user ?? ""))} <time>{timeOf(root.at)}</time>
+        {plain(labels.startedOn(nameOf(presence, root.author), root.body?.user ?? ""))} <time>{timeOf(root.at)}</time>
       </p>
       <div class={relayed ? "message relayed" : "message"}>
         <div class="bubble">{plain(root.body?.goal ?? WORDING[state.language].deleted)}</div>
@@ -61,28 +40,23 @@ export function Opening({ state, presence }: Scene) {
           <StoredFile key={file.hash} task={state.id} file={file} look="chip" />
         ))}
         {relayed && <p class="meta">{plain(relayed)}</p>}
-        {root.body?.expect && <p class="meta">{`${say.expected}: ${plain(root.body.expect)}`}</p>}
+        {root.body?.expect && <p class="meta">{`${labels.expected}: ${plain(root.body.expect)}`}</p>}
         {limits.length > 0 && <p class="meta">{plain(limits.join(" · "))}</p>}
       </div>
     </>
   );
 }
 
-function runOf(item: Item | undefined, { runs }: TaskState): Run | undefined {
-  if (item?.kind === "reply" || item?.kind === "run") return item.run;
-  if (item?.kind === "event") return item.record.kind === "close" ? runs.get(item.record.ctl.childRun) : undefined;
-  return item?.kind === "ask" ? item.ask.call.run : item?.kind === "step" ? item.step.call.run : undefined;
-}
-
-/** What a sub-agent does is set in from the rest, and says whose it is wherever another run's item comes before it. */
-export function TimelineItem({ index, state, presence }: Scene & { index: number }) {
+/** A sub-agent's items are indented, and labelled with its prompt wherever the item before is another run's. */
+export function TimelineItem({ index, state, presence }: TaskProps & { index: number }) {
   const item = state.timeline[index];
-  const run = runOf(item, state);
+  const run = item && runOf(state, item);
   const content = <Content item={item} state={state} presence={presence} />;
   if (!run?.opened || !item || !isShown(item)) return content;
   let before = index - 1;
   while (!isShown(state.timeline[before])) before--;
-  const isNamed = item.kind === "run" || runOf(state.timeline[before], state) !== run;
+  const previous = state.timeline[before];
+  const isNamed = item.kind === "run" || !previous || runOf(state, previous) !== run;
   return (
     <div class="delegated" style={{ "--depth": run.depth }}>
       {isNamed && <p class="meta">{plain(`↳ ${oneLine(run.opened.body?.prompt ?? run.id, 60)}`)}</p>}
@@ -95,7 +69,7 @@ export function TimelineItem({ index, state, presence }: Scene & { index: number
 const isShown = (item: Item | undefined): boolean =>
   item?.kind === "reply" ? !!item.record.body?.text : item?.kind !== "ask" || item.ask.state !== "open";
 
-function Content({ item, state, presence }: Scene & { item: Item | undefined }) {
+function Content({ item, state, presence }: TaskProps & { item: Item | undefined }) {
   switch (item?.kind) {
     case "input":
       return <Message state={state} presence={presence} input={item.input} />;
@@ -131,7 +105,7 @@ function PastAsk({ ask }: { ask: Ask }) {
     <div class="step past">
       <button type="button" aria-expanded={open} onClick={() => setOpen(!open)}>
         <span class="title">{shown.title}</span>
-        {ask.state === "void" && <small>{say.voided}</small>}
+        {ask.state === "void" && <small>{labels.voided}</small>}
         <Icon name="down" />
       </button>
       {open && <CardBody card={shown} />}
@@ -139,19 +113,19 @@ function PastAsk({ ask }: { ask: Ask }) {
   );
 }
 
-export function StepRow({ step, state, presence, opened = false }: Scene & { step: Step; opened?: boolean }) {
+export function StepRow({ step, state, presence, opened = false }: TaskProps & { step: Step; opened?: boolean }) {
   const [open, setOpen] = useState(opened);
   const { outcome, receipt, intent } = step;
   const brief = inWorkspace(titleOf(step), state.term.environment?.body?.workspace);
   const title = `${traitsOf(step).runsCommand ? "" : `${step.tool} `}${open ? titleOf(step) : oneLine(brief, 120)}`;
-  // Whether an unseen step still runs is not known.
+  // While its device is offline, it is not known whether the step still runs.
   const unseen = outcome === "running" && !presence.devices.some(({ key, online }) => key === step.device && online);
-  const line = unseen ? say.unconfirmed : outcomeLine(state, step);
+  const line = unseen ? labels.unconfirmed : outcomeLine(state, step);
   const facts = () => [
     nameOf(presence, step.device),
     timeOf((intent ?? receipt ?? step.call.reply).at),
-    ...(receipt?.ctl.exit === undefined ? [] : [say.exit(receipt.ctl.exit)]),
-    ...(intent ? [say.warrant[intent.ctl.warrant.by]] : []),
+    ...(receipt?.ctl.exit === undefined ? [] : [labels.exit(receipt.ctl.exit)]),
+    ...(intent ? [labels.warrant[intent.ctl.warrant.by]] : []),
   ];
   return (
     <div class={`step ${unseen ? "unknown" : outcome}`}>

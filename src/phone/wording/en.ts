@@ -1,3 +1,4 @@
+/** The phone app's labels in English. The other languages have this shape. */
 export const en = {
   tasks: "Tasks",
   task: "Task",
@@ -75,7 +76,6 @@ export const en = {
   withdrawing: "withdrawal queued",
   stop: "Stop",
   resume: "Resume",
-  instruct: "Instruct instead…",
   decisionSaved: (device: string) => `Saved. Not yet confirmed by ${device}.`,
   notConfirmed: (device: string, requests: string) => `Not yet confirmed by ${device}: ${requests}`,
   request: {

@@ -1,26 +1,30 @@
-/** The app's own words follow the phone's language. What it says about a task follows the task's. */
+/** Labels, times and sizes in the phone's language. Sentences about a task follow the task's language instead. */
 import { Language } from "../../task/records";
 import { WORDING } from "../../task/wording";
-import { keep } from "../platform/parts";
-import { SAYINGS } from "./sayings";
-import { packs } from "./translated";
+import { importPart, keep } from "../lazy-parts";
+import { en } from "./en";
 
-export { SAYINGS };
 export const language = Language.safeParse(navigator.language.slice(0, 2)).data ?? "en";
-export let say = SAYINGS[language];
-export let shared = WORDING[language];
+/** The app's labels. They are English until `loadLanguage` has succeeded. */
+export let labels = en;
+/** The sentences that all views share, in the phone's language. */
+export const sharedWording = WORDING[language];
 
-/** Returns whether it has just come. A language that cannot be fetched now reads as English until the next start. */
-export async function loadLanguage(wanted: Language): Promise<boolean> {
-  if (wanted === "en" || packs[wanted]) return false;
+/** A button on an approval card, and so in the task's language. */
+export const INSTRUCT: Record<Language, string> = { en: "Instruct instead…", ko: "대신 지시하기…", zh: "改为指示…" };
+
+const LABELS = { ko: async () => (await import("./ko")).ko, zh: async () => (await import("./zh")).zh };
+
+/** Returns whether the labels have changed. After a failure they stay English, and the next call tries again. */
+export async function loadLanguage(): Promise<boolean> {
+  if (language === "en" || labels !== en) return false;
   try {
-    packs[wanted] = await (wanted === "ko" ? import("baton:ko") : import("baton:zh"));
-    [say, shared] = [SAYINGS[language], WORDING[language]];
-    await keep(wanted);
+    labels = await importPart(language, LABELS[language]);
+    await keep(language);
   } catch (error) {
     console.error("loading a language", error);
   }
-  return true;
+  return labels !== en;
 }
 
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });

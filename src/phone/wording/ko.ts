@@ -1,3 +1,4 @@
+/** The phone app's labels in Korean. */
 import type { en } from "./en";
 
 export const ko: typeof en = {
@@ -78,7 +79,6 @@ export const ko: typeof en = {
   withdrawing: "철회 대기 중",
   stop: "중지",
   resume: "재개",
-  instruct: "대신 지시하기…",
   decisionSaved: (device) => `저장됨. ${device}의 확인을 기다리는 중입니다.`,
   notConfirmed: (device, requests) => `${device}에서 아직 확인하지 않음: ${requests}`,
   request: {

@@ -1,3 +1,4 @@
+/** The phone app's labels in Chinese. */
 import type { en } from "./en";
 
 export const zh: typeof en = {
@@ -76,7 +77,6 @@ export const zh: typeof en = {
   withdrawing: "撤回已排队",
   stop: "停止",
   resume: "继续",
-  instruct: "改为指示…",
   decisionSaved: (device) => `已保存，${device} 尚未确认。`,
   notConfirmed: (device, requests) => `${device} 尚未确认：${requests}`,
   request: {

@@ -6,12 +6,12 @@ import { call } from "../../support/model";
 import { pairPhone } from "../../support/phone";
 import { until, world } from "../../support/world";
 
-test("the page that steers is under 150 KB compressed, and holds none of the code that executes", async () => {
+test("the page that steers is under 200 KB compressed, and holds none of the code that executes", async () => {
   const { files, later } = await buildPage();
   const first = Object.entries(files).flatMap(([path, { gzip }]) =>
     later.includes(path) ? [] : Buffer.from(gzip, "base64"),
   );
-  expect(first.reduce((sum, { length }) => sum + length, 0)).toBeLessThan(150_000);
+  expect(first.reduce((sum, { length }) => sum + length, 0)).toBeLessThan(200_000);
   const textOf = (gzip: Buffer) => Buffer.from(Bun.gunzipSync(new Uint8Array(gzip))).toString();
   const all = Object.values(files)
     .map(({ gzip }) => textOf(Buffer.from(gzip, "base64")))

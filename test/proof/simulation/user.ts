@@ -45,7 +45,7 @@ export function chooseStandby(machine: Machine, standby: Machine): void {
 export function handBack(machine: Machine): void {
   const { state, world } = machine;
   if (state?.term.owner !== machine.key) return;
-  at(machine, "hand back", async () => machine.handBack?.wish(state, world.chance.pick(world.computers).key));
+  at(machine, "hand back", async () => machine.handBack?.request(state, world.chance.pick(world.computers).key));
 }
 
 /** Gives the task whatever it is waiting for. */

@@ -1,5 +1,5 @@
-/** All that a phone needs to own a task. The page loads it when a task is on its way here, or is here. */
-import "./compat";
+/** The entry point of the code that runs tasks on a phone. host-loader.ts loads it on demand. */
+import "./polyfills";
 import type { Mesh } from "../../../sync/mesh";
 import type { Device } from "../../agent/device/device";
 import type { Task } from "../../agent/device/loaded-task";
@@ -8,46 +8,44 @@ import type { Host } from "../../agent/ports";
 import { concerns } from "../../task/ownership";
 import { isForgotten } from "../../task/state";
 import type { Database } from "../platform/database";
-import { Site } from "./context";
+import { HostContext } from "./context";
 import { HandBack } from "./hand-back";
-import { type Abilities, abilitiesOf } from "./host";
 import { undelivered } from "./mover";
 import { keepNearestStandby } from "./nearest-standby";
-import { serveFiles } from "./serve";
+import { type HostPorts, portsOf } from "./ports";
+import { serveFiles } from "./serve-files";
 import { keepAwake } from "./wake-lock";
 
-export { Custody, HandBackButtons } from "./owner-panel";
-export { FilesHere, FilesThere } from "./picker";
-
-export class Runner {
-  readonly site: Site;
-  readonly abilities: Abilities;
+export class PhoneRuntime {
+  readonly context: HostContext;
+  readonly ports: HostPorts;
   readonly handBack: HandBack;
   /** The tasks that are here or on their way. */
-  private readonly guests = new Set<string>();
+  private readonly localTasks = new Set<string>();
 
   constructor(device: Device, mesh: Mesh, database: Database, host: Host, closed: AbortSignal) {
-    this.site = new Site(device, mesh, database, host.masker, closed);
-    this.abilities = abilitiesOf(this.site);
+    this.context = new HostContext(device, mesh, database, host.masker, closed);
+    this.ports = portsOf(this.context);
     keepNearestStandby(device, new Supervisor(device, host).standby);
     this.handBack = new HandBack(device);
-    serveFiles(this.site);
+    serveFiles(this.context);
     const { taskCache, platform, key } = device;
-    for (const { id, owner } of device.list()) if (owner === key) this.guests.add(id);
+    for (const { id, owner } of device.list()) if (owner === key) this.localTasks.add(id);
     const isAtWork = (id: string) =>
       ["running", "queued", "moving"].includes(taskCache.summaries.get(id)?.status ?? "");
-    const mindScreen = keepAwake(() => [...this.guests].some(isAtWork), closed);
+    const updateWakeLock = keepAwake(() => [...this.localTasks].some(isAtWork), closed);
     taskCache.touched.on((task) => {
-      if (concerns(task.state, key)) this.guests.add(task.id);
-      else if (this.guests.delete(task.id)) this.tidy(task).catch((error) => platform.report("clearing files", error));
-      mindScreen();
+      if (concerns(task.state, key)) this.localTasks.add(task.id);
+      else if (this.localTasks.delete(task.id))
+        this.deleteFilesOf(task).catch((error) => platform.report("clearing files", error));
+      updateWakeLock();
     });
   }
 
   /** The files of a task that has left are deleted, unless some of its changes exist only here. */
-  private async tidy(task: Task): Promise<void> {
-    const { device } = this.site;
-    const workspace = await this.site.workspace(task.id);
+  private async deleteFilesOf(task: Task): Promise<void> {
+    const { device } = this.context;
+    const workspace = await this.context.workspace(task.id);
     await workspace.turns.take(async () => {
       const { state } = task;
       if (concerns(state, device.key) || (!isForgotten(state) && undelivered(state, device.key, workspace).length > 0))

@@ -2,7 +2,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { Signal } from "../../../sync/signal";
 import { plain } from "../../task/plain";
-import { say } from "../wording";
+import { labels } from "../wording";
 import { IconButton } from "./icon";
 
 const TOAST_MS = 7000;
@@ -25,7 +25,7 @@ export function Toasts() {
   return (
     <div class="toast" role="alert">
       <p>{plain(text)}</p>
-      <IconButton icon="close" label={say.dismiss} onClick={() => toast(undefined)} />
+      <IconButton icon="close" label={labels.dismiss} onClick={() => toast(undefined)} />
     </div>
   );
 }

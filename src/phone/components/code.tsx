@@ -1,6 +1,7 @@
+/** A block of code, output or a diff. */
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
-const TONES: [RegExp, string][] = [
+const DIFF_CLASSES: [RegExp, string][] = [
   [/^@@/, "hunk"],
   [/^\+/, "added"],
   [/^-/, "removed"],
@@ -22,14 +23,17 @@ export function Code({ text, diff }: Props) {
   const content = useMemo(() => {
     const [first = "", ...rest] = text.match(PIECE) ?? [];
     const heading = /^--- .*\n\+\+\+ /.test(first) ? 2 : 0;
-    return [diff ? toned(first, heading) : first, rest.map((piece, at) => <Piece key={at} text={piece} diff={diff} />)];
+    return [
+      diff ? coloured(first, heading) : first,
+      rest.map((piece, at) => <Piece key={at} text={piece} diff={diff} />),
+    ];
   }, [text, diff]);
   return <pre class={diff ? "code diff" : "code"}>{content}</pre>;
 }
 
-const toned = (text: string, heading = 0) =>
+const coloured = (text: string, heading = 0) =>
   text.match(/[^\n]*\n|[^\n]+/g)?.map((line, at) => (
-    <span key={at} class={at < heading ? "hunk" : TONES.find(([start]) => start.test(line))?.[1]}>
+    <span key={at} class={at < heading ? "hunk" : DIFF_CLASSES.find(([start]) => start.test(line))?.[1]}>
       {line}
     </span>
   ));
@@ -45,7 +49,7 @@ function Piece({ text, diff }: Props) {
   }, [diff]);
   return (
     <span ref={element} class="piece">
-      {isSeen ? toned(text) : text}
+      {isSeen ? coloured(text) : text}
     </span>
   );
 }

@@ -1,3 +1,4 @@
+/** The app's icons, as inline SVG. */
 const PATHS = {
   back: "M15 5l-7 7 7 7",
   down: "M5 9l7 7 7-7",

@@ -1,4 +1,7 @@
-/** The phone's end of a transfer from it. What it never held, and git's history, it passes on from its lender. */
+/**
+ * Serves a workspace to the computer that takes the task. Git history, and files that the phone never held, are relayed
+ * from the computer that the task came from.
+ */
 import { concat, utf8 } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
 import {
@@ -15,7 +18,7 @@ import { filesIn } from "../../agent/transfer/manifest";
 import type { Named } from "../../agent/transfer/source";
 import { differenceOf, type StoredManifest } from "../../agent/transfer/stored-manifest";
 import { CARRYING_WORDING } from "../../task/wording/phone-owner";
-import type { Site } from "./context";
+import type { HostContext } from "./context";
 import type { Workspace } from "./workspace";
 
 const names = new WeakMap<StoredManifest, Map<string, Named>>();
@@ -26,13 +29,13 @@ function namesIn(list: StoredManifest): Map<string, Named> {
   return known;
 }
 
-export function serveFiles(site: Site): void {
-  const { mesh, device } = site;
+export function serveFiles(context: HostContext): void {
+  const { mesh, device } = context;
   const admitRead = readAdmitter(device);
   const wordsFor = (task: string) => CARRYING_WORDING[device.taskCache.summaries.get(task)?.language ?? "en"];
 
   async function open({ task, manifest }: OfList) {
-    const workspace = await site.workspace(task);
+    const workspace = await context.workspace(task);
     // After a reload the manifest on offer has to be made again.
     await workspace.turns.take(() => workspace.pack());
     const list = await workspace.list(manifest);
@@ -40,9 +43,9 @@ export function serveFiles(site: Site): void {
     return { workspace, list };
   }
 
-  function fromLender(workspace: Workspace, topic: string, params: object) {
+  function fromSource(workspace: Workspace, topic: string, params: object) {
     const { task, arrival } = workspace;
-    const { name, link } = site.lenderOf(workspace);
+    const { name, link } = context.sourceOf(workspace);
     if (!link) throw new Refusal(wordsFor(task).lenderAway(name));
     return link.call(topic, { value: { ...params, task, manifest: arrival?.list.hash } });
   }
@@ -55,12 +58,12 @@ export function serveFiles(site: Site): void {
 
   mesh.handle("held", OfList, async (link, of) => {
     await admit(device, link, of);
-    return { value: [...(await site.workspace(of.task)).held] };
+    return { value: [...(await context.workspace(of.task)).held] };
   });
 
   mesh.handle("commits", Commits, async (link, { haves, ...of }) => {
     await admit(device, link, of);
-    return { value: (await fromLender(await site.workspace(of.task), "commits", { haves })).value };
+    return { value: (await fromSource(await context.workspace(of.task), "commits", { haves })).value };
   });
 
   mesh.handle("files", Read, async (link, read) => {
@@ -69,16 +72,17 @@ export function serveFiles(site: Site): void {
     const pieces = read.pieces.map(({ hash, offset, length }): Piece => ({ hash, offset, length }));
     const own = await Promise.all(pieces.map(({ hash }) => workspace.read(hash)));
     const lacking = pieces.filter((_, at) => !own[at]);
-    const lent = lacking.length > 0 && (await fromLender(workspace, "files", { pieces: lacking, done: 0, total: 0 }));
-    const files = lent ? namesIn(list) : undefined;
+    const relayed =
+      lacking.length > 0 && (await fromSource(workspace, "files", { pieces: lacking, done: 0, total: 0 }));
+    const files = relayed ? namesIn(list) : undefined;
     let end = 0;
     const parts = pieces.map(({ hash, offset, length }, at) => {
-      if (own[at] || !lent) return own[at]?.subarray(offset, offset + length) ?? new Uint8Array();
+      if (own[at] || !relayed) return own[at]?.subarray(offset, offset + length) ?? new Uint8Array();
       end += length;
-      const [part, file] = [lent.bytes.subarray(end - length, end), files?.get(hash)];
+      const [part, file] = [relayed.bytes.subarray(end - length, end), files?.get(hash)];
       // The target would ask for a new offer, and no new one would be any better.
       if (file?.size === length && device.platform.crypto.hash(part) !== hash)
-        throw new Refusal(wordsFor(read.task).lenderChanged(file.name, site.lenderOf(workspace).name));
+        throw new Refusal(wordsFor(read.task).lenderChanged(file.name, context.sourceOf(workspace).name));
       return part;
     });
     return { value: [], bytes: concat(parts) };

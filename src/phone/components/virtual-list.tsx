@@ -1,4 +1,4 @@
-/** A long list of which only the blocks near the screen are drawn. The others keep their height. */
+/** A virtual list: only the blocks near the screen are drawn, and the others keep their height as placeholders. */
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
@@ -16,7 +16,7 @@ interface Range {
 }
 
 /** Goes inside a `.scroller`, which is anchored at its end: a block that is taller than guessed moves nothing. */
-export function Windowed(props: Omit<Range, "from" | "to">) {
+export function VirtualList(props: Omit<Range, "from" | "to">) {
   return <>{blocks({ ...props, from: 0, to: props.count }, BLOCK_ITEMS * GROUP_BLOCKS)}</>;
 }
 

@@ -1,7 +1,8 @@
+/** A task's status line, coloured by its status. */
 import { isReachable, type Presence } from "../../task/view/status-lines";
 import type { Summary } from "../../task/view/summary";
 
-/** Work that no one can see going on gets no colour and no pulse. */
+/** An unfinished task whose owner is out of reach gets no colour and no pulse, since its status may be stale. */
 export function Status(props: { task: Pick<Summary, "status" | "owner">; presence: Presence; line: string }) {
   const { status, owner } = props.task;
   const isOver = status === "done" || status === "failed" || status === "stopped";

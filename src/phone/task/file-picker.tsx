@@ -1,21 +1,21 @@
-/** Choosing files for the phone, a folder at a time: before a handoff from the owner's list, and after it from its own. */
+/** Picks the files to bring to the phone: from the owner's list before a handoff, and from the manifest after it. */
 import { useMemo, useState } from "preact/hooks";
 import { filesIn } from "../../agent/transfer/manifest";
 import { parentOf } from "../../agent/transfer/names";
 import { isPicked, luggageOf, MAX_PHONE_FILE_BYTES, type Sized } from "../../agent/transfer/phone-files";
 import { visible } from "../../task/plain";
 import type { TaskState } from "../../task/state";
-import { useAction, useLoaded, usePhone } from "../hooks";
-import { Sheet } from "../parts/frame";
-import { Icon } from "../parts/icon";
+import { useAction, useLoaded, usePhone } from "../components/hooks";
+import { Icon } from "../components/icon";
+import { Dialog } from "../components/layout";
+import type { PhoneRuntime } from "../host/runtime";
 import { pickedFor, savePicked } from "../preferences";
-import { language, say, sizeOf } from "../wording";
-import { OWNING_SAYINGS } from "../wording/owning";
-import type { Runner } from ".";
+import { labels, language, sizeOf } from "../wording";
+import { OWNER_LABELS } from "../wording/owner";
 
 const PAGE_ROWS = 100;
 
-const words = () => OWNING_SAYINGS[language];
+const words = OWNER_LABELS[language];
 
 interface Choice {
   files: Sized[];
@@ -56,11 +56,11 @@ function Picker({ files, fixed, yes, submit, picked: first }: Choice) {
   return (
     <>
       <p class="note">
-        {words().chosen(coming.length, files.length, sizeOf(coming.reduce((sum, { size }) => sum + size, 0)))}
+        {words.chosen(coming.length, files.length, sizeOf(coming.reduce((sum, { size }) => sum + size, 0)))}
       </p>
       <div class="picker">
         {folder && (
-          <button type="button" class="row action" aria-label={words().up} onClick={() => setFolder(parentOf(folder))}>
+          <button type="button" class="row action" aria-label={words.up} onClick={() => setFolder(parentOf(folder))}>
             <Icon name="back" />
             {visible(folder)}
           </button>
@@ -87,7 +87,7 @@ function Picker({ files, fixed, yes, submit, picked: first }: Choice) {
         ))}
         {rows.length > most && (
           <button type="button" class="row action" onClick={() => setMost(most * 4)}>
-            {say.showMore}
+            {labels.showMore}
           </button>
         )}
       </div>
@@ -98,17 +98,17 @@ function Picker({ files, fixed, yes, submit, picked: first }: Choice) {
   );
 }
 
-function PickerSheet({ load, close }: { load(): Promise<Choice>; close(): void }) {
+function PickerDialog({ load, close }: { load(): Promise<Choice>; close(): void }) {
   const { value, error } = useLoaded(load, []);
   return (
-    <Sheet title={say.filesHere} close={close}>
+    <Dialog title={labels.filesHere} close={close}>
       {error && <p role="alert">{error}</p>}
       {value ? (
         <Picker {...value} submit={(picked) => value.submit(picked).then(close)} />
       ) : (
         !error && <Icon name="working" />
       )}
-    </Sheet>
+    </Dialog>
   );
 }
 
@@ -121,26 +121,34 @@ export function FilesThere({ state, close }: { state: TaskState; close(): void }
       files,
       fixed: new Set(luggageOf(state, files, [], changed).taken.map(({ name }) => name)),
       picked: await pickedFor(store, state.id),
-      yes: say.confirm,
+      yes: labels.confirm,
       submit: (picked) => savePicked(store, state.id, picked),
     };
   };
-  return <PickerSheet load={load} close={close} />;
+  return <PickerDialog load={load} close={close} />;
 }
 
-export function FilesHere({ state, runner: { site }, close }: { state: TaskState; runner: Runner; close(): void }) {
+export function FilesHere({
+  state,
+  runtime: { context },
+  close,
+}: {
+  state: TaskState;
+  runtime: PhoneRuntime;
+  close(): void;
+}) {
   const load = async (): Promise<Choice> => {
-    const workspace = await site.workspace(state.id);
+    const workspace = await context.workspace(state.id);
     const files = filesIn({ entries: [...workspace.entries].map(([path, version]) => ({ path, version })), edits: [] });
     const submit = (paths: string[]) => {
       const picked = new Set(paths);
-      return site.borrow(
+      return context.fetchMissing(
         workspace,
         files.filter(({ name, size }) => size <= MAX_PHONE_FILE_BYTES && isPicked(picked, name)),
       );
     };
     const fixed = new Set(files.flatMap(({ hash, name }) => (workspace.held.has(hash) ? name : [])));
-    return { files, fixed, picked: [], yes: words().fetch, submit };
+    return { files, fixed, picked: [], yes: words.fetch, submit };
   };
-  return <PickerSheet load={load} close={close} />;
+  return <PickerDialog load={load} close={close} />;
 }

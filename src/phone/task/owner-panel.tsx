@@ -1,28 +1,28 @@
-/** What a task's screen shows while this phone owns the task: the way back, and a step's need for the user's hand. */
+/** Shown while this phone owns the task: the hand-back button, and the prompt of a step that waits for a tap. */
 import { useState } from "preact/hooks";
 import { messageOf } from "../../../sync/refusal";
 import { plain, visible } from "../../task/plain";
 import { openAsks, type TaskState } from "../../task/state";
-import { useAction, usePhone, useSignal } from "../hooks";
-import { useUrl } from "../parts/files";
-import { Conflicts } from "../task/conflicts";
-import { language, say } from "../wording";
-import { OWNING_SAYINGS } from "../wording/owning";
-import type { Runner } from ".";
-import type { Errand } from "./user-actions";
+import { useUrl } from "../components/files";
+import { useAction, usePhone, useSignal } from "../components/hooks";
+import type { PhoneRuntime } from "../host/runtime";
+import type { UserAction } from "../host/user-actions";
+import { labels, language } from "../wording";
+import { OWNER_LABELS } from "../wording/owner";
+import { Conflicts } from "./conflicts";
 
-const words = () => OWNING_SAYINGS[language];
+const words = OWNER_LABELS[language];
 
 interface Props {
   state: TaskState;
-  runner: Runner;
+  runtime: PhoneRuntime;
 }
 
-export function Custody({ state, runner }: Props) {
-  const { errands } = runner.site;
-  useSignal(errands.changed);
-  const errand = [...errands.open].find(({ task }) => task === state.id);
-  if (errand) return <ErrandDock key={errand} errand={errand} />;
+export function OwnerPanel({ state, runtime }: Props) {
+  const { userActions } = runtime.context;
+  useSignal(userActions.changed);
+  const userAction = [...userActions.open].find(({ task }) => task === state.id);
+  if (userAction) return <UserActionDock key={userAction} userAction={userAction} />;
   const asks = openAsks(state);
   return (
     <>
@@ -33,17 +33,17 @@ export function Custody({ state, runner }: Props) {
       )}
       {!state.handoff && asks.length === 0 && (
         <div class="strip">
-          <HandBackButtons state={state} runner={runner} look="button small" />
+          <HandBackButtons state={state} runtime={runtime} look="button small" />
         </div>
       )}
     </>
   );
 }
 
-export function HandBackButtons({ state, runner, look }: Props & { look: string }) {
+export function HandBackButtons({ state, runtime, look }: Props & { look: string }) {
   const phone = usePhone();
   const [busy, act] = useAction();
-  const { handBack } = runner;
+  const { handBack } = runtime;
   useSignal(handBack.changed);
   const home = state.terms.findLast(({ owner }) => phone.computers.includes(owner))?.owner ?? phone.computers[0];
   const waiting = handBack.targetOf(state.id);
@@ -51,56 +51,56 @@ export function HandBackButtons({ state, runner, look }: Props & { look: string 
   if (!to) return null;
   const name = phone.device.roster.name(to);
   const isAway = !phone.isLinked(to);
-  const note = waiting ? words().goesBack(name) : isAway ? words().whenReachable(name) : words().runsHere;
-  const press = () => (waiting ? handBack.cancel(state.id) : handBack.wish(state, to));
+  const note = waiting ? words.goesBack(name) : isAway ? words.whenReachable(name) : words.runsHere;
+  const press = () => (waiting ? handBack.cancel(state.id) : handBack.request(state, to));
   return (
     <>
       <p role="status">{note}</p>
       <button type="button" class={waiting ? "button small" : look} disabled={busy} onClick={() => act(press)}>
-        {waiting ? words().keepHere : words().handBack(name)}
+        {waiting ? words.keepHere : words.handBack(name)}
       </button>
     </>
   );
 }
 
-function ErrandDock({ errand }: { errand: Errand }) {
+function UserActionDock({ userAction }: { userAction: UserAction }) {
   const [, act] = useAction();
-  const { job, refusal, finish } = errand;
+  const { request, refusal, finish } = userAction;
   const skip = () =>
     finish({
       ok: false,
       text: refusal ? "The permission was refused, and the user went on without it." : "The user chose not to.",
     });
-  const title = words().errand[job.kind];
+  const title = words.userAction[request.kind];
   const take = async (input: HTMLInputElement) => {
     const [photo] = input.files ?? [];
     input.value = "";
-    if (photo && job.kind === "photo") finish(await job.take(photo));
+    if (photo && request.kind === "photo") finish(await request.take(photo));
   };
   return (
-    <section class="dock errand" aria-label={title}>
+    <section class="dock user-action" aria-label={title}>
       <h2>{title}</h2>
       {refusal && <p role="alert">{plain(refusal)}</p>}
-      {job.kind === "share" && <Sharing file={job.file} finish={finish} />}
-      {job.kind === "photo" && (
+      {request.kind === "share" && <Sharing file={request.file} finish={finish} />}
+      {request.kind === "photo" && (
         <label class="button primary attach">
-          {words().choosePhoto}
+          {words.choosePhoto}
           <input type="file" accept="image/*" onChange={({ currentTarget }) => act(() => take(currentTarget))} />
         </label>
       )}
-      {job.kind === "location" && refusal && (
-        <button type="button" class="button primary" onClick={job.retry}>
-          {say.tryAgain}
+      {request.kind === "location" && refusal && (
+        <button type="button" class="button primary" onClick={request.retry}>
+          {labels.tryAgain}
         </button>
       )}
       <button type="button" class="button" onClick={skip}>
-        {words().goOnWithout}
+        {words.goOnWithout}
       </button>
     </section>
   );
 }
 
-function Sharing({ file, finish }: { file: File } & Pick<Errand, "finish">) {
+function Sharing({ file, finish }: { file: File } & Pick<UserAction, "finish">) {
   const [refusal, setRefusal] = useState<string>();
   const url = useUrl(file);
   const files = [file];
@@ -108,7 +108,7 @@ function Sharing({ file, finish }: { file: File } & Pick<Errand, "finish">) {
     navigator.share({ files }).then(
       () => finish({ ok: true, text: `The user shared ${file.name}.` }),
       // Closing the share sheet is no decision yet.
-      (error) => setRefusal(error?.name === "AbortError" ? undefined : words().shareRefused(messageOf(error))),
+      (error) => setRefusal(error?.name === "AbortError" ? undefined : words.shareRefused(messageOf(error))),
     );
   const saved = () => setTimeout(() => finish({ ok: true, text: `${file.name} was handed to the browser to save.` }));
   return (
@@ -116,11 +116,11 @@ function Sharing({ file, finish }: { file: File } & Pick<Errand, "finish">) {
       <p role={refusal ? "alert" : undefined}>{refusal ?? visible(file.name)}</p>
       {navigator.canShare?.({ files }) && (
         <button type="button" class="button primary" onClick={share}>
-          {words().share}
+          {words.share}
         </button>
       )}
       <a class="button primary" href={url} download={file.name} onClick={saved}>
-        {words().saveFile}
+        {words.saveFile}
       </a>
     </>
   );

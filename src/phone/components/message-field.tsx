@@ -1,6 +1,7 @@
+/** The text field of a task's composer and of the assistant's. */
 import type { RefObject } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { say } from "../wording";
+import { labels } from "../wording";
 
 const hasKeyboard = () => matchMedia("(pointer: fine)").matches;
 
@@ -23,7 +24,7 @@ export function MessageField(props: {
     <textarea
       ref={field}
       rows={1}
-      aria-label={say.message}
+      aria-label={labels.message}
       placeholder={props.placeholder}
       value={text}
       onInput={({ currentTarget }) => props.setText(currentTarget.value)}

@@ -1,10 +1,10 @@
-/** How components follow the device. */
+/** Preact hooks that connect components to the phone: its signals, tasks, stored text and async actions. */
 import { createContext } from "preact";
 import { useContext, useEffect, useLayoutEffect, useReducer, useState } from "preact/hooks";
-import { messageOf } from "../../sync/refusal";
-import type { Task } from "../agent/device/loaded-task";
-import { toast } from "./parts/toast";
-import type { Phone } from "./phone";
+import { messageOf } from "../../../sync/refusal";
+import type { Task } from "../../agent/device/loaded-task";
+import type { Phone } from "../phone";
+import { toast } from "./toast";
 
 export const PhoneContext = createContext<Phone | undefined>(undefined);
 

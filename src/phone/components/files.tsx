@@ -5,17 +5,17 @@ import type { Bytes } from "../../../sync/ports";
 import { plain, visible } from "../../task/plain";
 import type { Artifact } from "../../task/records";
 import { isScreenshot } from "../../task/state";
-import { useAction, useLoaded, usePhone } from "../hooks";
-import { type Picked, pick } from "../phone";
-import { say, sizeOf } from "../wording";
+import { type PickedFile, pick } from "../phone";
+import { labels, sizeOf } from "../wording";
 import { Code } from "./code";
-import { Sheet } from "./frame";
+import { useAction, useLoaded, usePhone } from "./hooks";
 import { Icon, IconButton } from "./icon";
+import { Dialog } from "./layout";
 
 /** More than this is left to the download. */
 const PREVIEW_BYTES = 200_000;
 
-export function Attach({ add }: { add(files: Picked[]): void }) {
+export function Attach({ add }: { add(files: PickedFile[]): void }) {
   const [, act] = useAction();
   const take = async (input: HTMLInputElement) => {
     const files = [...(input.files ?? [])];
@@ -28,7 +28,7 @@ export function Attach({ add }: { add(files: Picked[]): void }) {
       <input
         type="file"
         multiple
-        aria-label={say.attach}
+        aria-label={labels.attach}
         onChange={({ currentTarget }) => act(() => take(currentTarget))}
       />
     </label>
@@ -36,17 +36,17 @@ export function Attach({ add }: { add(files: Picked[]): void }) {
 }
 
 /** Attaches what a computer's screen shows now. */
-export function AttachScreen({ computer, add }: { computer: string; add(files: Picked[]): void }) {
+export function AttachScreen({ computer, add }: { computer: string; add(files: PickedFile[]): void }) {
   const phone = usePhone();
   const [, act] = useAction();
   const take = async () => {
     const { name, type, base64 } = await phone.call(computer, "screen");
     add([await pick(new File([Uint8Array.fromBase64(base64)], name, { type }))]);
   };
-  return <IconButton icon="computer" label={say.attachScreen} onClick={() => act(take)} />;
+  return <IconButton icon="computer" label={labels.attachScreen} onClick={() => act(take)} />;
 }
 
-export function PickedFiles({ files, set }: { files: Picked[]; set(files: Picked[]): void }) {
+export function PickedFiles({ files, set }: { files: PickedFile[]; set(files: PickedFile[]): void }) {
   if (files.length === 0) return null;
   return (
     <div class="chips">
@@ -55,7 +55,7 @@ export function PickedFiles({ files, set }: { files: Picked[]; set(files: Picked
           <span>{visible(file.attachment.name)}</span>
           <IconButton
             icon="close"
-            label={say.remove(file.attachment.name)}
+            label={labels.remove(file.attachment.name)}
             onClick={() => set(files.filter((other) => other !== file))}
           />
         </span>
@@ -78,9 +78,9 @@ export function StoredFile({ task, file, look }: { task: string; file: Artifact;
         <small>{sizeOf(file.size)}</small>
       </button>
       {open && (
-        <Sheet title={file.name} close={() => setOpen(false)}>
+        <Dialog title={file.name} close={() => setOpen(false)}>
           <Fetched task={task} file={file} />
-        </Sheet>
+        </Dialog>
       )}
     </>
   );
@@ -121,9 +121,9 @@ function Preview({ name, bytes }: { name: string; bytes: Bytes }) {
           !start.includes(0) && <Code text={plain(decode(start))} diff={/\.(diff|patch)$/.test(name)} />
         )}
       </div>
-      {bytes.length > PREVIEW_BYTES && <p class="note">{say.downloadForAll}</p>}
+      {bytes.length > PREVIEW_BYTES && <p class="note">{labels.downloadForAll}</p>}
       <a class="button" href={url} download={name.split("/").at(-1)}>
-        {say.download}
+        {labels.download}
       </a>
     </>
   );

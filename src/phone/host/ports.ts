@@ -1,4 +1,4 @@
-/** The phone as the agent's host. */
+/** Implements the agent's `Host` port on a phone: a run's toolbox, the model, the mover and the handoff checks. */
 import { Refusal } from "../../../sync/refusal";
 import { toolsOn } from "../../agent/files";
 import { HAND_BACK, OWN_TOOLS } from "../../agent/gate/plan-call";
@@ -9,20 +9,20 @@ import type { Environment } from "../../task/records";
 import { BROWSER, type Run, type TaskState } from "../../task/state";
 import type { Action } from "../../task/view/card";
 import { CARRYING_WORDING } from "../../task/wording/phone-owner";
-import type { Site } from "./context";
+import type { HostContext } from "./context";
 import { PhoneFolder } from "./folder";
 import { modelOn } from "./model";
 import { moverOf } from "./mover";
+import { ROOT } from "./paths";
 import { phoneTools } from "./tools";
-import { ROOT } from "./workspace";
 
-export type Abilities = Required<Pick<Host, "toolbox" | "preview" | "mover" | "handoffChecks" | "modelFor">>;
+export type HostPorts = Required<Pick<Host, "toolbox" | "preview" | "mover" | "handoffChecks" | "modelFor">>;
 
-async function benchOn(site: Site, state: TaskState, run: Run): Promise<Toolbox> {
-  const workspace = await site.workspace(state.id);
-  const folder = new PhoneFolder(site, workspace, state);
-  const tools = [...toolsOn(folder), ...phoneTools(site, folder)];
-  const model = () => modelOn(site, state.language, run.opened?.body?.model ?? state.term.model);
+async function toolboxOf(context: HostContext, state: TaskState, run: Run): Promise<Toolbox> {
+  const workspace = await context.workspace(state.id);
+  const folder = new PhoneFolder(context, workspace, state);
+  const tools = [...toolsOn(folder), ...phoneTools(context, folder)];
+  const model = () => modelOn(context, state.language, run.opened?.body?.model ?? state.term.model);
   const wasTool = (name: string) =>
     state.terms.some(({ environment }) => environment?.body?.tools.some((tool) => tool.name === name));
   return {
@@ -30,10 +30,10 @@ async function benchOn(site: Site, state: TaskState, run: Run): Promise<Toolbox>
     model,
     elsewhere(name, need): Action | undefined {
       if (name !== HAND_BACK.name && !wasTool(name)) return undefined;
-      const lender = site.lenderOf(workspace).name;
+      const source = context.sourceOf(workspace).name;
       const how = CARRYING_WORDING[state.language].handBack(
-        lender,
-        `baton handoff ${shortId(state.id)} --to ${lender}`,
+        source,
+        `baton handoff ${shortId(state.id)} --to ${source}`,
       );
       return { kind: "elsewhere", text: `${need}\n\n${how}` };
     },
@@ -41,7 +41,7 @@ async function benchOn(site: Site, state: TaskState, run: Run): Promise<Toolbox>
       workspace: ROOT,
       branch: workspace.arrival?.list.manifest.git?.branch?.replace("refs/heads/", ""),
       system: BROWSER,
-      account: site.device.self.card.name,
+      account: context.device.self.card.name,
       sandbox: BROWSER,
       // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
       model: (await model().catch(() => undefined))?.name ?? null,
@@ -51,7 +51,7 @@ async function benchOn(site: Site, state: TaskState, run: Run): Promise<Toolbox>
       workspace: ROOT,
       depth: () => 0,
       async start(name, most) {
-        // One that is not on this phone, or leads out of the workspace, is no guide here.
+        // Skip an instruction file that is not on this phone, or that links out of the workspace.
         const file = await Promise.resolve()
           .then(() => folder.open(folder.locate(name)))
           .catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error)));
@@ -66,22 +66,22 @@ async function benchOn(site: Site, state: TaskState, run: Run): Promise<Toolbox>
   };
 }
 
-export function abilitiesOf(site: Site): Abilities {
-  const mover = moverOf(site);
+export function portsOf(context: HostContext): HostPorts {
+  const mover = moverOf(context);
   return {
-    toolbox: (state, _, run) => benchOn(site, state, run),
+    toolbox: (state, _, run) => toolboxOf(context, state, run),
     mover: async () => mover,
-    modelFor: ({ language }, name) => modelOn(site, language, name),
+    modelFor: ({ language }, name) => modelOn(context, language, name),
     async preview(state) {
-      const { name } = await modelOn(site, state.language);
-      return { ...(await (await benchOn(site, state, state.main)).environment()), model: name };
+      const { name } = await modelOn(context, state.language);
+      return { ...(await (await toolboxOf(context, state, state.main)).environment()), model: name };
     },
     handoffChecks: async () => ({
-      // What the last computer had, the next one still needs.
+      // Pass on the programs that the last computer's offer listed, since the next computer needs them too.
       programs: ({ handoffs }) => handoffs.findLast(({ phase }) => phase === "claimed")?.offer?.body?.programs ?? [],
       admit() {},
       async examine({ language }) {
-        await (await modelOn(site, language)).check?.();
+        await (await modelOn(context, language)).check?.();
         return [];
       },
     }),

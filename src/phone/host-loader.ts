@@ -1,33 +1,27 @@
-/** Loads the executing code when a task first needs it. Until then this is all that the page has of a host. */
+/** The phone's `Host` port. It is a stub that loads the code under host/ when a task first needs to run here. */
+
 import { Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
 import type { Device } from "../agent/device/device";
 import type { Host } from "../agent/ports";
 import { concerns } from "../task/ownership";
 import { Masker } from "../task/policy/secrets";
-import type { Runner } from "./host";
+import { ATTACHMENTS } from "./host/paths";
+import type { PhoneRuntime } from "./host/runtime";
+import { importPart, keep, OWNER_PARTS } from "./lazy-parts";
 import type { Database } from "./platform/database";
-import { keep, OWNER_PARTS } from "./platform/parts";
 import { pickedKey } from "./preferences";
-import { loadLanguage, say } from "./wording";
+import { labels } from "./wording";
 
-export const ATTACHMENTS = "/attachments";
 const ASK_MS = 60 * 60_000;
 /** The page reloads itself no more often than this. */
 const RELOAD_MS = 60_000;
 
-type Code = typeof import("./host");
-export type Loaded = Code & { runner: Runner };
-
-/** The owner words a task's records, in whichever language the task takes on. */
-const fetchCode = async (): Promise<Code> =>
-  (await Promise.all([import("./host"), loadLanguage("ko"), loadLanguage("zh")]))[0];
-
-export class Owning {
+export class HostLoader {
   readonly changed = new Signal();
   readonly host: Host;
-  loaded: Loaded | undefined;
-  private loading: Promise<Loaded> | undefined;
+  runtime: PhoneRuntime | undefined;
+  private loading: Promise<PhoneRuntime> | undefined;
   private readonly device = Promise.withResolvers<Device>();
   private readonly waiting = new Set<string>();
 
@@ -35,16 +29,16 @@ export class Owning {
     private readonly database: Database,
     private readonly closed: AbortSignal,
   ) {
-    const abilities = async () => (await this.load()).runner.abilities;
+    const ports = async () => (await this.load()).ports;
     this.host = {
       masker: new Masker(),
       askMs: () => ASK_MS,
       offers: async () => false,
-      toolbox: async (...all) => (await abilities()).toolbox(...all),
-      preview: async (...all) => (await abilities()).preview(...all),
-      modelFor: async (...all) => (await abilities()).modelFor(...all),
-      mover: async () => (await abilities()).mover(),
-      handoffChecks: async () => (await abilities()).handoffChecks(),
+      toolbox: async (...all) => (await ports()).toolbox(...all),
+      preview: async (...all) => (await ports()).preview(...all),
+      modelFor: async (...all) => (await ports()).modelFor(...all),
+      mover: async () => (await ports()).mover(),
+      handoffChecks: async () => (await ports()).handoffChecks(),
       // The tools read it from the task's blobs.
       attach: async (_, name) => `${ATTACHMENTS}/${name.replaceAll("/", "_")}`,
       async erase(task, what) {
@@ -53,13 +47,13 @@ export class Owning {
     };
   }
 
-  /** Opens the device's tasks. If it owns any, it can answer for them before its first link is made. */
+  /** Opens the device's tasks. If it owns any, the runtime loads now, so that it can answer as soon as a link opens. */
   async open(device: Device): Promise<void> {
     const { taskCache, key, platform } = device;
     const start = () => this.load().catch((error) => platform.report("loading the code that runs tasks", error));
     let isOpen = false;
     taskCache.touched.on(({ id, state }) => {
-      if (this.loaded || !concerns(state, key)) return;
+      if (this.runtime || !concerns(state, key)) return;
       this.waiting.add(id);
       if (isOpen) void start();
     });
@@ -69,7 +63,7 @@ export class Owning {
     if (this.waiting.size > 0 || device.list().some(({ owner }) => owner === key)) await start();
   }
 
-  load(): Promise<Loaded> {
+  load(): Promise<PhoneRuntime> {
     this.loading ??= this.start().catch((error) => {
       this.loading = undefined;
       throw error;
@@ -77,20 +71,22 @@ export class Owning {
     return this.loading;
   }
 
-  private async start(): Promise<Loaded> {
+  private async start(): Promise<PhoneRuntime> {
     const device = await this.device.promise;
-    const code = await fetchCode().catch((cause) => {
+    const code = await importPart("owning", () => import("./host/runtime")).catch((cause) => {
       // After an upgrade the computer serves only the new version's code, and a reload brings the new page.
       const isDue = Date.now() - Number(sessionStorage.getItem("reloaded")) > RELOAD_MS;
-      if (isDue) sessionStorage.setItem("reloaded", String(Date.now()));
-      if (isDue && device.network?.mesh.links.size) location.reload();
-      throw Object.assign(new Refusal(say.cannotLoad), { cause });
+      if (isDue && device.network?.mesh.links.size) {
+        sessionStorage.setItem("reloaded", String(Date.now()));
+        location.reload();
+      }
+      throw Object.assign(new Refusal(labels.cannotLoad), { cause });
     });
     const { mesh } = await device.connect();
-    this.loaded = { ...code, runner: new code.Runner(device, mesh, this.database, this.host, this.closed) };
+    this.runtime = new code.PhoneRuntime(device, mesh, this.database, this.host, this.closed);
     this.changed.emit();
     for (const id of this.waiting) await device.taskCache.with(id, (task) => device.taskCache.touched.emit(task));
     keep(...OWNER_PARTS).catch((error) => console.error("keeping the code that runs tasks", error));
-    return this.loaded;
+    return this.runtime;
   }
 }

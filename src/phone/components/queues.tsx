@@ -4,11 +4,11 @@ import type { Command } from "../../task/commands";
 import { plain } from "../../task/plain";
 import { type KnownSeat, seatName } from "../../task/view/resource-queues";
 import type { Presence } from "../../task/view/status-lines";
-import { useAction, usePhone } from "../hooks";
-import { agoOf, language, shared } from "../wording";
-import { Group } from "./frame";
+import { agoOf, language, sharedWording } from "../wording";
+import { useAction, usePhone } from "./hooks";
+import { Group } from "./layout";
 
-const words = shared.resource;
+const words = sharedWording.resource;
 
 export function Queues({ presence }: { presence: Presence }) {
   return presence.devices.flatMap(({ key, name: device, resources = [] }) =>
@@ -27,7 +27,7 @@ export function Queues({ presence }: { presence: Presence }) {
             key={seat.task ?? index}
             seat={seat}
             device={key}
-            mark={`${shared.status.queued} ${index + 1}`}
+            mark={`${sharedWording.status.queued} ${index + 1}`}
             action={index > 0 ? [words.first, { kind: "reorder", place: 1 }] : undefined}
           />
         ))}

@@ -1,21 +1,21 @@
 /** The service worker: starts the app with no network, and shows pushed notifications. */
-import type { PushPayload } from "../../task/messages/peer-calls";
-import { KEPT_CACHE, markOf } from "../platform/parts";
+import type { PushPayload } from "../task/messages/peer-calls";
+import { KEPT_CACHE, markOf } from "./lazy-parts";
 
 /** Set by the build. */
 declare const SHELL: { version: string; paths: string[]; parts: Record<string, string[]> };
 
-interface Lasting {
+interface ExtendableEvent {
   waitUntil(work: Promise<unknown>): void;
 }
 
 interface Events {
-  install: Lasting;
-  activate: Lasting;
+  install: ExtendableEvent;
+  activate: ExtendableEvent;
   fetch: { request: Request; respondWith(response: Promise<Response>): void };
   /** Only the computer that holds the subscription's keys can send one. */
-  push: Lasting & { data: { json(): PushPayload } };
-  notificationclick: Lasting & { notification: Notification };
+  push: ExtendableEvent & { data: { json(): PushPayload } };
+  notificationclick: ExtendableEvent & { notification: Notification };
 }
 
 interface Client {
@@ -72,7 +72,7 @@ async function open(hash: string): Promise<void> {
 self.addEventListener("install", (event) => event.waitUntil(install()));
 self.addEventListener("activate", (event) => event.waitUntil(activate()));
 self.addEventListener("fetch", (event) => {
-  // A browser may stop a worker within a model's long reply, so those calls pass it by.
+  // Only same-origin requests: a browser may stop a worker during a model's long reply.
   if (new URL(event.request.url).origin === location.origin) event.respondWith(respond(event.request));
 });
 

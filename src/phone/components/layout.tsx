@@ -1,10 +1,10 @@
-/** The layouts that screens are made of. */
+/** The shared building blocks of screens: the frame, groups of rows, dialogs and links. */
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { plain } from "../../task/plain";
-import { useAction } from "../hooks";
 import { back, go, hrefOf, type Route } from "../route";
-import { say } from "../wording";
+import { labels } from "../wording";
+import { useAction } from "./hooks";
 import { Icon, IconButton } from "./icon";
 import { Toasts } from "./toast";
 
@@ -19,7 +19,7 @@ export function Screen(
   return (
     <div class="screen">
       <header class={parent ? "bar" : "bar large"}>
-        {parent && <IconButton icon="back" label={say.back} onClick={() => back(parent)} />}
+        {parent && <IconButton icon="back" label={labels.back} onClick={() => back(parent)} />}
         <div class="titles">
           <h1>{plain(props.title)}</h1>
           {props.subtitle}
@@ -42,7 +42,7 @@ export function Splash({ title, text, busy, children }: Parent & { title: string
   );
 }
 
-export function Go({ to, children, ...rest }: Parent & { to: Route; class?: string; "aria-label"?: string }) {
+export function RouteLink({ to, children, ...rest }: Parent & { to: Route; class?: string; "aria-label"?: string }) {
   const open = (event: Event) => {
     event.preventDefault();
     go(to);
@@ -75,7 +75,7 @@ export function Fact({ label, value }: { label: string; value: string | null | u
   );
 }
 
-export function Sheet({ title, close, children }: Parent & { title: string; close(): void }) {
+export function Dialog({ title, close, children }: Parent & { title: string; close(): void }) {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
@@ -89,7 +89,7 @@ export function Sheet({ title, close, children }: Parent & { title: string; clos
       <div class="sheet">
         <header>
           <h2>{plain(title)}</h2>
-          <IconButton icon="close" label={say.close} onClick={close} />
+          <IconButton icon="close" label={labels.close} onClick={close} />
         </header>
         {children}
       </div>
@@ -100,7 +100,7 @@ export function Sheet({ title, close, children }: Parent & { title: string; clos
 }
 
 /** A row whose action needs a second tap, once the user has read what it does. */
-export function Confirmed(
+export function ConfirmedAction(
   props: Parent & { label: string; text: string; yes: string; safe?: boolean; action(): unknown },
 ) {
   const [open, setOpen] = useState(false);
@@ -116,20 +116,20 @@ export function Confirmed(
         {props.label}
       </button>
       {open && (
-        <Sheet title={props.label} close={() => setOpen(false)}>
+        <Dialog title={props.label} close={() => setOpen(false)}>
           <p>{props.text}</p>
           {props.children}
           <button type="button" class={`button solid ${tone}`} disabled={busy} onClick={() => act(confirm)}>
             {props.yes}
           </button>
-        </Sheet>
+        </Dialog>
       )}
     </>
   );
 }
 
-/** Asks for some text. */
-export function TextSheet(props: {
+/** A dialog with one text field. */
+export function TextDialog(props: {
   title: string;
   text?: string;
   yes: string;
@@ -143,7 +143,7 @@ export function TextSheet(props: {
     props.close();
   };
   return (
-    <Sheet title={props.title} close={props.close}>
+    <Dialog title={props.title} close={props.close}>
       <textarea
         class="field"
         rows={4}
@@ -155,7 +155,7 @@ export function TextSheet(props: {
       <button type="button" class="button primary" disabled={busy || text.trim() === ""} onClick={() => act(submit)}>
         {props.yes}
       </button>
-    </Sheet>
+    </Dialog>
   );
 }
 

@@ -1,15 +1,15 @@
-/** What the shared code uses and Safari 16.4 or Chrome 111 lacks. It must be the page's first import. */
+/** Polyfills for Safari 16.4 and Chrome 111 that the shared code needs. It must be the page's first import. */
 import { bytesToHex, hexToBytes } from "@noble/hashes/utils.js";
 import { fromBase64UrlEncoded, toBase64, toBase64UrlEncoded } from "lib0/buffer";
 
-export function supply(target: object, methods: Record<string, unknown>): void {
+export function polyfill(target: object, methods: Record<string, unknown>): void {
   for (const [name, value] of Object.entries(methods))
     if (!(name in target)) Object.defineProperty(target, name, { value, writable: true, configurable: true });
 }
 
 // baton asks for plain base64, or with options for unpadded base64url.
-supply(Uint8Array, { fromHex: hexToBytes, fromBase64: fromBase64UrlEncoded });
-supply(Uint8Array.prototype, {
+polyfill(Uint8Array, { fromHex: hexToBytes, fromBase64: fromBase64UrlEncoded });
+polyfill(Uint8Array.prototype, {
   toHex(this: Uint8Array) {
     return bytesToHex(this);
   },
@@ -18,7 +18,7 @@ supply(Uint8Array.prototype, {
   },
 });
 
-supply(Promise, {
+polyfill(Promise, {
   withResolvers() {
     const resolvers = {};
     const promise = new Promise((resolve, reject) => Object.assign(resolvers, { resolve, reject }));
@@ -26,7 +26,7 @@ supply(Promise, {
   },
 });
 
-supply(Map, {
+polyfill(Map, {
   groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K) {
     const groups = new Map<K, T[]>();
     for (const item of items) {
@@ -39,7 +39,7 @@ supply(Map, {
   },
 });
 
-supply(URL, {
+polyfill(URL, {
   canParse(url: string) {
     try {
       return Boolean(new URL(url));

@@ -1,4 +1,4 @@
-/** The words of the screens that come with the executing code. */
+/** The labels of the owner panel and the file picker, in all three languages. */
 
 const en = {
   runsHere: "This task and its changes are on this phone.",
@@ -6,7 +6,7 @@ const en = {
   whenReachable: (device: string) => `${device} is out of reach. The task can go as soon as it is back.`,
   goesBack: (device: string) => `It goes back as soon as ${device} is in reach, while this page is open.`,
   keepHere: "Keep it here",
-  errand: {
+  userAction: {
     photo: "The agent waits for a photo",
     share: "The agent has a file for you",
     location: "Finding this phone's position",
@@ -28,7 +28,7 @@ const ko: typeof en = {
   whenReachable: (device) => `${device}에 연결할 수 없습니다. 다시 연결되는 대로 보낼 수 있습니다.`,
   goesBack: (device) => `이 페이지가 열려 있으면 ${device}에 연결되는 대로 돌아갑니다.`,
   keepHere: "여기에 두기",
-  errand: {
+  userAction: {
     photo: "에이전트가 사진을 기다립니다",
     share: "에이전트가 파일을 준비했습니다",
     location: "휴대폰의 위치를 찾는 중",
@@ -49,7 +49,7 @@ const zh: typeof en = {
   whenReachable: (device) => `联系不上 ${device}。它一恢复，任务就可以交还。`,
   goesBack: (device) => `只要此页面开着，一连上 ${device} 就会交还。`,
   keepHere: "留在这里",
-  errand: { photo: "智能体在等一张照片", share: "智能体有一个文件给你", location: "正在获取手机的位置" },
+  userAction: { photo: "智能体在等一张照片", share: "智能体有一个文件给你", location: "正在获取手机的位置" },
   choosePhoto: "拍摄或选择照片",
   share: "分享…",
   saveFile: "保存文件",
@@ -60,4 +60,4 @@ const zh: typeof en = {
   fetch: "获取",
 };
 
-export const OWNING_SAYINGS = { en, ko, zh };
+export const OWNER_LABELS = { en, ko, zh };
