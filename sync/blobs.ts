@@ -53,5 +53,5 @@ async function download(blobs: Blobs, link: Link, task: string, { hash, size }: 
     await writer.abort();
     throw error;
   }
-  if ((await writer.close()).hash !== hash) throw new Refusal(`${link.peer.name} sent a damaged file.`);
+  if ((await writer.close(hash)).hash !== hash) throw new Refusal(`${link.peer.name} sent a damaged file.`);
 }

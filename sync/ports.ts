@@ -44,7 +44,8 @@ export interface BlobRef {
 
 export interface BlobWriter {
   write(chunk: Uint8Array): Promise<void>;
-  close(): Promise<BlobRef>;
+  /** Returns what was written. With `expected`, that is stored only if it has this hash. */
+  close(expected?: string): Promise<BlobRef>;
   abort(): Promise<void>;
 }
 

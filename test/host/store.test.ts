@@ -1,9 +1,10 @@
 import { afterAll, expect, test } from "bun:test";
-import { copyFileSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { copyFileSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileBlobs } from "../../src/host/home/blobs";
 import { MIGRATIONS, openStore } from "../../src/host/home/store";
+import { fetchBlob } from "../../sync/blobs";
 import { CONTRACT, type Subject } from "../support/store-contract";
 
 const folder = mkdtempSync(join(tmpdir(), "baton-store-"));
@@ -110,4 +111,25 @@ test("an append that fails stores none of its rows, and the store goes on workin
 test("a file that is no database is refused as damaged", async () => {
   await Bun.write(join(folder, "text.db"), "not a database ".repeat(100));
   await expect(openStore(join(folder, "text.db"))).rejects.toMatchObject({ code: "damaged" });
+});
+
+const filesIn = (root: string) =>
+  readdirSync(root, { recursive: true, withFileTypes: true }).filter((one) => one.isFile());
+
+test("a blob that arrives damaged leaves no file", async () => {
+  const root = join(folder, "damaged-blobs");
+  const link = { peer: { name: "desk" }, call: async () => ({ bytes: Buffer.from("abd") }) };
+  const ref = { hash: Bun.CryptoHasher.hash("sha256", "abc", "hex"), size: 3 };
+  await expect(fetchBlob(fileBlobs(root), [link], "t", ref)).rejects.toThrow("desk sent a damaged file");
+  expect(filesIn(root)).toEqual([]);
+});
+
+test("a blob whose task is forgotten while it is written leaves no file", async () => {
+  const root = join(folder, "forgotten-blobs");
+  const blobs = fileBlobs(root);
+  const writer = blobs.writer("t");
+  await writer.write(Buffer.from("secret"));
+  await blobs.remove("t");
+  await expect(writer.close()).rejects.toMatchObject({ code: "ENOENT" });
+  expect(filesIn(root)).toEqual([]);
 });

@@ -16,16 +16,16 @@ const folder = folders();
 function task(files: Record<string, string>, setUp = "") {
   const workspace = folder(files);
   const home = homeOf({ BATON_HOME: folder() });
-  const { around, rest, attend, leave, linger, setAside } = tracker({ home, workspace, task: "t" });
+  const { around, dropWorkingCopy, attend, leave, linger, backUp } = tracker({ home, workspace, task: "t" });
   sh(workspace, setUp);
   return {
     workspace,
     home,
-    rest,
+    dropWorkingCopy,
     attend,
     leave,
     linger,
-    setAside,
+    backUp,
     around,
     user: (script: string) => sh(workspace, script),
     step: (script: string, paths?: string[]) => around(async () => sh(workspace, script), paths),
@@ -175,9 +175,9 @@ test("a step that throws is still recorded, and resting loses nothing", async ()
 test("only the last few idle tasks keep a working copy, and the others can still be undone", async () => {
   const [busy, ...idle] = Array.from({ length: MAX_IDLE_COPIES + 2 }, () => task({ a: "a" }));
   await busy.step("true");
-  busy.setAside();
+  busy.backUp();
   await busy.step("echo b > a");
-  for (const t of idle) await t.step("echo b > a").then(t.setAside);
+  for (const t of idle) await t.step("echo b > a").then(t.backUp);
   await idle[0].undo();
   const lacksCopy = ({ home }: typeof busy) => !existsSync(join(home.task("t"), "snapshots/baseline"));
   expect([busy, ...idle].filter(lacksCopy)).toEqual([idle[0]]);
@@ -321,4 +321,32 @@ test.each([
     }),
     { seed: 1, numRuns },
   );
+});
+
+describe.each([
+  ["cut short", ""],
+  ["altered", "OLD"],
+])("a stored copy that is %s", (_, damaged) => {
+  async function damagedTask() {
+    const t = task({ a: "old", b: "other" });
+    await t.step("printf new | tee a > b");
+    const object = join(journalOf(t.home, "t").objects, Bun.CryptoHasher.hash("sha256", "old", "hex"));
+    await Bun.write(object, damaged);
+    return { t, object, undone: await t.undo() };
+  }
+
+  test("is deleted and reported, and never written to the folder", async () => {
+    const { t, object, undone } = await damagedTask();
+    expect(undone).toMatchObject({ restored: ["b"], kept: [{ path: "a", reason: "baton's copy of it is damaged" }] });
+    expect([t.read("a"), t.read("b"), existsSync(object)]).toEqual(["new", "other", false]);
+    expect(await t.diff()).toMatchObject([{ path: "a", note: "baton's copy of it is damaged" }]);
+  });
+
+  test("is replaced when that content is next seen", async () => {
+    const { t } = await damagedTask();
+    t.user("printf old > c");
+    await t.step("rm c");
+    expect((await t.undo()).restored).toEqual(["a", "c"]);
+    expect([t.read("a"), t.read("c")]).toEqual(["old", "old"]);
+  });
 });

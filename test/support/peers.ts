@@ -52,9 +52,9 @@ export function blobsInMemory(): Blobs {
       const chunks: Uint8Array[] = [];
       return {
         write: async (chunk) => void chunks.push(chunk),
-        async close() {
+        async close(expected) {
           const bytes = concat(chunks);
-          held.set(`${task} ${crypto.hash(bytes)}`, bytes);
+          if (!expected || expected === crypto.hash(bytes)) held.set(`${task} ${crypto.hash(bytes)}`, bytes);
           return { hash: crypto.hash(bytes), size: bytes.length };
         },
         abort: async () => {},

@@ -86,6 +86,24 @@ export const CONTRACT: Record<string, (subject: Subject) => Promise<Findings>> =
     ];
   },
 
+  async "a blob that does not have the expected hash is stored under no name"({ blobs }) {
+    const held = await putBlob(blobs, "expecting", utf8("held"));
+    const stored = async (content: string, expected: string) => {
+      const writer = blobs.writer("expecting");
+      await writer.write(utf8(content));
+      const { hash } = await writer.close(expected);
+      return (await blobs.read("expecting", hash)) !== undefined;
+    };
+    const abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+    return [
+      [await stored("damaged", abc), false],
+      [await stored("held", abc), true],
+      [await blobs.read("expecting", abc).then(Boolean), false],
+      [await stored("abc", abc), true],
+      [text((await blobs.read("expecting", held.hash)) ?? new Uint8Array()), "held"],
+    ];
+  },
+
   async "a blob is named by its hash, read in ranges, kept per task, and removed"({ blobs, reopen }) {
     const writer = blobs.writer("t");
     for (const piece of ["a", "bc"]) await writer.write(utf8(piece));

@@ -1,4 +1,4 @@
-/** Blobs as files: FOLDER/TASK/HASH. One appears under its name only when it is whole and on disk. */
+/** Blobs as files: FOLDER/TASK/HASH. One appears under its name only when it is whole and fsynced. */
 import { rmSync } from "node:fs";
 import { type FileHandle, mkdir, open, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
@@ -22,26 +22,34 @@ export function fileBlobs(folder: string): Blobs {
         );
         return opening;
       };
+      const abort = async () => {
+        await opening?.then(
+          (handle) => handle.close(),
+          () => undefined,
+        );
+        await rm(partial, { force: true });
+      };
+      const fail = async (error: unknown): Promise<never> => {
+        await abort();
+        throw error;
+      };
+      const store = async (hash: string) => {
+        const handle = await file();
+        await handle.datasync().finally(() => handle.close());
+        await rename(partial, join(folder, task, hash));
+      };
       return {
         async write(chunk) {
           hasher.update(chunk);
           size += chunk.length;
-          await (await file()).appendFile(chunk);
+          await (await file()).appendFile(chunk).catch(fail);
         },
-        async close() {
+        async close(expected) {
           const hash = hasher.digest("hex");
-          const handle = await file();
-          await handle.datasync().finally(() => handle.close());
-          await rename(partial, join(folder, task, hash));
+          await (hash === (expected ?? hash) ? store(hash).catch(fail) : abort());
           return { hash, size };
         },
-        async abort() {
-          await opening?.then(
-            (handle) => handle.close(),
-            () => undefined,
-          );
-          await rm(partial, { force: true });
-        },
+        abort,
       };
     },
     async read(task, hash, offset = 0, length = Number.MAX_SAFE_INTEGER - offset) {

@@ -1,5 +1,5 @@
 /** The manifests that this computer keeps. */
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Manifest } from "../../agent/transfer/manifest";
 import { rebuild, type Sealed, type StoredManifest, seal, unseal } from "../../agent/transfer/stored-manifest";
@@ -27,9 +27,15 @@ function remember(list: StoredManifest): StoredManifest {
 export class ManifestStore {
   constructor(private readonly folder: string) {}
 
+  /** A file that does not have its name's hash is deleted, and counts as missing. */
   get(hash: string | undefined): StoredManifest | undefined {
     if (!hash || !existsSync(join(this.folder, hash))) return undefined;
-    return remember(remembered.get(hash) ?? unseal(hash, readFileSync(join(this.folder, hash))));
+    const known = remembered.get(hash);
+    if (known) return remember(known);
+    const bytes = readFileSync(join(this.folder, hash));
+    if (nodeCrypto.hash(bytes) === hash) return remember(unseal(hash, bytes));
+    rmSync(join(this.folder, hash));
+    return undefined;
   }
 
   add(manifest: Manifest): StoredManifest {
@@ -49,10 +55,8 @@ export class ManifestStore {
   }
 
   private store({ list, bytes }: Sealed): StoredManifest {
-    const file = join(this.folder, list.hash);
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    if (existsSync(file)) utimesSync(file, new Date(), new Date());
-    else writeAtomically(file, bytes);
+    writeAtomically(join(this.folder, list.hash), bytes);
     return remember(list);
   }
 }

@@ -145,7 +145,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
     const plan = (state.handoff && plans.get(state.handoff)) ?? planOf(home, state.id);
     if (state.handoff) plans.delete(state.handoff);
     if (plan?.manifest !== artifact.hash || plan.workspace !== workspace) throw stagedFilesGone();
-    return carryOut(home, state.id, plan);
+    return (await carryOut(home, state.id, plan)).kept ?? [];
   }
 
   function mirror(state: TaskState, { hash }: Artifact, owner: Link) {
@@ -189,8 +189,8 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
         plan = { ...made, restoring: term.opened.hash };
         savePlan(home, task, plan);
       }
-      await carryOut(home, task, plan);
-      return { workspace: plan.workspace, isPartial: plan.isPartial };
+      const { workspace, isPartial } = await carryOut(home, task, plan);
+      return { workspace, isPartial };
     });
   }
 

@@ -1,11 +1,9 @@
 /** A takeover from a phone's copy, which has only the files that the phone held, and no git history. */
-import { constants, copyFileSync } from "node:fs";
-import { join } from "node:path";
 import type { Manifest } from "../../agent/transfer/manifest";
 import type { StoredManifest } from "../../agent/transfer/stored-manifest";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { onDisk } from "../os/file-names";
-import { lstatIfPresent } from "../os/fs";
+import { addObject, lacksObject } from "../workspace/objects";
 import { look, same } from "../workspace/version";
 
 export interface Patched {
@@ -13,9 +11,6 @@ export interface Patched {
   /** Whether the folder will lack something that the task had. */
   isPartial: boolean;
 }
-
-const isStored = (objects: string, { version }: Manifest["entries"][number]): boolean =>
-  version.kind !== "file" || lstatIfPresent(join(objects, version.hash))?.size === version.size;
 
 function narrowed(list: StoredManifest, entries: Manifest["entries"]): StoredManifest {
   const kept = new Set(entries.map(({ path }) => path));
@@ -28,7 +23,9 @@ function narrowed(list: StoredManifest, entries: Manifest["entries"]): StoredMan
 export function onto(base: StoredManifest | undefined, list: StoredManifest, objects: string): Patched {
   const had = new Map(base?.manifest.entries.map(({ path, version }) => [path, version]));
   const all = list.manifest.entries;
-  const entries = all.filter((entry) => same(had.get(entry.path) ?? null, entry.version) || isStored(objects, entry));
+  const entries = all.filter(
+    (entry) => same(had.get(entry.path) ?? null, entry.version) || !lacksObject(objects, entry.version),
+  );
   const isPartial = entries.length < all.length || !Bun.deepEquals(list.manifest.git, base?.manifest.git);
   return { list: narrowed(list, entries), isPartial };
 }
@@ -38,14 +35,13 @@ export async function filledFrom(earlier: string, list: StoredManifest, objects:
   const entries: Manifest["entries"] = [];
   for (const entry of list.manifest.entries) {
     if (isTimeToYield()) await yieldToLoop();
-    if (isStored(objects, entry)) {
+    if (!lacksObject(objects, entry.version)) {
       entries.push(entry);
       continue;
     }
     const version = await look(earlier, entry.path);
-    if (version?.kind !== "file") continue;
-    copyFileSync(onDisk(earlier, entry.path), join(objects, version.hash), constants.COPYFILE_FICLONE);
-    entries.push({ path: entry.path, version });
+    if (version?.kind === "file" && (await addObject(objects, version, onDisk(earlier, entry.path))))
+      entries.push({ path: entry.path, version });
   }
   return { list: narrowed(list, entries), isPartial: true };
 }

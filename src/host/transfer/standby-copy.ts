@@ -6,7 +6,8 @@ import { Hash } from "../../../sync/record";
 import { filesIn } from "../../agent/transfer/manifest";
 import type { Named } from "../../agent/transfer/source";
 import type { StoredManifest } from "../../agent/transfer/stored-manifest";
-import { lstatIfPresent, textIfPresent, writeAtomically } from "../os/fs";
+import { textIfPresent, writeAtomically } from "../os/fs";
+import { hasObject } from "../workspace/objects";
 import { same } from "../workspace/version";
 import { ManifestStore } from "./manifest-store";
 import type { Source } from "./receive/download";
@@ -55,8 +56,7 @@ export class StandbyCopy {
     const list = await source.list(this.lists, last?.list ?? home);
     const fromPhone = source.owner.peer.kind === "phone" || undefined;
     if (list.hash === last?.list.hash && fromPhone === last.fromPhone) return;
-    const isHere = ({ hash, size }: Named) =>
-      !last?.fromPhone || lstatIfPresent(join(this.objects, hash))?.size === size;
+    const isHere = (file: Named) => !last?.fromPhone || hasObject(this.objects, file);
     const had = last ? filesIn(last.list.manifest).filter(isHere) : [];
     const needed = new Set(had.map(({ hash }) => hash));
     const all = fromPhone ? await worthCopying(source, list, home) : filesIn(list.manifest);

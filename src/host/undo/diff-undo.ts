@@ -9,12 +9,14 @@ import type { Home } from "../home/home";
 import { learnWorkspace } from "../home/secrets";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { backUp, enact } from "../workspace/apply-edits";
+import { lacksObject } from "../workspace/objects";
 import { type Edit, isFolder, MAX_FILES, type Unkept } from "../workspace/version";
 import { MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_FILE_BYTES } from "./baseline";
 import { type Journal, journalOf } from "./journal";
 import { patchOf } from "./patch";
 
-const REASONS: Record<Unkept | "edited" | "unsure", string> = {
+const REASONS: Record<Unkept | "edited" | "unsure" | "damaged", string> = {
+  damaged: "baton's copy of it is damaged",
   unsure: "changed by a background process or by you; `baton undo --all` takes it back too",
   edited: "changed by something other than the task",
   secret: "a secret file, of which baton keeps no copy",
@@ -81,7 +83,9 @@ export function undo(journal: Journal, workspace: string, { check = () => {}, al
     const restored = new Set(done.map(({ path }) => path));
     const left = edits.filter(({ path, isUnsure }) => isUnsure || !restored.has(path));
     const kept = [...Map.groupBy(left, ({ path }) => path)].filter(([, own]) => !own.every(isOfFolder));
-    const whyKept = (own: Edit[]) => unkeptIn(own) ?? (own.some(({ isUnsure }) => isUnsure) ? "unsure" : "edited");
+    const isDamaged = ({ before }: Edit) => lacksObject(journal.objects, before);
+    const whyKept = (own: Edit[]) =>
+      unkeptIn(own) ?? (own.some(({ isUnsure }) => isUnsure) ? "unsure" : own.some(isDamaged) ? "damaged" : "edited");
     return {
       edits: left,
       result: {

@@ -1,8 +1,9 @@
 /** A task's changes, in order, with the bytes before and after them. */
-import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { net } from "../../agent/transfer/edits";
 import { writeAtomically } from "../os/fs";
+import { hasObject } from "../workspace/objects";
 import { Edit, filesAmong, type Version } from "../workspace/version";
 import { AppendLog } from "./append-log";
 import { type Baseline, SLACK_BYTES } from "./baseline";
@@ -29,9 +30,8 @@ export class EditLog {
   add(edits: Edit[], source: Baseline): void {
     if (this.room < 0) this.keepOnly(this.read());
     for (const file of filesOf(edits)) {
-      const object = join(this.objects, file.hash);
-      if (existsSync(object)) continue;
-      writeAtomically(object, source.bytesOf(file));
+      if (hasObject(this.objects, file)) continue;
+      writeAtomically(join(this.objects, file.hash), source.bytesOf(file));
       this.room -= file.size;
     }
     this.ledger.add(edits);

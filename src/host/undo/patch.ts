@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { structuredPatch } from "diff";
 import { rawPath } from "../os/file-names";
+import { lacksObject } from "../workspace/objects";
 import { type Edit, isExecutable, isFolder, type Version } from "../workspace/version";
 
 const MAX_PATCH_BYTES = 4 * 1024 * 1024;
@@ -22,6 +23,7 @@ export function patchOf({ path, before, after }: Edit, objects: string): { patch
   }
   if ([old, now].some((one) => one?.kind === "file" && one.size > MAX_PATCH_BYTES))
     return { patch: "", note: `over ${MAX_PATCH_BYTES >> 20} MB, too large to show` };
+  if ([old, now].some((one) => lacksObject(objects, one))) return { patch: "", note: "baton's copy of it is damaged" };
   const [from, to] = [bytesOf(old, objects), bytesOf(now, objects)];
   if ([from, to].some((bytes) => bytes.includes(0) || !isUtf8(bytes))) return { patch: "", note: "binary" };
   const found = structuredPatch("", "", `${from}`, `${to}`, "", "", { context: 3, timeout: MAX_PATCH_MS });

@@ -1,23 +1,13 @@
 /** The one place where a handoff or an undo writes to a workspace. */
-import {
-  chmodSync,
-  constants,
-  copyFileSync,
-  mkdirSync,
-  renameSync,
-  rmdirSync,
-  type Stats,
-  symlinkSync,
-  unlinkSync,
-} from "node:fs";
+import { chmodSync, constants, mkdirSync, renameSync, rmdirSync, type Stats, symlinkSync, unlinkSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { byPath, onDisk, parentsOf, rawPath } from "../os/file-names";
 import { hasCode, lstatIfPresent } from "../os/fs";
+import { copyObject } from "./objects";
 import { type Copyable, type Edit, isExecutable, isFolder, look, same, stampOf, statsIn } from "./version";
 
-const BLOCKING_COPY_BYTES = 1024 * 1024;
 const SET_GROUP = 0o2000;
 
 /**
@@ -64,12 +54,8 @@ export async function enact(root: string, edits: Edit[], objects: string, spend 
     if (lstatIfPresent(draft)) unlinkSync(draft);
     if (version.kind === "link") symlinkSync(rawPath(version.target), draft);
     else {
-      const object = join(objects, version.hash);
-      // It was moved into place before a crash, and the user has since undone that.
-      if (spend && !lstatIfPresent(object)) return false;
-      const flags = constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE;
-      if (version.size > BLOCKING_COPY_BYTES) await copyFile(object, draft, flags);
-      else copyFileSync(object, draft, flags);
+      // It is damaged; or it was moved into place before a crash, and the user has since undone that.
+      if (!(await copyObject(objects, version, draft))) return false;
       chmodSync(draft, modeFor(version.mode, lstatIfPresent(file)));
     }
     const isUntouched = stampOf(lstatIfPresent(file)) === stamp;

@@ -74,10 +74,11 @@ export function blobsIn(database: Database, crypto: Crypto): Blobs {
       return {
         write: async (chunk) => void chunks.push(chunk),
         abort: async () => void chunks.splice(0),
-        async close() {
+        async close(expected) {
           const bytes = concat(chunks);
           const hash = crypto.hash(bytes);
-          await database.write((writing) => writing.objectStore("blobs").put(bytes.buffer, [task, hash]));
+          if (hash === (expected ?? hash))
+            await database.write((writing) => writing.objectStore("blobs").put(bytes.buffer, [task, hash]));
           return { hash, size: bytes.length };
         },
       };

@@ -83,7 +83,7 @@ describe("new folders", () => {
     );
     const saved = JSON.parse(readFileSync(file, "utf8"));
     writeFileSync(file, JSON.stringify({ ...saved, work: { ...saved.work, built: ["new"] } }));
-    expect(await carryOut(t.laptop.home, ID, planOf(t.laptop.home, ID))).toEqual([]);
+    expect((await carryOut(t.laptop.home, ID, planOf(t.laptop.home, ID))).kept).toEqual([]);
     expect(picture(staged.workspace)).toBe(picture(there));
   });
 

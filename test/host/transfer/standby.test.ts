@@ -2,6 +2,8 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { ManifestStore } from "../../../src/host/transfer/manifest-store";
+import { stagingOf } from "../../../src/host/transfer/staging";
 import { GIT_STATE, ID, read, tasksIn } from "../../support/mover";
 import { COMMIT_ALL, folders, picture, sh } from "../../support/tree";
 
@@ -65,4 +67,22 @@ test.each([
     2 ** 20,
   ]);
   expect(read(t.origin, "a")).toBe(isFresh ? "mine\n" : "phone\n");
+});
+
+const sha256 = (text: string) => Bun.CryptoHasher.hash("sha256", text, "hex");
+
+test("a takeover leaves out a file whose copy is damaged, and says that the folder is partial", async () => {
+  const t = task({ a: "sound", b: "whole" });
+  t.state.standby = "desk";
+  const manifest = await t.mirror();
+  const object = join(stagingOf(t.desk.home, ID).mirror, "objects", sha256("whole"));
+  await Bun.write(object, "wh0le");
+  const { workspace, isPartial } = await t.desk.mover.restore(t.state, manifest);
+  expect([sh(workspace, "ls -A"), isPartial, existsSync(object)]).toEqual(["a\n", true, false]);
+});
+
+test("a stored manifest with the wrong hash is deleted, and counts as missing", () => {
+  const name = sha256("what it was");
+  const root = folder({ [name]: "" });
+  expect([new ManifestStore(root).get(name), existsSync(join(root, name))]).toEqual([undefined, false]);
 });

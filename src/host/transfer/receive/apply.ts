@@ -1,5 +1,5 @@
 /** Putting staged files in place. The plan is stored first, so that a crash at any point can be finished. */
-import { chmodSync, copyFileSync, existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { Hash } from "../../../../sync/record";
@@ -13,6 +13,7 @@ import { lstatIfPresent, textIfPresent, writeAtomically } from "../../os/fs";
 import { withParents } from "../../undo/baseline";
 import { journalOf } from "../../undo/journal";
 import { backUp, enact } from "../../workspace/apply-edits";
+import { addObject, hasObject, lacksObject } from "../../workspace/objects";
 import { digest, Edit, filesAmong, isFolder } from "../../workspace/version";
 import { follow } from "../send/hash-cache";
 import { discard, stagingOf } from "../staging";
@@ -69,8 +70,8 @@ async function moveToObjects(tree: string, objects: string): Promise<void> {
     }
 }
 
-/** Returns `kept`. */
-export async function carryOut(home: Home, task: string, { work, ...plan }: ReceivePlan): Promise<string[]> {
+/** Returns the plan as it is saved afterwards, with `kept` and without `work`. */
+export async function carryOut(home: Home, task: string, { work, ...plan }: ReceivePlan): Promise<ReceivePlan> {
   const { incoming, mirror } = stagingOf(home, task);
   const { workspace, restoring } = plan;
   if (work) {
@@ -79,10 +80,9 @@ export async function carryOut(home: Home, task: string, { work, ...plan }: Rece
     await moveToObjects(join(incoming, "folders"), objects);
     const journal = journalOf(home, task);
     mkdirSync(journal.objects, { recursive: true, mode: 0o700 });
-    for (const { hash, size } of filesAmong(versionsIn(work.journal))) {
+    for (const file of filesAmong(versionsIn(work.journal))) {
       if (isTimeToYield()) await yieldToLoop();
-      const [staged, kept] = [join(objects, hash), join(journal.objects, hash)];
-      if (lstatIfPresent(kept)?.size !== size && lstatIfPresent(staged)?.size === size) copyFileSync(staged, kept);
+      if (hasObject(objects, file)) await addObject(journal.objects, file, join(objects, file.hash));
     }
     mkdirSync(dirname(workspace), { recursive: true });
     mkdirSync(workspace, { recursive: true });
@@ -92,6 +92,7 @@ export async function carryOut(home: Home, task: string, { work, ...plan }: Rece
     arrived(workspace);
     // A folder that the task removed stays if it holds ignored files, which is no clash.
     plan.kept = [...undone].filter(({ before, after }) => after || !isFolder(before)).map(({ path }) => path);
+    if (restoring && [...undone].some(({ after }) => lacksObject(objects, after))) plan.isPartial = true;
     if (work.git) await applyRefUpdate(join(incoming, "git"), workspace, work.git.checkout, work.git.graft);
     const written = new Set(["", ...withParents(work.edits.map(({ path }) => path))]);
     await flush(
@@ -102,5 +103,5 @@ export async function carryOut(home: Home, task: string, { work, ...plan }: Rece
     savePlan(home, task, plan);
   }
   await discard(incoming);
-  return plan.kept ?? [];
+  return plan;
 }

@@ -7,9 +7,10 @@ import type { ConflictChoice } from "../../../task/records";
 import type { Home } from "../../home/home";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { onDisk } from "../../os/file-names";
-import { ifPresent, lstatIfPresent } from "../../os/fs";
+import { ifPresent } from "../../os/fs";
 import { journalOf } from "../../undo/journal";
 import { refuseMisread } from "../../windows/names";
+import { hasObject } from "../../workspace/objects";
 import { type Edit, statsIn } from "../../workspace/version";
 import { stagingOf } from "../staging";
 import type { ReceivePlan } from "./apply";
@@ -126,9 +127,7 @@ export class ReceivePlanner {
   files(stores: string[]): Wanted[] {
     const { workspace } = this;
     const kept = journalOf(this.home, this.task).objects;
-    const forUndo = filesIn({ entries: [], edits: this.list.manifest.edits }).filter(
-      ({ hash, size }) => lstatIfPresent(join(kept, hash))?.size !== size,
-    );
+    const forUndo = filesIn({ entries: [], edits: this.list.manifest.edits }).filter((file) => !hasObject(kept, file));
     const arriving = this.edits.flatMap(({ path, before, after }) => {
       const earlier = before?.kind === "file" ? onDisk(workspace, path) : undefined;
       return after?.kind === "file" ? [{ hash: after.hash, size: after.size, name: path, earlier }] : [];
