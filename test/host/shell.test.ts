@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { existsSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { HOST, ONLINE, READ, shellIn, sleeper, WRITE } from "../support/shell";
 import { until } from "../support/world";
@@ -167,4 +167,12 @@ test("a command still runs when the bash that waited for it has been killed", as
   const kill = `until waiter=$(pgrep -P ${worker} -x bash); do sleep 0.01; done; kill -KILL $waiter`;
   expect((await s.run(`${kill} && while [ -e /proc/$waiter ]; do sleep 0.01; done`, READ)).exit).toBe(0);
   expect(await s.run("echo fine")).toMatchObject({ exit: 0, text: "fine\n" });
+});
+
+test("a sandbox that could not be started ahead of its command is tried again", async () => {
+  await using s = await shellIn();
+  renameSync(s.at("work"), s.at("away"));
+  await expect(s.shell.warm(READ)).rejects.toThrow("is gone");
+  renameSync(s.at("away"), s.at("work"));
+  await expect(s.shell.warm(READ)).resolves.toBeUndefined();
 });

@@ -1,4 +1,5 @@
 /** One connection to one server, through the official SDK. This is the costly part, loaded when a server is needed. */
+
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import {
   type CallToolResult,
@@ -9,6 +10,7 @@ import {
   type Tool,
 } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf, Refusal } from "../../../sync/refusal";
+import { CachedPromise } from "../os/cached-promise";
 import { nodeCrypto } from "../os/crypto";
 import { codeOf } from "../os/fs";
 import type { Definition, Listing } from "./catalog";
@@ -30,7 +32,7 @@ export class Session {
   private remarks = "";
   /** Why baton ended it, if the server was to blame. */
   private fault: string | undefined;
-  private closing: Promise<void> | undefined;
+  private readonly closing = new CachedPromise<void>();
   private readonly ready: Promise<void>;
 
   constructor(
@@ -94,11 +96,10 @@ export class Session {
 
   close(): Promise<void> {
     this.isOpen = false;
-    this.closing ??= (async () => {
+    return this.closing.get(async () => {
       await this.line.farewell?.();
       await this.line.transport.close();
-    })();
-    return this.closing;
+    });
   }
 
   private abandon(fault: string): void {

@@ -118,7 +118,12 @@ export function withdrawRevokedInput(device: Device): () => void {
       await Promise.all(theirs.map((input) => device.request(id, { kind: "retract", input: input.id })));
     }
   }
-  const check = () => void withdraw().catch((error) => platform.report("withdrawing a revoked device's input", error));
+  const check = () =>
+    void withdraw().catch((error) => {
+      // The next change of the roster tries again.
+      known = 0;
+      platform.report("withdrawing a revoked device's input", error);
+    });
   check();
   return roster.changed.on(check);
 }

@@ -81,8 +81,11 @@ export class TaskShell implements Shell {
         this.kindOf(await this.confinement.planner.plan(reach, true), reach, this.confinement.backend),
       );
     };
-    const warming = this.warmed.get(name) ?? this.track([":"], silent, stock);
+    const known = this.warmed.get(name);
+    if (known) return known;
+    const warming = this.track([":"], silent, stock);
     this.warmed.set(name, warming);
+    warming.catch(() => this.warmed.get(name) === warming && this.warmed.delete(name));
     return warming;
   }
 

@@ -1,7 +1,9 @@
 /** A small bash process, kept alive, that runs one program at a time wherever it was started. */
+
 import type { Subprocess } from "bun";
 import { Refusal } from "../../../sync/refusal";
 import type { StepContext } from "../../agent/ports";
+import { CachedPromise } from "../os/cached-promise";
 import { needProgram, type Search } from "../os/programs";
 
 export const KILLED = 137;
@@ -157,7 +159,9 @@ export type Running = Pick<BashWorker, "run" | "ended" | "isOccupied" | "end"> &
 
 export class BashWorker {
   private readonly outlets: [Outlet, Outlet];
-  private ending?: Promise<void>;
+  private readonly ending = new CachedPromise<void>();
+  /** Set once it has been told to end, whether or not that has worked. */
+  ended = false;
 
   private constructor(
     private readonly child: Piped,
@@ -166,7 +170,7 @@ export class BashWorker {
     private readonly ownProcesses: number,
   ) {
     this.outlets = [new Outlet(child.stdout), new Outlet(child.stderr)];
-    // Whoever awaits `end` next hears of a failure.
+    // After a failure, the next call of `end` tries again.
     Promise.allSettled([child.exited.then(() => this.end())]);
   }
 
@@ -175,10 +179,6 @@ export class BashWorker {
     const pid = Number(await greeting(child, /\n/));
     const tree = treeOf(pid);
     return new BashWorker(child, pid, tree, await tree.count());
-  }
-
-  get ended(): boolean {
-    return this.ending !== undefined;
   }
 
   /** A worker that has been given `input` can run nothing else. */
@@ -237,7 +237,7 @@ export class BashWorker {
   }
 
   end(): Promise<void> {
-    this.ending ??= this.tree.kill();
-    return this.ending;
+    this.ended = true;
+    return this.ending.get(() => this.tree.kill());
   }
 }

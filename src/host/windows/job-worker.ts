@@ -1,8 +1,10 @@
 /** Runs programs on Windows: each is started directly, in a job that ends with the daemon. */
+
 import { join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import type { StepContext } from "../../agent/ports";
 import { isWithin } from "../../task/policy/paths";
+import { CachedPromise } from "../os/cached-promise";
 import { tryRealpath } from "../os/fs";
 import { pathFolders, type Search } from "../os/programs";
 import { KILLED, type Running } from "../shell/bash-worker";
@@ -28,13 +30,11 @@ export function windowsBash({ variables, workspace }: Search): string {
 
 export class JobRunner implements Running {
   private readonly job = new Job();
-  private ending?: Promise<void>;
+  private readonly ending = new CachedPromise<void>();
+  /** Set once it has been told to end, whether or not that has worked. */
+  ended = false;
 
   constructor(private readonly env: Environment) {}
-
-  get ended(): boolean {
-    return this.ending !== undefined;
-  }
 
   async run(argv: string[], cwd: string, execution: StepContext, input?: ReadableStream<Uint8Array>): Promise<number> {
     const { signal } = execution;
@@ -81,7 +81,7 @@ export class JobRunner implements Running {
   }
 
   end(): Promise<void> {
-    this.ending ??= this.job.end(KILLED);
-    return this.ending;
+    this.ended = true;
+    return this.ending.get(() => this.job.end(KILLED));
   }
 }

@@ -1,4 +1,5 @@
 /** The Linux sandbox: a layout as bubblewrap mounts, inside the task's room. */
+
 import {
   chmodSync,
   closeSync,
@@ -13,6 +14,7 @@ import { dirname, join } from "node:path";
 import { Refusal } from "../../../../sync/refusal";
 import { isWithin } from "../../../task/policy/paths";
 import type { ToolContext } from "../../home/tool-context";
+import { CachedPromise } from "../../os/cached-promise";
 import { pathAndParents, tryLstat, tryReaddir, tryReadlink } from "../../os/fs";
 import { OWN_BINARY } from "../../os/helper-process";
 import { needProgram } from "../../os/programs";
@@ -43,7 +45,7 @@ function canFenceAbstractSockets(bwrap: string): Promise<boolean> {
 }
 
 export class Bubblewrap implements Backend {
-  room?: Promise<TaskNamespace>;
+  private readonly opened = new CachedPromise<TaskNamespace>();
   private files = 0;
   private readonly privateHome: string;
 
@@ -52,6 +54,10 @@ export class Bubblewrap implements Backend {
     private readonly toolchains: Toolchains,
   ) {
     this.privateHome = isWithin(place.workspace, toolchains.home) ? SPARE_HOME : toolchains.home;
+  }
+
+  get room(): Promise<TaskNamespace> | undefined {
+    return this.opened.current;
   }
 
   async start(layout: Layout, network: boolean, environment: Environment): Promise<BashWorker> {
@@ -100,18 +106,12 @@ export class Bubblewrap implements Backend {
   }
 
   async close(): Promise<void> {
-    const { room } = this;
-    this.room = undefined;
-    await (await room)?.close();
+    await (await this.opened.take())?.close();
   }
 
   private async enter(environment: Environment): Promise<TaskNamespace> {
-    if ((await this.room)?.closed) this.room = undefined;
-    this.room ??= this.furnish(environment).catch((error) => {
-      this.room = undefined;
-      throw error;
-    });
-    return this.room;
+    if ((await this.room)?.closed) this.opened.take();
+    return this.opened.get(() => this.furnish(environment));
   }
 
   private async furnish(environment: Environment): Promise<TaskNamespace> {

@@ -1,9 +1,11 @@
 /** The macOS sandbox: a layout as a Seatbelt profile, in which the last rule that matches decides. */
+
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { isWithin } from "../../../task/policy/paths";
 import type { ToolContext } from "../../home/tool-context";
+import { CachedPromise } from "../../os/cached-promise";
 import { tryLstat } from "../../os/fs";
 import type { BashWorker } from "../../shell/bash-worker";
 import type { Environment } from "../../shell/environment";
@@ -57,7 +59,7 @@ export function seatbeltProfile({ rules, fixtures }: Layout, network: boolean, s
 }
 
 export class Seatbelt implements Backend {
-  private scratch?: Promise<string>;
+  private readonly scratch = new CachedPromise<string>();
 
   constructor(
     private readonly place: ToolContext,
@@ -65,22 +67,19 @@ export class Seatbelt implements Backend {
   ) {}
 
   async start(layout: Layout, network: boolean, environment: Environment): Promise<BashWorker> {
-    this.scratch ??= this.furnish(environment);
-    const scratch = await this.scratch;
+    const scratch = await this.scratch.get(() => this.furnish(environment));
     const home = join(scratch, "home");
     const variables = { ...environment, HOME: home, TMPDIR: scratch, GIT_CONFIG_GLOBAL: join(home, ".gitconfig") };
     return startGuarded(this.place, variables, [SANDBOX_EXEC, "-p", seatbeltProfile(layout, network, scratch)]);
   }
 
   async home(environment: Environment) {
-    this.scratch ??= this.furnish(environment);
-    const home = join(await this.scratch, "home");
+    const home = join(await this.scratch.get(() => this.furnish(environment)), "home");
     return { inside: home, outside: home };
   }
 
   async close(): Promise<void> {
-    const { scratch } = this;
-    this.scratch = undefined;
+    const scratch = this.scratch.take();
     if (scratch) rmSync(await scratch, { recursive: true, force: true });
   }
 
