@@ -9,7 +9,12 @@ import { offeredFolders } from "./folders";
 import type { Notifier } from "./notifier";
 import type { Passes } from "./passes";
 
-export function serveCalls(mesh: Mesh, { roster, platform }: Device, passes: Passes, notifier: Notifier): void {
+export function serveCalls(
+  mesh: Mesh,
+  { roster, platform }: Pick<Device, "roster" | "platform">,
+  passes: Passes,
+  notifier: Notifier,
+): void {
   const answer = async (value: unknown) => ({ value: await value });
   const asAdmin = ({ peer }: Link): Passes => {
     if (roster.standing(peer.key) === "admin") return passes;

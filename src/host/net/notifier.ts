@@ -34,17 +34,19 @@ type Saved = z.infer<typeof Saved>;
 
 type Message = Pick<Alert, "headline" | "detail"> & { task: string };
 
+type NotifyingDevice = Pick<Device, "self" | "roster" | "platform" | "taskCache" | "list">;
+
 export class Notifier {
   private readonly turns = new Turns();
   private readonly stops = new Set<() => void>();
 
   private constructor(
-    private readonly device: Device,
+    private readonly device: NotifyingDevice,
     private readonly saved: Saved,
     private readonly pageUrl: () => string | undefined,
   ) {}
 
-  static async open(device: Device, pageUrl: () => string | undefined): Promise<Notifier> {
+  static async open(device: NotifyingDevice, pageUrl: () => string | undefined): Promise<Notifier> {
     const json = await device.platform.store.get("notify");
     const notifier = new Notifier(device, json ? Saved.parse(JSON.parse(json)) : { outlets: {}, told: {} }, pageUrl);
     notifier.stops.add(device.taskCache.touched.on((task) => notifier.consider(task)));

@@ -10,7 +10,7 @@ import { viewOf } from "../../task/view/view";
 
 export class Passes {
   constructor(
-    private readonly device: Device,
+    private readonly device: Pick<Device, "key" | "self" | "roster" | "platform" | "taskCache" | "list" | "presence">,
     private readonly mesh: Mesh,
   ) {}
 
@@ -102,7 +102,9 @@ export class Passes {
 }
 
 /** The owner refuses a revoked device's new requests. This withdraws the input that it had already received. */
-export function withdrawRevokedInput(device: Device): () => void {
+export function withdrawRevokedInput(
+  device: Pick<Device, "key" | "roster" | "platform" | "taskCache" | "list" | "request">,
+): () => void {
   const { roster, taskCache, platform } = device;
   let known = 0;
   async function withdraw(): Promise<void> {

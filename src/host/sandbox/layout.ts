@@ -8,6 +8,7 @@ import type { ToolContext } from "../home/tool-context";
 import { ifAccessible, pathAndParents, tryLstat, tryReaddir, tryReadlink, tryRealpath } from "../os/fs";
 import type { Reach } from "../shell/shell";
 import { controlsOf } from "./guard/git-controls";
+import type { Fixture } from "./guard/protected-paths";
 import { disarm } from "./guard/quarantine-new";
 import { type Find, WorkspaceScan } from "./guard/scan";
 import { findToolchains, type Toolchains } from "./toolchains";
@@ -19,12 +20,6 @@ export type Confinement = Extract<Reach, { sandbox: true }>;
  * so for new files only.
  */
 export type Access = "read" | "write" | "hide" | "scratch" | "cache" | "draft";
-
-/** A name that no mount can hold: it must stay absent, or stay this symbolic link. */
-export interface Fixture {
-  path: string;
-  link?: string;
-}
 
 /** What a workspace held at one moment, of the things that a command could plant. */
 export interface Sighting {

@@ -17,6 +17,7 @@ import { type Kind, Pool } from "../shell/worker-pool";
 import { JobRunner, windowsBash } from "../windows/job-worker";
 import type { Backend, Verdict } from "./backend";
 import { ASK_HOST, EVIDENCE_CHARS, explain, showsBlock, undoneMessage } from "./blocked";
+import { ProtectedPaths } from "./guard/protected-paths";
 import { type Confinement, type Layout, Planner } from "./layout";
 import { Bubblewrap } from "./linux/bubblewrap";
 import { foreignPorts, offlinePorts } from "./linux/servers";
@@ -34,6 +35,8 @@ export function checkArguments(argv: string[]): void {
 }
 
 const nameOf = ({ write, network }: Confinement): string => `write ${write}, network ${network}`;
+
+const guardedBy = ({ stamp, fixtures }: Layout) => ({ stamp, guard: () => new ProtectedPaths(fixtures) });
 
 export class TaskShell implements Shell {
   private readonly pool = new Pool();
@@ -100,7 +103,7 @@ export class TaskShell implements Shell {
     return this.track(argv, execution, async (tracked) => {
       if (!reach.sandbox) {
         const start = () => this.startFree(whole({ ...this.environment(), ...variables }));
-        return this.pool.run({ stamp: "", fixtures: [], input, start }, argv, workspace, tracked);
+        return this.pool.run({ stamp: "", input, start }, argv, workspace, tracked);
       }
       this.confinement ??= this.confine();
       const { planner, backend } = this.confinement;
@@ -109,7 +112,7 @@ export class TaskShell implements Shell {
       const environment = whole({ ...confined(this.environment(), reach.write), ...variables });
       const start = () => backend.start(layout, reach.network, environment);
       onConfined(tenant);
-      const { exit } = await this.pool.run({ ...layout, input, start }, argv, workspace, tracked);
+      const { exit } = await this.pool.run({ ...guardedBy(layout), input, start }, argv, workspace, tracked);
       await tenant.vacate();
       return { exit };
     });
@@ -170,12 +173,7 @@ export class TaskShell implements Shell {
     execution: StepContext,
   ): Promise<Ended> {
     const start = () => this.startFree(environment());
-    const { undone, ...ended } = await this.pool.run(
-      { name, stamp: "", fixtures: [], start },
-      argv,
-      this.place.workspace,
-      execution,
-    );
+    const { undone, ...ended } = await this.pool.run({ name, stamp: "", start }, argv, this.place.workspace, execution);
     return ended;
   }
 
@@ -188,7 +186,7 @@ export class TaskShell implements Shell {
 
   private kindOf(layout: Layout, reach: Confinement, backend: Backend): Kind {
     return {
-      ...layout,
+      ...guardedBy(layout),
       prepares: true,
       name: reach.open.length > 0 ? undefined : nameOf(reach),
       start: () => backend.start(layout, reach.network, confined(this.environment(), reach.write)),

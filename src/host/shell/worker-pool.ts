@@ -4,17 +4,25 @@
  * and stopping a command never kills an earlier one's server.
  */
 import type { StepContext } from "../../agent/ports";
-import { ProtectedPaths } from "../sandbox/guard/protected-paths";
-import type { Fixture } from "../sandbox/layout";
 import type { Running } from "./bash-worker";
 import type { Ended } from "./shell";
+
+/** Undoes changes to protected paths while a worker's programs run. */
+export interface PathGuard {
+  /** Set while a command, or something that it left behind, runs. At other times a change is the user's. */
+  armed: boolean;
+  /** The paths put back since the last report. */
+  report(): string[];
+  close(): void;
+}
 
 export interface Kind {
   /** Unset for a worker that is used once. */
   name?: string;
   /** An idle worker with another stamp is out of date. */
   stamp: string;
-  fixtures: Fixture[];
+  /** Set for a sandboxed worker. */
+  guard?(): PathGuard;
   /** Whether its programs are all command lines, so that an idle worker can start the next one's bash. */
   prepares?: boolean;
   /** For a worker that is used once: what its program reads. */
@@ -24,7 +32,7 @@ export interface Kind {
 
 interface Member {
   worker: Running;
-  sentry: ProtectedPaths;
+  guard?: PathGuard;
   stamp: string;
   dropped: PromiseWithResolvers<void>;
 }
@@ -39,14 +47,14 @@ export class Pool {
     return this.members.size > this.idle.size;
   }
 
-  /** `undone` lists the fixtures that had to be put back. */
+  /** `undone` lists the protected paths that had to be put back. */
   async run(kind: Kind, argv: string[], folder: string, execution: StepContext): Promise<Ended & { undone: string[] }> {
     const member = await this.take(kind);
     let ended: Ended & { undone: string[] };
     try {
-      member.sentry.armed = true;
+      if (member.guard) member.guard.armed = true;
       const exit = await member.worker.run(argv, folder, execution, kind.input);
-      ended = { exit, undone: [member, ...this.retired].flatMap(({ sentry }) => sentry.report()) };
+      ended = { exit, undone: [member, ...this.retired].flatMap(({ guard }) => guard?.report() ?? []) };
     } finally {
       await this.giveBack(member, kind);
     }
@@ -67,7 +75,7 @@ export class Pool {
     await Promise.all([...this.members].map((member) => this.drop(member)));
   }
 
-  private async take({ name = "", stamp, fixtures, start }: Kind): Promise<Member> {
+  private async take({ name = "", stamp, guard, start }: Kind): Promise<Member> {
     const waiting = this.idle.get(name);
     this.idle.delete(name);
     if (waiting?.stamp === stamp && !waiting.worker.ended) return waiting;
@@ -75,7 +83,7 @@ export class Pool {
     for (const member of [...this.retired]) if (!(await member.worker.isOccupied())) await this.drop(member);
     const worker = await start();
     try {
-      const member = { worker, stamp, sentry: new ProtectedPaths(fixtures), dropped: Promise.withResolvers<void>() };
+      const member = { worker, stamp, guard: guard?.(), dropped: Promise.withResolvers<void>() };
       this.members.add(member);
       return member;
     } catch (error) {
@@ -88,7 +96,7 @@ export class Pool {
     if (await member.worker.isOccupied()) this.retired.add(member);
     else if (!name || member.worker.ended || this.idle.has(name)) await this.drop(member);
     else {
-      member.sentry.armed = false;
+      if (member.guard) member.guard.armed = false;
       this.idle.set(name, member);
       // Only now, so that a worker's processes are never counted with a waiter among them.
       if (prepares) await member.worker.prepare?.().catch(() => this.drop(member));
@@ -99,6 +107,6 @@ export class Pool {
     await member.worker.end();
     member.dropped.resolve();
     this.retired.delete(member);
-    if (this.members.delete(member)) member.sentry.dismiss();
+    if (this.members.delete(member)) member.guard?.close();
   }
 }

@@ -32,7 +32,11 @@ export function stagingOf(home: Home, task: string) {
 export const discard = (folder: string): Promise<void> => rm(folder, { recursive: true, force: true });
 
 /** Removes what has lain unused for a day, unless the task is on its way here or this device is its standby. */
-export async function sweepStaging(home: Home, { taskCache, key }: Device, now: number): Promise<void> {
+export async function sweepStaging(
+  home: Home,
+  { taskCache, key }: Pick<Device, "taskCache" | "key">,
+  now: number,
+): Promise<void> {
   for (const task of ifPresent(() => readdirSync(dirname(home.task("any")))) ?? []) {
     const { incoming, mirror, outgoing } = stagingOf(home, task);
     for (const folder of [incoming, mirror, outgoing]) {

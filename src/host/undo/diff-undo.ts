@@ -97,7 +97,9 @@ export function undo(journal: Journal, workspace: string, { check = () => {}, al
   });
 }
 
-function workspaceHere(device: Device, state: TaskState): string {
+type UndoingDevice = Pick<Device, "key" | "roster" | "taskCache" | "host">;
+
+function workspaceHere(device: UndoingDevice, state: TaskState): string {
   if (isForgotten(state)) throw new Refusal("That task's history was forgotten, and its changes with it.");
   const workspace = staysOn(state, device.key)[0]?.workspace;
   if (workspace) return workspace;
@@ -105,7 +107,7 @@ function workspaceHere(device: Device, state: TaskState): string {
   throw new Refusal(`That task has never run on this device. Run this on ${owner}, or hand the task over first.`);
 }
 
-export function diffTask(home: Home, device: Device, id: string) {
+export function diffTask(home: Home, device: UndoingDevice, id: string) {
   return device.taskCache.with(id, async ({ state }) => {
     const workspace = workspaceHere(device, state);
     const changes = await diff(journalOf(home, id));
@@ -115,7 +117,7 @@ export function diffTask(home: Home, device: Device, id: string) {
   });
 }
 
-export function undoTask(home: Home, device: Device, id: string, all?: boolean) {
+export function undoTask(home: Home, device: UndoingDevice, id: string, all?: boolean) {
   return device.taskCache.with(id, async (task) => {
     const workspace = workspaceHere(device, task.state);
     const check = () => {
@@ -135,5 +137,5 @@ export function undoTask(home: Home, device: Device, id: string, all?: boolean) 
   });
 }
 
-const movedTo = (device: Device, { term }: TaskState): string | undefined =>
+const movedTo = (device: UndoingDevice, { term }: TaskState): string | undefined =>
   term.owner === device.key ? undefined : device.roster.name(term.owner);

@@ -5,7 +5,13 @@
 import { type FSWatcher, renameSync, symlinkSync, watch } from "node:fs";
 import { basename, dirname } from "node:path";
 import { ifAccessible, tryLstat, tryReadlink, tryRealpath } from "../../os/fs";
-import type { Fixture } from "../layout";
+import type { PathGuard } from "../../shell/worker-pool";
+
+/** A path that no mount can protect: it must stay absent, or stay this symbolic link. */
+export interface Fixture {
+  path: string;
+  link?: string;
+}
 
 export function quarantine(path: string): void {
   ifAccessible(() => renameSync(path, `${path}.blocked-${crypto.randomUUID().slice(0, 8)}`));
@@ -21,8 +27,7 @@ function restore({ path, link }: Fixture): boolean {
   return true;
 }
 
-export class ProtectedPaths {
-  /** Set while a command, or something that it left behind, runs. At other times a change is the user's. */
+export class ProtectedPaths implements PathGuard {
   armed = false;
   private readonly undone = new Set<string>();
   private readonly watchers: FSWatcher[];
@@ -47,7 +52,6 @@ export class ProtectedPaths {
     if (this.armed) for (const fixture of this.fixtures) if (restore(fixture)) this.undone.add(fixture.path);
   }
 
-  /** The paths put back since the last report. */
   report(): string[] {
     const { failure } = this;
     this.failure = undefined;
@@ -58,7 +62,7 @@ export class ProtectedPaths {
     return undone;
   }
 
-  dismiss(): void {
+  close(): void {
     for (const watcher of this.watchers) watcher.close();
     this.inspect();
   }

@@ -9,7 +9,12 @@ import type { Home } from "../../home/home";
 import { journalOf } from "../../undo/journal";
 import { filesThatTravel } from "./build-manifest";
 
-export function weigh(home: Home, device: Device, { peer }: Link, asked: PeerParams<"luggage">) {
+export function weigh(
+  home: Home,
+  device: Pick<Device, "key" | "self" | "roster" | "taskCache">,
+  { peer }: Link,
+  asked: PeerParams<"luggage">,
+) {
   const { task, picked = [], list } = asked;
   const refusal = () => new Refusal(`${device.self.card.name} has no files of that task to offer to this device.`);
   if (!device.taskCache.shares(task, peer.key) || device.roster.standing(peer.key) === "view") throw refusal();
