@@ -1,7 +1,7 @@
 /** The order and pace in which a device catches up on many tasks. */
 import type { Clock } from "./ports";
 import type { Heads } from "./record";
-import type { Signal } from "./signal";
+import { type Signal, until } from "./signal";
 
 /** With more to catch up on, as a new device has, the rest wait their turn and memory stays flat. */
 export const TASKS_AT_ONCE = 32;
@@ -57,17 +57,11 @@ export class Backlog {
   }
 
   /** Whether this device comes to hold as many records as `theirs` within one turn. */
-  private arrival(task: string, theirs: Heads): Promise<boolean> {
-    const { promise, resolve } = Promise.withResolvers<boolean>();
-    const check = () => {
+  private async arrival(task: string, theirs: Heads): Promise<boolean> {
+    const hasAll = () => {
       const ours = this.library.heads().get(task) ?? {};
-      if (Object.entries(theirs).every(([author, [count]]) => (ours[author]?.[0] ?? 0) >= count)) resolve(true);
+      return Object.entries(theirs).every(([author, [count]]) => (ours[author]?.[0] ?? 0) >= count) || undefined;
     };
-    const stops = [
-      this.library.changed.on((changed) => changed === task && check()),
-      this.clock.after(TURN_MS, () => resolve(false)),
-    ];
-    check();
-    return promise.finally(() => stops.map((stop) => stop()));
+    return (await until([this.library.changed], hasAll, { clock: this.clock, ms: TURN_MS })) ?? false;
   }
 }

@@ -66,6 +66,37 @@ export function outranks(a: Tip, b: Tip): boolean {
   return a.length === b.length ? a.hash < b.hash : a.length > b.length;
 }
 
+/** Besides the protocol's own records: those that call a handoff off. A `cite` does when it refuses the answer. */
+type HandoffRecord = Rec<
+  "offer" | "accept" | "decline" | "release" | "claim" | "withdraw" | "stay" | "stop" | "handoff" | "seize" | "cite"
+>;
+
+/** A handoff begins by waiting for the running steps to end. */
+export const newHandoff = (request: Rec<"handoff">): Handoff => ({ request, phase: "quieting" });
+
+/** Moves the handoff under way, if any, to the phase that follows `record`. Nothing else changes a phase. */
+export function advanceHandoff({ handoff }: TaskState, record: HandoffRecord): void {
+  if (handoff) handoff.phase = phaseAfter(record);
+}
+
+function phaseAfter(record: HandoffRecord): Handoff["phase"] {
+  switch (record.kind) {
+    case "offer":
+      return "offered";
+    case "accept":
+      return "accepted";
+    case "decline":
+      // If only the files changed since the offer, the owner offers again.
+      return record.ctl.changed ? "quieting" : "failed";
+    case "release":
+      return "released";
+    case "claim":
+      return "claimed";
+    default:
+      return "failed";
+  }
+}
+
 /** Whether `device` may add to the owner's chain. */
 export const holds = (state: TaskState, device: string): boolean =>
   state.term.owner === device && state.handoff?.phase !== "released" && !state.frozen;

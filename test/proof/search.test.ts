@@ -38,6 +38,8 @@ const byLowestHashAtFork = () =>
 
 const noWithdraw = () => patched('return "withdraw";', "return undefined;");
 
+const releaseKeepsPhase = () => patched('return "released";', 'return "offered";');
+
 test.each<[string, Fault, () => Promise<Rules>, Bounds]>([
   [
     "ownership checked before the approval wait",
@@ -89,6 +91,7 @@ test.each<[string, Fault, () => Promise<Rules>, Bounds]>([
     planted({ sendsBeforeStoring: true }),
     { handoffs: 1, setbacks: 1, crashes: 1 },
   ],
+  ["a release that the phase does not follow", "stuck", releaseKeepsPhase, { handoffs: 1 }],
   ["no withdraw", "stuck", noWithdraw, { handoffs: 1, setbacks: 1 }],
 ])("the search catches %s: %s", async (_, fault, rules, bounds) => {
   expect(search(await rules(), bounds, fault).fault).toBe(fault);

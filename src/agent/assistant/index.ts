@@ -2,6 +2,7 @@
 
 import { hex } from "../../../sync/bytes";
 import { messageOf, Refusal } from "../../../sync/refusal";
+import { until } from "../../../sync/signal";
 import { Turns } from "../../../sync/turns";
 import { languageOf } from "../../task/language";
 import { Exchange, MAX_SAID_CHARS, type Saying, slashCommand, type Talk } from "../../task/messages/assistant";
@@ -71,27 +72,15 @@ export class Assistant {
   /** What this device may see of the conversation. If that is still version `after`, it waits a while for a change. */
   async talk(listener: string, after?: string): Promise<Talk> {
     const { crypto, clock } = this.device.platform;
-    let wake = () => {};
-    let isLate = false;
-    const stops = [
-      this.transcript.changed.on(() => wake()),
-      clock.after(LISTEN_MS, () => {
-        isLate = true;
-        wake();
-      }),
-    ];
-    try {
-      for (;;) {
-        const changed = new Promise<void>((resolve) => {
-          wake = resolve;
-        });
-        const exchanges = (await this.heardBy(listener)).map((entry) => Exchange.parse(entry));
-        const version = crypto.hash(JSON.stringify(exchanges));
-        if (version !== after || isLate) return { version, exchanges };
-        await changed;
-      }
-    } finally {
-      for (const stop of stops) stop();
+    const { transcript } = this;
+    const deadline = clock.now() + LISTEN_MS;
+    for (let isLate = false; ; ) {
+      const { revision } = transcript;
+      const exchanges = (await this.heardBy(listener)).map((entry) => Exchange.parse(entry));
+      const version = crypto.hash(JSON.stringify(exchanges));
+      if (version !== after || isLate) return { version, exchanges };
+      const timeout = { clock, ms: Math.max(0, deadline - clock.now()) };
+      isLate = !(await until([transcript.changed], () => transcript.revision !== revision || undefined, timeout));
     }
   }
 

@@ -21,6 +21,8 @@ export type Entry = z.infer<typeof Entry>;
 
 export class Transcript {
   readonly changed = new Signal();
+  /** Counts changes, so that a reader can tell whether one came while it was reading. */
+  revision = 0;
   private readonly turns = new Turns();
   private life = new AbortController();
 
@@ -44,6 +46,7 @@ export class Transcript {
       const entries = (at < 0 ? [...before, entry] : before.with(at, entry)).slice(-MAX_EXCHANGES);
       while (entries.length > 1 && JSON.stringify(entries).length > MAX_CONVERSATION_CHARS) entries.shift();
       await this.store.set(KEY, JSON.stringify(entries));
+      this.revision++;
       this.changed.emit();
     });
   }
@@ -60,6 +63,7 @@ export class Transcript {
       await this.store.set(KEY, "[]");
       // Blanking, even of no rows, is what rids the database file of overwritten text.
       await this.store.blank(KEY, []);
+      this.revision++;
       this.changed.emit();
     });
   }

@@ -1,5 +1,7 @@
 /** Waits for the owner's word on a request, so that no view reports a success that it has not seen. */
+
 import { Refusal } from "../../../sync/refusal";
+import { until } from "../../../sync/signal";
 import { shortId } from "../../task/commands";
 import type { Rec } from "../../task/records";
 import { compactsAtRest, type TaskState } from "../../task/state";
@@ -21,33 +23,18 @@ export function waitFor<T>(
   device: Pick<Device, "platform" | "presenceChanged">,
   task: Pick<Task, "changed">,
   found: () => T | undefined,
-  ms = Infinity,
+  ms?: number,
 ): Promise<T | undefined> {
-  return new Promise((resolve) => {
-    const finish = (value: T | undefined) => {
-      for (const stop of stops) stop();
-      resolve(value);
-    };
-    const check = () => {
-      const value = found();
-      if (value !== undefined) finish(value);
-    };
-    const stops = [task.changed.on(check), device.presenceChanged.on(check)];
-    if (ms < Infinity) stops.push(device.platform.clock.after(ms, () => finish(undefined)));
-    check();
-  });
+  const timeout = ms === undefined ? undefined : { clock: device.platform.clock, ms };
+  return until([task.changed, device.presenceChanged], found, timeout);
 }
 
-export function arrival({ taskCache, platform }: Pick<Device, "taskCache" | "platform">, task: string): Promise<void> {
-  return new Promise((resolve) => {
-    const finish = () => {
-      for (const stop of stops) stop();
-      resolve();
-    };
-    const check = () => taskCache.summaries.has(task) && finish();
-    const stops = [taskCache.touched.on(check), platform.clock.after(ARRIVAL_MS, finish)];
-    check();
-  });
+/** Resolves once a task that another device has just created is here, or after a time-out. */
+export async function arrival(
+  { taskCache, platform }: Pick<Device, "taskCache" | "platform">,
+  task: string,
+): Promise<void> {
+  await until([taskCache.touched], () => taskCache.summaries.get(task), { clock: platform.clock, ms: ARRIVAL_MS });
 }
 
 export const reachOwner = async (device: Observer, task: Task): Promise<boolean> =>

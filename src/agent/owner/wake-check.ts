@@ -5,7 +5,7 @@
 import type { Holdings } from "../../../sync/difference";
 import type { Link } from "../../../sync/link";
 import type { Heads } from "../../../sync/record";
-import { Signal } from "../../../sync/signal";
+import { Signal, until } from "../../../sync/signal";
 import type { Device } from "../device/device";
 import type { Task } from "../device/loaded-task";
 
@@ -60,17 +60,10 @@ export class WakeCheck {
   }
 
   /** Just after a waking, resolves once the peers that are likely to have news have given it, or are out of reach. */
-  caughtUp(): Promise<void> {
+  async caughtUp(): Promise<void> {
     const { taskCache, presenceChanged } = this.device;
-    return new Promise((resolve) => {
-      const check = () => {
-        if (this.now - this.call.at < ANSWER_MS && this.peers().some((peer) => this.mayHaveNews(peer))) return;
-        for (const stop of stops) stop();
-        resolve();
-      };
-      const stops = [this.changed.on(check), presenceChanged.on(check), taskCache.changed.on(check)];
-      check();
-    });
+    const isWaiting = () => this.now - this.call.at < ANSWER_MS && this.peers().some((peer) => this.mayHaveNews(peer));
+    await until([this.changed, presenceChanged, taskCache.changed], () => !isWaiting() || undefined);
   }
 
   private mayHaveNews(peer: string): boolean {

@@ -1,5 +1,7 @@
 /** What each of the owner's records does to a task. */
+
 import { languageOf } from "../language";
+import { advanceHandoff } from "../ownership";
 import { GRANT_IDLE_MS, liveGrants, suspendedGrants } from "../policy/policy";
 import type { ChainKind, Rec } from "../records";
 import {
@@ -116,7 +118,8 @@ export function apply(state: TaskState, record: Rec<ChainKind>): void {
   }
 }
 
-function cite(state: TaskState, { ctl, at }: Rec<"cite">): void {
+function cite(state: TaskState, record: Rec<"cite">): void {
+  const { ctl, at } = record;
   const request = state.pending.get(ctl.request);
   if (!request) return;
   state.pending.delete(request.hash);
@@ -126,7 +129,7 @@ function cite(state: TaskState, { ctl, at }: Rec<"cite">): void {
   else if (request === state.root) state.phase = "failed";
   else if (input) input.state = "withdrawn";
   // The target has lost its standing. Left open, the offer would be answered and refused for ever.
-  else if (state.handoff && answersOffer(state, request)) state.handoff.phase = "failed";
+  else if (answersOffer(state, request)) advanceHandoff(state, record);
 }
 
 function tell(state: TaskState, run: Run, item: Item): void {
@@ -218,27 +221,23 @@ function turn(state: TaskState, record: Rec<ChainKind>): void {
       state.halt = record;
       return;
     case "offer":
-      if (handoff)
-        Object.assign(handoff, {
-          phase: "offered",
-          offer: record,
-          offers: (handoff.offers ?? 0) + 1,
-          answer: undefined,
-        });
+      advanceHandoff(state, record);
+      if (handoff) Object.assign(handoff, { offer: record, offers: (handoff.offers ?? 0) + 1, answer: undefined });
       return;
     case "withdraw":
-      if (handoff) Object.assign(handoff, { phase: "failed", withdrawal: record });
+      advanceHandoff(state, record);
+      if (handoff) handoff.withdrawal = record;
       state.handoff = undefined;
       return;
     case "release":
-      if (handoff) handoff.phase = "released";
+      advanceHandoff(state, record);
       return;
     case "claim":
-      if (handoff) handoff.phase = "claimed";
+      advanceHandoff(state, record);
       open(state, record);
       return;
     case "seize":
-      if (handoff) handoff.phase = "failed";
+      advanceHandoff(state, record);
       for (const step of runningSteps(state)) step.outcome = "unknown";
       open(state, record);
       // A resume that was queued for the old owner must not end the pause.

@@ -1,5 +1,7 @@
 /** Requests: whether the owner takes one, and what it does to the task once cited. */
+
 import { languageOf } from "../language";
+import { advanceHandoff, newHandoff } from "../ownership";
 import { limitOn } from "../policy/policy";
 import type { Draft, Rec, Refused, RequestKind } from "../records";
 import {
@@ -182,8 +184,7 @@ export function enact(state: TaskState, request: Request, at: number): void {
     case "accept":
     case "decline":
       if (state.handoff) state.handoff.answer = request;
-      if (state.handoff)
-        state.handoff.phase = request.kind === "accept" ? "accepted" : request.ctl.changed ? "quieting" : "failed";
+      advanceHandoff(state, request);
       return;
     default:
       steer(state, request);
@@ -192,14 +193,14 @@ export function enact(state: TaskState, request: Request, at: number): void {
 }
 
 function steer(state: TaskState, request: Request): void {
-  const { trust, handoff } = state;
+  const { trust } = state;
   switch (request.kind) {
     case "stop":
       state.stop = request.hash;
       state.compacting = undefined;
       trust.grants = [];
       closeAsks(state);
-      if (handoff) handoff.phase = "failed";
+      advanceHandoff(state, request);
       if (state.phase === "active" || state.phase === "paused") state.phase = "stopping";
       return;
     case "resume":
@@ -220,8 +221,8 @@ function steer(state: TaskState, request: Request): void {
       trust.grants = trust.grants.filter(({ boundary }) => boundary !== request.ctl.boundary);
       return;
     case "handoff":
-      if (handoff) handoff.phase = "failed";
-      state.handoff = { request, phase: "quieting" };
+      advanceHandoff(state, request);
+      state.handoff = newHandoff(request);
       state.handoffs.push(state.handoff);
       closeAsks(state);
       return;
@@ -236,7 +237,7 @@ function steer(state: TaskState, request: Request): void {
       state.nudges.push(request);
       return;
     case "stay":
-      if (handoff) handoff.phase = "failed";
+      advanceHandoff(state, request);
       return;
   }
 }
