@@ -118,8 +118,7 @@ export class Mesh {
   /** Takes a connection from anyone. Rejects if it does not become a link. */
   async accept(socket: Socket): Promise<void> {
     const greeted = await answer(socket, this.platform, this.self, (hello) => this.judge(hello));
-    await this.prepare();
-    this.adopt(socket, greeted);
+    await this.adoptWhenReady(socket, greeted);
   }
 
   /** Ends the pairing with a peer, on its side too if it is in reach. */
@@ -173,6 +172,15 @@ export class Mesh {
     this.troubles.set(key, { code: "outdated", message: `${name} runs ${age} version of baton. Upgrade ${which}.` });
     this.changed.emit();
     return "version";
+  }
+
+  /** The peer already counts the link as open, so on a failure the socket is closed for it to dial again at once. */
+  private async adoptWhenReady(socket: Socket, greeted: Greeted): Promise<void> {
+    await this.prepare().catch((error) => {
+      socket.close();
+      throw error;
+    });
+    this.adopt(socket, greeted);
   }
 
   private adopt(socket: Socket, { peer, session, resume }: Greeted): void {
@@ -257,8 +265,7 @@ export class Mesh {
     try {
       const socket = await this.platform.dial(url, timeoutMs);
       const greeted = await knock(socket, this.platform, this.self, card);
-      await this.prepare();
-      this.adopt(socket, greeted);
+      await this.adoptWhenReady(socket, greeted);
       return REDIAL_MS;
     } catch (error) {
       // A join may have made a link while this attempt was under way.

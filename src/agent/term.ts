@@ -1,4 +1,5 @@
 /** One term of one task on this device: the only way to add to the owner's chain. */
+import { memoizeIn } from "../../sync/memoize";
 import type { Signer } from "../../sync/ports";
 import { holds } from "../task/ownership";
 import type { ChainKind, Draft } from "../task/records";
@@ -49,15 +50,7 @@ export class OwnedTerm {
 
   /** Opens the workspace for a run. For the main one, records the environment if it is not the one on record. */
   toolbox(run = this.state.main): Promise<Toolbox> {
-    let opening = this.toolboxes.get(run.id);
-    if (!opening) {
-      opening = this.open(run).catch((error) => {
-        this.toolboxes.delete(run.id);
-        throw error;
-      });
-      this.toolboxes.set(run.id, opening);
-    }
-    return opening;
+    return memoizeIn(this.toolboxes, run.id, () => this.open(run));
   }
 
   /** Ends a run's processes. The next use looks at the environment afresh. */

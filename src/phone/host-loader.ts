@@ -1,5 +1,6 @@
 /** The phone's `Host` port. It is a stub that loads the code under host/ when a task first needs to run here. */
 
+import { memoize } from "../../sync/memoize";
 import { Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
 import type { Device } from "../agent/device/device";
@@ -21,7 +22,6 @@ export class HostLoader {
   readonly changed = new Signal();
   readonly host: Host;
   runtime: PhoneRuntime | undefined;
-  private loading: Promise<PhoneRuntime> | undefined;
   private readonly device = Promise.withResolvers<Device>();
   private readonly waiting = new Set<string>();
 
@@ -63,13 +63,7 @@ export class HostLoader {
     if (this.waiting.size > 0 || device.list().some(({ owner }) => owner === key)) await start();
   }
 
-  load(): Promise<PhoneRuntime> {
-    this.loading ??= this.start().catch((error) => {
-      this.loading = undefined;
-      throw error;
-    });
-    return this.loading;
-  }
+  readonly load = memoize((): Promise<PhoneRuntime> => this.start());
 
   private async start(): Promise<PhoneRuntime> {
     const device = await this.device.promise;

@@ -1,11 +1,12 @@
 /** Input history: the lines entered in this terminal, then those that the daemon finds in earlier tasks. */
+
 import type { Connection } from "../../src/client/connection";
+import { memoize } from "../../sync/memoize";
 import type { Editor } from "./editor";
 
 export class History {
   /** Newest first. */
   lines: string[] = [];
-  private loading: Promise<void> | undefined;
   /** Set while an earlier line is shown. */
   private recalled: { index: number; draft: string } | undefined;
 
@@ -24,19 +25,10 @@ export class History {
     if (line.trim() !== "") this.lines = [...new Set([line, ...this.lines])];
   }
 
-  load(): Promise<void> {
-    this.loading ??= this.connection.call("recall", {}).then(
-      ({ lines }) => {
-        this.lines = [...new Set([...this.lines, ...lines])];
-      },
-      (error) => {
-        // The next key asks again.
-        this.loading = undefined;
-        throw error;
-      },
-    );
-    return this.loading;
-  }
+  readonly load = memoize(async () => {
+    const { lines } = await this.connection.call("recall", {});
+    this.lines = [...new Set([...this.lines, ...lines])];
+  });
 
   /** 1 goes back in time. It waits for the daemon only when it runs out of lines. */
   async step(by: number): Promise<void> {

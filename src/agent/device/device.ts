@@ -1,7 +1,9 @@
 /** One device as its user sees it: its tasks, its peers, and what it can ask of them. The daemon and the phone each run one. */
+
 import * as z from "zod/mini";
 import { hex } from "../../../sync/bytes";
 import type { Identity } from "../../../sync/identity";
+import { memoize } from "../../../sync/memoize";
 import type { Platform } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
 import { Roster } from "../../../sync/roster";
@@ -71,7 +73,6 @@ export class Device {
   /** Set once `connect` has loaded it. A device that was never paired has none. */
   network: Network | undefined;
   private readonly stuck = new Set<string>();
-  private connecting: Promise<Network> | undefined;
 
   private constructor(
     readonly platform: Platform,
@@ -107,14 +108,12 @@ export class Device {
   }
 
   /** Loads the sync code and starts dialling paired devices. */
-  connect(): Promise<Network> {
-    this.connecting ??= import("./network").then(({ Network }) => {
-      this.network = new Network(this);
-      this.networkOpened.emit(this.network);
-      return this.network;
-    });
-    return this.connecting;
-  }
+  readonly connect = memoize(async (): Promise<Network> => {
+    const { Network } = await import("./network");
+    this.network = new Network(this);
+    this.networkOpened.emit(this.network);
+    return this.network;
+  });
 
   list(): Summary[] {
     return [...this.taskCache.summaries.values()].filter(({ forgotten }) => !forgotten).sort(byUrgency);

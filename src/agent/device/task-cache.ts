@@ -1,6 +1,8 @@
 /** All of a device's tasks: a summary of each, and in memory only those in use. */
+
 import type { SharedWith } from "../../../sync/difference";
 import type { Identity } from "../../../sync/identity";
+import { memoize } from "../../../sync/memoize";
 import type { Platform, StoredTask } from "../../../sync/ports";
 import { countOf, type Entry, type Heads, toWire } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
@@ -43,7 +45,9 @@ export class TaskCache implements Library {
   /** The loaded tasks that nobody holds, oldest first, each with what cancels its unloading. */
   private readonly idle = new Map<string, () => void>();
   private readonly saving = new Set<string>();
-  private reading: Promise<void> | undefined;
+  /** Listed tasks that have yet to be loaded once, because they have work left or a stale summary. */
+  private readonly due = new Set<string>();
+  private isListed = false;
 
   constructor(
     private readonly platform: Platform,
@@ -56,26 +60,27 @@ export class TaskCache implements Library {
   async open(): Promise<void> {
     const { store } = this.platform;
     await this.learn(await (store.restless?.() ?? store.tasks()));
-    if (!store.restless) this.reading = Promise.resolve();
+    this.isListed = !store.restless;
   }
 
   /** Resolves once every task has its summary and heads here. */
-  loadList(): Promise<void> {
-    this.reading ??= this.platform.store.tasks().then((tasks) => this.learn(tasks));
-    return this.reading;
-  }
+  readonly loadList = memoize(async () => {
+    if (!this.isListed) await this.learn(await this.platform.store.tasks());
+  });
 
   private async learn(tasks: StoredTask[]): Promise<void> {
-    const due: string[] = [];
     for (const { task, heads, summary: json } of tasks) {
       if (this.allHeads.has(task)) continue;
       const summary: Summary | null = json === null ? null : JSON.parse(json);
       this.allHeads.set(task, heads);
       if (summary) this.summaries.set(task, summary);
       const concernsUs = this.host && summary?.busy && summary.parties.includes(this.self.card.key);
-      if (concernsUs || summary?.records !== countOf(heads)) due.push(task);
+      if (concernsUs || summary?.records !== countOf(heads)) this.due.add(task);
     }
-    for (const task of due) (await this.hold(task)).release();
+    for (const task of this.due) {
+      (await this.hold(task)).release();
+      this.due.delete(task);
+    }
   }
 
   heads(): ReadonlyMap<string, Heads> {
@@ -113,7 +118,7 @@ export class TaskCache implements Library {
     this.idle.get(id)?.();
     this.idle.delete(id);
     const task = await slot.task.catch((error) => {
-      this.slots.delete(id);
+      if (this.slots.get(id) === slot) this.slots.delete(id);
       throw error;
     });
     const release = () => {

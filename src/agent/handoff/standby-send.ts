@@ -1,6 +1,8 @@
 /** Keeps a copy of each task's files on another device, so that a takeover there has something to start from. */
+
 import * as z from "zod/mini";
 import type { Link } from "../../../sync/link";
+import { memoize } from "../../../sync/memoize";
 import { TaskId } from "../../../sync/record";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { Signal } from "../../../sync/signal";
@@ -11,6 +13,7 @@ import type { Host } from "../ports";
 
 /** How long a task waits for one copy. A longer one goes on beside it. */
 const COPY_PATIENCE_MS = 10_000;
+const LOAD_RETRY_MS = 1000;
 
 interface Attempt {
   link: Link;
@@ -26,7 +29,6 @@ interface Attempt {
 export class Standby {
   /** Fires when the choice has changed, or a task need wait no longer. */
   readonly changed = new Signal();
-  readonly loaded: Promise<void>;
   /** The key of this device's standby: null for none, and undefined until it is loaded. */
   chosen: string | null | undefined;
   /** For each task, the mark of the last copy that was confirmed. */
@@ -42,12 +44,12 @@ export class Standby {
   ) {
     device.taskCache.changed.on((id) => this.refresh(id));
     device.presenceChanged.on(() => this.refreshAll());
-    this.loaded = this.load();
+    this.keepLoading();
   }
 
   async choose(key: string | null): Promise<void> {
     const { roster, platform } = this.device;
-    await this.loaded;
+    await this.load();
     if (key === this.device.key) throw new Refusal("A device cannot be its own standby. Name another computer.");
     const mayTakeOver = key && roster.mayLink(key) && roster.standing(key) !== "view";
     if (key && !(mayTakeOver && roster.introduced[key]?.kind === "computer"))
@@ -87,13 +89,23 @@ export class Standby {
     });
   }
 
-  private async load(): Promise<void> {
+  /** Resolves once `chosen` has been read from the store. */
+  readonly load = memoize(async () => {
     const { store } = this.device.platform;
     const [chosen, copied = "{}"] = await Promise.all([store.get("standby"), store.get("copied")]);
     this.copied = z.record(TaskId, z.string()).parse(JSON.parse(copied));
     this.chosen = chosen || null;
     this.refreshAll();
     this.changed.emit();
+  });
+
+  /** Every task waits until `chosen` is known, so a failed read is retried with no command to prompt it. */
+  private keepLoading(isRetry = false): void {
+    const { clock, report } = this.device.platform;
+    this.load().catch((error) => {
+      if (!isRetry) report("reading the choice of standby", error);
+      clock.after(LOAD_RETRY_MS, () => this.keepLoading(true));
+    });
   }
 
   private isCovered({ owner, standby, forgotten }: Summary): boolean {

@@ -1,5 +1,7 @@
 /** A repository's instructions for agents: AGENTS.md and CLAUDE.md, at any depth. */
+
 import { text as decoded } from "../../../sync/bytes";
+import { memoize } from "../../../sync/memoize";
 import type { InstructionFile, Toolbox } from "../ports";
 
 export const GUIDE_NAMES = ["AGENTS.md", "CLAUDE.md"];
@@ -59,12 +61,10 @@ export function guidesFrom(source: GuideSource): Required<Pick<Toolbox, "instruc
     return names.map((_, index) => `${names.slice(0, index + 1).join("/")}/`);
   }
 
-  let whole: Promise<InstructionFile[]> | undefined;
   return {
-    instructions() {
-      whole ??= read(Array.from({ length: source.depth() + 1 }, (_, up) => "../".repeat(up)).reverse());
-      return whole;
-    },
+    instructions: memoize(() =>
+      read(Array.from({ length: source.depth() + 1 }, (_, up) => "../".repeat(up)).reverse()),
+    ),
     guides: (paths, known) => read(new Set(paths.flatMap(wayTo)), known),
   };
 }

@@ -1,8 +1,8 @@
 /** Opens the assistant to this computer's terminals and to paired devices. Its code loads on first use. */
 
 import * as z from "zod/mini";
+import { memoize } from "../../../sync/memoize";
 import type { Mesh } from "../../../sync/mesh";
-import type { Assistant } from "../../agent/assistant";
 import type { Speaker } from "../../agent/assistant/actions";
 import { type Device, NewTask } from "../../agent/device/device";
 import { Listening, Saying } from "../../task/messages/assistant";
@@ -25,13 +25,10 @@ const FromTerminal = z.extend(Saying, {
 export type AssistantApi = ReturnType<typeof assistantApiOf>;
 
 export function assistantApiOf(device: Device, computer: Computer, daemonVariables: Variables) {
-  let loading: Promise<Assistant> | undefined;
-  const assistant = () => {
-    loading ??= import("../../agent/assistant").then(
-      ({ Assistant }) => new Assistant(device, computer.transcript, computer.masker),
-    );
-    return loading;
-  };
+  const assistant = memoize(async () => {
+    const { Assistant } = await import("../../agent/assistant");
+    return new Assistant(device, computer.transcript, computer.masker);
+  });
 
   const speakerOf = (key: string, variables: Variables, limits: z.infer<typeof Limits> = {}): Speaker => ({
     key,

@@ -29,7 +29,7 @@ export function takeoverApi({ device, computer, supervisor }: Pick<ApiContext, "
     /** With a `device`, chooses it, or with null none. */
     standby: method(z.object({ device: z.optional(z.nullable(z.string())) }), async ({ device: name }) => {
       const { standby } = supervisor;
-      await (name === undefined ? standby.loaded : supervisor.chooseStandby(name === null ? null : roster.find(name)));
+      await (name === undefined ? standby.load() : supervisor.chooseStandby(name === null ? null : roster.find(name)));
       const key = standby.chosen;
       const reachable = !!key && isReachable(device.presence(), key);
       return { standby: key ? roster.name(key) : null, reachable, copies: standby.copies() };

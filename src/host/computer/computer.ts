@@ -5,6 +5,7 @@ import { mkdir, rm } from "node:fs/promises";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import * as z from "zod/mini";
+import { memoize } from "../../../sync/memoize";
 import type { Bytes, Store } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
 import { Transcript } from "../../agent/assistant/transcript";
@@ -158,13 +159,13 @@ export class Computer implements Host {
     const servers = isCommand(state) ? undefined : await this.serversAt(place, config);
     const toolbox = await openToolbox(place, typed, { device: this.device(), named: config.resources, servers });
     await servers?.discover(state, run);
-    let chosen: { name: string | undefined; model: Promise<Model> } | undefined;
+    let chosen: { name: string | undefined; model(): Promise<Model> } | undefined;
     const model = () => {
       const name = ownModel ?? modelOf(state);
       if (!chosen && !run.parent)
         toolbox.expectCommand?.(grantsOf(state.trust, run, Date.now()).some(({ boundary }) => boundary === "run"));
-      if (!chosen || chosen.name !== name) chosen = { name, model: this.modelFor(state, name) };
-      return chosen.model;
+      if (!chosen || chosen.name !== name) chosen = { name, model: memoize(() => this.modelFor(state, name)) };
+      return chosen.model();
     };
     // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
     const modelName = async () => modelOf(state) ?? (await model().catch(() => undefined))?.name ?? null;

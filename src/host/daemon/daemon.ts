@@ -3,6 +3,7 @@
 import * as z from "zod/mini";
 import en from "zod/v4/locales/en.js";
 import { dial } from "../../../sync/dial";
+import { memoize } from "../../../sync/memoize";
 import { type Platform, systemClock } from "../../../sync/ports";
 import { messageOf } from "../../../sync/refusal";
 import { Device } from "../../agent/device/device";
@@ -17,7 +18,6 @@ import { readConfig } from "../home/config";
 import type { Home } from "../home/home";
 import { loadKeys, replaceKeys } from "../home/keys";
 import { openStore } from "../home/store";
-import type { Net } from "../net";
 import { nodeCrypto } from "../os/crypto";
 import type { Variables } from "../os/variables";
 import { keepAwake } from "./awake";
@@ -26,6 +26,7 @@ import { keepQueues } from "./queues";
 import { keepRetention } from "./retention";
 
 const COLLECT_MS = 3000;
+const NETWORK_RETRY_MS = 5000;
 
 /** The collector runs only as memory is asked for, so a daemon with nothing to do would hold unloaded tasks for good. */
 function collectWhenIdle({ taskCache }: Device): void {
@@ -65,14 +66,17 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     exit();
   };
   const assistantApi = assistantApiOf(device, computer, variables);
-  let opening: Promise<Net> | undefined;
-  const net = () => {
-    opening ??= import("../net").then(async ({ openNet }) => {
-      assistantApi.serve((await device.connect()).mesh);
-      return openNet({ device, home, rekey });
+  const net = memoize(async () => {
+    const { openNet } = await import("../net");
+    assistantApi.serve((await device.connect()).mesh);
+    return openNet({ device, home, rekey });
+  });
+  /** Peers cannot reach a daemon whose port is not open, and so cannot prompt another try. */
+  const openNetwork = (isRetry = false): Promise<unknown> =>
+    net().catch((error) => {
+      if (!isRetry) report("opening the network", error);
+      systemClock.after(NETWORK_RETRY_MS, () => void openNetwork(true));
     });
-    return opening;
-  };
 
   const dropFormerWaiters = await keepQueues(device);
   await device.taskCache.open();
@@ -85,6 +89,6 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   });
   keepRetention(device, () => readConfig(home.config).keep_days);
   if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")) || (await store.get("notify")))
-    await net().catch((error) => report("opening the network", error));
+    await openNetwork();
   serveControl(home.socket, apiOf({ build, home, device, computer, supervisor, net, exit }, assistantApi), report);
 }

@@ -33,7 +33,11 @@ export async function openNet({ device, home, rekey }: NetOptions) {
   serveFiles(mesh, home, device);
   const notifier = await Notifier.open(device, () => routes.route?.url);
   serveCalls(mesh, device, passes, notifier);
-  await routes.restore();
+  await routes.restore().catch((error) => {
+    // The daemon tries again, and two notifiers would send everything twice.
+    notifier.close();
+    throw error;
+  });
   const stopWithdrawing = withdrawRevokedInput(device);
 
   return {

@@ -54,7 +54,9 @@ export class Notifier {
     // Recovery from a crash may have found an unknown outcome before this was listening.
     for (const { id, needsUser, updatedAt } of device.list())
       if (needsUser && updatedAt > notifier.now() - FRESH_MS)
-        await device.taskCache.with(id, (t) => notifier.consider(t));
+        await device.taskCache
+          .with(id, (t) => notifier.consider(t))
+          .catch((error) => device.platform.report(`notifying of task ${id}`, error));
     return notifier;
   }
 

@@ -1,5 +1,7 @@
 /** The state that the phone's host shares: the device, each task's workspace, and fetching files that are not here. */
+
 import type { Link } from "../../../sync/link";
+import { memoizeIn } from "../../../sync/memoize";
 import type { Mesh } from "../../../sync/mesh";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device/device";
@@ -24,14 +26,7 @@ export class HostContext {
   ) {}
 
   workspace(task: string): Promise<Workspace> {
-    const opening =
-      this.workspaces.get(task) ??
-      Workspace.open(this.database, task).catch((error) => {
-        this.workspaces.delete(task);
-        throw error;
-      });
-    this.workspaces.set(task, opening);
-    return opening;
+    return memoizeIn(this.workspaces, task, () => Workspace.open(this.database, task));
   }
 
   sourceOf({ arrival }: Workspace): { name: string; link: Link | undefined } {
