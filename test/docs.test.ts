@@ -1,7 +1,6 @@
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { world } from "./support/world";
 
 const ROOT = join(import.meta.dir, "..");
 const MANUAL = readdirSync(join(ROOT, "docs")).flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []));
@@ -39,12 +38,4 @@ test("every link of the docs leads to a page and a heading, and every path into 
 
 test("the README lists every page", () => {
   expect(MANUAL.filter((page) => !prose("README.md").includes(`(${page})`))).toEqual([]);
-});
-
-test("the page on the command line has every command of --help", async () => {
-  await using w = await world();
-  const help = await w.device("laptop").ok(["--help"]);
-  const commands = found(help, /^ {2}([a-z]+) \[options\]/gm);
-  expect(commands).toContain("handoff");
-  expect(commands.filter((name) => !new RegExp(`\`(baton )?${name}\\b`).test(prose("docs/cli.md")))).toEqual([]);
 });

@@ -6,7 +6,7 @@ import { connectIfRunning } from "../../src/client/connect";
 import { homeOf } from "../../src/host/home/home";
 import { isSecretPath } from "../../src/task/policy/paths";
 import type { TaskView } from "../../src/task/view/view";
-import { until } from "../support/world";
+import { until } from "../support/until";
 import { type Agent, BATON, baton, PROMPT, Seat } from "./agents";
 import type { Figures } from "./figures";
 import type { InstantModel } from "./model";

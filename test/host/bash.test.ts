@@ -1,4 +1,5 @@
 /** The bash tool in the real sandbox: what was approved works, and reaches no further. */
+// Needs: curl python3 sandbox
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { bashTool } from "../../src/host/tools/bash";

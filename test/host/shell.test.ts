@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { HOST, ONLINE, READ, shellIn, sleeper, WRITE } from "../support/shell";
-import { until } from "../support/world";
+import { until } from "../support/until";
 
 /** Three children: a plain one, one in the background, and one that leaves its session, parent and environment. */
 const family = (sleep: string) => `(env -i setsid ${sleep} >/dev/null 2>&1 &); ${sleep} & ${sleep}`;

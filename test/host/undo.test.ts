@@ -1,3 +1,4 @@
+// Needs: python3
 import { describe, expect, test } from "bun:test";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
@@ -9,7 +10,7 @@ import { diff, undo } from "../../src/host/undo/diff-undo";
 import { journalOf, MAX_IDLE_COPIES } from "../../src/host/undo/journal";
 import { tracker } from "../../src/host/undo/tracker";
 import { COMMIT_ALL, fill, folders, picture, sh } from "../support/tree";
-import { until } from "../support/world";
+import { until } from "../support/until";
 
 const folder = folders();
 

@@ -1,3 +1,4 @@
+// Needs: git ps ip nft namespaces sandbox
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 

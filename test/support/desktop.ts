@@ -1,4 +1,5 @@
 /** A private X server with real apps on it, and the person who sits at it. */
+// Needs: Xvfb openbox xdotool xev xterm xclip mousepad i3lock chromium
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { sharedFile } from "../../src/host/desktop/display";

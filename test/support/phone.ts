@@ -4,6 +4,7 @@
  *   await using phone = await pairPhone(w, laptop);
  *   await phone.page.getByRole("link", { name: "fix it" }).click();
  */
+// Needs: chromium
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";

@@ -1,4 +1,5 @@
 /** A real shell in a fresh workspace, with a user's home and a baton home beside it. */
+// Needs: git ps curl python3 sandbox
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";

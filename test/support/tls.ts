@@ -1,5 +1,6 @@
+// Needs: openssl nginx
 import { join } from "node:path";
-import { until } from "./world";
+import { until } from "./until";
 
 /** A self-signed certificate for localhost. A daemon trusts it through NODE_EXTRA_CA_CERTS. */
 export function certificate(folder: string): { cert: string; key: string } {

@@ -1,4 +1,5 @@
 /** Real folders and repositories for the workspace tests. */
+// Needs: git
 import { afterAll } from "bun:test";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";

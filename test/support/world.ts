@@ -6,6 +6,8 @@
  *   const laptop = w.device("laptop");
  *   const task = await laptop.start("fix it", { cwd: w.repo({ "a.txt": "a" }) });
  */
+// Needs: git ps sandbox
+
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -15,23 +17,12 @@ import { homeOf } from "../../src/host/home/home";
 import type { TaskView } from "../../src/task/view/view";
 import { scriptedModel } from "./model";
 import { scriptedOllama } from "./ollama";
+import { until } from "./until";
+
+export { until };
 
 export const BINARY = join(import.meta.dir, "../../dist/baton");
 export const WITH_STAND_INS = `${join(import.meta.dir, "bin")}:${process.env.PATH}`;
-
-/** Polls until `check` gives something truthy. A throw counts as "not yet", and is reported if time runs out. */
-export async function until<T>(check: () => T | Promise<T>, what = String(check), ms = 30_000) {
-  let last: unknown = "";
-  for (const deadline = Date.now() + ms; Date.now() < deadline; await Bun.sleep(20)) {
-    try {
-      const value = await check();
-      if (value) return value;
-    } catch (error) {
-      last = error;
-    }
-  }
-  throw new Error(`timed out waiting for ${what} ${last}`);
-}
 
 export const jsonLines = (output: string) =>
   output

@@ -6,11 +6,14 @@ import { identityFrom } from "../../sync/identity";
 import { systemClock as clock } from "../../sync/ports";
 import { Replica } from "../../sync/replica";
 import { blobsInMemory } from "../support/peers";
-import { until, world } from "../support/world";
+import { folders } from "../support/tree";
+import { until } from "../support/until";
+
+const folder = folders();
 
 /** A replica whose responder answers replies, and the order in which things befall its records. */
-async function replicaIn(folder: string) {
-  const real = await openStore(`${folder}/store.db`);
+async function replicaIn(path: string) {
+  const real = await openStore(`${path}/store.db`);
   const disk = { isFailing: false };
   const events: string[] = [];
   async function sync() {
@@ -32,8 +35,7 @@ async function replicaIn(folder: string) {
 }
 
 test("a record and its answer share one sync, before which nobody is told of either", async () => {
-  await using w = await world();
-  const { replica, write, events } = await replicaIn(w.folder());
+  const { replica, write, events } = await replicaIn(folder());
   await write("reply");
   expect([events, replica.entries, replica.heads()]).toEqual([[], [], {}]);
   await write("intent");
@@ -41,8 +43,7 @@ test("a record and its answer share one sync, before which nobody is told of eit
 });
 
 test("a record that gets no answer is synced by itself, once the disk works", async () => {
-  await using w = await world();
-  const { write, events, disk } = await replicaIn(w.folder());
+  const { write, events, disk } = await replicaIn(folder());
   disk.isFailing = true;
   await write("reply");
   await until(() => events.length > 0);

@@ -1,3 +1,4 @@
+// Needs: npm registry ip namespaces sandbox
 import { expect, test } from "bun:test";
 import { tryAgent } from "../../agents/main";
 

@@ -1,3 +1,4 @@
+// Needs: curl
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";

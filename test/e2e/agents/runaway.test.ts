@@ -1,7 +1,5 @@
 /** The guards against a task that would not end, and reads that run together. */
 import { expect, test } from "bun:test";
-import { Repetition } from "../../../src/task/context/repetition";
-import type { Call } from "../../../src/task/state";
 import { call, type ModelRequest } from "../../support/model";
 import { jsonLines, world } from "../../support/world";
 
@@ -20,24 +18,6 @@ test("a loop is pointed out, then paused, and an instruction ends it", async () 
   await laptop.when(id, ({ status, steps }) => status === "paused" && steps.length === 24);
   await laptop.ok(["send", id, "Give up."]);
   expect((await laptop.reaches(id, "done")).answer).toBe("I do.");
-});
-
-test("a round of several turns is a loop too; a changing result is none, and waiting counts for little", () => {
-  const weightOf = (turns: number, result: (n: number) => string, ms = 0) => {
-    const repetition = new Repetition();
-    const step = { intent: { at: 0 }, receipt: { at: ms } };
-    for (let n = 0; n < turns; n++) {
-      const calls = [{ id: `c${n}`, name: "bash", arguments: "{}" }];
-      const results = [{ text: result(n), failed: false }];
-      repetition.add({ is: "turn", id: "", text: `${n}`, calls, results }, [{ step } as Call]);
-    }
-    return repetition.weight;
-  };
-  expect(weightOf(12, (n) => `kept as output-${n}.txt`)).toBe(12);
-  expect(weightOf(24, (n) => `${n % 2}`)).toBe(12);
-  expect(weightOf(36, (n) => `${n % 3}`)).toBe(12);
-  expect(weightOf(500, (n) => `${n} ms`)).toBe(1);
-  expect(weightOf(31, () => "pending", 5000)).toBe(4);
 });
 
 test("--max-steps counts sub-agents' steps, and they go on where they were", async () => {

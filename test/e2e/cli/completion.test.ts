@@ -1,3 +1,4 @@
+// Needs: zsh fish
 import { expect, test } from "bun:test";
 import { dirname } from "node:path";
 import { EXAMPLES } from "../../../src/cli/help";

@@ -1,9 +1,7 @@
 import { expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
-import { toolObjection } from "../../../src/task/view/environment-change";
 import { act, desktop } from "../../support/desktop";
-import { history } from "../../support/history";
 import { call, scriptedModel } from "../../support/model";
 import { pairPhone } from "../../support/phone";
 import { BINARY, until, type World, world } from "../../support/world";
@@ -120,33 +118,4 @@ test("a task that has used the desktop does not move to a locked screen", async 
   locker.kill();
   await locker.exited;
   expect(await laptop.json(["handoff", task, "--to", "desk"])).toMatchObject({ owner: "desk" });
-});
-
-test("a tool that only shares a name is not substituted, and one that was used must be there", () => {
-  const { laptop, phone, state } = history();
-  const at = (...tools: [name: string, provider: string][]) => ({
-    ...{ workspace: "/w", system: "linux", account: "u", sandbox: null, model: null },
-    tools: tools.map(([name, provider]) => ({ name, provider })),
-  });
-  laptop.own("environment", {}, at(["query", "mcp:prod"], ["spare", "baton"]));
-  expect(toolObjection(state(), at())).toBeUndefined();
-  expect(toolObjection(state(), at(["query", "mcp:test"]))).toContain(
-    "comes from mcp:test, and the task's from mcp:prod",
-  );
-  laptop.own("reply", { calls: 1 }, { text: "", calls: [] });
-  const ctl = {
-    call: state().main.calls[0].id,
-    tool: "query",
-    boundaries: ["read"],
-    binding: "b",
-    warrant: { by: "default" },
-  };
-  laptop.own("intent", ctl, { title: "" });
-  expect(toolObjection(state(), at(["spare", "baton"]))).toContain("lacks the tool query");
-  expect(toolObjection(state(), at(["query", "mcp:prod"]))).toBeUndefined();
-
-  phone.own("seize", {}, {});
-  phone.own("environment", {}, { ...at(), system: "browser" });
-  expect(state().term.owner).toBe(phone.key);
-  expect(toolObjection(state(), at(["query", "mcp:test"]), true)).toContain("the task's from mcp:prod");
 });

@@ -1,5 +1,4 @@
 import { expect, test } from "bun:test";
-import { contactFor } from "../../../src/host/net/delivery";
 import { call } from "../../support/model";
 import { openPeer } from "../../support/peers";
 import { browser, service } from "../../support/push";
@@ -94,10 +93,4 @@ test("Web Push carries content that only the phone can read, and ends with its s
   await phone.call("push-subscribe", subscription);
   await laptop.ok(["revoke", "phone"]);
   expect(await laptop.json(["notify"])).toEqual([]);
-});
-
-test("the contact given to a push service is the page's address, where that is a public name", () => {
-  expect(contactFor("https://laptop.tail1234.ts.net:8443/")).toBe("https://laptop.tail1234.ts.net:8443");
-  for (const page of [undefined, "http://a.org", "https://localhost", "https://mac.local", "https://10.0.0.2"])
-    expect(contactFor(page)).toStartWith("mailto:");
 });

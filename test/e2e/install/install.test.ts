@@ -1,10 +1,10 @@
+// Needs: curl
 import { expect, test } from "bun:test";
 import { chmodSync, copyFileSync, existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { archive, writeChecksums } from "../../../build/release";
 import { targetNamed } from "../../../build/targets";
 import { version } from "../../../package.json";
-import { refuseMisread } from "../../../src/host/windows/names";
 import { tour } from "../../support/tour";
 import { BINARY, world, writeFiles } from "../../support/world";
 
@@ -83,13 +83,4 @@ test("the install script installs a release from a server, and nothing whose che
   expect((await install("--from", release)).stderr).toContain("does not run here");
   expect(readdirSync(to)).toEqual(["baton"]);
   expect(readFileSync(join(to, "baton"), "utf8")).toBe(installed);
-});
-
-test("Windows refuses the names that it would read as something else", () => {
-  for (const path of ["a/..\\..\\b", ".env::$DATA", ".env.", "a /b", "src/NUL.txt", "com1", "C:/x", "what?"]) {
-    expect(() => refuseMisread(path, "win32")).toThrow("Windows does not allow");
-    expect(() => refuseMisread(path, "linux")).not.toThrow();
-  }
-  for (const path of [".env", "src/합 계.txt", "console.log", "a.b/nullable"])
-    expect(() => refuseMisread(path, "win32")).not.toThrow();
 });

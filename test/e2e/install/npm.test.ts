@@ -1,3 +1,4 @@
+// Needs: npm registry
 import { expect, test } from "bun:test";
 import {
   cpSync,

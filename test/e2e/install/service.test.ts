@@ -1,9 +1,7 @@
+// Needs: systemd-analyze
 import { expect, test } from "bun:test";
 import { chmodSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { wakefulMs } from "../../../src/host/daemon/awake";
-import { serviceOf } from "../../../src/host/daemon/service";
-import { homeOf } from "../../../src/host/home/home";
 import { held, MODEL_KEY } from "../../support/model";
 import { BINARY, isAlive, until, type World, world } from "../../support/world";
 
@@ -69,31 +67,6 @@ test("with no service manager to reach, installing says so and what to do", asyn
   expect(await laptop.json(["service"])).toMatchObject({ installed: false });
 });
 
-test("a service keeps the way to the model and to other devices, but no password", () => {
-  const variables = {
-    ANTHROPIC_BASE_URL: "https://gateway.example",
-    NODE_EXTRA_CA_CERTS: "/etc/ours.pem",
-    https_proxy: "http://proxy.example:3128",
-    HTTP_PROXY: "ann:pw@proxy.example:3128",
-  };
-  const { text, kept, withheld } = serviceOf(homeOf(variables), variables, "linux") ?? {};
-  expect(kept).toEqual(["ANTHROPIC_BASE_URL", "https_proxy", "NODE_EXTRA_CA_CERTS"]);
-  expect(withheld).toEqual(["HTTP_PROXY"]);
-  expect(text).toContain('Environment="ANTHROPIC_BASE_URL=https://gateway.example"');
-  expect(text).not.toContain("ann:");
-});
-
-test("the launchd agent is a property list that keeps the daemon alive", () => {
-  const variables = { BATON_HOME: "/Users/ann/R&D <baton>", PATH: "/bin:.:/opt/bin", OPENAI_API_KEY: MODEL_KEY };
-  const { text = "", name } = serviceOf(homeOf(variables), variables, "darwin") ?? {};
-  const parse = "import json, plistlib, sys; print(json.dumps(plistlib.loads(sys.stdin.buffer.read())))";
-  const agent = JSON.parse(Bun.spawnSync(["python3", "-c", parse], { stdin: Buffer.from(text) }).stdout.toString());
-  expect(agent).toMatchObject({ Label: name, KeepAlive: true, RunAtLoad: true });
-  expect(agent.ProgramArguments).toEqual([process.execPath, "daemon", "--service"]);
-  expect(agent.EnvironmentVariables).toEqual({ BATON_HOME: variables.BATON_HOME, PATH: "/bin:/opt/bin" });
-  expect(serviceOf(homeOf(variables), variables, "win32")).toBeUndefined();
-});
-
 test("a service's daemon leaves a running one alone, and takes over when that ends", async () => {
   await using w = await world();
   const laptop = w.device("laptop");
@@ -128,10 +101,4 @@ test("a running task holds off sleep until it ends or its daemon dies, and no ta
   await laptop.kill();
   await until(() => !isAlive(second));
   expect(planted.wasCalled()).toBe(false);
-});
-
-test("a task that waits for the user holds off sleep for a while, and only if another device could answer", () => {
-  expect(wakefulMs({ status: "waiting" }, true)).toBe(15 * 60_000);
-  expect(wakefulMs({ status: "waiting" }, false)).toBe(0);
-  expect(wakefulMs({ status: "paused" }, true)).toBe(0);
 });

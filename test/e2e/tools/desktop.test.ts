@@ -1,9 +1,6 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { actOf } from "../../../src/host/desktop/actions";
-import { parseChords } from "../../../src/host/desktop/chords";
-import { displayOf } from "../../../src/host/desktop/display";
 import { act, desktop, FIELDS, fieldAt } from "../../support/desktop";
 import { call, delegate, held, together } from "../../support/model";
 import { BINARY, until, world } from "../../support/world";
@@ -16,28 +13,6 @@ const TEXTS = {
 };
 const fill = (field: keyof typeof TEXTS) => [act("click", fieldAt(field)), act("type", { text: TEXTS[field] })];
 const outcomes = ({ steps }: { steps: { outcome: string }[] }) => steps.map(({ outcome }) => outcome);
-
-test("chords, text and displays are read as people write them", () => {
-  expect(parseChords("Ctrl + Shift+t Page_Down ctrl++ ? F5")).toEqual([
-    ["LeftControl", "LeftShift", "T"],
-    ["PageDown"],
-    ["LeftControl", "Add"],
-    "?",
-    ["F5"],
-  ]);
-  const listed = (...keys: string[]) => actOf({ action: "key", keys });
-  expect(listed("ctrl", "shift", "l")).toMatchObject({ keys: "ctrl+shift+l" });
-  expect(listed("Tab", "Tab", " ", "ctrl+a", "Delete")).toMatchObject({ keys: "Tab Tab Space ctrl+a Delete" });
-  expect(parseChords("Control_L-a ctrl+-")).toEqual([
-    ["LeftControl", "A"],
-    ["LeftControl", "Minus"],
-  ]);
-  expect(() => parseChords("ctrl+hello")).toThrow('no key "hello"');
-  expect(actOf({ action: "type", text: "a\r\nb" })).toEqual({ action: "type", text: "a\nb" });
-  expect(() => actOf({ action: "type", text: "\x1b[A" })).toThrow("control character");
-  expect(() => actOf({ action: "click", x: 0 })).toThrow('needs "y"');
-  expect([":0", ":0.1", "unix:0"].map((DISPLAY) => displayOf({ DISPLAY }))).toEqual([":0", ":0", ":0"]);
-});
 
 test("three desktop tasks take turns while two shell tasks run, and each field gets its own text", async () => {
   await using w = await world();

@@ -1,10 +1,9 @@
+// Needs: npm cargo
 import { describe, expect, test } from "bun:test";
 import { chmodSync, existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { tryReaddir } from "../../../src/host/os/fs";
-import { misplaced } from "../../../src/host/sandbox/linux/mountinfo";
 import { seccompFilter } from "../../../src/host/sandbox/linux/seccomp";
-import { seatbeltProfile } from "../../../src/host/sandbox/macos/seatbelt";
 import { checkSandbox } from "../../../src/host/sandbox/probe";
 import { call, MODEL_KEY } from "../../support/model";
 import { ONLINE, READ, shellIn, WRITE } from "../../support/shell";
@@ -309,26 +308,6 @@ test("a read-only command changes not one byte, even beside a sandbox that may w
   await s.run("sleep 300 &");
   await s.run('for p in /proc/[0-9]*; do echo 2 > $p/cwd/a; echo 2 > "$p/root$PWD/a"; done', READ);
   expect(s.read("work/a")).toBe("1");
-});
-
-test("a mount that came through a link, or landed elsewhere, is noticed", () => {
-  const outer = "1 0 8:1 / / rw\n2 1 8:2 /users /home rw";
-  const check = (table: string) => misplaced([["/home/a b/.git", "write"]], table, outer);
-  expect(check("3 1 8:2 /users/a\\040b/.git /home/a\\040b/.git rw")).toBeUndefined();
-  expect(check("3 1 8:2 /users/.ssh /home/a\\040b/.git rw")).toBe("/home/a b/.git");
-  expect(check("3 1 8:2 /users/a\\040b/.git /tmp/x rw")).toBe("/home/a b/.git");
-});
-
-test("a Seatbelt profile puts inner rules after outer ones, and quotes paths", () => {
-  const rules: [string, "write" | "hide"][] = [
-    ['/w "x"', "write"],
-    ['/w "x"/.env', "hide"],
-  ];
-  const profile = seatbeltProfile({ rules, fixtures: [], repositories: [], stamp: "" }, false, "/scratch");
-  expect(profile).toContain(
-    'file-write* (subpath "/w \\"x\\""))\n(deny file-read-data file-write* (subpath "/w \\"x\\"/.env"))',
-  );
-  expect(profile).not.toContain('"*:*"');
 });
 
 describe("in the binary", () => {

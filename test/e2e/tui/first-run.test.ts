@@ -1,3 +1,4 @@
+// Needs: dbus-daemon gnome-keyring-daemon secret-tool
 import { describe, expect, test } from "bun:test";
 import { chmodSync, existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";

@@ -1,3 +1,4 @@
+// Needs: tmux
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { openTerminal } from "../../support/terminal";

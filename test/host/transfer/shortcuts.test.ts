@@ -9,7 +9,7 @@ import { MIN_WATCHED_FILES } from "../../../src/host/undo/change-scan";
 import { journalOf } from "../../../src/host/undo/journal";
 import { GIT_STATE, ID, read, tasksIn } from "../../support/mover";
 import { COMMIT_ALL, folders, picture, sh } from "../../support/tree";
-import { until } from "../../support/world";
+import { until } from "../../support/until";
 
 const folder = folders();
 const task = tasksIn(folder);
