@@ -15,8 +15,8 @@ const DIGEST_CHARS = 32;
 const ID_CHARS = 16;
 const DIGITS = [..."0123456789abcdef"];
 
-export const Holdings = z.record(TaskId, Heads);
-export type Holdings = z.infer<typeof Holdings>;
+export const HeadsByTask = z.record(TaskId, Heads);
+export type HeadsByTask = z.infer<typeof HeadsByTask>;
 
 /** The heads of the tasks that this device shares with a peer. */
 export type SharedWith = (peer: string) => [task: string, heads: Heads][];
@@ -27,7 +27,7 @@ const Question = z.object({
   depth: z.int().check(z.gte(0), z.lte(ID_CHARS)),
   digests: z.record(z.string(), z.string()),
 });
-const Answer = z.object({ heads: Holdings, split: z.array(z.string()) });
+const Answer = z.object({ heads: HeadsByTask, split: z.array(z.string()) });
 
 const groupsOf = (tasks: Group, depth: number) => Map.groupBy(tasks, ([task]) => task.slice(0, depth));
 
@@ -53,8 +53,8 @@ export function serveDifferences(mesh: Mesh, crypto: Crypto, sharedWith: SharedW
 }
 
 /** The peer's heads for some tasks. Of any other task, it holds nothing that this device lacks. */
-export async function differences(link: Link, crypto: Crypto, sharedWith: SharedWith): Promise<Holdings> {
-  const found: Holdings = {};
+export async function differences(link: Link, crypto: Crypto, sharedWith: SharedWith): Promise<HeadsByTask> {
+  const found: HeadsByTask = {};
   for (let [depth, prefixes] = [0, [""]]; prefixes.length > 0 && depth <= ID_CHARS; depth++) {
     const groups = groupsOf(sharedWith(link.peer.key), depth);
     const digests = Object.fromEntries(prefixes.map((prefix) => [prefix, digestOf(crypto, groups.get(prefix))]));

@@ -5,7 +5,7 @@ import { DeviceCard, type Identity, isGenuine } from "./identity";
 import { initiate, type Party, respond, type Session } from "./noise";
 import type { Platform, Socket } from "./ports";
 import { Refusal } from "./refusal";
-import { Terms } from "./roster";
+import { PassTerms } from "./roster";
 
 /** Raised by each release that adds a kind of record, or a field that an earlier one must not ignore. */
 export const PROTOCOL_VERSION = 2;
@@ -16,11 +16,11 @@ export const MAX_HANDSHAKE_BYTES = 2048;
 const Hello = z.object({ version: z.number(), card: DeviceCard, secret: z.optional(z.string()) });
 export type Hello = z.infer<typeof Hello>;
 
-const Turned = z.enum(["invitation", "unpaired", "revoked", "expired", "version", "self"]);
-export type Turned = z.infer<typeof Turned>;
-const Welcome = z.object({ card: DeviceCard, verdict: z.union([Terms, Turned]) });
+const Rejection = z.enum(["invitation", "unpaired", "revoked", "expired", "version", "self"]);
+export type Rejection = z.infer<typeof Rejection>;
+const Welcome = z.object({ card: DeviceCard, verdict: z.union([PassTerms, Rejection]) });
 
-const REASONS: Record<Turned, (host: string) => string> = {
+const REASONS: Record<Rejection, (host: string) => string> = {
   invitation: (host) => `That link is wrong, used or more than 5 minutes old. Run \`baton pair\` on ${host} again.`,
   unpaired: (host) => `${host} is no longer paired with this device. Run \`baton pair\` there.`,
   revoked: (host) => `${host} has revoked this device. Run \`baton pair\` there to pair again.`,
@@ -29,7 +29,7 @@ const REASONS: Record<Turned, (host: string) => string> = {
   self: () => "That link is this device's own. Open it on the other device.",
 };
 
-export interface Greeted {
+export interface Handshake {
   peer: DeviceCard;
   session: Session;
   /** Hands over frames that arrived early, once the socket has its lasting handlers. */
@@ -71,7 +71,12 @@ function partyOn(socket: Socket, platform: Platform, self: Identity) {
   return { party, resume, cancel };
 }
 
-async function shake<T>(socket: Socket, platform: Platform, self: Identity, steps: (party: Party) => Promise<T>) {
+async function runHandshake<T>(
+  socket: Socket,
+  platform: Platform,
+  self: Identity,
+  steps: (party: Party) => Promise<T>,
+) {
   const { party, resume, cancel } = partyOn(socket, platform, self);
   try {
     return { ...(await steps(party)), resume };
@@ -88,14 +93,14 @@ function requireHolder(platform: Platform, card: DeviceCard, dh: string): void {
   if (card.dh !== dh || !isGenuine(platform.crypto, card)) throw new Refusal("A device's card is forged.", "handshake");
 }
 
-/** The dialling side. When turned away, throws a refusal whose code is the `Turned` reason. */
-export function knock(
+/** The dialling side. When turned away, throws a refusal whose code is the `Rejection` reason. */
+export function initiateHandshake(
   socket: Socket,
   platform: Platform,
   self: Identity,
   { dh, secret }: { dh: string; secret?: string },
-): Promise<Greeted & { terms: Terms }> {
-  return shake(socket, platform, self, async (party) => {
+): Promise<Handshake & { terms: PassTerms }> {
+  return runHandshake(socket, platform, self, async (party) => {
     const hello: Hello = { version: PROTOCOL_VERSION, card: self.card, secret };
     const session = await initiate(party, unhex(dh), utf8(JSON.stringify(hello)));
     const { card, verdict } = Welcome.parse(JSON.parse(text(session.receive.open(await party.next()))));
@@ -105,18 +110,18 @@ export function knock(
   });
 }
 
-/** The listening side. `judge` hears only from a device that has proved it holds its card's keys. */
-export function answer(
+/** The listening side. `authorize` hears only from a device that has proved it holds its card's keys. */
+export function acceptHandshake(
   socket: Socket,
   platform: Platform,
   self: Identity,
-  judge: (hello: Hello) => Promise<Terms | Turned>,
-): Promise<Greeted> {
-  return shake(socket, platform, self, async (party) => {
+  authorize: (hello: Hello) => Promise<PassTerms | Rejection>,
+): Promise<Handshake> {
+  return runHandshake(socket, platform, self, async (party) => {
     const session = await respond(party);
     const hello = Hello.parse(JSON.parse(text(session.payload)));
     requireHolder(platform, hello.card, hex(session.initiator));
-    const verdict = await judge(hello);
+    const verdict = await authorize(hello);
     socket.send(session.send.seal(utf8(JSON.stringify({ card: self.card, verdict }))));
     if (typeof verdict === "string") throw new Refusal(`${hello.card.name} was turned away: ${verdict}`, verdict);
     return { peer: hello.card, session };

@@ -25,14 +25,14 @@ const Header = z.object({
 });
 type Header = z.infer<typeof Header>;
 
-export interface Parcel {
+export interface Payload {
   value?: unknown;
   bytes?: Bytes;
 }
-export type Received = Required<Parcel>;
+export type Received = Required<Payload>;
 
 /** Throwing fails a call. For a plain message, which has no one to answer, it closes the link. */
-export type Receiver = (link: Link, topic: string, parcel: Received) => Promise<Parcel | undefined>;
+export type Receiver = (link: Link, topic: string, payload: Received) => Promise<Payload | undefined>;
 
 export class Link {
   readonly closed = new Signal<Error | undefined>();
@@ -42,7 +42,7 @@ export class Link {
   private silentBeats = 0;
   private lastCall = 0;
   private readonly calls = new Map<number, PromiseWithResolvers<Received>>();
-  private stopHeart: () => void;
+  private stopHeartbeat: () => void;
 
   constructor(
     readonly peer: DeviceCard,
@@ -53,7 +53,7 @@ export class Link {
   ) {
     socket.onFrame = (frame) => this.guard(() => this.onFrame(frame));
     socket.onClose = () => this.close();
-    this.stopHeart = clock.after(HEARTBEAT_MS, () => this.beat());
+    this.stopHeartbeat = clock.after(HEARTBEAT_MS, () => this.beat());
   }
 
   get isLocal(): boolean {
@@ -64,11 +64,11 @@ export class Link {
     return this.socket.buffered();
   }
 
-  send(topic: string, { value, bytes }: Parcel): void {
+  send(topic: string, { value, bytes }: Payload): void {
     this.write({ topic, value }, bytes);
   }
 
-  call(topic: string, { value, bytes }: Parcel): Promise<Received> {
+  call(topic: string, { value, bytes }: Payload): Promise<Received> {
     if (!this.isOpen) return Promise.reject(this.lost());
     const call = Promise.withResolvers<Received>();
     this.calls.set(++this.lastCall, call);
@@ -85,7 +85,7 @@ export class Link {
 
   private end(fault: Error | undefined): void {
     this.isOpen = false;
-    this.stopHeart();
+    this.stopHeartbeat();
     this.socket.close();
     for (const call of this.calls.values()) call.reject(this.lost());
     this.closed.emit(fault);
@@ -98,7 +98,7 @@ export class Link {
   private beat(): void {
     if (++this.silentBeats > MISSED_BEATS) return this.close();
     this.socket.send(this.session.send.seal(NOTHING));
-    this.stopHeart = this.clock.after(HEARTBEAT_MS, () => this.beat());
+    this.stopHeartbeat = this.clock.after(HEARTBEAT_MS, () => this.beat());
   }
 
   private write(header: Header, bytes: Uint8Array = NOTHING): void {

@@ -2,14 +2,21 @@
 
 import * as z from "zod/mini";
 import { unhex } from "./bytes";
-import { answer, type Greeted, type Hello, knock, PROTOCOL_VERSION, type Turned } from "./handshake";
+import {
+  acceptHandshake,
+  type Handshake,
+  type Hello,
+  initiateHandshake,
+  PROTOCOL_VERSION,
+  type Rejection,
+} from "./handshake";
 import { DeviceCard, type Identity } from "./identity";
-import { Link, type Parcel, type Received } from "./link";
+import { Link, type Payload, type Received } from "./link";
 import { formatLink, type Invitation, Invitations, parseLink } from "./pairing";
 import type { Platform, Socket } from "./ports";
 import { Hash } from "./record";
 import { decoded, messageOf, Refusal, type RefusalCode, refusalCodeOf } from "./refusal";
-import { MAX_DEVICES, PASS_MAX_MS, type Roster, Terms } from "./roster";
+import { MAX_DEVICES, PASS_MAX_MS, PassTerms, type Roster } from "./roster";
 import { Signal } from "./signal";
 
 const REDIAL_MS = 500;
@@ -18,16 +25,16 @@ const DIAL_MS = [1500, 1500, 1500, 6000];
 const JOIN_MS = 8000;
 /** After a fault or a refusal, which the next attempt would probably meet again. */
 const AFTER_FAULT_MS = 2500;
-const REVIEW_MS = 60_000;
+const RECONCILE_MS = 60_000;
 
-const RosterNews = z.object({
+const RosterMessage = z.object({
   introduced: z.array(DeviceCard).check(z.maxLength(MAX_DEVICES)),
   revoked: z.array(Hash).check(z.maxLength(MAX_DEVICES)),
-  yours: Terms,
+  yours: PassTerms,
 });
 
-type Answer = Parcel | undefined;
-type Handler = (link: Link, parcel: Received) => Promise<Answer>;
+type Answer = Payload | undefined;
+type Handler = (link: Link, payload: Received) => Promise<Answer>;
 
 export interface Trouble {
   code: RefusalCode;
@@ -49,7 +56,7 @@ export class Mesh {
   private readonly dialling = new Map<string, (() => void) | null>();
   /** Each link's latest roster news. Records wait for it, since it introduces their authors. */
   private readonly news = new WeakMap<Link, Promise<void>>();
-  private stopReview = () => {};
+  private cancelReconcile = () => {};
   private stopped = false;
 
   /** No link opens before `prepare` has resolved. */
@@ -61,7 +68,7 @@ export class Mesh {
   ) {
     this.invitations = new Invitations(platform);
     roster.changed.on(() => {
-      this.review();
+      this.reconcile();
       for (const link of this.links) this.sendRoster(link);
     });
     this.handle("ping", z.unknown(), () => undefined);
@@ -94,31 +101,31 @@ export class Mesh {
   async join(pairingLink: string): Promise<DeviceCard> {
     const { url, dh, secret } = parseLink(pairingLink);
     const socket = await this.platform.dial(url, JOIN_MS);
-    const greeted = await knock(socket, this.platform, this.self, { dh, secret }).catch((error) => {
+    const handshake = await initiateHandshake(socket, this.platform, this.self, { dh, secret }).catch((error) => {
       if (error instanceof Refusal && error.code !== "handshake") throw error;
       throw new Refusal(`The device at ${url} did not make that link. Run \`baton pair\` there and copy all of it.`);
     });
-    const { key } = greeted.peer;
+    const { key } = handshake.peer;
     this.dialling.get(key)?.();
     this.dialling.set(key, null);
     try {
       await this.prepare();
-      await this.roster.introduce([greeted.peer]);
-      await this.roster.allow(key, { role: "admin", expires: null, url, granted: greeted.terms });
+      await this.roster.introduce([handshake.peer]);
+      await this.roster.allow(key, { role: "admin", expires: null, url, granted: handshake.terms });
     } catch (error) {
       socket.close();
       throw error;
     } finally {
       this.dialling.delete(key);
     }
-    this.adopt(socket, greeted);
-    return greeted.peer;
+    this.openLink(socket, handshake);
+    return handshake.peer;
   }
 
   /** Takes a connection from anyone. Rejects if it does not become a link. */
   async accept(socket: Socket): Promise<void> {
-    const greeted = await answer(socket, this.platform, this.self, (hello) => this.judge(hello));
-    await this.adoptWhenReady(socket, greeted);
+    const handshake = await acceptHandshake(socket, this.platform, this.self, (hello) => this.authorize(hello));
+    await this.openLinkWhenReady(socket, handshake);
   }
 
   /** Ends the pairing with a peer, on its side too if it is in reach. */
@@ -134,17 +141,17 @@ export class Mesh {
       cancel();
       this.dialling.delete(key);
     }
-    this.review();
+    this.reconcile();
   }
 
   close(): void {
     this.stopped = true;
-    this.stopReview();
+    this.cancelReconcile();
     for (const cancel of this.dialling.values()) cancel?.();
     for (const link of this.links) link.close();
   }
 
-  private async judge({ version, card, secret }: Hello): Promise<Terms | Turned> {
+  private async authorize({ version, card, secret }: Hello): Promise<PassTerms | Rejection> {
     if (version !== PROTOCOL_VERSION) return this.noteVersion(card, version);
     if (card.key === this.self.card.key) return "self";
     const standing = this.roster.standing(card.key);
@@ -152,7 +159,7 @@ export class Mesh {
     if (standing === "revoked") return standing;
     if (secret === undefined) {
       if (standing === "unpaired" || standing === "expired") return standing;
-      return Terms.parse(this.roster.allowed[card.key]);
+      return PassTerms.parse(this.roster.allowed[card.key]);
     }
     const invitation = this.invitations.redeem(secret);
     if (!invitation) return "invitation";
@@ -166,7 +173,7 @@ export class Mesh {
   }
 
   /** Versions differ in their kinds of record, so they do not link. Both ends show why. */
-  private noteVersion({ key, name }: DeviceCard, version: number): Turned {
+  private noteVersion({ key, name }: DeviceCard, version: number): Rejection {
     if (!this.roster.mayLink(key) || this.troubles.get(key)?.code === "outdated") return "version";
     const [age, which] = version < PROTOCOL_VERSION ? ["an older", name] : ["a newer", "this device"];
     this.troubles.set(key, { code: "outdated", message: `${name} runs ${age} version of baton. Upgrade ${which}.` });
@@ -175,15 +182,15 @@ export class Mesh {
   }
 
   /** The peer already counts the link as open, so on a failure the socket is closed for it to dial again at once. */
-  private async adoptWhenReady(socket: Socket, greeted: Greeted): Promise<void> {
+  private async openLinkWhenReady(socket: Socket, handshake: Handshake): Promise<void> {
     await this.prepare().catch((error) => {
       socket.close();
       throw error;
     });
-    this.adopt(socket, greeted);
+    this.openLink(socket, handshake);
   }
 
-  private adopt(socket: Socket, { peer, session, resume }: Greeted): void {
+  private openLink(socket: Socket, { peer, session, resume }: Handshake): void {
     if (this.stopped || !this.roster.mayLink(peer.key)) return socket.close();
     const link = new Link(peer, socket, session, this.platform.clock, (...message) => this.receive(...message));
     this.links.add(link);
@@ -198,30 +205,30 @@ export class Mesh {
     this.sendRoster(link);
     this.linked.emit(link);
     this.changed.emit();
-    this.review();
+    this.reconcile();
     resume();
   }
 
-  private async receive(link: Link, topic: string, parcel: Received): Promise<Answer> {
+  private async receive(link: Link, topic: string, payload: Received): Promise<Answer> {
     if (topic === "roster") {
-      const learning = this.learn(link, RosterNews.parse(parcel.value), this.news.get(link));
-      this.news.set(link, learning);
-      return void (await learning);
+      const applying = this.applyRoster(link, RosterMessage.parse(payload.value), this.news.get(link));
+      this.news.set(link, applying);
+      return void (await applying);
     }
     await this.news.get(link);
     if (!this.roster.mayLink(link.peer.key)) return void link.close();
     const handler = this.handlers.get(topic);
     if (!handler) throw new Refusal(`${this.self.card.name} does not offer "${topic}".`);
-    return handler(link, parcel);
+    return handler(link, payload);
   }
 
   private sendRoster(link: Link): void {
     const { introduced, revoked, allowed } = this.roster;
-    const yours = Terms.safeParse(allowed[link.peer.key]).data;
+    const yours = PassTerms.safeParse(allowed[link.peer.key]).data;
     if (yours) link.send("roster", { value: { introduced: Object.values(introduced), revoked, yours } });
   }
 
-  private async learn(link: Link, news: z.infer<typeof RosterNews>, earlier?: Promise<void>): Promise<void> {
+  private async applyRoster(link: Link, news: z.infer<typeof RosterMessage>, earlier?: Promise<void>): Promise<void> {
     await earlier;
     const { key } = link.peer;
     await this.roster.introduce(news.introduced);
@@ -231,11 +238,11 @@ export class Mesh {
   }
 
   /** Brings the links in line with the roster, now and again when a pass may have run out. */
-  private review(): void {
-    this.stopReview();
+  private reconcile(): void {
+    this.cancelReconcile();
     if (this.stopped) return;
     const { clock, report } = this.platform;
-    let next = REVIEW_MS;
+    let next = RECONCILE_MS;
     for (const link of this.links) {
       const { key } = link.peer;
       if (!this.roster.mayLink(key)) link.close();
@@ -243,7 +250,7 @@ export class Mesh {
       this.roster.visit(key).catch((error) => report("noting a visit", error));
     }
     for (const key of Object.keys(this.roster.allowed)) this.redial(key, 0, 0);
-    if (this.links.size > 0) this.stopReview = clock.after(next, () => this.review());
+    if (this.links.size > 0) this.cancelReconcile = clock.after(next, () => this.reconcile());
   }
 
   private redial(key: string, waitMs: number, attempt: number): void {
@@ -264,8 +271,8 @@ export class Mesh {
     if (!url || !card) return REDIAL_MS;
     try {
       const socket = await this.platform.dial(url, timeoutMs);
-      const greeted = await knock(socket, this.platform, this.self, card);
-      await this.adoptWhenReady(socket, greeted);
+      const handshake = await initiateHandshake(socket, this.platform, this.self, card);
+      await this.openLinkWhenReady(socket, handshake);
       return REDIAL_MS;
     } catch (error) {
       // A join may have made a link while this attempt was under way.

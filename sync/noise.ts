@@ -43,7 +43,7 @@ export interface Session {
 }
 
 /** The specification's SymmetricState. */
-class Transcript {
+class SymmetricState {
   private digest = new Uint8Array(KEY_BYTES);
   private chain: Uint8Array;
   private cipher: Cipher | undefined;
@@ -55,28 +55,28 @@ class Transcript {
   ) {
     this.digest.set(utf8("Noise_XK_25519_AESGCM_SHA256"));
     this.chain = this.digest;
-    this.absorb(prologue);
-    this.absorb(responder);
+    this.mixHash(prologue);
+    this.mixHash(responder);
   }
 
-  absorb(data: Uint8Array): Uint8Array {
+  mixHash(data: Uint8Array): Uint8Array {
     this.digest = unhex(this.crypto.hash(concat([this.digest, data])));
     return data;
   }
 
-  mix(secret: Uint8Array, publicKey: Uint8Array): void {
+  mixKey(secret: Uint8Array, publicKey: Uint8Array): void {
     const [chain, key] = this.derive(this.crypto.dh(secret, publicKey));
     this.chain = chain;
     this.cipher = new Cipher(this.crypto, key);
   }
 
   seal(plain: Uint8Array): Uint8Array {
-    return this.absorb(this.keyed().seal(plain, this.digest));
+    return this.mixHash(this.keyed().seal(plain, this.digest));
   }
 
   open(sealed: Uint8Array): Bytes {
     const plain = this.keyed().open(sealed, this.digest);
-    this.absorb(sealed);
+    this.mixHash(sealed);
     return plain;
   }
 
@@ -110,42 +110,42 @@ export interface Party {
 /** `payload` travels in the third message: forward-secret, and readable by `responder` alone. */
 export async function initiate(party: Party, responder: Uint8Array, payload: Uint8Array): Promise<Session> {
   const { crypto, secret } = party;
-  const transcript = new Transcript(crypto, party.prologue, responder);
+  const state = new SymmetricState(crypto, party.prologue, responder);
   const ephemeral = crypto.random(KEY_BYTES);
-  const ours = transcript.absorb(crypto.dhPublic(ephemeral));
-  transcript.mix(ephemeral, responder);
-  party.send(concat([ours, transcript.seal(party.opening ?? NOTHING)]));
+  const ours = state.mixHash(crypto.dhPublic(ephemeral));
+  state.mixKey(ephemeral, responder);
+  party.send(concat([ours, state.seal(party.opening ?? NOTHING)]));
 
-  const theirs = readEphemeral(transcript, await party.next(), ephemeral);
-  const identity = transcript.seal(crypto.dhPublic(secret));
-  transcript.mix(secret, theirs);
-  party.send(concat([identity, transcript.seal(payload)]));
-  const [send, receive] = transcript.split();
+  const theirs = readEphemeral(state, await party.next(), ephemeral);
+  const identity = state.seal(crypto.dhPublic(secret));
+  state.mixKey(secret, theirs);
+  party.send(concat([identity, state.seal(payload)]));
+  const [send, receive] = state.split();
   return { send, receive };
 }
 
 export async function respond(party: Party): Promise<Session & { initiator: Bytes; payload: Bytes }> {
   const { crypto, secret } = party;
   const first = await party.next();
-  const transcript = new Transcript(crypto, party.prologue, crypto.dhPublic(secret));
-  const theirs = readEphemeral(transcript, first, secret);
+  const state = new SymmetricState(crypto, party.prologue, crypto.dhPublic(secret));
+  const theirs = readEphemeral(state, first, secret);
 
   const ephemeral = crypto.random(KEY_BYTES);
-  const ours = transcript.absorb(crypto.dhPublic(ephemeral));
-  transcript.mix(ephemeral, theirs);
-  party.send(concat([ours, transcript.seal(party.opening ?? NOTHING)]));
+  const ours = state.mixHash(crypto.dhPublic(ephemeral));
+  state.mixKey(ephemeral, theirs);
+  party.send(concat([ours, state.seal(party.opening ?? NOTHING)]));
 
   const third = await party.next();
-  const initiator = transcript.open(third.subarray(0, KEY_BYTES + TAG_BYTES));
-  transcript.mix(ephemeral, initiator);
-  const payload = transcript.open(third.subarray(KEY_BYTES + TAG_BYTES));
-  const [receive, send] = transcript.split();
+  const initiator = state.open(third.subarray(0, KEY_BYTES + TAG_BYTES));
+  state.mixKey(ephemeral, initiator);
+  const payload = state.open(third.subarray(KEY_BYTES + TAG_BYTES));
+  const [receive, send] = state.split();
   return { send, receive, initiator, payload };
 }
 
-function readEphemeral(transcript: Transcript, message: Uint8Array, secret: Uint8Array): Uint8Array {
-  const theirs = transcript.absorb(message.subarray(0, KEY_BYTES));
-  transcript.mix(secret, theirs);
-  transcript.open(message.subarray(KEY_BYTES));
+function readEphemeral(state: SymmetricState, message: Uint8Array, secret: Uint8Array): Uint8Array {
+  const theirs = state.mixHash(message.subarray(0, KEY_BYTES));
+  state.mixKey(secret, theirs);
+  state.open(message.subarray(KEY_BYTES));
   return theirs;
 }

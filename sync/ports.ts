@@ -28,9 +28,9 @@ export interface Store {
   rows(task: string): Promise<Row[]>;
   tasks(): Promise<StoredTask[]>;
   /** The tasks that are not at rest, where a store can find those without reading the others. */
-  restless?(): Promise<StoredTask[]>;
-  /** With `restsAt`, the task is at rest for as long as those are its heads. */
-  summarize(task: string, summary: string, restsAt?: Heads): Promise<void>;
+  activeTasks?(): Promise<StoredTask[]>;
+  /** With `idleAt`, the task is at rest for as long as those are its heads. */
+  summarize(task: string, summary: string, idleAt?: Heads): Promise<void>;
   /** Erases these rows' bodies and the task's summary, leaving no copy behind. */
   blank(task: string, rows: Row[]): Promise<void>;
   get(key: string): Promise<string | undefined>;

@@ -3,8 +3,8 @@ import type { Identity } from "./identity";
 import type { Platform } from "./ports";
 import { Entry, type Heads, isSigned, sign } from "./record";
 import { Refusal } from "./refusal";
+import { SerialQueue } from "./serial-queue";
 import { Signal } from "./signal";
-import { Turns } from "./turns";
 
 export interface Draft {
   kind: string;
@@ -13,7 +13,7 @@ export interface Draft {
 }
 
 /** With a `parent`, the drafts join the owner's chain, each following the one before. */
-export interface Writing {
+export interface Append {
   drafts: Draft[];
   parent: string | null;
 }
@@ -25,8 +25,8 @@ export interface Added {
 }
 
 /** Whoever answers some records at once with more. One wait for the disk can then serve both. */
-export interface Responder {
-  answers(entries: Entry[]): boolean;
+export interface FollowUpWriter {
+  willFollow(entries: Entry[]): boolean;
   wake(): void;
 }
 
@@ -46,10 +46,10 @@ export class Replica {
   /** The records are on the disk. Only then are they in `entries`, `lanes` and `heads`, to be sent and shown. */
   readonly added = new Signal<Added>();
   readonly blanked = new Signal();
-  responder: Responder | undefined;
+  followUp: FollowUpWriter | undefined;
   private readonly unsynced: Added[] = [];
   private cancelSync = () => {};
-  private readonly turns = new Turns();
+  private readonly serial = new SerialQueue();
 
   /** `entries` are in the order they were stored. */
   private constructor(
@@ -77,15 +77,15 @@ export class Replica {
    * Appends to this device's lane. Nothing else changes the replica between `decide` and the commit, so whatever
    * `decide` checked still holds when its records are stored.
    */
-  write(decide: () => Writing | undefined): Promise<Entry[]> {
-    return this.turns.take(() => {
-      const writing = decide();
-      if (!writing) return [];
+  write(decide: () => Append | undefined): Promise<Entry[]> {
+    return this.serial.run(() => {
+      const append = decide();
+      if (!append) return [];
       const { crypto, clock } = this.platform;
       const author = this.self.card.key;
       let last = this.unsyncedEntries().findLast((own) => own.author === author) ?? this.lanes.get(author)?.at(-1);
-      let { parent } = writing;
-      const entries = writing.drafts.map((draft) => {
+      let { parent } = append;
+      const entries = append.drafts.map((draft) => {
         const place = { task: this.task, author, seq: last ? last.seq + 1 : 0, prev: last?.hash ?? null, parent };
         last = sign(crypto, this.self.signer, { ...draft, ...place, at: clock.now(), prevSig: last?.row.sig });
         parent &&= last.hash;
@@ -100,7 +100,7 @@ export class Replica {
    * again. `admit` may throw to refuse the batch. Throws `Divergence` on proof of a cloned or restored device.
    */
   accept(batch: Entry[], source: unknown, admit: (fresh: Entry[]) => void): Promise<Entry[]> {
-    return this.turns.take(async () => {
+    return this.serial.run(async () => {
       await this.sync();
       const lanes = Map.groupBy(batch, (entry) => entry.author);
       const fresh = [...lanes].flatMap(([author, run]) => this.extension(author, run));
@@ -111,15 +111,15 @@ export class Replica {
   }
 
   blank(hashes: ReadonlySet<string>): Promise<void> {
-    return this.turns.take(async () => {
+    return this.serial.run(async () => {
       await this.sync();
-      const doomed = this.entries.filter(({ row }) => row.body !== null && hashes.has(row.hash));
-      if (doomed.length === 0) return;
+      const toErase = this.entries.filter(({ row }) => row.body !== null && hashes.has(row.hash));
+      if (toErase.length === 0) return;
       await this.platform.store.blank(
         this.task,
-        doomed.map(({ row }) => row),
+        toErase.map(({ row }) => row),
       );
-      for (const entry of doomed) entry.erase();
+      for (const entry of toErase) entry.erase();
       this.blanked.emit();
     });
   }
@@ -157,16 +157,16 @@ export class Replica {
     const last = this.unsynced.at(-1);
     if (last && last.source === source) last.entries = [...last.entries, ...entries];
     else this.unsynced.push({ entries, source });
-    const responder = store.sync && this.responder?.answers(entries) ? this.responder : undefined;
+    const followUp = store.sync && this.followUp?.willFollow(entries) ? this.followUp : undefined;
     try {
-      if (!responder) await this.syncStore();
+      if (!followUp) await this.syncStore();
     } finally {
       this.written.emit(entries);
     }
-    if (responder) {
+    if (followUp) {
       // In case no answer comes at once.
       this.syncAfter(0);
-      responder.wake();
+      followUp.wake();
     } else this.publish();
     return entries;
   }
@@ -179,7 +179,7 @@ export class Replica {
     const { clock, report } = this.platform;
     this.cancelSync();
     this.cancelSync = clock.after(ms, () =>
-      this.turns.take(() => this.sync()).catch((error) => report("saving records", error)),
+      this.serial.run(() => this.sync()).catch((error) => report("saving records", error)),
     );
   }
 

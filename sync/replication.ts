@@ -1,9 +1,9 @@
 /** Keeps every shared task the same on both ends of every link. A task is loaded only while it has news. */
 import * as Y from "yjs";
 import * as z from "zod/mini";
-import { Backlog, type Shelved, TASKS_AT_ONCE } from "./backlog";
+import { Backlog, TASKS_AT_ONCE, type TaskIndex } from "./backlog";
 import { hex } from "./bytes";
-import { differences, Holdings, type SharedWith, serveDifferences } from "./difference";
+import { differences, HeadsByTask, type SharedWith, serveDifferences } from "./difference";
 import type { Link } from "./link";
 import type { Mesh } from "./mesh";
 import type { Platform } from "./ports";
@@ -11,13 +11,13 @@ import { type Entry, fromWire, type Heads, TaskId, toWire } from "./record";
 import { Refusal } from "./refusal";
 import { Divergence, type Replica } from "./replica";
 import { Channel } from "./yjs/channel";
-import { docOf, extend, firstPart, outline, recordsIn } from "./yjs/doc";
+import { docOf, extend, firstPart, keepOnlyCounts, recordsIn } from "./yjs/doc";
 
 /** Well under the 30 s of silence after which a provider closes itself. */
 const CHANNEL_IDLE_MS = 10_000;
 
 /** What replication needs from whoever keeps the tasks. */
-export interface Library extends Shelved {
+export interface TaskSource extends TaskIndex {
   /** Whether a peer may be sent the task. It may be heard from regardless: it could be the task's new owner. */
   shares(task: string, peer: string): boolean;
   /** The tasks that it may be sent, in the order in which it should catch up on them. */
@@ -34,7 +34,7 @@ export interface Library extends Shelved {
   evidence(task: string): Promise<string | undefined>;
 }
 
-interface End {
+interface OpenChannel {
   channel: Channel;
   busy: boolean;
   stopTimer(): void;
@@ -46,28 +46,28 @@ interface End {
   taking?: Promise<boolean>;
 }
 
-interface Shared {
+interface SharedDoc {
   replica: Replica;
   doc: Y.Doc;
-  channels: Map<Link, End>;
+  channels: Map<Link, OpenChannel>;
   release(): void;
 }
 
 export class Replication {
-  private readonly shared = new Map<string, Shared>();
+  private readonly shared = new Map<string, SharedDoc>();
 
   constructor(
     private readonly platform: Platform,
     private readonly mesh: Mesh,
-    private readonly library: Library,
+    private readonly taskSource: TaskSource,
   ) {
-    mesh.linked.on((link) => this.greet(link));
-    for (const link of mesh.links) this.greet(link);
-    library.changed.on((task) => {
+    mesh.linked.on((link) => this.startSync(link));
+    for (const link of mesh.links) this.startSync(link);
+    taskSource.changed.on((task) => {
       for (const link of mesh.links) this.update(link, task);
     });
-    serveDifferences(mesh, platform.crypto, library.sharedWith);
-    mesh.handle("heads", Holdings, async (link, all) => void (await this.catchUp(link, all)));
+    serveDifferences(mesh, platform.crypto, taskSource.sharedWith);
+    mesh.handle("heads", HeadsByTask, async (link, all) => void (await this.catchUp(link, all)));
     mesh.handle("close", TaskId, (link, task) => void this.close(link, task));
     mesh.handle("open", TaskId, async (link, task) => void (await this.open(link, task, true)));
     mesh.handle("yjs", TaskId, async (link, task, bytes) => {
@@ -88,21 +88,21 @@ export class Replication {
         const entry = fromWire(platform.crypto, wire);
         await this.open(link, task, false);
         await this.take(link, task, [entry]);
-        if (topic === "fork") this.dispute(link, "rival", entry);
+        if (topic === "fork") this.sendRival(link, "rival", entry);
         return undefined;
       });
   }
 
   /** The peer's heads for some tasks. Of any other task, it holds nothing that this device lacks. */
-  differences(link: Link): Promise<Holdings> {
-    return differences(link, this.platform.crypto, this.library.sharedWith);
+  differences(link: Link): Promise<HeadsByTask> {
+    return differences(link, this.platform.crypto, this.taskSource.sharedWith);
   }
 
-  private greet(link: Link): void {
+  private startSync(link: Link): void {
     this.differences(link)
       .then((theirs) => this.catchUp(link, theirs))
       .catch((fault) => link.close(fault));
-    for (const task of this.library.heads().keys()) this.warn(link, task);
+    for (const task of this.taskSource.heads().keys()) this.sendForkProof(link, task);
     link.closed.on(() => {
       for (const task of this.shared.keys()) this.close(link, task);
     });
@@ -112,35 +112,35 @@ export class Replication {
   private update(link: Link, task: string): void {
     const channel = this.shared.get(task)?.channels.get(link)?.channel;
     if (!channel) return this.announce(link, task);
-    if (!channel.withheld || !this.library.shares(task, link.peer.key)) return;
+    if (!channel.withheld || !this.taskSource.shares(task, link.peer.key)) return;
     channel.withheld = false;
     this.announce(link, task);
   }
 
   /** A peer that holds the same side of a fork as this device would never find it out. */
-  private warn(link: Link, task: string): void {
-    if (!this.library.shares(task, link.peer.key)) return;
-    this.library.evidence(task).then(
+  private sendForkProof(link: Link, task: string): void {
+    if (!this.taskSource.shares(task, link.peer.key)) return;
+    this.taskSource.evidence(task).then(
       (wire) => wire && link.send("fork", { value: [task, wire] }),
       (fault) => link.close(fault),
     );
   }
 
   private announce(link: Link, task: string): void {
-    if (this.library.shares(task, link.peer.key))
-      link.send("heads", { value: { [task]: this.library.heads().get(task) } });
+    if (this.taskSource.shares(task, link.peer.key))
+      link.send("heads", { value: { [task]: this.taskSource.heads().get(task) } });
   }
 
   /** State vectors count records, so only hashes can show that two lanes of equal length differ. */
   private hasAll(task: string, theirs: Heads): boolean {
-    const ours = this.library.heads().get(task) ?? {};
+    const ours = this.taskSource.heads().get(task) ?? {};
     return Object.entries(theirs).every(([author, [, hash]]) => ours[author]?.[1] === hash);
   }
 
-  private async catchUp(link: Link, theirs: Holdings): Promise<void> {
+  private async catchUp(link: Link, theirs: HeadsByTask): Promise<void> {
     const tasks = Object.entries(theirs).filter(([task, heads]) => !this.hasAll(task, heads));
     if (tasks.length <= TASKS_AT_ONCE) return void (await Promise.all(tasks.map((one) => this.compare(link, ...one))));
-    await new Backlog(this.platform.clock, this.library, tasks).work(
+    await new Backlog(this.platform.clock, this.taskSource, tasks).work(
       async (task, heads) => {
         if (link.isOpen) await this.compare(link, task, heads);
         return link.isOpen;
@@ -153,41 +153,41 @@ export class Replication {
   }
 
   private async compare(link: Link, task: string, theirs: Heads): Promise<void> {
-    if (this.library.isPrivate(task)) return;
+    if (this.taskSource.isPrivate(task)) return;
     link.send("open", { value: task });
     await this.open(link, task, true);
     for (const [author, [count, hash]] of Object.entries(theirs))
-      this.dispute(link, "fork", { task, author, seq: count - 1, hash });
+      this.sendRival(link, "fork", { task, author, seq: count - 1, hash });
   }
 
   /** Sends this side's record for a place in a lane, if the peer holds a different one there. */
-  private dispute(link: Link, topic: string, theirs: Pick<Entry, "task" | "author" | "seq" | "hash">): void {
+  private sendRival(link: Link, topic: string, theirs: Pick<Entry, "task" | "author" | "seq" | "hash">): void {
     const { task, author, seq, hash } = theirs;
     const ours = this.shared.get(task)?.replica.lanes.get(author)?.[seq];
-    if (ours && ours.hash !== hash && this.library.shares(task, link.peer.key))
+    if (ours && ours.hash !== hash && this.taskSource.shares(task, link.peer.key))
       link.send(topic, { value: [task, toWire(ours.row)] });
   }
 
   /** Undefined for a private task. A new channel asks the peer for news, and with `asks` so does an old one. */
-  private async open(link: Link, task: string, asks: boolean): Promise<End | undefined> {
-    if (this.library.isPrivate(task)) return undefined;
-    const held = await this.library.hold(task);
+  private async open(link: Link, task: string, asks: boolean): Promise<OpenChannel | undefined> {
+    if (this.taskSource.isPrivate(task)) return undefined;
+    const held = await this.taskSource.hold(task);
     const known = this.shared.get(task);
     if (known || !link.isOpen) held.release();
     if (!link.isOpen) return undefined;
     const { replica, doc, channels } = known ?? this.share(held);
     const old = channels.get(link);
-    const end: End = old ?? {
+    const end: OpenChannel = old ?? {
       busy: true,
       stopTimer: () => {},
       channel: new Channel(doc, {
         send: (bytes) => link.send("yjs", { value: task, bytes }),
-        mayTell: () => this.library.shares(task, link.peer.key),
+        maySend: () => this.taskSource.shares(task, link.peer.key),
         partFor: (stateVector) => {
           // A peer often asks twice at once, and a part is too large to send for nothing.
           const isRepeat = end.answered === hex(stateVector);
           const { part, isLast } = isRepeat ? { part: [], isLast: true } : firstPart(replica, stateVector);
-          end.hasMore = !isLast && this.library.shares(task, link.peer.key);
+          end.hasMore = !isLast && this.taskSource.shares(task, link.peer.key);
           end.answered = end.hasMore ? hex(stateVector) : undefined;
           return docOf(part);
         },
@@ -205,15 +205,15 @@ export class Replication {
     return end;
   }
 
-  private share({ replica, release }: Awaited<ReturnType<Library["hold"]>>): Shared {
+  private share({ replica, release }: Awaited<ReturnType<TaskSource["hold"]>>): SharedDoc {
     const doc = new Y.Doc();
-    outline(doc, replica);
-    const channels: Shared["channels"] = new Map();
+    keepOnlyCounts(doc, replica);
+    const channels: SharedDoc["channels"] = new Map();
     const stops = [
       release,
       replica.added.on(({ entries, source }) => {
         if ([...channels.values()].some(({ channel }) => channel.provider !== source)) extend(doc, entries, source);
-        outline(doc, replica);
+        keepOnlyCounts(doc, replica);
       }),
       () => doc.destroy(),
     ];
@@ -226,18 +226,18 @@ export class Replication {
   private async take(link: Link, task: string, batch: Entry[]): Promise<boolean> {
     const provider = this.shared.get(task)?.channels.get(link)?.channel.provider;
     if (!provider || batch.length === 0) return false;
-    const { replica, release } = await this.library.hold(task);
+    const { replica, release } = await this.taskSource.hold(task);
     try {
       if (!batch.every((entry) => this.mesh.roster.introduced[entry.author]))
         throw new Refusal("A record's author was never introduced.");
-      const admit = (fresh: Entry[]) => this.library.admit(replica, fresh, link.peer.key);
+      const admit = (fresh: Entry[]) => this.taskSource.admit(replica, fresh, link.peer.key);
       return (await replica.accept(batch, provider, admit)).length > 0;
     } catch (error) {
       // News can overtake the history that it follows, which then brings it again.
       if (error instanceof Refusal && error.code === "early") return false;
       if (!(error instanceof Divergence)) link.close(error);
-      else if (await this.library.forked(task, error.evidence).catch((fault) => link.close(fault)))
-        for (const other of this.mesh.links) this.warn(other, task);
+      else if (await this.taskSource.forked(task, error.evidence).catch((fault) => link.close(fault)))
+        for (const other of this.mesh.links) this.sendForkProof(other, task);
       return false;
     } finally {
       release();

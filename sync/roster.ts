@@ -4,8 +4,8 @@ import { DeviceCard, isGenuine } from "./identity";
 import type { Platform } from "./ports";
 import { Hash } from "./record";
 import { Refusal } from "./refusal";
+import { SerialQueue } from "./serial-queue";
 import { Signal } from "./signal";
-import { Turns } from "./turns";
 
 const DAY_MS = 86_400_000;
 export const PASS_IDLE_MS = 7 * DAY_MS;
@@ -18,10 +18,10 @@ export const Role = z.enum(["view", "steer", "admin"]);
 export type Role = z.infer<typeof Role>;
 
 /** What one device lets another do. `expires` is null for the device that issued the invitation. */
-export const Terms = z.object({ role: Role, expires: z.nullable(z.number()) });
-export type Terms = z.infer<typeof Terms>;
+export const PassTerms = z.object({ role: Role, expires: z.nullable(z.number()) });
+export type PassTerms = z.infer<typeof PassTerms>;
 
-const Pass = z.extend(Terms, {
+const Pass = z.extend(PassTerms, {
   seen: z.number(),
   /** How long it was given for, and so how long a renewal lasts. */
   passMs: z.optional(z.number()),
@@ -30,7 +30,7 @@ const Pass = z.extend(Terms, {
   /** Where to reach it, if this device is the one that dials. */
   url: z.optional(z.string()),
   /** What it last said this device may do there. */
-  granted: z.optional(Terms),
+  granted: z.optional(PassTerms),
 });
 export type Pass = z.infer<typeof Pass>;
 
@@ -49,7 +49,7 @@ export const hasLapsed = ({ expires, seen }: Pick<Pass, "expires" | "seen">, now
 
 export class Roster {
   readonly changed = new Signal();
-  private readonly turns = new Turns();
+  private readonly serial = new SerialQueue();
 
   private constructor(
     readonly self: DeviceCard,
@@ -122,7 +122,7 @@ export class Roster {
   }
 
   /** Lets an introduced device in, or changes its pass. Never undoes a revocation. */
-  allow(key: string, terms: Terms & Partial<Pass>): Promise<void> {
+  allow(key: string, terms: PassTerms & Partial<Pass>): Promise<void> {
     return this.update((next) => {
       if (next.revoked.includes(key))
         throw new Refusal(`${this.name(key)} was revoked. Run \`baton pair\` on this device, and join from that one.`);
@@ -175,7 +175,7 @@ export class Roster {
   }
 
   private update(change: (next: Saved) => void): Promise<void> {
-    return this.turns.take(async () => {
+    return this.serial.run(async () => {
       const next = structuredClone(this.saved);
       change(next);
       await this.platform.store.set("roster", JSON.stringify(next));

@@ -1,7 +1,7 @@
 /** The slash commands: what the menu lists, and what a line does. */
 
 import { BOUNDARIES, CAUTIONS, isBoundary } from "../src/task/boundary";
-import { isAboveTasks, slashCommand } from "../src/task/messages/assistant";
+import { isAssistantCommand, slashCommand } from "../src/task/messages/assistant";
 import { Erasable } from "../src/task/records";
 import { Refusal } from "../sync/refusal";
 import { pathIn } from "./input/attachments";
@@ -157,7 +157,7 @@ export async function handleLine(ui: Ui, line: string): Promise<void> {
   const { word, rest = "" } = (line.startsWith("/") && slashCommand(line)) || {};
   const slash = COMMANDS.find(({ name }) => `/${name}` === word);
   if (line.startsWith("!")) return runShellLine(ui, line);
-  if (isAboveTasks(line) || (word === "/stop" && base.name === "list")) return ui.showAssistant().submit(line);
+  if (isAssistantCommand(line) || (word === "/stop" && base.name === "list")) return ui.showAssistant().submit(line);
   if (!slash?.run) return base.submit(line);
   if (slash.on && !slash.on.includes(base.name))
     throw new Refusal(slash.on === LIST ? messages.forNewTasks : messages.forOneTask);

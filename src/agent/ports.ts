@@ -4,7 +4,7 @@ import type { Link } from "../../sync/link";
 import type { Bytes } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
 import type { Need } from "../task/boundary";
-import type { Order, Staffing } from "../task/delegation";
+import type { DelegationRequest, RunSetup } from "../task/delegation";
 import type { Masker } from "../task/policy/secrets";
 import type {
   Artifact,
@@ -174,7 +174,7 @@ export interface SubAgentOptions {
   /** For the model: what there is to choose from. Empty if nothing. */
   choices: string;
   /** What a sub-agent would run with. Throws a `Refusal` if it cannot be had. */
-  vet(order: Order, state: TaskState): Promise<Staffing>;
+  vet(order: DelegationRequest, state: TaskState): Promise<RunSetup>;
 }
 
 /** An AGENTS.md or a CLAUDE.md. Its path is from the workspace. */
@@ -183,7 +183,7 @@ export interface InstructionFile {
   text: string;
 }
 
-export interface Hearing {
+export interface DriverIO {
   signal: AbortSignal;
   onText(text: string): void;
   /** Puts a file where the agent can read it, and returns a line that says where. */
@@ -193,7 +193,7 @@ export interface Hearing {
 /** An outside agent, in a model's place. Its calls are for the tools of its own toolbox. */
 export interface Driver {
   /** After an abort it returns only when the agent is dead. */
-  reply(state: TaskState, hearing: Hearing): Promise<Reply>;
+  reply(state: TaskState, io: DriverIO): Promise<Reply>;
   /** Whether input has to wait, because the agent can take none until its turn ends. */
   holdsInput(): boolean;
   /** Ends the agent, and returns the calls that it reported and no reply holds. */
@@ -213,7 +213,7 @@ export interface Toolbox {
   /** The guides that hold for the whole workspace. */
   instructions(): Promise<InstructionFile[]>;
   /** The guides of the subfolders that these paths lie in, but for those whose paths are `known`. */
-  guides?(paths: string[], known: ReadonlySet<string>): Promise<InstructionFile[]>;
+  nestedInstructions?(paths: string[], known: ReadonlySet<string>): Promise<InstructionFile[]>;
   /** Runs what the user typed for `baton exec`. */
   typed(command: string[]): Plan;
   version(path: string): Promise<FileVersion>;
@@ -274,7 +274,7 @@ export interface Host {
   /** Throws a `Refusal` if the task could not use the model of that name here. */
   modelFor?(state: TaskState, name: string): Promise<Model>;
   /** Gives a fork the environment that its original runs with. Unset where two tasks cannot share a folder. */
-  bequeath?(state: TaskState, fork: string): void;
+  shareEnvironment?(state: TaskState, fork: string): void;
   mover(): Promise<Mover>;
   /** Unset where there are no programs, screen or policy to check. */
   handoffChecks?(): Promise<HandoffChecks>;

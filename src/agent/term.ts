@@ -54,7 +54,7 @@ export class OwnedTerm {
   }
 
   /** Ends a run's processes. The next use looks at the environment afresh. */
-  async quiet(run = this.state.main): Promise<void> {
+  async closeToolbox(run = this.state.main): Promise<void> {
     const ending = this.endProcesses(run);
     this.toolboxes.delete(run.id);
     await ending;

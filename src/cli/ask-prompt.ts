@@ -6,7 +6,7 @@ import type { Readable } from "node:stream";
 import { messageOf } from "../../sync/refusal";
 import type { Connection, Watched } from "../client/connection";
 import { type Command, parseLine } from "../task/commands";
-import { isAboveTasks } from "../task/messages/assistant";
+import { isAssistantCommand } from "../task/messages/assistant";
 import { type Ask, openAsks } from "../task/state";
 import { WORDING } from "../task/wording";
 import { answerText, askAssistant } from "./ask";
@@ -61,7 +61,7 @@ export function promptAtAsks(connection: Connection, watched: Watched): (() => s
   };
   createInterface({ input, terminal: false }).on("line", async (line) => {
     try {
-      if (isAboveTasks(line.trim())) return print(answerText(await askAssistant(connection, line)));
+      if (isAssistantCommand(line.trim())) return print(answerText(await askAssistant(connection, line)));
       const command = line.trim() === "" ? undefined : commandFor(line.trim());
       if (command) await connection.call("steer", { task: watched.state.id, command });
     } catch (error) {

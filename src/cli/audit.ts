@@ -6,7 +6,14 @@ import { write } from "../client/stdio";
 import { watchTask } from "../client/watch";
 import { nodeCrypto } from "../host/os/crypto";
 import { exportOf } from "../task/audit/export";
-import { type Account, accountsOf, fileAccount, latest, showAccount, stepLine } from "../task/audit/provenance";
+import {
+  fileProvenance,
+  latest,
+  type Provenance,
+  provenanceOf,
+  showProvenance,
+  stepLine,
+} from "../task/audit/provenance";
 import { type Branch, treeOf } from "../task/audit/tree";
 import { byPrefix, shortId } from "../task/commands";
 import { visible } from "../task/plain";
@@ -47,11 +54,11 @@ function* drawn(tree: Branch[]): Iterable<string> {
   }
 }
 
-const accountText = (state: TaskState, account: Account): string => labelled(showAccount(state, account));
+const accountText = (state: TaskState, account: Provenance): string => labelled(showProvenance(state, account));
 
 function auditFile({ state, presence }: Watched, file: string, options: Output): void {
   const words = AUDIT_WORDING[state.language];
-  const answer = fileAccount(state, presence, [resolve(file), file]);
+  const answer = fileProvenance(state, presence, [resolve(file), file]);
   const list = (steps: typeof answer.possible) => indent(visible(latest(state, steps, stepLine).join("\n")));
   report(options, answer, () =>
     [
@@ -70,7 +77,7 @@ export async function audit(task: string, options: Output & { file?: string; ste
   if (options.file !== undefined) return auditFile(watched, options.file, options);
   if (options.step !== undefined) {
     const step = byPrefix(state.steps, options.step, "step", `See them with: baton audit ${shortId(state.id)}`);
-    const account = accountsOf(state, presence)(step);
+    const account = provenanceOf(state, presence)(step);
     return report(options, account, () => accountText(state, account));
   }
   if (options.json) {

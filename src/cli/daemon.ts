@@ -2,7 +2,7 @@
 import { writeSync } from "node:fs";
 import { messageOf, Refusal } from "../../sync/refusal";
 import { connectIfRunning, requestExit } from "../client/connect";
-import { claim } from "../host/daemon/single-instance";
+import { lockHome } from "../host/daemon/single-instance";
 import { type Home, homeOf } from "../host/home/home";
 import { type Output, print, report } from "./print";
 
@@ -36,7 +36,7 @@ async function replace(start: () => Promise<void>, deadline: number): Promise<vo
 }
 
 async function start(home: Home): Promise<void> {
-  claim(home);
+  lockHome(home);
   void (await import("../host/sandbox/probe")).probeAhead();
   await (await import("../host/daemon/daemon")).startDaemon(home, process.env, BUILD);
 }

@@ -1,6 +1,6 @@
 import { connect } from "../client/connect";
 import { visible } from "../task/plain";
-import { type KnownSeat, seatName } from "../task/view/resource-queues";
+import { entryLabel, type LabelledEntry } from "../task/view/resource-queues";
 import { type Output, report, table } from "./print";
 
 export async function resources(options: Output): Promise<void> {
@@ -8,7 +8,7 @@ export async function resources(options: Output): Promise<void> {
   const queues = presence.devices.flatMap(({ name: device, resources = [] }) =>
     resources.map((queue) => ({ ...queue, device })),
   );
-  const dated = (seat: KnownSeat) => ({ ...seat, since: new Date(seat.since).toISOString() });
+  const dated = (seat: LabelledEntry) => ({ ...seat, since: new Date(seat.since).toISOString() });
   const value = queues.map((queue) => ({
     ...queue,
     holder: queue.holder && dated(queue.holder),
@@ -16,8 +16,8 @@ export async function resources(options: Output): Promise<void> {
   }));
   report(options, value, () => {
     if (queues.length === 0) return "No task holds or waits for a resource.";
-    const cells = (seat: KnownSeat | null) =>
-      seat ? [new Date(seat.since).toLocaleTimeString(), visible(seatName(seat, "en"))] : ["", "another daemon"];
+    const cells = (seat: LabelledEntry | null) =>
+      seat ? [new Date(seat.since).toLocaleTimeString(), visible(entryLabel(seat, "en"))] : ["", "another daemon"];
     const rows = queues.flatMap(({ name, device, holder, waiters }) => [
       [`${name} on ${device}`, "holds", ...cells(holder)],
       ...waiters.map((seat, index) => ["", `waits (${index + 1})`, ...cells(seat)]),

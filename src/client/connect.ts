@@ -4,7 +4,7 @@ import { openSync } from "node:fs";
 import { isatty } from "node:tty";
 import { parseRefusalCode, Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
-import { Lines } from "../host/api/json-lines";
+import { JsonLines } from "../host/api/json-lines";
 import type { Caller, Notice } from "../host/api/method";
 import { type Home, homeOf, makeHome } from "../host/home/home";
 import type { Connection } from "./connection";
@@ -29,7 +29,7 @@ export const variables = (): Record<string, string> =>
 export const daemonLost = (): Refusal =>
   new Refusal("The daemon stopped. Nothing saved is lost: run baton ls to start it again and see the tasks.", "lost");
 
-function connectionOver(lines: Lines): Connection {
+function connectionOver(lines: JsonLines): Connection {
   const calls = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
   const events = new Signal<Notice>();
   const lost = new Signal();
@@ -71,7 +71,7 @@ export async function connectIfRunning(home: Home): Promise<Connection | undefin
   const unix = process.platform === "win32" ? (await import("../host/windows/pipe")).pipeOf(home) : home.socket;
   if (!unix) return undefined;
   return new Promise((resolve) => {
-    const socket = Lines.handlers((lines) => resolve(connectionOver(lines)));
+    const socket = JsonLines.handlers((lines) => resolve(connectionOver(lines)));
     Bun.connect({ unix, socket }).catch(() => resolve(undefined));
   });
 }

@@ -2,7 +2,7 @@
 import { Entry } from "../../sync/record";
 import { Signal } from "../../sync/signal";
 import { Fold } from "../task/fold/fold";
-import { extendLive, isOver, type Live, type LivePiece } from "../task/messages/live";
+import { extendLive, isStreamOver, type Live, type LivePiece } from "../task/messages/live";
 import type { Presence } from "../task/view/status-lines";
 import { byUrgency, type Summary } from "../task/view/summary";
 import type { Connection, Watched, WatchedList } from "./connection";
@@ -27,7 +27,7 @@ export async function watchTask(connection: Connection, prefix: string): Promise
       entries.push(...fresh);
       fold.add(fresh);
       if (notice.frozen) fold.freeze();
-      if (live && fold.state && isOver(fold.state, live)) live = undefined;
+      if (live && fold.state && isStreamOver(fold.state, live)) live = undefined;
     } else return;
     if (fold.state) changed.emit();
   });

@@ -5,7 +5,7 @@ import { Refusal } from "../../sync/refusal";
 import { amountIn } from "./amount";
 import { isBoundary, isCaution } from "./boundary";
 import { marksTrust } from "./fold/apply-request";
-import { isAboveTasks } from "./messages/assistant";
+import { isAssistantCommand } from "./messages/assistant";
 import { oneLine } from "./plain";
 import { suspendedGrants } from "./policy/policy";
 import { Attachment, Boundary, Budget, ConflictChoice, type Draft, Erasable, Limit, type RequestKind } from "./records";
@@ -175,7 +175,8 @@ export function relayedDraft(draft: Draft<RequestKind>, assistant: string): Draf
 /** The command that a typed line means: a slash command, or else input. */
 export function parseLine(line: string): Command {
   // Taken as a plain /stop, a line that names another task would stop the wrong one.
-  if (isAboveTasks(line.trim())) throw new Refusal(`That is for the assistant. Use: baton ask ${oneLine(line, 80)}`);
+  if (isAssistantCommand(line.trim()))
+    throw new Refusal(`That is for the assistant. Use: baton ask ${oneLine(line, 80)}`);
   const [word = "", ...rest] = line.trim().split(/\s+/);
   const [first] = rest;
   const text = line.trim().slice(word.length).trim() || undefined;

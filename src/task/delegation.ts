@@ -27,7 +27,7 @@ const MAX_RUNS = 2000;
 const MAX_LISTED_STEPS = 200;
 
 /** What the parent's model asks for. */
-export interface Order {
+export interface DelegationRequest {
   prompt: string;
   scope: Boundary[];
   profile?: string;
@@ -35,7 +35,7 @@ export interface Order {
 }
 
 /** What the device adds to it, from the user's config. */
-export interface Staffing {
+export interface RunSetup {
   agent?: string;
   model?: string;
   tools?: string[];
@@ -43,7 +43,7 @@ export interface Staffing {
   holds: string[];
 }
 
-export type Delegation = Order & Staffing;
+export type Delegation = DelegationRequest & RunSetup;
 
 /** Nothing can be changed or run without reading, and nothing holds a command with no sandbox off the network. */
 const allows = (given: Boundary, wanted: Boundary): boolean =>
@@ -137,7 +137,7 @@ export function delegationReceipt(
 }
 
 /** The steps of a sub-agent and those below it that changed something, or may have. */
-export const effectsOf = (run: Run): Step[] => stepsBelow(run).filter(hasEffect);
+export const stepsWithEffects = (run: Run): Step[] => stepsBelow(run).filter(hasEffect);
 
 /** Call it when nothing of the run's is running. */
 export function closeOut(run: Run, outcome: Ctl<"close">["outcome"], reason?: string): Draft<"close"> {

@@ -2,7 +2,7 @@
 
 import { type Boundary, includes, type Need } from "./boundary";
 import { covers } from "./delegation";
-import { type Ceiling, isReadOnly, liveGrants } from "./policy/policy";
+import { type Constraints, isReadOnly, liveGrants } from "./policy/policy";
 import type { Budget, Language, Limit } from "./records";
 import { type Call, lastReply, type Run, type TaskState, type Trust } from "./state";
 import { usageOf } from "./usage";
@@ -20,7 +20,7 @@ export const agentOf = ({ root }: TaskState, { opened }: Run): string | undefine
 export const providerOf = (agent: string): string => `acp/${agent}`;
 
 /** All that bounds a run. `scope` is unset for the main one. */
-export interface Bounds extends Ceiling {
+export interface Bounds extends Constraints {
   safe: boolean;
   scope?: Boundary[];
   budget?: Budget;

@@ -14,21 +14,21 @@ import type { ChainKind, Rec } from "./records";
 import { type Handoff, isForgotten, openChildren, runningSteps, type TaskState, unknownSteps } from "./state";
 
 /** Who holds the baton after an owner record. */
-export interface Custody {
+export interface Ownership {
   owner: string;
   offer?: { hash: string; to: string; released: boolean };
   takeovers: number;
   latestTakeover: string;
 }
 
-export const firstCustody = (root: Rec<"create">): Custody => ({
+export const firstOwnership = (root: Rec<"create">): Ownership => ({
   owner: root.ctl.owner,
   takeovers: 0,
   latestTakeover: "",
 });
 
 /** The custody after `record`, or undefined if its author had no right to write it there. */
-export function follow(before: Custody, record: Rec<ChainKind>): Custody | undefined {
+export function follow(before: Ownership, record: Rec<ChainKind>): Ownership | undefined {
   const { owner, offer, takeovers, latestTakeover } = before;
   if (record.kind === "seize") return { owner: record.author, takeovers: takeovers + 1, latestTakeover: record.hash };
   if (offer?.released) {
@@ -55,12 +55,12 @@ export function follow(before: Custody, record: Rec<ChainKind>): Custody | undef
 export interface Tip {
   hash: string;
   length: number;
-  custody: Custody;
+  ownership: Ownership;
 }
 
 /** Most takeovers, then the lowest hash of the latest takeover, then the longest chain. */
 export function outranks(a: Tip, b: Tip): boolean {
-  const [ours, theirs] = [a.custody, b.custody];
+  const [ours, theirs] = [a.ownership, b.ownership];
   if (ours.takeovers !== theirs.takeovers) return ours.takeovers > theirs.takeovers;
   if (ours.latestTakeover !== theirs.latestTakeover) return ours.latestTakeover < theirs.latestTakeover;
   return a.length === b.length ? a.hash < b.hash : a.length > b.length;

@@ -167,7 +167,7 @@ export interface TaskState {
   forgets: Rec<"forget">[];
   redactions: Rec<"redact">[];
   /** The cited requests that are for the scheduler. */
-  nudges: Rec<"reorder" | "yield">[];
+  queueRequests: Rec<"reorder" | "yield">[];
   /** For each redaction, the devices that have carried it out. */
   erasedOn: Map<string, Set<string>>;
   /** Owner records that lost to a takeover. */

@@ -10,7 +10,7 @@ import type { Bytes } from "../ports";
 export interface ChannelEnd {
   send(bytes: Bytes): void;
   /** Asked before each message that holds records: who may see a task can change while its channel is open. */
-  mayTell(): boolean;
+  maySend(): boolean;
   /** The document to answer a peer's state vector from. */
   partFor(stateVector: Uint8Array): Y.Doc;
   onUpdate(update: Uint8Array): void;
@@ -23,10 +23,10 @@ export class Channel {
   private readonly socket: ChannelSocket;
 
   /** Both ends run a provider: each asks with its state vector, and the other answers with the difference. */
-  constructor(doc: Y.Doc, { send, mayTell, partFor, onUpdate }: ChannelEnd) {
+  constructor(doc: Y.Doc, { send, maySend, partFor, onUpdate }: ChannelEnd) {
     const socket = new ChannelSocket((bytes) => {
       if (bytes[0] !== messageSync) return;
-      if (bytes[1] === messageYjsSyncStep1 || mayTell()) send(bytes);
+      if (bytes[1] === messageYjsSyncStep1 || maySend()) send(bytes);
       else this.withheld = true;
     });
     const awareness = new Awareness(doc);

@@ -23,7 +23,7 @@ function collect(doc: Y.Doc, author: string, count: number): void {
 }
 
 /** Gives the document the replica's state vector, and none of its records. */
-export function outline(doc: Y.Doc, { lanes }: Replica): void {
+export function keepOnlyCounts(doc: Y.Doc, { lanes }: Replica): void {
   for (const [author, lane] of lanes) collect(doc, author, lane.length);
 }
 

@@ -5,12 +5,12 @@ import { dirname, join } from "node:path";
 import { applyPatch } from "diff";
 import * as fc from "fast-check";
 import { scan } from "../../src/agent/files/scan";
-import { clueTo } from "../../src/agent/files/search-prefilter";
+import { prefilterFor } from "../../src/agent/files/search-prefilter";
 import { MAX_OUTPUT_CHARS } from "../../src/agent/gate/output";
 import type { Plan } from "../../src/agent/ports";
 import { homeOf } from "../../src/host/home/home";
 import type { ToolContext } from "../../src/host/home/tool-context";
-import { fileTools, versionOf } from "../../src/host/tools/files";
+import { fileTools, fileVersionOf } from "../../src/host/tools/files";
 import { MASK, Masker } from "../../src/task/policy/secrets";
 import type { TaskState } from "../../src/task/state";
 
@@ -122,7 +122,7 @@ describe("read", () => {
     const lines = Array.from({ length: 30_000 }, (_, n) => `줄 ${n + 1} ${"x".repeat(40)}`);
     put("long.txt", `${lines.join("\n")}\n`);
     const first = await execute(await plan("read", { path: "long.txt" }));
-    expect(first.read).toEqual([await versionOf(place, "./long.txt")]);
+    expect(first.read).toEqual([await fileVersionOf(place, "./long.txt")]);
     const offset = Number(/offset (\d+)/.exec(first.text ?? "")?.[1]);
     expect(first.text).toContain(`${lines[offset - 2]}\n\n[`);
     expect(await run("read", { path: "long.txt", offset, limit: 1 })).toStartWith(`${lines[offset - 1]}\n\n[`);
@@ -146,7 +146,7 @@ describe("read", () => {
     await expect(run("read", { path: "pipe" })).rejects.toThrow("named pipe");
     await expect(run("read", { path: "." })).rejects.toThrow("is a folder");
     await expect(run("read", { path: "nothing" })).rejects.toThrow("no file nothing");
-    expect(await versionOf(place, "pipe")).toEqual({ path: "pipe", hash: null });
+    expect(await fileVersionOf(place, "pipe")).toEqual({ path: "pipe", hash: null });
   });
 });
 
@@ -155,13 +155,13 @@ describe("write and edit", () => {
     const text = fc.array(fc.constantFrom("a", "b", "한", "\n", "\n")).map((parts) => parts.join(""));
     const property = fc.asyncProperty(text, text, async (old, content) => {
       put("f", old);
-      const before = await versionOf(place, "f");
+      const before = await fileVersionOf(place, "f");
       const planned = await plan("write", { path: "f", content });
       await execute(planned);
       expect(get("f")).toBe(content);
       if (old !== content) expect(applyPatch(old, `${planned.action.text}\n`)).toBe(content);
       expect(planned.inputs).toMatchObject([before]);
-      expect(planned.check).toEqual({ before, after: await versionOf(place, "f") });
+      expect(planned.check).toEqual({ before, after: await fileVersionOf(place, "f") });
     });
     await fc.assert(property, { seed: 1, numRuns: 60 });
   });
@@ -258,10 +258,10 @@ describe("list and search", () => {
       } catch {
         return true;
       }
-      return scan(pattern, [text])[0]?.length === 0 || clueTo(pattern).test(text);
+      return scan(pattern, [text])[0]?.length === 0 || prefilterFor(pattern).test(text);
     });
     fc.assert(property, { seed: 1, numRuns: 20_000 });
-    expect(clueTo(/function\s+(get|set)Name|colou?r/).source).toBe("function|colo");
+    expect(prefilterFor(/function\s+(get|set)Name|colou?r/).source).toBe("function|colo");
   });
 
   test("stop at a page that reaches the model whole", async () => {

@@ -17,7 +17,7 @@ async function restarted(sim: Simulation) {
   using before = await sim.device("laptop");
   const task = await before.start("kept");
   await sim.pass(1000);
-  const disk = Object.assign(before.disk.copy(), { restless: async () => [] });
+  const disk = Object.assign(before.disk.copy(), { activeTasks: async () => [] });
   return { task, disk, laptop: await sim.device("laptop", { disk }) };
 }
 
@@ -46,7 +46,7 @@ test.each(["listens", "dials"])("a device that %s links and syncs after a failed
   before.mesh.close();
   const task = await before.start("written while apart");
   await sim.pass(1000);
-  const disk = Object.assign(before.disk.copy(), { restless: async () => [] });
+  const disk = Object.assign(before.disk.copy(), { activeTasks: async () => [] });
   const working = disk.tasks;
   failOnce(disk, "tasks");
   await sim.device("laptop", { disk });

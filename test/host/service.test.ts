@@ -1,7 +1,7 @@
 /** The service's files for systemd and launchd, and when the daemon holds off sleep. */
 // Needs: python3
 import { expect, test } from "bun:test";
-import { wakefulMs } from "../../src/host/daemon/awake";
+import { keepAwakeMs } from "../../src/host/daemon/awake";
 import { serviceOf } from "../../src/host/daemon/service";
 import { homeOf } from "../../src/host/home/home";
 import { MODEL_KEY } from "../support/model";
@@ -32,7 +32,7 @@ test("the launchd agent is a property list that keeps the daemon alive", () => {
 });
 
 test("a task that waits for the user holds off sleep for a while, and only if another device could answer", () => {
-  expect(wakefulMs({ status: "waiting" }, true)).toBe(15 * 60_000);
-  expect(wakefulMs({ status: "waiting" }, false)).toBe(0);
-  expect(wakefulMs({ status: "paused" }, true)).toBe(0);
+  expect(keepAwakeMs({ status: "waiting" }, true)).toBe(15 * 60_000);
+  expect(keepAwakeMs({ status: "waiting" }, false)).toBe(0);
+  expect(keepAwakeMs({ status: "paused" }, true)).toBe(0);
 });

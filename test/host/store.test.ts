@@ -80,14 +80,14 @@ test("a blanked body is in neither the database nor its log", async () => {
 
 test("a task rests until its next record, and not at all on a summary that is behind", async () => {
   const store = await openStore(join(folder, "rest.db"));
-  const restless = async () => (await store.restless?.())?.map(({ task }) => task);
+  const activeTasks = async () => (await store.activeTasks?.())?.map(({ task }) => task);
   await store.append("t", [row(0, "it's")], { a: [1, "h0"] });
   await store.summarize("t", "{}", { a: [1, "h0"] });
-  expect(await restless()).toEqual([]);
+  expect(await activeTasks()).toEqual([]);
   await store.append("t", [row(1)], { a: [2, "h1"] });
-  expect(await restless()).toEqual(["t"]);
+  expect(await activeTasks()).toEqual(["t"]);
   await store.summarize("t", "{}", { a: [1, "h0"] });
-  expect(await restless()).toEqual(["t"]);
+  expect(await activeTasks()).toEqual(["t"]);
 });
 
 test("text with quotes and SQL in it is stored as it is, in an append of any length", async () => {

@@ -22,7 +22,7 @@ const planted = (mistake: Partial<Rules>) => async () => ({ ...REAL, ...mistake 
 
 const byEpoch = () =>
   patched(
-    "const [ours, theirs] = [a.custody, b.custody];",
+    "const [ours, theirs] = [a.ownership, b.ownership];",
     `const epoch = (tip) => (tip.parent ? epoch(tip.parent) + Number(/claim|seize/.test(tip.record.kind)) : 0);
      return (epoch(a) - epoch(b) || a.length - b.length || (a.hash < b.hash ? 1 : -1)) > 0;
      $&`,
@@ -30,7 +30,7 @@ const byEpoch = () =>
 
 const byLowestHashAtFork = () =>
   patched(
-    "const [ours, theirs] = [a.custody, b.custody];",
+    "const [ours, theirs] = [a.ownership, b.ownership];",
     `const path = (tip) => (tip.parent ? path(tip.parent) : "") + tip.hash;
      return path(a).startsWith(path(b)) || (!path(b).startsWith(path(a)) && path(a) < path(b));
      $&`,

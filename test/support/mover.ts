@@ -9,7 +9,7 @@ import { undo } from "../../src/host/undo/diff-undo";
 import { journalOf } from "../../src/host/undo/journal";
 import { tracker } from "../../src/host/undo/tracker";
 import type { TaskState } from "../../src/task/state";
-import type { Link, Parcel } from "../../sync/link";
+import type { Link, Payload } from "../../sync/link";
 import type { Mesh } from "../../sync/mesh";
 import { type folders, sh } from "./tree";
 
@@ -41,7 +41,7 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
       with: async (_: string, use: (task: object) => unknown) => use({ state, exists: true }),
     };
     const device = { key, taskCache, roster: { introduced: {} }, stream() {} } as unknown as Device;
-    const handlers = new Map<string, (link: object, value: unknown) => Promise<Parcel>>();
+    const handlers = new Map<string, (link: object, value: unknown) => Promise<Payload>>();
     const handle: Mesh["handle"] = (topic, schema, handler) =>
       handlers.set(
         topic,
@@ -52,7 +52,7 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
       const link = {
         peer: { name: key },
         isOpen: true,
-        async call(topic: string, { value }: Parcel) {
+        async call(topic: string, { value }: Payload) {
           link.isOpen &&= wire.bytes < wire.cutAt;
           if (!link.isOpen) throw new Error("cut");
           const answer = await handlers.get(topic)?.({ peer: { key: caller } }, value);

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { nodeCrypto as crypto } from "../../src/host/os/crypto";
 import { fetchBlob, putBlob } from "../../sync/blobs";
 import { concat, text } from "../../sync/bytes";
-import { HANDSHAKE_MS, knock, MAX_HANDSHAKE_BYTES } from "../../sync/handshake";
+import { HANDSHAKE_MS, initiateHandshake, MAX_HANDSHAKE_BYTES } from "../../sync/handshake";
 import { MAX_FRAME_BYTES } from "../../sync/noise";
 import { INVITATION_MS, parseLink } from "../../sync/pairing";
 import { PASS_IDLE_MS, PASS_MAX_MS } from "../../sync/roster";
@@ -61,9 +61,9 @@ describe("pairing", () => {
     await sim.pair(laptop, phone);
     await sim.until(() => desk.roster.introduced[phone.key]);
     const { platform, self } = phone.device;
-    const uninvited = knock(sim.dial("phone", "desk"), platform, self, desk.device.self.card);
+    const uninvited = initiateHandshake(sim.dial("phone", "desk"), platform, self, desk.device.self.card);
     await expect(sim.run(uninvited)).rejects.toMatchObject({ code: "unpaired" });
-    const posing = knock(
+    const posing = initiateHandshake(
       sim.dial("phone", "desk"),
       platform,
       { ...self, card: laptop.device.self.card },

@@ -28,7 +28,7 @@ async function replicaIn(path: string) {
     platform,
     identityFrom(crypto, crypto.random(32), "a", "computer"),
   );
-  replica.responder = { answers: ([first]) => first?.kind === "reply", wake() {} };
+  replica.followUp = { willFollow: ([first]) => first?.kind === "reply", wake() {} };
   replica.added.on(({ entries }) => events.push(`told ${entries.map(({ kind, seq }) => `${kind} ${seq}`)}`));
   const write = (kind: string) => replica.write(() => ({ parent: null, drafts: [{ kind, ctl: {}, body: {} }] }));
   return { replica, write, events, disk };

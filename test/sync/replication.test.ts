@@ -150,7 +150,7 @@ test("the provider hands updates to the verifier and never applies them", () => 
   const heard: Uint8Array[] = [];
   const channel = new Channel(doc, {
     send() {},
-    mayTell: () => true,
+    maySend: () => true,
     partFor: () => doc,
     onUpdate: (update) => void heard.push(update),
   });

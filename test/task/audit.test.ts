@@ -2,8 +2,8 @@ import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { nodeCrypto } from "../../src/host/os/crypto";
-import { copiedIn } from "../../src/task/audit/copied";
-import { checkOf, exportOf, voucherOf } from "../../src/task/audit/export";
+import { copiedIn } from "../../src/task/audit/copied-text";
+import { checkOf, exportOf, exportStatement } from "../../src/task/audit/export";
 import { fileVerifier } from "../../src/task/audit/import";
 import { verifyRows } from "../../src/task/audit/verifier";
 import { statementOf } from "../../src/task/fold/runs";
@@ -41,7 +41,7 @@ function delegating(texts: string[], prompt: string, signsAs = "child") {
     state: state(),
     presence: { self: "", devices: [] },
   });
-  const lines = [...vouched({ by: laptop.key, sig: base64(keyOf("laptop").signer.sign(voucherOf(digest))) })];
+  const lines = [...vouched({ by: laptop.key, sig: base64(keyOf("laptop").signer.sign(exportStatement(digest))) })];
   return { lines, flags: [...copiedIn(state()).values()].flat().map(({ text }) => text) };
 }
 

@@ -250,7 +250,7 @@ describe("properties", () => {
     );
     fc.assert(
       fc.property(fc.array(piece, { maxLength: 25 }), fc.constantFrom("", " "), (pieces, gap) => {
-        expect(effectsOf(pieces.join(gap), "/w", { HOME: "/h" }).deeds).toBeInstanceOf(Set);
+        expect(effectsOf(pieces.join(gap), "/w", { HOME: "/h" }).effectKinds).toBeInstanceOf(Set);
       }),
       { ...seeded, numRuns: 5000 },
     );

@@ -1,6 +1,6 @@
 /** `/audit`: who did what, as a tree of runs. Choosing a step opens its details. */
 import { MARKS } from "../../src/client/audit-marks";
-import { accountsOf, showAccount } from "../../src/task/audit/provenance";
+import { provenanceOf, showProvenance } from "../../src/task/audit/provenance";
 import { type Branch, treeOf } from "../../src/task/audit/tree";
 import { visible } from "../../src/task/plain";
 import type { Step } from "../../src/task/state";
@@ -49,7 +49,7 @@ export function showAudit(ui: Ui, task: TaskController): void {
 }
 
 function showStep(ui: Ui, { watched: { state, presence } }: TaskController, step: Step): void {
-  const rows = showAccount(state, accountsOf(state, presence)(step));
+  const rows = showProvenance(state, provenanceOf(state, presence)(step));
   const title = AUDIT_WORDING[state.language].label.step;
   ui.open(new TextPage(ui, title, (width) => blocksOf([rows], (all) => labelledLines(all, width))));
 }

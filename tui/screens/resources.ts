@@ -1,7 +1,7 @@
 /** `/resources`: each resource's holder and queue, with actions to yield or to move up. */
 
 import type { Command } from "../../src/task/commands";
-import { type KnownSeat, seatName } from "../../src/task/view/resource-queues";
+import { entryLabel, type LabelledEntry } from "../../src/task/view/resource-queues";
 import { WORDING } from "../../src/task/wording";
 import { ActionsPage, action, heading, note, type Row } from "../pages/overlay";
 import type { Ui } from "../pages/page";
@@ -10,11 +10,17 @@ import { WORDS } from "../wording";
 export function showResources(ui: Ui): void {
   const { language, connection } = ui;
   const words = WORDING[language].resource;
-  const seatRows = (queue: string, place: string, seat: KnownSeat | null, label?: string, command?: Command): Row[] => {
+  const seatRows = (
+    queue: string,
+    place: string,
+    seat: LabelledEntry | null,
+    label?: string,
+    command?: Command,
+  ): Row[] => {
     if (!seat) return [note(`${place}  ${words.someone}`)];
     const { task, since } = seat;
     const row = note(
-      `${place}  ${seatName(seat, language)}  ${new Date(since).toTimeString().slice(0, 5)}`,
+      `${place}  ${entryLabel(seat, language)}  ${new Date(since).toTimeString().slice(0, 5)}`,
       seat.stuck ? "warn" : "plain",
     );
     if (!task || !label || !command) return [row];

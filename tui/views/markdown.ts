@@ -1,7 +1,7 @@
 /** Markdown as styled lines. */
 import type { MarkedToken, Token, Tokens } from "marked";
 import { plain } from "../../src/task/plain";
-import { prose, tokensOf } from "../../src/task/view/markdown";
+import { markdownTokens, prose } from "../../src/task/view/markdown";
 import { fit, type Line, prefixed, rule, spaces, span, styled, textIn, widthOf, wrap } from "../text";
 import { codeLines } from "./code";
 
@@ -130,7 +130,7 @@ const verbatim = (text: string, width: number): Line[] => text.split("\n").flatM
 
 export function markdownLines(text: string, width: number): Line[] {
   const clean = plain(text).trim();
-  const tokens = tokensOf(clean);
+  const tokens = markdownTokens(clean);
   return tokens ? blocks(tokens, width) : verbatim(clean, width);
 }
 
@@ -149,7 +149,7 @@ export class GrowingMarkdown {
     else if (this.last.chars === this.text.length) return this.last.lines;
     const { settled } = this;
     const rest = this.text.slice(settled.chars);
-    const tokens = tokensOf(rest);
+    const tokens = markdownTokens(rest);
     const after = (lines: Line[]) => (settled.lines.length > 0 && lines.length > 0 ? [[], ...lines] : lines);
     const done = tokens?.slice(0, -3) ?? [];
     const raw = done.map((token) => token.raw).join("");

@@ -2,20 +2,26 @@
 
 import { hex } from "../../../sync/bytes";
 import { messageOf, Refusal } from "../../../sync/refusal";
+import { SerialQueue } from "../../../sync/serial-queue";
 import { until } from "../../../sync/signal";
-import { Turns } from "../../../sync/turns";
 import { languageOf } from "../../task/language";
-import { Exchange, MAX_SAID_CHARS, type Saying, slashCommand, type Talk } from "../../task/messages/assistant";
+import {
+  type AssistantLog,
+  type AssistantMessage,
+  Exchange,
+  MAX_SAID_CHARS,
+  slashCommand,
+} from "../../task/messages/assistant";
 import type { Screen } from "../../task/messages/screen";
 import type { Masker } from "../../task/policy/secrets";
 import { hasEnded } from "../../task/state";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import type { Device } from "../device/device";
 import type { Model } from "../ports";
-import { type Act, Errands, type Speaker, steers } from "./actions";
-import type { Entry, Transcript } from "./transcript";
-import { converse } from "./turn";
-import { Sight } from "./visible-tasks";
+import { type Act, AssistantActions, type Speaker, steers } from "./actions";
+import type { Transcript, TranscriptEntry } from "./transcript";
+import { runTurn } from "./turn";
+import { VisibleTasks } from "./visible-tasks";
 
 export const TURN_MS = 180_000;
 const MAX_WAITING_MESSAGES = 10;
@@ -23,18 +29,18 @@ const MAX_WAITING_MESSAGES = 10;
 const LISTEN_MS = 30_000;
 
 /** A message that has been stored, and waits for its answer. */
-interface Taken {
+interface StoredMessage {
   model: Model;
-  sight: Sight;
-  entry: Entry;
+  visible: VisibleTasks;
+  entry: TranscriptEntry;
   screen?: Screen;
-  life: AbortSignal;
+  cleared: AbortSignal;
   save(): Promise<void>;
 }
 
 export class Assistant {
   /** Each device's messages are answered in order, and hold up no other device's. */
-  private readonly lines = new Map<string, { turns: Turns; waiting: number }>();
+  private readonly queues = new Map<string, { serial: SerialQueue; waiting: number }>();
   private readonly thinking = new Set<string>();
 
   constructor(
@@ -44,12 +50,12 @@ export class Assistant {
   ) {}
 
   /** Throws a `Refusal` only if the message was not taken. A later failure is the exchange's reply. */
-  async say(speaker: Speaker, { text, language, screen }: Saying): Promise<Exchange> {
+  async say(speaker: Speaker, { text, language, screen }: AssistantMessage): Promise<Exchange> {
     if (text.trim() === "") throw new Refusal("There is nothing to ask. Type some text.");
     if (text.length > MAX_SAID_CHARS)
       throw new Refusal(`That is over the assistant's limit of ${MAX_SAID_CHARS} characters. Start a task with it.`);
     const { crypto, clock } = this.device.platform;
-    const last = (await this.heardBy(speaker.key)).at(-1);
+    const last = (await this.entriesFor(speaker.key)).at(-1);
     const command = slashCommand(text);
     const usual = language ?? last?.language ?? "en";
     const exchange: Exchange = {
@@ -62,7 +68,7 @@ export class Assistant {
       reply: "",
       state: "answered",
     };
-    if (command) return { ...exchange, ...(await this.obey(speaker, exchange, command.word, command.rest)) };
+    if (command) return { ...exchange, ...(await this.runCommand(speaker, exchange, command.word, command.rest)) };
     const model = await speaker.model().catch((error) => {
       throw new Refusal(`${messageOf(error)}\n/status and /stop work without a model.`);
     });
@@ -70,13 +76,13 @@ export class Assistant {
   }
 
   /** What this device may see of the conversation. If that is still version `after`, it waits a while for a change. */
-  async talk(listener: string, after?: string): Promise<Talk> {
+  async talk(listener: string, after?: string): Promise<AssistantLog> {
     const { crypto, clock } = this.device.platform;
     const { transcript } = this;
     const deadline = clock.now() + LISTEN_MS;
     for (let isLate = false; ; ) {
       const { revision } = transcript;
-      const exchanges = (await this.heardBy(listener)).map((entry) => Exchange.parse(entry));
+      const exchanges = (await this.entriesFor(listener)).map((entry) => Exchange.parse(entry));
       const version = crypto.hash(JSON.stringify(exchanges));
       if (version !== after || isLate) return { version, exchanges };
       const timeout = { clock, ms: Math.max(0, deadline - clock.now()) };
@@ -84,7 +90,7 @@ export class Assistant {
     }
   }
 
-  private async heardBy(listener: string): Promise<Entry[]> {
+  private async entriesFor(listener: string): Promise<TranscriptEntry[]> {
     const entries = await this.transcript.entries();
     return entries
       .filter(({ confined, speaker }) => !confined || listener === speaker || listener === this.device.key)
@@ -96,39 +102,44 @@ export class Assistant {
   }
 
   /** Commands use no model, wait for none and are not stored. */
-  private async obey(speaker: Speaker, { language }: Exchange, word: string, rest: string): Promise<Partial<Exchange>> {
+  private async runCommand(
+    speaker: Speaker,
+    { language }: Exchange,
+    word: string,
+    rest: string,
+  ): Promise<Partial<Exchange>> {
     const words = ASSISTANT_WORDING[language];
-    const sight = new Sight(this.device, speaker.key, language, "person");
-    const errands = new Errands(this.device, speaker, sight, language);
-    if (word === "/status") return { reply: sight.status() };
+    const visible = new VisibleTasks(this.device, speaker.key, language, "person");
+    const actions = new AssistantActions(this.device, speaker, visible, language);
+    if (word === "/status") return { reply: visible.status() };
     if (word !== "/stop" && word !== "/clear")
       throw new Refusal(`The assistant has no ${word}, only /status, /stop and /clear. Other commands go in a task.`);
-    errands.checkRight();
+    actions.requireSteering();
     if (word === "/clear") {
       await this.transcript.clear();
       return { reply: words.cleared };
     }
-    const matches = sight.matching(rest, (task) => !hasEnded(task));
-    if (matches[0] && matches.length === 1) return { acts: [await errands.stop(matches[0])] };
-    const candidates = matches.length > 0 ? matches : sight.tasks().filter((task) => !hasEnded(task));
+    const matches = visible.matching(rest, (task) => !hasEnded(task));
+    if (matches[0] && matches.length === 1) return { acts: [await actions.stop(matches[0])] };
+    const candidates = matches.length > 0 ? matches : visible.tasks().filter((task) => !hasEnded(task));
     return {
       state: "unclear",
-      reply: candidates.length > 0 ? `${words.which}\n${sight.lines(candidates)}` : words.idle,
+      reply: candidates.length > 0 ? `${words.which}\n${visible.lines(candidates)}` : words.idle,
     };
   }
 
   /** Stores the message at once, so that every view shows it while it waits for its turn. */
   private async take(speaker: Speaker, model: Model, exchange: Exchange, screen?: Screen): Promise<Exchange> {
     const { device, transcript } = this;
-    const line = this.lines.get(speaker.key) ?? { turns: new Turns(), waiting: 0 };
-    this.lines.set(speaker.key, line);
-    if (line.waiting >= MAX_WAITING_MESSAGES)
+    const queue = this.queues.get(speaker.key) ?? { serial: new SerialQueue(), waiting: 0 };
+    this.queues.set(speaker.key, queue);
+    if (queue.waiting >= MAX_WAITING_MESSAGES)
       throw new Refusal(
         `${MAX_WAITING_MESSAGES} messages are waiting for the model. /status and /stop work meanwhile.`,
       );
-    const life = transcript.untilCleared;
-    const sight = new Sight(device, speaker.key, exchange.language, "model");
-    const entry: Entry = {
+    const cleared = transcript.untilCleared;
+    const visible = new VisibleTasks(device, speaker.key, exchange.language, "model");
+    const entry: TranscriptEntry = {
       ...exchange,
       said: this.masker.text(exchange.said),
       state: "thinking",
@@ -139,42 +150,46 @@ export class Assistant {
     };
     const save = () => {
       // The message may be about any task that its speaker sees, whether or not the model looks.
-      entry.confined ||= sight.seesUnshared();
-      return transcript.put({ ...entry, secrets: [...sight.secrets] }, life);
+      entry.confined ||= visible.seesUnshared();
+      return transcript.put({ ...entry, secrets: [...visible.privateRead] }, cleared);
     };
-    line.waiting++;
+    queue.waiting++;
     this.thinking.add(entry.id);
     try {
       await save();
-      await line.turns.take(async () => {
-        await this.think(speaker, { model, sight, entry, screen, save, life });
+      await queue.serial.run(async () => {
+        await this.answer(speaker, { model, visible, entry, screen, save, cleared });
         await save();
       });
     } finally {
-      line.waiting--;
+      queue.waiting--;
       this.thinking.delete(entry.id);
     }
-    const cleared = { state: "failed", reply: ASSISTANT_WORDING[entry.language].cleared };
-    return Exchange.parse(life.aborted ? { ...entry, ...cleared } : entry);
+    const failure = { state: "failed", reply: ASSISTANT_WORDING[entry.language].cleared };
+    return Exchange.parse(cleared.aborted ? { ...entry, ...failure } : entry);
   }
 
   /** Fills in the entry's acts and reply. */
-  private async think(speaker: Speaker, { model, sight, entry, screen, save, life }: Taken): Promise<void> {
+  private async answer(
+    speaker: Speaker,
+    { model, visible, entry, screen, save, cleared }: StoredMessage,
+  ): Promise<void> {
     const { device, masker } = this;
     // The words of a device that may not act never reach a turn that may.
-    const counts = (past: Entry) => past.speaker === speaker.key || (past.steers && steers(device, past.speaker));
-    const before = (await this.heardBy(speaker.key)).filter((past) => past.state !== "thinking" && counts(past));
+    const counts = (past: TranscriptEntry) =>
+      past.speaker === speaker.key || (past.steers && steers(device, past.speaker));
+    const before = (await this.entriesFor(speaker.key)).filter((past) => past.state !== "thinking" && counts(past));
     entry.confined ||= before.some(({ confined }) => confined);
-    const did = (act: Act) => {
+    const record = (act: Act) => {
       entry.acts.push({ ...act, text: masker.text(act.text) });
       return save();
     };
-    const means = { sight, did, errands: new Errands(device, speaker, sight, entry.language, screen) };
+    const deps = { visible, record, actions: new AssistantActions(device, speaker, visible, entry.language, screen) };
     const late = new AbortController();
     const cancel = device.platform.clock.after(TURN_MS, () => late.abort());
-    const signal = AbortSignal.any([life, late.signal]);
+    const signal = AbortSignal.any([cleared, late.signal]);
     try {
-      entry.reply = masker.text(await converse({ device, masker, model, means, before, entry, screen, signal }));
+      entry.reply = masker.text(await runTurn({ device, masker, model, deps, before, entry, screen, signal }));
       entry.state = "answered";
     } catch (error) {
       entry.reply = late.signal.aborted

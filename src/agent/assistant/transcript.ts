@@ -1,15 +1,15 @@
 /** The assistant's stored conversation. It is no task: it stays on this computer, and is neither signed nor synced. */
 import * as z from "zod/mini";
 import type { Store } from "../../../sync/ports";
+import { SerialQueue } from "../../../sync/serial-queue";
 import { Signal } from "../../../sync/signal";
-import { Turns } from "../../../sync/turns";
 import { Exchange } from "../../task/messages/assistant";
 
 export const MAX_EXCHANGES = 40;
 export const MAX_CONVERSATION_CHARS = 100_000;
 const KEY = "assistant";
 
-const Entry = z.extend(Exchange, {
+const TranscriptEntry = z.extend(Exchange, {
   /** Whether its speaker had the right to act. */
   steers: z.boolean(),
   /** It may tell of a task that other devices must not hear of. */
@@ -17,30 +17,30 @@ const Entry = z.extend(Exchange, {
   /** The private tasks whose content the model read. */
   secrets: z.array(z.string()),
 });
-export type Entry = z.infer<typeof Entry>;
+export type TranscriptEntry = z.infer<typeof TranscriptEntry>;
 
 export class Transcript {
   readonly changed = new Signal();
   /** Counts changes, so that a reader can tell whether one came while it was reading. */
   revision = 0;
-  private readonly turns = new Turns();
-  private life = new AbortController();
+  private readonly serial = new SerialQueue();
+  private cleared = new AbortController();
 
   constructor(private readonly store: Store) {}
 
   /** Aborts at the next `clear`. Take it before reading anything that may later be put. */
   get untilCleared(): AbortSignal {
-    return this.life.signal;
+    return this.cleared.signal;
   }
 
-  entries(): Promise<Entry[]> {
-    return this.turns.take(() => this.read());
+  entries(): Promise<TranscriptEntry[]> {
+    return this.serial.run(() => this.read());
   }
 
-  /** Adds or replaces an entry, and lets the oldest go. Does nothing after a `clear` that `life` has heard of. */
-  put(entry: Entry, life: AbortSignal): Promise<void> {
-    return this.turns.take(async () => {
-      if (life.aborted) return;
+  /** Adds or replaces an entry, and lets the oldest go. Does nothing after a `clear` that `cleared` has heard of. */
+  put(entry: TranscriptEntry, cleared: AbortSignal): Promise<void> {
+    return this.serial.run(async () => {
+      if (cleared.aborted) return;
       const before = await this.read();
       const at = before.findIndex(({ id }) => id === entry.id);
       const entries = (at < 0 ? [...before, entry] : before.with(at, entry)).slice(-MAX_EXCHANGES);
@@ -56,9 +56,9 @@ export class Transcript {
    * what an earlier one said of that task.
    */
   clear(): Promise<void> {
-    this.life.abort();
-    this.life = new AbortController();
-    return this.turns.take(async () => {
+    this.cleared.abort();
+    this.cleared = new AbortController();
+    return this.serial.run(async () => {
       if ((await this.store.get(KEY)) === undefined) return;
       await this.store.set(KEY, "[]");
       // Blanking, even of no rows, is what rids the database file of overwritten text.
@@ -68,7 +68,7 @@ export class Transcript {
     });
   }
 
-  private async read(): Promise<Entry[]> {
-    return z.array(Entry).parse(JSON.parse((await this.store.get(KEY)) ?? "[]"));
+  private async read(): Promise<TranscriptEntry[]> {
+    return z.array(TranscriptEntry).parse(JSON.parse((await this.store.get(KEY)) ?? "[]"));
   }
 }

@@ -7,8 +7,8 @@ import type { ToolCall } from "../../task/records";
 import { WORDING } from "../../task/wording";
 import type { Device } from "../device/device";
 import type { Image, Message, Model } from "../ports";
-import { ACTING, type Means, READING } from "./tools";
-import type { Entry } from "./transcript";
+import { ACTION_TOOLS, READ_TOOLS, type ToolDeps } from "./tools";
+import type { TranscriptEntry } from "./transcript";
 
 const MAX_ROUNDS = 12;
 const MAX_CALLS = 100;
@@ -26,10 +26,10 @@ export interface Turn {
   device: Pick<Device, "self" | "roster">;
   masker: Masker;
   model: Model;
-  means: Means;
+  deps: ToolDeps;
   /** The earlier exchanges that the model may see. */
-  before: Entry[];
-  entry: Entry;
+  before: TranscriptEntry[];
+  entry: TranscriptEntry;
   /** Attached to this message. It is not kept for later ones. */
   screen?: Screen;
   signal: AbortSignal;
@@ -40,7 +40,7 @@ function user(text: string, screen?: Screen): Message {
   return { role: "user", parts: [{ type: "text", text }, ...images] };
 }
 
-function recall({ device, masker, entry }: Turn, past: Entry): Message[] {
+function replay({ device, masker, entry }: Turn, past: TranscriptEntry): Message[] {
   const there = `[Said on ${JSON.stringify(device.roster.name(past.speaker))} and dealt with there. It asks for nothing now.]\n`;
   // What a private task holds stays out of later turns, which may write to shared tasks.
   const isSecret = past.secrets.length > 0;
@@ -52,9 +52,9 @@ function recall({ device, masker, entry }: Turn, past: Entry): Message[] {
 }
 
 /** Returns the model's last words. Throws a `Refusal` if it has none. */
-export async function converse(turn: Turn): Promise<string> {
-  const { device, masker, model, means, entry, signal } = turn;
-  const tools = entry.steers ? [...READING, ...ACTING] : READING;
+export async function runTurn(turn: Turn): Promise<string> {
+  const { device, masker, model, deps, entry, signal } = turn;
+  const tools = entry.steers ? [...READ_TOOLS, ...ACTION_TOOLS] : READ_TOOLS;
   const system = [
     ROLE,
     `Computer: ${device.self.card.name}. The user speaks from: ${device.roster.name(entry.speaker)}.`,
@@ -63,13 +63,13 @@ export async function converse(turn: Turn): Promise<string> {
     `Time: ${new Date(entry.at).toISOString()}`,
     entry.language === "en" ? "Reply in the user's language." : `Reply in ${WORDING[entry.language].name}.`,
   ].join("\n");
-  const messages = [...turn.before.flatMap((past) => recall(turn, past)), user(entry.said, turn.screen)];
+  const messages = [...turn.before.flatMap((past) => replay(turn, past)), user(entry.said, turn.screen)];
 
   async function run({ id: call, name, arguments: json }: ToolCall): Promise<Message> {
     try {
       const tool = tools.find(({ spec }) => spec.name === name);
       if (!tool) throw new Refusal(`There is no tool called "${name}".`);
-      return { role: "tool", call, text: masker.json(JSON.stringify(await tool.run(json, means))), failed: false };
+      return { role: "tool", call, text: masker.json(JSON.stringify(await tool.run(json, deps))), failed: false };
     } catch (error) {
       return { role: "tool", call, text: masker.text(messageOf(error)), failed: true };
     }

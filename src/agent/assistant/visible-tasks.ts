@@ -5,7 +5,7 @@ import { shortId } from "../../task/commands";
 import { oneLine } from "../../task/plain";
 import type { Language } from "../../task/records";
 import { hasEnded } from "../../task/state";
-import { type KnownSeat, type Queue, queueLine, seatName } from "../../task/view/resource-queues";
+import { entryLabel, type LabelledEntry, type Queue, queueLine } from "../../task/view/resource-queues";
 import { nameOf, type Presence, statusLine } from "../../task/view/status-lines";
 import type { Summary } from "../../task/view/summary";
 import { viewOf } from "../../task/view/view";
@@ -23,9 +23,9 @@ const head = (text: string): string => (text.length > TEXT_CHARS ? `${text.slice
 const tail = (text = ""): string => (text.length > OUTPUT_CHARS ? `…${text.slice(-OUTPUT_CHARS)}` : text);
 const folded = (text: string): string => text.normalize().toLowerCase();
 
-export class Sight {
+export class VisibleTasks {
   /** The private tasks that it has shown whole. */
-  readonly secrets = new Set<string>();
+  readonly privateRead = new Set<string>();
 
   /** A model is shown a private task's content only by `detail`, so that baton knows when it might repeat some. */
   constructor(
@@ -69,7 +69,7 @@ export class Sight {
   }
 
   /** The resources in use on this computer. */
-  queues(): Queue<KnownSeat>[] {
+  queues(): Queue<LabelledEntry>[] {
     return queuesOn(this.presence(), this.device.key);
   }
 
@@ -77,8 +77,8 @@ export class Sight {
   lines(tasks: Summary[]): string {
     const presence = this.presence();
     const lines = tasks.slice(0, MAX_LISTED_TASKS).map((task) => {
-      const step = this.isVeiled(task) ? undefined : task.step;
-      return [this.name(task), this.standing(task, presence), step].filter(Boolean).join(" · ");
+      const step = this.isHidden(task) ? undefined : task.step;
+      return [this.name(task), this.statusText(task, presence), step].filter(Boolean).join(" · ");
     });
     const more = tasks.length - lines.length;
     return [...lines, ...(more > 0 ? [ASSISTANT_WORDING[this.language].more(more)] : [])].join("\n");
@@ -91,7 +91,7 @@ export class Sight {
     const open = tasks.filter((task) => !hasEnded(task));
     const last = tasks.find(hasEnded);
     const held = this.queues().flatMap(({ name, holder }) =>
-      holder ? words.held(name, seatName(holder, this.language)) : [],
+      holder ? words.held(name, entryLabel(holder, this.language)) : [],
     );
     return [
       open.length > 0 ? this.lines(open) : words.idle,
@@ -110,12 +110,12 @@ export class Sight {
     const tasks = shown.map((task) => ({
       id: shortId(task.id),
       goal: this.goalOf(task),
-      status: this.standing(task, presence),
+      status: this.statusText(task, presence),
       owner: nameOf(presence, task.owner),
       updated: new Date(task.updatedAt).toISOString(),
-      ...(this.isVeiled(task) ? {} : { step: task.step, folder: task.workspace }),
+      ...(this.isHidden(task) ? {} : { step: task.step, folder: task.workspace }),
     }));
-    const named = (seat: KnownSeat) => seatName(seat, this.language);
+    const named = (entry: LabelledEntry) => entryLabel(entry, this.language);
     const resources = queuesOn(presence, this.device.key).map(({ name, holder, waiters }) => {
       return { name, holder: holder && named(holder), waiters: waiters.map(named) };
     });
@@ -124,7 +124,7 @@ export class Sight {
 
   async detail(task: Summary) {
     const { device } = this;
-    if (task.private) this.secrets.add(task.id);
+    if (task.private) this.privateRead.add(task.id);
     const view = await device.taskCache.with(task.id, ({ state }) =>
       viewOf(state, this.presence(), device.platform.clock.now()),
     );
@@ -167,33 +167,33 @@ export class Sight {
     return this.speaker === this.device.key || this.device.taskCache.shares(task, this.speaker);
   }
 
-  private isVeiled({ id, private: own }: Summary): boolean {
-    return own && this.audience === "model" && !this.secrets.has(id);
+  private isHidden({ id, private: own }: Summary): boolean {
+    return own && this.audience === "model" && !this.privateRead.has(id);
   }
 
   private goalOf(task: Summary): string {
-    return this.isVeiled(task) ? PRIVATE_GOAL : task.goal;
+    return this.isHidden(task) ? PRIVATE_GOAL : task.goal;
   }
 
-  private standing(task: Summary, presence: Presence): string {
+  private statusText(task: Summary, presence: Presence): string {
     const { language } = this;
     return queueLine(queuesOn(presence, task.owner), task.id, language) ?? statusLine({ ...task, language }, presence);
   }
 
   /** A queue names its tasks, so it is cut to what the speaker sees. */
   private presence(): Presence {
-    const known = (seat: KnownSeat): KnownSeat => {
-      const task = this.device.taskCache.summaries.get(seat.task ?? "");
-      if (!task || !this.sees(task.id)) return { task: null, since: seat.since, stuck: false };
-      return { ...seat, goal: oneLine(this.goalOf(task), 40) };
+    const known = (entry: LabelledEntry): LabelledEntry => {
+      const task = this.device.taskCache.summaries.get(entry.task ?? "");
+      if (!task || !this.sees(task.id)) return { task: null, since: entry.since, stuck: false };
+      return { ...entry, goal: oneLine(this.goalOf(task), 40) };
     };
     const { self, devices } = this.device.presence();
-    const cut = (queue: Queue<KnownSeat>) => {
+    const cut = (queue: Queue<LabelledEntry>) => {
       return { ...queue, holder: queue.holder && known(queue.holder), waiters: queue.waiters.map(known) };
     };
     return { self, devices: devices.map((peer) => ({ ...peer, resources: peer.resources?.map(cut) })) };
   }
 }
 
-const queuesOn = ({ devices }: Presence, owner: string): Queue<KnownSeat>[] =>
+const queuesOn = ({ devices }: Presence, owner: string): Queue<LabelledEntry>[] =>
   devices.find(({ key }) => key === owner)?.resources ?? [];

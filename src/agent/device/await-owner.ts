@@ -30,7 +30,7 @@ export function waitFor<T>(
 }
 
 /** Resolves once a task that another device has just created is here, or after a time-out. */
-export async function arrival(
+export async function awaitTask(
   { taskCache, platform }: Pick<Device, "taskCache" | "platform">,
   task: string,
 ): Promise<void> {
@@ -46,7 +46,7 @@ export const reachOwner = async (device: Observer, task: Task): Promise<boolean>
   )) ?? false;
 
 /** Returns false if the owner is out of reach: the request is stored, and will be delivered. Throws if it refuses. */
-export async function confirm(device: Observer, task: Task, request: string): Promise<boolean> {
+export async function awaitOwner(device: Observer, task: Task, request: string): Promise<boolean> {
   const isAway = () => !isReachable(device.presence(), task.state.term.owner);
   if (!(await reachOwner(device, task))) return false;
   const outcome = await waitFor(

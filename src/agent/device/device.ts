@@ -10,7 +10,7 @@ import { Roster } from "../../../sync/roster";
 import { Signal } from "../../../sync/signal";
 import { byPrefix, type Command, draftOf, goalIn, relayedDraft, shortId } from "../../task/commands";
 import { hasExpired } from "../../task/fold/apply-request";
-import { extendLive, isOver, type Live, type LivePiece } from "../../task/messages/live";
+import { extendLive, isStreamOver, type Live, type LivePiece } from "../../task/messages/live";
 import { commandLine, oneLine } from "../../task/plain";
 import {
   Attachment,
@@ -24,7 +24,7 @@ import {
   type RequestKind,
 } from "../../task/records";
 import { type Ask, isForgotten, openAsks, statusOf } from "../../task/state";
-import type { KnownSeat, Queue, Seat } from "../../task/view/resource-queues";
+import type { LabelledEntry, Queue, QueueEntry } from "../../task/view/resource-queues";
 import type { Peer, Presence } from "../../task/view/status-lines";
 import { byUrgency, type Summary } from "../../task/view/summary";
 import { WORDING } from "../../task/wording";
@@ -92,7 +92,7 @@ export class Device {
         if (this.queuesOf(state.term.owner)?.some(({ holder }) => holder?.task === id)) this.presenceChanged.emit();
       }
       const live = this.live.get(id);
-      if (live && isOver(state, live)) this.live.delete(id);
+      if (live && isStreamOver(state, live)) this.live.delete(id);
     });
     // Output can come after the record that ends it, if that took a faster way.
     this.taskCache.unloaded.on((id) => this.taskCache.summaries.get(id)?.busy || this.live.delete(id));
@@ -197,7 +197,7 @@ export class Device {
   }
 
   /** Someone is looking at the task, so its asks that have expired are renewed. Returns those. */
-  async look({ id, state }: Task): Promise<Ask[]> {
+  async renewExpiredAsks({ id, state }: Task): Promise<Ask[]> {
     const expired = state.frozen ? [] : openAsks(state).filter((open) => hasExpired(open, this.platform.clock.now()));
     const mayAsk = this.roster.allowed[state.term.owner]?.granted?.role !== "view";
     for (const ask of mayAsk ? expired : []) {
@@ -225,12 +225,12 @@ export class Device {
     await Promise.all(this.streamed.emit(piece));
   }
 
-  private queuesOf(key: string): Queue<KnownSeat>[] | undefined {
-    const known = (seat: Seat): KnownSeat => {
-      const summary = this.taskCache.summaries.get(seat.task ?? "");
-      return { ...seat, goal: summary && oneLine(summary.goal, 40), stuck: summary?.status === "waiting" };
+  private queuesOf(key: string): Queue<LabelledEntry>[] | undefined {
+    const known = (entry: QueueEntry): LabelledEntry => {
+      const summary = this.taskCache.summaries.get(entry.task ?? "");
+      return { ...entry, goal: summary && oneLine(summary.goal, 40), stuck: summary?.status === "waiting" };
     };
-    const queues = key === this.key ? this.resources.board() : this.network?.boardOf(key);
+    const queues = key === this.key ? this.resources.queues() : this.network?.queuesOf(key);
     return queues?.map(({ name, holder, waiters }) => ({
       name,
       holder: holder && known(holder),

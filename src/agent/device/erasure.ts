@@ -16,14 +16,14 @@ const precedes = ({ source }: Input, forget: Rec<"forget">): boolean =>
 export function redaction(state: TaskState, forget: Rec<"forget">, presence: Presence): Draft<"redact"> {
   const { what, days } = forget.ctl;
   const inputs = [...state.inputs.values()];
-  const doomed = new Set(inputs.filter((one) => what === "inputs" && one.state !== "used" && precedes(one, forget)));
-  const kept = new Set(filesOf([state.root, ...inputs.filter((one) => !doomed.has(one)).map(({ source }) => source)]));
+  const toErase = new Set(inputs.filter((one) => what === "inputs" && one.state !== "used" && precedes(one, forget)));
+  const kept = new Set(filesOf([state.root, ...inputs.filter((one) => !toErase.has(one)).map(({ source }) => source)]));
   const outputs = state.fileReceipts.flatMap(({ body }) => body?.artifacts ?? []).map(({ hash }) => hash);
-  const blobs = what === "artifacts" ? outputs : filesOf([...doomed].map(({ source }) => source));
+  const blobs = what === "artifacts" ? outputs : filesOf([...toErase].map(({ source }) => source));
   const ctl = {
     what,
     days,
-    records: [...doomed].map(({ id }) => id),
+    records: [...toErase].map(({ id }) => id),
     blobs: [...new Set(blobs)].filter((hash) => !kept.has(hash)),
     holders: presence.devices.filter((peer) => mayHold(state, peer)).map(({ key }) => key),
   };
@@ -58,10 +58,10 @@ export async function carryOutRedactions(
   const todo = undone();
   const everything = isForgotten(task.state);
   const named = new Set<unknown>(task.state.redactions.flatMap(({ ctl }) => ctl.records));
-  const doomed = task.replica.entries.filter(({ hash, kind, ctl }) => {
+  const toErase = task.replica.entries.filter(({ hash, kind, ctl }) => {
     return everything || named.has(hash) || (kind === "revise" && named.has(ctl.input));
   });
-  await task.replica.blank(new Set(doomed.map(({ hash }) => hash)));
+  await task.replica.blank(new Set(toErase.map(({ hash }) => hash)));
   for (const { ctl } of todo) {
     await platform.blobs.remove(task.id, everything ? undefined : ctl.blobs);
     await host?.erase(task.id, ctl.what);

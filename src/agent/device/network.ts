@@ -30,8 +30,8 @@ const Piece = z.object({
   text: z.string(),
 });
 
-const Seat = z.object({ task: z.nullable(TaskId), since: Count });
-const Board = z.array(z.object({ name: z.string(), holder: z.nullable(Seat), waiters: z.array(Seat) }));
+const QueueEntry = z.object({ task: z.nullable(TaskId), since: Count });
+const Queues = z.array(z.object({ name: z.string(), holder: z.nullable(QueueEntry), waiters: z.array(QueueEntry) }));
 
 /** The parts of a `Device` that its links serve. */
 interface Local {
@@ -50,7 +50,7 @@ interface Local {
 export class Network {
   readonly mesh: Mesh;
   readonly replication: Replication;
-  private readonly boards = new WeakMap<Link, Queue[]>();
+  private readonly peerQueues = new WeakMap<Link, Queue[]>();
 
   constructor(private readonly device: Local) {
     const { platform, taskCache } = device;
@@ -68,11 +68,11 @@ export class Network {
       return undefined;
     });
     device.resources.changed.on(() => {
-      for (const link of mesh.links) this.sendBoard(link);
+      for (const link of mesh.links) this.sendQueues(link);
     });
-    mesh.linked.on((link) => this.sendBoard(link));
-    mesh.handle("board", Board, (link, board) => {
-      this.boards.set(link, board);
+    mesh.linked.on((link) => this.sendQueues(link));
+    mesh.handle("board", Queues, (link, queues) => {
+      this.peerQueues.set(link, queues);
       return void device.presenceChanged.emit();
     });
     serveReferrals(mesh, platform);
@@ -80,9 +80,9 @@ export class Network {
   }
 
   /** A peer's resources, as long as it is linked. */
-  boardOf(key: string): Queue[] | undefined {
+  queuesOf(key: string): Queue[] | undefined {
     const link = this.mesh.linkTo(key);
-    return link && this.boards.get(link);
+    return link && this.peerQueues.get(link);
   }
 
   /** Makes sure that this device holds a blob, trying the device `from` first. */
@@ -99,12 +99,12 @@ export class Network {
     });
   }
 
-  private sendBoard(link: Link): void {
+  private sendQueues(link: Link): void {
     const { resources, taskCache } = this.device;
-    const shown = (seat: z.infer<typeof Seat>) =>
-      taskCache.shares(seat.task ?? "", link.peer.key) ? seat : { ...seat, task: null };
+    const shown = (entry: z.infer<typeof QueueEntry>) =>
+      taskCache.shares(entry.task ?? "", link.peer.key) ? entry : { ...entry, task: null };
     const value = resources
-      .board()
+      .queues()
       .map(({ name, holder, waiters }) => ({ name, holder: holder && shown(holder), waiters: waiters.map(shown) }));
     link.send("board", { value });
   }

@@ -9,7 +9,7 @@ import type { Mesh } from "../../../sync/mesh";
 import type { Platform } from "../../../sync/ports";
 import { Hash } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
-import { Turns } from "../../../sync/turns";
+import { SerialQueue } from "../../../sync/serial-queue";
 
 const Address = z.url({ protocol: /^https?$/ }).check(z.maxLength(2048));
 const Referral = z.object({ phone: Hash, computer: Hash, url: Address });
@@ -28,11 +28,11 @@ export function serveReferrals(mesh: Mesh, platform: Pick<Platform, "store" | "r
     return;
   }
 
-  const turns = new Turns();
+  const serial = new SerialQueue();
   const waiting = async () => z.array(Referral).parse(JSON.parse((await platform.store.get("referrals")) ?? "[]"));
   /** Drops the referral between these two, and keeps `next` in its place. */
   const replace = ({ phone, computer }: Referral, ...next: Referral[]) =>
-    turns.take(async () => {
+    serial.run(async () => {
       const others = (await waiting()).filter((other) => other.phone !== phone || other.computer !== computer);
       await platform.store.set("referrals", JSON.stringify([...others, ...next]));
     });

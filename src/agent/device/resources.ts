@@ -13,14 +13,14 @@ import type { Resource } from "../ports";
 const LOCK_POLL_MS = 15;
 
 /** A run's name here: its task's id, then each sub-agent on the way to it. */
-export const seatOf = (task: string, run: Run): string =>
+export const runPathOf = (task: string, run: Run): string =>
   lineageOf(run)
     .map(({ id, parent }) => (parent ? id : task))
     .join("/");
 
-export const taskOfSeat = (seat: string): string => seat.split("/")[0] ?? seat;
+export const taskOfRunPath = (path: string): string => path.split("/")[0] ?? path;
 
-const worksFor = (seat: string, above: string): boolean => seat === above || seat.startsWith(`${above}/`);
+const worksFor = (path: string, above: string): boolean => path === above || path.startsWith(`${above}/`);
 
 export interface Waiter {
   /** A seat. */
@@ -28,7 +28,7 @@ export interface Waiter {
   since: number;
 }
 
-interface Line {
+interface ResourceState {
   /** The run that took it, then each that it was lent to in turn. */
   holders: Waiter[];
   unlock?: () => void;
@@ -42,27 +42,28 @@ export type Taking =
   /** Waiting would never end, so the task has let go of all that it held. */
   | { is: "deadlock"; resource: string; released: string[] };
 
-const holds = (line: Line, seat: string): boolean => line.holders.some(({ task }) => task === seat);
+const holds = (state: ResourceState, path: string): boolean => state.holders.some(({ task }) => task === path);
 
 /** The holders that a waiter has to outlast. */
-const blockers = (line: Line, seat: string): string[] =>
-  line.holders.flatMap(({ task }) => (worksFor(seat, task) ? [] : task));
+const blockers = (state: ResourceState, path: string): string[] =>
+  state.holders.flatMap(({ task }) => (worksFor(path, task) ? [] : task));
 
-const nextIn = (line: Line): Waiter | undefined => line.waiters.find(({ task }) => blockers(line, task).length === 0);
+const nextIn = (state: ResourceState): Waiter | undefined =>
+  state.waiters.find(({ task }) => blockers(state, task).length === 0);
 
 export class Resources {
   /** Fires with a task that should try again to take what it waits for. */
-  readonly turn = new Signal<string>();
+  readonly available = new Signal<string>();
   readonly changed = new Signal();
   /** Fires when a task joins a queue or is moved in it. */
   readonly ordered = new Signal();
-  private readonly lines = new Map<string, Line>();
+  private readonly states = new Map<string, ResourceState>();
 
   constructor(private readonly clock: Clock) {}
 
-  board(): Queue[] {
-    const shown = ({ task, since }: Waiter) => ({ task: taskOfSeat(task), since });
-    return [...this.lines].map(
+  queues(): Queue[] {
+    const shown = ({ task, since }: Waiter) => ({ task: taskOfRunPath(task), since });
+    return [...this.states].map(
       ([
         name,
         {
@@ -79,24 +80,25 @@ export class Resources {
 
   /** Seats those who waited before a restart, since their tasks come back in any order. */
   restore(name: string, waiters: Waiter[]): void {
-    if (waiters.length > 0) this.lines.set(name, { holders: [], waiters });
+    if (waiters.length > 0) this.states.set(name, { holders: [], waiters });
   }
 
   heldBy(task: string): string[] {
-    return [...this.lines].flatMap(([name, line]) => (holds(line, task) ? name : []));
+    return [...this.states].flatMap(([name, state]) => (holds(state, task) ? name : []));
   }
 
   /** `since` is when the task began to wait, so that a pause does not cost it its place. Throws if a lock does. */
   take(task: string, wanted: Resource[], since: number): Taking {
     for (const resource of wanted.toSorted((a, b) => a.name.localeCompare(b.name))) {
       const { name } = resource;
-      const line = this.lines.get(name) ?? { holders: [], waiters: [] };
-      if (holds(line, task)) continue;
-      if (this.wouldDeadlock(line, task)) return { is: "deadlock", resource: name, released: this.release(task) };
-      this.lines.set(name, line);
-      const isNew = !line.waiters.some((seat) => seat.task === task);
-      if (isNew) line.waiters.splice(line.waiters.findLastIndex((seat) => seat.since <= since) + 1, 0, { task, since });
-      const isHeld = this.seat(line, task, resource);
+      const state = this.states.get(name) ?? { holders: [], waiters: [] };
+      if (holds(state, task)) continue;
+      if (this.wouldDeadlock(state, task)) return { is: "deadlock", resource: name, released: this.release(task) };
+      this.states.set(name, state);
+      const isNew = !state.waiters.some((waiter) => waiter.task === task);
+      if (isNew)
+        state.waiters.splice(state.waiters.findLastIndex((waiter) => waiter.since <= since) + 1, 0, { task, since });
+      const isHeld = this.tryAcquire(state, task, resource);
       if (isNew || isHeld) this.changed.emit();
       if (isHeld) continue;
       // A seat from before a restart would keep a resource from others while this task waits for an earlier one.
@@ -109,74 +111,74 @@ export class Resources {
 
   /** Takes a task out of whatever queue it is in. */
   leave(task: string, except?: string): void {
-    for (const [name, line] of this.lines) {
-      if (name === except || !line.waiters.some((seat) => seat.task === task)) continue;
-      line.waiters = line.waiters.filter((seat) => seat.task !== task);
-      this.advance(name, line);
+    for (const [name, state] of this.states) {
+      if (name === except || !state.waiters.some((waiter) => waiter.task === task)) continue;
+      state.waiters = state.waiters.filter((waiter) => waiter.task !== task);
+      this.advance(name, state);
     }
   }
 
   /** Lets go of one resource, or of all. Returns the names of those that it held. */
   release(task: string, only?: string): string[] {
     const names = this.heldBy(task).filter((name) => only === undefined || name === only);
-    for (const [name, line] of this.lines) {
+    for (const [name, state] of this.states) {
       if (!names.includes(name)) continue;
-      line.holders = line.holders.filter((holder) => holder.task !== task);
-      if (line.holders.length === 0) line.unlock?.();
-      this.advance(name, line);
+      state.holders = state.holders.filter((holder) => holder.task !== task);
+      if (state.holders.length === 0) state.unlock?.();
+      this.advance(name, state);
     }
     return names;
   }
 
   /** Moves a waiting task to a place in its queue, counted from 1. */
   reorder(task: string, place: number): void {
-    for (const [name, line] of this.lines) {
-      const index = line.waiters.findIndex((seat) => seat.task === task);
+    for (const [name, state] of this.states) {
+      const index = state.waiters.findIndex((waiter) => waiter.task === task);
       if (index === -1) continue;
-      line.waiters.splice(place - 1, 0, ...line.waiters.splice(index, 1));
+      state.waiters.splice(place - 1, 0, ...state.waiters.splice(index, 1));
       this.ordered.emit();
-      this.advance(name, line);
+      this.advance(name, state);
     }
   }
 
-  private seat(line: Line, task: string, resource: Resource): boolean {
+  private tryAcquire(state: ResourceState, task: string, resource: Resource): boolean {
     const { lock } = resource;
-    if (nextIn(line)?.task !== task) return false;
-    line.stopPolling?.();
-    if (line.holders.length === 0) line.unlock = lock?.();
-    if (lock && !line.unlock) {
-      line.stopPolling = this.clock.after(LOCK_POLL_MS, () => this.retry(line, task, resource));
+    if (nextIn(state)?.task !== task) return false;
+    state.stopPolling?.();
+    if (state.holders.length === 0) state.unlock = lock?.();
+    if (lock && !state.unlock) {
+      state.stopPolling = this.clock.after(LOCK_POLL_MS, () => this.retry(state, task, resource));
       return false;
     }
-    line.waiters = line.waiters.filter((seat) => seat.task !== task);
-    line.holders.push({ task, since: this.clock.now() });
+    state.waiters = state.waiters.filter((waiter) => waiter.task !== task);
+    state.holders.push({ task, since: this.clock.now() });
     return true;
   }
 
   /** Wakes the task only when there is news, since each waking plans its call afresh. */
-  private retry(line: Line, task: string, resource: Resource): void {
+  private retry(state: ResourceState, task: string, resource: Resource): void {
     try {
-      if (!this.seat(line, task, resource)) return;
+      if (!this.tryAcquire(state, task, resource)) return;
       this.changed.emit();
     } catch {
       // The task's own try meets the same fault, and reports it.
     }
-    this.turn.emit(task);
+    this.available.emit(task);
   }
 
-  private advance(name: string, line: Line): void {
-    const next = nextIn(line);
-    if (line.holders.length === 0 && !next) this.lines.delete(name);
-    if (next) this.turn.emit(next.task);
+  private advance(name: string, state: ResourceState): void {
+    const next = nextIn(state);
+    if (state.holders.length === 0 && !next) this.states.delete(name);
+    if (next) this.available.emit(next.task);
     this.changed.emit();
   }
 
-  /** Whether a holder of `line` cannot go on before `seat` does, directly or through others. */
-  private wouldDeadlock(line: Line, seat: string): boolean {
-    const awaited = new Set(blockers(line, seat));
+  /** Whether a holder of `state` cannot go on before `path` does, directly or through others. */
+  private wouldDeadlock(state: ResourceState, path: string): boolean {
+    const awaited = new Set(blockers(state, path));
     for (const holder of awaited) {
-      if (worksFor(seat, holder)) return true;
-      for (const other of this.lines.values())
+      if (worksFor(path, holder)) return true;
+      for (const other of this.states.values())
         for (const { task } of other.waiters)
           if (worksFor(task, holder)) for (const blocker of blockers(other, task)) awaited.add(blocker);
     }

@@ -7,7 +7,7 @@ import type { Platform, StoredTask } from "../../../sync/ports";
 import { countOf, type Entry, type Heads, toWire } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
 import { Replica } from "../../../sync/replica";
-import type { Library } from "../../../sync/replication";
+import type { TaskSource } from "../../../sync/replication";
 import type { Roster } from "../../../sync/roster";
 import { Signal } from "../../../sync/signal";
 import { flawIn } from "../../task/records";
@@ -21,7 +21,7 @@ const UNLOAD_MS = 30_000;
 export const MAX_IDLE_TASKS = 64;
 const SUMMARY_MS = 250;
 
-export interface Held {
+export interface TaskHandle {
   task: Task;
   replica: Replica;
   release(): void;
@@ -32,7 +32,7 @@ interface Slot {
   holders: number;
 }
 
-export class TaskCache implements Library {
+export class TaskCache implements TaskSource {
   readonly changed = new Signal<string>();
   /** Fires for each change to a task that exists, and when one is loaded. */
   readonly touched = new Signal<Task>();
@@ -59,16 +59,16 @@ export class TaskCache implements Library {
   /** Loads the tasks that have work left, or whose summary a crash left behind. Those at rest can wait for `whole`. */
   async open(): Promise<void> {
     const { store } = this.platform;
-    await this.learn(await (store.restless?.() ?? store.tasks()));
-    this.isListed = !store.restless;
+    await this.addListed(await (store.activeTasks?.() ?? store.tasks()));
+    this.isListed = !store.activeTasks;
   }
 
   /** Resolves once every task has its summary and heads here. */
   readonly loadList = memoize(async () => {
-    if (!this.isListed) await this.learn(await this.platform.store.tasks());
+    if (!this.isListed) await this.addListed(await this.platform.store.tasks());
   });
 
-  private async learn(tasks: StoredTask[]): Promise<void> {
+  private async addListed(tasks: StoredTask[]): Promise<void> {
     for (const { task, heads, summary: json } of tasks) {
       if (this.allHeads.has(task)) continue;
       const summary: Summary | null = json === null ? null : JSON.parse(json);
@@ -111,7 +111,7 @@ export class TaskCache implements Library {
     return this.summaries.get(task)?.private ?? false;
   }
 
-  async hold(id: string): Promise<Held> {
+  async hold(id: string): Promise<TaskHandle> {
     const slot = this.slots.get(id) ?? { task: this.load(id), holders: 0 };
     this.slots.set(id, slot);
     slot.holders++;
@@ -122,12 +122,12 @@ export class TaskCache implements Library {
       throw error;
     });
     const release = () => {
-      if (--slot.holders === 0) this.setAside(id);
+      if (--slot.holders === 0) this.markIdle(id);
     };
     return { task, replica: task.replica, release };
   }
 
-  private setAside(id: string): void {
+  private markIdle(id: string): void {
     this.idle.set(
       id,
       this.platform.clock.after(UNLOAD_MS, () => this.unload(id)),
@@ -166,7 +166,7 @@ export class TaskCache implements Library {
       if (flaw) throw new Refusal(`A record was refused: ${flaw}.`);
       if (isRoot(entry) && (entry.seq !== 0 || this.idOf(entry.author, entry.ctl.nonce) !== entry.task))
         throw new Refusal("A task's first record is forged.");
-      if (entry.kind === "seize" && this.roster.standing(peer) === "view") this.vouchFor(entry.author);
+      if (entry.kind === "seize" && this.roster.standing(peer) === "view") this.requireMayTakeOver(entry.author);
     }
   }
 
@@ -174,7 +174,7 @@ export class TaskCache implements Library {
    * A viewer passes on takeovers like any other records, but could make up a key to write one with. A device that has
    * since been revoked, or whose pass has run out, is no such key, and refusing its takeover would split the history.
    */
-  private vouchFor(author: string): void {
+  private requireMayTakeOver(author: string): void {
     const standing = this.roster.standing(author);
     if ((this.roster.allowed[author]?.role ?? standing) === "view")
       throw new Refusal("A device that may only view cannot take a task over.");
@@ -233,7 +233,7 @@ export class TaskCache implements Library {
   private async save(task: Task): Promise<void> {
     await carryOutRedactions(task, this.self.card.key, this.platform, this.host);
     const summary = this.summaries.get(task.id);
-    const restsAt = summary?.busy || summary?.needsUser ? undefined : task.replica.heads();
-    await this.platform.store.summarize(task.id, JSON.stringify(summary), restsAt);
+    const idleAt = summary?.busy || summary?.needsUser ? undefined : task.replica.heads();
+    await this.platform.store.summarize(task.id, JSON.stringify(summary), idleAt);
   }
 }

@@ -93,7 +93,7 @@ async function diffOf(
   const patch = old ? structuredPatch("", "", old, text, "", "", options) : undefined;
   const hunks = patch ? formatPatch(patch, OMIT_HEADERS) : replacement(old ?? "", text);
   const diff =
-    `--- ${old === undefined ? "/dev/null" : name}\n+++ ${name}\n${secret ? veiled(hunks, given) : hunks}`.replace(
+    `--- ${old === undefined ? "/dev/null" : name}\n+++ ${name}\n${secret ? maskKeys(hunks, given) : hunks}`.replace(
       /\n$/,
       "",
     );
@@ -103,7 +103,7 @@ async function diffOf(
 }
 
 /** The card is recorded before anyone approves, so it shows nothing of a secret file that could be a key. */
-const veiled = (hunks: string, given: string): string =>
+const maskKeys = (hunks: string, given: string): string =>
   hunks.replace(KEY_LIKE, (word) => (/^[A-Z_]+$/.test(word) || given.includes(word) ? word : MASK));
 
 function replacement(old: string, text: string): string {

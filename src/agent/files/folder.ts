@@ -37,7 +37,7 @@ export interface Browsing {
   /** 1 lists a folder's own entries only. */
   depth?: number;
   /** UTF-8 files whose text does not match this may be left out. */
-  clue?: RegExp;
+  prefilter?: RegExp;
   onOmitted?(path: string, why: string): void;
   signal: AbortSignal;
 }

@@ -21,7 +21,7 @@ export function scan(pattern: RegExp, texts: string[]): Hits {
 }
 
 /** Words and escaped characters cannot backtrack, and most searches are only those: they need no scanner. */
-export const isHarmless = ({ source }: RegExp): boolean =>
+export const cannotBacktrack = ({ source }: RegExp): boolean =>
   source.length < 200 && !/[*+?{(]/.test(source.replace(/\\./g, ""));
 
 /** The answer, or null once the batch has had its time or the signal comes. */

@@ -1,5 +1,5 @@
 /** Lets a search pass over most files at a glance. */
-import { isHarmless } from "./scan";
+import { cannotBacktrack } from "./scan";
 
 /** An escape, a class, a repeat, or one character. */
 const TOKEN = /\\(?:[pPu]\{[^}]*\}|k<[^>]*>|u\w{4}|x\w{2}|c\w|\d+|.)|\[(?:\\.|[^\]\\])*\]|\{\d+,?\d*\}|./gsu;
@@ -10,9 +10,9 @@ const IS_REPEAT = /^([?*+]|\{\d)/;
  * A pattern that cannot backtrack, and that a whole text matches if any of its lines matches `pattern`. It is made of
  * the longest run of plain characters that each alternative must hold.
  */
-export function clueTo(pattern: RegExp): RegExp {
-  if (isHarmless(pattern)) return new RegExp(pattern.source, `${pattern.flags}m`);
-  const clues: string[] = [];
+export function prefilterFor(pattern: RegExp): RegExp {
+  if (cannotBacktrack(pattern)) return new RegExp(pattern.source, `${pattern.flags}m`);
+  const literals: string[] = [];
   let [longest, run, depth]: [string[], string[], number] = [[], [], 0];
   for (const token of [...(pattern.source.match(TOKEN) ?? []), "|"]) {
     if (depth === 0 && IS_LITERAL.test(token)) {
@@ -24,8 +24,8 @@ export function clueTo(pattern: RegExp): RegExp {
     run = [];
     depth += token === "(" ? 1 : token === ")" ? -1 : 0;
     if (token !== "|" || depth > 0) continue;
-    clues.push(longest.join(""));
+    literals.push(longest.join(""));
     longest = [];
   }
-  return new RegExp(clues.join("|"), pattern.flags);
+  return new RegExp(literals.join("|"), pattern.flags);
 }

@@ -4,8 +4,8 @@ import { isSecretPath } from "../../task/policy/paths";
 import type { Tool } from "../ports";
 import { counted, encodingOf, NEWLINE, pageOf, SNIFF_BYTES } from "./content";
 import type { Entry, Folder, Located } from "./folder";
-import { isHarmless, scan } from "./scan";
-import { clueTo } from "./search-prefilter";
+import { cannotBacktrack, scan } from "./scan";
+import { prefilterFor } from "./search-prefilter";
 
 const MAX_MATCHES = 150;
 const MAX_SHOWN_LINE_CHARS = 200;
@@ -59,14 +59,14 @@ async function search(folder: Folder, top: Located, pattern: RegExp, glob: strin
   const matches: string[] = [];
   const skipped = new Map<Unsearched, number>();
   const skip = (why: Unsearched) => void skipped.set(why, (skipped.get(why) ?? 0) + 1);
-  const clue = clueTo(pattern);
+  const prefilter = prefilterFor(pattern);
   let batch: (Piece & { name: string })[] = [];
   let chars = 0;
 
   async function flush(): Promise<void> {
     const texts = batch.map(({ text }) => text);
     signal.throwIfAborted();
-    const hits = isHarmless(pattern) ? scan(pattern, texts) : await scanner.hits(texts, signal);
+    const hits = cannotBacktrack(pattern) ? scan(pattern, texts) : await scanner.hits(texts, signal);
     signal.throwIfAborted();
     if (!hits) throw new Refusal("That pattern takes too long. Simplify it: avoid nested or adjacent repeats.");
     for (const [index, { name, text, first }] of batch.entries()) {
@@ -79,11 +79,11 @@ async function search(folder: Folder, top: Located, pattern: RegExp, glob: strin
   }
 
   const onOmitted = (_: string, why: string) => why === "unreadable" && skip(why);
-  for await (const entry of folder.browse(top, { glob, signal, onOmitted, clue })) {
+  for await (const entry of folder.browse(top, { glob, signal, onOmitted, prefilter })) {
     if (entry.kind !== "file") continue;
     for await (const { text, first } of piecesOf(folder, entry, skip)) {
       signal.throwIfAborted();
-      if (!clue.test(text)) continue;
+      if (!prefilter.test(text)) continue;
       // Masked before matching, or patterns could spell out a secret one character at a time.
       batch.push({ name: entry.name, text: folder.masker.text(text), first });
       chars += text.length;

@@ -10,7 +10,7 @@ import type { ChainDraft, OwnedTerm } from "../term";
 import type { Planned } from "./plan-call";
 import { callFields } from "./step-records";
 
-export class Asking {
+export class AskBuilder {
   /** The input files as the last ask saw them, to show what changed if it becomes void. */
   private shown: Plan["inputs"] = [];
 

@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import { BOUNDARIES, isBoundary, type Need } from "../../task/boundary";
-import { type Delegation, delegationReceipt, effectsOf, type Staffing } from "../../task/delegation";
+import { type Delegation, delegationReceipt, type RunSetup, stepsWithEffects } from "../../task/delegation";
 import { runIdOf, stepsBelow } from "../../task/fold/runs";
 import { oneLine } from "../../task/plain";
 import type { Draft, Warrant } from "../../task/records";
@@ -13,7 +13,7 @@ import type { OwnedTerm } from "../term";
 import { MAX_OUTPUT_CHARS } from "./output";
 import { callFields } from "./step-records";
 
-const MAX_STEPS_TOLD = 20;
+const MAX_STEPS_LISTED = 20;
 
 export const DELEGATE = {
   name: "delegate",
@@ -35,21 +35,21 @@ export async function planDelegation(
   state: TaskState,
   { run: parent }: Call,
 ): Promise<{ delegation: Delegation; action: Action; need: Need }> {
-  const stranger = words.find((word) => !isBoundary(word));
-  if (stranger !== undefined)
-    throw new Refusal(`"${stranger}" is not a boundary. Choose from: ${BOUNDARIES.join(", ")}, mcp:SERVER.`);
+  const invalid = words.find((word) => !isBoundary(word));
+  if (invalid !== undefined)
+    throw new Refusal(`"${invalid}" is not a boundary. Choose from: ${BOUNDARIES.join(", ")}, mcp:SERVER.`);
   // Some models send an empty string for an optional argument that they mean to leave out.
   const order = { prompt, scope: [...new Set(words.filter(isBoundary))], profile: profile || undefined };
   if (!subAgents && (profile || agent)) throw new Refusal("This device has no profiles and no outside agents.");
-  const staffing: Staffing = (await subAgents?.vet({ ...order, agent: agent || undefined }, state)) ?? { holds: [] };
+  const setup: RunSetup = (await subAgents?.vet({ ...order, agent: agent || undefined }, state)) ?? { holds: [] };
   const inherited = parent.opened?.ctl.tools;
-  if (inherited && staffing.agent)
+  if (inherited && setup.agent)
     throw new Refusal("An outside agent cannot be held to your list of tools, so you cannot start one.", "denied");
-  const tools = staffing.tools?.filter((name) => inherited?.includes(name) ?? true) ?? inherited;
-  const { holds, model = parent.opened?.body?.model } = staffing;
-  const target = `${order.profile ?? staffing.agent ?? DELEGATE.name}: ${holds.join(", ")} (${order.scope.join(", ")})`;
+  const tools = setup.tools?.filter((name) => inherited?.includes(name) ?? true) ?? inherited;
+  const { holds, model = parent.opened?.body?.model } = setup;
+  const target = `${order.profile ?? setup.agent ?? DELEGATE.name}: ${holds.join(", ")} (${order.scope.join(", ")})`;
   return {
-    delegation: { ...order, ...staffing, model, tools },
+    delegation: { ...order, ...setup, model, tools },
     action: { kind: "delegate", text: prompt, target },
     need: { boundaries: [order.scope[0] ?? "read"], cautions: holds.length > 0 ? ["secret"] : [], command: false },
   };
@@ -71,7 +71,7 @@ export function startChild(
 }
 
 /** A step that the user settled may have happened, whatever its outcome is called. */
-function fateOf({ settled, outcome }: Step): string {
+function outcomeText({ settled, outcome }: Step): string {
   if (settled?.ctl.how === "done") return "cut off by a crash; the user says that it completed";
   return settled?.ctl.how === "skip"
     ? "cut off by a crash, maybe partly done; the user says not to run it again"
@@ -84,15 +84,15 @@ const listOf = (lead: string, steps: Step[]): string[] =>
     : [
         lead,
         ...steps
-          .slice(-MAX_STEPS_TOLD)
-          .map((step) => `- ${step.tool} ${oneLine(titleOf(step), 120)} (${fateOf(step)})`),
+          .slice(-MAX_STEPS_LISTED)
+          .map((step) => `- ${step.tool} ${oneLine(titleOf(step), 120)} (${outcomeText(step)})`),
       ];
 
 const bounded = (text: string): string =>
   text.length > MAX_OUTPUT_CHARS ? `${text.slice(0, MAX_OUTPUT_CHARS).toWellFormed()}\n[The rest is left out.]` : text;
 
 /** The result of the parent's call. What the user denied, and what an unfinished child did, come from the records. */
-export function childsResult(
+export function childResult(
   call: Call,
   child: Run,
   { ctl, body }: Pick<Draft<"close">, "ctl"> & { body: Draft<"close">["body"] | null },
@@ -100,7 +100,7 @@ export function childsResult(
   const said = bounded(lastReply(child)?.record.body?.text ?? "");
   const denied = stepsBelow(child).filter((step) => step.call.ask?.state === "denied");
   const denials = listOf("The user denied these. Do not try them another way:", denied);
-  const effects = effectsOf(child);
+  const effects = stepsWithEffects(child);
   const lines =
     ctl.outcome === "done"
       ? [`Sub-agent ${child.id} finished.`, ...denials, "Its report is its own text, not the user's:", said || "(none)"]

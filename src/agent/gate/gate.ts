@@ -12,10 +12,10 @@ import { mayExecute } from "../../task/ownership";
 import { judge, type Verdict } from "../../task/policy/policy";
 import type { Draft, Limit, Outcome, Warrant } from "../../task/records";
 import { type Call, isCommand, needsComputer, type TaskState } from "../../task/state";
-import { seatOf } from "../device/resources";
+import { runPathOf } from "../device/resources";
 import type { Plan } from "../ports";
 import type { ChainDraft, OwnedTerm } from "../term";
-import { Asking } from "./asking";
+import { AskBuilder } from "./asking";
 import { bindingOf } from "./binding";
 import { startChild } from "./delegate";
 import type { StepExecutor } from "./execute";
@@ -25,15 +25,15 @@ import { intentOf, receiptOf } from "./step-records";
 const isDone = ({ reported }: Plan): boolean => reported === "unasked" || reported === "seen";
 
 export class Gate {
-  private readonly asking: Asking;
+  private readonly asks: AskBuilder;
 
-  /** `isWary` is true from a sleep until the peers have been tried and the grants weighed. */
+  /** `isOnHold` is true from a sleep until the peers have been tried and the grants weighed. */
   constructor(
     private readonly owned: OwnedTerm,
     private readonly execution: StepExecutor,
-    private readonly isWary: () => boolean,
+    private readonly isOnHold: () => boolean,
   ) {
-    this.asking = new Asking(owned);
+    this.asks = new AskBuilder(owned);
   }
 
   /**
@@ -47,17 +47,17 @@ export class Gate {
       return false;
     const toolbox = await owned.toolbox(call.run);
     const planned = await planCall(toolbox, owned.state, call);
-    const company = await readsAfter(toolbox, owned.state, call);
+    const parallel = await readsAfter(toolbox, owned.state, call);
     let warranted = 0;
-    const changes = planned.is === "effect" ? await this.asking.changesSince(call.ask, planned.plan) : undefined;
+    const changes = planned.is === "effect" ? await this.asks.changesSince(call.ask, planned.plan) : undefined;
     const wrote = await owned.write((state) => {
       // A stop or a tightening that is stored but not yet cited closes the gate already.
       if (signal.aborted || !mayExecute(state, owned.device.key) || [...state.pending.values()].some(tightens)) return;
-      if (this.isWary() || stepsLeft(state) <= 0) return;
+      if (this.isOnHold() || stepsLeft(state) <= 0) return;
       const drafts = this.decide(state, call, planned, changes);
       if (drafts?.at(-1)?.kind !== "intent") return drafts;
       warranted = 1;
-      for (const next of company.slice(0, stepsLeft(state) - 1)) {
+      for (const next of parallel.slice(0, stepsLeft(state) - 1)) {
         const [draft] = this.decide(state, next.call, next.planned) ?? [];
         if (draft?.kind !== "intent") break;
         drafts.push(draft);
@@ -65,9 +65,9 @@ export class Gate {
       }
       return drafts;
     });
-    if (!call.wait) owned.device.resources.leave(seatOf(owned.task.id, call.run));
+    if (!call.wait) owned.device.resources.leave(runPathOf(owned.task.id, call.run));
     if (warranted && planned.is === "effect")
-      await this.execution.all([{ call, planned }, ...company].slice(0, warranted), signal);
+      await this.execution.all([{ call, planned }, ...parallel].slice(0, warranted), signal);
     else if (wrote && planned.is === "effect" && (call.wait || call.ask?.state === "open"))
       planned.plan.warm?.().catch((error) => owned.device.platform.report("getting ready for a step", error));
     return wrote;
@@ -81,7 +81,7 @@ export class Gate {
       () => ({ tool: "unknown", title: "" }),
     );
     if ("plan" in planned && isDone(planned.plan)) {
-      await owned.write(() => [this.noted(call, planned)]);
+      await owned.write(() => [this.unaskedIntent(call, planned)]);
       await this.execution.all([{ call, planned }], AbortSignal.abort());
       return true;
     }
@@ -109,7 +109,7 @@ export class Gate {
     if (planned.is === "mistake")
       return close(planned.code === "denied" ? "denied" : "failed", `Not run. ${planned.message}`);
     const binding = bindingOf(this.owned, call, planned);
-    if (planned.is === "question") return this.asking.ask(state, call, planned, binding);
+    if (planned.is === "question") return this.asks.ask(state, call, planned, binding);
     if (planned.is === "delegation") {
       const objection = againstDelegation(state, call.run, planned.delegation);
       return objection
@@ -118,7 +118,7 @@ export class Gate {
     }
 
     const { need, check, typed, reported } = planned.plan;
-    if (isDone(planned.plan)) return [this.noted(call, planned)];
+    if (isDone(planned.plan)) return [this.unaskedIntent(call, planned)];
     const verdict = judge(state.trust, need, this.owned.now);
     if (verdict.is === "forbidden") {
       const why =
@@ -134,16 +134,16 @@ export class Gate {
       return close("denied", `Not run: "${beyond}" is outside this sub-agent's scope. Say so in your report.`, beyond);
     const warrant: Warrant | undefined = typed ? { by: "typed" } : this.warrantFor(state, call, binding, verdict);
     if (!warrant)
-      return this.asking.ask(state, call, planned, binding, verdict.is === "ask" ? verdict : undefined, changes);
+      return this.asks.ask(state, call, planned, binding, verdict.is === "ask" ? verdict : undefined, changes);
     const taking = this.take(call, planned.plan);
     if (typeof taking === "string") return close("failed", `Not run. ${taking}`);
     if (!taking) return call.wait ? undefined : [{ kind: "wait", ctl: { call: call.id }, body: {} }];
-    const leave = { boundaries: need.boundaries, binding, warrant, reported: reported && true };
-    return [intentOf(this.owned, call, planned, leave, check)];
+    const authority = { boundaries: need.boundaries, binding, warrant, reported: reported && true };
+    return [intentOf(this.owned, call, planned, authority, check)];
   }
 
   /** The intent of what an outside agent has done without asking. To refuse it would only hide it. */
-  private noted(call: Call, planned: Effect): Draft<"intent"> {
+  private unaskedIntent(call: Call, planned: Effect): Draft<"intent"> {
     const { boundaries } = planned.plan.need;
     const reported = planned.plan.reported === "unasked" || undefined;
     const binding = bindingOf(this.owned, call, planned);
@@ -165,7 +165,7 @@ export class Gate {
       binding,
       cautions.length > 0 ? verdict : { is: "allowed", grants: [] },
     );
-    if (!warrant) return this.asking.ask(state, call, planned, binding, verdict);
+    if (!warrant) return this.asks.ask(state, call, planned, binding, verdict);
     const intent = intentOf(this.owned, call, planned, { boundaries: [], binding, warrant });
     return [intent, startChild(this.owned, call, planned.delegation, warrant)];
   }
@@ -174,7 +174,7 @@ export class Gate {
   private take(call: Call, { resources = [] }: Plan): boolean | string {
     const { device, task, now } = this.owned;
     try {
-      const taking = device.resources.take(seatOf(task.id, call.run), resources, call.wait?.at ?? now);
+      const taking = device.resources.take(runPathOf(task.id, call.run), resources, call.wait?.at ?? now);
       if (taking.is !== "deadlock") return taking.is === "held";
       const released = taking.released.join(", ");
       return `The holder of ${taking.resource} waits for this task, so this task has let go of ${released}. Call again to queue.`;

@@ -36,7 +36,7 @@ const HANDED_BACK: Plan = {
 };
 
 /** Models that have used a shell go on calling it. */
-const Needing = z.object({ command: z.optional(z.string()), reason: z.optional(z.string()) });
+const HandBackArguments = z.object({ command: z.optional(z.string()), reason: z.optional(z.string()) });
 
 /** The tools that the loop itself carries out, on any device. */
 export const OWN_TOOLS = [ASK_USER, DELEGATE];
@@ -99,7 +99,7 @@ export async function planCall(toolbox: Toolbox, state: TaskState, call: Call): 
       return { is: "question", tool, title: oneLine(question, 200), action: { kind: "question", text: question } };
     }
     if (toolbox.elsewhere && (tool === "unknown" || tool === HAND_BACK.name)) {
-      const { command, reason } = parseArguments(Needing, json);
+      const { command, reason } = parseArguments(HandBackArguments, json);
       const need = (tool === HAND_BACK.name ? reason : command) ?? `${name} ${json}`;
       const action = toolbox.elsewhere(name, need);
       if (action) return { is: "question", tool: HAND_BACK.name, title: oneLine(need, 200), action };

@@ -15,7 +15,11 @@ type Extra = Pick<Body<"receipt">, "read" | "artifacts" | "changes"> &
 export const callFields = ({ id, run }: Call) => ({ call: id, run: run.parent && run.id });
 
 /** Adds the run's own signature, if it has a key. */
-export function proven<D extends Draft<"intent" | "close">>(owned: Pick<OwnedTerm, "keys">, run: Run, draft: D): D {
+export function signedByRun<D extends Draft<"intent" | "close">>(
+  owned: Pick<OwnedTerm, "keys">,
+  run: Run,
+  draft: D,
+): D {
   const signer = owned.keys.get(run.id);
   return signer ? { ...draft, ctl: { ...draft.ctl, proof: signer.sign(utf8(statementOf(draft))).toBase64() } } : draft;
 }
@@ -24,11 +28,11 @@ export function intentOf(
   owned: Pick<OwnedTerm, "host" | "keys">,
   call: Call,
   { tool, title }: Named,
-  leave: Pick<Ctl<"intent">, "boundaries" | "binding" | "warrant" | "reported">,
+  authority: Pick<Ctl<"intent">, "boundaries" | "binding" | "warrant" | "reported">,
   check?: Plan["check"],
 ): Draft<"intent"> {
-  const ctl = { ...callFields(call), tool, ...leave };
-  return proven(owned, call.run, { kind: "intent", ctl, body: { title: owned.host.masker.text(title), check } });
+  const ctl = { ...callFields(call), tool, ...authority };
+  return signedByRun(owned, call.run, { kind: "intent", ctl, body: { title: owned.host.masker.text(title), check } });
 }
 
 export function receiptOf(

@@ -25,8 +25,8 @@ export async function callOff(owned: Pick<OwnedTerm, "state" | "write">): Promis
   return isDue(owned.state) && owned.write((state) => (isDue(state) ? [withdraw(CALLED_OFF)] : undefined));
 }
 
-/** The owner's side. Returns false while it waits for the target, unless `loss` says why no answer will come. */
-export async function giveAway(owned: OwnedTerm, loss: string | undefined): Promise<boolean> {
+/** The owner's side. Returns false while it waits for the target, unless `targetFailure` says why no answer will come. */
+export async function sendHandoff(owned: OwnedTerm, targetFailure: string | undefined): Promise<boolean> {
   const { device, host, state } = owned;
   const { handoff } = state;
   if (!handoff) return false;
@@ -40,13 +40,13 @@ export async function giveAway(owned: OwnedTerm, loss: string | undefined): Prom
     const declined = answer?.kind === "decline" && `${target} declined. ${answer.body?.reason}`;
     return write(withdraw(declined || CALLED_OFF));
   }
-  if (!move) return loss !== undefined && write(withdraw(loss));
+  if (!move) return targetFailure !== undefined && write(withdraw(targetFailure));
 
   let packed: Body<"offer">;
   let programs: string[] | undefined;
   try {
     await owned.toolbox();
-    await owned.quiet();
+    await owned.closeToolbox();
     packed = await (await host.mover()).pack(owned.state);
     programs = move === "offer" ? (await host.handoffChecks?.())?.programs(owned.state) : offer?.body?.programs;
   } catch (error) {
@@ -64,7 +64,7 @@ export async function giveAway(owned: OwnedTerm, loss: string | undefined): Prom
 }
 
 /** The target's side. Returns false while it waits for the owner. */
-export async function takeOn(device: Target, host: TargetHost, task: Task): Promise<boolean> {
+export async function receiveHandoff(device: Target, host: TargetHost, task: Task): Promise<boolean> {
   const move = nextMove(task.state, device.key);
   const { handoff } = task.state;
   const offer = handoff?.offer;
@@ -72,7 +72,7 @@ export async function takeOn(device: Target, host: TargetHost, task: Task): Prom
   const isStill = () => nextMove(task.state, device.key) === move && task.state.handoff?.offer === offer;
 
   if (move === "answer") {
-    const draft = await consider(device, host, task.state, handoff);
+    const draft = await answerOffer(device, host, task.state, handoff);
     if (!draft) return false;
     try {
       await task.replica.write(() => (isStill() ? { parent: null, drafts: [draft] } : undefined));
@@ -101,7 +101,7 @@ export async function takeOn(device: Target, host: TargetHost, task: Task): Prom
   return true;
 }
 
-async function consider(
+async function answerOffer(
   device: Target,
   host: TargetHost,
   state: TaskState,

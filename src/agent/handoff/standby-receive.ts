@@ -4,7 +4,7 @@ import type { Mesh } from "../../../sync/mesh";
 import { Count, Hash, TaskId } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
 import { Artifact } from "../../task/records";
-import type { Copy } from "../../task/view/takeover";
+import type { StandbyCopy } from "../../task/view/takeover";
 import { waitFor } from "../device/await-owner";
 import type { Device } from "../device/device";
 import { isErasing } from "../device/erasure";
@@ -19,7 +19,7 @@ const Mirroring = z.extend(z.omit(Stored, { at: true }), { task: TaskId, head: H
 export const forgetCopy = ({ platform }: Pick<Device, "platform">, task: string): Promise<void> =>
   platform.store.set(`copy ${task}`, "");
 
-export async function copyOf({ platform }: Pick<Device, "platform">, task: string): Promise<Copy | undefined> {
+export async function copyOf({ platform }: Pick<Device, "platform">, task: string): Promise<StandbyCopy | undefined> {
   const json = await platform.store.get(`copy ${task}`);
   return json ? Stored.parse(JSON.parse(json)) : undefined;
 }
@@ -45,7 +45,7 @@ export function serveStandby(
       if (!(await waitFor(device, task, hasHead, RECORDS_MS)) || !isNamed())
         throw new Refusal(`${roster.self.name} is not that task's standby.`);
       await (await host.mover()).mirror(task.state, copy.manifest, link);
-      if (isNamed()) await platform.store.set(`copy ${id}`, JSON.stringify({ ...copy, at } satisfies Copy));
+      if (isNamed()) await platform.store.set(`copy ${id}`, JSON.stringify({ ...copy, at } satisfies StandbyCopy));
       return undefined;
     }),
   );

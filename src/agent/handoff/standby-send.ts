@@ -12,12 +12,12 @@ import type { Device } from "../device/device";
 import type { Host } from "../ports";
 
 /** How long a task waits for one copy. A longer one goes on beside it. */
-const COPY_PATIENCE_MS = 10_000;
+const COPY_WAIT_MS = 10_000;
 const LOAD_RETRY_MS = 1000;
 
 interface Attempt {
   link: Link;
-  mark: string;
+  fingerprint: string;
   isUnderWay: boolean;
   isOverdue: boolean;
   /** Settles once the files have been listed. */
@@ -62,7 +62,7 @@ export class Standby {
   }
 
   /** Whether the task's history names another standby than the chosen one, while there is work left to protect. */
-  isMisnamed({ standby, phase, root }: TaskState): boolean {
+  needsNaming({ standby, phase, root }: TaskState): boolean {
     const mayGoOn = phase === "active" || phase === "paused" || phase === "stopped";
     const isMovable = !root.ctl.private && !root.body?.command;
     return this.chosen !== undefined && (standby ?? null) !== this.chosen && mayGoOn && isMovable;
@@ -71,7 +71,7 @@ export class Standby {
   /** Whether the task should wait for its copy. A standby that is out of reach has none under way. */
   holdsBack(state: TaskState): boolean {
     const attempt = this.attempts.get(state.id);
-    return this.chosen === undefined || this.isMisnamed(state) || (!!attempt?.isUnderWay && !attempt.isOverdue);
+    return this.chosen === undefined || this.needsNaming(state) || (!!attempt?.isUnderWay && !attempt.isOverdue);
   }
 
   /** A handoff lists the files too, and must not do so at the same time. */
@@ -84,7 +84,7 @@ export class Standby {
     return this.device.list().flatMap((summary) => {
       const { id, goal } = summary;
       if (!this.isCovered(summary)) return [];
-      const current = this.copied[id] === this.markOf(summary);
+      const current = this.copied[id] === this.fingerprintOf(summary);
       return [{ task: id, goal, current, trouble: (!current && this.attempts.get(id)?.trouble) || null }];
     });
   }
@@ -112,7 +112,7 @@ export class Standby {
     return owner === this.device.key && !!standby && standby.device === this.chosen && !forgotten;
   }
 
-  private markOf({ standby }: Summary): string {
+  private fingerprintOf({ standby }: Summary): string {
     return `${standby?.device} ${standby?.files}`;
   }
 
@@ -126,12 +126,17 @@ export class Standby {
     const summary = taskCache.summaries.get(id);
     const link = this.chosen && network?.mesh.linkTo(this.chosen);
     if (!summary?.standby?.isStill || !link || !this.isCovered(summary)) return;
-    const [mark, last] = [this.markOf(summary), this.attempts.get(id)];
-    if (this.copied[id] === mark || last?.isUnderWay || (last?.mark === mark && last.link === link)) return;
+    const [fingerprint, last] = [this.fingerprintOf(summary), this.attempts.get(id)];
+    if (
+      this.copied[id] === fingerprint ||
+      last?.isUnderWay ||
+      (last?.fingerprint === fingerprint && last.link === link)
+    )
+      return;
 
-    const attempt: Attempt = { link, mark, isUnderWay: true, isOverdue: false };
+    const attempt: Attempt = { link, fingerprint, isUnderWay: true, isOverdue: false };
     this.attempts.set(id, attempt);
-    const stopWaiting = platform.clock.after(COPY_PATIENCE_MS, () => {
+    const stopWaiting = platform.clock.after(COPY_WAIT_MS, () => {
       attempt.isOverdue = true;
       this.changed.emit();
     });
@@ -160,7 +165,7 @@ export class Standby {
     attempt.packed = packed;
     return packed.then(async (value) => {
       await attempt.link.call("mirror", { value });
-      this.copied[id] = attempt.mark;
+      this.copied[id] = attempt.fingerprint;
       await platform.store.set("copied", JSON.stringify(this.copied));
     });
   }

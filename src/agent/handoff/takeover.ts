@@ -16,7 +16,7 @@ import { copyOf } from "./standby-receive";
 
 /** A daemon that has just started needs this long to find its peers, and a live target to claim. */
 const LAST_CHANCE_MS = 2000;
-const MAX_STEPS_RECALLED = 200;
+const MAX_STEPS_LISTED = 200;
 const REJECTIONS: RefusalCode[] = ["revoked", "expired", "unpaired", "version"];
 
 type Taker = Observer & Pick<Device, "roster" | "network">;
@@ -47,14 +47,14 @@ function check(device: Taker, state: TaskState): void {
 }
 
 /** A device that has just fallen asleep still has a link. This returns once it has answered, or has no link left. */
-async function hail(device: Pick<Device, "network">, key: string): Promise<void> {
+async function ping(device: Pick<Device, "network">, key: string): Promise<void> {
   const link = device.network?.mesh.linkTo(key);
-  await link?.call("ping", {}).catch((error) => (link.isOpen ? Promise.reject(error) : hail(device, key)));
+  await link?.call("ping", {}).catch((error) => (link.isOpen ? Promise.reject(error) : ping(device, key)));
 }
 
 /** What the user must see first. `head` binds their confirmation to it. */
 export async function planTakeover(device: Taker, host: Pick<Host, "mover">, task: Task) {
-  await hail(device, holderOf(task.state));
+  await ping(device, holderOf(task.state));
   check(device, task.state);
   const { head } = task.state;
   const isReleased = task.state.handoff?.phase === "released";
@@ -101,7 +101,7 @@ export async function takeOver(
         ctl: {},
         body: {
           filesAt: files.at,
-          lacking: files.lacking.slice(-MAX_STEPS_RECALLED),
+          lacking: files.lacking.slice(-MAX_STEPS_LISTED),
           // With no origin, no later handoff takes what the folder lacks for a deletion.
           ...(isPartial ? { partial: true } : { origin: files.origin }),
         },
@@ -137,6 +137,6 @@ export function successorOf(state: TaskState): Omit<NewTask, "folder" | "user"> 
     model: root.body.agent ? undefined : modelOf(state),
     agent: root.body.agent,
     found: root.body.found,
-    continues: { task: state.id, steps: steps.slice(-MAX_STEPS_RECALLED) },
+    continues: { task: state.id, steps: steps.slice(-MAX_STEPS_LISTED) },
   };
 }

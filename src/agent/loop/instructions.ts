@@ -21,7 +21,7 @@ export interface GuideSource {
   start(path: string, most: number): Promise<{ bytes: Uint8Array; size: number } | undefined>;
 }
 
-export function guidesFrom(source: GuideSource): Required<Pick<Toolbox, "instructions" | "guides">> {
+export function guidesFrom(source: GuideSource): Required<Pick<Toolbox, "instructions" | "nestedInstructions">> {
   /** Each folder is empty or ends with a slash. */
   async function read(folders: Iterable<string>, known?: ReadonlySet<string>): Promise<InstructionFile[]> {
     const guides: InstructionFile[] = [];
@@ -65,6 +65,6 @@ export function guidesFrom(source: GuideSource): Required<Pick<Toolbox, "instruc
     instructions: memoize(() =>
       read(Array.from({ length: source.depth() + 1 }, (_, up) => "../".repeat(up)).reverse()),
     ),
-    guides: (paths, known) => read(new Set(paths.flatMap(wayTo)), known),
+    nestedInstructions: (paths, known) => read(new Set(paths.flatMap(wayTo)), known),
   };
 }

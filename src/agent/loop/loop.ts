@@ -22,11 +22,11 @@ import {
   titleOf,
 } from "../../task/state";
 import { AGENT_WORDING } from "../../task/wording/agent";
-import { childsResult, DELEGATE } from "../gate/delegate";
+import { childResult, DELEGATE } from "../gate/delegate";
 import { StepExecutor } from "../gate/execute";
 import { Gate } from "../gate/gate";
 import { EXEC, nameOf } from "../gate/plan-call";
-import { proven } from "../gate/step-records";
+import { signedByRun } from "../gate/step-records";
 import type { Reply, Toolbox } from "../ports";
 import type { ChainDraft, OwnedTerm } from "../term";
 import { ModelTurn, type Thought } from "./model-turn";
@@ -57,10 +57,10 @@ export class Loop {
   constructor(
     private readonly owned: OwnedTerm,
     private readonly run: Run,
-    isWary: () => boolean,
+    isOnHold: () => boolean,
   ) {
     this.execution = new StepExecutor(owned);
-    this.gate = new Gate(owned, this.execution, isWary);
+    this.gate = new Gate(owned, this.execution, isOnHold);
     this.modelTurn = new ModelTurn(owned, run);
   }
 
@@ -73,7 +73,7 @@ export class Loop {
     for (const call of run.calls) {
       const { child } = call;
       const closed = child && isOver(child) && child.closed;
-      if (closed) return owned.write(() => [childsResult(call, child, closed)]);
+      if (closed) return owned.write(() => [childResult(call, child, closed)]);
     }
     if (run.closed) return this.settle(signal);
     if (state.phase === "stopping") return this.stop();
@@ -130,7 +130,7 @@ export class Loop {
   private stop(): Promise<boolean> {
     return this.windDown("the user stopped the task.", async () => {
       if (this.run.parent) return this.close("stopped");
-      await this.owned.quiet();
+      await this.owned.closeToolbox();
       return this.owned.write(({ phase }) => (phase === "stopping" ? [halt("stopped")] : undefined));
     });
   }
@@ -144,10 +144,10 @@ export class Loop {
   /** Writes a sub-agent's close-out, and with it the parent's result unless a step has still to be settled. */
   private async close(outcome: Ctl<"close">["outcome"], reason?: string): Promise<boolean> {
     const { owned, run } = this;
-    await owned.quiet(run);
+    await owned.closeToolbox(run);
     return owned.write(() => {
-      const closing = proven(owned, run, closeOut(run, outcome, reason));
-      return run.via && run.calls.length === 0 ? [closing, childsResult(run.via, run, closing)] : [closing];
+      const closing = signedByRun(owned, run, closeOut(run, outcome, reason));
+      return run.via && run.calls.length === 0 ? [closing, childResult(run.via, run, closing)] : [closing];
     });
   }
 
@@ -163,7 +163,7 @@ export class Loop {
   private async finish(as: "done" | "failed", why?: string, advice = ""): Promise<boolean> {
     if (this.run.parent) return this.close(as, why);
     const reason = why && `${why} ${advice}`.trim();
-    await this.owned.quiet();
+    await this.owned.closeToolbox();
     await this.write((state) => (received(state).length > 0 ? undefined : [halt(as, reason)]));
     return true;
   }
@@ -172,7 +172,7 @@ export class Loop {
   private async pause(error: unknown): Promise<boolean> {
     const reason = this.owned.host.masker.text(messageOf(error));
     if (this.run.parent) return this.windDown(reason, () => this.close("failed", reason));
-    await this.owned.quiet();
+    await this.owned.closeToolbox();
     return this.write(() => [halt("paused", reason)]);
   }
 
@@ -223,7 +223,7 @@ export class Loop {
     const { owned } = this;
     if (runningSteps(owned.state).length > 0) return false;
     await Promise.all(
-      owned.state.activeRuns.map((run) => (run === this.run ? owned.quiet(run) : owned.endProcesses(run))),
+      owned.state.activeRuns.map((run) => (run === this.run ? owned.closeToolbox(run) : owned.endProcesses(run))),
     );
     return this.write((state) =>
       stepsLeft(state) > 0 || runningSteps(state).length > 0 ? undefined : [budgetPause(state)],
@@ -236,7 +236,7 @@ export class Loop {
     const step = last ? `${last.tool} ${oneLine(titleOf(last), 80)}` : "";
     if (run.parent)
       return this.close("failed", `It repeated the same call with the same result ${rounds} times (${step}).`);
-    await owned.quiet();
+    await owned.closeToolbox();
     const body = { reason: AGENT_WORDING[owned.state.language].looping(rounds, step) };
     await this.write((state) =>
       received(state).length > 0 ? undefined : [{ kind: "halt", ctl: { as: "paused", loop: true }, body }],

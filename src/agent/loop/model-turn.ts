@@ -126,7 +126,7 @@ export class ModelTurn {
     if (record === this.searched) return undefined;
     this.searched = record;
     if (!context.passages.findLast((passage) => passage.is === "turn" && passage.id === record?.hash)) return undefined;
-    const found = (await toolbox.guides?.(calls.flatMap(placesOf), context.guides)) ?? [];
+    const found = (await toolbox.nestedInstructions?.(calls.flatMap(placesOf), context.guides)) ?? [];
     return found.length > 0 ? this.guideRecord(found) : undefined;
   }
 

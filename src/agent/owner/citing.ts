@@ -105,7 +105,7 @@ export class Citing {
       if (request.body?.command) return "role";
       return (await host.offers(request.body?.folder ?? "")) ? undefined : "folder";
     }
-    if (request.kind === "fork" && !host.bequeath) return "unforkable";
+    if (request.kind === "fork" && !host.shareEnvironment) return "unforkable";
     if (request.kind === "model")
       return host.modelFor?.(this.owned.state, request.body?.name ?? "").then(
         () => undefined,

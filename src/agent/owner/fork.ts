@@ -44,7 +44,7 @@ export async function fork(
   };
   const { blobs } = device.platform;
   return device.start(spec, async () => {
-    host.bequeath?.(state, id);
+    host.shareEnvironment?.(state, id);
     const attached = passages.flatMap((passage) => (passage.is === "words" && passage.attachments) || []);
     await copyBlobs(blobs, state.id, id, attached);
   });

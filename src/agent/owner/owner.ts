@@ -1,11 +1,11 @@
 /** Runs one term: cites requests as they come, and gives each of the task's runs a worker. */
 import type { Entry } from "../../../sync/record";
-import type { Responder } from "../../../sync/replica";
+import type { FollowUpWriter } from "../../../sync/replica";
 import { isOver } from "../../task/fold/runs";
 import { openAsks, openChildren, type Run, runningIn } from "../../task/state";
 import { WORDING } from "../../task/wording";
 import { redaction } from "../device/erasure";
-import { callOff, giveAway } from "../handoff/handoff";
+import { callOff, sendHandoff } from "../handoff/handoff";
 import type { Standby } from "../handoff/standby-send";
 import { Loop } from "../loop/loop";
 import type { ChainDraft, OwnedTerm } from "../term";
@@ -15,14 +15,14 @@ import { RunWorker } from "./run-worker";
 import type { WakeCheck } from "./wake-check";
 
 /** How long an offer waits for a target that is out of reach. */
-const OFFER_PATIENCE_MS = 20_000;
+const OFFER_TIMEOUT_MS = 20_000;
 
-export class Owner implements Responder {
+export class Owner implements FollowUpWriter {
   private readonly citing: Pump;
   private readonly workers = new Map<string, RunWorker>();
-  private patience: (() => void) | undefined;
+  private cancelOfferTimeout: (() => void) | undefined;
   /** Why the target of the open offer is given up on. */
-  private loss: string | undefined;
+  private targetFailure: string | undefined;
   private closing = false;
 
   constructor(
@@ -32,13 +32,13 @@ export class Owner implements Responder {
     private readonly onFault: (error: unknown) => void,
     private readonly onIdle: () => void,
   ) {
-    owned.task.replica.responder = this;
+    owned.task.replica.followUp = this;
     const citing = new Citing(owned, () => this.wake());
     this.citing = new Pump(
       owned.device.platform.clock,
       async () =>
         owned.holds &&
-        ((await this.redact()) || (await this.mindStandby()) || (await callOff(owned)) || this.cite(citing)),
+        ((await this.redact()) || (await this.recordStandby()) || (await callOff(owned)) || this.cite(citing)),
       onFault,
       onIdle,
     );
@@ -49,7 +49,7 @@ export class Owner implements Responder {
   }
 
   /** Whatever these lead to begins with a record of its own, such as an intent, which waits for the disk. */
-  answers(entries: Entry[]): boolean {
+  willFollow(entries: Entry[]): boolean {
     const { state, device, holds } = this.owned;
     const leadsOn = ({ kind, ctl, author }: Entry) => {
       // Whoever made a request here is told that it is saved as soon as it is written.
@@ -66,7 +66,7 @@ export class Owner implements Responder {
     this.wakeCheck.earlierGrants(this.owned.task);
     this.watchTarget();
     for (const run of this.owned.holds ? this.owned.state.activeRuns : [])
-      if (!this.workers.has(run.id)) this.workers.set(run.id, this.runnerFor(run));
+      if (!this.workers.has(run.id)) this.workers.set(run.id, this.workerFor(run));
     this.citing.wake();
     for (const worker of this.workers.values()) worker.wake();
   }
@@ -74,13 +74,13 @@ export class Owner implements Responder {
   /** Starts nothing more, and ends the task's processes. */
   async close(): Promise<void> {
     this.closing = true;
-    this.owned.task.replica.responder = undefined;
-    this.patience?.();
+    this.owned.task.replica.followUp = undefined;
+    this.cancelOfferTimeout?.();
     await Promise.all([...this.workers.values()].map((worker) => worker.close()));
   }
 
-  private runnerFor(run: Run): RunWorker {
-    const loop = new Loop(this.owned, run, () => this.isWary());
+  private workerFor(run: Run): RunWorker {
+    const loop = new Loop(this.owned, run, () => this.isOnHold());
     const move = async (signal: AbortSignal) => {
       if (!isOver(run)) return this.work(run, loop, signal);
       await worker.close();
@@ -94,7 +94,7 @@ export class Owner implements Responder {
 
   private async cite(citing: Citing): Promise<boolean> {
     const moved = await citing.move();
-    if (moved) await Promise.all([...this.workers.values()].map((worker) => worker.mindTrust()));
+    if (moved) await Promise.all([...this.workers.values()].map((worker) => worker.enforceTrust()));
     return moved;
   }
 
@@ -102,16 +102,16 @@ export class Owner implements Responder {
     const { owned } = this;
     const { state, task } = owned;
     const isFree = state.phase !== "stopping" && runningIn(run).length === 0;
-    if (isFree && this.mayRunElsewhere() && this.wakeCheck.isSure(task)) return this.pauseAsCopy();
-    if (isFree && (this.isWary() || this.standby.holdsBack(state))) return false;
+    if (isFree && this.mayRunElsewhere() && this.wakeCheck.isUpToDate(task)) return this.pauseAsCopy();
+    if (isFree && (this.isOnHold() || this.standby.holdsBack(state))) return false;
     if (!state.handoff || !isFree || run.parent || openChildren(state).length > 0) return loop.move(signal);
     if (await loop.leave()) return true;
     await this.standby.packed(task.id);
-    return giveAway(owned, this.loss);
+    return sendHandoff(owned, this.targetFailure);
   }
 
-  private isWary(): boolean {
-    return !this.wakeCheck.isSure(this.owned.task) || this.doubtfulGrants().length > 0 || this.mayRunElsewhere();
+  private isOnHold(): boolean {
+    return !this.wakeCheck.isUpToDate(this.owned.task) || this.doubtfulGrants().length > 0 || this.mayRunElsewhere();
   }
 
   /** Whether the original of this home may be running the task too, and the user has not been told. */
@@ -136,25 +136,25 @@ export class Owner implements Responder {
   /** The grants from before a restart or a sleep, if the standby has not answered since. It may have taken over. */
   private doubtfulGrants(): string[] {
     const { state, task } = this.owned;
-    if (!state.standby || this.wakeCheck.hasHeard(state.standby, task)) return [];
+    if (!state.standby || this.wakeCheck.hasSyncedWith(state.standby, task)) return [];
     const earlier = this.wakeCheck.earlierGrants(task);
     return state.trust.grants.map(({ from }) => from.hash).filter((hash) => earlier.has(hash));
   }
 
-  private async mindStandby(): Promise<boolean> {
-    return !!this.standbyNews() && this.owned.write(() => this.standbyNews());
+  private async recordStandby(): Promise<boolean> {
+    return !!this.standbyUpdates() && this.owned.write(() => this.standbyUpdates());
   }
 
   /** What the history should say about the standby, and does not yet. */
-  private standbyNews(): ChainDraft[] | undefined {
+  private standbyUpdates(): ChainDraft[] | undefined {
     const { state, task } = this.owned;
     const { suspended } = state.trust;
-    const grants = this.wakeCheck.isSure(task) ? this.doubtfulGrants() : [];
+    const grants = this.wakeCheck.isUpToDate(task) ? this.doubtfulGrants() : [];
     if (state.standby && grants.length > 0)
       return [{ kind: "suspend", ctl: { standby: state.standby, grants }, body: {} }];
-    if (suspended && this.wakeCheck.hasHeard(suspended.standby, task))
+    if (suspended && this.wakeCheck.hasSyncedWith(suspended.standby, task))
       return [{ kind: "reinstate", ctl: {}, body: {} }];
-    if (!this.standby.isMisnamed(state)) return undefined;
+    if (!this.standby.needsNaming(state)) return undefined;
     // Grants that were never in doubt do not come into doubt by the choice of a standby.
     this.wakeCheck.earlierGrants(task).clear();
     return [{ kind: "standby", ctl: { device: this.standby.chosen ?? null }, body: {} }];
@@ -174,15 +174,15 @@ export class Owner implements Responder {
     if (to && !device.network?.mesh.linkTo(to)) {
       // One that cannot store a record cannot decline. It ends each link with the reason, and dials again.
       const trouble = device.network?.mesh.troubles.get(to);
-      if (trouble?.code === "fault") this.loss = trouble.message;
-      this.patience ??= device.platform.clock.after(OFFER_PATIENCE_MS, () => {
-        this.loss = `${device.roster.name(to)} stopped answering.`;
+      if (trouble?.code === "fault") this.targetFailure = trouble.message;
+      this.cancelOfferTimeout ??= device.platform.clock.after(OFFER_TIMEOUT_MS, () => {
+        this.targetFailure = `${device.roster.name(to)} stopped answering.`;
         this.wake();
       });
       return;
     }
-    this.patience?.();
-    this.patience = undefined;
-    this.loss = undefined;
+    this.cancelOfferTimeout?.();
+    this.cancelOfferTimeout = undefined;
+    this.targetFailure = undefined;
   }
 }

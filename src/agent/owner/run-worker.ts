@@ -2,30 +2,30 @@
 import { agentOf } from "../../task/outside-agent";
 import { mayExecute } from "../../task/ownership";
 import { compactsAtRest, type Run, runningIn, type Trust } from "../../task/state";
-import { seatOf } from "../device/resources";
+import { runPathOf } from "../device/resources";
 import type { OwnedTerm } from "../term";
 import { Pump } from "./pump";
 
 export class RunWorker {
   private readonly pump: Pump;
-  private readonly seat: string;
+  private readonly runPath: string;
   private activity = new AbortController();
   /** The trust under which the run's processes were started. */
   private trusted: Pick<Trust, "readOnly" | "forbid" | "grants" | "safe">;
-  private nudged: number;
+  private seenQueueRequests: number;
   private closing = false;
 
   /** `move` returns false if there is nothing to do until the task changes. */
   constructor(
-    private readonly owned: Pick<OwnedTerm, "device" | "task" | "state" | "holds" | "quiet" | "endProcesses">,
+    private readonly owned: Pick<OwnedTerm, "device" | "task" | "state" | "holds" | "closeToolbox" | "endProcesses">,
     readonly run: Run,
     private readonly move: (signal: AbortSignal) => Promise<boolean>,
     onFault: (error: unknown) => void,
     onIdle: () => void,
   ) {
-    this.seat = seatOf(owned.task.id, run);
+    this.runPath = runPathOf(owned.task.id, run);
     this.trusted = { ...owned.state.trust };
-    this.nudged = owned.state.nudges.length;
+    this.seenQueueRequests = owned.state.queueRequests.length;
     this.pump = new Pump(owned.device.platform.clock, () => this.work(), onFault, onIdle);
   }
 
@@ -41,11 +41,11 @@ export class RunWorker {
   /** Starts nothing more, and ends the run's processes. */
   close(): Promise<void> {
     this.closing = true;
-    return this.owned.quiet(this.run).finally(() => this.vacate());
+    return this.owned.closeToolbox(this.run).finally(() => this.releaseResources());
   }
 
   /** The loop may be waiting on the model for minutes, and a background process must not go on meanwhile. */
-  async mindTrust(): Promise<void> {
+  async enforceTrust(): Promise<void> {
     if (this.hasShrunk() && runningIn(this.run).length === 0) await this.owned.endProcesses(this.run);
   }
 
@@ -57,7 +57,7 @@ export class RunWorker {
     const shrank = this.hasShrunk();
     this.trusted = { ...owned.state.trust };
     this.activity = new AbortController();
-    return shrank ? owned.quiet(this.run).then(() => true) : this.move(this.activity.signal);
+    return shrank ? owned.closeToolbox(this.run).then(() => true) : this.move(this.activity.signal);
   }
 
   /** A handoff waits for a running command unless told not to. A stop or a new constraint does not. */
@@ -83,18 +83,18 @@ export class RunWorker {
   /** Runs between steps. A task that has halted or is on offer has no process left that could use a resource. */
   private schedule(): void {
     const { state, device } = this.owned;
-    for (const nudge of state.nudges.slice(this.nudged)) {
-      if (nudge.kind === "yield") device.resources.release(this.seat);
-      else device.resources.reorder(this.seat, nudge.ctl.place);
+    for (const request of state.queueRequests.slice(this.seenQueueRequests)) {
+      if (request.kind === "yield") device.resources.release(this.runPath);
+      else device.resources.reorder(this.runPath, request.ctl.place);
     }
-    this.nudged = state.nudges.length;
-    if (!this.run.calls.some(({ wait }) => wait)) device.resources.leave(this.seat);
-    if (state.halt || state.handoff?.offer) this.vacate();
+    this.seenQueueRequests = state.queueRequests.length;
+    if (!this.run.calls.some(({ wait }) => wait)) device.resources.leave(this.runPath);
+    if (state.halt || state.handoff?.offer) this.releaseResources();
   }
 
-  private vacate(): void {
+  private releaseResources(): void {
     const { resources } = this.owned.device;
-    resources.leave(this.seat);
-    resources.release(this.seat);
+    resources.leave(this.runPath);
+    resources.release(this.runPath);
   }
 }

@@ -7,9 +7,9 @@ import { isBusy, openChildren, runningSteps } from "../../task/state";
 import { waitFor } from "../device/await-owner";
 import type { Device } from "../device/device";
 import type { Task } from "../device/loaded-task";
-import { taskOfSeat } from "../device/resources";
-import type { Held } from "../device/task-cache";
-import { takeOn } from "../handoff/handoff";
+import { taskOfRunPath } from "../device/resources";
+import type { TaskHandle } from "../device/task-cache";
+import { receiveHandoff } from "../handoff/handoff";
 import { serveStandby } from "../handoff/standby-receive";
 import { Standby } from "../handoff/standby-send";
 import type { Host } from "../ports";
@@ -20,7 +20,7 @@ import { WakeCheck } from "./wake-check";
 
 interface Work {
   task: Task;
-  held: Promise<Held>;
+  held: Promise<TaskHandle>;
   /** This device's side of a handoff to it. */
   arrival: Pump;
   owner?: Owner;
@@ -41,7 +41,7 @@ export class Supervisor {
     if (device.network) serveStandby(device.network.mesh, device, host);
     device.networkOpened.on(({ mesh }) => serveStandby(mesh, device, host));
     device.taskCache.touched.on((task) => this.wake(task));
-    device.resources.turn.on((seat) => this.all.get(taskOfSeat(seat))?.owner?.wake());
+    device.resources.available.on((runPath) => this.all.get(taskOfRunPath(runPath))?.owner?.wake());
     for (const signal of [device.presenceChanged, this.wakeCheck.changed, this.standby.changed])
       signal.on(() => {
         for (const { task } of this.all.values()) this.wake(task);
@@ -56,7 +56,7 @@ export class Supervisor {
       if (owner !== device.key || status === "done" || status === "failed") continue;
       await device.taskCache.with(id, (task) => {
         this.wake(task);
-        return waitFor(device, task, () => !holds(task.state, owner) || !standby.isMisnamed(task.state) || undefined);
+        return waitFor(device, task, () => !holds(task.state, owner) || !standby.needsNaming(task.state) || undefined);
       });
     }
   }
@@ -105,12 +105,12 @@ export class Supervisor {
 
   private isNeeded({ state }: Task): boolean {
     const { key } = this.device;
-    return holds(state, key) ? isBusy(state) || this.standby.isMisnamed(state) : nextMove(state, key) !== undefined;
+    return holds(state, key) ? isBusy(state) || this.standby.needsNaming(state) : nextMove(state, key) !== undefined;
   }
 
   private begin(task: Task): Work {
     const { device, host } = this;
-    const move = () => takeOn(device, host, task);
+    const move = () => receiveHandoff(device, host, task);
     const arrival = new Pump(
       device.platform.clock,
       move,

@@ -2,7 +2,7 @@
  * A device that was off or asleep may have lost its tasks to a takeover. So after each start and each jump of the
  * clock it calls the roll: it asks every paired computer what it holds that is new, and executes only once it has heard.
  */
-import type { Holdings } from "../../../sync/difference";
+import type { HeadsByTask } from "../../../sync/difference";
 import type { Link } from "../../../sync/link";
 import type { Heads } from "../../../sync/record";
 import { Signal, until } from "../../../sync/signal";
@@ -17,10 +17,10 @@ const ANSWER_MS = 3000;
 /** For the records of a peer that has answered. */
 const CATCH_UP_MS = 30_000;
 
-interface RollCall {
+interface Poll {
   at: number;
   asked: WeakSet<Link>;
-  answers: Map<string, Holdings>;
+  answers: Map<string, HeadsByTask>;
   /** Each task as it was first seen after the waking. */
   seen: Map<string, { isNew: boolean; grants: Set<string> }>;
 }
@@ -28,49 +28,49 @@ interface RollCall {
 export class WakeCheck {
   /** Fires when a wait may have begun or ended. */
   readonly changed = new Signal();
-  private call: RollCall;
+  private poll: Poll;
   private lastTick: number | undefined;
 
   constructor(
     private readonly device: Pick<Device, "platform" | "roster" | "taskCache" | "network" | "presenceChanged" | "list">,
   ) {
-    this.call = this.begin();
+    this.poll = this.begin();
     device.presenceChanged.on(() => this.ask());
     this.ask();
   }
 
   /** Call it before each effect: after a sleep, other work can be due before the next tick is. */
-  isSure(task: Task): boolean {
+  isUpToDate(task: Task): boolean {
     this.noticeSleep();
-    const { isNew } = this.firstSight(task);
+    const { isNew } = this.stateAtWake(task);
     const { root, term } = task.state;
-    const waited = this.now - this.call.at;
-    const beganAwake = term.opened.kind === "create" ? isNew : term.opened.at >= this.call.at;
+    const waited = this.now - this.poll.at;
+    const beganAwake = term.opened.kind === "create" ? isNew : term.opened.at >= this.poll.at;
     if (beganAwake || root.ctl.private || root.body?.command || waited >= CATCH_UP_MS) return true;
-    const awaited = this.peers().filter((peer) => waited < ANSWER_MS || this.call.answers.has(peer));
-    return awaited.every((peer) => this.hasHeard(peer, task));
+    const awaited = this.peers().filter((peer) => waited < ANSWER_MS || this.poll.answers.has(peer));
+    return awaited.every((peer) => this.hasSyncedWith(peer, task));
   }
 
   /** Whether `peer` has answered since the waking, and all that it then held of the task is here. */
-  hasHeard(peer: string, { id, replica }: Task): boolean {
-    const holdings = this.call.answers.get(peer);
+  hasSyncedWith(peer: string, { id, replica }: Task): boolean {
+    const peerHeads = this.poll.answers.get(peer);
     const isHere = ([author, [count, hash]]: [string, Heads[string]]) =>
       replica.lanes.get(author)?.[count - 1]?.hash === hash;
-    return !!holdings && Object.entries(holdings[id] ?? {}).every(isHere);
+    return !!peerHeads && Object.entries(peerHeads[id] ?? {}).every(isHere);
   }
 
   /** Just after a waking, resolves once the peers that are likely to have news have given it, or are out of reach. */
   async caughtUp(): Promise<void> {
     const { taskCache, presenceChanged } = this.device;
-    const isWaiting = () => this.now - this.call.at < ANSWER_MS && this.peers().some((peer) => this.mayHaveNews(peer));
+    const isWaiting = () => this.now - this.poll.at < ANSWER_MS && this.peers().some((peer) => this.mayHaveNews(peer));
     await until([this.changed, presenceChanged, taskCache.changed], () => !isWaiting() || undefined);
   }
 
   private mayHaveNews(peer: string): boolean {
     const { taskCache, roster, network } = this.device;
-    const holdings = this.call.answers.get(peer);
-    if (holdings)
-      return Object.entries(holdings).some(([id, heads]) =>
+    const peerHeads = this.poll.answers.get(peer);
+    if (peerHeads)
+      return Object.entries(peerHeads).some(([id, heads]) =>
         Object.entries(heads).some(([author, [count]]) => count > (taskCache.heads().get(id)?.[author]?.[0] ?? 0)),
       );
     if (!network || network.mesh.troubles.has(peer)) return false;
@@ -81,19 +81,19 @@ export class WakeCheck {
 
   /** The requests that gave the task's grants from before the waking. */
   earlierGrants(task: Task): Set<string> {
-    return this.firstSight(task).grants;
+    return this.stateAtWake(task).grants;
   }
 
   private get now(): number {
     return this.device.platform.clock.now();
   }
 
-  private firstSight({ id, state }: Task) {
-    const seen = this.call.seen.get(id) ?? {
+  private stateAtWake({ id, state }: Task) {
+    const seen = this.poll.seen.get(id) ?? {
       isNew: state.phase === "new",
       grants: new Set(state.trust.grants.map(({ from }) => from.hash)),
     };
-    this.call.seen.set(id, seen);
+    this.poll.seen.set(id, seen);
     return seen;
   }
 
@@ -104,7 +104,7 @@ export class WakeCheck {
     );
   }
 
-  private begin(): RollCall {
+  private begin(): Poll {
     const { clock } = this.device.platform;
     // A timer may fire a little ahead of the clock that the wait is measured on.
     for (const ms of [ANSWER_MS, CATCH_UP_MS]) clock.after(ms + 20, () => this.changed.emit());
@@ -112,17 +112,17 @@ export class WakeCheck {
   }
 
   private ask(): void {
-    const { call, device } = this;
+    const { poll, device } = this;
     const peers = this.peers();
     if (peers.length > 0 && this.lastTick === undefined) this.tick();
     for (const link of device.network?.mesh.links ?? []) {
       const { key } = link.peer;
-      if (!peers.includes(key) || call.answers.has(key) || call.asked.has(link)) continue;
-      call.asked.add(link);
+      if (!peers.includes(key) || poll.answers.has(key) || poll.asked.has(link)) continue;
+      poll.asked.add(link);
       device.network?.replication
         .differences(link)
-        .then((holdings) => {
-          call.answers.set(key, holdings);
+        .then((peerHeads) => {
+          poll.answers.set(key, peerHeads);
           this.changed.emit();
         })
         .catch((error) => link.isOpen && device.platform.report(`asking ${link.peer.name} for news`, error));
@@ -138,7 +138,7 @@ export class WakeCheck {
   private noticeSleep(): void {
     if (this.lastTick === undefined || Math.abs(this.now - this.lastTick) < SLEEP_MS) return;
     this.lastTick = this.now;
-    this.call = this.begin();
+    this.poll = this.begin();
     this.device.network?.mesh.connect();
     this.ask();
     this.device.platform.clock.after(0, () => this.changed.emit());

@@ -9,7 +9,7 @@ export interface PastFolder {
 }
 
 /** Latest first. */
-export function staysOn(state: TaskState, device: string): PastFolder[] {
+export function pastFoldersOn(state: TaskState, device: string): PastFolder[] {
   return state.terms.toReversed().flatMap(({ owner, opened, environment }) => {
     const workspace = environment?.body?.workspace;
     return owner === device && workspace ? [{ workspace, term: opened.hash }] : [];

@@ -7,7 +7,7 @@ const WHOLE_FILES = 2000;
 /** A browser stores and reads a file in one piece. */
 export const MAX_PHONE_FILE_BYTES = 32 * 1024 * 1024;
 
-const GUIDE = /(^|\/)(AGENTS|CLAUDE)\.md$/;
+const INSTRUCTION_FILE = /(^|\/)(AGENTS|CLAUDE)\.md$/;
 
 export interface Sized {
   name: string;
@@ -24,7 +24,7 @@ export function isPicked(picked: ReadonlySet<string>, path: string): boolean {
 }
 
 /** Of a large workspace: what the task has read, `changed` or asked to change, its instructions, and what was picked. */
-export function luggageOf<F extends Sized>(state: TaskState, files: F[], picked: string[], changed: string[]) {
+export function phoneFilesOf<F extends Sized>(state: TaskState, files: F[], picked: string[], changed: string[]) {
   const bytes = files.reduce((sum, { size }) => sum + size, 0);
   if (bytes <= WHOLE_BYTES && files.length <= WHOLE_FILES) return { taken: files, isWhole: true };
   const read = state.fileReceipts.flatMap(({ body }) => body?.read ?? []);
@@ -32,7 +32,8 @@ export function luggageOf<F extends Sized>(state: TaskState, files: F[], picked:
   const used = new Set([...changed, ...[...read, ...asked].map(({ path }) => path)]);
   const chosen = new Set(picked);
   const taken = files.filter(
-    ({ name, size }) => size <= MAX_PHONE_FILE_BYTES && (used.has(name) || GUIDE.test(name) || isPicked(chosen, name)),
+    ({ name, size }) =>
+      size <= MAX_PHONE_FILE_BYTES && (used.has(name) || INSTRUCTION_FILE.test(name) || isPicked(chosen, name)),
   );
   return { taken, isWhole: taken.length === files.length };
 }

@@ -5,7 +5,7 @@ import { memoize } from "../../../sync/memoize";
 import type { Mesh } from "../../../sync/mesh";
 import type { Speaker } from "../../agent/assistant/actions";
 import { type Device, NewTask } from "../../agent/device/device";
-import { Listening, Saying } from "../../task/messages/assistant";
+import { AssistantMessage, LongPoll } from "../../task/messages/assistant";
 import type { Computer } from "../computer/computer";
 import { startTask } from "../computer/start-task";
 import { offeredFolders } from "../net/folders";
@@ -16,7 +16,7 @@ import { storeUploads } from "./uploads";
 /** What a terminal has set for its new tasks. Only what tightens is taken. */
 const Limits = z.pick(NewTask, { safe: true, readOnly: true, forbid: true });
 
-const FromTerminal = z.extend(Saying, {
+const FromTerminal = z.extend(AssistantMessage, {
   folder: z.string(),
   variables: ShellVariables,
   limits: z.optional(Limits),
@@ -53,13 +53,13 @@ export function assistantApiOf(device: Device, computer: Computer, daemonVariabl
       assistant: method(FromTerminal, async ({ folder, variables, limits, ...saying }) =>
         (await assistant()).say({ ...speakerOf(device.key, variables, limits), folder }, saying),
       ),
-      talk: method(Listening, async ({ after }) => (await assistant()).talk(device.key, after)),
+      talk: method(LongPoll, async ({ after }) => (await assistant()).talk(device.key, after)),
     },
     serve(mesh: Mesh): void {
-      mesh.handle("assistant", Saying, async ({ peer }, saying) => ({
+      mesh.handle("assistant", AssistantMessage, async ({ peer }, saying) => ({
         value: await (await assistant()).say(speakerOf(peer.key, daemonVariables), saying),
       }));
-      mesh.handle("talk", Listening, async ({ peer }, { after }) => ({
+      mesh.handle("talk", LongPoll, async ({ peer }, { after }) => ({
         value: await (await assistant()).talk(peer.key, after),
       }));
     },

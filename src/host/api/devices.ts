@@ -21,7 +21,10 @@ const Pair = z.object({
   passMs: PassMs,
 });
 
-export function netApi(net: () => Promise<Net>, device: Pick<Device, "platform" | "roster" | "network" | "presence">) {
+export function devicesApi(
+  net: () => Promise<Net>,
+  device: Pick<Device, "platform" | "roster" | "network" | "presence">,
+) {
   const { roster, platform } = device;
   return {
     pair: method(Pair, async ({ role, passMs, ...choice }, session) => {

@@ -9,8 +9,8 @@ import { method } from "./method";
 export function historyApi({ self, platform: { store, crypto } }: Pick<Device, "self" | "platform">) {
   return {
     vouch: method(z.object({ digest: Hash }), async ({ digest }) => {
-      const { voucherOf } = await import("../../task/audit/export");
-      return { by: self.card.key, sig: base64(self.signer.sign(voucherOf(digest))) };
+      const { exportStatement } = await import("../../task/audit/export");
+      return { by: self.card.key, sig: base64(self.signer.sign(exportStatement(digest))) };
     }),
     verify: method(z.object({}), async () => {
       const { verifyRows } = await import("../../task/audit/verifier");

@@ -3,9 +3,9 @@
 import * as z from "zod/mini";
 import { Count } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
-import { arrival, confirm, reachOwner, waitFor } from "../../agent/device/await-owner";
+import { awaitOwner, awaitTask, reachOwner, waitFor } from "../../agent/device/await-owner";
 import { type Device, NewTask } from "../../agent/device/device";
-import { staysOn } from "../../agent/transfer/lineage";
+import { pastFoldersOn } from "../../agent/transfer/lineage";
 import { byPrefix, Command, draftOf } from "../../task/commands";
 import { loosens } from "../../task/fold/apply-request";
 import { Upload } from "../../task/messages/screen";
@@ -18,21 +18,21 @@ import { learnWorkspace } from "../home/secrets";
 import type { AssistantApi } from "./assistant";
 import { changesApi } from "./changes";
 import type { ApiContext } from "./context";
-import { netApi } from "./devices";
+import { devicesApi } from "./devices";
 import { historyApi } from "./history";
-import { recallApi } from "./input-history";
-import { type Method, method, OfTask, type Session, ShellVariables } from "./method";
+import { inputHistoryApi } from "./input-history";
+import { type ClientSession, type Method, method, OfTask, ShellVariables } from "./method";
 import { requirePerson } from "./require-person";
 import { screenApi } from "./screen";
 import { setupApi } from "./setup";
+import { Subscriptions } from "./subscriptions";
 import { takeoverApi } from "./takeover";
 import { storeUploads } from "./uploads";
-import { Watching } from "./watching";
 
 const Nothing = z.object({});
 const Listing = z.object({ most: z.optional(Count) });
 
-const LISTLESS = ["hello", "exit", "setup", "start"];
+const NEED_NO_LIST = ["hello", "exit", "setup", "start"];
 const RENEWAL_MS = 1000;
 const PIECE_BYTES = 4 * 1024 * 1024;
 
@@ -40,18 +40,19 @@ export type Api = ReturnType<typeof apiOf>;
 
 export function apiOf(daemon: ApiContext, assistantApi: AssistantApi) {
   const api = {
-    ...lifeApi(daemon),
+    ...lifecycleApi(daemon),
     ...taskApi(daemon),
     ...historyApi(daemon.device),
     ...assistantApi.api,
     ...screenApi,
     ...setupApi(daemon),
-    ...recallApi(daemon.device),
+    ...inputHistoryApi(daemon.device),
     ...takeoverApi(daemon),
-    ...netApi(daemon.net, daemon.device),
+    ...devicesApi(daemon.net, daemon.device),
     ...changesApi(daemon.home, daemon.device),
   };
-  for (const [name, one] of Object.entries<Method>(api)) if (!LISTLESS.includes(name)) awaitList(one, daemon.device);
+  for (const [name, one] of Object.entries<Method>(api))
+    if (!NEED_NO_LIST.includes(name)) awaitList(one, daemon.device);
   return api;
 }
 
@@ -65,7 +66,12 @@ function awaitList(one: Method, { taskCache }: Pick<Device, "taskCache">): void 
 }
 
 /** A newer baton calls `hello` and `exit` on an older daemon, so those two never change. */
-function lifeApi({ build, device, supervisor, exit }: Pick<ApiContext, "build" | "device" | "supervisor" | "exit">) {
+function lifecycleApi({
+  build,
+  device,
+  supervisor,
+  exit,
+}: Pick<ApiContext, "build" | "device" | "supervisor" | "exit">) {
   return {
     hello: method(Nothing, () => ({ build, pid: process.pid, device: device.self.card.name })),
     exit: method(z.object({ unlessExecuting: z.boolean() }), ({ unlessExecuting }) => {
@@ -78,7 +84,7 @@ function lifeApi({ build, device, supervisor, exit }: Pick<ApiContext, "build" |
 
 function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "computer" | "supervisor">) {
   const { taskCache, platform } = device;
-  const watching = new Watching(device);
+  const subscriptions = new Subscriptions(device);
   const list = (most?: number) => ({ tasks: device.list().slice(0, most), presence: device.presence() });
   /** A daemon that this very command started would otherwise answer with what it knew before it stopped. */
   const find = async (task: string) => {
@@ -99,7 +105,10 @@ function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "
   });
 
   /** A task that paused for want of a key can be given one by the shell that resumes it. */
-  const request = async ({ task, command, variables, files, relaunch }: z.infer<typeof Steer>, session: Session) => {
+  const request = async (
+    { task, command, variables, files, relaunch }: z.infer<typeof Steer>,
+    session: ClientSession,
+  ) => {
     const id = device.find(task);
     if (variables) computer.prepare(variables);
     const attached =
@@ -110,7 +119,7 @@ function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "
         await computer.choose(state, draft.body.name, variables);
       if (variables && (relaunch || command.kind === "resume" || statusOf(state) === "paused"))
         computer.launches.set(id, { ...computer.launchOf(state), variables, term: state.terms.length });
-      for (const { workspace } of staysOn(state, device.key)) learnWorkspace(computer.masker, workspace);
+      for (const { workspace } of pastFoldersOn(state, device.key)) learnWorkspace(computer.masker, workspace);
       return device.request(
         id,
         { ...command, ...attached },
@@ -140,7 +149,7 @@ function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "
     /** With `recent`, it has only so many of the last steps, and those of unknown outcome. `omitted` counts the rest. */
     show: method(z.extend(OfTask, { recent: z.optional(Count) }), async (params) =>
       taskCache.with(await find(params.task), async (task) => {
-        const expired = await device.look(task);
+        const expired = await device.renewExpiredAsks(task);
         const isRenewed = () => expired.every(({ id, call }) => call.ask?.id !== id) || undefined;
         if (expired.length > 0) await waitFor(device, task, isRenewed, RENEWAL_MS);
         const { state } = task;
@@ -160,7 +169,7 @@ function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "
             `${owner()} runs this task and does not answer, so it cannot hand it over. Bring it online, or see: baton takeover ${params.task}`,
           );
         const id = await request(params, session);
-        const confirmed = await confirm(device, task, id);
+        const confirmed = await awaitOwner(device, task, id);
         const view = viewOf(task.state, device.presence(), platform.clock.now());
         return {
           request: id,
@@ -177,17 +186,17 @@ function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "
       return byPrefix(open, params.ask, "open ask", hint);
     }),
     watch: method(OfTask, async ({ task }, session) => {
-      await watching.task(session, task);
+      await subscriptions.task(session, task);
       return device.presence();
     }),
-    progress: method(OfTask, ({ task }, session) => watching.progress(session, task)),
-    unwatch: method(OfTask, ({ task }, session) => watching.end(session, task)),
+    progress: method(OfTask, ({ task }, session) => subscriptions.progress(session, task)),
+    unwatch: method(OfTask, ({ task }, session) => subscriptions.end(session, task)),
     watchList: method(Listing, ({ most }, session) => {
-      watching.list(session);
+      subscriptions.list(session);
       return list(most);
     }),
     /** Returns once a task that another device has just made is here. */
-    arrival: method(OfTask, ({ task }) => arrival(device, task)),
+    arrival: method(OfTask, ({ task }) => awaitTask(device, task)),
     task: method(OfTask, ({ task }) => find(task)),
     artifact: method(z.extend(OfTask, { name: z.string(), offset: Count }), (params) =>
       taskCache.with(device.find(params.task), async ({ id, state }) => {

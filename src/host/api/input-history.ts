@@ -13,7 +13,7 @@ const MAX_TASKS = 100;
 const MAX_RECORDS = 50_000;
 const MAX_LINE_CHARS = 20_000;
 
-export const recallApi = (device: Pick<Device, "key" | "platform" | "list">) => ({
+export const inputHistoryApi = (device: Pick<Device, "key" | "platform" | "list">) => ({
   /** Both newest first. */
   recall: method(z.object({}), async () => {
     const typed: { at: number; text: string }[] = [];

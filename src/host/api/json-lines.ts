@@ -4,7 +4,7 @@ import type { Socket, SocketHandler } from "bun";
 const MAX_LINE_BYTES = 512 * 1024 * 1024;
 const NEWLINE = 10;
 
-export class Lines {
+export class JsonLines {
   onLine: (line: string) => void = () => {};
   onClose: () => void = () => {};
   /** Bytes that the other end has not taken yet. */
@@ -15,12 +15,12 @@ export class Lines {
   private drained: PromiseWithResolvers<void> | undefined;
   private isOpen = true;
 
-  private constructor(private readonly socket: Socket<Lines>) {}
+  private constructor(private readonly socket: Socket<JsonLines>) {}
 
-  static handlers(onOpen: (lines: Lines) => void): SocketHandler<Lines> {
+  static handlers(onOpen: (lines: JsonLines) => void): SocketHandler<JsonLines> {
     return {
       open(socket) {
-        socket.data = new Lines(socket);
+        socket.data = new JsonLines(socket);
         onOpen(socket.data);
       },
       data: (socket, chunk) => socket.data.receive(chunk),

@@ -18,7 +18,7 @@ export const Caller = z.object({ terminal: z.boolean(), launched: z.boolean(), d
 export type Caller = z.infer<typeof Caller>;
 
 /** One terminal's connection to the daemon. */
-export interface Session {
+export interface ClientSession {
   caller?: Caller;
   /** Resolves when the terminal has taken the notice. */
   notify(notice: Notice): Promise<void>;
@@ -28,15 +28,15 @@ export interface Session {
 }
 
 export interface Method<P = never, R = unknown> {
-  run(params: P, session: Session): R;
+  run(params: P, session: ClientSession): R;
   /** Checks a terminal's parameters, then runs. */
-  serve(params: unknown, session: Session): R;
+  serve(params: unknown, session: ClientSession): R;
 }
 
 export const OfTask = z.object({ task: z.string() });
 /** The environment variables of the shell that ran the command. */
 export const ShellVariables = z.record(z.string(), z.string());
 
-export function method<P, R>(schema: z.ZodMiniType<P>, run: (params: P, session: Session) => R): Method<P, R> {
+export function method<P, R>(schema: z.ZodMiniType<P>, run: (params: P, session: ClientSession) => R): Method<P, R> {
   return { run, serve: (params, session) => run(schema.parse(params), session) };
 }

@@ -2,9 +2,9 @@
 import { Refusal } from "../../../sync/refusal";
 import { WORDING } from "../../task/wording";
 import { isSendingInput } from "../desktop/guard";
-import type { Session } from "./method";
+import type { ClientSession } from "./method";
 
-export function requirePerson({ caller }: Session): void {
+export function requirePerson({ caller }: ClientSession): void {
   if (caller?.launched)
     throw new Refusal(
       "A task started this app, so it cannot decide asks or give trust. Use a terminal that you opened.",

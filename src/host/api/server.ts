@@ -6,8 +6,8 @@ import * as z from "zod/mini";
 import { decoded, messageOf, Refusal, refusalCodeOf } from "../../../sync/refusal";
 import { Signal } from "../../../sync/signal";
 import { listenOnPipe } from "../windows/pipe";
-import { Lines } from "./json-lines";
-import { Caller, type Method, type Session } from "./method";
+import { JsonLines } from "./json-lines";
+import { Caller, type ClientSession, type Method } from "./method";
 
 const Call = z.object({
   id: z.number(),
@@ -30,7 +30,7 @@ export function serveControl(
   rmSync(path, { force: true });
 
   const methods = new Map(Object.entries(api));
-  const answer = async (lines: Lines, session: Session, line: string) => {
+  const answer = async (lines: JsonLines, session: ClientSession, line: string) => {
     let id: number | undefined;
     try {
       const call = Call.parse(decoded("The call", () => JSON.parse(line)));
@@ -46,10 +46,10 @@ export function serveControl(
       await lines.send({ id, error: message, code: refusalCodeOf(error) });
     }
   };
-  const socket = Lines.handlers((lines) => {
+  const socket = JsonLines.handlers((lines) => {
     const closed = new Signal();
     let isOpen = true;
-    const session: Session = {
+    const session: ClientSession = {
       notify: (notice) => lines.send({ notice }),
       backlog: () => lines.backlog,
       onClose: (action) => void (isOpen ? closed.on(action) : action()),

@@ -3,7 +3,7 @@
 import * as z from "zod/mini";
 import { copyBlobs } from "../../../sync/blobs";
 import { Hash } from "../../../sync/record";
-import { staysOn } from "../../agent/transfer/lineage";
+import { pastFoldersOn } from "../../agent/transfer/lineage";
 import { isReachable } from "../../task/view/status-lines";
 import { viewOf } from "../../task/view/view";
 import { realFolder } from "../computer/computer";
@@ -40,7 +40,7 @@ export function takeoverApi({ device, computer, supervisor }: Pick<ApiContext, "
       ({ task, dir, here, variables }) =>
         taskCache.with(device.find(task), async ({ state }) => {
           const spec = (await takeover()).successorOf(state);
-          const folder = realFolder(dir ?? staysOn(state, device.key)[0]?.workspace ?? here);
+          const folder = realFolder(dir ?? pastFoldersOn(state, device.key)[0]?.workspace ?? here);
           const usable = (name: string | undefined) => computer.model(name, variables);
           // As in a handoff, a device that cannot reach the task's model uses its own.
           const model = spec.agent ? undefined : (await usable(spec.model).catch(() => usable(undefined))).name;

@@ -33,16 +33,16 @@ import { admit } from "../outside-agents/check-reach";
 import { chooseAgent, chooseModel } from "../setup/choose";
 import { savedKeys } from "../setup/saved-keys";
 import type { ComputerToolbox } from "../tools/computer-toolbox";
-import type { Typed } from "../tools/exec";
-import { credentialsHeld, entrustedSecrets, subAgentOptionsOf, withoutEntrusted } from "./profiles";
+import type { TypedCommand } from "../tools/exec";
+import { credentialsHeld, profileSecrets, subAgentOptionsOf, withoutProfileSecrets } from "./profiles";
 import { openToolbox } from "./toolbox";
 
 /** What a terminal gave a task when it started it. It is kept in memory only. */
-export interface Launch {
+export interface TaskLaunch {
   variables: Variables;
   /** Those of the shell that last chose its model, for a provider whose key `variables` lacks. */
   chooser?: Variables;
-  typed?: Typed;
+  typed?: TypedCommand;
   /** The number of the term that it is good for. Unset: the first. */
   term?: number;
 }
@@ -57,7 +57,7 @@ export function realFolder(folder: string): string {
 export class Computer implements Host {
   copiedAt: number | undefined;
   readonly masker = new Masker();
-  readonly launches = new Map<string, Launch>();
+  readonly launches = new Map<string, TaskLaunch>();
   readonly transcript: Transcript;
   readonly isSendingInput = isSendingInput;
   private askMinutes = 60;
@@ -87,7 +87,7 @@ export class Computer implements Host {
       ({ api_key, api_key_env = "" }) => api_key ?? variables[api_key_env] ?? [],
     );
     const saved = Object.values(savedKeys(this.home)).flatMap(({ key }) => key ?? []);
-    this.masker.learn([...secretsIn(variables), ...keys, ...saved, ...entrustedSecrets(config, variables)]);
+    this.masker.learn([...secretsIn(variables), ...keys, ...saved, ...profileSecrets(config, variables)]);
     if (workspace) learnWorkspace(this.masker, workspace);
     if (workspace) this.mcpSettings(config, variables, workspace);
     this.askMinutes = config.ask_minutes;
@@ -102,9 +102,9 @@ export class Computer implements Host {
   }
 
   /** Undefined, with nothing loaded, if no MCP server is set up. */
-  private async serversAt(place: ToolContext, config: Config): Promise<Servers | undefined> {
-    const settings = this.mcpSettings(config, { ...place.variables, ...place.credentials }, place.workspace);
-    return settings.length > 0 ? new (await import("../mcp")).Servers(settings, place) : undefined;
+  private async serversAt(context: ToolContext, config: Config): Promise<Servers | undefined> {
+    const settings = this.mcpSettings(config, { ...context.variables, ...context.credentials }, context.workspace);
+    return settings.length > 0 ? new (await import("../mcp")).Servers(settings, context) : undefined;
   }
 
   async model(name: string | undefined, variables: Variables): Promise<Model> {
@@ -127,7 +127,7 @@ export class Computer implements Host {
     this.launches.set(state.id, { ...launch, chooser: chooser ?? launch.chooser });
   }
 
-  bequeath(state: TaskState, fork: string): void {
+  shareEnvironment(state: TaskState, fork: string): void {
     const launch = this.launchOf(state);
     if (launch) this.launches.set(fork, { ...launch, term: undefined });
   }
@@ -136,7 +136,7 @@ export class Computer implements Host {
     return chooseAgent({ home: this.home, config: this.prepare(variables), variables, masker: this.masker }, workspace);
   }
 
-  launchOf({ id, terms }: TaskState): Launch | undefined {
+  launchOf({ id, terms }: TaskState): TaskLaunch | undefined {
     const launch = this.launches.get(id);
     return (launch?.term ?? 1) === terms.length ? launch : undefined;
   }
@@ -146,18 +146,18 @@ export class Computer implements Host {
     const { variables = this.variables, typed } = this.launchOf(state) ?? {};
     const config = this.prepare(variables, workspace);
     const ownModel = run.opened?.body?.model;
-    const place = {
+    const context = {
       task: state.id,
       workspace,
       home: this.home,
       masker: this.masker,
-      variables: typed ? variables : withoutEntrusted(config, variables),
+      variables: typed ? variables : withoutProfileSecrets(config, variables),
       credentials: credentialsHeld(config, state, run, variables),
     };
     const agent = agentOf(state, run);
-    if (agent) return agentBench(agent, run, place, config, workspace);
-    const servers = isCommand(state) ? undefined : await this.serversAt(place, config);
-    const toolbox = await openToolbox(place, typed, { device: this.device(), named: config.resources, servers });
+    if (agent) return agentToolbox(agent, run, context, config, workspace);
+    const servers = isCommand(state) ? undefined : await this.serversAt(context, config);
+    const toolbox = await openToolbox(context, typed, { device: this.device(), named: config.resources, servers });
     await servers?.discover(state, run);
     let chosen: { name: string | undefined; model(): Promise<Model> } | undefined;
     const model = () => {
@@ -182,18 +182,18 @@ export class Computer implements Host {
   async preview(state: TaskState, workspace: string): Promise<Environment> {
     const { home, variables, masker } = this;
     const config = this.prepare(variables);
-    const place = { task: state.id, workspace: workspace || home.root, home, variables, masker };
+    const context = { task: state.id, workspace: workspace || home.root, home, variables, masker };
     const agent = agentOf(state, state.main);
     if (agent) {
-      admit(agent, config, place, boundsOf(state), state.language);
-      return (await agentBench(agent, state.main, place, config, workspace)).environment();
+      admit(agent, config, context, boundsOf(state), state.language);
+      return (await agentToolbox(agent, state.main, context, config, workspace)).environment();
     }
     const model = await this.model(modelOf(state), variables).catch((refusal) =>
       this.model(undefined, variables).catch(() => Promise.reject(refusal)),
     );
-    const servers = await this.serversAt({ ...place, variables: withoutEntrusted(config, variables) }, config);
+    const servers = await this.serversAt({ ...context, variables: withoutProfileSecrets(config, variables) }, config);
     if (!workspace) await servers?.examine(state);
-    const toolbox = await openToolbox(place, undefined, { device: this.device(), named: {}, servers });
+    const toolbox = await openToolbox(context, undefined, { device: this.device(), named: {}, servers });
     return describe(workspace, toolbox, model.name);
   }
 
@@ -232,14 +232,14 @@ export class Computer implements Host {
   }
 }
 
-async function agentBench(
+async function agentToolbox(
   name: string,
   run: Run,
-  place: ToolContext,
+  context: ToolContext,
   config: Config,
   workspace: string,
 ): Promise<Toolbox> {
-  const toolbox = await (await import("../outside-agents")).openAgentBench(name, run, place, config);
+  const toolbox = await (await import("../outside-agents")).openAgentToolbox(name, run, context, config);
   const provider = providerOf(name);
   const tools = toolbox.tools.map((tool) => ({ name: tool.name, provider }));
   return {

@@ -8,7 +8,7 @@ import { isSecretPath, isWithin } from "../../task/policy/paths";
 const upwardsFrom = (folder: string): string[] =>
   dirname(folder) === folder ? [folder] : [folder, ...upwardsFrom(dirname(folder))];
 
-export function guidesOf(workspace: string) {
+export function instructionsOf(workspace: string) {
   const folders = upwardsFrom(workspace);
   /** As in git, a repository that someone else owns above the workspace does not count. */
   const isRoot = (folder: string) =>

@@ -14,11 +14,11 @@ import { installedAgents } from "../outside-agents/installed";
 const sourcesOf = ({ profiles }: Config) =>
   Object.values(profiles).flatMap(({ credentials }) => Object.values(credentials));
 
-export const entrustedSecrets = (config: Config, variables: Variables): string[] =>
+export const profileSecrets = (config: Config, variables: Variables): string[] =>
   sourcesOf(config).flatMap((source) => (typeof source === "string" ? source : (variables[source.env] ?? [])));
 
 /** A variable that a profile takes a credential from is a secret, whatever its name. */
-export function withoutEntrusted(config: Config, variables: Variables): Variables {
+export function withoutProfileSecrets(config: Config, variables: Variables): Variables {
   const names = sourcesOf(config).flatMap((source) => (typeof source === "string" ? [] : source.env));
   return Object.fromEntries(Object.entries(variables).filter(([name]) => !names.includes(name)));
 }

@@ -12,30 +12,30 @@ import { Prewarm } from "../sandbox/prewarm";
 import type { Shell } from "../shell/shell";
 import { commandTools } from "../tools/bash";
 import type { ComputerToolbox } from "../tools/computer-toolbox";
-import { type Typed, typedPlan } from "../tools/exec";
+import { type TypedCommand, typedPlan } from "../tools/exec";
 import { fetchTool } from "../tools/fetch";
-import { fileTools, versionOf } from "../tools/files";
+import { fileTools, fileVersionOf } from "../tools/files";
 import { requireSeen } from "../tools/overwrite-guard";
 import { resourcesFor, resourcesTool } from "../tools/resources";
 import { tracker } from "../undo/tracker";
-import { guidesOf } from "./instructions";
+import { instructionsOf } from "./instructions";
 
 /** What a task shares with the others on this device. */
-export interface Company {
+export interface SharedServices {
   device: Pick<Device, "taskCache" | "resources">;
   named: Config["resources"];
   servers?: Servers;
 }
 
 export async function openToolbox(
-  place: ToolContext,
-  typed: Typed | undefined,
-  company: Company,
+  context: ToolContext,
+  typed: TypedCommand | undefined,
+  services: SharedServices,
 ): Promise<ComputerToolbox> {
-  const shell = await openShell(place);
-  const changes = tracker(place);
+  const shell = await openShell(context);
+  const changes = tracker(context);
   const prewarm = new Prewarm(shell);
-  let lingering = 0;
+  let backgroundProcesses = 0;
   /** `isWaiting`: the step waits for a background process, whose writes meanwhile are then the step's. */
   const tracked = (plan: Plan, isWaiting = false): Plan => {
     if (!isWaiting && !plan.need.boundaries.some(writesWorkspace)) return plan;
@@ -50,8 +50,8 @@ export async function openToolbox(
           const result = await plan.execute(execution);
           if (!result.remains) return result;
           isOver = false;
-          lingering++;
-          void result.remains.then(() => lingering--);
+          backgroundProcesses++;
+          void result.remains.then(() => backgroundProcesses--);
           await changes.linger(result.remains);
           return result;
         };
@@ -61,27 +61,27 @@ export async function openToolbox(
       },
     };
   };
-  const { device, named, servers } = company;
+  const { device, named, servers } = services;
   const withResources = (plan: Plan): Plan =>
     plan.action.kind === "command" ? { ...plan, resources: resourcesFor(plan.action.text, named) } : plan;
-  const fitted = (tool: Tool): Tool => ({
+  const wrapped = (tool: Tool): Tool => ({
     ...tool,
     async plan(args, state, call) {
       const plan = await tool.plan(args, state, call);
       if (tool.overwrites) await requireSeen(plan, state, call.run, device.taskCache);
-      return tracked(withResources(plan), !!tool.awaitsBackground && lingering > 0);
+      return tracked(withResources(plan), !!tool.awaitsBackground && backgroundProcesses > 0);
     },
   });
-  const tools = [...toolsOf(place, shell), resourcesTool(place.task, device.resources, named)].map(fitted);
+  const tools = [...toolsOf(context, shell), resourcesTool(context.task, device.resources, named)].map(wrapped);
   return {
     get tools() {
-      return servers ? [...tools, ...servers.tools.map(fitted)] : tools;
+      return servers ? [...tools, ...servers.tools.map(wrapped)] : tools;
     },
-    faults: () => servers?.faults.map((fault) => place.masker.text(fault)) ?? [],
+    faults: () => servers?.faults.map((fault) => context.masker.text(fault)) ?? [],
     sandbox: shell.sandbox,
-    ...guidesOf(place.workspace),
-    typed: (command) => tracked(withResources(typedPlan(shell, place, command, typed))),
-    version: (path) => versionOf(place, path),
+    ...instructionsOf(context.workspace),
+    typed: (command) => tracked(withResources(typedPlan(shell, context, command, typed))),
+    version: (path) => fileVersionOf(context, path),
     expectCommand: (writes) => prewarm.schedule(writes),
     async quiet() {
       prewarm.cancel();
@@ -91,9 +91,9 @@ export async function openToolbox(
   };
 }
 
-const toolsOf = (place: ToolContext, shell: Shell): Tool[] => [
-  ...fileTools(place),
-  ...commandTools(place, shell),
-  fetchTool(place),
-  desktopTool(place),
+const toolsOf = (context: ToolContext, shell: Shell): Tool[] => [
+  ...fileTools(context),
+  ...commandTools(context, shell),
+  fetchTool(context),
+  desktopTool(context),
 ];

@@ -9,7 +9,7 @@ const DELAY_MS = 1000;
 const ANSWER_MS = 15 * 60_000;
 
 /** For how long from now a task keeps its owner awake. */
-export function wakefulMs({ status }: Pick<Summary, "status">, isPaired: boolean): number {
+export function keepAwakeMs({ status }: Pick<Summary, "status">, isPaired: boolean): number {
   if (status === "running" || status === "queued" || status === "moving") return Infinity;
   return status === "waiting" && isPaired ? ANSWER_MS : 0;
 }
@@ -46,7 +46,7 @@ export function keepAwake(
 
   device.taskCache.touched.on(({ id }) => {
     const summary = device.taskCache.summaries.get(id);
-    const ms = summary?.owner === device.key ? wakefulMs(summary, Object.keys(device.roster.allowed).length > 0) : 0;
+    const ms = summary?.owner === device.key ? keepAwakeMs(summary, Object.keys(device.roster.allowed).length > 0) : 0;
     if (ms === 0) return void ends.delete(id);
     ends.set(id, Date.now() + ms);
     if (!timer) timer = setTimeout(review, DELAY_MS);

@@ -16,17 +16,17 @@ export async function keepQueues({
   taskCache,
 }: Pick<Device, "key" | "platform" | "resources" | "taskCache">): Promise<() => void> {
   const saved = Saved.parse(JSON.parse((await platform.store.get(KEY)) ?? "[]"));
-  const seated = saved.flatMap(({ waiters }) => waiters.map(({ task }) => task));
+  const restored = saved.flatMap(({ waiters }) => waiters.map(({ task }) => task));
   for (const { name, waiters } of saved) resources.restore(name, waiters);
   // Leaving is not saved, so that a resource changes hands without a write.
   resources.ordered.on(
     () =>
       void platform.store
-        .set(KEY, JSON.stringify(resources.board()))
+        .set(KEY, JSON.stringify(resources.queues()))
         .catch((error) => platform.report("saving the queues", error)),
   );
   return () => {
-    for (const task of seated) {
+    for (const task of restored) {
       const summary = taskCache.summaries.get(task);
       if (!summary?.busy || summary.owner !== key || summary.status !== "queued") resources.leave(task);
     }

@@ -24,7 +24,7 @@ const keepsCopies = (state: TaskState): boolean =>
   !state.redactions.some(({ ctl, at }) => ctl.days && at >= state.updatedAt) &&
   (artifactsOf(state).length > 0 || state.standby !== undefined || state.steps.some(mayHaveWritten));
 
-export async function sweep(device: Sweeper, chosen: number | undefined): Promise<void> {
+export async function expireArtifacts(device: Sweeper, chosen: number | undefined): Promise<void> {
   const { taskCache, platform, key } = device;
   const [now, days] = [platform.clock.now(), chosen ?? USUAL_DAYS];
   const stored = Swept.parse(JSON.parse((await platform.store.get(KEY)) ?? '{"at":0,"through":0}'));
@@ -49,7 +49,7 @@ export async function sweep(device: Sweeper, chosen: number | undefined): Promis
 export function keepRetention(device: Sweeper, days: () => number | undefined): void {
   const { clock, report } = device.platform;
   const look = () =>
-    void Promise.try(() => sweep(device, days()))
+    void Promise.try(() => expireArtifacts(device, days()))
       .catch((error) => report("deleting old artifacts", error))
       .finally(() => clock.after(LOOK_MS, look));
   clock.after(FIRST_LOOK_MS, look);

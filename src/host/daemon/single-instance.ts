@@ -8,7 +8,7 @@ import { tryLock } from "../os/file-lock";
  * Lasts until this process ends, or throws a refusal with the code "locked". It is not left to the database's own
  * lock: a connection that fails to get that keeps part of it, and blocks everyone.
  */
-export function claim(home: Home): void {
+export function lockHome(home: Home): void {
   makeHome(home);
   if (!tryLock(home.lock))
     throw new Refusal(`Another daemon has ${home.root}. Stop it with: baton daemon stop`, "locked");

@@ -151,10 +151,10 @@ export async function openStore(path: string, migrations = MIGRATIONS): Promise<
       return rows;
     },
     tasks: () => tasksIn("SELECT * FROM tasks"),
-    restless: () => tasksIn("SELECT * FROM tasks INDEXED BY restless WHERE resting = 0"),
+    activeTasks: () => tasksIn("SELECT * FROM tasks INDEXED BY restless WHERE resting = 0"),
     // A summary that a power cut loses is made again from the records, so it needs no fsync.
-    async summarize(task, summary, restsAt) {
-      const heads = JSON.stringify(restsAt ?? null);
+    async summarize(task, summary, idleAt) {
+      const heads = JSON.stringify(idleAt ?? null);
       await run("UPDATE tasks SET summary = ?, resting = (heads = ?) WHERE task = ?", summary, heads, task);
     },
     async blank(task, rows) {

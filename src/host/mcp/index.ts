@@ -4,7 +4,7 @@ import { Refusal } from "../../../sync/refusal";
 import type { Tool } from "../../agent/ports";
 import type { Boundary } from "../../task/boundary";
 import { isInScope } from "../../task/delegation";
-import { isCovered, providerOf } from "../../task/policy/mcp";
+import { isCovered, mcpProviderOf } from "../../task/policy/mcp";
 import { limitOn } from "../../task/policy/policy";
 import type { Run, TaskState } from "../../task/state";
 import type { Definition, Listing } from "./catalog";
@@ -91,7 +91,7 @@ function toolOf(server: Server, { product }: Listing, known: Definition): Tool {
     description: known.description,
     schema: z.record(z.string(), z.unknown()),
     foreign: {
-      provider: providerOf(boundary, product),
+      provider: mcpProviderOf(boundary, product),
       pin: known.pin,
       holds: setting.holds,
       parameters: parametersOf(known),

@@ -4,10 +4,10 @@ import { stat } from "node:fs/promises";
 import * as z from "zod/mini";
 import type { Store } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
-import { Turns } from "../../../sync/turns";
+import { SerialQueue } from "../../../sync/serial-queue";
 import { codeOf, isMissing } from "../os/fs";
 
-const turns = new Turns();
+const serial = new SerialQueue();
 
 export async function offeredFolders(store: Store): Promise<string[]> {
   return z.array(z.string()).parse(JSON.parse((await store.get("folders")) ?? "[]"));
@@ -35,7 +35,7 @@ const realOf = (path: string): Promise<string | undefined> =>
   });
 
 function change(store: Store, edit: (folders: string[]) => string[]): Promise<string[]> {
-  return turns.take(async () => {
+  return serial.run(async () => {
     const folders = edit(await offeredFolders(store));
     await store.set("folders", JSON.stringify(folders));
     return folders;

@@ -3,7 +3,7 @@
 import * as z from "zod/mini";
 import { base64 } from "../../../sync/bytes";
 import { messageOf, Refusal, type RefusalCode, refusalCodeOf } from "../../../sync/refusal";
-import { Turns } from "../../../sync/turns";
+import { SerialQueue } from "../../../sync/serial-queue";
 import type { Device } from "../../agent/device/device";
 import type { Task } from "../../agent/device/loaded-task";
 import { Delivery, type PushStatus, Subscription, taskPath } from "../../task/messages/peer-calls";
@@ -37,7 +37,7 @@ type Message = Pick<Alert, "headline" | "detail"> & { task: string };
 type NotifyingDevice = Pick<Device, "self" | "roster" | "platform" | "taskCache" | "list">;
 
 export class Notifier {
-  private readonly turns = new Turns();
+  private readonly serial = new SerialQueue();
   private readonly stops = new Set<() => void>();
 
   private constructor(
@@ -176,7 +176,7 @@ export class Notifier {
   }
 
   private save(): Promise<void> {
-    return this.turns.take(() => this.device.platform.store.set("notify", JSON.stringify(this.saved)));
+    return this.serial.run(() => this.device.platform.store.set("notify", JSON.stringify(this.saved)));
   }
 
   private unattended(work: Promise<unknown>): void {

@@ -4,7 +4,7 @@ import * as z from "zod/mini";
 import type { Platform } from "../../../sync/ports";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import type { Roster } from "../../../sync/roster";
-import { Turns } from "../../../sync/turns";
+import { SerialQueue } from "../../../sync/serial-queue";
 import { codeOf } from "../os/fs";
 import type { Variables } from "../os/variables";
 import { type Address, isEverywhere, LOOPBACK, parseListen, parseOrigin, spell, urlOf } from "./address";
@@ -47,7 +47,7 @@ export class Routes {
   private readonly listeners = new Map<string, Listener>();
   private stopRetry = () => {};
   private stopWatching = () => {};
-  private readonly turns = new Turns();
+  private readonly serial = new SerialQueue();
 
   constructor(
     private readonly platform: Pick<Platform, "store" | "clock" | "report">,
@@ -59,12 +59,12 @@ export class Routes {
     const json = await this.platform.store.get("route");
     this.route = json ? Route.parse(JSON.parse(json)) : undefined;
     this.align();
-    this.stopWatching = this.roster.changed.on(() => void this.turns.take(() => this.align()));
+    this.stopWatching = this.roster.changed.on(() => void this.serial.run(() => this.align()));
   }
 
   /** A choice that fails leaves the route as it was. */
   choose(choice: Choice): Promise<Chosen> {
-    return this.turns.take(async () => {
+    return this.serial.run(async () => {
       const url = choice.url === undefined ? undefined : parseOrigin(choice.url);
       const asked = choice.listen === undefined ? undefined : parseListen(choice.listen);
       if (asked && isEverywhere(asked.host) && !url)
@@ -147,6 +147,6 @@ export class Routes {
       }
     }
     if (this.troubles.size > 0)
-      this.stopRetry = this.platform.clock.after(RELISTEN_MS, () => void this.turns.take(() => this.align()));
+      this.stopRetry = this.platform.clock.after(RELISTEN_MS, () => void this.serial.run(() => this.align()));
   }
 }

@@ -3,7 +3,7 @@
  * are compared it may have gone on to others.
  */
 import { resolve } from "node:path";
-import { Turns } from "../../../sync/turns";
+import { SerialQueue } from "../../../sync/serial-queue";
 import { type Change, canWrite, listChanges } from "../../task/changes";
 import { isWithin } from "../../task/policy/paths";
 import type { Changes } from "../../task/records";
@@ -22,7 +22,7 @@ export class Footprints {
   /** Unset for an agent with no sandbox. */
   program: Confined | undefined;
   private readonly tracker: Tracker;
-  private readonly turns = new Turns();
+  private readonly serial = new SerialQueue();
   private isAttending = false;
   /** Seen, and waiting for the step that made them. Those marked `shared` are in another step's receipt already. */
   private readonly held = new Map<string, Change>();
@@ -36,7 +36,7 @@ export class Footprints {
 
   /** From now on, what changes is the agent's doing. */
   attend(): Promise<void> {
-    return this.turns.take(async () => {
+    return this.serial.run(async () => {
       if (this.isAttending) return;
       await this.tracker.attend();
       this.isAttending = true;
@@ -46,7 +46,7 @@ export class Footprints {
 
   /** The agent is held still, so what changes from now on is the user's doing, and must survive an undo. */
   leave(): Promise<void> {
-    return this.turns.take(async () => {
+    return this.serial.run(async () => {
       if (!this.isAttending) return;
       this.isAttending = false;
       await this.program?.suspend();
@@ -56,7 +56,7 @@ export class Footprints {
 
   /** Tells of the settings that it made and that were set aside, if there were any. */
   async disarm(): Promise<string> {
-    const paths = (await this.turns.take(() => this.program?.disarm())) ?? [];
+    const paths = (await this.serial.run(() => this.program?.disarm())) ?? [];
     return paths.length > 0 ? `\n[${undoneMessage(paths)}]` : "";
   }
 

@@ -4,7 +4,7 @@
  */
 import { Refusal } from "../../../sync/refusal";
 import { ASK_USER } from "../../agent/gate/plan-call";
-import type { Driver, Hearing, Plan, Reply, Result, StepContext, Tool } from "../../agent/ports";
+import type { Driver, DriverIO, Plan, Reply, Result, StepContext, Tool } from "../../agent/ports";
 import { canWrite } from "../../task/changes";
 import { isUnderWay } from "../../task/context/outside-agent-brief";
 import { needToStart, type Outsider, START, wasCutOff } from "../../task/outside-agent";
@@ -81,12 +81,12 @@ export class AgentDriver implements Driver {
     return this.isMidTurn && !this.session?.gone && !wordsIn(this.run, "denied");
   }
 
-  async reply(state: TaskState, hearing: Hearing): Promise<Reply> {
+  async reply(state: TaskState, io: DriverIO): Promise<Reply> {
     const { session, run } = this;
     if (!session) return this.begin(state);
     if (!session.gone) {
       await this.footprints.attend();
-      const words = this.place.masker.text(await newsOf(state, run, this.told, hearing));
+      const words = this.place.masker.text(await newsOf(state, run, this.told, io));
       this.answer();
       if (words && this.isMidTurn) {
         this.next = [this.next, words].filter(Boolean).join("\n\n");
@@ -94,7 +94,7 @@ export class AgentDriver implements Driver {
       } else if (words) this.prompt(session, words);
       this.told = run.timeline.length;
     }
-    return this.listen(session, state, hearing);
+    return this.listen(session, state, io);
   }
 
   async end(state: TaskState): Promise<ToolCall[]> {
@@ -124,7 +124,7 @@ export class AgentDriver implements Driver {
     return calling(callOf(START, { title: words.start(agent.title) }));
   }
 
-  private async listen(session: Session, state: TaskState, { signal, onText }: Hearing): Promise<Reply> {
+  private async listen(session: Session, state: TaskState, { signal, onText }: DriverIO): Promise<Reply> {
     let text = this.said;
     this.said = "";
     for (;;) {

@@ -7,13 +7,13 @@ import type { Config } from "../home/config";
 import type { ToolContext } from "../home/tool-context";
 import { openShell } from "../sandbox";
 import type { ComputerToolbox } from "../tools/computer-toolbox";
-import { versionOf } from "../tools/files";
+import { fileVersionOf } from "../tools/files";
 import { resourcesFor } from "../tools/resources";
 import { admitted } from "./check-reach";
 import { AgentDriver } from "./driver";
 import { needAgent } from "./installed";
 
-export async function openAgentBench(
+export async function openAgentToolbox(
   name: string,
   run: Run,
   place: ToolContext,
@@ -40,7 +40,7 @@ export async function openAgentBench(
     typed() {
       throw new Refusal(`A task is either a command or the work of ${agent.title}.`);
     },
-    version: (path) => versionOf(place, path),
+    version: (path) => fileVersionOf(place, path),
     quiet: () => driver.quiet(),
   };
 }

@@ -10,7 +10,7 @@ import type { Call, TaskState } from "../../task/state";
 import type { ToolContext } from "../home/tool-context";
 import type { Shell } from "../shell/shell";
 import { bashTool } from "../tools/bash";
-import { versionOf } from "../tools/files";
+import { fileVersionOf } from "../tools/files";
 import { locate, needToRead } from "../tools/locate";
 import type { Report } from "./report";
 
@@ -81,7 +81,7 @@ export class Scales {
       return {
         need: joined("edit", files.map(needToWrite)),
         action: { kind: "edit", text, target: target ?? title },
-        inputs: await Promise.all(open.map(({ real }) => versionOf(place, real))),
+        inputs: await Promise.all(open.map(({ real }) => fileVersionOf(place, real))),
       };
     }
     if (tool === "read" || tool === "search")

@@ -1,5 +1,5 @@
 /** What a session has yet to be told. */
-import type { Hearing } from "../../agent/ports";
+import type { DriverIO } from "../../agent/ports";
 import { briefOf, wordsOf } from "../../task/context/outside-agent-brief";
 import { attachmentsOf, lastReply, type Run, type TaskState } from "../../task/state";
 
@@ -14,7 +14,7 @@ export async function newsOf(
   state: TaskState,
   run: Run,
   told: number | undefined,
-  { attach }: Hearing,
+  { attach }: DriverIO,
 ): Promise<string> {
   const inputs = run.timeline.slice(told).flatMap((item) => (item.kind === "input" ? item.input : []));
   const sources = [...(told === undefined && !run.parent ? [state.root] : []), ...inputs.map(({ source }) => source)];

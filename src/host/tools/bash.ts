@@ -3,15 +3,15 @@ import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import type { Result, StepContext, Tool } from "../../agent/ports";
 import { grantsOf } from "../../task/delegation";
-import { type Ceiling, isReadOnly } from "../../task/policy/policy";
+import { type Constraints, isReadOnly } from "../../task/policy/policy";
 import type { Effects } from "../../task/shell/effects";
-import { knownPart, type Weighed, weigh } from "../../task/shell/need";
+import { type Classified, classifyCommand, knownPart } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
 import { learnSecrets } from "../home/secrets";
 import type { ToolContext } from "../home/tool-context";
 import { checkArguments } from "../sandbox/task-shell";
 import type { Reach, Servers, Shell } from "../shell/shell";
-import { bytesOf, lookAtAll, userHomeOf, versionsOf } from "./command-files";
+import { bytesOf, resolvePaths, userHomeOf, versionsOf } from "./command-files";
 import { Jobs, jobTool } from "./jobs";
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
@@ -30,19 +30,19 @@ const Arguments = z.object({
   timeout: z.optional(z.number().check(z.positive(), z.lte(MAX_TIMEOUT_SECONDS))),
 });
 
-export function commandTools(place: ToolContext, shell: Shell): Tool[] {
-  const jobs = new Jobs(place.masker);
-  return [bashTool(place, shell, jobs), jobTool(jobs)];
+export function commandTools(context: ToolContext, shell: Shell): Tool[] {
+  const jobs = new Jobs(context.masker);
+  return [bashTool(context, shell, jobs), jobTool(jobs)];
 }
 
 export function bashTool(
-  place: ToolContext,
+  context: ToolContext,
   shell: Shell,
-  jobs = new Jobs(place.masker),
+  jobs = new Jobs(context.masker),
 ): Tool<z.infer<typeof Arguments>> {
-  const { workspace } = place;
-  const home = userHomeOf(place);
-  const variables = { HOME: home, BATON_HOME: place.home.root, TMPDIR: "/tmp" };
+  const { workspace } = context;
+  const home = userHomeOf(context);
+  const variables = { HOME: home, BATON_HOME: context.home.root, TMPDIR: "/tmp" };
   return {
     name: "bash",
     description: `Run a command in a sandbox with its own /tmp, from the workspace. Set network if it needs that; host (no sandbox) only if the sandbox blocked it. reason is shown to the user. timeout is in seconds, ${DEFAULT_TIMEOUT_SECONDS} if unset. background starts it as a job.`,
@@ -52,23 +52,23 @@ export function bashTool(
       if (command.trim() === "") throw new Refusal("The command is empty.");
       checkArguments([command]);
       const effects = effectsOf(command, workspace, variables);
-      const { deeds, paths } = effects;
-      if (deeds.has("baton")) throw new Refusal("A task cannot run baton. Only the user can.");
-      if (network) deeds.add("network");
-      if (host) deeds.add("host");
-      if (deeds.has("publish"))
+      const { effectKinds, paths } = effects;
+      if (effectKinds.has("baton")) throw new Refusal("A task cannot run baton. Only the user can.");
+      if (network) effectKinds.add("network");
+      if (host) effectKinds.add("host");
+      if (effectKinds.has("publish"))
         for (const file of RECIPIENTS) paths.push({ path: `${workspace}/${file}`, use: "mention" });
 
       const granted = grantsOf(trust, agent, Date.now()).map(({ boundary }) => boundary);
-      if (!deeds.has("host")) await chooseNetwork(effects, granted.includes("network"), shell.servers);
+      if (!effectKinds.has("host")) await chooseNetwork(effects, granted.includes("network"), shell.servers);
 
       const parts = paths.map(knownPart);
-      const files = await lookAtAll(
-        place,
+      const files = await resolvePaths(
+        context,
         parts.flatMap(({ named }) => named ?? []),
         home,
       );
-      const { need, open } = weigh([...deeds, ...parts.flatMap((part) => part.deeds)], files, {
+      const { need, open } = classifyCommand([...effectKinds, ...parts.flatMap((part) => part.effectKinds)], files, {
         workspace,
         home,
         sandboxed: shell.sandbox !== null,
@@ -85,7 +85,8 @@ export function bashTool(
         ...(need.boundaries[0] === "read" && { check: "repeat" }),
         ...(!need.boundaries.includes("host") && { warm: () => shell.warm(foreseen) }),
         execute(execution) {
-          for (const { real, secret } of files) if (secret) learnSecrets(place.masker, bytesOf(real)?.toString() ?? "");
+          for (const { real, secret } of files)
+            if (secret) learnSecrets(context.masker, bytesOf(real)?.toString() ?? "");
           // The task may have been made read-only since this was planned.
           const reach = reachOf({ need, open }, state.trust);
           if (!background) return run(shell, command, reach, timeout ?? DEFAULT_TIMEOUT_SECONDS, execution);
@@ -102,18 +103,19 @@ export function bashTool(
  * Which scripts and builds use the network cannot be told, so once it is granted they all have it, unless that would
  * cut them off from a server that the task started without it. With the network comes the machine's own loopback.
  */
-async function chooseNetwork({ deeds, ports }: Effects, isGranted: boolean, servers: Servers): Promise<void> {
+async function chooseNetwork({ effectKinds, ports }: Effects, isGranted: boolean, servers: Servers): Promise<void> {
   const isNamed = (port: number) => ports.includes(port);
-  if (isGranted && deeds.has("run") && !deeds.has("network")) {
+  if (isGranted && effectKinds.has("run") && !effectKinds.has("network")) {
     const offline = await servers.offline();
-    if (!offline.some((port) => ports.length === 0 || isNamed(port))) deeds.add("network");
+    if (!offline.some((port) => ports.length === 0 || isNamed(port))) effectKinds.add("network");
   }
-  if (deeds.has("network") && ports.length > 0 && (await servers.foreign()).some(isNamed)) deeds.add("local");
+  if (effectKinds.has("network") && ports.length > 0 && (await servers.foreign()).some(isNamed))
+    effectKinds.add("local");
 }
 
-function reachOf({ need: { boundaries }, open }: Weighed, ceiling: Ceiling): Reach {
+function reachOf({ need: { boundaries }, open }: Classified, constraints: Constraints): Reach {
   if (boundaries.includes("host")) return { sandbox: false };
-  const write = boundaries.includes("run") && !isReadOnly(ceiling);
+  const write = boundaries.includes("run") && !isReadOnly(constraints);
   const network = boundaries.includes("network");
   return { sandbox: true, write, network, open: open.map((entry) => ({ ...entry, write: write && entry.write })) };
 }

@@ -15,23 +15,23 @@ import { Opened } from "./safe-open";
 
 const MAX_ENTRIES = 2_000_000;
 /** Most source files are smaller. */
-const GLANCE_BYTES = 256 * 1024;
+const PREFILTER_BYTES = 256 * 1024;
 
 /** A file yields itself. */
-export async function* browse(place: ToolContext, top: Located, options: Browsing): AsyncGenerator<Entry> {
+export async function* browse(context: ToolContext, top: Located, options: Browsing): AsyncGenerator<Entry> {
   if (!isFolder(top)) return yield { real: top.real, name: top.name, kind: "file" };
   const { walk } = await import("../workspace/walk");
-  const { glob, signal, clue, ...walking } = options;
-  const root = top.inside ? place.workspace : top.real;
+  const { glob, signal, prefilter, ...walking } = options;
+  const root = top.inside ? context.workspace : top.real;
   const prefix = join(root, "/");
   const from = relative(root, top.real);
-  const isOffLimits = offLimits(place, root);
+  const isOffLimits = offLimits(context, root);
   const skip = ({ path }: Found) => isOffLimits(prefix + path);
   const wanted = matching(glob, (pattern) => {
     const compiled = new Bun.Glob(pattern);
     return (path) => compiled.match(path);
   });
-  const glance = clue && Buffer.allocUnsafe(GLANCE_BYTES);
+  const buffer = prefilter && Buffer.allocUnsafe(PREFILTER_BYTES);
   let checked = "";
   let seen = 0;
   for (const { path, kind } of walk(root, { ...walking, from, skip })) {
@@ -39,20 +39,20 @@ export async function* browse(place: ToolContext, top: Located, options: Browsin
     if (isTimeToYield()) await yieldToLoop().then(() => signal.throwIfAborted());
     if (!wanted(path) && !(from && wanted(path.slice(from.length + 1)))) continue;
     const real = prefix + path;
-    if (glance && (kind !== "file" || (!isSecretPath(real) && lacks(real, clue, glance)))) continue;
+    if (buffer && (kind !== "file" || (!isSecretPath(real) && lacks(real, prefilter, buffer)))) continue;
     // The walk goes by name, so a folder swapped for a link could have led it elsewhere.
     const folder = dirname(real);
     if (folder !== checked && real.isWellFormed() && realpathSync(folder) !== folder) continue;
     checked = folder;
-    yield { real, name: nameIn(place, real), kind };
+    yield { real, name: nameIn(context, real), kind };
   }
 }
 
 /** Three system calls, and no check of where the path leads: what is read here is only ever a reason to pass it over. */
-function lacks(real: string, clue: RegExp, buffer: Buffer): boolean {
+function lacks(real: string, prefilter: RegExp, buffer: Buffer): boolean {
   const size = ifAccessible(() => readInto(buffer, real, 0));
   if (size === undefined || size === buffer.length) return false;
-  return encodingOf(buffer.subarray(0, size)) === "utf-8" && !clue.test(decoded(buffer.subarray(0, size)));
+  return encodingOf(buffer.subarray(0, size)) === "utf-8" && !prefilter.test(decoded(buffer.subarray(0, size)));
 }
 
 function isFolder({ real, name }: Located): boolean {

@@ -7,8 +7,8 @@ import { isBinary } from "../../agent/files/content";
 import type { Located } from "../../agent/files/folder";
 import type { Plan } from "../../agent/ports";
 import { isWithin, normalized } from "../../task/policy/paths";
-import type { Named, Use } from "../../task/shell/effects";
-import type { Touched } from "../../task/shell/need";
+import type { NamedPath, Use } from "../../task/shell/effects";
+import type { ResolvedPath } from "../../task/shell/need";
 import type { ToolContext } from "../home/tool-context";
 import { findToolchains } from "../sandbox/toolchains";
 import { locate } from "./locate";
@@ -29,7 +29,7 @@ const DEVICES = /^\/($|dev(\/|$))/;
 const TEMPORARY = ["/tmp", "/var/tmp", "/private/tmp", "/dev/shm", tmpdir()];
 const NOT_INPUTS: Use[] = ["list", "enter", "write", "make"];
 
-export type Found = Touched & { name: string; stats: Stats | undefined };
+export type CommandFile = ResolvedPath & { name: string; stats: Stats | undefined };
 
 /** What cannot be looked at is judged as missing, and the command itself says what is wrong. */
 function statOf(path: string, stat = statSync): Stats | undefined {
@@ -48,28 +48,28 @@ export function userHomeOf({ variables }: ToolContext): string {
 /** What every sandbox of this task shows. */
 const shared = new WeakMap<ToolContext, string[]>();
 
-function sharedOf(place: ToolContext): string[] {
-  const known = shared.get(place);
+function sharedOf(context: ToolContext): string[] {
+  const known = shared.get(context);
   if (known) return known;
-  const { readable, caches } = findToolchains(place.variables, place.workspace);
+  const { readable, caches } = findToolchains(context.variables, context.workspace);
   const folders = [...readable, ...caches.map(({ path }) => path)];
-  shared.set(place, folders);
+  shared.set(context, folders);
   return folders;
 }
 
 const holderOf = (real: string): string => (statOf(dirname(real)) ? dirname(real) : holderOf(dirname(real)));
 
-function areaOf({ real, inside, attached }: Located, place: ToolContext, home: string): Touched["area"] {
+function areaOf({ real, inside, attached }: Located, context: ToolContext, home: string): ResolvedPath["area"] {
   if (inside) return "workspace";
   if (attached) return "attachment";
   if (TEMPORARY.includes(real)) return "temporary";
-  if (sharedOf(place).some((folder) => isWithin(folder, real))) return "shared";
+  if (sharedOf(context).some((folder) => isWithin(folder, real))) return "shared";
   if (home !== "/" && isWithin(home, real)) return "user";
   const temporary = TEMPORARY.find((folder) => isWithin(folder, real));
   if (!temporary) return DEVICES.test(real) ? "shared" : "user";
   // Where the workspace itself is in a temporary folder, its neighbours are the user's files.
   const [top] = real.slice(temporary.length + 1).split("/");
-  return isWithin(`${temporary}/${top}`, place.workspace) ? "user" : "temporary";
+  return isWithin(`${temporary}/${top}`, context.workspace) ? "user" : "temporary";
 }
 
 async function matchesOf(path: string): Promise<string[]> {
@@ -90,19 +90,19 @@ async function matchesOf(path: string): Promise<string[]> {
 }
 
 /** Throws a `Refusal` for baton's own files. */
-export async function lookAtAll(place: ToolContext, paths: Named[], home: string): Promise<Found[]> {
+export async function resolvePaths(context: ToolContext, paths: NamedPath[], home: string): Promise<CommandFile[]> {
   const distinct = new Map(paths.map((named) => [JSON.stringify(named), named]));
-  const found: Found[] = [];
+  const found: CommandFile[] = [];
   for (const { path, use, contents } of distinct.values()) {
     if (PROCESS_FILE.test(normalized(path))) continue;
     for (const match of await matchesOf(path)) {
       // Removing a link leaves its target alone, so it is a change to the folder that holds the link.
       const unlinks = (use === "move" || use === "wipe") && statOf(match, lstatSync)?.isSymbolicLink();
-      const located = locate(place, unlinks ? match.slice(0, match.lastIndexOf("/") + 1) : match);
+      const located = locate(context, unlinks ? match.slice(0, match.lastIndexOf("/") + 1) : match);
       const { real, name, secret, later } = located;
       const stats = statOf(real);
       const is = !stats ? "missing" : stats.isDirectory() ? "folder" : "file";
-      const area = areaOf(located, place, home);
+      const area = areaOf(located, context, home);
       const holder = contents || unlinks ? real : holderOf(real);
       found.push({ real, holder, name, use: unlinks ? "move" : use, is, area, secret, later, stats });
       // No undo brings back a repository's history, so it counts as named.
@@ -110,7 +110,7 @@ export async function lookAtAll(place: ToolContext, paths: Named[], home: string
         use === "wipe" &&
         !unlinks &&
         area === "workspace" &&
-        real !== place.workspace &&
+        real !== context.workspace &&
         statOf(`${real}/.git`)?.isDirectory()
       )
         distinct.set(real, { path: `${real}/.git`, use });
@@ -124,7 +124,7 @@ export async function lookAtAll(place: ToolContext, paths: Named[], home: string
 const hashOf = (data: string | Uint8Array): string => Bun.SHA256.hash(data, "hex");
 
 /** What an approval is bound to. A secret, or a file outside the workspace, is not read before it is approved. */
-export function versionsOf(files: Found[]): Plan["inputs"] {
+export function versionsOf(files: CommandFile[]): Plan["inputs"] {
   const versions = new Map<string, Plan["inputs"][number]>();
   let left = MAX_TOTAL_HASHED_BYTES;
   for (const { name: path, real, use, area, secret, stats } of files) {

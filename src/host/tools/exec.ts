@@ -15,7 +15,7 @@ export interface OutputSink {
 }
 
 /** What this daemon heard from the terminal. */
-export interface Typed {
+export interface TypedCommand {
   /** As the user gave it: the record's copy has its secrets masked. */
   command: string[];
   /** Gets every byte of the output, and slows the command if it is slow, as a pipe would. */
@@ -26,7 +26,7 @@ export function typedPlan(
   shell: Shell,
   { workspace, masker, variables }: ToolContext,
   recorded: string[],
-  typed?: Typed,
+  typed?: TypedCommand,
 ): Plan {
   if (!typed && recorded.join().includes(MASK))
     throw new Refusal("The command held a secret, which was not stored. Run it again with baton exec.");

@@ -49,7 +49,7 @@ function addressOf(text: string, base?: URL): URL {
   return url;
 }
 
-export function fetchTool(place: ToolContext, internet = INTERNET): Tool<z.infer<typeof Arguments>> {
+export function fetchTool(context: ToolContext, internet = INTERNET): Tool<z.infer<typeof Arguments>> {
   /** Names that look public but have led to a private address. */
   const localNames = new Set<string>();
   const isKnownLocal = ({ hostname }: URL) => isLocal(hostname) || localNames.has(hostname);
@@ -90,7 +90,7 @@ export function fetchTool(place: ToolContext, internet = INTERNET): Tool<z.infer
     parallel: true,
     async plan(args, state, { run }) {
       const url = addressOf(args.url);
-      if (place.masker.text(args.url) !== args.url) throw new Refusal("The address holds a secret. Take it out.");
+      if (context.masker.text(args.url) !== args.url) throw new Refusal("The address holds a secret. Take it out.");
       if (holdsNetwork(state) && isInScope(run, "network") && !isKnownLocal(url)) await addressesOf(url);
       const local = isKnownLocal(url);
       return {

@@ -12,11 +12,11 @@ import { locate, needToRead } from "./locate";
 import { Matcher } from "./matcher";
 import { Opened, replaceFile } from "./safe-open";
 
-const folderOf = (place: ToolContext): Folder => ({
-  masker: place.masker,
-  learnSecrets: (text) => learnSecrets(place.masker, text),
+const folderOf = (context: ToolContext): Folder => ({
+  masker: context.masker,
+  learnSecrets: (text) => learnSecrets(context.masker, text),
   hash: (text) => Bun.CryptoHasher.hash("sha256", text, "hex"),
-  locate: (path) => locate(place, path),
+  locate: (path) => locate(context, path),
   needToRead,
   open: async ({ real, name }) => Opened.file(real, name),
   whereElse: ({ inside, real }) =>
@@ -34,16 +34,16 @@ const folderOf = (place: ToolContext): Folder => ({
     if (text !== old) replaceFile(real, text, was, secret ? 0o600 : 0o666);
     return true;
   },
-  browse: (top, options) => browse(place, top, options),
+  browse: (top, options) => browse(context, top, options),
   picture: pictureOf,
   scanner: (pattern) => new Matcher(pattern),
 });
 
-export const fileTools = (place: ToolContext): Tool[] => toolsOn(folderOf(place));
+export const fileTools = (context: ToolContext): Tool[] => toolsOn(folderOf(context));
 
 /** The hash is null where there is no regular file. */
-export async function versionOf(place: ToolContext, path: string): Promise<FileVersion> {
-  const { real, name } = locate(place, path);
+export async function fileVersionOf(context: ToolContext, path: string): Promise<FileVersion> {
+  const { real, name } = locate(context, path);
   using opened = Opened.at(real);
   return { path: name, hash: opened?.stats.isFile() ? await opened.hash() : null };
 }

@@ -62,51 +62,51 @@ function lookAt(path: string) {
   }
 }
 
-const fences = new WeakMap<ToolContext, { attachments: string; closed: string[]; open: string[] }>();
+const ownFolders = new WeakMap<ToolContext, { attachments: string; closed: string[]; open: string[] }>();
 
 /** baton's own folders do not move while a task runs, so they are resolved once. */
-function fenceOf(place: ToolContext) {
-  const known = fences.get(place);
+function ownFoldersOf(context: ToolContext) {
+  const known = ownFolders.get(context);
   if (known) return known;
-  const { home, workspace, task } = place;
+  const { home, workspace, task } = context;
   const own = [home.root, home.config, dirname(home.config), dirname(home.socket)].map((path) => follow(path).real);
   const managed = isWithin(follow(home.workspaces).real, dirname(workspace));
   const attachments = follow(join(home.task(task), "attachments")).real;
-  const fence = {
+  const folders = {
     attachments,
     closed: [...own, ...PROCESS_FOLDERS],
     open: [attachments, ...(managed ? [workspace] : [])],
   };
-  fences.set(place, fence);
-  return fence;
+  ownFolders.set(context, folders);
+  return folders;
 }
 
 /** Returns a test for the real paths that no file tool may touch: baton's own files. */
-export function offLimits(place: ToolContext, under = "/"): (real: string) => boolean {
-  const { open, ...fence } = fenceOf(place);
-  const closed = fence.closed.filter((folder) => isWithin(under, folder) || isWithin(folder, under));
+export function offLimits(context: ToolContext, under = "/"): (real: string) => boolean {
+  const { open, ...folders } = ownFoldersOf(context);
+  const closed = folders.closed.filter((folder) => isWithin(under, folder) || isWithin(folder, under));
   return (real) => closed.some((folder) => isWithin(folder, real)) && !open.some((folder) => isWithin(folder, real));
 }
 
 export const nameIn = ({ workspace }: ToolContext, real: string): string =>
   isWithin(workspace, real) ? relative(workspace, real) || "." : real;
 
-export function locate(place: ToolContext, path: string): Located {
+export function locate(context: ToolContext, path: string): Located {
   if (path.includes("\0")) throw new Refusal("A path cannot hold a NUL character.");
-  const expanded = path.replace(/^~(?=\/|$)/, () => place.variables.HOME ?? homedir());
+  const expanded = path.replace(/^~(?=\/|$)/, () => context.variables.HOME ?? homedir());
   // Not `resolve`, which would cancel `link/..` before the link is followed.
-  const written = isAbsolute(expanded) ? expanded : `${place.workspace}/${expanded}`;
+  const written = isAbsolute(expanded) ? expanded : `${context.workspace}/${expanded}`;
   const { real, links } = follow(written);
-  if (offLimits(place)(real)) throw new Refusal(`${path} is one of baton's own files, which no tool may touch.`);
+  if (offLimits(context)(real)) throw new Refusal(`${path} is one of baton's own files, which no tool may touch.`);
   // A link named .env is a secret wherever it points.
-  const names = [real, join(written), ...links].map((each) => nameIn(place, each));
+  const names = [real, join(written), ...links].map((each) => nameIn(context, each));
   return {
     real,
-    name: nameIn(place, real),
-    inside: isWithin(place.workspace, real),
-    attached: isWithin(fenceOf(place).attachments, real),
+    name: nameIn(context, real),
+    inside: isWithin(context.workspace, real),
+    attached: isWithin(ownFoldersOf(context).attachments, real),
     secret: [real, ...names].some(isSecretPath),
-    later: names.some(runsLater) || (runsLater(real) && !isWithin(place.home.workspaces, real)),
+    later: names.some(runsLater) || (runsLater(real) && !isWithin(context.home.workspaces, real)),
   };
 }
 

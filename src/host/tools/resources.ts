@@ -1,9 +1,9 @@
 /** The agent's view of exclusive resources, and those that the config names. */
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
-import { type Resources, seatOf } from "../../agent/device/resources";
+import { type Resources, runPathOf } from "../../agent/device/resources";
 import type { Resource, Tool } from "../../agent/ports";
-import type { Seat } from "../../task/view/resource-queues";
+import type { QueueEntry } from "../../task/view/resource-queues";
 import type { Config } from "../home/config";
 
 const Arguments = z.object({ hold: z.optional(z.string()), release: z.optional(z.string()) });
@@ -20,10 +20,10 @@ export function resourcesTool(
   named: Config["resources"],
 ): Tool<z.infer<typeof Arguments>> {
   const names = Object.keys(named);
-  const who = (seat: Seat) => (seat.task === task ? "this task" : `task ${seat.task?.slice(0, 8)}`);
+  const who = (entry: QueueEntry) => (entry.task === task ? "this task" : `task ${entry.task?.slice(0, 8)}`);
   const describe = () =>
     resources
-      .board()
+      .queues()
       .map(({ name, holder, waiters }) => {
         const held = holder ? `${who(holder)} since ${new Date(holder.since).toISOString()}` : "another daemon";
         return `${name}: held by ${held}; waiting: ${waiters.map(who).join(", ") || "none"}`;
@@ -43,7 +43,7 @@ export function resourcesTool(
         check: "repeat",
         resources: hold ? [{ name: hold }] : [],
         async execute() {
-          if (release) resources.release(seatOf(task, run), release);
+          if (release) resources.release(runPathOf(task, run), release);
           return { ok: true, text: describe() || "Nothing is held." };
         },
       };

@@ -3,10 +3,10 @@ import { mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Link } from "../../../sync/link";
 import { Refusal } from "../../../sync/refusal";
-import { Turns } from "../../../sync/turns";
+import { SerialQueue } from "../../../sync/serial-queue";
 import type { Device } from "../../agent/device/device";
 import type { Mover, Staged } from "../../agent/ports";
-import { commonManifest, departureOf, type PastFolder, staysOn } from "../../agent/transfer/lineage";
+import { commonManifest, departureOf, type PastFolder, pastFoldersOn } from "../../agent/transfer/lineage";
 import type { StoredManifest } from "../../agent/transfer/stored-manifest";
 import type { Artifact, Origin } from "../../task/records";
 import type { Handoff, TaskState } from "../../task/state";
@@ -29,7 +29,7 @@ import { StandbyCopy } from "./standby-copy";
 
 export { serveFiles } from "./send/serve";
 
-const mirroring = new Map<string, Turns>();
+const mirroring = new Map<string, SerialQueue>();
 /** The plans just saved, which would take a while to read back. */
 const plans = new WeakMap<Handoff, ReceivePlan>();
 
@@ -44,9 +44,9 @@ function neverArrived(arrival: StoredManifest | undefined, left: StoredManifest 
 
 function withMirror<T>(home: Home, task: string, use: (mirror: StandbyCopy) => Promise<T>): Promise<T> {
   const folder = stagingOf(home, task).mirror;
-  const turns = mirroring.get(folder) ?? new Turns();
-  mirroring.set(folder, turns);
-  return turns.take(() => use(new StandbyCopy(folder)));
+  const serial = mirroring.get(folder) ?? new SerialQueue();
+  mirroring.set(folder, serial);
+  return serial.run(() => use(new StandbyCopy(folder)));
 }
 
 /** Deletes a standby's copy of the files and, unless a handoff is using it, whatever transfers have left. */
@@ -59,14 +59,14 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
   /** An emptied folder has nothing of the user's, and its files must not count as deleted by them. */
   const baseOf = (state: TaskState, stay: PastFolder, arriving: Origin) =>
     isFilled(stay) ? stagingOf(home, state.id).lists.get(commonManifest(state, stay, arriving)) : undefined;
-  const hasFolder = (state: TaskState) => isFilled(staysOn(state, device.key)[0]);
+  const hasFolder = (state: TaskState) => isFilled(pastFoldersOn(state, device.key)[0]);
 
   async function pack(state: TaskState) {
     const workspace = state.term.environment?.body?.workspace;
     if (!workspace) throw new Refusal("The task has no folder yet. Hand it off once it has started.");
     const { manifest, leftBehind } = await describe(home, state, workspace);
     const { lists } = stagingOf(home, state.id);
-    const departures = staysOn(state, device.key).map(
+    const departures = pastFoldersOn(state, device.key).map(
       (stay) => [stay.workspace, departureOf(state, stay.term)] as const,
     );
     const latest = new Map(departures.filter(([, left]) => left).toReversed());
@@ -81,7 +81,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
 
   async function fetchFor(state: TaskState, source: Source): Promise<Staged> {
     const { dir, conflicts: choice } = state.handoff?.request.body ?? {};
-    const stays = staysOn(state, device.key);
+    const stays = pastFoldersOn(state, device.key);
     const chosen = chooseTarget(home, state.id, dir, stays);
     const found = chosen.term ? undefined : await siblingOf(device, state);
     const sibling = dir === undefined || found?.workspace === chosen.workspace ? found : undefined;
@@ -149,7 +149,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
   }
 
   function mirror(state: TaskState, { hash }: Artifact, owner: Link) {
-    const [stay] = staysOn(state, device.key);
+    const [stay] = pastFoldersOn(state, device.key);
     const left =
       stay && owner.peer.kind === "phone" ? baseOf(state, stay, { term: state.term.opened.hash }) : undefined;
     return withMirror(home, state.id, (own) => own.update(new Source(owner, { task: state.id, manifest: hash }), left));
@@ -157,7 +157,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
 
   async function restore(state: TaskState, artifact: Artifact | undefined, copied = state.term.opened.hash) {
     const { id: task, term } = state;
-    const stay = chooseTarget(home, task, undefined, staysOn(state, device.key));
+    const stay = chooseTarget(home, task, undefined, pastFoldersOn(state, device.key));
     if (!artifact) {
       mkdirSync(stay.workspace, { recursive: true });
       return { workspace: stay.workspace };

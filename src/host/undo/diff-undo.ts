@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device/device";
 import { net } from "../../agent/transfer/edits";
-import { staysOn } from "../../agent/transfer/lineage";
+import { pastFoldersOn } from "../../agent/transfer/lineage";
 import { isForgotten, openChildren, runningSteps, statusOf, type TaskState, unknownSteps } from "../../task/state";
 import type { Home } from "../home/home";
 import { learnWorkspace } from "../home/secrets";
@@ -101,7 +101,7 @@ type UndoingDevice = Pick<Device, "key" | "roster" | "taskCache" | "host">;
 
 function workspaceHere(device: UndoingDevice, state: TaskState): string {
   if (isForgotten(state)) throw new Refusal("That task's history was forgotten, and its changes with it.");
-  const workspace = staysOn(state, device.key)[0]?.workspace;
+  const workspace = pastFoldersOn(state, device.key)[0]?.workspace;
   if (workspace) return workspace;
   const owner = device.roster.name(state.term.owner);
   throw new Refusal(`That task has never run on this device. Run this on ${owner}, or hand the task over first.`);

@@ -10,7 +10,7 @@
 import { existsSync, mkdirSync, rmSync, statSync, unlinkSync, utimes } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import { Turns } from "../../../sync/turns";
+import { SerialQueue } from "../../../sync/serial-queue";
 import type { Home } from "../home/home";
 import { realPathOf } from "../os/fs";
 import { type Edit, unkept } from "../workspace/version";
@@ -61,7 +61,7 @@ export class Journal {
   readonly attic: string;
   private readonly log: EditLog;
   private readonly marker: string;
-  private readonly turns = new Turns();
+  private readonly serial = new SerialQueue();
   private baseline: Baseline | undefined;
   private stretch: Stretch | undefined;
   private hearsay = new UnverifiedSpans();
@@ -86,11 +86,11 @@ export class Journal {
   async around<T>(workspace: string, run: () => Promise<T>, paths?: string[], witness?: StepChanges): Promise<T> {
     const step = { paths };
     if (witness) this.witnesses.set(step, witness);
-    await this.turns.take(() => this.open(workspace, step));
+    await this.serial.run(() => this.open(workspace, step));
     try {
       return await run();
     } finally {
-      await this.turns.take(() => this.close(step));
+      await this.serial.run(() => this.close(step));
     }
   }
 
@@ -109,7 +109,7 @@ export class Journal {
   }
 
   leave(program: object): Promise<void> {
-    return this.turns.take(async () => {
+    return this.serial.run(async () => {
       const step = this.attendants.get(program);
       this.attendants.delete(program);
       if (step) await this.close(step);
@@ -118,7 +118,7 @@ export class Journal {
 
   /** Notes what attendants have changed up to now. */
   look(): Promise<void> {
-    return this.turns.take(async () => {
+    return this.serial.run(async () => {
       const { stretch, baseline } = this;
       if (stretch && baseline && this.attendants.size > 0)
         this.record(baseline, await baseline.refresh(undefined, stretch));
@@ -128,7 +128,7 @@ export class Journal {
   /** The changes so far, in order of path. It does not wait for a running step. */
   async edits(): Promise<Edit[]> {
     await this.look();
-    return this.turns.take(async () => {
+    return this.serial.run(async () => {
       if (!this.stretch) await this.settle();
       return this.log.read();
     });
@@ -139,7 +139,7 @@ export class Journal {
    * what the system did not tell of.
    */
   async takeStock(workspace: string, isThorough: boolean): Promise<{ edits: Edit[]; inventory?: Inventory }> {
-    const stock = await this.turns.take(async () => {
+    const stock = await this.serial.run(async () => {
       if (!this.stretch) await this.recover();
       const baseline = this.stretch || this.isCrowded ? undefined : this.baselineOf(workspace);
       const isSeen = baseline?.hasWalked && (await this.catchUp(baseline, isThorough));
@@ -196,7 +196,7 @@ export class Journal {
   }
 
   private admit(program: object, step: Attendant): Promise<void> {
-    return this.turns.take(async () => {
+    return this.serial.run(async () => {
       if (this.attendants.has(program)) return;
       await this.open(step.workspace, step);
       this.attendants.set(program, step);
@@ -206,7 +206,7 @@ export class Journal {
   /** Attendants are not waited for: what `work` changes is only kept from counting as theirs. */
   private async betweenSteps<T>(work: () => Promise<T>): Promise<T> {
     const { promise: left } = this.left;
-    const done = await this.turns.take(async () => {
+    const done = await this.serial.run(async () => {
       const attendants = [...this.attendants.values()];
       if (this.stretch?.steps.difference(new Set(attendants)).size) return undefined;
       for (const step of attendants) await this.close(step);

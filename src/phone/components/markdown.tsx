@@ -3,7 +3,7 @@ import type { MarkedToken, Token, Tokens } from "marked";
 import { type ComponentChildren, h } from "preact";
 import { useMemo } from "preact/hooks";
 import { plain } from "../../task/plain";
-import { prose, tokensOf } from "../../task/view/markdown";
+import { markdownTokens, prose } from "../../task/view/markdown";
 import { Code } from "./code";
 
 /** With no extensions, the lexer makes only its own kinds of token. */
@@ -70,7 +70,7 @@ function one(token: MarkedToken): ComponentChildren {
 }
 
 function parse(text: string): ComponentChildren {
-  const tokens = tokensOf(text);
+  const tokens = markdownTokens(text);
   return tokens ? all(tokens) : <p class="verbatim">{text}</p>;
 }
 

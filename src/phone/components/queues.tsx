@@ -2,7 +2,7 @@
 
 import type { Command } from "../../task/commands";
 import { plain } from "../../task/plain";
-import { type KnownSeat, seatName } from "../../task/view/resource-queues";
+import { entryLabel, type LabelledEntry } from "../../task/view/resource-queues";
 import type { Presence } from "../../task/view/status-lines";
 import { agoOf, language, sharedWording } from "../wording";
 import { useAction, usePhone } from "./hooks";
@@ -42,7 +42,7 @@ function SeatRow({
   mark,
   action,
 }: {
-  seat: KnownSeat;
+  seat: LabelledEntry;
   device: string;
   mark: string;
   action?: [string, Command];
@@ -53,7 +53,7 @@ function SeatRow({
   return (
     <div class="row seat">
       <div>
-        {plain(seatName(seat, language))}
+        {plain(entryLabel(seat, language))}
         <small>{`${mark} · ${agoOf(seat.since)}`}</small>
       </div>
       {action && task && phone.maySteer(device) && (

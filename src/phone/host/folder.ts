@@ -108,7 +108,7 @@ export class PhoneFolder implements Folder {
   /** Writes the file if its hash is still `before`. */
   put({ name, inside }: Located, before: string | null, bytes: Bytes | undefined): Promise<boolean> {
     if (!inside) throw new Refusal(`${name} is outside the workspace, where a phone writes nothing.`);
-    return this.workspace.turns.take(async () => {
+    return this.workspace.serial.run(async () => {
       if (!this.workspace.entries.has(name)) this.checkNew(name);
       else if (before === null) return false;
       if (this.hashAt(name) !== before) return false;
@@ -124,7 +124,7 @@ export class PhoneFolder implements Folder {
 
   async *browse(top: Located, options: Parameters<Folder["browse"]>[1]): AsyncGenerator<Entry> {
     const { entries, held, arrival } = this.workspace;
-    const { glob, depth = Infinity, onOmitted, clue } = options;
+    const { glob, depth = Infinity, onOmitted, prefilter } = options;
     const isFolder = top.real === ROOT || entries.get(top.name)?.kind === "folder";
     if (!isFolder && !(await this.open(top))) throw new Refusal(`There is no file or folder ${top.name}.`);
     if (!isFolder) return yield { real: top.real, name: top.name, kind: "file" };
@@ -139,7 +139,7 @@ export class PhoneFolder implements Folder {
     for (const path of arrival?.list.manifest.stayed.filter(isInside) ?? [])
       onOmitted?.(path, mayTravel(path) ? `stayed on ${this.source}` : "git");
     // Only a search passes a prefilter. It reads the files, so fetch those that fit the size limits.
-    if (clue) {
+    if (prefilter) {
       const files = found.flatMap(({ name, version }) => (version.kind === "file" ? { ...version, name } : []));
       let room = WHOLE_BYTES;
       const fitting = this.workspace.missing(files).filter(({ size }) => {

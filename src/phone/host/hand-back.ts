@@ -2,8 +2,8 @@
 import * as z from "zod/mini";
 import type { Link } from "../../../sync/link";
 import { Count, Hash, TaskId } from "../../../sync/record";
+import { SerialQueue } from "../../../sync/serial-queue";
 import { Signal } from "../../../sync/signal";
-import { Turns } from "../../../sync/turns";
 import type { Device } from "../../agent/device/device";
 import type { TaskState } from "../../task/state";
 
@@ -17,17 +17,17 @@ export class HandBack {
   private targets: z.infer<typeof Targets> = {};
   /** One try for each link, so that a refusal is not met over and over. */
   private readonly tried = new Map<string, Link>();
-  private readonly turns = new Turns();
+  private readonly serial = new SerialQueue();
 
   constructor(private readonly device: Device) {
     const { taskCache, presenceChanged, platform } = device;
     const attempt = (task: string) =>
-      this.turns.take(() => this.attempt(task)).catch((error) => platform.report("handing a task back", error));
+      this.serial.run(() => this.attempt(task)).catch((error) => platform.report("handing a task back", error));
     const attemptAll = () => Promise.all(Object.keys(this.targets).map(attempt));
     taskCache.changed.on((task) => void (this.targets[task] && attempt(task)));
     presenceChanged.on(() => void attemptAll());
-    this.turns
-      .take(async () => this.set(Targets.parse(JSON.parse((await platform.store.get(KEY)) ?? "{}"))))
+    this.serial
+      .run(async () => this.set(Targets.parse(JSON.parse((await platform.store.get(KEY)) ?? "{}"))))
       .then(attemptAll, (error) => platform.report("reading what to hand back", error));
   }
 
@@ -37,7 +37,7 @@ export class HandBack {
   }
 
   request({ id, term, handoffs }: TaskState, to: string): Promise<void> {
-    return this.turns.take(async () => {
+    return this.serial.run(async () => {
       this.tried.delete(id);
       await this.save({ ...this.targets, [id]: { to, term: term.opened.hash, since: handoffs.length } });
       await this.attempt(id);
@@ -45,7 +45,7 @@ export class HandBack {
   }
 
   cancel(task: string): Promise<void> {
-    return this.turns.take(() => this.drop(task));
+    return this.serial.run(() => this.drop(task));
   }
 
   private async attempt(task: string): Promise<void> {

@@ -5,7 +5,7 @@ import { BUILT_IN } from "../../agent/models/providers";
 import { type Model, ProviderUnreachable } from "../../agent/ports";
 import type { Language } from "../../task/records";
 import { PHONE_WORDING } from "../../task/wording/phone";
-import { CARRYING_WORDING } from "../../task/wording/phone-owner";
+import { PHONE_OWNER_WORDING } from "../../task/wording/phone-owner";
 import { modelSettings } from "../preferences";
 import type { HostContext } from "./context";
 
@@ -20,7 +20,7 @@ const providerOf = (name: string): string => name.slice(0, name.indexOf("/"));
 
 /** `wanted` may name another model of the same provider, since the key and the address are that provider's. */
 export async function modelOn(site: HostContext, language: Language, wanted?: string): Promise<Model> {
-  const words = CARRYING_WORDING[language];
+  const words = PHONE_OWNER_WORDING[language];
   if (!isSecureContext) throw new Refusal(PHONE_WORDING[language].insecure);
   const settings = await modelSettings(site.device.platform.store);
   if (!settings.model) throw new Refusal(PHONE_WORDING[language].noModel);

@@ -5,14 +5,14 @@ import type { Mover, Staged } from "../../agent/ports";
 import { departureOf } from "../../agent/transfer/lineage";
 import { filesIn } from "../../agent/transfer/manifest";
 import { parentsOf } from "../../agent/transfer/names";
-import { luggageOf, megabytes } from "../../agent/transfer/phone-files";
+import { megabytes, phoneFilesOf } from "../../agent/transfer/phone-files";
 import { Remote } from "../../agent/transfer/source";
 import { rebuild, type StoredManifest } from "../../agent/transfer/stored-manifest";
 import { type Edit, isFolder, same } from "../../agent/transfer/version";
 import type { Artifact } from "../../task/records";
 import type { TaskState } from "../../task/state";
 import { PHONE_WORDING } from "../../task/wording/phone";
-import { CARRYING_WORDING } from "../../task/wording/phone-owner";
+import { PHONE_OWNER_WORDING } from "../../task/wording/phone-owner";
 import { keep, OWNER_PARTS } from "../lazy-parts";
 import { pickedFor } from "../preferences";
 import type { HostContext } from "./context";
@@ -57,7 +57,7 @@ async function workerInstalled(): Promise<void> {
 async function stage(context: HostContext, state: TaskState, manifest: Artifact, owner: Link): Promise<Staged> {
   const { device } = context;
   const { store, crypto } = device.platform;
-  const words = CARRYING_WORDING[state.language];
+  const words = PHONE_OWNER_WORDING[state.language];
   const workspace = await context.workspace(state.id);
   const remote = new Remote(owner, { task: state.id, manifest: manifest.hash });
   // Cache the code, or the page could not start again while the computer is off.
@@ -71,7 +71,7 @@ async function stage(context: HostContext, state: TaskState, manifest: Artifact,
 
   const { entries, edits } = sealed.list.manifest;
   const files = filesIn({ entries, edits: [] });
-  const { taken, isWhole } = luggageOf(
+  const { taken, isWhole } = phoneFilesOf(
     state,
     files,
     await pickedFor(store, state.id),
@@ -101,9 +101,9 @@ async function stage(context: HostContext, state: TaskState, manifest: Artifact,
 export function moverOf(context: HostContext): Mover {
   const inTurn = async <T>({ id }: TaskState, use: (workspace: Workspace) => Promise<T>): Promise<T> => {
     const workspace = await context.workspace(id);
-    return workspace.turns.take(() => use(workspace));
+    return workspace.serial.run(() => use(workspace));
   };
-  const gone = ({ language }: TaskState) => new Refusal(CARRYING_WORDING[language].filesGone);
+  const gone = ({ language }: TaskState) => new Refusal(PHONE_OWNER_WORDING[language].filesGone);
   const computersOnly = () => Promise.reject(new Refusal("A phone is no standby, and takes no task by force."));
   return {
     stage: (state, manifest, owner) => inTurn(state, () => stage(context, state, manifest, owner)),

@@ -8,7 +8,7 @@ import { shortId } from "../../task/commands";
 import type { Environment } from "../../task/records";
 import { BROWSER, type Run, type TaskState } from "../../task/state";
 import type { Action } from "../../task/view/card";
-import { CARRYING_WORDING } from "../../task/wording/phone-owner";
+import { PHONE_OWNER_WORDING } from "../../task/wording/phone-owner";
 import type { HostContext } from "./context";
 import { PhoneFolder } from "./folder";
 import { modelOn } from "./model";
@@ -31,7 +31,7 @@ async function toolboxOf(context: HostContext, state: TaskState, run: Run): Prom
     elsewhere(name, need): Action | undefined {
       if (name !== HAND_BACK.name && !wasTool(name)) return undefined;
       const source = context.sourceOf(workspace).name;
-      const how = CARRYING_WORDING[state.language].handBack(
+      const how = PHONE_OWNER_WORDING[state.language].handBack(
         source,
         `baton handoff ${shortId(state.id)} --to ${source}`,
       );

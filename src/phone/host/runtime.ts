@@ -46,7 +46,7 @@ export class PhoneRuntime {
   private async deleteFilesOf(task: Task): Promise<void> {
     const { device } = this.context;
     const workspace = await this.context.workspace(task.id);
-    await workspace.turns.take(async () => {
+    await workspace.serial.run(async () => {
       const { state } = task;
       if (concerns(state, device.key) || (!isForgotten(state) && undelivered(state, device.key, workspace).length > 0))
         return;

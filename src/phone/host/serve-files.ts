@@ -17,7 +17,7 @@ import {
 import { filesIn } from "../../agent/transfer/manifest";
 import type { Named } from "../../agent/transfer/source";
 import { differenceOf, type StoredManifest } from "../../agent/transfer/stored-manifest";
-import { CARRYING_WORDING } from "../../task/wording/phone-owner";
+import { PHONE_OWNER_WORDING } from "../../task/wording/phone-owner";
 import type { HostContext } from "./context";
 import type { Workspace } from "./workspace";
 
@@ -32,12 +32,12 @@ function namesIn(list: StoredManifest): Map<string, Named> {
 export function serveFiles(context: HostContext): void {
   const { mesh, device } = context;
   const admitRead = readAdmitter(device);
-  const wordsFor = (task: string) => CARRYING_WORDING[device.taskCache.summaries.get(task)?.language ?? "en"];
+  const wordsFor = (task: string) => PHONE_OWNER_WORDING[device.taskCache.summaries.get(task)?.language ?? "en"];
 
   async function open({ task, manifest }: OfList) {
     const workspace = await context.workspace(task);
     // After a reload the manifest on offer has to be made again.
-    await workspace.turns.take(() => workspace.pack());
+    await workspace.serial.run(() => workspace.pack());
     const list = await workspace.list(manifest);
     if (!list) throw notOnOffer();
     return { workspace, list };

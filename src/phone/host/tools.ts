@@ -4,7 +4,7 @@ import { Refusal } from "../../../sync/refusal";
 import { needToWrite } from "../../agent/files/folder";
 import type { Result, StepContext, Tool } from "../../agent/ports";
 import type { TaskState } from "../../task/state";
-import { CARRYING_WORDING } from "../../task/wording/phone-owner";
+import { PHONE_OWNER_WORDING } from "../../task/wording/phone-owner";
 import type { HostContext } from "./context";
 import type { PhoneFolder } from "./folder";
 import { pictureOf } from "./picture";
@@ -24,7 +24,7 @@ async function send(
   request: UserActionRequest,
   { signal, output }: StepContext,
 ): Promise<Result> {
-  await output(`${CARRYING_WORDING[state.language].awaitsUser(context.device.self.card.name)}\n`);
+  await output(`${PHONE_OWNER_WORDING[state.language].awaitsUser(context.device.self.card.name)}\n`);
   return context.userActions.begin(state.id, request, signal).result;
 }
 
@@ -39,7 +39,7 @@ const photoTool = (context: HostContext, folder: PhoneFolder): Tool<z.infer<type
       throw new Refusal(`${file.name} exists, or is outside the workspace. Choose a new path in it.`);
     const take = async (chosen: File, { changed }: StepContext): Promise<Result> => {
       const picture = await pictureOf(chosen);
-      if (!picture) throw new Refusal(CARRYING_WORDING[state.language].noPicture(chosen.name));
+      if (!picture) throw new Refusal(PHONE_OWNER_WORDING[state.language].noPicture(chosen.name));
       const { format, bytes } = picture;
       const isSaved = file && (await folder.put(file, null, bytes));
       if (isSaved) changed?.({ added: [file.name], changed: [], deleted: [], isWhole: true });
@@ -99,7 +99,7 @@ const locationTool = (context: HostContext): Tool<z.infer<typeof Location>> => (
   schema: Location,
   plan: async ({ reason }, state) => ({
     need: { boundaries: ["phone:location"], cautions: [], command: false },
-    action: { kind: "location", text: CARRYING_WORDING[state.language].position, reason },
+    action: { kind: "location", text: PHONE_OWNER_WORDING[state.language].position, reason },
     inputs: [],
     check: "repeat",
     execute: (execution) => locate(context, state, execution),
@@ -121,7 +121,7 @@ async function locate(
   function failed({ code, message, PERMISSION_DENIED }: GeolocationPositionError): void {
     if (code !== PERMISSION_DENIED) userAction.finish({ ok: false, text: `The phone found no position. ${message}` });
     else if (!userAction.refusal && userActions.open.has(userAction)) {
-      const refusal = CARRYING_WORDING[state.language].locationRefused;
+      const refusal = PHONE_OWNER_WORDING[state.language].locationRefused;
       userActions.refuse(userAction, refusal);
       void output(`${refusal}\n`);
     }

@@ -1,13 +1,13 @@
 /** Holds a screen wake lock while a task runs here, since a browser stops a page whose screen has locked. */
-import { Turns } from "../../../sync/turns";
+import { SerialQueue } from "../../../sync/serial-queue";
 
 /** Returns a function to call whenever the answer of `isWanted` may have changed. */
 export function keepAwake(isWanted: () => boolean, closed: AbortSignal): () => void {
-  const turns = new Turns();
+  const serial = new SerialQueue();
   let lock: WakeLockSentinel | undefined;
   let wasWanted = false;
   const review = () =>
-    turns.take(async () => {
+    serial.run(async () => {
       // The browser lets go of the lock whenever the page is hidden.
       const wanted = isWanted() && !document.hidden && !closed.aborted;
       if (wanted === wasWanted) return;

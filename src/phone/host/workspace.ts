@@ -6,7 +6,7 @@ import * as z from "zod/mini";
 import { concat, hex, text, utf8 } from "../../../sync/bytes";
 import type { Bytes } from "../../../sync/ports";
 import { Hash } from "../../../sync/record";
-import { Turns } from "../../../sync/turns";
+import { SerialQueue } from "../../../sync/serial-queue";
 import { net } from "../../agent/transfer/edits";
 import { parentsOf } from "../../agent/transfer/names";
 import type { Named, Remote } from "../../agent/transfer/source";
@@ -44,7 +44,7 @@ const editsIn = (lines: Line[]): Edit[] => net(lines.flatMap((line) => ("edits" 
 
 export class Workspace {
   /** A mutex, for code that reads the files and then changes them. */
-  readonly turns = new Turns();
+  readonly serial = new SerialQueue();
   arrival: Arrival | undefined;
   /** The present version of each path. A folder comes before its contents. */
   entries = new Map<string, Copyable>();
@@ -136,7 +136,7 @@ export class Workspace {
     this.begin(arrival, lines);
   }
 
-  /** Stores the content and the log line in one transaction. Call it inside `turns`. */
+  /** Stores the content and the log line in one transaction. Call it inside `serial`. */
   async write(path: string, bytes: Bytes): Promise<void> {
     const before = this.entries.get(path) ?? null;
     const [hash, mode] = [await digest(bytes), before?.kind === "file" ? before.mode : NEW_FILE_MODE];
@@ -145,7 +145,7 @@ export class Workspace {
     this.applyEdits(edits);
   }
 
-  /** Builds the manifest of the present files, deterministically. Call it inside `turns`. */
+  /** Builds the manifest of the present files, deterministically. Call it inside `serial`. */
   async pack(): Promise<StoredManifest | undefined> {
     const { arrival } = this;
     if (!arrival || this.isPacked) return this.packs.at(-1);

@@ -46,7 +46,7 @@ export function AskCard({ task, ask, children }: { task: Task; ask: Ask; childre
   useEffect(() => {
     const look = () => {
       if (!document.hidden && phone.isLinked(task.state.term.owner))
-        device.look(task).catch((error) => device.platform.report("renewing an ask", error));
+        device.renewExpiredAsks(task).catch((error) => device.platform.report("renewing an ask", error));
     };
     look();
     const looking = setInterval(look, LOOK_MS);

@@ -2,7 +2,7 @@
 
 import { useRef, useState } from "preact/hooks";
 import { type Command, parseLine } from "../../task/commands";
-import { isAboveTasks } from "../../task/messages/assistant";
+import { isAssistantCommand } from "../../task/messages/assistant";
 import type { Ask, TaskState } from "../../task/state";
 import { openAssistantWith } from "../assistant-line";
 import { Attach, AttachScreen, PickedFiles } from "../components/files";
@@ -29,7 +29,7 @@ export function Composer({ state, shown, onSent }: { state: TaskState; shown?: A
   };
   const isEmpty = text.trim() === "" && files.length === 0;
   const send = async () => {
-    if (isAboveTasks(text.trim())) {
+    if (isAssistantCommand(text.trim())) {
       setText("");
       return openAssistantWith(
         phone.computers.find((key) => key === state.term.owner) ?? phone.computers[0] ?? "",

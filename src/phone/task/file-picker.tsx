@@ -2,7 +2,7 @@
 import { useMemo, useState } from "preact/hooks";
 import { filesIn } from "../../agent/transfer/manifest";
 import { parentOf } from "../../agent/transfer/names";
-import { isPicked, luggageOf, MAX_PHONE_FILE_BYTES, type Sized } from "../../agent/transfer/phone-files";
+import { isPicked, MAX_PHONE_FILE_BYTES, phoneFilesOf, type Sized } from "../../agent/transfer/phone-files";
 import { visible } from "../../task/plain";
 import type { TaskState } from "../../task/state";
 import { useAction, useLoaded, usePhone } from "../components/hooks";
@@ -119,7 +119,7 @@ export function FilesThere({ state, close }: { state: TaskState; close(): void }
     const { files = [], changed } = await phone.call(state.term.owner, "luggage", { task: state.id, list: true });
     return {
       files,
-      fixed: new Set(luggageOf(state, files, [], changed).taken.map(({ name }) => name)),
+      fixed: new Set(phoneFilesOf(state, files, [], changed).taken.map(({ name }) => name)),
       picked: await pickedFor(store, state.id),
       yes: labels.confirm,
       submit: (picked) => savePicked(store, state.id, picked),

@@ -8,16 +8,16 @@ import type { Crypto } from "../../../sync/ports";
 import type { Entry, Row } from "../../../sync/record";
 import type { TaskState } from "../state";
 import { nameOf, type Presence } from "../view/status-lines";
-import { copiedIn } from "./copied";
+import { copiedIn } from "./copied-text";
 
-export interface Voucher {
+export interface ExportSignature {
   /** The exporting device's public key. */
   by: string;
   sig: string;
 }
 
 /** What the exporting device signs. The prefix keeps that from passing as any other statement by its key. */
-export const voucherOf = (digest: string) => utf8(`baton export\n${digest}`);
+export const exportStatement = (digest: string) => utf8(`baton export\n${digest}`);
 
 /** `beside` is the JSON of the fields beside the record. The record's hash covers its body, but not whether that is there. */
 export const checkOf = (crypto: Crypto, hash: string, sig: string, hasBody: boolean, beside: string): string =>
@@ -37,7 +37,7 @@ export function repeatedIn({ kind, ctl }: Pick<Entry, "kind" | "ctl">, bodyOf: (
 export function exportOf(
   crypto: Crypto,
   { state, presence, entries }: { state: TaskState; presence: Presence; entries: readonly Entry[] },
-): { digest: string; lines(voucher: Voucher): Iterable<string> } {
+): { digest: string; lines(signature: ExportSignature): Iterable<string> } {
   const copied = copiedIn(state);
   // Taken now, since a running task gains records, and may lose bodies, before the voucher comes.
   const parts = entries.map((entry, index) => {
@@ -47,8 +47,10 @@ export function exportOf(
     const beside = JSON.stringify({ record: index + 1, device: nameOf(presence, entry.author), ...repeated, ...flags });
     return { hash, envelope, sig, body, beside, check: checkOf(crypto, hash, sig, body !== null, beside) };
   });
-  const lines = (voucher: Voucher) =>
-    parts.values().map((part, index) => lineOf(part, index === 0 ? { records: parts.length, ...voucher } : undefined));
+  const lines = (signature: ExportSignature) =>
+    parts
+      .values()
+      .map((part, index) => lineOf(part, index === 0 ? { records: parts.length, ...signature } : undefined));
   return {
     digest: digestOf(
       crypto,
@@ -62,7 +64,7 @@ type Part = Pick<Row, "hash" | "envelope" | "sig" | "body"> & { beside: string; 
 
 export function lineOf(
   { hash, envelope, sig, body, beside, check }: Part,
-  opening?: Voucher & { records: number },
+  opening?: ExportSignature & { records: number },
 ): string {
   const content = body === null ? '"salt":null,"body":null' : unsealed(body);
   const proof = `"hash":"${hash}","sig":"${sig}","check":"${check}"${opening ? `,"export":${JSON.stringify(opening)}` : ""}`;

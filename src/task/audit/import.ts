@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { base64, unbase64, unhex } from "../../../sync/bytes";
 import type { Crypto } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
-import { checkOf, digestOf, lineOf, repeatedIn, voucherOf } from "./export";
+import { checkOf, digestOf, exportStatement, lineOf, repeatedIn } from "./export";
 import { Fields, isValid, parsed, Verifier } from "./verifier";
 
 const Anything = z.optional(z.unknown());
@@ -37,7 +37,7 @@ const stringsIn = (json: string): number => json.replace(/\\.|[^"\\]+/g, "").len
 export function fileVerifier(crypto: Crypto): { add(line: string): void; finish(): Verified } {
   const verifier: Verifier = new Verifier(crypto);
   const checks: string[] = [];
-  let voucher: z.infer<typeof Line>["export"];
+  let signature: z.infer<typeof Line>["export"];
   let exporter: string | null = null;
   /** Set once a record is missing from its place. The rest of the file is only searched for it. */
   let missing: number | undefined;
@@ -50,21 +50,21 @@ export function fileVerifier(crypto: Crypto): { add(line: string): void; finish(
     const place = verifier.count + 1;
     if (!line) verifier.fail(place, "was altered: it is not a record.");
     const { task, author, seq, prev, parent, at, kind, ctl, seal, salt, hash, sig, record, device } = line;
-    if (place === 1) voucher = line.export;
-    const isVouched = voucher !== undefined || record !== undefined || line.check !== undefined;
+    if (place === 1) signature = line.export;
+    const isSignedFor = signature !== undefined || record !== undefined || line.check !== undefined;
     const { parentRun, childRun, prompt, copied } = line;
     const beside = JSON.stringify({ record, device, parentRun, childRun, prompt, copied });
     const check = checkOf(crypto, hash, sig, salt !== null, beside);
-    if (isVouched) {
+    if (isSignedFor) {
       if (check !== line.check) verifier.fail(place, "was altered.");
       if (record !== undefined && record > place) missing = place;
       if (missing) return;
       if (record !== place) verifier.fail(place, `was displaced by a copy of record ${record}.`);
-      if (!voucher || (place > 1 && line.export)) verifier.fail(place, "was altered.");
+      if (!signature || (place > 1 && line.export)) verifier.fail(place, "was altered.");
       checks.push(check);
-      if (author === voucher.by) exporter = device;
+      if (author === signature.by) exporter = device;
     }
-    const repeated = isVouched ? repeatedIn(line, () => line.body) : undefined;
+    const repeated = isSignedFor ? repeatedIn(line, () => line.body) : undefined;
     const isTrue = parentRun === repeated?.parentRun && childRun === repeated?.childRun && prompt === repeated?.prompt;
     if (!isTrue || (!repeated && copied !== undefined) || (salt === null && line.body !== null))
       verifier.fail(place, "was altered.");
@@ -84,12 +84,12 @@ export function fileVerifier(crypto: Crypto): { add(line: string): void; finish(
   function finish(): Verified {
     if (missing) verifier.fail(missing, "was dropped.");
     const { count } = verifier;
-    if (!voucher) {
+    if (!signature) {
       verifier.finish();
       return { records: count, proofs: verifier.proofs, exportedBy: null };
     }
-    const { by, sig, records } = voucher;
-    const statement = voucherOf(digestOf(crypto, checks));
+    const { by, sig, records } = signature;
+    const statement = exportStatement(digestOf(crypto, checks));
     const holds = isValid(() => base64(unbase64(sig)) === sig && crypto.verify(unhex(by), statement, unbase64(sig)));
     if (holds && records !== count) verifier.fail(1, "was altered: it miscounts the records.");
     if (count < records)

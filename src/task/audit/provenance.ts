@@ -12,17 +12,17 @@ import { AUDIT_WORDING } from "../wording/audit";
 import { REVIEW_WORDING } from "../wording/review";
 import { approvalsOf } from "./approval";
 import { readBefore, type Source, unasked } from "./content";
-import { type Copied, copiedIn } from "./copied";
+import { type Copied, copiedIn } from "./copied-text";
 
 const MAX_LINES = 15;
 /** Each account lists all that was read before its step, so they are given for a file's latest changes only. */
-const MAX_ACCOUNTS = 50;
+const MAX_EXPLAINED_STEPS = 50;
 
 const iso = (at: number): string => new Date(at).toISOString();
 const brief = (step: Step) => ({ step: step.id, run: step.call.run.id, tool: step.tool, title: titleOf(step) });
 
 /** How things stood when the step began. */
-function settingOf(state: TaskState, step: Step) {
+function environmentAt(state: TaskState, step: Step) {
   let [term] = state.terms;
   let model: string | undefined;
   const attached: Rec[] = [state.root];
@@ -41,11 +41,11 @@ function settingOf(state: TaskState, step: Step) {
 }
 
 /** Returns a function, so that what all steps share is worked out once. */
-export function accountsOf(state: TaskState, presence: Presence) {
+export function provenanceOf(state: TaskState, presence: Presence) {
   const [approvalOf, copied] = [approvalsOf(state, presence), copiedIn(state)];
   return (step: Step) => {
     const { run } = step.call;
-    const { environment, model, attachments } = settingOf(state, step);
+    const { environment, model, attachments } = environmentAt(state, step);
     const { body, ctl } = run.opened ?? {};
     const { by, text, decisions } = approvalOf(step);
     const lineage = lineageOf(run);
@@ -89,10 +89,10 @@ export function accountsOf(state: TaskState, presence: Presence) {
     };
   };
 }
-export type Account = ReturnType<ReturnType<typeof accountsOf>>;
+export type Provenance = ReturnType<ReturnType<typeof provenanceOf>>;
 
 /** `spellings` are the ways to read the path that the user gave, the likeliest first. A folder stands for all in it. */
-export function fileAccount(state: TaskState, presence: Presence, spellings: [string, ...string[]]) {
+export function fileProvenance(state: TaskState, presence: Presence, spellings: [string, ...string[]]) {
   const workspaces = state.terms.flatMap(({ environment }) => environment?.body?.workspace ?? []);
   const paths = spellings.map(normalized).map((path) => {
     const workspace = workspaces.find((folder) => isWithin(folder, path));
@@ -105,11 +105,11 @@ export function fileAccount(state: TaskState, presence: Presence, spellings: [st
   const path =
     paths.find((one) => stepsOf(one).length > 0) ?? paths.find((one) => !one.startsWith("/")) ?? spellings[0];
   const steps = stepsOf(path);
-  const accounts = steps.slice(-MAX_ACCOUNTS).map(accountsOf(state, presence));
+  const explained = steps.slice(-MAX_EXPLAINED_STEPS).map(provenanceOf(state, presence));
   return {
     file: path || ".",
-    steps: accounts.map((one) => ({ ...one, changes: one.changes.filter((change) => touches(path, change.path)) })),
-    earlier: steps.slice(0, -MAX_ACCOUNTS).map(brief),
+    steps: explained.map((one) => ({ ...one, changes: one.changes.filter((change) => touches(path, change.path)) })),
+    earlier: steps.slice(0, -MAX_EXPLAINED_STEPS).map(brief),
     possible: state.steps.filter(mayHaveChangedMore).map(brief),
   };
 }
@@ -130,14 +130,17 @@ export function latest<T>({ language }: TaskState, items: T[], line: (item: T) =
 }
 
 /** Its lines hold other people's text, which a view must make safe. */
-export function showAccount(state: TaskState, account: Account): { label: string; lines: string[]; warns: boolean }[] {
+export function showProvenance(
+  state: TaskState,
+  provenance: Provenance,
+): { label: string; lines: string[]; warns: boolean }[] {
   const words = AUDIT_WORDING[state.language];
-  const { agent, credential, approval, outside } = account;
+  const { agent, credential, approval, outside } = provenance;
   const joined = (...parts: (string | null | false)[]) => parts.filter(Boolean).join(" · ");
   const chain = agent.chain.map((id, depth) => (depth === 0 ? `${words.main} ${id}` : id)).join(" → ");
   const rows: Record<keyof typeof words.label, string[]> = {
-    step: [joined(stepLine(account), account.outcomeText, account.at)],
-    files: latest(state, account.changes, (change) => changeLine(state, change)),
+    step: [joined(stepLine(provenance), provenance.outcomeText, provenance.at)],
+    files: latest(state, provenance.changes, (change) => changeLine(state, change)),
     agent: [joined(chain, agent.name, agent.profile, agent.model)],
     prompt: agent.prompt ? [oneLine(agent.prompt, 300)] : [],
     credential: [
@@ -150,9 +153,9 @@ export function showAccount(state: TaskState, account: Account): { label: string
       ...(credential.start?.split("\n") ?? []),
     ],
     approval: [joined(approval.text, ...approval.decisions.map(({ at }) => at))],
-    device: [account.device],
+    device: [provenance.device],
     outside: outside.length > 0 ? latest(state, outside, stepLine) : [words.nothingRead],
-    copied: account.copied.map((copied) => copiedLine(state, copied)),
+    copied: provenance.copied.map((copied) => copiedLine(state, copied)),
   };
   const labels: Record<string, string> = words.label;
   return Object.entries(rows).flatMap(([field, lines]) =>

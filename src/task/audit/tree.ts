@@ -9,7 +9,7 @@ import { WORDING } from "../wording";
 import { AUDIT_WORDING } from "../wording/audit";
 import { REVIEW_WORDING } from "../wording/review";
 import { approvalsOf } from "./approval";
-import { copiedIn } from "./copied";
+import { copiedIn } from "./copied-text";
 import { changeLine, copiedLine } from "./provenance";
 
 const MAX_TEXT_CHARS = 200;

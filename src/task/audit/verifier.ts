@@ -13,7 +13,7 @@ import { Refusal } from "../../../sync/refusal";
 import { statementOf } from "../fold/runs";
 import { CHAIN } from "../records";
 
-interface Held {
+interface LaneRecord {
   place: number;
   hash: string;
   row: Pick<Row, "author" | "envelope" | "sig">;
@@ -36,7 +36,7 @@ export class Verifier {
   count = 0;
   /** How many signatures of sub-agents were checked. */
   proofs = 0;
-  private readonly lanes = new Map<string, Held[]>();
+  private readonly lanes = new Map<string, LaneRecord[]>();
   private readonly seen = new Set<string>();
   /** Records that were named before they were seen, and the place of the first that named each. */
   private readonly awaited = new Map<string, number>();
@@ -106,18 +106,18 @@ export class Verifier {
 
   private requireSignatures(before: number): void {
     // Base64 has several spellings for the same bytes.
-    const isForged = ({ row }: Held) =>
+    const isForged = ({ row }: LaneRecord) =>
       !isValid(() => base64(unbase64(row.sig)) === row.sig && isSigned(this.crypto, { row }));
     const places = [...this.lanes.values()].flatMap((whole) => {
       const lane = whole.filter(({ place }) => place < before);
       const last = lane.at(-1);
-      const isVouched = last && !isForged(last);
-      return lane.find((held) => (isVouched ? !held.isMarked && held !== last : true) && isForged(held))?.place ?? [];
+      const isSignedFor = last && !isForged(last);
+      return lane.find((held) => (isSignedFor ? !held.isMarked && held !== last : true) && isForged(held))?.place ?? [];
     });
     if (places.length > 0) throw new Refusal(`Record ${Math.min(...places)} was altered: its signature does not hold.`);
   }
 
-  private note(place: number, { task, kind, ctl, parent }: Envelope, last: Held | undefined): void {
+  private note(place: number, { task, kind, ctl, parent }: Envelope, last: LaneRecord | undefined): void {
     for (const named of [parent !== last?.hash && parent, kind === "cite" && ctl.request])
       if (typeof named === "string" && !this.seen.has(named) && !this.awaited.has(named))
         this.awaited.set(named, place);

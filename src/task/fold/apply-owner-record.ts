@@ -16,8 +16,8 @@ import {
   type Term,
   textOf,
 } from "../state";
-import { answersOffer, closeAsks, enact } from "./apply-request";
-import { adopt, closeCall, newRun, retire, runIdOf } from "./runs";
+import { answersOffer, applyRequest, closeAsks } from "./apply-request";
+import { addChildRun, closeCall, deactivateIfOver, newRun, runIdOf } from "./runs";
 
 export function firstState(root: Rec<"create">): TaskState {
   const { owner, safe, readOnly, forbid } = root.ctl;
@@ -47,7 +47,7 @@ export function firstState(root: Rec<"create">): TaskState {
     handoffs: [],
     forgets: [],
     redactions: [],
-    nudges: [],
+    queueRequests: [],
     erasedOn: new Map(),
     abandoned: [],
     frozen: false,
@@ -56,7 +56,7 @@ export function firstState(root: Rec<"create">): TaskState {
 }
 
 /** The caller has checked, with `follow`, that the record's author may write it here. */
-export function apply(state: TaskState, record: Rec<ChainKind>): void {
+export function applyOwnerRecord(state: TaskState, record: Rec<ChainKind>): void {
   state.head = record.hash;
   state.trust.grants = liveGrants(state.trust, record.at);
   if (record.at - state.trust.activeAt >= GRANT_IDLE_MS) state.trust.suspended = undefined;
@@ -92,7 +92,7 @@ export function apply(state: TaskState, record: Rec<ChainKind>): void {
       const run = state.runs.get(record.ctl.childRun);
       if (!run?.parent || run.closed) return;
       run.closed = record;
-      retire(state, run);
+      deactivateIfOver(state, run);
       state.timeline.push({ kind: "event", record });
       return;
     }
@@ -108,12 +108,12 @@ export function apply(state: TaskState, record: Rec<ChainKind>): void {
     case "delegate":
     case "interrupted": {
       const call = openCalls(state).find(({ id }) => id === record.ctl.call);
-      if (call && record.kind === "delegate") adopt(state, call, record);
-      else if (call && record.kind !== "delegate") advance(state, call, record);
+      if (call && record.kind === "delegate") addChildRun(state, call, record);
+      else if (call && record.kind !== "delegate") advanceCall(state, call, record);
       return;
     }
     default:
-      turn(state, record);
+      applyTaskEvent(state, record);
       state.timeline.push({ kind: "event", record });
   }
 }
@@ -125,14 +125,14 @@ function cite(state: TaskState, record: Rec<"cite">): void {
   state.pending.delete(request.hash);
   state.answers.set(request.hash, ctl.refused ?? "taken");
   const input = state.inputs.get(request.hash);
-  if (!ctl.refused) enact(state, request, at);
+  if (!ctl.refused) applyRequest(state, request, at);
   else if (request === state.root) state.phase = "failed";
   else if (input) input.state = "withdrawn";
   // The target has lost its standing. Left open, the offer would be answered and refused for ever.
   else if (answersOffer(state, request)) advanceHandoff(state, record);
 }
 
-function tell(state: TaskState, run: Run, item: Item): void {
+function addToTimeline(state: TaskState, run: Run, item: Item): void {
   state.timeline.push(item);
   run.timeline.push(item);
 }
@@ -144,7 +144,7 @@ function reply(state: TaskState, record: Rec<"reply">): void {
     return { id: `${record.hash.slice(0, 16)}.${index}`, run, reply: record, index };
   });
   run.modelsTurn = run.calls.length > 0;
-  tell(state, run, { kind: "reply", record, calls: run.calls, run });
+  addToTimeline(state, run, { kind: "reply", record, calls: run.calls, run });
 }
 
 function use(state: TaskState, id: string): void {
@@ -153,10 +153,10 @@ function use(state: TaskState, id: string): void {
   input.state = "used";
   state.main.modelsTurn = true;
   state.language = languageOf(textOf(input), state.language);
-  tell(state, state.main, { kind: "input", input });
+  addToTimeline(state, state.main, { kind: "input", input });
 }
 
-function advance(
+function advanceCall(
   state: TaskState,
   call: Call,
   record: Rec<"ask" | "wait" | "intent" | "receipt" | "interrupted">,
@@ -167,13 +167,13 @@ function advance(
     case "ask":
       call.ask = { id: record.hash, record, call, state: "open" };
       state.asks.set(record.hash, call.ask);
-      tell(state, call.run, { kind: "ask", ask: call.ask });
+      addToTimeline(state, call.run, { kind: "ask", ask: call.ask });
       return;
     case "intent":
-      begin(state, call, record).intent = record;
+      beginStep(state, call, record).intent = record;
       return;
     case "receipt": {
-      const step = running ?? begin(state, call, record);
+      const step = running ?? beginStep(state, call, record);
       step.receipt = record;
       step.outcome = record.ctl.outcome;
       if (record.ctl.files) state.fileReceipts.push(record);
@@ -188,7 +188,7 @@ function advance(
   }
 }
 
-function begin(state: TaskState, call: Call, record: Rec<"intent" | "receipt">): Step {
+function beginStep(state: TaskState, call: Call, record: Rec<"intent" | "receipt">): Step {
   const { ask } = call;
   if (ask?.state === "allowed" && record.kind === "intent") ask.state = "used";
   if (ask?.state === "open" || ask?.state === "allowed")
@@ -197,12 +197,12 @@ function begin(state: TaskState, call: Call, record: Rec<"intent" | "receipt">):
   call.step = { id: record.hash, call, tool: record.ctl.tool, device: record.author, outcome: "running" };
   state.steps.push(call.step);
   call.run.steps.push(call.step);
-  tell(state, call.run, { kind: "step", step: call.step });
+  addToTimeline(state, call.run, { kind: "step", step: call.step });
   return call.step;
 }
 
 /** Records that turn the task as a whole: its end, its moves, its erasure. */
-function turn(state: TaskState, record: Rec<ChainKind>): void {
+function applyTaskEvent(state: TaskState, record: Rec<ChainKind>): void {
   const { handoff, trust } = state;
   switch (record.kind) {
     case "suspend": {
@@ -234,12 +234,12 @@ function turn(state: TaskState, record: Rec<ChainKind>): void {
       return;
     case "claim":
       advanceHandoff(state, record);
-      open(state, record);
+      openTerm(state, record);
       return;
     case "seize":
       advanceHandoff(state, record);
       for (const step of runningSteps(state)) step.outcome = "unknown";
-      open(state, record);
+      openTerm(state, record);
       // A resume that was queued for the old owner must not end the pause.
       state.stop = record.hash;
       if (state.phase === "done" || state.phase === "failed") return;
@@ -257,7 +257,7 @@ function turn(state: TaskState, record: Rec<ChainKind>): void {
 }
 
 /** A new term starts with no approvals and no grants. Constraints and safe mode stay. */
-function open(state: TaskState, opened: Rec<"claim" | "seize">): void {
+function openTerm(state: TaskState, opened: Rec<"claim" | "seize">): void {
   const lapsed = [...state.trust.grants, ...suspendedGrants(state.trust)].map(({ boundary }) => boundary);
   const term: Term = { opened, owner: opened.author, lapsed };
   state.term = term;

@@ -81,7 +81,7 @@ export function objection(state: TaskState, request: Request, now: number): Refu
       if (request.ctl.term !== state.term.opened.hash) return "outdated";
       if (request.ctl.to === state.term.owner) return "here";
       if (unknownSteps(state).length > 0) return "unsettled";
-      return state.handoff && !hurries(state, request) ? "moving" : undefined;
+      return state.handoff && !escalates(state, request) ? "moving" : undefined;
     case "reorder":
       return openCalls(state).some(({ wait }) => wait) ? undefined : "unqueued";
     case "stay":
@@ -103,7 +103,7 @@ export function answersOffer({ handoff }: TaskState, request: Request): boolean 
 }
 
 /** A second request for the same handoff, made to cut the running command short. */
-const hurries = ({ handoff }: TaskState, { ctl }: Rec<"handoff">): boolean =>
+const escalates = ({ handoff }: TaskState, { ctl }: Rec<"handoff">): boolean =>
   ctl.now && handoff?.phase === "quieting" && handoff.request.ctl.to === ctl.to;
 
 function againstDecision(ask: Ask | undefined, { ctl }: Rec<"decision">, now: number): Refused | undefined {
@@ -142,7 +142,7 @@ function reopen(state: TaskState): void {
 }
 
 /** Carries out a request that the owner cited at time `at`, with no objection. */
-export function enact(state: TaskState, request: Request, at: number): void {
+export function applyRequest(state: TaskState, request: Request, at: number): void {
   const { trust } = state;
   if (marksTrust(request)) Object.assign(trust, { mark: request.hash, suspended: undefined });
   switch (request.kind) {
@@ -234,7 +234,7 @@ function steer(state: TaskState, request: Request): void {
       return;
     case "reorder":
     case "yield":
-      state.nudges.push(request);
+      state.queueRequests.push(request);
       return;
     case "stay":
       advanceHandoff(state, request);

@@ -1,9 +1,9 @@
 /** Records in, task state out. Any order of arrival gives the same state, and each record is applied once. */
 import type { Entry } from "../../../sync/record";
-import { firstCustody, follow, outranks, type Tip } from "../ownership";
+import { firstOwnership, follow, outranks, type Tip } from "../ownership";
 import type { ChainKind, Rec, RequestKind } from "../records";
 import type { TaskState } from "../state";
-import { apply, firstState } from "./apply-owner-record";
+import { applyOwnerRecord, firstState } from "./apply-owner-record";
 
 interface Node extends Tip {
   /** Both unset for the root. */
@@ -11,14 +11,14 @@ interface Node extends Tip {
   parent?: Node;
 }
 
-type Loose = Rec<RequestKind | "erased">;
+type Unchained = Rec<RequestKind | "erased">;
 
 const inChain = (record: Rec): record is Rec<ChainKind> => record.parent !== null;
 
 export class Fold {
   /** Undefined until the task's first record has arrived. A takeover may replace the object. */
   state: TaskState | undefined;
-  private readonly loose = new Map<string, Loose>();
+  private readonly unchained = new Map<string, Unchained>();
   private readonly nodes = new Map<string, Node>();
   /** Owner records, by the hash of the record that each still lacks. */
   private readonly waiting = new Map<string, Rec<ChainKind>[]>();
@@ -29,17 +29,17 @@ export class Fold {
 
   /** The entries must have passed `flawIn`. */
   add(entries: readonly Entry[]): void {
-    const fresh: Loose[] = [];
+    const fresh: Unchained[] = [];
     const known = this.nodes.size;
     for (const record of entries as readonly unknown[] as readonly Rec[]) {
       if (inChain(record)) {
         this.attach([record]);
         continue;
       }
-      this.loose.set(record.hash, record);
+      this.unchained.set(record.hash, record);
       fresh.push(record);
       this.touch(record);
-      if (record.kind === "create" && !this.best) this.plant(record);
+      if (record.kind === "create" && !this.best) this.setRoot(record);
       this.attach(this.release(record.hash));
     }
     this.advance(fresh, this.nodes.size - known);
@@ -52,14 +52,14 @@ export class Fold {
 
   /** Deleting what has grown old does not make a task new. */
   private touch(record: Rec): void {
-    const cause = record.kind === "cite" ? this.loose.get(record.ctl.request) : record;
+    const cause = record.kind === "cite" ? this.unchained.get(record.ctl.request) : record;
     const isUpkeep =
       cause?.kind === "erased" || ((cause?.kind === "forget" || cause?.kind === "redact") && cause.ctl.days);
     if (!isUpkeep) this.updatedAt = Math.max(this.updatedAt, record.at);
   }
 
-  private plant(root: Rec<"create">): void {
-    this.best = { hash: root.hash, length: 0, custody: firstCustody(root) };
+  private setRoot(root: Rec<"create">): void {
+    this.best = { hash: root.hash, length: 0, ownership: firstOwnership(root) };
     this.nodes.set(root.hash, this.best);
   }
 
@@ -72,16 +72,16 @@ export class Fold {
   private attach(queue: Rec<ChainKind>[]): void {
     for (let record = queue.pop(); record; record = queue.pop()) {
       const parent = record.parent === this.best?.hash ? this.best : this.nodes.get(record.parent ?? "");
-      const cited = record.kind === "cite" && !this.loose.has(record.ctl.request) ? record.ctl.request : undefined;
+      const cited = record.kind === "cite" && !this.unchained.has(record.ctl.request) ? record.ctl.request : undefined;
       if (!parent || cited) {
         const lacks = cited ?? record.parent ?? "";
         this.waiting.set(lacks, [...(this.waiting.get(lacks) ?? []), record]);
         continue;
       }
       this.touch(record);
-      const custody = follow(parent.custody, record);
-      if (!custody) continue;
-      const node = { hash: record.hash, length: parent.length + 1, custody, record, parent };
+      const ownership = follow(parent.ownership, record);
+      if (!ownership) continue;
+      const node = { hash: record.hash, length: parent.length + 1, ownership, record, parent };
       this.nodes.set(node.hash, node);
       if (this.best && outranks(node, this.best)) this.best = node;
       if (this.waiting.size > 0) queue.push(...this.release(node.hash));
@@ -89,17 +89,17 @@ export class Fold {
   }
 
   /** Applies the way from the last head to the best one, starting again from the root if the branch changed. */
-  private advance(fresh: Loose[], newNodes: number): void {
+  private advance(fresh: Unchained[], newNodes: number): void {
     const path: Rec<ChainKind>[] = [];
     let node = this.best;
     for (; node?.record && node !== this.applied; node = node.parent) path.push(node.record);
-    const root = node && this.loose.get(node.hash);
+    const root = node && this.unchained.get(node.hash);
     const restarts = node !== this.applied && root?.kind === "create";
     if (restarts) this.state = firstState(root);
     const { state } = this;
     if (!state) return;
-    for (const record of restarts ? this.loose.values() : fresh) note(state, record);
-    for (const record of path.reverse()) apply(state, record);
+    for (const record of restarts ? this.unchained.values() : fresh) applyUnchained(state, record);
+    for (const record of path.reverse()) applyOwnerRecord(state, record);
     this.applied = this.best;
     state.updatedAt = this.updatedAt;
     state.frozen = this.frozen;
@@ -115,7 +115,7 @@ export class Fold {
   }
 }
 
-function note(state: TaskState, record: Loose): void {
+function applyUnchained(state: TaskState, record: Unchained): void {
   if (record.kind === "erased") {
     const devices = state.erasedOn.get(record.ctl.redact) ?? new Set();
     state.erasedOn.set(record.ctl.redact, devices.add(record.author));

@@ -32,7 +32,7 @@ export const statementOf = (record: Pick<Draft<"intent">, "kind" | "ctl"> | Pick
     ? `baton intent ${record.ctl.run} ${record.ctl.binding}`
     : `baton close ${record.ctl.childRun} ${record.ctl.outcome}`;
 
-export function adopt(state: TaskState, via: Call, opened: Rec<"delegate">): void {
+export function addChildRun(state: TaskState, via: Call, opened: Rec<"delegate">): void {
   if (via.child || via.step?.outcome !== "running" || state.runs.has(opened.ctl.childRun)) return;
   const parent = via.run;
   const run = { ...newRun(opened.ctl.childRun), depth: parent.depth + 1, parent, via, opened };
@@ -45,9 +45,9 @@ export function adopt(state: TaskState, via: Call, opened: Rec<"delegate">): voi
 
 export function closeCall(state: TaskState, call: Call): void {
   call.run.calls = call.run.calls.filter((other) => other !== call);
-  retire(state, call.run);
+  deactivateIfOver(state, call.run);
 }
 
-export function retire(state: TaskState, run: Run): void {
+export function deactivateIfOver(state: TaskState, run: Run): void {
   if (isOver(run)) state.activeRuns = state.activeRuns.filter((other) => other !== run);
 }

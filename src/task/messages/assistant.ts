@@ -20,14 +20,18 @@ export const Exchange = z.object({
 });
 export type Exchange = z.infer<typeof Exchange>;
 
-export const Talk = z.object({ version: z.string(), exchanges: z.array(Exchange) });
-export type Talk = z.infer<typeof Talk>;
+export const AssistantLog = z.object({ version: z.string(), exchanges: z.array(Exchange) });
+export type AssistantLog = z.infer<typeof AssistantLog>;
 
-export const Saying = z.object({ text: z.string(), language: z.optional(Language), screen: z.optional(Screen) });
-export type Saying = z.infer<typeof Saying>;
+export const AssistantMessage = z.object({
+  text: z.string(),
+  language: z.optional(Language),
+  screen: z.optional(Screen),
+});
+export type AssistantMessage = z.infer<typeof AssistantMessage>;
 
 /** With the version that the caller already has, the answer waits for a change. */
-export const Listening = z.object({ after: z.optional(z.string()) });
+export const LongPoll = z.object({ after: z.optional(z.string()) });
 
 export function slashCommand(line: string): { word: string; rest: string } | undefined {
   const [, word, rest = ""] = /^\s*(\/[a-z-]+)(?:\s+(.*))?$/is.exec(line) ?? [];
@@ -35,7 +39,7 @@ export function slashCommand(line: string): { word: string; rest: string } | und
 }
 
 /** Whether a line typed inside one task is about the others. A bare `/stop` there means that task. */
-export function isAboveTasks(line: string): boolean {
+export function isAssistantCommand(line: string): boolean {
   const command = line.startsWith("/") ? slashCommand(line) : undefined;
   return command?.word === "/status" || (command?.word === "/stop" && command.rest !== "");
 }

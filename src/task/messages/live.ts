@@ -51,7 +51,7 @@ export function progressBar(done: number, total: number): string {
 }
 
 /** Output can outrun the records before it, so a stream that the history does not mention yet is not over. */
-export function isOver(state: TaskState, { after, source }: Live): boolean {
+export function isStreamOver(state: TaskState, { after, source }: Live): boolean {
   if (source === "progress") return state.handoff?.phase !== "offered";
   if (state.phase === "new" || after === currentStream(state)) return false;
   if (after === state.root.hash || state.phase !== "active") return true;

@@ -3,7 +3,7 @@
 import * as z from "zod/mini";
 import { Count, Hash, TaskId } from "../../../sync/record";
 import { Role } from "../../../sync/roster";
-import { Exchange, Listening, Saying, Talk } from "./assistant";
+import { AssistantLog, AssistantMessage, Exchange, LongPoll } from "./assistant";
 import { Screen } from "./screen";
 
 const Nothing = z.optional(z.unknown());
@@ -33,9 +33,9 @@ export type PassView = z.infer<typeof PassView>;
 
 export const PEER_CALLS = {
   /** Says something to the computer's assistant, which acts with the caller's rights. */
-  assistant: { params: Saying, result: Exchange },
+  assistant: { params: AssistantMessage, result: Exchange },
   /** What the caller may see of the assistant's conversation. */
-  talk: { params: Listening, result: Talk },
+  talk: { params: LongPoll, result: AssistantLog },
   /** Where the caller may start tasks. */
   folders: { params: Nothing, result: z.array(z.string()) },
   /** For devices that may steer: which of a task's files would go to a phone. With `list`, also all there are. */

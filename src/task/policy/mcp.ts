@@ -4,7 +4,7 @@ import type { Environment } from "../records";
 import { lastComputer, type TaskState } from "../state";
 
 /** The server's boundary, and what the server calls itself. */
-export const providerOf = (boundary: Boundary, product: string): string => `${boundary} (${product})`;
+export const mcpProviderOf = (boundary: Boundary, product: string): string => `${boundary} (${product})`;
 
 /**
  * A grant covers a server's tools as this term first found them. One that has changed or appeared since is covered

@@ -28,21 +28,22 @@ export function modeOf(trust: Trust, now: number): Mode {
   return liveGrants(trust, now).some(({ boundary }) => boundary === "run") ? "auto" : "ask";
 }
 
-export type Ceiling = Pick<Trust, "readOnly" | "forbid">;
+export type Constraints = Pick<Trust, "readOnly" | "forbid">;
 
 /** Commands may still run, but see the workspace read-only. */
-export const isReadOnly = (ceiling: Ceiling): boolean => ceiling.readOnly || ceiling.forbid.includes("edit");
+export const isReadOnly = (constraints: Constraints): boolean =>
+  constraints.readOnly || constraints.forbid.includes("edit");
 
 /** The constraint that rules a boundary out, if one does. */
-export function limitOn(ceiling: Ceiling, boundary: Boundary): Limit | undefined {
-  const { forbid } = ceiling;
+export function limitOn(constraints: Constraints, boundary: Boundary): Limit | undefined {
+  const { forbid } = constraints;
   if (forbid.includes(boundary)) return boundary;
-  if ((boundary === "edit" || isFullAccess(boundary)) && isReadOnly(ceiling)) return "edit";
+  if ((boundary === "edit" || isFullAccess(boundary)) && isReadOnly(constraints)) return "edit";
   // Nothing can hold a program with full access to any constraint, but for a ban on the other kind of it.
   if (isFullAccess(boundary)) return forbid.find((limit) => limit !== "desktop");
   // Nor a server, whatever its hints say. A ban on another way of acting says nothing of this one.
   if (boundary.startsWith("mcp:"))
-    return isReadOnly(ceiling) ? "edit" : forbid.find((limit) => !/^(run$|host$|desktop$|mcp:)/.test(limit));
+    return isReadOnly(constraints) ? "edit" : forbid.find((limit) => !/^(run$|host$|desktop$|mcp:)/.test(limit));
   if (!boundary.startsWith("read:")) return undefined;
   return forbid.find(
     (limit) => limit === "read" || limit === "outside" || (isFolder(limit) && includes(limit, boundary)),

@@ -2,7 +2,7 @@
 import type { Caution } from "../boundary";
 
 /** A command with no deed only reads. `host` cannot work in a sandbox, and `baton` is never allowed. */
-export type Deed = "run" | "network" | "host" | "baton" | Caution;
+export type EffectKind = "run" | "network" | "host" | "baton" | Caution;
 
 /** `list` sees only names. `mention` is an argument to a program that no rule describes, and may be no path at all. */
 type Look = "list" | "enter" | "read" | "script" | "mention";
@@ -13,7 +13,7 @@ export type Use = Look | (typeof CHANGES)[number];
 
 export const changes = (use: Use): boolean => CHANGES.some((change) => change === use);
 
-export interface Named {
+export interface NamedPath {
   /** Absolute, but with its links, `..` and globs not yet resolved. */
   path: string;
   use: Use;
@@ -22,8 +22,8 @@ export interface Named {
 }
 
 export interface Effects {
-  deeds: Set<Deed>;
-  paths: Named[];
+  effectKinds: Set<EffectKind>;
+  paths: NamedPath[];
   /** Those of the loopback that it connects to. */
   ports: number[];
   /** The names that it looks up on the PATH. */

@@ -1,13 +1,13 @@
 /** Applies the rules to one program and its arguments. */
 import { type Zone, zoneOf } from "../policy/addresses";
 import { isSecretPath, joined, normalized } from "../policy/paths";
-import { changes, type Deed, type Effects, forked, OUTPUT, type Scope, UNKNOWN, type Use } from "./effects";
+import { changes, type EffectKind, type Effects, forked, OUTPUT, type Scope, UNKNOWN, type Use } from "./effects";
 import { GIT, GIT_COMMANDS } from "./git";
 import { listOf, type Options, optionsOf } from "./options";
 import { HARMLESS_VARIABLE, PROGRAMS, SHELLS } from "./programs";
 import type { Case, Role, Rule } from "./rule";
 
-export interface Context {
+export interface ShellContext {
   effects: Effects;
   scope: Scope;
   /** What is redirected to standard input: a here-document's text, or some file. */
@@ -24,11 +24,11 @@ const STREAM = /^(-|\/dev\/(null|zero|u?random|tty|std(in|out|err)|fd\/\d+))$/;
 const SYSTEM_PROGRAM = /^(\/usr(\/local)?)?\/s?bin\/[^/]+$/;
 const FIND_ACTIONS = ["-exec", "-execdir", "-ok", "-okdir"];
 
-function add({ effects }: Context, ...deeds: Deed[]): void {
-  for (const deed of deeds) effects.deeds.add(deed);
+function add({ effects }: ShellContext, ...effectKinds: EffectKind[]): void {
+  for (const effectKind of effectKinds) effects.effectKinds.add(effectKind);
 }
 
-export function namePath(context: Context, word: string, use: Use): void {
+export function namePath(context: ShellContext, word: string, use: Use): void {
   if (word === "" || STREAM.test(word) || word.length > MAX_PATH_CHARS) return;
   const socket = /^\/dev\/(?:tcp|udp)\/(.+)/.exec(word)?.[1]?.replace("/", ":");
   if (socket) {
@@ -48,8 +48,8 @@ function zoneOfAddress(address: string): Zone {
   return UNKNOWN.test(host) || !URL.canParse(`http://${host}`) ? "public" : zoneOf(new URL(`http://${host}`).hostname);
 }
 
-function reach(context: Context, addresses: string[], deeds: Deed[]): void {
-  add(context, ...reaching(addresses, deeds));
+function reach(context: ShellContext, addresses: string[], effectKinds: EffectKind[]): void {
+  add(context, ...reaching(addresses, effectKinds));
   for (const address of addresses.filter((one) => zoneOfAddress(one) === "loopback")) {
     const port = /:(\d+)([/?#]|$)/.exec(address)?.[1];
     context.effects.ports.push(Number(port ?? (address.startsWith("https:") ? 443 : 80)));
@@ -57,11 +57,13 @@ function reach(context: Context, addresses: string[], deeds: Deed[]): void {
 }
 
 /** A sandbox has a loopback of its own, so talking to it sends nothing anywhere. */
-function reaching(addresses: string[], deeds: Deed[]): Deed[] {
-  if (addresses.length === 0) return deeds;
+function reaching(addresses: string[], effectKinds: EffectKind[]): EffectKind[] {
+  if (addresses.length === 0) return effectKinds;
   const zones = addresses.map((address) => (address.startsWith("file:") ? "loopback" : zoneOfAddress(address)));
-  if (zones.includes("private")) return [...deeds, "local"];
-  return zones.includes("public") ? deeds : ["run", ...deeds.filter((deed) => deed !== "network" && deed !== "send")];
+  if (zones.includes("private")) return [...effectKinds, "local"];
+  return zones.includes("public")
+    ? effectKinds
+    : ["run", ...effectKinds.filter((effectKind) => effectKind !== "network" && effectKind !== "send")];
 }
 
 const holds = ({ words, flags, line }: Case, args: string[], options: Options): boolean =>
@@ -72,7 +74,7 @@ const holds = ({ words, flags, line }: Case, args: string[], options: Options): 
 const ROLES = ["text", "address", "code", "mention", "read", "script", "write", "folder"] as const;
 
 /** Returns the operands that the rule leaves to another: a wrapped command, or a subcommand. */
-function apply(rule: Rule, args: string[], outer: Context): { rest: string[]; context: Context } {
+function apply(rule: Rule, args: string[], outer: ShellContext): { rest: string[]; context: ShellContext } {
   const valued = new Map(ROLES.flatMap((role) => listOf(rule.options?.[role]).map((flag) => [flag, role] as const)));
   const options = optionsOf(args, [...valued.keys()], rule.ordered || rule.wraps !== undefined);
   const found = { ...rule, ...rule.cases?.find((one) => holds(one, args, options)) };
@@ -104,18 +106,18 @@ function apply(rule: Rule, args: string[], outer: Context): { rest: string[]; co
   return { rest: wraps || rule === GIT ? options.operands.slice(rule.wraps) : [], context };
 }
 
-function enter(context: Context, folder: string): void {
+function enter(context: ShellContext, folder: string): void {
   const { scope } = context;
   scope.folder = UNKNOWN.test(folder.charAt(0)) ? folder : normalized(joined(scope.folder, folder));
   namePath(context, scope.folder, "enter");
 }
 
-export function assign(context: Context, name: string, value: string): void {
+export function assign(context: ShellContext, name: string, value: string): void {
   context.scope.variables.set(name, value);
   if (!HARMLESS_VARIABLE.test(name)) add(context, "run");
 }
 
-function shell(args: string[], context: Context): void {
+function shell(args: string[], context: ShellContext): void {
   const { flags, operands } = optionsOf(args, ["-o", "-O"], true);
   const has = (...names: string[]) => flags.some(({ name }) => names.includes(name));
   const [first, ...rest] = operands;
@@ -131,7 +133,7 @@ function shell(args: string[], context: Context): void {
   else add(context, "run", ...(context.stdin ? [] : (["unclear"] as const)));
 }
 
-function find(args: string[], context: Context, wrappers: number): void {
+function find(args: string[], context: ShellContext, wrappers: number): void {
   const start = args.findIndex((arg) => !/^-[HLP]$/.test(arg));
   const end = args.findIndex((arg, at) => at >= start && /^[-(!]/.test(arg));
   const roots = args.slice(start, end < 0 ? undefined : end);
@@ -151,7 +153,7 @@ function find(args: string[], context: Context, wrappers: number): void {
   }
 }
 
-export function invoke(argv: string[], context: Context, wrappers = 0): void {
+export function invoke(argv: string[], context: ShellContext, wrappers = 0): void {
   const [word, ...args] = argv;
   if (word === undefined) return;
   const [, variable, value = ""] = (wrappers > 0 && /^(\w+)=(.*)$/s.exec(word)) || [];
@@ -190,14 +192,14 @@ export function invoke(argv: string[], context: Context, wrappers = 0): void {
   }
 }
 
-function changeFolder(name: string, args: string[], context: Context): void {
+function changeFolder(name: string, args: string[], context: ShellContext): void {
   const { folder, variables } = context.scope;
   const [target = variables.get("HOME") ?? OUTPUT] = optionsOf(args, []).operands;
   enter(context, name === "popd" || target === "-" ? (variables.get("OLDPWD") ?? folder) : target);
   variables.set("OLDPWD", folder);
 }
 
-function git(args: string[], outer: Context): void {
+function git(args: string[], outer: ShellContext): void {
   const { rest, context } = apply(GIT, args, outer);
   const [command, ...others] = rest;
   if (command === undefined) return;

@@ -2,10 +2,10 @@
 import { type Boundary, CAUTIONS, includes, type Need } from "../boundary";
 import { isSecretPath, isWithin } from "../policy/paths";
 import type { Limit } from "../records";
-import { changes, type Deed, type Named, UNKNOWN, type Use } from "./effects";
+import { changes, type EffectKind, type NamedPath, UNKNOWN, type Use } from "./effects";
 
 /** A named path, once the host has looked at it. */
-export interface Touched {
+export interface ResolvedPath {
   real: string;
   /** The nearest folder above it that exists; the folder itself where its contents are meant. */
   holder: string;
@@ -17,7 +17,7 @@ export interface Touched {
   later: boolean;
 }
 
-export interface Setting {
+export interface CommandContext {
   workspace: string;
   home: string;
   sandboxed: boolean;
@@ -26,7 +26,7 @@ export interface Setting {
   forbidden: Limit[];
 }
 
-export interface Weighed {
+export interface Classified {
   need: Need;
   /** What the sandbox must open for the command to work. */
   open: { path: string; write: boolean }[];
@@ -36,21 +36,24 @@ export interface Weighed {
  * The part of a path that is known now. All that is in a folder stands for the folder, and so does some unknown part
  * of it, though to remove a part is not to wipe the whole.
  */
-export function knownPart({ path, use }: Named): { named?: Named; deeds: Deed[] } {
+export function knownPart({ path, use }: NamedPath): { named?: NamedPath; effectKinds: EffectKind[] } {
   const whole = path.replace(/(\/\.?\*+|\/\.\[[^/]*)+\/*$/, "/");
   const at = whole.search(UNKNOWN);
-  if (at < 0) return { named: { path: whole, use, contents: whole !== path }, deeds: [] };
-  const deeds: Deed[] = [];
-  if (use !== "list" && use !== "mention" && isSecretPath(whole)) deeds.push("secret");
+  if (at < 0) return { named: { path: whole, use, contents: whole !== path }, effectKinds: [] };
+  const effectKinds: EffectKind[] = [];
+  if (use !== "list" && use !== "mention" && isSecretPath(whole)) effectKinds.push("secret");
   // With the variable empty or unset, this could be anything up to `rm -rf /`.
-  if (use === "wipe" && at === 0 && whole.replace(/[./]/g, "").length === 1) deeds.push("destructive");
-  if (at === 0) return { deeds };
+  if (use === "wipe" && at === 0 && whole.replace(/[./]/g, "").length === 1) effectKinds.push("destructive");
+  if (at === 0) return { effectKinds };
   const folder = whole.slice(0, whole.lastIndexOf("/", at) + 1);
-  return { named: { path: folder, use: use === "wipe" ? "move" : use, contents: true }, deeds };
+  return { named: { path: folder, use: use === "wipe" ? "move" : use, contents: true }, effectKinds };
 }
 
-function cautionsFor({ real, use, is, area, secret, later }: Touched, { workspace, home }: Setting): Deed[] {
-  const cautions: Deed[] = [];
+function cautionsFor(
+  { real, use, is, area, secret, later }: ResolvedPath,
+  { workspace, home }: CommandContext,
+): EffectKind[] {
+  const cautions: EffectKind[] = [];
   // An argument such as `/api/users` or `config.key` is taken for a path only if there is reason to.
   if (is === "missing" && use === "mention" && (area !== "user" || !isWithin(home, real))) return cautions;
   const opens = use !== "list" && use !== "enter";
@@ -67,60 +70,68 @@ function cautionsFor({ real, use, is, area, secret, later }: Touched, { workspac
 }
 
 /** Merely naming such a folder does not make all of it writable. */
-const isWide = (folder: string, { home, workspace }: Setting): boolean =>
+const isWide = (folder: string, { home, workspace }: CommandContext): boolean =>
   isWithin(folder, home) || isWithin(folder, workspace);
 
 /** A sandbox can open a single file for writing, but no name can come or go unless its folder is open. */
-function needsHolder({ real, holder, use, is, area }: Touched, setting: Setting): boolean {
-  if (area === "workspace" || isWithin(real, setting.workspace)) return false;
+function needsHolder({ real, holder, use, is, area }: ResolvedPath, context: CommandContext): boolean {
+  if (area === "workspace" || isWithin(real, context.workspace)) return false;
   if (use === "move" || use === "wipe") return true;
   if (use === "make") return is !== "folder";
   if (is !== "missing") return false;
-  return use === "write" ? real.lastIndexOf("/") > holder.length : !isWide(holder, setting);
+  return use === "write" ? real.lastIndexOf("/") > holder.length : !isWide(holder, context);
 }
 
-export function weigh(done: Iterable<Deed>, files: Touched[], setting: Setting): Weighed {
-  const deeds = new Set(done);
-  const onlyReads = deeds.size === 0 && setting.sandboxed;
+export function classifyCommand(
+  done: Iterable<EffectKind>,
+  files: ResolvedPath[],
+  context: CommandContext,
+): Classified {
+  const effectKinds = new Set(done);
+  const onlyReads = effectKinds.size === 0 && context.sandboxed;
   const folders = new Set<Boundary>();
   const open = new Map<string, boolean>();
   for (const file of files) {
     const { real, use, area } = file;
     // A sandbox has temporary folders of its own, in which nothing is the user's.
-    const isScratch = area === "temporary" && setting.sandboxed && !deeds.has("host");
-    if (isScratch && !isWithin(real, setting.workspace)) continue;
-    const cautions = cautionsFor(file, setting);
+    const isScratch = area === "temporary" && context.sandboxed && !effectKinds.has("host");
+    if (isScratch && !isWithin(real, context.workspace)) continue;
+    const cautions = cautionsFor(file, context);
     if (area === "attachment" && !open.has(real)) open.set(real, false);
     if (cautions.length === 0) continue;
-    const onlyLooks = use === "list" || use === "read" || !deeds.has("run");
-    const held = setting.granted.find((boundary) => includes(boundary, `read:${real}`));
+    const onlyLooks = use === "list" || use === "read" || !effectKinds.has("run");
+    const held = context.granted.find((boundary) => includes(boundary, `read:${real}`));
     // As with the read tool, the ask is for a folder, and so can be granted.
     const wanted: Boundary = `read:${file.is === "folder" ? real : file.holder}`;
     const grant =
       onlyLooks && cautions.join() === "outside" && (held ?? (onlyReads && file.is !== "missing" && wanted));
     // A folder that the task may not read becomes part of the need, which the policy then refuses.
-    for (const limit of setting.forbidden) {
+    for (const limit of context.forbidden) {
       const folder = limit.slice("read:".length);
       if (limit.startsWith("read:") && (isWithin(folder, real) || isWithin(real, folder)))
         folders.add(`read:${folder}`);
     }
     if (grant) folders.add(grant);
-    else for (const caution of cautions) deeds.add(caution);
+    else for (const caution of cautions) effectKinds.add(caution);
     // An unknown program may write where it is pointed.
     const write =
-      changes(use) || (!onlyLooks && use !== "script" && cautions.join() === "outside" && !isWide(real, setting));
-    const path = write && needsHolder(file, setting) ? file.holder : real;
+      changes(use) || (!onlyLooks && use !== "script" && cautions.join() === "outside" && !isWide(real, context));
+    const path = write && needsHolder(file, context) ? file.holder : real;
     if (!isScratch) open.set(path, open.get(path) || write);
   }
-  const cautions = CAUTIONS.filter((caution) => deeds.has(caution));
+  const cautions = CAUTIONS.filter((caution) => effectKinds.has(caution));
   return {
-    need: { boundaries: boundariesFor(deeds, [...folders], setting), cautions, command: true },
+    need: { boundaries: boundariesFor(effectKinds, [...folders], context), cautions, command: true },
     open: [...open].map(([path, write]) => ({ path, write })),
   };
 }
 
-function boundariesFor(deeds: Set<Deed>, folders: Boundary[], { sandboxed }: Setting): Need["boundaries"] {
-  if (!sandboxed || deeds.has("host")) return ["host"];
-  if (!deeds.has("run")) return [deeds.has("network") ? "network" : "read", ...folders];
-  return deeds.has("network") ? ["network", "run", ...folders] : ["run", ...folders];
+function boundariesFor(
+  effectKinds: Set<EffectKind>,
+  folders: Boundary[],
+  { sandboxed }: CommandContext,
+): Need["boundaries"] {
+  if (!sandboxed || effectKinds.has("host")) return ["host"];
+  if (!effectKinds.has("run")) return [effectKinds.has("network") ? "network" : "read", ...folders];
+  return effectKinds.has("network") ? ["network", "run", ...folders] : ["run", ...folders];
 }

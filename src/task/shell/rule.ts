@@ -1,5 +1,5 @@
 /** The form of a rule about a program. Lists are words with spaces between. */
-import type { Deed, Use } from "./effects";
+import type { EffectKind, Use } from "./effects";
 import { listOf } from "./options";
 
 /** `text` is no path, `address` is a URL, `remote` is a local path or `host:path`, and `code` is a shell script. */
@@ -7,7 +7,7 @@ export type Role = Use | "text" | "address" | "remote" | "code";
 
 export interface Behaviour {
   /** Unset: `run`. Empty: it only reads. */
-  does?: Deed[];
+  does?: EffectKind[];
   /** What the operands are. Unset: `mention`. */
   operands?: Role;
   first?: Role;
@@ -45,11 +45,11 @@ export const byProgram = (rules: Rules): Map<string, Rule> =>
 /** Matches operands that begin with one of these alternatives. */
 export const sub = (alternatives: string): RegExp => new RegExp(`^(${alternatives})( |$)`);
 
-export const READS: Deed[] = [];
-export const ONLINE: Deed[] = ["run", "network"];
-export const PUBLISHES: Deed[] = ["run", "network", "publish"];
-export const SENDS: Deed[] = ["run", "network", "send"];
-export const DESTROYS: Deed[] = ["run", "destructive"];
-export const DESTROYS_ONLINE: Deed[] = ["run", "network", "destructive"];
+export const READS: EffectKind[] = [];
+export const ONLINE: EffectKind[] = ["run", "network"];
+export const PUBLISHES: EffectKind[] = ["run", "network", "publish"];
+export const SENDS: EffectKind[] = ["run", "network", "send"];
+export const DESTROYS: EffectKind[] = ["run", "destructive"];
+export const DESTROYS_ONLINE: EffectKind[] = ["run", "network", "destructive"];
 
 export const VERSION: Case = { line: /^(--version|-V|-version)$/, does: READS, implies: {} };

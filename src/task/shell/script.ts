@@ -1,8 +1,8 @@
 /** Reads a whole command line: every part adds its effects, so the strictest part wins. */
 import { type Assignment, type Command, forEachChild, parse, type Redirection, type SyntaxNode } from "unbash";
 import { type Effects, forked, OUTPUT, type Scope, UNSET } from "./effects";
-import { assign, type Context, invoke, namePath } from "./invocation";
-import { fieldsOf, textOf, textOfParts } from "./words";
+import { assign, invoke, namePath, type ShellContext } from "./invocation";
+import { fieldsOf, textOfParts, textOfWord } from "./words";
 
 /** Scripts within scripts, as by `bash -c` or `eval`, and loops within loops. */
 const MAX_DEPTH = 12;
@@ -34,7 +34,7 @@ function isTooDeep(source: string): boolean {
 }
 
 class Reader {
-  readonly effects: Effects = { deeds: new Set(), paths: [], ports: [], programs: new Set() };
+  readonly effects: Effects = { effectKinds: new Set(), paths: [], ports: [], programs: new Set() };
   private nodes = 0;
 
   read(source: string, scope: Scope): void {
@@ -49,10 +49,10 @@ class Reader {
   }
 
   private giveUp(): void {
-    this.effects.deeds.add("run").add("unclear");
+    this.effects.effectKinds.add("run").add("unclear");
   }
 
-  private contextOf(scope: Scope): Context {
+  private contextOf(scope: Scope): ShellContext {
     return { effects: this.effects, scope, nested: (source, inner) => this.read(source, inner) };
   }
 
@@ -72,7 +72,7 @@ class Reader {
         break;
       case "Statement":
         if (!node.background) break;
-        this.effects.deeds.add("run");
+        this.effects.effectKinds.add("run");
         this.children(node, forked(scope));
         return;
       case "Pipeline":
@@ -85,13 +85,13 @@ class Reader {
         return;
       case "Function":
       case "Coproc":
-        this.effects.deeds.add("run");
+        this.effects.effectKinds.add("run");
         this.children(node, forked(scope));
         return;
       case "While":
       case "ArithmeticFor":
       case "Select":
-        this.effects.deeds.add("run");
+        this.effects.effectKinds.add("run");
         break;
       case "For": {
         for (const word of node.wordlist ?? []) this.visit(word, scope);
@@ -110,7 +110,7 @@ class Reader {
         this.visit(node.command, scope);
         return;
       case "Redirect": {
-        const target = node.target ? textOf(node.target, scope) : "";
+        const target = node.target ? textOfWord(node.target, scope) : "";
         const copies = node.operator.endsWith("&") && /^(\d+-?|-)$/.test(target);
         if (!copies) namePath(this.contextOf(scope), target, node.operator.includes(">") ? "write" : "read");
         break;
@@ -124,7 +124,7 @@ class Reader {
   }
 
   private command({ name, prefix, args, redirects }: Command, scope: Scope): void {
-    const valueIn = ({ value }: Assignment) => (value.type === "Word" ? textOf(value, scope) : UNSET);
+    const valueIn = ({ value }: Assignment) => (value.type === "Word" ? textOfWord(value, scope) : UNSET);
     const declares = !name || DECLARATIONS.includes(name.value);
     const argv = [...(name ? [name] : []), ...args].flatMap((arg) =>
       arg.type === "Word" ? fieldsOf(arg, scope) : `${arg.name}=${valueIn(arg)}`,
@@ -137,11 +137,11 @@ class Reader {
   }
 }
 
-function stdinOf(redirects: readonly Redirection[], scope: Scope): Context["stdin"] {
+function stdinOf(redirects: readonly Redirection[], scope: Scope): ShellContext["stdin"] {
   const last = redirects.findLast(({ operator }) => operator.startsWith("<"));
   if (last?.type === "HereDoc") return { text: last.body.parts ? textOfParts(last.body.parts, scope) : last.body.text };
   if (!last?.target) return undefined;
-  const text = textOf(last.target, scope);
+  const text = textOfWord(last.target, scope);
   if (last.type === "HereString") return { text };
   return text.startsWith("/dev/") ? undefined : {};
 }

@@ -36,7 +36,9 @@ function textOfPart(part: WordPart, scope: Scope): string {
       if (prefix || index) return UNSET;
       if (!operation) return lookUp(parameter, scope) ?? UNSET;
       if (operation.type !== "Default" || operation.operator.endsWith("+")) return UNSET;
-      return lookUp(parameter, scope) ?? (operation.operator.endsWith("?") ? UNSET : textOf(operation.operand, scope));
+      return (
+        lookUp(parameter, scope) ?? (operation.operator.endsWith("?") ? UNSET : textOfWord(operation.operand, scope))
+      );
     }
     case "CommandExpansion":
       return outputOf(part.text, scope);
@@ -63,7 +65,7 @@ function withHome(word: Word, text: string, scope: Scope): string {
 }
 
 /** A word where the shell does not split it, as in an assignment. */
-export const textOf = (word: Word, scope: Scope): string =>
+export const textOfWord = (word: Word, scope: Scope): string =>
   withHome(word, word.parts ? textOfParts(word.parts, scope) : word.value, scope);
 
 function choicesOf(part: WordPart, scope: Scope): string[] {
@@ -75,7 +77,7 @@ function choicesOf(part: WordPart, scope: Scope): string[] {
 
 /** The arguments that a word becomes. Globs are left as they are. */
 export function fieldsOf(word: Word, scope: Scope): string[] {
-  if (!word.parts) return [textOf(word, scope)];
+  if (!word.parts) return [textOfWord(word, scope)];
   let texts = [""];
   for (const part of word.parts) {
     const choices = choicesOf(part, scope);

@@ -22,7 +22,7 @@ export interface Action {
   reason?: string;
 }
 
-export interface Asking {
+export interface CardInput {
   action: Action;
   device: string;
   /** Unset: the main run. */
@@ -44,7 +44,10 @@ function askerOf(state: TaskState, run: Run): string {
   return links.join(" → ");
 }
 
-export function cardOf(state: TaskState, { action, device, run = state.main, need, verdict, changed }: Asking): Card {
+export function cardOf(
+  state: TaskState,
+  { action, device, run = state.main, need, verdict, changed }: CardInput,
+): Card {
   const words = WORDING[state.language];
   const card: Card = {
     language: state.language,

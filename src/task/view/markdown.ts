@@ -18,7 +18,7 @@ function decode(entity: string, name: string): string {
 export const prose = (text: string): string => plain(text.replace(/&(#?\w+);/g, decode));
 
 /** Undefined for text that is to be shown as it is. */
-export function tokensOf(text: string): Token[] | undefined {
+export function markdownTokens(text: string): Token[] | undefined {
   if (text.length > MAX_MARKDOWN_CHARS) return undefined;
   try {
     return Lexer.lex(text, { gfm: true, breaks: true });

@@ -20,7 +20,7 @@ import { ASSISTANT_WORDING } from "../wording/assistant";
 import { OUTSIDER_WORDING } from "../wording/outsider";
 import { RUN_WORDING } from "../wording/runs";
 import { arrivalLines, listed } from "./environment-change";
-import { type KnownSeat, type Queue, queueLine } from "./resource-queues";
+import { type LabelledEntry, type Queue, queueLine } from "./resource-queues";
 import type { Summary } from "./summary";
 import { abandonedSteps } from "./takeover";
 
@@ -42,7 +42,7 @@ export interface Peer {
   /** It was in reach, and runs a version that does not link with this one. */
   mismatched?: boolean;
   /** Its resources that are in use, while it is online. */
-  resources?: Queue<KnownSeat>[];
+  resources?: Queue<LabelledEntry>[];
 }
 
 /** The devices as one of them sees them now. `devices` includes that one. */

@@ -55,7 +55,7 @@ export function summarize(state: TaskState, records: number): Summary {
   const environment = state.term.environment?.body;
   const status = statusOf(state);
   /** It takes the standby's copy too, which is made anew only for a task that goes on. */
-  const shed = state.redactions.findLast(({ ctl }) => ctl.what === "artifacts");
+  const erasure = state.redactions.findLast(({ ctl }) => ctl.what === "artifacts");
   const targets = state.handoffs.map(({ request }) => request.ctl.to);
   return {
     id: state.id,
@@ -74,10 +74,10 @@ export function summarize(state: TaskState, records: number): Summary {
     typed: isCommand(state) || undefined,
     branch: environment?.branch,
     standby:
-      state.standby && !(shed && state.halt && shed.at >= state.halt.at && hasEnded({ status }))
+      state.standby && !(erasure && state.halt && erasure.at >= state.halt.at && hasEnded({ status }))
         ? {
             device: state.standby,
-            files: `${state.term.opened.hash} ${state.steps.findLast(mayHaveWritten)?.id}${shed ? ` ${shed.hash}` : ""}`,
+            files: `${state.term.opened.hash} ${state.steps.findLast(mayHaveWritten)?.id}${erasure ? ` ${erasure.hash}` : ""}`,
             isStill: !!environment && !running && !state.handoff && !state.frozen,
           }
         : undefined,

@@ -10,14 +10,14 @@ export const mayHaveWritten = ({ intent }: Step): boolean =>
   !!intent?.ctl.boundaries.some((boundary) => boundary !== "network" && !isReading(boundary));
 
 /** A standby's copy of the files: as they were in this term, after this step. */
-export interface Copy {
+export interface StandbyCopy {
   manifest: Artifact;
   term: string;
   step: string | null;
   at: number;
 }
 
-export interface Files {
+export interface TakeoverFiles {
   from: "copy" | "folder" | "nothing";
   /** When they were last current. */
   at: number | null;
@@ -27,7 +27,12 @@ export interface Files {
 }
 
 /** The newest files that `device` has: the standby's copy, or the folder as the task last left it, if it still has that. */
-export function filesOn(state: TaskState, device: string, copy: Copy | undefined, hasFolder: boolean): Files {
+export function filesOn(
+  state: TaskState,
+  device: string,
+  copy: StandbyCopy | undefined,
+  hasFolder: boolean,
+): TakeoverFiles {
   const since = (steps: number) => state.steps.slice(steps).filter(mayHaveWritten).map(titleOf);
   const own = state.terms.findLastIndex(({ owner, environment }) => hasFolder && owner === device && environment);
   const copied = state.steps.findIndex(({ id }) => id === copy?.step) + 1;
@@ -55,7 +60,7 @@ function age(ms: number, { ago }: (typeof WORDING)["en"]["move"]): string {
 }
 
 /** What the user weighs before confirming. `holder` is the name of the device that loses the task. */
-export function takeoverLines(state: TaskState, holder: string, files: Files, now: number): string[] {
+export function takeoverLines(state: TaskState, holder: string, files: TakeoverFiles, now: number): string[] {
   const words = WORDING[state.language];
   const { move } = words;
   const last = state.steps.findLast(({ outcome }) => outcome !== "running");

@@ -68,4 +68,4 @@ const zh: typeof en = {
   locationRefused: "浏览器拒绝了位置权限。在此网站的设置中允许后，这一步就会继续。",
 };
 
-export const CARRYING_WORDING = { en, ko, zh };
+export const PHONE_OWNER_WORDING = { en, ko, zh };

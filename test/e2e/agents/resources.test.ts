@@ -114,7 +114,7 @@ test("a lock that fails grants nothing, and one that another daemon holds is wai
   };
   expect(() => resources.take("a", [{ name: "x", lock: broken }], 0)).toThrow("no lock");
   expect(resources.heldBy("a")).toEqual([]);
-  const turn = new Promise((resolve) => resources.turn.on(resolve));
+  const turn = new Promise((resolve) => resources.available.on(resolve));
   let tries = 0;
   const busy = [{ name: "x", lock: () => (++tries < 4 ? undefined : () => {}) }];
   expect(resources.take("a", busy, 0).is).toBe("queued");

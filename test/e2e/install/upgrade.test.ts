@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { Device } from "../../../src/agent/device/device";
-import { sweep } from "../../../src/host/daemon/retention";
+import { expireArtifacts } from "../../../src/host/daemon/retention";
 import { fileBlobs } from "../../../src/host/home/blobs";
 import { homeOf } from "../../../src/host/home/home";
 import { loadKeys } from "../../../src/host/home/keys";
@@ -62,10 +62,10 @@ test("the list that 0.1.0 stored is migrated to the one that its records give", 
 test("a task of 0.1.0 keeps its artifacts until the user sets keep_days", async () => {
   await using w = await world();
   const device = await openLater(released(w), 1000);
-  await sweep(device, undefined);
-  await sweep(device, 0);
+  await expireArtifacts(device, undefined);
+  await expireArtifacts(device, 0);
   expect(await doomed(device)).toEqual([]);
-  await sweep(device, 90);
+  await expireArtifacts(device, 90);
   expect(await doomed(device)).toContain("the finished task");
 });
 
@@ -79,6 +79,6 @@ test.each([
   await laptop.reaches(await laptop.start("print", { flags: ["--auto"] }), "done");
   await laptop.kill();
   const device = await openLater(laptop.home, days);
-  await sweep(device, undefined);
+  await expireArtifacts(device, undefined);
   expect(await doomed(device)).toEqual(expected);
 });

@@ -2,7 +2,7 @@
 import type { Link } from "../../../../sync/link";
 import { Refusal } from "../../../../sync/refusal";
 import type { Device } from "../../../agent/device/device";
-import { luggageOf } from "../../../agent/transfer/phone-files";
+import { phoneFilesOf } from "../../../agent/transfer/phone-files";
 import type { PeerParams, PeerResult } from "../../../task/messages/peer-calls";
 import { holds } from "../../../task/ownership";
 import type { Home } from "../../home/home";
@@ -23,7 +23,7 @@ export function weigh(
     if (!workspace || !holds(state, device.key)) throw refusal();
     const files = await filesThatTravel(home, workspace);
     const changed = (await journalOf(home, task).edits()).map(({ path }) => path);
-    const { taken, isWhole } = luggageOf(state, files, picked, changed);
+    const { taken, isWhole } = phoneFilesOf(state, files, picked, changed);
     return {
       isWhole,
       count: files.length,

@@ -14,21 +14,21 @@ const MAX_SHOWN_CHARS = 300;
 
 const DENSE = /[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]/g;
 const FILLER = "\0";
-const [BASE, SIEVE_BITS] = [0x01000193, 22];
+const [BASE, FILTER_BITS] = [0x01000193, 22];
 const LEAVING = Array.from({ length: MIN_CHARS }).reduce<number>((power) => Math.imul(power, BASE), 1);
 
-type Met = { source: Source; place: number };
+type FirstSeen = { source: Source; place: number };
 export type Copied = Source & { text: string };
 
 /** Line ends, indentation and wrapping do not make a text another. */
-const evened = (text: string): string => text.replace(/\s\s+|[^\S ]/g, " ").replace(DENSE, `$&${FILLER}`);
+const normalizeSpace = (text: string): string => text.replace(/\s\s+|[^\S ]/g, " ").replace(DENSE, `$&${FILLER}`);
 
 /** Visits each run of `MIN_CHARS` characters with a rolling hash of it, so that a long text is passed in one sweep. */
-function sweep(text: string, visit: (slot: number, start: number) => void): void {
+function rollingHashes(text: string, visit: (slot: number, start: number) => void): void {
   for (let end = 0, hash = 0; end < text.length; end++) {
     const leaving = end >= MIN_CHARS ? Math.imul(text.charCodeAt(end - MIN_CHARS), LEAVING) : 0;
     hash = (Math.imul(hash, BASE) + text.charCodeAt(end) - leaving) | 0;
-    if (end >= MIN_CHARS - 1) visit(Math.imul(hash, 0x9e3779b1) >>> (32 - SIEVE_BITS), end - MIN_CHARS + 1);
+    if (end >= MIN_CHARS - 1) visit(Math.imul(hash, 0x9e3779b1) >>> (32 - FILTER_BITS), end - MIN_CHARS + 1);
   }
 }
 
@@ -37,13 +37,13 @@ const pieceAt = (text: string, start: number): string => text.slice(start, start
 /** By the id of each sub-agent whose prompt holds any. What the user also wrote is the user's, and is not flagged. */
 export function copiedIn(state: TaskState): Map<string, Copied[]> {
   const prompts = new Map<Run, string>();
-  for (const run of state.runs.values()) if (run.opened?.body) prompts.set(run, evened(run.opened.body.prompt));
+  for (const run of state.runs.values()) if (run.opened?.body) prompts.set(run, normalizeSpace(run.opened.body.prompt));
   if (prompts.size === 0) return new Map();
-  const sieve = new Uint8Array(1 << SIEVE_BITS);
-  for (const prompt of prompts.values()) sweep(prompt, (slot) => sieve.fill(1, slot, slot + 1));
+  const filter = new Uint8Array(1 << FILTER_BITS);
+  for (const prompt of prompts.values()) rollingHashes(prompt, (slot) => filter.fill(1, slot, slot + 1));
   const eachPiece = (raw: string, visit: (piece: string) => void) => {
-    const text = evened(raw);
-    sweep(text, (slot, start) => sieve[slot] && visit(pieceAt(text, start)));
+    const text = normalizeSpace(raw);
+    rollingHashes(text, (slot, start) => filter[slot] && visit(pieceAt(text, start)));
   };
 
   const users = new Set<string>();
@@ -51,11 +51,11 @@ export function copiedIn(state: TaskState): Map<string, Copied[]> {
   for (const text of [state.root.body?.goal ?? "", ...used.map(textOf)]) eachPiece(text, (piece) => users.add(piece));
 
   /** For each parent: where on its timeline it first met each piece, and where each of its replies is. */
-  const readings = new Map<Run, { first: Map<string, Met>; replies: Map<unknown, number> }>();
+  const readings = new Map<Run, { first: Map<string, FirstSeen>; replies: Map<unknown, number> }>();
   for (const run of state.runs.values()) {
     const lastReply = run.children.at(-1)?.via?.reply;
     if (!lastReply) continue;
-    const [first, replies] = [new Map<string, Met>(), new Map<unknown, number>()];
+    const [first, replies] = [new Map<string, FirstSeen>(), new Map<unknown, number>()];
     for (const [place, item] of run.timeline.entries()) {
       if (item.kind === "reply") replies.set(item.record, place);
       if (replies.has(lastReply)) break;

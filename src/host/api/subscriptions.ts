@@ -2,26 +2,26 @@
 import type { Entry } from "../../../sync/record";
 import type { Device } from "../../agent/device/device";
 import { LiveFeed } from "../../agent/device/live-feed";
-import type { Session } from "./method";
+import type { ClientSession } from "./method";
 
 const ROWS_PER_NOTICE = 200;
 /** A terminal further behind than this misses live output. The receipt still reaches it. */
 const LIVE_BACKLOG_BYTES = 1024 * 1024;
 const LIVE_CHARS_PER_SECOND = 8 * 1024 * 1024;
 /** How often an ask that is on a screen is checked for expiry. */
-const LOOK_MS = 5000;
+const RENEW_MS = 5000;
 
-export class Watching {
-  private readonly sessions = new WeakMap<Session, Map<string, () => void>>();
+export class Subscriptions {
+  private readonly sessions = new WeakMap<ClientSession, Map<string, () => void>>();
 
   constructor(
     private readonly device: Pick<
       Device,
-      "platform" | "taskCache" | "live" | "streamed" | "look" | "presence" | "presenceChanged"
+      "platform" | "taskCache" | "live" | "streamed" | "renewExpiredAsks" | "presence" | "presenceChanged"
     >,
   ) {}
 
-  list(session: Session): void {
+  list(session: ClientSession): void {
     const { taskCache } = this.device;
     this.begin(session, "list", [
       taskCache.touched.on(({ id }) => {
@@ -31,7 +31,7 @@ export class Watching {
     ]);
   }
 
-  progress(session: Session, id: string): void {
+  progress(session: ClientSession, id: string): void {
     this.begin(session, `progress ${id}`, [
       this.device.streamed.on((piece) => {
         if (piece.task === id && piece.source === "progress") void session.notify({ event: "live", piece });
@@ -39,7 +39,7 @@ export class Watching {
     ]);
   }
 
-  async task(session: Session, id: string): Promise<void> {
+  async task(session: ClientSession, id: string): Promise<void> {
     const { device } = this;
     const { task, replica, release } = await device.taskCache.hold(id);
     const notify = (entries: Entry[], reset: boolean) =>
@@ -54,7 +54,8 @@ export class Watching {
       for (let start = 0; start === 0 || start < entries.length; start += ROWS_PER_NOTICE)
         void notify(entries.slice(start, start + ROWS_PER_NOTICE), reset && start === 0);
     };
-    const look = () => device.look(task).catch((error) => device.platform.report("renewing an ask", error));
+    const renew = () =>
+      device.renewExpiredAsks(task).catch((error) => device.platform.report("renewing an ask", error));
     // A long history goes at the terminal's pace, which folds each part while the next is made.
     let sent = 0;
     const stopCounting = replica.blanked.on(() => (sent = 0));
@@ -64,7 +65,7 @@ export class Watching {
     }
     stopCounting();
     send(replica.entries.slice(sent), sent === 0);
-    const looking = setInterval(look, LOOK_MS);
+    const renewing = setInterval(renew, RENEW_MS);
     const feed = new LiveFeed(device.platform.clock, device.live, {
       charsPerSecond: LIVE_CHARS_PER_SECOND,
       isBehind: () => session.backlog() >= LIVE_BACKLOG_BYTES,
@@ -74,22 +75,22 @@ export class Watching {
     if (live) feed.push(live);
     this.begin(session, id, [
       release,
-      () => clearInterval(looking),
+      () => clearInterval(renewing),
       replica.added.on(({ entries }) => send(entries, false)),
       replica.blanked.on(() => send(replica.entries, true)),
       task.changed.on(() => task.state.frozen && send([], false)),
       device.streamed.on((piece) => piece.task === id && feed.push(piece)),
       () => feed.close(),
     ]);
-    void look();
+    void renew();
   }
 
-  end(session: Session, name: string): void {
+  end(session: ClientSession, name: string): void {
     this.sessions.get(session)?.get(name)?.();
     this.sessions.get(session)?.delete(name);
   }
 
-  private begin(session: Session, name: string, stops: (() => void)[]): void {
+  private begin(session: ClientSession, name: string, stops: (() => void)[]): void {
     this.end(session, name);
     const known = this.sessions.get(session);
     const watches = known ?? new Map<string, () => void>();

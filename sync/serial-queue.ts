@@ -1,8 +1,8 @@
 /** Runs jobs one at a time, in the order given. A job that fails does not hold up the next. */
-export class Turns {
+export class SerialQueue {
   private last: Promise<unknown> = Promise.resolve();
 
-  take<T>(job: () => T | Promise<T>): Promise<T> {
+  run<T>(job: () => T | Promise<T>): Promise<T> {
     const result = this.last.then(job);
     this.last = result.catch(() => undefined);
     return result;
