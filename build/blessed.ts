@@ -1,4 +1,4 @@
-/** Makes blessed work inside a binary, where the files that it reads at run time do not exist. */
+/** A build plugin that makes blessed work inside a binary, where the files that it reads at run time do not exist. */
 import { dirname, join } from "node:path";
 import type { BunPlugin } from "bun";
 

@@ -1,6 +1,6 @@
 /**
- * baton writes every path with `/`, which Windows takes too, so that its rules about paths are written once. This gives
- * its own code, and no library's, versions of Node's modules that answer in that form.
+ * A build plugin for Windows. baton writes every path with `/`, which Windows takes too, so that its rules about paths
+ * are written once. This gives its own code, and no library's, a `node:path` and `node:fs` that return such paths.
  */
 import { join } from "node:path";
 import type { BunPlugin } from "bun";

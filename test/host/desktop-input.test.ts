@@ -1,6 +1,6 @@
 /** Parsing the desktop tool's chords, text and display names. */
 import { expect, test } from "bun:test";
-import { actOf } from "../../src/host/desktop/actions";
+import { parseAction } from "../../src/host/desktop/actions";
 import { parseChords } from "../../src/host/desktop/chords";
 import { displayOf } from "../../src/host/desktop/display";
 
@@ -12,7 +12,7 @@ test("chords, text and displays are read as people write them", () => {
     "?",
     ["F5"],
   ]);
-  const listed = (...keys: string[]) => actOf({ action: "key", keys });
+  const listed = (...keys: string[]) => parseAction({ action: "key", keys });
   expect(listed("ctrl", "shift", "l")).toMatchObject({ keys: "ctrl+shift+l" });
   expect(listed("Tab", "Tab", " ", "ctrl+a", "Delete")).toMatchObject({ keys: "Tab Tab Space ctrl+a Delete" });
   expect(parseChords("Control_L-a ctrl+-")).toEqual([
@@ -20,8 +20,8 @@ test("chords, text and displays are read as people write them", () => {
     ["LeftControl", "Minus"],
   ]);
   expect(() => parseChords("ctrl+hello")).toThrow('no key "hello"');
-  expect(actOf({ action: "type", text: "a\r\nb" })).toEqual({ action: "type", text: "a\nb" });
-  expect(() => actOf({ action: "type", text: "\x1b[A" })).toThrow("control character");
-  expect(() => actOf({ action: "click", x: 0 })).toThrow('needs "y"');
+  expect(parseAction({ action: "type", text: "a\r\nb" })).toEqual({ action: "type", text: "a\nb" });
+  expect(() => parseAction({ action: "type", text: "\x1b[A" })).toThrow("control character");
+  expect(() => parseAction({ action: "click", x: 0 })).toThrow('needs "y"');
   expect([":0", ":0.1", "unix:0"].map((DISPLAY) => displayOf({ DISPLAY }))).toEqual([":0", ":0", ":0"]);
 });

@@ -17,16 +17,20 @@ const folder = folders();
 function task(files: Record<string, string>, setUp = "") {
   const workspace = folder(files);
   const home = homeOf({ BATON_HOME: folder() });
-  const { around, dropWorkingCopy, attend, leave, linger, backUp } = tracker({ home, workspace, task: "t" });
+  const { around, dropWorkingCopy, trackProgram, untrackProgram, trackBackground, markIdle } = tracker({
+    home,
+    workspace,
+    task: "t",
+  });
   sh(workspace, setUp);
   return {
     workspace,
     home,
     dropWorkingCopy,
-    attend,
-    leave,
-    linger,
-    backUp,
+    trackProgram,
+    untrackProgram,
+    trackBackground,
+    markIdle,
     around,
     user: (script: string) => sh(workspace, script),
     step: (script: string, paths?: string[]) => around(async () => sh(workspace, script), paths),
@@ -176,9 +180,9 @@ test("a step that throws is still recorded, and resting loses nothing", async ()
 test("only the last few idle tasks keep a working copy, and the others can still be undone", async () => {
   const [busy, ...idle] = Array.from({ length: MAX_IDLE_COPIES + 2 }, () => task({ a: "a" }));
   await busy.step("true");
-  busy.backUp();
+  busy.markIdle();
   await busy.step("echo b > a");
-  for (const t of idle) await t.step("echo b > a").then(t.backUp);
+  for (const t of idle) await t.step("echo b > a").then(t.markIdle);
   await idle[0].undo();
   const lacksCopy = ({ home }: typeof busy) => !existsSync(join(home.task("t"), "snapshots/baseline"));
   expect([busy, ...idle].filter(lacksCopy)).toEqual([idle[0]]);
@@ -220,12 +224,12 @@ describe.each([
 
   test("what a program that stays writes between steps can be shown and undone while it stays", async () => {
     const t = task({ a: "0", b: "0" }, more);
-    await t.attend();
+    await t.trackProgram();
     t.user("printf 1 > a");
     expect((await t.diff()).map(({ path }) => path)).toEqual(["a"]);
     expect((await t.undo()).restored).toEqual(["a"]);
     t.user("printf 1 > b");
-    await t.leave();
+    await t.untrackProgram();
     t.user("printf user > a");
     expect((await t.undo()).restored).toEqual(["b"]);
     expect(["a", "b"].map(t.read)).toEqual(["user", "0"]);
@@ -257,7 +261,7 @@ describe.each([
   test("what changes between steps beside a background process is named, and undone only on request", async () => {
     const t = task({ first: "0", last: "0", only: "0", mine: "0" }, more);
     const process = Promise.withResolvers<void>();
-    await t.linger(process.promise);
+    await t.trackBackground(process.promise);
     t.user("printf 1 | tee first only");
     await t.step("printf 2 | tee first last");
     t.user("printf 3 > last");

@@ -1,12 +1,12 @@
 /** File names that Windows would misread. */
 import { expect, test } from "bun:test";
-import { refuseMisread } from "../../src/host/windows/names";
+import { refuseReservedName } from "../../src/host/windows/names";
 
 test("Windows refuses the names that it would read as something else", () => {
   for (const path of ["a/..\\..\\b", ".env::$DATA", ".env.", "a /b", "src/NUL.txt", "com1", "C:/x", "what?"]) {
-    expect(() => refuseMisread(path, "win32")).toThrow("Windows does not allow");
-    expect(() => refuseMisread(path, "linux")).not.toThrow();
+    expect(() => refuseReservedName(path, "win32")).toThrow("Windows does not allow");
+    expect(() => refuseReservedName(path, "linux")).not.toThrow();
   }
   for (const path of [".env", "src/합 계.txt", "console.log", "a.b/nullable"])
-    expect(() => refuseMisread(path, "win32")).not.toThrow();
+    expect(() => refuseReservedName(path, "win32")).not.toThrow();
 });

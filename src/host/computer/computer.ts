@@ -20,13 +20,13 @@ import type { Environment, Erasable } from "../../task/records";
 import { isCommand, type Run, type TaskState } from "../../task/state";
 import { modelOf } from "../../task/usage";
 import { WORDING } from "../../task/wording";
-import { isSendingInput } from "../desktop/guard";
+import { isSendingInput } from "../desktop/synthetic-input";
 import { describeRepository } from "../git/repository";
 import { type Config, readConfig } from "../home/config";
 import type { Home } from "../home/home";
 import { learnWorkspace } from "../home/secrets";
 import type { ToolContext } from "../home/tool-context";
-import type { Servers } from "../mcp";
+import type { McpServers } from "../mcp";
 import { readSettings } from "../mcp/settings";
 import type { Variables } from "../os/variables";
 import { admit } from "../outside-agents/check-reach";
@@ -102,9 +102,9 @@ export class Computer implements Host {
   }
 
   /** Undefined, with nothing loaded, if no MCP server is set up. */
-  private async serversAt(context: ToolContext, config: Config): Promise<Servers | undefined> {
+  private async serversAt(context: ToolContext, config: Config): Promise<McpServers | undefined> {
     const settings = this.mcpSettings(config, { ...context.variables, ...context.credentials }, context.workspace);
-    return settings.length > 0 ? new (await import("../mcp")).Servers(settings, context) : undefined;
+    return settings.length > 0 ? new (await import("../mcp")).McpServers(settings, context) : undefined;
   }
 
   async model(name: string | undefined, variables: Variables): Promise<Model> {

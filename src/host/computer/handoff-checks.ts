@@ -11,7 +11,7 @@ import { lastComputer, type TaskState } from "../../task/state";
 import { traitsOf } from "../../task/step-traits";
 import { listed } from "../../task/view/environment-change";
 import { WORDING } from "../../task/wording";
-import { drive } from "../desktop/driver";
+import { drive } from "../desktop/driver-client";
 import type { Config } from "../home/config";
 import type { Home } from "../home/home";
 import type { Variables } from "../os/variables";

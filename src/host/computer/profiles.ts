@@ -6,7 +6,7 @@ import { covers } from "../../task/delegation";
 import { boundsOf } from "../../task/outside-agent";
 import type { Run, TaskState } from "../../task/state";
 import type { Config } from "../home/config";
-import type { Search } from "../os/programs";
+import type { ProgramSearch } from "../os/programs";
 import type { Variables } from "../os/variables";
 import { admit } from "../outside-agents/check-reach";
 import { installedAgents } from "../outside-agents/installed";
@@ -47,7 +47,7 @@ function credentialsOf(config: Config, profile: string, variables: Variables): R
   return Object.fromEntries(entries);
 }
 
-export function subAgentOptionsOf(config: Config, search: Search): SubAgentOptions {
+export function subAgentOptionsOf(config: Config, search: ProgramSearch): SubAgentOptions {
   const { variables } = search;
   const agents = installedAgents(config, search).map(({ name }) => name);
   const described = Object.entries(config.profiles).map(([name, { description }]) =>

@@ -6,7 +6,7 @@ import { writesWorkspace } from "../../task/boundary";
 import { desktopTool } from "../desktop/tool";
 import type { Config } from "../home/config";
 import type { ToolContext } from "../home/tool-context";
-import type { Servers } from "../mcp";
+import type { McpServers } from "../mcp";
 import { openShell } from "../sandbox";
 import { Prewarm } from "../sandbox/prewarm";
 import type { Shell } from "../shell/shell";
@@ -24,7 +24,7 @@ import { instructionsOf } from "./instructions";
 export interface SharedServices {
   device: Pick<Device, "taskCache" | "resources">;
   named: Config["resources"];
-  servers?: Servers;
+  servers?: McpServers;
 }
 
 export async function openToolbox(
@@ -52,7 +52,7 @@ export async function openToolbox(
           isOver = false;
           backgroundProcesses++;
           void result.remains.then(() => backgroundProcesses--);
-          await changes.linger(result.remains);
+          await changes.trackBackground(result.remains);
           return result;
         };
         return changes.around(step, paths, (found) =>
@@ -86,7 +86,7 @@ export async function openToolbox(
     async quiet() {
       prewarm.cancel();
       await Promise.all([shell.quiet(), servers?.quiet()]);
-      changes.backUp();
+      changes.markIdle();
     },
   };
 }

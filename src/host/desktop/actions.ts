@@ -12,7 +12,7 @@ const maybe = z.optional;
 const Notches = z.number().check(z.gte(-MAX_SCROLL_NOTCHES), z.lte(MAX_SCROLL_NOTCHES));
 
 /** Flat, because some vendors refuse a union at the top of a tool's schema. */
-export const Arguments = z.object({
+export const DesktopArguments = z.object({
   action: z.enum(["screenshot", "move", "click", "drag", "scroll", "key", "type", "windows", "focus", "launch"]),
   x: maybe(z.number()),
   y: maybe(z.number()),
@@ -30,15 +30,15 @@ export const Arguments = z.object({
   wait: maybe(z.number().check(z.gte(0), z.lte(MAX_WAIT_SECONDS))),
   reason: maybe(z.string()),
 });
-export type Arguments = z.infer<typeof Arguments>;
+export type DesktopArguments = z.infer<typeof DesktopArguments>;
 
 export interface Point {
   x: number;
   y: number;
 }
-export type Button = NonNullable<Arguments["button"]>;
+export type Button = NonNullable<DesktopArguments["button"]>;
 
-export type Act =
+export type DesktopAction =
   | { action: "screenshot"; wait: number }
   | { action: "move"; at: Point }
   | { action: "click"; at: Point; button: Button; count: number }
@@ -50,11 +50,11 @@ export type Act =
   | { action: "focus"; window: string }
   | { action: "launch"; command: string[] };
 
-export const onlyLooks = ({ action }: Act): boolean => action === "screenshot" || action === "windows";
+export const isReadOnly = ({ action }: DesktopAction): boolean => action === "screenshot" || action === "windows";
 
-export function actOf(args: Arguments): Act {
+export function parseAction(args: DesktopArguments): DesktopAction {
   const { action, button = "left", count = 1, dx = 0, dy = 0, wait = 0 } = args;
-  const need = <K extends keyof Arguments>(name: K) => {
+  const need = <K extends keyof DesktopArguments>(name: K) => {
     const value = args[name];
     if (value === undefined || value === "") throw new Refusal(`"${action}" needs "${name}".`);
     return value;
@@ -96,21 +96,21 @@ function typable(text: string): string {
   return lines;
 }
 
-const spell = ({ x, y }: Point): string => `(${x}, ${y})`;
+const formatPoint = ({ x, y }: Point): string => `(${x}, ${y})`;
 
-export function describe(act: Act): string {
+export function describeAction(act: DesktopAction): string {
   switch (act.action) {
     case "screenshot":
     case "windows":
       return act.action;
     case "move":
-      return `move ${spell(act.at)}`;
+      return `move ${formatPoint(act.at)}`;
     case "click":
-      return `click ${spell(act.at)} ${act.button}${act.count > 1 ? ` ×${act.count}` : ""}`;
+      return `click ${formatPoint(act.at)} ${act.button}${act.count > 1 ? ` ×${act.count}` : ""}`;
     case "drag":
-      return `drag ${spell(act.at)} → ${spell(act.to)} ${act.button}`;
+      return `drag ${formatPoint(act.at)} → ${formatPoint(act.to)} ${act.button}`;
     case "scroll":
-      return `scroll dx=${act.dx} dy=${act.dy}${act.at ? ` ${spell(act.at)}` : ""}`;
+      return `scroll dx=${act.dx} dy=${act.dy}${act.at ? ` ${formatPoint(act.at)}` : ""}`;
     case "key":
       return `key ${act.keys}`;
     case "type":

@@ -1,4 +1,6 @@
-/** What every baton on this computer shares about one display: who holds it, and when it last had input. */
+/**
+ * Two files in /tmp that all daemons share for a display: its lock, and one whose mtime is the time of the last input.
+ */
 import { closeSync, constants, fchmodSync, futimesSync, openSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";

@@ -1,4 +1,4 @@
-/** The mouse and key chords, through nut-js. Whatever goes down here comes up again, also on a stop. */
+/** Mouse and keyboard input through nut-js. Every key or button that is pressed is released, also on a stop. */
 import { Button as Buttons, Key, keyboard, mouse, providerRegistry } from "@nut-tree-fork/nut-js";
 import type { Button, Point } from "./actions";
 import { type KeyName, MODIFIERS } from "./chords";

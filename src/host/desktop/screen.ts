@@ -1,8 +1,9 @@
+/** A screenshot for the user to attach to a message. It sends no input, so it does not queue for the desktop. */
 import type { Screen } from "../../task/messages/screen";
 import type { Variables } from "../os/variables";
 import { displayOf, lockDisplay } from "./display";
-import { drive } from "./driver";
-import type { Terminal } from "./system";
+import { drive } from "./driver-client";
+import type { Terminal } from "./window-system";
 
 export async function currentScreen(variables: Variables, terminal?: Terminal): Promise<Screen> {
   const display = displayOf(variables);

@@ -1,10 +1,10 @@
-/** One step on the desktop: see that nobody has changed it, act, and note how it was left. Runs in the driver. */
+/** One desktop action, in the driver: checks that the focus and pointer are as the last one left them, then acts. */
 import { messageOf, Refusal } from "../../../sync/refusal";
-import type { Act, Point } from "./actions";
+import type { DesktopAction, Point } from "./actions";
 import { parseChords } from "./chords";
 import * as input from "./input";
-import { capture, type Picture, pictureSize, type Size, screenSize } from "./picture";
-import { type System, type Window, within } from "./system";
+import { capture, pictureSize, type Screenshot, type Size, screenSize } from "./screenshot";
+import { pollUntil, type Window, type WindowSystem } from "./window-system";
 
 /** A hand resting on the desk moves the mouse this much. */
 const JITTER_PIXELS = 3;
@@ -16,17 +16,17 @@ const LAUNCH_MS = 15_000;
 const HANDED_OVER_MS = 2000;
 
 /** The desktop as a run last knew it. */
-export interface Scene {
+export interface DesktopState {
   pointer: Point;
   focus: number;
   /** The screen's size and the focused window's place. */
   layout: string;
 }
 
-export interface Order {
-  act: Act;
+export interface StepRequest {
+  act: DesktopAction;
   /** "lost": the model has seen the screen, but not through this daemon, or another task has used it since. */
-  scene: Scene | "lost" | undefined;
+  desktopState: DesktopState | "lost" | undefined;
   /** Coordinates are a screenshot's, not the screen's. */
   isScaled: boolean;
   /** The user has just approved this step, and may have used the mouse and another window to do it. */
@@ -34,35 +34,35 @@ export interface Order {
   launch: { cwd: string; env: Record<string, string> };
 }
 
-export interface Report {
+export interface StepReport {
   ok: boolean;
   text: string;
-  scene?: Scene;
-  picture?: Picture;
+  desktopState?: DesktopState;
+  picture?: Screenshot;
 }
 
 const isNear = (a: Point, b: Point) => Math.hypot(a.x - b.x, a.y - b.y) <= JITTER_PIXELS;
 
-class Disturbed extends Error {}
+class UserInterference extends Error {}
 
-export class Step {
+export class DesktopStep {
   private screen: Size = { width: 0, height: 0 };
   /** Where this step has put the pointer. If it ends up elsewhere, the person moved it. */
   private pointer: Point = { x: 0, y: 0 };
 
   constructor(
-    private readonly system: System,
-    private readonly order: Order,
+    private readonly system: WindowSystem,
+    private readonly request: StepRequest,
     private readonly signal: AbortSignal,
   ) {}
 
-  async run(): Promise<Report> {
-    const { act } = this.order;
+  async run(): Promise<StepReport> {
+    const { act } = this.request;
     this.screen = await screenSize();
     this.pointer = await input.pointer();
     if (act.action === "screenshot") {
-      await within(act.wait * 1000, () => false, this.signal);
-      return this.look(true, "");
+      await pollUntil(act.wait * 1000, () => false, this.signal);
+      return this.screenshot(true, "");
     }
     if (act.action === "windows") return { ok: true, text: await this.list() };
     try {
@@ -70,38 +70,39 @@ export class Step {
       this.signal.throwIfAborted();
       const text = await this.perform(act);
       await Bun.sleep(SETTLE_MS);
-      return { ok: true, text, scene: { ...(await this.scene()), pointer: this.pointer } };
+      return { ok: true, text, desktopState: { ...(await this.desktopState()), pointer: this.pointer } };
     } catch (error) {
-      if (!(error instanceof Disturbed)) throw error;
-      return this.look(false, `${error.message} Look at the screen again, then decide what to do. `);
+      if (!(error instanceof UserInterference)) throw error;
+      return this.screenshot(false, `${error.message} Look at the screen again, then decide what to do. `);
     }
   }
 
-  private async look(ok: boolean, why: string): Promise<Report> {
-    const scene = await this.scene();
+  private async screenshot(ok: boolean, why: string): Promise<StepReport> {
+    const desktopState = await this.desktopState();
     const picture = await capture(this.signal);
     const text = `${why}Screenshot, ${picture.width}x${picture.height}. Give coordinates in its pixels.`;
-    return { ok, text, scene, picture };
+    return { ok, text, desktopState, picture };
   }
 
-  private async scene(): Promise<Scene> {
+  private async desktopState(): Promise<DesktopState> {
     const focus = await this.system.focused();
     const box = (await this.system.windows()).find(({ id }) => id === focus)?.box;
     return { pointer: await input.pointer(), focus, layout: JSON.stringify([this.screen, box]) };
   }
 
   private async check(): Promise<void> {
-    const { scene: known, isApproved } = this.order;
+    const { desktopState: known, isApproved } = this.request;
     if (!known) return;
-    if (known === "lost") throw new Disturbed("Not done: the screen may have changed since you saw it.");
+    if (known === "lost") throw new UserInterference("Not done: the screen may have changed since you saw it.");
     if (isApproved && known.focus !== (await this.system.focused())) await this.raise(known.focus);
-    const now = await this.scene();
-    if (now.focus !== known.focus) throw new Disturbed("Not done: the focus has moved to another window.");
-    if (now.layout !== known.layout) throw new Disturbed("Not done: the window has moved or changed size.");
-    if (!isApproved && !isNear(now.pointer, known.pointer)) throw new Disturbed("Not done: the user moved the mouse.");
+    const now = await this.desktopState();
+    if (now.focus !== known.focus) throw new UserInterference("Not done: the focus has moved to another window.");
+    if (now.layout !== known.layout) throw new UserInterference("Not done: the window has moved or changed size.");
+    if (!isApproved && !isNear(now.pointer, known.pointer))
+      throw new UserInterference("Not done: the user moved the mouse.");
   }
 
-  private async perform(act: Exclude<Act, { action: "screenshot" | "windows" }>): Promise<string> {
+  private async perform(act: Exclude<DesktopAction, { action: "screenshot" | "windows" }>): Promise<string> {
     const { system, signal } = this;
     switch (act.action) {
       case "focus":
@@ -116,13 +117,13 @@ export class Step {
         break;
       case "click":
         await this.moveTo(act.at);
-        system.aim?.(this.pointer);
+        system.beforeClick?.(this.pointer);
         await input.click(act.button, act.count);
         break;
       case "drag": {
         const to = this.onScreen(act.to);
         await this.moveTo(act.at);
-        system.aim?.(this.pointer);
+        system.beforeClick?.(this.pointer);
         await input.drag(this.pointer, to, act.button, signal);
         this.pointer = to;
         break;
@@ -134,7 +135,8 @@ export class Step {
       case "key":
         for (const chord of parseChords(act.keys)) {
           signal.throwIfAborted();
-          if (!isNear(await input.pointer(), this.pointer)) throw new Disturbed("Cut short: the user moved the mouse.");
+          if (!isNear(await input.pointer(), this.pointer))
+            throw new UserInterference("Cut short: the user moved the mouse.");
           await (typeof chord === "string" ? this.type(chord) : input.press(chord));
         }
     }
@@ -143,7 +145,7 @@ export class Step {
   }
 
   private get shown(): Size {
-    return this.order.isScaled ? pictureSize(this.screen) : this.screen;
+    return this.request.isScaled ? pictureSize(this.screen) : this.screen;
   }
 
   private onScreen({ x, y }: Point): Point {
@@ -168,7 +170,7 @@ export class Step {
       await Bun.sleep(1);
       this.signal.throwIfAborted();
       if ((await this.system.focused()) !== focus || !isNear(await input.pointer(), this.pointer))
-        throw new Disturbed(`Only the first ${typed} characters were typed: the mouse or the focus moved.`);
+        throw new UserInterference(`Only the first ${typed} characters were typed: the mouse or the focus moved.`);
       typed++;
     };
     await this.system.type(text, proceed, this.signal);
@@ -186,7 +188,7 @@ export class Step {
   private async raise(window: number): Promise<boolean> {
     if (!(await this.system.windows()).some(({ id }) => id === window)) return false;
     await this.system.focus(window);
-    return within(FOCUS_MS, async () => (await this.system.focused()) === window, this.signal);
+    return pollUntil(FOCUS_MS, async () => (await this.system.focused()) === window, this.signal);
   }
 
   private async focus(name: string): Promise<string> {
@@ -201,7 +203,7 @@ export class Step {
   }
 
   private async launch([app = "", ...args]: string[]): Promise<string> {
-    const { cwd, env } = this.order.launch;
+    const { cwd, env } = this.request.launch;
     const isBundle = process.platform === "darwin" && !Bun.which(app, { PATH: env.PATH, cwd });
     const before = new Set((await this.system.windows()).map(({ id }) => id));
     let child: Bun.Subprocess;
@@ -213,9 +215,9 @@ export class Step {
     }
     child.unref();
     const fresh = async () => (await this.system.windows()).find(({ id }) => !before.has(id));
-    await within(LAUNCH_MS, async () => child.exitCode !== null || !!(await fresh()), this.signal);
+    await pollUntil(LAUNCH_MS, async () => child.exitCode !== null || !!(await fresh()), this.signal);
     if (child.exitCode) throw new Refusal(`${app} exited with status ${child.exitCode}.`);
-    await within(HANDED_OVER_MS, async () => !!(await fresh()), this.signal);
+    await pollUntil(HANDED_OVER_MS, async () => !!(await fresh()), this.signal);
     const window = await fresh();
     if (window) await this.raise(window.id);
     return `Started process ${child.pid}. ${window ? "" : "It has opened no window yet. "}Windows:\n${await this.list()}`;

@@ -9,10 +9,10 @@ import { attachmentsOf, type Call, isScreenshot, lastReply, screenshotsOf, type 
 import { readConfig } from "../home/config";
 import type { ToolContext } from "../home/tool-context";
 import { withoutSecrets } from "../shell/environment";
-import { type Act, Arguments, actOf, describe, onlyLooks } from "./actions";
+import { type DesktopAction, DesktopArguments, describeAction, isReadOnly, parseAction } from "./actions";
 import { displayOf, drivenDisplays, lastInput, lockDisplay } from "./display";
-import { drive } from "./driver";
-import type { Order } from "./step";
+import { drive } from "./driver-client";
+import type { StepRequest } from "./step";
 
 const NEED: Need = { boundaries: ["desktop"], cautions: [], command: false };
 
@@ -35,22 +35,28 @@ function followsFailure(current: Call): boolean {
   );
 }
 
-export function desktopTool({ variables, workspace, home }: ToolContext): Tool<Arguments> {
+export function desktopTool({ variables, workspace, home }: ToolContext): Tool<DesktopArguments> {
   const display = displayOf(variables) ?? "";
-  let scene: Order["scene"];
+  let desktopState: StepRequest["desktopState"];
   /** When the display last had input, as this run's last step left it. */
   let leftAt = 0;
 
-  async function perform(act: Act, state: TaskState, call: Call, signal: AbortSignal): Promise<Result> {
+  async function perform(act: DesktopAction, state: TaskState, call: Call, signal: AbortSignal): Promise<Result> {
     drivenDisplays.add(displayOf(variables));
     // Another task may have moved the caret to another field, which neither the focus nor the pointer need show.
-    if (scene && lastInput(display) !== leftAt) scene = "lost";
+    if (desktopState && lastInput(display) !== leftAt) desktopState = "lost";
     const isScaled = hasSeenScreen(state);
     const isApproved = call.step?.intent?.ctl.warrant.by === "ask";
     const env = act.action === "launch" && withoutSecrets(variables, modelKeyNames(readConfig(home.config).providers));
     const launch = { cwd: workspace, env: { ...env, BATON_LAUNCHED: "1" } };
-    const order = { act, scene: scene ?? (isScaled ? ("lost" as const) : undefined), isScaled, isApproved, launch };
-    const { ok, text, picture, ...report } = await drive(variables, "step", order, signal)
+    const request = {
+      act,
+      desktopState: desktopState ?? (isScaled ? ("lost" as const) : undefined),
+      isScaled,
+      isApproved,
+      launch,
+    };
+    const { ok, text, picture, ...report } = await drive(variables, "step", request, signal)
       .catch(async (error) => {
         // A driver that died in a drag has left its button down. If the display died too, so did the button.
         if (error.code === "lost") await drive(variables, "release", null).catch(() => undefined);
@@ -59,17 +65,17 @@ export function desktopTool({ variables, workspace, home }: ToolContext): Tool<A
       .finally(() => {
         leftAt = lastInput(display);
       });
-    scene = report.scene ?? scene;
+    desktopState = report.desktopState ?? desktopState;
     return { ok, text, images: picture && [{ format: picture.format, bytes: Uint8Array.fromBase64(picture.base64) }] };
   }
 
   return {
     name: "desktop",
     description: DESCRIPTION,
-    schema: Arguments,
+    schema: DesktopArguments,
     async plan(args, state, call) {
-      const act = actOf(args);
-      if (!onlyLooks(act) && followsFailure(call))
+      const act = parseAction(args);
+      if (!isReadOnly(act) && followsFailure(call))
         throw new Refusal("An earlier desktop step of this reply did not succeed. See its result first.");
       if (state.phase === "active" && !limitOn(state.trust, "desktop") && isInScope(call.run, "desktop"))
         await drive(variables, "check", null).catch((error) => {
@@ -77,9 +83,9 @@ export function desktopTool({ variables, workspace, home }: ToolContext): Tool<A
         });
       return {
         need: NEED,
-        action: { kind: "desktop", text: describe(act), reason: args.reason },
+        action: { kind: "desktop", text: describeAction(act), reason: args.reason },
         inputs: [],
-        check: onlyLooks(act) ? "repeat" : undefined,
+        check: isReadOnly(act) ? "repeat" : undefined,
         resources: [{ name: "desktop", lock: () => lockDisplay(display) }],
         execute: ({ signal }) => perform(act, state, call, signal),
       };

@@ -4,7 +4,7 @@
  */
 import { toArrayBuffer } from "bun:ffi";
 import { Refusal } from "../../../sync/refusal";
-import { type Connection, longsIn, take, x, xtest } from "./xlib";
+import { copyAndFree, longsIn, type XConnection, x, xtest } from "./xlib";
 
 const CORE_KEYBOARD = 0x100;
 const [KEY_TYPES, KEY_SYMBOLS, TWO_LEVELS] = [1, 2, 1];
@@ -30,14 +30,14 @@ interface Stroke {
   shifted: boolean;
 }
 
-function readLayout({ display }: Connection): { strokes: Map<number, Stroke>; spare: number[] } {
+function readLayout({ display }: XConnection): { strokes: Map<number, Stroke>; spare: number[] } {
   const [low, high, width] = [new Int32Array(1), new Int32Array(1), new Int32Array(1)];
   x.XDisplayKeycodes(display, low, high);
   const first = Math.max(low[0] ?? 0, FIRST_USABLE_CODE);
   const count = (high[0] ?? 0) - first + 1;
   const address = x.XGetKeyboardMapping(display, first, count, width);
   const columns = width[0] ?? 0;
-  const table = longsIn(take(address, count * columns * 8));
+  const table = longsIn(copyAndFree(address, count * columns * 8));
   const strokes = new Map<number, Stroke>();
   const spare: number[] = [];
   for (let row = 0; row < count; row++) {
@@ -58,7 +58,7 @@ function readLayout({ display }: Connection): { strokes: Map<number, Stroke>; sp
  * Puts the symbols on the spare keys, in order, and clears the rest. It is one request, because every app and the
  * window manager read the whole layout again after each.
  */
-function lend(connection: Connection, spare: number[], symbols: number[]): void {
+function remapSpareKeys(connection: XConnection, spare: number[], symbols: number[]): void {
   const { display } = connection;
   const map = x.XkbGetMap(display, KEY_TYPES | KEY_SYMBOLS, CORE_KEYBOARD);
   if (!map) throw new Refusal("The keyboard layout cannot be read. Turn on the X server's XKB extension.");
@@ -76,38 +76,38 @@ function lend(connection: Connection, spare: number[], symbols: number[]): void 
   connection.sync();
 }
 
-/** `drain` resolves when the app has read all that was sent: only then may a lent key change its meaning. */
+/** `drain` resolves when the app has read all that was sent: only then may a remapped key change its meaning. */
 export async function typeText(
-  connection: Connection,
+  connection: XConnection,
   text: string,
   proceed: () => Promise<void>,
-  drain: (hasLentKeys: boolean) => Promise<void>,
+  drain: (hasRemappedKeys: boolean) => Promise<void>,
 ): Promise<void> {
   const { display } = connection;
   const { strokes, spare } = readLayout(connection);
   const shift = strokes.get(SHIFT)?.code;
-  let hasLent = false;
+  let hasRemapped = false;
 
-  /** Takes as many of the symbols as there are keys to lend for. */
-  function prepare(symbols: number[]): { batch: Stroke[]; lent: Map<number, number> } {
-    const lent = new Map<number, number>();
+  /** Takes as many of the symbols as there are spare keys for. */
+  function prepare(symbols: number[]): { batch: Stroke[]; remapped: Map<number, number> } {
+    const remapped = new Map<number, number>();
     const batch: Stroke[] = [];
     for (const symbol of symbols) {
       const own = strokes.get(symbol);
       if (own && (shift || !own.shifted)) batch.push(own);
       else {
-        const code = lent.get(symbol) ?? spare[lent.size];
+        const code = remapped.get(symbol) ?? spare[remapped.size];
         if (code === undefined) break;
-        lent.set(symbol, code);
+        remapped.set(symbol, code);
         batch.push({ code, shifted: false });
       }
     }
     if (batch.length === 0) throw new Refusal("The keyboard layout lacks a character, and has no unused key for it.");
-    return { batch, lent };
+    return { batch, remapped };
   }
 
   /** Down and up travel in one write, so not even a kill leaves a key held. */
-  function strike({ code, shifted }: Stroke): void {
+  function tap({ code, shifted }: Stroke): void {
     const codes = shifted && shift ? [shift, code] : [code];
     for (const down of codes) xtest.XTestFakeKeyEvent(display, down, 1, 0);
     for (const up of codes.reverse()) xtest.XTestFakeKeyEvent(display, up, 0, 0);
@@ -122,25 +122,25 @@ export async function typeText(
   try {
     const symbols = [...text].map(symbolOf);
     for (let done = 0; done < symbols.length; ) {
-      const { batch, lent } = prepare(symbols.slice(done, done + BATCH_CHARS));
-      if (lent.size > 0) {
-        hasLent = true;
-        lend(connection, spare, [...lent.keys()]);
+      const { batch, remapped } = prepare(symbols.slice(done, done + BATCH_CHARS));
+      if (remapped.size > 0) {
+        hasRemapped = true;
+        remapSpareKeys(connection, spare, [...remapped.keys()]);
         // Chromium reads the layout on a second connection, so a key sent at once can overtake its new meaning.
         await drain(true);
       }
       try {
         for (const stroke of batch) {
           await proceed();
-          strike(stroke);
+          tap(stroke);
         }
       } finally {
-        await drain(lent.size > 0);
+        await drain(remapped.size > 0);
       }
       done += batch.length;
     }
   } finally {
-    if (hasLent) lend(connection, spare, []);
+    if (hasRemapped) remapSpareKeys(connection, spare, []);
     x.XkbLockModifiers(display, CORE_KEYBOARD, CAPS_LOCK, locks & CAPS_LOCK);
     x.XkbLockGroup(display, CORE_KEYBOARD, group);
     connection.sync();

@@ -1,10 +1,13 @@
-/** X11, with or without a window manager. nut-js sees only a manager's frames there, which have no titles. */
+/**
+ * The `WindowSystem` for X11, with or without a window manager. nut-js sees only a manager's frames, which have no
+ * titles.
+ */
 import { readFileSync } from "node:fs";
 import { Refusal } from "../../../sync/refusal";
 import type { Point } from "./actions";
-import { LOCKED, type System, type Terminal, type Window, within } from "./system";
+import { LOCKED, pollUntil, type Terminal, type Window, type WindowSystem } from "./window-system";
 import { typeText } from "./x11-typing";
-import { type Connection, SUBSTRUCTURE_NOTIFY, SUBSTRUCTURE_REDIRECT, x } from "./xlib";
+import { SUBSTRUCTURE_NOTIFY, SUBSTRUCTURE_REDIRECT, type XConnection, x } from "./xlib";
 
 const ANSWER_MS = 10_000;
 /** For an app that cannot say when it has caught up. */
@@ -18,12 +21,12 @@ const HIDE_MS = 1000;
 const REDRAW_MS = 300;
 const [POINTER_ROOT, FROZEN, ASYNC, ALREADY_GRABBED, FROM_PAGER] = [1, 0, 1, 1, 2];
 
-export class X11 implements System {
+export class X11 implements WindowSystem {
   private pings = 0;
 
-  constructor(private readonly server: Connection) {}
+  constructor(private readonly server: XConnection) {}
 
-  async obstacle(): Promise<string | undefined> {
+  async whyUnavailable(): Promise<string | undefined> {
     this.server.messages();
     if (!this.server.has("XTEST")) return "This X server takes no input from programs. Turn on its XTEST extension.";
     return this.isCovered() || (await isSessionLocked()) ? LOCKED : undefined;
@@ -69,7 +72,7 @@ export class X11 implements System {
   }
 
   /** With no window manager, nothing else gives the focus to a window that is clicked. */
-  aim(at: Point): void {
+  beforeClick(at: Point): void {
     const { server } = this;
     const { child } = server.locate(server.root, at.x, at.y);
     if (this.isManaged() || !child || !this.isApp(child)) return;
@@ -78,18 +81,18 @@ export class X11 implements System {
   }
 
   type(text: string, proceed: () => Promise<void>, signal: AbortSignal): Promise<void> {
-    return typeText(this.server, text, proceed, async (hasLentKeys) => {
+    return typeText(this.server, text, proceed, async (hasRemappedKeys) => {
       const isCaughtUp = await this.ping(signal);
-      if (!hasLentKeys) return;
+      if (!hasRemappedKeys) return;
       // The second round gives the app's other connections, and its input method, their turn.
-      await within(isCaughtUp ? ROUND_MS : CATCH_UP_MS, () => false, signal);
+      await pollUntil(isCaughtUp ? ROUND_MS : CATCH_UP_MS, () => false, signal);
       await this.ping(signal);
     });
   }
 
   async drain(signal: AbortSignal): Promise<void> {
     // A manager holds each click back until it has seen it. Keys sent meanwhile would overtake the click.
-    for (let click = 0; click < MAX_CLICKS; click++) if (!(await this.hearManager(signal))) break;
+    for (let click = 0; click < MAX_CLICKS; click++) if (!(await this.syncWithManager(signal))) break;
     await this.ping(signal);
   }
 
@@ -102,18 +105,18 @@ export class X11 implements System {
     if (x.XGrabKeyboard(server.display, server.root, 0, ASYNC, FROZEN, 0) !== 0) return undefined;
     if (this.isManaged()) x.XIconifyWindow(server.display, focused, x.XDefaultScreen(server.display));
     else x.XUnmapWindow(server.display, focused);
-    await within(HIDE_MS, () => !server.shape(focused).isShown);
+    await pollUntil(HIDE_MS, () => !server.shape(focused).isShown);
     await Bun.sleep(REDRAW_MS);
     return async () => {
       await this.focus(focused);
-      await within(MANAGER_MS, async () => (await this.focused()) === focused);
+      await pollUntil(MANAGER_MS, async () => (await this.focused()) === focused);
       x.XUngrabKeyboard(server.display, 0);
       server.sync();
     };
   }
 
-  /** True once the window manager has answered a harmless question, and so has dealt with what came before. */
-  private async hearManager(signal: AbortSignal): Promise<boolean> {
+  /** A round trip to the window manager. True once it has answered, and so has handled the events before. */
+  private async syncWithManager(signal: AbortSignal): Promise<boolean> {
     const { server } = this;
     const { display, root } = server;
     const question = "_NET_REQUEST_FRAME_EXTENTS";
@@ -121,7 +124,7 @@ export class X11 implements System {
     const window = Number(x.XCreateSimpleWindow(display, root, 0, 0, 1, 1, 0, 0, 0));
     try {
       server.message(root, TO_MANAGER, window, question, []);
-      return await within(MANAGER_MS, () => server.numbers(window, "_NET_FRAME_EXTENTS").length > 0, signal);
+      return await pollUntil(MANAGER_MS, () => server.numbers(window, "_NET_FRAME_EXTENTS").length > 0, signal);
     } finally {
       x.XDestroyWindow(display, window);
     }
@@ -139,7 +142,7 @@ export class X11 implements System {
     x.XSelectInput(server.display, server.root, SUBSTRUCTURE_NOTIFY);
     try {
       server.message(window, 0, window, "WM_PROTOCOLS", [ping, stamp, window]);
-      if (await within(ANSWER_MS, isAnswered, signal)) return true;
+      if (await pollUntil(ANSWER_MS, isAnswered, signal)) return true;
       throw new Refusal("The focused app is not responding. Some of the input may still reach it.");
     } finally {
       x.XSelectInput(server.display, server.root, 0);
@@ -156,7 +159,7 @@ export class X11 implements System {
     return isShown && !isUnmanaged;
   }
 
-  /** A locker covers the screen and holds the keyboard. A menu does only the second. */
+  /** A screen locker covers the screen and grabs the keyboard. A menu does only the second. */
   private isCovered(): boolean {
     const { server } = this;
     const screen = server.shape(server.root);

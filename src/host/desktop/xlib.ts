@@ -56,7 +56,7 @@ const long = () => new BigUint64Array(1);
 const pointerIn = (cell: BigUint64Array) => read.ptr(ptr(cell)) as Pointer;
 
 /** Copies what Xlib allocated, and frees it. */
-export function take(address: Pointer | bigint | null, bytes: number): ArrayBuffer {
+export function copyAndFree(address: Pointer | bigint | null, bytes: number): ArrayBuffer {
   if (!address) return new ArrayBuffer(0);
   const copy = bytes > 0 ? toArrayBuffer(address, 0, bytes).slice(0) : new ArrayBuffer(0);
   x.XFree(address);
@@ -66,19 +66,19 @@ export function take(address: Pointer | bigint | null, bytes: number): ArrayBuff
 export const longsIn = (bytes: ArrayBuffer): number[] => [...new BigUint64Array(bytes)].map(Number);
 
 /** A window can close between any two calls. Each call's result shows that; Xlib's own handler would exit. */
-const carryOn = new JSCallback(() => 0, { args: [P, P], returns: I });
+const ignoreErrors = new JSCallback(() => 0, { args: [P, P], returns: I });
 
-export class Connection {
+export class XConnection {
   readonly root: number;
 
   private constructor(readonly display: NonNullable<ReturnType<typeof x.XOpenDisplay>>) {
     this.root = Number(x.XDefaultRootWindow(display));
-    x.XSetErrorHandler(carryOn.ptr);
+    x.XSetErrorHandler(ignoreErrors.ptr);
   }
 
-  static open(): Connection | undefined {
+  static open(): XConnection | undefined {
     const display = x.XOpenDisplay(null);
-    return display ? new Connection(display) : undefined;
+    return display ? new XConnection(display) : undefined;
   }
 
   sync(): void {
@@ -105,7 +105,7 @@ export class Connection {
   tree(window: number): { parent: number; children: number[] } {
     const [parent, children, count] = [long(), long(), long()];
     x.XQueryTree(this.display, window, long(), parent, children, count);
-    return { parent: Number(parent[0]), children: longsIn(take(pointerIn(children), Number(count[0]) * 8)) };
+    return { parent: Number(parent[0]), children: longsIn(copyAndFree(pointerIn(children), Number(count[0]) * 8)) };
   }
 
   shape(window: number) {
@@ -151,6 +151,6 @@ export class Connection {
     const [format, count, data] = [new Int32Array(1), long(), long()];
     const atom = this.atom(name);
     x.XGetWindowProperty(this.display, window, atom, 0, MAX_PROPERTY_LONGS, 0, 0, long(), format, count, long(), data);
-    return take(pointerIn(data), format[0] === bits ? Number(count[0]) * (bits === 32 ? 8 : 1) : 0);
+    return copyAndFree(pointerIn(data), format[0] === bits ? Number(count[0]) * (bits === 32 ? 8 : 1) : 0);
   }
 }

@@ -1,6 +1,6 @@
 /**
- * Runs git outside the sandbox, on a repository that may be a stranger's. Only plumbing that never reads a working
- * file may be passed here, so no filter, diff driver or text converter has cause to run. The rest is switched off.
+ * Runs git outside the sandbox, on a repository that may be a stranger's. Only plumbing that never reads a working file
+ * may be passed here, so no filter, diff driver or textconv has cause to run. Hooks, fsmonitor and fetching are off.
  */
 import { delimiter, isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
@@ -64,13 +64,13 @@ export async function git({ top, gitDir }: Repository, args: string[], options: 
     stdout: options.to ? Bun.file(options.to) : "pipe",
     stderr: "pipe",
   });
-  const [status, complaint, output] = await Promise.all([
+  const [status, errors, output] = await Promise.all([
     child.exited,
     new Response(child.stderr).text(),
     child.stdout instanceof ReadableStream ? new Response(child.stdout).arrayBuffer() : new ArrayBuffer(),
   ]);
   if (status !== 0 && !(options.optional && status === 1))
-    throw new Refusal(`git ${args[0]} failed in ${top}: ${complaint.trim().slice(0, 500)}`);
+    throw new Refusal(`git ${args[0]} failed in ${top}: ${errors.trim().slice(0, 500)}`);
   // Latin-1 keeps each byte, so that names are split before they are decoded.
   const fields = Buffer.from(output).toString("latin1").split(end).slice(0, -1);
   return fields.map((field) => field.split("/").map(decoded).join("/"));

@@ -1,4 +1,4 @@
-/** Where one device keeps its things. Every command loads this, so it stays small. */
+/** The paths of a device's home: its config, store, keys and socket. Every command loads this, so it stays small. */
 import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import envPaths from "env-paths";

@@ -1,4 +1,4 @@
-/** This device's secret, in a file that only the user can read. */
+/** This device's secret key, in a file that only the user can read. */
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import * as z from "zod/mini";

@@ -1,4 +1,4 @@
-/** The secret values that files hold, and keeping them out of records. */
+/** Teaches the masker the values in `.env` files, so that they stay out of records. */
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { isSecretPath } from "../../task/policy/paths";

@@ -1,8 +1,8 @@
+/** What every tool of a task is given: its workspace, home, environment and masker. */
 import type { Masker } from "../../task/policy/secrets";
 import type { Variables } from "../os/variables";
 import type { Home } from "./home";
 
-/** Where a task's tools work, and with what. */
 export interface ToolContext {
   task: string;
   /** A real, absolute path. */

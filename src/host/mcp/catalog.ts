@@ -1,57 +1,59 @@
-/** What each server last offered, kept on disk so that a task starts a server only when it calls one. */
+/** A disk cache of each server's tool list, so that a task starts a server only when it calls one. */
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as z from "zod/mini";
 import type { Home } from "../home/home";
 import { nodeCrypto } from "../os/crypto";
 import { ifAccessible } from "../os/fs";
-import type { Setting } from "./settings";
+import type { McpConfig } from "./settings";
 
 const FRESH_MS = 24 * 3_600_000;
 
-export const Definition = z.object({
+export const ToolDefinition = z.object({
   name: z.string(),
   description: z.string(),
   inputSchema: z.record(z.string(), z.unknown()),
   /** The hash of the provider, and of the tool's name, description and schemas as the server gave them. */
   pin: z.string(),
 });
-export type Definition = z.infer<typeof Definition>;
+export type ToolDefinition = z.infer<typeof ToolDefinition>;
 
 /** `product` is the name that the server gives itself. */
-const Listing = z.object({ product: z.string(), tools: z.array(Definition) });
-export type Listing = z.infer<typeof Listing>;
+const ToolList = z.object({ product: z.string(), tools: z.array(ToolDefinition) });
+export type ToolList = z.infer<typeof ToolList>;
 
-const Kept = z.object({ at: z.number(), stamp: z.string(), listing: z.optional(Listing), isSlow: z.boolean() });
+const CacheFile = z.object({ at: z.number(), stamp: z.string(), listing: z.optional(ToolList), isSlow: z.boolean() });
 
 export class Catalog {
   private readonly path: string;
 
   constructor(
     home: Home,
-    private readonly setting: Setting,
+    private readonly setting: McpConfig,
   ) {
     this.path = join(home.mcp, `${nodeCrypto.hash(JSON.stringify([setting.name, setting.identity]))}.json`);
   }
 
-  /** `isSlow`: the server kept the last task waiting in vain. A damaged file only means asking the server again. */
-  read(): { listing?: Listing; isFresh: boolean; isSlow: boolean } {
+  /**
+   * `isSlow`: the server did not start in time for the last task. A damaged file only means asking the server again.
+   */
+  read(): { listing?: ToolList; isFresh: boolean; isSlow: boolean } {
     if (!statSync(this.path, { throwIfNoEntry: false })) return { isFresh: false, isSlow: false };
-    let kept: z.infer<typeof Kept>;
+    let cached: z.infer<typeof CacheFile>;
     try {
-      kept = Kept.parse(JSON.parse(readFileSync(this.path, "utf8")));
+      cached = CacheFile.parse(JSON.parse(readFileSync(this.path, "utf8")));
     } catch {
       return { isFresh: false, isSlow: false };
     }
-    const holds = kept.stamp === this.stamp() && Date.now() - kept.at < FRESH_MS;
-    return { listing: kept.listing, isFresh: holds && !kept.isSlow, isSlow: holds && kept.isSlow };
+    const holds = cached.stamp === this.stamp() && Date.now() - cached.at < FRESH_MS;
+    return { listing: cached.listing, isFresh: holds && !cached.isSlow, isSlow: holds && cached.isSlow };
   }
 
-  write(listing: Listing | undefined, isSlow = false): void {
+  write(listing: ToolList | undefined, isSlow = false): void {
     mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
-    const draft = `${this.path}.${process.pid}`;
-    writeFileSync(draft, JSON.stringify({ at: Date.now(), stamp: this.stamp(), listing, isSlow }), { mode: 0o600 });
-    renameSync(draft, this.path);
+    const temporary = `${this.path}.${process.pid}`;
+    writeFileSync(temporary, JSON.stringify({ at: Date.now(), stamp: this.stamp(), listing, isSlow }), { mode: 0o600 });
+    renameSync(temporary, this.path);
   }
 
   /** Changes when a file that the command line names does, as when the server is upgraded or being written. */

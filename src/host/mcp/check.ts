@@ -4,10 +4,10 @@ import { readConfig } from "../home/config";
 import { homeOf, makeHome } from "../home/home";
 import type { Variables } from "../os/variables";
 import { toolNameOf } from "./names";
-import { Server } from "./server";
+import { McpServer } from "./server";
 import { readSettings } from "./settings";
 
-export interface Checked {
+export interface ServerCheck {
   name: string;
   ok: boolean;
   /** Its command line or URL. */
@@ -16,7 +16,7 @@ export interface Checked {
   tools: { name: string; description: string }[];
 }
 
-export function checkServers(variables: Variables, workspace: string): Promise<Checked[]> {
+export function checkServers(variables: Variables, workspace: string): Promise<ServerCheck[]> {
   const home = homeOf(variables);
   const masker = new Masker();
   masker.learn(secretsIn(variables));
@@ -25,7 +25,7 @@ export function checkServers(variables: Variables, workspace: string): Promise<C
     const { name, shown, secrets } = setting;
     masker.learn(secrets);
     makeHome(home);
-    const server = new Server(setting, { home, masker, variables, workspace });
+    const server = new McpServer(setting, { home, masker, variables, workspace });
     const ok = await server.list().then(Boolean, () => false);
     await server.quiet();
     const tools = server.tools.map((tool) => ({ name: toolNameOf(name, tool.name), description: tool.description }));

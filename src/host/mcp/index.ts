@@ -1,4 +1,4 @@
-/** The tools of a run's MCP servers. */
+/** Turns the tools of a run's MCP servers into baton's own `Tool`s, which pass the gate like any other. */
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import type { Tool } from "../../agent/ports";
@@ -7,28 +7,28 @@ import { isInScope } from "../../task/delegation";
 import { isCovered, mcpProviderOf } from "../../task/policy/mcp";
 import { limitOn } from "../../task/policy/policy";
 import type { Run, TaskState } from "../../task/state";
-import type { Definition, Listing } from "./catalog";
+import type { ToolDefinition, ToolList } from "./catalog";
 import { toolNameOf } from "./names";
-import { Server } from "./server";
-import type { Fault, Setting } from "./settings";
-import type { Surroundings } from "./transport";
+import { McpServer } from "./server";
+import type { McpConfig, McpConfigError } from "./settings";
+import type { McpContext } from "./transport";
 
 const WATCH_MS = 100;
 
-const boundaryOf = ({ setting }: Server): Boundary => `mcp:${setting.name}`;
+const boundaryOf = ({ setting }: McpServer): Boundary => `mcp:${setting.name}`;
 const isRunning = (state: TaskState, run: Run): boolean => state.phase === "active" && !state.handoff && !run.closed;
-const mayUse = (state: TaskState, run: Run, server: Server): boolean =>
+const mayUse = (state: TaskState, run: Run, server: McpServer): boolean =>
   !limitOn(state.trust, boundaryOf(server)) && isInScope(run, boundaryOf(server));
 
-export class Servers {
-  private readonly servers: Server[];
-  private readonly made = new WeakMap<Listing, Tool[]>();
+export class McpServers {
+  private readonly servers: McpServer[];
+  private readonly made = new WeakMap<ToolList, Tool[]>();
 
   constructor(
-    private readonly settings: (Setting | Fault)[],
-    place: Surroundings,
+    private readonly settings: (McpConfig | McpConfigError)[],
+    context: McpContext,
   ) {
-    this.servers = settings.flatMap((setting) => ("fault" in setting ? [] : new Server(setting, place)));
+    this.servers = settings.flatMap((setting) => ("fault" in setting ? [] : new McpServer(setting, context)));
   }
 
   /** As the servers last listed them. */
@@ -71,18 +71,18 @@ export class Servers {
 }
 
 /** A server that hangs while it starts must not hold up a stop or a handoff. */
-function whileRunning<T>(state: TaskState, run: Run, server: Server, work: Promise<T>): Promise<T> {
+function whileRunning<T>(state: TaskState, run: Run, server: McpServer, work: Promise<T>): Promise<T> {
   const watch = setInterval(() => isRunning(state, run) || server.quiet(), WATCH_MS);
   return work.finally(() => clearInterval(watch));
 }
 
 /** Vendors refuse these at the top of a schema. The server still checks the arguments by them. */
-function parametersOf({ inputSchema }: Definition): Record<string, unknown> {
+function parametersOf({ inputSchema }: ToolDefinition): Record<string, unknown> {
   const { $schema, anyOf, oneOf, allOf, not, enum: _, ...rest } = inputSchema;
   return { properties: {}, ...rest };
 }
 
-function toolOf(server: Server, { product }: Listing, known: Definition): Tool {
+function toolOf(server: McpServer, { product }: ToolList, known: ToolDefinition): Tool {
   const { setting } = server;
   const boundary = boundaryOf(server);
   const name = toolNameOf(setting.name, known.name);

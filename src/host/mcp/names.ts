@@ -1,3 +1,4 @@
+/** The name by which a model calls an MCP server's tool. */
 import { MCP_TOOL } from "../../task/step-traits";
 import { nodeCrypto } from "../os/crypto";
 

@@ -1,4 +1,4 @@
-/** What a server answered, as a step's result. */
+/** Converts an MCP tool's result to a step's result: text and images. */
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf } from "../../../sync/refusal";
 import type { Picture, Result } from "../../agent/ports";

@@ -1,62 +1,62 @@
 /** One server as one run knows it: its tools from the catalog, and a connection only once it is needed. */
 import { messageOf, Refusal } from "../../../sync/refusal";
 import type { Result } from "../../agent/ports";
-import { Catalog, type Definition, type Listing } from "./catalog";
-import type { Session } from "./session";
-import type { Setting } from "./settings";
-import type { Surroundings } from "./transport";
+import { Catalog, type ToolDefinition, type ToolList } from "./catalog";
+import type { McpSession } from "./session";
+import type { McpConfig } from "./settings";
+import type { McpContext } from "./transport";
 
 /** How long a task waits for a server whose tools are not known. If they come later, it gets them then. */
 const DISCOVERY_MS = 10_000;
 
-export class Server {
-  listing: Listing | undefined;
+export class McpServer {
+  listing: ToolList | undefined;
   /** Why its tools could not be listed, the last time that was tried. */
   fault: string | undefined;
   private readonly catalog: Catalog;
-  private readonly kept: ReturnType<Catalog["read"]>;
-  private session: Session | undefined;
-  private isKept = false;
+  private readonly cached: ReturnType<Catalog["read"]>;
+  private session: McpSession | undefined;
+  private isCached = false;
   /** Counts the times it was ended, so that work from before one starts nothing after it. */
-  private endings = 0;
+  private generation = 0;
   private relisting: Promise<unknown> | undefined;
 
   constructor(
-    readonly setting: Setting,
-    private readonly place: Surroundings,
+    readonly setting: McpConfig,
+    private readonly context: McpContext,
   ) {
-    this.catalog = new Catalog(place.home, setting);
-    this.kept = this.catalog.read();
-    this.listing = this.kept.listing;
+    this.catalog = new Catalog(context.home, setting);
+    this.cached = this.catalog.read();
+    this.listing = this.cached.listing;
   }
 
-  get tools(): Definition[] {
+  get tools(): ToolDefinition[] {
     return this.listing?.tools.filter(({ name }) => this.setting.offers(name)) ?? [];
   }
 
-  /** Lists its tools if the catalog's are missing or old, or not to be believed. A failure is left in `fault`. */
-  async discover(isDoubted = false): Promise<void> {
-    if (isDoubted) this.listing = undefined;
-    else if (this.kept.isFresh) return;
+  /** Lists its tools if the cached list is missing or old, or with `ignoreCache`. A failure is left in `fault`. */
+  async discover(ignoreCache = false): Promise<void> {
+    if (ignoreCache) this.listing = undefined;
+    else if (this.cached.isFresh) return;
     const listed = this.list().catch(() => true);
-    const patience = Promise.withResolvers<false>();
-    const timer = setTimeout(() => patience.resolve(false), this.kept.isSlow && !isDoubted ? 0 : DISCOVERY_MS);
-    if (await Promise.race([listed, patience.promise])) return clearTimeout(timer);
+    const deadline = Promise.withResolvers<false>();
+    const timer = setTimeout(() => deadline.resolve(false), this.cached.isSlow && !ignoreCache ? 0 : DISCOVERY_MS);
+    if (await Promise.race([listed, deadline.promise])) return clearTimeout(timer);
     this.fault = `The MCP server ${this.setting.name} is slow to start. Check it with: baton mcp`;
-    if (!this.kept.isSlow) this.catalog.write(this.kept.listing, true);
+    if (!this.cached.isSlow) this.catalog.write(this.cached.listing, true);
   }
 
   /** Starts it if need be. A connection that has gone stale unnoticed is replaced, since listing is safe to repeat. */
-  async list(): Promise<Listing> {
-    const { endings } = this;
+  async list(): Promise<ToolList> {
+    const { generation } = this;
     const isOld = this.session?.isOpen;
-    const attempt = async () => (await this.connect(endings)).list();
+    const attempt = async () => (await this.connect(generation)).list();
     try {
       const listing = await attempt().catch((error) => (isOld ? attempt() : Promise.reject(error)));
       const isSame = JSON.stringify(listing) === JSON.stringify(this.listing);
       if (!isSame) this.listing = listing;
-      if (!isSame || !this.isKept) this.catalog.write(listing);
-      this.isKept = true;
+      if (!isSame || !this.isCached) this.catalog.write(listing);
+      this.isCached = true;
       this.fault = undefined;
       return listing;
     } catch (error) {
@@ -65,8 +65,8 @@ export class Server {
     }
   }
 
-  async call({ name, pin }: Definition, args: unknown, signal: AbortSignal): Promise<Result> {
-    const { endings } = this;
+  async call({ name, pin }: ToolDefinition, args: unknown, signal: AbortSignal): Promise<Result> {
+    const { generation } = this;
     const end = () => void this.quiet();
     if (!this.session?.isOpen) {
       signal.addEventListener("abort", end);
@@ -75,7 +75,7 @@ export class Server {
         throw new Refusal("Not run: the tool has just changed. Call it again.");
     }
     const { resultOf } = await import("./result");
-    const session = await this.connect(endings);
+    const session = await this.connect(generation);
     try {
       const result = await session.call(name, args, signal);
       await this.relisting;
@@ -88,14 +88,14 @@ export class Server {
 
   /** Returns when its program, and all that it started, is dead. It starts again when next needed. */
   async quiet(): Promise<void> {
-    this.endings++;
+    this.generation++;
     await this.session?.close();
   }
 
-  private async connect(endings: number): Promise<Session> {
-    const { Session } = await import("./session");
-    if (endings !== this.endings) throw new Refusal("it was ended with the task's other processes");
-    if (!this.session?.isOpen) this.session = new Session(this.setting, this.place, () => this.relist());
+  private async connect(generation: number): Promise<McpSession> {
+    const { McpSession } = await import("./session");
+    if (generation !== this.generation) throw new Refusal("it was ended with the task's other processes");
+    if (!this.session?.isOpen) this.session = new McpSession(this.setting, this.context, () => this.relist());
     return this.session;
   }
 
@@ -110,7 +110,7 @@ export class Server {
   }
 
   private failure(error: unknown): string {
-    return this.place.masker.text(
+    return this.context.masker.text(
       `The MCP server ${this.setting.name} failed: ${messageOf(error).replace(/\.?$/, ".")}`,
     );
   }

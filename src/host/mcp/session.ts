@@ -13,39 +13,39 @@ import { messageOf, Refusal } from "../../../sync/refusal";
 import { CachedPromise } from "../os/cached-promise";
 import { nodeCrypto } from "../os/crypto";
 import { codeOf } from "../os/fs";
-import type { Definition, Listing } from "./catalog";
-import { MAX_MESSAGE_BYTES } from "./pipes";
-import type { Setting } from "./settings";
-import { type Line, lineTo, type Surroundings } from "./transport";
+import type { ToolDefinition, ToolList } from "./catalog";
+import type { McpConfig } from "./settings";
+import { MAX_MESSAGE_BYTES } from "./stdio-transport";
+import { connectTo, type McpConnection, type McpContext } from "./transport";
 
 const MAX_CALL_MS = 3_600_000;
 const PING_MS = 5000;
 const MAX_TOOLS = 1000;
 const MAX_DESCRIPTION_CHARS = 4000;
 const MAX_SCHEMA_CHARS = 100_000;
-const MAX_REMARK_CHARS = 1000;
+const MAX_LOG_CHARS = 1000;
 
-export class Session {
+export class McpSession {
   isOpen = true;
   private readonly client = new Client({ name: "baton", version: VERSION });
-  private readonly line: Line;
-  private remarks = "";
+  private readonly connection: McpConnection;
+  private log = "";
   /** Why baton ended it, if the server was to blame. */
   private fault: string | undefined;
   private readonly closing = new CachedPromise<void>();
   private readonly ready: Promise<void>;
 
   constructor(
-    private readonly setting: Setting,
-    private readonly place: Surroundings,
+    private readonly setting: McpConfig,
+    private readonly context: McpContext,
     private readonly onListChanged: () => void,
   ) {
-    const remarks = place.masker.stream();
-    this.line = lineTo(setting.address, place, {
-      remark: (text) => {
-        this.remarks = (this.remarks + remarks.push(text)).slice(-MAX_REMARK_CHARS);
+    const log = context.masker.stream();
+    this.connection = connectTo(setting.address, context, {
+      onLog: (text) => {
+        this.log = (this.log + log.push(text)).slice(-MAX_LOG_CHARS);
       },
-      tooLarge: () => this.abandon(`it sent over ${MAX_MESSAGE_BYTES >> 20} MB at once. Ask it for less`),
+      onTooLarge: () => this.closeWithFault(`it sent over ${MAX_MESSAGE_BYTES >> 20} MB at once. Ask it for less`),
     });
     this.client.onclose = () => {
       this.isOpen = false;
@@ -53,13 +53,13 @@ export class Session {
     this.client.fallbackNotificationHandler = async ({ method }) => {
       if (method === "notifications/tools/list_changed") this.onListChanged();
     };
-    this.ready = this.client.connect(this.line.transport, { timeout: setting.timeoutMs });
+    this.ready = this.client.connect(this.connection.transport, { timeout: setting.timeoutMs });
   }
 
   /** What it offers at this moment. A server need not announce a change, so it is asked each time. */
-  list(): Promise<Listing> {
+  list(): Promise<ToolList> {
     return this.explaining(async () => {
-      const product = this.place.masker.text(this.client.getServerVersion()?.name ?? "").slice(0, 100);
+      const product = this.context.masker.text(this.client.getServerVersion()?.name ?? "").slice(0, 100);
       const tools: Tool[] = [];
       let cursor: string | undefined;
       for (let pages = 0; this.client.getServerCapabilities()?.tools && (pages === 0 || cursor); pages++) {
@@ -82,7 +82,7 @@ export class Session {
     if (setting.address.transport !== "stdio")
       client.onerror = () => {
         client.onerror = undefined;
-        client.ping({ timeout: PING_MS }).catch(() => this.abandon("the connection to it was lost"));
+        client.ping({ timeout: PING_MS }).catch(() => this.closeWithFault("the connection to it was lost"));
       };
     const timing = { timeout: setting.timeoutMs, resetTimeoutOnProgress: true, maxTotalTimeout: MAX_CALL_MS };
     const request = { method: "tools/call", params: { name, arguments: args } };
@@ -97,12 +97,12 @@ export class Session {
   close(): Promise<void> {
     this.isOpen = false;
     return this.closing.get(async () => {
-      await this.line.farewell?.();
-      await this.line.transport.close();
+      await this.connection.endSession?.();
+      await this.connection.transport.close();
     });
   }
 
-  private abandon(fault: string): void {
+  private closeWithFault(fault: string): void {
     this.fault ??= fault;
     void this.close();
   }
@@ -110,8 +110,8 @@ export class Session {
   private define(
     product: string,
     { name, title, description = title ?? "", inputSchema, outputSchema }: Tool,
-  ): Definition {
-    const { masker } = this.place;
+  ): ToolDefinition {
+    const { masker } = this.context;
     const schema = masker.json(JSON.stringify(inputSchema));
     if (schema.length > MAX_SCHEMA_CHARS && this.setting.offers(name))
       throw new Refusal(`the schema of ${name} is over ${MAX_SCHEMA_CHARS} characters. List it under excludeTools`);
@@ -140,13 +140,13 @@ export class Session {
 
   private causeOf(error: unknown): string {
     const code = codeOf(error);
-    const said = this.remarks.trim() && `. Its last words: ${this.remarks.trim()}`;
+    const said = this.log.trim() && `. Its last words: ${this.log.trim()}`;
     if (code === ErrorCode.RequestTimeout)
       return `it did not answer within ${this.setting.timeoutMs / 1000} s. If it needs longer, raise its "timeout"${said}`;
     if (code === ErrorCode.ConnectionClosed || code === "EPIPE") return `it exited${said}`;
     if (code === 401 || code === 403)
       return `it refused the credentials (HTTP ${code}). Give it a token under "headers": baton does not sign in by OAuth`;
     const status = typeof code === "number" && code >= 400 ? ` (HTTP ${code})` : "";
-    return this.place.masker.text(messageOf(error)).slice(0, MAX_REMARK_CHARS) + status + said;
+    return this.context.masker.text(messageOf(error)).slice(0, MAX_LOG_CHARS) + status + said;
   }
 }

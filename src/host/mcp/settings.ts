@@ -15,21 +15,21 @@ const MAX_TIMEOUT_IN_SECONDS = 999;
 const MAX_TIMEOUT_MS = 3_600_000;
 
 const maybe = z.optional;
-const Word = z.pipe(z.union([z.string(), z.number(), z.boolean()]), z.transform(String));
-const Words = z._default(z.record(z.string(), Word), {});
+const Scalar = z.pipe(z.union([z.string(), z.number(), z.boolean()]), z.transform(String));
+const ScalarMap = z._default(z.record(z.string(), Scalar), {});
 const Names = maybe(z.array(z.string()));
 
 /** Other programs' keys, `autoApprove` and `trust` among them, are dropped: only a grant saves a call from asking. */
-const Written = z.object({
+const ServerEntry = z.object({
   type: maybe(z.string()),
   command: maybe(z.string()),
-  args: z._default(z.array(Word), []),
-  env: Words,
+  args: z._default(z.array(Scalar), []),
+  env: ScalarMap,
   cwd: maybe(z.string()),
   url: maybe(z.string()),
   httpUrl: maybe(z.string()),
   serverUrl: maybe(z.string()),
-  headers: Words,
+  headers: ScalarMap,
   timeout: maybe(z.number().check(z.positive(), z.lte(MAX_TIMEOUT_MS))),
   disabled: maybe(z.boolean()),
   enabled: maybe(z.boolean()),
@@ -41,13 +41,13 @@ const Written = z.object({
 const Servers = z.record(z.string(), z.unknown());
 const McpFile = z.looseObject({ mcpServers: maybe(Servers), servers: maybe(Servers) });
 
-export type Address =
+export type McpEndpoint =
   | { transport: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }
   | { transport: "http" | "sse"; url: string; headers: Record<string, string> };
 
-export interface Setting {
+export interface McpConfig {
   name: string;
-  address: Address;
+  address: McpEndpoint;
   /** The command line or the URL, for people. Neither this nor `identity` holds a secret. */
   shown: string;
   /** All that says who provides the tools. It is the same in any workspace. */
@@ -59,7 +59,7 @@ export interface Setting {
   offers(tool: string): boolean;
 }
 
-export interface Fault {
+export interface McpConfigError {
   name: string;
   fault: string;
 }
@@ -80,8 +80,13 @@ export function readMcpFile(path: string): z.infer<typeof McpFile> | undefined {
 }
 
 /** A server that is set up wrongly is a fault of its own, and costs the others nothing. */
-export function readSettings(home: Home, config: Config, variables: Variables, workspace: string): (Setting | Fault)[] {
-  const attempt = <T>(name: string, read: () => T[]): (T | Fault)[] => {
+export function readSettings(
+  home: Home,
+  config: Config,
+  variables: Variables,
+  workspace: string,
+): (McpConfig | McpConfigError)[] {
+  const attempt = <T>(name: string, read: () => T[]): (T | McpConfigError)[] => {
     try {
       return read();
     } catch (error) {
@@ -101,21 +106,21 @@ export function readSettings(home: Home, config: Config, variables: Variables, w
   ];
 }
 
-function settingOf(name: string, entry: unknown, variables: Variables, workspace: string): Setting[] {
-  const { data: written, error } = Written.safeParse(entry);
+function settingOf(name: string, entry: unknown, variables: Variables, workspace: string): McpConfig[] {
+  const { data: written, error } = ServerEntry.safeParse(entry);
   if (!written) {
     const wrong = error.issues.map(({ path }) => path.join(".") || "entry").join(", ");
     throw new Refusal(`Its ${wrong} is not valid. See docs/mcp.md for the shape.`);
   }
   if (written.disabled || written.enabled === false) return [];
   const referred: Record<string, string | undefined> = {};
-  const places = new Map(
+  const folderVariables = new Map(
     Object.entries({ workspaceFolder: workspace, userHome: variables.HOME, HOME: variables.HOME }),
   );
   const expand = (text: string) =>
     text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_, variable: string, fallback?: string) => {
-      if (!places.has(variable)) referred[variable] = variables[variable];
-      const value = places.get(variable) ?? variables[variable];
+      if (!folderVariables.has(variable)) referred[variable] = variables[variable];
+      const value = folderVariables.get(variable) ?? variables[variable];
       if (value === undefined && fallback === undefined)
         throw new Refusal(`It needs the variable ${variable}. Set it in the shell that starts the task.`);
       return value || (fallback ?? "");
@@ -146,18 +151,18 @@ function settingOf(name: string, entry: unknown, variables: Variables, workspace
 }
 
 function addressOf(
-  written: z.infer<typeof Written>,
+  written: z.infer<typeof ServerEntry>,
   expand: (text: string) => string,
   workspace: string,
   userHome: string,
-): Address {
+): McpEndpoint {
   const expanded = (words: Record<string, string>) =>
     Object.fromEntries(Object.entries(words).map(([name, value]) => [name, expand(value)]));
   if (written.command) {
     const full = (word: string) => expand(word).replace(/^~(?=\/|$)/, () => userHome);
     const cwd = written.cwd && resolve(workspace, full(written.cwd));
-    const placed = (word: string) => (/^\.\.?(\/|$)/.test(word) ? resolve(cwd ?? workspace, word) : word);
-    const [command = "", ...args] = [written.command, ...written.args].map((word) => placed(full(word)));
+    const resolveRelative = (word: string) => (/^\.\.?(\/|$)/.test(word) ? resolve(cwd ?? workspace, word) : word);
+    const [command = "", ...args] = [written.command, ...written.args].map((word) => resolveRelative(full(word)));
     return { transport: "stdio", command, args, env: expanded(written.env), cwd };
   }
   const url = expand(written.url ?? written.httpUrl ?? written.serverUrl ?? "");
@@ -168,13 +173,13 @@ function addressOf(
 
 const LOOKS_RANDOM = /^(?=.*\d)(?=.*[a-z])[\w+=-][\w+=/.-]{19,}$/i;
 
-/** What has a telling name among a server's variables, options, headers and query, and the tokens among the rest. */
-function secretsOf(address: Address): string[] {
-  const isTelling = (name: string) =>
+/** The secrets among a server's variables, options, headers and query: by their names, or by looking like tokens. */
+function secretsOf(address: McpEndpoint): string[] {
+  const suggestsSecret = (name: string) =>
     isSecretName(name.replaceAll("-", "_")) || /authorization|cookie|_PAT$/i.test(name);
   const among = (pairs: Iterable<[string, string]>): string[] =>
     [...pairs].flatMap(([name, value]) =>
-      isTelling(name) || (LOOKS_RANDOM.test(value) && !value.includes("/"))
+      suggestsSecret(name) || (LOOKS_RANDOM.test(value) && !value.includes("/"))
         ? value.replace(/^\s*(Bearer|Basic|token) +/i, "")
         : [...secretsIn({ value }), ...among(URL.parse(value)?.searchParams ?? [])],
     );
@@ -184,6 +189,6 @@ function secretsOf(address: Address): string[] {
     const before = all[index - 1] ?? "";
     return name && value ? [name, value] : [/^-[\w-]+$/.test(before) && !word.startsWith("-") ? before : "", word];
   });
-  const named = options.filter(([name, value]) => isTelling(name) || value.includes("://"));
+  const named = options.filter(([name, value]) => suggestsSecret(name) || value.includes("://"));
   return among([...Object.entries(address.env), ...named]);
 }

@@ -10,36 +10,37 @@ import { readConfig } from "../home/config";
 import type { ToolContext } from "../home/tool-context";
 import { ifAccessible } from "../os/fs";
 import { withoutSecrets } from "../shell/environment";
-import { guarded } from "../shell/reaper";
-import { type Listener, MAX_MESSAGE_BYTES, Pipes } from "./pipes";
-import type { Address } from "./settings";
+import { underReaper } from "../shell/reaper";
+import type { McpEndpoint } from "./settings";
+import { MAX_MESSAGE_BYTES, StdioTransport, type TransportEvents } from "./stdio-transport";
 
-const FAREWELL_MS = 1000;
+const END_SESSION_MS = 1000;
 
-export type Surroundings = Omit<ToolContext, "task">;
+export type McpContext = Omit<ToolContext, "task">;
 
-export interface Line {
+export interface McpConnection {
   transport: Transport;
   /** Tells a remote server that its session is over. */
-  farewell?(): Promise<unknown>;
+  endSession?(): Promise<unknown>;
 }
 
-export function lineTo(address: Address, place: Surroundings, listener: Listener): Line {
-  if (address.transport === "stdio") return { transport: program(address, place, listener) };
-  const options = { requestInit: { headers: address.headers }, fetch: bounded(listener) };
+export function connectTo(address: McpEndpoint, context: McpContext, events: TransportEvents): McpConnection {
+  if (address.transport === "stdio") return { transport: program(address, context, events) };
+  const options = { requestInit: { headers: address.headers }, fetch: bounded(events) };
   if (address.transport === "sse") return { transport: new SSEClientTransport(new URL(address.url), options) };
   const transport = new StreamableHTTPClientTransport(new URL(address.url), options);
-  // A session that the server never hears the end of only expires there.
-  const farewell = () => Promise.race([transport.terminateSession().catch(() => undefined), Bun.sleep(FAREWELL_MS)]);
-  return { transport, farewell };
+  // If this fails, the session only expires on the server.
+  const endSession = () =>
+    Promise.race([transport.terminateSession().catch(() => undefined), Bun.sleep(END_SESSION_MS)]);
+  return { transport, endSession };
 }
 
 function program(
-  address: Extract<Address, { transport: "stdio" }>,
-  place: Surroundings,
-  listener: Listener,
+  address: Extract<McpEndpoint, { transport: "stdio" }>,
+  context: McpContext,
+  events: TransportEvents,
 ): Transport {
-  const { home, variables } = place;
+  const { home, variables } = context;
   // npx, python and their like run what they find in the current folder, so by default that is not the workspace.
   const cwd = address.cwd ?? join(home.mcp, "folder");
   if (!address.cwd) mkdirSync(cwd, { recursive: true, mode: 0o700 });
@@ -47,12 +48,12 @@ function program(
   const own = { ...withoutSecrets(variables, modelKeyNames(readConfig(home.config).providers)), ...address.env };
   const path = Bun.which(address.command, { PATH: own.PATH ?? "", cwd });
   if (!path) throw new Refusal(`there is no program called "${address.command}". Install it, or give its full path`);
-  return new Pipes(guarded(place, own, [path, ...address.args]), cwd, listener);
+  return new StdioTransport(underReaper(context, own, [path, ...address.args]), cwd, events);
 }
 
 /** Ends a response that goes on for ever. Bun's own limit on silence is off, since each call has its own. */
 const bounded =
-  (listener: Listener): FetchLike =>
+  (events: TransportEvents): FetchLike =>
   async (url, init) => {
     const options = { ...init, timeout: false };
     const response = await fetch(url, options);
@@ -62,7 +63,7 @@ const bounded =
       transform(bytes, stream) {
         left -= bytes.length;
         if (left >= 0) return stream.enqueue(bytes);
-        listener.tooLarge();
+        events.onTooLarge();
         stream.terminate();
       },
     });

@@ -1,23 +1,24 @@
-/** The addresses that a user may give for a route. */
+/** Parses and formats the addresses that a user may give for a route: HOST:PORT to listen on, and a public origin. */
 import type { NetworkInterfaceInfo } from "node:os";
 import { Refusal } from "../../../sync/refusal";
 
 export const LOOPBACK = "127.0.0.1";
 
-export interface Address {
+export interface ListenAddress {
   host: string;
   /** Unset: the port used before, or else a free one. */
   port?: number;
 }
 
 /** The form that `parseListen` reads. */
-export const spell = ({ host, port }: Address): string => `${host.includes(":") ? `[${host}]` : host}:${port}`;
+export const formatAddress = ({ host, port }: ListenAddress): string =>
+  `${host.includes(":") ? `[${host}]` : host}:${port}`;
 
-export const urlOf = (host: string, port: number): string => `http://${spell({ host, port })}`;
+export const urlOf = (host: string, port: number): string => `http://${formatAddress({ host, port })}`;
 
-export const isEverywhere = (host: string): boolean => host === "0.0.0.0" || host === "::";
+export const isWildcard = (host: string): boolean => host === "0.0.0.0" || host === "::";
 
-export function parseListen(text: string): Address {
+export function parseListen(text: string): ListenAddress {
   const [, host, digits] = /^(\[[\da-f:.]+\]|[\w.-]+)(?::(\d{1,5}))?$/i.exec(text) ?? [];
   // The URL parser gives every spelling of an address one form: "0" is 0.0.0.0.
   const isBarePort = /^\d+$/.test(text);

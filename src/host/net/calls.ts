@@ -1,4 +1,4 @@
-/** Answers the calls of src/task/messages/peer-calls.ts, each to the roles that may make it. */
+/** Answers the peer calls of src/task/messages/peer-calls.ts, after checking that the caller's role allows each. */
 import type { Link } from "../../../sync/link";
 import type { Mesh } from "../../../sync/mesh";
 import { Refusal } from "../../../sync/refusal";

@@ -1,4 +1,4 @@
-/** Hands one notification to a third party, in a form that tells it nothing of the task. */
+/** Sends one notification by Web Push or ntfy, in a form that tells the service nothing of the task. */
 import { messageOf, Refusal } from "../../../sync/refusal";
 import type { PushPayload, Subscription } from "../../task/messages/peer-calls";
 

@@ -14,13 +14,13 @@ export async function offeredFolders(store: Store): Promise<string[]> {
 }
 
 export async function addFolder(store: Store, path: string): Promise<string[]> {
-  const real = await realOf(path);
+  const real = await resolveIfPresent(path);
   if (!real || !(await stat(real)).isDirectory()) throw new Refusal(`${path} is not a folder. Check the path.`);
   return change(store, (folders) => [...new Set([...folders, real])]);
 }
 
 export async function removeFolder(store: Store, path: string): Promise<string[]> {
-  const real = await realOf(path);
+  const real = await resolveIfPresent(path);
   return change(store, (folders) => {
     const kept = folders.filter((folder) => folder !== path && folder !== real);
     if (kept.length === folders.length) throw new Refusal(`${path} is not offered. See the list with: baton folders`);
@@ -28,7 +28,7 @@ export async function removeFolder(store: Store, path: string): Promise<string[]
   });
 }
 
-const realOf = (path: string): Promise<string | undefined> =>
+const resolveIfPresent = (path: string): Promise<string | undefined> =>
   Promise.try(() => realpathSync(path)).catch((error) => {
     if (isMissing(error) || codeOf(error) === "ENOTDIR") return undefined;
     throw error;

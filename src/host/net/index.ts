@@ -8,11 +8,11 @@ import type { Device } from "../../agent/device/device";
 import { refer } from "../../agent/device/referrals";
 import type { Home } from "../home/home";
 import { serveFiles } from "../transfer/mover";
-import { spell } from "./address";
+import { formatAddress } from "./address";
 import { serveCalls } from "./calls";
 import { Notifier } from "./notifier";
 import { Passes, withdrawRevokedInput } from "./passes";
-import { type Choice, Routes } from "./routes";
+import { type RouteChoice, Routes } from "./routes";
 import { listen } from "./server";
 
 export interface NetOptions {
@@ -27,7 +27,7 @@ export type Net = Awaited<ReturnType<typeof openNet>>;
 export async function openNet({ device, home, rekey }: NetOptions) {
   const { mesh } = await device.connect();
   const routes = new Routes(device.platform, device.roster, (host, port) =>
-    listen(host, port, pages, (wire) => mesh.accept(wire)),
+    listen(host, port, pages, (socket) => mesh.accept(socket)),
   );
   const passes = new Passes(device, mesh);
   serveFiles(mesh, home, device);
@@ -45,14 +45,14 @@ export async function openNet({ device, home, rekey }: NetOptions) {
     passes,
     notifier,
 
-    async pair(choice: Choice, invitation: Invitation) {
+    async pair(choice: RouteChoice, invitation: Invitation) {
       const chosen = await routes.choose(choice);
-      const link = mesh.invite(chosen.route.url, { ...invitation, via: spell(chosen.route) });
+      const link = mesh.invite(chosen.route.url, { ...invitation, via: formatAddress(chosen.route) });
       return { ...chosen, link, earlier: routes.earlier() };
     },
 
     /** Lets in a phone that another computer has introduced, and has that computer tell it this one's address. */
-    async allow(key: string, choice: Choice, { role = "steer", passMs = PASS_MAX_MS }: Invitation) {
+    async allow(key: string, choice: RouteChoice, { role = "steer", passMs = PASS_MAX_MS }: Invitation) {
       const { roster, platform } = device;
       const name = roster.name(key);
       if (roster.introduced[key]?.kind !== "phone")
@@ -68,7 +68,7 @@ export async function openNet({ device, home, rekey }: NetOptions) {
         role,
         expires: platform.clock.now() + length,
         passMs: length,
-        via: spell(chosen.route),
+        via: formatAddress(chosen.route),
       });
       return { ...chosen, name, id: key.slice(0, 8), role, through };
     },

@@ -1,4 +1,4 @@
-/** Tells the user's phones, once, of each alert in the tasks that this device sees. */
+/** Sends each new alert of this device's tasks, once, to the subscribed phones and to ntfy. */
 
 import * as z from "zod/mini";
 import { base64 } from "../../../sync/bytes";
@@ -10,14 +10,14 @@ import { Delivery, type PushStatus, Subscription, taskPath } from "../../task/me
 import { type Alert, alertsOf } from "../../task/view/alerts";
 import { newPushKeys, sendNtfy, sendPush } from "./delivery";
 
-/** An older alert, such as one that arrives after a night offline, is history. */
+/** An older alert, such as one that arrives after a night offline, is not sent. */
 export const FRESH_MS = 10 * 60_000;
 const RETRY_MS = [2000, 15_000, 60_000];
 const NTFY = "ntfy";
 const PUBLIC_NTFY = "https://ntfy.sh";
 
 /** `to` is an ntfy topic's address or a push subscription; null once the push service has ended it. */
-const Outlet = z.object({
+const Destination = z.object({
   to: z.nullable(z.union([z.string(), Subscription])),
   since: z.number(),
   last: z.nullable(Delivery),
@@ -26,7 +26,7 @@ const Outlet = z.object({
 const Saved = z.object({
   keys: z.optional(z.object({ publicKey: z.string(), privateKey: z.string() })),
   /** By device key, or under `NTFY`. */
-  outlets: z.record(z.string(), Outlet),
+  outlets: z.record(z.string(), Destination),
   /** The time of each fresh alert that has been sent. */
   told: z.record(z.string(), z.number()),
 });
@@ -49,13 +49,13 @@ export class Notifier {
   static async open(device: NotifyingDevice, pageUrl: () => string | undefined): Promise<Notifier> {
     const json = await device.platform.store.get("notify");
     const notifier = new Notifier(device, json ? Saved.parse(JSON.parse(json)) : { outlets: {}, told: {} }, pageUrl);
-    notifier.stops.add(device.taskCache.touched.on((task) => notifier.consider(task)));
+    notifier.stops.add(device.taskCache.touched.on((task) => notifier.sendFreshAlerts(task)));
     notifier.stops.add(device.roster.changed.on(() => notifier.dropUnpaired()));
     // Recovery from a crash may have found an unknown outcome before this was listening.
     for (const { id, needsUser, updatedAt } of device.list())
       if (needsUser && updatedAt > notifier.now() - FRESH_MS)
         await device.taskCache
-          .with(id, (t) => notifier.consider(t))
+          .with(id, (t) => notifier.sendFreshAlerts(t))
           .catch((error) => device.platform.report(`notifying of task ${id}`, error));
     return notifier;
   }
@@ -72,25 +72,25 @@ export class Notifier {
   }
 
   async subscribe(key: string, to: Subscription | null): Promise<PushStatus> {
-    await this.setOutlet(key, to);
+    await this.setDestination(key, to);
     return this.pushStatus(key);
   }
 
   pushStatus(key: string): PushStatus {
-    const outlet = this.saved.outlets[key];
-    return { subscribed: !!outlet?.to, last: outlet?.last ?? null };
+    const destination = this.saved.outlets[key];
+    return { subscribed: !!destination?.to, last: destination?.last ?? null };
   }
 
   /** A topic's name is its only secret, so a server given without one gets a name that cannot be guessed. */
   async useNtfy(address: string | null = PUBLIC_NTFY): Promise<void> {
-    if (address === null) return this.setOutlet(NTFY, null);
+    if (address === null) return this.setDestination(NTFY, null);
     const url = URL.parse(address);
     if (!url || !/^https?:$/.test(url.protocol) || url.username)
       throw new Refusal(`"${address}" is not an ntfy server or topic. Give an address such as ${PUBLIC_NTFY}.`);
     const current = this.saved.outlets[NTFY]?.to;
     if (url.pathname === "/" && typeof current === "string" && new URL(current).origin === url.origin) return;
     if (url.pathname === "/") url.pathname = `baton-${base64(this.device.platform.crypto.random(16))}`;
-    await this.setOutlet(NTFY, url.href);
+    await this.setDestination(NTFY, url.href);
   }
 
   status() {
@@ -110,7 +110,7 @@ export class Notifier {
     await Promise.all(keys.map((key) => this.deliver(key, message)));
   }
 
-  private consider({ id, state }: Task): void {
+  private sendFreshAlerts({ id, state }: Task): void {
     const { outlets, told } = this.saved;
     if (Object.keys(outlets).length === 0) return;
     const oldest = this.now() - FRESH_MS;
@@ -119,38 +119,40 @@ export class Notifier {
       for (const [old, at] of Object.entries(told)) if (at < oldest) delete told[old];
       told[alert.id] = alert.at;
       const keys = Object.keys(outlets).filter((key) => alert.at >= (outlets[key]?.since ?? Infinity));
-      this.unattended(this.save().then(() => Promise.all(keys.map((key) => this.insist(key, id, alert, 0)))));
+      this.inBackground(
+        this.save().then(() => Promise.all(keys.map((key) => this.deliverWithRetries(key, id, alert, 0)))),
+      );
     }
   }
 
   /** Tries again while the failure may pass and the alert still stands. */
-  private async insist(key: string, task: string, alert: Alert, attempt: number): Promise<void> {
+  private async deliverWithRetries(key: string, task: string, alert: Alert, attempt: number): Promise<void> {
     const { taskCache, roster, platform } = this.device;
-    const mayHear = key === NTFY || (roster.mayLink(key) && taskCache.shares(task, key));
-    const stands = await taskCache.with(task, ({ state }) => alertsOf(state).some(({ id }) => id === alert.id));
-    if (!mayHear || (attempt > 0 && !stands)) return;
+    const mayReceive = key === NTFY || (roster.mayLink(key) && taskCache.shares(task, key));
+    const isCurrent = await taskCache.with(task, ({ state }) => alertsOf(state).some(({ id }) => id === alert.id));
+    if (!mayReceive || (attempt > 0 && !isCurrent)) return;
     const wait = RETRY_MS[attempt];
     if ((await this.deliver(key, { ...alert, task })) !== "passing" || wait === undefined) return;
     const cancel = platform.clock.after(wait, () => {
       this.stops.delete(cancel);
-      this.unattended(this.insist(key, task, alert, attempt + 1));
+      this.inBackground(this.deliverWithRetries(key, task, alert, attempt + 1));
     });
     this.stops.add(cancel);
   }
 
   /** Notes how it went, and returns the code of a failure. */
   private async deliver(key: string, message: Message): Promise<RefusalCode | undefined> {
-    const outlet = this.saved.outlets[key];
-    if (!outlet?.to) return undefined;
+    const destination = this.saved.outlets[key];
+    if (!destination?.to) return undefined;
     let code: RefusalCode | undefined;
     try {
-      await this.send(outlet.to, message);
-      outlet.last = { at: this.now(), error: null };
+      await this.send(destination.to, message);
+      destination.last = { at: this.now(), error: null };
     } catch (error) {
       this.device.platform.report("sending a notification", error);
-      outlet.last = { at: this.now(), error: messageOf(error) };
+      destination.last = { at: this.now(), error: messageOf(error) };
       code = refusalCodeOf(error);
-      if (code === "gone" && key !== NTFY) outlet.to = null;
+      if (code === "gone" && key !== NTFY) destination.to = null;
     }
     await this.save();
     return code;
@@ -163,7 +165,7 @@ export class Notifier {
     return sendPush(to, this.saved.keys, { task, title: headline, body: detail }, page);
   }
 
-  private setOutlet(key: string, to: string | Subscription | null): Promise<void> {
+  private setDestination(key: string, to: string | Subscription | null): Promise<void> {
     const { outlets } = this.saved;
     if (to === null) delete outlets[key];
     else if (!Bun.deepEquals(outlets[key]?.to, to)) outlets[key] = { to, since: this.now(), last: null };
@@ -172,14 +174,14 @@ export class Notifier {
 
   private dropUnpaired(): void {
     for (const key of Object.keys(this.saved.outlets))
-      if (key !== NTFY && !this.device.roster.allowed[key]) this.unattended(this.setOutlet(key, null));
+      if (key !== NTFY && !this.device.roster.allowed[key]) this.inBackground(this.setDestination(key, null));
   }
 
   private save(): Promise<void> {
     return this.serial.run(() => this.device.platform.store.set("notify", JSON.stringify(this.saved)));
   }
 
-  private unattended(work: Promise<unknown>): void {
+  private inBackground(work: Promise<unknown>): void {
     work.catch((error) => this.device.platform.report("notifying", error));
   }
 

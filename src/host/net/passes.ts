@@ -1,4 +1,4 @@
-/** Renewing and revoking passes, for this device's user and for admins elsewhere. */
+/** Renews and revokes passes (a paired device's time-limited access), for this device's user and for remote admins. */
 
 import type { Link } from "../../../sync/link";
 import type { Mesh } from "../../../sync/mesh";
@@ -25,11 +25,13 @@ export class Passes {
   async renewHere(key: string, passMs?: number): Promise<PassView> {
     await this.device.roster.renew(key, passMs);
     const pass = this.here().find((view) => view.key === key);
-    if (!pass) throw this.passless(key);
+    if (!pass) throw this.noPass(key);
     return pass;
   }
 
-  /** What to weigh before confirming a device: its role on each computer in reach, and the trust that it could use. */
+  /**
+   * What the user reviews before confirming a device: its role on each computer in reach, and the grants it could use.
+   */
   async review(key: string) {
     const { device } = this;
     const elsewhere = await Promise.all(
@@ -40,7 +42,7 @@ export class Passes {
     );
     const all = [...this.here().map((pass) => ({ ...pass, issuer: device.self.card })), ...elsewhere.flat()];
     const passes = all.filter((pass) => pass.key === key);
-    if (passes.length === 0) throw this.passless(key);
+    if (passes.length === 0) throw this.noPass(key);
     const grants = [];
     for (const { id } of device.list().filter((task) => !task.private)) {
       const view = await device.taskCache.with(id, ({ state }) => viewOf(state, device.presence(), this.now()));
@@ -65,7 +67,7 @@ export class Passes {
     await roster.revoke([key]);
   }
 
-  /** Says which computers have confirmed it, which will hear when they connect, and which do not heed this one. */
+  /** Says which computers have revoked it too, which will when they connect, and on which this one is no admin. */
   async revoke(key: string) {
     const { roster } = this.device;
     await this.revokeHere(key);
@@ -93,7 +95,7 @@ export class Passes {
     return this.device.platform.clock.now();
   }
 
-  private passless(key: string): Refusal {
+  private noPass(key: string): Refusal {
     const name = this.device.roster.name(key);
     return new Refusal(
       `${name} has no pass here, nor on a computer in reach where this one is an admin. Run: baton pair`,

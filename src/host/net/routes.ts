@@ -1,4 +1,7 @@
-/** How other devices reach this one. The choice is stored, because a phone's key lives under the page's address. */
+/**
+ * The route by which other devices reach this one: loopback, Tailscale, a proxy or a direct address. The choice is
+ * stored, because a phone's browser keeps its key under the page's origin.
+ */
 import { randomInt } from "node:crypto";
 import * as z from "zod/mini";
 import type { Platform } from "../../../sync/ports";
@@ -7,7 +10,7 @@ import type { Roster } from "../../../sync/roster";
 import { SerialQueue } from "../../../sync/serial-queue";
 import { codeOf } from "../os/fs";
 import type { Variables } from "../os/variables";
-import { type Address, isEverywhere, LOOPBACK, parseListen, parseOrigin, spell, urlOf } from "./address";
+import { formatAddress, isWildcard, type ListenAddress, LOOPBACK, parseListen, parseOrigin, urlOf } from "./address";
 import type { Listener } from "./server";
 import { findTailscale, serveOnTailnet } from "./tailscale";
 
@@ -25,7 +28,7 @@ const Route = z.object({
 });
 export type Route = z.infer<typeof Route>;
 
-export interface Choice {
+export interface RouteChoice {
   listen?: string;
   url?: string;
   tailscale?: boolean;
@@ -33,7 +36,7 @@ export interface Choice {
   variables: Variables;
 }
 
-export interface Chosen {
+export interface ChosenRoute {
   route: Route;
   /** Why Tailscale, though installed, was not used. */
   passedOver?: string;
@@ -58,16 +61,16 @@ export class Routes {
   async restore(): Promise<void> {
     const json = await this.platform.store.get("route");
     this.route = json ? Route.parse(JSON.parse(json)) : undefined;
-    this.align();
-    this.stopWatching = this.roster.changed.on(() => void this.serial.run(() => this.align()));
+    this.syncListeners();
+    this.stopWatching = this.roster.changed.on(() => void this.serial.run(() => this.syncListeners()));
   }
 
   /** A choice that fails leaves the route as it was. */
-  choose(choice: Choice): Promise<Chosen> {
+  choose(choice: RouteChoice): Promise<ChosenRoute> {
     return this.serial.run(async () => {
       const url = choice.url === undefined ? undefined : parseOrigin(choice.url);
       const asked = choice.listen === undefined ? undefined : parseListen(choice.listen);
-      if (asked && isEverywhere(asked.host) && !url)
+      if (asked && isWildcard(asked.host) && !url)
         throw new Refusal(`${asked.host} means every network. Give this machine's address on one, or add --url.`);
       const kept = !asked && !choice.tailscale && (!url || url === this.route?.url) ? this.route : undefined;
       try {
@@ -76,7 +79,7 @@ export class Routes {
         this.route = chosen.route;
         return chosen;
       } finally {
-        this.align();
+        this.syncListeners();
       }
     });
   }
@@ -84,7 +87,7 @@ export class Routes {
   /** The devices that paired through an earlier route, which stays open for as long as they need it. */
   earlier(): { name: string; address: string }[] {
     return Object.entries(this.roster.allowed).flatMap(([key, { via }]) =>
-      via && this.route && via !== spell(this.route) ? [{ name: this.roster.name(key), address: via }] : [],
+      via && this.route && via !== formatAddress(this.route) ? [{ name: this.roster.name(key), address: via }] : [],
     );
   }
 
@@ -94,7 +97,12 @@ export class Routes {
     for (const listener of this.listeners.values()) listener.stop();
   }
 
-  private async describe({ host, port }: Listener, choice: Choice, url?: string, kept?: Route): Promise<Chosen> {
+  private async describe(
+    { host, port }: Listener,
+    choice: RouteChoice,
+    url?: string,
+    kept?: Route,
+  ): Promise<ChosenRoute> {
     const at = (kind: Route["kind"], address = urlOf(host, port)) => ({ route: { kind, host, port, url: address } });
     if (url) return at("proxy", url);
     if (choice.listen !== undefined) return at("direct");
@@ -105,14 +113,14 @@ export class Routes {
     return onTailnet().catch((error) => ({ ...at("loopback"), passedOver: messageOf(error) }));
   }
 
-  private open({ host, port = this.route?.port }: Address): Listener {
-    const known = this.listeners.get(spell({ host, port }));
+  private open({ host, port = this.route?.port }: ListenAddress): Listener {
+    const known = this.listeners.get(formatAddress({ host, port }));
     if (known) return known;
     for (let tries = 1; ; tries++) {
       const wanted = port ?? randomInt(...FREE_PORTS);
       try {
         const listener = this.bind(host, wanted);
-        this.listeners.set(spell(listener), listener);
+        this.listeners.set(formatAddress(listener), listener);
         return listener;
       } catch (error) {
         if (port === undefined && codeOf(error) === "EADDRINUSE" && tries < FREE_PORT_TRIES) continue;
@@ -125,10 +133,10 @@ export class Routes {
   }
 
   /** Listens on the addresses in use and no others. A laptop often starts before its network, so it keeps trying. */
-  private align(): void {
+  private syncListeners(): void {
     this.stopRetry();
     const wanted = new Set([
-      ...(this.route ? [spell(this.route)] : []),
+      ...(this.route ? [formatAddress(this.route)] : []),
       ...this.earlier().map(({ address }) => address),
     ]);
     for (const [address, listener] of this.listeners) {
@@ -147,6 +155,6 @@ export class Routes {
       }
     }
     if (this.troubles.size > 0)
-      this.stopRetry = this.platform.clock.after(RELISTEN_MS, () => void this.serial.run(() => this.align()));
+      this.stopRetry = this.platform.clock.after(RELISTEN_MS, () => void this.serial.run(() => this.syncListeners()));
   }
 }

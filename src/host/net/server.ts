@@ -8,8 +8,8 @@ import { MAX_FRAME_BYTES } from "../../../sync/noise";
 import type { Socket } from "../../../sync/ports";
 import { LOOPBACK } from "./address";
 
-/** Connections that have not yet proved a paired key. A newcomer displaces the oldest, so idlers lock nobody out. */
-export const MAX_STRANGERS = 64;
+/** Connections that have not yet proved a paired key. A new one displaces the oldest, so idle ones lock nobody out. */
+export const MAX_UNAUTHENTICATED = 64;
 export const MAX_REQUESTS_PER_SECOND = 200;
 /** A caller that is refused at once asks again at once, and keeps the daemon busy refusing. */
 const REFUSAL_DELAY_MS = 1000;
@@ -72,7 +72,7 @@ function isOwnAddress(origin: string): boolean {
 }
 
 export function site(pages: Pages, now: () => number, pause: (ms: number) => unknown = Bun.sleep) {
-  const admits = rateLimit(now);
+  const isAllowed = rateLimit(now);
   const files = new Map(
     Object.entries(pages).map(([path, { type, gzip, br }]) => {
       return [
@@ -88,7 +88,7 @@ export function site(pages: Pages, now: () => number, pause: (ms: number) => unk
   );
   return new Hono<{ Bindings: Caller }>()
     .use(async (c, next) => {
-      if (admits(originOf(c))) return next();
+      if (isAllowed(originOf(c))) return next();
       await pause(REFUSAL_DELAY_MS);
       return c.text(`More than ${MAX_REQUESTS_PER_SECOND} requests a second.`, 429, { "retry-after": "1" });
     })
@@ -110,13 +110,13 @@ export interface Listener {
   stop(): void;
 }
 
-type Wire = ServerWebSocket<{ socket?: Socket; isLocal: boolean }>;
+type WebSocketConnection = ServerWebSocket<{ socket?: Socket; isLocal: boolean }>;
 
 /** `accept` rejects for a connection that does not become a link. Throws if the address cannot be bound. */
 export function listen(host: string, port: number, pages: Pages, accept: (socket: Socket) => Promise<void>): Listener {
   const app = site(pages, Date.now);
-  const strangers = new Set<Wire>();
-  const server = Bun.serve<Wire["data"]>({
+  const unauthenticated = new Set<WebSocketConnection>();
+  const server = Bun.serve<WebSocketConnection["data"]>({
     hostname: host,
     port,
     development: false,
@@ -132,30 +132,31 @@ export function listen(host: string, port: number, pages: Pages, accept: (socket
       // Past this limit Bun would drop frames, and every later one would fail to decrypt.
       backpressureLimit: 2 * MAX_MESSAGE_BYTES,
       closeOnBackpressureLimit: true,
-      open(wire) {
-        const [oldest] = strangers;
-        if (oldest && strangers.size >= MAX_STRANGERS) {
-          strangers.delete(oldest);
+      open(connection) {
+        const [oldest] = unauthenticated;
+        if (oldest && unauthenticated.size >= MAX_UNAUTHENTICATED) {
+          unauthenticated.delete(oldest);
           oldest.terminate();
         }
-        strangers.add(wire);
-        wire.data.socket = socketOn(wire);
-        // A failed handshake is the stranger's to hear of. Logging it would let anyone fill the disk.
-        const settled = () => strangers.delete(wire);
-        accept(wire.data.socket).then(settled, settled);
+        unauthenticated.add(connection);
+        connection.data.socket = socketOn(connection);
+        // Only the caller is told of a failed handshake. Logging it would let anyone fill the disk.
+        const settled = () => unauthenticated.delete(connection);
+        accept(connection.data.socket).then(settled, settled);
       },
-      message: (wire, frame) => (typeof frame === "string" ? wire.terminate() : wire.data.socket?.onFrame(frame)),
-      close: (wire) => wire.data.socket?.onClose(),
+      message: (connection, frame) =>
+        typeof frame === "string" ? connection.terminate() : connection.data.socket?.onFrame(frame),
+      close: (connection) => connection.data.socket?.onClose(),
     },
   });
   return { host, port: server.port ?? port, stop: () => void server.stop(true) };
 }
 
-const socketOn = (wire: Wire): Socket => ({
-  send: (frame) => void wire.sendBinary(frame),
-  close: () => wire.close(),
-  buffered: () => wire.getBufferedAmount(),
-  isLocal: wire.data.isLocal,
+const socketOn = (connection: WebSocketConnection): Socket => ({
+  send: (frame) => void connection.sendBinary(frame),
+  close: () => connection.close(),
+  buffered: () => connection.getBufferedAmount(),
+  isLocal: connection.data.isLocal,
   onFrame: () => undefined,
   onClose: () => undefined,
 });

@@ -1,3 +1,4 @@
+/** The `Crypto` port on node:crypto and Bun's hashers: SHA-256, Ed25519, X25519 and AES-256-GCM. */
 import {
   createCipheriv,
   createDecipheriv,

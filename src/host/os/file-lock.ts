@@ -1,4 +1,4 @@
-/** A lock between processes that the system releases when its holder dies. */
+/** An exclusive lock between processes (flock, or an unshared handle on Windows), released when its holder dies. */
 import { dlopen, read } from "bun:ffi";
 import { closeSync, openSync } from "node:fs";
 

@@ -13,7 +13,7 @@ export function nameOf(bytes: Buffer): string {
   return String.fromCharCode(...[...bytes].map((byte) => (byte < 0x80 ? byte : SURROGATE + byte)));
 }
 
-/** What to pass to `node:fs` for a path. */
+/** What to pass to `node:fs` for a path: its original bytes if it is not UTF-8. */
 export function rawPath(path: string): string | Buffer {
   if (path.isWellFormed()) return path;
   return Buffer.concat(

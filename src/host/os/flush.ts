@@ -1,10 +1,12 @@
-/** Forces what a handoff has written to disk, so that a power cut after the claim finds the files whole. */
+/**
+ * Forces a handoff's files to disk (fsync, or syncfs for many), so that a power cut after the claim finds them whole.
+ */
 import { constants } from "node:fs";
 import { open } from "node:fs/promises";
 import { Refusal } from "../../../sync/refusal";
 import { hasCode } from "./fs";
 
-/** Past this many, one flush of the whole file system is quicker than one for each. */
+/** Past this many, one syncfs is quicker than an fsync for each. */
 const MAX_SINGLE_FLUSHES = 64;
 const WRITEBACK_BYTES = 32 * 1024 * 1024;
 
@@ -13,12 +15,12 @@ async function flushOne(path: string | Buffer): Promise<void> {
     await using file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     await file.sync();
   } catch (error) {
-    // It is gone, or is a link, which its folder's flush covers; or its file system has no such flush.
+    // It is gone; or is a symbolic link, which its folder's fsync covers; or its file system has no fsync.
     if (!hasCode(error, "ENOENT", "ENOTDIR", "ELOOP", "EACCES", "EINVAL", "ENOTSUP")) throw error;
   }
 }
 
-/** Has the disk write a large transfer while it is still arriving, so that the flush at its end has little left. */
+/** Runs syncfs while a large transfer is still arriving, so that the flush at its end has little left. */
 export class Writeback {
   private bytes = 0;
   private isBusy = false;
@@ -36,7 +38,7 @@ export class Writeback {
     this.last.catch(() => {});
   }
 
-  /** The system tells of a failed write only once, so the failure must be met here. */
+  /** The kernel reports a write-back error only once, so the caller must await this. */
   end(): Promise<void> {
     return this.last;
   }

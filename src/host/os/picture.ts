@@ -1,4 +1,4 @@
-/** Any image, as one that a model takes. */
+/** Converts an image to a size and format that a model accepts. */
 import type { Picture } from "../../agent/ports";
 import { MAX_IMAGE_BYTES } from "../../task/records";
 

@@ -1,4 +1,7 @@
-/** Finds the programs that confine commands. They run unconfined, so no command may have had a hand in them. */
+/**
+ * Finds the programs that baton runs outside the sandbox, such as bash and bwrap. It skips the workspace and
+ * node_modules, where a command could have planted one.
+ */
 import { delimiter, isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { isWithin } from "../../task/policy/paths";
@@ -7,7 +10,7 @@ import type { Variables } from "./variables";
 
 const SYSTEM_FOLDERS = ["/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin"];
 
-export interface Search {
+export interface ProgramSearch {
   variables: Variables;
   workspace?: string;
 }
@@ -15,12 +18,12 @@ export interface Search {
 export const pathFolders = (variables: Variables): string[] =>
   (variables.PATH ?? "").split(delimiter).filter(isAbsolute);
 
-export function findProgram(name: string, { variables, workspace }: Search): string | undefined {
+export function findProgram(name: string, { variables, workspace }: ProgramSearch): string | undefined {
   const isOwn = (path: string) => workspace !== undefined && isWithin(workspace, path);
   for (const folder of [...SYSTEM_FOLDERS, ...pathFolders(variables)]) {
     const real = tryRealpath(folder);
     if (!real || real.includes("/node_modules/")) continue;
-    // The last name stays as it is, since one program may serve under several.
+    // The program's own name is not resolved, since one binary may act on the name that it is called by.
     const path = join(real, name);
     const target = tryRealpath(path);
     if (target && !isOwn(path) && !isOwn(target) && canAccess(path)) return path;
@@ -28,7 +31,7 @@ export function findProgram(name: string, { variables, workspace }: Search): str
   return undefined;
 }
 
-export function needProgram(name: string, search: Search): string {
+export function needProgram(name: string, search: ProgramSearch): string {
   const path = findProgram(name, search);
   if (!path) throw new Refusal(`Commands need \`${name}\`, and there is none outside the workspace. Install it.`);
   return path;

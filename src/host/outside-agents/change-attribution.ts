@@ -10,7 +10,7 @@ import type { Changes } from "../../task/records";
 import type { ToolContext } from "../home/tool-context";
 import { realPathOf } from "../os/fs";
 import { undoneMessage } from "../sandbox/blocked";
-import type { Confined } from "../shell/shell";
+import type { SandboxedProcess } from "../shell/shell";
 import { type Tracker, tracker } from "../undo/tracker";
 import { boundaryOf } from "./need";
 import type { Report } from "./report";
@@ -20,7 +20,7 @@ type Claim = Pick<Report, "paths"> & { tool: string };
 
 export class Footprints {
   /** Unset for an agent with no sandbox. */
-  program: Confined | undefined;
+  program: SandboxedProcess | undefined;
   private readonly tracker: Tracker;
   private readonly serial = new SerialQueue();
   private isAttending = false;
@@ -38,7 +38,7 @@ export class Footprints {
   attend(): Promise<void> {
     return this.serial.run(async () => {
       if (this.isAttending) return;
-      await this.tracker.attend();
+      await this.tracker.trackProgram();
       this.isAttending = true;
       await this.program?.resume();
     });
@@ -50,13 +50,13 @@ export class Footprints {
       if (!this.isAttending) return;
       this.isAttending = false;
       await this.program?.suspend();
-      await this.tracker.leave();
+      await this.tracker.untrackProgram();
     });
   }
 
   /** Tells of the settings that it made and that were set aside, if there were any. */
   async disarm(): Promise<string> {
-    const paths = (await this.serial.run(() => this.program?.disarm())) ?? [];
+    const paths = (await this.serial.run(() => this.program?.quarantineNew())) ?? [];
     return paths.length > 0 ? `\n[${undoneMessage(paths)}]` : "";
   }
 

@@ -2,12 +2,17 @@ import { Refusal } from "../../../sync/refusal";
 import { type Bounds, type Outsider, reachOf, unenforceable } from "../../task/outside-agent";
 import type { Language } from "../../task/records";
 import type { Config } from "../home/config";
-import type { Search } from "../os/programs";
+import type { ProgramSearch } from "../os/programs";
 import { checkSandbox } from "../sandbox/probe";
 import { type Installed, needAgent } from "./installed";
 
 /** How far the agent would reach on this device. Throws a `Refusal` if that is past these bounds. */
-export function admitted({ title, own }: Installed, search: Search, bounds: Bounds, language: Language): Outsider {
+export function admitted(
+  { title, own }: Installed,
+  search: ProgramSearch,
+  bounds: Bounds,
+  language: Language,
+): Outsider {
   const outsider = { title, reach: reachOf(bounds, own.sandbox && checkSandbox(search).name !== null) };
   const objection = unenforceable(outsider, bounds, language);
   if (objection) throw new Refusal(objection, "denied");
@@ -15,6 +20,6 @@ export function admitted({ title, own }: Installed, search: Search, bounds: Boun
 }
 
 /** Throws a `Refusal` unless the agent of this name is installed, and can be held to these bounds. */
-export function admit(name: string, config: Config, search: Search, bounds: Bounds, language: Language): void {
+export function admit(name: string, config: Config, search: ProgramSearch, bounds: Bounds, language: Language): void {
   admitted(needAgent(name, config, search), search, bounds, language);
 }

@@ -4,7 +4,7 @@ import { basename, isAbsolute } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { isWithin } from "../../task/policy/paths";
 import type { Config } from "../home/config";
-import { pathFolders, type Search } from "../os/programs";
+import { type ProgramSearch, pathFolders } from "../os/programs";
 import { PRESETS, type Preset } from "./presets";
 
 export interface Agent {
@@ -24,7 +24,7 @@ export interface Agent {
 export type Installed = Agent & { program: string };
 
 /** A repository must not supply the program that gets the user's login, so only the config can name one of its files. */
-function programOf(command: string, { variables, workspace }: Search): string | undefined {
+function programOf(command: string, { variables, workspace }: ProgramSearch): string | undefined {
   if (command.includes("/") && !isAbsolute(command)) return undefined;
   const isProjects = (folder: string) =>
     !!workspace && isWithin(workspace, folder) && !isWithin(workspace, variables.HOME ?? homedir());
@@ -32,7 +32,7 @@ function programOf(command: string, { variables, workspace }: Search): string | 
   return Bun.which(command, { PATH: folders.join(":") || "/usr/bin" }) ?? undefined;
 }
 
-function agentCalled(name: string, { agents }: Config, search: Search): Agent {
+function agentCalled(name: string, { agents }: Config, search: ProgramSearch): Agent {
   const table = Object.hasOwn(agents, name) ? agents[name] : undefined;
   const { env = {}, pass_env = [], read = [], write = [], sandbox = true } = table ?? {};
   const full = (word: string) => word.replace(/^~(?=\/|$)/, () => search.variables.HOME ?? homedir());
@@ -61,15 +61,15 @@ function agentCalled(name: string, { agents }: Config, search: Search): Agent {
 const namesIn = ({ agents }: Config) => [...new Set([...PRESETS.keys(), ...Object.keys(agents)])];
 
 /** Starts nothing, and loads no SDK. */
-const knownAgents = (config: Config, search: Search): Agent[] =>
+const knownAgents = (config: Config, search: ProgramSearch): Agent[] =>
   namesIn(config).map((name) => agentCalled(name, config, search));
 
 const isInstalled = (agent: Agent): agent is Installed => agent.program !== undefined;
 
-export const installedAgents = (config: Config, search: Search): Installed[] =>
+export const installedAgents = (config: Config, search: ProgramSearch): Installed[] =>
   knownAgents(config, search).filter(isInstalled);
 
-export function needAgent(name: string, config: Config, search: Search): Installed {
+export function needAgent(name: string, config: Config, search: ProgramSearch): Installed {
   const names = namesIn(config);
   if (!names.includes(name))
     throw new Refusal(

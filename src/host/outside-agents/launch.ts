@@ -9,7 +9,7 @@ import type { ToolContext } from "../home/tool-context";
 import { pathAndParents, tryReadText, tryRealpath } from "../os/fs";
 import { needProgram } from "../os/programs";
 import type { Variables } from "../os/variables";
-import type { Ended, PrivateHome, Served, Shell } from "../shell/shell";
+import type { CommandResult, PrivateHome, ResidentProgram, Shell } from "../shell/shell";
 import { bytesOf, userHomeOf } from "../tools/command-files";
 import { codeOf } from "./install-folders";
 import type { Installed } from "./installed";
@@ -29,7 +29,7 @@ interface Belonging {
 export interface Launch {
   /** The login files and the names of the secret variables that it gets. */
   given: string[];
-  run(input: ReadableStream<Uint8Array>, execution: StepContext): Promise<Ended>;
+  run(input: ReadableStream<Uint8Array>, execution: StepContext): Promise<CommandResult>;
 }
 
 function belongingsOf({ preset }: Installed, place: ToolContext): Belonging[] {
@@ -69,7 +69,7 @@ export function launchOf(
   reach: Outsider["reach"],
   given: ToolContext,
   shell: Shell,
-  onConfined: Served["onConfined"],
+  onConfined: ResidentProgram["onConfined"],
 ): Launch {
   const { program, args, preset, own } = agent;
   const place = { ...given, variables: { ...given.variables, ...own.env } };
@@ -89,7 +89,7 @@ export function launchOf(
   place.masker.learn([...secretsIn(keys), ...written]);
   const logins = belongings.filter(({ is }) => is === "login").map(({ real }) => real);
 
-  async function confined(input: ReadableStream<Uint8Array>, execution: StepContext): Promise<Ended> {
+  async function confined(input: ReadableStream<Uint8Array>, execution: StepContext): Promise<CommandResult> {
     const home = await shell.home();
     furnish(home, belongings, preset?.confined?.files ?? {});
     // A sandbox shows this folder only if it is there at the start, and attachments can come later.

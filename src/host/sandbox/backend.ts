@@ -1,4 +1,4 @@
-/** What each platform's sandbox provides. */
+/** The interface that each platform's sandbox implements: bubblewrap on Linux, Seatbelt on macOS. */
 
 import type { BashWorker } from "../shell/bash-worker";
 import type { Environment } from "../shell/environment";
@@ -7,15 +7,15 @@ import type { Layout } from "./layout";
 import type { TaskNamespace } from "./linux/namespace";
 
 export interface Backend {
-  /** Set while its workers share one. */
-  readonly room?: Promise<TaskNamespace>;
+  /** On Linux, the namespaces that its workers share, while they exist. */
+  readonly namespace?: Promise<TaskNamespace>;
   start(layout: Layout, network: boolean, environment: Environment): Promise<BashWorker>;
   home(environment: Environment): Promise<PrivateHome>;
   /** Drops what its workers shared. `start` still works afterwards. */
   close(): Promise<void>;
 }
 
-export interface Verdict {
+export interface ProbeResult {
   name: "bubblewrap" | "Seatbelt" | null;
   advice?: string;
 }

@@ -25,13 +25,18 @@ export const ASK_HOST =
 
 const ASK_BY_NAME = "If it is needed, give its path as an argument (or `source` it), which asks the user to open it.";
 
-/** A pipe or a later command can hide a failure's status. These complaints are plain enough to go by without it. */
-export const showsBlock = (complaints: string): boolean => NO_NETWORK.test(complaints) || READ_ONLY.test(complaints);
+/** A pipe or a later command can hide a failure's exit status. These error messages are clear enough without it. */
+export const indicatesBlock = (errors: string): boolean => NO_NETWORK.test(errors) || READ_ONLY.test(errors);
 
 export const undoneMessage = (paths: string[]): string =>
   `The sandbox undid a change to ${paths.join(", ")}, which decides what runs later.`;
 
-export function explain(command: string, output: string, reach: Confinement, { rules }: Layout): string | undefined {
+export function explainBlock(
+  command: string,
+  output: string,
+  reach: Confinement,
+  { rules }: Layout,
+): string | undefined {
   const said = `${command}\n${output}`;
   // With -s, curl says nothing.
   if (
@@ -59,11 +64,11 @@ export function explain(command: string, output: string, reach: Confinement, { r
       : "The sandbox kept the workspace read-only for this command. Only /tmp is writable.";
 
   const access = new Map(rules);
-  const isOutOfSight = (path: string) =>
+  const isUnmounted = (path: string) =>
     ["hide", "scratch", undefined].includes(access.get(pathAndParents(path).find((outer) => access.has(outer)) ?? ""));
-  const complaints = output.split("\n").filter((line) => NOT_THERE.test(line));
-  const paths = complaints.flatMap((line) => line.match(/(?<![\w.])(\/[^\s'"`:,()/]+)+/g) ?? []);
-  const unseen = paths.slice(0, MAX_PATHS_CHECKED).find((path) => isOutOfSight(path) && tryLstat(path));
+  const errors = output.split("\n").filter((line) => NOT_THERE.test(line));
+  const paths = errors.flatMap((line) => line.match(/(?<![\w.])(\/[^\s'"`:,()/]+)+/g) ?? []);
+  const unseen = paths.slice(0, MAX_PATHS_CHECKED).find((path) => isUnmounted(path) && tryLstat(path));
   if (unseen && isWithin("/tmp", unseen) && command.includes(unseen))
     return `The sandbox has a /tmp of its own, and does not show ${unseen}, which is outside the workspace. See it with the read tool, and keep scripts in the workspace.`;
   if (unseen) return `The sandbox does not show ${unseen}, which is outside the workspace. ${ASK_BY_NAME}`;

@@ -7,31 +7,31 @@ import { followDotGit, isGenuine, type Repository } from "../git/repository";
 import type { ToolContext } from "../home/tool-context";
 import { ifAccessible, pathAndParents, tryLstat, tryReaddir, tryReadlink, tryRealpath } from "../os/fs";
 import type { Reach } from "../shell/shell";
-import { controlsOf } from "./guard/git-controls";
-import type { Fixture } from "./guard/protected-paths";
-import { disarm } from "./guard/quarantine-new";
-import { type Find, WorkspaceScan } from "./guard/scan";
+import { gitControlsOf } from "./guard/git-controls";
+import type { ProtectedPath } from "./guard/protected-paths";
+import { quarantineNewPaths } from "./guard/quarantine-new";
+import { type Finding, WorkspaceScan } from "./guard/scan";
 import { findToolchains, type Toolchains } from "./toolchains";
 
 export type Confinement = Extract<Reach, { sandbox: true }>;
 
 /**
- * `scratch` is the task's private stand-in for a folder. `cache` takes writes without passing them on, and `draft` does
- * so for new files only.
+ * `scratch` replaces a folder with one that is private to the task. `cache` is an overlay, whose writes never reach the
+ * real folder. `draft` keeps existing files read-only, and drops new ones afterwards.
  */
 export type Access = "read" | "write" | "hide" | "scratch" | "cache" | "draft";
 
-/** What a workspace held at one moment, of the things that a command could plant. */
-export interface Sighting {
+/** What a scan found at one moment, for telling afterwards which repositories and settings are new. */
+export interface ScanSnapshot {
   repositories: Repository[];
-  isGain(find: Find): boolean;
+  isNewSetting(finding: Finding): boolean;
 }
 
-export interface Layout extends Sighting {
-  /** Outer paths first. The nearest rule decides, and a path under none is out of sight. */
+export interface Layout extends ScanSnapshot {
+  /** Outer paths first. The nearest rule decides, and a path under none is not visible. */
   rules: [path: string, access: Access][];
-  fixtures: Fixture[];
-  /** Differs when a sandbox built for an earlier layout no longer enforces this one. */
+  protectedPaths: ProtectedPath[];
+  /** Changes when a sandbox built for an earlier layout no longer enforces this one. */
   stamp: string;
 }
 
@@ -43,7 +43,7 @@ const HOME_START_UP = [
 
 class Rules {
   readonly all = new Map<string, Access>();
-  readonly fixtures: Fixture[] = [];
+  readonly protectedPaths: ProtectedPath[] = [];
 
   constructor(private readonly open: Confinement["open"]) {}
 
@@ -55,31 +55,37 @@ class Rules {
     return this.at(path) === "read" || this.at(path) === "write";
   }
 
-  /** A path with a rule of its own cannot be renamed, so this stops a guarded path being swapped from above. */
+  /**
+   * Makes each writable parent a mount point, which cannot be renamed, so a guarded path cannot be swapped from above.
+   */
   pin(folder: string): void {
     for (const outer of pathAndParents(folder)) if (this.at(outer) === "write") this.all.set(outer, "write");
   }
 
-  /** Opening a folder does not open the secrets in it, unless it was opened as a place of secrets. */
+  /** Opening a folder does not open the secrets in it, unless the folder itself is a secret or runs-later path. */
   private opening(path: string) {
     const isSpecial = (opened: string) => isSecretPath(`${opened}/`) || runsLater(opened);
     const found = this.open.filter((open) => open.path === path || (isWithin(open.path, path) && isSpecial(open.path)));
     return found.find(({ write }) => write) ?? found[0];
   }
 
-  /** Also bars a path that does not exist, and holds a link along with what it points to. */
-  keep(path: string): void {
+  /**
+   * A missing path or a symbolic link cannot be mounted, so it is watched instead. A link's target is made read-only
+   * too.
+   */
+  makeReadOnly(path: string): void {
     if (this.opening(path)?.write || this.open.some((open) => open.write && isWithin(path, open.path))) return;
     const real = tryRealpath(path);
-    if (real !== path) this.fix(path);
+    if (real !== path) this.watch(path);
     if (!real || this.at(real) !== "write") return;
     this.all.set(real, "read");
     this.pin(dirname(real));
   }
 
-  fix(path: string): void {
+  /** Has any change to this path undone, since no mount can prevent one. */
+  watch(path: string): void {
     if (this.at(path) !== "write" || this.opening(path)?.write) return;
-    this.fixtures.push({ path, link: tryReadlink(path) });
+    this.protectedPaths.push({ path, link: tryReadlink(path) });
     this.pin(pathAndParents(dirname(path)).find((outer) => tryRealpath(outer) === outer) ?? "/");
   }
 
@@ -95,53 +101,53 @@ class Rules {
     if (!real || !this.shows(real)) return;
     const opened = this.opening(real) ?? this.opening(path);
     if (!opened) this.all.set(real, "hide");
-    else if (!opened.write) this.keep(real);
+    else if (!opened.write) this.makeReadOnly(real);
   }
 }
 
-export class Planner {
+export class LayoutPlanner {
   readonly toolchains: Toolchains;
   /** baton's own home, config and socket. */
   private readonly own: string[];
   private readonly enclosing?: Repository;
-  private readonly survey: WorkspaceScan;
+  private readonly scan: WorkspaceScan;
   private firstSockets?: Set<string>;
 
-  constructor(private readonly place: ToolContext) {
-    const { workspace, home } = place;
-    this.toolchains = findToolchains(place.variables, workspace);
+  constructor(private readonly context: ToolContext) {
+    const { workspace, home } = context;
+    this.toolchains = findToolchains(context.variables, workspace);
     this.own = [home.root, dirname(home.config), home.config, dirname(home.socket)].flatMap(
       (path) => tryRealpath(path) ?? [],
     );
-    const inner = [home.blobs, dirname(home.task(place.task))].flatMap((path) => tryRealpath(path) ?? []);
+    const inner = [home.blobs, dirname(home.task(context.task))].flatMap((path) => tryRealpath(path) ?? []);
     if (workspace === "/" || this.own.includes(workspace) || inner.some((path) => isWithin(path, workspace)))
       throw new Refusal(`Commands cannot be sandboxed in ${workspace}. Start the task in a project's folder.`);
     const tops = pathAndParents(workspace).filter((top) => top === workspace || !this.isShared(top));
     const nearest = tops.map(followDotGit).find(Boolean);
     this.enclosing = nearest && isGenuine(nearest) && !this.isOwn(nearest.commonDir) ? nearest : undefined;
-    this.survey = this.surveyOf(this.enclosing?.top ?? workspace);
+    this.scan = this.scanOf(this.enclosing?.top ?? workspace);
   }
 
-  private surveyOf(root: string): WorkspaceScan {
+  private scanOf(root: string): WorkspaceScan {
     return new WorkspaceScan(root, this.toolchains.home, [...this.own, ...KERNEL]);
   }
 
   /** Whether more than one project lives in this folder. */
   private isShared(folder: string): boolean {
-    const managed = tryRealpath(this.place.home.workspaces);
-    const isAboveManaged = managed && isWithin(managed, this.place.workspace) && isWithin(folder, managed);
+    const managed = tryRealpath(this.context.home.workspaces);
+    const isAboveManaged = managed && isWithin(managed, this.context.workspace) && isWithin(folder, managed);
     return isAboveManaged || [this.toolchains.home, ...SCRATCH].some((shared) => isWithin(folder, shared));
   }
 
   /** Whether this is baton's own, which no approval opens. */
   isOwn(path: string): boolean {
-    const { workspace } = this.place;
+    const { workspace } = this.context;
     return this.own.some((own) => isWithin(own, path) && !(isWithin(workspace, path) && isWithin(own, workspace)));
   }
 
   /** A plan made `ahead` of any command changes nothing, so it may differ from the one that the command gets. */
   async plan(reach: Confinement, ahead = false): Promise<Layout> {
-    const { workspace, home, task } = this.place;
+    const { workspace, home, task } = this.context;
     const open = reach.open
       .filter(({ path }) => path !== "/" && !this.isOwn(path) && !KERNEL.some((kernel) => isWithin(kernel, path)))
       .map(({ path, write }) => ({ path, write: write && (reach.write || !isWithin(workspace, path)) }));
@@ -157,30 +163,30 @@ export class Planner {
     rules.all.set(workspace, access);
     unchanging.delete(workspace);
 
-    const own = await this.survey.finds();
-    const isGain = this.survey.gains();
+    const own = await this.scan.findings();
+    const isNewSetting = this.scan.newSettingTest();
     // Sockets that appear later are taken for the task's own, except in a folder that other programs use.
     const sockets = this.firstSockets ?? new Set(own.filter(({ is }) => is === "socket").map(({ path }) => path));
     if (!ahead) this.firstSockets = sockets;
-    const finds = own.filter(({ is, path }) => is !== "socket" || sockets.has(path) || this.isShared(workspace));
+    const findings = own.filter(({ is, path }) => is !== "socket" || sockets.has(path) || this.isShared(workspace));
     const grantOpened = () => {
       const wanted = open.filter(({ path, write }) => (write ? rules.at(path) !== "write" : !rules.shows(path)));
       const present = wanted.filter(({ path }) => tryRealpath(path) === path);
       for (const { path, write } of present) rules.all.set(path, write ? "write" : "read");
       return present;
     };
-    const surveyAll = async (granted: { path: string }[]) =>
-      (await Promise.all(granted.map(({ path }) => this.surveyOf(path).finds()))).flat();
-    finds.push(...(await surveyAll(grantOpened())));
-    this.guard(rules, finds);
+    const scanAll = async (granted: { path: string }[]) =>
+      (await Promise.all(granted.map(({ path }) => this.scanOf(path).findings()))).flat();
+    findings.push(...(await scanAll(grantOpened())));
+    this.guard(rules, findings);
     // What was opened may lie in a folder that has just been hidden.
-    this.guard(rules, await surveyAll(grantOpened()));
+    this.guard(rules, await scanAll(grantOpened()));
 
-    const repositories = repositoriesAmong(finds).filter(({ commonDir }) => rules.shows(commonDir));
+    const repositories = repositoriesAmong(findings).filter(({ commonDir }) => rules.shows(commonDir));
     for (const repository of repositories) this.guardRepository(rules, repository, ahead);
     if (isWithin(workspace, toolchains.home))
       for (const name of HOME_START_UP)
-        if (!tryLstat(join(toolchains.home, name))) rules.fix(join(toolchains.home, name));
+        if (!tryLstat(join(toolchains.home, name))) rules.watch(join(toolchains.home, name));
     for (const path of toolchains.rootOnly) rules.hide(path);
     for (const path of this.own.filter((path) => rules.shows(path))) {
       rules.all.set(path, "hide");
@@ -191,35 +197,42 @@ export class Planner {
     if (attachments) rules.all.set(attachments, "read");
 
     const sorted = [...rules.all].sort(([a], [b]) => a.length - b.length);
-    const stamp = sorted.map(([path, access]) => (unchanging.has(path) ? "" : `${access} ${path} ${versionOf(path)}`));
-    const { fixtures } = rules;
-    return { rules: sorted, fixtures, repositories, isGain, stamp: JSON.stringify([stamp, fixtures]) };
+    const stamp = sorted.map(([path, access]) => (unchanging.has(path) ? "" : `${access} ${path} ${identityOf(path)}`));
+    const { protectedPaths } = rules;
+    return {
+      rules: sorted,
+      protectedPaths,
+      repositories,
+      isNewSetting,
+      stamp: JSON.stringify([stamp, protectedPaths]),
+    };
   }
 
-  async sight(): Promise<Sighting> {
-    return { repositories: repositoriesAmong(await this.survey.finds()), isGain: this.survey.gains() };
+  async snapshot(): Promise<ScanSnapshot> {
+    return { repositories: repositoriesAmong(await this.scan.findings()), isNewSetting: this.scan.newSettingTest() };
   }
 
-  /** Sets aside what has appeared since this sighting, and would run later. Returns its paths. */
-  async disarm({ repositories, isGain }: Sighting, { write, open }: Confinement): Promise<string[]> {
+  /** Quarantines the hooks and settings that have appeared since this snapshot. Returns their paths. */
+  async quarantineNew({ repositories, isNewSetting }: ScanSnapshot, { write, open }: Confinement): Promise<string[]> {
     if (!write) return [];
-    const finds = await this.survey.finds();
+    const findings = await this.scan.findings();
     const isNew = (folder: string) => !repositories.some(({ commonDir }) => commonDir === folder);
-    const isInside = (path: string) => isWithin(this.place.workspace, path) && !this.isOwn(path);
+    const isInside = (path: string) => isWithin(this.context.workspace, path) && !this.isOwn(path);
     const isApproved = (path: string) =>
       open.some((each) => each.write && (isWithin(each.path, path) || isWithin(path, each.path)));
-    const gitFolders = repositoriesAmong(finds).flatMap(({ commonDir }) =>
+    const gitFolders = repositoriesAmong(findings).flatMap(({ commonDir }) =>
       isNew(commonDir) && isInside(commonDir) ? commonDir : [],
     );
-    const settings = finds.filter(isGain).flatMap(({ path }) => (isInside(path) ? path : []));
-    return disarm({ gitFolders, settings }, isApproved);
+    const settings = findings.filter(isNewSetting).flatMap(({ path }) => (isInside(path) ? path : []));
+    return quarantineNewPaths({ gitFolders, settings }, isApproved);
   }
 
-  private guard(rules: Rules, finds: Find[]): void {
-    for (const { path, is } of finds) {
-      if (is === "later" || is === "store" || (is === "git" && !tryLstat(path)?.isDirectory())) rules.keep(path);
+  private guard(rules: Rules, findings: Finding[]): void {
+    for (const { path, is } of findings) {
+      if (is === "runs-later" || is === "secret-folder" || (is === "git" && !tryLstat(path)?.isDirectory()))
+        rules.makeReadOnly(path);
       else if (is === "private") {
-        if (tryReadlink(path)) rules.fix(path);
+        if (tryReadlink(path)) rules.watch(path);
         if (!this.toolchains.readable.includes(tryRealpath(path) ?? path)) rules.hide(path);
       } else if (is !== "git") {
         const real = tryRealpath(path);
@@ -231,22 +244,22 @@ export class Planner {
   }
 
   private guardRepository(rules: Rules, repository: Repository, ahead: boolean): void {
-    const { kept, needed, barred } = controlsOf(repository, this.toolchains.home);
-    for (const { path, folder } of ahead ? [] : needed) {
+    const { readOnly, mustExist, mustNotExist } = gitControlsOf(repository, this.toolchains.home);
+    for (const { path, folder } of ahead ? [] : mustExist) {
       if (rules.at(path) !== "write" || tryLstat(path) || tryRealpath(dirname(path)) !== dirname(path)) continue;
       ifAccessible(() => (folder ? mkdirSync(path) : writeFileSync(path, "", { flag: "wx" })));
     }
     // Hooks kept at the top of the working tree would make all of it read-only.
-    for (const path of kept) if (relative(path, repository.top) !== "") rules.keep(path);
-    for (const path of barred) rules.fix(path);
+    for (const path of readOnly) if (relative(path, repository.top) !== "") rules.makeReadOnly(path);
+    for (const path of mustNotExist) rules.watch(path);
   }
 }
 
-const repositoriesAmong = (finds: Find[]): Repository[] =>
-  finds.flatMap(({ is, path }) => (is === "git" && followDotGit(dirname(path))) || []);
+const repositoriesAmong = (findings: Finding[]): Repository[] =>
+  findings.flatMap(({ is, path }) => (is === "git" && followDotGit(dirname(path))) || []);
 
-/** A mount is lost when something outside replaces the file under it. */
-function versionOf(path: string): string {
+/** A bind mount is lost when something outside replaces the file under it, which changes this. */
+function identityOf(path: string): string {
   const stats = tryLstat(path);
   return `${stats?.ino} ${stats?.isDirectory() ? stats.birthtimeMs : stats?.ctimeMs}`;
 }

@@ -3,10 +3,10 @@ import type { Shell } from "../shell/shell";
 
 /** The request has left by then, and a real model has not yet finished a call. */
 const DELAY_MS = 120;
-/** Each holds a few processes that may never be used, so a crowd of tasks does not get one each. */
+/** Each holds a few processes that may never be used, so only this many tasks get one. */
 const MAX_AT_ONCE = 2;
 
-const given = new Set<Prewarm>();
+const active = new Set<Prewarm>();
 
 export class Prewarm {
   private timer: Timer | undefined;
@@ -14,8 +14,8 @@ export class Prewarm {
   constructor(private readonly shell: Shell) {}
 
   schedule(writes: boolean): void {
-    if (given.size >= MAX_AT_ONCE) return;
-    given.add(this);
+    if (active.size >= MAX_AT_ONCE) return;
+    active.add(this);
     // If a sandbox cannot start, the first command meets the same fault and says so.
     const warm = (write: boolean) => this.shell.warm({ write, network: false });
     this.timer = setTimeout(() => Promise.allSettled([warm(false), writes && warm(true)]), DELAY_MS);
@@ -23,6 +23,6 @@ export class Prewarm {
 
   cancel(): void {
     clearTimeout(this.timer);
-    given.delete(this);
+    active.delete(this);
   }
 }

@@ -1,8 +1,8 @@
-/** Whether this machine has a sandbox that works, and if not, how to get one. */
+/** Tests whether this machine has a sandbox that works, and if not, says how to get one. */
 
 import { tryReadText } from "../os/fs";
-import { findProgram, type Search } from "../os/programs";
-import type { Verdict } from "./backend";
+import { findProgram, type ProgramSearch } from "../os/programs";
+import type { ProbeResult } from "./backend";
 import { NAMESPACES } from "./linux/namespace";
 
 export const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
@@ -18,44 +18,44 @@ and load it with \`sudo apparmor_parser -r /etc/apparmor.d/baton-bwrap\`. ${REST
 
 const QUIET = { env: {}, cwd: "/", stdout: "ignore", timeout: PROBE_MS } as const;
 
-/** What the program complained of, if it failed. */
-function complaintOf(cmd: string[]): string | undefined {
+/** The program's stderr, if it failed. */
+function failureOf(cmd: string[]): string | undefined {
   const { success, stderr } = Bun.spawnSync({ cmd, ...QUIET });
   return success ? undefined : stderr.toString().trim() || "it gave no reason";
 }
 
-const bubblewrapIn = (search: Search) => findProgram("nsenter", search) && findProgram("bwrap", search);
+const bubblewrapIn = (search: ProgramSearch) => findProgram("nsenter", search) && findProgram("bwrap", search);
 
-/** Sandboxes start inside a room, so one namespace must work inside another. */
+/** Each sandbox starts inside the task's namespaces, so nested user namespaces must work. */
 const trialOf = (bwrap: string): string[] => [
   ...[bwrap, ...NAMESPACES, "--bind", "/", "/", "--proc", "/proc"],
   ...[bwrap, "--unshare-user", "--bind", "/", "/", bwrap, "--version"],
 ];
 
-function probeLinux(search: Search): Verdict {
+function probeLinux(search: ProgramSearch): ProbeResult {
   const bwrap = bubblewrapIn(search);
   if (!bwrap)
     return { name: null, advice: `The sandbox needs bwrap and nsenter. Install them with ${INSTALL}. ${RESTART}` };
-  const complaint = complaintOf(trialOf(bwrap));
-  if (!complaint) return { name: "bubblewrap" };
+  const failure = failureOf(trialOf(bwrap));
+  if (!failure) return { name: "bubblewrap" };
   if (tryReadText("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")?.trim() === "1")
     return { name: null, advice: appArmorAdvice(bwrap) };
   return {
     name: null,
     advice:
-      `bubblewrap does not work here (${complaint}). It needs user namespaces: set the sysctls ` +
+      `bubblewrap does not work here (${failure}). It needs user namespaces: set the sysctls ` +
       "user.max_user_namespaces=15000 and, on Debian, kernel.unprivileged_userns_clone=1. Start a Docker container " +
       `with \`--security-opt\` seccomp=unconfined, apparmor=unconfined and systempaths=unconfined. ${RESTART}`,
   };
 }
 
-function probeMac(): Verdict {
-  const complaint = complaintOf([SANDBOX_EXEC, "-p", "(version 1)(allow default)", "/usr/bin/true"]);
-  if (!complaint) return { name: "Seatbelt" };
-  return { name: null, advice: `Seatbelt does not work here (${complaint}). Start baton outside any other sandbox.` };
+function probeMac(): ProbeResult {
+  const failure = failureOf([SANDBOX_EXEC, "-p", "(version 1)(allow default)", "/usr/bin/true"]);
+  if (!failure) return { name: "Seatbelt" };
+  return { name: null, advice: `Seatbelt does not work here (${failure}). Start baton outside any other sandbox.` };
 }
 
-function probe(search: Search): Verdict {
+function probe(search: ProgramSearch): ProbeResult {
   if (process.platform === "linux") return probeLinux(search);
   if (process.platform === "darwin") return probeMac();
   return {
@@ -64,13 +64,13 @@ function probe(search: Search): Verdict {
   };
 }
 
-let verdict: Verdict | undefined;
+let probed: ProbeResult | undefined;
 let ahead: Promise<unknown> | undefined;
 
 /** The daemon probes for a sandbox once. */
-export function checkSandbox(search: Search = { variables: process.env }): Verdict {
-  verdict ??= probe(search);
-  return verdict;
+export function checkSandbox(search: ProgramSearch = { variables: process.env }): ProbeResult {
+  probed ??= probe(search);
+  return probed;
 }
 
 /** Tries the system's own bubblewrap while the daemon loads. If that fails, `checkSandbox` finds out why. */
@@ -78,7 +78,7 @@ export function probeAhead(): Promise<unknown> {
   ahead ??= Promise.try(async () => {
     const bwrap = process.platform === "linux" && bubblewrapIn({ variables: {} });
     if (bwrap && (await Bun.spawn({ cmd: trialOf(bwrap), ...QUIET, stderr: "ignore" }).exited) === 0)
-      verdict ??= { name: "bubblewrap" };
+      probed ??= { name: "bubblewrap" };
   }).catch(() => {});
   return ahead;
 }

@@ -1,7 +1,7 @@
 /** The user's settings that ordinary work depends on, copied for the sandbox's home without their credentials. */
 import { join } from "node:path";
 import { tryLstat, tryReadText } from "../os/fs";
-import { findProgram, type Search } from "../os/programs";
+import { findProgram, type ProgramSearch } from "../os/programs";
 import type { Environment } from "../shell/environment";
 
 const GIT_SETTING =
@@ -12,7 +12,7 @@ const REGISTRY_FILES = [".npmrc", ".config/pip/pip.conf", ".pip/pip.conf", ".car
 const URL_LOGIN = /(?<=:\/\/)[^/@\s]+@/g;
 
 /** git itself reads the config, because includes can make the user's name depend on the folder. */
-async function gitSettings(search: Search, home: string, env: Environment): Promise<Map<string, string>> {
+async function gitSettings(search: ProgramSearch, home: string, env: Environment): Promise<Map<string, string>> {
   const git = findProgram("git", search);
   const files = [env.GIT_CONFIG_GLOBAL, join(home, ".gitconfig"), join(home, ".config/git/config")];
   if (!git || !files.some((file) => file && tryLstat(file))) return new Map();
@@ -26,7 +26,11 @@ async function gitSettings(search: Search, home: string, env: Environment): Prom
 }
 
 /** Texts by their path under the home. */
-export async function homeSettings(search: Search, home: string, env: Environment): Promise<Map<string, string>> {
+export async function homeSettings(
+  search: ProgramSearch,
+  home: string,
+  env: Environment,
+): Promise<Map<string, string>> {
   const git = await gitSettings(search, home, env);
   const gitConfig = [...git].flatMap(([name, value]) => {
     const [, section, subsection, key] = /^(\w+)(?:\.(\w+))?\.([\w-]+)$/.exec(name) ?? [];

@@ -6,7 +6,7 @@ import type { Device } from "../../agent/device/device";
 import type { Model } from "../../agent/ports";
 import type { Masker } from "../../task/policy/secrets";
 import { displayOf } from "../desktop/display";
-import { drive } from "../desktop/driver";
+import { drive } from "../desktop/driver-client";
 import { readConfig } from "../home/config";
 import type { Home } from "../home/home";
 import type { Net } from "../net";

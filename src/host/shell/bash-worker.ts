@@ -1,78 +1,82 @@
-/** A small bash process, kept alive, that runs one program at a time wherever it was started. */
+/** A long-lived bash process, inside a sandbox or outside, that runs one program at a time and relays its output. */
 
 import type { Subprocess } from "bun";
 import { Refusal } from "../../../sync/refusal";
 import type { StepContext } from "../../agent/ports";
 import { CachedPromise } from "../os/cached-promise";
-import { needProgram, type Search } from "../os/programs";
+import { needProgram, type ProgramSearch } from "../os/programs";
 
 export const KILLED = 137;
 const STATUS_DIGITS = 3;
-const MARK_START = "\x01";
-/** Ends the mark of a program that takes over the worker's own input. */
+const DELIMITER_START = "\x01";
+/** Ends the delimiter of a program that takes over the worker's standard input. */
 const KEEPS_INPUT = "+";
 
 /** The program that runs a command line. It is the only kind that a worker may be given after `prepare`. */
 export const bashCommand = (bash: string, command: string): string[] => [bash, "--norc", "-c", "--", command, "bash"];
 
 /** A fresh bash that waits for a folder and a command line. It is one line, so that errors give the right numbers. */
-const WAITER = [
+const SPARE_BASH = [
   'IFS= read -r -d "" baton_folder && IFS= read -r -d "" BASH_EXECUTION_STRING && cd -- "$baton_folder" || exit',
   "unset baton_folder; SECONDS=0; exec </dev/null",
   'eval -- "$BASH_EXECUTION_STRING"',
 ].join("; ");
 
 /**
- * Reads words that end in NUL: a mark, a folder, a count, and that many arguments. Ends both outputs with the mark and
- * the exit status. The two `cat`s turn Bun's sockets into pipes, without which `> /dev/stderr` fails. `set -m` gives a
- * program its own process group, so that its `kill 0` spares the worker; macOS needs the one group to find them all.
- * An empty mark starts a waiter, which takes the next command if it is still alive. macOS's bash cannot parse `coproc`.
+ * Reads NUL-terminated words: a delimiter, a folder, a count, and that many arguments. Ends both outputs with the
+ * delimiter and the exit status. The two `cat`s turn Bun's sockets into pipes, without which `> /dev/stderr` fails.
+ * `set -m` gives a program its own process group, so that its `kill 0` spares the worker; macOS needs the one group to
+ * find them all. An empty delimiter starts a spare bash, which takes the next command if it is still alive. `coproc` is
+ * under `eval` because macOS's bash cannot parse it.
  */
 const SCRIPT = `
 exec 8> >(exec "$1" 2>/dev/null) 9> >(exec "$1" >&2 2>/dev/null) 2>/dev/null
 trap '' TERM INT HUP
 become() {
   trap - TERM INT HUP
-  [[ $baton_mark = *${KEEPS_INPUT} ]] || exec </dev/null
+  [[ $baton_delimiter = *${KEEPS_INPUT} ]] || exec </dev/null
   exec >&8 2>&9 8>&- 9>&-
   cd -- "$baton_folder" && exec -- "\${baton_argv[@]}"
 }
 word() { IFS= read -r -d '' "$1"; }
 echo $$
-waiter() { trap - TERM INT HUP; exec "$BASH" --norc -c '${WAITER}' bash >&8 2>&9 8>&- 9>&-; }
-while word baton_mark; do
-  if [[ ! $baton_mark ]]; then set -m; eval 'coproc baton_next { waiter; }'; set +m; continue; fi
+spare() { trap - TERM INT HUP; exec "$BASH" --norc -c '${SPARE_BASH}' bash >&8 2>&9 8>&- 9>&-; }
+while word baton_delimiter; do
+  if [[ ! $baton_delimiter ]]; then set -m; eval 'coproc baton_next { spare; }'; set +m; continue; fi
   word baton_folder && word baton_count || break
   baton_argv=()
   while ((baton_count--)); do word baton_word; baton_argv+=("$baton_word"); done
   if kill -0 "$baton_next_PID"; then printf '%s\\0' "$baton_folder" "\${baton_argv[4]}" >&"\${baton_next[1]}"; wait $!
   elif [[ $OSTYPE = linux* ]]; then set -m; become & set +m; wait $!; else (become); fi
   baton_status=$?
-  printf '%s%03d' "$baton_mark" $baton_status >&8
-  printf '%s%03d' "$baton_mark" $baton_status >&9
+  printf '%s%03d' "$baton_delimiter" $baton_status >&8
+  printf '%s%03d' "$baton_delimiter" $baton_status >&9
 done`;
 
 /** `-p` and `--norc` keep bash from running anything that the environment or the home folder names. */
-export const bashScript = (script: string, search: Search): string[] => [
+export const bashScript = (script: string, search: ProgramSearch): string[] => [
   ...[needProgram("bash", search), "--norc", "-p", "-c", script],
   "baton",
 ];
 
-export const workerCommand = (search: Search): string[] => [...bashScript(SCRIPT, search), needProgram("cat", search)];
+export const workerCommand = (search: ProgramSearch): string[] => [
+  ...bashScript(SCRIPT, search),
+  needProgram("cat", search),
+];
 
 /** The processes of one worker: its own, and all that its programs started. */
-export interface Tree {
+export interface ProcessTree {
   count(): Promise<number>;
   /** Returns when they are dead. */
   kill(): Promise<void>;
-  /** Returns when they have stopped, or have been told to go on. */
+  /** Sends SIGSTOP and waits until they have stopped, or sends SIGCONT. */
   freeze?(isFrozen: boolean): Promise<void>;
 }
 
-export type Piped = Subprocess<"pipe", "pipe", "pipe">;
+export type PipedProcess = Subprocess<"pipe", "pipe", "pipe">;
 
-/** Reads a starting process's output up to `end`. If it stops short, its errors are the reason. */
-export async function greeting(child: Piped, end: RegExp): Promise<string> {
+/** Reads a starting process's stdout up to `end`. If it exits first, this throws with its stderr. */
+export async function awaitReady(child: PipedProcess, end: RegExp): Promise<string> {
   let text = "";
   for await (const bytes of child.stdout.values({ preventCancel: true })) {
     text += Buffer.from(bytes).toString();
@@ -83,9 +87,9 @@ export async function greeting(child: Piped, end: RegExp): Promise<string> {
   );
 }
 
-/** One output of a worker, cut at the marks. What comes between two programs is dropped. */
-class Outlet {
-  private reading?: { mark: string; take(bytes: Buffer): Promise<void> } & PromiseWithResolvers<number>;
+/** A worker's stdout or stderr, split at the delimiters. What comes between two programs is dropped. */
+class OutputReader {
+  private reading?: { delimiter: string; take(bytes: Buffer): Promise<void> } & PromiseWithResolvers<number>;
   private closed = false;
 
   constructor(stream: ReadableStream<Uint8Array>) {
@@ -93,9 +97,9 @@ class Outlet {
   }
 
   /** Gives the exit status. */
-  until(mark: string, take: (bytes: Buffer) => Promise<void>): Promise<number> {
+  until(delimiter: string, take: (bytes: Buffer) => Promise<void>): Promise<number> {
     if (this.closed) return Promise.resolve(KILLED);
-    this.reading = { mark, take, ...Promise.withResolvers<number>() };
+    this.reading = { delimiter, take, ...Promise.withResolvers<number>() };
     return this.reading.promise;
   }
 
@@ -105,12 +109,12 @@ class Outlet {
       const { reading } = this;
       if (!reading) continue;
       const text = held + Buffer.from(bytes).toString("latin1");
-      const end = markIn(text, reading.mark);
+      const end = delimiterIn(text, reading.delimiter);
       held = text.slice(end);
       if (end > 0) await reading.take(Buffer.from(text.slice(0, end), "latin1"));
-      if (held.length < reading.mark.length + STATUS_DIGITS) continue;
+      if (held.length < reading.delimiter.length + STATUS_DIGITS) continue;
       this.reading = undefined;
-      reading.resolve(Number(held.slice(reading.mark.length, reading.mark.length + STATUS_DIGITS)));
+      reading.resolve(Number(held.slice(reading.delimiter.length, reading.delimiter.length + STATUS_DIGITS)));
       held = "";
     }
     this.closed = true;
@@ -118,18 +122,18 @@ class Outlet {
   }
 }
 
-/** Where the mark starts, or may be starting; else the length of the text. */
-function markIn(text: string, mark: string): number {
-  const whole = text.indexOf(mark);
+/** Where the delimiter starts, or may be starting; else the length of the text. */
+function delimiterIn(text: string, delimiter: string): number {
+  const whole = text.indexOf(delimiter);
   if (whole !== -1) return whole;
-  const last = text.lastIndexOf(MARK_START);
-  return last !== -1 && mark.startsWith(text.slice(last)) ? last : text.length;
+  const last = text.lastIndexOf(DELIMITER_START);
+  return last !== -1 && delimiter.startsWith(text.slice(last)) ? last : text.length;
 }
 
 /** Passes on one program's output, and gives its exit status. A reader that has stalled cannot hold up a stop. */
 async function relay(
-  outlet: Outlet,
-  mark: string,
+  reader: OutputReader,
+  delimiter: string,
   source: "stdout" | "stderr",
   execution: StepContext,
 ): Promise<number> {
@@ -147,36 +151,36 @@ async function relay(
       taken.then(resolve, reject);
     });
   };
-  const status = await outlet.until(mark, take).finally(() => signal.removeEventListener("abort", abort));
+  const status = await reader.until(delimiter, take).finally(() => signal.removeEventListener("abort", abort));
   const rest = decoder.decode();
   if (rest) await execution.output(rest, source);
   return status;
 }
 
 /** What a pool needs of a worker. */
-export type Running = Pick<BashWorker, "run" | "ended" | "isOccupied" | "end"> &
+export type CommandWorker = Pick<BashWorker, "run" | "ended" | "hasLeftovers" | "end"> &
   Partial<Pick<BashWorker, "prepare" | "freeze">>;
 
 export class BashWorker {
-  private readonly outlets: [Outlet, Outlet];
+  private readonly readers: [OutputReader, OutputReader];
   private readonly ending = new CachedPromise<void>();
   /** Set once it has been told to end, whether or not that has worked. */
   ended = false;
 
   private constructor(
-    private readonly child: Piped,
+    private readonly child: PipedProcess,
     readonly pid: number,
-    private readonly tree: Tree,
+    private readonly tree: ProcessTree,
     private readonly ownProcesses: number,
   ) {
-    this.outlets = [new Outlet(child.stdout), new Outlet(child.stderr)];
+    this.readers = [new OutputReader(child.stdout), new OutputReader(child.stderr)];
     // After a failure, the next call of `end` tries again.
     Promise.allSettled([child.exited.then(() => this.end())]);
   }
 
   /** `child` runs `workerCommand`. `treeOf` is given the worker's process id, as the worker sees it. */
-  static async adopt(child: Piped, treeOf: (pid: number) => Tree): Promise<BashWorker> {
-    const pid = Number(await greeting(child, /\n/));
+  static async adopt(child: PipedProcess, treeOf: (pid: number) => ProcessTree): Promise<BashWorker> {
+    const pid = Number(await awaitReady(child, /\n/));
     const tree = treeOf(pid);
     return new BashWorker(child, pid, tree, await tree.count());
   }
@@ -190,15 +194,15 @@ export class BashWorker {
   ): Promise<number> {
     const { signal } = execution;
     if (signal.aborted) return KILLED;
-    const mark = MARK_START + crypto.randomUUID() + (input ? KEEPS_INPUT : "");
-    const [stdout, stderr] = this.outlets;
+    const delimiter = DELIMITER_START + crypto.randomUUID() + (input ? KEEPS_INPUT : "");
+    const [stdout, stderr] = this.readers;
     const abort = () => Promise.allSettled([this.end()]);
     signal.addEventListener("abort", abort);
     try {
       const [status] = await Promise.all([
-        relay(stdout, mark, "stdout", execution),
-        relay(stderr, mark, "stderr", execution),
-        this.send([mark, folder, String(argv.length), ...argv]).then(() => void this.feed(input).catch(abort)),
+        relay(stdout, delimiter, "stdout", execution),
+        relay(stderr, delimiter, "stderr", execution),
+        this.send([delimiter, folder, String(argv.length), ...argv]).then(() => void this.feed(input).catch(abort)),
       ]);
       if (status === KILLED || this.ended || input) await this.end();
       return status;
@@ -228,7 +232,7 @@ export class BashWorker {
   }
 
   /** Whether something that a program started is still running. */
-  async isOccupied(): Promise<boolean> {
+  async hasLeftovers(): Promise<boolean> {
     return !this.ended && (await this.tree.count()) > this.ownProcesses;
   }
 

@@ -1,6 +1,7 @@
 /**
- * Two Linux settings that a process can only make for itself, and that last through exec. baton's own binary makes one
- * and then becomes the wanted program, so no C helper is needed and nothing of Bun stays in memory.
+ * The `launcher` helper process, for two Linux settings that a process can only make for itself and that survive exec:
+ * child subreaper and Landlock. baton's own binary makes one and then execs the wanted program, so no C helper is
+ * needed and nothing of Bun stays in memory.
  */
 import { dlopen, ptr } from "bun:ffi";
 import { commandFor } from "../os/helper-process";
@@ -29,7 +30,7 @@ function check(result: number): number {
 }
 
 const SETTINGS = {
-  /** Orphans come to this process, so none can leave its tree. */
+  /** Makes this process a child subreaper: orphans are reparented to it, so none can leave its tree. */
   adoptOrphans(c: C) {
     check(c.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0));
   },
@@ -46,12 +47,12 @@ const SETTINGS = {
   },
 };
 
-export interface Launch {
+export interface SpawnSpec {
   cmd: string[];
   env: Environment;
 }
 
-export const launchWith = (setting: keyof typeof SETTINGS, { cmd, env }: Launch, binary?: string): Launch => ({
+export const launchWith = (setting: keyof typeof SETTINGS, { cmd, env }: SpawnSpec, binary?: string): SpawnSpec => ({
   cmd: commandFor("launcher", binary),
   env: {
     ...Object.fromEntries(Object.entries(env).map(([name, value]) => [PREFIX + name, value])),
@@ -60,8 +61,8 @@ export const launchWith = (setting: keyof typeof SETTINGS, { cmd, env }: Launch,
   },
 });
 
-/** The other side of `launchWith`. It returns only by throwing. */
-export function launch(): void {
+/** The helper's side of `launchWith`. It returns only by throwing. */
+export function runLauncher(): void {
   const c = loadC();
   const { SETTING, ARGV = "" } = process.env;
   const apply = Object.entries(SETTINGS).find(([name]) => name === SETTING)?.[1];

@@ -1,18 +1,19 @@
 /**
- * Starts a worker among the machine's own processes, under a warden that kills its whole tree when the daemon's pipe
- * closes. A stop and a crash of the daemon thus take the same path.
+ * Runs a program outside any PID namespace, under a reaper: a bash that kills the program's whole process tree when the
+ * daemon's pipe closes. A stop and a crash of the daemon thus take the same path.
  */
 import { readFileSync } from "node:fs";
 import { ifAccessible } from "../os/fs";
 import { commandFor } from "../os/helper-process";
-import { needProgram, type Search } from "../os/programs";
+import { needProgram, type ProgramSearch } from "../os/programs";
 import { BashWorker, bashScript, workerCommand } from "./bash-worker";
 import type { Environment } from "./environment";
-import { type Launch, launchWith } from "./launcher";
+import { launchWith, type SpawnSpec } from "./launcher";
 
 /**
- * The warden adopts orphans, so killing its children until it has none leaves nothing. One failed kill only means that
- * they had just died. It gives up when the same ones resist twice: they are another user's, through sudo.
+ * On Linux the reaper is a child subreaper, so killing its children until it has none leaves nothing. One failed kill
+ * only means that they had just died. It gives up when the same ones resist twice: they are another user's, through
+ * sudo.
  */
 const KILL_ADOPTED = `
   while baton_pids=; read -r baton_pids < /proc/$$/task/$$/children; [[ $baton_pids ]]; do
@@ -21,7 +22,9 @@ const KILL_ADOPTED = `
     baton_resisted=$baton_pids
   done`;
 
-/** Without adoption there is the process group, and for those that left it a mark in their environment. */
+/**
+ * macOS has no subreaper. It kills the process group, and finds those that left it by a variable in their environment.
+ */
 const KILL_MARKED = `
   kill -KILL %1
   /bin/ps axeww -o pid=,command= | while read -r baton_pid baton_line; do
@@ -39,8 +42,8 @@ set -m
 wait
 end`;
 
-async function adopted(warden: number): Promise<number> {
-  const children = ifAccessible(() => readFileSync(`/proc/${warden}/task/${warden}/children`, "utf8"));
+async function adopted(reaper: number): Promise<number> {
+  const children = ifAccessible(() => readFileSync(`/proc/${reaper}/task/${reaper}/children`, "utf8"));
   return children?.match(/\d+/g)?.length ?? 0;
 }
 
@@ -53,8 +56,8 @@ async function inGroupOf(worker: number): Promise<number> {
 
 const adopts = process.platform === "linux";
 
-/** How to start a program under a warden. Closing its standard input ends it, and all that it started. */
-export function guarded(search: Search, env: Environment, program: string[]): Launch {
+/** How to start a program under a reaper. Closing its standard input ends it, and all that it started. */
+export function underReaper(search: ProgramSearch, env: Environment, program: string[]): SpawnSpec {
   if (process.platform === "win32") return { cmd: [...commandFor("job"), ...program], env };
   const cmd = [
     ...bashScript(script(adopts ? KILL_ADOPTED : KILL_MARKED), search),
@@ -64,18 +67,22 @@ export function guarded(search: Search, env: Environment, program: string[]): La
 }
 
 /** `wrapper` is a program, with its arguments, that confines the worker. */
-export function startGuarded(search: Search, env: Environment, wrapper: string[] = []): Promise<BashWorker> {
-  const warden = Bun.spawn({
-    ...guarded(search, env, [...wrapper, ...workerCommand(search)]),
+export function startReapedWorker(
+  search: ProgramSearch,
+  env: Environment,
+  wrapper: string[] = [],
+): Promise<BashWorker> {
+  const reaper = Bun.spawn({
+    ...underReaper(search, env, [...wrapper, ...workerCommand(search)]),
     cwd: "/",
     detached: true,
     stdio: ["pipe", "pipe", "pipe"],
   });
-  return BashWorker.adopt(warden, (worker) => ({
-    count: () => (adopts ? adopted(warden.pid) : inGroupOf(worker)),
+  return BashWorker.adopt(reaper, (worker) => ({
+    count: () => (adopts ? adopted(reaper.pid) : inGroupOf(worker)),
     async kill() {
-      warden.kill("SIGUSR1");
-      await warden.exited;
+      reaper.kill("SIGUSR1");
+      await reaper.exited;
     },
   }));
 }

@@ -1,6 +1,9 @@
+/**
+ * The `Shell` interface, through which tools and outside agents run commands. `sandbox/task-shell.ts` implements it.
+ */
 import type { StepContext } from "../../agent/ports";
 
-/** How far one command may reach. */
+/** What one command may access. */
 export type Reach =
   | { sandbox: false }
   | {
@@ -14,7 +17,7 @@ export type Reach =
       drafts?: string[];
     };
 
-export interface Ended {
+export interface CommandResult {
   exit: number;
   /** Set when the sandbox is the likely cause of a failure: what it blocked, and how the model can ask for more. */
   blocked?: string;
@@ -22,20 +25,22 @@ export interface Ended {
   remains?: Promise<void>;
 }
 
-export interface Served {
+export interface ResidentProgram {
   argv: string[];
   variables: Record<string, string | undefined>;
   input: ReadableStream<Uint8Array>;
-  onConfined(program: Confined): void;
+  onConfined(program: SandboxedProcess): void;
 }
 
-/** A program that lives on in a sandbox. Each call must wait for the one before. */
-export interface Confined {
-  /** Stops all its processes, where the platform can. Until `resume`, what appears in the workspace is the user's. */
+/** A long-running program in a sandbox. Each call must wait for the one before. */
+export interface SandboxedProcess {
+  /**
+   * Stops its processes (SIGSTOP), where the platform can. Until `resume`, what appears in the workspace is the user's.
+   */
   suspend(): Promise<void>;
   resume(): Promise<void>;
-  /** Sets aside what it has planted to run later, and returns all such paths that it has not returned yet. */
-  disarm(): Promise<string[]>;
+  /** Renames the new hooks and settings that would run later. Returns all such paths that it has not returned yet. */
+  quarantineNew(): Promise<string[]>;
 }
 
 /** One folder by two paths: as a sandboxed program sees it, and as the daemon does. */
@@ -44,11 +49,11 @@ export interface PrivateHome {
   outside: string;
 }
 
-/** The ports that are listened on. */
-export interface Servers {
-  /** On the task's own loopback, which a command with the network does not see. */
+/** The TCP ports that have a listener. */
+export interface ListeningPorts {
+  /** In the task's network namespace, which a command with the network does not see. */
   offline(): Promise<number[]>;
-  /** On the machine's, by programs that are not the task's. */
+  /** On the machine's own network, by programs that are not the task's. */
   foreign(): Promise<number[]>;
 }
 
@@ -56,15 +61,15 @@ export interface Servers {
 export interface Shell {
   /** The name of the sandbox, or null if this machine has none that works. */
   readonly sandbox: string | null;
-  readonly servers: Servers;
+  readonly servers: ListeningPorts;
   /** After an abort, returns only when the command's whole process tree is dead. */
-  run(command: string, reach: Reach, execution: StepContext): Promise<Ended>;
+  run(command: string, reach: Reach, execution: StepContext): Promise<CommandResult>;
   /** Starts a sandbox of this reach, if no command has yet, so that the first one need not wait. It runs nothing. */
   warm(reach: { write: boolean; network: boolean }): Promise<unknown>;
   /** Runs a program with no shell and no sandbox, in the user's whole environment. */
-  exec(argv: string[], execution: StepContext): Promise<Ended>;
+  exec(argv: string[], execution: StepContext): Promise<CommandResult>;
   /** Runs a program that reads `input`, with these variables on top of a command's. Undefined takes one away. */
-  serve(program: Served, reach: Reach, execution: StepContext): Promise<Ended>;
+  serve(program: ResidentProgram, reach: Reach, execution: StepContext): Promise<CommandResult>;
   /** The sandbox's private home, which lasts until `quiet`. Fill it before anything runs that could plant a link. */
   home(): Promise<PrivateHome>;
   /** Ends every process, background ones too, and returns when they are dead. `run` still works afterwards. */

@@ -4,8 +4,8 @@
  * and stopping a command never kills an earlier one's server.
  */
 import type { StepContext } from "../../agent/ports";
-import type { Running } from "./bash-worker";
-import type { Ended } from "./shell";
+import type { CommandWorker } from "./bash-worker";
+import type { CommandResult } from "./shell";
 
 /** Undoes changes to protected paths while a worker's programs run. */
 export interface PathGuard {
@@ -16,10 +16,10 @@ export interface PathGuard {
   close(): void;
 }
 
-export interface Kind {
+export interface WorkerSpec {
   /** Unset for a worker that is used once. */
   name?: string;
-  /** An idle worker with another stamp is out of date. */
+  /** Identifies its sandbox's layout. An idle worker with another stamp is out of date. */
   stamp: string;
   /** Set for a sandboxed worker. */
   guard?(): PathGuard;
@@ -27,86 +27,91 @@ export interface Kind {
   prepares?: boolean;
   /** For a worker that is used once: what its program reads. */
   input?: ReadableStream<Uint8Array>;
-  start(): Promise<Running>;
+  start(): Promise<CommandWorker>;
 }
 
-interface Member {
-  worker: Running;
+interface PooledWorker {
+  worker: CommandWorker;
   guard?: PathGuard;
   stamp: string;
   dropped: PromiseWithResolvers<void>;
 }
 
-export class Pool {
-  private readonly members = new Set<Member>();
-  private readonly idle = new Map<string, Member>();
-  private readonly retired = new Set<Member>();
+export class WorkerPool {
+  private readonly workers = new Set<PooledWorker>();
+  private readonly idle = new Map<string, PooledWorker>();
+  private readonly retired = new Set<PooledWorker>();
 
   /** Whether some command is running, or may have left a process running. */
   get hasLeftovers(): boolean {
-    return this.members.size > this.idle.size;
+    return this.workers.size > this.idle.size;
   }
 
   /** `undone` lists the protected paths that had to be put back. */
-  async run(kind: Kind, argv: string[], folder: string, execution: StepContext): Promise<Ended & { undone: string[] }> {
-    const member = await this.take(kind);
-    let ended: Ended & { undone: string[] };
+  async run(
+    spec: WorkerSpec,
+    argv: string[],
+    folder: string,
+    execution: StepContext,
+  ): Promise<CommandResult & { undone: string[] }> {
+    const pooled = await this.take(spec);
+    let ended: CommandResult & { undone: string[] };
     try {
-      if (member.guard) member.guard.armed = true;
-      const exit = await member.worker.run(argv, folder, execution, kind.input);
-      ended = { exit, undone: [member, ...this.retired].flatMap(({ guard }) => guard?.report() ?? []) };
+      if (pooled.guard) pooled.guard.armed = true;
+      const exit = await pooled.worker.run(argv, folder, execution, spec.input);
+      ended = { exit, undone: [pooled, ...this.retired].flatMap(({ guard }) => guard?.report() ?? []) };
     } finally {
-      await this.giveBack(member, kind);
+      await this.giveBack(pooled, spec);
     }
-    return this.retired.has(member) ? { ...ended, remains: member.dropped.promise } : ended;
+    return this.retired.has(pooled) ? { ...ended, remains: pooled.dropped.promise } : ended;
   }
 
   /** Has a worker of this kind ready. */
-  async stock(kind: Kind): Promise<void> {
-    await this.giveBack(await this.take(kind), kind);
+  async prestart(spec: WorkerSpec): Promise<void> {
+    await this.giveBack(await this.take(spec), spec);
   }
 
   async freeze(isFrozen: boolean): Promise<void> {
-    await Promise.all([...this.members].map(({ worker }) => worker.freeze?.(isFrozen)));
+    await Promise.all([...this.workers].map(({ worker }) => worker.freeze?.(isFrozen)));
   }
 
-  async empty(): Promise<void> {
+  async endAll(): Promise<void> {
     this.idle.clear();
-    await Promise.all([...this.members].map((member) => this.drop(member)));
+    await Promise.all([...this.workers].map((pooled) => this.drop(pooled)));
   }
 
-  private async take({ name = "", stamp, guard, start }: Kind): Promise<Member> {
+  private async take({ name = "", stamp, guard, start }: WorkerSpec): Promise<PooledWorker> {
     const waiting = this.idle.get(name);
     this.idle.delete(name);
     if (waiting?.stamp === stamp && !waiting.worker.ended) return waiting;
     if (waiting) await this.drop(waiting);
-    for (const member of [...this.retired]) if (!(await member.worker.isOccupied())) await this.drop(member);
+    for (const pooled of [...this.retired]) if (!(await pooled.worker.hasLeftovers())) await this.drop(pooled);
     const worker = await start();
     try {
-      const member = { worker, stamp, guard: guard?.(), dropped: Promise.withResolvers<void>() };
-      this.members.add(member);
-      return member;
+      const pooled = { worker, stamp, guard: guard?.(), dropped: Promise.withResolvers<void>() };
+      this.workers.add(pooled);
+      return pooled;
     } catch (error) {
       await worker.end();
       throw error;
     }
   }
 
-  private async giveBack(member: Member, { name, prepares }: Kind): Promise<void> {
-    if (await member.worker.isOccupied()) this.retired.add(member);
-    else if (!name || member.worker.ended || this.idle.has(name)) await this.drop(member);
+  private async giveBack(pooled: PooledWorker, { name, prepares }: WorkerSpec): Promise<void> {
+    if (await pooled.worker.hasLeftovers()) this.retired.add(pooled);
+    else if (!name || pooled.worker.ended || this.idle.has(name)) await this.drop(pooled);
     else {
-      if (member.guard) member.guard.armed = false;
-      this.idle.set(name, member);
-      // Only now, so that a worker's processes are never counted with a waiter among them.
-      if (prepares) await member.worker.prepare?.().catch(() => this.drop(member));
+      if (pooled.guard) pooled.guard.armed = false;
+      this.idle.set(name, pooled);
+      // Only now, so that the spare bash is never counted as a process that a command left running.
+      if (prepares) await pooled.worker.prepare?.().catch(() => this.drop(pooled));
     }
   }
 
-  private async drop(member: Member): Promise<void> {
-    await member.worker.end();
-    member.dropped.resolve();
-    this.retired.delete(member);
-    if (this.members.delete(member)) member.guard?.close();
+  private async drop(pooled: PooledWorker): Promise<void> {
+    await pooled.worker.end();
+    pooled.dropped.resolve();
+    this.retired.delete(pooled);
+    if (this.workers.delete(pooled)) pooled.guard?.close();
   }
 }

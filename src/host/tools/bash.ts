@@ -10,7 +10,7 @@ import { effectsOf } from "../../task/shell/script";
 import { learnSecrets } from "../home/secrets";
 import type { ToolContext } from "../home/tool-context";
 import { checkArguments } from "../sandbox/task-shell";
-import type { Reach, Servers, Shell } from "../shell/shell";
+import type { ListeningPorts, Reach, Shell } from "../shell/shell";
 import { bytesOf, resolvePaths, userHomeOf, versionsOf } from "./command-files";
 import { Jobs, jobTool } from "./jobs";
 
@@ -103,7 +103,11 @@ export function bashTool(
  * Which scripts and builds use the network cannot be told, so once it is granted they all have it, unless that would
  * cut them off from a server that the task started without it. With the network comes the machine's own loopback.
  */
-async function chooseNetwork({ effectKinds, ports }: Effects, isGranted: boolean, servers: Servers): Promise<void> {
+async function chooseNetwork(
+  { effectKinds, ports }: Effects,
+  isGranted: boolean,
+  servers: ListeningPorts,
+): Promise<void> {
   const isNamed = (port: number) => ports.includes(port);
   if (isGranted && effectKinds.has("run") && !effectKinds.has("network")) {
     const offline = await servers.offline();

@@ -9,7 +9,7 @@ import { isSecretPath } from "../../task/policy/paths";
 import type { ToolContext } from "../home/tool-context";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { ifAccessible, readInto } from "../os/fs";
-import type { Found } from "../workspace/walk";
+import type { WalkEntry } from "../workspace/walk";
 import { nameIn, offLimits } from "./locate";
 import { Opened } from "./safe-open";
 
@@ -26,7 +26,7 @@ export async function* browse(context: ToolContext, top: Located, options: Brows
   const prefix = join(root, "/");
   const from = relative(root, top.real);
   const isOffLimits = offLimits(context, root);
-  const skip = ({ path }: Found) => isOffLimits(prefix + path);
+  const skip = ({ path }: WalkEntry) => isOffLimits(prefix + path);
   const wanted = matching(glob, (pattern) => {
     const compiled = new Bun.Glob(pattern);
     return (path) => compiled.match(path);

@@ -7,7 +7,7 @@ import type { Located } from "../../agent/files/folder";
 import type { Need } from "../../task/boundary";
 import { isSecretPath, isWithin, runsLater } from "../../task/policy/paths";
 import type { ToolContext } from "../home/tool-context";
-import { refuseMisread } from "../windows/names";
+import { refuseReservedName } from "../windows/names";
 
 const MAX_LINKS = 40;
 /** These show the daemon's own memory, environment and open files. */
@@ -35,7 +35,7 @@ function follow(path: string): { real: string; links: string[] } {
       if (missing.pop() === undefined) found = dirname(found);
       continue;
     }
-    refuseMisread(part);
+    refuseReservedName(part);
     const next = join(found, part);
     if (PROCESS_FOLDERS.includes(next)) throw new Refusal(`${next} is out of the file tools' reach.`);
     const stats = missing.length === 0 ? lookAt(next) : undefined;

@@ -1,4 +1,4 @@
-/** The manifests that this computer keeps. */
+/** Stores manifests on disk by hash, and keeps the last few parsed in memory. */
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Manifest } from "../../agent/transfer/manifest";

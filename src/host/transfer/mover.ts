@@ -15,14 +15,14 @@ import type { Home } from "../home/home";
 import { flush } from "../os/flush";
 import { ifPresent } from "../os/fs";
 import { journalOf } from "../undo/journal";
-import { carryOut, planOf, type ReceivePlan, savePlan, stagedFilesGone } from "./receive/apply";
+import { applyPlan, planOf, type ReceivePlan, savePlan, stagedFilesGone } from "./receive/apply";
 import { Source } from "./receive/download";
 import { cleanPartOf } from "./receive/existing-clone";
 import { ReceivePlanner } from "./receive/plan";
 import { siblingOf } from "./receive/project-folder";
 import { chooseTarget, freshFolder } from "./receive/target";
 import { filledFrom, onto, type Patched } from "./restore-from-phone";
-import { describe } from "./send/build-manifest";
+import { buildManifest } from "./send/build-manifest";
 import { tipsOf } from "./send/git";
 import { discard, stagingOf } from "./staging";
 import { StandbyCopy } from "./standby-copy";
@@ -64,7 +64,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
   async function pack(state: TaskState) {
     const workspace = state.term.environment?.body?.workspace;
     if (!workspace) throw new Refusal("The task has no folder yet. Hand it off once it has started.");
-    const { manifest, leftBehind } = await describe(home, state, workspace);
+    const { manifest, leftBehind } = await buildManifest(home, state, workspace);
     const { lists } = stagingOf(home, state.id);
     const departures = pastFoldersOn(state, device.key).map(
       (stay) => [stay.workspace, departureOf(state, stay.term)] as const,
@@ -97,27 +97,27 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
       !!repositoryAt(stay.workspace) &&
       Bun.deepEquals(offered.manifest.git, base?.manifest.git);
     const list = isAsLent ? { ...offered, manifest: { ...offered.manifest, git: undefined } } : offered;
-    let landing = await ReceivePlanner.survey(home, state.id, stay.workspace, list, base, choice);
-    if (!base && landing.found) {
-      const pack = await source.commits(tipsOf(landing.found.checkout));
+    let planner = await ReceivePlanner.create(home, state.id, stay.workspace, list, base, choice);
+    if (!base && planner.found) {
+      const pack = await source.commits(tipsOf(planner.found.checkout));
       await source.download([pack], objects);
-      const clean = await cleanPartOf(landing.found, list.manifest, [join(objects, pack.hash)], join(incoming, "git"));
+      const clean = await cleanPartOf(planner.found, list.manifest, [join(objects, pack.hash)], join(incoming, "git"));
       // Naming the task's changes in other folders here keeps them out of this one's journal.
       const manifest = clean && { ...clean, stayed: [], gone: [], edits: await journalOf(home, state.id).edits() };
-      if (manifest) landing = await ReceivePlanner.survey(home, state.id, stay.workspace, list, { manifest }, choice);
+      if (manifest) planner = await ReceivePlanner.create(home, state.id, stay.workspace, list, { manifest }, choice);
     }
     const stores = [journalOf(home, state.id).objects, new StandbyCopy(mirror).objects];
 
-    await source.download(landing.contestedFiles(stores), objects);
-    const { conflicts, shown, notes } = await landing.settle(objects);
+    await source.download(planner.conflictingFiles(stores), objects);
+    const { conflicts, shown, notes } = await planner.settle(objects);
     if (conflicts.length > 0) return { conflicts, shown };
-    const commits = landing.needsCommits && source.commits(landing.found ? tipsOf(landing.found.checkout) : []);
+    const commits = planner.needsCommits && source.commits(planner.found ? tipsOf(planner.found.checkout) : []);
     // Git packs while the files travel. If it fails, that is met once they have.
     if (commits) commits.catch(() => {});
-    await source.download(landing.files(stores), objects);
+    await source.download(planner.files(stores), objects);
     const packs = commits ? [await commits] : [];
     await source.download(packs, objects);
-    const plan = await landing.plan(packs.map(({ hash }) => join(objects, hash)));
+    const plan = await planner.plan(packs.map(({ hash }) => join(objects, hash)));
     savePlan(home, state.id, plan);
     if (state.handoff) plans.set(state.handoff, plan);
     // The release that follows the accept is final, so what was staged has to outlast a power cut too.
@@ -145,7 +145,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
     const plan = (state.handoff && plans.get(state.handoff)) ?? planOf(home, state.id);
     if (state.handoff) plans.delete(state.handoff);
     if (plan?.manifest !== artifact.hash || plan.workspace !== workspace) throw stagedFilesGone();
-    return (await carryOut(home, state.id, plan)).kept ?? [];
+    return (await applyPlan(home, state.id, plan)).kept ?? [];
   }
 
   function mirror(state: TaskState, { hash }: Artifact, owner: Link) {
@@ -168,17 +168,17 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
         const copy = own.copies().find(({ list }) => list.hash === artifact.hash);
         if (!copy) throw new Refusal("This device no longer has its standby copy of the task's files.");
         const packs = copy.packs.map((hash) => join(own.objects, hash));
-        const planIn = async (place: PastFolder) => {
-          const base = baseOf(state, place, { term: copied, copy: artifact.hash });
+        const planIn = async (target: PastFolder) => {
+          const base = baseOf(state, target, { term: copied, copy: artifact.hash });
           let files: Patched = { list: copy.list, isPartial: false };
           if (copy.fromPhone)
             files = base
               ? onto(base, copy.list, own.objects)
               : await filledFrom(stay.workspace, copy.list, own.objects);
-          const landing = await ReceivePlanner.survey(home, task, place.workspace, files.list, base);
-          return landing.isContested
+          const planner = await ReceivePlanner.create(home, task, target.workspace, files.list, base);
+          return planner.hasConflicts
             ? undefined
-            : { ...(await landing.plan(packs)), isPartial: files.isPartial || undefined };
+            : { ...(await planner.plan(packs)), isPartial: files.isPartial || undefined };
         };
         // Whatever makes the earlier folder unfit, a fresh one will do. A fault that is not the folder's recurs there.
         const earlier = await planIn(stay).catch((error) =>
@@ -189,7 +189,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
         plan = { ...made, restoring: term.opened.hash };
         savePlan(home, task, plan);
       }
-      const { workspace, isPartial } = await carryOut(home, task, plan);
+      const { workspace, isPartial } = await applyPlan(home, task, plan);
       return { workspace, isPartial };
     });
   }

@@ -4,7 +4,7 @@ import type { StoredManifest } from "../../agent/transfer/stored-manifest";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { onDisk } from "../os/file-names";
 import { addObject, lacksObject } from "../workspace/objects";
-import { look, same } from "../workspace/version";
+import { readVersion, same } from "../workspace/version";
 
 export interface Patched {
   list: StoredManifest;
@@ -39,7 +39,7 @@ export async function filledFrom(earlier: string, list: StoredManifest, objects:
       entries.push(entry);
       continue;
     }
-    const version = await look(earlier, entry.path);
+    const version = await readVersion(earlier, entry.path);
     if (version?.kind === "file" && (await addObject(objects, version, onDisk(earlier, entry.path))))
       entries.push({ path: entry.path, version });
   }

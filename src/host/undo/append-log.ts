@@ -1,4 +1,4 @@
-/** A file of values that only grows. A line that a crash cut short lacks its closing tab, and does not count. */
+/** An append-only file of JSON values. A line that a crash cut short lacks its closing tab, and does not count. */
 import { appendFileSync } from "node:fs";
 import type * as z from "zod/mini";
 import { textIfPresent, writeAtomically } from "../os/fs";

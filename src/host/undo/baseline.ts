@@ -1,6 +1,6 @@
 /**
- * A working copy of a workspace as last seen, so that what a command destroys can be had back. Only files whose stamp
- * has changed are read again. It is on disk so that it outlives a crash, and is thrown away when the task rests.
+ * A working copy of a workspace as last seen, so that what a command destroys can be restored. Only files whose stat
+ * stamp has changed are read again. It is on disk so that it outlives a crash, and is deleted when the task is idle.
  */
 import { closeSync, mkdirSync, openSync, type PathLike, readFileSync, type Stats, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -15,19 +15,19 @@ import { hasCode, lstatIfPresent, readInto, withFile } from "../os/fs";
 import {
   type Edit,
   isFolder,
-  isFresh,
+  isRacy,
+  lstatWithin,
   MAX_FILES,
   same,
   sha256,
   stampOf,
-  statsIn,
   unkept,
   Version,
-  versionOf,
+  versionFromStats,
 } from "../workspace/version";
 import type { Omission } from "../workspace/walk";
 import { AppendLog } from "./append-log";
-import { Lister, type Listing, speaksFor } from "./change-scan";
+import { ChangeScanner, isScanned, type ScanResult } from "./change-scan";
 
 export const MAX_SNAPSHOT_FILE_BYTES = 32 * 1024 * 1024;
 export const MAX_SNAPSHOT_BYTES = 2 * 1024 * 1024 * 1024;
@@ -62,16 +62,16 @@ export const withParents = (paths: string[]): Set<string> =>
 export class Baseline {
   /** What the last walk passed over. A file that turns up under one of these may have been there all along. */
   omitted = new Set<string>();
-  /** Whether the last look went by the system's word of what had changed. */
-  isByHearsay = false;
+  /** Whether the last refresh relied on inotify, and not on a walk. */
+  usedInotify = false;
   private readonly known = new Map<string, Seen>();
   private readonly offsets = new Map<string, number>();
-  private readonly lister: Lister;
-  /** Files that can change with no word from the system: those in unwatched folders, and those with a second name. */
-  private readonly unheard = new Set<string>();
+  private readonly scanner: ChangeScanner;
+  /** Files that can change with no inotify event: those in unwatched folders, and hard-linked ones. */
+  private readonly unreported = new Set<string>();
   /** The inodes that files have left while steps ran. A look in mid-step may see one half of a move. */
   private readonly departed = new Set<number>();
-  private readonly ledger: AppendLog<Seen>;
+  private readonly log: AppendLog<Seen>;
   private readonly pack: string;
   private indexStamp = "";
   private packed: number;
@@ -81,7 +81,7 @@ export class Baseline {
   private unsaved: Seen[] = [];
   /** Why each path is omitted. Unset until the whole workspace has been walked. */
   private reasons: Map<string, Omission> | undefined;
-  private wasShutOut = false;
+  private wasForbidden = false;
 
   constructor(
     folder: string,
@@ -89,11 +89,11 @@ export class Baseline {
     private readonly batonHome: string,
   ) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    this.lister = new Lister(workspace, batonHome);
+    this.scanner = new ChangeScanner(workspace, batonHome);
     this.pack = join(folder, "pack");
     this.packed = lstatIfPresent(this.pack)?.size ?? 0;
-    this.ledger = new AppendLog(join(folder, "seen"), Seen);
-    for (const seen of this.ledger.read()) this.learn(seen);
+    this.log = new AppendLog(join(folder, "seen"), Seen);
+    for (const seen of this.log.read()) this.learn(seen);
   }
 
   /** Whether so much of it is earlier versions that making it anew is worth the reading. */
@@ -103,7 +103,7 @@ export class Baseline {
 
   /** Makes the present view the one that a crash would leave. */
   save(): void {
-    this.ledger.add(this.unsaved);
+    this.log.add(this.unsaved);
     this.unsaved = [];
   }
 
@@ -115,7 +115,7 @@ export class Baseline {
   inventory(): Inventory | undefined {
     const { reasons, workspace, batonHome } = this;
     const isPartial =
-      this.wasShutOut || isWithin(workspace, batonHome) || reasons?.values().some((why) => why === "unreadable");
+      this.wasForbidden || isWithin(workspace, batonHome) || reasons?.values().some((why) => why === "unreadable");
     return reasons && !isPartial ? { known: [...this.known.values()], omitted: reasons } : undefined;
   }
 
@@ -138,7 +138,7 @@ export class Baseline {
    */
   async refresh(paths: string[] | undefined, span?: Span): Promise<Edit[] | undefined> {
     if (paths) return this.compare(new Set(), withParents(paths), new Set(), span);
-    return this.catchUp(await this.lister.changed(this.unheard), span);
+    return this.catchUp(await this.scanner.changed(this.unreported), span);
   }
 
   /** Like `refresh`, for paths that were not looked at before the running steps began. */
@@ -147,21 +147,21 @@ export class Baseline {
   }
 
   /**
-   * Looks at every file, for the few changes that the system does not tell of. It does tell of every new name, and on
-   * the disks that it watches, whatever changes a stamp changes the inode or its time.
+   * Stats every file, for the few changes that inotify misses. It does report every new name, and on the file systems
+   * that it is used on, whatever changes a stamp changes the inode or its ctime.
    */
   async audit(span?: Span): Promise<Edit[] | undefined> {
-    if (!this.lister.isWatching) return this.catchUp(await this.lister.all(), span);
-    const suspects = [...this.unheard];
+    if (!this.scanner.isWatching) return this.catchUp(await this.scanner.all(), span);
+    const suspects = [...this.unreported];
     for (const { path, version, stamp, inode, changedAt } of this.known.values()) {
       if (isTimeToYield()) await yieldToLoop();
-      const stats = this.lstatIfPresent(path, true);
+      const stats = this.statsAt(path, true);
       const isReplaced = typeof stats !== "object" || stats.ino !== inode;
       // Something may have been mounted there.
-      if (isReplaced && isFolder(version)) return this.catchUp(await this.lister.all(), span);
+      if (isReplaced && isFolder(version)) return this.catchUp(await this.scanner.all(), span);
       if (isReplaced || !stamp || stats.ctimeMs !== changedAt) suspects.push(path);
     }
-    return this.catchUp(await this.lister.changed(suspects), span);
+    return this.catchUp(await this.scanner.changed(suspects), span);
   }
 
   /** A file that git tracks counts even if a rule ignores it. Only git can say which, so it is asked when that changes. */
@@ -178,20 +178,20 @@ export class Baseline {
   }
 
   close(): void {
-    this.lister.close();
+    this.scanner.close();
   }
 
-  private async catchUp(listing: Listing | undefined, span?: Span): Promise<Edit[] | undefined> {
-    if (!listing) return undefined;
-    const { listed, omitted, news } = listing;
-    const suspects = news && news.folders.size === 0 ? news.paths : this.known.keys();
+  private async catchUp(scan: ScanResult | undefined, span?: Span): Promise<Edit[] | undefined> {
+    if (!scan) return undefined;
+    const { listed, omitted, changes } = scan;
+    const suspects = changes && changes.folders.size === 0 ? changes.paths : this.known.keys();
     const unlisted = new Set<string>();
     for (const path of suspects)
-      if (!listed.has(path) && this.known.has(path) && speaksFor(listing, path)) unlisted.add(path);
+      if (!listed.has(path) && this.known.has(path) && isScanned(scan, path)) unlisted.add(path);
     const edits = await this.compare(listed, unlisted, this.omitted, span);
-    this.reasons = new Map([...[...(this.reasons ?? [])].filter(([path]) => !speaksFor(listing, path)), ...omitted]);
+    this.reasons = new Map([...[...(this.reasons ?? [])].filter(([path]) => !isScanned(scan, path)), ...omitted]);
     this.omitted = new Set(this.reasons.keys());
-    this.isByHearsay = news !== undefined;
+    this.usedInotify = changes !== undefined;
     return this.known.size > MAX_FILES ? undefined : edits;
   }
 
@@ -214,17 +214,17 @@ export class Baseline {
         if (isTimeToYield()) await yieldToLoop();
         const old = this.known.get(path);
         const wasWalked = !unlisted.has(path);
-        const stats = this.lstatIfPresent(path, wasWalked);
+        const stats = this.statsAt(path, wasWalked);
         const isShared = typeof stats === "object" && stats.isFile() && stats.nlink > 1;
-        if (stats && (!wasWalked || isShared)) this.unheard.add(path);
-        else this.unheard.delete(path);
-        this.wasShutOut ||= stats === "hidden";
+        if (stats && (!wasWalked || isShared)) this.unreported.add(path);
+        else this.unreported.delete(path);
+        this.wasForbidden ||= stats === "hidden";
         if (stats === "hidden" || (stats ? old?.stamp === stampOf(stats) : !old)) continue;
-        const isNews = old !== undefined || !covers(unseen, path);
-        const seen = await this.read(path, stats, isNews && stats !== undefined && wasElsewhere(stats, old));
+        const isChange = old !== undefined || !covers(unseen, path);
+        const seen = await this.read(path, stats, isChange && stats !== undefined && wasElsewhere(stats, old));
         const before = old?.version ?? null;
         fresh.push(seen);
-        if (!isNews || same(before, seen.version)) continue;
+        if (!isChange || same(before, seen.version)) continue;
         const isLate = span && stats && stats.ctimeMs > span.end;
         edits.push({ path, before, after: isLate ? unkept("late") : seen.version });
       }
@@ -242,9 +242,9 @@ export class Baseline {
     return edits;
   }
 
-  private lstatIfPresent(path: string, wasWalked: boolean): Stats | undefined | "hidden" {
+  private statsAt(path: string, wasWalked: boolean): Stats | undefined | "hidden" {
     try {
-      return wasWalked ? lstatIfPresent(onDisk(this.workspace, path)) : statsIn(this.workspace, path);
+      return wasWalked ? lstatIfPresent(onDisk(this.workspace, path)) : lstatWithin(this.workspace, path);
     } catch (error) {
       if (hasCode(error, "EACCES", "EPERM", "ENAMETOOLONG")) return "hidden";
       throw error;
@@ -259,8 +259,8 @@ export class Baseline {
       const why = isSecretPath(path) ? "secret" : isLarge ? "large" : wasElsewhere && "moved";
       if (why) return { ...seen, version: unkept(why, stats) };
     }
-    if (stats && isFresh(stats)) seen.stamp = "";
-    const version = await versionOf(onDisk(this.workspace, path), stats, async (file) => this.copy(file));
+    if (stats && isRacy(stats)) seen.stamp = "";
+    const version = await versionFromStats(onDisk(this.workspace, path), stats, async (file) => this.copy(file));
     return { ...seen, version, offset: version?.kind === "file" ? this.offsets.get(version.hash) : undefined };
   }
 

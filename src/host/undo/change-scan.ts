@@ -1,27 +1,27 @@
-/** Which paths of a workspace to look at next: all of them, or in a large one those that the system says have changed. */
+/** Lists the paths of a workspace that may have changed: all of them, or in a large one those that inotify reported. */
 import { join } from "node:path";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { covers } from "../os/file-names";
 import type { IgnoreFile } from "../workspace/ignore-file";
 import { MAX_FILES } from "../workspace/version";
 import { type Omission, outerRules, walk } from "../workspace/walk";
-import { InotifyWatcher, type News } from "./inotify";
+import { type ChangedPaths, InotifyWatcher } from "./inotify";
 
 /** A smaller workspace is walked whole each time, which takes about a millisecond. */
 export const MIN_WATCHED_FILES = 200;
 
-export interface Listing {
+export interface ScanResult {
   listed: Set<string>;
   omitted: Map<string, Omission>;
   /** Set if only these were looked at. */
-  news?: News;
+  changes?: ChangedPaths;
 }
 
-/** Whether a listing speaks for this path, so that its absence means something. */
-export const speaksFor = ({ news }: Listing, path: string): boolean =>
-  !news || news.paths.has(path) || (news.folders.size > 0 && covers(news.folders, path));
+/** Whether a scan covered this path, so that its absence means that it is gone. */
+export const isScanned = ({ changes }: ScanResult, path: string): boolean =>
+  !changes || changes.paths.has(path) || (changes.folders.size > 0 && covers(changes.folders, path));
 
-export class Lister {
+export class ChangeScanner {
   private readonly parsed = new Map<string, IgnoreFile>();
   private watcher: InotifyWatcher | undefined;
   private rules = "";
@@ -38,14 +38,14 @@ export class Lister {
   }
 
   /** `also` are looked at in any case. Undefined: there are too many files. */
-  async changed(also: Iterable<string>): Promise<Listing | undefined> {
-    const news = this.watcher?.news(also);
-    const keepsRules = news && ![...news.paths].some((path) => /(^|\/)\.gitignore$/.test(path));
-    return keepsRules && outerRules(this.workspace) === this.rules ? this.list(news) : this.all();
+  async changed(also: Iterable<string>): Promise<ScanResult | undefined> {
+    const changes = this.watcher?.changes(also);
+    const keepsRules = changes && ![...changes.paths].some((path) => /(^|\/)\.gitignore$/.test(path));
+    return keepsRules && outerRules(this.workspace) === this.rules ? this.list(changes) : this.all();
   }
 
-  async all(): Promise<Listing | undefined> {
-    this.isWatchable &&= !this.watcher?.isHopeless;
+  async all(): Promise<ScanResult | undefined> {
+    this.isWatchable &&= !this.watcher?.isUnsupported;
     this.close();
     if (this.isLarge && this.isWatchable) this.watchTop();
     return this.list();
@@ -62,24 +62,24 @@ export class Lister {
     this.watcher?.watch("");
   }
 
-  private async list(news?: News): Promise<Listing | undefined> {
-    const listing: Listing = { listed: new Set(), omitted: new Map(), news };
+  private async list(changes?: ChangedPaths): Promise<ScanResult | undefined> {
+    const scan: ScanResult = { listed: new Set(), omitted: new Map(), changes };
     const found = walk(this.workspace, {
       parsed: this.parsed,
-      among: news?.among,
+      among: changes?.among,
       skip: ({ path, kind }) => kind === "folder" && join(this.workspace, path) === this.batonHome,
-      onOmitted: (path, why) => listing.omitted.set(path, why),
+      onOmitted: (path, why) => scan.omitted.set(path, why),
     });
     for (const { path, kind } of found) {
-      if (listing.listed.add(path).size > MAX_FILES) return void this.close();
+      if (scan.listed.add(path).size > MAX_FILES) return void this.close();
       // Folders must be watched before they are read, so the walk starts over.
-      if (!this.isLarge && listing.listed.size >= MIN_WATCHED_FILES) {
+      if (!this.isLarge && scan.listed.size >= MIN_WATCHED_FILES) {
         this.isLarge = true;
         return this.all();
       }
       if (kind === "folder") this.watcher?.watch(path);
       if (isTimeToYield()) await yieldToLoop();
     }
-    return listing;
+    return scan;
   }
 }

@@ -1,4 +1,7 @@
-/** What is on disk while steps run, so that their changes can still be found after a crash. */
+/**
+ * The marker file that exists while steps run, and says where they may write, so that a crash loses none of their
+ * changes.
+ */
 import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
@@ -66,15 +69,15 @@ export async function replay(
 }
 
 /** Removes a working copy, unless a step that a crash cut short has yet to be compared with it. */
-export function sweep(folder: string): void {
+export function removeWorkingCopy(folder: string): void {
   if (!existsSync(join(folder, "step"))) rmSync(join(folder, "baseline"), { recursive: true, force: true });
 }
 
 /** A daemon that was killed leaves its working copies behind. */
-export async function sweepOthers(tasks: string, inUse: ReadonlyMap<string, unknown>): Promise<void> {
+export async function removeStaleWorkingCopies(tasks: string, inUse: ReadonlyMap<string, unknown>): Promise<void> {
   for (const task of ifPresent(() => readdirSync(tasks)) ?? []) {
     if (isTimeToYield()) await yieldToLoop();
     const folder = join(tasks, task, "snapshots");
-    if (!inUse.has(folder)) sweep(folder);
+    if (!inUse.has(folder)) removeWorkingCopy(folder);
   }
 }

@@ -8,7 +8,7 @@ import { isForgotten, openChildren, runningSteps, statusOf, type TaskState, unkn
 import type { Home } from "../home/home";
 import { learnWorkspace } from "../home/secrets";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
-import { backUp, enact } from "../workspace/apply-edits";
+import { applyEdits, backUp } from "../workspace/apply-edits";
 import { lacksObject } from "../workspace/objects";
 import { type Edit, isFolder, MAX_FILES, type Unkept } from "../workspace/version";
 import { MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_FILE_BYTES } from "./baseline";
@@ -76,9 +76,9 @@ export function undo(journal: Journal, workspace: string, { check = () => {}, al
     const saved = await backUp(
       workspace,
       plain.map(({ path }) => path),
-      journal.attic,
+      journal.backups,
     );
-    const undone = await enact(workspace, reversed, journal.objects);
+    const undone = await applyEdits(workspace, reversed, journal.objects);
     const done = reversed.filter((edit) => !undone.has(edit));
     const restored = new Set(done.map(({ path }) => path));
     const left = edits.filter(({ path, isUnsure }) => isUnsure || !restored.has(path));

@@ -1,4 +1,4 @@
-/** A task's changes, in order, with the bytes before and after them. */
+/** The append-only log of a task's file changes, and the object folder with the bytes before and after each. */
 import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { net } from "../../agent/transfer/edits";
@@ -11,39 +11,39 @@ import { type Baseline, SLACK_BYTES } from "./baseline";
 const filesOf = (edits: Edit[]) => filesAmong(edits.flatMap(({ before, after }) => [before, after]));
 
 export class EditLog {
-  private readonly ledger: AppendLog<Edit>;
+  private readonly log: AppendLog<Edit>;
   /** How many more bytes may be stored before those that no change needs are deleted. */
-  private room = SLACK_BYTES;
+  private bytesUntilCleanup = SLACK_BYTES;
 
   constructor(
     file: string,
     private readonly objects: string,
   ) {
-    this.ledger = new AppendLog(file, Edit);
+    this.log = new AppendLog(file, Edit);
   }
 
   /** In order of path. */
   read(): Edit[] {
-    return net(this.ledger.read());
+    return net(this.log.read());
   }
 
   add(edits: Edit[], source: Baseline): void {
-    if (this.room < 0) this.keepOnly(this.read());
+    if (this.bytesUntilCleanup < 0) this.keepOnly(this.read());
     for (const file of filesOf(edits)) {
       if (hasObject(this.objects, file)) continue;
       writeAtomically(join(this.objects, file.hash), source.bytesOf(file));
-      this.room -= file.size;
+      this.bytesUntilCleanup -= file.size;
     }
-    this.ledger.add(edits);
+    this.log.add(edits);
   }
 
   addUncopied(edit: Edit): void {
-    this.ledger.add([edit]);
+    this.log.add([edit]);
   }
 
   replace(edits: Edit[]): void {
     mkdirSync(this.objects, { recursive: true, mode: 0o700 });
-    this.ledger.replace(edits);
+    this.log.replace(edits);
   }
 
   dropOutputs(): void {
@@ -55,8 +55,8 @@ export class EditLog {
   private keepOnly(edits: Edit[]): void {
     const files = filesOf(edits);
     const needed = new Set(files.map(({ hash }) => hash));
-    this.ledger.replace(edits);
+    this.log.replace(edits);
     for (const name of readdirSync(this.objects)) if (!needed.has(name)) rmSync(join(this.objects, name));
-    this.room = files.reduce((sum, { size }) => sum + size / 2, SLACK_BYTES);
+    this.bytesUntilCleanup = files.reduce((sum, { size }) => sum + size / 2, SLACK_BYTES);
   }
 }

@@ -1,6 +1,6 @@
 /**
- * Hears from Linux which names in a workspace have changed. It reads inotify itself, because the kernel queues an event
- * before the call that caused it returns: one read after a command has all of them, which `fs.watch` cannot promise.
+ * Reads from inotify which names in a workspace have changed. The kernel queues an event before the call that caused it
+ * returns, so one read after a command has all of them, which `fs.watch` cannot promise.
  */
 import { dlopen } from "bun:ffi";
 import { close, constants, readSync, statfsSync } from "node:fs";
@@ -13,9 +13,9 @@ const [UNMOUNT, OVERFLOW, IS_FOLDER] = [0x2000, 0x4000, 0x4000_0000];
 const [ONLY_FOLDER, DONT_FOLLOW] = [0x100_0000, 0x200_0000];
 const WANTED = MODIFY | ATTRIB | CLOSE_WRITE | MOVE | CREATE | DELETE | ONLY_FOLDER | DONT_FOLLOW;
 const HEADER_BYTES = 16;
-/** The user's editors share the system's allowance of watches. */
+/** The user's editors share the limit on watches, fs.inotify.max_user_watches. */
 const MAX_FOLDERS = 40_000;
-/** ext4, XFS, Btrfs, tmpfs, overlay, ZFS, F2FS and bcachefs. Others may be changed by another machine, unheard. */
+/** ext4, XFS, Btrfs, tmpfs, overlay, ZFS, F2FS and bcachefs. On others, another machine's changes raise no event. */
 const LOCAL_DISKS = new Set([
   0xef53, 0x58465342, 0x9123683e, 0x1021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010, 0xca451a4e,
 ]);
@@ -29,7 +29,7 @@ const loadC = () =>
 let loaded: ReturnType<typeof loadC> | undefined;
 const events = Buffer.allocUnsafe(64 * 1024);
 
-export interface News {
+export interface ChangedPaths {
   paths: Set<string>;
   /** Folders that were made, moved, removed or locked, so that nothing is known of what is under them. */
   folders: Set<string>;
@@ -42,8 +42,8 @@ export class InotifyWatcher {
   private readonly watches = new Map<string, number>();
   private readonly identity: string;
   private isOpen = true;
-  /** Set if trying again would only use up the allowance of watches once more. */
-  isHopeless = false;
+  /** Set if the file system is not local, or has too many folders, so that trying again is of no use. */
+  isUnsupported = false;
 
   private constructor(
     private readonly c: ReturnType<typeof loadC>,
@@ -53,7 +53,7 @@ export class InotifyWatcher {
     this.identity = this.identityNow();
   }
 
-  /** Undefined where the system cannot tell of changes. */
+  /** Undefined where there is no inotify. */
   static open(workspace: string): InotifyWatcher | undefined {
     if (process.platform !== "linux") return undefined;
     loaded ??= loadC();
@@ -61,7 +61,7 @@ export class InotifyWatcher {
     return queue < 0 ? undefined : new InotifyWatcher(loaded, queue, workspace);
   }
 
-  /** Call it before the folder is read. If the folder cannot be watched, there is no more news. */
+  /** Call it before the folder is read. If the folder cannot be watched, `changes` is undefined from then on. */
   watch(folder: string): void {
     if (!this.isOpen || this.watches.has(folder)) return;
     const path = onDisk(this.workspace, folder);
@@ -69,14 +69,14 @@ export class InotifyWatcher {
     // A folder that cannot be read is not walked either, and its parent will hear when that changes.
     if (watch < 0 && folder && !canAccess(path, constants.R_OK)) return;
     const isLocal = watch >= 0 && LOCAL_DISKS.has((ifAccessible(() => statfsSync(path))?.type ?? 0) >>> 0);
-    this.isHopeless = !isLocal || this.watches.size >= MAX_FOLDERS;
-    if (this.isHopeless || this.folders.has(watch)) this.close();
+    this.isUnsupported = !isLocal || this.watches.size >= MAX_FOLDERS;
+    if (this.isUnsupported || this.folders.has(watch)) this.close();
     this.folders.set(watch, folder);
     this.watches.set(folder, watch);
   }
 
   /** What has changed since the last call, and `also`. Undefined if that is not known. */
-  news(also: Iterable<string>): News | undefined {
+  changes(also: Iterable<string>): ChangedPaths | undefined {
     const [paths, folders] = [new Set(also), new Set<string>()];
     if (!this.isOpen || this.identityNow() !== this.identity) return undefined;
     for (const { folder, mask, name } of this.drain()) {

@@ -1,4 +1,4 @@
-/** What changed while one step ran, for its receipt. */
+/** Collects the paths that were added, changed and deleted while one step ran, for its receipt. */
 import type { Changes } from "../../task/records";
 import type { Edit } from "../workspace/version";
 

@@ -11,17 +11,17 @@ import { StepChanges } from "./step-changes";
 export interface Tracker {
   /** Runs a step that may write: to `paths` only or else anywhere in the workspace, in which case `tell` hears where. */
   around<T>(step: () => Promise<T>, paths?: string[], tell?: (changes: Changes) => void): Promise<T>;
-  /** From now until `leave`, whatever changes in the workspace is the task's doing, between steps too. */
-  attend(): Promise<void>;
-  leave(): Promise<void>;
+  /** From now until `untrackProgram`, whatever changes in the workspace is the task's doing, between steps too. */
+  trackProgram(): Promise<void>;
+  untrackProgram(): Promise<void>;
   /** Until a background process has `ended`, whatever changes between steps may be its doing. */
-  linger(ended: Promise<void>): Promise<void>;
-  /** What has changed under `attend` since this was last asked. */
+  trackBackground(ended: Promise<void>): Promise<void>;
+  /** What has changed under `trackProgram` since this was last asked. */
   collect(): Promise<Changes>;
   /** Frees the disk space that only further steps need. It also happens by itself after a while with no step. */
   dropWorkingCopy(): Promise<void>;
-  /** Says that no step is due, so that it may rest sooner. */
-  backUp(): void;
+  /** Says that no step is due, so that its working copy may be dropped sooner. */
+  markIdle(): void;
 }
 
 export function tracker({ home, task, workspace }: Pick<ToolContext, "home" | "task" | "workspace">): Tracker {
@@ -33,16 +33,16 @@ export function tracker({ home, task, workspace }: Pick<ToolContext, "home" | "t
       .filter((path) => isWithin(workspace, path))
       .map((path) => relative(workspace, path))
       .filter((path) => path && !path.split("/").some(isGitName));
-  const backUp = () => used?.backUp();
-  const attendant = new StepChanges();
+  const markIdle = () => used?.markIdle();
+  const programChanges = new StepChanges();
   return {
     async collect() {
       await (await journal()).look();
-      return attendant.take();
+      return programChanges.take();
     },
-    attend: async () => (await journal()).attend(workspace, journal, attendant),
-    leave: async () => (await journal()).leave(journal).then(backUp),
-    linger: async (ended) => (await journal()).linger(workspace, ended),
+    trackProgram: async () => (await journal()).trackProgram(workspace, journal, programChanges),
+    untrackProgram: async () => (await journal()).untrackProgram(journal).then(markIdle),
+    trackBackground: async (ended) => (await journal()).trackBackground(workspace, ended),
     around: async (step, paths, tell) =>
       (await journal()).around(
         workspace,
@@ -51,6 +51,6 @@ export function tracker({ home, task, workspace }: Pick<ToolContext, "home" | "t
         tell && !paths ? new StepChanges(tell) : undefined,
       ),
     dropWorkingCopy: async () => (await journal()).dropWorkingCopy(),
-    backUp,
+    markIdle,
   };
 }

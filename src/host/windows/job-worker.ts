@@ -1,4 +1,4 @@
-/** Runs programs on Windows: each is started directly, in a job that ends with the daemon. */
+/** The worker for Windows: each program is started directly, in a job object that ends with the daemon. */
 
 import { join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
@@ -6,8 +6,8 @@ import type { StepContext } from "../../agent/ports";
 import { isWithin } from "../../task/policy/paths";
 import { CachedPromise } from "../os/cached-promise";
 import { tryRealpath } from "../os/fs";
-import { pathFolders, type Search } from "../os/programs";
-import { KILLED, type Running } from "../shell/bash-worker";
+import { type ProgramSearch, pathFolders } from "../os/programs";
+import { type CommandWorker, KILLED } from "../shell/bash-worker";
 import type { Environment } from "../shell/environment";
 import { Job } from "./job";
 
@@ -15,7 +15,7 @@ import { Job } from "./job";
 const LAST_OUTPUT_MS = 100;
 
 /** Git's, since the approvals read commands as bash does. The `bash` on the PATH is WSL's, which sees other files. */
-export function windowsBash({ variables, workspace }: Search): string {
+export function windowsBash({ variables, workspace }: ProgramSearch): string {
   const besideGit = pathFolders(variables).filter((folder) => tryRealpath(join(folder, "git.exe")));
   const bash = [
     ...besideGit.flatMap((folder) => [join(folder, ".."), join(folder, "../..")]),
@@ -28,7 +28,7 @@ export function windowsBash({ variables, workspace }: Search): string {
   return bash;
 }
 
-export class JobRunner implements Running {
+export class JobWorker implements CommandWorker {
   private readonly job = new Job();
   private readonly ending = new CachedPromise<void>();
   /** Set once it has been told to end, whether or not that has worked. */
@@ -58,7 +58,7 @@ export class JobRunner implements Running {
     const settle = async () => {
       await child.exited;
       do await Bun.sleep(LAST_OUTPUT_MS);
-      while (!isOver && (passing > 0 || !(await this.isOccupied())));
+      while (!isOver && (passing > 0 || !(await this.hasLeftovers())));
     };
     signal.addEventListener("abort", stop);
     try {
@@ -76,7 +76,7 @@ export class JobRunner implements Running {
     }
   }
 
-  async isOccupied(): Promise<boolean> {
+  async hasLeftovers(): Promise<boolean> {
     return !this.ended && this.job.count() > 0;
   }
 

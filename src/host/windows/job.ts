@@ -1,4 +1,4 @@
-/** A job object: Windows puts each child of a member in it too, and ends them all when its holder dies. */
+/** A Windows job object: each child of a member joins it too, and all of them are killed when its holder dies. */
 import { dlopen } from "bun:ffi";
 
 const [ACCOUNTING, EXTENDED_LIMITS] = [1, 9];
@@ -58,7 +58,9 @@ export class Job {
   }
 }
 
-/** A process of its own, that runs the program in its arguments and takes all that this started along when it ends. */
+/**
+ * The `job` helper process: runs the program in its arguments inside a job object, so that its children die with it.
+ */
 export async function serveJob(): Promise<never> {
   new Job().add(process.pid);
   process.exit(await Bun.spawn(process.argv.slice(3), { stdio: ["inherit", "inherit", "inherit"] }).exited);

@@ -6,40 +6,40 @@ import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { byPath, onDisk, parentsOf, rawPath } from "../os/file-names";
 import { hasCode, lstatIfPresent } from "../os/fs";
 import { copyObject } from "./objects";
-import { type Copyable, type Edit, isExecutable, isFolder, look, same, stampOf, statsIn } from "./version";
+import { type Copyable, type Edit, isExecutable, isFolder, lstatWithin, readVersion, same, stampOf } from "./version";
 
 const SET_GROUP = 0o2000;
 
 /**
- * Takes each path from `before` to `after`, and returns the edits that it left undone because the path held something
- * else. It never writes through a link, and may be repeated. `objects` holds the files' bytes, named by hash, and with
- * `spend` they are moved out of it where they can be.
+ * Takes each path from `before` to `after`, and returns the edits that it skipped, because the path held something else
+ * or the object was damaged. It never writes through a symbolic link, and may be repeated. `objects` holds the files'
+ * bytes, named by hash, and with `consume` they are renamed out of it where they can be.
  */
-export async function enact(root: string, edits: Edit[], objects: string, spend = false): Promise<Set<Edit>> {
+export async function applyEdits(root: string, edits: Edit[], objects: string, consume = false): Promise<Set<Edit>> {
   const ordered = edits.toSorted(byPath);
-  const undone = new Set<Edit>();
+  const skipped = new Set<Edit>();
   const lastUses = new Map<string, string>();
-  if (spend && mayMove(objects, root))
+  if (consume && mayMove(objects, root))
     for (const { path, after } of ordered) if (after?.kind === "file") lastUses.set(after.hash, path);
   const umask = process.umask();
   const modeFor = (mode: number, old?: Stats) => (old?.isFile() ? withExecutable(old.mode, mode) : mode & ~umask);
   for (const edit of ordered.toReversed())
-    if (needsClearing(edit) && same(await look(root, edit.path), edit.before)) remove(root, edit);
+    if (needsClearing(edit) && same(await readVersion(root, edit.path), edit.before)) remove(root, edit);
 
   for (const edit of ordered) {
     if (isTimeToYield()) await yieldToLoop();
     const { path, before, after } = edit;
-    const stamp = stampOf(statsIn(root, path));
-    const now = await look(root, path);
+    const stamp = stampOf(lstatWithin(root, path));
+    const now = await readVersion(root, path);
     if (same(now, after)) continue;
     const isFree = same(now, needsClearing(edit) ? null : before);
     const isDone =
-      isFree && after && after.kind !== "unkept" && makeParents(root, path) && (await put(path, after, stamp));
-    if (!isDone) undone.add(edit);
+      isFree && after && after.kind !== "unkept" && makeParents(root, path) && (await write(path, after, stamp));
+    if (!isDone) skipped.add(edit);
   }
-  return undone;
+  return skipped;
 
-  async function put(path: string, version: Copyable, stamp: string): Promise<boolean> {
+  async function write(path: string, version: Copyable, stamp: string): Promise<boolean> {
     const file = onDisk(root, path);
     if (version.kind === "folder") {
       mkdirSync(file);
@@ -50,25 +50,25 @@ export async function enact(root: string, edits: Edit[], objects: string, spend 
       if (stampOf(old) === stamp && move(`${objects}/${version.hash}`, file, modeFor(version.mode, old))) return true;
     }
     // A fixed name, so that a repeat clears what a crash left.
-    const draft = onDisk(root, join(dirname(path), `.baton-${Bun.hash(path).toString(36)}.part`));
-    if (lstatIfPresent(draft)) unlinkSync(draft);
-    if (version.kind === "link") symlinkSync(rawPath(version.target), draft);
+    const temporary = onDisk(root, join(dirname(path), `.baton-${Bun.hash(path).toString(36)}.part`));
+    if (lstatIfPresent(temporary)) unlinkSync(temporary);
+    if (version.kind === "link") symlinkSync(rawPath(version.target), temporary);
     else {
       // It is damaged; or it was moved into place before a crash, and the user has since undone that.
-      if (!(await copyObject(objects, version, draft))) return false;
-      chmodSync(draft, modeFor(version.mode, lstatIfPresent(file)));
+      if (!(await copyObject(objects, version, temporary))) return false;
+      chmodSync(temporary, modeFor(version.mode, lstatIfPresent(file)));
     }
     const isUntouched = stampOf(lstatIfPresent(file)) === stamp;
-    if (isUntouched) renameSync(draft, file);
-    else unlinkSync(draft);
+    if (isUntouched) renameSync(temporary, file);
+    else unlinkSync(temporary);
     return isUntouched;
   }
 }
 
-/** Copies files that are about to be replaced at the user's word into a new folder under `attic`, and returns it. */
-export async function backUp(root: string, paths: string[], attic: string): Promise<string | undefined> {
-  const files = paths.filter((path) => statsIn(root, path)?.isFile());
-  const folder = join(attic, new Date().toISOString().replaceAll(":", "-"));
+/** Copies files that the user chose to replace into a new folder under `backups`, and returns that folder. */
+export async function backUp(root: string, paths: string[], backups: string): Promise<string | undefined> {
+  const files = paths.filter((path) => lstatWithin(root, path)?.isFile());
+  const folder = join(backups, new Date().toISOString().replaceAll(":", "-"));
   for (const path of files) {
     mkdirSync(onDisk(folder, dirname(path)), { recursive: true, mode: 0o700 });
     await copyFile(onDisk(root, path), onDisk(folder, path), constants.COPYFILE_FICLONE);
@@ -88,7 +88,7 @@ function move(object: string, file: string | Buffer, mode: number): boolean {
   }
 }
 
-/** A moved file keeps its group, which is wrong in a folder that gives its own to new files. */
+/** A rename needs one file system. It also keeps the file's group, which is wrong in a setgid folder. */
 function mayMove(objects: string, root: string): boolean {
   const [from, to] = [lstatIfPresent(objects), lstatIfPresent(root)];
   return to !== undefined && from?.dev === to.dev && (to.mode & SET_GROUP) === 0;

@@ -1,25 +1,25 @@
-/** One .gitignore. Most paths match no rule, and one look for the rules' plain text says so ten times sooner. */
+/** Matches paths against one .gitignore. Most match no rule, which a literal prefilter finds ten times sooner. */
 import ignore, { type Ignore } from "ignore";
 
-/** Text that every path matched by this rule holds. */
-function clueTo(rule: string): string {
+/** A literal that is in every path that this rule matches. */
+function literalOf(rule: string): string {
   const plain = rule.replace(/^!|[[\\].*/gs, "").split(/[*?\s/]+/);
   return RegExp.escape(plain.findLast((part) => part.length > 2) ?? plain.findLast(Boolean) ?? "");
 }
 
 export class IgnoreFile {
   private readonly matcher: Ignore;
-  private readonly clue: RegExp;
+  private readonly prefilter: RegExp;
 
   constructor(private readonly text: string) {
     this.matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(text);
     const rules = text.split(/\r?\n/).filter((line) => line.trim() !== "" && !line.startsWith("#"));
-    this.clue = new RegExp([...new Set(rules.map(clueTo))].join("|"));
+    this.prefilter = new RegExp([...new Set(rules.map(literalOf))].join("|"));
   }
 
-  /** True if it ignores the path, false if it brings it back. A folder's path ends in a slash. */
-  opinionOf(path: string): boolean | undefined {
-    if (!this.clue.test(path)) return undefined;
+  /** True if it ignores the path, false if a `!` rule includes it again. A folder's path ends in a slash. */
+  match(path: string): boolean | undefined {
+    if (!this.prefilter.test(path)) return undefined;
     const { ignored, unignored } = this.matcher.test(path);
     return ignored || unignored ? ignored : undefined;
   }

@@ -1,4 +1,6 @@
-/** Reading the version of what is at a path on this disk. */
+/**
+ * Reads the version of a path on this disk (its kind, hash and mode), and the stat stamp that says when to read again.
+ */
 import { closeSync, type PathLike, readlinkSync, readSync, type Stats } from "node:fs";
 import type { Unkept, Version } from "../../agent/transfer/version";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
@@ -14,12 +16,12 @@ const COARSE_TICK_MS = 2000;
 export const stampOf = (stats: Stats | undefined): string =>
   stats ? `${stats.ino} ${stats.size} ${stats.mode} ${stats.mtimeMs} ${stats.ctimeMs}` : "";
 
-/** Whether the file changed so lately that another write could leave its stamp the same. */
-export const isFresh = ({ ctimeMs }: Stats): boolean =>
+/** Whether the file changed so recently that another write could leave its stamp the same, as in git's racy index. */
+export const isRacy = ({ ctimeMs }: Stats): boolean =>
   Date.now() - ctimeMs < (ctimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS);
 
-/** Undefined too where the path leads through a link, so that nothing outside `root` is taken for its own. */
-export const statsIn = (root: string, path: string): Stats | undefined =>
+/** Also undefined if a parent is a symbolic link, so that nothing outside `root` is taken for a file of its own. */
+export const lstatWithin = (root: string, path: string): Stats | undefined =>
   parentsOf(path).every((parent) => lstatIfPresent(onDisk(root, parent))?.isDirectory())
     ? lstatIfPresent(onDisk(root, path))
     : undefined;
@@ -31,13 +33,13 @@ const chunk = Buffer.allocUnsafe(1024 * 1024);
 export const sha256 = (bytes: Uint8Array): string => Bun.CryptoHasher.hash("sha256", bytes, "hex");
 
 /**
- * Tells whether two pieces of a file are alike, ten times sooner. It may be wrong, since the whole file is checked by
- * its SHA-256, whose length it has.
+ * A quick hash (xxHash3) for comparing pieces of a file, padded to a SHA-256's length. A collision does no harm, since
+ * the whole file is checked by its SHA-256.
  */
 export const fingerprint = (bytes: Uint8Array): string => Bun.hash.xxHash3(bytes).toString(16).padStart(64, "0");
 
 /** Gives a whole file to `hasher`, and returns its size. */
-export async function feed(hasher: Bun.CryptoHasher, file: PathLike): Promise<number> {
+export async function hashInto(hasher: Bun.CryptoHasher, file: PathLike): Promise<number> {
   const descriptor = openToRead(file);
   let size = 0;
   try {
@@ -54,11 +56,11 @@ export async function feed(hasher: Bun.CryptoHasher, file: PathLike): Promise<nu
 
 export async function digest(file: PathLike): Promise<{ hash: string; size: number }> {
   const hasher = new Bun.CryptoHasher("sha256");
-  const size = await feed(hasher, file);
+  const size = await hashInto(hasher, file);
   return { hash: hasher.digest("hex"), size };
 }
 
-export async function versionOf(file: PathLike, stats: Stats | undefined, read = digest): Promise<Version> {
+export async function versionFromStats(file: PathLike, stats: Stats | undefined, read = digest): Promise<Version> {
   if (!stats) return null;
   if (stats.isDirectory()) return { kind: "folder" };
   try {
@@ -69,11 +71,11 @@ export async function versionOf(file: PathLike, stats: Stats | undefined, read =
     if (hasCode(error, "ENOENT", "ENOTDIR")) return null;
     // It has just been replaced by something of another kind.
     if (hasCode(error, "EISDIR", "ELOOP", "EINVAL") && stampOf(lstatIfPresent(file)) !== stampOf(stats))
-      return versionOf(file, lstatIfPresent(file), read);
+      return versionFromStats(file, lstatIfPresent(file), read);
     if (hasCode(error, "EACCES", "EPERM")) return unkept("unreadable", stats);
     throw error;
   }
 }
 
-export const look = (root: string, path: string): Promise<Version> =>
-  versionOf(onDisk(root, path), statsIn(root, path));
+export const readVersion = (root: string, path: string): Promise<Version> =>
+  versionFromStats(onDisk(root, path), lstatWithin(root, path));

@@ -1,4 +1,4 @@
-/** A workspace's files, as its .gitignore files define them, whether or not it is a repository. */
+/** Walks a workspace's files, leaving out what its .gitignore files do, whether or not it is a repository. */
 import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import { join, relative } from "node:path";
 import { globalIgnores, repositoryAround } from "../git/repository";
@@ -6,8 +6,8 @@ import { isGitName, nameOf, onDisk, parentsOf } from "../os/file-names";
 import { hasCode, ifPresent, textIfPresent } from "../os/fs";
 import { IgnoreFile } from "./ignore-file";
 
-export interface Found {
-  /** Relative to the workspace. `onDisk` in ./names turns it into something to open. */
+export interface WalkEntry {
+  /** Relative to the workspace. `onDisk` turns it into something to open. */
   path: string;
   kind: "file" | "link" | "folder";
 }
@@ -20,8 +20,8 @@ export interface WalkOptions {
   /** 1 lists a folder's own entries only. */
   depth?: number;
   /** Leaves out an entry, and all that is under it. */
-  skip?(found: Found): boolean;
-  /** Hears of each entry that is left out for another reason. */
+  skip?(found: WalkEntry): boolean;
+  /** Called for each entry that is left out for another reason. */
   onOmitted?(path: string, why: Omission): void;
   /** The only names to look at in a folder. Undefined: all of them. */
   among?(folder: string): Iterable<string> | undefined;
@@ -37,7 +37,7 @@ interface Rules {
 }
 
 /** Yields in order of name, each folder before its contents. Links are never followed, and `.git` is never entered. */
-export function* walk(workspace: string, options: WalkOptions = {}): Generator<Found> {
+export function* walk(workspace: string, options: WalkOptions = {}): Generator<WalkEntry> {
   const { from = "", depth = Infinity, skip, onOmitted, among, parsed = new Map() } = options;
 
   // Nested generators would pass each entry up through every level, so the open folders are a stack.
@@ -75,7 +75,7 @@ export function* walk(workspace: string, options: WalkOptions = {}): Generator<F
   }
 }
 
-/** Differs when the rules that reach the workspace from outside it do. */
+/** A cache key for the ignore rules that apply to the workspace from outside it. */
 export function outerRules(workspace: string): string {
   const parsed = new Map<string, IgnoreFile>();
   const prefixes = rulesAbove(workspace, "", parsed).map(({ prefix }) => prefix);
@@ -94,7 +94,7 @@ export function isIgnored(workspace: string, path: string, parsed = new Map<stri
 
 interface Entry {
   name: string;
-  kind: Found["kind"] | undefined;
+  kind: WalkEntry["kind"] | undefined;
 }
 
 const kindOf = (entry: Dirent | Stats): Entry["kind"] =>
@@ -143,15 +143,15 @@ function rulesAbove(workspace: string, folder: string, parsed: Map<string, Ignor
   for (const above of folder ? ["", ...parentsOf(folder)] : []) rules.unshift(...rulesIn(workspace, above, parsed));
   return rules.filter(({ matcher, cut, prefix }) => {
     const own = prefix + (folder && `${folder}/`).slice(cut);
-    return !own || !matcher.opinionOf(own);
+    return !own || !matcher.match(own);
   });
 }
 
-/** The innermost file with an opinion decides. */
+/** The innermost file with a matching rule decides. */
 function ignores(rules: Rules[], path: string, isFolder: boolean): boolean {
   for (const { matcher, cut, prefix } of rules) {
-    const opinion = matcher.opinionOf(`${prefix}${path.slice(cut)}${isFolder ? "/" : ""}`);
-    if (opinion !== undefined) return opinion;
+    const decision = matcher.match(`${prefix}${path.slice(cut)}${isFolder ? "/" : ""}`);
+    if (decision !== undefined) return decision;
   }
   return false;
 }
@@ -160,7 +160,7 @@ function ignores(rules: Rules[], path: string, isFolder: boolean): boolean {
 function entering(rules: Rules[], folder: string): Rules[] {
   return rules.map((rule) => {
     const own = `${rule.prefix}${folder.slice(rule.cut)}/`;
-    if (!rule.matcher.opinionOf(own)) return rule;
+    if (!rule.matcher.match(own)) return rule;
     const exception = `!/${own.replace(/[\\*?[]/g, "\\$&")}`;
     return { ...rule, matcher: rule.matcher.with(exception) };
   });

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { brotliCompressSync, brotliDecompressSync } from "node:zlib";
-import { MAX_REQUESTS_PER_SECOND, MAX_STRANGERS, site } from "../../../src/host/net/server";
+import { MAX_REQUESTS_PER_SECOND, MAX_UNAUTHENTICATED, site } from "../../../src/host/net/server";
 import { MAX_FRAME_BYTES } from "../../../sync/noise";
 import { openPeer } from "../../support/peers";
 import { certificate, freePort, tlsProxy } from "../../support/tls";
@@ -194,7 +194,7 @@ describe("the port", () => {
       return { socket, closed };
     }
     const crowd = [];
-    for (let n = 0; n < MAX_STRANGERS + 10; n++) crowd.push(await stranger());
+    for (let n = 0; n < MAX_UNAUTHENTICATED + 10; n++) crowd.push(await stranger());
     // 1006 is a connection cut, where the handshake's time limit would close it in order.
     expect(await Promise.all(crowd.slice(0, 10).map(({ closed }) => closed))).toEqual(Array(10).fill(1006));
     for (const frame of ["text", new Uint8Array(48), new Uint8Array(MAX_FRAME_BYTES + 1)]) {

@@ -2,8 +2,8 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { carryOut, planOf } from "../../../src/host/transfer/receive/apply";
-import { readingsOf } from "../../../src/host/transfer/send/hash-cache";
+import { applyPlan, planOf } from "../../../src/host/transfer/receive/apply";
+import { hashCacheOf } from "../../../src/host/transfer/send/hash-cache";
 import { stagingOf } from "../../../src/host/transfer/staging";
 import { MIN_WATCHED_FILES } from "../../../src/host/undo/change-scan";
 import { journalOf } from "../../../src/host/undo/journal";
@@ -30,7 +30,7 @@ describe.each([
       await t.step(`${step}`);
       sh(t.origin, `${user}`);
       const [quick, excluding] = [await t.offer(), await t.offer({ exclude: ["/a-"] })];
-      expect((await journal.takeStock(t.origin, false)).inventory).toBeDefined();
+      expect((await journal.currentState(t.origin, false)).inventory).toBeDefined();
       await journal.dropWorkingCopy();
       const { manifest, leftBehind } = await t.offer();
       expect([quick.manifest, quick.leftBehind]).toEqual([manifest, leftBehind]);
@@ -83,7 +83,7 @@ describe("new folders", () => {
     );
     const saved = JSON.parse(readFileSync(file, "utf8"));
     writeFileSync(file, JSON.stringify({ ...saved, work: { ...saved.work, built: ["new"] } }));
-    expect((await carryOut(t.laptop.home, ID, planOf(t.laptop.home, ID))).kept).toEqual([]);
+    expect((await applyPlan(t.laptop.home, ID, planOf(t.laptop.home, ID))).kept).toEqual([]);
     expect(picture(staged.workspace)).toBe(picture(there));
   });
 
@@ -111,7 +111,7 @@ test("a large file that was changed after it arrived goes back changed", async (
   const { ctimeMs } = statSync(stagingOf(t.desk.home, ID).plan);
   await until(() => Date.now() > ctimeMs + 50);
   const there = await apply(staged);
-  expect([...(readingsOf(there)?.keys() ?? [])]).toEqual(["changed", "same"]);
+  expect([...(hashCacheOf(there)?.keys() ?? [])]).toEqual(["changed", "same"]);
   sh(there, "printf 1 1<> changed");
   expect(picture(await t.move())).toBe(picture(there));
 });

@@ -3,29 +3,28 @@ import { dirname, join, resolve } from "node:path";
 import { configValues, type Repository } from "../../git/repository";
 import { tryLstat, tryReaddir, tryReadText } from "../../os/fs";
 
-/** Paths that must stay as they are. */
-export interface Controls {
-  kept: string[];
-  /** Must exist in order to be kept, and mean nothing when empty. */
-  needed: { path: string; folder: boolean }[];
-  /** Must not come into being, and would mean something even when empty. */
-  barred: string[];
+export interface GitControls {
+  readOnly: string[];
+  /** Only what exists can be mounted read-only. These mean nothing when empty, so they are created. */
+  mustExist: { path: string; folder: boolean }[];
+  /** These would mean something even when empty. */
+  mustNotExist: string[];
 }
 
-export function controlsOf({ top, commonDir }: Repository, home: string): Controls {
-  const controls: Controls = { kept: [], needed: [], barred: [] };
+export function gitControlsOf({ top, commonDir }: Repository, home: string): GitControls {
+  const controls: GitControls = { readOnly: [], mustExist: [], mustNotExist: [] };
   const from = (folder: string, path: string) => resolve(folder, path.replace(/^~(?=\/)/, home));
 
   function keepHooks(folder: string): void {
     const links = tryReaddir(folder).filter(
       (name) => !name.endsWith(".sample") && tryLstat(join(folder, name))?.isSymbolicLink(),
     );
-    controls.kept.push(folder, ...links.map((name) => join(folder, name)));
+    controls.readOnly.push(folder, ...links.map((name) => join(folder, name)));
   }
 
   function keepConfig(file: string): string {
-    if (controls.kept.includes(file)) return "";
-    controls.kept.push(file);
+    if (controls.readOnly.includes(file)) return "";
+    controls.readOnly.push(file);
     const config = tryReadText(file) ?? "";
     for (const path of configValues(config, "hookspath")) keepHooks(from(top, path));
     for (const path of configValues(config, "path")) keepConfig(from(dirname(file), path));
@@ -36,14 +35,14 @@ export function controlsOf({ top, commonDir }: Repository, home: string): Contro
     const [config, hooks] = [join(folder, "config"), join(folder, "hooks")];
     const perTree = /^\s*worktreeconfig\b/im.test(keepConfig(config));
     keepHooks(hooks);
-    controls.needed.push({ path: config, folder: false }, { path: hooks, folder: true });
-    controls.needed.push({ path: join(folder, "info"), folder: true });
-    controls.barred.push(join(folder, "commondir"));
+    controls.mustExist.push({ path: config, folder: false }, { path: hooks, folder: true });
+    controls.mustExist.push({ path: join(folder, "info"), folder: true });
+    controls.mustNotExist.push(join(folder, "commondir"));
     const trees = tryReaddir(join(folder, "worktrees")).map((name) => join(folder, "worktrees", name));
-    for (const tree of trees) controls.kept.push(join(tree, "commondir"), join(tree, "gitdir"));
+    for (const tree of trees) controls.readOnly.push(join(tree, "commondir"), join(tree, "gitdir"));
     for (const tree of perTree ? [folder, ...trees] : []) {
       keepConfig(join(tree, "config.worktree"));
-      controls.needed.push({ path: join(tree, "config.worktree"), folder: false });
+      controls.mustExist.push({ path: join(tree, "config.worktree"), folder: false });
     }
     keepModules(join(folder, "modules"));
   }

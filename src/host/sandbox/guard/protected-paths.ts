@@ -1,6 +1,7 @@
 /**
- * A mount cannot stop a file from being created, nor a symbolic link from being replaced. Where either would plant a
- * program, the change is undone as soon as it is seen. The new file is renamed, not deleted: it may be the user's.
+ * Watches the paths that a mount cannot protect: it cannot stop a file from being created, nor a symbolic link from
+ * being replaced. Where either would plant a program, the change is undone as soon as `fs.watch` reports it. The new
+ * file is renamed, not deleted: it may be the user's.
  */
 import { type FSWatcher, renameSync, symlinkSync, watch } from "node:fs";
 import { basename, dirname } from "node:path";
@@ -8,7 +9,7 @@ import { ifAccessible, tryLstat, tryReadlink, tryRealpath } from "../../os/fs";
 import type { PathGuard } from "../../shell/worker-pool";
 
 /** A path that no mount can protect: it must stay absent, or stay this symbolic link. */
-export interface Fixture {
+export interface ProtectedPath {
   path: string;
   link?: string;
 }
@@ -17,7 +18,7 @@ export function quarantine(path: string): void {
   ifAccessible(() => renameSync(path, `${path}.blocked-${crypto.randomUUID().slice(0, 8)}`));
 }
 
-function restore({ path, link }: Fixture): boolean {
+function restore({ path, link }: ProtectedPath): boolean {
   if (link === undefined ? !tryLstat(path) : tryReadlink(path) === link) return false;
   // Through a linked folder this would change a file somewhere else, so the link goes.
   const folder = dirname(path);
@@ -27,14 +28,14 @@ function restore({ path, link }: Fixture): boolean {
   return true;
 }
 
-export class ProtectedPaths implements PathGuard {
+export class ProtectedPathWatcher implements PathGuard {
   armed = false;
   private readonly undone = new Set<string>();
   private readonly watchers: FSWatcher[];
   private failure?: unknown;
 
-  constructor(private readonly fixtures: Fixture[]) {
-    const names = new Set(fixtures.map(({ path }) => basename(path)));
+  constructor(private readonly protectedPaths: ProtectedPath[]) {
+    const names = new Set(protectedPaths.map(({ path }) => basename(path)));
     const onChange = (_: unknown, name: string | null) => {
       try {
         if (name === null || names.has(name)) this.inspect();
@@ -42,14 +43,14 @@ export class ProtectedPaths implements PathGuard {
         this.failure = error;
       }
     };
-    const folders = new Set(fixtures.map(({ path }) => dirname(path)));
+    const folders = new Set(protectedPaths.map(({ path }) => dirname(path)));
     this.watchers = [...folders].flatMap(
       (folder) => ifAccessible(() => watch(folder, { persistent: false }, onChange)) ?? [],
     );
   }
 
   private inspect(): void {
-    if (this.armed) for (const fixture of this.fixtures) if (restore(fixture)) this.undone.add(fixture.path);
+    if (this.armed) for (const entry of this.protectedPaths) if (restore(entry)) this.undone.add(entry.path);
   }
 
   report(): string[] {

@@ -1,16 +1,19 @@
-/** What a command has just made had no read-only mount. So what would run later is set aside afterwards. */
+/**
+ * Quarantines the git hooks, git config and editor settings that a command has just created. They did not exist when
+ * its sandbox started, so no read-only mount covered them, and they would run later with no sandbox.
+ */
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { tryLstat, tryReaddir, tryReadlink, tryReadText, tryRealpath } from "../../os/fs";
 import { quarantine } from "./protected-paths";
 
-interface Newcomers {
+interface NewPaths {
   gitFolders: string[];
   /** A project's settings for agents and editors. */
   settings: string[];
 }
 
-const PLAIN_KEYS = new Map(
+const SAFE_KEYS = new Map(
   Object.entries({
     core: "repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks worktree autocrlf sparsecheckout sparsecheckoutcone",
     extensions: "objectformat refstorage",
@@ -22,11 +25,11 @@ const PLAIN_KEYS = new Map(
   }).map(([section, keys]) => [section, keys.split(" ")]),
 );
 
-function plainPart(config: string): string {
+function safePart(config: string): string {
   let keys: string[] = [];
   const lines = config.split("\n").filter((line) => {
     const section = /^\[(\w+)( "[^"\\]*")?\]$/.exec(line)?.[1];
-    if (section) keys = PLAIN_KEYS.get(section.toLowerCase()) ?? [];
+    if (section) keys = SAFE_KEYS.get(section.toLowerCase()) ?? [];
     const key = /^\s*(\w+) = .*(?<!\\)$/.exec(line)?.[1]?.toLowerCase() ?? "";
     return line === "" || section !== undefined || keys.includes(key);
   });
@@ -34,15 +37,18 @@ function plainPart(config: string): string {
 }
 
 /** Returns the paths that it changed. `approved` says which the user let this command write. */
-export function disarm({ gitFolders, settings }: Newcomers, approved: (path: string) => boolean): string[] {
+export function quarantineNewPaths({ gitFolders, settings }: NewPaths, approved: (path: string) => boolean): string[] {
   // Through a linked folder this would rename a file somewhere else.
   const planted = settings.filter((path) => !approved(path) && tryRealpath(dirname(path)) === dirname(path));
   for (const path of planted) quarantine(path);
-  return [...planted, ...gitFolders.flatMap((folder) => cutBack(folder, approved))];
+  return [...planted, ...gitFolders.flatMap((folder) => stripRepository(folder, approved))];
 }
 
-/** `git status` in a repository around it would run what its config names. It keeps what `git init` and `clone` write. */
-function cutBack(gitFolder: string, approved: (path: string) => boolean): string[] {
+/**
+ * Strips a new repository to what `git init` and `git clone` write: `git status` above it would run what its config
+ * names.
+ */
+function stripRepository(gitFolder: string, approved: (path: string) => boolean): string[] {
   const hooks = join(gitFolder, "hooks");
   const config = join(gitFolder, "config");
   const isLive = (name: string) => !/\.(sample|blocked-\w+)$/.test(name);
@@ -51,7 +57,7 @@ function cutBack(gitFolder: string, approved: (path: string) => boolean): string
     : tryReaddir(hooks).flatMap((name) => (isLive(name) ? join(hooks, name) : []));
   // Through a link, the text could be that of a file which the command may not read.
   const text = tryReadlink(config) ? "" : (tryReadText(config) ?? "");
-  const plain = plainPart(text);
+  const plain = safePart(text);
   const suspects = [
     ...scripts,
     join(gitFolder, "commondir"),

@@ -1,4 +1,7 @@
-/** Finds what must be guarded in a folder, and keeps up with changes by reading only the folders that changed. */
+/**
+ * Scans a folder for what the sandbox must guard: secrets, repositories, sockets and files that run later. A rescan
+ * reads only the folders whose ctime has changed.
+ */
 import { constants, type Dirent, readdirSync, type Stats } from "node:fs";
 import { basename, dirname, relative } from "node:path";
 import { holdsSettings, isSecretPath, projectOf, runsLater } from "../../../task/policy/paths";
@@ -7,7 +10,7 @@ import { canAccess, ifAccessible, tryLstat } from "../../os/fs";
 /** This many folders, the nearest to the top, are checked before every command. */
 const ALWAYS_CHECKED_FOLDERS = 200;
 /** The rest are checked when the last full check is older than this many times what it took. */
-const FULL_CHECK_REST_FACTOR = 50;
+const FULL_CHECK_INTERVAL_FACTOR = 50;
 const FOLDERS_BETWEEN_YIELDS = 500;
 /** A change this recent may share its time stamp with the next one. */
 const CLOCK_GRAIN_MS = 20;
@@ -17,19 +20,19 @@ const DEPENDENCIES = new Set([".git", "node_modules", "site-packages", "__pycach
 /** What a home folder holds for programs rather than for the user's work. */
 const HOME_PRIVATE = /^(\.(?!git$|gitignore$).*|Library|snap)$/;
 
-export interface Find {
+export interface Finding {
   path: string;
-  /** `store`: a folder of secrets. `private`: a home's own entry, or a folder that cannot be searched. */
-  is: "secret" | "store" | "later" | "git" | "socket" | "private";
+  /** `secret-folder`: a folder of secrets. `private`: a home's own entry, or a folder that cannot be searched. */
+  is: "secret" | "secret-folder" | "runs-later" | "git" | "socket" | "private";
 }
 
 interface Folder {
   changedMs: number;
-  finds: Find[];
+  findings: Finding[];
   folders: string[];
 }
 
-/** Inside a sandbox root has no special rights, so it goes by the mode too. */
+/** Inside a user namespace root has no special rights, so the mode is checked too. */
 const isSearchable = (path: string, stats: Stats): boolean =>
   canAccess(path, constants.R_OK | constants.X_OK) &&
   (process.getuid?.() !== 0 || stats.uid === 0 || (stats.mode & 1) > 0);
@@ -50,41 +53,41 @@ export class WorkspaceScan {
     private readonly closed: string[],
   ) {}
 
-  async finds(): Promise<Find[]> {
+  async findings(): Promise<Finding[]> {
     const startMs = performance.now();
     const full = startMs >= this.nextFullCheckMs;
     const current = new Map<string, Folder>();
     const queue = [this.root];
-    const finds: Find[] = [];
-    let looks = 0;
+    const findings: Finding[] = [];
+    let checked = 0;
     for (const path of queue) {
       const before = this.known.get(path);
       const trusted = before && !full && current.size >= ALWAYS_CHECKED_FOLDERS;
-      if (!trusted && ++looks % FOLDERS_BETWEEN_YIELDS === 0) await new Promise(setImmediate);
+      if (!trusted && ++checked % FOLDERS_BETWEEN_YIELDS === 0) await new Promise(setImmediate);
       const folder = trusted ? before : this.check(path, before);
       if (!folder) continue;
       current.set(path, folder);
-      for (const find of folder.finds) finds.push(find);
+      for (const finding of folder.findings) findings.push(finding);
       for (const inner of folder.folders) queue.push(inner);
     }
     this.known = current;
     const nowMs = performance.now();
-    if (full) this.nextFullCheckMs = nowMs + (nowMs - startMs) * FULL_CHECK_REST_FACTOR;
-    return [...finds, ...this.carriedOff(finds)];
+    if (full) this.nextFullCheckMs = nowMs + (nowMs - startMs) * FULL_CHECK_INTERVAL_FACTOR;
+    return [...findings, ...this.movedSecrets(findings)];
   }
 
   /**
-   * Returns a test for the settings that a folder of the last search has gained since. A new folder, such as a clone,
-   * comes with its own.
+   * Returns a test for settings that have appeared since the last scan, in a folder that it knew. A new folder, such as
+   * a clone, may come with its own.
    */
-  gains(): (find: Find) => boolean {
+  newSettingTest(): (finding: Finding) => boolean {
     const { known } = this;
     const sinceMs = Date.now() - CLOCK_GRAIN_MS;
     return ({ path, is }) =>
-      is === "later" &&
+      is === "runs-later" &&
       known.has(projectOf(path) ?? "") &&
-      !known.get(dirname(path))?.finds.some((find) => find.path === path) &&
-      // The last search may not have read that folder.
+      !known.get(dirname(path))?.findings.some((finding) => finding.path === path) &&
+      // The last scan may not have read that folder.
       (tryLstat(dirname(path))?.ctimeMs ?? 0) >= sinceMs;
   }
 
@@ -93,8 +96,8 @@ export class WorkspaceScan {
     if (!stats?.isDirectory()) return undefined;
     if (stats.ctimeMs === before?.changedMs) return before;
     const changedMs = Date.now() - stats.ctimeMs < CLOCK_GRAIN_MS ? Number.NaN : stats.ctimeMs;
-    const folder: Folder = { changedMs, finds: [], folders: [] };
-    if (!isSearchable(path, stats)) return { ...folder, finds: [{ path, is: "private" }] };
+    const folder: Folder = { changedMs, findings: [], folders: [] };
+    if (!isSearchable(path, stats)) return { ...folder, findings: [{ path, is: "private" }] };
     // A root that lies in a special folder was chosen by the user, so that alone does not make its files special.
     const isChosen = isSecretPath(`${this.root}/`) || runsLater(this.root);
     const prefix = `${isChosen ? relative(this.root, path) : path}/`;
@@ -102,16 +105,16 @@ export class WorkspaceScan {
       const inner = `${path}/${entry.name}`;
       if (this.closed.includes(inner)) continue;
       const is = path === this.home && HOME_PRIVATE.test(entry.name) ? "private" : kindOf(entry, prefix + entry.name);
-      if (is) folder.finds.push({ path: inner, is });
+      if (is) folder.findings.push({ path: inner, is });
       if (entry.isDirectory() && is !== "private" && !DEPENDENCIES.has(entry.name)) folder.folders.push(inner);
     }
     return folder;
   }
 
-  /** A command cannot move a secret file, but it can move the folder around it to where no check is due. */
-  private carriedOff(finds: Find[]): Find[] {
+  /** Follows secret files by inode. A command cannot move one, but it can move its folder to where no scan goes. */
+  private movedSecrets(findings: Finding[]): Finding[] {
     const listed = new Set<string>();
-    for (const { path, is } of finds) {
+    for (const { path, is } of findings) {
       const identity = is === "secret" && identityOf(tryLstat(path));
       if (identity) this.secrets.set(identity, path);
       if (identity) listed.add(path);
@@ -135,11 +138,11 @@ export class WorkspaceScan {
   }
 }
 
-function kindOf(entry: Dirent, path: string): Find["is"] | undefined {
+function kindOf(entry: Dirent, path: string): Finding["is"] | undefined {
   if (entry.name === ".git") return "git";
   if (entry.isSocket()) return "socket";
   if (entry.isDirectory() ? isSecretPath(`${path}/`) : isSecretPath(path))
-    return entry.isDirectory() ? "store" : "secret";
-  if (entry.isSymbolicLink() && holdsSettings(path)) return "later";
-  return runsLater(path) && !runsLater(path.slice(0, -entry.name.length - 1)) ? "later" : undefined;
+    return entry.isDirectory() ? "secret-folder" : "secret";
+  if (entry.isSymbolicLink() && holdsSettings(path)) return "runs-later";
+  return runsLater(path) && !runsLater(path.slice(0, -entry.name.length - 1)) ? "runs-later" : undefined;
 }

@@ -1,4 +1,4 @@
-/** The Linux sandbox: a layout as bubblewrap mounts, inside the task's room. */
+/** The Linux sandbox: turns a layout into bubblewrap mounts, inside the task's shared namespaces. */
 
 import {
   chmodSync,
@@ -25,14 +25,14 @@ import type { Backend } from "../backend";
 import type { Layout } from "../layout";
 import { homeSettings } from "../settings";
 import type { Toolchains } from "../toolchains";
-import { misplaced } from "./mountinfo";
-import { STORE, TaskNamespace } from "./namespace";
+import { findMisplacedMount } from "./mountinfo";
+import { PRIVATE_ROOT, TaskNamespace } from "./namespace";
 import { seccompFilter } from "./seccomp";
-import { infoFolders, standInText, withGitFilter } from "./secret-placeholders";
+import { infoFolders, placeholderText, withGitFilter } from "./secret-placeholders";
 
 /** bubblewrap takes 9,000 arguments, three to a mount. */
 const MAX_MOUNTS = 2500;
-const SCRATCH = `${STORE}/scratch`;
+const SCRATCH = `${PRIVATE_ROOT}/scratch`;
 /** Where the sandbox's own home is when the user's is part of the workspace. */
 const SPARE_HOME = "/var/tmp/home";
 
@@ -50,13 +50,13 @@ export class Bubblewrap implements Backend {
   private readonly privateHome: string;
 
   constructor(
-    private readonly place: ToolContext,
+    private readonly context: ToolContext,
     private readonly toolchains: Toolchains,
   ) {
-    this.privateHome = isWithin(place.workspace, toolchains.home) ? SPARE_HOME : toolchains.home;
+    this.privateHome = isWithin(context.workspace, toolchains.home) ? SPARE_HOME : toolchains.home;
   }
 
-  get room(): Promise<TaskNamespace> | undefined {
+  get namespace(): Promise<TaskNamespace> | undefined {
     return this.opened.current;
   }
 
@@ -65,11 +65,11 @@ export class Bubblewrap implements Backend {
       throw new Refusal(
         `The sandbox can guard ${MAX_MOUNTS} paths, and this folder has more secret files and repositories than that. Start the task in a smaller folder.`,
       );
-    const bwrap = needProgram("bwrap", this.place);
+    const bwrap = needProgram("bwrap", this.context);
     // The machine's network comes with its abstract sockets, the display's among them.
     const fenced = network && (await canFenceAbstractSockets(bwrap));
-    const room = await this.enter(environment);
-    const { mounts, filtered } = this.mounts(room, layout);
+    const namespace = await this.enter(environment);
+    const { mounts, filtered } = this.mounts(namespace, layout);
     const variables = { ...(filtered ? withGitFilter(environment) : environment), ...this.homeVariables() };
     const options = [
       ...["--unshare-user", "--unshare-ipc", "--new-session", "--cap-drop", "ALL", "--seccomp", "4"],
@@ -78,21 +78,21 @@ export class Bubblewrap implements Backend {
     ];
     // Passed as files, so that other users cannot read the variables from a command line.
     const inputs = [`${options.join("\0")}\0`, seccompFilter({ unixSockets: fenced || !network })].map((content) =>
-      openSync(room.reach(this.file(room, content)), "r"),
+      openSync(namespace.hostPath(this.file(namespace, content)), "r"),
     );
     if (fenced) inputs.push(openSync(OWN_BINARY, "r"));
     try {
-      const plain = { cmd: [bwrap, "--args", "3", ...workerCommand(this.place)], env: {} };
+      const plain = { cmd: [bwrap, "--args", "3", ...workerCommand(this.context)], env: {} };
       const { cmd, env } = fenced ? launchWith("fenceAbstractSockets", plain, "/proc/self/fd/5") : plain;
       const child = Bun.spawn({
-        cmd: [...room.entrance(this.place, network), ...cmd],
+        cmd: [...namespace.nsenterCommand(this.context, network), ...cmd],
         env,
         cwd: "/",
         detached: true,
         stdio: ["pipe", "pipe", "pipe", ...inputs],
       });
-      const worker = await BashWorker.adopt(child, (pid) => room.treeOf(pid));
-      const moved = misplaced(layout.rules, room.mountTable(worker.pid), room.mountTable(1));
+      const worker = await BashWorker.adopt(child, (pid) => namespace.treeOf(pid));
+      const moved = findMisplacedMount(layout.rules, namespace.mountTable(worker.pid), namespace.mountTable(1));
       if (!moved) return worker;
       await worker.end();
       throw new Refusal(`${moved} changed while the sandbox was starting, so nothing ran. Run the command again.`);
@@ -102,7 +102,7 @@ export class Bubblewrap implements Backend {
   }
 
   async home(environment: Environment) {
-    return { inside: this.privateHome, outside: (await this.enter(environment)).reach(SCRATCH + this.privateHome) };
+    return { inside: this.privateHome, outside: (await this.enter(environment)).hostPath(SCRATCH + this.privateHome) };
   }
 
   async close(): Promise<void> {
@@ -110,20 +110,23 @@ export class Bubblewrap implements Backend {
   }
 
   private async enter(environment: Environment): Promise<TaskNamespace> {
-    if ((await this.room)?.closed) this.opened.take();
-    return this.opened.get(() => this.furnish(environment));
+    if ((await this.namespace)?.closed) this.opened.take();
+    return this.opened.get(() => this.setUp(environment));
   }
 
-  private async furnish(environment: Environment): Promise<TaskNamespace> {
+  private async setUp(environment: Environment): Promise<TaskNamespace> {
     const caches = this.toolchains.caches.map(({ path }) => path);
-    const opening = TaskNamespace.open(this.place, caches);
-    const [room, settings] = await Promise.all([opening, homeSettings(this.place, this.toolchains.home, environment)]);
+    const opening = TaskNamespace.open(this.context, caches);
+    const [namespace, settings] = await Promise.all([
+      opening,
+      homeSettings(this.context, this.toolchains.home, environment),
+    ]);
     for (const [name, text] of settings) {
       const path = join(SCRATCH, this.privateHome, name);
-      room.folder(dirname(path));
-      writeFileSync(room.reach(path), text);
+      namespace.folder(dirname(path));
+      writeFileSync(namespace.hostPath(path), text);
     }
-    return room;
+    return namespace;
   }
 
   private homeVariables(): Environment {
@@ -134,13 +137,13 @@ export class Bubblewrap implements Backend {
     return { ...usual, ...folders, npm_config_cache: `${home}/.npm`, CARGO_HOME: `${home}/.cargo` };
   }
 
-  private file(room: TaskNamespace, content: string | Uint8Array): string {
-    const path = `${STORE}/${this.files++}`;
-    writeFileSync(room.reach(path), content);
+  private file(namespace: TaskNamespace, content: string | Uint8Array): string {
+    const path = `${PRIVATE_ROOT}/${this.files++}`;
+    writeFileSync(namespace.hostPath(path), content);
     return path;
   }
 
-  private mounts(room: TaskNamespace, { rules, repositories }: Layout): { mounts: string[]; filtered: boolean } {
+  private mounts(namespace: TaskNamespace, { rules, repositories }: Layout): { mounts: string[]; filtered: boolean } {
     const mounts = ["--dev", "/dev", "--proc", "/proc"];
     const emptied: string[] = [];
     const hiddenFiles: string[] = [];
@@ -149,23 +152,23 @@ export class Bubblewrap implements Backend {
       access.get(pathAndParents(dirname(path)).find((folder) => access.has(folder)) ?? "");
 
     for (const [path, kind] of rules) {
-      if (outer(path) === "scratch") clearWay(room, path);
+      if (outer(path) === "scratch") removeLinksTo(namespace, path);
       if (kind === "read") mounts.push("--ro-bind", path, path);
       else if (kind === "write") mounts.push("--bind", path, path);
-      else if (kind === "scratch") mounts.push("--bind", room.folder(SCRATCH + path), path);
+      else if (kind === "scratch") mounts.push("--bind", namespace.folder(SCRATCH + path), path);
       else if (kind === "draft") mounts.push("--tmpfs", path, ...linksIn(path));
-      else if (kind === "cache") mounts.push(...this.cache(room, path, outer(path) !== "scratch"));
+      else if (kind === "cache") mounts.push(...this.cache(namespace, path, outer(path) !== "scratch"));
       else {
         const stats = tryLstat(path);
         if (stats?.isDirectory()) {
           mounts.push("--tmpfs", path);
           emptied.push(path);
         } else if (stats) {
-          const standIn = this.file(room, standInText(stats.size));
-          truncateSync(room.reach(standIn), stats.size);
-          utimesSync(room.reach(standIn), stats.atime, stats.mtime);
-          chmodSync(room.reach(standIn), stats.mode | 0o400);
-          mounts.push("--ro-bind", standIn, path);
+          const placeholder = this.file(namespace, placeholderText(stats.size));
+          truncateSync(namespace.hostPath(placeholder), stats.size);
+          utimesSync(namespace.hostPath(placeholder), stats.atime, stats.mtime);
+          chmodSync(namespace.hostPath(placeholder), stats.mode | 0o400);
+          mounts.push("--ro-bind", placeholder, path);
           hiddenFiles.push(path);
         }
       }
@@ -175,21 +178,21 @@ export class Bubblewrap implements Backend {
     for (const { path, target } of aliases) {
       const isUnderAlias = aliases.some((other) => other.path !== path && isWithin(other.path, path));
       if (isUnderAlias || rules.some(([rule]) => isWithin(path, rule))) continue;
-      if (outer(path) === "scratch") clearWay(room, path);
+      if (outer(path) === "scratch") removeLinksTo(namespace, path);
       if (outer(path) !== "read" && outer(path) !== "write") mounts.push("--symlink", target, path);
     }
 
     const infos = infoFolders(repositories, hiddenFiles);
     for (const { path, texts } of infos) {
       mounts.push("--tmpfs", path);
-      for (const [name, text] of texts) mounts.push("--ro-bind", this.file(room, text), join(path, name));
+      for (const [name, text] of texts) mounts.push("--ro-bind", this.file(namespace, text), join(path, name));
     }
     for (const path of [...emptied, "/"]) mounts.push("--remount-ro", path);
     return { mounts, filtered: infos.length > 0 };
   }
 
-  private cache(room: TaskNamespace, path: string, exposed: boolean): string[] {
-    if (room.layered) return ["--bind", `${STORE}/layers${path}`, path];
+  private cache(namespace: TaskNamespace, path: string, exposed: boolean): string[] {
+    if (namespace.hasOverlays) return ["--bind", `${PRIVATE_ROOT}/layers${path}`, path];
     const useful = this.toolchains.caches.some((cache) => cache.path === path && cache.usefulReadOnly);
     return useful || exposed ? ["--ro-bind", path, path] : [];
   }
@@ -202,10 +205,10 @@ const linksIn = (folder: string): string[] =>
   });
 
 /** bubblewrap would follow a link that an earlier command left in the scratch space on the way to a mount. */
-function clearWay(room: TaskNamespace, path: string): void {
+function removeLinksTo(namespace: TaskNamespace, path: string): void {
   for (const step of pathAndParents(path).reverse()) {
-    const place = room.reach(SCRATCH + step);
-    if (tryReadlink(place) !== undefined) unlinkSync(place);
-    if (step !== path && !tryLstat(place)) mkdirSync(place, { recursive: true });
+    const outside = namespace.hostPath(SCRATCH + step);
+    if (tryReadlink(outside) !== undefined) unlinkSync(outside);
+    if (step !== path && !tryLstat(outside)) mkdirSync(outside, { recursive: true });
   }
 }

@@ -18,7 +18,11 @@ function mountsIn(table: string): Map<string, string> {
 }
 
 /** The first path that is not mounted as the layout says, given the tables of the sandbox and of what is around it. */
-export function misplaced(rules: Layout["rules"], sandboxTable: string, outerTable: string): string | undefined {
+export function findMisplacedMount(
+  rules: Layout["rules"],
+  sandboxTable: string,
+  outerTable: string,
+): string | undefined {
   const [inside, outside] = [mountsIn(sandboxTable), mountsIn(outerTable)];
   return rules.find(([path, access]) => {
     if (access === "hide") return !inside.has(path);

@@ -1,4 +1,6 @@
-/** The system calls that a sandboxed command may not make, as a classic BPF program for bubblewrap to load. */
+/**
+ * The seccomp filter: the system calls that a sandboxed command may not make, as classic BPF for bubblewrap to load.
+ */
 
 const X64 = { audit: 0xc000003e, socket: 41, socketpair: 53, clone: 56, unshare: 272, keyring: [248, 249, 250] };
 const ARM64 = { audit: 0xc00000b7, socket: 198, socketpair: 199, clone: 220, unshare: 97, keyring: [217, 218, 219] };
@@ -32,11 +34,12 @@ export function seccompFilter({ unixSockets }: { unixSockets: boolean }): Uint8A
     answer(ENOSYS),
     load(NUMBER_AT),
     ...when(IF_ANY_BIT, X32_BIT, [answer(ENOSYS)]),
-    // The keyring holds the user's secrets. The other two hide their arguments from a filter; callers do without them.
+    // The keyring holds the user's secrets. io_uring and clone3 hide their arguments from seccomp; callers do without
+    // them.
     ...[...calls.keyring, IO_URING_SETUP, CLONE3].flatMap((call) => onCall(call, [answer(ENOSYS)])),
-    // A command's processes are known by their mount namespace, which they could leave with one for users.
+    // A command's processes are found by their mount namespace, which a new user namespace would let them leave.
     ...[calls.clone, calls.unshare].flatMap((call) => refuseIf(call, 0, IF_ANY_BIT, CLONE_NEWUSER)),
-    // A network namespace does not hold these in.
+    // A network namespace does not isolate these.
     ...refuseIf(calls.socket, 0, IF_EQUAL, AF_VSOCK),
     ...(unixSockets ? [] : refuseIf(calls.socket, 0, IF_EQUAL, AF_UNIX)),
     ...(unixSockets ? [] : refuseIf(calls.socketpair, 1, IF_ANY_BIT, DATAGRAM_BIT)),

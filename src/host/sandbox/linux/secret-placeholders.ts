@@ -1,4 +1,6 @@
-/** What a Linux sandbox shows in place of a secret file, and what keeps git from taking that for a change. */
+/**
+ * The placeholder that a Linux sandbox mounts over a secret file, and the git filter that hides it from `git status`.
+ */
 import { closeSync, constants, fstatSync, openSync, readFileSync, readlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { isWithin } from "../../../task/policy/paths";
@@ -13,10 +15,10 @@ const MAX_FILLED_BYTES = 64 * 1024;
  * Readable, because many tools stop at a `.env` that they cannot open. It must be made `size` bytes long, because git
  * calls a file of another size changed without asking the filter.
  */
-export const standInText = (size: number): string => NOTICE.padEnd(Math.min(size, MAX_FILLED_BYTES), "\n");
+export const placeholderText = (size: number): string => NOTICE.padEnd(Math.min(size, MAX_FILLED_BYTES), "\n");
 
 const GIT_SETTINGS = {
-  // To git, a tracked stand-in holds what the index holds. An untracked one cannot be added, even by force.
+  // To git, a tracked placeholder holds what the index holds. An untracked one cannot be added, even by force.
   "filter.baton-hidden.clean": "git cat-file blob :%f",
   "filter.baton-hidden.smudge": "cat",
   "filter.baton-hidden.required": "true",

@@ -9,7 +9,7 @@ import { CachedPromise } from "../../os/cached-promise";
 import { tryLstat } from "../../os/fs";
 import type { BashWorker } from "../../shell/bash-worker";
 import type { Environment } from "../../shell/environment";
-import { startGuarded } from "../../shell/reaper";
+import { startReapedWorker } from "../../shell/reaper";
 import type { Backend } from "../backend";
 import type { Access, Layout } from "../layout";
 import { SANDBOX_EXEC } from "../probe";
@@ -45,7 +45,7 @@ function rule(path: string, access: Access): string {
   return `(allow file-read* file-read-data file-write* ${all})`;
 }
 
-export function seatbeltProfile({ rules, fixtures }: Layout, network: boolean, scratch: string): string {
+export function seatbeltProfile({ rules, protectedPaths }: Layout, network: boolean, scratch: string): string {
   const folders = rules.filter(([path, access]) => access === "write" && tryLstat(path)?.isDirectory());
   return [
     BASE,
@@ -54,7 +54,7 @@ export function seatbeltProfile({ rules, fixtures }: Layout, network: boolean, s
     rule(scratch, "write"),
     `(allow network-bind network-outbound (subpath ${quoted(scratch)}))`,
     ...folders.map(([path]) => `(deny file-write-unlink (literal ${quoted(path)}))`),
-    ...fixtures.map(({ path }) => `(deny file-write* (subpath ${quoted(path)}))`),
+    ...protectedPaths.map(({ path }) => `(deny file-write* (subpath ${quoted(path)}))`),
   ].join("\n");
 }
 
@@ -62,19 +62,19 @@ export class Seatbelt implements Backend {
   private readonly scratch = new CachedPromise<string>();
 
   constructor(
-    private readonly place: ToolContext,
+    private readonly context: ToolContext,
     private readonly toolchains: Toolchains,
   ) {}
 
   async start(layout: Layout, network: boolean, environment: Environment): Promise<BashWorker> {
-    const scratch = await this.scratch.get(() => this.furnish(environment));
+    const scratch = await this.scratch.get(() => this.setUp(environment));
     const home = join(scratch, "home");
     const variables = { ...environment, HOME: home, TMPDIR: scratch, GIT_CONFIG_GLOBAL: join(home, ".gitconfig") };
-    return startGuarded(this.place, variables, [SANDBOX_EXEC, "-p", seatbeltProfile(layout, network, scratch)]);
+    return startReapedWorker(this.context, variables, [SANDBOX_EXEC, "-p", seatbeltProfile(layout, network, scratch)]);
   }
 
   async home(environment: Environment) {
-    const home = join(await this.scratch.get(() => this.furnish(environment)), "home");
+    const home = join(await this.scratch.get(() => this.setUp(environment)), "home");
     return { inside: home, outside: home };
   }
 
@@ -84,7 +84,7 @@ export class Seatbelt implements Backend {
   }
 
   /** Seatbelt cannot put one folder in another's place, so commands get another home, with links to the toolchains. */
-  private async furnish(environment: Environment): Promise<string> {
+  private async setUp(environment: Environment): Promise<string> {
     const { home, readable, caches } = this.toolchains;
     const scratch = realpathSync(mkdtempSync(join(tmpdir(), "baton-")));
     const prepare = (name: string) => {
@@ -92,7 +92,7 @@ export class Seatbelt implements Backend {
       mkdirSync(dirname(path), { recursive: true });
       return path;
     };
-    for (const [name, text] of await homeSettings(this.place, home, environment)) writeFileSync(prepare(name), text);
+    for (const [name, text] of await homeSettings(this.context, home, environment)) writeFileSync(prepare(name), text);
     const stores = caches.filter(({ usefulReadOnly }) => usefulReadOnly).map(({ path }) => path);
     for (const path of [...readable, ...stores])
       if (isWithin(home, path)) symlinkSync(path, prepare(relative(home, path)));

@@ -1,4 +1,6 @@
-/** Putting staged files in place. The plan is stored first, so that a crash at any point can be finished. */
+/**
+ * Saves a receive plan, and applies it to the workspace. It is saved first, so that it can be finished after a crash.
+ */
 import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
@@ -12,10 +14,10 @@ import { flush } from "../../os/flush";
 import { lstatIfPresent, textIfPresent, writeAtomically } from "../../os/fs";
 import { withParents } from "../../undo/baseline";
 import { journalOf } from "../../undo/journal";
-import { backUp, enact } from "../../workspace/apply-edits";
+import { applyEdits, backUp } from "../../workspace/apply-edits";
 import { addObject, hasObject, lacksObject } from "../../workspace/objects";
 import { digest, Edit, filesAmong, isFolder } from "../../workspace/version";
-import { follow } from "../send/hash-cache";
+import { cacheStagedHashes } from "../send/hash-cache";
 import { discard, stagingOf } from "../staging";
 import { StandbyCopy } from "../standby-copy";
 import { applyRefUpdate, RefUpdate } from "./git";
@@ -35,6 +37,7 @@ const ReceivePlan = z.object({
       edits: z.array(Edit),
       /** The user's files among those that it replaces. */
       taken: z.array(z.string()),
+      /** `graft` is the name under which the ref update is stored. */
       git: z.optional(z.object({ checkout: Checkout, graft: RefUpdate })),
       /** What the task has changed so far, including earlier changes here that never travelled. */
       journal: z.array(Edit),
@@ -71,7 +74,7 @@ async function moveToObjects(tree: string, objects: string): Promise<void> {
 }
 
 /** Returns the plan as it is saved afterwards, with `kept` and without `work`. */
-export async function carryOut(home: Home, task: string, { work, ...plan }: ReceivePlan): Promise<ReceivePlan> {
+export async function applyPlan(home: Home, task: string, { work, ...plan }: ReceivePlan): Promise<ReceivePlan> {
   const { incoming, mirror } = stagingOf(home, task);
   const { workspace, restoring } = plan;
   if (work) {
@@ -86,9 +89,9 @@ export async function carryOut(home: Home, task: string, { work, ...plan }: Rece
     }
     mkdirSync(dirname(workspace), { recursive: true });
     mkdirSync(workspace, { recursive: true });
-    await backUp(workspace, work.taken, journal.attic);
-    const arrived = follow(work.edits, objects);
-    const undone = await enact(workspace, work.edits, objects, !restoring);
+    await backUp(workspace, work.taken, journal.backups);
+    const arrived = cacheStagedHashes(work.edits, objects);
+    const undone = await applyEdits(workspace, work.edits, objects, !restoring);
     arrived(workspace);
     // A folder that the task removed stays if it holds ignored files, which is no clash.
     plan.kept = [...undone].filter(({ before, after }) => after || !isFolder(before)).map(({ path }) => path);

@@ -5,7 +5,7 @@ import { onDisk } from "../../os/file-names";
 import { ifPresent, withFile, writeAtomically } from "../../os/fs";
 import { type Edit, isExecutable, sha256, type Version } from "../../workspace/version";
 import { merge } from "./merge";
-import type { Contest } from "./reconcile";
+import type { Conflict } from "./reconcile";
 
 export const MAX_MERGED_BYTES = 4 * 1024 * 1024;
 export const SHOWN_CONFLICTS = 10;
@@ -16,16 +16,16 @@ export const isSmallFile = (version: Version): version is Version & { kind: "fil
   version?.kind === "file" && version.size <= MAX_MERGED_BYTES;
 
 /** Latin-1 keeps every byte, so that a merge changes no file's encoding. */
-function textOf(version: Version, ...places: PathLike[]): string | undefined {
+function textOf(version: Version, ...files: PathLike[]): string | undefined {
   if (!isSmallFile(version)) return undefined;
-  for (const place of places) {
-    const bytes = ifPresent(() => withFile(place, (open) => readFileSync(open)));
+  for (const file of files) {
+    const bytes = ifPresent(() => withFile(file, (open) => readFileSync(open)));
     if (bytes && sha256(bytes) === version.hash) return bytes.includes(0) ? undefined : bytes.toString("latin1");
   }
   return undefined;
 }
 
-export interface Attempt {
+export interface MergeAttempt {
   /** What stands in the way, for the user to read. Unset if the merge is clean. */
   obstacle?: string;
   /** Stages the merged text, with markers if it is not clean. Unset if the path cannot be merged at all. */
@@ -33,8 +33,8 @@ export interface Attempt {
 }
 
 /** `objects` has the task's version. The common one is there or in `journal`; without it, all differences clash. */
-export function attempt(workspace: string, contest: Contest, objects: string, journal: string): Attempt {
-  const { path, before, after, base } = contest;
+export function tryMerge(workspace: string, conflict: Conflict, objects: string, journal: string): MergeAttempt {
+  const { path, before, after, base } = conflict;
   if (!before) return { obstacle: "deleted in that folder, and changed by the task" };
   if (!after) return { obstacle: "changed in that folder, and deleted by the task" };
   const stored = (version: Version) =>

@@ -1,4 +1,4 @@
-/** Fetching files onto this disk, where each is checked by its hash. */
+/** Downloads files from the owner into an object folder, checking each by its hash and resuming partial ones. */
 import { constants, mkdirSync, type PathLike, readdirSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { Refusal } from "../../../../sync/refusal";
@@ -7,7 +7,7 @@ import { type Named, Remote } from "../../../agent/transfer/source";
 import type { StoredManifest } from "../../../agent/transfer/stored-manifest";
 import { Writeback } from "../../os/flush";
 import { hasCode, ifPresent, lstatIfPresent, readInto } from "../../os/fs";
-import { feed, fingerprint, sha256 } from "../../workspace/version";
+import { fingerprint, hashInto, sha256 } from "../../workspace/version";
 import type { ManifestStore } from "../manifest-store";
 
 /** A smaller file costs less to send than to compare with its earlier version. */
@@ -15,7 +15,7 @@ const COMPARED_BYTES = 256 * 1024;
 
 export interface Wanted extends Named {
   /** A file here that probably has this very content. */
-  twin?: PathLike;
+  localCopy?: PathLike;
   /** An earlier version here. The pieces that are still the same, at the same place, do not travel. */
   earlier?: PathLike;
 }
@@ -74,9 +74,9 @@ async function findMissing(wanted: Wanted[], objects: string): Promise<Arriving[
   for (const one of new Map(wanted.map((one) => [one.hash, one])).values()) {
     const file = `${objects}/${one.hash}`;
     const isBegun = present.has(one.hash);
-    if (isBegun || (one.twin && (await copyTwin(one.twin, one.size, file)))) {
+    if (isBegun || (one.localCopy && (await copyLocal(one.localCopy, one.size, file)))) {
       const hasher = new Bun.CryptoHasher("sha256");
-      const offset = await feed(hasher, file);
+      const offset = await hashInto(hasher, file);
       if (offset === one.size && hasher.digest("hex") === one.hash) continue;
       if (isBegun && offset > 0 && offset < one.size) {
         missing.push({ ...one, file, offset, hasher });
@@ -89,11 +89,11 @@ async function findMissing(wanted: Wanted[], objects: string): Promise<Arriving[
   return missing;
 }
 
-async function copyTwin(twin: PathLike, size: number, file: string): Promise<boolean> {
-  const stats = lstatIfPresent(twin);
+async function copyLocal(localCopy: PathLike, size: number, file: string): Promise<boolean> {
+  const stats = lstatIfPresent(localCopy);
   if (!stats?.isFile() || stats.size !== size) return false;
   try {
-    await copyFile(twin, file, constants.COPYFILE_FICLONE);
+    await copyFile(localCopy, file, constants.COPYFILE_FICLONE);
     return true;
   } catch (error) {
     if (hasCode(error, "ENOENT", "EACCES")) return false;

@@ -1,13 +1,21 @@
-/** A clone that the task has never had is not all the user's: what is as committed, in the task's history, may go. */
+/**
+ * For a target that is another clone of the task's repository: finds the files that are unchanged from a commit in the
+ * task's history, which may be replaced with no conflict.
+ */
 import { createReadStream } from "node:fs";
 import type { Manifest } from "../../../agent/transfer/manifest";
 import { git } from "../../git/run-git";
 import { onDisk, parentsOf, rawPath } from "../../os/file-names";
-import { type Copyable, isExecutable, look, same } from "../../workspace/version";
-import { newRepository, type Survey, stageRefUpdate } from "./git";
+import { type Copyable, isExecutable, readVersion, same } from "../../workspace/version";
+import { newRepository, stageRefUpdate, type TargetRepository } from "./git";
 
 /** The clone's files that are as in its HEAD. Undefined if it has commits or staged changes of its own. */
-export async function cleanPartOf(found: NonNullable<Survey>, theirs: Manifest, packs: string[], scratch: string) {
+export async function cleanPartOf(
+  found: NonNullable<TargetRepository>,
+  theirs: Manifest,
+  packs: string[],
+  scratch: string,
+) {
   const { repository, checkout } = found;
   if (!checkout.head || checkout.staged.length > 0 || !theirs.git?.head) return undefined;
   await stageRefUpdate(scratch, packs, found, theirs.git, []);
@@ -20,7 +28,7 @@ export async function cleanPartOf(found: NonNullable<Survey>, theirs: Manifest, 
   for (const line of await git(repository, ["ls-tree", "-r", "-z", checkout.head])) {
     const path = line.slice(line.indexOf("\t") + 1);
     const [mode, , id] = line.split(/[ \t]/);
-    const version = absent.has(path) ? null : await look(repository.top, path);
+    const version = absent.has(path) ? null : await readVersion(repository.top, path);
     if ((version?.kind !== "file" && version?.kind !== "link") || same(version, arriving.get(path) ?? null)) continue;
     const hasher = new Bun.CryptoHasher(checkout.format);
     if (version.kind === "link") {

@@ -10,7 +10,7 @@ import { Refusal } from "../../../../sync/refusal";
 import { type Checkout, ObjectId } from "../../../agent/transfer/manifest";
 import { type Repository, repositoryAt } from "../../git/repository";
 import { git } from "../../git/run-git";
-import { statsIn } from "../../workspace/version";
+import { lstatWithin } from "../../workspace/version";
 import { readRepository, rootsOf, shallowOf, tipsOf } from "../send/git";
 
 export const RefUpdate = z.object({
@@ -23,7 +23,7 @@ export const RefUpdate = z.object({
 });
 export type RefUpdate = z.infer<typeof RefUpdate>;
 
-const poseOf = (checkout: Checkout | undefined): string =>
+const headStateOf = (checkout: Checkout | undefined): string =>
   checkout?.head || checkout?.staged.length ? JSON.stringify([checkout.branch, checkout.head, checkout.staged]) : "";
 
 export const newRepository = (top: string): Repository => ({
@@ -40,10 +40,10 @@ async function create(top: string, { format }: Checkout): Promise<Repository> {
 }
 
 /** What the target's repository has now, if it has one. */
-export async function survey(workspace: string, theirs: Checkout) {
+export async function inspectRepository(workspace: string, theirs: Checkout) {
   const repository = repositoryAt(workspace);
   if (!repository) {
-    if (statsIn(workspace, ".git"))
+    if (lstatWithin(workspace, ".git"))
       throw new Refusal(`${workspace} has a .git that is no repository. Use another --dir.`);
     return undefined;
   }
@@ -54,11 +54,11 @@ export async function survey(workspace: string, theirs: Checkout) {
   const inUse = lines.filter((line) => !line.endsWith(" ")).map((line) => line.slice(0, line.indexOf(" ")));
   return { repository, checkout, elsewhere: inUse.filter((name) => name !== checkout.branch) };
 }
-export type Survey = Awaited<ReturnType<typeof survey>>;
+export type TargetRepository = Awaited<ReturnType<typeof inspectRepository>>;
 
 /** `base` is the checkout as it was when the task left. Undefined: both sides changed it, and the user must choose. */
 export function planRefUpdate(
-  found: Survey,
+  found: TargetRepository,
   theirs: Checkout,
   base?: Checkout,
   choice?: "keep" | "take",
@@ -72,9 +72,10 @@ export function planRefUpdate(
     !isBlocked(name) && [undefined, base?.refs[name], theirs.refs[name]].includes(own[name]);
 
   const isClean = !base && mine?.head === theirs.head && mine.staged.length === 0;
-  const isUntouched = isClean || ["", poseOf(base)].includes(poseOf(mine));
+  const isUntouched = isClean || ["", headStateOf(base)].includes(headStateOf(mine));
   const isSettled =
-    mine?.branch === theirs.branch && (poseOf(theirs) === poseOf(mine) || (base && poseOf(theirs) === poseOf(base)));
+    mine?.branch === theirs.branch &&
+    (headStateOf(theirs) === headStateOf(mine) || (base && headStateOf(theirs) === headStateOf(base)));
   const isFree = isUntouched && (!theirs.branch || isMovable(theirs.branch));
   if (!isSettled && !isFree && !choice) return undefined;
   const moves = !isSettled && (isFree || choice === "take");
@@ -83,24 +84,24 @@ export function planRefUpdate(
       `${theirs.branch} is checked out in another worktree there, or its name is taken. Use another --dir.`,
     );
 
-  const graft: RefUpdate = { refs: [], kept: [], pose: moves ? poseOf(mine) : undefined };
+  const refUpdate: RefUpdate = { refs: [], kept: [], pose: moves ? headStateOf(mine) : undefined };
   for (const [name, to] of Object.entries(theirs.refs)) {
     const from = own[name] ?? null;
     const isCurrent = moves && name === theirs.branch;
     if (from === to || (!isCurrent && found && to === base?.refs[name])) continue;
-    if (isCurrent || (isMovable(name) && (moves || name !== mine?.branch))) graft.refs.push({ name, from, to });
-    else graft.kept.push(to);
-    if (isCurrent && from && !isMovable(name)) graft.kept.push(from);
+    if (isCurrent || (isMovable(name) && (moves || name !== mine?.branch))) refUpdate.refs.push({ name, from, to });
+    else refUpdate.kept.push(to);
+    if (isCurrent && from && !isMovable(name)) refUpdate.kept.push(from);
   }
   const loser = isSettled || isFree ? null : moves ? mine?.head : theirs.head;
-  return { ...graft, kept: graft.kept.concat(loser ?? []) };
+  return { ...refUpdate, kept: refUpdate.kept.concat(loser ?? []) };
 }
 
 /** Makes the scratch repository, and proves there that `applyRefUpdate` will have all it needs. */
 export async function stageRefUpdate(
   scratch: string,
   packs: string[],
-  found: Survey,
+  found: TargetRepository,
   theirs: Checkout,
   absent: string[],
 ) {
@@ -128,13 +129,13 @@ export async function applyRefUpdate(
   scratch: string,
   workspace: string,
   theirs: Checkout,
-  graft: RefUpdate,
+  refUpdate: RefUpdate,
 ): Promise<void> {
   const source = newRepository(scratch);
   const begun = join(scratch, "begun");
   const repository = repositoryAt(workspace) ?? (await create(workspace, theirs));
   const { checkout: now } = await readRepository(repository);
-  const moves = graft.pose !== undefined && (existsSync(begun) || poseOf(now) === graft.pose);
+  const moves = refUpdate.pose !== undefined && (existsSync(begun) || headStateOf(now) === refUpdate.pose);
 
   const lacking = await git(repository, ["cat-file", "--batch-check"], { input: theirs.shallow });
   const cut = lacking.filter((line) => line.endsWith(" missing")).map((line) => line.replace(" missing", ""));
@@ -144,9 +145,12 @@ export async function applyRefUpdate(
   for (const name of readdirSync(join(source.gitDir, "objects/pack")).sort().reverse())
     await install(join(source.gitDir, "objects/pack", name), join(repository.commonDir, "objects/pack", name));
 
-  const kept = new Set([...graft.kept, ...(graft.pose !== undefined && !moves && theirs.head ? [theirs.head] : [])]);
+  const kept = new Set([
+    ...refUpdate.kept,
+    ...(refUpdate.pose !== undefined && !moves && theirs.head ? [theirs.head] : []),
+  ]);
   const updates: string[] = [];
-  for (const { name, from, to } of graft.refs) {
+  for (const { name, from, to } of refUpdate.refs) {
     const current = now.refs[name] ?? null;
     if (current === from && (moves || name !== now.branch)) updates.push(`update ${name} ${to} ${from ?? ""}`);
     else if (current !== to) kept.add(to);

@@ -9,26 +9,26 @@ import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { onDisk } from "../../os/file-names";
 import { ifPresent } from "../../os/fs";
 import { journalOf } from "../../undo/journal";
-import { refuseMisread } from "../../windows/names";
+import { refuseReservedName } from "../../windows/names";
 import { hasObject } from "../../workspace/objects";
-import { type Edit, statsIn } from "../../workspace/version";
+import { type Edit, lstatWithin } from "../../workspace/version";
 import { stagingOf } from "../staging";
 import type { ReceivePlan } from "./apply";
-import { attempt, isSmallFile, SHOWN_CONFLICTS } from "./conflicts";
+import { isSmallFile, SHOWN_CONFLICTS, tryMerge } from "./conflicts";
 import type { Wanted } from "./download";
-import { planRefUpdate, type RefUpdate, type Survey, stageRefUpdate, survey } from "./git";
-import { areOneFile, type Contest, reconcile, refuseCollisions } from "./reconcile";
+import { inspectRepository, planRefUpdate, type RefUpdate, stageRefUpdate, type TargetRepository } from "./git";
+import { areOneFile, type Conflict, reconcile, refuseCollisions } from "./reconcile";
 import { checkPaths } from "./target";
 
 const MAX_CONFLICTS_LISTED = 1000;
 
 export class ReceivePlanner {
   /** The repository that the folder has now. */
-  found: Survey;
-  private graft: RefUpdate | undefined;
+  found: TargetRepository;
+  private refUpdate: RefUpdate | undefined;
   private edits: Edit[] = [];
   /** Those that the user's choice has not settled. */
-  private contests: Contest[] = [];
+  private conflicting: Conflict[] = [];
   private taken: string[] = [];
   private readonly merged: Edit[] = [];
 
@@ -42,7 +42,7 @@ export class ReceivePlanner {
   ) {}
 
   /** Throws a `Refusal` for what could not, or must not, be written there. */
-  static async survey(
+  static async create(
     home: Home,
     task: string,
     workspace: string,
@@ -51,50 +51,50 @@ export class ReceivePlanner {
     choice?: ConflictChoice,
   ) {
     const { manifest } = list;
-    for (const named of [manifest.entries, manifest.edits]) for (const { path } of named) refuseMisread(path);
-    const landing = new ReceivePlanner(home, task, workspace, list, base?.manifest, choice);
+    for (const named of [manifest.entries, manifest.edits]) for (const { path } of named) refuseReservedName(path);
+    const planner = new ReceivePlanner(home, task, workspace, list, base?.manifest, choice);
     const side = choice === "keep" || choice === "take" ? choice : undefined;
     refuseCollisions(manifest, (a, b) => areOneFile(a, b, workspace, stagingOf(home, task).incoming));
-    const { edits, contests } = await reconcile(workspace, manifest, base?.manifest, side);
-    const paths = [...edits, ...(side ? [] : contests), ...manifest.edits].map(({ path }) => path);
+    const { edits, conflicting } = await reconcile(workspace, manifest, base?.manifest, side);
+    const paths = [...edits, ...(side ? [] : conflicting), ...manifest.edits].map(({ path }) => path);
     checkPaths(home, workspace, paths);
-    landing.edits = edits;
-    landing.contests = side ? [] : contests;
-    landing.taken = side === "take" ? contests.map(({ path }) => path) : [];
-    landing.found = manifest.git && (await survey(workspace, manifest.git));
-    landing.graft = manifest.git && planRefUpdate(landing.found, manifest.git, base?.manifest.git, side);
-    return landing;
+    planner.edits = edits;
+    planner.conflicting = side ? [] : conflicting;
+    planner.taken = side === "take" ? conflicting.map(({ path }) => path) : [];
+    planner.found = manifest.git && (await inspectRepository(workspace, manifest.git));
+    planner.refUpdate = manifest.git && planRefUpdate(planner.found, manifest.git, base?.manifest.git, side);
+    return planner;
   }
 
-  get isContested(): boolean {
-    return this.contests.length > 0 || this.isGitContested;
+  get hasConflicts(): boolean {
+    return this.conflicting.length > 0 || this.hasGitConflict;
   }
 
   /** False too if the folder's repository is to stay as it is. */
   get needsCommits(): boolean {
-    const { graft, found } = this;
-    return !!graft && (!found || graft.pose !== undefined || graft.refs.length + graft.kept.length > 0);
+    const { refUpdate, found } = this;
+    return !!refUpdate && (!found || refUpdate.pose !== undefined || refUpdate.refs.length + refUpdate.kept.length > 0);
   }
 
-  private get isGitContested(): boolean {
-    return this.list.manifest.git !== undefined && !this.graft;
+  private get hasGitConflict(): boolean {
+    return this.list.manifest.git !== undefined && !this.refUpdate;
   }
 
   /** Those that are to be merged, or else the few that are shown. */
-  private get examined(): Contest[] {
-    return this.choice ? this.contests : this.contests.slice(0, SHOWN_CONFLICTS);
+  private get examined(): Conflict[] {
+    return this.choice ? this.conflicting : this.conflicting.slice(0, SHOWN_CONFLICTS);
   }
 
   /** What `settle` needs. `stores` are folders here that hold files by their hash. */
-  contestedFiles(stores: string[]): Wanted[] {
-    if (this.contests.length === 0) return [];
+  conflictingFiles(stores: string[]): Wanted[] {
+    if (this.conflicting.length === 0) return [];
     const offered = new Set(filesIn(this.list.manifest).map(({ hash }) => hash));
     const stored = indexOf(stores);
     return this.examined.flatMap(({ path, after, base }) =>
       [after, base]
         .filter(isSmallFile)
         .filter(({ hash }) => offered.has(hash))
-        .map(({ hash, size }) => ({ hash, size, name: path, twin: stored.get(hash) })),
+        .map(({ hash, size }) => ({ hash, size, name: path, localCopy: stored.get(hash) })),
     );
   }
 
@@ -102,17 +102,17 @@ export class ReceivePlanner {
   async settle(objects: string): Promise<{ conflicts: string[]; shown: string; notes: string[] }> {
     const journal = journalOf(this.home, this.task).objects;
     const obstacles = new Map<string, string>();
-    if (this.isGitContested) obstacles.set(".git", "both changed the branch, its commit or what is staged");
+    if (this.hasGitConflict) obstacles.set(".git", "both changed the branch, its commit or what is staged");
     const [clean, marked]: [string[], string[]] = [[], []];
-    for (const contest of this.examined) {
+    for (const conflict of this.examined) {
       if (isTimeToYield()) await yieldToLoop();
-      const { obstacle, stage } = attempt(this.workspace, contest, objects, journal);
+      const { obstacle, stage } = tryMerge(this.workspace, conflict, objects, journal);
       if (stage && (this.choice === "markers" || (this.choice === "merge" && !obstacle))) {
         this.merged.push(stage());
-        (obstacle ? marked : clean).push(contest.path.toWellFormed());
-      } else obstacles.set(contest.path, obstacle ?? "different lines changed, so it can be merged");
+        (obstacle ? marked : clean).push(conflict.path.toWellFormed());
+      } else obstacles.set(conflict.path, obstacle ?? "different lines changed, so it can be merged");
     }
-    const unexamined = this.contests.slice(this.examined.length).map(({ path }) => path);
+    const unexamined = this.conflicting.slice(this.examined.length).map(({ path }) => path);
     const conflicts = [...obstacles.keys(), ...unexamined].map((path) => path.toWellFormed());
     const shown = [...obstacles].slice(0, SHOWN_CONFLICTS).map(([path, obstacle]) => `  ${path}: ${obstacle}`);
     if (conflicts.length > shown.length) shown.push(`  and ${conflicts.length - shown.length} more`);
@@ -136,22 +136,22 @@ export class ReceivePlanner {
     const hashes = new Set(wanted.map(({ hash }) => hash));
     const here = new Map<string, string | Buffer>();
     for (const { path, version } of this.base?.entries ?? [])
-      if (version.kind === "file" && hashes.has(version.hash) && statsIn(workspace, path))
+      if (version.kind === "file" && hashes.has(version.hash) && lstatWithin(workspace, path))
         here.set(version.hash, onDisk(workspace, path));
     const stored = indexOf(stores);
-    for (const file of wanted) file.twin = stored.get(file.hash) ?? here.get(file.hash);
+    for (const file of wanted) file.localCopy = stored.get(file.hash) ?? here.get(file.hash);
     return wanted;
   }
 
   /** `packs` hold the commits that the folder's repository lacks. */
   async plan(packs: string[]): Promise<ReceivePlan> {
-    const { home, task, workspace, base, graft, merged } = this;
+    const { home, task, workspace, base, refUpdate, merged } = this;
     const told = this.list.manifest.edits;
     const checkout = this.needsCommits ? this.list.manifest.git : undefined;
     if (checkout) {
       const { incoming } = stagingOf(home, task);
       mkdirSync(incoming, { recursive: true, mode: 0o700 });
-      const absent = checkout.absent.filter((path) => !statsIn(workspace, path));
+      const absent = checkout.absent.filter((path) => !lstatWithin(workspace, path));
       await stageRefUpdate(join(incoming, "git"), packs, this.found, checkout, absent);
     }
     const travelled = new Set([...(base?.edits ?? []), ...told].map(({ path }) => path));
@@ -159,7 +159,7 @@ export class ReceivePlanner {
     const work = {
       edits: [...this.edits, ...merged],
       taken: [...this.taken, ...merged.map(({ path }) => path)],
-      git: checkout && graft && { checkout, graft },
+      git: checkout && refUpdate && { checkout, graft: refUpdate },
       journal: [...local, ...told],
     };
     return { manifest: this.list.hash, workspace, work };

@@ -14,11 +14,14 @@ export interface Sibling {
   manifest: string | undefined;
 }
 
-type Company = Pick<Device, "key" | "taskCache" | "roster">;
+type SiblingSearch = Pick<Device, "key" | "taskCache" | "roster">;
 
 const folderOf = (term: Term | undefined) => term?.environment?.body?.workspace;
 
-export async function siblingOf({ key, taskCache, roster }: Company, state: TaskState): Promise<Sibling | undefined> {
+export async function siblingOf(
+  { key, taskCache, roster }: SiblingSearch,
+  state: TaskState,
+): Promise<Sibling | undefined> {
   // A phone's folder has the same name for every project, and only carries what a computer gave it.
   const onComputers = ({ terms }: TaskState) => terms.filter(({ owner }) => roster.introduced[owner]?.kind !== "phone");
   const from = onComputers(state).at(-1);

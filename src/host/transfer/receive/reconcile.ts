@@ -6,10 +6,10 @@ import type { Manifest } from "../../../agent/transfer/manifest";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { byPath, covers, folded, onDisk, parentOf, parentsOf } from "../../os/file-names";
 import { lstatIfPresent, nearestExisting } from "../../os/fs";
-import { type Edit, isFolder, look, same, statsIn, type Version } from "../../workspace/version";
+import { type Edit, isFolder, lstatWithin, readVersion, same, type Version } from "../../workspace/version";
 
 /** A path that both sides changed. `before` is the folder's version, and `after` the task's. */
-export interface Contest extends Edit {
+export interface Conflict extends Edit {
   base: Version;
 }
 
@@ -22,8 +22,8 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
   const [stayed, gone] = [new Set(manifest.stayed), new Set(manifest.gone)];
   let spellings: Map<string, string> | undefined;
   const edits = new Map<string, Edit>();
-  const conflicts = new Map<string, Contest>();
-  const contested = (edit: Edit) => {
+  const conflicts = new Map<string, Conflict>();
+  const addConflict = (edit: Edit) => {
     conflicts.set(edit.path, { ...edit, base: was.get(edit.path) ?? null });
     if (choice === "take") edits.set(edit.path, edit);
     else edits.delete(edit.path);
@@ -31,8 +31,8 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
   // On a disk that ignores case, a renamed file's old name is still the file.
   const isRespelled = (path: string) => {
     spellings ??= new Map([...theirs.keys()].map((name) => [folded(name), name]));
-    const twin = spellings.get(folded(path));
-    return twin !== undefined && statsIn(workspace, twin)?.ino === statsIn(workspace, path)?.ino;
+    const respelled = spellings.get(folded(path));
+    return respelled !== undefined && lstatWithin(workspace, respelled)?.ino === lstatWithin(workspace, path)?.ino;
   };
 
   const differing = manifest.entries.filter(({ path, version }) => !same(version, was.get(path) ?? null));
@@ -45,19 +45,19 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
     if (isTimeToYield()) await yieldToLoop();
     const [after, old] = [theirs.get(path) ?? null, was.get(path) ?? null];
     if (!after && ((covers(stayed, path) && !gone.has(path)) || isRespelled(path))) continue;
-    const before = missing.has(parentOf(path)) ? null : await look(workspace, path);
+    const before = missing.has(parentOf(path)) ? null : await readVersion(workspace, path);
     if (!before && isFolder(after)) missing.add(path);
     if (same(before, after)) continue;
     if (same(before, old) || same(before, originals.get(path) ?? old)) edits.set(path, { path, before, after });
-    else contested({ path, before, after });
+    else addConflict({ path, before, after });
   }
 
   for (const edit of [...edits.values()]) {
     if (isTimeToYield()) await yieldToLoop();
     if (!edit.after || missing.has("")) continue;
     for (const path of parentsOf(edit.path)) {
-      if (edits.has(path) || statsIn(workspace, path)?.isDirectory() !== false) continue;
-      contested({ path, before: await look(workspace, path), after: { kind: "folder" } });
+      if (edits.has(path) || lstatWithin(workspace, path)?.isDirectory() !== false) continue;
+      addConflict({ path, before: await readVersion(workspace, path), after: { kind: "folder" } });
       if (choice !== "take") edits.delete(edit.path);
     }
     if (!isFolder(edit.before)) continue;
@@ -67,9 +67,9 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
       throw new Refusal(
         `The task has a file where ${join(workspace, edit.path)} holds other files. Move it and retry.`,
       );
-    contested(edit);
+    addConflict(edit);
   }
-  return { edits: [...edits.values()], contests: [...conflicts.values()].sort(byPath) };
+  return { edits: [...edits.values()], conflicting: [...conflicts.values()].sort(byPath) };
 }
 
 /** Refuses two names that the target's disk would take for one. */

@@ -13,7 +13,7 @@ import { hasCode, lstatIfPresent, realPathOf } from "../../os/fs";
 const HOME_DOT_FILE = /^\/(root|(home|users|var\/home)\/[^/]+)\/\./;
 
 /** The result says why a real, absolute path is no place for a task's files, if it is not. */
-function judgeOf(home: Home): (path: string) => string | undefined {
+function pathChecker(home: Home): (path: string) => string | undefined {
   const batons = [home.root, home.config, dirname(home.socket)].map((path) => folded(realPathOf(path)));
   const dotted = folded(`${join(realPathOf(homedir()), "/")}.`);
   return (given) => {
@@ -42,8 +42,8 @@ export function chooseTarget(home: Home, task: string, dir: string | undefined, 
   const holdsHome = [homedir(), home.root].some((own) => isWithin(folded(workspace), folded(realPathOf(own))));
   const isPrivate = workspace.split("/").some(isGitName) || isSecretPath(`${workspace}/`);
   const flaw =
-    judgeOf(home)(workspace) ??
-    judgeOf(home)(resolve(expanded)) ??
+    pathChecker(home)(workspace) ??
+    pathChecker(home)(resolve(expanded)) ??
     (holdsHome ? "holds the home folder or baton's own" : isPrivate && "holds git's or secret files");
   if (flaw) throw new Refusal(`${dir} ${flaw}. Choose another --dir.`);
   return { workspace };
@@ -59,9 +59,9 @@ export function freshFolder(home: Home, task: string): string {
 
 /** Refuses now, while the handoff can still be declined, what could not or must not be written after the release. */
 export function checkPaths(home: Home, workspace: string, paths: string[]): void {
-  const judge = judgeOf(home);
+  const check = pathChecker(home);
   // A task that the user began among the dot-files, or that lives in a managed folder, may go back there.
-  const isExempt = judge(workspace) !== undefined;
+  const isExempt = check(workspace) !== undefined;
   const batonRoot = realPathOf(home.root);
   const repository = repositoryAt(workspace);
   const closed = [repository?.gitDir, repository?.commonDir, isWithin(batonRoot, workspace) ? undefined : batonRoot]
@@ -71,7 +71,7 @@ export function checkPaths(home: Home, workspace: string, paths: string[]): void
   for (const path of paths) {
     const full = `${workspace}/${path}`;
     const isClosed = closed.some((folder) => isWithin(folder, folded(full)));
-    const flaw = isClosed ? "is git's or baton's own" : !isExempt && judge(full);
+    const flaw = isClosed ? "is git's or baton's own" : !isExempt && check(full);
     if (flaw) throw new Refusal(`A handoff may not write ${full}, which ${flaw}. Choose another --dir.`);
     folders.add(parentOf(full));
   }

@@ -1,4 +1,4 @@
-/** The owner's part of a handoff: deciding what travels, and describing it. */
+/** Decides which of a workspace's files travel in a handoff, and lists them with their hashes in a manifest. */
 import { existsSync, type Stats } from "node:fs";
 import { relative } from "node:path";
 import ignore from "ignore";
@@ -15,10 +15,10 @@ import { byWalk, covers, onDisk, parentOf, parentsOf } from "../../os/file-names
 import { lstatIfPresent, realPathOf } from "../../os/fs";
 import type { Inventory } from "../../undo/baseline";
 import { journalOf } from "../../undo/journal";
-import { isFolder, MAX_FILES, stampOf, statsIn } from "../../workspace/version";
+import { isFolder, lstatWithin, MAX_FILES, stampOf } from "../../workspace/version";
 import { isIgnored, type Omission, walk } from "../../workspace/walk";
 import { readRepository } from "./git";
-import { type Reading, type Readings, read, readingsOf, remember } from "./hash-cache";
+import { type CachedVersion, type HashCache, hashCacheOf, readForCache, saveHashCache } from "./hash-cache";
 
 const MAX_LISTED = 200;
 const NAMED_PARTS = 3;
@@ -26,17 +26,17 @@ const NAMED_PARTS = 3;
 type Why = Omission | "secret" | "excluded";
 
 /** What is at each path, or else the stats of a file that may have to be read. */
-type Chosen = Map<string, Reading | Stats>;
+type Chosen = Map<string, CachedVersion | Stats>;
 
-const FOLDER: Reading = { stamp: "", version: { kind: "folder" } };
-const sizeOf = (found: Reading | Stats): number =>
+const FOLDER: CachedVersion = { stamp: "", version: { kind: "folder" } };
+const sizeOf = (found: CachedVersion | Stats): number =>
   "stamp" in found ? (found.version?.kind === "file" ? found.version.size : 0) : found.size;
 
-export async function describe(home: Home, { id: task, handoff }: TaskState, workspace: string) {
+export async function buildManifest(home: Home, { id: task, handoff }: TaskState, workspace: string) {
   const exclude = handoff?.request.body?.exclude ?? [];
   const journal = journalOf(home, task);
-  // A first offer may rest on the system's word of what has changed, because every file is looked at before a release.
-  const { edits: all, inventory } = await journal.takeStock(workspace, !handoff || handoff.offer !== undefined);
+  // A first offer may rely on inotify, because every file is checked before the release.
+  const { edits: all, inventory } = await journal.currentState(workspace, !handoff || handoff.offer !== undefined);
   // A file that arrived changed may have kept its stamp, as one written through a memory map can.
   const isDoubted = handoff?.answer?.kind === "decline";
   const baseline = isDoubted ? undefined : journal.baselineOf(workspace);
@@ -52,8 +52,8 @@ export async function describe(home: Home, { id: task, handoff }: TaskState, wor
   own?.absent.push(...tracked.filter(isExcluded));
 
   const entries: Manifest["entries"] = [];
-  const earlier = isDoubted ? undefined : readingsOf(workspace);
-  const readings: Readings = new Map();
+  const earlier = isDoubted ? undefined : hashCacheOf(workspace);
+  const cache: HashCache = new Map();
   const recall = (path: string, stamp: string) => {
     const old = earlier?.get(path);
     return old?.stamp === stamp ? old : baseline?.recall(path, stamp);
@@ -61,18 +61,18 @@ export async function describe(home: Home, { id: task, handoff }: TaskState, wor
   for (const [path, found] of paths) {
     if (isTimeToYield()) await yieldToLoop();
     const known = recall(path, "stamp" in found ? found.stamp : stampOf(found));
-    const reading = known ?? ("stamp" in found ? found : await read(onDisk(workspace, path), found));
-    const { stamp, version } = reading;
-    if (stamp) readings.set(path, reading);
+    const cached = known ?? ("stamp" in found ? found : await readForCache(onDisk(workspace, path), found));
+    const { stamp, version } = cached;
+    if (stamp) cache.set(path, cached);
     if (version?.kind === "unkept") stayed.set(path, version.why === "special" ? "special" : "unreadable");
     else if (version) entries.push({ path, version });
   }
-  remember(workspace, readings);
+  saveHashCache(workspace, cache);
 
   const inGit = new Set(tracked);
   const parsed = new Map();
   const behind = new Set(stayed.keys());
-  const gone = all.map(({ path }) => path).filter((path) => covers(behind, path) && !statsIn(workspace, path));
+  const gone = all.map(({ path }) => path).filter((path) => covers(behind, path) && !lstatWithin(workspace, path));
   const edits = all.filter(
     ({ path }) =>
       path === "." ||
@@ -117,7 +117,7 @@ async function choose(
   };
   const paths: Chosen = new Map();
   let bytes = 0;
-  const add = (path: string, found: Reading | Stats | undefined) => {
+  const add = (path: string, found: CachedVersion | Stats | undefined) => {
     if (!found) return;
     bytes += sizeOf(found);
     if (paths.set(path, found).size > MAX_FILES) throw overLimit(`${MAX_FILES} files`, paths, () => 1);
@@ -148,7 +148,7 @@ async function choose(
 
   const ignored = new Set([...stayed].filter(([, why]) => why === "ignored").map(([path]) => path));
   for (const path of ignored.size > 0 ? tracked : []) {
-    const stats = !paths.has(path) && covers(ignored, path) ? statsIn(workspace, path) : undefined;
+    const stats = !paths.has(path) && covers(ignored, path) ? lstatWithin(workspace, path) : undefined;
     if (!stats || stats.isDirectory() || stays(path, false)) continue;
     for (const parent of parentsOf(path)) if (!paths.has(parent)) add(parent, FOLDER);
     add(path, stats);
@@ -158,11 +158,11 @@ async function choose(
 }
 
 /** Names the heaviest parts among those seen so far, going down while one part holds nearly all. */
-function overLimit(limit: string, paths: Chosen, weigh: (size: number) => number): Refusal {
+function overLimit(limit: string, paths: Chosen, measure: (size: number) => number): Refusal {
   const weights = new Map<string, number>();
   for (const [path, found] of paths)
     for (const part of ["", ...parentsOf(path), path])
-      weights.set(part, (weights.get(part) ?? 0) + weigh(sizeOf(found)));
+      weights.set(part, (weights.get(part) ?? 0) + measure(sizeOf(found)));
   const heaviestIn = (folder: string) =>
     [...weights].filter(([path]) => path && parentOf(path) === folder).sort(([, a], [, b]) => b - a);
   const whole = weights.get("") ?? 0;

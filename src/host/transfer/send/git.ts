@@ -25,7 +25,7 @@ export const shallowOf = ({ commonDir }: Repository): string[] =>
  * A sandboxed command can write inside `.git`, and git runs here with no sandbox. So a repository counts only if its
  * pointers and links cannot lead git to read or write another of the user's files.
  */
-function refuseIfBorrowed(repository: Repository): void {
+function refuseIfRedirected(repository: Repository): void {
   const { top, gitDir, commonDir } = repository;
   const links = [...new Set([gitDir, commonDir])].flatMap((folder) =>
     GIT_STORES.flatMap((name) => linksAt(join(folder, name), name === "objects" ? 1 : Infinity)),
@@ -54,7 +54,7 @@ async function readHead(repository: Repository) {
 
 /** Secret files count as they are in HEAD, whatever is staged. `tracked` are the paths that the index names. */
 export async function readRepository(repository: Repository): Promise<{ checkout: Checkout; tracked: string[] }> {
-  refuseIfBorrowed(repository);
+  refuseIfRedirected(repository);
   const unfinished = (what: string) =>
     new Refusal(`${repository.top} is in the middle of a git ${what}. Finish or abort it, then hand off again.`);
   for (const [file, what] of Object.entries(UNFINISHED))

@@ -9,7 +9,7 @@ import type { Home } from "../../home/home";
 import { journalOf } from "../../undo/journal";
 import { filesThatTravel } from "./build-manifest";
 
-export function weigh(
+export function previewForPhone(
   home: Home,
   device: Pick<Device, "key" | "self" | "roster" | "taskCache">,
   { peer }: Link,

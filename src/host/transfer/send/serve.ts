@@ -1,4 +1,4 @@
-/** This computer's end of a transfer from it. */
+/** Answers a peer's calls for the manifest, files and commits of a task that this computer offers. */
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Link } from "../../../../sync/link";
@@ -27,7 +27,7 @@ import { journalOf } from "../../undo/journal";
 import { digest, filesAmong, fingerprint } from "../../workspace/version";
 import { stagingOf, sweepStaging } from "../staging";
 import { packObjects, rootsOf } from "./git";
-import { weigh } from "./phone-preview";
+import { previewForPhone } from "./phone-preview";
 
 const PACK_KEPT_MS = 10 * 60_000;
 const FIRST_SWEEP_MS = 30_000;
@@ -52,7 +52,7 @@ export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Devic
   });
 
   mesh.handle("luggage", PEER_CALLS.luggage.params, async (link, asked) => ({
-    value: await weigh(home, device, link, asked),
+    value: await previewForPhone(home, device, link, asked),
   }));
 
   mesh.handle("files", Read, async (link, of) => {

@@ -1,11 +1,13 @@
-/** The daemon's end of the driver. One process serves all the tasks on a display, and goes when it is idle. */
+/**
+ * The daemon's IPC client for the desktop driver. One driver serves all the tasks on a display, and exits when idle.
+ */
 import { Refusal } from "../../../sync/refusal";
 import { commandFor } from "../os/helper-process";
 import type { Variables } from "../os/variables";
-import type { Answer, Calls } from "./child";
+import type { DriverMethods, DriverResponse } from "./driver-process";
 
 const IDLE_MS = 60_000;
-/** A driver that has not let go this long after a stop is killed. */
+/** A driver that has not answered this long after an abort is killed. */
 const STOP_MS = 1000;
 /** For everything but a step, which has limits of its own. */
 const ANSWER_MS = 20_000;
@@ -29,9 +31,9 @@ class Driver {
       env,
       stdio: ["ignore", "ignore", "inherit"],
       serialization: "json",
-      ipc: ({ id, result, error, code }: Answer) => {
+      ipc: ({ id, result, error, code }: DriverResponse) => {
         const call = this.waiting.get(id);
-        // What is missing may be mended, and a process sees a new permission or library only when it starts.
+        // The user may fix the cause, and a process sees a new permission or library only when it starts.
         if (code === "unavailable") this.retire();
         if (error === undefined) call?.resolve(result);
         else call?.reject(new Refusal(error, code));
@@ -44,7 +46,7 @@ class Driver {
     });
   }
 
-  async call(method: keyof Calls, params: unknown, signal: AbortSignal): Promise<never> {
+  async call(method: keyof DriverMethods, params: unknown, signal: AbortSignal): Promise<never> {
     signal.throwIfAborted();
     const id = ++this.lastId;
     let overdue: Timer | undefined;
@@ -78,12 +80,12 @@ class Driver {
   }
 }
 
-export function drive<M extends keyof Calls>(
+export function drive<M extends keyof DriverMethods>(
   variables: Variables,
   method: M,
-  params: Parameters<Calls[M]>[0],
+  params: Parameters<DriverMethods[M]>[0],
   signal = AbortSignal.timeout(ANSWER_MS),
-): Promise<Awaited<ReturnType<Calls[M]>>> {
+): Promise<Awaited<ReturnType<DriverMethods[M]>>> {
   const needed = Object.entries(variables).filter(([name]) => NEEDED.test(name));
   const key = JSON.stringify(needed.sort());
   const driver = drivers.get(key) ?? new Driver(key, Object.fromEntries(needed));

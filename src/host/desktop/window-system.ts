@@ -1,4 +1,7 @@
-/** What differs between X11, macOS and Windows. The mouse, chords and capture are nut-js's on all three. */
+/**
+ * The interface to what differs between X11, macOS and Windows. The mouse, chords and capture are nut-js's on all
+ * three.
+ */
 import type { Point } from "./actions";
 
 export interface Window {
@@ -8,9 +11,9 @@ export interface Window {
   box: [number, number, number, number];
 }
 
-export interface System {
+export interface WindowSystem {
   /** What the user must do before the desktop can be used, if anything. */
-  obstacle(): Promise<string | undefined>;
+  whyUnavailable(): Promise<string | undefined>;
   windows(): Promise<Window[]>;
   /** The window that takes keys, or 0. */
   focused(): Promise<number>;
@@ -18,7 +21,7 @@ export interface System {
   /** Calls `proceed` before each character, and stops if that throws. Leaves no key down. */
   type(text: string, proceed: () => Promise<void>, signal: AbortSignal): Promise<void>;
   /** Called with the pointer in place for a click. */
-  aim?(at: Point): void;
+  beforeClick?(at: Point): void;
   /** Resolves when the focused app has taken the input sent so far. */
   drain?(signal: AbortSignal): Promise<void>;
   /** Takes a terminal's window off the screen, if it can be found, and returns how to bring it back. */
@@ -36,7 +39,7 @@ export const LOCKED = "The screen is locked. Unlock it.";
 const POLL_MS = 5;
 
 /** Whether `check` came true in time. */
-export async function within(ms: number, check: () => boolean | Promise<boolean>, signal?: AbortSignal) {
+export async function pollUntil(ms: number, check: () => boolean | Promise<boolean>, signal?: AbortSignal) {
   for (const deadline = Date.now() + ms; !(await check()); await Bun.sleep(POLL_MS)) {
     signal?.throwIfAborted();
     if (Date.now() > deadline) return false;

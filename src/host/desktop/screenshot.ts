@@ -1,4 +1,4 @@
-/** The screen as the model sees it. */
+/** Captures the screen, scaled and encoded for a model. Runs in the driver. */
 import { screen } from "@nut-tree-fork/nut-js";
 
 /** Vendors shrink a larger image themselves, and the model's coordinates would then be off. */
@@ -14,7 +14,7 @@ export interface Size {
   height: number;
 }
 
-export interface Picture extends Size {
+export interface Screenshot extends Size {
   format: "png" | "jpeg";
   base64: string;
 }
@@ -39,7 +39,7 @@ async function stillFrame(signal: AbortSignal) {
   return frame;
 }
 
-export async function capture(signal: AbortSignal): Promise<Picture> {
+export async function capture(signal: AbortSignal): Promise<Screenshot> {
   const { width, height, data, byteWidth, bitsPerPixel } = await stillFrame(signal);
   if (bitsPerPixel !== 32) throw new Error("The screen has too few colours to capture. Set its depth to 24 bits.");
   // Bun's codecs take no bare pixels, and these are already in a bitmap file's order.

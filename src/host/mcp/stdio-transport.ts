@@ -6,68 +6,68 @@ import { deserializeMessage, serializeMessage } from "@modelcontextprotocol/sdk/
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import type { Subprocess } from "bun";
-import type { Launch } from "../shell/launcher";
+import type { SpawnSpec } from "../shell/launcher";
 
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 const NEWLINE = 10;
 
-export interface Listener {
-  /** What the program writes that is no message. */
-  remark(text: string): void;
-  tooLarge(): void;
+export interface TransportEvents {
+  /** The program's stderr, and any line of its stdout that is not JSON-RPC. */
+  onLog(text: string): void;
+  onTooLarge(): void;
 }
 
-export class Pipes implements Transport {
+export class StdioTransport implements Transport {
   onclose?: () => void;
   onmessage?: (message: JSONRPCMessage) => void;
-  private readonly warden: Subprocess<"pipe", "pipe", "pipe">;
+  private readonly reaper: Subprocess<"pipe", "pipe", "pipe">;
 
   constructor(
-    launch: Launch,
+    launch: SpawnSpec,
     cwd: string,
-    private readonly listener: Listener,
+    private readonly events: TransportEvents,
   ) {
-    this.warden = Bun.spawn({ ...launch, cwd, detached: true, stdio: ["pipe", "pipe", "pipe"] });
+    this.reaper = Bun.spawn({ ...launch, cwd, detached: true, stdio: ["pipe", "pipe", "pipe"] });
   }
 
   async start(): Promise<void> {
-    void Promise.allSettled([this.readMessages(), this.readRemarks()]).then(() => this.onclose?.());
+    void Promise.allSettled([this.readMessages(), this.readStderr()]).then(() => this.onclose?.());
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    await this.warden.stdin.write(serializeMessage(message));
-    await this.warden.stdin.flush();
+    await this.reaper.stdin.write(serializeMessage(message));
+    await this.reaper.stdin.flush();
   }
 
-  /** The warden answers this signal by killing all below it. */
+  /** The reaper answers SIGTERM by killing the server's whole process tree. */
   async close(): Promise<void> {
-    this.warden.kill("SIGTERM");
-    await this.warden.exited;
+    this.reaper.kill("SIGTERM");
+    await this.reaper.exited;
   }
 
   private async readMessages(): Promise<void> {
     let [pieces, size]: [Uint8Array[], number] = [[], 0];
-    for await (let chunk of this.warden.stdout) {
+    for await (let chunk of this.reaper.stdout) {
       for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE)) {
-        this.hear(Buffer.concat([...pieces, chunk.subarray(0, end)]).toString());
+        this.onLine(Buffer.concat([...pieces, chunk.subarray(0, end)]).toString());
         [pieces, size, chunk] = [[], 0, chunk.subarray(end + 1)];
       }
       pieces.push(chunk);
       size += chunk.length;
-      if (size > MAX_MESSAGE_BYTES) return this.listener.tooLarge();
+      if (size > MAX_MESSAGE_BYTES) return this.events.onTooLarge();
     }
   }
 
   /** Many servers print a banner or a log where only messages belong. */
-  private hear(line: string): void {
+  private onLine(line: string): void {
     try {
       this.onmessage?.(deserializeMessage(line));
     } catch {
-      this.listener.remark(`${line}\n`);
+      this.events.onLog(`${line}\n`);
     }
   }
 
-  private async readRemarks(): Promise<void> {
-    for await (const text of this.warden.stderr.pipeThrough(new TextDecoderStream())) this.listener.remark(text);
+  private async readStderr(): Promise<void> {
+    for await (const text of this.reaper.stderr.pipeThrough(new TextDecoderStream())) this.events.onLog(text);
   }
 }

@@ -1,24 +1,26 @@
-/** The driver: a process of its own, because nut-js crashes its process when the display is missing or goes away. */
+/**
+ * The desktop driver: a helper process, because nut-js crashes its process when the display is missing or goes away.
+ */
 import { messageOf, Refusal, type RefusalCode } from "../../../sync/refusal";
-import { onlyLooks } from "./actions";
+import { isReadOnly } from "./actions";
 import { AFTER_INPUT_MS, displayOf, markInput } from "./display";
-import type { Picture } from "./picture";
-import type { Order } from "./step";
-import type { System, Terminal } from "./system";
+import type { Screenshot } from "./screenshot";
+import type { StepRequest } from "./step";
+import type { Terminal, WindowSystem } from "./window-system";
 
-export type Calls = ReturnType<typeof callsOf>;
-export type Question = { id: number } & ({ method: keyof Calls; params: never } | { method: "abort" });
-export type Answer = { id: number; result: never; error?: string; code?: RefusalCode };
+export type DriverMethods = ReturnType<typeof driverMethods>;
+export type DriverRequest = { id: number } & ({ method: keyof DriverMethods; params: never } | { method: "abort" });
+export type DriverResponse = { id: number; result: never; error?: string; code?: RefusalCode };
 
 const WAYLAND =
   "This is a Wayland session, where a program may not see the screen or press keys. Log in with an X11 (Xorg) " +
   "session, or set DISPLAY to an X server of its own and unset WAYLAND_DISPLAY and XDG_SESSION_TYPE.";
 
-async function openX11(): Promise<System> {
-  const { Connection } = await import("./xlib").catch((error) => {
+async function openX11(): Promise<WindowSystem> {
+  const { XConnection } = await import("./xlib").catch((error) => {
     throw new Refusal(`The X11 libraries did not load (${messageOf(error)}). Install libx11-6 and libxtst6.`);
   });
-  const server = Connection.open();
+  const server = XConnection.open();
   if (!server)
     throw new Refusal(
       `The display ${process.env.DISPLAY} does not answer, or does not let baton in. Start it, or check DISPLAY and XAUTHORITY.`,
@@ -27,7 +29,7 @@ async function openX11(): Promise<System> {
   return new (await import("./x11")).X11(server);
 }
 
-async function openSystem(): Promise<System> {
+async function openSystem(): Promise<WindowSystem> {
   const { platform, arch, env } = process;
   if (platform === "linux" && (env.WAYLAND_DISPLAY || env.XDG_SESSION_TYPE === "wayland")) throw new Refusal(WAYLAND);
   if (!displayOf(env))
@@ -41,22 +43,22 @@ async function openSystem(): Promise<System> {
   return system;
 }
 
-function callsOf() {
-  let opening: Promise<System> | undefined;
-  async function ready(): Promise<System> {
+function driverMethods() {
+  let opening: Promise<WindowSystem> | undefined;
+  async function ready(): Promise<WindowSystem> {
     opening ??= openSystem();
     const system = await opening.catch((error) => Promise.reject(new Refusal(messageOf(error), "unavailable")));
-    const obstacle = await system.obstacle();
-    if (obstacle) throw new Refusal(obstacle, "unavailable");
+    const whyUnavailable = await system.whyUnavailable();
+    if (whyUnavailable) throw new Refusal(whyUnavailable, "unavailable");
     return system;
   }
 
   return {
     check: async (_: null) => void (await ready()),
 
-    async step(order: Order, signal: AbortSignal) {
-      const step = new (await import("./step")).Step(await ready(), order, signal);
-      if (onlyLooks(order.act)) return step.run();
+    async step(request: StepRequest, signal: AbortSignal) {
+      const step = new (await import("./step")).DesktopStep(await ready(), request, signal);
+      if (isReadOnly(request.act)) return step.run();
       const mark = () => markInput(displayOf(process.env) ?? "");
       mark();
       const marking = setInterval(mark, AFTER_INPUT_MS / 6);
@@ -68,10 +70,10 @@ function callsOf() {
       }
     },
 
-    async screen(without: Terminal | null, signal: AbortSignal): Promise<Picture> {
+    async screen(without: Terminal | null, signal: AbortSignal): Promise<Screenshot> {
       const system = await ready();
       const restore = without ? await system.hide?.(without) : undefined;
-      return (await import("./picture")).capture(signal).finally(restore);
+      return (await import("./screenshot")).capture(signal).finally(restore);
     },
 
     async release(_: null) {
@@ -81,16 +83,16 @@ function callsOf() {
   };
 }
 
-/** Serves the daemon until that goes away, and lets go of every key first. */
+/** Serves the daemon's requests over IPC until it disconnects, and releases every key before it exits. */
 export async function serveDesktop(): Promise<void> {
   if (!process.send) throw new Refusal("Only the daemon starts this.", "usage");
-  const calls = callsOf();
+  const calls = driverMethods();
   const running = new Map<number, { stop: AbortController; done: Promise<unknown> }>();
-  process.on("message", (question: Question) => {
-    const { id } = question;
-    if (question.method === "abort") return running.get(id)?.stop.abort(new Refusal("Stopped."));
+  process.on("message", (message: DriverRequest) => {
+    const { id } = message;
+    if (message.method === "abort") return running.get(id)?.stop.abort(new Refusal("Stopped."));
     const stop = new AbortController();
-    const done = calls[question.method](question.params, stop.signal)
+    const done = calls[message.method](message.params, stop.signal)
       .then(
         (result) => ({ id, result }),
         (error) => ({ id, error: messageOf(error), code: error instanceof Refusal ? error.code : undefined }),
