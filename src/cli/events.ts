@@ -1,4 +1,4 @@
-/** A task as it happens, one JSON object a line. docs/agent.md lists the types. */
+/** A task as it happens, one JSON object a line. docs/cli.md lists the types. */
 
 import type { Watched } from "../client/connection";
 import { batched } from "../client/stdio";

@@ -1,5 +1,5 @@
 /**
- * Sees every stored record and every effect, and holds them to the rules in docs/proof.md. It reads the raw records,
+ * Sees every stored record and every effect, and holds them to the rules in docs/tested.md. It reads the raw records,
  * and never asks the fold who may do what.
  */
 import type { Plan } from "../../../src/agent/ports";
