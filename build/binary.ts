@@ -40,9 +40,9 @@ export async function buildBinary(target: Target, out: string, form: Form): Prom
     // Leaves out Bun's own command line: its package manager, test runner and the like.
     trim: true,
     aot,
-    // The daemon holds keys and parses strangers' bytes, so what the compiler has proved is checked again at run time.
+    // The daemon holds keys and parses untrusted bytes, so what the compiler has proved is checked again at run time.
     ...(aot && { aotHarden: ["proof-checks", "bounds-checks"] }),
-    // baton starts in strangers' repositories, whose .env and bunfig.toml must not be loaded.
+    // baton starts in untrusted repositories, whose .env and bunfig.toml must not be loaded.
     autoloadDotenv: false,
     autoloadBunfig: false,
     autoloadTsconfig: false,

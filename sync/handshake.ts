@@ -10,7 +10,7 @@ import { PassTerms } from "./roster";
 /** Raised by each release that adds a kind of record, or a field that an earlier one must not ignore. */
 export const PROTOCOL_VERSION = 2;
 export const HANDSHAKE_MS = 5000;
-/** The most that a stranger can make this device read at once. */
+/** The most that an unauthenticated caller can make this device read at once. */
 export const MAX_HANDSHAKE_BYTES = 2048;
 
 const Hello = z.object({ version: z.number(), card: DeviceCard, secret: z.optional(z.string()) });

@@ -20,16 +20,16 @@ export interface StoredTask {
 
 /** Every write is atomic and, but for a summary, durable once its promise resolves. */
 export interface Store {
-  /** Rejects, storing nothing, if a row's place in its lane is taken. */
+  /** Rejects, storing nothing, if a row's sequence number in its lane is taken. */
   append(task: string, rows: Row[], heads: Heads): Promise<void>;
   /** If a store has it, what was appended survives a crash at once, but a power cut only after this. */
   sync?(): Promise<void>;
   /** In the order they were appended. */
   rows(task: string): Promise<Row[]>;
   tasks(): Promise<StoredTask[]>;
-  /** The tasks that are not at rest, where a store can find those without reading the others. */
+  /** The tasks that are not idle, where a store can find those without reading the others. */
   activeTasks?(): Promise<StoredTask[]>;
-  /** With `idleAt`, the task is at rest for as long as those are its heads. */
+  /** With `idleAt`, the task is idle for as long as those are its heads. */
   summarize(task: string, summary: string, idleAt?: Heads): Promise<void>;
   /** Erases these rows' bodies and the task's summary, leaving no copy behind. */
   blank(task: string, rows: Row[]): Promise<void>;

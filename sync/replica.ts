@@ -24,7 +24,7 @@ export interface Added {
   source: unknown;
 }
 
-/** Whoever answers some records at once with more. One wait for the disk can then serve both. */
+/** A writer that answers some records at once with more. One fsync then serves both (group commit). */
 export interface FollowUpWriter {
   willFollow(entries: Entry[]): boolean;
   wake(): void;
@@ -86,8 +86,8 @@ export class Replica {
       let last = this.unsyncedEntries().findLast((own) => own.author === author) ?? this.lanes.get(author)?.at(-1);
       let { parent } = append;
       const entries = append.drafts.map((draft) => {
-        const place = { task: this.task, author, seq: last ? last.seq + 1 : 0, prev: last?.hash ?? null, parent };
-        last = sign(crypto, this.self.signer, { ...draft, ...place, at: clock.now(), prevSig: last?.row.sig });
+        const position = { task: this.task, author, seq: last ? last.seq + 1 : 0, prev: last?.hash ?? null, parent };
+        last = sign(crypto, this.self.signer, { ...draft, ...position, at: clock.now(), prevSig: last?.row.sig });
         parent &&= last.hash;
         return last;
       });

@@ -160,7 +160,7 @@ export class Replication {
       this.sendRival(link, "fork", { task, author, seq: count - 1, hash });
   }
 
-  /** Sends this side's record for a place in a lane, if the peer holds a different one there. */
+  /** Sends this side's record for a sequence number in a lane, if the peer holds a different one there. */
   private sendRival(link: Link, topic: string, theirs: Pick<Entry, "task" | "author" | "seq" | "hash">): void {
     const { task, author, seq, hash } = theirs;
     const ours = this.shared.get(task)?.replica.lanes.get(author)?.[seq];

@@ -49,13 +49,13 @@ export class TaskController {
     const { state } = this;
     const environment = state.term.environment?.body;
     const branch = this.folderHere ? this.branch.name : environment?.branch;
-    const place = { folder: environment?.workspace ?? state.root.body?.folder ?? "", branch };
-    if (isCommand(state)) return place;
+    const location = { folder: environment?.workspace ?? state.root.body?.folder ?? "", branch };
+    if (isCommand(state)) return location;
     const usage = usageOf(state);
     // An outside agent does not report what it uses.
     const counted = state.root.body?.agent ? undefined : usage;
     return {
-      ...place,
+      ...location,
       model: usage.model,
       usage: counted,
       mode: this.modeTimer ? "auto" : modeOf(state.trust, Date.now()),
@@ -119,7 +119,7 @@ export class TaskController {
     }
     for (const { request, task } of this.forks.size > 0 ? this.view().forks : [])
       if (this.forks.delete(request))
-        ui.enqueue(() => ui.connection.call("arrival", { task }).then(() => ui.showTask(task)));
+        ui.enqueue(() => ui.connection.call("awaitTask", { task }).then(() => ui.showTask(task)));
     if (folderHere && (this.state.phase !== "active" || performance.now() - this.branch.at > BRANCH_STALE_MS)) {
       this.branch.at = performance.now();
       describeRepository(folderHere).then(

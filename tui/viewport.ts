@@ -8,16 +8,16 @@ export interface Blocks {
   text?(index: number): string;
 }
 
-export interface Place {
+export interface Position {
   block: number;
   line: number;
 }
 
-type Row = Place & { spans: Line };
+type Row = Position & { spans: Line };
 
-const START: Place = { block: 0, line: 0 };
+const START: Position = { block: 0, line: 0 };
 
-function rowsFrom(blocks: Blocks, { block, line }: Place, most: number): Row[] {
+function rowsFrom(blocks: Blocks, { block, line }: Position, most: number): Row[] {
   const rows: Row[] = [];
   for (; block < blocks.count && rows.length < most; block++, line = 0)
     for (const [index, spans] of blocks
@@ -28,20 +28,20 @@ function rowsFrom(blocks: Blocks, { block, line }: Place, most: number): Row[] {
   return rows;
 }
 
-function above(blocks: Blocks, { block, line }: Place, rows: number): Place {
+function above(blocks: Blocks, { block, line }: Position, rows: number): Position {
   for (line -= rows; line < 0 && block > 0; ) line += blocks.at(--block).length;
   return { block, line: Math.max(0, line) };
 }
 
 export class Viewport {
   /** What is being searched for, and where it was last found. */
-  search: { pattern: RegExp; found?: Place } | undefined;
+  search: { pattern: RegExp; found?: Position } | undefined;
   isSearching = false;
   /** These two are as last drawn. */
   height = 1;
   hasMore = false;
   /** The first row. Unset: the window follows the end. */
-  private top: Place | undefined;
+  private top: Position | undefined;
   private rows: Row[] = [];
 
   /** A transcript `follows` its end whenever it is scrolled there. */

@@ -200,7 +200,7 @@ export interface Driver {
   end(state: TaskState): Promise<ToolCall[]>;
 }
 
-/** One run's place on this device, for one term. */
+/** One run's tools, model and environment on this device, for one term. */
 export interface Toolbox {
   tools: Tool[];
   subAgents?: SubAgentOptions;
@@ -210,9 +210,9 @@ export interface Toolbox {
   /** Throws a `Refusal` that says how to set one up. */
   model(): Promise<Model>;
   environment(): Promise<Environment>;
-  /** The guides that hold for the whole workspace. */
+  /** The instruction files that hold for the whole workspace. */
   instructions(): Promise<InstructionFile[]>;
-  /** The guides of the subfolders that these paths lie in, but for those whose paths are `known`. */
+  /** The instruction files of the subfolders that these paths lie in, but for those whose paths are `known`. */
   nestedInstructions?(paths: string[], known: ReadonlySet<string>): Promise<InstructionFile[]>;
   /** Runs what the user typed for `baton exec`. */
   typed(command: string[]): Plan;

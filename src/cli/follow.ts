@@ -51,10 +51,10 @@ interface FollowOptions extends Output {
 }
 
 function placeOf({ timeline }: TaskState, request: string): number {
-  const place = timeline.findLastIndex((item) =>
+  const index = timeline.findLastIndex((item) =>
     item.kind === "input" ? item.input.id === request : item.kind === "event" && item.record.hash === request,
   );
-  return place < 0 ? timeline.length : place;
+  return index < 0 ? timeline.length : index;
 }
 
 /** Standard output may be going to a file or a program, so the person is told on standard error. */

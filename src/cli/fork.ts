@@ -12,7 +12,7 @@ export async function fork(task: string, words: string[], options: Output & { de
   const id = view.forks.find((made) => made.request === request)?.task;
   if (!id) throw new Refusal(`The fork is queued: ${waiting}. It will appear in: baton ls`);
   // A fork on another device takes a moment to reach this one.
-  await connection.call("arrival", { task: id });
+  await connection.call("awaitTask", { task: id });
   if (options.detach) return report(options, { id }, () => id);
   if (!command.text) {
     const said = AGENT_WORDING[view.language].forked(shortId(id));

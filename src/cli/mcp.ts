@@ -33,10 +33,10 @@ export function importServers(file = PROJECT_FILE, options: Output): void {
   const { servers, mcpServers, ...rest } = readMcpFile(path) ?? {};
   const held = { ...servers, ...mcpServers };
   // A project's servers are written to run in that project.
-  const place = /(^|\/)\.mcp\.json$/.test(file) ? { cwd: dirname(resolve(file)) } : {};
+  const defaults = /(^|\/)\.mcp\.json$/.test(file) ? { cwd: dirname(resolve(file)) } : {};
   const added = Object.entries({ ...theirs.servers, ...theirs.mcpServers }).map(([name, entry]): [string, unknown] => [
     name,
-    typeof entry === "object" && entry && "command" in entry ? { ...place, ...entry } : entry,
+    typeof entry === "object" && entry && "command" in entry ? { ...defaults, ...entry } : entry,
   ]);
   const clash = added.find(([name, entry]) => Object.hasOwn(held, name) && !Bun.deepEquals(held[name], entry));
   if (clash) throw new Refusal(`${path} already has another server called ${clash[0]}. Rename or remove one of them.`);

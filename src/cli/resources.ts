@@ -8,7 +8,7 @@ export async function resources(options: Output): Promise<void> {
   const queues = presence.devices.flatMap(({ name: device, resources = [] }) =>
     resources.map((queue) => ({ ...queue, device })),
   );
-  const dated = (seat: LabelledEntry) => ({ ...seat, since: new Date(seat.since).toISOString() });
+  const dated = (entry: LabelledEntry) => ({ ...entry, since: new Date(entry.since).toISOString() });
   const value = queues.map((queue) => ({
     ...queue,
     holder: queue.holder && dated(queue.holder),
@@ -16,11 +16,11 @@ export async function resources(options: Output): Promise<void> {
   }));
   report(options, value, () => {
     if (queues.length === 0) return "No task holds or waits for a resource.";
-    const cells = (seat: LabelledEntry | null) =>
-      seat ? [new Date(seat.since).toLocaleTimeString(), visible(entryLabel(seat, "en"))] : ["", "another daemon"];
+    const cells = (entry: LabelledEntry | null) =>
+      entry ? [new Date(entry.since).toLocaleTimeString(), visible(entryLabel(entry, "en"))] : ["", "another daemon"];
     const rows = queues.flatMap(({ name, device, holder, waiters }) => [
       [`${name} on ${device}`, "holds", ...cells(holder)],
-      ...waiters.map((seat, index) => ["", `waits (${index + 1})`, ...cells(seat)]),
+      ...waiters.map((entry, index) => ["", `waits (${index + 1})`, ...cells(entry)]),
     ]);
     return table([["RESOURCE", "", "SINCE", "TASK"], ...rows]);
   });

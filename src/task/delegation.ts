@@ -19,7 +19,7 @@ import { traitsOf } from "./step-traits";
 import { modelOf } from "./usage";
 
 export const MAX_DEPTH = 3;
-/** For one parent. Its further calls wait for a place. */
+/** For one parent. Its further calls wait for a free slot. */
 export const MAX_PARALLEL_CHILDREN = 8;
 const MAX_OPEN_RUNS = 32;
 const MAX_RUNS = 2000;

@@ -27,7 +27,7 @@ export const firstOwnership = (root: Rec<"create">): Ownership => ({
   latestTakeover: "",
 });
 
-/** The custody after `record`, or undefined if its author had no right to write it there. */
+/** The ownership after `record`, or undefined if its author had no right to write it there. */
 export function follow(before: Ownership, record: Rec<ChainKind>): Ownership | undefined {
   const { owner, offer, takeovers, latestTakeover } = before;
   if (record.kind === "seize") return { owner: record.author, takeovers: takeovers + 1, latestTakeover: record.hash };

@@ -117,7 +117,7 @@ export interface Term {
   lapsed?: Boundary[];
 }
 
-/** A task's story in order. It only grows, and each view is made from it. */
+/** A task's timeline. It only grows, and each view is made from it. */
 export type Item =
   | { kind: "input"; input: Input }
   | { kind: "reply"; record: Rec<"reply">; calls: Call[]; run: Run }

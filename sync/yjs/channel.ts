@@ -38,7 +38,7 @@ export class Channel {
       // The provider uses only the members that ChannelSocket has.
       WebSocketPolyfill: new Proxy(WebSocket, { construct: () => socket }),
     });
-    // Undocumented, so the version is pinned and tested. The stock handler would apply a peer's bytes unchecked.
+    // Undocumented, so the version is pinned and tested. The default handler would apply a peer's bytes unchecked.
     this.provider.messageHandlers = [
       (encoder, decoder) => {
         if (decoding.readVarUint(decoder) !== messageYjsSyncStep1) return onUpdate(decoding.readVarUint8Array(decoder));

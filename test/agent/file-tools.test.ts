@@ -15,19 +15,19 @@ import { MASK, Masker } from "../../src/task/policy/secrets";
 import type { TaskState } from "../../src/task/state";
 
 let top: string;
-let place: ToolContext;
+let context: ToolContext;
 
 beforeEach(() => {
   top = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "baton-tools-")));
   const home = homeOf({ BATON_HOME: join(top, "baton") });
-  place = { task: "t1", workspace: join(top, "work"), home, variables: { HOME: top }, masker: new Masker() };
-  fs.mkdirSync(place.workspace);
+  context = { task: "t1", workspace: join(top, "work"), home, variables: { HOME: top }, masker: new Masker() };
+  fs.mkdirSync(context.workspace);
   put("../baton/device.json", "the device key");
   put("../other/notes.txt", "outside notes");
 });
 afterEach(() => fs.rmSync(top, { recursive: true }));
 
-const at = (path: string) => join(place.workspace, path);
+const at = (path: string) => join(context.workspace, path);
 const get = (path: string) => fs.readFileSync(at(path), "utf8");
 const link = (path: string, target: string) => fs.symlinkSync(target, at(path));
 
@@ -37,7 +37,7 @@ function put(path: string, content: string | Uint8Array) {
 }
 
 function plan(name: string, args: object): Promise<Plan> {
-  const tool = fileTools(place).find((each) => each.name === name);
+  const tool = fileTools(context).find((each) => each.name === name);
   if (!tool) throw new Error(`no tool ${name}`);
   return tool.plan(tool.schema.parse(args), {} as TaskState);
 }
@@ -80,23 +80,23 @@ describe("paths", () => {
   test("to baton's own files and to /proc are refused, even inside the workspace", async () => {
     link("key", "../baton/device.json");
     link("loop", "loop");
-    for (const path of ["key", place.home.config, place.home.socket, "~/baton/workspaces/x/a"])
+    for (const path of ["key", context.home.config, context.home.socket, "~/baton/workspaces/x/a"])
       for (const tool of ["read", "write"]) await expect(need(tool, path)).rejects.toThrow("baton's own");
     await expect(need("read", "/proc/self/environ")).rejects.toThrow("out of the file tools' reach");
     await expect(need("read", "loop")).rejects.toThrow("loop");
-    place.workspace = top;
+    context.workspace = top;
     await expect(need("read", "baton/device.json")).rejects.toThrow("baton's own");
     expect(await run("search", { pattern: "device key" })).toBe("No matches.");
     expect(await run("list", { glob: "*.json" })).toBe("Nothing matches.");
   });
 
   test("to a task's managed folder and attachments are open to that task alone", async () => {
-    place.workspace = join(place.home.workspaces, "mine");
+    context.workspace = join(context.home.workspaces, "mine");
     put("a.txt", "mine");
     expect(await run("search", { pattern: "mine" })).toBe("a.txt:1:mine");
     expect(await need("write", "a.txt")).toBe("edit");
-    expect(await need("read", join(place.home.task("t1"), "attachments/a.txt"))).toBe("read");
-    await expect(need("read", join(place.home.task("t2"), "attachments/a.txt"))).rejects.toThrow("baton's own");
+    expect(await need("read", join(context.home.task("t1"), "attachments/a.txt"))).toBe("read");
+    await expect(need("read", join(context.home.task("t2"), "attachments/a.txt"))).rejects.toThrow("baton's own");
     await expect(need("read", "../theirs/a.txt")).rejects.toThrow("baton's own");
   });
 
@@ -122,7 +122,7 @@ describe("read", () => {
     const lines = Array.from({ length: 30_000 }, (_, n) => `줄 ${n + 1} ${"x".repeat(40)}`);
     put("long.txt", `${lines.join("\n")}\n`);
     const first = await execute(await plan("read", { path: "long.txt" }));
-    expect(first.read).toEqual([await fileVersionOf(place, "./long.txt")]);
+    expect(first.read).toEqual([await fileVersionOf(context, "./long.txt")]);
     const offset = Number(/offset (\d+)/.exec(first.text ?? "")?.[1]);
     expect(first.text).toContain(`${lines[offset - 2]}\n\n[`);
     expect(await run("read", { path: "long.txt", offset, limit: 1 })).toStartWith(`${lines[offset - 1]}\n\n[`);
@@ -146,7 +146,7 @@ describe("read", () => {
     await expect(run("read", { path: "pipe" })).rejects.toThrow("named pipe");
     await expect(run("read", { path: "." })).rejects.toThrow("is a folder");
     await expect(run("read", { path: "nothing" })).rejects.toThrow("no file nothing");
-    expect(await fileVersionOf(place, "pipe")).toEqual({ path: "pipe", hash: null });
+    expect(await fileVersionOf(context, "pipe")).toEqual({ path: "pipe", hash: null });
   });
 });
 
@@ -155,13 +155,13 @@ describe("write and edit", () => {
     const text = fc.array(fc.constantFrom("a", "b", "한", "\n", "\n")).map((parts) => parts.join(""));
     const property = fc.asyncProperty(text, text, async (old, content) => {
       put("f", old);
-      const before = await fileVersionOf(place, "f");
+      const before = await fileVersionOf(context, "f");
       const planned = await plan("write", { path: "f", content });
       await execute(planned);
       expect(get("f")).toBe(content);
       if (old !== content) expect(applyPatch(old, `${planned.action.text}\n`)).toBe(content);
       expect(planned.inputs).toMatchObject([before]);
-      expect(planned.check).toEqual({ before, after: await fileVersionOf(place, "f") });
+      expect(planned.check).toEqual({ before, after: await fileVersionOf(context, "f") });
     });
     await fc.assert(property, { seed: 1, numRuns: 60 });
   });
@@ -207,7 +207,7 @@ describe("write and edit", () => {
     put(".env", "HOST=db.internal\nAPI_KEY=sk-0123456789\n");
     expect((await plan("edit", { path: ".env", old: "sk-9", new: "" })).need.cautions).toEqual(["secret"]);
     const planned = await plan("edit", { path: ".env", old: "API_KEY", new: "THE_KEY" });
-    const recorded = place.masker.json(JSON.stringify([planned, await execute(planned)]));
+    const recorded = context.masker.json(JSON.stringify([planned, await execute(planned)]));
     expect(recorded).not.toMatch(/db\.internal|sk-0123/);
     expect(get(".env")).toContain("THE_KEY=sk-0123456789");
   });
@@ -272,7 +272,7 @@ describe("list and search", () => {
   });
 
   test("never reveal a secret, even one character at a time", async () => {
-    place.masker.learn(["sk-0123456789"]);
+    context.masker.learn(["sk-0123456789"]);
     expect(await run("search", { pattern: "needle" })).toBe(`src/b.md:1:needle ${MASK}\n[Not searched: 1 secret file]`);
     expect(await run("search", { pattern: "sk-0" })).toStartWith("No matches.");
     await expect(run("search", { pattern: ".", path: ".env" })).rejects.toThrow("never searched");

@@ -19,7 +19,7 @@ async function toolbox() {
     },
   });
   box.outside("git init -q", "user/project");
-  const tool = bashTool(box.place, box.shell);
+  const tool = bashTool(box.context, box.shell);
   async function approved(command: string, trust?: Parameters<typeof stateOf>[0], timeout?: number) {
     let text = "";
     const output = async (piece: string) => {

@@ -6,7 +6,7 @@ import { stateOf, userHome } from "../support/policy";
 
 const call = { run: newRun("main") };
 
-const { place, remove } = userHome();
+const { context, remove } = userHome();
 afterAll(remove);
 
 function site() {
@@ -41,7 +41,7 @@ function fetcher({ timeoutMs = 30_000 } = {}) {
     lookedUp.push(name);
     return ["127.0.0.1"];
   };
-  const tool = fetchTool(place, { resolve, timeoutMs });
+  const tool = fetchTool(context, { resolve, timeoutMs });
   const plan = (url: string, granted = false) =>
     tool.plan({ url }, stateOf({ allow: granted ? ["network"] : [] }), call);
   async function get(url: string, granted = false) {
@@ -104,7 +104,7 @@ test("under a network grant, a name that leads to a local address asks", async (
 test("a name that is pointed at this machine after the check is not fetched", async () => {
   using server = site();
   const answers = [["203.0.113.1"], ["127.0.0.1"]];
-  const tool = fetchTool(place, { resolve: async () => answers.shift() ?? [], timeoutMs: 30_000 });
+  const tool = fetchTool(context, { resolve: async () => answers.shift() ?? [], timeoutMs: 30_000 });
   const plan = await tool.plan({ url: `http://docs.example:${server.port}/` }, stateOf({ allow: ["network"] }), call);
   expect(plan.need.cautions).toEqual([]);
   await expect(plan.execute({ signal: new AbortController().signal, output: async () => {} })).rejects.toThrow(
@@ -135,7 +135,7 @@ test("size and time are limited", async () => {
 });
 
 test("what is no web address, or carries credentials or a known secret, is refused", async () => {
-  place.masker.learn(["a-known-secret-value"]);
+  context.masker.learn(["a-known-secret-value"]);
   const { plan } = fetcher();
   await expect(plan("example")).rejects.toThrow("not an http");
   await expect(plan("http://me:word@docs.example")).rejects.toThrow("credentials");

@@ -98,7 +98,7 @@ test.each([
   const sleep = sleeper();
   const script = `
     const shell = await (await import(${JSON.stringify(join(import.meta.dir, "../../src/host/sandbox"))})).openShell({
-      ...${JSON.stringify(s.place)}, home: { ...${JSON.stringify(s.place.home)}, task: () => "/nowhere/t" } });
+      ...${JSON.stringify(s.context)}, home: { ...${JSON.stringify(s.context.home)}, task: () => "/nowhere/t" } });
     const execution = { signal: new AbortController().signal, async output() {} };
     const reach = ${JSON.stringify(reach)};
     for (const command of ${JSON.stringify([`setsid ${sleep.command} &`, family(sleep.command)])})

@@ -1,4 +1,4 @@
-/** Writes real signed histories by hand, for tests of the pure code. */
+/** Writes real signed histories directly, for tests of the pure code. */
 import { nodeCrypto } from "../../src/host/os/crypto";
 import { objection } from "../../src/task/fold/apply-request";
 import { Fold } from "../../src/task/fold/fold";
@@ -15,8 +15,13 @@ export function history(create = {}) {
     const { card, signer } = identityFrom(nodeCrypto, new TextEncoder().encode(name), name, "computer");
     let last: Entry | undefined;
     const write = (kind: string, ctl = {}, body = {}, parent: string | null = null) => {
-      const place = { task: "0".repeat(16), author: card.key, seq: last ? last.seq + 1 : 0, prev: last?.hash ?? null };
-      last = sign(nodeCrypto, signer, { ...place, parent, at: clock.now, prevSig: last?.row.sig, kind, ctl, body });
+      const position = {
+        task: "0".repeat(16),
+        author: card.key,
+        seq: last ? last.seq + 1 : 0,
+        prev: last?.hash ?? null,
+      };
+      last = sign(nodeCrypto, signer, { ...position, parent, at: clock.now, prevSig: last?.row.sig, kind, ctl, body });
       entries.push(last);
       fold.add([last]);
       return last;

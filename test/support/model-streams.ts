@@ -126,14 +126,14 @@ async function* responses(answer: Answer, turn: number): AsyncIterable<string> {
   const partOf = (text: string) =>
     refuses ? { type: "refusal", refusal: text } : { type: "output_text", text, annotations: [] };
   const message = { type: "message", id: `msg_${turn}`, role: "assistant", content: [] };
-  const place = { item_id: message.id, output_index: output.length, content_index: 0 };
+  const position = { item_id: message.id, output_index: output.length, content_index: 0 };
   if (answer.text || answer.later) {
-    yield added(message) + event("response.content_part.added", { ...place, part: partOf("") });
+    yield added(message) + event("response.content_part.added", { ...position, part: partOf("") });
   }
   let text = "";
   for await (const delta of textOf(answer)) {
     text += delta;
-    yield event(refuses ? "response.refusal.delta" : "response.output_text.delta", { ...place, delta });
+    yield event(refuses ? "response.refusal.delta" : "response.output_text.delta", { ...position, delta });
   }
   if (text) yield done({ ...message, status: "completed", content: [partOf(text)] });
   for (const { id, name, raw } of callsOf(answer, `call_${turn}`)) {

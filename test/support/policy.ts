@@ -30,6 +30,6 @@ export function userHome(files: Record<string, string> = {}) {
   };
   for (const [path, text] of Object.entries(files)) write(path, text);
   const variables = { HOME: home, BATON_HOME: join(home, "state"), PATH: process.env.PATH };
-  const place: ToolContext = { task: "task", workspace, home: homeOf(variables), variables, masker: new Masker() };
-  return { home, workspace, place, write, remove: () => rmSync(root, { recursive: true, force: true }) };
+  const context: ToolContext = { task: "task", workspace, home: homeOf(variables), variables, masker: new Masker() };
+  return { home, workspace, context, write, remove: () => rmSync(root, { recursive: true, force: true }) };
 }

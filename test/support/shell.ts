@@ -33,8 +33,8 @@ export async function shellIn({ files = {}, workspace: folder = "work", variable
   put("user/.gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n");
   for (const [path, text] of Object.entries(files)) put(path, text);
   const variables = { PATH: process.env.PATH, HOME: at("user"), BATON_HOME: at("baton"), ...more?.(root) };
-  const place = { task: "t1", workspace: at(folder), home: homeOf(variables), variables, masker: new Masker() };
-  const shell = await openShell(place);
+  const context = { task: "t1", workspace: at(folder), home: homeOf(variables), variables, masker: new Masker() };
+  const shell = await openShell(context);
 
   function start(command: string | string[], reach: Reach = WRITE) {
     const stop = new AbortController();
@@ -51,7 +51,7 @@ export async function shellIn({ files = {}, workspace: folder = "work", variable
   }
 
   return {
-    ...{ root, at, put, place, shell, start },
+    ...{ root, at, put, context, shell, start },
     read: (path: string) => readFileSync(at(path), "utf8"),
     run: (command: string | string[], reach?: Reach) => start(command, reach).ended,
     /** What the user would do in their own terminal. */

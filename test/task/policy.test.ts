@@ -11,7 +11,7 @@ import { Refusal } from "../../sync/refusal";
 import { COMMANDS } from "../support/commands";
 import { MAIN_CALL, stateOf, trustOf, userHome } from "../support/policy";
 
-const { home, workspace, place, write, remove } = userHome({
+const { home, workspace, context, write, remove } = userHome({
   "project/README.md": "# Project\n",
   "project/Makefile": "all:\n",
   "project/package.json": "{}",
@@ -38,7 +38,7 @@ async function planned(command: string, trust?: Trusting, extra: Extra = {}, san
     reach = given;
     return { exit: 0 };
   };
-  const plan = await bashTool(place, { sandbox, run, servers } as Shell).plan(
+  const plan = await bashTool(context, { sandbox, run, servers } as Shell).plan(
     { command, ...extra },
     stateOf(trust),
     MAIN_CALL,
@@ -98,7 +98,7 @@ describe("a command's reach", () => {
 
   test("the values in an opened secret file are masked", async () => {
     await planned("cat .env");
-    expect(place.masker.text("the-value-of-the-token")).toBe("[masked secret]");
+    expect(context.masker.text("the-value-of-the-token")).toBe("[masked secret]");
   });
 
   test("a granted folder can be read, but not changed", async () => {

@@ -63,7 +63,7 @@ export const editOf = (key: string): Edit | undefined => lookUp(EDITS, key);
 
 const WHEEL_ROWS = 3;
 
-/** How many rows an act scrolls a window of this height by, if it is one that always scrolls. */
+/** How many rows an action scrolls a window of this height by, if it is one that always scrolls. */
 export function distanceOf(act: KeyAction | undefined, height: number): number | undefined {
   const page = Math.max(1, height - 1);
   const distances: Partial<Record<KeyAction, number>> = {

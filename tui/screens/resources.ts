@@ -10,18 +10,18 @@ import { WORDS } from "../wording";
 export function showResources(ui: Ui): void {
   const { language, connection } = ui;
   const words = WORDING[language].resource;
-  const seatRows = (
+  const entryRows = (
     queue: string,
     place: string,
-    seat: LabelledEntry | null,
+    entry: LabelledEntry | null,
     label?: string,
     command?: Command,
   ): Row[] => {
-    if (!seat) return [note(`${place}  ${words.someone}`)];
-    const { task, since } = seat;
+    if (!entry) return [note(`${place}  ${words.someone}`)];
+    const { task, since } = entry;
     const row = note(
-      `${place}  ${entryLabel(seat, language)}  ${new Date(since).toTimeString().slice(0, 5)}`,
-      seat.stuck ? "warn" : "plain",
+      `${place}  ${entryLabel(entry, language)}  ${new Date(since).toTimeString().slice(0, 5)}`,
+      entry.stuck ? "warn" : "plain",
     );
     if (!task || !label || !command) return [row];
     const run = async () => {
@@ -36,9 +36,12 @@ export function showResources(ui: Ui): void {
         const queue = `${name}@${device}`;
         return [
           heading(queue),
-          ...seatRows(queue, words.holds, holder, words.yield, { kind: "yield" }),
-          ...waiters.flatMap((seat, index) =>
-            seatRows(queue, `${index + 1}.`, seat, index > 0 ? words.first : undefined, { kind: "reorder", place: 1 }),
+          ...entryRows(queue, words.holds, holder, words.yield, { kind: "yield" }),
+          ...waiters.flatMap((entry, index) =>
+            entryRows(queue, `${index + 1}.`, entry, index > 0 ? words.first : undefined, {
+              kind: "reorder",
+              place: 1,
+            }),
           ),
         ];
       }),

@@ -19,7 +19,7 @@ import type { VisibleTasks } from "./visible-tasks";
 
 export type Act = Exchange["acts"][number];
 
-/** The device that spoke, and what the computer lends it. */
+/** The device that sent the message, and the functions by which the computer acts for it. */
 export interface Speaker {
   key: string;
   /** A terminal's working folder. */

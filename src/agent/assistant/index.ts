@@ -25,7 +25,7 @@ import { VisibleTasks } from "./visible-tasks";
 
 export const TURN_MS = 180_000;
 const MAX_WAITING_MESSAGES = 10;
-/** A listener that has gone away is let go after this long. */
+/** The time-out of a long poll. */
 const LISTEN_MS = 30_000;
 
 /** A message that has been stored, and waits for its answer. */

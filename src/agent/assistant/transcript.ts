@@ -37,7 +37,7 @@ export class Transcript {
     return this.serial.run(() => this.read());
   }
 
-  /** Adds or replaces an entry, and lets the oldest go. Does nothing after a `clear` that `cleared` has heard of. */
+  /** Adds or replaces an entry, and drops the oldest. Does nothing if a `clear` has aborted `cleared`. */
   put(entry: TranscriptEntry, cleared: AbortSignal): Promise<void> {
     return this.serial.run(async () => {
       if (cleared.aborted) return;

@@ -1,4 +1,4 @@
-/** Waits for the owner's word on a request, so that no view reports a success that it has not seen. */
+/** Waits for the owner's answer to a request, so that no view reports a success that it has not seen. */
 
 import { Refusal } from "../../../sync/refusal";
 import { until } from "../../../sync/signal";

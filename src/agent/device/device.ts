@@ -63,7 +63,7 @@ type Forking = Pick<Body<"create">, "fork"> & { nonce?: string };
 
 export class Device {
   readonly taskCache: TaskCache;
-  /** Passing output, from this device or from a task's owner. A listener may return a promise to slow its source. */
+  /** Live output, which is never stored, from this device or from a task's owner. A listener may return a promise to slow its source. */
   readonly streamed = new Signal<LivePiece>();
   readonly live = new Map<string, Live>();
   readonly resources: Resources;
@@ -85,7 +85,7 @@ export class Device {
     this.resources.changed.on(() => this.presenceChanged.emit());
     roster.changed.on(() => this.presenceChanged.emit());
     this.taskCache.touched.on(({ id, state }) => {
-      // Those behind a holder are shown when it starts or stops waiting for the user.
+      // A queue shows whether its holder waits for the user, so views must hear when that changes.
       const isStuck = statusOf(state) === "waiting";
       if (isStuck !== this.stuck.has(id)) {
         this.stuck[isStuck ? "add" : "delete"](id);
@@ -94,7 +94,7 @@ export class Device {
       const live = this.live.get(id);
       if (live && isStreamOver(state, live)) this.live.delete(id);
     });
-    // Output can come after the record that ends it, if that took a faster way.
+    // Output can come after the record that ends it, if the record came by a faster link.
     this.taskCache.unloaded.on((id) => this.taskCache.summaries.get(id)?.busy || this.live.delete(id));
   }
 

@@ -1,4 +1,4 @@
-/** Live output on its way to one watcher. One that is flooded or slow is sent the latest end, and stalls nobody. */
+/** Live output on its way to one watcher. Under backpressure it is sent only the tail, and stalls nobody. */
 import type { Clock } from "../../../sync/ports";
 import type { Live, LivePiece } from "../../task/messages/live";
 
@@ -6,7 +6,7 @@ const WINDOW_MS = 100;
 
 export interface Watcher {
   charsPerSecond: number;
-  /** Whether it has yet to take much of what it was sent. */
+  /** Whether its send buffer is over the limit. */
   isBehind(): boolean;
   send(piece: LivePiece): void;
 }

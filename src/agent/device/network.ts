@@ -62,7 +62,7 @@ export class Network {
 
     mesh.linked.on((link) => this.feed(link));
     mesh.handle("live", Piece, (link, piece) => {
-      // A peer's first sight of a task can be its output, ahead of the records that say who owns it.
+      // A task's output can reach a peer before the records that say who owns it.
       const owner = taskCache.summaries.get(piece.task)?.owner ?? link.peer.key;
       if (owner === link.peer.key) void device.stream(piece);
       return undefined;

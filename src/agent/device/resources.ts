@@ -23,7 +23,7 @@ export const taskOfRunPath = (path: string): string => path.split("/")[0] ?? pat
 const worksFor = (path: string, above: string): boolean => path === above || path.startsWith(`${above}/`);
 
 export interface Waiter {
-  /** A seat. */
+  /** A run's path, from `runPathOf`. The stored queues have it under this name. */
   task: string;
   since: number;
 }
@@ -78,7 +78,7 @@ export class Resources {
     );
   }
 
-  /** Seats those who waited before a restart, since their tasks come back in any order. */
+  /** Restores a queue from before a restart, since its tasks are loaded in any order. */
   restore(name: string, waiters: Waiter[]): void {
     if (waiters.length > 0) this.states.set(name, { holders: [], waiters });
   }
@@ -101,7 +101,7 @@ export class Resources {
       const isHeld = this.tryAcquire(state, task, resource);
       if (isNew || isHeld) this.changed.emit();
       if (isHeld) continue;
-      // A seat from before a restart would keep a resource from others while this task waits for an earlier one.
+      // A restored entry in another queue would keep that resource from others while this task waits for an earlier one.
       this.leave(task, name);
       if (isNew) this.ordered.emit();
       return { is: "queued", resource: name };
@@ -155,7 +155,7 @@ export class Resources {
     return true;
   }
 
-  /** Wakes the task only when there is news, since each waking plans its call afresh. */
+  /** Wakes the task only when there is news, since each wake-up plans its call afresh. */
   private retry(state: ResourceState, task: string, resource: Resource): void {
     try {
       if (!this.tryAcquire(state, task, resource)) return;

@@ -38,7 +38,7 @@ export class TaskCache implements TaskSource {
   readonly touched = new Signal<Task>();
   /** Fires when a task has left memory. */
   readonly unloaded = new Signal<string>();
-  /** Until `whole` has resolved, it may lack tasks that are at rest. */
+  /** Until `loadList` has resolved, it may lack idle tasks. */
   readonly summaries = new Map<string, Summary>();
   private readonly allHeads = new Map<string, Heads>();
   private readonly slots = new Map<string, Slot>();
@@ -56,7 +56,7 @@ export class TaskCache implements TaskSource {
     private readonly host: Pick<Host, "erase"> | undefined,
   ) {}
 
-  /** Loads the tasks that have work left, or whose summary a crash left behind. Those at rest can wait for `whole`. */
+  /** Loads the tasks that have work left, or whose summary a crash left behind. Idle ones can wait for `loadList`. */
   async open(): Promise<void> {
     const { store } = this.platform;
     await this.addListed(await (store.activeTasks?.() ?? store.tasks()));

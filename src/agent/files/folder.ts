@@ -1,4 +1,4 @@
-/** What the file tools need of the place where a workspace is kept: a disk, or a browser's storage. */
+/** The storage port of the file tools: a disk, or a browser's IndexedDB. */
 import type { Caution, Need } from "../../task/boundary";
 import type { Masker } from "../../task/policy/secrets";
 import type { Picture } from "../ports";
@@ -45,7 +45,7 @@ export interface Browsing {
 /** For each text, the indexes of its matching lines and the columns of the matches. */
 export type Hits = [line: number, column: number][][];
 
-/** Runs a pattern where it can be stopped. */
+/** Runs a regular expression in a process or worker that can be killed. */
 export interface Scanner extends AsyncDisposable {
   /** Null if the pattern is too slow, or the signal came first. */
   hits(texts: string[], signal: AbortSignal): Promise<Hits | null>;

@@ -1,4 +1,4 @@
-/** Lets a search pass over most files at a glance. */
+/** Literal prefilter: lets a search skip the files that lack its pattern's longest literal. */
 import { cannotBacktrack } from "./scan";
 
 /** An escape, a class, a repeat, or one character. */

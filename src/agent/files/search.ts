@@ -129,7 +129,7 @@ async function* piecesOf(folder: Folder, entry: Entry, skip: (why: Unsearched) =
     if (isLast) return;
     for (let at = bytes.indexOf(NEWLINE); at !== -1; at = bytes.indexOf(NEWLINE, at + 1)) first++;
     start += end;
-    // Lets a stop, and other tasks, get a word in.
+    // Yields to the event loop, for a stop and for other tasks.
     await new Promise((resolve) => setTimeout(resolve));
   }
 }

@@ -27,7 +27,7 @@ const isDone = ({ reported }: Plan): boolean => reported === "unasked" || report
 export class Gate {
   private readonly asks: AskBuilder;
 
-  /** `isOnHold` is true from a sleep until the peers have been tried and the grants weighed. */
+  /** `isOnHold` is true after a start or a sleep, until the wake check has ended and older grants are reviewed. */
   constructor(
     private readonly owned: OwnedTerm,
     private readonly execution: StepExecutor,

@@ -95,7 +95,7 @@ export class Output {
     return { text: `${this.head}\n${gap}\n${this.tail}`.toWellFormed(), artifacts };
   }
 
-  /** A full disk costs the stored copy, not the step, and the room is given back at once. */
+  /** A full disk costs the stored copy, not the step, and the space is freed at once. */
   private async attempt<T>(writer: BlobWriter, act: () => Promise<T>): Promise<T | undefined> {
     if (this.fault) return undefined;
     return act().catch(async (error) => {

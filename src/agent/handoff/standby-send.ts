@@ -159,8 +159,8 @@ export class Standby {
   private copy(id: string, attempt: Attempt): Promise<void> {
     const { taskCache, platform } = this.device;
     const packed = taskCache.with(id, async ({ state }) => {
-      const place = { task: id, head: state.head, term: state.term.opened.hash, step: state.steps.at(-1)?.id ?? null };
-      return { ...place, manifest: (await (await this.host.mover()).pack(state)).manifest };
+      const point = { task: id, head: state.head, term: state.term.opened.hash, step: state.steps.at(-1)?.id ?? null };
+      return { ...point, manifest: (await (await this.host.mover()).pack(state)).manifest };
     });
     attempt.packed = packed;
     return packed.then(async (value) => {

@@ -48,7 +48,7 @@ export class Owner implements FollowUpWriter {
     return this.citing.isBusy || [...this.workers.values()].some(({ isBusy }) => isBusy);
   }
 
-  /** Whatever these lead to begins with a record of its own, such as an intent, which waits for the disk. */
+  /** Group commit: any effect of these starts with a record, such as an intent, whose fsync covers these too. */
   willFollow(entries: Entry[]): boolean {
     const { state, device, holds } = this.owned;
     const leadsOn = ({ kind, ctl, author }: Entry) => {
@@ -172,7 +172,7 @@ export class Owner implements FollowUpWriter {
     const { state, device } = this.owned;
     const to = state.handoff?.phase === "offered" ? state.handoff.request.ctl.to : undefined;
     if (to && !device.network?.mesh.linkTo(to)) {
-      // One that cannot store a record cannot decline. It ends each link with the reason, and dials again.
+      // A target that cannot store a record cannot decline. It ends each link with the reason, and dials again.
       const trouble = device.network?.mesh.troubles.get(to);
       if (trouble?.code === "fault") this.targetFailure = trouble.message;
       this.cancelOfferTimeout ??= device.platform.clock.after(OFFER_TIMEOUT_MS, () => {

@@ -1,4 +1,4 @@
-/** Gives each task that needs this device a worker, and lets go of it when it rests. */
+/** Gives each task that needs this device a worker, and releases the task when it is idle. */
 
 import { messageOf } from "../../../sync/refusal";
 import { currentStream } from "../../task/messages/live";
@@ -22,7 +22,7 @@ interface Work {
   task: Task;
   held: Promise<TaskHandle>;
   /** This device's side of a handoff to it. */
-  arrival: Pump;
+  receiver: Pump;
   owner?: Owner;
   lastFault?: string;
 }
@@ -100,7 +100,7 @@ export class Supervisor {
       );
     }
     work.owner?.wake();
-    if (work.owner === undefined) work.arrival.wake();
+    if (work.owner === undefined) work.receiver.wake();
   }
 
   private isNeeded({ state }: Task): boolean {
@@ -111,20 +111,20 @@ export class Supervisor {
   private begin(task: Task): Work {
     const { device, host } = this;
     const move = () => receiveHandoff(device, host, task);
-    const arrival = new Pump(
+    const receiver = new Pump(
       device.platform.clock,
       move,
       (error) => this.fault(work, error),
       () => this.rest(work),
     );
-    const work: Work = { task, held: device.taskCache.hold(task.id), arrival };
+    const work: Work = { task, held: device.taskCache.hold(task.id), receiver };
     this.all.set(task.id, work);
     return work;
   }
 
   private rest(work: Work): void {
-    const { task, owner, arrival } = work;
-    if (this.all.get(task.id) !== work || owner?.isBusy || arrival.isBusy) return;
+    const { task, owner, receiver } = work;
+    if (this.all.get(task.id) !== work || owner?.isBusy || receiver.isBusy) return;
     if (this.isNeeded(task) && (!owner || owner.owned.holds)) return;
     this.all.delete(task.id);
     Promise.all([work.held, owner?.close()]).then(
@@ -135,7 +135,7 @@ export class Supervisor {
     this.wake(task);
   }
 
-  /** What failed is usually the store, so the user hears of it in a passing message. */
+  /** What failed is usually the store, so the user hears of it as live output, which is not stored. */
   private fault(work: Work, error: unknown): void {
     const { id, state } = work.task;
     const text = `\n${this.device.self.card.name} cannot go on yet, and keeps trying: ${messageOf(error)}\n`;

@@ -1,6 +1,6 @@
 /**
  * A device that was off or asleep may have lost its tasks to a takeover. So after each start and each jump of the
- * clock it calls the roll: it asks every paired computer what it holds that is new, and executes only once it has heard.
+ * clock it asks every paired computer for the heads that differ, and executes only once it has their records.
  */
 import type { HeadsByTask } from "../../../sync/difference";
 import type { Link } from "../../../sync/link";
@@ -21,7 +21,7 @@ interface Poll {
   at: number;
   asked: WeakSet<Link>;
   answers: Map<string, HeadsByTask>;
-  /** Each task as it was first seen after the waking. */
+  /** Each task as it was first seen after the wake-up. */
   seen: Map<string, { isNew: boolean; grants: Set<string> }>;
 }
 
@@ -51,7 +51,7 @@ export class WakeCheck {
     return awaited.every((peer) => this.hasSyncedWith(peer, task));
   }
 
-  /** Whether `peer` has answered since the waking, and all that it then held of the task is here. */
+  /** Whether `peer` has answered since the wake-up, and all that it then held of the task is here. */
   hasSyncedWith(peer: string, { id, replica }: Task): boolean {
     const peerHeads = this.poll.answers.get(peer);
     const isHere = ([author, [count, hash]]: [string, Heads[string]]) =>
@@ -59,7 +59,7 @@ export class WakeCheck {
     return !!peerHeads && Object.entries(peerHeads[id] ?? {}).every(isHere);
   }
 
-  /** Just after a waking, resolves once the peers that are likely to have news have given it, or are out of reach. */
+  /** Just after a wake-up, resolves once the peers that are likely to have news have given it, or are out of reach. */
   async caughtUp(): Promise<void> {
     const { taskCache, presenceChanged } = this.device;
     const isWaiting = () => this.now - this.poll.at < ANSWER_MS && this.peers().some((peer) => this.mayHaveNews(peer));
@@ -75,11 +75,11 @@ export class WakeCheck {
       );
     if (!network || network.mesh.troubles.has(peer)) return false;
     if (network.mesh.linkTo(peer) || roster.allowed[peer]?.url) return true;
-    // This one has to call in, which is worth waiting for only if it was at work.
+    // This peer has to dial in, which is worth waiting for only if it owns an unfinished task.
     return this.device.list().some(({ owner, status }) => owner === peer && status !== "done" && status !== "failed");
   }
 
-  /** The requests that gave the task's grants from before the waking. */
+  /** The requests that gave the task's grants from before the wake-up. */
   earlierGrants(task: Task): Set<string> {
     return this.stateAtWake(task).grants;
   }

@@ -160,7 +160,7 @@ function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "
       }),
     ),
     request: method(Steer, async (params, session) => ({ request: await request(params, session) })),
-    /** A request, and the owner's word on it. `confirmed` is false if the owner is out of reach. */
+    /** A request, and the owner's answer. `confirmed` is false if the owner is out of reach. */
     steer: method(Steer, async (params, session) =>
       taskCache.with(await find(params.task), async (task) => {
         const owner = () => nameOf(device.presence(), task.state.term.owner);
@@ -196,7 +196,7 @@ function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "
       return list(most);
     }),
     /** Returns once a task that another device has just made is here. */
-    arrival: method(OfTask, ({ task }) => awaitTask(device, task)),
+    awaitTask: method(OfTask, ({ task }) => awaitTask(device, task)),
     task: method(OfTask, ({ task }) => find(task)),
     artifact: method(z.extend(OfTask, { name: z.string(), offset: Count }), (params) =>
       taskCache.with(device.find(params.task), async ({ id, state }) => {

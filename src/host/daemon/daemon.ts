@@ -28,7 +28,7 @@ import { keepRetention } from "./retention";
 const COLLECT_MS = 3000;
 const NETWORK_RETRY_MS = 5000;
 
-/** The collector runs only as memory is asked for, so a daemon with nothing to do would hold unloaded tasks for good. */
+/** The garbage collector runs only as memory is asked for, so a daemon with nothing to do would hold unloaded tasks for good. */
 function collectWhenIdle({ taskCache }: Device): void {
   let timer: Timer | undefined;
   taskCache.unloaded.on(() => {
@@ -37,7 +37,7 @@ function collectWhenIdle({ taskCache }: Device): void {
   });
 }
 
-/** Resolves once the control socket answers. The caller has claimed the home. */
+/** Resolves once the control socket answers. The caller holds the home's lock. */
 export async function startDaemon(home: Home, variables: Variables, build: number): Promise<void> {
   z.config(en());
   const store = await openStore(home.database);

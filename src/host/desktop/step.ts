@@ -19,7 +19,7 @@ const HANDED_OVER_MS = 2000;
 export interface DesktopState {
   pointer: Point;
   focus: number;
-  /** The screen's size and the focused window's place. */
+  /** The screen's size and the focused window's bounds. */
   layout: string;
 }
 

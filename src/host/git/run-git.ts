@@ -1,5 +1,5 @@
 /**
- * Runs git outside the sandbox, on a repository that may be a stranger's. Only plumbing that never reads a working file
+ * Runs git outside the sandbox, on a repository that may be untrusted. Only plumbing that never reads a working file
  * may be passed here, so no filter, diff driver or textconv has cause to run. Hooks, fsmonitor and fetching are off.
  */
 import { delimiter, isAbsolute, join } from "node:path";

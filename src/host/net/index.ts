@@ -84,7 +84,7 @@ export async function openNet({ device, home, rekey }: NetOptions) {
     async join(link: string): Promise<DeviceCard | null> {
       const { dh } = parseLink(link);
       return mesh.join(link).catch((error) => {
-        // A stranger's link must not be able to make this device give up its key.
+        // Only a known device may make this one give up its key, and not whoever wrote the pairing link.
         const isKnown = Object.values(device.roster.introduced).some((card) => card.dh === dh);
         if (isKnown && error instanceof Refusal && error.code === "revoked") return null;
         throw error;

@@ -71,7 +71,7 @@ function isOwnAddress(origin: string): boolean {
   return address.startsWith("127.") || own.includes(address);
 }
 
-export function site(pages: Pages, now: () => number, pause: (ms: number) => unknown = Bun.sleep) {
+export function pageApp(pages: Pages, now: () => number, pause: (ms: number) => unknown = Bun.sleep) {
   const isAllowed = rateLimit(now);
   const files = new Map(
     Object.entries(pages).map(([path, { type, gzip, br }]) => {
@@ -114,7 +114,7 @@ type WebSocketConnection = ServerWebSocket<{ socket?: Socket; isLocal: boolean }
 
 /** `accept` rejects for a connection that does not become a link. Throws if the address cannot be bound. */
 export function listen(host: string, port: number, pages: Pages, accept: (socket: Socket) => Promise<void>): Listener {
-  const app = site(pages, Date.now);
+  const app = pageApp(pages, Date.now);
   const unauthenticated = new Set<WebSocketConnection>();
   const server = Bun.serve<WebSocketConnection["data"]>({
     hostname: host,

@@ -48,7 +48,7 @@ export async function* browse(context: ToolContext, top: Located, options: Brows
   }
 }
 
-/** Three system calls, and no check of where the path leads: what is read here is only ever a reason to pass it over. */
+/** Three system calls, and no check of where the path leads: what is read here goes only to the prefilter. */
 function lacks(real: string, prefilter: RegExp, buffer: Buffer): boolean {
   const size = ifAccessible(() => readInto(buffer, real, 0));
   if (size === undefined || size === buffer.length) return false;

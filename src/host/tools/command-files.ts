@@ -67,7 +67,7 @@ function areaOf({ real, inside, attached }: Located, context: ToolContext, home:
   if (home !== "/" && isWithin(home, real)) return "user";
   const temporary = TEMPORARY.find((folder) => isWithin(folder, real));
   if (!temporary) return DEVICES.test(real) ? "shared" : "user";
-  // Where the workspace itself is in a temporary folder, its neighbours are the user's files.
+  // Where the workspace itself is in a temporary folder, the entries beside it are the user's files.
   const [top] = real.slice(temporary.length + 1).split("/");
   return isWithin(`${temporary}/${top}`, context.workspace) ? "user" : "temporary";
 }

@@ -15,17 +15,17 @@ export function Queues({ presence }: { presence: Presence }) {
     resources.map(({ name, holder, waiters }) => (
       <Group key={`${key} ${name}`} title={`${plain(name)} · ${device}`}>
         {holder && (
-          <SeatRow
-            seat={holder}
+          <EntryRow
+            entry={holder}
             device={key}
             mark={words.holds}
             action={waiters.length > 0 ? [words.yield, { kind: "yield" }] : undefined}
           />
         )}
-        {waiters.map((seat, index) => (
-          <SeatRow
-            key={seat.task ?? index}
-            seat={seat}
+        {waiters.map((entry, index) => (
+          <EntryRow
+            key={entry.task ?? index}
+            entry={entry}
             device={key}
             mark={`${sharedWording.status.queued} ${index + 1}`}
             action={index > 0 ? [words.first, { kind: "reorder", place: 1 }] : undefined}
@@ -36,25 +36,25 @@ export function Queues({ presence }: { presence: Presence }) {
   );
 }
 
-function SeatRow({
-  seat,
+function EntryRow({
+  entry,
   device,
   mark,
   action,
 }: {
-  seat: LabelledEntry;
+  entry: LabelledEntry;
   device: string;
   mark: string;
   action?: [string, Command];
 }) {
   const phone = usePhone();
   const [busy, act] = useAction();
-  const { task } = seat;
+  const { task } = entry;
   return (
-    <div class="row seat">
+    <div class="row queue-entry">
       <div>
-        {plain(entryLabel(seat, language))}
-        <small>{`${mark} · ${agoOf(seat.since)}`}</small>
+        {plain(entryLabel(entry, language))}
+        <small>{`${mark} · ${agoOf(entry.since)}`}</small>
       </div>
       {action && task && phone.maySteer(device) && (
         <button type="button" disabled={busy} onClick={() => act(() => phone.send(task, action[1]))}>

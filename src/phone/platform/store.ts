@@ -48,10 +48,10 @@ export function storeIn(database: Database): Store {
       }),
     blank: (task, rows) =>
       database.write(async (writing) => {
-        const doomed = new Set(rows.map(({ hash }) => hash));
+        const erased = new Set(rows.map(({ hash }) => hash));
         for await (const page of writing.objectStore("pages").iterate(within(task))) {
-          if (!page.value.some(({ hash }) => doomed.has(hash))) continue;
-          await page.update(page.value.map((row) => (doomed.has(row.hash) ? { ...row, body: null } : row)));
+          if (!page.value.some(({ hash }) => erased.has(hash))) continue;
+          await page.update(page.value.map((row) => (erased.has(row.hash) ? { ...row, body: null } : row)));
         }
         const stored = await writing.objectStore("tasks").get(task);
         if (stored) await writing.objectStore("tasks").put({ ...stored, summary: null }, task);

@@ -105,7 +105,9 @@ export function List({ pair }: { pair: Pair }) {
 function TaskRow({ task, presence }: { task: Summary; presence: Presence }) {
   const line = statusLine(task, presence);
   const owner = nameOf(presence, task.owner);
-  const place = [line.includes(owner) ? "" : owner, task.workspace?.split(/[\\/]/).at(-1), task.branch].filter(Boolean);
+  const location = [line.includes(owner) ? "" : owner, task.workspace?.split(/[\\/]/).at(-1), task.branch].filter(
+    Boolean,
+  );
   return (
     <RouteLink to={{ screen: "task", task: task.id }} class="row task">
       <div class="top">
@@ -115,7 +117,7 @@ function TaskRow({ task, presence }: { task: Summary; presence: Presence }) {
       {task.step && <code>{visible(inWorkspace(task.step, task.workspace))}</code>}
       <p>
         <Status task={task} presence={presence} line={line} />
-        {plain(place.map((part) => ` · ${part}`).join(""))}
+        {plain(location.map((part) => ` · ${part}`).join(""))}
       </p>
     </RouteLink>
   );

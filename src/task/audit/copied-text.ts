@@ -17,7 +17,7 @@ const FILLER = "\0";
 const [BASE, FILTER_BITS] = [0x01000193, 22];
 const LEAVING = Array.from({ length: MIN_CHARS }).reduce<number>((power) => Math.imul(power, BASE), 1);
 
-type FirstSeen = { source: Source; place: number };
+type FirstSeen = { source: Source; position: number };
 export type Copied = Source & { text: string };
 
 /** Line ends, indentation and wrapping do not make a text another. */
@@ -56,11 +56,11 @@ export function copiedIn(state: TaskState): Map<string, Copied[]> {
     const lastReply = run.children.at(-1)?.via?.reply;
     if (!lastReply) continue;
     const [first, replies] = [new Map<string, FirstSeen>(), new Map<unknown, number>()];
-    for (const [place, item] of run.timeline.entries()) {
-      if (item.kind === "reply") replies.set(item.record, place);
+    for (const [position, item] of run.timeline.entries()) {
+      if (item.kind === "reply") replies.set(item.record, position);
       if (replies.has(lastReply)) break;
       for (const { source, text } of contentOf(item)) {
-        const met = { source, place };
+        const met = { source, position };
         eachPiece(text, (piece) => first.has(piece) || first.set(piece, met));
       }
     }
@@ -75,7 +75,7 @@ export function copiedIn(state: TaskState): Map<string, Copied[]> {
       for (const { parent, via } of links) {
         const reading = parent && readings.get(parent);
         const met = reading?.first.get(piece);
-        if (met && met.place < (reading?.replies.get(via?.reply) ?? 0)) return met.source;
+        if (met && met.position < (reading?.replies.get(via?.reply) ?? 0)) return met.source;
       }
       return undefined;
     };

@@ -39,7 +39,7 @@ export function exportOf(
   { state, presence, entries }: { state: TaskState; presence: Presence; entries: readonly Entry[] },
 ): { digest: string; lines(signature: ExportSignature): Iterable<string> } {
   const copied = copiedIn(state);
-  // Taken now, since a running task gains records, and may lose bodies, before the voucher comes.
+  // Taken now, since a running task gains records, and may lose bodies, before the signature comes.
   const parts = entries.map((entry, index) => {
     const { hash, envelope, sig, body } = entry.row;
     const repeated = repeatedIn(entry, () => entry.body);

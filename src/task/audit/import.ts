@@ -1,4 +1,4 @@
-/** The check of a file that export.ts wrote, or that version 0.1.0 did, whose lines have no checks and no voucher. */
+/** Checks a file that export.ts wrote, or one of version 0.1.0, which has no line checks and no export signature. */
 import * as z from "zod/mini";
 import { base64, unbase64, unhex } from "../../../sync/bytes";
 import type { Crypto } from "../../../sync/ports";
@@ -47,36 +47,36 @@ export function fileVerifier(crypto: Crypto): { add(line: string): void; finish(
     const line = parsed(Line, text);
     if (missing)
       return void (line?.record === missing && verifier.fail(missing, "was reordered: it comes later in the file."));
-    const place = verifier.count + 1;
-    if (!line) verifier.fail(place, "was altered: it is not a record.");
+    const position = verifier.count + 1;
+    if (!line) verifier.fail(position, "was altered: it is not a record.");
     const { task, author, seq, prev, parent, at, kind, ctl, seal, salt, hash, sig, record, device } = line;
-    if (place === 1) signature = line.export;
+    if (position === 1) signature = line.export;
     const isSignedFor = signature !== undefined || record !== undefined || line.check !== undefined;
     const { parentRun, childRun, prompt, copied } = line;
     const beside = JSON.stringify({ record, device, parentRun, childRun, prompt, copied });
     const check = checkOf(crypto, hash, sig, salt !== null, beside);
     if (isSignedFor) {
-      if (check !== line.check) verifier.fail(place, "was altered.");
-      if (record !== undefined && record > place) missing = place;
+      if (check !== line.check) verifier.fail(position, "was altered.");
+      if (record !== undefined && record > position) missing = position;
       if (missing) return;
-      if (record !== place) verifier.fail(place, `was displaced by a copy of record ${record}.`);
-      if (!signature || (place > 1 && line.export)) verifier.fail(place, "was altered.");
+      if (record !== position) verifier.fail(position, `was displaced by a copy of record ${record}.`);
+      if (!signature || (position > 1 && line.export)) verifier.fail(position, "was altered.");
       checks.push(check);
       if (author === signature.by) exporter = device;
     }
     const repeated = isSignedFor ? repeatedIn(line, () => line.body) : undefined;
     const isTrue = parentRun === repeated?.parentRun && childRun === repeated?.childRun && prompt === repeated?.prompt;
     if (!isTrue || (!repeated && copied !== undefined) || (salt === null && line.body !== null))
-      verifier.fail(place, "was altered.");
+      verifier.fail(position, "was altered.");
     const fields = { task, author, seq, prev, parent, at, kind, ctl, seal };
     const body = salt === null ? null : JSON.stringify([salt, line.body]);
     const row = { author, hash, sig, body, envelope: JSON.stringify(fields) };
     if (text !== lineOf({ ...row, beside, check })) {
       const respelled = JSON.stringify(JSON.parse(text));
       // Parsing keeps only the last value of a repeated key, but people and grep would read the others too.
-      if (stringsIn(text) !== stringsIn(respelled)) verifier.fail(place, "was altered: it gives a field twice.");
+      if (stringsIn(text) !== stringsIn(respelled)) verifier.fail(position, "was altered: it gives a field twice.");
       if (respelled.startsWith('{"at":') && crypto.hash(row.envelope) !== hash)
-        verifier.fail(place, "was altered: its keys were sorted, and their order is signed. Export it again.");
+        verifier.fail(position, "was altered: its keys were sorted, and their order is signed. Export it again.");
     }
     verifier.add(row, fields);
   }

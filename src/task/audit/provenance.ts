@@ -15,7 +15,7 @@ import { readBefore, type Source, unasked } from "./content";
 import { type Copied, copiedIn } from "./copied-text";
 
 const MAX_LINES = 15;
-/** Each account lists all that was read before its step, so they are given for a file's latest changes only. */
+/** Each provenance lists all that was read before its step, so they are given for a file's latest changes only. */
 const MAX_EXPLAINED_STEPS = 50;
 
 const iso = (at: number): string => new Date(at).toISOString();

@@ -14,7 +14,7 @@ import { statementOf } from "../fold/runs";
 import { CHAIN } from "../records";
 
 interface LaneRecord {
-  place: number;
+  position: number;
   hash: string;
   row: Pick<Row, "author" | "envelope" | "sig">;
   /** Whether its signature is known to be as its author made it, provided that the lane's last is. */
@@ -38,12 +38,12 @@ export class Verifier {
   proofs = 0;
   private readonly lanes = new Map<string, LaneRecord[]>();
   private readonly seen = new Set<string>();
-  /** Records that were named before they were seen, and the place of the first that named each. */
+  /** Records that were named before they were seen, and the position of the first that named each. */
   private readonly awaited = new Map<string, number>();
   private readonly keys = new Map<string, string>();
   /** What sub-agents signed. A lane may be stored before the one that holds their keys. */
-  private readonly statements: { place: number; run: string; statement: string; proof: string }[] = [];
-  private readonly blanks: { place: number; names: unknown[] }[] = [];
+  private readonly statements: { position: number; run: string; statement: string; proof: string }[] = [];
+  private readonly blanks: { position: number; names: unknown[] }[] = [];
   /** The hashes of redacted records, and the ids of tasks whose whole history is. */
   private readonly erased = new Set<unknown>();
 
@@ -52,44 +52,45 @@ export class Verifier {
   /** `fields` is `row.envelope`, parsed. */
   add(row: Omit<Row, "seq">, fields: Envelope): void {
     const { crypto } = this;
-    const place = ++this.count;
+    const position = ++this.count;
     const { hash, body } = row;
-    if (crypto.hash(row.envelope) !== hash || row.author !== fields.author) this.fail(place, "was altered.");
+    if (crypto.hash(row.envelope) !== hash || row.author !== fields.author) this.fail(position, "was altered.");
     if (body !== null && crypto.hash(body) !== fields.seal)
-      this.fail(place, "was altered: its body is not the one signed.");
+      this.fail(position, "was altered: its body is not the one signed.");
     const name = fields.task + fields.author;
     const lane = this.lanes.get(name) ?? [];
     if (lane.length === 0) this.lanes.set(name, lane);
     const last = lane.at(-1);
     if (fields.prev !== (last?.hash ?? null) || fields.seq !== lane.length)
       this.fail(
-        place,
+        position,
         fields.seq < lane.length
           ? "is repeated, or out of order."
           : "was dropped or reordered: a later one is in its place.",
       );
     if (last && body !== null) last.isMarked = markIn(body) === markOf(crypto, last.row.sig);
-    lane.push({ place, hash, row: { author: row.author, envelope: row.envelope, sig: row.sig }, isMarked: false });
+    lane.push({ position, hash, row: { author: row.author, envelope: row.envelope, sig: row.sig }, isMarked: false });
     this.seen.add(hash);
     this.awaited.delete(hash);
     if (body === null)
-      this.blanks.push({ place, names: [hash, fields.task, fields.kind === "revise" && fields.ctl.input] });
-    this.note(place, fields, last);
+      this.blanks.push({ position, names: [hash, fields.task, fields.kind === "revise" && fields.ctl.input] });
+    this.note(position, fields, last);
   }
 
   /** `heads` are where the store says that the lanes of a task end. */
   finish(ends?: { task: string; heads: Heads }): void {
     const faults: [number, string][] = [];
-    for (const place of this.awaited.values()) faults.push([place, "follows or cites a record that was dropped."]);
-    for (const { place, names } of this.blanks)
+    for (const position of this.awaited.values())
+      faults.push([position, "follows or cites a record that was dropped."]);
+    for (const { position, names } of this.blanks)
       if (!names.some((name) => this.erased.has(name)))
-        faults.push([place, "was altered: its body is gone, and nobody erased it."]);
+        faults.push([position, "was altered: its body is gone, and nobody erased it."]);
     const forged = this.statements.find(({ run, statement, proof }) => {
       const key = this.keys.get(run) ?? "";
       this.proofs++;
       return !isValid(() => this.crypto.verify(unhex(key), utf8(statement), Uint8Array.fromBase64(proof)));
     });
-    if (forged) faults.push([forged.place, "does not bear the signature of the sub-agent that it names."]);
+    if (forged) faults.push([forged.position, "does not bear the signature of the sub-agent that it names."]);
     for (const [author, [count]] of Object.entries(ends?.heads ?? {}))
       if ((this.lanes.get(ends?.task + author)?.length ?? 0) < count)
         faults.push([this.count + 1, "was dropped from the end."]);
@@ -99,9 +100,9 @@ export class Verifier {
   }
 
   /** Throws for this record, unless one before it is forged, which could be the cause. */
-  fail(place: number, what: string): never {
-    this.requireSignatures(place);
-    throw new Refusal(`Record ${place} ${what}`);
+  fail(position: number, what: string): never {
+    this.requireSignatures(position);
+    throw new Refusal(`Record ${position} ${what}`);
   }
 
   private requireSignatures(before: number): void {
@@ -109,18 +110,20 @@ export class Verifier {
     const isForged = ({ row }: LaneRecord) =>
       !isValid(() => base64(unbase64(row.sig)) === row.sig && isSigned(this.crypto, { row }));
     const places = [...this.lanes.values()].flatMap((whole) => {
-      const lane = whole.filter(({ place }) => place < before);
+      const lane = whole.filter(({ position }) => position < before);
       const last = lane.at(-1);
       const isSignedFor = last && !isForged(last);
-      return lane.find((held) => (isSignedFor ? !held.isMarked && held !== last : true) && isForged(held))?.place ?? [];
+      return (
+        lane.find((held) => (isSignedFor ? !held.isMarked && held !== last : true) && isForged(held))?.position ?? []
+      );
     });
     if (places.length > 0) throw new Refusal(`Record ${Math.min(...places)} was altered: its signature does not hold.`);
   }
 
-  private note(place: number, { task, kind, ctl, parent }: Envelope, last: LaneRecord | undefined): void {
+  private note(position: number, { task, kind, ctl, parent }: Envelope, last: LaneRecord | undefined): void {
     for (const named of [parent !== last?.hash && parent, kind === "cite" && ctl.request])
       if (typeof named === "string" && !this.seen.has(named) && !this.awaited.has(named))
-        this.awaited.set(named, place);
+        this.awaited.set(named, position);
     if (kind === "redact") {
       const { what, records = [] } = Redaction.safeParse(ctl).data ?? {};
       for (const name of what === "history" ? [task] : records) this.erased.add(name);
@@ -134,7 +137,7 @@ export class Verifier {
       : close
         ? statementOf({ kind: "close", ctl: close })
         : "";
-    this.statements.push({ place, run: `${task} ${ctl.run ?? ctl.childRun}`, statement, proof: ctl.proof });
+    this.statements.push({ position, run: `${task} ${ctl.run ?? ctl.childRun}`, statement, proof: ctl.proof });
   }
 }
 

@@ -128,7 +128,7 @@ function cite(state: TaskState, record: Rec<"cite">): void {
   if (!ctl.refused) applyRequest(state, request, at);
   else if (request === state.root) state.phase = "failed";
   else if (input) input.state = "withdrawn";
-  // The target has lost its standing. Left open, the offer would be answered and refused for ever.
+  // The target's pass or role no longer allows it. Left open, the offer would be answered and refused for ever.
   else if (answersOffer(state, request)) advanceHandoff(state, record);
 }
 
@@ -201,7 +201,7 @@ function beginStep(state: TaskState, call: Call, record: Rec<"intent" | "receipt
   return call.step;
 }
 
-/** Records that turn the task as a whole: its end, its moves, its erasure. */
+/** Records about the task as a whole: its end, handoffs and takeovers, and erasure. */
 function applyTaskEvent(state: TaskState, record: Rec<ChainKind>): void {
   const { handoff, trust } = state;
   switch (record.kind) {

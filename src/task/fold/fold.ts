@@ -88,7 +88,7 @@ export class Fold {
     }
   }
 
-  /** Applies the way from the last head to the best one, starting again from the root if the branch changed. */
+  /** Applies the records from the last head to the best one, starting again from the root if the branch changed. */
   private advance(fresh: Unchained[], newNodes: number): void {
     const path: Rec<ChainKind>[] = [];
     let node = this.best;

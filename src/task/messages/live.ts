@@ -1,4 +1,4 @@
-/** Passing messages: the model's words, a command's output and a transfer's progress. They are never stored. */
+/** Transient messages: the model's words, a command's output and a transfer's progress. They are never stored. */
 
 import { lastReply, runningSteps, type TaskState } from "../state";
 

@@ -8,8 +8,8 @@ const MIN_SECRET_CHARS = 8;
 const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|PASSPHRASE|CREDENTIALS?|AUTH)($|_)/i;
 const NOT_THE_SECRET =
   /_(FILE|PATH|DIR|SOCK|UR[LI]|NAME|TYPE|HOST|DOMAIN|ENDPOINT|REGION|USER(NAME)?|EMAIL|PROVIDER|METHOD|MODE|DRIVER|BACKEND|ALGORITHM|ISSUER|AUDIENCE|PREFIX|TTL|EXPIRY|EXPIRES(_IN)?|TIMEOUT|ENABLED)$/i;
-/** Stock values of development set-ups. They guard nothing, and to mask them would garble the code that uses the word. */
-const STOCK_VALUE =
+/** Default values of development set-ups. They guard nothing, and to mask them would garble the code that uses the word. */
+const DEFAULT_VALUE =
   /^(password|postgres(ql)?|localhost|development|production|disabled|required|undefined|change[-_]?me|placeholder|(secret|api)[-_]?key|wordpress|rabbitmq|keycloak|minioadmin|12345678)$/i;
 
 /** Whether a variable of this name is taken to hold a secret. */
@@ -27,9 +27,9 @@ export class Masker {
   private values: string[] = [];
 
   learn(values: Iterable<string>): void {
-    const worthy = [...values].filter((value) => value.length >= MIN_SECRET_CHARS && !STOCK_VALUE.test(value));
+    const maskable = [...values].filter((value) => value.length >= MIN_SECRET_CHARS && !DEFAULT_VALUE.test(value));
     // Longest first, so that one secret inside another leaves nothing of either.
-    this.values = [...new Set([...this.values, ...worthy])].sort((a, b) => b.length - a.length);
+    this.values = [...new Set([...this.values, ...maskable])].sort((a, b) => b.length - a.length);
   }
 
   text(text: string): string {

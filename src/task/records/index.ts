@@ -1,5 +1,5 @@
 /**
- * A task's records, of the kinds in kinds/. `ctl` holds what the fold decides by, and outlives a redaction, so it never
+ * A task's records, of the kinds in chain.ts and requests.ts. `ctl` holds what the fold decides by, and outlives a redaction, so it never
  * holds content. `body` holds the content, and may be erased.
  */
 import type * as z from "zod/mini";

@@ -1,7 +1,7 @@
 /** What a command line says that it will do. The sandbox enforces; this only explains and escalates. */
 import type { Caution } from "../boundary";
 
-/** A command with no deed only reads. `host` cannot work in a sandbox, and `baton` is never allowed. */
+/** A command with none of these effects only reads. `host` cannot work in a sandbox, and `baton` is never allowed. */
 export type EffectKind = "run" | "network" | "host" | "baton" | Caution;
 
 /** `list` sees only names. `mention` is an argument to a program that no rule describes, and may be no path at all. */

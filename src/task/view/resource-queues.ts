@@ -15,7 +15,7 @@ export interface Queue<S = QueueEntry> {
   waiters: S[];
 }
 
-/** A seat with what this device knows of its task. `stuck` means that it waits for the user. */
+/** A queue entry with what this device knows of its task. `stuck` means that it waits for the user. */
 export type LabelledEntry = QueueEntry & { goal?: string; stuck: boolean };
 
 export function entryLabel({ task, goal, stuck }: LabelledEntry, language: Language): string {

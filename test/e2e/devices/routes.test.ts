@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { brotliCompressSync, brotliDecompressSync } from "node:zlib";
-import { MAX_REQUESTS_PER_SECOND, MAX_UNAUTHENTICATED, site } from "../../../src/host/net/server";
+import { MAX_REQUESTS_PER_SECOND, MAX_UNAUTHENTICATED, pageApp } from "../../../src/host/net/server";
 import { MAX_FRAME_BYTES } from "../../../sync/noise";
 import { openPeer } from "../../support/peers";
 import { certificate, freePort, tlsProxy } from "../../support/tls";
@@ -146,7 +146,7 @@ describe("the port", () => {
   const from = (address: string) => ({ address, upgrade: () => false });
 
   test("serves the page under a strict policy, and nothing else", async () => {
-    const app = site(pages, () => 0);
+    const app = pageApp(pages, () => 0);
     const get = (path: string, init?: RequestInit) => app.request(path, init, from("a"));
     const page = await get("/");
     expect(await page.text()).toBe("<p>page");
@@ -165,7 +165,7 @@ describe("the port", () => {
   test("turns away one address's flood, for that second only", async () => {
     let now = 0;
     const pauses: number[] = [];
-    const app = site(
+    const app = pageApp(
       pages,
       () => now,
       (ms) => pauses.push(ms),
