@@ -22,7 +22,7 @@ import type { Action } from "../task/view/card";
 export type Image = { type: "image"; mediaType: string; base64: string };
 export type Part = { type: "text"; text: string } | Image;
 
-/** Only what a person wrote has the role `user`. The runtime speaks in the system prompt and in tool results. */
+/** A role carries no authority. Besides a person's words, `user` holds a parent's prompt and attachments, labelled. */
 export type Message =
   | { role: "user"; parts: Part[] }
   /** What the assistant wrote to a task. Vendors have no such role, so it is sent quoted, under its author's name. */

@@ -1,4 +1,4 @@
-/** A run's passages as messages, with their files read. Only what a person wrote takes the user's role. */
+/** A run's passages as messages, with their files read. Text that no person wrote is labelled with its source. */
 import type { Passage, Turn, Words } from "../../task/context/passage";
 import { oneLine } from "../../task/plain";
 import { type Artifact, type Attachment, MAX_IMAGE_BYTES, OUTPUT_TYPE } from "../../task/records";
