@@ -133,7 +133,7 @@ describe("verify", () => {
     expect(await verdict(delegating([], "p", "impostor").lines)).toContain("signature of the sub-agent"));
 
   test("takes a file that version 0.1.0 exported, and checks each of its signatures", async () => {
-    const old = (await Bun.file(join(import.meta.dir, "../../fixtures/export-0.1.0.jsonl")).text()).trim().split("\n");
+    const old = (await Bun.file(join(import.meta.dir, "../fixtures/export-0.1.0.jsonl")).text()).trim().split("\n");
     expect(await verdict(old)).toBe("holds");
     const forged = JSON.stringify({ ...JSON.parse(old[2]), sig: JSON.parse(old[1]).sig });
     expect(await verdict(old.with(2, forged))).toStartWith("Record 3 was altered");
