@@ -25,7 +25,10 @@ export class Parser extends Command {
   }
 }
 
-/** Symmetric-delete keys: the word, and the word less each letter. Two words share one if a letter was added, dropped, changed or moved. */
+/**
+ * Symmetric-delete keys: the word, and the word less each letter. Two words share one if a letter was added, dropped,
+ * changed or moved.
+ */
 const oneLetterDeletions = (word: string): string[] => [
   word,
   ...[...word].map((_, at) => word.slice(0, at) + word.slice(at + 1)),

@@ -63,7 +63,7 @@ type Forking = Pick<Body<"create">, "fork"> & { nonce?: string };
 
 export class Device {
   readonly taskCache: TaskCache;
-  /** Live output, which is never stored, from this device or from a task's owner. A listener may return a promise to slow its source. */
+  /** Live output, from this device or from a task's owner. A listener may return a promise to slow its source. */
   readonly streamed = new Signal<LivePiece>();
   readonly live = new Map<string, Live>();
   readonly resources: Resources;

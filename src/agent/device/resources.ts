@@ -101,7 +101,7 @@ export class Resources {
       const isHeld = this.tryAcquire(state, task, resource);
       if (isNew || isHeld) this.changed.emit();
       if (isHeld) continue;
-      // A restored entry in another queue would keep that resource from others while this task waits for an earlier one.
+      // Its entry in another queue, from before a restart, would block others while this task waits for an earlier one.
       this.leave(task, name);
       if (isNew) this.ordered.emit();
       return { is: "queued", resource: name };

@@ -1,4 +1,4 @@
-/** The `delegate` tool: from the model's call to a sub-agent's first record, and from its last to the parent's result. */
+/** The `delegate` tool: from the call to a sub-agent's first record, and from its last to the parent's result. */
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import { BOUNDARIES, isBoundary, type Need } from "../../task/boundary";

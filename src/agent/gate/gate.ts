@@ -27,7 +27,7 @@ const isDone = ({ reported }: Plan): boolean => reported === "unasked" || report
 export class Gate {
   private readonly asks: AskBuilder;
 
-  /** `isOnHold` is true after a start or a sleep, until the wake check has ended and older grants are reviewed. */
+  /** `isOnHold` is true after a start or a sleep, while another device may have taken the task over. */
   constructor(
     private readonly owned: OwnedTerm,
     private readonly execution: StepExecutor,

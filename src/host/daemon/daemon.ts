@@ -28,7 +28,7 @@ import { keepRetention } from "./retention";
 const COLLECT_MS = 3000;
 const NETWORK_RETRY_MS = 5000;
 
-/** The garbage collector runs only as memory is asked for, so a daemon with nothing to do would hold unloaded tasks for good. */
+/** The garbage collector runs only on allocation, so an idle daemon would hold unloaded tasks for good. */
 function collectWhenIdle({ taskCache }: Device): void {
   let timer: Timer | undefined;
   taskCache.unloaded.on(() => {

@@ -8,7 +8,7 @@ const MIN_SECRET_CHARS = 8;
 const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|PASSPHRASE|CREDENTIALS?|AUTH)($|_)/i;
 const NOT_THE_SECRET =
   /_(FILE|PATH|DIR|SOCK|UR[LI]|NAME|TYPE|HOST|DOMAIN|ENDPOINT|REGION|USER(NAME)?|EMAIL|PROVIDER|METHOD|MODE|DRIVER|BACKEND|ALGORITHM|ISSUER|AUDIENCE|PREFIX|TTL|EXPIRY|EXPIRES(_IN)?|TIMEOUT|ENABLED)$/i;
-/** Default values of development set-ups. They guard nothing, and to mask them would garble the code that uses the word. */
+/** Default values of development set-ups. They guard nothing, and masking them would garble code that uses the word. */
 const DEFAULT_VALUE =
   /^(password|postgres(ql)?|localhost|development|production|disabled|required|undefined|change[-_]?me|placeholder|(secret|api)[-_]?key|wordpress|rabbitmq|keycloak|minioadmin|12345678)$/i;
 

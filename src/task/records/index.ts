@@ -1,6 +1,6 @@
 /**
- * A task's records, of the kinds in chain.ts and requests.ts. `ctl` holds what the fold decides by, and outlives a redaction, so it never
- * holds content. `body` holds the content, and may be erased.
+ * A task's records, of the kinds in chain.ts and requests.ts. `ctl` holds what the fold decides by, and
+ * outlives a redaction, so it never holds content. `body` holds the content, and may be erased.
  */
 import type * as z from "zod/mini";
 import type { Entry } from "../../../sync/record";
