@@ -67,6 +67,9 @@ export const goalIn = (line: string): string => (/^\/init(\s|$)/.test(line) ? in
 
 export const shortId = (id: string): string => id.slice(0, 8);
 
+/** The name of the artifact that keeps a step's long output. */
+export const outputNameOf = (step: { id: string }): string => `output-${shortId(step.id)}.txt`;
+
 /** The command that says yes to an ask, or answers it. Only sub-agents can have several questions open at once. */
 export function answerCommand({ id: task }: TaskState, { id, record: { ctl } }: Ask): string {
   if (ctl.boundary !== null) return `baton approve ${shortId(id)}`;

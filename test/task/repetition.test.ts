@@ -6,8 +6,8 @@ import type { Call } from "../../src/task/state";
 test("a round of several turns is a loop too; a changing result is none, and waiting counts for little", () => {
   const weightOf = (turns: number, result: (n: number) => string, ms = 0) => {
     const repetition = new Repetition();
-    const step = { intent: { at: 0 }, receipt: { at: ms } };
     for (let n = 0; n < turns; n++) {
+      const step = { id: `${n}`, intent: { at: 0 }, receipt: { at: ms } };
       const calls = [{ id: `c${n}`, name: "bash", arguments: "{}" }];
       const results = [{ text: result(n), failed: false }];
       repetition.add({ is: "turn", id: "", text: `${n}`, calls, results }, [{ step } as Call]);

@@ -95,14 +95,10 @@ function failureRows(ui: Ui, task: TaskController, handoff: Handoff): Row[] {
   const declined = handoff.answer?.kind === "decline" ? handoff.answer.body : undefined;
   const reason = handoff.withdrawal?.body?.reason ?? WORDING[state.language].refused.idle;
   const retry = (more: Partial<Move>) => () => task.request(again(handoff, more));
-  if (!declined?.conflicts) {
-    // A decline record has no code for its cause, so this looks for the sentence that the wording table gives that cause.
-    const mayOverride = Object.values(WORDING).some(({ move }) => reason.includes(move.unfit.anyway));
-    return [note(reason, "warn"), ...(mayOverride ? [gap, action(words.anyway, retry({ anyway: true }))] : [])];
-  }
+  if (declined?.overridable) return [note(reason, "warn"), gap, action(words.anyway, retry({ anyway: true }))];
+  if (!declined?.conflicts) return [note(reason, "warn")];
   const lines = declined.conflicts;
-  // Its last line names the command line's options, which are the rows here.
-  const [first = "", ...files] = reason.split("\n").slice(0, -1);
+  const [first = "", ...files] = (declined.shown ?? reason).split("\n");
   return [
     note(first, "warn"),
     ...files.map((line) => note(line)),

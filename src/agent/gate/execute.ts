@@ -3,7 +3,7 @@ import { putBlob } from "../../../sync/blobs";
 import { utf8 } from "../../../sync/bytes";
 import { messageOf } from "../../../sync/refusal";
 import { maskedChanges } from "../../task/changes";
-import { shortId } from "../../task/commands";
+import { outputNameOf, shortId } from "../../task/commands";
 import { currentStream } from "../../task/messages/live";
 import type { Changes, Draft } from "../../task/records";
 import type { Step } from "../../task/state";
@@ -78,7 +78,7 @@ export class StepExecutor {
       host.masker.text(result.text ?? "") +
         (cut ? "\n[Cut short by the user. It may have done part of its work.]" : ""),
     );
-    const { text, artifacts } = await output.close(`output-${shortId(step.id)}.txt`);
+    const { text, artifacts } = await output.close(outputNameOf(step));
     const files = [
       ...(result.wrote ?? []).map(({ name, text }) => ({ name, bytes: utf8(host.masker.text(text)) })),
       ...(result.images ?? []).map(({ format, bytes }, index) => ({

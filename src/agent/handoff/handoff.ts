@@ -122,8 +122,10 @@ async function answerOffer(
     );
     if (objection) throw new Refusal(objection);
     const notes = (await handoffChecks?.examine(state, environment, offer.body.programs ?? [])) ?? [];
-    if (notes.length > 0 && !request.body?.anyway)
-      throw new Refusal([...notes, WORDING[state.language].move.unfit.anyway].join(" "));
+    if (notes.length > 0 && !request.body?.anyway) {
+      const reason = host.masker.text([...notes, WORDING[state.language].move.unfit.anyway].join(" "));
+      return { kind: "decline", ctl, body: { reason, overridable: true } };
+    }
     const staged = await (await host.mover()).stage(state, offer.body.manifest, owner);
     if ("workspace" in staged)
       return {
@@ -134,11 +136,12 @@ async function answerOffer(
           notes: [...notes, ...(staged.notes ?? [])],
         },
       };
+    const shown = `These files differ there, and nothing was overwritten:\n${host.masker.text(staged.shown ?? staged.conflicts.join(", "))}`;
     const reason =
-      `These files differ there, and nothing was overwritten:\n${host.masker.text(staged.shown ?? staged.conflicts.join(", "))}\n` +
+      `${shown}\n` +
       "Hand off again with --conflicts keep (that folder's files), take (the task's), merge (both, where no lines " +
       "clash) or markers (both, with conflict markers where they do), or choose another --dir.";
-    return { kind: "decline", ctl, body: { reason, conflicts: staged.conflicts } };
+    return { kind: "decline", ctl, body: { reason, conflicts: staged.conflicts, shown } };
   } catch (error) {
     if (!owner.isOpen) return undefined;
     const changed = error instanceof Refusal && error.code === "changed";

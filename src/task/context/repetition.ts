@@ -1,5 +1,6 @@
 /** Notices a run that makes the same calls and gets the same results, turn after turn. */
 
+import { outputNameOf } from "../commands";
 import type { Call } from "../state";
 import type { Turn } from "./passage";
 
@@ -13,10 +14,13 @@ const WAIT_MS = 900;
 const TENTHS = 10;
 
 /** A long output names the artifact that keeps it, and that name is new each time. */
-const gist = ({ calls, results }: Turn): string[] => [
-  ...calls.flatMap((call) => [call.name, call.arguments]),
-  ...results.flatMap(({ text, images = [] }) => [
-    text.replace(/ as output-\w+\.txt/, ""),
+const withoutOutputNames = (text: string, calls: Call[]): string =>
+  calls.reduce((rest, { step }) => (step ? rest.replace(outputNameOf(step), "") : rest), text);
+
+const gist = (turn: Turn, calls: Call[]): string[] => [
+  ...turn.calls.flatMap((call) => [call.name, call.arguments]),
+  ...turn.results.flatMap(({ text, images = [] }) => [
+    withoutOutputNames(text, calls),
     ...images.map(({ hash }) => hash),
   ]),
 ];
@@ -33,7 +37,7 @@ export class Repetition {
   add(turn: Turn, calls: Call[]): void {
     // A person who is asked each time can see the loop for themselves.
     if (calls.length === 0 || calls.some(({ ask }) => ask)) return this.reset();
-    const now = gist(turn);
+    const now = gist(turn, calls);
     const tenths = calls.some((call) => duration(call) >= WAIT_MS) ? 1 : TENTHS;
     const streaks = this.recent.map((old) => {
       const isSame = old.gist.length === now.length && old.gist.every((text, index) => text === now[index]);

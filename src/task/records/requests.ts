@@ -75,7 +75,17 @@ export const REQUESTS = {
   stay: kind({ handoff: Hash }, {}),
   accept: kind({ offer: Hash }, { environment: Environment, notes: z.array(Text) }),
   /** `changed`: the files were no longer those on offer, so the owner is to offer again. */
-  decline: kind({ offer: Hash, changed: maybe(z.boolean()) }, { reason: Text, conflicts: maybe(z.array(Text)) }),
+  decline: kind(
+    { offer: Hash, changed: maybe(z.boolean()) },
+    {
+      reason: Text,
+      /** A handoff with `anyway` would get past this reason. */
+      overridable: maybe(z.boolean()),
+      conflicts: maybe(z.array(Text)),
+      /** The part of `reason` that sets out the conflicts, for a view that offers the choices itself. */
+      shown: maybe(Text),
+    },
+  ),
   /** Moves the task to this place in the queue that it waits in. */
   reorder: kind({ place: Count.check(z.gte(1)) }, {}),
   /** Lets go of the resources that it holds, once its running step has ended. */

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeLongTask } from "../../support/long-task";
 import { call, held } from "../../support/model";
@@ -100,6 +100,22 @@ test("a handoff that meets a conflict shows it, and goes on as the user chooses"
   await ui.take("Merge both, with conflict markers");
   await ui.shows(/steering: desk runs it[\s\S]*Go on\?/);
   expect(readFileSync(join(there, "a.txt"), "utf8")).toMatch(/<<<<<<<[\s\S]*theirs[\s\S]*ours/);
+});
+
+test("a handoff that is declined for a missing program can be made anyway", async () => {
+  await using w = await world();
+  const [laptop, desk, repo, programs] = [w.device("laptop"), w.device("desk"), w.repo(), w.folder()];
+  writeFileSync(join(programs, "frobnicate"), "#!/bin/sh\n", { mode: 0o755 });
+  w.model.script(call("bash", { command: "frobnicate" }), call("ask_user", { question: "Go on?" }));
+  await w.pair(laptop, desk);
+  const env = { PATH: `${programs}:${laptop.env.PATH}` };
+  const task = await laptop.start("frob", { cwd: repo, env, flags: ["--auto"] });
+  await using ui = openTerminal(laptop, repo, ["--resume", task]);
+  await ui.shows("Go on?");
+  ui.enter("/handoff desk");
+  await ui.shows("It lacks programs");
+  await ui.take("Hand off anyway");
+  await ui.shows(/steering: desk runs it[\s\S]*Go on\?/);
 });
 
 test("the recovery screen says what is known after a crash, and settles it", async () => {
