@@ -1,22 +1,22 @@
-/** Shares one run of asynchronous work among its callers, and forgets a failure, so that the next caller tries again. */
+import { memoizeIn } from "../../../sync/memoize";
+
+/** A memoized promise that its holder can also inspect and reset, for something that is opened and closed again. */
 export class CachedPromise<T> {
+  private readonly cache = new Map<undefined, Promise<T>>();
+
   /** Set while the work runs, and once it has succeeded. */
-  current: Promise<T> | undefined;
+  get current(): Promise<T> | undefined {
+    return this.cache.get(undefined);
+  }
 
   get(start: () => Promise<T>): Promise<T> {
-    if (this.current) return this.current;
-    const started: Promise<T> = Promise.try(start).catch((error) => {
-      if (this.current === started) this.current = undefined;
-      throw error;
-    });
-    this.current = started;
-    return started;
+    return memoizeIn(this.cache, undefined, () => Promise.try(start));
   }
 
   /** Forgets the work, and returns it. */
   take(): Promise<T> | undefined {
     const { current } = this;
-    this.current = undefined;
+    this.cache.clear();
     return current;
   }
 }
