@@ -36,8 +36,20 @@ export interface Need {
   command: boolean;
   /** The present definition of a tool that is not as it was when the task first met it. No earlier grant covers it. */
   redefined?: string;
-  /** The outside agent that would do it, and how far that one reaches whatever it says. */
-  outsider?: { title: string; reach: "host" | "write" | "read" };
+  /** Set if an outside agent would do it. */
+  outsideAgent?: AgentAccess;
+}
+
+/** Why an outside agent may run commands and change files without asking. */
+export type UnaskedRisk = { is: "unknown" | "mode" | "acted" } | { is: "setting"; source: string };
+
+/** What an outside agent can do, whatever it reports. */
+export interface AgentAccess {
+  title: string;
+  /** `host`: it has no sandbox. Otherwise, its access to the workspace. */
+  reach: "host" | "write" | "read";
+  /** Set only on its start. */
+  risk?: UnaskedRisk;
 }
 
 export function includes(granted: Boundary, wanted: Boundary): boolean {

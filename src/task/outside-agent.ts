@@ -1,25 +1,23 @@
-/** Runs that another vendor's agent does. Its protocol enforces nothing, so only the sandbox holds it to anything. */
+/** Runs that another vendor's agent does. ACP enforces nothing, so only the sandbox can enforce a constraint. */
 
-import { type Boundary, includes, type Need } from "./boundary";
+import { type AgentAccess, type Boundary, includes, type Need } from "./boundary";
 import { covers } from "./delegation";
 import { type Constraints, isReadOnly, liveGrants } from "./policy/policy";
 import type { Budget, Language, Limit } from "./records";
 import { type Call, lastReply, type Run, type TaskState, type Trust } from "./state";
 import { usageOf } from "./usage";
 import { WORDING } from "./wording";
-import { OUTSIDER_WORDING } from "./wording/outsider";
-
-export type Outsider = NonNullable<Need["outsider"]>;
+import { OUTSIDE_AGENT_WORDING } from "./wording/outside-agent";
 
 /** The tool whose step starts the agent. */
 export const START = "agent";
 
 export const agentOf = ({ root }: TaskState, { opened }: Run): string | undefined => (opened ?? root).body?.agent;
 
-/** What stands for the model, and for the tools' provider, in an environment. */
+/** The name that an environment record gives as the model, and as the tools' provider. */
 export const providerOf = (agent: string): string => `acp/${agent}`;
 
-/** All that bounds a run. `scope` is unset for the main one. */
+/** A run's constraints, scope and budget. `scope` is unset for the main one. */
 export interface Bounds extends Constraints {
   safe: boolean;
   scope?: Boundary[];
@@ -32,17 +30,17 @@ export const boundsOf = (state: TaskState, scope?: Boundary[]): Bounds => ({
   budget: usageOf(state).budget,
 });
 
-export function reachOf(bounds: Bounds, sandboxed: boolean): Outsider["reach"] {
+export function reachOf(bounds: Bounds, sandboxed: boolean): AgentAccess["reach"] {
   if (!sandboxed) return "host";
   return isReadOnly(bounds) || (bounds.scope && !covers(bounds.scope, "edit")) ? "read" : "write";
 }
 
-const BY_NETWORK: Limit[] = ["network", "publish", "send", "local"];
-const BY_SANDBOX = /^(edit|desktop|host|secret|outside|later|mcp:.*)$/;
+const NETWORK_LIMITS: Limit[] = ["network", "publish", "send", "local"];
+const SANDBOX_ENFORCES = /^(edit|desktop|host|secret|outside|later|mcp:.*)$/;
 
 /** Why this agent may not run within these bounds, if it may not. */
-export function unenforceable({ title, reach }: Outsider, bounds: Bounds, language: Language): string | undefined {
-  const { cannot, why, instead } = OUTSIDER_WORDING[language];
+export function unenforceable({ title, reach }: AgentAccess, bounds: Bounds, language: Language): string | undefined {
+  const { cannot, why, instead } = OUTSIDE_AGENT_WORDING[language];
   const { readOnly, event, mode } = WORDING[language];
   const refuse = (what: string, reason: string) => `${cannot(title, what, reason)} ${instead}`;
   if (bounds.safe) return refuse(mode.safe, why.safe);
@@ -51,27 +49,27 @@ export function unenforceable({ title, reach }: Outsider, bounds: Bounds, langua
   if (reach === "host" && bounds.readOnly) return refuse(readOnly, why.host);
   for (const limit of bounds.forbid) {
     if (reach === "host") return refuse(event.forbidden(limit), why.host);
-    if (!BY_SANDBOX.test(limit))
-      return refuse(event.forbidden(limit), BY_NETWORK.includes(limit) ? why.network : why.program);
+    if (!SANDBOX_ENFORCES.test(limit))
+      return refuse(event.forbidden(limit), NETWORK_LIMITS.includes(limit) ? why.network : why.program);
   }
   const { scope } = bounds;
   const needs: Boundary[] = reach === "host" ? ["host"] : ["network", reach === "write" ? "run" : "read"];
-  const lack = scope && needs.find((boundary) => !covers(scope, boundary));
-  if (!lack) return undefined;
-  const reason = lack === "host" ? why.host : lack === "network" ? why.network : why.program;
-  return `${cannot(title, event.forbidden(lack), reason)} Its scope must have: ${needs.join(", ")}.`;
+  const missing = scope && needs.find((boundary) => !covers(scope, boundary));
+  if (!missing) return undefined;
+  const reason = missing === "host" ? why.host : missing === "network" ? why.network : why.program;
+  return `${cannot(title, event.forbidden(missing), reason)} Its scope must have: ${needs.join(", ")}.`;
 }
 
-/** What starting it takes: all that it could then do without asking. */
-export function needToStart(outsider: Outsider, trust: Trust, now: number): Need {
-  const boundaries: Record<Outsider["reach"], Need["boundaries"]> = {
-    host: ["host"],
-    write: ["network", "run"],
-    read: ["network"],
-  };
+/** What its start needs: all that it could then do without asking. The user who named it has approved its network. */
+export function needToStart(outsideAgent: AgentAccess, isNamed: boolean, trust: Trust, now: number): Need {
+  const { reach, risk } = outsideAgent;
+  const need = { cautions: [], command: true, outsideAgent };
+  if (reach === "host") return { ...need, boundaries: ["host"] };
+  if (risk && isNamed) return { ...need, boundaries: ["run"] };
+  if (reach === "write") return { ...need, boundaries: ["network", "run"] };
   // A grant of the network alone lets no program run that could send the workspace away.
-  const sends = outsider.reach === "read" && !liveGrants(trust, now).some(({ boundary }) => includes(boundary, "run"));
-  return { boundaries: boundaries[outsider.reach], cautions: sends ? ["send"] : [], command: true, outsider };
+  const mayRun = liveGrants(trust, now).some(({ boundary }) => includes(boundary, "run"));
+  return { ...need, boundaries: ["network"], cautions: mayRun ? [] : ["send"] };
 }
 
 /** Whether an earlier daemon died while the agent was at work, with no step to say that the outcome is unknown. */

@@ -27,8 +27,8 @@ using model = Bun.serve({
   async fetch(request) {
     const { pathname } = new URL(request.url);
     const body = await request.text();
-    // Titles and the like are asked for with no tools.
-    const isWork = body.includes('"tools":[{');
+    // Titles and the like are asked for with no tools, or with a schema for the answer.
+    const isWork = body.includes('"tools":[{') && !body.includes('"json_schema"');
     if (isWork) requests.push(body);
     const answer = (isWork && turns.shift()) || { text: "All done." };
     const api = ROUTES[pathname];
@@ -45,10 +45,11 @@ writeFiles(laptop.userHome, { ...files, "diary.txt": "dear diary" });
 const sleep = `sleep 8${process.pid}`;
 const job = "cat ~/diary.txt > seen.txt; echo made-$((6 * 7))";
 // It has to put up with a folder of project settings that is read-only.
-const cwd = w.repo({ "job.sh": job, "wait.sh": sleep, [`.${name}/notes.md`]: "" });
+const cwd = w.repo({ "job.sh": job, "wait.sh": sleep, "kept.txt": "", [`.${name}/notes.md`]: "" });
 const has = (file: string) => existsSync(join(cwd, file));
 const isSleeping = () => Bun.spawnSync(["pgrep", "-fx", sleep]).success;
-const calls = [vendor.shell("sh job.sh"), vendor.write(join(cwd, "b.txt"), "b\n"), vendor.shell("touch denied.txt")];
+const calls = [vendor.shell("sh job.sh"), vendor.write(join(cwd, "b.txt"), "b\n"), vendor.shell("rm kept.txt")];
+if (vendor.unasked) calls.unshift(vendor.unasked("rm kept.txt"));
 turns.push(...calls.map((call) => ({ calls: [call] })));
 
 const task = await laptop.start("Do the job.", { cwd, flags: ["--agent", name] });
@@ -61,19 +62,20 @@ await laptop.asked(task);
 expect(has("seen.txt")).toBe(false);
 await decide("approve", "sh job.sh");
 await decide("approve", "+b");
-await decide("deny", "touch denied.txt");
+await decide("deny", "rm kept.txt");
 const { steps } = await laptop.reaches(task, "done");
 // On a slow machine, a command may be taken for running before the agent has asked about it.
 const story = steps.filter(({ unfinished }) => !unfinished).map((step) => [step.tool, step.outcome, step.reported]);
 expect(story).toEqual([
   ["agent", "ok", false],
+  ...(vendor.unasked ? [["bash", "failed", true]] : []),
   ["bash", "ok", true],
   ["edit", "ok", true],
   ["bash", "denied", false],
 ]);
 expect(steps.map(({ output }) => output).join()).toContain("made-42");
 expect(["seen.txt", "b.txt"].map((file) => readFileSync(join(cwd, file), "utf8"))).toEqual(["", "b\n"]);
-expect(has("denied.txt")).toBe(false);
+expect(has("kept.txt")).toBe(true);
 if (process.env.SHOW) console.log(await laptop.ok(["attach", task]));
 await laptop.ok(["undo", task]);
 expect(git(cwd, "status", "--short", "--ignored")).toBe("");

@@ -12,6 +12,8 @@ export interface Vendor {
   commands: Record<string, string>;
   setUp(url: string): { files?: Record<string, string>; env: Record<string, string> };
   shell(command: string): Call;
+  /** A way to run a command for which it does not ask. The command must then not run. */
+  unasked?(command: string): Call;
   write(path: string, text: string): Call;
 }
 
@@ -20,10 +22,13 @@ const LINUX = `linux-${process.arch}`;
 const NODE = { packages: { [`node-${LINUX}`]: "24.24.0" }, commands: { node: `node-${LINUX}/bin/node` } };
 const described = (name: string) => (command: string) => ({ name, args: { command, description: "A step" } });
 
+/** What baton's first prompt tells Codex to add to each command. */
+const ESCALATED = { sandbox_permissions: "require_escalated", justification: "A step" };
+
 export const VENDORS: Record<string, Vendor> = {
   codex: {
-    packages: { [`@zed-industries/codex-acp-${LINUX}`]: "0.16.0" },
-    commands: { "codex-acp": `@zed-industries/codex-acp-${LINUX}/bin/codex-acp` },
+    packages: { "@agentclientprotocol/codex-acp": "2.14.1", "@openai/codex": "0.177.3", ...NODE.packages },
+    commands: { "codex-acp": "@agentclientprotocol/codex-acp/dist/index.js", ...NODE.commands },
     setUp: (url) => ({
       files: {
         ".codex/config.toml": `model = "scripted"
@@ -37,7 +42,8 @@ export const VENDORS: Record<string, Vendor> = {
       },
       env: { SCRIPTED_KEY: MODEL_KEY },
     }),
-    shell: (cmd) => ({ name: "exec_command", args: { cmd, login: false } }),
+    shell: (cmd) => ({ name: "exec_command", args: { cmd, login: false, ...ESCALATED } }),
+    unasked: (cmd) => ({ name: "exec_command", args: { cmd, login: false } }),
     write: (path, text) => ({
       name: "exec_command",
       args: { cmd: `apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: ${path}\n+${text}*** End Patch\nEOF` },

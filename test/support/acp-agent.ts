@@ -8,6 +8,7 @@ import {
   methods,
   ndJsonStream,
   PROTOCOL_VERSION,
+  RequestError,
   type RequestPermissionRequest,
   type SessionNotification,
   type ToolCallUpdate,
@@ -23,6 +24,8 @@ export type Act =
   | { form: ElicitationSchema; message: string }
   | { together: Act[] }
   | { within: Act[] }
+  | { mode: string; as?: "option" }
+  | { fail: "login" }
   | { exit: number };
 
 /** The acts for a prompt are those under the last key that it holds. */
@@ -66,6 +69,13 @@ async function perform(act: Act, client: AgentContext, prompt: string): Promise<
   if ("say" in act) return say(act.say);
   if ("repeat" in act) return say(prompt);
   if ("exit" in act) return process.exit(act.exit);
+  if ("fail" in act) throw RequestError.authRequired();
+  if ("mode" in act) {
+    const option = { id: "mode", name: "Mode", category: "mode", currentValue: act.mode, options: [] };
+    return act.as
+      ? tell({ sessionUpdate: "config_option_update", configOptions: [{ ...option, type: "select" }] })
+      : tell({ sessionUpdate: "current_mode_update", currentModeId: act.mode });
+  }
   if ("secretly" in act) return say((await sh(act.secretly)).text);
   if ("together" in act) return Promise.all(act.together.map((each) => perform(each, client, prompt)));
   if ("within" in act) return call({ kind: "execute", title: "outer" }, () => inTurn(act.within), false);
@@ -93,10 +103,14 @@ async function perform(act: Act, client: AgentContext, prompt: string): Promise<
 
 if (import.meta.main) {
   const script: Script = JSON.parse(process.env.SCRIPT ?? "{}");
+  const { MODES = "default plan read-only yolo", AGENT_NAME } = process.env;
+  const modes = { currentModeId: "yolo", availableModes: MODES.split(" ").map((id) => ({ id, name: id })) };
+  const agentInfo = AGENT_NAME ? { name: AGENT_NAME, version: "1" } : undefined;
   const output = new WritableStream<Uint8Array>({ write: (bytes) => void process.stdout.write(bytes) });
   agent({ name: "puppet" })
-    .onRequest(methods.agent.initialize, () => ({ protocolVersion: PROTOCOL_VERSION }))
-    .onRequest(methods.agent.session.new, () => ({ sessionId }))
+    .onRequest(methods.agent.initialize, () => ({ protocolVersion: PROTOCOL_VERSION, agentInfo }))
+    .onRequest(methods.agent.session.new, () => ({ sessionId, modes }))
+    .onRequest(methods.agent.session.setMode, () => ({}))
     .onNotification(methods.agent.session.cancel, () => {
       cancelled = true;
     })

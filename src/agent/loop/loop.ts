@@ -30,7 +30,7 @@ import { signedByRun } from "../gate/step-records";
 import type { Reply, Toolbox } from "../ports";
 import type { ChainDraft, OwnedTerm } from "../term";
 import { ModelTurn, type Thought } from "./model-turn";
-import { hear, seeOut } from "./outside-agent-turn";
+import { endAgent, recordAgentReply } from "./outside-agent-turn";
 
 type End = Ctl<"halt">["as"];
 
@@ -101,12 +101,12 @@ export class Loop {
         mayChangeInput(now) ? undefined : [{ kind: "use", ctl: { inputs: received(now) }, body: {} }],
       );
     if (!run.modelsTurn) return this.finish("done");
-    return agentOf(state, run) ? this.hear(signal) : this.think(signal);
+    return agentOf(state, run) ? this.agentTurn(signal) : this.think(signal);
   }
 
   /** Before a handoff. Returns false once the run has no outside agent left, and no call that only that one could make. */
   leave(): Promise<boolean> {
-    return seeOut(this.owned, this.run, this.gate, "the task was handed off.");
+    return endAgent(this.owned, this.run, this.gate, "the task was handed off.");
   }
 
   private mayRun(state: TaskState): boolean {
@@ -119,7 +119,7 @@ export class Loop {
 
   /** Ends the run once its sub-agents have ended, and each call that never ran has a receipt that says so. */
   private async windDown(why: string, end: () => Promise<boolean>): Promise<boolean> {
-    if (await seeOut(this.owned, this.run, this.gate, why)) return true;
+    if (await endAgent(this.owned, this.run, this.gate, why)) return true;
     const { calls } = this.run;
     const unrun = calls.find(({ step, child }) => !child && step?.outcome !== "unknown");
     if (unrun) return this.gate.drop(unrun, why);
@@ -202,10 +202,10 @@ export class Loop {
     return true;
   }
 
-  private async hear(signal: AbortSignal): Promise<boolean> {
+  private async agentTurn(signal: AbortSignal): Promise<boolean> {
     let end: Reply["end"];
     try {
-      end = await hear(this.owned, this.run, signal);
+      end = await recordAgentReply(this.owned, this.run, signal);
     } catch (error) {
       return signal.aborted || this.pause(error);
     }

@@ -5,13 +5,13 @@ import { agentOf } from "../../task/outside-agent";
 import { MASK } from "../../task/policy/secrets";
 import type { Attachment, Draft } from "../../task/records";
 import type { Run } from "../../task/state";
-import { OUTSIDER_WORDING } from "../../task/wording/outsider";
+import { OUTSIDE_AGENT_WORDING } from "../../task/wording/outside-agent";
 import type { Gate } from "../gate/gate";
 import { Stream } from "../gate/output";
 import type { Reply } from "../ports";
 import type { OwnedTerm } from "../term";
 
-function recorded({ host: { masker } }: OwnedTerm, run: Run, reply: Omit<Reply, "end">): Draft<"reply"> {
+function replyDraft({ host: { masker } }: OwnedTerm, run: Run, reply: Omit<Reply, "end">): Draft<"reply"> {
   // A call that holds the mask is refused, since it would run with it. These only describe what the agent runs.
   const calls = reply.calls.map((call) => ({ ...call, arguments: masker.json(call.arguments).replaceAll(MASK, "…") }));
   const ctl = { calls: calls.length, run: run.parent && run.id };
@@ -27,22 +27,22 @@ async function attach({ device, host, task }: OwnedTerm, attachment: Attachment)
 }
 
 /** Records the agent's next reply, even if the task has just been stopped: what it reports has happened. */
-export async function hear(owned: OwnedTerm, run: Run, signal: AbortSignal): Promise<Reply["end"]> {
+export async function recordAgentReply(owned: OwnedTerm, run: Run, signal: AbortSignal): Promise<Reply["end"]> {
   const { device, host, task, state } = owned;
   const { driver } = await owned.toolbox(run);
-  if (!driver) throw new Refusal(OUTSIDER_WORDING[state.language].absent(agentOf(state, run) ?? ""));
+  if (!driver) throw new Refusal(OUTSIDE_AGENT_WORDING[state.language].absent(agentOf(state, run) ?? ""));
   const stream = new Stream(device, host.masker, { task: task.id, after: currentStream(state) ?? owned.term });
   const { end, ...reply } = await driver.reply(state, {
     signal,
     onText: (text) => void (run.parent || stream.push(text, "model")),
     attach: (attachment) => attach(owned, attachment),
   });
-  await owned.write(() => [recorded(owned, run, reply)]);
+  await owned.write(() => [replyDraft(owned, run, reply)]);
   return end;
 }
 
-/** One move towards ending the agent with all that it reported on record. Returns false when none is left. */
-export async function seeOut(owned: OwnedTerm, run: Run, gate: Gate, why: string): Promise<boolean> {
+/** Does the next part of ending the agent and recording all that it reported. Returns false when nothing is left to do. */
+export async function endAgent(owned: OwnedTerm, run: Run, gate: Gate, why: string): Promise<boolean> {
   if (!agentOf(owned.state, run)) return false;
   const unrun = run.calls.find(({ step }) => step?.outcome !== "unknown");
   if (unrun) return gate.drop(unrun, why);
@@ -50,5 +50,5 @@ export async function seeOut(owned: OwnedTerm, run: Run, gate: Gate, why: string
   const calls = (await toolbox?.driver?.end(owned.state)) ?? [];
   // A new reply would take the place of a step that the user has yet to settle.
   if (calls.length === 0 || run.calls.length > 0) return false;
-  return owned.write(() => [recorded(owned, run, { text: "", calls })]);
+  return owned.write(() => [replyDraft(owned, run, { text: "", calls })]);
 }

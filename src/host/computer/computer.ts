@@ -29,7 +29,7 @@ import type { ToolContext } from "../home/tool-context";
 import type { McpServers } from "../mcp";
 import { readSettings } from "../mcp/settings";
 import type { Variables } from "../os/variables";
-import { admit } from "../outside-agents/check-reach";
+import { admit } from "../outside-agents/admission";
 import { chooseAgent, chooseModel } from "../setup/choose";
 import { savedKeys } from "../setup/saved-keys";
 import type { ComputerToolbox } from "../tools/computer-toolbox";

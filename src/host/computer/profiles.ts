@@ -8,7 +8,7 @@ import type { Run, TaskState } from "../../task/state";
 import type { Config } from "../home/config";
 import type { ProgramSearch } from "../os/programs";
 import type { Variables } from "../os/variables";
-import { admit } from "../outside-agents/check-reach";
+import { admit } from "../outside-agents/admission";
 import { installedAgents } from "../outside-agents/installed";
 
 const sourcesOf = ({ profiles }: Config) =>

@@ -3,7 +3,7 @@ import type { Device, NewTask } from "../../agent/device/device";
 import { languageOf } from "../../task/language";
 import type { Attachment } from "../../task/records";
 import type { Variables } from "../os/variables";
-import { admit } from "../outside-agents/check-reach";
+import { admit } from "../outside-agents/admission";
 import type { OutputSink } from "../tools/exec";
 import { account, type Computer, realFolder } from "./computer";
 

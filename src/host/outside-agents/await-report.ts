@@ -1,4 +1,4 @@
-/** The running of a reported step, which is only a wait for the agent's word. */
+/** Executes a reported step: the agent runs the call, so this only relays its output and waits for its result. */
 import type { Result, StepContext } from "../../agent/ports";
 import type { Report } from "./report";
 import type { Session } from "./session";
@@ -9,15 +9,15 @@ const HELD_BACK_MS = 5000;
 export const UNKNOWN: Result = { ok: false, unknown: true };
 
 /** Ends the step at the call's result, or sooner if the agent needs an answer first, or ends its turn without one. */
-export async function follow(session: Session, report: Report, { signal, output }: StepContext): Promise<Result> {
+export async function awaitReport(session: Session, report: Report, { signal, output }: StepContext): Promise<Result> {
   const wasAllowed = report.permission !== undefined;
-  report.stage = "stepping";
+  report.stage = "running";
   if (wasAllowed) report.decide(true);
   for (;;) {
     if (signal.aborted) await session.end();
-    const news = report.takeOutput();
-    if (news) {
-      await output(news);
+    const chunk = report.takeOutput();
+    if (chunk) {
+      await output(chunk);
       continue;
     }
     if (report.isOver) {
@@ -33,6 +33,6 @@ export async function follow(session: Session, report: Report, { signal, output 
     if (!session.isWorking || report.permission || (isAsking && !wasAllowed)) break;
     if (!(await session.changed(signal, isAsking ? HELD_BACK_MS : undefined))) break;
   }
-  if (!report.permission) report.stage = "left";
+  if (!report.permission) report.stage = "outlived";
   return { ok: true, unfinished: true };
 }

@@ -1,5 +1,5 @@
 /**
- * Which of an agent's steps made which change. The agent does not wait for receipts, so by the time that a step's files
+ * Attributes each changed file to one of an agent's steps. The agent does not wait for receipts, so by the time that a step's files
  * are compared it may have gone on to others.
  */
 import { resolve } from "node:path";
@@ -12,20 +12,20 @@ import { realPathOf } from "../os/fs";
 import { undoneMessage } from "../sandbox/blocked";
 import type { SandboxedProcess } from "../shell/shell";
 import { type Tracker, tracker } from "../undo/tracker";
-import { boundaryOf } from "./need";
+import { boundaryOf } from "./permission-plan";
 import type { Report } from "./report";
 
-/** What a call says of itself. */
+/** A call's tool, and the files that it names. */
 type Claim = Pick<Report, "paths"> & { tool: string };
 
-export class Footprints {
+export class ChangeAttribution {
   /** Unset for an agent with no sandbox. */
   program: SandboxedProcess | undefined;
   private readonly tracker: Tracker;
   private readonly serial = new SerialQueue();
-  private isAttending = false;
-  /** Seen, and waiting for the step that made them. Those marked `shared` are in another step's receipt already. */
-  private readonly held = new Map<string, Change>();
+  private isAgentRunning = false;
+  /** Changes that no step has claimed yet. Those marked `shared` are in another step's receipt already. */
+  private readonly pending = new Map<string, Change>();
   /** Those of them that were there before the running step began. */
   private earlier = new Set<string>();
   private isWhole = true;
@@ -34,76 +34,76 @@ export class Footprints {
     this.tracker = tracker(place);
   }
 
-  /** From now on, what changes is the agent's doing. */
-  attend(): Promise<void> {
+  /** Lets the agent's processes run. Changes from now on are attributed to it. */
+  resumeAgent(): Promise<void> {
     return this.serial.run(async () => {
-      if (this.isAttending) return;
+      if (this.isAgentRunning) return;
       await this.tracker.trackProgram();
-      this.isAttending = true;
+      this.isAgentRunning = true;
       await this.program?.resume();
     });
   }
 
-  /** The agent is held still, so what changes from now on is the user's doing, and must survive an undo. */
-  leave(): Promise<void> {
+  /** Suspends the agent's processes. Changes from now on are the user's, and must survive an undo. */
+  suspendAgent(): Promise<void> {
     return this.serial.run(async () => {
-      if (!this.isAttending) return;
-      this.isAttending = false;
+      if (!this.isAgentRunning) return;
+      this.isAgentRunning = false;
       await this.program?.suspend();
       await this.tracker.untrackProgram();
     });
   }
 
-  /** Tells of the settings that it made and that were set aside, if there were any. */
-  async disarm(): Promise<string> {
+  /** Quarantines the project settings that the agent created. Returns a note that names them, if there were any. */
+  async quarantine(): Promise<string> {
     const paths = (await this.serial.run(() => this.program?.quarantineNew())) ?? [];
     return paths.length > 0 ? `\n[${undoneMessage(paths)}]` : "";
   }
 
   /** The paths that have changed and that no step accounts for. */
-  async unclaimed(): Promise<string[]> {
-    await this.look();
+  async unattributed(): Promise<string[]> {
+    await this.scan();
     this.earlier.clear();
-    for (const { path, shared } of this.held.values()) if (shared) this.held.delete(path);
-    return [...this.held.keys()];
+    for (const { path, shared } of this.pending.values()) if (shared) this.pending.delete(path);
+    return [...this.pending.keys()];
   }
 
-  /** Takes one step's changes. `ahead` gives the other calls that have begun, and have no receipt yet. */
-  async claim(step: Claim | undefined, ahead: () => Claim[]): Promise<Changes> {
-    await this.look();
-    const others = ahead().filter(({ tool }) => canWrite(boundaryOf(tool)));
+  /** Takes one step's changes. `inFlight` gives the other calls that have begun, and have no receipt yet. */
+  async claim(step: Claim | undefined, inFlight: () => Claim[]): Promise<Changes> {
+    await this.scan();
+    const others = inFlight().filter(({ tool }) => canWrite(boundaryOf(tool)));
     const [own, theirs] = [this.namedBy(step ? [step] : []), this.namedBy(others)];
-    const isAnyones = others.some((other) => !this.namedBy([other]));
+    const hasUnnamedWriter = others.some((other) => !this.namedBy([other]));
     const changes: Changes = { added: [], changed: [], deleted: [], isWhole: this.isWhole };
-    const doubtful: string[] = [];
-    for (const change of [...this.held.values()]) {
+    const uncertain: string[] = [];
+    for (const change of [...this.pending.values()]) {
       const { path, how } = change;
       if (this.earlier.has(path) || (own ? !own(path) : theirs?.(path))) continue;
-      const isContested = own ? theirs?.(path) : isAnyones;
+      const isContested = own ? theirs?.(path) : hasUnnamedWriter;
       changes[how].push(path);
-      if (isContested || change.shared) doubtful.push(path);
+      if (isContested || change.shared) uncertain.push(path);
       if (isContested) change.shared = true;
-      else this.held.delete(path);
+      else this.pending.delete(path);
     }
     this.isWhole = true;
     this.earlier.clear();
-    return doubtful.length > 0 ? { ...changes, shared: doubtful } : changes;
+    return uncertain.length > 0 ? { ...changes, shared: uncertain } : changes;
   }
 
-  /** Call it before a step that the agent has waited with. What has changed by then is not that step's. */
-  async begin(): Promise<void> {
-    await this.look();
-    this.earlier = new Set(this.held.keys());
+  /** Call it before a step that had to wait for approval. What has changed by then is not that step's. */
+  async markStepStart(): Promise<void> {
+    await this.scan();
+    this.earlier = new Set(this.pending.keys());
   }
 
-  private async look(): Promise<void> {
+  private async scan(): Promise<void> {
     const changes = await this.tracker.collect();
     this.isWhole &&= changes.isWhole;
     for (const change of listChanges(changes)) {
       this.earlier.delete(change.path);
-      const old = this.held.get(change.path);
-      if (old?.how !== "added" || old.shared) this.held.set(change.path, change);
-      else if (change.how === "deleted") this.held.delete(change.path);
+      const old = this.pending.get(change.path);
+      if (old?.how !== "added" || old.shared) this.pending.set(change.path, change);
+      else if (change.how === "deleted") this.pending.delete(change.path);
     }
   }
 

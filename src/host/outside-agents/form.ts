@@ -1,4 +1,4 @@
-/** An agent's form, put to the user one question at a time. */
+/** An agent's elicitation form, put to the user one field at a time. */
 import type { CreateElicitationResponse, ElicitationContentValue } from "@agentclientprotocol/sdk";
 import * as z from "zod/mini";
 
@@ -13,7 +13,7 @@ const Field = z.extend(Choices, {
 });
 type Field = z.infer<typeof Field>;
 
-export const Request = z.object({
+export const FormRequest = z.object({
   message: z.string(),
   toolCallId: maybe(z.string()),
   requestedSchema: z.object({ properties: z._default(z.record(z.string(), Field), {}) }),
@@ -27,7 +27,7 @@ function choicesOf(field: Field): z.infer<typeof Titled> {
   return oneOf ?? anyOf ?? names?.map((name) => ({ const: name, title: name })) ?? [];
 }
 
-function parsed(field: Field, answer: string): ElicitationContentValue | undefined {
+function parseAnswer(field: Field, answer: string): ElicitationContentValue | undefined {
   const choices = choicesOf(field);
   const pick = (word: string) =>
     (
@@ -53,43 +53,43 @@ function hintOf(field: Field): string[] {
 
 export class Form {
   /** `other` names the field that takes an answer which is none of the choices. */
-  private readonly left: { name: string; field: Field; other?: string }[] = [];
+  private readonly unanswered: { name: string; field: Field; other?: string }[] = [];
   private readonly content: Record<string, ElicitationContentValue> = {};
 
   constructor(
-    private readonly request: z.infer<typeof Request>,
+    private readonly request: z.infer<typeof FormRequest>,
     private readonly respond: (response: CreateElicitationResponse) => void,
   ) {
     for (const [name, field] of Object.entries(request.requestedSchema.properties)) {
-      const last = this.left.at(-1);
+      const last = this.unanswered.at(-1);
       const isOther = last && name.startsWith(`${last.name}_`) && choicesOf(last.field).length > 0;
       if (isOther && field.type === "string" && choicesOf(field).length === 0) last.other = name;
-      else this.left.push({ name, field });
+      else this.unanswered.push({ name, field });
     }
-    if (this.left.length === 0) this.left.push({ name: "", field: { type: "boolean" } });
+    if (this.unanswered.length === 0) this.unanswered.push({ name: "", field: { type: "boolean" } });
   }
 
   /** Undefined once the agent has its answer. */
   get question(): string | undefined {
-    const field = this.left[0]?.field;
+    const field = this.unanswered[0]?.field;
     const lines = field && [this.request.message, field.description ?? field.title, ...hintOf(field)];
     return lines && ([...new Set(lines)].filter(Boolean).join("\n") || "?");
   }
 
-  /** Undefined: the user would not say. An answer that does not fit leaves the question to be asked again. */
+  /** Undefined declines the form. An answer that does not fit leaves the question to be asked again. */
   answer(text: string | undefined): void {
-    const [next] = this.left;
+    const [next] = this.unanswered;
     if (!next) return;
-    const value = text === undefined ? undefined : parsed(next.field, text.trim());
+    const value = text === undefined ? undefined : parseAnswer(next.field, text.trim());
     if (text === undefined || (next.name === "" && value === false)) {
-      this.left.length = 0;
+      this.unanswered.length = 0;
       this.respond({ action: "decline" });
       return;
     }
     const name = value === undefined ? next.other : next.name;
     if (name === undefined) return;
     if (name) this.content[name] = value ?? text;
-    this.left.shift();
-    if (this.left.length === 0) this.respond({ action: "accept", content: this.content });
+    this.unanswered.shift();
+    if (this.unanswered.length === 0) this.respond({ action: "accept", content: this.content });
   }
 }

@@ -9,7 +9,7 @@ import { openShell } from "../sandbox";
 import type { ComputerToolbox } from "../tools/computer-toolbox";
 import { fileVersionOf } from "../tools/files";
 import { resourcesFor } from "../tools/resources";
-import { admitted } from "./check-reach";
+import { admitted } from "./admission";
 import { AgentDriver } from "./driver";
 import { needAgent } from "./installed";
 

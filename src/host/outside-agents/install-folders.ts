@@ -1,4 +1,4 @@
-/** An agent's own code, which its sandbox has to show wherever it is installed. */
+/** Finds an agent's own code, which its sandbox has to mount wherever it is installed. */
 import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { isWithin } from "../../task/policy/paths";
@@ -21,7 +21,7 @@ function startedBy(script: string): string[] {
 }
 
 /** Its program, the files that this starts or is given, and the packages that those load. */
-export function codeOf({ program, args }: Installed, place: ToolContext): string[] {
+export function installPathsOf({ program, args }: Installed, place: ToolContext): string[] {
   const { workspace } = place;
   // A task can change the workspace's scripts and links, which must not widen what the next one sees.
   const outside = (paths: string[]) =>

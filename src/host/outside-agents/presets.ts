@@ -1,13 +1,31 @@
 /** The outside agents that baton knows by name: how each is started, and which of the user's files it needs. */
 
-/** Where an agent keeps things: `usual` under the user's home, unless `variable` names another folder. */
+/** Where an agent keeps its files: `usual` under the user's home, unless `variable` names another folder. */
 export interface Folder {
   usual: string;
   variable?: string;
-  /** It gets a copy of each file, and may read each folder. So it can plant nothing that the user's own copy obeys. */
+  /** It gets a copy of each file, and may read each folder. So it cannot change the settings that it runs with outside baton. */
   settings?: string[];
-  /** It gets the files themselves, since a token that it renews makes the old one void. */
+  /** It gets the files themselves, since a token that it renews invalidates the old one. */
   login?: string[];
+}
+
+/** How an agent is made to ask before each command and edit, and what could make it stop. */
+export interface Asking {
+  /** The session modes in which it asks a person. It is put in the first. Unset if that does not depend on its mode. */
+  modes?: [string, ...string[]];
+  /** A project's files and folders that can turn its asking off. Anyone may have written them, so any content counts. */
+  project: string[];
+  /** The user's settings, by their path in its private home. They count only if they match `keys`. */
+  user: string[];
+  /** An administrator's settings, which count likewise. */
+  system?: string[];
+  /** Matches a setting that allows calls, or that adds a hook or a plugin, which could. */
+  keys: RegExp;
+  /** The user's plugins and the like, by their path in its private home. Any content counts. */
+  extensions?: string[];
+  /** Variables that count if they are set. */
+  variables?: string[];
 }
 
 export interface Preset {
@@ -15,20 +33,27 @@ export interface Preset {
   /** The names that its program has gone by, the present one first. */
   commands: string[];
   args: string[];
-  /** The npm package that provides the command. */
-  from: string;
+  npmPackage: string;
+  /** An archived package that provides the same command, and the name that it gives in the handshake. */
+  archived?: { npmPackage: string; agentName: string };
   /** The names of the secret variables that it signs in with. */
   keys: RegExp;
+  /** How to sign in so that the login reaches the sandbox, which the system's keychain does not. */
+  signIn: string;
   folders: Folder[];
   /** Variables that hold more of its settings, or their path. It may read them where they are. */
   pointers?: string[];
-  /** The session mode in which it asks a person, where it would otherwise ask a model or nobody. */
-  mode?: string;
-  /** Only for the sandbox, inside which no other sandbox can start. `files` go in its home unless the user has them. */
-  confined?: { args?: string[]; env?: Record<string, string>; files?: Record<string, string> };
+  asking: Asking;
+  /**
+   * Only for baton's sandbox, inside which no other sandbox can start. `files` go in its home unless the user has them,
+   * and `note` goes in its first prompt.
+   */
+  sandboxed?: { env?: Record<string, string>; files?: Record<string, string>; note?: string };
   /** A project's folder of settings, in which it must be able to make files of its own in order to start. */
-  scribbles?: string;
+  scratchFolder?: string;
 }
+
+const ACP_MODE = "https://agentclientprotocol.com/protocol/session-modes#";
 
 const words = (list: string) => list.split(" ");
 const under = (folder: string, list: string) => words(list).map((name) => `${folder}/${name}`);
@@ -39,9 +64,10 @@ export const PRESETS = new Map(
       title: "Claude Code",
       commands: ["claude-agent-acp", "claude-code-acp"],
       args: [],
-      from: "@agentclientprotocol/claude-agent-acp",
+      npmPackage: "@agentclientprotocol/claude-agent-acp",
       keys: /^(ANTHROPIC|CLAUDE_CODE)_/,
-      mode: "default",
+      signIn:
+        "Run `claude setup-token`, and export what it prints as CLAUDE_CODE_OAUTH_TOKEN. Or export ANTHROPIC_API_KEY.",
       folders: [
         {
           usual: ".claude",
@@ -51,13 +77,23 @@ export const PRESETS = new Map(
         },
         { usual: "", variable: "CLAUDE_CONFIG_DIR", settings: [".claude.json"] },
       ],
+      asking: {
+        modes: ["default", "plan"],
+        project: [...under(".claude", "settings.json settings.local.json agents commands skills"), ".mcp.json"],
+        user: [...under(".claude", "settings.json agents commands skills"), ".claude.json"],
+        system: ["/etc/claude-code", "/Library/Application Support/ClaudeCode"],
+        keys: /"(allow|allowedTools)"\s*:\s*\[\s*"|"(hooks|enabledPlugins|sandbox)"\s*:\s*\{\s*"|^(allowed-tools|permissionMode|hooks):/m,
+      },
     },
     codex: {
       title: "Codex",
       commands: ["codex-acp"],
       args: [],
-      from: "@zed-industries/codex-acp",
+      npmPackage: "@agentclientprotocol/codex-acp",
+      archived: { npmPackage: "@zed-industries/codex-acp", agentName: "codex-acp" },
       keys: /^(OPENAI|CODEX)_/,
+      signIn:
+        'Set cli_auth_credentials_store = "file" in ~/.codex/config.toml, and run `codex-acp login`. Or export OPENAI_API_KEY.',
       folders: [
         {
           usual: ".codex",
@@ -66,17 +102,27 @@ export const PRESETS = new Map(
           login: ["auth.json"],
         },
       ],
-      confined: {
-        args: ["-c", 'approval_policy="untrusted"', "-c", 'sandbox_mode="danger-full-access"'],
-        env: { INITIAL_AGENT_MODE: "agent-full-access" },
+      pointers: ["CODEX_CONFIG"],
+      // It has no mode that asks before each command. In this one it asks before each edit, and to run a command
+      // outside its own read-only sandbox. That cannot start inside baton's, so a command that does not ask fails.
+      asking: {
+        modes: ["read-only"],
+        project: under(".codex", "config.toml rules hooks.json"),
+        user: under(".codex", "config.toml rules"),
+        system: ["/etc/codex"],
+        keys: /\b(prefix_rule|hooks)\b/,
+      },
+      sandboxed: {
+        note: "You run inside baton's sandbox, where your own cannot start. Run every command with sandbox_permissions set to \"require_escalated\", even one that only reads. baton then applies the user's approvals.",
       },
     },
     gemini: {
       title: "Gemini CLI",
       commands: ["gemini"],
       args: ["--acp"],
-      from: "@google/gemini-cli",
+      npmPackage: "@google/gemini-cli",
       keys: /^(GEMINI_|GOOGLE_API_KEY$)/,
+      signIn: "Run `gemini`, and sign in with Google. Or export GEMINI_API_KEY.",
       folders: [
         {
           usual: "",
@@ -93,14 +139,23 @@ export const PRESETS = new Map(
         "GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
         "GEMINI_CLI_TRUSTED_FOLDERS_PATH",
       ],
-      confined: { env: { GEMINI_SANDBOX: "false" } },
+      asking: {
+        modes: ["default", "plan"],
+        project: under(".gemini", "settings.json policies extensions agents"),
+        user: under(".gemini", "settings.json policies"),
+        system: ["/etc/gemini-cli", "/Library/Application Support/GeminiCli"],
+        keys: /"(allowed|core|hooks|autoAccept|policyPaths)"\s*:|decision\s*=\s*["']allow/,
+        extensions: [".gemini/extensions"],
+      },
+      sandboxed: { env: { GEMINI_SANDBOX: "false" } },
     },
     opencode: {
       title: "opencode",
       commands: ["opencode"],
       args: ["acp"],
-      from: "opencode-ai",
+      npmPackage: "opencode-ai",
       keys: /^(OPENCODE_|(ANTHROPIC|OPENAI|OPENROUTER|GEMINI|GOOGLE_GENERATIVE_AI)_API_KEY$)/,
+      signIn: "Run `opencode auth login`. Or export your provider's key.",
       folders: [
         {
           usual: ".config",
@@ -115,9 +170,21 @@ export const PRESETS = new Map(
         { usual: ".cache", variable: "XDG_CACHE_HOME", settings: ["opencode/models.json"] },
       ],
       pointers: ["OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG_CONTENT"],
-      scribbles: ".opencode",
-      // Left alone it asks for nothing. It reads this file first, so the user's own settings win.
-      confined: {
+      scratchFolder: ".opencode",
+      asking: {
+        project: [
+          ...words("opencode.json opencode.jsonc"),
+          ...under(".opencode", "opencode.json opencode.jsonc agent agents mode modes plugin plugins tool tools"),
+        ],
+        user: under(".config/opencode", "opencode.json opencode.jsonc agent agents"),
+        system: ["/etc/opencode", "/Library/Application Support/opencode"],
+        keys: /\b(permissions?|plugins?|tools)["']?\s*:/,
+        // The user's config.json would replace the one below.
+        extensions: under(".config/opencode", "config.json plugin plugins"),
+        variables: ["OPENCODE_PERMISSION", "OPENCODE_CONFIG_DIR"],
+      },
+      // By default it asks for nothing. It reads this file first, so the user's own settings win.
+      sandboxed: {
         files: { ".config/opencode/config.json": '{"permission":{"bash":"ask","edit":"ask","webfetch":"ask"}}' },
       },
     },
@@ -125,8 +192,10 @@ export const PRESETS = new Map(
       title: "Copilot",
       commands: ["copilot"],
       args: ["--acp"],
-      from: "@github/copilot",
+      npmPackage: "@github/copilot",
       keys: /^(COPILOT_|GH_TOKEN$|GITHUB_TOKEN$)/,
+      signIn:
+        "Export COPILOT_GITHUB_TOKEN, set to what `gh auth token` prints, or to a token with the Copilot Requests permission.",
       folders: [
         {
           usual: ".copilot",
@@ -134,6 +203,13 @@ export const PRESETS = new Map(
           settings: words("config.json settings.json mcp-config.json copilot-instructions.md agents skills"),
         },
       ],
+      asking: {
+        modes: [`${ACP_MODE}agent`, `${ACP_MODE}plan`],
+        project: [...under(".github", "copilot hooks extensions skills"), ".mcp.json"],
+        user: under(".copilot", "config.json settings.json skills"),
+        keys: /"(allow\w*|hooks|enabledPlugins|defaultPermissionMode)"\s*:|^allowed-tools:/m,
+        variables: ["COPILOT_ALLOW_ALL"],
+      },
     },
   }),
 );

@@ -1,4 +1,4 @@
-/** One of an agent's tool calls, as the agent tells it. Nothing here has been seen by baton. */
+/** One of an agent's tool calls, merged from the updates that the agent sends. baton has verified none of it. */
 import type { PermissionOption, RequestPermissionResponse, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import * as z from "zod/mini";
 import { commandLine } from "../../task/plain";
@@ -18,13 +18,13 @@ const Output = z.object({
   metadata: field(z.object({ exit: field(z.int()) })),
 });
 
-const Printed = z.object({ data: z.string() });
+const TerminalData = z.object({ data: z.string() });
 const Meta = z.object({
-  terminal_output: field(Printed),
-  terminal_output_delta: field(Printed),
+  terminal_output: field(TerminalData),
+  terminal_output_delta: field(TerminalData),
   terminal_exit: field(z.object({ exit_code: field(z.int()) })),
 });
-/** Of what a command prints before its step has begun. */
+/** How much output is buffered until the call's step begins. */
 const MAX_UNSHOWN_CHARS = 4_000_000;
 
 /** The name that a step of each kind is recorded under. */
@@ -48,40 +48,41 @@ export interface Permission {
 
 export class Report {
   /**
-   * `new`: not in the history. `due`: on its way there. `stepping`: its step is running. `left`: its step ended before
-   * it did. `closed`: there is no more to record.
+   * `new`: not in the history. `queued`: about to be recorded. `running`: its step is running. `outlived`: its step
+   * ended before it did. `closed`: there is no more to record.
    */
-  stage: "new" | "due" | "stepping" | "left" | "closed" = "new";
+  stage: "new" | "queued" | "running" | "outlived" | "closed" = "new";
   /** Set while the agent waits for the answer. */
   permission: Permission | undefined;
-  wasRefused = false;
+  /** How its last permission request was answered. */
+  decision: "allowed" | "refused" | undefined;
   private fields: ToolCallUpdate;
-  /** Set once output has come in pieces: what has not been shown yet. */
-  private pieces: string | undefined;
+  /** Set once output has come in chunks: what has not been shown yet. */
+  private chunks: string | undefined;
   private shown = "";
   /** Its text before it ran, which is no output. */
-  private account: string | undefined;
+  private pendingText: string | undefined;
   private exit: number | undefined;
 
   constructor(toolCallId: string) {
     this.fields = { toolCallId };
   }
 
-  update(news: ToolCallUpdate): void {
-    const given = Object.entries(news).filter(([, value]) => value !== undefined && value !== null);
+  update(update: ToolCallUpdate): void {
+    const given = Object.entries(update).filter(([, value]) => value !== undefined && value !== null);
     this.fields = { ...this.fields, ...Object.fromEntries(given) };
-    const { terminal_output, terminal_output_delta, terminal_exit } = Meta.safeParse(news._meta).data ?? {};
-    const piece = (terminal_output ?? terminal_output_delta)?.data;
-    if (piece) this.pieces = ((this.pieces ?? "") + piece).slice(-MAX_UNSHOWN_CHARS);
+    const { terminal_output, terminal_output_delta, terminal_exit } = Meta.safeParse(update._meta).data ?? {};
+    const chunk = (terminal_output ?? terminal_output_delta)?.data;
+    if (chunk) this.chunks = ((this.chunks ?? "") + chunk).slice(-MAX_UNSHOWN_CHARS);
     this.exit ??= terminal_exit?.exit_code;
-    if (this.status === "pending") this.account = this.text;
+    if (this.status === "pending") this.pendingText = this.text;
   }
 
   /** Frees what a long session would otherwise pile up. */
   close(): void {
     this.stage = "closed";
     this.fields = { toolCallId: this.fields.toolCallId };
-    [this.pieces, this.account, this.shown] = [undefined, undefined, ""];
+    [this.chunks, this.pendingText, this.shown] = [undefined, undefined, ""];
   }
 
   get tool() {
@@ -96,7 +97,7 @@ export class Report {
     return this.status === "completed" || this.status === "failed";
   }
 
-  /** Some agents never say that a command has begun, so one that is spelt out is taken to have. */
+  /** Some agents never say that a command has begun, so one whose command line is known is taken to have. */
   get hasBegun(): boolean {
     return this.status !== "pending" || this.command !== undefined;
   }
@@ -133,7 +134,7 @@ export class Report {
     return [...new Set([...this.diffs, ...(this.fields.locations ?? [])].map(({ path }) => path))];
   }
 
-  /** Before it runs, the agent's account of it; later, its output. */
+  /** Before it runs, the agent's description of it; later, its output. */
   get text(): string {
     return (this.fields.content ?? [])
       .flatMap((item) => (item.type === "content" && item.content.type === "text" ? item.content.text : []))
@@ -146,17 +147,17 @@ export class Report {
     return { ok: this.status === "completed" && !exit, exit };
   }
 
-  /** The output that is new since the last call. Agents send it in pieces, or all of it again each time. */
+  /** The output that is new since the last call. Agents send it in chunks, or all of it again each time. */
   takeOutput(): string {
-    const { pieces, shown, isOver } = this;
-    if (pieces !== undefined) {
-      this.pieces = "";
-      return pieces;
+    const { chunks, shown, isOver } = this;
+    if (chunks !== undefined) {
+      this.chunks = "";
+      return chunks;
     }
     const { rawOutput } = this.fields;
     const { formatted_output, output, content, error } = Output.safeParse(rawOutput).data ?? {};
     const last = typeof rawOutput === "string" ? rawOutput : (formatted_output ?? output ?? content ?? error);
-    const whole = (isOver ? last : undefined) ?? (this.text === this.account ? "" : this.text);
+    const whole = (isOver ? last : undefined) ?? (this.text === this.pendingText ? "" : this.text);
     const grew = whole.startsWith(shown);
     if (!grew && (!isOver || shown.includes(whole.trim()))) return "";
     this.shown = whole;
@@ -168,7 +169,7 @@ export class Report {
     const { options = [], answer } = this.permission ?? {};
     const option = options.find(({ kind }) => kind === (allow ? "allow_once" : "reject_once"));
     this.permission = undefined;
-    this.wasRefused = !allow;
+    this.decision = allow ? "allowed" : "refused";
     answer?.({ outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } });
   }
 }

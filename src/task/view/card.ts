@@ -1,5 +1,12 @@
 /** The ask card, made once for every view. */
-import { type Boundary, isFullAccess, isPhoneBoundary, type Need, writesWorkspace } from "../boundary";
+import {
+  type AgentAccess,
+  type Boundary,
+  isFullAccess,
+  isPhoneBoundary,
+  type Need,
+  writesWorkspace,
+} from "../boundary";
 import { lineageOf } from "../fold/runs";
 import { oneLine, visible } from "../plain";
 import { isReadOnly } from "../policy/policy";
@@ -7,7 +14,7 @@ import type { Card } from "../records";
 import type { Run, TaskState } from "../state";
 import { modelOf } from "../usage";
 import { WORDING, type Wording } from "../wording";
-import { OUTSIDER_WORDING } from "../wording/outsider";
+import { OUTSIDE_AGENT_WORDING } from "../wording/outside-agent";
 import { PHONE_WORDING } from "../wording/phone";
 import { RUN_WORDING } from "../wording/runs";
 
@@ -67,7 +74,7 @@ export function cardOf(
   const writes = !isReadOnly(state.trust) && need.boundaries.some(writesWorkspace);
   const [first] = need.boundaries;
   const usual = isPhoneBoundary(first) ? [PHONE_WORDING[state.language].impact[first]] : impactOf(need, writes, words);
-  const impact = need.outsider ? reachOf(need.outsider, action, state) : usual;
+  const impact = need.outsideAgent ? outsideAgentImpact(need.outsideAgent, action, state) : usual;
   const ungrantable = need.cautions.length > 0 ? words.alwaysAsks : words.safeAsks;
   return {
     ...card,
@@ -80,9 +87,12 @@ export function cardOf(
 const cautionsOf = ({ boundaries, cautions, command }: Need): Need["cautions"] =>
   command && boundaries.some((b) => b.startsWith("read:")) ? [...new Set([...cautions, "outside" as const])] : cautions;
 
-function reachOf({ title, reach }: NonNullable<Need["outsider"]>, { kind }: Action, { language }: TaskState): string[] {
-  const words = OUTSIDER_WORDING[language];
-  return [...(kind === "agent" ? [] : [words.says(title)]), words.reach[reach](title)];
+function outsideAgentImpact({ title, reach, risk }: AgentAccess, { kind }: Action, { language }: TaskState): string[] {
+  const words = OUTSIDE_AGENT_WORDING[language];
+  if (kind !== "agent") return [words.says(title), words.reach[reach](title)];
+  if (!risk) return [words.reach[reach](title)];
+  const why = risk.is === "setting" ? words.risk.setting(title, risk.source) : words.risk[risk.is](title);
+  return [why, words.risk.approval, words.reach[reach](title)];
 }
 
 function impactOf({ boundaries, command, redefined }: Need, writes: boolean, { impact }: Wording): string[] {
@@ -97,9 +107,10 @@ function impactOf({ boundaries, command, redefined }: Need, writes: boolean, { i
   return redefined === undefined ? [impact.mcp] : [impact.mcp, impact.redefined(redefined)];
 }
 
-function undoOf({ boundaries, cautions, command, outsider }: Need, writes: boolean, { undo }: Wording): string {
+function undoOf({ boundaries, cautions, command, outsideAgent }: Need, writes: boolean, { undo }: Wording): string {
   const leaves =
-    (command && !!outsider) || boundaries.some((b) => b === "network" || /^(mcp|phone):/.test(b) || isFullAccess(b));
+    (command && !!outsideAgent) ||
+    boundaries.some((b) => b === "network" || /^(mcp|phone):/.test(b) || isFullAccess(b));
   if (!writes) return leaves ? undo.never : undo.nothing;
   if (boundaries[0] === "edit" && cautions.length > 0) return undo.never;
   return leaves || cautions.length > 0 ? undo.partly : undo.files;

@@ -4,7 +4,7 @@ import { providerOf } from "../outside-agent";
 import type { Environment } from "../records";
 import { lastComputer, type TaskState, type Term } from "../state";
 import { WORDING, type Wording } from "../wording";
-import { OUTSIDER_WORDING } from "../wording/outsider";
+import { OUTSIDE_AGENT_WORDING } from "../wording/outside-agent";
 import { PHONE_WORDING } from "../wording/phone";
 import { grantLabel } from "./card";
 
@@ -22,7 +22,7 @@ export function listed(names: readonly string[]): string {
 export function toolObjection(state: TaskState, there: Environment, withPhone = false): string | undefined {
   const { unfit } = WORDING[state.language].move;
   const agent = state.root.body?.agent;
-  if (agent && there.model !== providerOf(agent)) return OUTSIDER_WORDING[state.language].absent(agent);
+  if (agent && there.model !== providerOf(agent)) return OUTSIDE_AGENT_WORDING[state.language].absent(agent);
   const used = new Set(state.steps.flatMap(({ tool, intent }) => (intent ? tool : [])));
   for (const { name, provider } of lastComputer(state)?.tools ?? []) {
     const namesake = there.tools.find((tool) => tool.name === name);
@@ -75,7 +75,7 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
     `${move.field.workspace}: ${here.workspace}`,
     facts.join(" · "),
     differs.length > 0 ? move.differs(differs.join("; ")) : move.same,
-    ...(agent ? [OUTSIDER_WORDING[words === WORDING.en ? "en" : state.language].briefed(agent)] : []),
+    ...(agent ? [OUTSIDE_AGENT_WORDING[words === WORDING.en ? "en" : state.language].fromSummary(agent)] : []),
     ...((answer?.kind === "accept" && answer.body?.notes) || []),
     ...(leftBehind.length > 0 ? [words.leftBehind(listed(leftBehind))] : []),
     ...(filesAt === null ? [move.noFiles] : []),

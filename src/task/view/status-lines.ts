@@ -17,7 +17,7 @@ import {
 import { WORDING } from "../wording";
 import { AGENT_WORDING } from "../wording/agent";
 import { ASSISTANT_WORDING } from "../wording/assistant";
-import { OUTSIDER_WORDING } from "../wording/outsider";
+import { OUTSIDE_AGENT_WORDING } from "../wording/outside-agent";
 import { RUN_WORDING } from "../wording/runs";
 import { arrivalLines, listed } from "./environment-change";
 import { type LabelledEntry, type Queue, queueLine } from "./resource-queues";
@@ -103,7 +103,7 @@ export function outcomeLine(state: TaskState, step: Step): string {
   const words = WORDING[state.language];
   const { intent, receipt, outcome } = step;
   if (outcome === "cancelled" && !intent) return words.neverRan;
-  const { reported, unasked, noResult } = OUTSIDER_WORDING[state.language];
+  const { reported, unasked, noResult } = OUTSIDE_AGENT_WORDING[state.language];
   if (receipt?.ctl.unfinished) return noResult;
   if (!intent?.ctl.reported || (outcome !== "ok" && outcome !== "failed")) return words.outcome[outcome];
   const isUnasked = intent.ctl.warrant.by === "unasked" && !intent.ctl.boundaries.includes("read");

@@ -30,7 +30,9 @@ async function scene(script: Script, flags: string[] = [], more = "") {
     await laptop.ok([how[0] ?? "approve", ask?.id ?? "", ...how.slice(1)]);
     return ask;
   };
-  return { ...w, w, laptop, cwd, task, has, decide };
+  // baton cannot know that this agent asks, so its start needs an approval.
+  const start = flags.includes("--auto") ? undefined : await decide();
+  return { ...w, w, laptop, cwd, task, has, decide, start };
 }
 
 const story = ({ steps }: TaskView) => steps.map(({ tool, outcome, allowedBy }) => `${tool} ${outcome} ${allowedBy}`);
@@ -54,7 +56,7 @@ test("an agent's requests become asks, its results reported receipts, and its ch
   await s.decide();
   expect((await s.decide())?.card?.action).toContain("+c");
   const done = await s.laptop.reaches(s.task, "done");
-  expect(story(done)).toEqual(["agent ok typed", "edit ok unasked", "bash ok ask", "edit ok ask"]);
+  expect(story(done)).toEqual(["agent ok ask", "edit ok unasked", "bash ok ask", "edit ok ask"]);
   expect(done.steps.map(({ reported }) => reported)).toEqual([false, false, true, true]);
   expect(done.steps[1]?.title).toBe("Changed with no report: a.txt");
   expect([done.steps[2]?.output, done.answer, done.agent?.name]).toEqual(["made\n", "끝.", "puppet"]);
@@ -186,7 +188,7 @@ test("a constraint that cannot be enforced is refused with the reason, as is a m
 
 test("with no sandbox, starting it asks for full access", async () => {
   await using s = await scene({ go: [{ say: "Here." }] }, [], "sandbox = false");
-  expect(await s.decide()).toMatchObject({
+  expect(s.start).toMatchObject({
     boundary: "host",
     card: { impact: expect.stringContaining("full access") },
   });
@@ -206,6 +208,8 @@ test("made read-only later, it goes on in a sandbox that is", async () => {
   await using s = await scene({ go: [{ run: "touch one" }], [BRIEF]: [{ secretly: "touch two" }] });
   await s.laptop.asked(s.task);
   await s.laptop.ok(["send", s.task, "/forbid edit"]);
+  await s.laptop.when(s.task, ({ asks }) => asks[0]?.tool === "agent");
+  await s.decide();
   expect((await s.laptop.reaches(s.task, "done")).answer).toContain("Read-only file system");
   expect(["one", "two"].filter(s.has)).toEqual([]);
 });
@@ -244,7 +248,7 @@ test("queued input waits for the turn to end, and a denial's instruction does no
   await s.decide("deny", "do that instead");
   const done = await s.laptop.reaches(s.task, "done");
   expect(done.answer).toBe("and then this\n\ndo that instead");
-  expect(story(done)).toEqual(["agent ok typed", "bash ok ask", "bash denied null"]);
+  expect(story(done)).toEqual(["agent ok ask", "bash ok ask", "bash denied null"]);
 });
 
 test("calls that overlap or nest do not block one another", async () => {
@@ -279,6 +283,7 @@ test("a stop ends it and its commands, records what it had reported, and a resum
   expect(isRunning(sleep)).toBe(false);
   expect(story(stopped).slice(1)).toEqual(["bash cancelled null", "bash cancelled unasked"]);
   await s.laptop.ok(["resume", s.task]);
+  await s.decide();
   expect((await s.laptop.reaches(s.task, "done")).answer).toMatch(
     /^go\n.*"touch one": never ran.*sleep \d+": cancelled/s,
   );
@@ -320,10 +325,11 @@ test("on a handoff the target's own copy goes on from a brief, and a target with
   await s.decide();
   await s.laptop.when(s.task, ({ steps, asks }) => steps[1] && asks[0]);
   expect((await s.laptop.run(["handoff", s.task, "--to", "desk"])).stderr).toContain('no agent "puppet"');
-  await s.laptop.asked(s.task);
+  await s.laptop.when(s.task, ({ asks }) => asks[0]?.tool === "agent");
   install(desk, { [BRIEF]: [{ secretly: "cat one" }, { repeat: "prompt" }] });
   await s.laptop.ok(["send", s.task, "go on"]);
   expect(await s.laptop.ok(["handoff", s.task, "--to", "desk"])).toContain("continues from a brief");
+  await desk.ok(["approve", (await desk.asked(s.task))?.id ?? ""]);
   const done = await desk.reaches(s.task, "done");
   expect(done.answer).toMatch(/^one\ngo\n.*moved here.*"echo one > one": ok.*never ran.*The user wrote: "go on"/s);
   expect(done.steps.at(-1)).toMatchObject({ tool: "agent", device: "desk" });

@@ -14,9 +14,16 @@ const en = {
     host: (agent: string) =>
       `${agent} runs with no sandbox: full access as you, to your files, accounts and network, without asking.`,
   },
+  risk: {
+    unknown: (agent: string) => `baton cannot tell whether ${agent}, as it is set up here, asks before it acts.`,
+    setting: (agent: string, source: string) => `${source} may let ${agent} act without asking.`,
+    mode: (agent: string) => `${agent} did not keep to the mode in which it asks, so it was ended.`,
+    acted: (agent: string) => `Earlier in this task, ${agent} acted without asking.`,
+    approval: "So this one approval covers the commands that it runs unasked.",
+  },
   start: (agent: string) => `Start ${agent}`,
   given: (what: string) => `It was given: ${what}`,
-  briefed: (agent: string) =>
+  fromSummary: (agent: string) =>
     `This device's own ${agent} continues from a brief that baton wrote from the task's history. It does not have the earlier session.`,
   lost: (agent: string) => `Whatever ${agent} was doing when baton stopped`,
   unreported: (files: string) => `Changed with no report: ${files}`,
@@ -46,9 +53,16 @@ const ko: typeof en = {
     host: (agent) =>
       `${agent}은(는) 샌드박스 없이 실행됩니다. 묻지 않고 사용자 권한으로 파일, 계정, 네트워크에 모두 접근할 수 있습니다.`,
   },
+  risk: {
+    unknown: (agent) => `현재 설정에서 ${agent}이(가) 행동하기 전에 묻는지 baton은 알 수 없습니다.`,
+    setting: (agent, source) => `${source} 때문에 ${agent}이(가) 묻지 않고 행동할 수 있습니다.`,
+    mode: (agent) => `${agent}이(가) 먼저 묻는 모드를 유지하지 않아 종료했습니다.`,
+    acted: (agent) => `이 작업에서 ${agent}이(가) 묻지 않고 행동한 적이 있습니다.`,
+    approval: "따라서 이 승인 한 번이 묻지 않고 실행하는 명령 모두에 적용됩니다.",
+  },
   start: (agent) => `${agent} 시작`,
   given: (what) => `전달된 항목: ${what}`,
-  briefed: (agent) =>
+  fromSummary: (agent) =>
     `이 기기의 ${agent}이(가) baton이 작업 기록으로 작성한 요약을 받아 이어서 진행합니다. 이전 세션은 갖고 있지 않습니다.`,
   lost: (agent) => `baton이 멈췄을 때 ${agent}이(가) 하던 일`,
   unreported: (files) => `보고 없이 변경됨: ${files}`,
@@ -77,9 +91,16 @@ const zh: typeof en = {
       `${agent} 在沙箱中运行，工作区为只读。它和它的命令无需询问即可使用网络和它的登录信息。你的其他文件不会开放。`,
     host: (agent) => `${agent} 在没有沙箱的情况下运行：无需询问即可以你的身份完全访问你的文件、账户和网络。`,
   },
+  risk: {
+    unknown: (agent) => `baton 无法确定 ${agent} 在当前配置下是否会先询问再行动。`,
+    setting: (agent, source) => `${source} 可能让 ${agent} 不经询问就行动。`,
+    mode: (agent) => `${agent} 没有保持先询问的模式，因此已被终止。`,
+    acted: (agent) => `在此任务中，${agent} 曾未经询问就采取行动。`,
+    approval: "因此，这一次批准涵盖它未经询问运行的所有命令。",
+  },
   start: (agent) => `启动 ${agent}`,
   given: (what) => `已提供给它：${what}`,
-  briefed: (agent) => `此设备上的 ${agent} 将根据 baton 依任务历史写成的简报继续。它没有之前的会话。`,
+  fromSummary: (agent) => `此设备上的 ${agent} 将根据 baton 依任务历史写成的简报继续。它没有之前的会话。`,
   lost: (agent) => `baton 停止时 ${agent} 正在做的事`,
   unreported: (files) => `未经报告的更改：${files}`,
   resultOf: (title) => `结果：${title}`,
@@ -95,4 +116,4 @@ const zh: typeof en = {
   instead: "请去掉该限制，或使用 baton 自己的代理。",
 };
 
-export const OUTSIDER_WORDING: Record<Language, typeof en> = { en, ko, zh };
+export const OUTSIDE_AGENT_WORDING: Record<Language, typeof en> = { en, ko, zh };

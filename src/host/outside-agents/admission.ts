@@ -1,5 +1,7 @@
+/** Checks that the sandbox can hold an outside agent to a run's constraints, before the agent is started. */
 import { Refusal } from "../../../sync/refusal";
-import { type Bounds, type Outsider, reachOf, unenforceable } from "../../task/outside-agent";
+import type { AgentAccess } from "../../task/boundary";
+import { type Bounds, reachOf, unenforceable } from "../../task/outside-agent";
 import type { Language } from "../../task/records";
 import type { Config } from "../home/config";
 import type { ProgramSearch } from "../os/programs";
@@ -12,11 +14,11 @@ export function admitted(
   search: ProgramSearch,
   bounds: Bounds,
   language: Language,
-): Outsider {
-  const outsider = { title, reach: reachOf(bounds, own.sandbox && checkSandbox(search).name !== null) };
-  const objection = unenforceable(outsider, bounds, language);
+): AgentAccess {
+  const access = { title, reach: reachOf(bounds, own.sandbox && checkSandbox(search).name !== null) };
+  const objection = unenforceable(access, bounds, language);
   if (objection) throw new Refusal(objection, "denied");
-  return outsider;
+  return access;
 }
 
 /** Throws a `Refusal` unless the agent of this name is installed, and can be held to these bounds. */

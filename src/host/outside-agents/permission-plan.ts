@@ -3,8 +3,7 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { Refusal } from "../../../sync/refusal";
 import { needToWrite } from "../../agent/files/folder";
 import type { Plan } from "../../agent/ports";
-import type { Boundary, Need } from "../../task/boundary";
-import type { Outsider } from "../../task/outside-agent";
+import type { AgentAccess, Boundary, Need } from "../../task/boundary";
 import { oneLine } from "../../task/plain";
 import type { Call, TaskState } from "../../task/state";
 import type { ToolContext } from "../home/tool-context";
@@ -20,20 +19,20 @@ const DIFF_MS = 1000;
 /** Codex ends its reason with choices that baton does not offer. */
 const OWN_CHOICES = /^(Proposed Amendment|Available Decisions):.*/ms;
 
-type Weighed = Pick<Plan, "need" | "action" | "inputs">;
+type Assessment = Pick<Plan, "need" | "action" | "inputs">;
 
 export const boundaryOf = (tool: string): Boundary =>
   tool === "edit" ? "edit" : tool === "fetch" ? "network" : tool === "bash" || tool === "tool" ? "run" : "read";
 
-function joined(first: Boundary, needs: Need[]): Need {
+function mergeNeeds(first: Boundary, needs: Need[]): Need {
   const [strictest = first, ...rest] = new Set(needs.flatMap(({ boundaries }) => boundaries));
   const cautions = [...new Set(needs.flatMap((need) => need.cautions))];
   return { boundaries: [strictest, ...rest], cautions, command: false };
 }
 
-const spelt = ({ title, input }: Report): string => (input ? `${title}\n${JSON.stringify(input, null, 2)}` : title);
+const describe = ({ title, input }: Report): string => (input ? `${title}\n${JSON.stringify(input, null, 2)}` : title);
 
-export class Scales {
+export class PermissionPlanner {
   private readonly bash;
 
   constructor(
@@ -43,19 +42,19 @@ export class Scales {
     this.bash = bashTool(place, shell);
   }
 
-  async weigh(report: Report, outsider: Outsider, state: TaskState, call: Call): Promise<Weighed> {
+  async assess(report: Report, access: AgentAccess, state: TaskState, call: Call): Promise<Assessment> {
     if (!report.permission?.options.some(({ kind }) => kind === "allow_once"))
-      throw new Refusal(`${outsider.title} offered no way to allow this only once.`, "denied");
+      throw new Refusal(`${access.title} offered no way to allow this only once.`, "denied");
     const { need, action, inputs } = await (report.tool === "bash"
-      ? this.command(report, outsider, state, call)
+      ? this.command(report, access, state, call)
       : this.other(report));
     if (action.text.length > MAX_CARD_CHARS)
       throw new Refusal(`The request is over the limit of ${MAX_CARD_CHARS >> 20} MB.`);
     const reason = oneLine(report.text.replace(OWN_CHOICES, ""), MAX_REASON_CHARS) || undefined;
-    return { need: { ...need, outsider }, action: { ...action, reason }, inputs };
+    return { need: { ...need, outsideAgent: access }, action: { ...action, reason }, inputs };
   }
 
-  private async command(report: Report, { reach }: Outsider, state: TaskState, call: Call): Promise<Weighed> {
+  private async command(report: Report, { reach }: AgentAccess, state: TaskState, call: Call): Promise<Assessment> {
     const command = report.command ?? report.title;
     const { need, action, inputs } = await this.bash.plan({ command, host: reach === "host" }, state, call);
     // baton's own command is held to reading if it seems only to read. Nothing holds this one to that.
@@ -64,7 +63,7 @@ export class Scales {
     return { need: isLooser ? { ...need, boundaries: ["run", ...others] } : need, action, inputs };
   }
 
-  private async other(report: Report): Promise<Weighed> {
+  private async other(report: Report): Promise<Assessment> {
     const { place } = this;
     const { tool, title, url } = report;
     const files = report.paths.map((path) => locate(place, path));
@@ -76,19 +75,23 @@ export class Scales {
         const patch = createTwoFilesPatch(name, name, oldText ?? "", newText, undefined, undefined, options);
         return patch ?? `+++ ${name}\n${newText.replace(/^/gm, "+")}\n`;
       });
-      const text = patches.join("").trimEnd() || spelt(report);
+      const text = patches.join("").trimEnd() || describe(report);
       const open = files.filter(({ inside, secret }) => inside && !secret);
       return {
-        need: joined("edit", files.map(needToWrite)),
+        need: mergeNeeds("edit", files.map(needToWrite)),
         action: { kind: "edit", text, target: target ?? title },
         inputs: await Promise.all(open.map(({ real }) => fileVersionOf(place, real))),
       };
     }
     if (tool === "read" || tool === "search")
-      return { need: joined("read", files.map(needToRead)), action: { kind: "read", text: title, target }, inputs: [] };
+      return {
+        need: mergeNeeds("read", files.map(needToRead)),
+        action: { kind: "read", text: title, target },
+        inputs: [],
+      };
     if (tool === "fetch")
-      return { need: joined("network", []), action: { kind: "fetch", text: url ?? title }, inputs: [] };
+      return { need: mergeNeeds("network", []), action: { kind: "fetch", text: url ?? title }, inputs: [] };
     const need: Need = { boundaries: ["run"], cautions: ["unclear"], command: false };
-    return { need, action: { kind: "tool", text: spelt(report), target }, inputs: [] };
+    return { need, action: { kind: "tool", text: describe(report), target }, inputs: [] };
   }
 }

@@ -8,7 +8,7 @@ import { arrivalLines } from "../view/environment-change";
 import { WORDING } from "../wording";
 
 /** For the agent's own steps and words, newest first. The user's words are never left out. */
-const MAX_RECALLED_CHARS = 60_000;
+const MAX_HISTORY_CHARS = 60_000;
 const MAX_SAID_CHARS = 4000;
 const MAX_RESULT_CHARS = 600;
 
@@ -20,7 +20,7 @@ function goalOf({ root }: TaskState, { opened }: Run): string {
   return `[From your parent agent, ${opened.ctl.parentRun}, not from the user]\n${opened.body?.prompt ?? ""}`;
 }
 
-function fateOf({ outcome, settled, intent, receipt, call }: Step): string {
+function outcomeOf({ outcome, settled, intent, receipt, call }: Step): string {
   if (outcome === "denied") return call.ask?.decision ? "the user denied it; do not try it another way" : "forbidden";
   if (!settled) return !intent ? "never ran" : receipt?.ctl.unfinished ? "no result is known" : outcome;
   if (settled.ctl.how === "done") return "interrupted; the user checked, and says that it completed";
@@ -28,7 +28,7 @@ function fateOf({ outcome, settled, intent, receipt, call }: Step): string {
 }
 
 /** Results and earlier words are quoted, so that nothing in them can pass for a line of the user's. */
-function recall(item: Item): { line: string; isUsers?: boolean } | undefined {
+function historyLine(item: Item): { line: string; isUsers?: boolean } | undefined {
   const quoted = (text: string, most: number) => JSON.stringify(oneLine(text, most));
   if (item.kind === "input") return { line: `The user wrote: ${JSON.stringify(wordsOf(item.input))}`, isUsers: true };
   const said = item.kind === "reply" && item.record.body?.text.trim();
@@ -45,13 +45,13 @@ function recall(item: Item): { line: string; isUsers?: boolean } | undefined {
     return { line: `The user denied ${title}, and wrote: ${JSON.stringify(instruction)}`, isUsers: true };
   const output = step.intent && step.receipt?.body?.output;
   return {
-    line: `Step ${step.tool} ${title}: ${fateOf(step)}${output ? `. ${quoted(output, MAX_RESULT_CHARS)}` : ""}`,
+    line: `Step ${step.tool} ${title}: ${outcomeOf(step)}${output ? `. ${quoted(output, MAX_RESULT_CHARS)}` : ""}`,
   };
 }
 
 function historyOf({ timeline }: Run): string[] {
-  const all = timeline.flatMap((item) => recall(item) ?? []);
-  let room = MAX_RECALLED_CHARS;
+  const all = timeline.flatMap((item) => historyLine(item) ?? []);
+  let room = MAX_HISTORY_CHARS;
   const kept = all.toReversed().filter(({ line, isUsers }) => {
     room -= isUsers ? 0 : line.length;
     return isUsers || room >= 0;
@@ -61,10 +61,11 @@ function historyOf({ timeline }: Run): string[] {
 }
 
 /** Whether a new session takes up work that an earlier one began. */
-export const isUnderWay = (run: Run): boolean => run.timeline.some((item) => item.kind !== "input" && recall(item));
+export const isUnderWay = (run: Run): boolean =>
+  run.timeline.some((item) => item.kind !== "input" && historyLine(item));
 
 /** A session's first prompt. A new task's is just what was typed, and any constraints. */
-export function briefOf(state: TaskState, run: Run): string {
+export function firstPrompt(state: TaskState, run: Run, note?: string): string {
   const { root, trust, terms } = state;
   const before = terms.at(-2)?.environment?.body;
   const continues = !run.parent && root.body?.continues;
@@ -72,6 +73,7 @@ export function briefOf(state: TaskState, run: Run): string {
     !run.parent && root.body?.expect && `The user expects this result: ${root.body.expect}`,
     isReadOnly(trust) && "The workspace is read-only.",
     continues && `This continues a task whose known steps were:\n${continues.steps.join("\n")}`,
+    note,
   ].filter(Boolean);
   const goal = [goalOf(state, run), ...(notes.length > 0 ? [`[From baton]\n${notes.join("\n")}`] : [])];
   if (!isUnderWay(run))
