@@ -10,7 +10,7 @@ import type { ToolContext } from "../home/tool-context";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { ifAccessible, readInto } from "../os/fs";
 import type { WalkEntry } from "../workspace/walk";
-import { nameIn, offLimits } from "./locate";
+import { isPrivate, nameIn, offLimits } from "./locate";
 import { Opened } from "./safe-open";
 
 const MAX_ENTRIES = 2_000_000;
@@ -26,7 +26,9 @@ export async function* browse(context: ToolContext, top: Located, options: Brows
   const prefix = join(root, "/");
   const from = relative(root, top.real);
   const isOffLimits = offLimits(context, root);
-  const skip = ({ path }: WalkEntry) => isOffLimits(prefix + path);
+  const isApproved = isPrivate(context, top.real);
+  const skip = ({ path }: WalkEntry) =>
+    isOffLimits(prefix + path) || (!isApproved && isPrivate(context, prefix + path));
   const wanted = matching(glob, (pattern) => {
     const compiled = new Bun.Glob(pattern);
     return (path) => compiled.match(path);

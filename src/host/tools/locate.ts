@@ -5,7 +5,7 @@ import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import type { Located } from "../../agent/files/folder";
 import type { Need } from "../../task/boundary";
-import { isSecretPath, isWithin, runsLater } from "../../task/policy/paths";
+import { isPrivatePath, isSecretPath, isWithin, runsLater } from "../../task/policy/paths";
 import type { ToolContext } from "../home/tool-context";
 import { refuseReservedName } from "../windows/names";
 
@@ -62,7 +62,10 @@ function lookAt(path: string) {
   }
 }
 
-const ownFolders = new WeakMap<ToolContext, { attachments: string; closed: string[]; open: string[] }>();
+const ownFolders = new WeakMap<
+  ToolContext,
+  { userHome: string; attachments: string; closed: string[]; open: string[] }
+>();
 
 /** baton's own folders do not move while a task runs, so they are resolved once. */
 function ownFoldersOf(context: ToolContext) {
@@ -73,6 +76,7 @@ function ownFoldersOf(context: ToolContext) {
   const managed = isWithin(follow(home.workspaces).real, dirname(workspace));
   const attachments = follow(join(home.task(task), "attachments")).real;
   const folders = {
+    userHome: follow(context.variables.HOME ?? homedir()).real,
     attachments,
     closed: [...own, ...PROCESS_FOLDERS],
     open: [attachments, ...(managed ? [workspace] : [])],
@@ -87,6 +91,10 @@ export function offLimits(context: ToolContext, under = "/"): (real: string) => 
   const closed = folders.closed.filter((folder) => isWithin(under, folder) || isWithin(folder, under));
   return (real) => closed.some((folder) => isWithin(folder, real)) && !open.some((folder) => isWithin(folder, real));
 }
+
+/** A private file is treated as a secret one: to open it asks each time, and a search passes it by. */
+export const isPrivate = (context: ToolContext, real: string): boolean =>
+  isPrivatePath(real, context.workspace, ownFoldersOf(context).userHome);
 
 export const nameIn = ({ workspace }: ToolContext, real: string): string =>
   isWithin(workspace, real) ? relative(workspace, real) || "." : real;
@@ -105,7 +113,7 @@ export function locate(context: ToolContext, path: string): Located {
     name: nameIn(context, real),
     inside: isWithin(context.workspace, real),
     attached: isWithin(ownFoldersOf(context).attachments, real),
-    secret: [real, ...names].some(isSecretPath),
+    secret: [real, ...names].some(isSecretPath) || isPrivate(context, real),
     later: names.some(runsLater) || (runsLater(real) && !isWithin(context.home.workspaces, real)),
   };
 }

@@ -1,6 +1,7 @@
 /**
- * Which files hold secrets, and which run later. The tools and the sandbox share these lists. A pattern matches the
- * end of a path, and all that lies under it; `*` stands for any part of one name.
+ * Which files are secret or private, and which run later. The sandbox, the file tools, a folder's history and a handoff
+ * all go by these rules. A pattern matches the end of a path, and all that lies under it; `*` stands for any part of
+ * one name. What git ignores is decided in src/host/workspace/walk.ts.
  */
 
 /** Secret wherever they are. */
@@ -143,6 +144,18 @@ const AGENTS_TREES = /^(.*\/)?\.(claude|codex|gemini|qwen)\/worktrees\//i;
 /** `path` is absolute or relative, with `/` between its names. A secret name covers a file, not a folder's contents. */
 export const isSecretPath = (path: string): boolean =>
   secretStore.test(path) || (secretName.test(path) && !notSecret.test(path));
+
+/** What a home folder holds for programs, and not for the user's work: settings, caches and logins. */
+const HOME_PRIVATE = /^(\.(?!git(\/|$)|gitignore$)|(Library|snap|AppData)(\/|$))/;
+
+/**
+ * Whether a workspace that holds the user's home leaves this path out. One that lies inside such a folder, as a
+ * project under ~/.config does, was chosen by the user, and has no private paths. All three are real and absolute.
+ */
+export function isPrivatePath(path: string, workspace: string, userHome: string): boolean {
+  if (path === userHome || !isWithin(userHome, path) || !isWithin(workspace, userHome)) return false;
+  return HOME_PRIVATE.test(path.slice(userHome.replace(/\/?$/, "/").length));
+}
 
 /** Whether changing this file changes what runs later. A `.git` file counts: it says where the hooks are. */
 export const runsLater = (path: string): boolean =>

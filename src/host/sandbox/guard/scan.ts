@@ -4,7 +4,7 @@
  */
 import { constants, type Dirent, readdirSync, type Stats } from "node:fs";
 import { basename, dirname, relative } from "node:path";
-import { holdsSettings, isSecretPath, projectOf, runsLater } from "../../../task/policy/paths";
+import { holdsSettings, isPrivatePath, isSecretPath, projectOf, runsLater } from "../../../task/policy/paths";
 import { canAccess, ifAccessible, tryLstat } from "../../os/fs";
 
 /** This many folders, the nearest to the top, are checked before every command. */
@@ -17,8 +17,6 @@ const CLOCK_GRAIN_MS = 20;
 
 /** Large, and full of other people's test keys and certificates. */
 const DEPENDENCIES = new Set([".git", "node_modules", "site-packages", "__pycache__"]);
-/** What a home folder holds for programs rather than for the user's work. */
-const HOME_PRIVATE = /^(\.(?!git$|gitignore$).*|Library|snap)$/;
 
 export interface Finding {
   path: string;
@@ -104,7 +102,7 @@ export class WorkspaceScan {
     for (const entry of entriesOf(path)) {
       const inner = `${path}/${entry.name}`;
       if (this.closed.includes(inner)) continue;
-      const is = path === this.home && HOME_PRIVATE.test(entry.name) ? "private" : kindOf(entry, prefix + entry.name);
+      const is = isPrivatePath(inner, this.root, this.home) ? "private" : kindOf(entry, prefix + entry.name);
       if (is) folder.findings.push({ path: inner, is });
       if (entry.isDirectory() && is !== "private" && !DEPENDENCIES.has(entry.name)) folder.folders.push(inner);
     }
