@@ -8,6 +8,12 @@ const HELPERS: Record<`--as-${Helper}`, () => Promise<unknown>> = {
   "--as-desktop-driver": async () => (await import("./host/desktop/driver-process")).serveDesktop(),
 };
 
+// With no HOME and no passwd entry, the first module to ask for the home folder would throw as it loads.
+if (!process.env.HOME && !(await Promise.try((await import("node:os")).homedir).catch(() => ""))) {
+  console.error("baton: this account has no home folder. Set HOME to a folder of yours.");
+  process.exit(1);
+}
+
 const words = process.argv.slice(2);
 const helper = Object.entries(HELPERS).find(([flag]) => flag === words[0])?.[1];
 if (helper) await helper();

@@ -2,7 +2,7 @@
 import { writeSync } from "node:fs";
 import { messageOf, Refusal } from "../../sync/refusal";
 import { connectIfRunning, requestExit } from "../client/connect";
-import { lockHome } from "../host/daemon/single-instance";
+import { isHomeLocked, lockHome, SOCKET_CHECK_MS } from "../host/daemon/single-instance";
 import { type Home, homeOf } from "../host/home/home";
 import { type Output, print, report } from "./print";
 
@@ -13,9 +13,15 @@ const RESTARTS = " Its service starts a new one. To end that: baton service unin
 
 const isLocked = (failure: unknown): boolean => failure instanceof Refusal && failure.code === "locked";
 
+/** A daemon that has the home but no socket is starting, or is about to make its socket again. */
 async function stopRunning(): Promise<boolean> {
-  const running = await connectIfRunning(homeOf(process.env));
-  return running !== undefined && requestExit(running, false);
+  const home = homeOf(process.env);
+  for (const deadline = Date.now() + 5 * SOCKET_CHECK_MS; Date.now() < deadline; await Bun.sleep(RETRY_MS)) {
+    const running = await connectIfRunning(home);
+    if (running) return requestExit(running, false);
+    if (!isHomeLocked(home)) return false;
+  }
+  throw new Refusal(`Another process holds ${home.lock} but does not answer. End it, then try again.`);
 }
 
 export async function stopDaemon(options: Output): Promise<void> {

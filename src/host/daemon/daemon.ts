@@ -24,6 +24,7 @@ import { keepAwake } from "./awake";
 import { copiedAt } from "./clone-check";
 import { keepQueues } from "./queues";
 import { keepRetention } from "./retention";
+import { keepListening } from "./single-instance";
 
 const COLLECT_MS = 3000;
 const NETWORK_RETRY_MS = 5000;
@@ -90,5 +91,6 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   keepRetention(device, () => readConfig(home.config).keep_days);
   if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")) || (await store.get("notify")))
     await openNetwork();
-  serveControl(home.socket, apiOf({ build, home, device, computer, supervisor, net, exit }, assistantApi), report);
+  const api = apiOf({ build, home, device, computer, supervisor, net, exit }, assistantApi);
+  keepListening(home, () => serveControl(home.socket, api, report), exit);
 }

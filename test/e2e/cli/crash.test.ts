@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { call, cut, fail, hang, malformed, refusal } from "../../support/model";
-import { until, type World, world } from "../../support/world";
+import { BINARY, isAlive, until, type World, world } from "../../support/world";
 
 const processesWith = (word: string) => Bun.spawnSync(["pgrep", "-f", word]).stdout.toString().trim();
 
@@ -106,4 +106,31 @@ test.each(["anthropic", "openai"] as const)("no fault of the model loses the tas
   ]);
   await laptop.ok(["send", id, "please try it once more"]);
   expect((await laptop.reaches(id, "done")).answer).toBe("Done at last.");
+});
+
+test("a daemon whose socket was deleted is reached again and stopped, and one whose home was deleted ends", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  await laptop.ok(["ls"]);
+  const first = await laptop.pid();
+  rmSync(join(laptop.home, "run/control.sock"));
+  await laptop.ok(["ls"]);
+  expect(await laptop.pid()).toBe(first);
+  rmSync(join(laptop.home, "run"), { recursive: true });
+  expect(await laptop.json(["daemon", "stop"])).toEqual({ stopped: true });
+  await until(() => !isAlive(first));
+
+  await laptop.ok(["ls"]);
+  const second = await laptop.pid();
+  rmSync(laptop.home, { recursive: true });
+  await until(() => !isAlive(second));
+});
+
+test("with no HOME and no passwd entry, baton says what to set", () => {
+  const stranger = ["bwrap", "--unshare-user", "--uid", "54321", "--unshare-net", "--dev-bind", "/", "/", "--clearenv"];
+  const { exitCode, stderr } = Bun.spawnSync([...stranger, BINARY, "ls"]);
+  expect([exitCode, `${stderr}`]).toEqual([
+    1,
+    "baton: this account has no home folder. Set HOME to a folder of yours.\n",
+  ]);
 });
