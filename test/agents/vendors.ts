@@ -34,13 +34,15 @@ export const VENDORS: Record<string, Vendor> = {
         ".codex/config.toml": `model = "scripted"
           model_provider = "scripted"
           analytics.enabled = false
+          # It has to sign in with its key, though the keyring is out of reach.
+          cli_auth_credentials_store = "keyring"
           [model_providers.scripted]
           name = "scripted"
           base_url = "${url}/v1"
           wire_api = "responses"
-          env_key = "SCRIPTED_KEY"`,
+          requires_openai_auth = true`,
       },
-      env: { SCRIPTED_KEY: MODEL_KEY },
+      env: { OPENAI_API_KEY: MODEL_KEY },
     }),
     shell: (cmd) => ({ name: "exec_command", args: { cmd, login: false, ...ESCALATED } }),
     unasked: (cmd) => ({ name: "exec_command", args: { cmd, login: false } }),

@@ -1,5 +1,5 @@
 /** Builds an agent's command line, environment and private home, with only the user's files and keys that it needs. */
-import { copyFileSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { StepContext } from "../../agent/ports";
 import type { AgentAccess } from "../../task/boundary";
@@ -12,6 +12,7 @@ import type { CommandResult, PrivateHome, ResidentProgram, Shell } from "../shel
 import { bytesOf } from "../tools/command-files";
 import { installPathsOf } from "./install-folders";
 import type { Installed } from "./installed";
+import type { Preset } from "./presets";
 import { outsidePaths, type UserFile, userFilesOf, withOwnEnv } from "./user-files";
 
 const SECRET_FIELD = /(?:token|key|secret|access|refresh)["']?\s*[:=]\s*["']?([\w.+/=~-]{16,})/gi;
@@ -36,14 +37,19 @@ function keysOf({ preset, own }: Installed, variables: Variables, settings: stri
   return Object.fromEntries(Object.entries(variables).filter(([name, value]) => isWanted(name, value)));
 }
 
-function populateHome({ inside, outside }: PrivateHome, userFiles: UserFile[], files: Record<string, string>): void {
+function populateHome(
+  { inside, outside }: PrivateHome,
+  userFiles: UserFile[],
+  { files = {}, omit }: NonNullable<Preset["sandboxed"]>,
+): void {
   const prepare = (name: string) => {
     mkdirSync(dirname(join(outside, name)), { recursive: true });
     return join(outside, name);
   };
   for (const [name, text] of Object.entries(files)) writeFileSync(prepare(name), text);
   for (const { name, real, is } of userFiles) {
-    if (is === "file") copyFileSync(real, prepare(name));
+    if (is === "file" && omit) writeFileSync(prepare(name), readFileSync(real, "utf8").replace(omit, ""));
+    else if (is === "file") copyFileSync(real, prepare(name));
     else if (real !== join(inside, name)) symlinkSync(real, prepare(name));
   }
 }
@@ -73,7 +79,7 @@ export function launchOf(
 
   async function runSandboxed(input: ReadableStream<Uint8Array>, step: StepContext): Promise<CommandResult> {
     const home = await shell.home();
-    populateHome(home, userFiles, preset?.sandboxed?.files ?? {});
+    populateHome(home, userFiles, preset?.sandboxed ?? {});
     // A sandbox shows this folder only if it is there at the start, and attachments can come later.
     mkdirSync(join(place.home.task(place.task), "attachments"), { recursive: true });
     const real = (paths: string[]) => paths.flatMap((path) => tryRealpath(path) ?? []);

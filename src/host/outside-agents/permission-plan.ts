@@ -38,6 +38,7 @@ export class PermissionPlanner {
   constructor(
     private readonly place: ToolContext,
     shell: Shell,
+    private readonly asksForReads: boolean,
   ) {
     this.bash = bashTool(place, shell);
   }
@@ -57,8 +58,9 @@ export class PermissionPlanner {
   private async command(report: Report, { reach }: AgentAccess, state: TaskState, call: Call): Promise<Assessment> {
     const command = report.command ?? report.title;
     const { need, action, inputs } = await this.bash.plan({ command, host: reach === "host" }, state, call);
-    // baton's own command is held to reading if it seems only to read. Nothing holds this one to that.
-    const isLooser = reach === "write" && !need.boundaries.some((boundary) => /^(run|host)$/.test(boundary));
+    // baton's own command runs read-only if it seems only to read. This one does not, and the agent saw cause to ask.
+    const isLooser =
+      reach === "write" && !this.asksForReads && !need.boundaries.some((boundary) => /^(run|host)$/.test(boundary));
     const others = need.boundaries.filter((boundary) => boundary !== "read");
     return { need: isLooser ? { ...need, boundaries: ["run", ...others] } : need, action, inputs };
   }

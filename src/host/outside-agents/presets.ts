@@ -14,6 +14,8 @@ export interface Folder {
 export interface Asking {
   /** The session modes in which it asks a person. It is put in the first. Unset if that does not depend on its mode. */
   modes?: [string, ...string[]];
+  /** It asks even about commands that only read, which other agents just run. Those then need no approval. */
+  asksForReads?: boolean;
   /** A project's files and folders that can turn its asking off. Anyone may have written them, so any content counts. */
   project: string[];
   /** The user's settings, by their path in its private home. They count only if they match `keys`. */
@@ -46,9 +48,9 @@ export interface Preset {
   asking: Asking;
   /**
    * Only for baton's sandbox, inside which no other sandbox can start. `files` go in its home unless the user has them,
-   * and `note` goes in its first prompt.
+   * `omit` is cut from the copies of its settings, and `note` goes in its first prompt.
    */
-  sandboxed?: { env?: Record<string, string>; files?: Record<string, string>; note?: string };
+  sandboxed?: { env?: Record<string, string>; files?: Record<string, string>; omit?: RegExp; note?: string };
   /** A project's folder of settings, in which it must be able to make files of its own in order to start. */
   scratchFolder?: string;
 }
@@ -92,8 +94,7 @@ export const PRESETS = new Map(
       npmPackage: "@agentclientprotocol/codex-acp",
       archived: { npmPackage: "@zed-industries/codex-acp", agentName: "codex-acp" },
       keys: /^(OPENAI|CODEX)_/,
-      signIn:
-        'Set cli_auth_credentials_store = "file" in ~/.codex/config.toml, and run `codex-acp login`. Or export OPENAI_API_KEY.',
+      signIn: "Run `codex-acp cli login -c cli_auth_credentials_store=file`. Or export OPENAI_API_KEY.",
       folders: [
         {
           usual: ".codex",
@@ -107,12 +108,15 @@ export const PRESETS = new Map(
       // outside its own read-only sandbox. That cannot start inside baton's, so a command that does not ask fails.
       asking: {
         modes: ["read-only"],
+        asksForReads: true,
         project: under(".codex", "config.toml rules hooks.json"),
         user: under(".codex", "config.toml rules"),
         system: ["/etc/codex"],
         keys: /\b(prefix_rule|hooks)\b/,
       },
       sandboxed: {
+        // With a keyring as its store it cannot even take a key from the environment.
+        omit: /^\s*cli_auth_credentials_store\s*=.*$/gm,
         note: "You run inside baton's sandbox, where your own cannot start. Run every command with sandbox_permissions set to \"require_escalated\", even one that only reads. baton then applies the user's approvals.",
       },
     },

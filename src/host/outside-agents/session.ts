@@ -39,8 +39,13 @@ export interface SessionListener {
   onMode(mode: string): void;
 }
 
-/** Agents report their mode in either of two ways. */
+/** Gemini CLI reports a change of mode as a chunk of text. */
+const MODE_AS_TEXT = /^\[MODE_UPDATE\] (\w+)$/;
+
+/** The mode that this update reports, if it reports one. */
 function modeIn(update: SessionUpdate): string | undefined {
+  if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text")
+    return MODE_AS_TEXT.exec(update.content.text)?.[1];
   if (update.sessionUpdate === "current_mode_update") return update.currentModeId;
   if (update.sessionUpdate !== "config_option_update") return undefined;
   const option = update.configOptions.find(({ category }) => category === "mode");
@@ -188,7 +193,10 @@ export class Session {
 
   private onUpdate(update: SessionUpdate): void {
     const mode = modeIn(update);
-    if (mode !== undefined && !this.process.isStarting) this.listener.onMode(mode);
+    if (mode !== undefined) {
+      if (!this.process.isStarting) this.listener.onMode(mode);
+      return;
+    }
     if (this.process.isKilled && update.sessionUpdate === "agent_message_chunk") return;
     if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text")
       this.push({ is: "text", text: update.content.text });

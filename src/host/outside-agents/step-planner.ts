@@ -47,7 +47,7 @@ export class StepPlanner {
     private readonly attribution: ChangeAttribution,
     private readonly driver: DriverState,
   ) {
-    this.permissions = new PermissionPlanner(place, shell);
+    this.permissions = new PermissionPlanner(place, shell, !!agent.preset?.asking.asksForReads);
   }
 
   start(args: StepArguments, state: TaskState, call: Call): Plan {

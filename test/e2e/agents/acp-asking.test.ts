@@ -102,6 +102,7 @@ test("a preset starts when named, and is not ended for reading, planning or the 
 test.each<[string, Act, string]>([
   ["changes its mode", { mode: "yolo" }, "did not keep to the mode"],
   ["changes its mode option", { mode: "yolo", as: "option" }, "did not keep to the mode"],
+  ["says in its text that its mode has changed", { say: "[MODE_UPDATE] yolo" }, "did not keep to the mode"],
   ["runs a command unasked", { run: "rm b.txt", asks: false }, "acted without asking"],
   ["runs a script that changes a file unasked", { run: "sh clean.sh", asks: false }, "acted without asking"],
   ["edits unasked", { write: "b.txt", text: "", asks: false }, "acted without asking"],
@@ -126,6 +127,14 @@ test("Codex is told how to ask, and its archived adapter is refused with the way
     "npm uninstall -g @zed-industries/codex-acp && npm install -g @agentclientprotocol/codex-acp",
   );
   expect(old.has("a.txt")).toBe(true);
+});
+
+test("Codex asks about every command, so the ones that only read need no approval", async () => {
+  const go = ["cat a.txt", "rm a.txt"].map((run) => ({ run }));
+  await using codex = await scene({ go }, { agent: "codex" });
+  expect((await codex.laptop.asked(codex.task))?.card?.action).toBe("rm a.txt");
+  await using claude = await scene({ go }, {});
+  expect((await claude.laptop.asked(claude.task))?.card?.action).toBe("cat a.txt");
 });
 
 test("an agent whose login is in the keychain is told of a token, which a resume then passes to it", async () => {
