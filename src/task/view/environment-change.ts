@@ -75,7 +75,7 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
     `${move.field.workspace}: ${here.workspace}`,
     facts.join(" · "),
     differs.length > 0 ? move.differs(differs.join("; ")) : move.same,
-    ...(agent ? [OUTSIDE_AGENT_WORDING[words === WORDING.en ? "en" : state.language].fromSummary(agent)] : []),
+    ...(agent ? [OUTSIDE_AGENT_WORDING[words === WORDING.en ? "en" : state.language].fromBrief(agent)] : []),
     ...((answer?.kind === "accept" && answer.body?.notes) || []),
     ...(leftBehind.length > 0 ? [words.leftBehind(listed(leftBehind))] : []),
     ...(filesAt === null ? [move.noFiles] : []),

@@ -23,7 +23,7 @@ const en = {
   },
   start: (agent: string) => `Start ${agent}`,
   given: (what: string) => `It was given: ${what}`,
-  fromSummary: (agent: string) =>
+  fromBrief: (agent: string) =>
     `This device's own ${agent} continues from a brief that baton wrote from the task's history. It does not have the earlier session.`,
   lost: (agent: string) => `Whatever ${agent} was doing when baton stopped`,
   unreported: (files: string) => `Changed with no report: ${files}`,
@@ -62,7 +62,7 @@ const ko: typeof en = {
   },
   start: (agent) => `${agent} 시작`,
   given: (what) => `전달된 항목: ${what}`,
-  fromSummary: (agent) =>
+  fromBrief: (agent) =>
     `이 기기의 ${agent}이(가) baton이 작업 기록으로 작성한 요약을 받아 이어서 진행합니다. 이전 세션은 갖고 있지 않습니다.`,
   lost: (agent) => `baton이 멈췄을 때 ${agent}이(가) 하던 일`,
   unreported: (files) => `보고 없이 변경됨: ${files}`,
@@ -100,7 +100,7 @@ const zh: typeof en = {
   },
   start: (agent) => `启动 ${agent}`,
   given: (what) => `已提供给它：${what}`,
-  fromSummary: (agent) => `此设备上的 ${agent} 将根据 baton 依任务历史写成的简报继续。它没有之前的会话。`,
+  fromBrief: (agent) => `此设备上的 ${agent} 将根据 baton 依任务历史写成的简报继续。它没有之前的会话。`,
   lost: (agent) => `baton 停止时 ${agent} 正在做的事`,
   unreported: (files) => `未经报告的更改：${files}`,
   resultOf: (title) => `结果：${title}`,
