@@ -15,6 +15,8 @@ export interface PageFile {
 const OPTIONS = {
   target: "browser",
   minify: true,
+  // One of secretlint's rules imports these on demand. baton does not run that rule.
+  external: ["node:crypto", "node:fs"],
 } satisfies Partial<Bun.BuildConfig>;
 const PRODUCTION = { "process.env.NODE_ENV": '"production"' };
 

@@ -2,8 +2,9 @@
 import { memoizeIn } from "../../sync/memoize";
 import type { Signer } from "../../sync/ports";
 import { holds } from "../task/ownership";
+import type { Masker } from "../task/policy/secrets";
 import type { ChainKind, Draft } from "../task/records";
-import type { Run, TaskState } from "../task/state";
+import { folderOf, type Run, type TaskState } from "../task/state";
 import type { Device } from "./device/device";
 import type { Task } from "./device/loaded-task";
 import type { Host, Toolbox } from "./ports";
@@ -28,6 +29,11 @@ export class OwnedTerm {
 
   get state(): TaskState {
     return this.task.state;
+  }
+
+  /** Knows the secrets of this task's folder, besides the device's. */
+  get masker(): Masker {
+    return this.host.masker.within(folderOf(this.state));
   }
 
   get now(): number {
@@ -69,9 +75,7 @@ export class OwnedTerm {
   }
 
   private async open(run: Run): Promise<Toolbox> {
-    const { term, root } = this.state;
-    const workspace = term.environment?.body?.workspace ?? root.body?.folder ?? "";
-    const toolbox = await this.host.toolbox(this.state, workspace, run);
+    const toolbox = await this.host.toolbox(this.state, folderOf(this.state), run);
     if (run.parent) return toolbox;
     const body = await toolbox.environment();
     const isNews = (state: TaskState) => JSON.stringify(state.term.environment?.body) !== JSON.stringify(body);

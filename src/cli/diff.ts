@@ -19,7 +19,7 @@ function shown(patch: string): string {
 }
 
 export async function diff(task: string, options: Output): Promise<void> {
-  const changes = await (await connect()).call("diff", { task });
+  const changes = await (await connect()).call("diff", { task, exact: !options.json && !process.stdout.isTTY });
   const { files, movedTo } = changes;
   if (movedTo) console.error(visible(`The task is now on ${movedTo}. These are its changes up to when it left.`));
   report(options, changes, () => {

@@ -230,6 +230,10 @@ export const isBusy = (state: TaskState): boolean =>
     openChildren(state).length > 0 ||
     state.forgets.length > state.redactions.length);
 
+/** The folder that the task works in now. */
+export const folderOf = ({ term, root }: TaskState): string =>
+  term.environment?.body?.workspace ?? root.body?.folder ?? "";
+
 export const isCommand = (state: TaskState): boolean => state.root.body?.command !== undefined;
 
 /** A command as it was typed, without the shell that runs one entered after `!`. */

@@ -23,7 +23,7 @@ import {
   Limit,
   type RequestKind,
 } from "../../task/records";
-import { type Ask, isForgotten, openAsks, statusOf } from "../../task/state";
+import { type Ask, folderOf, isForgotten, openAsks, statusOf } from "../../task/state";
 import type { LabelledEntry, Queue, QueueEntry } from "../../task/view/resource-queues";
 import type { Peer, Presence } from "../../task/view/status-lines";
 import { byUrgency, type Summary } from "../../task/view/summary";
@@ -160,10 +160,10 @@ export class Device {
     const id = this.taskCache.idOf(this.key, nonce);
     const attached = (await before?.(id)) ?? [];
     if (attached.length > 0) body.attachments = [...(body.attachments ?? []), ...attached];
-    const command = body.command?.map((word) => this.mask(word));
+    const command = body.command?.map((word) => this.mask(word, body.folder));
     const masked = {
-      goal: command ? commandLine(command) : this.mask(goalIn(body.goal)),
-      expect: this.mask(body.expect),
+      goal: command ? commandLine(command) : this.mask(goalIn(body.goal), body.folder),
+      expect: this.mask(body.expect, body.folder),
     };
     const ctl = { nonce, owner, safe, readOnly, private: own ?? false, forbid, allow, budget, ages: true, assistant };
     await this.taskCache.with(id, (task) =>
@@ -183,13 +183,13 @@ export class Device {
     assistant?: string,
     vet?: (draft: Draft<RequestKind>) => void,
   ): Promise<string> {
-    const masked = "text" in command && command.text ? { ...command, text: this.mask(command.text) } : command;
     return this.taskCache.with(id, (task) =>
       this.post(task, () => {
         const words = WORDING[task.state.language];
         if (task.state.frozen) throw new Refusal(words.frozen(shortId(id)));
         if (isForgotten(task.state)) throw new Refusal(words.refused.erased);
-        const draft = draftOf(task.state, this.key, masked);
+        const text = "text" in command && this.mask(command.text, folderOf(task.state));
+        const draft = draftOf(task.state, this.key, text ? { ...command, text } : command);
         vet?.(draft);
         return assistant ? relayedDraft(draft, assistant) : draft;
       }),
@@ -238,7 +238,7 @@ export class Device {
     }));
   }
 
-  private mask<T extends string | undefined>(text: T): T | string {
-    return text && this.host ? this.host.masker.text(text) : text;
+  private mask<T extends string | undefined>(text: T, folder: string): T | string {
+    return text && this.host ? this.host.masker.within(folder).text(text) : text;
   }
 }

@@ -14,7 +14,7 @@ export class AskBuilder {
   /** The input files as the last ask saw them, to show what changed if it becomes void. */
   private shown: Plan["inputs"] = [];
 
-  constructor(private readonly owned: Pick<OwnedTerm, "device" | "host" | "state" | "now">) {}
+  constructor(private readonly owned: Pick<OwnedTerm, "device" | "host" | "masker" | "state" | "now">) {}
 
   /** Undefined if the user has been asked exactly this already. */
   ask(
@@ -26,7 +26,7 @@ export class AskBuilder {
     changes?: string,
   ): ChainDraft[] | undefined {
     const { owned } = this;
-    const { masker } = owned.host;
+    const { masker } = owned;
     const old = call.ask;
     const isSame = old?.record.ctl.binding === binding;
     if (old?.state === "open" && isSame) return undefined;
@@ -38,7 +38,7 @@ export class AskBuilder {
     const differs = old && !isSame && old.voided !== "closed";
     const changed = differs ? masker.text(changes ?? WORDING[state.language].actionChanged) : undefined;
     const device = owned.device.self.card.name;
-    const card = cardOf(state, { action: masked(action, masker), device, run: call.run, need, verdict, changed });
+    const card = cardOf(state, { action: masked(action, masker, call), device, run: call.run, need, verdict, changed });
     this.shown = inputs;
     const expires = verdict ? Math.round(owned.now + owned.host.askMs()) : null;
     const { boundary = null, grantable = false } = verdict ?? {};
@@ -69,10 +69,12 @@ export class AskBuilder {
   }
 }
 
-function masked({ kind, text, target, reason }: Action, masker: Masker): Action {
+/** Nothing that the model wrote is hidden for its shape alone, or a card could be made to hide what it allows. */
+function masked({ kind, text, target, reason }: Action, masker: Masker, { reply, index }: Call): Action {
+  const authored = kind === "edit" ? reply.body?.calls[index]?.arguments : text;
   return {
     kind,
-    text: masker.text(text),
+    text: masker.text(text, authored),
     target: target && masker.text(target),
     reason: reason && masker.text(reason),
   };

@@ -18,7 +18,7 @@ export class StepExecutor {
   /** The results that the store refused, by call. They are written before anything else. */
   private readonly unsaved = new Map<string, Draft<"receipt">>();
 
-  constructor(private readonly owned: Pick<OwnedTerm, "device" | "host" | "task" | "toolbox" | "write" | "record">) {}
+  constructor(private readonly owned: Pick<OwnedTerm, "device" | "masker" | "task" | "toolbox" | "write" | "record">) {}
 
   /** Only the gate calls it. Returns only when all have ended, so that none is taken for an orphan. */
   async all(ready: Ready[], signal: AbortSignal): Promise<void> {
@@ -47,19 +47,19 @@ export class StepExecutor {
   }
 
   private async execute(step: Step, planned: Effect, signal: AbortSignal): Promise<void> {
-    const { device, host, task } = this.owned;
+    const { device, masker, task } = this.owned;
     const { blobs } = device.platform;
     const output = new Output(() => blobs.writer(task.id));
     const stream = new Stream(
       device,
-      host.masker,
+      masker,
       { task: task.id, after: step.id },
       (text) => output.add(text),
       () => currentStream(task.state) === step.id,
     );
     let changes: Changes | undefined;
     const changed = (found: Changes) => {
-      changes = maskedChanges(found, host.masker);
+      changes = maskedChanges(found, masker);
     };
     const result = await planned.plan
       .execute({ signal, changed, output: async (text, source = "stdout") => void (await stream.push(text, source)) })
@@ -75,12 +75,11 @@ export class StepExecutor {
     }
     const cut = signal.aborted && !result.ok;
     await output.add(
-      host.masker.text(result.text ?? "") +
-        (cut ? "\n[Cut short by the user. It may have done part of its work.]" : ""),
+      masker.text(result.text ?? "") + (cut ? "\n[Cut short by the user. It may have done part of its work.]" : ""),
     );
     const { text, artifacts } = await output.close(outputNameOf(step));
     const files = [
-      ...(result.wrote ?? []).map(({ name, text }) => ({ name, bytes: utf8(host.masker.text(text)) })),
+      ...(result.wrote ?? []).map(({ name, text }) => ({ name, bytes: utf8(masker.text(text)) })),
       ...(result.images ?? []).map(({ format, bytes }, index) => ({
         name: `screen-${shortId(step.id)}${index || ""}.${format}`,
         bytes,

@@ -105,7 +105,7 @@ export class Gate {
       );
     if (ask?.state === "answered") return close("ok", `The user answered: ${ask.decision?.body?.text ?? ""}`);
     if (planned.is === "mistake" && planned.code === "pause" && !call.run.parent)
-      return [{ kind: "halt", ctl: { as: "paused" }, body: { reason: this.owned.host.masker.text(planned.message) } }];
+      return [{ kind: "halt", ctl: { as: "paused" }, body: { reason: this.owned.masker.text(planned.message) } }];
     if (planned.is === "mistake")
       return close(planned.code === "denied" ? "denied" : "failed", `Not run. ${planned.message}`);
     const binding = bindingOf(this.owned, call, planned);

@@ -3,7 +3,7 @@ import { utf8 } from "../../../sync/bytes";
 import type { BlobWriter } from "../../../sync/ports";
 import { messageOf } from "../../../sync/refusal";
 import { LIVE_TAIL_CHARS, type LivePiece } from "../../task/messages/live";
-import type { Masker } from "../../task/policy/secrets";
+import type { Masker, MaskingStream } from "../../task/policy/secrets";
 import type { Artifact } from "../../task/records";
 import type { Device } from "../device/device";
 
@@ -20,7 +20,7 @@ export class Stream {
   private offset = 0;
   /** The end of what came while another stream was shown. */
   private unsent = "";
-  private readonly masking = new Map<Source, ReturnType<Masker["stream"]>>();
+  private readonly masking = new Map<Source, MaskingStream>();
 
   constructor(
     private readonly device: Pick<Device, "stream">,
@@ -31,7 +31,7 @@ export class Stream {
   ) {}
 
   push(text: string, source: Source): Promise<unknown> {
-    const masking = this.masking.get(source) ?? this.masker.stream();
+    const masking = this.masking.get(source) ?? (source === "model" ? this.masker.knownStream() : this.masker.stream());
     this.masking.set(source, masking);
     return this.emit(masking.push(text), source);
   }

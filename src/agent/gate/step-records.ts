@@ -25,18 +25,18 @@ export function signedByRun<D extends Draft<"intent" | "close">>(
 }
 
 export function intentOf(
-  owned: Pick<OwnedTerm, "host" | "keys">,
+  owned: Pick<OwnedTerm, "masker" | "keys">,
   call: Call,
   { tool, title }: Named,
   authority: Pick<Ctl<"intent">, "boundaries" | "binding" | "warrant" | "reported">,
   check?: Plan["check"],
 ): Draft<"intent"> {
   const ctl = { ...callFields(call), tool, ...authority };
-  return signedByRun(owned, call.run, { kind: "intent", ctl, body: { title: owned.host.masker.text(title), check } });
+  return signedByRun(owned, call.run, { kind: "intent", ctl, body: { title: owned.masker.text(title), check } });
 }
 
 export function receiptOf(
-  { host: { masker } }: Pick<OwnedTerm, "host">,
+  { masker }: Pick<OwnedTerm, "masker">,
   call: Call,
   { tool, title }: Named,
   outcome: Outcome,

@@ -170,7 +170,7 @@ export class Loop {
 
   /** A sub-agent fails instead, so that its parent can find another way. */
   private async pause(error: unknown): Promise<boolean> {
-    const reason = this.owned.host.masker.text(messageOf(error));
+    const reason = this.owned.masker.text(messageOf(error));
     if (this.run.parent) return this.windDown(reason, () => this.close("failed", reason));
     await this.owned.closeToolbox();
     return this.write(() => [halt("paused", reason)]);

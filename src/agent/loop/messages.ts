@@ -92,7 +92,7 @@ export class Conversation {
   private async words({ text, asked, relayed, attachments = [] }: Words): Promise<Message[]> {
     const attached = await Promise.all(attachments.map((attachment) => this.part(attachment)));
     const lead = asked ? `[In answer to your question ${JSON.stringify(oneLine(asked, 500))}]\n` : "";
-    const masked = this.owned.host.masker.text(lead + text);
+    const masked = this.owned.masker.text(lead + text);
     const own = (parts: Part[]): Message => ({ role: "user", parts });
     // The assistant wrote the words, but what goes with them is what the user attached.
     if (relayed) return [{ role: "relay", text: masked }, ...(attached.length > 0 ? [own(attached)] : [])];
@@ -111,7 +111,7 @@ export class Conversation {
       return { type: "image", mediaType: type, base64: bytes.toBase64() };
     const save = async () => `saved as ${await host.attach(task.id, `${hash.slice(0, 8)}-${name}`, bytes)}`;
     if (type !== OUTPUT_TYPE || this.shelved.has(attachment)) return note(await save());
-    const output = host.masker.text(new TextDecoder().decode(bytes));
+    const output = this.owned.masker.text(new TextDecoder().decode(bytes));
     const rest =
       output.length > QUOTED_OUTPUT_CHARS ? `\n[That is the end of ${JSON.stringify(name)}, ${await save()}]` : "";
     return { type: "text", text: `${OUTPUT_LEAD}\n${JSON.stringify(output.slice(-QUOTED_OUTPUT_CHARS))}${rest}` };

@@ -75,7 +75,7 @@ export class ModelTurn {
       });
       if (draft) return { ...draft, ctl: { ...draft.ctl, ...answer } };
     } catch (error) {
-      failure = owned.host.masker.text(messageOf(error));
+      failure = owned.masker.text(messageOf(error));
     }
     const ctl = { ...answer, through: null, before: 0, after: 0 };
     return { kind: "compaction", ctl, body: { summary: "", facts: "", model: "", failure } };
@@ -97,7 +97,7 @@ export class ModelTurn {
   private async compact(model: Model, why: Pick<Occasion, "signal" | "focus" | "refusal">) {
     const { run, context, owned } = this;
     const { compaction } = await import("./compaction");
-    return compaction({ run, context, model, window: this.windowOf(model), masker: owned.host.masker, ...why });
+    return compaction({ run, context, model, window: this.windowOf(model), masker: owned.masker, ...why });
   }
 
   /** The audit needs all that a model was shown. A sub-agent that is shown the same as those above it repeats nothing. */
@@ -115,7 +115,7 @@ export class ModelTurn {
 
   private guideRecord(found: InstructionFile[], isTop?: true): Draft<"guide"> {
     const { run, owned } = this;
-    const files = found.map(({ path, text }) => ({ path, text: owned.host.masker.text(text) }));
+    const files = found.map(({ path, text }) => ({ path, text: owned.masker.text(text) }));
     return { kind: "guide", ctl: { run: run.parent && run.id, isTop }, body: { files } };
   }
 
@@ -132,9 +132,9 @@ export class ModelTurn {
 
   private async reply(toolbox: Toolbox, model: Model, signal: AbortSignal): Promise<Reply> {
     const { owned, run } = this;
-    const { device, host, task } = owned;
+    const { device, task } = owned;
     const prompt = {
-      system: host.masker.text(systemPrompt(owned, run, await toolbox.instructions())),
+      system: owned.masker.text(systemPrompt(owned, run, await toolbox.instructions())),
       messages: await this.conversation.update(this.context.passages),
       tools: specsFor(toolbox, run),
       cacheKey: run.id,
@@ -142,7 +142,7 @@ export class ModelTurn {
     // A task shows one stream at a time, and a sub-agent's words are for its parent.
     if (run.parent) return model.reply(prompt, { signal, onRetry() {}, onText() {} });
     const open = () =>
-      new Stream(device, host.masker, { task: task.id, after: currentStream(owned.state) ?? owned.term });
+      new Stream(device, owned.masker, { task: task.id, after: currentStream(owned.state) ?? owned.term });
     let stream = open();
     const onRetry = () => {
       stream = open();
@@ -152,7 +152,7 @@ export class ModelTurn {
 
   /** A server that counts no tokens gets an estimate, so that the window and the budget still hold. */
   private recorded(model: Model, { end, echo, ...reply }: Reply): Thought {
-    const { masker } = this.owned.host;
+    const { masker } = this.owned;
     const calls = reply.calls.map((call) => ({ ...call, arguments: masker.json(call.arguments) }));
     const counted = reply.tokens?.input ? reply.tokens : { input: this.context.tokens, output: tokensSaid(reply) };
     const window = this.windowOf(model);

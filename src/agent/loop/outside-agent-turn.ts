@@ -11,9 +11,12 @@ import { Stream } from "../gate/output";
 import type { Reply } from "../ports";
 import type { OwnedTerm } from "../term";
 
-function replyDraft({ host: { masker } }: OwnedTerm, run: Run, reply: Omit<Reply, "end">): Draft<"reply"> {
+function replyDraft({ masker }: OwnedTerm, run: Run, reply: Omit<Reply, "end">): Draft<"reply"> {
   // A call that holds the mask is refused, since it would run with it. These only describe what the agent runs.
-  const calls = reply.calls.map((call) => ({ ...call, arguments: masker.json(call.arguments).replaceAll(MASK, "…") }));
+  const calls = reply.calls.map((call) => ({
+    ...call,
+    arguments: masker.foreignJson(call.arguments).replaceAll(MASK, "…"),
+  }));
   const ctl = { calls: calls.length, run: run.parent && run.id };
   return { kind: "reply", ctl, body: { text: masker.text(reply.text), calls } };
 }
@@ -28,10 +31,10 @@ async function attach({ device, host, task }: OwnedTerm, attachment: Attachment)
 
 /** Records the agent's next reply, even if the task has just been stopped: what it reports has happened. */
 export async function recordAgentReply(owned: OwnedTerm, run: Run, signal: AbortSignal): Promise<Reply["end"]> {
-  const { device, host, task, state } = owned;
+  const { device, task, state } = owned;
   const { driver } = await owned.toolbox(run);
   if (!driver) throw new Refusal(OUTSIDE_AGENT_WORDING[state.language].absent(agentOf(state, run) ?? ""));
-  const stream = new Stream(device, host.masker, { task: task.id, after: currentStream(state) ?? owned.term });
+  const stream = new Stream(device, owned.masker, { task: task.id, after: currentStream(state) ?? owned.term });
   const { end, ...reply } = await driver.reply(state, {
     signal,
     onText: (text) => void (run.parent || stream.push(text, "model")),

@@ -150,7 +150,7 @@ export class Computer implements Host {
       task: state.id,
       workspace,
       home: this.home,
-      masker: this.masker,
+      masker: this.masker.within(workspace),
       variables: typed ? variables : withoutProfileSecrets(config, variables),
       credentials: credentialsHeld(config, state, run, variables),
     };

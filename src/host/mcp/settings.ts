@@ -3,7 +3,8 @@ import { readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import { isSecretName, Masker, secretsIn } from "../../task/policy/secrets";
+import { isSecretName } from "../../task/policy/secret-names";
+import { Masker, secretsIn } from "../../task/policy/secrets";
 import type { Config } from "../home/config";
 import type { Home } from "../home/home";
 import { isMissing } from "../os/fs";
@@ -175,8 +176,7 @@ const LOOKS_RANDOM = /^(?=.*\d)(?=.*[a-z])[\w+=-][\w+=/.-]{19,}$/i;
 
 /** The secrets among a server's variables, options, headers and query: by their names, or by looking like tokens. */
 function secretsOf(address: McpEndpoint): string[] {
-  const suggestsSecret = (name: string) =>
-    isSecretName(name.replaceAll("-", "_")) || /authorization|cookie|_PAT$/i.test(name);
+  const suggestsSecret = (name: string) => isSecretName(name) || /authorization|cookie/i.test(name);
   const among = (pairs: Iterable<[string, string]>): string[] =>
     [...pairs].flatMap(([name, value]) =>
       suggestsSecret(name) || (LOOKS_RANDOM.test(value) && !value.includes("/"))

@@ -54,7 +54,7 @@ export function typedPlan(
 }
 
 function pipeTo(terminal: OutputSink, masker: Masker) {
-  const masking = { stdout: masker.bytewise().stream(), stderr: masker.bytewise().stream() };
+  const masking = { stdout: masker.bytewise().knownStream(), stderr: masker.bytewise().knownStream() };
   const send = (source: keyof typeof masking, latin1: string) =>
     terminal.notify({ event: "output", source, base64: btoa(latin1) });
   return {

@@ -90,7 +90,7 @@ export function fetchTool(context: ToolContext, internet = INTERNET): Tool<z.inf
     parallel: true,
     async plan(args, state, { run }) {
       const url = addressOf(args.url);
-      if (context.masker.text(args.url) !== args.url) throw new Refusal("The address holds a secret. Take it out.");
+      if (context.masker.known(args.url) !== args.url) throw new Refusal("The address holds a secret. Take it out.");
       if (holdsNetwork(state) && isInScope(run, "network") && !isKnownLocal(url)) await addressesOf(url);
       const local = isKnownLocal(url);
       return {

@@ -6,7 +6,6 @@ import { net } from "../../agent/transfer/edits";
 import { pastFoldersOn } from "../../agent/transfer/lineage";
 import { isForgotten, openChildren, runningSteps, statusOf, type TaskState, unknownSteps } from "../../task/state";
 import type { Home } from "../home/home";
-import { learnWorkspace } from "../home/secrets";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { applyEdits, backUp } from "../workspace/apply-edits";
 import { lacksObject } from "../workspace/objects";
@@ -97,7 +96,7 @@ export function undo(journal: Journal, workspace: string, { check = () => {}, al
   });
 }
 
-type UndoingDevice = Pick<Device, "key" | "roster" | "taskCache" | "host">;
+type UndoingDevice = Pick<Device, "key" | "roster" | "taskCache">;
 
 function workspaceHere(device: UndoingDevice, state: TaskState): string {
   if (isForgotten(state)) throw new Refusal("That task's history was forgotten, and its changes with it.");
@@ -110,10 +109,7 @@ function workspaceHere(device: UndoingDevice, state: TaskState): string {
 export function diffTask(home: Home, device: UndoingDevice, id: string) {
   return device.taskCache.with(id, async ({ state }) => {
     const workspace = workspaceHere(device, state);
-    const changes = await diff(journalOf(home, id));
-    if (device.host) learnWorkspace(device.host.masker, workspace);
-    const files = changes.map((one) => ({ ...one, patch: device.host?.masker.text(one.patch) ?? one.patch }));
-    return { workspace, movedTo: movedTo(device, state), files };
+    return { workspace, movedTo: movedTo(device, state), files: await diff(journalOf(home, id)) };
   });
 }
 

@@ -1,62 +1,106 @@
-/** Keeps known secret values out of records, streams and what the model sees. */
+/** Keeps secrets out of records, streams and what the model sees: known values, and whatever has a secret's shape. */
 import { utf8 } from "../../../sync/bytes";
+import { holdsSecret, isWorthMasking, looksRandom } from "./secret-names";
+import { findSecrets, KEY_END, KEY_START, MAX_KEY_CHARS, type Span } from "./secret-shapes";
 
 export const MASK = "[masked secret]";
-/** Shorter values occur in ordinary text too often to be masked. */
-const MIN_SECRET_CHARS = 8;
+/** How much of a line that has been passed on is kept, to recognise `NAME=` before a value that comes later. */
+const CONTEXT_CHARS = 200;
+/** An unfinished word that is longer than this is no token, and is passed on. */
+const MAX_HELD_CHARS = 4096;
+/** An unfinished word that can be shown at once: a prompt, a progress mark, or too little of a token to matter. */
+const PLAIN_WORD = /^(\p{L}{0,8}|[\d.]{0,6})[^\w=]*$/u;
+const JSON_STRING = /"(?:[^"\\]|\\.)*"/g;
 
-const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|PASSPHRASE|CREDENTIALS?|AUTH)($|_)/i;
-const NOT_THE_SECRET =
-  /_(FILE|PATH|DIR|SOCK|UR[LI]|NAME|TYPE|HOST|DOMAIN|ENDPOINT|REGION|USER(NAME)?|EMAIL|PROVIDER|METHOD|MODE|DRIVER|BACKEND|ALGORITHM|ISSUER|AUDIENCE|PREFIX|TTL|EXPIRY|EXPIRES(_IN)?|TIMEOUT|ENABLED)$/i;
-/** Default values of development set-ups. They guard nothing, and masking them would garble code that uses the word. */
-const DEFAULT_VALUE =
-  /^(password|postgres(ql)?|localhost|development|production|disabled|required|undefined|change[-_]?me|placeholder|(secret|api)[-_]?key|wordpress|rabbitmq|keycloak|minioadmin|12345678)$/i;
-
-/** Whether a variable of this name is taken to hold a secret. */
-export const isSecretName = (name: string): boolean => SECRET_NAME.test(name) && !NOT_THE_SECRET.test(name);
-
-/** The secrets among some variables: those with a telling name, and passwords inside URLs. */
+/** The secrets among some variables: by their names, and by their shapes, such as a password inside a URL. */
 export function secretsIn(variables: Readonly<Record<string, string | undefined>>): string[] {
   return Object.entries(variables).flatMap(([name, value = ""]) => {
-    if (isSecretName(name)) return value;
-    return /^\w[\w+.-]*:\/\/[^:@/]*:([^@/]+)@/.exec(value)?.[1] ?? [];
+    if (holdsSecret(name, value)) return value;
+    const password = /^\w[\w+.-]*:\/\/[^:@/]*:([^@/]+)@/.exec(value)?.[1];
+    return password ?? findSecrets(value).map((span) => value.slice(...span));
   });
 }
 
+function masked(text: string, spans: Span[]): string {
+  const starts = [0, ...spans.map(([, end]) => end)];
+  return starts.map((start, index) => text.slice(start, spans[index]?.[0])).join(MASK);
+}
+
+export interface MaskingStream {
+  push(piece: string): string;
+  end(): string;
+}
+
 export class Masker {
-  private values: string[] = [];
+  private own: string[] = [];
+  private readonly scopes = new Map<string, Masker>();
 
+  constructor(private readonly parent?: Masker) {}
+
+  /** Longest first, so that one secret inside another leaves nothing of either. */
+  private get values(): string[] {
+    return this.parent ? [...this.parent.values, ...this.own].sort((a, b) => b.length - a.length) : this.own;
+  }
+
+  /** A masker that also knows one folder's secrets. A password there may be an ordinary word everywhere else. */
+  within(folder: string): Masker {
+    const scope = this.scopes.get(folder) ?? new Masker(this);
+    this.scopes.set(folder, scope);
+    return scope;
+  }
+
+  /** What looks generated can be masked everywhere without harm, so the parent learns that. */
   learn(values: Iterable<string>): void {
-    const maskable = [...values].filter((value) => value.length >= MIN_SECRET_CHARS && !DEFAULT_VALUE.test(value));
-    // Longest first, so that one secret inside another leaves nothing of either.
-    this.values = [...new Set([...this.values, ...maskable])].sort((a, b) => b.length - a.length);
+    const worthy = [...values].filter(isWorthMasking);
+    const shared = this.parent ? worthy.filter(looksRandom) : [];
+    this.parent?.learn(shared);
+    const all = [...this.own, ...worthy.filter((value) => !shared.includes(value))];
+    this.own = [...new Set(all)].sort((a, b) => b.length - a.length);
   }
 
-  text(text: string): string {
-    return this.values.reduce((masked, value) => masked.replaceAll(value, MASK), text);
+  /** Masks only the values that it has learnt. */
+  known(text: string): string {
+    return this.values.reduce((rest, value) => rest.replaceAll(value, MASK), text);
   }
 
-  /** A masker of the same secrets, for bytes that are written one to a character. */
+  /** `authored` is what the model itself wrote. A shape in there is no secret of the user's, and a card must show it. */
+  text(text: string, authored = ""): string {
+    const rest = this.known(text);
+    const spans = findSecrets(rest).filter((span) => !authored.includes(rest.slice(...span)));
+    return masked(rest, spans);
+  }
+
+  /** A masker of the same values, for bytes that are written one to a character. */
   bytewise(): Masker {
     const masker = new Masker();
     masker.learn(this.values.map((value) => Array.from(utf8(value), (byte) => String.fromCharCode(byte)).join("")));
     return masker;
   }
 
-  /** For text that is JSON, in whose strings a secret may be escaped. */
+  /** Masks known values in JSON, in whose strings they may be escaped. For a model's own calls, which must stay whole. */
   json(json: string): string {
-    return this.values.reduce((masked, value) => masked.replaceAll(JSON.stringify(value).slice(1, -1), MASK), json);
+    return this.values.reduce((rest, value) => rest.replaceAll(JSON.stringify(value).slice(1, -1), MASK), json);
+  }
+
+  /** Masks shapes too, in valid JSON that may quote files or output. */
+  foreignJson(json: string): string {
+    return json.replace(JSON_STRING, (literal) => JSON.stringify(this.text(JSON.parse(literal))));
   }
 
   /** Masks a text that arrives in pieces, holding back an end that could be the start of a secret. */
-  stream(): { push(piece: string): string; end(): string } {
+  stream(): MaskingStream {
+    const [first, second] = [this.knownStream(), shapeStream()];
+    return { push: (piece) => second.push(first.push(piece)), end: () => second.push(first.end()) + second.end() };
+  }
+
+  knownStream(): MaskingStream {
     let held = "";
     return {
       push: (piece) => {
-        const masked = this.text(held + piece);
-        const safe = masked.length - this.openEnd(masked);
-        held = masked.slice(safe);
-        return masked.slice(0, safe);
+        const text = this.known(held + piece);
+        const safe = text.length - this.openEnd(text);
+        held = text.slice(safe);
+        return text.slice(0, safe);
       },
       end: () => held,
     };
@@ -72,4 +116,40 @@ export class Masker {
     }
     return longest;
   }
+}
+
+/** Where the part of a text starts that may be an unfinished secret: a private key with no end yet, or the last word. */
+function unfinishedAt(text: string): number {
+  const from = Math.max(0, text.length - MAX_KEY_CHARS);
+  const key = [...text.slice(from).matchAll(KEY_START)].at(-1);
+  const isOpen = key && !text.includes(KEY_END, from + key.index);
+  // A line with a space in it is no part of a key, but for the headers of an encrypted one.
+  if (isOpen && !/\n(?![\w-]+: ).*\S +\S.*\n/.test(text.slice(from + key.index))) return from + key.index;
+  let start = text.length;
+  while (start > 0 && text.length - start <= MAX_HELD_CHARS && /[!-~]/.test(text.charAt(start - 1))) start--;
+  const header = text.lastIndexOf("-----BEGIN ");
+  if (header >= 0 && /^[-A-Z\d ]{0,50}$/.test(text.slice(header))) return header;
+  const word = text.slice(start);
+  const isValue = /([:=]|bearer|basic) +$/i.test(text.slice(Math.max(0, start - 12), start));
+  return word.length > MAX_HELD_CHARS || (PLAIN_WORD.test(word) && !isValue) ? text.length : start;
+}
+
+function shapeStream(): MaskingStream {
+  let [context, held] = ["", ""];
+  function release(text: string, end: number): string {
+    const from = context.length;
+    const spans = findSecrets(text.slice(0, end))
+      .filter((span) => span[1] > from)
+      .map(([start, stop]): Span => [Math.max(0, start - from), stop - from]);
+    const passed = text.slice(Math.max(0, end - CONTEXT_CHARS), end);
+    [context, held] = [passed.slice(passed.lastIndexOf("\n") + 1), text.slice(end)];
+    return masked(text.slice(from, end), spans);
+  }
+  return {
+    push(piece) {
+      const text = context + held + piece;
+      return release(text, Math.max(context.length, unfinishedAt(text)));
+    },
+    end: () => release(context + held, context.length + held.length),
+  };
 }

@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { MASK } from "../../../src/task/policy/secrets";
 import { call } from "../../support/model";
-import { world } from "../../support/world";
+import { git, world } from "../../support/world";
 
 const TOKEN = "tok_0123456789'abcdef";
 const FILES = { ".env": `API_TOKEN="${TOKEN}"\nDB_PASSWORD=postgres\nAUTH_HOST=auth.test\n` };
@@ -32,7 +32,7 @@ test("a workspace's secrets are masked in a diff and in input after a restart to
   const task = await laptop.start("go", { cwd, flags: ["--auto"] });
   await laptop.reaches(task, "done");
   await laptop.kill();
-  expect(await laptop.ok(["diff", task])).toContain(`-${MASK}`);
+  expect(await laptop.ok(["diff", task, "--json"])).toContain(`-${MASK}`);
   await laptop.kill();
   await laptop.ok(["send", task, `the token is ${TOKEN}`]);
   expect(await laptop.ok(["audit", task, "--json"])).not.toContain("tok_0123");
@@ -49,4 +49,47 @@ test("neither a card for a secret file nor a typed command's title holds a secre
   await laptop.ok(["exec", "--", "true", TOKEN], { cwd });
   for (const { id } of await laptop.json(["ls"]))
     expect(await laptop.ok(["audit", id, "--json"])).not.toMatch(/tok_0123|MIIEvQ/);
+});
+
+test("tokens that baton was never told of are masked by their shape, for the model and in the records", async () => {
+  await using w = await world();
+  const secrets = ["Zq3vT8mKx1LpW9dRb6Yc", "hunter2-orange-9", "correct-horse-battery", `ghp_${"Ab3".repeat(12)}`];
+  const cwd = w.repo({
+    "web/.npmrc": `//npm.test/:_authToken=${secrets[0]}\n`,
+    "deploy/prod.env": `DB_PASSWORD=${secrets[1]}\n`,
+    "infra/terraform.tfvars": `db_password = "${secrets[2]}"\n`,
+  });
+  git(cwd, "remote", "add", "origin", `https://${secrets[3]}@git.test/a.git`);
+  const looks = [
+    call("bash", { command: "git remote -v; grep -r = web deploy infra" }),
+    call("search", { pattern: "=" }),
+  ];
+  w.model.script(...looks, call("read", { path: "deploy/prod.env" }), "Done.");
+  const laptop = w.device("laptop");
+  const task = await laptop.start("look", { cwd, flags: ["--auto"] });
+  await laptop.reaches(task, "done");
+  const seen = JSON.stringify(w.model.requests.at(-1)?.results) + (await laptop.ok(["audit", task, "--json"]));
+  expect(secrets.filter((secret) => seen.includes(secret))).toEqual([]);
+  expect(seen).toContain(`https://${MASK}@git.test/a.git`);
+});
+
+test("one project's settings garble no other project, no made-up token, and no patch", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const first = w.repo({ ".env": "SORT_KEY=created_at\nDB_PASSWORD=sunflower\n" });
+  w.model.script(call("bash", { command: "echo created_at; echo sun''flower" }), "Done.");
+  await laptop.ok(["run", "look"], { cwd: first });
+  expect(w.model.requests.at(-1)?.last).toBe(`created_at\n${MASK}\n`);
+
+  const content = `order by created_at, sunflower\nconst sample = "ghp_${"Ab3".repeat(12)}";\n`;
+  const [second, copy] = [w.repo(), w.repo()];
+  w.model.script(call("write", { path: "a.txt", content }), "Done.");
+  const task = await laptop.start("write", { cwd: second });
+  const ask = await laptop.asked(task);
+  expect(ask?.card?.action).not.toContain(MASK);
+  await laptop.ok(["approve", ask?.id ?? ""]);
+  await laptop.reaches(task, "done");
+  await Bun.write(join(copy, "patch"), await laptop.ok(["diff", task]));
+  git(copy, "apply", "patch");
+  expect(readFileSync(join(copy, "a.txt"), "utf8")).toBe(content);
 });

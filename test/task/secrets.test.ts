@@ -1,0 +1,103 @@
+/** Which texts are secrets by their shape or name, and which only look a little like one. */
+import { expect, test } from "bun:test";
+import * as fc from "fast-check";
+import { MASK, Masker, secretsIn } from "../../src/task/policy/secrets";
+
+const random = (length: number) => "q7Xk2Vb9Lm4Tz8Rc1Hw6Nd3Fs5Jy0PgA".repeat(4).slice(0, length);
+
+/** Each text has its secret between the marks. */
+const SECRETS = [
+  `token «ghp_${random(36)}» end`,
+  `«github_pat_${random(82)}»`,
+  `«glpat-${random(20)}»`,
+  `a «npm_${random(36)}»`,
+  `«sk_live_${random(24)}»`,
+  `«xoxb-1234567890-1234567890-${random(24)}»`,
+  `«sk-proj-${random(48)}»`,
+  `id «AKIA${random(16).toUpperCase()}»`,
+  `«eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjM0In0.${random(43)}»`,
+  "origin\thttps://ada:«s3cret-word»@git.test/a.git (fetch)",
+  `url = https://«${random(24)}»@git.test/a.git`,
+  "redis://:«long-and-plain»@cache:6379",
+  "//npm.test/:_authToken=«0b9f-11ee-be56»",
+  "_auth=«YWRhOnNlY3JldA==»",
+  "prod.env:3:PGPASSWORD=«sunflower»",
+  "export STRIPE_SECRET='«Pa55word!»'",
+  `BW_SESSION=«${random(86)}==»`,
+  'db_password = "«correct-horse-battery»"',
+  `aws_secret_access_key = «${random(20)}/${random(19)}»`,
+  `{"apiKey": "«${random(32)}»"}`,
+  "  password: «orange-42-tree»",
+  `> Authorization: Bearer «${random(30)}»`,
+  `GET /a?access_token=«${random(20)}»&page=2`,
+  `-----BEGIN OPENSSH PRIVATE KEY-----\n«${random(70)}»\n«${random(70)}»\n«Ag==»\n-----END OPENSSH PRIVATE KEY-----`,
+  `"-----BEGIN PRIVATE KEY-----\\n«${random(64)}»\\n«${random(64)}»\\n-----END PRIVATE KEY-----\\n"`,
+  `+-----BEGIN RSA PRIVATE KEY-----\r\n«+${random(64)}»\r\n«+${random(64)}»`,
+];
+
+const ORDINARY = `SORT_KEY=created_at
+const token = await getToken(user);
+password = self.password_hash
+apiKey: process.env.OPENAI_API_KEY,
+token = base64Token
+PASSWORD_FIELD = "user_password"
+ACCESS_TOKEN = "access_token"
+"token": "punctuation.definition.string"
+DB_PASSWORD=\${DB_PASSWORD}
+API_KEY=your-key-here
+DATABASE_URL=postgres://postgres:postgres@localhost/app
+git@github.com:ada/app.git ssh://git@git.test/a.git
+"integrity": "sha512-${random(86)}=="
+commit 1d310c4a9be24f0c8d7e55aa0b1c2d3e4f5a6b7c
+key: "0f8fad5bd9cb469fa16570867728950e"
+max_tokens=100000000
+if (text.startsWith("-----BEGIN PRIVATE KEY-----")) return parseEncodedPrivateKeyDocument(text);
+비밀번호 = "여덟 글자 이상이어야 합니다"`;
+
+const plain = (text: string) => text.replace(/[«»]/g, "");
+const hidden = (text: string) => text.replace(/«.*?»/g, MASK);
+
+test.each(SECRETS)("%s is masked", (text) => {
+  expect(new Masker().text(plain(text))).toBe(hidden(text));
+  expect(new Masker().text(hidden(text))).toBe(hidden(text));
+});
+
+test.each(ORDINARY.split("\n"))("%s is left alone", (text) => {
+  expect(new Masker().text(text)).toBe(text);
+});
+
+test("however a stream is cut, no more than a few letters of a secret pass", () => {
+  const cut = fc.property(fc.constantFrom(...SECRETS), fc.array(fc.nat(120), { maxLength: 8 }), (text, cuts) => {
+    const whole = `before\n${plain(text)}\nafter`;
+    const starts = [0, ...cuts.sort((a, b) => a - b)];
+    const stream = new Masker().stream();
+    const out = starts.map((start, at) => stream.push(whole.slice(start, starts[at + 1]))).join("") + stream.end();
+    expect(out).toMatch(/^before\n.*\[masked secret\].*\nafter$/s);
+    for (const [, secret = ""] of text.matchAll(/«(.{9,}?)»/g)) expect(out).not.toContain(secret.slice(-9));
+  });
+  fc.assert(cut, { seed: 1, numRuns: 3000 });
+});
+
+test("a stream shows a prompt or a progress mark at once", () => {
+  for (const piece of ["Continue? ", "ready", "....", "45%", "안녕"])
+    expect(new Masker().stream().push(piece)).toBe(piece);
+});
+
+test("a variable is a secret by its name and its value together", () => {
+  const secret = { PGPASSWORD: "sunflower", GITHUB_PAT: "plainwords", MYSQL_PWD: "x", BW_SESSION: random(40) };
+  const settings = {
+    SORT_KEY: "created_at",
+    PWD: "/home/ada",
+    DESKTOP_SESSION: "ubuntu-wayland",
+    TOKEN_FIELD: "access",
+  };
+  expect(secretsIn({ ...secret, ...settings })).toEqual(Object.values(secret));
+});
+
+test("a folder's password is masked only there, and what looks generated is masked everywhere", () => {
+  const masker = new Masker();
+  masker.within("/a").learn(["sunflower", random(20)]);
+  const text = `sunflower ${random(20)}`;
+  expect(masker.within("/a").text(text)).toBe(`${MASK} ${MASK}`);
+  expect([masker.within("/b").text(text), masker.text(text)]).toEqual([`sunflower ${MASK}`, `sunflower ${MASK}`]);
+});
