@@ -8,7 +8,7 @@ import { Refusal } from "./refusal";
 import { PassTerms } from "./roster";
 
 /** Raised by each release that adds a kind of record, or a field that an earlier one must not ignore. */
-export const PROTOCOL_VERSION = 2;
+export const PROTOCOL_VERSION = 3;
 export const HANDSHAKE_MS = 5000;
 /** The most that an unauthenticated caller can make this device read at once. */
 export const MAX_HANDSHAKE_BYTES = 2048;

@@ -30,6 +30,7 @@ const CODES = [
   // Models.
   "model", // the provider failed, or rejected the key
   "modelless", // no usable model is configured
+  "unchosen", // the model is at a provider that the user did not choose for the task
   "rejected", // the provider rejected this request, and would again
 
   // Commands and the daemon.

@@ -1,19 +1,23 @@
 /** What the agent needs from the device that executes it. The daemon supplies one set; a phone can supply another. */
+
 import type * as z from "zod/mini";
 import type { Link } from "../../sync/link";
 import type { Bytes } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
 import type { Need } from "../task/boundary";
 import type { DelegationRequest, RunSetup } from "../task/delegation";
+import type { ModelWait } from "../task/messages/model-wait";
 import type { Masker } from "../task/policy/secrets";
 import type {
   Artifact,
   Attachment,
   Body,
   Changes,
+  Effort,
   Environment,
   Erasable,
   FileVersion,
+  Route,
   ToolCall,
 } from "../task/records";
 import type { Call, Run, TaskState } from "../task/state";
@@ -45,12 +49,15 @@ export interface Prompt {
   tools: ToolSpec[];
   /** The same for requests that share their start, so that a provider can send them to one cache. */
   cacheKey?: string;
+  /** Unset: the config's, or the model's usual one. */
+  effort?: Effort;
 }
 
 /** The provider refused a prompt for its size. `window` is the limit in tokens, if it named one. */
 export class TooLong extends Refusal {
   constructor(
     message: string,
+    readonly model: string,
     readonly window?: number,
   ) {
     super(message, "model");
@@ -66,18 +73,37 @@ export class ProviderUnreachable extends Refusal {
 
 export type Reply = Body<"reply"> & { end: "finished" | "length" | "refused" };
 
+export interface ReplyListener {
+  signal: AbortSignal;
+  /** A person is waiting for this very answer, so an outage is not waited out. */
+  isAttended?: boolean;
+  onText(text: string): void;
+  onReasoning?(text: string): void;
+  /** All that has been streamed is void. */
+  onRetry(): void;
+  /** Undefined once the wait is over. */
+  onWait?(wait: ModelWait | undefined): void;
+}
+
 export interface Model {
   /** `provider/model` */
   name: string;
-  /** The size of its context in tokens, if the config gives one. */
-  window?: number;
-  /**
-   * Retries as its provider documents, calling `onRetry` first to void the text streamed so far. When it gives up it
-   * throws a `Refusal` that names the cause and the fix.
-   */
-  reply(prompt: Prompt, stream: { signal: AbortSignal; onText(text: string): void; onRetry(): void }): Promise<Reply>;
+  /** Who gets its requests. */
+  host?: string;
+  /** The size of its context in tokens, if the config, its server or the catalog gives one. */
+  window?(): Promise<number | undefined>;
+  /** Retries, and turns to its fallbacks. When it gives up it throws a `Refusal` that names the cause and the fix. */
+  reply(prompt: Prompt, listener: ReplyListener): Promise<Reply>;
+  /** The model that writes its summaries, if that is another. */
+  summarizer?(): Promise<Model>;
   /** Throws a `Refusal` if the provider cannot be reached, or rejects the key. */
   check?(): Promise<void>;
+}
+
+/** A model that the user has named for a task, with `/model` or with a handoff. Unnamed, it is the device's usual one. */
+export interface ModelChoice {
+  name?: string;
+  forHandoff?: boolean;
 }
 
 export interface StepContext {
@@ -271,15 +297,15 @@ export interface Host {
   askMs(): number;
   /** Throws a `Refusal` if the folder is missing. */
   toolbox(state: TaskState, workspace: string, run: Run): Promise<Toolbox>;
-  /** Throws a `Refusal` if the task could not use the model of that name here. */
-  modelFor?(state: TaskState, name: string): Promise<Model>;
+  /** The route that a task has here, or would have after `choice`. Throws a `Refusal` if this device cannot follow it. */
+  route?(state: TaskState, choice?: ModelChoice): Promise<Route>;
   /** Gives a fork the environment that its original runs with. Unset where two tasks cannot share a folder. */
   shareEnvironment?(state: TaskState, fork: string): void;
   mover(): Promise<Mover>;
   /** Unset where there are no programs, screen or policy to check. */
   handoffChecks?(): Promise<HandoffChecks>;
-  /** The environment that a task would have here. Throws a `Refusal` if this device cannot do the job. */
-  preview(state: TaskState, workspace: string): Promise<Environment>;
+  /** The environment that a task would have here, with that model. Throws a `Refusal` if this device cannot do the job. */
+  preview(state: TaskState, workspace: string, model: string | undefined): Promise<Environment>;
   /** Whether a task is using this device's mouse or keyboard, or has just done so. */
   isSendingInput?(): boolean;
   /** Whether other devices may start tasks in this folder. */

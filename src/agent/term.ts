@@ -3,13 +3,23 @@ import { memoizeIn } from "../../sync/memoize";
 import type { Signer } from "../../sync/ports";
 import { holds } from "../task/ownership";
 import type { Masker } from "../task/policy/secrets";
-import type { ChainKind, Draft } from "../task/records";
-import { folderOf, type Run, type TaskState } from "../task/state";
+import { type ChainKind, type Draft, Route } from "../task/records";
+import { folderOf, isCommand, type Run, type TaskState } from "../task/state";
 import type { Device } from "./device/device";
 import type { Task } from "./device/loaded-task";
-import type { Host, Toolbox } from "./ports";
+import type { Host, ModelChoice, Toolbox } from "./ports";
 
 export type ChainDraft = Draft<ChainKind>;
+
+/** Undefined for a task that has no model of baton's. */
+export const routeOn = async (host: Pick<Host, "route">, state: TaskState, choice?: ModelChoice) =>
+  isCommand(state) || state.root.body?.agent ? undefined : host.route?.(state, choice);
+
+/** The record of a route, unless it is the one on record. */
+export const routeDrafts = ({ routes }: TaskState, route: Route | undefined): ChainDraft[] =>
+  route && JSON.stringify(Route.parse(route)) !== JSON.stringify(routes.at(-1)?.body)
+    ? [{ kind: "route", ctl: {}, body: route }]
+    : [];
 
 export class OwnedTerm {
   readonly term: string;
@@ -54,7 +64,7 @@ export class OwnedTerm {
     return this.append(() => [draft]);
   }
 
-  /** Opens the workspace for a run. For the main one, records the environment if it is not the one on record. */
+  /** Opens the workspace for a run. For the main one, records the environment and the route if they are not those on record. */
   toolbox(run = this.state.main): Promise<Toolbox> {
     return memoizeIn(this.toolboxes, run.id, () => this.open(run));
   }
@@ -77,9 +87,18 @@ export class OwnedTerm {
   private async open(run: Run): Promise<Toolbox> {
     const toolbox = await this.host.toolbox(this.state, folderOf(this.state), run);
     if (run.parent) return toolbox;
-    const body = await toolbox.environment();
+    const { routes } = this.state;
+    const known = routes.length;
+    // With no route the environment is still recorded. The loop meets the refusal when it needs the model, and pauses.
+    const route = await routeOn(this.host, this.state).catch(() => undefined);
+    const body = { ...(await toolbox.environment()), ...(route && { model: route.model }) };
     const isNews = (state: TaskState) => JSON.stringify(state.term.environment?.body) !== JSON.stringify(body);
-    await this.write((state) => (isNews(state) ? [{ kind: "environment", ctl: {}, body }] : undefined));
+    await this.write((state) => {
+      // The user may have chosen another model meanwhile.
+      const drafts = state.routes.length === known ? routeDrafts(state, route) : [];
+      if (isNews(state)) drafts.push({ kind: "environment", ctl: {}, body });
+      return drafts.length > 0 ? drafts : undefined;
+    });
     return toolbox;
   }
 

@@ -1,6 +1,6 @@
 /** Shell completion. Each shell's script only passes the line on, so the answers come from the parser's own tables. */
 import type { Argument, Command, Option } from "commander";
-import { BUILT_IN } from "../agent/models/providers";
+import { VENDORS } from "../agent/models/vendors";
 import { connectIfRunning } from "../client/connect";
 import type { Connection } from "../client/connection";
 import { homeOf } from "../host/home/home";
@@ -86,9 +86,9 @@ async function valuesOf(slot: Argument | Option, operands: string[]): Promise<Ca
   if (slot.argChoices) return bare(slot.argChoices);
   if (name === "path" || name === "file" || name === "command") return [[FILES]];
   if (name === "boundary") return bare(slot.name() === "forbid" ? [...BOUNDARIES, ...CAUTIONS] : BOUNDARIES);
-  if (name === "provider") return bare([...BUILT_IN.keys()]);
+  if (name === "provider") return bare([...VENDORS.keys()]);
   if (slot.name() === "agent") return [...PRESETS].map(([agent, { title }]) => [agent, title]);
-  if (slot.name() === "model") return [...BUILT_IN.keys()].map((provider) => [`${provider}/`]);
+  if (slot.name() === "model") return [...VENDORS.keys()].map((provider) => [`${provider}/`]);
   const source = LIVE[name];
   return source ? live(source, operands) : [];
 }

@@ -1,7 +1,9 @@
 /** `baton daemon`: runs the daemon in the foreground, in the background or under a service, or stops it. */
+
 import { writeSync } from "node:fs";
 import { messageOf, Refusal } from "../../sync/refusal";
 import { connectIfRunning, requestExit } from "../client/connect";
+import { isolateEnvironment } from "../host/daemon/own-environment";
 import { isHomeLocked, lockHome, SOCKET_CHECK_MS } from "../host/daemon/single-instance";
 import { type Home, homeOf } from "../host/home/home";
 import { type Output, print, report } from "./print";
@@ -44,7 +46,7 @@ async function replace(start: () => Promise<void>, deadline: number): Promise<vo
 async function start(home: Home): Promise<void> {
   lockHome(home);
   void (await import("../host/sandbox/probe")).probeAhead();
-  await (await import("../host/daemon/daemon")).startDaemon(home, process.env, BUILD);
+  await (await import("../host/daemon/daemon")).startDaemon(home, isolateEnvironment(process.env), BUILD);
 }
 
 /** Prints one line for the command that started it: `ready`, `locked`, or the error. */

@@ -14,6 +14,7 @@ const LOGGED_MS = 2000;
 export interface HandoffOptions extends Output {
   to?: string;
   dir?: string;
+  model?: string;
   now?: boolean;
   anyway?: boolean;
   cancel?: boolean;
@@ -22,7 +23,7 @@ export interface HandoffOptions extends Output {
 }
 
 export async function handoff(task: string, options: HandoffOptions): Promise<void> {
-  const { to, now, conflicts, exclude, anyway } = options;
+  const { to, now, conflicts, exclude, anyway, model } = options;
   if (!to && !options.cancel) throw new Refusal("Name the device with --to DEVICE.", "usage");
   const connection = await connect();
   if (!to)
@@ -37,7 +38,7 @@ export async function handoff(task: string, options: HandoffOptions): Promise<vo
   await steer(
     connection,
     task,
-    { kind: "handoff", to: key, dir, now, conflicts, exclude, anyway },
+    { kind: "handoff", to: key, dir, now, conflicts, exclude, anyway, model },
     options,
     ({ language, owner, arrival }) => {
       clear?.();

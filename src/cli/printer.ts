@@ -107,7 +107,7 @@ export class Printer {
   }
 
   private live({ after, offset, text, source }: LivePiece): void {
-    if (source === "progress") return;
+    if (source === "progress" || source === "reasoning") return;
     if (after !== this.stream.after || offset === 0) {
       this.endLine();
       this.stream = { after, end: offset, text: "" };

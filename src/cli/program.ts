@@ -148,6 +148,7 @@ function programOf(openTui: OpenTui): Command {
   command("handoff <task>", "move a task to another device")
     .option("--to <device>", "the device that is to run it")
     .option("--dir <path>", "the folder to use there")
+    .option("--model <name>", "the model to go on with there, in place of the task's")
     .option("--now", "cut a running command short")
     .option("--anyway", "move it although that device lacks something that the task has used")
     .addOption(
@@ -170,6 +171,7 @@ function programOf(openTui: OpenTui): Command {
     .action(async (device, options) => (await import("./standby")).standby(device, options));
   command("continue <task>", "go on from a frozen task, as a new one")
     .option("--dir <path>", "the folder to use")
+    .option("--model <name>", "the model to use, in place of the task's")
     .action(async (task, options) => (await import("./takeover")).continueTask(task, options));
   command("diff <task>", "show what a task changed").action(async (task, options) =>
     (await import("./diff")).diff(task, options),

@@ -17,12 +17,6 @@ interface Options extends Output {
 type Offers = Returned<"offers">;
 type ModelChoice = Pick<Params<"adopt">, "provider" | "model" | "baseUrl" | "key">;
 
-const KEY_PAGES: Record<string, string> = {
-  anthropic: "https://console.anthropic.com/settings/keys",
-  openai: "https://platform.openai.com/api-keys",
-  gemini: "https://aistudio.google.com/apikey",
-  openrouter: "https://openrouter.ai/keys",
-};
 const OTHER = Symbol("another server");
 const LATER = Symbol("not now");
 
@@ -59,10 +53,10 @@ function menu({
 }
 
 async function askKey(ask: Questions, offers: Offers, provider: string): Promise<string | undefined> {
-  const { needsKey, inShell, hasKey } = offered(offers, provider) ?? {};
+  const { needsKey, inShell, hasKey, keyPage } = offered(offers, provider) ?? {};
   if (provider === "ollama" && !needsKey) return undefined;
   const otherwise = hasKey ? "to keep the one it has" : inShell ? `to save ${inShell}` : !needsKey && "for none";
-  if (!otherwise && KEY_PAGES[provider]) print(`Make a key at ${KEY_PAGES[provider]}`);
+  if (!otherwise && keyPage) print(`Make a key at ${keyPage}`);
   for (;;) {
     const key = await ask.secret(`API key${otherwise ? `, or Enter ${otherwise}` : ""}`);
     if (key || otherwise) return key || (inShell && !hasKey ? process.env[inShell]?.trim() : undefined);

@@ -23,8 +23,9 @@ export async function takeover(task: string, options: Output & { yes?: boolean }
   );
 }
 
-export async function continueTask(task: string, options: Output & { dir?: string }): Promise<void> {
-  const params = { task, dir: options.dir && resolve(options.dir), here: process.cwd(), variables: variables() };
+export async function continueTask(task: string, options: Output & { dir?: string; model?: string }): Promise<void> {
+  const { dir, model } = options;
+  const params = { task, dir: dir && resolve(dir), model, here: process.cwd(), variables: variables() };
   const { id, folder, language } = await (await connect()).call("continue", params);
   report(options, { id, workspace: folder }, () =>
     plain(`${WORDING[language].move.continued(shortId(id), folder)}\nbaton attach ${shortId(id)}`),

@@ -36,7 +36,7 @@ export class HostLoader {
       offers: async () => false,
       toolbox: async (...all) => (await ports()).toolbox(...all),
       preview: async (...all) => (await ports()).preview(...all),
-      modelFor: async (...all) => (await ports()).modelFor(...all),
+      route: async (...all) => (await ports()).route(...all),
       mover: async () => (await ports()).mover(),
       handoffChecks: async () => (await ports()).handoffChecks(),
       // The tools read it from the task's blobs.

@@ -21,3 +21,7 @@ export const pickedFor = async (store: Store, task: string): Promise<string[]> =
 
 export const savePicked = (store: Store, task: string, paths: string[]): Promise<void> =>
   store.set(pickedKey(task), JSON.stringify(paths));
+
+/** The setting may leave out the provider. */
+export const qualifiedModel = (name: string): string =>
+  name.includes("/") ? name : `${name.startsWith("claude") ? "anthropic" : "openai"}/${name}`;

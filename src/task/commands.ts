@@ -8,9 +8,20 @@ import { marksTrust } from "./fold/apply-request";
 import { isAssistantCommand } from "./messages/assistant";
 import { oneLine } from "./plain";
 import { suspendedGrants } from "./policy/policy";
-import { Attachment, Boundary, Budget, ConflictChoice, type Draft, Erasable, Limit, type RequestKind } from "./records";
+import {
+  Attachment,
+  Boundary,
+  Budget,
+  ConflictChoice,
+  type Draft,
+  EFFORTS,
+  Effort,
+  Erasable,
+  Limit,
+  type RequestKind,
+} from "./records";
+import { modelOf } from "./route";
 import { type Ask, openAsks, type Request, type TaskState, unknownSteps } from "./state";
-import { modelOf } from "./usage";
 
 const command = <K extends string, S extends z.core.$ZodLooseShape>(kind: K, shape: S) =>
   z.object({ kind: z.literal(kind), ...shape });
@@ -41,6 +52,7 @@ export const Command = z.discriminatedUnion("kind", [
     anyway: z.optional(z.boolean()),
     conflicts: z.optional(ConflictChoice),
     exclude: z.optional(z.array(z.string())),
+    model: z.optional(z.string()),
   }),
   command("stay", {}),
   command("reorder", { place: z.int() }),
@@ -48,6 +60,7 @@ export const Command = z.discriminatedUnion("kind", [
   command("forget", { what: Erasable, days: z.optional(z.number()) }),
   /** A name with no provider keeps the present one. */
   command("model", { name: z.string() }),
+  command("effort", { effort: Effort }),
   command("compact", { text: z.optional(z.string()) }),
   command("budget", Budget.shape),
   command("fork", { text: z.optional(z.string()) }),
@@ -137,11 +150,11 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
       return { kind: "resolve", ctl: { step: id, how: command.how }, body: {} };
     }
     case "handoff": {
-      const { to, now = false, dir, conflicts, exclude, anyway } = command;
+      const { to, now = false, dir, conflicts, exclude, anyway, model } = command;
       return {
         kind: "handoff",
         ctl: { to, term: state.term.opened.hash, now },
-        body: { dir, conflicts, exclude, anyway },
+        body: { dir, conflicts, exclude, anyway, model },
       };
     }
     case "stay":
@@ -157,6 +170,8 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
       const provider = command.name.includes("/") ? "" : (modelOf(state)?.replace(/\/.*/, "/") ?? "");
       return { kind: "model", ctl: {}, body: { name: provider + command.name } };
     }
+    case "effort":
+      return { kind: "effort", ctl: { effort: command.effort }, body: {} };
     case "compact":
       return { kind: "compact", ctl: {}, body: { focus: command.text } };
     case "budget":
@@ -212,6 +227,11 @@ export function parseLine(line: string): Command {
     case "/model":
       if (first && rest.length === 1) return { kind: "model", name: first };
       throw new Refusal("Name the model, such as: /model anthropic/claude-opus-5-6");
+    case "/effort": {
+      const { data: effort } = Effort.safeParse(text);
+      if (effort) return { kind: "effort", effort };
+      throw new Refusal(`Give the reasoning effort, one of: ${EFFORTS.join(", ")}`);
+    }
     case "/compact":
       return { kind: "compact", text };
     case "/fork":

@@ -4,6 +4,7 @@ import { BOUNDARIES, type Boundary, includes, isReading, type Need } from "./bou
 import { stepsBelow } from "./fold/runs";
 import { grantsInForce, limitOn } from "./policy/policy";
 import type { Body, Ctl, Draft, Limit, Rec, Warrant } from "./records";
+import { modelOf } from "./route";
 import {
   attachmentsOf,
   type Call,
@@ -16,7 +17,6 @@ import {
   titleOf,
 } from "./state";
 import { traitsOf } from "./step-traits";
-import { modelOf } from "./usage";
 
 export const MAX_DEPTH = 3;
 /** For one parent. Its further calls wait for a free slot. */

@@ -1,7 +1,18 @@
 /** What the fold makes of a task's records. Only the fold changes it. */
 
 import type { Boundary } from "./boundary";
-import type { Artifact, Attachment, ChainKind, Language, Limit, Outcome, Rec, Refused, RequestKind } from "./records";
+import type {
+  Artifact,
+  Attachment,
+  ChainKind,
+  Effort,
+  Language,
+  Limit,
+  Outcome,
+  Rec,
+  Refused,
+  RequestKind,
+} from "./records";
 import { traitsOf } from "./step-traits";
 
 export type Request = Rec<RequestKind>;
@@ -167,6 +178,9 @@ export interface TaskState {
   forgets: Rec<"forget">[];
   redactions: Rec<"redact">[];
   /** The cited requests that are for the scheduler. */
+  /** The last is in force. */
+  routes: Rec<"route">[];
+  effort?: Effort;
   queueRequests: Rec<"reorder" | "yield">[];
   /** For each redaction, the devices that have carried it out. */
   erasedOn: Map<string, Set<string>>;

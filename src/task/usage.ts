@@ -1,8 +1,10 @@
 /** What a task has used: its model's context, tokens, and its budget. */
+
 import type { Body, Budget } from "./records";
+import { modelOf } from "./route";
 import type { Item, TaskState } from "./state";
 
-/** In tokens. The first match counts. A wrong figure is put right by the provider's first "too long". */
+/** In tokens, for a model that no catalog or server describes. The first match counts. A wrong figure is put right by the provider's first "too long". */
 const WINDOWS: [RegExp, number][] = [
   [/^ollama\//, 32_768],
   [/claude-([a-z]+-[5-9]|(opus|sonnet)-4[.-][6-9])/, 1_000_000],
@@ -15,9 +17,6 @@ const USUAL_WINDOW_TOKENS = 128_000;
 export const windowOf = (model: string): number =>
   WINDOWS.find(([pattern]) => pattern.test(model))?.[1] ?? USUAL_WINDOW_TOKENS;
 
-export const modelOf = ({ term, root }: TaskState): string | undefined =>
-  term.model ?? term.environment?.body?.model ?? root.body?.model;
-
 export interface Usage {
   model: string | null;
   /** The tokens in the main run's context, and the most that it can hold. */
@@ -27,6 +26,8 @@ export interface Usage {
   input: number;
   output: number;
   cached: number;
+  /** In US dollars, of the replies whose price is known. Null if none is. */
+  cost: number | null;
   /** The limits in force, and what has been spent of them. */
   budget: Budget;
   spent: { steps: number; tokens: number };
@@ -38,6 +39,7 @@ class Tally {
   context = 0;
   window: number | undefined;
   readonly tokens = { input: 0, output: 0, cached: 0 };
+  cost: number | null = null;
   spent = { steps: 0, tokens: 0 };
 
   constructor(public budget: Budget) {}
@@ -61,7 +63,8 @@ class Tally {
   }
 
   private count(tokens: Body<"reply">["tokens"]): void {
-    const { input = 0, output = 0, cached = 0 } = tokens ?? {};
+    const { input = 0, output = 0, cached = 0, cost } = tokens ?? {};
+    if (cost !== undefined) this.cost = (this.cost ?? 0) + cost;
     this.tokens.input += input;
     this.tokens.output += output;
     this.tokens.cached += cached;
@@ -77,7 +80,15 @@ export function usageOf(state: TaskState): Usage {
   tallies.set(state, tally);
   for (const item of state.timeline.slice(tally.read)) tally.add(item);
   tally.read = state.timeline.length;
-  const { context, tokens, budget, spent } = tally;
+  const { context, tokens, cost, budget, spent } = tally;
   const model = modelOf(state) ?? null;
-  return { model, context, window: tally.window ?? windowOf(model ?? ""), ...tokens, budget, spent: { ...spent } };
+  return {
+    model,
+    context,
+    window: tally.window ?? windowOf(model ?? ""),
+    ...tokens,
+    cost,
+    budget,
+    spent: { ...spent },
+  };
 }

@@ -1,6 +1,21 @@
 import { describe, expect, test } from "bun:test";
+import { modelAt } from "../../src/agent/models";
+import { Failure } from "../../src/agent/models/failure";
 import { TooLong } from "../../src/agent/ports";
-import { ask, refused, serveEachTest, server } from "../support/exchange";
+import {
+  ask,
+  askOf,
+  chunk,
+  connect,
+  QUICK,
+  refused,
+  rejection,
+  replaying,
+  said,
+  serveEachTest,
+  server,
+  user,
+} from "../support/exchange";
 import * as scripted from "../support/model";
 
 const { fail, MODEL_KEY } = scripted;
@@ -13,6 +28,7 @@ describe("failures", () => {
     [fail(429, { "retry-after": "3600" }), "Resume in 3600 s"],
     [fail(503, { "x-should-retry": "false" }), "failing or overloaded"],
     [fail(404), "Check the model's name"],
+    [{ status: 400, code: "model_not_found", message: "The model 'x' does not exist." }, "Check the model's name, or"],
     [fail(400, {}, "prompt is too long"), "grown too long"],
     [fail(400, {}, `API key not valid: ${MODEL_KEY}`), "API key not valid: [key]"],
     [fail(307, { location: "/v1/elsewhere" }), "Check the base URL"],
@@ -41,6 +57,7 @@ describe("failures", () => {
     [400, "Your request exceeded model token limit: 262144 (requested: 291351)", 262_144],
     [400, "Range of input length should be [1, 129024]", undefined],
     [500, "request (9000 tokens) exceeds the available context size (4096 tokens), try increasing it", 4096],
+    [400, "the input length exceeds the context length", undefined],
     [413, "Request exceeds the maximum size of 33554432 bytes", undefined],
   ])("%d %j means that the prompt does not fit", async (status, words, window) => {
     server.script(fail(status, {}, words));
@@ -63,7 +80,7 @@ describe("failures", () => {
   test("a stop ends the wait for a retry", async () => {
     server.script(fail(429, { "retry-after": new Date(Date.now() + 100_000).toUTCString() }));
     const stop = new AbortController();
-    const reply = ask("anthropic", undefined, { signal: stop.signal });
+    const reply = ask("anthropic", undefined, { signal: stop.signal, limits: { patienceMs: 200_000 } });
     await reply.seen.first.promise;
     stop.abort(new Error("stopped"));
     await expect(reply).rejects.toThrow("stopped");
@@ -79,6 +96,183 @@ describe("failures", () => {
   test("a reply over a limit is dropped", async () => {
     server.script([{ calls: Array(3).fill({ name: "read" }) }, "long ".repeat(500)]);
     expect(await refused(ask("openai", undefined, { limits: { calls: 2 } }))).toContain("did not end");
-    expect(await refused(ask("openai", undefined, { limits: { streamChars: 1000 } }))).toContain("did not end");
+    expect(await refused(ask("openai", undefined, { limits: { streamBytes: 1000 } }))).toContain("did not end");
+  });
+});
+
+describe("waiting", () => {
+  test.each([
+    ['{"error":{"message":"Quota exceeded.","details":[{"retryDelay":"29s"}]}}', 29_000],
+    ['[{"error":{"message":"Please retry in 28.5s."}}]', 28_500],
+    ['{"error":{"message":"Limit 6000, Used 5000. Please try again in 1m2.5s. Need more?"}}', 62_500],
+    ['{"error":{"message":"Please try again in 250ms."}}', 250],
+    ['{"error":{"message":"Please retry after 20 seconds."}}', 20_000],
+    ['{"error":{"message":"Try again later, or upgrade for 20 models."}}', undefined],
+  ])("%s asks for a wait of %p ms", async (body, ms) => {
+    expect((await Failure.ofResponse(new Response(body, { status: 429 }))).waitMs).toBe(ms);
+  });
+
+  test("a wait that the body asks for is kept, and shown meanwhile", async () => {
+    using limited = replaying(rejection("Please try again in 29s.", 429));
+    const stop = new AbortController();
+    const reply = ask("openai", undefined, { url: limited.url, signal: stop.signal, limits: { patienceMs: 60_000 } });
+    await reply.seen.first.promise;
+    stop.abort(new Error("stopped"));
+    await expect(reply).rejects.toThrow("stopped");
+    expect(reply.seen.waits).toMatchObject([{ model: "openai/scripted", cause: "limited", seconds: 29 }]);
+    expect(limited.sent).toHaveLength(1);
+  });
+
+  test("an outage is outlasted however many attempts it takes", async () => {
+    server.script([...Array(40).fill(fail(503)), "Back."]);
+    expect((await ask("openai")).text).toBe("Back.");
+  });
+
+  test("a model that says nothing is shown as silent", async () => {
+    const turn = scripted.held("", "Late.");
+    server.script(turn);
+    const reply = ask("openai", undefined, { limits: { quietMs: 20 } });
+    await reply.seen.first.promise;
+    turn.release();
+    expect((await reply).text).toBe("Late.");
+    expect(reply.seen.waits[0]).toEqual({ model: "openai/scripted", cause: "silent" });
+  });
+});
+
+describe("a failed turn is no answer", () => {
+  test.each(["network_error", "function_call_filter: MALFORMED_FUNCTION_CALL", "abort"])(
+    "the finish reason %j is retried, and then refused",
+    async (reason) => {
+      const failed = [chunk({ content: "I will" }, reason)];
+      using once = replaying(failed, said("Whole."));
+      expect((await ask("openai", undefined, once)).text).toBe("Whole.");
+      using always = replaying(failed);
+      expect(await refused(ask("openai", undefined, { ...always, limits: { patienceMs: 50 } }))).toContain(reason);
+    },
+  );
+
+  test.each([
+    '<tool_call>\n{"name": "read", "arguments": {"path": "a"}}\n</tool_call>',
+    'I will read it.\n```json\n{"name": "read", "arguments": {"path": "a"}}\n```',
+    '{"name": "read", "parameters": {"path": "a"}}',
+    "<function=read>\n<parameter=path>a</parameter>\n</function>",
+    '[TOOL_CALLS]read[ARGS]{"path": "a"}',
+    '<function_calls>\n<invoke name="read">\n</invoke>\n</function_calls>',
+  ])("%j is a call written out, and is asked for again", async (text) => {
+    server.script([text, scripted.call("read")]);
+    expect((await ask("openai")).calls).toMatchObject([{ name: "read" }]);
+    expect(server.requests[1]?.last).toContain("nothing ran");
+  });
+
+  test.each([
+    'A call looks like {"name": "read", "arguments": {}}, which the server parses.',
+    'Here is package.json:\n```json\n{\n  "name": "read",\n  "version": "1.0.0"\n}\n```',
+    '```json\n{"name": "get_weather", "arguments": {"city": "Oslo"}}\n```',
+  ])("%j is an answer", async (text) => {
+    server.script(text);
+    expect((await ask("openai")).text).toBe(text);
+  });
+
+  test("a call that the server could not parse is asked for again, with the reason", async () => {
+    const error = { message: "missing properties: 'path'", type: "invalid_request_error", code: "tool_use_failed" };
+    using groq = replaying([chunk({ reasoning: "Hm." }), { error }], said("Fine."));
+    expect((await ask("openai", undefined, groq)).text).toBe("Fine.");
+    expect(groq.sent[1]?.body.messages.at(-1).content).toContain("missing properties");
+  });
+
+  test("a count far below the prompt's size is a cut, and a true count is not", async () => {
+    const long = [user("word ".repeat(9000))];
+    server.script([
+      { text: "Eh?", usage: { input: 4090 } },
+      { text: "Yes.", usage: { input: 9010 } },
+    ]);
+    expect(await ask("openai", long).catch((error) => error)).toMatchObject({ window: 4096, model: "openai/scripted" });
+    expect((await ask("openai", long)).text).toBe("Yes.");
+  });
+});
+
+describe("advice", () => {
+  test("a stream that cannot be parsed is not blamed on the network", async () => {
+    using other = replaying(new Response("data: {oops\n\n"));
+    expect(await refused(ask("anthropic", undefined, other))).toMatch(/not in the format of the "anthropic" API/);
+  });
+
+  test("OpenRouter's error comes with the cause from the provider behind it", async () => {
+    const metadata = { raw: JSON.stringify({ error: { message: "This model is busy upstream." } }) };
+    using router = replaying(rejection("Provider returned error", 429, { code: 429, metadata }));
+    expect(await refused(ask("openai", undefined, { ...router, limits: { patienceMs: 0 } }))).toContain(
+      "busy upstream",
+    );
+  });
+
+  test.each(["openrouter", "gateway"])(
+    "a wrong key is found out though %s lists its models to anyone",
+    async (provider) => {
+      using open = Bun.serve({
+        hostname: "127.0.0.1",
+        port: 0,
+        fetch({ url, headers }) {
+          if (url.endsWith("/models")) return Response.json({ data: [] });
+          return headers.get("authorization") === "Bearer right" ? rejection("no messages") : rejection("No auth", 401);
+        },
+      });
+      const transport = {
+        adapters: {},
+        fetch: (url: string, init: RequestInit) => fetch(url.replace("http://box.test/", open.url.href), init),
+      };
+      const check = (api_key: string) =>
+        modelAt({
+          ...connect(`${provider}/m`, {}, { [provider]: { base_url: "http://box.test/v1", api_key } }),
+          transport,
+        }).check?.();
+      await expect(check("wrong")).rejects.toThrow("did not accept its API key");
+      await check("right");
+    },
+  );
+});
+
+describe("fallbacks", () => {
+  const at = (name: string, url: string) => connect(`${name}/m`, {}, { [name]: { base_url: url } });
+  const withFallback = (own: string, other: string, limits = {}) =>
+    modelAt(at("own", own), {
+      fallbacks: [
+        { name: "keyless/m", open: async () => connect("anthropic/m", {}) },
+        { name: "other/m", open: async () => at("other", other) },
+      ],
+      limits: { ...QUICK, patienceMs: 120_000, ...limits },
+    });
+
+  test.each([
+    ["a long rate limit", rejection("Try again in 60s.", 429)],
+    ["a spent quota", rejection("No more.", 429, { code: "insufficient_quota" })],
+    ["empty replies", said("")],
+  ])("after %s the next model that can be used answers, and the reply names it", async (_, failure) => {
+    using own = replaying(failure);
+    using other = replaying(said("Here."));
+    expect(await askOf(withFallback(own.url, other.url))).toMatchObject({ text: "Here.", model: "other/m" });
+  });
+
+  test("a model that has asked for a wait is left alone meanwhile, and one that is back is used again", async () => {
+    using own = replaying(rejection("Try again in 60s.", 429));
+    using back = replaying(rejection("Down.", 503), said("Back."));
+    using other = replaying(said("Here."));
+    const limited = withFallback(own.url, other.url);
+    await askOf(limited);
+    await askOf(limited);
+    expect([own.sent.length, other.sent.length]).toEqual([1, 2]);
+    expect((await askOf(withFallback(back.url, other.url))).model).toBe("own/m");
+  });
+
+  test("a wrong key is not hidden by a fallback", async () => {
+    using own = replaying(rejection("Bad key.", 401));
+    using other = replaying(said("Here."));
+    expect(await refused(askOf(withFallback(own.url, other.url)))).toContain("did not accept the API key");
+    expect(other.sent).toEqual([]);
+  });
+
+  test("when none answers, the refusal says why for each", async () => {
+    using down = replaying(rejection("Down.", 503));
+    const why = await refused(askOf(withFallback(down.url, down.url, { patienceMs: 20 })));
+    expect(why).toMatch(/failing or overloaded.*\nFallback keyless.*no key.*\nFallback other.*failing/);
   });
 });

@@ -1,7 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { LIMITS } from "../../src/agent/models/exchange";
-import { MAX_IMAGE_BASE64_BYTES } from "../../src/agent/models/history";
+import { MAX_IMAGE_BASE64_BYTES } from "../../src/agent/models/request/history";
 import type { Message } from "../../src/agent/ports";
 import { APIS, after, ask, refused, serveEachTest, server, TOOLS, user } from "../support/exchange";
 import * as scripted from "../support/model";
@@ -36,13 +35,12 @@ describe.each([...APIS])("%s", (api) => {
 
   test("a call in a cut stream is never returned", async () => {
     server.script({ ...call("read", { path: "a" }), end: "cut" });
-    expect(await refused(ask(api))).toContain("the stream ended early");
-    expect(server.requests).toHaveLength(LIMITS.retries + 1);
+    expect(await refused(ask(api, undefined, { limits: { patienceMs: 50 } }))).toContain("the stream ended early");
   });
 
   test("a stalled stream is given up, and says so", async () => {
     server.script(hang("Wai"));
-    expect(await refused(ask(api, undefined, { limits: { silenceMs: 50, retries: 1 } }))).toContain("silent for");
+    expect(await refused(ask(api, undefined, { limits: { silenceMs: 50, patienceMs: 0 } }))).toContain("silent for");
   });
 
   test("a stop ends the stream and is not retried", async () => {
@@ -59,6 +57,29 @@ describe.each([...APIS])("%s", (api) => {
     const reply = ask(api, undefined, { key: "wrong-key" });
     expect(await refused(reply)).toMatch(/did not accept the API key.*Correct providers\.\w+\.api_key/);
     expect(reply.seen.retries).toBe(0);
+  });
+
+  test("an empty reply after a tool's result is asked for again, with a hint, and never ends the turn", async () => {
+    server.script(call("read"), ["", "Done.", ""]);
+    const history = [user("go"), ...after(await ask(api))];
+    expect((await ask(api, history)).text).toBe("Done.");
+    expect(server.requests.slice(1).map(({ last }) => last.includes("was empty"))).toEqual([false, true]);
+    expect(await refused(ask(api, history))).toContain("cannot be used");
+  });
+
+  test("reasoning streams apart from the text, and the reply names its model", async () => {
+    server.script({ thinking: "Let me see.", text: "Hi." });
+    const reply = ask(api);
+    expect(await reply).toMatchObject({ text: "Hi.", reasoning: "Let me see.", model: `${api}/scripted` });
+    // The scripted Responses stream gives its reasoning only whole.
+    expect(reply.seen).toMatchObject({ text: "Hi.", reasoning: api === "responses" ? "" : "Let me see." });
+  });
+
+  test("the effort that the user chose is sent, and otherwise none", async () => {
+    server.script("Hi.");
+    await ask(api, undefined, { model: "claude-next" });
+    await ask(api, undefined, { model: "claude-next", prompt: { effort: "low" } });
+    expect(server.requests.map(({ raw }) => /effort":"(\w+)/.exec(raw)?.[1])).toEqual([undefined, "low"]);
   });
 
   test("a refusal keeps its words and drops its calls", async () => {
@@ -81,7 +102,7 @@ describe.each([...APIS])("%s", (api) => {
 
   test("calls with one id, or none, each keep their own result", async () => {
     const calls = ["same", "same", null, null].map((id) => ({ name: "read", id, raw: "" }));
-    server.script({ calls }, { calls }, "");
+    server.script({ calls }, { calls }, "Done.");
     const history = [user("go")];
     for (let turn = 0; turn < 2; turn++) {
       const reply = await ask(api, history);
@@ -89,7 +110,7 @@ describe.each([...APIS])("%s", (api) => {
       expect(reply.calls.map((made) => made.arguments)).toEqual(Array(4).fill("{}"));
       history.push(...after(reply));
     }
-    expect(await ask(api, history)).toMatchObject({ text: "", end: "finished" });
+    expect(await ask(api, history)).toMatchObject({ text: "Done.", end: "finished" });
     expect(server.requests[2]?.results).toEqual([0, 1, 2, 3, 0, 1, 2, 3].map((n) => `result ${n}`));
   });
 

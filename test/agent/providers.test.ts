@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
-import { modelKeyNames, resolveModel } from "../../src/agent/models";
-import { endpointFor } from "../../src/agent/models/providers";
+import { modelKeyNames } from "../../src/agent/models";
+import { addressOf, endpointFor } from "../../src/agent/models/providers";
+import { VENDORS } from "../../src/agent/models/vendors";
 
 test.each([
   [{ OPENAI_API_KEY: "o", ANTHROPIC_API_KEY: "a" }, "anthropic", "a"],
@@ -11,8 +12,8 @@ test.each([
   expect(endpointFor(undefined, variables, {})).toMatchObject({ provider, key });
 });
 
-test("with no key it says in two lines how to add a model", async () => {
-  await expect(resolveModel(undefined, {}, {})).rejects.toThrow(/^No model.*ANTHROPIC_API_KEY.*\n.*ollama\/NAME\.$/);
+test("with no key it says in two lines how to add a model", () => {
+  expect(() => endpointFor(undefined, {}, {})).toThrow(/^No model.*ANTHROPIC_API_KEY.*\n.*ollama\/NAME\.$/);
 });
 
 test("OpenAI's own address speaks Responses, and any base URL speaks Chat Completions", () => {
@@ -22,6 +23,40 @@ test("OpenAI's own address speaks Responses, and any base URL speaks Chat Comple
     api: "openai",
     url: "http://box.test/v1",
   });
+});
+
+test.each([
+  ["gemini", {}, "gemini", "generativelanguage.googleapis.com"],
+  ["gemini", { GEMINI_BASE_URL: "https://box.test/v1beta" }, "gemini", "box.test"],
+  ["gemini", { GEMINI_BASE_URL: "https://box.test/v1beta/openai" }, "openai", "box.test"],
+  ["azure", { AZURE_OPENAI_RESOURCE_NAME: "acme" }, "azure", "acme.openai.azure.com"],
+  ["bedrock", { AWS_REGION: "eu-west-1" }, "bedrock", "bedrock-runtime.eu-west-1.amazonaws.com"],
+  ["xai", {}, "responses", "api.x.ai"],
+  ["ollama", { OLLAMA_BASE_URL: "http://[::1]:9/v1" }, "ollama", "localhost"],
+])("%s with %j speaks %s to %s", (provider, variables, api, host) => {
+  expect(addressOf(`${provider}/m`, variables, {})).toMatchObject({ api, host });
+});
+
+test("a key for a provider that must be named chooses no model", () => {
+  expect(() => endpointFor(undefined, { GROQ_API_KEY: "g", AWS_BEARER_TOKEN_BEDROCK: "b" }, {})).toThrow("No model");
+});
+
+test("a server that the config calls by a vendor's name keeps Chat Completions, and gets no key of that vendor's", () => {
+  const at = (base_url: string) => endpointFor("mistral/m", { MISTRAL_API_KEY: "vendor" }, { mistral: { base_url } });
+  expect(at("http://box.test/v1")).toMatchObject({ api: "openai", key: undefined });
+  expect(at("https://api.mistral.ai/v1")).toMatchObject({ api: "openai", key: "vendor" });
+});
+
+test("every suggested model is in its vendor's catalog, with a window and a price", async () => {
+  for (const [provider, { usual, catalog }] of VENDORS) {
+    if (!usual || provider === "openrouter") continue;
+    const entry = (await catalog?.())?.[usual];
+    expect([provider, Number(entry?.contextWindow) > 100_000, Number(entry?.cost.output) > 0]).toEqual([
+      provider,
+      true,
+      true,
+    ]);
+  }
 });
 
 test("a model's own name may hold slashes, and a local one needs no key", () => {
@@ -54,6 +89,8 @@ test.each([
   ["openai/m", { ANTHROPIC_API_KEY: "a" }, "Set OPENAI_API_KEY"],
   ["openai/m", { OPENAI_API_KEY: "“o”" }, "Paste the key again"],
   ["openai/m", { OPENAI_API_KEY: "o", OPENAI_BASE_URL: "box.test:80" }, "Set OPENAI_BASE_URL"],
+  ["anthropic/m", { ANTHROPIC_API_KEY: "sk-ant-oat01-x" }, "a Claude Code login"],
+  ["azure/m", { AZURE_OPENAI_API_KEY: "z" }, "Set AZURE_OPENAI_BASE_URL"],
   ["bare/m", {}, "providers.bare.base_url"],
 ])("%s with %j is refused with the fix", (name, variables, fix) => {
   expect(() => endpointFor(name, variables, { bare: {} })).toThrow(fix);

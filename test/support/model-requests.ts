@@ -71,7 +71,13 @@ const ToolResult = z.strictObject({
   is_error: maybe(z.boolean()),
   ...cached,
 });
-const ToolUse = z.strictObject({ type: z.literal("tool_use"), id: Name, name: Name, input: z.looseObject({}) });
+const ToolUse = z.strictObject({
+  type: z.literal("tool_use"),
+  id: Name,
+  name: Name,
+  input: z.looseObject({}),
+  ...cached,
+});
 const Thinking = z.strictObject({ type: z.literal("thinking"), thinking: z.string(), signature: z.string() });
 
 const Anthropic = z.strictObject({
@@ -79,12 +85,16 @@ const Anthropic = z.strictObject({
   max_tokens: z.int().check(z.positive()),
   stream: z.literal(true),
   system: maybe(z.union([z.string(), z.array(Text)])),
-  tools: maybe(z.array(z.strictObject({ name: Name, description: maybe(z.string()), input_schema: Schema }))),
+  tools: maybe(
+    z.array(z.strictObject({ name: Name, description: maybe(z.string()), input_schema: Schema, ...cached })),
+  ),
+  thinking: maybe(z.looseObject({ type: z.enum(["adaptive", "enabled", "disabled"]) })),
+  output_config: maybe(z.strictObject({ effort: z.string() })),
   messages: some(
     z.discriminatedUnion("role", [
       z.strictObject({
         role: z.literal("user"),
-        content: some(z.discriminatedUnion("type", [Text, Image, ToolResult])),
+        content: z.union([Words, some(z.discriminatedUnion("type", [Text, Image, ToolResult]))]),
       }),
       z.strictObject({
         role: z.literal("assistant"),
@@ -105,6 +115,8 @@ const OpenAI = z.strictObject({
   model: Words,
   stream: z.literal(true),
   stream_options: maybe(z.strictObject({ include_usage: z.boolean() })),
+  max_completion_tokens: maybe(z.int()),
+  reasoning_effort: maybe(z.string()),
   tools: maybe(
     some(
       z.strictObject({
@@ -120,7 +132,7 @@ const OpenAI = z.strictObject({
       z.strictObject({ role: z.literal("tool"), tool_call_id: CallId, content: Words }),
       z.strictObject({
         role: z.literal("assistant"),
-        content: z.nullish(Words),
+        content: z.nullish(z.string()),
         reasoning_content: maybe(z.string()),
         tool_calls: maybe(
           some(
@@ -140,27 +152,44 @@ const InputPart = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal("input_text"), text: Words }),
   z.strictObject({ type: z.literal("input_image"), image_url: ImageData, detail: z.literal("auto") }),
 ]);
+const MessageType = z._default(z.literal("message"), "message");
+const replayed = { id: maybe(Words), status: maybe(z.literal("completed")) };
 const Responses = z.strictObject({
   model: Words,
   stream: z.literal(true),
   store: z.literal(false),
   prompt_cache_key: maybe(z.string().check(z.maxLength(64))),
   include: maybe(z.array(z.literal("reasoning.encrypted_content"))),
-  instructions: maybe(Words),
-  tools: z.array(
-    z.strictObject({
-      type: z.literal("function"),
-      name: Name,
-      description: maybe(z.string()),
-      parameters: Schema,
-      strict: z.boolean(),
-    }),
+  max_output_tokens: maybe(z.int()),
+  reasoning: maybe(z.looseObject({ effort: z.string() })),
+  tools: maybe(
+    z.array(
+      z.strictObject({
+        type: z.literal("function"),
+        name: Name,
+        description: maybe(z.string()),
+        parameters: Schema,
+        strict: z.boolean(),
+      }),
+    ),
   ),
   input: some(
     z.union([
-      z.strictObject({ type: z.literal("message"), role: z.literal("user"), content: some(InputPart) }),
-      z.strictObject({ type: z.literal("message"), role: z.literal("assistant"), content: Words }),
-      z.strictObject({ type: z.literal("function_call"), call_id: CallId, name: Name, arguments: z.string() }),
+      z.strictObject({ type: MessageType, role: z.enum(["system", "developer"]), content: Words }),
+      z.strictObject({ type: MessageType, role: z.literal("user"), content: some(InputPart) }),
+      z.strictObject({
+        type: MessageType,
+        role: z.literal("assistant"),
+        content: some(z.looseObject({ type: z.literal("output_text"), text: Words })),
+        ...replayed,
+      }),
+      z.strictObject({
+        type: z.literal("function_call"),
+        ...replayed,
+        call_id: CallId,
+        name: Name,
+        arguments: z.string(),
+      }),
       z.strictObject({
         type: z.literal("function_call_output"),
         call_id: CallId,
@@ -200,7 +229,9 @@ function parsed<T>(schema: z.ZodMiniType<T>, body: unknown): T {
 function fromAnthropic(body: unknown): Contents {
   const { model, system = "", tools = [], messages } = parsed(Anthropic, body);
   const view = messages.flatMap((message, index): SeenMessage[] => {
-    must(message.role === (index % 2 ? "assistant" : "user"), `messages.${index}: roles must alternate`);
+    // Anthropic joins messages of one role in a row.
+    must(message.role === "user" || messages[index - 1]?.role === "user", `messages.${index}: roles must alternate`);
+    if (typeof message.content === "string") return [seen("user", { text: message.content })];
     const text = textIn(message.content);
     if (message.role === "assistant") {
       const thought = message.content.find((block) => block.type === "thinking");
@@ -250,7 +281,10 @@ function fromOpenAI(body: unknown): Contents {
       const images = parts.flatMap((part) => ("image_url" in part ? mediaTypeOf(part.image_url.url) : []));
       return [seen("user", { text: textIn(message.content), images })];
     }
-    must(message.content || message.tool_calls, `messages.${index}: an assistant message needs content or calls`);
+    must(
+      message.content?.trim() || message.tool_calls,
+      `messages.${index}: an assistant message needs content or calls`,
+    );
     const calls = (message.tool_calls ?? []).map(({ id, function: { name, arguments: text } }) => ({
       id,
       name,
@@ -263,10 +297,12 @@ function fromOpenAI(body: unknown): Contents {
 }
 
 function fromResponses(body: unknown): Contents {
-  const { model, instructions = "", tools, input } = parsed(Responses, body);
+  const { model, tools = [], input } = parsed(Responses, body);
+  let system = "";
   const messages: SeenMessage[] = [];
   for (const item of input) {
-    if (item.type === "function_call_output")
+    if (item.type === "message" && typeof item.content === "string") system += item.content;
+    else if (item.type === "function_call_output")
       messages.push(seen("tool", { call: item.call_id, text: textIn(item.output) }));
     else if (item.type === "message" && item.role === "user") {
       const images = item.content.flatMap((part) => ("image_url" in part ? mediaTypeOf(part.image_url) : []));
@@ -275,7 +311,7 @@ function fromResponses(body: unknown): Contents {
       const last = messages.at(-1);
       const reply = last?.role === "assistant" ? last : seen("assistant", {});
       if (reply !== last) messages.push(reply);
-      if (item.type === "message") reply.text += item.content;
+      if (item.type === "message") reply.text += textIn(item.content);
       else if (item.type === "function_call") {
         reply.calls.push({ id: item.call_id, name: item.name, args: JSON.parse(item.arguments) });
       } else {
@@ -284,7 +320,7 @@ function fromResponses(body: unknown): Contents {
       }
     }
   }
-  return { model, system: instructions, messages, tools };
+  return { model, system, messages, tools };
 }
 
 function checkOrder(messages: SeenMessage[]): void {

@@ -138,7 +138,7 @@ export class Assistant {
         `${MAX_WAITING_MESSAGES} messages are waiting for the model. /status and /stop work meanwhile.`,
       );
     const cleared = transcript.untilCleared;
-    const visible = new VisibleTasks(device, speaker.key, exchange.language, "model");
+    const visible = new VisibleTasks(device, speaker.key, exchange.language, model);
     const entry: TranscriptEntry = {
       ...exchange,
       said: this.masker.text(exchange.said),

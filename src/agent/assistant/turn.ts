@@ -77,8 +77,13 @@ export async function runTurn(turn: Turn): Promise<string> {
 
   for (let round = 0, made = 0; round < MAX_ROUNDS; round++) {
     signal.throwIfAborted();
-    const prompt = { system, messages, tools: tools.map(({ spec }) => spec) };
-    const { end, text, calls, echo } = await model.reply(prompt, { signal, onText() {}, onRetry() {} });
+    const prompt = { system, messages, tools: tools.map(({ spec }) => spec), cacheKey: "assistant" };
+    const { end, text, calls, echo } = await model.reply(prompt, {
+      signal,
+      isAttended: true,
+      onText() {},
+      onRetry() {},
+    });
     if (end === "refused") throw new Refusal(`The model declined to answer. ${text}`.trim());
     if (calls.length === 0) {
       if (text.trim() === "" && entry.acts.length === 0) throw new Refusal("The model gave no answer. Ask again.");

@@ -11,6 +11,7 @@ import type { Summary } from "../../task/view/summary";
 import { viewOf } from "../../task/view/view";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import type { Device } from "../device/device";
+import type { Model } from "../ports";
 
 const MAX_LISTED_TASKS = 100;
 const ENDED_TASKS = 10;
@@ -18,6 +19,7 @@ const LAST_STEPS = 8;
 const OUTPUT_CHARS = 600;
 const TEXT_CHARS = 4000;
 const PRIVATE_GOAL = "(private)";
+const WITHHELD_GOAL = "(with another provider)";
 
 const head = (text: string): string => (text.length > TEXT_CHARS ? `${text.slice(0, TEXT_CHARS)}…` : text);
 const tail = (text = ""): string => (text.length > OUTPUT_CHARS ? `…${text.slice(-OUTPUT_CHARS)}` : text);
@@ -32,7 +34,7 @@ export class VisibleTasks {
     private readonly device: Pick<Device, "key" | "platform" | "taskCache" | "live" | "list" | "presence">,
     private readonly speaker: string,
     private readonly language: Language,
-    private readonly audience: "model" | "person",
+    private readonly audience: Pick<Model, "host"> | "person",
   ) {}
 
   tasks(): Summary[] {
@@ -124,6 +126,10 @@ export class VisibleTasks {
 
   async detail(task: Summary) {
     const { device } = this;
+    if (this.isWithheld(task))
+      throw new Refusal(
+        "That task uses another provider than yours, so you are not shown it. The user can open it, or type /status.",
+      );
     if (task.private) this.privateRead.add(task.id);
     const view = await device.taskCache.with(task.id, ({ state }) =>
       viewOf(state, this.presence(), device.platform.clock.now()),
@@ -167,12 +173,17 @@ export class VisibleTasks {
     return this.speaker === this.device.key || this.device.taskCache.shares(task, this.speaker);
   }
 
-  private isHidden({ id, private: own }: Summary): boolean {
-    return own && this.audience === "model" && !this.privateRead.has(id);
+  /** A task's content goes only to the providers that were chosen for it. */
+  private isWithheld({ hosts }: Summary): boolean {
+    return this.audience !== "person" && !!hosts && !hosts.includes(this.audience.host ?? "");
+  }
+
+  private isHidden(task: Summary): boolean {
+    return this.isWithheld(task) || (task.private && this.audience !== "person" && !this.privateRead.has(task.id));
   }
 
   private goalOf(task: Summary): string {
-    return this.isHidden(task) ? PRIVATE_GOAL : task.goal;
+    return this.isWithheld(task) ? WITHHELD_GOAL : this.isHidden(task) ? PRIVATE_GOAL : task.goal;
   }
 
   private statusText(task: Summary, presence: Presence): string {

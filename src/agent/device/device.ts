@@ -19,6 +19,7 @@ import {
   Budget,
   Continues,
   type Draft,
+  Effort,
   flawIn,
   Limit,
   type RequestKind,
@@ -30,6 +31,7 @@ import { byUrgency, type Summary } from "../../task/view/summary";
 import { WORDING } from "../../task/wording";
 import type { Host } from "../ports";
 import type { Task } from "./loaded-task";
+import { WaitingRuns } from "./model-waits";
 import type { Network } from "./network";
 import { Resources } from "./resources";
 import { TaskCache } from "./task-cache";
@@ -44,6 +46,7 @@ export const NewTask = z.object({
   owner: maybe(z.string()),
   expect: maybe(z.string()),
   model: maybe(z.string()),
+  effort: maybe(Effort),
   agent: maybe(z.string()),
   found: maybe(z.boolean()),
   command: maybe(z.array(z.string())),
@@ -60,6 +63,8 @@ export type NewTask = z.infer<typeof NewTask>;
 
 /** Only a task's owner forks it. It chooses the `nonce`, so that the id is the same if it has to try again. */
 type Forking = Pick<Body<"create">, "fork"> & { nonce?: string };
+/** A task as this device has worked it out, which is more than a client may ask for. */
+export type RoutedTask = NewTask & Pick<Body<"create">, "route">;
 
 export class Device {
   readonly taskCache: TaskCache;
@@ -67,6 +72,7 @@ export class Device {
   readonly streamed = new Signal<LivePiece>();
   readonly live = new Map<string, Live>();
   readonly resources: Resources;
+  readonly modelWaits = new WaitingRuns();
   readonly presenceChanged = new Signal();
   /** Fires once `network` is set and before any link opens, so that other parts can register their handlers. */
   readonly networkOpened = new Signal<Network>();
@@ -83,6 +89,7 @@ export class Device {
     this.taskCache = new TaskCache(platform, self, roster, host);
     this.resources = new Resources(platform.clock);
     this.resources.changed.on(() => this.presenceChanged.emit());
+    this.modelWaits.changed.on(() => this.presenceChanged.emit());
     roster.changed.on(() => this.presenceChanged.emit());
     this.taskCache.touched.on(({ id, state }) => {
       // A queue shows whether its holder waits for the user, so views must hear when that changes.
@@ -141,6 +148,7 @@ export class Device {
         seen: pass?.seen,
         parted: this.roster.parted[key],
         resources: this.queuesOf(key),
+        modelWaits: key === this.key ? this.modelWaits.byTask() : this.network?.modelWaitsOf(key),
         trouble: trouble?.message,
         mismatched: trouble?.code === "version" || trouble?.code === "outdated",
       };
@@ -150,7 +158,7 @@ export class Device {
 
   /** `before` gets the new task's id before anything can run. It may store files under it, and return them to attach. */
   async start(
-    spec: NewTask & Forking,
+    spec: RoutedTask & Forking,
     before?: (id: string) => Promise<Attachment[]> | Promise<void>,
     assistant?: string,
   ): Promise<string> {

@@ -11,9 +11,11 @@ import { Replication } from "../../../sync/replication";
 import type { Roster } from "../../../sync/roster";
 import type { Signal } from "../../../sync/signal";
 import { extendLive, type Live, type LivePiece } from "../../task/messages/live";
+import { ModelWaits } from "../../task/messages/model-wait";
 import type { Queue } from "../../task/view/resource-queues";
 import { erases } from "./erasure";
 import { LiveFeed } from "./live-feed";
+import type { WaitingRuns } from "./model-waits";
 import { serveReferrals } from "./referrals";
 import type { Resources } from "./resources";
 import type { TaskCache } from "./task-cache";
@@ -25,7 +27,7 @@ const LIVE_CHARS_PER_SECOND = 256 * 1024;
 const Piece = z.object({
   task: TaskId,
   after: Hash,
-  source: z.enum(["model", "stdout", "stderr", "progress"]),
+  source: z.enum(["model", "reasoning", "stdout", "stderr", "progress"]),
   offset: Count,
   text: z.string(),
 });
@@ -41,6 +43,7 @@ interface Local {
   readonly roster: Roster;
   readonly taskCache: TaskCache;
   readonly resources: Resources;
+  readonly modelWaits: WaitingRuns;
   readonly presenceChanged: Signal;
   readonly streamed: Signal<LivePiece>;
   readonly live: ReadonlyMap<string, Live>;
@@ -51,6 +54,7 @@ export class Network {
   readonly mesh: Mesh;
   readonly replication: Replication;
   private readonly peerQueues = new WeakMap<Link, Queue[]>();
+  private readonly peerWaits = new WeakMap<Link, ModelWaits>();
 
   constructor(private readonly device: Local) {
     const { platform, taskCache } = device;
@@ -71,8 +75,16 @@ export class Network {
       for (const link of mesh.links) this.sendQueues(link);
     });
     mesh.linked.on((link) => this.sendQueues(link));
-    mesh.handle("board", Queues, (link, queues) => {
+    mesh.handle("queues", Queues, (link, queues) => {
       this.peerQueues.set(link, queues);
+      return void device.presenceChanged.emit();
+    });
+    device.modelWaits.changed.on(() => {
+      for (const link of mesh.links) this.sendModelWaits(link);
+    });
+    mesh.linked.on((link) => this.sendModelWaits(link));
+    mesh.handle("model-waits", ModelWaits, (link, waits) => {
+      this.peerWaits.set(link, waits);
       return void device.presenceChanged.emit();
     });
     serveReferrals(mesh, platform);
@@ -83,6 +95,11 @@ export class Network {
   queuesOf(key: string): Queue[] | undefined {
     const link = this.mesh.linkTo(key);
     return link && this.peerQueues.get(link);
+  }
+
+  modelWaitsOf(key: string): ModelWaits | undefined {
+    const link = this.mesh.linkTo(key);
+    return link && this.peerWaits.get(link);
   }
 
   /** Makes sure that this device holds a blob, trying the device `from` first. */
@@ -106,7 +123,13 @@ export class Network {
     const value = resources
       .queues()
       .map(({ name, holder, waiters }) => ({ name, holder: holder && shown(holder), waiters: waiters.map(shown) }));
-    link.send("board", { value });
+    link.send("queues", { value });
+  }
+
+  private sendModelWaits(link: Link): void {
+    const { modelWaits, taskCache } = this.device;
+    const shared = Object.entries(modelWaits.byTask()).filter(([task]) => taskCache.shares(task, link.peer.key));
+    link.send("model-waits", { value: Object.fromEntries(shared) });
   }
 
   private feed(link: Link): void {

@@ -1,21 +1,33 @@
 /** Carries out the moves that `nextMove` in task/ownership.ts calls for. The rules are all there. */
+
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { nextMove } from "../../task/ownership";
-import type { Body, Draft } from "../../task/records";
+import type { Body, Draft, Route } from "../../task/records";
 import { type Handoff, runningSteps, type TaskState } from "../../task/state";
 import { toolObjection } from "../../task/view/environment-change";
 import { WORDING } from "../../task/wording";
 import type { Device } from "../device/device";
 import type { Task } from "../device/loaded-task";
+import { providerIn } from "../models/providers";
 import type { Host } from "../ports";
-import type { ChainDraft, OwnedTerm } from "../term";
+import { type ChainDraft, type OwnedTerm, routeDrafts, routeOn } from "../term";
 
 /** Files that something else keeps changing would otherwise be offered for ever. */
 const MAX_OFFERS = 5;
 const CALLED_OFF = "The handoff was called off.";
 
 type Target = Pick<Device, "key" | "self" | "roster" | "network">;
-type TargetHost = Pick<Host, "mover" | "preview" | "handoffChecks" | "masker">;
+type TargetHost = Pick<Host, "mover" | "route" | "preview" | "handoffChecks" | "masker">;
+
+class ModelOffer extends Refusal {
+  readonly model: string;
+
+  constructor(cause: string, { model, hosts }: Route) {
+    const host = hosts[providerIn(model)];
+    super(`${cause}\nTo go on there with its own model, ${model} at ${host}, hand off with: --model ${model}`);
+    this.model = model;
+  }
+}
 
 const withdraw = (reason: string): ChainDraft => ({ kind: "withdraw", ctl: {}, body: { reason } });
 
@@ -83,13 +95,14 @@ export async function receiveHandoff(device: Target, host: TargetHost, task: Tas
     }
     return true;
   }
-  const accepted = handoff.answer?.kind === "accept" ? handoff.answer.body?.environment : undefined;
+  const { environment: accepted, route } = (handoff.answer?.kind === "accept" && handoff.answer.body) || {};
   if (move !== "claim" || !accepted) return false;
   const kept = await (await host.mover()).apply(task.state, offer.body.manifest, accepted.workspace);
   // Release is final, so a model that has gone missing since must not stop the claim. The task will pause and say so.
-  const environment = await host.preview(task.state, accepted.workspace).catch(() => accepted);
+  const environment = await host.preview(task.state, accepted.workspace, route?.model).catch(() => accepted);
   const drafts: ChainDraft[] = [
     { kind: "claim", ctl: {}, body: {} },
+    ...routeDrafts(task.state, route),
     { kind: "environment", ctl: {}, body: environment },
   ];
   if (kept.length > 0 && task.state.phase === "active") {
@@ -99,6 +112,15 @@ export async function receiveHandoff(device: Target, host: TargetHost, task: Tas
   }
   await task.replica.write(() => (isStill() ? { parent: task.state.head, drafts } : undefined));
   return true;
+}
+
+/** A target that cannot follow the task's route offers its own model, which only the user can choose. */
+async function routeOnTarget(host: TargetHost, state: TaskState, name: string | undefined): Promise<Route | undefined> {
+  if (name !== undefined) return routeOn(host, state, { name, forHandoff: true });
+  return routeOn(host, state).catch(async (refusal) => {
+    const own = await routeOn(host, state, { forHandoff: true }).catch(() => undefined);
+    throw own ? new ModelOffer(messageOf(refusal), own) : refusal;
+  });
 }
 
 async function answerOffer(
@@ -114,7 +136,8 @@ async function answerOffer(
     if (device.roster.standing(owner.peer.key) === "view") throw new Refusal(`${owner.peer.name} may only view here.`);
     const handoffChecks = await host.handoffChecks?.();
     handoffChecks?.admit(owner.peer.name);
-    const environment = await host.preview(state, "");
+    const route = await routeOnTarget(host, state, request.body?.model);
+    const environment = await host.preview(state, "", route?.model);
     const objection = toolObjection(
       state,
       environment,
@@ -133,6 +156,7 @@ async function answerOffer(
         ctl,
         body: {
           environment: { ...environment, workspace: staged.workspace },
+          route,
           notes: [...notes, ...(staged.notes ?? [])],
         },
       };
@@ -145,7 +169,10 @@ async function answerOffer(
   } catch (error) {
     if (!owner.isOpen) return undefined;
     const changed = error instanceof Refusal && error.code === "changed";
-    const body = { reason: host.masker.text(messageOf(error)) };
+    const body = {
+      reason: host.masker.text(messageOf(error)),
+      model: error instanceof ModelOffer ? error.model : undefined,
+    };
     return { kind: "decline", ctl: changed ? { ...ctl, changed } : ctl, body };
   }
 }

@@ -2,16 +2,17 @@
 
 import { Refusal, type RefusalCode } from "../../../sync/refusal";
 import { shortId } from "../../task/commands";
+import { effortOf, modelOf, routeOf } from "../../task/route";
 import { attachmentsOf, isCommand, isForgotten, type TaskState, textOf, titleOf } from "../../task/state";
-import { modelOf, usageOf } from "../../task/usage";
+import { usageOf } from "../../task/usage";
 import { isReachable } from "../../task/view/status-lines";
 import { filesOn, holderOf, takeoverLines } from "../../task/view/takeover";
 import { WORDING } from "../../task/wording";
 import { type Observer, waitFor } from "../device/await-owner";
-import type { Device, NewTask } from "../device/device";
+import type { Device, RoutedTask } from "../device/device";
 import type { Task } from "../device/loaded-task";
 import type { Host } from "../ports";
-import type { ChainDraft } from "../term";
+import { type ChainDraft, routeDrafts, routeOn } from "../term";
 import { copyOf } from "./standby-receive";
 
 /** A daemon that has just started needs this long to find its peers, and a live target to claim. */
@@ -72,7 +73,7 @@ export async function planTakeover(device: Taker, host: Pick<Host, "mover">, tas
 /** Puts the files in place, and only then seizes the task, provided that `head` is still its head. */
 export async function takeOver(
   device: Taker,
-  host: Pick<Host, "mover" | "preview" | "toolbox">,
+  host: Pick<Host, "mover" | "route" | "preview" | "toolbox">,
   task: Task,
   head: string,
 ): Promise<void> {
@@ -90,8 +91,9 @@ export async function takeOver(
     copy?.term,
   );
   // A device with no key can still rescue the task. On resuming, the task says what it lacks.
+  const route = await routeOn(host, task.state).catch(() => undefined);
   const environment = await host
-    .preview(task.state, workspace)
+    .preview(task.state, workspace, route?.model ?? modelOf(task.state))
     .catch(async () => (await host.toolbox(task.state, workspace, task.state.main)).environment());
   await task.replica.write(() => {
     checkAgain();
@@ -106,6 +108,7 @@ export async function takeOver(
           ...(isPartial ? { partial: true } : { origin: files.origin }),
         },
       },
+      ...routeDrafts(task.state, route),
       { kind: "environment", ctl: {}, body: environment },
     ];
     // A finished task stays finished, unless queued input would set it going on files that nobody has checked.
@@ -117,7 +120,7 @@ export async function takeOver(
 }
 
 /** A new task with a frozen one's goal, input, constraints, model and budget. It is told of the old steps. No grant carries over. */
-export function successorOf(state: TaskState): Omit<NewTask, "folder" | "user"> {
+export function successorOf(state: TaskState): Omit<RoutedTask, "folder" | "user"> {
   const { root, trust } = state;
   const words = WORDING[state.language];
   if (!state.frozen) throw new Refusal(words.move.cannot.notFrozen(`baton resume ${shortId(state.id)}`));
@@ -135,6 +138,8 @@ export function successorOf(state: TaskState): Omit<NewTask, "folder" | "user"> 
     attachments: attachments.length > 0 ? attachments : undefined,
     budget: usageOf(state).budget,
     model: root.body.agent ? undefined : modelOf(state),
+    route: routeOf(state),
+    effort: effortOf(state),
     agent: root.body.agent,
     found: root.body.found,
     continues: { task: state.id, steps: steps.slice(-MAX_STEPS_LISTED) },

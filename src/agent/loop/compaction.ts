@@ -6,7 +6,7 @@ import { oneLine } from "../../task/plain";
 import type { Masker } from "../../task/policy/secrets";
 import type { Draft } from "../../task/records";
 import { type Run, titleOf } from "../../task/state";
-import { type Model, type Reply, TooLong } from "../ports";
+import { type Model, type Reply, type ReplyListener, TooLong } from "../ports";
 
 /** The most of the latest turns that stays as it is. */
 const MAX_KEPT_TOKENS = 20_000;
@@ -30,8 +30,10 @@ const UNSEEN = "The last results were not kept. If I need them, I should ask for
 export interface Occasion {
   run: Run;
   context: Context;
+  /** The one that writes the summary, and the window of the one that reads it. */
   model: Model;
   window: number;
+  onWait: ReplyListener["onWait"];
   masker: Masker;
   signal: AbortSignal;
   /** What the user wants the summary to dwell on. */
@@ -51,7 +53,8 @@ export async function compaction(occasion: Occasion): Promise<Draft<"compaction"
   const last = passages[end - 1];
   if (last?.is !== "turn") return undefined;
   const old = passages.slice(0, end);
-  const reply = await summarise(old, Math.min(MAX_READ_TOKENS, room / 2), occasion);
+  const readable = Math.min(room, (await model.window?.()) ?? room);
+  const reply = await summarise(old, Math.min(MAX_READ_TOKENS, readable / 2), occasion);
   const most = Math.min(MAX_SUMMARY_TOKENS, Math.max(MIN_READ_TOKENS, room / 8));
   const written = reply?.end !== "refused" && reply?.text.trim();
   const text = masker.text(clip(written || leftovers(old), most));
@@ -59,10 +62,12 @@ export async function compaction(occasion: Occasion): Promise<Draft<"compaction"
   const facts = clip(factsOf(run), most) + (lostUnseen ? `\n${UNSEEN}` : "");
   const after = FRAME_TOKENS + sum(compacted(passages, last.id, { is: "summary", text, facts }), tokensOf);
   const before = Math.max(context.tokens, FRAME_TOKENS + size);
+  const author = reply?.model ?? model.name;
+  const refusedBy = refusal?.model === author ? undefined : refusal?.model;
   return {
     kind: "compaction",
     ctl: { run: run.parent && run.id, through: last.id, before, after, window: refusal?.window },
-    body: { summary: text, facts, model: model.name, tokens: reply?.tokens },
+    body: { summary: text, facts, model: author, refusedBy, tokens: reply?.tokens },
   };
 }
 
@@ -80,14 +85,14 @@ function endOfOld(passages: Passage[], room: number): number {
 
 /** Undefined if the provider takes no such request. Any other failure is thrown: it may pass, and a summary is worth the wait. */
 async function summarise(old: Passage[], most: number, occasion: Occasion): Promise<Reply | undefined> {
-  const { model, masker, signal, focus } = occasion;
+  const { model, masker, signal, focus, onWait } = occasion;
   const transcript = transcriptOf(old, Math.max(most, MIN_READ_TOKENS));
   const request = `Summarise this transcript.${focus ? ` The user asks you to keep above all: ${focus}` : ""}`;
   const text = masker.text(`${request}\n\n${transcript}`);
   try {
     return await model.reply(
       { system: BRIEF, messages: [{ role: "user", parts: [{ type: "text", text }] }], tools: [] },
-      { signal, onText() {}, onRetry() {} },
+      { signal, onWait, onText() {}, onRetry() {} },
     );
   } catch (error) {
     const half = Math.min(most, tokensIn(transcript)) / 2;

@@ -2,6 +2,7 @@
 
 import { messageOf } from "../../../sync/refusal";
 import { awaitsBudget, budgetPause, hasTokensLeft, stepsLeft } from "../../task/budget";
+import { PAUSING_COMPACTIONS } from "../../task/context/progress";
 import { PAUSING_ROUNDS } from "../../task/context/repetition";
 import { closeOut, MAX_PARALLEL_CHILDREN } from "../../task/delegation";
 import { isOver } from "../../task/fold/runs";
@@ -188,6 +189,7 @@ export class Loop {
     if (!hasTokensLeft(this.owned.state)) return this.outOfBudget();
     const { rounds, weight } = this.modelTurn.context.repetition;
     if (weight >= PAUSING_ROUNDS) return this.outOfLoop(rounds);
+    if (this.modelTurn.context.progress.idleCompactions >= PAUSING_COMPACTIONS) return this.outOfProgress();
     let thought: Thought;
     try {
       thought = await this.modelTurn.think(signal);
@@ -230,16 +232,28 @@ export class Loop {
     );
   }
 
-  private async outOfLoop(rounds: number): Promise<boolean> {
-    const { run, owned } = this;
-    const last = run.steps.at(-1);
+  private outOfLoop(rounds: number): Promise<boolean> {
+    const last = this.run.steps.at(-1);
     const step = last ? `${last.tool} ${oneLine(titleOf(last), 80)}` : "";
-    if (run.parent)
-      return this.close("failed", `It repeated the same call with the same result ${rounds} times (${step}).`);
-    await owned.closeToolbox();
-    const body = { reason: AGENT_WORDING[owned.state.language].looping(rounds, step) };
+    return this.pauseLooping(
+      AGENT_WORDING[this.owned.state.language].looping(rounds, step),
+      `It repeated the same call with the same result ${rounds} times (${step}).`,
+    );
+  }
+
+  private outOfProgress(): Promise<boolean> {
+    return this.pauseLooping(
+      AGENT_WORDING[this.owned.state.language].noProgress(PAUSING_COMPACTIONS),
+      "Its context kept filling up with results that it had seen before. Give it a smaller part of the job.",
+    );
+  }
+
+  /** A sub-agent fails instead, and its parent is told `forParent`. */
+  private async pauseLooping(reason: string, forParent: string): Promise<boolean> {
+    if (this.run.parent) return this.close("failed", forParent);
+    await this.owned.closeToolbox();
     await this.write((state) =>
-      received(state).length > 0 ? undefined : [{ kind: "halt", ctl: { as: "paused", loop: true }, body }],
+      received(state).length > 0 ? undefined : [{ kind: "halt", ctl: { as: "paused", loop: true }, body: { reason } }],
     );
     return true;
   }

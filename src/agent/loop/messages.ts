@@ -11,6 +11,8 @@ const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /** Each costs about 1,500 tokens in every later request, and an old one shows a screen that is gone. */
 const KEPT_SCREENSHOTS = 3;
+/** Dropping one changes the prompt's start, which costs the cache and Claude's thinking. So this many go at a time. */
+const DROPPED_TOGETHER = 8;
 /** Of the images that the user attached before the last compaction. The earlier ones are given as files. */
 const KEPT_ATTACHED_IMAGES = 3;
 
@@ -31,7 +33,7 @@ export class Conversation {
   private read = 0;
   /** The results whose images the model is still shown, oldest first. */
   private screenshots: { result: ToolMessage; files: Artifact[]; shown?: Message }[] = [];
-  private shelved = new Set<Attachment>();
+  private asFiles = new Set<Attachment>();
 
   constructor(private readonly owned: OwnedTerm) {}
 
@@ -49,7 +51,7 @@ export class Conversation {
     const old = passages.slice(0, passages.findIndex(({ is }) => is === "summary") + 1);
     const files = old.flatMap((passage) => (passage.is === "words" && passage.attachments) || []);
     const kept = files.filter(isImage).slice(-KEPT_ATTACHED_IMAGES);
-    this.shelved = new Set(files.filter((file) => !kept.includes(file)));
+    this.asFiles = new Set(files.filter((file) => !kept.includes(file)));
   }
 
   /** Only the newest are ever read, so a long task costs no more to resume than a short one. */
@@ -62,9 +64,9 @@ export class Conversation {
     // All that the last turn got are shown, since the model has yet to see them.
     const unseen = this.messages.slice(this.messages.findLastIndex(({ role }) => role === "assistant"));
     const fresh = this.screenshots.filter(({ result, shown = result }) => unseen.includes(shown));
-    const kept = Math.max(KEPT_SCREENSHOTS, fresh.length);
-    for (const { result, shown = result } of this.screenshots.slice(0, -kept)) replace(shown, gone(result));
-    this.screenshots = this.screenshots.slice(-kept);
+    const spare = Math.max(0, this.screenshots.length - Math.max(KEPT_SCREENSHOTS, fresh.length));
+    for (const { result, shown = result } of this.screenshots.splice(0, spare - (spare % DROPPED_TOGETHER)))
+      replace(shown, gone(result));
     for (const entry of this.screenshots.filter(({ shown }) => !shown)) {
       const { result, files } = entry;
       const parts = files.map((file) => this.part({ ...file, type: `image/${file.name.split(".").at(-1)}` }));
@@ -107,10 +109,10 @@ export class Conversation {
     const bytes = await device.platform.blobs.read(task.id, hash);
     const note = (fate: string): Part => ({ type: "text", text: `[Attachment ${JSON.stringify(name)}: ${fate}]` });
     if (!bytes) return note("not on this device");
-    if (isImage(attachment) && !this.shelved.has(attachment))
+    if (isImage(attachment) && !this.asFiles.has(attachment))
       return { type: "image", mediaType: type, base64: bytes.toBase64() };
     const save = async () => `saved as ${await host.attach(task.id, `${hash.slice(0, 8)}-${name}`, bytes)}`;
-    if (type !== OUTPUT_TYPE || this.shelved.has(attachment)) return note(await save());
+    if (type !== OUTPUT_TYPE || this.asFiles.has(attachment)) return note(await save());
     const output = this.owned.masker.text(new TextDecoder().decode(bytes));
     const rest =
       output.length > QUOTED_OUTPUT_CHARS ? `\n[That is the end of ${JSON.stringify(name)}, ${await save()}]` : "";

@@ -1,11 +1,14 @@
 /** A run's dealings with its model: the next reply, or whatever record has to come before one. */
+
 import * as z from "zod/mini";
 import { messageOf } from "../../../sync/refusal";
 import { Context } from "../../task/context/context";
 import { sum, tokensOf, tokensSaid } from "../../task/context/passage";
 import { lineageOf } from "../../task/fold/runs";
 import { currentStream } from "../../task/messages/live";
+import type { ModelWait } from "../../task/messages/model-wait";
 import type { Draft, Rec } from "../../task/records";
+import { effortOf } from "../../task/route";
 import { type Call, lastReply, type Run } from "../../task/state";
 import { windowOf } from "../../task/usage";
 import { Stream } from "../gate/output";
@@ -49,13 +52,14 @@ export class ModelTurn {
   async think(signal: AbortSignal): Promise<Thought> {
     const toolbox = await this.owned.toolbox(this.run);
     const model = await toolbox.model();
+    const window = await this.windowOf(model);
     const first =
       (await this.topGuide(toolbox)) ??
       (await this.guide(toolbox)) ??
-      (this.isFull(model) && (await this.compact(model, { signal })));
+      (this.isFull(window) && (await this.compact(model, { signal })));
     if (first) return { draft: first };
     try {
-      return this.recorded(model, await this.reply(toolbox, model, signal));
+      return await this.recorded(model, await this.reply(toolbox, model, signal));
     } catch (error) {
       const draft = error instanceof TooLong && (await this.compact(model, { signal, refusal: error }));
       if (draft) return { draft };
@@ -81,15 +85,17 @@ export class ModelTurn {
     return { kind: "compaction", ctl, body: { summary: "", facts: "", model: "", failure } };
   }
 
-  private windowOf({ name, window }: Model): number {
+  private async windowOf(model: Model): Promise<number> {
+    const { name } = model;
+    const window = await model.window?.();
     const { learnt } = this.context;
     return learnt?.model === name ? Math.min(learnt.window, window ?? Infinity) : (window ?? windowOf(name));
   }
 
   /** A context that is full of the user's own words is left alone, or it would be compacted at every step. */
-  private isFull(model: Model): boolean {
+  private isFull(window: number): boolean {
     const { tokens, passages, turnsSinceCompaction } = this.context;
-    if (tokens < this.windowOf(model) * FULL) return false;
+    if (tokens < window * FULL) return false;
     if (turnsSinceCompaction < 2 && passages.some(({ is }) => is === "summary")) return false;
     return sum(passages, (passage) => (passage.is === "words" ? tokensOf(passage) : 0)) < tokens * FULL;
   }
@@ -97,8 +103,22 @@ export class ModelTurn {
   private async compact(model: Model, why: Pick<Occasion, "signal" | "focus" | "refusal">) {
     const { run, context, owned } = this;
     const { compaction } = await import("./compaction");
-    return compaction({ run, context, model, window: this.windowOf(model), masker: owned.masker, ...why });
+    const [window, summarizer = model] = await Promise.all([this.windowOf(model), model.summarizer?.()]);
+    return compaction({
+      run,
+      context,
+      model: summarizer,
+      window,
+      masker: owned.masker,
+      onWait: this.onWait,
+      ...why,
+    });
   }
+
+  private readonly onWait = (wait: ModelWait | undefined): void => {
+    const { device, masker, task } = this.owned;
+    device.modelWaits.set(task.id, this.run.id, wait && { ...wait, detail: wait.detail && masker.text(wait.detail) });
+  };
 
   /** The audit needs all that a model was shown. A sub-agent that is shown the same as those above it repeats nothing. */
   private async topGuide(toolbox: Toolbox): Promise<Draft<"guide"> | undefined> {
@@ -131,34 +151,41 @@ export class ModelTurn {
   }
 
   private async reply(toolbox: Toolbox, model: Model, signal: AbortSignal): Promise<Reply> {
-    const { owned, run } = this;
+    const { owned, run, onWait } = this;
     const { device, task } = owned;
     const prompt = {
       system: owned.masker.text(systemPrompt(owned, run, await toolbox.instructions())),
       messages: await this.conversation.update(this.context.passages),
       tools: specsFor(toolbox, run),
       cacheKey: run.id,
+      effort: effortOf(owned.state),
     };
     // A task shows one stream at a time, and a sub-agent's words are for its parent.
-    if (run.parent) return model.reply(prompt, { signal, onRetry() {}, onText() {} });
+    if (run.parent) return model.reply(prompt, { signal, onWait, onRetry() {}, onText() {} });
     const open = () =>
       new Stream(device, owned.masker, { task: task.id, after: currentStream(owned.state) ?? owned.term });
-    let stream = open();
-    const onRetry = () => {
-      stream = open();
+    // Reasoning and text are shown in each other's place, so a change from one to the other starts the stream anew.
+    let live: { stream: Stream; source: "model" | "reasoning" } | undefined;
+    const show = (source: "model" | "reasoning") => (text: string) => {
+      if (live?.source !== source) live = { stream: open(), source };
+      void live.stream.push(text, source);
     };
-    return model.reply(prompt, { signal, onRetry, onText: (text) => void stream.push(text, "model") });
+    const onRetry = () => {
+      live = undefined;
+    };
+    return model.reply(prompt, { signal, onWait, onRetry, onText: show("model"), onReasoning: show("reasoning") });
   }
 
   /** A server that counts no tokens gets an estimate, so that the window and the budget still hold. */
-  private recorded(model: Model, { end, echo, ...reply }: Reply): Thought {
+  private async recorded(model: Model, { end, echo, reasoning, ...reply }: Reply): Promise<Thought> {
     const { masker } = this.owned;
     const calls = reply.calls.map((call) => ({ ...call, arguments: masker.json(call.arguments) }));
     const counted = reply.tokens?.input ? reply.tokens : { input: this.context.tokens, output: tokensSaid(reply) };
-    const window = this.windowOf(model);
+    const window = await this.windowOf(model);
     const tokens = { ...counted, window: window === windowOf(model.name) ? undefined : window };
     const ctl = { calls: calls.length, run: this.run.parent && this.run.id };
-    return { end, draft: { kind: "reply", ctl, body: { text: masker.text(reply.text), calls, echo, tokens } } };
+    const shown = { text: masker.text(reply.text), reasoning: reasoning && masker.text(reasoning) };
+    return { end, draft: { kind: "reply", ctl, body: { ...shown, calls, model: reply.model, echo, tokens } } };
   }
 }
 

@@ -1,15 +1,41 @@
-/** Why one attempt failed, whether the vendors' rules say to try again, and what the user should do otherwise. */
+/** Why one attempt at a reply failed, and whether another could succeed. */
+import { getOverflowPatterns } from "@earendil-works/pi-ai/utils/overflow";
 import * as z from "zod/mini";
-import { Refusal } from "../../../sync/refusal";
-import { TooLong } from "../ports";
-import type { Endpoint } from "./providers";
+import { messageOf } from "../../../sync/refusal";
 
-const MAX_DETAIL_CHARS = 500;
+export type FailureKind =
+  | "status" // the server reported an error, before or during the stream
+  | "network"
+  | "certificate"
+  | "silence"
+  | "broken" // the stream ended early
+  | "unreadable" // the stream is not in the API's format
+  | "unusable" // a whole reply that is no answer
+  | "cut" // the server dropped part of the prompt, or the reply reached the end of the window
+  | "endless"
+  | "setup"; // the SDK lacks a setting or a credential, and sent nothing
 
 const Label = z.nullish(z.union([z.string(), z.number()]));
-export const Problem = z.object({ message: z.nullish(z.string()), type: Label, code: Label });
+const Problem = z.object({
+  message: z.nullish(z.string()),
+  type: Label,
+  code: Label,
+  /** OpenRouter's: what the provider behind it said. */
+  metadata: z.nullish(z.object({ raw: z.optional(z.unknown()) })),
+});
 type Problem = z.infer<typeof Problem>;
-const Wrapped = z.object({ error: z.union([z.string(), Problem]) });
+const ErrorBody = z.union([
+  z.object({ error: z.union([z.string(), Problem]) }),
+  z.pipe(
+    z.object({ response: z.object({ error: Problem }) }),
+    z.transform(({ response }) => response),
+  ),
+  z.pipe(
+    z.extend(Problem, { message: z.string() }),
+    z.transform((error) => ({ error })),
+  ),
+]);
+const Coded = z.object({ code: z.string() });
 
 /** The status that an error in mid-stream would have had before the stream began. */
 const STATUSES = new Map([
@@ -27,146 +53,146 @@ const STATUSES = new Map([
 
 /** Each server has its own words for a prompt that does not fit. */
 const TOO_LONG = [
+  ...getOverflowPatterns(),
   /context[ _-](length|window|size|limit)|context (is )?too (long|large)/i,
   /(prompt|input|request|conversation)s? (is |was |are )?too (long|large)/i,
-  /(input|prompt) token(s| count).* exceeds? |exceeded model token limit|maximum (prompt|model) length/i,
-  /reduce the length of the (messages|prompt)|range of input length|too many (input )?tokens/i,
+  /(input|prompt) token(s| count).* exceeds? |maximum model length|too many input tokens/i,
 ];
 /** Where those words name the limit. */
 const WINDOW =
   /(?:> |(?:length|size|window|limit)(?: is| of|:(?! \d+ \+))? (?:only )?\(?|allowed \(?|n_ctx\W+)(\d{1,3}(?:,\d{3})+|\d{4,8})\b/i;
+/** Groq, Ollama and llama.cpp report a call that they could not parse as an error of the request. */
+const BAD_CALL = /tool_use_failed|output_parse_failed|(error parsing|failed to parse) (the )?tool call/i;
 
-export class Failure extends Error {
-  /** With no `status`, the provider gave no whole answer. */
-  constructor(
-    detail: string,
-    readonly status?: number,
-    private readonly headers = new Headers(),
-  ) {
-    super(detail);
-  }
+const DURATION = /(\d+(?:\.\d+)?) ?(ms|milliseconds?|h|hours?|m|min|minutes?|s|secs?|seconds?)(?![a-z])/gi;
+/** As in `"retryDelay": "29s"` and "try again in 1m2.5s". */
+const TOLD_WAIT = new RegExp(`(?:retry|try again|wait)\\D{0,24}?((?:${DURATION.source} ?)+)`, "i");
+const unitMs = (unit: string): number =>
+  /^(ms|milli)/i.test(unit) ? 1 : /^h/i.test(unit) ? 3_600_000 : /^m/i.test(unit) ? 60_000 : 1000;
 
-  static async of(response: Response): Promise<Failure> {
-    const text = await response.text();
-    return new Failure(detailIn(text) ?? (text || response.statusText), response.status, response.headers);
-  }
-
-  static inStream(error: string | Problem): Failure {
-    if (typeof error === "string") return new Failure(error, 500);
-    const named = STATUSES.get(String(error.code)) ?? STATUSES.get(String(error.type));
-    return new Failure(
-      describe(error),
-      typeof error.code === "number" && error.code >= 400 ? error.code : (named ?? 500),
-    );
-  }
-
-  private get unpaid(): boolean {
-    return this.status === 402 || /insufficient_quota|credit balance/.test(this.message);
-  }
-
-  /** Gemini answers a bad key with 400. */
-  get rejectsKey(): boolean {
-    return this.status === 401 || /API key not valid|valid API key/i.test(this.message);
-  }
-
-  /** A rate limit also speaks of too many tokens. */
-  private get tooLong(): boolean {
-    if (this.status === undefined || this.status === 429 || this.unpaid) return false;
-    return this.status === 413 || TOO_LONG.some((words) => words.test(this.message));
-  }
-
-  /** The provider will not take this request, however often it is sent, though it may take others. */
-  private get isRejection(): boolean {
-    return (this.status === 400 || this.status === 422) && !this.rejectsKey && !this.unpaid;
-  }
-
-  get passing(): boolean {
-    if (this.tooLong) return false;
-    const told = this.headers.get("x-should-retry");
-    if (told === "true" || told === "false") return told === "true";
-    return !this.unpaid && (this.status === undefined || this.status >= 500 || [408, 409, 429].includes(this.status));
-  }
-
-  /** Signed reasoning can be bound to an account or a prompt, and both may change with a handoff. */
-  get blamesNotes(): boolean {
-    return this.status === 400 && !this.tooLong && /signature|thinking|reasoning|encrypted/i.test(this.message);
-  }
-
-  /** A model that takes no images, or one image that is broken, would otherwise refuse every later request. */
-  get blamesImages(): boolean {
-    const isRefusal = [400, 404, 415, 422, 500].includes(this.status ?? 0) && !this.tooLong;
-    return isRefusal && /image|\bvision|multimodal/i.test(this.message);
-  }
-
-  /** The wait that the provider asked for, if any. */
-  get waitMs(): number | undefined {
-    const after = this.headers.get("retry-after") ?? "";
-    const waits = [
-      Number.parseFloat(this.headers.get("retry-after-ms") ?? ""),
-      Number.isNaN(Number(after)) ? Date.parse(after) - Date.now() : Number(after) * 1000,
-    ];
-    return waits.find((ms) => ms > 0);
-  }
-
-  refusal(endpoint: Endpoint): Refusal {
-    const [cause, fix] = this.advice(endpoint);
-    const masked = endpoint.key ? this.message.replaceAll(endpoint.key, "[key]") : this.message;
-    const detail = [this.status, masked.replace(/\s+/g, " ").trim().slice(0, MAX_DETAIL_CHARS)].filter(Boolean);
-    const message = `${cause} (${detail.join(": ")}). ${fix}.`;
-    const window = Number(this.message.match(WINDOW)?.[1]?.replaceAll(",", "")) || undefined;
-    return this.tooLong
-      ? new TooLong(message, this.status === 413 ? undefined : window)
-      : new Refusal(message, this.isRejection ? "rejected" : "model");
-  }
-
-  private advice({ name, url, api, keySource }: Endpoint): [cause: string, fix: string] {
-    const { status, waitMs } = this;
-    const { host, pathname } = new URL(url);
-    const later = waitMs ? `in ${Math.ceil(waitMs / 1000)} s` : "later";
-    if (status === undefined) {
-      return [`No whole reply came from ${name} at ${host}`, "Check the network and that the server runs, then resume"];
-    }
-    if (this.unpaid) return [`The account at ${host} is out of credit`, "Add credit, then resume"];
-    if (this.rejectsKey) {
-      return [`${host} did not accept the API key`, `Correct ${keySource}, then resume`];
-    }
-    if (status === 403) return [`The key may not use ${name}`, `Check the account behind ${keySource}, then resume`];
-    if (status === 404) {
-      const hint = api !== "anthropic" && pathname === "/" ? ", which for most servers ends in /v1" : "";
-      return [
-        `${host} does not know ${name}`,
-        `Check the model's name and the base URL${hint}, or choose another with /model`,
-      ];
-    }
-    if (status === 429) return [`${host} is limiting the rate of requests`, `Resume ${later}`];
-    if (this.tooLong) {
-      return [
-        `The task has grown too long for ${name}`,
-        "Choose a model with a larger context with /model, then resume",
-      ];
-    }
-    if (status >= 500) return [`${host} is failing or overloaded`, `Resume ${later}`];
-    if (status < 400) return [`${host} did not answer as a model server`, "Check the base URL"];
-    return [`${host} refused the request`, `Check that ${name} takes tools, or choose another with /model`];
-  }
-}
-
-const describe = ({ message, code, type }: Problem): string =>
-  [message, typeof code === "string" ? code : type].filter(Boolean).join(", ");
-
-function detailIn(text: string): string | undefined {
+function problemIn(text: string): string | Problem | undefined {
   try {
     // Gemini wraps its error in a list.
-    const { error } = Wrapped.parse([JSON.parse(text)].flat()[0]);
-    return typeof error === "string" ? error : describe(error);
+    return ErrorBody.parse([JSON.parse(text)].flat()[0]).error;
   } catch {
     return undefined;
   }
 }
 
-/** Every vendor reports an error in mid-stream as an event with an `error` field. */
-export function throwIfError(data: unknown): void {
-  if (typeof data === "object" && data && "error" in data && data.error) {
-    throw Failure.inStream(Wrapped.parse(data).error);
+function describe(problem: string | Problem): string {
+  if (typeof problem === "string") return problem;
+  const { message, code, type, metadata } = problem;
+  const raw = typeof metadata?.raw === "string" ? metadata.raw : JSON.stringify(metadata?.raw);
+  const cause = raw && describe(problemIn(raw) ?? raw);
+  return [[message, cause].filter(Boolean).join(": "), typeof code === "string" ? code : type]
+    .filter(Boolean)
+    .join(", ");
+}
+
+interface Details {
+  status?: number;
+  headers?: Headers;
+  /** The whole of what the server sent. */
+  body?: string;
+  /** The server's limit in tokens, where the failure itself shows it. */
+  window?: number;
+  /** What to tell the model, so that its next attempt goes better. */
+  hint?: string;
+}
+
+export class Failure extends Error {
+  constructor(
+    readonly kind: FailureKind,
+    detail: string,
+    readonly details: Details = {},
+  ) {
+    super(detail);
+  }
+
+  static async ofResponse(response: Response): Promise<Failure> {
+    const { status, headers, statusText } = response;
+    const body = await response.text();
+    return Failure.reported(describe(problemIn(body) ?? (body || statusText)), { status, headers, body });
+  }
+
+  /** Undefined if this event of a stream is no error. */
+  static ofEvent(data: string): Failure | undefined {
+    const problem = problemIn(data);
+    if (problem === undefined) return undefined;
+    const { code, type } = typeof problem === "string" ? { code: null, type: null } : problem;
+    const named = STATUSES.get(String(code)) ?? STATUSES.get(String(type)) ?? 500;
+    const status = typeof code === "number" && code >= 400 ? code : named;
+    return Failure.reported(describe(problem), { status, body: data });
+  }
+
+  /** For what `fetch` threw. */
+  static ofConnection(error: unknown): Failure {
+    const isTls = /CERT|SSL|TLS|UNABLE_TO_(VERIFY|GET)/.test(Coded.safeParse(error).data?.code ?? "");
+    return new Failure(isTls ? "certificate" : "network", messageOf(error));
+  }
+
+  private static reported(detail: string, details: Details): Failure {
+    if (!BAD_CALL.test(detail)) return new Failure("status", detail, details);
+    return new Failure("unusable", detail, { hint: `your last tool call was invalid: ${detail.slice(0, 500)}` });
+  }
+
+  get status(): number {
+    return this.details.status ?? 0;
+  }
+
+  /** A quota that no short wait restores. */
+  get isUnpaid(): boolean {
+    return this.status === 402 || /insufficient_quota|credit balance|usage_limit_exceeded/.test(this.message);
+  }
+
+  /** Gemini and xAI answer a bad key with 400. */
+  get rejectsKey(): boolean {
+    return this.status === 401 || /API key not valid|(valid|incorrect) API key/i.test(this.message);
+  }
+
+  get lacksModel(): boolean {
+    const says =
+      /model_not_found|invalid[ _]model|not a valid model|model.{0,100}(does not exist|not found|is invalid)/i;
+    return this.status === 404 || (this.status === 400 && says.test(this.message));
+  }
+
+  /** A rate limit also speaks of too many tokens. */
+  get isTooLong(): boolean {
+    if (this.kind !== "status") return this.kind === "cut";
+    if (this.status === 429 || this.isUnpaid) return false;
+    return this.status === 413 || TOO_LONG.some((words) => words.test(this.message));
+  }
+
+  get window(): number | undefined {
+    if (this.kind === "cut" || this.status === 413) return this.details.window;
+    return Number(this.message.match(WINDOW)?.[1]?.replaceAll(",", "")) || undefined;
+  }
+
+  /** The provider will not take this request, however often it is sent, though it may take others. */
+  get isRejection(): boolean {
+    const isOtherCause = this.rejectsKey || this.isUnpaid || this.lacksModel || this.isTooLong;
+    return (this.status === 400 || this.status === 422) && !isOtherCause;
+  }
+
+  /** An outage or a rate limit, which time cures. */
+  get isTransient(): boolean {
+    if (this.kind !== "status") return this.kind === "network" || this.kind === "silence" || this.kind === "broken";
+    if (this.isTooLong || this.isUnpaid) return false;
+    const told = this.details.headers?.get("x-should-retry");
+    if (told === "true" || told === "false") return told === "true";
+    return this.status >= 500 || [408, 409, 429].includes(this.status);
+  }
+
+  /** The wait that the provider asked for, in a header or in words. */
+  get waitMs(): number | undefined {
+    const { headers, body = "" } = this.details;
+    const after = headers?.get("retry-after") ?? "";
+    const inWords = [...(body.match(TOLD_WAIT)?.[1] ?? "").matchAll(DURATION)];
+    const waits = [
+      Number.parseFloat(headers?.get("retry-after-ms") ?? ""),
+      Number.isNaN(Number(after)) ? Date.parse(after) - Date.now() : Number(after) * 1000,
+      inWords.reduce((total, [, amount, unit = ""]) => total + Number(amount) * unitMs(unit), 0),
+    ];
+    return waits.find((ms) => ms > 0);
   }
 }

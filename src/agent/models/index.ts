@@ -1,31 +1,48 @@
+/** A device's models, behind the agent's `Model` port. pi-ai is loaded only when one is first used. */
+import { memoize } from "../../../sync/memoize";
+import type { Effort } from "../../task/records";
 import type { Model } from "../ports";
-import { type Api, endpointFor, type Providers, type Variables } from "./providers";
+import { LIMITS, type Limits } from "./limits";
+import type { Endpoint } from "./providers";
+import type { Transport } from "./transport";
 
 export { modelKeyNames, type Providers } from "./providers";
 
-const DIALECTS = {
-  anthropic: async () => (await import("./anthropic")).messages,
-  openai: async () => (await import("./chat")).chat,
-  responses: async () => (await import("./responses")).responses,
-} satisfies Record<Api, unknown>;
+/** An endpoint, and the way to it. */
+export interface Connection {
+  endpoint: Endpoint;
+  transport: Transport;
+}
 
-/** Throws a `Refusal` that says what to set. Loads no vendor's code, and sends nothing, until the first reply. */
-export async function resolveModel(
-  name: string | undefined,
-  variables: Variables,
-  providers: Providers,
-): Promise<Model> {
-  const endpoint = endpointFor(name, variables, providers);
+export interface ModelOptions {
+  /** In order. Each is opened when it is first needed, and throws a `Refusal` if it cannot be. */
+  fallbacks?: { name: string; open(): Promise<Connection> }[];
+  effort?: Effort;
+  limits?: Partial<Limits>;
+}
+
+export function modelAt(own: Connection, { fallbacks = [], effort, ...options }: ModelOptions = {}): Model {
+  const { endpoint, transport } = own;
+  const limits = { ...LIMITS, ...options.limits };
+  const clientOf = (open: () => Promise<Connection>) =>
+    memoize(async () => {
+      const [{ ModelClient }, connection] = await Promise.all([import("./client"), open()]);
+      return new ModelClient(connection.endpoint, connection.transport, limits, effort);
+    });
+  const client = clientOf(async () => own);
+  const candidates = memoize(async () => {
+    const { Candidate } = await import("./retry");
+    return [
+      new Candidate(endpoint.name, client),
+      ...fallbacks.map(({ name, open }) => new Candidate(name, clientOf(open))),
+    ];
+  });
   return {
     name: endpoint.name,
-    window: providers[endpoint.provider]?.context_window,
-    async reply(prompt, stream) {
-      const [{ exchange }, dialect] = await Promise.all([import("./exchange"), DIALECTS[endpoint.api]()]);
-      return exchange(endpoint, dialect, prompt, stream);
-    },
-    async check() {
-      const [{ checkEndpoint }, dialect] = await Promise.all([import("./check"), DIALECTS[endpoint.api]()]);
-      return checkEndpoint(endpoint, dialect);
-    },
+    host: endpoint.host,
+    window: async () => (await client()).window(),
+    reply: async (prompt, listener) =>
+      (await import("./retry")).replyFrom(await candidates(), prompt, listener, limits),
+    check: async () => (await import("./check")).checkEndpoint(endpoint, transport),
   };
 }

@@ -1,59 +1,44 @@
 /** From a model's name, the environment and the config to an address and a key. */
 import { Refusal } from "../../../sync/refusal";
+import { isLoopback } from "../../task/policy/loopback";
+import { type Api, urlNameOf, type Variables, VENDORS, type Vendor } from "./vendors";
 
-export type Api = "anthropic" | "openai" | "responses";
-export type Variables = Readonly<Record<string, string | undefined>>;
-export type Providers = Readonly<
-  Record<
-    string,
-    {
-      api?: Api;
-      base_url?: string;
-      api_key?: string;
-      api_key_env?: string;
-      key_source?: string;
-      context_window?: number;
-    }
-  >
->;
+export interface Provider {
+  api?: Api;
+  base_url?: string;
+  api_key?: string;
+  api_key_env?: string;
+  key_source?: string;
+  context_window?: number;
+  max_output_tokens?: number;
+  env?: Record<string, string>;
+}
+export type Providers = Readonly<Record<string, Provider>>;
 
-export interface Endpoint {
+/** Where a model's requests go. */
+export interface Address {
   /** `provider/model` */
   name: string;
   provider: string;
   model: string;
   api: Api;
   url: string;
+  /** What gave the URL. */
+  source: "vendor" | "variable" | "config";
+  /** Who receives the requests: the URL's host, or "localhost" for any port of the device itself. */
+  host: string;
+  /** The variables that the vendor's SDK is given. */
+  settings: Record<string, string>;
+}
+
+export interface Endpoint extends Address {
   key: string | undefined;
   /** Where the user sets the key, for messages. */
   keySource: string;
+  /** The limits that the config states, in tokens. */
+  window?: number;
+  maxOutput?: number;
 }
-
-/** In the order in which a key is looked for when no model is named. `usual` is the model chosen then. */
-export const BUILT_IN = new Map<string, { api: Api; url: string; keyName?: string; usual?: string }>(
-  Object.entries({
-    anthropic: {
-      api: "anthropic",
-      url: "https://api.anthropic.com",
-      keyName: "ANTHROPIC_API_KEY",
-      usual: "claude-sonnet-5-6",
-    },
-    openai: { api: "openai", url: "https://api.openai.com/v1", keyName: "OPENAI_API_KEY", usual: "gpt-6.2-sol" },
-    gemini: {
-      api: "openai",
-      url: "https://generativelanguage.googleapis.com/v1beta/openai",
-      keyName: "GEMINI_API_KEY",
-      usual: "gemini-flash-latest",
-    },
-    openrouter: {
-      api: "openai",
-      url: "https://openrouter.ai/api/v1",
-      keyName: "OPENROUTER_API_KEY",
-      usual: "openrouter/auto",
-    },
-    ollama: { api: "openai", url: "http://127.0.0.1:11434/v1" },
-  } as const),
-);
 
 const NO_MODEL =
   "No model is set up. Run baton setup, or set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY.\n" +
@@ -77,58 +62,86 @@ export class UnknownProvider extends Refusal {
 
 const modelless = (message: string) => new Refusal(message, "modelless");
 
+export const providerIn = (name: string): string => name.slice(0, Math.max(0, name.indexOf("/")));
+
 /** The variables that may hold a model's key. Commands must not see them. */
 export function modelKeyNames(providers: Providers): string[] {
-  const builtIn = [...BUILT_IN.values()].flatMap(({ keyName }) => keyName ?? []);
+  const builtIn = [...VENDORS.values()].flatMap(({ keyName }) => keyName ?? []);
   const configured = Object.values(providers).flatMap(({ api_key_env }) => api_key_env ?? []);
   // baton reads neither of the last two, but the vendors' own tools keep model keys in them.
   return [...new Set([...builtIn, ...configured, "ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY"])];
 }
 
+/** Undefined where the config uses a vendor's name for some other server, which must not be sent that vendor's key. */
+function vendorOf(provider: string, { base_url, api }: Provider = {}): Vendor | undefined {
+  const vendor = VENDORS.get(provider);
+  if (!vendor || !base_url || vendor.isAutomatic || !vendor.keyName || api === vendor.api) return vendor;
+  const isOwnHost = URL.parse(base_url)?.host === URL.parse(vendor.url({}) ?? "")?.host;
+  return isOwnHost ? { ...vendor, api: "openai" } : undefined;
+}
+
 function keyFor(provider: string, variables: Variables, providers: Providers) {
   const { api_key, api_key_env, base_url, key_source } = providers[provider] ?? {};
+  const vendor = vendorOf(provider, providers[provider]);
   // An address that the config gives with its own key must never be sent the vendor's key.
-  const keyName = api_key_env ?? (base_url && api_key ? undefined : BUILT_IN.get(provider)?.keyName);
+  const keyName = api_key_env ?? (base_url && api_key ? undefined : vendor?.keyName);
   const variable = keyName && variables[keyName]?.trim();
   const inConfig = !variable && (api_key || !keyName);
   return {
     key: variable || api_key?.trim() || undefined,
-    keyName,
+    needed: api_key_env ?? (vendor?.isKeyOptional ? undefined : keyName),
     keySource: inConfig ? (key_source ?? `providers.${provider}.api_key in the config`) : `${keyName}`,
   };
 }
 
-function usualModel(variables: Variables, providers: Providers): string {
-  for (const [provider, { usual }] of BUILT_IN) {
-    if (usual && keyFor(provider, variables, providers).key) return `${provider}/${usual}`;
+export function usualModel(variables: Variables, providers: Providers): string {
+  for (const [provider, { usual, isAutomatic }] of VENDORS) {
+    if (isAutomatic && keyFor(provider, variables, providers).key) return `${provider}/${usual}`;
   }
   throw new NoModel();
 }
 
-export function addressFor(provider: string, variables: Variables, providers: Providers): string {
-  const builtIn = BUILT_IN.get(provider);
-  const configured = providers[provider]?.base_url;
-  const variable = `${provider.toUpperCase()}_BASE_URL`;
-  const url = configured ?? (builtIn && (variables[variable]?.trim() || builtIn.url));
-  if (url && /^https?:\/\//i.test(url) && URL.canParse(url)) return url;
-  const source = configured || !builtIn ? `providers.${provider}.base_url in the config` : variable;
-  throw modelless(`Set ${source} to an address that starts with http:// or https://.`);
+function apiAt(url: string, source: Address["source"], provider: string, vendor: Vendor | undefined): Api {
+  // Google's own API is at /v1beta. Below that, and at a gateway's /v1, is Chat Completions.
+  if (vendor?.api === "gemini") return /\/v1(alpha|beta)\/*$/.test(new URL(url).pathname) ? "gemini" : "openai";
+  // Chat Completions is all that most servers behind OPENAI_BASE_URL speak.
+  if (provider === "openai" && (source === "variable" || url !== vendor?.url({}))) return "openai";
+  return vendor?.api ?? "openai";
+}
+
+/** Needs no key. */
+export function addressOf(name: string, variables: Variables, providers: Providers): Address {
+  const provider = providerIn(name);
+  const model = name.slice(provider.length + 1);
+  const known = new Set([...VENDORS.keys(), ...Object.keys(providers)]);
+  if (!known.has(provider) || !model) throw new UnknownProvider(name, [...known]);
+  const config = providers[provider] ?? {};
+  const vendor = vendorOf(provider, config);
+  const read = (vendor ?? VENDORS.get(config.api ?? ""))?.settings;
+  const inherited = read ? Object.entries(variables).filter(([each, value]) => value && read.test(each)) : [];
+  const settings = { ...Object.fromEntries(inherited.map(([each, value = ""]) => [each, value])), ...config.env };
+  const urlName = urlNameOf(provider);
+  const variable = vendor && variables[urlName]?.trim();
+  const source = config.base_url ? "config" : variable ? "variable" : "vendor";
+  const url = config.base_url || variable || vendor?.url(settings);
+  if (!url || !/^https?:\/\//i.test(url) || !URL.canParse(url)) {
+    const setting = config.base_url || !vendor ? `providers.${provider}.base_url in the config` : urlName;
+    throw modelless(`Set ${setting} to an address that starts with http:// or https://.`);
+  }
+  const api = config.api ?? apiAt(url, source, provider, vendor);
+  return { name, provider, model, api, url, source, host: isLoopback(url) ? "localhost" : new URL(url).host, settings };
 }
 
 export function endpointFor(wanted: string | undefined, variables: Variables, providers: Providers): Endpoint {
-  const name = wanted?.trim() || usualModel(variables, providers);
-  const [, provider = "", model = ""] = name.match(/^([^/]+)\/(.+)$/) ?? [];
-  const known = new Set([...BUILT_IN.keys(), ...Object.keys(providers)]);
-  if (!known.has(provider)) throw new UnknownProvider(name, [...known]);
-  const url = addressFor(provider, variables, providers);
-  const { key, keyName, keySource } = keyFor(provider, variables, providers);
-  if (keyName && !key) {
-    throw modelless(`There is no key for ${name}. Set ${keyName}, or run: baton setup ${provider}`);
-  }
+  const address = addressOf(wanted?.trim() || usualModel(variables, providers), variables, providers);
+  const { name, provider, host } = address;
+  const { key, needed, keySource } = keyFor(provider, variables, providers);
+  if (needed && !key) throw modelless(`There is no key for ${name}. Set ${needed}, or run: baton setup ${provider}`);
   if (key && /[^ -~]/.test(key))
     throw modelless(`${keySource} holds a character that no key has. Paste the key again.`);
-  // OpenAI's own reasoning models refuse tools over Chat Completions, which is all that most other servers speak.
-  const usualApi = url === BUILT_IN.get("openai")?.url && !variables.OPENAI_BASE_URL ? "responses" : undefined;
-  const api = providers[provider]?.api ?? usualApi ?? BUILT_IN.get(provider)?.api ?? "openai";
-  return { name, provider, model, api, url, key, keySource };
+  // Anthropic takes this token only from Claude Code, and pi-ai would claim to be that.
+  if (key?.includes("sk-ant-oat") && host === "api.anthropic.com")
+    throw modelless(`${keySource} holds a Claude Code login, not an API key. Set a key, or use: baton --agent claude`);
+  const { context_window: window, max_output_tokens: maxOutput } = providers[provider] ?? {};
+  return { ...address, key, keySource, window, maxOutput };
 }

@@ -1,10 +1,10 @@
 /** The owner's answer to each request: cited, or cited as refused. */
 
 import { hasExpired, loosens, objection, tightens } from "../../task/fold/apply-request";
-import type { Refused } from "../../task/records";
+import type { Refused, Route } from "../../task/records";
 import { attachmentsOf, isForgotten, type Request, relayedFor, type Step, type TaskState } from "../../task/state";
 import { isFresh } from "../gate/binding";
-import type { ChainDraft, OwnedTerm } from "../term";
+import { type ChainDraft, type OwnedTerm, routeOn } from "../term";
 
 const forkAnswer = (request: string, task: string | undefined): ChainDraft[] =>
   task
@@ -28,7 +28,9 @@ export class Citing {
   async move(): Promise<boolean> {
     const request = this.next(this.owned.state);
     if (!request) return false;
-    const local = this.standingOf(request) ?? (await this.checkHere(request));
+    const standing = this.standingOf(request);
+    const route = standing ? undefined : await this.routeAskedBy(request);
+    const local = standing ?? (route === "unusable" ? route : await this.checkHere(request));
     const ask = request.kind === "decision" ? this.owned.state.asks.get(request.ctl.ask) : undefined;
     const allows = !local && ask?.state === "open" && !tightens(request);
     // Checked before the decision counts, or a stale "allow for this task" would still give its grant.
@@ -44,7 +46,10 @@ export class Citing {
         drafts.push({ kind: "void", ctl: { ask: ask.id, why: stale ? "changed" : "expired" }, body: {} });
       const refused =
         this.standingOf(request) ?? objection(state, request, now) ?? local ?? (stale ? "stale" : undefined);
-      return [...drafts, { kind: "cite", ctl: { request: request.hash, refused }, body: {} }];
+      drafts.push({ kind: "cite", ctl: { request: request.hash, refused }, body: {} });
+      if (typeof route === "object" && !refused)
+        drafts.push({ kind: "route", ctl: { request: request.hash }, body: route });
+      return drafts;
     });
     return true;
   }
@@ -92,6 +97,11 @@ export class Citing {
     return standing === "view" ? "role" : standing;
   }
 
+  private async routeAskedBy(request: Request): Promise<Route | "unusable" | undefined> {
+    if (request.kind !== "model") return undefined;
+    return routeOn(this.owned.host, this.owned.state, { name: request.body?.name ?? "" }).catch(() => "unusable");
+  }
+
   /** Objections that only this device can know of. */
   private async checkHere(request: Request): Promise<Refused | undefined> {
     const { device, host } = this.owned;
@@ -106,11 +116,6 @@ export class Citing {
       return (await host.offers(request.body?.folder ?? "")) ? undefined : "folder";
     }
     if (request.kind === "fork" && !host.shareEnvironment) return "unforkable";
-    if (request.kind === "model")
-      return host.modelFor?.(this.owned.state, request.body?.name ?? "").then(
-        () => undefined,
-        () => "unusable" as const,
-      );
     if (request.kind === "forget" && request.ctl.what === "history" && device.self.card.kind === "phone") {
       const { steps, term } = this.owned.state;
       const wroteHere = ({ intent }: Step) =>

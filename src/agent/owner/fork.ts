@@ -3,7 +3,8 @@ import { copyBlobs } from "../../../sync/blobs";
 import { Context } from "../../task/context/context";
 import type { Passage } from "../../task/context/passage";
 import type { Rec } from "../../task/records";
-import { modelOf, usageOf } from "../../task/usage";
+import { effortOf, modelOf, routeOf } from "../../task/route";
+import { usageOf } from "../../task/usage";
 import type { OwnedTerm } from "../term";
 
 /** The conversation goes in the fork's first record, where escaping may double it. */
@@ -34,6 +35,8 @@ export async function fork(
     user: root.body?.user ?? "",
     folder: term.environment?.body?.workspace ?? root.body?.folder ?? "",
     model: modelOf(state),
+    route: routeOf(state),
+    effort: effortOf(state),
     safe: trust.safe,
     readOnly: trust.readOnly,
     forbid: trust.forbid,

@@ -13,6 +13,8 @@ export class RunWorker {
   /** The trust under which the run's processes were started. */
   private trusted: Pick<Trust, "readOnly" | "forbid" | "grants" | "safe">;
   private seenQueueRequests: number;
+  /** The `/model` request that was in force when the present move began. */
+  private modelRequest: string | undefined;
   private closing = false;
 
   /** `move` returns false if there is nothing to do until the task changes. */
@@ -56,6 +58,7 @@ export class RunWorker {
     // Background processes keep the reach that they began with, so they end when trust shrinks.
     const shrank = this.hasShrunk();
     this.trusted = { ...owned.state.trust };
+    this.modelRequest = owned.state.routes.at(-1)?.ctl.request;
     this.activity = new AbortController();
     return shrank ? owned.closeToolbox(this.run).then(() => true) : this.move(this.activity.signal);
   }
@@ -63,10 +66,17 @@ export class RunWorker {
   /** A handoff waits for a running command unless told not to. A stop or a new constraint does not. */
   private mustInterrupt(): boolean {
     const { state, device, holds } = this.owned;
-    if (!holds) return true;
+    if (!holds || this.hasOtherModel()) return true;
     if (runningIn(this.run).length === 0)
       return !mayExecute(state, device.key) && (!!this.run.parent || !compactsAtRest(state));
     return state.phase !== "active" || !!state.handoff?.request.ctl.now || this.isRestricted();
+  }
+
+  /** With no call open the run is waiting for its model, which may be the very reason for the change. */
+  private hasOtherModel(): boolean {
+    const { state } = this.owned;
+    const request = state.routes.at(-1)?.ctl.request;
+    return !!request && request !== this.modelRequest && this.run.calls.length === 0 && !agentOf(state, this.run);
   }
 
   private isRestricted(): boolean {

@@ -3,6 +3,7 @@
 import * as z from "zod/mini";
 import { copyBlobs } from "../../../sync/blobs";
 import { Hash } from "../../../sync/record";
+import { Refusal } from "../../../sync/refusal";
 import { pastFoldersOn } from "../../agent/transfer/lineage";
 import { isReachable } from "../../task/view/status-lines";
 import { viewOf } from "../../task/view/view";
@@ -34,21 +35,34 @@ export function takeoverApi({ device, computer, supervisor }: Pick<ApiContext, "
       const reachable = !!key && isReachable(device.presence(), key);
       return { standby: key ? roster.name(key) : null, reachable, copies: standby.copies() };
     }),
-    /** `here` is the folder to use if the task was never on this device. */
+    /** `here` is the folder to use if the task was never on this device. `model` replaces the task's own. */
     continue: method(
-      z.extend(OfTask, { dir: z.optional(z.string()), here: z.string(), variables: ShellVariables }),
-      ({ task, dir, here, variables }) =>
+      z.extend(OfTask, {
+        dir: z.optional(z.string()),
+        here: z.string(),
+        model: z.optional(z.string()),
+        variables: ShellVariables,
+      }),
+      ({ task, dir, here, model, variables }) =>
         taskCache.with(device.find(task), async ({ state }) => {
           const spec = (await takeover()).successorOf(state);
           const folder = realFolder(dir ?? pastFoldersOn(state, device.key)[0]?.workspace ?? here);
-          const usable = (name: string | undefined) => computer.model(name, variables);
-          // As in a handoff, a device that cannot reach the task's model uses its own.
-          const model = spec.agent ? undefined : (await usable(spec.model).catch(() => usable(undefined))).name;
           const attach = async (next: string) => {
             await copyBlobs(platform.blobs, state.id, next, spec.attachments ?? []);
             return [];
           };
-          const id = await startTask(device, computer, { ...spec, folder, model }, { variables, attach });
+          const id = await startTask(
+            device,
+            computer,
+            { ...spec, folder, ...(model && !spec.agent && { model, route: undefined }) },
+            { variables, attach },
+          ).catch((error) => {
+            if (!(error instanceof Refusal && ["modelless", "unchosen"].includes(error.code)) || model) throw error;
+            throw new Refusal(
+              `${error.message}\nTo continue with a model of this device, add: --model NAME`,
+              error.code,
+            );
+          });
           return { id, folder, language: state.language };
         }),
     ),

@@ -12,13 +12,15 @@ import { Transcript } from "../../agent/assistant/transcript";
 import type { Device } from "../../agent/device/device";
 import { OWN_TOOLS } from "../../agent/gate/plan-call";
 import { forgetCopy } from "../../agent/handoff/standby-receive";
-import type { HandoffChecks, Host, Model, Mover, Tool, Toolbox } from "../../agent/ports";
+import { modelAt } from "../../agent/models";
+import { type ModelSource, type Router, routedModel, routeHere } from "../../agent/models/routing";
+import type { HandoffChecks, Host, Model, ModelChoice, Mover, Tool, Toolbox } from "../../agent/ports";
 import { grantsOf } from "../../task/delegation";
 import { agentOf, boundsOf, providerOf } from "../../task/outside-agent";
 import { Masker, secretsIn } from "../../task/policy/secrets";
-import type { Environment, Erasable } from "../../task/records";
+import type { Environment, Erasable, Route } from "../../task/records";
+import { modelOf, routeOf } from "../../task/route";
 import { isCommand, type Run, type TaskState } from "../../task/state";
-import { modelOf } from "../../task/usage";
 import { WORDING } from "../../task/wording";
 import { isSendingInput } from "../desktop/synthetic-input";
 import { describeRepository } from "../git/repository";
@@ -30,7 +32,7 @@ import type { McpServers } from "../mcp";
 import { readSettings } from "../mcp/settings";
 import type { Variables } from "../os/variables";
 import { admit } from "../outside-agents/admission";
-import { chooseAgent, chooseModel } from "../setup/choose";
+import { chooseAgent, modelSourceOf } from "../setup/choose";
 import { savedKeys } from "../setup/saved-keys";
 import type { ComputerToolbox } from "../tools/computer-toolbox";
 import type { TypedCommand } from "../tools/exec";
@@ -107,22 +109,35 @@ export class Computer implements Host {
     return settings.length > 0 ? new (await import("../mcp")).McpServers(settings, context) : undefined;
   }
 
-  async model(name: string | undefined, variables: Variables): Promise<Model> {
-    const config = this.prepare(variables);
-    return chooseModel(name, { home: this.home, config, variables, masker: this.masker });
+  private sourceOf(variables: Variables): ModelSource {
+    return modelSourceOf({ home: this.home, config: this.prepare(variables), variables, masker: this.masker });
   }
 
-  modelFor(state: TaskState, name: string | undefined, chooser = this.launchOf(state)?.chooser): Promise<Model> {
-    const { variables = this.variables } = this.launchOf(state) ?? {};
-    // Never a mix of the two, which could send one's key to the other's address.
-    return this.model(name, variables).catch((refusal) =>
-      chooser ? this.model(name, chooser) : Promise.reject(refusal),
-    );
+  /** The models of a task's environment and, failing that, of the shell that last chose one for it. */
+  router(variables: Variables, chooser?: Variables): Router {
+    return {
+      device: this.device().key,
+      sources: [this.sourceOf(variables), ...(chooser ? [this.sourceOf(chooser)] : [])],
+    };
+  }
+
+  private routerOf(state: TaskState, chooser = this.launchOf(state)?.chooser): Router {
+    return this.router(this.launchOf(state)?.variables ?? this.variables, chooser);
+  }
+
+  /** A model for no task: with no name, the one that a new task would get. */
+  async model(name: string | undefined, variables: Variables): Promise<Model> {
+    const source = this.sourceOf(variables);
+    return modelAt(await source.open(name), source.options);
+  }
+
+  async route(state: TaskState, choice?: ModelChoice): Promise<Route> {
+    return routeHere(this.routerOf(state), state, choice);
   }
 
   /** Throws if neither the task nor the shell that chose this model for it has its key. */
   async choose(state: TaskState, name: string, chooser: Variables | undefined): Promise<void> {
-    await this.modelFor(state, name, chooser);
+    await routeHere(this.routerOf(state, chooser), state, { name });
     const launch = { variables: this.variables, ...this.launchOf(state), term: state.terms.length };
     this.launches.set(state.id, { ...launch, chooser: chooser ?? launch.chooser });
   }
@@ -159,12 +174,13 @@ export class Computer implements Host {
     const servers = isCommand(state) ? undefined : await this.serversAt(context, config);
     const toolbox = await openToolbox(context, typed, { device: this.device(), named: config.resources, servers });
     await servers?.discover(state, run);
-    let chosen: { name: string | undefined; model(): Promise<Model> } | undefined;
+    let chosen: { route: Route | undefined; model(): Promise<Model> } | undefined;
     const model = () => {
-      const name = ownModel ?? modelOf(state);
+      const route = routeOf(state);
       if (!chosen && !run.parent)
         toolbox.expectCommand?.(grantsOf(state.trust, run, Date.now()).some(({ boundary }) => boundary === "run"));
-      if (!chosen || chosen.name !== name) chosen = { name, model: memoize(() => this.modelFor(state, name)) };
+      if (!chosen || chosen.route !== route)
+        chosen = { route, model: memoize(async () => routedModel(this.routerOf(state), state, ownModel)) };
       return chosen.model();
     };
     // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
@@ -178,8 +194,7 @@ export class Computer implements Host {
     });
   }
 
-  /** A task keeps its model across a handoff if this device can reach it, and otherwise takes this device's own. */
-  async preview(state: TaskState, workspace: string): Promise<Environment> {
+  async preview(state: TaskState, workspace: string, model: string | undefined): Promise<Environment> {
     const { home, variables, masker } = this;
     const config = this.prepare(variables);
     const context = { task: state.id, workspace: workspace || home.root, home, variables, masker };
@@ -188,13 +203,10 @@ export class Computer implements Host {
       admit(agent, config, context, boundsOf(state), state.language);
       return (await agentToolbox(agent, state.main, context, config, workspace)).environment();
     }
-    const model = await this.model(modelOf(state), variables).catch((refusal) =>
-      this.model(undefined, variables).catch(() => Promise.reject(refusal)),
-    );
     const servers = await this.serversAt({ ...context, variables: withoutProfileSecrets(config, variables) }, config);
     if (!workspace) await servers?.examine(state);
     const toolbox = await openToolbox(context, undefined, { device: this.device(), named: {}, servers });
-    return describe(workspace, toolbox, model.name);
+    return describe(workspace, toolbox, model ?? null);
   }
 
   async handoffChecks(): Promise<HandoffChecks> {

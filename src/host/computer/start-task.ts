@@ -1,5 +1,7 @@
 /** The one way in which this computer starts a task: for a terminal, for the assistant, or to continue a frozen one. */
-import type { Device, NewTask } from "../../agent/device/device";
+
+import type { Device, RoutedTask } from "../../agent/device/device";
+import { followRoute, newRoute } from "../../agent/models/routing";
 import { languageOf } from "../../task/language";
 import type { Attachment } from "../../task/records";
 import type { Variables } from "../os/variables";
@@ -7,8 +9,8 @@ import { admit } from "../outside-agents/admission";
 import type { OutputSink } from "../tools/exec";
 import { account, type Computer, realFolder } from "./computer";
 
-type Spec = Omit<NewTask, "user">;
-type Setup = Pick<Computer, "prepare" | "usualAgent" | "model" | "launches">;
+type Spec = Omit<RoutedTask, "user">;
+type Setup = Pick<Computer, "prepare" | "usualAgent" | "router" | "launches">;
 
 export interface StartOptions {
   /** The environment that the task runs with, and in which its model's key is looked for. */
@@ -61,6 +63,8 @@ async function resolve(computer: Setup, spec: Spec, variables: Variables): Promi
       { safe, readOnly, forbid, budget },
       languageOf(spec.goal, "en"),
     );
-  const model = command || agent ? undefined : (await computer.model(spec.model, variables)).name;
-  return { ...spec, folder, model, agent, found };
+  if (command || agent) return { ...spec, folder, model: undefined, agent, found };
+  const router = computer.router(variables);
+  const route = await (spec.route ? followRoute(router, spec.route) : newRoute(router, spec.model));
+  return { ...spec, folder, model: route.model, route, found };
 }

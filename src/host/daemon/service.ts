@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
-import { BUILT_IN } from "../../agent/models/providers";
+import { urlNameOf, VENDORS } from "../../agent/models/vendors";
 import type { Home } from "../home/home";
 import type { Variables } from "../os/variables";
 
@@ -10,7 +10,7 @@ const RESTART_SECONDS = 1;
 /** Where the home and the user's programs are, and the way to the model: a saved key may be a gateway's, not the vendor's. */
 const KEPT = [
   ...["PATH", "LANG", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "BATON_HOME", "BATON_DEVICE", "BATON_MODEL"],
-  ...[...BUILT_IN.keys()].map((provider) => `${provider.toUpperCase()}_BASE_URL`),
+  ...[...VENDORS.keys()].map(urlNameOf),
   ...["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
   "NODE_EXTRA_CA_CERTS",
 ];

@@ -1,9 +1,11 @@
 /** The user's config file. A workspace has none: a repository cannot change policy. */
+
 import { readFileSync } from "node:fs";
 import { parse, TomlError } from "smol-toml";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import { Boundary } from "../../task/records";
+import { APIS } from "../../agent/models/vendors";
+import { Boundary, Effort } from "../../task/records";
 import { isMissing } from "../os/fs";
 
 const maybe = z.optional;
@@ -11,6 +13,12 @@ const FullPath = z.string().check(z.regex(/^~?\//, "must start with / or ~/"));
 
 const Config = z.strictObject({
   model: maybe(z.string()),
+  /** The models to turn to, in order, when a task's own cannot answer. */
+  fallback: z._default(z.array(z.string()), []),
+  summary_model: maybe(z.string()),
+  effort: maybe(Effort),
+  /** How long an outage or a rate limit is waited out before the task pauses. */
+  retry_minutes: maybe(z.number().check(z.nonnegative())),
   /** The outside agent that does tasks for which no model is named. */
   agent: maybe(z.string()),
   ask_minutes: z._default(z.number().check(z.positive(), z.lte(24 * 60)), 60),
@@ -73,11 +81,14 @@ const Config = z.strictObject({
     z.record(
       z.string(),
       z.strictObject({
-        api: maybe(z.enum(["openai", "anthropic", "responses"])),
+        api: maybe(z.enum(APIS)),
         base_url: maybe(z.url({ protocol: /^https?$/, error: "must start with http:// or https://" })),
         api_key: maybe(z.string()),
         api_key_env: maybe(z.string()),
         context_window: maybe(z.int().check(z.gte(4096))),
+        max_output_tokens: maybe(z.int().check(z.positive())),
+        /** For a cloud's SDK: its region, project or profile. */
+        env: maybe(z.record(z.string(), z.string())),
       }),
     ),
     {},

@@ -1,6 +1,8 @@
 /** Parses and formats the addresses that a user may give for a route: HOST:PORT to listen on, and a public origin. */
+
 import type { NetworkInterfaceInfo } from "node:os";
 import { Refusal } from "../../../sync/refusal";
+import { isLoopback } from "../../task/policy/loopback";
 
 export const LOOPBACK = "127.0.0.1";
 
@@ -34,8 +36,6 @@ export function parseOrigin(text: string): string {
     `"${text}" is not the address of a site. Give one with no path, such as https://baton.example.org.`,
   );
 }
-
-const isLoopback = (url: string): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 
 /** Whether others on the path could alter the page. */
 export const isExposed = (url: string): boolean => url.startsWith("http:") && !isLoopback(url);

@@ -1,15 +1,16 @@
 /** The daemon's side of `baton setup`. It saves the key itself, so that the key is somewhere it can read. */
 import { Refusal } from "../../../sync/refusal";
-import { resolveModel } from "../../agent/models";
-import { addressFor, BUILT_IN, endpointFor } from "../../agent/models/providers";
+import { modelAt } from "../../agent/models";
+import { addressOf, endpointFor, type Providers } from "../../agent/models/providers";
+import { VENDORS } from "../../agent/models/vendors";
 import { parseConfig, readConfig } from "../home/config";
 import type { Home } from "../home/home";
 import type { Variables } from "../os/variables";
 import { installedAgents, needAgent } from "../outside-agents/installed";
-import { withKey } from "./choose";
+import { localModels, withKey } from "./choose";
 import { amended, type Setting, writeConfig } from "./edit-config";
-import { ollamaModels } from "./ollama";
 import { savedKeys, saveKey } from "./saved-keys";
+import { transportFor } from "./transport";
 
 /** The provider and model that the user chose. With `inFile`, the key goes in a file and not in the keychain. */
 interface Adoption {
@@ -27,16 +28,23 @@ export async function offers(home: Home, variables: Variables) {
   const config = readConfig(home.config);
   const { providers } = config;
   const saved = savedKeys(home);
-  const names = new Set([...BUILT_IN.keys(), ...Object.keys(providers)]);
+  const names = new Set([...VENDORS.keys(), ...Object.keys(providers)]);
   return {
     providers: [...names].map((name) => {
-      const { usual, keyName } = BUILT_IN.get(name) ?? {};
+      const { usual, keyName, keyPage, isKeyOptional } = VENDORS.get(name) ?? {};
       const variable = providers[name]?.api_key_env ?? keyName;
       const inShell = variable && variables[variable]?.trim() ? variable : undefined;
-      return { name, usual, needsKey: !!variable, inShell, hasKey: name in saved || !!providers[name]?.api_key };
+      return {
+        name,
+        usual,
+        keyPage,
+        needsKey: !!variable && !isKeyOptional,
+        inShell,
+        hasKey: name in saved || !!providers[name]?.api_key,
+      };
     }),
     agents: installedAgents(config, { variables }).map(({ name, title }) => ({ name, title })),
-    ollama: await ollamaModels(variables, providers),
+    ollama: await localModels(variables, providers),
   };
 }
 
@@ -48,11 +56,14 @@ export function adoptAgent(home: Home, name: string, variables: Variables) {
 
 /** The address that only this shell gives. It is saved with the key, or a daemon without it would send the key to the vendor. */
 function gatewayFor(home: Home, provider: string, variables: Variables): string | undefined {
-  const vendor = BUILT_IN.get(provider)?.url;
+  const vendor = VENDORS.get(provider);
   if (!vendor || readConfig(home.config).providers[provider]?.base_url) return undefined;
-  const address = addressFor(provider, variables, {});
-  return address === vendor ? undefined : address;
+  const { url } = addressOf(`${provider}/any`, variables, {});
+  return url === vendor.url({}) ? undefined : url;
 }
+
+const modelIn = (name: string, variables: Variables, providers: Providers) =>
+  modelAt({ endpoint: endpointFor(name, variables, providers), transport: transportFor(variables) });
 
 /** Changes nothing unless all of it is good. Returns what to tell the user. */
 export async function adopt(home: Home, adoption: Adoption) {
@@ -81,11 +92,11 @@ export async function adopt(home: Home, adoption: Adoption) {
     const outranks = used !== key;
     const bare = { ...variables, ...(outranks && { [keySource]: undefined }) };
     const typed = { [provider]: { ...keyed[provider], key_source: "the key" } };
-    if (check) await (await resolveModel(name, bare, typed)).check?.();
+    if (check) await modelIn(name, bare, typed).check?.();
     notes.push(...(await saveKey(home, provider, key, inFile)));
     if (outranks) notes.push(`This shell sets ${keySource} to another key, which wins for as long as it is set.`);
   } else if (!(provider in savedKeys(home))) {
-    const chosen = await resolveModel(name, variables, providers);
+    const chosen = modelIn(name, variables, providers);
     if (check) await chosen.check?.();
   }
   writeConfig(home.config, text);

@@ -1,14 +1,15 @@
 /** Which model a task gets on this computer, and with which key. */
 import { messageOf, Refusal } from "../../../sync/refusal";
-import { resolveModel } from "../../agent/models";
-import { endpointFor, NoModel, type Providers, UnknownProvider } from "../../agent/models/providers";
-import type { Model } from "../../agent/ports";
+import type { Connection } from "../../agent/models";
+import { addressOf, endpointFor, NoModel, type Providers, UnknownProvider } from "../../agent/models/providers";
+import type { ModelSource } from "../../agent/models/routing";
 import type { Masker } from "../../task/policy/secrets";
 import type { Config } from "../home/config";
 import type { Home } from "../home/home";
 import type { Variables } from "../os/variables";
 import { installedAgents } from "../outside-agents/installed";
 import { keyInKeychain, savedKeys } from "./saved-keys";
+import { transportFor } from "./transport";
 
 export interface Sources {
   home: Home;
@@ -22,15 +23,31 @@ export const withKey = (providers: Providers, provider: string, api_key: string)
   [provider]: { ...providers[provider], api_key, key_source: `the key saved by \`baton setup ${provider}\`` },
 });
 
+/** The models of this computer's Ollama that can call tools. Undefined if none answers. */
+export async function localModels(variables: Variables, providers: Providers): Promise<string[] | undefined> {
+  const { fetch } = transportFor(variables);
+  const { url } = addressOf("ollama/any", variables, providers);
+  const { ollamaModels } = await import("../../agent/models/ollama");
+  return ollamaModels((to, init) => fetch(to, { ...init, redirect: "manual" }), url);
+}
+
 async function localModel({ variables, config }: Sources): Promise<string> {
-  const models = await (await import("./ollama")).ollamaModels(variables, config.providers);
+  const models = await localModels(variables, config.providers);
   if (models?.[0]) return `ollama/${models[0]}`;
   const advice = models ? "\nOllama is running, but none of its models can call tools. Try: ollama pull qwen3" : "";
   throw new NoModel(advice);
 }
 
+/** Adds the config's path and key to the error for a model that it names wrongly. */
+function blamingConfig(error: unknown, { home, config }: Sources): unknown {
+  if (!(error instanceof UnknownProvider)) return error;
+  const names = { model: [config.model], fallback: config.fallback, summary_model: [config.summary_model] };
+  const [key] = Object.entries(names).find(([, models]) => models.includes(error.model)) ?? [];
+  return key ? new Refusal(`${home.config}: ${key}: ${messageOf(error)}`, "modelless") : error;
+}
+
 /** In order: the name given, BATON_MODEL, the config's, that of the first provider with a key, a local Ollama's. */
-export async function chooseModel(name: string | undefined, sources: Sources): Promise<Model> {
+async function connect(name: string | undefined, sources: Sources): Promise<Connection> {
   const { home, config, variables, masker } = sources;
   const saved = savedKeys(home);
   let providers: Providers = config.providers;
@@ -40,18 +57,33 @@ export async function chooseModel(name: string | undefined, sources: Sources): P
   const endpoint = await Promise.try(() =>
     endpointFor(name ?? (variables.BATON_MODEL || config.model), variables, providers),
   ).catch(async (error) => {
-    if (error instanceof UnknownProvider && error.model === config.model)
-      throw new Refusal(`${home.config}: model: ${messageOf(error)}`, "modelless");
-    if (!(error instanceof NoModel)) throw error;
+    if (!(error instanceof NoModel)) throw blamingConfig(error, sources);
     return endpointFor(await localModel(sources), variables, providers);
   });
+  const transport = transportFor(variables);
   const { provider } = endpoint;
-  if (endpoint.key && endpoint.key === saved[provider]?.item) {
-    const key = await keyInKeychain(provider, endpoint.key);
-    masker.learn([key]);
-    providers = withKey(providers, provider, key);
-  }
-  return resolveModel(endpoint.name, variables, providers);
+  if (!endpoint.key || endpoint.key !== saved[provider]?.item) return { endpoint, transport };
+  const key = await keyInKeychain(provider, endpoint.key);
+  masker.learn([key]);
+  return { endpoint: endpointFor(endpoint.name, variables, withKey(providers, provider, key)), transport };
+}
+
+export function modelSourceOf(sources: Sources): ModelSource {
+  const { config, variables } = sources;
+  const { model, fallback, summary_model: summary, effort, retry_minutes, providers } = config;
+  const profiles = Object.values(config.profiles).flatMap((profile) => profile.model ?? []);
+  return {
+    open: (name) => connect(name, sources),
+    address(name) {
+      try {
+        return addressOf(name, variables, providers);
+      } catch (error) {
+        throw blamingConfig(error, sources);
+      }
+    },
+    config: { model, fallback, summary, profiles },
+    options: { effort, limits: retry_minutes === undefined ? {} : { patienceMs: retry_minutes * 60_000 } },
+  };
 }
 
 /** The outside agent for a task that names neither an agent nor a model: the one chosen or, with no model at all, any. */
@@ -60,7 +92,7 @@ export async function chooseAgent(sources: Sources, workspace?: string): Promise
   const named = variables.BATON_AGENT || config.agent;
   if (variables.BATON_MODEL || named === "none") return undefined;
   if (named) return named;
-  const lacksModel = await chooseModel(undefined, sources).then(
+  const lacksModel = await connect(undefined, sources).then(
     () => false,
     (error) => error instanceof NoModel,
   );

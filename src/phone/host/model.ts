@@ -1,47 +1,67 @@
 /** The model that the phone's own settings name. The page calls it directly. */
 import { messageOf, Refusal } from "../../../sync/refusal";
-import { resolveModel } from "../../agent/models";
-import { BUILT_IN } from "../../agent/models/providers";
+import { modelAt } from "../../agent/models";
+import { addressOf, endpointFor, providerIn } from "../../agent/models/providers";
+import { type ModelSource, type Router, routedModel } from "../../agent/models/routing";
+import { PORTABLE_ADAPTERS, type Transport } from "../../agent/models/transport";
+import { VENDORS } from "../../agent/models/vendors";
 import { type Model, ProviderUnreachable } from "../../agent/ports";
 import type { Language } from "../../task/records";
+import type { TaskState } from "../../task/state";
 import { PHONE_WORDING } from "../../task/wording/phone";
 import { PHONE_OWNER_WORDING } from "../../task/wording/phone-owner";
-import { modelSettings } from "../preferences";
+import { modelSettings, qualifiedModel } from "../preferences";
 import type { HostContext } from "./context";
 
 /** Vendors' pages show the whole address of a request, and that is what gets pasted. */
 const MESSAGES_PATH = /\/v1(\/messages)?\/*$/;
 const CHAT_PATH = /\/chat\/completions\/*$/;
 
-const qualified = (name: string): string =>
-  name.includes("/") ? name : `${name.startsWith("claude") ? "anthropic" : "openai"}/${name}`;
+const TRANSPORT: Transport = { fetch: (url, init) => fetch(url, init), adapters: PORTABLE_ADAPTERS };
 
-const providerOf = (name: string): string => name.slice(0, name.indexOf("/"));
-
-/** `wanted` may name another model of the same provider, since the key and the address are that provider's. */
-export async function modelOn(site: HostContext, language: Language, wanted?: string): Promise<Model> {
+/** It can use any model of its own model's provider, since the key and the address are that provider's. */
+async function sourceOf(context: HostContext, language: Language): Promise<ModelSource> {
   const words = PHONE_OWNER_WORDING[language];
   if (!isSecureContext) throw new Refusal(PHONE_WORDING[language].insecure);
-  const settings = await modelSettings(site.device.platform.store);
+  const settings = await modelSettings(context.device.platform.store);
   if (!settings.model) throw new Refusal(PHONE_WORDING[language].noModel);
-  const name = wanted ?? qualified(settings.model);
-  const provider = providerOf(qualified(settings.model));
-  const builtIn = BUILT_IN.get(provider);
-  const base_url = settings.url.replace(builtIn?.api === "anthropic" ? MESSAGES_PATH : CHAT_PATH, "") || builtIn?.url;
-  if (providerOf(name) !== provider || (builtIn?.keyName && !settings.key)) throw new Refusal(words.noKey(name));
-  if (!base_url || !/^https?:\/\//i.test(base_url) || !URL.canParse(base_url)) throw new Refusal(words.noAddress(name));
-  const own = { base_url, api_key: settings.key, key_source: "the API key in the phone's Settings" };
-  const model = await resolveModel(name, {}, { [provider]: own });
+  const own = qualifiedModel(settings.model);
+  const provider = providerIn(own);
+  const vendor = VENDORS.get(provider);
+  const base_url = settings.url.replace(vendor?.api === "anthropic" ? MESSAGES_PATH : CHAT_PATH, "") || undefined;
+  const providersFor = (name: string) => {
+    if (providerIn(name) !== provider || (vendor?.keyName && !settings.key)) throw new Refusal(words.noKey(name));
+    const url = base_url ?? vendor?.url({}) ?? "";
+    if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw new Refusal(words.noAddress(name));
+    const api = vendor?.api === "azure" ? vendor.api : undefined;
+    return { [provider]: { api, base_url, api_key: settings.key, key_source: "the API key in the phone's Settings" } };
+  };
+  return {
+    address: (name) => addressOf(name, {}, providersFor(name)),
+    open: async (name = own) => ({ endpoint: endpointFor(name, {}, providersFor(name)), transport: TRANSPORT }),
+    config: { fallback: [], profiles: [] },
+  };
+}
+
+export const routerOn = async (context: HostContext, language: Language): Promise<Router> => ({
+  device: context.device.key,
+  sources: [await sourceOf(context, language)],
+});
+
+export async function modelOn(context: HostContext, state: TaskState, profileModel?: string): Promise<Model> {
+  const model = await routedModel(await routerOn(context, state.language), state, profileModel);
   return {
     ...model,
-    reply: (prompt, stream) =>
-      model.reply(prompt, { ...stream, signal: AbortSignal.any([stream.signal, site.closed]) }),
-    async check() {
-      await model.check?.().catch((error) => {
-        // A browser does not tell a page whether the server is away or has only refused to be called from it.
-        const isSilent = error instanceof ProviderUnreachable;
-        throw isSilent ? new Refusal(`${messageOf(error)} ${words.crossOrigin(location.origin)}`) : error;
-      });
-    },
+    reply: (prompt, listener) =>
+      model.reply(prompt, { ...listener, signal: AbortSignal.any([listener.signal, context.closed]) }),
   };
+}
+
+export async function checkModel(context: HostContext, language: Language, name?: string): Promise<void> {
+  const model = modelAt(await (await sourceOf(context, language)).open(name));
+  await model.check?.().catch((error) => {
+    // A browser does not tell a page whether the server is away or has only refused to be called from it.
+    const advice = PHONE_OWNER_WORDING[language].crossOrigin(location.origin);
+    throw error instanceof ProviderUnreachable ? new Refusal(`${messageOf(error)} ${advice}`) : error;
+  });
 }

@@ -1,28 +1,37 @@
 /** Implements the agent's `Host` port on a phone: a run's toolbox, the model, the mover and the handoff checks. */
+import { memoize } from "../../../sync/memoize";
 import { Refusal } from "../../../sync/refusal";
 import { toolsOn } from "../../agent/files";
 import { HAND_BACK, OWN_TOOLS } from "../../agent/gate/plan-call";
 import { guidesFrom } from "../../agent/loop/instructions";
-import type { Host, Toolbox } from "../../agent/ports";
+import { routeHere } from "../../agent/models/routing";
+import type { Host, Model, Toolbox } from "../../agent/ports";
 import { shortId } from "../../task/commands";
-import type { Environment } from "../../task/records";
+import type { Environment, Route } from "../../task/records";
+import { modelOf, routeOf } from "../../task/route";
 import { BROWSER, type Run, type TaskState } from "../../task/state";
 import type { Action } from "../../task/view/card";
 import { PHONE_OWNER_WORDING } from "../../task/wording/phone-owner";
 import type { HostContext } from "./context";
 import { PhoneFolder } from "./folder";
-import { modelOn } from "./model";
+import { checkModel, modelOn, routerOn } from "./model";
 import { moverOf } from "./mover";
 import { ROOT } from "./paths";
 import { phoneTools } from "./tools";
 
-export type HostPorts = Required<Pick<Host, "toolbox" | "preview" | "mover" | "handoffChecks" | "modelFor">>;
+export type HostPorts = Required<Pick<Host, "toolbox" | "preview" | "mover" | "handoffChecks" | "route">>;
 
 async function toolboxOf(context: HostContext, state: TaskState, run: Run): Promise<Toolbox> {
   const workspace = await context.workspace(state.id);
   const folder = new PhoneFolder(context, workspace, state);
   const tools = [...toolsOn(folder), ...phoneTools(context, folder)];
-  const model = () => modelOn(context, state.language, run.opened?.body?.model ?? state.term.model);
+  let chosen: { route: Route | undefined; model(): Promise<Model> } | undefined;
+  const model = () => {
+    const route = routeOf(state);
+    if (!chosen || chosen.route !== route)
+      chosen = { route, model: memoize(() => modelOn(context, state, run.opened?.body?.model)) };
+    return chosen.model();
+  };
   const wasTool = (name: string) =>
     state.terms.some(({ environment }) => environment?.body?.tools.some((tool) => tool.name === name));
   return {
@@ -43,8 +52,7 @@ async function toolboxOf(context: HostContext, state: TaskState, run: Run): Prom
       system: BROWSER,
       account: context.device.self.card.name,
       sandbox: BROWSER,
-      // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
-      model: (await model().catch(() => undefined))?.name ?? null,
+      model: modelOf(state) ?? null,
       tools: [...tools, ...OWN_TOOLS, HAND_BACK].map(({ name }) => ({ name, provider: "baton" })),
     }),
     ...guidesFrom({
@@ -71,17 +79,16 @@ export function portsOf(context: HostContext): HostPorts {
   return {
     toolbox: (state, _, run) => toolboxOf(context, state, run),
     mover: async () => mover,
-    modelFor: ({ language }, name) => modelOn(context, language, name),
-    async preview(state) {
-      const { name } = await modelOn(context, state.language);
-      return { ...(await (await toolboxOf(context, state, state.main)).environment()), model: name };
+    route: async (state, choice) => routeHere(await routerOn(context, state.language), state, choice),
+    async preview(state, _, model) {
+      return { ...(await (await toolboxOf(context, state, state.main)).environment()), model: model ?? null };
     },
     handoffChecks: async () => ({
       // Pass on the programs that the last computer's offer listed, since the next computer needs them too.
       programs: ({ handoffs }) => handoffs.findLast(({ phase }) => phase === "claimed")?.offer?.body?.programs ?? [],
       admit() {},
-      async examine({ language }) {
-        await (await modelOn(context, language)).check?.();
+      async examine({ language }, { model }) {
+        await checkModel(context, language, model ?? undefined);
         return [];
       },
     }),

@@ -9,7 +9,7 @@ import { nameOf } from "../../task/view/status-lines";
 import { PHONE_WORDING } from "../../task/wording/phone";
 import { useAction, useLoaded, usePhone } from "../components/hooks";
 import { RouteLink } from "../components/layout";
-import { modelSettings, pickedFor } from "../preferences";
+import { modelSettings, pickedFor, qualifiedModel } from "../preferences";
 import { labels, sizeOf } from "../wording";
 import { FilesThere } from "./file-picker";
 import { isPending } from "./notices";
@@ -50,16 +50,18 @@ function Offer({ state, presence }: TaskProps) {
       ? `${words.allFiles(preview.count)} (${sizeOf(preview.bytes)})`
       : `${words.someFiles(preview.taken.length, preview.count, owner)}\n${listed(preview.taken)}`);
 
+  const model = qualifiedModel(settings.model);
   // The code loads while the owner packs.
   const handOffHere = () =>
     isReady
-      ? Promise.all([phone.send(state.id, { kind: "handoff", to: device.key }), hostLoader.load()])
+      ? Promise.all([phone.send(state.id, { kind: "handoff", to: device.key, model }), hostLoader.load()])
       : setRefused(true);
   return (
     <section class={isReady || isRefused ? "continue told" : "continue"} aria-label={labels.thisPhone}>
       {isReady && (
         <ul>
           <li>{plain(files ?? error ?? "…")}</li>
+          <li>{plain(words.goesOnWith(model))}</li>
           <li>{words.lacks}</li>
           <li>{words.noApprovals(owner)}</li>
         </ul>

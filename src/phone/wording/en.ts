@@ -100,6 +100,7 @@ export const en = {
     forget: "a deletion",
     model: "a change of model",
     compact: "a compaction",
+    effort: "a reasoning effort",
     budget: "a budget",
     fork: "a fork",
   },

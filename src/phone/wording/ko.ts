@@ -103,6 +103,7 @@ export const ko: typeof en = {
     forget: "삭제",
     model: "모델 변경",
     compact: "컨텍스트 압축",
+    effort: "추론 강도",
     budget: "예산",
     fork: "분기",
   },

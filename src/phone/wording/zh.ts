@@ -101,6 +101,7 @@ export const zh: typeof en = {
     forget: "删除",
     model: "更换模型",
     compact: "压缩上下文",
+    effort: "推理强度",
     budget: "预算",
     fork: "分叉",
   },

@@ -1,4 +1,5 @@
 /** What a run's model is to be shown, worked out from the records alone. Any device gets the same, after any restart. */
+
 import * as z from "zod/mini";
 import type { Rec } from "../records";
 import {
@@ -12,6 +13,7 @@ import {
   textOf,
 } from "../state";
 import { compacted, Passage, sum, type Turn, tokensHeard, tokensOf, tokensSaid, type Words } from "./passage";
+import { Progress } from "./progress";
 import { Repetition, WARNING_ROUNDS } from "./repetition";
 
 /** About what the system prompt and the tools take, until a provider has counted. */
@@ -26,6 +28,7 @@ export class Context {
   /** The limit that a provider named when it refused a request. */
   learnt: { model: string; window: number } | undefined;
   readonly repetition = new Repetition();
+  readonly progress = new Progress();
   /** The instruction files that the passages hold. */
   guides = new Set<string>();
   private read = 0;
@@ -60,13 +63,14 @@ export class Context {
     else if (item.kind === "reply") this.turn(item.record, item.calls);
     if (item.kind !== "event") return;
     const { record } = item;
-    if (record.kind === "halt") this.repetition.reset();
+    if (record.kind === "halt") this.startAfresh();
     else if (record.kind === "guide" && !record.ctl.isTop) this.guide(record.body?.files ?? []);
     else if (record.kind === "compaction" && record.body && record.ctl.through) {
-      const { summary: text, facts, model } = record.body;
+      const { summary: text, facts, model, refusedBy } = record.body;
       this.replace(compacted(this.passages, record.ctl.through, { is: "summary", text, facts }));
       this.turnsSinceCompaction = 0;
-      if (record.ctl.window) this.learnt = { model, window: record.ctl.window };
+      if (!record.ctl.request) this.progress.compacted();
+      if (record.ctl.window) this.learnt = { model: refusedBy ?? model, window: record.ctl.window };
     }
   }
 
@@ -79,7 +83,12 @@ export class Context {
   private hear(words: Words): void {
     this.passages.push(words);
     this.tokens += tokensOf(words);
+    this.startAfresh();
+  }
+
+  private startAfresh(): void {
     this.repetition.reset();
+    this.progress.reset();
   }
 
   private turn({ hash, body }: Rec<"reply">, calls: Call[]): void {
@@ -95,6 +104,7 @@ export class Context {
     );
     const turn: Turn = { is: "turn", id: hash, text: body.text, calls: body.calls, echo: body.echo, results, answers };
     this.repetition.add(turn, calls);
+    this.progress.add(turn, calls);
     if (this.repetition.weight >= WARNING_ROUNDS) remark(turn, warning(this.repetition.rounds));
     this.passages.push(turn);
     this.turnsSinceCompaction++;

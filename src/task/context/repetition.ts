@@ -17,13 +17,12 @@ const TENTHS = 10;
 const withoutOutputNames = (text: string, calls: Call[]): string =>
   calls.reduce((rest, { step }) => (step ? rest.replace(outputNameOf(step), "") : rest), text);
 
-const gist = (turn: Turn, calls: Call[]): string[] => [
-  ...turn.calls.flatMap((call) => [call.name, call.arguments]),
-  ...turn.results.flatMap(({ text, images = [] }) => [
-    withoutOutputNames(text, calls),
-    ...images.map(({ hash }) => hash),
-  ]),
-];
+/** For each call of a turn, what it asked and what it got. */
+export const gistOf = (turn: Turn, calls: Call[]): string[][] =>
+  turn.calls.map(({ name, arguments: json }, index) => {
+    const { text = "", images = [] } = turn.results[index] ?? {};
+    return [name, json, withoutOutputNames(text, calls), ...images.map(({ hash }) => hash)];
+  });
 
 const duration = ({ step }: Call): number => (step?.intent && step.receipt ? step.receipt.at - step.intent.at : 0);
 
@@ -37,7 +36,7 @@ export class Repetition {
   add(turn: Turn, calls: Call[]): void {
     // A person who is asked each time can see the loop for themselves.
     if (calls.length === 0 || calls.some(({ ask }) => ask)) return this.reset();
-    const now = gist(turn, calls);
+    const now = gistOf(turn, calls).flat();
     const tenths = calls.some((call) => duration(call) >= WAIT_MS) ? 1 : TENTHS;
     const streaks = this.recent.map((old) => {
       const isSame = old.gist.length === now.length && old.gist.every((text, index) => text === now[index]);

@@ -47,6 +47,7 @@ export function firstState(root: Rec<"create">): TaskState {
     handoffs: [],
     forgets: [],
     redactions: [],
+    routes: [],
     queueRequests: [],
     erasedOn: new Map(),
     abandoned: [],
@@ -69,6 +70,9 @@ export function applyOwnerRecord(state: TaskState, record: Rec<ChainKind>): void
       state.term.environment = record;
       state.term.environments ??= [];
       state.term.environments.push(record);
+      return;
+    case "route":
+      state.routes.push(record);
       return;
     case "standby":
       state.standby = record.ctl.device ?? undefined;

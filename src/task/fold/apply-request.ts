@@ -50,6 +50,7 @@ export function objection(state: TaskState, request: Request, now: number): Refu
     case "input":
       return isCommand(state) ? "modelless" : undefined;
     case "model":
+    case "effort":
     case "compact":
     case "budget":
     case "fork":
@@ -231,6 +232,9 @@ function steer(state: TaskState, request: Request): void {
       return;
     case "model":
       state.term.model = request.body?.name;
+      return;
+    case "effort":
+      state.effort = request.ctl.effort;
       return;
     case "reorder":
     case "yield":

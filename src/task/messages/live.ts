@@ -8,7 +8,7 @@ export interface LivePiece {
   task: string;
   /** Names the stream: see `currentStream`. */
   after: string;
-  source: "model" | "stdout" | "stderr" | "progress";
+  source: "model" | "reasoning" | "stdout" | "stderr" | "progress";
   /** How much of this stream came before. */
   offset: number;
   text: string;

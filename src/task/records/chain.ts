@@ -14,6 +14,7 @@ import {
   Origin,
   Outcome,
   Refused,
+  Route,
   ToolCall,
   Warrant,
 } from "./values";
@@ -30,13 +31,21 @@ const reported = maybe(z.boolean());
 /** A step, as a delegation receipt or a close-out lists it. */
 const Listed = z.object({ step: Hash, tool: Text, title: Text });
 
-/** `cached` is part of `input`. `window` is the model's, where it is not the usual one. */
-const Tokens = z.object({ input: Count, output: Count, cached: maybe(Count), window: maybe(Count) });
+/** `cached` is part of `input`. `window` is the model's, where it is not the usual one. `cost` is in US dollars. */
+const Tokens = z.object({
+  input: Count,
+  output: Count,
+  cached: maybe(Count),
+  window: maybe(Count),
+  cost: maybe(z.number().check(z.nonnegative())),
+});
 
 /** Written by the owner, each naming its parent. */
 export const CHAIN = {
   cite: kind({ request: Hash, refused: maybe(Refused) }, {}),
   environment: { ctl: z.object({}), body: Environment },
+  /** `request` is the `model` request that it answers. */
+  route: { ctl: z.object({ request: maybe(Hash) }), body: Route },
   /** These inputs go to the model now. */
   use: kind({ inputs: z.array(Hash) }, {}),
   reply: kind(
@@ -44,6 +53,9 @@ export const CHAIN = {
     {
       text: Text,
       calls: z.array(ToolCall),
+      /** The model that wrote it, and as much of its reasoning as it showed. */
+      model: maybe(Text),
+      reasoning: maybe(Text),
       /** What the provider needs back, unchanged, with this reply. */
       echo: maybe(z.unknown()),
       tokens: maybe(Tokens),
@@ -52,11 +64,11 @@ export const CHAIN = {
   /**
    * From here on the model is shown `summary` and `facts` in place of the replies up to `through`: null if none.
    * `before` and `after` are the context's size in tokens, and `window` its limit if the provider has just refused it.
-   * `request` is the `compact` that it answers.
+   * `request` is the `compact` that it answers. `model` wrote the summary, and `refusedBy` named the window if that was another.
    */
   compaction: kind(
     { run, request: maybe(Hash), through: z.nullable(Hash), before: Count, after: Count, window: maybe(Count) },
-    { summary: Text, facts: Text, model: Text, tokens: maybe(Tokens), failure: maybe(Text) },
+    { summary: Text, facts: Text, model: Text, refusedBy: maybe(Text), tokens: maybe(Tokens), failure: maybe(Text) },
   ),
   /** The instruction files that the model gets: with the last reply's results or, if `isTop`, in the system prompt. */
   guide: kind({ run, isTop: maybe(z.boolean()) }, { files: z.array(z.object({ path: Text, text: Text })) }),

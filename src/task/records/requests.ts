@@ -8,11 +8,14 @@ import {
   Budget,
   ConflictChoice,
   Continues,
+  Effort,
   Environment,
   Erasable,
   Fork,
   Limit,
   MAX_INPUT_CHARS,
+  ModelName,
+  Route,
 } from "./values";
 
 const UserText = Text.check(z.maxLength(MAX_INPUT_CHARS, `is over the limit of ${MAX_INPUT_CHARS} characters`));
@@ -42,6 +45,9 @@ export const REQUESTS = {
       user: Text,
       folder: Text,
       model: maybe(Text),
+      /** Set if its author has found the model, or has it from the task that this one goes on from. */
+      route: maybe(Route),
+      effort: maybe(Effort),
       /** The outside agent that does the task, if not baton's own. */
       agent: maybe(Text),
       /** The user named no agent. baton found that one installed, so starting it has to ask. */
@@ -66,14 +72,20 @@ export const REQUESTS = {
   restrict: kind({ readOnly: z.boolean(), forbid: z.array(Limit) }, {}),
   ungrant: kind({ boundary: Boundary }, {}),
   resolve: kind({ step: Hash, how: z.enum(["done", "retry", "skip"]) }, {}),
-  /** With `now`, a running command is cut short. With `anyway`, the target accepts despite what it lacks. */
+  /** With `now`, a running command is cut short. With `anyway`, the target accepts despite what it lacks. `model` is the user's choice for there. */
   handoff: kind(
     { to: Hash, term: Hash, now: z.boolean() },
-    { dir: maybe(Text), anyway: maybe(z.boolean()), conflicts: maybe(ConflictChoice), exclude: maybe(z.array(Text)) },
+    {
+      dir: maybe(Text),
+      anyway: maybe(z.boolean()),
+      conflicts: maybe(ConflictChoice),
+      exclude: maybe(z.array(Text)),
+      model: maybe(ModelName),
+    },
   ),
   /** Calls off a handoff that has not been released. */
   stay: kind({ handoff: Hash }, {}),
-  accept: kind({ offer: Hash }, { environment: Environment, notes: z.array(Text) }),
+  accept: kind({ offer: Hash }, { environment: Environment, route: maybe(Route), notes: z.array(Text) }),
   /** `changed`: the files were no longer those on offer, so the owner is to offer again. */
   decline: kind(
     { offer: Hash, changed: maybe(z.boolean()) },
@@ -81,6 +93,8 @@ export const REQUESTS = {
       reason: Text,
       /** A handoff with `anyway` would get past this reason. */
       overridable: maybe(z.boolean()),
+      /** So would a handoff with this model, the target's own. */
+      model: maybe(Text),
       conflicts: maybe(z.array(Text)),
       /** The part of `reason` that sets out the conflicts, for a view that offers the choices itself. */
       shown: maybe(Text),
@@ -92,7 +106,8 @@ export const REQUESTS = {
   yield: kind({}, {}),
   /** With `days`, nobody asked: the task had been over for that long. */
   forget: kind({ what: Erasable, days: maybe(z.number()) }, {}),
-  model: kind({}, { name: Text.check(z.maxLength(200, "is over the limit of 200 characters")) }),
+  model: kind({}, { name: ModelName }),
+  effort: kind({ effort: Effort }, {}),
   /** `focus` is what the summary should dwell on. */
   compact: kind({}, { focus: maybe(UserText) }),
   budget: kind(Budget.shape, {}),

@@ -64,6 +64,28 @@ export const Environment = z.object({
 });
 export type Environment = z.infer<typeof Environment>;
 
+export const EFFORTS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
+/** How much a model reasons. One that lacks the level takes the nearest. */
+export const Effort = z.enum(EFFORTS);
+export type Effort = z.infer<typeof Effort>;
+
+export const ModelName = Text.check(z.maxLength(200, "is over the limit of 200 characters"));
+
+/** The models that the user has chosen for a task. */
+export const Route = z.object({
+  model: Text,
+  fallback: maybe(z.array(Text)),
+  /** The one that writes summaries, if not `model`. */
+  summary: maybe(Text),
+  /** By provider, who gets its requests. No other provider gets any. */
+  hosts: z.record(Text, Text),
+  /** The device whose environment and config gave all this. */
+  device: Hash,
+  /** It was chosen with a handoff, for the device that the task went to. */
+  forHandoff: maybe(z.boolean()),
+});
+export type Route = z.infer<typeof Route>;
+
 /** An ask as every view shows it. The owner words it once, and the record keeps it. */
 export const Card = z.object({
   language: Language,

@@ -3,6 +3,7 @@
 import type { Role, Standing } from "../../../sync/roster";
 import { shortAmount } from "../amount";
 import { shortId } from "../commands";
+import type { ModelWait, ModelWaits } from "../messages/model-wait";
 import type { Budget, Language, Rec } from "../records";
 import {
   isForgotten,
@@ -43,6 +44,7 @@ export interface Peer {
   mismatched?: boolean;
   /** Its resources that are in use, while it is online. */
   resources?: Queue<LabelledEntry>[];
+  modelWaits?: ModelWaits;
 }
 
 /** The devices as one of them sees them now. `devices` includes that one. */
@@ -62,9 +64,20 @@ export function waitingLine(language: Language, presence: Presence, owner: strin
   return WORDING[language][isMismatched ? "waitingForUpgrade" : "waitingFor"](nameOf(presence, owner));
 }
 
+/** What a running task's owner is waiting for, if its model is silent or failing. */
+export const modelWaitOf = ({ id, owner }: Pick<Summary, "id" | "owner">, presence: Presence): ModelWait | undefined =>
+  presence.devices.find(({ key }) => key === owner)?.modelWaits?.[id];
+
+function modelWaitLine({ model, cause, seconds }: ModelWait, language: Language): string {
+  const { modelWait, retriesAfter } = AGENT_WORDING[language];
+  return [modelWait[cause](model), seconds && retriesAfter(seconds)].filter(Boolean).join(" · ");
+}
+
 /** An owner that does not answer is never shown as running. */
-export function statusLine(task: Pick<Summary, "status" | "owner" | "language">, presence: Presence): string {
+export function statusLine(task: Pick<Summary, "id" | "status" | "owner" | "language">, presence: Presence): string {
   const words = WORDING[task.language];
+  const wait = task.status === "running" && modelWaitOf(task, presence);
+  if (wait) return modelWaitLine(wait, task.language);
   const isOver = task.status === "done" || task.status === "failed" || task.status === "stopped";
   if (isOver || isReachable(presence, task.owner)) return words.status[task.status];
   return waitingLine(task.language, presence, task.owner);
@@ -84,7 +97,7 @@ export function headline(state: TaskState, presence: Presence): string {
   const queues = presence.devices.find(({ key }) => key === owner)?.resources ?? [];
   return (
     queueLine(queues, state.id, state.language) ??
-    statusLine({ status: statusOf(state), owner, language: state.language }, presence)
+    statusLine({ id: state.id, status: statusOf(state), owner, language: state.language }, presence)
   );
 }
 
@@ -188,6 +201,8 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
       return plus(event.withdraw(device), record.body?.reason);
     case "model":
       return agent.model(device, record.body?.name ?? words.deleted);
+    case "effort":
+      return agent.effort(device, record.ctl.effort);
     case "compact":
       return plus(agent.compact(device), record.body?.focus);
     case "compaction":

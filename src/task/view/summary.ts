@@ -1,6 +1,8 @@
 /** A task's row in the list. It is stored, so that listing loads no history. */
+
 import { oneLine } from "../plain";
 import type { Language } from "../records";
+import { routeOf } from "../route";
 import {
   hasEnded,
   isBusy,
@@ -37,6 +39,8 @@ export interface Summary {
   /** Set for a typed command, which has no conversation. */
   typed?: boolean;
   branch?: string;
+  /** Who may be sent its content, if it has a route. */
+  hosts?: string[];
   /** `files` changes with each step that may write. They are still while no step runs and no handoff is under way. */
   standby?: { device: string; files: string; isStill: boolean };
   /** Some device still has work to do on it, so it is loaded at start. */
@@ -53,6 +57,7 @@ export function summarize(state: TaskState, records: number): Summary {
   const card = asks[0]?.record.body?.card;
   const step = running ? titleOf(running) : card?.format === "diff" ? card.target : card?.action;
   const environment = state.term.environment?.body;
+  const route = routeOf(state);
   const status = statusOf(state);
   /** It takes the standby's copy too, which is made anew only for a task that goes on. */
   const erasure = state.redactions.findLast(({ ctl }) => ctl.what === "artifacts");
@@ -73,6 +78,7 @@ export function summarize(state: TaskState, records: number): Summary {
     folder: root.body?.folder,
     typed: isCommand(state) || undefined,
     branch: environment?.branch,
+    hosts: route && Object.values(route.hosts),
     standby:
       state.standby && !(erasure && state.halt && erasure.at >= state.halt.at && hasEnded({ status }))
         ? {

@@ -3,6 +3,7 @@
 import { answerCommand } from "../commands";
 import { lineageOf } from "../fold/runs";
 import { liveGrants, modeOf, suspendedGrants } from "../policy/policy";
+import { effortOf, modelOf, routeOf } from "../route";
 import {
   type Ask,
   artifactsOf,
@@ -18,7 +19,7 @@ import {
   textOf,
   titleOf,
 } from "../state";
-import { modelOf, usageOf } from "../usage";
+import { usageOf } from "../usage";
 import { WORDING } from "../wording";
 import { grantLabel } from "./card";
 import { arrivalLines } from "./environment-change";
@@ -26,6 +27,7 @@ import {
   banner,
   headline,
   isReachable,
+  modelWaitOf,
   nameOf,
   outcomeLine,
   type Presence,
@@ -54,6 +56,8 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
     language: state.language,
     user: root.body?.user ?? null,
     agent: isCommand(state) ? null : { name: root.body?.agent ?? "baton", model: modelOf(state) ?? null },
+    route: routeView(state),
+    modelWait: modelWaitOf({ id: state.id, owner: term.owner }, presence) ?? null,
     usage: isCommand(state) || root.body?.agent ? null : usageOf(state),
     startedOn: name(root.author),
     relayed: relayLine(state, root, presence) ?? null,
@@ -113,6 +117,11 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
   };
 }
 export type TaskView = ReturnType<typeof viewOf>;
+
+function routeView(state: TaskState) {
+  const { hosts, fallback = [], summary = null } = routeOf(state) ?? {};
+  return hosts ? { hosts, fallback, summary, effort: effortOf(state) ?? null } : null;
+}
 
 export function askView(state: TaskState, ask: Ask, name: (key: string) => string) {
   const { ctl, author, body } = ask.record;

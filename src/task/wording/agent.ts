@@ -3,6 +3,17 @@ import type { Language } from "../records";
 
 const en = {
   model: (device: string, model: string) => `Model set to ${model} on ${device}`,
+  effort: (device: string, effort: string) => `Reasoning effort set to ${effort} on ${device}`,
+  modelWait: {
+    silent: (model: string) => `Waiting for ${model}, which is silent`,
+    limited: (model: string) => `Waiting for ${model}, which is limiting the rate`,
+    failing: (model: string) => `Waiting for ${model}, which is failing or overloaded`,
+    unreachable: (model: string) => `Waiting for ${model}, which cannot be reached`,
+    unusable: (model: string) => `Waiting for ${model}, whose last reply was unusable`,
+  },
+  retriesAfter: (seconds: number) => `retry after ${seconds} s`,
+  noProgress: (times: number) =>
+    `The agent is making no progress: its context filled up ${times} times in a row with results that it had seen before. Nothing is lost. Choose a model with a larger context with /model, or send it a smaller part of the job.`,
   compact: (device: string) => `Compaction requested on ${device}`,
   compacted: (before: string, after: string) => `Context compacted from about ${before} to ${after} tokens`,
   compactedTo: (size: string) => `Context compacted to about ${size} tokens`,
@@ -26,6 +37,17 @@ const en = {
 
 const ko: typeof en = {
   model: (device, model) => `${device}에서 모델을 ${model}(으)로 바꿨습니다`,
+  effort: (device, effort) => `${device}에서 추론 강도를 ${effort}(으)로 바꿨습니다`,
+  modelWait: {
+    silent: (model) => `${model} 대기 중: 응답이 없습니다`,
+    limited: (model) => `${model} 대기 중: 요청 속도를 제한하고 있습니다`,
+    failing: (model) => `${model} 대기 중: 오류 또는 과부하 상태입니다`,
+    unreachable: (model) => `${model} 대기 중: 연결할 수 없습니다`,
+    unusable: (model) => `${model} 대기 중: 마지막 응답을 쓸 수 없었습니다`,
+  },
+  retriesAfter: (seconds) => `${seconds}초 뒤 재시도`,
+  noProgress: (times) =>
+    `에이전트가 진전을 내지 못하고 있습니다. 이미 본 결과로 컨텍스트가 ${times}번 연속 가득 찼습니다. 작업 내용은 그대로 있습니다. /model로 컨텍스트가 더 큰 모델을 고르거나, 일을 더 작게 나눠 보내세요.`,
   compact: (device) => `${device}에서 컨텍스트 압축을 요청했습니다`,
   compacted: (before, after) => `컨텍스트를 약 ${before}에서 ${after} 토큰으로 압축했습니다`,
   compactedTo: (size) => `컨텍스트를 약 ${size} 토큰으로 압축했습니다`,
@@ -49,6 +71,17 @@ const ko: typeof en = {
 
 const zh: typeof en = {
   model: (device, model) => `已在 ${device} 上将模型改为 ${model}`,
+  effort: (device, effort) => `已在 ${device} 上将推理强度设为 ${effort}`,
+  modelWait: {
+    silent: (model) => `正在等待 ${model}：没有响应`,
+    limited: (model) => `正在等待 ${model}：请求被限速`,
+    failing: (model) => `正在等待 ${model}：出错或过载`,
+    unreachable: (model) => `正在等待 ${model}：无法连接`,
+    unusable: (model) => `正在等待 ${model}：上一次回复无法使用`,
+  },
+  retriesAfter: (seconds) => `${seconds} 秒后重试`,
+  noProgress: (times) =>
+    `智能体没有进展：上下文已连续 ${times} 次被见过的结果填满。工作内容都还在。请用 /model 选择上下文更大的模型，或把任务拆小后再发送。`,
   compact: (device) => `已在 ${device} 上请求压缩上下文`,
   compacted: (before, after) => `上下文已从约 ${before} 压缩到 ${after} 个 token`,
   compactedTo: (size) => `上下文已压缩到约 ${size} 个 token`,

@@ -5,6 +5,7 @@ const en = {
     `${count === 1 ? "Its one file comes" : `All ${count} files come`} along, but no secret or ignored ones.`,
   someFiles: (count: number, of: number, device: string) =>
     `${count} of ${of} files come along. Others are fetched while ${device} is in reach.`,
+  goesOnWith: (model: string) => `It goes on with this phone's model, ${model}`,
   lacks: "A phone has no shell, desktop, local MCP servers or outside agents.",
   noApprovals: (device: string) => `Nothing approved on ${device} counts here.`,
   noModel: "The phone has no model. Enter one, with its API key, in the phone's Settings.",
@@ -24,6 +25,7 @@ const ko: typeof en = {
   allFiles: (count) => `비밀 파일과 무시된 파일을 뺀 파일 ${count}개가 모두 함께 옵니다.`,
   someFiles: (count, of, device) =>
     `파일 ${of}개 중 ${count}개가 함께 옵니다. 나머지는 ${device}에 연결된 동안 가져옵니다.`,
+  goesOnWith: (model) => `이 휴대폰의 모델 ${model}(으)로 계속합니다`,
   lacks: "휴대폰에는 셸, 데스크톱, 로컬 MCP 서버, 외부 에이전트가 없습니다.",
   noApprovals: (device) => `${device}에서 승인한 것은 여기서 유효하지 않습니다.`,
   noModel: "휴대폰에 모델이 없습니다. 휴대폰의 설정에서 모델과 API 키를 입력하세요.",
@@ -41,6 +43,7 @@ const ko: typeof en = {
 const zh: typeof en = {
   allFiles: (count) => `全部 ${count} 个文件都会带上，机密文件和被忽略的文件除外。`,
   someFiles: (count, of, device) => `${of} 个文件中会带上 ${count} 个。其余的在能连上 ${device} 时获取。`,
+  goesOnWith: (model) => `将使用这部手机的模型 ${model} 继续`,
   lacks: "手机没有 shell、桌面、本地 MCP 服务器和外部智能体。",
   noApprovals: (device) => `在 ${device} 上批准的内容在这里一律无效。`,
   noModel: "手机上没有模型。请在手机的设置中填写模型及其 API 密钥。",

@@ -14,6 +14,14 @@ const inOrder = (...turns: Turn[]): Turn[] => {
 };
 const said = (request: ModelRequest | undefined, role: string) =>
   request?.messages.flatMap((message) => (message.role === role ? message.text : [])).join("\n");
+/** The requests that do not begin with all of the one before, its cache markers aside. */
+function rewrites(requests: ModelRequest[]): number[] {
+  const texts = requests.map(({ raw }) => {
+    const { tools, system, messages } = JSON.parse(raw, (key, value) => (key === "cache_control" ? undefined : value));
+    return JSON.stringify([tools, system, ...messages]).slice(0, -1);
+  });
+  return texts.flatMap((text, n) => (n === 0 || text.startsWith(texts[n - 1]) ? [] : n));
+}
 const pages = Object.fromEntries([0, 1, 2, 3, 4, 5, 6, 7].map((n) => [`p${n}`, `page ${n} line\n`.repeat(800)]));
 
 test("a full context is compacted, and every word of the user's outlives that, a restart and a handoff", async () => {
@@ -163,7 +171,42 @@ test("each request starts with the one before, and a subfolder's instructions co
   ]);
   expect(requests[5].raw).not.toMatch(/OUTSIDE|UNTOUCHED/);
   expect(view.steps[0].output).toBe("text");
-  for (const [n, { raw }] of requests.slice(1).entries()) expect(raw).toStartWith(requests[n].raw.slice(0, -2));
+  expect(rewrites(requests)).toEqual([]);
+});
+
+test("old images are dropped several at a time, so that few requests change the cached start", async () => {
+  await using w = await world();
+  const png = await Bun.file(join(import.meta.dir, "../../../src/phone/static/icon.png")).bytes();
+  const names = Array.from({ length: 20 }, (_, n) => `${n}.png`);
+  w.model.script(...names.map((path) => call("read", { path })), "Seen.");
+  await w.device("laptop").ok(["run", "look"], { cwd: w.folder(Object.fromEntries(names.map((name) => [name, png]))) });
+  expect(rewrites(w.model.requests)).toEqual([11, 19]);
+  const { results, messages } = w.model.requests[20];
+  expect(results[0]).toContain("no longer shown");
+  expect(messages.flatMap(({ images }) => images)).toHaveLength(4);
+});
+
+test("a small model that reads the same files again after each compaction is paused, and one that reads on is not", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  laptop.configure("[providers.anthropic]\ncontext_window = 8192");
+  const reading = (next: () => number | undefined): Turn[] =>
+    Array(40).fill((request: ModelRequest) => {
+      const page = next();
+      const usage = { input: Math.ceil(request.raw.length / 4) };
+      return page === undefined ? "Read." : { ...call("read", { path: `p${page}` }), usage };
+    });
+  w.model.scriptFor(SUMMARISE, "NOTES");
+  const cwd = w.folder(
+    Object.fromEntries(Array.from({ length: 20 }, (_, n) => [`p${n}`, `page ${n} line\n`.repeat(600)])),
+  );
+  let reads = 0;
+  w.model.script(...reading(() => reads++ % 5));
+  expect((await laptop.reaches(await laptop.start("go round", { cwd }), "paused")).notice).toContain("no progress");
+  expect(reads).toBeLessThan(20);
+  reads = 0;
+  w.model.script(...reading(() => (reads < 20 ? reads++ : undefined)));
+  await laptop.reaches(await laptop.start("go on", { cwd }), "done");
 });
 
 test("an attached image and those that are read reach the model, and a broken one does not", async () => {

@@ -197,6 +197,6 @@ test("verify accepts an export, and names the record that was altered or dropped
   const lines = (await laptop.ok(["audit", id, "--json"])).trim().split("\n");
   const verify = (kept: string[]) => laptop.run(["verify", "log"], { cwd: w.folder({ log: kept.join("\r\n") }) });
   expect((await verify(lines)).code).toBe(0);
-  expect((await verify(lines.map((line) => line.replace("Hello there", "Goodbye")))).stderr).toContain("Record 4");
+  expect((await verify(lines.map((line) => line.replace("Hello there", "Goodbye")))).stderr).toContain("Record 5");
   expect((await verify(lines.toSpliced(1, 1))).stderr).toContain("Record 2");
 });

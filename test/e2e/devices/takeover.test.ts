@@ -235,6 +235,8 @@ describe.concurrent("an owner that was away", () => {
     expect(frozen.notice).toContain(`baton continue ${task.slice(0, 8)}`);
     expect(textIn(cwd, "count")).toBe("once\n");
     w.model.script("It is already counted.");
+    const elsewhere = { env: { ANTHROPIC_BASE_URL: "https://vendor.invalid" } };
+    expect((await laptop.run(["continue", task], elsewhere)).stderr).toMatch(/leads to vendor.invalid.*--model/s);
     const { id } = await laptop.json(["continue", task]);
     expect(await desk.reaches(id, "done")).toMatchObject({
       workspace: cwd,

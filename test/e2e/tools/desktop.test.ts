@@ -89,7 +89,7 @@ test("on a French layout an editor is launched, found, typed into and saved from
   expect(environment).not.toContain("API_KEY");
 });
 
-test("screenshots are scaled and mapped back, old ones drop out, and a moved mouse makes the run look again", async () => {
+test("screenshots are scaled and mapped back, and a moved mouse makes the run look again", async () => {
   await using w = await world();
   await using screen = await desktop(w, { size: "3136x1200", manager: false });
   const events = await screen.recorder();
@@ -120,11 +120,11 @@ test("screenshots are scaled and mapped back, old ones drop out, and a moved mou
   const task = await laptop.start("click", ALLOWED);
   await laptop.reaches(task, "done");
   const { results = [], messages = [] } = w.model.requests.at(-1) ?? {};
-  expect(results[1]).toMatch(/1568x600.*no longer shown/s);
+  expect(results[1]).toMatch(/1568x600/);
   expect(results[2]).toContain("off the screen");
   expect(results[5]).toContain("moved the mouse");
   expect(results[7]).toContain("focus has moved");
-  expect(messages.flatMap(({ images }) => images)).toHaveLength(3);
+  expect(messages.flatMap(({ images }) => images)).toHaveLength(4);
   const clicked = (where: string) => [`ButtonPress ${where}`, `ButtonRelease ${where}`];
   expect(events()).toEqual([
     ...clicked("3000,100 3"),
