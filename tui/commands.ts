@@ -1,6 +1,7 @@
 /** The slash commands: what the menu lists, and what a line does. */
 
 import { BOUNDARIES, CAUTIONS, isBoundary } from "../src/task/boundary";
+import { EFFORTS } from "../src/task/efforts";
 import { isAssistantCommand, slashCommand } from "../src/task/messages/assistant";
 import { Erasable } from "../src/task/records";
 import { Refusal } from "../sync/refusal";
@@ -57,6 +58,7 @@ const devices =
 export const COMMANDS: SlashCommand[] = [
   { name: "help", run: (ui) => ui.open(helpPage(ui, COMMANDS)) },
   { name: "model", takes: "[NAME]", on: EITHER, run: (ui, name) => (name ? ui.base.submit(`/model ${name}`) : pickModel(ui)) },
+  { name: "effort", takes: "LEVEL", on: EITHER, values: () => EFFORTS },
   { name: "diff", on: TASK, run: ofTask((s, ui, task) => s.showDiff(ui, task)) },
   { name: "handoff", takes: "[DEVICE]", on: TASK, values: devices(), run: ofTask((s, ...all) => s.showHandoff(...all)) },
   { name: "new", run: (ui) => ui.showList() },

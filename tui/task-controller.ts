@@ -5,6 +5,7 @@ import { describeRepository } from "../src/host/git/repository";
 import type { Command } from "../src/task/commands";
 import type { Upload } from "../src/task/messages/screen";
 import { type Mode, modeOf } from "../src/task/policy/policy";
+import { effortOf } from "../src/task/route";
 import { isCommand, type TaskState } from "../src/task/state";
 import { usageOf } from "../src/task/usage";
 import { viewOf } from "../src/task/view/view";
@@ -57,6 +58,7 @@ export class TaskController {
     return {
       ...location,
       model: usage.model,
+      effort: effortOf(state),
       usage: counted,
       mode: this.modeTimer ? "auto" : modeOf(state.trust, Date.now()),
     };

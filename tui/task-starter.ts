@@ -35,8 +35,14 @@ export class TaskStarter {
   }
 
   get footerInfo(): FooterInfo {
-    const { folder, owner, agent, model = agent ?? (owner ? undefined : this.setup?.model) } = this.choices;
-    return { folder, branch: owner ? undefined : this.branch, model, mode: this.mode };
+    const { folder, owner, agent, effort, model = agent ?? (owner ? undefined : this.setup?.model) } = this.choices;
+    return {
+      folder,
+      branch: owner ? undefined : this.branch,
+      model,
+      effort: agent ? undefined : effort,
+      mode: this.mode,
+    };
   }
 
   async readBranch(): Promise<void> {

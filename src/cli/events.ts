@@ -3,8 +3,10 @@
 import type { Watched } from "../client/connection";
 import { batched } from "../client/stdio";
 import { type Ask, type Item, runOf, type Step, statusOf, textOf, titleOf, unknownSteps } from "../task/state";
-import { eventLine, headline, nameOf } from "../task/view/status-lines";
+import { fallbackLine } from "../task/view/model-lines";
+import { eventLine, headline, modelWaitOf, nameOf, rowOf } from "../task/view/status-lines";
 import { askView, runView } from "../task/view/view";
+import { ModelNotes } from "./model-notes";
 import { print } from "./print";
 
 const emit = (type: string, fields: object): void => print(JSON.stringify({ type, ...fields }));
@@ -13,12 +15,14 @@ export class EventStream {
   private readonly steps = new Set<Step>();
   private readonly asks = new Set<Ask>();
   private status = "";
+  private readonly notes: ModelNotes;
 
   /** `shown` is how much of the timeline to leave out. */
   constructor(
     private readonly watched: Watched,
     private shown: number,
   ) {
+    this.notes = new ModelNotes(watched);
     const { id, root, main } = watched.state;
     emit("task", { id, goal: root.body?.goal ?? null, run: main.id });
     watched.changed.on(() => this.catchUp());
@@ -35,9 +39,11 @@ export class EventStream {
     this.ends(() => true);
     this.shown = state.timeline.length;
     const unknown = unknownSteps(state).map(({ id }) => id);
-    const now = { status: statusOf(state), headline: headline(state, presence), unknown };
+    const modelWait = modelWaitOf(rowOf(state), presence) ?? null;
+    const now = { status: statusOf(state), headline: headline(state, presence), unknown, modelWait };
     if (this.status !== JSON.stringify(now)) emit("status", now);
     this.status = JSON.stringify(now);
+    this.notes.checkWait();
   }
 
   /** Emits `ask_end` and `step_end`, which have no timeline item. A delegation ends after its sub-agent's items. */
@@ -62,8 +68,10 @@ export class EventStream {
     const run = runOf(state, item).id;
     if (item.kind === "input") emit("input", { id: item.input.id, text: textOf(item.input) });
     else if (item.kind === "reply") {
-      const { text = "", calls = [], tokens = null } = item.record.body ?? {};
-      emit("reply", { run, text, calls, tokens });
+      const { text = "", calls = [], tokens = null, model = null, reasoning = null } = item.record.body ?? {};
+      const fallback = fallbackLine(state, item.record);
+      if (fallback) emit("event", { run, kind: "fallback", text: fallback });
+      emit("reply", { run, text, calls, tokens, model, reasoning });
     } else if (item.kind === "step") {
       const { id, tool, device, call } = item.step;
       const asked = call.reply.body?.calls[call.index]?.id ?? null;

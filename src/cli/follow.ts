@@ -48,6 +48,7 @@ interface FollowOptions extends Output {
   since?: string;
   /** Standard input gave the prompt, so answers have to come from the terminal itself. */
   isPiped?: boolean;
+  reasoning?: boolean;
 }
 
 function placeOf({ timeline }: TaskState, request: string): number {
@@ -81,14 +82,14 @@ function reportOpenAsks(watched: Watched): void {
 export async function follow(
   connection: Connection,
   task: string,
-  { json, since, isPiped }: FollowOptions,
+  { json, since, isPiped, reasoning }: FollowOptions,
 ): Promise<void> {
   const watched = await watchTask(connection, task);
   const shown = since ? placeOf(watched.state, since) : 0;
   const mayPrompt = !json && process.stdout.isTTY && (isPiped || process.stdin.isTTY);
   const prompt = mayPrompt ? (await import("./ask-prompt")).promptAtAsks(connection, watched) : undefined;
   if (json) new (await import("./events")).EventStream(watched, shown);
-  else new Printer(watched, shown, prompt);
+  else new Printer(watched, shown, prompt, reasoning);
   if (!prompt) reportOpenAsks(watched);
   const state = await ended(connection, watched);
   if (json) print(JSON.stringify({ type: "result", ...(await connection.call("show", { task: state.id })) }));

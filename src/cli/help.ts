@@ -8,6 +8,7 @@ export const EXAMPLES: Record<string, Record<string, string>> = {
 run --auto "make the build pass"  edit and run in the sandbox unasked
 run --read-only "explain this code"  change nothing
 run -c "now add a test"  go on with the last task here
+run --effort high "find the race"  have the model reason for longer
 run --max-steps 50 < todo.md  the prompt from a file
 run --detach "update the docs"  print the task's id and return`,
     exec: `exec -- make release  other devices can watch and stop it
@@ -28,7 +29,8 @@ forget 3f2a --history  delete the task; its files stay`,
   },
   "Steering:": {
     send: `send 3f2a "use tabs"  the agent reads it before its next step
-send 3f2a /safe  ask before every effect from now on`,
+send 3f2a /safe  ask before every effect from now on
+send 3f2a "/effort low"  have the model reason less`,
     approve: `approve 9c1e  this once
 approve 9c1e --for-task  and the like, for the rest of the task`,
     deny: `deny 9c1e  refuse it

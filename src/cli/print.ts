@@ -14,8 +14,8 @@ export function report({ json }: Output, value: unknown, text: () => string): vo
 
 const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
 
-export const paint = (colour: keyof typeof COLOURS, text: string): string =>
-  process.stdout.isTTY && !process.env.NO_COLOR ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m` : text;
+export const paint = (colour: keyof typeof COLOURS, text: string, to: "stdout" | "stderr" = "stdout"): string =>
+  process[to].isTTY && !process.env.NO_COLOR ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m` : text;
 
 /** Rows with their columns lined up. A cell of several lines continues under its own column. */
 export function table(rows: string[][]): string {

@@ -8,6 +8,7 @@ import { START } from "../task/outside-agent";
 import { plain } from "../task/plain";
 import { hasEnded, type Item, type Step, statusOf, type TaskState, unknownSteps } from "../task/state";
 import { headline, isReachable, meanwhileLines } from "../task/view/status-lines";
+import { ModelNotes } from "./model-notes";
 import { paint, print } from "./print";
 import { indent, inputText, itemText, stepEnd, stepStart } from "./transcript";
 
@@ -30,13 +31,18 @@ export class Printer {
   private subject: Step | undefined;
   private atLineStart = true;
   private readonly printed = new Map<string, string>();
+  private readonly notes: ModelNotes;
+  /** The model's words that came before a spell of reasoning in the same reply. */
+  private saidEarlier = "";
 
   /** With a `prompt`, open asks are left to it. It returns what to print when another one's turn has come. */
   constructor(
     private readonly watched: Watched,
     private shown: number,
     private readonly prompt?: () => string | undefined,
+    opensReasoning?: boolean,
   ) {
+    this.notes = new ModelNotes(watched, opensReasoning, () => process.stdout.isTTY && this.endLine());
     watched.changed.on(() => this.catchUp());
     watched.streamed.on((piece) => this.live(piece));
     batched(() => this.catchUp());
@@ -61,6 +67,7 @@ export class Printer {
     if (showsHeadline && !isAtRest(state))
       this.printIfChanged("headline", paint("dim", `· ${headline(state, presence)}`));
     else this.printed.delete("headline");
+    this.notes.checkWait();
     this.line(this.prompt?.());
   }
 
@@ -75,13 +82,24 @@ export class Printer {
     if (item.kind === "ask" && item.ask.state === "open" && this.prompt) return;
     // Standard error says how a task ended, unless it ended well.
     if (item.kind === "event" && item.record.kind === "halt" && item.record === state.halt) return;
-    const whole = item.kind === "reply" && !item.run.parent ? (item.record.body?.text ?? "") : undefined;
-    if (whole !== undefined && this.stream.text !== "" && whole.startsWith(this.stream.text))
-      this.write(whole.slice(this.stream.text.length));
+    if (item.kind === "reply") this.reply(state, item);
     else this.line(itemText(state, item, this.watched.presence));
-    if (whole === undefined) return;
-    this.stream = { after: "", end: 0, text: "" };
-    this.endLine();
+  }
+
+  private reply(state: TaskState, item: Extract<Item, { kind: "reply" }>): void {
+    const { record, run } = item;
+    const whole = record.body?.text ?? "";
+    const streamed = run.parent ? [] : [this.saidEarlier + this.stream.text, this.stream.text];
+    const said = streamed.find((text) => text !== "" && whole.startsWith(text));
+    if (said) this.write(whole.slice(said.length));
+    this.notes.reasoning(record);
+    if (!said) this.line(itemText(state, item, this.watched.presence));
+    if (!run.parent) {
+      this.stream = { after: "", end: 0, text: "" };
+      this.saidEarlier = "";
+      this.endLine();
+    }
+    this.notes.fallback(record);
   }
 
   /** A sub-agent's end has a line of its own. */
@@ -106,8 +124,15 @@ export class Printer {
     this.subject = step;
   }
 
-  private live({ after, offset, text, source }: LivePiece): void {
-    if (source === "progress" || source === "reasoning") return;
+  private live(piece: LivePiece): void {
+    const { after, offset, text, source } = piece;
+    if (source === "progress") return;
+    if (source === "reasoning") {
+      this.saidEarlier += this.stream.text;
+      this.stream.text = "";
+      this.notes.reasoningPiece(piece);
+      return;
+    }
     if (after !== this.stream.after || offset === 0) {
       this.endLine();
       this.stream = { after, end: offset, text: "" };
@@ -127,6 +152,7 @@ export class Printer {
 
   private write(text: string): void {
     if (text === "") return;
+    this.notes.endLine();
     void write(plain(text));
     this.atLineStart = text.endsWith("\n");
   }
@@ -138,6 +164,7 @@ export class Printer {
 
   private line(text: string | undefined): void {
     if (text === undefined) return;
+    this.notes.endLine();
     this.endLine();
     this.subject = undefined;
     print(text);

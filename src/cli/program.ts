@@ -8,6 +8,7 @@ import { flushed, write } from "../client/stdio";
 import type { TuiStart } from "../client/tui-start";
 import { amountIn } from "../task/amount";
 import { BOUNDARIES, CAUTIONS, isBoundary, isCaution } from "../task/boundary";
+import { EFFORTS } from "../task/efforts";
 import { plain } from "../task/plain";
 import { addHelp } from "./help";
 import { Parser, refuseTypo } from "./parser";
@@ -27,6 +28,10 @@ function amount(word: string): number {
   return value;
 }
 
+const effortOption = () =>
+  new Option("--effort <level>", "how much the model reasons").choices(EFFORTS).conflicts("agent");
+const reasoningOption = () => new Option("--reasoning", "print the model's reasoning in full");
+
 type OpenTui = (start: TuiStart) => Promise<void>;
 
 function programOf(openTui: OpenTui): Command {
@@ -40,6 +45,7 @@ function programOf(openTui: OpenTui): Command {
     .showHelpAfterError("Run baton --help for the commands, or baton COMMAND --help for one.")
     .argument("[prompt...]", "open the terminal UI, starting this task")
     .option("--model <name>", "provider/model")
+    .addOption(effortOption())
     .option("-c, --continue", "open this folder's latest task")
     .addOption(new Option("-r, --resume [task]", "open that task, or pick one").conflicts("continue"))
     .option("--safe", "ask before every effect")
@@ -60,12 +66,13 @@ function programOf(openTui: OpenTui): Command {
       if (!seemsSetUp(process.env)) await (await import("./setup")).welcome();
       const prompt = words.join(" ") || undefined;
       if (options.continue) return openTui({ task: await (await import("./run")).reopen(prompt, options) });
-      const { resume, readOnly, safe, auto, agent } = options;
+      const { resume, readOnly, safe, auto, agent, effort } = options;
       const commands = Object.entries({
         "/read-only": readOnly,
         "/safe": safe,
         "/auto": auto,
         [`/agent ${agent}`]: agent,
+        [`/effort ${effort}`]: effort,
         "/open": resume === true,
       });
       const task = typeof resume === "string" ? resume : undefined;
@@ -84,6 +91,8 @@ function programOf(openTui: OpenTui): Command {
     .option("--max-tokens <count>", "pause after this many tokens, in and out", amount)
     .option("--detach", "print the task's id and return")
     .option("--model <name>", "provider/model")
+    .addOption(effortOption())
+    .addOption(reasoningOption())
     .addOption(
       new Option(
         "--agent <name>",
@@ -112,13 +121,17 @@ function programOf(openTui: OpenTui): Command {
     "ask the assistant about your tasks, or /status, /stop [TASK]; alone, print the conversation",
   ).action(async (words, options) => (await import("./ask")).ask(words, options));
   command("ls", "list tasks").action(async (options) => (await import("./ls")).ls(options));
-  command("show <task>", "print a task").action(async (task, options) => (await import("./show")).show(task, options));
-  command("attach <task>", "follow a task").action(async (task, options) =>
-    (await import("./follow")).follow(await (await import("../client/connect")).connect(), task, options),
-  );
+  command("show <task>", "print a task")
+    .addOption(reasoningOption())
+    .action(async (task, options) => (await import("./show")).show(task, options));
+  command("attach <task>", "follow a task")
+    .addOption(reasoningOption())
+    .action(async (task, options) =>
+      (await import("./follow")).follow(await (await import("../client/connect")).connect(), task, options),
+    );
   command(
     "send <task> <text...>",
-    "queue input, answer a question, or /safe, /ask, /auto, /read-only, /forbid, /ungrant, /model, /compact, /budget",
+    "queue input, answer a question, or /safe, /ask, /auto, /read-only, /forbid, /ungrant, /model, /effort, /compact, /budget",
   ).action(async (task, words, options) => (await steer()).send(task, words, options));
   command("approve <ask>", "allow what an ask shows")
     .option("--for-task", "also grant its boundary for this task")

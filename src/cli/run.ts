@@ -6,7 +6,7 @@ import type { Boundary } from "../task/boundary";
 import { type Command, goalIn } from "../task/commands";
 import type { Upload } from "../task/messages/screen";
 import { limitOn } from "../task/policy/policy";
-import type { Budget, Limit } from "../task/records";
+import type { Budget, Effort, Limit } from "../task/records";
 import { type Prompt, promptFrom } from "./piped-prompt";
 import { type Output, report } from "./print";
 
@@ -14,6 +14,8 @@ export interface RunOptions extends Output {
   detach?: boolean;
   continue?: boolean;
   model?: string;
+  effort?: Effort;
+  reasoning?: boolean;
   agent?: string;
   expect?: string;
   readOnly?: boolean;
@@ -46,6 +48,7 @@ export async function run(prompt: string[] | Prompt, options: RunOptions): Promi
     goal,
     folder: process.cwd(),
     model,
+    effort: options.effort,
     agent: options.agent,
     expect,
     safe,
@@ -65,7 +68,7 @@ export async function run(prompt: string[] | Prompt, options: RunOptions): Promi
       async (text) => text && connection.call("request", { task: id, command: { kind: "send", text, queue: true } }),
     )
     .catch((error) => console.error(`baton: ${messageOf(error)}`));
-  await follow(connection, id, { json: options.json, since, isPiped });
+  await follow(connection, id, { json: options.json, since, isPiped, reasoning: options.reasoning });
 }
 
 /** For the terminal UI, where a task with no new prompt is only opened. */
@@ -81,7 +84,7 @@ async function continueLatest(
   { files, resumes }: { files?: Upload[]; resumes: boolean },
 ) {
   const { id, status } = await (await import("./recent")).latestHere(connection);
-  const { model, safe, auto, readOnly = false, forbid = [] } = options;
+  const { model, effort, safe, auto, readOnly = false, forbid = [] } = options;
   const budget = budgetOf(options);
   if (!text && !files && resumes && status === "done")
     throw new Refusal('That task is done. Say what is next: baton run --continue "PROMPT"');
@@ -89,6 +92,7 @@ async function continueLatest(
   if (readOnly || forbid.length > 0) commands.push({ kind: "restrict", readOnly, forbid });
   if (safe || auto) commands.push({ kind: "mode", mode: safe ? "safe" : "auto" });
   if (model) commands.push({ kind: "model", name: model });
+  if (effort) commands.push({ kind: "effort", effort });
   if (budget) commands.push({ kind: "budget", ...budget });
   if (text || resumes) commands.push(text || files ? { kind: "send", text: goalIn(text) } : { kind: "resume" });
   let since: string | undefined;

@@ -1,8 +1,9 @@
 import { connect } from "../client/connect";
 import { shortId } from "../task/commands";
 import { oneLine, plain, visible } from "../task/plain";
+import { modelFacts } from "../task/view/model-lines";
 import { showReview } from "../task/view/review";
-import { budgetLine } from "../task/view/status-lines";
+import { budgetLine, modelWaitNotes } from "../task/view/status-lines";
 import type { TaskView } from "../task/view/view";
 import { WORDING } from "../task/wording";
 import { AGENT_WORDING } from "../task/wording/agent";
@@ -12,13 +13,15 @@ import { askText, indent } from "./transcript";
 
 const RECENT = 15;
 
-export async function show(task: string, options: Output): Promise<void> {
+export async function show(task: string, options: Output & { reasoning?: boolean }): Promise<void> {
   const view = await (await connect()).call("show", { task, recent: options.json ? undefined : RECENT });
   const { review } = view;
   report(
     options,
     view,
-    () => describe(view, view.omitted) + (review ? `\n\n${reviewText(showReview(review, view.language))}` : ""),
+    () =>
+      describe(view, view.omitted, options.reasoning) +
+      (review ? `\n\n${reviewText(showReview(review, view.language))}` : ""),
   );
 }
 
@@ -34,20 +37,16 @@ function facts(view: TaskView): string {
   const { environment, usage } = view;
   const providers = Map.groupBy(view.tools, ({ provider }) => provider);
   const sandbox = environment?.sandbox ? `${environment.sandbox} sandbox` : "no sandbox";
+  const waitNotes = view.modelWait ? modelWaitNotes(view.modelWait, view.language, view.id) : [];
   const rows: [string, string | null | undefined][] = [
     ["Task", view.id],
-    ["Status", view.headline],
+    ["Status", [view.headline, ...waitNotes].join("\n")],
     ["Notice", view.notice],
     ["Fork", view.forkOf && AGENT_WORDING[view.language].forkOf(shortId(view.forkOf))],
     ["Expected", view.expect],
     ["Started", `by ${view.user} on ${view.startedOn}, ${new Date(view.createdAt).toLocaleString()}`],
     ["Agent", view.agent && `${view.agent.name} with ${view.agent.model}`],
-    [
-      "Tokens",
-      usage?.input
-        ? `${usage.input} in (${usage.cached} cached), ${usage.output} out; context ${usage.context} of ${usage.window}`
-        : null,
-    ],
+    ...modelFacts(view, "en"),
     ["Budget", usage?.budget.steps || usage?.budget.tokens ? budgetLine(usage.budget, view.language) : null],
     [
       "Runs on",
@@ -70,7 +69,16 @@ function facts(view: TaskView): string {
   return table(rows.flatMap(([label, text]) => (text ? [[paint("dim", label), plain(text)]] : [])));
 }
 
-function describe(view: TaskView, omittedSteps?: number): string {
+function reasoningSection({ reasoning, language }: TaskView, isOpen = false): string[] {
+  if (!reasoning?.trim()) return [];
+  const words = AGENT_WORDING[language];
+  const heading = paint("bold", words.reasoning);
+  return [
+    isOpen ? `${heading}\n${indent(plain(reasoning))}` : `${heading} ${paint("dim", `(${words.openReasoning})`)}`,
+  ];
+}
+
+function describe(view: TaskView, omittedSteps?: number, opensReasoning?: boolean): string {
   const words = WORDING[view.language];
   const [main, ...children] = view.runs;
   const unknown = view.steps.filter((step) => step.outcome === "unknown");
@@ -131,6 +139,7 @@ function describe(view: TaskView, omittedSteps?: number): string {
         heldBy.length > 0 ? words.stillHeld(heldBy.join(", ")) : "",
       ]),
     ),
+    ...reasoningSection(view, opensReasoning),
     ...(view.answer ? [`${paint("bold", "Answer")}\n${indent(plain(view.answer))}`] : []),
     ...view.asks.flatMap((ask) => askText(ask) ?? []),
     ...unknown.map(({ id }) => `baton resolve ${shortId(view.id)} ${shortId(id)} --done | --retry | --skip`),

@@ -56,6 +56,7 @@ export async function send(task: string, words: string[], options: Output): Prom
     return [
       view.headline,
       ...(command.kind === "model" ? [view.agent?.model] : []),
+      ...(command.kind === "effort" ? [`${agent.fact.effort}: ${command.effort}`] : []),
       ...(command.kind === "budget" ? [budgetLine(view.usage?.budget ?? {}, view.language)] : []),
       wording.mode[view.mode],
       ...(view.readOnly ? [wording.readOnly] : []),

@@ -34,6 +34,11 @@ export function write(data: string | Uint8Array, name: "stdout" | "stderr" = "st
     gathered.push(data);
     return DONE;
   }
+  if (gathered?.length && name === "stderr") void send(gathered.splice(0).join(""), "stdout");
+  return send(data, name);
+}
+
+function send(data: string | Uint8Array, name: "stdout" | "stderr"): Promise<void> {
   if (!latest.has(name)) process[name].on("error", exitOnWriteError);
   unwritten += data.length;
   const written = new Promise<void>((resolve) =>

@@ -14,3 +14,9 @@ export function shortAmount(amount: number): string {
   if (amount < 1000) return String(amount);
   return amount < 999_500 ? `${Math.round(amount / 1000)}k` : `${Number((amount / 1_000_000).toFixed(1))}M`;
 }
+
+/** Writes $12.30, or $0.0042 where cents would hide the amount. */
+export function dollars(amount: number): string {
+  if (amount > 0 && amount < 0.0001) return "<$0.0001";
+  return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+}

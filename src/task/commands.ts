@@ -4,6 +4,7 @@ import * as z from "zod/mini";
 import { Refusal } from "../../sync/refusal";
 import { amountIn } from "./amount";
 import { isBoundary, isCaution } from "./boundary";
+import { EFFORTS } from "./efforts";
 import { marksTrust } from "./fold/apply-request";
 import { isAssistantCommand } from "./messages/assistant";
 import { oneLine } from "./plain";
@@ -14,7 +15,6 @@ import {
   Budget,
   ConflictChoice,
   type Draft,
-  EFFORTS,
   Effort,
   Erasable,
   Limit,

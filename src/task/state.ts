@@ -177,10 +177,10 @@ export interface TaskState {
   /** The cited requests to forget. The owner follows each with a redaction. */
   forgets: Rec<"forget">[];
   redactions: Rec<"redact">[];
-  /** The cited requests that are for the scheduler. */
   /** The last is in force. */
   routes: Rec<"route">[];
   effort?: Effort;
+  /** The cited requests that are for the scheduler. */
   queueRequests: Rec<"reorder" | "yield">[];
   /** For each redaction, the devices that have carried it out. */
   erasedOn: Map<string, Set<string>>;

@@ -14,6 +14,9 @@ export type { ModelRequest, SeenMessage } from "./model-requests";
 
 export const MODEL_KEY = "scripted-model-key-0123456789";
 
+/** A model that the catalog has prices for: $1 for a million tokens in. */
+export const PRICED_MODEL = "anthropic/claude-haiku-4-5";
+
 type Failure = { status: number; headers?: Record<string, string>; message?: string; code?: string };
 
 /** An array holds successive attempts at one turn; its last entry repeats. A function may be async. */

@@ -90,6 +90,9 @@ export class ListPage implements BasePage {
         return;
       case "model":
         return starter.chooseModel(command.name);
+      case "effort":
+        choices.effort = command.effort;
+        return;
       case "budget": {
         const { kind: _, ...budget } = command;
         choices.budget = { ...choices.budget, ...budget };

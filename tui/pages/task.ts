@@ -3,12 +3,12 @@ import type { Watched } from "../../src/client/connection";
 import { watchTask } from "../../src/client/watch";
 import type { LivePiece } from "../../src/task/messages/live";
 import { isCommand, runningSteps, statusOf } from "../../src/task/state";
-import { headline, isReachable } from "../../src/task/view/status-lines";
+import { headline, isReachable, modelWaitNotes, modelWaitOf, rowOf } from "../../src/task/view/status-lines";
 import { arrowOf, distanceOf, type KeyAction } from "../input/keymap";
 import { commandOf } from "../parse-line";
 import { TaskController } from "../task-controller";
 import type { Key } from "../terminal/key-decoder";
-import { clip, type Line, rule, span } from "../text";
+import { clip, type Line, rule, span, wrap } from "../text";
 import { Viewport } from "../viewport";
 import { headerLines } from "../views/header";
 import { GrowingMarkdown } from "../views/markdown";
@@ -19,6 +19,8 @@ import { WORDS } from "../wording";
 import { Decision } from "./decision";
 import type { BasePage, Ui } from "./page";
 import { panelOf, pendingOf } from "./pending-panels";
+
+const NOTE_LINES = 2;
 
 const isAtWork = ({ state }: Watched): boolean => statusOf(state) === "running" || statusOf(state) === "queued";
 
@@ -172,7 +174,7 @@ export class TaskPage implements BasePage {
     this.shownPanel = pending[pending.findIndex(({ id }) => id === this.shownPanel) + 1]?.id;
   }
 
-  /** The spinner's line, shown only while the task runs on an owner that is in reach. */
+  /** The spinner's line and any wait for the model, shown only while the task runs on an owner that is in reach. */
   private activity(width: number): Line[] {
     const { state, presence } = this.watched;
     this.ui.redrawIn(MINUTE_MS);
@@ -184,7 +186,11 @@ export class TaskPage implements BasePage {
       span(`${spinner(now)} ${headline(state, presence)}`, "accent"),
       span(` ${elapsed(now - since)}`, "faint"),
     ];
-    return [clip(words, width)];
+    const wait = modelWaitOf(rowOf(state), presence);
+    const notes = (wait ? modelWaitNotes(wait, state.language) : []).flatMap((note) =>
+      wrap([span(note, "faint")], width, { first: span("  ") }).slice(0, NOTE_LINES),
+    );
+    return [clip(words, width), ...notes];
   }
 
   /** What Esc would stop: a command typed here, or else the task. */

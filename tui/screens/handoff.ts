@@ -5,6 +5,7 @@ import { type Handoff, runningSteps } from "../../src/task/state";
 import { arrivalLines } from "../../src/task/view/environment-change";
 import { nameOf } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
+import { AGENT_WORDING } from "../../src/task/wording/agent";
 import { confirm } from "../pages/decision";
 import { ActionsPage, action, gap, note, type Row } from "../pages/overlay";
 import type { Ui } from "../pages/page";
@@ -96,6 +97,10 @@ function failureRows(ui: Ui, task: TaskController, handoff: Handoff): Row[] {
   const reason = handoff.withdrawal?.body?.reason ?? WORDING[state.language].refused.idle;
   const retry = (more: Partial<Move>) => () => task.request(again(handoff, more));
   if (declined?.overridable) return [note(reason, "warn"), gap, action(words.anyway, retry({ anyway: true }))];
+  if (declined?.model) {
+    const { model, shown = reason } = declined;
+    return [note(shown, "warn"), gap, action(AGENT_WORDING[state.language].useOwnModel(model, to), retry({ model }))];
+  }
   if (!declined?.conflicts) return [note(reason, "warn")];
   const lines = declined.conflicts;
   const [first = "", ...files] = (declined.shown ?? reason).split("\n");

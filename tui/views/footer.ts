@@ -1,8 +1,8 @@
 /** The last row: where the work is done, by which model, in which mode and at what cost. */
 import { homedir } from "node:os";
-import { shortAmount } from "../../src/task/amount";
+import { dollars, shortAmount } from "../../src/task/amount";
 import type { Mode } from "../../src/task/policy/policy";
-import type { Language } from "../../src/task/records";
+import type { Effort, Language } from "../../src/task/records";
 import type { Usage } from "../../src/task/usage";
 import { WORDING } from "../../src/task/wording";
 import { clip, graphemes, joined, type Line, type Style, span, spread, widthOf } from "../text";
@@ -12,8 +12,9 @@ export interface FooterInfo {
   folder: string;
   branch?: string;
   model?: string | null;
+  effort?: Effort;
   mode?: Mode;
-  usage?: Pick<Usage, "context" | "window" | "input" | "output">;
+  usage?: Pick<Usage, "context" | "window" | "input" | "output" | "cost">;
 }
 
 const MODE_STYLE: Record<Mode, Style> = { safe: "good", ask: "accent", auto: "warn" };
@@ -33,7 +34,7 @@ function tail(path: string, width: number): Line {
 
 /** Two rows where one cannot hold it all. */
 export function footerLines(
-  { folder, branch, model, mode, usage }: FooterInfo,
+  { folder, branch, model, effort, mode, usage }: FooterInfo,
   language: Language,
   width: number,
 ): Line[] {
@@ -42,10 +43,11 @@ export function footerLines(
   const figures = usage && [
     span(words.context(percent), percent >= FULL_PERCENT ? "warn" : "faint"),
     span(`↑${shortAmount(usage.input)} ↓${shortAmount(usage.output)}`, "faint"),
+    ...(typeof usage.cost === "number" ? [span(dollars(usage.cost), "faint")] : []),
   ];
   const facts = (name: string | null | undefined) =>
     joined([
-      ...(name ? [span(name, "faint")] : []),
+      ...(name ? [span(effort ? `${name} (${effort})` : name, "faint")] : []),
       ...(mode ? [span(words.mode(WORDING[language].mode[mode]), MODE_STYLE[mode])] : []),
       ...(figures ?? []),
     ]);

@@ -1,5 +1,12 @@
 /** A task's row in a list. */
-import { isReachable, nameOf, type Presence, statusLine } from "../../src/task/view/status-lines";
+import {
+  briefStatus,
+  isReachable,
+  modelWaitOf,
+  nameOf,
+  type Presence,
+  statusLine,
+} from "../../src/task/view/status-lines";
 import type { Summary } from "../../src/task/view/summary";
 import { WORDING } from "../../src/task/wording";
 import { fit, type Line, span, tinted, widthOf } from "../text";
@@ -17,19 +24,21 @@ export interface Listing {
 export function listLines({ tasks, presence, selected, now }: Listing, width: number): Line[] {
   const rows = tasks.map((task) => {
     const style = isReachable(presence, task.owner) ? STATUS_STYLE[task.status] : "faint";
+    const isWaiting = !!modelWaitOf(task, presence);
     return {
       task,
-      status: span(statusLine(task, presence), style),
+      doing: isWaiting ? statusLine(task, presence) : task.step,
+      status: span(briefStatus(task, presence), isWaiting ? "warn" : style),
       owner: span(nameOf(presence, task.owner), task.owner === presence.self ? "faint" : "accent"),
     };
   });
   const widest = (column: "status" | "owner") =>
     Math.min(MAX_COLUMN_CELLS, width >> 2, Math.max(...rows.map((row) => widthOf([row[column]]))));
   const [statusWidth, ownerWidth] = [widest("status"), widest("owner")];
-  return rows.map(({ task, status, owner }, index) => {
+  return rows.map(({ task, doing, status, owner }, index) => {
     const isSelected = index === selected;
     const goal = span(task.goal || WORDING[task.language].deleted, isSelected ? "bold" : "plain");
-    const step = task.step ? [span(`  ${task.step}`, "faint")] : [];
+    const step = doing ? [span(`  ${doing}`, "faint")] : [];
     const line = [
       span(isSelected ? "▸ " : "  ", "accent"),
       ...fit([status], statusWidth),

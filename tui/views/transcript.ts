@@ -1,6 +1,7 @@
 /** A task's timeline as blocks of lines. A block is laid out only when it is in view. */
 import type { Watched } from "../../src/client/connection";
 import { shortId } from "../../src/task/commands";
+import { reasoningOf } from "../../src/task/messages/live";
 import type { Rec } from "../../src/task/records";
 import {
   type Ask,
@@ -13,6 +14,7 @@ import {
   textOf,
   unknownSteps,
 } from "../../src/task/state";
+import { fallbackLine } from "../../src/task/view/model-lines";
 import { banner, eventLine, isReachable, relayLine, runLine } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import { AGENT_WORDING } from "../../src/task/wording/agent";
@@ -21,6 +23,7 @@ import type { Blocks } from "../viewport";
 import { WORDS } from "../wording";
 import { actionLines } from "./card";
 import { type GrowingMarkdown, markdownLines } from "./markdown";
+import { reasoningLines } from "./reasoning";
 import { reviewLines } from "./review";
 import { age } from "./status";
 import { stepLines, stepText } from "./step";
@@ -51,7 +54,7 @@ export function transcript(source: TranscriptSource, width: number): Blocks {
     if (index === 0 && isCommand(source.task.state) && timeline.length > 0) return [];
     if (index === 0) return [...origin, ...messageLines(source, root, goal, [], whole, width)];
     const item = timeline[index - 1];
-    if (!item) return tail(source, width);
+    if (!item) return tail(source, whole, width);
     const margin = marginOf(
       item.kind === "run" ? (item.run.parent ?? item.run) : runOf(source.task.state, item),
       width,
@@ -88,7 +91,7 @@ function itemText({ task }: TranscriptSource, item: Item): string {
     case "input":
       return textOf(item.input);
     case "reply":
-      return item.record.body?.text ?? "";
+      return [item.record.body?.reasoning, item.record.body?.text].filter(Boolean).join("\n");
     case "ask":
       return item.ask.record.ctl.boundary === null ? (item.ask.record.body?.card.action ?? "") : "";
     case "step":
@@ -114,8 +117,14 @@ function itemLines(
     case "input":
       return inputLines(source, item.input, whole, width);
     case "reply": {
-      const text = item.record.body?.text ?? "";
-      const lines = memoized(item, [text, width], () => replyLines(markdownLines(text, width - 2)));
+      const { text = "", reasoning } = item.record.body ?? {};
+      const { language } = state;
+      const fallback = fallbackLine(state, item.record);
+      const lines = memoized(item, [text, reasoning, whole, language, width], () => [
+        ...(fallback ? [[], ...wrap([span(fallback, "warn")], width, { first: span("· ", "warn") })] : []),
+        ...reasoningLines(reasoning, { language, whole }, width),
+        ...replyLines(markdownLines(text, width - 2)),
+      ]);
       // Steps stand apart from words, and close to each other.
       return item.calls.length > 0 && (lines.length > 0 || before?.kind !== "step") ? [...lines, []] : lines;
     }
@@ -189,10 +198,11 @@ function commandLines({ state, presence, live }: Watched, width: number): Line[]
   return notice ? [[], ...wrap([span(notice, "warn")], width)] : [];
 }
 
-function tail(source: TranscriptSource, width: number): Line[] {
+function tail(source: TranscriptSource, whole: boolean, width: number): Line[] {
   const { task, reply, now } = source;
   const { state, presence, live } = task;
-  const lines = reply ? replyLines(reply.lines(width - 2)) : [];
+  const look = { language: state.language, whole, isStreaming: live?.source === "reasoning" };
+  const lines = [...reasoningLines(reasoningOf(live), look, width), ...replyLines(reply?.lines(width - 2) ?? [])];
   if (live?.source === "progress") lines.push(clip([span(`  ${live.text}`, "accent")], width));
   if (live && !isReachable(presence, state.term.owner))
     lines.push([span(`  ${WORDS[state.language].lastOutput(age(now - live.at))}`, "warn")]);

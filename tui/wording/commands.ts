@@ -5,6 +5,7 @@ import type { Language } from "../../src/task/records";
 export const COMMAND_HELP = {
   help: { en: "List the commands and keys", ko: "명령과 키 보기", zh: "列出命令和按键" },
   model: { en: "Switch the model", ko: "모델 바꾸기", zh: "切换模型" },
+  effort: { en: "Set how much the model reasons", ko: "모델의 추론 강도 정하기", zh: "设置模型的推理强度" },
   diff: { en: "Show what the task changed", ko: "작업이 바꾼 내용 보기", zh: "查看任务所做的更改" },
   handoff: { en: "Move the task to another device", ko: "작업을 다른 기기로 넘기기", zh: "把任务移交给另一台设备" },
   new: { en: "Go to the list, to start a new task", ko: "목록으로 가서 새 작업 시작하기", zh: "回到列表，开始新任务" },

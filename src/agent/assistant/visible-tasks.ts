@@ -134,6 +134,7 @@ export class VisibleTasks {
     const view = await device.taskCache.with(task.id, ({ state }) =>
       viewOf(state, this.presence(), device.platform.clock.now()),
     );
+    const live = device.live.get(task.id);
     const [main, ...children] = view.runs;
     const by = (run: string) => (run === main?.id ? undefined : run);
     const told = [
@@ -163,7 +164,7 @@ export class VisibleTasks {
       lastSteps: view.steps.slice(-LAST_STEPS).map(({ run, tool, title, outcome, exit, output }) => {
         return { by: by(run), tool, title, outcome, exit, output: tail(output ?? "") };
       }),
-      outputNow: tail(device.live.get(task.id)?.text),
+      outputNow: tail(live?.source === "reasoning" ? undefined : live?.text),
       unusedInputs: view.inputs.filter(({ state }) => state === "queued" || state === "received").length,
       answer: view.answer && head(view.answer),
     };

@@ -21,11 +21,14 @@ type TargetHost = Pick<Host, "mover" | "route" | "preview" | "handoffChecks" | "
 
 class ModelOffer extends Refusal {
   readonly model: string;
+  readonly shown: string;
 
   constructor(cause: string, { model, hosts }: Route) {
     const host = hosts[providerIn(model)];
-    super(`${cause}\nTo go on there with its own model, ${model} at ${host}, hand off with: --model ${model}`);
+    const shown = `${cause}\nIts own model is ${model} at ${host}.`;
+    super(`${shown} To go on there with that, hand off with: --model ${model}`);
     this.model = model;
+    this.shown = shown;
   }
 }
 
@@ -171,7 +174,7 @@ async function answerOffer(
     const changed = error instanceof Refusal && error.code === "changed";
     const body = {
       reason: host.masker.text(messageOf(error)),
-      model: error instanceof ModelOffer ? error.model : undefined,
+      ...(error instanceof ModelOffer && { model: error.model, shown: host.masker.text(error.shown) }),
     };
     return { kind: "decline", ctl: changed ? { ...ctl, changed } : ctl, body };
   }

@@ -164,10 +164,13 @@ export class ModelTurn {
     if (run.parent) return model.reply(prompt, { signal, onWait, onRetry() {}, onText() {} });
     const open = () =>
       new Stream(device, owned.masker, { task: task.id, after: currentStream(owned.state) ?? owned.term });
-    // Reasoning and text are shown in each other's place, so a change from one to the other starts the stream anew.
+    // A change between reasoning and text starts the stream anew, after what masking held back of the one before.
     let live: { stream: Stream; source: "model" | "reasoning" } | undefined;
     const show = (source: "model" | "reasoning") => (text: string) => {
-      if (live?.source !== source) live = { stream: open(), source };
+      if (live?.source !== source) {
+        void live?.stream.end();
+        live = { stream: open(), source };
+      }
       void live.stream.push(text, source);
     };
     const onRetry = () => {

@@ -6,17 +6,18 @@ import type { Command } from "../../task/commands";
 import { plain } from "../../task/plain";
 import { Erasable } from "../../task/records";
 import { isCommand, isForgotten, runningSteps } from "../../task/state";
+import { modelFacts } from "../../task/view/model-lines";
 import { constraintsOf, nameOf } from "../../task/view/status-lines";
 import { viewOf } from "../../task/view/view";
 import { WORDING } from "../../task/wording";
 import { StoredFile } from "../components/files";
 import { useAction, usePhone } from "../components/hooks";
 import { ConfirmedAction, Fact, Group, RouteLink, Screen, Segments } from "../components/layout";
-import { Conflicts } from "../task/conflicts";
+import { Declined } from "../task/declined";
 import { FilesHere } from "../task/file-picker";
 import { Deletions, Notices } from "../task/notices";
 import type { TaskProps } from "../task/props";
-import { labels, timeOf } from "../wording";
+import { labels, language, timeOf } from "../wording";
 import { MODES } from "./new-task";
 
 const PAGE_ARTIFACTS = 20;
@@ -53,6 +54,9 @@ export function Details({ task }: { task: Task }) {
               label={labels.agent}
               value={view.agent && [view.agent.name, view.agent.model].filter(Boolean).join(" · ")}
             />
+            {modelFacts(view, language).map(([label, value]) => (
+              <Fact key={label} label={label} value={value} />
+            ))}
             <Fact label={labels.sandbox} value={view.environment && (view.environment.sandbox ?? labels.none)} />
             <Fact label={words.move.standby} value={view.standby} />
             <Fact label={labels.began} value={`${view.startedOn} · ${view.user} · ${timeOf(state.root.at)}`} />
@@ -175,7 +179,7 @@ function Handoff({ state, presence }: TaskProps) {
   );
   return (
     <>
-      <Conflicts state={state} />
+      <Declined state={state} />
       {targets.map(({ key, name }) => (
         <ConfirmedAction
           key={key}

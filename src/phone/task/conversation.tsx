@@ -2,9 +2,20 @@
 
 import { useRef, useState } from "preact/hooks";
 import type { Task } from "../../agent/device/loaded-task";
+import { reasoningOf } from "../../task/messages/live";
 import { oneLine, plain } from "../../task/plain";
 import { isCommand, isForgotten, openAsks, runningSteps, statusOf, unknownSteps } from "../../task/state";
-import { banner, headline, isReachable, nameOf } from "../../task/view/status-lines";
+import {
+  banner,
+  briefStatus,
+  headline,
+  isReachable,
+  modelWaitLine,
+  modelWaitNotes,
+  modelWaitOf,
+  nameOf,
+  rowOf,
+} from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
 import { Code } from "../components/code";
 import { useAction, usePhone, useSignal } from "../components/hooks";
@@ -21,6 +32,7 @@ import { UnusedInputs } from "./inputs";
 import { Deletions, isPending, Notices } from "./notices";
 import { OwnerPanel } from "./owner-panel";
 import type { TaskProps } from "./props";
+import { Reasoning } from "./reasoning";
 import { Review } from "./review";
 import { Goal, TimelineItem } from "./timeline";
 
@@ -55,11 +67,13 @@ export function Conversation({ task }: { task: Task }) {
       </Screen>
     );
 
-  const line = headline(state, presence);
+  const row = rowOf(state);
+  const isWaiting = state.phase === "active" && modelWaitOf(row, presence);
+  const line = isWaiting ? briefStatus(row, presence) : headline(state, presence);
   const name = nameOf(presence, owner);
   const subtitle = (
     <p role="status">
-      <Status task={{ status: statusOf(state), owner }} presence={presence} line={line} />
+      <Status task={row} presence={presence} line={line} />
       {!line.includes(name) && <span> · {name}</span>}
     </p>
   );
@@ -77,6 +91,7 @@ export function Conversation({ task }: { task: Task }) {
               count={state.timeline.length}
               draw={(index) => <TimelineItem key={index} index={index} {...taskProps} />}
             />
+            <LiveReasoning {...taskProps} />
             <LiveOutput {...taskProps} />
             <Review state={state} />
             <UnusedInputs {...taskProps} />
@@ -85,6 +100,7 @@ export function Conversation({ task }: { task: Task }) {
         </div>
         {isFar && <IconButton icon="down" class="to-end" label={labels.toLatest} onClick={toEnd} />}
       </div>
+      <ModelWait {...taskProps} />
       <Stalled {...taskProps} />
       <Notices task={task} />
       {runtime && <OwnerPanel state={state} runtime={runtime} />}
@@ -135,6 +151,13 @@ function Controls({ state }: TaskProps) {
   );
 }
 
+function LiveReasoning({ state }: TaskProps) {
+  const { device } = usePhone();
+  useSignal(device.streamed);
+  const live = device.live.get(state.id);
+  return <Reasoning text={reasoningOf(live)} isStreaming={live?.source === "reasoning"} />;
+}
+
 function LiveOutput({ state, presence }: TaskProps) {
   const { device } = usePhone();
   useSignal(device.streamed);
@@ -151,6 +174,17 @@ function LiveOutput({ state, presence }: TaskProps) {
       ) : (
         <Code text={plain(live.text).trimEnd().split("\n").slice(-LIVE_LINES).join("\n")} />
       )}
+    </div>
+  );
+}
+
+function ModelWait({ state, presence }: TaskProps) {
+  const wait = modelWaitOf(rowOf(state), presence);
+  if (!wait) return null;
+  const lines = [modelWaitLine(wait, state.language), ...modelWaitNotes(wait, state.language)];
+  return (
+    <div class="strip warning model-wait" role="status">
+      <p>{plain(lines.join("\n"))}</p>
     </div>
   );
 }

@@ -9,7 +9,7 @@ import type { PhoneRuntime } from "../host/runtime";
 import type { UserAction } from "../host/user-actions";
 import { labels, language } from "../wording";
 import { OWNER_LABELS } from "../wording/owner";
-import { Conflicts } from "./conflicts";
+import { Declined } from "./declined";
 
 const words = OWNER_LABELS[language];
 
@@ -28,7 +28,7 @@ export function OwnerPanel({ state, runtime }: Props) {
     <>
       {!state.handoff && (
         <div class="rows settling">
-          <Conflicts state={state} />
+          <Declined state={state} />
         </div>
       )}
       {!state.handoff && asks.length === 0 && (

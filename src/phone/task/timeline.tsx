@@ -2,9 +2,11 @@
 
 import { useState } from "preact/hooks";
 import { oneLine, plain, visible } from "../../task/plain";
+import type { Rec } from "../../task/records";
 import { type Ask, attachmentsOf, type Item, runOf, type Step, screenshotsOf, titleOf } from "../../task/state";
 import { traitsOf } from "../../task/step-traits";
 import { showCard } from "../../task/view/card";
+import { fallbackLine } from "../../task/view/model-lines";
 import { constraintsOf, eventLine, nameOf, outcomeLine, relayLine, runLine } from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
 import { Code } from "../components/code";
@@ -15,6 +17,7 @@ import { inWorkspace, labels, timeOf } from "../wording";
 import { CardBody } from "./ask";
 import { Message } from "./inputs";
 import type { TaskProps } from "./props";
+import { Reasoning } from "./reasoning";
 
 const OUTCOME_ICONS: Record<Step["outcome"], IconName> = {
   ok: "check",
@@ -65,16 +68,18 @@ export function TimelineItem({ index, state, presence }: TaskProps & { index: nu
   );
 }
 
-/** An open ask is in the dock, and a reply with no words shows only as its steps. */
+/** An open ask is in the dock, and a reply with no words or reasoning shows only as its steps. */
 const isShown = (item: Item | undefined): boolean =>
-  item?.kind === "reply" ? !!item.record.body?.text : item?.kind !== "ask" || item.ask.state !== "open";
+  item?.kind === "reply"
+    ? !!(item.record.body?.text || item.record.body?.reasoning)
+    : item?.kind !== "ask" || item.ask.state !== "open";
 
 function Content({ item, state, presence }: TaskProps & { item: Item | undefined }) {
   switch (item?.kind) {
     case "input":
       return <Message state={state} presence={presence} input={item.input} />;
     case "reply":
-      return item.record.body?.text ? <Markdown text={item.record.body.text} /> : null;
+      return <Reply state={state} record={item.record} />;
     case "ask":
       return item.ask.state === "open" ? null : <PastAsk ask={item.ask} />;
     case "step":
@@ -92,6 +97,18 @@ function Content({ item, state, presence }: TaskProps & { item: Item | undefined
     default:
       return null;
   }
+}
+
+function Reply({ state, record }: Pick<TaskProps, "state"> & { record: Rec<"reply"> }) {
+  const { text, reasoning } = record.body ?? {};
+  const fallback = fallbackLine(state, record);
+  return (
+    <>
+      {fallback && <p class="event">{plain(fallback)}</p>}
+      <Reasoning text={reasoning} />
+      {text && <Markdown text={text} />}
+    </>
+  );
 }
 
 /** What was shown when the user decided. */

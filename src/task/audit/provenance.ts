@@ -63,7 +63,7 @@ export function provenanceOf(state: TaskState, presence: Presence) {
         chain: lineage.map(({ id }) => id),
         name: agentOf(state, run) ?? "baton",
         profile: body?.profile ?? null,
-        model: body?.agent ? null : (body?.model ?? model),
+        model: body?.agent ? null : (step.call.reply.body?.model ?? body?.model ?? model),
         prompt: body?.prompt ?? null,
       },
       credential: {

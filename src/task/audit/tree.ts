@@ -4,6 +4,7 @@ import { shortId } from "../commands";
 import { oneLine } from "../plain";
 import type { Rec } from "../records";
 import { type Ask, type Item, type Run, runOf, type Step, type TaskState, textOf, titleOf } from "../state";
+import { fallbackLine, routeLine } from "../view/model-lines";
 import { eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../view/status-lines";
 import { WORDING } from "../wording";
 import { AUDIT_WORDING } from "../wording/audit";
@@ -73,17 +74,26 @@ export function treeOf(state: TaskState, presence: Presence): Branch[] {
     if (step.call.child && step.call.step === step) addRun(step.call.child);
   }
 
+  function addReply(run: Run, record: Rec<"reply">): void {
+    const { text, model } = record.body ?? {};
+    const fallback = fallbackLine(state, record);
+    if (fallback) add(run, "event", fallback, record);
+    if (text) add(run, "reply", short(text) + (model ? ` · ${model}` : ""), record);
+  }
+
   function addItem(run: Run, item: Item): void {
     if (item.kind === "ask") addAsk(run, item.ask);
     else if (item.kind === "step") addStep(run, item.step);
     else if (item.kind === "input") {
       const relayed = relayLine(state, item.input.latest, presence);
       add(run, "input", short(textOf(item.input)) + (relayed ? ` (${relayed})` : ""), item.input.source);
-    } else if (item.kind === "reply" && item.record.body?.text)
-      add(run, "reply", short(item.record.body.text), item.record);
+    } else if (item.kind === "reply") addReply(run, item.record);
     else if (item.kind === "event" && item.record.kind !== "decision") {
-      const [line, ...details] = eventLine(state, item.record, presence)?.split("\n") ?? [];
-      if (line) add(run, "event", line, item.record);
+      const { record } = item;
+      const route = record.kind === "route" && record.body;
+      const [line, ...details] =
+        (route ? routeLine(route, language) : eventLine(state, record, presence))?.split("\n") ?? [];
+      if (line) add(run, "event", line, record);
       for (const detail of details) add(run, "detail", detail);
     }
   }

@@ -73,6 +73,7 @@ export function applyOwnerRecord(state: TaskState, record: Rec<ChainKind>): void
       return;
     case "route":
       state.routes.push(record);
+      state.timeline.push({ kind: "event", record });
       return;
     case "standby":
       state.standby = record.ctl.device ?? undefined;

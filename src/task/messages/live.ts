@@ -1,4 +1,4 @@
-/** Transient messages: the model's words, a command's output and a transfer's progress. They are never stored. */
+/** Transient messages: the model's reasoning and words, a command's output and a transfer's progress. They are never stored. */
 
 import { lastReply, runningSteps, type TaskState } from "../state";
 
@@ -20,13 +20,27 @@ export interface LivePiece {
 export interface Live extends LivePiece {
   /** When its last piece arrived, on this device's clock. */
   at: number;
+  /** For the model's words, the end of the reasoning that came before them. */
+  reasoning?: string;
 }
 
+/** The reasoning of the reply that is arriving. */
+export const reasoningOf = (live: Live | undefined): string | undefined =>
+  live?.source === "reasoning" ? live.text : live?.reasoning;
+
 export function extendLive(live: Live | undefined, piece: LivePiece, at: number): Live {
-  const follows = live?.after === piece.after && live.offset + live.text.length === piece.offset;
+  const isSame = live?.after === piece.after;
+  const follows = isSame && live.offset + live.text.length === piece.offset;
   const whole = follows ? live.text + piece.text : piece.text;
   const text = whole.slice(-LIVE_TAIL_CHARS);
-  return { ...piece, at, text, offset: piece.offset + piece.text.length - text.length };
+  const reasoning = isSame && piece.source === "model" && reasoningOf(live);
+  return {
+    ...piece,
+    ...(reasoning && { reasoning }),
+    at,
+    text,
+    offset: piece.offset + piece.text.length - text.length,
+  };
 }
 
 /**

@@ -96,7 +96,7 @@ export const REQUESTS = {
       /** So would a handoff with this model, the target's own. */
       model: maybe(Text),
       conflicts: maybe(z.array(Text)),
-      /** The part of `reason` that sets out the conflicts, for a view that offers the choices itself. */
+      /** The part of `reason` that sets out the conflicts or the model, for a view that offers the choices itself. */
       shown: maybe(Text),
     },
   ),

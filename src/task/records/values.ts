@@ -2,6 +2,7 @@
 import * as z from "zod/mini";
 import { Count, Hash } from "../../../sync/record";
 import { type Boundary as BoundaryName, CAUTIONS, isBoundary } from "../boundary";
+import { EFFORTS } from "../efforts";
 import { maybe, Text } from "./kind";
 
 export const MAX_INPUT_CHARS = 1_000_000;
@@ -64,7 +65,6 @@ export const Environment = z.object({
 });
 export type Environment = z.infer<typeof Environment>;
 
-export const EFFORTS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
 /** How much a model reasons. One that lacks the level takes the nearest. */
 export const Effort = z.enum(EFFORTS);
 export type Effort = z.infer<typeof Effort>;

@@ -4,6 +4,7 @@ import type { Role, Standing } from "../../../sync/roster";
 import { shortAmount } from "../amount";
 import { shortId } from "../commands";
 import type { ModelWait, ModelWaits } from "../messages/model-wait";
+import { oneLine } from "../plain";
 import type { Budget, Language, Rec } from "../records";
 import {
   isForgotten,
@@ -24,6 +25,8 @@ import { arrivalLines, listed } from "./environment-change";
 import { type LabelledEntry, type Queue, queueLine } from "./resource-queues";
 import type { Summary } from "./summary";
 import { abandonedSteps } from "./takeover";
+
+const MAX_DETAIL_CHARS = 300;
 
 export interface Peer {
   key: string;
@@ -64,23 +67,41 @@ export function waitingLine(language: Language, presence: Presence, owner: strin
   return WORDING[language][isMismatched ? "waitingForUpgrade" : "waitingFor"](nameOf(presence, owner));
 }
 
-/** What a running task's owner is waiting for, if its model is silent or failing. */
-export const modelWaitOf = ({ id, owner }: Pick<Summary, "id" | "owner">, presence: Presence): ModelWait | undefined =>
-  presence.devices.find(({ key }) => key === owner)?.modelWaits?.[id];
+type Row = Pick<Summary, "id" | "status" | "owner" | "language">;
 
-function modelWaitLine({ model, cause, seconds }: ModelWait, language: Language): string {
+export function rowOf(state: TaskState): Row {
+  return { id: state.id, status: statusOf(state), owner: state.term.owner, language: state.language };
+}
+
+/** What a running task's owner is waiting for, if its model is silent or failing. */
+export const modelWaitOf = ({ id, status, owner }: Row, presence: Presence): ModelWait | undefined =>
+  status === "running" ? presence.devices.find(({ key }) => key === owner)?.modelWaits?.[id] : undefined;
+
+/** What the provider said, and the way out. Given the `task`, that is worded for a shell. */
+export function modelWaitNotes({ detail }: ModelWait, language: Language, task?: string): string[] {
+  const command = task ? `baton send ${shortId(task)} "/model NAME"` : "/model NAME";
+  return [...(detail ? [oneLine(detail, MAX_DETAIL_CHARS)] : []), AGENT_WORDING[language].freeRequest(command)];
+}
+
+export function modelWaitLine({ model, cause, seconds }: ModelWait, language: Language): string {
   const { modelWait, retriesAfter } = AGENT_WORDING[language];
   return [modelWait[cause](model), seconds && retriesAfter(seconds)].filter(Boolean).join(" · ");
 }
 
 /** An owner that does not answer is never shown as running. */
-export function statusLine(task: Pick<Summary, "id" | "status" | "owner" | "language">, presence: Presence): string {
+export function statusLine(task: Row, presence: Presence): string {
   const words = WORDING[task.language];
-  const wait = task.status === "running" && modelWaitOf(task, presence);
+  const wait = modelWaitOf(task, presence);
   if (wait) return modelWaitLine(wait, task.language);
   const isOver = task.status === "done" || task.status === "failed" || task.status === "stopped";
   if (isOver || isReachable(presence, task.owner)) return words.status[task.status];
   return waitingLine(task.language, presence, task.owner);
+}
+
+/** For a narrow column. */
+export function briefStatus(task: Row, presence: Presence): string {
+  const wait = modelWaitOf(task, presence);
+  return wait ? AGENT_WORDING[task.language].briefWait[wait.cause] : statusLine(task, presence);
 }
 
 /** The status, with what is under way. */
@@ -95,10 +116,7 @@ export function headline(state: TaskState, presence: Presence): string {
   }
   if (state.pending.size > 0 && !isReachable(presence, owner)) return waitingLine(state.language, presence, owner);
   const queues = presence.devices.find(({ key }) => key === owner)?.resources ?? [];
-  return (
-    queueLine(queues, state.id, state.language) ??
-    statusLine({ id: state.id, status: statusOf(state), owner, language: state.language }, presence)
-  );
+  return queueLine(queues, state.id, state.language) ?? statusLine(rowOf(state), presence);
 }
 
 /** Why the task is not going on, when the user should know. */

@@ -32,6 +32,7 @@ import {
   outcomeLine,
   type Presence,
   relayLine,
+  rowOf,
   stillHeldBy,
 } from "./status-lines";
 import { abandonedSteps } from "./takeover";
@@ -46,6 +47,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
   const read = state.fileReceipts.flatMap(({ body }) => body?.read ?? []);
   const arrival = state.handoffs.findLast(({ phase }) => phase === "claimed");
   const [running] = runningSteps(state);
+  const answer = state.main.modelsTurn ? undefined : lastReply(state.main)?.record.body;
   return {
     id: state.id,
     goal: root.body?.goal ?? words.deleted,
@@ -57,7 +59,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
     user: root.body?.user ?? null,
     agent: isCommand(state) ? null : { name: root.body?.agent ?? "baton", model: modelOf(state) ?? null },
     route: routeView(state),
-    modelWait: modelWaitOf({ id: state.id, owner: term.owner }, presence) ?? null,
+    modelWait: modelWaitOf(rowOf(state), presence) ?? null,
     usage: isCommand(state) || root.body?.agent ? null : usageOf(state),
     startedOn: name(root.author),
     relayed: relayLine(state, root, presence) ?? null,
@@ -94,7 +96,8 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
       })),
     files: [...new Map(read.map((file) => [file.path, file])).values()],
     artifacts: artifactsOf(state),
-    answer: state.main.modelsTurn ? null : (lastReply(state.main)?.record.body?.text ?? null),
+    answer: answer?.text ?? null,
+    reasoning: answer?.reasoning ?? null,
     terms: state.terms.map(({ opened, owner }) => ({ owner: name(owner), by: opened.kind, at: iso(opened.at) })),
     compacting: !!state.compacting,
     forkOf: root.body?.fork?.task ?? null,

@@ -247,7 +247,7 @@ export const en = {
     erased: "That was deleted.",
     unqueued: "That task is not waiting for a resource.",
     unusable:
-      "The device that runs this task cannot use that model. Write PROVIDER/MODEL, and give that device the provider's key.",
+      "The device that runs this task cannot use that model. Write PROVIDER/MODEL. That device needs the provider's key, and must reach the provider at the host that was chosen for this task. The same command there names the cause.",
     bulky: "The conversation is too long to fork. Shorten it first with /compact.",
     outsider: "An outside agent does this task. It keeps its own model, context and spending.",
     unforkable: "A task cannot be forked while a phone runs it. Hand it to a computer first.",

@@ -227,7 +227,8 @@ export const zh: Wording = {
     busy: "任务仍在进行。请先停止。",
     erased: "该内容已删除。",
     unqueued: "该任务没有在等待资源。",
-    unusable: "运行此任务的设备无法使用该模型。请写成 PROVIDER/MODEL，并在该设备上设置提供商的密钥。",
+    unusable:
+      "运行此任务的设备无法使用该模型。请写成 PROVIDER/MODEL。该设备需要有提供商的密钥，且提供商的主机须与为此任务选定的一致。在该设备上运行同一命令可查看原因。",
     bulky: "对话太长，无法分叉。请先用 /compact 压缩。",
     outsider: "此任务由外部代理执行，它自行管理模型、上下文和用量。",
     unforkable: "手机正在运行的任务无法分叉。请先移交给电脑。",
