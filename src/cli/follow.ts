@@ -9,7 +9,7 @@ import { oneLine, plain, visible } from "../task/plain";
 import { isCommand, openAsks, statusOf, type TaskState } from "../task/state";
 import { reviewOf, showReview } from "../task/view/review";
 import { banner, isReachable } from "../task/view/status-lines";
-import { AGENT_WORDING } from "../task/wording/agent";
+import { CLI_WORDING } from "../task/wording/cli";
 import { type Output, print } from "./print";
 import { isAtRest, Printer } from "./printer";
 import { reviewText } from "./review";
@@ -63,7 +63,7 @@ function reportOpenAsks(watched: Watched): void {
   const told = new Set<string>();
   const tell = () => {
     const { state } = watched;
-    const words = AGENT_WORDING[state.language];
+    const words = CLI_WORDING[state.language];
     for (const ask of openAsks(state).filter(({ id }) => !told.has(id))) {
       const { id, record } = ask;
       const { boundary, grantable } = record.ctl;

@@ -8,6 +8,7 @@ import type { Rec } from "../task/records";
 import { fallbackLine } from "../task/view/model-lines";
 import { modelWaitLine, modelWaitNotes, modelWaitOf, rowOf } from "../task/view/status-lines";
 import { AGENT_WORDING } from "../task/wording/agent";
+import { CLI_WORDING } from "../task/wording/cli";
 import { paint } from "./print";
 
 export class ModelNotes {
@@ -32,7 +33,7 @@ export class ModelNotes {
     this.wait = wait;
     const { language, id } = state;
     if (wait) this.line([modelWaitLine(wait, language), ...modelWaitNotes(wait, language, id)].join("\n  "), "yellow");
-    else if (before) this.line(AGENT_WORDING[language].waitOver(before.model));
+    else if (before) this.line(CLI_WORDING[language].waitOver(before.model));
   }
 
   reasoningPiece({ offset, text }: LivePiece): void {
@@ -68,10 +69,10 @@ export class ModelNotes {
   /** Folded reasoning is this line alone, which a log can do without. */
   private reasoningHeading(run?: string): void {
     if (!this.opensReasoning && !process.stderr.isTTY) return;
-    const { reasoning, openReasoning } = AGENT_WORDING[this.watched.state.language];
-    const hint = this.opensReasoning || this.hasHinted ? "" : ` (${openReasoning})`;
+    const { language } = this.watched.state;
+    const hint = this.opensReasoning || this.hasHinted ? "" : ` (${CLI_WORDING[language].openReasoning})`;
     this.hasHinted = true;
-    this.line(`${run ? `${run} │ ` : ""}${reasoning}${hint}`);
+    this.line(`${run ? `${run} │ ` : ""}${AGENT_WORDING[language].reasoning}${hint}`);
   }
 
   private reasoningText(text: string): void {

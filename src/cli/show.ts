@@ -7,6 +7,7 @@ import { budgetLine, modelWaitNotes } from "../task/view/status-lines";
 import type { TaskView } from "../task/view/view";
 import { WORDING } from "../task/wording";
 import { AGENT_WORDING } from "../task/wording/agent";
+import { CLI_WORDING } from "../task/wording/cli";
 import { type Output, paint, report, table } from "./print";
 import { reviewText } from "./review";
 import { askText, indent } from "./transcript";
@@ -71,11 +72,9 @@ function facts(view: TaskView): string {
 
 function reasoningSection({ reasoning, language }: TaskView, isOpen = false): string[] {
   if (!reasoning?.trim()) return [];
-  const words = AGENT_WORDING[language];
-  const heading = paint("bold", words.reasoning);
-  return [
-    isOpen ? `${heading}\n${indent(plain(reasoning))}` : `${heading} ${paint("dim", `(${words.openReasoning})`)}`,
-  ];
+  const heading = paint("bold", AGENT_WORDING[language].reasoning);
+  const hint = paint("dim", `(${CLI_WORDING[language].openReasoning})`);
+  return [isOpen ? `${heading}\n${indent(plain(reasoning))}` : `${heading} ${hint}`];
 }
 
 function describe(view: TaskView, omittedSteps?: number, opensReasoning?: boolean): string {

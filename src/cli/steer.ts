@@ -9,6 +9,7 @@ import { budgetLine } from "../task/view/status-lines";
 import type { TaskView } from "../task/view/view";
 import { WORDING } from "../task/wording";
 import { AGENT_WORDING } from "../task/wording/agent";
+import { CLI_WORDING } from "../task/wording/cli";
 import { type Output, report } from "./print";
 
 export async function steer(
@@ -52,7 +53,9 @@ export async function send(task: string, words: string[], options: Output): Prom
     const agent = AGENT_WORDING[view.language];
     if (command.kind === "fork") return agent.forked(shortId(view.forks.at(-1)?.task ?? ""));
     if (command.kind === "compact")
-      return view.compacting ? agent.compact(view.owner) : agent.compactedTo(shortAmount(view.usage?.context ?? 0));
+      return view.compacting
+        ? agent.compact(view.owner)
+        : CLI_WORDING[view.language].compactedTo(shortAmount(view.usage?.context ?? 0));
     return [
       view.headline,
       ...(command.kind === "model" ? [view.agent?.model] : []),

@@ -3,6 +3,7 @@ import type { Draft } from "./records";
 import type { TaskState } from "./state";
 import { usageOf } from "./usage";
 import { AGENT_WORDING } from "./wording/agent";
+import { RUNAWAY_WORDING } from "./wording/runaway";
 
 /** How many more steps may start. None may once the tokens are spent. */
 export function stepsLeft(state: TaskState): number {
@@ -19,7 +20,11 @@ export function budgetPause(state: TaskState): Draft<"halt"> {
   const words = AGENT_WORDING[state.language];
   const { budget } = usageOf(state);
   const limit = hasTokensLeft(state) ? words.steps(budget.steps ?? 0) : words.tokens(budget.tokens ?? 0);
-  return { kind: "halt", ctl: { as: "paused", spent: true }, body: { reason: words.spent(limit) } };
+  return {
+    kind: "halt",
+    ctl: { as: "paused", spent: true },
+    body: { reason: RUNAWAY_WORDING[state.language].spent(limit) },
+  };
 }
 
 /** Sub-agents sit out this kind of pause, and go on with all that they know when the task resumes. */

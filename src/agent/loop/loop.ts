@@ -22,7 +22,7 @@ import {
   type TaskState,
   titleOf,
 } from "../../task/state";
-import { AGENT_WORDING } from "../../task/wording/agent";
+import { RUNAWAY_WORDING } from "../../task/wording/runaway";
 import { childResult, DELEGATE } from "../gate/delegate";
 import { StepExecutor } from "../gate/execute";
 import { Gate } from "../gate/gate";
@@ -236,14 +236,14 @@ export class Loop {
     const last = this.run.steps.at(-1);
     const step = last ? `${last.tool} ${oneLine(titleOf(last), 80)}` : "";
     return this.pauseLooping(
-      AGENT_WORDING[this.owned.state.language].looping(rounds, step),
+      RUNAWAY_WORDING[this.owned.state.language].looping(rounds, step),
       `It repeated the same call with the same result ${rounds} times (${step}).`,
     );
   }
 
   private outOfProgress(): Promise<boolean> {
     return this.pauseLooping(
-      AGENT_WORDING[this.owned.state.language].noProgress(PAUSING_COMPACTIONS),
+      RUNAWAY_WORDING[this.owned.state.language].noProgress(PAUSING_COMPACTIONS),
       "Its context kept filling up with results that it had seen before. Give it a smaller part of the job.",
     );
   }

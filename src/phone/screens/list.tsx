@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { plain, visible } from "../../task/plain";
-import { nameOf, type Presence, statusLine } from "../../task/view/status-lines";
+import { briefStatus, modelWaitLine, modelWaitOf, nameOf, type Presence } from "../../task/view/status-lines";
 import type { Summary } from "../../task/view/summary";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import { usePhone } from "../components/hooks";
@@ -103,7 +103,8 @@ export function List({ pair }: { pair: Pair }) {
 }
 
 function TaskRow({ task, presence }: { task: Summary; presence: Presence }) {
-  const line = statusLine(task, presence);
+  const line = briefStatus(task, presence);
+  const wait = modelWaitOf(task, presence);
   const owner = nameOf(presence, task.owner);
   const location = [line.includes(owner) ? "" : owner, task.workspace?.split(/[\\/]/).at(-1), task.branch].filter(
     Boolean,
@@ -114,6 +115,7 @@ function TaskRow({ task, presence }: { task: Summary; presence: Presence }) {
         <strong>{plain(task.goal)}</strong>
         <time>{agoOf(task.updatedAt)}</time>
       </div>
+      {wait && <p>{plain(modelWaitLine(wait, task.language))}</p>}
       {task.step && <code>{visible(inWorkspace(task.step, task.workspace))}</code>}
       <p>
         <Status task={task} presence={presence} line={line} />

@@ -4,9 +4,10 @@ import { shortId } from "../commands";
 import { oneLine } from "../plain";
 import type { Rec } from "../records";
 import { type Ask, type Item, type Run, runOf, type Step, type TaskState, textOf, titleOf } from "../state";
-import { fallbackLine, routeLine } from "../view/model-lines";
+import { fallbackLine, hostsLine } from "../view/model-lines";
 import { eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../view/status-lines";
 import { WORDING } from "../wording";
+import { AGENT_WORDING } from "../wording/agent";
 import { AUDIT_WORDING } from "../wording/audit";
 import { REVIEW_WORDING } from "../wording/review";
 import { approvalsOf } from "./approval";
@@ -81,6 +82,15 @@ export function treeOf(state: TaskState, presence: Presence): Branch[] {
     if (text) add(run, "reply", short(text) + (model ? ` · ${model}` : ""), record);
   }
 
+  function addRoute(run: Run, record: Rec<"route">): void {
+    if (!record.body) return;
+    const { model, hosts, fallback, summary } = record.body;
+    const { fact } = AGENT_WORDING[language];
+    add(run, "event", words.route(model, hostsLine(hosts, language)), record);
+    if (fallback) add(run, "detail", `${fact.fallback}: ${fallback.join(", ")}`);
+    if (summary) add(run, "detail", `${fact.summary}: ${summary}`);
+  }
+
   function addItem(run: Run, item: Item): void {
     if (item.kind === "ask") addAsk(run, item.ask);
     else if (item.kind === "step") addStep(run, item.step);
@@ -88,12 +98,10 @@ export function treeOf(state: TaskState, presence: Presence): Branch[] {
       const relayed = relayLine(state, item.input.latest, presence);
       add(run, "input", short(textOf(item.input)) + (relayed ? ` (${relayed})` : ""), item.input.source);
     } else if (item.kind === "reply") addReply(run, item.record);
+    else if (item.kind === "event" && item.record.kind === "route") addRoute(run, item.record);
     else if (item.kind === "event" && item.record.kind !== "decision") {
-      const { record } = item;
-      const route = record.kind === "route" && record.body;
-      const [line, ...details] =
-        (route ? routeLine(route, language) : eventLine(state, record, presence))?.split("\n") ?? [];
-      if (line) add(run, "event", line, record);
+      const [line, ...details] = eventLine(state, item.record, presence)?.split("\n") ?? [];
+      if (line) add(run, "event", line, item.record);
       for (const detail of details) add(run, "detail", detail);
     }
   }

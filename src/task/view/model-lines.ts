@@ -8,17 +8,10 @@ import { AGENT_WORDING } from "../wording/agent";
 
 const GLIMPSE_CHARS = 200;
 
-const hostLines = (hosts: Route["hosts"], language: Language): string[] =>
-  Object.entries(hosts).map(([provider, host]) => AGENT_WORDING[language].providerAt(provider, host));
-
-export function routeLine({ model, hosts, fallback, summary }: Route, language: Language): string {
-  const { route, fact } = AGENT_WORDING[language];
-  return [
-    route(model, hostLines(hosts, language).join(", ")),
-    ...(fallback ? [`${fact.fallback}: ${fallback.join(", ")}`] : []),
-    ...(summary ? [`${fact.summary}: ${summary}`] : []),
-  ].join("\n");
-}
+export const hostsLine = (hosts: Route["hosts"], language: Language): string =>
+  Object.entries(hosts)
+    .map(([provider, host]) => AGENT_WORDING[language].providerAt(provider, host))
+    .join(", ");
 
 /** What folded reasoning shows: its start or, while it streams, its latest sentence. */
 export function reasoningGlimpse(reasoning: string, isStreaming = false): string {
@@ -42,7 +35,7 @@ export function modelFacts({ route, usage }: Models, language: Language): [strin
   const { fact, used, unpriced } = AGENT_WORDING[language];
   const spent = usage?.input ? usage : undefined;
   return [
-    [fact.hosts, route && hostLines(route.hosts, language).join("\n")],
+    [fact.hosts, route && hostsLine(route.hosts, language)],
     [fact.fallback, route?.fallback.join(", ")],
     [fact.summary, route?.summary],
     [fact.effort, route?.effort],

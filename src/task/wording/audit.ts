@@ -14,6 +14,7 @@ const en = {
     copied: "Flagged",
   },
   started: (user: string) => `started by ${user}`,
+  route: (model: string, hosts: string) => `The model is ${model}, and requests go only to ${hosts}`,
   main: "the main agent",
   by: {
     default: "allowed by default",
@@ -53,6 +54,7 @@ const ko: typeof en = {
     copied: "주의",
   },
   started: (user) => `시작한 사람: ${user}`,
+  route: (model, hosts) => `모델은 ${model}이며, 요청은 다음으로만 보냅니다: ${hosts}`,
   main: "주 에이전트",
   by: {
     default: "기본으로 허용됨",
@@ -92,6 +94,7 @@ const zh: typeof en = {
     copied: "注意",
   },
   started: (user) => `由 ${user} 启动`,
+  route: (model, hosts) => `模型为 ${model}，请求只发往：${hosts}`,
   main: "主智能体",
   by: {
     default: "默认允许",

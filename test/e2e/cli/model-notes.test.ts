@@ -42,7 +42,7 @@ test("a fallback is named once for each change, and the details have the route a
   const look = ({ model }: { model: string }) => (model === "spare" ? call("list") : limited);
   w.model.script({ ...call("list"), usage }, look, look, "Looked.", "More.");
   const { stdout, stderr } = await laptop.run(["run", "go", "--effort", "low"]);
-  const standsIn = `anthropic/spare replied in place of ${PRICED_MODEL}`;
+  const standsIn = `Reply by anthropic/spare, in place of ${PRICED_MODEL}`;
   expect([stdout.includes("spare"), stderr.split(standsIn).length - 1]).toEqual([false, 1]);
 
   const [{ id }] = await laptop.json(["ls"]);
@@ -61,7 +61,7 @@ test("a fallback is named once for each change, and the details have the route a
   const events = jsonLines((await laptop.run(["attach", id, "--json"])).stdout);
   expect(events.filter(({ kind }) => kind === "fallback")).toMatchObject([
     { text: standsIn },
-    { text: `${PRICED_MODEL} is replying again` },
+    { text: `Reply by ${PRICED_MODEL} again` },
   ]);
 });
 

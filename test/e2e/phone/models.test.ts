@@ -24,6 +24,7 @@ test("every view says that a model is silent, then what a failing one said, and 
   const silent = "Waiting for anthropic/scripted, which is silent";
   const command = `baton send ${task.slice(0, 8)} "/model NAME"`;
   await phone.sees(silent);
+  await phone.sees("model is silent");
   await list.shows(/model is silent +Wait for it +Waiting for anthropic/);
   await page.shows(new RegExp(`${silent} \\d+s *\n +To go on at once with another model: /model NAME`));
   await until(() => [text, json].every(({ stderr }) => stderr.includes(silent) && stderr.includes(command)));
@@ -86,7 +87,7 @@ test("reasoning is folded as it streams and afterwards, and opens as text; the c
   await phone.sees(`Start here.\n${middle}\nNow the end.`);
 
   await phone.send("again");
-  const standsIn = `anthropic/spare replied in place of ${PRICED_MODEL}`;
+  const standsIn = `Reply by anthropic/spare, in place of ${PRICED_MODEL}`;
   await Promise.all([phone.sees(standsIn), ui.shows(standsIn)]);
   await phone.follow("Details");
   await phone.sees("$0.0200");
