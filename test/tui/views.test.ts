@@ -81,6 +81,8 @@ test("the footer gives up the start of a path before any other fact", () => {
     "…g/way/down/to/app (main)  claude-opus-5-6 · auto mode · 25% context · ↑1.2M ↓3k",
   ]);
   expect(footerLines(footing, "ko", 50)).toHaveLength(2);
+  const priced = { ...footing, usage: { ...usage, cost: 12.3 } };
+  expect(textOf(footerLines(priced, "en", 44)).at(-1)).toEndWith("$12.30");
 });
 
 describe("keys", () => {

@@ -5,7 +5,7 @@ import type { Mode } from "../../src/task/policy/policy";
 import type { Effort, Language } from "../../src/task/records";
 import type { Usage } from "../../src/task/usage";
 import { WORDING } from "../../src/task/wording";
-import { clip, graphemes, joined, type Line, type Style, span, spread, widthOf } from "../text";
+import { clip, graphemes, joined, type Line, type Style, span, spread, widthOf, wrap } from "../text";
 import { WORDS } from "../wording";
 
 export interface FooterInfo {
@@ -32,7 +32,7 @@ function tail(path: string, width: number): Line {
   return [span(`…${cells.join("")}`, "faint")];
 }
 
-/** Two rows where one cannot hold it all. */
+/** More rows where one cannot hold it all. */
 export function footerLines(
   { folder, branch, model, effort, mode, usage }: FooterInfo,
   language: Language,
@@ -56,5 +56,5 @@ export function footerLines(
   const room = fits(right) ? width - widthOf(right) - 2 : width;
   const on = branch ? clip([span(` (${branch})`, "faint")], Math.max(room >> 1, room - widthOf([span(folder)]))) : [];
   const left = [...tail(shortPath(folder), room - widthOf(on)), ...on];
-  return fits(right) ? [spread(left, right, width)] : [left, clip(right, width)];
+  return fits(right) ? [spread(left, right, width)] : [left, ...wrap(right, width).slice(0, 2)];
 }
