@@ -9,7 +9,7 @@ import { modelOf, routeOf } from "../../task/route";
 import type { TaskState } from "../../task/state";
 import type { Model, ModelChoice } from "../ports";
 import { type Connection, type ModelOptions, modelAt } from ".";
-import { type Address, providerIn } from "./providers";
+import { type Address, providerIn, UnknownProvider } from "./providers";
 
 /** A device's models, as one environment and the config give them. */
 export interface ModelSource {
@@ -54,6 +54,16 @@ function requireOnRoute(route: Route, device: string, address: Address): void {
   throw new Refusal(message, "unchosen");
 }
 
+async function openOnRoute(source: ModelSource, route: Route, device: string, name: string): Promise<Connection> {
+  try {
+    requireOnRoute(route, device, source.address(name));
+  } catch (error) {
+    if (!(error instanceof UnknownProvider && Object.hasOwn(route.hosts, providerIn(name)))) throw error;
+    throw new Refusal(`The task uses ${name}, and this device's config has no such provider.`, "modelless");
+  }
+  return source.open(name);
+}
+
 /** A profile's model that is named wrongly fails only the sub-agents that use it. */
 function hasAddress(source: ModelSource, name: string): boolean {
   try {
@@ -89,8 +99,7 @@ export function newRoute({ device, sources }: Router, name?: string): Promise<Ro
 /** The route, as this device follows it. The device that made it takes the other models from its config afresh. */
 export function followRoute({ device, sources }: Router, route: Route): Promise<Route> {
   return firstOf(sources, async (source) => {
-    requireOnRoute(route, device, source.address(route.model));
-    const { endpoint } = await source.open(route.model);
+    const { endpoint } = await openOnRoute(source, route, device, route.model);
     return route.device === device ? routeFrom(source, endpoint, device, route) : route;
   });
 }
@@ -127,11 +136,7 @@ const latestFirst = ([first, ...later]: Router["sources"]): Router["sources"] =>
 /** The task's model with its fallbacks, or the model of a sub-agent's profile. Each request stays on the route. */
 export async function routedModel(router: Router, state: TaskState, profileModel?: string): Promise<Model> {
   const route = routeOf(state) ?? (await newRoute(router, modelOf(state)));
-  const open = (name: string) =>
-    firstOf(router.sources, async (source) => {
-      requireOnRoute(route, router.device, source.address(name));
-      return source.open(name);
-    });
+  const open = (name: string) => firstOf(router.sources, (source) => openOnRoute(source, route, router.device, name));
   const { options } = router.sources[0];
   const name = profileModel ?? route.model;
   const own = await open(name).catch((error) => {
