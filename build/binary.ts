@@ -6,6 +6,7 @@ import { version } from "../package.json";
 import { blessedPlugin } from "./blessed";
 import { libsqlPlugin } from "./libsql";
 import { nutPlugin } from "./nut";
+import { oauthPlugin } from "./oauth";
 import { buildPhone } from "./phone";
 import { isNative, partsOf, type Target } from "./targets";
 import { windowsPlugin } from "./windows";
@@ -60,6 +61,7 @@ export async function buildBinary(target: Target, out: string, form: Form): Prom
       libsqlPlugin(libsql),
       blessedPlugin,
       nutPlugin(target),
+      oauthPlugin,
       phonePlugin(await pages),
       ...(target.platform === "win32" ? [windowsPlugin] : []),
     ],

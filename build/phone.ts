@@ -24,6 +24,7 @@ const PRODUCTION = { "process.env.NODE_ENV": '"production"' };
 const PARTS = {
   owning: "phone/host/runtime.ts",
   review: "task/view/review.ts",
+  pickers: "phone/pickers/index.ts",
   ko: "phone/wording/ko.ts",
   zh: "phone/wording/zh.ts",
 };

@@ -9,7 +9,7 @@ import { pathIn } from "./input/attachments";
 import type { OfferedCommand } from "./input/completion";
 import type { BasePage, Ui } from "./pages/page";
 import { helpPage } from "./screens/help";
-import { pickModel, pickTask } from "./screens/picker";
+import { modelsFor, pickModel, pickTask } from "./screens/picker";
 import { search } from "./search";
 import type { TaskController } from "./task-controller";
 import { WORDS } from "./wording";
@@ -127,6 +127,7 @@ export const offeredCommands = (ui: Ui): OfferedCommand[] =>
     takes,
     description: COMMAND_HELP[name][ui.language],
     values: () => values?.(ui) ?? [],
+    models: name === "model" ? () => modelsFor(ui) : undefined,
   }));
 
 function allow({ starter, language }: Ui, boundary: string): void {

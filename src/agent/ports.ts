@@ -6,6 +6,7 @@ import type { Bytes } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
 import type { Need } from "../task/boundary";
 import type { DelegationRequest, RunSetup } from "../task/delegation";
+import type { ListedModel } from "../task/messages/model-list";
 import type { ModelWait } from "../task/messages/model-wait";
 import type { Masker } from "../task/policy/secrets";
 import type {
@@ -299,6 +300,8 @@ export interface Host {
   toolbox(state: TaskState, workspace: string, run: Run): Promise<Toolbox>;
   /** The route that a task has here, or would have after `choice`. Throws a `Refusal` if this device cannot follow it. */
   route?(state: TaskState, choice?: ModelChoice): Promise<Route>;
+  /** The models that a task could be given here. With no task, for a new one, and its usual model is marked. */
+  models?(state?: TaskState): Promise<ListedModel[]>;
   /** Gives a fork the environment that its original runs with. Unset where two tasks cannot share a folder. */
   shareEnvironment?(state: TaskState, fork: string): void;
   mover(): Promise<Mover>;

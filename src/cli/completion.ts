@@ -1,12 +1,14 @@
 /** Shell completion. Each shell's script only passes the line on, so the answers come from the parser's own tables. */
 import type { Argument, Command, Option } from "commander";
+import { catalogModels } from "../agent/models/catalog";
 import { VENDORS } from "../agent/models/vendors";
-import { connectIfRunning } from "../client/connect";
+import { connectIfRunning, variables } from "../client/connect";
 import type { Connection } from "../client/connection";
 import { homeOf } from "../host/home/home";
 import { PRESETS } from "../host/outside-agents/presets";
 import { BOUNDARIES, CAUTIONS } from "../task/boundary";
 import { shortId } from "../task/commands";
+import { type ListedModel, modelNote } from "../task/messages/model-list";
 import { oneLine, plain } from "../task/plain";
 import { print } from "./print";
 
@@ -81,14 +83,34 @@ async function live(source: Source, operands: string[]): Promise<Candidate[]> {
   return daemon ? Promise.race([source(daemon, operands), Bun.sleep(ANSWER_MS).then(() => [])]) : [];
 }
 
-async function valuesOf(slot: Argument | Option, operands: string[]): Promise<Candidate[]> {
+const described = (models: ListedModel[]) => models.map((model): Candidate => [model.name, modelNote(model, "en")]);
+
+/** The providers, and once one is typed, its models: those that the daemon can use, or else the catalog's. */
+async function modelNames(word: string, task?: string): Promise<Candidate[]> {
+  const usable = await live(
+    async (daemon) => described(await daemon.call("models", { task, variables: variables() })),
+    [],
+  );
+  const [provider = "", model] = word.split("/");
+  if (model === undefined) {
+    const providers = new Set([...VENDORS.keys(), ...usable.map(([name]) => name.split("/")[0])]);
+    return [...providers].map((each) => [`${each}/`]);
+  }
+  return usable.some(([name]) => name.startsWith(`${provider}/`)) ? usable : described(await catalogModels(provider));
+}
+
+/** `baton setup PROVIDER --model` takes a name without the provider. */
+const modelsOfProvider = async (provider: string) =>
+  described(await catalogModels(provider)).map(([name, note]): Candidate => [name.slice(provider.length + 1), note]);
+
+async function valuesOf(slot: Argument | Option, operands: string[], word: string): Promise<Candidate[]> {
   const name = "flags" in slot ? (/[<[](\w+)/.exec(slot.flags)?.[1] ?? "") : slot.name();
   if (slot.argChoices) return bare(slot.argChoices);
   if (name === "path" || name === "file" || name === "command") return [[FILES]];
   if (name === "boundary") return bare(slot.name() === "forbid" ? [...BOUNDARIES, ...CAUTIONS] : BOUNDARIES);
   if (name === "provider") return bare([...VENDORS.keys()]);
   if (slot.name() === "agent") return [...PRESETS].map(([agent, { title }]) => [agent, title]);
-  if (slot.name() === "model") return [...VENDORS.keys()].map((provider) => [`${provider}/`]);
+  if (slot.name() === "model") return modelNames(word);
   const source = LIVE[name];
   return source ? live(source, operands) : [];
 }
@@ -106,14 +128,17 @@ async function candidates(program: Command, before: string[], word: string): Pro
     else if (command !== program || earlier !== "help") operands = [...operands, earlier];
   }
   const help = command.createHelp();
-  if (awaiting) return valuesOf(awaiting, operands);
+  if (awaiting?.name() === "model" && command.name() === "setup") return modelsOfProvider(operands[0] ?? "");
+  if (awaiting) return valuesOf(awaiting, operands, word);
+  if (command.name() === "send" && operands.length === 2 && operands[1] === "/model")
+    return modelNames(word, operands[0]);
   if (hasOptions && word.startsWith("-"))
     return help.visibleOptions(command).map(({ long = "", description }) => [long, description]);
   if (command.commands.length > 0 && operands.length === 0)
     return help.visibleCommands(command).map((each) => [each.name(), each.description()]);
   const slots = command.registeredArguments;
   const slot = slots[operands.length] ?? slots.find(({ variadic }) => variadic);
-  return slot ? valuesOf(slot, operands) : [];
+  return slot ? valuesOf(slot, operands, word) : [];
 }
 
 /** `line` is the words after "baton", up to the one at the cursor. Prints a candidate a line: word, tab, description. */

@@ -77,10 +77,15 @@ verify task.jsonl  a file from baton audit --json`,
   "Set-up:": {
     setup: `setup  choose from a list
 setup anthropic < key.txt  from a script
+setup openai --login  use a ChatGPT subscription
+setup bedrock --region eu-west-1 --profile work  with AWS credentials
 setup ollama --model qwen3  a local model
 setup lab --base-url http://lab:8080/v1 --model qwen3  your own server
 setup --agent codex  use an agent that is installed
 setup anthropic --remove  delete the saved key`,
+    models: `models  with their windows and prices
+models claude 5  only those with both words
+models --task 3f2a  what /model can give that task`,
     mcp: `mcp  each server and its tools
 mcp import  copy this folder's .mcp.json into your own`,
     doctor: "doctor  exits with 1 if something needs mending",

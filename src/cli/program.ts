@@ -2,6 +2,7 @@
 
 import { Argument, type Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { messageOf, Refusal } from "../../sync/refusal";
+import { APIS } from "../agent/models/vendors";
 import { seemsSetUp } from "../client/first-run";
 import { passLength } from "../client/pass-length";
 import { flushed, write } from "../client/stdio";
@@ -217,10 +218,26 @@ function programOf(openTui: OpenTui): Command {
     .option("--model <name>", "the model to use")
     .addOption(new Option("--agent <name>", "have an installed agent do new tasks").conflicts(["model", "remove"]))
     .option("--base-url <url>", "the address of a server of your own")
+    .addOption(new Option("--api <api>", "the API that it speaks, if not OpenAI's").choices(APIS))
+    .addOption(
+      new Option("--login", "sign in with a browser: openai (ChatGPT) or openrouter").conflicts([
+        "baseUrl",
+        "api",
+        "agent",
+        "remove",
+      ]),
+    )
+    .option("--region <name>", "Bedrock's region")
+    .option("--profile <name>", "the AWS profile for Bedrock")
+    .option("--project <id>", "Vertex's project")
+    .option("--location <name>", "Vertex's location")
     .option("--file", "keep the key in a file that only you can read, not in the keychain")
     .option("--no-check", "do not try the key first")
-    .option("--remove", "delete the provider's saved key")
+    .option("--remove", "delete the provider's saved key or sign-in")
     .action(async (provider, options) => (await import("./setup")).setup(provider, options));
+  command("models [words...]", "list the models that can be used here, or those whose names hold the words")
+    .option("--task <task>", "those that this task's owner can use")
+    .action(async (words, options) => (await import("./models")).models(words, options));
   program
     .command("completion")
     .description("print the script that completes commands, tasks and devices in a shell")

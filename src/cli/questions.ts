@@ -7,7 +7,12 @@ import { paint, print } from "./print";
 export interface Choice<T> {
   label: string;
   value: T;
+  /** It is not shown, but can be chosen by name. */
+  isHidden?: boolean;
 }
+
+export const numbered = (labels: string[]): string =>
+  `${labels.map((label, at) => `${paint("bold", String(at + 1).padStart(3))}  ${label}`).join("\n")}\n`;
 
 /** Use one instance for the whole dialogue, so that nothing typed ahead is lost or echoed between two questions. */
 export class Questions {
@@ -24,10 +29,12 @@ export class Questions {
     historySize: 0,
   }).on("SIGINT", () => this.terminal.close());
   private readonly lines = this.terminal[Symbol.asyncIterator]();
+  /** A read that an aborted question left open. Its line answers the next one. */
+  private reading: Promise<IteratorResult<string>> | undefined;
 
-  async line(question: string, usual = ""): Promise<string> {
+  async line(question: string, usual = "", signal?: AbortSignal): Promise<string> {
     this.prompt(`${question}${usual && paint("dim", ` [${usual}]`)}: `);
-    return (await this.next()) || usual;
+    return (await this.next(signal)) || usual;
   }
 
   async secret(question: string): Promise<string> {
@@ -44,12 +51,16 @@ export class Questions {
   }
 
   async pick<T>(question: string, choices: Choice<T>[]): Promise<T> {
-    print(`${choices.map(({ label }, at) => `  ${paint("bold", String(at + 1))}  ${label}`).join("\n")}\n`);
+    const shown = choices.filter(({ isHidden }) => !isHidden);
+    print(numbered(shown.map(({ label }) => label)));
     for (;;) {
       const answer = (await this.line(question, "1")).normalize("NFKC").toLowerCase();
-      const chosen = choices[Number(answer) - 1] ?? choices.find(({ label }) => label.toLowerCase().startsWith(answer));
+      const chosen =
+        shown[Number(answer) - 1] ??
+        choices.find(({ label }) => label.toLowerCase().startsWith(answer)) ??
+        choices.find(({ label }) => label.toLowerCase().endsWith(` ${answer}`));
       if (chosen) return chosen.value;
-      print(`Type a number from 1 to ${choices.length}.`);
+      print(`Type a number from 1 to ${shown.length}.`);
     }
   }
 
@@ -62,8 +73,17 @@ export class Questions {
     this.terminal.prompt();
   }
 
-  private async next(): Promise<string> {
-    const { done, value } = await this.lines.next();
+  private async next(signal?: AbortSignal): Promise<string> {
+    const aborted = Promise.withResolvers<never>();
+    const abort = () => {
+      void write("\n", "stderr");
+      aborted.reject(signal?.reason);
+    };
+    signal?.addEventListener("abort", abort);
+    this.reading ??= this.lines.next();
+    const { done, value } = await Promise.race([this.reading, aborted.promise]);
+    this.reading = undefined;
+    signal?.removeEventListener("abort", abort);
     if (!done) return value.trim();
     await write("\n");
     process.exit(130);

@@ -1,106 +1,93 @@
 /** `baton setup`: in a terminal it asks for what its options leave open. From a script it reads the key on its input. */
 import { messageOf, Refusal } from "../../sync/refusal";
+import type { CloudSetting } from "../agent/models/cloud-settings";
+import { type Api, VENDORS } from "../agent/models/vendors";
 import { connect, variables } from "../client/connect";
-import type { Connection, Params, Returned } from "../client/connection";
+import type { Connection, Params } from "../client/connection";
 import { plain } from "../task/plain";
 import { type Output, paint, print, report } from "./print";
-import { type Choice, Questions } from "./questions";
+import { Questions } from "./questions";
+import { askAddress, askKey, askModel, askSettings, askSource, type Offer, type Offers } from "./setup-questions";
 
-interface Options extends Output {
+const CLOUD_OPTIONS = ["region", "profile", "project", "location"] as const satisfies CloudSetting["option"][];
+
+interface Options extends Output, Partial<Record<(typeof CLOUD_OPTIONS)[number], string>> {
   model?: string;
   agent?: string;
   baseUrl?: string;
+  api?: Api;
+  login?: boolean;
   file?: boolean;
   check?: boolean;
   remove?: boolean;
 }
-type Offers = Returned<"offers">;
-type ModelChoice = Pick<Params<"adopt">, "provider" | "model" | "baseUrl" | "key">;
+type ModelChoice = Omit<Params<"adopt">, "inFile" | "check" | "variables">;
 
-const OTHER = Symbol("another server");
-const LATER = Symbol("not now");
-
+const offersOn = (connection: Connection) => connection.call("offers", { variables: variables() });
 const offered = ({ providers }: Offers, provider: string) => providers.find(({ name }) => name === provider);
-const usualModel = (offers: Offers, provider: string) =>
-  provider === "ollama" ? offers.ollama?.[0] : offered(offers, provider)?.usual;
+const signIn = async (connection: Connection, provider: string, ask?: Questions) =>
+  (await import("./login")).signIn(connection, provider, ask);
 
-function adopt(connection: Connection, choice: ModelChoice, { file = false, check = true }: Options) {
-  const model = choice.model.startsWith(`${choice.provider}/`)
-    ? choice.model.slice(choice.provider.length + 1)
-    : choice.model;
-  return connection.call("adopt", { ...choice, model, inFile: file, check, variables: variables() });
-}
+const adopt = (connection: Connection, choice: ModelChoice, { file = false, check = true }: Options) =>
+  connection.call("adopt", { ...choice, inFile: file, check, variables: variables() });
 
-function menu({
-  providers,
-  ollama,
-  agents,
-}: Offers): Choice<string | { agent: string } | typeof OTHER | typeof LATER>[] {
-  const running = ollama?.[0] && `running, with ${plain(ollama[0])}`;
-  const rows = providers.map(({ name, inShell, hasKey }) => {
-    const found = name === "ollama" ? running : inShell ? `${inShell} is set` : hasKey && "has a key";
-    return { value: name, label: name + (found ? paint("green", `  ${found}`) : ""), found };
+/** The cloud's settings that the options give, by variable. */
+function settingsIn(options: Options, provider: string, offer: Offer | undefined): Record<string, string> {
+  const pairs = CLOUD_OPTIONS.flatMap((option) => {
+    const [value, setting] = [options[option], offer?.settings.find((each) => each.option === option)];
+    if (value && !setting) throw new Refusal(`${provider} takes no --${option}.`, "usage");
+    return value && setting ? [[setting.variable, value]] : [];
   });
-  return [
-    ...rows.sort((a, b) => Number(!a.found) - Number(!b.found)),
-    ...agents.map(({ name, title }) => ({
-      value: { agent: name },
-      label: `${title}${paint("green", "  an installed agent")}`,
-    })),
-    { value: OTHER, label: "another server with OpenAI's API: llama.cpp, vLLM, LM Studio, a gateway" },
-    { value: LATER, label: "not now" },
-  ];
+  return Object.fromEntries(pairs);
 }
 
-async function askKey(ask: Questions, offers: Offers, provider: string): Promise<string | undefined> {
-  const { needsKey, inShell, hasKey, keyPage } = offered(offers, provider) ?? {};
-  if (provider === "ollama" && !needsKey) return undefined;
-  const otherwise = hasKey ? "to keep the one it has" : inShell ? `to save ${inShell}` : !needsKey && "for none";
-  if (!otherwise && keyPage) print(`Make a key at ${keyPage}`);
-  for (;;) {
-    const key = await ask.secret(`API key${otherwise ? `, or Enter ${otherwise}` : ""}`);
-    if (key || otherwise) return key || (inShell && !hasKey ? process.env[inShell]?.trim() : undefined);
-  }
+async function askProvider(ask: Questions, provider: string, offer: Offer | undefined, options: Options) {
+  const given = settingsIn(options, provider, offer);
+  const baseUrl = options.baseUrl ?? ((offer?.needsAddress ?? true) ? await askAddress(ask, provider) : undefined);
+  const key = await askKey(ask, provider, offer);
+  const open = offer?.settings.filter(({ variable }) => !(variable in given)) ?? [];
+  const env = { ...(await askSettings(ask, open, !!key || !!offer?.hasKey)), ...given };
+  return { provider, baseUrl, api: options.api, key, env };
 }
 
-async function askAddress(ask: Questions): Promise<string> {
-  const address = await ask.line("Its address, such as http://127.0.0.1:8080/v1");
-  return /^https?:\/\/\S+$/i.test(address) ? address : askAddress(ask);
-}
-
-async function askModelChoice(ask: Questions, offers: Offers, named: string | undefined, options: Options) {
-  const picked = named ?? (await ask.pick("Where should the model come from?", menu(offers)));
-  if (picked === LATER) return undefined;
-  if (typeof picked === "object") return picked;
-  const provider = picked === OTHER ? await ask.needed("A short name for it", "local") : picked;
-  const needsAddress = picked === OTHER || !offered(offers, provider);
-  const baseUrl = options.baseUrl ?? (needsAddress ? await askAddress(ask) : undefined);
-  const key = await askKey(ask, offers, provider);
-  if (provider === "ollama" && !baseUrl)
-    print(
-      plain(offers.ollama?.join("\n") || "Start Ollama, and give it a model that can call tools: ollama pull qwen3"),
+async function askChoice(connection: Connection, ask: Questions, named: string | undefined, options: Options) {
+  const offers = await offersOn(connection);
+  const source = named ? { provider: named, login: options.login } : await askSource(ask, offers);
+  if (!source || "agent" in source) return source;
+  const provider = source.provider ?? (await ask.needed("A short name for it", "local"));
+  const offer = offered(offers, provider);
+  const known = offer && { ...offer, needsAddress: offer.needsAddress || !source.provider };
+  const choice = source.login ? { provider, signsIn: true } : await askProvider(ask, provider, known, options);
+  let { model } = options;
+  if (!model) {
+    const models = await connection.call("offeredModels", { ...choice, variables: variables() });
+    if (provider === "ollama" && models.length === 0)
+      print("Start Ollama, and give it a model that can call tools: ollama pull qwen3");
+    model = await askModel(
+      ask,
+      models,
+      models.length === 0 ? offer?.usual : models.find(({ name }) => name === offer?.usual)?.name,
     );
-  return { provider, baseUrl, key, model: options.model ?? (await ask.needed("Model", usualModel(offers, provider))) };
+  }
+  return { ...choice, model, ...(source.login && (await signIn(connection, provider, ask))) };
 }
 
 async function walkThrough(connection: Connection, named: string | undefined, options: Options) {
   using ask = new Questions();
   for (;;) {
-    const choice = await askModelChoice(
-      ask,
-      await connection.call("offers", { variables: variables() }),
-      named,
-      options,
-    );
-    if (!choice) return undefined;
-    if ("agent" in choice) return connection.call("adoptAgent", { ...choice, variables: variables() });
+    let choice: Awaited<ReturnType<typeof askChoice>>;
     try {
+      choice = await askChoice(connection, ask, named, options);
+      if (!choice) return undefined;
+      if ("agent" in choice) return await connection.call("adoptAgent", { ...choice, variables: variables() });
       return await adopt(connection, choice, options);
     } catch (error) {
       const code = error instanceof Refusal && error.code;
-      if (code !== "model" && code !== "modelless" && (code !== "usage" || named)) throw error;
+      // Asking again would not help where the options leave nothing to ask.
+      if (options.login ? code !== "model" : code !== "model" && code !== "modelless" && (code !== "usage" || named))
+        throw error;
       print(paint("red", plain(messageOf(error))));
-      if (code === "model" && /^y/i.test(await ask.line("Save it anyway? y or n", "n")))
+      if (code === "model" && choice && "model" in choice && /^y/i.test(await ask.line("Save it anyway? y or n", "n")))
         return adopt(connection, choice, { ...options, check: false });
     }
   }
@@ -110,18 +97,27 @@ async function fromScript(connection: Connection, provider: string | undefined, 
   const example = `baton setup ${provider ?? "anthropic"} < key.txt`;
   if (!provider)
     throw new Refusal(`With no terminal to ask on, name the provider and pipe its key: ${example}`, "usage");
-  const offers = await connection.call("offers", { variables: variables() });
-  const { baseUrl, model = usualModel(offers, provider) } = options;
+  const offers = await offersOn(connection);
   const known = offered(offers, provider);
+  const { baseUrl, api, model = provider === "ollama" ? offers.ollama?.[0] : known?.usual } = options;
   if (!known && !baseUrl) {
-    const names = offers.providers.map(({ name }) => name).join(", ");
+    const names = offers.providers.flatMap(({ name, needsAddress }) => (needsAddress ? [] : name)).join(", ");
     throw new Refusal(`"${provider}" is a new provider, so it needs --base-url. These need none: ${names}.`, "usage");
   }
+  if (known?.needsAddress && !baseUrl)
+    throw new Refusal(`Give its address: baton setup ${provider} --base-url URL`, "usage");
   if (!model) throw new Refusal(`Name the model: baton setup ${provider} --model NAME`, "usage");
+  const env = settingsIn(options, provider, known);
+  if (options.login)
+    return adopt(connection, { provider, model, signsIn: true, ...(await signIn(connection, provider)) }, options);
   const piped = provider === "ollama" && !known?.needsKey ? "" : (await Bun.stdin.text()).trim();
-  const key = piped || (known?.inShell && !known.hasKey && !baseUrl ? process.env[known.inShell]?.trim() : undefined);
-  if (!key && known?.needsKey && !known.hasKey) throw new Refusal(`No key was given. Pipe it in: ${example}`, "usage");
-  return adopt(connection, { provider, model, baseUrl, key }, options);
+  const mayUseShell = !known?.hasKey && (!baseUrl || known?.needsAddress);
+  const key = piped || (known?.inShell && mayUseShell ? process.env[known.inShell]?.trim() : undefined);
+  // A server of the user's own under a vendor's name may need no key.
+  const isOwnServer = baseUrl && !known?.needsAddress && !VENDORS.get(provider)?.isAutomatic;
+  if (!key && known?.needsKey && !known.hasKey && !isOwnServer)
+    throw new Refusal(`No key was given. Pipe it in: ${example}`, "usage");
+  return adopt(connection, { provider, model, baseUrl, api, env, key }, options);
 }
 
 async function applyOptions(connection: Connection, provider: string | undefined, options: Options) {
@@ -132,6 +128,11 @@ async function applyOptions(connection: Connection, provider: string | undefined
 
 export async function setup(provider: string | undefined, options: Options): Promise<void> {
   if (options.remove && !provider) throw new Refusal("Name the provider: baton setup PROVIDER --remove", "usage");
+  if (options.login && !provider)
+    throw new Refusal(
+      "Name the provider: baton setup openai --login for ChatGPT, or baton setup openrouter --login",
+      "usage",
+    );
   const connection = await connect();
   const done = await applyOptions(connection, provider, options);
   report(options, done ?? { notes: [] }, () => plain(done?.notes.join("\n") ?? "Nothing was changed."));

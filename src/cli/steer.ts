@@ -3,7 +3,7 @@ import { Refusal } from "../../sync/refusal";
 import { connect, variables } from "../client/connect";
 import type { Connection } from "../client/connection";
 import { shortAmount } from "../task/amount";
-import { type Command, parseLine, shortId } from "../task/commands";
+import { asksForModels, type Command, parseLine, shortId } from "../task/commands";
 import { Erasable } from "../task/records";
 import { budgetLine } from "../task/view/status-lines";
 import type { TaskView } from "../task/view/view";
@@ -46,6 +46,7 @@ const oneOf = <T extends string>(names: readonly T[], options: Partial<Record<T,
 };
 
 export async function send(task: string, words: string[], options: Output): Promise<void> {
+  if (asksForModels(words.join(" "))) return (await import("./models")).models([], { ...options, task });
   const command = parseLine(words.join(" "));
   await steer(await connect(), task, command, options, (view) => {
     const wording = WORDING[view.language];

@@ -37,6 +37,7 @@ export class HostLoader {
       toolbox: async (...all) => (await ports()).toolbox(...all),
       preview: async (...all) => (await ports()).preview(...all),
       route: async (...all) => (await ports()).route(...all),
+      models: async (...all) => (await ports()).models(...all),
       mover: async () => (await ports()).mover(),
       handoffChecks: async () => (await ports()).handoffChecks(),
       // The tools read it from the task's blobs.

@@ -190,6 +190,9 @@ export function relayedDraft(draft: Draft<RequestKind>, assistant: string): Draf
   throw new Error(`an assistant cannot write a ${draft.kind} record`);
 }
 
+/** With no name, `/model` is no request: the view lists the models. */
+export const asksForModels = (line: string): boolean => line.trim() === "/model";
+
 /** The command that a typed line means: a slash command, or else input. */
 export function parseLine(line: string): Command {
   // Taken as a plain /stop, a line that names another task would stop the wrong one.

@@ -121,7 +121,12 @@ const OpenAI = z.strictObject({
     some(
       z.strictObject({
         type: z.literal("function"),
-        function: z.strictObject({ name: Name, description: maybe(z.string()), parameters: Schema }),
+        function: z.strictObject({
+          name: Name,
+          description: maybe(z.string()),
+          parameters: Schema,
+          strict: maybe(z.literal(false)),
+        }),
       }),
     ),
   ),

@@ -1,4 +1,5 @@
 /** What the menu offers for the text before the caret: commands after `/`, files after `@`. */
+import { type ListedModel, modelNote, modelsMatching } from "../../src/task/messages/model-list";
 import { messageOf } from "../../sync/refusal";
 import type { Services } from "../services";
 import type { Editor } from "./editor";
@@ -13,6 +14,8 @@ export interface OfferedCommand {
   description: string;
   /** What to offer after the name. */
   values(): readonly string[];
+  /** In place of `values`, for a command that takes a model. */
+  models?(): Promise<ListedModel[]>;
 }
 
 /** The part of the composer that a chosen option acts on. */
@@ -26,6 +29,8 @@ interface InputLine {
 export class Completion {
   /** Rebuilt for each mention, so that it lists the present files. */
   private files: { find?: (text: string) => string[] } | undefined;
+  /** Fetched again for each command that is typed. */
+  private models: { list: ListedModel[] } | undefined;
 
   constructor(
     private readonly ui: Services & { commands(): OfferedCommand[] },
@@ -38,6 +43,7 @@ export class Completion {
     if (mention !== undefined) return this.mentions(mention);
     this.files = undefined;
     const [line, word = "", rest] = (before === text && /^\/([a-z-]*)(?: (\S*))?$/.exec(text)) || [];
+    if (rest === undefined) this.models = undefined;
     return line === undefined ? [] : rest === undefined ? this.commands(word) : this.values(word, rest);
   }
 
@@ -61,20 +67,30 @@ export class Completion {
 
   private values(word: string, rest: string): Option[] {
     const { ui, composer } = this;
-    const values =
-      ui
-        .commands()
-        .find(({ name }) => name === word)
-        ?.values() ?? [];
-    return values
-      .filter((value) => value.startsWith(rest))
-      .map((value) => ({
-        label: value,
-        pick(isFinal) {
-          composer.editor.insert(value, rest.length);
-          if (isFinal) composer.submit();
-        },
-      }));
+    const command = ui.commands().find(({ name }) => name === word);
+    const option = (label: string, note?: string): Option => ({
+      label,
+      note,
+      pick(isFinal) {
+        composer.editor.insert(label, rest.length);
+        if (isFinal) composer.submit();
+      },
+    });
+    if (!command?.models)
+      return (command?.values() ?? []).filter((value) => value.startsWith(rest)).map((value) => option(value));
+    if (!this.models) {
+      const models: Completion["models"] = { list: [] };
+      this.models = models;
+      // With no list a name can still be typed, and the picker says why there is none.
+      void command
+        .models()
+        .catch(() => [])
+        .then((list) => {
+          models.list = list;
+          composer.refresh();
+        });
+    }
+    return modelsMatching(this.models.list, rest).map((model) => option(model.name, modelNote(model, ui.language)));
   }
 
   private mentions(typed: string): Option[] {

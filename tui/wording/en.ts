@@ -78,9 +78,7 @@ export const en = {
     artifact: "Artifact",
     folder: "Folder",
     model: "Model",
-    inUse: "in use",
     usedBefore: "used before",
-    asTyped: "as typed",
   },
   messages: {
     noChanges: "No changes.",

@@ -75,9 +75,7 @@ export const ko: typeof en = {
     artifact: "산출물",
     folder: "폴더",
     model: "모델",
-    inUse: "사용 중",
     usedBefore: "전에 사용함",
-    asTyped: "입력한 대로",
   },
   messages: {
     noChanges: "바뀐 것이 없습니다.",

@@ -75,9 +75,7 @@ export const zh: typeof en = {
     artifact: "产物",
     folder: "文件夹",
     model: "模型",
-    inUse: "使用中",
     usedBefore: "用过",
-    asTyped: "按输入",
   },
   messages: {
     noChanges: "没有更改。",

@@ -9,10 +9,14 @@ const OTHER_MODEL = "choose another with /model";
 
 type Advice = [cause: string, fix: string];
 
-function forStatus(failure: Failure, { name, url, api, keySource }: Endpoint): Advice {
+function forStatus(failure: Failure, { name, url, api, keySource, provider, isSubscription }: Endpoint): Advice {
   const { status, waitMs } = failure;
   const { host, pathname } = new URL(url);
   const later = waitMs ? `in ${Math.ceil(waitMs / 1000)} s` : "later";
+  if (isSubscription && failure.rejectsKey)
+    return ["The sign-in has expired", `Sign in again with \`baton setup ${provider} --login\`, then resume`];
+  if (isSubscription && failure.isUnpaid)
+    return ["The subscription's usage limit is reached", `Resume once it resets, or ${OTHER_MODEL}`];
   if (failure.isUnpaid) return [`The account at ${host} is out of credit`, "Add credit, then resume"];
   if (failure.rejectsKey) return [`${host} did not accept the API key`, `Correct ${keySource}, then resume`];
   if (status === 403) return [`The key may not use ${name}`, `Check the account behind ${keySource}, then resume`];

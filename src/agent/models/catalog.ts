@@ -1,4 +1,5 @@
 /** What pi-ai's catalog knows of a model: its window, its longest reply, its prices and how it reasons. */
+import type { ListedModel } from "../../task/messages/model-list";
 import type { Address } from "./providers";
 import { type CatalogEntry, VENDORS } from "./vendors";
 
@@ -18,4 +19,18 @@ export async function catalogEntry({ provider, model, api }: Address): Promise<C
   if (api === "ollama") return undefined;
   const bare = model.slice(model.lastIndexOf("/") + 1);
   return (await entryIn(provider, model)) ?? entryIn(MAKERS.find(([pattern]) => pattern.test(bare))?.[1], bare);
+}
+
+export function listed(name: string, entry: CatalogEntry | undefined): ListedModel {
+  const { input = 0, output = 0 } = entry?.cost ?? {};
+  // A router's price is -1, and a flat-rate plan's is 0.
+  return { name, window: entry?.contextWindow, price: input > 0 || output > 0 ? { input, output } : undefined };
+}
+
+/** The suggested model comes first. Empty for a provider with no catalog. */
+export async function catalogModels(provider: string): Promise<ListedModel[]> {
+  const { catalog, usual } = VENDORS.get(provider) ?? {};
+  return Object.entries((await catalog?.()) ?? {})
+    .sort(([a], [b]) => Number(b === usual) - Number(a === usual))
+    .map(([model, entry]) => listed(`${provider}/${model}`, entry));
 }

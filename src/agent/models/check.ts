@@ -43,7 +43,9 @@ export async function checkEndpoint(endpoint: Endpoint, transport: Transport): P
   const failure = await ask(isOpenRouter ? "/key" : list)
     // To a page, a server that allows it only the replies' path looks silent on any other. Only the last try is not free.
     .catch((error) =>
-      greeting ? ask(greeting.path, { method: "OPTIONS" }).catch(() => greet(greeting)) : Promise.reject(error),
+      greeting && !endpoint.isSubscription
+        ? ask(greeting.path, { method: "OPTIONS" }).catch(() => greet(greeting))
+        : Promise.reject(error),
     )
     .catch((error) => {
       const cause = error instanceof Failure ? error : Failure.ofConnection(error);
@@ -59,6 +61,7 @@ export async function checkEndpoint(endpoint: Endpoint, transport: Transport): P
   const verdict = key && greeting && (await isKeyUntried()) ? await greet(greeting).catch(() => undefined) : failure;
   // The clouds' SDKs sign their requests, so these are refused whatever the credentials.
   if (api === "bedrock" || api === "vertex") return;
-  if (verdict?.rejectsKey && !/scope/i.test(verdict.message))
-    throw new Refusal(`${host} did not accept its API key. Correct ${endpoint.keySource}.`, "model");
+  if (!verdict?.rejectsKey || /scope/i.test(verdict.message)) return;
+  if (endpoint.isSubscription) throw refusalOf(verdict, endpoint);
+  throw new Refusal(`${host} did not accept its API key. Correct ${endpoint.keySource}.`, "model");
 }

@@ -44,7 +44,7 @@ export async function send(endpoint: Endpoint, transport: Transport, url: string
   for (const [name, value] of new URL(endpoint.url).searchParams) address.searchParams.set(name, value);
   // A redirect would send the task to a host that the user did not choose.
   return transport.fetch(address.href, { ...init, headers, redirect: "manual" }).catch((error) => {
-    throw Failure.ofConnection(error);
+    throw error instanceof Failure ? error : Failure.ofConnection(error);
   });
 }
 

@@ -35,6 +35,8 @@ export interface Endpoint extends Address {
   key: string | undefined;
   /** Where the user sets the key, for messages. */
   keySource: string;
+  /** A sign-in stands in for the key, and the transport sends its token. Replies have no price. */
+  isSubscription?: boolean;
   /** The limits that the config states, in tokens. */
   window?: number;
   maxOutput?: number;

@@ -29,6 +29,8 @@ export interface Vendor {
   isKeyOptional?: boolean;
   /** Where a person makes a key. */
   keyPage?: string;
+  /** The account that a person can sign in with, in place of giving a key. */
+  signIn?: string;
   /** The variables that its SDK is given. */
   settings?: RegExp;
   /** The model to suggest. */
@@ -55,6 +57,7 @@ export const VENDORS = new Map<string, Vendor>(
       url: () => "https://api.openai.com/v1",
       keyName: "OPENAI_API_KEY",
       keyPage: "https://platform.openai.com/api-keys",
+      signIn: "ChatGPT",
       usual: "gpt-6.2-sol",
       isAutomatic: true,
       catalog: async () => (await import("@earendil-works/pi-ai/providers/openai.models")).OPENAI_MODELS,
@@ -73,6 +76,7 @@ export const VENDORS = new Map<string, Vendor>(
       url: () => "https://openrouter.ai/api/v1",
       keyName: "OPENROUTER_API_KEY",
       keyPage: "https://openrouter.ai/keys",
+      signIn: "OpenRouter",
       usual: "openrouter/auto",
       isAutomatic: true,
       catalog: async () => (await import("@earendil-works/pi-ai/providers/openrouter.models")).OPENROUTER_MODELS,

@@ -16,6 +16,7 @@ import { modelAt } from "../../agent/models";
 import { type ModelSource, type Router, routedModel, routeHere } from "../../agent/models/routing";
 import type { HandoffChecks, Host, Model, ModelChoice, Mover, Tool, Toolbox } from "../../agent/ports";
 import { grantsOf } from "../../task/delegation";
+import type { ListedModel } from "../../task/messages/model-list";
 import { agentOf, boundsOf, providerOf } from "../../task/outside-agent";
 import { Masker, secretsIn } from "../../task/policy/secrets";
 import type { Environment, Erasable, Route } from "../../task/records";
@@ -32,8 +33,8 @@ import type { McpServers } from "../mcp";
 import { readSettings } from "../mcp/settings";
 import type { Variables } from "../os/variables";
 import { admit } from "../outside-agents/admission";
-import { chooseAgent, modelSourceOf } from "../setup/choose";
-import { savedKeys } from "../setup/saved-keys";
+import { chooseAgent, modelSourceOf, type Sources } from "../setup/choose";
+import { savedSecrets } from "../setup/saved-keys";
 import type { ComputerToolbox } from "../tools/computer-toolbox";
 import type { TypedCommand } from "../tools/exec";
 import { credentialsHeld, profileSecrets, subAgentOptionsOf, withoutProfileSecrets } from "./profiles";
@@ -88,7 +89,7 @@ export class Computer implements Host {
     const keys = Object.values(config.providers).flatMap(
       ({ api_key, api_key_env = "" }) => api_key ?? variables[api_key_env] ?? [],
     );
-    const saved = Object.values(savedKeys(this.home)).flatMap(({ key }) => key ?? []);
+    const saved = savedSecrets(this.home);
     this.masker.learn([...secretsIn(variables), ...keys, ...saved, ...profileSecrets(config, variables)]);
     if (workspace) learnWorkspace(this.masker, workspace);
     if (workspace) this.mcpSettings(config, variables, workspace);
@@ -109,8 +110,21 @@ export class Computer implements Host {
     return settings.length > 0 ? new (await import("../mcp")).McpServers(settings, context) : undefined;
   }
 
+  sources(variables: Variables): Sources {
+    return { home: this.home, config: this.prepare(variables), variables, masker: this.masker };
+  }
+
   private sourceOf(variables: Variables): ModelSource {
-    return modelSourceOf({ home: this.home, config: this.prepare(variables), variables, masker: this.masker });
+    return modelSourceOf(this.sources(variables));
+  }
+
+  /** `shell` is that of the command that asks. Its keys count, as they do for `/model NAME`. */
+  async models(state?: TaskState, shell?: Variables): Promise<ListedModel[]> {
+    const { modelsForNewTask, usableModels } = await import("../setup/list-models");
+    if (!state) return modelsForNewTask(this.sources(shell ?? this.variables));
+    const { variables = this.variables, chooser } = this.launchOf(state) ?? {};
+    const later = shell ?? chooser;
+    return usableModels([this.sources(variables), ...(later ? [this.sources(later)] : [])]);
   }
 
   /** The models of a task's environment and, failing that, of the shell that last chose one for it. */
@@ -148,7 +162,7 @@ export class Computer implements Host {
   }
 
   usualAgent(variables: Variables, workspace?: string): Promise<string | undefined> {
-    return chooseAgent({ home: this.home, config: this.prepare(variables), variables, masker: this.masker }, workspace);
+    return chooseAgent(this.sources(variables), workspace);
   }
 
   launchOf({ id, terms }: TaskState): TaskLaunch | undefined {

@@ -2,6 +2,7 @@
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
+import { CLOUD_SETTINGS } from "../../agent/models/cloud-settings";
 import { urlNameOf, VENDORS } from "../../agent/models/vendors";
 import type { Home } from "../home/home";
 import type { Variables } from "../os/variables";
@@ -11,6 +12,7 @@ const RESTART_SECONDS = 1;
 const KEPT = [
   ...["PATH", "LANG", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "BATON_HOME", "BATON_DEVICE", "BATON_MODEL"],
   ...[...VENDORS.keys()].map(urlNameOf),
+  ...[...CLOUD_SETTINGS.values()].flat().flatMap(({ variables }) => variables),
   ...["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
   "NODE_EXTRA_CA_CERTS",
 ];

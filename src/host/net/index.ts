@@ -5,6 +5,7 @@ import { INVITATION_MS, type Invitation, parseLink } from "../../../sync/pairing
 import { Refusal } from "../../../sync/refusal";
 import { PASS_MAX_MS } from "../../../sync/roster";
 import type { Device } from "../../agent/device/device";
+import { serveModelLists } from "../../agent/device/model-lists";
 import { refer } from "../../agent/device/referrals";
 import type { Home } from "../home/home";
 import { serveFiles } from "../transfer/mover";
@@ -33,6 +34,7 @@ export async function openNet({ device, home, rekey }: NetOptions) {
   serveFiles(mesh, home, device);
   const notifier = await Notifier.open(device, () => routes.route?.url);
   serveCalls(mesh, device, passes, notifier);
+  serveModelLists(mesh, device);
   await routes.restore().catch((error) => {
     // The daemon tries again, and two notifiers would send everything twice.
     notifier.close();

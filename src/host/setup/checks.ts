@@ -3,7 +3,8 @@
 import { existsSync } from "node:fs";
 import { messageOf } from "../../../sync/refusal";
 import type { Device } from "../../agent/device/device";
-import type { Model } from "../../agent/ports";
+import { modelAt } from "../../agent/models";
+import { VENDORS } from "../../agent/models/vendors";
 import type { Masker } from "../../task/policy/secrets";
 import { displayOf } from "../desktop/display";
 import { drive } from "../desktop/driver-client";
@@ -14,6 +15,7 @@ import { inhibitSleep } from "../os/sleep-inhibitor";
 import type { Variables } from "../os/variables";
 import { needAgent } from "../outside-agents/installed";
 import { checkSandbox } from "../sandbox/probe";
+import { connect, endpointIn, type Sources } from "./choose";
 
 const ROUTE_MS = 5000;
 
@@ -30,7 +32,7 @@ interface Daemon {
   computer: {
     masker: Masker;
     usualAgent(variables: Variables, workspace: string): Promise<string | undefined>;
-    model(name: string | undefined, variables: Variables): Promise<Model>;
+    sources(variables: Variables): Sources;
   };
   net(): Promise<Net>;
 }
@@ -41,17 +43,36 @@ const config: Check = async ({ home }) => {
   return existsSync(home.config) ? ["ok", home.config] : ["ok", `${home.config} does not exist, so the defaults hold`];
 };
 
-const model: Check = async ({ computer, home }, { variables, folder }) => {
+/** With no name, the model of a new task. It also says if a task without this shell's variables would fare differently. */
+const modelCheck =
+  (wanted?: string): Check =>
+  async ({ computer }, { variables }) => {
+    const connection = await connect(wanted, computer.sources(variables));
+    await modelAt(connection).check?.();
+    const { name, provider, url, settings, key } = connection.endpoint;
+    const kept = await Promise.try(endpointIn, name, computer.sources({})).catch(() => undefined);
+    const isElsewhere = kept?.url !== url || !Bun.deepEquals(kept.settings, settings);
+    const lacking = !kept || (key && !kept.key) ? "key is" : isElsewhere && "address or settings are";
+    const warning = `\nIts ${lacking} only in this shell. For tasks that come from other devices, run: baton setup ${provider}`;
+    const untried = !key && VENDORS.get(provider)?.isKeyOptional ? ". The cloud's credentials were not tried" : "";
+    return ["ok", `${name}: its server answers${untried}${lacking ? warning : ""}`];
+  };
+
+/** A broken config is another check's finding. */
+async function otherModels({ home }: Daemon): Promise<[string, Check][]> {
+  const { fallback = [], summary_model } = (await Promise.try(readConfig, home.config).catch(() => undefined)) ?? {};
+  const checks = fallback.map((name): [string, Check] => ["fallback", modelCheck(name)]);
+  return summary_model ? [...checks, ["summary", modelCheck(summary_model)]] : checks;
+}
+
+const model: Check = async (daemon, caller) => {
+  const [{ computer, home }, { variables, folder }] = [daemon, caller];
   const agent = await computer.usualAgent(variables, folder);
   if (agent) {
     const { title, program } = needAgent(agent, readConfig(home.config), { variables, workspace: folder });
     return ["ok", `${title} does the tasks: ${program} (not started)`];
   }
-  const chosen = await computer.model(undefined, variables);
-  await chosen.check?.();
-  const isKept = await computer.model(chosen.name, {}).then(Boolean, () => false);
-  const warning = "\nIts key is only in this shell. For tasks that come from other devices, run: baton setup";
-  return ["ok", `${chosen.name}: its server answers${isKept ? "" : warning}`];
+  return modelCheck()(daemon, caller);
 };
 
 const sandbox: Check = async (_, { variables, folder }) => {
@@ -100,11 +121,14 @@ const awake: Check = (_, { variables, folder }) =>
     (error): Finding => ["off", `This computer may go to sleep under a running task. ${messageOf(error)}`],
   );
 
-const CHECKS = { config, model, sandbox, desktop, awake, routes, push };
-
-export function checkAll(daemon: Daemon, caller: Caller) {
+export async function checkAll(daemon: Daemon, caller: Caller) {
+  const checks = [
+    ...Object.entries({ config, model }),
+    ...(await otherModels(daemon)),
+    ...Object.entries({ sandbox, desktop, awake, routes, push }),
+  ];
   return Promise.all(
-    Object.entries(CHECKS).map(async ([name, check]) => {
+    checks.map(async ([name, check]) => {
       const [status, detail] = await check(daemon, caller).catch((error): Finding => ["fix", messageOf(error)]);
       return { name, status, detail: daemon.computer.masker.text(detail) };
     }),

@@ -1,14 +1,22 @@
 /** Which model a task gets on this computer, and with which key. */
 import { messageOf, Refusal } from "../../../sync/refusal";
 import type { Connection } from "../../agent/models";
-import { addressOf, endpointFor, NoModel, type Providers, UnknownProvider } from "../../agent/models/providers";
+import {
+  addressOf,
+  type Endpoint,
+  endpointFor,
+  NoModel,
+  type Providers,
+  UnknownProvider,
+} from "../../agent/models/providers";
 import type { ModelSource } from "../../agent/models/routing";
+import { urlNameOf } from "../../agent/models/vendors";
 import type { Masker } from "../../task/policy/secrets";
 import type { Config } from "../home/config";
 import type { Home } from "../home/home";
 import type { Variables } from "../os/variables";
 import { installedAgents } from "../outside-agents/installed";
-import { keyInKeychain, savedKeys } from "./saved-keys";
+import { keyChanges, keyInKeychain, savedKeys, savedLogin } from "./saved-keys";
 import { transportFor } from "./transport";
 
 export interface Sources {
@@ -17,6 +25,9 @@ export interface Sources {
   variables: Variables;
   masker: Masker;
 }
+
+/** Stands in for the key of a provider that is signed in to. pi-ai takes a key that lacks `sk-` for a ChatGPT token. */
+const SIGNED_IN = "signed-in-by-baton-setup";
 
 export const withKey = (providers: Providers, provider: string, api_key: string): Providers => ({
   ...providers,
@@ -46,26 +57,46 @@ function blamingConfig(error: unknown, { home, config }: Sources): unknown {
   return key ? new Refusal(`${home.config}: ${key}: ${messageOf(error)}`, "modelless") : error;
 }
 
-/** In order: the name given, BATON_MODEL, the config's, that of the first provider with a key, a local Ollama's. */
-async function connect(name: string | undefined, sources: Sources): Promise<Connection> {
-  const { home, config, variables, masker } = sources;
-  const saved = savedKeys(home);
+/** A keychain item's name stands in for its key, so that the keychain is opened only if that key is the one to use. */
+function withSavedKeys({ home, config }: Sources): Providers {
   let providers: Providers = config.providers;
-  // An item's name stands in for its key, so that the keychain is opened only if that key is the one to use.
-  for (const [provider, { key, item = "" }] of Object.entries(saved))
-    if (!providers[provider]?.api_key) providers = withKey(providers, provider, key ?? item);
-  const endpoint = await Promise.try(() =>
-    endpointFor(name ?? (variables.BATON_MODEL || config.model), variables, providers),
-  ).catch(async (error) => {
+  for (const [provider, { key, item = "", isLogin }] of Object.entries(savedKeys(home)))
+    if (!providers[provider]?.api_key) providers = withKey(providers, provider, isLogin ? SIGNED_IN : (key ?? item));
+  return providers;
+}
+
+/** Its key may be a stand-in, which `connect` replaces. */
+export function endpointIn(name: string | undefined, sources: Sources): Endpoint {
+  const { config, variables } = sources;
+  const endpoint = endpointFor(name ?? (variables.BATON_MODEL || config.model), variables, withSavedKeys(sources));
+  const { key, source, provider, host } = endpoint;
+  if (key !== SIGNED_IN) return endpoint;
+  if (source === "vendor") return { ...endpoint, isSubscription: true, keySource: "the sign-in" };
+  const setting = source === "config" ? `providers.${provider}.base_url in the config` : urlNameOf(provider);
+  throw new Refusal(
+    `The ChatGPT sign-in is only for OpenAI itself, and ${setting} leads to ${host}. Remove that setting, or give a key for that server.`,
+    "modelless",
+  );
+}
+
+/** In order: the name given, BATON_MODEL, the config's, that of the first provider with a key, a local Ollama's. */
+export async function connect(name: string | undefined, sources: Sources): Promise<Connection> {
+  const { home, config, variables, masker } = sources;
+  const endpoint = await Promise.try(endpointIn, name, sources).catch(async (error) => {
     if (!(error instanceof NoModel)) throw blamingConfig(error, sources);
-    return endpointFor(await localModel(sources), variables, providers);
+    return endpointIn(await localModel(sources), sources);
   });
   const transport = transportFor(variables);
   const { provider } = endpoint;
-  if (!endpoint.key || endpoint.key !== saved[provider]?.item) return { endpoint, transport };
+  if (endpoint.isSubscription) {
+    // A locked keychain is refused now, as it is for a key.
+    await keyChanges.run(() => savedLogin(home, provider));
+    return { endpoint, transport: (await import("./chatgpt")).signedIn(transport, home, masker) };
+  }
+  if (!endpoint.key || endpoint.key !== savedKeys(home)[provider]?.item) return { endpoint, transport };
   const key = await keyInKeychain(provider, endpoint.key);
   masker.learn([key]);
-  return { endpoint: endpointFor(endpoint.name, variables, withKey(providers, provider, key)), transport };
+  return { endpoint: endpointFor(endpoint.name, variables, withKey(config.providers, provider, key)), transport };
 }
 
 export function modelSourceOf(sources: Sources): ModelSource {

@@ -9,15 +9,28 @@ export interface Setting {
   provider?: string;
   key: string;
   /** Unset: the key is taken out. */
-  value?: string;
+  value?: string | Record<string, string>;
 }
 
 const isHeader = (line: string): boolean => /^\s*\[/.test(line);
 
+const startOf = (lines: string[], header: string): number =>
+  lines.findIndex((line) => line.replace(/[\s"']|#.*/g, "") === header) + 1;
+
+function assignment(key: string, value: NonNullable<Setting["value"]>): string {
+  if (typeof value === "string") return `${key} = ${JSON.stringify(value)}`;
+  const pairs = Object.entries(value).map(([name, text]) => assignment(name, text));
+  return `${key} = { ${pairs.join(", ")} }`;
+}
+
 function withSetting(lines: string[], { provider, key, value }: Setting): string[] {
-  const added = value === undefined ? [] : [`${key} = ${JSON.stringify(value)}`];
+  if (typeof value === "object" && startOf(lines, `[providers.${provider}.${key}]`) > 0)
+    return Object.entries(value)
+      .map(([name, text]) => ({ provider: `${provider}.${key}`, key: name, value: text }))
+      .reduce(withSetting, lines);
+  const added = value === undefined ? [] : [assignment(key, value)];
   const header = `[providers.${provider}]`;
-  const start = provider ? lines.findIndex((line) => line.replace(/[\s"']|#.*/g, "") === header) + 1 : 0;
+  const start = provider ? startOf(lines, header) : 0;
   if (provider && start === 0) return [...lines, header, ...added, ""];
   const next = lines.findIndex((line, at) => at >= start && (isHeader(line) || line.split("=")[0]?.trim() === key));
   return next < 0 || isHeader(lines[next] ?? "")
@@ -39,8 +52,9 @@ export function amended(path: string, settings: Setting[]): string {
   } catch {
     // A table that is written inline cannot also have a header.
   }
-  const names = settings.map(({ provider, key, value }) => [provider ? `providers.${provider}.${key}` : key, value]);
-  const wanted = names.flatMap(([name, value]) => (value ? `${name} = "${value}"` : []));
+  const wanted = settings.flatMap(({ provider, key, value }) =>
+    value ? assignment(provider ? `providers.${provider}.${key}` : key, value) : [],
+  );
   throw new Refusal(`baton cannot change ${path} as it is laid out. Set these there yourself: ${wanted.join(", ")}`);
 }
 

@@ -1,11 +1,13 @@
 /** The model that the phone's own settings name. The page calls it directly. */
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { modelAt } from "../../agent/models";
+import { modelsAt } from "../../agent/models/list";
 import { addressOf, endpointFor, providerIn } from "../../agent/models/providers";
 import { type ModelSource, type Router, routedModel } from "../../agent/models/routing";
 import { PORTABLE_ADAPTERS, type Transport } from "../../agent/models/transport";
 import { VENDORS } from "../../agent/models/vendors";
 import { type Model, ProviderUnreachable } from "../../agent/ports";
+import type { ListedModel } from "../../task/messages/model-list";
 import type { Language } from "../../task/records";
 import type { TaskState } from "../../task/state";
 import { PHONE_WORDING } from "../../task/wording/phone";
@@ -55,6 +57,11 @@ export async function modelOn(context: HostContext, state: TaskState, profileMod
     reply: (prompt, listener) =>
       model.reply(prompt, { ...listener, signal: AbortSignal.any([listener.signal, context.closed]) }),
   };
+}
+
+export async function modelsOn(context: HostContext, language: Language): Promise<ListedModel[]> {
+  const connection = await (await sourceOf(context, language)).open();
+  return modelsAt(connection.endpoint, async () => connection);
 }
 
 export async function checkModel(context: HostContext, language: Language, name?: string): Promise<void> {

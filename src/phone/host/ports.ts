@@ -14,12 +14,12 @@ import type { Action } from "../../task/view/card";
 import { PHONE_OWNER_WORDING } from "../../task/wording/phone-owner";
 import type { HostContext } from "./context";
 import { PhoneFolder } from "./folder";
-import { checkModel, modelOn, routerOn } from "./model";
+import { checkModel, modelOn, modelsOn, routerOn } from "./model";
 import { moverOf } from "./mover";
 import { ROOT } from "./paths";
 import { phoneTools } from "./tools";
 
-export type HostPorts = Required<Pick<Host, "toolbox" | "preview" | "mover" | "handoffChecks" | "route">>;
+export type HostPorts = Required<Pick<Host, "toolbox" | "preview" | "mover" | "handoffChecks" | "route" | "models">>;
 
 async function toolboxOf(context: HostContext, state: TaskState, run: Run): Promise<Toolbox> {
   const workspace = await context.workspace(state.id);
@@ -80,6 +80,7 @@ export function portsOf(context: HostContext): HostPorts {
     toolbox: (state, _, run) => toolboxOf(context, state, run),
     mover: async () => mover,
     route: async (state, choice) => routeHere(await routerOn(context, state.language), state, choice),
+    models: (state) => modelsOn(context, state?.language ?? "en"),
     async preview(state, _, model) {
       return { ...(await (await toolboxOf(context, state, state.main)).environment()), model: model ?? null };
     },

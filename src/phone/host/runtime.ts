@@ -3,6 +3,7 @@ import "./polyfills";
 import type { Mesh } from "../../../sync/mesh";
 import type { Device } from "../../agent/device/device";
 import type { Task } from "../../agent/device/loaded-task";
+import { serveModelLists } from "../../agent/device/model-lists";
 import { Supervisor } from "../../agent/owner/supervisor";
 import type { Host } from "../../agent/ports";
 import { concerns } from "../../task/ownership";
@@ -29,6 +30,7 @@ export class PhoneRuntime {
     keepNearestStandby(device, new Supervisor(device, host).standby);
     this.handBack = new HandBack(device);
     serveFiles(this.context);
+    serveModelLists(mesh, device);
     const { taskCache, platform, key } = device;
     for (const { id, owner } of device.list()) if (owner === key) this.localTasks.add(id);
     const isAtWork = (id: string) =>

@@ -14,9 +14,9 @@ import { StoredFile } from "../components/files";
 import { useAction, usePhone } from "../components/hooks";
 import { ConfirmedAction, Fact, Group, RouteLink, Screen, Segments } from "../components/layout";
 import { Declined } from "../task/declined";
-import { FilesHere } from "../task/file-picker";
 import { Deletions, Notices } from "../task/notices";
 import type { TaskProps } from "../task/props";
+import { usePickers } from "../use-pickers";
 import { labels, language, timeOf } from "../wording";
 import { MODES } from "./new-task";
 
@@ -26,7 +26,7 @@ export function Details({ task }: { task: Task }) {
   const phone = usePhone();
   const [, act] = useAction();
   const [most, setMost] = useState(PAGE_ARTIFACTS);
-  const [isPicking, setPicking] = useState(false);
+  const { pickers, open, close } = usePickers();
   const runtime = phone.hostLoader.runtime;
   const { state } = task;
   const presence = phone.device.presence();
@@ -125,7 +125,7 @@ export function Details({ task }: { task: Task }) {
         {exists && (
           <Group>
             {state.term.owner === phone.device.key && runtime && (
-              <button type="button" class="row action" onClick={() => setPicking(true)}>
+              <button type="button" class="row action" onClick={open}>
                 {labels.filesHere}
               </button>
             )}
@@ -151,7 +151,7 @@ export function Details({ task }: { task: Task }) {
           </Group>
         )}
       </div>
-      {isPicking && runtime && <FilesHere state={state} runtime={runtime} close={() => setPicking(false)} />}
+      {pickers && runtime && <pickers.FilesHere state={state} runtime={runtime} close={close} />}
       <Notices task={task} />
     </Screen>
   );

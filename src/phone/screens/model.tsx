@@ -6,6 +6,7 @@ import { Group } from "../components/layout";
 import { keep, OWNER_PARTS } from "../lazy-parts";
 import { type ModelSettings, modelSettings, saveModelSettings } from "../preferences";
 import { go } from "../route";
+import { loadPickers } from "../use-pickers";
 import { labels, language } from "../wording";
 
 export function ModelForm() {
@@ -22,6 +23,9 @@ export function ModelForm() {
 function Fields({ saved }: { saved: ModelSettings }) {
   const { device, hostLoader } = usePhone();
   const [settings, setSettings] = useState(saved);
+  const [suggests, setSuggests] = useState(false);
+  // If they cannot be loaded, a name can still be typed.
+  const { value: pickers } = useLoaded(async () => suggests && loadPickers(), [suggests]);
   const [busy, act] = useAction();
   const save = async () => {
     const [model, url, key] = [settings.model.trim(), settings.url.trim(), settings.key.trim()];
@@ -47,13 +51,22 @@ function Fields({ saved }: { saved: ModelSettings }) {
         spellcheck={false}
         placeholder={placeholder}
         value={settings[name]}
+        // Not on blur, which would move the row or the button from under a finger.
+        onFocus={() => setSuggests(name === "model")}
         onInput={({ currentTarget: { value } }) => setSettings((now) => ({ ...now, [name]: value }))}
       />
     </label>
   );
+  const pick = (model: string) => {
+    setSettings((now) => ({ ...now, model }));
+    setSuggests(false);
+  };
   return (
     <form class="fields" onSubmit={submit}>
       {field("model", labels.model, "anthropic/NAME, openai/NAME, …")}
+      {suggests && pickers && (
+        <pickers.Suggestions saved={saved} typed={settings.model === saved.model ? "" : settings.model} pick={pick} />
+      )}
       {field("url", labels.baseUrl, labels.baseUrlHint)}
       {field("key", labels.apiKey, "")}
       <button type="submit" class="button primary" disabled={busy}>

@@ -1,7 +1,7 @@
 /** A task's message field. The draft is stored as it is typed, and cleared only once the request is stored. */
 
 import { useRef, useState } from "preact/hooks";
-import { type Command, parseLine } from "../../task/commands";
+import { asksForModels, type Command, parseLine } from "../../task/commands";
 import { isAssistantCommand } from "../../task/messages/assistant";
 import type { Ask, TaskState } from "../../task/state";
 import { openAssistantWith } from "../assistant-line";
@@ -11,6 +11,7 @@ import { Icon } from "../components/icon";
 import { MessageField } from "../components/message-field";
 import type { PickedFile } from "../phone";
 import { draftKey } from "../platform/store";
+import { usePickers } from "../use-pickers";
 import { labels } from "../wording";
 
 /** `shown` is the ask on the screen. Of several questions, only that one is answered. */
@@ -18,6 +19,7 @@ export function Composer({ state, shown, onSent }: { state: TaskState; shown?: A
   const phone = usePhone();
   const [text = "", setText] = useSaved(draftKey(state.id));
   const [files, setFiles] = useState<PickedFile[]>([]);
+  const { pickers, open, close } = usePickers();
   const [busy, act] = useAction();
   const field = useRef<HTMLTextAreaElement>(null);
 
@@ -36,6 +38,10 @@ export function Composer({ state, shown, onSent }: { state: TaskState; shown?: A
         text,
       );
     }
+    if (asksForModels(text)) {
+      setText("");
+      return open();
+    }
     const attachments = files.map(({ attachment }) => attachment);
     if (files.length === 0) await phone.send(state.id, aimed(parseLine(text)));
     else await phone.send(state.id, { kind: "send", text: asked ? "" : text, attachments }, files);
@@ -53,18 +59,24 @@ export function Composer({ state, shown, onSent }: { state: TaskState; shown?: A
     if (!isEmpty) void act(send);
   };
   return (
-    <form class="composer" onSubmit={submit}>
-      <PickedFiles files={files} set={setFiles} />
-      <div class="line">
-        <Attach add={(more) => setFiles((all) => [...all, ...more])} />
-        {state.term.owner !== phone.device.key && (
-          <AttachScreen computer={state.term.owner} add={(more) => setFiles((all) => [...all, ...more])} />
-        )}
-        <MessageField {...{ field, text, setText, submit }} placeholder={asked ? labels.yourAnswer : labels.message} />
-        <button type="submit" class="round primary" aria-label={labels.send} disabled={busy || isEmpty}>
-          <Icon name="send" />
-        </button>
-      </div>
-    </form>
+    <>
+      {pickers && <pickers.ModelPicker state={state} close={close} />}
+      <form class="composer" onSubmit={submit}>
+        <PickedFiles files={files} set={setFiles} />
+        <div class="line">
+          <Attach add={(more) => setFiles((all) => [...all, ...more])} />
+          {state.term.owner !== phone.device.key && (
+            <AttachScreen computer={state.term.owner} add={(more) => setFiles((all) => [...all, ...more])} />
+          )}
+          <MessageField
+            {...{ field, text, setText, submit }}
+            placeholder={asked ? labels.yourAnswer : labels.message}
+          />
+          <button type="submit" class="round primary" aria-label={labels.send} disabled={busy || isEmpty}>
+            <Icon name="send" />
+          </button>
+        </div>
+      </form>
+    </>
   );
 }

@@ -10,8 +10,8 @@ import { PHONE_WORDING } from "../../task/wording/phone";
 import { useAction, useLoaded, usePhone } from "../components/hooks";
 import { RouteLink } from "../components/layout";
 import { modelSettings, pickedFor, qualifiedModel } from "../preferences";
+import { usePickers } from "../use-pickers";
 import { labels, sizeOf } from "../wording";
-import { FilesThere } from "./file-picker";
 import { isPending } from "./notices";
 import type { TaskProps } from "./props";
 
@@ -30,7 +30,7 @@ function Offer({ state, presence }: TaskProps) {
   const { hostLoader, device } = phone;
   const { store } = device.platform;
   const [busy, act] = useAction();
-  const [isPicking, setPicking] = useState(false);
+  const { pickers, open, close } = usePickers();
   const [isRefused, setRefused] = useState(false);
   const words = PHONE_WORDING[state.language];
   const owner = nameOf(presence, state.term.owner);
@@ -40,7 +40,7 @@ function Offer({ state, presence }: TaskProps) {
     phone.call(state.term.owner, "luggage", { task: state.id, picked: await pickedFor(store, state.id) });
   const { value: preview, error } = useLoaded(
     async () => (isReady ? fetchPreview() : undefined),
-    [isReady, isPicking, state.phase],
+    [isReady, pickers, state.phase],
   );
   if (!settings) return null;
 
@@ -69,7 +69,7 @@ function Offer({ state, presence }: TaskProps) {
       {isRefused && <p role="alert">{isSecureContext ? words.noModel : words.insecure}</p>}
       <div>
         {preview && !preview.isWhole && (
-          <button type="button" class="button small" onClick={() => setPicking(true)}>
+          <button type="button" class="button small" onClick={open}>
             {labels.chooseFiles}
           </button>
         )}
@@ -82,7 +82,7 @@ function Offer({ state, presence }: TaskProps) {
           {labels.continueHere}
         </button>
       </div>
-      {isPicking && <FilesThere state={state} close={() => setPicking(false)} />}
+      {pickers && <pickers.FilesThere state={state} close={close} />}
     </section>
   );
 }

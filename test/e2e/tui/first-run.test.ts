@@ -1,10 +1,10 @@
-// Needs: dbus-daemon gnome-keyring-daemon secret-tool
 import { describe, expect, test } from "bun:test";
 import { chmodSync, existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { openKeychain } from "../../support/keychain";
 import { call, scriptedModel } from "../../support/model";
 import { openTerminal } from "../../support/terminal";
-import { BINARY, type TestDevice, until, type World, world, writeFiles } from "../../support/world";
+import { BINARY, type TestDevice, type World, world, writeFiles } from "../../support/world";
 
 const KEY = "sk-saved-0123456789abcdef";
 const newcomer = (w: World, env = {}) =>
@@ -110,21 +110,8 @@ describe("a saved key", () => {
 
   test("goes to the keychain where there is one", async () => {
     await using w = await world();
-    const place = w.folder();
-    const env = { PATH: process.env.PATH, HOME: place, XDG_RUNTIME_DIR: place };
-    const address = `unix:path=${place}/bus`;
-    const bus = Bun.spawn(["dbus-daemon", "--session", "--nofork", `--address=${address}`], { env, stderr: "ignore" });
-    await until(() => existsSync(join(place, "bus")));
-    const session = { ...env, DBUS_SESSION_BUS_ADDRESS: address };
-    const keyring = Bun.spawn(["gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets"], {
-      env: session,
-      stdio: [Buffer.from("password"), "ignore", "ignore"],
-    });
-    using _ = { [Symbol.dispose]: () => void [keyring.kill(), bus.kill()] };
-    const names = ["dbus-send", "--print-reply", "--dest=org.freedesktop.DBus", "/", "org.freedesktop.DBus.ListNames"];
-    await until(() => Bun.spawnSync(names, { env: session }).stdout.includes("org.freedesktop.secrets"));
-    const held = () => Bun.spawnSync(["secret-tool", "search", "service", "baton"], { env: session }).stdout.toString();
-
+    using keychain = await openKeychain(w);
+    const { address, held } = keychain;
     const laptop = newcomer(w, { DBUS_SESSION_BUS_ADDRESS: address });
     expect((await piped(laptop, KEY, ["setup", "anthropic"])).said).toContain("The key is in the keychain.");
     expect(held()).toContain(KEY);

@@ -89,7 +89,7 @@ export function describe(
     provider: native?.provider ?? endpoint.provider,
     baseUrl: baseUrlOf(endpoint, api),
     input: entry?.input ?? ["text", "image"],
-    cost: entry?.cost ?? { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
+    cost: (!endpoint.isSubscription && entry?.cost) || { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
     // With 0, pi-ai does not shorten the reply to fit.
     contextWindow: entry?.contextWindow ?? 0,
     maxTokens: endpoint.maxOutput ?? entry?.maxTokens ?? USUAL_REPLY_TOKENS,
