@@ -56,10 +56,13 @@ async function keychain<T>(name: string, use: (item: { service: string; name: st
   return Promise.race([Promise.try(use, { service: "baton", name }), late]).finally(() => clearTimeout(timer));
 }
 
-export async function keyInKeychain(provider: string, item: string): Promise<string> {
+const nounFor = (isLogin: boolean | undefined) => (isLogin ? "sign-in" : "key");
+
+export async function keyInKeychain(provider: string, item: string, isLogin = false): Promise<string> {
+  const [noun, again] = [nounFor(isLogin), `baton setup ${provider}${isLogin ? " --login" : ""} --file`];
   const lacking = (why: string) =>
     new Refusal(
-      `The key for ${provider} cannot be read from the keychain (${why}). Unlock it, or save the key in a file: baton setup ${provider} --file`,
+      `The ${noun} for ${provider} cannot be read from the keychain (${why}). Unlock it, or save the ${noun} in a file: ${again}`,
       "modelless",
     );
   const key =
@@ -74,7 +77,7 @@ export async function keyInKeychain(provider: string, item: string): Promise<str
 
 export async function savedLogin(home: Home, provider: string): Promise<Login | undefined> {
   const { key, item = "", isLogin } = savedKeys(home)[provider] ?? {};
-  return isLogin ? loginIn(key ?? (await keyInKeychain(provider, item))) : undefined;
+  return isLogin ? loginIn(key ?? (await keyInKeychain(provider, item, true))) : undefined;
 }
 
 /** Returns what could not be cleared of the entry that it replaces. */
@@ -92,8 +95,6 @@ async function replaceEntry(home: Home, provider: string, entry: Saved[string] |
     (error) => [`The former key is still in the keychain, as "${former.item}" (${messageOf(error)}). Delete it there.`],
   );
 }
-
-const nounFor = (isLogin: boolean | undefined) => (isLogin ? "sign-in" : "key");
 
 /** Returns what to tell the user. */
 export async function saveKey(

@@ -103,6 +103,9 @@ loopbackOnly(import.meta.path, () => {
     w.model.script("Hello.");
     await laptop.ok(["run", "hello"]);
     await laptop.kill();
+    const away = await laptop.run(["run", "hello"], { env: { DBUS_SESSION_BUS_ADDRESS: `${keychain.address}-gone` } });
+    expect(away.stderr).toContain("baton setup openai --login --file");
+    await laptop.kill();
     await laptop.ok(["run", "hello"]);
     expect(keychain.held()).toContain(account.refresh);
     expect(keychain.held()).not.toContain(first);
@@ -123,6 +126,13 @@ loopbackOnly(import.meta.path, () => {
     await s.signIn("openai");
     await laptop.ok(["resume", task]);
     await laptop.reaches(task, "done");
+  });
+
+  test("a subscription's usage limit is not taken for a lack of credit", async () => {
+    await using s = await setting();
+    await s.signIn("openai");
+    s.w.model.script({ status: 429, message: "subscription_sharing_usage_limit_exceeded" });
+    expect((await s.laptop.run(["run", "hello"])).stderr).toContain("The subscription's usage limit is reached");
   });
 
   test("the token goes to no address that a variable or the config gives", async () => {
