@@ -9,7 +9,7 @@ import { type Command, parseLine } from "../task/commands";
 import { isAssistantCommand } from "../task/messages/assistant";
 import { type Ask, openAsks } from "../task/state";
 import { WORDING } from "../task/wording";
-import { answerText, askAssistant } from "./ask";
+import { answerText, askAssistant } from "./assistant";
 import { paint, print } from "./print";
 import { itemText } from "./transcript";
 

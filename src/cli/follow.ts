@@ -11,8 +11,8 @@ import { reviewOf, showReview } from "../task/view/review";
 import { banner, isReachable } from "../task/view/status-lines";
 import { CLI_WORDING } from "../task/wording/cli";
 import { type Output, print } from "./print";
-import { isAtRest, Printer } from "./printer";
 import { reviewText } from "./review";
+import { isAtRest, Printer } from "./task-printer";
 
 /** Resolves when the task has ended or paused, with no request left for its owner to cite. */
 export function ended(connection: Connection, watched: Watched): Promise<TaskState> {

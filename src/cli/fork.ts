@@ -1,7 +1,7 @@
 import { Refusal } from "../../sync/refusal";
 import { connect, variables } from "../client/connect";
 import { shortId } from "../task/commands";
-import { AGENT_WORDING } from "../task/wording/agent";
+import { AGENT_WORDING } from "../task/wording/model";
 import { follow, stopOnInterrupt } from "./follow";
 import { type Output, report } from "./print";
 

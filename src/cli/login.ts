@@ -6,7 +6,7 @@ import type { Connection } from "../client/connection";
 import { write } from "../client/stdio";
 import { oauthFlow } from "../host/setup/oauth";
 import { Login } from "../host/setup/saved-keys";
-import type { Questions } from "./questions";
+import type { Questions } from "./setup-prompts";
 
 const LOGIN_MINUTES = 10;
 const OPENERS: Record<string, string[]> = { darwin: ["open"], win32: ["rundll32", "url.dll,FileProtocolHandler"] };

@@ -7,8 +7,8 @@ import { plain } from "../task/plain";
 import type { Rec } from "../task/records";
 import { fallbackLine } from "../task/view/model-lines";
 import { modelWaitLine, modelWaitNotes, modelWaitOf, rowOf } from "../task/view/status-lines";
-import { AGENT_WORDING } from "../task/wording/agent";
 import { CLI_WORDING } from "../task/wording/cli";
+import { AGENT_WORDING } from "../task/wording/model";
 import { paint } from "./print";
 
 export class ModelNotes {

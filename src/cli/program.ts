@@ -120,7 +120,7 @@ function programOf(openTui: OpenTui): Command {
   command(
     "ask [text...]",
     "ask the assistant about your tasks, or /status, /stop [TASK]; alone, print the conversation",
-  ).action(async (words, options) => (await import("./ask")).ask(words, options));
+  ).action(async (words, options) => (await import("./assistant")).ask(words, options));
   command("ls", "list tasks").action(async (options) => (await import("./ls")).ls(options));
   command("show <task>", "print a task")
     .addOption(reasoningOption())

@@ -6,7 +6,7 @@ import { plain } from "../task/plain";
 import { MODEL_LIST_WORDING } from "../task/wording/model-list";
 import { modelTable } from "./models";
 import { paint, print } from "./print";
-import { type Choice, numbered, type Questions } from "./questions";
+import { type Choice, numbered, type Questions } from "./setup-prompts";
 
 export type Offers = Returned<"offers">;
 export type Offer = Offers["providers"][number];

@@ -6,7 +6,7 @@ import { connect, variables } from "../client/connect";
 import type { Connection, Params } from "../client/connection";
 import { plain } from "../task/plain";
 import { type Output, paint, print, report } from "./print";
-import { Questions } from "./questions";
+import { Questions } from "./setup-prompts";
 import { askAddress, askKey, askModel, askSettings, askSource, type Offer, type Offers } from "./setup-questions";
 
 const CLOUD_OPTIONS = ["region", "profile", "project", "location"] as const satisfies CloudSetting["option"][];

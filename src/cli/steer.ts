@@ -8,8 +8,8 @@ import { Erasable } from "../task/records";
 import { budgetLine } from "../task/view/status-lines";
 import type { TaskView } from "../task/view/view";
 import { WORDING } from "../task/wording";
-import { AGENT_WORDING } from "../task/wording/agent";
 import { CLI_WORDING } from "../task/wording/cli";
+import { AGENT_WORDING } from "../task/wording/model";
 import { type Output, report } from "./print";
 
 export async function steer(

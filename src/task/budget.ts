@@ -2,7 +2,7 @@
 import type { Draft } from "./records";
 import type { TaskState } from "./state";
 import { usageOf } from "./usage";
-import { AGENT_WORDING } from "./wording/agent";
+import { AGENT_WORDING } from "./wording/model";
 import { RUNAWAY_WORDING } from "./wording/runaway";
 
 /** How many more steps may start. None may once the tokens are spent. */

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { applyPatch } from "diff";
 import * as fc from "fast-check";
-import { scan } from "../../src/agent/files/scan";
+import { scan } from "../../src/agent/files/regex-match";
 import { prefilterFor } from "../../src/agent/files/search-prefilter";
 import { MAX_OUTPUT_CHARS } from "../../src/agent/gate/output";
 import type { Plan } from "../../src/agent/ports";

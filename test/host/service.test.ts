@@ -1,7 +1,7 @@
 /** The service's files for systemd and launchd, and when the daemon holds off sleep. */
 // Needs: python3
 import { expect, test } from "bun:test";
-import { keepAwakeMs } from "../../src/host/daemon/awake";
+import { keepAwakeMs } from "../../src/host/daemon/keep-awake";
 import { serviceOf } from "../../src/host/daemon/service";
 import { homeOf } from "../../src/host/home/home";
 import { MODEL_KEY } from "../support/model";

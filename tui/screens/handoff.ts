@@ -5,7 +5,7 @@ import { type Handoff, runningSteps } from "../../src/task/state";
 import { arrivalLines } from "../../src/task/view/environment-change";
 import { nameOf } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
-import { AGENT_WORDING } from "../../src/task/wording/agent";
+import { AGENT_WORDING } from "../../src/task/wording/model";
 import { confirm } from "../pages/decision";
 import { ActionsPage, action, gap, note, type Row } from "../pages/overlay";
 import type { Ui } from "../pages/page";

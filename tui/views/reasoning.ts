@@ -1,7 +1,7 @@
 /** A model's reasoning, as text and never as Markdown. Folded, it is one line. */
 import type { Language } from "../../src/task/records";
 import { reasoningGlimpse } from "../../src/task/view/model-lines";
-import { AGENT_WORDING } from "../../src/task/wording/agent";
+import { AGENT_WORDING } from "../../src/task/wording/model";
 import { type Line, span, spread, wrap } from "../text";
 
 interface Look {

@@ -17,7 +17,7 @@ import {
 import { fallbackLine } from "../../src/task/view/model-lines";
 import { banner, eventLine, isReachable, relayLine, runLine } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
-import { AGENT_WORDING } from "../../src/task/wording/agent";
+import { AGENT_WORDING } from "../../src/task/wording/model";
 import { clip, type Line, memoizedLines, prefixed, type Span, span, spread, tinted, widthOf, wrap } from "../text";
 import type { Blocks } from "../viewport";
 import { WORDS } from "../wording";

@@ -1,5 +1,5 @@
 /** Literal prefilter: lets a search skip the files that lack its pattern's longest literal. */
-import { cannotBacktrack } from "./scan";
+import { cannotBacktrack } from "./regex-match";
 
 /** An escape, a class, a repeat, or one character. */
 const TOKEN = /\\(?:[pPu]\{[^}]*\}|k<[^>]*>|u\w{4}|x\w{2}|c\w|\d+|.)|\[(?:\\.|[^\]\\])*\]|\{\d+,?\d*\}|./gsu;

@@ -4,7 +4,7 @@ import { isSecretPath } from "../../task/policy/paths";
 import type { Tool } from "../ports";
 import { counted, encodingOf, NEWLINE, pageOf, SNIFF_BYTES } from "./content";
 import type { Entry, Folder, Located } from "./folder";
-import { cannotBacktrack, scan } from "./scan";
+import { cannotBacktrack, scan } from "./regex-match";
 import { prefilterFor } from "./search-prefilter";
 
 const MAX_MATCHES = 150;

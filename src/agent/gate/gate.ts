@@ -1,6 +1,6 @@
 /**
- * The gate. Every effect passes `Gate.pass`, in this order: policy, approval, exclusive resource, input versions
- * again, intent, execute, receipt.
+ * The gate. Every effect passes `Gate.pass`, in this order: policy, approval, exclusive resource, a check that
+ * the files shown with the approval are unchanged, intent, execute, receipt. A warrant is the reason that a step may run.
  *
  * Nothing waits in memory: an ask is a record, and the call is planned afresh each time the task changes.
  */
@@ -15,8 +15,8 @@ import { type Call, isCommand, needsComputer, type TaskState } from "../../task/
 import { runPathOf } from "../device/resources";
 import type { Plan } from "../ports";
 import type { ChainDraft, OwnedTerm } from "../term";
+import { bindingOf } from "./approval-binding";
 import { AskBuilder } from "./asking";
-import { bindingOf } from "./binding";
 import { startChild } from "./delegate";
 import type { StepExecutor } from "./execute";
 import { type Effect, type Planned, planCall, readsAfter } from "./plan-call";

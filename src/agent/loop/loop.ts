@@ -2,7 +2,7 @@
 
 import { messageOf } from "../../../sync/refusal";
 import { awaitsBudget, budgetPause, hasTokensLeft, stepsLeft } from "../../task/budget";
-import { PAUSING_COMPACTIONS } from "../../task/context/progress";
+import { PAUSING_COMPACTIONS } from "../../task/context/no-progress";
 import { PAUSING_ROUNDS } from "../../task/context/repetition";
 import { closeOut, MAX_PARALLEL_CHILDREN } from "../../task/delegation";
 import { isOver } from "../../task/fold/runs";

@@ -3,7 +3,7 @@
 import { hasExpired, loosens, objection, tightens } from "../../task/fold/apply-request";
 import type { Refused, Route } from "../../task/records";
 import { attachmentsOf, isForgotten, type Request, relayedFor, type Step, type TaskState } from "../../task/state";
-import { isFresh } from "../gate/binding";
+import { isFresh } from "../gate/approval-binding";
 import { type ChainDraft, type OwnedTerm, routeOn } from "../term";
 
 const forkAnswer = (request: string, task: string | undefined): ChainDraft[] =>

@@ -10,15 +10,15 @@ import type { Standby } from "../handoff/standby-send";
 import { Loop } from "../loop/loop";
 import type { ChainDraft, OwnedTerm } from "../term";
 import { Citing } from "./citing";
-import { Pump } from "./pump";
 import { RunWorker } from "./run-worker";
 import type { WakeCheck } from "./wake-check";
+import { WorkLoop } from "./work-loop";
 
 /** How long an offer waits for a target that is out of reach. */
 const OFFER_TIMEOUT_MS = 20_000;
 
 export class Owner implements FollowUpWriter {
-  private readonly citing: Pump;
+  private readonly citing: WorkLoop;
   private readonly workers = new Map<string, RunWorker>();
   private cancelOfferTimeout: (() => void) | undefined;
   /** Why the target of the open offer is given up on. */
@@ -34,7 +34,7 @@ export class Owner implements FollowUpWriter {
   ) {
     owned.task.replica.followUp = this;
     const citing = new Citing(owned, () => this.wake());
-    this.citing = new Pump(
+    this.citing = new WorkLoop(
       owned.device.platform.clock,
       async () =>
         owned.holds &&

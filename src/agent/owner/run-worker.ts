@@ -4,10 +4,10 @@ import { mayExecute } from "../../task/ownership";
 import { compactsAtRest, type Run, runningIn, type Trust } from "../../task/state";
 import { runPathOf } from "../device/resources";
 import type { OwnedTerm } from "../term";
-import { Pump } from "./pump";
+import { WorkLoop } from "./work-loop";
 
 export class RunWorker {
-  private readonly pump: Pump;
+  private readonly workLoop: WorkLoop;
   private readonly runPath: string;
   private activity = new AbortController();
   /** The trust under which the run's processes were started. */
@@ -28,16 +28,16 @@ export class RunWorker {
     this.runPath = runPathOf(owned.task.id, run);
     this.trusted = { ...owned.state.trust };
     this.seenQueueRequests = owned.state.queueRequests.length;
-    this.pump = new Pump(owned.device.platform.clock, () => this.work(), onFault, onIdle);
+    this.workLoop = new WorkLoop(owned.device.platform.clock, () => this.work(), onFault, onIdle);
   }
 
   get isBusy(): boolean {
-    return this.pump.isBusy;
+    return this.workLoop.isBusy;
   }
 
   wake(): void {
     if (this.mustInterrupt()) this.activity.abort();
-    this.pump.wake();
+    this.workLoop.wake();
   }
 
   /** Starts nothing more, and ends the run's processes. */

@@ -15,14 +15,14 @@ import { Standby } from "../handoff/standby-send";
 import type { Host } from "../ports";
 import { type ChainDraft, OwnedTerm } from "../term";
 import { Owner } from "./owner";
-import { Pump } from "./pump";
 import { WakeCheck } from "./wake-check";
+import { WorkLoop } from "./work-loop";
 
 interface Work {
   task: Task;
   held: Promise<TaskHandle>;
   /** This device's side of a handoff to it. */
-  receiver: Pump;
+  receiver: WorkLoop;
   owner?: Owner;
   lastFault?: string;
 }
@@ -111,7 +111,7 @@ export class Supervisor {
   private begin(task: Task): Work {
     const { device, host } = this;
     const move = () => receiveHandoff(device, host, task);
-    const receiver = new Pump(
+    const receiver = new WorkLoop(
       device.platform.clock,
       move,
       (error) => this.fault(work, error),

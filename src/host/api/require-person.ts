@@ -1,7 +1,7 @@
 /** Refuses a call that only a person may make, such as an approval, if the desktop tool could have typed it. */
 import { Refusal } from "../../../sync/refusal";
 import { WORDING } from "../../task/wording";
-import { isSendingInput } from "../desktop/synthetic-input";
+import { isSendingInput } from "../desktop/detect-own-input";
 import type { ClientSession } from "./method";
 
 export function requirePerson({ caller }: ClientSession): void {

@@ -1,6 +1,6 @@
 /** The control method that takes a screenshot for the user to attach. */
 import * as z from "zod/mini";
-import { currentScreen } from "../desktop/screen";
+import { currentScreen } from "../desktop/attach-screenshot";
 import { method, ShellVariables } from "./method";
 
 export const screenApi = {

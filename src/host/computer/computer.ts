@@ -23,7 +23,7 @@ import type { Environment, Erasable, Route } from "../../task/records";
 import { modelOf, routeOf } from "../../task/route";
 import { isCommand, type Run, type TaskState } from "../../task/state";
 import { WORDING } from "../../task/wording";
-import { isSendingInput } from "../desktop/synthetic-input";
+import { isSendingInput } from "../desktop/detect-own-input";
 import { describeRepository } from "../git/repository";
 import { type Config, readConfig } from "../home/config";
 import type { Home } from "../home/home";

@@ -4,7 +4,7 @@ import type { Mesh } from "../../../sync/mesh";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device/device";
 import { PEER_CALLS as CALLS } from "../../task/messages/peer-calls";
-import { currentScreen } from "../desktop/screen";
+import { currentScreen } from "../desktop/attach-screenshot";
 import { offeredFolders } from "./folders";
 import type { Notifier } from "./notifier";
 import type { Passes } from "./passes";

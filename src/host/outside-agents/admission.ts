@@ -1,4 +1,4 @@
-/** Checks that the sandbox can hold an outside agent to a run's constraints, before the agent is started. */
+/** Refuses to start an outside agent in a run whose constraints the sandbox could not enforce on it. */
 import { Refusal } from "../../../sync/refusal";
 import type { AgentAccess } from "../../task/boundary";
 import { type Bounds, reachOf, unenforceable } from "../../task/outside-agent";

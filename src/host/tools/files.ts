@@ -7,9 +7,9 @@ import type { FileVersion } from "../../task/records";
 import { learnSecrets } from "../home/secrets";
 import type { ToolContext } from "../home/tool-context";
 import { pictureOf } from "../os/picture";
-import { browse } from "./browse";
+import { browse } from "./folder-entries";
 import { locate, needToRead } from "./locate";
-import { Matcher } from "./matcher";
+import { Matcher } from "./regex-process";
 import { Opened, replaceFile } from "./safe-open";
 
 const folderOf = (context: ToolContext): Folder => ({

@@ -4,7 +4,7 @@ import { utf8 } from "../../../sync/bytes";
 import type { Bytes } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
 import { type Entry, type Folder, type Located, matching, type OpenFile, type Scanner } from "../../agent/files/folder";
-import { inTime } from "../../agent/files/scan";
+import { inTime } from "../../agent/files/regex-match";
 import type { Picture } from "../../agent/ports";
 import { mayTravel } from "../../agent/transfer/manifest";
 import { covers, parentOf, parentsOf } from "../../agent/transfer/names";

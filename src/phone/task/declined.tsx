@@ -2,7 +2,7 @@
 import { plain } from "../../task/plain";
 import { ConflictChoice } from "../../task/records";
 import type { TaskState } from "../../task/state";
-import { AGENT_WORDING } from "../../task/wording/agent";
+import { AGENT_WORDING } from "../../task/wording/model";
 import { usePhone } from "../components/hooks";
 import { ConfirmedAction } from "../components/layout";
 import { labels, language } from "../wording";

@@ -2,7 +2,7 @@
 import { useState } from "preact/hooks";
 import { plain } from "../../task/plain";
 import { reasoningGlimpse } from "../../task/view/model-lines";
-import { AGENT_WORDING } from "../../task/wording/agent";
+import { AGENT_WORDING } from "../../task/wording/model";
 import { Icon } from "../components/icon";
 import { language } from "../wording";
 

@@ -7,8 +7,8 @@ import { type Ask, type Item, type Run, runOf, type Step, type TaskState, textOf
 import { fallbackLine, hostsLine } from "../view/model-lines";
 import { eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../view/status-lines";
 import { WORDING } from "../wording";
-import { AGENT_WORDING } from "../wording/agent";
 import { AUDIT_WORDING } from "../wording/audit";
+import { AGENT_WORDING } from "../wording/model";
 import { REVIEW_WORDING } from "../wording/review";
 import { approvalsOf } from "./approval";
 import { copiedIn } from "./copied-text";

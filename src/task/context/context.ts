@@ -12,8 +12,8 @@ import {
   type TaskState,
   textOf,
 } from "../state";
+import { Progress } from "./no-progress";
 import { compacted, Passage, sum, type Turn, tokensHeard, tokensOf, tokensSaid, type Words } from "./passage";
-import { Progress } from "./progress";
 import { Repetition, WARNING_ROUNDS } from "./repetition";
 
 /** About what the system prompt and the tools take, until a provider has counted. */

@@ -1,4 +1,4 @@
-/** A task's tree of runs, as the fold keeps it. */
+/** A task's runs: the main agent loop, and the tree of sub-agents below it. */
 import type { Draft, Rec } from "../records";
 import type { Call, Run, TaskState } from "../state";
 

@@ -4,7 +4,7 @@ import { oneLine } from "../plain";
 import type { Language, Rec, Route } from "../records";
 import type { Item, Run, TaskState } from "../state";
 import type { Usage } from "../usage";
-import { AGENT_WORDING } from "../wording/agent";
+import { AGENT_WORDING } from "../wording/model";
 
 const GLIMPSE_CHARS = 200;
 

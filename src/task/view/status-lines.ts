@@ -17,8 +17,8 @@ import {
   unknownSteps,
 } from "../state";
 import { WORDING } from "../wording";
-import { AGENT_WORDING } from "../wording/agent";
 import { ASSISTANT_WORDING } from "../wording/assistant";
+import { AGENT_WORDING } from "../wording/model";
 import { OUTSIDE_AGENT_WORDING } from "../wording/outside-agent";
 import { RUN_WORDING } from "../wording/runs";
 import { arrivalLines, listed } from "./environment-change";

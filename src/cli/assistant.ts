@@ -1,3 +1,4 @@
+/** `baton ask`: sends one message to the assistant, and prints its answer. */
 import { connect, variables } from "../client/connect";
 import type { Connection } from "../client/connection";
 import type { Exchange } from "../task/messages/assistant";

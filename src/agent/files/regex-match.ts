@@ -1,4 +1,4 @@
-/** Matching a model's regular expression. A bad one can backtrack for hours. */
+/** Matches the search tool's regular expression against files' lines. A bad one can backtrack for hours. */
 import * as z from "zod/mini";
 import type { Hits } from "./folder";
 

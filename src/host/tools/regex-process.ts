@@ -1,6 +1,6 @@
 /** Runs a model's regular expression in another process: Bun cannot stop a worker thread in the middle of a match. */
 import type { Hits, Scanner } from "../../agent/files/folder";
-import { inTime, scan } from "../../agent/files/scan";
+import { inTime, scan } from "../../agent/files/regex-match";
 import { commandFor } from "../os/helper-process";
 
 /** Ends a child that is in mid-match when the daemon is killed. */

@@ -3,7 +3,7 @@ import type { Clock } from "../../../sync/ports";
 const RETRY_MS = 1000;
 
 /** Calls `move` until it has nothing to do, and again after each `wake`. A move that throws is tried again later. */
-export class Pump {
+export class WorkLoop {
   isBusy = false;
   private woken = false;
 
