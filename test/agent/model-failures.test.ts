@@ -25,6 +25,10 @@ serveEachTest();
 describe("failures", () => {
   test.each([
     [{ status: 429, code: "insufficient_quota" }, "out of credit"],
+    [fail(429, {}, "Your account is suspended due to insufficient balance, please recharge"), "out of credit"],
+    [fail(429, {}, "余额不足或无可用资源包,请充值。"), "out of credit"],
+    [fail(429, {}, "Your team has either used all available credits or reached its monthly limit"), "out of credit"],
+    [fail(500, {}, "model requires more system memory (9.1 GiB) than is available (6.2 GiB)"), "context_window"],
     [fail(429, { "retry-after": "3600" }), "Resume in 3600 s"],
     [fail(503, { "x-should-retry": "false" }), "failing or overloaded"],
     [fail(404), "Check the model's name"],
@@ -32,7 +36,6 @@ describe("failures", () => {
     [fail(400, {}, "prompt is too long"), "grown too long"],
     [fail(400, {}, `API key not valid: ${MODEL_KEY}`), "API key not valid: [key]"],
     [fail(307, { location: "/v1/elsewhere" }), "Check the base URL"],
-    [fail(200), "did not answer as a model server"],
   ])("%j is not retried", async (turn, advice) => {
     server.script(turn);
     expect(await refused(ask("openai"))).toContain(advice);
@@ -157,6 +160,13 @@ describe("a failed turn is no answer", () => {
     '{"name": "read", "parameters": {"path": "a"}}',
     "<function=read>\n<parameter=path>a</parameter>\n</function>",
     '[TOOL_CALLS]read[ARGS]{"path": "a"}',
+    '[TOOL_CALLS][{"name": "read", "arguments": {"path": "a"}}]',
+    '{"type": "function", "function": {"name": "read", "arguments": "{}"}}',
+    "<tool_call>read\n<arg_key>path</arg_key>\n<arg_value>a</arg_value>\n</tool_call>",
+    '<|tool_call_begin|>functions.read:0<|tool_call_argument_begin|>{"path": "a"}<|tool_call_end|>',
+    '<|channel|>commentary to=functions.read <|constrain|>json<|message|>{"path": "a"}',
+    '<｜tool▁call▁begin｜>read<｜tool▁sep｜>{"path": "a"}<｜tool▁call▁end｜>',
+    'I will open it.\n<tool_call>\n{"name": "open_file", "arguments": {"path": "a"}}\n</tool_call>',
     '<function_calls>\n<invoke name="read">\n</invoke>\n</function_calls>',
   ])("%j is a call written out, and is asked for again", async (text) => {
     server.script([text, scripted.call("read")]);
@@ -168,9 +178,18 @@ describe("a failed turn is no answer", () => {
     'A call looks like {"name": "read", "arguments": {}}, which the server parses.',
     'Here is package.json:\n```json\n{\n  "name": "read",\n  "version": "1.0.0"\n}\n```',
     '```json\n{"name": "get_weather", "arguments": {"city": "Oslo"}}\n```',
+    "It prints <function load at 0x7f3a> because it is never called. Write:\n```python\ndata = f.read()\n```",
+    'Add to launch.json:\n```json\n{\n  "type": "node",\n  "args": ["read", "notes.txt"]\n}\n```',
+    "The template wraps each call in <tool_call>. I changed the parser:\n```js\nconst text = stream.read();\n```",
   ])("%j is an answer", async (text) => {
     server.script(text);
     expect((await ask("openai")).text).toBe(text);
+  });
+
+  test("a reply that ends for a call, and holds none, is asked for again", async () => {
+    using dropping = replaying([chunk({ content: "I will read it." }, "tool_calls")], said("Whole."));
+    expect((await ask("openai", undefined, dropping)).text).toBe("Whole.");
+    expect(dropping.sent[1]?.body.messages.at(-1).content).toContain("did not arrive");
   });
 
   test("a call that the server could not parse is asked for again, with the reason", async () => {
@@ -189,12 +208,36 @@ describe("a failed turn is no answer", () => {
     expect(await ask("openai", long).catch((error) => error)).toMatchObject({ window: 4096, model: "openai/scripted" });
     expect((await ask("openai", long)).text).toBe("Yes.");
   });
+
+  // The counts are those of OpenAI's o200k tokenizer.
+  test.each([
+    ["यह एक छोटा सा वाक्य है जिसमें कई मात्राएँ हैं। ", 15],
+    ["self.user_name.first_letter(value)\n", 7],
+  ])("a true count of %j is no cut", async (line, tokens) => {
+    server.script({ text: "Yes.", usage: { input: 1000 * tokens } });
+    expect((await ask("openai", [user(line.repeat(1000))])).text).toBe("Yes.");
+  });
 });
 
 describe("advice", () => {
   test("a stream that cannot be parsed is not blamed on the network", async () => {
     using other = replaying(new Response("data: {oops\n\n"));
     expect(await refused(ask("anthropic", undefined, other))).toMatch(/not in the format of the "anthropic" API/);
+  });
+
+  test("an error that comes with status 200 counts as the status that it names, if any", async () => {
+    using lost = replaying(Response.json({ error: "Unexpected endpoint or method." }));
+    expect(await refused(ask("openai", undefined, lost))).toContain("did not answer as a model server");
+    using busy = replaying(rejection("Busy.", 200, { code: 429 }), said("Fine."));
+    expect((await ask("openai", undefined, busy)).text).toBe("Fine.");
+  });
+
+  test("a cloud's own credentials are not blamed on a key that is not set", async () => {
+    using aws = replaying(Response.json({ message: "The security token is expired" }, { status: 403 }));
+    const variables = { BEDROCK_BASE_URL: aws.url, AWS_ACCESS_KEY_ID: "dummy", AWS_SECRET_ACCESS_KEY: "dummy" };
+    const why = await refused(askOf(modelAt(connect("bedrock/m", variables))));
+    expect(why).toMatch(/is expired.*AWS credentials/);
+    expect(why).not.toContain("AWS_BEARER_TOKEN_BEDROCK");
   });
 
   test("OpenRouter's error comes with the cause from the provider behind it", async () => {
@@ -261,6 +304,15 @@ describe("fallbacks", () => {
     await askOf(limited);
     expect([own.sent.length, other.sent.length]).toEqual([1, 2]);
     expect((await askOf(withFallback(back.url, other.url))).model).toBe("own/m");
+  });
+
+  test("a wait that outlasts the patience is not sat out when the fallback fails later", async () => {
+    using own = replaying(rejection("Try again in 20h.", 429));
+    using other = replaying(said("Here."), rejection("Bad key.", 401));
+    const model = withFallback(own.url, other.url);
+    await askOf(model);
+    expect(await refused(askOf(model))).toMatch(/limiting the rate.*Fallback other.*did not accept/s);
+    expect(own.sent).toHaveLength(1);
   });
 
   test("a wrong key is not hidden by a fallback", async () => {

@@ -184,6 +184,17 @@ describe("schemas", () => {
       const: "7",
     });
   });
+
+  test("a text stays a text if any branch of a union takes one", async () => {
+    const branch = (type: string) => ({ type: "object", properties: { value: { type } } });
+    const tools = [{ name: "set", description: "Sets.", parameters: { anyOf: [branch("number"), branch("string")] } }];
+    using replay = replaying([
+      chunk({ tool_calls: [{ function: { name: "set", arguments: '{"value":"1.10"}' } }] }, "stop"),
+    ]);
+    expect((await ask("openai", undefined, { ...replay, prompt: { tools } })).calls[0]?.arguments).toBe(
+      '{"value":"1.10"}',
+    );
+  });
 });
 
 describe("the vendors' own APIs", () => {
@@ -199,6 +210,22 @@ describe("the vendors' own APIs", () => {
       system: [{ text: "Be brief.", cache_control }],
       messages: [{ content: [{ cache_control }] }],
     });
+  });
+
+  test("a window in the config that is larger than the catalog's leaves room for the reply", async () => {
+    server.script("Hi.");
+    const model = modelAt(
+      connect("anthropic/claude-haiku-4-5", server.variables(), { anthropic: { context_window: 1e6 } }),
+    );
+    await askOf(model, [user("word ".repeat(200_000))]);
+    expect(JSON.parse(server.requests[0]?.raw ?? "").max_tokens).toBe(64_000);
+  });
+
+  test("a model whose reply may fill its window is not asked for all of it", async () => {
+    using kimi = replaying(said("네."));
+    const model = modelAt(connect("kimi/kimi-k3.1-pro", { MOONSHOT_API_KEY: "k", KIMI_BASE_URL: kimi.url }));
+    await askOf(model);
+    expect(kimi.sent[0]?.body.max_tokens).toBeLessThanOrEqual(Number(await model.window?.()) / 5);
   });
 
   test("a reply that runs into the end of Anthropic's window counts as a prompt that does not fit", async () => {

@@ -3,13 +3,18 @@ import { Refusal } from "../../../sync/refusal";
 import { TooLong } from "../ports";
 import type { Failure } from "./failure";
 import type { Endpoint } from "./providers";
+import type { Api } from "./vendors";
 
 const MAX_DETAIL_CHARS = 500;
 const OTHER_MODEL = "choose another with /model";
 
+/** With no key, their SDKs use the cloud's usual credentials. */
+const CLOUDS: Partial<Record<Api, string>> = { bedrock: "AWS", vertex: "Google Cloud" };
+
 type Advice = [cause: string, fix: string];
 
-function forStatus(failure: Failure, { name, url, api, keySource, provider, isSubscription }: Endpoint): Advice {
+function forStatus(failure: Failure, endpoint: Endpoint): Advice {
+  const { name, url, api, key, keySource, provider, isSubscription } = endpoint;
   const { status, waitMs } = failure;
   const { host, pathname } = new URL(url);
   const later = waitMs ? `in ${Math.ceil(waitMs / 1000)} s` : "later";
@@ -18,6 +23,12 @@ function forStatus(failure: Failure, { name, url, api, keySource, provider, isSu
   if (isSubscription && failure.isUnpaid)
     return ["The subscription's usage limit is reached", `Resume once it resets, or ${OTHER_MODEL}`];
   if (failure.isUnpaid) return [`The account at ${host} is out of credit`, "Add credit, then resume"];
+  const cloud = key ? undefined : CLOUDS[api];
+  if (cloud && (status === 401 || status === 403))
+    return [
+      `${host} did not accept the request`,
+      `Check that the ${cloud} credentials are current and may use ${name}, then resume`,
+    ];
   if (failure.rejectsKey) return [`${host} did not accept the API key`, `Correct ${keySource}, then resume`];
   if (status === 403) return [`The key may not use ${name}`, `Check the account behind ${keySource}, then resume`];
   if (status === 407) return ["The proxy refused the request", "Check its login in HTTPS_PROXY or HTTP_PROXY"];
@@ -29,6 +40,11 @@ function forStatus(failure: Failure, { name, url, api, keySource, provider, isSu
   if (status === 429) return [`${host} is limiting the rate of requests`, `Resume ${later}`];
   if (failure.isTooLong)
     return [`The task has grown too long for ${name}`, "Choose a model with a larger context with /model, then resume"];
+  if (failure.lacksMemory)
+    return [
+      `${host} lacks the memory for ${name}`,
+      `Set a smaller providers.${provider}.context_window in the config, or ${OTHER_MODEL}`,
+    ];
   if (status >= 500) return [`${host} is failing or overloaded`, `Resume ${later}`];
   if (status < 400) return [`${host} did not answer as a model server`, "Check the base URL"];
   return [`${host} refused the request`, `Check that ${name} takes tools, or ${OTHER_MODEL}`];

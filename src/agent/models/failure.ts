@@ -64,6 +64,10 @@ const WINDOW =
 /** Groq, Ollama and llama.cpp report a call that they could not parse as an error of the request. */
 const BAD_CALL = /tool_use_failed|output_parse_failed|(error parsing|failed to parse) (the )?tool call/i;
 
+/** Several vendors answer an empty account with 429. */
+const UNPAID =
+  /insufficient[_ ](quota|balance|credits)|credit balance|all available credits|usage_limit_exceeded|余额不足/i;
+
 const DURATION = /(\d+(?:\.\d+)?) ?(ms|milliseconds?|h|hours?|m|min|minutes?|s|secs?|seconds?)(?![a-z])/gi;
 /** As in `"retryDelay": "29s"` and "try again in 1m2.5s". */
 const TOLD_WAIT = new RegExp(`(?:retry|try again|wait)\\D{0,24}?((?:${DURATION.source} ?)+)`, "i");
@@ -89,6 +93,13 @@ function describe(problem: string | Problem): string {
     .join(", ");
 }
 
+/** The status that an error names in its own body. */
+function statusIn(problem: string | Problem | undefined): number | undefined {
+  if (typeof problem !== "object") return undefined;
+  const { code, type } = problem;
+  return typeof code === "number" && code >= 400 ? code : (STATUSES.get(String(code)) ?? STATUSES.get(String(type)));
+}
+
 interface Details {
   status?: number;
   headers?: Headers;
@@ -110,19 +121,19 @@ export class Failure extends Error {
   }
 
   static async ofResponse(response: Response): Promise<Failure> {
-    const { status, headers, statusText } = response;
+    const { ok, headers, statusText } = response;
     const body = await response.text();
-    return Failure.reported(describe(problemIn(body) ?? (body || statusText)), { status, headers, body });
+    const problem = problemIn(body);
+    // A gateway may send its headers before it has heard from the provider.
+    const status = (ok && statusIn(problem)) || response.status;
+    return Failure.reported(describe(problem ?? (body || statusText)), { status, headers, body });
   }
 
   /** Undefined if this event of a stream is no error. */
   static ofEvent(data: string): Failure | undefined {
     const problem = problemIn(data);
     if (problem === undefined) return undefined;
-    const { code, type } = typeof problem === "string" ? { code: null, type: null } : problem;
-    const named = STATUSES.get(String(code)) ?? STATUSES.get(String(type)) ?? 500;
-    const status = typeof code === "number" && code >= 400 ? code : named;
-    return Failure.reported(describe(problem), { status, body: data });
+    return Failure.reported(describe(problem), { status: statusIn(problem) ?? 500, body: data });
   }
 
   /** For what `fetch` threw. */
@@ -142,7 +153,12 @@ export class Failure extends Error {
 
   /** A quota that no short wait restores. */
   get isUnpaid(): boolean {
-    return this.status === 402 || /insufficient_quota|credit balance|usage_limit_exceeded/.test(this.message);
+    return this.status === 402 || UNPAID.test(this.message);
+  }
+
+  /** Ollama's, when a model and its window do not fit. */
+  get lacksMemory(): boolean {
+    return /requires more system memory/.test(this.message);
   }
 
   /** Gemini and xAI answer a bad key with 400. */
@@ -177,7 +193,7 @@ export class Failure extends Error {
   /** An outage or a rate limit, which time cures. */
   get isTransient(): boolean {
     if (this.kind !== "status") return this.kind === "network" || this.kind === "silence" || this.kind === "broken";
-    if (this.isTooLong || this.isUnpaid) return false;
+    if (this.isTooLong || this.isUnpaid || this.lacksMemory) return false;
     const told = this.details.headers?.get("x-should-retry");
     if (told === "true" || told === "false") return told === "true";
     return this.status >= 500 || [408, 409, 429].includes(this.status);

@@ -6,6 +6,7 @@ import { detailOf, refusalOf } from "./advice";
 import type { ModelClient } from "./client";
 import { Failure } from "./failure";
 import type { Limits } from "./limits";
+import type { Endpoint } from "./providers";
 
 /** A provider that asks for very short waits is taken at its word this many times. */
 const QUICK_RETRIES = 8;
@@ -16,7 +17,7 @@ export class Candidate {
   notBefore = 0;
   /** Until then a later candidate is preferred. */
   avoidUntil = 0;
-  last: { failure: Failure; wait: ModelWait } | undefined;
+  last: { failure: Failure; refusal: Refusal; wait: ModelWait } | undefined;
 
   /** `client` throws a `Refusal` if this device cannot use the model. */
   constructor(
@@ -28,15 +29,16 @@ export class Candidate {
     Object.assign(this, { failures: 0, notBefore: 0, avoidUntil: 0, last: undefined });
   }
 
-  failed(failure: Failure, detail: string, tookMs: number, limits: Limits): void {
+  failed(failure: Failure, endpoint: Endpoint, tookMs: number, limits: Limits): void {
     const backoffMs = Math.min(limits.firstWaitMs * 2 ** this.failures, limits.longestWaitMs) * (1 - Math.random() / 4);
     const { waitMs: toldMs = backoffMs } = failure;
     const waitMs = ++this.failures > QUICK_RETRIES ? Math.max(toldMs, backoffMs) : toldMs;
     this.notBefore = performance.now() + waitMs;
     // A model that took minutes to fail would cost as much again.
     this.avoidUntil = this.notBefore + (failure.isUnpaid ? limits.patienceMs : tookMs);
+    const detail = detailOf(failure, endpoint);
     const wait = { model: this.name, cause: causeOf(failure), seconds: Math.ceil(waitMs / 1000), detail };
-    this.last = { failure, wait };
+    this.last = { failure, refusal: refusalOf(failure, endpoint), wait };
   }
 }
 
@@ -89,6 +91,9 @@ export async function replyFrom(candidates: Candidate[], prompt: Prompt, listene
   const { signal } = listener;
   const began = performance.now();
   const givenUp = new Map<Candidate, Refusal>();
+  // A wait that was asked for at an earlier request may outlast this one's patience too.
+  for (const each of candidates)
+    if (each.last && each.notBefore - began > limits.patienceMs) givenUp.set(each, each.last.refusal);
   const unusable = new Map<Candidate, number>();
   const isFirstRequest = !prompt.messages.some(({ role }) => role === "assistant");
 
@@ -119,7 +124,7 @@ export async function replyFrom(candidates: Candidate[], prompt: Prompt, listene
       const isOut = error.isTransient || error.isUnpaid || causeOf(error) === "unusable";
       // Another model would only hide a wrong key or a wrong request.
       if (!isOut) throw refusal;
-      candidate.failed(error, detailOf(error, client.endpoint), performance.now() - askedAt, limits);
+      candidate.failed(error, client.endpoint, performance.now() - askedAt, limits);
       if (!isWorthRetrying(candidate, error)) givenUp.set(candidate, refusal);
       return undefined;
     }

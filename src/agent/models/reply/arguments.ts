@@ -32,11 +32,20 @@ export function unquoted(value: unknown, schema: unknown): unknown {
     const inner = types.includes("string") ? value : parsed(value);
     return typeof inner !== "string" && types.includes(typeOf(inner)) ? unquoted(inner, schema) : value;
   }
-  if (Array.isArray(value)) {
-    const items = branches.map((branch) => branch.prefixItems ?? branch.items).find(Boolean);
-    return value.map((item, index) => unquoted(item, Array.isArray(items) ? items[index] : items));
-  }
+  /** What any of the branches takes at one place. */
+  const within = (schemaIn: (branch: Schema) => unknown) => ({ anyOf: branches.map(schemaIn) });
+  const itemAt = ({ prefixItems, items }: Schema, index: number) => {
+    const stated = prefixItems ?? items;
+    return Array.isArray(stated) ? stated[index] : stated;
+  };
+  if (Array.isArray(value))
+    return value.map((item, index) =>
+      unquoted(
+        item,
+        within((branch) => itemAt(branch, index)),
+      ),
+    );
   if (!isObject(value)) return value;
-  const properties = branches.map((branch) => branch.properties).find(isObject) ?? {};
-  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, unquoted(item, properties[name])]));
+  const property = (name: string) => within(({ properties }) => isObject(properties) && properties[name]);
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, unquoted(item, property(name))]));
 }

@@ -12,6 +12,8 @@ import { splitThinking } from "./think-tags";
 const DECLINED = /content_filter|^(refusal|sensitive|guardrail_intervened|safety|prohibited_content|blocklist|spii)$/i;
 /** Those for a failure behind a gateway. */
 const OUTAGE = /^(error|network_error|server_error|insufficient_system_resource)$/i;
+/** Those for a reply that calls a tool. A server that cannot parse the call may drop it. */
+const FOR_CALLS = /^(tool_calls|tool_use)$/;
 /** Bedrock's errors in mid-stream have a name and no status. */
 const BEDROCK_STATUSES: Record<string, number> = { ThrottlingException: 429, ValidationException: 400 };
 
@@ -32,9 +34,13 @@ export const isDeclined = ({ rawStopReason = "", errorMessage = "" }: AssistantM
 /** Undefined if the message is a whole reply. */
 export function failureIn(message: AssistantMessage, seen: Seen): Failure | undefined {
   const { request, hasBegun } = seen;
-  const { stopReason, rawStopReason: reason, errorMessage = "", diagnostics } = message;
+  const { stopReason, rawStopReason: reason, errorMessage = "", diagnostics, content } = message;
   if (request.failure) return request.failure;
   if (reason === "model_context_window_exceeded") return new Failure("cut", reason);
+  if (FOR_CALLS.test(reason ?? "") && stopReason !== "error" && !content.some(({ type }) => type === "toolCall"))
+    return new Failure("unusable", "the reply ended for a tool call, and held none", {
+      hint: "your last tool call did not arrive. Make it again.",
+    });
   if (stopReason !== "error" && reason) return undefined;
   const [last = ""] = request.lastEvents();
   const reported = Failure.ofEvent(last);

@@ -16,12 +16,19 @@ const CUT_SHARE = 0.75;
 const CALL_START =
   /<tool_call>|<function[=\s_>]|<invoke\b|\[TOOL_CALLS\]|<\|(?:python_tag|tool_call\w*|channel)\|>|<｜tool▁call|^\s*(?:```\w*\s*)?\[?\s*\{\s*"(?:name|type|tool|function)"\s*:/m;
 const CALL_END = /(?:[}\]>]|```)\s*$/;
+/** The place in a call where the tool is named, in JSON or after a marker. */
+const CALLED =
+  /(?:"(?:name|tool|function)"\s*:\s*"|<function=|<(?:function|invoke) name="|<tool_call>|\[TOOL_CALLS\]|[|｜]>|\bto=)\s*(?:functions\.)?([\w-]+)/g;
+/** No answer ends with one of these outside a code block, so the call counts even if it names no known tool. */
+const CLOSING_MARKER = /(?:<\/(?:tool_call|function|function_calls|invoke)>|<[|｜]tool[_▁]call[\w▁]*end[|｜]>)\s*$/;
 
 function writesCallOut(text: string, { tools }: Prompt): boolean {
   const end = text.slice(-CALL_CHARS);
-  const call = CALL_END.test(end) ? end.slice(end.match(CALL_START)?.index ?? end.length) : "";
+  if (tools.length === 0 || !CALL_END.test(end)) return false;
+  const call = end.slice(end.match(CALL_START)?.index ?? end.length);
+  if (CLOSING_MARKER.test(call)) return true;
   const hasArguments = call.trimStart()[0] === "<" || /"(arguments|parameters|input|args)"\s*:|TOOL_CALLS/.test(call);
-  return hasArguments && tools.some(({ name }) => new RegExp(`(["=>\\].]|^)\\s*${name}\\b`, "m").test(call));
+  return hasArguments && [...call.matchAll(CALLED)].some(([, called]) => tools.some(({ name }) => name === called));
 }
 
 export function unusable({ text, calls, end }: Reply, prompt: Prompt): Failure | undefined {
@@ -38,8 +45,9 @@ export function unusable({ text, calls, end }: Reply, prompt: Prompt): Failure |
     : undefined;
 }
 
-/** Tokenizers split a text at least at these places, so their count is a lower bound, whatever the model. */
-const leastTokens = (text: string): number => text.match(/\p{L}+|\p{N}{1,3}|[^\s\p{L}\p{N}]+/gu)?.length ?? 0;
+/** As the coarsest tokenizers split a text before they merge: a word keeps its vowel marks and one sign before it. */
+const PIECE = /[^\s\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}{1,3}|[^\s\p{L}\p{N}]+/gu;
+const leastTokens = (text: string): number => text.match(PIECE)?.length ?? 0;
 
 function textsIn(message: Message): string[] {
   if (message.role === "user") return message.parts.flatMap((part) => (part.type === "text" ? part.text : []));

@@ -59,6 +59,15 @@ function usualEffort({ reasoning, api, id, compat }: CatalogEntry): Effort | und
   return compat && "forceAdaptiveThinking" in compat && compat.forceAdaptiveThinking ? "high" : undefined;
 }
 
+/**
+ * Where a reply may take the whole window, pi-ai would ask for all that its estimate of the prompt leaves. That estimate
+ * is low for most scripts but Latin, and the server would then refuse a prompt that fits.
+ */
+const longestReply = ({ maxTokens, contextWindow }: CatalogEntry): number =>
+  maxTokens > contextWindow / 2
+    ? Math.min(maxTokens, Math.max(USUAL_REPLY_TOKENS, Math.floor(contextWindow / 8)))
+    : maxTokens;
+
 export function describe(
   endpoint: Endpoint,
   entry: CatalogEntry | undefined,
@@ -91,8 +100,8 @@ export function describe(
     input: entry?.input ?? ["text", "image"],
     cost: (!endpoint.isSubscription && entry?.cost) || { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
     // With 0, pi-ai does not shorten the reply to fit.
-    contextWindow: entry?.contextWindow ?? 0,
-    maxTokens: endpoint.maxOutput ?? entry?.maxTokens ?? USUAL_REPLY_TOKENS,
+    contextWindow: entry ? (endpoint.window ?? entry.contextWindow) : 0,
+    maxTokens: endpoint.maxOutput ?? (entry ? longestReply(entry) : USUAL_REPLY_TOKENS),
     reasoning: native?.reasoning ?? (isChat || effort !== undefined),
     // With null, a request that names no effort leaves it to the server.
     thinkingLevelMap: native ? native.thinkingLevelMap : { off: effort === "off" ? "none" : null },
