@@ -147,6 +147,7 @@ export class Assistant {
       // The reply may tell what the screen shows, which a view-only device may not see.
       confined: screen !== undefined,
       secrets: [],
+      host: model.host,
     };
     const save = () => {
       // The message may be about any task that its speaker sees, whether or not the model looks.
@@ -177,7 +178,7 @@ export class Assistant {
     const { device, masker } = this;
     // The words of a device that may not act never reach a turn that may.
     const counts = (past: TranscriptEntry) =>
-      past.speaker === speaker.key || (past.steers && steers(device, past.speaker));
+      past.host === model.host && (past.speaker === speaker.key || (past.steers && steers(device, past.speaker)));
     const before = (await this.entriesFor(speaker.key)).filter((past) => past.state !== "thinking" && counts(past));
     entry.confined ||= before.some(({ confined }) => confined);
     const record = (act: Act) => {

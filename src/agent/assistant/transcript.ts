@@ -16,6 +16,8 @@ const TranscriptEntry = z.extend(Exchange, {
   confined: z.boolean(),
   /** The private tasks whose content the model read. */
   secrets: z.array(z.string()),
+  /** The host of the model that answered. No other is sent the exchange, which may repeat what a task holds. */
+  host: z.optional(z.string()),
 });
 export type TranscriptEntry = z.infer<typeof TranscriptEntry>;
 

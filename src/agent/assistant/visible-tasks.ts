@@ -11,6 +11,7 @@ import type { Summary } from "../../task/view/summary";
 import { viewOf } from "../../task/view/view";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import type { Device } from "../device/device";
+import { providerIn } from "../models/providers";
 import type { Model } from "../ports";
 
 const MAX_LISTED_TASKS = 100;
@@ -34,7 +35,7 @@ export class VisibleTasks {
     private readonly device: Pick<Device, "key" | "platform" | "taskCache" | "live" | "list" | "presence">,
     private readonly speaker: string,
     private readonly language: Language,
-    private readonly audience: Pick<Model, "host"> | "person",
+    private readonly audience: Pick<Model, "name" | "host"> | "person",
   ) {}
 
   tasks(): Summary[] {
@@ -174,9 +175,11 @@ export class VisibleTasks {
     return this.speaker === this.device.key || this.device.taskCache.shares(task, this.speaker);
   }
 
-  /** A task's content goes only to the providers that were chosen for it. */
-  private isWithheld({ hosts }: Summary): boolean {
-    return this.audience !== "person" && !!hosts && !hosts.includes(this.audience.host ?? "");
+  /** A task's content goes only to the providers that were chosen for it. With no route, only the provider's name is known. */
+  private isWithheld({ hosts, model }: Summary): boolean {
+    const { audience } = this;
+    if (audience === "person" || model === null) return false;
+    return hosts ? !hosts.includes(audience.host ?? "") : providerIn(model ?? "") !== providerIn(audience.name);
   }
 
   private isHidden(task: Summary): boolean {

@@ -75,7 +75,8 @@ export class TaskCache implements TaskSource {
       this.allHeads.set(task, heads);
       if (summary) this.summaries.set(task, summary);
       const concernsUs = this.host && summary?.busy && summary.parties.includes(this.self.card.key);
-      if (concernsUs || summary?.records !== countOf(heads)) this.due.add(task);
+      const isStale = summary?.records !== countOf(heads) || summary.model === undefined;
+      if (concernsUs || isStale) this.due.add(task);
     }
     for (const task of this.due) {
       (await this.hold(task)).release();

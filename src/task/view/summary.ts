@@ -2,7 +2,7 @@
 
 import { oneLine } from "../plain";
 import type { Language } from "../records";
-import { routeOf } from "../route";
+import { modelOf, routeOf } from "../route";
 import {
   hasEnded,
   isBusy,
@@ -41,6 +41,8 @@ export interface Summary {
   branch?: string;
   /** Who may be sent its content, if it has a route. */
   hosts?: string[];
+  /** Null if it has none, or an outside agent does the work. Unset in a summary that an earlier version stored. */
+  model?: string | null;
   /** `files` changes with each step that may write. They are still while no step runs and no handoff is under way. */
   standby?: { device: string; files: string; isStill: boolean };
   /** Some device still has work to do on it, so it is loaded at start. */
@@ -79,6 +81,7 @@ export function summarize(state: TaskState, records: number): Summary {
     typed: isCommand(state) || undefined,
     branch: environment?.branch,
     hosts: route && Object.values(route.hosts),
+    model: (!root.body?.agent && modelOf(state)) || null,
     standby:
       state.standby && !(erasure && state.halt && erasure.at >= state.halt.at && hasEnded({ status }))
         ? {
