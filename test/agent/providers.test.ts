@@ -47,6 +47,19 @@ test("a server that the config calls by a vendor's name keeps Chat Completions, 
   expect(at("https://api.mistral.ai/v1")).toMatchObject({ api: "openai", key: "vendor" });
 });
 
+test.each([
+  ["deepseek", "openai", "DEEPSEEK_API_KEY"],
+  ["xai", "responses", "XAI_API_KEY"],
+] as const)("a server called %s needs no key of that vendor's, and gets none, also with api = %j", (name, api, key) => {
+  const providers = { [name]: { api, base_url: "http://box.test/v1" } };
+  for (const variables of [{}, { [key]: "vendor" }])
+    expect(endpointFor(`${name}/m`, variables, providers)).toMatchObject({ api, key: undefined });
+});
+
+test("OpenAI's own address speaks Responses under any name", () => {
+  expect(addressOf("work/m", {}, { work: { base_url: "https://api.openai.com/v1" } }).api).toBe("responses");
+});
+
 test("every suggested model is in its vendor's catalog, with a window and a price", async () => {
   for (const [provider, { usual, catalog }] of VENDORS) {
     if (!usual || provider === "openrouter") continue;

@@ -77,7 +77,9 @@ export function modelKeyNames(providers: Providers): string[] {
 /** Undefined where the config uses a vendor's name for some other server, which must not be sent that vendor's key. */
 function vendorOf(provider: string, { base_url, api }: Provider = {}): Vendor | undefined {
   const vendor = VENDORS.get(provider);
-  if (!vendor || !base_url || vendor.isAutomatic || !vendor.keyName || api === vendor.api) return vendor;
+  // OpenAI's two APIs are spoken by all kinds of servers, so naming one does not name the vendor.
+  const namesVendor = api === vendor?.api && api !== "openai" && api !== "responses";
+  if (!vendor || !base_url || vendor.isAutomatic || !vendor.keyName || namesVendor) return vendor;
   const isOwnHost = URL.parse(base_url)?.host === URL.parse(vendor.url({}) ?? "")?.host;
   return isOwnHost ? { ...vendor, api: "openai" } : undefined;
 }
@@ -96,19 +98,20 @@ function keyFor(provider: string, variables: Variables, providers: Providers) {
   };
 }
 
-export function usualModel(variables: Variables, providers: Providers): string {
+/** The model of the first provider whose key alone chooses it. */
+export function modelByKey(variables: Variables, providers: Providers): string | undefined {
   for (const [provider, { usual, isAutomatic }] of VENDORS) {
     if (isAutomatic && keyFor(provider, variables, providers).key) return `${provider}/${usual}`;
   }
-  throw new NoModel();
+  return undefined;
 }
 
 function apiAt(url: string, source: Address["source"], provider: string, vendor: Vendor | undefined): Api {
   // Google's own API is at /v1beta. Below that, and at a gateway's /v1, is Chat Completions.
   if (vendor?.api === "gemini") return /\/v1(alpha|beta)\/*$/.test(new URL(url).pathname) ? "gemini" : "openai";
   // Chat Completions is all that most servers behind OPENAI_BASE_URL speak.
-  if (provider === "openai" && (source === "variable" || url !== vendor?.url({}))) return "openai";
-  return vendor?.api ?? "openai";
+  if (source !== "variable" && url === VENDORS.get("openai")?.url({})) return "responses";
+  return provider === "openai" ? "openai" : (vendor?.api ?? "openai");
 }
 
 /** Needs no key. */
@@ -135,7 +138,9 @@ export function addressOf(name: string, variables: Variables, providers: Provide
 }
 
 export function endpointFor(wanted: string | undefined, variables: Variables, providers: Providers): Endpoint {
-  const address = addressOf(wanted?.trim() || usualModel(variables, providers), variables, providers);
+  const chosen = wanted?.trim() || modelByKey(variables, providers);
+  if (!chosen) throw new NoModel();
+  const address = addressOf(chosen, variables, providers);
   const { name, provider, host } = address;
   const { key, needed, keySource } = keyFor(provider, variables, providers);
   if (needed && !key) throw modelless(`There is no key for ${name}. Set ${needed}, or run: baton setup ${provider}`);

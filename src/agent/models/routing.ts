@@ -17,6 +17,8 @@ export interface ModelSource {
   open(name?: string): Promise<Connection>;
   /** Needs no key. */
   address(name: string): Address;
+  /** The model that a key alone would pick. */
+  byKey?(): string | undefined;
   /** The config's `model`, and the models that it adds to a task's own. */
   config: { model?: string; fallback: string[]; summary?: string; profiles: string[] };
   options?: Omit<ModelOptions, "fallbacks">;
@@ -73,11 +75,20 @@ function hasAddress(source: ModelSource, name: string): boolean {
   }
 }
 
-/** The config's other models go with its own `model`. A task that was given another provider does not get them. */
+/**
+ * The config's other models go with its own `model`, or else with the one that a key picks. A task that was given another
+ * provider does not get them. Keys differ from shell to shell, so they count only when the choice is made.
+ */
+function goesWith(source: ModelSource, own: Address, provider: string, earlier?: Route): boolean {
+  const { model } = source.config;
+  if (provider === own.provider) return true;
+  if (!model && earlier) return Object.hasOwn(earlier.hosts, provider);
+  return providerIn(model ?? source.byKey?.() ?? own.name) === own.provider;
+}
+
 function routeFrom(source: ModelSource, own: Address, device: string, earlier?: Route): Route {
   const { config } = source;
-  const isUsual = !config.model || providerIn(config.model) === own.provider;
-  const applies = (name: string) => name !== own.name && (isUsual || providerIn(name) === own.provider);
+  const applies = (name: string) => name !== own.name && goesWith(source, own, providerIn(name), earlier);
   const fallback = config.fallback.filter(applies);
   const summary = [config.summary ?? own.name].find(applies);
   const profiles = config.profiles.filter((name) => applies(name) && hasAddress(source, name));
@@ -113,7 +124,11 @@ export async function routeHere(router: Router, state: TaskState, choice?: Model
     // Naming the present model again is how the user accepts its new address, which the latest shell has.
     if (name === current?.model) return newRoute({ ...router, sources: latestFirst(router.sources) }, name);
     if (!current || !Object.hasOwn(current.hosts, providerIn(name))) return newRoute(router, name);
-    return followRoute(router, { ...current, model: name, device: router.device, forHandoff: undefined });
+    // The host is checked while the route is still that of the device where it was chosen.
+    const { hosts } = await followRoute(router, { ...current, model: name });
+    const provider = providerIn(name);
+    const kept = Object.entries(hosts).filter(([each]) => each === provider || provider === providerIn(current.model));
+    return followRoute(router, { model: name, hosts: Object.fromEntries(kept), device: router.device });
   }
   if (!current) return newRoute(router, modelOf(state));
   return followRoute(router, current).catch((refusal) => {

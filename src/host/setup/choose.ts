@@ -5,6 +5,7 @@ import {
   addressOf,
   type Endpoint,
   endpointFor,
+  modelByKey,
   NoModel,
   type Providers,
   UnknownProvider,
@@ -112,6 +113,7 @@ export function modelSourceOf(sources: Sources): ModelSource {
         throw blamingConfig(error, sources);
       }
     },
+    byKey: () => modelByKey(variables, withSavedKeys(sources)),
     config: { model, fallback, summary, profiles },
     options: { effort, limits: retry_minutes === undefined ? {} : { patienceMs: retry_minutes * 60_000 } },
   };

@@ -80,6 +80,23 @@ describe("a task stays with the provider that was chosen for it", () => {
     expect(w.model.requests).toEqual([]);
   });
 
+  test("after a takeover, another model of its provider does not go to the host that the config has there", async () => {
+    await using w = await world();
+    using proxy = proxyTo(w);
+    const [laptop, desk] = ["laptop", "desk"].map((name) => w.device(name, { HTTP_PROXY: proxy.url }));
+    const at = (host: string) => `[providers.work]\nbase_url = "http://${host}/v1"\napi_key = "${MODEL_KEY}"`;
+    laptop.configure(at("gateway.test"));
+    desk.configure(at("cloud.test"));
+    w.model.script(hang());
+    await w.pair(laptop, desk);
+    const task = await laptop.start("go", { cwd: w.repo(), flags: ["--model", "work/m"] });
+    await desk.reaches(task, "running");
+    await laptop.kill();
+    await desk.ok(["takeover", task, "--yes"]);
+    expect((await desk.run(["send", task, "/model work/larger"])).stderr).toContain("leads to cloud.test");
+    expect(proxy.hosts).not.toContain("cloud.test");
+  });
+
   test("after a restart without its gateway it pauses, until the user accepts the new address", async () => {
     await using w = await world();
     using proxy = proxyTo(w);
@@ -108,6 +125,37 @@ describe("a task stays with the provider that was chosen for it", () => {
     expect(view.route).toMatchObject({ fallback: [], summary: null });
     expect(w.model.requests.at(-1)?.last).toContain("not at a provider that was chosen");
     expect(cloud.requests).toEqual([]);
+  });
+
+  test("with no model in the config, its other models go with the one that a key picks", async () => {
+    await using w = await world();
+    using cloud = otherModel();
+    using own = otherModel();
+    const laptop = w.device("laptop");
+    laptop.configure(`fallback = ["cloud/b"]\nretry_minutes = 0\n${cloud.table("cloud")}${own.table("private")}`);
+    own.script(fail(503));
+    const task = await laptop.start("go", { flags: ["--model", "private/m"] });
+    await laptop.reaches(task, "paused");
+    // The next daemon has no key that would pick a model.
+    await laptop.kill();
+    await laptop.ok(["resume", task], { env: NO_KEYS });
+    await until(() => own.requests.length === 2);
+    expect((await laptop.reaches(task, "paused")).route?.fallback).toEqual([]);
+    expect(cloud.requests).toEqual([]);
+  });
+
+  test("what the assistant said through one provider is not replayed to another", async () => {
+    await using w = await world();
+    using proxy = proxyTo(w);
+    const laptop = w.device("laptop", proxy.at("gateway.test"));
+    w.model.script(...Array(3).fill("The price is 42."));
+    const sentAt = async (host: string) => {
+      await laptop.ok(["ask", "and now?"], { env: proxy.at(host) });
+      return w.model.requests.at(-1)?.raw;
+    };
+    await laptop.ok(["ask", "how is the merger?"]);
+    expect(await sentAt("cloud.test")).not.toMatch(/merger|price is/);
+    expect(await sentAt("gateway.test")).toContain("merger");
   });
 
   test("the assistant's model is not shown a task that uses another provider", async () => {
