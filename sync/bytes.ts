@@ -21,3 +21,12 @@ export function concat(parts: Uint8Array[]): Bytes {
   }
   return whole;
 }
+
+/** The text with any BOM, so that it encodes back to the very same bytes. Undefined if they are not UTF-8. */
+export function exactText(bytes: Uint8Array): string | undefined {
+  try {
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    return undefined;
+  }
+}

@@ -32,8 +32,8 @@ test.each(["src/task", "src/agent", "src/host", "src/phone", "tui"])("the folder
   expect(cyclesIn(imports, folderUnder(layer))).toEqual([]);
 });
 
-test("undo imports nothing of transfer", () => {
-  const own = imports.filter(({ from }) => isIn("src/host/undo", from));
+test("a history imports nothing of transfer", () => {
+  const own = imports.filter(({ from }) => isIn("src/host/history", from));
   expect(own.length).toBeGreaterThan(0);
   expect(own.filter(({ to }) => isIn("src/host/transfer", to))).toEqual([]);
 });

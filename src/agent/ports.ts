@@ -14,6 +14,7 @@ import type {
   Attachment,
   Body,
   Changes,
+  Conflict,
   Effort,
   Environment,
   Erasable,
@@ -22,7 +23,8 @@ import type {
   ToolCall,
 } from "../task/records";
 import type { Call, Run, TaskState } from "../task/state";
-import type { Action } from "../task/view/card";
+import type { Action, Copies } from "../task/view/card";
+import type { TaskFiles } from "./history/task-files";
 
 export type Image = { type: "image"; mediaType: string; base64: string };
 export type Part = { type: "text"; text: string } | Image;
@@ -158,6 +160,8 @@ export interface Plan {
    */
   inputs: (FileVersion & { text?: string })[];
   check?: Body<"intent">["check"];
+  /** What undo has no copy of, for the card. An approval is not bound to it. */
+  copies?: Copies;
   /** The user typed it, which is its approval. */
   typed?: boolean;
   /**
@@ -249,7 +253,16 @@ export interface Toolbox {
 }
 
 /** `notes` tell the user and the agent of merges. `shown` sets out the conflicts for the user. */
-export type Staged = { workspace: string; notes?: string[] } | { conflicts: string[]; shown?: string };
+export type Staged = { workspace: string; notes?: string[] } | { conflicts: Conflict[]; shown?: string };
+
+export interface Applied {
+  /** The paths that were left alone, because the user has changed them since they were staged. */
+  kept: string[];
+  /** If some of the task's changes were dropped: those that stand. */
+  changes?: Changes;
+  /** Why the files could not be put in place, as on a full disk. `apply` may be tried again. */
+  failure?: string;
+}
 
 /** `isPartial`: the copy was a phone's, and the folder lacks some of what the task had. */
 export interface Restored {
@@ -263,11 +276,8 @@ export interface Mover {
   pack(state: TaskState): Promise<Body<"offer">>;
   /** On the target: fetches the files, changing no folder of the user's. Returns where they will go. */
   stage(state: TaskState, manifest: Artifact, owner: Link): Promise<Staged>;
-  /**
-   * On the target, after the release: puts the staged files in `workspace`. Needs no peer. Returns the paths that it
-   * left alone because the user has changed them since `stage`.
-   */
-  apply(state: TaskState, manifest: Artifact, workspace: string): Promise<string[]>;
+  /** On the target, after the release: puts the staged files in `workspace`. Needs no peer. */
+  apply(state: TaskState, manifest: Artifact, workspace: string): Promise<Applied>;
   /** On a standby: fetches what its copy lacks of a manifest from `pack`. If that fails, the last copy is still whole. */
   mirror(state: TaskState, manifest: Artifact, owner: Link): Promise<void>;
   /**
@@ -305,6 +315,8 @@ export interface Host {
   /** Gives a fork the environment that its original runs with. Unset where two tasks cannot share a folder. */
   shareEnvironment?(state: TaskState, fork: string): void;
   mover(): Promise<Mover>;
+  /** The task's files in its latest folder on this device, or in `workspace`. Undefined if it has had none here. */
+  files?(state: TaskState, workspace?: string): Promise<TaskFiles | undefined>;
   /** Unset where there are no programs, screen or policy to check. */
   handoffChecks?(): Promise<HandoffChecks>;
   /** The environment that a task would have here, with that model. Throws a `Refusal` if this device cannot do the job. */

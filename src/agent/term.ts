@@ -1,6 +1,7 @@
 /** One term of one task on this device: the only way to add to the owner's chain. */
 import { memoizeIn } from "../../sync/memoize";
 import type { Signer } from "../../sync/ports";
+import { Refusal } from "../../sync/refusal";
 import { holds } from "../task/ownership";
 import type { Masker } from "../task/policy/secrets";
 import { type ChainKind, type Draft, Route } from "../task/records";
@@ -85,6 +86,7 @@ export class OwnedTerm {
   }
 
   private async open(run: Run): Promise<Toolbox> {
+    await this.finishLanding(folderOf(this.state));
     const toolbox = await this.host.toolbox(this.state, folderOf(this.state), run);
     if (run.parent) return toolbox;
     const { routes } = this.state;
@@ -100,6 +102,15 @@ export class OwnedTerm {
       return drafts.length > 0 ? drafts : undefined;
     });
     return toolbox;
+  }
+
+  /** A task that was claimed before its files could be put in place does nothing until they are. */
+  private async finishLanding(workspace: string): Promise<void> {
+    const { term, handoffs } = this.state;
+    const offer = handoffs.findLast(({ phase }) => phase === "claimed")?.offer?.body;
+    if (term.opened.kind !== "claim" || !term.opened.body?.failure || !offer) return;
+    const { failure } = await (await this.host.mover()).apply(this.state, offer.manifest, workspace);
+    if (failure) throw new Refusal(failure);
   }
 
   private async append(decide: () => ChainDraft[] | undefined): Promise<boolean> {

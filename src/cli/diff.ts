@@ -18,10 +18,15 @@ function shown(patch: string): string {
   });
 }
 
-export async function diff(task: string, options: Output): Promise<void> {
-  const changes = await (await connect()).call("diff", { task, exact: !options.json && !process.stdout.isTTY });
+export async function diff(task: string, options: Output & { step?: string; turn?: number }): Promise<void> {
+  const { step, turn, json } = options;
+  const exact = !json && !process.stdout.isTTY;
+  const changes = await (await connect()).call("diff", { task, step, turn, exact, language: "en" });
   const { files, movedTo } = changes;
-  if (movedTo) console.error(visible(`The task is now on ${movedTo}. These are its changes up to when it left.`));
+  if (movedTo)
+    console.error(
+      visible(`The task is now on ${movedTo}, which is out of reach. These are its changes up to when it left.`),
+    );
   report(options, changes, () => {
     const parts = files.flatMap(({ path, change, patch, note }) => [
       ...(patch && !note ? [] : [visible(`# ${change}: ${JSON.stringify(path)}${note ? ` (${note})` : ""}`)]),

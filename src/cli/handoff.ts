@@ -2,8 +2,8 @@ import { resolve as absolute } from "node:path";
 import { Refusal } from "../../sync/refusal";
 import { connect } from "../client/connect";
 import type { Connection } from "../client/connection";
+import { parseChoices } from "../task/conflicts";
 import { plain } from "../task/plain";
-import type { ConflictChoice } from "../task/records";
 import { WORDING } from "../task/wording";
 import type { Output } from "./print";
 import { steer } from "./steer";
@@ -18,13 +18,14 @@ export interface HandoffOptions extends Output {
   now?: boolean;
   anyway?: boolean;
   cancel?: boolean;
-  conflicts?: ConflictChoice;
+  conflicts?: string[];
   exclude?: string[];
 }
 
 export async function handoff(task: string, options: HandoffOptions): Promise<void> {
-  const { to, now, conflicts, exclude, anyway, model } = options;
+  const { to, now, exclude, anyway, model } = options;
   if (!to && !options.cancel) throw new Refusal("Name the device with --to DEVICE.", "usage");
+  const choices = parseChoices(options.conflicts ?? []);
   const connection = await connect();
   if (!to)
     return steer(connection, task, { kind: "stay" }, options, (view) =>
@@ -38,7 +39,7 @@ export async function handoff(task: string, options: HandoffOptions): Promise<vo
   await steer(
     connection,
     task,
-    { kind: "handoff", to: key, dir, now, conflicts, exclude, anyway, model },
+    { kind: "handoff", to: key, dir, now, ...choices, exclude, anyway, model },
     options,
     ({ language, owner, arrival }) => {
       clear?.();

@@ -165,11 +165,10 @@ function programOf(openTui: OpenTui): Command {
     .option("--model <name>", "the model to go on with there, in place of the task's")
     .option("--now", "cut a running command short")
     .option("--anyway", "move it although that device lacks something that the task has used")
-    .addOption(
-      new Option(
-        "--conflicts <choice>",
-        "keep that folder's files, take the task's, merge, or merge with markers",
-      ).choices(["keep", "take", "merge", "markers"]),
+    .option(
+      "--conflicts <choice>",
+      "keep that folder's files, take the task's, merge, or merge with markers; FILE=CHOICE for one file",
+      (one, all: string[] = []) => [...all, one],
     )
     .option("--exclude <pattern>", "leave out what this .gitignore pattern matches", (one, all: string[] = []) => [
       ...all,
@@ -187,12 +186,25 @@ function programOf(openTui: OpenTui): Command {
     .option("--dir <path>", "the folder to use")
     .option("--model <name>", "the model to use, in place of the task's")
     .action(async (task, options) => (await import("./takeover")).continueTask(task, options));
-  command("diff <task>", "show what a task changed").action(async (task, options) =>
-    (await import("./diff")).diff(task, options),
-  );
-  command("undo <task>", "restore the files that a task changed")
-    .option("--all", "also those that changed between steps while a background process ran")
-    .action(async (task, options) => (await import("./undo")).undo(task, options));
+  command("diff <task>", "show what a task changed")
+    .option("--turn <number>", "in one turn, counted from 1", amount)
+    .addOption(new Option("--step <id>", "in one step").conflicts("turn"))
+    .action(async (task, options) => (await import("./diff")).diff(task, options));
+  const reverting = (usage: string, description: string) =>
+    command(usage, description).option("--yes", "do not ask").option("--dry-run", "only show what it would do");
+  const unsure = "also the changes that baton cannot tell from somebody else's";
+  reverting("undo <task> [files...]", "restore the files that a task changed")
+    .option("--all", unsure)
+    .action(async (task, files, options) => (await import("./undo")).undo(task, files, options));
+  reverting("rewind <task>", "take back a task's last turn: its files and its conversation")
+    .option("--turns <count>", "that many turns", amount)
+    .addOption(new Option("--only <what>", "take back one of the two").choices(["files", "conversation"]))
+    .option("--all", unsure)
+    .action(async (task, options) => (await import("./undo")).rewind(task, options));
+  reverting("restore [entry] [files...]", "list what baton has replaced or deleted in this folder, or bring it back")
+    .option("--file <path>", "list only this file or folder")
+    .option("--task <task>", "go by one task, on whichever device has it")
+    .action(async (entry, files, options) => (await import("./undo")).restore(entry, files, options));
   command(
     "resources",
     "list who holds and who waits for each resource; send a task /yield or /place N to change that",

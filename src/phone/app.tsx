@@ -7,6 +7,7 @@ import { Toasts } from "./components/toast";
 import type { Phone } from "./phone";
 import { currentRoute, type Route } from "./route";
 import { Assistant } from "./screens/assistant";
+import { Changes } from "./screens/changes";
 import { Details } from "./screens/details";
 import { List } from "./screens/list";
 import { NewTask } from "./screens/new-task";
@@ -59,6 +60,7 @@ function OpenTask({ route }: { route: Extract<Route, { task: string }> }) {
       </Screen>
     );
   if (route.screen === "task") return <Conversation task={task} />;
+  if (route.screen === "changes") return <Changes task={task} />;
   if (route.screen === "details") return <Details task={task} />;
   return (
     <Screen title={labels.recovery} parent={{ screen: "task", task: task.id }}>

@@ -39,6 +39,8 @@ export class HostLoader {
       route: async (...all) => (await ports()).route(...all),
       models: async (...all) => (await ports()).models(...all),
       mover: async () => (await ports()).mover(),
+      files: async (state) =>
+        state.term.owner === (await this.device.promise).key ? (await ports()).files(state) : undefined,
       handoffChecks: async () => (await ports()).handoffChecks(),
       // The tools read it from the task's blobs.
       attach: async (_, name) => `${ATTACHMENTS}/${name.replaceAll("/", "_")}`,

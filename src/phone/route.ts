@@ -3,7 +3,7 @@
 export type Route =
   | { screen: "list" | "settings" | "assistant" }
   | { screen: "new"; from?: string }
-  | { screen: "task" | "details" | "recovery"; task: string };
+  | { screen: "task" | "details" | "recovery" | "changes"; task: string };
 
 export function hrefOf(route: Route): string {
   if ("task" in route) return `#task=${route.task}${route.screen === "task" ? "" : `&${route.screen}`}`;
@@ -14,7 +14,8 @@ export function hrefOf(route: Route): string {
 export function currentRoute(): Route {
   const fields = new URLSearchParams(location.hash.slice(1));
   const task = fields.get("task");
-  if (task) return { screen: fields.has("details") ? "details" : fields.has("recovery") ? "recovery" : "task", task };
+  if (task)
+    return { screen: (["details", "recovery", "changes"] as const).find((name) => fields.has(name)) ?? "task", task };
   if (fields.has("new")) return { screen: "new", from: fields.get("new") || undefined };
   if (fields.has("assistant")) return { screen: "assistant" };
   return { screen: fields.has("settings") ? "settings" : "list" };

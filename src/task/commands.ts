@@ -4,6 +4,7 @@ import * as z from "zod/mini";
 import { Refusal } from "../../sync/refusal";
 import { amountIn } from "./amount";
 import { isBoundary, isCaution } from "./boundary";
+import { choicesFor } from "./conflicts";
 import { EFFORTS } from "./efforts";
 import { marksTrust } from "./fold/apply-request";
 import { isAssistantCommand } from "./messages/assistant";
@@ -19,6 +20,7 @@ import {
   Erasable,
   Limit,
   type RequestKind,
+  Revert,
 } from "./records";
 import { modelOf } from "./route";
 import { type Ask, openAsks, type Request, type TaskState, unknownSteps } from "./state";
@@ -50,7 +52,9 @@ export const Command = z.discriminatedUnion("kind", [
     dir: z.optional(z.string()),
     now: z.optional(z.boolean()),
     anyway: z.optional(z.boolean()),
+    /** For each conflict that the last try showed, and for single ones by their paths. */
     conflicts: z.optional(ConflictChoice),
+    choices: z.optional(z.record(z.string(), ConflictChoice)),
     exclude: z.optional(z.array(z.string())),
     model: z.optional(z.string()),
   }),
@@ -64,6 +68,8 @@ export const Command = z.discriminatedUnion("kind", [
   command("compact", { text: z.optional(z.string()) }),
   command("budget", Budget.shape),
   command("fork", { text: z.optional(z.string()) }),
+  /** `saw` is the last step that the user was shown. Unset: the last that this device knows of. */
+  command("revert", { revert: Revert, saw: z.optional(z.nullable(z.string())) }),
   command("init", { text: z.optional(z.string()) }),
 ]);
 export type Command = z.infer<typeof Command>;
@@ -150,11 +156,11 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
       return { kind: "resolve", ctl: { step: id, how: command.how }, body: {} };
     }
     case "handoff": {
-      const { to, now = false, dir, conflicts, exclude, anyway, model } = command;
+      const { to, now = false, dir, exclude, anyway, model } = command;
       return {
         kind: "handoff",
         ctl: { to, term: state.term.opened.hash, now },
-        body: { dir, conflicts, exclude, anyway, model },
+        body: { dir, ...choicesFor(state, command), exclude, anyway, model },
       };
     }
     case "stay":
@@ -178,6 +184,10 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
       return { kind: "budget", ctl: { steps: command.steps, tokens: command.tokens }, body: {} };
     case "fork":
       return { kind: "fork", ctl: {}, body: { text: command.text } };
+    case "revert": {
+      const { saw = state.steps.at(-1)?.id ?? null, revert } = command;
+      return { kind: "revert", ctl: { saw }, body: revert };
+    }
     case "init":
       return { kind: "input", ctl: { saw: lastStop }, body: { text: initPrompt(command.text) } };
   }

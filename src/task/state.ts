@@ -53,7 +53,7 @@ export interface Run {
   modelsTurn: boolean;
   /** The last reply's calls that have no result yet, in order. */
   calls: Call[];
-  /** Its own share of the task's timeline, with only the events that change what its model is shown. */
+  /** Its own share of the task's timeline, with only the events that change what its model is shown. A rewind puts a shorter list in its place. */
   timeline: Item[];
   steps: Step[];
 }
@@ -169,6 +169,10 @@ export interface TaskState {
   answers: Map<string, Refused | "taken">;
   /** The `/compact` that has yet to be carried out. */
   compacting?: Rec<"compact">;
+  /** What each undo, rewind and restore did. */
+  reverts: Rec<"reverted">[];
+  /** A rewind has taken even the goal out of the conversation. */
+  isGoalRewound: boolean;
   /** The handoff under way. */
   handoff?: Handoff;
   handoffs: Handoff[];
@@ -283,6 +287,13 @@ export function statusOf(state: TaskState): Status {
   if (phase !== "active") return phase;
   if (openAsks(state).length + unknownSteps(state).length > 0) return "waiting";
   return openCalls(state).some(({ wait }) => wait) && runningSteps(state).length === 0 ? "queued" : "running";
+}
+
+/** Whether nothing of it runs, or will by itself: it has halted, or waits to be told about a crash. */
+export function isAtRest(state: TaskState): boolean {
+  const waitsOnCrash = unknownSteps(state).length > 0 && openChildren(state).length === 0 && !state.handoff;
+  const hasHalted = ["done", "failed", "stopped", "paused"].includes(statusOf(state));
+  return runningSteps(state).length === 0 && (hasHalted || waitsOnCrash);
 }
 
 /** The stored outputs that have not been erased: for a file, its latest copy. */

@@ -3,7 +3,7 @@ import { deepStrictEqual, ok, strictEqual } from "node:assert";
 import * as fc from "fast-check";
 import * as Y from "yjs";
 import { type Manifest, parseManifest } from "../../src/agent/transfer/manifest";
-import { differenceOf, rebuild, seal } from "../../src/agent/transfer/stored-manifest";
+import { sealManifest } from "../../src/agent/transfer/manifest-builder";
 import { nodeCrypto as crypto } from "../../src/host/os/crypto";
 import { CHAIN, flawIn, NOTICES, REQUESTS } from "../../src/task/records";
 import { eventLine } from "../../src/task/view/status-lines";
@@ -189,21 +189,25 @@ export function manifests() {
       { path: "link", version: { kind: "link", target: "src" } },
     ],
     stayed: [".env"],
-    gone: [],
-    edits: [{ path: "src/a.ts", before: null, after: file }],
+    history: [{ id: "0".repeat(16), kind: "step", at: 0, changes: [{ path: "src/a.ts", before: null, after: file }] }],
   };
-  const { list } = seal(crypto, manifest);
-  const Lines = damaged([list.lines.join("\n")], ["../", "/", ".git/", ".GIT", "link/", "\\u002e"]);
-  const Difference = damaged([differenceOf(list, list), differenceOf(list, undefined)], ["[0,4],"]);
-  return target(Lines, Difference, async (text, difference) => {
-    const entries = unlessRefused(() => parseManifest(text.split("\n")))?.entries ?? [];
+  const texts: string[] = [];
+  sealManifest(manifest, (bytes) => {
+    texts.push(new TextDecoder().decode(bytes));
+    return { hash: "b".repeat(64), size: bytes.length };
+  });
+  const [root = "", ...parts] = texts.toReversed();
+  const names = ["../", "/", ".git/", ".GIT", "link/", "\\u002e"];
+  // With all lines in one part, the root need name only that one.
+  const named = JSON.stringify({ ...JSON.parse(root), files: [file], history: [] });
+  return target(damaged([named], names), damaged([parts.join("\n")], names), async (root, part) => {
+    const read = () => new TextEncoder().encode(part);
+    const parsed = unlessRefused(() => parseManifest(new TextEncoder().encode(root), read));
+    const { entries = [], history = [] } = parsed ?? {};
     const links = entries.filter(({ version }) => version.kind === "link").map(({ path }) => `${path}/`);
-    for (const { path } of entries)
-      ok(!/(^|\/)(\.{0,2}|\.git)(\/|$)/i.test(path) && !links.some((link) => path.startsWith(link)), path);
-    deepStrictEqual(
-      unlessRefused(() => rebuild(crypto, list.hash, difference, list))?.list.manifest ?? manifest,
-      manifest,
-    );
+    const changed = history.flatMap(({ changes }) => changes).filter(({ path }) => path !== ".");
+    for (const { path } of [...entries, ...changed]) ok(!/(^|\/)(\.{0,2}|\.git)(\/|$)/i.test(path), path);
+    for (const { path } of entries) ok(!links.some((link) => path.startsWith(link)), path);
   });
 }
 

@@ -3,14 +3,13 @@ import { expect } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Device } from "../../src/agent/device/device";
+import { tracker } from "../../src/host/history/tracker";
 import { homeOf } from "../../src/host/home/home";
 import { createMover, serveFiles } from "../../src/host/transfer/mover";
-import { undo } from "../../src/host/undo/diff-undo";
-import { journalOf } from "../../src/host/undo/journal";
-import { tracker } from "../../src/host/undo/tracker";
 import type { TaskState } from "../../src/task/state";
 import type { Link, Payload } from "../../sync/link";
 import type { Mesh } from "../../sync/mesh";
+import { diffIn, position, revertIn } from "./files";
 import { type folders, sh } from "./tree";
 
 export const ID = "0123456789abcdef";
@@ -49,13 +48,14 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
       );
     serveFiles({ handle }, home, device);
     const linkFrom = (caller: string) => {
+      const back = { peer: { key: caller } };
       const link = {
         peer: { name: key },
         isOpen: true,
         async call(topic: string, { value }: Payload) {
           link.isOpen &&= wire.bytes < wire.cutAt;
           if (!link.isOpen) throw new Error("cut");
-          const answer = await handlers.get(topic)?.({ peer: { key: caller } }, value);
+          const answer = await handlers.get(topic)?.(back, value);
           wire.bytes += answer?.bytes?.length ?? 0;
           return answer;
         },
@@ -79,11 +79,17 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
     state.handoffs.push(handoff);
     return {
       ...packed,
-      stage: (caller = to.key) => to.mover.stage(state, packed.manifest, from.linkFrom(caller)),
+      async stage(caller = to.key) {
+        const staged = await to.mover.stage(state, packed.manifest, from.linkFrom(caller));
+        return "conflicts" in staged ? { ...staged, conflicts: staged.conflicts.map(({ path }) => path) } : staged;
+      },
       async apply(staged: { workspace: string } | { conflicts: string[] }, kept: string[] = []) {
-        if ("conflicts" in staged) throw new Error(`conflicts: ${staged.conflicts.join(", ")}`);
-        expect(await to.mover.apply(state, packed.manifest, staged.workspace)).toEqual(kept);
-        expect(await to.mover.apply(state, packed.manifest, staged.workspace)).toEqual(kept);
+        if ("conflicts" in staged) throw new Error(`conflicts: ${JSON.stringify(staged.conflicts)}`);
+        for (const _ of ["once", "again, as after a crash"])
+          expect({ ...(await to.mover.apply(state, packed.manifest, staged.workspace)), changes: 0 }).toEqual({
+            kept,
+            changes: 0,
+          });
         handoff.phase = "claimed";
         state.handoff = undefined;
         state.term = termOf(to.key, staged.workspace);
@@ -126,7 +132,10 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
       return apply(await stage());
     },
     step: (script: string) =>
-      tracker({ home: here().home, task: ID, workspace: workspace() }).around(async () => sh(workspace(), script)),
-    undo: () => undo(journalOf(here().home, ID), workspace()),
+      tracker({ home: here().home, task: ID, workspace: workspace(), position }).around(async () =>
+        sh(workspace(), script),
+      ),
+    undo: (revert = {}) => revertIn(here().home, ID, workspace(), revert),
+    diff: async () => (await diffIn(here().home, ID, workspace())).map(({ path }) => path),
   };
 }

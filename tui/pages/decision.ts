@@ -110,6 +110,8 @@ export class Decision {
 }
 
 interface Question {
+  /** Another way to say yes. */
+  also?: { label: string; run(): unknown };
   title: string;
   lines: string[];
   yes?: string;
@@ -118,17 +120,18 @@ interface Question {
 }
 
 /** Opens a page that asks before something that cannot be taken back. */
-export function confirm(ui: Ui, { title, lines, run, ...labels }: Question): void {
+export function confirm(ui: Ui, { title, lines, run, also, ...labels }: Question): void {
   const { yes = WORDS[ui.language].yes, no = WORDS[ui.language].no } = labels;
   const decision = new Decision(ui);
+  const ways = [{ label: yes, run }, ...(also ? [also] : [])];
   const choices = [
-    {
-      label: yes,
+    ...ways.map((way) => ({
+      label: way.label,
       run() {
         ui.back();
-        return run();
+        return way.run();
       },
-    },
+    })),
     { label: no, run: () => ui.back() },
   ];
   const page: Page = {

@@ -1,10 +1,13 @@
 /** `/handoff`: the choice of device, the handoff's progress, and the options after a decline. */
 
 import type { Command } from "../../src/task/commands";
+import { visible } from "../../src/task/plain";
+import { ConflictChoice } from "../../src/task/records";
 import { type Handoff, runningSteps } from "../../src/task/state";
 import { arrivalLines } from "../../src/task/view/environment-change";
 import { nameOf } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
+import { FILES_WORDING } from "../../src/task/wording/files";
 import { AGENT_WORDING } from "../../src/task/wording/model";
 import { confirm } from "../pages/decision";
 import { ActionsPage, action, gap, note, type Row } from "../pages/overlay";
@@ -64,6 +67,7 @@ function targetRows(task: TaskController): Row[] {
 const again = ({ request }: Handoff, more: Partial<Move>): Move => ({
   kind: "handoff",
   ...request.body,
+  conflicts: undefined,
   to: request.ctl.to,
   ...more,
 });
@@ -103,6 +107,20 @@ function failureRows(ui: Ui, task: TaskController, handoff: Handoff): Row[] {
   }
   if (!declined?.conflicts) return [note(reason, "warn")];
   const lines = declined.conflicts;
+  /** Asks about one file after another, and then hands off again. */
+  const chooseEach = (choices: Record<string, ConflictChoice>, at = 0): unknown => {
+    const path = lines[at];
+    if (path === undefined) return retry({ choices })();
+    const page: ActionsPage = new ActionsPage(ui, visible(path), () =>
+      ConflictChoice.options.map((choice) =>
+        action(words.conflicts[choice], () => {
+          ui.back(page);
+          return chooseEach({ ...choices, [path]: choice }, at + 1);
+        }),
+      ),
+    );
+    return ui.open(page);
+  };
   const [first = "", ...files] = (declined.shown ?? reason).split("\n");
   return [
     note(first, "warn"),
@@ -114,6 +132,7 @@ function failureRows(ui: Ui, task: TaskController, handoff: Handoff): Row[] {
     action(words.conflicts.take, () =>
       confirm(ui, { title: `${words.conflicts.take}?`, lines, run: retry({ conflicts: "take" }) }),
     ),
+    ...(lines.length > 1 ? [action(FILES_WORDING[state.language].label.eachFile, () => chooseEach({}))] : []),
     action(words.elsewhere, () => ui.composer.editor.set(`/handoff ${to} --dir `)),
   ];
 }

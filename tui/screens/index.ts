@@ -1,7 +1,7 @@
 /** The screens that load when a command first needs one. */
 
 export { showAudit } from "./audit";
-export { showDiff, undo } from "./changes";
+export { restore, rewind, showDiff, undo } from "./changes";
 export { finishCliCommand, showCliCommand } from "./cli-command";
 export { revoke, showDevices, startOn } from "./devices";
 export { showHandoff } from "./handoff";

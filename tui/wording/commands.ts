@@ -30,6 +30,8 @@ export const COMMAND_HELP = {
   status: { en: "Sum up every task", ko: "모든 작업 요약하기", zh: "汇总所有任务" },
   revise: { en: "Rewrite the last input, if not yet used", ko: "아직 쓰이지 않은 마지막 입력 고치기", zh: "修改尚未使用的最后一条输入" },
   retract: { en: "Take back the last input, if not yet used", ko: "아직 쓰이지 않은 마지막 입력 취소하기", zh: "撤回尚未使用的最后一条输入" },
+  rewind: { en: "Take back turns: files, conversation or both", ko: "턴 되감기: 파일, 대화 또는 둘 다", zh: "回退若干轮：文件、对话或两者" },
+  restore: { en: "Bring back a file that baton replaced", ko: "baton이 바꿔 쓴 파일 되살리기", zh: "找回被 baton 替换的文件" },
   undo: { en: "Restore the files that the task changed", ko: "작업이 바꾼 파일 되돌리기", zh: "还原任务更改过的文件" },
   show: { en: "Show all that is known of the task", ko: "작업의 모든 정보 보기", zh: "查看任务的全部信息" },
   audit: { en: "Show who did what, or who changed a file", ko: "누가 무엇을 했는지, 누가 파일을 바꿨는지 보기", zh: "查看谁做了什么，或谁改了某个文件" },

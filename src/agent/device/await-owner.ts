@@ -72,12 +72,16 @@ function outcomeOf(device: Observer, state: TaskState, request: string): true | 
   if (answer !== "taken") return answer && words.refused[answer];
   if (state.stop === request && state.phase === "stopping") return undefined;
   if (state.compacting?.hash === request) return compactsAtRest(state) ? undefined : true;
+  const reverted = state.reverts.find(({ ctl }) => ctl.request === request);
+  if (reverted) return reverted.body?.failure ?? true;
   const compaction = compactionFor(state, request);
   if (compaction === null) return words.refused.outdated;
   if (compaction) return compaction.ctl.through ? true : eventLine(state, compaction, device.presence());
   if (state.forgets.length > state.redactions.length) return undefined;
   const handoff = state.handoffs.find((candidate) => candidate.request.hash === request);
-  if (!handoff || handoff.phase === "claimed") return true;
+  if (!handoff) return true;
+  if (handoff.phase === "claimed")
+    return (state.term.opened.kind === "claim" && state.term.opened.body?.failure) || true;
   if (handoff !== state.handoff) return handoff.withdrawal?.body?.reason ?? words.refused.idle;
   const { to } = handoff.request.ctl;
   const isTargetLost =

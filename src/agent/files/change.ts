@@ -1,8 +1,10 @@
 /** What write and edit share: plan one file's new text, show it as a diff, and put exactly that in place. */
+
+import { exactText } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
 import { MASK } from "../../task/policy/secrets";
 import type { Plan } from "../ports";
-import { exactText, isBinary } from "./content";
+import { isBinary } from "./content";
 import { type Folder, type Located, needToWrite } from "./folder";
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;

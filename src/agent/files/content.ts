@@ -19,15 +19,6 @@ export function encodingOf(start: Uint8Array): "utf-8" | "utf-16le" | "utf-16be"
   return mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : isBinary(start) ? undefined : "utf-8";
 }
 
-/** The text with any BOM, so that it encodes back to the very same bytes. Undefined if they are not UTF-8. */
-export function exactText(bytes: Uint8Array): string | undefined {
-  try {
-    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
-  } catch {
-    return undefined;
-  }
-}
-
 /** The line end that most of a text's lines have. Undefined if it has none. */
 export function lineEndOf(text: string): "\n" | "\r\n" | undefined {
   let [all, returns] = [0, 0];

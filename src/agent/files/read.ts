@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
-import { text as decoded, hex, utf8 } from "../../../sync/bytes";
+import { text as decoded, exactText, hex, utf8 } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
 import { MAX_ATTACHMENT_BYTES } from "../../task/records";
 import type { Result, Tool } from "../ports";
-import { counted, encodingOf, exactText, NEWLINE, PAGE_BYTES, SNIFF_BYTES } from "./content";
+import { counted, encodingOf, NEWLINE, PAGE_BYTES, SNIFF_BYTES } from "./content";
 import type { Folder, Located, OpenFile } from "./folder";
 
 const PAGE_LINES = 2000;

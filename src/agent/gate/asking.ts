@@ -38,7 +38,16 @@ export class AskBuilder {
     const differs = old && !isSame && old.voided !== "closed";
     const changed = differs ? masker.text(changes ?? WORDING[state.language].actionChanged) : undefined;
     const device = owned.device.self.card.name;
-    const card = cardOf(state, { action: masked(action, masker, call), device, run: call.run, need, verdict, changed });
+    const copies = planned.is === "effect" ? planned.plan.copies : undefined;
+    const card = cardOf(state, {
+      action: masked(action, masker, call),
+      device,
+      run: call.run,
+      need,
+      verdict,
+      changed,
+      copies,
+    });
     this.shown = inputs;
     const expires = verdict ? Math.round(owned.now + owned.host.askMs()) : null;
     const { boundary = null, grantable = false } = verdict ?? {};

@@ -1,6 +1,7 @@
 /** Carries out the moves that `nextMove` in task/ownership.ts calls for. The rules are all there. */
 
 import { messageOf, Refusal } from "../../../sync/refusal";
+import { maskedChanges } from "../../task/changes";
 import { nextMove } from "../../task/ownership";
 import type { Body, Draft, Route } from "../../task/records";
 import { type Handoff, runningSteps, type TaskState } from "../../task/state";
@@ -100,15 +101,20 @@ export async function receiveHandoff(device: Target, host: TargetHost, task: Tas
   }
   const { environment: accepted, route } = (handoff.answer?.kind === "accept" && handoff.answer.body) || {};
   if (move !== "claim" || !accepted) return false;
-  const kept = await (await host.mover()).apply(task.state, offer.body.manifest, accepted.workspace);
+  const { kept, changes, failure } = await (await host.mover()).apply(
+    task.state,
+    offer.body.manifest,
+    accepted.workspace,
+  );
   // Release is final, so a model that has gone missing since must not stop the claim. The task will pause and say so.
   const environment = await host.preview(task.state, accepted.workspace, route?.model).catch(() => accepted);
   const drafts: ChainDraft[] = [
-    { kind: "claim", ctl: {}, body: {} },
+    { kind: "claim", ctl: {}, body: { changes: changes && maskedChanges(changes, host.masker), failure } },
     ...routeDrafts(task.state, route),
     { kind: "environment", ctl: {}, body: environment },
   ];
-  if (kept.length > 0 && task.state.phase === "active") {
+  if (failure) drafts.push({ kind: "halt", ctl: { as: "paused" }, body: { reason: failure } });
+  else if (kept.length > 0 && task.state.phase === "active") {
     const { language, term } = task.state;
     const reason = WORDING[language].editedInMidHandoff(kept.slice(0, 20).join(", "), device.roster.name(term.owner));
     drafts.push({ kind: "halt", ctl: { as: "paused" }, body: { reason } });
@@ -163,12 +169,15 @@ async function answerOffer(
           notes: [...notes, ...(staged.notes ?? [])],
         },
       };
-    const shown = `These files differ there, and nothing was overwritten:\n${host.masker.text(staged.shown ?? staged.conflicts.join(", "))}`;
+    const conflicts = staged.conflicts.map(({ path }) => path);
+    const shown = `These files differ there, and nothing was overwritten:\n${host.masker.text(staged.shown ?? conflicts.join(", "))}`;
     const reason =
       `${shown}\n` +
       "Hand off again with --conflicts keep (that folder's files), take (the task's), merge (both, where no lines " +
-      "clash) or markers (both, with conflict markers where they do), or choose another --dir.";
-    return { kind: "decline", ctl, body: { reason, conflicts: staged.conflicts, shown } };
+      "clash) or markers (both, with conflict markers where they do), or choose another --dir. " +
+      "For one file, give --conflicts FILE=CHOICE.";
+    const versions = staged.conflicts.map((conflict) => conflict.versions);
+    return { kind: "decline", ctl, body: { reason, conflicts, versions, shown } };
   } catch (error) {
     if (!owner.isOpen) return undefined;
     const changed = error instanceof Refusal && error.code === "changed";

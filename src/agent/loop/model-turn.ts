@@ -44,7 +44,7 @@ export class ModelTurn {
   }
 
   get context(): Context {
-    this.known ??= new Context(this.owned.state, this.run);
+    if (!this.known || this.known.isRewound) this.known = new Context(this.owned.state, this.run);
     return this.known.catchUp();
   }
 

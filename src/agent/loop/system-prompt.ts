@@ -1,5 +1,6 @@
 /** The system prompt. Nothing in it changes from step to step, so that providers can cache it. */
 
+import { revertLines } from "../../task/context/reverts";
 import { limitOn } from "../../task/policy/policy";
 import type { Run } from "../../task/state";
 import { arrivalLines } from "../../task/view/environment-change";
@@ -33,6 +34,7 @@ export function systemPrompt({ state, device }: OwnedTerm, run: Run, guides: Ins
         `where its workspace was ${before.environment?.body?.workspace}. ` +
         "Ignored and secret files, running processes and approvals stayed behind.",
     ...arrivalLines(state, term, WORDING.en),
+    ...revertLines(state),
     here?.faults && `Some tools are missing, which the user may not know: ${JSON.stringify(here.faults)}`,
     continues &&
       "This task continues one that was frozen. Check what is already done before you repeat any of its known steps:\n" +

@@ -37,7 +37,12 @@ export class Citing {
     const stale = allows && !(await isFresh(this.owned, ask).catch(() => false));
     const forks = request.kind === "fork" && !local && !objection(this.owned.state, request, this.owned.now);
     const task = forks ? await (await import("./fork")).fork(this.owned, request) : undefined;
+    const reverts = request.kind === "revert" && !local && !objection(this.owned.state, request, this.owned.now);
+    const reverted =
+      reverts && request.body && (await (await import("./revert")).revert(this.owned, request, request.body));
     await this.owned.write((state) => {
+      // The files have changed, so nothing that has come in meanwhile goes first.
+      if (reverted) return [{ kind: "cite", ctl: { request: request.hash }, body: {} }, ...reverted];
       if (this.next(state) !== request) return undefined;
       if (forks) return forkAnswer(request.hash, task);
       const { now } = this.owned;

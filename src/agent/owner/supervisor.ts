@@ -6,7 +6,9 @@ import { holds, nextMove } from "../../task/ownership";
 import { isBusy, openChildren, runningSteps } from "../../task/state";
 import { waitFor } from "../device/await-owner";
 import type { Device } from "../device/device";
+import { serveFileCalls } from "../device/file-calls";
 import type { Task } from "../device/loaded-task";
+import type { Network } from "../device/network";
 import { taskOfRunPath } from "../device/resources";
 import type { TaskHandle } from "../device/task-cache";
 import { receiveHandoff } from "../handoff/handoff";
@@ -38,8 +40,12 @@ export class Supervisor {
   ) {
     this.wakeCheck = new WakeCheck(device);
     this.standby = new Standby(device, host);
-    if (device.network) serveStandby(device.network.mesh, device, host);
-    device.networkOpened.on(({ mesh }) => serveStandby(mesh, device, host));
+    const serve = ({ mesh }: Network) => {
+      serveStandby(mesh, device, host);
+      serveFileCalls(mesh, device);
+    };
+    if (device.network) serve(device.network);
+    device.networkOpened.on(serve);
     device.taskCache.touched.on((task) => this.wake(task));
     device.resources.available.on((runPath) => this.all.get(taskOfRunPath(runPath))?.owner?.wake());
     for (const signal of [device.presenceChanged, this.wakeCheck.changed, this.standby.changed])

@@ -7,8 +7,8 @@ import { progressBar } from "../../task/messages/live";
 import { holds } from "../../task/ownership";
 import type { TaskState } from "../../task/state";
 import type { Device } from "../device/device";
+import { MAX_FILES } from "../history/version";
 import { ObjectId } from "./manifest";
-import { MAX_FILES } from "./version";
 
 export const CALL_BYTES = 1024 * 1024;
 export const CALL_PIECES = 256;
@@ -21,7 +21,6 @@ export type Piece = z.infer<typeof Piece>;
 export const OfList = z.object({ task: TaskId, manifest: Hash });
 export type OfList = z.infer<typeof OfList>;
 
-export const Listing = z.extend(OfList, { since: z.optional(Hash) });
 export const Read = z.extend(OfList, {
   pieces: z.array(Piece).check(z.maxLength(CALL_PIECES)),
   done: Count,

@@ -1,10 +1,15 @@
-/** The description of a workspace that an offer carries. One that arrives is trusted only after `parseManifest`. */
+/**
+ * A checkpoint as it travels: the workspace's files, the task's entries, and its repository's state. It is a root that
+ * names parts by their hashes, each a few lines of JSON. A step changes few parts, so checkpoints share the rest, also
+ * between tasks. Version 0.2.0 put all lines after the root's first, and that form is still read.
+ */
 import * as z from "zod/mini";
-import { utf8 } from "../../../sync/bytes";
+import { text, utf8 } from "../../../sync/bytes";
 import { decoded, Refusal } from "../../../sync/refusal";
 import { isSecretPath } from "../../task/policy/paths";
-import { isGitName, parentOf } from "./names";
-import { Copyable, Edit, filesAmong, MAX_FILES } from "./version";
+import { Entry, filesOf, fromOldEdit, OldEdit } from "../history/edits";
+import { byPath, isGitName, parentOf } from "../history/names";
+import { Content, Copyable, isFile, MAX_FILES } from "../history/version";
 
 export const MAX_WORKSPACE_BYTES = 20 * 2 ** 30;
 export const MAX_MANIFEST_BYTES = 128 * 1024 * 1024;
@@ -41,68 +46,121 @@ export const Checkout = z.object({
 });
 export type Checkout = z.infer<typeof Checkout>;
 
-const Entry = z.object({ path: Path, version: Copyable });
-type Entry = z.infer<typeof Entry>;
+const File = z.object({ path: Path, version: Copyable });
+export type ManifestFile = z.infer<typeof File>;
 
 const Heading = z.object({
-  /** What exists there and does not travel, so its absence here is no deletion. */
+  /** What exists there and does not travel. */
   stayed: z.array(z.string()),
-  /** The exceptions: what the task deleted inside a folder that stayed. */
-  gone: z.array(z.string()),
+  /** Files that the task changed after another task had, so that they hold the work of both. */
+  mixed: z.optional(z.array(z.string())),
   git: z.optional(Checkout),
-  /** What the task has changed so far, for diff and undo. */
-  edits: z.array(z.extend(Edit, { path: z.union([Path, z.literal(".")]) })),
+  /** Of the folder itself. */
+  mode: z.optional(z.int().check(z.gte(0), z.lte(0o777))),
 });
-export type Manifest = z.infer<typeof Heading> & { entries: Entry[] };
+export type Heading = z.infer<typeof Heading>;
 
-export const versionsIn = (edits: Edit[]) => edits.flatMap(({ before, after }) => [before, after]);
+const Root = z.extend(Heading, {
+  files: z._default(z.array(Content), []),
+  history: z._default(z.array(Content), []),
+  /** All of the task's changes, as version 0.2.0 sent them. */
+  edits: z._default(z.array(OldEdit), []),
+});
+export type Root = z.infer<typeof Root>;
 
-/** Every content that a manifest refers to, with a path that has it. */
-export function filesIn({ entries, edits }: Pick<Manifest, "entries" | "edits">) {
+/** A folder comes before what it holds. */
+export type Manifest = Heading & { entries: ManifestFile[]; history: Entry[] };
+
+export interface Named extends Content {
+  name: string;
+}
+
+/** Every content that these refer to and that their sender has, with a path that has it. */
+export function filesIn({ entries = [], history = [] }: Partial<Pick<Manifest, "entries" | "history">>): Named[] {
+  const edits = history.flatMap(({ changes }) => changes);
   const files = edits.flatMap((edit) =>
-    filesAmong(versionsIn([edit])).map(({ hash, size }) => ({ hash, size, name: edit.path })),
+    filesOf([edit]).flatMap(({ hash, size, erased }) => (erased ? [] : { hash, size, name: edit.path })),
   );
   for (const { path, version } of entries)
-    if (version.kind === "file") files.push({ hash: version.hash, size: version.size, name: path });
+    if (isFile(version)) files.push({ hash: version.hash, size: version.size, name: path });
   return files;
 }
 
-/** The heading, then a line for each entry. */
-export const linesOf = ({ entries, ...heading }: Manifest): string[] =>
-  [heading, ...entries].map((value) => JSON.stringify(value));
-
 const refuse = (flaw: string) => new Refusal(`The list of files was refused: ${flaw}.`);
 
-function parseLine<T>(schema: z.ZodMiniType<T>, line = "null"): T {
-  const { data, error } = schema.safeParse(decoded("The list of files", () => JSON.parse(line)));
+export const tooLong = () =>
+  new Refusal(`The list of files is over ${MAX_MANIFEST_BYTES >> 20} MB. Leave large folders out with --exclude.`);
+
+function parseJson<T>(schema: z.ZodMiniType<T>, value: unknown): T {
+  const { data, error } = schema.safeParse(value);
   if (!data) throw refuse(`${error?.issues[0]?.path.join(".")} ${error?.issues[0]?.message}`);
   return data;
 }
 
-/** A line that `earlier` has too is not parsed again. */
-export function parseManifest(
-  [first, ...lines]: string[],
-  earlier?: { lines: string[]; manifest: Manifest },
-): Manifest {
-  if (lines.length > MAX_FILES) throw refuse(`it is over the limit of ${MAX_FILES} files`);
-  const known = new Map(earlier?.manifest.entries.map((entry, at) => [earlier.lines[at + 1], entry]));
+const jsonOf = (line = "null"): unknown => decoded("The list of files", () => JSON.parse(line));
+
+export const partsOf = ({ files, history }: Root): Content[] => [...files, ...history];
+
+export function parseRoot(bytes: Uint8Array): Root {
+  const end = bytes.indexOf(10);
+  const root = parseJson(Root, jsonOf(text(end < 0 ? bytes : bytes.subarray(0, end))));
+  if (partsOf(root).reduce((sum, { size }) => sum + size, bytes.length) > MAX_MANIFEST_BYTES) throw tooLong();
+  return root;
+}
+
+function checkedEntry(entry: Entry): Entry {
+  for (const { path, after } of entry.changes)
+    if (path === "." ? after?.kind !== "unkept" : isSecretPath(path) || !mayTravel(path))
+      throw refuse(`it may not change ${path}`);
+  return entry;
+}
+
+/** Any 16 hexadecimal digits do for the id of the entry that stands for an old list of edits, if they follow from it. */
+function oldEntry(edits: Root["edits"]): Entry[] {
+  const json = JSON.stringify(edits);
+  const id = [0, 1].map((seed) => hashOf(`${seed}${json}`).toString(16).padStart(8, "0")).join("");
+  return edits.length > 0 ? [checkedEntry({ id, kind: "step", at: 0, changes: edits.map(fromOldEdit) })] : [];
+}
+
+/** FNV-1a, which needs no `Crypto` and is the same on every device. */
+export function hashOf(line: string): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < line.length; at++) hash = Math.imul(hash ^ line.charCodeAt(at), 0x01000193);
+  return hash >>> 0;
+}
+
+/** The files and entries in one part, or with `isRoot` in the root itself. */
+function parsePart(bytes: Uint8Array, isRoot: boolean): Pick<Manifest, "entries" | "history"> {
+  const lines = text(bytes).split("\n").slice(Number(isRoot));
+  const part = { entries: [] as ManifestFile[], history: isRoot ? oldEntry(parseRoot(bytes).edits) : [] };
+  for (const line of lines) {
+    const file = line.startsWith('{"path"') ? parseJson(File, jsonOf(line)) : undefined;
+    if (file && file.version.kind !== "folder" && isSecretPath(file.path))
+      throw refuse(`${file.path} is a secret file`);
+    if (file) part.entries.push(file);
+    else part.history.push(checkedEntry(parseJson(Entry, jsonOf(line))));
+  }
+  return part;
+}
+
+export const contentsOfPart = (bytes: Uint8Array, isRoot = false): Named[] => filesIn(parsePart(bytes, isRoot));
+
+/** A manifest that arrives is trusted only after this. `read` gives a part's bytes, checked against its hash. */
+export function parseManifest(rootBytes: Uint8Array, read: (part: Content) => Uint8Array): Manifest {
+  const root = parseRoot(rootBytes);
+  const parts = [parsePart(rootBytes, true), ...partsOf(root).map((part) => parsePart(read(part), false))];
+  const entries = parts.flatMap((part) => part.entries).sort(byPath);
+  if (entries.length > MAX_FILES) throw refuse(`it is over the limit of ${MAX_FILES} files`);
   const kinds = new Map<string, string>();
   let bytes = 0;
-  const entries = lines.map((line) => {
-    const old = known.get(line);
-    const entry = old ?? parseLine(Entry, line);
-    const { path, version } = entry;
+  for (const { path, version } of entries) {
     const parent = parentOf(path);
     if (kinds.has(path)) throw refuse(`it names ${path} twice`);
     if (parent && kinds.get(parent) !== "folder") throw refuse(`${path} is not inside a folder`);
-    if (!old && version.kind !== "folder" && isSecretPath(path)) throw refuse(`${path} is a secret file`);
     kinds.set(path, version.kind);
-    if (version.kind === "file") bytes += version.size;
-    return entry;
-  });
+    if (isFile(version)) bytes += version.size;
+  }
   if (bytes > MAX_WORKSPACE_BYTES) throw refuse(`it is over the limit of ${MAX_WORKSPACE_BYTES / 2 ** 30} GB`);
-  const heading = parseLine(Heading, first);
-  for (const { path, after } of heading.edits)
-    if (isSecretPath(path) || (path === "." && after?.kind !== "unkept")) throw refuse(`it may not change ${path}`);
-  return { ...heading, entries };
+  const { stayed, mixed, git, mode } = root;
+  return { stayed, mixed, git, mode, entries, history: parts.flatMap((part) => part.history) };
 }

@@ -1,18 +1,21 @@
 /** The fetching end of a transfer: small files share a call, and large ones take many. */
 import * as z from "zod/mini";
-import { text } from "../../../sync/bytes";
 import type { Link } from "../../../sync/link";
-import type { BlobRef } from "../../../sync/ports";
 import { Count, Hash } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
+import type { Content } from "../history/version";
 import { CALL_BYTES, CALL_PIECES, type OfList, type Piece } from "./calls";
-import { MAX_WORKSPACE_BYTES } from "./manifest";
+import {
+  MAX_MANIFEST_BYTES,
+  MAX_WORKSPACE_BYTES,
+  type Named,
+  parseRoot,
+  partsOf,
+  type Root,
+  tooLong,
+} from "./manifest";
 
 const CALLS_IN_FLIGHT = 6;
-
-export interface Named extends BlobRef {
-  name: string;
-}
 
 /** `offset` is how much of it is here already. */
 type Begun = Named & { offset: number };
@@ -27,6 +30,13 @@ export interface Sink<F> {
   own?(file: F, offset: number, length: number): { bytes: Uint8Array; hash: string } | undefined;
 }
 
+/** Where a manifest's root and parts go. */
+export interface ManifestStore {
+  /** Passes over those that it has. */
+  fetch(files: Named[]): Promise<void>;
+  read(content: Content): Uint8Array | undefined | Promise<Uint8Array | undefined>;
+}
+
 export class Remote {
   /** Whether it failed for a cause on the owner or on the way, so that a later try can use what has arrived. */
   isInterrupted = false;
@@ -36,9 +46,15 @@ export class Remote {
     readonly of: OfList,
   ) {}
 
-  /** The manifest, as it differs from an earlier one. */
-  async difference(since?: string): Promise<string> {
-    return text((await this.call("list", { since })).bytes);
+  /** Fetches the manifest's root, and then those of its parts that this device lacks. */
+  async manifest(size: number, store: ManifestStore): Promise<Root> {
+    const named = (content: Content) => ({ ...content, name: "The list of files" });
+    const content = { hash: this.of.manifest, size };
+    if (size > MAX_MANIFEST_BYTES) throw tooLong();
+    await store.fetch([named(content)]);
+    const root = parseRoot((await store.read(content)) ?? new Uint8Array());
+    await store.fetch(partsOf(root).map(named));
+    return root;
   }
 
   /** Has the owner pack the commits that `haves` do not lead to. */

@@ -1,6 +1,6 @@
 /** This computer as the agent's host: the environments, keys and folders that tasks run with. */
 
-import { realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { userInfo } from "node:os";
 import { join } from "node:path";
@@ -12,9 +12,11 @@ import { Transcript } from "../../agent/assistant/transcript";
 import type { Device } from "../../agent/device/device";
 import { OWN_TOOLS } from "../../agent/gate/plan-call";
 import { forgetCopy } from "../../agent/handoff/standby-receive";
+import type { TaskFiles } from "../../agent/history/task-files";
 import { modelAt } from "../../agent/models";
 import { type ModelSource, type Router, routedModel, routeHere } from "../../agent/models/routing";
 import type { HandoffChecks, Host, Model, ModelChoice, Mover, Tool, Toolbox } from "../../agent/ports";
+import { pastFoldersOn } from "../../agent/transfer/lineage";
 import { grantsOf } from "../../task/delegation";
 import type { ListedModel } from "../../task/messages/model-list";
 import { agentOf, boundsOf, providerOf } from "../../task/outside-agent";
@@ -22,6 +24,7 @@ import { Masker, secretsIn } from "../../task/policy/secrets";
 import type { Environment, Erasable, Route } from "../../task/records";
 import { modelOf, routeOf } from "../../task/route";
 import { isCommand, type Run, type TaskState } from "../../task/state";
+import { positionOf } from "../../task/turns";
 import { WORDING } from "../../task/wording";
 import { isSendingInput } from "../desktop/detect-own-input";
 import { describeRepository } from "../git/repository";
@@ -77,6 +80,13 @@ export class Computer implements Host {
 
   async mover(): Promise<Mover> {
     return (await import("../transfer/mover")).createMover(this.home, this.device());
+  }
+
+  async files(state: TaskState, folder?: string): Promise<TaskFiles | undefined> {
+    const workspace = folder ?? pastFoldersOn(state, this.device().key)[0]?.workspace;
+    if (!workspace) return undefined;
+    learnWorkspace(this.masker, workspace);
+    return (await import("../history/task-files")).taskFilesOf(this.home, state.id, workspace);
   }
 
   askMs(): number {
@@ -181,6 +191,7 @@ export class Computer implements Host {
       home: this.home,
       masker: this.masker.within(workspace),
       variables: typed ? variables : withoutProfileSecrets(config, variables),
+      position: () => positionOf(state, run),
       credentials: credentialsHeld(config, state, run, variables),
     };
     const agent = agentOf(state, run);
@@ -244,16 +255,17 @@ export class Computer implements Host {
 
   async erase(task: string, what: Erasable): Promise<void> {
     if (what !== "artifacts") await this.transcript.clear();
-    if (what !== "inputs") await this.dropCopies(task);
-    if (what === "artifacts") await (await import("../undo/journal")).journalOf(this.home, task).dropOutputs();
+    if (what !== "inputs") await this.dropCopies(task, what);
     if (what === "history") await rm(this.home.task(task), { recursive: true, force: true });
   }
 
-  /** Files that are on their way here are no copy: the handoff still needs them. */
-  private async dropCopies(task: string): Promise<void> {
+  private async dropCopies(task: string, what: "artifacts" | "history"): Promise<void> {
+    const { home } = this;
     const device = this.device();
-    const isMoving = await device.taskCache.with(task, ({ state }) => state.handoff !== undefined);
-    await (await import("../transfer/mover")).discardCopies(this.home, task, isMoving);
+    if (existsSync(home.snapshots) || existsSync(home.task(task))) {
+      const { eraseFiles } = await import("../transfer/mover");
+      await device.taskCache.with(task, ({ state }) => eraseFiles(home, state, device.key, what));
+    }
     await forgetCopy(device, task);
   }
 }

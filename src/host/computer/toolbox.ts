@@ -2,8 +2,13 @@
 
 import type { Device } from "../../agent/device/device";
 import type { Plan, Tool } from "../../agent/ports";
-import { writesWorkspace } from "../../task/boundary";
+import { CAUTIONS, writesWorkspace } from "../../task/boundary";
+import { isReadOnly, judge } from "../../task/policy/policy";
+import type { Changes } from "../../task/records";
+import type { TaskState } from "../../task/state";
 import { desktopTool } from "../desktop/tool";
+import { tracker } from "../history/tracker";
+import type { Footprint } from "../history/watch/attribution";
 import type { Config } from "../home/config";
 import type { ToolContext } from "../home/tool-context";
 import type { McpServers } from "../mcp";
@@ -15,9 +20,9 @@ import type { ComputerToolbox } from "../tools/computer-toolbox";
 import { type TypedCommand, typedPlan } from "../tools/exec";
 import { fetchTool } from "../tools/fetch";
 import { fileTools, fileVersionOf } from "../tools/files";
+import { footprintOf } from "../tools/footprint";
 import { requireSeen } from "../tools/overwrite-guard";
 import { resourcesFor, resourcesTool } from "../tools/resources";
-import { tracker } from "../undo/tracker";
 import { instructionsOf } from "./instructions";
 
 /** What a task shares with the others on this device. */
@@ -37,12 +42,12 @@ export async function openToolbox(
   const prewarm = new Prewarm(shell);
   let backgroundProcesses = 0;
   /** `isWaiting`: the step waits for a background process, whose writes meanwhile are then the step's. */
-  const tracked = (plan: Plan, isWaiting = false): Plan => {
+  const tracked = (plan: Plan, footprint?: Promise<Footprint | undefined>, isWaiting = false): Plan => {
     if (!isWaiting && !plan.need.boundaries.some(writesWorkspace)) return plan;
     const paths = typeof plan.check === "object" ? [plan.check.after.path] : undefined;
     return {
       ...plan,
-      execute(execution) {
+      async execute(execution) {
         // The sandbox starts while the folder is copied. If it cannot, the step meets the same fault.
         void Promise.allSettled([plan.warm?.()]);
         let isOver = true;
@@ -52,14 +57,24 @@ export async function openToolbox(
           isOver = false;
           backgroundProcesses++;
           void result.remains.then(() => backgroundProcesses--);
-          await changes.trackBackground(result.remains);
+          await changes.trackBackground(result.remains, await footprint);
           return result;
         };
-        return changes.around(step, paths, (found) =>
-          execution.changed?.({ ...found, isWhole: found.isWhole && isOver }),
-        );
+        const tell = (found: Changes) => execution.changed?.({ ...found, isWhole: found.isWhole && isOver });
+        return changes.around(step, { paths, footprint: await footprint, tell });
       },
     };
+  };
+  /** Destroying what baton can keep no copy of asks, and a card promises only what the store holds. */
+  const weighed = async (plan: Plan, footprint: Footprint | undefined, { trust }: TaskState): Promise<Plan> => {
+    if (!footprint || isReadOnly(trust)) return plan;
+    const unheld = footprint.changes.length > 0 ? await changes.unheld(footprint) : [];
+    const cautions = CAUTIONS.filter(
+      (one) => plan.need.cautions.includes(one) || (one === "destructive" && unheld.length > 0),
+    );
+    const need = { ...plan.need, cautions };
+    const coverage = judge(trust, need, Date.now()).is === "ask" ? await changes.coverage() : undefined;
+    return { ...plan, need, copies: { ...coverage, unheld } };
   };
   const { device, named, servers } = services;
   const withResources = (plan: Plan): Plan =>
@@ -69,7 +84,9 @@ export async function openToolbox(
     async plan(args, state, call) {
       const plan = await tool.plan(args, state, call);
       if (tool.overwrites) await requireSeen(plan, state, call.run, device.taskCache);
-      return tracked(withResources(plan), !!tool.awaitsBackground && backgroundProcesses > 0);
+      const footprint = plan.need.boundaries.some(writesWorkspace) ? await footprintOf(context, plan) : undefined;
+      const checked = withResources(await weighed(plan, footprint, state));
+      return tracked(checked, Promise.resolve(footprint), !!tool.awaitsBackground && backgroundProcesses > 0);
     },
   });
   const tools = [...toolsOf(context, shell), resourcesTool(context.task, device.resources, named)].map(wrapped);
@@ -80,13 +97,15 @@ export async function openToolbox(
     faults: () => servers?.faults.map((fault) => context.masker.text(fault)) ?? [],
     sandbox: shell.sandbox,
     ...instructionsOf(context.workspace),
-    typed: (command) => tracked(withResources(typedPlan(shell, context, command, typed))),
+    typed(command) {
+      const plan = withResources(typedPlan(shell, context, command, typed));
+      return tracked(plan, footprintOf(context, plan));
+    },
     version: (path) => fileVersionOf(context, path),
     expectCommand: (writes) => prewarm.schedule(writes),
     async quiet() {
       prewarm.cancel();
       await Promise.all([shell.quiet(), servers?.quiet()]);
-      changes.markIdle();
     },
   };
 }

@@ -1,5 +1,6 @@
 /** The daemon: one for each home. It has no orderly shutdown to get wrong: every exit is treated as a crash. */
 
+import { existsSync } from "node:fs";
 import * as z from "zod/mini";
 import en from "zod/v4/locales/en.js";
 import { dial } from "../../../sync/dial";
@@ -27,6 +28,7 @@ import { keepRetention } from "./retention";
 import { keepListening } from "./single-instance";
 
 const COLLECT_MS = 3000;
+const EXPIRY_MS = 3_600_000;
 const NETWORK_RETRY_MS = 5000;
 
 /** The garbage collector runs only on allocation, so an idle daemon would hold unloaded tasks for good. */
@@ -36,6 +38,13 @@ function collectWhenIdle({ taskCache }: Device): void {
     clearTimeout(timer);
     timer = setTimeout(() => Bun.gc(true), COLLECT_MS);
   });
+}
+
+/** The history is loaded only if there is one, and not before the first hour is over. */
+function expireCopies(home: Home, report: Platform["report"]): void {
+  const expire = async () =>
+    existsSync(home.snapshots) && (await import("../history/history")).historyOf(home).expire(Date.now());
+  setInterval(() => expire().catch((error) => report("deleting unused copies", error)), EXPIRY_MS).unref();
 }
 
 /** Resolves once the control socket answers. The caller holds the home's lock. */
@@ -88,6 +97,7 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     const summary = device.taskCache.summaries.get(id);
     if (summary?.forgotten || (summary?.typed && hasEnded(summary))) computer.launches.delete(id);
   });
+  expireCopies(home, report);
   keepRetention(device, () => readConfig(home.config).keep_days);
   if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")) || (await store.get("notify")))
     await openNetwork();

@@ -34,15 +34,26 @@ const VARIABLES = {
 interface Options {
   /** Lines, or with `-z` among the arguments, NUL-ended fields. */
   input?: string[];
-  from?: string;
+  /** A file, or the bytes themselves. */
+  from?: string | Uint8Array;
   to?: string;
   /** Exit status 1 means "there is none". */
   optional?: boolean;
+  /** What it printed before it failed is still of use. */
+  isPartial?: boolean;
   settings?: [string, string][];
 }
 
+const endOf = (args: string[]): string => (args.includes("-z") ? "\0" : "\n");
+
 /** Returns the output's lines, or with `-z` its fields. */
-export async function git({ top, gitDir }: Repository, args: string[], options: Options = {}): Promise<string[]> {
+export async function git(repository: Repository, args: string[], options: Options = {}): Promise<string[]> {
+  // Latin-1 keeps each byte, so that names are split before they are decoded.
+  const fields = (await gitBytes(repository, args, options)).toString("latin1").split(endOf(args)).slice(0, -1);
+  return fields.map((field) => (/[\x80-\xff]/.test(field) ? field.split("/").map(decoded).join("/") : field));
+}
+
+export async function gitBytes({ top, gitDir }: Repository, args: string[], options: Options = {}): Promise<Buffer> {
   const folders = (process.env.PATH ?? "").split(delimiter);
   const PATH = folders
     .filter((folder) => isAbsolute(folder) && (top === "/" || !isWithin(top, folder)))
@@ -50,17 +61,17 @@ export async function git({ top, gitDir }: Repository, args: string[], options: 
   const program = Bun.which("git", { PATH });
   if (!program) throw new Refusal("The folder is a git repository, and git is not installed. Install it and retry.");
 
-  const end = args.includes("-z") ? "\0" : "\n";
+  const end = endOf(args);
   const settings = [...SETTINGS, ...(options.settings ?? [])];
   const configured = settings.flatMap(([key, value], at) => [
     [`GIT_CONFIG_KEY_${at}`, key],
     [`GIT_CONFIG_VALUE_${at}`, value],
   ]);
-  const input = options.input?.length && Buffer.concat(options.input.map((one) => Buffer.from(rawPath(one + end))));
+  const input = options.input?.length && Buffer.from(rawPath(options.input.join(end) + end));
   const child = Bun.spawn([program, "--no-pager", `--git-dir=${gitDir}`, `--work-tree=${top}`, ...args], {
     cwd: top,
     env: { ...VARIABLES, ...Object.fromEntries(configured), GIT_CONFIG_COUNT: `${settings.length}`, PATH },
-    stdin: options.from ? Bun.file(options.from) : input || "ignore",
+    stdin: typeof options.from === "string" ? Bun.file(options.from) : options.from || input || "ignore",
     stdout: options.to ? Bun.file(options.to) : "pipe",
     stderr: "pipe",
   });
@@ -69,11 +80,9 @@ export async function git({ top, gitDir }: Repository, args: string[], options: 
     new Response(child.stderr).text(),
     child.stdout instanceof ReadableStream ? new Response(child.stdout).arrayBuffer() : new ArrayBuffer(),
   ]);
-  if (status !== 0 && !(options.optional && status === 1))
+  if (status !== 0 && !options.isPartial && !(options.optional && status === 1))
     throw new Refusal(`git ${args[0]} failed in ${top}: ${errors.trim().slice(0, 500)}`);
-  // Latin-1 keeps each byte, so that names are split before they are decoded.
-  const fields = Buffer.from(output).toString("latin1").split(end).slice(0, -1);
-  return fields.map((field) => field.split("/").map(decoded).join("/"));
+  return Buffer.from(output);
 }
 
 const decoded = (name: string): string => (/[\x80-\xff]/.test(name) ? nameOf(Buffer.from(name, "latin1")) : name);

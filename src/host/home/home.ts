@@ -1,5 +1,6 @@
 /** The paths of a device's home: its config, store, keys and socket. Every command loads this, so it stays small. */
 import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync } from "node:fs";
+import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import envPaths from "env-paths";
 import { messageOf, Refusal } from "../../../sync/refusal";
@@ -8,7 +9,7 @@ import type { Variables } from "../os/variables";
 /** A Unix socket's path must fit in 104 bytes on macOS. */
 const MAX_SOCKET_BYTES = 100;
 const OWN_NAME =
-  /^(config\.toml|baton\.db.*|(device|keys)\.json.*|daemon\.(log|lock)|mcp(\.json)?|run|blobs|tasks|workspaces)$/;
+  /^(config\.toml|baton\.db.*|(device|keys)\.json.*|daemon\.(log|lock)|mcp(\.json)?|run|blobs|snapshots|tasks|workspaces)$/;
 
 export function homeOf(variables: Variables) {
   const usual = envPaths("baton", { suffix: "" });
@@ -29,7 +30,11 @@ export function homeOf(variables: Variables) {
     blobs: join(root, "blobs"),
     /** What each MCP server last offered. */
     mcp: join(root, "mcp"),
-    /** What a task keeps besides records and blobs: `snapshots`, `staging` and `attachments`. */
+    /** The history of every folder that tasks have worked in, and the contents that it names. */
+    snapshots: join(root, "snapshots"),
+    /** The user's own home folder, whose private files no history holds. */
+    userHome: variables.HOME || homedir(),
+    /** What a task keeps besides records and blobs: `staging` and `attachments`. */
     task: (id: string) => join(root, "tasks", id),
     /** Folders made for tasks that were handed to this device. */
     workspaces: join(root, "workspaces"),

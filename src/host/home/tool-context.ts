@@ -1,5 +1,6 @@
 /** What every tool of a task is given: its workspace, home, environment and masker. */
 import type { Masker } from "../../task/policy/secrets";
+import type { Position } from "../../task/turns";
 import type { Variables } from "../os/variables";
 import type { Home } from "./home";
 
@@ -13,4 +14,6 @@ export interface ToolContext {
   /** The secrets of a sub-agent's profile, which its commands are given. */
   credentials?: Record<string, string>;
   masker: Masker;
+  /** The turn and the step that the task is at now. */
+  position?(): Position;
 }

@@ -4,7 +4,7 @@
  */
 import { isUtf8 } from "node:buffer";
 
-export * from "../../agent/transfer/names";
+export * from "../../agent/history/names";
 
 const SURROGATE = 0xdc00;
 

@@ -1,7 +1,7 @@
 /**
- * Forces a handoff's files to disk (fsync, or syncfs for many), so that a power cut after the claim finds them whole.
+ * Forces files to disk (fsync, or syncfs for many), so that a power cut finds them whole.
  */
-import { constants } from "node:fs";
+import { closeSync, constants, fsyncSync, openSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { Refusal } from "../../../sync/refusal";
 import { hasCode } from "./fs";
@@ -10,13 +10,28 @@ import { hasCode } from "./fs";
 const MAX_SINGLE_FLUSHES = 64;
 const WRITEBACK_BYTES = 32 * 1024 * 1024;
 
+/** It is gone; or is a symbolic link, which its folder's fsync covers; or its file system has no fsync. */
+const UNSYNCABLE = ["ENOENT", "ENOTDIR", "ELOOP", "EACCES", "EPERM", "EISDIR", "EINVAL", "ENOTSUP"];
+
+/** For baton's own files and folders. Windows syncs only what is open for writing, and no folder. */
+export function flushSync(path: string): void {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, process.platform === "win32" ? "r+" : "r");
+    fsyncSync(descriptor);
+  } catch (error) {
+    if (!hasCode(error, ...UNSYNCABLE)) throw error;
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
 async function flushOne(path: string | Buffer): Promise<void> {
   try {
     await using file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     await file.sync();
   } catch (error) {
-    // It is gone; or is a symbolic link, which its folder's fsync covers; or its file system has no fsync.
-    if (!hasCode(error, "ENOENT", "ENOTDIR", "ELOOP", "EACCES", "EINVAL", "ENOTSUP")) throw error;
+    if (!hasCode(error, ...UNSYNCABLE)) throw error;
   }
 }
 
@@ -47,6 +62,8 @@ export class Writeback {
 /** `paths` are the files and folders that changed on the disk of `folder`. Unset: they are not all known. */
 export async function flush(folder: string, paths?: (string | Buffer)[]): Promise<void> {
   if (paths && paths.length <= MAX_SINGLE_FLUSHES) return void (await Promise.all(paths.map(flushOne)));
+  // Windows has no call that syncs a whole disk without an administrator's rights.
+  if (process.platform === "win32") return void paths?.forEach((path) => void flushSync(`${path}`));
   const command = process.platform === "linux" ? ["sync", "-f", folder] : ["sync"];
   const child = Bun.spawn(command, { env: { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" }, stderr: "pipe" });
   if ((await child.exited) !== 0)

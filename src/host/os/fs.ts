@@ -44,8 +44,9 @@ function tolerating<T>(codes: string[], call: () => T): T | undefined {
 /** Undefined if the path is absent. */
 export const ifPresent = <T>(call: () => T): T | undefined => tolerating(ABSENT, call);
 
-/** Undefined if the path is absent or forbidden. */
-export const ifAccessible = <T>(call: () => T): T | undefined => tolerating(ABSENT_OR_FORBIDDEN, call);
+/** Undefined if the path is absent or forbidden, or for one of the errors in `also`. */
+export const ifAccessible = <T>(call: () => T, ...also: string[]): T | undefined =>
+  tolerating(also.length > 0 ? [...ABSENT_OR_FORBIDDEN, ...also] : ABSENT_OR_FORBIDDEN, call);
 
 export const lstatIfPresent = (file: PathLike): Stats | undefined =>
   ifPresent(() => lstatSync(file, { throwIfNoEntry: false }));

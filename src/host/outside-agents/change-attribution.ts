@@ -7,11 +7,11 @@ import { SerialQueue } from "../../../sync/serial-queue";
 import { type Change, canWrite, listChanges } from "../../task/changes";
 import { isWithin } from "../../task/policy/paths";
 import type { Changes } from "../../task/records";
+import { type Tracker, tracker } from "../history/tracker";
 import type { ToolContext } from "../home/tool-context";
 import { realPathOf } from "../os/fs";
 import { undoneMessage } from "../sandbox/blocked";
 import type { SandboxedProcess } from "../shell/shell";
-import { type Tracker, tracker } from "../undo/tracker";
 import { boundaryOf } from "./permission-plan";
 import type { Report } from "./report";
 

@@ -121,11 +121,25 @@ const awake: Check = (_, { variables, folder }) =>
     (error): Finding => ["off", `This computer may go to sleep under a running task. ${messageOf(error)}`],
   );
 
+const history: Check = async ({ home }) => {
+  const [{ historyOf }, { MAX_STORE_BYTES }] = await Promise.all([
+    import("../history/history"),
+    import("../history/store/space"),
+  ]);
+  const [stored, room] = existsSync(home.snapshots)
+    ? [historyOf(home).store.size, historyOf(home).room(false)]
+    : [0, 1];
+  const used = `Copies for undo and standby take ${Math.ceil(stored / 2 ** 20)} MB of at most ${MAX_STORE_BYTES / 2 ** 30} GB.`;
+  return room > 0
+    ? ["ok", used]
+    : ["fix", `${used} There is no room for more. Free some space, or run: baton forget TASK --history`];
+};
+
 export async function checkAll(daemon: Daemon, caller: Caller) {
   const checks = [
     ...Object.entries({ config, model }),
     ...(await otherModels(daemon)),
-    ...Object.entries({ sandbox, desktop, awake, routes, push }),
+    ...Object.entries({ sandbox, history, desktop, awake, routes, push }),
   ];
   return Promise.all(
     checks.map(async ([name, check]) => {

@@ -6,6 +6,7 @@ import * as fs from "node:fs";
 import { basename, dirname } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import type { OpenFile } from "../../agent/files/folder";
+import { inheritProtection } from "../os/attributes";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { codeOf } from "../os/fs";
 
@@ -129,7 +130,7 @@ function inFolder(real: string, use: (folder: string) => void): void {
   }
 }
 
-/** Leaves either the old content or the new, never a mix. `was` gives the owner and mode to keep. */
+/** Leaves either the old content or the new, never a mix. It keeps the permissions of the file that `was` describes. */
 export function replaceFile(real: string, content: string, was: fs.Stats | undefined, newMode: number): void {
   try {
     inFolder(dirname(real), (folder) => {
@@ -137,7 +138,10 @@ export function replaceFile(real: string, content: string, was: fs.Stats | undef
       const fd = fs.openSync(draft, O_WRONLY | O_CREAT | O_EXCL | NO_LINKS, was ? 0o600 : newMode);
       try {
         fs.writeFileSync(fd, content);
-        if (was && process.platform !== "win32") inherit(fd, was);
+        if (was && process.platform !== "win32") {
+          inheritProtection(draft, `${folder}/${basename(real)}`, was);
+          fs.fchmodSync(fd, was.mode & 0o7777);
+        }
         fs.fsyncSync(fd);
         fs.renameSync(draft, `${folder}/${basename(real)}`);
       } catch (error) {
@@ -150,10 +154,4 @@ export function replaceFile(real: string, content: string, was: fs.Stats | undef
   } catch (error) {
     throw explained(real, error);
   }
-}
-
-function inherit(fd: number, { uid, gid, mode }: fs.Stats): void {
-  const isRoot = process.getuid?.() === 0;
-  if (isRoot || process.getgroups?.().includes(gid)) fs.fchownSync(fd, isRoot ? uid : -1, gid);
-  fs.fchmodSync(fd, mode & 0o7777);
 }

@@ -1,195 +1,288 @@
-/** Moves a task's workspace between devices. Until the release, the target writes only under its `staging` folder. */
+/** Moves a task's workspace between devices. Until the release, the target writes only in baton's home. */
 import { mkdirSync, readdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import type { Link } from "../../../sync/link";
-import { Refusal } from "../../../sync/refusal";
+import { messageOf, Refusal } from "../../../sync/refusal";
 import { SerialQueue } from "../../../sync/serial-queue";
 import type { Device } from "../../agent/device/device";
-import type { Mover, Staged } from "../../agent/ports";
+import { filesOf } from "../../agent/history/edits";
+import type { Content } from "../../agent/history/version";
+import type { Applied, Mover, Staged } from "../../agent/ports";
 import { commonManifest, departureOf, type PastFolder, pastFoldersOn } from "../../agent/transfer/lineage";
-import type { StoredManifest } from "../../agent/transfer/stored-manifest";
+import type { Manifest } from "../../agent/transfer/manifest";
+import { entriesSince } from "../../agent/transfer/settlement";
 import type { Artifact, Origin } from "../../task/records";
 import type { Handoff, TaskState } from "../../task/state";
+import { listed } from "../../task/view/environment-change";
 import { repositoryAt } from "../git/repository";
+import { historyOf } from "../history/history";
+import { migrateJournal } from "../history/migrate";
 import type { Home } from "../home/home";
 import { flush } from "../os/flush";
 import { ifPresent } from "../os/fs";
-import { journalOf } from "../undo/journal";
+import { findManifest, keepManifest, readManifest } from "./manifests";
+import { migrateStaging } from "./migrate";
 import { applyPlan, planOf, type ReceivePlan, savePlan, stagedFilesGone } from "./receive/apply";
 import { Source } from "./receive/download";
 import { cleanPartOf } from "./receive/existing-clone";
-import { ReceivePlanner } from "./receive/plan";
+import { type Landing, ReceivePlanner } from "./receive/plan";
 import { siblingOf } from "./receive/project-folder";
+import type { Base } from "./receive/reconcile";
 import { chooseTarget, freshFolder } from "./receive/target";
 import { filledFrom, onto, type Patched } from "./restore-from-phone";
 import { buildManifest } from "./send/build-manifest";
 import { tipsOf } from "./send/git";
-import { discard, stagingOf } from "./staging";
-import { StandbyCopy } from "./standby-copy";
+import { othersWorkIn } from "./send/others-work";
+import { discard, discardIncoming, isMoving, stagingOf } from "./staging";
+import { copiesOf, updateCopy } from "./standby-copy";
 
 export { serveFiles } from "./send/serve";
 
+/** One for each folder that is copied here, so that its tasks do not each fetch the same files. */
 const mirroring = new Map<string, SerialQueue>();
 /** The plans just saved, which would take a while to read back. */
 const plans = new WeakMap<Handoff, ReceivePlan>();
 
 const isFilled = (stay: PastFolder | undefined) => !!stay && !!ifPresent(() => readdirSync(stay.workspace))?.length;
+const sourceOf = ({ term }: TaskState): string => `${term.owner} ${term.environment?.body?.workspace}`;
 
-/** What stayed on an earlier device is missing here too, and a third device that has it must not take that for a deletion. */
-function neverArrived(arrival: StoredManifest | undefined, left: StoredManifest | undefined): string[] {
-  const unseen = new Set(arrival?.manifest.stayed);
-  if (unseen.size > 0) for (const { path } of left?.manifest.entries ?? []) unseen.delete(path);
-  return [...unseen];
-}
+const whileMirroring = <T>(home: Home, state: TaskState, work: () => Promise<T>): Promise<T> =>
+  mirroring.getOrInsertComputed(`${home.root} ${sourceOf(state)}`, () => new SerialQueue()).run(work);
 
-function withMirror<T>(home: Home, task: string, use: (mirror: StandbyCopy) => Promise<T>): Promise<T> {
-  const folder = stagingOf(home, task).mirror;
-  const serial = mirroring.get(folder) ?? new SerialQueue();
-  mirroring.set(folder, serial);
-  return serial.run(() => use(new StandbyCopy(folder)));
-}
-
-/** Deletes a standby's copy of the files and, unless a handoff is using it, whatever transfers have left. */
-export async function discardCopies(home: Home, task: string, isMoving: boolean): Promise<void> {
-  const { mirror, incoming, outgoing } = stagingOf(home, task);
-  await withMirror(home, task, () => Promise.all((isMoving ? [mirror] : [mirror, incoming, outgoing]).map(discard)));
+/** Erases a task's copies of files: its standby copy, what transfers have left, and its share of each folder's history. */
+export async function eraseFiles(
+  home: Home,
+  state: TaskState,
+  self: string,
+  what: "artifacts" | "history",
+): Promise<void> {
+  const [history, folders] = [historyOf(home), pastFoldersOn(state, self).map(({ workspace }) => workspace)];
+  const { folder, outgoing } = stagingOf(home, state.id);
+  if (folders[0] && what === "artifacts") await migrateJournal(history, state.id, folders[0]);
+  await whileMirroring(home, state, async () => {
+    await discard(join(folder, "mirror"));
+    history.store.commit(() => history.log.pin(state.id, "standby", undefined));
+    // Files that are on their way here are no copy: the handoff still needs them.
+    if (!isMoving(state)) await Promise.all([discardIncoming(home, state.id), discard(outgoing)]);
+    await history.forget(state.id, what, folders);
+  });
 }
 
 export function createMover(home: Home, device: Pick<Device, "key" | "taskCache" | "roster">): Mover {
+  const history = historyOf(home);
+  const { store, log } = history;
+  const packOf = (pack: Content) => store.largeFile(pack.hash) ?? store.read(pack) ?? new Uint8Array();
   /** An emptied folder has nothing of the user's, and its files must not count as deleted by them. */
-  const baseOf = (state: TaskState, stay: PastFolder, arriving: Origin) =>
-    isFilled(stay) ? stagingOf(home, state.id).lists.get(commonManifest(state, stay, arriving)) : undefined;
+  const baseOf = (state: TaskState, stay: PastFolder, arriving: Origin): (Manifest & Base) | undefined => {
+    const manifest = isFilled(stay) ? findManifest(history, commonManifest(state, stay, arriving)) : undefined;
+    return manifest && { ...manifest, isOwn: true };
+  };
   const hasFolder = (state: TaskState) => isFilled(pastFoldersOn(state, device.key)[0]);
+
+  async function migrate(state: TaskState): Promise<void> {
+    const [last] = pastFoldersOn(state, device.key);
+    if (last) await migrateJournal(history, state.id, last.workspace);
+    await migrateStaging(history, state.id);
+  }
 
   async function pack(state: TaskState) {
     const workspace = state.term.environment?.body?.workspace;
     if (!workspace) throw new Refusal("The task has no folder yet. Hand it off once it has started.");
-    const { manifest, leftBehind } = await buildManifest(home, state, workspace);
-    const { lists } = stagingOf(home, state.id);
+    const { opened } = state.term;
+    if (opened.kind === "claim" && opened.body?.failure && planOf(home, state.id)?.work)
+      throw new Refusal(opened.body.failure);
+    await migrate(state);
     const departures = pastFoldersOn(state, device.key).map(
       (stay) => [stay.workspace, departureOf(state, stay.term)] as const,
     );
     const latest = new Map(departures.filter(([, left]) => left).toReversed());
-    const arrival = state.handoffs.findLast(({ phase }) => phase === "claimed")?.offer?.body?.manifest.hash;
-    const unseen = neverArrived(lists.get(arrival), lists.get(latest.get(workspace)));
-    const whole = { ...manifest, stayed: [...new Set([...manifest.stayed, ...unseen])].sort() };
-    const offered = lists.get(state.handoff?.offer?.body?.manifest.hash);
-    const { hash, size } = offered && Bun.deepEquals(offered.manifest, whole) ? offered : lists.add(whole);
-    lists.prune([hash, arrival, offered?.hash, ...latest.values()]);
-    return { manifest: { name: "manifest", hash, size }, leftBehind };
+    const offers = [state.handoffs.findLast(({ phase }) => phase === "claimed"), state.handoff];
+    const needed = [...offers.map((handoff) => handoff?.offer?.body?.manifest.hash), ...latest.values()];
+    const { manifest, leftBehind } = await buildManifest(history, state, workspace, (built) =>
+      keepManifest(history, state.id, built, needed),
+    );
+    return { manifest: { name: "manifest", ...manifest }, leftBehind };
   }
 
-  async function fetchFor(state: TaskState, source: Source): Promise<Staged> {
-    const { dir, conflicts: choice } = state.handoff?.request.body ?? {};
-    const stays = pastFoldersOn(state, device.key);
-    const chosen = chooseTarget(home, state.id, dir, stays);
-    const found = chosen.term ? undefined : await siblingOf(device, state);
-    const sibling = dir === undefined || found?.workspace === chosen.workspace ? found : undefined;
-    const stay = sibling ? { workspace: sibling.workspace } : chosen;
-    const { lists, incoming, mirror } = stagingOf(home, state.id);
-    const objects = join(incoming, "objects");
-    const shared = sibling && isFilled(stay) ? stagingOf(home, sibling.task).lists.get(sibling.manifest) : undefined;
-    const base = shared ?? baseOf(state, stay, { term: state.term.opened.hash });
-    const offered = await source.list(lists, base);
+  /** A project's earlier folder is used again only if it holds no other task's work that has not gone home. */
+  async function targetOf(state: TaskState): Promise<{ stay: PastFolder; base?: Base; notes: string[] }> {
+    const dir = state.handoff?.request.body?.dir;
+    const chosen = chooseTarget(home, state.id, dir, pastFoldersOn(state, device.key));
+    const own = { stay: chosen, base: baseOf(state, chosen, { term: state.term.opened.hash }), notes: [] };
+    const sibling = chosen.term ? undefined : await siblingOf(device, state);
+    if (!sibling || (dir !== undefined && sibling.workspace !== chosen.workspace)) return own;
+    const stay = { workspace: sibling.workspace };
+    await migrateStaging(history, sibling.task);
+    await migrateJournal(history, sibling.task, stay.workspace);
+    await history.folder(stay.workspace).settle();
+    const base = isFilled(stay) ? findManifest(history, sibling.manifest) : undefined;
+    const others = base ? await othersWorkIn(history, { task: state.id, folder: stay.workspace }, base) : [];
+    if (others.length === 0) return { stay, base, notes: [] };
+    const note = `That folder holds another task's changes, which stay there: ${listed(others)}`.toWellFormed();
+    return dir === undefined ? own : { stay, base, notes: [note] };
+  }
+
+  async function fetchFor(state: TaskState, artifact: Artifact, source: Source): Promise<Staged> {
+    const { id: task } = state;
+    const { stay, base, notes } = await targetOf(state);
+    const contents: Content[] = [];
+    const pin = (...more: Content[]) => {
+      contents.push(...more);
+      store.commit(() => log.pin(task, "incoming", { copies: [artifact], contents }));
+    };
+    const fetchCommits = async (haves: string[]) => {
+      const commits = await source.commits(haves);
+      pin(commits);
+      return commits;
+    };
+    await source.fetchManifest(artifact, pin);
+    const offered = readManifest(history, artifact.hash);
     // A phone has no git, so a repository that it had the task from needs nothing.
     const isAsLent =
-      source.owner.peer.kind === "phone" &&
-      !!repositoryAt(stay.workspace) &&
-      Bun.deepEquals(offered.manifest.git, base?.manifest.git);
-    const list = isAsLent ? { ...offered, manifest: { ...offered.manifest, git: undefined } } : offered;
-    let planner = await ReceivePlanner.create(home, state.id, stay.workspace, list, base, choice);
+      source.owner.peer.kind === "phone" && !!repositoryAt(stay.workspace) && Bun.deepEquals(offered.git, base?.git);
+    const manifest = isAsLent ? { ...offered, git: undefined } : offered;
+    const landing: Landing = {
+      history,
+      task,
+      workspace: stay.workspace,
+      hash: artifact.hash,
+      manifest,
+      base,
+      request: state.handoff?.request.body,
+    };
+    let planner = await ReceivePlanner.create(landing);
+    const scratch = stagingOf(home, task).incoming;
     if (!base && planner.found) {
-      const pack = await source.commits(tipsOf(planner.found.checkout));
-      await source.download([pack], objects);
-      const clean = await cleanPartOf(planner.found, list.manifest, [join(objects, pack.hash)], join(incoming, "git"));
-      // Naming the task's changes in other folders here keeps them out of this one's journal.
-      const manifest = clean && { ...clean, stayed: [], gone: [], edits: await journalOf(home, state.id).edits() };
-      if (manifest) planner = await ReceivePlanner.create(home, state.id, stay.workspace, list, { manifest }, choice);
+      const commits = await fetchCommits(tipsOf(planner.found.checkout));
+      await source.download([commits], true);
+      const clean = await cleanPartOf(planner.found, manifest, [packOf(commits)], join(scratch, "git"));
+      if (clean) planner = await ReceivePlanner.create({ ...landing, base: { ...clean, history: [] } });
     }
-    const stores = [journalOf(home, state.id).objects, new StandbyCopy(mirror).objects];
 
-    await source.download(planner.conflictingFiles(stores), objects);
-    const { conflicts, shown, notes } = await planner.settle(objects);
+    await source.download(planner.conflictingFiles(), true);
+    const { conflicts, shown } = await history.using(async () => {
+      const settled = await planner.settle();
+      if (settled.merged.length > 0) pin(...filesOf(settled.merged));
+      return settled;
+    });
     if (conflicts.length > 0) return { conflicts, shown };
-    const commits = planner.needsCommits && source.commits(planner.found ? tipsOf(planner.found.checkout) : []);
+    const files = planner.files();
+    planner.requireRoom(files);
+    const commits = planner.needsCommits && fetchCommits(planner.found ? tipsOf(planner.found.checkout) : []);
     // Git packs while the files travel. If it fails, that is met once they have.
     if (commits) commits.catch(() => {});
-    await source.download(planner.files(stores), objects);
+    await source.download(files, true);
     const packs = commits ? [await commits] : [];
-    await source.download(packs, objects);
-    const plan = await planner.plan(packs.map(({ hash }) => join(objects, hash)));
-    savePlan(home, state.id, plan);
-    if (state.handoff) plans.set(state.handoff, plan);
+    await source.download(packs, true);
+    const planned = await planner.plan(packs.map(packOf));
+    planner.requireRoom([], packs[0]?.size);
     // The release that follows the accept is final, so what was staged has to outlast a power cut too.
-    const staging = dirname(incoming);
-    const files = [...readdirSync(objects).map((name) => join(objects, name)), stagingOf(home, state.id).plan];
-    await flush(staging, packs.length > 0 ? undefined : [...files, objects, incoming, staging, dirname(staging)]);
-    return { workspace: stay.workspace, notes };
+    store.commit();
+    if (packs.length > 0) await flush(scratch);
+    savePlan(home, task, planned.plan);
+    if (state.handoff) plans.set(state.handoff, planned.plan);
+    return { workspace: stay.workspace, notes: [...notes, ...planned.notes] };
   }
 
   /** What a cut or a changed file interrupts is kept for the next try. What is declined is not. */
   async function stage(state: TaskState, artifact: Artifact, owner: Link): Promise<Staged> {
-    const { incoming } = stagingOf(home, state.id);
-    const source = new Source(owner, { task: state.id, manifest: artifact.hash });
+    await migrate(state);
+    const source = new Source(owner, { task: state.id, manifest: artifact.hash }, history);
     try {
-      const staged = await fetchFor(state, source);
-      if ("conflicts" in staged) await discard(incoming);
+      const staged = await fetchFor(state, artifact, source);
+      if ("conflicts" in staged) await discardIncoming(home, state.id);
       return staged;
     } catch (error) {
-      if (!source.isInterrupted) await discard(incoming);
+      if (source.isInterrupted) store.commit();
+      else
+        await discardIncoming(home, state.id)
+          .then(() => history.collect(false))
+          .catch(console.error);
       throw error;
     }
   }
 
-  async function apply(state: TaskState, artifact: Artifact, workspace: string): Promise<string[]> {
+  async function apply(state: TaskState, artifact: Artifact, workspace: string): Promise<Applied> {
+    await migrate(state);
     const plan = (state.handoff && plans.get(state.handoff)) ?? planOf(home, state.id);
     if (state.handoff) plans.delete(state.handoff);
     if (plan?.manifest !== artifact.hash || plan.workspace !== workspace) throw stagedFilesGone();
-    return (await applyPlan(home, state.id, plan)).kept ?? [];
+    return applyPlan(history, state.id, plan).then(
+      ({ kept = [], changes }) => ({ kept, changes }),
+      (error) => ({ kept: [], failure: `The task's files are not in place yet. ${messageOf(error)}` }),
+    );
   }
 
-  function mirror(state: TaskState, { hash }: Artifact, owner: Link) {
+  async function mirror(state: TaskState, { hash, size }: Artifact, owner: Link): Promise<void> {
+    await migrate(state);
     const [stay] = pastFoldersOn(state, device.key);
     const left =
       stay && owner.peer.kind === "phone" ? baseOf(state, stay, { term: state.term.opened.hash }) : undefined;
-    return withMirror(home, state.id, (own) => own.update(new Source(owner, { task: state.id, manifest: hash }), left));
+    const source = new Source(owner, { task: state.id, manifest: hash }, history);
+    await whileMirroring(home, state, () => updateCopy(history, source, { hash, size }, sourceOf(state), left));
+    history.tidy();
+  }
+
+  async function planRestore(state: TaskState, stay: PastFolder, hash: string, copied: string): Promise<ReceivePlan> {
+    const { id: task } = state;
+    const copy = copiesOf(history, task).find(({ manifest }) => manifest.hash === hash);
+    const whole = copy && findManifest(history, hash);
+    if (!whole) throw new Refusal("This device no longer has its standby copy of the task's files.");
+    const origin = { term: copied, copy: hash };
+    const planIn = async (target: PastFolder) => {
+      const base = baseOf(state, target, origin);
+      let files: Patched = { manifest: whole, isPartial: false };
+      if (copy.fromPhone && base) files = onto(base, whole, store);
+      else if (copy.fromPhone) {
+        const own = entriesSince(whole.history, baseOf(state, stay, origin)?.history);
+        files = await filledFrom(
+          stay.workspace,
+          whole,
+          new Set(own.flatMap(({ changes }) => changes.map(({ path }) => path))),
+          store,
+        );
+      }
+      const planner = await ReceivePlanner.create({
+        history,
+        task,
+        workspace: target.workspace,
+        hash,
+        manifest: files.manifest,
+        base,
+      });
+      if (planner.hasConflicts) return undefined;
+      planner.requireRoom([]);
+      const { plan } = await planner.plan(copy.packs.map(packOf));
+      store.commit(() =>
+        log.pin(task, "incoming", { contents: copy.fromPhone ? filesOf(plan.work?.edits ?? []) : [] }),
+      );
+      return { ...plan, isPartial: files.isPartial || undefined };
+    };
+    // Whatever makes the earlier folder unfit, a fresh one will do. A fault that is not the folder's recurs there.
+    const earlier = await planIn(stay).catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error)));
+    const plan = earlier ?? (await planIn({ workspace: freshFolder(home, task) }));
+    if (!plan) throw new Error("a fresh folder had conflicts");
+    return plan;
   }
 
   async function restore(state: TaskState, artifact: Artifact | undefined, copied = state.term.opened.hash) {
     const { id: task, term } = state;
+    await migrate(state);
     const stay = chooseTarget(home, task, undefined, pastFoldersOn(state, device.key));
     if (!artifact) {
       mkdirSync(stay.workspace, { recursive: true });
       return { workspace: stay.workspace };
     }
-    return withMirror(home, task, async (own) => {
+    return whileMirroring(home, state, async () => {
       let plan = planOf(home, task);
       if (plan?.manifest !== artifact.hash || plan.restoring !== term.opened.hash) {
-        const copy = own.copies().find(({ list }) => list.hash === artifact.hash);
-        if (!copy) throw new Refusal("This device no longer has its standby copy of the task's files.");
-        const packs = copy.packs.map((hash) => join(own.objects, hash));
-        const planIn = async (target: PastFolder) => {
-          const base = baseOf(state, target, { term: copied, copy: artifact.hash });
-          let files: Patched = { list: copy.list, isPartial: false };
-          if (copy.fromPhone)
-            files = base
-              ? onto(base, copy.list, own.objects)
-              : await filledFrom(stay.workspace, copy.list, own.objects);
-          const planner = await ReceivePlanner.create(home, task, target.workspace, files.list, base);
-          return planner.hasConflicts
-            ? undefined
-            : { ...(await planner.plan(packs)), isPartial: files.isPartial || undefined };
+        plan = {
+          ...(await history.using(() => planRestore(state, stay, artifact.hash, copied))),
+          restoring: term.opened.hash,
         };
-        // Whatever makes the earlier folder unfit, a fresh one will do. A fault that is not the folder's recurs there.
-        const earlier = await planIn(stay).catch((error) =>
-          error instanceof Refusal ? undefined : Promise.reject(error),
-        );
-        const made = earlier ?? (await planIn({ workspace: freshFolder(home, task) }));
-        if (!made) throw new Error("a fresh folder had conflicts");
-        plan = { ...made, restoring: term.opened.hash };
         savePlan(home, task, plan);
       }
-      const { workspace, isPartial } = await applyPlan(home, task, plan);
+      const { workspace, isPartial } = await applyPlan(history, task, plan);
       return { workspace, isPartial };
     });
   }

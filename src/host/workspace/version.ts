@@ -2,22 +2,23 @@
  * Reads the version of a path on this disk (its kind, hash and mode), and the stat stamp that says when to read again.
  */
 import { closeSync, type PathLike, readlinkSync, readSync, type Stats } from "node:fs";
-import type { Unkept, Version } from "../../agent/transfer/version";
+import type { Content, Unkept, Version } from "../../agent/history/version";
+import { accessOf } from "../os/attributes";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { nameOf, onDisk, parentsOf } from "../os/file-names";
 import { hasCode, lstatIfPresent, openToRead } from "../os/fs";
 
-export * from "../../agent/transfer/version";
-
 const TICK_MS = 20;
 const COARSE_TICK_MS = 2000;
 
+export type Stamped = Pick<Stats, "ino" | "size" | "mode" | "mtimeMs" | "ctimeMs">;
+
 /** Changes whenever the file does, but for two writes within one tick of the disk's clock. */
-export const stampOf = (stats: Stats | undefined): string =>
+export const stampOf = (stats: Stamped | undefined): string =>
   stats ? `${stats.ino} ${stats.size} ${stats.mode} ${stats.mtimeMs} ${stats.ctimeMs}` : "";
 
 /** Whether the file changed so recently that another write could leave its stamp the same, as in git's racy index. */
-export const isRacy = ({ ctimeMs }: Stats): boolean =>
+export const isRacy = ({ ctimeMs }: Stamped): boolean =>
   Date.now() - ctimeMs < (ctimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS);
 
 /** Also undefined if a parent is a symbolic link, so that nothing outside `root` is taken for a file of its own. */
@@ -26,7 +27,11 @@ export const lstatWithin = (root: string, path: string): Stats | undefined =>
     ? lstatIfPresent(onDisk(root, path))
     : undefined;
 
-export const unkept = (why: Unkept, stats?: Stats): Version => ({ kind: "unkept", why, stamp: stampOf(stats) || why });
+export const unkept = (why: Unkept, stats?: Stamped): Version => ({
+  kind: "unkept",
+  why,
+  stamp: stampOf(stats) || why,
+});
 
 const chunk = Buffer.allocUnsafe(1024 * 1024);
 
@@ -54,19 +59,25 @@ export async function hashInto(hasher: Bun.CryptoHasher, file: PathLike): Promis
   return size;
 }
 
-export async function digest(file: PathLike): Promise<{ hash: string; size: number }> {
+export async function digest(file: PathLike): Promise<Content> {
   const hasher = new Bun.CryptoHasher("sha256");
   const size = await hashInto(hasher, file);
   return { hash: hasher.digest("hex"), size };
 }
 
-export async function versionFromStats(file: PathLike, stats: Stats | undefined, read = digest): Promise<Version> {
+export async function versionFromStats(
+  file: string | Buffer,
+  stats: Stats | undefined,
+  read = digest,
+): Promise<Version> {
   if (!stats) return null;
-  if (stats.isDirectory()) return { kind: "folder" };
+  const access = stats.isSymbolicLink() ? undefined : accessOf(() => file, stats);
+  const protection = { mode: stats.mode & 0o7777, ...(access && { access }) };
+  if (stats.isDirectory()) return { kind: "folder", ...protection };
   try {
     if (stats.isSymbolicLink()) return { kind: "link", target: nameOf(readlinkSync(file, "buffer")) };
     if (!stats.isFile()) return unkept("special", stats);
-    return { kind: "file", ...(await read(file)), mode: stats.mode & 0o777 };
+    return { kind: "file", ...(await read(file)), ...protection };
   } catch (error) {
     if (hasCode(error, "ENOENT", "ENOTDIR")) return null;
     // It has just been replaced by something of another kind.

@@ -12,13 +12,15 @@ export interface WalkEntry {
   kind: "file" | "link" | "folder";
 }
 
-export type Omission = "ignored" | "git" | "special" | "unreadable";
+export type Omission = "ignored" | "git" | "private" | "special" | "unreadable";
 
 export interface WalkOptions {
   /** Walks only this folder, given relative to the workspace, even if it is ignored itself. */
   from?: string;
   /** 1 lists a folder's own entries only. */
   depth?: number;
+  /** Also yields what git ignores. */
+  isUnfiltered?: boolean;
   /** Leaves out an entry, and all that is under it. */
   skip?(found: WalkEntry): boolean;
   /** Called for each entry that is left out for another reason. */
@@ -66,7 +68,7 @@ export function* walk(workspace: string, options: WalkOptions = {}): Generator<W
     const { name, kind } = entry;
     const path = folder ? `${folder}/${name}` : name;
     if (isGitName(name)) onOmitted?.(path, "git");
-    else if (ignores(rules, path, kind === "folder")) onOmitted?.(path, "ignored");
+    else if (!options.isUnfiltered && ignores(rules, path, kind === "folder")) onOmitted?.(path, "ignored");
     else if (!kind) onOmitted?.(path, "special");
     else if (!skip?.({ path, kind })) {
       yield { path, kind };

@@ -5,12 +5,13 @@ import type { Bytes } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
 import { type Entry, type Folder, type Located, matching, type OpenFile, type Scanner } from "../../agent/files/folder";
 import { inTime } from "../../agent/files/regex-match";
+import { covers, parentOf, parentsOf } from "../../agent/history/names";
 import type { Picture } from "../../agent/ports";
 import { mayTravel } from "../../agent/transfer/manifest";
-import { covers, parentOf, parentsOf } from "../../agent/transfer/names";
 import { WHOLE_BYTES } from "../../agent/transfer/phone-files";
 import { isSecretPath, isWithin, joined, normalized, runsLater } from "../../task/policy/paths";
-import { attachmentsOf, type TaskState } from "../../task/state";
+import { attachmentsOf, type Run, type TaskState } from "../../task/state";
+import { positionOf } from "../../task/turns";
 import { pathsOf } from "../lazy-parts";
 import type { HostContext } from "./context";
 import { ATTACHMENTS, ROOT } from "./paths";
@@ -53,6 +54,7 @@ export class PhoneFolder implements Folder {
     private readonly context: HostContext,
     private readonly workspace: Workspace,
     private readonly state: TaskState,
+    private readonly run: Run,
   ) {}
 
   get masker() {
@@ -112,7 +114,7 @@ export class PhoneFolder implements Folder {
       if (!this.workspace.entries.has(name)) this.checkNew(name);
       else if (before === null) return false;
       if (this.hashAt(name) !== before) return false;
-      if (bytes) await this.workspace.write(name, bytes);
+      if (bytes) await this.workspace.write(name, bytes, positionOf(this.state, this.run));
       return true;
     });
   }

@@ -1,23 +1,25 @@
 /** The phone's `Mover` port: receives a workspace in a handoff, and builds its manifest for the way back. */
 import type { Link } from "../../../sync/link";
 import { Refusal } from "../../../sync/refusal";
+import type { Edit } from "../../agent/history/edits";
+import { parentsOf } from "../../agent/history/names";
+import { isFolder, same } from "../../agent/history/version";
 import type { Mover, Staged } from "../../agent/ports";
 import { departureOf } from "../../agent/transfer/lineage";
 import { filesIn } from "../../agent/transfer/manifest";
-import { parentsOf } from "../../agent/transfer/names";
 import { megabytes, phoneFilesOf } from "../../agent/transfer/phone-files";
+import { chooser, versionsDigest } from "../../agent/transfer/settlement";
 import { Remote } from "../../agent/transfer/source";
-import { rebuild, type StoredManifest } from "../../agent/transfer/stored-manifest";
-import { type Edit, isFolder, same } from "../../agent/transfer/version";
-import type { Artifact } from "../../task/records";
+import type { Artifact, Conflict } from "../../task/records";
 import type { TaskState } from "../../task/state";
+import { positionOf } from "../../task/turns";
 import { PHONE_WORDING } from "../../task/wording/phone";
 import { PHONE_OWNER_WORDING } from "../../task/wording/phone-owner";
 import { keep, OWNER_PARTS } from "../lazy-parts";
 import { pickedFor } from "../preferences";
 import type { HostContext } from "./context";
 import { ROOT } from "./paths";
-import type { Workspace } from "./workspace";
+import type { StoredManifest, Workspace } from "./workspace";
 
 /** Besides the files, for the records and for the task's own writing. */
 const SPARE_BYTES = 5 * 1024 * 1024;
@@ -32,17 +34,23 @@ export function undelivered(state: TaskState, self: string, workspace: Workspace
 }
 
 /** As on a computer: what only the phone changed stays, and what both changed needs the user's choice. */
-function reconcile(state: TaskState, own: Edit[], { manifest }: StoredManifest): { kept: Edit[]; conflicts: string[] } {
+function reconcile(
+  state: TaskState,
+  own: Edit[],
+  { manifest }: StoredManifest,
+): { kept: Edit[]; conflicts: Conflict[] } {
   const theirs = new Map(own.length > 0 ? manifest.entries.map(({ path, version }) => [path, version]) : []);
-  const choice = state.handoff?.request.body?.conflicts;
-  const [kept, conflicts]: [Edit[], string[]] = [[], []];
+  const choose = chooser(state.handoff?.request.body);
+  const [kept, conflicts]: [Edit[], Conflict[]] = [[], []];
   for (const { path, before, after } of own) {
     const arriving = theirs.get(path) ?? null;
     if (same(arriving, after)) continue;
+    const versions = versionsDigest({ before: after, after: arriving });
+    const choice = choose(path, versions);
     const fits =
       !isFolder(arriving) && parentsOf(path).every((up) => !theirs.has(up) || theirs.get(up)?.kind === "folder");
     if (fits && (same(arriving, before) || choice === "keep")) kept.push({ path, before: arriving, after });
-    else if (choice !== "take") conflicts.push(path);
+    else if (choice !== "take") conflicts.push({ path, versions });
   }
   return { kept, conflicts };
 }
@@ -56,7 +64,7 @@ async function workerInstalled(): Promise<void> {
 
 async function stage(context: HostContext, state: TaskState, manifest: Artifact, owner: Link): Promise<Staged> {
   const { device } = context;
-  const { store, crypto } = device.platform;
+  const { store } = device.platform;
   const words = PHONE_OWNER_WORDING[state.language];
   const workspace = await context.workspace(state.id);
   const remote = new Remote(owner, { task: state.id, manifest: manifest.hash });
@@ -65,24 +73,27 @@ async function stage(context: HostContext, state: TaskState, manifest: Artifact,
   cached.catch(() => {});
   // Not awaited: some browsers prompt the user, and a handoff must not need a tap.
   void navigator.storage.persist();
-  const sealed = rebuild(crypto, manifest.hash, await remote.difference(), undefined);
-  const { conflicts } = reconcile(state, undelivered(state, device.key, workspace), sealed.list);
-  if (conflicts.length > 0) return { conflicts, shown: words.unmerged(conflicts.join(", ")) };
+  const list = await workspace.fetchList(manifest, remote).catch((error) => {
+    throw error instanceof Refusal && error.code === "full" ? new Refusal(words.noRoom(megabytes(SPARE_BYTES))) : error;
+  });
+  if (!list) throw new Refusal(words.filesGone);
+  const { conflicts } = reconcile(state, undelivered(state, device.key, workspace), list);
+  if (conflicts.length > 0) return { conflicts, shown: words.unmerged(conflicts.map(({ path }) => path).join(", ")) };
 
-  const { entries, edits } = sealed.list.manifest;
-  const files = filesIn({ entries, edits: [] });
+  const { entries, history } = list.manifest;
+  const files = filesIn({ entries });
   const { taken, isWhole } = phoneFilesOf(
     state,
     files,
     await pickedFor(store, state.id),
-    edits.map(({ path }) => path),
+    history.flatMap(({ changes }) => changes.map(({ path }) => path)),
   );
   const missing = workspace.missing(taken);
-  const bytes = missing.reduce((sum, { size }) => sum + size, sealed.bytes.length + SPARE_BYTES);
+  const bytes = missing.reduce((sum, { size }) => sum + size, SPARE_BYTES);
   const { quota = Infinity, usage = 0 } = await navigator.storage.estimate();
   const full = () => new Refusal(words.noRoom(megabytes(bytes)));
   if (quota - usage < bytes) throw full();
-  await Promise.all([workspace.keepList(sealed), workspace.fetch(missing, remote)]).catch((error) => {
+  await workspace.fetch(missing, remote).catch((error) => {
     throw error instanceof Refusal && error.code === "full" ? full() : error;
   });
 
@@ -112,10 +123,10 @@ export function moverOf(context: HostContext): Mover {
         const offer = state.handoff?.offer?.hash;
         const list = await workspace.list(manifest.hash);
         if (!list || !offer) throw gone(state);
-        if (workspace.arrival?.offer === offer) return [];
+        if (workspace.arrival?.offer === offer) return { kept: [] };
         const { kept } = reconcile(state, undelivered(state, context.device.key, workspace), list);
-        await workspace.arrive({ offer, list, lender: state.term.owner }, kept);
-        return [];
+        await workspace.arrive({ offer, list, lender: state.term.owner }, kept, positionOf(state));
+        return { kept: [] };
       }),
     pack: (state) =>
       inTurn(state, async (workspace) => {

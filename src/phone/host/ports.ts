@@ -17,13 +17,14 @@ import { PhoneFolder } from "./folder";
 import { checkModel, modelOn, modelsOn, routerOn } from "./model";
 import { moverOf } from "./mover";
 import { ROOT } from "./paths";
+import { taskFilesOf } from "./task-files";
 import { phoneTools } from "./tools";
 
-export type HostPorts = Required<Pick<Host, "toolbox" | "preview" | "mover" | "handoffChecks" | "route" | "models">>;
+export type HostPorts = Required<Pick<Host, "toolbox" | "preview" | "mover" | "files" | "handoffChecks" | "route" | "models">>;
 
 async function toolboxOf(context: HostContext, state: TaskState, run: Run): Promise<Toolbox> {
   const workspace = await context.workspace(state.id);
-  const folder = new PhoneFolder(context, workspace, state);
+  const folder = new PhoneFolder(context, workspace, state, run);
   const tools = [...toolsOn(folder), ...phoneTools(context, folder)];
   let chosen: { route: Route | undefined; model(): Promise<Model> } | undefined;
   const model = () => {
@@ -79,6 +80,7 @@ export function portsOf(context: HostContext): HostPorts {
   return {
     toolbox: (state, _, run) => toolboxOf(context, state, run),
     mover: async () => mover,
+    files: (state) => taskFilesOf(context, state),
     route: async (state, choice) => routeHere(await routerOn(context, state.language), state, choice),
     models: (state) => modelsOn(context, state?.language ?? "en"),
     async preview(state, _, model) {

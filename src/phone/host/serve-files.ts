@@ -2,24 +2,13 @@
  * Serves a workspace to the computer that takes the task. Git history, and files that the phone never held, are relayed
  * from the computer that the task came from.
  */
-import { concat, utf8 } from "../../../sync/bytes";
+import { concat } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
-import {
-  admit,
-  Commits,
-  Listing,
-  notOnOffer,
-  OfList,
-  type Piece,
-  Read,
-  readAdmitter,
-} from "../../agent/transfer/calls";
-import { filesIn } from "../../agent/transfer/manifest";
-import type { Named } from "../../agent/transfer/source";
-import { differenceOf, type StoredManifest } from "../../agent/transfer/stored-manifest";
+import { admit, Commits, notOnOffer, OfList, type Piece, Read, readAdmitter } from "../../agent/transfer/calls";
+import { filesIn, type Named } from "../../agent/transfer/manifest";
 import { PHONE_OWNER_WORDING } from "../../task/wording/phone-owner";
 import type { HostContext } from "./context";
-import type { Workspace } from "./workspace";
+import type { StoredManifest, Workspace } from "./workspace";
 
 const names = new WeakMap<StoredManifest, Map<string, Named>>();
 
@@ -49,12 +38,6 @@ export function serveFiles(context: HostContext): void {
     if (!link) throw new Refusal(wordsFor(task).lenderAway(name));
     return link.call(topic, { value: { ...params, task, manifest: arrival?.list.hash } });
   }
-
-  mesh.handle("list", Listing, async (link, { since, ...of }) => {
-    await admit(device, link, of);
-    const { workspace, list } = await open(of);
-    return { bytes: utf8(differenceOf(list, await workspace.list(since))) };
-  });
 
   mesh.handle("held", OfList, async (link, of) => {
     await admit(device, link, of);

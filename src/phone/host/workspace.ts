@@ -7,11 +7,13 @@ import { concat, hex, text, utf8 } from "../../../sync/bytes";
 import type { Bytes } from "../../../sync/ports";
 import { Hash } from "../../../sync/record";
 import { SerialQueue } from "../../../sync/serial-queue";
-import { net } from "../../agent/transfer/edits";
-import { parentsOf } from "../../agent/transfer/names";
-import type { Named, Remote } from "../../agent/transfer/source";
-import { type Sealed, type StoredManifest, seal, unseal } from "../../agent/transfer/stored-manifest";
-import { type Copyable, Edit } from "../../agent/transfer/version";
+import { Edit, Entry, type LocalEntry, net, netOf } from "../../agent/history/edits";
+import { parentsOf } from "../../agent/history/names";
+import type { Content, Copyable } from "../../agent/history/version";
+import { hashOf, type Manifest, type Named, parseManifest, parseRoot, partsOf } from "../../agent/transfer/manifest";
+import { sealManifest } from "../../agent/transfer/manifest-builder";
+import type { Remote } from "../../agent/transfer/source";
+import type { Position } from "../../task/turns";
 import { nobleCrypto } from "../platform/crypto";
 import { type Database, type Writing, within, workspaceNames } from "../platform/database";
 
@@ -25,10 +27,18 @@ const RECENT_LISTS = 4;
  */
 const Line = z.union([
   z.object({ offer: Hash, manifest: Hash, lender: Hash }),
-  z.object({ edits: z.array(Edit) }),
+  z.object({ edits: z.array(Edit), entry: z.optional(Entry) }),
   z.object({ packed: Hash }),
 ]);
 type Line = z.infer<typeof Line>;
+
+export interface StoredManifest extends Content {
+  manifest: Manifest;
+  /** The root and the parts of one that was made here, which are not stored. */
+  parts?: Map<string, Bytes>;
+}
+
+export const newEntryId = (): string => hex(nobleCrypto.random(8));
 
 export interface Arrival {
   offer: string;
@@ -82,7 +92,27 @@ export class Workspace {
     return editsIn(this.lines.slice(this.lines.findLastIndex((line) => "packed" in line && line.packed === since) + 1));
   }
 
+  /** The entries that were made here. */
+  localEntries(): LocalEntry[] {
+    const entries = this.lines.flatMap((line) =>
+      "edits" in line && line.entry ? { ...line.entry, edits: line.edits } : [],
+    );
+    const old = this.lines.flatMap((line) => ("edits" in line && !line.entry ? line.edits : []));
+    if (old.length === 0) return entries;
+    // Version 0.2.0 logged no turns. An entry without one holds all of the task's changes to its paths.
+    const changes = net([...netOf(this.arrival?.list.manifest.history ?? []), ...old]);
+    const id = hashOf(JSON.stringify(changes)).toString(16).padStart(16, "0");
+    return [{ id, kind: "step", at: 0, changes, edits: net(old) }, ...entries];
+  }
+
+  /** All of the task's entries, oldest first. */
+  history(): Entry[] {
+    return [...(this.arrival?.list.manifest.history ?? []), ...this.localEntries()];
+  }
+
   async read(hash: string): Promise<Bytes | undefined> {
+    const made = this.packs.find(({ parts }) => parts?.has(hash))?.parts?.get(hash);
+    if (made) return made;
     const buffer = await this.database.reader.get("blobs", [this.files, hash]);
     return buffer && new Uint8Array(buffer);
   }
@@ -91,12 +121,22 @@ export class Workspace {
   async list(hash: string | undefined): Promise<StoredManifest | undefined> {
     const known = [this.arrival?.list, ...this.packs].find((list) => list && list.hash === hash);
     if (known || !hash) return known;
-    const bytes = await this.read(hash);
-    return bytes && unseal(hash, bytes);
+    const root = await this.read(hash);
+    if (!root) return undefined;
+    const hashes = partsOf(parseRoot(root)).map((part) => part.hash);
+    const parts = await Promise.all(hashes.map((part) => this.read(part)));
+    if (parts.includes(undefined)) return undefined;
+    return {
+      hash,
+      size: root.length,
+      manifest: parseManifest(root, (part) => parts[hashes.indexOf(part.hash)] ?? root),
+    };
   }
 
-  keepList({ list, bytes }: Sealed): Promise<void> {
-    return this.store(new Map([[list.hash, bytes]]));
+  /** Fetches and stores the manifest on offer. */
+  async fetchList({ hash, size }: Content, remote: Remote): Promise<StoredManifest | undefined> {
+    await remote.manifest(size, { fetch: (files) => this.fetch(files, remote), read: (part) => this.read(part.hash) });
+    return this.list(hash);
   }
 
   /** Those of the files that are not here, each content once. */
@@ -126,9 +166,13 @@ export class Workspace {
   }
 
   /** Makes the staged manifest the workspace, in one transaction. `kept` are earlier changes here that stay. */
-  async arrive(arrival: Arrival, kept: Edit[]): Promise<void> {
+  async arrive(arrival: Arrival, kept: Edit[], { turn }: Position): Promise<void> {
     const { offer, lender, list } = arrival;
-    const lines: Line[] = [{ offer, lender, manifest: list.hash }, { edits: kept }];
+    const entry: Entry = { id: newEntryId(), kind: "step", turn, at: Date.now(), changes: kept };
+    const lines: Line[] = [
+      { offer, lender, manifest: list.hash },
+      { edits: kept, entry },
+    ];
     await this.database.write(async (writing) => {
       await writing.objectStore("blobs").delete(within(this.log));
       await Promise.all(lines.map((line, at) => this.putLine(writing, line, at)));
@@ -137,12 +181,20 @@ export class Workspace {
   }
 
   /** Stores the content and the log line in one transaction. Call it inside `serial`. */
-  async write(path: string, bytes: Bytes): Promise<void> {
+  async write(path: string, bytes: Bytes, position: Position): Promise<void> {
     const before = this.entries.get(path) ?? null;
     const [hash, mode] = [await digest(bytes), before?.kind === "file" ? before.mode : NEW_FILE_MODE];
     const edits = this.withFolders([{ path, before, after: { kind: "file", hash, size: bytes.length, mode } }]);
-    await this.store(new Map([[hash, bytes]]), { edits });
-    this.applyEdits(edits);
+    await this.apply(
+      { id: newEntryId(), kind: "step", ...position, at: Date.now(), edits, changes: edits },
+      new Map([[hash, bytes]]),
+    );
+  }
+
+  /** Makes an entry's edits, in one transaction with the contents that they need. Call it inside `serial`. */
+  async apply({ edits, ...entry }: LocalEntry, contents: Map<string, Bytes>): Promise<void> {
+    await this.store(contents, { edits, entry });
+    this.applyEdits(this.withFolders(edits));
   }
 
   /** Builds the manifest of the present files, deterministically. Call it inside `serial`. */
@@ -151,7 +203,14 @@ export class Workspace {
     if (!arrival || this.isPacked) return this.packs.at(-1);
     const { manifest } = arrival.list;
     const entries = [...this.entries].map(([path, version]) => ({ path, version }));
-    const { list } = seal(nobleCrypto, { ...manifest, entries, edits: net([...manifest.edits, ...this.changes()]) });
+    const parts = new Map<string, Bytes>();
+    const packed = { ...manifest, entries, history: this.history() };
+    const root = sealManifest(packed, (bytes) => {
+      const hash = nobleCrypto.hash(bytes);
+      parts.set(hash, bytes);
+      return { hash, size: bytes.length };
+    });
+    const list = { ...root, manifest: packed, parts };
     await this.store(new Map(), { packed: list.hash });
     this.packs = [...this.packs.slice(-RECENT_LISTS), list];
     this.isPacked = true;
@@ -173,13 +232,19 @@ export class Workspace {
   }
 
   private withFolders(edits: Edit[]): Edit[] {
-    const folders = new Set(edits.flatMap(({ path }) => parentsOf(path)).filter((path) => !this.entries.has(path)));
+    const folders = new Set(
+      edits
+        .flatMap(({ path, after }) => (after ? parentsOf(path) : []))
+        .filter((path) => !this.entries.has(path) && !edits.some((edit) => edit.path === path)),
+    );
     return [...[...folders].map((path): Edit => ({ path, before: null, after: { kind: "folder" } })), ...edits];
   }
 
-  /** Ignores deletions, since no tool on a phone deletes. */
   private applyEdits(edits: Edit[]): void {
-    for (const { path, after } of edits) if (after && after.kind !== "unkept") this.entries.set(path, after);
+    for (const { path, after } of edits) {
+      if (!after) this.entries.delete(path);
+      else if (after.kind !== "unkept") this.entries.set(path, after);
+    }
     this.isPacked = false;
   }
 

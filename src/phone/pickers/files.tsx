@@ -1,7 +1,7 @@
 /** Picks the files to bring to the phone: from the owner's list before a handoff, and from the manifest after it. */
 import { useMemo, useState } from "preact/hooks";
+import { parentOf } from "../../agent/history/names";
 import { filesIn } from "../../agent/transfer/manifest";
-import { parentOf } from "../../agent/transfer/names";
 import { isPicked, MAX_PHONE_FILE_BYTES, phoneFilesOf, type Sized } from "../../agent/transfer/phone-files";
 import { visible } from "../../task/plain";
 import type { TaskState } from "../../task/state";
@@ -139,7 +139,7 @@ export function FilesHere({
 }) {
   const load = async (): Promise<Choice> => {
     const workspace = await context.workspace(state.id);
-    const files = filesIn({ entries: [...workspace.entries].map(([path, version]) => ({ path, version })), edits: [] });
+    const files = filesIn({ entries: [...workspace.entries].map(([path, version]) => ({ path, version })) });
     const submit = (paths: string[]) => {
       const picked = new Set(paths);
       return context.fetchMissing(

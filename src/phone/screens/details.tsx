@@ -10,6 +10,7 @@ import { modelFacts } from "../../task/view/model-lines";
 import { constraintsOf, nameOf } from "../../task/view/status-lines";
 import { viewOf } from "../../task/view/view";
 import { WORDING } from "../../task/wording";
+import { FILES_WORDING } from "../../task/wording/files";
 import { StoredFile } from "../components/files";
 import { useAction, usePhone } from "../components/hooks";
 import { ConfirmedAction, Fact, Group, RouteLink, Screen, Segments } from "../components/layout";
@@ -130,6 +131,9 @@ export function Details({ task }: { task: Task }) {
               </button>
             )}
             {steers && !isCommand(state) && <Handoff state={state} presence={presence} />}
+            <RouteLink to={{ screen: "changes", task: task.id }} class="row action">
+              {FILES_WORDING[state.language].label.changes}
+            </RouteLink>
             <RouteLink to={{ screen: "recovery", task: task.id }} class="row action">
               {labels.recovery}
             </RouteLink>

@@ -1,7 +1,9 @@
 /** The choices after a handoff that was declined because both sides had changed a file, or for the task's model. */
-import { plain } from "../../task/plain";
+import { useState } from "preact/hooks";
+import { plain, visible } from "../../task/plain";
 import { ConflictChoice } from "../../task/records";
 import type { TaskState } from "../../task/state";
+import { FILES_WORDING } from "../../task/wording/files";
 import { AGENT_WORDING } from "../../task/wording/model";
 import { usePhone } from "../components/hooks";
 import { ConfirmedAction } from "../components/layout";
@@ -9,6 +11,7 @@ import { labels, language } from "../wording";
 
 export function Declined({ state }: { state: TaskState }) {
   const phone = usePhone();
+  const [each, setEach] = useState<Record<string, ConflictChoice>>({});
   const last = state.handoffs.at(-1);
   if (last?.answer?.kind !== "decline" || last.request.ctl.term !== state.term.opened.hash) return null;
   const { conflicts, model, shown = "" } = last.answer.body ?? {};
@@ -39,6 +42,42 @@ export function Declined({ state }: { state: TaskState }) {
           action={() => phone.send(state.id, { kind: "handoff", ...body, to: ctl.to, conflicts: choice })}
         />
       ))}
+      {conflicts.length > 1 && (
+        <ConfirmedAction
+          label={FILES_WORDING[language].label.eachFile}
+          text={labels.conflictsText(conflicts.join(", "))}
+          yes={labels.confirm}
+          action={() => {
+            const chosen = Object.fromEntries(conflicts.map((path) => [path, each[path] ?? "keep"]));
+            return phone.send(state.id, {
+              kind: "handoff",
+              ...body,
+              to: ctl.to,
+              conflicts: undefined,
+              choices: chosen,
+            });
+          }}
+        >
+          {conflicts.map((path) => (
+            <label key={path} class="stacked">
+              {visible(path)}
+              <select
+                class="field"
+                value={each[path] ?? "keep"}
+                onChange={({ currentTarget }) =>
+                  setEach({ ...each, [path]: ConflictChoice.parse(currentTarget.value) })
+                }
+              >
+                {choices.map((choice) => (
+                  <option key={choice} value={choice}>
+                    {labels.conflicts[choice](target)}
+                  </option>
+                ))}
+              </select>
+            </label>
+          ))}
+        </ConfirmedAction>
+      )}
     </>
   );
 }

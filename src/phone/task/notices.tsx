@@ -19,6 +19,7 @@ const UNSHOWN: Request["kind"][] = [
   "handoff",
   "stay",
   "forget",
+  "revert",
   "reorder",
   "yield",
 ];

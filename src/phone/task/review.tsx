@@ -1,7 +1,8 @@
 /** A finished task's review. Its code is fetched when the first is shown. */
 import { useEffect, useMemo, useState } from "preact/hooks";
+import { FILES_WORDING } from "../../task/wording/files";
 import { usePhone } from "../components/hooks";
-import { Fact, Group } from "../components/layout";
+import { Fact, Group, RouteLink } from "../components/layout";
 import { importPart, keep } from "../lazy-parts";
 import type { TaskProps } from "./props";
 
@@ -27,6 +28,9 @@ export function Review({ state }: Pick<TaskProps, "state">) {
       {shown.rows.map(({ label, lines }) => (
         <Fact key={label} label={label} value={lines.join("\n") || shown.none} />
       ))}
+      <RouteLink to={{ screen: "changes", task: state.id }} class="row action">
+        {FILES_WORDING[state.language].label.changes}
+      </RouteLink>
     </Group>
   );
 }

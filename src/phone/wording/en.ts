@@ -103,6 +103,7 @@ export const en = {
     effort: "a reasoning effort",
     budget: "a budget",
     fork: "a fork",
+    revert: "an undo",
   },
   viewOnly: "This phone may only view.",
   toLatest: "Go to the latest",

@@ -106,6 +106,7 @@ export const ko: typeof en = {
     effort: "추론 강도",
     budget: "예산",
     fork: "분기",
+    revert: "되돌리기",
   },
   viewOnly: "이 휴대폰은 보기만 할 수 있습니다.",
   toLatest: "최신으로 이동",

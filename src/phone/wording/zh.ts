@@ -104,6 +104,7 @@ export const zh: typeof en = {
     effort: "推理强度",
     budget: "预算",
     fork: "分叉",
+    revert: "撤销",
   },
   viewOnly: "这部手机只能查看。",
   toLatest: "跳到最新",

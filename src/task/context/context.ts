@@ -32,12 +32,14 @@ export class Context {
   /** The instruction files that the passages hold. */
   guides = new Set<string>();
   private read = 0;
+  private readonly timeline: Item[];
 
   constructor(
-    { root }: TaskState,
+    { root, isGoalRewound }: TaskState,
     private readonly run: Run,
   ) {
     const { opened } = run;
+    this.timeline = run.timeline;
     const fork = root.body?.fork;
     if (opened) {
       const text = `[From your parent agent, ${opened.ctl.parentRun}, not from the user]\n${opened.body?.prompt ?? ""}`;
@@ -45,7 +47,12 @@ export class Context {
       return;
     }
     if (fork) this.replace(z.array(Passage).parse(JSON.parse(fork.past)));
-    if (!fork?.waits) this.hear(wordsOf(root.body?.goal ?? "", root));
+    if (!fork?.waits && !isGoalRewound) this.hear(wordsOf(root.body?.goal ?? "", root));
+  }
+
+  /** After a rewind, a new one has to be made. */
+  get isRewound(): boolean {
+    return this.timeline !== this.run.timeline;
   }
 
   /** Reads on as far as the first reply that still has a call open. */

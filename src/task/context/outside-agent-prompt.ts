@@ -6,6 +6,7 @@ import { isReadOnly } from "../policy/policy";
 import { type Input, type Item, type Run, relayedFor, type Step, type TaskState, textOf, titleOf } from "../state";
 import { arrivalLines } from "../view/environment-change";
 import { WORDING } from "../wording";
+import { revertLines } from "./reverts";
 
 /** For the agent's own steps and words, newest first. The user's words are never left out. */
 const MAX_HISTORY_CHARS = 60_000;
@@ -15,8 +16,8 @@ const MAX_RESULT_CHARS = 600;
 export const wordsOf = (input: Input): string =>
   (relayedFor(input.latest) ? "[From the user's assistant, not from the user]\n" : "") + textOf(input);
 
-function goalOf({ root }: TaskState, { opened }: Run): string {
-  if (!opened) return root.body?.goal ?? "";
+function goalOf({ root, isGoalRewound }: TaskState, { opened }: Run): string {
+  if (!opened) return (!isGoalRewound && root.body?.goal) || "";
   return `[From your parent agent, ${opened.ctl.parentRun}, not from the user]\n${opened.body?.prompt ?? ""}`;
 }
 
@@ -73,6 +74,7 @@ export function firstPrompt(state: TaskState, run: Run, note?: string): string {
     !run.parent && root.body?.expect && `The user expects this result: ${root.body.expect}`,
     isReadOnly(trust) && "The workspace is read-only.",
     continues && `This continues a task whose known steps were:\n${continues.steps.join("\n")}`,
+    ...revertLines(state),
     note,
   ].filter(Boolean);
   const goal = [goalOf(state, run), ...(notes.length > 0 ? [`[From baton]\n${notes.join("\n")}`] : [])];

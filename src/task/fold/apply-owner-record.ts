@@ -44,6 +44,8 @@ export function firstState(root: Rec<"create">): TaskState {
     erasedReceipts: 0,
     pending: new Map(),
     answers: new Map(),
+    reverts: [],
+    isGoalRewound: false,
     handoffs: [],
     forgets: [],
     redactions: [],
@@ -251,6 +253,10 @@ function applyTaskEvent(state: TaskState, record: Rec<ChainKind>): void {
       state.phase = "paused";
       state.halt = record;
       return;
+    case "reverted":
+      state.reverts.push(record);
+      if (record.ctl.from) rewind(state, record.ctl.from);
+      return;
     case "redact":
       state.redactions.push(record);
       if (record.ctl.what === "artifacts") state.erasedReceipts = state.fileReceipts.length;
@@ -259,6 +265,18 @@ function applyTaskEvent(state: TaskState, record: Rec<ChainKind>): void {
         if (input) input.state = "withdrawn";
       }
   }
+}
+
+/** Takes a turn and all later ones out of what the model is shown. The task's own timeline keeps them. */
+function rewind(state: TaskState, turn: string): void {
+  const { main } = state;
+  const start = main.timeline.findIndex((item) => item.kind === "input" && item.input.id === turn);
+  if (start < 0 && turn !== state.root.hash) return;
+  closeAsks(state);
+  state.isGoalRewound ||= start < 0;
+  main.timeline = main.timeline.slice(0, Math.max(0, start));
+  main.steps = main.timeline.flatMap((item) => (item.kind === "step" ? item.step : []));
+  Object.assign(main, { calls: [], modelsTurn: false } satisfies Partial<Run>);
 }
 
 /** A new term starts with no approvals and no grants. Constraints and safe mode stay. */

@@ -8,6 +8,7 @@ import {
   type Ask,
   type Grant,
   type Input,
+  isAtRest,
   isCommand,
   isForgotten,
   openCalls,
@@ -15,6 +16,7 @@ import {
   type TaskState,
   unknownSteps,
 } from "../state";
+import { turnsOf } from "../turns";
 import { closeCall } from "./runs";
 
 export const hasExpired = ({ record }: Ask, now: number): boolean => now >= (record.ctl.expires ?? Infinity);
@@ -90,11 +92,21 @@ export function objection(state: TaskState, request: Request, now: number): Refu
     case "accept":
     case "decline":
       return answersOffer(state, request) ? undefined : "stale";
+    case "revert":
+      return againstRevert(state, request);
     case "forget":
       return request.ctl.what === "history" && (isAtWork(state) || state.handoff) ? "busy" : undefined;
     default:
       return undefined;
   }
+}
+
+function againstRevert(state: TaskState, { ctl, body }: Rec<"revert">): Refused | undefined {
+  if (!isAtRest(state)) return state.handoff ? "moving" : "running";
+  if (body?.conversation && isCommand(state)) return "modelless";
+  if (body?.conversation && state.activeRuns.length > 1) return "unsettled";
+  const isThere = body?.turn ? turnsOf(state).some(({ id }) => id === body.turn) : !body?.conversation;
+  return isThere && ctl.saw === (state.steps.at(-1)?.id ?? null) ? undefined : "outdated";
 }
 
 /** Whether a request is the target's answer to the offer that is open. */

@@ -14,6 +14,8 @@ import {
   Origin,
   Outcome,
   Refused,
+  Revert,
+  Reverted,
   Route,
   ToolCall,
   Warrant,
@@ -73,6 +75,14 @@ export const CHAIN = {
   /** The instruction files that the model gets: with the last reply's results or, if `isTop`, in the system prompt. */
   guide: kind({ run, isTop: maybe(z.boolean()) }, { files: z.array(z.object({ path: Text, text: Text })) }),
   forked: kind({ request: Hash, task: Text }, {}),
+  /**
+   * The answer to a `revert`. The model is no longer shown the turns from `from` on. `changes` are all of the task's
+   * changes that still stand, and `failure` says why nothing was done.
+   */
+  reverted: kind(
+    { request: Hash, from: maybe(Hash) },
+    { ...Reverted.shape, revert: Revert, device: Hash, changes: maybe(Changes), failure: maybe(Text) },
+  ),
   /** `binding` is the hash of all that an approval covers. An ask with no boundary is a question. */
   ask: kind(
     {
@@ -189,7 +199,11 @@ export const CHAIN = {
   offer: kind({ to: Hash }, { manifest: Artifact, leftBehind: z.array(Text), programs: maybe(z.array(Text)) }),
   withdraw: kind({}, { reason: Text }),
   release: kind({ offer: Hash }, {}),
-  claim: kind({}, {}),
+  /**
+   * `changes` are all of the task's changes that still stand, if a conflict dropped some. `failure` says why the files
+   * could not be put in place yet.
+   */
+  claim: kind({}, { changes: maybe(Changes), failure: maybe(Text) }),
   /** `filesAt` is when the files that it starts from were current: null if there were none. They lack `lacking`, and with `partial`, what a phone never held. */
   seize: kind(
     {},

@@ -15,7 +15,9 @@ import {
   Limit,
   MAX_INPUT_CHARS,
   ModelName,
+  Revert,
   Route,
+  Settlement,
 } from "./values";
 
 const UserText = Text.check(z.maxLength(MAX_INPUT_CHARS, `is over the limit of ${MAX_INPUT_CHARS} characters`));
@@ -79,6 +81,8 @@ export const REQUESTS = {
       dir: maybe(Text),
       anyway: maybe(z.boolean()),
       conflicts: maybe(ConflictChoice),
+      /** Choices for the conflicts that the user was shown. `conflicts` settles any, and is for when none has been. */
+      settled: maybe(z.array(Settlement)),
       exclude: maybe(z.array(Text)),
       model: maybe(ModelName),
     },
@@ -96,6 +100,8 @@ export const REQUESTS = {
       /** So would a handoff with this model, the target's own. */
       model: maybe(Text),
       conflicts: maybe(z.array(Text)),
+      /** For each of `conflicts`, the digest of its two versions. */
+      versions: maybe(z.array(Text)),
       /** The part of `reason` that sets out the conflicts or the model, for a view that offers the choices itself. */
       shown: maybe(Text),
     },
@@ -113,6 +119,8 @@ export const REQUESTS = {
   budget: kind(Budget.shape, {}),
   /** Has the owner start a new task with this one's conversation, and tell it `text`. */
   fork: kind({}, { text: maybe(UserText) }),
+  /** `saw` is the last step that its author knew of, so that it takes back nothing that came later. */
+  revert: kind({ saw: z.nullable(Hash) }, Revert.shape),
 };
 
 /** Written by any device, and cited by none. */

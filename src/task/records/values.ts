@@ -140,12 +140,20 @@ export const Refused = z.enum([
   "outsider",
   "bulky",
   "unforkable",
+  "running",
 ]);
 export type Refused = z.infer<typeof Refused>;
 
 /** For files that both sides changed. `merge` stops where lines clash, and `markers` writes both versions there. */
 export const ConflictChoice = z.enum(["keep", "take", "merge", "markers"]);
 export type ConflictChoice = z.infer<typeof ConflictChoice>;
+
+/** A path that both sides changed. `versions` is a digest of the two versions, which binds a choice to them. */
+export const Conflict = z.object({ path: Text, versions: Text });
+export type Conflict = z.infer<typeof Conflict>;
+
+export const Settlement = z.extend(Conflict, { choice: ConflictChoice });
+export type Settlement = z.infer<typeof Settlement>;
 
 export const Erasable = z.enum(["inputs", "artifacts", "history"]);
 export type Erasable = z.infer<typeof Erasable>;
@@ -171,3 +179,28 @@ export const Fork = z.object({ task: Text, past: Text, waits: z.boolean() });
 /** How much a task may spend, over all its runs, before it pauses. Null lifts a limit. */
 export const Budget = z.object({ steps: maybe(z.nullable(Count)), tokens: maybe(z.nullable(Count)) });
 export type Budget = z.infer<typeof Budget>;
+
+/**
+ * Takes back files, conversation or both. With `turn` it is a rewind to just before that turn, with `entry` it brings
+ * back what that entry of the folder's history replaced, and with neither it is an undo of the whole task.
+ */
+export const Revert = z.object({
+  turn: maybe(Hash),
+  entry: maybe(Text),
+  files: z.boolean(),
+  conversation: z.boolean(),
+  /** Also the changes that baton could not attribute to the task. */
+  all: maybe(z.boolean()),
+  /** Only these files and folders, or all but these files. */
+  only: maybe(z.array(Text)),
+  except: maybe(z.array(Text)),
+});
+export type Revert = z.infer<typeof Revert>;
+
+/** A file that a revert left as it is. `lost`: baton has no copy of what it should have put there. */
+export const Left = z.object({ path: Text, reason: Text, lost: maybe(z.boolean()) });
+export type Left = z.infer<typeof Left>;
+
+/** What a revert did. `entry` is its own in the folder's history, which takes it back in turn. */
+export const Reverted = z.object({ entry: maybe(Text), restored: z.array(Text), kept: z.array(Left) });
+export type Reverted = z.infer<typeof Reverted>;

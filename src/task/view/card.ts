@@ -14,6 +14,7 @@ import type { Card } from "../records";
 import { modelOf } from "../route";
 import type { Run, TaskState } from "../state";
 import { WORDING, type Wording } from "../wording";
+import { FILES_WORDING } from "../wording/files";
 import { OUTSIDE_AGENT_WORDING } from "../wording/outside-agent";
 import { PHONE_WORDING } from "../wording/phone";
 import { RUN_WORDING } from "../wording/runs";
@@ -29,6 +30,16 @@ export interface Action {
   reason?: string;
 }
 
+/** Where a card's usual promise of undo would not hold. */
+export interface Copies {
+  /** What the call destroys by name, and of which baton can keep no copy. */
+  unheld?: string[];
+  /** Files that have no copy for their size, or for lack of room. */
+  uncopied?: string[];
+  /** The folder has too many files for baton to copy. */
+  isCrowded?: boolean;
+}
+
 export interface CardInput {
   action: Action;
   device: string;
@@ -38,6 +49,7 @@ export interface CardInput {
   need?: Need;
   verdict?: { boundary: Boundary; grantable: boolean };
   changed?: string;
+  copies?: Copies;
 }
 
 /** Who asks, and for a sub-agent the whole chain that led to it. */
@@ -53,7 +65,7 @@ function askerOf(state: TaskState, run: Run): string {
 
 export function cardOf(
   state: TaskState,
-  { action, device, run = state.main, need, verdict, changed }: CardInput,
+  { action, device, run = state.main, need, verdict, changed, copies }: CardInput,
 ): Card {
   const words = WORDING[state.language];
   const card: Card = {
@@ -79,7 +91,7 @@ export function cardOf(
   return {
     ...card,
     impact: [...cautionsOf(need).map((caution) => words.caution[caution]), ...impact].join(" "),
-    undo: undoOf(need, writes, words),
+    undo: (writes && copies && lackOf(copies, state)) || undoOf(need, writes, words),
     trust: verdict.grantable ? words.grants(grantLabel(verdict.boundary, words)) : ungrantable,
   };
 }
@@ -105,6 +117,13 @@ function impactOf({ boundaries, command, redefined }: Need, writes: boolean, { i
   if (first === "edit" || first === "network") return [impact[first]];
   if (!first.startsWith("mcp:")) return [impact.read];
   return redefined === undefined ? [impact.mcp] : [impact.mcp, impact.redefined(redefined)];
+}
+
+function lackOf({ unheld = [], uncopied = [], isCrowded }: Copies, { language }: TaskState): string | undefined {
+  const words = FILES_WORDING[language];
+  const some = (paths: string[]) => paths.slice(0, 5).join(", ") + (paths.length > 5 ? ` (+${paths.length - 5})` : "");
+  if (unheld.length > 0) return words.unheld(some(unheld));
+  return isCrowded ? words.namedOnly : uncopied.length > 0 ? words.uncovered(some(uncopied)) : undefined;
 }
 
 function undoOf({ boundaries, cautions, command, outsideAgent }: Need, writes: boolean, { undo }: Wording): string {

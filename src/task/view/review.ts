@@ -1,18 +1,25 @@
 /** The short review of a finished task. The phone loads this on demand, so it imports little. */
 import { type Boundary, includes } from "../boundary";
-import { type Change, changesOf, mayHaveChangedMore } from "../changes";
+import { type Change, changesOf, listChanges, mayHaveChangedMore } from "../changes";
 import { oneLine } from "../plain";
-import { type Grant, isCommand, isForgotten, type Step, type TaskState, titleOf } from "../state";
+import { type Grant, type Item, isCommand, isForgotten, type Step, type TaskState, titleOf } from "../state";
 import { REVIEW_WORDING } from "../wording/review";
 
 const MAX_LINES = 8;
 
 const brief = (step: Step) => ({ step: step.id, run: step.call.run.id, tool: step.tool, title: titleOf(step) });
 
-/** Each file once, as the task left it. One that came and went is left out. */
-function netChanges(steps: Step[]): Change[] {
+/** Each file once, as the task left it. One that came and went is left out, as is what an undo or a conflict dropped. */
+function netChanges({ timeline }: TaskState): Change[] {
+  const standing = (item: Item) =>
+    item.kind === "event" &&
+    (item.record.kind === "reverted" || item.record.kind === "claim") &&
+    item.record.body?.changes;
+  const since = timeline.slice(Math.max(0, timeline.findLastIndex(standing)));
+  const changesIn = (item: Item, changes = standing(item)) =>
+    item.kind === "step" ? changesOf(item.step) : changes ? listChanges(changes) : [];
   const net = new Map<string, Change["how"]>();
-  for (const { path, how } of steps.flatMap(changesOf)) {
+  for (const { path, how } of since.flatMap((item) => changesIn(item))) {
     const first = net.get(path);
     if (first === "added" && how === "deleted") net.delete(path);
     else net.set(path, first === "added" ? first : first === "deleted" ? "changed" : how);
@@ -64,7 +71,7 @@ export function reviewOf(state: TaskState) {
       boundary === "phone:share" ? outcome === "ok" : /^(network$|host$|desktop$|mcp:)/.test(boundary),
     );
   return {
-    changes: netChanges(steps),
+    changes: netChanges(state),
     /** Steps that `baton undo` cannot take back in full, or whose changes were not all seen. */
     otherEffects: isCommand(state)
       ? []

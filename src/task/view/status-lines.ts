@@ -23,6 +23,7 @@ import { OUTSIDE_AGENT_WORDING } from "../wording/outside-agent";
 import { RUN_WORDING } from "../wording/runs";
 import { arrivalLines, listed } from "./environment-change";
 import { type LabelledEntry, type Queue, queueLine } from "./resource-queues";
+import { revertedLine } from "./revert";
 import type { Summary } from "./summary";
 import { abandonedSteps } from "./takeover";
 
@@ -228,6 +229,8 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
       return agent.compacted(shortAmount(record.ctl.before), shortAmount(record.ctl.after));
     case "budget":
       return agent.budget(device, budgetLine(record.ctl, state.language));
+    case "reverted":
+      return revertedLine(state, record, nameOf(presence, record.body?.device ?? record.author));
     case "forked":
       return agent.forked(shortId(record.ctl.task));
     case "close": {

@@ -86,7 +86,7 @@ export function summarize(state: TaskState, records: number): Summary {
       state.standby && !(erasure && state.halt && erasure.at >= state.halt.at && hasEnded({ status }))
         ? {
             device: state.standby,
-            files: `${state.term.opened.hash} ${state.steps.findLast(mayHaveWritten)?.id}${erasure ? ` ${erasure.hash}` : ""}`,
+            files: `${state.term.opened.hash} ${state.steps.findLast(mayHaveWritten)?.id}${[erasure, state.reverts.at(-1)].map((record) => (record ? ` ${record.hash}` : "")).join("")}`,
             isStill: !!environment && !running && !state.handoff && !state.frozen,
           }
         : undefined,

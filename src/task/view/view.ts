@@ -19,6 +19,7 @@ import {
   textOf,
   titleOf,
 } from "../state";
+import { turnsOf } from "../turns";
 import { usageOf } from "../usage";
 import { WORDING } from "../wording";
 import { grantLabel } from "./card";
@@ -94,6 +95,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
         relayed: relayLine(state, input.latest, presence) ?? null,
         attachments: attachmentsOf(input.source),
       })),
+    turns: turnsOf(state).map((turn, at) => ({ number: at + 1, ...turn })),
     files: [...new Map(read.map((file) => [file.path, file])).values()],
     artifacts: artifactsOf(state),
     answer: answer?.text ?? null,

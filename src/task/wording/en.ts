@@ -250,6 +250,7 @@ export const en = {
       "The device that runs this task cannot use that model. Write PROVIDER/MODEL. That device needs the provider's key, and must reach the provider at the host that was chosen for this task. The same command there names the cause.",
     bulky: "The conversation is too long to fork. Shorten it first with /compact.",
     outsider: "An outside agent does this task. It keeps its own model, context and spending.",
+    running: "That task is still running. Stop it first.",
     unforkable: "A task cannot be forked while a phone runs it. Hand it to a computer first.",
     modelless: "This task runs one command and has no model to send input to.",
   } satisfies Record<Refused, string>,

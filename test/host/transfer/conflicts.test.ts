@@ -1,7 +1,9 @@
 /** A handoff into a folder that the user has changed too. */
-import { expect, test } from "bun:test";
+import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { tracker } from "../../../src/host/history/tracker";
+import { planOf } from "../../../src/host/transfer/receive/apply";
 import { ID, read, tasksIn } from "../../support/mover";
 import { COMMIT_ALL, folders, picture, sh } from "../../support/tree";
 
@@ -29,8 +31,9 @@ test.each([
     "task\n",
   ]);
   expect(existsSync(join(t.origin, "deleted"))).toBe(conflicts === "keep");
-  const setAside = sh(t.laptop.home.task(ID), "cat snapshots/replaced/*/* 2>/dev/null || true");
-  expect(setAside).toBe(conflicts === "take" ? "user\n".repeat(3) : "");
+  expect(await t.diff()).toEqual(conflicts === "take" ? ["added", "both", "deleted", "tasks"] : ["tasks"]);
+  await t.undo({ entry: planOf(t.laptop.home, ID)?.id, only: ["added", "both", "deleted"] });
+  expect(sh(t.origin, "cat added both deleted")).toBe("user\n".repeat(3));
 });
 
 test.each([
@@ -89,7 +92,10 @@ test("merge joins different lines, stops at a clash and shows it, and writes mar
   await apply(staged);
   expect(sh(t.origin, "test -x apart; cat apart")).toBe("task\n2\n3\nfour\n5\n6\nuser\n");
   expect(read(t.origin, "clash")).toBe(`<<<<<<< folder\n사용자\n=======\ntask\n>>>>>>> task\n${LINES.slice(2)}`);
-  expect(sh(t.laptop.home.task(ID), "ls snapshots/replaced/*")).toBe("apart\nclash\n");
+  await t.undo();
+  expect(sh(t.origin, "cat apart clash")).toBe(
+    LINES.replace("7", "user") + LINES.replace("1", Buffer.from("사용자").toString("latin1")),
+  );
 });
 
 test("a binary file and a deletion are never merged", async () => {
@@ -98,4 +104,57 @@ test("a binary file and a deletion are never merged", async () => {
   await t.step("echo task >> binary; rm deleted");
   sh(t.origin, "echo user | tee -a binary deleted");
   expect(await (await t.offer({ conflicts: "markers" })).stage()).toHaveProperty("conflicts", ["binary", "deleted"]);
+});
+
+describe("a difference that no step explains", () => {
+  test.each([
+    ["a folder", ""],
+    ["a repository", COMMIT_ALL],
+  ])("deletes nothing when the copy of %s was emptied", async (_, setUp) => {
+    const t = task({ a: "a", "d/b": "b" }, setUp);
+    sh(await t.move(), "rm -r *");
+    await t.step("echo new > new");
+    const { stage, apply } = await t.offer();
+    const staged = await stage();
+    expect(staged).toHaveProperty("notes", [expect.stringMatching(/kept here: a, d\/b$/)]);
+    await apply(staged);
+    expect(sh(t.origin, "cat a d/b new")).toBe("abnew\n");
+    expect(sh(await t.move(), "cat a d/b")).toBe("ab");
+  });
+
+  test("does not bring back what the user deleted in the project", async () => {
+    const t = task({ a: "a", "old/b": "b" });
+    const there = await t.move();
+    await t.move();
+    sh(t.origin, "rm -r old");
+    await t.move();
+    expect(read(there, "old/b")).toBe("b");
+    await t.move();
+    expect(readdirSync(t.origin)).toEqual(["a"]);
+  });
+
+  test("stays where another task made it, and is a conflict where this task built on it", async () => {
+    const t = task({ damaged: "whole", deleted: "there", both: LINES });
+    const workspace = await t.move();
+    const other = tracker({ home: t.desk.home, task: "other", workspace });
+    await other.around(async () =>
+      sh(workspace, "echo junk | tee damaged > added; rm deleted; sed -i s/1/other/ both"),
+    );
+    await t.step("sed -i s/7/task/ both");
+    const { stage, leftBehind } = await t.offer();
+    expect(leftBehind).toEqual(["added", "damaged"].map((path) => `${path} (not this task's change)`));
+    expect(await stage()).toHaveProperty("conflicts", ["both"]);
+    await t.move({ conflicts: "merge" });
+    expect(sh(t.origin, "ls; cat damaged deleted both")).toBe(
+      `both\ndamaged\ndeleted\nwholethere${LINES.replace("7", "task")}`,
+    );
+  });
+});
+
+test("a private folder arrives private, and the task's chmod travels", async () => {
+  const t = task({ "own/key": "k", a: "a" }, "chmod 700 . own; chmod 600 own/key");
+  expect(sh(await t.move(), "stat -c %a . own own/key")).toBe("700\n700\n600\n");
+  await t.step("chmod 600 a");
+  await t.move();
+  expect(sh(t.origin, "stat -c %a a")).toBe("600\n");
 });

@@ -51,7 +51,9 @@ test("a .git that leads to another repository or file is refused", async () => {
 test("a manifest cannot name anything outside the folder, in .git or behind a link", () => {
   const link = { kind: "link", target: "/" };
   const parse = (...entries: object[]) =>
-    parseManifest([{ stayed: [], gone: [], edits: [] }, ...entries].map((line) => JSON.stringify(line)));
+    parseManifest(Buffer.from(JSON.stringify({ stayed: [], files: [{ hash: "0".repeat(64), size: 1 }] })), () =>
+      Buffer.from(entries.map((line) => JSON.stringify(line)).join("\n")),
+    );
   for (const path of [
     "..",
     "../x",

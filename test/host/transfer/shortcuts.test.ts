@@ -1,15 +1,12 @@
 /** A handoff's short cuts give what the long way would. */
 import { describe, expect, test } from "bun:test";
-import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { applyPlan, planOf } from "../../../src/host/transfer/receive/apply";
-import { hashCacheOf } from "../../../src/host/transfer/send/hash-cache";
+import { historyOf } from "../../../src/host/history/history";
+import { MIN_WATCHED_FILES } from "../../../src/host/history/watch/change-scan";
 import { stagingOf } from "../../../src/host/transfer/staging";
-import { MIN_WATCHED_FILES } from "../../../src/host/undo/change-scan";
-import { journalOf } from "../../../src/host/undo/journal";
 import { GIT_STATE, ID, read, tasksIn } from "../../support/mover";
 import { COMMIT_ALL, folders, picture, sh } from "../../support/tree";
-import { until } from "../../support/until";
 
 const folder = folders();
 const task = tasksIn(folder);
@@ -18,10 +15,9 @@ describe.each([
   ["walked", ""],
   ["watched", `mkdir many; (cd many; touch $(seq ${MIN_WATCHED_FILES}))`],
 ])("in a folder that is %s", (_, more) => {
-  test("an offer made from the undo journal is the one that a walk makes", async () => {
+  test("an offer that is kept up to date is the one that a walk makes", async () => {
     const files = { ".gitignore": "out/\n*.log", "a/b": "1", "a.b": "2", "out/kept": "3", "tmp/x": "4", ".env": "S=1" };
     const t = task(files, `${more}\n${COMMIT_ALL}; git add -f out/kept`);
-    const journal = journalOf(t.laptop.home, ID);
     for (const [step, user] of [
       ["mkdir -p a/0 a-/c .ssh; echo 5 | tee a/0/n a-/c/n .ssh/k x.log", "ln -s a link; mkfifo pipe; echo 6 > a/b"],
       ["echo tmp/ >> .gitignore; echo 7 > out/kept", "mv a/0 z; rm pipe x.log; truncate -s 40M large"],
@@ -30,11 +26,11 @@ describe.each([
       await t.step(`${step}`);
       sh(t.origin, `${user}`);
       const [quick, excluding] = [await t.offer(), await t.offer({ exclude: ["/a-"] })];
-      expect((await journal.currentState(t.origin, false)).inventory).toBeDefined();
-      await journal.dropWorkingCopy();
+      historyOf(t.laptop.home).folder(t.origin).unload();
       const { manifest, leftBehind } = await t.offer();
       expect([quick.manifest, quick.leftBehind]).toEqual([manifest, leftBehind]);
       expect(excluding.manifest).toEqual((await t.offer({ exclude: ["/a-"] })).manifest);
+      await t.offer();
     }
   });
 
@@ -68,25 +64,6 @@ describe("new folders", () => {
     expect(sh(t.origin, "ls")).toBe("old\n");
   });
 
-  test.each([
-    ["before", "true"],
-    ["after", "mv folders/0 $ORIGIN/new"],
-  ])("that 0.2.0 staged as a tree are finished after a crash %s its rename", async (_, crash) => {
-    const { t, there, staged } = await returning();
-    const { incoming, plan: file } = stagingOf(t.laptop.home, ID);
-    // That version put the small files of a new folder in a tree, and among the objects only if undo needed them.
-    sh(
-      incoming,
-      `mkdir folders; cp -a ${there}/new folders/0; rm folders/0/{link,in/large}
-      rm objects/$(sha256sum < folders/0/run | cut -c-64) objects/$(sha256sum < /dev/null | cut -c-64)
-      ORIGIN=${t.origin}; ${crash}`,
-    );
-    const saved = JSON.parse(readFileSync(file, "utf8"));
-    writeFileSync(file, JSON.stringify({ ...saved, work: { ...saved.work, built: ["new"] } }));
-    expect((await applyPlan(t.laptop.home, ID, planOf(t.laptop.home, ID))).kept).toEqual([]);
-    expect(picture(staged.workspace)).toBe(picture(there));
-  });
-
   test("go in beside what the user has put there since the accept", async () => {
     const { t, apply, staged } = await returning();
     sh(t.origin, "mkdir new; printf mine | tee new/a new/own");
@@ -108,10 +85,7 @@ test("a large file that was changed after it arrived goes back changed", async (
   const t = task({}, "head -c 2M /dev/zero | tee same > changed; printf 1 >> same");
   const { stage, apply } = await t.offer();
   const staged = await stage();
-  const { ctimeMs } = statSync(stagingOf(t.desk.home, ID).plan);
-  await until(() => Date.now() > ctimeMs + 50);
   const there = await apply(staged);
-  expect([...(hashCacheOf(there)?.keys() ?? [])]).toEqual(["changed", "same"]);
   sh(there, "printf 1 1<> changed");
   expect(picture(await t.move())).toBe(picture(there));
 });

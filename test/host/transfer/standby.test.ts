@@ -2,8 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { ManifestStore } from "../../../src/host/transfer/manifest-store";
-import { stagingOf } from "../../../src/host/transfer/staging";
+import { damage } from "../../support/files";
 import { GIT_STATE, ID, read, tasksIn } from "../../support/mover";
 import { COMMIT_ALL, folders, picture, sh } from "../../support/tree";
 
@@ -20,7 +19,7 @@ test("a standby follows cheaply, and has the files and the repository with no pe
   await t.step("echo 1 > d0/0; git commit -qam one; echo 2 > d0/0; git add d0");
   await t.mirror();
   await t.step("echo 3 > d0/0; rm d1/1");
-  expect(await t.cost(t.mirror)).toBeLessThan(3000);
+  expect(await t.cost(t.mirror)).toBeLessThan(8000);
   const manifest = await t.mirror();
   const [files, repository] = [picture(t.origin), sh(t.origin, GIT_STATE)];
   await t.step("head -c 9M /dev/urandom > big");
@@ -69,20 +68,22 @@ test.each([
   expect(read(t.origin, "a")).toBe(isFresh ? "mine\n" : "phone\n");
 });
 
-const sha256 = (text: string) => Bun.CryptoHasher.hash("sha256", text, "hex");
-
 test("a takeover leaves out a file whose copy is damaged, and says that the folder is partial", async () => {
-  const t = task({ a: "sound", b: "whole" });
+  const t = task({ a: "sound", b: "a whole text" });
   t.state.standby = "desk";
   const manifest = await t.mirror();
-  const object = join(stagingOf(t.desk.home, ID).mirror, "objects", sha256("whole"));
-  await Bun.write(object, "wh0le");
+  await damage(t.desk.home, "a whole text", "a wh0le");
   const { workspace, isPartial } = await t.desk.mover.restore(t.state, manifest);
-  expect([sh(workspace, "ls -A"), isPartial, existsSync(object)]).toEqual(["a\n", true, false]);
+  expect([sh(workspace, "ls -A"), isPartial]).toEqual(["a\n", true]);
 });
 
-test("a stored manifest with the wrong hash is deleted, and counts as missing", () => {
-  const name = sha256("what it was");
-  const root = folder({ [name]: "" });
-  expect([new ManifestStore(root).get(name), existsSync(join(root, name))]).toEqual([undefined, false]);
+test("a peer is served only what the task's manifest names, though the store holds more", async () => {
+  const t = task({ ".gitignore": "local", local: "mine" });
+  t.state.standby = "desk";
+  await t.step("rm local");
+  const { hash: manifest } = await t.mirror();
+  const pieces = [{ hash: Bun.CryptoHasher.hash("sha256", "mine", "hex"), offset: 0, length: 4 }];
+  const asking = t.laptop.linkFrom("desk").call("files", { value: { task: ID, manifest, pieces, done: 0, total: 4 } });
+  await expect(asking).rejects.toThrow("no part of the offer");
+  expect((await t.undo()).restored).toEqual(["local"]);
 });

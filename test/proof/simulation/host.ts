@@ -134,9 +134,11 @@ export function hostOf(machine: Machine, process: Process): Host {
     },
     async stage(_, manifest, owner) {
       await fetchPack(manifest, owner);
-      return world.isStormy && chance.oneIn(12) ? { conflicts: ["script"] } : { workspace: WORKSPACE };
+      return world.isStormy && chance.oneIn(12)
+        ? { conflicts: [{ path: "script", versions: "0" }] }
+        : { workspace: WORKSPACE };
     },
-    apply: (_, manifest) => unpack(manifest).then(() => []),
+    apply: (_, manifest) => unpack(manifest).then(() => ({ kept: [] })),
     mirror: (_, manifest, owner) => fetchPack(manifest, owner),
     hasFolder: () => true,
     async restore(_, manifest) {

@@ -1,110 +1,155 @@
 /**
  * Saves a receive plan, and applies it to the workspace. It is saved first, so that it can be finished after a crash.
  */
-import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { Hash } from "../../../../sync/record";
 import { Refusal } from "../../../../sync/refusal";
-import { Checkout, versionsIn } from "../../../agent/transfer/manifest";
+import { Edit, Entry, fromOldEdit, OldEdit, standingChanges } from "../../../agent/history/edits";
+import type { Skipped } from "../../../agent/history/task-files";
+import { isFile, isFolder, same } from "../../../agent/history/version";
+import { Checkout } from "../../../agent/transfer/manifest";
+import { cancelling } from "../../../agent/transfer/settlement";
+import { Changes } from "../../../task/records";
+import type { History } from "../../history/history";
+import type { Scope } from "../../history/store/log";
 import type { Home } from "../../home/home";
-import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
-import { nameOf, onDisk, rawPath } from "../../os/file-names";
-import { flush } from "../../os/flush";
+import { flush, flushSync } from "../../os/flush";
 import { lstatIfPresent, textIfPresent, writeAtomically } from "../../os/fs";
-import { withParents } from "../../undo/baseline";
-import { journalOf } from "../../undo/journal";
-import { applyEdits, backUp } from "../../workspace/apply-edits";
-import { addObject, hasObject, lacksObject } from "../../workspace/objects";
-import { digest, Edit, filesAmong, isFolder } from "../../workspace/version";
-import { cacheStagedHashes } from "../send/hash-cache";
-import { discard, stagingOf } from "../staging";
-import { StandbyCopy } from "../standby-copy";
+import { readVersion, sha256 } from "../../workspace/version";
+import { keepManifest } from "../manifests";
+import { discardIncoming, stagingOf } from "../staging";
 import { applyRefUpdate, RefUpdate } from "./git";
+
+const Paths = z.array(z.string());
+
+const Work = z.object({
+  edits: z.array(Edit),
+  /** `graft` is the name under which the ref update is stored. */
+  git: z.optional(z.object({ checkout: Checkout, graft: RefUpdate })),
+  /** The task's entries, and the ids of those that the folder has not had. */
+  history: z._default(z.array(Entry), []),
+  fresh: z._default(Paths, []),
+  /** The paths at which a conflict dropped the task's change, or merged it with the folder's. */
+  dropped: z._default(Paths, []),
+  merged: z._default(Paths, []),
+  /** For the folder itself, if it has to be made. */
+  mode: z.optional(z.number()),
+  /** In place of `history`, in a plan that version 0.2.0 saved. */
+  journal: z.optional(z.array(OldEdit)),
+});
+type Work = z.infer<typeof Work>;
 
 const ReceivePlan = z.object({
   manifest: Hash,
   workspace: z.string(),
-  /** Set for a takeover, whose files come from the mirror: the term in which it was planned. */
+  /** Of its entry in the folder's log. */
+  id: z.optional(z.string()),
+  /** Set for a takeover, whose files come from the standby's copy: the term in which it was planned. */
   restoring: z.optional(z.string()),
   /** For a takeover: the folder will lack some of what the task had. */
   isPartial: z.optional(z.boolean()),
+  /** What the folder keeps although the arriving files lack it. */
+  unexplained: z.optional(z.array(Edit)),
   /** Once carried out: the paths that it left alone, because the user changed them after it was made. */
-  kept: z.optional(z.array(z.string())),
+  kept: z.optional(Paths),
+  /** Once carried out, if it dropped some of the task's changes: those that stand. */
+  changes: z.optional(Changes),
   /** Unset once it has been carried out. */
-  work: z.optional(
-    z.object({
-      edits: z.array(Edit),
-      /** The user's files among those that it replaces. */
-      taken: z.array(z.string()),
-      /** `graft` is the name under which the ref update is stored. */
-      git: z.optional(z.object({ checkout: Checkout, graft: RefUpdate })),
-      /** What the task has changed so far, including earlier changes here that never travelled. */
-      journal: z.array(Edit),
-    }),
-  ),
+  work: z.optional(Work),
 });
 export type ReceivePlan = z.infer<typeof ReceivePlan>;
 
 export function savePlan(home: Home, task: string, plan: ReceivePlan): void {
-  const file = stagingOf(home, task).plan;
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  const { folder, plan: file } = stagingOf(home, task);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeAtomically(file, JSON.stringify(plan));
+  for (const path of [file, folder, dirname(folder)]) flushSync(path);
 }
 
 export const planOf = (home: Home, task: string): ReceivePlan | undefined =>
   ReceivePlan.safeParse(JSON.parse(textIfPresent(stagingOf(home, task).plan) || "null")).data;
 
 export const stagedFilesGone = () =>
-  new Refusal("The task's staged files are gone from this device. Take the task over on the one that it left.");
+  new Refusal(
+    "The task's staged files are gone from this device. Take the task over on the one that it left.",
+    "unknown",
+  );
 
-/** A plan that version 0.2.0 saved may have files staged in a tree of folders, and not by hash. May be repeated. */
-async function moveToObjects(tree: string, objects: string): Promise<void> {
-  const folders = existsSync(tree) ? [tree] : [];
-  for (const folder of folders)
-    for (const name of readdirSync(rawPath(folder), { encoding: "buffer" })) {
-      const path = `${folder}/${nameOf(Buffer.from(name))}`;
-      const file = rawPath(path);
-      if (lstatIfPresent(file)?.isDirectory()) folders.push(path);
-      else {
-        chmodSync(file, 0o600);
-        renameSync(file, join(objects, (await digest(file)).hash));
-      }
-    }
+/** Finishes a write that a crash cut short, or else makes the edits. */
+async function writeOnce(history: History, scope: Scope, id: string, { edits, mode }: Work): Promise<Skipped> {
+  const { task, folder } = scope;
+  await history.folder(folder).settle();
+  const skipped: Skipped = new Map();
+  if (history.log.has(scope, id)) {
+    const made = new Set(
+      history.log.entriesOf(scope).flatMap((entry) => (entry.id === id ? entry.edits.map(({ path }) => path) : [])),
+    );
+    for (const { path, after } of edits)
+      if (!made.has(path) && !same(await readVersion(folder, path), after)) skipped.set(path, "edited");
+    return skipped;
+  }
+  if (!lstatIfPresent(folder)) {
+    mkdirSync(dirname(folder), { recursive: true });
+    mkdirSync(folder, { mode: (mode ?? 0o777) | 0o700 });
+    flushSync(dirname(folder));
+  }
+  return edits.length > 0
+    ? history.write(task, folder, { id, kind: "handoff", at: Date.now(), edits, changes: [] })
+    : skipped;
 }
 
-/** Returns the plan as it is saved afterwards, with `kept` and without `work`. */
-export async function applyPlan(home: Home, task: string, { work, ...plan }: ReceivePlan): Promise<ReceivePlan> {
-  const { incoming, mirror } = stagingOf(home, task);
-  const { workspace, restoring } = plan;
+/** Adds the entries that came with the task, and those that take out of its diff what the folder did not take. */
+function logEntries({ log }: History, scope: Scope, id: string, work: Work, skipped: Skipped): boolean {
+  const idOf = (seed: string) => sha256(Buffer.from(id + seed)).slice(0, 16);
+  const old: Entry[] = work.journal
+    ? [{ id: idOf(""), kind: "step" as const, at: 0, changes: work.journal.map(fromOldEdit) }]
+    : [];
+  const ids = new Set(work.fresh);
+  const fresh = work.history.filter((entry) => ids.has(entry.id));
+  const merges = work.edits.filter(({ path }) => work.merged.includes(path) && !skipped.has(path));
+  const dropped = new Set([...work.dropped, ...work.merged, ...skipped.keys()]);
+  const settling = cancelling(fresh, dropped, idOf);
+  const turn = fresh.findLast(({ changes }) => changes.some(({ path }) => work.merged.includes(path)))?.turn;
+  const credited = merges.filter(({ path }) =>
+    settling.some(({ changes }) => changes.some((edit) => edit.path === path)),
+  );
+  if (credited.length > 0)
+    settling.push({ id: idOf("merges"), kind: "handoff", turn, at: Date.now(), changes: credited });
+  for (const entry of [...old, ...work.history, ...settling].filter((each) => !log.has(scope, each.id))) {
+    // An entry from an earlier version holds all of the task's changes to its paths, so it replaces those of another.
+    const paths = new Set(entry.kind === "step" && !entry.turn ? entry.changes.map(({ path }) => path) : []);
+    for (const other of paths.size > 0 ? log.entriesOf(scope) : [])
+      if (other.kind === "step" && !other.turn)
+        log.add(scope, { ...other, changes: other.changes.filter(({ path }) => !paths.has(path)) });
+    log.add(scope, { ...entry, edits: [] });
+  }
+  return settling.length > 0;
+}
+
+/** May be repeated. Returns the plan as it is saved afterwards, with `kept` and without `work`. */
+export async function applyPlan(history: History, task: string, { work, ...plan }: ReceivePlan): Promise<ReceivePlan> {
+  const { home, store, log } = history;
+  const { workspace, restoring, manifest, id = manifest.slice(0, 16) } = plan;
   if (work) {
-    const objects = restoring ? new StandbyCopy(mirror).objects : join(incoming, "objects");
-    if (!existsSync(objects)) throw stagedFilesGone();
-    await moveToObjects(join(incoming, "folders"), objects);
-    const journal = journalOf(home, task);
-    mkdirSync(journal.objects, { recursive: true, mode: 0o700 });
-    for (const file of filesAmong(versionsIn(work.journal))) {
-      if (isTimeToYield()) await yieldToLoop();
-      if (hasObject(objects, file)) await addObject(journal.objects, file, join(objects, file.hash));
+    const scope = { task, folder: workspace };
+    const skipped = await writeOnce(history, scope, id, work);
+    // A folder that the task removed stays if it holds other files, which is no clash.
+    for (const edit of work.edits) if (!edit.after && isFolder(edit.before)) skipped.delete(edit.path);
+    plan.kept = [...skipped.keys()].sort();
+    if (restoring && work.edits.some(({ path, after }) => isFile(after) && skipped.get(path) === "damaged"))
+      plan.isPartial = true;
+    if (work.git) {
+      await applyRefUpdate(join(stagingOf(home, task).incoming, "git"), workspace, work.git.checkout, work.git.graft);
+      await flush(workspace);
     }
-    mkdirSync(dirname(workspace), { recursive: true });
-    mkdirSync(workspace, { recursive: true });
-    await backUp(workspace, work.taken, journal.backups);
-    const arrived = cacheStagedHashes(work.edits, objects);
-    const undone = await applyEdits(workspace, work.edits, objects, !restoring);
-    arrived(workspace);
-    // A folder that the task removed stays if it holds ignored files, which is no clash.
-    plan.kept = [...undone].filter(({ before, after }) => after || !isFolder(before)).map(({ path }) => path);
-    if (restoring && [...undone].some(({ after }) => lacksObject(objects, after))) plan.isPartial = true;
-    if (work.git) await applyRefUpdate(join(incoming, "git"), workspace, work.git.checkout, work.git.graft);
-    const written = new Set(["", ...withParents(work.edits.map(({ path }) => path))]);
-    await flush(
-      workspace,
-      work.git ? undefined : [dirname(workspace), ...[...written].map((path) => onDisk(workspace, path))],
-    );
-    await journal.revise(async () => ({ result: undefined, edits: work.journal }));
+    store.commit(() => {
+      if (logEntries(history, scope, id, work, skipped)) plan.changes = standingChanges(log.changesOf(scope));
+      keepManifest(history, task, { hash: manifest, size: store.sizeOf(manifest) ?? 0 });
+    });
     savePlan(home, task, plan);
   }
-  await discard(incoming);
+  await discardIncoming(home, task);
   return plan;
 }

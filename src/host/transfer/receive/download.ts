@@ -1,14 +1,18 @@
-/** Downloads files from the owner into an object folder, checking each by its hash and resuming partial ones. */
-import { constants, mkdirSync, type PathLike, readdirSync, rmSync, statfsSync, writeFileSync } from "node:fs";
-import { copyFile } from "node:fs/promises";
-import { Refusal } from "../../../../sync/refusal";
-import type { Piece } from "../../../agent/transfer/calls";
-import { type Named, Remote } from "../../../agent/transfer/source";
-import type { StoredManifest } from "../../../agent/transfer/stored-manifest";
+/** Downloads contents from the owner into the store, checking each by its hash and resuming large ones. */
+import { mkdirSync, type PathLike, rmSync, writeFileSync } from "node:fs";
+import type { Link } from "../../../../sync/link";
+import type { Content } from "../../../agent/history/version";
+import type { OfList, Piece } from "../../../agent/transfer/calls";
+import type { Named, Root } from "../../../agent/transfer/manifest";
+import { Remote } from "../../../agent/transfer/source";
+import { MAX_PACKED_BYTES } from "../../history/store/content-store";
+import { requireRoom } from "../../history/store/space";
+import type { Storage } from "../../history/store/storage";
+import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { Writeback } from "../../os/flush";
 import { hasCode, ifPresent, lstatIfPresent, readInto } from "../../os/fs";
 import { fingerprint, hashInto, sha256 } from "../../workspace/version";
-import type { ManifestStore } from "../manifest-store";
+import { stagingOf } from "../staging";
 
 /** A smaller file costs less to send than to compare with its earlier version. */
 const COMPARED_BYTES = 256 * 1024;
@@ -21,96 +25,100 @@ export interface Wanted extends Named {
 }
 
 interface Arriving extends Wanted {
-  file: string;
   /** How much of it is here. */
   offset: number;
   hasher?: Bun.CryptoHasher;
 }
 
 export class Source extends Remote {
-  /** Fetches the manifest, or as much of it as differs from an earlier one. */
-  async list(into: ManifestStore, earlier: StoredManifest | undefined): Promise<StoredManifest> {
-    return into.get(this.of.manifest) ?? into.receive(this.of.manifest, await this.difference(earlier?.hash), earlier);
+  private readonly partial: string;
+
+  constructor(
+    owner: Link,
+    of: OfList,
+    private readonly storage: Storage,
+  ) {
+    super(owner, of);
+    this.partial = stagingOf(storage.home, of.task).partial;
   }
 
-  /** Makes `objects` hold each file, named by its hash. It goes on from whatever an earlier call left there. */
-  async download(wanted: Wanted[], objects: string): Promise<void> {
-    const missing = await findMissing(wanted, objects);
-    refuseIfFull(
-      objects,
+  readonly isCompared = ({ size }: Content): boolean => size >= COMPARED_BYTES;
+
+  /** `pin` must keep the manifest from being collected. */
+  fetchManifest({ size }: Content, pin: () => void): Promise<Root> {
+    const { store } = this.storage;
+    return this.storage.using(async () => {
+      const root = await this.manifest(size, {
+        fetch: (files) => this.download(files),
+        read: (part) => store.read(part),
+      });
+      pin();
+      return root;
+    });
+  }
+
+  /**
+   * Makes the store hold each file. They must be pinned, and are durable only after the next commit. With `isChecked`,
+   * what the store has already is read back first.
+   */
+  async download(wanted: Wanted[], isChecked = false): Promise<void> {
+    const missing = await this.findMissing(wanted, isChecked);
+    const { snapshots } = this.storage.home;
+    requireRoom(
+      snapshots,
       missing.reduce((sum, { size, offset }) => sum + size - offset, 0),
     );
-    const writeback = new Writeback(objects);
+    const writeback = new Writeback(snapshots);
     const take = (arriving: Arriving, piece: Piece, bytes: Uint8Array) => {
-      if (piece.length === arriving.size) this.write(arriving, bytes);
-      else this.append(arriving, piece, bytes);
+      if (piece.length !== arriving.size) this.append(arriving, piece, bytes);
+      else if (sha256(bytes) === arriving.hash) this.storage.store.add(bytes, arriving.hash);
+      else throw this.changed(arriving);
       writeback.wrote(bytes.length);
     };
-    await this.pull(missing, { take, own: rangeOf });
+    const own = ({ earlier, ...file }: Arriving, offset: number, length: number) => {
+      if (!earlier || !this.isCompared(file)) return undefined;
+      const bytes = new Uint8Array(length);
+      return ifPresent(() => readInto(bytes, earlier, offset)) === length
+        ? { bytes, hash: fingerprint(bytes) }
+        : undefined;
+    };
+    await this.pull(missing, { take, own });
     await writeback.end();
   }
 
-  private write(arriving: Arriving, bytes: Uint8Array): void {
-    const { file, hash } = arriving;
-    if (sha256(bytes) !== hash) throw this.changed(arriving);
-    writeFileSync(file, bytes, { mode: 0o600 });
-  }
-
   private append(arriving: Arriving, { offset, length }: Piece, bytes: Uint8Array): void {
-    const { file, size, hash } = arriving;
+    const { size, hash } = arriving;
+    const file = `${this.partial}/${hash}`;
+    if (offset === 0) mkdirSync(this.partial, { recursive: true, mode: 0o700 });
     writeFileSync(file, bytes, { flag: offset === 0 ? "w" : "a", mode: 0o600 });
     arriving.hasher = (arriving.hasher ?? new Bun.CryptoHasher("sha256")).update(bytes);
-    if (offset + length < size || hash === arriving.hasher.digest("hex")) return;
+    if (offset + length < size) return;
+    if (hash === arriving.hasher.digest("hex")) return this.storage.store.adopt(arriving, file);
     rmSync(file);
     throw this.changed(arriving);
   }
-}
 
-/** What is already here counts only after it has been read, since a crash may have cut it short. */
-async function findMissing(wanted: Wanted[], objects: string): Promise<Arriving[]> {
-  mkdirSync(objects, { recursive: true, mode: 0o700 });
-  const present = new Set(wanted.length > 0 ? readdirSync(objects) : []);
-  const missing: Arriving[] = [];
-  for (const one of new Map(wanted.map((one) => [one.hash, one])).values()) {
-    const file = `${objects}/${one.hash}`;
-    const isBegun = present.has(one.hash);
-    if (isBegun || (one.localCopy && (await copyLocal(one.localCopy, one.size, file)))) {
-      const hasher = new Bun.CryptoHasher("sha256");
-      const offset = await hashInto(hasher, file);
-      if (offset === one.size && hasher.digest("hex") === one.hash) continue;
-      if (isBegun && offset > 0 && offset < one.size) {
-        missing.push({ ...one, file, offset, hasher });
-        continue;
-      }
-      rmSync(file);
+  /** A large file that has partly arrived counts only after it has been read, since a crash may have cut it anywhere. */
+  private async findMissing(wanted: Wanted[], isChecked: boolean): Promise<Arriving[]> {
+    const { store } = this.storage;
+    const missing: Arriving[] = [];
+    for (const one of new Map(wanted.map((one) => [one.hash, one])).values()) {
+      if (isTimeToYield()) await yieldToLoop();
+      if ((store.has(one) && (!isChecked || (await store.check(one)))) || (await this.copyLocal(one))) continue;
+      const file = `${this.partial}/${one.hash}`;
+      const size = (one.size > MAX_PACKED_BYTES && lstatIfPresent(file)?.size) || 0;
+      const hasher = size > 0 && size < one.size ? new Bun.CryptoHasher("sha256") : undefined;
+      missing.push({ ...one, hasher, offset: hasher ? await hashInto(hasher, file) : 0 });
     }
-    missing.push({ ...one, file, offset: 0 });
+    return missing;
   }
-  return missing;
-}
 
-async function copyLocal(localCopy: PathLike, size: number, file: string): Promise<boolean> {
-  const stats = lstatIfPresent(localCopy);
-  if (!stats?.isFile() || stats.size !== size) return false;
-  try {
-    await copyFile(localCopy, file, constants.COPYFILE_FICLONE);
-    return true;
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "EACCES")) return false;
-    throw error;
+  private async copyLocal({ localCopy, size, hash }: Wanted): Promise<boolean> {
+    const stats = localCopy ? lstatIfPresent(localCopy) : undefined;
+    if (!localCopy || !stats?.isFile() || stats.size !== size || size > this.storage.room(true)) return false;
+    const copy = await this.storage.store
+      .addFile(localCopy)
+      .catch((error) => (hasCode(error, "ENOENT", "EACCES") ? undefined : Promise.reject(error)));
+    return copy?.hash === hash;
   }
-}
-
-/** A file is written twice where it cannot be moved from its staging into place. */
-function refuseIfFull(folder: string, bytes: number): void {
-  const { bavail, bsize } = statfsSync(folder);
-  const short = 2 * bytes - bavail * bsize;
-  if (short > 0)
-    throw new Refusal(`The disk is too full for the files. Free ${Math.ceil(short / 2 ** 20)} MB and retry.`);
-}
-
-function rangeOf({ size, earlier }: Arriving, offset: number, length: number) {
-  if (size < COMPARED_BYTES || !earlier) return undefined;
-  const bytes = new Uint8Array(length);
-  return ifPresent(() => readInto(bytes, earlier, offset)) === length ? { bytes, hash: fingerprint(bytes) } : undefined;
 }

@@ -3,17 +3,18 @@
  * task's history, which may be replaced with no conflict.
  */
 import { createReadStream } from "node:fs";
+import { type Copyable, isExecutable, same } from "../../../agent/history/version";
 import type { Manifest } from "../../../agent/transfer/manifest";
 import { git } from "../../git/run-git";
 import { onDisk, parentsOf, rawPath } from "../../os/file-names";
-import { type Copyable, isExecutable, readVersion, same } from "../../workspace/version";
-import { newRepository, stageRefUpdate, type TargetRepository } from "./git";
+import { readVersion } from "../../workspace/version";
+import { newRepository, type Pack, stageRefUpdate, type TargetRepository } from "./git";
 
 /** The clone's files that are as in its HEAD. Undefined if it has commits or staged changes of its own. */
 export async function cleanPartOf(
   found: NonNullable<TargetRepository>,
   theirs: Manifest,
-  packs: string[],
+  packs: Pack[],
   scratch: string,
 ) {
   const { repository, checkout } = found;

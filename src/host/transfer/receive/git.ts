@@ -10,7 +10,7 @@ import { Refusal } from "../../../../sync/refusal";
 import { type Checkout, ObjectId } from "../../../agent/transfer/manifest";
 import { type Repository, repositoryAt } from "../../git/repository";
 import { git } from "../../git/run-git";
-import { lstatWithin } from "../../workspace/version";
+import { lstatWithin, sha256 } from "../../workspace/version";
 import { readRepository, rootsOf, shallowOf, tipsOf } from "../send/git";
 
 export const RefUpdate = z.object({
@@ -25,6 +25,13 @@ export type RefUpdate = z.infer<typeof RefUpdate>;
 
 const headStateOf = (checkout: Checkout | undefined): string =>
   checkout?.head || checkout?.staged.length ? JSON.stringify([checkout.branch, checkout.head, checkout.staged]) : "";
+
+/** A file, or a small pack's bytes. */
+export type Pack = string | Uint8Array;
+
+/** Binds a choice for `.git` to the two sides as they were shown. */
+export const gitDigest = (found: TargetRepository, theirs: Checkout | undefined): string =>
+  sha256(Buffer.from(`${headStateOf(found?.checkout)} ${headStateOf(theirs)}`)).slice(0, 32);
 
 export const newRepository = (top: string): Repository => ({
   top,
@@ -47,12 +54,12 @@ export async function inspectRepository(workspace: string, theirs: Checkout) {
       throw new Refusal(`${workspace} has a .git that is no repository. Use another --dir.`);
     return undefined;
   }
-  const { checkout } = await readRepository(repository);
+  const { checkout, tracked } = await readRepository(repository);
   if (checkout.format !== theirs.format) throw new Refusal(`${workspace} is another repository. Use another --dir.`);
   refuseIfLocked(repository);
   const lines = await git(repository, ["for-each-ref", "--format=%(refname) %(worktreepath)", "refs/heads"]);
   const inUse = lines.filter((line) => !line.endsWith(" ")).map((line) => line.slice(0, line.indexOf(" ")));
-  return { repository, checkout, elsewhere: inUse.filter((name) => name !== checkout.branch) };
+  return { repository, checkout, tracked, elsewhere: inUse.filter((name) => name !== checkout.branch) };
 }
 export type TargetRepository = Awaited<ReturnType<typeof inspectRepository>>;
 
@@ -100,7 +107,7 @@ export function planRefUpdate(
 /** Makes the scratch repository, and proves there that `applyRefUpdate` will have all it needs. */
 export async function stageRefUpdate(
   scratch: string,
-  packs: string[],
+  packs: Pack[],
   found: TargetRepository,
   theirs: Checkout,
   absent: string[],
@@ -122,6 +129,12 @@ export async function stageRefUpdate(
   const staged = theirs.staged.map(({ mode, id, path }) => `${mode} ${id}\t${path}`);
   if (staged.length > 0) await git(repository, ["update-index", "-z", "--index-info"], { input: staged });
   if (absent.length > 0) await git(repository, ["update-index", "--skip-worktree", "-z", "--stdin"], { input: absent });
+}
+
+/** After `stageRefUpdate`: the files that the folder's repository tracks, and that the arriving commits and index drop. */
+export async function deletedByCommits(scratch: string, { tracked }: NonNullable<TargetRepository>): Promise<string[]> {
+  const arriving = new Set(await git(newRepository(scratch), ["ls-files", "-z"]));
+  return tracked.filter((path) => !arriving.has(path));
 }
 
 /** May be repeated. What the user has committed, staged or checked out since the plan was made stays. */

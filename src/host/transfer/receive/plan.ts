@@ -1,73 +1,96 @@
 /** Works out what a manifest means for one folder here: what conflicts, what must be fetched, and the plan. */
-import { mkdirSync, readdirSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { type Edit, isOfFolder } from "../../../agent/history/edits";
+import { isFile } from "../../../agent/history/version";
 import { filesIn, type Manifest } from "../../../agent/transfer/manifest";
-import type { StoredManifest } from "../../../agent/transfer/stored-manifest";
-import type { ConflictChoice } from "../../../task/records";
-import type { Home } from "../../home/home";
+import { chooser, entriesSince, versionsDigest } from "../../../agent/transfer/settlement";
+import type { Body, Conflict as ShownConflict } from "../../../task/records";
+import { listed } from "../../../task/view/environment-change";
+import type { History } from "../../history/history";
+import { requireRoom } from "../../history/store/space";
+import { taskFilesOf } from "../../history/task-files";
+import { newId } from "../../history/watch/recorder";
+import { spaceToWrite } from "../../history/writer";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
-import { onDisk } from "../../os/file-names";
-import { ifPresent } from "../../os/fs";
-import { journalOf } from "../../undo/journal";
+import { covers, onDisk, withParents } from "../../os/file-names";
+import { lstatIfPresent, nearestExisting } from "../../os/fs";
 import { refuseReservedName } from "../../windows/names";
-import { hasObject } from "../../workspace/objects";
-import { type Edit, lstatWithin } from "../../workspace/version";
+import { lstatWithin } from "../../workspace/version";
 import { stagingOf } from "../staging";
 import type { ReceivePlan } from "./apply";
 import { isSmallFile, SHOWN_CONFLICTS, tryMerge } from "./conflicts";
 import type { Wanted } from "./download";
-import { inspectRepository, planRefUpdate, type RefUpdate, stageRefUpdate, type TargetRepository } from "./git";
-import { areOneFile, type Conflict, reconcile, refuseCollisions } from "./reconcile";
+import {
+  deletedByCommits,
+  gitDigest,
+  inspectRepository,
+  type Pack,
+  planRefUpdate,
+  type RefUpdate,
+  stageRefUpdate,
+  type TargetRepository,
+} from "./git";
+import { areOneFile, type Base, type Conflict, type Reconciled, reconcile, refuseCollisions } from "./reconcile";
 import { checkPaths } from "./target";
 
 const MAX_CONFLICTS_LISTED = 1000;
+
+export interface Landing {
+  history: History;
+  task: string;
+  workspace: string;
+  /** The manifest's hash. */
+  hash: string;
+  manifest: Manifest;
+  base?: Base;
+  request?: Body<"handoff"> | null;
+}
+
+const named = (lead: string, paths: string[]): string[] =>
+  paths.length > 0 ? [`${lead}: ${listed(paths.map((path) => path.toWellFormed()))}`] : [];
 
 export class ReceivePlanner {
   /** The repository that the folder has now. */
   found: TargetRepository;
   private refUpdate: RefUpdate | undefined;
-  private edits: Edit[] = [];
-  /** Those that the user's choice has not settled. */
-  private conflicting: Conflict[] = [];
-  private taken: string[] = [];
+  private reconciled: Reconciled = { edits: [], conflicts: [], unexplained: [], byHand: [] };
+  private readonly choose: ReturnType<typeof chooser>;
   private readonly merged: Edit[] = [];
+  private readonly marked: string[] = [];
 
-  private constructor(
-    private readonly home: Home,
-    private readonly task: string,
-    private readonly workspace: string,
-    private readonly list: StoredManifest,
-    private readonly base: Manifest | undefined,
-    private readonly choice: ConflictChoice | undefined,
-  ) {}
+  private constructor(private readonly landing: Landing) {
+    this.choose = chooser(landing.request);
+  }
 
   /** Throws a `Refusal` for what could not, or must not, be written there. */
-  static async create(
-    home: Home,
-    task: string,
-    workspace: string,
-    list: StoredManifest,
-    base?: Pick<StoredManifest, "manifest">,
-    choice?: ConflictChoice,
-  ) {
-    const { manifest } = list;
-    for (const named of [manifest.entries, manifest.edits]) for (const { path } of named) refuseReservedName(path);
-    const planner = new ReceivePlanner(home, task, workspace, list, base?.manifest, choice);
-    const side = choice === "keep" || choice === "take" ? choice : undefined;
-    refuseCollisions(manifest, (a, b) => areOneFile(a, b, workspace, stagingOf(home, task).incoming));
-    const { edits, conflicting } = await reconcile(workspace, manifest, base?.manifest, side);
-    const paths = [...edits, ...(side ? [] : conflicting), ...manifest.edits].map(({ path }) => path);
-    checkPaths(home, workspace, paths);
-    planner.edits = edits;
-    planner.conflicting = side ? [] : conflicting;
-    planner.taken = side === "take" ? conflicting.map(({ path }) => path) : [];
+  static async create(landing: Landing): Promise<ReceivePlanner> {
+    const { history, task, workspace, manifest, base } = landing;
+    const changed = manifest.history.flatMap(({ changes }) => changes);
+    for (const all of [manifest.entries, changed]) for (const { path } of all) refuseReservedName(path);
+    const planner = new ReceivePlanner(landing);
+    refuseCollisions(manifest, (a, b) => areOneFile(a, b, workspace, stagingOf(history.home, task).incoming));
+    await history.folder(workspace).settle();
+    planner.reconciled = await reconcile(
+      workspace,
+      manifest,
+      base,
+      (conflict) => planner.choiceFor(conflict) === "take",
+    );
+    checkPaths(
+      history.home,
+      workspace,
+      [...planner.reconciled.edits, ...planner.open, ...changed].map(({ path }) => path),
+    );
     planner.found = manifest.git && (await inspectRepository(workspace, manifest.git));
-    planner.refUpdate = manifest.git && planRefUpdate(planner.found, manifest.git, base?.manifest.git, side);
+    const choice = planner.choose(".git", gitDigest(planner.found, manifest.git));
+    const side = choice === "keep" || choice === "take" ? choice : undefined;
+    planner.refUpdate = manifest.git && planRefUpdate(planner.found, manifest.git, base?.git, side);
     return planner;
   }
 
   get hasConflicts(): boolean {
-    return this.conflicting.length > 0 || this.hasGitConflict;
+    return this.open.length > 0 || this.hasGitConflict;
   }
 
   /** False too if the folder's repository is to stay as it is. */
@@ -77,99 +100,151 @@ export class ReceivePlanner {
   }
 
   private get hasGitConflict(): boolean {
-    return this.list.manifest.git !== undefined && !this.refUpdate;
+    return this.landing.manifest.git !== undefined && !this.refUpdate;
   }
 
-  /** Those that are to be merged, or else the few that are shown. */
+  private choiceFor(conflict: Conflict) {
+    return this.choose(conflict.path, versionsDigest(conflict));
+  }
+
+  private settledAs(choice: "keep" | "take"): string[] {
+    return this.reconciled.conflicts.flatMap((conflict) => (this.choiceFor(conflict) === choice ? conflict.path : []));
+  }
+
+  /** The conflicts that neither side has won. */
+  private get open(): Conflict[] {
+    return this.reconciled.conflicts.filter((conflict) => !["keep", "take"].includes(this.choiceFor(conflict) ?? ""));
+  }
+
+  /** Those that are to be merged, and the few that are shown. */
   private get examined(): Conflict[] {
-    return this.choice ? this.conflicting : this.conflicting.slice(0, SHOWN_CONFLICTS);
+    return this.open.filter((conflict, at) => at < SHOWN_CONFLICTS || this.choiceFor(conflict));
   }
 
-  /** What `settle` needs. `stores` are folders here that hold files by their hash. */
-  conflictingFiles(stores: string[]): Wanted[] {
-    if (this.conflicting.length === 0) return [];
-    const offered = new Set(filesIn(this.list.manifest).map(({ hash }) => hash));
-    const stored = indexOf(stores);
-    return this.examined.flatMap(({ path, after, base }) =>
+  /** What `settle` needs. */
+  conflictingFiles(): Wanted[] {
+    const { examined } = this;
+    const offered = new Set(examined.length > 0 ? filesIn(this.landing.manifest).map(({ hash }) => hash) : []);
+    return examined.flatMap(({ path, after, base }) =>
       [after, base]
         .filter(isSmallFile)
-        .filter(({ hash }) => offered.has(hash))
-        .map(({ hash, size }) => ({ hash, size, name: path, localCopy: stored.get(hash) })),
+        .flatMap(({ hash, size }) => (offered.has(hash) ? { hash, size, name: path } : [])),
     );
   }
 
   /** Merges what the user asked to have merged, and says what still conflicts. */
-  async settle(objects: string): Promise<{ conflicts: string[]; shown: string; notes: string[] }> {
-    const journal = journalOf(this.home, this.task).objects;
+  async settle(): Promise<{ conflicts: ShownConflict[]; shown: string; merged: Edit[] }> {
+    const { history, task, workspace, manifest } = this.landing;
+    const files = await taskFilesOf(history.home, task, workspace);
     const obstacles = new Map<string, string>();
     if (this.hasGitConflict) obstacles.set(".git", "both changed the branch, its commit or what is staged");
-    const [clean, marked]: [string[], string[]] = [[], []];
     for (const conflict of this.examined) {
       if (isTimeToYield()) await yieldToLoop();
-      const { obstacle, stage } = tryMerge(this.workspace, conflict, objects, journal);
-      if (stage && (this.choice === "markers" || (this.choice === "merge" && !obstacle))) {
-        this.merged.push(stage());
-        (obstacle ? marked : clean).push(conflict.path.toWellFormed());
-      } else obstacles.set(conflict.path, obstacle ?? "different lines changed, so it can be merged");
+      const [{ obstacle, stage }, choice] = [await tryMerge(conflict, files), this.choiceFor(conflict)];
+      if (stage && (choice === "markers" || (choice === "merge" && !obstacle))) {
+        this.merged.push(stage(history.store));
+        if (obstacle) this.marked.push(conflict.path);
+      } else if (conflict.isMixed)
+        obstacles.set(
+          conflict.path,
+          "another task changed it too: take brings both tasks' changes, and merge only this one's",
+        );
+      else obstacles.set(conflict.path, obstacle ?? "different lines changed, so it can be merged");
     }
-    const unexamined = this.conflicting.slice(this.examined.length).map(({ path }) => path);
-    const conflicts = [...obstacles.keys(), ...unexamined].map((path) => path.toWellFormed());
-    const shown = [...obstacles].slice(0, SHOWN_CONFLICTS).map(([path, obstacle]) => `  ${path}: ${obstacle}`);
-    if (conflicts.length > shown.length) shown.push(`  and ${conflicts.length - shown.length} more`);
-    const notes = [
-      ...(clean.length > 0 ? [`Merged with that folder's changes: ${clean.join(", ")}`] : []),
-      ...(marked.length > 0 ? [`These files now hold conflict markers to resolve: ${marked.join(", ")}`] : []),
+    const done = new Set(this.merged.map(({ path }) => path));
+    const conflicts = [
+      ...(this.hasGitConflict ? [{ path: ".git", versions: gitDigest(this.found, manifest.git) }] : []),
+      ...this.open.flatMap((one) =>
+        done.has(one.path) ? [] : { path: one.path.toWellFormed(), versions: versionsDigest(one) },
+      ),
     ];
-    return { conflicts: conflicts.slice(0, MAX_CONFLICTS_LISTED), shown: shown.join("\n").toWellFormed(), notes };
+    const listedOnes = conflicts.slice(0, MAX_CONFLICTS_LISTED);
+    const shown = [...obstacles].slice(0, SHOWN_CONFLICTS).map(([path, obstacle]) => `  ${path}: ${obstacle}`);
+    const rest = listedOnes.slice(shown.length).map(({ path }) => path);
+    if (rest.length > 0) shown.push(`  and ${rest.length} more: ${rest.join(", ")}`);
+    return { conflicts: listedOnes, shown: shown.join("\n").toWellFormed(), merged: this.merged };
   }
 
   /** All that the plan needs, with where this device may have it already. */
-  files(stores: string[]): Wanted[] {
-    const { workspace } = this;
-    const kept = journalOf(this.home, this.task).objects;
-    const forUndo = filesIn({ entries: [], edits: this.list.manifest.edits }).filter((file) => !hasObject(kept, file));
-    const arriving = this.edits.flatMap(({ path, before, after }) => {
-      const earlier = before?.kind === "file" ? onDisk(workspace, path) : undefined;
-      return after?.kind === "file" ? [{ hash: after.hash, size: after.size, name: path, earlier }] : [];
+  files(): Wanted[] {
+    const { workspace, manifest, base, history, task } = this.landing;
+    const unknown = manifest.history.filter(({ id }) => !history.log.has({ task, folder: workspace }, id));
+    const arriving = this.reconciled.edits.flatMap(({ path, before, after }) => {
+      const earlier = isFile(before) ? onDisk(workspace, path) : undefined;
+      return isFile(after) ? [{ hash: after.hash, size: after.size, name: path, earlier }] : [];
     });
-    const wanted: Wanted[] = [...forUndo, ...arriving];
+    const wanted: Wanted[] = [...filesIn({ history: unknown }), ...arriving];
     const hashes = new Set(wanted.map(({ hash }) => hash));
     const here = new Map<string, string | Buffer>();
-    for (const { path, version } of this.base?.entries ?? [])
-      if (version.kind === "file" && hashes.has(version.hash) && lstatWithin(workspace, path))
+    for (const { path, version } of base?.entries ?? [])
+      if (isFile(version) && hashes.has(version.hash) && lstatWithin(workspace, path))
         here.set(version.hash, onDisk(workspace, path));
-    const stored = indexOf(stores);
-    for (const file of wanted) file.localCopy = stored.get(file.hash) ?? here.get(file.hash);
+    for (const file of wanted) file.localCopy = here.get(file.hash);
     return wanted;
   }
 
-  /** `packs` hold the commits that the folder's repository lacks. */
-  async plan(packs: string[]): Promise<ReceivePlan> {
-    const { home, task, workspace, base, refUpdate, merged } = this;
-    const told = this.list.manifest.edits;
-    const checkout = this.needsCommits ? this.list.manifest.git : undefined;
+  /** Refuses unless the folder's disk takes the files and `extra`, and baton's takes `fetched` and what they replace. */
+  requireRoom(fetched: Wanted[], extra = 0): void {
+    const { history, workspace } = this.landing;
+    const edits = [...this.reconciled.edits, ...this.merged];
+    const contents = [...fetched, ...edits.map(({ before }) => before).filter(isFile)];
+    const unstored = new Map(
+      contents.flatMap((file) => (history.store.has(file) ? [] : [[file.hash, file.size] as const])),
+    );
+    const stored = unstored.values().reduce((sum, size) => sum + size, 0);
+    const isOneDisk = lstatIfPresent(nearestExisting(workspace))?.dev === lstatIfPresent(history.home.snapshots)?.dev;
+    requireRoom(workspace, spaceToWrite(edits) + extra + (isOneDisk ? stored : 0));
+    requireRoom(history.home.snapshots, stored);
+  }
+
+  /** `packs` hold the commits that the folder's repository lacks. The notes tell the user and the agent what it settles. */
+  async plan(packs: Pack[]): Promise<{ plan: ReceivePlan; notes: string[] }> {
+    const { history, task, workspace, hash, manifest, base } = this.landing;
+    const { refUpdate, merged, marked, found } = this;
+    const checkout = this.needsCommits ? manifest.git : undefined;
+    const scratch = join(stagingOf(history.home, task).incoming, "git");
     if (checkout) {
-      const { incoming } = stagingOf(home, task);
-      mkdirSync(incoming, { recursive: true, mode: 0o700 });
+      mkdirSync(scratch, { recursive: true, mode: 0o700 });
       const absent = checkout.absent.filter((path) => !lstatWithin(workspace, path));
-      await stageRefUpdate(join(incoming, "git"), packs, this.found, checkout, absent);
+      await stageRefUpdate(scratch, packs, found, checkout, absent);
     }
-    const travelled = new Set([...(base?.edits ?? []), ...told].map(({ path }) => path));
-    const local = base ? (await journalOf(home, task).edits()).filter(({ path }) => !travelled.has(path)) : [];
+    const { edits, unexplained, byHand } = this.reconciled;
+    const mayExplain = checkout?.head && found && refUpdate?.pose !== undefined && unexplained.length > 0;
+    const committed = withParents(mayExplain ? await deletedByCommits(scratch, found) : []);
+    const kept = unexplained.filter(({ path, isClean }) => !isClean || !committed.has(path));
+    const holding = withParents(kept.map(({ path }) => path));
+    const deletions = unexplained.filter(({ path }) => !holding.has(path));
+
+    const [id, won] = [newId(), new Set(this.settledAs("keep"))];
+    const fresh = entriesSince(manifest.history, base?.history);
+    const blocked = fresh.flatMap(({ changes }) => changes.flatMap(({ path }) => (covers(won, path) ? path : [])));
     const work = {
-      edits: [...this.edits, ...merged],
-      taken: [...this.taken, ...merged.map(({ path }) => path)],
+      edits: [...edits, ...merged, ...deletions].map(({ path, before, after }) => ({ path, before, after })),
       git: checkout && refUpdate && { checkout, graft: refUpdate },
-      journal: [...local, ...told],
+      history: manifest.history,
+      fresh: fresh.map((entry) => entry.id),
+      dropped: [...new Set(blocked)],
+      merged: merged.map(({ path }) => path),
+      mode: manifest.mode,
     };
-    return { manifest: this.list.hash, workspace, work };
+    const own = entriesSince(history.log.changesOf({ task, folder: workspace }), manifest.history);
+    const undone = own.flatMap(({ kind, changes }) => (kind === "step" || kind === "handoff" ? [] : changes));
+    const pathsOf = (some: Edit[]) => [...new Set(some.flatMap((edit) => (isOfFolder(edit) ? [] : edit.path)))];
+    const notes = [
+      ...named(
+        "Merged with that folder's changes",
+        pathsOf(merged).filter((path) => !marked.includes(path)),
+      ),
+      ...named("These files now hold conflict markers to resolve", marked),
+      ...named("That folder's version was kept, so the task's change is dropped", [...won]),
+      ...named(
+        `That folder's version was replaced (baton restore ${id.slice(0, 8)} brings it back)`,
+        this.settledAs("take"),
+      ),
+      ...named("Missing where the task was, though it did not delete them, so they are kept here", pathsOf(kept)),
+      ...named("Changed there by somebody other than the task, and brought along", base?.isOwn ? byHand : []),
+      ...named("The user undid the task's changes to these here while it was away", pathsOf(undone)),
+    ];
+    return { plan: { manifest: hash, workspace, id, unexplained: kept, work }, notes };
   }
 }
-
-/** By hash. */
-const indexOf = (stores: string[]): Map<string, string> =>
-  new Map(
-    stores.flatMap((store) =>
-      (ifPresent(() => readdirSync(store)) ?? []).map((hash) => [hash, `${store}/${hash}`] as const),
-    ),
-  );

@@ -2,32 +2,91 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../../../../sync/refusal";
+import { type Edit, editsByPath, isCredited, netOf } from "../../../agent/history/edits";
+import {
+  differsInProtection,
+  isExecutable,
+  isFolder,
+  protectionOf,
+  same,
+  type Version,
+} from "../../../agent/history/version";
 import type { Manifest } from "../../../agent/transfer/manifest";
+import { entriesSince } from "../../../agent/transfer/settlement";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { byPath, covers, folded, onDisk, parentOf, parentsOf } from "../../os/file-names";
 import { lstatIfPresent, nearestExisting } from "../../os/fs";
-import { type Edit, isFolder, lstatWithin, readVersion, same, type Version } from "../../workspace/version";
+import { lstatWithin, readVersion } from "../../workspace/version";
 
 /** A path that both sides changed. `before` is the folder's version, and `after` the task's. */
 export interface Conflict extends Edit {
   base: Version;
+  /** The task's version also holds another task's work. */
+  isMixed?: boolean;
 }
 
-const versionsOf = (manifest: Manifest | undefined) =>
+/** What the folder held when it last had these files. `isOwn`: that was for this task, and not for another of its project. */
+export type Base = Pick<Manifest, "entries" | "history" | "git"> & { isOwn?: boolean };
+
+export interface Reconciled {
+  edits: Edit[];
+  conflicts: Conflict[];
+  /** What the folder has and the task's files lack, though no step of the task deleted it. `isClean`: as it was left. */
+  unexplained: (Edit & { isClean: boolean })[];
+  /** The files among `edits` that somebody changed by hand while the task was away. */
+  byHand: string[];
+}
+
+const versionsOf = (manifest: Base | undefined) =>
   new Map<string, Version>(manifest?.entries.map(({ path, version }) => [path, version]));
 
-/** With no `base` the folder is foreign: all that it holds is the user's. What only the user changed always stays. */
-export async function reconcile(workspace: string, manifest: Manifest, base?: Manifest, choice?: "keep" | "take") {
+/**
+ * A path that exists keeps its permissions but for the executable bit, unless the task changed them. A new one gets
+ * the sender's, less this device's umask.
+ */
+export function landed(after: Version, before: Version, isExplicit = false): Version {
+  if (after?.kind !== "file" && after?.kind !== "folder") return after;
+  const old = before?.kind === after.kind ? protectionOf(before) : undefined;
+  const { access, ...plain } = after;
+  if (after.mode === undefined) return { ...plain, ...old };
+  const wanted = after.mode & (isFolder(after) ? 0o3777 : 0o777);
+  if (!old || isExplicit) return { ...plain, ...old, mode: isExplicit ? wanted : wanted & ~process.umask() };
+  if (isFolder(after) || isExecutable(old.mode) === isExecutable(wanted)) return { ...plain, ...old };
+  return { ...plain, ...old, mode: isExecutable(wanted) ? old.mode | ((old.mode & 0o444) >> 2) : old.mode & ~0o111 };
+}
+
+/**
+ * With no `base` the folder is foreign: all that it holds is the user's. What only the user changed always stays, and
+ * a file goes only if one of the task's entries deleted it. `takes` says whether a conflict gets the task's version.
+ */
+export async function reconcile(
+  workspace: string,
+  manifest: Manifest,
+  base: Base | undefined,
+  takes: (conflict: Conflict) => boolean,
+): Promise<Reconciled> {
   const [theirs, was] = [versionsOf(manifest), versionsOf(base)];
-  const [stayed, gone] = [new Set(manifest.stayed), new Set(manifest.gone)];
-  let spellings: Map<string, string> | undefined;
-  const edits = new Map<string, Edit>();
-  const conflicts = new Map<string, Conflict>();
-  const addConflict = (edit: Edit) => {
-    conflicts.set(edit.path, { ...edit, base: was.get(edit.path) ?? null });
-    if (choice === "take") edits.set(edit.path, edit);
+  const own = editsByPath(netOf(entriesSince(manifest.history, base?.history)));
+  const [stayed, mixed] = [new Set(manifest.stayed), new Set(base && manifest.mixed)];
+  const changesMode = (path: string) =>
+    !!own.get(path)?.some((run) => isCredited(run) && differsInProtection(run.before, run.after));
+  const isDeletion = (path: string) =>
+    own
+      .get(path)
+      ?.slice(-1)
+      .some((run) => !run.after && isCredited(run));
+  const [edits, conflicts] = [new Map<string, Edit>(), new Map<string, Conflict>()];
+  const [unexplained, byHand]: [Reconciled["unexplained"], string[]] = [[], []];
+  const addConflict = (edit: Edit): boolean => {
+    const isMixed = mixed.has(edit.path) && own.has(edit.path);
+    const common = isMixed ? own.get(edit.path)?.[0]?.before : (was.get(edit.path) ?? own.get(edit.path)?.[0]?.before);
+    const conflict = { ...edit, base: common ?? null, isMixed };
+    conflicts.set(edit.path, conflict);
+    if (takes(conflict)) edits.set(edit.path, edit);
     else edits.delete(edit.path);
+    return edits.has(edit.path);
   };
+  let spellings: Map<string, string> | undefined;
   // On a disk that ignores case, a renamed file's old name is still the file.
   const isRespelled = (path: string) => {
     spellings ??= new Map([...theirs.keys()].map((name) => [folded(name), name]));
@@ -35,21 +94,27 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
     return respelled !== undefined && lstatWithin(workspace, respelled)?.ino === lstatWithin(workspace, path)?.ino;
   };
 
-  const differing = manifest.entries.filter(({ path, version }) => !same(version, was.get(path) ?? null));
-  // In a foreign folder, such as another clone, a file that is as the task first found it is no change of the user's.
-  const originals = new Map(base ? [] : manifest.edits.map(({ path, before }) => [path, before]));
-  const removed = manifest.edits.filter(({ before, after }) => !after && before?.kind !== "unkept");
-  const deleted = (base?.entries ?? removed).filter(({ path }) => !theirs.has(path));
+  const differing = manifest.entries.filter(
+    ({ path, version }) => !same(version, was.get(path) ?? null) || changesMode(path),
+  );
+  const absent = [...(base ? was.keys() : own.keys())].filter((path) => path !== "." && !theirs.has(path));
   const missing = new Set(lstatIfPresent(workspace) ? [] : [""]);
-  for (const { path } of [...differing, ...deleted]) {
+  for (const path of [...differing.map((file) => file.path), ...absent]) {
     if (isTimeToYield()) await yieldToLoop();
-    const [after, old] = [theirs.get(path) ?? null, was.get(path) ?? null];
-    if (!after && ((covers(stayed, path) && !gone.has(path)) || isRespelled(path))) continue;
+    const [arriving, old] = [theirs.get(path) ?? null, was.get(path) ?? null];
+    const isExplained = !!arriving || isDeletion(path);
+    if (!arriving && ((!isExplained && (!base || covers(stayed, path))) || isRespelled(path))) continue;
     const before = missing.has(parentOf(path)) ? null : await readVersion(workspace, path);
+    const after = landed(arriving, before, changesMode(path));
     if (!before && isFolder(after)) missing.add(path);
-    if (same(before, after)) continue;
-    if (same(before, old) || same(before, originals.get(path) ?? old)) edits.set(path, { path, before, after });
-    else addConflict({ path, before, after });
+    if (same(before, after) && !differsInProtection(before, after)) continue;
+    // In a foreign folder, such as another clone, a file that is as the task first found it is no change of the user's.
+    const isClean =
+      same(before, old) || same(before, after) || (!base && same(before, own.get(path)?.[0]?.before ?? null));
+    if (!isExplained) unexplained.push({ path, before, after, isClean });
+    else if (!isClean || (mixed.has(path) && own.has(path))) addConflict({ path, before, after });
+    else edits.set(path, { path, before, after });
+    if (base && arriving && !isFolder(arriving) && edits.has(path) && !own.has(path)) byHand.push(path);
   }
 
   for (const edit of [...edits.values()]) {
@@ -57,19 +122,17 @@ export async function reconcile(workspace: string, manifest: Manifest, base?: Ma
     if (!edit.after || missing.has("")) continue;
     for (const path of parentsOf(edit.path)) {
       if (edits.has(path) || lstatWithin(workspace, path)?.isDirectory() !== false) continue;
-      addConflict({ path, before: await readVersion(workspace, path), after: { kind: "folder" } });
-      if (choice !== "take") edits.delete(edit.path);
+      const before = await readVersion(workspace, path);
+      if (!addConflict({ path, before, after: landed(theirs.get(path) ?? null, before) })) edits.delete(edit.path);
     }
-    if (!isFolder(edit.before)) continue;
+    if (!isFolder(edit.before) || isFolder(edit.after)) continue;
     const inside = readdirSync(onDisk(workspace, edit.path), { recursive: true, encoding: "utf8" });
-    if (inside.every((name) => edits.has(`${edit.path}/${name}`))) continue;
-    if (choice === "take")
+    if (!inside.every((name) => edits.has(`${edit.path}/${name}`)) && addConflict(edit))
       throw new Refusal(
         `The task has a file where ${join(workspace, edit.path)} holds other files. Move it and retry.`,
       );
-    addConflict(edit);
   }
-  return { edits: [...edits.values()], conflicting: [...conflicts.values()].sort(byPath) };
+  return { edits: [...edits.values()], conflicts: [...conflicts.values()].sort(byPath), unexplained, byHand };
 }
 
 /** Refuses two names that the target's disk would take for one. */

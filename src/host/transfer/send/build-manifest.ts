@@ -1,180 +1,237 @@
-/** Decides which of a workspace's files travel in a handoff, and lists them with their hashes in a manifest. */
-import { existsSync, type Stats } from "node:fs";
-import { relative } from "node:path";
-import ignore from "ignore";
+/** Keeps each task's manifest up to date from its folder's index and log, so that another costs only what has changed. */
+import { existsSync, statSync } from "node:fs";
 import { Refusal } from "../../../../sync/refusal";
-import { MAX_WORKSPACE_BYTES, type Manifest } from "../../../agent/transfer/manifest";
-import { commandLine } from "../../../task/plain";
-import { isSecretPath, isWithin } from "../../../task/policy/paths";
+import type { Edit } from "../../../agent/history/edits";
+import { type Content, type Copyable, isFile, same, type Version } from "../../../agent/history/version";
+import { ManifestBuilder } from "../../../agent/transfer/manifest-builder";
+import { isSecretPath } from "../../../task/policy/paths";
 import type { TaskState } from "../../../task/state";
 import { repositoryAround } from "../../git/repository";
-import { trackedIn } from "../../git/run-git";
-import type { Home } from "../../home/home";
+import type { History } from "../../history/history";
+import type { Scope } from "../../history/store/log";
+import { MAX_FILE_BYTES } from "../../history/store/space";
+import type { FolderIndex } from "../../history/watch/folder-index";
+import { contentOf, isRegular, type Seen } from "../../history/watch/seen";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
-import { byWalk, covers, onDisk, parentOf, parentsOf } from "../../os/file-names";
-import { lstatIfPresent, realPathOf } from "../../os/fs";
-import type { Inventory } from "../../undo/baseline";
-import { journalOf } from "../../undo/journal";
-import { isFolder, lstatWithin, MAX_FILES, stampOf } from "../../workspace/version";
-import { isIgnored, type Omission, walk } from "../../workspace/walk";
-import { readRepository } from "./git";
-import { type CachedVersion, type HashCache, hashCacheOf, readForCache, saveHashCache } from "./hash-cache";
+import { onDisk, parentOf, parentsOf } from "../../os/file-names";
+import { hasCode } from "../../os/fs";
+import { privacyIn } from "../../workspace/scope";
+import { digest, isRacy } from "../../workspace/version";
+import { findManifest } from "../manifests";
+import { planOf } from "../receive/apply";
+import { cachedRepository } from "./git";
+import { refuseIfTooLarge } from "./limits";
+import { type Withheld, withheldFrom } from "./others-work";
+import { excluder, type Listing, listOnce, type Stays, Travelling } from "./travelling";
 
 const MAX_LISTED = 200;
-const NAMED_PARTS = 3;
+const MAX_PACKERS = 16;
 
-type Why = Omission | "secret" | "excluded";
+class Packer {
+  private readonly builder = new ManifestBuilder();
+  /** The paths that have changed since the last manifest. Unset before the first. */
+  private changed: Set<string> | undefined;
+  private readonly stayed = new Map<string, Stays | "withheld">();
+  private seq = 0;
+  private omitted: Listing["omitted"];
 
-/** What is at each path, or else the stats of a file that may have to be read. */
-type Chosen = Map<string, CachedVersion | Stats>;
-
-const FOLDER: CachedVersion = { stamp: "", version: { kind: "folder" } };
-const sizeOf = (found: CachedVersion | Stats): number =>
-  "stamp" in found ? (found.version?.kind === "file" ? found.version.size : 0) : found.size;
-
-export async function buildManifest(home: Home, { id: task, handoff }: TaskState, workspace: string) {
-  const exclude = handoff?.request.body?.exclude ?? [];
-  const journal = journalOf(home, task);
-  // A first offer may rely on inotify, because every file is checked before the release.
-  const { edits: all, inventory } = await journal.currentState(workspace, !handoff || handoff.offer !== undefined);
-  // A file that arrived changed may have kept its stamp, as one written through a memory map can.
-  const isDoubted = handoff?.answer?.kind === "decline";
-  const baseline = isDoubted ? undefined : journal.baselineOf(workspace);
-  if (!existsSync(workspace)) throw new Refusal(`The task's folder, ${workspace}, is gone.`);
-  const repository = repositoryAround(workspace);
-  const { checkout: own, tracked } =
-    repository?.top === workspace ? await readRepository(repository) : { tracked: await trackedIn(workspace) };
-  const stayed = new Map<string, Why>();
-  const excluded =
-    exclude.length > 0 ? ignore({ ignorecase: false, allowRelativePaths: true }).add(exclude) : undefined;
-  const isExcluded = (path: string) => excluded?.ignores(path) ?? false;
-  const paths = await choose(home, workspace, tracked, stayed, isExcluded, isDoubted ? undefined : inventory);
-  own?.absent.push(...tracked.filter(isExcluded));
-
-  const entries: Manifest["entries"] = [];
-  const earlier = isDoubted ? undefined : hashCacheOf(workspace);
-  const cache: HashCache = new Map();
-  const recall = (path: string, stamp: string) => {
-    const old = earlier?.get(path);
-    return old?.stamp === stamp ? old : baseline?.recall(path, stamp);
-  };
-  for (const [path, found] of paths) {
-    if (isTimeToYield()) await yieldToLoop();
-    const known = recall(path, "stamp" in found ? found.stamp : stampOf(found));
-    const cached = known ?? ("stamp" in found ? found : await readForCache(onDisk(workspace, path), found));
-    const { stamp, version } = cached;
-    if (stamp) cache.set(path, cached);
-    if (version?.kind === "unkept") stayed.set(path, version.why === "special" ? "special" : "unreadable");
-    else if (version) entries.push({ path, version });
+  constructor(
+    private readonly history: History,
+    private readonly scope: Scope,
+    readonly travelling: Travelling,
+    private readonly others: { withheld: Withheld; mixed: string[] },
+    /** It is good for as long as this is the same. */
+    readonly key: unknown[],
+    private readonly index: FolderIndex | undefined,
+  ) {
+    this.omitted = travelling.listing.omitted;
   }
-  saveHashCache(workspace, cache);
 
-  const inGit = new Set(tracked);
-  const parsed = new Map();
-  const behind = new Set(stayed.keys());
-  const gone = all.map(({ path }) => path).filter((path) => covers(behind, path) && !lstatWithin(workspace, path));
-  const edits = all.filter(
-    ({ path }) =>
-      path === "." ||
-      (!isSecretPath(path) &&
-        !isExcluded(path) &&
-        (paths.has(path) || inGit.has(path) || !isIgnored(workspace, path, parsed))),
-  );
-  const manifest: Manifest = { entries, stayed: [...behind].sort(), gone, git: own, edits };
+  /** False if the ignore rules now take in or leave out files that have not themselves changed. */
+  followsRules(): boolean {
+    const { omitted, files } = this.travelling.listing;
+    const isMoved = (from: Listing["omitted"], to: Listing["omitted"]) =>
+      from.keys().some((path) => !to.has(path) && files.has(path));
+    const follows = omitted === this.omitted || !(isMoved(omitted, this.omitted) || isMoved(this.omitted, omitted));
+    this.omitted = omitted;
+    return follows;
+  }
 
-  const listed = [...stayed].sort(([a], [b]) => (a < b ? -1 : 1)).filter(([path]) => !own || path !== ".git");
-  const rank = ([path, why]: [string, Why]) => Number(why === "ignored" && !isSecretPath(path));
-  listed.sort((a, b) => rank(a) - rank(b));
-  const leftBehind = listed.slice(0, MAX_LISTED).map(([path]) => path.toWellFormed());
-  if (listed.length > MAX_LISTED) leftBehind.push(`and ${listed.length - MAX_LISTED} more`);
-  if (own) leftBehind.push(".git/hooks", ".git/config");
-  else if (repository) leftBehind.push(repository.gitDir);
-  return { manifest, leftBehind };
-}
+  close(): void {
+    if (this.changed) this.index?.listeners.delete(this.changed);
+  }
 
-export async function filesThatTravel(home: Home, workspace: string): Promise<{ name: string; size: number }[]> {
-  const paths = await choose(home, workspace, await trackedIn(workspace), new Map(), () => false, undefined);
-  return [...paths].flatMap(([name, found]) => ("size" in found && found.isFile() ? { name, size: found.size } : []));
-}
-
-/** The paths that travel, each after its folder. It stops at a limit before any file is read. */
-async function choose(
-  home: Home,
-  workspace: string,
-  tracked: string[],
-  stayed: Map<string, Why>,
-  isExcluded: (path: string) => boolean,
-  inventory: Inventory | undefined,
-) {
-  const inside = [home.root, home.config].map(realPathOf).filter((path) => isWithin(workspace, path));
-  const batons = inside.map((path) => relative(workspace, path)).filter(Boolean);
-  const stays = (path: string, isFolder: boolean, mayBeSecret = true): boolean => {
-    const spelled = isFolder ? `${path}/` : path;
-    const isSecret = (mayBeSecret && isSecretPath(spelled)) || batons.some((own) => isWithin(own, path));
-    const why = isSecret ? "secret" : isExcluded(spelled) && "excluded";
-    if (why) stayed.set(path, why);
-    return why !== false;
-  };
-  const paths: Chosen = new Map();
-  let bytes = 0;
-  const add = (path: string, found: CachedVersion | Stats | undefined) => {
-    if (!found) return;
-    bytes += sizeOf(found);
-    if (paths.set(path, found).size > MAX_FILES) throw overLimit(`${MAX_FILES} files`, paths, () => 1);
-    if (bytes > MAX_WORKSPACE_BYTES) throw overLimit(`${MAX_WORKSPACE_BYTES / 2 ** 30} GB`, paths, (size) => size);
-  };
-
-  if (inventory) {
-    const { known, omitted } = inventory;
-    const travels = (path: string) => !path.includes("/") || paths.has(parentOf(path));
-    for (const seen of known.sort(byWalk)) {
-      const { path, version } = seen;
-      if (omitted.has(path) || !travels(path)) continue;
-      // The journal reads no secret file.
-      if (stays(path, isFolder(version), version?.kind !== "file")) continue;
-      add(path, version?.kind === "unkept" ? lstatIfPresent(onDisk(workspace, path)) : seen);
-    }
-    for (const [path, why] of omitted) if (travels(path)) stayed.set(path, why);
-  } else {
-    const found = walk(workspace, {
-      skip: ({ path, kind }) => stays(path, kind === "folder"),
-      onOmitted: (path, why) => stayed.set(path, why),
-    });
-    for (const { path, kind } of found) {
+  /** `isDoubted`: a file did not arrive as the last manifest had it, so no stored hash or copy is taken on trust. */
+  async update(isDoubted: boolean): Promise<void> {
+    const { travelling, history, scope } = this;
+    const { files } = travelling.listing;
+    const paths = [...(this.changed ?? files.keys())];
+    if (!this.changed || paths.some((path) => (files.get(path)?.size ?? 0) > MAX_FILE_BYTES))
+      refuseIfTooLarge(travelling.sizes());
+    this.changed ??= new Set();
+    this.changed.clear();
+    this.index?.listeners.add(this.changed);
+    for (const path of paths.sort()) {
       if (isTimeToYield()) await yieldToLoop();
-      add(path, kind === "folder" ? FOLDER : lstatIfPresent(onDisk(workspace, path)));
+      await this.updateFile(path, files.get(path), isDoubted);
+    }
+    for (const entry of history.log.changesOf(scope, this.seq)) {
+      const changes: Edit[] = [];
+      for (const edit of entry.changes.filter((each) => travelling.carries(each)))
+        changes.push({
+          ...edit,
+          before: await this.sent(edit.before, isDoubted),
+          after: await this.sent(edit.after, isDoubted),
+        });
+      this.builder.addEntry({ ...entry, changes });
+      this.seq = entry.seq;
     }
   }
 
-  const ignored = new Set([...stayed].filter(([, why]) => why === "ignored").map(([path]) => path));
-  for (const path of ignored.size > 0 ? tracked : []) {
-    const stats = !paths.has(path) && covers(ignored, path) ? lstatWithin(workspace, path) : undefined;
-    if (!stats || stats.isDirectory() || stays(path, false)) continue;
-    for (const parent of parentsOf(path)) if (!paths.has(parent)) add(parent, FOLDER);
-    add(path, stats);
-    stayed.delete(path);
+  async seal(): Promise<{ manifest: Content; leftBehind: string[] }> {
+    const { folder } = this.scope;
+    const { listing, isExcluded } = this.travelling;
+    const repository = repositoryAround(folder);
+    const own = repository?.top === folder ? await cachedRepository(repository) : undefined;
+    const isFiltered =
+      this.stayed.values().some((why) => why === "excluded") ||
+      listing.omitted.values().some((why) => why === "private");
+    const closed = own && isFiltered ? own.tracked.filter((path) => isExcluded(path) || listing.isPrivate(path)) : [];
+    const git = own && { ...own.checkout, absent: [...new Set([...own.checkout.absent, ...closed])] };
+    const outermost = [...this.stayed].filter(
+      ([path]) => !this.stayed.has(parentOf(path)) && this.stayed.get(path) !== "ignored",
+    );
+    const omitted = [...listing.omitted].filter(
+      ([path]) => !listing.trackedButIgnored.has(path) && !this.stayed.has(parentOf(path)),
+    );
+    const behind = [...new Map([...omitted, ...outermost])].sort(([a], [b]) => (a < b ? -1 : 1));
+    const heading = { stayed: behind.map(([path]) => path), git, mode: statSync(folder).mode & 0o777 };
+    const mixed = this.others.mixed.length > 0 ? this.others.mixed : undefined;
+    const manifest = this.builder.seal({ ...heading, mixed }, (bytes) => this.history.store.add(bytes));
+
+    const rank = ([path, why]: (typeof behind)[number]) =>
+      Number(why === "private" || (why === "ignored" && !isSecretPath(path)));
+    const listed = behind.filter(([path]) => !own || path !== ".git").sort((a, b) => rank(a) - rank(b));
+    const leftBehind = listed
+      .slice(0, MAX_LISTED)
+      .map(([path, why]) => `${path.toWellFormed()}${why === "withheld" ? " (not this task's change)" : ""}`);
+    if (listed.length > MAX_LISTED) leftBehind.push(`and ${listed.length - MAX_LISTED} more`);
+    if (own) leftBehind.push(".git/hooks", ".git/config");
+    else if (repository) leftBehind.push(repository.gitDir);
+    return { manifest, leftBehind };
   }
-  return paths;
+
+  private async updateFile(path: string, seen: Seen | undefined, isDoubted: boolean): Promise<void> {
+    const why = seen && this.travelling.whyStays(path, seen);
+    const version = seen && !why ? await this.versionOf(path, seen, isDoubted) : undefined;
+    const other = this.others.withheld.get(path);
+    const isWithheld = !!version && !!other && same(version, other.version);
+    this.builder.set(path, isWithheld ? other.instead : version);
+    const stays = isWithheld ? "withheld" : seen && !version && (why ?? "unreadable");
+    if (stays) this.stayed.set(path, stays);
+    else this.stayed.delete(path);
+    // A folder that was to stay behind goes along once it holds something that does.
+    for (const parent of version && !isWithheld && this.others.withheld.size > 0 ? parentsOf(path) : [])
+      if (this.others.withheld.delete(parent))
+        await this.updateFile(parent, this.travelling.listing.files.get(parent), false);
+  }
+
+  private async versionOf(path: string, seen: Seen, isDoubted: boolean): Promise<Copyable | undefined> {
+    const isTrusted =
+      !isDoubted || (seen.copy === "store" && (await this.history.store.check({ hash: seen.value ?? "" })));
+    if (isRegular(seen) && (seen.value === undefined || !isTrusted)) {
+      seen.isRacy = isRacy(seen);
+      const content = await digest(onDisk(this.scope.folder, path)).catch((error) =>
+        hasCode(error, "ENOENT", "ENOTDIR", "EACCES", "EPERM", "ELOOP", "EISDIR") ? undefined : Promise.reject(error),
+      );
+      Object.assign(seen, { value: content?.hash, size: content?.size ?? seen.size });
+      if (seen.copy === "store") this.index?.forgetCopy(path);
+      this.index?.noteRead(path);
+    }
+    const version = contentOf(seen);
+    return version && version.kind !== "unkept" ? version : undefined;
+  }
+
+  private async sent(version: Version, isDoubted: boolean): Promise<Version> {
+    if (!isFile(version)) return version;
+    const { store } = this.history;
+    return { ...version, erased: !(isDoubted ? await store.check(version) : store.has(version)) || undefined };
+  }
 }
 
-/** Names the heaviest parts among those seen so far, going down while one part holds nearly all. */
-function overLimit(limit: string, paths: Chosen, measure: (size: number) => number): Refusal {
-  const weights = new Map<string, number>();
-  for (const [path, found] of paths)
-    for (const part of ["", ...parentsOf(path), path])
-      weights.set(part, (weights.get(part) ?? 0) + measure(sizeOf(found)));
-  const heaviestIn = (folder: string) =>
-    [...weights].filter(([path]) => path && parentOf(path) === folder).sort(([, a], [, b]) => b - a);
-  const whole = weights.get("") ?? 0;
-  const narrowed = (path: string, weight: number): string => {
-    const [inner] = heaviestIn(path);
-    return inner && inner[1] > 0.9 * weight ? narrowed(...inner) : path;
-  };
-  const parts = heaviestIn("").filter(([, weight], at) => at === 0 || (at < NAMED_PARTS && weight > whole / 10));
-  const names = parts.map((part) => narrowed(...part).toWellFormed());
-  const flags = commandLine(names.flatMap((name) => ["--exclude", `/${name.replace(/[\\*?[]/g, "\\$&")}`]));
-  return new Refusal(
-    `The folder is over the limit of ${limit}. Most of that is in ${names.join(", ")}. ` +
-      `Hand off with ${flags}, or list it in .gitignore.`,
+/** The task's first folder is its project, and all of that travels. Any other holds only a copy. */
+function othersIn(history: History, scope: Scope, { terms }: TaskState) {
+  const isFirst = (at: number) =>
+    terms.at(at)?.owner === terms[0]?.owner &&
+    terms.at(at)?.environment?.body?.workspace === terms[0]?.environment?.body?.workspace;
+  const plan = isFirst(-1) ? undefined : planOf(history.home, scope.task);
+  if (plan?.workspace !== scope.folder) return { withheld: new Map(), mixed: [] };
+  const others = withheldFrom(
+    history,
+    scope,
+    history.log.lastOfOthers(scope) ? findManifest(history, plan.manifest) : undefined,
   );
+  // What was deleted in the project, and kept here, does not come back to it.
+  for (const { path, before } of isFirst(-2) ? (plan.unexplained ?? []) : [])
+    others.withheld.set(path, { version: before });
+  return others;
+}
+
+const packers = new Map<string, Packer>();
+
+/** Stores the manifest. `keep` runs before any garbage can be collected, and must pin it. */
+export function buildManifest(
+  history: History,
+  state: TaskState,
+  workspace: string,
+  keep: (manifest: Content) => void,
+) {
+  const { id: task, handoff } = state;
+  const scope = { task, folder: workspace };
+  const exclude = handoff?.request.body?.exclude ?? [];
+  const isDoubted = handoff?.answer?.kind === "decline";
+  if (!existsSync(workspace)) throw new Refusal(`The task's folder, ${workspace}, is gone.`);
+  // A standby's copy and a first offer may rely on inotify, because every file is checked before a release.
+  return history.folder(workspace).withIndex(handoff?.offer !== undefined, async (recorder) => {
+    const [index, isExcluded, name] = [recorder?.index, excluder(exclude), `${history.home.root} ${task}`];
+    const listing = index ?? (await listOnce(workspace, privacyIn(workspace, history.home), isExcluded));
+    const key = [
+      listing,
+      listing.trackedButIgnored,
+      state.term.opened.hash,
+      `${exclude}`,
+      history.generation,
+      state.terms.length > 1 && history.log.lastOfOthers(scope),
+    ];
+    const known = packers.get(name);
+    packers.delete(name);
+    const isUsable = known && !isDoubted && known.key.every((part, at) => part === key[at]) && known.followsRules();
+    if (!isUsable) known?.close();
+    const packer = isUsable
+      ? known
+      : new Packer(history, scope, new Travelling(listing, isExcluded), othersIn(history, scope, state), key, index);
+    try {
+      await packer.update(isDoubted);
+      const built = await packer.seal();
+      history.store.commit(() => keep(built.manifest));
+      if (index) packers.set(name, packer);
+      for (const [old, idle] of [...packers].slice(0, -MAX_PACKERS)) packers.delete(old) && idle.close();
+      return built;
+    } catch (error) {
+      packer.close();
+      throw error;
+    }
+  });
+}
+
+export function filesThatTravel(history: History, workspace: string): Promise<{ name: string; size: number }[]> {
+  return history.folder(workspace).withIndex(false, async (recorder) => {
+    const listing = recorder?.index ?? (await listOnce(workspace, privacyIn(workspace, history.home), excluder()));
+    const sizes = new Travelling(listing).sizes();
+    refuseIfTooLarge(sizes);
+    const isListed = (path: string, seen = listing.files.get(path)) => seen && isRegular(seen);
+    return sizes
+      .flatMap(([name, size]) => (isListed(name) ? { name, size } : []))
+      .sort((a, b) => (a.name < b.name ? -1 : 1));
+  });
 }

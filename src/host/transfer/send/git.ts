@@ -6,7 +6,8 @@ import type { Checkout } from "../../../agent/transfer/manifest";
 import { isSecretPath } from "../../../task/policy/paths";
 import { isGenuine, type Repository } from "../../git/repository";
 import { git } from "../../git/run-git";
-import { lstatIfPresent, textIfPresent } from "../../os/fs";
+import { ifPresent, lstatIfPresent, textIfPresent } from "../../os/fs";
+import { isRacy, stampOf } from "../../workspace/version";
 
 const UNFINISHED = {
   MERGE_HEAD: "merge",
@@ -16,6 +17,7 @@ const UNFINISHED = {
   "rebase-apply": "rebase",
 };
 const GIT_STORES = ["HEAD", "index", "logs", "objects", "packed-refs", "refs", "shallow"];
+const CACHED_REPOSITORIES = 4;
 const [REMOVED, SUBMODULE] = ["000000", "160000"];
 
 export const shallowOf = ({ commonDir }: Repository): string[] =>
@@ -96,6 +98,27 @@ export async function readRepository(repository: Repository): Promise<{ checkout
     shallow: shallowOf(repository),
   };
   return { checkout, tracked: index.map((line) => line.slice(2)) };
+}
+
+/** Changes whenever HEAD, the index or a ref does. Empty if one has changed too recently to tell. */
+function stampOfRepository({ gitDir, commonDir }: Repository): string {
+  const inside = (folder: string) =>
+    (ifPresent(() => readdirSync(folder, { recursive: true, encoding: "utf8" })) ?? []).map((name) =>
+      join(folder, name),
+    );
+  const stores = [gitDir, commonDir].flatMap((folder) => ["", ...GIT_STORES].map((name) => join(folder, name)));
+  const all = [...stores, ...["refs", "reftable"].flatMap((name) => inside(join(commonDir, name)))].map(lstatIfPresent);
+  return all.some((stats) => stats && isRacy(stats)) ? "" : all.map(stampOf).join();
+}
+
+let last: { stamp: string; read: Awaited<ReturnType<typeof readRepository>> }[] = [];
+
+/** As `readRepository`, with no process started while the repository is as it was at one of the last few calls. */
+export async function cachedRepository(repository: Repository) {
+  const stamp = stampOfRepository(repository);
+  const read = last.find((known) => stamp && known.stamp === stamp)?.read ?? (await readRepository(repository));
+  last = [{ stamp, read }, ...last.filter((known) => known.read !== read)].slice(0, CACHED_REPOSITORIES);
+  return read;
 }
 
 export const tipsOf = ({ head, refs }: Checkout): string[] => [...new Set(Object.values(refs).concat(head ?? []))];

@@ -2,11 +2,12 @@
 import type { Link } from "../../../../sync/link";
 import { Refusal } from "../../../../sync/refusal";
 import type { Device } from "../../../agent/device/device";
+import { netOf } from "../../../agent/history/edits";
 import { phoneFilesOf } from "../../../agent/transfer/phone-files";
 import type { PeerParams, PeerResult } from "../../../task/messages/peer-calls";
 import { holds } from "../../../task/ownership";
+import { historyFor } from "../../history/task-files";
 import type { Home } from "../../home/home";
-import { journalOf } from "../../undo/journal";
 import { filesThatTravel } from "./build-manifest";
 
 export function previewForPhone(
@@ -21,8 +22,10 @@ export function previewForPhone(
   return device.taskCache.with(task, async ({ state }): Promise<PeerResult<"luggage">> => {
     const workspace = state.term.environment?.body?.workspace;
     if (!workspace || !holds(state, device.key)) throw refusal();
-    const files = await filesThatTravel(home, workspace);
-    const changed = (await journalOf(home, task).edits()).map(({ path }) => path);
+    const history = await historyFor(home, task, workspace);
+    const files = await filesThatTravel(history, workspace);
+    const edits = netOf(history.log.changesOf({ task, folder: workspace }));
+    const changed = edits.flatMap(({ path, isLocal }) => (isLocal ? [] : path));
     const { taken, isWhole } = phoneFilesOf(state, files, picked, changed);
     return {
       isWhole,

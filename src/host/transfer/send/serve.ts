@@ -9,47 +9,46 @@ import {
   admit,
   CALL_BYTES,
   Commits,
-  Listing,
   noPartOfOffer,
-  notOnOffer,
   type OfList,
   Read,
   readAdmitter,
 } from "../../../agent/transfer/calls";
-import { versionsIn } from "../../../agent/transfer/manifest";
-import { differenceOf, type StoredManifest } from "../../../agent/transfer/stored-manifest";
 import { PEER_CALLS } from "../../../task/messages/peer-calls";
 import { repositoryAt } from "../../git/repository";
+import { historyOf } from "../../history/history";
 import type { Home } from "../../home/home";
 import { onDisk } from "../../os/file-names";
 import { ifPresent, readInto } from "../../os/fs";
-import { journalOf } from "../../undo/journal";
-import { digest, filesAmong, fingerprint } from "../../workspace/version";
+import { digest, fingerprint } from "../../workspace/version";
+import { migrateStaging } from "../migrate";
 import { stagingOf, sweepStaging } from "../staging";
 import { packObjects, rootsOf } from "./git";
+import { Offered } from "./offered";
 import { previewForPhone } from "./phone-preview";
 
 const PACK_KEPT_MS = 10 * 60_000;
+const MAX_OFFERED = 16;
 const FIRST_SWEEP_MS = 30_000;
 const SWEEP_MS = 3_600_000;
 
 export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Device): void {
-  const sources = new WeakMap<StoredManifest, Map<string, string | null>>();
+  /** For each link, the tasks that it has lately asked about. */
+  const offers = new WeakMap<Link, Map<string, Offered>>();
   /** By file. A pack is kept for a while, because git need not make the same one again for a transfer that resumes. */
   const packs = new Map<string, { contents: string; hash: string; size: number; expiry: Timer }>();
   const packFor = (link: Link, task: string) => join(stagingOf(home, task).outgoing, link.peer.key);
   const buffer = new Uint8Array(CALL_BYTES);
   const admitRead = readAdmitter(device);
-  const listOf = ({ task, manifest }: OfList): StoredManifest => {
-    const list = stagingOf(home, task).lists.get(manifest);
-    if (!list) throw notOnOffer();
-    return list;
+  const offeredTo = async (link: Link, { task, manifest }: OfList): Promise<Offered> => {
+    await migrateStaging(historyOf(home), task);
+    const lately = offers.getOrInsertComputed(link, () => new Map());
+    const offered = lately.get(task) ?? new Offered(historyOf(home), task);
+    lately.delete(task);
+    for (const old of [...lately.keys()].slice(0, -MAX_OFFERED)) lately.delete(old);
+    lately.set(task, offered);
+    return offered.open(manifest);
   };
-
-  mesh.handle("list", Listing, async (link, { since, ...of }) => {
-    await admit(device, link, of);
-    return { bytes: Buffer.from(differenceOf(listOf(of), stagingOf(home, of.task).lists.get(since))) };
-  });
 
   mesh.handle("luggage", PEER_CALLS.luggage.params, async (link, asked) => ({
     value: await previewForPhone(home, device, link, asked),
@@ -57,23 +56,25 @@ export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Devic
 
   mesh.handle("files", Read, async (link, of) => {
     const { workspace } = await admitRead(link, of);
-    const list = listOf(of);
-    const paths = sources.get(list) ?? pathsIn(list);
-    sources.set(list, paths);
-    const fileOf = (hash: string) => {
-      const path = paths.get(hash);
-      if (path) return onDisk(workspace, path);
-      if (path === null) return join(journalOf(home, of.task).objects, hash);
-      if (packs.get(packFor(link, of.task))?.hash === hash) return packFor(link, of.task);
-      throw noPartOfOffer();
+    const offered = await offeredTo(link, of);
+    const { store } = historyOf(home);
+    /** The store's copy is the surer one, since a later step cannot change it. */
+    const readPiece = (part: Uint8Array, { hash, offset }: { hash: string; offset: number }): number => {
+      const isPack = packs.get(packFor(link, of.task))?.hash === hash;
+      const found = isPack ? {} : offered.open(of.manifest).find(hash);
+      if (!found) throw noPartOfOffer();
+      const large = isPack ? packFor(link, of.task) : store.largeFile(hash);
+      const stored = large ? undefined : store.read({ hash });
+      if (stored) return stored.copy(part, 0, Math.min(offset, stored.length));
+      const file = large ?? (found.path && onDisk(workspace, found.path));
+      return (file && ifPresent(() => readInto(part, file, offset))) || 0;
     };
     const held: number[] = [];
     let end = 0;
     for (const [at, piece] of of.pieces.entries()) {
       const part = buffer.subarray(end, end + piece.length);
-      const file = fileOf(piece.hash);
       // What a vanished or shortened file leaves blank fails the caller's check, which names the file.
-      part.fill(0, ifPresent(() => readInto(part, file, piece.offset)) ?? 0);
+      part.fill(0, readPiece(part, piece));
       if (piece.held && piece.held === fingerprint(part)) held.push(at);
       else end += part.length;
     }
@@ -82,7 +83,7 @@ export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Devic
 
   mesh.handle("commits", Commits, async (link, { haves, ...of }) => {
     const { workspace } = await admit(device, link, of);
-    const [repository, checkout] = [repositoryAt(workspace), listOf(of).manifest.git];
+    const [repository, checkout] = [repositoryAt(workspace), (await offeredTo(link, of)).root?.git];
     if (!repository || !checkout) throw new Refusal("The task's folder is not a repository.");
     const file = packFor(link, of.task);
     const contents = JSON.stringify([rootsOf(checkout), haves]);
@@ -109,12 +110,4 @@ export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Devic
     sweepStaging(home, device, Date.now()).catch((error) => device.platform.report("clearing staged files", error));
   setTimeout(sweep, FIRST_SWEEP_MS).unref();
   setInterval(sweep, SWEEP_MS).unref();
-}
-
-/** Where each content is in the folder. Null: the journal has a copy, which a later step cannot change. */
-function pathsIn({ manifest }: StoredManifest): Map<string, string | null> {
-  const paths = new Map<string, string | null>();
-  for (const { path, version } of manifest.entries) if (version.kind === "file") paths.set(version.hash, path);
-  for (const { hash } of filesAmong(versionsIn(manifest.edits))) paths.set(hash, null);
-  return paths;
 }

@@ -1,0 +1,83 @@
+/** Copies the files that a command line names, before it runs, also those that a folder's history leaves out. */
+import { relative } from "node:path";
+import { isSecretPath, isWithin } from "../../../task/policy/paths";
+import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
+import { covers, isGitName } from "../../os/file-names";
+import { ifAccessible } from "../../os/fs";
+import { isRebuilt } from "../../workspace/scope";
+import { lstatWithin } from "../../workspace/version";
+import { isIgnored, walk } from "../../workspace/walk";
+import { MAX_FILE_BYTES } from "../store/space";
+import type { Footprint } from "./attribution";
+import type { Recorder } from "./recorder";
+import { isRegular } from "./seen";
+
+/** Of the ignored files in a folder that a command removes, only this many are copied. */
+export const MAX_NAMED_FILES = 5000;
+
+/** Those that are in the workspace and are not git's, relative to it. */
+export const inside = (workspace: string, paths: string[]): string[] =>
+  paths
+    .filter((path) => path !== workspace && isWithin(workspace, path))
+    .map((path) => relative(workspace, path))
+    .filter((path) => !path.split("/").some(isGitName));
+
+/** What lies in a folder that is about to go and is not in the index yet, and what can have no copy. */
+async function contentsOf({ index, made }: Recorder, folder: string, task: string) {
+  const { workspace, files } = index;
+  const [unindexed, unheld]: [string[], string[]] = [[], []];
+  const isDisposable = (path: string) =>
+    (isRebuilt(path) && isIgnored(workspace, `${path}/.`)) || made.get(path) === task;
+  if (isDisposable(folder)) return { unindexed, unheld };
+  const found = walk(workspace, {
+    from: folder,
+    isUnfiltered: true,
+    skip: ({ path }) => isDisposable(path) || (index.isPrivate(path) && unheld.push(path) > 0),
+    // A `.git` file only points at a history that is elsewhere.
+    onOmitted: (path, why) => why !== "special" && lstatWithin(workspace, path)?.isDirectory() && unheld.push(path),
+  });
+  for (const { path, kind } of found) {
+    if (isTimeToYield()) await yieldToLoop();
+    const seen = files.get(path);
+    const isHeld = seen && (kind !== "file" || seen.copy) && !covers(index.omitted, path);
+    if (!isHeld && unindexed.push(path) > MAX_NAMED_FILES) return { unindexed: [], unheld: [folder] };
+  }
+  return { unindexed: [folder, ...unindexed], unheld };
+}
+
+/**
+ * Returns the paths that the command destroys by name and of which baton holds no copy. `look` brings the index up to
+ * date with some paths. A secret file that is named itself is left out, since that asks anyway.
+ */
+export async function copyNamedFiles(
+  recorder: Recorder,
+  { changes, wipes, mentions }: Footprint,
+  task: string,
+  look: (paths: string[]) => Promise<void>,
+): Promise<string[]> {
+  const { index, copies, made } = recorder;
+  const { workspace } = index;
+  const statsOf = (path: string) => ifAccessible(() => lstatWithin(workspace, path));
+  const isOwn = (path: string) => covers({ has: (each) => made.get(each) === task }, path);
+  const filesAmong = (paths: string[]) =>
+    inside(workspace, paths).filter(
+      (path) => statsOf(path)?.isFile() && !isSecretPath(path) && !index.isPrivate(path) && !isOwn(path),
+    );
+  const [changed, mentioned, unheld] = [filesAmong(changes), filesAmong(mentions), [] as string[]];
+  for (const folder of inside(workspace, wipes).filter((path) => statsOf(path)?.isDirectory() && !isOwn(path))) {
+    const contents = await contentsOf(recorder, folder, task);
+    changed.push(...contents.unindexed);
+    unheld.push(...contents.unheld);
+  }
+  if (changed.length + mentioned.length > 0) await look([...changed, ...mentioned]);
+  await copies.copyNamed(changed);
+  await copies.copyNamed(
+    mentioned.filter((path) => !index.files.get(path)?.copy),
+    MAX_FILE_BYTES,
+  );
+  const lacksCopy = (path: string) => {
+    const seen = index.files.get(path);
+    return seen && isRegular(seen) && !seen.copy;
+  };
+  return [...unheld, ...changed.filter(lacksCopy)];
+}

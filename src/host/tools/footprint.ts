@@ -1,0 +1,44 @@
+/** What a command line says of the files that it changes, for the copies that undo needs and for whose change is whose. */
+
+import { Refusal } from "../../../sync/refusal";
+import type { Plan } from "../../agent/ports";
+import { changes, UNKNOWN } from "../../task/shell/effects";
+import { knownPart } from "../../task/shell/need";
+import { effectsOf } from "../../task/shell/script";
+import type { Footprint } from "../history/watch/attribution";
+import type { ToolContext } from "../home/tool-context";
+import { resolvePaths, userHomeOf } from "./command-files";
+
+/** Programs that write only where their arguments and redirections say. */
+const PLAIN_PROGRAMS = new Set(
+  "sleep echo printf true false : test [ wait cd pwd date seq ls cat head tail wc touch tee mkdir rm rmdir cp mv chmod truncate".split(
+    " ",
+  ),
+);
+
+/** Undefined for a plan that runs no command. */
+export async function footprintOf(context: ToolContext, { action, need }: Plan): Promise<Footprint | undefined> {
+  if (action.kind !== "command") return undefined;
+  const home = userHomeOf(context);
+  const { paths, programs, effectKinds } = effectsOf(action.text, context.workspace, { HOME: home, TMPDIR: "/tmp" });
+  const parts = paths.flatMap((path) => {
+    const { named } = knownPart(path);
+    // Of `rm -r "$X"/old` only the folder above is known, which is too much to call named.
+    return named && !UNKNOWN.test(path.path) ? named : [];
+  });
+  // A typed command may name baton's own files, which `resolvePaths` refuses.
+  const files = await resolvePaths(context, parts, home).catch((error) =>
+    error instanceof Refusal ? [] : Promise.reject(error),
+  );
+  const changed = files.filter(({ use }) => changes(use));
+  const isLiteral = paths.every(({ path, use }) => !changes(use) || !(UNKNOWN.test(path) || /[*?[{]/.test(path)));
+  const isPlain = programs.size > 0 && programs.values().every((name) => PLAIN_PROGRAMS.has(name));
+  return {
+    changes: changed.map(({ real }) => real),
+    wipes: changed.flatMap(({ real, use }) => (use === "wipe" ? real : [])),
+    mentions: files.flatMap(({ real, use }) => (use === "mention" ? real : [])),
+    isClosed: isPlain && isLiteral && !effectKinds.has("unclear") && files.every(({ use }) => use !== "script"),
+    // A server on this machine can write for a command that sleeps.
+    isConfined: !need.boundaries.includes("host") && !need.cautions.includes("local"),
+  };
+}

@@ -1,0 +1,23 @@
+/** Which of a folder's paths are the user's private ones or baton's own. No history holds those, and none travels. */
+import { dirname } from "node:path";
+import { isPrivatePath, isWithin } from "../../task/policy/paths";
+import type { Home } from "../home/home";
+import { realPathOf } from "../os/fs";
+
+/** The result takes a path relative to `workspace`. */
+export function privacyIn(workspace: string, home: Home): (path: string) => boolean {
+  const userHome = realPathOf(home.userHome);
+  const own = [home.root, home.config, dirname(home.socket)]
+    .map(realPathOf)
+    .filter((path) => isWithin(workspace, path))
+    // A workspace that is baton's home itself still leaves the history out, or each step would copy the last one's copies.
+    .map((path) => (path === workspace ? realPathOf(home.snapshots) : path));
+  if (own.length === 0 && !isWithin(workspace, userHome)) return () => false;
+  const prefix = workspace.replace(/\/?$/, "/");
+  return (path) =>
+    isPrivatePath(prefix + path, workspace, userHome) || own.some((folder) => isWithin(folder, prefix + path));
+}
+
+/** Folders that a package manager or a build makes again. If git ignores one, deleting it loses nothing. */
+export const isRebuilt = (path: string): boolean =>
+  /(^|\/)(node_modules|__pycache__|\.venv|\.tox|\.gradle|\.next|\.turbo|\.(pytest|mypy|ruff)_cache)$/.test(path);

@@ -1,0 +1,59 @@
+/** What every view says before and after an undo, a rewind or a restore. */
+import type { Replaced, RevertPreview } from "../messages/files";
+import { oneLine } from "../plain";
+import type { Language, Left, Rec, Revert } from "../records";
+import { type TaskState, textOf, titleOf } from "../state";
+import { turnsOf } from "../turns";
+import { FILES_WORDING } from "../wording/files";
+import { listed } from "./environment-change";
+
+export const leftLine = ({ path, reason, lost }: Left, language: Language): string =>
+  FILES_WORDING[language][lost ? "lost" : "kept"](path, reason);
+
+/** The files that the user may have changed, and so has to be asked about. */
+export const doubtedIn = ({ files }: RevertPreview): string[] =>
+  files.flatMap(({ path, doubted }) => (doubted ? path : []));
+
+/** They hold other people's text, which a view must make safe. */
+export function previewLines(state: TaskState, revert: Revert, preview: RevertPreview, language: Language): string[] {
+  const words = FILES_WORDING[language];
+  const turns = turnsOf(state);
+  const dropped = revert.conversation ? turns.slice(turns.findIndex(({ id }) => id === revert.turn)) : [];
+  const isImplied = (path: string) =>
+    path.endsWith("/") && preview.files.some((other) => other.path !== path && other.path.startsWith(path));
+  const linesOf = (doubted: boolean) =>
+    preview.files.flatMap((file) =>
+      !!file.doubted !== doubted || isImplied(file.path) ? [] : words.action[file.action](file.path),
+    );
+  const [sure, doubted] = [linesOf(false), linesOf(true)];
+  return [
+    ...(dropped.length > 0
+      ? [words.dropsTurns(dropped.length), ...dropped.map(({ text }) => `  ${oneLine(text, 70)}`)]
+      : []),
+    ...(preview.files.length === 0 ? [words.noFiles] : sure),
+    ...preview.kept.map((left) => leftLine(left, language)),
+    ...(doubted.length > 0 ? [words.doubted, ...doubted.map((line) => `  ${line}`)] : []),
+  ];
+}
+
+/** `device` is the name of the one that asked. */
+export function revertedLine(state: TaskState, { body }: Rec<"reverted">, device: string): string | undefined {
+  const { language } = state;
+  const words = FILES_WORDING[language];
+  if (!body || body.failure) return body?.failure;
+  const { revert, restored, kept } = body;
+  const files = listed(restored.filter((path) => !path.endsWith("/"))) || words.noFile;
+  const input = state.inputs.get(revert.turn ?? "");
+  const turn = oneLine(input ? textOf(input) : (state.root.body?.goal ?? ""), 40);
+  const both = [...(revert.conversation ? [words.conversation] : []), ...(revert.files ? [files] : [])].join("; ");
+  const line = revert.turn
+    ? words.rewound(device, turn, both)
+    : words[revert.entry ? "restored" : "undone"](device, files);
+  return [line, ...kept.slice(0, 20).map((left) => leftLine(left, language))].join("\n");
+}
+
+/** Who replaced the files of an entry. `state` is its task's. */
+export function authorLine({ kind, step }: Replaced, state: TaskState | undefined, language: Language): string {
+  const found = kind === "step" && state?.steps.find(({ id }) => id === step);
+  return found ? `${found.tool} ${oneLine(titleOf(found), 40)}` : FILES_WORDING[language].kind[kind];
+}
