@@ -28,7 +28,7 @@ function phonePlugin(files: object): BunPlugin {
 /** Machine code takes longer to build than bytecode, and less time and memory to run. */
 type Form = "bytecode" | "machine code";
 
-export async function buildBinary(target: Target, out: string, form: Form): Promise<void> {
+export async function buildBinary(target: Target, out: string, form: Form, ...plugins: BunPlugin[]): Promise<void> {
   const { runtime, libsql } = partsOf(target);
   pages ??= buildPhone();
   // Built under another name and then renamed, so that a running daemon keeps its own file.
@@ -58,6 +58,7 @@ export async function buildBinary(target: Target, out: string, form: Form): Prom
     splitting: true,
     define: { BUILD: String(BUILD), VERSION: JSON.stringify(version) },
     plugins: [
+      ...plugins,
       libsqlPlugin(libsql),
       blessedPlugin,
       nutPlugin(target),

@@ -11,7 +11,7 @@ import { parseArgs } from "node:util";
 import { isMissingProgram, needsOf, PACKAGES, whyUnmet } from "./support/needs";
 
 /** They need the binary, or take many seconds. */
-const NOT_QUICK = /^test\/(e2e|proof|fuzz|host\/(undo|transfer))\b/;
+const NOT_QUICK = /^test\/(e2e|proof|fuzz|host\/(history|transfer))\b/;
 
 const { values, positionals: filters } = parseArgs({
   options: { yes: { type: "boolean" }, quick: { type: "boolean" } },

@@ -35,7 +35,8 @@ export async function answerHere<C extends FileCall>(
   const [files, { ANSWERS }] = await Promise.all([filesHere(device, state, workspace), import("../history/answers")]);
   if (!device.host) throw new Error("a device with files has no host");
   const isViewer = !!peer && device.roster.standing(peer) === "view";
-  return ANSWERS[call]({ state, files, masker: device.host.masker, isRemote: !!peer, isViewer }, params);
+  const masker = device.host.masker.within(files.workspace);
+  return ANSWERS[call]({ state, files, masker, isRemote: !!peer, isViewer }, params);
 }
 
 /** Whether `askFiles` would put its question to the task's owner, and that is another device. */

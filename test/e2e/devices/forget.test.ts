@@ -106,6 +106,7 @@ test.concurrent("deleting artifacts takes undo's copies of the outputs too, and 
   await laptop.ok(["forget", task, "--artifacts"]);
   expect(holding(laptop, "marmalade")).toEqual([]);
   expect(readFileSync(join(cwd, "made.txt"), "utf8")).toBe("marmalade");
+  writeFiles(cwd, { "made.txt": "the user's own" });
   expect(await laptop.ok(["diff", task])).toContain("deleted with the task's artifacts");
   expect((await laptop.show(task)).artifacts).toEqual([]);
 

@@ -67,7 +67,7 @@ describe.concurrent("handing back", () => {
     expect(filesIn(cwd)).toEqual({ a: "later", b: "rescued", c: "later" });
   });
 
-  test("after a takeover from the standby's copy brings changes and deletions, with no conflict", async () => {
+  test("after a takeover from the standby's copy brings changes with no conflict, and deletes only what the task did", async () => {
     await using w = await world();
     const { laptop, desk, cwd, move, seize } = await three(w, { a: "old", b: "old", c: "old" });
     await laptop.ok(["standby", "desk"]);
@@ -77,7 +77,7 @@ describe.concurrent("handing back", () => {
     rmSync(join(workspace, "b"));
     writeFiles(cwd, { c: "user" });
     await move(laptop);
-    expect(filesIn(cwd)).toEqual({ a: "task", c: "user" });
+    expect(filesIn(cwd)).toEqual({ a: "task", b: "old", c: "user" });
   });
 
   test("by way of a third device keeps what stayed behind on the second", async () => {
@@ -93,7 +93,7 @@ describe.concurrent("handing back", () => {
 test("a clone that is behind ends as the task's repository is, and one with work of its own stops the handoff", async () => {
   await using w = await world();
   const [laptop, desk] = [w.device("laptop"), w.device("desk")];
-  const cwd = w.repo({ a: "a", b: "b", c: "c", "old/d": "d", e: "e" });
+  const cwd = w.repo({ a: "a", b: "b", c: "c", "old/d": "d" });
   const [behind, ahead, edited] = [w.folder(), w.folder(), w.folder()];
   await w.pair(laptop, desk);
   for (const clone of [behind, ahead, edited]) git(cwd, "clone", "-q", cwd, clone);
@@ -102,7 +102,6 @@ test("a clone that is behind ends as the task's repository is, and one with work
   git(cwd, "rm", "-qr", "old");
   git(cwd, "commit", "-qm", "Unpushed");
   writeFiles(cwd, { c: "unstaged" });
-  rmSync(join(cwd, "e"));
   w.model.script(call("bash", { command: "printf task > a; rm b" }), QUESTION);
   const task = await laptop.start("change", { cwd, flags: ["--auto"] });
   await laptop.asked(task);

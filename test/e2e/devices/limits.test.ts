@@ -93,15 +93,18 @@ test("an attachment of over 25 MB is refused, and no task starts", async () => {
   expect(await laptop.json(["ls"])).toEqual([]);
 });
 
-test("diff names a file of over 4 MB, and undo one of over 32 MB, which it leaves alone", async () => {
+test("diff names a file of over 4 MB, and undo fails for one of over 32 MB that no command named", async () => {
   await using w = await world();
-  const [laptop, cwd] = [w.device("laptop"), w.folder({ large: "x".repeat(4 * MB), huge: "x".repeat(32 * MB + 1) })];
-  w.model.script(bash("echo more >> large; echo less > huge"), "Done.");
+  const huge = "x".repeat(32 * MB + 1);
+  const cwd = w.folder({ large: "x".repeat(4 * MB), named: huge, huge, script: "echo less > huge" });
+  const laptop = w.device("laptop");
+  w.model.script(bash("echo more >> large; echo less > named; sh script"), "Done.");
   const { id } = await laptop.json(["run", "change them", "--auto"], { cwd });
   expect(await laptop.ok(["diff", id])).toMatch(/large.*over 4 MB/);
-  const { stdout, stderr } = await laptop.run(["undo", id]);
-  expect(stdout + stderr).toMatch(/huge.*over the limit of 32 MB/);
-  expect(["large", "huge"].map((name) => readFileSync(join(cwd, name)).length)).toEqual([4 * MB, 5]);
+  const { code, stdout, stderr } = await laptop.run(["undo", id]);
+  expect([code, stdout + stderr]).toEqual([1, expect.stringMatching(/huge.*over the limit of 32 MB/)]);
+  const sizes = ["large", "named", "huge"].map((name) => readFileSync(join(cwd, name)).length);
+  expect(sizes).toEqual([4 * MB, huge.length, 5]);
 });
 
 test("an input of over 1,000,000 characters is refused, and nothing is stored", async () => {

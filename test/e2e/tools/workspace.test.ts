@@ -26,8 +26,7 @@ test("work goes to another device and back, stops at a conflict, and is undone a
   await w.pair(laptop, desk);
   const task = await laptop.start("change things", { cwd: repo, flags: ["--allow", "edit"] });
   await desk.asked(task);
-  expect((await desk.run(["undo", task])).stderr).toContain("never run on this device");
-  expect((await laptop.run(["undo", task])).stderr).toContain("still running");
+  for (const device of [laptop, desk]) expect((await device.run(["undo", task])).stderr).toContain("still running");
   expect(
     (await laptop.run(["handoff", task, "--to", "desk", "--dir", join(desk.userHome, ".config")])).stderr,
   ).toContain("dot-files");
