@@ -24,6 +24,7 @@ import type {
 } from "../task/records";
 import type { Call, Run, TaskState } from "../task/state";
 import type { Action, Copies } from "../task/view/card";
+import type { ANSWERS } from "./history/answers";
 import type { TaskFiles } from "./history/task-files";
 
 export type Image = { type: "image"; mediaType: string; base64: string };
@@ -317,6 +318,8 @@ export interface Host {
   mover(): Promise<Mover>;
   /** The task's files in its latest folder on this device, or in `workspace`. Undefined if it has had none here. */
   files?(state: TaskState, workspace?: string): Promise<TaskFiles | undefined>;
+  /** The code that answers from those files, which a phone that only steers never loads. */
+  fileAnswers?(): Promise<typeof ANSWERS>;
   /** Unset where there are no programs, screen or policy to check. */
   handoffChecks?(): Promise<HandoffChecks>;
   /** The environment that a task would have here, with that model. Throws a `Refusal` if this device cannot do the job. */

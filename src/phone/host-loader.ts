@@ -41,6 +41,7 @@ export class HostLoader {
       mover: async () => (await ports()).mover(),
       files: async (state) =>
         state.term.owner === (await this.device.promise).key ? (await ports()).files(state) : undefined,
+      fileAnswers: async () => (await ports()).fileAnswers(),
       handoffChecks: async () => (await ports()).handoffChecks(),
       // The tools read it from the task's blobs.
       attach: async (_, name) => `${ATTACHMENTS}/${name.replaceAll("/", "_")}`,

@@ -32,11 +32,12 @@ export async function answerHere<C extends FileCall>(
   [call, params]: [C, FileParams<C>],
   { workspace, peer }: { workspace?: string; peer?: string } = {},
 ): Promise<FileResult<C>> {
-  const [files, { ANSWERS }] = await Promise.all([filesHere(device, state, workspace), import("../history/answers")]);
-  if (!device.host) throw new Error("a device with files has no host");
+  const files = await filesHere(device, state, workspace);
+  const answers = await device.host?.fileAnswers?.();
+  if (!device.host || !answers) throw new Error("a device with files has no host");
   const isViewer = !!peer && device.roster.standing(peer) === "view";
   const masker = device.host.masker.within(files.workspace);
-  return ANSWERS[call]({ state, files, masker, isRemote: !!peer, isViewer }, params);
+  return answers[call]({ state, files, masker, isRemote: !!peer, isViewer }, params);
 }
 
 /** Whether `askFiles` would put its question to the task's owner, and that is another device. */

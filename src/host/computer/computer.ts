@@ -89,6 +89,10 @@ export class Computer implements Host {
     return (await import("../history/task-files")).taskFilesOf(this.home, state.id, workspace);
   }
 
+  async fileAnswers() {
+    return (await import("../../agent/history/answers")).ANSWERS;
+  }
+
   askMs(): number {
     return this.askMinutes * 60_000;
   }

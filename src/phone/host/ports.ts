@@ -3,6 +3,7 @@ import { memoize } from "../../../sync/memoize";
 import { Refusal } from "../../../sync/refusal";
 import { toolsOn } from "../../agent/files";
 import { HAND_BACK, OWN_TOOLS } from "../../agent/gate/plan-call";
+import { ANSWERS } from "../../agent/history/answers";
 import { guidesFrom } from "../../agent/loop/instructions";
 import { routeHere } from "../../agent/models/routing";
 import type { Host, Model, Toolbox } from "../../agent/ports";
@@ -20,7 +21,9 @@ import { ROOT } from "./paths";
 import { taskFilesOf } from "./task-files";
 import { phoneTools } from "./tools";
 
-export type HostPorts = Required<Pick<Host, "toolbox" | "preview" | "mover" | "files" | "handoffChecks" | "route" | "models">>;
+export type HostPorts = Required<
+  Pick<Host, "toolbox" | "preview" | "mover" | "files" | "fileAnswers" | "handoffChecks" | "route" | "models">
+>;
 
 async function toolboxOf(context: HostContext, state: TaskState, run: Run): Promise<Toolbox> {
   const workspace = await context.workspace(state.id);
@@ -81,6 +84,7 @@ export function portsOf(context: HostContext): HostPorts {
     toolbox: (state, _, run) => toolboxOf(context, state, run),
     mover: async () => mover,
     files: (state) => taskFilesOf(context, state),
+    fileAnswers: async () => ANSWERS,
     route: async (state, choice) => routeHere(await routerOn(context, state.language), state, choice),
     models: (state) => modelsOn(context, state?.language ?? "en"),
     async preview(state, _, model) {

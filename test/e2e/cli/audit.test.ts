@@ -111,10 +111,14 @@ test("a file that changes while two commands run is not put down to one alone", 
   const laptop = w.device("laptop");
   const children = ["LEFT", "RIGHT"].flatMap((prompt) => call("delegate", { prompt, scope: ["run"] }).calls ?? []);
   w.model.script({ calls: children }, "Done.");
-  w.model.scriptFor("LEFT", call("bash", { command: "touch $(echo left); until [ -e right ]; do sleep 0.02; done" }), "Left.");
+  w.model.scriptFor(
+    "LEFT",
+    call("bash", { command: "touch $(echo left); until [ -e right ]; do sleep 0.02; done" }),
+    "Left.",
+  );
   w.model.scriptFor(
     "RIGHT",
-    call("bash", { command: "until [ -e left ]; do sleep 0.02; done; touch right" }),
+    call("bash", { command: "until [ -e left ]; do sleep 0.02; done; touch $(echo right)" }),
     "Right.",
   );
   const { id } = await laptop.json(["run", "go", "--auto"], { cwd: w.repo() });

@@ -41,6 +41,7 @@ async function search(binary: string, counts = new Map<string, number>()) {
     try {
       await play(scene, Number(values.moves), counts);
     } catch (error) {
+      for (const job of scene.jobs) scene.log.push((await job.device.run(["show", job.id])).stdout.slice(-1500));
       return { seed, log: scene.log, error: error instanceof Error ? error : new Error(String(error)) };
     }
   }

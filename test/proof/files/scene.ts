@@ -68,8 +68,12 @@ export async function sceneOf(seed: number, binary: string) {
       const view = job.device === laptop ? here : there;
       for (const ask of view.asks) await job.device.run(["deny", ask.id]);
       if (view.status === "paused" || view.status === "failed") await job.device.run(["resume", job.id]);
+      if (view.mode !== "auto") await job.device.run(["send", job.id, "/auto"]);
       const isAgreed = here.owner === there.owner && here.status === there.status && here.reachable && there.reachable;
-      ok(isAgreed && ["done", "stopped"].includes(view.status), `${view.status}: ${view.headline}`);
+      ok(
+        isAgreed && view.mode === "auto" && ["done", "stopped"].includes(view.status),
+        `${view.status}: ${view.headline}`,
+      );
       job.folder = view.workspace ?? job.folder;
       return true;
     }, `${job.name} to come to rest`);
