@@ -25,6 +25,7 @@ const PARTS = {
   owning: "phone/host/runtime.ts",
   review: "task/view/review.ts",
   pickers: "phone/pickers/index.ts",
+  changes: "phone/screens/changes.tsx",
   ko: "phone/wording/ko.ts",
   zh: "phone/wording/zh.ts",
 };

@@ -8,7 +8,8 @@ import { oneLine, visible } from "../task/plain";
 import { isWithin } from "../task/policy/paths";
 import type { Revert } from "../task/records";
 import { listed } from "../task/view/environment-change";
-import { doubtedIn, leftLine } from "../task/view/revert";
+import { doubtedIn } from "../task/view/revert";
+import { leftLine } from "../task/view/reverted";
 import { nextKey } from "./keypress";
 import { type Output, print, report, table } from "./print";
 

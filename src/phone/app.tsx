@@ -7,8 +7,8 @@ import { Toasts } from "./components/toast";
 import type { Phone } from "./phone";
 import { currentRoute, type Route } from "./route";
 import { Assistant } from "./screens/assistant";
-import { Changes } from "./screens/changes";
 import { Details } from "./screens/details";
+import { LazyChanges } from "./screens/lazy-changes";
 import { List } from "./screens/list";
 import { NewTask } from "./screens/new-task";
 import { type Pair, Welcome } from "./screens/pairing";
@@ -60,7 +60,7 @@ function OpenTask({ route }: { route: Extract<Route, { task: string }> }) {
       </Screen>
     );
   if (route.screen === "task") return <Conversation task={task} />;
-  if (route.screen === "changes") return <Changes task={task} />;
+  if (route.screen === "changes") return <LazyChanges task={task} />;
   if (route.screen === "details") return <Details task={task} />;
   return (
     <Screen title={labels.recovery} parent={{ screen: "task", task: task.id }}>

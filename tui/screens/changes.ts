@@ -7,8 +7,10 @@ import type { Revert } from "../../src/task/records";
 import { titleOf } from "../../src/task/state";
 import { turnsOf } from "../../src/task/turns";
 import { listed } from "../../src/task/view/environment-change";
-import { doubtedIn, leftLine } from "../../src/task/view/revert";
+import { doubtedIn } from "../../src/task/view/revert";
+import { leftLine } from "../../src/task/view/reverted";
 import { FILES_WORDING } from "../../src/task/wording/files";
+import { REVERTED_WORDING } from "../../src/task/wording/reverted";
 import { confirm } from "../pages/decision";
 import { blocksOf, TextPage } from "../pages/overlay";
 import type { Ui } from "../pages/page";
@@ -47,11 +49,11 @@ export async function showDiff(ui: Ui, task: TaskController, which = ""): Promis
   const { state } = task;
   const { language } = state;
   if (which === "turn")
-    return pickTurn(ui, task, FILES_WORDING[language].label.changes, (_, number) => showDiff(ui, task, `${number}`));
+    return pickTurn(ui, task, REVERTED_WORDING[language].changes, (_, number) => showDiff(ui, task, `${number}`));
   if (which === "step") {
     const steps = state.steps.filter((step) => changesOf(step).length > 0).reverse();
     const pick = (id: string) => () => ui.enqueue(() => showDiff(ui, task, id));
-    return ui.composer.pick(FILES_WORDING[language].label.changes, () =>
+    return ui.composer.pick(REVERTED_WORDING[language].changes, () =>
       steps.map((step) => ({
         label: `${step.tool} ${oneLine(titleOf(step), 80)}`,
         note: shortId(step.id),

@@ -7,8 +7,8 @@ import { type Handoff, runningSteps } from "../../src/task/state";
 import { arrivalLines } from "../../src/task/view/environment-change";
 import { nameOf } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
-import { FILES_WORDING } from "../../src/task/wording/files";
 import { AGENT_WORDING } from "../../src/task/wording/model";
+import { REVERTED_WORDING } from "../../src/task/wording/reverted";
 import { confirm } from "../pages/decision";
 import { ActionsPage, action, gap, note, type Row } from "../pages/overlay";
 import type { Ui } from "../pages/page";
@@ -132,7 +132,7 @@ function failureRows(ui: Ui, task: TaskController, handoff: Handoff): Row[] {
     action(words.conflicts.take, () =>
       confirm(ui, { title: `${words.conflicts.take}?`, lines, run: retry({ conflicts: "take" }) }),
     ),
-    ...(lines.length > 1 ? [action(FILES_WORDING[state.language].label.eachFile, () => chooseEach({}))] : []),
+    ...(lines.length > 1 ? [action(REVERTED_WORDING[state.language].eachFile, () => chooseEach({}))] : []),
     action(words.elsewhere, () => ui.composer.editor.set(`/handoff ${to} --dir `)),
   ];
 }

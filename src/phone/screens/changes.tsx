@@ -12,6 +12,7 @@ import { turnsOf } from "../../task/turns";
 import { listed } from "../../task/view/environment-change";
 import { authorLine, doubtedIn, previewLines } from "../../task/view/revert";
 import { FILES_WORDING } from "../../task/wording/files";
+import { REVERTED_WORDING } from "../../task/wording/reverted";
 import { REVIEW_WORDING } from "../../task/wording/review";
 import { Code } from "../components/code";
 import { useAction, useLoaded, usePhone } from "../components/hooks";
@@ -82,6 +83,7 @@ export function Changes({ task }: { task: Task }) {
   const { state } = task;
   const { language } = state;
   const { label } = FILES_WORDING[language];
+  const title = REVERTED_WORDING[language].changes;
   const [chosen, choose] = useState("");
   const [reverting, setReverting] = useState<{ title: string; revert: Revert }>();
   const turns = turnsOf(state);
@@ -113,11 +115,11 @@ export function Changes({ task }: { task: Task }) {
     </button>
   );
   return (
-    <Screen title={label.changes} parent={{ screen: "task", task: task.id }}>
+    <Screen title={title} parent={{ screen: "task", task: task.id }}>
       <div class="page">
         <select
           class="field"
-          aria-label={label.changes}
+          aria-label={title}
           value={chosen}
           onChange={({ currentTarget }) => choose(currentTarget.value)}
         >

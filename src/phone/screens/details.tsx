@@ -10,7 +10,7 @@ import { modelFacts } from "../../task/view/model-lines";
 import { constraintsOf, nameOf } from "../../task/view/status-lines";
 import { viewOf } from "../../task/view/view";
 import { WORDING } from "../../task/wording";
-import { FILES_WORDING } from "../../task/wording/files";
+import { REVERTED_WORDING } from "../../task/wording/reverted";
 import { StoredFile } from "../components/files";
 import { useAction, usePhone } from "../components/hooks";
 import { ConfirmedAction, Fact, Group, RouteLink, Screen, Segments } from "../components/layout";
@@ -132,7 +132,7 @@ export function Details({ task }: { task: Task }) {
             )}
             {steers && !isCommand(state) && <Handoff state={state} presence={presence} />}
             <RouteLink to={{ screen: "changes", task: task.id }} class="row action">
-              {FILES_WORDING[state.language].label.changes}
+              {REVERTED_WORDING[state.language].changes}
             </RouteLink>
             <RouteLink to={{ screen: "recovery", task: task.id }} class="row action">
               {labels.recovery}

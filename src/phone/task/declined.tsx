@@ -3,8 +3,8 @@ import { useState } from "preact/hooks";
 import { plain, visible } from "../../task/plain";
 import { ConflictChoice } from "../../task/records";
 import type { TaskState } from "../../task/state";
-import { FILES_WORDING } from "../../task/wording/files";
 import { AGENT_WORDING } from "../../task/wording/model";
+import { REVERTED_WORDING } from "../../task/wording/reverted";
 import { usePhone } from "../components/hooks";
 import { ConfirmedAction } from "../components/layout";
 import { labels, language } from "../wording";
@@ -44,7 +44,7 @@ export function Declined({ state }: { state: TaskState }) {
       ))}
       {conflicts.length > 1 && (
         <ConfirmedAction
-          label={FILES_WORDING[language].label.eachFile}
+          label={REVERTED_WORDING[language].eachFile}
           text={labels.conflictsText(conflicts.join(", "))}
           yes={labels.confirm}
           action={() => {

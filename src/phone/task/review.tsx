@@ -1,6 +1,6 @@
 /** A finished task's review. Its code is fetched when the first is shown. */
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { FILES_WORDING } from "../../task/wording/files";
+import { REVERTED_WORDING } from "../../task/wording/reverted";
 import { usePhone } from "../components/hooks";
 import { Fact, Group, RouteLink } from "../components/layout";
 import { importPart, keep } from "../lazy-parts";
@@ -29,7 +29,7 @@ export function Review({ state }: Pick<TaskProps, "state">) {
         <Fact key={label} label={label} value={lines.join("\n") || shown.none} />
       ))}
       <RouteLink to={{ screen: "changes", task: state.id }} class="row action">
-        {FILES_WORDING[state.language].label.changes}
+        {REVERTED_WORDING[state.language].changes}
       </RouteLink>
     </Group>
   );

@@ -14,9 +14,9 @@ import type { Card } from "../records";
 import { modelOf } from "../route";
 import type { Run, TaskState } from "../state";
 import { WORDING, type Wording } from "../wording";
-import { FILES_WORDING } from "../wording/files";
 import { OUTSIDE_AGENT_WORDING } from "../wording/outside-agent";
 import { PHONE_WORDING } from "../wording/phone";
+import { REVERTED_WORDING } from "../wording/reverted";
 import { RUN_WORDING } from "../wording/runs";
 
 /** What a call will do, exactly. */
@@ -120,7 +120,7 @@ function impactOf({ boundaries, command, redefined }: Need, writes: boolean, { i
 }
 
 function lackOf({ unheld = [], uncopied = [], isCrowded }: Copies, { language }: TaskState): string | undefined {
-  const words = FILES_WORDING[language];
+  const words = REVERTED_WORDING[language];
   const some = (paths: string[]) => paths.slice(0, 5).join(", ") + (paths.length > 5 ? ` (+${paths.length - 5})` : "");
   if (unheld.length > 0) return words.unheld(some(unheld));
   return isCrowded ? words.namedOnly : uncopied.length > 0 ? words.uncovered(some(uncopied)) : undefined;

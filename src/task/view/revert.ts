@@ -1,14 +1,11 @@
-/** What every view says before and after an undo, a rewind or a restore. */
+/** What every view says before an undo, a rewind or a restore. */
 import type { Replaced, RevertPreview } from "../messages/files";
 import { oneLine } from "../plain";
-import type { Language, Left, Rec, Revert } from "../records";
-import { type TaskState, textOf, titleOf } from "../state";
+import type { Language, Revert } from "../records";
+import { type TaskState, titleOf } from "../state";
 import { turnsOf } from "../turns";
 import { FILES_WORDING } from "../wording/files";
-import { listed } from "./environment-change";
-
-export const leftLine = ({ path, reason, lost }: Left, language: Language): string =>
-  FILES_WORDING[language][lost ? "lost" : "kept"](path, reason);
+import { leftLine } from "./reverted";
 
 /** The files that the user may have changed, and so has to be asked about. */
 export const doubtedIn = ({ files }: RevertPreview): string[] =>
@@ -34,22 +31,6 @@ export function previewLines(state: TaskState, revert: Revert, preview: RevertPr
     ...preview.kept.map((left) => leftLine(left, language)),
     ...(doubted.length > 0 ? [words.doubted, ...doubted.map((line) => `  ${line}`)] : []),
   ];
-}
-
-/** `device` is the name of the one that asked. */
-export function revertedLine(state: TaskState, { body }: Rec<"reverted">, device: string): string | undefined {
-  const { language } = state;
-  const words = FILES_WORDING[language];
-  if (!body || body.failure) return body?.failure;
-  const { revert, restored, kept } = body;
-  const files = listed(restored.filter((path) => !path.endsWith("/"))) || words.noFile;
-  const input = state.inputs.get(revert.turn ?? "");
-  const turn = oneLine(input ? textOf(input) : (state.root.body?.goal ?? ""), 40);
-  const both = [...(revert.conversation ? [words.conversation] : []), ...(revert.files ? [files] : [])].join("; ");
-  const line = revert.turn
-    ? words.rewound(device, turn, both)
-    : words[revert.entry ? "restored" : "undone"](device, files);
-  return [line, ...kept.slice(0, 20).map((left) => leftLine(left, language))].join("\n");
 }
 
 /** Who replaced the files of an entry. `state` is its task's. */

@@ -23,7 +23,7 @@ import { OUTSIDE_AGENT_WORDING } from "../wording/outside-agent";
 import { RUN_WORDING } from "../wording/runs";
 import { arrivalLines, listed } from "./environment-change";
 import { type LabelledEntry, type Queue, queueLine } from "./resource-queues";
-import { revertedLine } from "./revert";
+import { revertedLine } from "./reverted";
 import type { Summary } from "./summary";
 import { abandonedSteps } from "./takeover";
 

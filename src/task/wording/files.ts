@@ -36,23 +36,11 @@ const en = {
     merge: (path: string) => `Take the task's lines out of ${path}`,
   },
   doubted: "These changed during a long command. The command or you may have changed them:",
-  kept: (path: string, reason: string) => `Kept: ${path} (${reason})`,
-  lost: (path: string, reason: string) => `Cannot be restored: ${path} (${reason})`,
   noFiles: "No files change.",
   dropsTurns: (count: number) => `The agent forgets ${count === 1 ? "this turn" : `these ${count} turns`}:`,
-  undone: (device: string, files: string) => `Undone from ${device}: ${files}`,
-  restored: (device: string, files: string) => `Brought back from ${device}: ${files}`,
-  rewound: (device: string, turn: string, what: string) => `Rewound from ${device} to before "${turn}": ${what}`,
-  conversation: "the conversation",
-  noFile: "no files",
   kind: { step: "step", undo: "undo", rewind: "rewind", restore: "restore", handoff: "handoff", other: "not baton" },
-  unheld: (paths: string) => `No: baton can keep no copy of ${paths}.`,
-  uncovered: (paths: string) =>
-    `Only in part. baton has no copy of ${paths}, nor of ignored files that it does not name.`,
-  namedOnly: "Only the files that the command names. The folder has too many files for baton to copy.",
   /** Labels that the terminal UI and the phone share. */
   label: {
-    changes: "Changes",
     wholeTask: "The whole task",
     turn: (number: number, text: string) => `Turn ${number}: ${text}`,
     undo: "Undo",
@@ -63,7 +51,6 @@ const en = {
     conversation: "Conversation only",
     replaced: "Bring back",
     nothingReplaced: "baton has replaced no file for this task.",
-    eachFile: "Choose for each file",
   },
 };
 export type Reason = keyof typeof en.reason;
@@ -102,15 +89,8 @@ const ko: typeof en = {
     merge: (path) => `${path}에서 작업이 바꾼 줄만 되돌림`,
   },
   doubted: "다음 파일은 긴 명령이 도는 동안 바뀌었습니다. 명령이 바꿨을 수도, 사용자가 바꿨을 수도 있습니다:",
-  kept: (path, reason) => `그대로 둠: ${path} (${reason})`,
-  lost: (path, reason) => `복원할 수 없음: ${path} (${reason})`,
   noFiles: "바뀌는 파일이 없습니다.",
   dropsTurns: (count) => `에이전트가 다음 ${count}개 턴을 잊습니다:`,
-  undone: (device, files) => `${device}에서 되돌림: ${files}`,
-  restored: (device, files) => `${device}에서 되살림: ${files}`,
-  rewound: (device, turn, what) => `${device}에서 "${turn}" 이전으로 되감음: ${what}`,
-  conversation: "대화",
-  noFile: "파일 없음",
   kind: {
     step: "단계",
     undo: "되돌리기",
@@ -119,11 +99,7 @@ const ko: typeof en = {
     handoff: "넘기기",
     other: "baton 아님",
   },
-  unheld: (paths) => `아니요. baton은 ${paths}의 사본을 둘 수 없습니다.`,
-  uncovered: (paths) => `일부만 가능합니다. ${paths}, 그리고 명령에 적히지 않은 무시된 파일은 사본이 없습니다.`,
-  namedOnly: "명령에 적힌 파일만 가능합니다. 폴더에 파일이 너무 많아 baton이 복사할 수 없습니다.",
   label: {
-    changes: "변경",
     wholeTask: "작업 전체",
     turn: (number, text) => `턴 ${number}: ${text}`,
     undo: "되돌리기",
@@ -134,7 +110,6 @@ const ko: typeof en = {
     conversation: "대화만",
     replaced: "되살리기",
     nothingReplaced: "이 작업에서 baton이 바꿔 쓴 파일이 없습니다.",
-    eachFile: "파일마다 고르기",
   },
 };
 
@@ -172,21 +147,10 @@ const zh: typeof en = {
     merge: (path) => `只撤销任务在 ${path} 中改动的行`,
   },
   doubted: "以下文件在一条耗时的命令运行期间被改动，可能是该命令，也可能是你：",
-  kept: (path, reason) => `已保留：${path}（${reason}）`,
-  lost: (path, reason) => `无法恢复：${path}（${reason}）`,
   noFiles: "没有文件会改变。",
   dropsTurns: (count) => `智能体将忘记以下 ${count} 轮：`,
-  undone: (device, files) => `已从 ${device} 撤销：${files}`,
-  restored: (device, files) => `已从 ${device} 找回：${files}`,
-  rewound: (device, turn, what) => `已从 ${device} 回退到“${turn}”之前：${what}`,
-  conversation: "对话",
-  noFile: "无文件",
   kind: { step: "步骤", undo: "撤销", rewind: "回退", restore: "找回", handoff: "移交", other: "非 baton" },
-  unheld: (paths) => `不能。baton 无法保留 ${paths} 的副本。`,
-  uncovered: (paths) => `只能部分撤销。${paths} 以及命令未提到的被忽略文件没有副本。`,
-  namedOnly: "仅限命令中提到的文件。文件夹中的文件太多，baton 无法复制。",
   label: {
-    changes: "更改",
     wholeTask: "整个任务",
     turn: (number, text) => `第 ${number} 轮：${text}`,
     undo: "撤销",
@@ -197,7 +161,6 @@ const zh: typeof en = {
     conversation: "仅对话",
     replaced: "找回",
     nothingReplaced: "baton 没有为此任务替换过文件。",
-    eachFile: "逐个文件选择",
   },
 };
 
