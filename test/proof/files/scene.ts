@@ -62,21 +62,30 @@ export async function sceneOf(seed: number, binary: string) {
 
   /** Does what a user would until the task is at rest, both devices agree where it is, and they can reach each other. */
   async function settle(job: Job): Promise<void> {
-    await until(async () => {
-      const [here, there] = [await show(job, laptop), await show(job, desk)];
-      job.device = here.owner === "laptop" ? laptop : desk;
-      const view = job.device === laptop ? here : there;
-      for (const ask of view.asks) await job.device.run(["deny", ask.id]);
-      if (view.status === "paused" || view.status === "failed") await job.device.run(["resume", job.id]);
-      if (view.mode !== "auto") await job.device.run(["send", job.id, "/auto"]);
-      const isAgreed = here.owner === there.owner && here.status === there.status && here.reachable && there.reachable;
-      ok(
-        isAgreed && view.mode === "auto" && ["done", "stopped"].includes(view.status),
-        `${view.status}: ${view.headline}`,
-      );
-      job.folder = view.workspace ?? job.folder;
-      return true;
-    }, `${job.name} to come to rest`);
+    await until(
+      async () => {
+        const [here, there] = [await show(job, laptop), await show(job, desk)];
+        job.device = here.owner === "laptop" ? laptop : desk;
+        const view = job.device === laptop ? here : there;
+        // Git's commands always ask. Any other does so only if baton cannot keep what it would destroy.
+        for (const ask of view.asks)
+          await job.device.run([JSON.stringify(ask).includes(GIT) ? "approve" : "deny", ask.id]);
+        for (const { id } of view.steps.filter(({ outcome }) => outcome === "unknown"))
+          await job.device.run(["resolve", job.id, id, "--done"]);
+        if (view.status === "paused" || view.status === "failed") await job.device.run(["resume", job.id]);
+        if (view.mode !== "auto") await job.device.run(["send", job.id, "/auto"]);
+        const isAgreed =
+          here.owner === there.owner && here.status === there.status && here.reachable && there.reachable;
+        ok(
+          isAgreed && view.mode === "auto" && ["done", "stopped"].includes(view.status),
+          `${view.status}: ${view.headline}`,
+        );
+        job.folder = view.workspace ?? job.folder;
+        return true;
+      },
+      `${job.name} to come to rest`,
+      15_000,
+    );
     job.replies.length = 0;
   }
 
