@@ -41,7 +41,10 @@ async function search(binary: string, counts = new Map<string, number>()) {
     try {
       await play(scene, Number(values.moves), counts);
     } catch (error) {
-      for (const job of scene.jobs) scene.log.push((await job.device.run(["show", job.id])).stdout.slice(-1500));
+      for (const job of scene.jobs) {
+        const { headline, notice, arrival, steps } = await scene.show(job);
+        scene.log.push(JSON.stringify([job.name, headline, notice, arrival, steps.at(-1)]));
+      }
       return { seed, log: scene.log, error: error instanceof Error ? error : new Error(String(error)) };
     }
   }

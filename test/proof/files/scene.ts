@@ -1,6 +1,6 @@
 /** Two real daemons on small disks of their own, and two tasks that start in one folder. It must run as root of a mount namespace. */
 import { ok } from "node:assert";
-import { mkdtempSync, rmSync, statfsSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, statfsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { connectIfRunning } from "../../../src/client/connect";
@@ -117,7 +117,8 @@ export async function sceneOf(seed: number, binary: string) {
     /** Leaves this many bytes on a disk, until the result is disposed of. */
     fill(disk: string, left: number) {
       const { bavail, bsize } = statfsSync(disk);
-      writeFileSync(join(disk, "filler"), Buffer.alloc(Math.max(0, bavail * bsize - left)));
+      // A daemon may take some of the space first.
+      sh(disk, `head -c ${Math.max(0, bavail * bsize - left)} /dev/zero > filler || true`);
       return { [Symbol.dispose]: () => rmSync(join(disk, "filler")) };
     },
     async [Symbol.asyncDispose]() {
