@@ -153,3 +153,56 @@ test("a computer that has lost the task's provider offers its own model when the
   await phone.confirm("Go on with anthropic/scripted on laptop", "Confirm");
   await laptop.when(id, ({ owner, agent }) => owner === "laptop" && agent?.model === "anthropic/scripted");
 });
+
+test("the page speaks each vendor's own API, with the key where that vendor reads it", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  w.model.script("Done.");
+  const { id } = await laptop.json(["run", "Move about"], { cwd: w.repo() });
+  await using phone = await pairPhone(w, laptop);
+  const text = (name: string) => `Answered by ${name}.`;
+  const item = (name: string) => ({ type: "message", id: "m", content: [{ type: "output_text", text: text(name) }] });
+  const response = (name: string) => [
+    { type: "response.output_item.added", item: { ...item(name), content: [] } },
+    { type: "response.output_item.done", item: item(name) },
+    { type: "response.completed", response: { status: "completed" } },
+  ];
+  const vendors = {
+    gemini: {
+      url: "",
+      path: "https://generativelanguage.googleapis.com/v1beta/models/m:streamGenerateContent",
+      header: "x-goog-api-key",
+      events: [{ candidates: [{ content: { parts: [{ text: text("gemini") }] }, finishReason: "STOP" }] }],
+    },
+    azure: {
+      url: "https://acme.test/openai/v1",
+      path: "https://acme.test/openai/v1/responses",
+      header: "api-key",
+      events: response("azure"),
+    },
+    mistral: {
+      url: "",
+      path: "https://api.mistral.ai/v1/chat/completions",
+      header: "authorization",
+      events: [{ choices: [{ delta: { content: text("mistral") }, finish_reason: "stop" }] }],
+    },
+    xai: { url: "", path: "https://api.x.ai/v1/responses", header: "authorization", events: response("xai") },
+  };
+  // The browser resolves no name, so these requests end here.
+  await phone.page.context().route(/^https:/, (route) => {
+    const request = route.request();
+    const vendor = Object.values(vendors).find(
+      ({ path, header }) => request.url().startsWith(path) && request.headers()[header]?.endsWith(MODEL_KEY),
+    );
+    const body = vendor?.events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join("");
+    const headers = { "access-control-allow-origin": "*", "content-type": "text/event-stream" };
+    return route.fulfill({ status: vendor ? 200 : 404, headers, body });
+  });
+  for (const [name, { url }] of Object.entries(vendors)) {
+    await phone.setModel(url, MODEL_KEY, `${name}/m`);
+    if (name === "gemini") await laptop.ok(["handoff", id, "--to", "phone", "--model", "gemini/m", "--anyway"]);
+    await laptop.ok(["send", id, `/model ${name}/m`]);
+    await laptop.ok(["send", id, "more"]);
+    await laptop.when(id, ({ answer }) => answer === text(name));
+  }
+});
