@@ -63,7 +63,8 @@ function programOf(openTui: OpenTui): Command {
       if (piped?.isPiped) return (await import("./run")).run(piped, options);
       if (!process.stdin.isTTY || !process.stdout.isTTY)
         throw new Refusal('The terminal UI needs a terminal. Use baton run "PROMPT", or see baton --help.', "usage");
-      if (options.model) process.env.BATON_MODEL = options.model;
+      // It holds for all that this terminal starts, but is no standing choice that the config's fallbacks go with.
+      if (options.model) Object.assign(process.env, { BATON_MODEL: options.model, BATON_MODEL_IS_FLAG: "1" });
       if (!seemsSetUp(process.env)) await (await import("./setup")).welcome();
       const prompt = words.join(" ") || undefined;
       if (options.continue) return openTui({ task: await (await import("./run")).reopen(prompt, options) });

@@ -17,8 +17,8 @@ export interface ModelSource {
   open(name?: string): Promise<Connection>;
   /** Needs no key. */
   address(name: string): Address;
-  /** The model that a key alone would pick. */
-  byKey?(): string | undefined;
+  /** The model that the environment gives a task which names none: BATON_MODEL, or the one that a key picks. */
+  byEnvironment?(): string | undefined;
   /** The config's `model`, and the models that it adds to a task's own. */
   config: { model?: string; fallback: string[]; summary?: string; profiles: string[] };
   options?: Omit<ModelOptions, "fallbacks">;
@@ -76,14 +76,14 @@ function hasAddress(source: ModelSource, name: string): boolean {
 }
 
 /**
- * The config's other models go with its own `model`, or else with the one that a key picks. A task that was given another
- * provider does not get them. Keys differ from shell to shell, so they count only when the choice is made.
+ * The config's other models go with its own `model`, or else with the environment's. A task that was given another
+ * provider does not get them. The environment differs from shell to shell, so it counts only when the choice is made.
  */
 function goesWith(source: ModelSource, own: Address, provider: string, earlier?: Route): boolean {
   const { model } = source.config;
   if (provider === own.provider) return true;
   if (!model && earlier) return Object.hasOwn(earlier.hosts, provider);
-  return providerIn(model ?? source.byKey?.() ?? own.name) === own.provider;
+  return providerIn(model ?? source.byEnvironment?.() ?? own.name) === own.provider;
 }
 
 function routeFrom(source: ModelSource, own: Address, device: string, earlier?: Route): Route {

@@ -113,7 +113,8 @@ export function modelSourceOf(sources: Sources): ModelSource {
         throw blamingConfig(error, sources);
       }
     },
-    byKey: () => modelByKey(variables, withSavedKeys(sources)),
+    byEnvironment: () =>
+      (!variables.BATON_MODEL_IS_FLAG && variables.BATON_MODEL) || modelByKey(variables, withSavedKeys(sources)),
     config: { model, fallback, summary, profiles },
     options: { effort, limits: retry_minutes === undefined ? {} : { patienceMs: retry_minutes * 60_000 } },
   };

@@ -127,7 +127,7 @@ describe("a task stays with the provider that was chosen for it", () => {
     expect(cloud.requests).toEqual([]);
   });
 
-  test("with no model in the config, its other models go with the one that a key picks", async () => {
+  test("with no model in the config, its other models go with the environment's", async () => {
     await using w = await world();
     using cloud = otherModel();
     using own = otherModel();
@@ -142,6 +142,8 @@ describe("a task stays with the provider that was chosen for it", () => {
     await until(() => own.requests.length === 2);
     expect((await laptop.reaches(task, "paused")).route?.fallback).toEqual([]);
     expect(cloud.requests).toEqual([]);
+    cloud.script("From the cloud.");
+    expect((await laptop.json(["run", "go"], { env: { BATON_MODEL: "private/m" } })).answer).toBe("From the cloud.");
   });
 
   test("what the assistant said through one provider is not replayed to another", async () => {
