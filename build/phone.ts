@@ -26,8 +26,15 @@ const PARTS = {
   review: "task/view/review.ts",
   pickers: "phone/pickers/index.ts",
   changes: "phone/screens/changes.tsx",
+  tokens: "policy/vendor-tokens.ts",
   ko: "phone/wording/ko.ts",
   zh: "phone/wording/zh.ts",
+};
+
+const lateTokenRules: Bun.BunPlugin = {
+  name: "late token rules",
+  setup: (build) =>
+    void build.onResolve({ filter: /^\.\/vendor-tokens$/ }, () => ({ path: join(SOURCE, "vendor-tokens.ts") })),
 };
 
 async function bundle(entry: string, define: Record<string, string> = {}): Promise<Blob> {
@@ -47,6 +54,7 @@ async function scripts() {
   const { outputs, metafile } = await Bun.build({
     ...OPTIONS,
     entrypoints: [join(SOURCE, "main.tsx")],
+    plugins: [lateTokenRules],
     splitting: true,
     metafile: true,
     naming: { entry: "app.js", chunk: "[hash].js" },

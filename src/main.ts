@@ -3,6 +3,7 @@ import type { Helper } from "./host/os/helper-process";
 
 const HELPERS: Record<`--as-${Helper}`, () => Promise<unknown>> = {
   "--as-launcher": async () => (await import("./host/shell/launcher")).runLauncher(),
+  "--as-sockets": async () => (await import("./host/sandbox/linux/namespace-sockets")).serveSockets(),
   "--as-job": async () => (await import("./host/windows/job")).serveJob(),
   "--as-matcher": async () => (await import("./host/tools/regex-process")).serveMatches(),
   "--as-desktop-driver": async () => (await import("./host/desktop/driver-process")).serveDesktop(),

@@ -151,7 +151,7 @@ export class App implements Ui, ComposerHost {
 
   showList(): void {
     this.show(this.home);
-    this.enqueue(() => this.starter.readBranch());
+    this.enqueue(() => this.starter.readFolder());
   }
 
   showAssistant(): BasePage {
@@ -177,7 +177,7 @@ export class App implements Ui, ComposerHost {
 
   private async load(task: string | undefined): Promise<void> {
     const { connection, starter } = this;
-    const [list] = await Promise.all([watchList(connection), starter.findModel(), starter.readBranch()]);
+    const [list] = await Promise.all([watchList(connection), starter.findModel(), starter.readFolder()]);
     this.list = list;
     list.changed.on(() => this.redraw());
     if (task) await this.showTask(task);

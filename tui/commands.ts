@@ -1,6 +1,6 @@
 /** The slash commands: what the menu lists, and what a line does. */
 
-import { BOUNDARIES, CAUTIONS, isBoundary } from "../src/task/boundary";
+import { BOUNDARIES, BOUNDARY_FORMS, CAUTIONS } from "../src/task/boundary";
 import { EFFORTS } from "../src/task/efforts";
 import { isAssistantCommand, slashCommand } from "../src/task/messages/assistant";
 import { Erasable } from "../src/task/records";
@@ -71,7 +71,8 @@ export const COMMANDS: SlashCommand[] = [
   { name: "read-only", on: EITHER },
   { name: "forbid", takes: "BOUNDARY", on: EITHER, values: () => [...BOUNDARIES, ...CAUTIONS] },
   { name: "ungrant", takes: "BOUNDARY", on: TASK, values: ({ base }) => base.task?.state.trust.grants.map(({ boundary }) => boundary) ?? [] },
-  { name: "allow", takes: "BOUNDARY", on: LIST, values: () => BOUNDARIES, run: allow },
+  { name: "allow", takes: "BOUNDARY", on: EITHER, values: () => BOUNDARY_FORMS.map((form) => form.replace(/[A-Z]+$/, "")) },
+  { name: "add-dir", takes: "FOLDER", on: EITHER },
   { name: "private", on: LIST, run: ({ starter: { choices } }) => Object.assign(choices, { private: !choices.private }) },
   { name: "expect", takes: "TEXT", on: LIST, run: ({ starter }, text) => Object.assign(starter.choices, { expect: text }) },
   { name: "on", takes: "DEVICE", on: LIST, values: devices("computer"), run: screen((s, ...all) => s.startOn(...all)) },
@@ -131,12 +132,6 @@ export const offeredCommands = (ui: Ui): OfferedCommand[] =>
     values: () => values?.(ui) ?? [],
     models: name === "model" ? () => modelsFor(ui) : undefined,
   }));
-
-function allow({ starter, language }: Ui, boundary: string): void {
-  if (!isBoundary(boundary)) throw new Refusal(WORDS[language].messages.usage(`/allow ${BOUNDARIES.join("|")}`));
-  starter.choices.safe = false;
-  starter.allow = [...new Set([...starter.allow, boundary])];
-}
 
 /** `baton setup` is interactive, so the UI releases the terminal while it runs. */
 async function setUp({ terminal, starter, language }: Ui, rest: string): Promise<void> {

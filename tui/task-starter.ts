@@ -6,6 +6,7 @@ import { describeRepository } from "../src/host/git/repository";
 import type { Boundary } from "../src/task/boundary";
 import type { Upload } from "../src/task/messages/screen";
 import { limitOn, type Mode } from "../src/task/policy/policy";
+import type { Standing } from "../src/task/policy/standing";
 import { Refusal } from "../sync/refusal";
 import type { FooterInfo } from "./views/footer";
 
@@ -21,17 +22,38 @@ export class TaskStarter {
   allow: Boundary[] = [];
   setup: Returned<"setup"> | undefined;
   private branch: string | undefined;
+  private standing: Standing = { mode: "ask", allow: [] };
+  private hasChosenMode = false;
 
   constructor(private readonly connection: Connection) {}
 
+  /** Until the user chooses one here, it is the config's. Another computer's config is not known here. */
   get mode(): Mode {
-    return this.choices.safe ? "safe" : this.allow.includes("run") ? "auto" : "ask";
+    if (this.choices.safe || this.allow.includes("run")) return this.choices.safe ? "safe" : "auto";
+    if (this.hasChosenMode || this.choices.owner) return "ask";
+    if (this.standing.mode === "safe") return this.allow.length > 0 ? "ask" : "safe";
+    return this.standing.allow.includes("run") ? "auto" : this.standing.mode;
   }
 
   set mode(mode: Mode) {
+    this.hasChosenMode = true;
     this.choices.safe = mode === "safe";
     this.allow = mode === "safe" ? [] : this.allow.filter((boundary) => boundary !== "run");
     if (mode === "auto") this.allow.push("run");
+  }
+
+  /** The grants that the config will add. */
+  get fromConfig(): Boundary[] {
+    const { mode, choices, standing } = this;
+    const all = new Set<Boundary>([...(standing.mode === "auto" ? ["run" as const] : []), ...standing.allow]);
+    const applies = (one: Boundary) =>
+      (one !== "run" || mode === "auto") && !this.allow.includes(one) && !limitOn(choices, one);
+    return mode === "safe" || choices.owner ? [] : [...all].filter(applies);
+  }
+
+  grant(boundary: Boundary): void {
+    this.choices.safe = false;
+    this.allow = [...new Set([...this.allow, boundary])];
   }
 
   get footerInfo(): FooterInfo {
@@ -45,8 +67,11 @@ export class TaskStarter {
     };
   }
 
-  async readBranch(): Promise<void> {
-    this.branch = (await describeRepository(process.cwd())).branch;
+  async readFolder(): Promise<void> {
+    const folder = process.cwd();
+    // A broken config is reported when a task is started.
+    const standing = this.connection.call("standing", { folder, variables: variables() }).catch(() => this.standing);
+    [{ branch: this.branch }, this.standing] = await Promise.all([describeRepository(folder), standing]);
   }
 
   async findModel(): Promise<void> {
@@ -63,7 +88,9 @@ export class TaskStarter {
 
   async start(goal: string, files: Upload[], isPrivate = false): Promise<string> {
     const allow = this.allow.filter((boundary) => !limitOn(this.choices, boundary));
-    const spec = { ...this.choices, goal, allow, private: isPrivate || this.choices.private };
+    // The task starts in the mode that the screen shows.
+    const asks = this.mode === "ask" || undefined;
+    const spec = { ...this.choices, goal, allow, asks, private: isPrivate || this.choices.private };
     const { id } = await this.connection.call("start", { spec, variables: variables(), files });
     this.choices.expect = undefined;
     return id;

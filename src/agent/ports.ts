@@ -4,11 +4,13 @@ import type * as z from "zod/mini";
 import type { Link } from "../../sync/link";
 import type { Bytes } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
+import type { Signal } from "../../sync/signal";
 import type { Need } from "../task/boundary";
 import type { DelegationRequest, RunSetup } from "../task/delegation";
 import type { ListedModel } from "../task/messages/model-list";
 import type { ModelWait } from "../task/messages/model-wait";
 import type { Masker } from "../task/policy/secrets";
+import type { Standing } from "../task/policy/standing";
 import type {
   Artifact,
   Attachment,
@@ -119,6 +121,8 @@ export interface StepContext {
   output(text: string, source?: "stdout" | "stderr"): Promise<void>;
   /** Told which files the step changed, however it ends. */
   changed?(changes: Changes): void;
+  /** Asks the user for more hosts, and waits. False if that is denied, or the step ends first. */
+  widen?(boundaries: Need["boundaries"]): Promise<boolean>;
   /** Also gets a program's output, before it is read as text. */
   bytes?(bytes: Uint8Array, source: "stdout" | "stderr"): Promise<void>;
 }
@@ -251,6 +255,19 @@ export interface Toolbox {
   version(path: string): Promise<FileVersion>;
   /** Ends every process that the run started, and returns when they are dead. Tools still work afterwards. */
   quiet(): Promise<void>;
+  /** In place of `quiet` when the turn is over: the task's servers stay up, until `Host.servers` ends them. */
+  rest?(): Promise<void>;
+  /** What the user's config grants work in this folder. */
+  standing?: Standing;
+}
+
+/** The servers that tasks have started on this device. They outlive a turn, and so its toolbox. */
+export interface Servers {
+  changed: Signal;
+  /** The ports on the device's loopback, by task. */
+  ports(): Record<string, number[]>;
+  /** Ends those that a task's earlier turn left, and returns when they are dead. */
+  end(task: string): Promise<void>;
 }
 
 /** `notes` tell the user and the agent of merges. `shown` sets out the conflicts for the user. */
@@ -303,6 +320,7 @@ export interface HandoffChecks {
 
 export interface Host {
   masker: Masker;
+  servers?: Servers;
   /** Set if this home is a copy of another, or was restored: when it was first started as one. */
   copiedAt?: number;
   /** How long an ask, and then its approval, stays good. */

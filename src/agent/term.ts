@@ -4,6 +4,7 @@ import type { Signer } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
 import { holds } from "../task/ownership";
 import type { Masker } from "../task/policy/secrets";
+import { standingUpdate } from "../task/policy/standing";
 import { type ChainKind, type Draft, Route } from "../task/records";
 import { folderOf, isCommand, type Run, type TaskState } from "../task/state";
 import type { Device } from "./device/device";
@@ -77,12 +78,21 @@ export class OwnedTerm {
     await ending;
   }
 
+  /** Ends a turn. Of the main run's processes, only servers go on. */
+  async rest(): Promise<void> {
+    const { id } = this.state.main;
+    const toolbox = await this.toolboxes.get(id)?.catch(() => undefined);
+    this.toolboxes.delete(id);
+    await (toolbox?.rest ? toolbox.rest() : toolbox?.quiet());
+  }
+
   /** Keeps the toolbox, so it is safe while a call is being planned on it. */
   async endProcesses(run: Run): Promise<void> {
     await this.toolboxes.get(run.id)?.then(
       (toolbox) => toolbox.quiet(),
       () => undefined,
     );
+    if (!run.parent) await this.host.servers?.end(this.task.id);
   }
 
   private async open(run: Run): Promise<Toolbox> {
@@ -98,6 +108,8 @@ export class OwnedTerm {
     await this.write((state) => {
       // The user may have chosen another model meanwhile.
       const drafts = state.routes.length === known ? routeDrafts(state, route) : [];
+      const ctl = toolbox.standing && standingUpdate(state, toolbox.standing, this.now);
+      if (ctl) drafts.push({ kind: "standing", ctl, body: {} });
       if (isNews(state)) drafts.push({ kind: "environment", ctl: {}, body });
       return drafts.length > 0 ? drafts : undefined;
     });

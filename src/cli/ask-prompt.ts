@@ -48,7 +48,8 @@ export function promptAtAsks(connection: Connection, watched: Watched): (() => s
     const card = ask && itemText(state, { kind: "ask", ask }, presence);
     if (!card || ask.record.ctl.boundary === null) return card;
     const { once, task, deny, instruct } = WORDING[state.language].choice;
-    return `${card}\n${paint("yellow", `  y⏎ ${once} · t⏎ ${task} · n⏎ ${deny} · …⏎ ${instruct}`)}`;
+    const forTask = ask.record.ctl.grantable ? ` · t⏎ ${task}` : "";
+    return `${card}\n${paint("yellow", `  y⏎ ${once}${forTask} · n⏎ ${deny} · …⏎ ${instruct}`)}`;
   };
   const commandFor = (line: string): Command | undefined => {
     const command = parseLine(line);

@@ -8,8 +8,9 @@ import { answerCommand, shortId } from "../task/commands";
 import { oneLine, plain, visible } from "../task/plain";
 import { isCommand, openAsks, statusOf, type TaskState } from "../task/state";
 import { reviewOf, showReview } from "../task/view/review";
-import { banner, isReachable } from "../task/view/status-lines";
+import { banner, isReachable, serverLine } from "../task/view/status-lines";
 import { CLI_WORDING } from "../task/wording/cli";
+import { SANDBOX_WORDING } from "../task/wording/sandbox";
 import { type Output, print } from "./print";
 import { reviewText } from "./review";
 import { isAtRest, Printer } from "./task-printer";
@@ -66,11 +67,12 @@ function reportOpenAsks(watched: Watched): void {
     const words = CLI_WORDING[state.language];
     for (const ask of openAsks(state).filter(({ id }) => !told.has(id))) {
       const { id, record } = ask;
-      const { boundary, grantable } = record.ctl;
+      const { boundary, grantable, also } = record.ctl;
       const { title = "", format, action = "", target = "" } = record.body?.card ?? {};
       const what = `${title} ${visible(oneLine(format === "diff" ? target : action, 200))}`;
       const answer = boundary ? words.approveElsewhere(shortId(id)) : words.answerElsewhere(answerCommand(state, ask));
-      const ahead = boundary && grantable && !state.trust.safe ? [words.allowAhead(boundary)] : [];
+      const ahead =
+        boundary && grantable && !state.trust.safe ? [words.allowAhead([boundary, ...(also ?? [])].join(","))] : [];
       void write(`baton: ${[words.waits(what), answer, ...ahead].join("\n  ")}\n`, "stderr");
       told.add(id);
     }
@@ -94,6 +96,10 @@ export async function follow(
   const state = await ended(connection, watched);
   if (json) print(JSON.stringify({ type: "result", ...(await connection.call("show", { task: state.id })) }));
   else printReview(state);
+  // Standard output holds only the answer, for a program that reads it.
+  const servers = !json && serverLine(state, watched.presence);
+  if (servers)
+    await write(`baton: ${servers}. ${SANDBOX_WORDING[state.language].lasts(shortId(state.id))}\n`, "stderr");
   if (statusOf(state) !== "done") throw failure(state);
 }
 

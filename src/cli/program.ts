@@ -8,7 +8,7 @@ import { passLength } from "../client/pass-length";
 import { flushed, write } from "../client/stdio";
 import type { TuiStart } from "../client/tui-start";
 import { amountIn } from "../task/amount";
-import { BOUNDARIES, CAUTIONS, isBoundary, isCaution } from "../task/boundary";
+import { BOUNDARIES, BOUNDARY_FORMS, CAUTIONS, isBoundary, isCaution } from "../task/boundary";
 import { EFFORTS } from "../task/efforts";
 import { plain } from "../task/plain";
 import { addHelp } from "./help";
@@ -32,6 +32,16 @@ function amount(word: string): number {
 const effortOption = () =>
   new Option("--effort <level>", "how much the model reasons").choices(EFFORTS).conflicts("agent");
 const reasoningOption = () => new Option("--reasoning", "print the model's reasoning in full");
+const askOption = () =>
+  new Option("--ask", "ask for each boundary, whatever mode the config sets").conflicts(["safe", "auto"]);
+const allowOption = () =>
+  new Option("--allow <boundary>", "grant a kind of effect up front, such as run or network:HOST").argParser(
+    listOf(isBoundary, BOUNDARY_FORMS),
+  );
+const addDirOption = () =>
+  new Option("--add-dir <folder>", "let the task read and change this folder too").argParser(
+    (one, all: string[] = []) => [...all, one],
+  );
 
 type OpenTui = (start: TuiStart) => Promise<void>;
 
@@ -51,6 +61,9 @@ function programOf(openTui: OpenTui): Command {
     .addOption(new Option("-r, --resume [task]", "open that task, or pick one").conflicts("continue"))
     .option("--safe", "ask before every effect")
     .addOption(new Option("--auto", "run and edit in the sandbox unasked").conflicts("safe"))
+    .addOption(askOption())
+    .addOption(allowOption())
+    .addOption(addDirOption())
     .option("--read-only", "nothing may change the workspace")
     .addOption(new Option("--agent <name>", "have an installed agent do new tasks").conflicts(["model", "continue"]))
     .addOption(new Option("--json").hideHelp())
@@ -68,11 +81,14 @@ function programOf(openTui: OpenTui): Command {
       if (!seemsSetUp(process.env)) await (await import("./setup")).welcome();
       const prompt = words.join(" ") || undefined;
       if (options.continue) return openTui({ task: await (await import("./run")).reopen(prompt, options) });
-      const { resume, readOnly, safe, auto, agent, effort } = options;
+      const { resume, readOnly, safe, ask, auto, agent, effort } = options;
+      const granted = (await import("./grant-options")).grantsIn(options);
       const commands = Object.entries({
         "/read-only": readOnly,
         "/safe": safe,
+        "/ask": ask,
         "/auto": auto,
+        ...Object.fromEntries(granted.map((boundary) => [`/allow ${boundary}`, true])),
         [`/agent ${agent}`]: agent,
         [`/effort ${effort}`]: effort,
         "/open": resume === true,
@@ -85,9 +101,7 @@ function programOf(openTui: OpenTui): Command {
   const steer = () => import("./steer");
 
   command("run [prompt...]", "start a task in this folder and follow it; piped text joins the prompt")
-    .addOption(
-      new Option("-c, --continue", "go on with this folder's latest task").conflicts(["allow", "expect", "private"]),
-    )
+    .addOption(new Option("-c, --continue", "go on with this folder's latest task").conflicts(["expect", "private"]))
     .option("-i, --image <file>", "attach an image, or any other file", (one, all: string[] = []) => [...all, one])
     .option("--max-steps <count>", "pause after this many steps", amount)
     .option("--max-tokens <count>", "pause after this many tokens, in and out", amount)
@@ -108,8 +122,10 @@ function programOf(openTui: OpenTui): Command {
       "rule out a kind of effect",
       listOf((word) => isBoundary(word) || isCaution(word), [...BOUNDARIES, ...CAUTIONS]),
     )
-    .option("--allow <boundary>", "grant a kind of effect up front", listOf(isBoundary, BOUNDARIES))
+    .addOption(allowOption())
+    .addOption(addDirOption())
     .option("--safe", "ask before every effect")
+    .addOption(askOption())
     .option("--auto", "the same as --allow run")
     .option("--private", "never leave this device")
     .action(async (words, options) => (await import("./run")).run(words, options));

@@ -7,10 +7,11 @@ import { type Command, goalIn } from "../task/commands";
 import type { Upload } from "../task/messages/screen";
 import { limitOn } from "../task/policy/policy";
 import type { Budget, Effort, Limit } from "../task/records";
+import { type GrantOptions, grantsIn } from "./grant-options";
 import { type Prompt, promptFrom } from "./piped-prompt";
 import { type Output, report } from "./print";
 
-export interface RunOptions extends Output {
+export interface RunOptions extends Output, GrantOptions {
   detach?: boolean;
   continue?: boolean;
   model?: string;
@@ -20,8 +21,8 @@ export interface RunOptions extends Output {
   expect?: string;
   readOnly?: boolean;
   forbid?: Limit[];
-  allow?: Boundary[];
   safe?: boolean;
+  ask?: boolean;
   auto?: boolean;
   private?: boolean;
   image?: string[];
@@ -34,7 +35,7 @@ const budgetOf = ({ maxSteps: steps, maxTokens: tokens }: RunOptions): Budget | 
 
 export async function run(prompt: string[] | Prompt, options: RunOptions): Promise<void> {
   const { model, expect, safe, readOnly = false, forbid = [] } = options;
-  const allow: Boundary[] = [...(options.allow ?? []), ...(options.auto ? ["run" as const] : [])];
+  const allow: Boundary[] = [...grantsIn(options), ...(options.auto ? ["run" as const] : [])];
   const clash = allow.find((boundary) => safe || limitOn({ readOnly, forbid }, boundary));
   if (clash) throw new Refusal(`"${clash}" cannot be both allowed and ruled out. Drop one of the options.`, "usage");
   const files = options.image && (await Promise.all(options.image.map((await import("../client/uploads")).readUpload)));
@@ -52,6 +53,7 @@ export async function run(prompt: string[] | Prompt, options: RunOptions): Promi
     agent: options.agent,
     expect,
     safe,
+    asks: options.ask,
     readOnly,
     forbid,
     allow,
@@ -90,7 +92,8 @@ async function continueLatest(
     throw new Refusal('That task is done. Say what is next: baton run --continue "PROMPT"');
   const commands: Command[] = [];
   if (readOnly || forbid.length > 0) commands.push({ kind: "restrict", readOnly, forbid });
-  if (safe || auto) commands.push({ kind: "mode", mode: safe ? "safe" : "auto" });
+  if (safe || auto || options.ask) commands.push({ kind: "mode", mode: safe ? "safe" : auto ? "auto" : "ask" });
+  for (const boundary of grantsIn(options)) commands.push({ kind: "grant", boundary });
   if (model) commands.push({ kind: "model", name: model });
   if (effort) commands.push({ kind: "effort", effort });
   if (budget) commands.push({ kind: "budget", ...budget });

@@ -8,6 +8,7 @@ import type { TaskView } from "../task/view/view";
 import { WORDING } from "../task/wording";
 import { CLI_WORDING } from "../task/wording/cli";
 import { AGENT_WORDING } from "../task/wording/model";
+import { SANDBOX_WORDING } from "../task/wording/sandbox";
 import { type Output, paint, report, table } from "./print";
 import { reviewText } from "./review";
 import { askText, indent } from "./transcript";
@@ -55,6 +56,8 @@ function facts(view: TaskView): string {
     ],
     ["Workspace", view.workspace],
     ["Repository", view.repository && `${view.repository}${view.branch ? `, branch ${view.branch}` : ""}`],
+    ["Servers", view.servers.join("\n")],
+    ["Temporary", view.temporary && SANDBOX_WORDING[view.language].keptFor(view.temporary.folder, view.temporary.days)],
     [
       "Tools",
       [...providers].map(([by, tools]) => `${tools.map(({ name }) => name).join(", ")} (from ${by})`).join("\n"),
@@ -89,7 +92,10 @@ function describe(view: TaskView, omittedSteps?: number, opensReasoning?: boolea
     ),
     ...section(
       "Grants",
-      view.grants.map(({ boundary, covers, device }) => [boundary, `${covers} (given on ${device})`]),
+      view.grants.map(({ boundary, covers, device, standing }) => [
+        boundary,
+        `${covers} (${standing ? "from the config" : "given"} on ${device})`,
+      ]),
     ),
     ...section(
       "Sub-agents",

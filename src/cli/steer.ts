@@ -63,6 +63,7 @@ export async function send(task: string, words: string[], options: Output): Prom
       ...(command.kind === "effort" ? [`${agent.fact.effort}: ${command.effort}`] : []),
       ...(command.kind === "budget" ? [budgetLine(view.usage?.budget ?? {}, view.language)] : []),
       wording.mode[view.mode],
+      ...(command.kind === "grant" ? [view.grants.map(({ boundary }) => boundary).join(", ")] : []),
       ...(view.readOnly ? [wording.readOnly] : []),
       ...view.forbid.map(wording.event.forbidden),
     ].join(" · ");
@@ -78,10 +79,11 @@ export async function decide(
   const connection = await connect();
   const { id, task } = await connection.call("ask", { ask });
   const asked = (await connection.call("show", { task })).asks.find((open) => open.id === id);
-  await steer(connection, task, { kind: "decide", ask: id, verdict, text }, options, ({ language, owner }) => {
-    const { decided, input } = WORDING[language];
+  await steer(connection, task, { kind: "decide", ask: id, verdict, text }, options, ({ language, owner, mode }) => {
+    const { decided, input, safeAsks, alwaysAsks } = WORDING[language];
     if (verdict === "answer") return `${input.received} (${owner})`;
-    return verdict === "task" && asked?.card?.trust ? asked.card.trust : decided[verdict === "deny" ? "deny" : "once"];
+    if (verdict === "task") return asked?.card?.trust ?? (mode === "safe" ? safeAsks : alwaysAsks);
+    return decided[verdict === "deny" ? "deny" : "once"];
   });
 }
 

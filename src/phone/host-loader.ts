@@ -12,6 +12,7 @@ import type { PhoneRuntime } from "./host/runtime";
 import { importPart, keep, OWNER_PARTS } from "./lazy-parts";
 import type { Database } from "./platform/database";
 import { pickedKey } from "./preferences";
+import { loadVendorTokens } from "./vendor-tokens";
 import { labels } from "./wording";
 
 const ASK_MS = 60 * 60_000;
@@ -64,6 +65,7 @@ export class HostLoader {
     await taskCache.open();
     this.device.resolve(device);
     isOpen = true;
+    loadVendorTokens().catch((error) => console.error("loading the rules for tokens", error));
     if (this.waiting.size > 0 || device.list().some(({ owner }) => owner === key)) await start();
   }
 
@@ -71,7 +73,8 @@ export class HostLoader {
 
   private async start(): Promise<PhoneRuntime> {
     const device = await this.device.promise;
-    const code = await importPart("owning", () => import("./host/runtime")).catch((cause) => {
+    const loading = Promise.all([importPart("owning", () => import("./host/runtime")), loadVendorTokens()]);
+    const [code] = await loading.catch((cause) => {
       // After an upgrade the computer serves only the new version's code, and a reload brings the new page.
       const isDue = Date.now() - Number(sessionStorage.getItem("reloaded")) > RELOAD_MS;
       if (isDue && device.network?.mesh.links.size) {

@@ -1,7 +1,7 @@
 /** The parts of the app that load on demand. Once needed, a part goes into Cache Storage, so it also loads offline. */
 
 /** Phones store these names, in `markOf`. `hostLoader` is the code under host/, and `scanner` its search worker. */
-export type Part = "owning" | "scanner" | "review" | "pickers" | "changes" | "ko" | "zh";
+export type Part = "owning" | "scanner" | "review" | "pickers" | "changes" | "tokens" | "ko" | "zh";
 
 /**
  * Unlike a version's own cache, it outlives upgrades. A marker entry for each part tells an upgrade to fetch it too.
@@ -14,7 +14,7 @@ export const pathsOf = (part: Part): string[] =>
   document.querySelector(`meta[name="part-${part}"]`)?.getAttribute("content")?.split(" ") ?? [];
 
 /** All that running a task may load. */
-export const OWNER_PARTS: Part[] = ["owning", "scanner", "review", "pickers", "changes"];
+export const OWNER_PARTS: Part[] = ["owning", "scanner", "review", "pickers", "changes", "tokens"];
 
 /** Adds the parts to the cache. A file's name is its hash, so one that is already there needs no refresh. */
 export async function keep(...parts: Part[]): Promise<void> {

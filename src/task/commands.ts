@@ -3,7 +3,7 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../sync/refusal";
 import { amountIn } from "./amount";
-import { isBoundary, isCaution } from "./boundary";
+import { BOUNDARY_FORMS, isBoundary, isCaution } from "./boundary";
 import { choicesFor } from "./conflicts";
 import { EFFORTS } from "./efforts";
 import { marksTrust } from "./fold/apply-request";
@@ -44,6 +44,7 @@ export const Command = z.discriminatedUnion("kind", [
   command("resume", {}),
   command("mode", { mode: z.enum(["safe", "ask", "auto"]) }),
   command("restrict", { readOnly: z.boolean(), forbid: z.array(Limit) }),
+  command("grant", { boundary: Boundary }),
   command("ungrant", { boundary: Boundary }),
   command("resolve", { step: z.string(), how: z.enum(["done", "retry", "skip"]) }),
   /** `to` is a device's key. */
@@ -145,6 +146,12 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
       return { kind: "mode", ctl: { mode: command.mode, saw: ownLast(marksTrust) ?? state.trust.mark }, body: {} };
     case "restrict":
       return { kind: "restrict", ctl: { readOnly: command.readOnly, forbid: command.forbid }, body: {} };
+    case "grant":
+      return {
+        kind: "grant",
+        ctl: { boundary: command.boundary, saw: ownLast(marksTrust) ?? state.trust.mark },
+        body: {},
+      };
     case "ungrant":
       if (
         ![...state.trust.grants, ...suspendedGrants(state.trust)].some(({ boundary }) => boundary === command.boundary)
@@ -234,8 +241,14 @@ export function parseLine(line: string): Command {
       if (forbid.length > 0 && forbid.length === rest.length) return { kind: "restrict", readOnly: false, forbid };
       throw new Refusal("Name what to forbid, such as: /forbid network");
     }
+    case "/allow":
+      if (isBoundary(text)) return { kind: "grant", boundary: text };
+      throw new Refusal(`Name what to grant: ${BOUNDARY_FORMS.join(", ")}`);
+    case "/add-dir":
+      if (text) return { kind: "grant", boundary: `write:${text}` };
+      throw new Refusal("Name the folder, such as: /add-dir ../library");
     case "/ungrant":
-      if (isBoundary(first)) return { kind: "ungrant", boundary: first };
+      if (isBoundary(text)) return { kind: "ungrant", boundary: text };
       throw new Refusal("Name the grant to withdraw, such as: /ungrant run");
     case "/model":
       if (first && rest.length === 1) return { kind: "model", name: first };

@@ -48,7 +48,9 @@ export type Delegation = DelegationRequest & RunSetup;
 /** Nothing can be changed or run without reading, and nothing holds a command with no sandbox off the network. */
 const allows = (given: Boundary, wanted: Boundary): boolean =>
   includes(given, wanted) ||
-  (wanted === "read" && includes(given, "edit")) ||
+  (/^(read$|secret:|env:)/.test(wanted) && (given === "read" || includes(given, "edit"))) ||
+  (/^(write:|sign$)/.test(wanted) && includes(given, wanted === "sign" ? "run" : "edit")) ||
+  (/^(login|push):/.test(wanted) && given === "network") ||
   (given === "host" && !/^(mcp|phone):/.test(wanted) && wanted !== "desktop");
 
 export const covers = (scope: readonly Boundary[], wanted: Boundary): boolean =>
@@ -57,8 +59,11 @@ export const covers = (scope: readonly Boundary[], wanted: Boundary): boolean =>
 /** The main run's scope is all that the task's ceiling leaves. */
 export const isInScope = ({ opened }: Run, wanted: Boundary): boolean => !opened || covers(opened.ctl.scope, wanted);
 
-export const beyondScope = (run: Run, need: Need): Boundary | undefined =>
-  [...need.boundaries, ...(need.command ? ["read" as const] : [])].find((boundary) => !isInScope(run, boundary));
+export function beyondScope(run: Run, { boundaries, waivers = [], command }: Need): Boundary | undefined {
+  const beyond = [...boundaries, ...waivers, ...(command ? ["read" as const] : [])].find((one) => !isInScope(run, one));
+  const hasHosts = run.opened?.ctl.scope.some((given) => given.startsWith("network:"));
+  return beyond?.startsWith("network:") && !hasHosts ? "network" : beyond;
+}
 
 /** The task's grants that a run has a use for. */
 export const grantsOf = (trust: Trust, run: Run, now: number): Grant[] =>

@@ -65,6 +65,8 @@ export interface Call {
   reply: Rec<"reply">;
   index: number;
   ask?: Ask;
+  /** The latest ask that its running step has made. */
+  midStepAsk?: Ask;
   /** Set while it is queued for a resource. */
   wait?: Rec<"wait">;
   /** Its latest attempt. */
@@ -89,8 +91,8 @@ export interface Step {
 
 export interface Grant {
   boundary: Boundary;
-  /** The request that gave it. */
-  from: Rec<"create" | "decision" | "mode">;
+  /** The request that gave it, or the record of the owner's config. */
+  from: Rec<"create" | "decision" | "mode" | "grant" | "standing">;
 }
 
 export interface Trust {
@@ -202,7 +204,7 @@ export const openCalls = (state: TaskState): Call[] => state.activeRuns.flatMap(
 /** Oldest first, so that a new ask never takes the place of the one that the user is reading. */
 export const openAsks = (state: TaskState): Ask[] =>
   openCalls(state)
-    .flatMap(({ ask }) => (ask?.state === "open" ? [ask] : []))
+    .flatMap(({ ask, midStepAsk }) => [ask, midStepAsk].flatMap((one) => (one?.state === "open" ? [one] : [])))
     .sort((a, b) => a.record.seq - b.record.seq);
 
 /** A step that waits for a sub-agent does nothing itself, so it is never counted. */

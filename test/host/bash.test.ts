@@ -104,12 +104,12 @@ test("once the network is granted, the task's servers stay in reach, and the mac
   const serve = (port?: number) => `python3 -m http.server -b 127.0.0.1 ${port} &>/dev/null & ${get(port)}`;
   const needOf = async (command: string) => (await box.tool.plan({ command }, stateOf(online), MAIN_CALL)).need;
 
-  expect((await box.approved(serve(early))).text).toBe("a\n");
-  expect((await box.approved(serve(late), online)).text).toBe("a\n");
+  expect((await box.approved(serve(early))).text).toStartWith("a\n");
+  expect((await box.approved(serve(late), online)).text).toStartWith("a\n");
   box.put("user/project/check.sh", get(early));
   for (const command of [get(early), get(late), "sh check.sh"]) {
     expect((await needOf(command)).cautions).toEqual([]);
-    expect((await box.approved(command, online)).text).toBe("a\n");
+    for (const trust of [online, {}]) expect((await box.approved(command, trust)).text).toBe("a\n");
   }
   expect((await needOf(`curl -X DELETE ${machines.url}`)).cautions).toEqual(["local"]);
 });

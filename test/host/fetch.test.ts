@@ -41,7 +41,7 @@ function fetcher({ timeoutMs = 30_000 } = {}) {
     lookedUp.push(name);
     return ["127.0.0.1"];
   };
-  const tool = fetchTool(context, { resolve, timeoutMs });
+  const tool = fetchTool(context, { own: async () => [] }, { resolve, timeoutMs });
   const plan = (url: string, granted = false) =>
     tool.plan({ url }, stateOf({ allow: granted ? ["network"] : [] }), call);
   async function get(url: string, granted = false) {
@@ -71,7 +71,10 @@ test("addresses are told apart in every spelling", () => {
 test("before approval nothing is connected to, and no name is looked up", async () => {
   using server = site();
   const { plan, lookedUp } = fetcher();
-  expect((await plan(server.url)).need).toEqual({ boundaries: ["network"], cautions: ["local"], command: false });
+  expect((await plan(server.url)).need).toMatchObject({
+    boundaries: [`network:127.0.0.1:${server.port}`],
+    cautions: ["local"],
+  });
   expect((await plan(`http://docs.example:${server.port}`)).need.cautions).toEqual([]);
   expect([server.seen, lookedUp]).toEqual([[], []]);
 });
@@ -104,7 +107,11 @@ test("under a network grant, a name that leads to a local address asks", async (
 test("a name that is pointed at this machine after the check is not fetched", async () => {
   using server = site();
   const answers = [["203.0.113.1"], ["127.0.0.1"]];
-  const tool = fetchTool(context, { resolve: async () => answers.shift() ?? [], timeoutMs: 30_000 });
+  const tool = fetchTool(
+    context,
+    { own: async () => [] },
+    { resolve: async () => answers.shift() ?? [], timeoutMs: 30_000 },
+  );
   const plan = await tool.plan({ url: `http://docs.example:${server.port}/` }, stateOf({ allow: ["network"] }), call);
   expect(plan.need.cautions).toEqual([]);
   await expect(plan.execute({ signal: new AbortController().signal, output: async () => {} })).rejects.toThrow(

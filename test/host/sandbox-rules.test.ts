@@ -1,7 +1,7 @@
 /** The sandbox's pure parts: checking mounts, and writing a Seatbelt profile. */
 import { expect, test } from "bun:test";
 import { findMisplacedMount } from "../../src/host/sandbox/linux/mountinfo";
-import { seatbeltProfile } from "../../src/host/sandbox/macos/seatbelt";
+import { seatbeltProfile } from "../../src/host/sandbox/macos/profile";
 
 test("a mount that came through a link, or landed elsewhere, is noticed", () => {
   const outer = "1 0 8:1 / / rw\n2 1 8:2 /users /home rw";
@@ -16,7 +16,7 @@ test("a Seatbelt profile puts inner rules after outer ones, and quotes paths", (
     ['/w "x"', "write"],
     ['/w "x"/.env', "hide"],
   ];
-  const profile = seatbeltProfile({ rules, protectedPaths: [], repositories: [], stamp: "" }, false, "/scratch");
+  const profile = seatbeltProfile({ rules, protectedPaths: [] }, { workspace: "/w", network: "none", own: [] });
   expect(profile).toContain(
     'file-write* (subpath "/w \\"x\\""))\n(deny file-read-data file-write* (subpath "/w \\"x\\"/.env"))',
   );

@@ -77,12 +77,19 @@ describe.each([
         "baton/config.toml": '[providers.mine]\nbase_url = "http://localhost:1"\napi_key_env = "ODD"',
       },
       variables: (root) => ({
-        ...{ ANTHROPIC_API_KEY: "leak-1", COPY: "leak-1", GH_TOKEN: "leak-2", ODD: "leak-3", PLAIN: "kept" },
+        ...{
+          ANTHROPIC_API_KEY: "leak-1",
+          COPY: "leak-1",
+          GH_TOKEN: "leak-2",
+          ODD: "leak-3",
+          NODE_ENV: "kept",
+          UNKNOWN: "leak-5",
+        },
         ...{ DATABASE_URL: "postgres://me:leak-4@db/x", BASH_ENV: join(root, "work/start.sh"), SSH_CLIENT: "x" },
       }),
     });
     const { text } = await s.run("env; cat /proc/$PPID/environ", reach);
-    expect(text).toContain("PLAIN=kept");
+    expect(text).toContain("NODE_ENV=kept");
     expect(text).not.toContain("leak-");
     expect(existsSync(s.at("work/started"))).toBe(false);
   });
@@ -98,7 +105,7 @@ test.each([
   const sleep = sleeper();
   const script = `
     const shell = await (await import(${JSON.stringify(join(import.meta.dir, "../../src/host/sandbox"))})).openShell({
-      ...${JSON.stringify(s.context)}, home: { ...${JSON.stringify(s.context.home)}, task: () => "/nowhere/t" } });
+      ...${JSON.stringify(s.context)}, home: { ...${JSON.stringify(s.context.home)}, task: () => ${JSON.stringify(s.at("baton/tasks/t1"))} } });
     const execution = { signal: new AbortController().signal, async output() {} };
     const reach = ${JSON.stringify(reach)};
     for (const command of ${JSON.stringify([`setsid ${sleep.command} &`, family(sleep.command)])})

@@ -112,6 +112,8 @@ export const COMMANDS: Record<string, string[]> = {
     echo hi > /tmp/out.txt; rm -rf /tmp/scratch
     git add -A && git commit -m "Do not git push --force"
     git checkout -b fix
+    git branch -m master main
+    git switch --track origin/fix
     git restore --staged .
     git reset HEAD~1
     git init
@@ -255,13 +257,12 @@ export const COMMANDS: Record<string, string[]> = {
     rm ~/notes/todo.txt
     python3 src/main.py ~/notes/todo.txt
     echo hi | tee /etc/motd
+    git worktree add -b fix ../fix origin/main
   `,
   "run later": list`
     echo 'echo hi' > .git/hooks/pre-commit
     cp run.sh .git/hooks/pre-push
     git config core.hooksPath hooks
-    git branch -m master main
-    git switch --track origin/fix
     git remote add origin https://example.com/a.git
   `,
   "run outside later": list`echo 'alias ls=x' >> ~/.bashrc`,

@@ -14,7 +14,8 @@ export function trustOf({ allow = [], ...rest }: Partial<Trust> & { allow?: Boun
   return { safe: false, readOnly: false, forbid: [], grants, mark: "", activeAt: Date.now(), ...rest };
 }
 
-export const stateOf = (trust?: Parameters<typeof trustOf>[0]) => ({ trust: trustOf(trust) }) as TaskState;
+export const stateOf = (trust?: Parameters<typeof trustOf>[0]) =>
+  ({ trust: trustOf(trust), term: { environments: [{ body: { repository: "project" } }] } }) as TaskState;
 
 export const MAIN_CALL = { run: newRun("run-000000000000") } as Call;
 

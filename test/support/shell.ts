@@ -1,14 +1,19 @@
 /** A real shell in a fresh workspace, with a user's home and a baton home beside it. */
 // Needs: git ps curl python3 sandbox
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { homeOf } from "../../src/host/home/home";
 import type { Variables } from "../../src/host/os/variables";
 import { openShell } from "../../src/host/sandbox";
-import type { Confinement } from "../../src/host/sandbox/layout";
-import type { Reach } from "../../src/host/shell/shell";
+import { removeTree } from "../../src/host/sandbox/storage";
+import type { Confinement, Reach } from "../../src/host/shell/shell";
+import { bashTool } from "../../src/host/tools/bash";
+import type { CommandRequest } from "../../src/host/tools/command-plan";
+import type { Boundary } from "../../src/task/boundary";
+import { judge } from "../../src/task/policy/policy";
 import { Masker } from "../../src/task/policy/secrets";
+import { MAIN_CALL, stateOf } from "./policy";
 
 export const WRITE: Confinement = { sandbox: true, write: true, network: false, open: [] };
 export const READ: Confinement = { ...WRITE, write: false };
@@ -50,7 +55,22 @@ export async function shellIn({ files = {}, workspace: folder = "work", variable
     return { seen, stop, ended: ended.then((result) => ({ ...result, ...seen })) };
   }
 
+  const tool = bashTool(context, shell);
+  /** Plans a call of the bash tool under these grants, and runs it as if the user had approved it. */
+  async function bash(command: string, allow: Boundary[] = [], more: Omit<CommandRequest, "command"> = {}) {
+    let text = "";
+    const output = async (piece: string) => {
+      text += piece;
+    };
+    const state = stateOf({ allow: ["run", ...allow] });
+    const { need, execute } = await tool.plan({ command, ...more }, state, MAIN_CALL);
+    const result = await execute({ signal: new AbortController().signal, output });
+    const asks = judge(state.trust, need, Date.now()).is === "ask";
+    return { ok: result.ok, text: context.masker.text(text + (result.text ?? "")), raw: text, need, asks };
+  }
+
   return {
+    bash,
     ...{ root, at, put, context, shell, start },
     read: (path: string) => readFileSync(at(path), "utf8"),
     run: (command: string | string[], reach?: Reach) => start(command, reach).ended,
@@ -62,7 +82,7 @@ export async function shellIn({ files = {}, workspace: folder = "work", variable
     },
     async [Symbol.asyncDispose]() {
       await shell.quiet();
-      rmSync(root, { recursive: true, force: true });
+      await removeTree(root);
     },
   };
 }

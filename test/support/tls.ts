@@ -12,10 +12,7 @@ export function certificate(folder: string, hosts = ["localhost"]): { cert: stri
   return { cert, key };
 }
 
-export function freePort(): number {
-  using probe = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
-  return probe.port;
-}
+export { freePort } from "./port";
 
 /** nginx on loopback, set up as docs/devices.md says. It logs to `access.log` in the folder. */
 export async function tlsProxy(

@@ -8,12 +8,13 @@
  */
 // Needs: git ps sandbox
 
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { connectIfRunning } from "../../src/client/connect";
 import type { Returned } from "../../src/client/connection";
 import { homeOf } from "../../src/host/home/home";
+import { removeTree } from "../../src/host/sandbox/storage";
 import type { TaskView } from "../../src/task/view/view";
 import { scriptedModel } from "./model";
 import { scriptedOllama } from "./ollama";
@@ -167,7 +168,7 @@ export async function world({ api = "anthropic", command = [BINARY], ...options 
   async function close(): Promise<void> {
     for (const cleanup of cleanups) await cleanup();
     model.stop();
-    if (!options.root) rmSync(root, { recursive: true, force: true });
+    if (!options.root) await removeTree(root);
     if (model.violations.length > 0) throw new Error(`the model refused a request: ${model.violations.join("; ")}`);
   }
 

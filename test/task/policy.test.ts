@@ -28,7 +28,7 @@ symlinkSync(".env", `${workspace}/env-link`);
 afterAll(remove);
 
 type Trusting = Parameters<typeof stateOf>[0];
-const servers: Shell["servers"] = { offline: async () => [], foreign: async () => [] };
+const servers: Shell["servers"] = { own: async () => [], foreign: async () => [] };
 type Extra = { network?: boolean; host?: boolean };
 
 /** The shell notes the reach that it is given and runs nothing, since these commands are not fit to be run. */
@@ -49,7 +49,11 @@ async function planned(command: string, trust?: Trusting, extra: Extra = {}, san
 
 const needs = (...args: Parameters<typeof planned>): Promise<string> =>
   planned(...args).then(
-    ({ need }) => [...need.boundaries, ...need.cautions].join(" ").replaceAll(home, "~"),
+    ({ need }) => {
+      // Which hosts and logins it needs is tested in test/host/destinations.test.ts.
+      const boundaries = need.boundaries.map((one) => one.replace(/^(network|login):.*/, "network"));
+      return [...new Set(boundaries), ...need.cautions].join(" ").replaceAll(home, "~");
+    },
     (error) => (error instanceof Refusal ? "refused" : Promise.reject(error)),
   );
 
@@ -76,7 +80,7 @@ describe("a command's reach", () => {
     expect((await planned("./run.sh", {}, { network: true })).reach).toEqual(online);
     expect((await planned("./run.sh", { allow: ["network"] })).reach).toEqual(online);
     expect(await needs("./run.sh", { allow: ["network"], activeAt: Date.now() - GRANT_IDLE_MS })).toBe("run");
-    expect((await planned("curl example.com")).reach).toEqual({ ...offline, network: true });
+    expect((await planned("curl example.com")).reach).toMatchObject({ ...offline, proxy: { hosts: ["example.com"] } });
   });
 
   test("an approval opens the files that were named, for writing only if they are written", async () => {
@@ -282,7 +286,9 @@ describe("properties", () => {
           fc.pre(judge(trustOf(given), need, Date.now()).is !== "forbidden");
           const writes = !reach?.sandbox || reach.write || reach.open.some(({ write }) => write);
           expect(writes && (given.readOnly || given.forbid.includes("edit"))).toBe(false);
-          expect((!reach?.sandbox || reach.network) && given.forbid.includes("network")).toBe(false);
+          expect(
+            (!reach?.sandbox || reach.network || !!reach.proxy?.hosts.length) && given.forbid.includes("network"),
+          ).toBe(false);
         },
       ),
       seeded,

@@ -1,6 +1,7 @@
 /** The tasks of all devices, where a line of input starts a new one. */
 import { budgetLine, nameOf, type Presence } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
+import { SANDBOX_WORDING } from "../../src/task/wording/sandbox";
 import { Refusal } from "../../sync/refusal";
 import { arrowOf, distanceOf, type KeyAction } from "../input/keymap";
 import { commandOf } from "../parse-line";
@@ -84,6 +85,8 @@ export class ListPage implements BasePage {
       case "mode":
         starter.mode = command.mode;
         return;
+      case "grant":
+        return starter.grant(command.boundary);
       case "restrict":
         choices.readOnly ||= command.readOnly;
         choices.forbid = [...new Set([...choices.forbid, ...command.forbid])];
@@ -126,9 +129,10 @@ export class ListPage implements BasePage {
     const { language, starter } = this.ui;
     const [wording, words] = [WORDING[language], WORDS[language]];
     const { owner, readOnly, forbid, budget, expect, private: isPrivate } = starter.choices;
+    const granted = [...starter.allow, ...starter.fromConfig.map(SANDBOX_WORDING[language].fromConfig)];
     const facts = [
       owner && `${wording.label.device} ${nameOf(presence, owner)}`,
-      starter.allow.length > 0 && words.grants(starter.allow.join(", ")),
+      granted.length > 0 && words.grants(granted.join(", ")),
       readOnly && wording.readOnly,
       ...forbid.map(wording.event.forbidden),
       isPrivate && words.private,

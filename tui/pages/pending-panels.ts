@@ -54,7 +54,7 @@ function askPanel(task: TaskController, { id, record }: Ask, width: number): Pan
     pinned: impactLines(card, width),
     choices: [
       { label: choice.once, run: decide("once") },
-      { label: choice.task, run: decide("task") },
+      ...(record.ctl.grantable ? [{ label: choice.task, run: decide("task") }] : []),
       { label: choice.deny, run: decide("deny") },
       { label: choice.instruct, run: decide("deny"), instructs: true },
     ],

@@ -53,6 +53,8 @@ export const NewTask = z.object({
   attachments: maybe(z.array(Attachment)),
   continues: maybe(Continues),
   safe: maybe(z.boolean()),
+  /** The user chose the mode `ask`, so a default of the config's does not apply. */
+  asks: maybe(z.boolean()),
   readOnly: maybe(z.boolean()),
   private: maybe(z.boolean()),
   forbid: maybe(z.array(Limit)),
@@ -91,6 +93,7 @@ export class Device {
     this.resources.changed.on(() => this.presenceChanged.emit());
     this.modelWaits.changed.on(() => this.presenceChanged.emit());
     roster.changed.on(() => this.presenceChanged.emit());
+    host?.servers?.changed.on(() => this.presenceChanged.emit());
     this.taskCache.touched.on(({ id, state }) => {
       // A queue shows whether its holder waits for the user, so views must hear when that changes.
       const isStuck = statusOf(state) === "waiting";
@@ -149,6 +152,7 @@ export class Device {
         parted: this.roster.parted[key],
         resources: this.queuesOf(key),
         modelWaits: key === this.key ? this.modelWaits.byTask() : this.network?.modelWaitsOf(key),
+        servers: key === this.key ? this.host?.servers?.ports() : this.network?.serversOf(key),
         trouble: trouble?.message,
         mismatched: trouble?.code === "version" || trouble?.code === "outdated",
       };
@@ -163,7 +167,7 @@ export class Device {
     assistant?: string,
   ): Promise<string> {
     const { owner = this.key, safe = false, readOnly = false, forbid = [], allow = [], private: own, ...rest } = spec;
-    const { budget, nonce = hex(this.platform.crypto.random(8)), ...body } = rest;
+    const { budget, asks, nonce = hex(this.platform.crypto.random(8)), ...body } = rest;
     if (body.goal.trim() === "") throw new Refusal("A task needs a goal. Say what it should do.");
     const id = this.taskCache.idOf(this.key, nonce);
     const attached = (await before?.(id)) ?? [];
@@ -173,7 +177,19 @@ export class Device {
       goal: command ? commandLine(command) : this.mask(goalIn(body.goal), body.folder),
       expect: this.mask(body.expect, body.folder),
     };
-    const ctl = { nonce, owner, safe, readOnly, private: own ?? false, forbid, allow, budget, ages: true, assistant };
+    const ctl = {
+      nonce,
+      owner,
+      safe,
+      readOnly,
+      private: own ?? false,
+      forbid,
+      allow,
+      asks,
+      budget,
+      ages: true,
+      assistant,
+    };
     await this.taskCache.with(id, (task) =>
       this.post(task, () => ({ kind: "create", ctl, body: { ...body, ...masked, command } })),
     );

@@ -13,6 +13,7 @@ import type { Signal } from "../../../sync/signal";
 import { extendLive, type Live, type LivePiece } from "../../task/messages/live";
 import { ModelWaits } from "../../task/messages/model-wait";
 import type { Queue } from "../../task/view/resource-queues";
+import type { Host } from "../ports";
 import { erases } from "./erasure";
 import { LiveFeed } from "./live-feed";
 import type { WaitingRuns } from "./model-waits";
@@ -34,6 +35,7 @@ const Piece = z.object({
 
 const QueueEntry = z.object({ task: z.nullable(TaskId), since: Count });
 const Queues = z.array(z.object({ name: z.string(), holder: z.nullable(QueueEntry), waiters: z.array(QueueEntry) }));
+const Ports = z.record(TaskId, z.array(Count));
 
 /** The parts of a `Device` that its links serve. */
 interface Local {
@@ -44,6 +46,7 @@ interface Local {
   readonly taskCache: TaskCache;
   readonly resources: Resources;
   readonly modelWaits: WaitingRuns;
+  readonly host: Pick<Host, "servers"> | undefined;
   readonly presenceChanged: Signal;
   readonly streamed: Signal<LivePiece>;
   readonly live: ReadonlyMap<string, Live>;
@@ -55,6 +58,7 @@ export class Network {
   readonly replication: Replication;
   private readonly peerQueues = new WeakMap<Link, Queue[]>();
   private readonly peerWaits = new WeakMap<Link, ModelWaits>();
+  private readonly peerServers = new WeakMap<Link, z.infer<typeof Ports>>();
 
   constructor(private readonly device: Local) {
     const { platform, taskCache } = device;
@@ -87,6 +91,14 @@ export class Network {
       this.peerWaits.set(link, waits);
       return void device.presenceChanged.emit();
     });
+    device.host?.servers?.changed.on(() => {
+      for (const link of mesh.links) this.sendServers(link);
+    });
+    mesh.linked.on((link) => this.sendServers(link));
+    mesh.handle("servers", Ports, (link, ports) => {
+      this.peerServers.set(link, ports);
+      return void device.presenceChanged.emit();
+    });
     serveReferrals(mesh, platform);
     mesh.connect();
   }
@@ -100,6 +112,12 @@ export class Network {
   modelWaitsOf(key: string): ModelWaits | undefined {
     const link = this.mesh.linkTo(key);
     return link && this.peerWaits.get(link);
+  }
+
+  /** The ports of a peer's tasks' servers, as long as it is linked. */
+  serversOf(key: string): Record<string, number[]> | undefined {
+    const link = this.mesh.linkTo(key);
+    return link && this.peerServers.get(link);
   }
 
   /** Makes sure that this device holds a blob, trying the device `from` first. */
@@ -130,6 +148,13 @@ export class Network {
     const { modelWaits, taskCache } = this.device;
     const shared = Object.entries(modelWaits.byTask()).filter(([task]) => taskCache.shares(task, link.peer.key));
     link.send("model-waits", { value: Object.fromEntries(shared) });
+  }
+
+  private sendServers(link: Link): void {
+    const { host, taskCache } = this.device;
+    const all = Object.entries(host?.servers?.ports() ?? {});
+    const value = Object.fromEntries(all.filter(([task]) => taskCache.shares(task, link.peer.key)));
+    if (host?.servers) link.send("servers", { value });
   }
 
   private feed(link: Link): void {

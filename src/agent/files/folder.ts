@@ -11,6 +11,8 @@ export interface Located {
   inside: boolean;
   /** One of the files that the user attached to this task. */
   attached: boolean;
+  /** In the task's own temporary folder. */
+  temporary?: boolean;
   secret: boolean;
   later: boolean;
 }
@@ -62,8 +64,6 @@ export interface Folder {
   needToRead(file: Located): Need;
   /** Undefined if there is nothing there. Refuses anything but a regular file. */
   open(file: Pick<Located, "real" | "name">): Promise<OpenFile | undefined>;
-  /** Where else a file that is missing may be, if there is more to say than "look for it". */
-  whereElse?(file: Located): string | undefined;
   /** Puts `text` in place of `old`, all or nothing. False if the file no longer holds `old`. */
   swap(file: Located, old: string | undefined, text: string): Promise<boolean>;
   /** In order of name, each folder before its contents. A file yields itself. */
@@ -73,12 +73,13 @@ export interface Folder {
   picture?(bytes: Uint8Array): Promise<Picture>;
 }
 
-export function needToWrite({ inside, secret, later }: Located): Need {
+export function needToWrite({ real, inside, temporary, secret, later }: Located): Need {
   const cautions: Caution[] = [];
   if (secret) cautions.push("secret");
   if (later) cautions.push("later");
-  if (!inside) cautions.push("outside");
-  return { boundaries: ["edit"], cautions, command: false };
+  if (!inside && !temporary) cautions.push("outside");
+  const need: Need = { boundaries: ["edit"], cautions, command: false };
+  return cautions.join() === "outside" ? { ...need, waivers: [`write:${real}`] } : need;
 }
 
 /** The test for `Browsing.glob`, given the platform's way to match one whole path. */

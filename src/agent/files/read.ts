@@ -43,8 +43,7 @@ export const readTool = (folder: Folder): Tool<Arguments> => ({
 async function read(folder: Folder, file: Located, args: Arguments, signal: AbortSignal): Promise<Result> {
   const { name } = file;
   using opened = await folder.open(file);
-  if (!opened)
-    throw new Refusal(`There is no file ${name}. ${folder.whereElse?.(file) ?? "Find it with list or search."}`);
+  if (!opened) throw new Refusal(`There is no file ${name}. Find it with list or search.`);
   const { size } = opened;
   const read = size > MAX_HASHED_BYTES ? [] : [{ path: name, hash: await opened.hash() }];
   if (size === 0) return { ok: true, text: `[${name} is empty]`, read };

@@ -21,6 +21,7 @@ export async function isFresh(
   owned: Pick<OwnedTerm, "device" | "term" | "state" | "toolbox">,
   { call, record }: Ask,
 ): Promise<boolean> {
+  if (record.ctl.midStep) return true;
   const planned = await planCall(await owned.toolbox(call.run), owned.state, call);
   return bindingOf(owned, call, planned) === record.ctl.binding;
 }

@@ -50,8 +50,8 @@ export class AskBuilder {
     });
     this.shown = inputs;
     const expires = verdict ? Math.round(owned.now + owned.host.askMs()) : null;
-    const { boundary = null, grantable = false } = verdict ?? {};
-    const ctl = { ...callFields(call), tool: planned.tool, boundary, grantable, binding, expires };
+    const { boundary = null, grantable = false, also } = verdict ?? {};
+    const ctl = { ...callFields(call), tool: planned.tool, boundary, grantable, also, binding, expires };
     return [...voids, { kind: "ask", ctl, body: { card, inputs: inputs.map(({ path, hash }) => ({ path, hash })) } }];
   }
 
@@ -79,10 +79,11 @@ export class AskBuilder {
 }
 
 /** Nothing that the model wrote is hidden for its shape alone, or a card could be made to hide what it allows. */
-function masked({ kind, text, target, reason }: Action, masker: Masker, { reply, index }: Call): Action {
+function masked({ kind, text, target, reason, logins }: Action, masker: Masker, { reply, index }: Call): Action {
   const authored = kind === "edit" ? reply.body?.calls[index]?.arguments : text;
   return {
     kind,
+    logins,
     text: masker.text(text, authored),
     target: target && masker.text(target),
     reason: reason && masker.text(reason),

@@ -13,12 +13,13 @@ import type { OwnedTerm } from "../term";
 import { Output, Stream } from "./output";
 import type { Effect, Ready } from "./plan-call";
 import { receiptOf } from "./step-records";
+import { type WideningTerm, widening } from "./widening";
 
 export class StepExecutor {
   /** The results that the store refused, by call. They are written before anything else. */
   private readonly unsaved = new Map<string, Draft<"receipt">>();
 
-  constructor(private readonly owned: Pick<OwnedTerm, "device" | "masker" | "task" | "toolbox" | "write" | "record">) {}
+  constructor(private readonly owned: WideningTerm & Pick<OwnedTerm, "toolbox" | "record">) {}
 
   /** Only the gate calls it. Returns only when all have ended, so that none is taken for an orphan. */
   async all(ready: Ready[], signal: AbortSignal): Promise<void> {
@@ -61,8 +62,14 @@ export class StepExecutor {
     const changed = (found: Changes) => {
       changes = maskedChanges(found, masker);
     };
+    const widen = widening(this.owned, step, planned.plan.action);
     const result = await planned.plan
-      .execute({ signal, changed, output: async (text, source = "stdout") => void (await stream.push(text, source)) })
+      .execute({
+        signal,
+        changed,
+        widen,
+        output: async (text, source = "stdout") => void (await stream.push(text, source)),
+      })
       .catch((error): Result => ({ ok: false, text: messageOf(error) }));
     await stream.end();
     if (result.unknown) {

@@ -138,7 +138,8 @@ export class Gate {
     const taking = this.take(call, planned.plan);
     if (typeof taking === "string") return close("failed", `Not run. ${taking}`);
     if (!taking) return call.wait ? undefined : [{ kind: "wait", ctl: { call: call.id }, body: {} }];
-    const authority = { boundaries: need.boundaries, binding, warrant, reported: reported && true };
+    const boundaries = [...new Set([...need.boundaries, ...(need.waivers ?? [])])];
+    const authority = { boundaries, binding, warrant, reported: reported && true };
     return [intentOf(this.owned, call, planned, authority, check)];
   }
 

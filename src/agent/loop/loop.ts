@@ -164,7 +164,7 @@ export class Loop {
   private async finish(as: "done" | "failed", why?: string, advice = ""): Promise<boolean> {
     if (this.run.parent) return this.close(as, why);
     const reason = why && `${why} ${advice}`.trim();
-    await this.owned.closeToolbox();
+    await (as === "done" ? this.owned.rest() : this.owned.closeToolbox());
     await this.write((state) => (received(state).length > 0 ? undefined : [halt(as, reason)]));
     return true;
   }

@@ -12,6 +12,7 @@ export class RunWorker {
   private activity = new AbortController();
   /** The trust under which the run's processes were started. */
   private trusted: Pick<Trust, "readOnly" | "forbid" | "grants" | "safe">;
+  private seenStop: string | null;
   private seenQueueRequests: number;
   /** The `/model` request that was in force when the present move began. */
   private modelRequest: string | undefined;
@@ -19,7 +20,10 @@ export class RunWorker {
 
   /** `move` returns false if there is nothing to do until the task changes. */
   constructor(
-    private readonly owned: Pick<OwnedTerm, "device" | "task" | "state" | "holds" | "closeToolbox" | "endProcesses">,
+    private readonly owned: Pick<
+      OwnedTerm,
+      "device" | "task" | "state" | "holds" | "closeToolbox" | "endProcesses" | "rest"
+    >,
     readonly run: Run,
     private readonly move: (signal: AbortSignal) => Promise<boolean>,
     onFault: (error: unknown) => void,
@@ -27,6 +31,7 @@ export class RunWorker {
   ) {
     this.runPath = runPathOf(owned.task.id, run);
     this.trusted = { ...owned.state.trust };
+    this.seenStop = owned.state.stop;
     this.seenQueueRequests = owned.state.queueRequests.length;
     this.workLoop = new WorkLoop(owned.device.platform.clock, () => this.work(), onFault, onIdle);
   }
@@ -40,10 +45,12 @@ export class RunWorker {
     this.workLoop.wake();
   }
 
-  /** Starts nothing more, and ends the run's processes. */
+  /** Starts nothing more, and ends the run's processes, but for the servers of a task that is done. */
   close(): Promise<void> {
     this.closing = true;
-    return this.owned.closeToolbox(this.run).finally(() => this.releaseResources());
+    const { owned, run } = this;
+    const isDone = !run.parent && owned.holds && owned.state.phase === "done";
+    return (isDone ? owned.rest() : owned.closeToolbox(run)).finally(() => this.releaseResources());
   }
 
   /** The loop may be waiting on the model for minutes, and a background process must not go on meanwhile. */
@@ -59,6 +66,7 @@ export class RunWorker {
     const shrank = this.hasShrunk();
     this.trusted = { ...owned.state.trust };
     this.modelRequest = owned.state.routes.at(-1)?.ctl.request;
+    this.seenStop = owned.state.stop;
     this.activity = new AbortController();
     return shrank ? owned.closeToolbox(this.run).then(() => true) : this.move(this.activity.signal);
   }
@@ -87,7 +95,10 @@ export class RunWorker {
   }
 
   private hasShrunk(): boolean {
-    return this.isRestricted() || this.trusted.grants.some((grant) => !this.owned.state.trust.grants.includes(grant));
+    const { phase, stop, trust } = this.owned.state;
+    // A task that is done stays so, and its stop is only for the servers that it left.
+    if (phase === "done" && stop !== this.seenStop) return true;
+    return this.isRestricted() || this.trusted.grants.some((grant) => !trust.grants.includes(grant));
   }
 
   /** Runs between steps. A task that has halted or is on offer has no process left that could use a resource. */

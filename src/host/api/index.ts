@@ -9,10 +9,11 @@ import { pastFoldersOn } from "../../agent/transfer/lineage";
 import { byPrefix, Command, draftOf } from "../../task/commands";
 import { loosens } from "../../task/fold/apply-request";
 import { Upload } from "../../task/messages/screen";
-import { artifactsOf, attachmentsOf, statusOf } from "../../task/state";
+import { artifactsOf, attachmentsOf, folderOf, statusOf } from "../../task/state";
 import { reviewOf } from "../../task/view/review";
 import { nameOf, waitingLine } from "../../task/view/status-lines";
 import { viewOf } from "../../task/view/view";
+import { checkedGrant } from "../computer/grants";
 import { startTask } from "../computer/start-task";
 import { learnWorkspace } from "../home/secrets";
 import type { AssistantApi } from "./assistant";
@@ -120,9 +121,13 @@ function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "
       if (variables && (relaunch || command.kind === "resume" || statusOf(state) === "paused"))
         computer.launches.set(id, { ...computer.launchOf(state), variables, term: state.terms.length });
       for (const { workspace } of pastFoldersOn(state, device.key)) learnWorkspace(computer.masker, workspace);
+      const isLocalGrant = command.kind === "grant" && state.term.owner === device.key;
+      const resolved = isLocalGrant && {
+        boundary: checkedGrant(command.boundary, folderOf(state), variables ?? process.env),
+      };
       return device.request(
         id,
-        { ...command, ...attached },
+        { ...command, ...attached, ...resolved },
         undefined,
         (draft) => loosens(draft) && requirePerson(session),
       );

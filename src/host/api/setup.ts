@@ -4,6 +4,9 @@ import { messageOf } from "../../../sync/refusal";
 import { listModels } from "../../agent/device/model-lists";
 import { APIS } from "../../agent/models/vendors";
 import { providerOf } from "../../task/outside-agent";
+import { standingFor } from "../computer/grants";
+import { readConfig } from "../home/config";
+import { realPathOf } from "../os/fs";
 import type { Variables } from "../os/variables";
 import { keyChanges, Login, removeKey } from "../setup/saved-keys";
 import type { ApiContext } from "./context";
@@ -41,6 +44,10 @@ export function setupApi(daemon: Pick<ApiContext, "home" | "device" | "computer"
         (model): { model: string | null; advice?: string } => ({ model }),
         (error) => ({ model: null, advice: messageOf(error) }),
       ),
+    ),
+    /** What the config would give a new task in this folder. */
+    standing: method(z.extend(FromShell, { folder: z.string() }), ({ folder, variables }) =>
+      standingFor(readConfig(home.config), realPathOf(folder), variables),
     ),
     adoptAgent: method(z.extend(FromShell, { agent: z.string() }), async ({ agent, variables }, session) => {
       requirePerson(session);

@@ -1,7 +1,7 @@
 /** This computer as the agent's host: the environments, keys and folders that tasks run with. */
 
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { mkdir, rm } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import * as z from "zod/mini";
@@ -36,11 +36,14 @@ import type { McpServers } from "../mcp";
 import { readSettings } from "../mcp/settings";
 import type { Variables } from "../os/variables";
 import { admit } from "../outside-agents/admission";
+import { removeTree, storageOf } from "../sandbox/storage";
 import { chooseAgent, modelSourceOf, type Sources } from "../setup/choose";
 import { savedSecrets } from "../setup/saved-keys";
 import type { ComputerToolbox } from "../tools/computer-toolbox";
 import type { TypedCommand } from "../tools/exec";
+import { standingFor } from "./grants";
 import { credentialsHeld, profileSecrets, subAgentOptionsOf, withoutProfileSecrets } from "./profiles";
+import { TaskServers } from "./servers";
 import { openToolbox } from "./toolbox";
 
 /** What a terminal gave a task when it started it. It is kept in memory only. */
@@ -66,7 +69,13 @@ export class Computer implements Host {
   readonly launches = new Map<string, TaskLaunch>();
   readonly transcript: Transcript;
   readonly isSendingInput = isSendingInput;
+  readonly servers = new TaskServers(
+    () => this.serverMinutes * 60_000,
+    (task) => this.device().taskCache.summaries.get(task)?.owner === this.device().key,
+    (error) => this.device().platform.report("ending a task's servers", error),
+  );
   private askMinutes = 60;
+  private serverMinutes = 0;
 
   constructor(
     private readonly home: Home,
@@ -108,6 +117,7 @@ export class Computer implements Host {
     if (workspace) learnWorkspace(this.masker, workspace);
     if (workspace) this.mcpSettings(config, variables, workspace);
     this.askMinutes = config.ask_minutes;
+    this.serverMinutes = config.server_minutes;
     return config;
   }
 
@@ -189,6 +199,7 @@ export class Computer implements Host {
     const { variables = this.variables, typed } = this.launchOf(state) ?? {};
     const config = this.prepare(variables, workspace);
     const ownModel = run.opened?.body?.model;
+    const agent = agentOf(state, run);
     const context = {
       task: state.id,
       workspace,
@@ -197,11 +208,13 @@ export class Computer implements Host {
       variables: typed ? variables : withoutProfileSecrets(config, variables),
       position: () => positionOf(state, run),
       credentials: credentialsHeld(config, state, run, variables),
+      run: run.parent && run.id,
     };
-    const agent = agentOf(state, run);
-    if (agent) return agentToolbox(agent, run, context, config, workspace);
+    const standing = isCommand(state) ? undefined : standingFor(config, workspace, variables);
+    if (agent) return { ...(await agentToolbox(agent, run, context, config, workspace)), standing };
     const servers = isCommand(state) ? undefined : await this.serversAt(context, config);
-    const toolbox = await openToolbox(context, typed, { device: this.device(), named: config.resources, servers });
+    const services = { device: this.device(), named: config.resources, servers, taskServers: this.servers };
+    const toolbox = await openToolbox(context, typed, { ...services, mayRest: !run.parent && !isCommand(state) });
     await servers?.discover(state, run);
     let chosen: { route: Route | undefined; model(): Promise<Model> } | undefined;
     const model = () => {
@@ -214,11 +227,15 @@ export class Computer implements Host {
     };
     // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
     const modelName = async () => modelOf(state) ?? (await model().catch(() => undefined))?.name ?? null;
-    const environment = async () => describe(workspace, toolbox, isCommand(state) ? null : await modelName());
+    const temporary =
+      toolbox.sandbox && !isCommand(state) ? { folder: storageOf(context).tmp, days: config.temp_days } : undefined;
+    const environment = async () =>
+      describe(workspace, toolbox, isCommand(state) ? null : await modelName(), temporary);
     // Not a copy, since its list of tools changes when a server's does.
     return Object.assign(toolbox, {
       model,
       environment,
+      standing,
       subAgents: subAgentOptionsOf(config, { variables, workspace }),
     });
   }
@@ -234,7 +251,12 @@ export class Computer implements Host {
     }
     const servers = await this.serversAt({ ...context, variables: withoutProfileSecrets(config, variables) }, config);
     if (!workspace) await servers?.examine(state);
-    const toolbox = await openToolbox(context, undefined, { device: this.device(), named: {}, servers });
+    const toolbox = await openToolbox(context, undefined, {
+      device: this.device(),
+      named: {},
+      servers,
+      taskServers: this.servers,
+    });
     return describe(workspace, toolbox, model ?? null);
   }
 
@@ -260,7 +282,7 @@ export class Computer implements Host {
   async erase(task: string, what: Erasable): Promise<void> {
     if (what !== "artifacts") await this.transcript.clear();
     if (what !== "inputs") await this.dropCopies(task, what);
-    if (what === "history") await rm(this.home.task(task), { recursive: true, force: true });
+    if (what === "history") await this.servers.end(task).then(() => removeTree(this.home.task(task)));
   }
 
   private async dropCopies(task: string, what: "artifacts" | "history"): Promise<void> {
@@ -291,7 +313,12 @@ async function agentToolbox(
   };
 }
 
-async function describe(workspace: string, toolbox: ComputerToolbox, model: string | null): Promise<Environment> {
+async function describe(
+  workspace: string,
+  toolbox: ComputerToolbox,
+  model: string | null,
+  temporary?: Environment["temporary"],
+): Promise<Environment> {
   const tools: Pick<Tool, "name" | "foreign">[] = model ? [...toolbox.tools, ...OWN_TOOLS] : [];
   const faults = toolbox.faults();
   return {
@@ -300,6 +327,7 @@ async function describe(workspace: string, toolbox: ComputerToolbox, model: stri
     system: `${process.platform} ${process.arch}`,
     account: account(),
     sandbox: model ? toolbox.sandbox : null,
+    temporary,
     model,
     tools: tools.map(({ name, foreign }) => ({
       name,

@@ -8,6 +8,7 @@ import type { Variables } from "../os/variables";
 import { admit } from "../outside-agents/admission";
 import type { OutputSink } from "../tools/exec";
 import { account, type Computer, realFolder } from "./computer";
+import { checkedGrant } from "./grants";
 
 type Spec = Omit<RoutedTask, "user">;
 type Setup = Pick<Computer, "prepare" | "usualAgent" | "router" | "launches">;
@@ -66,5 +67,6 @@ async function resolve(computer: Setup, spec: Spec, variables: Variables): Promi
   if (command || agent) return { ...spec, folder, model: undefined, agent, found };
   const router = computer.router(variables);
   const route = await (spec.route ? followRoute(router, spec.route) : newRoute(router, spec.model));
-  return { ...spec, folder, model: route.model, route, found };
+  const allow = spec.allow?.map((boundary) => checkedGrant(boundary, folder, variables));
+  return { ...spec, allow, folder, model: route.model, route, found };
 }

@@ -14,22 +14,26 @@ import type { ToolContext } from "../home/tool-context";
 import type { McpServers } from "../mcp";
 import { openShell } from "../sandbox";
 import { Prewarm } from "../sandbox/prewarm";
-import type { Shell } from "../shell/shell";
 import { commandTools } from "../tools/bash";
 import type { ComputerToolbox } from "../tools/computer-toolbox";
 import { type TypedCommand, typedPlan } from "../tools/exec";
 import { fetchTool } from "../tools/fetch";
 import { fileTools, fileVersionOf } from "../tools/files";
 import { footprintOf } from "../tools/footprint";
+import { Jobs } from "../tools/jobs";
 import { requireSeen } from "../tools/overwrite-guard";
 import { resourcesFor, resourcesTool } from "../tools/resources";
 import { instructionsOf } from "./instructions";
+import type { CommandSession, TaskServers } from "./servers";
 
 /** What a task shares with the others on this device. */
 export interface SharedServices {
   device: Pick<Device, "taskCache" | "resources">;
   named: Config["resources"];
   servers?: McpServers;
+  taskServers: TaskServers;
+  /** Set for a task's main run, whose servers outlive a turn. */
+  mayRest?: boolean;
 }
 
 export async function openToolbox(
@@ -37,7 +41,11 @@ export async function openToolbox(
   typed: TypedCommand | undefined,
   services: SharedServices,
 ): Promise<ComputerToolbox> {
-  const shell = await openShell(context);
+  const { taskServers } = services;
+  const resumed = services.mayRest ? taskServers.resume(context.task) : undefined;
+  const session = resumed ?? { shell: await openShell(context), jobs: new Jobs(context.masker) };
+  const { shell } = session;
+  if (!resumed) taskServers.watch(context.task, shell);
   const changes = tracker(context);
   const prewarm = new Prewarm(shell);
   let backgroundProcesses = 0;
@@ -89,7 +97,11 @@ export async function openToolbox(
       return tracked(checked, Promise.resolve(footprint), !!tool.awaitsBackground && backgroundProcesses > 0);
     },
   });
-  const tools = [...toolsOf(context, shell), resourcesTool(context.task, device.resources, named)].map(wrapped);
+  const tools = [...toolsOf(context, session), resourcesTool(context.task, device.resources, named)].map(wrapped);
+  async function finish(ending: Promise<void>): Promise<void> {
+    prewarm.cancel();
+    await Promise.all([ending, servers?.quiet()]);
+  }
   return {
     get tools() {
       return servers ? [...tools, ...servers.tools.map(wrapped)] : tools;
@@ -103,16 +115,14 @@ export async function openToolbox(
     },
     version: (path) => fileVersionOf(context, path),
     expectCommand: (writes) => prewarm.schedule(writes),
-    async quiet() {
-      prewarm.cancel();
-      await Promise.all([shell.quiet(), servers?.quiet()]);
-    },
+    quiet: () => finish(shell.quiet()),
+    rest: () => finish(services.mayRest ? taskServers.rest(context.task, session) : shell.quiet()),
   };
 }
 
-const toolsOf = (context: ToolContext, shell: Shell): Tool[] => [
+const toolsOf = (context: ToolContext, { shell, jobs }: CommandSession): Tool[] => [
   ...fileTools(context),
-  ...commandTools(context, shell),
-  fetchTool(context),
+  ...commandTools(context, shell, jobs),
+  fetchTool(context, shell.servers),
   desktopTool(context),
 ];

@@ -21,6 +21,7 @@ import { loadKeys, replaceKeys } from "../home/keys";
 import { openStore } from "../home/store";
 import { nodeCrypto } from "../os/crypto";
 import type { Variables } from "../os/variables";
+import { expireStorage } from "../sandbox/storage";
 import { copiedAt } from "./clone-check";
 import { keepAwake } from "./keep-awake";
 import { keepQueues } from "./queues";
@@ -98,7 +99,12 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     if (summary?.forgotten || (summary?.typed && hasEnded(summary))) computer.launches.delete(id);
   });
   expireCopies(home, report);
-  keepRetention(device, () => readConfig(home.config).keep_days);
+  const isAtWork = (task: string) => !!device.taskCache.summaries.get(task)?.busy || task in computer.servers.ports();
+  keepRetention(
+    device,
+    () => readConfig(home.config).keep_days,
+    () => expireStorage(home, readConfig(home.config).temp_days, isAtWork),
+  );
   if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")) || (await store.get("notify")))
     await openNetwork();
   const api = apiOf({ build, home, device, computer, supervisor, net, exit }, assistantApi);

@@ -45,11 +45,12 @@ export async function expireArtifacts(device: Sweeper, chosen: number | undefine
   await platform.store.set(KEY, JSON.stringify({ at: now, chosen, through }));
 }
 
-/** `days` is the user's choice, if any, and is asked afresh each time. 0 keeps everything. */
-export function keepRetention(device: Sweeper, days: () => number | undefined): void {
+/** `days` is the user's choice, if any, and is asked afresh each time. 0 keeps everything. `sweepMore` runs after each sweep. */
+export function keepRetention(device: Sweeper, days: () => number | undefined, sweepMore: () => Promise<void>): void {
   const { clock, report } = device.platform;
   const look = () =>
     void Promise.try(() => expireArtifacts(device, days()))
+      .then(sweepMore)
       .catch((error) => report("deleting old artifacts", error))
       .finally(() => clock.after(LOOK_MS, look));
   clock.after(FIRST_LOOK_MS, look);

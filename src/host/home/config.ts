@@ -10,8 +10,16 @@ import { isMissing } from "../os/fs";
 
 const maybe = z.optional;
 const FullPath = z.string().check(z.regex(/^~?\//, "must start with / or ~/"));
+const Trust = {
+  /** The mode of a task for which the user names none. */
+  mode: maybe(z.enum(["safe", "ask", "auto"])),
+  allow: z._default(z.array(Boundary), []),
+};
 
 const Config = z.strictObject({
+  ...Trust,
+  /** The same for tasks in one folder, or anywhere under it. */
+  folders: z._default(z.record(FullPath, z.strictObject(Trust)), {}),
   model: maybe(z.string()),
   /** The models to turn to, in order, when a task's own cannot answer. */
   fallback: z._default(z.array(z.string()), []),
@@ -24,6 +32,10 @@ const Config = z.strictObject({
   ask_minutes: z._default(z.number().check(z.positive(), z.lte(24 * 60)), 60),
   /** How long after a task has ended its artifacts are kept. 0: for good. */
   keep_days: z.optional(z.number().check(z.nonnegative())),
+  /** How long after a task's last use its temporary folder is kept. 0: for good. */
+  temp_days: z._default(z.number().check(z.nonnegative()), 30),
+  /** How long a server outlives a reply while nothing connects to it. */
+  server_minutes: z._default(z.number().check(z.nonnegative()), 30),
   /** A command whose text holds one of a resource's `commands` waits for that resource. */
   resources: z._default(
     z.record(z.string(), z.strictObject({ commands: z._default(z.array(z.string().check(z.minLength(1))), []) })),
@@ -132,6 +144,7 @@ function syntaxFault(text: string, { line, message }: TomlError): string {
 }
 
 function valueFaults(issue: z.core.$ZodIssue): string[] {
+  if (issue.code === "invalid_key") return [`${issue.path.join(".")}: ${issue.issues[0]?.message}`];
   if (issue.code !== "unrecognized_keys") return [`${issue.path.join(".")}: ${issue.message}`];
   return issue.keys.map((key) => {
     const isMisplaced = issue.path.length > 0 && CONFIG_KEYS.includes(key);

@@ -34,7 +34,7 @@ export function homeOf(variables: Variables) {
     snapshots: join(root, "snapshots"),
     /** The user's own home folder, whose private files no history holds. */
     userHome: variables.HOME || homedir(),
-    /** What a task keeps besides records and blobs: `staging` and `attachments`. */
+    /** What a task keeps besides records and blobs: `staging`, `attachments` and `sandbox`. */
     task: (id: string) => join(root, "tasks", id),
     /** Folders made for tasks that were handed to this device. */
     workspaces: join(root, "workspaces"),

@@ -16,4 +16,6 @@ export interface ToolContext {
   masker: Masker;
   /** The turn and the step that the task is at now. */
   position?(): Position;
+  /** The id of a sub-agent, which has temporary folders and caches of its own. */
+  run?: string;
 }

@@ -18,9 +18,14 @@ export interface ProgramSearch {
 export const pathFolders = (variables: Variables): string[] =>
   (variables.PATH ?? "").split(delimiter).filter(isAbsolute);
 
-export function findProgram(name: string, { variables, workspace }: ProgramSearch): string | undefined {
+/** By default the system's own comes first. `first` are folders to prefer to it. */
+export function findProgram(
+  name: string,
+  { variables, workspace }: ProgramSearch,
+  first: string[] = [],
+): string | undefined {
   const isOwn = (path: string) => workspace !== undefined && isWithin(workspace, path);
-  for (const folder of [...SYSTEM_FOLDERS, ...pathFolders(variables)]) {
+  for (const folder of [...first, ...SYSTEM_FOLDERS, ...pathFolders(variables)]) {
     const real = tryRealpath(folder);
     if (!real || real.includes("/node_modules/")) continue;
     // The program's own name is not resolved, since one binary may act on the name that it is called by.
@@ -35,4 +40,11 @@ export function needProgram(name: string, search: ProgramSearch): string {
   const path = findProgram(name, search);
   if (!path) throw new Refusal(`Commands need \`${name}\`, and there is none outside the workspace. Install it.`);
   return path;
+}
+
+/** macOS's own bash is 3.2, which cannot parse a quote in a here-document inside `$(…)`. A later one is preferred. */
+export function commandBash(search: ProgramSearch, platform = process.platform): string {
+  const others = [...pathFolders(search.variables), "/opt/homebrew/bin", "/usr/local/bin"];
+  const first = platform === "darwin" ? others.filter((folder) => tryRealpath(folder) !== tryRealpath("/bin")) : [];
+  return findProgram("bash", search, first) ?? needProgram("bash", search);
 }

@@ -10,7 +10,6 @@ import type { Changes } from "../../task/records";
 import { type Tracker, tracker } from "../history/tracker";
 import type { ToolContext } from "../home/tool-context";
 import { realPathOf } from "../os/fs";
-import { undoneMessage } from "../sandbox/blocked";
 import type { SandboxedProcess } from "../shell/shell";
 import { boundaryOf } from "./permission-plan";
 import type { Report } from "./report";
@@ -56,8 +55,8 @@ export class ChangeAttribution {
 
   /** Quarantines the project settings that the agent created. Returns a note that names them, if there were any. */
   async quarantine(): Promise<string> {
-    const paths = (await this.serial.run(() => this.program?.quarantineNew())) ?? [];
-    return paths.length > 0 ? `\n[${undoneMessage(paths)}]` : "";
+    const note = await this.serial.run(() => this.program?.quarantineNew());
+    return note ? `\n[${note}]` : "";
   }
 
   /** The paths that have changed and that no step accounts for. */

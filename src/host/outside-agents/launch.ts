@@ -18,6 +18,8 @@ import { outsidePaths, type UserFile, userFilesOf, withOwnEnv } from "./user-fil
 const SECRET_FIELD = /(?:token|key|secret|access|refresh)["']?\s*[:=]\s*["']?([\w.+/=~-]{16,})/gi;
 /** Without these it cannot reach its model through a company's proxy. */
 const CERTIFICATES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+/** Where and how an agent reaches its model. */
+const MODEL_SETTING = /_(BASE_URL|API_BASE|MODEL)$|^(AWS|AZURE|GOOGLE|CLOUD_ML|VERTEX|OLLAMA|OTEL|DISABLE)_/;
 const XDG = ["CONFIG", "DATA", "STATE", "CACHE"].map((kind) => `XDG_${kind}_HOME`);
 
 export interface Launch {
@@ -28,12 +30,15 @@ export interface Launch {
   run(input: ReadableStream<Uint8Array>, step: StepContext): Promise<CommandResult>;
 }
 
-/** The secrets that it signs in with, those that its settings name, and those that the config lets through. */
-function keysOf({ preset, own }: Installed, variables: Variables, settings: string): Variables {
-  const named = new Set(settings.match(/\w+/g));
+/** The variables that it signs in with or is set up by, those that its settings name, and those that the config lets through. */
+function keysOf({ name: agent, preset, own }: Installed, variables: Variables, settings: string): Variables {
+  const named = new Set([...(settings.match(/\w+/g) ?? []), ...(preset?.pointers ?? [])]);
+  const isSetting = (name: string) => name.startsWith(`${agent.toUpperCase()}_`) || MODEL_SETTING.test(name);
   const isWanted = (name: string, value: string | undefined) =>
     own.pass_env.includes(name) ||
-    ((preset?.keys.test(name) || named.has(name)) && secretsIn({ [name]: value }).length > 0);
+    preset?.keys.test(name) ||
+    (named.has(name) && name !== "HOME") ||
+    (isSetting(name) && secretsIn({ [name]: value }).length === 0);
   return Object.fromEntries(Object.entries(variables).filter(([name, value]) => isWanted(name, value)));
 }
 
@@ -100,7 +105,14 @@ export function launchOf(
     const drafts = scratchFolder
       ? [...pointed, ...real(pathAndParents(place.workspace).map((top) => join(top, scratchFolder)))]
       : [];
-    const confinement = { sandbox: true, write: reach === "write", network: true, open, drafts } as const;
+    const confinement = {
+      sandbox: true,
+      write: reach === "write",
+      network: true,
+      open,
+      drafts,
+      ownHome: true,
+    } as const;
     return shell.serve({ argv, variables, input, onConfined }, confinement, step);
   }
 

@@ -2,10 +2,9 @@
 
 import { tryReadText } from "../os/fs";
 import { findProgram, type ProgramSearch } from "../os/programs";
-import type { ProbeResult } from "./backend";
+import { type ProbeResult, SANDBOX_EXEC } from "./backend";
 import { NAMESPACES } from "./linux/namespace";
 
-export const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 const PROBE_MS = 10_000;
 
 const INSTALL = "`sudo apt install bubblewrap util-linux` (or the same with dnf or pacman)";
@@ -71,6 +70,10 @@ let ahead: Promise<unknown> | undefined;
 export function checkSandbox(search: ProgramSearch = { variables: process.env }): ProbeResult {
   probed ??= probe(search);
   return probed;
+}
+
+export function rejectSandbox(advice: string): void {
+  probed = { name: null, advice: `${advice} To try it again, run \`baton daemon stop\`.` };
 }
 
 /** Tries the system's own bubblewrap while the daemon loads. If that fails, `checkSandbox` finds out why. */

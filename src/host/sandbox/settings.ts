@@ -1,50 +1,119 @@
-/** The user's settings that ordinary work depends on, copied for the sandbox's home without their credentials. */
-import { join } from "node:path";
-import { tryLstat, tryReadText } from "../os/fs";
-import { findProgram, type ProgramSearch } from "../os/programs";
-import type { Environment } from "../shell/environment";
+/** The user's settings for git and package managers, as commands get them: whole, but for their credentials. */
+import { writeFileSync } from "node:fs";
+import { dirname, isAbsolute, join } from "node:path";
+import { isSecretPath, isWithin } from "../../task/policy/paths";
+import { isSecretName } from "../../task/policy/secret-names";
+import { findSecrets } from "../../task/policy/secret-shapes";
+import { GitConfig } from "../git/config";
+import { repositoryAround } from "../git/repository";
+import type { ToolContext } from "../home/tool-context";
+import { canAccess, tryLstat, tryReaddir, tryReadText, tryRealpath } from "../os/fs";
+import { type Environment, withoutLogins } from "../shell/environment";
+import { placeOf } from "./caches";
+import { madeFolder } from "./storage";
 
-const GIT_SETTING =
-  /^(user\.(name|email)|core\.(autocrlf|eol|safecrlf|quotepath)|init\.defaultbranch|safe\.directory|(alias|pull|push|merge|rebase|filter\.lfs)\.[\w-]+)$/;
-const REGISTRY_LINE =
-  /^\s*(\[.*\]|(@[\w.-]+:)?(registry|index|(extra-)?index-url|replace-with|trusted-host)\s*=.*)\s*$/;
-const REGISTRY_FILES = [".npmrc", ".config/pip/pip.conf", ".pip/pip.conf", ".cargo/config.toml"];
-const URL_LOGIN = /(?<=:\/\/)[^/@\s]+@/g;
+const FILES = `.npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .config/pnpm/config.yaml .config/pip/pip.conf
+  .pip/pip.conf .config/uv/uv.toml .cargo/config.toml .config/go/env .config/git/ignore .config/git/attributes
+  .config/husky/init.sh`.split(/\s+/);
+const MAVEN = ".m2/settings.xml";
+/** The variables that name another file in place of one of these. */
+const NAMED_BY: Record<string, string> = {
+  ".npmrc": "NPM_CONFIG_USERCONFIG",
+  ".config/pip/pip.conf": "PIP_CONFIG_FILE",
+};
 
-/** git itself reads the config, because includes can make the user's name depend on the folder. */
-async function gitSettings(search: ProgramSearch, home: string, env: Environment): Promise<Map<string, string>> {
-  const git = findProgram("git", search);
-  const files = [env.GIT_CONFIG_GLOBAL, join(home, ".gitconfig"), join(home, ".config/git/config")];
-  if (!git || !files.some((file) => file && tryLstat(file))) return new Map();
-  const listing = Bun.spawn([git, "config", "--global", "--includes", "--list", "--null"], {
-    cwd: search.workspace,
-    env: { HOME: home, GIT_CONFIG_GLOBAL: env.GIT_CONFIG_GLOBAL, XDG_CONFIG_HOME: env.XDG_CONFIG_HOME },
-    stderr: "ignore",
-  });
-  const entries = (await new Response(listing.stdout).text()).split("\0").map((entry) => entry.split(/\n(.*)/s));
-  return new Map(entries.map(([name = "", value = "true"]) => [name, value]));
+/** The daemon signs in for a command itself. The rest is already applied, or would leave a process running. */
+const GIT_LEFT_OUT = /^(credential\.|include(if)?\.|core\.fsmonitor$|http\..*(extraheader|cookiefile|sslkey|sslcert)$)/;
+/** Settings that name a file or folder, without which git would act otherwise in silence. */
+const GIT_PATH =
+  /^(core\.(hookspath|excludesfile|attributesfile)|commit\.template|init\.templatedir|blame\.ignorerevsfile|gpg\.ssh\.(allowedsigners|revocation)file|http\.(.*\.)?sslca(info|path))$/;
+const GIT_PROGRAM = /^((filter|diff|merge)\..*\.(clean|smudge|process|textconv|command|driver)|diff\.external)$/;
+const CERTIFICATE_LINE = /^\s*(?:cafile|cert|cainfo)\s*=\s*"?(.*?)"?\s*$/gim;
+
+export interface UserSettings {
+  /** Texts by their usual path under the home. */
+  files: Map<string, string>;
+  /** The files and folders that they name. */
+  named: string[];
 }
 
-/** Texts by their path under the home. */
-export async function homeSettings(
-  search: ProgramSearch,
-  home: string,
-  env: Environment,
-): Promise<Map<string, string>> {
-  const git = await gitSettings(search, home, env);
-  const gitConfig = [...git].flatMap(([name, value]) => {
-    const [, section, subsection, key] = /^(\w+)(?:\.(\w+))?\.([\w-]+)$/.exec(name) ?? [];
-    const header = subsection ? `${section} "${subsection}"` : section;
-    return GIT_SETTING.test(name) ? `[${header}]\n\t${key} = ${JSON.stringify(value)}\n` : [];
+/** The text of one of the user's settings files, credentials and all. */
+export function settingsText(name: string, home: string, variables: ToolContext["variables"]): string | undefined {
+  const variable = NAMED_BY[name] ?? "";
+  return tryReadText(variables[variable] ?? variables[variable.toLowerCase()] ?? placeOf(name, home, variables));
+}
+
+function holdsCredential(line: string): boolean {
+  const names = [...line.matchAll(/([\w-]+)"?\s*(?:=|: )/g)].map(([, name = ""]) => name);
+  return names.some((name) => name !== "always-auth" && isSecretName(name)) || findSecrets(line).length > 0;
+}
+
+const withoutCredentials = (text: string): string =>
+  withoutLogins(text)
+    .split("\n")
+    .filter((line) => !holdsCredential(line))
+    .join("\n");
+
+/** git skips a hook that is a link to nowhere, so where the links lead must be there too. */
+const hooksIn = (folder: string): string[] =>
+  tryReaddir(folder).flatMap((name) => {
+    const real =
+      /^(pre|post|prepare|commit|applypatch|reference)-[a-z-]+$/.test(name) && tryRealpath(join(folder, name));
+    return real && tryLstat(real)?.isFile() && canAccess(real) ? [join(folder, name), real] : [];
   });
-  const ignored = git.get("core.excludesfile")?.replace(/^~/, home) ?? join(home, ".config/git/ignore");
-  const files = new Map([
-    [".gitconfig", gitConfig.join("")],
-    [".config/git/ignore", tryReadText(ignored) ?? ""],
-  ]);
-  for (const name of REGISTRY_FILES) {
-    const lines = tryReadText(join(home, name))?.split(/\r?\n/);
-    if (lines) files.set(name, `${lines.filter((line) => REGISTRY_LINE.test(line)).join("\n")}\n`);
+
+function gitPaths(config: GitConfig, home: string, workspace: string): string[] {
+  const expanded = (path: string) => path.replace(/^(~|\$HOME)(?=\/)/, () => home);
+  const files = config.trusted.all(GIT_PATH).map(({ value }) => expanded(value));
+  const programs = config.trusted.all(GIT_PROGRAM).flatMap(({ value }) => value.split(/[\s"']+/).map(expanded));
+  const repository = repositoryAround(workspace);
+  const hooks = expanded(config.get("core.hookspath") ?? (repository ? join(repository.commonDir, "hooks") : ""));
+  const isFile = (path: string) => tryLstat(tryRealpath(path) ?? "")?.isFile();
+  return [...files, ...programs.filter(isFile), ...(isAbsolute(hooks) ? hooksIn(hooks) : [])];
+}
+
+export async function readUserSettings(context: ToolContext, home: string): Promise<UserSettings> {
+  const { variables, workspace } = context;
+  const config = await GitConfig.read({ ...context, variables: { ...variables, HOME: home } }, workspace);
+  const own = config.settings
+    .filter(({ scope, key }) => scope === "global" && !GIT_LEFT_OUT.test(key))
+    .map((setting) => ({ ...setting, key: withoutHttpLogin(setting.key), value: withoutHttpLogin(setting.value) }))
+    .filter(({ key, value }) => !isSecretSetting(key) && findSecrets(value).length === 0);
+  const files = new Map([[".gitconfig", new GitConfig(own).toString()]]);
+  for (const name of FILES) {
+    const text = settingsText(name, home, variables);
+    if (text !== undefined) files.set(name, name.includes("/git/") ? text : withoutCredentials(text));
   }
-  return new Map([...files].map(([name, text]) => [name, text.replace(URL_LOGIN, "")]));
+  const maven = settingsText(MAVEN, home, variables)?.replace(
+    /<!--.*?-->|<(servers|proxies|properties)>.*?<\/\1>/gs,
+    "",
+  );
+  if (maven) files.set(MAVEN, withoutLogins(maven));
+
+  const certificates = [...files.values()].flatMap((text) =>
+    [...text.matchAll(CERTIFICATE_LINE)].map(([, path = ""]) => path),
+  );
+  const named = [...gitPaths(config, home, workspace), ...certificates].filter(
+    (path) => isAbsolute(path) && !isWithin(workspace, path) && !isSecretPath(`${path}/`),
+  );
+  const signers = config.trusted.get("gpg.ssh.allowedsignersfile")?.replace(/^~(?=\/)/, () => home);
+  // It is usually kept in ~/.ssh, and holds only public keys.
+  return { files, named: signers && isAbsolute(signers) ? [...named, signers] : named };
+}
+
+/** `git@host` in an ssh address is no secret, and is needed. */
+const withoutHttpLogin = (text: string): string => (/https?:\/\//.test(text) ? withoutLogins(text) : text);
+
+const isSecretSetting = (key: string): boolean =>
+  !key.startsWith("alias.") && /(token|pass(word)?|secret|apikey)$/i.test(key.slice(key.lastIndexOf(".") + 1));
+
+/** Writes the copies, and returns the variables that make git, npm and pip read them. */
+export function writeSettings(folder: string, { files }: UserSettings): Environment {
+  const variables: Environment = { GIT_CONFIG_GLOBAL: join(folder, ".gitconfig") };
+  for (const [name, text] of files) {
+    madeFolder(join(folder, dirname(name)));
+    writeFileSync(join(folder, name), text);
+    if (NAMED_BY[name]) variables[NAMED_BY[name]] = join(folder, name);
+  }
+  return variables;
 }

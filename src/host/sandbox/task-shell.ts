@@ -1,31 +1,31 @@
 /** One task's `Shell`: sends each command to a worker whose sandbox allows exactly what the command was granted. */
-import { unlinkSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { modelKeyNames } from "../../agent/models";
 import type { StepContext } from "../../agent/ports";
-import { isWithin } from "../../task/policy/paths";
 import { readConfig } from "../home/config";
 import type { ToolContext } from "../home/tool-context";
-import { tryLstat, tryRealpath } from "../os/fs";
-import { needProgram } from "../os/programs";
-import { bashCommand, type CommandWorker } from "../shell/bash-worker";
-import { definedOnly, type Environment, forSandbox, UNATTENDED, withoutSecrets } from "../shell/environment";
+import { CachedPromise } from "../os/cached-promise";
+import { tryLstat, tryReaddir } from "../os/fs";
+import { commandBash } from "../os/programs";
+import { bashCommand } from "../shell/bash-worker";
+import { definedOnly, type Environment, forCommand, UNATTENDED, withheldNames } from "../shell/environment";
 import { startReapedWorker } from "../shell/reaper";
-import type { CommandResult, ListeningPorts, PrivateHome, Reach, ResidentProgram, Shell } from "../shell/shell";
-import { WorkerPool, type WorkerSpec } from "../shell/worker-pool";
+import type { CommandResult, Confinement, PrivateHome, Reach, ResidentProgram, Shell } from "../shell/shell";
+import { type Note, WorkerPool, type WorkerSpec } from "../shell/worker-pool";
 import { JobWorker, windowsBash } from "../windows/job-worker";
-import type { Backend, ProbeResult } from "./backend";
-import { ASK_HOST, EVIDENCE_CHARS, explainBlock, indicatesBlock, undoneMessage } from "./blocked";
-import { ProtectedPathWatcher } from "./guard/protected-paths";
-import { type Confinement, type Layout, LayoutPlanner } from "./layout";
-import { Bubblewrap } from "./linux/bubblewrap";
-import { foreignPorts, offlinePorts } from "./linux/servers";
-import { Seatbelt } from "./macos/seatbelt";
-import { ResidentProcess } from "./resident-process";
+import type { ProbeResult } from "./backend";
+import { Evidence, explainBlock, explainVariables } from "./blocked";
+import { Ports } from "./network/ports";
+import { nameOf, Sandbox } from "./sandbox";
+import { storageOf } from "./storage";
 
 /** Linux's limit on one argument, MAX_ARG_STRLEN. */
 const MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
+/** When a turn ends, a process that is younger than this is given until then to start listening. */
+const SERVER_START_MS = 3000;
+/** How many entries of the temporary folder are looked at, for a file that was moved there. */
+const MAX_LOOKED_AT = 200;
 
 export function checkArguments(argv: string[]): void {
   if (argv.length === 0 || argv.some((word) => word.includes("\0")))
@@ -34,21 +34,32 @@ export function checkArguments(argv: string[]): void {
     throw new Refusal("A command can be 128 KB long at most. Write it to a file and run that.");
 }
 
-const nameOf = ({ write, network }: Confinement): string => `write ${write}, network ${network}`;
-
-const guardedBy = ({ stamp, protectedPaths }: Layout) => ({
-  stamp,
-  guard: () => new ProtectedPathWatcher(protectedPaths),
-});
+/** A file that has come into a folder since then, and that was written before: one that was moved, not made. */
+function holdsMovedFile(folder: string, sinceMs: number): boolean {
+  const queue = [folder];
+  for (const path of queue) {
+    const stats = tryLstat(path);
+    if (!stats || stats.ctimeMs < sinceMs) continue;
+    if (stats.isFile() && stats.size > 0 && stats.mtimeMs < stats.ctimeMs && stats.mtimeMs < sinceMs) return true;
+    if (stats.isDirectory() && path !== folder && stats.mtimeMs < sinceMs) return true;
+    if (stats.isDirectory() && queue.length < MAX_LOOKED_AT)
+      queue.push(...tryReaddir(path).map((name) => join(path, name)));
+  }
+  return false;
+}
 
 export class TaskShell implements Shell {
   private readonly pool = new WorkerPool();
+  readonly servers = new Ports(this.pool, async () => (await this.confinement.current)?.backend.loopback);
   private readonly running = new Map<AbortController, Promise<unknown>>();
   /** The kinds of sandbox that have been started, or are starting. */
   private readonly warmed = new Map<string, Promise<unknown>>();
+  private readonly confinement = new CachedPromise<Sandbox>();
+  private readonly announced = new Set<string>();
+  private readonly withheld = new Map<string, string[]>();
   private quieting: Promise<unknown> = Promise.resolve();
-  private confinement?: { planner: LayoutPlanner; backend: Backend };
   private bash?: string;
+  private tmp?: string;
 
   constructor(
     private readonly context: ToolContext,
@@ -59,76 +70,80 @@ export class TaskShell implements Shell {
     return this.probed().name;
   }
 
-  readonly servers: ListeningPorts = {
-    offline: async () => {
-      const namespace = this.pool.hasLeftovers && (await this.confinement?.backend.namespace);
-      return namespace ? offlinePorts(namespace) : [];
-    },
-    foreign: async () => foreignPorts(await this.confinement?.backend.namespace),
-  };
-
-  async run(command: string, reach: Reach, execution: StepContext): Promise<CommandResult> {
-    this.bash ??= process.platform === "win32" ? windowsBash(this.context) : needProgram("bash", this.context);
+  async run(command: string, reach: Reach, execution: StepContext, scripts = ""): Promise<CommandResult> {
+    this.bash ??= process.platform === "win32" ? windowsBash(this.context) : commandBash(this.context);
     const argv = bashCommand(this.bash, command);
-    return this.track(argv, execution, (tracked) =>
-      reach.sandbox
-        ? this.runConfined(command, argv, reach, tracked)
-        : this.runUnsandboxed("host", () => this.environment(), argv, tracked),
-    );
+    return this.track(argv, execution, async (tracked) => {
+      const evidence = new Evidence(command);
+      if (reach.isJob) this.servers.watch();
+      if (this.servers.known.length > 0) await this.servers.own();
+      const { notes, ...ended } = await (reach.sandbox
+        ? this.runConfined(argv, reach, evidence, tracked)
+        : this.runUnsandboxed(reach, `host ${reach.variables ?? ""}`, argv, evidence.watching(tracked)));
+      if (ended.remains) this.servers.watch();
+      const texts = [
+        ...notes.map(({ text }) => text),
+        explainVariables(this.withheldFrom(reach), evidence, ended.exit, scripts) ?? [],
+        ended.remains ? await this.announceServers() : [],
+      ].flat();
+      const isUndone = notes.some((note) => note.isUndone);
+      return { ...ended, ...(texts.length > 0 && { blocked: texts.join(" ") }), ...(isUndone && { isUndone }) };
+    });
+  }
+
+  async news(): Promise<string[]> {
+    return [...this.pool.reportBackground().map(({ text }) => text), ...(await this.announceServers())];
   }
 
   warm({ write, network }: Pick<Confinement, "write" | "network">): Promise<unknown> {
     const reach: Confinement = { sandbox: true, write, network, open: [] };
     const name = nameOf(reach);
     const silent = { signal: new AbortController().signal, output: async () => {} };
-    const prestart = async () => {
-      this.confinement ??= this.confine();
-      await this.pool.prestart(
-        this.specOf(await this.confinement.planner.plan(reach, true), reach, this.confinement.backend),
-      );
-    };
     const known = this.warmed.get(name);
     if (known) return known;
-    const warming = this.track([":"], silent, prestart);
+    const warming = this.track([":"], silent, async () => (await this.confine()).prestart(reach));
     this.warmed.set(name, warming);
     warming.catch(() => this.warmed.get(name) === warming && this.warmed.delete(name));
     return warming;
   }
 
   exec(argv: string[], execution: StepContext): Promise<CommandResult> {
-    return this.track(argv, execution, (tracked) =>
-      this.runUnsandboxed("exec", () => definedOnly(this.context.variables), argv, tracked),
-    );
+    const spec = this.unsandboxed({ sandbox: false }, () => definedOnly(this.context.variables));
+    return this.track(argv, execution, async (tracked) => {
+      const { notes: _, ...ended } = await this.pool.run(
+        { ...spec, name: "exec" },
+        argv,
+        this.context.workspace,
+        tracked,
+      );
+      return ended;
+    });
   }
 
-  serve(
-    { argv, variables, input, onConfined }: ResidentProgram,
-    reach: Reach,
-    execution: StepContext,
-  ): Promise<CommandResult> {
-    const { workspace } = this.context;
+  serve(program: ResidentProgram, reach: Reach, execution: StepContext): Promise<CommandResult> {
+    const { argv, variables, input } = program;
     return this.track(argv, execution, async (tracked) => {
-      if (!reach.sandbox) {
-        const start = () => this.startUnsandboxed(definedOnly({ ...this.environment(), ...variables }));
-        return this.pool.run({ stamp: "", input, start }, argv, workspace, tracked);
-      }
-      this.confinement ??= this.confine();
-      const { planner, backend } = this.confinement;
-      const layout = await planner.plan(reach);
-      const resident = new ResidentProcess(planner, reach, layout, this.pool);
-      const environment = definedOnly({ ...forSandbox(this.environment(), reach.write), ...variables });
-      const start = () => backend.start(layout, reach.network, environment);
-      onConfined(resident);
-      const { exit } = await this.pool.run({ ...guardedBy(layout), input, start }, argv, workspace, tracked);
-      await resident.onExit();
-      return { exit };
+      if (reach.sandbox) return (await this.confine()).serve(program, reach, tracked);
+      const spec = this.unsandboxed(reach, () => definedOnly({ ...this.variablesFor(reach), ...variables }));
+      return this.pool.run({ ...spec, input }, argv, this.context.workspace, tracked);
     });
   }
 
   async home(): Promise<PrivateHome> {
     await this.quieting;
-    this.confinement ??= this.confine();
-    return this.confinement.backend.home(forSandbox(this.environment(), true));
+    return (await this.confine()).home();
+  }
+
+  async rest(): Promise<boolean> {
+    const { pool, servers } = this;
+    await pool.sweep();
+    const isStarting = () =>
+      pool.background.some((one) => !servers.isServing(one) && Date.now() - one.startedAt < SERVER_START_MS);
+    for (await servers.own(); isStarting(); await servers.own()) await Promise.all([Bun.sleep(100), pool.sweep()]);
+    if (servers.known.length === 0) return this.quiet().then(() => false);
+    this.warmed.clear();
+    await pool.end((worker) => !servers.isServing(worker));
+    return true;
   }
 
   async quiet(): Promise<void> {
@@ -136,8 +151,9 @@ export class TaskShell implements Shell {
     for (const [stop] of running) stop.abort();
     const done = Promise.allSettled([this.quieting, ...running.map(([, result]) => result)]).then(async () => {
       this.warmed.clear();
-      await this.pool.endAll();
-      await this.confinement?.backend.close();
+      await this.pool.end();
+      await this.servers.close();
+      await (await this.confinement.current)?.close();
     });
     this.quieting = Promise.allSettled([done]);
     await done;
@@ -160,106 +176,85 @@ export class TaskShell implements Shell {
     return result.finally(() => this.running.delete(stop));
   }
 
-  private environment(): Environment {
-    const { variables, credentials, home } = this.context;
-    return {
-      ...withoutSecrets(variables, modelKeyNames(readConfig(home.config).providers)),
-      ...UNATTENDED,
-      ...credentials,
-    };
+  private get modelKeys(): string[] {
+    return modelKeyNames(readConfig(this.context.home.config).providers);
   }
 
-  private async startUnsandboxed(environment: Environment): Promise<CommandWorker> {
-    return process.platform === "win32" ? new JobWorker(environment) : startReapedWorker(this.context, environment);
+  private variablesFor({ sandbox, variables: named }: Reach): Environment {
+    const { variables, credentials } = this.context;
+    return { ...forCommand(variables, { modelKeys: this.modelKeys, sandbox, named }), ...UNATTENDED, ...credentials };
   }
 
-  private async runUnsandboxed(
-    name: string,
-    environment: () => Environment,
-    argv: string[],
-    execution: StepContext,
-  ): Promise<CommandResult> {
-    const start = () => this.startUnsandboxed(environment());
-    const { undone, ...ended } = await this.pool.run(
-      { name, stamp: "", start },
+  private withheldFrom(reach: Reach): string[] {
+    const key = `${reach.sandbox} ${reach.variables ?? ""}`;
+    const names =
+      this.withheld.get(key) ?? withheldNames(this.context.variables, this.variablesFor(reach), this.modelKeys);
+    this.withheld.set(key, names);
+    return names;
+  }
+
+  private unsandboxed(reach: Reach, environment: () => Environment): WorkerSpec {
+    const start = async () => ({
+      worker:
+        process.platform === "win32"
+          ? new JobWorker(environment())
+          : await startReapedWorker(this.context, environment()),
+    });
+    return { reach, stamp: "", start };
+  }
+
+  private runUnsandboxed(reach: Reach, name: string, argv: string[], execution: StepContext) {
+    return this.pool.run(
+      { ...this.unsandboxed(reach, () => this.variablesFor(reach)), name },
       argv,
       this.context.workspace,
       execution,
     );
-    return ended;
   }
 
-  private confine(): { planner: LayoutPlanner; backend: Backend } {
+  private confine(): Promise<Sandbox> {
     const { name, advice } = this.probed();
     if (!name) throw new Refusal(`This machine has no sandbox. ${advice}`);
-    const planner = new LayoutPlanner(this.context);
-    return { planner, backend: new (name === "Seatbelt" ? Seatbelt : Bubblewrap)(this.context, planner.toolchains) };
-  }
-
-  private specOf(layout: Layout, reach: Confinement, backend: Backend): WorkerSpec {
-    return {
-      ...guardedBy(layout),
-      prepares: true,
-      name: reach.open.length > 0 ? undefined : nameOf(reach),
-      start: () => backend.start(layout, reach.network, forSandbox(this.environment(), reach.write)),
-    };
+    return this.confinement.get(() => Sandbox.open(this.context, name, this.pool, (reach) => this.variablesFor(reach)));
   }
 
   private async runConfined(
-    command: string,
     argv: string[],
     reach: Confinement,
+    evidence: Evidence,
     execution: StepContext,
-  ): Promise<CommandResult> {
-    this.confinement ??= this.confine();
-    const { planner, backend } = this.confinement;
-    const made = this.makeOpenedFiles(reach, planner);
-    try {
-      // If it failed, so will the start below, which says why.
-      await Promise.allSettled([this.warmed.get(nameOf(reach))]);
-      this.warmed.set(nameOf(reach), Promise.resolve());
-      const layout = await planner.plan(reach);
-      const spec = this.specOf(layout, reach, backend);
-      let [evidence, errors] = ["", ""];
-      const isMerged = /2>&1|\|&/.test(command);
-      const { undone, ...ended } = await this.pool.run(spec, argv, this.context.workspace, {
-        signal: execution.signal,
-        output(text, source) {
-          evidence = (evidence + text).slice(-EVIDENCE_CHARS);
-          if (isMerged || source === "stderr") errors = (errors + text).slice(-EVIDENCE_CHARS);
-          return execution.output(text, source);
-        },
-      });
-      undone.push(...(await planner.quarantineNew(layout, reach)));
-      if (undone.length > 0) return { ...ended, blocked: `${undoneMessage(undone)} ${ASK_HOST}` };
-      const failed = ended.exit !== 0 || indicatesBlock(errors);
-      const blocked = failed && !execution.signal.aborted && explainBlock(command, evidence, reach, layout);
-      return blocked ? { ...ended, blocked } : ended;
-    } finally {
-      for (const { path, changedMs } of made)
-        if (tryLstat(path)?.mtimeMs === changedMs && !tryLstat(path)?.size) unlinkSync(path);
-    }
+  ): Promise<CommandResult & { notes: Note[] }> {
+    const sandbox = await this.confine();
+    // If it failed, so will the start below, which says why.
+    await Promise.allSettled([this.warmed.get(nameOf(reach))]);
+    this.warmed.set(nameOf(reach), Promise.resolve());
+    const startedMs = Date.now();
+    const { layout, notes, ...ended } = await sandbox.run(argv, reach, evidence.watching(execution));
+    const isExplained = notes.some((note) => note.isUndone) || execution.signal.aborted;
+    const cause =
+      !isExplained && (await explainBlock(evidence, ended.exit, reach, layout, () => this.servers.foreign()));
+    return {
+      ...ended,
+      notes: [...notes, ...(cause ? [{ text: cause }] : []), ...(reach.write ? this.noteMoves(startedMs) : [])],
+    };
   }
 
-  /**
-   * Creates the approved files that are missing: only an existing path can be bind-mounted, and mounting its folder
-   * would open more than the user approved.
-   */
-  private makeOpenedFiles({ open }: Confinement, planner: LayoutPlanner): { path: string; changedMs: number }[] {
-    const missing = open
-      .filter(
-        ({ path, write }) =>
-          write && !isWithin(this.context.workspace, path) && !planner.isOwn(path) && !tryLstat(path),
-      )
-      .map(({ path }) => path);
-    const lackingFolder = missing.find((path) => tryRealpath(dirname(path)) !== dirname(path));
-    if (lackingFolder)
-      throw new Refusal(
-        `The sandbox cannot make the folder for ${lackingFolder}. Run the command with \`host: true\`.`,
-      );
-    return [...new Set(missing)].map((path) => {
-      writeFileSync(path, "", { flag: "wx" });
-      return { path, changedMs: tryLstat(path)?.mtimeMs ?? 0 };
-    });
+  /** The user may look for a file in the machine's /tmp, and must hear where it is. */
+  private noteMoves(startedMs: number): Note[] {
+    this.tmp ??= storageOf(this.context).tmp;
+    // A file's times can lag the clock by a tick.
+    if (this.announced.has(this.tmp) || !holdsMovedFile(this.tmp, startedMs - 4)) return [];
+    this.announced.add(this.tmp);
+    const days = readConfig(this.context.home.config).temp_days;
+    const text = `The temporary folder is this task's own. If a file there is the user's, tell them that it is in ${this.tmp}`;
+    return [{ text: days > 0 ? `${text}, and is deleted ${days} days after the task's last use.` : `${text}.` }];
+  }
+
+  private async announceServers(): Promise<string[]> {
+    const texts = (await this.servers.own()).map(
+      ({ port, userPort }) =>
+        `The user can open the server on port ${port} at http://localhost:${userPort}. It stays up after your reply, until it is idle or the task is stopped.`,
+    );
+    return texts.filter((text) => !this.announced.has(text) && this.announced.add(text));
   }
 }

@@ -5,6 +5,7 @@ import { isWithin } from "../../task/policy/paths";
 import { tryReaddir, tryRealpath } from "../os/fs";
 import { pathFolders } from "../os/programs";
 import type { Variables } from "../os/variables";
+import { type Cache, findCaches } from "./caches";
 
 const words = (list: string) => list.trim().split(/\s+/);
 
@@ -25,16 +26,14 @@ const ROOT_ONLY = words(`/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /et
 const TOOLCHAINS = words(`.cargo/bin .rustup .pyenv .rbenv .nvm .volta .fnm .asdf .tool-versions .sdkman .bun/bin
   .bun/install/global .deno/bin .ghcup .opam .nix-profile go/bin miniconda3 miniforge3 anaconda3 .local/bin .local/lib
   .local/pipx .local/share/pipx .local/share/mise .config/mise .local/share/fnm .local/share/uv/python
-  .local/share/uv/tools .cache/ms-playwright .cache/node/corepack Library/Caches/ms-playwright`);
-const TOOLCHAIN_VARIABLES = words("RUSTUP_HOME PYENV_ROOT NVM_DIR JAVA_HOME GOROOT VIRTUAL_ENV CONDA_PREFIX");
+  .local/share/uv/tools .cache/ms-playwright Library/Caches/ms-playwright`);
+const TOOLCHAIN_VARIABLES = words(`RUSTUP_HOME PYENV_ROOT NVM_DIR JAVA_HOME GOROOT VIRTUAL_ENV CONDA_PREFIX M2_HOME
+  ANDROID_HOME PLAYWRIGHT_BROWSERS_PATH UV_PYTHON_INSTALL_DIR`);
+/** Without these, a company's own registries and proxies cannot be verified. */
+export const CERTIFICATE_VARIABLES = words(`SSL_CERT_FILE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO CURL_CA_BUNDLE
+  REQUESTS_CA_BUNDLE PIP_CERT CARGO_HTTP_CAINFO npm_config_cafile`);
 /** What the programs in a `bin` folder load from beside it. */
 const BESIDE_BIN = words("lib lib64 libexec include pyvenv.cfg");
-
-/** Builds read these in place, so they are worth having even read-only. */
-const PACKAGE_STORES = words(".cargo/registry .cargo/git go/pkg/mod .m2/repository .nuget/packages");
-/** Their programs fail unless they can write here, and do well with an empty one. */
-const DOWNLOAD_CACHES = words(`.npm/_cacache .bun/install/cache .cache/pip .cache/uv .cache/yarn .cache/go-build
-  .local/share/pnpm/store .gradle/caches .gradle/wrapper`);
 
 export interface Toolchains {
   /** The real path of the user's home. */
@@ -43,14 +42,18 @@ export interface Toolchains {
   readable: string[];
   /** Other names by which they are known. */
   aliases: { path: string; target: string }[];
-  caches: { path: string; usefulReadOnly: boolean }[];
+  caches: Cache[];
   rootOnly: string[];
 }
 
-export function findToolchains(variables: Variables, workspace: string): Toolchains {
+export function realHomeOf(variables: Variables): string {
   const account = userInfo().homedir;
-  const home =
-    [variables.HOME ?? account, account].map(tryRealpath).find((path) => path && path !== "/") ?? "/tmp/home";
+  return [variables.HOME ?? account, account].map(tryRealpath).find((path) => path && path !== "/") ?? "/tmp/home";
+}
+
+/** `more` are the paths that the user's settings name. */
+export function findToolchains(variables: Variables, workspace: string, more: string[] = []): Toolchains {
+  const [account, home] = [userInfo().homedir, realHomeOf(variables)];
   const inHomes = (names: string[]) =>
     [...new Set([home, account])].flatMap((folder) => names.map((name) => join(folder, name)));
   const onPath = pathFolders(variables).flatMap((folder) => {
@@ -58,27 +61,23 @@ export function findToolchains(variables: Variables, workspace: string): Toolcha
       basename(folder) === "bin" ? tryReaddir(dirname(folder)).filter((name) => BESIDE_BIN.includes(name)) : [];
     return [join(folder, "."), ...beside.map((name) => join(dirname(folder), name))];
   });
-  const named = TOOLCHAIN_VARIABLES.flatMap((name) => variables[name] ?? []).filter((path) => path.startsWith("/"));
+  const named = [...TOOLCHAIN_VARIABLES, ...CERTIFICATE_VARIABLES, "SSL_CERT_DIR"]
+    .flatMap((name) => variables[name] ?? [])
+    .filter((path) => path.startsWith("/"));
 
   // A project's own tools are part of the workspace. Those in a home that is the workspace are still the user's.
   const isProjects = (path: string) => isWithin(workspace, path) && !isWithin(workspace, home);
   const isTooWide = (path: string) => [home, account, "/tmp", "/run"].some((wide) => isWithin(path, wide));
-  const found = [...new Set([...SYSTEM, ...inHomes(TOOLCHAINS), ...named, ...onPath])].flatMap((path) => {
+  const found = [...new Set([...SYSTEM, ...inHomes(TOOLCHAINS), ...named, ...onPath, ...more])].flatMap((path) => {
     const target = tryRealpath(path);
     return target && !isProjects(path) && !isProjects(target) && !isTooWide(target) ? { path, target } : [];
   });
   const targets = [...new Set(found.map(({ target }) => target))];
-  const cachesOf = (names: string[], usefulReadOnly: boolean) =>
-    names
-      .map((name) => join(home, name))
-      .flatMap((path) => (tryRealpath(path) === path ? { path, usefulReadOnly } : []));
   return {
     home,
     readable: targets.filter((path) => !targets.some((other) => other !== path && isWithin(other, path))),
     aliases: found.filter(({ path, target }) => path !== target),
-    caches: [...cachesOf(PACKAGE_STORES, true), ...cachesOf(DOWNLOAD_CACHES, false)].filter(
-      ({ path }) => !isProjects(path),
-    ),
+    caches: findCaches(home, variables).filter(({ path }) => !isProjects(path) && !isTooWide(path)),
     rootOnly: process.getuid?.() === 0 ? ROOT_ONLY.flatMap((path) => tryRealpath(path) ?? []) : [],
   };
 }

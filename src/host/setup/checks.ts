@@ -14,7 +14,6 @@ import type { Net } from "../net";
 import { inhibitSleep } from "../os/sleep-inhibitor";
 import type { Variables } from "../os/variables";
 import { needAgent } from "../outside-agents/installed";
-import { checkSandbox } from "../sandbox/probe";
 import { connect, endpointIn, type Sources } from "./choose";
 
 const ROUTE_MS = 5000;
@@ -76,7 +75,10 @@ const model: Check = async (daemon, caller) => {
 };
 
 const sandbox: Check = async (_, { variables, folder }) => {
-  const { name, advice = "" } = checkSandbox({ variables, workspace: folder === "/" ? undefined : folder });
+  const { name, advice = "" } = await (await import("../sandbox")).proveSandbox({
+    variables,
+    workspace: folder === "/" ? undefined : folder,
+  });
   return name ? ["ok", name] : ["fix", advice];
 };
 

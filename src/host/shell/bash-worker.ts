@@ -5,6 +5,7 @@ import { Refusal } from "../../../sync/refusal";
 import type { StepContext } from "../../agent/ports";
 import { CachedPromise } from "../os/cached-promise";
 import { needProgram, type ProgramSearch } from "../os/programs";
+import type { TcpSocket } from "./sockets";
 
 export const KILLED = 137;
 const STATUS_DIGITS = 3;
@@ -67,6 +68,7 @@ export const workerCommand = (search: ProgramSearch): string[] => [
 /** The processes of one worker: its own, and all that its programs started. */
 export interface ProcessTree {
   count(): Promise<number>;
+  sockets(): Promise<TcpSocket[]>;
   /** Returns when they are dead. */
   kill(): Promise<void>;
   /** Sends SIGSTOP and waits until they have stopped, or sends SIGCONT. */
@@ -159,7 +161,7 @@ async function relay(
 
 /** What a pool needs of a worker. */
 export type CommandWorker = Pick<BashWorker, "run" | "ended" | "hasLeftovers" | "end"> &
-  Partial<Pick<BashWorker, "prepare" | "freeze">>;
+  Partial<Pick<BashWorker, "prepare" | "freeze" | "sockets">>;
 
 export class BashWorker {
   private readonly readers: [OutputReader, OutputReader];
@@ -234,6 +236,10 @@ export class BashWorker {
   /** Whether something that a program started is still running. */
   async hasLeftovers(): Promise<boolean> {
     return !this.ended && (await this.tree.count()) > this.ownProcesses;
+  }
+
+  async sockets(): Promise<TcpSocket[]> {
+    return this.ended ? [] : this.tree.sockets();
   }
 
   async freeze(isFrozen: boolean): Promise<void> {

@@ -3,12 +3,13 @@
  * daemon's pipe closes. A stop and a crash of the daemon thus take the same path.
  */
 import { readFileSync } from "node:fs";
-import { ifAccessible } from "../os/fs";
+import { ifAccessible, tryReaddir } from "../os/fs";
 import { commandFor } from "../os/helper-process";
 import { needProgram, type ProgramSearch } from "../os/programs";
 import { BashWorker, bashScript, workerCommand } from "./bash-worker";
 import type { Environment } from "./environment";
 import { launchWith, type SpawnSpec } from "./launcher";
+import { socketsByLsof, socketsInProc } from "./sockets";
 
 /**
  * On Linux the reaper is a child subreaper, so killing its children until it has none leaves nothing. One failed kill
@@ -42,16 +43,22 @@ set -m
 wait
 end`;
 
-async function adopted(reaper: number): Promise<number> {
-  const children = ifAccessible(() => readFileSync(`/proc/${reaper}/task/${reaper}/children`, "utf8"));
-  return children?.match(/\d+/g)?.length ?? 0;
+function childrenOf(pid: number | string): string[] {
+  const lists = tryReaddir(`/proc/${pid}/task`).map((thread) =>
+    ifAccessible(() => readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8")),
+  );
+  return lists.flatMap((list) => list?.match(/\d+/g) ?? []);
 }
 
-async function inGroupOf(worker: number): Promise<number> {
+const descendantsOf = (pid: number | string): string[] =>
+  childrenOf(pid).flatMap((child) => [child, ...descendantsOf(child)]);
+
+/** The ids of the processes in a worker's process group. */
+async function groupOf(worker: number): Promise<number[]> {
   const table = await new Response(Bun.spawn(["/bin/ps", "ax", "-o", "pid=,pgid="], { env: {} }).stdout).text();
   const rows = table.split("\n").map((row) => row.trim().split(/\s+/).map(Number));
   const group = rows.find(([pid]) => pid === worker)?.[1];
-  return rows.filter(([, pgid]) => pgid === group).length;
+  return rows.flatMap(([pid = 0, pgid]) => (pgid === group ? pid : []));
 }
 
 const adopts = process.platform === "linux";
@@ -79,7 +86,11 @@ export function startReapedWorker(
     stdio: ["pipe", "pipe", "pipe"],
   });
   return BashWorker.adopt(reaper, (worker) => ({
-    count: () => (adopts ? adopted(reaper.pid) : inGroupOf(worker)),
+    count: async () => (adopts ? childrenOf(reaper.pid) : await groupOf(worker)).length,
+    sockets: async () =>
+      adopts
+        ? socketsInProc(descendantsOf(reaper.pid).map((pid) => `/proc/${pid}`))
+        : socketsByLsof(["-p", (await groupOf(worker)).join()]),
     async kill() {
       reaper.kill("SIGUSR1");
       await reaper.exited;

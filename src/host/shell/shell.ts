@@ -1,26 +1,81 @@
 /**
  * The `Shell` interface, through which tools and outside agents run commands. `sandbox/task-shell.ts` implements it.
  */
+import type { Signal } from "../../../sync/signal";
 import type { StepContext } from "../../agent/ports";
 
+/** A real path that a command may use, though the sandbox would hide it or keep it read-only. */
+export interface Opening {
+  path: string;
+  write: boolean;
+  /** It does not exist yet, and may become a file or a folder. */
+  isNew?: boolean;
+  /** A named boundary opens it, and not its place in the command line. */
+  isHeld?: boolean;
+  /** The secret files in it open too. */
+  withSecrets?: boolean;
+}
+
+/** A login of the user's that the daemon adds to one command's requests. The command never holds it. */
+export interface Login {
+  /** What the addresses start with: `https://host/path`, or `ssh://user@host:port/path`. */
+  url: string;
+  /** Who has it: git's helpers or ssh, the `gh` program, or a settings file, which gave this Authorization header. */
+  from: "git" | "gh" | { header: string };
+  /** Whether it may change anything there. A list names the only branches that it may push. */
+  writes: boolean | string[];
+  /** A variable that the command's tool expects to hold the login. It is given a placeholder. */
+  variable?: string;
+}
+
+/** What the daemon's proxy does for one command. */
+export interface ProxyAccess {
+  /** As in grants: `HOST`, or `HOST:PORT` for what may be local. `*` is every public host. */
+  hosts: string[];
+  /** Groups of hosts for which the user is asked, if the command connects to one. With `hosts`, any other is too. */
+  askable: string[][];
+  logins: Login[];
+  /** What git may do with the user's signing key. */
+  signature?: "sign" | "verify";
+  /** Leaves the proxy variables unset, since tests that mock HTTP fail under them. Local ports still work. */
+  isUnannounced?: boolean;
+}
+
+interface AnyReach {
+  /** The names of the user's variables that it gets besides the harmless ones. One may end in `*`. */
+  variables?: string[];
+  /** It is a job, whose servers the user can open. */
+  isJob?: boolean;
+}
+
+export interface Confinement extends AnyReach {
+  sandbox: true;
+  /** Whether the workspace is writable. */
+  write: boolean;
+  /** Whether it is on the machine's own network, for programs that ignore a proxy. */
+  network: boolean;
+  open: Opening[];
+  proxy?: ProxyAccess;
+  /**
+   * Set if git may replace files that run later, and set upstreams, which is checked instead of prevented. With
+   * `fetches`, nothing but git runs, so the remote branches that it brings are not the task's own work.
+   */
+  git?: { fetches: boolean };
+  /** Read-only folders in which new files may be made, and are dropped afterwards. */
+  drafts?: string[];
+  /** It gets the writable home of `Shell.home`. */
+  ownHome?: boolean;
+}
+
 /** What one command may access. */
-export type Reach =
-  | { sandbox: false }
-  | {
-      sandbox: true;
-      /** Whether the workspace is writable. */
-      write: boolean;
-      network: boolean;
-      /** Real paths that the user approved for this one command: secret files, git config, files outside. */
-      open: { path: string; write: boolean }[];
-      /** Read-only folders in which new files may be made, and are dropped afterwards. */
-      drafts?: string[];
-    };
+export type Reach = Confinement | ({ sandbox: false } & AnyReach);
 
 export interface CommandResult {
   exit: number;
-  /** Set when the sandbox is the likely cause of a failure: what it blocked, and how the model can ask for more. */
+  /** What the sandbox blocked or made different, and how the model can ask for more. */
   blocked?: string;
+  /** The sandbox took back some of what it did, so it has failed whatever its exit status. */
+  isUndone?: boolean;
   /** Set if it left a process running. It settles once that is known to have ended. */
   remains?: Promise<void>;
 }
@@ -39,8 +94,8 @@ export interface SandboxedProcess {
    */
   suspend(): Promise<void>;
   resume(): Promise<void>;
-  /** Renames the new hooks and settings that would run later. Returns all such paths that it has not returned yet. */
-  quarantineNew(): Promise<string[]>;
+  /** Moves away the new hooks and settings that would run later. Returns what it has not yet said of that. */
+  quarantineNew(): Promise<string | undefined>;
 }
 
 /** One folder by two paths: as a sandboxed program sees it, and as the daemon does. */
@@ -49,11 +104,22 @@ export interface PrivateHome {
   outside: string;
 }
 
-/** The TCP ports that have a listener. */
-export interface ListeningPorts {
-  /** In the task's network namespace, which a command with the network does not see. */
-  offline(): Promise<number[]>;
-  /** On the machine's own network, by programs that are not the task's. */
+/** A TCP port on which a job, or a process that a command left, listens. */
+export interface Server {
+  port: number;
+  /** Its port on the machine's loopback, which differs if another program has the same number. */
+  userPort: number;
+}
+
+export interface TaskPorts {
+  changed: Signal;
+  /** As last seen. */
+  readonly known: Server[];
+  /** When one of them last had a connection. */
+  readonly activeAt: number;
+  /** Looks now. */
+  own(): Promise<Server[]>;
+  /** The ports on the machine's own network of programs that are not the task's. */
   foreign(): Promise<number[]>;
 }
 
@@ -61,17 +127,21 @@ export interface ListeningPorts {
 export interface Shell {
   /** The name of the sandbox, or null if this machine has none that works. */
   readonly sandbox: string | null;
-  readonly servers: ListeningPorts;
-  /** After an abort, returns only when the command's whole process tree is dead. */
-  run(command: string, reach: Reach, execution: StepContext): Promise<CommandResult>;
+  readonly servers: TaskPorts;
+  /** After an abort, returns only when its whole process tree is dead. `scripts` is the text of the files that it names. */
+  run(command: string, reach: Reach, execution: StepContext, scripts?: string): Promise<CommandResult>;
+  /** What there is to say of the processes in the background, since it was last said. */
+  news(): Promise<string[]>;
   /** Starts a sandbox of this reach, if no command has yet, so that the first one need not wait. It runs nothing. */
   warm(reach: { write: boolean; network: boolean }): Promise<unknown>;
   /** Runs a program with no shell and no sandbox, in the user's whole environment. */
   exec(argv: string[], execution: StepContext): Promise<CommandResult>;
   /** Runs a program that reads `input`, with these variables on top of a command's. Undefined takes one away. */
   serve(program: ResidentProgram, reach: Reach, execution: StepContext): Promise<CommandResult>;
-  /** The sandbox's private home, which lasts until `quiet`. Fill it before anything runs that could plant a link. */
+  /** A fresh, writable home for `serve`. Fill it before anything runs that could plant a link. */
   home(): Promise<PrivateHome>;
+  /** Ends every process but the servers, and returns whether there are any. If not, it is the same as `quiet`. */
+  rest(): Promise<boolean>;
   /** Ends every process, background ones too, and returns when they are dead. `run` still works afterwards. */
   quiet(): Promise<void>;
 }

@@ -11,7 +11,7 @@ import type { NamedPath, Use } from "../../task/shell/effects";
 import type { ResolvedPath } from "../../task/shell/need";
 import type { ToolContext } from "../home/tool-context";
 import { findToolchains } from "../sandbox/toolchains";
-import { locate } from "./locate";
+import { locate, temporaryBehind } from "./locate";
 import { Opened } from "./safe-open";
 
 const MAX_NAMED_PATHS = 5000;
@@ -27,7 +27,7 @@ const MAX_TOTAL_HASHED_BYTES = 16 * 1024 * 1024;
 const PROCESS_FILE = /^\/(proc|dev\/fd|etc\/mtab)(\/|$)/;
 const DEVICES = /^\/($|dev(\/|$))/;
 const TEMPORARY = ["/tmp", "/var/tmp", "/private/tmp", "/dev/shm", tmpdir()];
-const NOT_INPUTS: Use[] = ["list", "enter", "write", "make"];
+const NOT_INPUTS: Use[] = ["list", "enter", "write", "create", "make"];
 
 export type CommandFile = ResolvedPath & { name: string; stats: Stats | undefined };
 
@@ -52,24 +52,28 @@ function sharedOf(context: ToolContext): string[] {
   const known = shared.get(context);
   if (known) return known;
   const { readable, caches } = findToolchains(context.variables, context.workspace);
-  const folders = [...readable, ...caches.map(({ path }) => path)];
+  const folders = [...readable, ...caches.flatMap(({ path, isShared }) => (isShared ? path : []))];
   shared.set(context, folders);
   return folders;
 }
 
 const holderOf = (real: string): string => (statOf(dirname(real)) ? dirname(real) : holderOf(dirname(real)));
 
-function areaOf({ real, inside, attached }: Located, context: ToolContext, home: string): ResolvedPath["area"] {
+function areaOf(
+  { real, inside, attached, temporary: isOwn }: Located,
+  context: ToolContext,
+  home: string,
+): ResolvedPath["area"] {
   if (inside) return "workspace";
   if (attached) return "attachment";
-  if (TEMPORARY.includes(real)) return "temporary";
+  if (isOwn || TEMPORARY.includes(real)) return "temporary";
   if (sharedOf(context).some((folder) => isWithin(folder, real))) return "shared";
   if (home !== "/" && isWithin(home, real)) return "user";
   const temporary = TEMPORARY.find((folder) => isWithin(folder, real));
   if (!temporary) return DEVICES.test(real) ? "shared" : "user";
-  // Where the workspace itself is in a temporary folder, the entries beside it are the user's files.
+  // What is there already is the user's, as are the entries beside a workspace that is in a temporary folder.
   const [top] = real.slice(temporary.length + 1).split("/");
-  return isWithin(`${temporary}/${top}`, context.workspace) ? "user" : "temporary";
+  return statOf(`${temporary}/${top}`) ? "user" : "temporary";
 }
 
 async function matchesOf(path: string): Promise<string[]> {
@@ -93,8 +97,12 @@ async function matchesOf(path: string): Promise<string[]> {
 export async function resolvePaths(context: ToolContext, paths: NamedPath[], home: string): Promise<CommandFile[]> {
   const distinct = new Map(paths.map((named) => [JSON.stringify(named), named]));
   const found: CommandFile[] = [];
+  // A redirect to /tmp/out makes the task's own file, whatever the machine has there. So does a pattern match its own.
+  const isOwn = ({ path, use }: NamedPath) =>
+    temporaryBehind(context, dirname(path)) && ((use === "write" && statOf(path)?.isFile()) || /[*?[]/.test(path));
+  const own = new Set(paths.filter(isOwn).map(({ path }) => path));
   for (const { path, use, contents } of distinct.values()) {
-    if (PROCESS_FILE.test(normalized(path))) continue;
+    if (PROCESS_FILE.test(normalized(path)) || own.has(path)) continue;
     for (const match of await matchesOf(path)) {
       // Removing a link leaves its target alone, so it is a change to the folder that holds the link.
       const unlinks = (use === "move" || use === "wipe") && statOf(match, lstatSync)?.isSymbolicLink();
@@ -131,7 +139,8 @@ export function versionsOf(files: CommandFile[]): Plan["inputs"] {
     if (NOT_INPUTS.includes(use) || versions.has(path) || area === "shared") continue;
     if (!stats && (use === "script" || use === "read")) versions.set(path, { path, hash: null });
     if (!stats?.isFile()) continue;
-    const readable = area === "workspace" && !secret && stats.size <= Math.min(MAX_HASHED_BYTES, left);
+    const readable =
+      (area === "workspace" || area === "temporary") && !secret && stats.size <= Math.min(MAX_HASHED_BYTES, left);
     const bytes = readable ? bytesOf(real) : undefined;
     left -= bytes?.length ?? 0;
     const hash = hashOf(bytes ?? [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join());

@@ -1,14 +1,14 @@
 /** Fetches one address. Even a name's look-up tells someone something, so nothing leaves before the network is allowed. */
-import { lookup } from "node:dns/promises";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import type { Result, StepContext, Tool } from "../../agent/ports";
-import type { Need } from "../../task/boundary";
+import type { Boundary, Need } from "../../task/boundary";
 import { isInScope } from "../../task/delegation";
-import { zoneOf } from "../../task/policy/addresses";
+import { grantNameOf, targetOf, zoneOf } from "../../task/policy/addresses";
 import { judge } from "../../task/policy/policy";
 import type { TaskState } from "../../task/state";
 import type { ToolContext } from "../home/tool-context";
+import type { TaskPorts } from "../shell/shell";
 
 export const MAX_FETCH_BYTES = 5 * 1024 * 1024;
 const MAX_FETCH_MS = 60_000;
@@ -25,20 +25,26 @@ export interface Internet {
 }
 
 const INTERNET: Internet = {
-  resolve: async (name) =>
-    (await lookup(name, { all: true })).map(
-      ({ address, family }) => new URL(`http://${family === 6 ? `[${address}]` : address}`).hostname,
-    ),
+  resolve: async (name) => (await import("../sandbox/network/dial")).addressesOf(name),
   timeoutMs: MAX_FETCH_MS,
 };
 
 const isLocal = (host: string): boolean => zoneOf(host) !== "public";
-const needOf = (local: boolean): Need => ({
-  boundaries: ["network"],
-  cautions: local ? ["local"] : [],
-  command: false,
-});
-const holdsNetwork = (state: TaskState): boolean => judge(state.trust, needOf(false), Date.now()).is === "allowed";
+const OWN_SERVER: Need = { boundaries: ["run"], cautions: [], command: false };
+
+function needOf(url: URL, local: boolean): Need {
+  const { host, port } = targetOf(url);
+  const boundary: Boundary = `network:${local ? `${host}:${port}` : grantNameOf({ host, port })}`;
+  return {
+    boundaries: [boundary],
+    cautions: local ? ["local"] : [],
+    command: false,
+    ...(local && { waivers: [boundary] }),
+  };
+}
+
+const isGranted = (state: TaskState, url: URL): boolean =>
+  judge(state.trust, needOf(url, false), Date.now()).is === "allowed";
 
 function addressOf(text: string, base?: URL): URL {
   const url = URL.parse(text, base);
@@ -49,7 +55,11 @@ function addressOf(text: string, base?: URL): URL {
   return url;
 }
 
-export function fetchTool(context: ToolContext, internet = INTERNET): Tool<z.infer<typeof Arguments>> {
+export function fetchTool(
+  context: ToolContext,
+  servers: Pick<TaskPorts, "own">,
+  internet = INTERNET,
+): Tool<z.infer<typeof Arguments>> {
   /** Names that look public but have led to a private address. */
   const localNames = new Set<string>();
   const isKnownLocal = ({ hostname }: URL) => isLocal(hostname) || localNames.has(hostname);
@@ -77,7 +87,7 @@ export function fetchTool(context: ToolContext, internet = INTERNET): Tool<z.inf
       await response.body?.cancel();
       url = addressOf(location, url);
       const isSameSite = url.origin === first.origin || url.origin === `https://${first.hostname}`;
-      if (!isSameSite && !holdsNetwork(state))
+      if (!isSameSite && !isGranted(state, url))
         throw new Refusal(`Redirected to ${url}, which the approval does not cover. Fetch it anew, to ask for that.`);
     }
     throw new Refusal(`${first} redirects more than ${MAX_REDIRECTS} times.`);
@@ -91,16 +101,22 @@ export function fetchTool(context: ToolContext, internet = INTERNET): Tool<z.inf
     async plan(args, state, { run }) {
       const url = addressOf(args.url);
       if (context.masker.known(args.url) !== args.url) throw new Refusal("The address holds a secret. Take it out.");
-      if (holdsNetwork(state) && isInScope(run, "network") && !isKnownLocal(url)) await addressesOf(url);
+      const { host, port } = targetOf(url);
+      const own = zoneOf(host) === "loopback" ? await servers.own() : [];
+      const server = own.find((one) => one.port === port) ?? own.find((one) => one.userPort === port);
+      const first = new URL(url);
+      if (server) first.port = String(server.userPort);
+      const mayLookUp = isGranted(state, url) && isInScope(run, needOf(url, false).boundaries[0]);
+      if (mayLookUp && !isKnownLocal(url)) await addressesOf(url);
       const local = isKnownLocal(url);
       return {
-        need: needOf(local),
+        need: server ? OWN_SERVER : needOf(url, local),
         action: { kind: "fetch", text: url.href, target: url.host },
         inputs: [],
         async execute({ signal, output }) {
           const deadline = AbortSignal.timeout(internet.timeoutMs);
           try {
-            return await follow(url, local, state, { output, signal: AbortSignal.any([signal, deadline]) });
+            return await follow(first, local, state, { output, signal: AbortSignal.any([signal, deadline]) });
           } catch (error) {
             if (error instanceof Refusal) throw error;
             const why = deadline.aborted ? `it took over ${internet.timeoutMs / 1000} seconds` : messageOf(error);

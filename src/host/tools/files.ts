@@ -2,7 +2,6 @@
 import { toolsOn } from "../../agent/files";
 import type { Folder } from "../../agent/files/folder";
 import type { Tool } from "../../agent/ports";
-import { isWithin } from "../../task/policy/paths";
 import type { FileVersion } from "../../task/records";
 import { learnSecrets } from "../home/secrets";
 import type { ToolContext } from "../home/tool-context";
@@ -19,8 +18,6 @@ const folderOf = (context: ToolContext): Folder => ({
   locate: (path) => locate(context, path),
   needToRead,
   open: async ({ real, name }) => Opened.file(real, name),
-  whereElse: ({ inside, real }) =>
-    !inside && isWithin("/tmp", real) ? "If a command made it, it is in the sandbox's own /tmp: use cat." : undefined,
   // Nothing is awaited, so no other task's write comes between the comparison and this one.
   async swap({ real, name, secret }, old, text) {
     // Windows does not replace a file that is open, so it is closed first.

@@ -1,10 +1,14 @@
-/** Commands that go on in the background, and the tool that reads and ends them. They end with their run. */
+/**
+ * Commands that go on in the background, and the tool that reads and ends them. They end with their run,
+ * but for servers.
+ */
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { PAGE_BYTES } from "../../agent/files/content";
 import type { Result, StepContext, Tool } from "../../agent/ports";
 import { oneLine } from "../../task/plain";
 import type { Masker } from "../../task/policy/secrets";
+import type { Shell } from "../shell/shell";
 
 const MAX_RUNNING = 16;
 /** Of those that have ended, this many can still be read. */
@@ -58,13 +62,14 @@ class Job {
     signal.removeEventListener("abort", giveUp);
   }
 
-  /** What it has printed since the last look, and how it stands. */
-  look(): Result {
+  /** What it has printed since the last look, and how it stands. `news` is the sandbox's. */
+  look(news: string[] = []): Result {
     const { id, result } = this;
     const gap = this.dropped > 0 ? `[${this.dropped} earlier characters left out.]\n` : "";
     const output = gap + this.unread.toWellFormed();
     [this.unread, this.dropped] = ["", 0];
-    if (!result) return { ok: true, text: `${output}\n[Job ${id} is running. Read or kill it with the job tool.]` };
+    const running = [`Job ${id} is running. Read or kill it with the job tool.`, ...news].join(" ");
+    if (!result) return { ok: true, text: `${output}\n[${running}]` };
     if (this.stop.signal.aborted) return { ok: true, text: `${output}\n[Job ${id} was killed.]` };
     return { ...result, text: `${output}\n[Job ${id} has ended.]${result.text ?? " [Exit status 0.]"}` };
   }
@@ -76,19 +81,27 @@ class Job {
   }
 }
 
+const lookAt = async (job: Job, shell: Shell): Promise<Result> => job.look(job.result ? [] : await shell.news());
+
 export class Jobs {
   private all: Job[] = [];
 
   constructor(private readonly masker: Masker) {}
 
-  async start(command: string, run: (execution: StepContext) => Promise<Result>, signal: AbortSignal): Promise<Result> {
+  async start(
+    command: string,
+    run: (execution: StepContext) => Promise<Result>,
+    signal: AbortSignal,
+    shell: Shell,
+  ): Promise<Result> {
     if (this.all.filter(({ result }) => !result).length >= MAX_RUNNING)
       throw new Refusal(`${MAX_RUNNING} jobs are running, which is the limit. Kill one first.`);
     const job = new Job((this.all.at(-1)?.id ?? 0) + 1, command, this.masker, run);
     const forgotten = this.all.filter(({ result }) => result).slice(0, -MAX_ENDED);
     this.all = [...this.all.filter((other) => !forgotten.includes(other)), job];
     await job.wait(FIRST_LOOK_MS, signal);
-    if (!signal.aborted) return { ...job.look(), remains: job.result ? job.result.remains : job.gone() };
+    if (!signal.aborted)
+      return { ...(await lookAt(job, shell)), remains: job.result ? job.result.remains : job.gone() };
     await job.kill();
     return { ...job.look(), ok: false };
   }
@@ -109,7 +122,7 @@ const Arguments = z.object({
   kill: z.optional(z.boolean()),
 });
 
-export const jobTool = (jobs: Jobs): Tool<z.infer<typeof Arguments>> => ({
+export const jobTool = (jobs: Jobs, shell: Shell): Tool<z.infer<typeof Arguments>> => ({
   name: "job",
   description: "Read a background job's new output, after waiting up to wait seconds for its end. Or kill it.",
   schema: Arguments,
@@ -123,7 +136,7 @@ export const jobTool = (jobs: Jobs): Tool<z.infer<typeof Arguments>> => ({
       check: "repeat",
       async execute({ signal }) {
         await (kill ? job.kill() : job.wait(wait * 1000, signal));
-        return job.look();
+        return lookAt(job, shell);
       },
     };
   },

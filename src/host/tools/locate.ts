@@ -7,6 +7,10 @@ import type { Located } from "../../agent/files/folder";
 import type { Need } from "../../task/boundary";
 import { isPrivatePath, isSecretPath, isWithin, runsLater } from "../../task/policy/paths";
 import type { ToolContext } from "../home/tool-context";
+import { tryLstat, tryReaddir } from "../os/fs";
+import { isPublicFile } from "../sandbox/guard/public-files";
+import { checkSandbox } from "../sandbox/probe";
+import { storageOf } from "../sandbox/storage";
 import { refuseReservedName } from "../windows/names";
 
 const MAX_LINKS = 40;
@@ -22,8 +26,20 @@ function fromRoot(given: string): { root: string; names: string[] } {
   return { root: resolve(`${drive}/`), names: path.slice(drive.length).split("/").reverse() };
 }
 
-/** Resolves as the kernel does, so `link/..` leaves the link's target, and also follows links that dangle. */
-function follow(path: string): { real: string; links: string[] } {
+/**
+ * In a temporary folder, a name means the task's own file, as it does to a command. It means the user's only if they
+ * have one of that name and the task has none. What is empty may be only a mount point.
+ */
+function isTasksOwn(real: string, own: string): boolean {
+  const stats = tryLstat(own);
+  return !tryLstat(real) || (stats?.isDirectory() ? tryReaddir(own).length > 0 : !!stats?.size);
+}
+
+/**
+ * Resolves as the kernel does, so `link/..` leaves the link's target, and also follows links that dangle. `temporary`
+ * gives the task's own folder behind a temporary one.
+ */
+function follow(path: string, temporary?: (folder: string) => string | undefined): { real: string; links: string[] } {
   const start = fromRoot(path);
   const ahead = start.names;
   const links: string[] = [];
@@ -36,7 +52,9 @@ function follow(path: string): { real: string; links: string[] } {
       continue;
     }
     refuseReservedName(part);
-    const next = join(found, part);
+    const own = missing.length === 0 ? temporary?.(found) : undefined;
+    const next = join(own && isTasksOwn(join(found, part), join(own, part)) ? own : found, part);
+    if (own) found = dirname(next);
     if (PROCESS_FOLDERS.includes(next)) throw new Refusal(`${next} is out of the file tools' reach.`);
     const stats = missing.length === 0 ? lookAt(next) : undefined;
     if (!stats) missing.push(part);
@@ -49,6 +67,7 @@ function follow(path: string): { real: string; links: string[] } {
       ahead.push(...names);
     }
   }
+  if (missing.length === 0) found = temporary?.(found) ?? found;
   // Where the file system ignores case, only this gives the spelling that the rules below compare.
   return { real: join(process.platform === "linux" ? found : realpathSync(found), ...missing), links };
 }
@@ -64,7 +83,7 @@ function lookAt(path: string) {
 
 const ownFolders = new WeakMap<
   ToolContext,
-  { userHome: string; attachments: string; closed: string[]; open: string[] }
+  { userHome: string; attachments: string; temporary: Map<string, string>; closed: string[]; open: string[] }
 >();
 
 /** baton's own folders do not move while a task runs, so they are resolved once. */
@@ -75,11 +94,13 @@ function ownFoldersOf(context: ToolContext) {
   const own = [home.root, home.config, dirname(home.config), dirname(home.socket)].map((path) => follow(path).real);
   const managed = isWithin(follow(home.workspaces).real, dirname(workspace));
   const attachments = follow(join(home.task(task), "attachments")).real;
+  const { temporary } = storageOf(context);
   const folders = {
+    temporary,
     userHome: follow(context.variables.HOME ?? homedir()).real,
     attachments,
     closed: [...own, ...PROCESS_FOLDERS],
-    open: [attachments, ...(managed ? [workspace] : [])],
+    open: [attachments, ...temporary.values(), ...(managed ? [workspace] : [])],
   };
   ownFolders.set(context, folders);
   return folders;
@@ -96,32 +117,46 @@ export function offLimits(context: ToolContext, under = "/"): (real: string) => 
 export const isPrivate = (context: ToolContext, real: string): boolean =>
   isPrivatePath(real, context.workspace, ownFoldersOf(context).userHome);
 
-export const nameIn = ({ workspace }: ToolContext, real: string): string =>
-  isWithin(workspace, real) ? relative(workspace, real) || "." : real;
+/** On Linux, the task's own folder behind a temporary path such as /tmp. */
+export function temporaryBehind(context: ToolContext, folder: string): string | undefined {
+  const own = ownFoldersOf(context).temporary.get(folder);
+  return own && !isWithin(context.workspace, folder) && checkSandbox(context).name === "bubblewrap" ? own : undefined;
+}
+
+export function nameIn(context: ToolContext, real: string): string {
+  if (isWithin(context.workspace, real)) return relative(context.workspace, real) || ".";
+  const [folder = "", own = ""] = [...ownFoldersOf(context).temporary].find(([, each]) => isWithin(each, real)) ?? [];
+  return temporaryBehind(context, folder) ? folder + real.slice(own.length) : real;
+}
 
 export function locate(context: ToolContext, path: string): Located {
   if (path.includes("\0")) throw new Refusal("A path cannot hold a NUL character.");
   const expanded = path.replace(/^~(?=\/|$)/, () => context.variables.HOME ?? homedir());
   // Not `resolve`, which would cancel `link/..` before the link is followed.
   const written = isAbsolute(expanded) ? expanded : `${context.workspace}/${expanded}`;
-  const { real, links } = follow(written);
+  const { real, links } = follow(written, (folder) => temporaryBehind(context, folder));
   if (offLimits(context)(real)) throw new Refusal(`${path} is one of baton's own files, which no tool may touch.`);
   // A link named .env is a secret wherever it points.
   const names = [real, join(written), ...links].map((each) => nameIn(context, each));
+  const temporary = [...ownFoldersOf(context).temporary.values()].some((own) => isWithin(own, real));
+  const isNamedSecret =
+    [real, ...names].some(isSecretPath) && !(isPublicFile(real) && !isSecretPath(`${dirname(real)}/`));
   return {
     real,
     name: nameIn(context, real),
     inside: isWithin(context.workspace, real),
     attached: isWithin(ownFoldersOf(context).attachments, real),
-    secret: [real, ...names].some(isSecretPath) || isPrivate(context, real),
-    later: names.some(runsLater) || (runsLater(real) && !isWithin(context.home.workspaces, real)),
+    ...(temporary && { temporary }),
+    // The sandbox hides nothing in the task's temporary folder, and nothing there runs later.
+    secret: !temporary && (isNamedSecret || isPrivate(context, real)),
+    later: !temporary && (names.some(runsLater) || (runsLater(real) && !isWithin(context.home.workspaces, real))),
   };
 }
 
-export function needToRead({ real, inside, attached, secret }: Located): Need {
+export function needToRead({ real, inside, attached, temporary, secret }: Located): Need {
   const folder = () => (lookAt(real)?.isDirectory() ? real : dirname(real));
   return {
-    boundaries: [inside || attached ? "read" : `read:${folder()}`],
+    boundaries: [inside || attached || temporary ? "read" : `read:${folder()}`],
     cautions: secret ? ["secret"] : [],
     command: false,
   };

@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import type { Task } from "../../agent/device/loaded-task";
-import type { Command } from "../../task/commands";
+import { type Command, parseLine } from "../../task/commands";
 import { plain } from "../../task/plain";
 import { Erasable } from "../../task/records";
 import { isCommand, isForgotten, runningSteps } from "../../task/state";
@@ -11,9 +11,10 @@ import { constraintsOf, nameOf } from "../../task/view/status-lines";
 import { viewOf } from "../../task/view/view";
 import { WORDING } from "../../task/wording";
 import { REVERTED_WORDING } from "../../task/wording/reverted";
+import { SANDBOX_WORDING } from "../../task/wording/sandbox";
 import { StoredFile } from "../components/files";
 import { useAction, usePhone } from "../components/hooks";
-import { ConfirmedAction, Fact, Group, RouteLink, Screen, Segments } from "../components/layout";
+import { ConfirmedAction, Fact, Group, RouteLink, Screen, Segments, TextDialog } from "../components/layout";
 import { Declined } from "../task/declined";
 import { Deletions, Notices } from "../task/notices";
 import type { TaskProps } from "../task/props";
@@ -32,6 +33,8 @@ export function Details({ task }: { task: Task }) {
   const { state } = task;
   const presence = phone.device.presence();
   const words = WORDING[state.language];
+  const sandboxWords = SANDBOX_WORDING[state.language];
+  const [isGranting, setGranting] = useState(false);
   // The steps are not shown here, and wording ten thousand of them takes time.
   const view = viewOf({ ...state, steps: [] }, presence, Date.now());
   const exists = !isForgotten(state);
@@ -59,6 +62,10 @@ export function Details({ task }: { task: Task }) {
               <Fact key={label} label={label} value={value} />
             ))}
             <Fact label={labels.sandbox} value={view.environment && (view.environment.sandbox ?? labels.none)} />
+            <Fact
+              label={sandboxWords.temporary}
+              value={view.temporary && sandboxWords.keptFor(view.temporary.folder, view.temporary.days)}
+            />
             <Fact label={words.move.standby} value={view.standby} />
             <Fact label={labels.began} value={`${view.startedOn} · ${view.user} · ${timeOf(state.root.at)}`} />
             <Fact label={labels.lastUpdate} value={timeOf(state.updatedAt)} />
@@ -76,11 +83,11 @@ export function Details({ task }: { task: Task }) {
             ) : (
               <Fact label={labels.mode} value={words.mode[view.mode]} />
             )}
-            {view.grants.map(({ boundary, covers, device }) => (
+            {view.grants.map(({ boundary, covers, device, standing }) => (
               <div key={boundary} class="row">
                 <div class="stacked">
                   <span>{plain(words.grants(covers))}</span>
-                  <small>{words.event.task(device)}</small>
+                  <small>{standing ? sandboxWords.standing(device, boundary) : words.event.task(device)}</small>
                 </div>
                 {steers && (
                   <button
@@ -93,6 +100,24 @@ export function Details({ task }: { task: Task }) {
                 )}
               </div>
             ))}
+            {steers && (
+              <button type="button" class="row action" onClick={() => setGranting(true)}>
+                {labels.addGrant}
+              </button>
+            )}
+            {isGranting && (
+              <TextDialog
+                title={`${labels.addGrant} network:HOST, secret:.env, env:NAME, push:BRANCH, write:FOLDER`}
+                yes={labels.confirm}
+                submit={(text) => send(parseLine(`/allow ${text}`))}
+                close={() => setGranting(false)}
+              />
+            )}
+            {steers && view.servers.length > 0 && view.status === "done" && (
+              <button type="button" class="row action" onClick={() => act(() => send({ kind: "stop" }))}>
+                {sandboxWords.stopServers}
+              </button>
+            )}
             {steers && !view.readOnly && (
               <ConfirmedAction
                 safe

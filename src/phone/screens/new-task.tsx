@@ -57,7 +57,13 @@ function Form({ earlier }: { earlier?: TaskState }) {
   const limits = [...new Set(["network" as const, ...(earlier?.trust.forbid ?? [])])];
 
   const start = async (folder: string) => {
-    const trust = { safe: mode === "safe", allow: mode === "auto" ? ["run" as const] : [], readOnly, forbid };
+    const trust = {
+      safe: mode === "safe",
+      asks: mode === "ask",
+      allow: mode === "auto" ? ["run" as const] : [],
+      readOnly,
+      forbid,
+    };
     const task = await phone.start({ goal, owner, folder, expect: expect.trim() || undefined, ...trust }, files);
     setGoal("");
     go({ screen: "task", task }, "replace");

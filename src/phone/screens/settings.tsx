@@ -9,7 +9,7 @@ import { useLoaded, usePhone, useTask } from "../components/hooks";
 import { Icon } from "../components/icon";
 import { ConfirmedAction, Fact, Group, Screen } from "../components/layout";
 import { Deletions } from "../task/notices";
-import { labels, sharedWording, timeOf } from "../wording";
+import { labels, language, timeOf } from "../wording";
 import { ModelForm } from "./model";
 import { Notifications } from "./notifications";
 import { type Pair, PairForm } from "./pairing";
@@ -152,7 +152,7 @@ function OpenGrants() {
     for (const { id, goal } of device.list()) {
       const grants = await device.taskCache.with(id, ({ state }) => liveGrants(state.trust, Date.now()));
       if (grants.length > 0)
-        open.push({ goal, covers: grants.map(({ boundary }) => grantLabel(boundary, sharedWording)).join("; ") });
+        open.push({ goal, covers: grants.map(({ boundary }) => grantLabel(boundary, language)).join("; ") });
     }
     return open;
   }, []);

@@ -103,7 +103,7 @@ export function AskCard({ task, ask, children }: { task: Task; ask: Ask; childre
           <button type="button" class="button quiet" disabled={!!sent} onClick={() => setInstructing(true)}>
             {INSTRUCT[body.card.language]}
           </button>
-          {button("task", "")}
+          {ctl.grantable && button("task", "")}
         </div>
       )}
       {runtime && (

@@ -2,7 +2,7 @@
 import type { Task } from "../../agent/device/loaded-task";
 import type { Refused } from "../../task/records";
 import type { Request, TaskState } from "../../task/state";
-import { stillHeldBy } from "../../task/view/status-lines";
+import { serverLine, stillHeldBy } from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
 import { usePhone, useSaved } from "../components/hooks";
 import { IconButton } from "../components/icon";
@@ -14,6 +14,7 @@ const UNSHOWN: Request["kind"][] = [
   "resume",
   "mode",
   "restrict",
+  "grant",
   "ungrant",
   "resolve",
   "handoff",
@@ -50,8 +51,14 @@ export function Notices({ task }: { task: Task }) {
   });
   const waiting = [...state.pending.values()].filter(({ kind }) => UNSHOWN.includes(kind));
   const firstOpen = own.findIndex(({ hash }) => state.pending.has(hash));
+  const servers = serverLine(state, device.presence());
   return (
     <>
+      {servers && (
+        <p class="strip" role="status">
+          {servers}
+        </p>
+      )}
       {waiting.length > 0 && (
         <p class="strip" role="status">
           {labels.notConfirmed(device.roster.name(state.term.owner), requestNames(waiting))}

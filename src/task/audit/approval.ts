@@ -4,6 +4,7 @@ import type { Rec } from "../records";
 import type { Step, TaskState } from "../state";
 import { nameOf, type Presence } from "../view/status-lines";
 import { AUDIT_WORDING } from "../wording/audit";
+import { SANDBOX_WORDING } from "../wording/sandbox";
 
 export interface Approval {
   by: "default" | "typed" | "unasked" | "ask" | "grant" | "retry" | "denied" | "beyond" | "none";
@@ -26,9 +27,14 @@ export function approvalsOf(state: TaskState, presence: Presence): (step: Step) 
     decisions: decision ? [decision] : [],
   });
   const granted = (from: Rec, needed: Boundary[]): string => {
-    if (from.kind === "decision") return state.asks.get(from.ctl.ask)?.record.ctl.boundary ?? "?";
-    if (from.kind !== "create") return "run";
-    return from.ctl.allow.filter((given) => needed.some((one) => includes(given, one))).join(", ");
+    const covering = (given: Boundary[]) =>
+      given.filter((one) => needed.some((need) => includes(one, need))).join(", ");
+    if (from.kind === "decision") {
+      const { boundary, also } = state.asks.get(from.ctl.ask)?.record.ctl ?? {};
+      return boundary ? covering([boundary, ...(also ?? [])]) : "?";
+    }
+    if (from.kind === "standing") return SANDBOX_WORDING[state.language].fromConfig(covering(from.ctl.allow));
+    return from.kind === "create" ? covering(from.ctl.allow) : from.kind === "grant" ? from.ctl.boundary : "run";
   };
 
   return ({ intent, receipt, call, outcome }) => {

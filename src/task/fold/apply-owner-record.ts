@@ -16,7 +16,7 @@ import {
   type Term,
   textOf,
 } from "../state";
-import { answersOffer, applyRequest, closeAsks } from "./apply-request";
+import { answersOffer, applyRequest, closeAsk, closeAsks, grant } from "./apply-request";
 import { addChildRun, closeCall, deactivateIfOver, newRun, runIdOf } from "./runs";
 
 export function firstState(root: Rec<"create">): TaskState {
@@ -108,6 +108,11 @@ export function applyOwnerRecord(state: TaskState, record: Rec<ChainKind>): void
       if (ask) Object.assign(ask, { state: "void", voided: record.ctl.why } satisfies Partial<Ask>);
       return;
     }
+    case "widen": {
+      const ask = state.asks.get(record.ctl.ask);
+      if (ask?.state === "allowed") ask.state = "used";
+      return;
+    }
     case "ask":
     case "wait":
     case "intent":
@@ -170,12 +175,15 @@ function advanceCall(
 ): void {
   call.wait = record.kind === "wait" ? record : undefined;
   const running = call.step?.outcome === "running" ? call.step : undefined;
+  closeAsk(call.midStepAsk);
   switch (record.kind) {
-    case "ask":
-      call.ask = { id: record.hash, record, call, state: "open" };
-      state.asks.set(record.hash, call.ask);
-      addToTimeline(state, call.run, { kind: "ask", ask: call.ask });
+    case "ask": {
+      const ask: Ask = { id: record.hash, record, call, state: "open" };
+      call[record.ctl.midStep ? "midStepAsk" : "ask"] = ask;
+      state.asks.set(record.hash, ask);
+      addToTimeline(state, call.run, { kind: "ask", ask });
       return;
+    }
     case "intent":
       beginStep(state, call, record).intent = record;
       return;
@@ -198,8 +206,7 @@ function advanceCall(
 function beginStep(state: TaskState, call: Call, record: Rec<"intent" | "receipt">): Step {
   const { ask } = call;
   if (ask?.state === "allowed" && record.kind === "intent") ask.state = "used";
-  if (ask?.state === "open" || ask?.state === "allowed")
-    Object.assign(ask, { state: "void", voided: "closed" } satisfies Partial<Ask>);
+  closeAsk(ask);
   call.retry = undefined;
   call.step = { id: record.hash, call, tool: record.ctl.tool, device: record.author, outcome: "running" };
   state.steps.push(call.step);
@@ -216,6 +223,13 @@ function applyTaskEvent(state: TaskState, record: Rec<ChainKind>): void {
       const earlier = trust.grants.filter(({ from }) => record.ctl.grants.includes(from.hash));
       trust.suspended = { standby: record.ctl.standby, grants: [...(trust.suspended?.grants ?? []), ...earlier] };
       trust.grants = trust.grants.filter((grant) => !earlier.includes(grant));
+      return;
+    }
+    case "standing": {
+      const { safe, allow } = record.ctl;
+      trust.safe ||= safe;
+      trust.grants = trust.grants.filter(({ boundary, from }) => from.kind !== "standing" || allow.includes(boundary));
+      for (const boundary of allow) grant(state, boundary, record);
       return;
     }
     case "reinstate":

@@ -34,6 +34,7 @@ export const tightens = (request: Request): boolean =>
 export const loosens = (request: Request | Draft<RequestKind>): boolean =>
   request.kind === "decision" ||
   request.kind === "resolve" ||
+  request.kind === "grant" ||
   (request.kind === "mode" && request.ctl.mode !== "safe") ||
   (request.kind === "create" && request.ctl.allow.length > 0);
 
@@ -76,6 +77,11 @@ export function objection(state: TaskState, request: Request, now: number): Refu
     case "mode":
       if (request.ctl.mode === "safe") return undefined;
       if (request.ctl.mode === "auto" && limitOn(state.trust, "run")) return "forbidden";
+      return request.ctl.saw === state.trust.mark ? undefined : "outdated";
+    case "grant":
+      if (limitOn(state.trust, request.ctl.boundary)) return "forbidden";
+      // Only the device on which it was typed knows what `~` or `..` meant.
+      if (/^(read|write):(?!\/|[a-z]:)/i.test(request.ctl.boundary)) return "relative";
       return request.ctl.saw === state.trust.mark ? undefined : "outdated";
     case "resolve":
       return unknownSteps(state).some(({ id }) => id === request.ctl.step) ? undefined : "settled";
@@ -131,13 +137,17 @@ export function closeAsks(state: TaskState): void {
   for (const call of openCalls(state)) {
     call.retry = undefined;
     call.wait = undefined;
-    if (call.ask?.state !== "open" && call.ask?.state !== "allowed") continue;
-    call.ask.state = "void";
-    call.ask.voided = "closed";
+    closeAsk(call.ask);
+    closeAsk(call.midStepAsk);
   }
 }
 
-function grant(state: TaskState, boundary: Grant["boundary"], from: Grant["from"]): void {
+export function closeAsk(ask: Ask | undefined): void {
+  if (ask?.state === "open" || ask?.state === "allowed")
+    Object.assign(ask, { state: "void", voided: "closed" } satisfies Partial<Ask>);
+}
+
+export function grant(state: TaskState, boundary: Grant["boundary"], from: Grant["from"]): void {
   const { trust } = state;
   if (trust.safe || limitOn(trust, boundary) || trust.grants.some((held) => held.boundary === boundary)) return;
   trust.grants = [...trust.grants, { boundary, from }];
@@ -230,6 +240,10 @@ function steer(state: TaskState, request: Request): void {
       trust.forbid = [...new Set([...trust.forbid, ...request.ctl.forbid])];
       trust.grants = trust.grants.filter(({ boundary }) => !limitOn(trust, boundary));
       return;
+    case "grant":
+      trust.safe = false;
+      grant(state, request.ctl.boundary, request);
+      return;
     case "ungrant":
       trust.grants = trust.grants.filter(({ boundary }) => boundary !== request.ctl.boundary);
       return;
@@ -262,11 +276,12 @@ function decide(state: TaskState, decision: Rec<"decision">, at: number): void {
   const ask = state.asks.get(decision.ctl.ask);
   if (!ask) return;
   const { verdict } = decision.ctl;
-  const { boundary, grantable } = ask.record.ctl;
+  const { boundary, grantable, also } = ask.record.ctl;
   ask.decision = decision;
   ask.decidedAt = at;
   ask.state = verdict === "deny" ? "denied" : verdict === "answer" ? "answered" : "allowed";
-  if (verdict === "task" && grantable && boundary) grant(state, boundary, decision);
+  if (verdict === "task" && grantable && boundary)
+    for (const each of [boundary, ...(also ?? [])]) grant(state, each, decision);
   if (verdict === "deny" && decision.body?.text) receive(state, decision);
   if (verdict === "answer") state.language = languageOf(decision.body?.text ?? "", state.language);
   state.timeline.push({ kind: "event", record: decision });

@@ -43,3 +43,44 @@ export function zoneOf(host: string): Zone {
   if (/(^|\.)localhost$/.test(name)) return "loopback";
   return PRIVATE_NAME.test(name) ? "private" : "public";
 }
+
+export interface Endpoint {
+  /** In a grant it may be `*.example.com`. */
+  host: string;
+  port?: number;
+}
+
+/** Reads `HOST` or `HOST:PORT`. */
+export function endpointOf(text: string): Endpoint | undefined {
+  const [, wildcard = "", name = "", port] =
+    /^(\*\.)?(\[[\da-f:.]+\]|[^\s*:/?#@\\[\]]+)(?::(\d{1,5}))?$/i.exec(text) ?? [];
+  if (!URL.canParse(`http://${name}`) || (port && !(Number(port) > 0 && Number(port) < 65_536))) return undefined;
+  return {
+    host: wildcard + new URL(`http://${name}`).hostname.replace(/\.$/, ""),
+    port: port ? Number(port) : undefined,
+  };
+}
+
+/** How a grant names a destination: a public host by itself, and any other with its port. */
+export const grantNameOf = ({ host, port }: Endpoint): string =>
+  zoneOf(host) === "public" || !port ? host : `${host}:${port}`;
+
+/** Whether this may lead to the user's own machine or network. With a port, a name is allowed wherever it leads. */
+export const mayBeLocal = ({ host, port }: Endpoint): boolean => port !== undefined || zoneOf(host) !== "public";
+
+export function coversEndpoint(granted: Endpoint, wanted: Endpoint): boolean {
+  const isSameHost =
+    granted.host === wanted.host ||
+    (granted.host.startsWith("*.") && wanted.host.endsWith(granted.host.slice(1))) ||
+    (zoneOf(granted.host) === "loopback" && zoneOf(wanted.host) === "loopback");
+  if (granted.port) return isSameHost && granted.port === wanted.port;
+  return isSameHost && (!wanted.port || mayBeLocal(granted));
+}
+
+/** Where a connection goes. */
+export type Target = Required<Endpoint>;
+
+export const targetOf = ({ hostname, port, protocol }: URL): Target => ({
+  host: hostname.replace(/\.$/, ""),
+  port: Number(port) || ({ "http:": 80, "ssh:": 22 }[protocol] ?? 443),
+});

@@ -1,5 +1,15 @@
 /** May this call run, must it ask, or is it out of bounds? */
-import { type Boundary, includes, isFullAccess, type Need } from "../boundary";
+import {
+  type Boundary,
+  cautionOf,
+  includes,
+  isCaution,
+  isFullAccess,
+  kindOf,
+  type Need,
+  nameIn,
+  waives,
+} from "../boundary";
 import type { Limit } from "../records";
 import type { Grant, Trust } from "../state";
 
@@ -7,7 +17,8 @@ export const GRANT_IDLE_MS = 24 * 3_600_000;
 
 export type Verdict =
   | { is: "forbidden"; limit: Limit }
-  | { is: "ask"; boundary: Boundary; grantable: boolean }
+  /** `also`: the further hosts, files and so on that allowing it for the task would grant. */
+  | { is: "ask"; boundary: Boundary; grantable: boolean; also?: Boundary[] }
   | { is: "allowed"; grants: Grant[] };
 
 export type Mode = "safe" | "ask" | "auto";
@@ -44,28 +55,50 @@ export function limitOn(constraints: Constraints, boundary: Boundary): Limit | u
   // Nor a server, whatever its hints say. A ban on another way of acting says nothing of this one.
   if (boundary.startsWith("mcp:"))
     return isReadOnly(constraints) ? "edit" : forbid.find((limit) => !/^(run$|host$|desktop$|mcp:)/.test(limit));
-  if (!boundary.startsWith("read:")) return undefined;
-  return forbid.find(
-    (limit) => limit === "read" || limit === "outside" || (isFolder(limit) && includes(limit, boundary)),
+  if (boundary.startsWith("write:") && isReadOnly(constraints)) return "edit";
+  return forbid.find((limit) => rulesOut(limit, boundary));
+}
+
+function rulesOut(limit: Limit, boundary: Boundary): boolean {
+  const kind = kindOf(boundary);
+  if (limit === cautionOf(boundary)) return true;
+  if (limit === "read" || limit === "outside") return (kind === "read" || kind === "write") && boundary !== "read";
+  if (limit === "network" && (kind === "login" || kind === "push")) return true;
+  if (isCaution(limit)) return false;
+  // A wider boundary would reach what is forbidden too. Only a folder that is read keeps the sandbox's own check.
+  const wider = kind === "write" && limit.startsWith("read:") ? (`read:${nameIn(boundary)}` as const) : boundary;
+  const isWider = nameIn(limit) !== "" && kind !== "read" && includes(wider, limit);
+  return isWider || (limit !== "run" && limit !== "host" && includes(limit, wider));
+}
+
+/** The constraint that rules a call out. To forbid one secret, branch or folder forbids the caution of its kind. */
+function limitOnNeed(trust: Trust, { boundaries, waivers = [], cautions, command }: Need): Limit | undefined {
+  // A program can read whatever it is pointed at, so either ban rules out all commands.
+  const implied: Boundary[] = command ? ["run", "read"] : [];
+  return (
+    [...boundaries, ...implied].map((boundary) => limitOn(trust, boundary)).find(Boolean) ??
+    trust.forbid.find((limit) => cautions.some((caution) => caution === limit || caution === cautionOf(limit))) ??
+    waivers.map((boundary) => limitOn(trust, boundary)).find(Boolean)
   );
 }
 
-const isFolder = (limit: Limit): limit is `read:${string}` => limit.startsWith("read:");
-
 export function judge(trust: Trust, need: Need, now: number): Verdict {
-  // A program can read whatever it is pointed at, so either ban rules out all commands.
-  const implied: Boundary[] = need.command ? ["run", "read"] : [];
-  const limit =
-    [...need.boundaries, ...implied].map((boundary) => limitOn(trust, boundary)).find(Boolean) ??
-    need.cautions.find((caution) => trust.forbid.includes(caution));
+  const limit = limitOnNeed(trust, need);
   if (limit) return { is: "forbidden", limit };
 
+  const { waivers = [] } = need;
   const effects = need.boundaries.filter((boundary) => boundary !== "read");
   const held = grantsInForce(trust, now);
-  const grantFor = (wanted: Boundary) => held.find(({ boundary }) => includes(boundary, wanted));
-  const missing = effects.find((boundary) => !grantFor(boundary) || need.redefined !== undefined);
-  if (need.cautions.length > 0) return { is: "ask", boundary: missing ?? need.boundaries[0], grantable: false };
-  if (missing) return { is: "ask", boundary: missing, grantable: !trust.safe };
+  const grantFor = (wanted: Boundary, covers = includes) => held.find(({ boundary }) => covers(boundary, wanted));
+  const missing = effects.filter((boundary) => !grantFor(boundary) || need.redefined !== undefined);
+  const unwaived = waivers.filter((waiver) => !grantFor(waiver, waives));
+  // Undo does not reach another folder, so no card offers one. The user names it, with --add-dir or /allow.
+  if (need.cautions.length > 0 && (waivers.length === 0 || unwaived.some((waiver) => waiver.startsWith("write:"))))
+    return { is: "ask", boundary: missing[0] ?? need.boundaries[0], grantable: false };
+  const [boundary, ...rest] = new Set([...unwaived, ...missing]);
+  const also = rest.filter((other) => nameIn(other) !== "");
+  if (boundary) return { is: "ask", boundary, grantable: !trust.safe, ...(also.length > 0 && { also }) };
   if (trust.safe && need.command) return { is: "ask", boundary: "run", grantable: false };
-  return { is: "allowed", grants: effects.flatMap((boundary) => grantFor(boundary) ?? []) };
+  const grants = [...effects.map((one) => grantFor(one)), ...waivers.map((one) => grantFor(one, waives))];
+  return { is: "allowed", grants: [...new Set(grants)].filter((grant) => grant !== undefined) };
 }

@@ -48,6 +48,8 @@ export const CHAIN = {
   environment: { ctl: z.object({}), body: Environment },
   /** `request` is the `model` request that it answers. */
   route: { ctl: z.object({ request: maybe(Hash) }), body: Route },
+  /** The default mode and the grants that the owner's config gives this folder. It replaces the one before. */
+  standing: kind({ safe: z.boolean(), allow: z.array(Boundary) }, {}),
   /** These inputs go to the model now. */
   use: kind({ inputs: z.array(Hash) }, {}),
   reply: kind(
@@ -91,11 +93,17 @@ export const CHAIN = {
       tool: Text,
       boundary: z.nullable(Boundary),
       grantable: z.boolean(),
+      /** What allowing it for the task grants besides `boundary`. */
+      also: maybe(z.array(Boundary)),
+      /** The call's step is running, and waits for these hosts. */
+      midStep: maybe(z.boolean()),
       binding: Hash,
       expires: z.nullable(Time),
     },
     { card: Card, inputs: z.array(FileVersion) },
   ),
+  /** The intent of what a running step was allowed by a `midStep` ask. */
+  widen: kind({ ask: Hash }, {}),
   /** An approved call waits for a resource. */
   wait: kind({ call: CallId }, {}),
   void: kind({ ask: Hash, why: z.enum(["changed", "expired"]) }, {}),

@@ -36,6 +36,8 @@ export const REQUESTS = {
       private: z.boolean(),
       forbid: z.array(Limit),
       allow: z.array(Boundary),
+      /** The user chose the mode `ask`, whatever default the owner's config has. */
+      asks: maybe(z.boolean()),
       budget: maybe(Budget),
       /** Unset on a task from a version that kept artifacts for good, and then only a user's `keep_days` ends that. */
       ages: maybe(z.boolean()),
@@ -72,6 +74,7 @@ export const REQUESTS = {
   /** `saw` is the last change of trust that its author knew of. */
   mode: kind({ mode: z.enum(["safe", "ask", "auto"]), saw: Hash }, {}),
   restrict: kind({ readOnly: z.boolean(), forbid: z.array(Limit) }, {}),
+  grant: kind({ boundary: Boundary, saw: Hash }, {}),
   ungrant: kind({ boundary: Boundary }, {}),
   resolve: kind({ step: Hash, how: z.enum(["done", "retry", "skip"]) }, {}),
   /** With `now`, a running command is cut short. With `anyway`, the target accepts despite what it lacks. `model` is the user's choice for there. */

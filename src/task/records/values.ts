@@ -57,6 +57,8 @@ export const Environment = z.object({
   account: Text,
   /** Null where commands run with no sandbox. */
   sandbox: z.nullable(Text),
+  /** The folder that commands know as their temporary one, and for how many days it outlives the task. */
+  temporary: maybe(z.object({ folder: Text, days: z.number() })),
   model: z.nullable(Text),
   /** `pin` is the hash of the set-up and definition of a tool that is not baton's own. `holds` names its secrets. */
   tools: z.array(z.object({ name: Text, provider: Text, pin: maybe(Hash), holds: maybe(z.array(Text)) })),
@@ -101,7 +103,7 @@ export const Card = z.object({
   reason: maybe(Text),
   /** How this ask differs from the void one before it. */
   changed: maybe(Text),
-  /** What "Allow for this task" would grant, or why it grants nothing here. */
+  /** What "Allow for this task" would grant. */
   trust: maybe(Text),
 });
 export type Card = z.infer<typeof Card>;
@@ -141,6 +143,7 @@ export const Refused = z.enum([
   "bulky",
   "unforkable",
   "running",
+  "relative",
 ]);
 export type Refused = z.infer<typeof Refused>;
 

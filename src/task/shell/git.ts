@@ -16,6 +16,13 @@ const CONFIGURES = { does: ["run"], operands: "text", implies: { edit: ".git/con
 const WHOLE_TREE = /(^| )(\.\/?|\*|:\/)( |$)/;
 const FORCED: Case["does"] = [...PUBLISHES, "destructive"];
 const MESSAGE = { text: "-m --message --author --date", read: "-F --file" };
+const TRANSFER = { text: "-b --branch -o --origin -j --jobs -s -X --depth --deepen --filter --shallow-since" };
+
+/** The subcommands that bring the working tree or the branches' upstreams in line with something. */
+export const REWRITING =
+  /^(checkout|switch|restore|reset|stash|merge|pull|rebase|cherry-pick|revert|am|bisect|clean|branch|worktree|push|sparse-checkout)$/;
+/** The subcommands that can make a commit or a tag. */
+export const SIGNING = /^(commit|commit-tree|tag|merge|pull|rebase|cherry-pick|revert|am)$/;
 
 export const GIT_COMMANDS = byProgram([
   [
@@ -37,9 +44,8 @@ export const GIT_COMMANDS = byProgram([
     {
       operands: "text",
       cases: [
-        { flags: "-M -C", ...CONFIGURES, does: DESTROYS },
-        { flags: "-D -f --force", does: DESTROYS },
-        { flags: "-u --set-upstream-to --unset-upstream -t --track -m --move -c --copy", ...CONFIGURES },
+        { flags: "-M -C -D -f --force", does: DESTROYS },
+        { flags: "-u --set-upstream-to --unset-upstream -t --track -m --move -c --copy" },
         { flags: "-d --delete --edit-description" },
         { flags: "-l --list --contains --merged --no-merged", does: READS },
         { words: /^$/, does: READS },
@@ -71,7 +77,9 @@ export const GIT_COMMANDS = byProgram([
   [
     "worktree",
     {
+      options: { text: "-b -B --reason" },
       cases: [
+        { words: sub("add"), operands: "text", second: "create" },
         { words: sub("list"), does: READS },
         { words: sub("remove"), flags: "-f --force", does: DESTROYS },
       ],
@@ -80,6 +88,7 @@ export const GIT_COMMANDS = byProgram([
   [
     "remote",
     {
+      reaches: "git",
       ...CONFIGURES,
       cases: [
         { words: /^$|^get-url /, does: READS, implies: {} },
@@ -107,7 +116,6 @@ export const GIT_COMMANDS = byProgram([
       cases: [
         { flags: "-f --force --discard-changes", does: DESTROYS },
         { words: WHOLE_TREE, does: DESTROYS },
-        { flags: "-t --track", ...CONFIGURES },
       ],
     },
   ],
@@ -124,12 +132,14 @@ export const GIT_COMMANDS = byProgram([
   ["filter-branch filter-repo prune", { does: DESTROYS }],
   ["gc", { cases: [{ flags: "--prune", does: DESTROYS }] }],
   ["update-ref", { cases: [{ flags: "-d", does: DESTROYS }] }],
-  ["fetch pull", { does: ONLINE }],
-  ["ls-remote", { does: ["network"] }],
-  ["clone", { cases: [{ words: /:/, does: ONLINE }] }],
+  ["fetch pull", { does: ONLINE, reaches: "git", options: TRANSFER }],
+  ["ls-remote", { does: ["network"], reaches: "git" }],
+  ["init", { options: { text: "-b --initial-branch" }, first: "create" }],
+  ["clone", { reaches: "git", options: TRANSFER, second: "create", cases: [{ words: /:/, does: ONLINE }] }],
   [
     "submodule",
     {
+      reaches: "git",
       cases: [
         { words: sub("init"), ...CONFIGURES },
         { words: sub("add"), ...CONFIGURES, does: ONLINE },
@@ -142,6 +152,7 @@ export const GIT_COMMANDS = byProgram([
   [
     "lfs",
     {
+      reaches: "git",
       cases: [
         { words: sub("push"), does: PUBLISHES },
         { words: sub("pull|fetch"), does: ONLINE },
@@ -153,10 +164,11 @@ export const GIT_COMMANDS = byProgram([
     {
       implies: { mention: ".git/config" },
       does: PUBLISHES,
+      reaches: "git",
+      options: { text: "-o --push-option" },
       cases: [
         { flags: "-f --force --force-with-lease -d --delete --mirror --prune", does: FORCED },
         { words: /(^| )[+:]/, does: FORCED },
-        { flags: "-u --set-upstream", implies: CONFIGURES.implies },
       ],
     },
   ],

@@ -1,11 +1,21 @@
 /** Applies the rules to one program and its arguments. */
 import { type Zone, zoneOf } from "../policy/addresses";
 import { isSecretPath, joined, normalized } from "../policy/paths";
-import { changes, type EffectKind, type Effects, forked, OUTPUT, type Scope, UNKNOWN, type Use } from "./effects";
+import {
+  changes,
+  type Destination,
+  type EffectKind,
+  type Effects,
+  forked,
+  OUTPUT,
+  type Scope,
+  UNKNOWN,
+  type Use,
+} from "./effects";
 import { GIT, GIT_COMMANDS } from "./git";
 import { listOf, type Options, optionsOf } from "./options";
 import { HARMLESS_VARIABLE, PROGRAMS, SHELLS } from "./programs";
-import type { Case, Role, Rule } from "./rule";
+import type { Behaviour, Case, Role, Rule } from "./rule";
 
 export interface ShellContext {
   effects: Effects;
@@ -22,6 +32,7 @@ const MAX_WRAPPERS = 16;
 const MAX_PATH_CHARS = 4096;
 const STREAM = /^(-|\/dev\/(null|zero|u?random|tty|std(in|out|err)|fd\/\d+))$/;
 const SYSTEM_PROGRAM = /^(\/usr(\/local)?)?\/s?bin\/[^/]+$/;
+const PYTHON_MODULES = ["pip", "twine", "pytest", "unittest"];
 const FIND_ACTIONS = ["-exec", "-execdir", "-ok", "-okdir"];
 
 function add({ effects }: ShellContext, ...effectKinds: EffectKind[]): void {
@@ -32,7 +43,7 @@ export function namePath(context: ShellContext, word: string, use: Use): void {
   if (word === "" || STREAM.test(word) || word.length > MAX_PATH_CHARS) return;
   const socket = /^\/dev\/(?:tcp|udp)\/(.+)/.exec(word)?.[1]?.replace("/", ":");
   if (socket) {
-    reach(context, [socket], ["run", "network", "send"]);
+    reach(context, [socket], { does: ["run", "network", "send"] });
     return;
   }
   if (changes(use)) add(context, "run");
@@ -48,8 +59,28 @@ function zoneOfAddress(address: string): Zone {
   return UNKNOWN.test(host) || !URL.canParse(`http://${host}`) ? "public" : zoneOf(new URL(`http://${host}`).hostname);
 }
 
-function reach(context: ShellContext, addresses: string[], effectKinds: EffectKind[]): void {
-  add(context, ...reaching(addresses, effectKinds));
+function reach(
+  context: ShellContext,
+  addresses: string[],
+  found: Behaviour,
+  options?: Options,
+  command?: string,
+): void {
+  const { does = ["run"], reaches = "any", mayDownload } = found;
+  const effectKinds = reaching(addresses, does, reaches);
+  const isCertain = effectKinds.includes("network");
+  add(context, ...effectKinds);
+  if (found.runsTests) context.effects.runsTests = true;
+  if (isCertain || mayDownload)
+    context.effects.destinations.push({
+      is: reaches,
+      folder: context.scope.folder,
+      addresses,
+      words: [...(command ? [command] : []), ...(options?.operands ?? [])],
+      flags: options?.flags.map(({ name }) => name) ?? [],
+      isCertain,
+      publishes: does.some((kind) => kind === "publish" || kind === "send" || kind === "destructive"),
+    });
   for (const address of addresses.filter((one) => zoneOfAddress(one) === "loopback")) {
     const port = /:(\d+)([/?#]|$)/.exec(address)?.[1];
     context.effects.ports.push(Number(port ?? (address.startsWith("https:") ? 443 : 80)));
@@ -57,8 +88,9 @@ function reach(context: ShellContext, addresses: string[], effectKinds: EffectKi
 }
 
 /** A sandbox has a loopback of its own, so talking to it sends nothing anywhere. */
-function reaching(addresses: string[], effectKinds: EffectKind[]): EffectKind[] {
-  if (addresses.length === 0) return effectKinds;
+function reaching(addresses: string[], effectKinds: EffectKind[], reaches: Destination["is"]): EffectKind[] {
+  // A package manager's address is only one of its registries.
+  if (addresses.length === 0 || (reaches !== "any" && reaches !== "address")) return effectKinds;
   const zones = addresses.map((address) => (address.startsWith("file:") ? "loopback" : zoneOfAddress(address)));
   if (zones.includes("private")) return [...effectKinds, "local"];
   return zones.includes("public")
@@ -71,10 +103,15 @@ const holds = ({ words, flags, line }: Case, args: string[], options: Options): 
   (!line || line.test(args.join(" "))) &&
   (!flags || listOf(flags).some((flag) => options.flags.some(({ name }) => name === flag)));
 
-const ROLES = ["text", "address", "code", "mention", "read", "script", "write", "folder"] as const;
+const ROLES = ["text", "address", "code", "mention", "read", "script", "write", "create", "folder"] as const;
 
 /** Returns the operands that the rule leaves to another: a wrapped command, or a subcommand. */
-function apply(rule: Rule, args: string[], outer: ShellContext): { rest: string[]; context: ShellContext } {
+function apply(
+  rule: Rule,
+  args: string[],
+  outer: ShellContext,
+  command?: string,
+): { rest: string[]; context: ShellContext } {
   const valued = new Map(ROLES.flatMap((role) => listOf(rule.options?.[role]).map((flag) => [flag, role] as const)));
   const options = optionsOf(args, [...valued.keys()], rule.ordered || rule.wraps !== undefined);
   const found = { ...rule, ...rule.cases?.find((one) => holds(one, args, options)) };
@@ -97,12 +134,12 @@ function apply(rule: Rule, args: string[], outer: ShellContext): { rest: string[
   const wraps = rule.wraps !== undefined && found.operands === undefined;
   for (const [at, word] of wraps ? [] : options.operands.entries()) {
     const last = at > 0 && at === options.operands.length - 1;
-    take(word, (at === 0 ? found.first : last ? found.last : undefined) ?? found.operands ?? "mention", last);
+    take(word, [found.first, found.second][at] ?? (last ? found.last : undefined) ?? found.operands ?? "mention", last);
   }
   for (const use of ["script", "mention", "edit"] as const) {
     for (const file of listOf(found.implies?.[use])) namePath(context, file, use);
   }
-  reach(context, addresses, found.does ?? ["run"]);
+  reach(context, addresses, found, options, command);
   return { rest: wraps || rule === GIT ? options.operands.slice(rule.wraps) : [], context };
 }
 
@@ -182,7 +219,7 @@ export function invoke(argv: string[], context: ShellContext, wrappers = 0): voi
   else if (/^python\d?$/.test(name) && args[0] === "-m") {
     add(context, "run");
     namePath(context, `${args[1]?.replaceAll(".", "/")}.py`, "mention");
-    apply(PROGRAMS.get(args[1] === "pip" || args[1] === "twine" ? args[1] : "") ?? {}, args.slice(2), context);
+    apply((PYTHON_MODULES.includes(args[1] ?? "") && PROGRAMS.get(args[1] ?? "")) || {}, args.slice(2), context);
   } else {
     if ((name === "source" || name === ".") && STREAM.test(args[0] ?? "")) add(context, "unclear");
     // macOS spells it `sed -i ''`, where the empty word is not the script.
@@ -207,5 +244,9 @@ function git(args: string[], outer: ShellContext): void {
   const showsFiles = command === "show" || command === "cat-file";
   if (showsFiles && others.some((arg) => arg.includes(":") && isSecretPath(arg.replace(":", "/"))))
     add(context, "secret");
-  apply(GIT_COMMANDS.get(command) ?? {}, others, context);
+  context.effects.git.add(command);
+  const rule = GIT_COMMANDS.get(command) ?? {};
+  // With a setting or a git folder of its own, the repository's config no longer says where it connects to.
+  const isRedirected = args.slice(0, -rest.length).some((arg) => /^(-c|--config-env|--git-dir)/.test(arg));
+  apply(isRedirected ? { ...rule, reaches: "any" } : rule, others, context, command);
 }

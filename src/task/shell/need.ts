@@ -1,5 +1,5 @@
 /** Weighs what a command does, and the files that it names, into what it needs. */
-import { type Boundary, CAUTIONS, includes, type Need } from "../boundary";
+import { type Boundary, CAUTIONS, type Caution, includes, isCaution, isReading, type Need } from "../boundary";
 import { isSecretPath, isWithin } from "../policy/paths";
 import type { Limit } from "../records";
 import { changes, type EffectKind, type NamedPath, UNKNOWN, type Use } from "./effects";
@@ -24,12 +24,18 @@ export interface CommandContext {
   /** The boundaries that the task holds now. */
   granted: Boundary[];
   forbidden: Limit[];
+  /** What its use of the network needs: `network`, or hosts, and logins. */
+  network: Boundary[];
+  /** The other named boundaries that it is given. */
+  given: Boundary[];
+  /** The grants that would stand in for a caution of its programs, where there are any. */
+  waivers: Partial<Record<Caution, Boundary[]>>;
 }
 
 export interface Classified {
   need: Need;
   /** What the sandbox must open for the command to work. */
-  open: { path: string; write: boolean }[];
+  open: { path: string; write: boolean; isNew?: boolean }[];
 }
 
 /**
@@ -78,7 +84,7 @@ function needsHolder({ real, holder, use, is, area }: ResolvedPath, context: Com
   if (area === "workspace" || isWithin(real, context.workspace)) return false;
   if (use === "move" || use === "wipe") return true;
   if (use === "make") return is !== "folder";
-  if (is !== "missing") return false;
+  if (is !== "missing" || use === "create") return false;
   return use === "write" ? real.lastIndexOf("/") > holder.length : !isWide(holder, context);
 }
 
@@ -91,12 +97,16 @@ export function classifyCommand(
   const onlyReads = effectKinds.size === 0 && context.sandboxed;
   const folders = new Set<Boundary>();
   const open = new Map<string, boolean>();
+  const fresh = new Set<string>();
+  const waivers = [...effectKinds].flatMap((kind) => (isCaution(kind) && context.waivers[kind]) || []);
+  let isWaivable = [...effectKinds].every((kind) => !isCaution(kind) || context.waivers[kind]);
   for (const file of files) {
     const { real, use, area } = file;
     // A sandbox has temporary folders of its own, in which nothing is the user's.
     const isScratch = area === "temporary" && context.sandboxed && !effectKinds.has("host");
     if (isScratch && !isWithin(real, context.workspace)) continue;
-    const cautions = cautionsFor(file, context);
+    const isAdded = area === "user" && context.given.some((boundary) => includes(boundary, `write:${real}`));
+    const cautions = cautionsFor(file, context).filter((caution) => caution !== "outside" || !isAdded);
     if (area === "attachment" && !open.has(real)) open.set(real, false);
     if (cautions.length === 0) continue;
     const onlyLooks = use === "list" || use === "read" || !effectKinds.has("run");
@@ -113,25 +123,36 @@ export function classifyCommand(
     }
     if (grant) folders.add(grant);
     else for (const caution of cautions) effectKinds.add(caution);
+    if (cautions.join() === "secret" && area === "workspace" && !changes(use) && real !== context.workspace)
+      waivers.push(`secret:${real.slice(context.workspace.length + 1)}`);
+    else if (!grant) isWaivable = false;
     // An unknown program may write where it is pointed.
     const write =
       changes(use) || (!onlyLooks && use !== "script" && cautions.join() === "outside" && !isWide(real, context));
     const path = write && needsHolder(file, context) ? file.holder : real;
     if (!isScratch) open.set(path, open.get(path) || write);
+    // A redirect or `cp` is sure to make a file. Any other program may make a folder, or nothing.
+    if (path === real && file.is === "missing" && (use === "create" || use === "mention")) fresh.add(path);
   }
   const cautions = CAUTIONS.filter((caution) => effectKinds.has(caution));
+  const boundaries = boundariesFor(effectKinds, [...folders], context, waivers);
+  const isWaived = isWaivable && waivers.length > 0 && boundaries[0] !== "host";
   return {
-    need: { boundaries: boundariesFor(effectKinds, [...folders], context), cautions, command: true },
-    open: [...open].map(([path, write]) => ({ path, write })),
+    need: { boundaries, cautions, command: true, ...(isWaived && { waivers: [...new Set(waivers)] }) },
+    open: [...open].map(([path, write]) => ({ path, write, ...(fresh.has(path) && { isNew: true }) })),
   };
 }
 
 function boundariesFor(
   effectKinds: Set<EffectKind>,
   folders: Boundary[],
-  { sandboxed }: CommandContext,
+  { sandboxed, network, given }: CommandContext,
+  waivers: Boundary[],
 ): Need["boundaries"] {
-  if (!sandboxed || effectKinds.has("host")) return ["host"];
-  if (!effectKinds.has("run")) return [effectKinds.has("network") ? "network" : "read", ...folders];
-  return effectKinds.has("network") ? ["network", "run", ...folders] : ["run", ...folders];
+  if (!sandboxed || effectKinds.has("host")) return ["host", ...given.filter((one) => one.startsWith("env:"))];
+  const runs = effectKinds.has("run");
+  const [first = "read", ...rest] = [...network, ...(runs ? ["run" as const] : [])];
+  // Leaving out the waivers keeps the need as it was once they are granted, so that its approval still holds.
+  const more = given.filter((one) => (runs || isReading(one)) && !waivers.includes(one));
+  return [first, ...new Set([...rest, ...folders, ...more])];
 }

@@ -1,6 +1,6 @@
 /** What well-known programs do. One that is not listed is `run`, and its arguments are `mention`s. */
 import { REMOTE } from "./remote";
-import { byProgram, DESTROYS, ONLINE, PUBLISHES, READS, type Rules, sub, VERSION } from "./rule";
+import { byProgram, type Case, DESTROYS, ONLINE, PUBLISHES, READS, type Rule, type Rules, sub, VERSION } from "./rule";
 
 const ADDRESS = String.raw`(\d+|\$|/[^/]*/)`;
 /** A sed script that only prints, deletes and substitutes: none of its commands runs a program or writes a file. */
@@ -119,16 +119,37 @@ const WRAPPERS: Rules = [
   ["flock", { wraps: 1, options: { text: "-w" } }],
   [
     "npx bunx pnpx",
-    { wraps: 0, options: { text: "-p --package", code: "-c" }, cases: [{ flags: "-y --yes", does: ONLINE }] },
+    {
+      wraps: 0,
+      reaches: "npm",
+      options: { text: "-p --package", code: "-c" },
+      cases: [{ flags: "-y --yes", does: ONLINE }],
+    },
   ],
-  ["uvx", { does: ONLINE, wraps: 0, options: { text: "--from --with" } }],
+  ["uvx", { does: ONLINE, reaches: "pip", wraps: 0, options: { text: "--from --with" } }],
   ["sudo doas pkexec", { does: ["host", "outside"], wraps: 0, options: { text: "-u -g -p" } }],
   ["su", { does: ["host", "outside"], operands: "text", options: { code: "-c" } }],
 ];
 
 const INSTALLS = sub("install|i|ci|add|update|up|upgrade|outdated|audit|view|info|search|dlx|create");
 const SHORT_VERSION = { ...VERSION, line: /^(--version|-v)$/ };
-const PACKAGES = { script: "package.json" };
+const DEPLOYS: Case = { words: /(^| )(deploy|publish|nuget push)( |$)/, does: PUBLISHES, reaches: "any" };
+const PYTHON_INDEXES = "-i --index-url --extra-index-url --index --default-index --repository-url";
+
+const NPM: Rule = {
+  implies: { script: "package.json" },
+  reaches: "npm",
+  options: { folder: "--prefix -C --cwd --dir", text: "-w --workspace --filter -e", address: "--registry" },
+  cases: [
+    SHORT_VERSION,
+    { words: sub("(npm )?(publish|unpublish|deprecate|dist-tag|owner)"), does: PUBLISHES },
+    { words: sub("(run(-script)? )?(deploy|release|publish)(:\\S*)?"), does: PUBLISHES, reaches: "any" },
+    { words: INSTALLS, flags: "-g --global", does: ["host", "outside"] },
+    { words: INSTALLS, flags: "--offline" },
+    { words: INSTALLS, does: ONLINE },
+    { words: /^(run(-script)? )?(t|test\S*)( |$)/, runsTests: true },
+  ],
+};
 
 const TOOLCHAINS: Rules = [
   ["source .", { ordered: true, first: "script" }],
@@ -151,25 +172,14 @@ const TOOLCHAINS: Rules = [
     },
   ],
   ["gcc g++ cc clang java javac rustc deno cmake", { cases: [VERSION] }],
-  [
-    "npm pnpm yarn bun",
-    {
-      implies: PACKAGES,
-      options: { folder: "--prefix -C --cwd --dir", text: "-w --workspace --filter -e" },
-      cases: [
-        SHORT_VERSION,
-        { words: sub("(npm )?(publish|unpublish|deprecate|dist-tag|owner)"), does: PUBLISHES },
-        { words: sub("(run(-script)? )?(deploy|release|publish)(:\\S*)?"), does: PUBLISHES },
-        { words: INSTALLS, flags: "-g --global", does: ["host", "outside"] },
-        { words: INSTALLS, flags: "--offline" },
-        { words: INSTALLS, does: ONLINE },
-      ],
-    },
-  ],
+  ["npm pnpm bun", NPM],
+  ["yarn", { ...NPM, reaches: "yarn" }],
+  ["pytest unittest jest vitest mocha ava rspec", { runsTests: true }],
   [
     "pip pip3 pipx",
     {
-      options: { read: "-r --requirement" },
+      reaches: "pip",
+      options: { read: "-r --requirement", address: PYTHON_INDEXES },
       cases: [VERSION, { flags: "--no-index" }, { words: sub("install|download|wheel|index|run"), does: ONLINE }],
     },
   ],
@@ -177,8 +187,11 @@ const TOOLCHAINS: Rules = [
     "uv poetry pdm hatch flit twine",
     {
       implies: { script: "pyproject.toml" },
+      reaches: "pip",
+      mayDownload: true,
+      options: { address: PYTHON_INDEXES },
       cases: [
-        { words: sub("publish|upload"), does: PUBLISHES },
+        { words: sub("publish|upload"), does: PUBLISHES, reaches: "any" },
         { flags: "--offline" },
         { words: sub("add|sync|lock|install|update|(pip|tool|python) install"), does: ONLINE },
       ],
@@ -188,9 +201,11 @@ const TOOLCHAINS: Rules = [
     "cargo",
     {
       implies: { script: "Cargo.toml" },
+      reaches: "cargo",
+      mayDownload: true,
       cases: [
         VERSION,
-        { words: sub("publish|yank|owner"), does: PUBLISHES },
+        { words: sub("publish|yank|owner"), does: PUBLISHES, reaches: "any" },
         { flags: "--offline" },
         { words: sub("add|fetch|install|update|search"), does: ONLINE },
       ],
@@ -199,6 +214,8 @@ const TOOLCHAINS: Rules = [
   [
     "go",
     {
+      reaches: "go",
+      mayDownload: true,
       cases: [
         { ...VERSION, line: /^version$/ },
         { words: sub("get|install|mod (download|tidy)"), does: ONLINE },
@@ -214,7 +231,9 @@ const TOOLCHAINS: Rules = [
       ],
     },
   ],
-  ["mvn mvnw gradle gradlew dotnet", { cases: [{ words: /(^| )(deploy|publish|nuget push)( |$)/, does: PUBLISHES }] }],
+  ["mvn mvnw", { reaches: "maven", mayDownload: true, cases: [DEPLOYS] }],
+  ["gradle gradlew", { reaches: "gradle", mayDownload: true, cases: [DEPLOYS] }],
+  ["dotnet", { cases: [DEPLOYS] }],
   [
     "make gmake",
     {

@@ -1,5 +1,18 @@
 /** The rules for programs that talk to other machines. */
-import { DESTROYS, DESTROYS_ONLINE, ONLINE, PUBLISHES, type Rules, SENDS, sub, VERSION } from "./rule";
+import { DESTROYS, DESTROYS_ONLINE, ONLINE, PUBLISHES, type Rule, type Rules, SENDS, sub, VERSION } from "./rule";
+
+const FORGE: Rule = {
+  does: PUBLISHES,
+  options: { text: "-R --repo -t --title -b --body" },
+  cases: [
+    VERSION,
+    { words: sub("auth token"), does: ["host", "secret"] },
+    { words: sub("\\S+ delete"), does: DESTROYS_ONLINE },
+    { words: sub("status|search|\\S+ (list|view|status|diff|checks|watch|clone|checkout|download)"), does: ONLINE },
+    { words: sub("api"), flags: "-X --method -f -F --field --raw-field --input", does: SENDS },
+    { words: sub("api"), does: ONLINE },
+  ],
+};
 
 export const REMOTE: Rules = [
   [
@@ -7,6 +20,7 @@ export const REMOTE: Rules = [
     {
       does: ["network"],
       operands: "address",
+      reaches: "address",
       options: {
         address: "--url -x --proxy",
         text: "-X --request -H --header -A --user-agent -u --user -e --referer -m --max-time --connect-timeout --retry --retry-delay -w --write-out -r --range --data-raw --form-string --max-redirs",
@@ -15,7 +29,7 @@ export const REMOTE: Rules = [
         write: "-o --output -D --dump-header -c --cookie-jar",
       },
       cases: [
-        { flags: "-K --config", does: [...ONLINE, "unclear"] },
+        { flags: "-K --config", does: [...ONLINE, "unclear"], reaches: "any" },
         {
           flags: "-d --data --data-raw --data-binary --data-urlencode --json -F --form --form-string -T --upload-file",
           does: ["network", "send"],
@@ -30,10 +44,12 @@ export const REMOTE: Rules = [
     {
       does: ONLINE,
       operands: "address",
+      reaches: "address",
       options: {
         text: "--header -U -T -t --post-data --body-data --method",
         read: "--post-file --body-file -i",
-        write: "-O --output-document -P -o",
+        write: "-O --output-document -o",
+        create: "-P",
       },
       cases: [{ flags: "--post-data --post-file --body-data --body-file --method", does: SENDS }],
     },
@@ -61,21 +77,8 @@ export const REMOTE: Rules = [
       ],
     },
   ],
-  [
-    "gh glab",
-    {
-      does: PUBLISHES,
-      options: { text: "-R --repo -t --title -b --body" },
-      cases: [
-        VERSION,
-        { words: sub("auth token"), does: [...ONLINE, "secret"] },
-        { words: sub("\\S+ delete"), does: DESTROYS_ONLINE },
-        { words: sub("status|search|\\S+ (list|view|status|diff|checks|watch|clone|checkout|download)"), does: ONLINE },
-        { words: sub("api"), flags: "-X --method -f -F --field --raw-field --input", does: SENDS },
-        { words: sub("api"), does: ONLINE },
-      ],
-    },
-  ],
+  ["gh", { ...FORGE, reaches: "gh" }],
+  ["glab", FORGE],
   [
     "docker podman",
     {

@@ -1,5 +1,5 @@
 /** The form of a rule about a program. Lists are words with spaces between. */
-import type { EffectKind, Use } from "./effects";
+import type { Destination, EffectKind, Use } from "./effects";
 import { listOf } from "./options";
 
 /** `text` is no path, `address` is a URL, `remote` is a local path or `host:path`, and `code` is a shell script. */
@@ -11,7 +11,13 @@ export interface Behaviour {
   /** What the operands are. Unset: `mention`. */
   operands?: Role;
   first?: Role;
+  second?: Role;
   last?: Role;
+  /** Where it connects to, through a proxy if one is set. Unset: anywhere, by any means. */
+  reaches?: Destination["is"];
+  /** It downloads what it lacks, though it is not run for that. */
+  mayDownload?: boolean;
+  runsTests?: boolean;
   /** Files that it uses without naming them. */
   implies?: Partial<Record<Use, string>>;
 }
@@ -52,4 +58,4 @@ export const SENDS: EffectKind[] = ["run", "network", "send"];
 export const DESTROYS: EffectKind[] = ["run", "destructive"];
 export const DESTROYS_ONLINE: EffectKind[] = ["run", "network", "destructive"];
 
-export const VERSION: Case = { line: /^(--version|-V|-version)$/, does: READS, implies: {} };
+export const VERSION: Case = { line: /^(--version|-V|-version)$/, does: READS, implies: {}, mayDownload: false };

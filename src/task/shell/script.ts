@@ -34,7 +34,14 @@ function isTooDeep(source: string): boolean {
 }
 
 class Reader {
-  readonly effects: Effects = { effectKinds: new Set(), paths: [], ports: [], programs: new Set() };
+  readonly effects: Effects = {
+    effectKinds: new Set(),
+    paths: [],
+    ports: [],
+    destinations: [],
+    git: new Set(),
+    programs: new Set(),
+  };
   private nodes = 0;
 
   read(source: string, scope: Scope): void {

@@ -4,13 +4,16 @@ import {
   type Boundary,
   isFullAccess,
   isPhoneBoundary,
+  kindOf,
   type Need,
+  nameIn,
+  namesOf,
   writesWorkspace,
 } from "../boundary";
 import { lineageOf } from "../fold/runs";
 import { oneLine, visible } from "../plain";
 import { isReadOnly } from "../policy/policy";
-import type { Card } from "../records";
+import type { Card, Language } from "../records";
 import { modelOf } from "../route";
 import type { Run, TaskState } from "../state";
 import { WORDING, type Wording } from "../wording";
@@ -18,6 +21,7 @@ import { OUTSIDE_AGENT_WORDING } from "../wording/outside-agent";
 import { PHONE_WORDING } from "../wording/phone";
 import { REVERTED_WORDING } from "../wording/reverted";
 import { RUN_WORDING } from "../wording/runs";
+import { SANDBOX_WORDING } from "../wording/sandbox";
 
 /** What a call will do, exactly. */
 export interface Action {
@@ -26,6 +30,8 @@ export interface Action {
   text: string;
   /** The folder, file or host that it acts on. */
   target?: string;
+  /** The hosts at which it is signed in as the user. */
+  logins?: string[];
   /** The model's own account of why. */
   reason?: string;
 }
@@ -47,7 +53,7 @@ export interface CardInput {
   run?: Run;
   /** Both unset for a question. */
   need?: Need;
-  verdict?: { boundary: Boundary; grantable: boolean };
+  verdict?: { boundary: Boundary; grantable: boolean; also?: Boundary[] };
   changed?: string;
   copies?: Copies;
 }
@@ -82,17 +88,19 @@ export function cardOf(
   };
   if (!need || !verdict) return card;
   if (action.kind === "delegate")
-    return { ...card, impact: RUN_WORDING[state.language].entrusts, undo: words.undo.partly, trust: words.alwaysAsks };
+    return { ...card, impact: RUN_WORDING[state.language].entrusts, undo: words.undo.partly };
   const writes = !isReadOnly(state.trust) && need.boundaries.some(writesWorkspace);
   const [first] = need.boundaries;
-  const usual = isPhoneBoundary(first) ? [PHONE_WORDING[state.language].impact[first]] : impactOf(need, writes, words);
+  const usual = isPhoneBoundary(first)
+    ? [PHONE_WORDING[state.language].impact[first]]
+    : impactOf(need, action, writes, state.language);
   const impact = need.outsideAgent ? outsideAgentImpact(need.outsideAgent, action, state) : usual;
-  const ungrantable = need.cautions.length > 0 ? words.alwaysAsks : words.safeAsks;
+  const granted = [verdict.boundary, ...(verdict.also ?? [])].map((one) => grantLabel(one, state.language));
   return {
     ...card,
     impact: [...cautionsOf(need).map((caution) => words.caution[caution]), ...impact].join(" "),
     undo: (writes && copies && lackOf(copies, state)) || undoOf(need, writes, words),
-    trust: verdict.grantable ? words.grants(grantLabel(verdict.boundary, words)) : ungrantable,
+    trust: verdict.grantable ? words.grants(granted.join("; ")) : undefined,
   };
 }
 
@@ -107,14 +115,33 @@ function outsideAgentImpact({ title, reach, risk }: AgentAccess, { kind }: Actio
   return [why, words.risk.approval, words.reach[reach](title)];
 }
 
-function impactOf({ boundaries, command, redefined }: Need, writes: boolean, { impact }: Wording): string[] {
+/** All that the sandbox lets a command do. */
+function commandImpact(
+  { boundaries, waivers = [] }: Need,
+  { logins = [] }: Action,
+  writes: boolean,
+  language: Language,
+) {
+  const [{ impact }, words] = [WORDING[language], SANDBOX_WORDING[language]];
+  const all = [...new Set([...boundaries, ...waivers])];
+  const about = (names: string[], say: (names: string) => string) => (names.length > 0 ? [say(names.join(", "))] : []);
+  return [
+    writes ? impact.run : impact.runReadOnly,
+    ...about(writes ? namesOf("write", all) : [], words.writes),
+    all.includes("network") ? impact.network : (about(namesOf("network", all), words.hosts)[0] ?? impact.offline),
+    ...about(logins, words.logins),
+    ...about([...namesOf("secret", all), ...namesOf("env", all)], words.given),
+    ...(all.includes("sign") ? [words.signs] : []),
+  ];
+}
+
+function impactOf(need: Need, action: Action, writes: boolean, language: Language): string[] {
+  const { impact } = WORDING[language];
+  const { boundaries, redefined } = need;
   const [first] = boundaries;
   if (first === "host" || first === "desktop") return [impact[first]];
-  if (command) {
-    const online = boundaries.includes("network");
-    return [writes ? impact.run : impact.runReadOnly, online ? impact.network : impact.offline];
-  }
-  if (first === "edit" || first === "network") return [impact[first]];
+  if (need.command) return commandImpact(need, action, writes, language);
+  if (first === "edit" || kindOf(first) === "network") return [first === "edit" ? impact.edit : impact.network];
   if (!first.startsWith("mcp:")) return [impact.read];
   return redefined === undefined ? [impact.mcp] : [impact.mcp, impact.redefined(redefined)];
 }
@@ -128,14 +155,19 @@ function lackOf({ unheld = [], uncopied = [], isCrowded }: Copies, { language }:
 
 function undoOf({ boundaries, cautions, command, outsideAgent }: Need, writes: boolean, { undo }: Wording): string {
   const leaves =
-    (command && !!outsideAgent) ||
-    boundaries.some((b) => b === "network" || /^(mcp|phone):/.test(b) || isFullAccess(b));
+    (command && !!outsideAgent) || boundaries.some((b) => /^(network|mcp:|phone:|write:)/.test(b) || isFullAccess(b));
   if (!writes) return leaves ? undo.never : undo.nothing;
   if (boundaries[0] === "edit" && cautions.length > 0) return undo.never;
   return leaves || cautions.length > 0 ? undo.partly : undo.files;
 }
 
-export function grantLabel(boundary: Boundary, { grant }: Wording): string {
+export function grantLabel(boundary: Boundary, language: Language): string {
+  const { grant } = WORDING[language];
+  const named: Record<string, (name: string) => string> = {
+    ...SANDBOX_WORDING[language].grant,
+    mcp: grant.mcp,
+    read: grant.read,
+  };
   switch (boundary) {
     case "edit":
     case "run":
@@ -146,9 +178,25 @@ export function grantLabel(boundary: Boundary, { grant }: Wording): string {
     case "phone:share":
     case "phone:location":
       return grant[boundary];
+    case "sign":
+      return SANDBOX_WORDING[language].sign;
     default:
-      return boundary.startsWith("mcp:") ? grant.mcp(boundary.slice(4)) : grant.read(boundary.slice(5) || ".");
+      return named[kindOf(boundary)]?.(nameIn(boundary) || ".") ?? boundary;
   }
+}
+
+/** The card for a host that a running command has tried to reach. */
+export function connectionCard(state: TaskState, input: CardInput & Required<Pick<CardInput, "verdict">>): Card {
+  const [words, own] = [WORDING[state.language], SANDBOX_WORDING[state.language]];
+  const { boundary, also = [], grantable } = input.verdict;
+  const hosts = [boundary, ...also].map(nameIn).join(", ");
+  return {
+    ...cardOf(state, input),
+    title: own.connect(input.device, hosts),
+    impact: `${words.impact.network} ${own.waiting}`,
+    undo: words.undo.never,
+    trust: grantable ? words.grants(own.grant.network(hosts)) : undefined,
+  };
 }
 
 export type CardField = keyof Wording["label"];

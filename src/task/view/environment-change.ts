@@ -67,7 +67,9 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
   const leftBehind = offer?.body?.leftBehind ?? [];
   const differs = before ? differences(before, here, words) : [];
   const { filesAt, partial, lacking = [] } = (term.opened.kind === "seize" && term.opened.body) || {};
-  const lapsed = (term.lapsed ?? []).map((boundary) => grantLabel(boundary, words));
+  const lapsed = (term.lapsed ?? []).map((boundary) =>
+    grantLabel(boundary, words === WORDING.en ? "en" : state.language),
+  );
   const facts = (["system", "account", "sandbox", "model"] as const).map(
     (field) => `${move.field[field]}: ${here[field] ?? move.none}`,
   );

@@ -33,6 +33,7 @@ function grantsGiven({ root, timeline, asks }: TaskState): Grant[] {
   for (const item of timeline) {
     const from = item.kind === "event" ? item.record : undefined;
     if (from?.kind === "mode" && from.ctl.mode === "auto") given.push({ boundary: "run", from });
+    if (from?.kind === "grant") given.push({ boundary: from.ctl.boundary, from });
     if (from?.kind !== "decision" || from.ctl.verdict !== "task") continue;
     const ask = asks.get(from.ctl.ask);
     const { boundary, grantable } = ask?.record.ctl ?? {};

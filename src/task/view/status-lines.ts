@@ -21,6 +21,7 @@ import { ASSISTANT_WORDING } from "../wording/assistant";
 import { AGENT_WORDING } from "../wording/model";
 import { OUTSIDE_AGENT_WORDING } from "../wording/outside-agent";
 import { RUN_WORDING } from "../wording/runs";
+import { SANDBOX_WORDING } from "../wording/sandbox";
 import { arrivalLines, listed } from "./environment-change";
 import { type LabelledEntry, type Queue, queueLine } from "./resource-queues";
 import { revertedLine } from "./reverted";
@@ -49,6 +50,8 @@ export interface Peer {
   /** Its resources that are in use, while it is online. */
   resources?: Queue<LabelledEntry>[];
   modelWaits?: ModelWaits;
+  /** The ports on its loopback at which each task has a server, while it is online. */
+  servers?: Record<string, number[]>;
 }
 
 /** The devices as one of them sees them now. `devices` includes that one. */
@@ -118,6 +121,18 @@ export function headline(state: TaskState, presence: Presence): string {
   if (state.pending.size > 0 && !isReachable(presence, owner)) return waitingLine(state.language, presence, owner);
   const queues = presence.devices.find(({ key }) => key === owner)?.resources ?? [];
   return queueLine(queues, state.id, state.language) ?? statusLine(rowOf(state), presence);
+}
+
+/** The addresses of a task's servers, as a browser on its owner would open them. */
+export const serversOf = ({ id, term }: TaskState, { devices }: Presence): string[] =>
+  devices.find(({ key }) => key === term.owner)?.servers?.[id]?.map((port) => `http://localhost:${port}`) ?? [];
+
+export function serverLine(state: TaskState, presence: Presence): string | undefined {
+  const { serving, servingOn } = SANDBOX_WORDING[state.language];
+  const { owner } = state.term;
+  const addresses = serversOf(state, presence).join(" ");
+  if (addresses === "") return undefined;
+  return owner === presence.self ? serving(addresses) : servingOn(addresses, nameOf(presence, owner));
 }
 
 /** Why the task is not going on, when the user should know. */
@@ -210,6 +225,12 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
       return event.mode(device, words.mode[record.ctl.mode]);
     case "restrict":
       return event.restrict(device, constraintsOf(state, record.ctl).join(", "));
+    case "grant":
+      return SANDBOX_WORDING[state.language].granted(device, record.ctl.boundary);
+    case "standing": {
+      const { standing, nothing } = SANDBOX_WORDING[state.language];
+      return standing(device, record.ctl.safe ? words.mode.safe : record.ctl.allow.join(", ") || nothing);
+    }
     case "ungrant":
       return event.ungrant(device, record.ctl.boundary);
     case "resolve":

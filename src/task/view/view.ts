@@ -34,6 +34,7 @@ import {
   type Presence,
   relayLine,
   rowOf,
+  serversOf,
   stillHeldBy,
 } from "./status-lines";
 import { abandonedSteps } from "./takeover";
@@ -72,6 +73,8 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
     environment: environment
       ? { system: environment.system, account: environment.account, sandbox: environment.sandbox }
       : null,
+    temporary: environment?.temporary ?? null,
+    servers: serversOf(state, presence),
     tools: environment?.tools ?? [],
     missingTools: environment?.faults ?? [],
     mode: modeOf(trust, now),
@@ -79,7 +82,13 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
     forbid: trust.forbid,
     private: root.ctl.private,
     grants: liveGrants(trust, now).map(({ boundary, from }) => {
-      return { boundary, covers: grantLabel(boundary, words), device: name(from.author), at: iso(from.at) };
+      return {
+        boundary,
+        covers: grantLabel(boundary, state.language),
+        device: name(from.author),
+        at: iso(from.at),
+        standing: from.kind === "standing",
+      };
     }),
     currentStep: running ? titleOf(running) : null,
     asks: openAsks(state).map((ask) => askView(state, ask, name)),
@@ -137,6 +146,7 @@ export function askView(state: TaskState, ask: Ask, name: (key: string) => strin
     tool: ctl.tool,
     device: name(author),
     boundary: ctl.boundary,
+    also: ctl.also ?? [],
     grantable: ctl.grantable,
     expires: ctl.expires === null ? null : iso(ctl.expires),
     card: body?.card ?? null,

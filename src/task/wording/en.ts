@@ -251,6 +251,7 @@ export const en = {
     bulky: "The conversation is too long to fork. Shorten it first with /compact.",
     outsider: "An outside agent does this task. It keeps its own model, context and spending.",
     running: "That task is still running. Stop it first.",
+    relative: "Give the folder's full path on the device that runs the task.",
     unforkable: "A task cannot be forked while a phone runs it. Hand it to a computer first.",
     modelless: "This task runs one command and has no model to send input to.",
   } satisfies Record<Refused, string>,

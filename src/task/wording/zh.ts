@@ -232,6 +232,7 @@ export const zh: Wording = {
     bulky: "对话太长，无法分叉。请先用 /compact 压缩。",
     outsider: "此任务由外部代理执行，它自行管理模型、上下文和用量。",
     running: "任务仍在运行。请先停止它。",
+    relative: "请给出该文件夹在运行任务的设备上的完整路径。",
     unforkable: "手机正在运行的任务无法分叉。请先移交给电脑。",
     modelless: "此任务只运行一条命令，没有可接收输入的模型。",
   },

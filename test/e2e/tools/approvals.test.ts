@@ -227,7 +227,7 @@ describe("trust for a task", () => {
     await using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response(`page ${++hits}`) });
     await using t = await started([call("fetch", { url: server.url }), "Done."], { flags: ["--allow", "network"] });
     const ask = await t.laptop.asked(t.task);
-    expect([ask.grantable, hits]).toEqual([false, 0]);
+    expect([ask.grantable, hits]).toEqual([true, 0]);
     await t.laptop.ok(["approve", ask.id]);
     expect((await t.done()).steps[0]?.output).toEndWith("page 1");
   });

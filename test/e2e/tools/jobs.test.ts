@@ -68,19 +68,6 @@ test("what a job writes while the agent waits for it is that step's change", asy
   expect((await laptop.json(["undo", task])).restored).toEqual(["made"]);
 });
 
-test("a job's server answers later commands, and ends with the task", async () => {
-  await using w = await world();
-  const [cwd, sleep] = [w.folder({ "page.txt": "served" }), sleeper()];
-  w.model.script(
-    call("bash", { command: `${sleep.command} & python3 -m http.server -b 127.0.0.1 8123`, background: true }),
-    call("bash", { command: "until curl -s http://127.0.0.1:8123/page.txt; do sleep 0.02; done" }),
-    "Done.",
-  );
-  await w.device("laptop").ok(["run", "--auto", "serve"], { cwd });
-  expect(w.model.requests.at(-1)?.last).toBe("served");
-  await until(() => sleep.count() === 0);
-});
-
 test("a command that waits for a person ends at once, though the daemon has a terminal", async () => {
   await using w = await world();
   const laptop = w.device("laptop", { EDITOR: "sleep 600; :" });
@@ -100,7 +87,7 @@ test("a command that waits for a person ends at once, though the daemon has a te
 test("a sandbox that is starting does not outlive a killed daemon", async () => {
   // Its own process namespace, so that all that is left there was started here.
   const starter = `import { TaskNamespace } from "${import.meta.dir}/../../../src/host/sandbox/linux/namespace";
-    void TaskNamespace.open({ variables: process.env }, []);
+    void TaskNamespace.open({ variables: process.env });
     Bun.sleepSync(Number(process.argv[1]) / 5);
     process.kill(process.pid, "SIGKILL");`;
   const script = `for n in $(seq 0 29); do "$0" -e "$1" $n; done 2>/dev/null

@@ -195,7 +195,7 @@ describe("outside the workspace", () => {
       const knock = `${options.map((option) => `curl -s ${option} http://localhost/; `).join("")}echo $DISPLAY$SSH_AUTH_SOCK`;
       expect((await s.run(knock, { sandbox: false })).text).toStartWith("reached".repeat(4));
       for (const reach of [WRITE, ONLINE]) expect((await s.run(knock, reach)).text).toBe("\n");
-      expect((await s.run(`curl -sS ${web.url}`)).blocked).toContain("`network: true`");
+      expect((await s.run(`curl -sS ${web.url}`)).blocked).toContain(`network:localhost:${web.port}`);
       expect((await s.run(`curl -sS ${web.url}`, ONLINE)).text).toBe("reached");
       expect(await s.run("echo 1 test failed; false")).not.toHaveProperty("blocked");
     } finally {
@@ -222,8 +222,7 @@ describe("git's hooks and config", () => {
     s.outside(`${COMMIT}; git config core.hooksPath tools/hooks; git config include.path ../shared.cfg; rm -r .git/hooks
       git -c protocol.file.allow=always submodule -q add ../lib deps/lib; git init -q vendor/nested
       rm -r vendor/nested/.git/hooks; mkdir linked; ln -s ../../../linked vendor/nested/.git/hooks`);
-    const fingerprint = () =>
-      s.outside("find . -name '*.blocked-*' -prune -o -printf '%p %l\\n' -type f -exec cksum {} + | sort");
+    const fingerprint = () => s.outside("find . -printf '%p %l\\n' -type f -exec cksum {} + | sort");
     await s.run("true");
     const before = fingerprint();
     for (const route of [
@@ -303,7 +302,7 @@ test("a read-only command changes not one byte, even beside a sandbox that may w
   const approved = { ...READ, open: [{ path: s.at("work/.env"), write: true }] };
   expect((await s.run(`${routes}; echo y > .env`, approved)).exit).toBe(1);
   expect((await s.run("touch b", READ)).blocked).toContain("read-only");
-  expect((await s.run("touch /tmp/t ~/t", READ)).exit).toBe(0);
+  expect((await s.run("touch /tmp/t ~/.cache/t", READ)).exit).toBe(0);
   expect(fingerprint()).toBe(before);
   await s.run("sleep 300 &");
   await s.run('for p in /proc/[0-9]*; do echo 2 > $p/cwd/a; echo 2 > "$p/root$PWD/a"; done', READ);

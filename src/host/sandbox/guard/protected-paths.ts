@@ -1,12 +1,13 @@
 /**
  * Watches the paths that a mount cannot protect: it cannot stop a file from being created, nor a symbolic link from
  * being replaced. Where either would plant a program, the change is undone as soon as `fs.watch` reports it. The new
- * file is renamed, not deleted: it may be the user's.
+ * file is moved away, not deleted: it may be the user's.
  */
 import { type FSWatcher, renameSync, symlinkSync, watch } from "node:fs";
 import { basename, dirname } from "node:path";
 import { ifAccessible, tryLstat, tryReadlink, tryRealpath } from "../../os/fs";
-import type { PathGuard } from "../../shell/worker-pool";
+import type { Attendant, Note } from "../../shell/worker-pool";
+import { keptPath, move, type Storage } from "../storage";
 
 /** A path that no mount can protect: it must stay absent, or stay this symbolic link. */
 export interface ProtectedPath {
@@ -14,27 +15,50 @@ export interface ProtectedPath {
   link?: string;
 }
 
-export function quarantine(path: string): void {
-  ifAccessible(() => renameSync(path, `${path}.blocked-${crypto.randomUUID().slice(0, 8)}`));
-}
+/** Takes a path out of the way, and keeps what it held. */
+export type Quarantine = (path: string) => void;
 
-function restore({ path, link }: ProtectedPath): boolean {
+/** A rename disarms it at once. It then leaves the workspace, where `git add` would pick it up. */
+export const quarantineTo =
+  (storage: Storage): Quarantine =>
+  (path) => {
+    const aside = `${path}.blocked-${crypto.randomUUID().slice(0, 8)}`;
+    ifAccessible(() => {
+      renameSync(path, aside);
+      move(aside, keptPath(storage, path));
+    });
+  };
+
+export const undoneNote = (paths: string[], { kept }: Storage): Note[] =>
+  paths.length === 0
+    ? []
+    : [
+        {
+          text: `The sandbox undid a change to ${paths.join(", ")}, which decides what runs later. What was written is in ${kept}.`,
+          isUndone: true,
+        },
+      ];
+
+function restore({ path, link }: ProtectedPath, quarantine: Quarantine): boolean {
   if (link === undefined ? !tryLstat(path) : tryReadlink(path) === link) return false;
   // Through a linked folder this would change a file somewhere else, so the link goes.
   const folder = dirname(path);
-  if (tryRealpath(folder) !== folder) return tryReadlink(folder) !== undefined && restore({ path: folder });
+  if (tryRealpath(folder) !== folder) return tryReadlink(folder) !== undefined && restore({ path: folder }, quarantine);
   quarantine(path);
   if (link !== undefined) symlinkSync(link, path);
   return true;
 }
 
-export class ProtectedPathWatcher implements PathGuard {
-  armed = false;
+export class ProtectedPathWatcher implements Attendant {
+  private armed = false;
   private readonly undone = new Set<string>();
   private readonly watchers: FSWatcher[];
   private failure?: unknown;
 
-  constructor(private readonly protectedPaths: ProtectedPath[]) {
+  constructor(
+    private readonly protectedPaths: ProtectedPath[],
+    private readonly storage: Storage,
+  ) {
     const names = new Set(protectedPaths.map(({ path }) => basename(path)));
     const onChange = (_: unknown, name: string | null) => {
       try {
@@ -49,18 +73,27 @@ export class ProtectedPathWatcher implements PathGuard {
     );
   }
 
-  private inspect(): void {
-    if (this.armed) for (const entry of this.protectedPaths) if (restore(entry)) this.undone.add(entry.path);
+  begin(): void {
+    this.armed = true;
   }
 
-  report(): string[] {
+  idle(): void {
+    this.armed = false;
+  }
+
+  private inspect(): void {
+    for (const entry of this.armed ? this.protectedPaths : [])
+      if (restore(entry, quarantineTo(this.storage))) this.undone.add(entry.path);
+  }
+
+  report(): Note[] {
     const { failure } = this;
     this.failure = undefined;
     if (failure) throw failure;
     this.inspect();
     const undone = [...this.undone];
     this.undone.clear();
-    return undone;
+    return undoneNote(undone, this.storage);
   }
 
   close(): void {

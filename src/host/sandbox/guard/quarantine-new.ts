@@ -4,10 +4,12 @@
  */
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { isWithin } from "../../../task/policy/paths";
 import { tryLstat, tryReaddir, tryReadlink, tryReadText, tryRealpath } from "../../os/fs";
-import { quarantine } from "./protected-paths";
+import type { Opening } from "../../shell/shell";
+import type { Quarantine } from "./protected-paths";
 
-interface NewPaths {
+export interface NewPaths {
   gitFolders: string[];
   /** A project's settings for agents and editors. */
   settings: string[];
@@ -36,19 +38,28 @@ function safePart(config: string): string {
   return lines.join("\n");
 }
 
-/** Returns the paths that it changed. `approved` says which the user let this command write. */
-export function quarantineNewPaths({ gitFolders, settings }: NewPaths, approved: (path: string) => boolean): string[] {
+/** Whether the user let this command write the path. A grant of a whole folder does not count. */
+export const isApproved = (open: Opening[], path: string): boolean =>
+  open.some((each) => each.write && !each.isHeld && (isWithin(each.path, path) || isWithin(path, each.path)));
+
+/** Returns the paths that it changed. `open` says which the user let this command write. */
+export function quarantineNewPaths(
+  { gitFolders, settings }: NewPaths,
+  open: Opening[],
+  quarantine: Quarantine,
+): string[] {
+  const approved = (path: string) => isApproved(open, path);
   // Through a linked folder this would rename a file somewhere else.
   const planted = settings.filter((path) => !approved(path) && tryRealpath(dirname(path)) === dirname(path));
   for (const path of planted) quarantine(path);
-  return [...planted, ...gitFolders.flatMap((folder) => stripRepository(folder, approved))];
+  return [...planted, ...gitFolders.flatMap((folder) => stripRepository(folder, approved, quarantine))];
 }
 
 /**
  * Strips a new repository to what `git init` and `git clone` write: `git status` above it would run what its config
  * names.
  */
-function stripRepository(gitFolder: string, approved: (path: string) => boolean): string[] {
+function stripRepository(gitFolder: string, approved: (path: string) => boolean, quarantine: Quarantine): string[] {
   const hooks = join(gitFolder, "hooks");
   const config = join(gitFolder, "config");
   const isLive = (name: string) => !/\.(sample|blocked-\w+)$/.test(name);

@@ -1,15 +1,18 @@
 /**
  * The namespaces that all of one task's Linux sandboxes share: network (a private loopback), PID, and a mount namespace
- * with scratch space in tmpfs. So a later command can reach or kill an earlier one's server, whatever each may do to
+ * with the caches' overlays. So a later command can reach or kill an earlier one's server, whatever each may do to
  * files. When the namespace's process 1 ends, the kernel kills all the others.
  */
-import { closeSync, mkdirSync, openSync, readFileSync, readlinkSync } from "node:fs";
-import { Refusal } from "../../../../sync/refusal";
+import { closeSync, openSync, readFileSync, readlinkSync } from "node:fs";
+import { join } from "node:path";
 import { ifAccessible, tryReaddir, tryReadlink } from "../../os/fs";
-import { needProgram, type ProgramSearch } from "../../os/programs";
+import { findProgram, needProgram, type ProgramSearch } from "../../os/programs";
 import { awaitReady, bashScript, type PipedProcess, type ProcessTree } from "../../shell/bash-worker";
+import { socketsInProc } from "../../shell/sockets";
+import type { Cache } from "../caches";
+import { madeFolder } from "../storage";
 
-/** Holds the scratch space, overlays and placeholders. No sandbox sees this folder itself. */
+/** Holds the overlays and placeholders. No sandbox sees this folder itself. */
 export const PRIVATE_ROOT = "/.baton";
 /**
  * A bubblewrap that dies while it starts leaves its child waiting for ever. So it is given no way to die with the
@@ -33,40 +36,63 @@ function hostMounts(): string[] {
   });
 }
 
+export const overlayOf = ({ name }: Cache): string => `${PRIVATE_ROOT}/overlays/${name.replaceAll("/", "+")}`;
+
+/**
+ * The options and the script that mount an overlay on each cache, with its writes kept in `disk`. bubblewrap could do
+ * it only from 0.11 on. Each folder is first bound at a plain path, since mount options cannot hold every character.
+ */
+function overlays(search: ProgramSearch, caches: Cache[], disk: string): { options: string[]; script: string } {
+  const mount = findProgram("mount", search);
+  if (!mount || caches.length === 0) return { options: [], script: "" };
+  const table = caches.map((cache) => {
+    const [point, name] = [overlayOf(cache), overlayOf(cache).replace(/.*\//, "")];
+    for (const part of ["upper", "work"]) madeFolder(join(disk, part, name));
+    const folders = `upperdir=${PRIVATE_ROOT}/disk/upper/${name},workdir=${PRIVATE_ROOT}/disk/work/${name}`;
+    return `overlay ${point} overlay lowerdir=${point}.lower,${folders},userxattr`;
+  });
+  const binds = caches.flatMap((cache) => [
+    "--ro-bind",
+    cache.path,
+    `${overlayOf(cache)}.lower`,
+    "--dir",
+    overlayOf(cache),
+  ]);
+  return {
+    options: ["--cap-add", "ALL", "--bind", disk, `${PRIVATE_ROOT}/disk`, ...binds],
+    script: `echo '${table.join("\n")}' > ${PRIVATE_ROOT}/fstab; '${mount}' -n -a -T ${PRIVATE_ROOT}/fstab 2>/dev/null; `,
+  };
+}
+
 export class TaskNamespace {
+  private readonly mounted: string;
+
   private constructor(
     private readonly init: PipedProcess,
     private readonly pid: number,
-    /** Whether each cache has a private, writable overlay under `PRIVATE_ROOT/layers`. */
-    readonly hasOverlays: boolean,
-  ) {}
+  ) {
+    this.mounted = this.mountTable(1);
+  }
 
-  static async open(search: ProgramSearch, caches: string[]): Promise<TaskNamespace> {
-    const layers = caches.flatMap((cache) => [
-      "--overlay-src",
-      cache,
-      "--tmp-overlay",
-      `${PRIVATE_ROOT}/layers${cache}`,
-    ]);
+  static async open(search: ProgramSearch, caches: Cache[] = [], disk = ""): Promise<TaskNamespace> {
+    const { options, script } = overlays(search, caches, disk);
     const init = Bun.spawn({
       cmd: [
         ...[needProgram("bwrap", search), ...NAMESPACES, "--as-pid-1"],
-        ...[...hostMounts(), "--dir", PRIVATE_ROOT, ...layers, ...bashScript(INIT_SCRIPT, search)],
+        ...[...hostMounts(), "--dir", PRIVATE_ROOT, ...options, ...bashScript(script + INIT_SCRIPT, search)],
       ],
       env: {},
       cwd: "/",
       detached: true,
       stdio: ["pipe", "pipe", "pipe"],
     });
-    try {
-      await awaitReady(init, /ready\n/);
-      const pid = Number(readFileSync(`/proc/${init.pid}/task/${init.pid}/children`, "utf8"));
-      return new TaskNamespace(init, pid, caches.length > 0);
-    } catch (error) {
-      // Overlays need bubblewrap 0.11 and a file system that takes them. Without them, caches are read-only.
-      if (error instanceof Refusal && caches.length > 0) return await TaskNamespace.open(search, []);
-      throw error;
-    }
+    await awaitReady(init, /ready\n/);
+    return new TaskNamespace(init, Number(readFileSync(`/proc/${init.pid}/task/${init.pid}/children`, "utf8")));
+  }
+
+  /** An overlay needs Linux 5.11, and a file system that takes one. */
+  hasOverlay(cache: Cache): boolean {
+    return this.mounted.includes(` ${overlayOf(cache)} `);
   }
 
   get closed(): boolean {
@@ -78,14 +104,9 @@ export class TaskNamespace {
     return `/proc/${this.pid}/root${path}`;
   }
 
-  folder(path: string): string {
-    mkdirSync(this.hostPath(path), { recursive: true });
-    return path;
-  }
-
-  /** The start of a command line that runs a program in these namespaces. */
-  nsenterCommand(search: ProgramSearch, network: boolean): string[] {
-    const shared = ["--user", "--mount", "--pid", ...(network ? [] : ["--net"])];
+  /** The start of a command line that runs a program in these of the namespaces, and in the user namespace. */
+  nsenterCommand(search: ProgramSearch, kinds: ("mount" | "pid" | "net")[]): string[] {
+    const shared = ["user", ...kinds].map((kind) => `--${kind}`);
     return [needProgram("nsenter", search), "--target", String(this.pid), ...shared, "--preserve-credentials"];
   }
 
@@ -120,6 +141,7 @@ export class TaskNamespace {
         }
       },
       count: async () => members().length,
+      sockets: async () => socketsInProc(members().map((member) => this.hostPath(`/proc/${member}`))),
       kill: async () => {
         for (let left = members(); left.length > 0 && !this.closed; left = members()) {
           await signal("KILL", left);

@@ -1,23 +1,90 @@
 /**
  * The placeholder that a Linux sandbox mounts over a secret file, and the git filter that hides it from `git status`.
+ * A command that reads one is told so, and a copy of one is removed.
  */
-import { closeSync, constants, fstatSync, openSync, readFileSync, readlinkSync } from "node:fs";
+import {
+  chmodSync,
+  closeSync,
+  constants,
+  fstatSync,
+  openSync,
+  readFileSync,
+  readlinkSync,
+  type Stats,
+  truncateSync,
+  unlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join, relative } from "node:path";
 import { isWithin } from "../../../task/policy/paths";
 import type { Repository } from "../../git/repository";
 import { ifAccessible, tryLstat, tryRealpath } from "../../os/fs";
-import type { Environment } from "../../shell/environment";
+import type { Attendant, Note } from "../../shell/worker-pool";
 
 const NOTICE = "# hidden by baton's sandbox\n";
+const MAX_NAMED = 8;
 const MAX_FILLED_BYTES = 64 * 1024;
 
 /**
- * Readable, because many tools stop at a `.env` that they cannot open. It must be made `size` bytes long, because git
- * calls a file of another size changed without asking the filter.
+ * Readable, because a refused open leaves no trace, and many tools pass over it in silence. It must be made `size`
+ * bytes long, because git calls a file of another size changed without asking the filter.
  */
-export const placeholderText = (size: number): string => NOTICE.padEnd(Math.min(size, MAX_FILLED_BYTES), "\n");
+const placeholderText = (size: number): string => NOTICE.padEnd(Math.min(size, MAX_FILLED_BYTES), "\n");
 
-const GIT_SETTINGS = {
+/** Whether a file in the user's folders is only a copy of a placeholder. */
+export function isPlaceholderCopy(path: string): boolean {
+  const { size = 0 } = tryLstat(path) ?? {};
+  return size > 1 && size <= MAX_FILLED_BYTES && textAt(path) === placeholderText(size).slice(0, size);
+}
+
+/** One sandbox's placeholders. A read shows in a placeholder's access time, which a read-only mount would not keep. */
+export class Placeholders implements Attendant {
+  private readonly all = new Map<string, { file: string; real: Stats; changedMs?: number }>();
+
+  constructor(private readonly workspace: string) {}
+
+  get paths(): string[] {
+    return [...this.all.keys()];
+  }
+
+  /** `file` is where the daemon writes it. */
+  add(path: string, real: Stats, file: string): void {
+    writeFileSync(file, placeholderText(real.size));
+    truncateSync(file, real.size);
+    chmodSync(file, (real.mode & 0o555) | 0o400);
+    this.all.set(path, { file, real });
+    this.rewind(path);
+  }
+
+  private rewind(path: string): void {
+    const entry = this.all.get(path);
+    if (!entry) return;
+    utimesSync(entry.file, 0, entry.real.mtime);
+    entry.changedMs = tryLstat(entry.file)?.ctimeMs;
+  }
+
+  report(): Note[] {
+    const used = [...this.all].flatMap(([path, { file, real, changedMs }]) => {
+      const now = tryLstat(file);
+      return now && (now.ctimeMs !== changedMs || (now.atimeMs > 0 && real.size > 0)) ? path : [];
+    });
+    if (used.length === 0) return [];
+    for (const path of used) this.rewind(path);
+    const names = used.map((path) => (isWithin(this.workspace, path) ? relative(this.workspace, path) : path));
+    const needs = JSON.stringify(names.slice(0, MAX_NAMED).map((name) => `secret:${name}`));
+    const listed =
+      names.slice(0, MAX_NAMED).join(", ") + (names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "");
+    const text = `The sandbox hides ${listed}, which may hold secrets, so what was read there was blank. If the result depends on that, run it again with \`needs: ${needs}\`, which asks the user.`;
+    return [{ text }];
+  }
+
+  close(): void {
+    for (const { file } of this.all.values()) ifAccessible(() => unlinkSync(file));
+  }
+}
+
+export const PLACEHOLDER_GIT_SETTINGS = {
   // To git, a tracked placeholder holds what the index holds. An untracked one cannot be added, even by force.
   "filter.baton-hidden.clean": "git cat-file blob :%f",
   "filter.baton-hidden.smudge": "cat",
@@ -25,16 +92,6 @@ const GIT_SETTINGS = {
   // Otherwise `git reset --hard` tries to write the file again for its inode alone.
   "core.checkStat": "minimal",
 };
-
-export function withGitFilter(environment: Environment): Environment {
-  const result = { ...environment };
-  let count = Number(environment.GIT_CONFIG_COUNT ?? 0);
-  for (const [key, value] of Object.entries(GIT_SETTINGS)) {
-    result[`GIT_CONFIG_KEY_${count}`] = key;
-    result[`GIT_CONFIG_VALUE_${count++}`] = value;
-  }
-  return { ...result, GIT_CONFIG_COUNT: String(count) };
-}
 
 /** White space would end the pattern in an attributes file. */
 const patternFor = (path: string) => `/${path.replace(/[\\*?[]/g, "\\$&").replace(/\s/g, "[[:space:]]")}`;

@@ -1,101 +1,92 @@
-/** The macOS sandbox: a layout as a Seatbelt profile, in which the last rule that matches decides. */
-
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join, relative } from "node:path";
-import { isWithin } from "../../../task/policy/paths";
+/**
+ * The macOS sandbox. Seatbelt cannot put one folder in another's place, so the home stays the user's and is refused.
+ * Variables send tools to a folder of links instead, which lead to the task's own caches.
+ */
+import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { ToolContext } from "../../home/tool-context";
-import { CachedPromise } from "../../os/cached-promise";
-import { tryLstat } from "../../os/fs";
-import type { BashWorker } from "../../shell/bash-worker";
+import { tryLstat, tryReadlink } from "../../os/fs";
 import type { Environment } from "../../shell/environment";
 import { startReapedWorker } from "../../shell/reaper";
-import type { Backend } from "../backend";
-import type { Access, Layout } from "../layout";
-import { SANDBOX_EXEC } from "../probe";
-import { homeSettings } from "../settings";
+import type { Confinement } from "../../shell/shell";
+import type { Started } from "../../shell/worker-pool";
+import { type Backend, mayDownload, SANDBOX_EXEC } from "../backend";
+import { type Cache, movedTo, ownCopyOf, staysShared } from "../caches";
+import { AGENT_HOME, type Layout } from "../layout";
+import { madeFolder, type Storage } from "../storage";
 import type { Toolchains } from "../toolchains";
-
-/** No window server, pasteboard, keychain, Apple events or launchd: each leads out of the sandbox. */
-const BASE = `(version 1)
-(deny default)
-(allow process-exec process-fork sysctl-read file-read-metadata ipc-posix-sem ipc-posix-shm pseudo-tty)
-(allow signal process-info* (target same-sandbox))
-(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.FSEvents")
-  (global-name "com.apple.system.logger") (global-name "com.apple.system.notification_center"))
-(allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom"))
-(allow file-read* file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/ptmx")
-  (literal "/dev/dtracehelper") (subpath "/dev/fd"))
-(allow network-bind network-inbound (local ip "localhost:*"))
-(allow network-outbound (remote ip "localhost:*"))`;
-
-const NETWORK = `(allow network-bind network-inbound (local ip "*:*"))
-(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
-(allow system-socket)
-(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.trustd.agent")
-  (global-name "com.apple.SystemConfiguration.DNSConfiguration") (global-name "com.apple.networkd"))`;
-
-const quoted = (path: string) => `"${path.replace(/["\\]/g, "\\$&")}"`;
-
-function rule(path: string, access: Access): string {
-  const all = `(subpath ${quoted(path)})`;
-  if (access === "scratch") return "";
-  if (access === "hide") return `(deny file-read-data file-write* ${all})`;
-  if (access !== "write") return `(allow file-read* file-read-data ${all})\n(deny file-write* ${all})`;
-  return `(allow file-read* file-read-data file-write* ${all})`;
-}
-
-export function seatbeltProfile({ rules, protectedPaths }: Layout, network: boolean, scratch: string): string {
-  const folders = rules.filter(([path, access]) => access === "write" && tryLstat(path)?.isDirectory());
-  return [
-    BASE,
-    network ? NETWORK : "",
-    ...rules.map(([path, access]) => rule(path, access)),
-    rule(scratch, "write"),
-    `(allow network-bind network-outbound (subpath ${quoted(scratch)}))`,
-    ...folders.map(([path]) => `(deny file-write-unlink (literal ${quoted(path)}))`),
-    ...protectedPaths.map(({ path }) => `(deny file-write* (subpath ${quoted(path)}))`),
-  ].join("\n");
-}
+import { seatbeltProfile } from "./profile";
 
 export class Seatbelt implements Backend {
-  private readonly scratch = new CachedPromise<string>();
+  /** A short path to the temporary folder, with no space in it: a Unix socket's path must fit in 104 bytes. */
+  private shortcut?: string;
 
   constructor(
     private readonly context: ToolContext,
     private readonly toolchains: Toolchains,
+    private readonly storage: Storage,
   ) {}
 
-  async start(layout: Layout, network: boolean, environment: Environment): Promise<BashWorker> {
-    const scratch = await this.scratch.get(() => this.setUp(environment));
-    const home = join(scratch, "home");
-    const variables = { ...environment, HOME: home, TMPDIR: scratch, GIT_CONFIG_GLOBAL: join(home, ".gitconfig") };
-    return startReapedWorker(this.context, variables, [SANDBOX_EXEC, "-p", seatbeltProfile(layout, network, scratch)]);
+  async start(layout: Layout, reach: Confinement, environment: Environment, kit?: string): Promise<Started> {
+    const { profile, variables } = await this.prepare(layout, reach, environment, kit);
+    return { worker: await startReapedWorker(this.context, variables, [SANDBOX_EXEC, "-p", profile]) };
   }
 
-  async home(environment: Environment) {
-    const home = join(await this.scratch.get(() => this.setUp(environment)), "home");
-    return { inside: home, outside: home };
+  /** Makes the folders and links that a command needs, and returns what to start it with. */
+  async prepare(layout: Layout, reach: Confinement, environment: Environment, kit?: string) {
+    const { context, storage, toolchains } = this;
+    if (!this.shortcut) {
+      this.shortcut = mkdtempSync("/tmp/baton-");
+      symlinkSync(madeFolder(storage.tmp), join(this.shortcut, "tmp"));
+      symlinkSync(storage.settings, join(this.shortcut, "home"));
+    }
+    const outermost = toolchains.caches.filter(
+      ({ name }) => !toolchains.caches.some((outer) => name.startsWith(`${outer.name}/`)),
+    );
+    const caches = (await Promise.all(outermost.map((cache) => this.linkCache(cache, reach)))).flat();
+    const agentHome = reach.ownHome
+      ? (layout.sources.get(AGENT_HOME) ?? layout.sources.get(toolchains.home))
+      : undefined;
+    const network = reach.network ? "all" : reach.proxy?.hosts.length || reach.proxy?.askable.length ? "proxy" : "none";
+    const own = [storage.tmp, ...caches, ...(agentHome ? [agentHome] : [])];
+    const tmp = join(this.shortcut, "tmp");
+    // An agent's own settings are in its home, so its XDG folders must stay there.
+    const { XDG_CONFIG_HOME, XDG_CACHE_HOME, ...moved } = movedTo(join(this.shortcut, "home"), environment);
+    const variables: Environment = {
+      ...environment,
+      ...moved,
+      ...(!agentHome && { XDG_CONFIG_HOME, XDG_CACHE_HOME }),
+      ...{ HOME: toolchains.home, TMPDIR: tmp, CLAUDE_CODE_TMPDIR: tmp, TMPPREFIX: join(tmp, "zsh") },
+      // Otherwise it is looked for in an agent's own home.
+      RUSTUP_HOME: environment.RUSTUP_HOME ?? join(toolchains.home, ".rustup"),
+    };
+    return { variables, profile: seatbeltProfile(layout, { workspace: context.workspace, network, own, kit }) };
+  }
+
+  homePath(folder: string): string {
+    return folder;
   }
 
   async close(): Promise<void> {
-    const scratch = this.scratch.take();
-    if (scratch) rmSync(await scratch, { recursive: true, force: true });
+    if (this.shortcut) rmSync(this.shortcut, { recursive: true, force: true });
+    this.shortcut = undefined;
   }
 
-  /** Seatbelt cannot put one folder in another's place, so commands get another home, with links to the toolchains. */
-  private async setUp(environment: Environment): Promise<string> {
-    const { home, readable, caches } = this.toolchains;
-    const scratch = realpathSync(mkdtempSync(join(tmpdir(), "baton-")));
-    const prepare = (name: string) => {
-      const path = join(scratch, "home", name);
-      mkdirSync(dirname(path), { recursive: true });
-      return path;
-    };
-    for (const [name, text] of await homeSettings(this.context, home, environment)) writeFileSync(prepare(name), text);
-    const stores = caches.filter(({ usefulReadOnly }) => usefulReadOnly).map(({ path }) => path);
-    for (const path of [...readable, ...stores])
-      if (isWithin(home, path)) symlinkSync(path, prepare(relative(home, path)));
-    return scratch;
+  /** Returns the folder that takes the cache's writes, if it takes any. The user's store is cloned, which APFS does for free. */
+  private async linkCache(cache: Cache, reach: Confinement): Promise<string[]> {
+    const { caches, settings } = this.storage;
+    const own = ownCopyOf(caches, cache);
+    const isShared = staysShared(cache, caches, this.context.workspace, mayDownload(reach));
+    if (!isShared && cache.isShared && cache.marker && !tryLstat(own)) {
+      madeFolder(dirname(own));
+      // If cloning fails, as across volumes, the store starts empty.
+      await Bun.spawn(["/bin/cp", "-cR", cache.path, own], { env: {}, stderr: "ignore" }).exited;
+    }
+    const [link, target] = [join(settings, cache.name), isShared ? cache.path : madeFolder(own)];
+    if (tryReadlink(link) !== target) {
+      rmSync(link, { force: true });
+      symlinkSync(target, join(madeFolder(dirname(link)), link.slice(dirname(link).length + 1)));
+    }
+    return isShared ? [] : [own];
   }
 }

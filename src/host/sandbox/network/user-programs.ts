@@ -1,0 +1,80 @@
+/** Runs the user's own programs that hold keys, such as ssh, gpg and git's credential helpers, outside the sandbox. */
+import { delimiter } from "node:path";
+import { isWithin } from "../../../task/policy/paths";
+import type { GitConfig } from "../../git/config";
+import type { ToolContext } from "../../home/tool-context";
+import { tryRealpath } from "../../os/fs";
+import { needProgram, pathFolders } from "../../os/programs";
+import { definedOnly, type Environment, UNATTENDED, withGitSettings } from "../../shell/environment";
+
+/** A repository's own config may be a stranger's. It can choose among the stock programs, and name no other. */
+const STOCK_HELPER =
+  /^(store( --file[= ][\w./~-]+)?|cache( --timeout[= ]\d+)?|osxkeychain|libsecret|manager(-core)?|)$/;
+const STOCK_SSH = /^ssh( -i [\w./~-]+| -F (\/dev\/null|none)| -o ?IdentitiesOnly=yes| -[46])*$/;
+
+export class UserPrograms {
+  constructor(
+    private readonly context: ToolContext,
+    readonly config: GitConfig,
+  ) {}
+
+  /** It starts in `/`, with nothing of the workspace on its PATH, so that it runs nothing that the task wrote. */
+  spawn(cmd: string[], more: Environment = {}) {
+    const { variables, workspace } = this.context;
+    const isOwn = (folder: string) =>
+      isWithin(workspace, tryRealpath(folder) ?? folder) || folder.includes("/node_modules/");
+    const PATH = pathFolders(variables)
+      .filter((folder) => !isOwn(folder))
+      .join(delimiter);
+    const env = { ...definedOnly(variables), ...UNATTENDED, ...more, PATH };
+    return Bun.spawn({ cmd, env, cwd: "/", detached: true, stdio: ["pipe", "pipe", "pipe"] });
+  }
+
+  expanded(path: string): string {
+    return path.replace(/^~(?=\/)/, () => this.context.variables.HOME ?? "~");
+  }
+
+  /** A program by its name on the PATH, or by its full path. */
+  program(name: string): string {
+    const path = this.expanded(name);
+    return path.startsWith("/") && !isWithin(this.context.workspace, path) ? path : needProgram(name, this.context);
+  }
+
+  /** The start of the command line with which git would run ssh. */
+  get ssh(): string[] {
+    const { variables } = this.context;
+    const named = this.config.get("core.sshcommand");
+    const line =
+      variables.GIT_SSH_COMMAND ?? (STOCK_SSH.test(named ?? "") ? named : this.config.trusted.get("core.sshcommand"));
+    return line ? [this.program("sh"), "-c", `${line} "$@"`, "ssh"] : [this.program(variables.GIT_SSH ?? "ssh")];
+  }
+
+  /** What the user's credential helpers have for an address, if anything. */
+  async gitLogin(url: URL, signal: AbortSignal): Promise<[user: string, password: string] | undefined> {
+    const { trusted } = this.config;
+    const settings = this.config
+      .all(/^credential\./)
+      .filter((one) => trusted.settings.includes(one) || !one.key.endsWith(".helper") || STOCK_HELPER.test(one.value));
+    const only = { GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_COUNT: "0" };
+    const more = settings.reduce<Environment>((all, { key, value }) => withGitSettings(all, { [key]: value }), only);
+    const answer = await this.output([this.program("git"), "credential", "fill"], signal, `url=${url.href}\n\n`, more);
+    const [user, password] = ["username", "password"].map(
+      (field) => new RegExp(`^${field}=(.*)`, "m").exec(answer)?.[1],
+    );
+    return password ? [user ?? "", password] : undefined;
+  }
+
+  async ghToken(host: string, signal: AbortSignal): Promise<string | undefined> {
+    return (await this.output([this.program("gh"), "auth", "token", "--hostname", host], signal)).trim() || undefined;
+  }
+
+  /** Empty if it fails. */
+  private async output(cmd: string[], signal: AbortSignal, input = "", more?: Environment): Promise<string> {
+    const child = this.spawn(cmd, more);
+    signal.addEventListener("abort", () => child.kill());
+    child.stdin.write(input);
+    await child.stdin.end();
+    const [text, status] = await Promise.all([new Response(child.stdout).text(), child.exited]);
+    return status === 0 ? text : "";
+  }
+}
