@@ -27,11 +27,14 @@ export function choicesFor(
   const { asked, declined } = lastConflicted(state, to) ?? {};
   const { conflicts: paths = [], versions = [] } = declined ?? {};
   const chosen = new Map(Object.entries(choices));
-  const unknown = [...chosen.keys()].find((path) => !paths.includes(path));
+  const earlier = (asked?.settled ?? [])
+    .filter(({ path }) => !paths.includes(path))
+    .map((one) => ({ ...one, choice: chosen.get(one.path) ?? one.choice }));
+  const shown = new Set([...paths, ...earlier.map(({ path }) => path)]);
+  const unknown = [...chosen.keys()].find((path) => !shown.has(path));
   if (unknown)
     throw new Refusal(`The last handoff showed no conflict in ${unknown}. Hand off with no choice to see them.`);
   if (!declined || (!conflicts && chosen.size === 0)) return { conflicts };
-  const earlier = asked?.settled?.filter(({ path }) => !paths.includes(path)) ?? [];
   const fresh = paths.flatMap((path, at): Settlement[] => {
     const choice = chosen.get(path) ?? conflicts;
     return choice ? [{ path, versions: versions[at] ?? "", choice }] : [];

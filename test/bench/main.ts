@@ -6,6 +6,7 @@ import { audit } from "./audit";
 import { commands } from "./commands";
 import { context } from "./context";
 import { type Figures, Results } from "./figures";
+import { repository, standby } from "./file-history";
 import { gigabyte, tree } from "./handoff";
 import { prompt, promptMemory, steps, stepsMemory } from "./headless";
 import { mcp } from "./mcp";
@@ -49,6 +50,8 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   tools: [[baton], smallTools],
   files: [[baton], largeFiles],
   tree: [[baton], largeTree],
+  repository: [[baton], repository],
+  standby: [[baton], standby],
   handoff: [[baton], tree],
   phone: [[baton], toPhone],
   gigabyte: [[baton], gigabyte],

@@ -6,6 +6,7 @@ import { call, held } from "../support/model";
 import { until, world } from "../support/world";
 import { type Figures, median } from "./figures";
 import type { InstantModel } from "./model";
+import { cpuMsOf } from "./usage";
 
 const WAITERS = 10;
 const DELEGATIONS = 20;
@@ -101,12 +102,6 @@ export async function outsider(): Promise<Figures> {
   };
 }
 
-/** The daemon's CPU time over all its threads, in milliseconds. */
-function cpuOf(pid: number | undefined): number {
-  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
-  return (Number(fields[11]) + Number(fields[12])) * 10;
-}
-
 export async function crowd(_: unknown, model: InstantModel): Promise<Figures> {
   await using w = await world({ api: "openai" });
   const laptop = w.device("laptop", { OPENAI_BASE_URL: `${model.url}/v1` });
@@ -117,11 +112,11 @@ export async function crowd(_: unknown, model: InstantModel): Promise<Figures> {
         ? call("bash", { command: `echo step ${turn}` })
         : { text: "Done." },
     );
-    const before = cpuOf(await laptop.pid());
+    const before = cpuMsOf(await laptop.pid());
     for (let started = 0; started < CROWD; started += together)
       await Promise.all(Array.from({ length: together }, () => laptop.ok(["run", "step"])));
     strictEqual(arrivals.length, CROWD * (STEPS_EACH + 1));
-    return (cpuOf(await laptop.pid()) - before) / (CROWD * STEPS_EACH);
+    return (cpuMsOf(await laptop.pid()) - before) / (CROWD * STEPS_EACH);
   }
   await laptop.ok(["ls"]);
   await cpuPerStep(5);

@@ -9,3 +9,9 @@ export function megabytesOf(pid: number | undefined, field: "VmRSS" | "VmHWM" = 
 export function megabytesIn(folder: string): number {
   return Number.parseInt(Bun.spawnSync(["du", "-sb", folder]).stdout.toString(), 10) / 2 ** 20;
 }
+
+/** The CPU time that its threads have used. */
+export function cpuMsOf(pid: number | undefined): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+  return (Number(fields[11]) + Number(fields[12])) * 10;
+}

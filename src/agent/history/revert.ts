@@ -27,9 +27,11 @@ interface Item {
 function editsSince(state: TaskState, entries: Entry[], turn: string): Edit[] {
   if (turn === state.root.hash) return netOf(entries);
   const turns = turnsFrom(state, turn);
-  if (entries.some((entry) => !entry.turn && !isOlderThan(state, entry, turn)))
+  if (entries.some((entry) => entry.kind === "step" && !entry.turn && !isOlderThan(state, entry, turn)))
     throw new Refusal("An earlier version of baton kept this task's changes without their turns. Use baton undo.");
-  const later = entries.filter((entry) => turns.has(entry.turn ?? ""));
+  const first = entries.findIndex((entry) => turns.has(entry.turn ?? ""));
+  // A handoff's entry, which drops what a conflict settled, belongs to no turn.
+  const later = first < 0 ? [] : entries.slice(first).filter((entry) => !entry.turn || turns.has(entry.turn));
   const standing = new Set(netOf(entries).map(({ path }) => path));
   const lastKind = new Map(later.flatMap(({ kind, changes }) => changes.map(({ path }) => [path, kind] as const)));
   const stepped = new Set(

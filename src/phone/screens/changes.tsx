@@ -120,7 +120,7 @@ export function Changes({ task }: { task: Task }) {
         <select
           class="field"
           aria-label={title}
-          value={chosen}
+          value={turn || scope.step ? chosen : ""}
           onChange={({ currentTarget }) => choose(currentTarget.value)}
         >
           <option value="">{label.wholeTask}</option>

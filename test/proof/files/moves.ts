@@ -2,6 +2,7 @@
 import { deepStrictEqual, ok } from "node:assert";
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import type { Revert } from "../../../src/task/records";
+import { sh } from "../../support/tree";
 import { ABSENT, changed, contentOf, PATHS, pictureOf } from "./ledger";
 import type { Job, Scene } from "./scene";
 import { crashedStep, overlap, step, userEdit } from "./steps";
@@ -82,8 +83,7 @@ async function handoff(s: Scene, job: Job, mishap?: Mishap) {
   s.ledger.replaced(job.folder, before, after);
   for (const path of changed(before, after)) {
     ok(contentOf(after[path]) === contentOf(sent[path]), `${path} arrived as neither side has it`);
-    // A repository's commits explain a deletion too.
-    if (after[path] === ABSENT && !s.isRepository)
+    if (after[path] === ABSENT && !sh(source, `git log --all --reflog --diff-filter=D -- ${path} 2>/dev/null || true`))
       ok(s.ledger.made.has(job.name, path, ABSENT), `${path} was deleted, and not by the task`);
     const isSeen = before[path] === ABSENT || s.ledger.known.has(source, path, before[path]);
     ok(isSeen || taken.includes(path), `${path} (${before[path]}) was replaced unasked`);

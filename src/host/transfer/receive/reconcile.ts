@@ -66,15 +66,18 @@ export async function reconcile(
   takes: (conflict: Conflict) => boolean,
 ): Promise<Reconciled> {
   const [theirs, was] = [versionsOf(manifest), versionsOf(base)];
-  const own = editsByPath(netOf(entriesSince(manifest.history, base?.history)));
+  const fresh = entriesSince(manifest.history, base?.history);
+  const own = editsByPath(netOf(fresh));
+  // A handoff's entry only takes a change out of the task's diff, and deletes nothing.
+  const done = fresh.flatMap(({ kind, changes }) => (kind === "handoff" ? [] : changes));
+  const deleted = new Set(done.flatMap(({ path, after }) => (after ? [] : path)));
   const [stayed, mixed] = [new Set(manifest.stayed), new Set(base && manifest.mixed)];
   const changesMode = (path: string) =>
     !!own.get(path)?.some((run) => isCredited(run) && differsInProtection(run.before, run.after));
-  const isDeletion = (path: string) =>
-    own
-      .get(path)
-      ?.slice(-1)
-      .some((run) => !run.after && isCredited(run));
+  const isDeletion = (path: string) => {
+    const last = own.get(path)?.at(-1);
+    return deleted.has(path) && !!last && !last.after && isCredited(last);
+  };
   const [edits, conflicts] = [new Map<string, Edit>(), new Map<string, Conflict>()];
   const [unexplained, byHand]: [Reconciled["unexplained"], string[]] = [[], []];
   const addConflict = (edit: Edit): boolean => {
