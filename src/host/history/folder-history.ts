@@ -10,27 +10,20 @@ import { SerialQueue } from "../../../sync/serial-queue";
 import type { Edit, LocalEntry } from "../../agent/history/edits";
 import type { Skipped } from "../../agent/history/task-files";
 import { isWithin } from "../../task/policy/paths";
-import { lstatIfPresent } from "../os/fs";
-import { stampOf, unkept } from "../workspace/version";
 import type { Scope } from "./store/log";
 import { diskFull } from "./store/space";
 import type { Storage } from "./store/storage";
 import { sampleActivity } from "./watch/activity";
-import type { Author, Footprint } from "./watch/attribution";
-import { CLOCK_LAG_MS } from "./watch/copies";
-import type { Refresh } from "./watch/folder-index";
+import type { Footprint } from "./watch/attribution";
+import { Crowding, logUnseen } from "./watch/crowding";
 import { HEARTBEAT_MS, Heartbeat, markerOf, readMarker } from "./watch/marker";
 import { copyNamedFiles, inside } from "./watch/named-files";
 import { type Evidence, Recorder, type Recording } from "./watch/recorder";
+import { Unaudited } from "./watch/unaudited";
 import { Writer } from "./writer";
 
 /** After this long, a command's processes are sampled only at every fifth heartbeat. */
 const EAGER_SAMPLING_MS = 3000;
-const CROWDED_RETRY_MS = 10 * 60_000;
-
-/** Stands for the changes of a command that ran in a folder with too many files to watch. */
-const CROWDED: Edit = { path: ".", before: null, after: unkept("crowded") };
-const CROWDED_ID = "0".repeat(16);
 
 export type Step = Recording & { footprint?: Footprint };
 
@@ -50,9 +43,8 @@ export class FolderHistory {
   private loaded: Recorder | undefined;
   private jobs = 0;
   private ticker: Timer | undefined;
-  /** The commands that have ended since every file was last checked, and whose changes only inotify reported. */
-  private unaudited: (Author & { end: number })[] = [];
-  private crowded: { until: number; rules: string } | undefined;
+  private readonly unaudited = new Unaudited();
+  private readonly crowding: Crowding;
 
   /** `running` has the steps of every folder on this device, since one folder may lie inside another. */
   constructor(
@@ -61,6 +53,7 @@ export class FolderHistory {
     private readonly running: Set<Recording>,
   ) {
     this.heartbeat = new Heartbeat(join(storage.folderFor(workspace), "heartbeat"));
+    this.crowding = new Crowding(workspace);
   }
 
   get isBusy(): boolean {
@@ -98,7 +91,7 @@ export class FolderHistory {
         if (step.role === "step") copies.openFiles.hold([...mentioned, ...copies.uncopied, ...ignored]);
       } else {
         await this.look(recorder, this.relative(step.footprint?.changes ?? []));
-        this.noteCrowded(recorder, step);
+        logUnseen(recorder, step);
       }
       if (step.footprint) await this.copyNamed(recorder, step.footprint, step.task);
       await copies.copyNamed(named);
@@ -119,10 +112,8 @@ export class FolderHistory {
     await this.run(async (recorder) => {
       if (!this.running.has(step)) return;
       const named = step.only && this.relative(step.only);
-      if (!(await this.look(recorder, named))) this.noteCrowded(recorder, step);
-      const { position, onEdits, ...plain } = step;
-      if (!named && recorder.index.isWatching)
-        this.unaudited.push({ ...plain, ...frozen(position()), end: Date.now() });
+      if (!(await this.look(recorder, named))) logUnseen(recorder, step);
+      if (!named && recorder.index.isWatching) this.unaudited.add(step);
       this.ended.add(step);
       this.save(recorder);
     }).catch((error) => console.error(`noting a step's changes: ${messageOf(error)}`));
@@ -141,7 +132,7 @@ export class FolderHistory {
     const isDue = this.loaded || log.markerOf(this.workspace) || log.pendingIn(this.workspace).length > 0;
     if (!isDue) return Promise.resolve();
     return this.run(async (recorder) => {
-      if (this.unaudited.length > 0 && existsSync(this.workspace)) await this.audit(recorder);
+      if (!this.unaudited.isEmpty && existsSync(this.workspace)) await this.audit(recorder);
       else if (this.own.length > 0) await this.lookAndSave(recorder);
     });
   }
@@ -183,7 +174,8 @@ export class FolderHistory {
   unload(): void {
     this.loaded?.index.close();
     this.loaded?.copies.rest();
-    [this.loaded, this.unaudited] = [undefined, []];
+    this.loaded = undefined;
+    this.unaudited.clear();
   }
 
   /** After a failure the index may be ahead of the log, so it is read again from the store. */
@@ -247,14 +239,14 @@ export class FolderHistory {
   /** At these paths or, with none, at the whole folder. False: there are too many files for that. */
   private async look(recorder: Recorder, paths?: string[], evidence?: Evidence, authors = this.near): Promise<boolean> {
     const { index } = recorder;
-    const whole = paths || this.isCrowded() ? undefined : await index.refresh();
-    if (!paths && !whole) this.crowded ??= { until: Date.now() + CROWDED_RETRY_MS, rules: this.rulesStamp() };
+    const whole = paths || this.crowding.isCrowded ? undefined : await index.refresh();
+    if (!paths && !whole) this.crowding.note();
     const named = () => authors.flatMap(({ only, footprint }) => this.relative(only ?? footprint?.changes ?? []));
     const found = whole ?? {
       differences: await index.glance(paths ?? [...named(), ...index.files.keys()]),
       omittedBefore: index.omitted,
     };
-    await this.recordUnreported(recorder, found, ({ nlink }) => nlink > 1);
+    await this.unaudited.record(recorder, found, ({ nlink }) => nlink > 1);
     await recorder.record(found, authors, evidence);
     return !!(paths ?? whole);
   }
@@ -268,7 +260,7 @@ export class FolderHistory {
 
   /** Has a copy of every file that can have one. False: there are too many files. */
   private async cover(recorder: Recorder): Promise<boolean> {
-    if (recorder.index.files.size === 0 && !this.isCrowded()) recorder.copies.linkAhead();
+    if (recorder.index.files.size === 0 && !this.crowding.isCrowded) recorder.copies.linkAhead();
     if (!(await this.look(recorder))) return false;
     await recorder.index.addTracked();
     await recorder.copies.copyAll();
@@ -282,24 +274,11 @@ export class FolderHistory {
   private async audit(recorder: Recorder): Promise<boolean> {
     if (!(await this.lookAndSave(recorder))) return false;
     const found = recorder.index.isWatching ? await recorder.index.audit() : undefined;
-    if (found) await this.recordUnreported(recorder, found, () => true);
+    if (found) await this.unaudited.record(recorder, found, () => true);
     if (found) await recorder.record(found, this.near);
-    this.unaudited = [];
+    this.unaudited.clear();
     if (recorder.hasUnsaved) this.save(recorder);
     return true;
-  }
-
-  /** inotify misses a write through a hard link. One that is found later goes to the step that ran at its ctime. */
-  private async recordUnreported(recorder: Recorder, found: Refresh, mayBe: (stats: { nlink: number }) => boolean) {
-    if (this.unaudited.length === 0) return;
-    const groups = Map.groupBy(found.differences, ({ old, stats }) => {
-      const at =
-        stats?.isFile() && old?.ino === stats.ino && old.mtimeMs !== stats.mtimeMs && mayBe(stats) && stats.ctimeMs;
-      return at ? this.unaudited.findLast(({ start, end }) => start - CLOCK_LAG_MS <= at && at < end) : undefined;
-    });
-    found.differences = groups.get(undefined) ?? [];
-    for (const [author, differences] of groups)
-      if (author) await recorder.record({ differences, omittedBefore: recorder.index.omitted }, [author], author);
   }
 
   /** While commands sleep, it looks at the folder, since what changes then is not theirs. */
@@ -309,7 +288,7 @@ export class FolderHistory {
       const activity = this.near.every(({ footprint }) => footprint?.isConfined) ? sampleActivity() : undefined;
       const wasAsleep = activity !== undefined && activity === last;
       last = activity;
-      const found = wasAsleep && !this.isCrowded() && this.own.length > 0 && (await recorder.index.refresh());
+      const found = wasAsleep && !this.crowding.isCrowded && this.own.length > 0 && (await recorder.index.refresh());
       const isAsleep = !!found && (found.differences.length === 0 || sampleActivity() === activity);
       if (found) await recorder.record(found, this.near, { isWaiting: true, wasIdle: hasLooked && isAsleep });
       if (recorder.hasUnsaved) this.save(recorder);
@@ -334,30 +313,4 @@ export class FolderHistory {
     this.ticker = undefined;
     this.loaded?.copies.rest();
   }
-
-  private rulesStamp(): string {
-    return stampOf(lstatIfPresent(join(this.workspace, ".gitignore")));
-  }
-
-  private isCrowded(): boolean {
-    if (this.crowded && (Date.now() > this.crowded.until || this.crowded.rules !== this.rulesStamp()))
-      this.crowded = undefined;
-    return this.crowded !== undefined;
-  }
-
-  private noteCrowded(recorder: Recorder, step: Recording): void {
-    const edits = [CROWDED];
-    recorder.log(step.task, {
-      id: CROWDED_ID,
-      kind: "step",
-      ...step.position(),
-      at: Date.now(),
-      edits,
-      changes: edits,
-    });
-    step.onEdits?.(edits, false);
-  }
 }
-
-/** A closure over plain data, which keeps no task in memory. */
-const frozen = (position: ReturnType<Author["position"]>) => ({ position: () => position });

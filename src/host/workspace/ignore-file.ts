@@ -14,7 +14,7 @@ export class IgnoreFile {
   constructor(private readonly text: string) {
     this.matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(text);
     const rules = text.split(/\r?\n/).filter((line) => line.trim() !== "" && !line.startsWith("#"));
-    this.prefilter = new RegExp([...new Set(rules.map(literalOf))].join("|"));
+    this.prefilter = new RegExp(rules.length > 0 ? [...new Set(rules.map(literalOf))].join("|") : "(?!)");
   }
 
   /** True if it ignores the path, false if a `!` rule includes it again. A folder's path ends in a slash. */

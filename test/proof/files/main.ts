@@ -34,8 +34,8 @@ function isolate(): number {
   return Bun.spawnSync([...unshare, ...script], { env: { PATH: process.env.PATH }, stdout: 1, stderr: 2 }).exitCode;
 }
 
-/** The first seed that fails, if any does. */
-async function search(binary: string, counts = new Map<string, number>()) {
+/** Yields each seed that fails. */
+async function* failures(binary: string, counts = new Map<string, number>()) {
   for (let seed = Number(values.from); seed < Number(values.from) + Number(values.seeds); seed++) {
     await using scene = await sceneOf(seed, binary);
     try {
@@ -43,26 +43,27 @@ async function search(binary: string, counts = new Map<string, number>()) {
     } catch (error) {
       for (const job of scene.jobs) {
         const { headline, notice, arrival, steps } = await scene.show(job);
-        scene.log.push(JSON.stringify([job.name, headline, notice, arrival, steps.at(-1)]));
+        scene.log.push(JSON.stringify([job.name, headline, notice, arrival.slice(3), steps.at(-1)?.output]));
       }
-      return { seed, log: scene.log, error: error instanceof Error ? error : new Error(String(error)) };
+      yield { seed, log: scene.log, error: error instanceof Error ? error : new Error(String(error)) };
     }
   }
-  return undefined;
 }
 
 async function checkProduct(): Promise<number> {
   const counts = new Map<string, number>();
-  const failure = await search(BINARY, counts);
-  if (failure) console.log(`${failure.log.join("\n")}\nSeed ${failure.seed} failed:`, failure.error);
-  else
-    console.log(
-      `passed: ${[...counts]
-        .map(([name, count]) => `${name} ${count}`)
-        .sort()
-        .join(", ")}`,
-    );
-  return failure ? 1 : 0;
+  let failed = 0;
+  for await (const { seed, log, error } of failures(BINARY, counts)) {
+    console.log(`${log.join("\n")}\nSeed ${seed} failed: ${error.stack}`);
+    failed++;
+  }
+  const played = [...counts].map(([name, count]) => `${name} ${count}`).sort();
+  console.log(`${failed ? `${failed} failed` : "passed"}: ${played.join(", ")}`);
+  return Number(failed > 0);
+}
+
+async function firstOf<T>(all: AsyncIterable<T>): Promise<T | undefined> {
+  for await (const one of all) return one;
 }
 
 async function checkFaults(text: string): Promise<number> {
@@ -70,7 +71,7 @@ async function checkFaults(text: string): Promise<number> {
   let missed = 0;
   for (const fault of Object.keys(FAULTS).filter((name) => text === "all" || name.includes(text))) {
     await buildWith(fault, join(folder, "baton"));
-    const found = await search(join(folder, "baton"));
+    const found = await firstOf(failures(join(folder, "baton")));
     console.log(
       found ? `found: ${fault} (seed ${found.seed}: ${found.error.message.split("\n")[0]})` : `MISSED: ${fault}`,
     );

@@ -45,6 +45,8 @@ async function credited(s: Scene, job: Job): Promise<string[]> {
 
 /** One turn with one step. `during` runs once the turn has been asked for, and returns when it may be judged. */
 export async function step(s: Scene, job: Job, during?: () => Promise<unknown>): Promise<void> {
+  // An ignored folder that a command makes is its build output, which baton does not follow.
+  mkdirSync(join(job.folder, "out"), { recursive: true });
   const before = pictureOf(job.folder);
   const written = call("write", { path: s.chance.pick(PATHS), content: `${s.line(job.name)}\n` });
   await send(s, job, s.chance.oneIn(5) ? written : call("bash", { command: commandOf(s, job.name) }));

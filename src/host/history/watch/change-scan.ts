@@ -77,7 +77,7 @@ export class ChangeScanner {
         return this.all();
       }
       if (kind === "folder") this.watcher?.watch(path);
-      if (isTimeToYield()) await yieldToLoop();
+      if (scan.listed.size % 64 === 0 && isTimeToYield()) await yieldToLoop();
     }
     return scan;
   }

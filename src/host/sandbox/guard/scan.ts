@@ -38,6 +38,9 @@ const isSearchable = (path: string, stats: Stats): boolean =>
 const entriesOf = (folder: string) => ifAccessible(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 const identityOf = (stats?: Stats) => stats && `${stats.ino} ${stats.birthtimeMs}`;
 
+/** The latest scan of a large folder. The next task there starts from it, and checks each folder's ctime. */
+let lastLarge: { key: string; known: Map<string, Folder> } | undefined;
+
 export class WorkspaceScan {
   private known = new Map<string, Folder>();
   private nextFullCheckMs = 0;
@@ -57,9 +60,11 @@ export class WorkspaceScan {
     const current = new Map<string, Folder>();
     const queue = [this.root];
     const findings: Finding[] = [];
+    const key = JSON.stringify([this.root, this.home, this.closed]);
+    const known = this.known.size === 0 && lastLarge?.key === key ? lastLarge.known : this.known;
     let checked = 0;
     for (const path of queue) {
-      const before = this.known.get(path);
+      const before = known.get(path);
       const trusted = before && !full && current.size >= ALWAYS_CHECKED_FOLDERS;
       if (!trusted && ++checked % FOLDERS_BETWEEN_YIELDS === 0) await new Promise(setImmediate);
       const folder = trusted ? before : this.check(path, before);
@@ -69,6 +74,7 @@ export class WorkspaceScan {
       for (const inner of folder.folders) queue.push(inner);
     }
     this.known = current;
+    if (current.size > ALWAYS_CHECKED_FOLDERS) lastLarge = { key, known: current };
     const nowMs = performance.now();
     if (full) this.nextFullCheckMs = nowMs + (nowMs - startMs) * FULL_CHECK_INTERVAL_FACTOR;
     return [...findings, ...this.movedSecrets(findings)];
