@@ -4,6 +4,7 @@ import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { call } from "../../support/model";
+import { Relay } from "../../support/relay";
 import { sh } from "../../support/tree";
 import { BINARY, until, world } from "../../support/world";
 
@@ -56,4 +57,26 @@ test.concurrent("a handoff to a folder whose own disk is too small is declined, 
   expect((await laptop.run(handoff)).stderr).toMatch(/too full for the files. Free \d+ MB/);
   expect([readdirSync(w.outside), (await laptop.show(id)).owner]).toEqual([[], "laptop"]);
   await laptop.ok([...handoff, "--exclude", "big[1-5]"]);
+});
+
+test.concurrent("a disk that fills up after the target has accepted pauses the task there, until it is resumed", async () => {
+  await using w = await worldWithDisk("small", 8);
+  const [laptop, desk, cwd] = [w.device("laptop"), w.device("desk"), w.folder({ a: "a", b: "b" })];
+  const relay = await Relay.between(laptop, desk);
+  w.model.script(call("ask_user", { question: "Go on?" }));
+  const id = await laptop.start("work", { cwd });
+  await desk.asked(id);
+  // So that the owner's release is a while on its way.
+  relay.bytesPerSecond = 2000;
+  const moving = laptop.run(["handoff", id, "--to", "desk", "--dir", join(w.disk, "project")]);
+  await until(() => existsSync(join(desk.home, "tasks", id, "staging/plan.json")));
+  sh(w.root, `cat /dev/zero > ${w.outside}/filler 2>/dev/null || true`);
+  relay.bytesPerSecond = Infinity;
+  await moving;
+  expect(JSON.stringify(await desk.reaches(id, "paused"))).toContain("too full for the files");
+  expect(readdirSync(w.outside)).toEqual(["filler"]);
+  sh(w.root, `rm ${w.outside}/filler`);
+  await desk.ok(["resume", id]);
+  await desk.asked(id);
+  expect(readdirSync(join(w.outside, "project")).sort()).toEqual(["a", "b"]);
 });

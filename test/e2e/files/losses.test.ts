@@ -3,9 +3,10 @@ import { expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { call } from "../../support/model";
+import { pairPhone } from "../../support/phone";
 import { openTerminal } from "../../support/terminal";
 import { sh } from "../../support/tree";
-import { git, until, world, writeFiles } from "../../support/world";
+import { git, until, type World, world, writeFiles } from "../../support/world";
 
 const bash = (command: string) => call("bash", { command });
 const read = (folder: string, ...names: string[]) => names.map((name) => readFileSync(join(folder, name), "utf8"));
@@ -113,4 +114,68 @@ test("what may be the user's save during a long command is shown apart, and a te
   terminal.type("n");
   await terminal.child.exited;
   expect(read(cwd, "own", "notes")).toEqual(["0", "saved"]);
+});
+
+test("in a folder of over 200,000 files, a card promises undo only for what the command names, and keeps that", async () => {
+  await using w = await world();
+  const [laptop, cwd] = [w.device("laptop"), w.folder({ notes: "precious" })];
+  sh(cwd, "mkdir d; (cd d; seq 1000 | xargs touch); for n in $(seq 200); do cp -al d d$n; done");
+  w.model.script(bash("rm notes"), "Done.");
+  const id = await laptop.start("tidy", { cwd });
+  const ask = await laptop.asked(id);
+  expect(await laptop.ok(["show", id])).toMatch(/Undo +Only the files that the command names/);
+  await laptop.ok(["approve", ask.id]);
+  await laptop.reaches(id, "done");
+  expect((await laptop.run(["undo", id])).stdout).toContain("over 200000 files");
+  expect(read(cwd, "notes")).toEqual(["precious"]);
+}, 180_000);
+
+test.concurrent("in the home folder, reading a private file asks, as for a secret one", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  writeFiles(laptop.userHome, { ".mozilla/logins.json": "quince", letter: "Dear" });
+  w.model.script(call("search", { pattern: "quince|Dear" }), call("read", { path: ".mozilla/logins.json" }));
+  await laptop.asked(await laptop.start("look", { cwd: laptop.userHome, flags: ["--auto"] }));
+  expect(w.model.requests.at(-1)?.last).toMatch(/^letter:1:Dear\s*$/);
+});
+
+/** A task whose handoff to `there` will meet conflicts in `a` and `b`. */
+async function withConflicts(w: World) {
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  const [cwd, there] = [w.folder({ a: "task", b: "task" }), w.folder({ a: "mine", b: "mine" })];
+  await w.pair(laptop, desk);
+  await desk.ok(["folders", "add", there]);
+  w.model.script(call("ask_user", { question: "Go on?" }));
+  const id = await laptop.start("wait here", { cwd });
+  await laptop.asked(id);
+  return { laptop, desk, cwd, there, id };
+}
+
+test("the terminal UI settles conflicts file by file", async () => {
+  await using w = await world();
+  const { laptop, desk, cwd, there, id } = await withConflicts(w);
+  await using ui = openTerminal(laptop, cwd, ["--continue"]);
+  await ui.shows("Go on?");
+  ui.enter(`/handoff desk ${there}`);
+  await ui.take("Choose for each file");
+  await ui.shows("── a");
+  await ui.take("Keep that folder's files");
+  await ui.shows("── b");
+  await ui.take("Overwrite them with the task's");
+  await desk.when(id, ({ owner }) => owner === "desk");
+  expect(read(there, "a", "b")).toEqual(["mine", "task"]);
+});
+
+test("the phone settles conflicts file by file", async () => {
+  await using w = await world();
+  const { laptop, desk, there, id } = await withConflicts(w);
+  await laptop.run(["handoff", id, "--to", "desk", "--dir", there]);
+  await using phone = await pairPhone(w, laptop);
+  await phone.page.getByText("wait here").first().click();
+  await phone.tap("Choose for each file");
+  await phone.page.getByRole("dialog").getByRole("combobox").last().selectOption("take");
+  await phone.page.screenshot({ path: "/tmp/fr/p1.png" });
+  await phone.tap("Confirm");
+  await desk.when(id, ({ owner }) => owner === "desk");
+  expect(read(there, "a", "b")).toEqual(["mine", "task"]);
 });

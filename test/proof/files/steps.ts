@@ -13,11 +13,13 @@ const LONG_MS = 1100;
 const put = (s: Scene, author: string, path: string) =>
   `mkdir -p src/deep out; echo ${s.line(author)} > ${path}; head -c ${s.padding()} /dev/zero >> ${path}`;
 
-function commandOf(s: Scene, author: string): string {
+function commandOf(s: Scene, { name: author, folder }: Job): string {
   const [path, other] = [s.chance.pick(PATHS), s.chance.pick(PATHS)];
+  // An ignored file that a command creates is build output, which baton does not follow.
+  const ignored = existsSync(join(folder, IGNORED)) ? IGNORED : other;
   const files = [
     () => put(s, author, path),
-    () => `${put(s, author, path)}; ${put(s, author, s.chance.pick([other, IGNORED]))}`,
+    () => `${put(s, author, path)}; ${put(s, author, s.chance.pick([other, ignored]))}`,
     () => `rm -f ${s.chance.pick([path, IGNORED])}`,
     () => `mv ${path} ${other}`,
     () => `chmod ${s.chance.pick([600, 644, 755])} ${path}`,
@@ -45,11 +47,9 @@ async function credited(s: Scene, job: Job): Promise<string[]> {
 
 /** One turn with one step. `during` runs once the turn has been asked for, and returns when it may be judged. */
 export async function step(s: Scene, job: Job, during?: () => Promise<unknown>): Promise<void> {
-  // An ignored folder that a command makes is its build output, which baton does not follow.
-  mkdirSync(join(job.folder, "out"), { recursive: true });
   const before = pictureOf(job.folder);
   const written = call("write", { path: s.chance.pick(PATHS), content: `${s.line(job.name)}\n` });
-  await send(s, job, s.chance.oneIn(5) ? written : call("bash", { command: commandOf(s, job.name) }));
+  await send(s, job, s.chance.oneIn(5) ? written : call("bash", { command: commandOf(s, job) }));
   await during?.();
   await s.settle(job);
   const after = pictureOf(job.folder);
