@@ -92,7 +92,8 @@ async function undoPath(files: TaskFiles, path: string, runs: Edit[], all: boole
   let item: Item = { edit: { path, before: now, after: now, isLocal }, changes: reversed(own), why: runs[last]?.doubt };
   for (const run of own.toReversed()) {
     const next = await withoutEdit(files, item, run);
-    if (typeof next === "string") return unchanged(item.edit, next, run.before?.kind === "unkept");
+    if (typeof next === "string")
+      return unchanged(item.edit, next, run.before?.kind === "unkept" || next === "crowded");
     item = next;
   }
   return checked(files, item);

@@ -74,7 +74,7 @@ test.concurrent("a disk that fills up after the target has accepted pauses the t
   relay.bytesPerSecond = Infinity;
   await moving;
   expect(JSON.stringify(await desk.reaches(id, "paused"))).toContain("too full for the files");
-  expect(readdirSync(w.outside)).toEqual(["filler"]);
+  expect(readdirSync(join(w.outside, "project"))).toEqual([]);
   sh(w.root, `rm ${w.outside}/filler`);
   await desk.ok(["resume", id]);
   await desk.asked(id);

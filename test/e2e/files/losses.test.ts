@@ -155,6 +155,7 @@ test("the terminal UI settles conflicts file by file", async () => {
   await using w = await world();
   const { laptop, desk, cwd, there, id } = await withConflicts(w);
   await using ui = openTerminal(laptop, cwd, ["--continue"]);
+  ui.resize(80, 40);
   await ui.shows("Go on?");
   ui.enter(`/handoff desk ${there}`);
   await ui.take("Choose for each file");
@@ -172,6 +173,7 @@ test("the phone settles conflicts file by file", async () => {
   await laptop.run(["handoff", id, "--to", "desk", "--dir", there]);
   await using phone = await pairPhone(w, laptop);
   await phone.page.getByText("wait here").first().click();
+  await phone.follow("Details");
   await phone.tap("Choose for each file");
   await phone.page.getByRole("dialog").getByRole("combobox").last().selectOption("take");
   await phone.page.screenshot({ path: "/tmp/fr/p1.png" });

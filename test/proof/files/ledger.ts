@@ -26,6 +26,9 @@ export const contentOf = (version: string): string => version.split(" ", 2).join
 export const changed = (before: Picture, after: Picture): string[] =>
   Object.keys(before).filter((path) => before[path] !== after[path]);
 
+/** What a change gave a file: a content, or only a mode. */
+const effect = (from: string, to: string): string => (contentOf(from) === contentOf(to) ? "mode" : to);
+
 /** Sets of versions of files, by a name such as a folder or a task. */
 export class Versions {
   readonly all = new Map<string, Map<string, Set<string>>>();
@@ -59,11 +62,15 @@ export class Ledger {
 
   stepped(task: string, folder: string, before: Picture, after: Picture): void {
     this.replaced(folder, before, after);
-    for (const path of changed(before, after)) this.made.add(task, path, after[path]);
+    for (const path of changed(before, after)) this.made.add(task, path, effect(before[path], after[path]));
   }
 
   reverted(task: string, before: Picture, after: Picture): void {
-    for (const path of changed(before, after))
-      ok(this.made.has(task, path, before[path]), `undo took back ${path} (${before[path]}), which is not the task's`);
+    for (const path of changed(before, after)) {
+      const gone = effect(after[path], before[path]);
+      ok(this.made.has(task, path, gone), `undo took back ${path} (${gone}), which is not the task's`);
+      // The task takes what an undo leaves to other devices, and a rewind can take that back in turn.
+      this.made.add(task, path, effect(before[path], after[path]));
+    }
   }
 }

@@ -25,8 +25,6 @@ async function revert(s: Scene, job: Job, revert: Revert, mishap?: Mishap) {
   s.ledger.replaced(job.folder, before, after);
   s.ledger.reverted(job.name, before, after);
   for (const path of changed(before, after)) {
-    // The task takes what an undo leaves to other devices, and a rewind can take that back in turn.
-    s.ledger.made.add(job.name, path, after[path]);
     ok(
       files.some((file) => file.path === path),
       `${path} changed, and the preview did not say so`,
