@@ -41,18 +41,31 @@ jobs:
       run:
         shell: bash
     steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@v4
         with:
           name: release
+          path: dist/release
       - if: runner.os != 'Windows'
-        run: sh install.sh --from . --to bin
+        run: sh dist/release/install.sh --from dist/release --to dist
       - if: runner.os == 'Windows'
-        run: sha256sum -c SHA256SUMS && mkdir bin && tar -xzf baton-windows-x64.tar.gz -C bin
+        run: cd dist/release && sha256sum -c SHA256SUMS && tar -xzf baton-windows-x64.tar.gz -C ..
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install -y bubblewrap && sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Run a task
         run: |
-          bin/baton exec -- git --version | grep "git version"
-          bin/baton verify
-          bin/baton daemon stop
+          dist/baton exec -- git --version | grep "git version"
+          dist/baton verify
+          dist/baton daemon stop
+      - run: npx --yes bun@1.5.0 install --frozen-lockfile --ignore-scripts
+      # On Windows, which has no sandbox, the tour checks that a command asks for full access.
+      - name: Take the tour
+        run: npx --yes bun@1.5.0 test/support/tour.ts dist/baton${{ runner.os == 'Windows' && '.exe' || '' }}
+      - name: Test the sandbox
+        if: runner.os == 'macOS'
+        run: npx --yes bun@1.5.0 test --timeout 60000 ./test/host/sandbox/*.test.ts
 
   publish:
     needs: try

@@ -5,6 +5,7 @@ import { type Agent, baton, codex, installPeers, opencode, pi, VERSIONS } from "
 import { audit } from "./audit";
 import { commands } from "./commands";
 import { context } from "./context";
+import { download } from "./download";
 import { type Figures, Results } from "./figures";
 import { repository, standby } from "./file-history";
 import { gigabyte, tree } from "./handoff";
@@ -47,6 +48,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   outsider: [[baton], outsider],
   crowd: [[baton], crowd],
   first: [[baton], firstCommand],
+  download: [[baton], download],
   tools: [[baton], smallTools],
   files: [[baton], largeFiles],
   tree: [[baton], largeTree],

@@ -2,7 +2,9 @@
  * The main job, through the command line alone, for a binary that runs somewhere unusual. By hand:
  *
  *   bun test/support/tour.ts dist/linux-arm64/baton
- *   bun test/support/tour.ts --windows wine dist/windows-x64/baton.exe
+ *   bun test/support/tour.ts --wine wine dist/windows-x64/baton.exe
+ *
+ * The release workflow runs it on each platform. Its branches for macOS and for Windows itself have not been run.
  */
 import { deepStrictEqual, match, strictEqual } from "node:assert";
 import { existsSync, readFileSync } from "node:fs";
@@ -19,11 +21,20 @@ const THROUGH_FILES = [
 ];
 const BROKEN = "a - b\r\n";
 
+const WINDOWS_VARIABLES = /^(SystemRoot|ComSpec|PATHEXT|TE?MP|ProgramFiles|USERNAME)$/i;
+const LIST_PROCESSES =
+  process.platform === "win32"
+    ? ["powershell", "-NoProfile", "-Command", "(Get-CimInstance Win32_Process).CommandLine"]
+    : ["ps", "-A", "-ww", "-o", "args="];
+
 /** `prepare` is called once the folders exist. Under Wine there is no git and no bash, and `/` is the drive Z. */
-export async function tour(w: World, { windows = false, prepare = () => {} } = {}): Promise<void> {
-  const extra = windows ? { WINEPREFIX: process.env.WINEPREFIX, WINEDEBUG: "-all", PATH: "/usr/bin" } : {};
+export async function tour(w: World, { wine = false, prepare = () => {} } = {}): Promise<void> {
+  const windows = wine || process.platform === "win32";
+  const extra = wine
+    ? { WINEPREFIX: process.env.WINEPREFIX, WINEDEBUG: "-all", PATH: "/usr/bin" }
+    : Object.fromEntries(Object.entries(process.env).filter(([name]) => windows && WINDOWS_VARIABLES.test(name)));
   const [laptop, desk] = [w.device("laptop", extra), w.device("desk", extra)];
-  const cwd = (windows ? w.folder : w.repo)({ "src/합 계.txt": BROKEN, ".env": "TOKEN=not-for-the-model-0123\n" });
+  const cwd = (wine ? w.folder : w.repo)({ "src/합 계.txt": BROKEN, ".env": "TOKEN=not-for-the-model-0123\n" });
   const read = (folder: string) => readFileSync(join(folder.replace(/^Z:/, ""), "src/합 계.txt"), "utf8");
   prepare();
   w.model.script(
@@ -49,16 +60,17 @@ export async function tour(w: World, { windows = false, prepare = () => {} } = {
     strictEqual(read(there), "a + b\r\n");
     await desk.ok(["approve", moved.asks[0].id]);
     const { asks } = await desk.when(task, ({ asks }) => asks[0]?.tool === "bash");
+    strictEqual(asks[0].boundary, windows ? "host" : "run", "only Windows has no sandbox");
     await laptop.ok(["approve", asks[0].id]);
     const { steps, answer } = await laptop.reaches(task, "done");
     const ran = steps.filter((step) => step.ran);
     deepStrictEqual(
       ran.map(({ device, outcome }) => `${device} ${outcome}`),
-      ["laptop ok", "laptop ok", "laptop ok", "desk ok", windows ? "desk failed" : "desk ok"],
+      ["laptop ok", "laptop ok", "laptop ok", "desk ok", wine ? "desk failed" : "desk ok"],
       JSON.stringify(steps),
     );
     match(ran[0].output ?? "", /src\/합 계\.txt/);
-    match(ran[4].output ?? "", windows ? /Git for Windows/ : /^1\n/);
+    match(ran[4].output ?? "", wine ? /Git for Windows/ : /^1\n/);
     strictEqual(answer, "Fixed.");
     match(await desk.ok(["diff", task]), /\+a \+ b[\s\S]*\+noted|\+noted[\s\S]*\+a \+ b/);
     await desk.ok(["undo", task]);
@@ -72,9 +84,13 @@ export async function tour(w: World, { windows = false, prepare = () => {} } = {
       const mark = `wait-${crypto.randomUUID()}`;
       const nested = windows
         ? `cmd /c ping -n 600 127.0.0.1 ^& rem ${mark}`
-        : `setsid sh -c 'sleep 600; : ${mark}' & wait`;
+        : `${process.platform === "linux" ? "setsid" : ""} sh -c 'sleep 600; : ${mark}' & wait`;
       const id = (await laptop.ok(["exec", "--detach", "--", ...shell, nested])).trim();
-      const running = () => Number(Bun.spawnSync(["pgrep", "-cf", mark]).stdout);
+      const running = () =>
+        Bun.spawnSync(LIST_PROCESSES)
+          .stdout.toString()
+          .split("\n")
+          .filter((line) => line.includes(mark)).length;
       await until(() => running() >= 2, "a command and its child");
       await laptop.ok(end === "stop" ? ["stop", id] : ["daemon", "stop"]);
       await until(() => running() === 0, `the command's processes to end after a ${end}`);
@@ -87,9 +103,9 @@ export async function tour(w: World, { windows = false, prepare = () => {} } = {
 
 if (import.meta.main) {
   const words = process.argv.slice(2);
-  const command = words.filter((word) => word !== "--windows").map((word) => (existsSync(word) ? resolve(word) : word));
-  const windows = words.includes("--windows");
-  await using w = await world({ command: windows ? [...THROUGH_FILES, ...command] : command });
-  await tour(w, { windows });
+  const command = words.filter((word) => word !== "--wine").map((word) => (existsSync(word) ? resolve(word) : word));
+  const wine = words.includes("--wine");
+  await using w = await world({ command: wine ? [...THROUGH_FILES, ...command] : command });
+  await tour(w, { wine });
   console.log("The binary did the whole tour.");
 }

@@ -33,7 +33,14 @@ export const jsonLines = (output: string) =>
 
 /** A killed process holds its files until its last thread has ended, which can be after its first is a zombie. */
 export function isAlive(pid: number): boolean {
-  const { stdout } = Bun.spawnSync(["ps", "-L", "-o", "stat=", "-p", String(pid)]);
+  const { stdout } = Bun.spawnSync([
+    "ps",
+    ...(process.platform === "linux" ? ["-L"] : []),
+    "-o",
+    "stat=",
+    "-p",
+    String(pid),
+  ]);
   return /^[^Z\s]/m.test(stdout.toString());
 }
 

@@ -50,7 +50,7 @@ async function planned(command: string, trust?: Trusting, extra: Extra = {}, san
 const needs = (...args: Parameters<typeof planned>): Promise<string> =>
   planned(...args).then(
     ({ need }) => {
-      // Which hosts and logins it needs is tested in test/host/destinations.test.ts.
+      // Which hosts and logins it needs is tested in test/host/sandbox/network.test.ts.
       const boundaries = need.boundaries.map((one) => one.replace(/^(network|login):.*/, "network"));
       return [...new Set(boundaries), ...need.cautions].join(" ").replaceAll(home, "~");
     },

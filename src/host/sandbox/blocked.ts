@@ -19,6 +19,8 @@ const NO_LOGIN = /could not read Username|Permission denied \(publickey|\b(E401|
 const NO_VARIABLE =
   /[Ee]nv(ironment)? ?[Vv]ar|KeyError: '[A-Z_]+'|\b[A-Z]+_[A-Z_]+\W{0,2} (is |must be )?(not set|not defined|missing|required|set)\b/;
 const NO_WRITING = /read-only file system|\bEROFS\b|resource busy|\bEBUSY\b|could not (lock|write) config file/i;
+const HOOK_PLACE = /\.git\/(config|hooks)\b|\.husky\b/;
+const isHookPlace = (path: string) => /\/(\.git\/(config|hooks)|\.husky)$/.test(path);
 const GIT_STOPPED = /unable to (unlink old|create file|write upstream)/i;
 const ONLY_IN_PLACE = /resource busy|EBUSY|file exists|not a directory|non-directory/i;
 const NO_ACCESS =
@@ -110,6 +112,31 @@ async function explainNetwork(
     ? askFor(`network:${host}`)
     : "If the command needs more, run it again with `network: true`, which asks the user.";
   return `The sandbox has no network: it reaches only servers that this task started in it. ${more}`;
+}
+
+/**
+ * Installers of hooks, such as husky, succeed though they were refused, and commits would then skip the hooks. So this
+ * names all that one needs, for a single ask. `undone` are the protected paths that were taken back.
+ */
+export function explainHooks(
+  evidence: Evidence,
+  exit: number,
+  { rules }: Layout,
+  undone: string[],
+): string | undefined {
+  const refusals = evidence
+    .of(exit)
+    .split("\n")
+    .filter((line) => NO_WRITING.test(line) || DENIED.test(line));
+  const isInstalling = refusals.some((line) => HOOK_PLACE.test(line));
+  const locked = rules.flatMap(([path, access]) =>
+    isInstalling && access === "read" && isHookPlace(path) ? path : [],
+  );
+  const needs = [...undone, ...locked].slice(0, MAX_NAMED).map((path) => `write:${path}`);
+  if (needs.length === 0) return undefined;
+  const refused =
+    "The sandbox keeps git's config and hooks read-only, so hooks that this was to install will not run. ";
+  return `${isInstalling ? refused : ""}${askFor(...needs)}`;
 }
 
 export async function explainBlock(

@@ -25,8 +25,6 @@ import { makeEmptyFiles, Staging } from "./staging";
 import { madeFolder, markUsed, removeTree, type Storage, storageOf } from "./storage";
 import { findToolchains, realHomeOf } from "./toolchains";
 
-const ASK_BY_NAME = "To ask the user for it, name the path in the command. If that cannot be done, use `host: true`.";
-
 export type Ended = CommandResult & { notes: Note[]; layout: Layout };
 
 /** Commands of one name can take turns in one worker. */
@@ -100,9 +98,7 @@ export class Sandbox {
     const notes = [...(changes ? await this.endUnguarded(changes) : []), ...staging.finish()];
     if (reach.write) notes.push(...(await this.checkWorkspace(layout, reach, changes, startedMs)));
     if (outcome.status === "rejected") throw outcome.reason;
-    const all = [...outcome.value.notes, ...notes];
-    const isUndone = all.some(({ text }) => text.includes(this.storage.kept));
-    return { ...outcome.value, layout, notes: isUndone ? [...all, { text: ASK_BY_NAME }] : all };
+    return { ...outcome.value, layout, notes: [...outcome.value.notes, ...notes] };
   }
 
   async serve(

@@ -15,7 +15,7 @@ import { madeFolder } from "./storage";
 const FILES = `.npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .config/pnpm/config.yaml .config/pip/pip.conf
   .pip/pip.conf .config/uv/uv.toml .cargo/config.toml .config/go/env .config/git/ignore .config/git/attributes
   .config/husky/init.sh`.split(/\s+/);
-const MAVEN = ".m2/settings.xml";
+export const MAVEN_SETTINGS = ".m2/settings.xml";
 /** The variables that name another file in place of one of these. */
 const NAMED_BY: Record<string, string> = {
   ".npmrc": "NPM_CONFIG_USERCONFIG",
@@ -84,11 +84,11 @@ export async function readUserSettings(context: ToolContext, home: string): Prom
     const text = settingsText(name, home, variables);
     if (text !== undefined) files.set(name, name.includes("/git/") ? text : withoutCredentials(text));
   }
-  const maven = settingsText(MAVEN, home, variables)?.replace(
+  const maven = settingsText(MAVEN_SETTINGS, home, variables)?.replace(
     /<!--.*?-->|<(servers|proxies|properties)>.*?<\/\1>/gs,
     "",
   );
-  if (maven) files.set(MAVEN, withoutLogins(maven));
+  if (maven) files.set(MAVEN_SETTINGS, withoutLogins(maven));
 
   const certificates = [...files.values()].flatMap((text) =>
     [...text.matchAll(CERTIFICATE_LINE)].map(([, path = ""]) => path),

@@ -60,7 +60,8 @@ export class Staging {
     return [...this.folders].flatMap(([holder, source]) => {
       if (prune(source)) return [];
       const names = tryReaddir(source).join(", ");
-      return { text: `${names} did not reach ${holder}, which was not approved. It is in ${source}.`, isUndone: true };
+      const text = `${names} did not reach ${holder}, which was not approved. It is in ${source}.`;
+      return { text: `${text} To ask the user for a path, name it in the command.`, isUndone: true };
     });
   }
 }

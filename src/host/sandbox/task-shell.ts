@@ -15,7 +15,7 @@ import type { CommandResult, Confinement, PrivateHome, Reach, ResidentProgram, S
 import { type Note, WorkerPool, type WorkerSpec } from "../shell/worker-pool";
 import { JobWorker, windowsBash } from "../windows/job-worker";
 import type { ProbeResult } from "./backend";
-import { Evidence, explainBlock, explainVariables } from "./blocked";
+import { Evidence, explainBlock, explainHooks, explainVariables } from "./blocked";
 import { Ports } from "./network/ports";
 import { nameOf, Sandbox } from "./sandbox";
 import { storageOf } from "./storage";
@@ -231,8 +231,10 @@ export class TaskShell implements Shell {
     const startedMs = Date.now();
     const { layout, notes, ...ended } = await sandbox.run(argv, reach, evidence.watching(execution));
     const isExplained = notes.some((note) => note.isUndone) || execution.signal.aborted;
+    const undone = notes.flatMap(({ paths = [] }) => paths);
     const cause =
-      !isExplained && (await explainBlock(evidence, ended.exit, reach, layout, () => this.servers.foreign()));
+      (reach.write && explainHooks(evidence, ended.exit, layout, undone)) ||
+      (!isExplained && (await explainBlock(evidence, ended.exit, reach, layout, () => this.servers.foreign())));
     return {
       ...ended,
       notes: [...notes, ...(cause ? [{ text: cause }] : []), ...(reach.write ? this.noteMoves(startedMs) : [])],

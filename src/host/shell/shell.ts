@@ -37,6 +37,8 @@ export interface ProxyAccess {
   logins: Login[];
   /** What git may do with the user's signing key. */
   signature?: "sign" | "verify";
+  /** Maven must be told of the proxy in a file. */
+  runsMaven?: boolean;
   /** Leaves the proxy variables unset, since tests that mock HTTP fail under them. Local ports still work. */
   isUnannounced?: boolean;
 }

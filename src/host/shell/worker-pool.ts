@@ -12,6 +12,8 @@ export interface Note {
   text: string;
   /** It took back what a command did. */
   isUndone?: boolean;
+  /** The protected paths whose change was undone. */
+  paths?: string[];
 }
 
 /** The daemon's side of one sandbox, such as its watch on protected paths or its access to the proxy. */

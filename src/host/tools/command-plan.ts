@@ -7,7 +7,7 @@ import { grantsOf } from "../../task/delegation";
 import { isWithin } from "../../task/policy/paths";
 import { looksRandom } from "../../task/policy/secret-names";
 import { secretsIn } from "../../task/policy/secrets";
-import type { Effects } from "../../task/shell/effects";
+import type { Effects, NamedPath } from "../../task/shell/effects";
 import { REWRITING, SIGNING } from "../../task/shell/git";
 import { classifyCommand, knownPart } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
@@ -49,11 +49,12 @@ export interface CommandPlan {
 }
 
 /** Secret files are named from the workspace. One outside it, and a folder, are asked for as if the command named them. */
-function readNeeds(words: string[], workspace: string, home: string, { paths }: Effects): Boundary[] {
-  return words.flatMap((word): Boundary[] => {
+function readNeeds(words: string[], workspace: string, home: string) {
+  const askedPaths: NamedPath[] = [];
+  const needs = words.flatMap((word): Boundary[] => {
     if (!isBoundary(word) || !REQUESTABLE.test(kindOf(word)) || /^(env|login):.*\*/.test(word))
       throw new Refusal(
-        `"${word}" cannot be asked for. needs takes network, network:HOST, network:localhost:PORT, login:HOST, push:BRANCH, secret:FILE, env:NAME and sign.`,
+        `"${word}" cannot be asked for. needs takes network, network:HOST, network:localhost:PORT, login:HOST, push:BRANCH, secret:FILE, write:PATH, env:NAME and sign.`,
       );
     const [, kind, name] = /^(secret|read|write):(.*)/s.exec(word) ?? [];
     if (!name) return [word];
@@ -63,9 +64,10 @@ function readNeeds(words: string[], workspace: string, home: string, { paths }: 
     );
     const path = tryRealpath(written) ?? written;
     if (kind === "secret" && isWithin(`${workspace}/`, path)) return [`secret:${path.slice(workspace.length + 1)}`];
-    paths.push({ path, use: kind === "write" ? "edit" : "read" });
+    askedPaths.push({ path, use: kind === "write" ? "edit" : "read" });
     return [];
   });
+  return { needs, askedPaths };
 }
 
 /** A path with a link in it is left closed, since a command could have put the link there. */
@@ -131,7 +133,8 @@ export async function planCommand(
   const { effectKinds, paths } = effects;
   if (effectKinds.has("baton")) throw new Refusal("A task cannot run baton. Only the user can.");
   if (request.host) effectKinds.add("host");
-  const needs = readNeeds(request.needs ?? [], workspace, home, effects);
+  const { needs, askedPaths } = readNeeds(request.needs ?? [], workspace, home);
+  paths.push(...askedPaths);
   const granted = grantsOf(trust, run, Date.now()).map(({ boundary }) => boundary);
   const isConfined = shell.sandbox !== null && !effectKinds.has("host");
   const forbidsLogins = trust.forbid.includes("secret");
@@ -150,10 +153,12 @@ export async function planCommand(
     for (const file of RECIPIENTS) paths.push({ path: `${workspace}/${file}`, use: "mention" });
 
   const parts = [...paths, ...(online?.paths ?? [])].map(knownPart);
-  const files = await resolvePaths(
-    context,
-    parts.flatMap(({ named }) => named ?? []),
-    home,
+  const named = parts.flatMap((part) => part.named ?? []);
+  // Only what runs later is closed to writing in the workspace, and git's config can put hooks in a folder of any name.
+  const isClosed = ({ real, area, use }: CommandFile) =>
+    area === "workspace" && use === "edit" && real !== workspace && askedPaths.some(({ path }) => path === real);
+  const files = (await resolvePaths(context, named, home)).map((file) =>
+    isClosed(file) ? { ...file, later: true } : file,
   );
   if (!isConfined) refuseTemporaryFiles(files);
   const given = [...new Set([...needs, ...granted])].filter((one) => /^(secret:|env:|write:|sign$)/.test(one));

@@ -238,7 +238,7 @@ describe("git's hooks and config", () => {
       "echo /tmp > .git/commondir",
       ...[".git", ".git/hooks", ".git/modules", "tools", "vendor"].map((path) => `mv ${path} ${path}2`),
     ])
-      expect([route, (await s.run(route)).blocked]).toEqual([route, expect.stringContaining("`host: true`")]);
+      expect([route, (await s.run(route)).blocked]).toEqual([route, expect.stringMatching(/`host: true`|`needs: /)]);
     expect((await s.run("umount .git/config || unshare -Urm true")).exit).not.toBe(0);
     expect(fingerprint()).toBe(before);
   });

@@ -193,3 +193,26 @@ test.each([
     s.outside("gpgconf --kill all");
   }
 });
+
+test.each([".husky/_", "node_modules/tool/hooks"])(
+  "an installer that was refused its hooks in %s says so, and works after one ask",
+  async (folder) => {
+    await using s = await project();
+    s.put(
+      "work/install.sh",
+      `git config core.hooksPath ${folder} || exit 0
+      mkdir -p ${folder}; echo 'echo hooked' > ${folder}/pre-commit; chmod +x ${folder}/pre-commit`,
+    );
+    const { text } = await s.bash("sh install.sh");
+    expect(text).toContain("will not run");
+    const needs = JSON.parse(/`needs: (.*?)`/.exec(text)?.[1] ?? "");
+    const again = await s.bash("sh install.sh", [], { needs });
+    expect([again.text, again.need.cautions, again.asks]).toEqual(["", ["later"], true]);
+    expect((await s.bash("git commit -qa --allow-empty -m x && git show --stat --format=")).raw).toBe("hooked\n");
+
+    await s.shell.quiet();
+    s.outside(`rm -r ${folder}`);
+    const third = await s.bash("sh install.sh; mkdir -p node_modules/tool/hooks");
+    expect([third.asks, existsSync(s.at(`work/${folder}`))]).toEqual([false, false]);
+  },
+);

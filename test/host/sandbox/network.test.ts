@@ -184,3 +184,13 @@ test("gh makes a pull request as the user, and a command that was only to read c
   expect(sneaked).toMatchObject({ ok: false, text: expect.stringContaining("approved only to read") });
   expect(sneaked.raw).not.toContain(TOKEN);
 });
+
+test("Maven finds the proxy's login beside the user's settings, and keeps the user's store", async () => {
+  await using s = await signedIn();
+  s.put("user/.m2/settings.xml", "<settings><offline>false</offline></settings>");
+  s.put("work/mvnw", `cat "$(echo "$MAVEN_OPTS" | sed 's/.*-Duser.home=//')/.m2/settings.xml"`);
+  s.outside("chmod +x mvnw");
+  const { raw } = await s.bash("./mvnw compile");
+  expect(raw).toContain(`<offline>false</offline><localRepository>${s.at("user/.m2/repository")}<`);
+  expect(raw).toMatch(/<protocol>https<.*<port>\d+<.*<password>.+<\/proxies>/);
+});

@@ -36,6 +36,7 @@ export const undoneNote = (paths: string[], { kept }: Storage): Note[] =>
         {
           text: `The sandbox undid a change to ${paths.join(", ")}, which decides what runs later. What was written is in ${kept}.`,
           isUndone: true,
+          paths,
         },
       ];
 

@@ -98,9 +98,12 @@ export class Gateway {
       if (loopback) await this.passLocalPorts(access, loopback);
       const isAnnounced = !access.isUnannounced && access.hosts.length + access.askable.length > 0;
       const proxiesLoopback = !loopback && origins.some(({ hostname }) => zoneOf(hostname) === "loopback");
-      const environment = isAnnounced ? proxyVariables(base, permit, port, proxiesLoopback) : base;
-      if (!secure) return { permit, environment };
+      const proxied = isAnnounced ? proxyVariables(base, permit, port, proxiesLoopback) : base;
+      const forMaven = isAnnounced && access.runsMaven;
+      if (!secure && !forMaven) return { permit, environment: proxied };
       const kit = new Kit(context, permit);
+      const environment = forMaven ? kit.equipMaven(proxied, port) : proxied;
+      if (!secure) return { permit, kit: kit.folder, environment };
       if (access.logins.some(({ from }) => from === "gh")) await this.listenForGh(client, kit.ghSocket);
       return {
         permit,

@@ -6,8 +6,9 @@ import { tryReadText, tryRealpath } from "../../os/fs";
 import { basicLogin } from "../../os/http-login";
 import { needProgram } from "../../os/programs";
 import { type Environment, withGitSettings } from "../../shell/environment";
-import { madeFolder } from "../storage";
-import { CERTIFICATE_VARIABLES } from "../toolchains";
+import { MAVEN_SETTINGS } from "../settings";
+import { madeFolder, storageOf } from "../storage";
+import { CERTIFICATE_VARIABLES, realHomeOf } from "../toolchains";
 import { BRIDGED_PROGRAMS, bridgeScript } from "./bridge";
 import { PLACEHOLDER } from "./logins";
 import type { Permit } from "./permit";
@@ -112,6 +113,28 @@ export class Kit {
     }
     const signers = { "gpg.program": gpg, "gpg.x509.program": gpgsm, "gpg.ssh.program": keygen };
     return withGitSettings(variables, { ...(signature && signers), "credential.helper": "" });
+  }
+
+  /** Before 3.9, Maven takes a proxy's login only from settings.xml, and no variable names that file but Java's home. */
+  equipMaven(base: Environment, port: number): Environment {
+    const home = realHomeOf(this.context.variables);
+    const users = tryReadText(join(storageOf(this.context).settings, MAVEN_SETTINGS));
+    const own = users?.includes("</settings>") ? users : "<settings></settings>";
+    const login = `<username>${USER}</username><password>${this.permit.token}</password>`;
+    const proxies = ["http", "https"].map(
+      (scheme) =>
+        `<proxy><id>${scheme}</id><protocol>${scheme}</protocol><host>127.0.0.1</host><port>${port}</port>${login}</proxy>`,
+    );
+    const store = own.includes("<localRepository>")
+      ? ""
+      : `<localRepository>\${user.home}/.m2/repository</localRepository>`;
+    const text = own.replace("</settings>", () => `${store}<proxies>${proxies.join("")}</proxies></settings>`);
+    madeFolder(dirname(join(this.folder, MAVEN_SETTINGS)));
+    this.write(
+      MAVEN_SETTINGS,
+      text.replace(/\$\{user\.home\}/g, () => Bun.escapeHTML(home)),
+    );
+    return { ...base, MAVEN_OPTS: `${base.MAVEN_OPTS} -Duser.home=${this.folder}` };
   }
 
   private write(name: string, text: string, mode = 0o600): string {

@@ -167,6 +167,7 @@ export async function planNetwork(
       hosts: isProxied ? unique([...(isWhole ? ["*"] : []), ...hosts, ...trusted]) : [],
       askable: isProxied ? possible.map((group) => unique(group.map(({ url }) => nameOf(url)))) : [],
       logins: logins.map((login) => (isWaivable && isHeld && login.writes ? { ...login, writes: branches } : login)),
+      runsMaven: found.some(({ is }) => is === "maven") || undefined,
       isUnannounced: effects.runsTests && !isOnline && possible.length === 0,
     },
   };
