@@ -38,10 +38,10 @@ function reconcile(
   state: TaskState,
   own: Edit[],
   { manifest }: StoredManifest,
-): { kept: Edit[]; conflicts: Conflict[] } {
+): { kept: Edit[]; replaced: Edit[]; conflicts: Conflict[] } {
   const theirs = new Map(own.length > 0 ? manifest.entries.map(({ path, version }) => [path, version]) : []);
   const choose = chooser(state.handoff?.request.body);
-  const [kept, conflicts]: [Edit[], Conflict[]] = [[], []];
+  const [kept, replaced, conflicts]: [Edit[], Edit[], Conflict[]] = [[], [], []];
   for (const { path, before, after } of own) {
     const arriving = theirs.get(path) ?? null;
     if (same(arriving, after)) continue;
@@ -50,9 +50,10 @@ function reconcile(
     const fits =
       !isFolder(arriving) && parentsOf(path).every((up) => !theirs.has(up) || theirs.get(up)?.kind === "folder");
     if (fits && (same(arriving, before) || choice === "keep")) kept.push({ path, before: arriving, after });
-    else if (choice !== "take") conflicts.push({ path, versions });
+    else if (choice === "take") replaced.push({ path, before: after, after: arriving });
+    else conflicts.push({ path, versions });
   }
-  return { kept, conflicts };
+  return { kept, replaced, conflicts };
 }
 
 /** Just after pairing, the service worker may still be storing the page. */
@@ -124,8 +125,8 @@ export function moverOf(context: HostContext): Mover {
         const list = await workspace.list(manifest.hash);
         if (!list || !offer) throw gone(state);
         if (workspace.arrival?.offer === offer) return { kept: [] };
-        const { kept } = reconcile(state, undelivered(state, context.device.key, workspace), list);
-        await workspace.arrive({ offer, list, lender: state.term.owner }, kept, positionOf(state));
+        const settled = reconcile(state, undelivered(state, context.device.key, workspace), list);
+        await workspace.arrive({ offer, list, lender: state.term.owner }, settled, positionOf(state));
         return { kept: [] };
       }),
     pack: (state) =>

@@ -50,7 +50,8 @@ export interface Arrival {
 const digest = async (bytes: Bytes): Promise<string> =>
   hex(new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)));
 
-const editsIn = (lines: Line[]): Edit[] => net(lines.flatMap((line) => ("edits" in line ? line.edits : [])));
+const editsIn = (lines: Line[]): Edit[] =>
+  net(lines.flatMap((line) => ("edits" in line && line.entry?.kind !== "handoff" ? line.edits : [])));
 
 export class Workspace {
   /** A mutex, for code that reads the files and then changes them. */
@@ -165,12 +166,20 @@ export class Workspace {
     });
   }
 
-  /** Makes the staged manifest the workspace, in one transaction. `kept` are earlier changes here that stay. */
-  async arrive(arrival: Arrival, kept: Edit[], { turn }: Position): Promise<void> {
+  /**
+   * Makes the staged manifest the workspace, in one transaction. Of the earlier changes here, `kept` stay, and
+   * `replaced` can be brought back.
+   */
+  async arrive(
+    arrival: Arrival,
+    { kept, replaced }: Record<"kept" | "replaced", Edit[]>,
+    { turn }: Position,
+  ): Promise<void> {
     const { offer, lender, list } = arrival;
     const entry: Entry = { id: newEntryId(), kind: "step", turn, at: Date.now(), changes: kept };
     const lines: Line[] = [
       { offer, lender, manifest: list.hash },
+      { edits: replaced, entry: { id: newEntryId(), kind: "handoff", at: entry.at, changes: [] } },
       { edits: kept, entry },
     ];
     await this.database.write(async (writing) => {

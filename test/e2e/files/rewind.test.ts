@@ -131,3 +131,35 @@ test("the phone shows a turn's diff, rewinds it, and brings it back", async () =
   await phone.tap("Confirm");
   await until(() => a() === "two\n");
 });
+
+test("a phone that runs the task rewinds it, and can bring back an unsent change that a handoff replaced", async () => {
+  await using w = await world();
+  const [laptop, cwd] = [w.device("laptop"), w.repo({ a: "zero\n" })];
+  const reply = ({ last }: { last: string }) => {
+    const [, text] = /put (\w+)$/.exec(last) ?? [];
+    return text ? call("write", { path: "a", content: `${text}\n` }) : `Done ${w.model.requests.length}.`;
+  };
+  w.model.script(...Array.from({ length: 20 }, () => reply));
+  const { id } = await laptop.json(["run", "put one", "--auto"], { cwd });
+  await using phone = await pairPhone(w, laptop);
+  await phone.setModel();
+  await phone.follow("put one");
+  await laptop.ok(["handoff", id, "--to", "phone"]);
+  await laptop.ok(["rewind", id, "--yes", "--only", "files"]);
+  expect(await laptop.ok(["diff", id])).toBe("No changes.\n");
+
+  await laptop.kill();
+  await phone.send("put unsent");
+  await phone.tap("Allow once");
+  await phone.sees("Done 4.");
+  phone.network.cut();
+  await laptop.ok(["takeover", id, "--yes"]);
+  writeFiles((await laptop.show(id)).workspace ?? "", { a: "laptop\n" });
+  phone.network.restore();
+  await until(() => laptop.ok(["handoff", id, "--to", "phone", "--conflicts", "take"]));
+  await laptop.ok(["stop", id]);
+  const [taken] = await laptop.json(["restore", "--task", id]);
+  await laptop.ok(["restore", taken.id, "--task", id]);
+  await laptop.ok(["handoff", id, "--to", "laptop"]);
+  expect(readFileSync(join((await laptop.show(id)).workspace ?? "", "a"), "utf8")).toBe("unsent\n");
+});
