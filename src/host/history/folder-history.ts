@@ -114,6 +114,7 @@ export class FolderHistory {
       const named = step.only && this.relative(step.only);
       if (!(await this.look(recorder, named))) logUnseen(recorder, step);
       if (!named && recorder.index.isWatching) this.unaudited.add(step);
+      recorder.outputs.noteStep(step);
       this.ended.add(step);
       this.save(recorder);
     }).catch((error) => console.error(`noting a step's changes: ${messageOf(error)}`));

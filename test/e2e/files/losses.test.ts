@@ -181,3 +181,16 @@ test("the phone settles conflicts file by file", async () => {
   await desk.when(id, ({ owner }) => owner === "desk");
   expect(read(there, "a", "b")).toEqual(["mine", "task"]);
 });
+
+test.concurrent("what the user puts in an ignored folder that the task made comes back after the task removes it", async () => {
+  await using w = await world();
+  const [laptop, cwd] = [w.device("laptop"), w.repo({ ".gitignore": "out\n" })];
+  w.model.script(bash("mkdir -p out/x; seq 3 | xargs -I% touch out/x/%"), "Built.", bash("rm -rf out"), "Cleaned.");
+  const { id } = await laptop.json(["run", "build", "--auto"], { cwd });
+  await laptop.reaches(id, "done");
+  writeFiles(cwd, { "out/x/notes": "mine" });
+  await laptop.ok(["send", id, "clean"]);
+  await laptop.when(id, ({ answer }) => answer === "Cleaned.");
+  await laptop.ok(["undo", id]);
+  expect([readdirSync(join(cwd, "out/x")), read(cwd, "out/x/notes")]).toEqual([["notes"], ["mine"]]);
+});

@@ -23,26 +23,28 @@ export const inside = (workspace: string, paths: string[]): string[] =>
     .filter((path) => !path.split("/").some(isGitName));
 
 /** What lies in a folder that is about to go and is not in the index yet, and what can have no copy. */
-async function contentsOf({ index, made }: Recorder, folder: string, task: string) {
+async function contentsOf({ index, outputs }: Recorder, folder: string, task: string) {
   const { workspace, files } = index;
   const [unindexed, unheld]: [string[], string[]] = [[], []];
-  const isDisposable = (path: string) =>
-    (isRebuilt(path) && isIgnored(workspace, `${path}/.`)) || made.get(path) === task;
+  const isDisposable = (path: string) => isRebuilt(path) && isIgnored(workspace, `${path}/.`);
+  const statsOf = (path: string) => ifAccessible(() => lstatWithin(workspace, path));
   if (isDisposable(folder)) return { unindexed, unheld };
   const found = walk(workspace, {
     from: folder,
     isUnfiltered: true,
     skip: ({ path }) => isDisposable(path) || (index.isPrivate(path) && unheld.push(path) > 0),
     // A `.git` file only points at a history that is elsewhere.
-    onOmitted: (path, why) => why !== "special" && lstatWithin(workspace, path)?.isDirectory() && unheld.push(path),
+    onOmitted: (path, why) =>
+      why !== "special" && !outputs.covers(task, path) && statsOf(path)?.isDirectory() && unheld.push(path),
   });
   for (const { path, kind } of found) {
     if (isTimeToYield()) await yieldToLoop();
+    if (outputs.covers(task, path) && (kind === "folder" || outputs.hasFile(task, path, statsOf(path)))) continue;
     const seen = files.get(path);
     const isHeld = seen && (kind !== "file" || seen.copy) && !covers(index.omitted, path);
     if (!isHeld && unindexed.push(path) > MAX_NAMED_FILES) return { unindexed: [], unheld: [folder] };
   }
-  return { unindexed: [folder, ...unindexed], unheld };
+  return { unindexed: outputs.covers(task, folder) ? unindexed : [folder, ...unindexed], unheld };
 }
 
 /**
@@ -55,16 +57,16 @@ export async function copyNamedFiles(
   task: string,
   look: (paths: string[]) => Promise<void>,
 ): Promise<string[]> {
-  const { index, copies, made } = recorder;
+  const { index, copies, outputs } = recorder;
   const { workspace } = index;
   const statsOf = (path: string) => ifAccessible(() => lstatWithin(workspace, path));
-  const isOwn = (path: string) => covers({ has: (each) => made.get(each) === task }, path);
+  const isOwn = (path: string) => outputs.hasFile(task, path, statsOf(path));
   const filesAmong = (paths: string[]) =>
     inside(workspace, paths).filter(
       (path) => statsOf(path)?.isFile() && !isSecretPath(path) && !index.isPrivate(path) && !isOwn(path),
     );
   const [changed, mentioned, unheld] = [filesAmong(changes), filesAmong(mentions), [] as string[]];
-  for (const folder of inside(workspace, wipes).filter((path) => statsOf(path)?.isDirectory() && !isOwn(path))) {
+  for (const folder of inside(workspace, wipes).filter((path) => statsOf(path)?.isDirectory())) {
     const contents = await contentsOf(recorder, folder, task);
     changed.push(...contents.unindexed);
     unheld.push(...contents.unheld);

@@ -10,6 +10,7 @@ import type { Storage } from "../store/storage";
 import { type Author, attribute, LONG_STEP_MS, type Verdict } from "./attribution";
 import { Copies } from "./copies";
 import { type Difference, FolderIndex, type Refresh } from "./folder-index";
+import { Outputs } from "./outputs";
 
 export interface Recording extends Author {
   /** It stands for the writer, which logs its own entry. Only the folders around its own need to know of it. */
@@ -37,8 +38,7 @@ const baseName = (path: string): string => path.slice(path.lastIndexOf("/") + 1)
 export class Recorder {
   readonly index: FolderIndex;
   readonly copies: Copies;
-  /** The ignored paths that each task's own commands made. Removing one of those again is no change. */
-  readonly made = new Map<string, string>();
+  readonly outputs = new Outputs();
   private unsaved: { task: string; entry: LocalEntry }[] = [];
 
   constructor(
@@ -139,7 +139,7 @@ export class Recorder {
     const appeared = [...omitted.keys()].filter((path) => !before.has(path));
     for (const path of appeared) {
       const task = verdictOn(path)?.authors[0]?.task;
-      if (task && !this.index.files.has(path)) this.made.set(path, task);
+      if (task && !this.index.files.has(path)) this.outputs.makers.set(path, task);
     }
     const moved = new Set(appeared.map(baseName));
     const known = new Set(differences.flatMap(({ path, old }) => (old ? path : [])));
@@ -148,7 +148,7 @@ export class Recorder {
       if (omitted.has(path) || (why !== "ignored" && why !== "git") || known.has(path) || isRebuilt(path)) continue;
       const [author] = verdictOn(path)?.authors ?? [];
       const isGone = !ifAccessible(() => lstatWithin(this.workspace, path)) && !moved.has(baseName(path));
-      if (!isGone || !author || this.made.get(path) === author.task) continue;
+      if (!isGone || !author || this.outputs.makers.get(path) === author.task) continue;
       const rescued = await this.copies.openFiles.rescue(path);
       edits.push({
         path,
