@@ -23,11 +23,16 @@ export async function copyBlobs(blobs: Blobs, from: string, to: string, refs: Bl
 }
 
 export function serveBlobs(mesh: Mesh, blobs: Blobs, shares: (task: string, peer: string) => boolean): void {
-  mesh.handle("blob", z.object({ task: TaskId, hash: Hash, offset: Count }), async (link, { task, hash, offset }) => {
-    const bytes = shares(task, link.peer.key) ? await blobs.read(task, hash, offset, PIECE_BYTES) : undefined;
-    if (!bytes) throw new Refusal(`${mesh.roster.self.name} does not hold that file.`);
-    return { bytes };
-  });
+  mesh.handle(
+    "blob",
+    z.object({ task: TaskId, hash: Hash, offset: Count }),
+    async (link, { task, hash, offset }) => {
+      const bytes = shares(task, link.peer.key) ? await blobs.read(task, hash, offset, PIECE_BYTES) : undefined;
+      if (!bytes) throw new Refusal(`${mesh.roster.self.name} does not hold that file.`);
+      return { bytes };
+    },
+    "link",
+  );
 }
 
 /** Makes sure that this device holds a blob, asking each link in turn. */

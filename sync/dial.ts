@@ -2,9 +2,9 @@ import type { Socket } from "./ports";
 import { Refusal } from "./refusal";
 
 /** Opens the link endpoint of the device that serves `url`, with the platform's own WebSocket. */
-export function dial(url: string, timeoutMs: number): Promise<Socket> {
+export function dial(url: string, timeoutMs: number, ticket?: string): Promise<Socket> {
   return new Promise((resolve, reject) => {
-    const ws = new WebSocket(`${url.replace(/^http/, "ws")}/link`);
+    const ws = new WebSocket(`${url.replace(/^http/, "ws")}/link${ticket ? `?ticket=${ticket}` : ""}`);
     ws.binaryType = "arraybuffer";
     const fail = () => {
       clearTimeout(timer);

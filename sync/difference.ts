@@ -39,17 +39,22 @@ function digestOf(crypto: Crypto, group: Group | undefined): string {
 }
 
 export function serveDifferences(mesh: Mesh, crypto: Crypto, sharedWith: SharedWith): void {
-  mesh.handle("differences", Question, (link, { depth, digests }) => {
-    const groups = groupsOf(sharedWith(link.peer.key), depth);
-    const value: z.infer<typeof Answer> = { heads: {}, split: [] };
-    for (const [prefix, theirs] of Object.entries(digests)) {
-      const group = groups.get(prefix);
-      if (!group || digestOf(crypto, group) === theirs) continue;
-      if (theirs !== "" && group.length > LISTED_TASKS) value.split.push(prefix);
-      else for (const [task, heads] of group) value.heads[task] = heads;
-    }
-    return { value };
-  });
+  mesh.handle(
+    "differences",
+    Question,
+    (link, { depth, digests }) => {
+      const groups = groupsOf(sharedWith(link.peer.key), depth);
+      const value: z.infer<typeof Answer> = { heads: {}, split: [] };
+      for (const [prefix, theirs] of Object.entries(digests)) {
+        const group = groups.get(prefix);
+        if (!group || digestOf(crypto, group) === theirs) continue;
+        if (theirs !== "" && group.length > LISTED_TASKS) value.split.push(prefix);
+        else for (const [task, heads] of group) value.heads[task] = heads;
+      }
+      return { value };
+    },
+    "link",
+  );
 }
 
 /** The peer's heads for some tasks. Of any other task, it holds nothing that this device lacks. */

@@ -4,7 +4,7 @@ import { concat, text, utf8 } from "./bytes";
 import type { DeviceCard } from "./identity";
 import { MAX_FRAME_BYTES, type Session, TAG_BYTES } from "./noise";
 import type { Bytes, Clock, Socket } from "./ports";
-import { decoded, messageOf, Refusal } from "./refusal";
+import { decoded, messageOf, Refusal, refusalCodeOf } from "./refusal";
 import { Signal } from "./signal";
 
 export const MAX_MESSAGE_BYTES = 256 * 1024 * 1024;
@@ -31,7 +31,7 @@ export interface Payload {
 }
 export type Received = Required<Payload>;
 
-/** Throwing fails a call. For a plain message, which has no one to answer, it closes the link. */
+/** Throwing fails a call. For a plain message it closes the link, unless only the topic is unknown. */
 export type Receiver = (link: Link, topic: string, payload: Received) => Promise<Payload | undefined>;
 
 export class Link {
@@ -40,6 +40,7 @@ export class Link {
   private pieces: Uint8Array[] = [];
   private gathered = 0;
   private silentBeats = 0;
+  private frames = 0;
   private lastCall = 0;
   private readonly calls = new Map<number, PromiseWithResolvers<Received>>();
   private stopHeartbeat: () => void;
@@ -60,6 +61,10 @@ export class Link {
     return this.socket.isLocal ?? false;
   }
 
+  get through(): string | undefined {
+    return this.socket.through;
+  }
+
   get buffered(): number {
     return this.socket.buffered();
   }
@@ -74,6 +79,13 @@ export class Link {
     this.calls.set(++this.lastCall, call);
     this.write({ topic, value, id: this.lastCall }, bytes);
     return call.promise;
+  }
+
+  /** Closes the link unless something arrives within `ms`, for when it may have died with no sign. */
+  probe(ms: number): void {
+    const before = this.frames;
+    void Promise.allSettled([this.call("ping", {})]);
+    this.clock.after(ms, () => this.frames === before && this.close());
   }
 
   /** With a fault, the peer is told of it first. */
@@ -116,6 +128,7 @@ export class Link {
     if (frame.length > MAX_FRAME_BYTES) throw new Refusal(`A frame is over the limit of ${MAX_FRAME_BYTES} bytes.`);
     const piece = this.unseal(frame);
     this.silentBeats = 0;
+    this.frames++;
     if (piece.length === 0) return;
     this.gathered += piece.length;
     if (this.gathered > MAX_MESSAGE_BYTES) throw new Refusal(`A message is over ${MAX_MESSAGE_BYTES >> 20} MB.`);
@@ -139,7 +152,9 @@ export class Link {
 
   private async onMessage({ topic, value, id, error }: Header, bytes: Bytes): Promise<void> {
     if (topic === "bye") return this.end(new Error(`${this.peer.name} closed the connection: ${error}`));
-    if (id === undefined) return void (await this.receive(this, topic, { value, bytes }));
+    // A later version may send messages that this one has no use for.
+    const ignoreUnknown = (fault: unknown) => refusalCodeOf(fault) === "unsupported" || Promise.reject(fault);
+    if (id === undefined) return void (await this.receive(this, topic, { value, bytes }).catch(ignoreUnknown));
     if (topic === "answer") {
       const call = this.calls.get(id);
       this.calls.delete(id);

@@ -1,61 +1,50 @@
-/** This device's links: making them, keeping them up, and closing those that the roster no longer allows. */
+/** This device's links: opening them, passing their messages on, and closing those that the roster no longer allows. */
 
 import * as z from "zod/mini";
 import { unhex } from "./bytes";
-import {
-  acceptHandshake,
-  type Handshake,
-  type Hello,
-  initiateHandshake,
-  PROTOCOL_VERSION,
-  type Rejection,
-} from "./handshake";
-import { DeviceCard, type Identity } from "./identity";
+import { Admission } from "./group/admission";
+import { applyNews, News, newsFor } from "./group/news";
+import type { Action } from "./group/roles";
+import { acceptHandshake, type Handshake, type Hello, initiateHandshake, PROTOCOL_VERSION } from "./handshake";
+import type { DeviceCard, Identity } from "./identity";
 import { Link, type Payload, type Received } from "./link";
-import { formatLink, type Invitation, Invitations, parseLink } from "./pairing";
+import { formatLink, type Invitation, parseLink, ticketOf } from "./pairing";
+import { Connector, type Trouble } from "./paths/connector";
+import { Forwarding } from "./paths/forwarding";
 import type { Platform, Socket } from "./ports";
-import { Hash } from "./record";
-import { decoded, messageOf, Refusal, type RefusalCode, refusalCodeOf } from "./refusal";
-import { MAX_DEVICES, PASS_MAX_MS, PassTerms, type Roster } from "./roster";
-import { Signal } from "./signal";
+import { decoded, Refusal } from "./refusal";
+import type { Roster } from "./roster";
+import { Signal, until } from "./signal";
 
-const REDIAL_MS = 500;
-/** Most attempts are short, so that one is always fresh when the network returns. Every fourth suits a slow path. */
-const DIAL_MS = [1500, 1500, 1500, 6000];
 const JOIN_MS = 8000;
-/** After a fault or a refusal, which the next attempt would probably meet again. */
-const AFTER_FAULT_MS = 2500;
 const RECONCILE_MS = 60_000;
-
-const RosterMessage = z.object({
-  introduced: z.array(DeviceCard).check(z.maxLength(MAX_DEVICES)),
-  revoked: z.array(Hash).check(z.maxLength(MAX_DEVICES)),
-  yours: PassTerms,
-});
+/** How long `reach` waits for peers that have no link. */
+const REACH_MS = 1500;
 
 type Answer = Payload | undefined;
 type Handler = (link: Link, payload: Received) => Promise<Answer>;
 
-export interface Trouble {
-  code: RefusalCode;
-  message: string;
+interface LinkState {
+  isDialled: boolean;
+  /** Whether the peer could see every task when the link opened, which decided what was synced. */
+  seesAll: boolean;
+  /** The latest roster news from the peer. Records wait for it, since it introduces their authors. */
+  heard?: Promise<void>;
+  told?: string;
 }
 
 export class Mesh {
   readonly links = new Set<Link>();
   readonly linked = new Signal<Link>();
-  /** A device has used an invitation. */
-  readonly invited = new Signal<DeviceCard>();
   /** A link came or went, or a peer's trouble changed. */
   readonly changed = new Signal();
   /** Why each peer's last connection failed. Cleared when one succeeds. */
   readonly troubles = new Map<string, Trouble>();
-  private readonly invitations: Invitations;
+  readonly admission: Admission;
+  readonly forwarding: Forwarding;
+  readonly connector: Connector;
   private readonly handlers = new Map<string, Handler>();
-  /** For each peer being dialled: cancels the wait before the next attempt; null during an attempt. */
-  private readonly dialling = new Map<string, (() => void) | null>();
-  /** Each link's latest roster news. Records wait for it, since it introduces their authors. */
-  private readonly news = new WeakMap<Link, Promise<void>>();
+  private readonly states = new WeakMap<Link, LinkState>();
   private cancelReconcile = () => {};
   private stopped = false;
 
@@ -66,28 +55,38 @@ export class Mesh {
     readonly roster: Roster,
     private readonly prepare: () => Promise<void>,
   ) {
-    this.invitations = new Invitations(platform);
     roster.changed.on(() => {
       this.reconcile();
-      for (const link of this.links) this.sendRoster(link);
+      for (const link of this.links) this.sendNews(link);
     });
-    this.handle("ping", z.unknown(), () => undefined);
-    this.handle("leave", z.unknown(), (link) => void roster.forget(link.peer.key).catch((error) => link.close(error)));
+    this.admission = new Admission(platform, roster);
+    this.forwarding = new Forwarding(this, platform.clock);
+    this.connector = new Connector(platform, self, this);
+    this.forwarding.changed.on(() => this.reconcile());
+    this.handle("ping", z.unknown(), () => undefined, "link");
+    const forget = (link: Link) => void roster.forget(link.peer.key).catch((error) => link.close(error));
+    this.handle("leave", z.unknown(), forget, "link");
   }
 
-  /** Sets what happens when a peer sends or calls `topic`. */
+  /** Sets what happens when a peer sends or calls `topic`. Its role must allow `need`, which by default a worker's does not. */
   handle<T>(
     topic: string,
     schema: z.ZodMiniType<T>,
     handler: (link: Link, value: T, bytes: Received["bytes"]) => Answer | Promise<Answer>,
+    need: Action = "view",
   ): void {
-    this.handlers.set(topic, async (link, { value, bytes }) =>
-      handler(
+    this.handlers.set(topic, async (link, { value, bytes }) => {
+      const { roster } = this;
+      if (!roster.may(link.peer.key, need))
+        throw new Refusal(
+          `${link.peer.name} has the role ${roster.standing(link.peer.key)} on ${roster.self.name}, which does not allow that.`,
+        );
+      return handler(
         link,
         decoded(`A "${topic}" message`, () => schema.parse(value)),
         bytes,
-      ),
-    );
+      );
+    });
   }
 
   linkTo(key: string): Link | undefined {
@@ -95,194 +94,187 @@ export class Mesh {
   }
 
   invite(url: string, invitation: Invitation): string {
-    return formatLink(url, unhex(this.self.card.dh), this.invitations.issue(invitation));
+    return formatLink(url, unhex(this.self.card.dh), this.admission.invitations.issue(invitation));
   }
 
-  async join(pairingLink: string): Promise<DeviceCard> {
+  /** Resolves once both sides know all that the other does of devices. See `Hello` for `isNewPage`. */
+  async join(pairingLink: string, isNewPage?: boolean): Promise<DeviceCard> {
+    const { platform, roster, connector } = this;
     const { url, dh, secret } = parseLink(pairingLink);
-    const socket = await this.platform.dial(url, JOIN_MS);
-    const handshake = await initiateHandshake(socket, this.platform, this.self, { dh, secret }).catch((error) => {
+    const socket = await platform.dial(url, JOIN_MS, ticketOf(platform.crypto, secret));
+    const hello = { dh, secret, isNewPage, hasGroup: this.hasOtherGroup(dh) };
+    const handshake = await initiateHandshake(socket, platform, this.self, hello).catch((error) => {
       if (error instanceof Refusal && error.code !== "handshake") throw error;
-      throw new Refusal(`The device at ${url} did not make that link. Run \`baton pair\` there and copy all of it.`);
+      throw new Refusal(
+        `The device at ${url} did not make that link, and no device in its reach did in the last 5 minutes. Run \`baton pair\` again, and copy all of it.`,
+      );
     });
-    const { key } = handshake.peer;
-    this.dialling.get(key)?.();
-    this.dialling.set(key, null);
+    const { peer, terms: granted, admitted, through } = handshake;
+    const pass = { granted, ...(!through && { url }) };
+    socket.through = through;
+    connector.joining.add(peer.key);
     try {
       await this.prepare();
-      await this.roster.introduce([handshake.peer]);
-      await this.roster.allow(key, { role: "admin", expires: null, url, granted: handshake.terms });
+      await roster.introduce([peer]);
+      if (admitted) await roster.join(peer.key, pass);
+      else await roster.allow(peer.key, { role: "admin", expires: null, only: true, ...pass });
     } catch (error) {
       socket.close();
       throw error;
     } finally {
-      this.dialling.delete(key);
+      connector.joining.delete(peer.key);
     }
-    this.openLink(socket, handshake);
-    return handshake.peer;
+    const link = await this.open(socket, handshake, true);
+    // The pairing is stored, so it holds even if this link does not.
+    if (link) await Promise.allSettled([link.call("ping", {}).then(() => this.states.get(link)?.heard)]);
+    if (through && !roster.allowed[through]?.url) await roster.amend(through, { url });
+    return peer;
   }
 
-  /** Takes a connection from anyone. Rejects if it does not become a link. */
-  async accept(socket: Socket): Promise<void> {
-    const handshake = await acceptHandshake(socket, this.platform, this.self, (hello) => this.authorize(hello));
-    await this.openLinkWhenReady(socket, handshake);
+  /** Whether this is a computer with a group that the device with this link key is not in. */
+  hasOtherGroup(dh: string): boolean {
+    const { members, introduced, self } = this.roster;
+    return self.kind === "computer" && members.length > 0 && !members.some((key) => introduced[key]?.dh === dh);
   }
 
-  /** Ends the pairing with a peer, on its side too if it is in reach. */
+  /** Takes a connection from anyone. Rejects if it does not become a link, here or at the member that left `ticket`. */
+  async accept(socket: Socket, ticket?: string): Promise<void> {
+    if (ticket && this.forwarding.redeemTicket(socket, ticket)) return;
+    const handshake = await acceptHandshake(socket, this.platform, this.self, (hello) => {
+      if (hello.version !== PROTOCOL_VERSION) this.noteVersion(hello);
+      return this.admission.answer(hello, socket.through);
+    });
+    await this.open(socket, handshake, false);
+  }
+
+  /** Ends the pairing with a peer or, if it is a member, leaves the group. The devices in reach hear of it. */
   async leave(key: string): Promise<void> {
-    this.linkTo(key)?.send("leave", {});
-    await this.roster.forget(key);
+    const { roster } = this;
+    if (!roster.allowed[key]?.member) {
+      this.linkTo(key)?.send("leave", {});
+      return roster.forget(key);
+    }
+    await roster.leave(({ signed }) => {
+      // Forwarded links go first, since they end with the links that carry them.
+      for (const link of [...this.links].sort((a, b) => Number(!a.through) - Number(!b.through))) {
+        const news = newsFor(roster, link.peer.key);
+        if (news?.yours.member) link.send("roster", { value: { ...news, records: [...news.records, signed] } });
+      }
+    });
   }
 
-  /** Dials, without waiting, every peer that has an address and no link. */
+  /** Dials at once, and with no back-off, every peer that has no direct link. */
   connect(): void {
-    for (const [key, cancel] of this.dialling) {
-      if (!cancel) continue;
-      cancel();
-      this.dialling.delete(key);
-    }
+    this.connector.reset();
     this.reconcile();
+  }
+
+  /** Dials those of the peers that have no link, and gives them a moment to answer. */
+  async reach(keys: string[]): Promise<void> {
+    const absent = () =>
+      keys.filter((key) => this.roster.may(key, "link") && key !== this.self.card.key && !this.linkTo(key));
+    for (const key of absent()) this.connector.reset(key);
+    this.reconcile();
+    await until([this.changed], () => absent().length === 0 || undefined, { clock: this.platform.clock, ms: REACH_MS });
   }
 
   close(): void {
     this.stopped = true;
     this.cancelReconcile();
-    for (const cancel of this.dialling.values()) cancel?.();
+    this.connector.reset();
     for (const link of this.links) link.close();
   }
 
-  private async authorize({ version, card, secret }: Hello): Promise<PassTerms | Rejection> {
-    if (version !== PROTOCOL_VERSION) return this.noteVersion(card, version);
-    if (card.key === this.self.card.key) return "self";
-    const standing = this.roster.standing(card.key);
-    // Checked first, so that a revoked device can use the same invitation with a new key.
-    if (standing === "revoked") return standing;
-    if (secret === undefined) {
-      if (standing === "unpaired" || standing === "expired") return standing;
-      return PassTerms.parse(this.roster.allowed[card.key]);
-    }
-    const invitation = this.invitations.redeem(secret);
-    if (!invitation) return "invitation";
-    const role = invitation.role ?? (card.kind === "phone" ? "steer" : "admin");
-    const passMs = Math.min(invitation.passMs ?? Infinity, PASS_MAX_MS);
-    const terms = { role, expires: this.platform.clock.now() + passMs };
-    await this.roster.introduce([card]);
-    await this.roster.allow(card.key, { ...terms, passMs, via: invitation.via });
-    this.invited.emit(card);
-    return terms;
-  }
-
-  /** Versions differ in their kinds of record, so they do not link. Both ends show why. */
-  private noteVersion({ key, name }: DeviceCard, version: number): Rejection {
-    if (!this.roster.mayLink(key) || this.troubles.get(key)?.code === "outdated") return "version";
-    const [age, which] = version < PROTOCOL_VERSION ? ["an older", name] : ["a newer", "this device"];
-    this.troubles.set(key, { code: "outdated", message: `${name} runs ${age} version of baton. Upgrade ${which}.` });
-    this.changed.emit();
-    return "version";
-  }
-
   /** The peer already counts the link as open, so on a failure the socket is closed for it to dial again at once. */
-  private async openLinkWhenReady(socket: Socket, handshake: Handshake): Promise<void> {
+  async open(socket: Socket, { peer, session, resume }: Handshake, isDialled: boolean): Promise<Link | undefined> {
     await this.prepare().catch((error) => {
       socket.close();
       throw error;
     });
-    this.openLink(socket, handshake);
-  }
-
-  private openLink(socket: Socket, { peer, session, resume }: Handshake): void {
-    if (this.stopped || !this.roster.mayLink(peer.key)) return socket.close();
+    if (this.stopped || !this.roster.may(peer.key, "link")) return void socket.close();
     const link = new Link(peer, socket, session, this.platform.clock, (...message) => this.receive(...message));
     this.links.add(link);
+    this.states.set(link, { isDialled, seesAll: this.roster.may(peer.key, "view") });
     this.troubles.delete(peer.key);
     link.closed.on((fault) => {
       this.links.delete(link);
-      if (fault) this.platform.report(`link to ${peer.name}`, fault);
-      if (fault) this.troubles.set(peer.key, { code: "fault", message: fault.message });
-      this.redial(peer.key, fault ? AFTER_FAULT_MS : 0, 0);
+      if (fault) {
+        this.platform.report(`link to ${peer.name}`, fault);
+        this.troubles.set(peer.key, { code: "fault", message: fault.message });
+        this.connector.noteFault(peer.key);
+      }
+      this.reconcile();
       this.changed.emit();
     });
-    this.sendRoster(link);
+    this.sendNews(link);
     this.linked.emit(link);
     this.changed.emit();
+    // A peer that has turned up behind a forwarder may be in direct reach too.
+    this.connector.reset(peer.key);
     this.reconcile();
     resume();
+    if (this.roster.allowed[peer.key]?.urgentUntil)
+      this.roster
+        .amend(peer.key, { urgentUntil: undefined })
+        .catch((error) => this.platform.report("noting a visit", error));
+    return link;
+  }
+
+  /** Versions of the protocol do not link. Both ends show why. */
+  private noteVersion({ card: { key, name }, version }: Hello): void {
+    if (!this.roster.may(key, "link") || this.troubles.get(key)?.code === "outdated") return;
+    const [age, which] = version < PROTOCOL_VERSION ? ["an older", name] : ["a newer", "this device"];
+    this.troubles.set(key, { code: "outdated", message: `${name} runs ${age} version of baton. Upgrade ${which}.` });
+    this.changed.emit();
   }
 
   private async receive(link: Link, topic: string, payload: Received): Promise<Answer> {
-    if (topic === "roster") {
-      const applying = this.applyRoster(link, RosterMessage.parse(payload.value), this.news.get(link));
-      this.news.set(link, applying);
-      return void (await applying);
+    const state = this.states.get(link);
+    if (topic === "roster" && state) {
+      const news = decoded('A "roster" message', () => News.parse(payload.value));
+      const apply = () => applyNews(this.roster, this.platform, link.peer.key, news);
+      state.heard = (state.heard ?? Promise.resolve()).then(apply);
+      return void (await state.heard);
     }
-    await this.news.get(link);
-    if (!this.roster.mayLink(link.peer.key)) return void link.close();
+    await state?.heard;
+    if (!this.roster.may(link.peer.key, "link")) return void link.close();
     const handler = this.handlers.get(topic);
-    if (!handler) throw new Refusal(`${this.self.card.name} does not offer "${topic}".`);
+    if (!handler) throw new Refusal(`${this.self.card.name} does not offer "${topic}".`, "unsupported");
     return handler(link, payload);
   }
 
-  private sendRoster(link: Link): void {
-    const { introduced, revoked, allowed } = this.roster;
-    const yours = PassTerms.safeParse(allowed[link.peer.key]).data;
-    if (yours) link.send("roster", { value: { introduced: Object.values(introduced), revoked, yours } });
+  private sendNews(link: Link): void {
+    const [state, value] = [this.states.get(link), newsFor(this.roster, link.peer.key)];
+    const json = JSON.stringify(value);
+    if (!state || !value || state.told === json) return;
+    state.told = json;
+    link.send("roster", { value });
   }
 
-  private async applyRoster(link: Link, news: z.infer<typeof RosterMessage>, earlier?: Promise<void>): Promise<void> {
-    await earlier;
-    const { key } = link.peer;
-    await this.roster.introduce(news.introduced);
-    if (this.roster.standing(key) === "admin") await this.roster.revoke(news.revoked);
-    if (JSON.stringify(this.roster.allowed[key]?.granted) !== JSON.stringify(news.yours))
-      await this.roster.amend(key, { granted: news.yours });
+  /** Of several links to one peer, a direct one stays, and then the one that the lower key dialled last. */
+  private isSpare(link: Link): boolean {
+    const rank = (each: Link) =>
+      (each.through ? 0 : 2) + Number(this.states.get(each)?.isDialled === this.self.card.key < each.peer.key);
+    const rivals = [...this.links].filter(({ peer }) => peer.key === link.peer.key);
+    // Only its dialler closes a link, since the other side cannot tell which of them are still alive.
+    return !!this.states.get(link)?.isDialled && rivals.sort((a, b) => rank(a) - rank(b)).at(-1) !== link;
   }
 
   /** Brings the links in line with the roster, now and again when a pass may have run out. */
   private reconcile(): void {
-    this.cancelReconcile();
     if (this.stopped) return;
+    const { roster } = this;
     const { clock, report } = this.platform;
     let next = RECONCILE_MS;
     for (const link of this.links) {
       const { key } = link.peer;
-      if (!this.roster.mayLink(key)) link.close();
-      else next = Math.min(next, (this.roster.allowed[key]?.expires ?? Infinity) - clock.now());
-      this.roster.visit(key).catch((error) => report("noting a visit", error));
+      const isOutdated = this.states.get(link)?.seesAll !== roster.may(key, "view");
+      if (!roster.may(key, "link") || isOutdated || this.isSpare(link)) link.close();
+      else next = Math.min(next, (roster.allowed[key]?.expires ?? Infinity) - clock.now());
+      roster.visit(key).catch((error) => report("noting a visit", error));
     }
-    for (const key of Object.keys(this.roster.allowed)) this.redial(key, 0, 0);
+    this.connector.review();
+    this.cancelReconcile();
     if (this.links.size > 0) this.cancelReconcile = clock.after(next, () => this.reconcile());
-  }
-
-  private redial(key: string, waitMs: number, attempt: number): void {
-    if (this.stopped || this.dialling.has(key) || this.linkTo(key) || !this.roster.allowed[key]?.url) return;
-    const cancel = this.platform.clock.after(waitMs, async () => {
-      this.dialling.set(key, null);
-      const wait = await this.attempt(key, DIAL_MS[attempt % DIAL_MS.length] ?? JOIN_MS);
-      this.dialling.delete(key);
-      if (wait !== "never") this.redial(key, wait, attempt + 1);
-      else this.dialling.set(key, () => {});
-    });
-    this.dialling.set(key, cancel);
-  }
-
-  /** Returns how long to wait before the next attempt, should one be needed. */
-  private async attempt(key: string, timeoutMs: number): Promise<number | "never"> {
-    const [url, card] = [this.roster.allowed[key]?.url, this.roster.introduced[key]];
-    if (!url || !card) return REDIAL_MS;
-    try {
-      const socket = await this.platform.dial(url, timeoutMs);
-      const handshake = await initiateHandshake(socket, this.platform, this.self, card);
-      await this.openLinkWhenReady(socket, handshake);
-      return REDIAL_MS;
-    } catch (error) {
-      // A join may have made a link while this attempt was under way.
-      if (this.linkTo(key)) return REDIAL_MS;
-      const code = refusalCodeOf(error);
-      const known = this.troubles.get(key)?.code === code;
-      this.troubles.set(key, { code, message: messageOf(error) });
-      if (!known) this.changed.emit();
-      if (code === "revoked") return "never";
-      return code === "unreachable" || code === "handshake" ? REDIAL_MS : AFTER_FAULT_MS;
-    }
   }
 }

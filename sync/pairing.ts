@@ -1,16 +1,22 @@
 /** Pairing links, and the one-use invitations behind them. */
 import { base64, concat, hex, unbase64 } from "./bytes";
-import type { Platform } from "./ports";
+import type { Role } from "./group/roles";
+import type { Crypto, Platform } from "./ports";
 import { Refusal } from "./refusal";
-import type { Role } from "./roster";
 
 export const INVITATION_MS = 5 * 60_000;
 
 export interface Invitation {
   /** Unset: `steer` for a phone and `admin` for a computer. */
   role?: Role;
-  /** How long the pass lasts. Unset: the longest allowed. */
+  /** How long the pass lasts. Unset: 90 days for a phone, and no end for a computer. */
   passMs?: number;
+  /** It pairs with this device alone, and not with the group. */
+  only?: boolean;
+  /** Where a phone that is new is sent, so that it has one key for the whole group. */
+  page?: string;
+  /** The address that becomes the group's page if a phone uses the link. */
+  serves?: string;
   /** The listening address that the link leads to. */
   via?: string;
 }
@@ -34,6 +40,9 @@ export function parseLink(link: string): PairingLink {
   return { url, dh: hex(bytes.subarray(0, 32)), secret: hex(bytes.subarray(32)) };
 }
 
+/** Tells a forwarder which member made a link, and nothing of the secret. */
+export const ticketOf = (crypto: Crypto, secret: string): string => crypto.hash(`baton ticket\n${secret}`);
+
 /** Kept in memory only, and by hash, so a restart ends them and a look-up's timing tells nothing. */
 export class Invitations {
   private readonly open = new Map<string, Invitation & { expires: number }>();
@@ -48,10 +57,12 @@ export class Invitations {
   }
 
   /** Undefined if the secret is wrong, used or too old. */
-  redeem(secret: string): Invitation | undefined {
-    const key = this.platform.crypto.hash(secret);
-    const invitation = this.open.get(key);
-    this.open.delete(key);
+  find(secret: string): Invitation | undefined {
+    const invitation = this.open.get(this.platform.crypto.hash(secret));
     return invitation && invitation.expires > this.platform.clock.now() ? invitation : undefined;
+  }
+
+  use(secret: string): void {
+    this.open.delete(this.platform.crypto.hash(secret));
   }
 }

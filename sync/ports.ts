@@ -66,6 +66,8 @@ export interface Socket {
   buffered(): number;
   /** The other end seems to be on this machine. That is ground for more caution, never for trust. */
   isLocal?: boolean;
+  /** The key of the member that forwards it, unless it is direct. */
+  through?: string;
   onFrame: (frame: Uint8Array) => void;
   onClose: () => void;
 }
@@ -75,7 +77,10 @@ export interface Platform {
   clock: Clock;
   store: Store;
   blobs: Blobs;
-  dial(url: string, timeoutMs: number): Promise<Socket>;
+  /** A device that is pairing gives its link's `ticket`, in case another member made the link. */
+  dial(url: string, timeoutMs: number, ticket?: string): Promise<Socket>;
+  /** Asks the local network where the device with this link key, which was at `url`, is now. */
+  locate?(url: string, dh: string): Promise<string | undefined>;
   /** For faults that have no caller to return to. */
   report(context: string, error: unknown): void;
 }

@@ -5,15 +5,19 @@ const CODES = [
   "refused", // no more specific code applies
   "fault", // stands for an error that was no refusal, where only a code can be passed on
 
-  // Links. The first six are the listening side's reasons for rejecting a handshake.
+  // Links. The first seven are the listening side's reasons for rejecting a handshake.
   "invitation",
   "unpaired",
   "revoked",
   "expired",
   "version",
   "self",
+  "elsewhere",
   "handshake",
   "unreachable",
+  "login", // an ssh server turned this computer away
+  "unsupported", // the peer has no handler for that topic
+  "stranger", // no device has that name
   "outdated", // the peer that dialled runs another protocol version
 
   // Records and files.

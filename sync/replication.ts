@@ -67,24 +67,26 @@ export class Replication {
       for (const link of mesh.links) this.update(link, task);
     });
     serveDifferences(mesh, platform.crypto, taskSource.sharedWith);
-    mesh.handle("heads", HeadsByTask, async (link, all) => void (await this.catchUp(link, all)));
-    mesh.handle("close", TaskId, (link, task) => void this.close(link, task));
-    mesh.handle("open", TaskId, async (link, task) => void (await this.open(link, task, true)));
-    mesh.handle("yjs", TaskId, async (link, task, bytes) => {
+    // What a peer may be sent is decided task by task, so a worker syncs too.
+    const handle: Mesh["handle"] = (topic, schema, handler) => mesh.handle(topic, schema, handler, "link");
+    handle("heads", HeadsByTask, async (link, all) => void (await this.catchUp(link, all)));
+    handle("close", TaskId, (link, task) => void this.close(link, task));
+    handle("open", TaskId, async (link, task) => void (await this.open(link, task, true)));
+    handle("yjs", TaskId, async (link, task, bytes) => {
       const end = await this.open(link, task, false);
       end?.channel.deliver(bytes);
       if (!end?.hasMore) return undefined;
       end.hasMore = false;
       return void link.send("more", { value: task });
     });
-    mesh.handle("more", TaskId, async (link, task) => {
+    handle("more", TaskId, async (link, task) => {
       const end = await this.open(link, task, false);
       if (await end?.taking) await this.open(link, task, true);
       return undefined;
     });
     // Each side needs the other's signed record as proof, so a `fork` is answered with a `rival`.
     for (const topic of ["fork", "rival"])
-      mesh.handle(topic, z.tuple([TaskId, z.string()]), async (link, [task, wire]) => {
+      handle(topic, z.tuple([TaskId, z.string()]), async (link, [task, wire]) => {
         const entry = fromWire(platform.crypto, wire);
         await this.open(link, task, false);
         await this.take(link, task, [entry]);

@@ -1,67 +1,48 @@
-/** Which devices this one knows, which it lets in, and on what terms. */
-import * as z from "zod/mini";
-import { DeviceCard, isGenuine } from "./identity";
+/**
+ * Which devices this one knows, which it lets in, and on what terms. A pass comes from the group's records, or from a
+ * pairing with this device alone.
+ */
+import { Membership } from "./group/membership";
+import { hasLapsed, type Pass, passFor } from "./group/passes";
+import { type GroupDraft, type GroupRecord, isSignedByAuthor, openRecord, signRecord } from "./group/records";
+import { type Action, may, type PassTerms, type Standing } from "./group/roles";
+import { applyMembership, parseSaved, part, type Saved } from "./group/stored";
+import { type DeviceCard, type Identity, isGenuine } from "./identity";
 import type { Platform } from "./ports";
-import { Hash } from "./record";
 import { Refusal } from "./refusal";
 import { SerialQueue } from "./serial-queue";
 import { Signal } from "./signal";
 
-const DAY_MS = 86_400_000;
-export const PASS_IDLE_MS = 7 * DAY_MS;
-export const PASS_MAX_MS = 90 * DAY_MS;
 export const MAX_DEVICES = 1000;
 /** How stale the stored time of a device's last visit may get. */
 const SEEN_EVERY_MS = 60_000;
 
-export const Role = z.enum(["view", "steer", "admin"]);
-export type Role = z.infer<typeof Role>;
+/** A change in the making. */
+interface Draft {
+  saved: Saved;
+  group: Membership;
+}
 
-/** What one device lets another do. `expires` is null for the device that issued the invitation. */
-export const PassTerms = z.object({ role: Role, expires: z.nullable(z.number()) });
-export type PassTerms = z.infer<typeof PassTerms>;
-
-const Pass = z.extend(PassTerms, {
-  seen: z.number(),
-  /** How long it was given for, and so how long a renewal lasts. */
-  passMs: z.optional(z.number()),
-  /** Where it reaches this device, if it is the one that dials. */
-  via: z.optional(z.string()),
-  /** Where to reach it, if this device is the one that dials. */
-  url: z.optional(z.string()),
-  /** What it last said this device may do there. */
-  granted: z.optional(PassTerms),
-});
-export type Pass = z.infer<typeof Pass>;
-
-const Saved = z.object({
-  introduced: z.record(Hash, DeviceCard),
-  allowed: z.record(Hash, Pass),
-  revoked: z.array(Hash),
-  parted: z.optional(z.record(Hash, z.number())),
-});
-type Saved = z.infer<typeof Saved>;
-
-export type Standing = Role | "unpaired" | "revoked" | "expired";
-
-export const hasLapsed = ({ expires, seen }: Pick<Pass, "expires" | "seen">, now: number): boolean =>
-  expires !== null && (now >= expires || now - seen >= PASS_IDLE_MS);
+type Terms = Pick<Pass, "role" | "expires" | "passMs">;
 
 export class Roster {
   readonly changed = new Signal();
+  readonly self: DeviceCard;
+  group: Membership;
   private readonly serial = new SerialQueue();
 
   private constructor(
-    readonly self: DeviceCard,
+    private readonly identity: Identity,
     private saved: Saved,
     private readonly platform: Platform,
-  ) {}
+  ) {
+    this.self = identity.card;
+    const records = saved.group.records.map((signed) => openRecord(platform.crypto, signed));
+    this.group = new Membership([this.self.key, ...saved.group.anchors], records);
+  }
 
-  static async load(self: DeviceCard, platform: Platform): Promise<Roster> {
-    const json = await platform.store.get("roster");
-    const saved = json ? Saved.parse(JSON.parse(json)) : { introduced: {}, allowed: {}, revoked: [] };
-    saved.introduced[self.key] = self;
-    return new Roster(self, saved, platform);
+  static async load(self: Identity, platform: Platform): Promise<Roster> {
+    return new Roster(self, parseSaved(await platform.store.get("roster"), self.card, platform.clock.now()), platform);
   }
 
   /** Every device whose records may appear in a history. It only grows, and gives no rights. */
@@ -79,7 +60,22 @@ export class Roster {
 
   /** When each former peer was revoked or forgotten. */
   get parted(): Readonly<Record<string, number>> {
-    return this.saved.parted ?? {};
+    return this.saved.parted;
+  }
+
+  /** The group's other devices. */
+  get members(): string[] {
+    return Object.keys(this.allowed).filter((key) => this.allowed[key]?.member);
+  }
+
+  /** The computers that this device lets in, in the group or not. */
+  get computers(): string[] {
+    return Object.keys(this.allowed).filter((key) => this.introduced[key]?.kind === "computer");
+  }
+
+  /** Whether the group takes this device's word on who is in it. A device that is alone may start a group. */
+  get isAdmin(): boolean {
+    return this.members.length === 0 || this.group.members.get(this.self.key)?.role === "admin";
   }
 
   name(key: string): string {
@@ -91,22 +87,36 @@ export class Roster {
     if (this.revoked.includes(key)) return "revoked";
     const pass = this.allowed[key];
     if (!pass) return "unpaired";
-    return hasLapsed(pass, this.platform.clock.now()) ? "expired" : pass.role;
+    return hasLapsed(pass, this.introduced[key]?.kind ?? "phone", this.now) ? "expired" : pass.role;
   }
 
-  mayLink(key: string): boolean {
-    return Role.safeParse(this.standing(key)).success;
+  /** Whether that device may do this here. */
+  may(key: string, action: Action): boolean {
+    return may(this.standing(key), action);
   }
 
-  /** The key of the device that a user means by a name or the start of a key. Paired devices come first. */
-  find(wanted: string): string {
-    const known = Object.values(this.introduced).filter(({ key }) => !this.revoked.includes(key));
-    const named = known.filter(({ key, name }) => name === wanted || (wanted.length >= 6 && key.startsWith(wanted)));
-    const paired = named.filter(({ key }) => this.standing(key) !== "unpaired");
-    const [match, ...others] = paired.length > 0 ? paired : named;
-    if (!match) throw new Refusal(`No device is called "${wanted}". See the list with: baton devices`);
-    if (others.length === 0) return match.key;
-    const ids = [match, ...others].map(({ key }) => key.slice(0, 8)).join(", ");
+  /** Whether this device may do this there, as far as it has been told. That device decides. */
+  mayThere(key: string, action: Action): boolean {
+    return may(this.allowed[key]?.granted?.role ?? "admin", action);
+  }
+
+  /** The keys that a user may mean by a name, an ssh destination or the start of a key. Paired devices hide others. */
+  matching(wanted: string, withRevoked = false): string[] {
+    const named = Object.values(this.introduced).flatMap(({ key, name }) =>
+      name === wanted || this.allowed[key]?.url === `ssh:${wanted}` || (wanted.length >= 6 && key.startsWith(wanted))
+        ? key
+        : [],
+    );
+    const paired = named.filter((key) => key === this.self.key || key in this.allowed);
+    const known = named.filter((key) => !this.revoked.includes(key));
+    return paired.length > 0 ? paired : known.length > 0 || !withRevoked ? known : named;
+  }
+
+  find(wanted: string, withRevoked = false): string {
+    const [match, ...others] = this.matching(wanted, withRevoked);
+    if (!match) throw new Refusal(`No device is called "${wanted}". See the list with: baton devices`, "stranger");
+    if (others.length === 0) return match;
+    const ids = [match, ...others].map((key) => key.slice(0, 8)).join(", ");
     throw new Refusal(`Several devices are called "${wanted}". Use one of their ids: ${ids}`);
   }
 
@@ -116,70 +126,159 @@ export class Roster {
     if (Object.keys(this.introduced).length + fresh.length > MAX_DEVICES)
       throw new Refusal(`More than ${MAX_DEVICES} devices were introduced.`);
     if (!fresh.every((card) => isGenuine(this.platform.crypto, card))) throw new Refusal("A device's card is forged.");
-    await this.update((next) => {
-      for (const card of fresh) next.introduced[card.key] = card;
+    await this.update(({ saved }) => {
+      for (const card of fresh) saved.introduced[card.key] = card;
     });
   }
 
-  /** Lets an introduced device in, or changes its pass. Never undoes a revocation. */
+  /** Lets an introduced device in here only. A member keeps the group's terms. */
   allow(key: string, terms: PassTerms & Partial<Pass>): Promise<void> {
-    return this.update((next) => {
-      if (next.revoked.includes(key))
-        throw new Refusal(`${this.name(key)} was revoked. Run \`baton pair\` on this device, and join from that one.`);
-      next.allowed[key] = { ...next.allowed[key], ...terms, seen: this.platform.clock.now() };
+    return this.update(({ saved }) => {
+      this.requireUnrevoked(key);
+      saved.allowed[key] = { ...saved.allowed[key], ...terms, seen: this.now };
+    });
+  }
+
+  /** Admits an introduced device to the group, or changes its terms there. */
+  admit(key: string, terms: Terms, more: Partial<Pass> = {}): Promise<void> {
+    return this.update((draft) => {
+      this.requireUnrevoked(key);
+      if (key === this.self.key) throw new Refusal("A device cannot change its own pass. Do it on another admin.");
+      if (!this.isAdmin) throw new Refusal(`${this.self.name} is not an admin of its group. Do that on one.`);
+      if (this.members.length === 0) this.reset(draft);
+      const [version, keeps] = [draft.group.nextVersion(key), draft.group.signedBy(key).map(({ id }) => id)];
+      this.sign(draft, { kind: "admit", device: key, version, ...terms, keeps: terms.role === "admin" ? [] : keeps });
+      draft.saved.allowed[key] = { ...draft.saved.allowed[key], ...terms, ...more, seen: this.now };
+    });
+  }
+
+  /** Joins the group of an introduced admin. A computer signs for it, so that the devices it admits will know it too. */
+  join(key: string, more: Partial<Pass> = {}): Promise<void> {
+    return this.update((draft) => {
+      this.requireUnrevoked(key);
+      if (this.members.length === 0) this.reset(draft);
+      const { saved } = draft;
+      const terms = { role: "admin", expires: null } as const;
+      saved.allowed[key] = { ...saved.allowed[key], ...terms, ...more, seen: this.now };
+      if (saved.group.anchors.includes(key)) return;
+      saved.group.anchors.push(key);
+      draft.group = new Membership([this.self.key, ...saved.group.anchors], draft.group.records);
+      if (this.self.kind === "computer")
+        this.sign(draft, { kind: "admit", device: key, version: 0, ...terms, keeps: [] });
+    });
+  }
+
+  /** Leaves the group. `send` is given the record that says so, while there are still links to send it on. */
+  leave(send: (record: GroupRecord) => void): Promise<void> {
+    return this.update((draft) => {
+      const { key } = this.self;
+      const keeps = draft.group.signedBy(key).map(({ id }) => id);
+      send(this.sign(draft, { kind: "leave", version: draft.group.nextVersion(key), keeps }));
+      this.reset(draft);
+    });
+  }
+
+  /** Stores those of the records that their authors had the right to sign. */
+  accept(records: GroupRecord[]): Promise<void> {
+    return this.update((draft) => {
+      const { key } = this.self;
+      const isValid = (record: GroupRecord) =>
+        // A revocation that came with no record keeps none of the device's records but those that are here already.
+        (!this.revoked.includes(record.by) || this.group.revoked.has(record.by)) &&
+        !(record.kind === "revoke" && record.device === key) &&
+        !((record.kind === "addresses" || record.kind === "leave") && record.by === key) &&
+        isSignedByAuthor(this.platform.crypto, record);
+      draft.group = draft.group.accept(records, isValid);
     });
   }
 
   /** Starts a pass afresh, lapsed or not. A short pass stays short unless `passMs` says otherwise. */
-  renew(key: string, passMs?: number): Promise<void> {
-    return this.update((next) => {
-      const pass = next.allowed[key];
-      if (!pass || pass.expires === null) return;
-      pass.passMs = Math.min(passMs ?? pass.passMs ?? Infinity, PASS_MAX_MS);
-      pass.seen = this.platform.clock.now();
-      pass.expires = pass.seen + pass.passMs;
-    });
+  async renew(key: string, passMs?: number): Promise<void> {
+    const [pass, card] = [this.allowed[key], this.introduced[key]];
+    if (!pass || !card) return;
+    const terms = { role: pass.role, ...passFor(card.kind, this.now, passMs ?? pass.passMs) };
+    await (pass.member ? this.admit(key, terms) : this.allow(key, terms));
   }
 
   /** Notes a visit, which keeps a pass from lapsing. */
   async visit(key: string): Promise<void> {
     const pass = this.allowed[key];
-    const now = this.platform.clock.now();
-    if (!pass || hasLapsed(pass, now) || now - pass.seen < SEEN_EVERY_MS) return;
-    await this.amend(key, { seen: now });
+    if (pass && this.may(key, "link") && this.now - pass.seen >= SEEN_EVERY_MS)
+      await this.amend(key, { seen: this.now });
   }
 
   amend(key: string, change: Partial<Pass>): Promise<void> {
-    return this.update((next) => {
-      if (next.allowed[key]) Object.assign(next.allowed[key], change);
+    return this.update(({ saved }) => {
+      if (saved.allowed[key]) Object.assign(saved.allowed[key], change);
     });
   }
 
-  async revoke(keys: string[]): Promise<void> {
-    const fresh = keys.filter((key) => this.introduced[key] && !this.revoked.includes(key));
-    if (fresh.length === 0) return;
-    await this.update((next) => {
-      next.revoked = [...new Set([...next.revoked, ...fresh])];
-      for (const key of fresh) this.part(next, key);
+  /** An admin also signs a record of it, which any member can pass on. */
+  revoke(keys: readonly string[]): Promise<void> {
+    return this.update((draft) => {
+      const { group, saved } = draft;
+      for (const key of keys) {
+        if (!this.introduced[key] || saved.revoked.includes(key) || key === this.self.key) continue;
+        saved.revoked.push(key);
+        if (this.isAdmin && this.members.length > 0)
+          this.sign(draft, { kind: "revoke", device: key, keeps: group.signedBy(key).map(({ id }) => id) });
+      }
     });
   }
 
-  /** Stops letting a device in, here only. */
+  /** Ends a pairing that is with this device alone. */
   forget(key: string): Promise<void> {
-    return this.update((next) => this.part(next, key));
+    return this.update(({ saved }) => void (saved.allowed[key]?.member || part(saved, key, this.now)));
   }
 
-  private part(next: Saved, key: string): void {
-    if (next.allowed[key]) next.parted = { ...next.parted, [key]: this.platform.clock.now() };
-    delete next.allowed[key];
+  /** Tells the group where this device listens. */
+  publish(urls: string[]): Promise<void> {
+    return this.update((draft) => {
+      const old = draft.group.addressesOf(this.self.key);
+      if (this.members.length === 0 || (old?.urls ?? []).join() === urls.join()) return;
+      this.sign(draft, { kind: "addresses", version: Math.max(Math.round(this.now), (old?.version ?? 0) + 1), urls });
+    });
   }
 
-  private update(change: (next: Saved) => void): Promise<void> {
+  setPage(device: string, url: string): Promise<void> {
+    return this.update((draft) => {
+      const { page } = draft.group;
+      if (page?.device === device && page.url === url) return;
+      this.sign(draft, { kind: "page", version: draft.group.nextVersion(), device, url });
+    });
+  }
+
+  private get now(): number {
+    return this.platform.clock.now();
+  }
+
+  private requireUnrevoked(key: string): void {
+    if (this.revoked.includes(key))
+      throw new Refusal(`${this.name(key)} was revoked. Run \`baton pair\` on this device, and join from that one.`);
+  }
+
+  private sign(draft: Draft, statement: GroupDraft): GroupRecord {
+    const record = signRecord(this.platform.crypto, this.identity, this.now, statement);
+    draft.group = draft.group.with([record]);
+    return record;
+  }
+
+  /** Forgets a former group. Its revocations stay in `revoked`. */
+  private reset(draft: Draft): void {
+    draft.saved.group.anchors = [];
+    draft.group = new Membership([this.self.key], []);
+  }
+
+  private update(change: (draft: Draft) => void): Promise<void> {
     return this.serial.run(async () => {
-      const next = structuredClone(this.saved);
-      change(next);
-      await this.platform.store.set("roster", JSON.stringify(next));
-      this.saved = next;
+      const draft = { saved: structuredClone(this.saved), group: this.group };
+      change(draft);
+      applyMembership(draft.saved, this.group, draft.group, this.now);
+      const json = JSON.stringify(draft.saved);
+      if (json === JSON.stringify(this.saved)) return;
+      await this.platform.store.set("roster", json);
+      this.saved = draft.saved;
+      this.group = draft.group;
       this.changed.emit();
     });
   }

@@ -57,9 +57,11 @@ standby --clear  keep none`,
   "Devices:": {
     pair: `pair  for a phone, or for baton join
 pair --tailscale  through your tailnet
-pair --role view --for 1h  watch only, for an hour`,
+pair --role view --for 1h  watch only, for an hour
+pair --only  with this computer, and not the group`,
     join: "join 'LINK'  the link that baton pair showed",
-    allow: "allow pixel  the phone need not pair again",
+    group: "group  after an upgrade from 0.2.0",
+    allow: "allow vm --role steer  on every computer of the group",
     devices: `devices  with roles, and who is online
 devices --all  revoked ones too`,
     revoke: "revoke pixel  for a lost phone",

@@ -1,4 +1,6 @@
 /** Reads a single key, for yes-or-no prompts. */
+import { Refusal } from "../../sync/refusal";
+
 export async function nextKey(prompt: string): Promise<string> {
   const { stdin, stdout } = process;
   stdin.setRawMode(true);
@@ -8,4 +10,11 @@ export async function nextKey(prompt: string): Promise<string> {
   stdout.write("\n");
   if (key === "\x03") process.exit(130);
   return key.toLowerCase();
+}
+
+/** Returns only if the user says yes, now or by `--yes`. */
+export async function requireConsent(question: string, yes: boolean | undefined): Promise<void> {
+  if (yes) return;
+  if (!process.stdin.isTTY) throw new Refusal("Nothing was changed. To confirm, add --yes.");
+  if ((await nextKey(`${question} [y/N] `)) !== "y") throw new Refusal("Nothing was changed.");
 }

@@ -302,22 +302,27 @@ function addDeviceCommands(command: (usage: string, description: string) => Comm
       .option("--listen <host:port>", "listen on this address, over plain HTTP")
       .option("--url <url>", "the address of your HTTPS proxy")
       .addOption(new Option("--tailscale", "serve through Tailscale").conflicts(["listen", "url"]))
-      .addOption(new Option("--role <role>", "what the device may do").choices(["view", "steer", "admin"]))
+      .addOption(new Option("--role <role>", "what the device may do").choices(["worker", "view", "steer", "admin"]))
       .addOption(passOption);
-  pairingCommand("pair", "show a link and QR code that pair another device").action(async (options) =>
-    (await import("./pair")).pair(options),
-  );
-  pairingCommand("allow <phone>", "let in a phone that is paired with another of your computers").action(
-    async (phone, options) => (await import("./allow")).allow(phone, options),
-  );
-  command("join <link>", "pair with the device that showed a link").action(async (link, options) =>
-    (await import("./join")).join(link, options),
-  );
+  pairingCommand("pair", "show a link and QR code that add another device to the group")
+    .option("--only", "pair it with this computer alone")
+    .addOption(new Option("--page", "serve the phone's page from this computer from now on").conflicts("only"))
+    .action(async (options) => (await import("./pair")).pair(options));
+  command("group", "bring the pairings from before groups into this device's group")
+    .option("--yes", "do not ask")
+    .action(async (options) => (await import("./group")).group(options));
+  pairingCommand(
+    "allow <device>",
+    "change a member's role, or let in a phone that is paired with another computer alone",
+  ).action(async (device, options) => (await import("./allow")).allow(device, options));
+  command("join <link>", "pair with the device that showed a link")
+    .option("--yes", "if this device was revoked, take a new key although that ends its other pairings")
+    .action(async (link, options) => (await import("./join")).join(link, options));
   command("devices", "list devices")
     .option("--all", "also those that are revoked, or paired elsewhere")
     .action(async (options) => (await import("./devices")).devices(options));
-  command("revoke <device>", "cut a device off, everywhere").action(async (device, options) =>
-    (await import("./revoke")).revoke(device, options),
+  command("revoke <device>", "cut a device off, and say which computers have confirmed it").action(
+    async (device, options) => (await import("./revoke")).revoke(device, options),
   );
   command("confirm <device>", "renew a device's pass")
     .addOption(passOption)

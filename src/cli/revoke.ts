@@ -1,15 +1,9 @@
 import { connect } from "../client/connect";
-import { type Output, print } from "./print";
+import { plain } from "../task/plain";
+import { revocationLines } from "../task/view/revocation";
+import { type Output, report } from "./print";
 
-const STATES = {
-  done: "has cut it off too.",
-  later: "is out of reach, and will cut it off when it next connects.",
-  ignored: "takes no revocations from this device, which is not an admin there. Revoke it there too.",
-};
-
-export async function revoke(device: string, { json }: Output): Promise<void> {
+export async function revoke(device: string, options: Output): Promise<void> {
   const revoked = await (await connect()).call("revoke", { device });
-  if (json) return print(JSON.stringify(revoked));
-  print(`Revoked ${revoked.name}. It keeps what it has already received.`);
-  for (const { name, state } of revoked.others) print(`${name} ${STATES[state]}`);
+  report(options, revoked, () => plain(revocationLines(revoked, "en").join("\n")));
 }

@@ -1,5 +1,5 @@
 /** One device as `baton devices --json` prints it, which the terminal UI shows too. */
-import type { Role } from "../../sync/roster";
+import type { Role } from "../../sync/group/roles";
 import type { Peer } from "../task/view/status-lines";
 
 const iso = (at: number | null | undefined): string | null => (at ? new Date(at).toISOString() : null);
@@ -16,6 +16,8 @@ export function deviceRow({ key, name, kind, standing, online, ...peer }: Peer &
     status: key === self ? ("this device" as const) : isBarred ? standing : reach,
     self: key === self,
     online,
+    member: key === self || !!peer.member,
+    through: peer.through ?? null,
     expires: iso(peer.expires),
     seen: iso(peer.seen),
     trouble: peer.trouble ?? null,

@@ -1,8 +1,11 @@
 /** The page's entry point: opens the database, pairs from a link in the URL, and stops when a newer tab takes over. */
 import "./platform/polyfills";
 import { render } from "preact";
+import { Elsewhere } from "../../sync/handshake";
 import { HEARTBEAT_MS } from "../../sync/link";
+import { parseLink } from "../../sync/pairing";
 import { messageOf, Refusal } from "../../sync/refusal";
+import { pairingsAtStake, wasRevokedBy } from "../agent/device/revocation";
 import { App } from "./app";
 import { Splash } from "./components/layout";
 import { toast } from "./components/toast";
@@ -38,11 +41,17 @@ async function start(firstLink: string | undefined): Promise<void> {
 
   async function pair(link: string): Promise<void> {
     if (!phone) return;
+    const { mesh } = phone.network;
+    const { dh } = parseLink(link);
     try {
-      await phone.network.mesh.join(link);
+      await mesh.join(link, phone.computers.length === 0);
     } catch (error) {
-      if (!(error instanceof Refusal && error.code === "revoked")) throw error;
-      // A revoked key is refused for good, but the invitation is still unused.
+      // The phone keeps its key at the group's page, so the link is used there.
+      if (error instanceof Elsewhere) return location.assign(`${error.page}/#${link.trim().split("#")[1]}`);
+      if (!wasRevokedBy(mesh.roster, dh, error)) throw error;
+      const others = pairingsAtStake(mesh, dh);
+      if (others.length > 0) throw new Refusal(labels.needsNewKey(others.join(", ")));
+      // A revoked key is refused for good. The invitation was found good, and is still unused.
       await phone.deleteKey();
       phone = await Phone.open(database, report);
       await phone.network.mesh.join(link).finally(show);

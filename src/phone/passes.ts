@@ -3,9 +3,9 @@
  * pairing, so that disconnecting does not reveal hidden tasks.
  */
 import * as z from "zod/mini";
+import { hasLapsed } from "../../sync/group/passes";
 import type { Mesh } from "../../sync/mesh";
 import type { Platform } from "../../sync/ports";
-import { hasLapsed } from "../../sync/roster";
 import type { Summary } from "../task/view/summary";
 
 const Lockout = z.enum(["expired", "revoked"]);
@@ -31,9 +31,17 @@ export class Passes {
   /** Call when the roster or a link has changed. */
   async update(): Promise<void> {
     const before = JSON.stringify(this.known);
-    for (const [key, { granted, seen }] of Object.entries(this.mesh.roster.allowed)) {
-      const lockout = Lockout.safeParse(this.mesh.troubles.get(key)?.code).data ?? this.known[key]?.bar;
-      this.known[key] = { expires: granted?.expires ?? null, seen, bar: this.mesh.linkTo(key) ? undefined : lockout };
+    const { roster, troubles } = this.mesh;
+    for (const key of roster.computers) {
+      // The group has one pass, so what any member says or sees of it holds for those that cannot be asked.
+      const peers = roster.allowed[key]?.member ? [key, ...roster.members] : [key];
+      const said = peers.map((peer) => Lockout.safeParse(troubles.get(peer)?.code).data);
+      const isIn = this.mesh.linkTo(key) || (!said[0] && peers.some((peer) => this.mesh.linkTo(peer)));
+      const seen = Math.max(
+        ...peers.map((peer) => (roster.computers.includes(peer) && roster.allowed[peer]?.seen) || 0),
+      );
+      const bar = isIn ? undefined : (said.find(Boolean) ?? this.known[key]?.bar);
+      this.known[key] = { expires: roster.allowed[key]?.granted?.expires ?? null, seen, bar };
     }
     const after = JSON.stringify(this.known);
     if (after !== before) await this.platform.store.set("passes", after);
@@ -43,7 +51,7 @@ export class Passes {
   lockout(key: string): Lockout | undefined {
     const pass = this.known[key];
     if (!pass || this.mesh.linkTo(key)) return undefined;
-    return pass.bar ?? (hasLapsed(pass, this.platform.clock.now()) ? "expired" : undefined);
+    return pass.bar ?? (hasLapsed(pass, "phone", this.platform.clock.now()) ? "expired" : undefined);
   }
 
   /** A task is hidden once every computer that it could have come from has locked this phone out. */

@@ -8,9 +8,16 @@ import { Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
 import { Device, type NewTask } from "../agent/device/device";
 import "../agent/device/network";
+import type { Link } from "../../sync/link";
 import type { Network } from "../agent/device/network";
 import type { Command } from "../task/commands";
-import { PEER_CALLS, type PeerCall, type PeerParams, type PeerResult } from "../task/messages/peer-calls";
+import {
+  PEER_CALLS,
+  type PeerCall,
+  type PeerParams,
+  type PeerResult,
+  type PushTarget,
+} from "../task/messages/peer-calls";
 import { type Artifact, type Attachment, MAX_ATTACHMENT_BYTES } from "../task/records";
 import { HostLoader } from "./host-loader";
 import { Passes } from "./passes";
@@ -20,6 +27,7 @@ import { dialFromPage } from "./platform/dial";
 import { reencoded } from "./platform/photo";
 import { blobsIn, storeIn } from "./platform/store";
 import { modelSettings } from "./preferences";
+import { introducePage } from "./push";
 import { labels, loadLanguage } from "./wording";
 
 /** How often relative times and the expiry of passes are refreshed. */
@@ -71,6 +79,7 @@ export class Phone {
       if ([...network.mesh.troubles.values()].some(({ code }) => code === "version")) void fetchUpgrade();
       if (network.mesh.links.size > 0) void loadLanguage().then((isNew) => isNew && this.changed.emit());
     });
+    network.mesh.linked.on((link) => this.greet(link));
     hostLoader.changed.on(() => this.changed.emit());
 
     device.taskCache.changed.on((task) => {
@@ -107,7 +116,7 @@ export class Phone {
 
   /** The computers that this phone is paired with. */
   get computers(): string[] {
-    return Object.keys(this.device.roster.allowed);
+    return this.device.roster.computers;
   }
 
   /** Whether that device is this one, or in reach. */
@@ -117,7 +126,7 @@ export class Phone {
 
   /** For showing controls only: the computer enforces the role. */
   maySteer(key: string): boolean {
-    return this.device.roster.allowed[key]?.granted?.role !== "view";
+    return this.device.roster.mayThere(key, "steer");
   }
 
   async call<C extends PeerCall>(key: string, topic: C, value?: PeerParams<C>): Promise<PeerResult<C>> {
@@ -169,6 +178,17 @@ export class Phone {
     clearInterval(this.ticker);
     this.lifetime.abort();
     this.network.mesh.close();
+  }
+
+  /** Null ends the subscription. Computers that are out of reach are told when they next link. */
+  async setPush(target: PushTarget | null): Promise<void> {
+    await this.device.platform.store.set("push", JSON.stringify(target));
+    await Promise.all([...this.network.mesh.links].map((link) => this.greet(link)));
+  }
+
+  private greet(link: Link): Promise<unknown> {
+    const { store, report } = this.device.platform;
+    return introducePage(link, store).catch((error) => link.isOpen && report(`greeting ${link.peer.name}`, error));
   }
 
   private async leaveAll(): Promise<void> {

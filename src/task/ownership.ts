@@ -68,7 +68,18 @@ export function outranks(a: Tip, b: Tip): boolean {
 
 /** Besides the protocol's own records: those that call a handoff off. A `cite` does when it refuses the answer. */
 type HandoffRecord = Rec<
-  "offer" | "accept" | "decline" | "release" | "claim" | "withdraw" | "stay" | "stop" | "handoff" | "seize" | "cite"
+  | "offer"
+  | "accept"
+  | "decline"
+  | "release"
+  | "claim"
+  | "withdraw"
+  | "stay"
+  | "stop"
+  | "handoff"
+  | "seize"
+  | "cite"
+  | "distrust"
 >;
 
 /** A handoff begins by waiting for the running steps to end. */

@@ -21,6 +21,8 @@ test(`${SEEDS} seeds keep every rule, and end in agreement once healed`, async (
     "void",
     "stop",
     "suspend",
+    "distrust",
+    "forwarded",
     "delegate",
     "close",
   ]);

@@ -78,7 +78,7 @@ export interface Wire {
 }
 
 /** The same `secret` and a copy of the `disk` make a clone, or a restart. */
-type PeerOptions = { kind?: DeviceCard["kind"]; disk?: Disk; secret?: string };
+type PeerOptions = { kind?: DeviceCard["kind"]; disk?: Disk; secret?: string; called?: string };
 export type Peer = Awaited<ReturnType<typeof openPeer>>;
 
 /** With the default clock and `dial`, it can pair with a real daemon. */
@@ -87,7 +87,10 @@ export async function openPeer(name: string, options: PeerOptions = {}, clock = 
   const faults: string[] = [];
   const report = (context: string, error: unknown) => void faults.push(`${context}: ${messageOf(error)}`);
   const platform = { crypto, clock, store: disk, blobs: blobsInMemory(), dial, report };
-  const device = await Device.create(platform, identityFrom(crypto, Buffer.from(secret), secret, kind));
+  const device = await Device.create(
+    platform,
+    identityFrom(crypto, Buffer.from(secret), options.called ?? secret, kind),
+  );
   await device.taskCache.open();
   const { mesh } = await device.connect();
   return {
@@ -106,6 +109,8 @@ export class Simulation {
   readonly overheard: Uint8Array[] = [];
   /** Devices whose frames are lost, with no word to either end. */
   readonly offline = new Set<string>();
+  /** Every attempt to connect, as "FROM TO". */
+  readonly dials: string[] = [];
   readonly wires = new Set<Wire>();
   readonly clock: Clock = {
     now: () => this.now,
@@ -117,7 +122,7 @@ export class Simulation {
   };
   private now = Date.UTC(2030, 0);
   private readonly timers = new Set<{ at: number; action(): void }>();
-  private readonly listeners = new Map<string, (socket: Socket) => Promise<void>>();
+  private readonly listeners = new Map<string, (socket: Socket, ticket?: string) => Promise<void>>();
 
   constructor(private seed = 1) {}
 
@@ -127,8 +132,10 @@ export class Simulation {
   }
 
   async device(name: string, options?: PeerOptions): Promise<Peer> {
-    const peer = await openPeer(name, options, this.clock, async (url) => this.dial(name, new URL(url).hostname));
-    this.listeners.set(name, (socket) => peer.mesh.accept(socket));
+    const peer = await openPeer(name, options, this.clock, async (url, _, ticket) =>
+      this.dial(name, new URL(url).hostname, ticket),
+    );
+    this.listeners.set(name, (socket, ticket) => peer.mesh.accept(socket, ticket));
     return peer;
   }
 
@@ -168,7 +175,8 @@ export class Simulation {
     return work;
   }
 
-  dial(from: string, to: string): Socket {
+  dial(from: string, to: string, ticket?: string): Socket {
+    this.dials.push(`${from} ${to}`);
     const accept = this.listeners.get(to);
     if (!accept || this.offline.has(from) || this.offline.has(to)) throw new Refusal("Out of reach.", "unreachable");
     const [out, back]: [Wire["queue"], Wire["queue"]] = [[], []];
@@ -181,7 +189,7 @@ export class Simulation {
     });
     const [near, far] = [end(out), end(back)];
     this.wires.add({ from, to, queue: out, receiver: far }).add({ from: to, to: from, queue: back, receiver: near });
-    void Promise.allSettled([accept(far)]);
+    void Promise.allSettled([accept(far, ticket)]);
     return near;
   }
 

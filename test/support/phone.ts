@@ -184,6 +184,7 @@ export async function pairPhone(w: World, device: TestDevice, options: PhoneOpti
   };
   await phone.page
     .locator(".links .done")
+    .first()
     .waitFor()
     .catch(async (error) => {
       await close();

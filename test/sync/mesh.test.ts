@@ -2,10 +2,10 @@ import { describe, expect, test } from "bun:test";
 import { nodeCrypto as crypto } from "../../src/host/os/crypto";
 import { fetchBlob, putBlob } from "../../sync/blobs";
 import { concat, text } from "../../sync/bytes";
+import { PASS_IDLE_MS, PASS_MAX_MS } from "../../sync/group/passes";
 import { HANDSHAKE_MS, initiateHandshake, MAX_HANDSHAKE_BYTES } from "../../sync/handshake";
 import { MAX_FRAME_BYTES } from "../../sync/noise";
 import { INVITATION_MS, parseLink } from "../../sync/pairing";
-import { PASS_IDLE_MS, PASS_MAX_MS } from "../../sync/roster";
 import { Simulation } from "../support/peers";
 
 const HOUR_MS = 3_600_000;
@@ -21,8 +21,8 @@ describe("pairing", () => {
     const { sim, laptop, desk, phone } = await three();
     await sim.pair(laptop, desk);
     await sim.pair(laptop, phone);
-    await sim.pair(desk, phone, { role: "view" });
     expect([laptop.roster.standing(desk.key), laptop.roster.standing(phone.key)]).toEqual(["admin", "steer"]);
+    await sim.pair(desk, phone, { role: "view" });
     expect(desk.roster.standing(phone.key)).toBe("view");
     expect(phone.roster.allowed[desk.key]?.granted?.role).toBe("view");
   });
@@ -55,10 +55,10 @@ describe("pairing", () => {
     expect((await join(` ${link}\r\n`)).name).toBe("laptop");
   });
 
-  test("it is not transitive, and another device's card opens no door", async () => {
+  test("a pairing with one computer reaches no other, and another device's card opens no door", async () => {
     const { sim, laptop, desk, phone } = await three();
     await sim.pair(laptop, desk);
-    await sim.pair(laptop, phone);
+    await sim.pair(laptop, phone, { only: true });
     await sim.until(() => desk.roster.introduced[phone.key]);
     const { platform, self } = phone.device;
     const uninvited = initiateHandshake(sim.dial("phone", "desk"), platform, self, desk.device.self.card);
@@ -107,9 +107,9 @@ describe("passes", () => {
     await sim.until(() => phone.hashes(task).length > 0);
   });
 
-  test("a pass lapses after 7 idle days, and after 90 however much it is used", async () => {
+  test("a phone's pass lapses after 7 idle days, and one with a length ends however much it is used", async () => {
     const { sim, laptop, desk, phone } = await three();
-    await sim.pair(laptop, desk);
+    await sim.pair(laptop, desk, { passMs: PASS_MAX_MS });
     await sim.pair(laptop, phone);
     sim.offline.add("phone");
     await sim.pass(10_000);
@@ -155,6 +155,9 @@ describe("revoking", () => {
     await sim.pair(laptop, phone);
     await laptop.roster.revoke([phone.key]);
     const link = laptop.invite();
+    await expect(sim.run(phone.mesh.join(`${link.slice(0, -8)}AAAAAAAA`))).rejects.toMatchObject({
+      code: "invitation",
+    });
     await expect(sim.run(phone.mesh.join(link))).rejects.toMatchObject({ code: "revoked" });
     const fresh = await sim.device("fresh", { kind: "phone" });
     await sim.run(fresh.mesh.join(link));

@@ -83,8 +83,8 @@ test.each([1, 2, 3, 4, 5, 6, 7, 169])("replicas converge through cuts and restar
 test("an owner passes records between devices that are not paired; a watcher passes on nothing", async () => {
   const { sim, laptop, desk, task } = await sharing();
   const [phone, guest] = [await sim.device("phone", { kind: "phone" }), await sim.device("guest")];
-  await sim.pair(laptop, phone);
-  await sim.pair(desk, guest);
+  await sim.pair(laptop, phone, { only: true });
+  await sim.pair(desk, guest, { only: true });
   const hidden = await laptop.start("mine alone", { private: true });
   await say(desk, task, "안녕\r\n\0");
   await sim.until(() => phone.hashes(task).length === 2);
@@ -116,8 +116,8 @@ test.each(["forgotten", "revoked"])(
   async (fate) => {
     const { sim, laptop, desk, task } = await sharing();
     const phone = await sim.device("phone", { kind: "phone" });
-    await sim.pair(laptop, phone, { role: "view" });
-    await sim.pair(desk, phone, { role: "view" });
+    await sim.pair(laptop, phone, { role: "view", only: true });
+    await sim.pair(desk, phone, { role: "view", only: true });
     await sim.until(() => agree([laptop, phone], task));
     desk.mesh.linkTo(laptop.key)?.close();
     await desk.roster.forget(laptop.key);

@@ -55,6 +55,7 @@ function showDevice(ui: Ui, key: string, self: string): void {
       [words.status]: term[status],
       [words.role]: role && term[role],
       [words.granted]: peer.granted && term[peer.granted],
+      [words.through]: peersOf(ui).find((one) => one.key === peer.through)?.name,
       [words.expires]: when(expires),
       [words.seen]: when(seen),
       [words.trouble]: trouble,

@@ -8,8 +8,8 @@ import { pairingNotes, routeWarnings } from "../../src/client/pairing-notes";
 import { passLength } from "../../src/client/pass-length";
 import { lanAddress } from "../../src/host/net/address";
 import { PAIRING_WORDING } from "../../src/task/wording/pairing";
+import { Role } from "../../sync/group/roles";
 import { messageOf } from "../../sync/refusal";
-import { Role } from "../../sync/roster";
 import { confirm } from "../pages/decision";
 import type { Page, Ui } from "../pages/page";
 import { type Line, type Style, spaces, span, widthOf, wrap } from "../text";
@@ -19,7 +19,8 @@ const MIN_TEXT_CELLS = 24;
 
 export function showPairing(ui: Ui, args: string[]): Promise<void> {
   const text = { type: "string" } as const;
-  const options = { listen: text, url: text, role: text, for: text, tailscale: { type: "boolean" } } as const;
+  const flag = { type: "boolean" } as const;
+  const options = { listen: text, url: text, role: text, for: text, tailscale: flag, only: flag, page: flag };
   const { for: length, role, ...route } = parseArgs({ args, options }).values;
   const passMs = length === undefined ? undefined : passLength(length);
   if (role !== undefined && !Role.safeParse(role).success)

@@ -1,4 +1,5 @@
 /** The top of a task's screens: what it is, how it stands, who runs it and with what trust. */
+
 import { shortId } from "../../src/task/commands";
 import { oneLine } from "../../src/task/plain";
 import { liveGrants } from "../../src/task/policy/policy";
@@ -13,6 +14,7 @@ import {
 } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import { SANDBOX_WORDING } from "../../src/task/wording/sandbox";
+import { may } from "../../sync/group/roles";
 import { clip, joined, type Line, span, spread, widthOf, wrap } from "../text";
 import { WORDS } from "../wording";
 import { STATUS_STYLE } from "./status";
@@ -21,7 +23,7 @@ export function headerLines(state: TaskState, presence: Presence, now: number, w
   const [wording, words] = [WORDING[state.language], WORDS[state.language]];
   const { owner } = state.term;
   const name = nameOf(presence, owner);
-  const mayOnlyView = presence.devices.find(({ key }) => key === owner)?.granted === "view";
+  const mayOnlyView = !may(presence.devices.find(({ key }) => key === owner)?.granted ?? "admin", "steer");
   const role = owner === presence.self ? `${name}: ${words.owns}` : (mayOnlyView ? words.views : words.steers)(name);
   const grants = liveGrants(state.trust, now).map(({ boundary, from }) =>
     from.kind === "standing" ? SANDBOX_WORDING[state.language].fromConfig(boundary) : boundary,

@@ -121,7 +121,8 @@ export const ko: typeof en = {
     allow: "이 기기에 접속 허용",
     revoke: "해지",
     revokeOne: (name) => `${name}을(를) 해지할까요?`,
-    revoking: "모든 곳에서 영구히 차단됩니다. 이미 받은 내용은 그 기기에 남습니다.",
+    through: "경유 기기",
+    revoking: "각 컴퓨터가 소식을 듣는 대로 영구히 차단합니다. 이미 받은 내용은 그 기기에 남습니다.",
     noFolder: "그 기기가 내놓은 폴더가 없습니다. 그 기기에서 실행하세요: baton folders add PATH",
   },
   term: {
@@ -130,6 +131,7 @@ export const ko: typeof en = {
     view: "보기",
     steer: "조종",
     admin: "관리",
+    worker: "워커",
     "this device": "이 기기",
     online: "온라인",
     offline: "오프라인",

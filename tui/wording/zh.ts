@@ -120,7 +120,8 @@ export const zh: typeof en = {
     allow: "允许它连接本设备",
     revoke: "撤销它",
     revokeOne: (name) => `要撤销 ${name} 吗？`,
-    revoking: "它将在所有地方被永久切断，但会保留已收到的内容。",
+    through: "经由",
+    revoking: "每台电脑收到消息后都会永久切断它，但它会保留已收到的内容。",
     noFolder: "那台设备没有提供文件夹。请在那里运行：baton folders add PATH",
   },
   term: {
@@ -129,6 +130,7 @@ export const zh: typeof en = {
     view: "查看",
     steer: "操控",
     admin: "管理",
+    worker: "工作机",
     "this device": "本设备",
     online: "在线",
     offline: "离线",

@@ -32,8 +32,7 @@ export interface Speaker {
 }
 
 export function steers({ roster }: Pick<Device, "roster">, key: string): boolean {
-  const standing = roster.standing(key);
-  return standing === "admin" || standing === "steer";
+  return roster.may(key, "steer");
 }
 
 export class AssistantActions {

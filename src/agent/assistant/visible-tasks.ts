@@ -42,9 +42,9 @@ export class VisibleTasks {
     return this.device.list().filter(({ id }) => this.sees(id));
   }
 
-  /** Whether the speaker sees a task that a device with no part in it may not hear of. No device has the empty key. */
+  /** Whether the speaker sees a task that a device with no part in it may not hear of. */
   seesUnshared(): boolean {
-    return this.tasks().some(({ id }) => !this.device.taskCache.shares(id, ""));
+    return this.tasks().some(({ id }) => !this.device.taskCache.passesOn(id));
   }
 
   /** The tasks that an id, or some words of a goal, could mean. Words are looked for only `among` some. */

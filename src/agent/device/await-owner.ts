@@ -16,7 +16,7 @@ const ARRIVAL_MS = 10_000;
 const ERASURE_MS = 2000;
 
 /** What it takes to follow who is online. */
-export type Observer = Pick<Device, "key" | "platform" | "presence" | "presenceChanged">;
+export type Observer = Pick<Device, "key" | "platform" | "presence" | "presenceChanged" | "network">;
 
 /** Resolves with the first value that `found` gives, or with undefined once `ms` have passed. */
 export function waitFor<T>(
@@ -37,13 +37,11 @@ export async function awaitTask(
   await until([taskCache.touched], () => taskCache.summaries.get(task), { clock: platform.clock, ms: ARRIVAL_MS });
 }
 
-export const reachOwner = async (device: Observer, task: Task): Promise<boolean> =>
-  (await waitFor(
-    device,
-    task,
-    () => isReachable(device.presence(), task.state.term.owner) || undefined,
-    RECONNECT_MS,
-  )) ?? false;
+export async function reachOwner(device: Observer, task: Task): Promise<boolean> {
+  void device.network?.mesh.reach([task.state.term.owner]);
+  const isThere = () => isReachable(device.presence(), task.state.term.owner) || undefined;
+  return (await waitFor(device, task, isThere, RECONNECT_MS)) ?? false;
+}
 
 /** Returns false if the owner is out of reach: the request is stored, and will be delivered. Throws if it refuses. */
 export async function awaitOwner(device: Observer, task: Task, request: string): Promise<boolean> {

@@ -110,7 +110,7 @@ export class Device {
 
   /** With no host the device only steers. Call `taskCache.open()` next, once listeners are in place. */
   static async create(platform: Platform, self: Identity, host?: Host): Promise<Device> {
-    return new Device(platform, self, await Roster.load(self.card, platform), host);
+    return new Device(platform, self, await Roster.load(self, platform), host);
   }
 
   get key(): string {
@@ -147,6 +147,8 @@ export class Device {
         standing: this.roster.standing(key),
         granted: pass?.granted?.role,
         online: key === this.key || mesh?.linkTo(key) !== undefined,
+        member: pass?.member,
+        through: mesh?.linkTo(key)?.through,
         expires: pass?.expires ?? null,
         seen: pass?.seen,
         parted: this.roster.parted[key],
@@ -223,7 +225,7 @@ export class Device {
   /** Someone is looking at the task, so its asks that have expired are renewed. Returns those. */
   async renewExpiredAsks({ id, state }: Task): Promise<Ask[]> {
     const expired = state.frozen ? [] : openAsks(state).filter((open) => hasExpired(open, this.platform.clock.now()));
-    const mayAsk = this.roster.allowed[state.term.owner]?.granted?.role !== "view";
+    const mayAsk = this.roster.mayThere(state.term.owner, "steer");
     for (const ask of mayAsk ? expired : []) {
       const asked = [...state.pending.values()].some((own) => own.kind === "renew" && own.ctl.ask === ask.id);
       if (!asked) await this.request(id, { kind: "renew", ask: ask.id });

@@ -35,7 +35,7 @@ export async function answerHere<C extends FileCall>(
   const files = await filesHere(device, state, workspace);
   const answers = await device.host?.fileAnswers?.();
   if (!device.host || !answers) throw new Error("a device with files has no host");
-  const isViewer = !!peer && device.roster.standing(peer) === "view";
+  const isViewer = !!peer && !device.roster.may(peer, "steer");
   const masker = device.host.masker.within(files.workspace);
   return answers[call]({ state, files, masker, isRemote: !!peer, isViewer }, params);
 }

@@ -35,7 +35,7 @@ async function listHere({ taskCache }: Local, task: string | undefined, list: Li
 
 export function serveModelLists(mesh: Mesh, device: Local): void {
   mesh.handle("models", ModelQuery, async ({ peer }, { task }) => {
-    if (mesh.roster.standing(peer.key) === "view" || (task && !device.taskCache.shares(task, peer.key)))
+    if (!mesh.roster.may(peer.key, "steer") || (task && !device.taskCache.shares(task, peer.key)))
       throw new Refusal("This device may not choose that model. Pair it again to steer.");
     return { value: await listHere(device, task, (state) => device.host?.models?.(state) ?? Promise.resolve([])) };
   });

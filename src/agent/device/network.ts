@@ -19,6 +19,7 @@ import { LiveFeed } from "./live-feed";
 import type { WaitingRuns } from "./model-waits";
 import { serveReferrals } from "./referrals";
 import type { Resources } from "./resources";
+import { serveRevocations } from "./revocation";
 import type { TaskCache } from "./task-cache";
 
 /** A peer further behind than this misses live output. The receipt still reaches it. */
@@ -69,37 +70,58 @@ export class Network {
     mesh.changed.on(() => device.presenceChanged.emit());
 
     mesh.linked.on((link) => this.feed(link));
-    mesh.handle("live", Piece, (link, piece) => {
-      // A task's output can reach a peer before the records that say who owns it.
-      const owner = taskCache.summaries.get(piece.task)?.owner ?? link.peer.key;
-      if (owner === link.peer.key) void device.stream(piece);
-      return undefined;
-    });
+    mesh.handle(
+      "live",
+      Piece,
+      (link, piece) => {
+        // A task's output can reach a peer before the records that say who owns it.
+        const owner = taskCache.summaries.get(piece.task)?.owner ?? link.peer.key;
+        if (owner === link.peer.key) void device.stream(piece);
+        return undefined;
+      },
+      "link",
+    );
     device.resources.changed.on(() => {
       for (const link of mesh.links) this.sendQueues(link);
     });
     mesh.linked.on((link) => this.sendQueues(link));
-    mesh.handle("queues", Queues, (link, queues) => {
-      this.peerQueues.set(link, queues);
-      return void device.presenceChanged.emit();
-    });
+    mesh.handle(
+      "queues",
+      Queues,
+      (link, queues) => {
+        this.peerQueues.set(link, queues);
+        return void device.presenceChanged.emit();
+      },
+      "link",
+    );
     device.modelWaits.changed.on(() => {
       for (const link of mesh.links) this.sendModelWaits(link);
     });
     mesh.linked.on((link) => this.sendModelWaits(link));
-    mesh.handle("model-waits", ModelWaits, (link, waits) => {
-      this.peerWaits.set(link, waits);
-      return void device.presenceChanged.emit();
-    });
+    mesh.handle(
+      "model-waits",
+      ModelWaits,
+      (link, waits) => {
+        this.peerWaits.set(link, waits);
+        return void device.presenceChanged.emit();
+      },
+      "link",
+    );
     device.host?.servers?.changed.on(() => {
       for (const link of mesh.links) this.sendServers(link);
     });
     mesh.linked.on((link) => this.sendServers(link));
-    mesh.handle("servers", Ports, (link, ports) => {
-      this.peerServers.set(link, ports);
-      return void device.presenceChanged.emit();
-    });
+    mesh.handle(
+      "servers",
+      Ports,
+      (link, ports) => {
+        this.peerServers.set(link, ports);
+        return void device.presenceChanged.emit();
+      },
+      "link",
+    );
     serveReferrals(mesh, platform);
+    serveRevocations(mesh);
     mesh.connect();
   }
 
@@ -135,7 +157,8 @@ export class Network {
   }
 
   private sendQueues(link: Link): void {
-    const { resources, taskCache } = this.device;
+    const { resources, taskCache, roster } = this.device;
+    if (!roster.may(link.peer.key, "view")) return;
     const shown = (entry: z.infer<typeof QueueEntry>) =>
       taskCache.shares(entry.task ?? "", link.peer.key) ? entry : { ...entry, task: null };
     const value = resources

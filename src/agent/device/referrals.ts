@@ -1,5 +1,5 @@
 /**
- * Tells a phone where to find a second computer that has let it in. A computer that both are paired with carries the
+ * Tells a phone where to find a second computer, outside its group, that has let it in. A computer that both are paired with carries the
  * address, and nothing else: the second computer's own user gave the pass.
  */
 
@@ -17,7 +17,7 @@ type Referral = z.infer<typeof Referral>;
 
 export function serveReferrals(mesh: Mesh, platform: Pick<Platform, "store" | "report">): void {
   const { roster } = mesh;
-  const mayRefer = ({ peer }: Link) => peer.kind === "computer" && roster.standing(peer.key) !== "view";
+  const mayRefer = ({ peer }: Link) => peer.kind === "computer" && roster.may(peer.key, "steer");
   if (roster.self.kind === "phone") {
     mesh.handle("referral", Referral, async (link, { computer, url }) => {
       if (!mayRefer(link) || roster.introduced[computer]?.kind !== "computer") throw new Refusal("No such computer.");
@@ -39,7 +39,7 @@ export function serveReferrals(mesh: Mesh, platform: Pick<Platform, "store" | "r
   async function deliver(link: Link): Promise<void> {
     for (const referral of await waiting()) {
       if (referral.phone !== link.peer.key) continue;
-      if (roster.mayLink(referral.computer)) await link.call("referral", { value: referral });
+      if (roster.may(referral.computer, "link")) await link.call("referral", { value: referral });
       await replace(referral);
     }
   }
@@ -50,7 +50,7 @@ export function serveReferrals(mesh: Mesh, platform: Pick<Platform, "store" | "r
 
   mesh.linked.on(deliverTo);
   mesh.handle("refer", z.omit(Referral, { computer: true }), async (link, { phone, url }) => {
-    if (!mayRefer(link) || !roster.mayLink(phone) || roster.introduced[phone]?.kind !== "phone")
+    if (!mayRefer(link) || !roster.may(phone, "link") || roster.introduced[phone]?.kind !== "phone")
       return { value: false };
     const referral = { phone, url, computer: link.peer.key };
     await replace(referral, referral);

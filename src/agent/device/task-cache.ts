@@ -1,6 +1,7 @@
 /** All of a device's tasks: a summary of each, and in memory only those in use. */
 
 import type { SharedWith } from "../../../sync/difference";
+import { may } from "../../../sync/group/roles";
 import type { Identity } from "../../../sync/identity";
 import { memoize } from "../../../sync/memoize";
 import type { Platform, StoredTask } from "../../../sync/ports";
@@ -88,10 +89,17 @@ export class TaskCache implements TaskSource {
     return this.allHeads;
   }
 
-  /** Pairing is not transitive: a device that only watches a task does not pass it to others that only watch. */
+  /** A device with a part in a task is always sent it. A worker is sent no other. */
   shares(task: string, peer: string): boolean {
     const summary = this.summaries.get(task);
-    return !!summary && !summary.private && summary.parties.some((key) => key === peer || key === this.self.card.key);
+    if (!summary || summary.private) return false;
+    return summary.parties.includes(peer) || (this.passesOn(task) && this.roster.may(peer, "view"));
+  }
+
+  /** A device that only watches a task does not pass it to others that only watch. */
+  passesOn(task: string): boolean {
+    const summary = this.summaries.get(task);
+    return !!summary && !summary.private && summary.parties.includes(this.self.card.key);
   }
 
   readonly sharedWith: SharedWith = (peer) =>
@@ -167,18 +175,19 @@ export class TaskCache implements TaskSource {
       if (flaw) throw new Refusal(`A record was refused: ${flaw}.`);
       if (isRoot(entry) && (entry.seq !== 0 || this.idOf(entry.author, entry.ctl.nonce) !== entry.task))
         throw new Refusal("A task's first record is forged.");
-      if (entry.kind === "seize" && this.roster.standing(peer) === "view") this.requireMayTakeOver(entry.author);
+      if (entry.kind === "seize" && !this.roster.may(peer, "steer")) this.requireMayTakeOver(entry.author);
     }
   }
 
   /**
-   * A viewer passes on takeovers like any other records, but could make up a key to write one with. A device that has
+   * A viewer or a worker passes on takeovers like any other records, but could make up a key to write one with. A device that has
    * since been revoked, or whose pass has run out, is no such key, and refusing its takeover would split the history.
    */
   private requireMayTakeOver(author: string): void {
     const standing = this.roster.standing(author);
-    if ((this.roster.allowed[author]?.role ?? standing) === "view")
-      throw new Refusal("A device that may only view cannot take a task over.");
+    const role = this.roster.allowed[author]?.role;
+    if (role && !may(role, "steer"))
+      throw new Refusal("A device that may only view, or a worker, cannot take a task over.");
     if (standing === "unpaired")
       throw new Refusal("That takeover has to come through a device that may steer.", "early");
   }

@@ -142,7 +142,10 @@ async function answerOffer(
   if (!owner || !offer?.body) return undefined;
   const ctl = { offer: offer.hash };
   try {
-    if (device.roster.standing(owner.peer.key) === "view") throw new Refusal(`${owner.peer.name} may only view here.`);
+    if (!device.roster.may(owner.peer.key, "execute")) throw new Refusal(`${owner.peer.name} may only view here.`);
+    // A worker cites its own requests, and could otherwise send files to any folder here.
+    if (!device.roster.may(owner.peer.key, "steer") && !device.roster.may(request.author, "steer"))
+      throw new Refusal(`${owner.peer.name} is a worker, so the handoff must be asked for on another device.`);
     const handoffChecks = await host.handoffChecks?.();
     handoffChecks?.admit(owner.peer.name);
     const route = await routeOnTarget(host, state, request.body?.model);

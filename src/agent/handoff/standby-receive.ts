@@ -34,7 +34,7 @@ export function serveStandby(
     taskCache.with(id, async (task) => {
       const at = Math.round(platform.clock.now());
       const { key, name } = link.peer;
-      if (roster.standing(key) === "view") throw new Refusal(`${name} may only view on ${roster.self.name}.`);
+      if (!roster.may(key, "steer")) throw new Refusal(`${name} may only view on ${roster.self.name}.`);
       (await host.handoffChecks?.())?.admit(name);
       // An erasure that came after the copy would take it away, with the owner believing that it is here.
       const hasHead = () =>

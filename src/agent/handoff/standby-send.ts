@@ -51,7 +51,7 @@ export class Standby {
     const { roster, platform } = this.device;
     await this.load();
     if (key === this.device.key) throw new Refusal("A device cannot be its own standby. Name another computer.");
-    const mayTakeOver = key && roster.mayLink(key) && roster.standing(key) !== "view";
+    const mayTakeOver = key && roster.may(key, "steer");
     if (key && !(mayTakeOver && roster.introduced[key]?.kind === "computer"))
       throw new Refusal(`A standby must be a paired computer that may steer, and ${roster.name(key)} is not.`);
     await platform.store.set("standby", key ?? "");

@@ -17,6 +17,7 @@ import { copyOf } from "./standby-receive";
 
 /** A daemon that has just started needs this long to find its peers, and a live target to claim. */
 const LAST_CHANCE_MS = 2000;
+const URGENT_MS = 30 * 86_400_000;
 const MAX_STEPS_LISTED = 200;
 const REJECTIONS: RefusalCode[] = ["revoked", "expired", "unpaired", "version"];
 
@@ -37,7 +38,7 @@ function check(device: Taker, state: TaskState): void {
 
   const isPaired = roster.allowed[holder] !== undefined;
   const judges = isPaired ? [holder] : state.terms.map(({ owner }) => owner);
-  if (judges.some((key) => roster.allowed[key]?.granted?.role === "view")) throw new Refusal(words.refused.role);
+  if (judges.some((key) => !roster.mayThere(key, "steer"))) throw new Refusal(words.refused.role);
   if (roster.standing(holder) === "unpaired") throw new Refusal(cannot.unpaired(name));
   // A device that is turned away, as when revoked, has reached its peer.
   const trouble = device.network?.mesh.troubles.get(holder);
@@ -55,6 +56,7 @@ async function ping(device: Pick<Device, "network">, key: string): Promise<void>
 
 /** What the user must see first. `head` binds their confirmation to it. */
 export async function planTakeover(device: Taker, host: Pick<Host, "mover">, task: Task) {
+  await device.network?.mesh.reach([holderOf(task.state)]);
   await ping(device, holderOf(task.state));
   check(device, task.state);
   const { head } = task.state;
@@ -95,6 +97,9 @@ export async function takeOver(
   const environment = await host
     .preview(task.state, workspace, route?.model ?? modelOf(task.state))
     .catch(async () => (await host.toolbox(task.state, workspace, task.state.main)).environment());
+  // When it wakes, the former owner waits only a few seconds for news.
+  await device.roster.amend(holderOf(task.state), { urgentUntil: device.platform.clock.now() + URGENT_MS });
+  device.network?.mesh.connect();
   await task.replica.write(() => {
     checkAgain();
     const drafts: ChainDraft[] = [

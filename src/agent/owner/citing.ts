@@ -1,5 +1,6 @@
 /** The owner's answer to each request: cited, or cited as refused. */
 
+import { may } from "../../../sync/group/roles";
 import { hasExpired, loosens, objection, tightens } from "../../task/fold/apply-request";
 import type { Refused, Route } from "../../task/records";
 import { attachmentsOf, isForgotten, type Request, relayedFor, type Step, type TaskState } from "../../task/state";
@@ -98,8 +99,9 @@ export class Citing {
   private standingOf(request: Request): Refused | undefined {
     const standing = [request.author, relayedFor(request) ?? request.author]
       .map((key) => this.owned.device.roster.standing(key))
-      .find((each) => each !== "admin" && each !== "steer");
-    return standing === "view" ? "role" : standing;
+      .find((each) => !may(each, request.kind === "accept" || request.kind === "decline" ? "execute" : "steer"));
+    if (standing === "unpaired" || standing === "revoked" || standing === "expired") return standing;
+    return standing && (standing === "worker" ? "worker" : "role");
   }
 
   private async routeAskedBy(request: Request): Promise<Route | "unusable" | undefined> {
@@ -129,7 +131,8 @@ export class Citing {
     }
     if (request.kind !== "handoff") return undefined;
     const { to } = request.ctl;
+    await device.network?.mesh.reach([to]);
     const { standing } = device.presence().devices.find(({ key, online }) => key === to && online) ?? {};
-    return standing === undefined ? "unreachable" : standing === "view" ? "unfit" : undefined;
+    return standing === undefined ? "unreachable" : may(standing, "execute") ? undefined : "unfit";
   }
 }

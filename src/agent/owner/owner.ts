@@ -10,6 +10,7 @@ import type { Standby } from "../handoff/standby-send";
 import { Loop } from "../loop/loop";
 import type { ChainDraft, OwnedTerm } from "../term";
 import { Citing } from "./citing";
+import { distrustedIn } from "./distrust";
 import { RunWorker } from "./run-worker";
 import type { WakeCheck } from "./wake-check";
 import { WorkLoop } from "./work-loop";
@@ -38,7 +39,11 @@ export class Owner implements FollowUpWriter {
       owned.device.platform.clock,
       async () =>
         owned.holds &&
-        ((await this.redact()) || (await this.recordStandby()) || (await callOff(owned)) || this.cite(citing)),
+        ((await this.distrust()) ||
+          (await this.redact()) ||
+          (await this.recordStandby()) ||
+          (await callOff(owned)) ||
+          this.cite(citing)),
       onFault,
       onIdle,
     );
@@ -111,7 +116,21 @@ export class Owner implements FollowUpWriter {
   }
 
   private isOnHold(): boolean {
-    return !this.wakeCheck.isUpToDate(this.owned.task) || this.doubtfulGrants().length > 0 || this.mayRunElsewhere();
+    const { task, device, state } = this.owned;
+    if (distrustedIn(device.roster, state)) return true;
+    return !this.wakeCheck.isUpToDate(task) || this.doubtfulGrants().length > 0 || this.mayRunElsewhere();
+  }
+
+  /** Until this is on record the task is on hold, so no step starts on that device's word. */
+  private async distrust(): Promise<boolean> {
+    const { roster } = this.owned.device;
+    if (!distrustedIn(roster, this.owned.state)) return false;
+    const wrote = await this.owned.write((state) => {
+      const device = distrustedIn(roster, state);
+      return device ? [{ kind: "distrust", ctl: { device }, body: {} }] : undefined;
+    });
+    await Promise.all([...this.workers.values()].map((worker) => worker.enforceTrust()));
+    return wrote;
   }
 
   /** Whether the original of this home may be running the task too, and the user has not been told. */

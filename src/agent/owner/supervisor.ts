@@ -3,6 +3,7 @@
 import { messageOf } from "../../../sync/refusal";
 import { currentStream } from "../../task/messages/live";
 import { holds, nextMove } from "../../task/ownership";
+import { GRANT_IDLE_MS } from "../../task/policy/policy";
 import { isBusy, openChildren, runningSteps } from "../../task/state";
 import { waitFor } from "../device/await-owner";
 import type { Device } from "../device/device";
@@ -16,6 +17,7 @@ import { serveStandby } from "../handoff/standby-receive";
 import { Standby } from "../handoff/standby-send";
 import type { Host } from "../ports";
 import { type ChainDraft, OwnedTerm } from "../term";
+import { distrusted, distrustedIn } from "./distrust";
 import { Owner } from "./owner";
 import { WakeCheck } from "./wake-check";
 import { WorkLoop } from "./work-loop";
@@ -33,6 +35,7 @@ export class Supervisor {
   readonly standby: Standby;
   readonly wakeCheck: WakeCheck;
   private readonly all = new Map<string, Work>();
+  private distrusted: string[];
 
   constructor(
     private readonly device: Device,
@@ -46,6 +49,8 @@ export class Supervisor {
     };
     if (device.network) serve(device.network);
     device.networkOpened.on(serve);
+    this.distrusted = distrusted(device.roster);
+    device.roster.changed.on(() => this.reviewTrust().catch((error) => device.platform.report("ending grants", error)));
     device.taskCache.touched.on((task) => this.wake(task));
     device.resources.available.on((runPath) => this.all.get(taskOfRunPath(runPath))?.owner?.wake());
     for (const signal of [device.presenceChanged, this.wakeCheck.changed, this.standby.changed])
@@ -111,7 +116,20 @@ export class Supervisor {
 
   private isNeeded({ state }: Task): boolean {
     const { key } = this.device;
-    return holds(state, key) ? isBusy(state) || this.standby.needsNaming(state) : nextMove(state, key) !== undefined;
+    if (!holds(state, key)) return nextMove(state, key) !== undefined;
+    return isBusy(state) || this.standby.needsNaming(state) || !!distrustedIn(this.device.roster, state);
+  }
+
+  /** Wakes the idle tasks that may still hold a grant or input from a device that has just lost the right to steer. */
+  private async reviewTrust(): Promise<void> {
+    const { roster, taskCache, platform, key } = this.device;
+    const known = this.distrusted;
+    this.distrusted = distrusted(roster);
+    if (this.distrusted.every((device) => known.includes(device))) return;
+    await taskCache.loadList();
+    for (const { id, owner, status, updatedAt } of this.device.list())
+      if (owner === key && (status !== "done" || platform.clock.now() - updatedAt < GRANT_IDLE_MS))
+        await taskCache.with(id, (task) => this.wake(task));
   }
 
   private begin(task: Task): Work {

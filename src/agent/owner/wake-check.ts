@@ -67,14 +67,14 @@ export class WakeCheck {
   }
 
   private mayHaveNews(peer: string): boolean {
-    const { taskCache, roster, network } = this.device;
+    const { taskCache, network } = this.device;
     const peerHeads = this.poll.answers.get(peer);
     if (peerHeads)
       return Object.entries(peerHeads).some(([id, heads]) =>
         Object.entries(heads).some(([author, [count]]) => count > (taskCache.heads().get(id)?.[author]?.[0] ?? 0)),
       );
     if (!network || network.mesh.troubles.has(peer)) return false;
-    if (network.mesh.linkTo(peer) || roster.allowed[peer]?.url) return true;
+    if (network.mesh.linkTo(peer) || network.mesh.connector.addressesOf(peer).length > 0) return true;
     // This peer has to dial in, which is worth waiting for only if it owns an unfinished task.
     return this.device.list().some(({ owner, status }) => owner === peer && status !== "done" && status !== "failed");
   }
@@ -99,9 +99,7 @@ export class WakeCheck {
 
   private peers(): string[] {
     const { roster } = this.device;
-    return Object.keys(roster.allowed).filter(
-      (key) => roster.introduced[key]?.kind === "computer" && roster.mayLink(key) && roster.standing(key) !== "view",
-    );
+    return roster.computers.filter((key) => roster.may(key, "execute"));
   }
 
   private begin(): Poll {

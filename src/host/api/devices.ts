@@ -1,7 +1,7 @@
 /** The control methods for pairing, devices and notifications. The daemon always loads this, so it stays light. */
 import * as z from "zod/mini";
+import { Role } from "../../../sync/group/roles";
 import { Refusal } from "../../../sync/refusal";
-import { Role } from "../../../sync/roster";
 import type { Device } from "../../agent/device/device";
 import type { Net } from "../net";
 import { method } from "./method";
@@ -27,9 +27,9 @@ export function devicesApi(
 ) {
   const { roster, platform } = device;
   return {
-    pair: method(Pair, async ({ role, passMs, ...choice }, session) => {
+    pair: method(z.extend(Pair, { only: maybe(z.boolean()), page: maybe(z.boolean()) }), async (options, session) => {
       requirePerson(session);
-      return (await net()).pair(choice, { role, passMs });
+      return (await net()).pair(options);
     }),
     allow: method(z.extend(Pair, Named.shape), async ({ device: name, role, passMs, ...choice }, session) => {
       requirePerson(session);
@@ -39,19 +39,31 @@ export function devicesApi(
       const card = await (await net()).paired();
       return card && { name: card.name, role: roster.standing(card.key) };
     }),
-    join: method(z.object({ link: z.string() }), async ({ link }, session) => {
+    join: method(z.object({ link: z.string(), yes: maybe(z.boolean()) }), async ({ link, yes = false }, session) => {
       requirePerson(session);
-      const card = await (await net()).join(link);
-      return card && { name: card.name, role: roster.allowed[card.key]?.granted?.role };
+      const card = await (await net()).join(link, yes);
+      if (!card) return null;
+      const { granted, member } = roster.allowed[card.key] ?? {};
+      const others = member ? roster.members.filter((key) => key !== card.key) : [];
+      return { name: card.name, role: granted?.role, member: !!member, others: others.map((key) => roster.name(key)) };
+    }),
+    ungrouped: method(None, async () => ({
+      earlier: (await net()).passes.earlier(),
+      members: [roster.self.key, ...roster.members].map((key) => roster.name(key)),
+    })),
+    widen: method(z.object({ keys: z.array(z.string()) }), async ({ keys }, session) => {
+      requirePerson(session);
+      return (await net()).passes.widen(keys);
     }),
     rekey: method(None, async () => (await net()).rekey()),
     devices: method(None, async () => {
       const routes = (await platform.store.get("route")) ? (await net()).routes : undefined;
       const { self, devices } = device.presence();
       const roles = devices.map((peer) => ({ ...peer, role: roster.allowed[peer.key]?.role }));
-      return { self, devices: roles, url: routes?.route?.url, troubles: [...(routes?.troubles.values() ?? [])] };
+      const page = roster.group.page && { url: roster.group.page.url, server: roster.name(roster.group.page.device) };
+      return { self, page, devices: roles, url: routes?.route?.url, troubles: [...(routes?.troubles.values() ?? [])] };
     }),
-    revoke: method(Named, async ({ device: name }) => (await net()).passes.revoke(roster.find(name))),
+    revoke: method(Named, async ({ device: name }) => (await net()).revoke(roster.find(name, true))),
     review: method(Named, async ({ device: name }) => (await net()).passes.review(roster.find(name))),
     confirm: method(z.object({ key: z.string(), issuer: z.string(), passMs: PassMs }), async (pass, session) => {
       requirePerson(session);

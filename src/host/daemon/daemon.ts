@@ -65,6 +65,7 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     store,
     blobs: fileBlobs(home.blobs),
     dial,
+    locate: async (url, dh) => (await import("../net/lan")).locate(url, dh),
     report,
   };
   const device: Device = await Device.create(platform, keys.identity, computer);

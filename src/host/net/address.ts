@@ -40,10 +40,13 @@ export function parseOrigin(text: string): string {
 /** Whether others on the path could alter the page. */
 export const isExposed = (url: string): boolean => url.startsWith("http:") && !isLoopback(url);
 
+export const isPrivateAddress = (host: string): boolean =>
+  /^(10\.\d+|192\.168|172\.(1[6-9]|2\d|3[01]))\.\d+\.\d+$/.test(host);
+
 /** This machine's address on a private network, leaving out those of containers and tunnels. */
 export function lanAddress(interfaces: NodeJS.Dict<Pick<NetworkInterfaceInfo, "address">[]>): string | undefined {
   return Object.entries(interfaces)
     .filter(([name]) => !/^(docker|br-|bridge|veth|virbr|vmnet|lxc|lxd|cni|podman|u?tun|wg)/.test(name))
     .flatMap(([, addresses]) => addresses ?? [])
-    .find(({ address }) => /^(10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.)/.test(address))?.address;
+    .find(({ address }) => isPrivateAddress(address))?.address;
 }

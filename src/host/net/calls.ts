@@ -1,5 +1,4 @@
-/** Answers the peer calls of src/task/messages/peer-calls.ts, after checking that the caller's role allows each. */
-import type { Link } from "../../../sync/link";
+/** Answers the peer calls of src/task/messages/peer-calls.ts, each for the roles that may make it. */
 import type { Mesh } from "../../../sync/mesh";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device/device";
@@ -16,22 +15,20 @@ export function serveCalls(
   notifier: Notifier,
 ): void {
   const answer = async (value: unknown) => ({ value: await value });
-  const asAdmin = ({ peer }: Link): Passes => {
-    if (roster.standing(peer.key) === "admin") return passes;
-    throw new Refusal(`Only an admin device may do that on ${roster.self.name}. Pair again with --role admin.`);
-  };
 
   mesh.handle("folders", CALLS.folders.params, ({ peer }) =>
-    answer(roster.standing(peer.key) === "view" ? [] : offeredFolders(platform.store)),
+    answer(roster.may(peer.key, "steer") ? offeredFolders(platform.store) : []),
   );
   mesh.handle("screen", CALLS.screen.params, ({ peer }) => {
-    const standing = roster.standing(peer.key);
-    if (standing === "steer" || standing === "admin") return answer(currentScreen(process.env));
+    if (roster.may(peer.key, "steer")) return answer(currentScreen(process.env));
     throw new Refusal(
       `This device may only view tasks, not the screen of ${roster.self.name}. Pair it again to steer.`,
     );
   });
-  mesh.handle("push-key", CALLS["push-key"].params, () => answer(notifier.pushKey()));
+  mesh.handle("page", CALLS.page.params, async ({ peer }, page) => {
+    if (peer.kind === "phone") await roster.amend(peer.key, { page });
+    return undefined;
+  });
   mesh.handle("push-subscribe", CALLS["push-subscribe"].params, ({ peer }, to) =>
     answer(notifier.subscribe(peer.key, to)),
   );
@@ -40,10 +37,16 @@ export function serveCalls(
     await notifier.test(peer.key);
     return answer(notifier.pushStatus(peer.key));
   });
-  mesh.handle("passes", CALLS.passes.params, (link) => answer(asAdmin(link).here()));
-  mesh.handle("confirm", CALLS.confirm.params, (link, { key, passMs }) => {
-    if (key === link.peer.key) throw new Refusal("A device cannot renew its own pass. Confirm it on another device.");
-    return answer(asAdmin(link).renewHere(key, passMs));
-  });
-  mesh.handle("revoke", CALLS.revoke.params, (link, { key }) => answer(asAdmin(link).revokeHere(key)));
+  mesh.handle("passes", CALLS.passes.params, () => answer(passes.here()), "manage");
+  mesh.handle(
+    "confirm",
+    CALLS.confirm.params,
+    ({ peer }, { key, passMs }) => {
+      if (key === peer.key) throw new Refusal("A device cannot renew its own pass. Confirm it on another device.");
+      if (roster.allowed[key]?.member && !roster.allowed[peer.key]?.member)
+        throw new Refusal("Only an admin of the group can renew a member's pass.");
+      return answer(passes.renewHere(key, passMs));
+    },
+    "manage",
+  );
 }

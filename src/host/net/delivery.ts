@@ -21,8 +21,6 @@ export interface PushKeys {
   privateKey: string;
 }
 
-export const newPushKeys = async (): Promise<PushKeys> => (await import("web-push")).generateVAPIDKeys();
-
 /** Encrypted for the subscribed browser alone. */
 export async function sendPush(to: Subscription, keys: PushKeys, payload: PushPayload, page?: string): Promise<void> {
   const { encrypt, getVapidHeaders } = await import("web-push");

@@ -1,20 +1,25 @@
 /** The daemon's side of pairing. Loading it opens no port: only a route that the user has chosen does. */
 import pages from "baton:phone";
+import { passFor } from "../../../sync/group/passes";
 import type { DeviceCard } from "../../../sync/identity";
 import { INVITATION_MS, type Invitation, parseLink } from "../../../sync/pairing";
 import { Refusal } from "../../../sync/refusal";
-import { PASS_MAX_MS } from "../../../sync/roster";
 import type { Device } from "../../agent/device/device";
-import { serveModelLists } from "../../agent/device/model-lists";
 import { refer } from "../../agent/device/referrals";
+import { pairingsAtStake, revoke, wasRevokedBy } from "../../agent/device/revocation";
 import type { Home } from "../home/home";
 import { serveFiles } from "../transfer/mover";
 import { formatAddress } from "./address";
 import { serveCalls } from "./calls";
+import { type Inviting, invite } from "./invite";
+import { watchAddresses } from "./lan";
 import { Notifier } from "./notifier";
-import { Passes, withdrawRevokedInput } from "./passes";
+import { Passes } from "./passes";
 import { type RouteChoice, Routes } from "./routes";
 import { listen } from "./server";
+
+/** How long a link has to show that it survived the loss of one of this machine's addresses. */
+const PROBE_MS = 1500;
 
 export interface NetOptions {
   device: Device;
@@ -26,70 +31,82 @@ export interface NetOptions {
 export type Net = Awaited<ReturnType<typeof openNet>>;
 
 export async function openNet({ device, home, rekey }: NetOptions) {
+  const { roster, platform } = device;
   const { mesh } = await device.connect();
-  const routes = new Routes(device.platform, device.roster, (host, port) =>
-    listen(host, port, pages, (socket) => mesh.accept(socket)),
+  const routes = new Routes(platform, roster, (host, port) =>
+    listen(host, port, pages, (socket, ticket) => mesh.accept(socket, ticket)),
   );
   const passes = new Passes(device, mesh);
   serveFiles(mesh, home, device);
-  const notifier = await Notifier.open(device, () => routes.route?.url);
+  await routes.load();
+  const notifier = await Notifier.open(device, mesh, () => routes.route?.url);
   serveCalls(mesh, device, passes, notifier);
-  serveModelLists(mesh, device);
-  await routes.restore().catch((error) => {
-    // The daemon tries again, and two notifiers would send everything twice.
-    notifier.close();
-    throw error;
+  routes.listen();
+  const publish = () =>
+    roster.publish(routes.route ? [routes.route.url] : []).catch((error) => platform.report("publishing", error));
+  for (const signal of [routes.changed, roster.changed]) signal.on(publish);
+  void publish();
+  watchAddresses((isLoss) => {
+    if (isLoss) for (const link of mesh.links) link.probe(PROBE_MS);
+    routes.follow().catch((error) => platform.report("following a new address", error));
+    mesh.connect();
   });
-  const stopWithdrawing = withdrawRevokedInput(device);
 
   return {
     routes,
     passes,
     notifier,
+    revoke: (key: string) => revoke(mesh, key),
 
-    async pair(choice: RouteChoice, invitation: Invitation) {
-      const chosen = await routes.choose(choice);
-      const link = mesh.invite(chosen.route.url, { ...invitation, via: formatAddress(chosen.route) });
-      return { ...chosen, link, earlier: routes.earlier() };
+    async pair(options: Inviting) {
+      const pairing = await invite({ mesh, routes, crypto: platform.crypto, site: undefined }, options);
+      return { ...pairing, earlier: routes.earlier(), ungrouped: passes.earlier().map(({ name }) => name) };
     },
 
-    /** Lets in a phone that another computer has introduced, and has that computer tell it this one's address. */
-    async allow(key: string, choice: RouteChoice, { role = "steer", passMs = PASS_MAX_MS }: Invitation) {
-      const { roster, platform } = device;
-      const name = roster.name(key);
-      if (roster.introduced[key]?.kind !== "phone")
-        throw new Refusal(`${name} is a computer. Pair with it by baton pair and baton join.`);
+    /**
+     * Changes a member's role. A phone that is no member is let in here only, and a computer that both are paired with
+     * tells it this one's address.
+     */
+    async allow(key: string, choice: RouteChoice, { role, passMs }: Invitation) {
+      const [name, pass, kind] = [roster.name(key), roster.allowed[key], roster.introduced[key]?.kind];
+      const named = { name, id: key.slice(0, 8) };
+      if (pass?.member && kind) {
+        const chosen = (choice.listen ?? choice.url ?? choice.tailscale) ? await routes.choose(choice) : undefined;
+        const length = passMs ? passFor(kind, platform.clock.now(), passMs) : pass;
+        const terms = { role: role ?? pass.role, expires: length.expires, passMs: length.passMs };
+        if (role || passMs) await roster.admit(key, terms);
+        return { ...chosen, ...named, role: terms.role, member: true, through: [] };
+      }
+      if (kind !== "phone")
+        throw new Refusal(`${name} is not in this device's group. Pair with it by baton pair and baton join.`);
       const chosen = await routes.choose(choice);
       const through = await refer(mesh, key, chosen.route.url);
       if (through.length === 0)
         throw new Refusal(
           `No computer in reach is paired with ${name}. Run baton pair, and paste the link in its Settings.`,
         );
-      const length = Math.min(passMs, PASS_MAX_MS);
-      await roster.allow(key, {
-        role,
-        expires: platform.clock.now() + length,
-        passMs: length,
-        via: formatAddress(chosen.route),
-      });
-      return { ...chosen, name, id: key.slice(0, 8), role, through };
+      const terms = { role: role ?? "steer", ...passFor(kind, platform.clock.now(), passMs) };
+      await roster.allow(key, { ...terms, via: formatAddress(chosen.route) });
+      return { ...chosen, ...named, role: terms.role, member: false, through };
     },
 
     /** The next device to pair, or null if none does while a link lasts. */
     async paired(): Promise<DeviceCard | null> {
       const { promise, resolve } = Promise.withResolvers<DeviceCard | null>();
-      const stops = [mesh.invited.on(resolve), device.platform.clock.after(INVITATION_MS, () => resolve(null))];
+      const stops = [mesh.admission.invited.on(resolve), platform.clock.after(INVITATION_MS, () => resolve(null))];
       return promise.finally(() => stops.map((stop) => stop()));
     },
 
     /** Null if that device has revoked this one, which can then join only with a new key. */
-    async join(link: string): Promise<DeviceCard | null> {
+    async join(link: string, mayEndOthers: boolean): Promise<DeviceCard | null> {
       const { dh } = parseLink(link);
       return mesh.join(link).catch((error) => {
-        // Only a known device may make this one give up its key, and not whoever wrote the pairing link.
-        const isKnown = Object.values(device.roster.introduced).some((card) => card.dh === dh);
-        if (isKnown && error instanceof Refusal && error.code === "revoked") return null;
-        throw error;
+        if (!wasRevokedBy(roster, dh, error)) throw error;
+        const others = mayEndOthers ? [] : pairingsAtStake(mesh, dh);
+        if (others.length === 0) return null;
+        throw new Refusal(
+          `This device was revoked there, so it needs a new key, and that ends its pairing with ${others.join(", ")}. To go on, add --yes.`,
+        );
       });
     },
 
@@ -98,13 +115,6 @@ export async function openNet({ device, home, rekey }: NetOptions) {
       if (busy)
         throw new Refusal(`This device was revoked, and pairing again restarts it. First run: baton stop ${busy.id}`);
       await rekey();
-    },
-
-    close(): void {
-      stopWithdrawing();
-      notifier.close();
-      mesh.close();
-      routes.close();
     },
   };
 }

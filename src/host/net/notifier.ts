@@ -2,13 +2,15 @@
 
 import * as z from "zod/mini";
 import { base64 } from "../../../sync/bytes";
+import type { Mesh } from "../../../sync/mesh";
 import { messageOf, Refusal, type RefusalCode, refusalCodeOf } from "../../../sync/refusal";
 import { SerialQueue } from "../../../sync/serial-queue";
 import type { Device } from "../../agent/device/device";
 import type { Task } from "../../agent/device/loaded-task";
-import { Delivery, type PushStatus, Subscription, taskPath } from "../../task/messages/peer-calls";
+import { Delivery, type PushStatus, PushTarget, Subscription, taskPath } from "../../task/messages/peer-calls";
 import { type Alert, alertsOf } from "../../task/view/alerts";
-import { newPushKeys, sendNtfy, sendPush } from "./delivery";
+import { sendNtfy, sendPush } from "./delivery";
+import { NotifyTurns } from "./notify-turns";
 
 /** An older alert, such as one that arrives after a night offline, is not sent. */
 export const FRESH_MS = 10 * 60_000;
@@ -18,12 +20,13 @@ const PUBLIC_NTFY = "https://ntfy.sh";
 
 /** `to` is an ntfy topic's address or a push subscription; null once the push service has ended it. */
 const Destination = z.object({
-  to: z.nullable(z.union([z.string(), Subscription])),
+  to: z.nullable(z.union([z.string(), PushTarget, Subscription])),
   since: z.number(),
   last: z.nullable(Delivery),
 });
 
 const Saved = z.object({
+  /** For a subscription that has no `sender`, as before groups. */
   keys: z.optional(z.object({ publicKey: z.string(), privateKey: z.string() })),
   /** By device key, or under `NTFY`. */
   outlets: z.record(z.string(), Destination),
@@ -38,19 +41,24 @@ type NotifyingDevice = Pick<Device, "self" | "roster" | "platform" | "taskCache"
 
 export class Notifier {
   private readonly serial = new SerialQueue();
-  private readonly stops = new Set<() => void>();
+  private readonly turns: NotifyTurns;
 
   private constructor(
     private readonly device: NotifyingDevice,
+    mesh: Mesh,
     private readonly saved: Saved,
-    private readonly pageUrl: () => string | undefined,
-  ) {}
+    private readonly ownUrl: () => string | undefined,
+  ) {
+    this.turns = new NotifyTurns(mesh, () => Object.keys(saved.outlets).filter((key) => saved.outlets[key]?.to));
+    this.turns.announce();
+  }
 
-  static async open(device: NotifyingDevice, pageUrl: () => string | undefined): Promise<Notifier> {
+  static async open(device: NotifyingDevice, mesh: Mesh, ownUrl: () => string | undefined): Promise<Notifier> {
     const json = await device.platform.store.get("notify");
-    const notifier = new Notifier(device, json ? Saved.parse(JSON.parse(json)) : { outlets: {}, told: {} }, pageUrl);
-    notifier.stops.add(device.taskCache.touched.on((task) => notifier.sendFreshAlerts(task)));
-    notifier.stops.add(device.roster.changed.on(() => notifier.dropUnpaired()));
+    const saved = json ? Saved.parse(JSON.parse(json)) : { outlets: {}, told: {} };
+    const notifier = new Notifier(device, mesh, saved, ownUrl);
+    device.taskCache.touched.on((task) => notifier.sendFreshAlerts(task));
+    device.roster.changed.on(() => notifier.dropUnpaired());
     // Recovery from a crash may have found an unknown outcome before this was listening.
     for (const { id, needsUser, updatedAt } of device.list())
       if (needsUser && updatedAt > notifier.now() - FRESH_MS)
@@ -60,18 +68,7 @@ export class Notifier {
     return notifier;
   }
 
-  close(): void {
-    for (const stop of this.stops) stop();
-  }
-
-  async pushKey(): Promise<string> {
-    const keys = this.saved.keys ?? (await newPushKeys());
-    this.saved.keys ??= keys;
-    await this.save();
-    return this.saved.keys.publicKey;
-  }
-
-  async subscribe(key: string, to: Subscription | null): Promise<PushStatus> {
+  async subscribe(key: string, to: PushTarget | null): Promise<PushStatus> {
     await this.setDestination(key, to);
     return this.pushStatus(key);
   }
@@ -118,7 +115,9 @@ export class Notifier {
       if (alert.at < oldest || alert.id in told) continue;
       for (const [old, at] of Object.entries(told)) if (at < oldest) delete told[old];
       told[alert.id] = alert.at;
-      const keys = Object.keys(outlets).filter((key) => alert.at >= (outlets[key]?.since ?? Infinity));
+      const keys = Object.keys(outlets).filter(
+        (key) => alert.at >= (outlets[key]?.since ?? Infinity) && this.turns.isOurs(key, state.term.owner),
+      );
       this.inBackground(
         this.save().then(() => Promise.all(keys.map((key) => this.deliverWithRetries(key, id, alert, 0)))),
       );
@@ -128,16 +127,12 @@ export class Notifier {
   /** Tries again while the failure may pass and the alert still stands. */
   private async deliverWithRetries(key: string, task: string, alert: Alert, attempt: number): Promise<void> {
     const { taskCache, roster, platform } = this.device;
-    const mayReceive = key === NTFY || (roster.mayLink(key) && taskCache.shares(task, key));
+    const mayReceive = key === NTFY || (roster.may(key, "link") && taskCache.shares(task, key));
     const isCurrent = await taskCache.with(task, ({ state }) => alertsOf(state).some(({ id }) => id === alert.id));
     if (!mayReceive || (attempt > 0 && !isCurrent)) return;
     const wait = RETRY_MS[attempt];
     if ((await this.deliver(key, { ...alert, task })) !== "passing" || wait === undefined) return;
-    const cancel = platform.clock.after(wait, () => {
-      this.stops.delete(cancel);
-      this.inBackground(this.deliverWithRetries(key, task, alert, attempt + 1));
-    });
-    this.stops.add(cancel);
+    platform.clock.after(wait, () => this.inBackground(this.deliverWithRetries(key, task, alert, attempt + 1)));
   }
 
   /** Notes how it went, and returns the code of a failure. */
@@ -158,14 +153,15 @@ export class Notifier {
     return code;
   }
 
-  private async send(to: string | Subscription, { task, headline, detail }: Message): Promise<void> {
-    const page = this.pageUrl();
+  private async send(to: string | PushTarget | Subscription, { task, headline, detail }: Message): Promise<void> {
+    const page = this.turns.page() ?? this.ownUrl();
     if (typeof to === "string") return sendNtfy(to, headline, page && page + (task && taskPath(task)));
-    if (!this.saved.keys) throw new Refusal("That subscription is for another computer. Turn notifications on again.");
-    return sendPush(to, this.saved.keys, { task, title: headline, body: detail }, page);
+    const keys = "sender" in to ? to.sender : this.saved.keys;
+    if (!keys) throw new Refusal("That subscription is for another computer. Turn notifications on again.");
+    return sendPush(to, keys, { task, title: headline, body: detail }, page);
   }
 
-  private setDestination(key: string, to: string | Subscription | null): Promise<void> {
+  private setDestination(key: string, to: string | PushTarget | null): Promise<void> {
     const { outlets } = this.saved;
     if (to === null) delete outlets[key];
     else if (!Bun.deepEquals(outlets[key]?.to, to)) outlets[key] = { to, since: this.now(), last: null };
@@ -178,6 +174,7 @@ export class Notifier {
   }
 
   private save(): Promise<void> {
+    this.turns.announce();
     return this.serial.run(() => this.device.platform.store.set("notify", JSON.stringify(this.saved)));
   }
 

@@ -1,12 +1,15 @@
-/** Renews and revokes passes (a paired device's time-limited access), for this device's user and for remote admins. */
+/** Reviews and renews passes, and brings earlier pairings into the group, for this device's user and for remote admins. */
 
+import { PASS_MAX_MS, passFor } from "../../../sync/group/passes";
 import type { Link } from "../../../sync/link";
 import type { Mesh } from "../../../sync/mesh";
 import { Refusal } from "../../../sync/refusal";
+import { until } from "../../../sync/signal";
 import type { Device } from "../../agent/device/device";
 import { type PassView, PEER_CALLS } from "../../task/messages/peer-calls";
-import { relayedFor } from "../../task/state";
 import { viewOf } from "../../task/view/view";
+
+const CONFIRM_MS = 3000;
 
 export class Passes {
   constructor(
@@ -14,11 +17,11 @@ export class Passes {
     private readonly mesh: Mesh,
   ) {}
 
-  /** The passes that this device has given out. */
+  /** The passes that this device can change. */
   here(): PassView[] {
     const { roster } = this.device;
-    return Object.entries(roster.allowed).flatMap(([key, { role, expires }]) =>
-      expires === null ? [] : [{ key, role, expires, lapsed: roster.standing(key) === "expired" }],
+    return Object.entries(roster.allowed).flatMap(([key, { role, expires, member = false }]) =>
+      member && !roster.isAdmin ? [] : [{ key, role, expires, member, lapsed: roster.standing(key) === "expired" }],
     );
   }
 
@@ -29,9 +32,7 @@ export class Passes {
     return pass;
   }
 
-  /**
-   * What the user reviews before confirming a device: its role on each computer in reach, and the grants it could use.
-   */
+  /** What the user reviews before confirming a device: its role in the group or on each computer, and the open grants. */
   async review(key: string) {
     const { device } = this;
     const elsewhere = await Promise.all(
@@ -41,7 +42,8 @@ export class Passes {
       }),
     );
     const all = [...this.here().map((pass) => ({ ...pass, issuer: device.self.card })), ...elsewhere.flat()];
-    const passes = all.filter((pass) => pass.key === key);
+    const its = all.filter((pass) => pass.key === key);
+    const passes = its.filter((pass) => !pass.member || pass === its.find(({ member }) => member));
     if (passes.length === 0) throw this.noPass(key);
     const grants = [];
     for (const { id } of device.list().filter((task) => !task.private)) {
@@ -59,36 +61,34 @@ export class Passes {
     return PEER_CALLS.confirm.result.parse((await link.call("confirm", { value: { key, passMs } })).value);
   }
 
-  async revokeHere(key: string): Promise<void> {
+  /** The pairings from before groups that this device can widen: both sides must take its word. */
+  earlier() {
     const { roster } = this.device;
-    if (key === this.device.key)
-      throw new Refusal(`${roster.name(key)} cannot revoke itself. Do it on another device.`);
-    if (!roster.introduced[key]) throw new Refusal("No such device is known here. See the list with: baton devices");
-    await roster.revoke([key]);
+    return Object.entries(roster.allowed).flatMap(([key, { member, only, role }]) => {
+      const isTrusted = roster.mayThere(key, "manage") || roster.introduced[key]?.kind === "phone";
+      return member || only || !isTrusted || !roster.may(key, "link") ? [] : [{ key, name: roster.name(key), role }];
+    });
   }
 
-  /** Says which computers have revoked it too, which will when they connect, and on which this one is no admin. */
-  async revoke(key: string) {
-    const { roster } = this.device;
-    await this.revokeHere(key);
-    const links = this.administered();
-    const answers = await Promise.allSettled(links.map((link) => link.call("revoke", { value: { key } })));
-    const told = new Set(links.filter((_, at) => answers[at]?.status === "fulfilled").map(({ peer }) => peer.key));
-    const others = Object.entries(roster.allowed)
-      .filter(([other]) => roster.introduced[other]?.kind === "computer")
-      .map(([other, { granted }]) => {
-        const state = told.has(other) ? "done" : granted?.role === "admin" ? "later" : "ignored";
-        return { name: roster.name(other), state } as const;
-      });
-    return { name: roster.name(key), others };
+  /** Admits them with the roles that they have here. Says which have confirmed that they joined. */
+  async widen(keys: string[]) {
+    const { roster, platform } = this.device;
+    const chosen = this.earlier().filter(({ key }) => keys.includes(key));
+    for (const { key, role } of chosen) {
+      const { expires = null, passMs = PASS_MAX_MS, page } = roster.allowed[key] ?? {};
+      const isOrdinary = roster.introduced[key]?.kind === "computer" && passMs >= PASS_MAX_MS;
+      await roster.admit(key, { role, ...(isOrdinary ? passFor("computer", this.now()) : { expires, passMs }) });
+      if (page && !roster.group.page && roster.allowed[key]?.via) await roster.setPage(this.device.key, page);
+    }
+    const hasJoined = (key: string) => !!roster.allowed[key]?.granted?.member;
+    const isSettled = () => chosen.every(({ key }) => hasJoined(key) || !this.mesh.linkTo(key)) || undefined;
+    await until([roster.changed], isSettled, { clock: platform.clock, ms: CONFIRM_MS });
+    return chosen.map((one) => ({ ...one, joined: hasJoined(one.key) }));
   }
 
   private administered(): Link[] {
-    const { allowed } = this.device.roster;
-    return Object.keys(allowed)
-      .filter((key) => allowed[key]?.granted?.role === "admin")
-      .flatMap((key) => this.mesh.linkTo(key) ?? [])
-      .filter(({ peer }) => peer.kind === "computer");
+    const { roster } = this.device;
+    return roster.computers.flatMap((key) => (roster.mayThere(key, "manage") && this.mesh.linkTo(key)) || []);
   }
 
   private now(): number {
@@ -98,36 +98,7 @@ export class Passes {
   private noPass(key: string): Refusal {
     const name = this.device.roster.name(key);
     return new Refusal(
-      `${name} has no pass here, nor on a computer in reach where this one is an admin. Run: baton pair`,
+      `${name} has no pass that this device can renew, here or on a computer in reach. Do it on an admin, or run: baton pair`,
     );
   }
-}
-
-/** The owner refuses a revoked device's new requests. This withdraws the input that it had already received. */
-export function withdrawRevokedInput(
-  device: Pick<Device, "key" | "roster" | "platform" | "taskCache" | "list" | "request">,
-): () => void {
-  const { roster, taskCache, platform } = device;
-  let known = 0;
-  async function withdraw(): Promise<void> {
-    if (roster.revoked.length === known) return;
-    known = roster.revoked.length;
-    await taskCache.loadList();
-    for (const { id } of device.list().filter(({ owner, status }) => owner === device.key && status !== "done")) {
-      const inputs = await taskCache.with(id, ({ state }) => (state.frozen ? [] : [...state.inputs.values()]));
-      const theirs = inputs.filter(
-        ({ state, latest }) =>
-          state === "received" && [latest.author, relayedFor(latest) ?? ""].some((key) => roster.revoked.includes(key)),
-      );
-      await Promise.all(theirs.map((input) => device.request(id, { kind: "retract", input: input.id })));
-    }
-  }
-  const check = () =>
-    void withdraw().catch((error) => {
-      // The next change of the roster tries again.
-      known = 0;
-      platform.report("withdrawing a revoked device's input", error);
-    });
-  check();
-  return roster.changed.on(check);
 }

@@ -8,9 +8,20 @@ import type { Platform } from "../../../sync/ports";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import type { Roster } from "../../../sync/roster";
 import { SerialQueue } from "../../../sync/serial-queue";
+import { Signal } from "../../../sync/signal";
 import { codeOf } from "../os/fs";
 import type { Variables } from "../os/variables";
-import { formatAddress, isWildcard, type ListenAddress, LOOPBACK, parseListen, parseOrigin, urlOf } from "./address";
+import {
+  formatAddress,
+  isPrivateAddress,
+  isWildcard,
+  type ListenAddress,
+  LOOPBACK,
+  parseListen,
+  parseOrigin,
+  urlOf,
+} from "./address";
+import { answerLocators, successorOf } from "./lan";
 import type { Listener } from "./server";
 import { findTailscale, serveOnTailnet } from "./tailscale";
 
@@ -19,9 +30,9 @@ const RELISTEN_MS = 1000;
 const FREE_PORTS = [20_000, 32_000] as const;
 const FREE_PORT_TRIES = 20;
 
-/** `loopback` means that the user has not chosen yet. */
+/** `loopback` means that the user has not chosen yet. `page` is never stored: it stands for the group's page in a link. */
 const Route = z.object({
-  kind: z.enum(["loopback", "tailscale", "proxy", "direct"]),
+  kind: z.enum(["loopback", "tailscale", "proxy", "direct", "page"]),
   host: z.string(),
   port: z.number(),
   url: z.string(),
@@ -47,9 +58,10 @@ export class Routes {
   route: Route | undefined;
   /** Why nothing listens on an address that should have a listener. */
   readonly troubles = new Map<string, string>();
+  readonly changed = new Signal();
   private readonly listeners = new Map<string, Listener>();
   private stopRetry = () => {};
-  private stopWatching = () => {};
+  private locator: { port: number; socket: { close(): void } } | undefined;
   private readonly serial = new SerialQueue();
 
   constructor(
@@ -58,11 +70,30 @@ export class Routes {
     private readonly bind: (host: string, port: number) => Listener,
   ) {}
 
-  async restore(): Promise<void> {
+  async load(): Promise<void> {
     const json = await this.platform.store.get("route");
     this.route = json ? Route.parse(JSON.parse(json)) : undefined;
+  }
+
+  listen(): void {
     this.syncListeners();
-    this.stopWatching = this.roster.changed.on(() => void this.serial.run(() => this.syncListeners()));
+    this.roster.changed.on(() => void this.serial.run(() => this.syncListeners()));
+    this.follow().catch((error) => this.platform.report("following a new address", error));
+  }
+
+  /** Moves a direct route to the address that this machine has been given in place of it, in the same subnet. */
+  follow(): Promise<void> {
+    return this.serial.run(async () => {
+      const { route: old, roster } = this;
+      const host = old?.kind === "direct" && successorOf(old.host);
+      if (!host) return;
+      const route = { ...old, host, url: urlOf(host, old.port) };
+      for (const [key, { via }] of Object.entries(roster.allowed))
+        if (via === formatAddress(old)) await roster.amend(key, { via: formatAddress(route) });
+      if (roster.group.page?.url === old.url && roster.isAdmin) await roster.setPage(roster.self.key, route.url);
+      await this.save(route);
+      this.syncListeners();
+    });
   }
 
   /** A choice that fails leaves the route as it was. */
@@ -75,8 +106,7 @@ export class Routes {
       const kept = !asked && !choice.tailscale && (!url || url === this.route?.url) ? this.route : undefined;
       try {
         const chosen = await this.describe(this.open(asked ?? kept ?? { host: LOOPBACK }), choice, url, kept);
-        await this.platform.store.set("route", JSON.stringify(chosen.route));
-        this.route = chosen.route;
+        await this.save(chosen.route);
         return chosen;
       } finally {
         this.syncListeners();
@@ -91,10 +121,19 @@ export class Routes {
     );
   }
 
-  close(): void {
-    this.stopRetry();
-    this.stopWatching();
-    for (const listener of this.listeners.values()) listener.stop();
+  private async save(route: Route): Promise<void> {
+    await this.platform.store.set("route", JSON.stringify(route));
+    this.route = route;
+    this.changed.emit();
+  }
+
+  /** On a local network, peers can ask by broadcast where this device is. */
+  private syncLocator(): void {
+    const port = this.route?.kind === "direct" && isPrivateAddress(this.route.host) ? this.route.port : undefined;
+    if (port === this.locator?.port) return;
+    this.locator?.socket.close();
+    const report = (error: unknown) => this.platform.report("answering the local network", error);
+    this.locator = port ? { port, socket: answerLocators(port, this.roster.self.dh, report) } : undefined;
   }
 
   private async describe(
@@ -135,6 +174,7 @@ export class Routes {
   /** Listens on the addresses in use and no others. A laptop often starts before its network, so it keeps trying. */
   private syncListeners(): void {
     this.stopRetry();
+    this.syncLocator();
     const wanted = new Set([
       ...(this.route ? [formatAddress(this.route)] : []),
       ...this.earlier().map(({ address }) => address),

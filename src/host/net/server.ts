@@ -43,7 +43,7 @@ const HEADERS = {
 interface Caller {
   address: string;
   /** `origin` is the caller's address, or the one that a proxy on this machine names. */
-  upgrade(origin: string): boolean;
+  upgrade(origin: string, ticket?: string): boolean;
 }
 
 /** Counts each address's requests in the current second. */
@@ -92,7 +92,9 @@ export function pageApp(pages: Pages, now: () => number, pause: (ms: number) => 
       await pause(REFUSAL_DELAY_MS);
       return c.text(`More than ${MAX_REQUESTS_PER_SECOND} requests a second.`, 429, { "retry-after": "1" });
     })
-    .get("/link", (c) => (c.env.upgrade(originOf(c)) ? c.body(null) : c.text("This address takes a WebSocket.", 426)))
+    .get("/link", (c) =>
+      c.env.upgrade(originOf(c), c.req.query("ticket")) ? c.body(null) : c.text("This address takes a WebSocket.", 426),
+    )
     .get("*", (c) => {
       const file = files.get(c.req.path);
       if (!file) return c.notFound();
@@ -107,25 +109,33 @@ export function pageApp(pages: Pages, now: () => number, pause: (ms: number) => 
 export interface Listener {
   host: string;
   port: number;
-  stop(): void;
+  /** With `keepsLinks`, only new connections are refused. */
+  stop(keepsLinks?: boolean): void;
 }
 
-type WebSocketConnection = ServerWebSocket<{ socket?: Socket; isLocal: boolean }>;
+type WebSocketConnection = ServerWebSocket<{ socket?: Socket; isLocal: boolean; ticket?: string }>;
 
 /** `accept` rejects for a connection that does not become a link. Throws if the address cannot be bound. */
-export function listen(host: string, port: number, pages: Pages, accept: (socket: Socket) => Promise<void>): Listener {
+export function listen(
+  host: string,
+  port: number,
+  pages: Pages,
+  accept: (socket: Socket, ticket?: string) => Promise<void>,
+  tls?: { cert: string; key: string },
+): Listener {
   const app = pageApp(pages, Date.now);
   const unauthenticated = new Set<WebSocketConnection>();
   const server = Bun.serve<WebSocketConnection["data"]>({
     hostname: host,
     port,
+    tls,
     development: false,
     idleTimeout: IDLE_SECONDS,
     maxRequestBodySize: 1024,
     fetch: (request, self) =>
       app.fetch(request, {
         address: self.requestIP(request)?.address ?? "",
-        upgrade: (origin) => self.upgrade(request, { data: { isLocal: isOwnAddress(origin) } }),
+        upgrade: (origin, ticket) => self.upgrade(request, { data: { isLocal: isOwnAddress(origin), ticket } }),
       }),
     websocket: {
       maxPayloadLength: MAX_FRAME_BYTES,
@@ -142,14 +152,14 @@ export function listen(host: string, port: number, pages: Pages, accept: (socket
         connection.data.socket = socketOn(connection);
         // Only the caller is told of a failed handshake. Logging it would let anyone fill the disk.
         const settled = () => unauthenticated.delete(connection);
-        accept(connection.data.socket).then(settled, settled);
+        accept(connection.data.socket, connection.data.ticket).then(settled, settled);
       },
       message: (connection, frame) =>
         typeof frame === "string" ? connection.terminate() : connection.data.socket?.onFrame(frame),
       close: (connection) => connection.data.socket?.onClose(),
     },
   });
-  return { host, port: server.port ?? port, stop: () => void server.stop(true) };
+  return { host, port: server.port ?? port, stop: (keepsLinks) => void server.stop(!keepsLinks) };
 }
 
 const socketOn = (connection: WebSocketConnection): Socket => ({

@@ -10,13 +10,10 @@ export function keepNearestStandby(device: Device, standby: Standby): void {
   let source: string | undefined;
   let isChoosing = false;
   const isFit = (key: string | null | undefined) =>
-    !!key &&
-    !!device.network?.mesh.linkTo(key) &&
-    roster.standing(key) !== "view" &&
-    roster.allowed[key]?.granted?.role !== "view";
+    !!key && !!device.network?.mesh.linkTo(key) && roster.may(key, "steer") && roster.mayThere(key, "steer");
 
   function review(): void {
-    const best = [source, standby.chosen, ...Object.keys(roster.allowed)].find(isFit);
+    const best = [source, standby.chosen, ...roster.computers].find(isFit);
     if (!best || standby.chosen === undefined || best === standby.chosen || isChoosing) return;
     isChoosing = true;
     standby

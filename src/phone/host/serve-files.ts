@@ -39,35 +39,50 @@ export function serveFiles(context: HostContext): void {
     return link.call(topic, { value: { ...params, task, manifest: arrival?.list.hash } });
   }
 
-  mesh.handle("held", OfList, async (link, of) => {
-    await admit(device, link, of);
-    return { value: [...(await context.workspace(of.task)).held] };
-  });
+  mesh.handle(
+    "held",
+    OfList,
+    async (link, of) => {
+      await admit(device, link, of);
+      return { value: [...(await context.workspace(of.task)).held] };
+    },
+    "execute",
+  );
 
-  mesh.handle("commits", Commits, async (link, { haves, ...of }) => {
-    await admit(device, link, of);
-    return { value: (await fromSource(await context.workspace(of.task), "commits", { haves })).value };
-  });
+  mesh.handle(
+    "commits",
+    Commits,
+    async (link, { haves, ...of }) => {
+      await admit(device, link, of);
+      return { value: (await fromSource(await context.workspace(of.task), "commits", { haves })).value };
+    },
+    "execute",
+  );
 
-  mesh.handle("files", Read, async (link, read) => {
-    await admitRead(link, read);
-    const { workspace, list } = await open(read);
-    const pieces = read.pieces.map(({ hash, offset, length }): Piece => ({ hash, offset, length }));
-    const own = await Promise.all(pieces.map(({ hash }) => workspace.read(hash)));
-    const lacking = pieces.filter((_, at) => !own[at]);
-    const relayed =
-      lacking.length > 0 && (await fromSource(workspace, "files", { pieces: lacking, done: 0, total: 0 }));
-    const files = relayed ? namesIn(list) : undefined;
-    let end = 0;
-    const parts = pieces.map(({ hash, offset, length }, at) => {
-      if (own[at] || !relayed) return own[at]?.subarray(offset, offset + length) ?? new Uint8Array();
-      end += length;
-      const [part, file] = [relayed.bytes.subarray(end - length, end), files?.get(hash)];
-      // The target would ask for a new offer, and no new one would be any better.
-      if (file?.size === length && device.platform.crypto.hash(part) !== hash)
-        throw new Refusal(wordsFor(read.task).lenderChanged(file.name, context.sourceOf(workspace).name));
-      return part;
-    });
-    return { value: [], bytes: concat(parts) };
-  });
+  mesh.handle(
+    "files",
+    Read,
+    async (link, read) => {
+      await admitRead(link, read);
+      const { workspace, list } = await open(read);
+      const pieces = read.pieces.map(({ hash, offset, length }): Piece => ({ hash, offset, length }));
+      const own = await Promise.all(pieces.map(({ hash }) => workspace.read(hash)));
+      const lacking = pieces.filter((_, at) => !own[at]);
+      const relayed =
+        lacking.length > 0 && (await fromSource(workspace, "files", { pieces: lacking, done: 0, total: 0 }));
+      const files = relayed ? namesIn(list) : undefined;
+      let end = 0;
+      const parts = pieces.map(({ hash, offset, length }, at) => {
+        if (own[at] || !relayed) return own[at]?.subarray(offset, offset + length) ?? new Uint8Array();
+        end += length;
+        const [part, file] = [relayed.bytes.subarray(end - length, end), files?.get(hash)];
+        // The target would ask for a new offer, and no new one would be any better.
+        if (file?.size === length && device.platform.crypto.hash(part) !== hash)
+          throw new Refusal(wordsFor(read.task).lenderChanged(file.name, context.sourceOf(workspace).name));
+        return part;
+      });
+      return { value: [], bytes: concat(parts) };
+    },
+    "execute",
+  );
 }

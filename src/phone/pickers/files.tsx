@@ -116,7 +116,7 @@ export function FilesThere({ state, close }: { state: TaskState; close(): void }
   const phone = usePhone();
   const { store } = phone.device.platform;
   const load = async (): Promise<Choice> => {
-    const { files = [], changed } = await phone.call(state.term.owner, "luggage", { task: state.id, list: true });
+    const { files = [], changed } = await phone.call(state.term.owner, "phone-files", { task: state.id, list: true });
     return {
       files,
       fixed: new Set(phoneFilesOf(state, files, [], changed).taken.map(({ name }) => name)),

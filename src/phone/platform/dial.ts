@@ -3,6 +3,7 @@
  * up to 5 s once several have failed, which would make the app slow to notice that a computer is back.
  */
 import { dial } from "../../../sync/dial";
+import { isLoopbackUrl } from "../../../sync/paths/connector";
 import type { Socket } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
 import { labels } from "../wording";
@@ -30,8 +31,10 @@ function answers(timeoutMs: number): Promise<boolean> {
 }
 
 /** Other origins send no CORS headers, so they cannot be probed and are dialled at once. */
-export async function dialFromPage(url: string, timeoutMs: number): Promise<Socket> {
+export async function dialFromPage(url: string, timeoutMs: number, ticket?: string): Promise<Socket> {
+  if (location.protocol === "https:" && url.startsWith("http:") && !isLoopbackUrl(url))
+    throw new Refusal(labels.outOfReach(url), "unreachable");
   if (url === location.origin && !(await answers(timeoutMs)))
     throw new Refusal(labels.outOfReach(location.host), "unreachable");
-  return dial(url, timeoutMs);
+  return dial(url, timeoutMs, ticket);
 }

@@ -1,4 +1,4 @@
-/** Web Push from one computer: turning it on, testing it, and how the last delivery went. */
+/** Web Push: turning it on for every computer, testing it from one, and how that one's last delivery went. */
 import { useState } from "preact/hooks";
 import { unbase64 } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
@@ -6,6 +6,7 @@ import { Subscription } from "../../task/messages/peer-calls";
 import { plain } from "../../task/plain";
 import { useAction, useLoaded, usePhone } from "../components/hooks";
 import { Group } from "../components/layout";
+import { newSenderKeys } from "../push";
 import { labels, timeOf } from "../wording";
 
 const pushManager = async () => (await navigator.serviceWorker.ready).pushManager;
@@ -32,14 +33,15 @@ function Push({ computer }: { computer: string }) {
   const turnOn = async () => {
     // Asked first: Safari allows the question only in direct answer to a tap.
     if ((await Notification.requestPermission()) !== "granted") throw new Refusal(labels.pushBlocked);
-    const applicationServerKey = unbase64(await phone.call(computer, "push-key"));
+    const sender = await newSenderKeys();
+    const applicationServerKey = unbase64(sender.publicKey);
     const manager = await pushManager();
     await (await manager.getSubscription())?.unsubscribe();
     const subscription = await manager.subscribe({ userVisibleOnly: true, applicationServerKey });
-    await phone.call(computer, "push-subscribe", Subscription.parse(subscription.toJSON()));
+    await phone.setPush({ ...Subscription.parse(subscription.toJSON()), sender });
   };
   const turnOff = async () => {
-    await phone.call(computer, "push-subscribe", null);
+    await phone.setPush(null);
     await (await (await pushManager()).getSubscription())?.unsubscribe();
   };
   const row = (label: string, action: () => Promise<unknown>) => (

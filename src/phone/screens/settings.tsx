@@ -1,13 +1,16 @@
 /** The settings screen: pairings and passes, the model, notifications, and deleting the key or all data. */
 import { useState } from "preact/hooks";
+import { revoke } from "../../agent/device/revocation";
 import { shortId } from "../../task/commands";
 import type { PassView } from "../../task/messages/peer-calls";
 import { plain } from "../../task/plain";
 import { liveGrants } from "../../task/policy/policy";
 import { grantLabel } from "../../task/view/card";
+import { revocationLines } from "../../task/view/revocation";
 import { useLoaded, usePhone, useTask } from "../components/hooks";
 import { Icon } from "../components/icon";
 import { ConfirmedAction, Fact, Group, Screen } from "../components/layout";
+import { toast } from "../components/toast";
 import { Deletions } from "../task/notices";
 import { labels, language, timeOf } from "../wording";
 import { ModelForm } from "./model";
@@ -18,9 +21,8 @@ const RECENT_DELETIONS = 5;
 
 export function Settings({ pair }: { pair: Pair }) {
   const phone = usePhone();
-  const { roster, self, taskCache } = phone.device;
-  // A browser gives an origin one subscription, so it goes to the computer that serves the page.
-  const server = phone.computers.find((key) => roster.allowed[key]?.url === location.origin) ?? phone.computers[0];
+  const { self, taskCache } = phone.device;
+  const server = phone.computers.find((key) => phone.isLinked(key)) ?? phone.computers[0];
   const deleted = [...taskCache.summaries.values()]
     .filter(({ forgotten }) => forgotten)
     .sort((a, b) => b.updatedAt - a.updatedAt);
@@ -69,7 +71,15 @@ function Computer({ computer }: { computer: string }) {
   const phone = usePhone();
   const { roster } = phone.device;
   const name = roster.name(computer);
-  const { url, granted } = roster.allowed[computer] ?? {};
+  const { url, granted, member } = roster.allowed[computer] ?? {};
+  const through = phone.network.mesh.linkTo(computer)?.through;
+  const group = phone.computers.filter((key) => roster.allowed[key]?.member);
+  // The group's passes are listed once, under the first admin in reach.
+  const listsGroup = computer === group.find((key) => phone.isLinked(key) && roster.may(key, "manage"));
+  const leaving = member
+    ? labels.leaveText(group.map((key) => roster.name(key)).join(", "))
+    : labels.disconnectText(name);
+  const isHeard = member ? group.some((key) => phone.isLinked(key)) : phone.isLinked(computer);
   const linked = phone.isLinked(computer);
   const lockout = phone.passes.lockout(computer);
   return (
@@ -85,48 +95,58 @@ function Computer({ computer }: { computer: string }) {
           </div>
         </div>
         <Fact label={labels.address} value={url} />
+        <Fact label={labels.through} value={through && roster.name(through)} />
         <Fact label={labels.role} value={granted && labels.roles[granted.role]} />
         <Fact label={labels.passEnds} value={granted?.expires ? timeOf(granted.expires) : undefined} />
         <ConfirmedAction
           label={labels.disconnectFrom(name)}
-          text={linked ? labels.disconnectText(name) : labels.disconnectAwayText(name)}
+          text={isHeard ? leaving : labels.disconnectAwayText(name)}
           yes={labels.disconnect}
           action={() => phone.network.mesh.leave(computer)}
         />
       </Group>
-      {linked && granted?.role === "admin" && <OtherPasses computer={computer} />}
+      {linked && granted?.role === "admin" && <OtherPasses computer={computer} listsGroup={listsGroup} />}
     </>
   );
 }
 
-function OtherPasses({ computer }: { computer: string }) {
+function OtherPasses({ computer, listsGroup }: { computer: string; listsGroup: boolean }) {
   const phone = usePhone();
   const [round, setRound] = useState(0);
   const { value = [], error } = useLoaded(() => phone.call(computer, "passes"), [round]);
   if (error) return <p class="callout">{error}</p>;
-  const change =
-    (topic: "confirm" | "revoke", { key }: PassView) =>
+  const renew =
+    ({ key }: PassView) =>
     async () => {
-      await phone.call(computer, topic, { key });
+      await phone.call(computer, "confirm", { key });
+      setRound(round + 1);
+    };
+  const cutOff =
+    ({ key }: PassView) =>
+    async () => {
+      toast(plain(revocationLines(await revoke(phone.network.mesh, key), language).join(" ")), "lasting");
       setRound(round + 1);
     };
   return (
     <>
       {value
-        .filter(({ key }) => key !== phone.device.key)
+        .filter(({ key, member }) => key !== phone.device.key && (listsGroup || !member))
         .map((pass) => {
           const name = phone.device.roster.name(pass.key);
           return (
             <Group key={pass.key} title={`${name} · ${shortId(pass.key)}`}>
               <Fact label={labels.role} value={labels.roles[pass.role]} />
-              <Fact label={labels.passEnds} value={pass.lapsed ? labels.lapsed : timeOf(pass.expires)} />
+              <Fact
+                label={labels.passEnds}
+                value={pass.lapsed ? labels.lapsed : pass.expires ? timeOf(pass.expires) : undefined}
+              />
               {pass.lapsed && (
                 <ConfirmedAction
                   safe
                   label={labels.renew(name)}
                   text={labels.renewText(name, labels.roles[pass.role])}
                   yes={labels.confirm}
-                  action={change("confirm", pass)}
+                  action={renew(pass)}
                 >
                   <OpenGrants />
                 </ConfirmedAction>
@@ -135,7 +155,7 @@ function OtherPasses({ computer }: { computer: string }) {
                 label={labels.revoke(name)}
                 text={labels.revokeText(name)}
                 yes={labels.confirm}
-                action={change("revoke", pass)}
+                action={cutOff(pass)}
               />
             </Group>
           );

@@ -37,7 +37,7 @@ function Offer({ state, presence }: TaskProps) {
   const { value: settings } = useLoaded(() => modelSettings(store), []);
   const isReady = isSecureContext && !!settings?.model;
   const fetchPreview = async () =>
-    phone.call(state.term.owner, "luggage", { task: state.id, picked: await pickedFor(store, state.id) });
+    phone.call(state.term.owner, "phone-files", { task: state.id, picked: await pickedFor(store, state.id) });
   const { value: preview, error } = useLoaded(
     async () => (isReady ? fetchPreview() : undefined),
     [isReady, pickers, state.phase],

@@ -194,6 +194,7 @@ export const en = {
     view: "view",
     steer: "steer",
     admin: "admin",
+    worker: "worker",
   },
   passEnds: "Pass ends",
   lapsed: "expired",
@@ -208,7 +209,12 @@ export const en = {
   addGrant: "Grant more…",
   openGrants: "Open grants",
   revoke: (device: string) => `Revoke ${device}`,
-  revokeText: (device: string) => `${device} is cut off everywhere, and its pending requests are dropped.`,
+  revokeText: (device: string) => `Each computer cuts ${device} off once it hears, and ends its grants and requests.`,
+  through: "Linked through",
+  leaveText: (computers: string) =>
+    `This phone leaves the group of ${computers}. No task is stopped or deleted. Input that was not received stays here.`,
+  needsNewKey: (others: string) =>
+    `This phone was revoked there, so it needs a new key, and that ends its pairing with ${others}. To go on, delete this phone's key in Settings, then use the link again.`,
   pairAnother: "Pair a computer",
   thisPhone: "This phone",
   plainHttp:
@@ -227,5 +233,6 @@ export const en = {
   pushFailed: (time: string, reason: string) => `The last one failed at ${time}: ${reason}`,
   pushBlocked: "Notifications are blocked. Allow them for this site in the browser's settings.",
   pushNeedsInstall: "Add baton to the home screen, open it there and pair it, to get notifications.",
-  pushNeedsHttps: "Push needs HTTPS. Pair through Tailscale or your own proxy, or set up ntfy with “baton notify”.",
+  pushNeedsHttps:
+    "Push needs HTTPS. Use “baton serve”, Tailscale or your own proxy, or set up ntfy with “baton notify”.",
 };

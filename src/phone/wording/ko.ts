@@ -196,6 +196,7 @@ export const ko: typeof en = {
     view: "보기",
     steer: "조종",
     admin: "관리자",
+    worker: "워커",
   },
   passEnds: "패스 만료",
   lapsed: "만료됨",
@@ -210,7 +211,12 @@ export const ko: typeof en = {
   addGrant: "권한 추가…",
   openGrants: "열려 있는 허용",
   revoke: (device) => `${device} 권한 취소`,
-  revokeText: (device) => `${device}의 연결을 모든 곳에서 끊고 대기 중인 요청을 버립니다.`,
+  revokeText: (device) => `각 컴퓨터가 소식을 듣는 대로 ${device}의 연결을 끊고 그 허용과 요청을 끝냅니다.`,
+  through: "경유 기기",
+  leaveText: (computers) =>
+    `이 휴대폰이 ${computers}의 그룹에서 나갑니다. 작업은 중지되거나 삭제되지 않습니다. 전달되지 않은 입력은 여기에 남습니다.`,
+  needsNewKey: (others) =>
+    `이 휴대폰은 그곳에서 차단되어 새 키가 필요하며, 그러면 ${others}와(과)의 페어링이 끝납니다. 계속하려면 설정에서 이 휴대폰의 키를 삭제한 뒤 링크를 다시 쓰세요.`,
   pairAnother: "컴퓨터 페어링",
   thisPhone: "이 휴대폰",
   plainHttp:
@@ -229,5 +235,5 @@ export const ko: typeof en = {
   pushBlocked: "알림이 차단되어 있습니다. 브라우저 설정에서 이 사이트의 알림을 허용하세요.",
   pushNeedsInstall: "알림을 받으려면 baton을 홈 화면에 추가하고 거기에서 열어 페어링하세요.",
   pushNeedsHttps:
-    "푸시에는 HTTPS가 필요합니다. Tailscale이나 프록시로 페어링하거나 “baton notify”로 ntfy를 설정하세요.",
+    "푸시에는 HTTPS가 필요합니다. “baton serve”, Tailscale이나 프록시로 페어링하거나 “baton notify”로 ntfy를 설정하세요.",
 };

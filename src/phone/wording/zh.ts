@@ -193,6 +193,7 @@ export const zh: typeof en = {
     view: "查看",
     steer: "操控",
     admin: "管理员",
+    worker: "工作机",
   },
   passEnds: "通行证到期",
   lapsed: "已过期",
@@ -205,7 +206,11 @@ export const zh: typeof en = {
   addGrant: "添加授权…",
   openGrants: "现有授权",
   revoke: (device) => `吊销 ${device}`,
-  revokeText: (device) => `${device} 将在所有设备上被切断，其待处理的请求会被丢弃。`,
+  revokeText: (device) => `每台电脑收到消息后都会切断 ${device}，并结束它的授权和请求。`,
+  through: "经由",
+  leaveText: (computers) => `这部手机将退出 ${computers} 的群组。任务不会停止或删除。尚未送达的输入会留在这里。`,
+  needsNewKey: (others) =>
+    `这部手机已在那里被吊销，需要新密钥，这会结束它与 ${others} 的配对。要继续，请在设置中删除这部手机的密钥，然后再次使用该链接。`,
   pairAnother: "配对电脑",
   thisPhone: "这部手机",
   plainHttp: "此页面通过明文 HTTP 传输。能篡改此网络流量的人可以替换页面并使用这部手机的密钥。",
@@ -222,5 +227,5 @@ export const zh: typeof en = {
   pushFailed: (time, reason) => `上一条通知于 ${time} 发送失败：${reason}`,
   pushBlocked: "通知已被屏蔽。请在浏览器设置中允许此网站发送通知。",
   pushNeedsInstall: "如需通知，请将 baton 添加到主屏幕，从那里打开并配对。",
-  pushNeedsHttps: "推送需要 HTTPS。请通过 Tailscale 或自己的代理配对，或用“baton notify”设置 ntfy。",
+  pushNeedsHttps: "推送需要 HTTPS。请通过“baton serve”、Tailscale 或自己的代理配对，或用“baton notify”设置 ntfy。",
 };

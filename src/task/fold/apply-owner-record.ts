@@ -4,6 +4,7 @@ import { languageOf } from "../language";
 import { advanceHandoff } from "../ownership";
 import { GRANT_IDLE_MS, liveGrants, suspendedGrants } from "../policy/policy";
 import type { ChainKind, Rec } from "../records";
+import { isKnownKind } from "../records";
 import {
   type Ask,
   type Call,
@@ -17,6 +18,7 @@ import {
   textOf,
 } from "../state";
 import { answersOffer, applyRequest, closeAsk, closeAsks, grant } from "./apply-request";
+import { applyDistrust } from "./distrust";
 import { addChildRun, closeCall, deactivateIfOver, newRun, runIdOf } from "./runs";
 
 export function firstState(root: Rec<"create">): TaskState {
@@ -61,6 +63,7 @@ export function firstState(root: Rec<"create">): TaskState {
 /** The caller has checked, with `follow`, that the record's author may write it here. */
 export function applyOwnerRecord(state: TaskState, record: Rec<ChainKind>): void {
   state.head = record.hash;
+  if (!isKnownKind(record.kind)) return;
   state.trust.grants = liveGrants(state.trust, record.at);
   if (record.at - state.trust.activeAt >= GRANT_IDLE_MS) state.trust.suspended = undefined;
   state.trust.activeAt = record.at;
@@ -232,6 +235,9 @@ function applyTaskEvent(state: TaskState, record: Rec<ChainKind>): void {
       for (const boundary of allow) grant(state, boundary, record);
       return;
     }
+    case "distrust":
+      applyDistrust(state, record);
+      return;
     case "reinstate":
       trust.grants = [...trust.grants, ...suspendedGrants(trust)];
       trust.suspended = undefined;

@@ -1,7 +1,7 @@
 /** Records in, task state out. Any order of arrival gives the same state, and each record is applied once. */
 import type { Entry } from "../../../sync/record";
 import { firstOwnership, follow, outranks, type Tip } from "../ownership";
-import type { ChainKind, Rec, RequestKind } from "../records";
+import { type ChainKind, isKnownKind, type Rec, type RequestKind } from "../records";
 import type { TaskState } from "../state";
 import { applyOwnerRecord, firstState } from "./apply-owner-record";
 
@@ -121,6 +121,7 @@ function applyUnchained(state: TaskState, record: Unchained): void {
     state.erasedOn.set(record.ctl.redact, devices.add(record.author));
     return;
   }
+  if (!isKnownKind(record.kind)) return;
   state.pending.set(record.hash, record);
   if (record.kind === "input")
     state.inputs.set(record.hash, { id: record.hash, source: record, latest: record, state: "queued" });

@@ -1,8 +1,9 @@
 /** The calls that a paired device may make of a computer, besides syncing. Each side parses what it receives. */
 
 import * as z from "zod/mini";
+import { Address } from "../../../sync/group/records";
+import { Role } from "../../../sync/group/roles";
 import { Count, Hash, TaskId } from "../../../sync/record";
-import { Role } from "../../../sync/roster";
 import { AssistantLog, AssistantMessage, Exchange, LongPoll } from "./assistant";
 import { Screen } from "./screen";
 
@@ -17,6 +18,10 @@ export const Subscription = z.object({
 });
 export type Subscription = z.infer<typeof Subscription>;
 
+/** A subscription, and the VAPID keys that it was made for. */
+export const PushTarget = z.extend(Subscription, { sender: z.object({ publicKey: Key, privateKey: Key }) });
+export type PushTarget = z.infer<typeof PushTarget>;
+
 /** The last attempt to notify. With no error, the service took the message. */
 export const Delivery = z.object({ at: z.number(), error: z.nullable(z.string()) });
 export type Delivery = z.infer<typeof Delivery>;
@@ -28,7 +33,13 @@ export type PushStatus = z.infer<typeof PushStatus>;
 export const PushPayload = z.object({ task: z.string(), title: z.string(), body: z.string() });
 export type PushPayload = z.infer<typeof PushPayload>;
 
-export const PassView = z.object({ key: Hash, role: Role, expires: z.number(), lapsed: z.boolean() });
+export const PassView = z.object({
+  key: Hash,
+  role: Role,
+  expires: z.nullable(z.number()),
+  lapsed: z.boolean(),
+  member: z.boolean(),
+});
 export type PassView = z.infer<typeof PassView>;
 
 export const PEER_CALLS = {
@@ -39,7 +50,7 @@ export const PEER_CALLS = {
   /** Where the caller may start tasks. */
   folders: { params: Nothing, result: z.array(z.string()) },
   /** For devices that may steer: which of a task's files would go to a phone. With `list`, also all there are. */
-  luggage: {
+  "phone-files": {
     params: z.object({ task: TaskId, picked: z.optional(Paths), list: z.optional(z.boolean()) }),
     result: z.object({
       isWhole: z.boolean(),
@@ -50,21 +61,19 @@ export const PEER_CALLS = {
       files: z.optional(z.array(z.object({ name: z.string(), size: Count }))),
     }),
   },
-  /** The `applicationServerKey` to subscribe with, in base64url. */
-  "push-key": { params: Nothing, result: z.string() },
+  /** The origin of the phone's page. */
+  page: { params: Address, result: Nothing },
   /** Null ends the subscription. */
-  "push-subscribe": { params: z.nullable(Subscription), result: PushStatus },
+  "push-subscribe": { params: z.nullable(PushTarget), result: PushStatus },
   /** Answers once the push service has: a failure is in `last.error`. */
   "push-test": { params: Nothing, result: PushStatus },
   "push-status": { params: Nothing, result: PushStatus },
   /** For devices that may steer: the computer's screen as it is now. */
   screen: { params: Nothing, result: Screen },
-  /** For admins: the passes that the computer has given out. */
+  /** For admins: the passes that the computer can change. */
   passes: { params: Nothing, result: z.array(PassView) },
   /** For admins: renews a pass, by default for as long as it was first given. */
   confirm: { params: z.object({ key: Hash, passMs: z.optional(z.number().check(z.positive())) }), result: PassView },
-  /** For admins. */
-  revoke: { params: z.object({ key: Hash }), result: Nothing },
 };
 
 export type PeerCall = keyof typeof PEER_CALLS;

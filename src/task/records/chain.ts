@@ -227,6 +227,8 @@ export const CHAIN = {
   /** The grants that these requests gave do not count until `standby` has answered. */
   suspend: kind({ standby: Hash, grants: z.array(Hash) }, {}),
   reinstate: kind({}, {}),
+  /** That device was revoked, or may no longer steer. All that the task still took from its word ends. */
+  distrust: kind({ device: Hash }, {}),
   /** `holders` are the devices that the owner may have given the task to, since a phone does not know of the others. */
   redact: kind(
     {

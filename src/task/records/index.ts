@@ -2,7 +2,7 @@
  * A task's records, of the kinds in chain.ts and requests.ts. `ctl` holds what the fold decides by, and
  * outlives a redaction, so it never holds content. `body` holds the content, and may be erased.
  */
-import type * as z from "zod/mini";
+import * as z from "zod/mini";
 import type { Entry } from "../../../sync/record";
 import { CHAIN } from "./chain";
 import { NOTICES, REQUESTS } from "./requests";
@@ -27,10 +27,16 @@ export type Draft<K extends Kind = Kind> = K extends Kind ? { kind: K; ctl: Ctl<
 
 const SCHEMAS = new Map(Object.entries(KINDS));
 
+export const isKnownKind = (kind: string): boolean => SCHEMAS.has(kind);
+
+/** A later version sets this on a kind of record that an earlier one may store and pass on without acting on it. */
+const Ignorable = z.object({ ignorable: z.literal(true) });
+
 /** Why a record may not be stored, or undefined if it may. Stored records are trusted to have passed this. */
 export function flawIn(record: { kind: string; ctl: unknown; body: unknown }, inChain: boolean): string | undefined {
   const schema = SCHEMAS.get(record.kind);
-  if (!schema) return `"${record.kind}" is not a kind of record that this version knows`;
+  if (!schema && Ignorable.safeParse(record.ctl).success) return undefined;
+  if (!schema) return `"${record.kind}" is not a kind of record that this version knows, so upgrade baton`;
   if (inChain !== record.kind in CHAIN) return `a ${record.kind} record is in the wrong place`;
   const error =
     schema.ctl.safeParse(record.ctl).error ?? (record.body === null ? null : schema.body.safeParse(record.body).error);

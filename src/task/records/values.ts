@@ -116,6 +116,7 @@ export const Refused = z.enum([
   "revoked",
   "expired",
   "role",
+  "worker",
   "decided",
   "stale",
   "lapsed",

@@ -1,6 +1,6 @@
 /** The sentences that every view says about a task. */
 
-import type { Role, Standing } from "../../../sync/roster";
+import type { Role, Standing } from "../../../sync/group/roles";
 import { shortAmount } from "../amount";
 import { shortId } from "../commands";
 import type { ModelWait, ModelWaits } from "../messages/model-wait";
@@ -39,6 +39,10 @@ export interface Peer {
   /** What this device may do there. */
   granted?: Role;
   online: boolean;
+  /** It is in this device's group, and not paired with it alone. */
+  member?: boolean;
+  /** The key of the member that forwards its link. */
+  through?: string;
   expires: number | null;
   seen?: number;
   /** When its pairing with this device ended. */
@@ -219,6 +223,8 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
     }
     case "suspend":
       return words.move.suspended(nameOf(presence, record.ctl.standby));
+    case "distrust":
+      return words.move.distrusted(nameOf(presence, record.ctl.device));
     case "reinstate":
       return words.move.reinstated;
     case "mode":
@@ -273,8 +279,12 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
 }
 
 /** Whether this device may have given the task to a peer. One that has been cut off keeps what it had. */
-export const mayHold = ({ root }: TaskState, { key, standing, parted = 0 }: Peer): boolean =>
-  root.ctl.private ? key === root.author : (standing !== "unpaired" && standing !== "revoked") || parted >= root.at;
+export function mayHold({ root, terms, handoffs }: TaskState, { key, standing, parted = 0 }: Peer): boolean {
+  if (root.ctl.private) return key === root.author;
+  if (standing === "worker")
+    return terms.some(({ owner }) => owner === key) || handoffs.some(({ request }) => request.ctl.to === key);
+  return (standing !== "unpaired" && standing !== "revoked") || parted >= root.at;
+}
 
 /** The names of the devices that have not yet confirmed a redaction. */
 export function stillHeldBy(state: TaskState, redact: Rec<"redact">, presence: Presence): string[] {

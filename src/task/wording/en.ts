@@ -203,6 +203,8 @@ export const en = {
     meanwhile: (device: string, steps: string) => `Done on ${device} before it heard of the takeover: ${steps}`,
     suspended: (device: string) =>
       `${device}, the standby, does not answer and may have taken over. Earlier grants are suspended until it answers, or you grant them again.`,
+    distrusted: (device: string) =>
+      `${device} may no longer steer, so its grants, approvals and unused input have ended.`,
     reinstated: "The standby answered, so the earlier grants count again.",
     continued: (task: string, folder: string) => `Continued as task ${task}, in ${folder}.`,
     cannot: {
@@ -225,6 +227,7 @@ export const en = {
     revoked: "The device that asked was revoked.",
     expired: "This device's pass has expired. Confirm it again on an admin device.",
     role: "This device may only view. Pair it again with --role steer.",
+    worker: "This device is a worker, which directs nothing on other devices. Do that on another one.",
     decided: "That ask was already decided.",
     stale: "That ask is void: what it covered has changed or gone. Look at the task for a new one.",
     lapsed: "That ask had expired. Look at the task for a new one.",

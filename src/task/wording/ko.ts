@@ -196,6 +196,8 @@ export const ko: Wording = {
     meanwhile: (device, steps) => `인수 사실을 알기 전에 ${device}에서 한 일: ${steps}`,
     suspended: (device) =>
       `대기 기기 ${device}이(가) 응답하지 않으며 작업을 인수했을 수 있습니다. 응답이 오거나 다시 허용할 때까지 이전 허용을 보류합니다.`,
+    distrusted: (device) =>
+      `${device}은(는) 더 이상 조종할 수 없어, 그 기기의 허용과 승인, 쓰이지 않은 입력이 끝났습니다.`,
     reinstated: "대기 기기가 응답하여 이전 허용이 다시 적용됩니다.",
     continued: (task, folder) => `${folder}에서 작업 ${task}(으)로 이어 갑니다.`,
     cannot: {
@@ -217,6 +219,7 @@ export const ko: Wording = {
     unpaired: "이 작업을 실행하는 기기가 이 기기와 페어링되어 있지 않습니다. baton pair로 페어링하세요.",
     revoked: "요청한 기기의 권한이 취소되었습니다.",
     expired: "이 기기의 이용 기간이 끝났습니다. 관리자 기기에서 다시 승인하세요.",
+    worker: "이 기기는 워커라서 다른 기기에 지시할 수 없습니다. 다른 기기에서 하세요.",
     role: "이 기기는 보기만 할 수 있습니다. --role steer로 다시 페어링하세요.",
     decided: "이미 결정된 요청입니다.",
     stale: "대상이 바뀌었거나 사라져 무효가 된 요청입니다. 작업에서 새 요청을 확인하세요.",

@@ -186,6 +186,7 @@ export const zh: Wording = {
     meanwhile: (device, steps) => `${device} 得知接管之前所做的事：${steps}`,
     suspended: (device) =>
       `备用设备 ${device} 没有响应，可能已接管任务。在它响应或你重新授权之前，之前的授权暂停生效。`,
+    distrusted: (device) => `${device} 已不能再操控，它给出的授权、批准和未使用的输入均已失效。`,
     reinstated: "备用设备已响应，之前的授权恢复生效。",
     continued: (task, folder) => `已作为任务 ${task} 在 ${folder} 中继续。`,
     cannot: {
@@ -206,6 +207,7 @@ export const zh: Wording = {
     unpaired: "执行此任务的设备未与本设备配对。请用 baton pair 配对。",
     revoked: "发出请求的设备已被吊销。",
     expired: "本设备的通行证已过期。请在管理员设备上重新确认。",
+    worker: "本设备是工作机，不能指挥其他设备。请在另一台设备上操作。",
     role: "本设备只能查看。请用 --role steer 重新配对。",
     decided: "该请求已有决定。",
     stale: "该请求已失效：它涉及的内容已更改或不存在。请查看任务中的新请求。",

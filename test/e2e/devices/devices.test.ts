@@ -38,8 +38,8 @@ test("a viewer sees an ask but cannot decide it, and only an admin manages passe
   using phone = await openPeer("phone", { kind: "phone" });
   await phone.mesh.join((await laptop.json(["pair"])).link);
   const { key } = await entry(laptop, "desk");
-  for (const topic of ["passes", "confirm", "revoke"])
-    await expect(phone.call(topic, { key })).rejects.toThrow("Only an admin");
+  for (const topic of ["passes", "confirm"])
+    await expect(phone.call(topic, { key })).rejects.toThrow("has the role steer on laptop, which does not allow that");
   await until(async () => (await desk.ok(["devices", "--all"])).includes("phone"));
   expect(await desk.ok(["revoke", "phone"])).toContain("laptop takes no revocations");
   expect(await entry(laptop, "phone")).toMatchObject({ role: "steer", online: true });
@@ -58,7 +58,7 @@ test("another admin device renews an expired pass, after seeing the role and the
 
   const review = await desk.run(["confirm", "borrowed"]);
   expect(review).toMatchObject({ code: 1, stderr: expect.stringContaining("--yes") });
-  expect(review.stdout).toMatch(/role steer on laptop.*expired[\s\S]*trusted work: commands in the sandbox/);
+  expect(review.stdout).toMatch(/role steer in the group.*expired[\s\S]*trusted work: commands in the sandbox/);
   expect(await borrowed.json(["ls"])).toEqual([]);
   await desk.ok(["confirm", "borrowed", "--yes", "--for", "1h"]);
   await borrowed.reaches(task, "done");
@@ -134,4 +134,64 @@ test("forgotten history leaves every replica's disk, an absent one's when it ret
   await laptop.when(task, ({ deleted }) => deleted[0]?.heldBy.length === 0);
   expect([laptop, desk, late].map(holds)).toEqual([false, false, false]);
   await desk.ok(["verify"]);
+});
+
+test("revoking a device, or taking its right to steer, ends its grants and no one else's", async () => {
+  await using w = await world();
+  const [laptop, desk, lost] = [w.device("laptop"), w.device("desk"), w.device("lost")];
+  for (const guest of [desk, lost]) await w.pair(laptop, guest);
+  const question = call("ask_user", { question: "Go on?" });
+  w.model.script(
+    write,
+    question,
+    call("write", { path: "second.txt", content: "" }),
+    question,
+    call("write", { path: "third.txt", content: "" }),
+  );
+  const cwd = w.repo();
+  const task = await laptop.start("write", { cwd, flags: ["--allow", "network"] });
+  const boundaries = ({ grants }: { grants: { boundary: string }[] }) => grants.map(({ boundary }) => boundary).join();
+  for (const [giver, ...command] of [
+    [lost, "revoke", "lost"],
+    [desk, "allow", "desk", "--role", "view"],
+  ] as const) {
+    const { asks } = await giver.when(task, (view) => view.asks[0]?.boundary === "edit");
+    await giver.ok(["approve", asks[0].id, "--for-task"]);
+    await laptop.when(task, (view) => view.asks[0]?.tool === "ask_user" && boundaries(view) === "network,edit");
+    await laptop.ok(command);
+    await laptop.when(task, (view) => boundaries(view) === "network");
+    await laptop.ok(["send", task, "yes"]);
+  }
+  await laptop.when(task, ({ asks }) => asks[0]?.boundary === "edit");
+  expect(existsSync(join(cwd, "third.txt"))).toBe(false);
+});
+
+test("a revoked computer keeps its key for a wrong link, and until told that its other pairings may end", async () => {
+  await using w = await world();
+  const [laptop, other, lost] = [w.device("laptop"), w.device("other"), w.device("lost")];
+  for (const host of [laptop, other]) await w.pair(host, lost, "--only", "--role", "steer");
+  await laptop.ok(["revoke", "lost"]);
+  const { key } = await entry(lost, "lost");
+  const { link } = await laptop.json(["pair"]);
+  expect((await lost.run(["join", `${link.slice(0, -8)}AAAAAAAA`, "--yes"])).stderr).toContain("That link is wrong");
+  expect((await lost.run(["join", link])).stderr).toContain("ends its pairing with other");
+  expect(await entry(lost, "lost")).toMatchObject({ key });
+  await lost.ok(["join", link, "--yes"]);
+});
+
+test("a worker runs only what is handed to it, and directs nothing", async () => {
+  await using w = await world();
+  const [laptop, vm] = [w.device("laptop"), w.device("vm")];
+  await w.pair(laptop, vm, "--role", "worker");
+  w.model.script(write, "Done.");
+  const task = await laptop.start("write", { cwd: w.repo() });
+  expect((await vm.run(["approve", (await laptop.asked(task)).id])).code).toBe(1);
+  expect(await vm.json(["ls"])).toEqual([]);
+  await laptop.ok(["handoff", task, "--to", "vm"]);
+  expect((await vm.run(["handoff", task, "--to", "laptop"])).stderr).toContain("vm is a worker");
+  await laptop.ok(["handoff", task, "--to", "laptop"]);
+  const { asks } = await vm.when(task, (view) => view.asks[0]?.device === "laptop");
+  expect((await vm.run(["approve", asks[0].id])).stderr).toContain("This device is a worker");
+  await laptop.kill();
+  expect((await vm.run(["takeover", task, "--yes"])).code).toBe(1);
 });

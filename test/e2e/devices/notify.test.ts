@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { newSenderKeys } from "../../../src/phone/push";
 import { call } from "../../support/model";
 import { openPeer } from "../../support/peers";
 import { browser, service } from "../../support/push";
@@ -71,8 +72,9 @@ test("Web Push carries content that only the phone can read, and ends with its s
   const laptop = w.device("laptop", { NODE_EXTRA_CA_CERTS: tls.cert });
   using phone = await openPeer("phone", { kind: "phone" });
   await phone.mesh.join((await laptop.json(["pair"])).link);
-  const { subscription, read } = browser(`${push.url}/send/1`);
-  const key = await phone.call("push-key");
+  const { subscription: browsers, read } = browser(`${push.url}/send/1`);
+  const subscription = { ...browsers, sender: await newSenderKeys() };
+  const key = subscription.sender.publicKey;
   await expect(
     phone.call("push-subscribe", { ...subscription, endpoint: push.url.replace("https", "http") }),
   ).rejects.toThrow();
@@ -94,3 +96,33 @@ test("Web Push carries content that only the phone can read, and ends with its s
   await laptop.ok(["revoke", "phone"]);
   expect(await laptop.json(["notify"])).toEqual([]);
 });
+
+test.each([[[]], [["--only"]]])(
+  "of two computers one notifies, with a link to the phone's page: pair %p",
+  async (flags) => {
+    await using w = await world();
+    using ntfy = service();
+    const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+    await w.pair(laptop, desk, ...flags);
+    await desk.json(["pair", "--only"]);
+    using phone = await openPeer("phone", { kind: "phone" });
+    const { link, route } = await laptop.json(["pair", ...flags]);
+    await phone.mesh.join(link);
+    await phone.call("page", route.url);
+    for (const device of [laptop, desk]) await device.ok(["notify", "ntfy", `${ntfy.url}/${device.name}`]);
+    w.model.script("Done.");
+    const tasks = [];
+    for (const [owner, watcher] of [
+      [laptop, desk],
+      [desk, laptop],
+    ]) {
+      tasks.push(await owner.start("anything"));
+      await watcher.reaches(tasks.at(-1), "done");
+      await until(async () => (await owner.json(["notify"]))[0].last);
+    }
+    expect(ntfy.posts.map(({ path, headers }) => [path, headers.get("click")])).toEqual([
+      ["/laptop", `${route.url}/#task=${tasks[0]}`],
+      ["/desk", `${route.url}/#task=${tasks[1]}`],
+    ]);
+  },
+);

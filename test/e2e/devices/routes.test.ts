@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { brotliCompressSync, brotliDecompressSync } from "node:zlib";
 import { MAX_REQUESTS_PER_SECOND, MAX_UNAUTHENTICATED, pageApp } from "../../../src/host/net/server";
@@ -105,15 +105,35 @@ describe("routes", () => {
     const proxying = (to: string) => ({ Handlers: { "/": { Proxy: to } } });
     const Web = { "laptop.tailnet.example:443": proxying("http://127.0.0.1:3000") };
     answer("serve.json", { TCP: { 443: { HTTPS: true } }, Web });
-    const { link, route } = await laptop.json(["pair"]);
-    expect(link).toStartWith("https://laptop.tailnet.example:8443/#");
-    const target = `http://127.0.0.1:${route.port}`;
-    answer("serve.json", {
+    // With HTTPS off, `serve` says so and exits with 0.
+    const unserved = await laptop.run(["pair", "--json"]);
+    expect(unserved.stderr).toContain("Serve is not enabled");
+    const { kind, port } = JSON.parse(unserved.stdout).route;
+    expect(kind).toBe("loopback");
+
+    const target = `http://127.0.0.1:${port}`;
+    answer("served.json", {
       TCP: { 443: {}, 8443: {} },
       Web: { ...Web, "laptop.tailnet.example:8443": proxying(target) },
     });
+    const { link, route } = await laptop.json(["pair"]);
+    expect(link).toStartWith("https://laptop.tailnet.example:8443/#");
     expect((await laptop.json(["pair"])).route).toEqual(route);
     expect(readFileSync(join(laptop.userHome, "asked"), "utf8")).toBe(`serve --bg --https=8443 ${target}\n`);
+  });
+
+  test("the Mac app's Tailscale is found, and a tailnet with no HTTPS is named", async () => {
+    await using w = await world();
+    const laptop = w.device("laptop", { PATH: "/usr/bin:/bin" });
+    const app = join(laptop.userHome, "Applications/Tailscale.app/Contents/MacOS/Tailscale");
+    cpSync(join(import.meta.dir, "../../support/bin/tailscale"), app);
+    const status = { BackendState: "Running", Self: { DNSName: "laptop.tailnet.example." }, CertDomains: null };
+    writeFiles(laptop.userHome, { "status.json": JSON.stringify(status) });
+    expect(await laptop.run(["pair", "--tailscale"])).toMatchObject({
+      code: 1,
+      stdout: "",
+      stderr: expect.stringContaining("HTTPS is off"),
+    });
   });
 
   test("devices pair and sync through nginx with TLS, whose log never sees the secret", async () => {

@@ -3,8 +3,8 @@ import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { call } from "../../support/model";
-import { pairPhone } from "../../support/phone";
-import { world, writeFiles } from "../../support/world";
+import { launchPhone, pairPhone } from "../../support/phone";
+import { until, world, writeFiles } from "../../support/world";
 
 test("the phone hands a task to another computer, and follows it there", async () => {
   await using w = await world();
@@ -14,9 +14,6 @@ test("the phone hands a task to another computer, and follows it there", async (
   const cwd = w.repo();
   const task = await laptop.start("Move house", { cwd });
   await using phone = await pairPhone(w, laptop);
-  await phone.follow("Settings");
-  await phone.page.getByRole("textbox", { name: "Pairing link" }).fill((await desktop.json(["pair"])).link);
-  await phone.tap("Pair");
   await phone.sees("Connected to desktop");
   // A change of network makes the links anew, with no wait for their heartbeats to fail.
   const redialled = phone.page.waitForEvent("websocket");
@@ -77,4 +74,41 @@ test("an expired pass hides the tasks until an admin confirms it, and a revoked 
 
   await phone.page.goto(link);
   await phone.sees("wrong, used or more than 5 minutes old");
+});
+
+test("a link from a second computer leads to the group's page, so the phone has one key", async () => {
+  await using w = await world();
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  await w.pair(laptop, desk);
+  const { link, route } = await laptop.json(["pair"]);
+  await using browser = await launchPhone(w.folder());
+  const page = await browser.newPage();
+  await page.goto(link);
+  await page.getByText("Connected to desk").waitFor();
+  expect(await desk.ok(["pair"])).toMatch(/will reach: desk, laptop\.\nlaptop serves the phone's page/);
+  for (const [role, ...flags] of [["view"], ["admin", "--listen", "127.0.0.1"]]) {
+    await page.goto("about:blank");
+    await page.goto((await desk.json(["pair", "--role", role, ...flags])).link);
+    const phones = async () => (await laptop.json(["devices"])).filter(({ kind }) => kind === "phone");
+    await until(async () => (await phones()).at(-1).role === role);
+    expect([(await phones()).length, new URL(page.url()).origin]).toEqual([1, route.url]);
+  }
+});
+
+test("a revoked phone keeps its key, and its other pairings, when it opens a link", async () => {
+  await using w = await world();
+  const [laptop, other] = [w.device("laptop"), w.device("other")];
+  await using phone = await pairPhone(w, laptop);
+  await phone.follow("Settings");
+  await phone.page.getByRole("textbox", { name: "Pairing link" }).fill((await other.json(["pair"])).link);
+  await phone.tap("Pair");
+  await phone.sees("Connected to other");
+  await laptop.ok(["revoke", "phone"]);
+  const link = await phone.newLink();
+  await phone.page.goto(`${link.slice(0, -8)}AAAAAAAA`);
+  await phone.sees("wrong, used or more than 5 minutes old");
+  await phone.page.goto(link);
+  await phone.sees("ends its pairing with other");
+  await phone.page.reload();
+  await phone.sees("Connected to other");
 });

@@ -59,9 +59,10 @@ async function heal(world: World): Promise<Machine[]> {
     void machine.start();
   }
   await timeline.pass(100);
-  // The revocation may have died with a crash or a full disk, so the user makes sure of it.
+  // The revocation may have died with a crash or a full disk, so the user makes sure of it: in a group, on one admin.
   for (const machine of computers)
-    if (revoked && machine !== revoked) void machine.device?.roster.revoke([revoked.key]);
+    if (revoked && (world.isGroup ? machine === world.revoker : machine !== revoked))
+      void machine.device?.roster.revoke([revoked.key]);
   await timeline.pass(100);
   revoked?.halt();
   return machines.filter((machine) => machine !== revoked && (!world.isPrivate || machine.state));
@@ -100,6 +101,8 @@ function unmetBy(world: World, survivors: Machine[]): string | undefined {
   const [first] = survivors;
   for (const { name, state, disk, device } of survivors) {
     if (!state || disk.records.size !== first.disk.records.size) return `agreement: ${name} holds other records`;
+    if (world.isGroup && world.revoked && !device?.roster.revoked.includes(world.revoked.key))
+      return `membership: ${name} has not heard of the revocation`;
     if (state.head !== first.state?.head) return `agreement: ${name} has another head`;
     if (statusOf(state) !== "done") return `progress: the task is ${statusOf(state)} on ${name}`;
     if (state.pending.size > 0) return "progress: a request was never answered";

@@ -73,9 +73,12 @@ const HAPPENINGS: Record<string, [weight: number, Happening]> = {
   revoke: [
     1,
     (machine, world) => {
-      if (world.revoked || world.hasHub || machine.role !== "admin" || !world.chance.oneIn(3)) return;
+      if (world.revoked || (world.hasHub && !world.isGroup) || machine.role !== "admin" || !world.chance.oneIn(3))
+        return;
       const victim = world.chance.pick(others(machine));
+      if (world.hasHub && victim === world.machines[0]) return;
       at(machine, "revoke", (device) => {
+        world.revoker = machine;
         world.revoked = victim;
         return device.roster.revoke([victim.key]);
       });

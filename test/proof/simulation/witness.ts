@@ -11,6 +11,8 @@ import type { World } from "./world";
 /** A silent link is closed within four heartbeats. */
 const STALE_LINK_MS = 8100;
 
+const DECIDED_MS = 1000;
+
 export interface Run {
   intent: string;
   /** The latest takeover before it. Only runs that differ in this may overlap. */
@@ -47,6 +49,7 @@ export class Witness {
     if (record.parent === null) return;
     if (record.kind === "seize") this.checkWarning(machine, record);
     if (record.kind === "intent") this.checkWaking(machine, record);
+    if (record.kind === "intent") this.checkRevoked(machine, record);
     const takeover = this.chainTo(record.hash).find(({ kind }) => kind === "seize")?.hash;
     timeline.require(record.parent === (this.tips.get(takeover) ?? record.parent), "one owner: the chain forked");
     this.tips.set(takeover, record.hash);
@@ -131,7 +134,7 @@ export class Witness {
 
   /** What each screen shows now must have been seen. */
   inspect(): void {
-    const { machines, wires, timeline } = this.world;
+    const { machines, timeline } = this.world;
     for (const { name, device, process, state, upSince } of machines) {
       for (const { outcome, intent, settled, call } of state?.steps ?? []) {
         const happened = call.child ? call.child.closed : this.runs.get(intent?.hash ?? "")?.landed;
@@ -140,12 +143,26 @@ export class Witness {
       }
       if (!device || !process.isAwake) continue;
       for (const peer of device.presence().devices) {
-        const silentMs = timeline.now - Math.max(upSince, wires.cutSince(name, peer.name) ?? Infinity);
+        if (peer.through) this.world.saw("forwarded");
+        const silentMs = timeline.now - Math.max(upSince, this.world.cutOffSince(name, peer.name) ?? Infinity);
         timeline.require(!peer.online || silentMs < STALE_LINK_MS, "honest screens: a lost device shows as online");
       }
       const isFrozen = [...this.world.machineOf(device.key).disk.values.keys()].some((key) => key.startsWith("fork "));
       timeline.require(!isFrozen, "no false alarm: an honest task was frozen");
     }
+  }
+
+  /** No step starts under the grant of a device that its owner had already stored as revoked. */
+  private checkRevoked({ device, process, key }: Machine, intent: Rec<"intent">): void {
+    const { warrant } = intent.ctl;
+    const givers = warrant.by === "grant" ? warrant.grants.map((hash) => this.records.get(hash)?.author ?? "") : [];
+    // The intent may have been decided just before the revocation, and stored just after.
+    const isStale = (giver: string) =>
+      giver !== key && (device?.roster.parted[giver] ?? Infinity) + DECIDED_MS < intent.at;
+    this.world.timeline.require(
+      !process.isAlive || !givers.some(isStale),
+      "revocation: a revoked device's grant was used",
+    );
   }
 
   /** A takeover must name each step that the task shows as done, and whose work is not in the files. */
@@ -164,7 +181,7 @@ export class Witness {
 
   /** A device that was away, and has been cut off from the task's standby since, may not use an earlier grant. */
   private checkWaking({ name, backSince, process }: Machine, intent: Rec<"intent">): void {
-    const { wires, timeline } = this.world;
+    const { timeline } = this.world;
     const { warrant } = intent.ctl;
     const wasDecidedAwake = process.now() - intent.at < timeline.now - backSince;
     if (warrant.by !== "grant" || !wasDecidedAwake) return;
@@ -172,7 +189,8 @@ export class Witness {
     const named = chain.find(({ kind }) => kind === "standby" || kind === "claim" || kind === "seize");
     const isEarlier = (record?: Rec) => (this.storedAt.get(record?.hash ?? "") ?? Infinity) < backSince;
     if (named?.kind !== "standby" || !named.ctl.device || !isEarlier(named)) return;
-    const isUnheard = (wires.cutSince(name, this.world.machineOf(named.ctl.device).name) ?? Infinity) < backSince;
+    const isUnheard =
+      (this.world.cutOffSince(name, this.world.machineOf(named.ctl.device).name) ?? Infinity) < backSince;
     const given = chain.find((record) => record.kind === "cite" && warrant.grants.includes(record.ctl.request));
     timeline.require(!isUnheard || !isEarlier(given), "standby: an earlier grant was used with the standby unheard");
   }

@@ -1,4 +1,5 @@
 /** One seed's devices, network and task. Each seed also draws how rough its weather is. */
+import { type Signed, signRecord } from "../../../sync/group/records";
 import { Chance } from "./chance";
 import { toyCrypto } from "./crypto";
 import { Machine } from "./machine";
@@ -14,13 +15,16 @@ export class World {
   readonly wires: Wires;
   readonly machines: Machine[];
   readonly isPrivate: boolean;
-  /** Whether the others are paired with the laptop alone, and hear of each other through it. */
+  /** Whether the others reach the laptop alone, and hear of each other through it. */
   readonly hasHub: boolean;
+  /** Whether they are one group, or paired two by two as before groups. A group forwards, and spreads revocations. */
+  readonly isGroup: boolean;
   /** How often each kind of record and fault came up. */
   readonly tally: Record<string, number> = {};
   task = "";
   isStormy = true;
   revoked: Machine | undefined;
+  revoker: Machine | undefined;
 
   constructor(seed: number) {
     const chance = new Chance(seed);
@@ -32,7 +36,9 @@ export class World {
       this.machines.push(new Machine(this, "phone", chance.pick(["steer", "steer", "steer", "view"])));
     this.isPrivate = chance.oneIn(100);
     this.hasHub = chance.oneIn(5);
-    for (const machine of this.machines) this.pair(machine);
+    this.isGroup = chance.oneIn(2);
+    const records = this.isGroup ? this.admissions() : [];
+    for (const machine of this.machines) this.pair(machine, records);
   }
 
   get computers(): Machine[] {
@@ -45,23 +51,48 @@ export class World {
     return machine;
   }
 
+  /** Since when no path has joined two devices, directly or through a computer that forwards. */
+  cutOffSince(a: string, b: string): number | undefined {
+    const since = (one: string, other: string) => this.wires.cutSince(one, other) ?? Infinity;
+    const relays = this.isGroup ? this.computers.filter(({ name }) => name !== a && name !== b) : [];
+    const latest = Math.max(since(a, b), ...relays.map(({ name }) => Math.min(since(a, name), since(name, b))));
+    return latest === Infinity ? undefined : latest;
+  }
+
   saw(what: string): void {
     this.tally[what] = (this.tally[what] ?? 0) + 1;
   }
 
+  /** The laptop admits the others, and each computer signs for the laptop. */
+  private admissions(): Signed[] {
+    const [laptop, ...others] = this.machines;
+    const admit = (by: Machine, { key: device, role }: Machine, version: number) =>
+      signRecord(this.crypto, by.self, this.timeline.now, {
+        kind: "admit",
+        device,
+        version,
+        role,
+        expires: null,
+        keeps: [],
+      }).signed;
+    return others.flatMap((one) => [admit(laptop, one, 1), ...(one.isPhone ? [] : [admit(one, laptop, 0)])]);
+  }
+
   /** Of two paired devices, the later one dials. Some begin with a standby. */
-  private pair(machine: Machine): void {
+  private pair(machine: Machine, records: Signed[]): void {
     const place = this.machines.indexOf(machine);
     const passes = this.machines.map(({ key, name, role }, index) => {
       const granted = { role: machine.role, expires: null };
-      return [key, { role, expires: null, seen: this.timeline.now, granted, url: index < place ? name : undefined }];
+      const url = index < place && (!this.hasHub || index === 0) ? name : undefined;
+      return [key, { role, expires: null, seen: this.timeline.now, granted, url, member: this.isGroup }];
     });
     const introduced = Object.fromEntries(this.machines.map(({ key, self }) => [key, self.card]));
     const allowed = Object.fromEntries(
-      passes.filter((_, index) => index !== place && (!this.hasHub || index === 0 || place === 0)),
+      passes.filter((_, index) => index !== place && (this.isGroup || !this.hasHub || index === 0 || place === 0)),
     );
     const standby = this.chance.pick(this.machines);
     if (standby.key in allowed && standby.role === "admin") machine.disk.values.set("standby", standby.key);
-    machine.disk.values.set("roster", JSON.stringify({ introduced, allowed, revoked: [] }));
+    const group = this.isGroup ? { self: machine.key, anchors: [this.machines[0].key], records } : undefined;
+    machine.disk.values.set("roster", JSON.stringify({ introduced, allowed, revoked: [], group }));
   }
 }

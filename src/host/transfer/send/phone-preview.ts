@@ -14,12 +14,12 @@ export function previewForPhone(
   home: Home,
   device: Pick<Device, "key" | "self" | "roster" | "taskCache">,
   { peer }: Link,
-  asked: PeerParams<"luggage">,
+  asked: PeerParams<"phone-files">,
 ) {
   const { task, picked = [], list } = asked;
   const refusal = () => new Refusal(`${device.self.card.name} has no files of that task to offer to this device.`);
-  if (!device.taskCache.shares(task, peer.key) || device.roster.standing(peer.key) === "view") throw refusal();
-  return device.taskCache.with(task, async ({ state }): Promise<PeerResult<"luggage">> => {
+  if (!device.taskCache.shares(task, peer.key) || !device.roster.may(peer.key, "steer")) throw refusal();
+  return device.taskCache.with(task, async ({ state }): Promise<PeerResult<"phone-files">> => {
     const workspace = state.term.environment?.body?.workspace;
     if (!workspace || !holds(state, device.key)) throw refusal();
     const history = await historyFor(home, task, workspace);

@@ -50,61 +50,71 @@ export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Devic
     return offered.open(manifest);
   };
 
-  mesh.handle("luggage", PEER_CALLS.luggage.params, async (link, asked) => ({
+  mesh.handle("phone-files", PEER_CALLS["phone-files"].params, async (link, asked) => ({
     value: await previewForPhone(home, device, link, asked),
   }));
 
-  mesh.handle("files", Read, async (link, of) => {
-    const { workspace } = await admitRead(link, of);
-    const offered = await offeredTo(link, of);
-    const { store } = historyOf(home);
-    /** The store's copy is the surer one, since a later step cannot change it. */
-    const readPiece = (part: Uint8Array, { hash, offset }: { hash: string; offset: number }): number => {
-      const isPack = packs.get(packFor(link, of.task))?.hash === hash;
-      const found = isPack ? {} : offered.open(of.manifest).find(hash);
-      if (!found) throw noPartOfOffer();
-      const large = isPack ? packFor(link, of.task) : store.largeFile(hash);
-      const stored = large ? undefined : store.read({ hash });
-      if (stored) return stored.copy(part, 0, Math.min(offset, stored.length));
-      const file = large ?? (found.path && onDisk(workspace, found.path));
-      return (file && ifPresent(() => readInto(part, file, offset))) || 0;
-    };
-    const held: number[] = [];
-    let end = 0;
-    for (const [at, piece] of of.pieces.entries()) {
-      const part = buffer.subarray(end, end + piece.length);
-      // What a vanished or shortened file leaves blank fails the caller's check, which names the file.
-      part.fill(0, readPiece(part, piece));
-      if (piece.held && piece.held === fingerprint(part)) held.push(at);
-      else end += part.length;
-    }
-    return { value: held, bytes: buffer.slice(0, end) };
-  });
+  mesh.handle(
+    "files",
+    Read,
+    async (link, of) => {
+      const { workspace } = await admitRead(link, of);
+      const offered = await offeredTo(link, of);
+      const { store } = historyOf(home);
+      /** The store's copy is the surer one, since a later step cannot change it. */
+      const readPiece = (part: Uint8Array, { hash, offset }: { hash: string; offset: number }): number => {
+        const isPack = packs.get(packFor(link, of.task))?.hash === hash;
+        const found = isPack ? {} : offered.open(of.manifest).find(hash);
+        if (!found) throw noPartOfOffer();
+        const large = isPack ? packFor(link, of.task) : store.largeFile(hash);
+        const stored = large ? undefined : store.read({ hash });
+        if (stored) return stored.copy(part, 0, Math.min(offset, stored.length));
+        const file = large ?? (found.path && onDisk(workspace, found.path));
+        return (file && ifPresent(() => readInto(part, file, offset))) || 0;
+      };
+      const held: number[] = [];
+      let end = 0;
+      for (const [at, piece] of of.pieces.entries()) {
+        const part = buffer.subarray(end, end + piece.length);
+        // What a vanished or shortened file leaves blank fails the caller's check, which names the file.
+        part.fill(0, readPiece(part, piece));
+        if (piece.held && piece.held === fingerprint(part)) held.push(at);
+        else end += part.length;
+      }
+      return { value: held, bytes: buffer.slice(0, end) };
+    },
+    "execute",
+  );
 
-  mesh.handle("commits", Commits, async (link, { haves, ...of }) => {
-    const { workspace } = await admit(device, link, of);
-    const [repository, checkout] = [repositoryAt(workspace), (await offeredTo(link, of)).root?.git];
-    if (!repository || !checkout) throw new Refusal("The task's folder is not a repository.");
-    const file = packFor(link, of.task);
-    const contents = JSON.stringify([rootsOf(checkout), haves]);
-    const drop = () => {
-      clearTimeout(packs.get(file)?.expiry);
-      packs.delete(file);
-      rmSync(file, { force: true });
-    };
-    let pack = packs.get(file);
-    if (pack?.contents !== contents || !existsSync(file)) {
-      drop();
-      mkdirSync(stagingOf(home, of.task).outgoing, { recursive: true, mode: 0o700 });
-      await packObjects(repository, checkout, haves, file);
-      const isInUse = () => device.taskCache.with(of.task, ({ state }) => state.handoff !== undefined);
-      const expire = async () => ((await isInUse()) ? expiry.refresh() : drop());
-      const expiry: Timer = setTimeout(expire, PACK_KEPT_MS).unref();
-      pack = { contents, ...(await digest(file)), expiry };
-      packs.set(file, pack);
-    }
-    return { value: { hash: pack.hash, size: pack.size } };
-  });
+  mesh.handle(
+    "commits",
+    Commits,
+    async (link, { haves, ...of }) => {
+      const { workspace } = await admit(device, link, of);
+      const [repository, checkout] = [repositoryAt(workspace), (await offeredTo(link, of)).root?.git];
+      if (!repository || !checkout) throw new Refusal("The task's folder is not a repository.");
+      const file = packFor(link, of.task);
+      const contents = JSON.stringify([rootsOf(checkout), haves]);
+      const drop = () => {
+        clearTimeout(packs.get(file)?.expiry);
+        packs.delete(file);
+        rmSync(file, { force: true });
+      };
+      let pack = packs.get(file);
+      if (pack?.contents !== contents || !existsSync(file)) {
+        drop();
+        mkdirSync(stagingOf(home, of.task).outgoing, { recursive: true, mode: 0o700 });
+        await packObjects(repository, checkout, haves, file);
+        const isInUse = () => device.taskCache.with(of.task, ({ state }) => state.handoff !== undefined);
+        const expire = async () => ((await isInUse()) ? expiry.refresh() : drop());
+        const expiry: Timer = setTimeout(expire, PACK_KEPT_MS).unref();
+        pack = { contents, ...(await digest(file)), expiry };
+        packs.set(file, pack);
+      }
+      return { value: { hash: pack.hash, size: pack.size } };
+    },
+    "execute",
+  );
 
   const sweep = () =>
     sweepStaging(home, device, Date.now()).catch((error) => device.platform.report("clearing staged files", error));

@@ -1,0 +1,23 @@
+/** What every view says after a revocation. */
+import type { Language } from "../records";
+import { PAIRING_WORDING } from "../wording/pairing";
+
+export interface Revocation {
+  name: string;
+  /** What each other computer has confirmed. A `stranger` refuses the key, but had never let it in. */
+  others: { name: string; state: "done" | "stranger" | "later" | "ignored" }[];
+  /** Other devices of the same name, and where they are still let in. */
+  namesakes: { id: string; on: string[] }[];
+  /** The members that it had admitted. */
+  admitted: string[];
+}
+
+export function revocationLines({ name, others, namesakes, admitted }: Revocation, language: Language): string[] {
+  const words = PAIRING_WORDING[language].revocation;
+  return [
+    words.revoked(name),
+    ...others.map((other) => words[other.state](other.name)),
+    ...namesakes.map(({ id, on }) => words.namesake(name, id, on.join(", "))),
+    ...(admitted.length > 0 ? [words.admitted(admitted.join(", "))] : []),
+  ];
+}
