@@ -13,6 +13,8 @@ import { windowsPlugin } from "./windows";
 
 /** The same for every binary of a release. */
 const BUILD = Date.now();
+/** A release sets `url` before it builds, so that `baton add` can get the binaries of other platforms. */
+export const release = { url: "" };
 let pages: ReturnType<typeof buildPhone> | undefined;
 
 function phonePlugin(files: object): BunPlugin {
@@ -56,7 +58,7 @@ export async function buildBinary(target: Target, out: string, form: Form, ...pl
     minify: true,
     bytecode: !aot,
     splitting: true,
-    define: { BUILD: String(BUILD), VERSION: JSON.stringify(version) },
+    define: { BUILD: String(BUILD), VERSION: JSON.stringify(version), RELEASE: JSON.stringify(release.url) },
     plugins: [
       ...plugins,
       libsqlPlugin(libsql),

@@ -1,7 +1,7 @@
 /** Writes the files of a release: an archive for each platform, the install script, and their checksums. */
 import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { buildBinary } from "./binary";
+import { buildBinary, release as published } from "./binary";
 import { executable, type Target } from "./targets";
 
 const SUMS = "SHA256SUMS";
@@ -35,6 +35,7 @@ export async function writeChecksums(release: string): Promise<void> {
 /** The binaries themselves stay in a folder each, beside `release`. */
 export async function buildRelease(targets: readonly Target[], dist: string, url = ""): Promise<void> {
   const release = join(dist, "release");
+  published.url = url;
   rmSync(release, { recursive: true, force: true });
   mkdirSync(release, { recursive: true });
   for (const target of targets) {

@@ -1,6 +1,8 @@
 /** When this binary was built, in milliseconds. A later build replaces an earlier one's daemon. */
 declare const BUILD: number;
 declare const VERSION: string;
+/** Where this version's release is published. Empty in a build that is not one. */
+declare const RELEASE: string;
 
 /** The phone page's files by path, as build/phone.ts makes them. */
 declare module "baton:phone" {

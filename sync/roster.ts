@@ -240,7 +240,7 @@ export class Roster {
     });
   }
 
-  setPage(device: string, url: string): Promise<void> {
+  setPage(device: string, url: string | undefined): Promise<void> {
     return this.update((draft) => {
       const { page } = draft.group;
       if (page?.device === device && page.url === url) return;

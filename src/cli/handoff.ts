@@ -5,6 +5,7 @@ import type { Connection } from "../client/connection";
 import { parseChoices } from "../task/conflicts";
 import { plain } from "../task/plain";
 import { WORDING } from "../task/wording";
+import { findOrAdd } from "./add";
 import type { Output } from "./print";
 import { steer } from "./steer";
 
@@ -16,6 +17,7 @@ export interface HandoffOptions extends Output {
   dir?: string;
   model?: string;
   now?: boolean;
+  yes?: boolean;
   anyway?: boolean;
   cancel?: boolean;
   conflicts?: string[];
@@ -31,7 +33,8 @@ export async function handoff(task: string, options: HandoffOptions): Promise<vo
     return steer(connection, task, { kind: "stay" }, options, (view) =>
       WORDING[view.language].event.withdraw(view.owner),
     );
-  const [key, view] = await Promise.all([connection.call("find", { device: to }), connection.call("show", { task })]);
+  const view = await connection.call("show", { task });
+  const key = await findOrAdd(connection, to, { yes: options.yes });
   if (view.currentStep && !now && !options.json)
     console.error(`${WORDING[view.language].finishingFirst(to)}. To cut it short, add --now.`);
   const dir = options.dir && (options.dir.startsWith("~") ? options.dir : absolute(options.dir));

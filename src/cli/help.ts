@@ -60,6 +60,10 @@ pair --tailscale  through your tailnet
 pair --role view --for 1h  watch only, for an hour
 pair --only  with this computer, and not the group`,
     join: "join 'LINK'  the link that baton pair showed",
+    add: `add vm  any destination that ssh knows
+add ann@203.0.113.7 --role steer  it may also direct other devices`,
+    serve: `serve vm  at the address that ssh uses
+serve --address baton.example.org  on this computer`,
     group: "group  after an upgrade from 0.2.0",
     allow: "allow vm --role steer  on every computer of the group",
     devices: `devices  with roles, and who is online

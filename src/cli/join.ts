@@ -14,15 +14,21 @@ export async function join(link: string, { json, yes }: Output & { yes?: boolean
   if (!host.member) print("This pairing is with that computer alone.");
 }
 
-async function joinWithNewKey(connection: Connection, link: string) {
+/** Returns a connection to the daemon that has the new key. */
+export async function takeNewKey(connection: Connection): Promise<Connection> {
   await connection.call("rekey", {}).catch((error) => {
     // The daemon exits once the new key is stored.
     if (!(error instanceof Refusal && error.code === "lost")) throw error;
   });
+  return connect();
+}
+
+async function joinWithNewKey(connection: Connection, link: string) {
+  const renewed = await takeNewKey(connection);
   console.error(
     "This device had been revoked, so it has taken a new key. Pair it again with any device outside that group.",
   );
-  const host = await (await connect()).call("join", { link });
+  const host = await renewed.call("join", { link });
   if (!host) throw new Refusal("The new key was refused too. Run baton pair on the other device again.");
   return host;
 }

@@ -4,13 +4,13 @@ import { Argument, type Command, CommanderError, InvalidArgumentError, Option } 
 import { messageOf, Refusal } from "../../sync/refusal";
 import { APIS } from "../agent/models/vendors";
 import { seemsSetUp } from "../client/first-run";
-import { passLength } from "../client/pass-length";
 import { flushed, write } from "../client/stdio";
 import type { TuiStart } from "../client/tui-start";
 import { amountIn } from "../task/amount";
 import { BOUNDARIES, BOUNDARY_FORMS, CAUTIONS, isBoundary, isCaution } from "../task/boundary";
 import { EFFORTS } from "../task/efforts";
 import { plain } from "../task/plain";
+import { addDeviceCommands } from "./device-commands";
 import { addHelp } from "./help";
 import { Parser, refuseTypo } from "./parser";
 
@@ -177,7 +177,8 @@ function programOf(openTui: OpenTui): Command {
     .option("--skip", "go on without it")
     .action(async (task, step, options) => (await steer()).resolve(task, step, options));
   command("handoff <task>", "move a task to another device")
-    .option("--to <device>", "the device that is to run it")
+    .option("--to <device>", "the device that is to run it, or an ssh host to add first")
+    .option("--yes", "add that host, and copy the model key to it, without asking")
     .option("--dir <path>", "the folder to use there")
     .option("--model <name>", "the model to go on with there, in place of the task's")
     .option("--now", "cut a running command short")
@@ -243,6 +244,9 @@ function programOf(openTui: OpenTui): Command {
     async (file, options) => (await import("./verify")).verify(file, options),
   );
   addDeviceCommands(command);
+  program.command("__build", { hidden: true }).action(() => write(`${BUILD}\n`));
+  program.command("__enroll", { hidden: true }).action(async () => (await import("./ssh-end")).enroll());
+  program.command("__link", { hidden: true }).action(async () => (await import("./ssh-end")).link());
   command("setup [provider]", "choose a model, and save its key")
     .option("--model <name>", "the model to use")
     .addOption(new Option("--agent <name>", "have an installed agent do new tasks").conflicts(["model", "remove"]))
@@ -293,49 +297,6 @@ function programOf(openTui: OpenTui): Command {
     .option("--service", "for a supervisor: wait for a running daemon to end, and do not replace it")
     .action(async (stop, options) => (await import("./daemon"))[stop ? "stopDaemon" : "daemon"](options));
   return addHelp(program);
-}
-
-function addDeviceCommands(command: (usage: string, description: string) => Command): void {
-  const passOption = new Option("--for <time>", "how long its pass lasts, such as 1h or 7d").argParser(passLength);
-  const pairingCommand = (usage: string, description: string) =>
-    command(usage, description)
-      .option("--listen <host:port>", "listen on this address, over plain HTTP")
-      .option("--url <url>", "the address of your HTTPS proxy")
-      .addOption(new Option("--tailscale", "serve through Tailscale").conflicts(["listen", "url"]))
-      .addOption(new Option("--role <role>", "what the device may do").choices(["worker", "view", "steer", "admin"]))
-      .addOption(passOption);
-  pairingCommand("pair", "show a link and QR code that add another device to the group")
-    .option("--only", "pair it with this computer alone")
-    .addOption(new Option("--page", "serve the phone's page from this computer from now on").conflicts("only"))
-    .action(async (options) => (await import("./pair")).pair(options));
-  command("group", "bring the pairings from before groups into this device's group")
-    .option("--yes", "do not ask")
-    .action(async (options) => (await import("./group")).group(options));
-  pairingCommand(
-    "allow <device>",
-    "change a member's role, or let in a phone that is paired with another computer alone",
-  ).action(async (device, options) => (await import("./allow")).allow(device, options));
-  command("join <link>", "pair with the device that showed a link")
-    .option("--yes", "if this device was revoked, take a new key although that ends its other pairings")
-    .action(async (link, options) => (await import("./join")).join(link, options));
-  command("devices", "list devices")
-    .option("--all", "also those that are revoked, or paired elsewhere")
-    .action(async (options) => (await import("./devices")).devices(options));
-  command("revoke <device>", "cut a device off, and say which computers have confirmed it").action(
-    async (device, options) => (await import("./revoke")).revoke(device, options),
-  );
-  command("confirm <device>", "renew a device's pass")
-    .addOption(passOption)
-    .option("--yes", "do not ask")
-    .action(async (device, options) => (await import("./confirm")).confirm(device, options));
-  command("folders", "list, add or remove the folders that other devices may start tasks in")
-    .addArgument(new Argument("[action]").choices(["add", "remove"]))
-    .argument("[path]", "the folder", ".")
-    .action(async (action, path, options) => (await import("./folders")).folders(action, path, options));
-  command("notify", "show or test notifications, or turn ntfy on or off")
-    .addArgument(new Argument("[action]").choices(["status", "test", "ntfy", "off"]).default("status"))
-    .argument("[url]", "an ntfy server or topic")
-    .action(async (action, url, options) => (await import("./notify")).notify(action, url, options));
 }
 
 /** Exits with 0 for success, 1 for a failure or a refusal, and 2 for wrong usage. */

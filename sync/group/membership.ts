@@ -60,10 +60,10 @@ export class Membership {
   }
 
   /** The member that serves the phone's page. */
-  get page(): GroupRecord<"page"> | undefined {
+  get page(): { device: string; url: string } | undefined {
     const pages = [...this.counted].filter((record) => record.kind === "page");
     const [latest] = pages.sort((a, b) => b.version - a.version || byId(a, b));
-    return latest && this.members.has(latest.device) ? latest : undefined;
+    return latest?.url && this.members.has(latest.device) ? { device: latest.device, url: latest.url } : undefined;
   }
 
   addressesOf(key: string): GroupRecord<"addresses"> | undefined {

@@ -32,8 +32,8 @@ const Statement = z.discriminatedUnion("kind", [
   }),
   z.object({ kind: z.literal("revoke"), ...common, device: Hash, keeps }),
   z.object({ kind: z.literal("leave"), ...common, version, keeps }),
-  /** Names the member that serves the phone's page. */
-  z.object({ kind: z.literal("page"), ...common, version, device: Hash, url: Address }),
+  /** Names the member that serves the phone's page or, with no `url`, says that it has stopped. */
+  z.object({ kind: z.literal("page"), ...common, version, device: Hash, url: z.optional(Address) }),
   z.object({
     kind: z.literal("addresses"),
     ...common,

@@ -14,6 +14,7 @@ import { mcp } from "./mcp";
 import { type InstantModel, instantModel } from "./model";
 import { decision, flood, page, token } from "./paired";
 import { phoneScreens } from "./phone-screens";
+import { add, forwarded, relink } from "./reach";
 import { edits, history, output, phoneTasks, tasks } from "./scale";
 import { crowd, delegation, handover, outsider, stop } from "./scheduling";
 import { screens } from "./screens";
@@ -42,6 +43,9 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   decision: [[baton, opencode], decision],
   flood: [[baton], flood],
   page: [[baton], page],
+  add: [[baton], add],
+  relink: [[baton], relink],
+  forwarded: [[baton], forwarded],
   handover: [[baton], handover],
   stop: [[baton], stop],
   delegation: [[baton], delegation],

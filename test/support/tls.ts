@@ -1,11 +1,12 @@
 // Needs: openssl nginx
+import { isIP } from "node:net";
 import { join } from "node:path";
 import { until } from "./until";
 
 /** A self-signed certificate. A daemon trusts it through NODE_EXTRA_CA_CERTS. */
 export function certificate(folder: string, hosts = ["localhost"]): { cert: string; key: string } {
   const [cert, key] = [join(folder, "cert.pem"), join(folder, "key.pem")];
-  const names = hosts.map((host) => `DNS:${host}`).join();
+  const names = hosts.map((host) => `${isIP(host) ? "IP" : "DNS"}:${host}`).join();
   const request = `req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=${hosts[0]} -addext subjectAltName=${names}`;
   const { success, stderr } = Bun.spawnSync(["openssl", ...request.split(" "), "-out", cert, "-keyout", key]);
   if (!success) throw new Error(`openssl: ${stderr}`);

@@ -58,10 +58,17 @@ export function devicesApi(
     rekey: method(None, async () => (await net()).rekey()),
     devices: method(None, async () => {
       const routes = (await platform.store.get("route")) ? (await net()).routes : undefined;
+      const siteTrouble = (await platform.store.get("https")) && (await net()).site.trouble;
       const { self, devices } = device.presence();
       const roles = devices.map((peer) => ({ ...peer, role: roster.allowed[peer.key]?.role }));
       const page = roster.group.page && { url: roster.group.page.url, server: roster.name(roster.group.page.device) };
-      return { self, page, devices: roles, url: routes?.route?.url, troubles: [...(routes?.troubles.values() ?? [])] };
+      return {
+        self,
+        page,
+        devices: roles,
+        url: routes?.route?.url,
+        troubles: [...(routes?.troubles.values() ?? []), ...(siteTrouble ? [siteTrouble] : [])],
+      };
     }),
     revoke: method(Named, async ({ device: name }) => (await net()).revoke(roster.find(name, true))),
     review: method(Named, async ({ device: name }) => (await net()).passes.review(roster.find(name))),

@@ -21,6 +21,7 @@ import { changesApi } from "./changes";
 import type { ApiContext } from "./context";
 import { devicesApi } from "./devices";
 import { historyApi } from "./history";
+import { hostsApi } from "./hosts";
 import { inputHistoryApi } from "./input-history";
 import { type ClientSession, type Method, method, OfTask, ShellVariables } from "./method";
 import { requirePerson } from "./require-person";
@@ -50,6 +51,7 @@ export function apiOf(daemon: ApiContext, assistantApi: AssistantApi) {
     ...inputHistoryApi(daemon.device),
     ...takeoverApi(daemon),
     ...devicesApi(daemon.net, daemon.device),
+    ...hostsApi(daemon),
     ...changesApi(daemon.home, daemon.device),
   };
   for (const [name, one] of Object.entries<Method>(api))

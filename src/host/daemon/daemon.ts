@@ -64,7 +64,10 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     clock: systemClock,
     store,
     blobs: fileBlobs(home.blobs),
-    dial,
+    dial: async (url, timeoutMs, ticket) =>
+      url.startsWith("ssh:")
+        ? (await import("../net/ssh/dial")).dialSsh(platform, url.slice("ssh:".length), timeoutMs)
+        : dial(url, timeoutMs, ticket),
     locate: async (url, dh) => (await import("../net/lan")).locate(url, dh),
     report,
   };
@@ -106,7 +109,12 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     () => readConfig(home.config).keep_days,
     () => expireStorage(home, readConfig(home.config).temp_days, isAtWork),
   );
-  if (Object.keys(device.roster.allowed).length > 0 || (await store.get("route")) || (await store.get("notify")))
+  if (
+    Object.keys(device.roster.allowed).length > 0 ||
+    (await store.get("route")) ||
+    (await store.get("notify")) ||
+    (await store.get("https"))
+  )
     await openNetwork();
   const api = apiOf({ build, home, device, computer, supervisor, net, exit }, assistantApi);
   keepListening(home, () => serveControl(home.socket, api, report), exit);

@@ -2,21 +2,26 @@
 import pages from "baton:phone";
 import { passFor } from "../../../sync/group/passes";
 import type { DeviceCard } from "../../../sync/identity";
+import { memoize } from "../../../sync/memoize";
+import type { Mesh } from "../../../sync/mesh";
 import { INVITATION_MS, type Invitation, parseLink } from "../../../sync/pairing";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device/device";
 import { refer } from "../../agent/device/referrals";
 import { pairingsAtStake, revoke, wasRevokedBy } from "../../agent/device/revocation";
+import { PEER_CALLS, type SiteChoice } from "../../task/messages/peer-calls";
 import type { Home } from "../home/home";
 import { serveFiles } from "../transfer/mover";
 import { formatAddress } from "./address";
 import { serveCalls } from "./calls";
+import { Site } from "./https/site";
 import { type Inviting, invite } from "./invite";
 import { watchAddresses } from "./lan";
 import { Notifier } from "./notifier";
 import { Passes } from "./passes";
 import { type RouteChoice, Routes } from "./routes";
 import { listen } from "./server";
+import { listenForSsh } from "./ssh/frames";
 
 /** How long a link has to show that it survived the loss of one of this machine's addresses. */
 const PROBE_MS = 1500;
@@ -33,18 +38,24 @@ export type Net = Awaited<ReturnType<typeof openNet>>;
 export async function openNet({ device, home, rekey }: NetOptions) {
   const { roster, platform } = device;
   const { mesh } = await device.connect();
-  const routes = new Routes(platform, roster, (host, port) =>
-    listen(host, port, pages, (socket, ticket) => mesh.accept(socket, ticket)),
-  );
+  const accept: Mesh["accept"] = (socket, ticket) => mesh.accept(socket, ticket);
+  const bind = (host: string, port: number, tls?: { cert: string; key: string }) =>
+    listen(host, port, pages, accept, tls);
+  const routes = new Routes(platform, roster, bind);
+  const site = new Site(platform, bind);
+  await site.restore();
+  mesh.handle("serve", PEER_CALLS.serve.params, async (_, choice) => ({ value: await site.choose(choice) }), "manage");
   const passes = new Passes(device, mesh);
   serveFiles(mesh, home, device);
   await routes.load();
-  const notifier = await Notifier.open(device, mesh, () => routes.route?.url);
+  const notifier = await Notifier.open(device, mesh, () => site.url ?? routes.route?.url);
   serveCalls(mesh, device, passes, notifier);
   routes.listen();
   const publish = () =>
-    roster.publish(routes.route ? [routes.route.url] : []).catch((error) => platform.report("publishing", error));
-  for (const signal of [routes.changed, roster.changed]) signal.on(publish);
+    roster
+      .publish([site.url, routes.route?.url].filter((url) => url !== undefined))
+      .catch((error) => platform.report("publishing", error));
+  for (const signal of [routes.changed, site.changed, roster.changed]) signal.on(publish);
   void publish();
   watchAddresses((isLoss) => {
     if (isLoss) for (const link of mesh.links) link.probe(PROBE_MS);
@@ -53,13 +64,34 @@ export async function openNet({ device, home, rekey }: NetOptions) {
   });
 
   return {
+    mesh,
     routes,
+    site,
     passes,
     notifier,
+    sshSocket: memoize(() => listenForSsh(home.socket.replace(/sock$/, "link"), accept)),
+
+    /** Has a member serve the group's page over HTTPS, or with null stop. */
+    async serve(key: string, choice: SiteChoice | null): Promise<string | undefined> {
+      const isOwn = key === device.key;
+      if (!roster.isAdmin || !(isOwn || roster.allowed[key]?.member))
+        throw new Refusal("Only an admin can choose where the group's page is served, and only on a member.");
+      await mesh.reach([key]);
+      const link = mesh.linkTo(key);
+      if (!isOwn && !link) throw new Refusal(`${roster.name(key)} is out of reach. See why with: baton devices`);
+      const url = link
+        ? PEER_CALLS.serve.result.parse((await link.call("serve", { value: choice })).value)
+        : await site.choose(choice);
+      if (url) await roster.setPage(key, url);
+      else if (roster.group.page?.device === key && roster.group.page.url.startsWith("https:"))
+        await roster.setPage(key, undefined);
+      return url;
+    },
+
     revoke: (key: string) => revoke(mesh, key),
 
     async pair(options: Inviting) {
-      const pairing = await invite({ mesh, routes, crypto: platform.crypto, site: undefined }, options);
+      const pairing = await invite({ mesh, routes, crypto: platform.crypto, site: site.url }, options);
       return { ...pairing, earlier: routes.earlier(), ungrouped: passes.earlier().map(({ name }) => name) };
     },
 

@@ -42,7 +42,16 @@ export const PassView = z.object({
 });
 export type PassView = z.infer<typeof PassView>;
 
+/** A public name or IP address, and the ACME server that is to certify it. */
+export const SiteChoice = z.object({
+  address: z.union([z.ipv4(), z.ipv6(), z.hostname()]),
+  directory: z.url({ protocol: /^https$/ }),
+});
+export type SiteChoice = z.infer<typeof SiteChoice>;
+
 export const PEER_CALLS = {
+  /** For admins: has the computer serve HTTPS, or with null stop. Answers with its address. */
+  serve: { params: z.nullable(SiteChoice), result: z.optional(z.string()) },
   /** Says something to the computer's assistant, which acts with the caller's rights. */
   assistant: { params: AssistantMessage, result: Exchange },
   /** What the caller may see of the assistant's conversation. */

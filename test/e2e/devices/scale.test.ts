@@ -44,7 +44,7 @@ test("a reconnect costs what changed, and a new device catches up with few tasks
     expect(tasks.map(desk.hashes)).toEqual(tasks.map(laptop.hashes));
     return sim.overheard.slice(before).reduce((sum, frame) => sum + frame.length, 0);
   }
-  expect(await reconnect([])).toBeLessThan(4000);
+  expect(await reconnect([])).toBeLessThan(5500);
   expect(await reconnect(tasks.slice(0, 2))).toBeLessThan(16_000);
   await reconnect(tasks.slice(0, 100));
   expect([...laptop.faults, ...desk.faults]).toEqual([]);

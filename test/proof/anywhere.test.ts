@@ -1,0 +1,18 @@
+// Needs: git ps ip nft namespaces sandbox sshd pebble tcpdump openssl chromium
+import { expect, test } from "bun:test";
+import { join } from "node:path";
+import { runInNamespaces, TRIAL_MS } from "../support/namespaces";
+
+test.concurrent.each([
+  [
+    "five commands and a scan join a laptop, a desktop and a phone behind NAT through a VM that learns nothing",
+    "group",
+  ],
+  ["a handoff adds an ssh host, which is kept in step, or left clean if it lacks something", "ssh"],
+  ["an ACME server certifies an IP address and a name, and a certificate is renewed", "certificates"],
+  ["two computers on a local network find each other after an address changes", "lan"],
+])(
+  "%s",
+  async (_, trial) => expect(await runInNamespaces(join(import.meta.dir, "anywhere/main.ts"), trial)).toBe("passed\n"),
+  TRIAL_MS,
+);
