@@ -145,7 +145,7 @@ export class Roster {
       this.requireUnrevoked(key);
       if (key === this.self.key) throw new Refusal("A device cannot change its own pass. Do it on another admin.");
       if (!this.isAdmin) throw new Refusal(`${this.self.name} is not an admin of its group. Do that on one.`);
-      if (this.members.length === 0) this.reset(draft);
+      this.forgetFormerGroup(draft);
       const [version, keeps] = [draft.group.nextVersion(key), draft.group.signedBy(key).map(({ id }) => id)];
       this.sign(draft, { kind: "admit", device: key, version, ...terms, keeps: terms.role === "admin" ? [] : keeps });
       draft.saved.allowed[key] = { ...draft.saved.allowed[key], ...terms, ...more, seen: this.now };
@@ -156,7 +156,7 @@ export class Roster {
   join(key: string, more: Partial<Pass> = {}): Promise<void> {
     return this.update((draft) => {
       this.requireUnrevoked(key);
-      if (this.members.length === 0) this.reset(draft);
+      this.forgetFormerGroup(draft);
       const { saved } = draft;
       const terms = { role: "admin", expires: null } as const;
       saved.allowed[key] = { ...saved.allowed[key], ...terms, ...more, seen: this.now };
@@ -263,7 +263,13 @@ export class Roster {
     return record;
   }
 
-  /** Forgets a former group. Its revocations stay in `revoked`. */
+  /** A device that is the last of a group starts afresh, with no role left over from it. */
+  private forgetFormerGroup(draft: Draft): void {
+    const hasJoined = draft.saved.group.anchors.length > 0 || draft.group.members.get(this.self.key)?.record;
+    if (hasJoined && this.members.length === 0) this.reset(draft);
+  }
+
+  /** The revocations stay in `revoked`. */
   private reset(draft: Draft): void {
     draft.saved.group.anchors = [];
     draft.group = new Membership([this.self.key], []);

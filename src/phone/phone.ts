@@ -80,6 +80,7 @@ export class Phone {
       if (network.mesh.links.size > 0) void loadLanguage().then((isNew) => isNew && this.changed.emit());
     });
     network.mesh.linked.on((link) => this.greet(link));
+    for (const link of network.mesh.links) void this.greet(link);
     hostLoader.changed.on(() => this.changed.emit());
 
     device.taskCache.changed.on((task) => {

@@ -88,18 +88,19 @@ export class Connector {
     const now = this.platform.clock.now();
     const pause = Math.min(AFTER_FAULT_MS, Math.max(0, (this.faultedAt.get(key) ?? 0) + AFTER_FAULT_MS - now));
     const isUrgent = now < (roster.allowed[key]?.urgentUntil ?? 0);
-    const path = (name: string, delayMs: number, connect: (timeoutMs: number) => Promise<void>): Path => {
+    const path = (name: string, delayMs: number, connect: Path["attempt"]): Path => {
       const id = `${key} ${name}`;
-      const attempt = (timeoutMs: number) => connect(timeoutMs).catch((error) => this.fail(key, id, error));
+      const attempt: Path["attempt"] = (...given) => connect(...given).catch((error) => this.fail(key, id, error));
       return { id, delayMs: pause + delayMs, isUrgent, attempt };
     };
     const direct = this.addressesOf(key).map((url, place) =>
-      path(url, place * STAGGER_MS, (timeoutMs) => this.dialDirect(card, url, timeoutMs)),
+      path(url, place * STAGGER_MS, (...given) => this.dialDirect(card, url, ...given)),
     );
     if (links.length > 0 || !roster.may(key, "link")) return direct;
     const goesFirst = isPhone || (card.kind !== "phone" && this.self.card.key < key);
     const forwarded = forwarding.relaysTo(key).map((relay, place) =>
-      path(relay.peer.key, (place + 1) * STAGGER_MS + (goesFirst ? 0 : YIELD_MS), async () => {
+      path(relay.peer.key, (place + 1) * STAGGER_MS + (goesFirst ? 0 : YIELD_MS), async (_, answered) => {
+        answered();
         if (!relay.isOpen) throw new Refusal(`${relay.peer.name} is out of reach.`, "unreachable");
         await this.shakeHands(card, forwarding.open(relay, key));
       }),
@@ -108,14 +109,19 @@ export class Connector {
   }
 
   /** A peer that does not answer may have a new address on the local network. */
-  private async dialDirect(card: DeviceCard, url: string, timeoutMs: number): Promise<void> {
+  private async dialDirect(card: DeviceCard, url: string, timeoutMs: number, answered: () => void): Promise<void> {
     const { platform } = this;
+    const connect = async (to: string) => {
+      const socket = await platform.dial(to, timeoutMs);
+      answered();
+      await this.shakeHands(card, socket);
+    };
     try {
-      await this.shakeHands(card, await platform.dial(url, timeoutMs));
+      await connect(url);
     } catch (error) {
       const moved = isNoAnswer(refusalCodeOf(error)) && (await platform.locate?.(url, card.dh));
       if (!moved || moved === url) throw error;
-      await this.shakeHands(card, await platform.dial(moved, timeoutMs));
+      await connect(moved);
       if (this.mesh.roster.allowed[card.key]?.url === url) await this.mesh.roster.amend(card.key, { url: moved });
     }
   }

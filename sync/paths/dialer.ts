@@ -6,7 +6,9 @@ const MIN_WAIT_MS = 500;
 export const MAX_WAIT_MS = 30_000;
 /** The wait is this share of the time for which the path has been failing. */
 const BACK_OFF = 0.1;
-/** Most attempts are short, so that one is always fresh when the network returns. Every fourth suits a slow path. */
+/** How long an attempt may go unanswered before another starts beside it. The first usually succeeds, so it gets longer. */
+const [OVERLAP_MS, FIRST_OVERLAP_MS] = [1000, 3000];
+/** Most attempts are given up soon, since a browser holds a new one back behind them. Every fourth suits a slow path. */
 const DIAL_MS = [1500, 1500, 1500, 6000];
 /** After a fault or a refusal, which the next attempt would probably meet again. */
 export const AFTER_FAULT_MS = 2500;
@@ -26,7 +28,8 @@ export interface Path {
   delayMs: number;
   /** It gets no back-off. */
   isUrgent: boolean;
-  attempt(timeoutMs: number): Promise<void>;
+  /** It calls `answered` once the other end has taken the connection. */
+  attempt(timeoutMs: number, answered: () => void): Promise<void>;
 }
 
 interface Retry {
@@ -67,17 +70,27 @@ export class Dialer {
   }
 
   private schedule(retry: Retry, waitMs: number): void {
-    retry.cancel = this.clock.after(waitMs, async () => {
-      const began = this.clock.now();
-      const least = await retry.path.attempt(DIAL_MS[retry.attempts++ % DIAL_MS.length] ?? 0).then(
-        () => 0,
-        (error) => WAIT_AFTER[refusalCodeOf(error)] ?? AFTER_FAULT_MS,
-      );
-      if (this.retries.get(retry.path.id) !== retry || least === Infinity) return;
-      const now = this.clock.now();
-      const backOff = retry.path.isUrgent ? 0 : Math.min(Math.round((now - retry.since) * BACK_OFF), MAX_WAIT_MS);
-      // The time that an attempt spent waiting for an answer counts towards the wait.
-      this.schedule(retry, Math.max(least, Math.max(backOff, MIN_WAIT_MS) - Math.max(0, now - began)));
-    });
+    retry.cancel();
+    retry.cancel = waitMs === Infinity ? () => {} : this.clock.after(waitMs, () => void this.attempt(retry));
+  }
+
+  private async attempt(retry: Retry): Promise<void> {
+    const [began, number] = [this.clock.now(), retry.attempts++];
+    const absence = retry.path.isUrgent ? 0 : began - retry.since;
+    const backOff = Math.min(Math.round(absence * BACK_OFF), MAX_WAIT_MS);
+    // An attempt whose packets are lost takes long to fail, so the next one does not wait for that.
+    this.schedule(retry, Math.max(backOff, number === 0 ? FIRST_OVERLAP_MS : OVERLAP_MS));
+    let isAnswered = false;
+    const answered = () => {
+      isAnswered = true;
+      retry.cancel();
+    };
+    const least = await retry.path.attempt(DIAL_MS[number % DIAL_MS.length] ?? 0, answered).then(
+      () => 0,
+      (error) => WAIT_AFTER[refusalCodeOf(error)] ?? AFTER_FAULT_MS,
+    );
+    const isOvertaken = !isAnswered && least === 0 && retry.attempts > number + 1;
+    if (this.retries.get(retry.path.id) !== retry || isOvertaken) return;
+    this.schedule(retry, Math.max(least, Math.max(backOff, MIN_WAIT_MS) - Math.max(0, this.clock.now() - began)));
   }
 }

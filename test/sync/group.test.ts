@@ -5,8 +5,8 @@ import { nodeCrypto as crypto } from "../../src/host/os/crypto";
 import { concat, text } from "../../sync/bytes";
 import { type GroupDraft, signRecord } from "../../sync/group/records";
 import { parseLink, ticketOf } from "../../sync/pairing";
-import { MAX_WAIT_MS } from "../../sync/paths/dialer";
-import { type Peer, Simulation } from "../support/peers";
+import { Dialer, MAX_WAIT_MS } from "../../sync/paths/dialer";
+import { Disk, type Peer, Simulation } from "../support/peers";
 
 const DAY_MS = 86_400_000;
 
@@ -300,6 +300,16 @@ test("an absent peer is dialled less and less often, and at once on waking", asy
   expect(desk.mesh.linkTo(laptop.key)).toBeDefined();
 });
 
+test("a dial whose packets are lost does not hold up the next", async () => {
+  const sim = new Simulation();
+  const began: number[] = [];
+  const dialer = new Dialer(sim.clock);
+  const attempt = () => new Promise<void>(() => began.push(sim.clock.now()));
+  dialer.want([{ id: "lost", delayMs: 0, isUrgent: false, attempt }]);
+  await sim.pass(7000);
+  expect(began.map((at) => at - began[0])).toEqual([0, 3000, 4000, 5000, 6000]);
+});
+
 test("a later version's ignorable records and messages are kept or dropped, and its other records refused", async () => {
   const sim = new Simulation();
   const [laptop, desk] = [await sim.device("laptop"), await sim.device("desk")];
@@ -320,4 +330,20 @@ test("a later version's ignorable records and messages are kept or dropped, and 
   await write({}, false);
   await sim.until(() => desk.faults.join().includes("upgrade baton"));
   expect(desk.hashes(task)).toHaveLength(3);
+});
+
+test("a computer's pass that had lapsed before groups stays so, and one that had not outlasts a holiday", async () => {
+  const sim = new Simulation();
+  const peers = [await sim.device("idle"), await sim.device("recent")];
+  const now = sim.clock.now();
+  const pass = (idleDays: number) => ({ role: "admin", expires: now + 60 * DAY_MS, seen: now - idleDays * DAY_MS });
+  const introduced = Object.fromEntries(peers.map(({ key, device }) => [key, device.self.card]));
+  const disk = new Disk();
+  await disk.set(
+    "roster",
+    JSON.stringify({ introduced, allowed: { [peers[0].key]: pass(8), [peers[1].key]: pass(6) }, revoked: [] }),
+  );
+  const { roster } = await sim.device("laptop", { disk });
+  await sim.tick(21 * DAY_MS);
+  expect(peers.map(({ key }) => roster.standing(key))).toEqual(["expired", "admin"]);
 });

@@ -33,6 +33,7 @@ export async function showDevices(ui: Ui): Promise<void> {
     ...troubles.map((trouble) => note(trouble, "warn")),
     gap,
     action(words.pair, () => showPairing(ui, [])),
+    action(words.add, () => ui.composer.editor.set("/baton add ")),
     action(words.join, () => ui.composer.editor.set("/join ")),
     run(COMMAND_HELP.folders[ui.language], "folders"),
     run(words.standby, "standby"),

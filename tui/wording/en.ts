@@ -107,6 +107,7 @@ export const en = {
     title: "Devices",
     one: "Device",
     pair: "Pair a phone or a computer",
+    add: "Add a host that takes ssh",
     join: "Join another computer by its link",
     standby: "Standby",
     notifications: "Notifications",

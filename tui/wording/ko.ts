@@ -104,6 +104,7 @@ export const ko: typeof en = {
     title: "기기",
     one: "기기",
     pair: "휴대폰이나 컴퓨터 페어링",
+    add: "ssh 호스트 추가",
     join: "링크로 다른 컴퓨터에 연결",
     standby: "대기 기기",
     notifications: "알림",

@@ -103,6 +103,7 @@ export const zh: typeof en = {
     title: "设备",
     one: "设备",
     pair: "配对手机或电脑",
+    add: "添加 ssh 主机",
     join: "通过链接加入另一台电脑",
     standby: "备用设备",
     notifications: "通知",

@@ -7,6 +7,7 @@ import type { Mesh } from "../../../sync/mesh";
 import { INVITATION_MS, type Invitation, parseLink } from "../../../sync/pairing";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device/device";
+import { serveModelLists } from "../../agent/device/model-lists";
 import { refer } from "../../agent/device/referrals";
 import { pairingsAtStake, revoke, wasRevokedBy } from "../../agent/device/revocation";
 import { PEER_CALLS, type SiteChoice } from "../../task/messages/peer-calls";
@@ -47,6 +48,7 @@ export async function openNet({ device, home, rekey }: NetOptions) {
   mesh.handle("serve", PEER_CALLS.serve.params, async (_, choice) => ({ value: await site.choose(choice) }), "manage");
   const passes = new Passes(device, mesh);
   serveFiles(mesh, home, device);
+  serveModelLists(mesh, device);
   await routes.load();
   const notifier = await Notifier.open(device, mesh, () => site.url ?? routes.route?.url);
   serveCalls(mesh, device, passes, notifier);

@@ -94,6 +94,9 @@ const routes: Check = async ({ device, net }) => {
   const peers = devices.filter(({ key }) => key !== self && key in device.roster.allowed);
   const reach = peers.map(({ name, online, trouble }) => `${name}: ${online ? "online" : (trouble ?? "offline")}`);
   const { route, troubles } = (await device.platform.store.get("route")) ? (await net()).routes : {};
+  const site = (await device.platform.store.get("https")) ? (await net()).site : undefined;
+  if (site?.trouble) return ["fix", [site.trouble, ...reach].join("\n")];
+  if (site?.url) reach.unshift(`${site.url} is served from here`);
   if (!route)
     return reach.length > 0 ? ["ok", reach.join("\n")] : ["off", "No port is open. Add a device with: baton pair"];
   if (troubles?.size) return ["fix", [...troubles.values(), ...reach].join("\n")];

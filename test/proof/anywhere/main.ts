@@ -133,6 +133,7 @@ const TRIALS: Record<string, () => Promise<void>> = {
     const first = served();
     ok(first.checkIP(VM));
     await w.pair(vm, laptop);
+    equal((await laptop.json(["pair"])).route.url, `https://${VM}`);
     await vm.kill();
     await linked(vm, "laptop");
     await until(() => served().serialNumber !== first.serialNumber, "a renewed certificate");

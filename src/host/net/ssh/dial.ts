@@ -15,7 +15,7 @@ const NOT_FOUND = 127;
 const connectSeconds = (timeoutMs: number): number => (timeoutMs < 2000 ? 2 : 30);
 
 /** Each host is upgraded at most once in a daemon's life, so one that cannot be is not sent the binary again and again. */
-const upgrades = new Map<string, Promise<unknown>>();
+const upgrades = new Map<string, "running" | "over">();
 
 export async function dialSsh(
   platform: Pick<Platform, "store" | "report">,
@@ -30,15 +30,18 @@ export async function dialSsh(
     folder: existsSync(saved.folder) ? saved.folder : ".",
     variables: existsSync(SSH_AUTH_SOCK) ? saved.variables : others,
   };
-  await upgrades.get(destination);
+  if (upgrades.get(destination) === "running")
+    throw new Refusal(`baton is being upgraded on ${destination}.`, "unreachable");
   const { socket, build } = await openSession(host, timeoutMs);
-  if (build >= BUILD || upgrades.has(destination)) return socket;
+  if (build >= BUILD || upgrades.get(destination) === "over") return socket;
   socket.close();
-  const upgrade = survey(host).then((found) => install(host, found));
-  upgrades.set(
-    destination,
-    upgrade.catch((error) => platform.report(`upgrading baton on ${destination}`, error)),
-  );
+  if (!upgrades.has(destination)) {
+    upgrades.set(destination, "running");
+    await survey(host)
+      .then((found) => install(host, found))
+      .catch((error) => platform.report(`upgrading baton on ${destination}`, error));
+    upgrades.set(destination, "over");
+  }
   return dialSsh(platform, destination, timeoutMs);
 }
 

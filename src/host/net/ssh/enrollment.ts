@@ -9,7 +9,7 @@ import { Refusal } from "../../../../sync/refusal";
 import { until } from "../../../../sync/signal";
 import type { SshHost } from "./command";
 
-const LINK_MS = 60_000;
+const LINK_MS = 45_000;
 
 /** What the adding device tells the host. With `only`, it is no admin, and cannot admit the host to its group. */
 export const Enrollment = z.object({ card: DeviceCard, role: Role, only: z.boolean(), revoked: z.array(Hash) });
@@ -49,7 +49,8 @@ export async function addHost(
   else await mesh.admission.letIn(card, { role: role ?? "worker" }, hasGroup, { url });
   mesh.troubles.delete(key);
   mesh.connect();
-  const isSettled = () => (mesh.linkTo(key) ?? mesh.troubles.get(key)) && true;
+  const isSettled = () =>
+    !!mesh.linkTo(key) || (mesh.troubles.get(key)?.code ?? "unreachable") !== "unreachable" || undefined;
   await until([mesh.changed], isSettled, { clock, ms: LINK_MS });
   if (!mesh.linkTo(key))
     throw new Refusal(
