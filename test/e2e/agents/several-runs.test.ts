@@ -139,13 +139,14 @@ test("after a takeover the parent is told what may have happened, and what the u
   await desk.ok(["verify"]);
 });
 
-test("what a sub-agent with credentials leaves in its home is not there for its parent", async () => {
+test("what a sub-agent with credentials leaves in its caches and its /tmp is not there for its parent", async () => {
   await using w = await world();
   const laptop = w.device("laptop");
   laptop.configure('[profiles.deployer]\ncredentials = { GH_TOKEN = "deploy-0123456789abcdef" }');
+  const places = '[require("os").homedir() + "/.cache/login", "/tmp/login"]';
   const cwd = w.repo({
-    "login.js": 'require("fs").writeFileSync(require("os").homedir() + "/login", process.env.GH_TOKEN)',
-    "look.js": 'console.log(require("fs").existsSync(require("os").homedir() + "/login"))',
+    "login.js": `for (const path of ${places}) require("fs").writeFileSync(path, process.env.GH_TOKEN)`,
+    "look.js": `console.log(${places}.some(require("fs").existsSync))`,
   });
   w.model.script(delegate("HOLDER", ["run"], { profile: "deployer" }), bash("node look.js"), "Done.");
   w.model.scriptFor("HOLDER", bash("node login.js && node look.js"), "Signed in.");
