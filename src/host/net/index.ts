@@ -105,7 +105,9 @@ export async function openNet({ device, home, rekey }: NetOptions) {
       const [name, pass, kind] = [roster.name(key), roster.allowed[key], roster.introduced[key]?.kind];
       const named = { name, id: key.slice(0, 8) };
       if (pass?.member && kind) {
-        const chosen = (choice.listen ?? choice.url ?? choice.tailscale) ? await routes.choose(choice) : undefined;
+        // With nothing to change, the user wants the device to have a direct route here.
+        const opensRoute = (choice.listen ?? choice.url ?? choice.tailscale) || (kind === "phone" && !role && !passMs);
+        const chosen = opensRoute ? await routes.choose(choice) : undefined;
         const length = passMs ? passFor(kind, platform.clock.now(), passMs) : pass;
         const terms = { role: role ?? pass.role, expires: length.expires, passMs: length.passMs };
         if (role || passMs) await roster.admit(key, terms);

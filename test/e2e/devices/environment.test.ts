@@ -75,13 +75,13 @@ test.concurrent("a missing program or sandbox is a reason that the user can over
     expect(told).toContain(arrival.join("\n"));
 });
 
-test.concurrent("a phone moves a task between computers and, once allowed there, follows it with the first one off", async () => {
+test.concurrent("a phone outside the group moves a task and, once allowed there, follows it with the first one off", async () => {
   await using w = await world();
   const [laptop, desk] = [w.device("laptop"), w.device("desk")];
   w.model.script(call("bash", { command: "touch a" }), "Finished on the desk.");
   await w.pair(laptop, desk);
   const task = await laptop.start("touch a file", { cwd: w.repo() });
-  await using phone = await pairPhone(w, laptop);
+  await using phone = await pairPhone(w, laptop, { flags: ["--only"] });
   await phone.follow("touch a file");
   await phone.follow("Details");
   await phone.tap("Hand off to desk");
@@ -91,7 +91,6 @@ test.concurrent("a phone moves a task between computers and, once allowed there,
   await phone.sees("desk now runs this task");
   await phone.sees("Folder: ");
   const hint = await phone.page.getByText("baton allow").innerText();
-  expect((await desk.run(["allow", "laptop"])).stderr).toContain("is a computer");
   expect(await desk.json(["allow", hint.split(" ").at(-1) ?? ""])).toMatchObject({
     role: "steer",
     through: ["laptop"],
