@@ -20,6 +20,7 @@ const JOIN_MS = 8000;
 const RECONCILE_MS = 60_000;
 /** How long `reach` waits for peers that have no link. */
 const REACH_MS = 1500;
+const PROBE_MS = 1500;
 
 type Answer = Payload | undefined;
 type Handler = (link: Link, payload: Received) => Promise<Answer>;
@@ -167,6 +168,12 @@ export class Mesh {
   connect(): void {
     this.connector.reset();
     this.reconcile();
+  }
+
+  /** After a sleep or the loss of an address, a link may be dead with no sign of it. One that stays silent is made anew. */
+  recheck(): void {
+    for (const link of this.links) link.probe(PROBE_MS);
+    this.connect();
   }
 
   /** Dials those of the peers that have no link, and gives them a moment to answer. */

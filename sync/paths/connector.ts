@@ -67,15 +67,13 @@ export class Connector {
     this.faultedAt.set(key, this.platform.clock.now());
   }
 
-  /** Where a peer may be listening. Its loopback address is of use only among devices that met on loopback. */
+  /** Where a peer may be listening: first where the two paired, and then what it has published. */
   addressesOf(key: string): string[] {
     const { allowed, group } = this.mesh.roster;
-    const sharesMachine = Object.values(allowed).some(({ url }) => url && isLoopbackUrl(url));
-    const published = (group.addressesOf(key)?.urls ?? []).filter((url) => sharesMachine || !isLoopbackUrl(url));
-    // A page reaches the computer that it paired at by the one address that is known to work from there.
     const paired = allowed[key]?.url;
-    if (paired && this.self.card.kind === "phone")
-      return [paired, ...published.filter((url) => url.startsWith("https:") && url !== paired)];
+    // A loopback address is of use only among devices that met on loopback, and have no other for each other.
+    const sharesMachine = !paired && Object.values(allowed).some(({ url }) => url && isLoopbackUrl(url));
+    const published = (group.addressesOf(key)?.urls ?? []).filter((url) => sharesMachine || !isLoopbackUrl(url));
     return [...new Set([...(paired ? [paired] : []), ...published])];
   }
 

@@ -9,6 +9,7 @@ test.concurrent.each([
     "group",
   ],
   ["a handoff adds an ssh host, which is kept in step, or left clean if it lacks something", "ssh"],
+  ["a host of another platform gets its binary from the release", "release"],
   ["an ACME server certifies an IP address and a name, and a certificate is renewed", "certificates"],
   ["two computers on a local network find each other after an address changes", "lan"],
 ])(

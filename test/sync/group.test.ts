@@ -347,3 +347,17 @@ test("a computer's pass that had lapsed before groups stays so, and one that had
   await sim.tick(21 * DAY_MS);
   expect(peers.map(({ key }) => roster.standing(key))).toEqual(["expired", "admin"]);
 });
+
+test("on waking, a link that died in silence is made anew without waiting for its heartbeat", async () => {
+  const sim = new Simulation();
+  const [laptop, desk] = [await sim.device("laptop"), await sim.device("desk")];
+  await sim.pair(laptop, desk);
+  const first = desk.mesh.linkTo(laptop.key);
+  desk.mesh.recheck();
+  await sim.pass(3000);
+  expect(first?.isOpen).toBe(true);
+  sim.wires.clear();
+  desk.mesh.recheck();
+  await sim.pass(2500);
+  expect([first?.isOpen, desk.mesh.linkTo(laptop.key)?.isOpen]).toEqual([false, true]);
+});

@@ -39,10 +39,10 @@ async function invite(ui: Ui, params: Params<"pair">): Promise<void> {
   const wording = PAIRING_WORDING[ui.language];
   const paragraphs: [string, Style][] = [
     [words.title, "bold"],
-    ...pairingNotes(pairing, wording).map((paragraph): [string, Style] => [paragraph, "plain"]),
     ...[...routeWarnings(pairing, wording), ...(route.kind === "loopback" ? [words.local] : [])].map(
       (paragraph): [string, Style] => [paragraph, "warn"],
     ),
+    ...pairingNotes(pairing, wording).map((paragraph): [string, Style] => [paragraph, "plain"]),
   ];
   let showsLink = false;
   let isOpen = true;

@@ -137,7 +137,7 @@ export class WakeCheck {
     if (this.lastTick === undefined || Math.abs(this.now - this.lastTick) < SLEEP_MS) return;
     this.lastTick = this.now;
     this.poll = this.begin();
-    this.device.network?.mesh.connect();
+    this.device.network?.mesh.recheck();
     this.ask();
     this.device.platform.clock.after(0, () => this.changed.emit());
   }

@@ -24,9 +24,6 @@ import { type RouteChoice, Routes } from "./routes";
 import { listen } from "./server";
 import { listenForSsh } from "./ssh/frames";
 
-/** How long a link has to show that it survived the loss of one of this machine's addresses. */
-const PROBE_MS = 1500;
-
 export interface NetOptions {
   device: Device;
   home: Home;
@@ -60,9 +57,9 @@ export async function openNet({ device, home, rekey }: NetOptions) {
   for (const signal of [routes.changed, site.changed, roster.changed]) signal.on(publish);
   void publish();
   watchAddresses((isLoss) => {
-    if (isLoss) for (const link of mesh.links) link.probe(PROBE_MS);
     routes.follow().catch((error) => platform.report("following a new address", error));
-    mesh.connect();
+    if (isLoss) mesh.recheck();
+    else mesh.connect();
   });
 
   return {

@@ -5,6 +5,8 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSy
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
+import { archive, writeChecksums } from "../../../build/release";
+import { targetNamed } from "../../../build/targets";
 import { call } from "../../support/model";
 import { startSshd } from "../../support/ssh-host";
 import { BINARY, type TestDevice, until, world } from "../../support/world";
@@ -189,6 +191,30 @@ const TRIALS: Record<string, () => Promise<void>> = {
     await laptop.ok(["revoke", "vm"]);
     match(await laptop.ok(["add", "vm", "--role", "steer"]), /vm is linked over ssh, as steer/);
     ok((await laptop.json(["devices"])).every((one) => one.key !== key));
+  },
+
+  /** The host says that it is of another platform, whose "binary" is a script that runs this one. */
+  async release() {
+    const programs = w.folder();
+    const claim = (processor: string) =>
+      writeFileSync(join(programs, "uname"), `#!/bin/sh\ntest $1 = -s && echo Linux || echo ${processor}\n`, {
+        mode: 0o755,
+      });
+    const { vm, sshd } = await openVm({ PATH: `${programs}:${PATH}` });
+    const laptop = deviceIn("laptop", await (await router(1))("laptop", 2), { BATON_SSH: sshd.command() });
+    const failure = async (...flags: string[]) => (await laptop.run(["add", "vm", ...flags])).stderr;
+    claim("riscv64");
+    match(await failure(), /vm is Linux on riscv64/);
+    const other = targetNamed(process.arch === "x64" ? "linux-arm64" : "linux-x64");
+    claim(other.arch === "x64" ? "x86_64" : "aarch64");
+    match(await failure(), /Give --from/);
+
+    const [built, release] = [w.folder({ baton: `#!/bin/sh\nexec "${BINARY}" "$@"\n` }), w.folder({ SHA256SUMS: "" })];
+    archive(other, built, release);
+    match(await failure("--from", release), /does not match its checksum/);
+    deepEqual(readdirSync(vm.userHome), []);
+    await writeChecksums(release);
+    match(await laptop.ok(["add", "vm", "--from", release, "--yes", "--no-key"]), /as a worker[\s\S]*no model yet/);
   },
 
   async lan() {
