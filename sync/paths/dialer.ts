@@ -3,7 +3,8 @@ import type { Clock } from "../ports";
 import { type RefusalCode, refusalCodeOf } from "../refusal";
 
 const MIN_WAIT_MS = 500;
-export const MAX_WAIT_MS = 30_000;
+/** A peer that only listens cannot say that it is back, so this is also how long it may have to wait. */
+export const MAX_WAIT_MS = 10_000;
 /** The wait is this share of the time for which the path has been failing. */
 const BACK_OFF = 0.1;
 /** How long an attempt may go unanswered before another starts beside it. The first usually succeeds, so it gets longer. */

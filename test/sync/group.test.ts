@@ -291,7 +291,7 @@ test("an absent peer is dialled less and less often, and at once on waking", asy
   await sim.pair(laptop, desk);
   sim.offline.add("laptop");
   await sim.pass(600_000);
-  expect(sim.dials.splice(0).length).toBeLessThan(70);
+  expect(sim.dials.splice(0).length).toBeLessThan(100);
   await sim.pass(10 * MAX_WAIT_MS);
   expect(sim.dials.length).toBeWithin(9, 12);
   sim.offline.clear();
