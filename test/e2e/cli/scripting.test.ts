@@ -104,15 +104,15 @@ test("after a handoff, a task runs with the environment of the shell that resume
   await using w = await world();
   const [laptop, desk] = [w.device("laptop"), w.device("desk")];
   await w.pair(laptop, desk);
-  w.model.script(call("ask_user", { question: "Go?" }), call("bash", { command: "echo $COLOUR" }), "Done.");
-  const task = await laptop.start("say it", { cwd: w.repo(), env: { COLOUR: "red" } });
+  w.model.script(call("ask_user", { question: "Go?" }), call("bash", { command: "echo $TZ" }), "Done.");
+  const task = await laptop.start("say it", { cwd: w.repo(), env: { TZ: "Europe/Oslo" } });
   await laptop.asked(task);
   await laptop.ok(["handoff", task, "--to", "desk"]);
   await desk.ok(["stop", task]);
-  await desk.ok(["resume", task], { env: { COLOUR: "blue" } });
+  await desk.ok(["resume", task], { env: { TZ: "Asia/Seoul" } });
   const { asks } = await desk.when(task, ({ asks, status }) => asks.length > 0 || status === "done");
   for (const { id } of asks) await desk.ok(["approve", id]);
-  expect((await desk.reaches(task, "done")).steps.at(-1)?.output).toContain("blue");
+  expect((await desk.reaches(task, "done")).steps.at(-1)?.output).toContain("Asia/Seoul");
 });
 
 test("daemons that start at the same moment replace one another, and one is left", async () => {
