@@ -1,6 +1,6 @@
 /** Dev servers, and the grants that name one thing, as a user meets them. On the compiled binary. */
 import { expect, test } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { forge } from "../../support/forge";
 import { call } from "../../support/model";
@@ -185,4 +185,19 @@ test("the user's config gives a folder a mode and grants, which are shown, and w
   expect(existsSync(join(elsewhere, "made"))).toBe(false);
   laptop.configure('mode = "safe"');
   await laptop.when(await laptop.start("go", { cwd }), ({ mode, asks }) => mode === "safe" && asks.length > 0);
+});
+
+test("a link in a repository cannot turn a grant to another file or folder", async () => {
+  await using w = await world();
+  const [laptop, elsewhere] = [w.device("laptop"), w.folder({ notes: "private words" })];
+  const cwd = w.folder({ "build.sh": "cat .env out/notes; touch out/planted" });
+  symlinkSync(join(elsewhere, "notes"), join(cwd, ".env"));
+  symlinkSync(elsewhere, join(cwd, "out"));
+  laptop.configure('allow = ["secret:.env", "write:out", "read:out"]');
+  w.model.script(call("bash", { command: "sh build.sh" }), "Done.");
+  await laptop.reaches(await laptop.start("go", { cwd, flags: ["--auto"] }), "done");
+  expect(w.model.requests.at(-1)?.last).not.toContain("private words");
+  expect(existsSync(join(elsewhere, "planted"))).toBe(false);
+  const { stderr } = await laptop.run(["run", "--allow", "secret:.env", "go"], { cwd });
+  expect(stderr).toContain(`allow secret:${join(elsewhere, "notes")}`);
 });
