@@ -130,6 +130,12 @@ test.each(["a public host", "loopback", "ssh"] as const)(
       text: expect.stringContaining("more than fix"),
     });
     expect(s.servers.branches()).toBe("fix\nmain\n");
+    s.outside("git commit -qm second --allow-empty");
+    s.put("work/rewind.sh", "git push -qf origin HEAD~1:fix");
+    expect(await s.bash("git push -q origin HEAD:fix && echo pushed; sh rewind.sh", granted)).toMatchObject({
+      ok: false,
+      text: expect.stringMatching(/pushed.*forced push of fix/s),
+    });
 
     const name = hosts[0]?.replace("network", "login") ?? "";
     expect(await s.bash(`git clone -q ${other} copy`, hosts, { needs: [name] })).toMatchObject({

@@ -78,6 +78,7 @@ export class Bridge {
   constructor(
     private readonly permit: Permit,
     private readonly programs: UserPrograms,
+    private readonly workspace: string,
   ) {}
 
   async accept(id: string, name: string, socket: Socket): Promise<void> {
@@ -147,7 +148,7 @@ export class Bridge {
         destination,
         `${service} '${path}'${direction}`,
       ],
-      input: isLimited && Array.isArray(login.writes) ? onlyBranches(input, login.writes) : input,
+      input: isLimited && Array.isArray(login.writes) ? onlyBranches(input, login.writes, this.workspace) : input,
       env: args.includes("SendEnv=GIT_PROTOCOL") ? { GIT_PROTOCOL: "version=2" } : undefined,
     };
   }

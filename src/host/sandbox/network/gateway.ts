@@ -88,7 +88,7 @@ export class Gateway {
         permit,
         relay,
         loopback,
-        bridge: secure && new Bridge(permit, secure.programs),
+        bridge: secure && new Bridge(permit, secure.programs, context.workspace),
         identity: made && createSecureContext(made),
       };
       this.clients.set(proxyLoginOf(permit), client);

@@ -108,7 +108,7 @@ export class HttpRelay {
       url.pathname.endsWith("/git-receive-pack") &&
       !incoming.headers["content-encoding"]
     )
-      return { login: writer, body: onlyBranches(incoming, writer.writes) };
+      return { login: writer, body: onlyBranches(incoming, writer.writes, this.context.workspace) };
     if (writer && url.pathname.includes("/info/lfs/")) return { login: writer, body: incoming };
     const isQuery = url.pathname.endsWith("/graphql") && Number(incoming.headers["content-length"]) <= MAX_QUERY_BYTES;
     const query = isQuery ? await buffer(incoming) : undefined;

@@ -1,5 +1,7 @@
 /** Holds a push to the branches that were granted, by reading the commands at the start of git's own protocol. */
 import { Refusal } from "../../../../sync/refusal";
+import { repositoryAround } from "../../git/repository";
+import { git } from "../../git/run-git";
 
 const MAX_COMMAND_BYTES = 64 * 1024;
 
@@ -17,8 +19,22 @@ function packetLines(bytes: Buffer): string[] | undefined {
   return undefined;
 }
 
-/** Passes on what git sends to `receive-pack`. If it would delete a branch or move another, it throws before a byte. */
-export async function* onlyBranches(sent: AsyncIterable<Buffer>, branches: string[]): AsyncGenerator<Buffer> {
+/** The server would take a forced update as any other: it is git in the sandbox that is meant to refuse one. */
+async function isFastForward(workspace: string, from: string, to: string): Promise<boolean> {
+  if (/^0+$/.test(from)) return true;
+  const repository = repositoryAround(workspace);
+  return !!repository && (await git(repository, ["merge-base", from, to], { isPartial: true })).includes(from);
+}
+
+/**
+ * Passes on what git sends to `receive-pack`. If it would delete a branch, force one or move another, it throws before
+ * a byte.
+ */
+export async function* onlyBranches(
+  sent: AsyncIterable<Buffer>,
+  branches: string[],
+  workspace: string,
+): AsyncGenerator<Buffer> {
   let held: Buffer | undefined = Buffer.alloc(0);
   for await (const chunk of sent) {
     if (!held) {
@@ -30,10 +46,15 @@ export async function* onlyBranches(sent: AsyncIterable<Buffer>, branches: strin
     if (!lines && held.length > MAX_COMMAND_BYTES) throw new Refusal("The push names too many branches.");
     if (!lines) continue;
     for (const line of lines.filter((one) => !/^shallow [\da-f]+\n?$/.test(one))) {
-      const [, id = "0", branch = ""] = /^[\da-f]+ ([\da-f]+) refs\/heads\/([^\0\n]+)(\0.*|\n)?$/s.exec(line) ?? [];
+      const [, old = "", id = "0", branch = ""] =
+        /^([\da-f]+) ([\da-f]+) refs\/heads\/([^\0\n]+)(\0.*|\n)?$/s.exec(line) ?? [];
       if (/^0+$/.test(id) || !branches.includes(branch))
         throw new Refusal(
           `The sandbox stopped a push of more than ${branches.join(", ")}. To ask the user for it, name all that is pushed in the command.`,
+        );
+      if (!(await isFastForward(workspace, old, id)))
+        throw new Refusal(
+          `The sandbox stopped a forced push of ${branch}. To ask the user for it, put --force in the command.`,
         );
     }
     yield held;
