@@ -27,6 +27,15 @@ const SECRETS = [
   'db_password = "«correct-horse-battery»"',
   `aws_secret_access_key = «${random(20)}/${random(19)}»`,
   `{"apiKey": "«${random(32)}»"}`,
+  "SECRET_KEY = '«django-insecure-a8(x!k2#v9z@q1w$e4r%t7y^u0i&o3p*l6»'",
+  'DB_PASSWORD="«sunflower»"',
+  'db_password = "«Sunflower!»"',
+  "DB_PASSWORD=«Winter.2024x»",
+  "<password>«Xk9mP2vLq8z»</password>",
+  "Server=db;User Id=sa;Password=«Xk9mP2vLq8z»;",
+  "mysql://root:«p@ss9word77»@db/app",
+  `AWS_SECRET_ACCESS_KEY=«/${random(39)}»`,
+  `«hf_${"qXkVbLmTzRcHwNdFs".repeat(2)}»`,
   "  password: «orange-42-tree»",
   `> Authorization: Bearer «${random(30)}»`,
   `GET /a?access_token=«${random(20)}»&page=2`,
@@ -40,6 +49,11 @@ const token = await getToken(user);
 password = self.password_hash
 apiKey: process.env.OPENAI_API_KEY,
 token = base64Token
+function getPublicKey(secretKey: Uint8Array): Uint8Array
+  credential: X509Credential
+TOKEN=read_token(1)
+<password>\${env.REPO_PASSWORD}</password>
+GITHUB_TOKEN=/run/secrets/github
 PASSWORD_FIELD = "user_password"
 ACCESS_TOKEN = "access_token"
 "token": "punctuation.definition.string"

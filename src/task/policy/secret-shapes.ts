@@ -13,14 +13,22 @@ export const KEY_START = /-----BEGIN [A-Z\d ]*PRIVATE KEY( BLOCK)?-----/g;
 export const KEY_END = "-----END ";
 const KEY_LINE = /(\\[nr])?([A-Za-z\d+/]{24,}={0,2}|[A-Za-z\d+/]{2,}={1,2})/dg;
 
-const URL_LOGIN = /:\/\/([^\s/:@"'<>]{0,256})(?::([^\s/@"'<>]{1,1024}))?@/dg;
+const URL_LOGIN = /:\/\/([^\s/:@"'<>]{0,256})(?::([^\s/"'<>]{1,1024}))?@/dg;
 const HEADER = /authorization["']?[ \t]*[:=][ \t]*["']?(?:bearer|basic|token) +([\w.+/=~-]{12,})/dgi;
 /** It starts at the end of the name, which is far quicker than trying every word as a name. */
 const ASSIGNMENT =
   /(?:pass(?:word|wd|phrase)?|secret|token|key|base|auth|credentials?|pat|pwd|session)(\\?["']?[ \t]*(?:=>|[:=])[ \t]*)(\\?["'])?([^\s"'`\\]{8,4096})/dgi;
 const MAX_NAME_CHARS = 80;
 /** A reference, a template, a path, a URL, or an example. */
-const NOT_A_VALUE = /^[$%<{[(/~.*@#]|[({]|:\/\/|^(x+|\*+)$|example|your[-_]|\.\.\./i;
+const NOT_A_VALUE = /^[$%<{[(/~.*@#]|\{|[$%]\(|:\/\/|^(x+|\*+)$|example|your[-_]|\.\.\./i;
+/** A call, or a type with what follows it in a signature. */
+const CODE = /\(|^\w+[)<[]/;
+/** An XML element, a part of a connection string, and a quoted value after `=`. */
+const PASSWORDS = [
+  /<password>([^\s<]{8,256})</dgi,
+  /;(?:password|pwd)=([^\s;"'`]{8,256})/dgi,
+  /password[ \t]*=[ \t]*["']([^\s"'`]{8,256})["']/dgi,
+];
 
 /** Line by line, so that line numbers stay right, and a key is found behind the prefixes of a diff or of grep too. */
 function privateKeys(text: string): Span[] {
@@ -51,12 +59,17 @@ const headers = (text: string): Span[] =>
 
 /** Source code assigns to such names too, so a value must be written as a setting's is, or look generated. */
 function isAssignedSecret(name: string, sign: string, isQuoted: boolean, value: string): boolean {
+  // Base64 can start with a slash, as a path does.
+  if (/^\/[A-Za-z\d+/]+=*$/.test(value) && isCertainName(name)) return looksRandom(value.slice(1));
   if (!isWorthMasking(value) || NOT_A_VALUE.test(value) || !isSecretName(name)) return false;
+  if (!isQuoted && CODE.test(value)) return false;
   // A bare `key` is any map's, and often holds a hash.
   if (looksRandom(value)) return !/^key$|(cache|sort|primary|public|idempotency)_?key$/i.test(name);
   if ((!isCertainName(name) && name !== "_auth") || (sign === ":" && !isQuoted)) return false;
   if (sign === "=" && /^[A-Z\d_]+$|^_/.test(name))
-    return isQuoted ? /[^a-z_]/i.test(value) : !/[,;)]$|^\w+\./.test(value);
+    return isQuoted ? /[^a-z_]/i.test(value) : !/[,;)]$|^\w+\.\D/.test(value);
+  // A type, as in `credential: X509Credential`.
+  if (!isQuoted && /^[a-z]/.test(name) && /^[A-Z]\w+$/.test(value) && !/pass/i.test(name)) return false;
   if (!isQuoted)
     return value.length >= 12 && mixesDigits(value) && !/^[\w$]+\.|[,;)>\]]$|^[a-z]+\d*[A-Z]\w+$/.test(value);
   return mixesDigits(value) || (/pass|secret/i.test(name) && value.length >= 16 && !/pass|secret|\./i.test(value));
@@ -71,9 +84,16 @@ const assignments = (text: string): Span[] =>
     return isAssignedSecret(name, sign, !!quote, value) ? [[start, start + value.length]] : [];
   });
 
+const passwords = (text: string): Span[] =>
+  PASSWORDS.flatMap((pattern) => [...text.matchAll(pattern)]).flatMap((match) => {
+    const [, value = ""] = match;
+    const isName = /pass|secret/i.test(value) || /^[A-Z_]+$/.test(value);
+    return isWorthMasking(value) && !NOT_A_VALUE.test(value) && !isName ? groupOf(match, 1) : [];
+  });
+
 /** In order, and without overlaps. */
 export function findSecrets(text: string): Span[] {
-  const all = [vendorTokens, privateKeys, urlLogins, headers, assignments].flatMap((find) => find(text));
+  const all = [vendorTokens, privateKeys, urlLogins, headers, assignments, passwords].flatMap((find) => find(text));
   const spans: Span[] = [];
   for (const [start, end] of all.sort(([a], [b]) => a - b)) {
     const last = spans.at(-1);

@@ -8,9 +8,9 @@ type Span = [start: number, end: number];
 const CONTEXT_RULES = /-(aws|gcp|privatekey|basicauth|database-connection-string|filter-comments)$/;
 /** Prefilter: every vendor's token is a long word with a prefix, and running all rules over all output is slow. */
 const LONG_WORD = /https:\/\/hooks\.[\w./-]+|[\w.-]{20,}[\w.+/=-]*/g;
-/** Formats that secretlint leaves out: AWS and Google key ids, JSON Web Tokens, and the `sk-` keys of model vendors. */
+/** Formats that secretlint leaves out: AWS and Google key ids, JSON Web Tokens, and the keys of model vendors. */
 const MORE_TOKENS =
-  /\b(A[KS]IA(?!\w*EXAMPLE)[A-Z\d]{16}\b|AIza[\w-]{35}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}|sk-(?=[\w-]*\d)[\w-]{0,24}[A-Za-z\d]{20}[\w-]*)/g;
+  /\b(A[KS]IA(?!\w*EXAMPLE)[A-Z\d]{16}\b|hf_[A-Za-z]{34}\b|AIza[\w-]{35}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}|sk-(?=[\w-]*\d)[\w-]{0,24}[A-Za-z\d]{20}[\w-]*)/g;
 
 let reported: Span[] = [];
 const context: SecretLintRuleContext = {
