@@ -8,7 +8,7 @@ import { isWithin } from "../../task/policy/paths";
 import { looksRandom } from "../../task/policy/secret-names";
 import { secretsIn } from "../../task/policy/secrets";
 import type { Effects, NamedPath } from "../../task/shell/effects";
-import { REWRITING, SIGNING } from "../../task/shell/git";
+import { GIT_COMMANDS, REWRITING, SIGNING } from "../../task/shell/git";
 import { classifyCommand, knownPart } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
 import type { Run, TaskState } from "../../task/state";
@@ -83,15 +83,26 @@ function heldOpenings(boundaries: Boundary[], workspace: string, write: boolean)
   return openings.filter(({ path }) => tryRealpath(path) === path).map((opening) => ({ ...opening, isHeld: true }));
 }
 
+const gitCommandsIn = (text: string): string[] =>
+  [...text.matchAll(/\bgit["', ]+([a-z-]+)/g)].map(([, name = ""]) => name);
+
 /** A script is not parsed, but one that plainly runs git gets what git needs. */
 function gitCommandsOf({ git }: Effects, command: string, scripts: string): string[] {
-  const mentioned = [...scripts.matchAll(/\bgit["', ]+([a-z-]+)/g)].map(([, name = ""]) => name);
   return [
     ...git,
-    ...mentioned,
+    ...gitCommandsIn(scripts),
     ...(/\b(npm|pnpm|yarn) version\b/.test(command) ? ["commit"] : []),
     ...(/\bgh pr (checkout|merge)\b/.test(command) ? ["checkout"] : []),
   ];
+}
+
+/** Adds the subcommands that the user's aliases stand for, as `checkout` for `co`. */
+async function withAliased(context: ToolContext, names: string[]): Promise<string[]> {
+  const unknown = names.filter((name) => name !== "add" && !GIT_COMMANDS.has(name) && !REWRITING.test(name));
+  if (unknown.length === 0) return names;
+  const config = await GitConfig.read(context, context.workspace);
+  const lines = unknown.flatMap((name) => config.get(`alias.${name}`) ?? []);
+  return [...names, ...lines.flatMap((line) => gitCommandsIn(`git ${line}`))];
 }
 
 async function signatureFor(context: ToolContext, command: string, git: string[]): Promise<ProxyAccess["signature"]> {
@@ -193,7 +204,10 @@ export async function planCommand(
   const common = { variables: names.length > 0 ? names : undefined, isJob: background || undefined };
   if (!online) return { ...planned, reach: { sandbox: false, ...common }, logins: [] };
 
-  const git = gitCommandsOf(effects, command, write ? scripts.replace(/^\s*\{[\s\S]*\}\s*$/, "") : "");
+  const git = await withAliased(
+    context,
+    gitCommandsOf(effects, command, write ? scripts.replace(/^\s*\{[\s\S]*\}\s*$/, "") : ""),
+  );
   const signing = need.boundaries.includes("sign")
     ? "sign"
     : forbidsLogins

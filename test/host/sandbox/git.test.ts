@@ -51,6 +51,14 @@ test("checkout, merge and stash change tracked settings and hooks, and a remote 
   expect([s.read(`work/${SETTINGS}`), s.read("work/.claude/notes.md")]).toEqual(["the user's edit\n", "untracked\n"]);
 });
 
+test("an alias and a patch change protected files as the commands that they stand for do", async () => {
+  await using s = await project();
+  s.outside("git config --global alias.co checkout");
+  expect(await s.bash("git co -q third && git status --short")).toMatchObject({ ...CLEAN, raw: "" });
+  expect(await s.bash("git diff third main | git apply")).toMatchObject(CLEAN);
+  expect(s.read(`work/${SETTINGS}`)).toBe(lines("1", "7"));
+});
+
 test("a merge that conflicts in a protected file leaves git's markers, and can be aborted", async () => {
   await using s = await project();
   s.outside(`sed s/^1/uno/ ${SETTINGS} > x; mv x ${SETTINGS}; git commit -qam mine`);
