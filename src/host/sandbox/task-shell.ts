@@ -59,7 +59,7 @@ export class TaskShell implements Shell {
   private readonly withheld = new Map<string, string[]>();
   private quieting: Promise<unknown> = Promise.resolve();
   private bash?: string;
-  private tmp?: string;
+  private temporary?: string[];
 
   constructor(
     private readonly context: ToolContext,
@@ -243,13 +243,15 @@ export class TaskShell implements Shell {
 
   /** The user may look for a file in the machine's /tmp, and must hear where it is. */
   private noteMoves(startedMs: number): Note[] {
-    this.tmp ??= storageOf(this.context).tmp;
-    // A file's times can lag the clock by a tick.
-    if (this.announced.has(this.tmp) || !holdsMovedFile(this.tmp, startedMs - 4)) return [];
-    this.announced.add(this.tmp);
-    const days = readConfig(this.context.home.config).temp_days;
-    const text = `The temporary folder is this task's own. If a file there is the user's, tell them that it is in ${this.tmp}`;
-    return [{ text: days > 0 ? `${text}, and is deleted ${days} days after the task's last use.` : `${text}.` }];
+    this.temporary ??= [...storageOf(this.context).temporary.values()];
+    return this.temporary.flatMap((folder) => {
+      // A file's times can lag the clock by a tick.
+      if (this.announced.has(folder) || !holdsMovedFile(folder, startedMs - 4)) return [];
+      this.announced.add(folder);
+      const days = readConfig(this.context.home.config).temp_days;
+      const text = `The temporary folder is this task's own. If a file there is the user's, tell them that it is in ${folder}`;
+      return { text: days > 0 ? `${text}, and is deleted ${days} days after the task's last use.` : `${text}.` };
+    });
   }
 
   private async announceServers(): Promise<string[]> {

@@ -1,5 +1,6 @@
 /** Chooses the environment variables that a command is given: those known to be harmless, and those the user names. */
 import { includes } from "../../task/boundary";
+import { isSecretName } from "../../task/policy/secret-names";
 import { secretsIn } from "../../task/policy/secrets";
 import type { Variables } from "../os/variables";
 
@@ -67,6 +68,10 @@ function withoutModelKeys(variables: Variables, modelKeys: string[]): Environmen
 
 const isSecret = (name: string, value: string): boolean => secretsIn({ [name]: value }).length > 0;
 
+/** Stricter than masking, which must spare ordinary words: here a weak password counts too, also inside options. */
+const mayBeSecret = (name: string, value: string): boolean =>
+  (isSecretName(name) && !/^([/~].*|\d?|true|false)$/i.test(value)) || /(password|passwd|secret|token)=\S/i.test(value);
+
 /** For a program that the user set up, such as an MCP server. */
 export const withoutSecrets = (variables: Variables, modelKeys: string[]): Environment =>
   only(withoutModelKeys(variables, modelKeys), (name, value) => GIT_SETTING.test(name) || !isSecret(name, value));
@@ -82,9 +87,8 @@ export function forCommand(variables: Variables, { modelKeys, sandbox, named = [
   const passed: Environment = {};
   for (const [name, whole] of Object.entries(withoutModelKeys(variables, modelKeys))) {
     const value = REGISTRY_ADDRESS.test(name) ? withoutLogins(whole) : whole;
-    const isKnown = sandbox
-      ? HARMLESS.test(name) && !NOT_IN_SANDBOX.test(name)
-      : HARMLESS.test(name) || HOST_ONLY.test(name);
+    const isHarmless = HARMLESS.test(name) && !mayBeSecret(name, value);
+    const isKnown = sandbox ? isHarmless && !NOT_IN_SANDBOX.test(name) : isHarmless || HOST_ONLY.test(name);
     if (named.some((pattern) => includes(`env:${pattern}`, `env:${name}`))) passed[name] = whole;
     else if (isKnown && !isSecret(name, value)) passed[name] = value;
     else if (GIT_SETTING.test(name)) passed[name] = name.includes("KEY") ? value : "";

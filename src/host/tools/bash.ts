@@ -38,7 +38,7 @@ export function bashTool(
 ): Tool<z.infer<typeof Arguments>> {
   return {
     name: "bash",
-    description: `Run a command in a sandbox, from the workspace. git, gh and package managers ask for their own hosts and logins. Otherwise set needs (network:HOST, secret:FILE, env:NAME) or network; host (no sandbox) only if the sandbox blocked it. reason is shown to the user. timeout is in seconds, ${DEFAULT_TIMEOUT_SECONDS} if unset. background starts it as a job, as for a server.`,
+    description: `Run a command in a sandbox, from the workspace. What you put in /tmp is not in the user's. git, gh and package managers ask for their own hosts and logins. Otherwise set needs (network:HOST, secret:FILE, env:NAME) or network; host (no sandbox) only if the sandbox blocked it. reason is shown to the user. timeout is in seconds, ${DEFAULT_TIMEOUT_SECONDS} if unset. background starts it as a job, as for a server.`,
     schema: Arguments,
     async plan(args, state, { run: agent }) {
       const { command, reason, background, timeout } = args;

@@ -39,12 +39,11 @@ test.each(["~/Videos", "~/.config/app", "~/.local/share/app", "../beside", "/dev
 
 onLinux("what is moved to a temporary folder is on disk, is named, and is kept for temp_days", async () => {
   await using s = await shellIn({ files: { "work/a": "1", "work/b": "2", "work/c": "3" } });
-  const { root, tmp, caches } = storageOf(s.context);
-  s.outside("touch -d yesterday a");
+  const { root, tmp, caches, temporary } = storageOf(s.context);
+  s.outside("touch -d yesterday a b c");
   const name = crypto.randomUUID();
-  expect((await s.bash(`mv a /tmp/${name}; mv b /var/tmp/${name}; sh -c 'mv c $0' /dev/shm/${name}`)).text).toContain(
-    `is in ${tmp}`,
-  );
+  for (const [at, [folder, own]] of [...temporary].entries())
+    expect((await s.bash(`sh -c 'mv ${"abc"[at]} $0' ${folder}/${name}`)).text).toContain(`is in ${own}`);
   await s.shell.quiet();
   expect((await s.run(`cat /tmp/${name} /var/tmp/${name} /dev/shm/${name}`)).text).toBe("123");
   await s.shell.quiet();
@@ -141,6 +140,9 @@ test("commands get the harmless variables and the named ones, and hear of those 
     BW_SESSION: "leak-three",
     npm_config__authToken: "leak-4",
     ODD: "leak-5",
+    YARN_NPM_AUTH_IDENT: "me:leak",
+    POETRY_PYPI_TOKEN_WORK: "leak",
+    MAVEN_OPTS: "-Dhttps.proxyPassword=leak",
   };
   const variables = () => ({
     ...secret,
