@@ -52,6 +52,8 @@ token = base64Token
 function getPublicKey(secretKey: Uint8Array): Uint8Array
   credential: X509Credential
 TOKEN=read_token(1)
+nid_key = self._lib.NID_pbe_WithSHA1And3_Key_TripleDES_CBC
+id_challengePassword = "1.2.840.113549.1.9.7"
 <password>\${env.REPO_PASSWORD}</password>
 GITHUB_TOKEN=/run/secrets/github
 PASSWORD_FIELD = "user_password"

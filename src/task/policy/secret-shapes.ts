@@ -21,8 +21,8 @@ const ASSIGNMENT =
 const MAX_NAME_CHARS = 80;
 /** A reference, a template, a path, a URL, or an example. */
 const NOT_A_VALUE = /^[$%<{[(/~.*@#]|\{|[$%]\(|:\/\/|^(x+|\*+)$|example|your[-_]|\.\.\./i;
-/** A call, or a type with what follows it in a signature. */
-const CODE = /\(|^\w+[)<[]/;
+/** A call, a field, or a type with what follows it in a signature. */
+const CODE = /\(|^(self|this)\.|^\w+[)<[]/;
 /** An XML element, a part of a connection string, and a quoted value after `=`. */
 const PASSWORDS = [
   /<password>([^\s<]{8,256})</dgi,
@@ -87,7 +87,7 @@ const assignments = (text: string): Span[] =>
 const passwords = (text: string): Span[] =>
   PASSWORDS.flatMap((pattern) => [...text.matchAll(pattern)]).flatMap((match) => {
     const [, value = ""] = match;
-    const isName = /pass|secret/i.test(value) || /^[A-Z_]+$/.test(value);
+    const isName = /pass|secret/i.test(value) || /^([A-Z_]+|\d+(\.\d+)+)$/.test(value);
     return isWorthMasking(value) && !NOT_A_VALUE.test(value) && !isName ? groupOf(match, 1) : [];
   });
 
