@@ -128,7 +128,7 @@ export function explainHooks(
     .of(exit)
     .split("\n")
     .filter((line) => NO_WRITING.test(line) || DENIED.test(line));
-  const isInstalling = refusals.some((line) => HOOK_PLACE.test(line));
+  const isInstalling = refusals.some((line) => HOOK_PLACE.test(line)) && !GIT_STOPPED.test(evidence.of(exit));
   const locked = rules.flatMap(([path, access]) =>
     isInstalling && access === "read" && isHookPlace(path) ? path : [],
   );
@@ -163,8 +163,12 @@ export async function explainBlock(
   if (settings && exit !== 0 && NO_VARIABLE.test(output))
     return `The sandbox hides ${settings[0]}. ${askFor(`secret:${settings[0]}`)}`;
 
-  if (GIT_STOPPED.test(output) && reach.write && !reach.git)
-    return "git may have stopped half way, at a protected file. See `git status`, and run the git command itself, not a script around it.";
+  if (GIT_STOPPED.test(output) && reach.write) {
+    const stopped = "git may have stopped half way, at a protected file. See `git status`";
+    return reach.git
+      ? `${stopped}. It can change those only in the workspace's own repository. To finish, give \`needs: ["write:PATH"]\` for each protected folder or file, which asks the user.`
+      : `${stopped}, and run the git command itself, not a script around it.`;
+  }
   if (reach.open.some(({ write, isHeld, isNew }) => write && !isHeld && !isNew) && ONLY_IN_PLACE.test(output))
     return `Outside the workspace the sandbox can write to a file, but not remove it, rename it or make a folder. ${ASK_HOST}`;
   const temporary = process.platform === "linux" ? "/tmp" : "$TMPDIR";

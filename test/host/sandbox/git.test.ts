@@ -59,6 +59,15 @@ test("an alias and a patch change protected files as the commands that they stan
   expect(s.read(`work/${SETTINGS}`)).toBe(lines("1", "7"));
 });
 
+test("in a nested repository, a checkout that stops at a protected file says so, and one ask finishes it", async () => {
+  await using s = await project();
+  s.outside("git clone -q ../origin inner");
+  expect((await s.bash("git -C inner checkout -q third")).text).toContain("stopped half way");
+  const needs = ["write:inner/.claude"];
+  expect(await s.bash("git -C inner checkout -q -- .claude", [], { needs })).toMatchObject({ ok: true, asks: true });
+  expect(s.outside("git -C inner status --short")).toBe("");
+});
+
 test("a merge that conflicts in a protected file leaves git's markers, and can be aborted", async () => {
   await using s = await project();
   s.outside(`sed s/^1/uno/ ${SETTINGS} > x; mv x ${SETTINGS}; git commit -qam mine`);
