@@ -7,7 +7,7 @@ import { isBinary } from "../../agent/files/content";
 import type { Located } from "../../agent/files/folder";
 import type { Plan } from "../../agent/ports";
 import { isWithin, normalized } from "../../task/policy/paths";
-import type { NamedPath, Use } from "../../task/shell/effects";
+import { changes, type NamedPath, type Use } from "../../task/shell/effects";
 import type { ResolvedPath } from "../../task/shell/need";
 import type { ToolContext } from "../home/tool-context";
 import { findToolchains } from "../sandbox/toolchains";
@@ -76,7 +76,7 @@ function areaOf(
   return statOf(`${temporary}/${top}`) ? "user" : "temporary";
 }
 
-async function matchesOf(path: string): Promise<string[]> {
+async function matchesOf(path: string, limit: number): Promise<string[]> {
   const wild = path.search(/[*?[]/);
   if (wild < 0 || statOf(path)) return [path];
   const cwd = path.slice(0, path.lastIndexOf("/", wild) + 1);
@@ -84,7 +84,7 @@ async function matchesOf(path: string): Promise<string[]> {
   try {
     const glob = new Bun.Glob(path.slice(cwd.length).replace(/\*+/g, "*"));
     for await (const match of glob.scan({ cwd, onlyFiles: false })) {
-      if (matches.push(cwd + match) === MAX_MATCHES) break;
+      if (matches.push(cwd + match) === limit) break;
     }
   } catch {
     // The shell too passes on a pattern that it cannot match as it is.
@@ -93,8 +93,13 @@ async function matchesOf(path: string): Promise<string[]> {
   return matches.length > 0 ? matches.sort() : [path];
 }
 
-/** Throws a `Refusal` for baton's own files. */
-export async function resolvePaths(context: ToolContext, paths: NamedPath[], home: string): Promise<CommandFile[]> {
+/** Throws a `Refusal` for baton's own files. `isExhaustive`: a pattern that changes files gives all of its matches. */
+export async function resolvePaths(
+  context: ToolContext,
+  paths: NamedPath[],
+  home: string,
+  isExhaustive = false,
+): Promise<CommandFile[]> {
   const distinct = new Map(paths.map((named) => [JSON.stringify(named), named]));
   const found: CommandFile[] = [];
   // A redirect to /tmp/out makes the task's own file, whatever the machine has there. So does a pattern match its own.
@@ -103,7 +108,7 @@ export async function resolvePaths(context: ToolContext, paths: NamedPath[], hom
   const own = new Set(paths.filter(isOwn).map(({ path }) => path));
   for (const { path, use, contents } of distinct.values()) {
     if (PROCESS_FILE.test(normalized(path)) || own.has(path)) continue;
-    for (const match of await matchesOf(path)) {
+    for (const match of await matchesOf(path, isExhaustive && changes(use) ? Infinity : MAX_MATCHES)) {
       // Removing a link leaves its target alone, so it is a change to the folder that holds the link.
       const unlinks = (use === "move" || use === "wipe") && statOf(match, lstatSync)?.isSymbolicLink();
       const located = locate(context, unlinks ? match.slice(0, match.lastIndexOf("/") + 1) : match);
@@ -123,7 +128,7 @@ export async function resolvePaths(context: ToolContext, paths: NamedPath[], hom
       )
         distinct.set(real, { path: `${real}/.git`, use });
     }
-    if (found.length > MAX_NAMED_PATHS)
+    if (!isExhaustive && found.length > MAX_NAMED_PATHS)
       throw new Refusal(`The command names more than ${MAX_NAMED_PATHS} files. Split it up, or name their folder.`);
   }
   return found;

@@ -1,5 +1,7 @@
 /** What a command line says of the files that it changes, for the copies that undo needs and for whose change is whose. */
 
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import type { Plan } from "../../agent/ports";
 import { changes, UNKNOWN } from "../../task/shell/effects";
@@ -23,18 +25,25 @@ export async function footprintOf(context: ToolContext, { action, need }: Plan):
   const { paths, programs, effectKinds } = effectsOf(action.text, context.workspace, { HOME: home, TMPDIR: "/tmp" });
   const parts = paths.flatMap((path) => {
     const { named } = knownPart(path);
+    if (!named) return [];
     // Of `rm -r "$X"/old` only the folder above is known, which is too much to call named.
-    return named && !UNKNOWN.test(path.path) ? named : [];
+    if (UNKNOWN.test(path.path)) return changes(path.use) ? { ...named, use: "mention" as const } : [];
+    // `rm data/*` stands for its folder, and names each file in it too.
+    return named.contents && changes(path.use) ? [named, path] : named;
   });
   // A typed command may name baton's own files, which `resolvePaths` refuses.
-  const files = await resolvePaths(context, parts, home).catch((error) =>
+  const files = await resolvePaths(context, parts, home, true).catch((error) =>
     error instanceof Refusal ? [] : Promise.reject(error),
   );
   const changed = files.filter(({ use }) => changes(use));
+  // `cp a data` and `mv a data` replace data/a.
+  const targets = changed.filter(({ is, use }) => is === "folder" && (use === "write" || use === "make"));
+  const sources = files.filter(({ use }) => use === "read" || use === "move");
+  const replaced = targets.flatMap((folder) => sources.map(({ real }) => join(folder.real, basename(real))));
   const isLiteral = paths.every(({ path, use }) => !changes(use) || !(UNKNOWN.test(path) || /[*?[{]/.test(path)));
   const isPlain = programs.size > 0 && programs.values().every((name) => PLAIN_PROGRAMS.has(name));
   return {
-    changes: changed.map(({ real }) => real),
+    changes: [...changed.map(({ real }) => real), ...replaced.filter((path) => existsSync(path))],
     wipes: changed.flatMap(({ real, use }) => (use === "wipe" ? real : [])),
     mentions: files.flatMap(({ real, use }) => (use === "mention" ? real : [])),
     isClosed: isPlain && isLiteral && !effectKinds.has("unclear") && files.every(({ use }) => use !== "script"),

@@ -100,7 +100,8 @@ export const en = {
     nothing: "Nothing changes, so there is nothing to undo.",
     files:
       "Yes: baton undo restores the workspace's files, except ignored, secret and very large ones. It leaves git's history as it is.",
-    partly: "Only changes to the workspace's files. The rest cannot be undone.",
+    partly:
+      "Only changes to the workspace's files, except ignored, secret and very large ones. The rest cannot be undone.",
     never: "No.",
   },
   grant: {

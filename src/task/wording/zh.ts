@@ -93,7 +93,7 @@ export const zh: Wording = {
   undo: {
     nothing: "没有任何改动，无需撤销。",
     files: "可以：baton undo 会恢复工作区的文件（git 忽略的文件、机密文件和超大文件除外），但不会还原 git 历史。",
-    partly: "只能撤销对工作区文件的修改，其余无法撤销。",
+    partly: "只能撤销对工作区文件的修改（git 忽略的文件、机密文件和超大文件除外），其余无法撤销。",
     never: "不能撤销。",
   },
   grant: {

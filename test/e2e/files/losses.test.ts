@@ -176,7 +176,6 @@ test("the phone settles conflicts file by file", async () => {
   await phone.follow("Details");
   await phone.tap("Choose for each file");
   await phone.page.getByRole("dialog").getByRole("combobox").last().selectOption("take");
-  await phone.page.screenshot({ path: "/tmp/fr/p1.png" });
   await phone.tap("Confirm");
   await desk.when(id, ({ owner }) => owner === "desk");
   expect(read(there, "a", "b")).toEqual(["mine", "task"]);
@@ -193,4 +192,19 @@ test.concurrent("what the user puts in an ignored folder that the task made come
   await laptop.when(id, ({ answer }) => answer === "Cleaned.");
   await laptop.ok(["undo", id]);
   expect([readdirSync(join(cwd, "out/x")), read(cwd, "out/x/notes")]).toEqual([["notes"], ["mine"]]);
+});
+
+test("ignored files come back, whether a command reaches them by a pattern, a loop or their folder", async () => {
+  await using w = await world();
+  const [laptop, cwd] = [w.device("laptop"), w.repo({ ".gitignore": "d?\n*.log\n", a: "task", "s/a": "task" })];
+  sh(cwd, "mkdir d{1..7}; for n in {1..300}; do echo $n | tee d1/$n > $n.log; done; truncate -s 33M d2/big");
+  sh(cwd, "mkdir d4/s d7/s; echo mine | tee d{2,3,4/s,5,6,7/s}/a");
+  const sums = "find . -name .git -prune -o -type f ! -name '*.gz' -print | sort | xargs cksum";
+  const before = sh(cwd, sums);
+  const commands = ["rm d1/* *.log", "cp a d2/", "mv a d3", "cp -r s d4", "for f in d5/*; do rm $f; done"];
+  w.model.script(...[...commands, "gzip -r d6", "find d7 -name a -delete"].map(bash), "Done.");
+  const { id } = await laptop.json(["run", "tidy", "--auto"], { cwd });
+  expect(sh(cwd, "grep -rl mine d? --exclude='*.gz' || true")).toBe("");
+  await laptop.ok(["undo", id]);
+  expect(sh(cwd, sums)).toBe(before);
 });

@@ -1,8 +1,8 @@
 /** Copies the files that a command line names, before it runs, also those that a folder's history leaves out. */
-import { relative } from "node:path";
+import { join, relative } from "node:path";
 import { isSecretPath, isWithin } from "../../../task/policy/paths";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
-import { covers, isGitName } from "../../os/file-names";
+import { covers, isGitName, parentOf, parentsOf } from "../../os/file-names";
 import { ifAccessible } from "../../os/fs";
 import { isRebuilt } from "../../workspace/scope";
 import { lstatWithin } from "../../workspace/version";
@@ -14,6 +14,7 @@ import { isRegular } from "./seen";
 
 /** Of the ignored files in a folder that a command removes, only this many are copied. */
 export const MAX_NAMED_FILES = 5000;
+const MAX_SMALL_FOLDER_FILES = 1000;
 
 /** Those that are in the workspace and are not git's, relative to it. */
 export const inside = (workspace: string, paths: string[]): string[] =>
@@ -47,6 +48,21 @@ async function contentsOf({ index, outputs }: Recorder, folder: string, task: st
   return { unindexed: outputs.covers(task, folder) ? unindexed : [folder, ...unindexed], unheld };
 }
 
+/** The files of an ignored folder of which a command may change any, or none if they are too many or too large. */
+function smallContentsOf({ index }: Recorder, folder: string): string[] {
+  const { workspace } = index;
+  const skip = ({ path }: { path: string }) => isRebuilt(path) || index.isPrivate(path);
+  const isSkipped = [...parentsOf(folder), folder].some((path) => skip({ path }));
+  if (isSkipped || !isIgnored(workspace, `${folder}/.`)) return [];
+  const paths: string[] = [];
+  let bytes = 0;
+  for (const { path } of walk(workspace, { from: folder, isUnfiltered: true, skip })) {
+    bytes += ifAccessible(() => lstatWithin(workspace, path))?.size ?? 0;
+    if (paths.push(join(workspace, path)) > MAX_SMALL_FOLDER_FILES || bytes > MAX_FILE_BYTES) return [];
+  }
+  return paths;
+}
+
 /**
  * Returns the paths that the command destroys by name and of which baton holds no copy. `look` brings the index up to
  * date with some paths. A secret file that is named itself is left out, since that asks anyway.
@@ -65,8 +81,14 @@ export async function copyNamedFiles(
     inside(workspace, paths).filter(
       (path) => statsOf(path)?.isFile() && !isSecretPath(path) && !index.isPrivate(path) && !isOwn(path),
     );
-  const [changed, mentioned, unheld] = [filesAmong(changes), filesAmong(mentions), [] as string[]];
-  for (const folder of inside(workspace, wipes).filter((path) => statsOf(path)?.isDirectory())) {
+  const foldersAmong = (paths: string[]) =>
+    new Set(inside(workspace, paths).filter((path) => statsOf(path)?.isDirectory()));
+  const wiped = foldersAmong(wipes);
+  const reached = [...foldersAmong([...changes, ...mentions])]
+    .filter((folder) => !covers(wiped, folder))
+    .flatMap((folder) => ifAccessible(() => smallContentsOf(recorder, folder)) ?? []);
+  const [changed, mentioned, unheld] = [filesAmong(changes), filesAmong([...mentions, ...reached]), [] as string[]];
+  for (const folder of [...wiped].filter((path) => !covers(wiped, parentOf(path)))) {
     const contents = await contentsOf(recorder, folder, task);
     changed.push(...contents.unindexed);
     unheld.push(...contents.unheld);
@@ -81,5 +103,5 @@ export async function copyNamedFiles(
     const seen = index.files.get(path);
     return seen && isRegular(seen) && !seen.copy;
   };
-  return [...unheld, ...changed.filter(lacksCopy)];
+  return [...new Set([...unheld, ...changed.filter(lacksCopy)])];
 }
