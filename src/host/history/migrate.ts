@@ -9,11 +9,13 @@ import { memoizeIn } from "../../../sync/memoize";
 import { type Edit, fromOldEdit, net, OldEdit } from "../../agent/history/edits";
 import { isFile, same, Version } from "../../agent/history/version";
 import { isSecretPath } from "../../task/policy/paths";
+import { trackedIn } from "../git/run-git";
 import { covers, onDisk, withParents } from "../os/file-names";
 import { ifPresent, readInto, textIfPresent } from "../os/fs";
+import type { IgnoreFile } from "../workspace/ignore-file";
 import { privacyIn } from "../workspace/scope";
 import { lstatWithin, sha256, stampOf, versionFromStats } from "../workspace/version";
-import { walk } from "../workspace/walk";
+import { isIgnored, walk } from "../workspace/walk";
 import type { Storage } from "./store/storage";
 import { CRASH_GRACE_MS } from "./watch/marker";
 
@@ -61,6 +63,14 @@ async function crashedEdits(storage: Storage, journal: string, workspace: string
   return edits;
 }
 
+/** Those versions did not mark the edits of ignored files, which must not leave the device. */
+async function ignoredAmong(workspace: string, edits: Edit[]): Promise<Set<string>> {
+  const rules = new Map<string, IgnoreFile>();
+  const ignored = new Set(edits.flatMap(({ path }) => (isIgnored(workspace, path, rules) ? path : [])));
+  const tracked = ignored.size > 0 ? await trackedIn(workspace).catch(console.error) : undefined;
+  return ignored.difference(new Set(tracked ?? []));
+}
+
 const underWay = new Map<string, Promise<void>>();
 
 /** `workspace` is the task's latest folder on this device. A crash in the middle only makes it happen again. */
@@ -72,9 +82,12 @@ export async function migrateJournal(storage: Storage, task: string, workspace: 
     const logged = linesOf(join(journal, "edits"), OldEdit).map(fromOldEdit);
     const isPrivate = privacyIn(workspace, storage.home);
     // Those versions also recorded what programs wrote to a home folder's private files.
-    const edits = net([...logged, ...(await crashedEdits(storage, journal, workspace))]).map(
-      (edit): Edit => (isPrivate(edit.path) ? { ...edit, isLocal: true, doubt: "background" } : edit),
-    );
+    const all = net([...logged, ...(await crashedEdits(storage, journal, workspace))]);
+    const ignored = await ignoredAmong(workspace, all);
+    const edits = all.map((edit): Edit => {
+      if (isPrivate(edit.path)) return { ...edit, isLocal: true, doubt: "background" };
+      return ignored.has(edit.path) ? { ...edit, isLocal: true } : edit;
+    });
     const at = Math.round(ifPresent(() => statSync(join(journal, "edits")))?.mtimeMs ?? Date.now());
     const entry = { id: sha256(Buffer.from(journal)).slice(0, 16), kind: "step" as const, at, edits, changes: edits };
     const scope = { task, folder: workspace };

@@ -2,6 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { historyOf, INDEX_KEPT_MS } from "../../../src/host/history/history";
 import { damage } from "../../support/files";
 import { GIT_STATE, ID, read, tasksIn } from "../../support/mover";
 import { COMMIT_ALL, folders, picture, sh } from "../../support/tree";
@@ -86,4 +87,14 @@ test("a peer is served only what the task's manifest names, though the store hol
   const asking = t.laptop.linkFrom("desk").call("files", { value: { task: ID, manifest, pieces, done: 0, total: 4 } });
   await expect(asking).rejects.toThrow("no part of the offer");
   expect((await t.undo()).restored).toEqual(["local"]);
+});
+
+test("a file that has become ignored keeps its earlier edits from the standby, also once the index is gone", async () => {
+  const t = task({ local: "mine" });
+  t.state.standby = "desk";
+  await t.step("printf task > local");
+  sh(t.origin, "echo local > .gitignore");
+  await historyOf(t.laptop.home).expire(Date.now() + 2 * INDEX_KEPT_MS);
+  await t.mirror();
+  expect(historyOf(t.desk.home).store.has({ hash: Bun.SHA256.hash("mine", "hex") })).toBe(false);
 });

@@ -10,11 +10,11 @@ import type { FolderIndex } from "../../history/watch/folder-index";
 import { isDirectory, isLink, isRegular, type Seen, seenOf } from "../../history/watch/seen";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { covers, nameOf, onDisk, withParents } from "../../os/file-names";
-import { lstatIfPresent } from "../../os/fs";
+import { ifAccessible, lstatIfPresent } from "../../os/fs";
 import { lstatWithin } from "../../workspace/version";
 import { type Omission, walk } from "../../workspace/walk";
 
-export type Listing = Pick<FolderIndex, "files" | "omitted" | "trackedButIgnored" | "isPrivate">;
+export type Listing = Pick<FolderIndex, "workspace" | "files" | "omitted" | "trackedButIgnored" | "isPrivate">;
 export type Stays = Omission | "secret" | "excluded";
 
 export function excluder(patterns: string[] = []): (path: string, isFolder?: boolean) => boolean {
@@ -46,7 +46,7 @@ export async function listOnce(
   }
   const tracked = (await trackedIn(workspace)).filter((path) => covers(omitted, path) && !isPrivate(path));
   for (const path of withParents(tracked)) if (!files.has(path) && lstatWithin(workspace, path)) add(path);
-  return { files, omitted, isPrivate, trackedButIgnored: new Set(tracked) };
+  return { workspace, files, omitted, isPrivate, trackedButIgnored: new Set(tracked) };
 }
 
 export class Travelling {
@@ -71,7 +71,7 @@ export class Travelling {
   carries({ path, before, isLocal }: Edit): boolean {
     if (path === ".") return true;
     if (isLocal || isSecretPath(path) || this.listing.isPrivate(path) || this.isExcluded(path)) return false;
-    return !this.isLeftOut(path) || (!!before && !this.listing.files.has(path));
+    return !this.isLeftOut(path) || (!!before && !ifAccessible(() => lstatWithin(this.listing.workspace, path)));
   }
 
   /** Every path that travels, with its size. */
