@@ -1,5 +1,5 @@
 /** `baton undo`, `baton rewind` and `baton restore`: each shows what it will do, and can itself be taken back. */
-import { relative, resolve } from "node:path";
+import { normalize, relative, resolve } from "node:path";
 import { Refusal } from "../../sync/refusal";
 import { connect } from "../client/connect";
 import type { Connection } from "../client/connection";
@@ -68,7 +68,9 @@ async function revertTask(
 function within(workspace: string | null | undefined, paths: string[]): string[] | undefined {
   if (paths.length === 0) return undefined;
   return paths.map((path) =>
-    workspace && isWithin(workspace, resolve(path)) ? relative(workspace, resolve(path)) : path,
+    workspace && isWithin(workspace, resolve(path))
+      ? relative(workspace, resolve(path))
+      : normalize(path).replace(/^\.\/?$/, ""),
   );
 }
 

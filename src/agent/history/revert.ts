@@ -112,9 +112,20 @@ function sparingOnlyCopies(items: Item[], entries: Entry[]): Item[] {
   });
 }
 
+/** A mistyped path must not pass for one that has nothing to take back. */
+function requireKnown(only: string[] | undefined, edits: Edit[], author: string): void {
+  const unknown = only?.find((named) => named && !edits.some((edit) => isAmong([named], edit)));
+  if (unknown) throw new Refusal(`${author} did not change ${unknown}.`);
+}
+
 async function planUndo(state: TaskState, files: TaskFiles, revert: Revert): Promise<Item[]> {
   const entries = await files.entries();
   const edits = revert.turn ? editsSince(state, entries, revert.turn) : netOf(entries);
+  requireKnown(
+    revert.only,
+    entries.flatMap(({ changes }) => changes),
+    "The task",
+  );
   const declined = new Set(revert.except);
   const items: Item[] = [];
   for (const [path, runs] of editsByPath(edits.filter((edit) => isAmong(revert.only, edit)))) {
@@ -128,6 +139,7 @@ async function planUndo(state: TaskState, files: TaskFiles, revert: Revert): Pro
 async function planRestore(files: TaskFiles, id: string, only: string[] | undefined): Promise<Item[]> {
   const entry = (await files.localEntries()).find((each) => each.id === id);
   if (!entry) throw new Refusal(`${files.workspace} has no entry ${id}. See the list with: baton restore`);
+  requireKnown(only, entry.edits, "That entry");
   const [credited, standing] = [editsByPath(entry.changes), editsByPath(netOf(await files.entries()))];
   const items: Item[] = [];
   for (const { path, before, after, isLocal } of entry.edits.filter((edit) => isAmong(only, edit))) {

@@ -29,6 +29,9 @@ interface Job extends Edit {
 const needsClearing = ({ before, after }: Edit): boolean =>
   before !== null && (after === null || isFolder(before) !== isFolder(after));
 
+const isShutFolder = (version: Version): boolean =>
+  isFolder(version) && ((protectionOf(version)?.mode ?? 0o700) & 0o700) !== 0o700;
+
 const isNewContent = ({ before, after }: Edit): boolean =>
   after?.kind === "link" || (isFile(after) && !(isFile(before) && before.hash === after.hash));
 
@@ -47,6 +50,8 @@ export const spaceToWrite = (edits: Edit[]): number =>
 export class Writer {
   readonly skipped: Skipped = new Map();
   private jobs: Job[] = [];
+  /** The folders among the jobs that their owner may not write to. */
+  private readonly shut = new Set<string>();
   /** Whether each folder met so far is a real one, all the way from the top. */
   private readonly folders = new Map<string, boolean>();
 
@@ -83,6 +88,7 @@ export class Writer {
         if ((isExpected || isUnderWay) && !identical(now, after)) this.jobs.push({ ...edit, before: now, stamp });
       }
     }
+    for (const { path, before } of this.jobs) if (isShutFolder(before)) this.shut.add(path);
     requireRoom(this.root, spaceToWrite(this.jobs));
     return planned;
   }
@@ -106,9 +112,14 @@ export class Writer {
     const live = () => this.jobs.filter(({ path }) => !this.skipped.has(path));
     try {
       // A folder is opened to its owner first, and gets its own mode once all that it holds is in place.
-      for (const job of live().filter(({ before, after }) => isFolder(before) && isFolder(after)))
-        await this.attempt(job, () => chmodSync(onDisk(root, job.path), (protectionOf(job.before)?.mode ?? 0) | 0o700));
+      const setMode = ({ path, before }: Job, added: number) =>
+        lstatWithin(root, path)?.isDirectory() &&
+        chmodSync(onDisk(root, path), (protectionOf(before)?.mode ?? 0) | added);
+      const opened = live().filter(({ path }) => this.shut.has(path));
+      for (const job of opened) await this.attempt(job, () => setMode(job, 0o700));
       for (const job of live().filter(needsClearing).reverse()) await this.attempt(job, () => this.remove(job));
+      for (const job of opened.filter(({ path }) => this.skipped.has(path)).reverse())
+        await this.attempt(job, () => setMode(job, 0));
       this.folders.clear();
       for (const job of live()) if (job.after) await this.attempt(job, () => this.place(job));
       for (const job of live().reverse())
@@ -145,10 +156,11 @@ export class Writer {
     }
   }
 
-  /** It goes in the innermost folder above its place that exists, so that it is on the same disk. */
+  /** It goes in the innermost folder above its place that exists and is open, so that it is on the same disk. */
   private async draft(job: Job): Promise<void> {
     const { path, after } = job;
-    job.draft = draftIn(parentsOf(path).findLast((folder) => this.isFolder(folder)) ?? "", path);
+    const isOpen = (folder: string) => this.isFolder(folder) && !this.shut.has(folder);
+    job.draft = draftIn(parentsOf(path).findLast(isOpen) ?? "", path);
     const file = onDisk(this.root, job.draft);
     if (after?.kind === "link") return symlinkSync(rawPath(after.target), file);
     if (!isFile(after) || !(await this.storage.store.copyTo(after, file)))

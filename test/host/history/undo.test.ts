@@ -4,6 +4,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { historyOf, INDEX_KEPT_MS, MAX_IDLE_FOLDERS } from "../../../src/host/history/history";
+import { taskFilesOf } from "../../../src/host/history/task-files";
 import { tracker } from "../../../src/host/history/tracker";
 import { MIN_WATCHED_FILES } from "../../../src/host/history/watch/change-scan";
 import { CLOCK_LAG_MS } from "../../../src/host/history/watch/copies";
@@ -362,6 +363,23 @@ test("undo takes the task's lines out of a file that the user has changed elsewh
   expect([picture(t.workspace), await t.diff()]).toEqual([changed, diff]);
 });
 
+test("undo and restore refuse a path that was not changed", async () => {
+  const t = task({ a: "0" });
+  await t.step("echo 1 > a");
+  await expect(revertIn(t.home, "t", t.workspace, { only: ["a", "typo"] })).rejects.toThrow("did not change typo");
+  const { entry = "" } = await t.undo();
+  await expect(t.restore(entry, ["typo"])).rejects.toThrow("did not change typo");
+});
+
+test("an ignored file's edit in the journal of version 0.2.0 is marked as local, unless git tracks it", async () => {
+  const t = task({ ".gitignore": "*.cfg", "own.cfg": "", "kept.cfg": "" }, `${COMMIT_ALL}; git add -f kept.cfg`);
+  const after = { kind: "file", hash: Bun.SHA256.hash("", "hex"), size: 0, mode: 0o644 };
+  const edits = ["kept.cfg", "own.cfg"].map((path) => ({ path, before: null, after }));
+  fill(join(t.home.task("t"), "snapshots"), { edits: `${JSON.stringify(edits)}\t\n`, [`objects/${after.hash}`]: "" });
+  const [entry] = await (await taskFilesOf(t.home, "t", t.workspace)).entries();
+  expect(entry.changes.flatMap(({ path, isLocal }) => (isLocal ? path : []))).toEqual(["own.cfg"]);
+});
+
 describe("two tasks", () => {
   test.each([
     ["in one folder", ""],
@@ -445,6 +463,14 @@ describe("protection", () => {
     expect(notes).toEqual(["a permissions 600 → 664", "d/ permissions 700 → 777"]);
     await t.undo();
     expect(t.user(`${MODES}; chmod u+w shut`)).toBe(before);
+  });
+
+  test("does not stop undo in folders that the task made read-only", async () => {
+    const t = task({ "d/x": "mine" });
+    const before = t.user(MODES);
+    await t.step("printf task > d/x; mkdir -p n/m; touch n/m/y; chmod 555 d n/m n");
+    expect((await t.undo()).kept).toEqual([]);
+    expect([t.user(MODES), t.read("d/x")]).toEqual([before, "mine"]);
   });
 
   test("by an ACL outlasts an edit, an undo and a deletion", async () => {

@@ -36,7 +36,10 @@ async function revert(s: Scene, job: Job, revert: Revert, mishap?: Mishap) {
 async function undo(s: Scene, job: Job, mishap?: Mishap) {
   const { turns } = await s.show(job);
   const turn = s.chance.oneIn(2) ? s.chance.pick(turns.slice(-4))?.id : undefined;
-  const only = !turn && s.chance.oneIn(3) ? [s.chance.pick(PATHS)] : undefined;
+  const path = !turn && s.chance.oneIn(3) ? s.chance.pick(PATHS) : undefined;
+  const { files } = await s.call(job.device, "diff", { task: job.id, language: "en" });
+  // Undo refuses a path that the task never changed.
+  const only = path && files.some((file) => file.path === path) ? [path] : undefined;
   const asked = { files: true, conversation: !!turn && s.chance.oneIn(2), turn, only };
   s.log.push(`  ${JSON.stringify(asked)}`);
   const { before, entry } = await revert(s, job, asked, mishap);
