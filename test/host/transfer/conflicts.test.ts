@@ -32,7 +32,7 @@ test.each([
   ]);
   expect(existsSync(join(t.origin, "deleted"))).toBe(conflicts === "keep");
   expect(await t.diff()).toEqual(conflicts === "take" ? ["added", "both", "deleted", "tasks"] : ["tasks"]);
-  await t.undo({ entry: planOf(t.laptop.home, ID)?.id, only: ["added", "both", "deleted"] });
+  await t.undo({ entry: planOf(t.laptop.home, ID)?.id });
   expect(sh(t.origin, "cat added both deleted")).toBe("user\n".repeat(3));
 });
 

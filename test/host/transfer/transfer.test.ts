@@ -49,7 +49,7 @@ test("a damaged leftover is never put in place", async () => {
 test("of a renamed file, a large file's unchanged pieces and the list's unchanged parts, nothing travels", async () => {
   const t = task(many(300), "head -c 3M /dev/urandom > moved; head -c 5M /dev/urandom > log");
   const there = await t.move();
-  sh(there, "mv moved d0/renamed; echo more >> log; echo x > d1/1");
+  await t.step("mv moved d0/renamed; echo more >> log; echo x > d1/1");
   expect(await t.cost(t.move)).toBeLessThan(20_000);
   expect(sh(there, `diff -r . ${t.origin}`)).toBe("");
 });
