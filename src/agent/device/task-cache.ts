@@ -175,8 +175,16 @@ export class TaskCache implements TaskSource {
       if (flaw) throw new Refusal(`A record was refused: ${flaw}.`);
       if (isRoot(entry) && (entry.seq !== 0 || this.idOf(entry.author, entry.ctl.nonce) !== entry.task))
         throw new Refusal("A task's first record is forged.");
-      if (entry.kind === "seize" && !this.roster.may(peer, "steer")) this.requireMayTakeOver(entry.author);
+      if (entry.kind !== "seize" || this.roster.may(peer, "steer")) continue;
+      const parent = [...replica.entries, ...fresh].find(({ hash }) => hash === entry.parent);
+      if (!parent || !this.isNewKeyOf(entry.author, parent.author)) this.requireMayTakeOver(entry.author);
     }
+  }
+
+  /** A revoked device that is let in again, in any role, keeps its name and inherits the tasks that it owned. */
+  private isNewKeyOf(key: string, former: string): boolean {
+    const { roster } = this;
+    return key in roster.allowed && roster.standing(former) === "revoked" && roster.name(key) === roster.name(former);
   }
 
   /**

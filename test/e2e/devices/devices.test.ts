@@ -166,6 +166,20 @@ test("revoking a device, or taking its right to steer, ends its grants and no on
   expect(existsSync(join(cwd, "third.txt"))).toBe(false);
 });
 
+test("a revoked computer that had a task comes back as a worker, and goes on with it", async () => {
+  await using w = await world();
+  const [laptop, vm] = [w.device("laptop"), w.device("vm")];
+  await w.pair(laptop, vm, "--role", "worker");
+  w.model.script("Done.", "Done again.");
+  const task = await vm.start("its own", { cwd: w.repo() });
+  await laptop.reaches(task, "done");
+  await laptop.ok(["revoke", "vm"]);
+  await vm.ok(["join", (await laptop.json(["pair", "--role", "worker"])).link]);
+  await vm.ok(["send", task, "once more"]);
+  await until(async () => (await laptop.ok(["show", task])).includes("Done again."));
+  expect(await entry(laptop, "vm")).toMatchObject({ role: "worker", online: true });
+});
+
 test("a revoked computer keeps its key for a wrong link, and until told that its other pairings may end", async () => {
   await using w = await world();
   const [laptop, other, lost] = [w.device("laptop"), w.device("other"), w.device("lost")];
