@@ -5,8 +5,8 @@ import { type RefusalCode, refusalCodeOf } from "../refusal";
 const MIN_WAIT_MS = 500;
 /** A peer that only listens cannot say that it is back, so this is also how long it may have to wait. */
 export const MAX_WAIT_MS = 10_000;
-/** The wait is this share of the time for which the path has been failing. */
-const BACK_OFF = 0.1;
+/** The wait through the first minutes of an outage, as while a router restarts. */
+const OUTAGE_WAIT_MS = 1000;
 /** How long an attempt may go unanswered before another starts beside it. The first usually succeeds, so it gets longer. */
 const [OVERLAP_MS, FIRST_OVERLAP_MS] = [1000, 3000];
 /** Most attempts are given up soon, since a browser holds a new one back behind them. Every fourth suits a slow path. */
@@ -21,6 +21,10 @@ const WAIT_AFTER: Partial<Record<RefusalCode, number>> = {
   login: 15 * 60_000,
   revoked: Infinity,
 };
+
+/** It is `OUTAGE_WAIT_MS` from 10 s to 10 minutes of failing, and then gains a second in every 10 minutes. */
+const backOffAfter = (absenceMs: number): number =>
+  Math.round(Math.min(Math.max(Math.min(absenceMs / 10, OUTAGE_WAIT_MS), absenceMs / 600), MAX_WAIT_MS));
 
 export interface Path {
   /** The same for as long as the path is. */
@@ -78,7 +82,7 @@ export class Dialer {
   private async attempt(retry: Retry): Promise<void> {
     const [began, number] = [this.clock.now(), retry.attempts++];
     const absence = retry.path.isUrgent ? 0 : began - retry.since;
-    const backOff = Math.min(Math.round(absence * BACK_OFF), MAX_WAIT_MS);
+    const backOff = backOffAfter(absence);
     // An attempt whose packets are lost takes long to fail, so the next one does not wait for that.
     this.schedule(retry, Math.max(backOff, number === 0 ? FIRST_OVERLAP_MS : OVERLAP_MS));
     let isAnswered = false;

@@ -4,32 +4,11 @@ import { revoke } from "../../src/agent/device/revocation";
 import { nodeCrypto as crypto } from "../../src/host/os/crypto";
 import { concat, text } from "../../sync/bytes";
 import { type GroupDraft, signRecord } from "../../sync/group/records";
-import { parseLink, ticketOf } from "../../sync/pairing";
 import { Dialer, MAX_WAIT_MS } from "../../sync/paths/dialer";
+import { behindVm } from "../support/behind-vm";
 import { Disk, type Peer, Simulation } from "../support/peers";
 
 const DAY_MS = 86_400_000;
-
-/** Only the VM can be dialled, as when the others are behind NAT. */
-async function behindVm(seed?: number) {
-  const sim = new Simulation(seed);
-  const [laptop, vm, desk] = [await sim.device("laptop"), await sim.device("vm"), await sim.device("desk")];
-  const phone = await sim.device("phone", { kind: "phone" });
-  await laptop.roster.introduce([vm.device.self.card]);
-  await vm.roster.introduce([laptop.device.self.card]);
-  await vm.roster.join(laptop.key);
-  await laptop.roster.admit(vm.key, { role: "worker", expires: null }, { url: "http://vm" });
-  await sim.until(() => laptop.mesh.linkTo(vm.key) && vm.mesh.linkTo(laptop.key));
-  const invite = async (admin = laptop) => {
-    const link = admin.mesh.invite("http://vm", {});
-    await sim.run(admin.mesh.forwarding.leaveTicket(vm.key, ticketOf(crypto, parseLink(link).secret)));
-    return link;
-  };
-  for (const peer of [desk, phone]) await sim.run(peer.mesh.join(await invite()));
-  const all = [laptop, vm, desk, phone];
-  await sim.until(() => all.every((one) => all.every((other) => one === other || one.mesh.linkTo(other.key))));
-  return { sim, laptop, vm, desk, phone, all, invite };
-}
 
 const sign = ({ device }: Peer, draft: GroupDraft) =>
   signRecord(crypto, device.self, device.platform.clock.now(), draft);
@@ -291,12 +270,28 @@ test("an absent peer is dialled less and less often, and at once on waking", asy
   await sim.pair(laptop, desk);
   sim.offline.add("laptop");
   await sim.pass(600_000);
-  expect(sim.dials.splice(0).length).toBeLessThan(100);
+  expect(sim.dials.length).toBeLessThan(650);
+  await sim.tick(2 * 3_600_000);
+  await sim.pass(MAX_WAIT_MS);
+  sim.dials.length = 0;
   await sim.pass(10 * MAX_WAIT_MS);
   expect(sim.dials.length).toBeWithin(9, 12);
   sim.offline.clear();
   desk.mesh.connect();
   await sim.pass(1000);
+  expect(desk.mesh.linkTo(laptop.key)).toBeDefined();
+});
+
+test.each([20, 95, 600])("a link is back within 2 s of an outage of %d s that neither end can see", async (seconds) => {
+  const sim = new Simulation();
+  const [laptop, desk] = [await sim.device("laptop"), await sim.device("desk")];
+  await sim.pair(laptop, desk);
+  sim.offline.add("laptop");
+  await sim.pass(seconds * 1000);
+  sim.dials.length = 0;
+  await sim.until(() => sim.dials.length > 0);
+  sim.offline.clear();
+  await sim.pass(2000);
   expect(desk.mesh.linkTo(laptop.key)).toBeDefined();
 });
 
