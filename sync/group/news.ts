@@ -37,7 +37,10 @@ export function newsFor(roster: Roster, peer: string): News | undefined {
   };
 }
 
-/** Records prove themselves. Revocations with no record, and visits, are taken on an admin's word. */
+/**
+ * Records prove themselves. Revocations with no record, and visits, are taken on an admin's word, which has no
+ * weight in the group if that admin is paired with this device alone.
+ */
 export async function applyNews(roster: Roster, platform: Platform, peer: string, news: News): Promise<void> {
   const records = news.records.map((signed) => openRecord(platform.crypto, signed));
   if (!roster.may(peer, "link")) return;
@@ -45,8 +48,9 @@ export async function applyNews(roster: Roster, platform: Platform, peer: string
   if (records.some((record) => widensPairing(roster, platform, peer, record))) await roster.join(peer);
   if (roster.allowed[peer]?.member) await roster.accept(records);
   if (roster.may(peer, "manage")) {
-    await roster.revoke(news.revoked);
-    for (const [key, at] of Object.entries(news.seen)) {
+    const { only, member } = roster.allowed[peer] ?? {};
+    await roster.revoke(news.revoked.filter((key) => member || !only || !roster.allowed[key]?.member));
+    for (const [key, at] of member ? Object.entries(news.seen) : []) {
       const seen = Math.min(at, platform.clock.now());
       if (key !== peer && seen > (roster.allowed[key]?.seen ?? Infinity)) await roster.amend(key, { seen });
     }
