@@ -12,7 +12,8 @@ const CONNECT_SECONDS = 30;
 
 /** All that the daemon needs to run ssh as the shell of `baton add` did. */
 export const SshHost = z.object({
-  destination: z.string().check(z.regex(/^[^-\s\p{C}][^\s\p{C}]{0,63}$/u)),
+  /** ssh puts it into a ProxyCommand unquoted, and before OpenSSH 9.6 unchecked. */
+  destination: z.string().check(z.regex(/^(?!-)[^\s\p{C}'"`$;&|<>(){}]{1,64}$/u)),
   /** PATH, BATON_SSH and SSH_AUTH_SOCK. */
   variables: z.record(z.string(), z.string()),
   folder: z.string(),
@@ -29,7 +30,11 @@ export function sshHostOf(destination: string, shell: Variables, from?: string):
     folder: process.cwd(),
     from,
   }).data;
-  if (!host) throw new Refusal(`"${destination}" is not an ssh destination of at most 64 characters.`, "usage");
+  if (!host)
+    throw new Refusal(
+      `"${destination}" is not an ssh destination: at most 64 characters, with no space or shell syntax.`,
+      "usage",
+    );
   if (!shell.BATON_SSH && !Bun.which("ssh", { PATH: shell.PATH ?? "" }))
     throw new Refusal("The ssh command was not found. Install OpenSSH's client, or set BATON_SSH.");
   return host;
