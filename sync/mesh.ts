@@ -57,8 +57,9 @@ export class Mesh {
     private readonly prepare: () => Promise<void>,
   ) {
     roster.changed.on(() => {
+      // The news goes first, since some links may run through the very device that it revokes.
+      for (const link of this.links) if (roster.may(link.peer.key, "link")) this.sendNews(link);
       this.reconcile();
-      for (const link of this.links) this.sendNews(link);
     });
     this.admission = new Admission(platform, roster);
     this.forwarding = new Forwarding(this, platform.clock);

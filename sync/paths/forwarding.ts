@@ -45,7 +45,7 @@ export class Forwarding {
 
   constructor(
     private readonly mesh: Links,
-    clock: Clock,
+    private readonly clock: Clock,
   ) {
     const on = <T>(
       topic: string,
@@ -130,7 +130,8 @@ export class Forwarding {
     const open = this.tunnels.get(link) ?? new Map<string, Socket>();
     if (!this.tunnels.has(link)) {
       this.tunnels.set(link, open);
-      link.closed.on(() => [...open.keys()].map((each) => this.drop(link, each)));
+      // The frames that came just before the end are still being handled.
+      link.closed.on(() => this.clock.after(0, () => [...open.keys()].map((each) => this.drop(link, each))));
     }
     const socket: Socket = {
       send: (bytes) => open.has(id) && link.send("frame", { value: id, bytes }),

@@ -27,6 +27,8 @@ export async function revoke(mesh: Mesh, key: string): Promise<Revocation> {
     const record = roster.group.members.get(other)?.record;
     return record?.by === key && record.version > 0;
   });
+  const phones = roster.members.filter((other) => roster.introduced[other]?.kind === "phone");
+  const exposed = roster.group.page?.device === key ? phones : [];
   await roster.revoke([key]);
   await mesh.reach(roster.computers);
   // The revocation went ahead on each link, and a device takes a link's messages in order.
@@ -52,6 +54,7 @@ export async function revoke(mesh: Mesh, key: string): Promise<Revocation> {
       .filter(([other]) => other !== roster.self.key)
       .map(([other, all]) => ({ id: other.slice(0, 8), on: all.map(({ on }) => roster.name(on)) })),
     admitted: admitted.map((other) => roster.name(other)),
+    exposed: exposed.map((other) => roster.name(other)),
   };
 }
 

@@ -10,14 +10,18 @@ export interface Revocation {
   namesakes: { id: string; on: string[] }[];
   /** The members that it had admitted. */
   admitted: string[];
+  /** The phones whose page it served. */
+  exposed: string[];
 }
 
-export function revocationLines({ name, others, namesakes, admitted }: Revocation, language: Language): string[] {
+export function revocationLines(revocation: Revocation, language: Language): string[] {
+  const { name, others, namesakes, admitted, exposed } = revocation;
   const words = PAIRING_WORDING[language].revocation;
   return [
     words.revoked(name),
     ...others.map((other) => words[other.state](other.name)),
     ...namesakes.map(({ id, on }) => words.namesake(name, id, on.join(", "))),
     ...(admitted.length > 0 ? [words.admitted(admitted.join(", "))] : []),
+    ...exposed.map((phone) => words.exposed(phone)),
   ];
 }

@@ -19,6 +19,8 @@ const en = {
     namesake: (name: string, id: string, on: string) =>
       `Another device named ${name} (${id}) is still let in on ${on}. If that is the same one: baton revoke ${id}`,
     admitted: (names: string) => `It had admitted ${names}, which stay in the group.`,
+    exposed: (phone: string) =>
+      `It served the phone's page, so it can still act as ${phone}. Revoke that too, and pair it at another address.`,
   },
   passedOver: (why: string) => `Tailscale was not used. ${why}`,
   exposed:
@@ -44,6 +46,8 @@ export const PAIRING_WORDING: Record<Language, typeof en> = {
       namesake: (name, id, on) =>
         `이름이 ${name}인 다른 기기(${id})가 아직 ${on}에 허용되어 있습니다. 같은 기기라면: baton revoke ${id}`,
       admitted: (names) => `그 기기가 들인 ${names}은(는) 그룹에 남습니다.`,
+      exposed: (phone) =>
+        `그 기기가 휴대폰 페이지를 제공했으므로 여전히 ${phone}인 것처럼 행동할 수 있습니다. 그 휴대폰도 차단하고 다른 주소에서 페어링하세요.`,
     },
     passedOver: (why) => `Tailscale은 쓰지 않았습니다. ${why}`,
     exposed:
@@ -64,6 +68,7 @@ export const PAIRING_WORDING: Record<Language, typeof en> = {
       ignored: (name) => `本设备不是 ${name} 的管理员，吊销在那里无效。请在那里也吊销。`,
       namesake: (name, id, on) => `另一台名为 ${name} 的设备（${id}）仍被 ${on} 接受。如果是同一台：baton revoke ${id}`,
       admitted: (names) => `它此前加入的 ${names} 仍留在群组中。`,
+      exposed: (phone) => `它曾提供手机页面，因此仍可冒充 ${phone}。请一并吊销该手机，并在另一个地址重新配对。`,
     },
     passedOver: (why) => `未使用 Tailscale。${why}`,
     exposed: "此路径是明文 HTTP：能篡改此网络流量的人可以替换页面，并冒充手机操控任务。",
