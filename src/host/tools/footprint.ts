@@ -40,12 +40,14 @@ export async function footprintOf(context: ToolContext, { action, need }: Plan):
   const targets = changed.filter(({ is, use }) => is === "folder" && (use === "write" || use === "make"));
   const sources = files.filter(({ use }) => use === "read" || use === "move");
   const replaced = targets.flatMap((folder) => sources.map(({ real }) => join(folder.real, basename(real))));
+  // What `find data | xargs rm` or `rm $(ls data/*)` changes is among what it lists.
+  const isIndirect = programs.has("xargs") || paths.some(({ path, use }) => changes(use) && UNKNOWN.test(path));
   const isLiteral = paths.every(({ path, use }) => !changes(use) || !(UNKNOWN.test(path) || /[*?[{]/.test(path)));
   const isPlain = programs.size > 0 && programs.values().every((name) => PLAIN_PROGRAMS.has(name));
   return {
     changes: [...changed.map(({ real }) => real), ...replaced.filter((path) => existsSync(path))],
     wipes: changed.flatMap(({ real, use }) => (use === "wipe" ? real : [])),
-    mentions: files.flatMap(({ real, use }) => (use === "mention" ? real : [])),
+    mentions: files.flatMap(({ real, use }) => (use === "mention" || (use === "list" && isIndirect) ? real : [])),
     isClosed: isPlain && isLiteral && !effectKinds.has("unclear") && files.every(({ use }) => use !== "script"),
     // A server on this machine can write for a command that sleeps.
     isConfined: !need.boundaries.includes("host") && !need.cautions.includes("local"),

@@ -197,12 +197,13 @@ test.concurrent("what the user puts in an ignored folder that the task made come
 test("ignored files come back, whether a command reaches them by a pattern, a loop or their folder", async () => {
   await using w = await world();
   const [laptop, cwd] = [w.device("laptop"), w.repo({ ".gitignore": "d?\n*.log\n", a: "task", "s/a": "task" })];
-  sh(cwd, "mkdir d{1..7}; for n in {1..300}; do echo $n | tee d1/$n > $n.log; done; truncate -s 33M d2/big");
-  sh(cwd, "mkdir d4/s d7/s; echo mine | tee d{2,3,4/s,5,6,7/s}/a");
+  sh(cwd, "mkdir d{1..9}; for n in {1..300}; do echo $n | tee d1/$n > $n.log; done; truncate -s 33M d2/big");
+  sh(cwd, "mkdir d4/s d7/s; echo mine | tee d{2,3,4/s,5,6,7/s,8,9}/a");
   const sums = "find . -name .git -prune -o -type f ! -name '*.gz' -print | sort | xargs cksum";
   const before = sh(cwd, sums);
   const commands = ["rm d1/* *.log", "cp a d2/", "mv a d3", "cp -r s d4", "for f in d5/*; do rm $f; done"];
-  w.model.script(...[...commands, "gzip -r d6", "find d7 -name a -delete"].map(bash), "Done.");
+  commands.push("gzip -r d6", "find d7 -name a -delete", "find d8 -type f | xargs rm", "rm $(ls d9/*)");
+  w.model.script(...commands.map(bash), "Done.");
   const { id } = await laptop.json(["run", "tidy", "--auto"], { cwd });
   expect(sh(cwd, "grep -rl mine d? --exclude='*.gz' || true")).toBe("");
   await laptop.ok(["undo", id]);
