@@ -2,6 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { MAX_NAMED_FILES } from "../../../src/host/history/watch/named-files";
 import { call } from "../../support/model";
 import { pairPhone } from "../../support/phone";
 import { openTerminal } from "../../support/terminal";
@@ -208,4 +209,14 @@ test("ignored files come back, whether a command reaches them by a pattern, a lo
   expect(sh(cwd, "grep -rl mine d? --exclude='*.gz' || true")).toBe("");
   await laptop.ok(["undo", id]);
   expect(sh(cwd, sums)).toBe(before);
+});
+
+test("a pattern that deletes more ignored files than baton copies asks", async () => {
+  await using w = await world();
+  const [laptop, cwd] = [w.device("laptop"), w.repo({ ".gitignore": "data\n" })];
+  sh(cwd, `mkdir data; cd data; seq ${MAX_NAMED_FILES + 1} | xargs touch`);
+  w.model.script(bash("rm data/*"), "Done.");
+  const id = await laptop.start("tidy", { cwd, flags: ["--auto"] });
+  await laptop.asked(id);
+  expect(await laptop.ok(["show", id])).toMatch(/Undo +No: baton can keep no copy of data\/\d+/);
 });

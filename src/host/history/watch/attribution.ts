@@ -2,6 +2,7 @@
 import type { Doubt } from "../../../agent/history/edits";
 import { isWithin } from "../../../task/policy/paths";
 import type { Position } from "../../../task/turns";
+import { pathAndParents } from "../../os/fs";
 
 /** A command that ends sooner leaves the user no real chance to save a file during it. */
 export const LONG_STEP_MS = 1000;
@@ -39,8 +40,17 @@ export interface Verdict<A> {
   doubt?: Doubt;
 }
 
-const names = ({ footprint, workspace }: Author, path: string): boolean =>
-  !!footprint?.changes.some((named) => named !== workspace && (isWithin(named, path) || isWithin(path, named)));
+/** As sets, since a pattern may name many thousands of files. */
+const namedSets = new WeakMap<string[], { named: Set<string>; above: Set<string> }>();
+
+function names({ footprint, workspace }: Author, path: string): boolean {
+  if (!footprint) return false;
+  const { named, above } = namedSets.getOrInsertComputed(footprint.changes, (changes) => {
+    const named = new Set(changes.filter((each) => each !== workspace));
+    return { named, above: new Set([...named].flatMap(pathAndParents)) };
+  });
+  return above.has(path) || pathAndParents(path).some((each) => named.has(each));
+}
 
 /** Those that pass the test, or all of them if none does. */
 function preferring<A>(authors: A[], test: (author: A) => boolean): A[] {

@@ -4,6 +4,7 @@ import { isSecretPath, isWithin } from "../../../task/policy/paths";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { covers, isGitName, parentOf, parentsOf } from "../../os/file-names";
 import { ifAccessible } from "../../os/fs";
+import type { IgnoreFile } from "../../workspace/ignore-file";
 import { isRebuilt } from "../../workspace/scope";
 import { lstatWithin } from "../../workspace/version";
 import { isIgnored, walk } from "../../workspace/walk";
@@ -12,7 +13,7 @@ import type { Footprint } from "./attribution";
 import type { Recorder } from "./recorder";
 import { isRegular } from "./seen";
 
-/** Of the ignored files in a folder that a command removes, only this many are copied. */
+/** Of the ignored files that a command names, or in a folder that it removes, only this many are copied. */
 export const MAX_NAMED_FILES = 5000;
 const MAX_SMALL_FOLDER_FILES = 1000;
 
@@ -87,7 +88,12 @@ export async function copyNamedFiles(
   const reached = [...foldersAmong([...changes, ...mentions])]
     .filter((folder) => !covers(wiped, folder))
     .flatMap((folder) => ifAccessible(() => smallContentsOf(recorder, folder)) ?? []);
-  const [changed, mentioned, unheld] = [filesAmong(changes), filesAmong([...mentions, ...reached]), [] as string[]];
+  const named = filesAmong(changes);
+  const rules = new Map<string, IgnoreFile>();
+  const ignored = named.length > MAX_NAMED_FILES ? named.filter((path) => isIgnored(workspace, path, rules)) : [];
+  const unheld = ignored.slice(MAX_NAMED_FILES);
+  const changed = [...new Set(named).difference(new Set(unheld))];
+  const mentioned = filesAmong([...mentions, ...reached]);
   for (const folder of [...wiped].filter((path) => !covers(wiped, parentOf(path)))) {
     const contents = await contentsOf(recorder, folder, task);
     changed.push(...contents.unindexed);
