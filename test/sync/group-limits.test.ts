@@ -59,3 +59,20 @@ test("an ssh destination has nothing that a ProxyCommand's shell would expand", 
   for (const good of ["vm", "ann@10.0.0.2", "ssh://ann@[fe80::1%eth0]:22", "CORP\\ann@vm", "서버"])
     expect(hostOf(good)).not.toThrow();
 });
+
+test("a device that was demoted after a takeover still links with a newcomer", async () => {
+  const { sim, laptop, desk, invite } = await behindVm();
+  const task = await laptop.start("a goal");
+  await sim.until(() => desk.hashes(task).length > 0);
+  await desk.device.taskCache.with(task, ({ replica, state }) =>
+    replica.write(() => ({ parent: state.head, drafts: [{ kind: "seize", ctl: {}, body: {} }] })),
+  );
+  await sim.until(() => laptop.hashes(task).length === 2);
+  await laptop.roster.admit(desk.key, { role: "view", expires: null });
+  // The laptop no longer offers the task, as when it is off.
+  laptop.device.taskCache.summaries.delete(task);
+  const newcomer = await sim.device("newcomer");
+  await sim.run(newcomer.mesh.join(await invite()));
+  await sim.pass(10_000);
+  expect([newcomer.faults, newcomer.mesh.linkTo(desk.key)?.isOpen]).toEqual([[], true]);
+});

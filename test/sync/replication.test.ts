@@ -192,10 +192,6 @@ test.each<[string, (setting: Setting) => unknown]>([
   ["not a kind of record", ({ record }) => toWire(record({ kind: "novel" }).row)],
   ["over the size limit", () => "x".repeat(MAX_RECORD_CHARS + 1)],
   ["something other than records", () => 42],
-  [
-    "only view",
-    ({ record, laptop, task }) => toWire(record({ kind: "seize", ctl: {}, parent: laptop.hashes(task)[0] }).row),
-  ],
 ])("a bad record is refused and stores nothing: %s", async (fault, make) => {
   const setting = await sharing("view");
   const { laptop, task, inject } = setting;
@@ -203,6 +199,13 @@ test.each<[string, (setting: Setting) => unknown]>([
   expect(laptop.faults.join()).toContain(fault);
   expect(laptop.hashes(task)).toHaveLength(1);
   expect(await isFrozen(laptop, task)).toBe(false);
+});
+
+test("a viewer's takeover is not stored, and costs no link, since it may date from before a demotion", async () => {
+  const { laptop, task, inject, record } = await sharing("view");
+  await inject(updateWith(toWire(record({ kind: "seize", ctl: {}, parent: laptop.hashes(task)[0] }).row)));
+  expect(laptop.hashes(task)).toHaveLength(1);
+  expect(laptop.faults).toEqual([]);
 });
 
 test("the last signature of a run vouches for the records before it", async () => {

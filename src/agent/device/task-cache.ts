@@ -190,13 +190,11 @@ export class TaskCache implements TaskSource {
   /**
    * A viewer or a worker passes on takeovers like any other records, but could make up a key to write one with. A device that has
    * since been revoked, or whose pass has run out, is no such key, and refusing its takeover would split the history.
+   * A refusal keeps the link, since the author may have been demoted after it wrote the record.
    */
   private requireMayTakeOver(author: string): void {
-    const standing = this.roster.standing(author);
     const role = this.roster.allowed[author]?.role;
-    if (role && !may(role, "steer"))
-      throw new Refusal("A device that may only view, or a worker, cannot take a task over.");
-    if (standing === "unpaired")
+    if (role ? !may(role, "steer") : this.roster.standing(author) === "unpaired")
       throw new Refusal("That takeover has to come through a device that may steer.", "early");
   }
 
