@@ -43,13 +43,14 @@ async function offerKey(connection: Connection, destination: string, { key, yes 
 export async function addHost(connection: Connection, destination: string, options: AddOptions) {
   const { from, role } = options;
   const host = sshHostOf(destination, variables(), from && (from.includes("://") ? from : resolve(from)));
+  // This may be refused, so it comes before anything changes on the host.
+  const enrollment = { ...(await connection.call("enrollment", {})), role: role ?? "worker" };
   const found = await surveyWithPrompts(host);
   const model = await offerKey(connection, destination, options);
   if (found.build < BUILD) {
     console.error(plain(`Installing baton ${VERSION} on ${destination}, in ~/.local/lib/baton.`));
     await install(host, found);
   }
-  const enrollment = { ...(await connection.call("enrollment", {})), role: role ?? "worker" };
   const output = await enroll(host, found, JSON.stringify({ name: destination, enrollment, model }));
   const answer = decoded(`The answer of ${destination}`, () =>
     Answer.parse(JSON.parse(output.trim().split("\n").at(-1) ?? "")),

@@ -20,7 +20,10 @@ export function hostsApi({ home, device, computer, net }: Pick<ApiContext, "home
       const { modelToCopy } = await import("../setup/copy-model");
       return modelToCopy({ home, config: readConfig(home.config), variables, masker: computer.masker });
     }),
-    enrollment: method(None, () => ({ card: roster.self, only: !roster.isAdmin, revoked: [...roster.revoked] })),
+    enrollment: method(None, (_, session) => {
+      requirePerson(session);
+      return { card: roster.self, only: !roster.isAdmin, revoked: [...roster.revoked] };
+    }),
     enroll: method(Enrollment, async (enrollment, session) => {
       requirePerson(session);
       return enrollHere((await net()).mesh, enrollment);
