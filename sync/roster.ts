@@ -5,7 +5,7 @@
 import { Membership } from "./group/membership";
 import { hasLapsed, type Pass, passFor } from "./group/passes";
 import { type GroupDraft, type GroupRecord, isSignedByAuthor, openRecord, signRecord } from "./group/records";
-import { type Action, may, type PassTerms, type Standing } from "./group/roles";
+import { type Action, may, type PassTerms, type Role, type Standing } from "./group/roles";
 import { applyMembership, parseSaved, part, type Saved } from "./group/stored";
 import { type DeviceCard, type Identity, isGenuine } from "./identity";
 import type { Platform } from "./ports";
@@ -73,9 +73,13 @@ export class Roster {
     return Object.keys(this.allowed).filter((key) => this.introduced[key]?.kind === "computer");
   }
 
-  /** Whether the group takes this device's word on who is in it. A device that is alone may start a group. */
+  /** This device's role in its group. One that is alone may start a group. */
+  get ownRole(): Role | undefined {
+    return this.members.length === 0 ? "admin" : this.group.members.get(this.self.key)?.role;
+  }
+
   get isAdmin(): boolean {
-    return this.members.length === 0 || this.group.members.get(this.self.key)?.role === "admin";
+    return this.ownRole === "admin";
   }
 
   name(key: string): string {

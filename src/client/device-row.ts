@@ -1,10 +1,9 @@
 /** One device as `baton devices --json` prints it, which the terminal UI shows too. */
-import type { Role } from "../../sync/group/roles";
 import type { Peer } from "../task/view/status-lines";
 
 const iso = (at: number | null | undefined): string | null => (at ? new Date(at).toISOString() : null);
 
-export function deviceRow({ key, name, kind, standing, online, ...peer }: Peer & { role?: Role }, self: string) {
+export function deviceRow({ key, name, kind, standing, online, ...peer }: Peer, self: string) {
   const isBarred = standing === "unpaired" || standing === "revoked" || standing === "expired";
   const reach = online ? ("online" as const) : ("offline" as const);
   return {

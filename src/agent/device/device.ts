@@ -145,6 +145,7 @@ export class Device {
         name,
         kind,
         standing: this.roster.standing(key),
+        role: key === this.key ? this.roster.ownRole : pass?.role,
         granted: pass?.granted?.role,
         online: key === this.key || mesh?.linkTo(key) !== undefined,
         member: pass?.member,

@@ -60,12 +60,11 @@ export function devicesApi(
       const routes = (await platform.store.get("route")) ? (await net()).routes : undefined;
       const siteTrouble = (await platform.store.get("https")) && (await net()).site.trouble;
       const { self, devices } = device.presence();
-      const roles = devices.map((peer) => ({ ...peer, role: roster.allowed[peer.key]?.role }));
       const page = roster.group.page && { url: roster.group.page.url, server: roster.name(roster.group.page.device) };
       return {
         self,
         page,
-        devices: roles,
+        devices,
         url: routes?.route?.url,
         troubles: [...(routes?.troubles.values() ?? []), ...(siteTrouble ? [siteTrouble] : [])],
       };

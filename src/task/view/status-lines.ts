@@ -36,6 +36,8 @@ export interface Peer {
   kind: "computer" | "phone";
   /** What it may do on this device. */
   standing: Standing;
+  /** The role that it was given, even if its pass has run out. For this device, its role in the group. */
+  role?: Role;
   /** What this device may do there. */
   granted?: Role;
   online: boolean;

@@ -177,7 +177,7 @@ test("a revoked computer that had a task comes back as a worker, and goes on wit
   await vm.ok(["join", (await laptop.json(["pair", "--role", "worker"])).link]);
   await vm.ok(["send", task, "once more"]);
   await until(async () => (await laptop.ok(["show", task])).includes("Done again."));
-  expect(await entry(laptop, "vm")).toMatchObject({ role: "worker", online: true });
+  for (const on of [laptop, vm]) expect(await entry(on, "vm")).toMatchObject({ role: "worker", online: true });
 });
 
 test("a revoked computer keeps its key for a wrong link, and until told that its other pairings may end", async () => {
