@@ -116,7 +116,8 @@ export class FolderHistory {
       if (!named && recorder.index.isWatching) this.unaudited.add(step);
       recorder.outputs.noteStep(step);
       this.ended.add(step);
-      this.save(recorder);
+      // Until this is on the disk the step's marker is, from which its changes would be found again.
+      this.save(recorder, true);
     }).catch((error) => console.error(`noting a step's changes: ${messageOf(error)}`));
     await beforeRelease();
     this.release(step);
@@ -303,8 +304,9 @@ export class FolderHistory {
     }, HEARTBEAT_MS);
   }
 
-  private save(recorder: Recorder): void {
-    recorder.save(() => this.storage.log.mark(this.workspace, markerOf(this.own, recorder.index.omitted)));
+  private save(recorder: Recorder, isRepeatable = false): void {
+    const mark = () => this.storage.log.mark(this.workspace, markerOf(this.own, recorder.index.omitted));
+    recorder.save(mark, isRepeatable);
   }
 
   private release(step: Recording): void {

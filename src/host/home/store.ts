@@ -1,11 +1,12 @@
 /** The libSQL store of records, task summaries and settings. One process holds it, under an exclusive lock. */
-import { closeSync, fdatasyncSync, openSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { type Client, createClient, type InStatement, type Value } from "@libsql/client/sqlite3";
 import type { Store, StoredTask } from "../../../sync/ports";
 import type { Row } from "../../../sync/record";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { codeOf } from "../os/fs";
+import { syncWal, WAL_PAGES } from "../os/wal";
 
 /** Migration n takes a database from version n to n + 1. All that are due are one transaction. A released one is never edited. */
 export const MIGRATIONS: string[][] = [
@@ -33,8 +34,6 @@ const LOCK_WAIT_MS = 500;
 const ROWS_PER_STATEMENT = 250;
 /** Separates the fields of rows that are read as one text. JSON has no raw control character. */
 const SEPARATOR = "\x1f";
-/** A short write-ahead log is soon reused, and an fsync of overwritten pages costs far less than one of added pages. */
-const WAL_PAGES = 100;
 
 function explain(path: string, error: unknown): Refusal {
   const code = String(codeOf(error));
@@ -58,19 +57,6 @@ async function prepare(db: Client, path: string, migrations: string[][]): Promis
   if (version > migrations.length) throw new Refusal(`${path} was written by a newer baton. Upgrade this one.`);
   const due = migrations.slice(version).flat();
   if (due.length > 0) await db.batch([...due, `PRAGMA user_version = ${migrations.length}`], "write");
-}
-
-/**
- * All that `synchronous = FULL` adds to NORMAL is an fsync of the write-ahead log after each commit. Done here, one can
- * serve several commits (group commit), and fdatasync does not wait for the file's times as SQLite's fsync does.
- */
-function syncWal(log: string): void {
-  const file = openSync(log, "r+");
-  try {
-    fdatasyncSync(file);
-  } finally {
-    closeSync(file);
-  }
 }
 
 const optional = (value: Value | undefined): string | null => (typeof value === "string" ? value : null);

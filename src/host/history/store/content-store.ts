@@ -11,6 +11,7 @@ import type { Content } from "../../../agent/history/version";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { flushSync } from "../../os/flush";
 import { ifPresent, lstatIfPresent, openToRead, readInto } from "../../os/fs";
+import { syncWal, syncWalAsync } from "../../os/wal";
 import { digest, sha256 } from "../../workspace/version";
 
 export const MAX_PACKED_BYTES = 1024 * 1024;
@@ -28,6 +29,7 @@ export class ContentStore {
   added = 0;
   private readonly packs: string;
   private readonly large: string;
+  private readonly wal: string;
   /** Written, but not yet synced or listed in the database. */
   private readonly unsaved = new Map<string, Place>();
   private readonly unsynced = new Set<string>();
@@ -39,6 +41,7 @@ export class ContentStore {
     private readonly database: Database,
   ) {
     [this.packs, this.large] = [join(folder, "packs"), join(folder, "large")];
+    this.wal = `${fs.realpathSync(database.filename)}-wal`;
     for (const path of [this.packs, this.large]) fs.mkdirSync(path, { recursive: true, mode: 0o700 });
   }
 
@@ -142,8 +145,11 @@ export class ContentStore {
     this.unsaved.set(hash, { size, pack: null, offset: null });
   }
 
-  /** Syncs what has been added, and then lists it in one transaction with whatever `write` does to the database. */
-  commit(write: () => void = () => {}): void {
+  /**
+   * Syncs what has been added, and then lists it in one transaction with whatever `write` does to the database.
+   * `isRepeatable`: recovery would make this commit again after a power cut, so its own sync is not waited for.
+   */
+  commit(write: () => void = () => {}, isRepeatable = false): void {
     for (const path of this.unsynced) flushSync(path);
     const insert = this.database.query("INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?)");
     this.database.transaction(() => {
@@ -152,6 +158,8 @@ export class ContentStore {
     })();
     this.unsaved.clear();
     this.unsynced.clear();
+    if (isRepeatable) syncWalAsync(this.wal).catch(console.error);
+    else syncWal(this.wal);
   }
 
   /** Unlists every content that is not `live`. `compact` then frees the space. */

@@ -6,6 +6,7 @@ import { Database } from "bun:sqlite";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Refusal } from "../../../../sync/refusal";
+import { WAL_PAGES } from "../../os/wal";
 
 const VERSION = 1;
 
@@ -36,7 +37,9 @@ export function openDatabase(folder: string): Database {
     database.run("PRAGMA locking_mode = EXCLUSIVE; PRAGMA secure_delete = ON");
     const version = database.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
     if (version > VERSION) throw new Error("a later version of baton wrote it");
-    database.run("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304");
+    // `ContentStore.commit` syncs the write-ahead log.
+    database.run(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = ${WAL_PAGES};
+      PRAGMA journal_size_limit = 4194304`);
     if (version === 0) database.run(`BEGIN; ${SCHEMA} COMMIT`);
     return database;
   } catch (error) {

@@ -97,14 +97,14 @@ export class Recorder {
   }
 
   /** Stores the index and the new entries in one transaction, with whatever `also` writes. */
-  save(also?: () => void): void {
+  save(also?: () => void, isRepeatable = false): void {
     const { store, log } = this.storage;
     const saveIndex = this.index.save();
     store.commit(() => {
       for (const { task, entry } of this.unsaved) log.add({ task, folder: this.workspace }, entry);
       also?.();
       saveIndex();
-    });
+    }, isRepeatable);
     this.unsaved = [];
   }
 
