@@ -47,7 +47,7 @@ export async function openToolbox(
   const { shell } = session;
   if (!resumed) taskServers.watch(context.task, shell);
   const changes = tracker(context);
-  const prewarm = new Prewarm(shell);
+  const prewarm = new Prewarm(shell, changes.scanAhead);
   let backgroundProcesses = 0;
   /** `isWaiting`: the step waits for a background process, whose writes meanwhile are then the step's. */
   const tracked = (plan: Plan, footprint?: Promise<Footprint | undefined>, isWaiting = false): Plan => {
@@ -91,6 +91,7 @@ export async function openToolbox(
     ...tool,
     async plan(args, state, call) {
       const plan = await tool.plan(args, state, call);
+      if (!isReadOnly(state.trust)) prewarm.noteCall();
       if (tool.overwrites) await requireSeen(plan, state, call.run, device.taskCache);
       const footprint = plan.need.boundaries.some(writesWorkspace) ? await footprintOf(context, plan) : undefined;
       const checked = withResources(await weighed(plan, footprint, state));

@@ -156,6 +156,11 @@ export class FolderHistory {
     });
   }
 
+  /** Makes the first scan before a command needs it. It reads no file, and stores nothing. */
+  async scanAhead(): Promise<void> {
+    if (!this.loaded) await this.run((recorder) => this.look(recorder));
+  }
+
   coverage(): Promise<Coverage> {
     return this.run(async (recorder) => ({
       isCrowded: !(await this.cover(recorder)),

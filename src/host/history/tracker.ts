@@ -28,6 +28,7 @@ export interface Tracker {
   /** Copies what a command destroys by name, and returns the paths of which there can be no copy. */
   unheld(footprint: Footprint): Promise<string[]>;
   coverage(): Promise<Coverage>;
+  scanAhead(): Promise<void>;
 }
 
 /** Collects one step's edits for its receipt. */
@@ -104,5 +105,10 @@ export function tracker(context: Pick<ToolContext, "home" | "task" | "workspace"
     },
     unheld: async (footprint) => (await history()).folder(workspace).prepare(footprint, task),
     coverage: async () => (await history()).folder(workspace).coverage(),
+    async scanAhead() {
+      const all = await history();
+      await all.folder(workspace).scanAhead();
+      all.tidy();
+    },
   };
 }

@@ -131,19 +131,26 @@ const alternatives = (patterns: readonly string[]): string =>
 // Case is ignored, because macOS and Windows ignore it.
 const named = (patterns: readonly string[]) => new RegExp(`(^|/)(${alternatives(patterns)})$`, "i");
 const atOrUnder = (patterns: readonly string[]) => new RegExp(`(^|/)(${alternatives(patterns)})(/|$)`, "i");
+const oneOf = (names: readonly string[]) => new RegExp(`^(${alternatives(names)})$`, "i");
+const lastName = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
 
-const secretName = named(SECRET_NAMES);
+const secretName = oneOf(SECRET_NAMES);
 const secretStore = atOrUnder(SECRET_STORES);
 const notSecret = named(NOT_SECRET);
 const later = atOrUnder(RUNS_LATER);
 const projectSetting = named(PROJECT_SETTINGS);
-const settingsFolder = named(PROJECT_SETTINGS.flatMap((path) => path.split("/").slice(0, -1)));
+const SETTINGS_FOLDERS = PROJECT_SETTINGS.flatMap((path) => path.split("/").slice(0, -1));
+const settingsFolder = named(SETTINGS_FOLDERS);
+const ruleEnding = oneOf([...SECRET_NAMES, ...SECRET_STORES, ...RUNS_LATER, ...SETTINGS_FOLDERS, ".git"].map(lastName));
 /** Agents keep whole working trees among their settings. */
 const AGENTS_TREES = /^(.*\/)?\.(claude|codex|gemini|qwen)\/worktrees\//i;
 
 /** `path` is absolute or relative, with `/` between its names. A secret name covers a file, not a folder's contents. */
 export const isSecretPath = (path: string): boolean =>
-  secretStore.test(path) || (secretName.test(path) && !notSecret.test(path));
+  secretStore.test(path) || (secretName.test(lastName(path)) && !notSecret.test(path));
+
+/** A quick test for scans. A file of any other name is secret, or runs later, only by lying in a folder that does. */
+export const endsRule = (name: string): boolean => ruleEnding.test(name);
 
 /** What a home folder holds for programs, and not for the user's work: settings, caches and logins. */
 const HOME_PRIVATE = /^(\.(?!git(\/|$)|gitignore$)|(Library|snap|AppData)(\/|$))/;

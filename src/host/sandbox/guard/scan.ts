@@ -4,7 +4,7 @@
  */
 import { constants, type Dirent, readdirSync, type Stats } from "node:fs";
 import { basename, dirname, relative } from "node:path";
-import { holdsSettings, isPrivatePath, isSecretPath, projectOf, runsLater } from "../../../task/policy/paths";
+import { endsRule, holdsSettings, isPrivatePath, isSecretPath, projectOf, runsLater } from "../../../task/policy/paths";
 import { canAccess, ifAccessible, tryLstat } from "../../os/fs";
 
 /** This many folders, the nearest to the top, are checked before every command. */
@@ -105,7 +105,9 @@ export class WorkspaceScan {
     // A root that lies in a special folder was chosen by the user, so that alone does not make its files special.
     const isChosen = isSecretPath(`${this.root}/`) || runsLater(this.root);
     const prefix = `${isChosen ? relative(this.root, path) : path}/`;
+    const isPlain = !isSecretPath(prefix) && path !== this.home && !isPrivatePath(path, this.root, this.home);
     for (const entry of entriesOf(path)) {
+      if (isPlain && entry.isFile() && !endsRule(entry.name)) continue;
       const inner = `${path}/${entry.name}`;
       if (this.closed.includes(inner)) continue;
       const is = isPrivatePath(inner, this.root, this.home) ? "private" : kindOf(entry, prefix + entry.name);
