@@ -54,6 +54,18 @@ function outlast(ms: number): void {
   while (statSync(join(fill(probe, { now: "x" }), "now")).mtimeMs <= ms) Bun.sleepSync(2);
 }
 
+test("a scan ahead stores nothing, and what the user changes after it stays theirs", async () => {
+  const t = task({ "a.txt": "one\n", "b.txt": "b\n" }, `${MANY}; ${COMMIT_ALL}`);
+  await t.scanAhead();
+  expect(historyOf(t.home).folder(t.workspace).index?.files.has("a.txt")).toBe(true);
+  expect(historyOf(t.home).store.size).toBe(0);
+  t.user("echo mine >> a.txt; echo new > many/1/c.txt");
+  const before = picture(t.workspace);
+  await t.step("rm a.txt b.txt many/1/c.txt");
+  expect((await t.undo()).kept).toEqual([]);
+  expect(picture(t.workspace)).toBe(before);
+});
+
 test("undo restores all that commands and edits did, and leaves the index and stash alone", async () => {
   const t = task(
     { "a.txt": "one\n", "dir/b": "b\n", "run.sh": "x", swap: "file", "tree/leaf": "leaf" },
