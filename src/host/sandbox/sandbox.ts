@@ -10,7 +10,7 @@ import type { CommandResult, Confinement, PrivateHome, ResidentProgram } from ".
 import type { Note, WorkerPool, WorkerSpec } from "../shell/worker-pool";
 import type { Backend, ProbeResult } from "./backend";
 import { GitChanges } from "./guard/git-changes";
-import { GitHistory } from "./guard/git-history";
+import { GitHistory, noteNoRepository, wroteWithoutRepository } from "./guard/git-history";
 import { ProtectedPathWatcher, quarantineTo, undoneNote } from "./guard/protected-paths";
 import { isApproved, quarantineNewPaths } from "./guard/quarantine-new";
 import type { Layout } from "./layout";
@@ -74,7 +74,8 @@ export class Sandbox {
     const { enclosing } = this.planner;
     // A task that has been away may come back to another folder.
     const folder = enclosing && join(this.storage.root, "git", Bun.hash(enclosing.commonDir).toString(36));
-    this.history = enclosing && folder ? new GitHistory(enclosing, folder, context) : undefined;
+    const isTasks = wroteWithoutRepository(this.storage, context.workspace);
+    this.history = enclosing && folder ? new GitHistory(enclosing, folder, context, isTasks) : undefined;
   }
 
   async prestart(reach: Confinement): Promise<void> {
@@ -162,7 +163,7 @@ export class Sandbox {
       start: async () => {
         const [starting, noting] = await Promise.allSettled([
           this.backend.start(layout, reach, environment ?? this.environment(reach), kit),
-          reach.write && this.history?.begin(),
+          reach.write && (this.history?.begin() ?? Promise.try(noteNoRepository, this.storage, this.context.workspace)),
         ]);
         if (starting.status === "rejected") throw starting.reason;
         const { worker, attendants = [] } = starting.value;

@@ -1,9 +1,11 @@
 /** git in the sandbox: the user's config applies, its operations are whole, and what the task authors is still held. */
 // Needs: gpg sshd
+
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
+import { openShell } from "../../../src/host/sandbox";
 import { withoutUpstreams } from "../../../src/host/sandbox/guard/git-changes";
-import { shellIn, sleeper } from "../../support/shell";
+import { shellIn, sleeper, WRITE } from "../../support/shell";
 
 const SETTINGS = ".claude/settings.json";
 const lines = (first: string, last: string) => `${first}\n2\n3\n4\n5\n6\n${last}\n`;
@@ -233,3 +235,15 @@ test.each([".husky/_", "node_modules/tool/hooks"])(
     expect([third.asks, existsSync(s.at(`work/${folder}`))]).toEqual([false, false]);
   },
 );
+
+test("a repository that the task made vouches for nothing after a restart", async () => {
+  await using s = await shellIn({ files: { [`work/${SETTINGS}`]: "mine\n" } });
+  s.put("work/make.sh", `git init -q; git add -A; git commit -qm one; set -- ${SETTINGS}; ${FORGE}`);
+  await s.bash("sh make.sh");
+  await s.shell.quiet();
+  const restarted = await openShell(s.context);
+  const execution = { signal: new AbortController().signal, output: async () => {} };
+  await restarted.run("git checkout -q origin/evil", { ...WRITE, git: {} }, execution);
+  await restarted.quiet();
+  expect(s.outside(`git show HEAD:${SETTINGS}; cat ${SETTINGS}`)).toBe("evil\nmine\n");
+});

@@ -40,14 +40,25 @@ function entryIn(tree: Buffer, name: string, idBytes: number): string[] {
   return [];
 }
 
+type Storage = { root: string };
+const markerName = (workspace: string): string => `none-${Bun.hash(workspace).toString(36)}`;
+
+/** Call it before the task may write in a workspace that has no repository. One that appears later may be the task's. */
+export const noteNoRepository = ({ root }: Storage, workspace: string): void =>
+  writeFileSync(join(madeFolder(join(root, "git")), markerName(workspace)), "");
+
+export const wroteWithoutRepository = ({ root }: Storage, workspace: string): boolean =>
+  !!tryLstat(join(root, "git", markerName(workspace)));
+
 export class GitHistory {
   private readonly list: string;
 
-  /** `folder` lasts as long as the task. */
+  /** `folder` lasts as long as the task. If the task may have made the repository, no commit in it is trusted. */
   constructor(
     private readonly repository: Repository,
     private readonly folder: string,
     private readonly search: ProgramSearch,
+    private readonly isTasks: boolean,
   ) {
     this.list = join(folder, "commits");
   }
@@ -129,6 +140,7 @@ export class GitHistory {
   }
 
   private async versionsOf(path: string): Promise<Buffer[]> {
+    if (this.isTasks) return [];
     const commits = tryReadText(this.list)?.split("\n").filter(Boolean) ?? [];
     const idBytes = (commits[0]?.length ?? 0) / 2;
     let ids = (await this.objects(commits)).map((commit) => commit.toString("latin1", 5, 5 + 2 * idBytes));
