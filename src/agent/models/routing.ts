@@ -2,6 +2,7 @@
  * Keeps a task with the providers that the user chose for it. A choice is recorded as a route, which names the host
  * behind each provider, because the same name may lead elsewhere on another device or in another shell.
  */
+import { memoize } from "../../../sync/memoize";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { shortId } from "../../task/commands";
 import type { Route } from "../../task/records";
@@ -172,4 +173,14 @@ export async function routedModel(router: Router, state: TaskState, profileModel
       () => model,
     );
   return { ...model, summarizer };
+}
+
+/** Keeps the model that `open` gives, and what it has learnt of its server, until the task's route changes. */
+export function cachedByRoute(state: TaskState, open: () => Promise<Model>): () => Promise<Model> {
+  let cached: { route: Route | undefined; model(): Promise<Model> } | undefined;
+  return () => {
+    const route = routeOf(state);
+    if (!cached || cached.route !== route) cached = { route, model: memoize(open) };
+    return cached.model();
+  };
 }

@@ -5,7 +5,6 @@ import { mkdir } from "node:fs/promises";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { memoize } from "../../../sync/memoize";
 import type { Bytes, Store } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
 import { Transcript } from "../../agent/assistant/transcript";
@@ -14,7 +13,7 @@ import { OWN_TOOLS } from "../../agent/gate/plan-call";
 import { forgetCopy } from "../../agent/handoff/standby-receive";
 import type { TaskFiles } from "../../agent/history/task-files";
 import { modelAt } from "../../agent/models";
-import { type ModelSource, type Router, routedModel, routeHere } from "../../agent/models/routing";
+import { cachedByRoute, type ModelSource, type Router, routedModel, routeHere } from "../../agent/models/routing";
 import type { HandoffChecks, Host, Model, ModelChoice, Mover, Tool, Toolbox } from "../../agent/ports";
 import { pastFoldersOn } from "../../agent/transfer/lineage";
 import { grantsOf } from "../../task/delegation";
@@ -22,7 +21,7 @@ import type { ListedModel } from "../../task/messages/model-list";
 import { agentOf, boundsOf, providerOf } from "../../task/outside-agent";
 import { Masker, secretsIn } from "../../task/policy/secrets";
 import type { Environment, Erasable, Route } from "../../task/records";
-import { modelOf, routeOf } from "../../task/route";
+import { modelOf } from "../../task/route";
 import { isCommand, type Run, type TaskState } from "../../task/state";
 import { positionOf } from "../../task/turns";
 import { WORDING } from "../../task/wording";
@@ -216,14 +215,13 @@ export class Computer implements Host {
     const services = { device: this.device(), named: config.resources, servers, taskServers: this.servers };
     const toolbox = await openToolbox(context, typed, { ...services, mayRest: !run.parent && !isCommand(state) });
     await servers?.discover(state, run);
-    let chosen: { route: Route | undefined; model(): Promise<Model> } | undefined;
+    const routed = cachedByRoute(state, async () => routedModel(this.routerOf(state), state, ownModel));
+    let isFirstUse = true;
     const model = () => {
-      const route = routeOf(state);
-      if (!chosen && !run.parent)
+      if (isFirstUse && !run.parent)
         toolbox.expectCommand?.(grantsOf(state.trust, run, Date.now()).some(({ boundary }) => boundary === "run"));
-      if (!chosen || chosen.route !== route)
-        chosen = { route, model: memoize(async () => routedModel(this.routerOf(state), state, ownModel)) };
-      return chosen.model();
+      isFirstUse = false;
+      return routed();
     };
     // With no model the environment is still recorded. The loop meets the refusal when it needs one, and pauses.
     const modelName = async () => modelOf(state) ?? (await model().catch(() => undefined))?.name ?? null;

@@ -1,15 +1,13 @@
-/** Implements the agent's `Host` port on a phone: a run's toolbox, the model, the mover and the handoff checks. */
-import { memoize } from "../../../sync/memoize";
 import { Refusal } from "../../../sync/refusal";
 import { toolsOn } from "../../agent/files";
 import { HAND_BACK, OWN_TOOLS } from "../../agent/gate/plan-call";
 import { ANSWERS } from "../../agent/history/answers";
 import { guidesFrom } from "../../agent/loop/instructions";
-import { routeHere } from "../../agent/models/routing";
-import type { Host, Model, Toolbox } from "../../agent/ports";
+import { cachedByRoute, routeHere } from "../../agent/models/routing";
+import type { Host, Toolbox } from "../../agent/ports";
 import { shortId } from "../../task/commands";
-import type { Environment, Route } from "../../task/records";
-import { modelOf, routeOf } from "../../task/route";
+import type { Environment } from "../../task/records";
+import { modelOf } from "../../task/route";
 import { BROWSER, type Run, type TaskState } from "../../task/state";
 import type { Action } from "../../task/view/card";
 import { PHONE_OWNER_WORDING } from "../../task/wording/phone-owner";
@@ -29,13 +27,7 @@ async function toolboxOf(context: HostContext, state: TaskState, run: Run): Prom
   const workspace = await context.workspace(state.id);
   const folder = new PhoneFolder(context, workspace, state, run);
   const tools = [...toolsOn(folder), ...phoneTools(context, folder)];
-  let chosen: { route: Route | undefined; model(): Promise<Model> } | undefined;
-  const model = () => {
-    const route = routeOf(state);
-    if (!chosen || chosen.route !== route)
-      chosen = { route, model: memoize(() => modelOn(context, state, run.opened?.body?.model)) };
-    return chosen.model();
-  };
+  const model = cachedByRoute(state, () => modelOn(context, state, run.opened?.body?.model));
   const wasTool = (name: string) =>
     state.terms.some(({ environment }) => environment?.body?.tools.some((tool) => tool.name === name));
   return {
