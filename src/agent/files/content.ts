@@ -1,5 +1,6 @@
 /** What a file's bytes are: text or not, and with which line ends. */
 
+import { type Encoding, markedEncoding } from "../../../sync/text-encoding";
 import { MAX_OUTPUT_CHARS } from "../gate/output";
 
 /** Under the gate's cap on a step's output, so that a page and its notes reach the model whole. */
@@ -14,9 +15,9 @@ export const isBinary = (bytes: Uint8Array): boolean => bytes.subarray(0, SNIFF_
 export const NEWLINE = 10;
 
 /** Undefined for what is not text. UTF-16 is known only by its byte order mark. */
-export function encodingOf(start: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" | undefined {
-  const mark = ((start[0] ?? 0) << 8) | (start[1] ?? 0);
-  return mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : isBinary(start) ? undefined : "utf-8";
+export function encodingOf(start: Uint8Array): Encoding | undefined {
+  const encoding = markedEncoding(start);
+  return encoding === "utf-8" && isBinary(start) ? undefined : encoding;
 }
 
 /** The line end that most of a text's lines have. Undefined if it has none. */

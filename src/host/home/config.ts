@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { parse, TomlError } from "smol-toml";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
+import { fileText } from "../../../sync/text-encoding";
 import { APIS } from "../../agent/models/vendors";
 import { Boundary, Effort } from "../../task/records";
 import { isMissing } from "../os/fs";
@@ -112,14 +113,10 @@ export const CONFIG_KEYS = Object.keys(Config.shape);
 const broken = (path: string, why: string) =>
   new Refusal(`The config file ${path} is broken: ${why}. Correct it and try again.`, "config");
 
-/** Notepad and PowerShell save UTF-16, and say so in the first byte. */
-const MARKED: Record<number, "utf-16le" | "utf-16be"> = { 255: "utf-16le", 254: "utf-16be" };
-
 /** Empty if there is no file. */
 export function configText(path: string): string {
   try {
-    const bytes = readFileSync(path);
-    return new TextDecoder(MARKED[bytes[0] ?? 0] ?? "utf-8", { fatal: true }).decode(bytes);
+    return fileText(readFileSync(path), { fatal: true });
   } catch (error) {
     if (isMissing(error)) return "";
     throw broken(path, error instanceof TypeError ? "it is not saved as UTF-8" : messageOf(error));

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
+import { fileText } from "../../../sync/text-encoding";
 import { isSecretName } from "../../task/policy/secret-names";
 import { Masker, secretsIn } from "../../task/policy/secrets";
 import type { Config } from "../home/config";
@@ -71,7 +72,7 @@ export const mcpFileOf = (home: Home): string => join(dirname(home.config), "mcp
 export function readMcpFile(path: string): z.infer<typeof McpFile> | undefined {
   let file: z.infer<typeof McpFile> | undefined;
   try {
-    file = McpFile.safeParse(Bun.JSONC.parse(new TextDecoder().decode(readFileSync(path)))).data;
+    file = McpFile.safeParse(Bun.JSONC.parse(fileText(readFileSync(path)))).data;
   } catch (error) {
     if (isMissing(error)) return undefined;
     throw new Refusal(`${path} cannot be read as JSON (${messageOf(error)}). Correct it and try again.`);
