@@ -2,6 +2,7 @@
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { brotliCompressSync } from "node:zlib";
+import { PREFETCHED_PARTS } from "../src/phone/lazy-parts";
 
 const SOURCE = join(import.meta.dir, "../src/phone");
 
@@ -26,6 +27,8 @@ const PARTS = {
   review: "task/view/review.ts",
   pickers: "phone/pickers/index.ts",
   changes: "phone/screens/changes.tsx",
+  screens: "phone/screens/index.ts",
+  markdown: "phone/components/markdown-elements.tsx",
   tokens: "policy/vendor-tokens.ts",
   ko: "phone/wording/ko.ts",
   zh: "phone/wording/zh.ts",
@@ -106,7 +109,8 @@ export async function buildPage(): Promise<{ files: Record<string, PageFile>; la
   for (const [path, blob] of [...blobs, [scannerPath, scanner] as const]) await add(path, blob);
   await add("/app.css", await bundle("styles/index.css"));
   const later = Object.values(parts).flat();
-  const paths = Object.keys(files).filter((path) => !later.includes(path));
+  const prefetched = PREFETCHED_PARTS.flatMap((part) => parts[part] ?? []);
+  const paths = Object.keys(files).filter((path) => !later.includes(path) || prefetched.includes(path));
   // A browser installs a new worker when its bytes change, so they name the version of everything else.
   const shell = { version: Bun.hash(JSON.stringify(files)).toString(36), paths, parts };
   await add("/sw.js", await bundle("service-worker.ts", { SHELL: JSON.stringify(shell) }));

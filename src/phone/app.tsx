@@ -1,20 +1,17 @@
 /** The root component: shows the screen that the route names. */
 
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { PhoneContext, usePhone, useSignal, useTask } from "./components/hooks";
 import { Screen, Splash } from "./components/layout";
+import { LazyScreen } from "./components/lazy";
+import { markdownPart } from "./components/markdown";
 import { Toasts } from "./components/toast";
 import type { Phone } from "./phone";
 import { currentRoute, type Route } from "./route";
-import { Assistant } from "./screens/assistant";
-import { Details } from "./screens/details";
-import { LazyChanges } from "./screens/lazy-changes";
 import { List } from "./screens/list";
-import { NewTask } from "./screens/new-task";
 import { type Pair, Welcome } from "./screens/pairing";
-import { Settings } from "./screens/settings";
+import { changesPart, screensPart } from "./screens/parts";
 import { Conversation } from "./task/conversation";
-import { Recovery } from "./task/recovery";
 import { labels } from "./wording";
 
 export function App({ phone, pair }: { phone: Phone; pair: Pair }) {
@@ -36,6 +33,9 @@ function Router({ pair }: { pair: Pair }) {
     addEventListener("popstate", follow);
     return () => removeEventListener("popstate", follow);
   }, []);
+  useEffect(() => {
+    for (const part of [markdownPart, screensPart]) part.load().catch(console.warn);
+  }, [phone.network.mesh.links.size]);
 
   const { summaries } = phone.device.taskCache;
   const isHidden = (id = "") => {
@@ -43,9 +43,11 @@ function Router({ pair }: { pair: Pair }) {
     return summary !== undefined && phone.passes.hides(summary);
   };
   if (phone.computers.length === 0 && summaries.size === 0) return <Welcome pair={pair} />;
-  if (route.screen === "settings") return <Settings pair={pair} />;
-  if (route.screen === "assistant") return <Assistant />;
-  if (route.screen === "new" && !isHidden(route.from)) return <NewTask key={route.from} from={route.from} />;
+  if (route.screen === "settings")
+    return <LazyScreen part={screensPart} draw={({ Settings }) => <Settings pair={pair} />} />;
+  if (route.screen === "assistant") return <LazyScreen part={screensPart} draw={({ Assistant }) => <Assistant />} />;
+  if (route.screen === "new" && !isHidden(route.from))
+    return <LazyScreen part={screensPart} draw={({ NewTask }) => <NewTask key={route.from} from={route.from} />} />;
   if ("task" in route && !isHidden(route.task)) return <OpenTask key={route.task} route={route} />;
   return <List pair={pair} />;
 }
@@ -60,13 +62,9 @@ function OpenTask({ route }: { route: Extract<Route, { task: string }> }) {
       </Screen>
     );
   if (route.screen === "task") return <Conversation task={task} />;
-  if (route.screen === "changes") return <LazyChanges task={task} />;
-  if (route.screen === "details") return <Details task={task} />;
-  return (
-    <Screen title={labels.recovery} parent={{ screen: "task", task: task.id }}>
-      <div class="page">
-        <Recovery task={task} />
-      </div>
-    </Screen>
-  );
+  if (route.screen === "changes")
+    return <LazyScreen key="changes" part={changesPart} draw={({ Changes }) => <Changes task={task} />} />;
+  if (route.screen === "details")
+    return <LazyScreen part={screensPart} draw={({ Details }) => <Details task={task} />} />;
+  return <LazyScreen part={screensPart} draw={({ Recovery }) => <Recovery task={task} />} />;
 }

@@ -1,7 +1,11 @@
 /** The parts of the app that load on demand. Once needed, a part goes into Cache Storage, so it also loads offline. */
 
 /** Phones store these names, in `markOf`. `hostLoader` is the code under host/, and `scanner` its search worker. */
-export type Part = "owning" | "scanner" | "review" | "pickers" | "changes" | "tokens" | "ko" | "zh";
+export type Part =
+  "owning" | "scanner" | "review" | "pickers" | "changes" | "tokens" | "ko" | "zh" | "screens" | "markdown";
+
+/** Fetched as soon as the first screen is drawn. The service worker stores them with the page. */
+export const PREFETCHED_PARTS: Part[] = ["screens", "markdown"];
 
 /**
  * Unlike a version's own cache, it outlives upgrades. A marker entry for each part tells an upgrade to fetch it too.

@@ -6,7 +6,7 @@ import { isCommand, runningSteps, unknownSteps } from "../../task/state";
 import { banner, headline, isReachable, nameOf } from "../../task/view/status-lines";
 import { Code } from "../components/code";
 import { useAction, usePhone } from "../components/hooks";
-import { Group, RouteLink } from "../components/layout";
+import { Group, RouteLink, Screen } from "../components/layout";
 import { back } from "../route";
 import { labels } from "../wording";
 import { isPending, requestNames } from "./notices";
@@ -39,56 +39,63 @@ export function Recovery({ task }: { task: Task }) {
   };
   const isHalted = state.phase === "paused" || state.phase === "stopped" || state.phase === "failed";
   return (
-    <>
-      <Group title={labels.neededNow}>
-        <p class="row">{plain(needed)}</p>
-      </Group>
-      <Group title={labels.lastGood}>
-        {lastGood ? (
-          <StepRow state={state} presence={presence} step={lastGood} />
-        ) : (
-          <p class="row muted">{labels.none}</p>
-        )}
-      </Group>
-      <Group title={labels.unconfirmedActions}>
-        {doubtful.map((step) => (
-          <div key={step.id}>
-            <StepRow state={state} presence={presence} step={step} opened />
-            {steers && step.outcome === "unknown" && (
-              <div class="trio">
-                {button(labels.markDone, { kind: "resolve", step: step.id, how: "done" }, "button")}
-                {button(labels.retry, { kind: "resolve", step: step.id, how: "retry" }, "button")}
-                {button(labels.skip, { kind: "resolve", step: step.id, how: "skip" }, "button")}
-              </div>
-            )}
-          </div>
-        ))}
-        {requests && <p class="row">{labels.notConfirmed(device, requests)}</p>}
-        {doubtful.length === 0 && !requests && <p class="row muted">{labels.none}</p>}
-      </Group>
-      <Group>
-        {steers && isHalted && button(labels.resume, { kind: "resume" }, "row action")}
-        {steers &&
-          state.phase !== "stopped" &&
-          state.phase !== "done" &&
-          button(labels.stop, { kind: "stop" }, "row action danger")}
-        <details hidden={owner === phone.device.key}>
-          <summary class="row action">{labels.checkOn(device)}</summary>
-          <div class="inside">
-            <p class="meta">{labels.checkText(device)}</p>
-            <Code
-              text={(state.frozen ? ["show", "continue"] : reachable ? ["show", "diff"] : ["show", "diff", "takeover"])
-                .map((verb) => `baton ${verb} ${shortId(task.id)}`)
-                .join("\n")}
-            />
-          </div>
-        </details>
-        {phone.maySteer(owner) && !isCommand(state) && (
-          <RouteLink to={{ screen: "new", from: task.id }} class="row action">
-            {labels.restart}
-          </RouteLink>
-        )}
-      </Group>
-    </>
+    <Screen title={labels.recovery} parent={{ screen: "task", task: task.id }}>
+      <div class="page">
+        <Group title={labels.neededNow}>
+          <p class="row">{plain(needed)}</p>
+        </Group>
+        <Group title={labels.lastGood}>
+          {lastGood ? (
+            <StepRow state={state} presence={presence} step={lastGood} />
+          ) : (
+            <p class="row muted">{labels.none}</p>
+          )}
+        </Group>
+        <Group title={labels.unconfirmedActions}>
+          {doubtful.map((step) => (
+            <div key={step.id}>
+              <StepRow state={state} presence={presence} step={step} opened />
+              {steers && step.outcome === "unknown" && (
+                <div class="trio">
+                  {button(labels.markDone, { kind: "resolve", step: step.id, how: "done" }, "button")}
+                  {button(labels.retry, { kind: "resolve", step: step.id, how: "retry" }, "button")}
+                  {button(labels.skip, { kind: "resolve", step: step.id, how: "skip" }, "button")}
+                </div>
+              )}
+            </div>
+          ))}
+          {requests && <p class="row">{labels.notConfirmed(device, requests)}</p>}
+          {doubtful.length === 0 && !requests && <p class="row muted">{labels.none}</p>}
+        </Group>
+        <Group>
+          {steers && isHalted && button(labels.resume, { kind: "resume" }, "row action")}
+          {steers &&
+            state.phase !== "stopped" &&
+            state.phase !== "done" &&
+            button(labels.stop, { kind: "stop" }, "row action danger")}
+          <details hidden={owner === phone.device.key}>
+            <summary class="row action">{labels.checkOn(device)}</summary>
+            <div class="inside">
+              <p class="meta">{labels.checkText(device)}</p>
+              <Code
+                text={(state.frozen
+                  ? ["show", "continue"]
+                  : reachable
+                    ? ["show", "diff"]
+                    : ["show", "diff", "takeover"]
+                )
+                  .map((verb) => `baton ${verb} ${shortId(task.id)}`)
+                  .join("\n")}
+              />
+            </div>
+          </details>
+          {phone.maySteer(owner) && !isCommand(state) && (
+            <RouteLink to={{ screen: "new", from: task.id }} class="row action">
+              {labels.restart}
+            </RouteLink>
+          )}
+        </Group>
+      </div>
+    </Screen>
   );
 }

@@ -13,6 +13,7 @@ export const en = {
   none: "None",
   showMore: "Show more",
   tryAgain: "Try again",
+  cannotLoadScreen: "This screen could not be loaded. It opens when your computer is in reach.",
   cannotStart: "baton could not start",
   otherTab: "baton is open in another tab",
   otherTabText: "One tab works at a time. Nothing you typed is lost.",

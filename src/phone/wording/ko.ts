@@ -15,6 +15,7 @@ export const ko: typeof en = {
   none: "없음",
   showMore: "더 보기",
   tryAgain: "다시 시도",
+  cannotLoadScreen: "이 화면을 불러오지 못했습니다. 컴퓨터에 연결되면 열립니다.",
   cannotStart: "baton을 시작할 수 없습니다",
   otherTab: "baton이 다른 탭에 열려 있습니다",
   otherTabText: "한 번에 한 탭만 동작합니다. 입력한 내용은 그대로 있습니다.",

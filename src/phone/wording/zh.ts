@@ -15,6 +15,7 @@ export const zh: typeof en = {
   none: "无",
   showMore: "显示更多",
   tryAgain: "重试",
+  cannotLoadScreen: "无法加载此页面。连上电脑后会自动打开。",
   cannotStart: "baton 无法启动",
   otherTab: "baton 已在另一个标签页打开",
   otherTabText: "同一时间只有一个标签页工作。你输入的内容不会丢失。",

@@ -6,7 +6,7 @@ import { call } from "../../support/model";
 import { pairPhone } from "../../support/phone";
 import { until, world } from "../../support/world";
 
-test("the page that steers is under 200 KB compressed, and holds none of the code that executes", async () => {
+test("the first load is under 200 KB compressed, and holds none of the code that executes", async () => {
   const { files, later } = await buildPage();
   const first = Object.entries(files).flatMap(([path, { gzip }]) =>
     later.includes(path) ? [] : Buffer.from(gzip, "base64"),
@@ -38,6 +38,7 @@ test.concurrent("hostile text stays text, and a long command scrolls under butto
 
   await phone.sees("touch safe<U+202E>txt.exe");
   const reply = page.locator(".markdown");
+  await reply.locator("strong").waitFor();
   expect(await reply.textContent()).toContain("<script>window.hacked=1</script>");
   expect(await reply.textContent()).toContain("<U+202E>spelled");
   expect(await reply.locator("strong").textContent()).toBe("bold");
