@@ -2,6 +2,7 @@ import { resolve as absolute } from "node:path";
 import { Refusal } from "../../sync/refusal";
 import { connect } from "../client/connect";
 import type { Connection } from "../client/connection";
+import type { Boundary } from "../task/boundary";
 import { parseChoices } from "../task/conflicts";
 import { plain } from "../task/plain";
 import { WORDING } from "../task/wording";
@@ -22,10 +23,11 @@ export interface HandoffOptions extends Output {
   cancel?: boolean;
   conflicts?: string[];
   exclude?: string[];
+  allow?: Boundary[];
 }
 
 export async function handoff(task: string, options: HandoffOptions): Promise<void> {
-  const { to, now, exclude, anyway, model } = options;
+  const { to, now, exclude, allow, anyway, model } = options;
   if (!to && !options.cancel) throw new Refusal("Name the device with --to DEVICE.", "usage");
   const choices = parseChoices(options.conflicts ?? []);
   const connection = await connect();
@@ -42,7 +44,7 @@ export async function handoff(task: string, options: HandoffOptions): Promise<vo
   await steer(
     connection,
     task,
-    { kind: "handoff", to: key, dir, now, ...choices, exclude, anyway, model },
+    { kind: "handoff", to: key, dir, now, ...choices, exclude, allow, anyway, model },
     options,
     ({ language, owner, arrival }) => {
       clear?.();

@@ -34,8 +34,8 @@ const effortOption = () =>
 const reasoningOption = () => new Option("--reasoning", "print the model's reasoning in full");
 const askOption = () =>
   new Option("--ask", "ask for each boundary, whatever mode the config sets").conflicts(["safe", "auto"]);
-const allowOption = () =>
-  new Option("--allow <boundary>", "grant a kind of effect up front, such as run or network:HOST").argParser(
+const allowOption = (when = "up front") =>
+  new Option("--allow <boundary>", `grant a kind of effect ${when}, such as run or network:HOST`).argParser(
     listOf(isBoundary, BOUNDARY_FORMS),
   );
 const addDirOption = () =>
@@ -181,6 +181,7 @@ function programOf(openTui: OpenTui): Command {
     .option("--yes", "add that host, and copy the model key to it, without asking")
     .option("--dir <path>", "the folder to use there")
     .option("--model <name>", "the model to go on with there, in place of the task's")
+    .addOption(allowOption("on that device"))
     .option("--now", "cut a running command short")
     .option("--anyway", "move it although that device lacks something that the task has used")
     .option(
@@ -199,6 +200,7 @@ function programOf(openTui: OpenTui): Command {
     .action(async (task, options) => (await import("./takeover")).takeover(task, options));
   command("standby [device]", "show or choose the computer that keeps a copy of this one's task files")
     .option("--clear", "have no standby")
+    .addOption(allowOption("for a task that goes on there"))
     .action(async (device, options) => (await import("./standby")).standby(device, options));
   command("continue <task>", "go on from a frozen task, as a new one")
     .option("--dir <path>", "the folder to use")

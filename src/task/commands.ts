@@ -57,6 +57,8 @@ export const Command = z.discriminatedUnion("kind", [
     conflicts: z.optional(ConflictChoice),
     choices: z.optional(z.record(z.string(), ConflictChoice)),
     exclude: z.optional(z.array(z.string())),
+    include: z.optional(z.array(z.string())),
+    allow: z.optional(z.array(Boundary)),
     model: z.optional(z.string()),
   }),
   command("stay", {}),
@@ -163,11 +165,11 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
       return { kind: "resolve", ctl: { step: id, how: command.how }, body: {} };
     }
     case "handoff": {
-      const { to, now = false, dir, exclude, anyway, model } = command;
+      const { to, now = false, dir, exclude, include, allow, anyway, model } = command;
       return {
         kind: "handoff",
-        ctl: { to, term: state.term.opened.hash, now },
-        body: { dir, ...choicesFor(state, command), exclude, anyway, model },
+        ctl: { to, term: state.term.opened.hash, now, allow },
+        body: { dir, ...choicesFor(state, command), exclude, include, anyway, model },
       };
     }
     case "stay":

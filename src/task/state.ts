@@ -91,8 +91,8 @@ export interface Step {
 
 export interface Grant {
   boundary: Boundary;
-  /** The request that gave it, or the record of the owner's config. */
-  from: Rec<"create" | "decision" | "mode" | "grant" | "standing">;
+  /** The request that gave it, or the record of the owner's config or of its choice of standby. */
+  from: Rec<"create" | "decision" | "mode" | "grant" | "handoff" | "standing" | "standby">;
 }
 
 export interface Trust {
@@ -126,7 +126,9 @@ export interface Term {
   environments?: Rec<"environment">[];
   /** The model that the user chose during it. */
   model?: string;
-  /** What was granted when the term before it ended. */
+  /** What the user had granted for it beforehand. */
+  granted?: Grant[];
+  /** What else was granted when the term before it ended. */
   lapsed?: Boundary[];
 }
 
@@ -180,6 +182,8 @@ export interface TaskState {
   handoffs: Handoff[];
   /** The key of the device that keeps a copy of the files during this term. */
   standby?: string;
+  /** The record that last named it. */
+  standbyNaming?: Rec<"standby">;
   /** The cited requests to forget. The owner follows each with a redaction. */
   forgets: Rec<"forget">[];
   redactions: Rec<"redact">[];

@@ -6,6 +6,7 @@ import { memoize } from "../../../sync/memoize";
 import { TaskId } from "../../../sync/record";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { Signal } from "../../../sync/signal";
+import { Boundary } from "../../task/records";
 import type { TaskState } from "../../task/state";
 import type { Summary } from "../../task/view/summary";
 import type { Device } from "../device/device";
@@ -14,6 +15,15 @@ import type { Host } from "../ports";
 /** How long a task waits for one copy. A longer one goes on beside it. */
 const COPY_WAIT_MS = 10_000;
 const LOAD_RETRY_MS = 1000;
+
+/** What the user gives the standby beforehand: grants for a task that goes on there, and patterns for more files. */
+export const StandbyTerms = z.object({
+  allow: z.optional(z.array(Boundary)),
+  include: z.optional(z.array(z.string())),
+});
+export type StandbyTerms = z.infer<typeof StandbyTerms>;
+
+const keyOf = ({ allow = [], include = [] }: StandbyTerms): string => JSON.stringify([allow, include]);
 
 interface Attempt {
   link: Link;
@@ -31,6 +41,7 @@ export class Standby {
   readonly changed = new Signal();
   /** The key of this device's standby: null for none, and undefined until it is loaded. */
   chosen: string | null | undefined;
+  terms: StandbyTerms = {};
   /** For each task, the mark of the last copy that was confirmed. */
   private copied: Record<string, string> = {};
   private readonly attempts = new Map<string, Attempt>();
@@ -47,25 +58,31 @@ export class Standby {
     this.keepLoading();
   }
 
-  async choose(key: string | null): Promise<void> {
+  async choose(key: string | null, terms: StandbyTerms = {}): Promise<void> {
     const { roster, platform } = this.device;
     await this.load();
     if (key === this.device.key) throw new Refusal("A device cannot be its own standby. Name another computer.");
     const mayTakeOver = key && roster.may(key, "steer");
     if (key && !(mayTakeOver && roster.introduced[key]?.kind === "computer"))
       throw new Refusal(`A standby must be a paired computer that may steer, and ${roster.name(key)} is not.`);
+    // The terms name their device, so a crash between the two writes gives them to no other.
+    await platform.store.set("standby terms", JSON.stringify(key ? { [key]: terms } : {}));
     await platform.store.set("standby", key ?? "");
     this.chosen = key;
+    this.terms = key ? terms : {};
     this.attempts.forEach((attempt, id) => void (attempt.isUnderWay || this.attempts.delete(id)));
     this.refreshAll();
     this.changed.emit();
   }
 
-  /** Whether the task's history names another standby than the chosen one, while there is work left to protect. */
-  needsNaming({ standby, phase, root }: TaskState): boolean {
+  /** Whether the task's history names another standby or other terms than the chosen ones, while there is work left to protect. */
+  needsNaming({ standby, standbyNaming: named, phase, root }: TaskState): boolean {
     const mayGoOn = phase === "active" || phase === "paused" || phase === "stopped";
     const isMovable = !root.ctl.private && !root.body?.command;
-    return this.chosen !== undefined && (standby ?? null) !== this.chosen && mayGoOn && isMovable;
+    if (this.chosen === undefined || !mayGoOn || !isMovable) return false;
+    return (
+      (standby ?? null) !== this.chosen || (!!named && keyOf({ ...named.ctl, ...named.body }) !== keyOf(this.terms))
+    );
   }
 
   /** Whether the task should wait for its copy. A standby that is out of reach has none under way. */
@@ -92,7 +109,10 @@ export class Standby {
   /** Resolves once `chosen` has been read from the store. */
   readonly load = memoize(async () => {
     const { store } = this.device.platform;
-    const [chosen, copied = "{}"] = await Promise.all([store.get("standby"), store.get("copied")]);
+    const [chosen, copied = "{}", terms = "{}"] = await Promise.all(
+      ["standby", "copied", "standby terms"].map((name) => store.get(name)),
+    );
+    this.terms = z.record(z.string(), StandbyTerms).parse(JSON.parse(terms))[chosen ?? ""] ?? {};
     this.copied = z.record(TaskId, z.string()).parse(JSON.parse(copied));
     this.chosen = chosen || null;
     this.refreshAll();

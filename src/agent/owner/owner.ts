@@ -176,7 +176,8 @@ export class Owner implements FollowUpWriter {
     if (!this.standby.needsNaming(state)) return undefined;
     // Grants that were never in doubt do not come into doubt by the choice of a standby.
     this.wakeCheck.earlierGrants(task).clear();
-    return [{ kind: "standby", ctl: { device: this.standby.chosen ?? null }, body: {} }];
+    const { allow, include } = this.standby.terms;
+    return [{ kind: "standby", ctl: { device: this.standby.chosen ?? null, allow }, body: { include } }];
   }
 
   /** Follows each `forget` that it has cited with the redaction that replicas act on. */

@@ -14,7 +14,7 @@ import { taskOfRunPath } from "../device/resources";
 import type { TaskHandle } from "../device/task-cache";
 import { receiveHandoff } from "../handoff/handoff";
 import { serveStandby } from "../handoff/standby-receive";
-import { Standby } from "../handoff/standby-send";
+import { Standby, type StandbyTerms } from "../handoff/standby-send";
 import type { Host } from "../ports";
 import { type ChainDraft, OwnedTerm } from "../term";
 import { distrusted, distrustedIn } from "./distrust";
@@ -60,9 +60,9 @@ export class Supervisor {
   }
 
   /** Returns once each unfinished task of this device's names the new standby. */
-  async chooseStandby(key: string | null): Promise<void> {
+  async chooseStandby(key: string | null, terms?: StandbyTerms): Promise<void> {
     const { device, standby } = this;
-    await standby.choose(key);
+    await standby.choose(key, terms);
     for (const { id, owner, status } of device.list()) {
       if (owner !== device.key || status === "done" || status === "failed") continue;
       await device.taskCache.with(id, (task) => {

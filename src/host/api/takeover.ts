@@ -4,14 +4,19 @@ import * as z from "zod/mini";
 import { copyBlobs } from "../../../sync/blobs";
 import { Hash } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
+import { StandbyTerms } from "../../agent/handoff/standby-send";
 import { pastFoldersOn } from "../../agent/transfer/lineage";
+import { isRelative } from "../../task/fold/apply-request";
 import { isReachable } from "../../task/view/status-lines";
 import { viewOf } from "../../task/view/view";
+import { WORDING } from "../../task/wording";
 import { realFolder } from "../computer/computer";
 import { startTask } from "../computer/start-task";
 import type { ApiContext } from "./context";
 import { method, OfTask, ShellVariables } from "./method";
 import { requirePerson } from "./require-person";
+
+const StandbyChoice = z.extend(StandbyTerms, { device: z.optional(z.nullable(z.string())) });
 
 export function takeoverApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "computer" | "supervisor">) {
   const { taskCache, roster, platform } = device;
@@ -28,12 +33,15 @@ export function takeoverApi({ device, computer, supervisor }: Pick<ApiContext, "
       }),
     ),
     /** With a `device`, chooses it, or with null none. */
-    standby: method(z.object({ device: z.optional(z.nullable(z.string())) }), async ({ device: name }) => {
+    standby: method(StandbyChoice, async ({ device: name, ...terms }, session) => {
       const { standby } = supervisor;
-      await (name === undefined ? standby.load() : supervisor.chooseStandby(name === null ? null : roster.find(name)));
+      if (terms.allow || terms.include) requirePerson(session);
+      if (terms.allow?.some(isRelative)) throw new Refusal(WORDING.en.refused.relative);
+      if (name === undefined) await standby.load();
+      else await supervisor.chooseStandby(name === null ? null : roster.find(name), terms);
       const key = standby.chosen;
       const reachable = !!key && isReachable(device.presence(), key);
-      return { standby: key ? roster.name(key) : null, reachable, copies: standby.copies() };
+      return { standby: key ? roster.name(key) : null, ...standby.terms, reachable, copies: standby.copies() };
     }),
     /** `here` is the folder to use if the task was never on this device. `model` replaces the task's own. */
     continue: method(

@@ -19,6 +19,7 @@ export function approvalsOf(state: TaskState, presence: Presence): (step: Step) 
   const { root } = state;
   const requests = new Map<string, Rec>([[root.hash, root]]);
   for (const item of state.timeline) if (item.kind === "event") requests.set(item.record.hash, item.record);
+  for (const { from } of state.terms.flatMap(({ granted = [] }) => granted)) requests.set(from.hash, from);
   for (const { settled } of state.steps) if (settled) requests.set(settled.hash, settled);
 
   const on = (by: "typed" | "ask" | "retry" | "denied", decision: Rec | undefined): Approval => ({
@@ -34,7 +35,9 @@ export function approvalsOf(state: TaskState, presence: Presence): (step: Step) 
       return boundary ? covering([boundary, ...(also ?? [])]) : "?";
     }
     if (from.kind === "standing") return SANDBOX_WORDING[state.language].fromConfig(covering(from.ctl.allow));
-    return from.kind === "create" ? covering(from.ctl.allow) : from.kind === "grant" ? from.ctl.boundary : "run";
+    if (from.kind === "create" || from.kind === "handoff" || from.kind === "standby")
+      return covering(from.ctl.allow ?? []);
+    return from.kind === "grant" ? from.ctl.boundary : "run";
   };
 
   return ({ intent, receipt, call, outcome }) => {

@@ -1,7 +1,9 @@
 /** What each of the owner's records does to a task. */
 
+import { includes } from "../boundary";
 import { languageOf } from "../language";
 import { advanceHandoff } from "../ownership";
+import { advanceGrants } from "../policy/in-advance";
 import { GRANT_IDLE_MS, liveGrants, suspendedGrants } from "../policy/policy";
 import type { ChainKind, Rec } from "../records";
 import { isKnownKind } from "../records";
@@ -82,6 +84,7 @@ export function applyOwnerRecord(state: TaskState, record: Rec<ChainKind>): void
       return;
     case "standby":
       state.standby = record.ctl.device ?? undefined;
+      state.standbyNaming = record;
       return;
     case "use":
       for (const id of record.ctl.inputs) use(state, id);
@@ -299,17 +302,22 @@ function rewind(state: TaskState, turn: string): void {
   Object.assign(main, { calls: [], modelsTurn: false } satisfies Partial<Run>);
 }
 
-/** A new term starts with no approvals and no grants. Constraints and safe mode stay. */
+/** A new term starts with no approvals, and only the grants that were given for its device. Constraints and safe mode stay. */
 function openTerm(state: TaskState, opened: Rec<"claim" | "seize">): void {
-  const lapsed = [...state.trust.grants, ...suspendedGrants(state.trust)].map(({ boundary }) => boundary);
-  const term: Term = { opened, owner: opened.author, lapsed };
+  const earlier = [...state.trust.grants, ...suspendedGrants(state.trust)].map(({ boundary }) => boundary);
+  const given = advanceGrants(state, opened.author);
+  const term: Term = { opened, owner: opened.author };
   state.term = term;
   state.terms.push(term);
   state.handoff = undefined;
   state.standby = undefined;
+  state.standbyNaming = undefined;
   if (opened.kind === "seize") state.compacting = undefined;
   state.trust.grants = [];
   state.trust.suspended = undefined;
   state.trust.mark = opened.hash;
+  for (const { boundary, from } of given) grant(state, boundary, from);
+  term.granted = state.trust.grants;
+  term.lapsed = earlier.filter((one) => !state.trust.grants.some(({ boundary }) => includes(boundary, one)));
   closeAsks(state);
 }

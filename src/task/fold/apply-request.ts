@@ -36,7 +36,8 @@ export const loosens = (request: Request | Draft<RequestKind>): boolean =>
   request.kind === "resolve" ||
   request.kind === "grant" ||
   (request.kind === "mode" && request.ctl.mode !== "safe") ||
-  (request.kind === "create" && request.ctl.allow.length > 0);
+  (request.kind === "create" && request.ctl.allow.length > 0) ||
+  (request.kind === "handoff" && !!(request.ctl.allow?.length || request.body?.include?.length));
 
 /** Requests that become the `mark` of a task's trust. */
 export const marksTrust = ({ kind }: Request): boolean =>
@@ -79,10 +80,9 @@ export function objection(state: TaskState, request: Request, now: number): Refu
       if (request.ctl.mode === "auto" && limitOn(state.trust, "run")) return "forbidden";
       return request.ctl.saw === state.trust.mark ? undefined : "outdated";
     case "grant":
-      if (limitOn(state.trust, request.ctl.boundary)) return "forbidden";
-      // Only the device on which it was typed knows what `~` or `..` meant.
-      if (/^(read|write):(?!\/|[a-z]:)/i.test(request.ctl.boundary)) return "relative";
-      return request.ctl.saw === state.trust.mark ? undefined : "outdated";
+      return (
+        againstGrant(state, request.ctl.boundary) ?? (request.ctl.saw === state.trust.mark ? undefined : "outdated")
+      );
     case "resolve":
       return unknownSteps(state).some(({ id }) => id === request.ctl.step) ? undefined : "settled";
     case "handoff":
@@ -90,7 +90,9 @@ export function objection(state: TaskState, request: Request, now: number): Refu
       if (request.ctl.term !== state.term.opened.hash) return "outdated";
       if (request.ctl.to === state.term.owner) return "here";
       if (unknownSteps(state).length > 0) return "unsettled";
-      return state.handoff && !escalates(state, request) ? "moving" : undefined;
+      if (state.handoff && !escalates(state, request)) return "moving";
+      if (state.trust.safe && request.ctl.allow?.length) return "forbidden";
+      return request.ctl.allow?.map((boundary) => againstGrant(state, boundary)).find(Boolean);
     case "reorder":
       return openCalls(state).some(({ wait }) => wait) ? undefined : "unqueued";
     case "stay":
@@ -106,6 +108,12 @@ export function objection(state: TaskState, request: Request, now: number): Refu
       return undefined;
   }
 }
+
+/** Only the device on which a folder was typed knows what `~` or `..` meant. */
+export const isRelative = (boundary: Grant["boundary"]): boolean => /^(read|write):(?!\/|[a-z]:)/i.test(boundary);
+
+const againstGrant = ({ trust }: TaskState, boundary: Grant["boundary"]): Refused | undefined =>
+  limitOn(trust, boundary) ? "forbidden" : isRelative(boundary) ? "relative" : undefined;
 
 function againstRevert(state: TaskState, { ctl, body }: Rec<"revert">): Refused | undefined {
   if (!isAtRest(state)) return state.handoff ? "moving" : "running";

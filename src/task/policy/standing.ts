@@ -1,6 +1,6 @@
 /** Which of the grants and the default mode in the owner's config apply to a task now. */
 import type { Boundary } from "../boundary";
-import type { Ctl } from "../records";
+import type { Ctl, Rec } from "../records";
 import type { TaskState } from "../state";
 import { limitOn, liveGrants, type Mode } from "./policy";
 
@@ -10,17 +10,29 @@ export interface Standing {
   allow: Boundary[];
 }
 
+const eventsOf = ({ timeline }: TaskState): Rec[] =>
+  timeline.flatMap((item) => (item.kind === "event" ? [item.record] : []));
+
+/** The grants that the user has turned down for this task, in all its life or after one request. */
+export function declinedIn(state: TaskState, after?: Rec): Boundary[] {
+  const all = eventsOf(state);
+  const events = all.slice(after ? all.indexOf(after) + 1 : 0);
+  const asks = (!after && state.root.ctl.asks) || events.some((one) => one.kind === "mode" && one.ctl.mode === "ask");
+  return [
+    ...events.flatMap((one) => (one.kind === "ungrant" ? one.ctl.boundary : [])),
+    ...(asks ? ["run" as const] : []),
+  ];
+}
+
 /** Undefined if the task's records say this already. What the user chose for the task itself comes first. */
 export function standingUpdate(state: TaskState, { mode, allow }: Standing, now: number): Ctl<"standing"> | undefined {
-  const { trust, root, timeline } = state;
+  const { trust, root } = state;
   if (trust.safe || trust.suspended) return undefined;
-  const events = timeline.flatMap((item) => (item.kind === "event" ? [item.record] : []));
-  const modes = events.flatMap((record) => (record.kind === "mode" ? record.ctl.mode : []));
+  const modes = eventsOf(state).flatMap((record) => (record.kind === "mode" ? record.ctl.mode : []));
   const isUnchosen = !root.ctl.asks && root.ctl.allow.length + modes.length === 0 && !state.term.environment;
   if (mode === "safe" && isUnchosen && state.terms.length === 1) return { safe: true, allow: [] };
 
-  const declined = events.flatMap((record) => (record.kind === "ungrant" ? record.ctl.boundary : []));
-  if (root.ctl.asks || modes.includes("ask")) declined.push("run");
+  const declined = declinedIn(state);
   const held = liveGrants(trust, now);
   const wanted = [...new Set<Boundary>([...(mode === "auto" ? ["run" as const] : []), ...allow])].filter(
     (boundary) => !declined.includes(boundary) && !limitOn(trust, boundary),

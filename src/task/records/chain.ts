@@ -222,8 +222,8 @@ export const CHAIN = {
       partial: maybe(z.boolean()),
     },
   ),
-  /** The device that keeps a copy of the files during this term. */
-  standby: kind({ device: z.nullable(Hash) }, {}),
+  /** The device that keeps a copy of the files during this term, and the grants and files that the user gives it. */
+  standby: kind({ device: z.nullable(Hash), allow: maybe(z.array(Boundary)) }, { include: maybe(z.array(Text)) }),
   /** The grants that these requests gave do not count until `standby` has answered. */
   suspend: kind({ standby: Hash, grants: z.array(Hash) }, {}),
   reinstate: kind({}, {}),

@@ -77,9 +77,12 @@ export const REQUESTS = {
   grant: kind({ boundary: Boundary, saw: Hash }, {}),
   ungrant: kind({ boundary: Boundary }, {}),
   resolve: kind({ step: Hash, how: z.enum(["done", "retry", "skip"]) }, {}),
-  /** With `now`, a running command is cut short. With `anyway`, the target accepts despite what it lacks. `model` is the user's choice for there. */
+  /**
+   * With `now`, a running command is cut short. With `anyway`, the target accepts despite what it lacks. `model`, `allow`
+   * and `include` are the user's choices for there.
+   */
   handoff: kind(
-    { to: Hash, term: Hash, now: z.boolean() },
+    { to: Hash, term: Hash, now: z.boolean(), allow: maybe(z.array(Boundary)) },
     {
       dir: maybe(Text),
       anyway: maybe(z.boolean()),
@@ -87,6 +90,7 @@ export const REQUESTS = {
       /** Choices for the conflicts that the user was shown. `conflicts` settles any, and is for when none has been. */
       settled: maybe(z.array(Settlement)),
       exclude: maybe(z.array(Text)),
+      include: maybe(z.array(Text)),
       model: maybe(ModelName),
     },
   ),

@@ -1,5 +1,6 @@
 /** A task on a new device: whether its tools are there, and what every view and the agent are told of the change. */
 
+import type { Boundary } from "../boundary";
 import { providerOf } from "../outside-agent";
 import type { Environment } from "../records";
 import { lastComputer, type TaskState, type Term } from "../state";
@@ -67,9 +68,11 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
   const leftBehind = offer?.body?.leftBehind ?? [];
   const differs = before ? differences(before, here, words) : [];
   const { filesAt, partial, lacking = [] } = (term.opened.kind === "seize" && term.opened.body) || {};
-  const lapsed = (term.lapsed ?? []).map((boundary) =>
-    grantLabel(boundary, words === WORDING.en ? "en" : state.language),
-  );
+  const label = (boundary: Boundary) => grantLabel(boundary, words === WORDING.en ? "en" : state.language);
+  const [granted, lapsed] = [
+    (term.granted ?? []).map(({ boundary }) => label(boundary)),
+    (term.lapsed ?? []).map(label),
+  ];
   const facts = (["system", "account", "sandbox", "model"] as const).map(
     (field) => `${move.field[field]}: ${here[field] ?? move.none}`,
   );
@@ -83,6 +86,7 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
     ...(filesAt === null ? [move.noFiles] : []),
     ...(partial ? [PHONE_WORDING[words === WORDING.en ? "en" : state.language].partialCopy] : []),
     ...(lacking.length > 0 ? [move.lacking(listed(lacking))] : []),
+    ...(granted.length > 0 ? [move.granted(granted.join("; "))] : []),
     ...(lapsed.length > 0 ? [move.approveAgain(lapsed.join("; "))] : []),
   ];
 }

@@ -168,6 +168,7 @@ export const en = {
     differs: (what: string) => `What differs: ${what}`,
     lostTools: (tools: string) => `Tools gone: ${tools}`,
     newTools: (tools: string) => `New tools: ${tools}`,
+    granted: (what: string) => `Granted for this device beforehand: ${what}`,
     approveAgain: (what: string) => `To be approved again: ${what}`,
     allowThere: (device: string, phone: string) =>
       `${device} has not let this phone in. To follow the task, run there: baton allow ${phone}`,

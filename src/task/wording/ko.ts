@@ -161,6 +161,7 @@ export const ko: Wording = {
     differs: (what) => `달라진 점: ${what}`,
     lostTools: (tools) => `없어진 도구: ${tools}`,
     newTools: (tools) => `새 도구: ${tools}`,
+    granted: (what) => `이 기기에 미리 허용됨: ${what}`,
     approveAgain: (what) => `다시 승인해야 함: ${what}`,
     allowThere: (device, phone) =>
       `${device}이(가) 이 휴대폰을 아직 허용하지 않았습니다. 작업을 계속 보려면 그 기기에서 실행하세요: baton allow ${phone}`,
