@@ -8,6 +8,7 @@ import { Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
 import { Device, type NewTask } from "../agent/device/device";
 import "../agent/device/network";
+import "../agent/device/shared-texts";
 import type { Link } from "../../sync/link";
 import type { Network } from "../agent/device/network";
 import type { Command } from "../task/commands";

@@ -119,11 +119,15 @@ export class Device {
 
   /** Loads the sync code and starts dialling paired devices. */
   readonly connect = memoize(async (): Promise<Network> => {
-    const { Network } = await import("./network");
+    const [{ Network }, texts] = await Promise.all([import("./network"), this.texts()]);
     this.network = new Network(this);
+    texts.serve(this.network.mesh);
     this.networkOpened.emit(this.network);
     return this.network;
   });
+
+  /** Drafts and plans under review, which devices edit together. */
+  readonly texts = memoize(async () => new (await import("./shared-texts")).SharedTexts(this));
 
   list(): Summary[] {
     return [...this.taskCache.summaries.values()].filter(({ forgotten }) => !forgotten).sort(byUrgency);

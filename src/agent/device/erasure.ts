@@ -5,6 +5,7 @@ import { artifactsOf, attachmentsOf, type Input, isForgotten, type TaskState } f
 import { mayHold, type Presence } from "../../task/view/status-lines";
 import type { Host } from "../ports";
 import type { Task } from "./loaded-task";
+import { eraseOldTexts } from "./stored-texts";
 
 const filesOf = (records: Rec[]): string[] => records.flatMap(attachmentsOf).map(({ hash }) => hash);
 
@@ -50,7 +51,7 @@ export const isErasing = (state: TaskState, self: string): boolean =>
 export async function carryOutRedactions(
   task: Task,
   self: string,
-  platform: Pick<Platform, "blobs">,
+  platform: Pick<Platform, "blobs" | "store">,
   host?: Pick<Host, "erase">,
 ): Promise<void> {
   if (task.state.redactions.length === 0) return;
@@ -62,6 +63,7 @@ export async function carryOutRedactions(
     return everything || named.has(hash) || (kind === "revise" && named.has(ctl.input));
   });
   await task.replica.blank(new Set(toErase.map(({ hash }) => hash)));
+  if (todo.length > 0) await eraseOldTexts(platform.store, task.state);
   for (const { ctl } of todo) {
     await platform.blobs.remove(task.id, everything ? undefined : ctl.blobs);
     await host?.erase(task.id, ctl.what);
