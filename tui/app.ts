@@ -10,7 +10,8 @@ import { shortId } from "../src/task/commands";
 import { oneLine } from "../src/task/plain";
 import { Language } from "../src/task/records";
 import { messageOf, Refusal } from "../sync/refusal";
-import { handleLine, offeredCommands } from "./commands";
+import { COMMANDS, handleLine, offeredCommands } from "./commands";
+import { offeredCustomCommands } from "./custom-commands";
 import type { OfferedCommand } from "./input/completion";
 import { Composer, type ComposerHost } from "./input/composer";
 import { keyActionOf } from "./input/keymap";
@@ -123,7 +124,8 @@ export class App implements Ui, ComposerHost {
   }
 
   commands(): OfferedCommand[] {
-    return offeredCommands(this);
+    const taken = COMMANDS.map(({ name }) => name);
+    return [...offeredCommands(this), ...offeredCustomCommands(this, taken)];
   }
 
   redraw(): void {

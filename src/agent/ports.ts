@@ -7,6 +7,7 @@ import { Refusal } from "../../sync/refusal";
 import type { Signal } from "../../sync/signal";
 import type { Need } from "../task/boundary";
 import type { DelegationRequest, RunSetup } from "../task/delegation";
+import type { ListedCommand } from "../task/messages/command-list";
 import type { ListedModel } from "../task/messages/model-list";
 import type { ModelWait } from "../task/messages/model-wait";
 import type { Masker } from "../task/policy/secrets";
@@ -219,6 +220,11 @@ export interface InstructionFile {
   text: string;
 }
 
+export interface CustomCommand extends ListedCommand {
+  /** The text that the model gets for it. `args` is the rest of the line. A `Refusal` pauses the task with that reason. */
+  expand(args: string, signal: AbortSignal): Promise<string>;
+}
+
 export interface DriverIO {
   signal: AbortSignal;
   onText(text: string): void;
@@ -250,6 +256,8 @@ export interface Toolbox {
   instructions(): Promise<InstructionFile[]>;
   /** The instruction files of the subfolders that these paths lie in, but for those whose paths are `known`. */
   nestedInstructions?(paths: string[], known: ReadonlySet<string>): Promise<InstructionFile[]>;
+  /** Asked for only when the user has written a line that starts with a slash. */
+  commands?(): Promise<CustomCommand[]>;
   /** Runs what the user typed for `baton exec`. */
   typed(command: string[]): Plan;
   version(path: string): Promise<FileVersion>;
@@ -331,6 +339,8 @@ export interface Host {
   route?(state: TaskState, choice?: ModelChoice): Promise<Route>;
   /** The models that a task could be given here. With no task, for a new one, and its usual model is marked. */
   models?(state?: TaskState): Promise<ListedModel[]>;
+  /** The custom commands of a task or, with no task, of a new one in this folder. */
+  commands?(folder: string, state?: TaskState): Promise<ListedCommand[]>;
   /** Gives a fork the environment that its original runs with. Unset where two tasks cannot share a folder. */
   shareEnvironment?(state: TaskState, fork: string): void;
   mover(): Promise<Mover>;

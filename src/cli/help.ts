@@ -94,6 +94,8 @@ setup anthropic --remove  delete the saved key`,
     models: `models  with their windows and prices
 models claude 5  only those with both words
 models --task 3f2a  what /model can give that task`,
+    commands: `commands  use one as a prompt: baton run "/NAME ARGUMENTS"
+commands --task 3f2a  what baton send can give that task`,
     mcp: `mcp  each server and its tools
 mcp import  copy this folder's .mcp.json into your own`,
     doctor: "doctor  exits with 1 if something needs mending",

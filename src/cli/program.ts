@@ -273,6 +273,9 @@ function programOf(openTui: OpenTui): Command {
   command("models [words...]", "list the models that can be used here, or those whose names hold the words")
     .option("--task <task>", "those that this task's owner can use")
     .action(async (words, options) => (await import("./models")).models(words, options));
+  command("commands", "list the custom slash commands and skills of this folder")
+    .option("--task <task>", "those that this task's owner has")
+    .action(async (options) => (await import("./commands")).commands(options));
   program
     .command("completion")
     .description("print the script that completes commands, tasks and devices in a shell")

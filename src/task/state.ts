@@ -163,6 +163,8 @@ export interface TaskState {
   steps: Step[];
   asks: Map<string, Ask>;
   inputs: Map<string, Input>;
+  /** By the record that holds a custom command. */
+  expansions: Map<string, Rec<"expansion">>;
   /** Receipts that name files or artifacts. */
   fileReceipts: Rec<"receipt">[];
   /** How many of those have had their artifacts erased. */

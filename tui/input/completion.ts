@@ -11,6 +11,8 @@ export interface OfferedCommand {
   name: string;
   /** Its argument, in brackets if that may be left out. */
   takes?: string;
+  /** Choosing it leaves room for arguments, whatever brackets `takes` has. */
+  awaitsText?: boolean;
   description: string;
   /** What to offer after the name. */
   values(): readonly string[];
@@ -42,7 +44,7 @@ export class Completion {
     const mention = /(?<!\S)@(\S*)$/.exec(before.slice(-MAX_WORD_CHARS))?.[1];
     if (mention !== undefined) return this.mentions(mention);
     this.files = undefined;
-    const [line, word = "", rest] = (before === text && /^\/([a-z-]*)(?: (\S*))?$/.exec(text)) || [];
+    const [line, word = "", rest] = (before === text && /^\/([^\s/]*)(?: (\S*))?$/.exec(text)) || [];
     if (rest === undefined) this.models = undefined;
     return line === undefined ? [] : rest === undefined ? this.commands(word) : this.values(word, rest);
   }
@@ -54,11 +56,11 @@ export class Completion {
       .commands()
       .filter(({ name }) => name.includes(word))
       .sort((a, b) => rank(a.name) - rank(b.name))
-      .map(({ name, takes = "", description }) => ({
+      .map(({ name, takes = "", description, awaitsText }) => ({
         label: `/${name} ${takes}`.trim(),
         note: description,
         pick(isFinal) {
-          const isWhole = isFinal && (takes === "" || takes.startsWith("["));
+          const isWhole = isFinal && !awaitsText && (takes === "" || takes.startsWith("["));
           composer.editor.set(isWhole ? `/${name}` : `/${name} `);
           if (isWhole) composer.submit();
         },

@@ -77,7 +77,7 @@ export class ListPage implements BasePage {
   async submit(line: string): Promise<void> {
     const { starter } = this.ui;
     const { choices } = starter;
-    const command = commandOf(line, this.ui.language);
+    const command = await commandOf(line, this.ui);
     switch (command.kind) {
       case "send":
       case "init":

@@ -102,7 +102,7 @@ export class TaskPage implements BasePage {
 
   async submit(line: string): Promise<void> {
     const { ui, task } = this;
-    const command = commandOf(line, ui.language);
+    const command = await commandOf(line, ui);
     const { question } = this.decision;
     this.viewport.scroll(Infinity);
     await task.flushModeChange();

@@ -30,6 +30,7 @@ import { EXEC, nameOf } from "../gate/plan-call";
 import { signedByRun } from "../gate/step-records";
 import type { Reply, Toolbox } from "../ports";
 import type { ChainDraft, OwnedTerm } from "../term";
+import { expansionsOf, mayBeCommand, unexpandedGoal } from "./expansion";
 import { ModelTurn, type Thought } from "./model-turn";
 import { endAgent, recordAgentReply } from "./outside-agent-turn";
 
@@ -39,6 +40,12 @@ const REWORD = "Send it a reworded request.";
 const CONTINUE = "Tell it to continue.";
 
 const halt = (as: End, reason?: string): ChainDraft => ({ kind: "halt", ctl: { as }, body: { reason } });
+
+/** Adds a pause if a custom command could not be expanded. */
+function withPause(drafts: ChainDraft[]): ChainDraft[] {
+  const failures = drafts.flatMap((draft) => (draft.kind === "expansion" && draft.body.failure) || []);
+  return failures.length > 0 ? [...drafts, halt("paused", failures.join(" "))] : drafts;
+}
 
 const received = (state: TaskState): string[] =>
   [...state.inputs.values()].filter((input) => input.state === "received").map(({ id }) => id);
@@ -97,10 +104,8 @@ export class Loop {
       return stepsLeft(state) > 0 ? gate.pass(call, signal) : this.outOfBudget();
     }
     if (isCommand(state)) return this.command(state);
-    if (!run.parent && received(state).length > 0 && !toolbox.driver?.holdsInput())
-      return this.write((now) =>
-        mayChangeInput(now) ? undefined : [{ kind: "use", ctl: { inputs: received(now) }, body: {} }],
-      );
+    if (!run.parent && (await this.expandGoal(toolbox, signal))) return true;
+    if (!run.parent && received(state).length > 0 && !toolbox.driver?.holdsInput()) return this.use(toolbox, signal);
     if (!run.modelsTurn) return this.finish("done");
     return agentOf(state, run) ? this.agentTurn(signal) : this.think(signal);
   }
@@ -116,6 +121,24 @@ export class Loop {
 
   private write(decide: (state: TaskState) => ChainDraft[] | undefined): Promise<boolean> {
     return this.owned.write((state) => (this.mayRun(state) ? decide(state) : undefined));
+  }
+
+  private async expandGoal(toolbox: Toolbox, signal: AbortSignal): Promise<boolean> {
+    const drafts = await expansionsOf(unexpandedGoal(this.owned.state), toolbox, this.owned.masker, signal);
+    return drafts.length > 0 && (signal.aborted || this.write(() => withPause(drafts)));
+  }
+
+  /** Gives the model the input that has come. A command's text is stored with its use, so none outlives an edit. */
+  private async use(toolbox: Toolbox, signal: AbortSignal): Promise<boolean> {
+    const texts = (state: TaskState) => received(state).flatMap((id) => state.inputs.get(id)?.latest ?? []);
+    const seen = texts(this.owned.state);
+    const drafts = await expansionsOf(seen, toolbox, this.owned.masker, signal);
+    const isAsSeen = (now: TaskState) => texts(now).every((one) => seen.includes(one) || !mayBeCommand(one));
+    return this.write((now) => {
+      if (signal.aborted || mayChangeInput(now) || !isAsSeen(now)) return undefined;
+      const current = drafts.filter(({ ctl }) => texts(now).some(({ hash }) => hash === ctl.of));
+      return withPause([...current, { kind: "use", ctl: { inputs: received(now) }, body: {} }]);
+    });
   }
 
   /** Ends the run once its sub-agents have ended, and each call that never ran has a receipt that says so. */

@@ -1,9 +1,11 @@
 /** The control methods for setting baton up and checking it. The daemon always loads this, so it stays light. */
 import * as z from "zod/mini";
 import { messageOf } from "../../../sync/refusal";
+import { listCommands } from "../../agent/device/command-lists";
 import { listModels } from "../../agent/device/model-lists";
 import { APIS } from "../../agent/models/vendors";
 import { providerOf } from "../../task/outside-agent";
+import type { TaskState } from "../../task/state";
 import { standingFor } from "../computer/grants";
 import { readConfig } from "../home/config";
 import { realPathOf } from "../os/fs";
@@ -59,6 +61,13 @@ export function setupApi(daemon: Pick<ApiContext, "home" | "device" | "computer"
       const task = query.task && device.find(query.task);
       const owner = task ? await device.taskCache.with(task, ({ state }) => state.term.owner) : query.owner;
       return listModels(device, { task, owner, language: "en" }, (state) => computer.models(state, variables));
+    }),
+    /** The custom commands of a task's owner or, with no task, of a folder there. Null if that is out of reach. */
+    commands: method(z.extend(ModelQuery, { folder: z.optional(z.string()) }), async ({ variables, ...query }) => {
+      const task = query.task && device.find(query.task);
+      const owner = task ? await device.taskCache.with(task, ({ state }) => state.term.owner) : query.owner;
+      const list = (folder: string, state?: TaskState) => computer.commands(folder, state, variables);
+      return (await listCommands(device, { task, owner, folder: query.folder }, list)) ?? null;
     }),
     /** The models of a provider that is being set up. It may send a key to the address given. */
     offeredModels: method(ProviderChoice, async (choice, session) => {

@@ -17,6 +17,7 @@ import { cachedByRoute, type ModelSource, type Router, routedModel, routeHere } 
 import type { HandoffChecks, Host, Model, ModelChoice, Mover, Tool, Toolbox } from "../../agent/ports";
 import { pastFoldersOn } from "../../agent/transfer/lineage";
 import { grantsOf } from "../../task/delegation";
+import type { ListedCommand } from "../../task/messages/command-list";
 import type { ListedModel } from "../../task/messages/model-list";
 import { agentOf, boundsOf, providerOf } from "../../task/outside-agent";
 import { Masker, secretsIn } from "../../task/policy/secrets";
@@ -40,6 +41,7 @@ import { chooseAgent, modelSourceOf, type Sources } from "../setup/choose";
 import { savedSecrets } from "../setup/saved-keys";
 import type { ComputerToolbox } from "../tools/computer-toolbox";
 import type { TypedCommand } from "../tools/exec";
+import { commandsOf } from "./commands";
 import { standingFor } from "./grants";
 import { credentialsHeld, profileSecrets, subAgentOptionsOf, withoutProfileSecrets } from "./profiles";
 import { TaskServers } from "./servers";
@@ -210,8 +212,9 @@ export class Computer implements Host {
       run: run.parent && run.id,
     };
     const standing = isCommand(state) ? undefined : standingFor(config, workspace, variables);
-    if (agent) return { ...(await agentToolbox(agent, run, context, config, workspace)), standing };
-    const servers = isCommand(state) ? undefined : await this.serversAt(context, config);
+    const servers = agent || isCommand(state) ? undefined : await this.serversAt(context, config);
+    const commands = () => commandsOf(context, servers);
+    if (agent) return { ...(await agentToolbox(agent, run, context, config, workspace)), standing, commands };
     const services = { device: this.device(), named: config.resources, servers, taskServers: this.servers };
     const toolbox = await openToolbox(context, typed, { ...services, mayRest: !run.parent && !isCommand(state) });
     await servers?.discover(state, run);
@@ -234,8 +237,19 @@ export class Computer implements Host {
       model,
       environment,
       standing,
+      commands,
       subAgents: subAgentOptionsOf(config, { variables, workspace }),
     });
+  }
+
+  /** `shell` is that of the terminal that asks, which a new task would run with. */
+  async commands(folder: string, state?: TaskState, shell?: Variables): Promise<ListedCommand[]> {
+    const { home, masker } = this;
+    const all = (state ? this.launchOf(state)?.variables : shell) ?? this.variables;
+    const config = this.prepare(all);
+    const variables = withoutProfileSecrets(config, all);
+    const context = { task: state?.id ?? "", workspace: realFolder(folder), home, variables, masker };
+    return commandsOf(context, state?.root.body?.agent ? undefined : await this.serversAt(context, config));
   }
 
   async preview(state: TaskState, workspace: string, model: string | undefined): Promise<Environment> {

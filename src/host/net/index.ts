@@ -6,6 +6,7 @@ import { memoize } from "../../../sync/memoize";
 import type { Mesh } from "../../../sync/mesh";
 import { INVITATION_MS, type Invitation, parseLink } from "../../../sync/pairing";
 import { Refusal } from "../../../sync/refusal";
+import { serveCommandLists } from "../../agent/device/command-lists";
 import type { Device } from "../../agent/device/device";
 import { serveModelLists } from "../../agent/device/model-lists";
 import { refer } from "../../agent/device/referrals";
@@ -46,6 +47,7 @@ export async function openNet({ device, home, rekey }: NetOptions) {
   const passes = new Passes(device, mesh);
   serveFiles(mesh, home, device);
   serveModelLists(mesh, device);
+  serveCommandLists(mesh, device);
   await routes.load();
   const notifier = await Notifier.open(device, mesh, () => site.url ?? routes.route?.url);
   serveCalls(mesh, device, passes, notifier);

@@ -28,7 +28,7 @@ export async function nextPrompt(
       ? [firstPrompt(state, run, note)]
       : run.parent
         ? [decisionText(run, "denied")]
-        : inputs.map(wordsOf);
+        : inputs.map((input) => wordsOf(state, input));
   const attached = await Promise.all(sources.flatMap(attachmentsOf).map(attach));
   return [...words, ...attached].filter(Boolean).join("\n\n");
 }

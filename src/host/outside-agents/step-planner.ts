@@ -78,7 +78,7 @@ export class StepPlanner {
       }
       driver.onStart(call, session, mustAsk);
       const lines = [
-        isUnderWay(call.run) && words.fromBrief(agent.title),
+        isUnderWay(state, call.run) && words.fromBrief(agent.title),
         words.reach[access.reach](name),
         launch.given.length > 0 && words.given(launch.given.join(", ")),
       ];

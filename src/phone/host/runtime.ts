@@ -1,6 +1,7 @@
 /** The entry point of the code that runs tasks on a phone. host-loader.ts loads it on demand. */
 import "./polyfills";
 import type { Mesh } from "../../../sync/mesh";
+import { serveCommandLists } from "../../agent/device/command-lists";
 import type { Device } from "../../agent/device/device";
 import type { Task } from "../../agent/device/loaded-task";
 import { serveModelLists } from "../../agent/device/model-lists";
@@ -31,6 +32,7 @@ export class PhoneRuntime {
     this.handBack = new HandBack(device);
     serveFiles(this.context);
     serveModelLists(mesh, device);
+    serveCommandLists(mesh, device);
     const { taskCache, platform, key } = device;
     for (const { id, owner } of device.list()) if (owner === key) this.localTasks.add(id);
     const isAtWork = (id: string) =>

@@ -4,6 +4,7 @@ import { messageOf } from "../../../sync/refusal";
 import { PEER_CALLS } from "../../task/messages/peer-calls";
 import type { Mode } from "../../task/policy/policy";
 import type { TaskState } from "../../task/state";
+import { CommandMenu } from "../components/command-menu";
 import { Attach, PickedFiles } from "../components/files";
 import { useAction, usePhone, useSaved, useTask } from "../components/hooks";
 import { Group, Screen, Segments } from "../components/layout";
@@ -79,6 +80,7 @@ function Form({ earlier }: { earlier?: TaskState }) {
           value={goal}
           onInput={({ currentTarget }) => setGoal(currentTarget.value)}
         />
+        <CommandMenu {...{ owner, folder }} text={goal} setText={setGoal} />
         <div class="row tight">
           <input
             aria-label={labels.expected}

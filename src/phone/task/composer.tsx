@@ -5,6 +5,7 @@ import { asksForModels, type Command, parseLine } from "../../task/commands";
 import { isAssistantCommand } from "../../task/messages/assistant";
 import type { Ask, TaskState } from "../../task/state";
 import { openAssistantWith } from "../assistant-line";
+import { CommandMenu } from "../components/command-menu";
 import { Attach, AttachScreen, PickedFiles } from "../components/files";
 import { useAction, usePhone, useSaved } from "../components/hooks";
 import { Icon } from "../components/icon";
@@ -62,6 +63,7 @@ export function Composer({ state, shown, onSent }: { state: TaskState; shown?: A
     <>
       {pickers && <pickers.ModelPicker state={state} close={close} />}
       <form class="composer" onSubmit={submit}>
+        <CommandMenu task={state.id} owner={state.term.owner} {...{ text, setText }} />
         <PickedFiles files={files} set={setFiles} />
         <div class="line">
           <Attach add={(more) => setFiles((all) => [...all, ...more])} />

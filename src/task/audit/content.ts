@@ -21,6 +21,8 @@ export const unasked = (title: string): Source => ({ step: null, tool: null, tit
 export function contentOf(item: Item): Content[] {
   if (item.kind === "event" && item.record.kind === "guide")
     return item.record.body?.files.map(({ path, text }) => ({ source: unasked(path), text })) ?? [];
+  if (item.kind === "event" && item.record.kind === "expansion" && item.record.body)
+    return [{ source: unasked(item.record.body.source), text: item.record.body.text }];
   if (item.kind !== "step" || item.step.tool === START || !bringsContent(item.step)) return [];
   const { id, tool, receipt } = item.step;
   return [{ source: { step: id, tool, title: titleOf(item.step) }, text: receipt?.body?.output ?? "" }];

@@ -12,6 +12,7 @@ import {
   type TaskState,
   textOf,
 } from "../state";
+import { expanded } from "./expansion";
 import { Progress } from "./no-progress";
 import { compacted, Passage, sum, type Turn, tokensHeard, tokensOf, tokensSaid, type Words } from "./passage";
 import { Repetition, WARNING_ROUNDS } from "./repetition";
@@ -35,9 +36,10 @@ export class Context {
   private readonly timeline: Item[];
 
   constructor(
-    { root, isGoalRewound }: TaskState,
+    private readonly state: TaskState,
     private readonly run: Run,
   ) {
+    const { root, isGoalRewound } = state;
     const { opened } = run;
     this.timeline = run.timeline;
     const fork = root.body?.fork;
@@ -47,7 +49,7 @@ export class Context {
       return;
     }
     if (fork) this.replace(z.array(Passage).parse(JSON.parse(fork.past)));
-    if (!fork?.waits && !isGoalRewound) this.hear(wordsOf(root.body?.goal ?? "", root));
+    if (!fork?.waits && !isGoalRewound) this.hear(wordsOf(expanded(state, root, root.body?.goal ?? ""), root));
   }
 
   /** After a rewind, a new one has to be made. */
@@ -66,8 +68,10 @@ export class Context {
   }
 
   private add(item: Item): void {
-    if (item.kind === "input") this.hear(wordsOf(textOf(item.input), item.input.source, item.input.latest));
-    else if (item.kind === "reply") this.turn(item.record, item.calls);
+    if (item.kind === "input") {
+      const { source, latest } = item.input;
+      this.hear(wordsOf(expanded(this.state, latest, textOf(item.input)), source, latest));
+    } else if (item.kind === "reply") this.turn(item.record, item.calls);
     if (item.kind !== "event") return;
     const { record } = item;
     if (record.kind === "halt") this.startAfresh();

@@ -44,6 +44,7 @@ export function firstState(root: Rec<"create">): TaskState {
     steps: [],
     asks: new Map(),
     inputs: new Map(),
+    expansions: new Map(),
     fileReceipts: [],
     erasedReceipts: 0,
     pending: new Map(),
@@ -85,6 +86,10 @@ export function applyOwnerRecord(state: TaskState, record: Rec<ChainKind>): void
     case "standby":
       state.standby = record.ctl.device ?? undefined;
       state.standbyNaming = record;
+      return;
+    case "expansion":
+      state.expansions.set(record.ctl.of, record);
+      state.main.timeline.push({ kind: "event", record });
       return;
     case "use":
       for (const id of record.ctl.inputs) use(state, id);

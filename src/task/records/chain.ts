@@ -50,6 +50,8 @@ export const CHAIN = {
   route: { ctl: z.object({ request: maybe(Hash) }), body: Route },
   /** The default mode and the grants that the owner's config gives this folder. It replaces the one before. */
   standing: kind({ safe: z.boolean(), allow: z.array(Boundary) }, {}),
+  /** What the custom command in the record `of` stood for when the model got it. `source` is its file or server. */
+  expansion: kind({ of: Hash }, { source: Text, text: Text, failure: maybe(Text) }),
   /** These inputs go to the model now. */
   use: kind({ inputs: z.array(Hash) }, {}),
   reply: kind(
