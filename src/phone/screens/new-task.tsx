@@ -4,7 +4,7 @@ import { messageOf } from "../../../sync/refusal";
 import { PEER_CALLS } from "../../task/messages/peer-calls";
 import type { Mode } from "../../task/policy/policy";
 import type { TaskState } from "../../task/state";
-import { CommandMenu } from "../components/command-menu";
+import { CommandMenu } from "../command-menu";
 import { Attach, PickedFiles } from "../components/files";
 import { useAction, usePhone, useSaved, useTask } from "../components/hooks";
 import { Group, Screen, Segments } from "../components/layout";

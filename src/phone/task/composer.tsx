@@ -5,7 +5,7 @@ import { asksForModels, type Command, parseLine } from "../../task/commands";
 import { isAssistantCommand } from "../../task/messages/assistant";
 import type { Ask, TaskState } from "../../task/state";
 import { openAssistantWith } from "../assistant-line";
-import { CommandMenu } from "../components/command-menu";
+import { CommandMenu } from "../command-menu";
 import { Attach, AttachScreen, PickedFiles } from "../components/files";
 import { useAction, usePhone, useSaved } from "../components/hooks";
 import { Icon } from "../components/icon";

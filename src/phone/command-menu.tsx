@@ -1,6 +1,6 @@
-import type { CommandRowsProps } from "../pickers/commands";
-import { loadPickers } from "../use-pickers";
-import { useLoaded } from "./hooks";
+import { useLoaded } from "./components/hooks";
+import type { CommandRowsProps } from "./pickers/commands";
+import { loadPickers } from "./use-pickers";
 
 /** Offers the owner's custom commands while the text is a slash and part of a name. */
 export function CommandMenu(props: CommandRowsProps) {
