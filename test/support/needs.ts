@@ -20,6 +20,7 @@ export const PACKAGES: Record<string, string> = {
   "gnome-keyring-daemon": "gnome-keyring",
   i3lock: "i3lock",
   ip: "iproute2",
+  make: "make",
   mousepad: "mousepad",
   nft: "nftables",
   nginx: "nginx-light",

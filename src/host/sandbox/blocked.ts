@@ -165,8 +165,8 @@ export async function explainBlock(
 
   if (GIT_STOPPED.test(output) && reach.write) {
     const stopped = "git may have stopped half way, at a protected file. See `git status`";
-    return reach.git
-      ? `${stopped}. It can change those only in the workspace's own repository. To finish, give \`needs: ["write:PATH"]\` for each protected folder or file, which asks the user.`
+    return reach.rewritesTree
+      ? `${stopped}. To finish, give \`needs: ["write:PATH"]\` for each protected folder or file, which asks the user.`
       : `${stopped}, and run the git command itself, not a script around it.`;
   }
   if (reach.open.some(({ write, isHeld, isNew }) => write && !isHeld && !isNew) && ONLY_IN_PLACE.test(output))

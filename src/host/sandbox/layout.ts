@@ -29,8 +29,12 @@ export interface Layout extends ScanSnapshot {
   /** The folder behind each `scratch` rule. */
   sources: Map<string, string>;
   protectedPaths: ProtectedPath[];
-  /** The protected paths that git may change in this command, and that are checked afterwards. */
-  unlocked: string[];
+  /** The protected paths that git may change in this command, and that are checked afterwards, each with its repository. */
+  unlocked: Map<string, Repository>;
+  /** The folders and files outside the task's own storage that it can write. */
+  writable: string[];
+  /** What git must be told, to work in this layout. */
+  gitSettings: Record<string, string>;
   /** Whether the user's home is the workspace's or was opened, so that nothing can be put in its place. */
   showsHome: boolean;
   /** Changes when a sandbox built for an earlier layout no longer enforces this one. */
@@ -41,11 +45,13 @@ export class Rules {
   readonly all = new Map<string, Access>();
   readonly sources = new Map<string, string>();
   readonly protectedPaths: ProtectedPath[] = [];
-  readonly unlocked = new Set<string>();
+  readonly gitSettings: Record<string, string> = {};
+  readonly unlocked = new Map<string, Repository>();
 
   constructor(
     private readonly open: Opening[],
-    private readonly mayUnlock: (path: string) => boolean = () => false,
+    /** The repository whose git may change a protected path in this command, if any. */
+    private readonly unlockedFor: (path: string) => Repository | undefined = () => undefined,
   ) {}
 
   at(path: string): Access | undefined {
@@ -92,7 +98,8 @@ export class Rules {
 
   /** Leaves a protected path writable, if git may change it. */
   unlock(path: string): boolean {
-    return this.at(path) === "write" && this.mayUnlock(path) && !!this.unlocked.add(path);
+    const repository = this.at(path) === "write" && this.unlockedFor(path);
+    return !!repository && !!this.unlocked.set(path, repository);
   }
 
   /** Has any change to this path undone, since no mount can prevent one. */

@@ -8,9 +8,9 @@ import type { ToolContext } from "../home/tool-context";
 import { ifAccessible, nearestExisting, pathAndParents, tryLstat, tryReadlink, tryRealpath } from "../os/fs";
 import type { Confinement, Opening } from "../shell/shell";
 import { ownCopyOf } from "./caches";
-import { isSmallEnough, STAY_LOCKED } from "./guard/git-changes";
 import { gitControlsOf } from "./guard/git-controls";
-import type { GitHistory } from "./guard/git-history";
+import { STAY_LOCKED } from "./guard/git-tree";
+import { committedAmong, repositoryToUnlock } from "./guard/git-unlock";
 import { isPublicFile } from "./guard/public-files";
 import type { NewPaths } from "./guard/quarantine-new";
 import { type Finding, WorkspaceScan } from "./guard/scan";
@@ -20,6 +20,8 @@ import type { Storage } from "./storage";
 import type { Toolchains } from "./toolchains";
 
 const KERNEL = ["/proc", "/dev", "/sys"];
+/** Otherwise `git gc` fails at a reflog that is read-only. */
+const KEEP_REFLOGS = { "gc.reflogExpire": "never", "gc.reflogExpireUnreachable": "never" };
 const HOME_START_UP = [
   ...new Set([...RUNS_LATER.map((path) => path.replace(/\/.*/, "")), ".ssh", ".local", ".bash_aliases", ".xprofile"]),
 ].filter((name) => name !== ".git");
@@ -33,8 +35,6 @@ export interface Extras {
   /** The folder to show as the home. */
   home?: string;
   staging?: Staging;
-  /** Given if git may replace protected files. */
-  history?: GitHistory;
 }
 
 export class LayoutPlanner {
@@ -113,7 +113,9 @@ export class LayoutPlanner {
     const open = reach.open
       .filter(({ path }) => this.mayOpen(path))
       .map((opening) => ({ ...opening, write: opening.write && (reach.write || this.isOutside(opening.path)) }));
-    const rules = new Rules(open, (path) => !!extras.history && this.mayUnlock(path));
+    /** Those whose protected files git may change. */
+    const rewritten: Repository[] = [];
+    const rules = new Rules(open, (path) => (rewritten.length > 0 ? repositoryToUnlock(path, rewritten) : undefined));
     const access = reach.write ? "write" : "read";
     const showsHome = [workspace, ...open.map(({ path }) => path)].some((path) => isWithin(path, toolchains.home));
     this.showSurroundings(rules, showsHome, extras.home);
@@ -129,14 +131,18 @@ export class LayoutPlanner {
     const isTasks = (path: string) => !sockets.has(path) && !this.isShared(workspace) && isWithin(this.scan.root, path);
     const findings = found.filter(({ is, path }) => is !== "socket" || !isTasks(path));
     findings.push(...(await this.showOpened(rules, open)));
-    await this.unlockCommittedSecrets(rules, findings, extras.history);
+    if (reach.write && reach.rewritesTree) {
+      rewritten.push(...repositoriesAmong(findings).filter(({ commonDir }) => rules.at(commonDir) === "write"));
+      const secrets = findings.flatMap(({ is, path }) => (is === "secret" ? path : []));
+      for (const path of await committedAmong(secrets, rewritten)) rules.unlock(path);
+    }
     this.guard(rules, findings);
     // What was opened may lie in a folder that has just been hidden.
     this.guard(rules, await this.showOpened(rules, open));
 
     const repositories = repositoriesAmong(findings).filter(({ commonDir }) => rules.shows(commonDir));
     for (const repository of repositories) this.guardRepository(rules, repository, !!extras.isAhead);
-    for (const path of [...rules.unlocked].flatMap((root) => STAY_LOCKED.map((name) => join(root, name))))
+    for (const path of [...rules.unlocked.keys()].flatMap((root) => STAY_LOCKED.map((name) => join(root, name))))
       if (tryRealpath(path) === path) rules.all.set(path, "read");
     if (
       [workspace, ...open.flatMap(({ path, isHeld }) => (isHeld ? path : []))].some((path) =>
@@ -162,10 +168,11 @@ export class LayoutPlanner {
 
     const sorted = [...rules.all].sort(([a], [b]) => a.length - b.length);
     const stamp = sorted.map(([path, access]) => (unchanging.has(path) ? "" : `${access} ${path} ${identityOf(path)}`));
-    const { protectedPaths, sources } = rules;
+    const { protectedPaths, sources, gitSettings } = rules;
     return {
-      ...{ rules: sorted, sources, protectedPaths, repositories, isNewSetting, showsHome },
-      unlocked: [...rules.unlocked],
+      ...{ rules: sorted, sources, protectedPaths, gitSettings, repositories, isNewSetting, showsHome },
+      unlocked: rules.unlocked,
+      writable: sorted.flatMap(([path, access]) => (access === "write" ? path : [])),
       stamp: JSON.stringify([stamp, protectedPaths]),
     };
   }
@@ -210,26 +217,6 @@ export class LayoutPlanner {
       !rules.sources.has(holder)
     )
       rules.replace(...staging.add(path));
-  }
-
-  private mayUnlock(path: string): boolean {
-    const { enclosing } = this;
-    if (!enclosing) return false;
-    if (path === join(enclosing.commonDir, "config")) return !!tryLstat(path)?.isFile();
-    const isInTree = pathAndParents(dirname(path)).find((folder) => tryLstat(join(folder, ".git"))) === enclosing.top;
-    const isGits = relative(enclosing.top, path).split("/").includes(".git") || isWithin(enclosing.commonDir, path);
-    return isInTree && !isGits && isSmallEnough(path);
-  }
-
-  /** `git show` gives any command a committed file, so git's own commands lose nothing by having it in place. */
-  private async unlockCommittedSecrets(rules: Rules, findings: Finding[], history: GitHistory | undefined) {
-    const top = this.enclosing?.top;
-    if (!history || !top) return;
-    const secrets = findings.flatMap(({ is, path }) =>
-      is === "secret" && isWithin(top, path) ? relative(top, path) : [],
-    );
-    for (const name of await history.unchanged(secrets))
-      if (!isPublicFile(join(top, name))) rules.unlock(join(top, name));
   }
 
   private async look(reach: Pick<Confinement, "open">) {
@@ -285,7 +272,7 @@ export class LayoutPlanner {
   }
 
   private guardRepository(rules: Rules, repository: Repository, isAhead: boolean): void {
-    const { readOnly, mustExist, mustNotExist } = gitControlsOf(repository, this.toolchains.home);
+    const { readOnly, mustExist, mustNotExist, linked } = gitControlsOf(repository, this.toolchains.home);
     for (const { path, folder } of isAhead ? [] : mustExist) {
       if (rules.at(path) !== "write" || tryLstat(path) || tryRealpath(dirname(path)) !== dirname(path)) continue;
       ifAccessible(() => (folder ? mkdirSync(path) : writeFileSync(path, "", { flag: "wx" })));
@@ -293,6 +280,10 @@ export class LayoutPlanner {
     // Hooks kept at the top of the working tree would make all of it read-only.
     for (const path of readOnly) if (relative(path, repository.top) !== "") rules.makeReadOnly(path);
     for (const path of mustNotExist) rules.watch(path);
+    // git would take a worktree that it cannot see for a deleted one, and prune its index and HEAD.
+    const unseen = linked.filter(({ dotGit }) => !rules.shows(dotGit) && tryLstat(dotGit));
+    for (const { folder } of unseen) rules.makeReadOnly(folder);
+    if (unseen.length > 0) Object.assign(rules.gitSettings, KEEP_REFLOGS);
   }
 }
 

@@ -2,7 +2,6 @@
 import { mkdtempSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { StepContext } from "../../agent/ports";
-import { isWithin } from "../../task/policy/paths";
 import type { ToolContext } from "../home/tool-context";
 import { tryLstat, tryReaddir } from "../os/fs";
 import { definedOnly, type Environment, withGitSettings } from "../shell/environment";
@@ -10,7 +9,8 @@ import type { CommandResult, Confinement, PrivateHome, ResidentProgram } from ".
 import type { Note, WorkerPool, WorkerSpec } from "../shell/worker-pool";
 import type { Backend, ProbeResult } from "./backend";
 import { GitChanges } from "./guard/git-changes";
-import { GitHistory, noteNoRepository, wroteWithoutRepository } from "./guard/git-history";
+import type { FetchWatch } from "./guard/git-remotes";
+import { GitTrust } from "./guard/git-trust";
 import { ProtectedPathWatcher, quarantineTo, undoneNote } from "./guard/protected-paths";
 import { isApproved, quarantineNewPaths } from "./guard/quarantine-new";
 import type { Layout } from "./layout";
@@ -35,7 +35,7 @@ export class Sandbox {
   readonly backend: Backend;
   private readonly planner: LayoutPlanner;
   private readonly storage: Storage;
-  private readonly history?: GitHistory;
+  private readonly trust: GitTrust;
   private readonly settingVariables: Environment;
   private gateway?: Promise<Gateway>;
   private agentHome?: string;
@@ -71,11 +71,7 @@ export class Sandbox {
     this.backend = new (name === "Seatbelt" ? Seatbelt : Bubblewrap)(context, toolchains, this.storage, [
       ...settings.files.keys(),
     ]);
-    const { enclosing } = this.planner;
-    // A task that has been away may come back to another folder.
-    const folder = enclosing && join(this.storage.root, "git", Bun.hash(enclosing.commonDir).toString(36));
-    const isTasks = wroteWithoutRepository(this.storage, context.workspace);
-    this.history = enclosing && folder ? new GitHistory(enclosing, folder, context, isTasks) : undefined;
+    this.trust = new GitTrust(this.storage);
   }
 
   async prestart(reach: Confinement): Promise<void> {
@@ -85,19 +81,19 @@ export class Sandbox {
   async run(argv: string[], reach: Confinement, execution: StepContext): Promise<Ended> {
     using stack = new DisposableStack();
     stack.defer(makeEmptyFiles(this.planner.missingFiles(reach)));
-    const history = reach.write && reach.git ? this.history : undefined;
     const admission = await this.admit(reach, execution);
     // From its start, the worker closes the permit.
     stack.defer(() => void (admission?.permit.worker || admission?.permit.close()));
     const staging = new Staging(this.storage);
-    const layout = await this.planner.plan(reach, { kit: admission?.kit, staging, history });
-    const changes = history && (await this.guardGit(layout, reach, history));
+    const layout = await this.planner.plan(reach, { kit: admission?.kit, staging });
+    const { changes, fetches } = await this.guardGit(layout, reach);
     const startedMs = Date.now();
     const [outcome] = await Promise.allSettled([
       this.pool.run(this.specOf(layout, reach, admission), argv, this.context.workspace, execution),
     ]);
     const notes = [...(changes ? await this.endUnguarded(changes) : []), ...staging.finish()];
     if (reach.write) notes.push(...(await this.checkWorkspace(layout, reach, changes, startedMs)));
+    for (const fetch of fetches.values()) await fetch.learn();
     if (outcome.status === "rejected") throw outcome.reason;
     return { ...outcome.value, layout, notes: [...outcome.value.notes, ...notes] };
   }
@@ -140,7 +136,7 @@ export class Sandbox {
     if (!reach.write)
       environment.CARGO_TARGET_DIR = join(this.backend.loopback ? "/tmp" : this.storage.tmp, "cargo-target");
     // A process that such a command leaves is ended, and git's own must not be cut off while it holds a lock.
-    return reach.git
+    return reach.rewritesTree
       ? withGitSettings(environment, { "gc.autoDetach": "false", "maintenance.autoDetach": "false" })
       : environment;
   }
@@ -154,7 +150,7 @@ export class Sandbox {
 
   private specOf(layout: Layout, reach: Confinement, admission?: Partial<Admission>): WorkerSpec {
     const { permit, kit, environment } = admission ?? {};
-    const isOrdinary = !admission && !reach.git && reach.open.every(({ isHeld }) => isHeld);
+    const isOrdinary = !admission && !reach.rewritesTree && reach.open.every(({ isHeld }) => isHeld);
     return {
       reach,
       name: isOrdinary ? nameOf(reach) : undefined,
@@ -162,8 +158,13 @@ export class Sandbox {
       prepares: true,
       start: async () => {
         const [starting, noting] = await Promise.allSettled([
-          this.backend.start(layout, reach, environment ?? this.environment(reach), kit),
-          reach.write && (this.history?.begin() ?? Promise.try(noteNoRepository, this.storage, this.context.workspace)),
+          this.backend.start(
+            layout,
+            reach,
+            withGitSettings(environment ?? this.environment(reach), layout.gitSettings),
+            kit,
+          ),
+          this.trust.record(layout.writable, layout.repositories),
         ]);
         if (starting.status === "rejected") throw starting.reason;
         const { worker, attendants = [] } = starting.value;
@@ -180,26 +181,26 @@ export class Sandbox {
     };
   }
 
-  private async guardGit(
-    { rules, unlocked }: Layout,
-    reach: Confinement,
-    history: GitHistory,
-  ): Promise<GitChanges | undefined> {
-    const { enclosing } = this.planner;
-    await history.begin();
-    const tips = reach.git?.fetches && this.pool.busy.length === 0 ? await history.tips() : undefined;
-    const locked = new Set(rules.flatMap(([path, access]) => (access === "write" ? [] : path)));
-    return (
-      enclosing &&
-      new GitChanges(enclosing, unlocked, (path) => locked.has(path), history, quarantineTo(this.storage), tips)
-    );
+  private async guardGit(layout: Layout, { write, rewritesTree, fetches: remotes = [], pushes = [] }: Confinement) {
+    const { context, trust } = this;
+    const fetches = new Map<string, FetchWatch>();
+    if (pushes.length > 0) trust.notePush(pushes);
+    if (!write || (!rewritesTree && remotes.length === 0)) return { fetches };
+    await trust.record(layout.writable, layout.repositories);
+    for (const repository of remotes.length > 0 ? layout.repositories : []) {
+      if (fetches.has(repository.commonDir) || !trust.isUsers(repository)) continue;
+      const { FetchWatch } = await import("./guard/git-remotes");
+      fetches.set(repository.commonDir, new FetchWatch(context, trust, repository, remotes));
+    }
+    const quarantine = quarantineTo(this.storage);
+    return { fetches, changes: rewritesTree ? new GitChanges(context, layout, trust, fetches, quarantine) : undefined };
   }
 
   /** Ends the processes that could go on writing protected files once nothing checks them. */
   private async endUnguarded(changes: GitChanges): Promise<Note[]> {
     const hasLostMounts = !!this.backend.loopback && changes.hasReplacedAny;
     const isUnguarded = ({ reach }: { reach: Confinement | { sandbox: false } }) =>
-      reach.sandbox && reach.write && (!!reach.git || hasLostMounts);
+      reach.sandbox && reach.write && (!!reach.rewritesTree || hasLostMounts);
     const ended = await this.pool.end(isUnguarded);
     const why = hasLostMounts
       ? "git replaced its config or a protected file, which the sandbox of a running process could then not guard"
@@ -215,8 +216,7 @@ export class Sandbox {
     startedMs: number,
   ): Promise<Note[]> {
     const { secrets, settings, gitFolders } = await this.planner.newPaths(layout, reach);
-    const top = changes && this.planner.enclosing?.top;
-    const gits = settings.filter((path) => top && isWithin(top, path) && !isApproved(reach.open, path));
+    const gits = settings.filter((path) => changes?.treeOf(path) && !isApproved(reach.open, path));
     const others = { gitFolders, settings: settings.filter((path) => !gits.includes(path)) };
     const undone = [
       ...quarantineNewPaths(others, reach.open, quarantineTo(this.storage)),

@@ -111,5 +111,5 @@ export function withGitSettings(environment: Environment, settings: Record<strin
     result[`GIT_CONFIG_KEY_${count}`] = key;
     result[`GIT_CONFIG_VALUE_${count++}`] = value;
   }
-  return { ...result, GIT_CONFIG_COUNT: String(count) };
+  return count > 0 ? { ...result, GIT_CONFIG_COUNT: String(count) } : result;
 }

@@ -28,6 +28,13 @@ export interface Login {
   variable?: string;
 }
 
+export interface FetchedRemote {
+  /** As in git's config, or a folder's absolute path. */
+  address: string;
+  /** Whether the command may use the user's login there. */
+  signsIn: boolean;
+}
+
 /** What the daemon's proxy does for one command. */
 export interface ProxyAccess {
   /** As in grants: `HOST`, or `HOST:PORT` for what may be local. `*` is every public host. */
@@ -58,11 +65,12 @@ export interface Confinement extends AnyReach {
   network: boolean;
   open: Opening[];
   proxy?: ProxyAccess;
-  /**
-   * Set if git may replace files that run later, and set upstreams, which is checked instead of prevented. With
-   * `fetches`, nothing but git runs, so the remote branches that it brings are not the task's own work.
-   */
-  git?: { fetches: boolean };
+  /** Whether git may replace files that run later, and set upstreams, which is then checked instead of prevented. */
+  rewritesTree?: boolean;
+  /** The remotes that git fetches from. */
+  fetches?: FetchedRemote[];
+  /** The branches that git may push. `*` is any. */
+  pushes?: string[];
   /** Read-only folders in which new files may be made, and are dropped afterwards. */
   drafts?: string[];
   /** It gets the writable home of `Shell.home`. */

@@ -51,7 +51,7 @@ export function bashTool(
         state,
         agent,
       );
-      const isOrdinary = reach.sandbox && !reach.proxy && !reach.git;
+      const isOrdinary = reach.sandbox && !reach.proxy && !reach.rewritesTree;
       return {
         need,
         action: { kind: "command", text: command, target, reason, ...(logins.length > 0 && { logins }) },

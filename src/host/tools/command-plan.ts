@@ -7,8 +7,8 @@ import { grantsOf } from "../../task/delegation";
 import { isWithin } from "../../task/policy/paths";
 import { looksRandom } from "../../task/policy/secret-names";
 import { secretsIn } from "../../task/policy/secrets";
-import type { Effects, NamedPath } from "../../task/shell/effects";
-import { GIT_COMMANDS, REWRITING, SIGNING } from "../../task/shell/git";
+import type { NamedPath } from "../../task/shell/effects";
+import { REWRITING, SIGNING } from "../../task/shell/git";
 import { classifyCommand, knownPart } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
 import type { Run, TaskState } from "../../task/state";
@@ -18,14 +18,12 @@ import { tryLstat, tryReaddir, tryRealpath } from "../os/fs";
 import { storageOf } from "../sandbox/storage";
 import type { Opening, ProxyAccess, Reach, Shell } from "../shell/shell";
 import { type CommandFile, resolvePaths, userHomeOf, versionsOf } from "./command-files";
+import { gitCommandsOf } from "./command-git";
 import { planNetwork } from "./network";
 
 /** These say where a push or a package goes, so an approval to publish is bound to them. */
 const RECIPIENTS = [".git/config", ".npmrc"];
 const REQUESTABLE = /^(network|login|push|secret|env|read|write|sign)$/;
-/** A command line in which only git runs, and in which no option can make it run anything else or write a ref of its choice. */
-const PLAIN_GIT =
-  /^(git (fetch|pull|checkout|switch|merge|rebase|status|log|stash)( (\w[\w./-]*|-[qb\d]|--(all|prune|tags|quiet|ff-only|no-edit|rebase|no-rebase|oneline|short)))*( 2>&1)?( \| (head|tail)( -n)?( -?\d+)?)?\s*(&&|;|$)\s*)+$/;
 
 export interface CommandRequest {
   command: string;
@@ -81,28 +79,6 @@ function heldOpenings(boundaries: Boundary[], workspace: string, write: boolean)
     })),
   ];
   return openings.filter(({ path }) => tryRealpath(path) === path).map((opening) => ({ ...opening, isHeld: true }));
-}
-
-const gitCommandsIn = (text: string): string[] =>
-  [...text.matchAll(/\bgit["', ]+([a-z-]+)/g)].map(([, name = ""]) => name);
-
-/** A script is not parsed, but one that plainly runs git gets what git needs. */
-function gitCommandsOf({ git }: Effects, command: string, scripts: string): string[] {
-  return [
-    ...git,
-    ...gitCommandsIn(scripts),
-    ...(/\b(npm|pnpm|yarn) version\b/.test(command) ? ["commit"] : []),
-    ...(/\bgh pr (checkout|merge)\b/.test(command) ? ["checkout"] : []),
-  ];
-}
-
-/** Adds the subcommands that the user's aliases stand for, as `checkout` for `co`. */
-async function withAliased(context: ToolContext, names: string[]): Promise<string[]> {
-  const unknown = names.filter((name) => name !== "add" && !GIT_COMMANDS.has(name) && !REWRITING.test(name));
-  if (unknown.length === 0) return names;
-  const config = await GitConfig.read(context, context.workspace);
-  const lines = unknown.flatMap((name) => config.get(`alias.${name}`) ?? []);
-  return [...names, ...lines.flatMap((line) => gitCommandsIn(`git ${line}`))];
 }
 
 async function signatureFor(context: ToolContext, command: string, git: string[]): Promise<ProxyAccess["signature"]> {
@@ -180,9 +156,13 @@ export async function planCommand(
     waivers: online?.waivers ?? {},
   });
   const inputs = versionsOf(files);
-  const scripts = inputs
-    .flatMap(({ path, text }) => (files.some(({ name, use }) => name === path && use === "script") && text) || [])
-    .join("\n");
+  const texts = new Map(
+    inputs.flatMap(({ path, text }) => {
+      const file = files.find(({ name, use }) => name === path && use === "script");
+      return file && text ? [[file.name, text] as const] : [];
+    }),
+  );
+  const scripts = [...texts.values()].join("\n");
   const write = need.boundaries.includes("run");
   const held = heldOpenings(given, workspace, write);
   const names = namesOf("env", given);
@@ -204,10 +184,7 @@ export async function planCommand(
   const common = { variables: names.length > 0 ? names : undefined, isJob: background || undefined };
   if (!online) return { ...planned, reach: { sandbox: false, ...common }, logins: [] };
 
-  const git = await withAliased(
-    context,
-    gitCommandsOf(effects, command, write ? scripts.replace(/^\s*\{[\s\S]*\}\s*$/, "") : ""),
-  );
+  const git = await gitCommandsOf(context, command, effects, write ? texts : undefined);
   const signing = need.boundaries.includes("sign")
     ? "sign"
     : forbidsLogins
@@ -219,10 +196,9 @@ export async function planCommand(
     ...{ sandbox: true, write, network: online.network, ...common },
     open: [...open.map((entry) => ({ ...entry, write: write && entry.write })), ...held],
     proxy: signature || hosts.length + askable.length + logins.length > 0 ? { ...online.proxy, signature } : undefined,
-    git:
-      write && !background && git.some((name) => REWRITING.test(name))
-        ? { fetches: /\b(fetch|pull)\b/.test(command) && PLAIN_GIT.test(command) }
-        : undefined,
+    rewritesTree: write && !background && git.some((name) => REWRITING.test(name)),
+    fetches: online.fetches,
+    pushes: online.pushes,
   };
   const signedIn = logins.map(({ url, variable }) => `${new URL(url).host}${variable ? ` ($${variable})` : ""}`);
   return { ...planned, reach, logins: [...new Set(signedIn)] };

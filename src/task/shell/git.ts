@@ -20,7 +20,7 @@ const TRANSFER = { text: "-b --branch -o --origin -j --jobs -s -X --depth --deep
 
 /** The subcommands that bring the working tree or the branches' upstreams in line with something. */
 export const REWRITING =
-  /^(checkout|switch|restore|reset|stash|merge|pull|rebase|cherry-pick|revert|am|apply|bisect|clean|branch|worktree|push|sparse-checkout)$/;
+  /^(checkout|switch|restore|reset|stash|merge|pull|rebase|cherry-pick|revert|am|apply|bisect|clean|branch|worktree|push|sparse-checkout|submodule)$/;
 /** The subcommands that can make a commit or a tag. */
 export const SIGNING = /^(commit|commit-tree|tag|merge|pull|rebase|cherry-pick|revert|am)$/;
 

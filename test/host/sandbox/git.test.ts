@@ -4,33 +4,9 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { openShell } from "../../../src/host/sandbox";
-import { withoutUpstreams } from "../../../src/host/sandbox/guard/git-changes";
+import { withoutUpstreams } from "../../../src/host/sandbox/guard/git-config";
+import { CLEAN, FORGE, lines, project, SETTINGS } from "../../support/git-project";
 import { shellIn, sleeper, WRITE } from "../../support/shell";
-
-const SETTINGS = ".claude/settings.json";
-const lines = (first: string, last: string) => `${first}\n2\n3\n4\n5\n6\n${last}\n`;
-
-/** A clone whose branches differ in files that run later. */
-async function project() {
-  const s = await shellIn({
-    files: {
-      [`origin/${SETTINGS}`]: lines("1", "7"),
-      "origin/.husky/pre-push": "true\n",
-      "origin/.env.test": "A=1\n",
-      "origin/a": "1\n",
-    },
-  });
-  s.outside(
-    `git init -q; git add -A; git commit -qm first; git switch -qc other
-    sed s/^1/one/ ${SETTINGS} > x; mv x ${SETTINGS}; git rm -qr .husky; echo {} > .mcp.json; echo A=22 > .env.test
-    git add -A; git commit -qm other; git switch -qc third main; sed s/^7/seven/ ${SETTINGS} > x; mv x ${SETTINGS}
-    git commit -qam third; git switch -q main; git clone -q . ../work`,
-    "origin",
-  );
-  return s;
-}
-
-const CLEAN = { ok: true, asks: false, text: expect.not.stringMatching(/sandbox|error|unable/) };
 
 test("checkout, merge and stash change tracked settings and hooks, and a remote branch gets its upstream", async () => {
   await using s = await project();
@@ -61,15 +37,6 @@ test("an alias and a patch change protected files as the commands that they stan
   expect(s.read(`work/${SETTINGS}`)).toBe(lines("1", "7"));
 });
 
-test("in a nested repository, a checkout that stops at a protected file says so, and one ask finishes it", async () => {
-  await using s = await project();
-  s.outside("git clone -q ../origin inner");
-  expect((await s.bash("git -C inner checkout -q third")).text).toContain("stopped half way");
-  const needs = ["write:inner/.claude"];
-  expect(await s.bash("git -C inner checkout -q -- .claude", [], { needs })).toMatchObject({ ok: true, asks: true });
-  expect(s.outside("git -C inner status --short")).toBe("");
-});
-
 test("a merge that conflicts in a protected file leaves git's markers, and can be aborted", async () => {
   await using s = await project();
   s.outside(`sed s/^1/uno/ ${SETTINGS} > x; mv x ${SETTINGS}; git commit -qam mine`);
@@ -78,16 +45,16 @@ test("a merge that conflicts in a protected file leaves git's markers, and can b
   expect(await s.bash("git merge --abort && git status --short")).toMatchObject({ ...CLEAN, raw: "" });
 });
 
-test("what a pull brings is trusted", async () => {
+test.each(["true", "git fetch -q"])("what a pull brings is trusted, after the user's own %p", async (meanwhile) => {
   await using s = await project();
   await s.bash("touch b");
   s.outside("echo false > .husky/pre-push; git commit -qam later", "origin");
+  s.outside(meanwhile);
   expect(await s.bash("git pull -q")).toMatchObject({ ok: true, text: "" });
   expect(s.read("work/.husky/pre-push")).toBe("false\n");
 });
 
-const FORGE = `id=$(echo evil | git hash-object -w --stdin); git update-index --add --cacheinfo 100644,$id,$1
-  commit=$(git commit-tree -m x -p HEAD $(git write-tree)); git read-tree HEAD; git update-ref refs/remotes/origin/evil $commit`;
+const PLANT = `${FORGE}; git update-ref refs/remotes/origin/evil $commit`;
 
 test.each([
   [
@@ -95,8 +62,8 @@ test.each([
     `echo evil > ${SETTINGS}; echo evil > .mcp.json; echo evil > .husky/pre-commit`,
     "git stash list",
   ],
-  ["a commit that it forged", `set -- ${SETTINGS}; ${FORGE}`, "git checkout -q origin/evil"],
-  ["a forged new file", `set -- .mcp.json; ${FORGE}`, "git merge -q origin/evil"],
+  ["a commit that it forged", `set -- ${SETTINGS}; ${PLANT}`, "git checkout -q origin/evil"],
+  ["a forged new file", `set -- .mcp.json; ${PLANT}`, "git merge -q origin/evil"],
   [
     "a link in a folder's place",
     "mkdir x; echo evil > x/settings.json; mv .claude y; ln -s x .claude",
@@ -238,12 +205,12 @@ test.each([".husky/_", "node_modules/tool/hooks"])(
 
 test("a repository that the task made vouches for nothing after a restart", async () => {
   await using s = await shellIn({ files: { [`work/${SETTINGS}`]: "mine\n" } });
-  s.put("work/make.sh", `git init -q; git add -A; git commit -qm one; set -- ${SETTINGS}; ${FORGE}`);
+  s.put("work/make.sh", `git init -q; git add -A; git commit -qm one; set -- ${SETTINGS}; ${PLANT}`);
   await s.bash("sh make.sh");
   await s.shell.quiet();
   const restarted = await openShell(s.context);
   const execution = { signal: new AbortController().signal, output: async () => {} };
-  await restarted.run("git checkout -q origin/evil", { ...WRITE, git: {} }, execution);
+  await restarted.run("git checkout -q origin/evil", { ...WRITE, rewritesTree: true }, execution);
   await restarted.quiet();
   expect(s.outside(`git show HEAD:${SETTINGS}; cat ${SETTINGS}`)).toBe("evil\nmine\n");
 });

@@ -9,10 +9,12 @@ export interface GitControls {
   mustExist: { path: string; folder: boolean }[];
   /** These would mean something even when empty. */
   mustNotExist: string[];
+  /** Each linked worktree's own git folder, and the `.git` file in its working tree. */
+  linked: { folder: string; dotGit: string }[];
 }
 
 export function gitControlsOf({ top, commonDir }: Repository, home: string): GitControls {
-  const controls: GitControls = { readOnly: [], mustExist: [], mustNotExist: [] };
+  const controls: GitControls = { readOnly: [], mustExist: [], mustNotExist: [], linked: [] };
   const from = (folder: string, path: string) => resolve(folder, path.replace(/^~(?=\/)/, home));
 
   function keepHooks(folder: string): void {
@@ -39,7 +41,10 @@ export function gitControlsOf({ top, commonDir }: Repository, home: string): Git
     controls.mustExist.push({ path: join(folder, "info"), folder: true });
     controls.mustNotExist.push(join(folder, "commondir"));
     const trees = tryReaddir(join(folder, "worktrees")).map((name) => join(folder, "worktrees", name));
-    for (const tree of trees) controls.readOnly.push(join(tree, "commondir"), join(tree, "gitdir"));
+    for (const tree of trees) {
+      controls.readOnly.push(join(tree, "commondir"), join(tree, "gitdir"));
+      controls.linked.push({ folder: tree, dotGit: resolve(tree, tryReadText(join(tree, "gitdir"))?.trim() ?? "") });
+    }
     for (const tree of perTree ? [folder, ...trees] : []) {
       keepConfig(join(tree, "config.worktree"));
       controls.mustExist.push({ path: join(tree, "config.worktree"), folder: false });

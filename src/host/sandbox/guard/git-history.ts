@@ -1,25 +1,19 @@
-/**
- * Says whether a version of a protected file is the user's, so that git may put it in the working tree. A command can
- * make any commit and overwrite any object. So only commits count that were there before the task wrote, or that a
- * plain fetch brought, and every object on the way to a file is checked against its id.
- */
-import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+/** Says whether a version of a protected file is the user's, so that git may put it in one working tree. */
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Repository } from "../../git/repository";
-import { git, gitBytes } from "../../git/run-git";
-import { ifAccessible, tryLstat, tryReaddir, tryReadText } from "../../os/fs";
+import { git } from "../../git/run-git";
+import { ifAccessible, tryLstat, tryReaddir } from "../../os/fs";
 import { needProgram, type ProgramSearch } from "../../os/programs";
 import { madeFolder } from "../storage";
+import { objectId, readObjects, revList, treesFrom, versionsIn } from "./git-objects";
+import type { GitTrust } from "./git-trust";
 
-const MAX_COMMITS = 2000;
 /** A merge is recognised among this many of a file's latest versions. */
 const MAX_MERGED_VERSIONS = 6;
-
-export const objectId = (type: string, content: Buffer, like: string): string =>
-  new Bun.CryptoHasher(like.length === 40 ? "sha1" : "sha256")
-    .update(`${type} ${content.length}\0`)
-    .update(content)
-    .digest("hex");
+/** How many of HEAD's latest moves are searched for the steps that led to a version. */
+const MAX_MOVES = 50;
+const CONFLICT_MARKER = /^(<{7}|={7}|>{7})$/;
 
 /** git may have changed the line ends, and labels its conflict markers by how the merge was asked for. */
 const comparable = (content: Buffer): string =>
@@ -29,150 +23,119 @@ const comparable = (content: Buffer): string =>
     .replace(/^\|{7}.*?^(?=={7}$)/gms, "")
     .replace(/^(<{7}|>{7}) .*/gm, "$1");
 
-function entryIn(tree: Buffer, name: string, idBytes: number): string[] {
-  for (let at = 0; at < tree.length; ) {
-    const end = tree.indexOf(0, at);
-    if (end < 0) break;
-    if (tree.toString("utf8", tree.indexOf(" ", at) + 1, end) === name)
-      return [tree.toString("hex", end + 1, end + 1 + idBytes)];
-    at = end + 1 + idBytes;
-  }
-  return [];
+const linesOf = (content: Buffer): Set<string> => new Set(comparable(content).split("\n"));
+
+async function indexOf(repository: Repository, paths: string[]): Promise<Map<string, string>> {
+  const rows = await git(repository, ["--literal-pathspecs", "ls-files", "-s", "-z", "--", ...paths], {
+    isPartial: true,
+  });
+  return new Map(rows.map((row) => [row.slice(row.indexOf("\t") + 1), row.split(" ")[1] ?? ""]));
 }
 
-type Storage = { root: string };
-const markerName = (workspace: string): string => `none-${Bun.hash(workspace).toString(36)}`;
+/** Those of these paths that are tracked, and hold what the index holds. */
+export async function unchangedAmong(repository: Repository, paths: string[]): Promise<string[]> {
+  return [...(await indexOf(repository, paths))].flatMap(([path, id]) => {
+    const file = join(repository.top, path);
+    const content = tryLstat(file)?.isFile() && ifAccessible(() => readFileSync(file));
+    return content && objectId("blob", content, id) === id ? path : [];
+  });
+}
 
-/** Call it before the task may write in a workspace that has no repository. One that appears later may be the task's. */
-export const noteNoRepository = ({ root }: Storage, workspace: string): void =>
-  writeFileSync(join(madeFolder(join(root, "git")), markerName(workspace)), "");
-
-export const wroteWithoutRepository = ({ root }: Storage, workspace: string): boolean =>
-  !!tryLstat(join(root, "git", markerName(workspace)));
-
+/** It serves one command. Each `path` is from the top of the tree. */
 export class GitHistory {
-  private readonly list: string;
+  private readonly folder: string;
+  private trusted?: { tips: number; trees: string[] };
 
-  /** `folder` lasts as long as the task. If the task may have made the repository, no commit in it is trusted. */
   constructor(
     private readonly repository: Repository,
-    private readonly folder: string,
+    private readonly trust: GitTrust,
     private readonly search: ProgramSearch,
-    private readonly isTasks: boolean,
   ) {
-    this.list = join(folder, "commits");
+    this.folder = trust.folderOf(repository);
   }
 
-  /** Call it before the task's first command that may write. */
-  async begin(): Promise<void> {
-    if (tryLstat(this.list)) return;
-    const [recent, tips] = await Promise.all([this.commits([`-${MAX_COMMITS}`, "--all"]), this.tips()]);
-    writeFileSync(join(madeFolder(this.folder), "commits"), [...recent, ...tips.slice(0, MAX_COMMITS), ""].join("\n"));
-  }
-
-  tips(): Promise<string[]> {
-    return this.commits(["--no-walk", "--all"]);
-  }
-
-  /** Trusts what the remote branches have gained since `tips`. */
-  async addFetched(tips: string[]): Promise<void> {
-    const fetched = await this.commits(
-      [`-${MAX_COMMITS}`, "--remotes", "--stdin"],
-      tips.map((tip) => `^${tip}`),
-    );
-    appendFileSync(this.list, fetched.map((id) => `${id}\n`).join(""));
-  }
-
-  /** Trusts a version that was in the working tree while it was protected, which a stash can bring back. */
+  /** Trusts a version that was in the working tree while it was protected, or that was accepted there. */
   addSeen(path: string, content: Buffer): void {
-    const file = join(this.seenOf(path), Bun.SHA256.hash(content, "hex"));
-    if (!tryLstat(file)) writeFileSync(join(madeFolder(this.seenOf(path)), Bun.SHA256.hash(content, "hex")), content);
+    const file = join(madeFolder(this.seenOf(path)), Bun.SHA256.hash(content, "hex"));
+    if (!tryLstat(file)) writeFileSync(file, content);
   }
 
-  /** Whether this is a trusted version, or git's merge of one into `before`. `path` is from the top of the tree. */
+  /** Whether this is a trusted version, or git's merge of trusted ones. `before` is what the command found there. */
   async vouchesFor(path: string, content: Buffer, before: Buffer | undefined): Promise<boolean> {
-    const seen = tryReaddir(this.seenOf(path)).map((name) => readFileSync(join(this.seenOf(path), name)));
-    const wanted = comparable(content);
-    if (seen.some((version) => comparable(version) === wanted)) return true;
-    const committed = await this.versionsOf(path);
-    if (committed.some((version) => comparable(version) === wanted)) return true;
-    const versions = [...seen.slice(-MAX_MERGED_VERSIONS), ...committed.slice(0, MAX_MERGED_VERSIONS)];
-    for (const base of before ? versions : [])
-      for (const other of versions.filter((version) => version !== base))
-        for (const sides of [
-          [before, base, other],
-          [other, base, before],
-        ])
-          if (comparable(await this.merged(sides)) === wanted) return true;
-    return false;
+    const isAmong = (versions: Buffer[], one: Buffer) => versions.map(comparable).includes(comparable(one));
+    if (isAmong(this.seen(path), content)) return true;
+    const committed = await versionsIn(this.repository, await this.trees(), path);
+    if (isAmong(committed, content)) return true;
+    // One command can check out and merge several times. The reflog only suggests the steps: each is checked in turn.
+    const moves = await revList(this.repository, ["--walk-reflogs", `-${MAX_MOVES}`, "HEAD"]);
+    const passed = await readObjects(
+      this.repository,
+      moves.map((id) => `${id}:${path}`),
+    );
+    const ours = before ? [before] : [];
+    for (const step of [...[...passed.values()].slice(0, MAX_MERGED_VERSIONS).reverse(), content]) {
+      const versions = [...this.seen(path), ...committed];
+      if (!isAmong(versions, step) && !(await this.isMerge(step, ours, versions))) continue;
+      ours.unshift(step);
+      if (!isAmong(committed, step)) this.addSeen(path, step);
+    }
+    return isAmong(ours, content);
   }
 
   /** Whether git has dropped the file from its index, and can bring this content back. */
   async hasPutAway(path: string, content: Buffer): Promise<boolean> {
-    const [[head = ""], listed] = await Promise.all([this.commits(["-1", "HEAD"]), this.index([path])]);
+    const { repository } = this;
+    const [[head = ""], listed] = await Promise.all([revList(repository, ["-1", "HEAD"]), indexOf(repository, [path])]);
     const forms = [content, Buffer.from(content.toString("latin1").replaceAll("\r\n", "\n"), "latin1")];
-    return listed.size === 0 && (await this.objects(forms.map((form) => objectId("blob", form, head)))).length > 0;
+    const ids = forms.map((form) => objectId("blob", form, head));
+    return listed.size === 0 && (await readObjects(repository, ids)).size > 0;
   }
 
-  /** Those of these paths that are tracked, and hold what the index holds. */
-  async unchanged(paths: string[]): Promise<string[]> {
-    const index = paths.length > 0 ? await this.index(paths) : [];
-    return [...index].flatMap(([path, id]) => {
-      const file = join(this.repository.top, path);
-      const content = tryLstat(file)?.isFile() && ifAccessible(() => readFileSync(file));
-      return content && objectId("blob", content, id) === id ? path : [];
-    });
-  }
-
-  private async index(paths: string[]): Promise<Map<string, string>> {
-    const rows = await git(this.repository, ["--literal-pathspecs", "ls-files", "-s", "-z", "--", ...paths], {
-      isPartial: true,
-    });
-    return new Map(rows.map((row) => [row.slice(row.indexOf("\t") + 1), row.split(" ")[1] ?? ""]));
+  private async trees(): Promise<string[]> {
+    const tips = this.trust.tipsOf(this.repository);
+    if (this.trusted?.tips !== tips.length)
+      this.trusted = { tips: tips.length, trees: await treesFrom(this.repository, tips) };
+    return this.trusted.trees;
   }
 
   private seenOf(path: string): string {
-    return join(this.folder, "seen", Bun.SHA256.hash(path, "hex"));
+    return join(this.folder, Bun.SHA256.hash(path, "hex"));
   }
 
-  private commits(args: string[], input?: string[]): Promise<string[]> {
-    return git(this.repository, ["rev-list", ...args], { input, isPartial: true });
+  /** The newest first. */
+  private seen(path: string): Buffer[] {
+    const files = tryReaddir(this.seenOf(path)).map((name) => join(this.seenOf(path), name));
+    const timeOf = (file: string) => tryLstat(file)?.mtimeMs ?? 0;
+    return files.sort((a, b) => timeOf(b) - timeOf(a)).map((file) => readFileSync(file));
   }
 
-  private async versionsOf(path: string): Promise<Buffer[]> {
-    if (this.isTasks) return [];
-    const commits = tryReadText(this.list)?.split("\n").filter(Boolean) ?? [];
-    const idBytes = (commits[0]?.length ?? 0) / 2;
-    let ids = (await this.objects(commits)).map((commit) => commit.toString("latin1", 5, 5 + 2 * idBytes));
-    for (const name of path.split("/")) ids = (await this.objects(ids)).flatMap((tree) => entryIn(tree, name, idBytes));
-    return this.objects(ids);
-  }
-
-  /** The contents of those that exist, and that hash to their ids. */
-  private async objects(ids: string[]): Promise<Buffer[]> {
-    const output = await gitBytes(this.repository, ["cat-file", "--batch"], {
-      input: [...new Set(ids)],
-      isPartial: true,
-    });
-    const found: Buffer[] = [];
-    for (let [at, end] = [0, output.indexOf("\n")]; end >= 0; end = output.indexOf("\n", at)) {
-      const [id = "", type = "", size] = output.toString("latin1", at, end).split(" ");
-      const content = output.subarray(end + 1, end + 1 + Number(size ?? 0));
-      at = end + 1 + (size === undefined ? 0 : content.length + 1);
-      if (size !== undefined && objectId(type, content, id) === id) found.push(content);
+  /** Whether git makes `content` when it merges one of `versions` into one of `ours`. */
+  private async isMerge(content: Buffer, ours: Buffer[], versions: Buffer[]): Promise<boolean> {
+    const distinct = (all: Buffer[]) => [...new Map(all.map((one) => [comparable(one), one])).values()];
+    const bases = [...distinct(versions).slice(0, 2 * MAX_MERGED_VERSIONS), Buffer.alloc(0)];
+    for (const own of distinct(ours)) {
+      const ownLines = linesOf(own);
+      const added = [...linesOf(content)].filter((line) => !ownLines.has(line) && !CONFLICT_MARKER.test(line));
+      const others = distinct(versions).filter((one) => new Set(added).isSubsetOf(linesOf(one)));
+      for (const other of others.slice(0, MAX_MERGED_VERSIONS))
+        for (const base of bases.filter((one) => !one.equals(other) && !one.equals(own)))
+          for (const sides of [
+            [own, base, other],
+            [other, base, own],
+          ])
+            if (comparable(await this.merged(sides)) === comparable(content)) return true;
     }
-    return found;
+    return false;
   }
 
-  private async merged(sides: (Buffer | undefined)[]): Promise<Buffer> {
-    const files = sides.map((content = Buffer.alloc(0), at) => {
-      writeFileSync(join(this.folder, `side-${at}`), content);
+  private async merged(sides: Buffer[]): Promise<Buffer> {
+    const cwd = madeFolder(this.folder);
+    const files = sides.map((content, at) => {
+      writeFileSync(join(cwd, `side-${at}`), content);
       return `side-${at}`;
     });
     const cmd = [needProgram("git", this.search), "merge-file", "-p", ...files];
     const env = { GIT_DIR: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
-    return Buffer.from(
-      await new Response(Bun.spawn({ cmd, cwd: this.folder, env, stderr: "ignore" }).stdout).arrayBuffer(),
-    );
+    return Buffer.from(await new Response(Bun.spawn({ cmd, cwd, env, stderr: "ignore" }).stdout).arrayBuffer());
   }
 }

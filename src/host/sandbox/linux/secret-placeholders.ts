@@ -91,6 +91,8 @@ export const PLACEHOLDER_GIT_SETTINGS = {
   "filter.baton-hidden.required": "true",
   // Otherwise `git reset --hard` tries to write the file again for its inode alone.
   "core.checkStat": "minimal",
+  // The `info` folder that holds the filter's rules is read-only.
+  "repack.updateServerInfo": "false",
 };
 
 /** White space would end the pattern in an attributes file. */

@@ -1,7 +1,7 @@
 /** Runs the user's own programs that hold keys, such as ssh, gpg and git's credential helpers, outside the sandbox. */
 import { delimiter } from "node:path";
 import { isWithin } from "../../../task/policy/paths";
-import type { GitConfig } from "../../git/config";
+import type { GitConfig, GitSetting } from "../../git/config";
 import type { ToolContext } from "../../home/tool-context";
 import { tryRealpath } from "../../os/fs";
 import { needProgram, pathFolders } from "../../os/programs";
@@ -40,21 +40,30 @@ export class UserPrograms {
     return path.startsWith("/") && !isWithin(this.context.workspace, path) ? path : needProgram(name, this.context);
   }
 
+  private get sshLine(): string | undefined {
+    const named = this.config.get("core.sshcommand");
+    const configured = STOCK_SSH.test(named ?? "") ? named : this.config.trusted.get("core.sshcommand");
+    return this.context.variables.GIT_SSH_COMMAND ?? configured;
+  }
+
   /** The start of the command line with which git would run ssh. */
   get ssh(): string[] {
-    const { variables } = this.context;
-    const named = this.config.get("core.sshcommand");
-    const line =
-      variables.GIT_SSH_COMMAND ?? (STOCK_SSH.test(named ?? "") ? named : this.config.trusted.get("core.sshcommand"));
-    return line ? [this.program("sh"), "-c", `${line} "$@"`, "ssh"] : [this.program(variables.GIT_SSH ?? "ssh")];
+    const line = this.sshLine;
+    return line
+      ? [this.program("sh"), "-c", `${line} "$@"`, "ssh"]
+      : [this.program(this.context.variables.GIT_SSH ?? "ssh")];
+  }
+
+  private get credentialSettings(): GitSetting[] {
+    const { trusted } = this.config;
+    return this.config
+      .all(/^credential\./)
+      .filter((one) => trusted.settings.includes(one) || !one.key.endsWith(".helper") || STOCK_HELPER.test(one.value));
   }
 
   /** What the user's credential helpers have for an address, if anything. */
   async gitLogin(url: URL, signal: AbortSignal): Promise<[user: string, password: string] | undefined> {
-    const { trusted } = this.config;
-    const settings = this.config
-      .all(/^credential\./)
-      .filter((one) => trusted.settings.includes(one) || !one.key.endsWith(".helper") || STOCK_HELPER.test(one.value));
+    const settings = this.credentialSettings;
     const only = { GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_COUNT: "0" };
     const more = settings.reduce<Environment>((all, { key, value }) => withGitSettings(all, { [key]: value }), only);
     const answer = await this.output([this.program("git"), "credential", "fill"], signal, `url=${url.href}\n\n`, more);
@@ -62,6 +71,23 @@ export class UserPrograms {
       (field) => new RegExp(`^${field}=(.*)`, "m").exec(answer)?.[1],
     );
     return password ? [user ?? "", password] : undefined;
+  }
+
+  /** The commits of a remote's branches, by their names. Empty if it does not answer. */
+  async remoteBranches(address: string, signsIn: boolean, signal: AbortSignal): Promise<Map<string, string>> {
+    const own = [{ key: "credential.helper", value: "" }, ...(signsIn ? this.credentialSettings : [])];
+    const more = {
+      GIT_ALLOW_PROTOCOL: signsIn ? "https:http:ssh" : "https:http:file",
+      ...(this.sshLine && { GIT_SSH_COMMAND: this.sshLine }),
+    };
+    const settings = own.flatMap(({ key, value }) => ["-c", `${key}=${value}`]);
+    const listing = await this.output(
+      [this.program("git"), ...settings, "ls-remote", "--heads", "--", address],
+      signal,
+      "",
+      more,
+    );
+    return new Map([...listing.matchAll(/^(\w+)\trefs\/heads\/(.+)/gm)].map(([, id = "", name = ""]) => [name, id]));
   }
 
   async ghToken(host: string, signal: AbortSignal): Promise<string | undefined> {

@@ -5,7 +5,7 @@ import { endpointOf, grantNameOf, mayBeLocal, targetOf, zoneOf } from "../../../
 import { type Destination, type Effects, type NamedPath, UNKNOWN } from "../../../task/shell/effects";
 import { readConfig } from "../../home/config";
 import type { ToolContext } from "../../home/tool-context";
-import type { Login, ProxyAccess, TaskPorts } from "../../shell/shell";
+import type { FetchedRemote, Login, ProxyAccess, TaskPorts } from "../../shell/shell";
 import { registryRoutes } from "./registries";
 import { ghRoutes, gitRemotes, type Remotes } from "./remotes";
 import { type Route, takeLogin } from "./route";
@@ -30,6 +30,8 @@ export interface NetworkPlan {
   /** Whether it runs on the machine's own network. */
   network: boolean;
   proxy: ProxyAccess;
+  fetches: FetchedRemote[];
+  pushes: string[];
 }
 
 const nameOf = (url: URL): string => grantNameOf(targetOf(url));
@@ -149,7 +151,19 @@ export async function planNetwork(
     isUsers ? `${targetOf(url).host}:${targetOf(url).port}` : [],
   );
   const isProxied = !isWhole || staysInside || logins.length > 0;
+  const fetches = certain.flatMap(({ is, publishes, remotes }): FetchedRemote[] => {
+    const { routes = [], folders = [] } = (is === "git" && !publishes && remotes) || {};
+    const signsIn = (url: URL) => logins.some((login) => login.url === url.href);
+    return [
+      ...folders.map((address) => ({ address, signsIn: false })),
+      ...routes.flatMap(({ address, url }) => (address ? { address, signsIn: signsIn(url) } : [])),
+    ];
+  });
   return {
+    fetches,
+    pushes: certain.flatMap(({ is, publishes, remotes }) =>
+      is === "git" && publishes ? (remotes?.pushed ?? "*") : [],
+    ),
     boundaries: [...(isWhole ? ["network" as const] : hosts.map((host): Boundary => `network:${host}`)), ...asked],
     cautions: [...(local.length > 0 ? ["local" as const] : []), ...(pushes.length > 0 ? ["publish" as const] : [])],
     waivers: {

@@ -17,6 +17,8 @@ export interface Remotes {
   folders: string[];
   /** Set for a push that a grant can cover. `isNamed` is false if the command leaves the branch to git. */
   push?: { branches: string[]; isNamed: boolean };
+  /** The branches that any push names, if that can be told. */
+  pushed?: string[];
 }
 
 function pushedBranches([, , ...refspecs]: string[], current: string | undefined): Remotes["push"] {
@@ -72,6 +74,7 @@ export async function gitRemotes(
       const { url, header = url.protocol === "ssh:" ? undefined : extraHeader(config, url) } = takeLogin(parsed, home);
       remotes.routes.push({
         url,
+        address,
         isUsers,
         login: { url: url.href, from: header ? { header } : "git", writes: publishes, isAsked: !isUsers },
       });
@@ -80,7 +83,10 @@ export async function gitRemotes(
   const isPlain =
     command === "push" && flags.every((flag) => PLAIN_PUSH.test(flag)) && config.get("push.followtags") !== "true";
   const isGrantable = isPlain && remotes.folders.length === 0 && remotes.routes.every(({ isUsers }) => isUsers);
-  return { ...remotes, push: isGrantable ? pushedBranches(words, branch) : undefined };
+  const isBroad = command !== "push" || flags.some((flag) => /^--(all|branches|mirror)$/.test(flag));
+  const unforced = words.map((word) => word.replace(/^\+/, ""));
+  const pushed = isBroad ? undefined : pushedBranches(unforced, branch)?.branches;
+  return { ...remotes, pushed, push: isGrantable ? pushedBranches(words, branch) : undefined };
 }
 
 function extraHeader(config: GitConfig, url: URL): string | undefined {

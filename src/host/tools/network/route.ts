@@ -7,6 +7,8 @@ import type { Login } from "../../shell/shell";
 export interface Route {
   /** With no login in it, but for an ssh user. */
   url: URL;
+  /** For a git remote: its address as git's config gives it. */
+  address?: string;
   /** The user's own settings name it, so it is followed even to a private address. */
   isUsers?: boolean;
   /** With `isAsked`, the user has not set the login up for this project, so using it takes `login:HOST`. */
