@@ -42,9 +42,9 @@ function Router({ pair }: { pair: Pair }) {
     const summary = summaries.get(id);
     return summary !== undefined && phone.passes.hides(summary);
   };
-  if (phone.computers.length === 0 && summaries.size === 0) return <Welcome pair={pair} />;
   if (route.screen === "settings")
     return <LazyScreen part={screensPart} draw={({ Settings }) => <Settings pair={pair} />} />;
+  if (phone.computers.length === 0 && summaries.size === 0) return <Welcome pair={pair} />;
   if (route.screen === "assistant") return <LazyScreen part={screensPart} draw={({ Assistant }) => <Assistant />} />;
   if (route.screen === "new" && !isHidden(route.from))
     return <LazyScreen part={screensPart} draw={({ NewTask }) => <NewTask key={route.from} from={route.from} />} />;

@@ -11,6 +11,8 @@ import { Splash } from "./components/layout";
 import { toast } from "./components/toast";
 import { Phone } from "./phone";
 import { Database } from "./platform/database";
+import { guardTaps } from "./platform/tap-guard";
+import { followViewport } from "./platform/viewport";
 import { takePairingLink } from "./route";
 import { labels, language, loadLanguage } from "./wording";
 
@@ -56,6 +58,7 @@ async function start(firstLink: string | undefined): Promise<void> {
       phone = await Phone.open(database, report);
       await phone.network.mesh.join(link).finally(show);
     }
+    toast(undefined);
     // Asks the browser not to evict the key when space runs short.
     void navigator.storage?.persist();
   }
@@ -96,6 +99,8 @@ if (!isSecureContext) {
   document.head.append(Object.assign(document.createElement("meta"), policy));
 }
 document.documentElement.lang = language;
+guardTaps();
+followViewport();
 start(takePairingLink()).catch(
   (error) => isDisplaced(error) || showFatal(labels.cannotStart, messageOf(error), labels.tryAgain),
 );

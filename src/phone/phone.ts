@@ -19,26 +19,21 @@ import {
   type PeerResult,
   type PushTarget,
 } from "../task/messages/peer-calls";
-import { type Artifact, type Attachment, MAX_ATTACHMENT_BYTES } from "../task/records";
+import { type Artifact, MAX_ATTACHMENT_BYTES } from "../task/records";
 import { HostLoader } from "./host-loader";
 import { Passes } from "./passes";
 import { nobleCrypto } from "./platform/crypto";
-import type { Database } from "./platform/database";
+import { type Database, draftKey } from "./platform/database";
 import { dialFromPage } from "./platform/dial";
 import { reencoded } from "./platform/photo";
 import { blobsIn, storeIn } from "./platform/store";
 import { modelSettings } from "./preferences";
 import { introducePage } from "./push";
+import { type PickedFile, SavedInput } from "./saved-input";
 import { labels, loadLanguage } from "./wording";
 
 /** How often relative times and the expiry of passes are refreshed. */
 const TICK_MS = 15_000;
-
-/** A file that the user picked, read but not yet stored. */
-export interface PickedFile {
-  attachment: Attachment;
-  bytes: Bytes;
-}
 
 export async function pick(chosen: File): Promise<PickedFile> {
   const file = await reencoded(chosen);
@@ -64,6 +59,7 @@ async function fetchUpgrade(): Promise<void> {
 export class Phone {
   /** Fires for anything but a task's own records: links, passes, the passing of time. */
   readonly changed = new Signal();
+  readonly saved: SavedInput;
   private readonly ticker = setInterval(() => this.changed.emit(), TICK_MS);
 
   private constructor(
@@ -74,6 +70,7 @@ export class Phone {
     readonly hostLoader: HostLoader,
     private readonly lifetime: AbortController,
   ) {
+    this.saved = new SavedInput(device.platform);
     device.presenceChanged.on(() => {
       passes.update().catch((error) => device.platform.report("noting a pass", error));
       this.changed.emit();
@@ -86,6 +83,7 @@ export class Phone {
 
     device.taskCache.changed.on((task) => {
       if (!device.taskCache.summaries.get(task)?.forgotten) return;
+      this.saved.forget(draftKey(task));
       closeNotifications(task).catch((error) => device.platform.report("closing a notification", error));
     });
   }

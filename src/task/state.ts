@@ -116,6 +116,8 @@ export interface Handoff {
   offers?: number;
   answer?: Rec<"accept" | "decline">;
   withdrawal?: Rec<"withdraw">;
+  /** It was withdrawn on the user's word. */
+  isCalledOff?: boolean;
 }
 
 export interface Term {

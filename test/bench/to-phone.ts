@@ -1,4 +1,4 @@
-/** A project's way to the phone, from the tap on "Continue here". */
+/** A project's way to the phone, from the tap on "Move to this phone". */
 import { ok, strictEqual } from "node:assert";
 import { randomBytes } from "node:crypto";
 import { call, hang } from "../support/model";
@@ -30,10 +30,12 @@ export async function toPhone(): Promise<Figures> {
   await phone.setModel();
   await phone.follow("Move along");
   await phone.sees(`All ${FILES} files come along`);
-  const tapped = await phone.page.getByRole("button", { name: "Continue here" }).evaluate((button: HTMLElement) => {
-    button.click();
-    return Date.now();
-  });
+  const tapped = await phone.page
+    .getByRole("button", { name: "Move to this phone" })
+    .evaluate((button: HTMLElement) => {
+      button.click();
+      return Date.now();
+    });
   const ms = (await heard.promise) - tapped;
   const { steps } = await laptop.reaches(task, "done");
   strictEqual(`${steps.map(({ device, outcome }) => `${device} ${outcome}`)}`, "phone ok");

@@ -17,6 +17,15 @@ export const PLAIN_HOST = "laptop.test";
 
 export const PHONE_KEY = "the-phones-own-key-0123456789";
 
+export const PIXEL = {
+  name: "pixel.png",
+  mimeType: "image/png",
+  buffer: Buffer.from(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
+    "base64",
+  ),
+};
+
 export interface PhoneOptions {
   /** More arguments for `baton pair`. */
   flags?: string[];

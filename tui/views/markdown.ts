@@ -8,8 +8,6 @@ import { codeLines } from "./code";
 /** Quotes and lists nest no further once this little room is left. */
 const MIN_NESTED_CELLS = 12;
 const MIN_COLUMN_CELLS = 6;
-/** CommonMark leaves bold open when it ends in a bracket or a quote, and a particle follows with no space. */
-const BOLD_BEFORE_PARTICLE = /\*\*([^*\n]{1,200})\*\*(?=[\p{sc=Hang}\p{sc=Han}\p{sc=Hira}\p{sc=Kana}])/u;
 
 /** With no extensions, the lexer makes only its own kinds of token. */
 const known = (tokens: Token[] = []) => tokens as MarkedToken[];
@@ -20,8 +18,6 @@ function spansOf(token: MarkedToken): Line {
   switch (token.type) {
     case "strong":
     case "em":
-      // Globs, `__init__` and products are not emphasis.
-      if (/^\*+[/.]|^__\w+__$|^\*[\w.]\*$/.test(token.raw)) return [span(token.raw)];
       return styled(inline(token.tokens), token.type === "em" ? { italic: true } : { bold: true });
     case "codespan":
       return [span(token.text, "accent")];
@@ -35,10 +31,7 @@ function spansOf(token: MarkedToken): Line {
     case "checkbox":
       return [token.checked ? span("[x] ", "good") : span("[ ] ", "faint")];
     case "text":
-      if (token.tokens) return inline(token.tokens);
-      return prose(token.text)
-        .split(BOLD_BEFORE_PARTICLE)
-        .map((part, index) => span(part, index % 2 ? "bold" : "plain"));
+      return token.tokens ? inline(token.tokens) : [span(prose(token.text))];
     case "escape":
       return [span(token.text)];
     default:

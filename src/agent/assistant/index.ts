@@ -1,6 +1,7 @@
 /** The one conversation above a computer's tasks, which its terminals and paired devices share. */
 
 import { hex } from "../../../sync/bytes";
+import { memoizeIn } from "../../../sync/memoize";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { SerialQueue } from "../../../sync/serial-queue";
 import { until } from "../../../sync/signal";
@@ -42,6 +43,8 @@ export class Assistant {
   /** Each device's messages are answered in order, and hold up no other device's. */
   private readonly queues = new Map<string, { serial: SerialQueue; waiting: number }>();
   private readonly thinking = new Set<string>();
+  /** The messages with an id that are being answered, by speaker and id. */
+  private readonly answering = new Map<string, Promise<Exchange>>();
 
   constructor(
     private readonly device: Device,
@@ -50,7 +53,19 @@ export class Assistant {
   ) {}
 
   /** Throws a `Refusal` only if the message was not taken. A later failure is the exchange's reply. */
-  async say(speaker: Speaker, { text, language, screen }: AssistantMessage): Promise<Exchange> {
+  async say(speaker: Speaker, message: AssistantMessage): Promise<Exchange> {
+    if (!message.id) return this.sayOnce(speaker, message);
+    const key = `${speaker.key} ${message.id}`;
+    return memoizeIn(this.answering, key, async () => {
+      const isTaken = (await this.transcript.entries()).some(({ id }) => id === message.id);
+      if (!isTaken) return this.sayOnce(speaker, message);
+      const earlier = (await this.entriesFor(speaker.key)).find(({ id }) => id === message.id);
+      if (earlier?.speaker !== speaker.key) throw new Refusal("Another device's message has that id.");
+      return Exchange.parse(earlier);
+    }).finally(() => this.answering.delete(key));
+  }
+
+  private async sayOnce(speaker: Speaker, { id, text, language, screen }: AssistantMessage): Promise<Exchange> {
     if (text.trim() === "") throw new Refusal("There is nothing to ask. Type some text.");
     if (text.length > MAX_SAID_CHARS)
       throw new Refusal(`That is over the assistant's limit of ${MAX_SAID_CHARS} characters. Start a task with it.`);
@@ -59,7 +74,7 @@ export class Assistant {
     const command = slashCommand(text);
     const usual = language ?? last?.language ?? "en";
     const exchange: Exchange = {
-      id: hex(crypto.random(8)),
+      id: id ?? hex(crypto.random(8)),
       at: clock.now(),
       speaker: speaker.key,
       language: command ? usual : languageOf(text, usual),

@@ -4,23 +4,29 @@ import { text as decode } from "../../../sync/bytes";
 import type { Bytes } from "../../../sync/ports";
 import { plain, visible } from "../../task/plain";
 import type { Artifact } from "../../task/records";
-import { isScreenshot } from "../../task/state";
-import { type PickedFile, pick } from "../phone";
+import { pick } from "../phone";
+import type { PickedFile } from "../saved-input";
 import { labels, sizeOf } from "../wording";
 import { Code } from "./code";
 import { useAction, useLoaded, usePhone } from "./hooks";
 import { Icon, IconButton } from "./icon";
 import { Dialog } from "./layout";
+import type { SavedFiles } from "./saved";
 
 /** More than this is left to the download. */
 const PREVIEW_BYTES = 200_000;
 
-export function Attach({ add }: { add(files: PickedFile[]): void }) {
+const isPicture = (name: string): boolean => /\.(png|jpe?g|gif|webp|heic)$/i.test(name);
+
+export function Attach({ add }: { add(files: PickedFile[]): unknown }) {
   const [, act] = useAction();
   const take = async (input: HTMLInputElement) => {
     const files = [...(input.files ?? [])];
     input.value = "";
-    add(await Promise.all(files.map(pick)));
+    // One file that is too large must not cost the others.
+    const picked = await Promise.allSettled(files.map(pick));
+    await add(picked.flatMap((one) => (one.status === "fulfilled" ? one.value : [])));
+    for (const one of picked) if (one.status === "rejected") throw one.reason;
   };
   return (
     <label class="round attach">
@@ -36,27 +42,29 @@ export function Attach({ add }: { add(files: PickedFile[]): void }) {
 }
 
 /** Attaches what a computer's screen shows now. */
-export function AttachScreen({ computer, add }: { computer: string; add(files: PickedFile[]): void }) {
+export function AttachScreen({ computer, add }: { computer: string; add(files: PickedFile[]): unknown }) {
   const phone = usePhone();
   const [, act] = useAction();
   const take = async () => {
     const { name, type, base64 } = await phone.call(computer, "screen");
-    add([await pick(new File([Uint8Array.fromBase64(base64)], name, { type }))]);
+    await add([await pick(new File([Uint8Array.fromBase64(base64)], name, { type }))]);
   };
   return <IconButton icon="computer" label={labels.attachScreen} onClick={() => act(take)} />;
 }
 
-export function PickedFiles({ files, set }: { files: PickedFile[]; set(files: PickedFile[]): void }) {
-  if (files.length === 0) return null;
+export function PickedFiles({ files }: { files: SavedFiles }) {
+  const [, act] = useAction();
+  if (files.all.length === 0) return null;
   return (
     <div class="chips">
-      {files.map((file) => (
+      {files.all.map((file) => (
         <span key={file} class="chip">
+          {isPicture(file.attachment.name) && <Thumbnail bytes={file.bytes} />}
           <span>{visible(file.attachment.name)}</span>
           <IconButton
             icon="close"
             label={labels.remove(file.attachment.name)}
-            onClick={() => set(files.filter((other) => other !== file))}
+            onClick={() => act(() => files.remove([file]))}
           />
         </span>
       ))}
@@ -66,14 +74,11 @@ export function PickedFiles({ files, set }: { files: PickedFile[]; set(files: Pi
 
 export function StoredFile({ task, file, look }: { task: string; file: Artifact; look: "row" | "chip" }) {
   const [open, setOpen] = useState(false);
+  const isPictured = look === "chip" && isPicture(file.name);
   return (
     <>
-      <button
-        type="button"
-        class={`${look} file${isScreenshot(file) ? " pictured" : ""}`}
-        onClick={() => setOpen(true)}
-      >
-        {isScreenshot(file) ? <Thumbnail task={task} file={file} /> : <Icon name="file" />}
+      <button type="button" class={`${look} file${isPictured ? " pictured" : ""}`} onClick={() => setOpen(true)}>
+        {isPictured ? <StoredThumbnail task={task} file={file} /> : <Icon name="file" />}
         <span>{visible(file.name)}</span>
         <small>{sizeOf(file.size)}</small>
       </button>
@@ -86,12 +91,16 @@ export function StoredFile({ task, file, look }: { task: string; file: Artifact;
   );
 }
 
-function Thumbnail({ task, file }: { task: string; file: Artifact }) {
+function StoredThumbnail({ task, file }: { task: string; file: Artifact }) {
   const phone = usePhone();
   const { value } = useLoaded(() => phone.read(task, file), [file.hash]);
-  const url = useUrl(value);
+  return <Thumbnail bytes={value} />;
+}
+
+function Thumbnail({ bytes }: { bytes: Bytes | undefined }) {
+  const url = useUrl(bytes);
   // The box keeps its size while it loads, so the timeline does not jump.
-  return <span class="thumbnail">{url ? <img src={url} alt="" /> : <Icon name="computer" />}</span>;
+  return <span class="thumbnail">{url ? <img src={url} alt="" /> : <Icon name="file" />}</span>;
 }
 
 export function useUrl(bytes: Bytes | Blob | undefined): string {
@@ -115,7 +124,7 @@ function Preview({ name, bytes }: { name: string; bytes: Bytes }) {
   return (
     <>
       <div class="preview">
-        {/\.(png|jpe?g|gif|webp|heic)$/i.test(name) ? (
+        {isPicture(name) ? (
           <img src={url} alt={name} />
         ) : (
           !start.includes(0) && <Code text={plain(decode(start))} diff={/\.(diff|patch)$/.test(name)} />

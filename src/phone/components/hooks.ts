@@ -79,20 +79,3 @@ export function useLoaded<T>(load: () => Promise<T>, inputs: unknown[]): { value
   }, inputs);
   return outcome;
 }
-
-/** Text that survives closing the browser. Undefined until it has been read. */
-export function useSaved(key: string): [text: string | undefined, save: (text: string) => void] {
-  const { store, report } = usePhone().device.platform;
-  const [text, setText] = useState<string>();
-  useLayoutEffect(() => {
-    store.get(key).then(
-      (saved) => setText((typed) => typed ?? saved ?? ""),
-      (error) => report("reading saved text", error),
-    );
-  }, [store, key]);
-  const save = (next: string) => {
-    setText(next);
-    store.set(key, next).catch((error) => report("saving text", error));
-  };
-  return [text, save];
-}

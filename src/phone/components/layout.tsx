@@ -6,6 +6,7 @@ import { back, go, hrefOf, type Route } from "../route";
 import { labels } from "../wording";
 import { useAction } from "./hooks";
 import { Icon, IconButton } from "./icon";
+import { Scrollable } from "./scrollable";
 import { Toasts } from "./toast";
 
 interface Parent {
@@ -75,7 +76,13 @@ export function Fact({ label, value }: { label: string; value: string | null | u
   );
 }
 
-export function Dialog({ title, close, children }: Parent & { title: string; close(): void }) {
+/** One that `holdsChoices`, which closing would drop, stays open after a tap outside it. */
+export function Dialog({
+  title,
+  close,
+  holdsChoices,
+  children,
+}: Parent & { title: string; holdsChoices?: boolean; close(): void }) {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
@@ -84,14 +91,14 @@ export function Dialog({ title, close, children }: Parent & { title: string; clo
       ref={dialog}
       aria-label={title}
       onClose={close}
-      onClick={({ target }) => target === dialog.current && close()}
+      onClick={({ target }) => target === dialog.current && !holdsChoices && close()}
     >
       <div class="sheet">
         <header>
           <h2>{plain(title)}</h2>
           <IconButton icon="close" label={labels.close} onClick={close} />
         </header>
-        {children}
+        <Scrollable class="sheet-body">{children}</Scrollable>
       </div>
       {/* A dialog covers everything outside it, the app's own messages too. */}
       <Toasts />
@@ -128,15 +135,18 @@ export function ConfirmedAction(
   );
 }
 
-/** A dialog with one text field. */
-export function TextDialog(props: {
-  title: string;
-  text?: string;
-  yes: string;
-  submit(text: string): unknown;
-  close(): void;
-}) {
-  const [text, setText] = useState(props.text ?? "");
+/** A dialog with one text field. The caller keeps the text, with a hook from saved.ts, so that closing loses nothing. */
+export function TextDialog(
+  props: Parent & {
+    title: string;
+    text: string;
+    yes: string;
+    setText(text: string): void;
+    submit(text: string): unknown;
+    close(): void;
+  },
+) {
+  const { text, setText } = props;
   const [busy, act] = useAction();
   const submit = async () => {
     await props.submit(text);
@@ -144,6 +154,7 @@ export function TextDialog(props: {
   };
   return (
     <Dialog title={props.title} close={props.close}>
+      {props.children}
       <textarea
         class="field"
         rows={4}

@@ -2,6 +2,7 @@
 import type { MarkedToken, Token, Tokens } from "marked";
 import { type ComponentChildren, h } from "preact";
 import { markdownTokens, prose } from "../../task/view/markdown";
+import { labels } from "../wording";
 import { Code } from "./code";
 
 /** With no extensions, the lexer makes only its own kinds of token. */
@@ -46,15 +47,17 @@ function one(token: MarkedToken): ComponentChildren {
       return token.checked ? "☑ " : "☐ ";
     case "table":
       return (
-        <table>
-          <thead>{cells("th", token.header)}</thead>
-          <tbody>{token.rows.map((row) => cells("td", row))}</tbody>
-        </table>
+        <div class="table">
+          <table>
+            <thead>{cells("th", token.header)}</thead>
+            <tbody>{token.rows.map((row) => cells("td", row))}</tbody>
+          </table>
+        </div>
       );
     case "link":
       return link(token.href, all(token.tokens), token.text);
     case "image":
-      return link(token.href, `[${prose(token.text) || "image"}]`, "");
+      return link(token.href, `[${prose(token.text) || labels.image}]`, "");
     case "text":
       return token.tokens ? all(token.tokens) : prose(token.text);
     case "escape":

@@ -5,7 +5,6 @@ import { ANSWERS } from "../../agent/history/answers";
 import { guidesFrom } from "../../agent/loop/instructions";
 import { cachedByRoute, routeHere } from "../../agent/models/routing";
 import type { Host, Toolbox } from "../../agent/ports";
-import { shortId } from "../../task/commands";
 import type { Environment } from "../../task/records";
 import { modelOf } from "../../task/route";
 import { BROWSER, type Run, type TaskState } from "../../task/state";
@@ -36,10 +35,7 @@ async function toolboxOf(context: HostContext, state: TaskState, run: Run): Prom
     elsewhere(name, need): Action | undefined {
       if (name !== HAND_BACK.name && !wasTool(name)) return undefined;
       const source = context.sourceOf(workspace).name;
-      const how = PHONE_OWNER_WORDING[state.language].handBack(
-        source,
-        `baton handoff ${shortId(state.id)} --to ${source}`,
-      );
+      const how = PHONE_OWNER_WORDING[state.language].handBack(source);
       return { kind: "elsewhere", text: `${need}\n\n${how}` };
     },
     environment: async (): Promise<Environment> => ({

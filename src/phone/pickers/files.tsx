@@ -101,7 +101,7 @@ function Picker({ files, fixed, yes, submit, picked: first }: Choice) {
 function PickerDialog({ load, close }: { load(): Promise<Choice>; close(): void }) {
   const { value, error } = useLoaded(load, []);
   return (
-    <Dialog title={labels.filesHere} close={close}>
+    <Dialog holdsChoices title={labels.filesHere} close={close}>
       {error && <p role="alert">{error}</p>}
       {value ? (
         <Picker {...value} submit={(picked) => value.submit(picked).then(close)} />

@@ -22,6 +22,9 @@ export const within = (task: string): IDBKeyRange => IDBKeyRange.bound([task], [
 /** A workspace shares the store of blobs, under names that are no task's id, so that no peer is served it as blobs. */
 export const workspaceNames = (task: string) => ({ files: `files ${task}`, log: `ledger ${task}` });
 
+/** The keys of all that is typed or picked for a task begin with this, and go with its history. */
+export const draftKey = (task: string): string => `draft ${task}`;
+
 export class Database {
   /** Another tab has taken over. */
   readonly displaced = new Signal();
@@ -68,10 +71,13 @@ export class Database {
     });
   }
 
-  /** Deletes a task's workspace, and a value. */
+  /** Deletes a task's workspace and drafts, and a value. */
   forget(task: string, value: string): Promise<void> {
+    const [first, last] = [draftKey(task), `${draftKey(task)}\uffff`];
     return this.write((writing) =>
       Promise.all([
+        writing.objectStore("values").delete(IDBKeyRange.bound(first, last)),
+        writing.objectStore("blobs").delete(IDBKeyRange.bound([first], [last])),
         ...Object.values(workspaceNames(task)).map((name) => writing.objectStore("blobs").delete(within(name))),
         writing.objectStore("values").delete(value),
       ]),

@@ -55,15 +55,11 @@ export function storeIn(database: Database): Store {
         }
         const stored = await writing.objectStore("tasks").get(task);
         if (stored) await writing.objectStore("tasks").put({ ...stored, summary: null }, task);
-        await writing.objectStore("values").delete(draftKey(task));
       }),
     get: (key) => reader.get("values", key),
     set: (key, value) => database.write((writing) => writing.objectStore("values").put(value, key)),
   };
 }
-
-/** Where a task's unsent text is kept. It goes when any of the task's content is erased. */
-export const draftKey = (task: string): string => `draft ${task}`;
 
 export function blobsIn(database: Database, crypto: Crypto): Blobs {
   // A blob is read in consecutive pieces, and IndexedDB hands over only whole values.

@@ -1,6 +1,8 @@
-/** The conversation with a computer's assistant. It lives on that computer, and this phone stores none of it. */
+/** The conversation with a computer's assistant. It lives on that computer, and this phone stores only what it has not delivered. */
 
 import { useEffect, useRef, useState } from "preact/hooks";
+import * as z from "zod/mini";
+import { hex } from "../../../sync/bytes";
 import { messageOf } from "../../../sync/refusal";
 import { type Exchange, slashCommand } from "../../task/messages/assistant";
 import { Screen as Picture } from "../../task/messages/screen";
@@ -13,8 +15,8 @@ import { Icon } from "../components/icon";
 import { RouteLink, Screen, Segments, Splash } from "../components/layout";
 import { Markdown } from "../components/markdown";
 import { MessageField } from "../components/message-field";
+import { useSaved, useSavedFiles, useSavedValue } from "../components/saved";
 import { toast } from "../components/toast";
-import type { PickedFile } from "../phone";
 import { labels, language } from "../wording";
 
 const words = ASSISTANT_WORDING[language];
@@ -51,13 +53,13 @@ export function Assistant() {
 function useExchanges(computer: string): Exchange[] | undefined {
   const phone = usePhone();
   const link = phone.network.mesh.linkTo(computer);
-  const [exchanges, setExchanges] = useState<Exchange[]>();
+  const [heard, setHeard] = useState<{ on: unknown; exchanges: Exchange[] }>();
   useEffect(() => {
     let wanted = link !== undefined;
     const listen = async () => {
       for (let after: string | undefined; wanted; ) {
         const talk = await phone.call(computer, "talk", { after });
-        if (wanted) setExchanges(talk.exchanges);
+        if (wanted) setHeard({ on: link, exchanges: talk.exchanges });
         after = talk.version;
       }
     };
@@ -67,39 +69,75 @@ function useExchanges(computer: string): Exchange[] | undefined {
     };
   }, [link]);
   // What a computer out of reach is doing, or has since forgotten, is not known.
-  return link && exchanges;
+  return link && heard?.on === link ? heard.exchanges : undefined;
 }
+
+/**
+ * The messages that were sent, and not yet seen in the conversation. One that `isBack` in the field keeps its id if it
+ * is sent again unchanged, so that the computer takes it once even if the first try was only slow.
+ */
+const Outbox = z.catch(z.array(z.object({ id: z.string(), text: z.string(), isBack: z.optional(z.boolean()) })), []);
+/** The ids of those whose call has not ended. */
+const inFlight = new Set<string>();
 
 function Talk({ computer }: { computer: string }) {
   const phone = usePhone();
   const exchanges = useExchanges(computer);
-  const [text, setText] = useState("");
+  const key = `assistant ${computer}`;
+  const [text = "", setText] = useSaved(key);
+  const [outbox, changeOutbox] = useSavedValue(`${key} outbox`, Outbox);
   /** The last command and its answer, which the conversation does not keep. */
   const [commandExchange, setCommandExchange] = useState<Exchange>();
-  const [screen, setScreen] = useState<PickedFile>();
+  const screens = useSavedFiles(key);
   const scroller = useRef<HTMLDivElement>(null);
   const isLinked = phone.isLinked(computer);
+
+  const putBack = async (line: string) => setText([line, await phone.saved.load(key)].filter(Boolean).join("\n\n"));
+  const drop = (id: string) => changeOutbox((all) => all.filter((one) => one.id !== id));
 
   async function send(line: string): Promise<void> {
     setCommandExchange(undefined);
     scroller.current?.scrollTo({ top: 0 });
-    const shown = slashCommand(line) ? undefined : screen;
-    if (shown) setScreen(undefined);
+    const link = phone.network.mesh.linkTo(computer);
+    const isCommand = slashCommand(line) !== undefined;
+    const id = outbox.find((one) => one.isBack && one.text === line)?.id ?? hex(phone.device.platform.crypto.random(8));
+    const shown = isCommand ? undefined : screens.all.at(-1);
+    inFlight.add(id);
+    if (!isCommand) changeOutbox((all) => [...all.filter(({ isBack }) => !isBack), { id, text: line }]);
     try {
-      const attached = shown && Picture.parse({ ...shown.attachment, base64: shown.bytes.toBase64() });
-      const exchange = await phone.call(computer, "assistant", { text: line, language, screen: attached });
-      if (slashCommand(line)) setCommandExchange(exchange);
+      if (shown) await screens.remove([shown]);
+      const screen = shown && Picture.parse({ ...shown.attachment, base64: shown.bytes.toBase64() });
+      const exchange = await phone.call(computer, "assistant", { id, text: line, language, screen });
+      if (isCommand) setCommandExchange(exchange);
+      else drop(id);
     } catch (error) {
+      if (shown) await screens.add([shown]);
+      // Once the link is back, the conversation tells whether the message arrived.
+      if (!isCommand && !link?.isOpen) return;
       toast(messageOf(error));
-      setText((typed) => typed || line);
-      setScreen((newer) => newer ?? shown);
+      drop(id);
+      await putBack(line);
+    } finally {
+      inFlight.delete(id);
     }
   }
   useEffect(() => {
+    if (!exchanges) return;
+    for (const sent of outbox) {
+      if (exchanges.some(({ id }) => id === sent.id)) {
+        drop(sent.id);
+        if (sent.isBack && text === sent.text) setText("");
+      } else if (!sent.isBack && !inFlight.has(sent.id)) {
+        changeOutbox((all) => all.map((one) => (one.id === sent.id ? { ...one, isBack: true } : one)));
+        toast(labels.notDelivered);
+        void putBack(sent.text);
+      }
+    }
+  }, [exchanges, outbox]);
+  useEffect(() => {
     const line = assistantLine.pending;
     assistantLine.pending = undefined;
-    if (line?.computer === computer) void send(line.text);
-    else if (line) setText(line.text);
+    if (line) void (line.computer === computer ? send : putBack)(line.text);
   }, []);
   const mayAsk = isLinked && text.trim() !== "";
   const submit = (event: Event) => {
@@ -120,17 +158,27 @@ function Talk({ computer }: { computer: string }) {
             {all?.map((exchange) => (
               <ExchangeItem key={exchange.id} exchange={exchange} />
             ))}
+            {outbox
+              .filter(({ id, isBack }) => !isBack && !exchanges?.some((exchange) => exchange.id === id))
+              .map((sent) => (
+                <div key={sent.id} class="message queued">
+                  <div class="bubble">{plain(sent.text)}</div>
+                  <p class="meta">{labels.unconfirmed}</p>
+                </div>
+              ))}
           </div>
         </div>
       </div>
       {!phone.maySteer(computer) && <p class="strip">{labels.viewOnly}</p>}
       <form class="composer" onSubmit={submit}>
-        <PickedFiles files={screen ? [screen] : []} set={([kept]) => setScreen(kept)} />
+        <PickedFiles files={screens} />
         <div class="line">
           <button type="button" class="button small shortcut" disabled={!isLinked} onClick={() => send("/status")}>
             /status
           </button>
-          {phone.maySteer(computer) && <AttachScreen computer={computer} add={([taken]) => setScreen(taken)} />}
+          {phone.maySteer(computer) && (
+            <AttachScreen computer={computer} add={(taken) => phone.saved.changeFiles(key, () => taken)} />
+          )}
           <MessageField text={text} setText={setText} placeholder={labels.message} submit={submit} />
           <button type="submit" class="round primary" aria-label={labels.send} disabled={!mayAsk}>
             <Icon name="send" />

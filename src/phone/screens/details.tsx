@@ -15,11 +15,13 @@ import { SANDBOX_WORDING } from "../../task/wording/sandbox";
 import { StoredFile } from "../components/files";
 import { useAction, usePhone } from "../components/hooks";
 import { ConfirmedAction, Fact, Group, RouteLink, Screen, Segments, TextDialog } from "../components/layout";
+import { useSaved } from "../components/saved";
+import { draftKey } from "../platform/database";
 import { Declined } from "../task/declined";
 import { Deletions, Notices } from "../task/notices";
 import type { TaskProps } from "../task/props";
 import { usePickers } from "../use-pickers";
-import { labels, language, timeOf } from "../wording";
+import { labels, language, shownState, timeOf } from "../wording";
 import { MODES } from "./new-task";
 
 const PAGE_ARTIFACTS = 20;
@@ -30,11 +32,12 @@ export function Details({ task }: { task: Task }) {
   const [most, setMost] = useState(PAGE_ARTIFACTS);
   const { pickers, open, close } = usePickers();
   const runtime = phone.hostLoader.runtime;
-  const { state } = task;
+  const state = shownState(task);
   const presence = phone.device.presence();
   const words = WORDING[state.language];
   const sandboxWords = SANDBOX_WORDING[state.language];
   const [isGranting, setGranting] = useState(false);
+  const [grant = "", saveGrant] = useSaved(`${draftKey(task.id)} grant`);
   // The steps are not shown here, and wording ten thousand of them takes time.
   const view = viewOf({ ...state, steps: [] }, presence, Date.now());
   const exists = !isForgotten(state);
@@ -107,11 +110,15 @@ export function Details({ task }: { task: Task }) {
             )}
             {isGranting && (
               <TextDialog
-                title={`${labels.addGrant} network:HOST, secret:.env, env:NAME, push:BRANCH, write:FOLDER`}
+                title={labels.addGrant}
+                text={grant}
+                setText={saveGrant}
                 yes={labels.confirm}
-                submit={(text) => send(parseLine(`/allow ${text}`))}
+                submit={(text) => send(parseLine(`/allow ${text}`)).then(() => saveGrant(""))}
                 close={() => setGranting(false)}
-              />
+              >
+                <code>network:HOST, secret:.env, env:NAME, push:BRANCH, write:FOLDER</code>
+              </TextDialog>
             )}
             {steers && view.servers.length > 0 && view.status === "done" && (
               <button type="button" class="row action" onClick={() => act(() => send({ kind: "stop" }))}>

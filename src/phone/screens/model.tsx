@@ -20,9 +20,16 @@ export function ModelForm() {
   );
 }
 
+/** What was typed and not saved. It may hold a key, so it is kept in memory only. */
+let unsaved: ModelSettings | undefined;
+
 function Fields({ saved }: { saved: ModelSettings }) {
   const { device, hostLoader } = usePhone();
-  const [settings, setSettings] = useState(saved);
+  const [settings, setSettings] = useState(unsaved ?? saved);
+  const change = (next: Partial<ModelSettings>) => {
+    unsaved = { ...(unsaved ?? settings), ...next };
+    setSettings(unsaved);
+  };
   const [suggests, setSuggests] = useState(false);
   // If they cannot be loaded, a name can still be typed.
   const { value: pickers } = useLoaded(async () => suggests && loadPickers(), [suggests]);
@@ -31,6 +38,7 @@ function Fields({ saved }: { saved: ModelSettings }) {
     const [model, url, key] = [settings.model.trim(), settings.url.trim(), settings.key.trim()];
     hostLoader.host.masker.learn([key]);
     await saveModelSettings(device.platform.store, { model, url, key });
+    unsaved = undefined;
     // A handoff fetches it too, if this does not get through.
     if (model) keep(...OWNER_PARTS).catch((error) => console.error("keeping the code that runs tasks", error));
     go({ screen: "list" }, "replace");
@@ -53,12 +61,12 @@ function Fields({ saved }: { saved: ModelSettings }) {
         value={settings[name]}
         // Not on blur, which would move the row or the button from under a finger.
         onFocus={() => setSuggests(name === "model")}
-        onInput={({ currentTarget: { value } }) => setSettings((now) => ({ ...now, [name]: value }))}
+        onInput={({ currentTarget: { value } }) => change({ [name]: value })}
       />
     </label>
   );
   const pick = (model: string) => {
-    setSettings((now) => ({ ...now, model }));
+    change({ model });
     setSuggests(false);
   };
   return (

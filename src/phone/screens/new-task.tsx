@@ -1,19 +1,22 @@
 /** Starts a task on a computer, in a folder that it has offered. */
-import { useEffect, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
+import * as z from "zod/mini";
 import { messageOf } from "../../../sync/refusal";
 import { PEER_CALLS } from "../../task/messages/peer-calls";
 import type { Mode } from "../../task/policy/policy";
+import { Limit } from "../../task/records";
 import type { TaskState } from "../../task/state";
 import { CommandMenu } from "../command-menu";
 import { Attach, PickedFiles } from "../components/files";
-import { useAction, usePhone, useSaved, useTask } from "../components/hooks";
+import { useAction, usePhone, useTask } from "../components/hooks";
 import { Group, Screen, Segments } from "../components/layout";
+import { useSaved, useSavedFiles, useSavedValue } from "../components/saved";
 import { toast } from "../components/toast";
-import type { PickedFile } from "../phone";
+import { draftKey } from "../platform/database";
 import { go } from "../route";
 import { labels, sharedWording } from "../wording";
 
-export const MODES: Mode[] = ["safe", "ask", "auto"];
+export const MODES = ["safe", "ask", "auto"] as const satisfies Mode[];
 
 export function NewTask({ from }: { from?: string }) {
   const known = usePhone().device.taskCache.summaries.get(from ?? "");
@@ -36,24 +39,48 @@ function useFolders(owner: string): string[] | undefined {
       (folders) => save(JSON.stringify(folders)),
       (error) => toast(messageOf(error)),
     );
-  }, [linked]);
+  }, [owner, linked]);
   return json ? PEER_CALLS.folders.result.parse(JSON.parse(json)) : undefined;
 }
+
+/** What the user has set in the form. The rest is as the form first shows it. */
+const Choices = z.catch(
+  z.partial(
+    z.object({
+      goal: z.string(),
+      expect: z.string(),
+      owner: z.string(),
+      folder: z.string(),
+      mode: z.enum(MODES),
+      readOnly: z.boolean(),
+      forbid: z.array(Limit),
+    }),
+  ),
+  {},
+);
 
 /** A restart keeps the earlier task's goal and constraints, and none of its grants. */
 function Form({ earlier }: { earlier?: TaskState }) {
   const phone = usePhone();
+  const key = earlier ? `${draftKey(earlier.id)} restart` : "new task form";
+  const [chosen, change, isRead] = useSavedValue(key, Choices);
+  // Version 0.2.0 kept only the goal.
+  const [oldGoal, saveOldGoal] = useSaved("new task");
+  const files = useSavedFiles(key);
   const owners = phone.computers.filter((key) => phone.maySteer(key) && !phone.passes.lockout(key));
-  const [owner = "", setOwner] = useState(owners.find((key) => key === earlier?.term.owner) ?? owners[0]);
-  const [folder, setFolder] = useState<string>();
-  const [draft = "", saveDraft] = useSaved("new task");
-  const [again, setAgain] = useState(earlier?.root.body?.goal);
-  const [goal, setGoal] = again === undefined ? [draft, saveDraft] : [again, setAgain];
-  const [expect, setExpect] = useState(earlier?.root.body?.expect ?? "");
-  const [mode, setMode] = useState<Mode>(earlier?.trust.safe ? "safe" : "ask");
-  const [readOnly, setReadOnly] = useState(earlier?.trust.readOnly ?? false);
-  const [forbid, setForbid] = useState(earlier?.trust.forbid ?? []);
-  const [files, setFiles] = useState<PickedFile[]>([]);
+  const {
+    goal = earlier?.root.body?.goal ?? oldGoal ?? "",
+    expect = earlier?.root.body?.expect ?? "",
+    mode = earlier?.trust.safe ? "safe" : "ask",
+    readOnly = earlier?.trust.readOnly ?? false,
+    forbid = earlier?.trust.forbid ?? [],
+    folder: wanted = earlier?.term.environment?.body?.workspace,
+  } = chosen;
+  const owner = owners.find((key) => key === (chosen.owner ?? earlier?.term.owner)) ?? owners[0] ?? "";
+  const folders = useFolders(owner);
+  // A task never starts in another folder than the form has shown, unless the user picks one.
+  const folder = wanted === undefined ? folders?.[0] : folders?.find((one) => one === wanted);
+  const set = (next: typeof chosen) => change((now) => ({ ...now, ...(folder && { owner, folder }), ...next }));
   const [busy, act] = useAction();
   const limits = [...new Set(["network" as const, ...(earlier?.trust.forbid ?? [])])];
 
@@ -65,10 +92,13 @@ function Form({ earlier }: { earlier?: TaskState }) {
       readOnly,
       forbid,
     };
-    const task = await phone.start({ goal, owner, folder, expect: expect.trim() || undefined, ...trust }, files);
-    setGoal("");
+    const task = await phone.start({ goal, owner, folder, expect: expect.trim() || undefined, ...trust }, files.all);
+    change(() => ({}));
+    if (!earlier && oldGoal) saveOldGoal("");
+    await files.remove(files.all);
     go({ screen: "task", task }, "replace");
   };
+  if (!isRead) return null;
   return (
     <div class="page">
       <Group>
@@ -78,24 +108,27 @@ function Form({ earlier }: { earlier?: TaskState }) {
           aria-label={labels.goal}
           placeholder={labels.goalHint}
           value={goal}
-          onInput={({ currentTarget }) => setGoal(currentTarget.value)}
+          onInput={({ currentTarget }) => set({ goal: currentTarget.value })}
         />
-        <CommandMenu {...{ owner, folder }} text={goal} setText={setGoal} />
+        <CommandMenu {...{ owner, folder }} text={goal} setText={(text) => set({ goal: text })} />
         <div class="row tight">
           <input
             aria-label={labels.expected}
             placeholder={labels.expectedHint}
             value={expect}
-            onInput={({ currentTarget }) => setExpect(currentTarget.value)}
+            onInput={({ currentTarget }) => set({ expect: currentTarget.value })}
           />
-          <Attach add={(more) => setFiles((all) => [...all, ...more])} />
+          <Attach add={files.add} />
         </div>
-        <PickedFiles files={files} set={setFiles} />
+        <PickedFiles files={files} />
       </Group>
       <Group>
         <label class="row fact">
           <span>{labels.device}</span>
-          <select value={owner} onChange={({ currentTarget }) => setOwner(currentTarget.value)}>
+          <select
+            value={owner}
+            onChange={({ currentTarget }) => set({ owner: currentTarget.value, folder: undefined })}
+          >
             {owners.map((key) => (
               <option key={key} value={key}>
                 {phone.device.roster.name(key)}
@@ -103,28 +136,23 @@ function Form({ earlier }: { earlier?: TaskState }) {
             ))}
           </select>
         </label>
-        <FolderChoice
-          key={owner}
-          owner={owner}
-          preferred={earlier?.term.environment?.body?.workspace}
-          choose={setFolder}
-        />
+        <FolderChoice {...{ owner, folders, folder }} choose={(next) => set({ owner, folder: next })} />
       </Group>
       <Group note={labels.modeText[mode]}>
-        <Switch label={sharedWording.readOnly} on={readOnly} set={setReadOnly} />
+        <Switch label={sharedWording.readOnly} on={readOnly} set={(on) => set({ readOnly: on })} />
         {limits.map((limit) => (
           <Switch
             key={limit}
             label={limit === "network" ? labels.noNetwork : sharedWording.event.forbidden(limit)}
             on={forbid.includes(limit)}
-            set={(on) => setForbid(on ? [...forbid, limit] : forbid.filter((other) => other !== limit))}
+            set={(on) => set({ forbid: on ? [...forbid, limit] : forbid.filter((other) => other !== limit) })}
           />
         ))}
         <Segments<Mode>
           label={labels.mode}
           options={MODES.map((one) => [one, sharedWording.mode[one]])}
           value={mode}
-          choose={setMode}
+          choose={(next) => set({ mode: next })}
         />
       </Group>
       <button
@@ -139,20 +167,16 @@ function Form({ earlier }: { earlier?: TaskState }) {
   );
 }
 
-function FolderChoice(props: { owner: string; preferred?: string; choose(folder: string | undefined): void }) {
+function FolderChoice(props: { owner: string; folders?: string[]; folder?: string; choose(folder: string): void }) {
   const phone = usePhone();
-  const folders = useFolders(props.owner);
-  const [wanted, setWanted] = useState(props.preferred);
-  // A restart never lands in another folder unless the user picks one.
-  const folder = wanted === undefined ? folders?.[0] : folders?.find((one) => one === wanted);
-  useEffect(() => props.choose(folder), [folder]);
+  const { folders, folder } = props;
   const name = phone.device.roster.name(props.owner);
   if (!folders) return phone.isLinked(props.owner) ? null : <p class="row muted">{labels.outOfReach(name)}</p>;
   if (folders.length === 0) return <p class="row muted">{labels.noFolders(name)}</p>;
   return (
     <label class="row fact">
       <span>{labels.folder}</span>
-      <select value={folder ?? ""} onChange={({ currentTarget }) => setWanted(currentTarget.value)}>
+      <select value={folder ?? ""} onChange={({ currentTarget }) => props.choose(currentTarget.value)}>
         {!folder && <option value="">{labels.choose}</option>}
         {folders.map((one) => (
           <option key={one} value={one}>

@@ -1,8 +1,7 @@
 /** Pairing by a pasted link: an app on the home screen never sees a link that the camera opened. */
 import { useState } from "preact/hooks";
 import { useAction } from "../components/hooks";
-import { Splash } from "../components/layout";
-import { toast } from "../components/toast";
+import { RouteLink, Splash } from "../components/layout";
 import { go } from "../route";
 import { labels } from "../wording";
 
@@ -14,7 +13,6 @@ export function PairForm({ pair }: { pair: Pair }) {
   const join = async () => {
     await pair(link);
     setLink("");
-    toast(undefined);
     go({ screen: "list" }, "replace");
   };
   const submit = (event: Event) => {
@@ -44,5 +42,8 @@ export function PairForm({ pair }: { pair: Pair }) {
 export const Welcome = ({ pair }: { pair: Pair }) => (
   <Splash title={labels.welcome} text={labels.welcomeText}>
     <PairForm pair={pair} />
+    <RouteLink to={{ screen: "settings" }} class="button quiet">
+      {labels.settings}
+    </RouteLink>
   </Splash>
 );

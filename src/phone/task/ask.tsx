@@ -10,21 +10,28 @@ import { Code } from "../components/code";
 import { useAction, usePhone } from "../components/hooks";
 import { Icon } from "../components/icon";
 import { TextDialog } from "../components/layout";
+import { Markdown } from "../components/markdown";
+import { Scrollable } from "../components/scrollable";
+import { REACTION_MS } from "../platform/tap-guard";
 import { INSTRUCT, labels } from "../wording";
+import { useReplies } from "./drafts";
 import { HandBackButtons } from "./owner-panel";
 
-/** A tap meant for the last card, or for what this one covered, must not approve it. */
-const ARMING_MS = 400;
 const LOOK_MS = 1000;
 
-export function CardBody({ card }: { card: ShownCard }) {
+/** Only a question is Markdown: what is approved is shown exactly. */
+export function CardBody({ card, isQuestion }: { card: ShownCard; isQuestion?: boolean }) {
   return (
     <div class="card-body">
-      {card.format === "text" ? (
-        <p class="verbatim">{card.action}</p>
-      ) : (
-        <Code text={card.action} diff={card.format === "diff"} />
-      )}
+      <div class="vital">
+        {isQuestion ? (
+          <Markdown text={card.action} />
+        ) : card.format === "text" ? (
+          <p class="verbatim">{card.action}</p>
+        ) : (
+          <Code text={card.action} diff={card.format === "diff"} />
+        )}
+      </div>
       <dl>
         {card.rows.map(({ field, label, text }) => (
           <div key={field} class={field}>
@@ -42,6 +49,8 @@ export function AskCard({ task, ask, children }: { task: Task; ask: Ask; childre
   const { device } = phone;
   const [armed, setArmed] = useState(false);
   const [instructing, setInstructing] = useState(false);
+  const [isFolded, setFolded] = useState(false);
+  const [instructions, saveInstruction] = useReplies(task.id);
   const [busy, act] = useAction();
   useEffect(() => {
     const look = () => {
@@ -50,7 +59,8 @@ export function AskCard({ task, ask, children }: { task: Task; ask: Ask; childre
     };
     look();
     const looking = setInterval(look, LOOK_MS);
-    const arming = setTimeout(() => setArmed(true), ARMING_MS);
+    // Unlike the guard on taps, this also holds for a mouse and a keyboard.
+    const arming = setTimeout(() => setArmed(true), REACTION_MS);
     return () => {
       clearInterval(looking);
       clearTimeout(arming);
@@ -85,10 +95,27 @@ export function AskCard({ task, ask, children }: { task: Task; ask: Ask; childre
     </button>
   );
   return (
-    <section class="dock ask" aria-label={card.title} lang={body.card.language}>
+    <section
+      class={`dock ask${isQuestion ? " question" : ""}${isFolded ? " folded" : ""}`}
+      aria-label={card.title}
+      lang={body.card.language}
+    >
       {children}
-      <h2>{card.title}</h2>
-      <CardBody card={{ ...card, rows }} />
+      <header>
+        <h2>{card.title}</h2>
+        <button
+          type="button"
+          class="round"
+          aria-label={isFolded ? labels.unfold : labels.fold}
+          aria-expanded={!isFolded}
+          onClick={() => setFolded(!isFolded)}
+        >
+          <Icon name="down" />
+        </button>
+      </header>
+      <Scrollable class="action" warning={isQuestion ? undefined : labels.actionGoesOn}>
+        <CardBody card={{ ...card, rows }} isQuestion={isQuestion} />
+      </Scrollable>
       {sent && (
         <p class="sent" role="status">
           <Icon name="working" />
@@ -115,7 +142,9 @@ export function AskCard({ task, ask, children }: { task: Task; ask: Ask; childre
         <TextDialog
           title={card.choice.instruct}
           yes={card.choice.instruct}
-          submit={(text) => decide("deny", text)}
+          text={instructions[ask.id] ?? ""}
+          setText={(text) => saveInstruction(ask.id, text)}
+          submit={(text) => decide("deny", text).then(() => saveInstruction(ask.id))}
           close={() => setInstructing(false)}
         />
       )}

@@ -1,31 +1,43 @@
 /** A task's message field. The draft is stored as it is typed, and cleared only once the request is stored. */
 
-import { useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { asksForModels, type Command, parseLine } from "../../task/commands";
 import { isAssistantCommand } from "../../task/messages/assistant";
 import type { Ask, TaskState } from "../../task/state";
 import { openAssistantWith } from "../assistant-line";
 import { CommandMenu } from "../command-menu";
 import { Attach, AttachScreen, PickedFiles } from "../components/files";
-import { useAction, usePhone, useSaved } from "../components/hooks";
+import { useAction, usePhone } from "../components/hooks";
 import { Icon } from "../components/icon";
 import { MessageField } from "../components/message-field";
-import type { PickedFile } from "../phone";
-import { draftKey } from "../platform/store";
+import { useSaved, useSavedFiles } from "../components/saved";
+import { draftKey } from "../platform/database";
 import { usePickers } from "../use-pickers";
 import { labels } from "../wording";
+import { useLateReplies, useMessageDraft } from "./drafts";
 
 /** `shown` is the ask on the screen. Of several questions, only that one is answered. */
 export function Composer({ state, shown, onSent }: { state: TaskState; shown?: Ask; onSent(): void }) {
   const phone = usePhone();
-  const [text = "", setText] = useSaved(draftKey(state.id));
-  const [files, setFiles] = useState<PickedFile[]>([]);
+  const draft = useMessageDraft(state.id);
+  useLateReplies(state, draft);
+  const { text } = draft;
+  const picked = useSavedFiles(draftKey(state.id));
+  const files = picked.all;
+  /** The question that the text is an answer to: the one that was open when it was begun. */
+  const [begunFor, setBegunFor] = useSaved(`${draftKey(state.id)} answers`);
   const { pickers, open, close } = usePickers();
   const [busy, act] = useAction();
   const field = useRef<HTMLTextAreaElement>(null);
 
   const isAnswered = [...state.pending.values()].some((sent) => sent.kind === "decision" && sent.ctl.ask === shown?.id);
-  const asked = shown?.record.ctl.boundary === null && !isAnswered ? shown.id : undefined;
+  const question = shown?.record.ctl.boundary === null && !isAnswered ? shown.id : undefined;
+  const asked = text === "" || begunFor === question ? question : undefined;
+  const setText = (next: string) => {
+    const aim = next === "" ? "" : text === "" ? (question ?? "") : begunFor;
+    if (aim !== undefined && aim !== begunFor) setBegunFor(aim);
+    draft.set(next);
+  };
   const aimed = (command: Command): Command => {
     if (command.kind !== "send" || command.queue) return command;
     return asked ? { kind: "decide", ask: asked, verdict: "answer", text: command.text } : { ...command, queue: true };
@@ -52,7 +64,7 @@ export function Composer({ state, shown, onSent }: { state: TaskState; shown?: A
     // Whatever was typed in the meantime stays.
     const now = field.current?.value ?? text;
     setText(now.startsWith(text) ? now.slice(text.length) : now);
-    setFiles((all) => all.filter((file) => !files.includes(file)));
+    if (files.length > 0) await picked.remove(files);
     onSent();
   };
   const submit = (event: Event) => {
@@ -64,12 +76,18 @@ export function Composer({ state, shown, onSent }: { state: TaskState; shown?: A
       {pickers && <pickers.ModelPicker state={state} close={close} />}
       <form class="composer" onSubmit={submit}>
         <CommandMenu task={state.id} owner={state.term.owner} {...{ text, setText }} />
-        <PickedFiles files={files} set={setFiles} />
+        {question && !asked && (
+          <p class="meta aim">
+            <span>{labels.notTheAnswer}</span>
+            <button type="button" onClick={() => setBegunFor(question)}>
+              {labels.useAsAnswer}
+            </button>
+          </p>
+        )}
+        <PickedFiles files={picked} />
         <div class="line">
-          <Attach add={(more) => setFiles((all) => [...all, ...more])} />
-          {state.term.owner !== phone.device.key && (
-            <AttachScreen computer={state.term.owner} add={(more) => setFiles((all) => [...all, ...more])} />
-          )}
+          <Attach add={picked.add} />
+          {state.term.owner !== phone.device.key && <AttachScreen computer={state.term.owner} add={picked.add} />}
           <MessageField
             {...{ field, text, setText, submit }}
             placeholder={asked ? labels.yourAnswer : labels.message}

@@ -1,4 +1,4 @@
-/** The Continue here button, with a preview of the files and tools that the task would have on this phone. */
+/** The Move to this phone button, with a preview of the files and tools that the task would have on this phone. */
 
 import { useState } from "preact/hooks";
 import { agentOf } from "../../task/outside-agent";

@@ -6,7 +6,6 @@ import { reasoningOf } from "../../task/messages/live";
 import { oneLine, plain } from "../../task/plain";
 import { isCommand, isForgotten, openAsks, runningSteps, statusOf, unknownSteps } from "../../task/state";
 import {
-  banner,
   briefStatus,
   headline,
   isReachable,
@@ -22,12 +21,15 @@ import { useAction, usePhone, useSignal } from "../components/hooks";
 import { Icon, IconButton } from "../components/icon";
 import { Group, RouteLink, Screen } from "../components/layout";
 import { Markdown } from "../components/markdown";
+import { Scrollable } from "../components/scrollable";
 import { Status } from "../components/status";
 import { VirtualList } from "../components/virtual-list";
-import { labels, timeOf } from "../wording";
+import { labels, shownState, timeOf } from "../wording";
+import { phoneBanner } from "./advice";
 import { AskCard } from "./ask";
 import { Composer } from "./composer";
 import { ContinueHere } from "./continue-here";
+import { FailedHandoff } from "./declined";
 import { UnusedInputs } from "./inputs";
 import { Deletions, isPending, Notices } from "./notices";
 import { OwnerPanel } from "./owner-panel";
@@ -45,7 +47,7 @@ export function Conversation({ task }: { task: Task }) {
   const scroller = useRef<HTMLDivElement>(null);
   const [isFar, setFar] = useState(false);
   const [chosen, choose] = useState<string>();
-  const { state } = task;
+  const state = shownState(task);
   const presence = phone.device.presence();
   const taskProps = { state, presence };
   const { owner } = state.term;
@@ -100,9 +102,12 @@ export function Conversation({ task }: { task: Task }) {
         </div>
         {isFar && <IconButton icon="down" class="to-end" label={labels.toLatest} onClick={toEnd} />}
       </div>
-      <ModelWait {...taskProps} />
-      <Stalled {...taskProps} />
-      <Notices task={task} />
+      <Scrollable class="notices">
+        <ModelWait {...taskProps} />
+        <Stalled {...taskProps} />
+        <Notices task={task} />
+        <FailedHandoff state={state} />
+      </Scrollable>{" "}
       {runtime && <OwnerPanel state={state} runtime={runtime} />}
       {ask && !state.frozen && (
         <AskCard key={ask.id} task={task} ask={ask}>
@@ -205,7 +210,9 @@ function Stalled({ state, presence }: TaskProps) {
       </p>
     );
   const heard = Math.max(device.live.get(state.id)?.at ?? 0, state.trust.activeAt);
-  const reason = isStuck ? (banner(state) ?? WORDING[state.language].status[status]) : labels.lastOutput(timeOf(heard));
+  const reason = isStuck
+    ? (phoneBanner(state) ?? WORDING[state.language].status[status])
+    : labels.lastOutput(timeOf(heard));
   return (
     <div class={isStuck ? "strip warning" : "strip"}>
       <p>{plain(reason)}</p>

@@ -1,20 +1,49 @@
-/** The choices after a handoff that was declined because both sides had changed a file, or for the task's model. */
+/** A handoff that did not happen: why, and the choices that would get past that. */
 import { useState } from "preact/hooks";
 import { plain, visible } from "../../task/plain";
 import { ConflictChoice } from "../../task/records";
 import type { TaskState } from "../../task/state";
+import { failedHandoff } from "../../task/view/summary";
 import { AGENT_WORDING } from "../../task/wording/model";
 import { REVERTED_WORDING } from "../../task/wording/reverted";
 import { usePhone } from "../components/hooks";
+import { IconButton } from "../components/icon";
 import { ConfirmedAction } from "../components/layout";
 import { labels, language } from "../wording";
+import { failureOf } from "./advice";
+import { useDismissed } from "./notices";
+
+/** Stays on the task's screen until the user has tried again, gone on with the task, or dismissed it. */
+export function FailedHandoff({ state }: { state: TaskState }) {
+  const phone = usePhone();
+  const [isDismissed, dismiss] = useDismissed();
+  const failed = failedHandoff(state);
+  if (!failed || isDismissed(failed.request.hash)) return null;
+  const conflicts = failed.answer?.kind === "decline" ? failed.answer.body?.conflicts : undefined;
+  return (
+    <>
+      <div class="strip warning" role="alert">
+        <div class="stacked">
+          <strong>{labels.notMoved(phone.device.roster.name(failed.request.ctl.to))}</strong>
+          <p>{conflicts ? visible(labels.bothChanged(conflicts.join(", "))) : plain(failureOf(failed))}</p>
+        </div>
+        <IconButton icon="close" label={labels.dismiss} onClick={() => dismiss([failed.request.hash])} />
+      </div>
+      {phone.maySteer(state.term.owner) && (
+        <div class="rows settling">
+          <Declined state={state} />
+        </div>
+      )}
+    </>
+  );
+}
 
 export function Declined({ state }: { state: TaskState }) {
   const phone = usePhone();
   const [each, setEach] = useState<Record<string, ConflictChoice>>({});
   const last = state.handoffs.at(-1);
   if (last?.answer?.kind !== "decline" || last.request.ctl.term !== state.term.opened.hash) return null;
-  const { conflicts, model, shown = "" } = last.answer.body ?? {};
+  const { conflicts, model, overridable, shown = "" } = last.answer.body ?? {};
   const { body, ctl } = last.request;
   const target = phone.device.roster.name(ctl.to);
   if (model)
@@ -25,6 +54,15 @@ export function Declined({ state }: { state: TaskState }) {
         text={plain(shown)}
         yes={labels.confirm}
         action={() => phone.send(state.id, { kind: "handoff", ...body, to: ctl.to, model })}
+      />
+    );
+  if (overridable)
+    return (
+      <ConfirmedAction
+        label={labels.handOffAnyway(target)}
+        text={plain(failureOf(last))}
+        yes={labels.confirm}
+        action={() => phone.send(state.id, { kind: "handoff", ...body, to: ctl.to, anyway: true })}
       />
     );
   if (!conflicts) return null;

@@ -8,6 +8,7 @@ import { StoredFile } from "../components/files";
 import { useAction, usePhone } from "../components/hooks";
 import { TextDialog } from "../components/layout";
 import { labels } from "../wording";
+import { useReplies } from "./drafts";
 import type { TaskProps } from "./props";
 
 export function Message({ state, presence, input }: TaskProps & { input: Input }) {
@@ -48,16 +49,26 @@ export function Message({ state, presence, input }: TaskProps & { input: Input }
         {(relayed || author !== presence.self) && <span>{relayed ?? nameOf(presence, author)} ·</span>}
         <span>{mark}</span>
       </p>
-      {editing && (
-        <TextDialog
-          title={labels.editInput}
-          text={text}
-          yes={labels.save}
-          submit={(next) => phone.send(state.id, { kind: "revise", input: input.id, text: next })}
-          close={() => setEditing(false)}
-        />
-      )}
+      {editing && unused && <Correction task={state.id} input={input.id} text={text} close={() => setEditing(false)} />}
     </div>
+  );
+}
+
+function Correction({ task, input, text, close }: { task: string; input: string; text: string; close(): void }) {
+  const phone = usePhone();
+  const [texts, save] = useReplies(task);
+  const submit = async (next: string) => {
+    await phone.send(task, { kind: "revise", input, text: next });
+    save(input);
+  };
+  return (
+    <TextDialog
+      title={labels.editInput}
+      text={texts[input] ?? text}
+      setText={(next) => save(input, next === text ? undefined : next)}
+      yes={labels.save}
+      {...{ submit, close }}
+    />
   );
 }
 

@@ -1,12 +1,18 @@
 /** Banners for requests that the owner has not confirmed or has refused, and the progress of deletions. */
+import * as z from "zod/mini";
+import type { Entry } from "../../../sync/record";
 import type { Task } from "../../agent/device/loaded-task";
+import { plain } from "../../task/plain";
 import type { Refused } from "../../task/records";
-import type { Request, TaskState } from "../../task/state";
+import { isAtRest, type Request, type TaskState, unknownSteps } from "../../task/state";
 import { serverLine, stillHeldBy } from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
-import { usePhone, useSaved } from "../components/hooks";
+import { usePhone } from "../components/hooks";
 import { IconButton } from "../components/icon";
-import { labels } from "../wording";
+import { useSaved, useSavedValue } from "../components/saved";
+import { labels, shownState } from "../wording";
+import { refusalOf } from "./advice";
+import { useMessageDraft } from "./drafts";
 import type { TaskProps } from "./props";
 
 /** The kinds of request that no other part of the task's screen shows as waiting. */
@@ -25,7 +31,40 @@ const UNSHOWN: Request["kind"][] = [
   "yield",
 ];
 
-const TRANSIENT: Refused[] = ["synthetic", "stale", "lapsed", "outdated", "unsettled", "moving", "unreachable", "busy"];
+/** For the refusals that have a passing cause: whether it still holds. */
+const CAUSES: Partial<Record<Refused, (state: TaskState) => boolean>> = {
+  unsettled: (state) => unknownSteps(state).length > 0,
+  moving: (state) => state.handoff !== undefined,
+  busy: (state) => !isAtRest(state),
+  running: (state) => !isAtRest(state),
+  finished: isAtRest,
+};
+
+/** This phone's requests that the owner refused, less those that are of no more concern. */
+function refusedAmong(state: TaskState, own: Entry[]) {
+  const lastTaken = new Map(
+    own.flatMap(({ hash, kind }, at) => (state.answers.get(hash) === "taken" ? [[kind, at]] : [])),
+  );
+  return own.flatMap((request, at) => {
+    const { hash, kind } = request;
+    const code = state.answers.get(hash);
+    if (!code || code === "taken" || code === "erased" || kind === "renew" || kind === "create") return [];
+    // What the user wrote stays until they have taken it back or dismissed it.
+    const text = Worded.safeParse(request.body).data?.text;
+    const isOver =
+      at < (lastTaken.get(kind) ?? 0) || request.at < state.term.opened.at || CAUSES[code]?.(state) === false;
+    return isOver && !text ? [] : { hash, code, text };
+  });
+}
+
+const Worded = z.object({ text: z.string() });
+const Dismissed = z.catch(z.array(z.string()), []);
+
+/** The hashes of the warnings that the user has closed. It is one list, because the list of tasks needs them all. */
+export function useDismissed(): [isDismissed: (hash: string) => boolean, dismiss: (hashes: string[]) => void] {
+  const [hashes, change, isRead] = useSavedValue("dismissed", Dismissed);
+  return [(hash) => !isRead || hashes.includes(hash), (more) => change((all) => [...all, ...more])];
+}
 
 export const requestNames = (requests: Request[]): string =>
   [...new Set(requests.map(({ kind }) => labels.request[kind]))].join(", ");
@@ -35,22 +74,18 @@ export const isPending = (state: TaskState, kind: Request["kind"]): boolean =>
 
 export function Notices({ task }: { task: Task }) {
   const { device } = usePhone();
-  const { state } = task;
-  const [dismissed, dismiss] = useSaved(`dismissed ${task.id} ${device.key}`);
+  const state = shownState(task);
+  const [isDismissed, dismiss] = useDismissed();
+  // Version 0.2.0 stored how many of a task's requests had been dismissed.
+  const [earlier] = useSaved(`dismissed ${task.id} ${device.key}`);
+  const draft = useMessageDraft(task.id);
   const own = task.replica.lanes.get(device.key) ?? [];
-  const recent = own.slice(Number(dismissed ?? own.length));
-  // A refusal that only says "not now" is stale once this phone has got a request of the same kind through.
-  const lastTaken = new Map(
-    recent.flatMap(({ hash, kind }, at) => (state.answers.get(hash) === "taken" ? [[kind, at]] : [])),
+  const refused = refusedAmong(state, own.slice(Number(earlier ?? own.length))).filter(
+    ({ hash }) => !isDismissed(hash),
   );
-  const reasons = recent.flatMap(({ hash, kind }, at) => {
-    const answer = state.answers.get(hash);
-    if (TRANSIENT.some((code) => code === answer) && at < (lastTaken.get(kind) ?? 0)) return [];
-    const matters = answer && answer !== "taken" && answer !== "erased" && kind !== "renew" && kind !== "create";
-    return matters ? [WORDING[state.language].refused[answer]] : [];
-  });
+  const texts = refused.flatMap(({ text }) => text || []);
+  const close = () => dismiss(refused.map(({ hash }) => hash));
   const waiting = [...state.pending.values()].filter(({ kind }) => UNSHOWN.includes(kind));
-  const firstOpen = own.findIndex(({ hash }) => state.pending.has(hash));
   const servers = serverLine(state, device.presence());
   return (
     <>
@@ -64,14 +99,20 @@ export function Notices({ task }: { task: Task }) {
           {labels.notConfirmed(device.roster.name(state.term.owner), requestNames(waiting))}
         </p>
       )}
-      {reasons.length > 0 && (
+      {refused.length > 0 && (
         <div class="strip warning" role="alert">
-          <p>{[...new Set(reasons)].join(" ")}</p>
-          <IconButton
-            icon="close"
-            label={labels.dismiss}
-            onClick={() => dismiss(String(firstOpen < 0 ? own.length : firstOpen))}
-          />
+          <div class="stacked">
+            <p>{[...new Set(refused.map(({ code }) => refusalOf(state, code)))].join(" ")}</p>
+            {texts.map((text, at) => (
+              <q key={at}>{plain(text)}</q>
+            ))}
+            {texts.length > 0 && (
+              <button type="button" class="button small" onClick={() => draft.append(texts.join("\n\n")).then(close)}>
+                {labels.putInField}
+              </button>
+            )}
+          </div>
+          <IconButton icon="close" label={labels.dismiss} onClick={close} />
         </div>
       )}
     </>

@@ -9,7 +9,6 @@ import type { PhoneRuntime } from "../host/runtime";
 import type { UserAction } from "../host/user-actions";
 import { labels, language } from "../wording";
 import { OWNER_LABELS } from "../wording/owner";
-import { Declined } from "./declined";
 
 const words = OWNER_LABELS[language];
 
@@ -23,20 +22,11 @@ export function OwnerPanel({ state, runtime }: Props) {
   useSignal(userActions.changed);
   const userAction = [...userActions.open].find(({ task }) => task === state.id);
   if (userAction) return <UserActionDock key={userAction} userAction={userAction} />;
-  const asks = openAsks(state);
+  if (state.handoff || openAsks(state).length > 0) return null;
   return (
-    <>
-      {!state.handoff && (
-        <div class="rows settling">
-          <Declined state={state} />
-        </div>
-      )}
-      {!state.handoff && asks.length === 0 && (
-        <div class="strip">
-          <HandBackButtons state={state} runtime={runtime} look="button small" />
-        </div>
-      )}
-    </>
+    <div class="strip hand-back">
+      <HandBackButtons state={state} runtime={runtime} look="button small" />
+    </div>
   );
 }
 

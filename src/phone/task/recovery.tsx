@@ -3,19 +3,20 @@ import type { Task } from "../../agent/device/loaded-task";
 import { type Command, shortId } from "../../task/commands";
 import { plain } from "../../task/plain";
 import { isCommand, runningSteps, unknownSteps } from "../../task/state";
-import { banner, headline, isReachable, nameOf } from "../../task/view/status-lines";
+import { headline, isReachable, nameOf } from "../../task/view/status-lines";
 import { Code } from "../components/code";
 import { useAction, usePhone } from "../components/hooks";
 import { Group, RouteLink, Screen } from "../components/layout";
 import { back } from "../route";
-import { labels } from "../wording";
+import { labels, shownState } from "../wording";
+import { phoneBanner } from "./advice";
 import { isPending, requestNames } from "./notices";
 import { StepRow } from "./timeline";
 
 export function Recovery({ task }: { task: Task }) {
   const phone = usePhone();
   const [busy, act] = useAction();
-  const { state } = task;
+  const state = shownState(task);
   const presence = phone.device.presence();
   const { owner } = state.term;
   const device = nameOf(presence, owner);
@@ -25,7 +26,7 @@ export function Recovery({ task }: { task: Task }) {
   const doubtful = [...unknown, ...(reachable ? [] : runningSteps(state))];
   const requests = requestNames([...state.pending.values()]);
   const steers = phone.maySteer(owner) && !state.frozen;
-  const needed = banner(state) ?? (reachable ? headline(state, presence) : labels.wake(device));
+  const needed = phoneBanner(state) ?? (reachable ? headline(state, presence) : labels.wake(device));
   const button = (label: string, command: Extract<Command, { kind: "resolve" | "resume" | "stop" }>, look: string) => {
     const send = async () => {
       await phone.send(task.id, command);

@@ -11,7 +11,7 @@ export function Review({ state }: Pick<TaskProps, "state">) {
   const isOver = state.phase === "done" || state.phase === "failed" || state.phase === "stopped";
   // Offline it may not load. The timeline above has the same facts meanwhile.
   const { module } = reviewPart.use(isOver);
-  const review = useMemo(() => module?.reviewOf(state), [module, state, state.head]);
+  const review = useMemo(() => module?.reviewOf(state), [module, state.timeline, state.head]);
   const shown = review && module?.showReview(review, state.language);
   if (!shown || shown.isEmpty) return null;
   return (

@@ -3,17 +3,27 @@
 import { useState } from "preact/hooks";
 import { oneLine, plain, visible } from "../../task/plain";
 import type { Rec } from "../../task/records";
-import { type Ask, attachmentsOf, type Item, runOf, type Step, screenshotsOf, titleOf } from "../../task/state";
+import {
+  type Ask,
+  attachmentsOf,
+  folderOf,
+  type Item,
+  runOf,
+  type Step,
+  screenshotsOf,
+  titleOf,
+} from "../../task/state";
 import { traitsOf } from "../../task/step-traits";
 import { showCard } from "../../task/view/card";
 import { fallbackLine } from "../../task/view/model-lines";
-import { constraintsOf, eventLine, nameOf, outcomeLine, relayLine, runLine } from "../../task/view/status-lines";
+import { constraintsOf, nameOf, outcomeLine, relayLine, runLine } from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
 import { Code } from "../components/code";
 import { StoredFile } from "../components/files";
 import { Icon, type IconName } from "../components/icon";
 import { Markdown } from "../components/markdown";
 import { inWorkspace, labels, timeOf } from "../wording";
+import { phoneEventLine } from "./advice";
 import { CardBody } from "./ask";
 import { Message } from "./inputs";
 import type { TaskProps } from "./props";
@@ -81,13 +91,13 @@ function Content({ item, state, presence }: TaskProps & { item: Item | undefined
     case "reply":
       return <Reply state={state} record={item.record} />;
     case "ask":
-      return item.ask.state === "open" ? null : <PastAsk ask={item.ask} />;
+      return item.ask.state === "open" ? null : <PastAsk state={state} ask={item.ask} />;
     case "step":
       return <StepRow state={state} presence={presence} step={item.step} />;
     case "run":
       return <p class="event">{plain(runLine(state, item.run))}</p>;
     case "event": {
-      const line = eventLine(state, item.record, presence);
+      const line = phoneEventLine(state, item.record, presence);
       return line ? (
         <p class={line.includes("\n") ? "event long" : "event"}>
           {plain(line)} <time>{timeOf(item.record.at)}</time>
@@ -112,16 +122,20 @@ function Reply({ state, record }: Pick<TaskProps, "state"> & { record: Rec<"repl
 }
 
 /** What was shown when the user decided. */
-function PastAsk({ ask }: { ask: Ask }) {
+function PastAsk({ state, ask }: Pick<TaskProps, "state"> & { ask: Ask }) {
   const [open, setOpen] = useState(false);
   const card = ask.record.body?.card;
   if (!card) return null;
   if (ask.record.ctl.boundary === null) return <Markdown text={card.action} />;
   const shown = showCard(card);
+  const subject = inWorkspace((card.format === "diff" && card.target) || card.action, folderOf(state));
   return (
     <div class="step past">
       <button type="button" aria-expanded={open} onClick={() => setOpen(!open)}>
-        <span class="title">{shown.title}</span>
+        <span class="stacked">
+          <span class="title">{shown.title}</span>
+          {!open && <code class="title">{visible(oneLine(subject, 120))}</code>}
+        </span>
         {ask.state === "void" && <small>{labels.voided}</small>}
         <Icon name="down" />
       </button>

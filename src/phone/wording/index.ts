@@ -1,5 +1,6 @@
-/** Labels, times and sizes in the phone's language. Sentences about a task follow the task's language instead. */
+/** Labels, times and sizes in the phone's language. An ask's card stays in the language that it was written in. */
 import { Language } from "../../task/records";
+import type { TaskState } from "../../task/state";
 import { WORDING } from "../../task/wording";
 import { importPart, keep } from "../lazy-parts";
 import { en } from "./en";
@@ -9,6 +10,12 @@ export const language = Language.safeParse(navigator.language.slice(0, 2)).data 
 export let labels = en;
 /** The sentences that all views share, in the phone's language. */
 export const sharedWording = WORDING[language];
+
+/** English is also what a phone gets whose language baton lacks, so there a task keeps its own. */
+export const languageFor = (task: { language: Language }): Language => (language === "en" ? task.language : language);
+
+/** A task's state as the screens word it. */
+export const shownState = ({ state }: { state: TaskState }): TaskState => ({ ...state, language: languageFor(state) });
 
 /** A button on an approval card, and so in the task's language. */
 export const INSTRUCT: Record<Language, string> = { en: "Instruct instead…", ko: "대신 지시하기…", zh: "改为指示…" };

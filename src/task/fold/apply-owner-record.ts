@@ -260,6 +260,7 @@ function applyTaskEvent(state: TaskState, record: Rec<ChainKind>): void {
       if (handoff) Object.assign(handoff, { offer: record, offers: (handoff.offers ?? 0) + 1, answer: undefined });
       return;
     case "withdraw":
+      if (handoff) handoff.isCalledOff = handoff.phase === "failed" && handoff.answer?.kind !== "decline";
       advanceHandoff(state, record);
       if (handoff) handoff.withdrawal = record;
       state.handoff = undefined;

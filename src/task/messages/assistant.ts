@@ -24,6 +24,8 @@ export const AssistantLog = z.object({ version: z.string(), exchanges: z.array(E
 export type AssistantLog = z.infer<typeof AssistantLog>;
 
 export const AssistantMessage = z.object({
+  /** Becomes the exchange's id. A message that is sent again with the same one is taken once. */
+  id: z.optional(z.string().check(z.regex(/^[0-9a-f]{16}$/))),
   text: z.string(),
   language: z.optional(Language),
   screen: z.optional(Screen),

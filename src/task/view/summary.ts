@@ -4,6 +4,7 @@ import { oneLine } from "../plain";
 import type { Language } from "../records";
 import { modelOf, routeOf } from "../route";
 import {
+  type Handoff,
   hasEnded,
   isBusy,
   isCommand,
@@ -31,6 +32,10 @@ export interface Summary {
   /** The open asks' ids. */
   asks: string[];
   needsUser: boolean;
+  /** The request for a handoff that has just failed. */
+  failedHandoff?: string;
+  /** The author of each request that the owner has not taken yet. */
+  pending?: string[];
   /** What it is doing or asking now. */
   step?: string;
   workspace?: string;
@@ -50,6 +55,17 @@ export interface Summary {
   updatedAt: number;
   /** How many records this row reflects. */
   records: number;
+}
+
+/** The last handoff, if it failed and the user has sent the task nothing since. One that they called off did not fail. */
+export function failedHandoff({ handoffs, term, timeline, pending }: TaskState): Handoff | undefined {
+  const last = handoffs.at(-1);
+  if (!last?.withdrawal || last.isCalledOff || last.request.ctl.term !== term.opened.hash) return undefined;
+  const latest = timeline.findLast(
+    (item) => item.kind === "input" || (item.kind === "event" && item.record === last.withdrawal),
+  );
+  const isAnswered = latest?.kind === "input" && latest.input.source.at > last.request.at;
+  return isAnswered || [...pending.values()].some(({ kind }) => kind === "handoff") ? undefined : last;
 }
 
 export function summarize(state: TaskState, records: number): Summary {
@@ -75,6 +91,8 @@ export function summarize(state: TaskState, records: number): Summary {
     forgotten: isForgotten(state),
     asks: asks.map(({ id }) => id),
     needsUser: asks.length + unknownSteps(state).length > 0 || phase === "paused" || state.frozen,
+    failedHandoff: failedHandoff(state)?.request.hash,
+    pending: state.pending.size > 0 ? [...state.pending.values()].map(({ author }) => author) : undefined,
     step: step && oneLine(step, 120),
     workspace: environment?.workspace,
     folder: root.body?.folder,

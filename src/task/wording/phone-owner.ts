@@ -17,8 +17,8 @@ const en = {
     `Git's history, or files that the phone never held, are on ${device}, which is out of its reach. Bring ${device} online.`,
   lenderChanged: (file: string, device: string) =>
     `The phone never held ${file}, and it has since changed on ${device}. Hand the task back to its folder there first.`,
-  handBack: (device: string, command: string) =>
-    `Hand the task back to ${device} and it goes on there (${command}), or answer with what to do instead.`,
+  handBack: (device: string) =>
+    `Hand the task back to ${device} and it goes on there, or answer with what to do instead.`,
   awaitsUser: (device: string) => `Waiting for the user on ${device}.`,
   noPicture: (file: string) => `${file} is no picture that this browser can read. Choose another.`,
   position: "latitude, longitude and accuracy",
@@ -42,8 +42,7 @@ const ko: typeof en = {
     `git 기록이나 휴대폰에 없던 파일이 ${device}에 있는데 연결할 수 없습니다. ${device}을(를) 켜세요.`,
   lenderChanged: (file, device) =>
     `${file}은(는) 휴대폰에 없었고 그사이 ${device}에서 바뀌었습니다. 먼저 그곳의 폴더로 작업을 돌려주세요.`,
-  handBack: (device, command) =>
-    `작업을 ${device}(으)로 돌려주면 그곳에서 이어집니다(${command}). 아니면 대신 할 일을 답해 주세요.`,
+  handBack: (device) => `작업을 ${device}(으)로 돌려주면 그곳에서 이어집니다. 아니면 대신 할 일을 답해 주세요.`,
   awaitsUser: (device) => `${device}에서 사용자를 기다립니다.`,
   noPicture: (file) => `${file}은(는) 이 브라우저가 읽을 수 있는 사진이 아닙니다. 다른 것을 고르세요.`,
   position: "위도, 경도, 정확도",
@@ -61,7 +60,7 @@ const zh: typeof en = {
   filesGone: "任务的文件已不在手机的存储中。请关闭页面，并在电脑上接管任务。",
   lenderAway: (device) => `git 历史或手机从未持有的文件在 ${device} 上，而手机连不上它。请让 ${device} 上线。`,
   lenderChanged: (file, device) => `手机从未持有 ${file}，而它此后在 ${device} 上变了。请先把任务交还到那里的文件夹。`,
-  handBack: (device, command) => `把任务交还给 ${device}，它会在那里继续（${command}）；或者回答该改做什么。`,
+  handBack: (device) => `把任务交还给 ${device}，它会在那里继续；或者回答该改做什么。`,
   awaitsUser: (device) => `正在等待 ${device} 上的用户。`,
   noPicture: (file) => `${file} 不是此浏览器能读取的图片。请另选一张。`,
   position: "纬度、经度和精度",

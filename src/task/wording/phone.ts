@@ -11,7 +11,7 @@ const en = {
   noModel: "The phone has no model. Enter one, with its API key, in the phone's Settings.",
   insecure:
     "The phone's page came over plain HTTP, where others could replace it, so it holds no API key and runs no task. " +
-    "For HTTPS, pair again with “baton pair --tailscale”, or with --url and your own proxy.",
+    "For HTTPS, use Tailscale, “baton serve” or your own proxy on the computer, then pair again.",
   partialCopy:
     "The copy came from a phone. Git's history, and files that neither it nor this device had, may be missing.",
   impact: {
@@ -31,7 +31,7 @@ const ko: typeof en = {
   noModel: "휴대폰에 모델이 없습니다. 휴대폰의 설정에서 모델과 API 키를 입력하세요.",
   insecure:
     "휴대폰의 페이지가 일반 HTTP로 열려 다른 사람이 바꿔치기할 수 있으므로, API 키를 보관하지 않고 작업도 실행하지 않습니다. " +
-    "HTTPS를 쓰려면 “baton pair --tailscale”로, 또는 --url과 직접 운영하는 프록시로 다시 페어링하세요.",
+    "HTTPS를 쓰려면 컴퓨터에서 Tailscale, “baton serve” 또는 직접 운영하는 프록시를 설정한 뒤 다시 페어링하세요.",
   partialCopy: "이 사본은 휴대폰에서 왔습니다. git 기록과, 휴대폰에도 이 기기에도 없던 파일은 빠져 있을 수 있습니다.",
   impact: {
     "phone:photo": "사진은 직접 고릅니다. 사진은 모델에 전송되고 작업과 함께 보관됩니다.",
@@ -49,7 +49,7 @@ const zh: typeof en = {
   noModel: "手机上没有模型。请在手机的设置中填写模型及其 API 密钥。",
   insecure:
     "手机的页面通过普通 HTTP 打开，可能被他人替换，因此不保存 API 密钥，也不运行任务。" +
-    "要使用 HTTPS，请用“baton pair --tailscale”，或用 --url 加你自己的代理重新配对。",
+    "要使用 HTTPS，请在电脑上使用 Tailscale、“baton serve”或你自己的代理，然后重新配对。",
   partialCopy: "这份副本来自手机。git 历史，以及手机和本设备都没有的文件，可能缺失。",
   impact: {
     "phone:photo": "照片由你选择。它会发送给模型，并随任务保存。",

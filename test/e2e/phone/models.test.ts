@@ -145,7 +145,7 @@ test("a computer that has lost the task's provider offers its own model when the
   await phone.setModel(`${w.model.url}/v1`, MODEL_KEY, "openai/scripted");
   await phone.follow("Come back");
   await phone.sees("openai/scripted");
-  await phone.tap("Continue here");
+  await phone.tap("Move to this phone");
   await laptop.when(id, ({ owner }) => owner === "phone");
   laptop.configure("");
   await phone.tap("Hand back to laptop");

@@ -33,7 +33,7 @@ test.concurrent("acceptance: to the phone, laptop off, reload, edit, hand back, 
   for (const fact of ["All 3 files come along", "no shell, desktop", "Nothing approved on laptop counts here"])
     await phone.sees(fact);
   const steering = await scripts();
-  await phone.tap("Continue here");
+  await phone.tap("Move to this phone");
   await laptop.when(task, ({ owner, asks }) => owner === "phone" && asks[0]?.device === "phone");
   expect(await scripts()).toBeGreaterThan(steering);
   await phone.page.evaluate(async () => void (await navigator.serviceWorker.ready));
@@ -177,7 +177,7 @@ test.concurrent("of a large folder it takes what was used and picked, borrows mo
   await phone.page.getByLabel("picked.txt").check();
   await phone.tap("Confirm");
   await phone.sees("2 of 6 files come along");
-  await phone.tap("Continue here");
+  await phone.tap("Move to this phone");
   await laptop.when(task, ({ owner }) => owner === "phone");
 
   writeFiles(cwd, { "src/moved.txt": "MOVED\n" });
@@ -270,7 +270,7 @@ test.concurrent("a phone reads nested instructions, compacts when the context is
   await using phone = await pairPhone(w, laptop);
   await phone.setModel();
   await phone.follow("Study it");
-  await phone.tap("Continue here");
+  await phone.tap("Move to this phone");
   await laptop.when(id, ({ owner }) => owner === "phone");
   await laptop.ok(["send", id, "Read on."]);
   await phone.sees("Compacted.");

@@ -16,7 +16,7 @@ test("the first load is under 200 KB compressed, and holds none of the code that
   const all = Object.values(files)
     .map(({ gzip }) => textOf(Buffer.from(gzip, "base64")))
     .join();
-  for (const text of ["You are baton", "여기서 계속하기"])
+  for (const text of ["You are baton", "이 휴대폰으로 옮기기"])
     expect([all.includes(text), first.map(textOf).join().includes(text)]).toEqual([true, false]);
 });
 
@@ -45,7 +45,7 @@ test.concurrent("hostile text stays text, and a long command scrolls under butto
   expect(await page.locator("main :is(img, script, a[href^=javascript])").count()).toBe(0);
   expect(await page.evaluate(() => "hacked" in window)).toBe(false);
 
-  const body = page.locator(".dock .card-body");
+  const body = page.locator(".dock .scrollable > div");
   expect(await body.textContent()).toContain("echo line 200");
   expect(await body.evaluate((element) => element.scrollHeight > 4 * element.clientHeight)).toBe(true);
   for (const name of ["Allow once", "Allow for this task", "Deny"]) {

@@ -99,7 +99,7 @@ test.concurrent("sub-agents run on the phone, and each of several open asks can 
   await using phone = await pairPhone(w, laptop);
   await phone.setModel();
   await phone.follow("Survey the birds");
-  await phone.tap("Continue here");
+  await phone.tap("Move to this phone");
   await phone.sees("phone now runs this task");
   await phone.send("Split up");
 
