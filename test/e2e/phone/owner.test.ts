@@ -107,7 +107,7 @@ test.concurrent("a phone declines with the reason, and the task stays where it w
 
   await phone.page.goto((await phone.newLink()).replace("127.0.0.1", PLAIN_HOST));
   await phone.follow("Settings");
-  await phone.sees("baton pair --tailscale");
+  await phone.sees("For HTTPS, use Tailscale");
   expect(await phone.page.getByLabel("API key").count()).toBe(0);
   expect(await phone.page.locator("meta[http-equiv]").getAttribute("content")).toBe("connect-src 'self' ws: wss:");
   const insecure = await until(async () =>
