@@ -6,6 +6,7 @@ const HELPERS: Record<`--as-${Helper}`, () => Promise<unknown>> = {
   "--as-sockets": async () => (await import("./host/sandbox/linux/namespace-sockets")).serveSockets(),
   "--as-job": async () => (await import("./host/windows/job")).serveJob(),
   "--as-matcher": async () => (await import("./host/tools/regex-process")).serveMatches(),
+  "--as-converter": async () => (await import("./host/documents/convert")).serveConversion(),
   "--as-desktop-driver": async () => (await import("./host/desktop/driver-process")).serveDesktop(),
 };
 

@@ -28,6 +28,7 @@ const CODES = [
   // Tool calls.
   "denied", // the step's outcome is `denied`, not `failed`
   "pause", // the task pauses until the user fixes the cause
+  "missing", // a path names no file or folder
   "answered", // an MCP server replied with an error, so the call's outcome is known
   "unavailable", // the desktop cannot be driven
 

@@ -1,4 +1,5 @@
 import { afterEach, beforeEach, describe, expect, test } from "bun:test";
+import { generateKeyPairSync } from "node:crypto";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -124,9 +125,10 @@ describe("read", () => {
     const first = await execute(await plan("read", { path: "long.txt" }));
     expect(first.read).toEqual([await fileVersionOf(context, "./long.txt")]);
     const offset = Number(/offset (\d+)/.exec(first.text ?? "")?.[1]);
-    expect(first.text).toContain(`${lines[offset - 2]}\n\n[`);
-    expect(await run("read", { path: "long.txt", offset, limit: 1 })).toStartWith(`${lines[offset - 1]}\n\n[`);
-    expect(await run("read", { path: "long.txt", offset: 30_000 })).toBe(`${lines.at(-1)}\n`);
+    expect(first.text).toContain(`\n${offset - 1}\t${lines[offset - 2]}\n[`);
+    expect(first.text?.length).toBeLessThan(MAX_OUTPUT_CHARS);
+    expect(await run("read", { path: "long.txt", offset, limit: 1 })).toStartWith(`${offset}\t${lines[offset - 1]}\n[`);
+    expect(await run("read", { path: "long.txt", offset: 30_000 })).toBe(`30000\t${lines.at(-1)}`);
     await expect(run("read", { path: "long.txt", offset: 30_001 })).rejects.toThrow("only 30000 lines");
   });
 
@@ -138,9 +140,8 @@ describe("read", () => {
     Bun.spawnSync(["mkfifo", at("pipe")]);
     expect(await run("read", { path: "image" })).toContain("binary, 4 bytes. It starts 89500001 (.P..)");
     put("notepad", Buffer.from("\ufeff하나\r\n둘\r\n", "utf16le"));
-    expect(await run("read", { path: "notepad", offset: 2 })).toStartWith("둘\r\n\n[Saved as utf-16le");
+    expect(await run("read", { path: "notepad", offset: 2 })).toMatch(/^2\t둘\n.*CRLF.*\n\[Saved as utf-16le/);
     expect(await run("search", { pattern: "^둘$", glob: "note*" })).toStartWith("notepad:2:둘");
-    await expect(run("edit", { path: "notepad", old: "둘", new: "2" })).rejects.toThrow("not UTF-8");
     expect(await run("read", { path: "latin" })).toContain("Not UTF-8");
     expect(await run("read", { path: "huge" })).toContain("too long to show");
     await expect(run("read", { path: "pipe" })).rejects.toThrow("named pipe");
@@ -210,6 +211,101 @@ describe("write and edit", () => {
     const recorded = context.masker.json(JSON.stringify([planned, await execute(planned)]));
     expect(recorded).not.toMatch(/db\.internal|sk-0123/);
     expect(get(".env")).toContain("THE_KEY=sk-0123456789");
+  });
+});
+
+describe("files as people save them", () => {
+  test.each(["utf-8", "utf-16le", "utf-16be"])("%s with a mark reads alike, and survives an edit", async (name) => {
+    const saved = (text: string) => {
+      const bytes = Buffer.from(`\ufeff${text}`, name === "utf-8" ? "utf8" : "utf16le");
+      return name === "utf-16be" ? bytes.swap16() : bytes;
+    };
+    put("f", saved("하나 😀\r\ntwo\r\n"));
+    expect(await run("read", { path: "f" })).toStartWith("1\t하나 😀\n2\ttwo\n[");
+    const before = await fileVersionOf(context, "f");
+    const planned = await plan("edit", { path: "f", old: "😀\ntwo", new: "1\n둘" });
+    await execute(planned);
+    expect(fs.readFileSync(at("f"))).toEqual(saved("하나 1\r\n둘\r\n"));
+    expect(planned.check).toEqual({ before, after: await fileVersionOf(context, "f") });
+    await run("write", { path: "f", content: "new\n" });
+    expect(fs.readFileSync(at("f"))).toEqual(saved("new\r\n"));
+  });
+
+  test("line numbers that a model copies stay out of the file, and a table's own numbers stay in", async () => {
+    put("f", "a\n\tb\nc\n");
+    await run("edit", { path: "f", old: "2\t\tb\n3\tc", new: "2\t\tB\nadded\n3\tc" });
+    await run("edit", { path: "f", old: "B\n3\tadded", new: "b\n3\tmore" });
+    expect(get("f")).toBe("a\n\tb\nmore\nc\n");
+    const content = await run("read", { path: "f" });
+    await expect(run("write", { path: "f", content })).rejects.toThrow("line numbers");
+    await run("write", { path: "t.tsv", content: "1\tx\n2\ty\n" });
+    await run("edit", { path: "t.tsv", old: "2\ty", new: "2\tz" });
+    await expect(run("edit", { path: "t.tsv", old: "1\t1\tx", new: "1\tw" })).rejects.toThrow("without line numbers");
+    expect(get("t.tsv")).toBe("1\tx\n2\tz\n");
+  });
+
+  test("line numbers do not hide a private key from the masker", async () => {
+    const { privateKey } = generateKeyPairSync("ed25519");
+    const pem = privateKey.export({ type: "pkcs8", format: "pem" }).toString();
+    put("notes.txt", pem);
+    expect(await run("read", { path: "notes.txt" })).not.toContain(pem.split("\n")[1]);
+  });
+
+  test.each([
+    ["it’s “so”", `it's "so"`, "’ (U+2019)"],
+    ["10\u00a0kg — or…", "10 kg -- or...", "U+00A0"],
+    ["zero\u200bwidth", "zerowidth", "U+200B"],
+    ["pаypal", "paypal", "а (U+0430)"],
+    ["你好，（世界）", "你好,(世界)", "， (U+FF0C)"],
+    ["한글".normalize("NFD"), "한글", "U+1112"],
+    ["it's", "it’s", "does not have ’ (U+2019)"],
+  ])("a miss of %p by look-alikes shows the real text or path", async (real, typed, named) => {
+    put("f", `first\nsay ${real} now\n`);
+    const miss = await run("edit", { path: "f", old: typed, new: "" }).catch(String);
+    expect(miss).toContain(named);
+    expect(miss).toEndWith(`\n2\tsay ${real} now`);
+    put(`${real}/${real}.txt`, "x");
+    for (const tool of ["read", "edit", "list", "search"])
+      await expect(run(tool, { path: `${typed}/${typed}.txt`, old: "x", new: "", pattern: "x" })).rejects.toThrow(
+        JSON.stringify(`${real}/${real}.txt`),
+      );
+    expect(await run("write", { path: `${real}/${typed}.txt`, content: "" })).toContain("looks the same");
+  });
+
+  test("a PDF is read by pages, Korean and Chinese too", async () => {
+    put("contract", fs.readFileSync(join(import.meta.dir, "../fixtures/three-pages.pdf")));
+    expect(await run("read", { path: "contract", limit: 2 })).toMatch(
+      /^\[Page 1 of 3\]\n안녕하세요 계약서\n你好，合同\n\[Page 2 of 3\]\n\[No text.*\n\[Continue with offset 3/,
+    );
+    expect(await run("read", { path: "contract", offset: 3 })).toBe("[Page 3 of 3]\nTotal due: 42 euros\n");
+    put("cut.pdf", "%PDF-1.7\nand no more");
+    await expect(run("read", { path: "cut.pdf" })).rejects.toThrow("damaged");
+  });
+
+  test.each([1, 0])("a notebook is read as cells, and an edit changes one source (indent %d)", async (indent) => {
+    const outputs = [
+      { output_type: "stream", text: ["\r10%", "\r99%\n"] },
+      { output_type: "display_data", data: { "image/png": "iVBOR".repeat(20_000), "text/plain": ["<Figure>"] } },
+    ];
+    const saved = (...source: string[]) => {
+      const cells = [
+        { cell_type: "markdown", metadata: { source: "web" }, source: "# Plot" },
+        { cell_type: "code", outputs, source },
+      ];
+      return JSON.stringify({ cells, metadata: { kernel: "python3" } }, null, indent);
+    };
+    const path = "a.ipynb";
+    put(path, saved('x = "a"\n', "plot(x)"));
+    expect(await run("read", { path })).toBe(
+      '[Cell 1: markdown]\n# Plot\n[Cell 2: code]\nx = "a"\nplot(x)\n[Output]\n99%\n<Figure>\n[image/png left out]\n' +
+        "[1 line was drawn over, as in a terminal.]",
+    );
+    await run("edit", { path, old: '"a"\nplot', new: '"b"\ny = 1\nshow' });
+    expect(get(path)).toBe(saved('x = "b"\n', "y = 1\n", "show(x)"));
+    await run("edit", { path, old: "python3", new: "julia" });
+    await expect(run("edit", { path, old: 'julia"', new: "r" })).rejects.toThrow("break the notebook");
+    await expect(run("write", { path, content: "[Cell 1: code]" })).rejects.toThrow("JSON");
+    expect(JSON.parse(get(path)).metadata.kernel).toBe("julia");
   });
 });
 

@@ -1,5 +1,6 @@
 import { afterAll, expect, test } from "bun:test";
-import { fetchTool, type Internet, MAX_FETCH_BYTES } from "../../src/host/tools/fetch";
+import { fetchTool, type Internet } from "../../src/host/tools/fetch";
+import { MAX_FETCH_BYTES } from "../../src/host/tools/fetch-response";
 import { newRun } from "../../src/task/fold/runs";
 import { zoneOf } from "../../src/task/policy/addresses";
 import { stateOf, userHome } from "../support/policy";
@@ -8,6 +9,13 @@ const call = { run: newRun("main") };
 
 const { context, remove } = userHome();
 afterAll(remove);
+
+const LONG = Array.from({ length: 9000 }, (_, line) => `line ${line}\n`).join("");
+const PAGE = `<!doctype html><title>Guide</title><style>p { color: red }</style><script>track()</script>
+<nav><a href="/">Home</a></nav><h1>Install <a href="#install">¶</a></h1>
+<p>Set max_size &amp; see <a href="../api?x=1">the API</a>.<img alt="A chart" src="data:image/png;base64,AAAA">
+<pre class="language-sh"><div>if a &lt; b</div><div>  go</div></pre><ol start=3><li>one<li>two</ol>
+<table><tr><th>Key<th>Use<tr><td>a<td><p>b</table><footer>Legal</footer>`;
 
 function site() {
   const seen: string[] = [];
@@ -22,6 +30,10 @@ function site() {
       if (pathname === "/big") return new Response("x".repeat(MAX_FETCH_BYTES * 2));
       if (pathname === "/image") return typed("PNG", "image/png");
       if (pathname === "/korean") return typed(Uint8Array.of(0xbe, 0xc8, 0xb3, 0xe7), "text/plain; charset=euc-kr");
+      if (pathname === "/page") return typed(PAGE, "text/html");
+      if (pathname === "/meta") return typed(Buffer.from("<meta charset=euc-kr><p>\xbe\xc8", "latin1"), "text/html");
+      if (pathname === "/long") return new Response(LONG);
+      if (pathname === "/pdf") return new Response(Bun.file(`${import.meta.dir}/../fixtures/three-pages.pdf`));
       if (pathname === "/stall") return new Response(new ReadableStream({ start: (body) => body.enqueue("so far") }));
       return pathname === "/" ? new Response("hello, 세계") : new Response("no such page", { status: 404 });
     },
@@ -42,14 +54,14 @@ function fetcher({ timeoutMs = 30_000 } = {}) {
     return ["127.0.0.1"];
   };
   const tool = fetchTool(context, { own: async () => [] }, { resolve, timeoutMs });
-  const plan = (url: string, granted = false) =>
-    tool.plan({ url }, stateOf({ allow: granted ? ["network"] : [] }), call);
-  async function get(url: string, granted = false) {
+  const plan = (url: string, granted = false, options = {}) =>
+    tool.plan({ url, ...options }, stateOf({ allow: granted ? ["network"] : [] }), call);
+  async function get(url: string, granted = false, options = {}) {
     let text = "";
     const output = async (piece: string) => {
       text += piece;
     };
-    const result = await (await plan(url, granted)).execute({ signal: new AbortController().signal, output });
+    const result = await (await plan(url, granted, options)).execute({ signal: new AbortController().signal, output });
     return { ok: result.ok, text: text + (result.text ?? "") };
   }
   return { plan, get, lookedUp };
@@ -86,6 +98,28 @@ test("a page comes back as text, in its own character set, with its status", asy
   expect((await get(`${server.url}/korean`)).text).toEndWith("안녕");
   expect(await get(`${server.url}/nope`)).toMatchObject({ ok: false, text: expect.stringContaining("HTTP 404") });
   expect(await get(`${server.url}/image`)).toMatchObject({ ok: false, text: expect.stringContaining("not text") });
+});
+
+test("HTML comes as Markdown, a PDF as text, and a long text in pages with no gap", async () => {
+  using server = site();
+  const { get } = fetcher();
+  const body = async (path: string, options = {}) =>
+    (await get(server.url + path, false, options)).text.replace(/^.*\n/, "");
+  expect((await body("/page")).split(/\n+/)).toEqual([
+    "Title: Guide",
+    "# Install",
+    `Set max_size & see [the API](${server.url}/api?x=1).[Image: A chart]`,
+    ...["```sh", "if a < b", "  go", "```", "3. one", "4. two", "| Key | Use |", "| a | b |"],
+  ]);
+  expect(await body("/page", { raw: true })).toBe(PAGE);
+  expect(await body("/meta")).toBe("안");
+  expect(await body("/pdf", { offset: 3 })).toContain("42 euros");
+  let whole = "";
+  for (let offset: string | undefined = "0"; offset; ) {
+    const [text, next] = (await body("/long", { offset: Number(offset) })).split(/\n\[Of .* offset (\d+)\.\]/);
+    [whole, offset] = [whole + text, next];
+  }
+  expect(whole).toBe(LONG);
 });
 
 test("a name that turns out to be local is not fetched until that is asked for", async () => {

@@ -1,11 +1,12 @@
 /** What write and edit share: plan one file's new text, show it as a diff, and put exactly that in place. */
 
-import { exactText } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
+import { type Encoding, encodeText } from "../../../sync/text-encoding";
 import { MASK } from "../../task/policy/secrets";
 import type { Plan } from "../ports";
-import { isBinary } from "./content";
+import { encodingOf } from "./content";
 import { type Folder, type Located, needToWrite } from "./folder";
+import { lookAlikePath } from "./look-alike";
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
 /** An ask keeps the whole diff in one record. */
@@ -22,7 +23,7 @@ export interface Change {
   /** All the text that the model gave. */
   given: string;
   /** The file's new text, given its present text if it exists. */
-  rewrite(before: string | undefined, name: string): string;
+  rewrite(before: string | undefined, file: Located): string | Promise<string>;
 }
 
 export async function planChange(folder: Folder, change: Change): Promise<Plan> {
@@ -44,13 +45,14 @@ export async function planChange(folder: Folder, change: Change): Promise<Plan> 
 
 async function planned(folder: Folder, file: Located, { rewrite, reason, given }: Change): Promise<Plan> {
   const { name, real, secret } = file;
-  const old = await load(folder, file);
-  const text = rewrite(old, name);
-  if (!text.isWellFormed()) throw new Refusal("The text holds half of a surrogate pair, which UTF-8 cannot store.");
+  const { text: old, encoding = "utf-8" } = (await load(folder, file)) ?? {};
+  const text = await rewrite(old, file);
+  if (!text.isWellFormed()) throw new Refusal("The text holds half of a surrogate pair, which no file can store.");
   if (secret) for (const version of [old ?? "", text]) folder.learnSecrets(version);
 
-  const before = { path: name, hash: old === undefined ? null : folder.hash(old) };
-  const after = { path: name, hash: folder.hash(text) };
+  const [oldBytes, bytes] = [old === undefined ? undefined : encodeText(old, encoding), encodeText(text, encoding)];
+  const before = { path: name, hash: oldBytes ? folder.hash(oldBytes) : null };
+  const after = { path: name, hash: folder.hash(bytes) };
   const keepsText = !secret && old !== undefined && old.length <= MAX_KEPT_INPUT_CHARS;
   return {
     need: needToWrite(file),
@@ -59,16 +61,18 @@ async function planned(folder: Folder, file: Located, { rewrite, reason, given }
     // Writing what the file already holds does nothing, so no hash could tell whether it ran.
     check: text === old ? "repeat" : { before, after },
     async execute() {
-      if (!(await folder.swap(file, old, text)))
+      const twin = old === undefined ? lookAlikePath(folder, file) : "";
+      if (!(await folder.swap(file, oldBytes, bytes)))
         throw new Refusal(`${name} changed meanwhile, so nothing was written. Read it again.`);
       if (text === old) return { ok: true, text: `${name} already has this content.` };
-      const done = `${old === undefined ? "Created" : "Changed"} ${name}.`;
+      const done = `${old === undefined ? "Created" : "Changed"} ${name}.${twin}`;
       return { ok: true, text: done, wrote: secret ? [] : [{ name, text }] };
     },
   };
 }
 
-async function load(folder: Folder, file: Located): Promise<string | undefined> {
+/** The text has any byte order mark, so that it encodes back to the very same bytes. */
+async function load(folder: Folder, file: Located): Promise<{ text: string; encoding: Encoding } | undefined> {
   const { name } = file;
   using opened = await folder.open(file);
   if (!opened) return undefined;
@@ -77,10 +81,16 @@ async function load(folder: Folder, file: Located): Promise<string | undefined> 
   // A rename would go straight past the file's own permissions.
   if (opened.readOnly) throw new Refusal(`${name} is marked read-only. To change it, chmod it first.`);
   const bytes = opened.read();
-  const text = isBinary(bytes) ? undefined : exactText(bytes);
-  if (text === undefined)
-    throw new Refusal(`${name} is not UTF-8 text, and this tool would corrupt it. Change it with bash.`);
-  return text;
+  const encoding = encodingOf(bytes);
+  const refusal = new Refusal(
+    `${name} is not UTF-8 or UTF-16 text, and this tool would corrupt it. Change it with bash.`,
+  );
+  if (!encoding) throw refusal;
+  try {
+    return { text: new TextDecoder(encoding, { fatal: true, ignoreBOM: true }).decode(bytes), encoding };
+  } catch {
+    throw refusal;
+  }
 }
 
 async function diffOf(

@@ -44,3 +44,20 @@ export function pageOf(lines: string[], most: number): string[] {
     return chars <= PAGE_BYTES;
   });
 }
+
+export const isPdf = (start: Uint8Array): boolean => String.fromCharCode(...start.subarray(0, 5)) === "%PDF-";
+
+export const isNotebook = (name: string): boolean => /\.ipynb$/i.test(name);
+
+/** As `read` shows lines. */
+export const numbered = (lines: string[], first: number): string =>
+  lines.map((line, index) => `${first + index}\t${line}`).join("\n");
+
+export const LINE_NUMBER = /^ *\d+\t/gm;
+
+/** Whether each line starts with the number after the last one's, as in text copied from `read` with its numbers. */
+export function isNumbered(text: string): boolean {
+  const lines = text.replace(/\n$/, "").split("\n");
+  const first = Number.parseInt(text, 10);
+  return first > 0 && lines.every((line, index) => line.trimStart().startsWith(`${first + index}\t`));
+}

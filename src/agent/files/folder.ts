@@ -1,4 +1,5 @@
 /** The storage port of the file tools: a disk, or a browser's IndexedDB. */
+import type { Bytes } from "../../../sync/bytes";
 import type { Caution, Need } from "../../task/boundary";
 import type { Masker } from "../../task/policy/secrets";
 import type { Picture } from "../ports";
@@ -59,18 +60,22 @@ export interface Folder {
   /** Keeps a secret file's keys and passwords out of the records that its text is about to enter. */
   learnSecrets(text: string): void;
   /** SHA-256 in hex. */
-  hash(text: string): string;
+  hash(bytes: Bytes): string;
   locate(path: string): Located;
   needToRead(file: Located): Need;
   /** Undefined if there is nothing there. Refuses anything but a regular file. */
   open(file: Pick<Located, "real" | "name">): Promise<OpenFile | undefined>;
-  /** Puts `text` in place of `old`, all or nothing. False if the file no longer holds `old`. */
-  swap(file: Located, old: string | undefined, text: string): Promise<boolean>;
+  /** Puts `bytes` in place of `old`, all or nothing. False if the file no longer holds `old`. */
+  swap(file: Located, old: Bytes | undefined, bytes: Bytes): Promise<boolean>;
+  /** The names in a folder, ignored ones too. Empty if it cannot be listed. */
+  namesIn(path: string): string[];
   /** In order of name, each folder before its contents. A file yields itself. */
   browse(top: Located, options: Browsing): AsyncIterable<Entry>;
   scanner(pattern: RegExp): Scanner;
   /** An image file as one that a model takes. Rejects if it cannot be decoded. */
   picture?(bytes: Uint8Array): Promise<Picture>;
+  /** A PDF's text from page `first`: as many pages as make one answer, and at most `most`. */
+  pdfText?(bytes: Uint8Array, first: number, most: number, signal: AbortSignal): Promise<string>;
 }
 
 export function needToWrite({ real, inside, temporary, secret, later }: Located): Need {

@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import type { Tool } from "../ports";
 import type { Folder, Located } from "./folder";
+import { explainMissing } from "./look-alike";
 
 const MAX_LISTED = 500;
 const MAX_IGNORED_NAMED = 20;
@@ -20,7 +21,10 @@ export const listTool = (folder: Folder): Tool<z.infer<typeof Arguments>> => ({
       action: { kind: "read", text: glob ? `${glob} in ${top.name}` : top.name, target: top.real },
       inputs: [],
       check: "repeat",
-      execute: async ({ signal }) => ({ ok: true, text: await list(folder, top, glob, signal) }),
+      execute: async ({ signal }) => ({
+        ok: true,
+        text: await list(folder, top, glob, signal).catch(explainMissing(folder, top)),
+      }),
     };
   },
 });

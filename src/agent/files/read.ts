@@ -1,18 +1,22 @@
 import * as z from "zod/mini";
 import { text as decoded, exactText, hex, utf8 } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
+import { fileText } from "../../../sync/text-encoding";
 import { MAX_ATTACHMENT_BYTES } from "../../task/records";
 import type { Result, Tool } from "../ports";
-import { counted, encodingOf, NEWLINE, PAGE_BYTES, SNIFF_BYTES } from "./content";
+import { counted, encodingOf, isNotebook, isPdf, NEWLINE, numbered, PAGE_BYTES, SNIFF_BYTES } from "./content";
 import type { Folder, Located, OpenFile } from "./folder";
+import { noSuch } from "./look-alike";
 
 const PAGE_LINES = 2000;
 /** Read past a cut, so that a secret lying across it is still recognised. */
 const OVERLAP_BYTES = 8192;
 /** Larger files are read without recording their version, which would take a pass over all of them. */
 const MAX_HASHED_BYTES = 64 * 1024 * 1024;
-/** A larger UTF-16 file is described, not shown. */
-const MAX_CONVERTED_BYTES = 16 * 1024 * 1024;
+/** For a file that is read whole to be shown: a PDF, a notebook or UTF-16. */
+const MAX_CONVERTED_BYTES = 256 * 1024 * 1024;
+/** What a line's number and tab can add. */
+const NUMBER_BYTES = 8;
 const SHOWN_BINARY_BYTES = 32;
 const IMAGE_NAME = /\.(png|jpe?g|gif|webp)$/i;
 
@@ -25,7 +29,8 @@ type Arguments = z.infer<typeof Arguments>;
 
 export const readTool = (folder: Folder): Tool<Arguments> => ({
   name: "read",
-  description: "Read a text file or an image. offset is the first line, from 1; limit is how many lines.",
+  description:
+    "Read text (as NUMBER<tab>line), an image, PDF or notebook. offset (from 1) and limit count lines, or a PDF's pages.",
   schema: Arguments,
   parallel: true,
   async plan(args) {
@@ -43,7 +48,7 @@ export const readTool = (folder: Folder): Tool<Arguments> => ({
 async function read(folder: Folder, file: Located, args: Arguments, signal: AbortSignal): Promise<Result> {
   const { name } = file;
   using opened = await folder.open(file);
-  if (!opened) throw new Refusal(`There is no file ${name}. Find it with list or search.`);
+  if (!opened) throw noSuch(folder, "file", file, " Find it with list or search.");
   const { size } = opened;
   const read = size > MAX_HASHED_BYTES ? [] : [{ path: name, hash: await opened.hash() }];
   if (size === 0) return { ok: true, text: `[${name} is empty]`, read };
@@ -51,28 +56,45 @@ async function read(folder: Folder, file: Located, args: Arguments, signal: Abor
   // One that cannot be decoded is described like any other file.
   const image = isImage && (await folder.picture?.(opened.read()).catch(() => undefined));
   if (image) return { ok: true, text: `[${name} is an image, ${counted(size, "byte")}]`, images: [image], read };
-  const encoding = encodingOf(opened.read(0, SNIFF_BYTES));
-  if (encoding === "utf-8") return { ok: true, text: await pageOf(folder, file, opened, args, signal), read };
-  if (!encoding && IMAGE_NAME.test(name) && !isImage)
+  const text = await textOf(folder, file, opened, args, signal);
+  if (text === undefined && IMAGE_NAME.test(name) && !isImage)
     throw new Refusal(
       `${name} is over the limit of ${MAX_ATTACHMENT_BYTES >> 20} MB for an image. Scale it down first.`,
     );
-  if (!encoding) return { ok: true, text: describeBinary(folder, file, opened), read };
-  if (size > MAX_CONVERTED_BYTES)
-    throw new Refusal(
-      `${name} is UTF-16 and over the limit of ${MAX_CONVERTED_BYTES >> 20} MB. Convert it with iconv.`,
-    );
-  const bytes = utf8(new TextDecoder(encoding).decode(opened.read()));
-  const converted: Text = {
+  return { ok: true, text: text ?? describeBinary(folder, file, opened), read };
+}
+
+/** Undefined for a binary file. */
+async function textOf(folder: Folder, file: Located, opened: OpenFile, args: Arguments, signal: AbortSignal) {
+  const whole = () => {
+    if (opened.size <= MAX_CONVERTED_BYTES) return opened.read();
+    throw new Refusal(`${file.name} is over the limit of ${MAX_CONVERTED_BYTES >> 20} MB for its format. Use bash.`);
+  };
+  const start = opened.read(0, SNIFF_BYTES);
+  if (isPdf(start)) {
+    if (!folder.pdfText) throw new Refusal(`${file.name} is a PDF, which only a computer can read.`);
+    return folder.pdfText(whole(), args.offset || 1, args.limit ?? PAGE_LINES, signal);
+  }
+  const encoding = encodingOf(start);
+  if (!encoding) return undefined;
+  if (isNotebook(file.name)) {
+    const { notebookOf, notebookText } = await import("./notebook");
+    const notebook = notebookOf(fileText(whole()));
+    const cells = notebook && notebookText(notebook, (text) => folder.masker.text(text));
+    // Its lines are not the file's, so they get no numbers.
+    if (cells) return pageOf(folder, file, inMemory(cells), args, signal, (lines) => lines.join("\n"));
+  }
+  if (encoding === "utf-8") return pageOf(folder, file, opened, args, signal);
+  const page = await pageOf(folder, file, inMemory(fileText(whole())), args, signal);
+  return `${page}\n[Saved as ${encoding}, which write and edit keep.]`;
+}
+
+function inMemory(text: string): Text {
+  const bytes = utf8(text);
+  return {
     size: bytes.length,
     read: (start = 0, most = bytes.length) => bytes.subarray(start, start + most),
     chunks: () => [bytes],
-  };
-  const page = await pageOf(folder, file, converted, args, signal);
-  return {
-    ok: true,
-    text: `${page}\n[Saved as ${encoding}. write and edit will not change it: use bash and iconv.]`,
-    read,
   };
 }
 
@@ -87,7 +109,14 @@ function describeBinary({ masker }: Folder, { name, secret }: Located, opened: O
 
 type Text = Pick<OpenFile, "size" | "read" | "chunks">;
 
-async function pageOf(folder: Folder, file: Located, opened: Text, args: Arguments, signal: AbortSignal) {
+async function pageOf(
+  folder: Folder,
+  file: Located,
+  opened: Text,
+  args: Arguments,
+  signal: AbortSignal,
+  show = numbered,
+) {
   const { name } = file;
   const { size } = opened;
   const first = args.offset || 1;
@@ -98,18 +127,23 @@ async function pageOf(folder: Folder, file: Located, opened: Text, args: Argumen
   if (lines === 0) {
     const shown = folder.masker.text(decoded(bytes)).slice(0, PAGE_BYTES / 4);
     const note = `[Line ${first} is too long to show whole: use bash for the rest. The next is offset ${first + 1}.]`;
-    return `${shown.toWellFormed()}\n${note}`;
+    return `${show([shown.toWellFormed()], first)}\n${note}`;
   }
 
   const page = bytes.subarray(0, end);
-  const notes = [];
+  // Masked first: a secret that spans lines would not be recognised among the numbers.
+  const text = folder.masker.text(decoded(page));
+  const isCrlf = text.includes("\n") && !/(?<!\r)\n/.test(text);
+  const shown = text.split(isCrlf ? "\r\n" : "\n");
+  if (text.endsWith("\n")) shown.pop();
+  const notes = isCrlf ? ["[Lines end with CRLF, which write and edit keep.]"] : [];
   if (exactText(page) === undefined)
     notes.push("[Not UTF-8: \ufffd stands for other bytes. write and edit will not change this file.]");
   if (start + end < size) {
     const next = first + lines;
     notes.push(`[Lines ${first}-${next - 1} of a file of ${size} bytes. Continue with offset ${next}.]`);
   }
-  return [decoded(page), ...notes].join("\n");
+  return [show(shown, first), ...notes].join("\n");
 }
 
 async function startOfLine(opened: Text, wanted: number, name: string, signal: AbortSignal): Promise<number> {
@@ -133,7 +167,7 @@ function wholeLines(bytes: Uint8Array, most: number): { end: number; lines: numb
   let lines = 0;
   while (lines < most && end < bytes.length) {
     const next = bytes.indexOf(NEWLINE, end) + 1 || bytes.length;
-    if (next > PAGE_BYTES) break;
+    if (next + lines * NUMBER_BYTES > PAGE_BYTES) break;
     end = next;
     lines++;
   }

@@ -4,6 +4,7 @@ import { isSecretPath } from "../../task/policy/paths";
 import type { Tool } from "../ports";
 import { counted, encodingOf, NEWLINE, pageOf, SNIFF_BYTES } from "./content";
 import type { Entry, Folder, Located } from "./folder";
+import { explainMissing } from "./look-alike";
 import { cannotBacktrack, scan } from "./regex-match";
 import { prefilterFor } from "./search-prefilter";
 
@@ -39,7 +40,10 @@ export const searchTool = (folder: Folder): Tool<Arguments> => ({
       },
       inputs: [],
       check: "repeat",
-      execute: async ({ signal }) => ({ ok: true, text: await search(folder, top, pattern, args.glob, signal) }),
+      execute: async ({ signal }) => ({
+        ok: true,
+        text: await search(folder, top, pattern, args.glob, signal).catch(explainMissing(folder, top)),
+      }),
     };
   },
 });

@@ -10,7 +10,7 @@ import type { Step } from "../../task/state";
 import { supersededBy } from "../device/erasure";
 import type { Result } from "../ports";
 import type { OwnedTerm } from "../term";
-import { Output, Stream } from "./output";
+import { Output, ProgramText, Stream } from "./output";
 import type { Effect, Ready } from "./plan-call";
 import { receiptOf } from "./step-records";
 import { type WideningTerm, widening } from "./widening";
@@ -51,11 +51,12 @@ export class StepExecutor {
     const { device, masker, task } = this.owned;
     const { blobs } = device.platform;
     const output = new Output(() => blobs.writer(task.id));
+    const printed = new ProgramText(masker);
     const stream = new Stream(
       device,
       masker,
       { task: task.id, after: step.id },
-      (text) => output.add(text),
+      (text, source) => output.add(printed.push(text, source)),
       () => currentStream(task.state) === step.id,
     );
     let changes: Changes | undefined;
@@ -72,6 +73,7 @@ export class StepExecutor {
       })
       .catch((error): Result => ({ ok: false, text: messageOf(error) }));
     await stream.end();
+    await output.add(printed.end());
     if (result.unknown) {
       await output.close("");
       return void (await this.owned.record({

@@ -5,6 +5,7 @@ import { messageOf } from "../../../sync/refusal";
 import { LIVE_TAIL_CHARS, type LivePiece } from "../../task/messages/live";
 import type { Masker, MaskingStream } from "../../task/policy/secrets";
 import type { Artifact } from "../../task/records";
+import { TerminalText } from "../../task/terminal-text";
 import type { Device } from "../device/device";
 
 const HEAD_CHARS = 12_000;
@@ -26,7 +27,7 @@ export class Stream {
     private readonly device: Pick<Device, "stream">,
     private readonly masker: Masker,
     private readonly name: Pick<LivePiece, "task" | "after">,
-    private readonly keep: (text: string) => unknown = () => {},
+    private readonly keep: (text: string, source: Source) => unknown = () => {},
     private readonly isShown = () => true,
   ) {}
 
@@ -47,7 +48,26 @@ export class Stream {
     const isShown = this.isShown();
     this.unsent = isShown ? "" : due.slice(-LIVE_TAIL_CHARS);
     const piece = { ...this.name, source, offset: this.offset - due.length, text: due };
-    return Promise.all([isShown && this.device.stream(piece), this.keep(text)]);
+    return Promise.all([isShown && this.device.stream(piece), this.keep(text, source)]);
+  }
+}
+
+/** A program's masked output without its redraws. It is masked again, since colour codes can split a secret. */
+export class ProgramText {
+  private readonly terminal = new TerminalText();
+
+  constructor(private readonly masker: Masker) {}
+
+  push(text: string, source: Source): string {
+    return this.masked(this.terminal.push(text, source));
+  }
+
+  end(): string {
+    return this.masked(this.terminal.end());
+  }
+
+  private masked(text: string): string {
+    return text && this.terminal.hasRedrawn ? this.masker.text(text) : text;
   }
 }
 

@@ -1,7 +1,7 @@
 /** Fetches one address. Even a name's look-up tells someone something, so nothing leaves before the network is allowed. */
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import type { Result, StepContext, Tool } from "../../agent/ports";
+import type { Result, Tool } from "../../agent/ports";
 import type { Boundary, Need } from "../../task/boundary";
 import { isInScope } from "../../task/delegation";
 import { grantNameOf, targetOf, zoneOf } from "../../task/policy/addresses";
@@ -9,14 +9,17 @@ import { judge } from "../../task/policy/policy";
 import type { TaskState } from "../../task/state";
 import type { ToolContext } from "../home/tool-context";
 import type { TaskPorts } from "../shell/shell";
+import type { Reading } from "./fetch-response";
 
-export const MAX_FETCH_BYTES = 5 * 1024 * 1024;
 const MAX_FETCH_MS = 60_000;
 const MAX_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
-const TEXT_TYPE = /^$|^text\/|json|xml|javascript|yaml|toml|x-sh|x-www-form/i;
 
-const Arguments = z.object({ url: z.string() });
+const Arguments = z.object({
+  url: z.string(),
+  offset: z.optional(z.int().check(z.gte(0))),
+  raw: z.optional(z.boolean()),
+});
 
 export interface Internet {
   /** A name's addresses, spelled as in a URL. */
@@ -73,7 +76,7 @@ export function fetchTool(
     return addresses;
   }
 
-  async function follow(first: URL, approvedLocal: boolean, state: TaskState, execution: StepContext): Promise<Result> {
+  async function follow(first: URL, approvedLocal: boolean, state: TaskState, reading: Reading): Promise<Result> {
     let url = first;
     for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
       const addresses = await addressesOf(url);
@@ -81,9 +84,9 @@ export function fetchTool(
         throw new Refusal(
           `Not fetched: ${url} is a local or private address. Fetch it anew, to ask the user for that.`,
         );
-      const response = await connect(url, addresses, execution.signal);
+      const response = await connect(url, addresses, reading.signal);
       const location = REDIRECTS.includes(response.status) && response.headers.get("location");
-      if (!location) return deliver(url, response, execution);
+      if (!location) return (await import("./fetch-response")).readResponse(url, response, reading);
       await response.body?.cancel();
       url = addressOf(location, url);
       const isSameSite = url.origin === first.origin || url.origin === `https://${first.hostname}`;
@@ -95,7 +98,7 @@ export function fetchTool(
 
   return {
     name: "fetch",
-    description: "GET a URL as text.",
+    description: "GET a URL as text. HTML comes as Markdown, unless raw.",
     schema: Arguments,
     parallel: true,
     async plan(args, state, { run }) {
@@ -113,10 +116,14 @@ export function fetchTool(
         need: server ? OWN_SERVER : needOf(url, local),
         action: { kind: "fetch", text: url.href, target: url.host },
         inputs: [],
-        async execute({ signal, output }) {
+        async execute({ signal }) {
           const deadline = AbortSignal.timeout(internet.timeoutMs);
           try {
-            return await follow(first, local, state, { output, signal: AbortSignal.any([signal, deadline]) });
+            return await follow(first, local, state, {
+              ...args,
+              masker: context.masker,
+              signal: AbortSignal.any([signal, deadline]),
+            });
           } catch (error) {
             if (error instanceof Refusal) throw error;
             const why = deadline.aborted ? `it took over ${internet.timeoutMs / 1000} seconds` : messageOf(error);
@@ -147,22 +154,4 @@ async function connect(url: URL, addresses: string[], signal: AbortSignal): Prom
     }
   }
   throw failure;
-}
-
-async function deliver(url: URL, response: Response, { output }: StepContext): Promise<Result> {
-  const type = response.headers.get("content-type") ?? "";
-  await output(`[HTTP ${response.status} from ${url}]\n`);
-  if (!TEXT_TYPE.test(type)) {
-    await response.body?.cancel();
-    return { ok: false, text: `[It is ${type}, not text. Download it with bash: curl -o FILE.]` };
-  }
-  const decoder = new TextDecoder(/charset="?([\w-]+)/i.exec(type)?.[1]);
-  let left = MAX_FETCH_BYTES;
-  for await (const chunk of response.body ?? []) {
-    await output(decoder.decode(chunk.subarray(0, left), { stream: true }));
-    left -= chunk.length;
-    if (left < 0)
-      return { ok: response.ok, text: `\n[Cut at the limit of ${MAX_FETCH_BYTES >> 20} MB. Use curl for all of it.]` };
-  }
-  return { ok: response.ok, text: decoder.decode() };
 }

@@ -1,10 +1,13 @@
 /** The file tools on this computer's disk, in the daemon's own process. */
+import { isAbsolute } from "node:path";
+import { Refusal } from "../../../sync/refusal";
 import { toolsOn } from "../../agent/files";
 import type { Folder } from "../../agent/files/folder";
 import type { Tool } from "../../agent/ports";
 import type { FileVersion } from "../../task/records";
 import { learnSecrets } from "../home/secrets";
 import type { ToolContext } from "../home/tool-context";
+import { tryReaddir } from "../os/fs";
 import { pictureOf } from "../os/picture";
 import { browse } from "./folder-entries";
 import { locate, needToRead } from "./locate";
@@ -14,25 +17,36 @@ import { Opened, replaceFile } from "./safe-open";
 const folderOf = (context: ToolContext): Folder => ({
   masker: context.masker,
   learnSecrets: (text) => learnSecrets(context.masker, text),
-  hash: (text) => Bun.CryptoHasher.hash("sha256", text, "hex"),
+  hash: (bytes) => Bun.CryptoHasher.hash("sha256", bytes, "hex"),
   locate: (path) => locate(context, path),
   needToRead,
   open: async ({ real, name }) => Opened.file(real, name),
   // Nothing is awaited, so no other task's write comes between the comparison and this one.
-  async swap({ real, name, secret }, old, text) {
+  async swap({ real, name, secret }, old, bytes) {
     // Windows does not replace a file that is open, so it is closed first.
     const look = () => {
       using now = Opened.file(real, name);
-      const isAsPlanned = old === undefined ? !now : now && !now.readOnly && now.read().equals(Buffer.from(old));
+      const isAsPlanned = old === undefined ? !now : now && !now.readOnly && now.read().equals(old);
       return { isAsPlanned, was: now?.stats };
     };
     const { isAsPlanned, was } = look();
     if (!isAsPlanned) return false;
-    if (text !== old) replaceFile(real, text, was, secret ? 0o600 : 0o666);
+    if (!old || Buffer.compare(old, bytes) !== 0) replaceFile(real, bytes, was, secret ? 0o600 : 0o666);
     return true;
   },
   browse: (top, options) => browse(context, top, options),
+  namesIn(path) {
+    try {
+      const { real, inside, secret } = locate(context, path);
+      // A link in the workspace must not tell of the names outside it.
+      return secret || (!inside && !isAbsolute(path)) ? [] : tryReaddir(real);
+    } catch (error) {
+      if (error instanceof Refusal) return [];
+      throw error;
+    }
+  },
   picture: pictureOf,
+  pdfText: async (...job) => (await import("../documents/convert")).pdfText(...job),
   scanner: (pattern) => new Matcher(pattern),
 });
 

@@ -59,6 +59,6 @@ function lacks(real: string, prefilter: RegExp, buffer: Buffer): boolean {
 
 function isFolder({ real, name }: Located): boolean {
   using opened = Opened.at(real);
-  if (!opened) throw new Refusal(`There is no file or folder ${name}.`);
+  if (!opened) throw new Refusal(`There is no file or folder ${name}.`, "missing");
   return opened.stats.isDirectory();
 }

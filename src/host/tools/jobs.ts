@@ -5,6 +5,7 @@
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { PAGE_BYTES } from "../../agent/files/content";
+import { ProgramText } from "../../agent/gate/output";
 import type { Result, StepContext, Tool } from "../../agent/ports";
 import { oneLine } from "../../task/plain";
 import type { Masker } from "../../task/policy/secrets";
@@ -20,6 +21,7 @@ const FIRST_LOOK_MS = 300;
 class Job {
   private readonly stop = new AbortController();
   private readonly ended: Promise<void>;
+  private readonly printed: ProgramText;
   private unread = "";
   private dropped = 0;
   result: Result | undefined;
@@ -30,13 +32,15 @@ class Job {
     masker: Masker,
     run: (execution: StepContext) => Promise<Result>,
   ) {
+    this.printed = new ProgramText(masker);
     // Masked here, or a secret could reach the model in two halves, one with each look.
     const masking = { stdout: masker.stream(), stderr: masker.stream() };
-    const output: StepContext["output"] = async (text, source = "stdout") => this.add(masking[source].push(text));
+    const output: StepContext["output"] = async (text, source = "stdout") =>
+      this.add(this.printed.push(masking[source].push(text), source));
     this.ended = run({ signal: this.stop.signal, output })
       .catch((error): Result => ({ ok: false, text: `\n[${messageOf(error)}]` }))
       .then((result) => {
-        this.add(masking.stdout.end() + masking.stderr.end());
+        for (const source of ["stdout", "stderr"] as const) this.add(this.printed.push(masking[source].end(), source));
         this.result = result;
       });
   }
@@ -65,6 +69,7 @@ class Job {
   /** What it has printed since the last look, and how it stands. `news` is the sandbox's. */
   look(news: string[] = []): Result {
     const { id, result } = this;
+    this.add(this.printed.end());
     const gap = this.dropped > 0 ? `[${this.dropped} earlier characters left out.]\n` : "";
     const output = gap + this.unread.toWellFormed();
     [this.unread, this.dropped] = ["", 0];

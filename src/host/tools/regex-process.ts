@@ -1,9 +1,8 @@
 /** Runs a model's regular expression in another process: Bun cannot stop a worker thread in the middle of a match. */
 import type { Hits, Scanner } from "../../agent/files/folder";
 import { inTime, scan } from "../../agent/files/regex-match";
-import { commandFor } from "../os/helper-process";
+import { commandFor, withCpuLimit } from "../os/helper-process";
 
-/** Ends a child that is in mid-match when the daemon is killed. */
 const MAX_CPU_SECONDS = 60;
 
 export class Matcher implements Scanner {
@@ -21,10 +20,7 @@ export class Matcher implements Scanner {
   }
 
   private spawn(): Bun.Subprocess {
-    // Windows has no such limit, and ends the child with the daemon.
-    const limited =
-      process.platform === "win32" ? [] : ["/bin/sh", "-c", `ulimit -t ${MAX_CPU_SECONDS}; exec "$@"`, "sh"];
-    return Bun.spawn([...limited, ...commandFor("matcher")], {
+    return Bun.spawn(withCpuLimit(commandFor("matcher"), MAX_CPU_SECONDS), {
       cwd: "/",
       env: {},
       stdio: ["ignore", "ignore", "inherit"],

@@ -131,7 +131,7 @@ function inFolder(real: string, use: (folder: string) => void): void {
 }
 
 /** Leaves either the old content or the new, never a mix. It keeps the permissions of the file that `was` describes. */
-export function replaceFile(real: string, content: string, was: fs.Stats | undefined, newMode: number): void {
+export function replaceFile(real: string, content: Uint8Array, was: fs.Stats | undefined, newMode: number): void {
   try {
     inFolder(dirname(real), (folder) => {
       const draft = `${folder}/.baton-${crypto.randomUUID()}`;

@@ -1,6 +1,5 @@
 /** The file tools' view of a workspace in browser storage. */
 import picomatch from "picomatch/posix";
-import { utf8 } from "../../../sync/bytes";
 import type { Bytes } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
 import { type Entry, type Folder, type Located, matching, type OpenFile, type Scanner } from "../../agent/files/folder";
@@ -64,8 +63,8 @@ export class PhoneFolder implements Folder {
   /** No secret file comes to a phone, and none is written on one. */
   learnSecrets(): void {}
 
-  hash(text: string): string {
-    return this.context.device.platform.crypto.hash(text);
+  hash(bytes: Bytes): string {
+    return this.context.device.platform.crypto.hash(bytes);
   }
 
   needToRead: Folder["needToRead"] = () => ({ boundaries: ["read"], cautions: [], command: false });
@@ -103,8 +102,15 @@ export class PhoneFolder implements Folder {
     return opened(bytes, version.hash, (version.mode & 0o222) === 0);
   }
 
-  swap(file: Located, old: string | undefined, text: string): Promise<boolean> {
-    return this.put(file, old === undefined ? null : this.hash(old), text === old ? undefined : utf8(text));
+  swap(file: Located, old: Bytes | undefined, bytes: Bytes): Promise<boolean> {
+    const before = old ? this.hash(old) : null;
+    return this.put(file, before, this.hash(bytes) === before ? undefined : bytes);
+  }
+
+  namesIn(path: string): string[] {
+    const prefix = path === "." ? "" : path;
+    const below = [...this.workspace.entries.keys()].filter((name) => name.startsWith(prefix));
+    return below.map((name) => name.slice(prefix.length)).filter((name) => !name.includes("/"));
   }
 
   /** Writes the file if its hash is still `before`. */
@@ -128,7 +134,7 @@ export class PhoneFolder implements Folder {
     const { entries, held, arrival } = this.workspace;
     const { glob, depth = Infinity, onOmitted, prefilter } = options;
     const isFolder = top.real === ROOT || entries.get(top.name)?.kind === "folder";
-    if (!isFolder && !(await this.open(top))) throw new Refusal(`There is no file or folder ${top.name}.`);
+    if (!isFolder && !(await this.open(top))) throw new Refusal(`There is no file or folder ${top.name}.`, "missing");
     if (!isFolder) return yield { real: top.real, name: top.name, kind: "file" };
 
     const prefix = top.real === ROOT ? "" : `${top.name}/`;

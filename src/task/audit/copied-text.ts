@@ -20,8 +20,12 @@ const LEAVING = Array.from({ length: MIN_CHARS }).reduce<number>((power) => Math
 type FirstSeen = { source: Source; position: number };
 export type Copied = Source & { text: string };
 
-/** Line ends, indentation and wrapping do not make a text another. */
-const normalizeSpace = (text: string): string => text.replace(/\s\s+|[^\S ]/g, " ").replace(DENSE, `$&${FILLER}`);
+/** Line ends, indentation, wrapping and the line numbers of `read` do not make a text another. */
+const normalizeSpace = (text: string): string =>
+  text
+    .replace(/^\d+\t/gm, "")
+    .replace(/\s\s+|[^\S ]/g, " ")
+    .replace(DENSE, `$&${FILLER}`);
 
 /** Visits each run of `MIN_CHARS` characters with a rolling hash of it, so that a long text is passed in one sweep. */
 function rollingHashes(text: string, visit: (slot: number, start: number) => void): void {
