@@ -170,7 +170,7 @@ test("each request starts with the one before, and a subfolder's instructions co
     null,
   ]);
   expect(requests[5].raw).not.toMatch(/OUTSIDE|UNTOUCHED/);
-  expect(view.steps[0].output).toBe("text");
+  expect(view.steps[0].output).toBe("1\ttext");
   expect(rewrites(requests)).toEqual([]);
 });
 
@@ -232,7 +232,7 @@ test("a fork has the conversation and the constraints, but no grant, and the two
   const { id } = await laptop.json(["run", "study it", "--auto", "--forbid", "network"], { cwd });
   const fork = await laptop.json(["fork", id, "plan B"]);
   expect(fork).toMatchObject({ forkOf: id, answer: "Heard plan B", workspace: cwd, forbid: ["network"], grants: [] });
-  expect(w.model.requests[2]).toMatchObject({ goal: "study it", results: ["A project.\n"] });
+  expect(w.model.requests[2]).toMatchObject({ goal: "study it", results: ["1\tA project."] });
 
   await w.pair(laptop, desk);
   await desk.reaches(id, "done");

@@ -71,7 +71,9 @@ test("reads in a row start together, but never pass a write, an ask or the budge
   expect((await laptop.reaches(task, "paused")).steps).toHaveLength(7);
   await laptop.ok(["resume", task]);
   await laptop.reaches(task, "done");
-  expect(w.model.requests[1].results).toMatchObject({ 0: "old", 1: "b", 3: "new", 5: "b", 6: "new", 7: "b" });
+  expect(w.model.requests[1].results.flatMap((text) => /^1\t(.*)/.exec(text)?.[1] ?? [])).toEqual(
+    "old b new b new b".split(" "),
+  );
   const kinds = jsonLines(await laptop.ok(["audit", task, "--json"])).map(
     ({ kind }) => ({ intent: "(", receipt: ")" })[String(kind)],
   );

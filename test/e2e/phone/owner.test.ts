@@ -190,9 +190,9 @@ test.concurrent("of a large folder it takes what was used and picked, borrows mo
   const results = w.model.requests.at(-1)?.messages.flatMap(({ role, text }) => (role === "tool" ? text : []));
   const away = expect.stringContaining("src/unseen.txt is not on this phone. It is on laptop, which is out of reach");
   expect(results?.slice(1, -2)).toEqual([
-    "borrowed\n",
+    "1\tborrowed",
     expect.stringContaining("It has changed on laptop"),
-    ...["used\n", "picked\n", "borrowed\n"],
+    ...["1\tused", "1\tpicked", "1\tborrowed"],
     ...[away, away],
   ]);
   expect(results?.at(-1)).toContain("src/unseen.txt (not on this device)\nsrc/used.txt");

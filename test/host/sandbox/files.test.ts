@@ -88,7 +88,7 @@ onLinux("the file tools and commands share one /tmp, and the user's own files th
     ok: true,
   });
   expect(await s.bash(`python3 ${path}/x.py`)).toMatchObject({ ok: true, asks: false });
-  expect(await use("read", { path: `${path}/out` })).toMatchObject({ boundaries: ["read"], text: "ran" });
+  expect(await use("read", { path: `${path}/out` })).toMatchObject({ boundaries: ["read"], text: "1\tran" });
   expect(existsSync(path)).toBe(false);
   await expect(s.bash(`python3 ${path}/x.py`, [], { host: true })).rejects.toThrow(storageOf(s.context).tmp);
 
