@@ -94,7 +94,7 @@ onLinux("the file tools and commands share one /tmp, and the user's own files th
 
   expect(await use("read", { path: s.at("other/note") })).toMatchObject({
     boundaries: [`read:${s.at("other")}`],
-    text: "mine",
+    text: "1\tmine",
   });
   await s.run(`ln -s ${s.at("baton")} ${path}/link`);
   await expect(use("list", { path: `${path}/link` })).rejects.toThrow("baton's own");
