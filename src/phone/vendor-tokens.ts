@@ -1,6 +1,6 @@
 /** The build puts this in the place of task/policy/vendor-tokens.ts, whose rules would be a tenth of the first load. */
 import { memoize } from "../../sync/memoize";
-import type { Span } from "../task/policy/secret-shapes";
+import type { Span } from "../task/policy/passwords";
 import { importPart, keep } from "./lazy-parts";
 
 let find = (_: string): Span[] => [];

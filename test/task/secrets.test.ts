@@ -37,6 +37,21 @@ const SECRETS = [
   `AWS_SECRET_ACCESS_KEY=«/${random(39)}»`,
   `«hf_${"qXkVbLmTzRcHwNdFs".repeat(2)}»`,
   "  password: «orange-42-tree»",
+  "prod.env:2:DB_PASSWORD=«hunter2»",
+  "PGPASSWORD=«tiger» psql -h db",
+  'SMTP_PASS="«tiger»"',
+  "      POSTGRES_PASSWORD: «tiger»",
+  "  password: «hunter22» # the old one",
+  "password = «Xk9!p»",
+  '{"password": "«Xk9!p»"}',
+  "app.properties:7:spring.datasource.password=«tiger»",
+  "[client]\r\npassword=«tiger»\r\n",
+  "origin https://ada:«tiger»@git.test/a.git",
+  "<password>«tiger»</password>",
+  "Server=db;Uid=sa;Pwd=«tiger»;",
+  "mysql --password=«tiger» app",
+  "machine git.test login ada password «tiger»",
+  "Authorization: Basic «YWRhOnRpZXJz»",
   `> Authorization: Bearer «${random(30)}»`,
   `GET /a?access_token=«${random(20)}»&page=2`,
   `-----BEGIN OPENSSH PRIVATE KEY-----\n«${random(70)}»\n«${random(70)}»\n«Ag==»\n-----END OPENSSH PRIVATE KEY-----`,
@@ -67,6 +82,19 @@ git@github.com:ada/app.git ssh://git@git.test/a.git
 commit 1d310c4a9be24f0c8d7e55aa0b1c2d3e4f5a6b7c
 key: "0f8fad5bd9cb469fa16570867728950e"
 max_tokens=100000000
+PASS=1200 FAIL=0
+  password: string;
+  DB_PASSWORD: str
+    password=pw,
+def login(self, password: bytes):
+    password=given
+password = hashed
+password = args[1]
+  "password": "Senha",
+  "password": "비밀번호",
+MYSQL_ROOT_PASSWORD=root
+ASK_PASSWORD=false
+https://user:pass@host/path
 if (text.startsWith("-----BEGIN PRIVATE KEY-----")) return parseEncodedPrivateKeyDocument(text);
 비밀번호 = "여덟 글자 이상이어야 합니다"`;
 
@@ -108,6 +136,22 @@ test("a variable is a secret by its name and its value together", () => {
     TOKEN_FIELD: "access",
   };
   expect(secretsIn({ ...secret, ...settings })).toEqual(Object.values(secret));
+});
+
+test("a known short password is masked where it stands alone, and refuses no call", () => {
+  const masker = new Masker();
+  const scope = masker.within("/a");
+  scope.learn(["hunter2", "tiger", "true"]);
+  expect(scope.text("as hunter2, not hunter20\ntiger\na tiger\ntrue")).toBe(
+    `as ${MASK}, not hunter20\n${MASK}\na tiger\ntrue`,
+  );
+  const stream = scope.stream();
+  expect(stream.push("as hunter2") + stream.push("\n") + stream.end()).toBe(`as ${MASK}\n`);
+  expect([scope.known("hunter2"), scope.json('"hunter2"'), masker.text("hunter2")]).toEqual([
+    "hunter2",
+    '"hunter2"',
+    "hunter2",
+  ]);
 });
 
 test("a folder's password is masked only there, and what looks generated is masked everywhere", () => {

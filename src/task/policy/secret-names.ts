@@ -10,9 +10,12 @@ const ABOUT_A_SECRET =
 /** Default values of development set-ups. They guard nothing, and masking them would garble code that uses the word. */
 const DEFAULT_VALUE =
   /^(password\d*|postgres(ql)?|localhost|development|production|disabled|required|undefined|change[-_]?me|placeholder|(secret|api)[-_]?key|wordpress|rabbitmq|keycloak|minioadmin|12345678)$/i;
+const SHORT_DEFAULT =
+  /^(root|admin|guest|user|test|dev|demo|mysql|redis|mongo|ollama|foo|bar|baz|dummy|fake|token|pass(wd)?|pwd?|secret|true|false|yes|no|on|off|null|nil|none|empty|unset|auto|prompt|\d{1,3}|1234(56?)?)$/i;
 
-/** Shorter values occur in ordinary text too often to be masked. */
+/** Shorter values occur in ordinary text too often to be masked wherever they stand. */
 export const MIN_SECRET_CHARS = 8;
+const MIN_SHORT_CHARS = 4;
 const MIN_RANDOM_CHARS = 16;
 /** Generated text changes between digits and cases more often than this. Words and identifiers change less often. */
 const MAX_RANDOM_RUN_CHARS = 3.2;
@@ -41,8 +44,12 @@ export function looksRandom(value: string): boolean {
 
 export const mixesDigits = (value: string): boolean => /\d/.test(value) && /[a-z]/i.test(value);
 
-export const isWorthMasking = (value: string): boolean =>
-  value.length >= MIN_SECRET_CHARS && !DEFAULT_VALUE.test(value);
+export const isDefaultValue = (value: string): boolean => DEFAULT_VALUE.test(value) || SHORT_DEFAULT.test(value);
+
+export const isWorthMasking = (value: string): boolean => value.length >= MIN_SECRET_CHARS && !isDefaultValue(value);
+
+export const isShortSecret = (value: string): boolean =>
+  value.length >= MIN_SHORT_CHARS && value.length < MIN_SECRET_CHARS && !isDefaultValue(value);
 
 export const holdsSecret = (name: string, value: string): boolean =>
   isCertainName(name) ||

@@ -2,11 +2,9 @@
  * Finds secrets that baton has never been told of, by their shape. Vendors' token formats are in vendor-tokens.ts.
  * The rules here cover what takes context: private keys, logins in URLs, headers, and assignments to a telling name.
  */
-import { isCertainName, isSecretName, isWorthMasking, looksRandom, mixesDigits } from "./secret-names";
+import { NOT_A_VALUE, passwords, type Span, standingAlone } from "./passwords";
+import { isCertainName, isDefaultValue, isSecretName, isWorthMasking, looksRandom, mixesDigits } from "./secret-names";
 import { vendorTokens } from "./vendor-tokens";
-
-/** Offsets into a text. */
-export type Span = [start: number, end: number];
 
 export const MAX_KEY_CHARS = 16_384;
 export const KEY_START = /-----BEGIN [A-Z\d ]*PRIVATE KEY( BLOCK)?-----/g;
@@ -19,16 +17,8 @@ const HEADER = /authorization["']?[ \t]*[:=][ \t]*["']?(?:bearer|basic|token) +(
 const ASSIGNMENT =
   /(?:pass(?:word|wd|phrase)?|secret|token|key|base|auth|credentials?|pat|pwd|session)(\\?["']?[ \t]*(?:=>|[:=])[ \t]*)(\\?["'])?([^\s"'`\\]{8,4096})/dgi;
 const MAX_NAME_CHARS = 80;
-/** A reference, a template, a path, a URL, or an example. */
-const NOT_A_VALUE = /^[$%<{[(/~.*@#]|\{|[$%]\(|:\/\/|^(x+|\*+)$|example|your[-_]|\.\.\./i;
 /** A call, a field, or a type with what follows it in a signature. */
 const CODE = /\(|^(self|this)\.|^\w+[)<[]/;
-/** An XML element, a part of a connection string, and a quoted value after `=`. */
-const PASSWORDS = [
-  /<password>([^\s<]{8,256})</dgi,
-  /;(?:password|pwd)=([^\s;"'`]{8,256})/dgi,
-  /password[ \t]*=[ \t]*["']([^\s"'`]{8,256})["']/dgi,
-];
 
 /** Line by line, so that line numbers stay right, and a key is found behind the prefixes of a diff or of grep too. */
 function privateKeys(text: string): Span[] {
@@ -50,12 +40,15 @@ const urlLogins = (text: string): Span[] =>
   [...text.matchAll(URL_LOGIN)].flatMap((match) => {
     const [, user = "", password = ""] = match;
     const isToken = looksRandom(user) || (user.length >= 20 && mixesDigits(user));
-    const isPassword = isWorthMasking(password) && !/^[$%<{*]|^x-oauth-basic$/.test(password);
+    const isPassword =
+      password !== "" && !isDefaultValue(password) && !/^[$%<{*[]|^x-oauth-basic$|^x+$|^\.\.\./.test(password);
     return [...(isToken ? groupOf(match, 1) : []), ...(isPassword ? groupOf(match, 2) : [])];
   });
 
 const headers = (text: string): Span[] =>
-  [...text.matchAll(HEADER)].flatMap((match) => (/\d|=$/.test(match[1] ?? "") ? groupOf(match, 1) : []));
+  [...text.matchAll(HEADER)].flatMap((match) =>
+    /\d|=$|[A-Z]{2}[a-z].*[A-Z]/.test(match[1] ?? "") ? groupOf(match, 1) : [],
+  );
 
 /** Source code assigns to such names too, so a value must be written as a setting's is, or look generated. */
 function isAssignedSecret(name: string, sign: string, isQuoted: boolean, value: string): boolean {
@@ -84,16 +77,10 @@ const assignments = (text: string): Span[] =>
     return isAssignedSecret(name, sign, !!quote, value) ? [[start, start + value.length]] : [];
   });
 
-const passwords = (text: string): Span[] =>
-  PASSWORDS.flatMap((pattern) => [...text.matchAll(pattern)]).flatMap((match) => {
-    const [, value = ""] = match;
-    const isName = /pass|secret/i.test(value) || /^([A-Z_]+|\d+(\.\d+)+)$/.test(value);
-    return isWorthMasking(value) && !NOT_A_VALUE.test(value) && !isName ? groupOf(match, 1) : [];
-  });
-
-/** In order, and without overlaps. */
-export function findSecrets(text: string): Span[] {
+/** In order, and without overlaps. `short` are known passwords that count only where they stand alone. */
+export function findSecrets(text: string, short: string[] = []): Span[] {
   const all = [vendorTokens, privateKeys, urlLogins, headers, assignments, passwords].flatMap((find) => find(text));
+  for (const span of standingAlone(text, short)) all.push(span);
   const spans: Span[] = [];
   for (const [start, end] of all.sort(([a], [b]) => a - b)) {
     const last = spans.at(-1);

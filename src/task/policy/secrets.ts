@@ -1,7 +1,8 @@
 /** Keeps secrets out of records, streams and what the model sees: known values, and whatever has a secret's shape. */
 import { utf8 } from "../../../sync/bytes";
-import { holdsSecret, isWorthMasking, looksRandom } from "./secret-names";
-import { findSecrets, KEY_END, KEY_START, MAX_KEY_CHARS, type Span } from "./secret-shapes";
+import type { Span } from "./passwords";
+import { holdsSecret, isShortSecret, isWorthMasking, looksRandom } from "./secret-names";
+import { findSecrets, KEY_END, KEY_START, MAX_KEY_CHARS } from "./secret-shapes";
 
 export const MASK = "[masked secret]";
 /** How much of a line that has been passed on is kept, to recognise `NAME=` before a value that comes later. */
@@ -33,6 +34,8 @@ export interface MaskingStream {
 
 export class Masker {
   private own: string[] = [];
+  /** These are masked as shapes are: no call is refused for one, and no patch is changed. */
+  private readonly ownShort = new Set<string>();
   private readonly scopes = new Map<string, Masker>();
 
   constructor(private readonly parent?: Masker) {}
@@ -40,6 +43,10 @@ export class Masker {
   /** Longest first, so that one secret inside another leaves nothing of either. */
   private get values(): string[] {
     return this.parent ? [...this.parent.values, ...this.own].sort((a, b) => b.length - a.length) : this.own;
+  }
+
+  private get short(): string[] {
+    return [...(this.parent?.short ?? []), ...this.ownShort];
   }
 
   /** A masker that also knows one folder's secrets. A password there may be an ordinary word everywhere else. */
@@ -51,7 +58,9 @@ export class Masker {
 
   /** What looks generated can be masked everywhere without harm, so the parent learns that. */
   learn(values: Iterable<string>): void {
-    const worthy = [...values].filter(isWorthMasking);
+    const given = [...values];
+    for (const value of given.filter(isShortSecret)) this.ownShort.add(value);
+    const worthy = given.filter(isWorthMasking);
     const shared = this.parent ? worthy.filter(looksRandom) : [];
     this.parent?.learn(shared);
     const all = [...this.own, ...worthy.filter((value) => !shared.includes(value))];
@@ -66,7 +75,7 @@ export class Masker {
   /** `authored` is what the model itself wrote. A shape in there is no secret of the user's, and a card must show it. */
   text(text: string, authored = ""): string {
     const rest = this.known(text);
-    const spans = findSecrets(rest).filter((span) => !authored.includes(rest.slice(...span)));
+    const spans = findSecrets(rest, this.short).filter((span) => !authored.includes(rest.slice(...span)));
     return masked(rest, spans);
   }
 
@@ -89,7 +98,7 @@ export class Masker {
 
   /** Masks a text that arrives in pieces, holding back an end that could be the start of a secret. */
   stream(): MaskingStream {
-    const [first, second] = [this.knownStream(), shapeStream()];
+    const [first, second] = [this.knownStream(), shapeStream(() => this.short)];
     return { push: (piece) => second.push(first.push(piece)), end: () => second.push(first.end()) + second.end() };
   }
 
@@ -134,11 +143,11 @@ function unfinishedAt(text: string): number {
   return word.length > MAX_HELD_CHARS || (PLAIN_WORD.test(word) && !isValue) ? text.length : start;
 }
 
-function shapeStream(): MaskingStream {
+function shapeStream(short: () => string[]): MaskingStream {
   let [context, held] = ["", ""];
   function release(text: string, end: number): string {
     const from = context.length;
-    const spans = findSecrets(text.slice(0, end))
+    const spans = findSecrets(text.slice(0, end), short())
       .filter((span) => span[1] > from)
       .map(([start, stop]): Span => [Math.max(0, start - from), stop - from]);
     const passed = text.slice(Math.max(0, end - CONTEXT_CHARS), end);
