@@ -196,9 +196,9 @@ export async function planCommand(
     ...{ sandbox: true, write, network: online.network, ...common },
     open: [...open.map((entry) => ({ ...entry, write: write && entry.write })), ...held],
     proxy: signature || hosts.length + askable.length + logins.length > 0 ? { ...online.proxy, signature } : undefined,
-    rewritesTree: write && !background && git.some((name) => REWRITING.test(name)),
-    fetches: online.fetches,
-    pushes: online.pushes,
+    rewritesTree: (write && !background && git.some((name) => REWRITING.test(name))) || undefined,
+    ...(online.fetches.length > 0 && { fetches: online.fetches }),
+    ...(online.pushes.length > 0 && { pushes: online.pushes }),
   };
   const signedIn = logins.map(({ url, variable }) => `${new URL(url).host}${variable ? ` ($${variable})` : ""}`);
   return { ...planned, reach, logins: [...new Set(signedIn)] };

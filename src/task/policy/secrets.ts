@@ -128,7 +128,7 @@ export class Masker {
 }
 
 /** Where the part of a text starts that may be an unfinished secret: a private key with no end yet, or the last word. */
-function unfinishedAt(text: string): number {
+function unfinishedAt(text: string, short: string[]): number {
   const from = Math.max(0, text.length - MAX_KEY_CHARS);
   const key = [...text.slice(from).matchAll(KEY_START)].at(-1);
   const isOpen = key && !text.includes(KEY_END, from + key.index);
@@ -139,8 +139,9 @@ function unfinishedAt(text: string): number {
   const header = text.lastIndexOf("-----BEGIN ");
   if (header >= 0 && /^[-A-Z\d ]{0,50}$/.test(text.slice(header))) return header;
   const word = text.slice(start);
-  const isValue = /([:=]|bearer|basic) +$/i.test(text.slice(Math.max(0, start - 12), start));
-  return word.length > MAX_HELD_CHARS || (PLAIN_WORD.test(word) && !isValue) ? text.length : start;
+  const isValue = /([:=]|bearer|basic|password) +$/i.test(text.slice(Math.max(0, start - 12), start));
+  const isPlain = PLAIN_WORD.test(word) && !isValue && !short.some((value) => value.startsWith(word));
+  return word.length > MAX_HELD_CHARS || isPlain ? text.length : start;
 }
 
 function shapeStream(short: () => string[]): MaskingStream {
@@ -157,7 +158,7 @@ function shapeStream(short: () => string[]): MaskingStream {
   return {
     push(piece) {
       const text = context + held + piece;
-      return release(text, Math.max(context.length, unfinishedAt(text)));
+      return release(text, Math.max(context.length, unfinishedAt(text, short())));
     },
     end: () => release(context + held, context.length + held.length),
   };
