@@ -214,11 +214,8 @@ export interface SubAgentOptions {
   vet(order: DelegationRequest, state: TaskState): Promise<RunSetup>;
 }
 
-/** An AGENTS.md or a CLAUDE.md. Its path is from the workspace. */
-export interface InstructionFile {
-  path: string;
-  text: string;
-}
+/** An AGENTS.md, a rule or the like. The path of a repository's is from the workspace. */
+export type InstructionFile = Body<"guide">["files"][number];
 
 export interface CustomCommand extends ListedCommand {
   /** The text that the model gets for it. `args` is the rest of the line. A `Refusal` pauses the task with that reason. */
@@ -254,7 +251,7 @@ export interface Toolbox {
   environment(): Promise<Environment>;
   /** The instruction files that hold for the whole workspace. */
   instructions(): Promise<InstructionFile[]>;
-  /** The instruction files of the subfolders that these paths lie in, but for those whose paths are `known`. */
+  /** The instruction files of the subfolders that these paths lie in, and their rules, but for those whose paths are `known`. */
   nestedInstructions?(paths: string[], known: ReadonlySet<string>): Promise<InstructionFile[]>;
   /** Asked for only when the user has written a line that starts with a slash. */
   commands?(): Promise<CustomCommand[]>;

@@ -25,6 +25,7 @@ const MCP: StepTraits = { returnsImages: true };
 
 const TRAITS = new Map<string, StepTraits>([
   ["read", { isQuiet: true, returnsImages: true }],
+  ["skill", { isQuiet: true }],
   ["list", { isQuiet: true }],
   ["search", { isQuiet: true }],
   ["fetch", { isQuiet: true }],

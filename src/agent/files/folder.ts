@@ -10,7 +10,7 @@ export interface Located {
   /** `real` as records and the model know it: relative to the workspace when inside it. */
   name: string;
   inside: boolean;
-  /** One of the files that the user attached to this task. */
+  /** One of the files that the user has given this task to read: an attachment, or part of a skill. */
   attached: boolean;
   /** In the task's own temporary folder. */
   temporary?: boolean;

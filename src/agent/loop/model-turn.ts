@@ -4,7 +4,6 @@ import * as z from "zod/mini";
 import { messageOf } from "../../../sync/refusal";
 import { Context } from "../../task/context/context";
 import { sum, tokensOf, tokensSaid } from "../../task/context/passage";
-import { lineageOf } from "../../task/fold/runs";
 import { currentStream } from "../../task/messages/live";
 import type { ModelWait } from "../../task/messages/model-wait";
 import type { Draft, Rec } from "../../task/records";
@@ -16,6 +15,7 @@ import { specsFor } from "../gate/plan-call";
 import { type InstructionFile, type Model, type Reply, TooLong, type Toolbox } from "../ports";
 import type { OwnedTerm } from "../term";
 import type { Occasion } from "./compaction";
+import { guideRecord, topGuideUpdate, withCarried } from "./guide-records";
 import { Conversation } from "./messages";
 import { systemPrompt } from "./system-prompt";
 
@@ -34,7 +34,7 @@ export class ModelTurn {
   /** The last reply whose calls have been searched for instruction files. */
   private searched: Rec<"reply"> | undefined;
   /** The system prompt's instruction files, once they are known to be on record. */
-  private onRecord: InstructionFile[] | undefined;
+  private onRecord: { found: InstructionFile[]; shown: InstructionFile[] } | undefined;
 
   constructor(
     private readonly owned: OwnedTerm,
@@ -120,23 +120,14 @@ export class ModelTurn {
     device.modelWaits.set(task.id, this.run.id, wait && { ...wait, detail: wait.detail && masker.text(wait.detail) });
   };
 
-  /** The audit needs all that a model was shown. A sub-agent that is shown the same as those above it repeats nothing. */
   private async topGuide(toolbox: Toolbox): Promise<Draft<"guide"> | undefined> {
+    const { owned, run } = this;
     const found = await toolbox.instructions();
-    if (found === this.onRecord || found.length === 0) return undefined;
-    const draft = this.guideRecord(found, true);
-    const last = lineageOf(this.run)
-      .flatMap(({ timeline }) => timeline.flatMap((item) => (item.kind === "event" ? item.record : [])))
-      .findLast((record) => record.kind === "guide" && record.ctl.isTop);
-    if (JSON.stringify(last?.body) !== JSON.stringify(draft.body)) return draft;
-    this.onRecord = found;
-    return undefined;
-  }
-
-  private guideRecord(found: InstructionFile[], isTop?: true): Draft<"guide"> {
-    const { run, owned } = this;
-    const files = found.map(({ path, text }) => ({ path, text: owned.masker.text(text) }));
-    return { kind: "guide", ctl: { run: run.parent && run.id, isTop }, body: { files } };
+    if (found === this.onRecord?.found) return undefined;
+    const shown = withCarried(owned, run, found);
+    const draft = topGuideUpdate(owned, run, shown);
+    if (!draft) this.onRecord = { found, shown };
+    return draft;
   }
 
   /** The instruction files of the folders that the last reply's steps were the first to touch. */
@@ -147,14 +138,14 @@ export class ModelTurn {
     this.searched = record;
     if (!context.passages.findLast((passage) => passage.is === "turn" && passage.id === record?.hash)) return undefined;
     const found = (await toolbox.nestedInstructions?.(calls.flatMap(placesOf), context.guides)) ?? [];
-    return found.length > 0 ? this.guideRecord(found) : undefined;
+    return found.length > 0 ? guideRecord(this.owned, run, found) : undefined;
   }
 
   private async reply(toolbox: Toolbox, model: Model, signal: AbortSignal): Promise<Reply> {
     const { owned, run, onWait } = this;
     const { device, task } = owned;
     const prompt = {
-      system: owned.masker.text(systemPrompt(owned, run, await toolbox.instructions())),
+      system: owned.masker.text(systemPrompt(owned, run, this.onRecord?.shown ?? [])),
       messages: await this.conversation.update(this.context.passages),
       tools: specsFor(toolbox, run),
       cacheKey: run.id,

@@ -10,6 +10,7 @@ import type { Gate } from "../gate/gate";
 import { Stream } from "../gate/output";
 import type { Reply } from "../ports";
 import type { OwnedTerm } from "../term";
+import { topGuideUpdate, withCarried } from "./guide-records";
 
 function replyDraft({ masker }: OwnedTerm, run: Run, reply: Omit<Reply, "end">): Draft<"reply"> {
   // A call that holds the mask is refused, since it would run with it. These only describe what the agent runs.
@@ -32,8 +33,12 @@ async function attach({ device, host, task }: OwnedTerm, attachment: Attachment)
 /** Records the agent's next reply, even if the task has just been stopped: what it reports has happened. */
 export async function recordAgentReply(owned: OwnedTerm, run: Run, signal: AbortSignal): Promise<Reply["end"]> {
   const { device, task, state } = owned;
-  const { driver } = await owned.toolbox(run);
+  const toolbox = await owned.toolbox(run);
+  const { driver } = toolbox;
   if (!driver) throw new Refusal(OUTSIDE_AGENT_WORDING[state.language].absent(agentOf(state, run) ?? ""));
+  // A new session is told what is on record.
+  const guide = topGuideUpdate(owned, run, withCarried(owned, run, await toolbox.instructions()));
+  if (guide) await owned.write(() => [guide]);
   const stream = new Stream(device, owned.masker, { task: task.id, after: currentStream(state) ?? owned.term });
   const { end, ...reply } = await driver.reply(state, {
     signal,

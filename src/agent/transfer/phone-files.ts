@@ -7,7 +7,7 @@ const WHOLE_FILES = 2000;
 /** A browser stores and reads a file in one piece. */
 export const MAX_PHONE_FILE_BYTES = 32 * 1024 * 1024;
 
-const INSTRUCTION_FILE = /(^|\/)(AGENTS|CLAUDE)\.md$/;
+const INSTRUCTION_FILE = /(^|\/)(AGENTS|CLAUDE|CLAUDE\.local|\.claude\/rules\/.+)\.md$/;
 
 export interface Sized {
   name: string;

@@ -28,6 +28,7 @@ import { positionOf } from "../../task/turns";
 import { WORDING } from "../../task/wording";
 import { isSendingInput } from "../desktop/detect-own-input";
 import { describeRepository } from "../git/repository";
+import { statusOf } from "../git/status";
 import { type Config, readConfig } from "../home/config";
 import type { Home } from "../home/home";
 import { learnWorkspace } from "../home/secrets";
@@ -215,6 +216,9 @@ export class Computer implements Host {
     const servers = agent || isCommand(state) ? undefined : await this.serversAt(context, config);
     const commands = () => commandsOf(context, servers);
     if (agent) return { ...(await agentToolbox(agent, run, context, config, workspace)), standing, commands };
+    // git works while the tools are opened. What it says is kept for the term, so that the prompt's start stays the same.
+    const known = state.term.environment?.body;
+    const status = known || isCommand(state) ? known?.git : statusOf(workspace, variables);
     const services = { device: this.device(), named: config.resources, servers, taskServers: this.servers };
     const toolbox = await openToolbox(context, typed, { ...services, mayRest: !run.parent && !isCommand(state) });
     await servers?.discover(state, run);
@@ -230,8 +234,11 @@ export class Computer implements Host {
     const modelName = async () => modelOf(state) ?? (await model().catch(() => undefined))?.name ?? null;
     const temporary =
       toolbox.sandbox && !isCommand(state) ? { folder: storageOf(context).tmp, days: config.temp_days } : undefined;
-    const environment = async () =>
-      describe(workspace, toolbox, isCommand(state) ? null : await modelName(), temporary);
+    const environment = async () => {
+      const here = await describe(workspace, toolbox, isCommand(state) ? null : await modelName(), temporary);
+      const git = await status;
+      return { ...here, git: git && context.masker.text(git) };
+    };
     // Not a copy, since its list of tools changes when a server's does.
     return Object.assign(toolbox, {
       model,

@@ -1,5 +1,6 @@
 /** A task's tools on this computer. */
 
+import { memoize } from "../../../sync/memoize";
 import type { Device } from "../../agent/device/device";
 import type { Plan, Tool } from "../../agent/ports";
 import { CAUTIONS, writesWorkspace } from "../../task/boundary";
@@ -7,6 +8,8 @@ import { isReadOnly, judge } from "../../task/policy/policy";
 import type { Changes } from "../../task/records";
 import type { TaskState } from "../../task/state";
 import { desktopTool } from "../desktop/tool";
+import { instructionsOf } from "../extensions/instructions";
+import { skillList, skillsOf, skillTool } from "../extensions/skills";
 import { tracker } from "../history/tracker";
 import type { Footprint } from "../history/watch/attribution";
 import type { Config } from "../home/config";
@@ -23,7 +26,6 @@ import { footprintOf } from "../tools/footprint";
 import { Jobs } from "../tools/jobs";
 import { requireSeen } from "../tools/overwrite-guard";
 import { resourcesFor, resourcesTool } from "../tools/resources";
-import { instructionsOf } from "./instructions";
 import type { CommandSession, TaskServers } from "./servers";
 
 /** What a task shares with the others on this device. */
@@ -99,6 +101,9 @@ export async function openToolbox(
     },
   });
   const tools = [...toolsOf(context, session), resourcesTool(context.task, device.resources, named)].map(wrapped);
+  const guides = instructionsOf(context);
+  const skills = typed ? [] : await skillsOf(context);
+  if (skills.length > 0) tools.push(wrapped(skillTool(skills)));
   async function finish(ending: Promise<void>): Promise<void> {
     prewarm.cancel();
     await Promise.all([ending, servers?.quiet()]);
@@ -109,7 +114,8 @@ export async function openToolbox(
     },
     faults: () => servers?.faults.map((fault) => context.masker.text(fault)) ?? [],
     sandbox: shell.sandbox,
-    ...instructionsOf(context.workspace),
+    ...guides,
+    instructions: memoize(async () => [...skillList(skills, ({ name }) => name), ...(await guides.instructions())]),
     typed(command) {
       const plan = withResources(typedPlan(shell, context, command, typed));
       return tracked(plan, footprintOf(context, plan));

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { fileText } from "../../../sync/text-encoding";
+import type { Scope } from "../../agent/instructions/instructions";
 import { isPrivatePath, isSecretPath, isWithin } from "../../task/policy/paths";
 import type { ToolContext } from "../home/tool-context";
 import { userFoldersOf, withTilde } from "../home/user-folders";
@@ -15,8 +16,6 @@ const MAX_LISTED_DEPTH = 6;
 const MAX_LISTED_ENTRIES = 2000;
 /** A link in a workspace may lead to one of these anywhere in its repository. */
 const SHARED_NAMES = ["AGENTS.md", "CLAUDE.md", "SKILL.md"];
-
-export type Scope = "user" | "project";
 
 /** The workspace and each folder above it, up to its repository's root. As in git, someone else's does not count. */
 export function projectFoldersOf(workspace: string): string[] {

@@ -1,8 +1,9 @@
 /** Finds the skills and the custom commands of the user and of a project. Both are Markdown files that hold a prompt. */
 import { basename, join } from "node:path";
+import type { Scope } from "../../agent/instructions/instructions";
 import type { ToolContext } from "../home/tool-context";
 import { skillFoldersIn, userFoldersOf, userSkillRoots } from "../home/user-folders";
-import { markdownUnder, projectFoldersOf, realFileOf, type Scope, shownPath } from "./files";
+import { markdownUnder, projectFoldersOf, realFileOf, shownPath } from "./files";
 
 const PROJECT_SKILLS = [".agents/skills", ".claude/skills", ".codex/skills"];
 

@@ -1,6 +1,6 @@
 /**
  * Runs git outside the sandbox, on a repository that may be untrusted. Only plumbing that never reads a working file
- * may be passed here, so no filter, diff driver or textconv has cause to run. Hooks, fsmonitor and fetching are off.
+ * may be passed here, so no filter, diff driver or textconv has cause to run, unless the caller turns them off. Hooks, fsmonitor and fetching are off.
  */
 import { delimiter, isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
@@ -42,6 +42,7 @@ interface Options {
   /** What it printed before it failed is still of use. */
   isPartial?: boolean;
   settings?: [string, string][];
+  timeoutMs?: number;
 }
 
 const endOf = (args: string[]): string => (args.includes("-z") ? "\0" : "\n");
@@ -74,6 +75,7 @@ export async function gitBytes({ top, gitDir }: Repository, args: string[], opti
     stdin: typeof options.from === "string" ? Bun.file(options.from) : options.from || input || "ignore",
     stdout: options.to ? Bun.file(options.to) : "pipe",
     stderr: "pipe",
+    timeout: options.timeoutMs,
   });
   const [status, errors, output] = await Promise.all([
     child.exited,

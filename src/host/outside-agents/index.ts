@@ -1,4 +1,5 @@
 /** The toolbox of a run that an outside agent does. Loaded only for such a run, and with it the protocol's SDK. */
+import { memoize } from "../../../sync/memoize";
 import { Refusal } from "../../../sync/refusal";
 import type { Tool } from "../../agent/ports";
 import { boundsOf } from "../../task/outside-agent";
@@ -12,6 +13,7 @@ import { resourcesFor } from "../tools/resources";
 import { admitted } from "./admission";
 import { AgentDriver } from "./driver";
 import { needAgent } from "./installed";
+import { userSetupFor } from "./user-setup";
 
 export async function openAgentToolbox(
   name: string,
@@ -36,7 +38,7 @@ export async function openAgentToolbox(
     tools: driver.tools.map(queued),
     sandbox: agent.own.sandbox ? shell.sandbox : null,
     faults: () => [],
-    instructions: async () => [],
+    instructions: memoize(() => userSetupFor(agent, place)),
     typed() {
       throw new Refusal(`A task is either a command or the work of ${agent.title}.`);
     },

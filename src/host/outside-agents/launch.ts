@@ -5,6 +5,7 @@ import type { StepContext } from "../../agent/ports";
 import type { AgentAccess } from "../../task/boundary";
 import { secretsIn } from "../../task/policy/secrets";
 import type { ToolContext } from "../home/tool-context";
+import { readableSkillsOf } from "../home/user-folders";
 import { pathAndParents, tryReadText, tryRealpath } from "../os/fs";
 import { needProgram } from "../os/programs";
 import type { Variables } from "../os/variables";
@@ -90,10 +91,12 @@ export function launchOf(
     const real = (paths: string[]) => paths.flatMap((path) => tryRealpath(path) ?? []);
     const folders = userFiles.filter(({ is }) => is === "folder").map(({ real }) => real);
     const open = [
-      ...[...installPathsOf(agent, place), ...folders, ...pointed, ...real(own.read)].map((path) => ({
-        path,
-        write: false,
-      })),
+      ...[...installPathsOf(agent, place), ...folders, ...readableSkillsOf(context), ...pointed, ...real(own.read)].map(
+        (path) => ({
+          path,
+          write: false,
+        }),
+      ),
       ...[...logins, ...real(own.write)].map((path) => ({ path, write: true })),
     ];
     const moved = preset ? [...XDG, ...preset.folders.flatMap(({ variable }) => variable ?? [])] : XDG;

@@ -26,6 +26,8 @@ export interface Asking {
   keys: RegExp;
   /** The user's plugins and the like, by their path in its private home. Any content counts. */
   extensions?: string[];
+  /** It also loads skills from other agents' folders, so those count like `user`. */
+  sharesSkills?: boolean;
   /** Variables that count if they are set. */
   variables?: string[];
 }
@@ -212,6 +214,7 @@ export const PRESETS = new Map(
         project: [...under(".github", "copilot hooks extensions skills"), ".mcp.json"],
         user: under(".copilot", "config.json settings.json skills"),
         keys: /"(allow\w*|hooks|enabledPlugins|defaultPermissionMode)"\s*:|^allowed-tools:/m,
+        sharesSkills: true,
         variables: ["COPILOT_ALLOW_ALL"],
       },
     },

@@ -5,6 +5,7 @@
 import { resolve } from "node:path";
 import type { UnaskedRisk } from "../../task/boundary";
 import type { ToolContext } from "../home/tool-context";
+import { readableSkillsOf } from "../home/user-folders";
 import { pathAndParents, tryLstat, tryReaddir, tryReadText, tryRealpath } from "../os/fs";
 import { userHomeOf } from "../tools/command-files";
 import type { Installed } from "./installed";
@@ -39,7 +40,7 @@ function overridingSetting(agent: Installed, asking: Asking, place: ToolContext)
     asking.variables?.find((name) => variables[name]) ??
     pointers.find((name) => asking.keys.test(variables[name] ?? "")) ??
     [...project, ...own(asking.extensions ?? [])].find(hasContent) ??
-    [...own(asking.user), ...pointed, ...(asking.system ?? [])]
+    [...own(asking.user), ...(asking.sharesSkills ? readableSkillsOf(place) : []), ...pointed, ...(asking.system ?? [])]
       .flatMap((path) => filesAt(path))
       .find((file) => asking.keys.test(tryReadText(file) ?? ""))
   );

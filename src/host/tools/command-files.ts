@@ -9,7 +9,9 @@ import type { Plan } from "../../agent/ports";
 import { isWithin, normalized } from "../../task/policy/paths";
 import { changes, type NamedPath, type Use } from "../../task/shell/effects";
 import type { ResolvedPath } from "../../task/shell/need";
+import type { TaskState } from "../../task/state";
 import type { ToolContext } from "../home/tool-context";
+import { readableSkillsOf } from "../home/user-folders";
 import { findToolchains } from "../sandbox/toolchains";
 import { locate, temporaryBehind } from "./locate";
 import { Opened } from "./safe-open";
@@ -91,6 +93,14 @@ async function matchesOf(path: string, limit: number): Promise<string[]> {
     return [path];
   }
   return matches.length > 0 ? matches.sort() : [path];
+}
+
+/** A skill's script imports its neighbours, so a command that may use a skill is shown all of the user's. */
+export function skillPathsFor(context: ToolContext, command: string, state: TaskState): NamedPath[] {
+  const skills = readableSkillsOf(context);
+  const mayUse = () =>
+    command.includes("skills") || state.expansions.size > 0 || state.steps.some(({ tool }) => tool === "skill");
+  return skills.length > 0 && mayUse() ? skills.map((path) => ({ path, use: "list" })) : [];
 }
 
 /** Throws a `Refusal` for baton's own files. `isExhaustive`: a pattern that changes files gives all of its matches. */

@@ -17,7 +17,7 @@ import type { ToolContext } from "../home/tool-context";
 import { tryLstat, tryReaddir, tryRealpath } from "../os/fs";
 import { storageOf } from "../sandbox/storage";
 import type { Opening, ProxyAccess, Reach, Shell } from "../shell/shell";
-import { type CommandFile, resolvePaths, userHomeOf, versionsOf } from "./command-files";
+import { type CommandFile, resolvePaths, skillPathsFor, userHomeOf, versionsOf } from "./command-files";
 import { gitCommandsOf } from "./command-git";
 import { planNetwork } from "./network";
 
@@ -121,7 +121,7 @@ export async function planCommand(
   if (effectKinds.has("baton")) throw new Refusal("A task cannot run baton. Only the user can.");
   if (request.host) effectKinds.add("host");
   const { needs, askedPaths } = readNeeds(request.needs ?? [], workspace, home);
-  paths.push(...askedPaths);
+  paths.push(...askedPaths, ...skillPathsFor(context, command, state));
   const granted = grantsOf(trust, run, Date.now()).map(({ boundary }) => boundary);
   const isConfined = shell.sandbox !== null && !effectKinds.has("host");
   const forbidsLogins = trust.forbid.includes("secret");

@@ -7,6 +7,7 @@ import type { Located } from "../../agent/files/folder";
 import type { Need } from "../../task/boundary";
 import { isPrivatePath, isSecretPath, isWithin, runsLater } from "../../task/policy/paths";
 import type { ToolContext } from "../home/tool-context";
+import { readableSkillsOf } from "../home/user-folders";
 import { tryLstat, tryReaddir } from "../os/fs";
 import { isPublicFile } from "../sandbox/guard/public-files";
 import { checkSandbox } from "../sandbox/probe";
@@ -145,7 +146,7 @@ export function locate(context: ToolContext, path: string): Located {
     real,
     name: nameIn(context, real),
     inside: isWithin(context.workspace, real),
-    attached: isWithin(ownFoldersOf(context).attachments, real),
+    attached: [ownFoldersOf(context).attachments, ...readableSkillsOf(context)].some((given) => isWithin(given, real)),
     ...(temporary && { temporary }),
     // The sandbox hides nothing in the task's temporary folder, and nothing there runs later.
     secret: !temporary && (isNamedSecret || isPrivate(context, real)),

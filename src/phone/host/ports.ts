@@ -2,7 +2,7 @@ import { Refusal } from "../../../sync/refusal";
 import { toolsOn } from "../../agent/files";
 import { HAND_BACK, OWN_TOOLS } from "../../agent/gate/plan-call";
 import { ANSWERS } from "../../agent/history/answers";
-import { guidesFrom } from "../../agent/loop/instructions";
+import { guidesFrom } from "../../agent/instructions/instructions";
 import { cachedByRoute, routeHere } from "../../agent/models/routing";
 import type { Host, Toolbox } from "../../agent/ports";
 import type { Environment } from "../../task/records";
@@ -50,10 +50,15 @@ async function toolboxOf(context: HostContext, state: TaskState, run: Run): Prom
     ...guidesFrom({
       workspace: ROOT,
       depth: () => 0,
+      markdownUnder: (top) =>
+        [...workspace.entries.keys()]
+          .flatMap((path) => (path.startsWith(top) && /\.md$/i.test(path) ? path.slice(top.length) : []))
+          .sort(),
       async start(name, most) {
-        // Skip an instruction file that is not on this phone, or that links out of the workspace.
+        // Skip an instruction file that is not on this phone, is secret, or links out of the workspace.
         const file = await Promise.resolve()
-          .then(() => folder.open(folder.locate(name)))
+          .then(() => folder.locate(name))
+          .then((found) => (found.secret || !found.inside ? undefined : folder.open(found)))
           .catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error)));
         return file && { bytes: file.read(0, most), size: file.size };
       },

@@ -7,6 +7,7 @@ import { type Input, type Item, type Run, relayedFor, type Step, type TaskState,
 import { arrivalLines } from "../view/environment-change";
 import { WORDING } from "../wording";
 import { expanded } from "./expansion";
+import { guideSections, topGuideOf } from "./guides";
 import { revertLines } from "./reverts";
 
 /** For the agent's own steps and words, newest first. The user's words are never left out. */
@@ -68,7 +69,7 @@ function historyOf(state: TaskState, { timeline }: Run): string[] {
 export const isUnderWay = (state: TaskState, run: Run): boolean =>
   run.timeline.some((item) => item.kind !== "input" && historyLine(state, item));
 
-/** A session's first prompt. A new task's is just what was typed, and any constraints. */
+/** A session's first prompt. A new task's is just what was typed, any constraints, and the user's set-up. */
 export function firstPrompt(state: TaskState, run: Run, note?: string): string {
   const { root, trust, terms } = state;
   const before = terms.at(-2)?.environment?.body;
@@ -79,6 +80,7 @@ export function firstPrompt(state: TaskState, run: Run, note?: string): string {
     continues && `This continues a task whose known steps were:\n${continues.steps.join("\n")}`,
     ...revertLines(state),
     note,
+    ...guideSections(topGuideOf(run)?.body?.files ?? [], "read its file"),
   ].filter(Boolean);
   const goal = [goalOf(state, run), ...(notes.length > 0 ? [`[From baton]\n${notes.join("\n")}`] : [])];
   if (!isUnderWay(state, run))

@@ -42,6 +42,9 @@ const Tokens = z.object({
   cost: maybe(z.number().check(z.nonnegative())),
 });
 
+/** A repository's file, unless it `is` one of the user's own, or the list of skills. */
+const Guide = z.object({ path: Text, text: Text, is: maybe(z.enum(["user", "skills"])) });
+
 /** Written by the owner, each naming its parent. */
 export const CHAIN = {
   cite: kind({ request: Hash, refused: maybe(Refused) }, {}),
@@ -77,7 +80,7 @@ export const CHAIN = {
     { summary: Text, facts: Text, model: Text, refusedBy: maybe(Text), tokens: maybe(Tokens), failure: maybe(Text) },
   ),
   /** The instruction files that the model gets: with the last reply's results or, if `isTop`, in the system prompt. */
-  guide: kind({ run, isTop: maybe(z.boolean()) }, { files: z.array(z.object({ path: Text, text: Text })) }),
+  guide: kind({ run, isTop: maybe(z.boolean()) }, { files: z.array(Guide) }),
   forked: kind({ request: Hash, task: Text }, {}),
   /**
    * The answer to a `revert`. The model is no longer shown the turns from `from` on. `changes` are all of the task's

@@ -53,6 +53,8 @@ export const Environment = z.object({
   workspace: Text,
   repository: maybe(Text),
   branch: maybe(Text),
+  /** The state of the repository when the term began, as the model is told it. */
+  git: maybe(Text),
   system: Text,
   account: Text,
   /** Null where commands run with no sandbox. */
