@@ -124,6 +124,8 @@ export interface StepContext {
   changed?(changes: Changes): void;
   /** Asks the user for more hosts, and waits. False if that is denied, or the step ends first. */
   widen?(boundaries: Need["boundaries"]): Promise<boolean>;
+  /** Asks the user a question, and waits. Null if they decline, and undefined if the question becomes void. */
+  ask?(question: string): Promise<string | null | undefined>;
   /** Also gets a program's output, before it is read as text. */
   bytes?(bytes: Uint8Array, source: "stdout" | "stderr"): Promise<void>;
 }

@@ -97,6 +97,7 @@ models --task 3f2a  what /model can give that task`,
     commands: `commands  use one as a prompt: baton run "/NAME ARGUMENTS"
 commands --task 3f2a  what baton send can give that task`,
     mcp: `mcp  each server and its tools
+mcp login issues  sign in to the server called issues
 mcp import  copy this folder's .mcp.json into your own`,
     doctor: "doctor  exits with 1 if something needs mending",
     completion: `completion bash >> ~/.bashrc

@@ -12,8 +12,11 @@ const PROJECT_FILE = ".mcp.json";
 
 export async function listServers(options: Output): Promise<void> {
   const servers = await checkServers(process.env, process.cwd());
-  const blocks = servers.map(({ name, ok, provider = "", fault = "", tools }) => {
-    const rows = tools.map((tool) => [`  ${tool.name}`, paint("dim", oneLine(tool.description, 70))]);
+  const blocks = servers.map(({ name, ok, provider = "", fault = "", tools, prompts = [] }) => {
+    const rows = [
+      ...tools,
+      ...prompts.map((prompt) => ({ ...prompt, name: `/${prompt.name} ${prompt.takes ?? ""}` })),
+    ].map(({ name, description }) => [`  ${visible(name)}`, paint("dim", plain(oneLine(description, 70)))]);
     const mark = ok ? paint("green", "ok") : paint("red", "fix");
     return `${mark} ${paint("bold", plain(name))}  ${plain(provider)}\n${ok ? table(rows) : `  ${plain(fault)}`}`;
   });

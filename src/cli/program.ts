@@ -284,12 +284,19 @@ function programOf(openTui: OpenTui): Command {
   program
     .command("__complete [words...]", { hidden: true })
     .action(async (words) => (await import("./completion")).complete(program, words));
-  command("mcp", "try each MCP server and list its tools, or import the servers of a file that you trust")
-    .addArgument(new Argument("[action]").choices(["list", "import"]))
-    .argument("[file]", "a JSON file with mcpServers; unset, this folder's .mcp.json")
-    .action(async (action, file, options) => {
+  command(
+    "mcp",
+    "try each MCP server and list its tools, sign in to one, or import the servers of a file that you trust",
+  )
+    .addArgument(new Argument("[action]").choices(["list", "import", "login", "logout"]))
+    .argument("[name]", "a server, or to import, a JSON file with mcpServers; unset, this folder's .mcp.json")
+    .option("--scope <scopes>", "OAuth scopes to ask for as well")
+    .option("--file", "keep the sign-in in a file, not in the keychain")
+    .action(async (action, name, options) => {
+      if (action === "login") return (await import("./mcp-login")).logIn(name, options);
+      if (action === "logout") return (await import("./mcp-login")).logOut(name, options);
       const { importServers, listServers } = await import("./mcp");
-      return action === "import" ? importServers(file, options) : listServers(options);
+      return action === "import" ? importServers(name, options) : listServers(options);
     });
   command("doctor", "check the config, model, sandbox, desktop, routes and push").action(async (options) =>
     (await import("./doctor")).doctor(options),

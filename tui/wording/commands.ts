@@ -53,7 +53,7 @@ export const COMMAND_HELP = {
   folders: { en: "Folders that other devices may start tasks in", ko: "다른 기기가 작업을 시작할 수 있는 폴더", zh: "其他设备可在其中开始任务的文件夹" },
   notify: { en: "Show, test or change notifications", ko: "알림 보기, 시험하기, 바꾸기", zh: "查看、测试或更改通知" },
   verify: { en: "Check signatures and chains", ko: "서명과 기록의 연결 검증하기", zh: "校验签名和记录链" },
-  mcp: { en: "List or import MCP servers", ko: "MCP 서버 보기, 가져오기", zh: "列出或导入 MCP 服务器" },
+  mcp: { en: "MCP servers: list, login, import", ko: "MCP 서버 보기, 로그인, 가져오기", zh: "列出、登录或导入 MCP 服务器" },
   setup: { en: "Choose a model, and save its key", ko: "모델을 고르고 키 저장하기", zh: "选择模型并保存密钥" },
   doctor: { en: "Check the set-up", ko: "설정 점검하기", zh: "检查设置" },
   baton: { en: "Run any of baton's own commands", ko: "baton의 다른 명령 실행하기", zh: "运行 baton 自己的任一命令" },

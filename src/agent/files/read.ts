@@ -14,7 +14,7 @@ const OVERLAP_BYTES = 8192;
 /** Larger files are read without recording their version, which would take a pass over all of them. */
 const MAX_HASHED_BYTES = 64 * 1024 * 1024;
 /** For a file that is read whole to be shown: a PDF, a notebook or UTF-16. */
-const MAX_CONVERTED_BYTES = 256 * 1024 * 1024;
+const MAX_CONVERTED_BYTES = 128 * 1024 * 1024;
 /** What a line's number and tab can add. */
 const NUMBER_BYTES = 8;
 const SHOWN_BINARY_BYTES = 32;

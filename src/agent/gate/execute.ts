@@ -12,6 +12,7 @@ import type { Result } from "../ports";
 import type { OwnedTerm } from "../term";
 import { Output, ProgramText, Stream } from "./output";
 import type { Effect, Ready } from "./plan-call";
+import { questioning } from "./step-question";
 import { receiptOf } from "./step-records";
 import { type WideningTerm, widening } from "./widening";
 
@@ -69,6 +70,7 @@ export class StepExecutor {
         signal,
         changed,
         widen,
+        ask: questioning(this.owned, step),
         output: async (text, source = "stdout") => void (await stream.push(text, source)),
       })
       .catch((error): Result => ({ ok: false, text: messageOf(error) }));

@@ -13,7 +13,7 @@ export interface Template {
 const PLACEHOLDER = /\\\$(?=\d|ARGUMENTS)|\$\$|\$\{(\w+)\}|\$ARGUMENTS\[(\d+)\]|\$(\d)(?!\w|[.,]\d)|\$([A-Za-z_]\w*)/g;
 
 /** Split at white space, but for what is in quotes. A quote that is not closed, as in "don't", is only a character. */
-const wordsIn = (args: string): string[] =>
+export const wordsIn = (args: string): string[] =>
   [...args.matchAll(/(\w+=)?(?:"([^"]*)"|'([^']*)')(?!\S)|\S+/g)].map(([word, key = "", double, single]) => {
     const quoted = double ?? single;
     return quoted === undefined ? word : key + quoted;

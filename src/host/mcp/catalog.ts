@@ -1,4 +1,4 @@
-/** A disk cache of each server's tool list, so that a task starts a server only when it calls one. */
+/** A disk cache of each server's tools and prompts, so that a task starts a server only when it calls one. */
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as z from "zod/mini";
@@ -15,11 +15,25 @@ export const ToolDefinition = z.object({
   inputSchema: z.record(z.string(), z.unknown()),
   /** The hash of the provider, and of the tool's name, description and schemas as the server gave them. */
   pin: z.string(),
+  /** It is baton's own, and lists and reads the server's resources. */
+  isForResources: z.optional(z.boolean()),
 });
 export type ToolDefinition = z.infer<typeof ToolDefinition>;
 
-/** `product` is the name that the server gives itself. */
-const ToolList = z.object({ product: z.string(), tools: z.array(ToolDefinition) });
+const PromptDefinition = z.object({
+  name: z.string(),
+  description: z.string(),
+  arguments: z.array(z.object({ name: z.string(), required: z.boolean() })),
+});
+export type PromptDefinition = z.infer<typeof PromptDefinition>;
+
+/** `product` is the name that the server gives itself, and `protocol` the version that was agreed on. */
+const ToolList = z.object({
+  product: z.string(),
+  protocol: z.string(),
+  tools: z.array(ToolDefinition),
+  prompts: z.array(PromptDefinition),
+});
 export type ToolList = z.infer<typeof ToolList>;
 
 const CacheFile = z.object({ at: z.number(), stamp: z.string(), listing: z.optional(ToolList), isSlow: z.boolean() });

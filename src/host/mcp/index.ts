@@ -1,7 +1,7 @@
 /** Turns the tools of a run's MCP servers into baton's own `Tool`s, which pass the gate like any other. */
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
-import type { Tool } from "../../agent/ports";
+import type { CustomCommand, Tool } from "../../agent/ports";
 import type { Boundary } from "../../task/boundary";
 import { isInScope } from "../../task/delegation";
 import { isCovered, mcpProviderOf } from "../../task/policy/mcp";
@@ -9,6 +9,7 @@ import { limitOn } from "../../task/policy/policy";
 import type { Run, TaskState } from "../../task/state";
 import type { ToolDefinition, ToolList } from "./catalog";
 import { toolNameOf } from "./names";
+import { commandsOfServer } from "./prompts";
 import { McpServer } from "./server";
 import type { McpConfig, McpConfigError } from "./settings";
 import type { McpContext } from "./transport";
@@ -22,6 +23,7 @@ const mayUse = (state: TaskState, run: Run, server: McpServer): boolean =>
 
 export class McpServers {
   private readonly servers: McpServer[];
+  private task: { state: TaskState; run: Run } | undefined;
   private readonly made = new WeakMap<ToolList, Tool[]>();
 
   constructor(
@@ -42,6 +44,13 @@ export class McpServers {
     });
   }
 
+  /** The servers' prompts, as they last listed them. */
+  commands(): CustomCommand[] {
+    return this.servers.flatMap((server) =>
+      commandsOfServer(server, () => !!this.task && mayUse(this.task.state, this.task.run, server)),
+    );
+  }
+
   /** Why some tools are missing. */
   get faults(): string[] {
     return [
@@ -52,6 +61,7 @@ export class McpServers {
 
   /** Learns the tools of each server that the task may use and the catalog does not know. */
   async discover(state: TaskState, run: Run): Promise<void> {
+    this.task = { state, run };
     if (!isRunning(state, run)) return;
     const usable = this.servers.filter((server) => mayUse(state, run, server));
     await Promise.all(usable.map((server) => whileRunning(state, run, server, server.discover())));
@@ -82,7 +92,7 @@ function parametersOf({ inputSchema }: ToolDefinition): Record<string, unknown> 
   return { properties: {}, ...rest };
 }
 
-function toolOf(server: McpServer, { product }: ToolList, known: ToolDefinition): Tool {
+function toolOf(server: McpServer, { product }: ToolList, known: ToolDefinition): Tool<Record<string, unknown>> {
   const { setting } = server;
   const boundary = boundaryOf(server);
   const name = toolNameOf(setting.name, known.name);
@@ -113,7 +123,7 @@ function toolOf(server: McpServer, { product }: ToolList, known: ToolDefinition)
           target: `${setting.name}: ${setting.shown}`,
         },
         inputs: [{ path: name, hash: tool.pin, text: `${setting.shown}\n${definition}\n` }],
-        execute: ({ signal }) => server.call(tool, args, signal),
+        execute: ({ signal, ask }) => server.call(tool, args, { signal, ask, language: state.language }),
       };
     },
   };

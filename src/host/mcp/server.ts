@@ -2,6 +2,7 @@
 import { messageOf, Refusal } from "../../../sync/refusal";
 import type { Result } from "../../agent/ports";
 import { Catalog, type ToolDefinition, type ToolList } from "./catalog";
+import type { Caller } from "./elicitation";
 import type { McpSession } from "./session";
 import type { McpConfig } from "./settings";
 import type { McpContext } from "./transport";
@@ -61,27 +62,41 @@ export class McpServer {
       return listing;
     } catch (error) {
       this.fault = this.failure(error);
-      throw new Refusal(this.fault);
+      throw new Refusal(this.fault, error instanceof Refusal ? error.code : undefined);
     }
   }
 
-  async call({ name, pin }: ToolDefinition, args: unknown, signal: AbortSignal): Promise<Result> {
+  /** A connection for one request, which an abort ends while it starts. `tool` must still be as it was. */
+  private async sessionFor(signal: AbortSignal, tool?: ToolDefinition): Promise<McpSession> {
     const { generation } = this;
     const end = () => void this.quiet();
     if (!this.session?.isOpen) {
       signal.addEventListener("abort", end);
       const { tools } = await this.list().finally(() => signal.removeEventListener("abort", end));
-      if (!tools.some((tool) => tool.pin === pin))
+      if (tool && !tools.some(({ pin }) => pin === tool.pin))
         throw new Refusal("Not run: the tool has just changed. Call it again.");
     }
+    return this.connect(generation);
+  }
+
+  async prompt(name: string, args: Record<string, string>, signal: AbortSignal): Promise<string> {
+    const { promptText } = await import("./result");
+    const session = await this.sessionFor(signal);
+    return session.prompt(name, args, signal).then(promptText, (error) => {
+      throw new Refusal(this.failure(error));
+    });
+  }
+
+  async call(tool: ToolDefinition, args: Record<string, unknown>, caller: Caller): Promise<Result> {
+    const { signal } = caller;
+    const session = await this.sessionFor(signal, tool);
     const { resultOf } = await import("./result");
-    const session = await this.connect(generation);
     try {
-      const result = await session.call(name, args, signal);
+      const result = await session.call(tool, args, caller);
       await this.relisting;
       return await resultOf(result);
     } catch (error) {
-      const isClear = signal.aborted || (error instanceof Refusal && error.code === "answered");
+      const isClear = signal.aborted || (error instanceof Refusal && ["answered", "pause"].includes(error.code));
       throw new Refusal(this.failure(error) + (isClear ? "" : "\nThe call may have done part of its work."));
     }
   }
@@ -111,7 +126,7 @@ export class McpServer {
 
   private failure(error: unknown): string {
     return this.context.masker.text(
-      `The MCP server ${this.setting.name} failed: ${messageOf(error).replace(/\.?$/, ".")}`,
+      `The MCP server ${this.setting.name} failed: ${error instanceof Refusal && error.code === "pause" ? error.message : messageOf(error).replace(/\.?$/, ".")}`,
     );
   }
 }

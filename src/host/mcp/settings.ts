@@ -10,6 +10,7 @@ import type { Config } from "../home/config";
 import type { Home } from "../home/home";
 import { isMissing } from "../os/fs";
 import type { Variables } from "../os/variables";
+import { signInSecrets } from "./sign-ins";
 
 const CALL_MS = 60_000;
 /** Programs differ on the unit of `timeout`. Nobody means under a second, or, as a rule, over 16 minutes. */
@@ -20,6 +21,13 @@ const maybe = z.optional;
 const Scalar = z.pipe(z.union([z.string(), z.number(), z.boolean()]), z.transform(String));
 const ScalarMap = z._default(z.record(z.string(), Scalar), {});
 const Names = maybe(z.array(z.string()));
+
+const OAuthEntry = z.object({
+  clientId: maybe(z.string()),
+  clientSecret: maybe(z.string()),
+  callbackPort: maybe(z.int().check(z.gte(1), z.lte(65_535))),
+  scopes: maybe(z.union([z.string(), z.array(z.string())])),
+});
 
 /** Other programs' keys, `autoApprove` and `trust` among them, are dropped: only a grant saves a call from asking. */
 const ServerEntry = z.object({
@@ -32,6 +40,15 @@ const ServerEntry = z.object({
   httpUrl: maybe(z.string()),
   serverUrl: maybe(z.string()),
   headers: ScalarMap,
+  oauth: maybe(
+    z.union([
+      OAuthEntry,
+      z.pipe(
+        z.boolean(),
+        z.transform(() => undefined),
+      ),
+    ]),
+  ),
   timeout: maybe(z.number().check(z.positive(), z.lte(MAX_TIMEOUT_MS))),
   disabled: maybe(z.boolean()),
   enabled: maybe(z.boolean()),
@@ -43,9 +60,19 @@ const ServerEntry = z.object({
 const Servers = z.record(z.string(), z.unknown());
 const McpFile = z.looseObject({ mcpServers: maybe(Servers), servers: maybe(Servers) });
 
+export interface RemoteEndpoint {
+  transport: "http" | "sse";
+  url: string;
+  headers: Record<string, string>;
+  oauth: { clientId?: string; clientSecret?: string; callbackPort?: number; scopes?: string };
+}
+
 export type McpEndpoint =
-  | { transport: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }
-  | { transport: "http" | "sse"; url: string; headers: Record<string, string> };
+  { transport: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string } | RemoteEndpoint;
+
+/** Such a server gets no OAuth token. */
+export const hasOwnToken = (address: McpEndpoint): boolean =>
+  address.transport === "stdio" || Object.keys(address.headers).some((name) => /^authorization$/i.test(name));
 
 export interface McpConfig {
   name: string;
@@ -104,11 +131,11 @@ export function readSettings(
   const all = Object.entries({ ...written, ...config.mcpServers });
   return [
     ...faults,
-    ...all.flatMap(([name, entry]) => attempt(name, () => settingOf(name, entry, variables, workspace))),
+    ...all.flatMap(([name, entry]) => attempt(name, () => settingOf(name, entry, home, variables, workspace))),
   ];
 }
 
-function settingOf(name: string, entry: unknown, variables: Variables, workspace: string): McpConfig[] {
+function settingOf(name: string, entry: unknown, home: Home, variables: Variables, workspace: string): McpConfig[] {
   const { data: written, error } = ServerEntry.safeParse(entry);
   if (!written) {
     const wrong = error.issues.map(({ path }) => path.join(".") || "entry").join(", ");
@@ -129,6 +156,7 @@ function settingOf(name: string, entry: unknown, variables: Variables, workspace
     });
   const address = addressOf(written, expand, workspace, variables.HOME ?? "~");
   const secrets = [...secretsIn(referred), ...secretsOf(address)];
+  if (address.transport !== "stdio") secrets.push(...signInSecrets(home, address.url));
   const masker = new Masker();
   masker.learn(secrets);
   const given =
@@ -170,7 +198,14 @@ function addressOf(
   const url = expand(written.url ?? written.httpUrl ?? written.serverUrl ?? "");
   if (!/^https?:$/.test(URL.parse(url)?.protocol ?? ""))
     throw new Refusal('It needs a "command", or a "url" that starts with http:// or https://.');
-  return { transport: written.type === "sse" ? "sse" : "http", url, headers: expanded(written.headers) };
+  const { clientId, clientSecret, callbackPort, scopes } = written.oauth ?? {};
+  const oauth = {
+    clientId: clientId && expand(clientId),
+    clientSecret: clientSecret && expand(clientSecret),
+    callbackPort,
+    scopes: scopes && [scopes].flat().join(" "),
+  };
+  return { transport: written.type === "sse" ? "sse" : "http", url, headers: expanded(written.headers), oauth };
 }
 
 const LOOKS_RANDOM = /^(?=.*\d)(?=.*[a-z])[\w+=-][\w+=/.-]{19,}$/i;
@@ -184,7 +219,8 @@ function secretsOf(address: McpEndpoint): string[] {
         ? value.replace(/^\s*(Bearer|Basic|token) +/i, "")
         : [...secretsIn({ value }), ...among(URL.parse(value)?.searchParams ?? [])],
     );
-  if (address.transport !== "stdio") return among(Object.entries({ ...address.headers, url: address.url }));
+  if (address.transport !== "stdio")
+    return among(Object.entries({ ...address.headers, url: address.url, secret: address.oauth.clientSecret ?? "" }));
   const options = address.args.map((word, index, all): [string, string] => {
     const [, name, value] = /^([\w-]+)(?:=|: ?(?!\/))(.*)$/s.exec(word) ?? [];
     const before = all[index - 1] ?? "";

@@ -2,9 +2,12 @@
  * MCP over a program's standard input and output. The SDK's own transport copies all that it holds at each chunk, so
  * one large result would stall the daemon for seconds.
  */
-import { deserializeMessage, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
+import {
+  deserializeMessage,
+  type JSONRPCMessage,
+  serializeMessage,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import type { Subprocess } from "bun";
 import type { SpawnSpec } from "../shell/launcher";
 

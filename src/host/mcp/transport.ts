@@ -1,9 +1,12 @@
 /** How a server is reached: as a program that dies with the daemon, or over HTTP. */
 import { mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
-import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import {
+  type FetchLike,
+  SSEClientTransport,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import { Refusal } from "../../../sync/refusal";
 import { modelKeyNames } from "../../agent/models";
 import { readConfig } from "../home/config";
@@ -11,7 +14,8 @@ import type { ToolContext } from "../home/tool-context";
 import { ifAccessible } from "../os/fs";
 import { withoutSecrets } from "../shell/environment";
 import { underReaper } from "../shell/reaper";
-import type { McpEndpoint } from "./settings";
+import { tokenSource } from "./oauth";
+import { hasOwnToken, type McpConfig, type McpEndpoint } from "./settings";
 import { MAX_MESSAGE_BYTES, StdioTransport, type TransportEvents } from "./stdio-transport";
 
 const END_SESSION_MS = 1000;
@@ -24,9 +28,10 @@ export interface McpConnection {
   endSession?(): Promise<unknown>;
 }
 
-export function connectTo(address: McpEndpoint, context: McpContext, events: TransportEvents): McpConnection {
+export function connectTo({ name, address }: McpConfig, context: McpContext, events: TransportEvents): McpConnection {
   if (address.transport === "stdio") return { transport: program(address, context, events) };
-  const options = { requestInit: { headers: address.headers }, fetch: bounded(events) };
+  const authProvider = hasOwnToken(address) ? undefined : tokenSource(name, address.url, context);
+  const options = { requestInit: { headers: address.headers }, authProvider, fetch: bounded(events) };
   if (address.transport === "sse") return { transport: new SSEClientTransport(new URL(address.url), options) };
   const transport = new StreamableHTTPClientTransport(new URL(address.url), options);
   // If this fails, the session only expires on the server.

@@ -11,8 +11,8 @@ import {
   type ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
 import type { Refusal } from "../../../sync/refusal";
+import { Form, FormRequest } from "../../task/form";
 import { AgentProcess } from "./agent-process";
-import { Form, FormRequest } from "./form";
 import { type Handshake, handshake } from "./handshake";
 import type { Installed } from "./installed";
 import type { Launch } from "./launch";

@@ -1,15 +1,9 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { reference, setUp } from "../../support/mcp-settings";
 import { call, held } from "../../support/model";
-import { isAlive, type TestDevice, until, type World, world, writeFiles } from "../../support/world";
-
-const reference = (name: string, ...args: string[]) => ({
-  command: process.execPath,
-  args: [join(import.meta.dir, `../../../node_modules/@modelcontextprotocol/server-${name}/dist/index.js`), ...args],
-});
-const setUp = (device: TestDevice, mcpServers: object) =>
-  writeFiles(device.home, { "mcp.json": JSON.stringify({ mcpServers }) });
+import { isAlive, until, type World, world, writeFiles } from "../../support/world";
 
 function moody(w: World, files = {}) {
   const folder = w.folder({ log: "", ...files });

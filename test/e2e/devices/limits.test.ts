@@ -44,10 +44,10 @@ const STEPS: Record<string, () => { folder?: Record<string, string | Uint8Array>
     turns: [call("edit", { path: "wide", old: "first", new: "last" })],
     said: /diff is over the limit of 4 MB/,
   }),
-  "a UTF-16 file of 16 MB": () => ({
-    folder: { wide: Buffer.from(`\ufeff${"line\n".repeat(2 * MB)}`, "utf16le") },
+  "a UTF-16 file of 128 MB": () => ({
+    folder: { wide: Buffer.alloc(128 * MB + 2, "\ufeffline\n", "utf16le") },
     turns: [call("read", { path: "wide" })],
-    said: /UTF-16.*over the limit of 16 MB/,
+    said: /over the limit of 128 MB/,
   }),
   "an image of 25 MB": () => ({
     folder: { "a.png": new Uint8Array(25 * MB + 1) },
