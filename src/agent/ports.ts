@@ -126,6 +126,8 @@ export interface StepContext {
   widen?(boundaries: Need["boundaries"]): Promise<boolean>;
   /** Asks the user a question, and waits. Null if they decline, and undefined if the question becomes void. */
   ask?(question: string): Promise<string | null | undefined>;
+  /** The real paths that undo has no copy of, which a sandbox keeps read-only. */
+  uncopied?: string[];
   /** Also gets a program's output, before it is read as text. */
   bytes?(bytes: Uint8Array, source: "stdout" | "stderr"): Promise<void>;
 }

@@ -42,7 +42,10 @@ async function revertTask(
     (options.json ? console.error : print)(plan);
     if (!process.stdin.isTTY) throw new Refusal("Nothing was changed. To confirm, add --yes.");
     if ((await nextKey("Go ahead? [y/N] ")) !== "y") throw new Refusal("Nothing was changed.");
-    if (doubted.length > 0 && (await nextKey("Also those that you may have changed? [y/N] ")) !== "y") except = doubted;
+    const hasOthers =
+      asked.revert.conversation || preview.files.some((file) => !file.doubted && !file.path.endsWith("/"));
+    if (doubted.length > 0 && hasOthers && (await nextKey("Also those that you may have changed? [y/N] ")) !== "y")
+      except = doubted;
   }
   const done = await connection.call("revert", { ...params, revert: { ...asked.revert, except }, saw: preview.saw });
   const { restored, kept, entry } = done;
@@ -51,7 +54,7 @@ async function revertTask(
     const lines = [
       ...(asked.revert.conversation ? ["The conversation is rewound."] : []),
       ...restored.flatMap((path) => (apart.includes(path) ? [] : `${options.verb}: ${path}`)),
-      ...apart.map((path) => `${options.verb}: ${path} (it changed during a long command, perhaps by you)`),
+      ...apart.map((path) => `${options.verb}: ${path} (no step named it, so the change may have been yours)`),
       ...kept.map((left) => leftLine(left, "en")),
       ...(entry
         ? [

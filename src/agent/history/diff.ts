@@ -51,7 +51,8 @@ export async function diffOf(
   const { reason } = FILES_WORDING[language];
   const parents = new Set(edits.map(({ path }) => path.slice(0, path.lastIndexOf("/") + 1)));
   const diffs: FileDiff[] = [];
-  for (const edit of edits.toSorted((a, b) => Number(isCredited(b)) - Number(isCredited(a)))) {
+  const rankOf = (edit: Edit) => (isCredited(edit) ? Number(!!edit.isLocal) : 2);
+  for (const edit of edits.toSorted((a, b) => rankOf(a) - rankOf(b))) {
     const path = shownPath(edit);
     const protection = protectionNote(edit, language);
     if (parents.has(path) && !protection) continue;

@@ -10,7 +10,8 @@ import { differsInProtection, identical, isFile, isFolder, protectedLike, same, 
 const MAX_LISTED_CHARS = 1_000_000;
 
 /**
- * Why a change may be somebody else's. With `long` it still counts as the task's. With the others it does not:
+ * Why a change may be somebody else's. With `long`, made during a command or an outside agent's turn that does not
+ * name it, it still counts as the task's. With the others it does not:
  * `background`, made between steps while a background process ran; `shared`, while another task could write there too;
  * `late`, after a crash; `unnamed`, during a command that writes only other files.
  */

@@ -22,7 +22,7 @@ import type { ComputerToolbox } from "../tools/computer-toolbox";
 import { type TypedCommand, typedPlan } from "../tools/exec";
 import { fetchTool } from "../tools/fetch";
 import { fileTools, fileVersionOf } from "../tools/files";
-import { footprintOf } from "../tools/footprint";
+import { footprintOf, keptReadOnly } from "../tools/footprint";
 import { Jobs } from "../tools/jobs";
 import { requireSeen } from "../tools/overwrite-guard";
 import { resourcesFor, resourcesTool } from "../tools/resources";
@@ -61,8 +61,9 @@ export async function openToolbox(
         // The sandbox starts while the folder is copied. If it cannot, the step meets the same fault.
         void Promise.allSettled([plan.warm?.()]);
         let isOver = true;
-        const step = async () => {
-          const result = await plan.execute(execution);
+        const step = async (paths: string[]) => {
+          const uncopied = keptReadOnly(context.workspace, paths, plan.copies?.unheld ?? [], await footprint);
+          const result = await plan.execute({ ...execution, uncopied });
           if (!result.remains) return result;
           isOver = false;
           backgroundProcesses++;

@@ -17,9 +17,10 @@ import { sampleActivity } from "./watch/activity";
 import type { Footprint } from "./watch/attribution";
 import { Crowding, logUnseen } from "./watch/crowding";
 import { HEARTBEAT_MS, Heartbeat, markerOf, readMarker } from "./watch/marker";
-import { copyNamedFiles, inside } from "./watch/named-files";
+import { copyNamedFiles, inside, MAX_NAMED_FILES } from "./watch/named-files";
 import { type Evidence, Recorder, type Recording } from "./watch/recorder";
 import { Unaudited } from "./watch/unaudited";
+import { uncopiedPaths } from "./watch/uncopied";
 import { Writer } from "./writer";
 
 /** After this long, a command's processes are sampled only at every fifth heartbeat. */
@@ -30,7 +31,7 @@ export type Step = Recording & { footprint?: Footprint };
 /** What a card may promise. */
 export interface Coverage {
   isCrowded: boolean;
-  /** The files that have no copy for their size or for lack of room. */
+  /** What has no copy for its size or for lack of room. */
   uncopied: string[];
 }
 
@@ -77,18 +78,17 @@ export class FolderHistory {
     );
   }
 
-  /** Copies whatever the step could destroy, and stores that it is running. */
-  begin(step: Step): Promise<void> {
+  /** Copies whatever the step could destroy, and stores that it is running. Returns what has no copy. */
+  begin(step: Step): Promise<string[]> {
     const starting = this.run(async (recorder) => {
       const { index, copies } = recorder;
       const named = this.relative(step.only ?? []);
       if (step.only) await this.look(recorder, named);
-      else if (await this.cover(recorder)) {
-        const ignored = index.omitted.entries().flatMap(([path, why]) => (why === "ignored" ? [path] : []));
+      else if (await this.cover(recorder, step.task)) {
         const mentioned = inside(this.workspace, step.footprint?.mentions ?? []).filter((path) =>
           copies.uncopied.has(path),
         );
-        if (step.role === "step") copies.openFiles.hold([...mentioned, ...copies.uncopied, ...ignored]);
+        if (step.role === "step") copies.openFiles.hold([...mentioned, ...copies.uncopied]);
       } else {
         await this.look(recorder, this.relative(step.footprint?.changes ?? []));
         logUnseen(recorder, step);
@@ -100,6 +100,7 @@ export class FolderHistory {
       this.running.add(step);
       this.save(recorder);
       this.ticker ??= this.startTicker(recorder);
+      return step.only ? [] : uncopiedPaths(recorder, step.task);
     });
     return starting.catch((error) => {
       this.release(step);
@@ -114,7 +115,6 @@ export class FolderHistory {
       const named = step.only && this.relative(step.only);
       if (!(await this.look(recorder, named))) logUnseen(recorder, step);
       if (!named && recorder.index.isWatching) this.unaudited.add(step);
-      recorder.outputs.noteStep(step);
       this.ended.add(step);
       // Until this is on the disk the step's marker is, from which its changes would be found again.
       this.save(recorder, true);
@@ -151,7 +151,7 @@ export class FolderHistory {
   /** Makes the copies that a command would need, and returns what it destroys by name of which there is none. */
   prepare(footprint: Footprint, task: string): Promise<string[]> {
     return this.run(async (recorder) => {
-      if (footprint.wipes.length > 0) await this.cover(recorder);
+      if (footprint.wipes.length > 0 || footprint.changes.length > MAX_NAMED_FILES) await this.cover(recorder, task);
       return this.copyNamed(recorder, footprint, task);
     });
   }
@@ -161,10 +161,10 @@ export class FolderHistory {
     if (!this.loaded) await this.run((recorder) => this.look(recorder));
   }
 
-  coverage(): Promise<Coverage> {
+  coverage(task: string): Promise<Coverage> {
     return this.run(async (recorder) => ({
-      isCrowded: !(await this.cover(recorder)),
-      uncopied: [...recorder.copies.uncopied],
+      isCrowded: !(await this.cover(recorder, task)),
+      uncopied: uncopiedPaths(recorder, task),
     }));
   }
 
@@ -208,8 +208,8 @@ export class FolderHistory {
     const marker = log.markerOf(this.workspace);
     for (const pending of log.pendingIn(this.workspace)) await this.carryOut(recorder, pending, pending, true);
     if (!marker) return recorder;
-    const { authors, omitted } = readMarker(marker);
-    recorder.index.omitted = omitted;
+    const { authors, outline } = readMarker(marker);
+    recorder.index.outline = outline;
     const evidence = { end: this.heartbeat.deadline(authors), hasCrashed: true };
     const named = authors.flatMap(({ only, footprint }) => [...(only ?? footprint?.changes ?? [])]);
     // With its index lost, every file would pass for one that the steps had added.
@@ -251,7 +251,7 @@ export class FolderHistory {
     const named = () => authors.flatMap(({ only, footprint }) => this.relative(only ?? footprint?.changes ?? []));
     const found = whole ?? {
       differences: await index.glance(paths ?? [...named(), ...index.files.keys()]),
-      omittedBefore: index.omitted,
+      before: index.outline,
     };
     await this.unaudited.record(recorder, found, ({ nlink }) => nlink > 1);
     await recorder.record(found, authors, evidence);
@@ -260,17 +260,19 @@ export class FolderHistory {
 
   private async lookAndSave(recorder: Recorder, evidence?: Evidence): Promise<boolean> {
     const isSeen = await this.look(recorder, undefined, evidence);
-    if (this.own.some(({ only }) => !only)) await recorder.copies.copyAll();
+    const tasks = this.own.flatMap(({ only, task }) => (only ? [] : task));
+    if (tasks.length > 0)
+      await recorder.copies.copyAll((seen) => tasks.every((task) => recorder.outputs.has(task, seen)));
     if (recorder.hasUnsaved) this.save(recorder);
     return isSeen;
   }
 
-  /** Has a copy of every file that can have one. False: there are too many files. */
-  private async cover(recorder: Recorder): Promise<boolean> {
+  /** Has a copy of every file that can have one, but for the task's outputs. False: there are too many files. */
+  private async cover(recorder: Recorder, task: string): Promise<boolean> {
     if (recorder.index.files.size === 0 && !this.crowding.isCrowded) recorder.copies.linkAhead();
     if (!(await this.look(recorder))) return false;
     await recorder.index.addTracked();
-    await recorder.copies.copyAll();
+    await recorder.copies.copyAll((seen) => recorder.outputs.has(task, seen));
     return true;
   }
 
@@ -297,7 +299,7 @@ export class FolderHistory {
       last = activity;
       const found = wasAsleep && !this.crowding.isCrowded && this.own.length > 0 && (await recorder.index.refresh());
       const isAsleep = !!found && (found.differences.length === 0 || sampleActivity() === activity);
-      if (found) await recorder.record(found, this.near, { isWaiting: true, wasIdle: hasLooked && isAsleep });
+      if (found) await recorder.record(found, this.near, { wasIdle: hasLooked && isAsleep });
       if (recorder.hasUnsaved) this.save(recorder);
       hasLooked = isAsleep;
     };
@@ -310,7 +312,7 @@ export class FolderHistory {
   }
 
   private save(recorder: Recorder, isRepeatable = false): void {
-    const mark = () => this.storage.log.mark(this.workspace, markerOf(this.own, recorder.index.omitted));
+    const mark = () => this.storage.log.mark(this.workspace, markerOf(this.own, recorder.index.outline));
     recorder.save(mark, isRepeatable);
   }
 

@@ -41,10 +41,10 @@ export class History extends Storage {
     return this.folders.getOrInsertComputed(workspace, create);
   }
 
-  /** From now until `end`, what changes in the step's folder may be its doing. */
-  async begin(step: Step): Promise<void> {
+  /** From now until `end`, what changes in the step's folder may be its doing. Returns what has no copy there. */
+  async begin(step: Step): Promise<string[]> {
     await this.catchUpAround(step.workspace);
-    await this.folder(step.workspace).begin(step);
+    return this.folder(step.workspace).begin(step);
   }
 
   async end(step: Step): Promise<void> {

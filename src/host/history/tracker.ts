@@ -17,9 +17,10 @@ export interface Reach {
 }
 
 export interface Tracker {
-  around<T>(run: () => Promise<T>, reach?: Reach): Promise<T>;
-  /** From now until `untrackProgram`, whatever changes in the workspace is the task's doing, between steps too. */
-  trackProgram(): Promise<void>;
+  /** `run` is given the workspace's paths that have no copy. */
+  around<T>(run: (uncopied: string[]) => Promise<T>, reach?: Reach): Promise<T>;
+  /** From now until `untrackProgram`, whatever changes in the workspace may be the task's doing, between steps too. */
+  trackProgram(footprint?: Footprint): Promise<void>;
   untrackProgram(): Promise<void>;
   /** Until a background process has `ended`, whatever changes between steps may be its doing. */
   trackBackground(ended: Promise<void>, footprint?: Footprint): Promise<void>;
@@ -67,20 +68,21 @@ export function tracker(context: Pick<ToolContext, "home" | "task" | "workspace"
       const only = real && new Set(real.filter((path) => isWithin(workspace, path)));
       const step: Step = { ...author, role: "step", position: () => at, only, footprint, onEdits: changes.add };
       const all = await history();
-      await all.begin(step);
+      const uncopied = await all.begin(step);
       try {
-        return await run();
+        return await run(uncopied);
       } finally {
         await all.end(step);
         if (!paths) tell?.(await changes.take());
       }
     },
-    async trackProgram() {
+    async trackProgram(footprint) {
       if (program) return;
       const step: Step = {
         ...author,
         role: "agent",
         position: () => ({ turn: position().turn }),
+        footprint,
         onEdits: programChanges.add,
       };
       await (await history()).begin(step);
@@ -104,7 +106,7 @@ export function tracker(context: Pick<ToolContext, "home" | "task" | "workspace"
       return programChanges.take();
     },
     unheld: async (footprint) => (await history()).folder(workspace).prepare(footprint, task),
-    coverage: async () => (await history()).folder(workspace).coverage(),
+    coverage: async () => (await history()).folder(workspace).coverage(task),
     async scanAhead() {
       const all = await history();
       await all.folder(workspace).scanAhead();

@@ -3,7 +3,7 @@
  * replace, checks the space, logs its plan, and writes every new file beside its place. Only then does it change
  * anything, by renames. It never writes through a symbolic link, and after a crash it is run again from the log.
  */
-import { chmodSync, mkdirSync, renameSync, rmdirSync, rmSync, symlinkSync, unlinkSync } from "node:fs";
+import { chmodSync, mkdirSync, renameSync, rmdirSync, rmSync, type Stats, symlinkSync, unlinkSync } from "node:fs";
 import type { Edit } from "../../agent/history/edits";
 import type { Skipped } from "../../agent/history/task-files";
 import { identical, isFile, isFolder, protectionOf, same, type Version } from "../../agent/history/version";
@@ -16,14 +16,20 @@ import { hasCode, ifAccessible, lstatIfPresent } from "../os/fs";
 import { lstatWithin, stampOf, versionFromStats } from "../workspace/version";
 import { diskFull, requireRoom, spaceFor } from "./store/space";
 import type { Storage } from "./store/storage";
+import { seenOf } from "./watch/seen";
 
 const FORBIDDEN = ["EACCES", "EPERM", "EROFS", "EBUSY", "EXDEV", "ENAMETOOLONG", "EILSEQ"];
 
 /** An edit that is going to be made. `stamp` is that of the file that it replaces. */
 interface Job extends Edit {
   stamp: string;
+  isLinked: boolean;
   draft?: string;
 }
+
+/** Replacing one name of a hard-linked file changes the ctime of its other names. */
+const markOf = (stats: Stats | undefined, isLinked: boolean): string =>
+  stampOf(stats && isLinked ? { ...seenOf(stats, undefined), ctimeMs: 0 } : stats);
 
 /** A rename replaces a file or a link, but neither removes one nor swaps it with a folder. */
 const needsClearing = ({ before, after }: Edit): boolean =>
@@ -74,7 +80,7 @@ export class Writer {
       const stats = this.isFolder(parentOf(path))
         ? ifAccessible(() => lstatIfPresent(onDisk(this.root, path)))
         : undefined;
-      const stamp = stampOf(stats);
+      const [stamp, isLinked] = [stampOf(stats), !!stats?.isFile() && stats.nlink > 1];
       const why = stats?.isFile() && (isSecretPath(path) ? "secret" : this.lacksRoom(before, stats.size) && "full");
       const now = why
         ? null
@@ -85,7 +91,8 @@ export class Writer {
       else if (!isExpected && !isUnderWay && !same(now, after)) this.skipped.set(path, "edited");
       else {
         if (isRerun || isExpected) planned.push(isRerun ? edit : { ...edit, before: now });
-        if ((isExpected || isUnderWay) && !identical(now, after)) this.jobs.push({ ...edit, before: now, stamp });
+        if ((isExpected || isUnderWay) && !identical(now, after))
+          this.jobs.push({ ...edit, before: now, stamp: markOf(stats, isLinked), isLinked });
       }
     }
     for (const { path, before } of this.jobs) if (isShutFolder(before)) this.shut.add(path);
@@ -183,7 +190,7 @@ export class Writer {
     const file = onDisk(this.root, job.path);
     const stats = lstatWithin(this.root, job.path);
     if (stats?.isDirectory() && isFolder(job.before)) rmdirSync(file);
-    else if (stampOf(stats) === job.stamp) unlinkSync(file);
+    else if (markOf(stats, job.isLinked) === job.stamp) unlinkSync(file);
     else if (stats) this.skipped.set(job.path, "edited");
     job.stamp = "";
   }
@@ -195,7 +202,7 @@ export class Writer {
     if (isFolder(after)) {
       if (!isFolder(before)) mkdirSync(file, { mode: 0o700 });
       this.folders.delete(path);
-    } else if (stampOf(lstatIfPresent(file)) !== job.stamp) this.skipped.set(path, "edited");
+    } else if (markOf(lstatIfPresent(file), job.isLinked) !== job.stamp) this.skipped.set(path, "edited");
     else if (!draft) this.protect(path, job);
     else {
       renameSync(onDisk(this.root, draft), file);

@@ -8,19 +8,20 @@ import { type Change, canWrite, listChanges } from "../../task/changes";
 import { isWithin } from "../../task/policy/paths";
 import type { Changes } from "../../task/records";
 import { type Tracker, tracker } from "../history/tracker";
+import type { Footprint } from "../history/watch/attribution";
 import type { ToolContext } from "../home/tool-context";
 import { realPathOf } from "../os/fs";
 import type { SandboxedProcess } from "../shell/shell";
+import { type Claim, footprintOfCalls } from "./call-footprint";
 import { boundaryOf } from "./permission-plan";
-import type { Report } from "./report";
-
-/** A call's tool, and the files that it names. */
-type Claim = Pick<Report, "paths"> & { tool: string };
 
 export class ChangeAttribution {
   /** Unset for an agent with no sandbox. */
   program: SandboxedProcess | undefined;
+  /** The call whose step is running. */
+  running: Claim | undefined;
   private readonly tracker: Tracker;
+  private readonly footprint: Footprint;
   private readonly serial = new SerialQueue();
   private isAgentRunning = false;
   /** Changes that no step has claimed yet. Those marked `shared` are in another step's receipt already. */
@@ -29,15 +30,24 @@ export class ChangeAttribution {
   private earlier = new Set<string>();
   private isWhole = true;
 
-  constructor(private readonly place: ToolContext) {
+  /** `calls` gives those of the agent's calls that have begun, and have no step yet. */
+  constructor(
+    private readonly place: ToolContext,
+    calls: () => Claim[],
+  ) {
     this.tracker = tracker(place);
+    this.footprint = footprintOfCalls(
+      place.workspace,
+      () => [...(this.running ? [this.running] : []), ...calls()],
+      () => !!this.program,
+    );
   }
 
   /** Lets the agent's processes run. Changes from now on are attributed to it. */
   resumeAgent(): Promise<void> {
     return this.serial.run(async () => {
       if (this.isAgentRunning) return;
-      await this.tracker.trackProgram();
+      await this.tracker.trackProgram(this.footprint);
       this.isAgentRunning = true;
       await this.program?.resume();
     });

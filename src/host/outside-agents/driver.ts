@@ -63,7 +63,7 @@ export class AgentDriver implements Driver {
     private readonly shell: Shell,
     private readonly admit: (state: TaskState) => AgentAccess,
   ) {
-    this.attribution = new ChangeAttribution(place);
+    this.attribution = new ChangeAttribution(place, () => this.inFlight());
     const planner = new StepPlanner(agent, place, shell, this.attribution, {
       admit,
       session: () => this.session,

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import type { StepContext } from "../../agent/ports";
 import type { AgentAccess } from "../../task/boundary";
 import { secretsIn } from "../../task/policy/secrets";
+import { tracker } from "../history/tracker";
 import type { ToolContext } from "../home/tool-context";
 import { readableSkillsOf } from "../home/user-folders";
 import { pathAndParents, tryReadText, tryRealpath } from "../os/fs";
@@ -108,12 +109,14 @@ export function launchOf(
     const drafts = scratchFolder
       ? [...pointed, ...real(pathAndParents(place.workspace).map((top) => join(top, scratchFolder)))]
       : [];
+    const { uncopied } = reach === "write" ? await tracker(place).coverage() : { uncopied: [] };
     const confinement = {
       sandbox: true,
       write: reach === "write",
       network: true,
       open,
       drafts,
+      uncopied: uncopied.map((path) => join(place.workspace, path)),
       ownHome: true,
     } as const;
     return shell.serve({ argv, variables, input, onConfined }, confinement, step);

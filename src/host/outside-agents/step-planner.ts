@@ -152,11 +152,13 @@ export class StepPlanner {
   private withChanges(plan: Plan, report?: Report): Plan {
     if (!plan.need.boundaries.some(canWrite)) return plan;
     const execute = async (context: StepContext) => {
-      const claim = report && { tool: report.tool, paths: report.paths };
+      const claim = report && { tool: report.tool, paths: report.paths, command: report.command };
+      this.attribution.running = claim;
       const result = await plan.execute(context);
       const quarantined = await this.attribution.quarantine();
       const others = () => this.driver.inFlight().filter((other) => other !== report);
       context.changed?.(await this.attribution.claim(claim, others));
+      this.attribution.running = undefined;
       return { ...result, text: (result.text ?? "") + quarantined };
     };
     return { ...plan, execute };

@@ -139,6 +139,18 @@ export function explainHooks(
   return `${isInstalling ? refused : ""}${askFor(...needs)}`;
 }
 
+/** A program's own words may name no path, as SQLite's do not. Another read-only path that they do name comes first. */
+function explainPreserved(output: string, { uncopied = [] }: Confinement, rules: Layout["rules"]): string | undefined {
+  const refusals = output.split("\n").filter((line) => DENIED.test(line) || /readonly database/.test(line));
+  const closed = rules.flatMap(([path, access]) => (access === "read" ? path : []));
+  const named = closed.filter((path) =>
+    refusals.some((line) => line.includes(basename(path)) && (uncopied.includes(path) || mentions(line, path))),
+  );
+  const paths = (named.length > 0 ? named : closed).filter((path) => uncopied.includes(path)).slice(0, MAX_NAMED);
+  if (refusals.length === 0 || paths.length === 0) return undefined;
+  return `The sandbox keeps ${paths.join(", ")} read-only, because undo can hold no copy. ${askFor(...paths.map((path) => `write:${path}`))}`;
+}
+
 export async function explainBlock(
   evidence: Evidence,
   exit: number,
@@ -162,6 +174,9 @@ export async function explainBlock(
   const settings = rules.find(([path, access]) => access === "hide" && basename(path).startsWith(".env"));
   if (settings && exit !== 0 && NO_VARIABLE.test(output))
     return `The sandbox hides ${settings[0]}. ${askFor(`secret:${settings[0]}`)}`;
+
+  const preserved = explainPreserved(output, reach, rules);
+  if (preserved) return preserved;
 
   if (GIT_STOPPED.test(output) && reach.write) {
     const stopped = "git may have stopped half way, at a protected file. See `git status`";

@@ -96,6 +96,20 @@ export class Rules {
     this.pin(dirname(real));
   }
 
+  /** Keeps a path that undo has no copy of from being changed, removed or moved, but for what is opened in it. */
+  preserve(path: string): void {
+    const opened = this.open.flatMap((open) => (open.write ? open.path : []));
+    if (this.at(path) !== "write" || tryRealpath(path) !== path || opened.some((each) => isWithin(each, path))) return;
+    for (const [inner, access] of this.all)
+      if (access === "write" && isWithin(path, inner) && !opened.some((each) => isWithin(each, inner)))
+        this.all.delete(inner);
+    this.all.set(path, "read");
+    this.pin(dirname(path));
+    for (const inner of opened)
+      if (this.at(inner) === "read" && isWithin(path, inner) && !this.all.has(inner) && tryRealpath(inner) === inner)
+        this.all.set(inner, "write");
+  }
+
   /** Leaves a protected path writable, if git may change it. */
   unlock(path: string): boolean {
     const repository = this.at(path) === "write" && this.unlockedFor(path);

@@ -139,6 +139,7 @@ export class LayoutPlanner {
     this.guard(rules, findings);
     // What was opened may lie in a folder that has just been hidden.
     this.guard(rules, await this.showOpened(rules, open));
+    for (const path of reach.uncopied ?? []) rules.preserve(path);
 
     const repositories = repositoriesAmong(findings).filter(({ commonDir }) => rules.shows(commonDir));
     for (const repository of repositories) this.guardRepository(rules, repository, !!extras.isAhead);

@@ -71,6 +71,8 @@ export interface Confinement extends AnyReach {
   fetches?: FetchedRemote[];
   /** The branches that git may push. `*` is any. */
   pushes?: string[];
+  /** Paths in the workspace that undo has no copy of. They are read-only, unless `open` has them. */
+  uncopied?: string[];
   /** Read-only folders in which new files may be made, and are dropped afterwards. */
   drafts?: string[];
   /** It gets the writable home of `Shell.home`. */

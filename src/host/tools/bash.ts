@@ -62,7 +62,7 @@ export function bashTool(
           context.masker.learn(secrets.values);
           for (const real of secrets.files) learnSecrets(context.masker, bytesOf(real)?.toString() ?? "");
           // The task may have been made read-only since this was planned.
-          const now = isReadOnly(state.trust) ? readOnly(reach) : reach;
+          const now = isReadOnly(state.trust) ? readOnly(reach) : { ...reach, uncopied: execution.uncopied };
           const start = (line: string, seconds: number) => (own: StepContext) =>
             run(shell, line, now, seconds, own, scripts);
           if (!background) return start(command, timeout ?? DEFAULT_TIMEOUT_SECONDS)(execution);

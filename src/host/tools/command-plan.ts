@@ -13,8 +13,9 @@ import { classifyCommand, knownPart } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
 import type { Run, TaskState } from "../../task/state";
 import { GitConfig } from "../git/config";
+import { tracker } from "../history/tracker";
 import type { ToolContext } from "../home/tool-context";
-import { tryLstat, tryReaddir, tryRealpath } from "../os/fs";
+import { nearestExisting, tryLstat, tryReaddir, tryRealpath } from "../os/fs";
 import { storageOf } from "../sandbox/storage";
 import type { Opening, ProxyAccess, Reach, Shell } from "../shell/shell";
 import { type CommandFile, resolvePaths, skillPathsFor, userHomeOf, versionsOf } from "./command-files";
@@ -66,6 +67,20 @@ function readNeeds(words: string[], workspace: string, home: string) {
     return [];
   });
   return { needs, askedPaths };
+}
+
+/** A path that is read-only because undo has no copy of it is asked for by name, as a folder outside the workspace is. */
+async function withoutUncopied(
+  context: ToolContext,
+  all: NamedPath[],
+): Promise<{ asked: NamedPath[]; opened: Boundary[] }> {
+  const inside = all.filter(({ path, use }) => use === "edit" && isWithin(context.workspace, path));
+  const { uncopied } = inside.length > 0 ? await tracker(context).coverage() : { uncopied: [] };
+  const closed = inside.filter(({ path }) => uncopied.some((each) => isWithin(resolve(context.workspace, each), path)));
+  return {
+    asked: all.filter((one) => !closed.includes(one)),
+    opened: closed.map(({ path }) => `write:${nearestExisting(path)}` as const),
+  };
 }
 
 /** A path with a link in it is left closed, since a command could have put the link there. */
@@ -121,7 +136,9 @@ export async function planCommand(
   if (effectKinds.has("baton")) throw new Refusal("A task cannot run baton. Only the user can.");
   if (request.host) effectKinds.add("host");
   const { needs, askedPaths } = readNeeds(request.needs ?? [], workspace, home);
-  paths.push(...askedPaths, ...skillPathsFor(context, command, state));
+  const { asked, opened } = await withoutUncopied(context, askedPaths);
+  needs.push(...opened);
+  paths.push(...asked, ...skillPathsFor(context, command, state));
   const granted = grantsOf(trust, run, Date.now()).map(({ boundary }) => boundary);
   const isConfined = shell.sandbox !== null && !effectKinds.has("host");
   const forbidsLogins = trust.forbid.includes("secret");

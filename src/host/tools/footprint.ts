@@ -4,11 +4,13 @@ import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import type { Plan } from "../../agent/ports";
+import { isWithin } from "../../task/policy/paths";
 import { changes, UNKNOWN } from "../../task/shell/effects";
 import { knownPart } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
 import type { Footprint } from "../history/watch/attribution";
 import type { ToolContext } from "../home/tool-context";
+import { tryLstat } from "../os/fs";
 import { resolvePaths, userHomeOf } from "./command-files";
 
 /** Programs that write only where their arguments and redirections say. */
@@ -52,4 +54,20 @@ export async function footprintOf(context: ToolContext, { action, need }: Plan):
     // A server on this machine can write for a command that sleeps.
     isConfined: !need.boundaries.includes("host") && !need.cautions.includes("local"),
   };
+}
+
+/**
+ * Which of the `uncopied` paths a command must find read-only, as real paths. It may change one if its card named that
+ * as `unheld`, or if all that it can change there is files that it names, which have just been copied.
+ */
+export function keptReadOnly(workspace: string, uncopied: string[], unheld: string[], footprint?: Footprint): string[] {
+  const { changes = [], wipes = [] } = footprint?.isClosed ? footprint : {};
+  const isCopied = (path: string) => wipes.includes(path) || !tryLstat(path)?.isDirectory();
+  return uncopied
+    .map((path) => join(workspace, path))
+    .filter((path) => {
+      const overlaps = (other: string) => isWithin(path, other) || isWithin(other, path);
+      const named = changes.filter(overlaps);
+      return !unheld.some((other) => overlaps(join(workspace, other))) && !(named.length > 0 && named.every(isCopied));
+    });
 }

@@ -2,8 +2,8 @@
 import { isSecretPath } from "../../task/policy/paths";
 import { onDisk, parentsOf } from "../os/file-names";
 import { textIfPresent } from "../os/fs";
+import { isRebuilt } from "./generated";
 import { IgnoreFile } from "./ignore-file";
-import { isRebuilt } from "./scope";
 import { lstatWithin } from "./version";
 import { type WalkEntry, walk } from "./walk";
 
@@ -86,7 +86,11 @@ export class IncludeRules {
   /** A pattern with no slash, such as `*.local`, is not looked for among installed packages and caches. */
   private mayHoldMatches(folder: WalkEntry): boolean {
     if (this.matches(folder)) return true;
-    if (this.hasUnanchored && ![...parentsOf(folder.path), folder.path].some(isRebuilt)) return true;
+    if (
+      this.hasUnanchored &&
+      ![...parentsOf(folder.path), folder.path].some((path) => isRebuilt(this.workspace, path, true))
+    )
+      return true;
     const names = folder.path.split("/");
     return this.routes.some((route) => {
       const differs = names.findIndex((name, at) => {

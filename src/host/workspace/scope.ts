@@ -17,7 +17,3 @@ export function privacyIn(workspace: string, home: Home): (path: string) => bool
   return (path) =>
     isPrivatePath(prefix + path, workspace, userHome) || own.some((folder) => isWithin(folder, prefix + path));
 }
-
-/** Folders that a package manager or a build makes again. If git ignores one, deleting it loses nothing. */
-export const isRebuilt = (path: string): boolean =>
-  /(^|\/)(node_modules|__pycache__|\.venv|\.tox|\.gradle|\.next|\.turbo|\.(pytest|mypy|ruff)_cache)$/.test(path);

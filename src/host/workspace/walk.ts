@@ -24,7 +24,7 @@ export interface WalkOptions {
   /** Leaves out an entry, and all that is under it. */
   skip?(found: WalkEntry): boolean;
   /** Called for each entry that is left out for another reason. */
-  onOmitted?(path: string, why: Omission): void;
+  onOmitted?(path: string, why: Omission, kind?: WalkEntry["kind"]): void;
   /** The only names to look at in a folder. Undefined: all of them. */
   among?(folder: string): Iterable<string> | undefined;
   /** Pass the same map again to make repeated walks cheaper. */
@@ -48,7 +48,7 @@ export function* walk(workspace: string, options: WalkOptions = {}): Generator<W
     try {
       const names = among?.(folder);
       const entries = names ? entriesNamed(`${workspace}/${folder}`, names) : entriesOf(onDisk(workspace, folder));
-      const hasRules = names || entries.some(({ name }) => name === ".gitignore");
+      const hasRules = !options.isUnfiltered && (names || entries.some(({ name }) => name === ".gitignore"));
       entries.sort((a, b) => (a.name < b.name ? 1 : -1));
       open.push({ folder, entries, rules: hasRules ? [...rulesIn(workspace, folder, parsed), ...outer] : outer });
     } catch (error) {
@@ -57,7 +57,7 @@ export function* walk(workspace: string, options: WalkOptions = {}): Generator<W
     }
   }
 
-  enter(from, rulesAbove(workspace, from, parsed));
+  enter(from, options.isUnfiltered ? [] : rulesAbove(workspace, from, parsed));
   for (let top = open.at(-1); top; top = open.at(-1)) {
     const { folder, rules, entries } = top;
     const entry = entries.pop();
@@ -68,7 +68,7 @@ export function* walk(workspace: string, options: WalkOptions = {}): Generator<W
     const { name, kind } = entry;
     const path = folder ? `${folder}/${name}` : name;
     if (isGitName(name)) onOmitted?.(path, "git");
-    else if (!options.isUnfiltered && ignores(rules, path, kind === "folder")) onOmitted?.(path, "ignored");
+    else if (!options.isUnfiltered && ignores(rules, path, kind === "folder")) onOmitted?.(path, "ignored", kind);
     else if (!kind) onOmitted?.(path, "special");
     else if (!skip?.({ path, kind })) {
       yield { path, kind };

@@ -24,7 +24,7 @@ export const FileDiff = z.object({
 export type FileDiff = z.infer<typeof FileDiff>;
 
 export const RevertPreview = z.object({
-  /** `doubted`: it changed during a long command that did not name it, so the change may be the user's. */
+  /** `doubted`: it changed during a step that did not name it, so the change may be the user's. */
   files: z.array(
     z.object({ path: z.string(), action: z.enum(["restore", "remove", "merge"]), doubted: maybe(z.boolean()) }),
   ),

@@ -99,9 +99,9 @@ export const en = {
   undo: {
     nothing: "Nothing changes, so there is nothing to undo.",
     files:
-      "Yes: baton undo restores the workspace's files, except ignored, secret and very large ones. It leaves git's history as it is.",
+      "Yes: baton undo restores the workspace's files, except secrets, dependencies and build output. It leaves git's history as it is.",
     partly:
-      "Only changes to the workspace's files, except ignored, secret and very large ones. The rest cannot be undone.",
+      "Only changes to the workspace's files, except secrets, dependencies and build output. The rest cannot be undone.",
     never: "No.",
   },
   grant: {

@@ -5,9 +5,9 @@ const en = {
   /** Why a file is left as it is, or why its diff is not shown. */
   reason: {
     secret: "a secret or private file, of which baton keeps no copy",
-    large: "over the limit of 32 MB a file or 2 GB a folder, so baton has no copy",
+    large: "over the limit of 256 MB a file or 2 GB a folder, so baton has no copy",
     full: "there was no room for a copy",
-    ignored: "ignored by git, so baton has no copy",
+    ignored: "ignored by git, and baton has no copy",
     repository: "a repository's history, of which baton keeps no copy",
     special: "not a regular file",
     unreadable: "could not be read",
@@ -22,7 +22,7 @@ const en = {
     shared: "changed while another task was writing here too; `baton undo --all` takes it back too",
     late: "changed after the crash",
     unnamed: "changed during a command that does not write it; `baton undo --all` takes it back too",
-    long: "changed during a long command, which may not be its author",
+    long: "changed during a step that does not name it",
     declined: "you chose to keep it",
     binary: "binary",
     tooLarge: "over 4 MB, too large to show",
@@ -35,7 +35,7 @@ const en = {
     remove: (path: string) => `Remove ${path}`,
     merge: (path: string) => `Take the task's lines out of ${path}`,
   },
-  doubted: "These changed during a long command. The command or you may have changed them:",
+  doubted: "No step named these. The task or you may have changed them:",
   noFiles: "No files change.",
   dropsTurns: (count: number) => `The agent forgets ${count === 1 ? "this turn" : `these ${count} turns`}:`,
   kind: { step: "step", undo: "undo", rewind: "rewind", restore: "restore", handoff: "handoff", other: "not baton" },
@@ -58,9 +58,9 @@ export type Reason = keyof typeof en.reason;
 const ko: typeof en = {
   reason: {
     secret: "비밀 또는 개인 파일이라 baton이 사본을 두지 않음",
-    large: "파일당 32 MB 또는 폴더당 2 GB 한도를 넘어 사본이 없음",
+    large: "파일당 256 MB 또는 폴더당 2 GB 한도를 넘어 사본이 없음",
     full: "사본을 둘 공간이 없었음",
-    ignored: "git이 무시하는 파일이라 사본이 없음",
+    ignored: "git이 무시하는 파일이며 사본이 없음",
     repository: "저장소의 이력이라 baton이 사본을 두지 않음",
     special: "일반 파일이 아님",
     unreadable: "읽을 수 없음",
@@ -75,7 +75,7 @@ const ko: typeof en = {
     shared: "다른 작업도 이곳에 쓰는 동안 바뀜. `baton undo --all`은 이것도 되돌립니다",
     late: "비정상 종료 뒤에 바뀜",
     unnamed: "이 파일에 쓰지 않는 명령이 도는 동안 바뀜. `baton undo --all`은 이것도 되돌립니다",
-    long: "긴 명령이 도는 동안 바뀌어, 그 명령이 바꾼 것이 아닐 수 있음",
+    long: "이 파일을 지정하지 않은 단계가 도는 동안 바뀜",
     declined: "그대로 두기로 선택함",
     binary: "바이너리",
     tooLarge: "4 MB를 넘어 표시할 수 없음",
@@ -88,7 +88,8 @@ const ko: typeof en = {
     remove: (path) => `삭제 ${path}`,
     merge: (path) => `${path}에서 작업이 바꾼 줄만 되돌림`,
   },
-  doubted: "다음 파일은 긴 명령이 도는 동안 바뀌었습니다. 명령이 바꿨을 수도, 사용자가 바꿨을 수도 있습니다:",
+  doubted:
+    "다음 파일은 그 파일을 지정하지 않은 단계가 도는 동안 바뀌었습니다. 작업이 바꿨을 수도, 사용자가 바꿨을 수도 있습니다:",
   noFiles: "바뀌는 파일이 없습니다.",
   dropsTurns: (count) => `에이전트가 다음 ${count}개 턴을 잊습니다:`,
   kind: {
@@ -116,7 +117,7 @@ const ko: typeof en = {
 const zh: typeof en = {
   reason: {
     secret: "机密或私有文件，baton 不保留副本",
-    large: "超过每个文件 32 MB 或每个文件夹 2 GB 的上限，没有副本",
+    large: "超过每个文件 256 MB 或每个文件夹 2 GB 的上限，没有副本",
     full: "当时没有空间存放副本",
     ignored: "被 git 忽略，没有副本",
     repository: "仓库的历史，baton 不保留副本",
@@ -133,7 +134,7 @@ const zh: typeof en = {
     shared: "改动时另一个任务也在此写入；`baton undo --all` 会一并撤销",
     late: "在崩溃之后被改动",
     unnamed: "在一条不写此文件的命令运行期间被改动；`baton undo --all` 会一并撤销",
-    long: "在一条耗时的命令运行期间被改动，未必是该命令所为",
+    long: "在未指明该文件的步骤运行期间被改动",
     declined: "你选择了保留",
     binary: "二进制",
     tooLarge: "超过 4 MB，无法显示",
@@ -146,7 +147,7 @@ const zh: typeof en = {
     remove: (path) => `删除 ${path}`,
     merge: (path) => `只撤销任务在 ${path} 中改动的行`,
   },
-  doubted: "以下文件在一条耗时的命令运行期间被改动，可能是该命令，也可能是你：",
+  doubted: "以下文件在未指明它们的步骤运行期间被改动，可能是任务，也可能是你：",
   noFiles: "没有文件会改变。",
   dropsTurns: (count) => `智能体将忘记以下 ${count} 轮：`,
   kind: { step: "步骤", undo: "撤销", rewind: "回退", restore: "找回", handoff: "移交", other: "非 baton" },

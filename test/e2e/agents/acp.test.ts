@@ -120,6 +120,16 @@ test("it is held still while it waits, so undo takes all of its changes and none
   ]);
 });
 
+test("a file that the user saves during its turn is not taken for surely its own", async () => {
+  const wait = "touch begun; until [ -e mine.txt ]; do :; done; echo own > b.txt";
+  await using s = await scene({ go: [{ write: "c.txt", text: "c\n" }, { run: wait }] }, ["--auto"]);
+  await until(() => s.has("begun"));
+  writeFiles(s.cwd, { "mine.txt": "the user's" });
+  await s.laptop.reaches(s.task, "done");
+  const { files } = await s.laptop.json(["undo", s.task, "--dry-run"]);
+  expect(files.filter(({ doubted }) => !doubted).map(({ path }) => path)).toEqual(["b.txt", "begun", "c.txt"]);
+});
+
 test("of steps that outrun their receipts, an edit gets its own file, and a command is not named for certain", async () => {
   const edits = ["one", "two"].map((write) => ({ write, text: "", asks: false }));
   const runs = ["three", "four"].map((name) => ({ run: `: > ${name}`, asks: false }));

@@ -2,7 +2,6 @@
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { MAX_NAMED_FILES } from "../../../src/host/history/watch/named-files";
 import { call } from "../../support/model";
 import { pairPhone } from "../../support/phone";
 import { openTerminal } from "../../support/terminal";
@@ -100,10 +99,10 @@ test.concurrent("deleting a nested repository asks even in auto mode, and the ca
   expect(["plain", "old/proj/.git"].map((path) => existsSync(join(cwd, path)))).toEqual([false, true]);
 });
 
-test("what may be the user's save during a long command is shown apart, and a terminal asks about it", async () => {
+test("what may be the user's save during a busy command is shown apart, and a terminal asks about it", async () => {
   await using w = await world();
   const [laptop, cwd] = [w.device("laptop"), w.repo({ own: "0", notes: "0", work: "until [ -s go ]; do :; done" })];
-  w.model.script(bash("printf task > own; sleep 1; touch begun; sh work"), "Done.");
+  w.model.script(bash("printf task > own; touch begun; sh work"), "Done.");
   const id = await laptop.start("build", { cwd, flags: ["--auto"] });
   await until(() => existsSync(join(cwd, "begun")));
   writeFiles(cwd, { notes: "saved", go: "now" });
@@ -180,43 +179,4 @@ test("the phone settles conflicts file by file", async () => {
   await phone.tap("Confirm");
   await desk.when(id, ({ owner }) => owner === "desk");
   expect(read(there, "a", "b")).toEqual(["mine", "task"]);
-});
-
-test.concurrent("what the user puts in an ignored folder that the task made comes back after the task removes it", async () => {
-  await using w = await world();
-  const [laptop, cwd] = [w.device("laptop"), w.repo({ ".gitignore": "out\n" })];
-  w.model.script(bash("mkdir -p out/x; seq 3 | xargs -I% touch out/x/%"), "Built.", bash("rm -rf out"), "Cleaned.");
-  const { id } = await laptop.json(["run", "build", "--auto"], { cwd });
-  await laptop.reaches(id, "done");
-  writeFiles(cwd, { "out/x/notes": "mine" });
-  await laptop.ok(["send", id, "clean"]);
-  await laptop.when(id, ({ answer }) => answer === "Cleaned.");
-  await laptop.ok(["undo", id]);
-  expect([readdirSync(join(cwd, "out/x")), read(cwd, "out/x/notes")]).toEqual([["notes"], ["mine"]]);
-});
-
-test("ignored files come back, whether a command reaches them by a pattern, a loop or their folder", async () => {
-  await using w = await world();
-  const [laptop, cwd] = [w.device("laptop"), w.repo({ ".gitignore": "d?\n*.log\n", a: "task", "s/a": "task" })];
-  sh(cwd, "mkdir d{1..9}; for n in {1..300}; do echo $n | tee d1/$n > $n.log; done; truncate -s 33M d2/big");
-  sh(cwd, "mkdir d4/s d7/s; echo mine | tee d{2,3,4/s,5,6,7/s,8,9}/a");
-  const sums = "find . -name .git -prune -o -type f ! -name '*.gz' -print | sort | xargs cksum";
-  const before = sh(cwd, sums);
-  const commands = ["rm d1/* *.log", "cp a d2/", "mv a d3", "cp -r s d4", "for f in d5/*; do rm $f; done"];
-  commands.push("gzip -r d6", "find d7 -name a -delete", "find d8 -type f | xargs rm", "rm $(ls d9/*)");
-  w.model.script(...commands.map(bash), "Done.");
-  const { id } = await laptop.json(["run", "tidy", "--auto"], { cwd });
-  expect(sh(cwd, "grep -rl mine d? --exclude='*.gz' || true")).toBe("");
-  await laptop.ok(["undo", id]);
-  expect(sh(cwd, sums)).toBe(before);
-});
-
-test("a pattern that deletes more ignored files than baton copies asks", async () => {
-  await using w = await world();
-  const [laptop, cwd] = [w.device("laptop"), w.repo({ ".gitignore": "data\n" })];
-  sh(cwd, `mkdir data; cd data; seq ${MAX_NAMED_FILES + 1} | xargs touch`);
-  w.model.script(bash("rm data/*"), "Done.");
-  const id = await laptop.start("tidy", { cwd, flags: ["--auto"] });
-  await laptop.asked(id);
-  expect(await laptop.ok(["show", id])).toMatch(/Undo +No: baton can keep no copy of data\/\d+/);
 });

@@ -20,6 +20,17 @@ export const FAULTS: Record<string, [file: string, right: string, wrong: string]
     "const [first] = authors;",
     "if (reaching[0]) return { authors: [reaching[0]] }; const [first] = authors;",
   ],
+  "a scan passes over ignored files": ["host/history/watch/ignored-scan.ts", "if (skip(root)) continue;", "continue;"],
+  "a user's file in a folder that the task made is taken for its output": [
+    "host/history/watch/recorder.ts",
+    "if (!isOutput || !isMade) own.push",
+    "if (!isOutput) own.push",
+  ],
+  "a file that a step does not name is surely its own": [
+    "host/history/watch/attribution.ts",
+    "if (authors.some(says)) return",
+    "if (true) return",
+  ],
   "a crash loses the running step": ["host/history/watch/marker.ts", "if (authors.length === 0)", "if (true)"],
   "a missing file travels as a deletion": [
     "host/transfer/receive/reconcile.ts",

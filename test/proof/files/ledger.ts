@@ -4,8 +4,8 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 
 export const PATHS = ["a", "b", "c", "src/d", "src/e", "src/deep/f"];
-/** Git ignores it, so it never travels. */
-export const IGNORED = "out/g";
+/** Git ignores them, so they never travel. */
+export const IGNORED = ["out/g", "out/deep/h", "src/i.db"];
 export const ABSENT = "absent";
 
 /** For each path, its first line, which is written only once, with its size and mode. */
@@ -17,7 +17,7 @@ export function pictureOf(folder: string): Picture {
     const text = readFileSync(file, "latin1");
     return `${text.slice(0, text.indexOf("\n"))} ${text.length} ${(statSync(file).mode & 0o777).toString(8)}`;
   };
-  return Object.fromEntries([...PATHS, IGNORED].map((path) => [path, versionAt(join(folder, path))]));
+  return Object.fromEntries([...PATHS, ...IGNORED].map((path) => [path, versionAt(join(folder, path))]));
 }
 
 /** A version without its mode. */

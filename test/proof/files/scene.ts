@@ -44,8 +44,8 @@ export async function sceneOf(seed: number, binary: string) {
   const text = (author: string) => `${line(author)}\n${"\0".repeat(padding())}`;
 
   const origin = join(root, "work/project");
-  writeFiles(origin, { ".gitignore": "out/\n" });
-  writeFiles(origin, Object.fromEntries([...PATHS, IGNORED].map((path) => [path, text("user")])));
+  writeFiles(origin, { ".gitignore": "out/\n*.db\n" });
+  writeFiles(origin, Object.fromEntries([...PATHS, ...IGNORED].map((path) => [path, text("user")])));
   const isRepository = !chance.oneIn(3);
   if (isRepository) sh(origin, `git init -qb main; git add -A; ${GIT} commit -qm Start; git gc -q`);
 

@@ -7,25 +7,27 @@ import { until, writeFiles } from "../../support/world";
 import { changed, IGNORED, PATHS, pictureOf } from "./ledger";
 import { GIT, type Job, type Scene } from "./scene";
 
-/** A save during a command that is shorter than a second is taken for the command's. */
-const LONG_MS = 1100;
+/** The same command, in a form from which baton can read no file's name. */
+const hidden = (command: string) => `perl -e 'system pack "H*", "${Buffer.from(command).toHex()}"'`;
 
 const put = (s: Scene, author: string, path: string) =>
-  `mkdir -p src/deep out; echo ${s.line(author)} > ${path}; head -c ${s.padding()} /dev/zero >> ${path}`;
+  `mkdir -p src/deep out/deep; echo ${s.line(author)} > ${path}; head -c ${s.padding()} /dev/zero >> ${path}`;
 
 function commandOf(s: Scene, { name: author, folder }: Job): string {
   const [path, other] = [s.chance.pick(PATHS), s.chance.pick(PATHS)];
-  // An ignored file that a command creates is build output, which baton does not follow.
-  const ignored = existsSync(join(folder, IGNORED)) ? IGNORED : other;
+  // An ignored file that a command creates may be build output, which baton does not follow.
+  const ignored = s.chance.pick(IGNORED.filter((each) => existsSync(join(folder, each)))) ?? other;
   const files = [
     () => put(s, author, path),
     () => `${put(s, author, path)}; ${put(s, author, s.chance.pick([other, ignored]))}`,
-    () => `rm -f ${s.chance.pick([path, IGNORED])}`,
+    () => `rm -f ${s.chance.pick([path, ignored])}`,
     () => `mv ${path} ${other}`,
     () => `chmod ${s.chance.pick([600, 644, 755])} ${path}`,
     () => "rm -r src/deep",
     // It names no file.
     () => `for f in ${path} ${other}; do echo ${s.line(author)} > "./$f"; done`,
+    () => hidden(put(s, author, ignored)),
+    () => hidden(s.chance.pick([`rm -f ${ignored}`, `mv ${ignored} ${path}`, `chmod 600 ${ignored}`, "rm -r out"])),
   ];
   const git = ["commit -qam Work", "checkout -q -- .", "stash -q", "reset -q --hard HEAD~1"];
   return s.isRepository && s.chance.oneIn(6) ? `${GIT} ${s.chance.pick(git)}` : s.chance.pick(files)();
@@ -37,12 +39,14 @@ export async function send(s: Scene, job: Job, reply: Turn): Promise<boolean> {
   return (await job.device.run(["send", job.id, `You are ${job.name}. Go on.`])).code === 0;
 }
 
-/** The files that baton says the task's latest turn changed, without those that it shows apart. */
-async function credited(s: Scene, job: Job): Promise<string[]> {
+/** The files that baton says the task's latest turn changed. `isSure`: without those that it shows apart. */
+async function credited(s: Scene, job: Job, isSure = false): Promise<string[]> {
   const turn = (await s.show(job)).turns.length;
   const asker = s.chance.pick([s.laptop, s.desk]);
   const { files } = await s.call(asker, "diff", { task: job.id, turn, language: "en" });
-  return files.flatMap(({ path, doubted }) => (doubted || ![...PATHS, IGNORED].includes(path) ? [] : path)).sort();
+  return files
+    .flatMap(({ path, doubted }) => ((isSure && doubted) || ![...PATHS, ...IGNORED].includes(path) ? [] : path))
+    .sort();
 }
 
 /** One turn with one step. `during` runs once the turn has been asked for, and returns when it may be judged. */
@@ -71,7 +75,7 @@ export async function crashedStep(s: Scene, job: Job): Promise<void> {
 
 export function userEdit(s: Scene, folder: string): void {
   if (!existsSync(folder)) return;
-  const path = s.chance.pick([...PATHS, IGNORED]);
+  const path = s.chance.pick([...PATHS, ...IGNORED]);
   const git = ["commit -qam Mine", "checkout -q -- .", "stash -q", "gc -q --prune=now"];
   if (s.isRepository && s.chance.oneIn(4))
     Bun.spawnSync(["sh", "-c", `${GIT} ${s.chance.pick(git)}`], { cwd: folder, env: { PATH: process.env.PATH } });
@@ -94,15 +98,15 @@ export async function overlap(s: Scene, job: Job): Promise<void> {
     await send(s, other, call("bash", { command: `echo ${s.line(other.name)} > ${theirs}` }));
     await s.settle(other);
     s.ledger.stepped(other.name, job.folder, before, pictureOf(job.folder));
-    deepStrictEqual(await credited(s, other), [theirs], "the diff of the step within another is wrong");
+    deepStrictEqual(await credited(s, other, true), [theirs], "the diff of the step within another is wrong");
   } else {
-    await Bun.sleep(LONG_MS);
+    await Bun.sleep(s.chance.pick([0, 0, 300]));
     writeFiles(job.folder, { [theirs]: s.text("user") });
   }
   const before = pictureOf(job.folder);
   rmSync(gate);
   await s.settle(job);
   s.ledger.stepped(job.name, job.folder, before, pictureOf(job.folder));
-  const paths = await credited(s, job);
-  ok(paths.join() === own, `the long step is credited with [${paths}], and it wrote ${own}`);
+  const paths = await credited(s, job, true);
+  ok(paths.join() === own, `the waiting step is credited with [${paths}], and it wrote ${own}`);
 }

@@ -6,7 +6,7 @@ import { nearestExisting } from "../../os/fs";
 const [MB, GB] = [2 ** 20, 2 ** 30];
 
 /** Copies that are made in advance, of whatever a command might destroy, stop at these. */
-export const MAX_FILE_BYTES = 32 * MB;
+export const MAX_FILE_BYTES = 256 * MB;
 export const MAX_FOLDER_BYTES = 2 * GB;
 export const MAX_STORE_BYTES = 10 * GB;
 

@@ -4,9 +4,6 @@ import { isWithin } from "../../../task/policy/paths";
 import type { Position } from "../../../task/turns";
 import { pathAndParents } from "../../os/fs";
 
-/** A command that ends sooner leaves the user no real chance to save a file during it. */
-export const LONG_STEP_MS = 1000;
-
 /** What a command line says of the files that it changes. Paths are real and absolute. */
 export interface Footprint {
   /** What it changes by name. A folder stands for all that is in it. */
@@ -43,7 +40,7 @@ export interface Verdict<A> {
 /** As sets, since a pattern may name many thousands of files. */
 const namedSets = new WeakMap<string[], { named: Set<string>; above: Set<string> }>();
 
-function names({ footprint, workspace }: Author, path: string): boolean {
+export function names({ footprint, workspace }: Author, path: string): boolean {
   if (!footprint) return false;
   const { named, above } = namedSets.getOrInsertComputed(footprint.changes, (changes) => {
     const named = new Set(changes.filter((each) => each !== workspace));
@@ -58,12 +55,11 @@ function preferring<A>(authors: A[], test: (author: A) => boolean): A[] {
   return passing.length > 0 ? passing : authors;
 }
 
-/** `isLong` says of a step whether the user had time to write during it. Undefined if no step can have done it. */
-export function attribute<A extends Author>(
-  path: string,
-  running: A[],
-  isLong: (author: A) => boolean,
-): Verdict<A> | undefined {
+/**
+ * No unprivileged interface says who wrote a file, so only a change that a step names is surely that step's.
+ * Undefined if no step can have done it.
+ */
+export function attribute<A extends Author>(path: string, running: A[]): Verdict<A> | undefined {
   const reaching = running.filter(({ only, workspace }) => (only ? only.has(path) : isWithin(workspace, path)));
   const says = (author: A) => !!author.only || names(author, path);
   const able = preferring(reaching, (author) => says(author) || !author.footprint?.isClosed);
@@ -73,8 +69,6 @@ export function attribute<A extends Author>(
   if (!first) return undefined;
   if (authors.some(({ task }) => task !== first.task)) return { authors, doubt: "shared" };
   if (first.role === "background") return { authors, doubt: "background" };
-  if (authors.some((author) => author.role === "agent" || says(author))) return { authors };
-  const hasRival = able.some(({ task }) => task !== first.task);
-  if (!hasRival && !authors.some(isLong)) return { authors };
+  if (authors.some(says)) return { authors };
   return { authors, doubt: first.footprint?.isClosed ? "unnamed" : "long" };
 }

@@ -3,15 +3,33 @@ import { MAX_FILES } from "../../../agent/history/version";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { covers } from "../../os/file-names";
 import type { IgnoreFile } from "../../workspace/ignore-file";
-import { type Omission, outerRules, walk } from "../../workspace/walk";
+import { type Omission, outerRules, type WalkEntry, walk } from "../../workspace/walk";
+import { IgnoredScanner } from "./ignored-scan";
 import { type ChangedPaths, InotifyWatcher } from "./inotify";
 
 /** A smaller workspace is walked whole each time, which takes about a millisecond. */
 export const MIN_WATCHED_FILES = 200;
 
+/** Why a scan does not look at a path. The last four are for ignored ones, and `worktree` is a linked worktree of git's. */
+export const UNLISTED = [
+  "git",
+  "private",
+  "special",
+  "unreadable",
+  "secret",
+  "rebuilt",
+  "crowded",
+  "worktree",
+] as const;
+export type Unlisted = (typeof UNLISTED)[number] | "ignored";
+
 export interface ScanResult {
   listed: Set<string>;
+  /** Those of them that git ignores. */
+  ignored: Set<string>;
+  /** The outermost paths that are not the project's, and so do not travel. */
   omitted: Map<string, Omission>;
+  unlisted: Map<string, Unlisted>;
   /** Set if only these were looked at. */
   changes?: ChangedPaths;
 }
@@ -21,6 +39,9 @@ export const isScanned = ({ changes }: ScanResult, path: string): boolean =>
   !changes || changes.paths.has(path) || (changes.folders.size > 0 && covers(changes.folders, path));
 
 export class ChangeScanner {
+  readonly ignored: IgnoredScanner;
+  /** What it has not listed, as of the last scan. Its index keeps it. */
+  unlisted: ReadonlyMap<string, Unlisted> = new Map();
   private readonly parsed = new Map<string, IgnoreFile>();
   private watcher: InotifyWatcher | undefined;
   private rules = "";
@@ -30,7 +51,9 @@ export class ChangeScanner {
   constructor(
     private readonly workspace: string,
     private readonly isPrivate: (path: string) => boolean,
-  ) {}
+  ) {
+    this.ignored = new IgnoredScanner(workspace, isPrivate);
+  }
 
   get isWatching(): boolean {
     return this.watcher !== undefined;
@@ -62,23 +85,39 @@ export class ChangeScanner {
   }
 
   private async list(changes?: ChangedPaths): Promise<ScanResult | undefined> {
-    const scan: ScanResult = { listed: new Set(), omitted: new Map(), changes };
+    const scan: ScanResult = {
+      listed: new Set(),
+      ignored: new Set(),
+      omitted: new Map(),
+      unlisted: new Map(),
+      changes,
+    };
+    const roots: WalkEntry[] = [];
+    const omit = (path: string, why: Omission, kind?: WalkEntry["kind"]) => {
+      scan.omitted.set(path, why);
+      return kind ? roots.push({ path, kind }) : scan.unlisted.set(path, why);
+    };
     const found = walk(this.workspace, {
       parsed: this.parsed,
       among: changes?.among,
-      skip: ({ path }) => this.isPrivate(path) && !!scan.omitted.set(path, "private"),
-      onOmitted: (path, why) => scan.omitted.set(path, why),
+      skip: ({ path }) => this.isPrivate(path) && !!omit(path, "private"),
+      onOmitted: omit,
     });
     for (const { path, kind } of found) {
       if (scan.listed.add(path).size > MAX_FILES) return void this.close();
-      // Folders must be watched before they are read, so the walk starts over.
-      if (!this.isLarge && scan.listed.size >= MIN_WATCHED_FILES) {
-        this.isLarge = true;
-        return this.all();
-      }
+      if (this.hasGrown(scan)) return this.all();
       if (kind === "folder") this.watcher?.watch(path);
       if (scan.listed.size % 64 === 0 && isTimeToYield()) await yieldToLoop();
     }
-    return scan;
+    await this.ignored.list(roots, scan, this.unlisted, (folder) => this.watcher?.watch(folder));
+    for (const path of scan.ignored) scan.listed.add(path);
+    return this.hasGrown(scan) ? this.all() : scan;
+  }
+
+  /** True once, when it becomes worth watching. Folders must be watched before they are read, so the walk starts over. */
+  private hasGrown({ listed }: ScanResult): boolean {
+    if (this.isLarge || listed.size < MIN_WATCHED_FILES) return false;
+    this.isLarge = true;
+    return true;
   }
 }

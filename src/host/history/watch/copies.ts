@@ -3,7 +3,7 @@ import type { Edit } from "../../../agent/history/edits";
 import { identical, type Unkept } from "../../../agent/history/version";
 import { isSecretPath } from "../../../task/policy/paths";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
-import { onDisk } from "../../os/file-names";
+import { onDisk, parentsOf } from "../../os/file-names";
 import { hasCode } from "../../os/fs";
 import { isRacy } from "../../workspace/version";
 import { MAX_PACKED_BYTES } from "../store/content-store";
@@ -16,6 +16,10 @@ import { isRegular, type Seen, versionOf } from "./seen";
 
 /** A disk's clock may lag this far behind the system's. */
 export const CLOCK_LAG_MS = 20;
+
+/** Whether a file existed before this time, wherever it was. */
+export const isOlder = ({ stats }: Pick<Difference, "stats">, since: number): boolean =>
+  !!stats && stats.birthtimeMs > 0 && stats.birthtimeMs < since - CLOCK_LAG_MS;
 
 export class Copies {
   readonly openFiles: OpenFiles;
@@ -42,8 +46,11 @@ export class Copies {
     this.linking ??= this.git.link().catch((error) => void console.error(`linking git's objects: ${error}`));
   }
 
-  /** Copies every file that has no copy, smallest first, so that what the allowance leaves out is the fewest. */
-  async copyAll(): Promise<void> {
+  /**
+   * Copies every file that has no copy and is not `spared`. The project's go before ignored ones, and small before
+   * large, so that what the allowance leaves out is the least.
+   */
+  async copyAll(isSpared: (seen: Seen | undefined) => boolean): Promise<void> {
     const { files, unread } = this.index;
     if (unread.size >= MIN_LINKED_FILES) this.linkAhead();
     (await this.linking)?.(files, (path, seen, id) => {
@@ -55,14 +62,17 @@ export class Copies {
     for (const path of this.uncopied) if (files.get(path)?.copy || !files.get(path)?.why) this.uncopied.delete(path);
     const retried = [...this.uncopied].filter((path) => files.get(path)?.why === "full");
     const sizeOf = (path: string) => files.get(path)?.size ?? 0;
-    const paths = [...unread, ...retried].sort((a, b) => sizeOf(a) - sizeOf(b));
+    const rankOf = (path: string) => sizeOf(path) + (this.index.isIgnored(path) ? MAX_FILE_BYTES : 0);
+    const paths = [...unread, ...retried].filter((path) => !isSpared(files.get(path)));
+    paths.sort((a, b) => rankOf(a) - rankOf(b));
     if (paths.length === 0) return;
     const wanted = paths.reduce((sum, path) => sum + Math.min(sizeOf(path), MAX_FILE_BYTES), 0);
     if ((this.copiedBytes ?? Infinity) + wanted > MAX_FOLDER_BYTES)
       this.copiedBytes = files.values().reduce((sum, { copy, size }) => sum + (copy === "store" ? size : 0), 0);
     const room = new Room(this.storage);
+    const passedOver = wanted > MAX_FOLDER_BYTES ? this.inOversizedFolders(paths) : new Set();
     for (const path of paths) {
-      const limit = Math.min(MAX_FILE_BYTES, MAX_FOLDER_BYTES - (this.copiedBytes ?? 0));
+      const limit = passedOver.has(path) ? -1 : Math.min(MAX_FILE_BYTES, MAX_FOLDER_BYTES - (this.copiedBytes ?? 0));
       if (await this.copy(path, files.get(path), limit, room))
         this.copiedBytes = (this.copiedBytes ?? 0) + sizeOf(path);
     }
@@ -92,11 +102,12 @@ export class Copies {
     }
     const edits: Edit[] = [];
     const outputs = new Room(this.storage);
-    for (const { path, old, now, stats } of differences) {
+    for (const difference of differences) {
+      const { path, old, now, stats } = difference;
       if (old && old.copy !== "store" && isRegular(old)) old.why ??= old.copy ? "unreadable" : undefined;
       // A file moved in from where baton does not look may be a secret, and its only copy: it is not copied or undone.
-      const isOlder = stats?.isFile() && stats.birthtimeMs > 0 && stats.birthtimeMs < since - CLOCK_LAG_MS;
-      if (now && stats && isOlder && !this.departed.has(now.ino) && !(stats.nlink > 1 && this.isLinked(now)))
+      const wasElsewhere = stats?.isFile() && isOlder(difference, since);
+      if (now && stats && wasElsewhere && !this.departed.has(now.ino) && !(stats.nlink > 1 && this.isLinked(now)))
         now.why = "moved";
       if (now?.why) this.index.noteRead(path);
       else
@@ -117,6 +128,17 @@ export class Copies {
   rest(): void {
     this.departed.clear();
     this.openFiles.close();
+  }
+
+  /** Copying a part of an ignored folder that cannot all be copied would use up the allowance, and keep none of it safe. */
+  private inOversizedFolders(paths: string[]): Set<string> {
+    const { files, omitted } = this.index;
+    const sizeOf = (path: string) => files.get(path)?.size ?? 0;
+    const copyable = paths.filter((path) => sizeOf(path) <= MAX_FILE_BYTES);
+    const folders = Map.groupBy(copyable, (path) => parentsOf(path).find((folder) => omitted.has(folder)));
+    folders.delete(undefined);
+    const isOversized = (inner: string[]) => inner.reduce((sum, path) => sum + sizeOf(path), 0) > MAX_FOLDER_BYTES;
+    return new Set([...folders.values()].filter(isOversized).flat());
   }
 
   private isLinked(seen: Seen): boolean {

@@ -18,7 +18,7 @@ import { privacyIn } from "../../workspace/scope";
 import { lstatWithin, stampOf } from "../../workspace/version";
 import type { Omission } from "../../workspace/walk";
 import type { Storage } from "../store/storage";
-import { ChangeScanner, isScanned, MIN_WATCHED_FILES, type ScanResult } from "./change-scan";
+import { ChangeScanner, isScanned, MIN_WATCHED_FILES, type ScanResult, type Unlisted } from "./change-scan";
 import { isDirectory, isRegular, isUnchanged, type Row, rowOf, type Seen, seenIn, seenOf } from "./seen";
 
 /** Past this many, the batches are stored again as one. */
@@ -34,13 +34,26 @@ export interface Difference {
 
 export interface Refresh {
   differences: Difference[];
-  /** What the scan before this one left out. */
-  omittedBefore: ReadonlyMap<string, Omission>;
+  before: Outline;
+}
+
+/** What a scan found besides files. Each map is another object whenever its contents differ. */
+export interface Outline {
+  /** The outermost paths that are not the project's, such as ignored ones. */
+  omitted: ReadonlyMap<string, Omission>;
+  /** Where it did not look. */
+  unlisted: ReadonlyMap<string, Unlisted>;
+}
+
+/** The old map, with what a scan has found in place of what it covered. */
+function updated<T>(old: ReadonlyMap<string, T>, found: Map<string, T>, scan: ScanResult): ReadonlyMap<string, T> {
+  const now = new Map([...[...old].filter(([path]) => !isScanned(scan, path)), ...found]);
+  return now.size === old.size && now.entries().every(([path, why]) => old.get(path) === why) ? old : now;
 }
 
 export class FolderIndex {
   readonly files = new Map<string, Seen>();
-  /** What the last scan left out. `files` also has those of them that git tracks or a step named. */
+  /** What is not the project's. `files` has those of them that scans list, that git tracks or that a step named. */
   omitted: ReadonlyMap<string, Omission> = new Map();
   /** The files that git tracks although a rule ignores them. It is another set whenever git's index has changed. */
   trackedButIgnored: ReadonlySet<string> = new Set();
@@ -67,6 +80,23 @@ export class FolderIndex {
     for (const [path, seen] of stored ?? []) this.learn(path, seen);
     this.batches = storage.log.batchesOf(workspace).length;
     if (stored && this.batches > 0) this.unsaved = new Set();
+  }
+
+  get unlisted(): Outline["unlisted"] {
+    return this.scanner.unlisted;
+  }
+
+  get outline(): Outline {
+    return { omitted: this.omitted, unlisted: this.unlisted };
+  }
+
+  set outline({ omitted, unlisted }: Outline) {
+    [this.omitted, this.scanner.unlisted] = [omitted, unlisted];
+  }
+
+  /** Whether git ignores a path that a scan has listed. */
+  isIgnored(path: string): boolean {
+    return this.scanner.ignored.known.has(path) && !this.trackedButIgnored.has(path);
   }
 
   /** Whether a refresh goes by inotify, which misses a write through a hard link. */
@@ -119,7 +149,8 @@ export class FolderIndex {
     // A broken repository must not stop the command that would mend it.
     const asked = () => trackedIn(workspace).catch((error) => console.error(messageOf(error)));
     const tracked = (index?.isSplit === false ? index.paths : await asked()) ?? [];
-    const unwalked = tracked.filter((path) => !this.files.has(path) || this.unreported.has(path));
+    const { known } = this.scanner.ignored;
+    const unwalked = tracked.filter((path) => !this.files.has(path) || this.unreported.has(path) || known.has(path));
     const ignored = unwalked.filter((path) => covers(omitted, path) && !this.isPrivate(path));
     const isSame =
       ignored.length === this.trackedButIgnored.size && ignored.every((path) => this.trackedButIgnored.has(path));
@@ -161,30 +192,48 @@ export class FolderIndex {
 
   private async catchUp(scan: ScanResult | undefined): Promise<Refresh | undefined> {
     if (!scan) return undefined;
-    const { listed, omitted, changes } = scan;
+    const { listed, ignored, changes } = scan;
     const suspects = changes && changes.folders.size === 0 ? changes.paths : this.files.keys();
-    const unlisted = new Set<string>();
+    const missed = new Set<string>();
     for (const path of suspects)
-      if (!listed.has(path) && this.files.has(path) && isScanned(scan, path)) unlisted.add(path);
-    const differences = await this.compare(listed, unlisted);
-    const omittedBefore = this.omitted;
-    const unscanned = [...omittedBefore].filter(([path]) => !isScanned(scan, path));
-    const now = new Map([...unscanned, ...omitted]);
-    const isSame =
-      now.size === omittedBefore.size && now.entries().every(([path, why]) => omittedBefore.get(path) === why);
-    if (!isSame) this.omitted = now;
-    return this.files.size > MAX_FILES ? undefined : { differences, omittedBefore };
+      if (!listed.has(path) && this.files.has(path) && isScanned(scan, path)) missed.add(path);
+    const differences = await this.compare(listed, missed);
+    const [before, { known }] = [this.outline, this.scanner.ignored];
+    if (!changes) known.clear();
+    else for (const path of missed) known.delete(path);
+    for (const path of ignored) known.add(path);
+    this.outline = {
+      omitted: updated(before.omitted, scan.omitted, scan),
+      unlisted: updated(before.unlisted, scan.unlisted, scan),
+    };
+    if (this.unlisted !== before.unlisted) await this.dropUnlisted(before, differences);
+    return this.files.size - known.size > MAX_FILES ? undefined : { differences, before };
   }
 
-  private async compare(listed: Set<string>, unlisted: Set<string>): Promise<Difference[]> {
+  /** Stops following the files of an ignored folder that scans no longer list, after a last look at them. */
+  private async dropUnlisted(before: Outline, differences: Difference[]): Promise<void> {
+    const isOver = (path: string) => !before.unlisted.has(path) && this.files.has(path) && covers(this.omitted, path);
+    const folders = new Set(this.unlisted.keys().filter(isOver));
+    if (folders.size === 0) return;
+    const kept = withParents(this.trackedButIgnored);
+    const paths = new Set(this.files.keys().filter((path) => covers(folders, path) && !kept.has(path)));
+    for (const difference of await this.compare(new Set(), paths)) differences.push(difference);
+    for (const path of paths) {
+      this.learn(path, undefined);
+      this.unreported.delete(path);
+      this.scanner.ignored.known.delete(path);
+    }
+  }
+
+  private async compare(listed: Set<string>, others: Set<string>): Promise<Difference[]> {
     const differences: Difference[] = [];
     let count = 0;
-    for (const paths of [listed, unlisted])
+    for (const paths of [listed, others])
       for (const path of paths) {
         if (++count % 256 === 0 && isTimeToYield()) await yieldToLoop();
         const stats = this.statsAt(path, paths === listed);
         if (stats === "hidden") continue;
-        if (stats && (paths === unlisted || (stats.nlink > 1 && isRegular(stats)))) this.unreported.add(path);
+        if (stats && (paths === others || (stats.nlink > 1 && isRegular(stats)))) this.unreported.add(path);
         else if (this.unreported.size > 0) this.unreported.delete(path);
         const old = this.files.get(path);
         if (stats ? old && !old.isRacy && isUnchanged(old, stats) : !old) continue;

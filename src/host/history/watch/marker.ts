@@ -3,8 +3,9 @@ import { mkdirSync, utimes, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod/mini";
 import { lstatIfPresent } from "../../os/fs";
-import type { Omission } from "../../workspace/walk";
 import type { Author } from "./attribution";
+import { UNLISTED } from "./change-scan";
+import type { Outline } from "./folder-index";
 
 export const HEARTBEAT_MS = 50;
 /** A change made this long after the last heartbeat is no longer the step's. */
@@ -26,9 +27,10 @@ const Marker = z.object({
     }),
   ),
   omitted: z.array(z.tuple([z.string(), z.enum(["ignored", "git", "private", "special", "unreadable"])])),
+  unlisted: z._default(z.array(z.tuple([z.string(), z.enum([...UNLISTED, "ignored"])])), []),
 });
 
-export function markerOf(authors: Author[], omitted: ReadonlyMap<string, Omission>): string | undefined {
+export function markerOf(authors: Author[], { omitted, unlisted }: Outline): string | undefined {
   if (authors.length === 0) return undefined;
   return JSON.stringify({
     authors: authors.map((author) => ({
@@ -36,19 +38,19 @@ export function markerOf(authors: Author[], omitted: ReadonlyMap<string, Omissio
       position: author.position(),
       only: author.only && [...author.only],
     })),
-    omitted: authors.every(({ only }) => only) ? [] : [...omitted],
+    ...(authors.every(({ only }) => only) ? { omitted: [] } : { omitted: [...omitted], unlisted: [...unlisted] }),
   });
 }
 
-export function readMarker(json: string): { authors: Author[]; omitted: Map<string, Omission> } {
-  const { authors, omitted } = Marker.parse(JSON.parse(json));
+export function readMarker(json: string): { authors: Author[]; outline: Outline } {
+  const { authors, omitted, unlisted } = Marker.parse(JSON.parse(json));
   return {
     authors: authors.map((author) => ({
       ...author,
       position: () => author.position,
       only: author.only && new Set(author.only),
     })),
-    omitted: new Map(omitted),
+    outline: { omitted: new Map(omitted), unlisted: new Map(unlisted) },
   };
 }
 

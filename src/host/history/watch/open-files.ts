@@ -1,5 +1,5 @@
 /**
- * Keeps large and ignored files open while a command runs. If the command deletes one, as gzip does, the descriptor
+ * Keeps files that have no copy open while a command runs. If the command deletes one, as gzip does, the descriptor
  * still reads it, so it is copied only then. A hard link would do the same, but gzip refuses a file that has one.
  */
 import { closeSync, fstatSync, type Stats } from "node:fs";

@@ -1,15 +1,17 @@
 /** Turns what a look at a folder finds into entries of its log, each with the author that the evidence allows. */
-import type { Doubt, Edit, LocalEntry } from "../../../agent/history/edits";
+import { type Doubt, type Edit, isOfFolder, type LocalEntry } from "../../../agent/history/edits";
+import type { Unkept } from "../../../agent/history/version";
 import { covers, parentsOf } from "../../os/file-names";
 import { ifAccessible } from "../../os/fs";
+import { isBuildOutput } from "../../workspace/generated";
 import type { IgnoreFile } from "../../workspace/ignore-file";
-import { isRebuilt } from "../../workspace/scope";
 import { lstatWithin, unkept } from "../../workspace/version";
 import { isIgnored } from "../../workspace/walk";
 import type { Storage } from "../store/storage";
-import { type Author, attribute, LONG_STEP_MS, type Verdict } from "./attribution";
-import { Copies } from "./copies";
-import { type Difference, FolderIndex, type Refresh } from "./folder-index";
+import { type Author, attribute, names, type Verdict } from "./attribution";
+import type { Unlisted } from "./change-scan";
+import { Copies, isOlder } from "./copies";
+import { type Difference, FolderIndex, type Outline, type Refresh } from "./folder-index";
 import { Outputs } from "./outputs";
 
 export interface Recording extends Author {
@@ -25,8 +27,6 @@ export interface Evidence {
   end?: number;
   /** A crash ended them, so what changed after `end` is not theirs. */
   hasCrashed?: boolean;
-  /** The running commands have gone to sleep, so they may last long enough for the user to write. */
-  isWaiting?: boolean;
   /** None of the daemon's processes has run since the last look. */
   wasIdle?: boolean;
 }
@@ -34,6 +34,14 @@ export interface Evidence {
 export const newId = (): string => crypto.getRandomValues(new Uint8Array(8)).toHex();
 
 const baseName = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
+
+/** Why there is no copy of what a scan does not list, for those whose loss is worth telling. */
+const LACKS: Partial<Record<Unlisted, Unkept>> = {
+  git: "repository",
+  secret: "secret",
+  crowded: "ignored",
+  worktree: "ignored",
+};
 
 export class Recorder {
   readonly index: FolderIndex;
@@ -50,28 +58,62 @@ export class Recorder {
   }
 
   /** Differences that none of `running` can account for are the user's, and need no entry. */
-  async record({ differences, omittedBefore }: Refresh, running: Recording[], evidence: Evidence = {}): Promise<void> {
+  async record({ differences, before }: Refresh, running: Recording[], evidence: Evidence = {}): Promise<void> {
     if (running.length === 0) return;
-    const verdictOn = (path: string) => this.verdictOn(path, running, evidence);
-    const isOurs = (path: string) => verdictOn(path)?.authors.some(({ workspace }) => workspace === this.workspace);
-    // A file that turns up where the last scan did not look may have been there all along.
-    const isNamed = (path: string) => running.some(({ only }) => only?.has(this.absolute(path)));
-    const isNews = ({ path, old }: Difference) => old || !covers(omittedBefore, path) || isNamed(path);
-    const own = differences.filter((difference) => isOurs(difference.path) && isNews(difference));
-    const edits = await this.copies.editsOf(own, Math.min(...running.map(({ start }) => start)));
-    const rules = new Map<string, IgnoreFile>();
-    for (const edit of edits) {
-      const mayBeLeftOut = isNamed(edit.path) || covers(omittedBefore, edit.path);
-      if (mayBeLeftOut && this.isLeftOut(edit.path, rules)) edit.isLocal = true;
+    const { index, outputs } = this;
+    const since = Math.min(...running.map(({ start }) => start));
+    const linked = new Set(differences.flatMap(({ path, stats }) => (stats?.isFile() && stats.nlink > 1 ? path : [])));
+    const verdictOn = (path: string): Verdict<Recording> | undefined => {
+      const verdict = attribute(this.absolute(path), running);
+      // A command can write a file by another of its names.
+      return verdict?.doubt === "unnamed" && linked.has(path) ? { ...verdict, doubt: "long" } : verdict;
+    };
+    const makerOf = (path: string) => {
+      const { authors = [], doubt } = verdictOn(path) ?? {};
+      return evidence.wasIdle || doubt === "shared" || doubt === "unnamed" ? undefined : authors[0]?.task;
+    };
+    const isWritten = (path: string) => running.some(({ only }) => only?.has(this.absolute(path)));
+    if (before.omitted !== index.omitted) this.noteMakers(before, differences, since, makerOf);
+
+    const own: Difference[] = [];
+    const [local, incidental, rules] = [new Set<string>(), new Set<string>(), new Map<string, IgnoreFile>()];
+    for (const difference of differences) {
+      const { path, old, now } = difference;
+      const { authors = [] } = verdictOn(path) ?? {};
+      // A file that turns up where the last scan did not look may have been there all along.
+      const isNews = old || !covers(before.unlisted, path) || isWritten(path);
+      if (!isNews || !authors.some(({ workspace }) => workspace === this.workspace)) continue;
+      if (this.isLeftOut(difference, before, isWritten(path), rules)) local.add(path);
+      const task = makerOf(path);
+      const isOutput =
+        task && local.has(path) && !isWritten(path) && (outputs.covers(task, path) || isBuildOutput(path));
+      // What was moved in may be the user's, and is recorded as any other file.
+      const isMade = task && (old ? outputs.has(task, old) : !isOlder(difference, since));
+      const isNamed = () => authors.some((author) => names(author, this.absolute(path)));
+      if (local.has(path) && !isWritten(path) && this.isIncidental(difference) && !isNamed()) incidental.add(path);
+      if (task && now && isOutput && (isMade || incidental.has(path))) outputs.versions.set(now, task);
+      if (!isOutput || !isMade) own.push(difference);
     }
-    if (omittedBefore !== this.index.omitted)
-      edits.push(...(await this.vanished(omittedBefore, differences, verdictOn)));
+    const found = await this.copies.editsOf(own, since);
+    for (const edit of found) if (local.has(edit.path)) edit.isLocal = true;
+    for (const difference of own) {
+      const { path, old, now } = difference;
+      const task = now?.why && makerOf(path);
+      if (task && (outputs.has(task, old) || !isOlder(difference, since))) outputs.versions.set(now, task);
+    }
+    const lost = before.unlisted === index.unlisted ? [] : await this.vanished(before, verdictOn);
+    // A folder that is in the index for a named file's sake would pass for one that can be restored.
+    const lostPaths = new Set(lost.map(({ path }) => path));
+    const edits = found.filter((edit) => !(lostPaths.has(edit.path) && isOfFolder(edit)));
+    const held = new Set(lost.length > 0 ? edits.map(({ path }) => path) : []);
+    edits.push(...lost.filter(({ path }) => !held.has(path)));
 
     const groups = new Map<Recording, Edit[]>();
-    const shared = new Set<Edit>();
+    const [shared, quiet] = [new Set<Edit>(), new Set<Edit>()];
     for (const edit of edits) {
       const { authors = [], doubt } = verdictOn(edit.path) ?? {};
       const doubted = this.withDoubt(edit, doubt, evidence);
+      if (incidental.has(edit.path)) quiet.add(doubted);
       if (authors.length > 1) shared.add(doubted);
       for (const author of authors) groups.getOrInsert(author, []).push(doubted);
     }
@@ -82,9 +124,11 @@ export class Recorder {
       const edits = all.filter((edit) => !done.has(edit) && done.add(edit));
       const entry = { id: newId(), ...author.position(), at: Date.now(), edits };
       const kind = evidence.wasIdle ? "other" : "step";
-      if (edits.length > 0) this.log(author.task, { ...entry, kind, changes: evidence.wasIdle ? [] : edits });
+      const told = (some: Edit[]) => (quiet.size > 0 ? some.filter((edit) => !quiet.has(edit)) : some);
+      if (edits.length > 0) this.log(author.task, { ...entry, kind, changes: evidence.wasIdle ? [] : told(edits) });
       if (evidence.wasIdle) continue;
-      for (const [isShared, some] of Map.groupBy(all, (edit) => shared.has(edit))) author.onEdits?.(some, isShared);
+      for (const [isShared, some] of Map.groupBy(told(all), (edit) => shared.has(edit)))
+        author.onEdits?.(some, isShared);
     }
   }
 
@@ -112,10 +156,6 @@ export class Recorder {
     return this.workspace.replace(/\/?$/, "/") + path;
   }
 
-  private verdictOn(path: string, running: Recording[], { end = Date.now(), isWaiting }: Evidence) {
-    return attribute(this.absolute(path), running, ({ start }) => !!isWaiting || end - start > LONG_STEP_MS);
-  }
-
   /** A deletion's time is that of the innermost folder that is left. */
   private withDoubt(edit: Edit, doubt: Doubt | undefined, { end = 0, hasCrashed }: Evidence): Edit {
     const statsOf = (path: string) => ifAccessible(() => lstatWithin(this.workspace, path));
@@ -124,38 +164,61 @@ export class Recorder {
     return doubt ? { ...edit, doubt } : edit;
   }
 
-  private isLeftOut(path: string, rules: Map<string, IgnoreFile>): boolean {
+  /** Whether the path is ignored or private. The scans before and after say so, unless they differ or did not see it. */
+  private isLeftOut(
+    { path, old, now }: Difference,
+    before: Outline,
+    isWritten: boolean,
+    rules: Map<string, IgnoreFile>,
+  ): boolean {
     const { index, workspace } = this;
-    return index.isPrivate(path) || (!index.trackedButIgnored.has(path) && isIgnored(workspace, path, rules));
+    if (index.isPrivate(path)) return true;
+    const [was, is] = [covers(before.omitted, path), covers(index.omitted, path)];
+    if (index.trackedButIgnored.has(path) || !(isWritten || (old ? was : is))) return false;
+    return (!isWritten && (is || !now)) || isIgnored(workspace, path, rules);
   }
 
-  /** The ignored files and the repositories that a step has deleted. Only a file that was held open has a copy. */
-  private async vanished(
-    before: Refresh["omittedBefore"],
+  /**
+   * Whether it is an ignored file's change of the kind that every build or test run makes. `restore` has what such a
+   * change replaced, but it is no part of the task's diff. The removal of a whole ignored folder is not one.
+   */
+  private isIncidental({ path, old, now }: Difference): boolean {
+    if (path.endsWith(".log")) return !!old && !!now && now.size > old.size;
+    return isBuildOutput(path) && (!!now || covers(this.index.omitted, path));
+  }
+
+  private noteMakers(
+    before: Outline,
     differences: Difference[],
+    since: number,
+    makerOf: (path: string) => string | undefined,
+  ): void {
+    const { index, outputs } = this;
+    const added = new Set(differences.flatMap(({ path, old }) => (old ? [] : path)));
+    for (const path of index.omitted.keys()) {
+      if (before.omitted.has(path) || (index.files.has(path) && !added.has(path))) continue;
+      const [task, stats] = [makerOf(path), ifAccessible(() => lstatWithin(this.workspace, path))];
+      if (task && !isOlder({ stats }, since)) outputs.makers.set(path, task);
+      else outputs.makers.delete(path);
+    }
+  }
+
+  /** What a step has deleted that no scan lists, such as a repository. Only a file that was held open has a copy. */
+  private async vanished(
+    before: Outline,
     verdictOn: (path: string) => Verdict<Recording> | undefined,
   ): Promise<Edit[]> {
-    const { omitted } = this.index;
-    const appeared = [...omitted.keys()].filter((path) => !before.has(path));
-    for (const path of appeared) {
-      const task = verdictOn(path)?.authors[0]?.task;
-      if (task && !this.index.files.has(path)) this.outputs.makers.set(path, task);
-    }
-    const moved = new Set(appeared.map(baseName));
-    const known = new Set(differences.flatMap(({ path, old }) => (old ? path : [])));
+    const { unlisted } = this.index;
+    const moved = new Set([...unlisted.keys()].filter((path) => !before.unlisted.has(path)).map(baseName));
     const edits: Edit[] = [];
-    for (const [path, why] of before) {
-      if (omitted.has(path) || (why !== "ignored" && why !== "git") || known.has(path) || isRebuilt(path)) continue;
+    for (const [path, why] of before.unlisted) {
+      const lack = LACKS[why];
+      if (!lack || unlisted.has(path)) continue;
       const [author] = verdictOn(path)?.authors ?? [];
       const isGone = !ifAccessible(() => lstatWithin(this.workspace, path)) && !moved.has(baseName(path));
-      if (!isGone || !author || this.outputs.makers.get(path) === author.task) continue;
+      if (!isGone || !author || this.outputs.covers(author.task, path)) continue;
       const rescued = await this.copies.openFiles.rescue(path);
-      edits.push({
-        path,
-        before: rescued ?? unkept(why === "git" ? "repository" : "ignored"),
-        after: null,
-        isLocal: true,
-      });
+      edits.push({ path, before: rescued ?? unkept(lack), after: null, isLocal: true });
     }
     return edits;
   }

@@ -35,6 +35,6 @@ export class Unaudited {
     });
     found.differences = groups.get(undefined) ?? [];
     for (const [author, differences] of groups)
-      if (author) await recorder.record({ differences, omittedBefore: recorder.index.omitted }, [author], author);
+      if (author) await recorder.record({ differences, before: recorder.index.outline }, [author], author);
   }
 }

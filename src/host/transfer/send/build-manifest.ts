@@ -50,8 +50,9 @@ class Packer {
   /** False if the ignore rules now take in or leave out files that have not themselves changed. */
   followsRules(): boolean {
     const { omitted, files } = this.travelling.listing;
+    const isChangedFile = (path: string, seen = files.get(path)) => seen && isRegular(seen) && this.changed?.has(path);
     const isMoved = (from: Listing["omitted"], to: Listing["omitted"]) =>
-      from.keys().some((path) => !to.has(path) && files.has(path));
+      from.keys().some((path) => !to.has(path) && files.has(path) && !isChangedFile(path));
     const follows = omitted === this.omitted || !(isMoved(omitted, this.omitted) || isMoved(this.omitted, omitted));
     this.omitted = omitted;
     return follows;
