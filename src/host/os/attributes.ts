@@ -70,7 +70,10 @@ export function inheritProtection(file: Path, old: Path, { uid, gid }: Stats): v
  * The owner, group and ACLs as one string, or undefined if they are a new file's. Reading an ACL costs as much as the
  * rest of a scan, so it is skipped under modes 644 and 755, where everybody may do what the mask allows.
  */
-export function accessOf(file: () => Path, { uid, gid, mode }: Stats): string | undefined {
+export function accessOf(
+  file: () => Path,
+  { uid, gid, mode }: Pick<Stats, "uid" | "gid" | "mode">,
+): string | undefined {
   if (OWN_USER === undefined) return undefined;
   const isPlain = (mode & 0o777) === 0o644 || (mode & 0o777) === 0o755;
   if (isPlain && uid === OWN_USER && gid === OWN_GROUP) return undefined;

@@ -8,12 +8,14 @@ function literalOf(rule: string): string {
 }
 
 export class IgnoreFile {
+  readonly isEmpty: boolean;
   private readonly matcher: Ignore;
   private readonly prefilter: RegExp;
 
   constructor(private readonly text: string) {
     this.matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(text);
     const rules = text.split(/\r?\n/).filter((line) => line.trim() !== "" && !line.startsWith("#"));
+    this.isEmpty = rules.length === 0;
     this.prefilter = new RegExp(rules.length > 0 ? [...new Set(rules.map(literalOf))].join("|") : "(?!)");
   }
 

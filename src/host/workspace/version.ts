@@ -18,7 +18,7 @@ export const stampOf = (stats: Stamped | undefined): string =>
   stats ? `${stats.ino} ${stats.size} ${stats.mode} ${stats.mtimeMs} ${stats.ctimeMs}` : "";
 
 /** Whether the file changed so recently that another write could leave its stamp the same, as in git's racy index. */
-export const isRacy = ({ ctimeMs }: Stamped): boolean =>
+export const isRacy = ({ ctimeMs }: Pick<Stamped, "ctimeMs">): boolean =>
   Date.now() - ctimeMs < (ctimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS);
 
 /** Also undefined if a parent is a symbolic link, so that nothing outside `root` is taken for a file of its own. */

@@ -1,10 +1,11 @@
 /** Walks a workspace's files, leaving out what its .gitignore files do, whether or not it is a repository. */
-import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
+import { type Dirent, lstatSync, readdirSync, type Stats, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { globalIgnores, repositoryAround } from "../git/repository";
 import { isGitName, nameOf, onDisk, parentsOf } from "../os/file-names";
 import { hasCode, ifPresent, textIfPresent } from "../os/fs";
 import { IgnoreFile } from "./ignore-file";
+import { sharedListing } from "./shared-listing";
 
 export interface WalkEntry {
   /** Relative to the workspace. `onDisk` turns it into something to open. */
@@ -27,6 +28,8 @@ export interface WalkOptions {
   onOmitted?(path: string, why: Omission, kind?: WalkEntry["kind"]): void;
   /** The only names to look at in a folder. Undefined: all of them. */
   among?(folder: string): Iterable<string> | undefined;
+  /** Uses `sharedListing`. Set it only for a local disk, where a folder's ctime is never stale. */
+  isShared?(): boolean;
   /** Pass the same map again to make repeated walks cheaper. */
   parsed?: Map<string, IgnoreFile>;
 }
@@ -47,7 +50,8 @@ export function* walk(workspace: string, options: WalkOptions = {}): Generator<W
   function enter(folder: string, outer: Rules[]): void {
     try {
       const names = among?.(folder);
-      const entries = names ? entriesNamed(`${workspace}/${folder}`, names) : entriesOf(onDisk(workspace, folder));
+      const place = folder ? onDisk(workspace, folder) : workspace;
+      const entries = names ? entriesNamed(`${workspace}/${folder}`, names) : entriesOf(place, options.isShared?.());
       const hasRules = !options.isUnfiltered && (names || entries.some(({ name }) => name === ".gitignore"));
       entries.sort((a, b) => (a.name < b.name ? 1 : -1));
       open.push({ folder, entries, rules: hasRules ? [...rulesIn(workspace, folder, parsed), ...outer] : outer });
@@ -102,8 +106,12 @@ interface Entry {
 const kindOf = (entry: Dirent | Stats): Entry["kind"] =>
   entry.isFile() ? "file" : entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : undefined;
 
-function entriesOf(folder: string | Buffer): Entry[] {
-  const listed = ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+function entriesOf(folder: string | Buffer, isShared = false): Entry[] {
+  const read = () =>
+    isShared && typeof folder === "string"
+      ? sharedListing(folder, statSync(folder))
+      : readdirSync(folder, { withFileTypes: true });
+  const listed = ifPresent(read) ?? [];
   return listed.some(({ name }) => name.includes("\ufffd"))
     ? readdirSync(folder, { encoding: "buffer" }).map((name) => ({
         name: nameOf(Buffer.from(name)),
@@ -122,7 +130,7 @@ function rulesFrom(text: string, cut: number, prefix: string, parsed: Map<string
   if (!text) return [];
   const matcher = parsed.get(text) ?? new IgnoreFile(text);
   parsed.set(text, matcher);
-  return [{ matcher, cut, prefix }];
+  return matcher.isEmpty ? [] : [{ matcher, cut, prefix }];
 }
 
 const rulesIn = (workspace: string, folder: string, parsed: Map<string, IgnoreFile>): Rules[] =>

@@ -1,6 +1,6 @@
 /** The limits of docs/limits.md that no other test meets: each is passed, and what follows says why. */
 import { expect, test } from "bun:test";
-import { readFileSync, truncateSync } from "node:fs";
+import { statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { nodeCrypto } from "../../../src/host/os/crypto";
 import { identityFrom } from "../../../sync/identity";
@@ -93,18 +93,18 @@ test("an attachment of over 25 MB is refused, and no task starts", async () => {
   expect(await laptop.json(["ls"])).toEqual([]);
 });
 
-test("diff names a file of over 4 MB, and undo fails for one of over 32 MB that no command named", async () => {
+test("diff names a file of over 4 MB, and one of over 256 MB comes back if a command changes it by name", async () => {
   await using w = await world();
-  const huge = "x".repeat(32 * MB + 1);
-  const cwd = w.folder({ large: "x".repeat(4 * MB), named: huge, huge, script: "echo less > huge" });
+  const cwd = w.folder({ large: "x".repeat(4 * MB), named: "" });
+  truncateSync(join(cwd, "named"), 256 * MB + 1);
   const laptop = w.device("laptop");
-  w.model.script(bash("echo more >> large; echo less > named; sh script"), "Done.");
+  w.model.script(bash("echo more >> large; echo less > named; sh -c true"), "Done.");
   const { id } = await laptop.json(["run", "change them", "--auto"], { cwd });
   expect(await laptop.ok(["diff", id])).toMatch(/large.*over 4 MB/);
-  const { code, stdout, stderr } = await laptop.run(["undo", id]);
-  expect([code, stdout + stderr]).toEqual([1, expect.stringMatching(/huge.*over the limit of 32 MB/)]);
-  const sizes = ["large", "named", "huge"].map((name) => readFileSync(join(cwd, name)).length);
-  expect(sizes).toEqual([4 * MB, huge.length, 5]);
+  expect(statSync(join(cwd, "named")).size).toBe(5);
+  await laptop.ok(["undo", id]);
+  const sizes = ["large", "named"].map((name) => statSync(join(cwd, name)).size);
+  expect(sizes).toEqual([4 * MB, 256 * MB + 1]);
 });
 
 test("an input of over 1,000,000 characters is refused, and nothing is stored", async () => {

@@ -100,6 +100,7 @@ export class ChangeScanner {
     const found = walk(this.workspace, {
       parsed: this.parsed,
       among: changes?.among,
+      isShared: () => !changes && this.watcher?.isUnsupported === false,
       skip: ({ path }) => this.isPrivate(path) && !!omit(path, "private"),
       onOmitted: omit,
     });

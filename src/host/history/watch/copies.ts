@@ -1,7 +1,7 @@
 /** Makes the copies of a folder's files that undo needs, and turns differences into edits that can be taken back. */
 import type { Edit } from "../../../agent/history/edits";
 import { identical, type Unkept } from "../../../agent/history/version";
-import { isSecretPath } from "../../../task/policy/paths";
+import { endsRule, isSecretPath } from "../../../task/policy/paths";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { onDisk, parentsOf } from "../../os/file-names";
 import { hasCode } from "../../os/fs";
@@ -20,6 +20,19 @@ export const CLOCK_LAG_MS = 20;
 /** Whether a file existed before this time, wherever it was. */
 export const isOlder = ({ stats }: Pick<Difference, "stats">, since: number): boolean =>
   !!stats && stats.birthtimeMs > 0 && stats.birthtimeMs < since - CLOCK_LAG_MS;
+
+/** `isSecretPath` for many files in the order of their folders. Most are ruled out by their folder and their name. */
+function secretTest(): (path: string) => boolean {
+  let [folder, isPlain] = ["", true];
+  return (path) => {
+    const start = path.lastIndexOf("/") + 1;
+    if (start !== folder.length || !path.startsWith(folder)) {
+      folder = path.slice(0, start);
+      isPlain = !isSecretPath(folder);
+    }
+    return (!isPlain || endsRule(path.slice(start))) && isSecretPath(path);
+  };
+}
 
 export class Copies {
   readonly openFiles: OpenFiles;
@@ -53,8 +66,9 @@ export class Copies {
   async copyAll(isSpared: (seen: Seen | undefined) => boolean): Promise<void> {
     const { files, unread } = this.index;
     if (unread.size >= MIN_LINKED_FILES) this.linkAhead();
+    const isSecret = secretTest();
     (await this.linking)?.(files, (path, seen, id) => {
-      if (seen.copy || seen.why || seen.size > MAX_FILE_BYTES || !isRegular(seen) || isSecretPath(path)) return;
+      if (seen.copy || seen.why || seen.size > MAX_FILE_BYTES || !isRegular(seen) || isSecret(path)) return;
       seen.copy = id;
       this.index.noteRead(path);
     });
@@ -106,7 +120,7 @@ export class Copies {
       const { path, old, now, stats } = difference;
       if (old && old.copy !== "store" && isRegular(old)) old.why ??= old.copy ? "unreadable" : undefined;
       // A file moved in from where baton does not look may be a secret, and its only copy: it is not copied or undone.
-      const wasElsewhere = stats?.isFile() && isOlder(difference, since);
+      const wasElsewhere = stats && isRegular(stats) && isOlder(difference, since);
       if (now && stats && wasElsewhere && !this.departed.has(now.ino) && !(stats.nlink > 1 && this.isLinked(now)))
         now.why = "moved";
       if (now?.why) this.index.noteRead(path);

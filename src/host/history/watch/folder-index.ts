@@ -3,7 +3,7 @@
  * are read when a step needs a copy of them or a handoff needs their hashes. It is stored as a run of batches, each
  * holding what changed, so that it outlives a crash.
  */
-import { readlinkSync, type Stats } from "node:fs";
+import { readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../../../sync/refusal";
 import { MAX_FILES } from "../../../agent/history/version";
@@ -13,13 +13,15 @@ import { trackedIn } from "../../git/run-git";
 import { accessOf } from "../../os/attributes";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { covers, nameOf, onDisk, withParents } from "../../os/file-names";
+import { FolderStats, type Status } from "../../os/folder-stats";
 import { hasCode, ifAccessible, lstatIfPresent } from "../../os/fs";
 import { privacyIn } from "../../workspace/scope";
 import { lstatWithin, stampOf } from "../../workspace/version";
 import type { Omission } from "../../workspace/walk";
 import type { Storage } from "../store/storage";
 import { ChangeScanner, isScanned, MIN_WATCHED_FILES, type ScanResult, type Unlisted } from "./change-scan";
-import { isDirectory, isRegular, isUnchanged, type Row, rowOf, type Seen, seenIn, seenOf } from "./seen";
+import { applyBatch, encodeBatch } from "./index-batch";
+import { isDirectory, isLink, isRegular, isUnchanged, type Seen, seenOf } from "./seen";
 
 /** Past this many, the batches are stored again as one. */
 const MAX_BATCHES = 500;
@@ -29,7 +31,7 @@ export interface Difference {
   path: string;
   old: Seen | undefined;
   now: Seen | undefined;
-  stats: Stats | undefined;
+  stats: Status | undefined;
 }
 
 export interface Refresh {
@@ -127,9 +129,10 @@ export class FolderIndex {
   async audit(): Promise<Refresh | undefined> {
     if (!this.isWatching) return this.refresh();
     const suspects = [...this.unreported];
+    using walked = new FolderStats(this.workspace);
     for (const [path, seen] of this.files) {
       if (isTimeToYield()) await yieldToLoop();
-      const stats = this.statsAt(path, true);
+      const stats = this.statsAt(path, walked);
       const isReplaced = typeof stats !== "object" || stats.ino !== seen.ino;
       // Something may have been mounted there.
       if (isReplaced && isDirectory(seen)) return this.catchUp(await this.scanner.all());
@@ -177,8 +180,7 @@ export class FolderIndex {
     const { workspace, files } = this;
     const paths = this.batches < MAX_BATCHES ? this.unsaved : undefined;
     if (paths?.size === 0) return () => {};
-    const rows = Array.from(paths ?? files.keys(), (path) => rowOf(path, files.get(path)));
-    const batch = store.add(Buffer.from(JSON.stringify(rows)));
+    const batch = store.add(encodeBatch([...(paths ?? files.keys())], files));
     return () => {
       if (!paths) log.dropBatches(workspace);
       log.addBatch(workspace, batch);
@@ -228,10 +230,11 @@ export class FolderIndex {
   private async compare(listed: Set<string>, others: Set<string>): Promise<Difference[]> {
     const differences: Difference[] = [];
     let count = 0;
+    using walked = new FolderStats(this.workspace);
     for (const paths of [listed, others])
       for (const path of paths) {
         if (++count % 256 === 0 && isTimeToYield()) await yieldToLoop();
-        const stats = this.statsAt(path, paths === listed);
+        const stats = this.statsAt(path, paths === listed ? walked : undefined);
         if (stats === "hidden") continue;
         if (stats && (paths === others || (stats.nlink > 1 && isRegular(stats)))) this.unreported.add(path);
         else if (this.unreported.size > 0) this.unreported.delete(path);
@@ -244,16 +247,17 @@ export class FolderIndex {
     return differences;
   }
 
-  private see(path: string, stats: Stats): Seen {
+  private see(path: string, stats: Status): Seen {
     const file = () => onDisk(this.workspace, path);
-    if (!stats.isSymbolicLink()) return seenOf(stats, accessOf(file, stats));
+    if (!isLink(stats)) return seenOf(stats, accessOf(file, stats));
     const target = ifAccessible(() => readlinkSync(file(), "buffer"), "EINVAL");
     return { ...seenOf(stats, undefined), value: target && nameOf(target) };
   }
 
-  private statsAt(path: string, wasWalked: boolean): Stats | undefined | "hidden" {
+  /** `walked` is for a path that a walk has reached, and so has no link above it. */
+  private statsAt(path: string, walked: FolderStats | undefined): Status | undefined | "hidden" {
     try {
-      return wasWalked ? lstatIfPresent(onDisk(this.workspace, path)) : lstatWithin(this.workspace, path);
+      return walked ? walked.at(path) : lstatWithin(this.workspace, path);
     } catch (error) {
       if (hasCode(error, "EACCES", "EPERM", "ENAMETOOLONG")) return "hidden";
       throw error;
@@ -275,13 +279,7 @@ export function storedIndex({ store, log }: Storage, workspace: string): Map<str
   const files = new Map<string, Seen>();
   for (const batch of log.batchesOf(workspace)) {
     const bytes = store.read(batch);
-    if (!bytes) return undefined;
-    const rows: Row[] = JSON.parse(bytes.toString());
-    for (const row of rows) {
-      const seen = seenIn(row);
-      if (seen) files.set(row[0], seen);
-      else files.delete(row[0]);
-    }
+    if (!bytes || !applyBatch(bytes, files)) return undefined;
   }
   return files;
 }

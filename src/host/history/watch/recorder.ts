@@ -13,6 +13,7 @@ import type { Unlisted } from "./change-scan";
 import { Copies, isOlder } from "./copies";
 import { type Difference, FolderIndex, type Outline, type Refresh } from "./folder-index";
 import { Outputs } from "./outputs";
+import { isRegular } from "./seen";
 
 export interface Recording extends Author {
   /** It stands for the writer, which logs its own entry. Only the folders around its own need to know of it. */
@@ -62,7 +63,9 @@ export class Recorder {
     if (running.length === 0) return;
     const { index, outputs } = this;
     const since = Math.min(...running.map(({ start }) => start));
-    const linked = new Set(differences.flatMap(({ path, stats }) => (stats?.isFile() && stats.nlink > 1 ? path : [])));
+    const linked = new Set(
+      differences.flatMap(({ path, stats }) => (stats && isRegular(stats) && stats.nlink > 1 ? path : [])),
+    );
     const verdictOn = (path: string): Verdict<Recording> | undefined => {
       const verdict = attribute(this.absolute(path), running);
       // A command can write a file by another of its names.

@@ -1,6 +1,6 @@
 /** What a folder's index knows of one path. */
-import { constants, type Stats } from "node:fs";
-import { Unkept, type Version } from "../../../agent/history/version";
+import { constants } from "node:fs";
+import type { Unkept, Version } from "../../../agent/history/version";
 import { type Stamped, unkept } from "../../workspace/version";
 
 export interface Seen extends Stamped {
@@ -21,7 +21,7 @@ export const isRegular = ({ mode }: Stamped): boolean => (mode & S_IFMT) === S_I
 export const isDirectory = ({ mode }: Stamped): boolean => (mode & S_IFMT) === S_IFDIR;
 export const isLink = ({ mode }: Stamped): boolean => (mode & S_IFMT) === S_IFLNK;
 
-export function seenOf({ ino, size, mode, mtimeMs, ctimeMs }: Stats, access: string | undefined): Seen {
+export function seenOf({ ino, size, mode, mtimeMs, ctimeMs }: Stamped, access: string | undefined): Seen {
   return {
     ino,
     size,
@@ -57,31 +57,4 @@ export function versionOf(seen: Seen | undefined): Version {
   if (!seen) return null;
   const isKept = !isRegular(seen) || seen.copy === "store";
   return (isKept && contentOf(seen)) || unkept(seen.why ?? (isRegular(seen) ? "ignored" : "special"), seen);
-}
-
-type Nullable<T> = Exclude<T, undefined> | null;
-
-/** As stored, in JSON. A path alone is one that has gone. */
-export type Row =
-  [path: string] | [string, number, number, number, number, number, Nullable<Seen["copy"]>, ...(string | null)[]];
-
-export function rowOf(path: string, seen: Seen | undefined): Row {
-  if (!seen) return [path];
-  const { ino, size, mode, mtimeMs, ctimeMs, copy, value, access, why, isRacy } = seen;
-  const row: Row = [path, ino, size, mode, mtimeMs, ctimeMs, copy ?? null];
-  if (value || access || why || isRacy) row.push(value ?? null, access ?? null, why ?? null, isRacy ? "racy" : null);
-  return row;
-}
-
-export function seenIn(row: Row): Seen | undefined {
-  if (row.length === 1) return undefined;
-  const [, ino = 0, size = 0, mode = 0, mtimeMs = 0, ctimeMs = 0, copy, value, access, why, racy] = row;
-  return {
-    ...{ ino, size, mode, mtimeMs, ctimeMs },
-    access: access ?? undefined,
-    value: value ?? undefined,
-    copy: copy ?? undefined,
-    why: why ? Unkept.parse(why) : undefined,
-    isRacy: !!racy,
-  };
 }

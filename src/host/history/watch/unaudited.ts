@@ -3,6 +3,7 @@ import type { Author } from "./attribution";
 import { CLOCK_LAG_MS } from "./copies";
 import type { Refresh } from "./folder-index";
 import type { Recorder, Recording } from "./recorder";
+import { isRegular } from "./seen";
 
 /** A closure over plain data, which keeps no task in memory. */
 const frozen = (position: ReturnType<Author["position"]>) => ({ position: () => position });
@@ -30,7 +31,12 @@ export class Unaudited {
     if (this.isEmpty) return;
     const groups = Map.groupBy(found.differences, ({ old, stats }) => {
       const at =
-        stats?.isFile() && old?.ino === stats.ino && old.mtimeMs !== stats.mtimeMs && mayBe(stats) && stats.ctimeMs;
+        stats &&
+        isRegular(stats) &&
+        old?.ino === stats.ino &&
+        old.mtimeMs !== stats.mtimeMs &&
+        mayBe(stats) &&
+        stats.ctimeMs;
       return at ? this.steps.findLast(({ start, end }) => start - CLOCK_LAG_MS <= at && at < end) : undefined;
     });
     found.differences = groups.get(undefined) ?? [];

@@ -6,6 +6,7 @@ import { constants, type Dirent, readdirSync, type Stats } from "node:fs";
 import { basename, dirname, relative } from "node:path";
 import { endsRule, holdsSettings, isPrivatePath, isSecretPath, projectOf, runsLater } from "../../../task/policy/paths";
 import { canAccess, ifAccessible, tryLstat } from "../../os/fs";
+import { sharedListing } from "../../workspace/shared-listing";
 
 /** This many folders, the nearest to the top, are checked before every command. */
 const ALWAYS_CHECKED_FOLDERS = 200;
@@ -106,7 +107,7 @@ export class WorkspaceScan {
     const isChosen = isSecretPath(`${this.root}/`) || runsLater(this.root);
     const prefix = `${isChosen ? relative(this.root, path) : path}/`;
     const isPlain = !isSecretPath(prefix) && path !== this.home && !isPrivatePath(path, this.root, this.home);
-    for (const entry of entriesOf(path)) {
+    for (const entry of ifAccessible(() => sharedListing(path, stats)) ?? []) {
       if (isPlain && entry.isFile() && !endsRule(entry.name)) continue;
       const inner = `${path}/${entry.name}`;
       if (this.closed.includes(inner)) continue;
