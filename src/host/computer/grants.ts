@@ -42,7 +42,9 @@ export function checkedGrant(given: Boundary, workspace: string, variables: Vari
     throw new Refusal(`${nameIn(given)} is a link in the workspace. If you mean where it leads, allow ${boundary}.`);
   if (kindOf(boundary) !== "write") return boundary;
   if (nameIn(boundary) === "/") throw new Refusal("The whole disk cannot be added. Name a folder, or allow host.");
-  if (!tryLstat(nameIn(boundary))?.isDirectory())
+  // A file in the workspace is read-only if it is too large to copy.
+  const stats = tryLstat(nameIn(boundary));
+  if (!stats?.isDirectory() && !(stats && isWithin(workspace, nameIn(boundary))))
     throw new Refusal(`There is no folder ${nameIn(boundary)} to add. Make it first.`);
   return boundary;
 }

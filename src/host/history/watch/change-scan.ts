@@ -1,42 +1,14 @@
 /** Lists the paths of a workspace that may have changed: all of them, or in a large one those that inotify reported. */
 import { MAX_FILES } from "../../../agent/history/version";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
-import { covers } from "../../os/file-names";
 import type { IgnoreFile } from "../../workspace/ignore-file";
 import { type Omission, outerRules, type WalkEntry, walk } from "../../workspace/walk";
 import { IgnoredScanner } from "./ignored-scan";
 import { type ChangedPaths, InotifyWatcher } from "./inotify";
+import type { ScanResult, Unlisted } from "./scan-result";
 
 /** A smaller workspace is walked whole each time, which takes about a millisecond. */
 export const MIN_WATCHED_FILES = 200;
-
-/** Why a scan does not look at a path. The last four are for ignored ones, and `worktree` is a linked worktree of git's. */
-export const UNLISTED = [
-  "git",
-  "private",
-  "special",
-  "unreadable",
-  "secret",
-  "rebuilt",
-  "crowded",
-  "worktree",
-] as const;
-export type Unlisted = (typeof UNLISTED)[number] | "ignored";
-
-export interface ScanResult {
-  listed: Set<string>;
-  /** Those of them that git ignores. */
-  ignored: Set<string>;
-  /** The outermost paths that are not the project's, and so do not travel. */
-  omitted: Map<string, Omission>;
-  unlisted: Map<string, Unlisted>;
-  /** Set if only these were looked at. */
-  changes?: ChangedPaths;
-}
-
-/** Whether a scan covered this path, so that its absence means that it is gone. */
-export const isScanned = ({ changes }: ScanResult, path: string): boolean =>
-  !changes || changes.paths.has(path) || (changes.folders.size > 0 && covers(changes.folders, path));
 
 export class ChangeScanner {
   readonly ignored: IgnoredScanner;

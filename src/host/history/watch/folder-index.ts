@@ -19,8 +19,9 @@ import { privacyIn } from "../../workspace/scope";
 import { lstatWithin, stampOf } from "../../workspace/version";
 import type { Omission } from "../../workspace/walk";
 import type { Storage } from "../store/storage";
-import { ChangeScanner, isScanned, MIN_WATCHED_FILES, type ScanResult, type Unlisted } from "./change-scan";
+import { ChangeScanner, MIN_WATCHED_FILES } from "./change-scan";
 import { applyBatch, encodeBatch } from "./index-batch";
+import { isScanned, type ScanResult, type Unlisted } from "./scan-result";
 import { isDirectory, isLink, isRegular, isUnchanged, type Seen, seenOf } from "./seen";
 
 /** Past this many, the batches are stored again as one. */

@@ -5,7 +5,7 @@ import { covers, onDisk } from "../../os/file-names";
 import { hasCode, ifAccessible, lstatIfPresent } from "../../os/fs";
 import { isRebuilt } from "../../workspace/generated";
 import { type WalkEntry, walk } from "../../workspace/walk";
-import type { ScanResult, Unlisted } from "./change-scan";
+import type { ScanResult, Unlisted } from "./scan-result";
 
 /** In one workspace. An ignored folder that would pass it is not listed. */
 export const MAX_IGNORED_FILES = 50_000;

@@ -4,8 +4,8 @@ import { dirname } from "node:path";
 import * as z from "zod/mini";
 import { lstatIfPresent } from "../../os/fs";
 import type { Author } from "./attribution";
-import { UNLISTED } from "./change-scan";
 import type { Outline } from "./folder-index";
+import { UNLISTED } from "./scan-result";
 
 export const HEARTBEAT_MS = 50;
 /** A change made this long after the last heartbeat is no longer the step's. */

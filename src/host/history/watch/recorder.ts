@@ -9,10 +9,10 @@ import { lstatWithin, unkept } from "../../workspace/version";
 import { isIgnored } from "../../workspace/walk";
 import type { Storage } from "../store/storage";
 import { type Author, attribute, names, type Verdict } from "./attribution";
-import type { Unlisted } from "./change-scan";
 import { Copies, isOlder } from "./copies";
 import { type Difference, FolderIndex, type Outline, type Refresh } from "./folder-index";
 import { Outputs } from "./outputs";
+import type { Unlisted } from "./scan-result";
 import { isRegular } from "./seen";
 
 export interface Recording extends Author {
