@@ -332,6 +332,8 @@ export interface Host {
   servers?: Servers;
   /** Set if this home is a copy of another, or was restored: when it was first started as one. */
   copiedAt?: number;
+  /** Milliseconds on a clock that counts sleep and cannot be set. A device with none neither holds nor gives a lease. */
+  uptime?(): number;
   /** How long an ask, and then its approval, stays good. */
   askMs(): number;
   /** Throws a `Refusal` if the folder is missing. */

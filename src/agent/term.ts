@@ -23,8 +23,21 @@ export const routeDrafts = ({ routes }: TaskState, route: Route | undefined): Ch
     ? [{ kind: "route", ctl: {}, body: route }]
     : [];
 
+/** What the gate and a run need of the task's lease. A task with none on record never loses it. */
+export interface StepLease {
+  /** Nothing may run: the standby may take the task soon, or has. */
+  readonly isLost: boolean;
+  /** Waits until the standby holds the chain as it is now. False if the lease is lost or the signal aborts first. */
+  confirm(signal?: AbortSignal): Promise<boolean>;
+}
+
+/** The reason with which a run is aborted when its lease is lost. */
+export const LEASE_LOST = new Error("The task's lease has ended.");
+
 export class OwnedTerm {
   readonly term: string;
+  /** The `Owner` sets it. */
+  lease: StepLease | undefined;
   /** The sub-agents' keys, by run. They are never stored, so a sub-agent does not outlive the term or the process. */
   readonly keys = new Map<string, Signer>();
   private readonly toolboxes = new Map<string, Promise<Toolbox>>();

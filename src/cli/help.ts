@@ -51,6 +51,7 @@ handoff 3f2a --to desk --dir /src/app  into that folder there
 handoff 3f2a --cancel  call it off`,
     takeover: "takeover 3f2a  run it here; it starts paused",
     standby: `standby desk  keep copies of task files there
+standby desk --auto --allow run  and go on there when this computer sleeps
 standby --clear  keep none`,
     continue: "continue 3f2a --dir .  a new task, in this folder",
   },

@@ -200,6 +200,8 @@ function programOf(openTui: OpenTui): Command {
     .action(async (task, options) => (await import("./takeover")).takeover(task, options));
   command("standby [device]", "show or choose the computer that keeps a copy of this one's task files")
     .option("--clear", "have no standby")
+    .option("--auto", "tasks go on there when this computer sleeps or drops off; cut off from it, they wait")
+    .option("--yes", "agree to that without asking")
     .addOption(allowOption("for a task that goes on there"))
     .action(async (device, options) => (await import("./standby")).standby(device, options));
   command("continue <task>", "go on from a frozen task, as a new one")

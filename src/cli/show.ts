@@ -65,7 +65,7 @@ function facts(view: TaskView): string {
     ["Missing", view.missingTools.join("\n")],
     ["Mode", `${words.mode[view.mode]}${view.private ? ", private" : ""}`],
     ["Forbidden", [...(view.readOnly ? [words.readOnly] : []), ...view.forbid].join(", ")],
-    ["Standby", view.standby],
+    ["Standby", view.follows ? `${view.standby}, which goes on with it if ${view.owner} is lost` : view.standby],
     ["Suspended", view.suspended.join(", ")],
     ["Now", view.currentStep],
     ["Updated", new Date(view.updatedAt).toLocaleString()],

@@ -2,29 +2,46 @@ import { Refusal } from "../../sync/refusal";
 import { connect } from "../client/connect";
 import type { Boundary } from "../task/boundary";
 import { shortId } from "../task/commands";
+import { LEASE_MS } from "../task/lease";
 import { oneLine, plain } from "../task/plain";
-import { type Output, report, table } from "./print";
+import { requireConsent } from "./keypress";
+import { type Output, print, report, table } from "./print";
 
 interface StandbyOptions extends Output {
   clear?: boolean;
+  auto?: boolean;
+  yes?: boolean;
   allow?: Boundary[];
 }
 
+const priceOf = (standby: string): string =>
+  [
+    `When this computer sleeps, its running tasks go on at ${standby}. If it dies or drops off the network, they do within 30 s.`,
+    `The price: when this computer is cut off from ${standby} for ${LEASE_MS / 1000} s, it ends their running commands and waits,`,
+    `because ${standby} may be running them. To go on here anyway: baton takeover TASK`,
+  ].join("\n");
+
 export async function standby(device: string | undefined, options: StandbyOptions): Promise<void> {
-  const { allow } = options;
-  if (!device && allow) throw new Refusal("Name the device that this is for: baton standby DEVICE", "usage");
+  const { auto, allow } = options;
+  if (!device && (auto || allow)) throw new Refusal("Name the device that this is for: baton standby DEVICE", "usage");
   if (device && options.clear) throw new Refusal("Name a device or give --clear, not both.", "usage");
-  const status = await (await connect()).call("standby", { device: options.clear ? null : device, allow });
+  if (device && auto) {
+    (options.json ? console.error : print)(plain(priceOf(device)));
+    await requireConsent("Turn this on?", options.yes);
+  }
+  const status = await (await connect()).call("standby", { device: options.clear ? null : device, auto, allow });
   report(options, status, () => {
     if (!status.standby) return "This device has no standby. Choose one with: baton standby DEVICE";
-    const rows = status.copies.map(({ task, goal, current, trouble }) => [
+    const rows = status.copies.map(({ task, goal, current, follows, trouble, refusal }) => [
       shortId(task),
       oneLine(goal, 40),
       current ? "current" : `behind${trouble ? `: ${trouble}` : ""}`,
+      follows ? "follows" : refusal ? `does not follow: ${refusal}` : "",
     ]);
     const away = status.reachable ? "" : " It is out of reach, and catches up when it is back.";
     const lines = [
       `${status.standby} keeps a copy of the files of this device's tasks.${away}`,
+      status.auto && "They go on there when this computer sleeps or is lost.",
       status.allow && `A task that goes on there is granted: ${status.allow.join(", ")}`,
       table(rows),
     ];

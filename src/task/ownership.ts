@@ -7,40 +7,69 @@
  *     owner        release            final; until then it may withdraw
  *     target       claim              once the files are applied
  *
+ * A task that follows its user is leased:
+ *
+ *     owner        lease begun        from here on it executes only while the standby's promise lasts (lease.ts)
+ *     standby      seize, by lease    once its last promise has run out, unless an offer is open or the lease is ending
+ *     owner        lease released     final, before a sleep: the standby need not wait
+ *     owner        lease ending       and `ended` once the standby has confirmed that it holds this record
+ *
+ * The owner of a leased task also releases it to a third device only once the standby has confirmed the offer.
+ *
  * A takeover writes `seize` on the last head that its author saw. Owner records form a tree, and `outranks` picks
  * the branch that counts. Revocations play no part: devices learn of them at different times, and would disagree.
  */
-import type { ChainKind, Rec } from "./records";
-import { type Handoff, isForgotten, openChildren, runningSteps, type TaskState, unknownSteps } from "./state";
+import type { ChainKind, Ctl, Rec } from "./records";
+import {
+  type Handoff,
+  isForgotten,
+  type Lease,
+  openChildren,
+  runningSteps,
+  type TaskState,
+  unknownSteps,
+} from "./state";
 
 /** Who holds the baton after an owner record. */
 export interface Ownership {
   owner: string;
   offer?: { hash: string; to: string; released: boolean };
+  lease?: Pick<Lease, "standby" | "phase">;
+  /** Forced ones only. */
   takeovers: number;
   latestTakeover: string;
+  /** How often a standby has taken the task. */
+  successions: number;
 }
 
 export const firstOwnership = (root: Rec<"create">): Ownership => ({
   owner: root.ctl.owner,
   takeovers: 0,
   latestTakeover: "",
+  successions: 0,
 });
 
 /** The ownership after `record`, or undefined if its author had no right to write it there. */
 export function follow(before: Ownership, record: Rec<ChainKind>): Ownership | undefined {
-  const { owner, offer, takeovers, latestTakeover } = before;
-  if (record.kind === "seize") return { owner: record.author, takeovers: takeovers + 1, latestTakeover: record.hash };
+  const { owner, offer, lease, ...rank } = before;
+  if (record.kind === "seize" && !record.ctl.lease)
+    return { ...rank, owner: record.author, takeovers: rank.takeovers + 1, latestTakeover: record.hash };
+  if (record.kind === "seize") {
+    const isAgreed = lease?.standby === record.author && lease.phase !== "ending" && !offer;
+    return isAgreed ? { ...rank, owner: record.author, successions: rank.successions + 1 } : undefined;
+  }
   if (offer?.released) {
     const isClaim = record.kind === "claim" && record.author === offer.to;
-    return isClaim ? { owner: record.author, takeovers, latestTakeover } : undefined;
+    return isClaim ? { ...rank, owner: record.author } : undefined;
   }
-  if (record.author !== owner) return undefined;
+  if (record.author !== owner || lease?.phase === "released") return undefined;
   switch (record.kind) {
     case "offer":
       return { ...before, offer: { hash: record.hash, to: record.ctl.to, released: false } };
     case "withdraw":
-      return { owner, takeovers, latestTakeover };
+      return { ...rank, owner, lease };
+    case "lease":
+      return followLease(before, record.ctl);
     case "release":
       return offer?.hash === record.ctl.offer ? { ...before, offer: { ...offer, released: true } } : undefined;
     case "claim":
@@ -52,17 +81,29 @@ export function follow(before: Ownership, record: Rec<ChainKind>): Ownership | u
   }
 }
 
+function followLease(before: Ownership, { standby, phase }: Ctl<"lease">): Ownership | undefined {
+  const { lease, offer, owner } = before;
+  if (phase === "begun")
+    return lease || offer || standby === owner ? undefined : { ...before, lease: { standby, phase } };
+  if (lease?.standby !== standby) return undefined;
+  if (phase === "lapsed" || phase === "renewed") return before;
+  if (phase === "ended") return lease.phase === "ending" ? { ...before, lease: undefined } : undefined;
+  const mayChange = lease.phase === "begun" && (phase === "ending" || !offer);
+  return mayChange ? { ...before, lease: { standby, phase } } : undefined;
+}
+
 export interface Tip {
   hash: string;
   length: number;
   ownership: Ownership;
 }
 
-/** Most takeovers, then the lowest hash of the latest takeover, then the longest chain. */
+/** Most takeovers, then the lowest hash of the latest takeover, then most successions, then the longest chain. */
 export function outranks(a: Tip, b: Tip): boolean {
   const [ours, theirs] = [a.ownership, b.ownership];
   if (ours.takeovers !== theirs.takeovers) return ours.takeovers > theirs.takeovers;
   if (ours.latestTakeover !== theirs.latestTakeover) return ours.latestTakeover < theirs.latestTakeover;
+  if (ours.successions !== theirs.successions) return ours.successions > theirs.successions;
   return a.length === b.length ? a.hash < b.hash : a.length > b.length;
 }
 
@@ -108,9 +149,17 @@ function phaseAfter(record: HandoffRecord): Handoff["phase"] {
   }
 }
 
+/** Whether the owner has let the task go, by a handoff or to its standby. */
+export const isReleased = ({ handoff, lease }: TaskState): boolean =>
+  handoff?.phase === "released" || lease?.phase === "released";
+
+/** Whether the standby has to confirm the open offer before the release. Its own `accept` does that. */
+export const needsStandbysWord = ({ lease, handoff }: TaskState): boolean =>
+  !!lease && lease.standby !== handoff?.request.ctl.to;
+
 /** Whether `device` may add to the owner's chain. */
 export const holds = (state: TaskState, device: string): boolean =>
-  state.term.owner === device && state.handoff?.phase !== "released" && !state.frozen;
+  state.term.owner === device && !isReleased(state) && !state.frozen;
 
 /** Whether `device` may start an effect. Only the transaction that writes the intent may rely on the answer. */
 export const mayExecute = (state: TaskState, device: string): boolean =>

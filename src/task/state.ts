@@ -87,6 +87,8 @@ export interface Step {
   receipt?: Rec<"receipt">;
   outcome: Outcome | "running" | "unknown";
   settled?: Rec<"resolve">;
+  /** It was allowed more hosts while it ran. */
+  isWidened?: boolean;
 }
 
 export interface Grant {
@@ -118,6 +120,17 @@ export interface Handoff {
   withdrawal?: Rec<"withdraw">;
   /** It was withdrawn on the user's word. */
   isCalledOff?: boolean;
+}
+
+/** The owner's agreement to start steps only under the standby's promise. */
+export interface Lease {
+  standby: string;
+  phase: "begun" | "ending" | "released";
+  began: Rec<"lease">;
+  /** The record that the standby has to confirm before the lease is over. */
+  ending?: string;
+  /** Set while the owner has no promise, and waits. */
+  lapse?: Rec<"lease">;
 }
 
 export interface Term {
@@ -188,6 +201,11 @@ export interface TaskState {
   standby?: string;
   /** The record that last named it. */
   standbyNaming?: Rec<"standby">;
+  lease?: Lease;
+  /** How many leases have begun, in all terms. */
+  leases: number;
+  /** Every device that the task has been told to follow to. */
+  followed: string[];
   /** The cited requests to forget. The owner follows each with a redaction. */
   forgets: Rec<"forget">[];
   redactions: Rec<"redact">[];
@@ -254,6 +272,7 @@ export const isBusy = (state: TaskState): boolean =>
     state.phase === "stopping" ||
     state.pending.size > 0 ||
     state.handoff !== undefined ||
+    state.lease !== undefined ||
     compactsAtRest(state) ||
     openChildren(state).length > 0 ||
     state.forgets.length > state.redactions.length);
@@ -291,11 +310,11 @@ export const hasEnded = ({ status }: { status: Status }): boolean => ["done", "f
 export function statusOf(state: TaskState): Status {
   const { phase } = state;
   if (state.frozen) return "paused";
-  if (state.handoff) return "moving";
+  if (state.handoff || state.lease?.phase === "released") return "moving";
   if (phase === "new") return "queued";
   if (phase === "stopping") return "running";
   if (phase !== "active") return phase;
-  if (openAsks(state).length + unknownSteps(state).length > 0) return "waiting";
+  if (openAsks(state).length + unknownSteps(state).length > 0 || state.lease?.lapse) return "waiting";
   return openCalls(state).some(({ wait }) => wait) && runningSteps(state).length === 0 ? "queued" : "running";
 }
 

@@ -175,7 +175,8 @@ export class TaskCache implements TaskSource {
       if (flaw) throw new Refusal(`A record was refused: ${flaw}.`);
       if (isRoot(entry) && (entry.seq !== 0 || this.idOf(entry.author, entry.ctl.nonce) !== entry.task))
         throw new Refusal("A task's first record is forged.");
-      if (entry.kind !== "seize" || this.roster.may(peer, "steer")) continue;
+      // The fold itself checks a standby's `seize`, against the owner's `lease` record.
+      if (entry.kind !== "seize" || entry.ctl.lease || this.roster.may(peer, "steer")) continue;
       const parent = [...replica.entries, ...fresh].find(({ hash }) => hash === entry.parent);
       if (!parent || !this.isNewKeyOf(entry.author, parent.author)) this.requireMayTakeOver(entry.author);
     }

@@ -4,12 +4,13 @@ import { utf8 } from "../../../sync/bytes";
 import { messageOf } from "../../../sync/refusal";
 import { maskedChanges } from "../../task/changes";
 import { outputNameOf, shortId } from "../../task/commands";
+import { isConfined } from "../../task/lease";
 import { currentStream } from "../../task/messages/live";
 import type { Changes, Draft } from "../../task/records";
 import type { Step } from "../../task/state";
 import { supersededBy } from "../device/erasure";
 import type { Result } from "../ports";
-import type { OwnedTerm } from "../term";
+import { LEASE_LOST, type OwnedTerm } from "../term";
 import { Output, ProgramText, Stream } from "./output";
 import type { Effect, Ready } from "./plan-call";
 import { questioning } from "./step-question";
@@ -48,8 +49,20 @@ export class StepExecutor {
     return this.owned.write(() => [{ kind: "interrupted", ctl: { call: call.id, again }, body: {} }]);
   }
 
+  /** The standby runs a confined step again if it takes the task. It has to know of any other before that starts. */
+  private async isCovered(step: Step, signal: AbortSignal): Promise<boolean> {
+    const { lease } = this.owned;
+    if (!lease || step.intent?.ctl.warrant.by === "unasked") return true;
+    return (isConfined(step) || (await lease.confirm(signal))) && !lease.isLost;
+  }
+
+  private async interrupted({ call }: Step, again: boolean): Promise<void> {
+    await this.owned.record({ kind: "interrupted", ctl: { call: call.id, again }, body: {} });
+  }
+
   private async execute(step: Step, planned: Effect, signal: AbortSignal): Promise<void> {
     const { device, masker, task } = this.owned;
+    if (task.state.lease && !(await this.isCovered(step, signal))) return this.interrupted(step, true);
     const { blobs } = device.platform;
     const output = new Output(() => blobs.writer(task.id));
     const printed = new ProgramText(masker);
@@ -64,7 +77,7 @@ export class StepExecutor {
     const changed = (found: Changes) => {
       changes = maskedChanges(found, masker);
     };
-    const widen = widening(this.owned, step, planned.plan.action);
+    const widen = widening(this.owned, step, planned.plan.action, signal);
     const result = await planned.plan
       .execute({
         signal,
@@ -76,17 +89,15 @@ export class StepExecutor {
       .catch((error): Result => ({ ok: false, text: messageOf(error) }));
     await stream.end();
     await output.add(printed.end());
-    if (result.unknown) {
-      await output.close("");
-      return void (await this.owned.record({
-        kind: "interrupted",
-        ctl: { call: step.call.id, again: false },
-        body: {},
-      }));
-    }
     const cut = signal.aborted && !result.ok;
+    const lostLease = cut && signal.reason === LEASE_LOST;
+    if (result.unknown || (lostLease && (!isConfined(step) || planned.plan.check === "repeat"))) {
+      await output.close("");
+      return this.interrupted(step, !result.unknown && isConfined(step));
+    }
+    const cause = lostLease ? "when this computer lost touch with its standby" : "by the user";
     await output.add(
-      masker.text(result.text ?? "") + (cut ? "\n[Cut short by the user. It may have done part of its work.]" : ""),
+      masker.text(result.text ?? "") + (cut ? `\n[Cut short ${cause}. It may have done part of its work.]` : ""),
     );
     const { text, artifacts } = await output.close(outputNameOf(step));
     const files = [

@@ -8,6 +8,7 @@ import { messageOf } from "../../../sync/refusal";
 import { stepsLeft } from "../../task/budget";
 import { againstDelegation, beyondScope } from "../../task/delegation";
 import { tightens } from "../../task/fold/apply-request";
+import { staysInWorkspace } from "../../task/lease";
 import { mayExecute } from "../../task/ownership";
 import { judge, type Verdict } from "../../task/policy/policy";
 import type { Draft, Limit, Outcome, Warrant } from "../../task/records";
@@ -27,7 +28,7 @@ const isDone = ({ reported }: Plan): boolean => reported === "unasked" || report
 export class Gate {
   private readonly asks: AskBuilder;
 
-  /** `isOnHold` is true after a start or a sleep, while another device may have taken the task over. */
+  /** `isOnHold` is true while another device may have taken the task over: after a start or a sleep, or with no lease. */
   constructor(
     private readonly owned: OwnedTerm,
     private readonly execution: StepExecutor,
@@ -139,7 +140,8 @@ export class Gate {
     if (typeof taking === "string") return close("failed", `Not run. ${taking}`);
     if (!taking) return call.wait ? undefined : [{ kind: "wait", ctl: { call: call.id }, body: {} }];
     const boundaries = [...new Set([...need.boundaries, ...(need.waivers ?? [])])];
-    const authority = { boundaries, binding, warrant, reported: reported && true };
+    const confined = (state.lease && !reported && (check === "repeat" || staysInWorkspace(need))) || undefined;
+    const authority = { boundaries, binding, warrant, reported: reported && true, confined };
     return [intentOf(this.owned, call, planned, authority, check)];
   }
 

@@ -28,7 +28,7 @@ export function intentOf(
   owned: Pick<OwnedTerm, "masker" | "keys">,
   call: Call,
   { tool, title }: Named,
-  authority: Pick<Ctl<"intent">, "boundaries" | "binding" | "warrant" | "reported">,
+  authority: Pick<Ctl<"intent">, "boundaries" | "binding" | "warrant" | "reported" | "confined">,
   check?: Plan["check"],
 ): Draft<"intent"> {
   const ctl = { ...callFields(call), tool, ...authority };

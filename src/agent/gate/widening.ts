@@ -10,12 +10,20 @@ import type { StepContext } from "../ports";
 import type { OwnedTerm } from "../term";
 import { callFields } from "./step-records";
 
-export type WideningTerm = Pick<OwnedTerm, "device" | "host" | "masker" | "state" | "now" | "task" | "write">;
+export type WideningTerm = Pick<OwnedTerm, "device" | "host" | "masker" | "state" | "now" | "task" | "write" | "lease">;
 
 /** Returns `StepContext.widen` for a step. Its asks go one at a time, and are void once the step has ended. */
-export function widening(owned: WideningTerm, step: Step, action: Action): NonNullable<StepContext["widen"]> {
+export function widening(
+  owned: WideningTerm,
+  step: Step,
+  action: Action,
+  signal: AbortSignal,
+): NonNullable<StepContext["widen"]> {
   const { call } = step;
   const queue = new SerialQueue();
+
+  /** Until the standby holds a `widen`, it would run the step again. */
+  const isKnownToStandby = async () => !!step.isWidened && !!(await owned.lease?.confirm(signal));
 
   /** True or false if the policy decides. Otherwise the ask that it has stored. */
   async function ask(boundaries: Need["boundaries"]): Promise<Ask | boolean> {
@@ -45,10 +53,15 @@ export function widening(owned: WideningTerm, step: Step, action: Action): NonNu
   return (boundaries) =>
     queue.run(async () => {
       const asked = await ask(boundaries);
-      if (typeof asked === "boolean") return asked;
+      if (typeof asked === "boolean") {
+        if (!asked || !step.intent?.ctl.confined) return asked;
+        if (!step.isWidened) await owned.write(() => [{ kind: "widen", ctl: { call: call.id }, body: {} }]);
+        return isKnownToStandby();
+      }
       await until([owned.task.changed], () => asked.state !== "open" || undefined);
-      return owned.write(() =>
+      const isAllowed = await owned.write(() =>
         asked.state === "allowed" ? [{ kind: "widen", ctl: { ask: asked.id }, body: {} }] : undefined,
       );
+      return isAllowed && (!step.intent?.ctl.confined || isKnownToStandby());
     });
 }

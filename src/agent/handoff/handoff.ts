@@ -2,11 +2,12 @@
 
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { maskedChanges } from "../../task/changes";
-import { nextMove } from "../../task/ownership";
+import { needsStandbysWord, nextMove } from "../../task/ownership";
 import type { Body, Draft, Route } from "../../task/records";
 import { type Handoff, runningSteps, type TaskState } from "../../task/state";
 import { toolObjection } from "../../task/view/environment-change";
 import { WORDING } from "../../task/wording";
+import { FOLLOWING_WORDING } from "../../task/wording/following";
 import type { Device } from "../device/device";
 import type { Task } from "../device/loaded-task";
 import { providerIn } from "../models/providers";
@@ -68,8 +69,12 @@ export async function sendHandoff(owned: OwnedTerm, targetFailure: string | unde
   } catch (error) {
     return write(withdraw(messageOf(error)));
   }
-  if (move === "release" && offer?.body?.manifest.hash === packed.manifest.hash)
+  if (move === "release" && offer?.body?.manifest.hash === packed.manifest.hash) {
+    const { lease, language } = owned.state;
+    if (lease && needsStandbysWord(owned.state) && !(await owned.lease?.confirm()))
+      return write(withdraw(FOLLOWING_WORDING[language].unconfirmed(device.roster.name(lease.standby))));
     return write({ kind: "release", ctl: { offer: offer.hash }, body: {} });
+  }
   if ((handoff.offers ?? 0) >= MAX_OFFERS) {
     const which = answer?.kind === "decline" ? ` ${answer.body?.reason}` : "";
     return write(

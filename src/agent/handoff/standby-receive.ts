@@ -13,7 +13,13 @@ import type { Host } from "../ports";
 /** How long the standby waits for the records that a copy follows. */
 const RECORDS_MS = 30_000;
 
-const Stored = z.object({ manifest: Artifact, term: Hash, step: z.nullable(Hash), at: Count });
+const Stored = z.object({
+  manifest: Artifact,
+  term: Hash,
+  step: z.nullable(Hash),
+  reverts: z.optional(Count),
+  at: Count,
+});
 const Mirroring = z.extend(z.omit(Stored, { at: true }), { task: TaskId, head: Hash });
 
 export const forgetCopy = ({ platform }: Pick<Device, "platform">, task: string): Promise<void> =>

@@ -5,9 +5,9 @@ import type { Link } from "../../../sync/link";
 import { memoize } from "../../../sync/memoize";
 import { TaskId } from "../../../sync/record";
 import { messageOf, Refusal } from "../../../sync/refusal";
-import { Signal } from "../../../sync/signal";
+import { Signal, until } from "../../../sync/signal";
 import { Boundary } from "../../task/records";
-import type { TaskState } from "../../task/state";
+import { runningSteps, type TaskState } from "../../task/state";
 import type { Summary } from "../../task/view/summary";
 import type { Device } from "../device/device";
 import type { Host } from "../ports";
@@ -16,14 +16,16 @@ import type { Host } from "../ports";
 const COPY_WAIT_MS = 10_000;
 const LOAD_RETRY_MS = 1000;
 
-/** What the user gives the standby beforehand: grants for a task that goes on there, and patterns for more files. */
+/** What the user gives the standby beforehand: grants for a task that goes on there, and patterns for more files. With `auto`, tasks go on there by themselves. */
 export const StandbyTerms = z.object({
+  auto: z.optional(z.boolean()),
   allow: z.optional(z.array(Boundary)),
   include: z.optional(z.array(z.string())),
 });
 export type StandbyTerms = z.infer<typeof StandbyTerms>;
 
-const keyOf = ({ allow = [], include = [] }: StandbyTerms): string => JSON.stringify([allow, include]);
+const keyOf = ({ auto = false, allow = [], include = [] }: StandbyTerms): string =>
+  JSON.stringify([auto, allow, include]);
 
 interface Attempt {
   link: Link;
@@ -45,6 +47,7 @@ export class Standby {
   /** For each task, the mark of the last copy that was confirmed. */
   private copied: Record<string, string> = {};
   private readonly attempts = new Map<string, Attempt>();
+  private readonly paused = new Set<string>();
 
   constructor(
     private readonly device: Pick<
@@ -62,9 +65,10 @@ export class Standby {
     const { roster, platform } = this.device;
     await this.load();
     if (key === this.device.key) throw new Refusal("A device cannot be its own standby. Name another computer.");
-    const mayTakeOver = key && roster.may(key, "steer");
-    if (key && !(mayTakeOver && roster.introduced[key]?.kind === "computer"))
-      throw new Refusal(`A standby must be a paired computer that may steer, and ${roster.name(key)} is not.`);
+    if (key && !(roster.may(key, "execute") && roster.introduced[key]?.kind === "computer"))
+      throw new Refusal(`A standby must be a paired computer that may run tasks, and ${roster.name(key)} is not.`);
+    if (key && !terms.auto && !roster.may(key, "steer"))
+      throw new Refusal(`${roster.name(key)} is a worker, which cannot take a task over by force. Add --auto.`);
     // The terms name their device, so a crash between the two writes gives them to no other.
     await platform.store.set("standby terms", JSON.stringify(key ? { [key]: terms } : {}));
     await platform.store.set("standby", key ?? "");
@@ -77,7 +81,9 @@ export class Standby {
 
   /** Whether the task's history names another standby or other terms than the chosen ones, while there is work left to protect. */
   needsNaming({ standby, standbyNaming: named, phase, root }: TaskState): boolean {
-    const mayGoOn = phase === "active" || phase === "paused" || phase === "stopped";
+    // A worker is shown only the tasks that could follow to it.
+    const seesAll = !this.chosen || this.device.roster.may(this.chosen, "view");
+    const mayGoOn = phase === "active" || (seesAll && (phase === "paused" || phase === "stopped"));
     const isMovable = !root.ctl.private && !root.body?.command;
     if (this.chosen === undefined || !mayGoOn || !isMovable) return false;
     return (
@@ -91,18 +97,57 @@ export class Standby {
     return this.chosen === undefined || this.needsNaming(state) || (!!attempt?.isUnderWay && !attempt.isOverdue);
   }
 
+  /** Whether the standby has confirmed a copy of the files as the last step left them, and no step runs. */
+  isCurrent(state: TaskState): boolean {
+    const summary = this.device.taskCache.summaries.get(state.id);
+    const isStill = !!summary?.standby?.isStill && runningSteps(state).length === 0 && !state.handoff;
+    return (
+      isStill && summary.standby?.device === state.standby && this.copied[state.id] === this.fingerprintOf(summary)
+    );
+  }
+
+  /** Only `flush` copies the task until the returned function is called. */
+  pause(id: string): () => void {
+    this.paused.add(id);
+    return () => {
+      this.paused.delete(id);
+      this.refresh(id);
+    };
+  }
+
+  /** Copies the files now, with what the user has changed since the last step. Waits for at most `ms`. */
+  async flush(id: string, ms: number): Promise<void> {
+    let isStarted = false;
+    const isDone = () => {
+      if (this.attempts.get(id)?.isUnderWay) return undefined;
+      if (isStarted) return true;
+      isStarted = true;
+      this.refresh(id, true);
+      return !this.attempts.get(id)?.isUnderWay || undefined;
+    };
+    await until([this.changed], isDone, { clock: this.device.platform.clock, ms });
+  }
+
   /** A handoff lists the files too, and must not do so at the same time. */
   async packed(id: string): Promise<void> {
     await Promise.allSettled([this.attempts.get(id)?.packed]);
   }
 
   /** How the copy of each of this device's tasks stands. */
-  copies(): { task: string; goal: string; current: boolean; trouble: string | null }[] {
+  copies(): { task: string; goal: string; current: boolean; follows: boolean; trouble: string | null }[] {
     return this.device.list().flatMap((summary) => {
       const { id, goal } = summary;
       if (!this.isCovered(summary)) return [];
       const current = this.copied[id] === this.fingerprintOf(summary);
-      return [{ task: id, goal, current, trouble: (!current && this.attempts.get(id)?.trouble) || null }];
+      return [
+        {
+          task: id,
+          goal,
+          current,
+          follows: !!summary.follows,
+          trouble: (!current && this.attempts.get(id)?.trouble) || null,
+        },
+      ];
     });
   }
 
@@ -141,18 +186,14 @@ export class Standby {
   }
 
   /** A copy that failed is tried again after the next change to the files, or on the next link. */
-  private refresh(id: string): void {
+  private refresh(id: string, isForced = false): void {
     const { taskCache, network, platform } = this.device;
     const summary = taskCache.summaries.get(id);
     const link = this.chosen && network?.mesh.linkTo(this.chosen);
     if (!summary?.standby?.isStill || !link || !this.isCovered(summary)) return;
     const [fingerprint, last] = [this.fingerprintOf(summary), this.attempts.get(id)];
-    if (
-      this.copied[id] === fingerprint ||
-      last?.isUnderWay ||
-      (last?.fingerprint === fingerprint && last.link === link)
-    )
-      return;
+    const isTried = this.copied[id] === fingerprint || (last?.fingerprint === fingerprint && last.link === link);
+    if (last?.isUnderWay || (!isForced && (isTried || this.paused.has(id)))) return;
 
     const attempt: Attempt = { link, fingerprint, isUnderWay: true, isOverdue: false };
     this.attempts.set(id, attempt);
@@ -180,10 +221,14 @@ export class Standby {
     const { taskCache, platform } = this.device;
     const packed = taskCache.with(id, async ({ state }) => {
       const point = { task: id, head: state.head, term: state.term.opened.hash, step: state.steps.at(-1)?.id ?? null };
-      return { ...point, manifest: (await (await this.host.mover()).pack(state)).manifest };
+      const reverts = state.reverts.length;
+      return { ...point, reverts, manifest: (await (await this.host.mover()).pack(state)).manifest };
     });
     attempt.packed = packed;
     return packed.then(async (value) => {
+      // A step that began meanwhile may have left part of its changes in it, and would be taken to have left none.
+      const now = taskCache.summaries.get(id);
+      if (!now || this.fingerprintOf(now) !== attempt.fingerprint) return;
       await attempt.link.call("mirror", { value });
       this.copied[id] = attempt.fingerprint;
       await platform.store.set("copied", JSON.stringify(this.copied));

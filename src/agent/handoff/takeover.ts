@@ -1,13 +1,17 @@
-/** Taking a task by force from a device that cannot be reached, and continuing one that is frozen. */
+/** Taking a task from a device that cannot be reached, by force or under a lease, and continuing one that is frozen. */
 
 import { Refusal, type RefusalCode } from "../../../sync/refusal";
 import { shortId } from "../../task/commands";
+import { successionOf } from "../../task/lease";
+import { isReleased } from "../../task/ownership";
+import type { Body } from "../../task/records";
 import { effortOf, modelOf, routeOf } from "../../task/route";
 import { attachmentsOf, isCommand, isForgotten, type TaskState, textOf, titleOf } from "../../task/state";
 import { usageOf } from "../../task/usage";
 import { isReachable } from "../../task/view/status-lines";
-import { filesOn, holderOf, takeoverLines } from "../../task/view/takeover";
+import { filesOn, rivalOf, type StandbyCopy, type TakeoverFiles, takeoverLines } from "../../task/view/takeover";
 import { WORDING } from "../../task/wording";
+import { FOLLOWING_WORDING } from "../../task/wording/following";
 import { type Observer, waitFor } from "../device/await-owner";
 import type { Device, RoutedTask } from "../device/device";
 import type { Task } from "../device/loaded-task";
@@ -22,19 +26,19 @@ const MAX_STEPS_LISTED = 200;
 const REJECTIONS: RefusalCode[] = ["revoked", "expired", "unpaired", "version"];
 
 type Taker = Observer & Pick<Device, "roster" | "network">;
+type TakerHost = Pick<Host, "mover" | "route" | "preview" | "toolbox" | "handoffChecks">;
 
 /** Throws if this device may not take the task over now. */
 function check(device: Taker, state: TaskState): void {
   const { roster } = device;
   const words = WORDING[state.language];
   const { cannot } = words.move;
-  const holder = holderOf(state);
+  const holder = rivalOf(state, device.key);
   const name = roster.name(holder);
-  const isReleased = state.handoff?.phase === "released";
   if (state.frozen) throw new Refusal(words.frozen(shortId(state.id)));
   if (isForgotten(state)) throw new Refusal(words.refused.erased);
   if (isCommand(state)) throw new Refusal(words.refused.unmovable);
-  if (holder === device.key && !isReleased) throw new Refusal(words.refused.here);
+  if (holder === device.key && !isReleased(state)) throw new Refusal(words.refused.here);
 
   const isPaired = roster.allowed[holder] !== undefined;
   const judges = isPaired ? [holder] : state.terms.map(({ owner }) => owner);
@@ -43,7 +47,7 @@ function check(device: Taker, state: TaskState): void {
   // A device that is turned away, as when revoked, has reached its peer.
   const trouble = device.network?.mesh.troubles.get(holder);
   if (isPaired && trouble && REJECTIONS.includes(trouble.code)) throw new Refusal(trouble.message);
-  if (!isReleased && isReachable(device.presence(), holder))
+  if (!isReleased(state) && isReachable(device.presence(), holder))
     throw new Refusal(cannot.reachable(name, `baton handoff ${shortId(state.id)} --to ${roster.self.name}`));
   if (state.phase === "new") throw new Refusal(cannot.unstarted(name));
 }
@@ -56,38 +60,29 @@ async function ping(device: Pick<Device, "network">, key: string): Promise<void>
 
 /** What the user must see first. `head` binds their confirmation to it. */
 export async function planTakeover(device: Taker, host: Pick<Host, "mover">, task: Task) {
-  await device.network?.mesh.reach([holderOf(task.state)]);
-  await ping(device, holderOf(task.state));
+  const rival = () => rivalOf(task.state, device.key);
+  await device.network?.mesh.reach([rival()]);
+  await ping(device, rival());
   check(device, task.state);
   const { head } = task.state;
-  const isReleased = task.state.handoff?.phase === "released";
   const hasNews = () =>
-    task.state.head !== head || (!isReleased && isReachable(device.presence(), holderOf(task.state)));
+    task.state.head !== head || (!isReleased(task.state) && isReachable(device.presence(), rival()));
   await waitFor(device, task, () => hasNews() || undefined, LAST_CHANCE_MS);
   const [copy, mover] = await Promise.all([copyOf(device, task.id), host.mover()]);
   const { state } = task;
   check(device, state);
   const files = filesOn(state, device.key, copy, mover.hasFolder(state));
-  const lines = takeoverLines(state, device.roster.name(holderOf(state)), files, device.platform.clock.now());
+  const name = device.roster.name(rival());
+  const lines =
+    state.lease && state.term.owner === device.key && state.handoff?.phase !== "released"
+      ? [FOLLOWING_WORDING[state.language].mayRunThere(name), WORDING[state.language].move.startsPaused]
+      : takeoverLines(state, name, files, device.platform.clock.now());
   return { task: task.id, head: state.head, language: state.language, files, lines };
 }
 
-/** Puts the files in place, and only then seizes the task, provided that `head` is still its head. */
-export async function takeOver(
-  device: Taker,
-  host: Pick<Host, "mover" | "route" | "preview" | "toolbox">,
-  task: Task,
-  head: string,
-): Promise<void> {
-  const words = WORDING[task.state.language];
-  const checkAgain = () => {
-    check(device, task.state);
-    if (task.state.head !== head) throw new Refusal(words.refused.outdated);
-  };
-  const [copy, mover] = await Promise.all([copyOf(device, task.id), host.mover()]);
-  checkAgain();
-  const files = filesOn(task.state, device.key, copy, mover.hasFolder(task.state));
-  const { workspace, isPartial } = await mover.restore(
+/** Puts the files in place. Returns the body of the `seize`, and the records that follow it. */
+async function settleIn(device: Taker, host: TakerHost, task: Task, files: TakeoverFiles, copy?: StandbyCopy) {
+  const { workspace, isPartial } = await (await host.mover()).restore(
     task.state,
     files.from === "copy" ? copy?.manifest : undefined,
     copy?.term,
@@ -98,24 +93,56 @@ export async function takeOver(
     .preview(task.state, workspace, route?.model ?? modelOf(task.state))
     .catch(async () => (await host.toolbox(task.state, workspace, task.state.main)).environment());
   // When it wakes, the former owner waits only a few seconds for news.
-  await device.roster.amend(holderOf(task.state), { urgentUntil: device.platform.clock.now() + URGENT_MS });
+  const former = [rivalOf(task.state, device.key), task.state.term.owner].find((key) => key !== device.key);
+  const urgentUntil = device.platform.clock.now() + URGENT_MS;
+  if (former) await device.roster.amend(former, { urgentUntil });
   device.network?.mesh.connect();
+  const body: Body<"seize"> = {
+    filesAt: files.at,
+    lacking: files.lacking.slice(-MAX_STEPS_LISTED),
+    // With no origin, no later handoff takes what the folder lacks for a deletion.
+    ...(isPartial ? { partial: true } : { origin: files.origin }),
+  };
+  const rest: ChainDraft[] = [...routeDrafts(task.state, route), { kind: "environment", ctl: {}, body: environment }];
+  return { body, rest };
+}
+
+/** A standby's takeover, once it has no promise left. It does nothing if it may not, or if records arrive meanwhile. */
+export async function succeed(device: Taker, host: TakerHost, task: Task): Promise<void> {
+  const [copy, mover] = await Promise.all([copyOf(device, task.id), host.mover()]);
+  const { head, lease, term, language } = task.state;
+  const plan = successionOf(task.state, device.key, copy);
+  if (!plan) return;
+  (await host.handoffChecks?.())?.admit(device.roster.name(term.owner));
+  const files = {
+    ...filesOn(task.state, device.key, copy, mover.hasFolder(task.state)),
+    lacking: plan.lacking.map(titleOf),
+  };
+  const { body, rest } = await settleIn(device, host, task, files, copy);
+  const ctl = { lease: lease?.phase === "released" ? "released" : "lapsed", again: plan.again } as const;
+  const reason = FOLLOWING_WORDING[language].stale(device.roster.name(term.owner));
+  if (plan.isStale || body.partial) rest.push({ kind: "halt", ctl: { as: "paused" }, body: { reason } });
+  await task.replica.write(() =>
+    task.state.head === head && !task.state.frozen
+      ? { parent: plan.parent, drafts: [{ kind: "seize", ctl, body }, ...rest] }
+      : undefined,
+  );
+}
+
+/** Puts the files in place, and only then seizes the task, provided that `head` is still its head. */
+export async function takeOver(device: Taker, host: TakerHost, task: Task, head: string): Promise<void> {
+  const words = WORDING[task.state.language];
+  const checkAgain = () => {
+    check(device, task.state);
+    if (task.state.head !== head) throw new Refusal(words.refused.outdated);
+  };
+  const [copy, mover] = await Promise.all([copyOf(device, task.id), host.mover()]);
+  checkAgain();
+  const files = filesOn(task.state, device.key, copy, mover.hasFolder(task.state));
+  const { body, rest } = await settleIn(device, host, task, files, copy);
   await task.replica.write(() => {
     checkAgain();
-    const drafts: ChainDraft[] = [
-      {
-        kind: "seize",
-        ctl: {},
-        body: {
-          filesAt: files.at,
-          lacking: files.lacking.slice(-MAX_STEPS_LISTED),
-          // With no origin, no later handoff takes what the folder lacks for a deletion.
-          ...(isPartial ? { partial: true } : { origin: files.origin }),
-        },
-      },
-      ...routeDrafts(task.state, route),
-      { kind: "environment", ctl: {}, body: environment },
-    ];
+    const drafts: ChainDraft[] = [{ kind: "seize", ctl: {}, body }, ...rest];
     // A finished task stays finished, unless queued input would set it going on files that nobody has checked.
     const { phase, pending } = task.state;
     if ((phase === "done" || phase === "failed") && [...pending.values()].some(({ kind }) => kind === "input"))

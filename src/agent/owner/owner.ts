@@ -6,6 +6,7 @@ import { openAsks, openChildren, type Run, runningIn } from "../../task/state";
 import { WORDING } from "../../task/wording";
 import { redaction } from "../device/erasure";
 import { callOff, sendHandoff } from "../handoff/handoff";
+import { Lease } from "../handoff/lease-send";
 import type { Standby } from "../handoff/standby-send";
 import { Loop } from "../loop/loop";
 import type { ChainDraft, OwnedTerm } from "../term";
@@ -19,6 +20,7 @@ import { WorkLoop } from "./work-loop";
 const OFFER_TIMEOUT_MS = 20_000;
 
 export class Owner implements FollowUpWriter {
+  readonly lease: Lease;
   private readonly citing: WorkLoop;
   private readonly workers = new Map<string, RunWorker>();
   private cancelOfferTimeout: (() => void) | undefined;
@@ -34,6 +36,8 @@ export class Owner implements FollowUpWriter {
     private readonly onIdle: () => void,
   ) {
     owned.task.replica.followUp = this;
+    this.lease = new Lease(owned, standby, () => this.wake());
+    owned.lease = this.lease;
     const citing = new Citing(owned, () => this.wake());
     this.citing = new WorkLoop(
       owned.device.platform.clock,
@@ -42,6 +46,7 @@ export class Owner implements FollowUpWriter {
         ((await this.distrust()) ||
           (await this.redact()) ||
           (await this.recordStandby()) ||
+          (await this.recordLease()) ||
           (await callOff(owned)) ||
           this.cite(citing)),
       onFault,
@@ -74,6 +79,13 @@ export class Owner implements FollowUpWriter {
       if (!this.workers.has(run.id)) this.workers.set(run.id, this.workerFor(run));
     this.citing.wake();
     for (const worker of this.workers.values()) worker.wake();
+    this.lease.wake();
+  }
+
+  /** Before a sleep. Returns once the standby has the task, or at once if that is not leased. */
+  release(): Promise<void> {
+    const { owned } = this;
+    return this.lease.release(() => Promise.all(owned.state.activeRuns.map((run) => owned.closeToolbox(run))));
   }
 
   /** Starts nothing more, and ends the task's processes. */
@@ -81,11 +93,12 @@ export class Owner implements FollowUpWriter {
     this.closing = true;
     this.owned.task.replica.followUp = undefined;
     this.cancelOfferTimeout?.();
+    this.lease.close();
     await Promise.all([...this.workers.values()].map((worker) => worker.close()));
   }
 
   private workerFor(run: Run): RunWorker {
-    const loop = new Loop(this.owned, run, () => this.isOnHold());
+    const loop = new Loop(this.owned, run, () => this.isOnHold() || this.lease.holdsSteps);
     const move = async (signal: AbortSignal) => {
       if (!isOver(run)) return this.work(run, loop, signal);
       await worker.close();
@@ -109,6 +122,7 @@ export class Owner implements FollowUpWriter {
     const isFree = state.phase !== "stopping" && runningIn(run).length === 0;
     if (isFree && this.mayRunElsewhere() && this.wakeCheck.isUpToDate(task)) return this.pauseAsCopy();
     if (isFree && (this.isOnHold() || this.standby.holdsBack(state))) return false;
+    if (isFree && !state.handoff && this.lease.isLost) return false;
     if (!state.handoff || !isFree || run.parent || openChildren(state).length > 0) return loop.move(signal);
     if (await loop.leave()) return true;
     await this.standby.packed(task.id);
@@ -164,6 +178,11 @@ export class Owner implements FollowUpWriter {
     return !!this.standbyUpdates() && this.owned.write(() => this.standbyUpdates());
   }
 
+  private recordLease(): Promise<boolean> | false {
+    const { state } = this.owned;
+    return !!(state.lease || state.standbyNaming?.ctl.auto) && this.lease.record(this.wakeCheck.hasWaited());
+  }
+
   /** What the history should say about the standby, and does not yet. */
   private standbyUpdates(): ChainDraft[] | undefined {
     const { state, task } = this.owned;
@@ -176,8 +195,8 @@ export class Owner implements FollowUpWriter {
     if (!this.standby.needsNaming(state)) return undefined;
     // Grants that were never in doubt do not come into doubt by the choice of a standby.
     this.wakeCheck.earlierGrants(task).clear();
-    const { allow, include } = this.standby.terms;
-    return [{ kind: "standby", ctl: { device: this.standby.chosen ?? null, allow }, body: { include } }];
+    const { auto, allow, include } = this.standby.terms;
+    return [{ kind: "standby", ctl: { device: this.standby.chosen ?? null, auto, allow }, body: { include } }];
   }
 
   /** Follows each `forget` that it has cited with the redaction that replicas act on. */

@@ -3,7 +3,7 @@ import { agentOf } from "../../task/outside-agent";
 import { mayExecute } from "../../task/ownership";
 import { compactsAtRest, type Run, runningIn, type Trust } from "../../task/state";
 import { runPathOf } from "../device/resources";
-import type { OwnedTerm } from "../term";
+import { LEASE_LOST, type OwnedTerm } from "../term";
 import { WorkLoop } from "./work-loop";
 
 export class RunWorker {
@@ -16,13 +16,15 @@ export class RunWorker {
   private seenQueueRequests: number;
   /** The `/model` request that was in force when the present move began. */
   private modelRequest: string | undefined;
+  /** Its processes have been ended since the lease was lost. */
+  private isFenced = false;
   private closing = false;
 
   /** `move` returns false if there is nothing to do until the task changes. */
   constructor(
     private readonly owned: Pick<
       OwnedTerm,
-      "device" | "task" | "state" | "holds" | "closeToolbox" | "endProcesses" | "rest"
+      "device" | "task" | "state" | "holds" | "closeToolbox" | "endProcesses" | "rest" | "lease"
     >,
     readonly run: Run,
     private readonly move: (signal: AbortSignal) => Promise<boolean>,
@@ -41,7 +43,8 @@ export class RunWorker {
   }
 
   wake(): void {
-    if (this.mustInterrupt()) this.activity.abort();
+    if (this.hasLostLease()) this.activity.abort(LEASE_LOST);
+    else if (this.mustInterrupt()) this.activity.abort();
     this.workLoop.wake();
   }
 
@@ -63,12 +66,19 @@ export class RunWorker {
     if (!owned.holds || this.closing) return false;
     this.schedule();
     // Background processes keep the reach that they began with, so they end when trust shrinks.
-    const shrank = this.hasShrunk();
+    const isLost = this.hasLostLease();
+    const shrank = this.hasShrunk() || (isLost && !this.isFenced);
+    this.isFenced = isLost;
     this.trusted = { ...owned.state.trust };
     this.modelRequest = owned.state.routes.at(-1)?.ctl.request;
     this.seenStop = owned.state.stop;
     this.activity = new AbortController();
     return shrank ? owned.closeToolbox(this.run).then(() => true) : this.move(this.activity.signal);
+  }
+
+  /** The servers of a task that is done are the user's to keep. */
+  private hasLostLease(): boolean {
+    return !!this.owned.lease?.isLost && this.owned.state.phase !== "done";
   }
 
   /** A handoff waits for a running command unless told not to. A stop or a new constraint does not. */

@@ -13,6 +13,7 @@ import type { Network } from "../device/network";
 import { taskOfRunPath } from "../device/resources";
 import type { TaskHandle } from "../device/task-cache";
 import { receiveHandoff } from "../handoff/handoff";
+import { Lessor } from "../handoff/lease-receive";
 import { serveStandby } from "../handoff/standby-receive";
 import { Standby, type StandbyTerms } from "../handoff/standby-send";
 import type { Host } from "../ports";
@@ -34,6 +35,7 @@ interface Work {
 export class Supervisor {
   readonly standby: Standby;
   readonly wakeCheck: WakeCheck;
+  private readonly lessor: Lessor;
   private readonly all = new Map<string, Work>();
   private distrusted: string[];
 
@@ -43,8 +45,10 @@ export class Supervisor {
   ) {
     this.wakeCheck = new WakeCheck(device);
     this.standby = new Standby(device, host);
+    this.lessor = new Lessor(device, host);
     const serve = ({ mesh }: Network) => {
       serveStandby(mesh, device, host);
+      this.lessor.serve(mesh);
       serveFileCalls(mesh, device);
     };
     if (device.network) serve(device.network);
@@ -70,6 +74,20 @@ export class Supervisor {
         return waitFor(device, task, () => !holds(task.state, owner) || !standby.needsNaming(task.state) || undefined);
       });
     }
+  }
+
+  /** Before a sleep: gives each leased task to its standby. */
+  async releaseLeased(): Promise<void> {
+    const { report } = this.device.platform;
+    const releases = [...this.all.values()].map(({ owner, task }) =>
+      owner?.release().catch((error) => report(`releasing task ${task.id}`, error)),
+    );
+    await Promise.all(releases);
+  }
+
+  /** Why the standby will not go on with a task, if it has said so. */
+  leaseRefusal(task: string): string | undefined {
+    return this.all.get(task)?.owner?.lease.refusal;
   }
 
   /** Whether any step is between its intent and its receipt, or any sub-agent at work. */
@@ -134,7 +152,7 @@ export class Supervisor {
 
   private begin(task: Task): Work {
     const { device, host } = this;
-    const move = () => receiveHandoff(device, host, task);
+    const move = () => this.lessor.idle(task.id).then(() => receiveHandoff(device, host, task));
     const receiver = new WorkLoop(
       device.platform.clock,
       move,

@@ -51,6 +51,12 @@ export class WakeCheck {
     return awaited.every((peer) => this.hasSyncedWith(peer, task));
   }
 
+  /** Whether the peers have had time to answer since the wake-up. */
+  hasWaited(): boolean {
+    this.noticeSleep();
+    return this.now - this.poll.at >= ANSWER_MS;
+  }
+
   /** Whether `peer` has answered since the wake-up, and all that it then held of the task is here. */
   hasSyncedWith(peer: string, { id, replica }: Task): boolean {
     const peerHeads = this.poll.answers.get(peer);
@@ -133,7 +139,7 @@ export class WakeCheck {
     this.device.platform.clock.after(TICK_MS, () => this.tick());
   }
 
-  private noticeSleep(): void {
+  noticeSleep(): void {
     if (this.lastTick === undefined || Math.abs(this.now - this.lastTick) < SLEEP_MS) return;
     this.lastTick = this.now;
     this.poll = this.begin();

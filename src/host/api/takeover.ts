@@ -35,13 +35,14 @@ export function takeoverApi({ device, computer, supervisor }: Pick<ApiContext, "
     /** With a `device`, chooses it, or with null none. */
     standby: method(StandbyChoice, async ({ device: name, ...terms }, session) => {
       const { standby } = supervisor;
-      if (terms.allow || terms.include) requirePerson(session);
+      if (terms.auto || terms.allow || terms.include) requirePerson(session);
       if (terms.allow?.some(isRelative)) throw new Refusal(WORDING.en.refused.relative);
       if (name === undefined) await standby.load();
       else await supervisor.chooseStandby(name === null ? null : roster.find(name), terms);
       const key = standby.chosen;
       const reachable = !!key && isReachable(device.presence(), key);
-      return { standby: key ? roster.name(key) : null, ...standby.terms, reachable, copies: standby.copies() };
+      const copies = standby.copies().map((copy) => ({ ...copy, refusal: supervisor.leaseRefusal(copy.task) ?? null }));
+      return { standby: key ? roster.name(key) : null, ...standby.terms, reachable, copies };
     }),
     /** `here` is the folder to use if the task was never on this device. `model` replaces the task's own. */
     continue: method(

@@ -2,7 +2,7 @@
 
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
-import { userInfo } from "node:os";
+import { uptime, userInfo } from "node:os";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Bytes, Store } from "../../../sync/ports";
@@ -102,6 +102,11 @@ export class Computer implements Host {
 
   async fileAnswers() {
     return (await import("../../agent/history/answers")).ANSWERS;
+  }
+
+  /** Timers and `performance.now()` stand still during a sleep. The system's uptime does not. */
+  uptime(): number {
+    return uptime() * 1000;
   }
 
   askMs(): number {

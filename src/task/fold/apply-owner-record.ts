@@ -21,6 +21,7 @@ import {
 } from "../state";
 import { answersOffer, applyRequest, closeAsk, closeAsks, grant } from "./apply-request";
 import { applyDistrust } from "./distrust";
+import { applyLease } from "./lease";
 import { addChildRun, closeCall, deactivateIfOver, newRun, runIdOf } from "./runs";
 
 export function firstState(root: Rec<"create">): TaskState {
@@ -52,6 +53,8 @@ export function firstState(root: Rec<"create">): TaskState {
     reverts: [],
     isGoalRewound: false,
     handoffs: [],
+    leases: 0,
+    followed: [],
     forgets: [],
     redactions: [],
     routes: [],
@@ -86,6 +89,11 @@ export function applyOwnerRecord(state: TaskState, record: Rec<ChainKind>): void
     case "standby":
       state.standby = record.ctl.device ?? undefined;
       state.standbyNaming = record;
+      if (record.ctl.auto && state.standby && !state.followed.includes(state.standby))
+        state.followed.push(state.standby);
+      return;
+    case "lease":
+      applyLease(state, record);
       return;
     case "expansion":
       state.expansions.set(record.ctl.of, record);
@@ -120,8 +128,10 @@ export function applyOwnerRecord(state: TaskState, record: Rec<ChainKind>): void
       return;
     }
     case "widen": {
-      const ask = state.asks.get(record.ctl.ask);
+      const ask = state.asks.get(record.ctl.ask ?? "");
       if (ask?.state === "allowed") ask.state = "used";
+      const step = (ask?.call ?? openCalls(state).find(({ id }) => id === record.ctl.call))?.step;
+      if (step) step.isWidened = true;
       return;
     }
     case "ask":
@@ -274,8 +284,10 @@ function applyTaskEvent(state: TaskState, record: Rec<ChainKind>): void {
       return;
     case "seize":
       advanceHandoff(state, record);
-      for (const step of runningSteps(state)) step.outcome = "unknown";
+      for (const step of runningSteps(state))
+        step.outcome = record.ctl.again?.includes(step.id) ? "cancelled" : "unknown";
       openTerm(state, record);
+      if (record.ctl.lease) return;
       // A resume that was queued for the old owner must not end the pause.
       state.stop = record.hash;
       if (state.phase === "done" || state.phase === "failed") return;
@@ -318,6 +330,7 @@ function openTerm(state: TaskState, opened: Rec<"claim" | "seize">): void {
   state.handoff = undefined;
   state.standby = undefined;
   state.standbyNaming = undefined;
+  state.lease = undefined;
   if (opened.kind === "seize") state.compacting = undefined;
   state.trust.grants = [];
   state.trust.suspended = undefined;

@@ -107,13 +107,24 @@ export const CHAIN = {
     },
     { card: Card, inputs: z.array(FileVersion) },
   ),
-  /** The intent of what a running step was allowed by a `midStep` ask. */
-  widen: kind({ ask: Hash }, {}),
+  /** The intent of what a running step was allowed by a `midStep` ask or, if the `call` was `confined`, by a grant. */
+  widen: kind({ ask: maybe(Hash), call: maybe(CallId) }, {}),
   /** An approved call waits for a resource. */
   wait: kind({ call: CallId }, {}),
   void: kind({ ask: Hash, why: z.enum(["changed", "expired"]) }, {}),
   intent: kind(
-    { call: CallId, run, tool: Text, boundaries: z.array(Boundary), binding: Hash, warrant: Warrant, proof, reported },
+    {
+      call: CallId,
+      run,
+      tool: Text,
+      boundaries: z.array(Boundary),
+      binding: Hash,
+      warrant: Warrant,
+      proof,
+      reported,
+      /** Under a lease: it can change nothing but the workspace, so the standby may run it again. */
+      confined: maybe(z.boolean()),
+    },
     {
       title: Text,
       /** How to tell, after a crash, whether it happened. */
@@ -217,9 +228,12 @@ export const CHAIN = {
    * could not be put in place yet.
    */
   claim: kind({}, { changes: maybe(Changes), failure: maybe(Text) }),
-  /** `filesAt` is when the files that it starts from were current: null if there were none. They lack `lacking`, and with `partial`, what a phone never held. */
+  /**
+   * `filesAt` is when the files that it starts from were current: null if there were none. They lack `lacking`, and with `partial`, what a phone never held.
+   * With `lease`, it is the standby's and is not forced: the lease ran out or was released. The cut steps in `again` then run again.
+   */
   seize: kind(
-    {},
+    { lease: maybe(z.enum(["lapsed", "released"])), again: maybe(z.array(Hash)) },
     {
       filesAt: maybe(z.nullable(Time)),
       lacking: maybe(z.array(Text)),
@@ -227,8 +241,16 @@ export const CHAIN = {
       partial: maybe(z.boolean()),
     },
   ),
-  /** The device that keeps a copy of the files during this term, and the grants and files that the user gives it. */
-  standby: kind({ device: z.nullable(Hash), allow: maybe(z.array(Boundary)) }, { include: maybe(z.array(Text)) }),
+  /** The device that keeps a copy of the files during this term, and the grants and files that the user gives it. With `auto`, the task is to follow it. */
+  standby: kind(
+    { device: z.nullable(Hash), auto: maybe(z.boolean()), allow: maybe(z.array(Boundary)) },
+    { include: maybe(z.array(Text)) },
+  ),
+  /** See ownership.ts. `lapsed` and `renewed` only tell the views that the owner waits, and that it goes on. */
+  lease: kind(
+    { standby: Hash, phase: z.enum(["begun", "lapsed", "renewed", "released", "ending", "ended"]) },
+    { reason: maybe(Text) },
+  ),
   /** The grants that these requests gave do not count until `standby` has answered. */
   suspend: kind({ standby: Hash, grants: z.array(Hash) }, {}),
   reinstate: kind({}, {}),

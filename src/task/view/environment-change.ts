@@ -3,8 +3,9 @@
 import type { Boundary } from "../boundary";
 import { providerOf } from "../outside-agent";
 import type { Environment } from "../records";
-import { lastComputer, type TaskState, type Term } from "../state";
+import { lastComputer, type TaskState, type Term, titleOf } from "../state";
 import { WORDING, type Wording } from "../wording";
+import { FOLLOWING_WORDING } from "../wording/following";
 import { OUTSIDE_AGENT_WORDING } from "../wording/outside-agent";
 import { PHONE_WORDING } from "../wording/phone";
 import { grantLabel } from "./card";
@@ -73,6 +74,8 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
     (term.granted ?? []).map(({ boundary }) => label(boundary)),
     (term.lapsed ?? []).map(label),
   ];
+  const cut = (term.opened.kind === "seize" && term.opened.ctl.again) || [];
+  const again = cut.flatMap((id) => state.steps.findLast((step) => step.id === id) ?? []).map(titleOf);
   const facts = (["system", "account", "sandbox", "model"] as const).map(
     (field) => `${move.field[field]}: ${here[field] ?? move.none}`,
   );
@@ -85,6 +88,7 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
     ...(leftBehind.length > 0 ? [words.leftBehind(listed(leftBehind))] : []),
     ...(filesAt === null ? [move.noFiles] : []),
     ...(partial ? [PHONE_WORDING[words === WORDING.en ? "en" : state.language].partialCopy] : []),
+    ...(again.length > 0 ? [FOLLOWING_WORDING[words === WORDING.en ? "en" : state.language].again(listed(again))] : []),
     ...(lacking.length > 0 ? [move.lacking(listed(lacking))] : []),
     ...(granted.length > 0 ? [move.granted(granted.join("; "))] : []),
     ...(lapsed.length > 0 ? [move.approveAgain(lapsed.join("; "))] : []),

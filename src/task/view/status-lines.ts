@@ -3,6 +3,7 @@
 import type { Role, Standing } from "../../../sync/group/roles";
 import { shortAmount } from "../amount";
 import { shortId } from "../commands";
+import { leftBy } from "../lease";
 import type { ModelWait, ModelWaits } from "../messages/model-wait";
 import { oneLine } from "../plain";
 import type { Budget, Language, Rec } from "../records";
@@ -14,10 +15,12 @@ import {
   type Step,
   statusOf,
   type TaskState,
+  type Term,
   unknownSteps,
 } from "../state";
 import { WORDING } from "../wording";
 import { ASSISTANT_WORDING } from "../wording/assistant";
+import { FOLLOWING_WORDING } from "../wording/following";
 import { AGENT_WORDING } from "../wording/model";
 import { OUTSIDE_AGENT_WORDING } from "../wording/outside-agent";
 import { RUN_WORDING } from "../wording/runs";
@@ -120,6 +123,10 @@ export function headline(state: TaskState, presence: Presence): string {
   const { owner } = state.term;
   if (state.phase === "stopping" || [...state.pending.values()].some(({ kind }) => kind === "stop"))
     return words.stopping(nameOf(presence, owner));
+  const { lease } = state;
+  if (lease?.phase === "released") return words.movingTo(nameOf(presence, lease.standby));
+  if (lease?.lapse && state.phase === "active" && isReachable(presence, owner))
+    return FOLLOWING_WORDING[state.language].waitingFor(nameOf(presence, lease.standby));
   if (state.handoff && isReachable(presence, owner)) {
     const target = nameOf(presence, state.handoff.request.ctl.to);
     return runningSteps(state).length > 0 ? words.finishingFirst(target) : words.movingTo(target);
@@ -141,11 +148,20 @@ export function serverLine(state: TaskState, presence: Presence): string | undef
   return owner === presence.self ? serving(addresses) : servingOn(addresses, nameOf(presence, owner));
 }
 
+/** Why a term began, if a standby took the task by itself. */
+export function followedLine(state: TaskState, term: Term, presence: Presence): string | undefined {
+  const from = leftBy(state, term);
+  const { released, vanished } = FOLLOWING_WORDING[state.language];
+  const say = term.opened.kind === "seize" && term.opened.ctl.lease === "released" ? released : vanished;
+  return from && say(nameOf(presence, from), nameOf(presence, term.owner));
+}
+
 /** Why the task is not going on, when the user should know. */
 export function banner(state: TaskState): string | undefined {
   const words = WORDING[state.language];
   if (state.frozen) return words.frozen(shortId(state.id));
   if (isForgotten(state)) return words.event.redact(words.erasable.history);
+  if (state.lease?.lapse) return state.lease.lapse.body?.reason;
   if (unknownSteps(state).length > 0) return words.unsettled;
   const answer = state.answers.get(state.root.hash);
   if (answer && answer !== "taken") return words.refused[answer];
@@ -221,8 +237,11 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
       const term = state.terms.find(({ opened }) => opened === record);
       const isLastTakeover = term === state.terms.findLast(({ opened }) => opened.kind === "seize");
       const lost = isLastTakeover ? meanwhileLines(state, presence) : [];
-      return [event[record.kind](device), ...(term ? arrivalLines(state, term) : []), ...lost].join("\n");
+      const line = (term && followedLine(state, term, presence)) ?? event[record.kind](device);
+      return [line, ...(term ? arrivalLines(state, term) : []), ...lost].join("\n");
     }
+    case "lease":
+      return record.body?.reason;
     case "suspend":
       return words.move.suspended(nameOf(presence, record.ctl.standby));
     case "distrust":

@@ -1,5 +1,6 @@
 /** A task's row in the list. It is stored, so that listing loads no history. */
 
+import { mayFollow } from "../lease";
 import { oneLine } from "../plain";
 import type { Language } from "../records";
 import { modelOf, routeOf } from "../route";
@@ -25,7 +26,7 @@ export interface Summary {
   status: Status;
   language: Language;
   owner: string;
-  /** The devices that made, own, owned or were offered the task. Only they pass it on. */
+  /** The devices that made, own, owned, were offered or may be followed by the task. Only they pass it on. */
   parties: string[];
   private: boolean;
   forgotten: boolean;
@@ -50,6 +51,8 @@ export interface Summary {
   model?: string | null;
   /** `files` changes with each step that may write. They are still while no step runs and no handoff is under way. */
   standby?: { device: string; files: string; isStill: boolean };
+  /** Set while the standby would go on with it if its owner were lost. */
+  follows?: boolean;
   /** Some device still has work to do on it, so it is loaded at start. */
   busy: boolean;
   updatedAt: number;
@@ -80,13 +83,15 @@ export function summarize(state: TaskState, records: number): Summary {
   /** It takes the standby's copy too, which is made anew only for a task that goes on. */
   const erasure = state.redactions.findLast(({ ctl }) => ctl.what === "artifacts");
   const targets = state.handoffs.map(({ request }) => request.ctl.to);
+  /** Each lease begins with a new copy, since the user may have changed the files since the last. */
+  const leases = state.leases + Number(mayFollow(state) && !state.lease);
   return {
     id: state.id,
     goal: oneLine(root.body?.goal ?? "", 200),
     status,
     language: state.language,
     owner: state.term.owner,
-    parties: [...new Set([root.author, ...state.terms.map(({ owner }) => owner), ...targets])],
+    parties: [...new Set([root.author, ...state.terms.map(({ owner }) => owner), ...targets, ...state.followed])],
     private: root.ctl.private,
     forgotten: isForgotten(state),
     asks: asks.map(({ id }) => id),
@@ -104,10 +109,11 @@ export function summarize(state: TaskState, records: number): Summary {
       state.standby && !(erasure && state.halt && erasure.at >= state.halt.at && hasEnded({ status }))
         ? {
             device: state.standby,
-            files: `${state.term.opened.hash} ${state.steps.findLast(mayHaveWritten)?.id}${[erasure, state.reverts.at(-1)].map((record) => (record ? ` ${record.hash}` : "")).join("")}`,
+            files: `${state.term.opened.hash} ${state.steps.findLast(mayHaveWritten)?.id}${[erasure, state.reverts.at(-1)].map((record) => (record ? ` ${record.hash}` : "")).join("")}${leases ? ` ${leases}` : ""}`,
             isStill: !!environment && !running && !state.handoff && !state.frozen,
           }
         : undefined,
+    follows: state.lease?.phase === "begun" || undefined,
     busy: isBusy(state),
     updatedAt: state.updatedAt,
     records,

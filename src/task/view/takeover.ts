@@ -1,6 +1,7 @@
 /** What a history says about a takeover: before it, how current a device's files are; after it, what was lost. */
 
 import { isReading } from "../boundary";
+import { isReleased } from "../ownership";
 import type { Artifact, Origin, Outcome } from "../records";
 import { runningSteps, type Step, type TaskState, titleOf } from "../state";
 import { WORDING } from "../wording";
@@ -14,6 +15,8 @@ export interface StandbyCopy {
   manifest: Artifact;
   term: string;
   step: string | null;
+  /** How many undos, rewinds and restores it reflects. */
+  reverts?: number;
   at: number;
 }
 
@@ -49,8 +52,16 @@ export function filesOn(
 }
 
 /** The device that may be executing: after a release, that is the target. */
-export const holderOf = ({ handoff, term }: TaskState): string =>
-  handoff?.phase === "released" ? handoff.request.ctl.to : term.owner;
+export function holderOf({ handoff, lease, term }: TaskState): string {
+  if (lease?.phase === "released") return lease.standby;
+  return handoff?.phase === "released" ? handoff.request.ctl.to : term.owner;
+}
+
+/** The device that a takeover on `device` is against. For an owner that waits for its lease, that is the standby. */
+export const rivalOf = (state: TaskState, device: string): string =>
+  holderOf(state) === device && state.lease?.lapse && state.term.owner === device
+    ? state.lease.standby
+    : holderOf(state);
 
 function age(ms: number, { ago }: (typeof WORDING)["en"]["move"]): string {
   const seconds = Math.max(0, Math.round(ms / 1000));
@@ -65,9 +76,8 @@ export function takeoverLines(state: TaskState, holder: string, files: TakeoverF
   const { move } = words;
   const last = state.steps.findLast(({ outcome }) => outcome !== "running");
   const running = runningSteps(state).map(titleOf);
-  const isReleased = state.handoff?.phase === "released";
   return [
-    (isReleased ? move.unclaimed : move.lastHeard)(holder, age(now - state.trust.activeAt, move)),
+    (isReleased(state) ? move.unclaimed : move.lastHeard)(holder, age(now - state.trust.activeAt, move)),
     ...(last ? [move.lastStep(titleOf(last), words.outcome[last.outcome])] : []),
     ...(running.length > 0 ? [move.mayStillRun(holder, listed(running))] : []),
     move.mayGoOn(holder),

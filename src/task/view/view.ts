@@ -26,6 +26,7 @@ import { grantLabel } from "./card";
 import { arrivalLines } from "./environment-change";
 import {
   banner,
+  followedLine,
   headline,
   isReachable,
   modelWaitOf,
@@ -118,6 +119,8 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
     leftBehind: arrival?.offer?.body?.leftBehind ?? [],
     arrival: arrivalLines(state),
     standby: state.standby ? name(state.standby) : null,
+    follows: state.lease?.phase === "begun",
+    followed: followedLine(state, term, presence) ?? null,
     suspended: suspendedGrants(trust).map(({ boundary }) => boundary),
     frozen: state.frozen,
     abandoned: abandonedSteps(state).map((step) => ({ ...step, device: name(step.device) })),

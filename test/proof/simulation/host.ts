@@ -1,4 +1,4 @@
-/** The Host and Mover ports over a simulated disk: three tools, a model that calls them at random, and files that move. */
+/** The Host and Mover ports over a simulated disk: four tools, a model that calls them at random, and files that move. */
 import * as z from "zod/mini";
 import type { Host, Model, Mover, Plan, Tool, Toolbox } from "../../../src/agent/ports";
 import { Masker } from "../../../src/task/policy/secrets";
@@ -11,7 +11,7 @@ import type { Process } from "./process";
 
 export const WORKSPACE = "/project";
 const ASK_MS = 20_000;
-const CALLS = ["bash", "bash", "bash", "write", "write", "read", "ask_user", "delegate", "delegate"];
+const CALLS = ["bash", "bash", "bash", "publish", "write", "write", "read", "ask_user", "delegate", "delegate"];
 const SCOPES = [["run"], ["run"], ["edit"], ["read"]];
 const Arguments = z.object({ name: z.string() });
 
@@ -28,19 +28,25 @@ export function hostOf(machine: Machine, process: Process): Host {
 
   /** `path` is the file that the effect leaves. A command leaves a new one each time that it runs. */
   function effect(call: string | undefined, plan: Omit<Plan, "execute">, mostMs: number, path?: string): Plan {
-    const execute: Plan["execute"] = async ({ signal, output }) => {
+    const execute: Plan["execute"] = async ({ signal, output, widen }) => {
       const run = witness.begin(machine, plan, call);
       if (world.isStormy && chance.oneIn(12)) process.fuse = 1 + chance.below(4);
       await process.work(mostMs, signal);
+      if (plan.need.command && !signal.aborted && chance.oneIn(8)) {
+        const aborted = new Promise<false>((resolve) => signal.addEventListener("abort", () => resolve(false)));
+        if (await Promise.race([widen?.(["network:example.com"]), aborted])) witness.reachOut(run);
+      }
       if (!signal.aborted)
         await process.write(() => {
           run.landed = true;
           if (plan.check !== "repeat") disk.files[path ?? run.intent] = run.intent;
         });
       await output("working\n");
-      await process.work(mostMs, signal);
+      // Some commands outlast a lease.
+      if (plan.need.command && world.follows && world.isStormy && chance.oneIn(5)) await process.wait(40_000, signal);
+      else await process.work(mostMs, signal);
       witness.end(machine, run);
-      return { ok: run.landed };
+      return { ok: run.landed && !(signal.aborted && chance.oneIn(2)) };
     };
     return { ...plan, execute };
   }
@@ -61,6 +67,10 @@ export function hostOf(machine: Machine, process: Process): Host {
   };
   const tools = [
     tool("bash", command),
+    tool("publish", (text, call) => {
+      const online: Plan["need"] = { ...need("run"), boundaries: ["network", "run"] };
+      return effect(call, { need: online, action: { kind: "command", text }, inputs: [] }, 2000);
+    }),
     tool("write", (path, call) => {
       const [before, after] = [version(path), { path, hash: hash(path) }];
       // As in the real tool, writing what the file already holds does nothing.
@@ -71,7 +81,7 @@ export function hostOf(machine: Machine, process: Process): Host {
     tool("read", (text, call) =>
       effect(call, { need: need("read"), action: { kind: "command", text }, inputs: [], check: "repeat" }, 20),
     ),
-  ].filter(({ name }) => name !== "bash" || !machine.isPhone);
+  ].filter(({ name }) => (name !== "bash" && name !== "publish") || !machine.isPhone);
 
   const model: Model = {
     name: "scripted/model",
@@ -149,6 +159,7 @@ export function hostOf(machine: Machine, process: Process): Host {
 
   return {
     masker: new Masker(),
+    ...(!machine.isPhone && { uptime: () => process.uptime() }),
     askMs: () => ASK_MS,
     toolbox: () => process.work(20).then(() => toolbox),
     mover: async () => mover,

@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import { Device } from "../../../src/agent/device/device";
 import { Supervisor } from "../../../src/agent/owner/supervisor";
 import "../../../src/agent/device/network";
+import "../../../src/agent/device/shared-texts";
 import { HandBack } from "../../../src/phone/host/hand-back";
 import { keepNearestStandby } from "../../../src/phone/host/nearest-standby";
 import { utf8 } from "../../../sync/bytes";
@@ -14,7 +15,7 @@ import { messageOf } from "../../../sync/refusal";
 import { blobsInMemory } from "../../support/peers";
 import { Disk, PLANTED } from "./disk";
 import { hostOf } from "./host";
-import { Process } from "./process";
+import { type Clocks, Process } from "./process";
 import type { World } from "./world";
 
 const NOTICED_SLEEP_MS = 5000;
@@ -33,16 +34,20 @@ export class Machine {
   /** When it last started or woke. */
   upSince = 0;
   private readonly blobs = blobsInMemory();
-  private readonly skewMs: number;
+  readonly clocks: Clocks;
 
   constructor(
     readonly world: World,
     readonly name: string,
-    /** What the others let it do. Only a phone has less than `admin`. */
+    /** What the others let it do. A computer is an admin or a worker. */
     readonly role: Role,
   ) {
-    this.self = identityFrom(world.crypto, utf8(name), name, role === "admin" ? "computer" : "phone");
-    this.skewMs = world.chance.pick([0, 0, 3000, -60_000, 3_600_000]);
+    this.self = identityFrom(world.crypto, utf8(name), name, name === "phone" ? "phone" : "computer");
+    this.clocks = {
+      skewMs: world.chance.pick([0, 0, 3000, -60_000, 3_600_000]),
+      rate: world.chance.pick([0.95, 1, 1.05]),
+      timersSleep: world.chance.oneIn(2),
+    };
     this.process = this.newProcess();
     this.process.isAlive = false;
   }
@@ -125,6 +130,18 @@ export class Machine {
     this.process.sleep();
   }
 
+  /** It is told that it will sleep, and has logind's 5 s. */
+  closeLid(): void {
+    const { supervisor, process, world } = this;
+    if (!this.device || !supervisor || !process.isAwake) return;
+    const deadline = new Promise<void>((resolve) => process.after(world.chance.pick([30, 500, 5000, 5000]), resolve));
+    void Promise.race([supervisor.releaseLeased(), deadline]).then(() => {
+      if (!world.isStormy || !process.isAlive) return;
+      this.sleep();
+      world.timeline.after(world.chance.span(60_000), () => this.wake());
+    });
+  }
+
   wake(): void {
     if (this.process.isAwake || !this.process.isAlive) return;
     if (this.world.timeline.now - this.asleepSince >= NOTICED_SLEEP_MS) this.backSince = this.world.timeline.now;
@@ -142,6 +159,6 @@ export class Machine {
   }
 
   private newProcess(): Process {
-    return new Process(this.world.timeline, this.world.chance, this.skewMs, () => this.crash());
+    return new Process(this.world.timeline, this.world.chance, this.clocks, () => this.crash());
   }
 }

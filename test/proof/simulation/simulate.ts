@@ -38,7 +38,7 @@ async function begin(world: World): Promise<void> {
   for (const machine of machines) void machine.start();
   await timeline.pass(100);
   laptop.disk.files.script = "first";
-  const author = isPrivate ? laptop : chance.pick(machines.filter(({ role }) => role !== "view"));
+  const author = isPrivate ? laptop : chance.pick(machines.filter(({ role }) => role === "admin" || role === "steer"));
   const spec = { goal: "do the job", folder: WORKSPACE, user: "ann", owner: laptop.key, private: isPrivate };
   void author.device?.start({ ...spec, allow: chance.oneIn(2) ? ["run"] : [] }, (id) => {
     world.task = id;
@@ -65,7 +65,9 @@ async function heal(world: World): Promise<Machine[]> {
       void machine.device?.roster.revoke([revoked.key]);
   await timeline.pass(100);
   revoked?.halt();
-  return machines.filter((machine) => machine !== revoked && (!world.isPrivate || machine.state));
+  return machines.filter(
+    (machine) => machine !== revoked && ((!world.isPrivate && machine.role !== "worker") || machine.state),
+  );
 }
 
 async function finish(world: World, survivors: Machine[]): Promise<void> {
@@ -80,6 +82,8 @@ async function finish(world: World, survivors: Machine[]): Promise<void> {
     // The revoked device took with it the only copy, or a task that had not begun.
     if (revoked && isOrphaned && (!state || state.phase === "new")) return;
     if (machine && isOrphaned) takeOver(machine);
+    else if (revoked && state?.lease?.standby === revoked.key && statusOf(state) !== "done")
+      takeOver(world.machineOf(state.term.owner));
     else if (machine && state?.pending.size === 0) attend(machine);
     await timeline.pass(GLANCE_MS);
     witness.inspect();

@@ -86,12 +86,49 @@ const HAPPENINGS: Record<string, [weight: number, Happening]> = {
   ],
 };
 
+/** The owner, or now and then its standby, whose loss looks the same to the other. */
+function leaseHolder({ state }: Machine, world: World): Machine {
+  const key = world.chance.oneIn(5) ? state?.standby : state?.term.owner;
+  return key ? world.machineOf(key) : world.machines[0];
+}
+
+/** Around the ends of a lease and of a promise, or well past both. */
+const absence = ({ chance }: World) => 10_000 + chance.below(chance.pick([15_000, 40_000]));
+
+/** Only where tasks follow their standby. */
+const UNDER_LEASE: typeof HAPPENINGS = {
+  lid: [3, (machine, world) => leaseHolder(machine, world).closeLid()],
+  suspend: [
+    2,
+    (machine, world) => {
+      const holder = leaseHolder(machine, world);
+      holder.sleep();
+      world.timeline.after(absence(world), () => holder.wake());
+    },
+  ],
+  "drop off": [
+    4,
+    (machine, world) => {
+      const { chance, timeline, wires } = world;
+      const holder = leaseHolder(machine, world);
+      const standby = others(holder).filter(({ key }) => key === machine.state?.standby);
+      for (const { name } of chance.oneIn(3) ? standby : others(holder)) wires.cut(holder.name, name);
+      timeline.after(absence(world), () => wires.mend());
+    },
+  ],
+  "set the clock back": [1, (machine, world) => {
+ leaseHolder(machine, world).clocks.skewMs -= 60_000;
+}],
+};
+
 /** Each seed leaves out some kinds of trouble, so that the others get deep into the protocol. */
 export async function storm(world: World): Promise<void> {
   const { chance, timeline, machines, witness } = world;
-  const kinds = Object.entries(HAPPENINGS).filter(([kind]) => kind === "handoff" || !chance.oneIn(3));
+  const kinds = Object.entries({ ...HAPPENINGS, ...(world.follows && UNDER_LEASE) }).filter(
+    ([kind]) => kind === "handoff" || !chance.oneIn(3),
+  );
   const deck = kinds.flatMap(([kind, [weight, happen]]) => Array.from({ length: weight }, () => ({ kind, happen })));
-  const slowestMs = chance.pick([300, 3000, 10_000]);
+  const slowestMs = chance.pick(world.follows ? [3000, 10_000, 30_000] : [300, 3000, 10_000]);
   for (let left = 20 + chance.below(60); left > 0 && !timeline.failure; left--) {
     await timeline.pass(chance.span(slowestMs));
     witness.inspect();

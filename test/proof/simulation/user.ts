@@ -38,8 +38,10 @@ export function takeOver(machine: Machine): void {
 }
 
 export function chooseStandby(machine: Machine, standby: Machine): void {
-  if (!machine.isPhone)
-    at(machine, "standby", async () => machine.supervisor?.chooseStandby(standby === machine ? null : standby.key));
+  const { world } = machine;
+  const terms = world.standbyTerms(world.follows && !world.chance.oneIn(3));
+  const key = standby === machine ? null : standby.key;
+  if (!machine.isPhone) at(machine, "standby", async () => machine.supervisor?.chooseStandby(key, terms));
 }
 
 export function handBack(machine: Machine): void {

@@ -5,6 +5,7 @@
 import type { Plan } from "../../../src/agent/ports";
 import type { Rec } from "../../../src/task/records";
 import type { Entry } from "../../../sync/record";
+import { isForced, LeaseRules } from "./lease-rules";
 import type { Machine } from "./machine";
 import type { World } from "./world";
 
@@ -15,21 +16,29 @@ const DECIDED_MS = 1000;
 
 export interface Run {
   intent: string;
-  /** The latest takeover before it. Only runs that differ in this may overlap. */
+  /** The latest takeover before it, forced or by lease. */
   takeover: string | undefined;
   /** Whether the effect happened. */
   landed: boolean;
+  /** Whether it may have had an effect beyond the workspace. */
+  isOnline: boolean;
 }
 
 export class Witness {
   readonly records = new Map<string, Rec>();
   readonly runs = new Map<string, Run>();
-  private readonly storedAt = new Map<string, number>();
+  /** The devices that the task was to be handed to, or to follow to. */
+  private readonly named = new Set<string | null>();
+  readonly storedAt = new Map<string, number>();
   private readonly running = new Map<Run, Machine>();
   /** For each takeover, and for none: the last owner record that follows it. */
   private readonly tips = new Map<string | undefined, string>();
 
-  constructor(private readonly world: World) {}
+  private readonly leases: LeaseRules;
+
+  constructor(private readonly world: World) {
+    this.leases = new LeaseRules(world, this);
+  }
 
   stored(machine: Machine, entry: Entry): void {
     const { timeline } = this.world;
@@ -37,10 +46,16 @@ export class Witness {
     if (record.author !== machine.key) {
       timeline.require(this.records.has(record.hash), "stored first: a record was sent before its author stored it");
       timeline.require(!this.world.isPrivate, "privacy: a private task left its device");
+      timeline.require(
+        machine.role !== "worker" || this.named.has(machine.key),
+        "privacy: a worker got another's task",
+      );
       return;
     }
     this.records.set(record.hash, record);
     this.world.saw(record.kind);
+    if (record.kind === "handoff") this.named.add(record.ctl.to);
+    if (record.kind === "standby" && record.ctl.auto) this.named.add(record.ctl.device);
     if (machine.isPhone) this.world.saw(`phone ${record.kind}`);
     timeline.require(record.parent === null || machine.role !== "view", "one owner: a viewer took the task on");
     const ctl = JSON.stringify(record.ctl).replace(/([0-9a-f]{6})[0-9a-f]{10,}/g, "$1");
@@ -48,6 +63,8 @@ export class Witness {
     this.storedAt.set(record.hash, timeline.now);
     if (record.parent === null) return;
     if (record.kind === "seize") this.checkWarning(machine, record);
+    if (record.kind === "seize" && record.ctl.lease) this.leases.succeeded(machine, record);
+    if (record.kind === "lease") this.world.saw(`lease ${record.ctl.phase}`);
     if (record.kind === "intent") this.checkWaking(machine, record);
     if (record.kind === "intent") this.checkRevoked(machine, record);
     const takeover = this.chainTo(record.hash).find(({ kind }) => kind === "seize")?.hash;
@@ -65,7 +82,7 @@ export class Witness {
     const chain = this.chainTo(last?.hash);
     const intent = chain.find((record) => record.kind === "intent" && record.ctl.call === call);
     const takeover = chain.find(({ kind }) => kind === "seize");
-    const run = { intent: intent?.hash ?? "", takeover: takeover?.hash, landed: false };
+    const run = { intent: intent?.hash ?? "", takeover: takeover?.hash, landed: false, isOnline: false };
     require(intent?.author === machine.key && !this.runs.has(run.intent), "intent first: an effect has no intent");
     if (!intent) return run;
     this.world.timeline.tell(`${machine.name} runs ${plan.action.text}`);
@@ -76,7 +93,7 @@ export class Witness {
     const rivals = [...this.running].filter(([other, host]) => host !== machine && other.takeover === run.takeover);
     require(rivals.length === 0, "one owner: two executors");
     require(this.isInScope(intent.ctl.run, plan, chain), "scope: a sub-agent did more than it was given");
-    const depth = (records: Rec[]) => records.filter(({ kind }) => kind === "seize").length;
+    const depth = (records: Rec[]) => records.filter(isForced).length;
     require(depth(this.chainTo(machine.state?.head)) === depth(chain), "one owner: it runs on after a takeover");
 
     const landed = chain.filter((record) => this.runs.get(record.hash)?.landed);
@@ -88,9 +105,17 @@ export class Witness {
     const retried = taken(chain.slice(0, before && chain.indexOf(before))).some(
       (request) => request.kind === "resolve" && request.ctl.how === "retry",
     );
-    require(!before || retried || plan.check === "repeat", "no repeat: an effect ran again without the user's word");
-
     const present = Object.values(machine.disk.files);
+    const isUndone =
+      before &&
+      !this.runs.get(before.hash)?.isOnline &&
+      !present.includes(before.hash) &&
+      this.leases.wasCut(before, chain);
+    require(!before ||
+      retried ||
+      isUndone ||
+      plan.check === "repeat", "no repeat: an effect ran again without the user's word");
+
     const owed = landed.filter((record) => this.runs.get(record.hash)?.takeover === run.takeover);
     const isThere = (record: Rec<"intent">) => record.body?.check === "repeat" || present.includes(record.hash);
     require(owed.every(isThere), "right files: a step ran on stale files");
@@ -99,17 +124,37 @@ export class Witness {
     const stop = said.findIndex(({ kind }) => kind === "stop");
     const since = stop < 0 ? said : said.slice(0, stop);
     const resumed = since.some(({ kind }) => kind === "resume" || kind === "input");
-    require(resumed || (stop < 0 && opened.kind !== "seize"), "stop: a step ran on a task that was not resumed");
-    require(plan.check === "repeat" || this.isApproved(intent, plan, since, chain), "approval: none covers a step");
+    require(resumed || (stop < 0 && !this.leases.mustPause(opened)), "stop: a step ran on a task that was not resumed");
+    const naming = chain
+      .slice(opening + 1)
+      .find(({ kind }) => kind === "standby" || kind === "claim" || kind === "seize");
+    const isSafe = said.some((request) => request.kind === "mode" && request.ctl.mode === "safe");
+    const isGivenAhead =
+      naming?.kind === "standby" && naming.ctl.device === machine.key && !!naming.ctl.allow && stop < 0 && !isSafe;
+    require(plan.check === "repeat" ||
+      isGivenAhead ||
+      this.isApproved(intent, plan, since, chain), "approval: none covers a step");
+    this.leases.began(chain);
 
     this.runs.set(run.intent, run);
     this.running.set(run, machine);
+    if (plan.need.boundaries.includes("network")) this.reachOut(run);
     return run;
+  }
+
+  /** From now on the run may have an effect that no copy of the files holds. */
+  reachOut(run: Run): void {
+    run.isOnline = true;
+    this.leases.reachedOut(run);
   }
 
   /** With no run given, all that the machine was running has ended. */
   end(machine: Machine, ended?: Run): void {
-    for (const [run, host] of this.running) if (host === machine && run === (ended ?? run)) this.running.delete(run);
+    for (const [run, host] of this.running) {
+      if (host !== machine || run !== (ended ?? run)) continue;
+      this.running.delete(run);
+      if (ended) this.leases.ended(machine, run);
+    }
   }
 
   /** Each sub-agent in the history that ends at `head` has one close-out, after those of its own sub-agents. */
@@ -174,7 +219,9 @@ export class Witness {
       if (record.kind !== "intent" || !run?.landed || run.takeover !== takeover || record.body?.check === "repeat")
         continue;
       const isOwnedUp =
-        Object.values(disk.files).includes(record.hash) || seize.body?.lacking?.includes(record.body.title);
+        Object.values(disk.files).includes(record.hash) ||
+        seize.ctl.again?.includes(record.hash) ||
+        seize.body?.lacking?.includes(record.body.title);
       this.world.timeline.require(isOwnedUp, "honest screens: a takeover lost a step's work and did not say so");
     }
   }
@@ -214,7 +261,7 @@ export class Witness {
   }
 
   /** A record and its ancestors, the latest first. */
-  private chainTo(hash: string | undefined): Rec[] {
+  chainTo(hash: string | undefined): Rec[] {
     const chain: Rec[] = [];
     for (let record = this.records.get(hash ?? ""); record; record = this.records.get(record.parent ?? ""))
       chain.push(record);

@@ -1,4 +1,5 @@
 /** One seed's devices, network and task. Each seed also draws how rough its weather is. */
+import type { StandbyTerms } from "../../../src/agent/handoff/standby-send";
 import { type Signed, signRecord } from "../../../sync/group/records";
 import { Chance } from "./chance";
 import { toyCrypto } from "./crypto";
@@ -19,6 +20,8 @@ export class World {
   readonly hasHub: boolean;
   /** Whether they are one group, or paired two by two as before groups. A group forwards, and spreads revocations. */
   readonly isGroup: boolean;
+  /** Whether the user has tasks follow their standby. */
+  readonly follows: boolean;
   /** How often each kind of record and fault came up. */
   readonly tally: Record<string, number> = {};
   task = "";
@@ -31,7 +34,11 @@ export class World {
     this.chance = chance;
     this.crypto = toyCrypto(chance);
     this.wires = new Wires(this.timeline, chance, chance.pick([3, 30, 300]));
-    this.machines = ["laptop", "desk", "server"].map((name) => new Machine(this, name, "admin"));
+    this.follows = seed % 2 === 0;
+    const hasWorker = this.follows && chance.oneIn(5);
+    this.machines = ["laptop", "desk", "server"].map(
+      (name) => new Machine(this, name, hasWorker && name === "server" ? "worker" : "admin"),
+    );
     if (chance.oneIn(2))
       this.machines.push(new Machine(this, "phone", chance.pick(["steer", "steer", "steer", "view"])));
     this.isPrivate = chance.oneIn(100);
@@ -42,7 +49,7 @@ export class World {
   }
 
   get computers(): Machine[] {
-    return this.machines.filter(({ role }) => role === "admin");
+    return this.machines.filter(({ isPhone }) => !isPhone);
   }
 
   machineOf(key: string | undefined): Machine {
@@ -57,6 +64,10 @@ export class World {
     const relays = this.isGroup ? this.computers.filter(({ name }) => name !== a && name !== b) : [];
     const latest = Math.max(since(a, b), ...relays.map(({ name }) => Math.min(since(a, name), since(name, b))));
     return latest === Infinity ? undefined : latest;
+  }
+
+  standbyTerms(auto: boolean): StandbyTerms {
+    return auto ? { auto, allow: this.chance.oneIn(2) ? ["run"] : undefined } : {};
   }
 
   saw(what: string): void {
@@ -90,8 +101,12 @@ export class World {
     const allowed = Object.fromEntries(
       passes.filter((_, index) => index !== place && (this.isGroup || !this.hasHub || index === 0 || place === 0)),
     );
-    const standby = this.chance.pick(this.machines);
-    if (standby.key in allowed && standby.role === "admin") machine.disk.values.set("standby", standby.key);
+    const standby = this.chance.pick(this.follows ? this.computers.filter((one) => one !== machine) : this.machines);
+    const auto = this.follows && !machine.isPhone;
+    if (standby.key in allowed && (auto || standby.role === "admin")) {
+      machine.disk.values.set("standby", standby.key);
+      if (auto) machine.disk.values.set("standby terms", JSON.stringify({ [standby.key]: this.standbyTerms(true) }));
+    }
     const group = this.isGroup ? { self: machine.key, anchors: [this.machines[0].key], records } : undefined;
     machine.disk.values.set("roster", JSON.stringify({ introduced, allowed, revoked: [], group }));
   }
