@@ -34,6 +34,21 @@ export const isConfined = ({ intent, call, isWidened }: Step): boolean =>
 export const leftBy = ({ terms }: TaskState, term: Term): string | undefined =>
   term.opened.kind === "seize" && term.opened.ctl.lease ? terms[terms.indexOf(term) - 1]?.owner : undefined;
 
+/**
+ * The steps whose changes are in `device`'s folder but do not count, because the standby went on from before them.
+ * Empty unless that is how the task last left the device.
+ */
+export function discardedOn({ terms, abandoned }: TaskState, device: string): string[] {
+  const at = terms.findLastIndex(({ owner }) => owner === device);
+  const next = at < 0 ? undefined : terms[at + 1]?.opened;
+  if (next?.kind !== "seize" || !next.ctl.lease) return [];
+  const branch = new Set([next.parent]);
+  const later = abandoned.filter(
+    ({ author, parent, hash }) => author === device && branch.has(parent) && branch.add(hash),
+  );
+  return [...(next.ctl.again ?? []), ...later.flatMap(({ kind, hash }) => (kind === "intent" ? hash : []))];
+}
+
 export interface Succession {
   /** The record that the standby's `seize` follows. Later ones are abandoned. */
   parent: string;

@@ -25,9 +25,12 @@ test(`${SEEDS} seeds keep every rule, and end in agreement once healed`, async (
     "forwarded",
     "delegate",
     "close",
+    ...["begun", "lapsed", "renewed", "released", "ending", "ended"].map((phase) => `lease ${phase}`),
+    ...["lapsed", "released", "by a worker"].map((how) => `succession ${how}`),
+    "runs again",
   ]);
 });
 
 test("a seed tells the same story each time", async () => {
-  for (let seed = 1; seed <= 10; seed++) expect((await simulate(seed)).story).toEqual((await simulate(seed)).story);
+  for (let seed = 1; seed <= 10; seed++) expect((await simulate(seed)).story()).toEqual((await simulate(seed)).story());
 });

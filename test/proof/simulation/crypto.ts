@@ -1,13 +1,16 @@
 /** A stand-in for the Crypto port: seeded and quick. Its hash is SHA-256. Its signatures and cipher protect nothing. */
-import { concat } from "../../../sync/bytes";
 import type { Crypto } from "../../../sync/ports";
 import type { Chance } from "./chance";
 
-const TAG = new Uint8Array(16);
+const TAG_BYTES = 16;
+/** Writing to a new array through its `buffer` costs more than the hash. */
+const word = new BigUint64Array(1);
+const wordBytes = new Uint8Array(word.buffer);
 
 function mark(key: Uint8Array, message: Uint8Array, length: number) {
   const bytes = new Uint8Array(length);
-  new DataView(bytes.buffer).setBigUint64(0, Bun.hash.wyhash(message, Bun.hash.wyhash(key)));
+  word[0] = Bun.hash.wyhash(message, Bun.hash.wyhash(key));
+  bytes.set(wordBytes);
   return bytes;
 }
 
@@ -19,6 +22,10 @@ export const toyCrypto = (chance: Chance): Crypto => ({
   verify: (key, message, signature) => Buffer.compare(mark(key, message, 64), signature) === 0,
   dhPublic: (secret) => new Uint8Array(secret),
   dh: (secret, theirs) => new Uint8Array(secret).map((byte, index) => byte ^ theirs[index]),
-  seal: (_key, _nonce, _data, plain) => concat([plain, TAG]),
-  open: (_key, _nonce, _data, sealed) => new Uint8Array(sealed.subarray(0, -TAG.length)),
+  seal: (_key, _nonce, _data, plain) => {
+    const sealed = new Uint8Array(plain.length + TAG_BYTES);
+    sealed.set(plain);
+    return sealed;
+  },
+  open: (_key, _nonce, _data, sealed) => sealed.slice(0, -TAG_BYTES),
 });

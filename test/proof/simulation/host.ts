@@ -1,6 +1,7 @@
 /** The Host and Mover ports over a simulated disk: four tools, a model that calls them at random, and files that move. */
 import * as z from "zod/mini";
 import type { Host, Model, Mover, Plan, Tool, Toolbox } from "../../../src/agent/ports";
+import { discardedOn } from "../../../src/task/lease";
 import { Masker } from "../../../src/task/policy/secrets";
 import type { Artifact, Environment } from "../../../src/task/records";
 import type { Link } from "../../../sync/link";
@@ -151,8 +152,12 @@ export function hostOf(machine: Machine, process: Process): Host {
     apply: (_, manifest) => unpack(manifest).then(() => ({ kept: [] })),
     mirror: (_, manifest, owner) => fetchPack(manifest, owner),
     hasFolder: () => true,
-    async restore(_, manifest) {
+    async restore(state, manifest) {
+      const discarded = discardedOn(state, machine.key);
+      const kept = Object.entries(disk.files).filter(([, intent]) => !discarded.includes(intent));
       if (manifest) await unpack(manifest);
+      else if (discarded.length > 0)
+        await process.write(() => Object.assign(disk, { files: Object.fromEntries(kept) }));
       return { workspace: WORKSPACE };
     },
   };

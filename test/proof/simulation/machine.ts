@@ -154,6 +154,7 @@ export class Machine {
   private stored(entry: Entry): void {
     const { witness, chance, timeline, isStormy } = this.world;
     witness.stored(this, entry);
+    if (isStormy && entry.author === this.key && this.state?.lease) this.world.onLeasedRecord?.(this, entry);
     const isRipe = entry.author === this.key && (entry.kind === "cite" || entry.kind === "offer");
     if (isStormy && isRipe && chance.oneIn(8)) this.disk.files.script = String(timeline.now);
   }

@@ -14,7 +14,7 @@ const GLANCE_MS = 700;
 
 export interface Outcome {
   failure: string | undefined;
-  story: string[];
+  story(): string[];
   tally: Record<string, number>;
 }
 
@@ -29,7 +29,7 @@ export async function simulate(seed: number): Promise<Outcome> {
     timeline.require(false, `a timer threw ${error instanceof Error ? error.stack : error}`);
   }
   for (const machine of machines) machine.halt();
-  return { failure: timeline.failure, story: timeline.story, tally };
+  return { failure: timeline.failure, story: () => timeline.story(), tally };
 }
 
 async function begin(world: World): Promise<void> {
@@ -40,7 +40,7 @@ async function begin(world: World): Promise<void> {
   laptop.disk.files.script = "first";
   const author = isPrivate ? laptop : chance.pick(machines.filter(({ role }) => role === "admin" || role === "steer"));
   const spec = { goal: "do the job", folder: WORKSPACE, user: "ann", owner: laptop.key, private: isPrivate };
-  void author.device?.start({ ...spec, allow: chance.oneIn(2) ? ["run"] : [] }, (id) => {
+  void author.device?.start({ ...spec, allow: chance.oneIn(2) || world.follows ? ["run"] : [] }, (id) => {
     world.task = id;
   });
   await timeline.pass(20 + chance.span(3000));

@@ -116,19 +116,38 @@ const UNDER_LEASE: typeof HAPPENINGS = {
       timeline.after(absence(world), () => wires.mend());
     },
   ],
-  "set the clock back": [1, (machine, world) => {
- leaseHolder(machine, world).clocks.skewMs -= 60_000;
-}],
+  "set the clock back": [
+    1,
+    (machine, world) => {
+      leaseHolder(machine, world).clocks.skewMs -= 60_000;
+    },
+  ],
 };
+
+const ODDS_OF_LOSS: Record<string, number> = { intent: 6, receipt: 12, widen: 2, offer: 3, lease: 8 };
 
 /** Each seed leaves out some kinds of trouble, so that the others get deep into the protocol. */
 export async function storm(world: World): Promise<void> {
   const { chance, timeline, machines, witness } = world;
-  const kinds = Object.entries({ ...HAPPENINGS, ...(world.follows && UNDER_LEASE) }).filter(
-    ([kind]) => kind === "handoff" || !chance.oneIn(3),
-  );
+  // Where tasks follow, more kinds are left out, since a task that is stopped or with a phone has no lease.
+  const isIn = (kind: string) =>
+    world.follows && !(kind in UNDER_LEASE)
+      ? chance.oneIn(kind === "handoff" ? 2 : 3)
+      : kind === "handoff" || !chance.oneIn(3);
+  const kinds = Object.entries({ ...HAPPENINGS, ...(world.follows && UNDER_LEASE) }).filter(([kind]) => isIn(kind));
   const deck = kinds.flatMap(([kind, [weight, happen]]) => Array.from({ length: weight }, () => ({ kind, happen })));
-  const slowestMs = chance.pick(world.follows ? [3000, 10_000, 30_000] : [300, 3000, 10_000]);
+  const losses = deck.filter(({ kind }) => kind in UNDER_LEASE);
+  // The worst moments to lose an owner are too short for a happening at a random time to hit.
+  world.onLeasedRecord = (machine, { kind: written }) => {
+    if (losses.length === 0 || !chance.oneIn(ODDS_OF_LOSS[written] ?? 1000)) return;
+    const { kind, happen } = chance.pick(losses);
+    timeline.after(chance.span(1000) - 1, () => {
+      if (!world.isStormy) return;
+      timeline.tell(`* ${kind} at ${machine.name}, after its ${written}`);
+      happen(machine, world);
+    });
+  };
+  const slowestMs = chance.pick(world.follows ? [3000, 10_000, 20_000] : [300, 3000, 10_000]);
   for (let left = 20 + chance.below(60); left > 0 && !timeline.failure; left--) {
     await timeline.pass(chance.span(slowestMs));
     witness.inspect();
@@ -137,6 +156,8 @@ export async function storm(world: World): Promise<void> {
       attend(machine);
       continue;
     }
+    if (world.follows && machine.state?.phase === "done") say(machine, { kind: "send", text: "go on", queue: true });
+    if (deck.length === 0) continue;
     const { kind, happen } = chance.pick(deck);
     timeline.tell(`* ${kind} at ${machine.name}`);
     world.saw(`try ${kind}`);

@@ -60,6 +60,11 @@ export function attend(machine: Machine): void {
   else if (ask && needsComputer(ask) && machine.isPhone && chance.oneIn(2)) handBack(machine);
   else if (ask?.record.ctl.boundary === null) say(machine, { kind: "send", text: "yes" });
   else if (ask && hasExpired(ask, process.now()) && chance.oneIn(2)) say(machine, { kind: "renew", ask: ask.id });
-  else if (ask) say(machine, { kind: "decide", ask: ask.id, verdict: chance.pick(["once", "once", "task", "deny"]) });
+  else if (ask)
+    say(machine, {
+      kind: "decide",
+      ask: ask.id,
+      verdict: chance.pick(["once", world.follows ? "task" : "once", "task", "deny"]),
+    });
   else if (["paused", "stopped", "failed"].includes(state.phase)) say(machine, { kind: "resume" });
 }

@@ -19,7 +19,7 @@ interface Wire {
   receiver: Socket;
 }
 
-const pair = (a: string, b: string) => [a, b].sort().join(" ");
+const pair = (a: string, b: string) => (a < b ? `${a} ${b}` : `${b} ${a}`);
 
 export class Wires {
   readonly listeners = new Map<string, Station & { accept(socket: Socket): void }>();
@@ -38,7 +38,7 @@ export class Wires {
   }
 
   cutSince(a: string, b: string): number | undefined {
-    return this.cuts.get(pair(a, b));
+    return this.cuts.size > 0 ? this.cuts.get(pair(a, b)) : undefined;
   }
 
   mend(): void {

@@ -29,7 +29,8 @@ export class Witness {
   readonly runs = new Map<string, Run>();
   /** The devices that the task was to be handed to, or to follow to. */
   private readonly named = new Set<string | null>();
-  readonly storedAt = new Map<string, number>();
+  private readonly parents = new Map<Rec, Rec | undefined>();
+  private readonly storedAt = new Map<string, number>();
   private readonly running = new Map<Run, Machine>();
   /** For each takeover, and for none: the last owner record that follows it. */
   private readonly tips = new Map<string | undefined, string>();
@@ -53,13 +54,14 @@ export class Witness {
       return;
     }
     this.records.set(record.hash, record);
+    this.parents.set(record, this.records.get(record.parent ?? ""));
     this.world.saw(record.kind);
     if (record.kind === "handoff") this.named.add(record.ctl.to);
     if (record.kind === "standby" && record.ctl.auto) this.named.add(record.ctl.device);
     if (machine.isPhone) this.world.saw(`phone ${record.kind}`);
     timeline.require(record.parent === null || machine.role !== "view", "one owner: a viewer took the task on");
-    const ctl = JSON.stringify(record.ctl).replace(/([0-9a-f]{6})[0-9a-f]{10,}/g, "$1");
-    timeline.tell(`${machine.name} writes ${record.kind} ${record.hash.slice(0, 6)} ${ctl}`);
+    const ctl = () => JSON.stringify(record.ctl).replace(/([0-9a-f]{6})[0-9a-f]{10,}/g, "$1");
+    timeline.tell(() => `${machine.name} writes ${record.kind} ${record.hash.slice(0, 6)} ${ctl()}`);
     this.storedAt.set(record.hash, timeline.now);
     if (record.parent === null) return;
     if (record.kind === "seize") this.checkWarning(machine, record);
@@ -263,8 +265,7 @@ export class Witness {
   /** A record and its ancestors, the latest first. */
   chainTo(hash: string | undefined): Rec[] {
     const chain: Rec[] = [];
-    for (let record = this.records.get(hash ?? ""); record; record = this.records.get(record.parent ?? ""))
-      chain.push(record);
+    for (let record = this.records.get(hash ?? ""); record; record = this.parents.get(record)) chain.push(record);
     return chain;
   }
 }

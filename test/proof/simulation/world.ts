@@ -1,6 +1,7 @@
 /** One seed's devices, network and task. Each seed also draws how rough its weather is. */
 import type { StandbyTerms } from "../../../src/agent/handoff/standby-send";
 import { type Signed, signRecord } from "../../../sync/group/records";
+import type { Entry } from "../../../sync/record";
 import { Chance } from "./chance";
 import { toyCrypto } from "./crypto";
 import { Machine } from "./machine";
@@ -26,6 +27,8 @@ export class World {
   readonly tally: Record<string, number> = {};
   task = "";
   isStormy = true;
+  /** Told of each record that a device has just written under a lease. */
+  onLeasedRecord: ((machine: Machine, record: Entry) => void) | undefined;
   revoked: Machine | undefined;
   revoker: Machine | undefined;
 
@@ -67,7 +70,7 @@ export class World {
   }
 
   standbyTerms(auto: boolean): StandbyTerms {
-    return auto ? { auto, allow: this.chance.oneIn(2) ? ["run"] : undefined } : {};
+    return auto ? { auto, allow: this.chance.oneIn(4) ? undefined : ["run"] } : {};
   }
 
   saw(what: string): void {
