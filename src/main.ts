@@ -8,6 +8,7 @@ const HELPERS: Record<`--as-${Helper}`, () => Promise<unknown>> = {
   "--as-matcher": async () => (await import("./host/tools/regex-process")).serveMatches(),
   "--as-converter": async () => (await import("./host/documents/convert")).serveConversion(),
   "--as-desktop-driver": async () => (await import("./host/desktop/driver-process")).serveDesktop(),
+  "--as-power": async () => (await import("./host/os/power/iokit")).servePower(),
 };
 
 // With no HOME and no passwd entry, the first module to ask for the home folder would throw as it loads.

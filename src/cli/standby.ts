@@ -42,6 +42,8 @@ export async function standby(device: string | undefined, options: StandbyOption
     const lines = [
       `${status.standby} keeps a copy of the files of this device's tasks.${away}`,
       status.auto && "They go on there when this computer sleeps or is lost.",
+      status.sleepObstacle &&
+        `This computer will not announce a sleep, so they then move within 30 s and not at once. ${status.sleepObstacle}`,
       status.allow && `A task that goes on there is granted: ${status.allow.join(", ")}`,
       table(rows),
     ];

@@ -33,6 +33,7 @@ export const PACKAGES: Record<string, string> = {
   "secret-tool": "libsecret-tools",
   sshd: "openssh-server",
   "systemd-analyze": "systemd",
+  "systemd-inhibit": "systemd",
   tcpdump: "tcpdump",
   tmux: "tmux",
   unshare: "util-linux",

@@ -12,7 +12,7 @@ import type { Standby } from "./standby-send";
 
 /** A standby that has turned the task down checks its provider each time that it is asked. */
 const REFUSED_RETRY_MS = 30_000;
-/** Before a sleep: for a step that cannot run again, or a handoff, to finish. With the next, within logind's 5 s. */
+/** Before a sleep: for a lease to begin, or a step that cannot run again or a handoff to finish. With the next, within logind's 5 s. */
 const GRACE_MS = 2000;
 const LAST_COPY_MS = 1500;
 
@@ -110,6 +110,8 @@ export class Lease implements StepLease {
     const { task, device } = owned;
     const within = (ms: number) => ({ clock: device.platform.clock, ms });
     const mayRelease = () => owned.holds && owned.state.lease?.phase === "begun" && owned.state.phase === "active";
+    if (mayFollow(owned.state) && this.link && !this.refusal)
+      await until([task.changed], () => mayRelease() || !mayFollow(owned.state) || undefined, within(GRACE_MS));
     if (this.leaving || !this.link || !mayRelease()) return;
     const resumeCopies = standby.pause(task.id);
     try {

@@ -183,6 +183,24 @@ export async function previewRevert(
   };
 }
 
+/** Takes back what some steps did, as if they had never run. What somebody else may have changed stays. */
+export async function discardSteps(
+  files: TaskFiles,
+  steps: string[],
+  { id, at }: { id: string; at: number },
+): Promise<void> {
+  const entries = await files.entries();
+  if (entries.some((entry) => entry.id === id)) return;
+  const own = entries.filter(({ step }) => steps.includes(step ?? ""));
+  const planned: Item[] = [];
+  for (const [path, runs] of editsByPath(netOf(own))) planned.push(await undoPath(files, path, runs, false));
+  const items = sparingOnlyCopies(planned, own);
+  const edits = items.filter(isEffective).map(({ edit }) => edit);
+  const changes = items.flatMap((item) => item.changes);
+  const made = items.flatMap(({ merged }) => (merged ? [merged] : []));
+  if (edits.length + changes.length > 0) await files.write({ id, kind: "handoff", at, edits, changes }, made);
+}
+
 /** `id` names the new entry. If that exists, a crash came after the write, and nothing is done again. */
 export async function revertFiles(
   state: TaskState,

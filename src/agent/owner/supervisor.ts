@@ -85,6 +85,12 @@ export class Supervisor {
     await Promise.all(releases);
   }
 
+  /** After a sleep: ends at once what has lost its lease, which the next timer would do a little later. */
+  checkAfterSleep(): void {
+    this.wakeCheck.noticeSleep();
+    for (const { task } of this.all.values()) this.wake(task);
+  }
+
   /** Why the standby will not go on with a task, if it has said so. */
   leaseRefusal(task: string): string | undefined {
     return this.all.get(task)?.owner?.lease.refusal;

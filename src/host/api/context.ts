@@ -11,6 +11,8 @@ export interface ApiContext {
   device: Device;
   computer: Computer;
   supervisor: Supervisor;
+  /** Why the system would not announce a sleep, while tasks are to follow the standby. */
+  sleepObstacle(): Promise<string | null>;
   net(): Promise<Net>;
   exit(): void;
 }

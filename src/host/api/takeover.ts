@@ -18,7 +18,8 @@ import { requirePerson } from "./require-person";
 
 const StandbyChoice = z.extend(StandbyTerms, { device: z.optional(z.nullable(z.string())) });
 
-export function takeoverApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "computer" | "supervisor">) {
+export function takeoverApi(context: Pick<ApiContext, "device" | "computer" | "supervisor" | "sleepObstacle">) {
+  const { device, computer, supervisor } = context;
   const { taskCache, roster, platform } = device;
   const takeover = () => import("../../agent/handoff/takeover");
   return {
@@ -41,8 +42,9 @@ export function takeoverApi({ device, computer, supervisor }: Pick<ApiContext, "
       else await supervisor.chooseStandby(name === null ? null : roster.find(name), terms);
       const key = standby.chosen;
       const reachable = !!key && isReachable(device.presence(), key);
+      const sleepObstacle = await context.sleepObstacle();
       const copies = standby.copies().map((copy) => ({ ...copy, refusal: supervisor.leaseRefusal(copy.task) ?? null }));
-      return { standby: key ? roster.name(key) : null, ...standby.terms, reachable, copies };
+      return { standby: key ? roster.name(key) : null, ...standby.terms, reachable, copies, sleepObstacle };
     }),
     /** `here` is the folder to use if the task was never on this device. `model` replaces the task's own. */
     continue: method(

@@ -22,6 +22,7 @@ import { openStore } from "../home/store";
 import { nodeCrypto } from "../os/crypto";
 import type { Variables } from "../os/variables";
 import { expireStorage } from "../sandbox/storage";
+import { BeforeSleep } from "./before-sleep";
 import { copiedAt } from "./clone-check";
 import { keepAwake } from "./keep-awake";
 import { keepQueues } from "./queues";
@@ -75,6 +76,7 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   computer.copiedAt = await copiedAt(home, platform);
   const supervisor = new Supervisor(device, computer);
   keepAwake(device, variables);
+  const beforeSleep = new BeforeSleep(device, supervisor, variables);
   const exit = () => process.exit(0);
   const rekey = async () => {
     replaceKeys(home.key, keys);
@@ -116,6 +118,9 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     (await store.get("https"))
   )
     await openNetwork();
-  const api = apiOf({ build, home, device, computer, supervisor, net, exit }, assistantApi);
+  const api = apiOf(
+    { build, home, device, computer, supervisor, sleepObstacle: () => beforeSleep.obstacle(), net, exit },
+    assistantApi,
+  );
   keepListening(home, () => serveControl(home.socket, api, report), exit);
 }

@@ -9,7 +9,9 @@ const DELAY_MS = 1000;
 const ANSWER_MS = 15 * 60_000;
 
 /** For how long from now a task keeps its owner awake. */
-export function keepAwakeMs({ status }: Pick<Summary, "status">, isPaired: boolean): number {
+export function keepAwakeMs({ status, follows }: Pick<Summary, "status" | "follows">, isPaired: boolean): number {
+  // A block would refuse the very sleep at which the task is to move.
+  if (follows) return 0;
   if (status === "running" || status === "queued" || status === "moving") return Infinity;
   return status === "waiting" && isPaired ? ANSWER_MS : 0;
 }

@@ -1,7 +1,7 @@
 /** Starts baton's own binary as a helper process. `src/main.ts` holds their entry points, and skips the CLI's parser. */
 import { join } from "node:path";
 
-export type Helper = "launcher" | "sockets" | "job" | "matcher" | "converter" | "desktop-driver";
+export type Helper = "launcher" | "sockets" | "job" | "matcher" | "converter" | "desktop-driver" | "power";
 
 /** On Linux, this path still works after an upgrade has replaced the file. */
 export const OWN_BINARY = process.platform === "linux" ? `/proc/${process.pid}/exe` : process.execPath;

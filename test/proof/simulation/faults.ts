@@ -26,7 +26,7 @@ export const FAULTS: Record<string, [rule: string, ...Edit[]]> = {
   "a promise given while taking the task": ["one owner", [RECEIVE, " || watch?.taking) throw", ") throw"]],
   "a step that outlives its lease": [
     "one owner",
-    ["src/agent/owner/run-worker.ts", "this.activity.abort(LEASE_LOST)", "{}"],
+    ["src/agent/owner/run-worker.ts", "this.activity.abort(LEASE_LOST)", "void 0"],
   ],
   "a lease ended without the standby's word": ["one owner", [SEND, "ending && ending === this.confirmed", "ending"]],
   "a release to a third device without it": [
