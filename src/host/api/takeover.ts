@@ -42,7 +42,7 @@ export function takeoverApi(context: Pick<ApiContext, "device" | "computer" | "s
       else await supervisor.chooseStandby(name === null ? null : roster.find(name), terms);
       const key = standby.chosen;
       const reachable = !!key && isReachable(device.presence(), key);
-      const sleepObstacle = await context.sleepObstacle();
+      const sleepObstacle = (await context.sleepObstacle()) ?? undefined;
       const copies = standby.copies().map((copy) => ({ ...copy, refusal: supervisor.leaseRefusal(copy.task) ?? null }));
       return { standby: key ? roster.name(key) : null, ...standby.terms, reachable, copies, sleepObstacle };
     }),
