@@ -6,10 +6,11 @@ import { daemonLost } from "../src/client/connect";
 import type { Connection, WatchedList } from "../src/client/connection";
 import type { TuiStart } from "../src/client/tui-start";
 import { watchList, watchTask } from "../src/client/watch";
-import { shortId } from "../src/task/commands";
+import { StrayText, shortId } from "../src/task/commands";
 import { oneLine } from "../src/task/plain";
 import { Language } from "../src/task/records";
 import { messageOf, Refusal } from "../sync/refusal";
+import { BranchWatch } from "./branch-watch";
 import { COMMANDS, handleLine, offeredCommands } from "./commands";
 import { offeredCustomCommands } from "./custom-commands";
 import type { OfferedCommand } from "./input/completion";
@@ -43,6 +44,7 @@ export class App implements Ui, ComposerHost {
   list: WatchedList | undefined;
   base: BasePage;
   private readonly home = new ListPage(this);
+  private readonly branch = new BranchWatch(() => this.redraw());
   private readonly overlays: Page[] = [];
   private readonly ended = Promise.withResolvers<void>();
   private readonly locale: Language;
@@ -94,7 +96,7 @@ export class App implements Ui, ComposerHost {
     }
     // Finish the queued work, which may hold a line entered just before closing.
     this.message = undefined;
-    this.enqueue(() => this.base.task?.flushModeChange());
+    this.enqueue(() => Promise.all([this.base.task?.flushModeChange(), this.base.task?.texts?.flush()]));
     await this.work;
     return this.exitMessage();
   }
@@ -111,13 +113,13 @@ export class App implements Ui, ComposerHost {
     );
   }
 
-  /** Refused text goes back on the input line. A command does not, or the next would be typed onto its end. */
+  /** Refused text goes back on the input line. A bare command does not, or the next would be typed onto its end. */
   enter(line: string, work = () => handleLine(this, line)): void {
     const { editor } = this.composer;
     this.enqueue(() => {
       this.closePages();
       return work().catch((error) => {
-        if (editor.text === "" && !/^[/!]/.test(line)) editor.set(line);
+        if (editor.text === "" && (!/^[/!]/.test(line) || error instanceof StrayText)) editor.set(line);
         throw error;
       });
     });
@@ -230,7 +232,12 @@ export class App implements Ui, ComposerHost {
     const title = goal ? `baton: ${oneLine(goal, TITLE_CHARS)}` : "baton";
     if (page.isBare) terminal.draw({ lines: page.lines(width, height), title });
     else {
-      const footer = footerLines(base.task?.footerInfo ?? this.starter.footerInfo, this.language, width);
+      const info = base.task?.footerInfo ?? this.starter.footerInfo;
+      const footer = footerLines(
+        { ...info, branch: info.isHere ? this.branch.of(info.folder) : info.branch },
+        this.language,
+        width,
+      );
       const message: Line[] = this.message ? wrap([this.message], width).slice(0, MAX_MESSAGE_ROWS) : [];
       const input = this.composer.view(width, height - footer.length);
       const room = Math.max(0, height - message.length - input.lines.length - 1 - footer.length);

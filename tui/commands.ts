@@ -1,6 +1,7 @@
 /** The slash commands: what the menu lists, and what a line does. */
 
 import { BOUNDARIES, BOUNDARY_FORMS, CAUTIONS } from "../src/task/boundary";
+import { StrayText } from "../src/task/commands";
 import { EFFORTS } from "../src/task/efforts";
 import { isAssistantCommand, slashCommand } from "../src/task/messages/assistant";
 import { Erasable } from "../src/task/records";
@@ -65,6 +66,8 @@ export const COMMANDS: SlashCommand[] = [
   { name: "resume", on: EITHER, run: (ui) => (ui.base.task ? ui.base.submit("/resume") : pickTask(ui, true)) },
   { name: "compact", takes: "[FOCUS]", on: TASK },
   { name: "pair", takes: "[OPTIONS]", run: screen((s, ui, rest) => s.showPairing(ui, wordsOf(rest))) },
+  { name: "plan", takes: "[TEXT]", on: EITHER },
+  { name: "review", takes: "[BRANCH|FOCUS]", on: EITHER },
   { name: "safe", on: EITHER },
   { name: "ask", on: EITHER },
   { name: "auto", on: EITHER },
@@ -80,6 +83,7 @@ export const COMMANDS: SlashCommand[] = [
   { name: "budget", takes: "LIMITS", on: EITHER },
   { name: "init", takes: "[TEXT]", on: EITHER },
   { name: "fork", takes: "[TEXT]", on: TASK },
+  { name: "interrupt", takes: "[TEXT]", on: TASK },
   { name: "stop", takes: "[TASK]" },
   { name: "status" },
   { name: "revise", takes: "[TEXT]", on: TASK, run: ofTask((s, ...all) => s.revise(...all)) },
@@ -157,6 +161,7 @@ export async function handleLine(ui: Ui, line: string): Promise<void> {
   const { word, rest = "" } = (line.startsWith("/") && slashCommand(line)) || {};
   const slash = COMMANDS.find(({ name }) => `/${name}` === word);
   if (line.startsWith("!")) return runShellLine(ui, line);
+  if (slash && !slash.takes && rest !== "") throw new StrayText(`/${slash.name}`);
   if (isAssistantCommand(line) || (word === "/stop" && base.name === "list")) return ui.showAssistant().submit(line);
   if (!slash?.run) return base.submit(line);
   if (slash.on && !slash.on.includes(base.name))

@@ -1,5 +1,5 @@
 /** Parses an entered line into a task's command, and refuses an unknown slash command. */
-import { type Command, parseLine } from "../src/task/commands";
+import { type Command, parseLine, reviewIn } from "../src/task/commands";
 import { commandNamed } from "../src/task/messages/command-list";
 import { Refusal } from "../sync/refusal";
 import { customCommands } from "./custom-commands";

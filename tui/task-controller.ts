@@ -1,7 +1,8 @@
 /** Sends this terminal's requests to the open task's owner, and reports the answers. */
+
 import { variables } from "../src/client/connect";
 import type { Watched } from "../src/client/connection";
-import { describeRepository } from "../src/host/git/repository";
+import type { WatchedTexts } from "../src/client/shared-texts";
 import type { Command } from "../src/task/commands";
 import type { Upload } from "../src/task/messages/screen";
 import { type Mode, modeOf } from "../src/task/policy/policy";
@@ -10,22 +11,22 @@ import { isCommand, type TaskState } from "../src/task/state";
 import { usageOf } from "../src/task/usage";
 import { viewOf } from "../src/task/view/view";
 import { WORDING } from "../src/task/wording";
-import { messageOf } from "../sync/refusal";
 import type { Services } from "./services";
 import { modeAfter } from "./task-starter";
 import type { FooterInfo } from "./views/footer";
 
-/** Shift+Tab passes through `auto` on the way to `safe`, so a change to `auto` is sent only after this delay. */
-const AUTO_MODE_DELAY_MS = 700;
-const BRANCH_STALE_MS = 1000;
+/** Shift+Tab passes through `auto` and `plan` on the way to `safe`, so a change to either is sent only after this delay. */
+const MODE_DELAY_MS = 700;
 
 export class TaskController {
   /** Requests that the owner has yet to answer. */
   private readonly unanswered = new Set<string>();
   /** The forks asked for here, each of which opens once it is made. */
   private readonly forks = new Set<string>();
-  private modeTimer: Timer | undefined;
-  private branch: { name?: string; at: number } = { at: -Infinity };
+  /** Unset until `openTexts` has loaded them. */
+  texts: WatchedTexts | undefined;
+  private delayed: { mode: Mode; timer: Timer } | undefined;
+  private isClosed = false;
   private readonly unsubscribe: () => void;
 
   constructor(
@@ -49,8 +50,12 @@ export class TaskController {
   get footerInfo(): FooterInfo {
     const { state } = this;
     const environment = state.term.environment?.body;
-    const branch = this.folderHere ? this.branch.name : environment?.branch;
-    const location = { folder: environment?.workspace ?? state.root.body?.folder ?? "", branch };
+    const branch = this.folderHere ? undefined : environment?.branch;
+    const location = {
+      folder: environment?.workspace ?? state.root.body?.folder ?? "",
+      branch,
+      isHere: !!this.folderHere,
+    };
     if (isCommand(state)) return location;
     const usage = usageOf(state);
     // An outside agent does not report what it uses.
@@ -60,7 +65,7 @@ export class TaskController {
       model: usage.model,
       effort: effortOf(state),
       usage: counted,
-      mode: this.modeTimer ? "auto" : modeOf(state.trust, Date.now()),
+      mode: this.delayed?.mode ?? modeOf(state.trust, Date.now()),
     };
   }
 
@@ -87,32 +92,43 @@ export class TaskController {
     if (isCommand(state)) return;
     ui.enqueue(() => {
       const asked = [...state.pending.values()].findLast((request) => request.kind === "mode")?.ctl.mode;
-      const mode: Mode = modeAfter(this.modeTimer ? "auto" : (asked ?? modeOf(state.trust, Date.now())), state.trust);
-      clearTimeout(this.modeTimer);
-      this.modeTimer = undefined;
-      if (mode !== "auto") return this.request({ kind: "mode", mode });
-      this.modeTimer = setTimeout(() => ui.enqueue(() => this.flushModeChange()), AUTO_MODE_DELAY_MS);
+      const present = this.delayed?.mode ?? asked ?? modeOf(state.trust, Date.now());
+      const mode = modeAfter(present, state.trust, !state.root.body?.agent);
+      clearTimeout(this.delayed?.timer);
+      this.delayed = undefined;
+      if (mode !== "auto" && mode !== "plan") return this.request({ kind: "mode", mode });
+      this.delayed = { mode, timer: setTimeout(() => ui.enqueue(() => this.flushModeChange()), MODE_DELAY_MS) };
       return undefined;
     });
   }
 
-  /** Sends a delayed change to `auto` now, if there is one. */
+  /** Sends a delayed change of mode now, if there is one. */
   async flushModeChange(): Promise<void> {
-    if (!this.modeTimer) return;
-    clearTimeout(this.modeTimer);
-    await this.request({ kind: "mode", mode: "auto" }).finally(() => {
-      this.modeTimer = undefined;
+    if (!this.delayed) return;
+    clearTimeout(this.delayed.timer);
+    await this.request({ kind: "mode", mode: this.delayed.mode }).finally(() => {
+      this.delayed = undefined;
     });
   }
 
+  /** Undefined if the task was closed meanwhile. */
+  async openTexts(): Promise<WatchedTexts | undefined> {
+    const texts = await (await import("../src/client/shared-texts")).watchTexts(this.ui.connection, this.state.id);
+    if (this.isClosed) texts.close();
+    else this.texts = texts;
+    return this.texts;
+  }
+
   close(): void {
+    this.isClosed = true;
     this.ui.enqueue(() => this.flushModeChange());
+    this.texts?.close();
     this.unsubscribe();
     this.watched.close();
   }
 
   private onChange(): void {
-    const { ui, folderHere } = this;
+    const { ui } = this;
     const { answers, language } = this.state;
     for (const request of this.unanswered) {
       const answer = answers.get(request);
@@ -122,16 +138,6 @@ export class TaskController {
     for (const { request, task } of this.forks.size > 0 ? this.view().forks : [])
       if (this.forks.delete(request))
         ui.enqueue(() => ui.connection.call("awaitTask", { task }).then(() => ui.showTask(task)));
-    if (folderHere && (this.state.phase !== "active" || performance.now() - this.branch.at > BRANCH_STALE_MS)) {
-      this.branch.at = performance.now();
-      describeRepository(folderHere).then(
-        ({ branch }) => {
-          this.branch.name = branch;
-          ui.redraw();
-        },
-        (error) => ui.showMessage(messageOf(error), "bad"),
-      );
-    }
     ui.redraw();
   }
 }

@@ -7,8 +7,10 @@ import { messageOf } from "../../sync/refusal";
 import type { Connection, Watched } from "../client/connection";
 import { type Command, parseLine } from "../task/commands";
 import { isAssistantCommand } from "../task/messages/assistant";
+import { isPlan } from "../task/plan";
 import { type Ask, openAsks } from "../task/state";
 import { WORDING } from "../task/wording";
+import { PLAN_WORDING } from "../task/wording/plan";
 import { answerText, askAssistant } from "./assistant";
 import { paint, print } from "./print";
 import { itemText } from "./transcript";
@@ -47,23 +49,25 @@ export function promptAtAsks(connection: Connection, watched: Watched): (() => s
     shown = ask && { ask, at: Date.now() };
     const card = ask && itemText(state, { kind: "ask", ask }, presence);
     if (!card || ask.record.ctl.boundary === null) return card;
-    const { once, task, deny, instruct } = WORDING[state.language].choice;
+    const { choice } = PLAN_WORDING[state.language];
+    const ofPlan = { ...choice, deny: choice.back, instruct: choice.back };
+    const { once, task, deny, instruct } = isPlan(ask) ? ofPlan : WORDING[state.language].choice;
     const forTask = ask.record.ctl.grantable ? ` · t⏎ ${task}` : "";
     return `${card}\n${paint("yellow", `  y⏎ ${once}${forTask} · n⏎ ${deny} · …⏎ ${instruct}`)}`;
   };
   const commandFor = (line: string): Command | undefined => {
     const command = parseLine(line);
-    if (!shown || command.kind !== "send") return command;
+    if (!shown || command.kind !== "send" || command.now || command.plan) return command;
     const { id: ask, record } = shown.ask;
     if (record.ctl.boundary === null) return { kind: "decide", ask, verdict: "answer", text: line };
     if (Date.now() - shown.at < GUARD_MS) return undefined;
-    const verdict = VERDICTS.get(line.toLowerCase());
+    const verdict = VERDICTS.get(line.trim().toLowerCase());
     return { kind: "decide", ask, verdict: verdict ?? "deny", text: verdict ? undefined : line };
   };
   createInterface({ input, terminal: false }).on("line", async (line) => {
     try {
       if (isAssistantCommand(line.trim())) return print(answerText(await askAssistant(connection, line)));
-      const command = line.trim() === "" ? undefined : commandFor(line.trim());
+      const command = line.trim() === "" ? undefined : commandFor(line.trimEnd());
       if (command) await connection.call("steer", { task: watched.state.id, command });
     } catch (error) {
       console.error(messageOf(error));

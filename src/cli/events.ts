@@ -2,6 +2,7 @@
 
 import type { Watched } from "../client/connection";
 import { batched } from "../client/stdio";
+import { checklistOf } from "../task/checklist";
 import { type Ask, type Item, runOf, type Step, statusOf, textOf, titleOf, unknownSteps } from "../task/state";
 import { fallbackLine } from "../task/view/model-lines";
 import { eventLine, headline, modelWaitOf, nameOf, rowOf } from "../task/view/status-lines";
@@ -40,7 +41,13 @@ export class EventStream {
     this.shown = state.timeline.length;
     const unknown = unknownSteps(state).map(({ id }) => id);
     const modelWait = modelWaitOf(rowOf(state), presence) ?? null;
-    const now = { status: statusOf(state), headline: headline(state, presence), unknown, modelWait };
+    const now = {
+      status: statusOf(state),
+      headline: headline(state, presence),
+      unknown,
+      modelWait,
+      checklist: checklistOf(state),
+    };
     if (this.status !== JSON.stringify(now)) emit("status", now);
     this.status = JSON.stringify(now);
     this.notes.checkWait();

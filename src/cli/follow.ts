@@ -1,4 +1,5 @@
 /** Follows a task in a plain terminal until it ends. */
+
 import { messageOf, Refusal } from "../../sync/refusal";
 import { daemonLost } from "../client/connect";
 import type { Connection, Watched } from "../client/connection";
@@ -6,6 +7,7 @@ import { write } from "../client/stdio";
 import { watchTask } from "../client/watch";
 import { answerCommand, shortId } from "../task/commands";
 import { oneLine, plain, visible } from "../task/plain";
+import { isPlan } from "../task/plan";
 import { isCommand, openAsks, statusOf, type TaskState } from "../task/state";
 import { reviewOf, showReview } from "../task/view/review";
 import { banner, isReachable, serverLine } from "../task/view/status-lines";
@@ -72,7 +74,9 @@ function reportOpenAsks(watched: Watched): void {
       const what = `${title} ${visible(oneLine(format === "diff" ? target : action, 200))}`;
       const answer = boundary ? words.approveElsewhere(shortId(id)) : words.answerElsewhere(answerCommand(state, ask));
       const ahead =
-        boundary && grantable && !state.trust.safe ? [words.allowAhead([boundary, ...(also ?? [])].join(","))] : [];
+        boundary && grantable && !isPlan(ask) && !state.trust.safe
+          ? [words.allowAhead([boundary, ...(also ?? [])].join(","))]
+          : [];
       void write(`baton: ${[words.waits(what), answer, ...ahead].join("\n  ")}\n`, "stderr");
       told.add(id);
     }

@@ -7,6 +7,8 @@ export const EXAMPLES: Record<string, Record<string, string>> = {
     run: `run "fix the failing test"  ask before each edit and command
 run --auto "make the build pass"  edit and run in the sandbox unasked
 run --read-only "explain this code"  change nothing
+run --plan "move to ESM"  only read, until you approve a plan
+run /review  have the uncommitted changes reviewed
 run -c "now add a test"  go on with the last task here
 run --effort high "find the race"  have the model reason for longer
 run --max-steps 50 < todo.md  the prompt from a file
@@ -38,6 +40,11 @@ approve 9c1e --for-task  and the like, for the rest of the task`,
     deny: `deny 9c1e  refuse it
 deny 9c1e "run only the unit tests"  and say what to do instead`,
     answer: `answer 9c1e "the second"  baton send answers the oldest`,
+    plan: `plan 3f2a --edit  with the edits of your other devices
+plan 3f2a --approve  the same task carries it out
+plan 3f2a --back "keep the old API"  have it revised`,
+    interrupt: `interrupt 3f2a "run only the unit tests"  as Esc does
+interrupt 3f2a  with no input waiting, it pauses`,
     stop: "stop 3f2a  also ends its commands",
     resume: `resume  pick one from a list
 resume 3f2a  with this shell's environment`,

@@ -1,4 +1,5 @@
 import { connect } from "../client/connect";
+import { progressText } from "../task/checklist";
 import { shortId } from "../task/commands";
 import { oneLine, plain, visible } from "../task/plain";
 import {
@@ -21,10 +22,11 @@ export async function ls(options: Output): Promise<void> {
     language,
     asks,
     step,
+    progress,
     workspace,
     updatedAt,
   }: (typeof tasks)[number]) => ({
-    ...{ id, goal, status, asks, step, workspace },
+    ...{ id, goal, status, asks, step, progress, workspace },
     owner: nameOf(presence, owner),
     reachable: isReachable(presence, owner),
     modelWait: modelWaitOf({ id, status, owner, language }, presence) ?? null,
@@ -34,7 +36,7 @@ export async function ls(options: Output): Promise<void> {
     if (tasks.length === 0) return 'No tasks yet. Start one with: baton run "PROMPT"';
     const rows = tasks.map((task) => [
       shortId(task.id),
-      briefStatus(task, presence),
+      briefStatus(task, presence) + (task.progress ? ` ${progressText(task.progress)}` : ""),
       nameOf(presence, task.owner),
       task.asks.map(shortId).join(" "),
       visible(oneLine(task.goal, 60)),

@@ -31,6 +31,7 @@ function amount(word: string): number {
 
 const effortOption = () =>
   new Option("--effort <level>", "how much the model reasons").choices(EFFORTS).conflicts("agent");
+const planOption = () => new Option("--plan", "only read, until you approve a plan").conflicts("agent");
 const reasoningOption = () => new Option("--reasoning", "print the model's reasoning in full");
 const askOption = () =>
   new Option("--ask", "ask for each boundary, whatever mode the config sets").conflicts(["safe", "auto"]);
@@ -65,6 +66,7 @@ function programOf(openTui: OpenTui): Command {
     .addOption(allowOption())
     .addOption(addDirOption())
     .option("--read-only", "nothing may change the workspace")
+    .addOption(planOption())
     .addOption(new Option("--agent <name>", "have an installed agent do new tasks").conflicts(["model", "continue"]))
     .addOption(new Option("--json").hideHelp())
     .hook("preSubcommand", (root, chosen) => {
@@ -81,7 +83,7 @@ function programOf(openTui: OpenTui): Command {
       if (!seemsSetUp(process.env)) await (await import("./setup")).welcome();
       const prompt = words.join(" ") || undefined;
       if (options.continue) return openTui({ task: await (await import("./run")).reopen(prompt, options) });
-      const { resume, readOnly, safe, ask, auto, agent, effort } = options;
+      const { resume, readOnly, plan, safe, ask, auto, agent, effort } = options;
       const granted = (await import("./grant-options")).grantsIn(options);
       const commands = Object.entries({
         "/read-only": readOnly,
@@ -89,6 +91,7 @@ function programOf(openTui: OpenTui): Command {
         "/ask": ask,
         "/auto": auto,
         ...Object.fromEntries(granted.map((boundary) => [`/allow ${boundary}`, true])),
+        "/plan": plan,
         [`/agent ${agent}`]: agent,
         [`/effort ${effort}`]: effort,
         "/open": resume === true,
@@ -117,6 +120,7 @@ function programOf(openTui: OpenTui): Command {
     )
     .option("--expect <text>", "the result that you expect")
     .option("--read-only", "nothing may change the workspace")
+    .addOption(planOption())
     .option(
       "--forbid <boundary>",
       "rule out a kind of effect",
@@ -149,7 +153,7 @@ function programOf(openTui: OpenTui): Command {
     );
   command(
     "send <task> <text...>",
-    "queue input, answer a question, or /safe, /ask, /auto, /read-only, /forbid, /ungrant, /model, /effort, /compact, /budget",
+    "queue input, answer a question, or /plan, /review, /safe, /ask, /auto, /read-only, /forbid, /ungrant, /model, /effort, /compact, /budget",
   ).action(async (task, words, options) => (await steer()).send(task, words, options));
   command("approve <ask>", "allow what an ask shows")
     .option("--for-task", "also grant its boundary for this task")
@@ -160,7 +164,18 @@ function programOf(openTui: OpenTui): Command {
   command("answer <ask> <text...>", "answer one of several open questions").action(async (ask, words, options) =>
     (await steer()).decide(ask, "answer", words.join(" "), options),
   );
-  command("stop <task>", "stop a task").action(async (task, options) =>
+  command("plan <task>", "print, edit or decide the plan that a task has under review")
+    .option("--edit", "edit it in $EDITOR")
+    .addOption(new Option("--from <file>", "replace it with a file's text").conflicts("edit"))
+    .option("--approve", "have it carried out")
+    .option("--auto", "approve it, and let the task run and edit in the sandbox unasked")
+    .addOption(new Option("--back [comment]", "send it back").conflicts(["approve", "auto"]))
+    .option("--yes", "do not ask")
+    .action(async (task, options) => (await import("./plan")).plan(task, options));
+  command("interrupt <task> [text...]", "cut the step short and deliver input now, keeping the mode and grants").action(
+    async (task, words, options) => (await steer()).send(task, ["/interrupt", ...words], options),
+  );
+  command("stop <task>", "stop a task, and end its grants").action(async (task, options) =>
     (await steer()).stopOrResume("stop", task, options),
   );
   command("resume [task]", "continue a task; with none named, pick one and open it").action(async (task, options) => {

@@ -20,6 +20,7 @@ export interface RunOptions extends Output, GrantOptions {
   agent?: string;
   expect?: string;
   readOnly?: boolean;
+  plan?: boolean;
   forbid?: Limit[];
   safe?: boolean;
   ask?: boolean;
@@ -55,6 +56,7 @@ export async function run(prompt: string[] | Prompt, options: RunOptions): Promi
     safe,
     asks: options.ask,
     readOnly,
+    plan: options.plan,
     forbid,
     allow,
     private: options.private,
@@ -93,6 +95,7 @@ async function continueLatest(
   const commands: Command[] = [];
   if (readOnly || forbid.length > 0) commands.push({ kind: "restrict", readOnly, forbid });
   if (safe || auto || options.ask) commands.push({ kind: "mode", mode: safe ? "safe" : auto ? "auto" : "ask" });
+  if (options.plan) commands.push({ kind: "mode", mode: "plan" });
   for (const boundary of grantsIn(options)) commands.push({ kind: "grant", boundary });
   if (model) commands.push({ kind: "model", name: model });
   if (effort) commands.push({ kind: "effort", effort });

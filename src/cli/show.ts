@@ -1,4 +1,5 @@
 import { connect } from "../client/connect";
+import { itemLine, progressIn, progressText } from "../task/checklist";
 import { shortId } from "../task/commands";
 import { oneLine, plain, visible } from "../task/plain";
 import { modelFacts } from "../task/view/model-lines";
@@ -73,6 +74,9 @@ function facts(view: TaskView): string {
   return table(rows.flatMap(([label, text]) => (text ? [[paint("dim", label), plain(text)]] : [])));
 }
 
+const checklistSection = ({ checklist }: TaskView): string =>
+  `${paint("bold", `Checklist ${progressText(progressIn(checklist))}`)}\n${indent(visible(checklist.map(itemLine).join("\n")))}`;
+
 function reasoningSection({ reasoning, language }: TaskView, isOpen = false): string[] {
   if (!reasoning?.trim()) return [];
   const heading = paint("bold", AGENT_WORDING[language].reasoning);
@@ -90,6 +94,7 @@ function describe(view: TaskView, omittedSteps?: number, opensReasoning?: boolea
       "Since it moved here",
       view.arrival.map((line) => [line]),
     ),
+    ...(view.checklist.length > 0 ? [checklistSection(view)] : []),
     ...section(
       "Grants",
       view.grants.map(({ boundary, covers, device, standing }) => [
@@ -146,7 +151,7 @@ function describe(view: TaskView, omittedSteps?: number, opensReasoning?: boolea
     ),
     ...reasoningSection(view, opensReasoning),
     ...(view.answer ? [`${paint("bold", "Answer")}\n${indent(plain(view.answer))}`] : []),
-    ...view.asks.flatMap((ask) => askText(ask) ?? []),
+    ...view.asks.flatMap((ask) => askText(view.id, ask) ?? []),
     ...unknown.map(({ id }) => `baton resolve ${shortId(view.id)} ${shortId(id)} --done | --retry | --skip`),
   ].join("\n\n");
 }

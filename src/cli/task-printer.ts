@@ -6,6 +6,7 @@ import { shortId } from "../task/commands";
 import type { LivePiece } from "../task/messages/live";
 import { START } from "../task/outside-agent";
 import { plain } from "../task/plain";
+import { isDecidedPlan } from "../task/plan";
 import { hasEnded, type Item, type Step, statusOf, type TaskState, unknownSteps } from "../task/state";
 import { headline, isReachable, meanwhileLines } from "../task/view/status-lines";
 import { ModelNotes } from "./model-notes";
@@ -72,6 +73,7 @@ export class Printer {
   }
 
   private item(state: TaskState, item: Item): void {
+    if (item.kind === "step" && isDecidedPlan(item.step)) return;
     if (item.kind === "step") {
       this.line(stepStart(item.step));
       this.subject = item.step;

@@ -1,13 +1,16 @@
 /** A task's timeline as lines for a plain terminal. */
 
+import { CHECKLIST, itemLine, itemsOf } from "../task/checklist";
 import { shortId } from "../task/commands";
 import { plain, visible } from "../task/plain";
+import { PLAN } from "../task/plan";
 import type { Card } from "../task/records";
 import { type Input, type Item, type Run, runOf, type Step, type TaskState, textOf, titleOf } from "../task/state";
 import { showCard } from "../task/view/card";
 import { eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../task/view/status-lines";
 import { askView, type TaskView } from "../task/view/view";
 import { WORDING } from "../task/wording";
+import { PLAN_WORDING } from "../task/wording/plan";
 import { paint, table } from "./print";
 
 export const indent = (text: string, lead = "  "): string => lead + text.trimEnd().replaceAll("\n", `\n${lead}`);
@@ -20,9 +23,24 @@ function cardText(id: string, card: Card): string {
   );
 }
 
+function planCommands(task: string, { language, trust }: Card): string {
+  const { choice } = PLAN_WORDING[language];
+  const command = `baton plan ${shortId(task)}`;
+  return table([
+    [`${command} --approve`, choice.once],
+    ...(trust ? [[`${command} --auto`, choice.task]] : []),
+    [`${command} --edit`, choice.edit],
+    [`${command} --back TEXT`, choice.back],
+  ]);
+}
+
 /** An open ask's card, and the commands that answer it. */
-export function askText({ id, card, boundary, answer }: TaskView["asks"][number]): string | undefined {
+export function askText(
+  task: string,
+  { id, tool, card, boundary, answer }: TaskView["asks"][number],
+): string | undefined {
   if (!card) return undefined;
+  if (tool === PLAN) return `${cardText(id, card)}\n\n${indent(planCommands(task, card))}`;
   const { choice } = WORDING[card.language];
   const commands = table([
     [answer, choice.once],
@@ -35,8 +53,11 @@ export function askText({ id, card, boundary, answer }: TaskView["asks"][number]
 
 const leadOf = ({ parent, id }: Run): string => (parent ? paint("dim", `${id} │ `) : "");
 
-export const stepStart = (step: Step): string =>
-  `${leadOf(step.call.run)}${paint("bold", `▸ ${step.tool}`)} ${visible(titleOf(step))}`;
+export function stepStart(step: Step): string {
+  const items = step.tool === CHECKLIST && step.outcome === "ok" ? itemsOf(step.call) : [];
+  const head = `${leadOf(step.call.run)}${paint("bold", `▸ ${step.tool}`)} ${visible(titleOf(step))}`;
+  return [head, ...items.map((item) => indent(visible(itemLine(item))))].join("\n");
+}
 
 export function stepEnd(state: TaskState, step: Step): string {
   const exit = step.receipt?.ctl.exit;
@@ -57,7 +78,11 @@ export function itemText(state: TaskState, item: Item, presence: Presence): stri
       return text ? (item.run.parent ? indent(text, leadOf(item.run)) : text) : undefined;
     }
     case "ask":
-      if (item.ask.state === "open") return askText(askView(state, item.ask, (key) => nameOf(presence, key)));
+      if (item.ask.state === "open")
+        return askText(
+          state.id,
+          askView(state, item.ask, (key) => nameOf(presence, key)),
+        );
       return item.ask.record.body ? cardText(item.ask.id, item.ask.record.body.card) : undefined;
     case "step":
       return `${stepStart(item.step)}  ${stepEnd(state, item.step)}`;

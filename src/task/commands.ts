@@ -9,6 +9,7 @@ import { EFFORTS } from "./efforts";
 import { marksTrust } from "./fold/apply-request";
 import { isAssistantCommand } from "./messages/assistant";
 import { oneLine } from "./plain";
+import { isPlan, PLAN } from "./plan";
 import { suspendedGrants } from "./policy/policy";
 import {
   Attachment,
@@ -22,27 +23,37 @@ import {
   type RequestKind,
   Revert,
 } from "./records";
-import { modelOf } from "./route";
+import { modelOf, withProvider } from "./route";
 import { type Ask, openAsks, type Request, type TaskState, unknownSteps } from "./state";
+import { PLAN_WORDING } from "./wording/plan";
 
 const command = <K extends string, S extends z.core.$ZodLooseShape>(kind: K, shape: S) =>
   z.object({ kind: z.literal(kind), ...shape });
 
 /** Ids may be unique prefixes. */
 export const Command = z.discriminatedUnion("kind", [
-  /** Answers the oldest open question if there is one, unless `queue` is set. */
-  command("send", { text: z.string(), attachments: z.optional(z.array(Attachment)), queue: z.optional(z.boolean()) }),
+  /** Unless a flag is set, it answers the oldest question or sends a plan back. `now` interrupts, and `plan` sets that mode. */
+  command("send", {
+    text: z.string(),
+    attachments: z.optional(z.array(Attachment)),
+    queue: z.optional(z.boolean()),
+    now: z.optional(z.boolean()),
+    plan: z.optional(z.boolean()),
+  }),
   command("revise", { input: z.string(), text: z.string() }),
   command("retract", { input: z.string() }),
   command("decide", {
     ask: z.string(),
     verdict: z.enum(["once", "task", "deny", "answer"]),
     text: z.optional(z.string()),
+    /** A plan's text, as the user saw it. */
+    plan: z.optional(z.string()),
   }),
   command("renew", { ask: z.string() }),
   command("stop", {}),
+  command("interrupt", {}),
   command("resume", {}),
-  command("mode", { mode: z.enum(["safe", "ask", "auto"]) }),
+  command("mode", { mode: z.enum(["safe", "ask", "auto", "plan"]) }),
   command("restrict", { readOnly: z.boolean(), forbid: z.array(Limit) }),
   command("grant", { boundary: Boundary }),
   command("ungrant", { boundary: Boundary }),
@@ -116,14 +127,19 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
 
   switch (command.kind) {
     case "send": {
-      const { text, attachments } = command;
+      const { text, attachments, now, plan } = command;
       if (text.trim() === "" && !attachments?.length) throw new Refusal("There is nothing to send. Type some text.");
       const question = openAsks(state).find(({ id, record }) => {
-        return record.ctl.boundary === null && !ownLast((own) => own.kind === "decision" && own.ctl.ask === id);
+        const takesText = record.ctl.boundary === null || record.ctl.tool === PLAN;
+        return takesText && !ownLast((own) => own.kind === "decision" && own.ctl.ask === id);
       });
-      if (question && !command.queue && !attachments?.length)
-        return { kind: "decision", ctl: { ask: question.id, verdict: "answer" }, body: { text } };
-      return { kind: "input", ctl: { saw: lastStop }, body: { text, attachments } };
+      if (question && !command.queue && !now && !plan && !attachments?.length)
+        return {
+          kind: "decision",
+          ctl: { ask: question.id, verdict: isPlan(question) ? "deny" : "answer" },
+          body: { text },
+        };
+      return { kind: "input", ctl: { saw: lastStop, now, plan }, body: { text, attachments } };
     }
     case "revise":
       return { kind: "revise", ctl: { input: input(command.input) }, body: { text: command.text } };
@@ -136,12 +152,15 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
         throw new Refusal(`That is a question. Answer it with: ${answerCommand(state, asked)}`);
       if (record.ctl.boundary !== null && command.verdict === "answer")
         throw new Refusal(`That is no question. Deny it, or allow it with: ${answerCommand(state, asked)}`);
-      return { kind: "decision", ctl: { ask: id, verdict: command.verdict }, body: { text: command.text } };
+      const plan = isPlan(asked) ? command.plan : undefined;
+      if (plan?.trim() === "" && command.verdict !== "deny") throw new Refusal(PLAN_WORDING[state.language].empty);
+      return { kind: "decision", ctl: { ask: id, verdict: command.verdict }, body: { text: command.text, plan } };
     }
     case "renew":
       return { kind: "renew", ctl: { ask: ask(command.ask).id }, body: {} };
     case "stop":
-      return { kind: "stop", ctl: {}, body: {} };
+    case "interrupt":
+      return { kind: command.kind, ctl: {}, body: {} };
     case "resume":
       return { kind: "resume", ctl: { saw: lastStop }, body: {} };
     case "mode":
@@ -181,10 +200,8 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
       return { kind: "yield", ctl: {}, body: {} };
     case "forget":
       return { kind: "forget", ctl: { what: command.what, days: command.days }, body: {} };
-    case "model": {
-      const provider = command.name.includes("/") ? "" : (modelOf(state)?.replace(/\/.*/, "/") ?? "");
-      return { kind: "model", ctl: {}, body: { name: provider + command.name } };
-    }
+    case "model":
+      return { kind: "model", ctl: {}, body: { name: withProvider(command.name, modelOf(state)) } };
     case "effort":
       return { kind: "effort", ctl: { effort: command.effort }, body: {} };
     case "compact":
@@ -212,6 +229,26 @@ export function relayedDraft(draft: Draft<RequestKind>, assistant: string): Draf
 /** With no name, `/model` is no request: the view lists the models. */
 export const asksForModels = (line: string): boolean => line.trim() === "/model";
 
+const TAKE_NO_TEXT = new Map<string, Command>([
+  ["/safe", { kind: "mode", mode: "safe" }],
+  ["/ask", { kind: "mode", mode: "ask" }],
+  ["/auto", { kind: "mode", mode: "auto" }],
+  ["/read-only", { kind: "restrict", readOnly: true, forbid: [] }],
+  ["/stop", { kind: "stop" }],
+  ["/resume", { kind: "resume" }],
+  ["/yield", { kind: "yield" }],
+]);
+
+/** Such a line may be a sentence that starts with a path, so neither the command nor the words can be taken alone. */
+export class StrayText extends Refusal {
+  constructor(word: string) {
+    super(`${word} takes no text, so nothing was done. To send the line as a message, put a space first.`, "usage");
+  }
+}
+
+/** What a message asks to have reviewed, which may be nothing in particular. Undefined if it is no `/review`. */
+export const reviewIn = (text: string): string | undefined => /^\/review(?:\s+|$)(.*)/s.exec(text)?.[1]?.trim();
+
 /** The command that a typed line means: a slash command, or else input. */
 export function parseLine(line: string): Command {
   // Taken as a plain /stop, a line that names another task would stop the wrong one.
@@ -220,23 +257,16 @@ export function parseLine(line: string): Command {
   const [word = "", ...rest] = line.trim().split(/\s+/);
   const [first] = rest;
   const text = line.trim().slice(word.length).trim() || undefined;
+  const bare = TAKE_NO_TEXT.get(word);
+  if (bare && text && line.startsWith("/")) throw new StrayText(word);
+  if (bare) return text ? { kind: "send", text: line } : bare;
   switch (word) {
-    case "/safe":
-      return { kind: "mode", mode: "safe" };
-    case "/ask":
-      return { kind: "mode", mode: "ask" };
-    case "/auto":
-      return { kind: "mode", mode: "auto" };
-    case "/read-only":
-      return { kind: "restrict", readOnly: true, forbid: [] };
-    case "/stop":
-      return { kind: "stop" };
-    case "/resume":
-      return { kind: "resume" };
-    case "/yield":
-      return { kind: "yield" };
+    case "/plan":
+      return text ? { kind: "send", text, plan: true } : { kind: "mode", mode: "plan" };
+    case "/interrupt":
+      return text ? { kind: "send", text, now: true } : { kind: "interrupt" };
     case "/place":
-      if (/^[1-9]\d{0,5}$/.test(first ?? "")) return { kind: "reorder", place: Number(first) };
+      if (/^[1-9]\d{0,5}$/.test(text ?? "")) return { kind: "reorder", place: Number(first) };
       throw new Refusal("Give the place in the queue, such as: /place 1");
     case "/forbid": {
       const forbid = rest.filter((limit) => isBoundary(limit) || isCaution(limit));

@@ -4,7 +4,7 @@ import { type AgentAccess, type Boundary, includes, type Need } from "./boundary
 import { covers } from "./delegation";
 import { type Constraints, isReadOnly, liveGrants } from "./policy/policy";
 import type { Budget, Language, Limit } from "./records";
-import { type Call, lastReply, type Run, type TaskState, type Trust } from "./state";
+import { type Call, interrupts, lastReply, type Run, type TaskState, type Trust } from "./state";
 import { usageOf } from "./usage";
 import { WORDING } from "./wording";
 import { OUTSIDE_AGENT_WORDING } from "./wording/outside-agent";
@@ -79,7 +79,7 @@ export function wasCutOff({ timeline, term }: TaskState, run: Run, isOurs: (star
   const since = timeline.slice(timeline.findLastIndex((item) => item.kind === "step" && item.step === start));
   const isSettled = since.some((item) =>
     item.kind === "event"
-      ? item.record.kind === "halt" || item.record === term.opened
+      ? item.record.kind === "halt" || interrupts(item.record) || item.record === term.opened
       : item.kind === "step" && item.step.settled,
   );
   const last = run.steps.at(-1);

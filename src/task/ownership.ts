@@ -163,7 +163,7 @@ export const holds = (state: TaskState, device: string): boolean =>
 
 /** Whether `device` may start an effect. Only the transaction that writes the intent may rely on the answer. */
 export const mayExecute = (state: TaskState, device: string): boolean =>
-  holds(state, device) && state.phase === "active" && !state.handoff;
+  holds(state, device) && state.phase === "active" && !state.handoff && !state.isInterrupting;
 
 /** Whether the task is on `device`, or on its way there. */
 export const concerns = (state: TaskState, device: string): boolean =>

@@ -13,3 +13,7 @@ export function modelOf(state: TaskState): string | undefined {
 
 /** Undefined if the user has left it to the config, or to the model. */
 export const effortOf = ({ effort, root }: TaskState): Effort | undefined => effort ?? root.body?.effort;
+
+/** A bare model name gets the provider of the `present` model. */
+export const withProvider = (name: string, present: string | null | undefined): string =>
+  name.includes("/") ? name : (/^.*?\//.exec(present ?? "")?.[0] ?? "") + name;

@@ -100,6 +100,8 @@ export interface Grant {
 export interface Trust {
   safe: boolean;
   readOnly: boolean;
+  /** In plan mode: read-only until a plan is approved. The mode and the grants underneath are kept for then. */
+  planning: boolean;
   forbid: Limit[];
   grants: Grant[];
   /** Grants from before a restart or a sleep, set aside until the standby says that it has not taken over. */
@@ -168,6 +170,10 @@ export interface TaskState {
   halt?: Rec<"halt" | "seize">;
   /** The last stop that the owner cited, or the last takeover. */
   stop: string | null;
+  /** The user has interrupted, and the runs have yet to wind down. */
+  isInterrupting?: boolean;
+  /** The main run's last call that set it. `isOld`: a new turn has begun since. */
+  checklist?: { call: Call; isOld: boolean };
   language: Language;
   trust: Trust;
   main: Run;
@@ -297,6 +303,12 @@ export const attachmentsOf = (record: Rec): Attachment[] =>
 /** For a record that an assistant wrote, the key of the device that spoke to it. */
 export const relayedFor = (record: Rec): string | undefined =>
   "assistant" in record.ctl ? record.ctl.assistant : undefined;
+
+export const interrupts = (record: Rec): boolean =>
+  record.kind === "interrupt" || (record.kind === "input" && !!record.ctl.now);
+
+/** It paused because the user interrupted it, and said nothing more. */
+export const isInterrupted = ({ halt }: TaskState): boolean => halt?.kind === "halt" && !!halt.ctl.interrupted;
 
 export const isScreenshot = ({ name }: Artifact): boolean => /^screen-\w+\.(png|jpeg)$/.test(name);
 

@@ -32,6 +32,8 @@ const TRAITS = new Map<string, StepTraits>([
   ["write", { isQuiet: true, editsFile: true }],
   ["edit", { isQuiet: true, editsFile: true }],
   ["ask_user", { isQuiet: true }],
+  ["plan", { isQuiet: true }],
+  ["checklist", { isQuiet: true }],
   ["bash", { runsCommand: true }],
   ["desktop", { returnsImages: true }],
   ["photo", { returnsImages: true }],

@@ -80,7 +80,9 @@ export class TextDoc {
   readonly changed = new Signal<TextChange>();
   /** Fires for each edit made here, and says nothing of merges. */
   readonly edited = new Signal();
-  private doc = new Y.Doc();
+  /** Fires for every change, even to a text that nobody here has opened. */
+  readonly updated = new Signal();
+  private doc = this.newDoc();
   private readonly observed = new Set<string>();
 
   /** States of different epochs never merge, so that a device that was away cannot bring erased text back. */
@@ -152,10 +154,17 @@ export class TextDoc {
   /** Drops all text, and its history. */
   reset(epoch: string): void {
     const names = [...this.observed];
-    [this.epoch, this.doc] = [epoch, new Y.Doc()];
+    [this.epoch, this.doc] = [epoch, this.newDoc()];
     this.observed.clear();
     for (const name of names) this.observe(name);
     for (const name of names) this.changed.emit({ name, moved: () => 0 });
+    this.updated.emit();
+  }
+
+  private newDoc(): Y.Doc {
+    const doc = new Y.Doc();
+    doc.on("update", () => this.updated.emit());
+    return doc;
   }
 
   private observe(name: string): Y.Text {

@@ -1,5 +1,6 @@
 /** The input line with its history, completion menu and attachments, and the short prompts shown in its place. */
 import { variables } from "../../src/client/connect";
+import { editExternally } from "../../src/client/external-editor";
 import { messageOf } from "../../sync/refusal";
 import type { Services } from "../services";
 import type { Key } from "../terminal/key-decoder";
@@ -9,7 +10,6 @@ import { WORDS } from "../wording";
 import { Attachments, imageAt } from "./attachments";
 import { Completion, type OfferedCommand } from "./completion";
 import { Editor } from "./editor";
-import { editExternally } from "./external-editor";
 import { History } from "./history";
 import { arrowOf, editOf, type KeyAction } from "./keymap";
 import { Menu, matching, type Option } from "./menu";
@@ -23,7 +23,7 @@ export interface ComposerHost extends Services {
   readonly base: { name: "list" | "task" | "assistant"; task?: { folderHere: string | undefined } };
   /** The slash commands that apply on that page. */
   commands(): OfferedCommand[];
-  enter(line: string): void;
+  enter(line: string, work?: () => Promise<void>): void;
 }
 
 /** A prompt that takes the input line's place, and leaves the draft as it is. */
@@ -81,11 +81,12 @@ export class Composer {
     this.ui.redraw();
   }
 
-  submit(): void {
+  /** `send` takes the line in the page's place. */
+  submit(send?: (line: string) => Promise<void>): void {
     if (this.editor.text.trim() === "") return;
     const line = this.editor.take();
     this.history.add(line);
-    this.ui.enter(line);
+    this.ui.enter(line, send && (() => send(line)));
   }
 
   /** The menu, the rule that names the attachments, and the text. `row` and `column` are the caret's. */

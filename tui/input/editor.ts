@@ -1,4 +1,5 @@
 /** The text being typed, and its caret, which moves by whole characters as a reader sees them. */
+import { Signal } from "../../sync/signal";
 import { cellsOf, graphemes, type Line, type Span, spaces, span, widthOf } from "../text";
 
 export type Edit =
@@ -33,6 +34,10 @@ interface Cell {
 }
 
 export class Editor {
+  /** Fires for each change to the text but `replace`. */
+  readonly edited = new Signal();
+  /** Whether the last change was made here. */
+  isTyped = false;
   before = "";
   private after = "";
   private cut = "";
@@ -49,11 +54,17 @@ export class Editor {
     this.change(text, "");
   }
 
+  /** Takes another device's edit. Undo starts afresh, or it would take that edit back too. */
+  replace(text: string, caret: number): void {
+    [this.before, this.after] = [text.slice(0, caret), text.slice(caret)];
+    [this.undos, this.isInWord, this.isTyped] = [[], false, false];
+  }
+
   /** Replaces the `back` characters behind the caret. */
   insert(text: string, back = 0): void {
     const isLetter = text.length === 1 && text !== " " && back === 0;
     const before = this.before.slice(0, this.before.length - back) + text.replace(/\r\n?/g, "\n");
-    if (isLetter && this.isInWord) this.before = before;
+    if (isLetter && this.isInWord) this.store(before, this.after);
     else this.change(before, this.after);
     this.isInWord = isLetter;
   }
@@ -90,9 +101,7 @@ export class Editor {
       deleteToStart: () => this.kill(toStart || back(), 0),
       deleteToEnd: () => this.kill(0, toEnd || forth()),
       yank: () => this.insert(this.cut),
-      undo: () => {
-        [this.before, this.after] = this.undos.pop() ?? [before, after];
-      },
+      undo: () => this.store(...(this.undos.pop() ?? [before, after])),
       newline: () => this.insert("\n"),
     };
     edits[edit]();
@@ -157,7 +166,13 @@ export class Editor {
 
   private change(before: string, after: string): void {
     this.undos = [...this.undos.slice(1 - MAX_UNDOS), [this.before, this.after]];
-    [this.before, this.after, this.isInWord] = [before, after, false];
+    this.isInWord = false;
+    this.store(before, after);
+  }
+
+  private store(before: string, after: string): void {
+    [this.before, this.after, this.isTyped] = [before, after, true];
+    this.edited.emit();
   }
 
   private move(by: number): void {

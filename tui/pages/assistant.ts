@@ -63,11 +63,11 @@ export class AssistantPage implements BasePage {
   async submit(text: string): Promise<void> {
     const { ui } = this;
     const { composer, connection, language } = ui;
-    const { safe, readOnly, forbid } = ui.starter.choices;
+    const { safe, readOnly, plan, forbid } = ui.starter.choices;
     const ask = (files: Upload[]) => {
       const screen = Screen.safeParse(files[0]).data;
       if (files.length > (screen ? 1 : 0)) throw new Refusal(WORDS[language].messages.onePicture);
-      const limits = { safe, readOnly, forbid };
+      const limits = { safe, readOnly, plan, forbid };
       return connection.call("assistant", {
         text,
         language,

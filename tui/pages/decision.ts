@@ -17,11 +17,10 @@ export class Decision {
 
   constructor(private readonly ui: Ui) {}
 
-  /** The question that a line entered now would answer. Text written before it appeared is no answer to it. */
-  get question(): string | undefined {
+  /** What a line entered now would be a reply to. Text written before the panel appeared is no reply to it. */
+  get reply(): Panel["reply"] {
     const { panel } = this;
-    const isOpen = panel?.choices.length === 0 && !panel.waiting;
-    return isOpen && (this.wasEmpty || this.guard.isSettled(performance.now())) ? panel.id : undefined;
+    return !panel?.waiting && (this.wasEmpty || this.guard.isSettled(performance.now())) ? panel?.reply : undefined;
   }
 
   lines(panel: Panel | undefined, width: number, height: number): Line[] {
@@ -43,7 +42,8 @@ export class Decision {
   /** Undefined where the page's own hint applies. */
   hint(): string | undefined {
     const { hint } = WORDS[this.ui.language];
-    if (this.question) return hint.answer;
+    if (this.reply && this.panel?.choices.length === 0) return hint.answer;
+    if (this.reply && (this.guard.instructing || this.guard.chosen === undefined)) return hint.plan;
     return this.guard.instructing ? hint.instruct : this.guard.chosen === undefined ? undefined : hint.confirm;
   }
 

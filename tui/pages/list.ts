@@ -5,7 +5,6 @@ import { SANDBOX_WORDING } from "../../src/task/wording/sandbox";
 import { Refusal } from "../../sync/refusal";
 import { arrowOf, distanceOf, type KeyAction } from "../input/keymap";
 import { commandOf } from "../parse-line";
-import { modeAfter } from "../task-starter";
 import type { Key } from "../terminal/key-decoder";
 import { clip, fit, joined, type Line, rule, span, spread, wrap } from "../text";
 import { listLines } from "../views/list";
@@ -69,7 +68,7 @@ export class ListPage implements BasePage {
     if (by) this.selected = tasks[Math.max(0, Math.min(tasks.length - 1, selected + by))]?.id;
     else if (opened) ui.enqueue(() => ui.showTask(opened));
     else if (act === "next") ui.showAssistant();
-    else if (act === "mode") starter.mode = modeAfter(starter.mode, starter.choices);
+    else if (act === "mode") starter.cycleMode();
     else return false;
     return true;
   }
@@ -80,6 +79,8 @@ export class ListPage implements BasePage {
     const command = await commandOf(line, this.ui);
     switch (command.kind) {
       case "send":
+        if (command.now) throw new Refusal(WORDS[this.ui.language].messages.forOneTask);
+        return this.start(command.text, command.plan);
       case "init":
         return this.start(line);
       case "mode":
@@ -106,9 +107,9 @@ export class ListPage implements BasePage {
     }
   }
 
-  async start(goal: string): Promise<void> {
+  async start(goal: string, plan?: boolean): Promise<void> {
     const { ui } = this;
-    await ui.showTask(await ui.composer.attachments.send(goal, (files) => ui.starter.start(goal, files)));
+    await ui.showTask(await ui.composer.attachments.send(goal, (files) => ui.starter.start(goal, files, false, plan)));
   }
 
   private deviceSummary({ self, devices }: Presence): Line {

@@ -1,6 +1,7 @@
 /** Builds a panel for each thing that a task waits for: an unknown step, an approval or a question. */
 
 import { visible } from "../../src/task/plain";
+import { isPlan } from "../../src/task/plan";
 import { type Ask, openAsks, type Step, titleOf, unknownSteps } from "../../src/task/state";
 import { showCard } from "../../src/task/view/card";
 import { nameOf } from "../../src/task/view/status-lines";
@@ -10,13 +11,19 @@ import { span, wrap } from "../text";
 import { actionLines, cardLines, impactLines, quoted } from "../views/card";
 import type { Panel } from "../views/panel";
 import { WORDS } from "../wording";
+import type { Ui } from "./page";
+import { planPanel } from "./plan-panel";
 
 export const pendingOf = ({ state }: TaskController): (Step | Ask)[] =>
   state.frozen ? [] : [...unknownSteps(state), ...openAsks(state).filter(({ record }) => record.body)];
 
-export function panelOf(task: TaskController, item: Step | Ask, width: number): Panel | undefined {
+export function panelOf(ui: Ui, task: TaskController, item: Step | Ask, width: number): Panel | undefined {
   const { state, presence } = task.watched;
-  const panel = "record" in item ? askPanel(task, item, width) : stepPanel(task, item, width);
+  const panel = !("record" in item)
+    ? stepPanel(task, item, width)
+    : isPlan(item)
+      ? planPanel(ui, task, item, width)
+      : askPanel(task, item, width);
   const isSent = [...state.pending.values()].some(
     ({ kind, ctl, author }) =>
       author === presence.self &&
@@ -44,9 +51,10 @@ function askPanel(task: TaskController, { id, record }: Ask, width: number): Pan
   const card = record.body?.card;
   if (!card) return undefined;
   const { title, choice } = showCard({ ...card, action: "" });
-  if (record.ctl.boundary === null) return { id, title, body: actionLines(card, width), choices: [] };
-  const decide = (verdict: "once" | "task" | "deny") => (text?: string) =>
+  const decide = (verdict: "once" | "task" | "deny" | "answer") => (text?: string) =>
     task.request({ kind: "decide", ask: id, verdict, text });
+  if (record.ctl.boundary === null)
+    return { id, title, body: actionLines(card, width), choices: [], reply: decide("answer") };
   return {
     id,
     title,

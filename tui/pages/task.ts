@@ -1,15 +1,21 @@
 /** The page of one task: its header, transcript and open card, and the keys and lines that act on it. */
+
+import { DRAFT } from "../../src/agent/device/stored-texts";
 import type { Watched } from "../../src/client/connection";
 import { watchTask } from "../../src/client/watch";
+import { checklistOf } from "../../src/task/checklist";
 import type { LivePiece } from "../../src/task/messages/live";
 import { isCommand, runningSteps, statusOf } from "../../src/task/state";
 import { headline, isReachable, modelWaitNotes, modelWaitOf, rowOf } from "../../src/task/view/status-lines";
+import { messageOf } from "../../sync/refusal";
+import { bindDraft } from "../input/draft";
 import { arrowOf, distanceOf, type KeyAction } from "../input/keymap";
 import { commandOf } from "../parse-line";
 import { TaskController } from "../task-controller";
 import type { Key } from "../terminal/key-decoder";
 import { clip, type Line, rule, span, wrap } from "../text";
 import { Viewport } from "../viewport";
+import { checklistLines } from "../views/checklist";
 import { headerLines } from "../views/header";
 import { GrowingMarkdown } from "../views/markdown";
 import type { Panel } from "../views/panel";
@@ -21,6 +27,7 @@ import type { BasePage, Ui } from "./page";
 import { panelOf, pendingOf } from "./pending-panels";
 
 const NOTE_LINES = 2;
+const MAX_CHECKLIST_ROWS = 5;
 
 const isAtWork = ({ state }: Watched): boolean => statusOf(state) === "running" || statusOf(state) === "queued";
 
@@ -41,6 +48,7 @@ export class TaskPage implements BasePage {
   private hiddenPanel: string | undefined;
   private drawn = { width: 1, head: 0, status: "" };
   private readonly unsubscribe: () => void;
+  private unbindDraft: (() => void) | undefined;
 
   constructor(
     private readonly ui: Ui,
@@ -50,6 +58,7 @@ export class TaskPage implements BasePage {
     this.decision = new Decision(ui);
     this.unsubscribe = watched.streamed.on((piece) => this.onStreamed(piece));
     if (watched.live) this.onStreamed(watched.live);
+    if (!isCommand(watched.state)) this.shareTexts().catch((error) => ui.showMessage(messageOf(error), "bad"));
   }
 
   lines(width: number, height: number): Line[] {
@@ -61,15 +70,17 @@ export class TaskPage implements BasePage {
     // Leave room for input that is not yet used, however tall the card.
     const isSending = [...state.inputs.values()].some((input) => ["queued", "received"].includes(input.state));
     const panel = this.decision.lines(this.panel(width), width, height - head.length - (isSending ? 2 : 0));
-    const foot = panel.length > 0 ? panel : this.activity(width);
+    const rows = Math.min(MAX_CHECKLIST_ROWS, (height >> 2) - 1);
+    const checklist = () => checklistLines(checklistOf(state), state.language, width, rows);
+    const foot = panel.length > 0 ? panel : [...checklist(), ...this.activity(width)];
     const room = height - head.length - 1 - foot.length;
     // A card that needs all the room takes the place of the header's rule.
     if (room <= 0) return [...head.slice(0, Math.max(0, height - foot.length)), ...foot];
     const gap = room > 3 ? 1 : 0;
     const visible = this.viewport.lines(room - gap);
     const below = this.viewport.hasMore ? [clip([span(`  ↓ ${WORDS[state.language].below}`, "accent")], width)] : [];
-    const rows = [...visible, ...below];
-    return [...head, rule(width), ...Array.from({ length: room }, (_, row) => rows[row] ?? []), ...foot];
+    const shown = [...visible, ...below];
+    return [...head, rule(width), ...Array.from({ length: room }, (_, row) => shown[row] ?? []), ...foot];
   }
 
   hint(): string {
@@ -87,6 +98,7 @@ export class TaskPage implements BasePage {
     const by = distanceOf(act, viewport.height) ?? (viewport.hasMore && isEmpty ? arrowOf(act) : undefined);
     const interrupted = act === "back" ? this.toInterrupt() : act === "stop" ? this.watched : undefined;
     if (by) viewport.scroll(by);
+    else if (act === "back" && interrupted === this.watched && !isCommand(this.task.state)) this.interrupt();
     else if (interrupted) ui.enqueue(() => this.stop(interrupted));
     else if (act === "back" || (key.name === "left" && isEmpty)) ui.showList();
     else if (act === "click") this.toggle(viewport.blockAt((key.row ?? -1) - this.drawn.head));
@@ -100,19 +112,19 @@ export class TaskPage implements BasePage {
     return true;
   }
 
-  async submit(line: string): Promise<void> {
+  async submit(line: string, now?: true): Promise<void> {
     const { ui, task } = this;
     const command = await commandOf(line, ui);
-    const { question } = this.decision;
+    const reply = command.kind === "send" && !now && !command.now && !command.plan && this.decision.reply;
     this.viewport.scroll(Infinity);
     await task.flushModeChange();
     if (command.kind !== "send") return task.request(command);
     await ui.composer.attachments.send(line, async (files) => {
       if (isCommand(task.state)) return ui.showTask(await ui.starter.start(line, files, task.state.root.ctl.private));
-      if (!question) return task.request({ ...command, queue: true }, files);
+      if (!reply) return task.request({ now, ...command, queue: true }, files);
       // An answer is words alone, so its files go ahead of it.
       if (files.length > 0) await task.request({ kind: "send", text: "", queue: true }, files);
-      return task.request({ kind: "decide", ask: question, verdict: "answer", text: line });
+      await reply(line);
     });
   }
 
@@ -138,8 +150,29 @@ export class TaskPage implements BasePage {
 
   close(): void {
     this.unsubscribe();
+    this.unbindDraft?.();
     this.task.close();
     for (const command of [...this.commands.values()].flat()) command.close();
+  }
+
+  private async shareTexts(): Promise<void> {
+    const { ui, task } = this;
+    const texts = await task.openTexts();
+    if (!texts) return;
+    this.unbindDraft = bindDraft(ui.composer.editor, texts, () => ui.redraw());
+    texts.doc.changed.on(({ name }) => {
+      // A choice that was picked before the plan changed was for another text.
+      if (name !== DRAFT) this.decision.cancelChoice();
+      ui.redraw();
+    });
+  }
+
+  /** A half-typed command stays on the line. */
+  private interrupt(): void {
+    const { ui, task } = this;
+    const { composer } = ui;
+    if (/^[/!]|^\s*$/.test(composer.editor.text)) ui.enqueue(() => task.request({ kind: "interrupt" }));
+    else composer.submit((line) => this.submit(line, true));
   }
 
   private onStreamed({ source, after, offset, text }: LivePiece): void {
@@ -163,7 +196,8 @@ export class TaskPage implements BasePage {
     const item = pending.find(({ id }) => id === this.shownPanel) ?? pending[0];
     this.shownPanel = item?.id;
     if (this.hiddenPanel !== this.shownPanel) this.hiddenPanel = undefined;
-    const panel = item && !this.hiddenPanel && !this.viewport.isSearching ? panelOf(this.task, item, width) : undefined;
+    const panel =
+      item && !this.hiddenPanel && !this.viewport.isSearching ? panelOf(this.ui, this.task, item, width) : undefined;
     if (!item || !panel || pending.length === 1) return panel;
     const place = WORDS[this.ui.language].nextAsk(pending.indexOf(item) + 1, pending.length);
     return { ...panel, title: `${panel.title} (${place})` };
@@ -193,7 +227,7 @@ export class TaskPage implements BasePage {
     return [clip(words, width), ...notes];
   }
 
-  /** What Esc would stop: a command typed here, or else the task. */
+  /** What Esc would interrupt: a command typed here, or else the task. */
   private toInterrupt(): Watched | undefined {
     const isStopping = ({ state }: Watched) =>
       state.phase === "stopping" || [...state.pending.values()].some(({ kind }) => kind === "stop");

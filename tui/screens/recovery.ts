@@ -69,6 +69,7 @@ export function showRecovery(ui: Ui, task: TaskController): void {
 function restart(ui: Ui, { state }: TaskController): void {
   const { choices } = ui.starter;
   choices.readOnly ||= state.trust.readOnly;
+  choices.plan ||= state.trust.planning;
   choices.private ||= state.root.ctl.private;
   choices.forbid = [...new Set([...choices.forbid, ...state.trust.forbid])];
   ui.showList();

@@ -10,6 +10,8 @@ import { WORDS } from "../wording";
 
 export interface FooterInfo {
   folder: string;
+  /** The folder is on this device, so its branch can be read. */
+  isHere: boolean;
   branch?: string;
   model?: string | null;
   effort?: Effort;
@@ -17,7 +19,7 @@ export interface FooterInfo {
   usage?: Pick<Usage, "context" | "window" | "input" | "output" | "cost">;
 }
 
-const MODE_STYLE: Record<Mode, Style> = { safe: "good", ask: "accent", auto: "warn" };
+const MODE_STYLE: Record<Mode, Style> = { safe: "good", ask: "accent", auto: "warn", plan: "keyword" };
 const FULL_PERCENT = 80;
 const MIN_PLACE_CELLS = 20;
 

@@ -1,5 +1,6 @@
 /** The top of a task's screens: what it is, how it stands, who runs it and with what trust. */
 
+import { progressOf, progressText } from "../../src/task/checklist";
 import { shortId } from "../../src/task/commands";
 import { oneLine } from "../../src/task/plain";
 import { liveGrants } from "../../src/task/policy/policy";
@@ -35,7 +36,8 @@ export function headerLines(state: TaskState, presence: Presence, now: number, w
     ...(state.root.ctl.private ? [span(words.private, "faint")] : []),
   ];
   const style = isReachable(presence, owner) ? STATUS_STYLE[statusOf(state)] : "warn";
-  const status = [span(`● ${headline(state, presence)}`, style)];
+  const progress = progressOf(state);
+  const status = [span(`● ${headline(state, presence)}${progress ? ` ${progressText(progress)}` : ""}`, style)];
   const goal = [span(oneLine(state.root.body?.goal ?? wording.deleted, width), "bold")];
   const facts = [span(role, "accent"), ...(isCommand(state) ? [] : trust), span(shortId(state.id), "faint")];
   const top = widthOf(status) < width - 12 ? [spread(goal, status, width)] : [clip(goal, width), clip(status, width)];

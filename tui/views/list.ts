@@ -1,4 +1,5 @@
 /** A task's row in a list. */
+import { progressText } from "../../src/task/checklist";
 import {
   briefStatus,
   isReachable,
@@ -28,7 +29,10 @@ export function listLines({ tasks, presence, selected, now }: Listing, width: nu
     return {
       task,
       doing: isWaiting ? statusLine(task, presence) : task.step,
-      status: span(briefStatus(task, presence), isWaiting ? "warn" : style),
+      status: span(
+        briefStatus(task, presence) + (task.progress ? ` ${progressText(task.progress)}` : ""),
+        isWaiting ? "warn" : style,
+      ),
       owner: span(nameOf(presence, task.owner), task.owner === presence.self ? "faint" : "accent"),
     };
   });

@@ -10,6 +10,8 @@ export interface Panel {
   pinned?: Line[];
   /** None for a question. A choice that `instructs` takes the user's text first. */
   choices: { label: string; run(text?: string): unknown; instructs?: boolean }[];
+  /** Takes a line that is entered while the panel is up, if that is more than input. */
+  reply?(text: string): unknown;
   /** Set from when a choice is sent until the owner confirms it. */
   waiting?: string;
 }

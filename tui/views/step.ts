@@ -2,6 +2,7 @@
 
 import { formatPatch, OMIT_HEADERS, structuredPatch } from "diff";
 import * as z from "zod/mini";
+import { CHECKLIST, itemsOf } from "../../src/task/checklist";
 import { START } from "../../src/task/outside-agent";
 import { visible } from "../../src/task/plain";
 import { isCommand, type Step, type TaskState, titleOf, typedLine } from "../../src/task/state";
@@ -9,6 +10,7 @@ import { traitsOf } from "../../src/task/step-traits";
 import { isReachable, outcomeLine, type Presence } from "../../src/task/view/status-lines";
 import { clip, type Line, memoizedLines, prefixed, type Style, spaces, span, spread, wrap } from "../text";
 import { WORDS } from "../wording";
+import { itemLines } from "./checklist";
 import { codeLines } from "./code";
 import { changeCounts, diffLines, hunksOf } from "./diff";
 
@@ -85,6 +87,8 @@ export function stepLines(step: Step, { state, presence, live, whole }: StepCont
       spread([span(`${mark} `, style), ...first, ...cut], note, width),
       ...(whole ? prefixed(others, spaces(2)) : []),
     ];
+    if (whole && step.tool === CHECKLIST && step.outcome === "ok")
+      return [...head, ...itemLines(itemsOf(step.call), width)];
     const bar = span("  │ ", "border");
     const fold = (hidden: number) => (hidden > 0 ? [[bar, span(more(hidden), "faint")]] : []);
     if (change) {

@@ -1,7 +1,9 @@
 /** A task's timeline as blocks of lines. A block is laid out only when it is in view. */
+
 import type { Watched } from "../../src/client/connection";
 import { shortId } from "../../src/task/commands";
 import { reasoningOf } from "../../src/task/messages/live";
+import { decidedText, isDecidedPlan, isPlan } from "../../src/task/plan";
 import type { Rec } from "../../src/task/records";
 import {
   type Ask,
@@ -23,6 +25,7 @@ import type { Blocks } from "../viewport";
 import { WORDS } from "../wording";
 import { actionLines } from "./card";
 import { type GrowingMarkdown, markdownLines } from "./markdown";
+import { pastPlanLines } from "./plan";
 import { reasoningLines } from "./reasoning";
 import { reviewLines } from "./review";
 import { age } from "./status";
@@ -93,6 +96,7 @@ function itemText({ task }: TranscriptSource, item: Item): string {
     case "reply":
       return [item.record.body?.reasoning, item.record.body?.text].filter(Boolean).join("\n");
     case "ask":
+      if (isPlan(item.ask)) return decidedText(item.ask);
       return item.ask.record.ctl.boundary === null ? (item.ask.record.body?.card.action ?? "") : "";
     case "step":
       return stepText(item.step);
@@ -129,9 +133,10 @@ function itemLines(
       return item.calls.length > 0 && (lines.length > 0 || before?.kind !== "step") ? [...lines, []] : lines;
     }
     case "ask":
-      return askLines(item.ask, whole, width);
+      return isPlan(item.ask) ? pastPlanLines(item.ask, state.language, width) : askLines(item.ask, whole, width);
     case "step": {
       const { step } = item;
+      if (isDecidedPlan(step)) return [];
       const text = step.outcome === "running" && live?.after === step.id ? live.text : undefined;
       return stepLines(step, { state, presence, live: text, whole: whole || isCommand(state) }, width);
     }

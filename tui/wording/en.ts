@@ -167,6 +167,7 @@ export const en = {
     confirm: "Enter confirm · Tab next choice · Esc cancel",
     instruct: "Type what to do instead · Enter deny · Esc cancel",
     answer: "Type your answer · Enter send · Esc tasks",
+    plan: "Number or Tab, then Enter · or type a comment to send it back",
     menu: "↑↓ Enter choose · Tab complete · Esc close",
     pick: "↑↓ Enter choose · Esc back",
     read: "↑↓ PgUp PgDn scroll · Ctrl+F search · Esc back",

@@ -17,7 +17,7 @@ export const KEYS: Record<string, Record<Language, string>> = {
   "Ctrl+A E": { en: "start, end of line", ko: "줄의 처음, 끝", zh: "行首、行尾" },
   "Ctrl+W U K": { en: "cut word, to start, end", ko: "단어, 앞, 뒤 잘라내기", zh: "剪切词、到行首、到行尾" },
   "Ctrl+Y _": { en: "put back, undo", ko: "붙여넣기, 실행 취소", zh: "放回、撤销" },
-  "Esc": { en: "interrupt, or go back", ko: "중지 또는 뒤로", zh: "中断或返回" },
+  "Esc": { en: "interrupt and send; back", ko: "끼어들어 보내기, 뒤로", zh: "中断并发送；返回" },
   "Shift+Tab": { en: "change mode", ko: "모드 바꾸기", zh: "切换模式" },
   "←": { en: "task list", ko: "작업 목록", zh: "任务列表" },
   "1-4 Tab Enter": { en: "decide an ask", ko: "요청에 답하기", zh: "决定请求" },

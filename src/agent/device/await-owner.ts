@@ -69,6 +69,7 @@ function outcomeOf(device: Observer, state: TaskState, request: string): true | 
   if (state.frozen) return words.frozen(shortId(state.id));
   if (answer !== "taken") return answer && words.refused[answer];
   if (state.stop === request && state.phase === "stopping") return undefined;
+  if (state.isInterrupting && !state.handoff) return undefined;
   if (state.compacting?.hash === request) return compactsAtRest(state) ? undefined : true;
   const reverted = state.reverts.find(({ ctl }) => ctl.request === request);
   if (reverted) return reverted.body?.failure ?? true;

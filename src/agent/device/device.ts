@@ -12,6 +12,7 @@ import { byPrefix, type Command, draftOf, goalIn, relayedDraft, shortId } from "
 import { hasExpired } from "../../task/fold/apply-request";
 import { extendLive, isStreamOver, type Live, type LivePiece } from "../../task/messages/live";
 import { commandLine, oneLine } from "../../task/plain";
+import { openPlan } from "../../task/plan";
 import {
   Attachment,
   type Body,
@@ -29,6 +30,7 @@ import type { LabelledEntry, Queue, QueueEntry } from "../../task/view/resource-
 import type { Peer, Presence } from "../../task/view/status-lines";
 import { byUrgency, type Summary } from "../../task/view/summary";
 import { WORDING } from "../../task/wording";
+import { PLAN_WORDING } from "../../task/wording/plan";
 import type { Host } from "../ports";
 import type { Task } from "./loaded-task";
 import { WaitingRuns } from "./model-waits";
@@ -56,6 +58,7 @@ export const NewTask = z.object({
   /** The user chose the mode `ask`, so a default of the config's does not apply. */
   asks: maybe(z.boolean()),
   readOnly: maybe(z.boolean()),
+  plan: maybe(z.boolean()),
   private: maybe(z.boolean()),
   forbid: maybe(z.array(Limit)),
   allow: maybe(z.array(Boundary)),
@@ -174,8 +177,10 @@ export class Device {
     assistant?: string,
   ): Promise<string> {
     const { owner = this.key, safe = false, readOnly = false, forbid = [], allow = [], private: own, ...rest } = spec;
-    const { budget, asks, nonce = hex(this.platform.crypto.random(8)), ...body } = rest;
+    const { budget, asks, plan, nonce = hex(this.platform.crypto.random(8)), ...body } = rest;
     if (body.goal.trim() === "") throw new Refusal("A task needs a goal. Say what it should do.");
+    if (plan && body.agent)
+      throw new Refusal(`Plan mode is for baton's own agent. Give ${body.agent} --read-only instead.`);
     const id = this.taskCache.idOf(this.key, nonce);
     const attached = (await before?.(id)) ?? [];
     if (attached.length > 0) body.attachments = [...(body.attachments ?? []), ...attached];
@@ -189,6 +194,7 @@ export class Device {
       owner,
       safe,
       readOnly,
+      plan: plan || undefined,
       private: own ?? false,
       forbid,
       allow,
@@ -214,17 +220,24 @@ export class Device {
     assistant?: string,
     vet?: (draft: Draft<RequestKind>) => void,
   ): Promise<string> {
-    return this.taskCache.with(id, (task) =>
-      this.post(task, () => {
+    return this.taskCache.with(id, async (task) => {
+      const underReview = openPlan(task.state);
+      const edited = underReview && (await (await this.texts()).isEdited(task, underReview)) && underReview.id;
+      return this.post(task, () => {
         const words = WORDING[task.state.language];
         if (task.state.frozen) throw new Refusal(words.frozen(shortId(id)));
         if (isForgotten(task.state)) throw new Refusal(words.refused.erased);
         const text = "text" in command && this.mask(command.text, folderOf(task.state));
-        const draft = draftOf(task.state, this.key, text ? { ...command, text } : command);
+        const plan = command.kind === "decide" && this.mask(command.plan, folderOf(task.state));
+        const masked = text ? { ...command, text } : command;
+        const draft = draftOf(task.state, this.key, plan && masked.kind === "decide" ? { ...masked, plan } : masked);
+        // A decision that names no text is on the plan as it was proposed, and must not drop edits in silence.
+        if (draft.kind === "decision" && draft.ctl.ask === edited && draft.body.plan === undefined)
+          throw new Refusal(PLAN_WORDING[task.state.language].unseenEdits(shortId(id)));
         vet?.(draft);
         return assistant ? relayedDraft(draft, assistant) : draft;
-      }),
-    );
+      });
+    });
   }
 
   /** Someone is looking at the task, so its asks that have expired are renewed. Returns those. */

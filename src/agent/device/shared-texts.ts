@@ -2,6 +2,7 @@
  * Each task's shared texts on this device: its unsent draft, and a plan under review. They are stored, then sent to the
  * devices that may steer. A view opens them, and edits `doc.text(name)`.
  */
+
 import * as z from "zod/mini";
 import { base64, unbase64 } from "../../../sync/bytes";
 import type { Link } from "../../../sync/link";
@@ -12,7 +13,8 @@ import { TaskId } from "../../../sync/record";
 import type { Roster } from "../../../sync/roster";
 import { SerialQueue } from "../../../sync/serial-queue";
 import { MAX_SHARED_BYTES, TextDoc } from "../../../sync/yjs/text-doc";
-import { folderOf, isForgotten } from "../../task/state";
+import { closedPlans, sharedPlan } from "../../task/plan";
+import { type Ask, folderOf, isForgotten } from "../../task/state";
 import type { Host } from "../ports";
 import type { Task } from "./loaded-task";
 import { epochOf, readTexts, type StoredTexts, writeTexts } from "./stored-texts";
@@ -57,16 +59,28 @@ export class SharedTexts {
     device.taskCache.unloaded.on((id) => this.loaded.delete(id));
   }
 
+  /** For a view: it also asks the devices in reach for their edits. */
   async open(id: string): Promise<OpenTexts> {
+    const texts = await this.hold(id);
+    const digest = (await this.loaded.get(id))?.stored?.digest ?? "";
+    for (const link of this.linksFor(id)) this.call(link, "text-digests", [[id, digest]]);
+    return texts;
+  }
+
+  async hold(id: string): Promise<OpenTexts> {
     const { task, release } = await this.device.taskCache.hold(id);
     try {
-      const { doc, save, stored } = await this.load(task);
-      for (const link of this.linksFor(id)) this.call(link, "text-digests", [[id, stored?.digest ?? ""]]);
+      const { doc, save } = await this.load(task);
       return { doc, save, close: release };
     } catch (error) {
       release();
       throw error;
     }
+  }
+
+  async isEdited(task: Task, plan: Ask): Promise<boolean> {
+    const { name, seed } = sharedPlan(plan);
+    return (await this.load(task)).doc.text(name, seed).read() !== seed.text;
   }
 
   serve(mesh: Mesh): void {
@@ -115,6 +129,7 @@ export class SharedTexts {
     const { task, doc } = texts;
     const { platform, host } = this.device;
     await this.noteRecent(task.id);
+    for (const name of closedPlans(task.state)) if (doc.names.includes(name)) doc.text(name).write("");
     const digest = platform.crypto.hash(doc.version());
     if (digest === texts.stored?.digest) return true;
     if (doc.epoch !== epochOf(task.state) || isForgotten(task.state)) return false;

@@ -20,7 +20,7 @@ export class AskBuilder {
   ask(
     state: TaskState,
     call: Call,
-    planned: Exclude<Planned, { is: "mistake" }>,
+    planned: Exclude<Planned, { is: "mistake" | "checklist" }>,
     binding: string,
     verdict?: Extract<Verdict, { is: "ask" }>,
     changes?: string,
@@ -49,7 +49,7 @@ export class AskBuilder {
       copies,
     });
     this.shown = inputs;
-    const expires = verdict ? Math.round(owned.now + owned.host.askMs()) : null;
+    const expires = verdict && planned.is !== "plan" ? Math.round(owned.now + owned.host.askMs()) : null;
     const { boundary = null, grantable = false, also } = verdict ?? {};
     const ctl = { ...callFields(call), tool: planned.tool, boundary, grantable, also, binding, expires };
     return [...voids, { kind: "ask", ctl, body: { card, inputs: inputs.map(({ path, hash }) => ({ path, hash })) } }];

@@ -4,13 +4,15 @@
  *
  * Nothing waits in memory: an ask is a record, and the call is planned afresh each time the task changes.
  */
+
 import { messageOf } from "../../../sync/refusal";
 import { stepsLeft } from "../../task/budget";
 import { againstDelegation, beyondScope } from "../../task/delegation";
 import { tightens } from "../../task/fold/apply-request";
 import { staysInWorkspace } from "../../task/lease";
 import { mayExecute } from "../../task/ownership";
-import { judge, type Verdict } from "../../task/policy/policy";
+import { isPlan, planResult } from "../../task/plan";
+import { judge, limitOn, type Verdict } from "../../task/policy/policy";
 import type { Draft, Limit, Outcome, Warrant } from "../../task/records";
 import { type Call, isCommand, needsComputer, type TaskState } from "../../task/state";
 import { runPathOf } from "../device/resources";
@@ -86,7 +88,10 @@ export class Gate {
       await this.execution.all([{ call, planned }], AbortSignal.abort());
       return true;
     }
-    const denied = call.ask?.state === "denied";
+    const { ask } = call;
+    if (ask?.decision && isPlan(ask))
+      return owned.write(() => [receiptOf(owned, call, planned, "ok", planResult(ask))]);
+    const denied = ask?.state === "denied";
     return owned.write(() => [
       receiptOf(this.owned, call, planned, denied ? "denied" : "cancelled", `Not run: ${why}`),
     ]);
@@ -98,6 +103,8 @@ export class Gate {
     const close = (outcome: Outcome, text: string, beyond?: Limit) => [
       receiptOf(this.owned, call, planned, outcome, text, { beyond }),
     ];
+    if (ask?.decision && isPlan(ask)) return close("ok", planResult(ask));
+    if (planned.is === "checklist") return close("ok", "Noted.");
     if (ask?.state === "denied") return close("denied", "Not run: the user denied this. Do not try it another way.");
     if (ask?.state === "answered" && needsComputer(ask))
       return close(
@@ -111,6 +118,10 @@ export class Gate {
       return close(planned.code === "denied" ? "denied" : "failed", `Not run. ${planned.message}`);
     const binding = bindingOf(this.owned, call, planned);
     if (planned.is === "question") return this.asks.ask(state, call, planned, binding);
+    if (planned.is === "plan") {
+      const grantable = !state.trust.safe && !limitOn(state.trust, "run");
+      return this.asks.ask(state, call, planned, binding, { is: "ask", boundary: "run", grantable });
+    }
     if (planned.is === "delegation") {
       const objection = againstDelegation(state, call.run, planned.delegation);
       return objection
@@ -121,6 +132,11 @@ export class Gate {
     const { need, check, typed, reported } = planned.plan;
     if (isDone(planned.plan)) return [this.unaskedIntent(call, planned)];
     const verdict = judge(state.trust, need, this.owned.now);
+    if (
+      verdict.is === "forbidden" &&
+      judge({ ...state.trust, planning: false }, need, this.owned.now).is !== "forbidden"
+    )
+      return close("denied", "Not run: plan mode only reads. Put this in your plan.", verdict.limit);
     if (verdict.is === "forbidden") {
       const why =
         need.boundaries.includes("host") && verdict.limit !== "host" ? ", which takes a sandbox to enforce" : "";

@@ -3,6 +3,7 @@
 import * as z from "zod/mini";
 import { messageOf, Refusal, type RefusalCode } from "../../../sync/refusal";
 import type { Need } from "../../task/boundary";
+import { currentItem, progressIn, progressText } from "../../task/checklist";
 import { type Delegation, toolsAllowed } from "../../task/delegation";
 import { oneLine } from "../../task/plain";
 import { MASK } from "../../task/policy/secrets";
@@ -10,6 +11,7 @@ import type { Call, Run, TaskState } from "../../task/state";
 import type { Action } from "../../task/view/card";
 import type { Plan, Tool, Toolbox, ToolSpec } from "../ports";
 import { DELEGATE, delegateTool, planDelegation } from "./delegate";
+import { CHECKLIST_TOOL, PLAN_TOOL, planToolsFor } from "./plan-tools";
 
 export const EXEC = "exec";
 
@@ -44,7 +46,9 @@ export const OWN_TOOLS = [ASK_USER, DELEGATE];
 export type Planned = { tool: string; title: string } & (
   | { is: "effect"; plan: Plan }
   | { is: "question"; action: Action; need?: undefined; inputs?: undefined }
+  | { is: "plan"; action: Action; need?: undefined; inputs?: undefined }
   | { is: "delegation"; delegation: Delegation; action: Action; need: Need; inputs?: undefined }
+  | { is: "checklist" }
   | { is: "mistake"; message: string; code?: RefusalCode }
 );
 
@@ -59,12 +63,13 @@ const Titled = z.object({ title: z.string() });
 const specs = new WeakMap<object, ToolSpec>();
 
 /** What a run's model is told that it may call. */
-export const specsFor = (toolbox: Toolbox, run: Run): ToolSpec[] =>
+export const specsFor = (toolbox: Toolbox, state: TaskState, run: Run): ToolSpec[] =>
   toolsAllowed(run, [
     ...toolbox.tools,
     ASK_USER,
     delegateTool(toolbox.subAgents),
     ...(toolbox.elsewhere ? [HAND_BACK] : []),
+    ...planToolsFor(state, run),
   ]).map(specOf);
 
 export function specOf({ name, description, schema, foreign }: Omit<Tool, "plan">): ToolSpec {
@@ -84,7 +89,10 @@ export const nameOf = (call: Call): string | undefined => call.reply.body?.calls
 /** The name under which a call is recorded. An invented name is the model's text, and stays out of control fields. */
 export function toolOf(call: Call, known: { name: string }[]): string {
   const name = nameOf(call);
-  return [...known, ...OWN_TOOLS, HAND_BACK, { name: EXEC }].find((tool) => tool.name === name)?.name ?? "unknown";
+  return (
+    [...known, ...OWN_TOOLS, HAND_BACK, CHECKLIST_TOOL, PLAN_TOOL, { name: EXEC }].find((tool) => tool.name === name)
+      ?.name ?? "unknown"
+  );
 }
 
 /** Never throws: a call that cannot be planned is a mistake, which goes back to the model as its result. */
@@ -98,6 +106,7 @@ export async function planCall(toolbox: Toolbox, state: TaskState, call: Call): 
       const { question } = parseArguments(ASK_USER.schema, json);
       return { is: "question", tool, title: oneLine(question, 200), action: { kind: "question", text: question } };
     }
+    if (tool === CHECKLIST_TOOL.name || tool === PLAN_TOOL.name) return planningCall(state, call, tool, json);
     if (toolbox.elsewhere && (tool === "unknown" || tool === HAND_BACK.name)) {
       const { command, reason } = parseArguments(HandBackArguments, json);
       const need = (tool === HAND_BACK.name ? reason : command) ?? `${name} ${json}`;
@@ -132,6 +141,23 @@ export async function planCall(toolbox: Toolbox, state: TaskState, call: Call): 
       code: error instanceof Refusal ? error.code : undefined,
     };
   }
+}
+
+/** A plan that is under review stays so, even if the mode has been changed meanwhile. */
+function planningCall(state: TaskState, call: Call, tool: string, json: string): Planned {
+  if (!call.ask && !planToolsFor(state, call.run).some(({ name }) => name === tool))
+    throw new Refusal(call.run.parent ? `There is no tool called "${tool}".` : "Plan mode is off. Do the work itself.");
+  if (tool === CHECKLIST_TOOL.name) {
+    const { items } = parseArguments(CHECKLIST_TOOL.schema, json);
+    return {
+      is: "checklist",
+      tool,
+      title: oneLine(`${progressText(progressIn(items))} ${currentItem(items)?.text ?? ""}`, 200),
+    };
+  }
+  const text = (parseArguments(z.partial(PLAN_TOOL.schema), json).plan || (call.reply.body?.text ?? "")).trim();
+  if (text === "") throw new Refusal("The plan is empty.");
+  return { is: "plan", tool, title: oneLine(text, 200), action: { kind: "plan", text: text.replace(/\r\n?/g, "\n") } };
 }
 
 /** If the call is a read, the reads that directly follow it and have not been tried. */

@@ -166,6 +166,7 @@ export function successorOf(state: TaskState): Omit<RoutedTask, "folder" | "user
     expect: root.body.expect,
     safe: trust.safe,
     readOnly: trust.readOnly,
+    plan: trust.planning,
     forbid: trust.forbid,
     attachments: attachments.length > 0 ? attachments : undefined,
     budget: usageOf(state).budget,

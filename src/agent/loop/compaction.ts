@@ -1,5 +1,7 @@
 /** Makes the record that shortens a run's context: which turns go, and what is said in their place. */
+
 import { Refusal } from "../../../sync/refusal";
+import { CHECKLIST, itemLine, itemsOf } from "../../task/checklist";
 import { type Context, FRAME_TOKENS } from "../../task/context/context";
 import { compacted, type Passage, sum, tokensIn, tokensOf } from "../../task/context/passage";
 import { oneLine } from "../../task/plain";
@@ -156,7 +158,9 @@ function factsOf({ steps }: Run): string {
   });
   const listed = (some: Run["steps"]) =>
     some.slice(-MAX_STEPS_TOLD).map((step) => `${step.tool} ${oneLine(titleOf(step), 100)} (${step.outcome})`);
+  const checklist = steps.findLast(({ tool, outcome }) => tool === CHECKLIST && outcome === "ok");
   const sections = {
+    "My checklist": checklist ? itemsOf(checklist.call).map(itemLine) : [],
     "Files that I wrote or edited": [...new Set(changed)].slice(-MAX_FILES_TOLD),
     "Denied, and not to be tried another way": listed(steps.filter(({ outcome }) => outcome === "denied")),
     [`The latest of my ${steps.length} steps`]: listed(steps),

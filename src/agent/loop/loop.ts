@@ -2,6 +2,7 @@
 
 import { messageOf } from "../../../sync/refusal";
 import { awaitsBudget, budgetPause, hasTokensLeft, stepsLeft } from "../../task/budget";
+import { reviewIn } from "../../task/commands";
 import { PAUSING_COMPACTIONS } from "../../task/context/no-progress";
 import { PAUSING_ROUNDS } from "../../task/context/repetition";
 import { closeOut, MAX_PARALLEL_CHILDREN } from "../../task/delegation";
@@ -17,16 +18,20 @@ import {
   isForgotten,
   lastReply,
   type Run,
+  relayedFor,
   runningIn,
   runningSteps,
   type TaskState,
+  textOf,
   titleOf,
 } from "../../task/state";
+import { PLAN_WORDING } from "../../task/wording/plan";
 import { RUNAWAY_WORDING } from "../../task/wording/runaway";
 import { childResult, DELEGATE } from "../gate/delegate";
 import { StepExecutor } from "../gate/execute";
 import { Gate } from "../gate/gate";
 import { EXEC, nameOf } from "../gate/plan-call";
+import { endingInPlan } from "../gate/plan-tools";
 import { signedByRun } from "../gate/step-records";
 import type { Reply, Toolbox } from "../ports";
 import type { ChainDraft, OwnedTerm } from "../term";
@@ -85,6 +90,7 @@ export class Loop {
     }
     if (run.closed) return this.settle(signal);
     if (state.phase === "stopping") return this.stop();
+    if (state.isInterrupting) return this.yieldToUser();
     const mayGoOn = this.mayRun(state) || awaitsBudget(state);
     if (run.parent && !(mayGoOn && owned.keys.has(run.id))) return this.interrupt(state);
     if (!run.parent && state.compacting && (compactsAtRest(state) || (this.mayRun(state) && run.calls.length === 0)))
@@ -107,7 +113,9 @@ export class Loop {
     if (!run.parent && (await this.expandGoal(toolbox, signal))) return true;
     if (!run.parent && received(state).length > 0 && !toolbox.driver?.holdsInput()) return this.use(toolbox, signal);
     if (!run.modelsTurn) return this.finish("done");
-    return agentOf(state, run) ? this.agentTurn(signal) : this.think(signal);
+    if (agentOf(state, run)) return this.agentTurn(signal);
+    const wanted = reviewDue(state, run);
+    return wanted === undefined ? this.think(signal) : this.review(wanted);
   }
 
   /** Before a handoff. Returns false once the run has no outside agent left, and no call that only that one could make. */
@@ -157,6 +165,33 @@ export class Loop {
       await this.owned.closeToolbox();
       return this.owned.write(({ phase }) => (phase === "stopping" ? [halt("stopped")] : undefined));
     });
+  }
+
+  /** Like a stop, but the task goes on with the input that waits. With none it pauses, and its servers go on. */
+  private yieldToUser(): Promise<boolean> {
+    const { owned, run } = this;
+    return this.windDown("the user interrupted.", async () => {
+      if (run.parent) return this.close("stopped");
+      if (agentOf(owned.state, run)) await owned.closeToolbox();
+      else if (received(owned.state).length === 0) await owned.rest();
+      return owned.write((state) => {
+        const inputs = received(state);
+        const isComing = [...state.pending.values()].some(({ kind }) => kind === "input");
+        if (!state.isInterrupting || mayChangeInput(state) || (isComing && inputs.length === 0)) return undefined;
+        if (inputs.length > 0) return [{ kind: "use", ctl: { inputs }, body: {} }];
+        const reason = PLAN_WORDING[state.language].whatNext;
+        return [{ kind: "halt", ctl: { as: "paused", interrupted: true }, body: { reason } }];
+      });
+    });
+  }
+
+  private async review(wanted: string): Promise<boolean> {
+    try {
+      const call = await (await import("./review")).reviewCall(this.owned, wanted);
+      return await this.write(() => [call]);
+    } catch (error) {
+      return this.pause(error);
+    }
   }
 
   private interrupt(state: TaskState): Promise<boolean> {
@@ -221,7 +256,11 @@ export class Loop {
     }
     if (thought.end === "refused")
       return this.finish("failed", "The model declined to go on.", `${REWORD} ${thought.draft.body.text}`);
-    await this.write(() => [thought.draft]);
+    await this.write((state) => [
+      thought.end === "finished" && received(state).length === 0
+        ? endingInPlan(state, this.run, thought.draft)
+        : thought.draft,
+    ]);
     if (thought.end === "length" && thought.draft.ctl.calls === 0)
       return this.finish("failed", "The model's answer was cut off at its length limit.", CONTINUE);
     return true;
@@ -287,6 +326,17 @@ function causeOfInterruption({ handoff, term }: TaskState, { opened }: Run, hasK
   if (term.opened.kind === "seize" && isOlder) return "a takeover";
   if (!hasKey) return "a restart";
   return handoff ? "a handoff" : "a pause";
+}
+
+/** What the user has asked to have reviewed since the model last spoke, if anything. */
+function reviewDue({ root, isGoalRewound }: TaskState, { parent, timeline }: Run): string | undefined {
+  const last = timeline.findLastIndex(({ kind }) => kind === "reply");
+  const said = timeline
+    .slice(last + 1)
+    .flatMap((item) => (item.kind === "input" && !relayedFor(item.input.latest) ? textOf(item.input) : []));
+  if (last < 0 && !parent && !isGoalRewound && !relayedFor(root) && !root.body?.fork?.waits)
+    said.unshift(root.body?.goal ?? "");
+  return said.map(reviewIn).findLast((wanted) => wanted !== undefined);
 }
 
 /** Calls go in order, but a row of delegations does not wait for one another. */

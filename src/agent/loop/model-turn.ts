@@ -147,7 +147,7 @@ export class ModelTurn {
     const prompt = {
       system: owned.masker.text(systemPrompt(owned, run, this.onRecord?.shown ?? [])),
       messages: await this.conversation.update(this.context.passages),
-      tools: specsFor(toolbox, run),
+      tools: specsFor(toolbox, owned.state, run),
       cacheKey: run.id,
       effort: effortOf(owned.state),
     };

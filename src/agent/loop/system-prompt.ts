@@ -2,7 +2,7 @@
 
 import { guideSections } from "../../task/context/guides";
 import { revertLines } from "../../task/context/reverts";
-import { limitOn } from "../../task/policy/policy";
+import { lasting, limitOn } from "../../task/policy/policy";
 import type { Run, TaskState } from "../../task/state";
 import { arrivalLines } from "../../task/view/environment-change";
 import { WORDING } from "../../task/wording";
@@ -24,6 +24,9 @@ function dateOf({ opened, timeline }: Run, { root }: TaskState, now: number): st
   const turn = timeline.findLast((item) => item.kind === "input")?.input.latest ?? opened ?? root;
   return new Date(Math.abs(now - turn.at) < SAME_DAY_MS ? turn.at : now).toDateString();
 }
+
+const PLANNING = `Plan mode: nothing can be changed yet. Look into the job, ask_user what only they can decide, then call \
+plan with the steps, the files that they touch and how you will check the result.`;
 
 const subAgentRole = ({ id, opened }: Run) =>
   `You are sub-agent ${id}. The whole first message is from your parent, which is another agent and not the user: it \
@@ -53,7 +56,8 @@ export function systemPrompt({ state, device, now }: OwnedTerm, run: Run, guides
       "This task continues one that was frozen. Check what is already done before you repeat any of its known steps:\n" +
         continues.steps.join("\n"),
     !run.parent && root.body?.expect && `The user expects this result: ${root.body.expect}`,
-    limitOn(trust, "edit") && "The task is read-only: the workspace cannot be changed.",
+    trust.planning && !run.parent && PLANNING,
+    limitOn(run.parent ? trust : lasting(trust), "edit") && "The task is read-only: the workspace cannot be changed.",
     trust.forbid.length > 0 && `Forbidden in this task: ${trust.forbid.join(", ")}.`,
     state.language === "en"
       ? "Reply in the language of the user's last message."

@@ -39,6 +39,7 @@ export async function fork(
     effort: effortOf(state),
     safe: trust.safe,
     readOnly: trust.readOnly,
+    plan: trust.planning,
     forbid: trust.forbid,
     private: root.ctl.private,
     budget: usageOf(state).budget,

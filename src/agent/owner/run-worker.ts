@@ -1,7 +1,7 @@
 /** Keeps one run moving, and interrupts it when the user says so. */
 import { agentOf } from "../../task/outside-agent";
 import { mayExecute } from "../../task/ownership";
-import { compactsAtRest, type Run, runningIn, type Trust } from "../../task/state";
+import { compactsAtRest, isInterrupted, type Run, runningIn, type Trust } from "../../task/state";
 import { runPathOf } from "../device/resources";
 import { LEASE_LOST, type OwnedTerm } from "../term";
 import { WorkLoop } from "./work-loop";
@@ -11,7 +11,7 @@ export class RunWorker {
   private readonly runPath: string;
   private activity = new AbortController();
   /** The trust under which the run's processes were started. */
-  private trusted: Pick<Trust, "readOnly" | "forbid" | "grants" | "safe">;
+  private trusted: Pick<Trust, "readOnly" | "forbid" | "grants" | "safe" | "planning">;
   private seenStop: string | null;
   private seenQueueRequests: number;
   /** The `/model` request that was in force when the present move began. */
@@ -48,12 +48,12 @@ export class RunWorker {
     this.workLoop.wake();
   }
 
-  /** Starts nothing more, and ends the run's processes, but for the servers of a task that is done. */
+  /** Starts nothing more, and ends the run's processes, but for the servers of a task that is done or interrupted. */
   close(): Promise<void> {
     this.closing = true;
     const { owned, run } = this;
-    const isDone = !run.parent && owned.holds && owned.state.phase === "done";
-    return (isDone ? owned.rest() : owned.closeToolbox(run)).finally(() => this.releaseResources());
+    const rests = !run.parent && owned.holds && (owned.state.phase === "done" || isInterrupted(owned.state));
+    return (rests ? owned.rest() : owned.closeToolbox(run)).finally(() => this.releaseResources());
   }
 
   /** The loop may be waiting on the model for minutes, and a background process must not go on meanwhile. */
@@ -87,7 +87,9 @@ export class RunWorker {
     if (!holds || this.hasOtherModel()) return true;
     if (runningIn(this.run).length === 0)
       return !mayExecute(state, device.key) && (!!this.run.parent || !compactsAtRest(state));
-    return state.phase !== "active" || !!state.handoff?.request.ctl.now || this.isRestricted();
+    return (
+      state.phase !== "active" || !!state.isInterrupting || !!state.handoff?.request.ctl.now || this.isRestricted()
+    );
   }
 
   /** With no call open the run is waiting for its model, which may be the very reason for the change. */
@@ -98,9 +100,10 @@ export class RunWorker {
   }
 
   private isRestricted(): boolean {
-    const { readOnly, forbid, safe } = this.owned.state.trust;
+    const { readOnly, forbid, safe, planning } = this.owned.state.trust;
     // An outside agent need not ask, so safe mode has to end it.
     if (safe && !this.trusted.safe && agentOf(this.owned.state, this.run)) return true;
+    if (planning && !this.trusted.planning) return true;
     return readOnly !== this.trusted.readOnly || forbid.length !== this.trusted.forbid.length;
   }
 
@@ -108,6 +111,8 @@ export class RunWorker {
     const { phase, stop, trust } = this.owned.state;
     // A task that is done stays so, and its stop is only for the servers that it left.
     if (phase === "done" && stop !== this.seenStop) return true;
+    // A toolbox that was opened in plan mode lacks the tools that it ruled out.
+    if (trust.planning !== this.trusted.planning) return true;
     return this.isRestricted() || this.trusted.grants.some((grant) => !trust.grants.includes(grant));
   }
 

@@ -14,7 +14,7 @@ import { method, ShellVariables } from "./method";
 import { storeUploads } from "./uploads";
 
 /** What a terminal has set for its new tasks. Only what tightens is taken. */
-const Limits = z.pick(NewTask, { safe: true, readOnly: true, forbid: true });
+const Limits = z.pick(NewTask, { safe: true, readOnly: true, plan: true, forbid: true });
 
 const FromTerminal = z.extend(AssistantMessage, {
   folder: z.string(),

@@ -29,6 +29,7 @@ import { screenApi } from "./screen";
 import { setupApi } from "./setup";
 import { Subscriptions } from "./subscriptions";
 import { takeoverApi } from "./takeover";
+import { textsApi } from "./texts";
 import { storeUploads } from "./uploads";
 
 const Nothing = z.object({});
@@ -137,6 +138,7 @@ function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "
   };
 
   return {
+    ...textsApi(device, subscriptions),
     start: method(Start, async ({ spec, variables, pipe, files }, session) => {
       if (spec.allow?.length) requirePerson(session);
       const attach = (task: string) => storeUploads(platform.blobs, task, files);
@@ -148,9 +150,11 @@ function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "
     /** Only what `ls` prints, which for thousands of tasks is much the quicker. */
     rows: method(Nothing, async () => {
       await supervisor.wakeCheck.caughtUp();
-      const tasks = device.list().map(({ id, goal, status, language, owner, asks, step, workspace, updatedAt }) => {
-        return { id, goal, status, language, owner, asks, step, workspace, updatedAt };
-      });
+      const tasks = device
+        .list()
+        .map(({ id, goal, status, language, owner, asks, step, progress, workspace, updatedAt }) => {
+          return { id, goal, status, language, owner, asks, step, progress, workspace, updatedAt };
+        });
       return { tasks, presence: device.presence() };
     }),
     /** With `recent`, it has only so many of the last steps, and those of unknown outcome. `omitted` counts the rest. */

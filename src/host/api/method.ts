@@ -10,6 +10,7 @@ export type Notice =
   | { event: "rows"; task: string; rows: Row[]; frozen: boolean; reset: boolean }
   | { event: "live"; piece: LivePiece }
   | { event: "output"; source: "stdout" | "stderr"; base64: string }
+  | { event: "texts"; task: string; epoch: string; state: string }
   | { event: "presence"; presence: Presence }
   | { event: "summary"; summary: Summary };
 

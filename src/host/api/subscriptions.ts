@@ -90,7 +90,8 @@ export class Subscriptions {
     this.sessions.get(session)?.delete(name);
   }
 
-  private begin(session: ClientSession, name: string, stops: (() => void)[]): void {
+  /** `stops` run when the watch of this name ends, or the terminal goes. */
+  begin(session: ClientSession, name: string, stops: (() => void)[]): void {
     this.end(session, name);
     const known = this.sessions.get(session);
     const watches = known ?? new Map<string, () => void>();

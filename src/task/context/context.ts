@@ -1,6 +1,7 @@
 /** What a run's model is to be shown, worked out from the records alone. Any device gets the same, after any restart. */
 
 import * as z from "zod/mini";
+import { decidedText, isApproved, isPlan } from "../plan";
 import type { Body, Rec } from "../records";
 import {
   attachmentsOf,
@@ -108,11 +109,7 @@ export class Context {
       const images = screenshotsOf(call.step?.receipt);
       return { text: resultOf(call), failed: call.step?.outcome !== "ok", images: images.length ? images : undefined };
     });
-    const answers = calls.flatMap(({ ask }): Words[] =>
-      ask?.state === "answered"
-        ? [{ is: "words", text: ask.decision?.body?.text ?? "", asked: ask.record.body?.card.action }]
-        : [],
-    );
+    const answers = calls.flatMap(answerOf);
     const turn: Turn = { is: "turn", id: hash, text: body.text, calls: body.calls, echo: body.echo, results, answers };
     this.repetition.add(turn, calls);
     this.progress.add(turn, calls);
@@ -138,6 +135,14 @@ export class Context {
     }
     this.tokens += tokensHeard(turn);
   }
+}
+
+/** What the user said by deciding a call's ask, which outlasts a compaction. */
+function answerOf({ ask }: Call): Words[] {
+  if (ask && isPlan(ask) && isApproved(ask))
+    return [{ is: "words", text: `I approved this plan:\n${decidedText(ask)}` }];
+  if (ask?.state !== "answered") return [];
+  return [{ is: "words", text: ask.decision?.body?.text ?? "", asked: ask.record.body?.card.action }];
 }
 
 const warning = (rounds: number): string =>

@@ -1,6 +1,7 @@
 /** What each of the owner's records does to a task. */
 
 import { includes } from "../boundary";
+import { CHECKLIST } from "../checklist";
 import { languageOf } from "../language";
 import { advanceHandoff } from "../ownership";
 import { advanceGrants } from "../policy/in-advance";
@@ -25,7 +26,7 @@ import { applyLease } from "./lease";
 import { addChildRun, closeCall, deactivateIfOver, newRun, runIdOf } from "./runs";
 
 export function firstState(root: Rec<"create">): TaskState {
-  const { owner, safe, readOnly, forbid } = root.ctl;
+  const { owner, safe, readOnly, forbid, plan: planning = false } = root.ctl;
   const term = { opened: root, owner };
   const main = { ...newRun(runIdOf(root.hash)), modelsTurn: !root.body?.fork?.waits };
   return {
@@ -37,7 +38,7 @@ export function firstState(root: Rec<"create">): TaskState {
     phase: "new",
     stop: null,
     language: languageOf(root.body?.goal ?? "", "en"),
-    trust: { safe, readOnly, forbid, grants: [], mark: root.hash, activeAt: root.at },
+    trust: { safe, readOnly, planning, forbid, grants: [], mark: root.hash, activeAt: root.at },
     main,
     runs: new Map([[main.id, main]]),
     activeRuns: [main],
@@ -100,6 +101,7 @@ export function applyOwnerRecord(state: TaskState, record: Rec<ChainKind>): void
       state.main.timeline.push({ kind: "event", record });
       return;
     case "use":
+      state.isInterrupting = false;
       for (const id of record.ctl.inputs) use(state, id);
       return;
     case "reply":
@@ -185,9 +187,12 @@ function use(state: TaskState, id: string): void {
   if (input?.state !== "received") return;
   input.state = "used";
   state.main.modelsTurn = true;
+  if (state.checklist) state.checklist.isOld = true;
   state.language = languageOf(textOf(input), state.language);
   addToTimeline(state, state.main, { kind: "input", input });
 }
+
+const setsChecklist = ({ tool, outcome }: Step): boolean => tool === CHECKLIST && outcome === "ok";
 
 function advanceCall(
   state: TaskState,
@@ -213,6 +218,7 @@ function advanceCall(
       step.receipt = record;
       step.outcome = record.ctl.outcome;
       if (record.ctl.files) state.fileReceipts.push(record);
+      if (setsChecklist(step)) state.checklist = { call, isOld: false };
       closeCall(state, call);
       return;
     }
@@ -262,6 +268,7 @@ function applyTaskEvent(state: TaskState, record: Rec<ChainKind>): void {
       return;
     case "halt":
       if (record.ctl.loop) state.main.timeline.push({ kind: "event", record });
+      state.isInterrupting = false;
       state.phase = record.ctl.as;
       state.halt = record;
       return;
@@ -317,6 +324,8 @@ function rewind(state: TaskState, turn: string): void {
   state.isGoalRewound ||= start < 0;
   main.timeline = main.timeline.slice(0, Math.max(0, start));
   main.steps = main.timeline.flatMap((item) => (item.kind === "step" ? item.step : []));
+  const last = main.steps.findLast(setsChecklist);
+  state.checklist = last && { call: last.call, isOld: true };
   Object.assign(main, { calls: [], modelsTurn: false } satisfies Partial<Run>);
 }
 
@@ -331,7 +340,7 @@ function openTerm(state: TaskState, opened: Rec<"claim" | "seize">): void {
   state.standby = undefined;
   state.standbyNaming = undefined;
   state.lease = undefined;
-  if (opened.kind === "seize") state.compacting = undefined;
+  if (opened.kind === "seize") [state.compacting, state.isInterrupting] = [undefined, false];
   state.trust.grants = [];
   state.trust.suspended = undefined;
   state.trust.mark = opened.hash;

@@ -2,12 +2,14 @@
 
 import { languageOf } from "../language";
 import { advanceHandoff, newHandoff } from "../ownership";
-import { limitOn } from "../policy/policy";
+import { isPlan } from "../plan";
+import { lasting, limitOn, type Mode } from "../policy/policy";
 import type { Draft, Rec, Refused, RequestKind } from "../records";
 import {
   type Ask,
   type Grant,
   type Input,
+  interrupts,
   isAtRest,
   isCommand,
   isForgotten,
@@ -21,13 +23,19 @@ import { closeCall } from "./runs";
 
 export const hasExpired = ({ record }: Ask, now: number): boolean => now >= (record.ctl.expires ?? Infinity);
 
+const onlyRestricts = (mode: Mode): boolean => mode === "safe" || mode === "plan";
+
+const startsPlanning = (request: Request): boolean =>
+  request.kind === "input" ? !!request.ctl.plan : request.kind === "mode" && request.ctl.mode === "plan";
+
 /** Requests that take something away. The owner cites these first. */
 export const tightens = (request: Request): boolean =>
   request.kind === "stop" ||
+  request.kind === "interrupt" ||
   request.kind === "restrict" ||
   request.kind === "ungrant" ||
   request.kind === "stay" ||
-  (request.kind === "mode" && request.ctl.mode === "safe") ||
+  (request.kind === "mode" && onlyRestricts(request.ctl.mode)) ||
   (request.kind === "decision" && request.ctl.verdict === "deny");
 
 /** Requests that decide something for the user, or give trust. */
@@ -35,23 +43,25 @@ export const loosens = (request: Request | Draft<RequestKind>): boolean =>
   request.kind === "decision" ||
   request.kind === "resolve" ||
   request.kind === "grant" ||
-  (request.kind === "mode" && request.ctl.mode !== "safe") ||
+  (request.kind === "mode" && !onlyRestricts(request.ctl.mode)) ||
   (request.kind === "create" && request.ctl.allow.length > 0) ||
   (request.kind === "handoff" && !!(request.ctl.allow?.length || request.body?.include?.length));
 
 /** Requests that become the `mark` of a task's trust. */
-export const marksTrust = ({ kind }: Request): boolean =>
-  kind === "mode" || kind === "stop" || kind === "restrict" || kind === "ungrant";
+export const marksTrust = (request: Request): boolean =>
+  ["mode", "stop", "restrict", "ungrant"].includes(request.kind) || startsPlanning(request);
 
 const isAtWork = ({ phase }: TaskState): boolean => phase === "new" || phase === "active" || phase === "stopping";
 
 /** What the history itself has against a request. The owner adds what only it knows, such as the author's role. */
 export function objection(state: TaskState, request: Request, now: number): Refused | undefined {
   if (isForgotten(state) || request.body === null) return "erased";
+  if (startsPlanning(request) && state.root.body?.agent) return "outsider";
   switch (request.kind) {
     case "create":
       return request === state.root ? undefined : "stale";
     case "input":
+    case "interrupt":
       return isCommand(state) ? "modelless" : undefined;
     case "model":
     case "effort":
@@ -76,7 +86,7 @@ export function objection(state: TaskState, request: Request, now: number): Refu
       if (unknownSteps(state).length > 0 && state.phase === "active") return "unsettled";
       return request.ctl.saw === state.stop ? undefined : "outdated";
     case "mode":
-      if (request.ctl.mode === "safe") return undefined;
+      if (onlyRestricts(request.ctl.mode)) return undefined;
       if (request.ctl.mode === "auto" && limitOn(state.trust, "run")) return "forbidden";
       return request.ctl.saw === state.trust.mark ? undefined : "outdated";
     case "grant":
@@ -113,7 +123,7 @@ export function objection(state: TaskState, request: Request, now: number): Refu
 export const isRelative = (boundary: Grant["boundary"]): boolean => /^(read|write):(?!\/|[a-z]:)/i.test(boundary);
 
 const againstGrant = ({ trust }: TaskState, boundary: Grant["boundary"]): Refused | undefined =>
-  limitOn(trust, boundary) ? "forbidden" : isRelative(boundary) ? "relative" : undefined;
+  limitOn(lasting(trust), boundary) ? "forbidden" : isRelative(boundary) ? "relative" : undefined;
 
 function againstRevert(state: TaskState, { ctl, body }: Rec<"revert">): Refused | undefined {
   if (!isAtRest(state)) return state.handoff ? "moving" : "running";
@@ -157,7 +167,8 @@ export function closeAsk(ask: Ask | undefined): void {
 
 export function grant(state: TaskState, boundary: Grant["boundary"], from: Grant["from"]): void {
   const { trust } = state;
-  if (trust.safe || limitOn(trust, boundary) || trust.grants.some((held) => held.boundary === boundary)) return;
+  if (trust.safe || limitOn(lasting(trust), boundary) || trust.grants.some((held) => held.boundary === boundary))
+    return;
   trust.grants = [...trust.grants, { boundary, from }];
 }
 
@@ -176,6 +187,12 @@ function reopen(state: TaskState): void {
 export function applyRequest(state: TaskState, request: Request, at: number): void {
   const { trust } = state;
   if (marksTrust(request)) Object.assign(trust, { mark: request.hash, suspended: undefined });
+  if (startsPlanning(request)) trust.planning = true;
+  if (interrupts(request) && state.phase === "active") {
+    state.isInterrupting = true;
+    closeAsks(state);
+    state.timeline.push({ kind: "event", record: request });
+  }
   switch (request.kind) {
     case "create":
       // Taken over before its first owner saw it: it stays paused, and what was granted there is not granted here.
@@ -191,6 +208,8 @@ export function applyRequest(state: TaskState, request: Request, at: number): vo
       if (state.phase === "done" || state.phase === "failed" || (knewOfStop && !tookOver)) reopen(state);
       return;
     }
+    case "interrupt":
+      return;
     case "revise":
     case "retract": {
       const input = state.inputs.get(request.ctl.input);
@@ -229,6 +248,7 @@ function steer(state: TaskState, request: Request): void {
     case "stop":
       state.stop = request.hash;
       state.compacting = undefined;
+      state.isInterrupting = false;
       trust.grants = [];
       closeAsks(state);
       advanceHandoff(state, request);
@@ -239,6 +259,8 @@ function steer(state: TaskState, request: Request): void {
       reopen(state);
       return;
     case "mode":
+      if (request.ctl.mode === "plan") return;
+      trust.planning = false;
       trust.safe = request.ctl.mode === "safe";
       if (request.ctl.mode === "auto") grant(state, "run", request);
       else trust.grants = trust.grants.filter(({ boundary }) => !trust.safe && boundary !== "run");
@@ -246,7 +268,7 @@ function steer(state: TaskState, request: Request): void {
     case "restrict":
       trust.readOnly ||= request.ctl.readOnly;
       trust.forbid = [...new Set([...trust.forbid, ...request.ctl.forbid])];
-      trust.grants = trust.grants.filter(({ boundary }) => !limitOn(trust, boundary));
+      trust.grants = trust.grants.filter(({ boundary }) => !limitOn(lasting(trust), boundary));
       return;
     case "grant":
       trust.safe = false;
@@ -288,6 +310,8 @@ function decide(state: TaskState, decision: Rec<"decision">, at: number): void {
   ask.decision = decision;
   ask.decidedAt = at;
   ask.state = verdict === "deny" ? "denied" : verdict === "answer" ? "answered" : "allowed";
+  // Ending plan mode is all that a plan's approval does, so nothing can void it afterwards.
+  if (isPlan(ask) && ask.state === "allowed") [ask.state, state.trust.planning] = ["used", false];
   if (verdict === "task" && grantable && boundary)
     for (const each of [boundary, ...(also ?? [])]) grant(state, each, decision);
   if (verdict === "deny" && decision.body?.text) receive(state, decision);

@@ -21,7 +21,7 @@ export type Verdict =
   | { is: "ask"; boundary: Boundary; grantable: boolean; also?: Boundary[] }
   | { is: "allowed"; grants: Grant[] };
 
-export type Mode = "safe" | "ask" | "auto";
+export type Mode = "safe" | "ask" | "auto" | "plan";
 
 export const liveGrants = (trust: Trust, now: number): Grant[] =>
   now - trust.activeAt < GRANT_IDLE_MS ? trust.grants : [];
@@ -35,15 +35,22 @@ export const suspendedGrants = ({ suspended, grants }: Trust): Grant[] =>
   );
 
 export function modeOf(trust: Trust, now: number): Mode {
+  if (trust.planning) return "plan";
   if (trust.safe) return "safe";
   return liveGrants(trust, now).some(({ boundary }) => boundary === "run") ? "auto" : "ask";
 }
 
-export type Constraints = Pick<Trust, "readOnly" | "forbid">;
+export type Constraints = Pick<Trust, "readOnly" | "forbid"> & Partial<Pick<Trust, "planning">>;
+
+/** The constraints that last. What only plan mode rules out may be granted, for afterwards. */
+export const lasting = ({ readOnly, forbid }: Constraints): Constraints => ({ readOnly, forbid });
+
+/** Plan mode changes nothing elsewhere either. */
+const NOT_WHILE_PLANNING: Limit[] = ["publish", "send"];
 
 /** Commands may still run, but see the workspace read-only. */
 export const isReadOnly = (constraints: Constraints): boolean =>
-  constraints.readOnly || constraints.forbid.includes("edit");
+  constraints.readOnly || !!constraints.planning || constraints.forbid.includes("edit");
 
 /** The constraint that rules a boundary out, if one does. */
 export function limitOn(constraints: Constraints, boundary: Boundary): Limit | undefined {
@@ -78,7 +85,8 @@ function limitOnNeed(trust: Trust, { boundaries, waivers = [], cautions, command
   return (
     [...boundaries, ...implied].map((boundary) => limitOn(trust, boundary)).find(Boolean) ??
     trust.forbid.find((limit) => cautions.some((caution) => caution === limit || caution === cautionOf(limit))) ??
-    waivers.map((boundary) => limitOn(trust, boundary)).find(Boolean)
+    waivers.map((boundary) => limitOn(trust, boundary)).find(Boolean) ??
+    cautions.find((caution) => trust.planning && NOT_WHILE_PLANNING.includes(caution))
   );
 }
 

@@ -2,11 +2,11 @@
 import type { Boundary } from "../boundary";
 import type { Ctl, Rec } from "../records";
 import type { TaskState } from "../state";
-import { limitOn, liveGrants, type Mode } from "./policy";
+import { lasting, limitOn, liveGrants, type Mode } from "./policy";
 
 /** What the user's config says of one folder. */
 export interface Standing {
-  mode: Mode;
+  mode: Exclude<Mode, "plan">;
   allow: Boundary[];
 }
 
@@ -28,14 +28,16 @@ export function declinedIn(state: TaskState, after?: Rec): Boundary[] {
 export function standingUpdate(state: TaskState, { mode, allow }: Standing, now: number): Ctl<"standing"> | undefined {
   const { trust, root } = state;
   if (trust.safe || trust.suspended) return undefined;
-  const modes = eventsOf(state).flatMap((record) => (record.kind === "mode" ? record.ctl.mode : []));
+  const modes = eventsOf(state).flatMap((record) =>
+    record.kind === "mode" && record.ctl.mode !== "plan" ? record.ctl.mode : [],
+  );
   const isUnchosen = !root.ctl.asks && root.ctl.allow.length + modes.length === 0 && !state.term.environment;
   if (mode === "safe" && isUnchosen && state.terms.length === 1) return { safe: true, allow: [] };
 
   const declined = declinedIn(state);
   const held = liveGrants(trust, now);
   const wanted = [...new Set<Boundary>([...(mode === "auto" ? ["run" as const] : []), ...allow])].filter(
-    (boundary) => !declined.includes(boundary) && !limitOn(trust, boundary),
+    (boundary) => !declined.includes(boundary) && !limitOn(lasting(trust), boundary),
   );
   const isCurrent =
     wanted.every((boundary) => held.some((grant) => grant.boundary === boundary)) &&

@@ -215,9 +215,14 @@ export const CHAIN = {
   ),
   /** An intent was found open after a crash. With `again`, a check showed that it is safe to run again. */
   interrupted: kind({ call: CallId, again: z.boolean() }, {}),
-  /** `spent`: the budget ran out, and starts anew. `loop`: the main run was repeating itself. */
+  /** `spent`: the budget ran out, and starts anew. `loop`: the main run was repeating itself. `interrupted`: the user's doing. */
   halt: kind(
-    { as: z.enum(["done", "failed", "stopped", "paused"]), spent: maybe(z.boolean()), loop: maybe(z.boolean()) },
+    {
+      as: z.enum(["done", "failed", "stopped", "paused"]),
+      spent: maybe(z.boolean()),
+      loop: maybe(z.boolean()),
+      interrupted: maybe(z.boolean()),
+    },
     { reason: maybe(Text) },
   ),
   offer: kind({ to: Hash }, { manifest: Artifact, leftBehind: z.array(Text), programs: maybe(z.array(Text)) }),

@@ -33,6 +33,8 @@ export const REQUESTS = {
       owner: Hash,
       safe: z.boolean(),
       readOnly: z.boolean(),
+      /** It starts in plan mode. */
+      plan: maybe(z.boolean()),
       private: z.boolean(),
       forbid: z.array(Limit),
       allow: z.array(Boundary),
@@ -63,16 +65,28 @@ export const REQUESTS = {
       attachments: maybe(z.array(Attachment)),
     },
   ),
-  /** `saw` is the last stop that its author knew of: input written before a stop does not undo the stop. */
-  input: kind({ saw: z.nullable(Hash), assistant }, { text: UserText, attachments: maybe(z.array(Attachment)) }),
+  /**
+   * `saw` is the last stop that its author knew of: input written before a stop does not undo the stop. With `now` it
+   * is an `interrupt` too, and with `plan` a change to plan mode.
+   */
+  input: kind(
+    { saw: z.nullable(Hash), assistant, now: maybe(z.boolean()), plan: maybe(z.boolean()) },
+    { text: UserText, attachments: maybe(z.array(Attachment)) },
+  ),
   revise: kind({ input: Hash }, { text: UserText }),
   retract: kind({ input: Hash }, {}),
-  decision: kind({ ask: Hash, verdict: z.enum(["once", "task", "deny", "answer"]) }, { text: maybe(UserText) }),
+  /** `plan` is a plan's text as its author saw it. Unset: as the ask has it. */
+  decision: kind(
+    { ask: Hash, verdict: z.enum(["once", "task", "deny", "answer"]) },
+    { text: maybe(UserText), plan: maybe(UserText) },
+  ),
   renew: kind({ ask: Hash }, {}),
   stop: kind({ assistant }, {}),
+  /** Cuts short what runs, and keeps the mode and the grants. The task goes on with the input that waits, or else pauses. */
+  interrupt: kind({}, {}),
   resume: kind({ saw: z.nullable(Hash) }, {}),
   /** `saw` is the last change of trust that its author knew of. */
-  mode: kind({ mode: z.enum(["safe", "ask", "auto"]), saw: Hash }, {}),
+  mode: kind({ mode: z.enum(["safe", "ask", "auto", "plan"]), saw: Hash }, {}),
   restrict: kind({ readOnly: z.boolean(), forbid: z.array(Limit) }, {}),
   grant: kind({ boundary: Boundary, saw: Hash }, {}),
   ungrant: kind({ boundary: Boundary }, {}),

@@ -30,9 +30,9 @@ export function alertsOf(state: TaskState): Alert[] {
     const cause = events.findLast(({ kind }) => kind === "interrupted" || kind === "seize");
     if (cause) alerts.push(alert(cause, words.outcome.unknown));
   }
-  // A stop or a takeover is the user's own doing.
+  // A stop, an interruption or a takeover is the user's own doing.
   const { halt, phase } = state;
-  if (halt?.kind === "halt" && halt.ctl.as === phase && phase !== "stopped")
+  if (halt?.kind === "halt" && halt.ctl.as === phase && phase !== "stopped" && !halt.ctl.interrupted)
     alerts.push(alert(halt, words.status[halt.ctl.as], halt.body?.reason));
   return alerts;
 }

@@ -86,6 +86,7 @@ export function cardOf(
     reason: action.reason,
     changed,
   };
+  if (action.kind === "plan" && verdict?.grantable) return { ...card, trust: words.grants(words.grant.run) };
   if (!need || !verdict) return card;
   if (action.kind === "delegate")
     return { ...card, impact: RUN_WORDING[state.language].entrusts, undo: words.undo.partly };

@@ -6,6 +6,7 @@ import { shortId } from "../commands";
 import { leftBy } from "../lease";
 import type { ModelWait, ModelWaits } from "../messages/model-wait";
 import { oneLine } from "../plain";
+import { isApproved, isPlan, wasEdited } from "../plan";
 import type { Budget, Language, Rec } from "../records";
 import {
   isForgotten,
@@ -23,6 +24,7 @@ import { ASSISTANT_WORDING } from "../wording/assistant";
 import { FOLLOWING_WORDING } from "../wording/following";
 import { AGENT_WORDING } from "../wording/model";
 import { OUTSIDE_AGENT_WORDING } from "../wording/outside-agent";
+import { PLAN_WORDING } from "../wording/plan";
 import { RUN_WORDING } from "../wording/runs";
 import { SANDBOX_WORDING } from "../wording/sandbox";
 import { arrivalLines, listed } from "./environment-change";
@@ -223,9 +225,21 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
   switch (record.kind) {
     case "decision": {
       const { verdict, ask } = record.ctl;
-      const wasOnce = verdict === "task" && !state.asks.get(ask)?.record.ctl.grantable;
+      const asked = state.asks.get(ask);
+      if (asked && isPlan(asked)) {
+        const say = PLAN_WORDING[state.language];
+        const notes = [
+          wasEdited(asked) && say.edited,
+          verdict === "task" && asked.record.ctl.grantable && words.mode.auto,
+        ];
+        return [say[isApproved(asked) ? "approved" : "sentBack"](device), ...notes].filter(Boolean).join(" · ");
+      }
+      const wasOnce = verdict === "task" && !asked?.record.ctl.grantable;
       return plus(event[wasOnce ? "once" : verdict](device), verdict === "answer" ? record.body?.text : undefined);
     }
+    case "input":
+    case "interrupt":
+      return PLAN_WORDING[state.language].interrupted(device);
     case "reorder":
       return event.reorder(device, record.ctl.place);
     case "yield":

@@ -1,7 +1,9 @@
 /** A task's row in the list. It is stored, so that listing loads no history. */
 
+import { type Progress, progressOf } from "../checklist";
 import { mayFollow } from "../lease";
 import { oneLine } from "../plain";
+import { isPlan } from "../plan";
 import type { Language } from "../records";
 import { modelOf, routeOf } from "../route";
 import {
@@ -39,6 +41,8 @@ export interface Summary {
   pending?: string[];
   /** What it is doing or asking now. */
   step?: string;
+  /** How far its checklist has got. */
+  progress?: Progress;
   workspace?: string;
   /** The folder that it was started in. */
   folder?: string;
@@ -76,7 +80,8 @@ export function summarize(state: TaskState, records: number): Summary {
   const asks = openAsks(state);
   const [running] = runningSteps(state);
   const card = asks[0]?.record.body?.card;
-  const step = running ? titleOf(running) : card?.format === "diff" ? card.target : card?.action;
+  const asked = asks[0] && isPlan(asks[0]) ? card?.title : card?.format === "diff" ? card.target : card?.action;
+  const step = running ? titleOf(running) : asked;
   const environment = state.term.environment?.body;
   const route = routeOf(state);
   const status = statusOf(state);
@@ -99,6 +104,7 @@ export function summarize(state: TaskState, records: number): Summary {
     failedHandoff: failedHandoff(state)?.request.hash,
     pending: state.pending.size > 0 ? [...state.pending.values()].map(({ author }) => author) : undefined,
     step: step && oneLine(step, 120),
+    progress: progressOf(state),
     workspace: environment?.workspace,
     folder: root.body?.folder,
     typed: isCommand(state) || undefined,

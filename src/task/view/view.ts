@@ -1,5 +1,6 @@
 /** A task as plain data: what `baton show --json` prints. */
 
+import { checklistOf } from "../checklist";
 import { answerCommand } from "../commands";
 import { lineageOf } from "../fold/runs";
 import { liveGrants, modeOf, suspendedGrants } from "../policy/policy";
@@ -92,6 +93,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
       };
     }),
     currentStep: running ? titleOf(running) : null,
+    checklist: checklistOf(state),
     asks: openAsks(state).map((ask) => askView(state, ask, name)),
     runs: [...state.runs.values()].map(runView),
     steps: steps.map((step) => stepView(state, step, name)),

@@ -27,7 +27,7 @@ export const en = {
     Input["state"],
     string
   >,
-  mode: { safe: "safe", ask: "ask", auto: "auto" },
+  mode: { safe: "safe", ask: "ask", auto: "auto", plan: "plan" },
   erasable: { inputs: "queued input", artifacts: "artifacts", history: "history" } satisfies Record<Erasable, string>,
   deleted: "(deleted)",
   readOnly: "read-only",
@@ -72,6 +72,7 @@ export const en = {
     tool: (device: string) => `Call this tool on ${device}?`,
     agent: (device: string) => `Start this outside agent on ${device}?`,
     question: (_device: string) => "The agent has a question",
+    plan: (_device: string) => "Carry out this plan?",
   },
   impact: {
     read: "What it reads is sent to the model.",
@@ -254,7 +255,7 @@ export const en = {
     unusable:
       "The device that runs this task cannot use that model. Write PROVIDER/MODEL. That device needs the provider's key, and must reach the provider at the host that was chosen for this task. The same command there names the cause.",
     bulky: "The conversation is too long to fork. Shorten it first with /compact.",
-    outsider: "An outside agent does this task. It keeps its own model, context and spending.",
+    outsider: "An outside agent does this task. It keeps its own model, context, spending and planning.",
     running: "That task is still running. Stop it first.",
     relative: "Give the folder's full path on the device that runs the task.",
     unforkable: "A task cannot be forked while a phone runs it. Hand it to a computer first.",

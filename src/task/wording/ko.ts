@@ -22,7 +22,7 @@ export const ko: Wording = {
   },
   neverRan: "실행 안 함",
   input: { queued: "대기 중", received: "수신됨", used: "반영됨", withdrawn: "철회됨" },
-  mode: { safe: "안전", ask: "확인", auto: "자동" },
+  mode: { safe: "안전", ask: "확인", auto: "자동", plan: "계획" },
   erasable: { inputs: "대기 중인 입력", artifacts: "산출물", history: "기록" },
   deleted: "(삭제됨)",
   readOnly: "읽기 전용",
@@ -66,6 +66,7 @@ export const ko: Wording = {
     tool: (device) => `${device}에서 이 도구를 호출할까요?`,
     agent: (device) => `${device}에서 이 외부 에이전트를 시작할까요?`,
     question: () => "에이전트의 질문",
+    plan: () => "이 계획대로 진행할까요?",
   },
   impact: {
     read: "읽은 내용은 모델로 전송됩니다.",
@@ -245,7 +246,7 @@ export const ko: Wording = {
     unusable:
       "이 작업을 실행하는 기기에서 그 모델을 쓸 수 없습니다. PROVIDER/MODEL 형식으로 쓰세요. 그 기기에 제공자의 키가 있어야 하고, 제공자의 호스트가 이 작업에 정해진 것과 같아야 합니다. 그 기기에서 같은 명령을 실행하면 원인을 알려 줍니다.",
     bulky: "대화가 너무 길어 분기할 수 없습니다. 먼저 /compact로 줄이세요.",
-    outsider: "이 작업은 외부 에이전트가 맡고 있습니다. 모델, 문맥, 사용량은 그 에이전트가 관리합니다.",
+    outsider: "이 작업은 외부 에이전트가 맡고 있습니다. 모델, 문맥, 사용량, 계획은 그 에이전트가 관리합니다.",
     running: "작업이 아직 실행 중입니다. 먼저 중지하세요.",
     relative: "작업을 실행하는 기기에서의 전체 경로를 적어 주세요.",
     unforkable: "휴대폰에서 실행 중인 작업은 분기할 수 없습니다. 먼저 컴퓨터로 넘기세요.",

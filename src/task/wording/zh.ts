@@ -22,7 +22,7 @@ export const zh: Wording = {
   },
   neverRan: "未运行",
   input: { queued: "排队中", received: "已收到", used: "已采用", withdrawn: "已撤回" },
-  mode: { safe: "安全", ask: "询问", auto: "自动" },
+  mode: { safe: "安全", ask: "询问", auto: "自动", plan: "计划" },
   erasable: { inputs: "排队中的输入", artifacts: "产物", history: "历史记录" },
   deleted: "（已删除）",
   readOnly: "只读",
@@ -66,6 +66,7 @@ export const zh: Wording = {
     tool: (device) => `在 ${device} 上调用此工具？`,
     agent: (device) => `在 ${device} 上启动此外部代理？`,
     question: () => "智能体有一个问题",
+    plan: () => "按此计划执行吗？",
   },
   impact: {
     read: "读取的内容会发送给模型。",
@@ -233,7 +234,7 @@ export const zh: Wording = {
     unusable:
       "运行此任务的设备无法使用该模型。请写成 PROVIDER/MODEL。该设备需要有提供商的密钥，且提供商的主机须与为此任务选定的一致。在该设备上运行同一命令可查看原因。",
     bulky: "对话太长，无法分叉。请先用 /compact 压缩。",
-    outsider: "此任务由外部代理执行，它自行管理模型、上下文和用量。",
+    outsider: "此任务由外部代理执行，它自行管理模型、上下文、用量和计划。",
     running: "任务仍在运行。请先停止它。",
     relative: "请给出该文件夹在运行任务的设备上的完整路径。",
     unforkable: "手机正在运行的任务无法分叉。请先移交给电脑。",

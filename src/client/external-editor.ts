@@ -1,8 +1,14 @@
-/** Edits the input line in $VISUAL or $EDITOR. */
+/** Edits a text in $VISUAL or $EDITOR. */
+
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Refusal } from "../../sync/refusal";
+import { fileText } from "../../sync/text-encoding";
+
+/** A file's text, without what editors add to it. */
+export const savedText = (path: string): string =>
+  fileText(readFileSync(path)).replace(/\r\n?/g, "\n").replace(/\n$/, "");
 
 /** Blocks until the editor exits, so that nothing else reads the terminal meanwhile. */
 export function editExternally(text: string): string {
@@ -17,12 +23,9 @@ export function editExternally(text: string): string {
     const { success, exitCode, signalCode } = Bun.spawnSync(command, { stdio: ["inherit", "inherit", "inherit"] });
     if (!success)
       throw new Refusal(
-        `${editor} ended with ${signalCode ?? exitCode}, so the line is as it was. $EDITOR chooses the editor.`,
+        `${editor} ended with ${signalCode ?? exitCode}, so the text is as it was. $EDITOR chooses the editor.`,
       );
-    return readFileSync(path, "utf8")
-      .replace(/^\ufeff/, "")
-      .replace(/\r\n?/g, "\n")
-      .replace(/\n$/, "");
+    return savedText(path);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
