@@ -254,7 +254,6 @@ export class App implements Ui, ComposerHost {
   }
 
   private pressAll(keys: Key[]): void {
-    if (keys.every(({ name }) => name === "unknown")) return;
     this.message = undefined;
     for (const key of keys) this.press(key);
     const isFrameDue = (this.nextFrame?.at ?? Infinity) <= Math.max(this.nextFrameAt, performance.now()) + 1;

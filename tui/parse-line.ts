@@ -11,6 +11,7 @@ export async function commandOf(line: string, ui: Ui): Promise<Command> {
   if (!line.startsWith("/")) return { kind: "send", text: line };
   const command = parseLine(line);
   const word = /^\/[a-z-]+(?=\s|$)/.exec(line)?.[0];
-  if (!word || command.kind !== "send" || commandNamed((await customCommands(ui)) ?? [], word.slice(1))) return command;
+  if (!word || command.kind !== "send" || command.text !== line || reviewIn(line) !== undefined) return command;
+  if (commandNamed((await customCommands(ui)) ?? [], word.slice(1))) return command;
   throw new Refusal(WORDS[ui.language].messages.noCommand(word));
 }

@@ -7,7 +7,7 @@ import type { Command } from "../src/task/commands";
 import type { Upload } from "../src/task/messages/screen";
 import { type Mode, modeOf } from "../src/task/policy/policy";
 import { effortOf } from "../src/task/route";
-import { isCommand, type TaskState } from "../src/task/state";
+import { branchOf, isCommand, type TaskState } from "../src/task/state";
 import { usageOf } from "../src/task/usage";
 import { viewOf } from "../src/task/view/view";
 import { WORDING } from "../src/task/wording";
@@ -50,7 +50,7 @@ export class TaskController {
   get footerInfo(): FooterInfo {
     const { state } = this;
     const environment = state.term.environment?.body;
-    const branch = this.folderHere ? undefined : environment?.branch;
+    const branch = branchOf(state);
     const location = {
       folder: environment?.workspace ?? state.root.body?.folder ?? "",
       branch,

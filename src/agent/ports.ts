@@ -347,6 +347,8 @@ export interface Host {
   /** Gives a fork the environment that its original runs with. Unset where two tasks cannot share a folder. */
   shareEnvironment?(state: TaskState, fork: string): void;
   mover(): Promise<Mover>;
+  /** The git branch that a folder is on now. */
+  branch?(folder: string): Promise<string | undefined>;
   /** The task's files in its latest folder on this device, or in `workspace`. Undefined if it has had none here. */
   files?(state: TaskState, workspace?: string): Promise<TaskFiles | undefined>;
   /** The code that answers from those files, which a phone that only steers never loads. */

@@ -6,7 +6,7 @@ import { holds } from "../task/ownership";
 import type { Masker } from "../task/policy/secrets";
 import { standingUpdate } from "../task/policy/standing";
 import { type ChainKind, type Draft, Route } from "../task/records";
-import { folderOf, isCommand, type Run, type TaskState } from "../task/state";
+import { branchOf, folderOf, isCommand, type Run, type TaskState } from "../task/state";
 import type { Device } from "./device/device";
 import type { Task } from "./device/loaded-task";
 import type { Host, ModelChoice, Toolbox } from "./ports";
@@ -117,7 +117,8 @@ export class OwnedTerm {
     // With no route the environment is still recorded. The loop meets the refusal when it needs the model, and pauses.
     const route = await routeOn(this.host, this.state).catch(() => undefined);
     const body = { ...(await toolbox.environment()), ...(route && { model: route.model }) };
-    const isNews = (state: TaskState) => JSON.stringify(state.term.environment?.body) !== JSON.stringify(body);
+    const isNews = (state: TaskState) =>
+      JSON.stringify(state.term.environment?.body) !== JSON.stringify(body) || branchOf(state) !== body.branch;
     await this.write((state) => {
       // The user may have chosen another model meanwhile.
       const drafts = state.routes.length === known ? routeDrafts(state, route) : [];

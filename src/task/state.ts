@@ -141,6 +141,8 @@ export interface Term {
   environment?: Rec<"environment">;
   /** All that were recorded during it, that one last. */
   environments?: Rec<"environment">[];
+  /** Set if the branch has changed since the last of those. */
+  branch?: Rec<"branch">;
   /** The model that the user chose during it. */
   model?: string;
   /** What the user had granted for it beforehand. */
@@ -286,6 +288,9 @@ export const isBusy = (state: TaskState): boolean =>
 /** The folder that the task works in now. */
 export const folderOf = ({ term, root }: TaskState): string =>
   term.environment?.body?.workspace ?? root.body?.folder ?? "";
+
+export const branchOf = ({ term }: TaskState): string | undefined =>
+  term.branch ? term.branch.body?.name : term.environment?.body?.branch;
 
 export const isCommand = (state: TaskState): boolean => state.root.body?.command !== undefined;
 

@@ -49,7 +49,7 @@ const EDITS: Record<Edit, string[]> = {
   deleteToStart: ["ctrl+u"],
   deleteToEnd: ["ctrl+k"],
   yank: ["ctrl+y"],
-  undo: ["ctrl+_", "ctrl+-", "ctrl+/", "ctrl+shift+-", "ctrl+shift+_"],
+  undo: ["ctrl+_", "ctrl+-", "ctrl+/", "ctrl+shift+-"],
   newline: ["shift+enter", "alt+enter", "ctrl+enter", "ctrl+j"],
 };
 

@@ -1,66 +1,13 @@
 /** Turns what a terminal sends into keys. blessed's own decoder loses paste markers and misreads Shift+Enter. */
 
-export interface Key {
-  /** Like `left`, `ctrl+c` or `alt+enter`; or `text`, `paste`, `click`, `wheelup`, `focus`, `report`. */
-  name: string;
-  /** Set for `text` and `paste`. */
-  text?: string;
-  /** Where the mouse was, from 0. */
-  row?: number;
-  /** The terminal's reply to an OSC query, such as for its background colour. */
-  report?: string;
-}
+import { characterName, FINALS, type Key, keypadKey, sequenceKey } from "./key-sequences";
+
+export type { Key };
 
 const ESC = "\x1b";
 const PASTE_START = `${ESC}[200~`;
 const PASTE_END = `${ESC}[201~`;
-const MAX_SEQUENCE_CHARS = 64;
-
-const FINALS: Record<string, string> = {
-  A: "up",
-  B: "down",
-  C: "right",
-  D: "left",
-  H: "home",
-  F: "end",
-  M: "enter",
-  I: "focus",
-  O: "blur",
-};
-const TILDES = [undefined, "home", undefined, "delete", "end", "pageup", "pagedown", "home", "end"];
-const BUTTONS: Record<string, string> = { 0: "click", 64: "wheelup", 65: "wheeldown" };
-const CONTROLS: Record<string, string> = {
-  [ESC]: "escape",
-  "\r": "enter",
-  "\t": "tab",
-  "\x7f": "backspace",
-  "\b": "backspace",
-  "\x1f": "ctrl+_",
-  // Kitty's code for the keypad's Enter.
-  "\ue046": "enter",
-};
-
-function characterName(character: string): string {
-  const code = character.charCodeAt(0);
-  return CONTROLS[character] ?? (code < 32 ? `ctrl+${String.fromCharCode(code + 96)}` : character);
-}
-
-function sequenceKey(parameters: string, final: string): Key {
-  const [first = "", modifiers = "1", third] = parameters.split(";");
-  if (first.startsWith("<"))
-    return { name: (final === "M" && BUTTONS[first.slice(1)]) || "unknown", row: Number(third) - 1 };
-  if (final === "Z") return { name: "shift+tab" };
-  // Kitty's protocol and xterm's modifyOtherKeys both give a character code. Under a Korean layout Ctrl+C is Ctrl+ㅊ,
-  // so kitty adds the key's Latin letter.
-  const [own, , latin] = first.split(":");
-  const code = Number(final === "u" ? latin || own : first === "27" ? third : 0);
-  const character = code > 0 && code <= 0x10ffff ? String.fromCodePoint(code) : undefined;
-  const held = (Number.parseInt(modifiers, 10) - 1) & 15;
-  if (character && held <= 1 && !/\p{C}/u.test(character)) return { name: "text", text: character };
-  const base = character ? characterName(character) : final === "~" ? TILDES[Number(first)] : FINALS[final];
-  const prefix = `${held & 8 ? "super+" : ""}${held & 4 ? "ctrl+" : ""}${held & 2 ? "alt+" : ""}${held & 1 ? "shift+" : ""}`;
-  return { name: prefix + (base ?? "unknown") };
-}
+const MAX_SEQUENCE_CHARS = 256;
 
 export class KeyDecoder {
   private held = "";
@@ -123,7 +70,8 @@ export class KeyDecoder {
     if (answer && ending) return { key: { name: "report", report }, length: 1 + answer.length + ending.length };
     if (isCutShort && /^([[O][0-?]*|\](\d+(;\P{Cc}*\p{Cc}?)?)?)$/u.test(after)) return undefined;
     const [sequence, parameters = "", final = ""] = /^[[O]([0-?]*)([@-~])/.exec(after) ?? [];
-    if (sequence) return { key: sequenceKey(parameters, final), length: 1 + sequence.length };
+    const pad = sequence?.startsWith("O") ? keypadKey(final) : undefined;
+    if (sequence) return { key: pad ?? sequenceKey(parameters, final), length: 1 + sequence.length };
     // No shortcut is Alt and a syllable: that is Escape, and then typing.
     if (after.charCodeAt(0) > 0x7f) return { key: { name: "escape" }, length: 1 };
     return { key: { name: `alt+${characterName(after.charAt(0))}` }, length: 2 };

@@ -198,7 +198,7 @@ export class Terminal {
   private deliver(keys: Key[]): void {
     const pressed = keys.filter(({ name, report }) => {
       if (name === "focus" || name === "blur") this.isFocused = name === "focus";
-      else if (report === undefined) return true;
+      else if (report === undefined) return name !== "unknown";
       else {
         this.theme.setBackground(report);
         this.painted = [];

@@ -26,6 +26,16 @@ const head = (text: string): string => (text.length > TEXT_CHARS ? `${text.slice
 const tail = (text = ""): string => (text.length > OUTPUT_CHARS ? `…${text.slice(-OUTPUT_CHARS)}` : text);
 const folded = (text: string): string => text.normalize().toLowerCase();
 
+/** A letter or digit of a script that puts spaces round its words. */
+const SPACED = "(?![\\p{sc=Han}\\p{sc=Hira}\\p{sc=Kana}\\p{sc=Thai}\\p{sc=Hang}])[\\p{L}\\p{M}\\p{N}]";
+
+/** Finds a whole word, or its plural. Korean joins particles to a word's end, and Chinese has no spaces at all. */
+function wordPattern(word: string): RegExp {
+  const has = (pattern: string) => new RegExp(pattern, "u").test(word);
+  const before = has(`^${SPACED}`) ? `(?<!${SPACED})` : has("^\\p{sc=Hang}") ? "(?<!\\p{sc=Hang})" : "";
+  return new RegExp(before + RegExp.escape(word) + (has(`${SPACED}$`) ? `(e?s)?(?!${SPACED})` : ""), "u");
+}
+
 export class VisibleTasks {
   /** The private tasks that it has shown whole. */
   readonly privateRead = new Set<string>();
@@ -50,10 +60,11 @@ export class VisibleTasks {
   /** The tasks that an id, or some words of a goal, could mean. Words are looked for only `among` some. */
   matching(wanted: string, among: (task: Summary) => boolean = () => true): Summary[] {
     const tasks = this.tasks();
-    const byId = tasks.filter(({ id }) => id.startsWith(wanted));
+    // A short word, such as "add", is not taken for the start of an id.
+    const byId = /^[a-f]{1,3}$/.test(wanted) ? [] : tasks.filter(({ id }) => id.startsWith(wanted));
     if (wanted.length >= 4 && byId.length > 0) return byId;
-    const words = folded(wanted).split(/\s+/);
-    const fits = (task: Summary) => byId.includes(task) || words.every((word) => folded(task.goal).includes(word));
+    const words = folded(wanted).split(/\s+/).map(wordPattern);
+    const fits = (task: Summary) => byId.includes(task) || words.every((word) => word.test(folded(task.goal)));
     return tasks.filter((task) => among(task) && fits(task));
   }
 

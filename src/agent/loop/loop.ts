@@ -2,41 +2,40 @@
 
 import { messageOf } from "../../../sync/refusal";
 import { awaitsBudget, budgetPause, hasTokensLeft, stepsLeft } from "../../task/budget";
-import { reviewIn } from "../../task/commands";
 import { PAUSING_COMPACTIONS } from "../../task/context/no-progress";
 import { PAUSING_ROUNDS } from "../../task/context/repetition";
-import { closeOut, MAX_PARALLEL_CHILDREN } from "../../task/delegation";
+import { closeOut } from "../../task/delegation";
 import { isOver } from "../../task/fold/runs";
 import { agentOf } from "../../task/outside-agent";
 import { mayExecute } from "../../task/ownership";
 import { oneLine } from "../../task/plain";
 import type { Ctl, Rec } from "../../task/records";
 import {
-  type Call,
+  branchOf,
   compactsAtRest,
+  folderOf,
   isCommand,
   isForgotten,
-  lastReply,
   type Run,
-  relayedFor,
   runningIn,
   runningSteps,
+  type Step,
   type TaskState,
-  textOf,
   titleOf,
 } from "../../task/state";
 import { PLAN_WORDING } from "../../task/wording/plan";
 import { RUNAWAY_WORDING } from "../../task/wording/runaway";
-import { childResult, DELEGATE } from "../gate/delegate";
+import { childResult } from "../gate/delegate";
 import { StepExecutor } from "../gate/execute";
 import { Gate } from "../gate/gate";
-import { EXEC, nameOf } from "../gate/plan-call";
+import { EXEC } from "../gate/plan-call";
 import { endingInPlan } from "../gate/plan-tools";
 import { signedByRun } from "../gate/step-records";
 import type { Reply, Toolbox } from "../ports";
 import type { ChainDraft, OwnedTerm } from "../term";
 import { expansionsOf, mayBeCommand, unexpandedGoal } from "./expansion";
 import { ModelTurn, type Thought } from "./model-turn";
+import { causeOfInterruption, followsInstruction, mayChangeInput, nextCall, received, reviewDue } from "./next-move";
 import { endAgent, recordAgentReply } from "./outside-agent-turn";
 
 type End = Ctl<"halt">["as"];
@@ -52,20 +51,12 @@ function withPause(drafts: ChainDraft[]): ChainDraft[] {
   return failures.length > 0 ? [...drafts, halt("paused", failures.join(" "))] : drafts;
 }
 
-const received = (state: TaskState): string[] =>
-  [...state.inputs.values()].filter((input) => input.state === "received").map(({ id }) => id);
-
-/** Input that was written offline arrives together with its edit or withdrawal, which has to be cited first. */
-const mayChangeInput = (state: TaskState): boolean =>
-  state.forgets.length > state.redactions.length ||
-  [...state.pending.values()].some(
-    ({ kind, ctl }) => kind === "forget" || ("input" in ctl && state.inputs.get(ctl.input)?.state === "received"),
-  );
-
 export class Loop {
   private readonly modelTurn: ModelTurn;
   private readonly execution: StepExecutor;
   private readonly gate: Gate;
+  /** The last step after which the branch was looked at. */
+  private branchSeenAfter: Step | undefined;
 
   constructor(
     private readonly owned: OwnedTerm,
@@ -102,6 +93,7 @@ export class Loop {
     } catch (error) {
       return this.pause(error);
     }
+    if (await this.noteBranch()) return true;
 
     if (run.calls.length > 0) {
       const call = nextCall(run);
@@ -121,6 +113,22 @@ export class Loop {
   /** Before a handoff. Returns false once the run has no outside agent left, and no call that only that one could make. */
   leave(): Promise<boolean> {
     return endAgent(this.owned, this.run, this.gate, "the task was handed off.");
+  }
+
+  /** Any command that may write may have checked out another branch. */
+  private async noteBranch(): Promise<boolean> {
+    const { host, state } = this.owned;
+    const last = this.run.steps.at(-1);
+    if (
+      !host.branch ||
+      !last?.receipt ||
+      last === this.branchSeenAfter ||
+      !last.intent?.ctl.boundaries.some((one) => one === "run" || one === "host")
+    )
+      return false;
+    this.branchSeenAfter = last;
+    const name = await host.branch(folderOf(state));
+    return name !== branchOf(state) && this.write(() => [{ kind: "branch", ctl: { ignorable: true }, body: { name } }]);
   }
 
   private mayRun(state: TaskState): boolean {
@@ -319,36 +327,4 @@ export class Loop {
     );
     return true;
   }
-}
-
-function causeOfInterruption({ handoff, term }: TaskState, { opened }: Run, hasKey: boolean): string {
-  const isOlder = opened && (opened.author !== term.owner || opened.seq < term.opened.seq);
-  if (term.opened.kind === "seize" && isOlder) return "a takeover";
-  if (!hasKey) return "a restart";
-  return handoff ? "a handoff" : "a pause";
-}
-
-/** What the user has asked to have reviewed since the model last spoke, if anything. */
-function reviewDue({ root, isGoalRewound }: TaskState, { parent, timeline }: Run): string | undefined {
-  const last = timeline.findLastIndex(({ kind }) => kind === "reply");
-  const said = timeline
-    .slice(last + 1)
-    .flatMap((item) => (item.kind === "input" && !relayedFor(item.input.latest) ? textOf(item.input) : []));
-  if (last < 0 && !parent && !isGoalRewound && !relayedFor(root) && !root.body?.fork?.waits)
-    said.unshift(root.body?.goal ?? "");
-  return said.map(reviewIn).findLast((wanted) => wanted !== undefined);
-}
-
-/** Calls go in order, but a row of delegations does not wait for one another. */
-function nextCall({ calls }: Run): Call | undefined {
-  const index = calls.findIndex(({ child }) => !child);
-  const call = calls[index];
-  return index === 0 || (call && index < MAX_PARALLEL_CHILDREN && nameOf(call) === DELEGATE.name) ? call : undefined;
-}
-
-/** The rest of a reply was planned before the user's instruction, so the model must think again first. */
-function followsInstruction(call: Call): boolean {
-  if (call.index === 0) return false;
-  const siblings = lastReply(call.run)?.calls ?? [];
-  return siblings.some(({ index, ask }) => index < call.index && ask?.state === "denied" && !!ask.decision?.body?.text);
 }

@@ -93,6 +93,10 @@ export class Computer implements Host {
     return (await import("../transfer/mover")).createMover(this.home, this.device());
   }
 
+  async branch(folder: string): Promise<string | undefined> {
+    return (await describeRepository(folder)).branch;
+  }
+
   async files(state: TaskState, folder?: string): Promise<TaskFiles | undefined> {
     const workspace = folder ?? pastFoldersOn(state, this.device().key)[0]?.workspace;
     if (!workspace) return undefined;

@@ -78,7 +78,11 @@ export function applyOwnerRecord(state: TaskState, record: Rec<ChainKind>): void
     case "cite":
       cite(state, record);
       return;
+    case "branch":
+      state.term.branch = record;
+      return;
     case "environment":
+      state.term.branch = undefined;
       state.term.environment = record;
       state.term.environments ??= [];
       state.term.environments.push(record);

@@ -49,6 +49,8 @@ const Guide = z.object({ path: Text, text: Text, is: maybe(z.enum(["user", "skil
 export const CHAIN = {
   cite: kind({ request: Hash, refused: maybe(Refused) }, {}),
   environment: { ctl: z.object({}), body: Environment },
+  /** The git branch after a command that changed it. An `environment` record would change the prompt's cached start. */
+  branch: kind({ ignorable: z.literal(true) }, { name: maybe(Text) }),
   /** `request` is the `model` request that it answers. */
   route: { ctl: z.object({ request: maybe(Hash) }), body: Route },
   /** The default mode and the grants that the owner's config gives this folder. It replaces the one before. */

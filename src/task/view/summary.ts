@@ -8,6 +8,7 @@ import type { Language } from "../records";
 import { modelOf, routeOf } from "../route";
 import {
   type Handoff,
+  branchOf,
   hasEnded,
   isBusy,
   isCommand,
@@ -108,7 +109,7 @@ export function summarize(state: TaskState, records: number): Summary {
     workspace: environment?.workspace,
     folder: root.body?.folder,
     typed: isCommand(state) || undefined,
-    branch: environment?.branch,
+    branch: branchOf(state),
     hosts: route && Object.values(route.hosts),
     model: (!root.body?.agent && modelOf(state)) || null,
     standby:

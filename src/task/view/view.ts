@@ -9,6 +9,7 @@ import {
   type Ask,
   artifactsOf,
   attachmentsOf,
+  branchOf,
   isCommand,
   lastReply,
   openAsks,
@@ -71,7 +72,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
     reachable: isReachable(presence, term.owner),
     workspace: environment?.workspace ?? root.body?.folder ?? null,
     repository: environment?.repository ?? null,
-    branch: environment?.branch ?? null,
+    branch: branchOf(state) ?? null,
     environment: environment
       ? { system: environment.system, account: environment.account, sandbox: environment.sandbox }
       : null,
