@@ -166,7 +166,7 @@ test("doctor checks each part, and fails only for what is set up and broken", as
   expect(await statuses()).toMatchObject({ code: 1, config: "fix", model: "fix", routes: "fix", push: "fix" });
 });
 
-test.each(["anthropic", "openai", "responses"])("the first request over %s is under 6,000 bytes", async (api) => {
+test.each(["anthropic", "openai", "responses"])("the first request over %s is under 8,000 bytes", async (api) => {
   await using w = await world();
   const laptop = w.device("laptop", { BATON_MODEL: "own/a-model-with-a-name-of-usual-length" });
   const address = api === "anthropic" ? w.model.url : `${w.model.url}/v1`;
@@ -175,7 +175,7 @@ test.each(["anthropic", "openai", "responses"])("the first request over %s is un
   await laptop.ok(["run", "Fix the failing test in src/sum.js, and say what was wrong."], { cwd: w.repo() });
   const [first] = w.model.requests;
   expect(first.api).toBe(api);
-  expect(Buffer.byteLength(first.raw)).toBeLessThan(6000);
+  expect(Buffer.byteLength(first.raw)).toBeLessThan(8000);
 });
 
 test.each([

@@ -78,7 +78,7 @@ test("Ctrl+G hands the terminal to $EDITOR, and takes back what it wrote", async
   ui.type(ctrl("g"));
   await until(() => ui.xterm.buffer.active.type === "normal" && /Add:[\s\S]*Add:/.test(ui.text()));
   ui.type(ctrl("c"));
-  await ui.shows(/the line is as it was[\s\S]*› begun/);
+  await ui.shows(/the text is as it was[\s\S]*› begun/);
   ui.type("!");
   await ui.shows("ended!");
 });
@@ -91,11 +91,13 @@ test("Esc interrupts, Shift+Tab changes the mode but not under a card, and ! run
   await ui.shows("Esc interrupt");
   await ui.shows("Thinking");
   ui.type("\x1b");
-  await ui.shows("● stopped");
+  await ui.shows("● paused");
   ui.enter("!echo $((6 * 7)) in $(ls)");
   await ui.shows(/› think[\s\S]*│ 42 in README.md/);
   ui.type(KEY.shiftTab);
   await ui.shows("granted: run");
+  ui.type(KEY.shiftTab);
+  await ui.shows("Mode set to plan");
   ui.type(KEY.shiftTab);
   await ui.shows("safe mode");
   ui.type(KEY.shiftTab);
