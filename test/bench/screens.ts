@@ -51,7 +51,7 @@ export async function screens(agent: Agent, model: InstantModel): Promise<Figure
     await time("task picker", ctrl("f"), "Open ›");
     await time("a key in the picker", "l", "Open › l");
     await press("ong", "▸ A long job");
-    await time("transcript", KEY.enter, `│ step ${steps}`);
+    await time("transcript", KEY.enter, `    step ${steps}`);
     await time("search that finds nothing", `${ctrl("f")}zq`, "no match");
     await back();
     await time("recovery", "/recover\r", "── Recovery");

@@ -30,7 +30,7 @@ describe("text", () => {
 
   test("in a reply keeps globs and code as written", () => {
     const lines = markdownLines("**Done**: see `a.ts` and src/**/x/**\n```\n**kw** `x`\n```", 80);
-    expect(textOf(lines)).toEqual(["Done: see a.ts and src/**/x/**", "", "│ **kw** `x`"]);
+    expect(textOf(lines)).toEqual(["Done: see a.ts and src/**/x/**", "", "───", "**kw** `x`", "───"]);
   });
 });
 
@@ -49,7 +49,7 @@ describe("Markdown", () => {
     expect(textOf(markdownLines(reply, 70)).filter(Boolean)).toEqual([
       "Plan",
       'A link (https://a.test), <b>tags</b> , __init__ and "굵게"는.',
-      ...["1. one", "   • [x] inner", "2. two", "▎ quoted", "│ def f():", "│ ", "│     return 'x'"],
+      ...["1. one", "   • [x] inner", "2. two", "▎ quoted", "─── py", "def f():", "    return 'x'", "───"],
       ...["┌──────┬─────┐", "│ 이름 │   n │", "├──────┼─────┤", "│ a    │ 100 │", "└──────┴─────┘", "The end."],
     ]);
     expect(markdownLines(reply, 70).flat()).toContainEqual({ text: "def", style: "keyword" });

@@ -2,7 +2,7 @@
 import type { MarkedToken, Token, Tokens } from "marked";
 import { plain } from "../../src/task/plain";
 import { markdownTokens, prose } from "../../src/task/view/markdown";
-import { fit, type Line, prefixed, rule, spaces, span, styled, textIn, widthOf, wrap } from "../text";
+import { clip, fit, type Line, prefixed, rule, spaces, span, styled, textIn, widthOf, wrap } from "../text";
 import { codeLines } from "./code";
 
 /** Quotes and lists nest no further once this little room is left. */
@@ -49,9 +49,11 @@ function blockLines(token: MarkedToken, width: number): Line[] {
     case "paragraph":
       return wrap(inline(token.tokens), width);
     case "code": {
-      const [first, rest] = [span("│ ", "border"), span("┆ ", "border")];
-      const lines = codeLines(token.text, token.lang?.split(/\s/)[0]);
-      return lines.flatMap((line) => wrap(line, width, { first, rest, exact: true }));
+      const language = token.lang?.split(/\s/)[0] ?? "";
+      // The rules are above and below, and not beside it, so that a selection holds only the code.
+      const fence = (label: string) => clip([span(`─── ${label}`.trim(), "border")], width);
+      const lines = codeLines(token.text, language).flatMap((line) => wrap(line, width, { exact: true }));
+      return [fence(language), ...lines, fence("")];
     }
     case "blockquote": {
       const bar = span("▎ ", "border");

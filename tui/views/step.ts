@@ -89,8 +89,9 @@ export function stepLines(step: Step, { state, presence, live, whole }: StepCont
     ];
     if (whole && step.tool === CHECKLIST && step.outcome === "ok")
       return [...head, ...itemLines(itemsOf(step.call), width)];
-    const bar = span("  │ ", "border");
-    const fold = (hidden: number) => (hidden > 0 ? [[bar, span(more(hidden), "faint")]] : []);
+    // Only spaces, so that a selection holds only the output.
+    const margin = spaces(4);
+    const fold = (hidden: number) => (hidden > 0 ? [[margin, span(more(hidden), "faint")]] : []);
     if (change) {
       const shown = whole ? change : change.slice(0, DIFF_LINES).map((line) => line.slice(0, 3 * width));
       const rows = prefixed(diffLines(shown, titleOf(step), width - 2), spaces(2));
@@ -101,10 +102,12 @@ export function stepLines(step: Step, { state, presence, live, whole }: StepCont
     if (whole || step.tool === START)
       return [
         ...head,
-        ...lines.flatMap((line) => wrap([span(line)], width, { first: bar, rest: bar, exact: step.tool !== START })),
+        ...lines.flatMap((line) =>
+          wrap([span(line)], width, { first: margin, rest: margin, exact: step.tool !== START }),
+        ),
       ];
     const shown = lines.slice(-(running ? LIVE_LINES : PREVIEW_LINES));
-    const rows = shown.map((line) => clip([bar, span(line, "faint")], width));
+    const rows = shown.map((line) => clip([margin, span(line, "faint")], width));
     return [...head, ...fold(lines.length - shown.length), ...rows];
   });
 }

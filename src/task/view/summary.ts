@@ -7,8 +7,8 @@ import { isPlan } from "../plan";
 import type { Language } from "../records";
 import { modelOf, routeOf } from "../route";
 import {
-  type Handoff,
   branchOf,
+  type Handoff,
   hasEnded,
   isBusy,
   isCommand,

@@ -93,7 +93,7 @@ test("Esc interrupts, Shift+Tab changes the mode but not under a card, and ! run
   ui.type("\x1b");
   await ui.shows("● paused");
   ui.enter("!echo $((6 * 7)) in $(ls)");
-  await ui.shows(/› think[\s\S]*│ 42 in README.md/);
+  await ui.shows(/› think[\s\S]* {4}42 in README.md/);
   ui.type(KEY.shiftTab);
   await ui.shows("granted: run");
   ui.type(KEY.shiftTab);

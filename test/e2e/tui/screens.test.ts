@@ -17,11 +17,11 @@ test("output folds and is searched; changes show as diffs, in the audit, and can
   await ui.shows(/✓ edit a.py +\+1 -1 *\n +│ -x = 1 *\n +│ \+x = 2/);
   const click = `\x1b[<0;1;${ui.cell("95 more lines").row + 1}M`;
   ui.type(click);
-  await ui.shows("│ row 1\x20");
+  await ui.shows("    row 1\x20");
   ui.type(click);
   await ui.shows("95 more lines");
   ui.type(`${ctrl("f")}ROW 42`);
-  await ui.shows("│ row 42");
+  await ui.shows("    row 42");
   expect(ui.cell("row 42").isInverse()).toBeTruthy();
   ui.type(`${KEY.escape}/diff\r`);
   await ui.shows(/a.py {2}modified +\+1 -1\n 1 │ -x = 1/);
@@ -42,7 +42,7 @@ test("a long task scrolls and is searched, and a second terminal streams the sam
   await using ui = openTerminal(laptop, w.folder(), ["--resume"]);
   await ui.shows("▸ long job");
   ui.type(KEY.enter);
-  await ui.shows("│ step 200");
+  await ui.shows("    step 200");
   ui.type("\x1b[1;5H");
   await ui.shows(/› long job[\s\S]*more below/);
   ui.enter("/search part 75");
@@ -163,7 +163,7 @@ test("a handoff that waits for a command is called off at once", async () => {
   w.model.script(call("bash", { command }), "Finished here.");
   await w.pair(laptop, desk);
   await using ui = openTerminal(laptop, repo, ["--auto", "wait"]);
-  await ui.shows("│ began");
+  await ui.shows("    began");
   ui.enter("/handoff desk");
   await ui.take("Call it off");
   await ui.shows(/● running[\s\S]*The handoff was called off/);

@@ -89,7 +89,7 @@ test("with no model it says how to add one and runs commands, which outlive it",
   await using ui = openTerminal(laptop, w.folder());
   await ui.shows("ANTHROPIC_API_KEY");
   ui.enter("!echo $((6 * 7)); sleep 600");
-  await ui.shows("│ 42");
+  await ui.shows("    42");
   ui.type("\x03");
   expect(await ui.child.exited).toBe(0);
   await until(() => ui.xterm.buffer.active.type === "normal" && !ui.xterm.modes.bracketedPasteMode);
@@ -98,7 +98,7 @@ test("with no model it says how to add one and runs commands, which outlive it",
   expect(task.status).toBe("running");
   await ui.shows(task.id.slice(0, 8));
   await using again = openTerminal(laptop, w.folder(), ui.text().replaceAll("\n", "").trim().split(" ").slice(-2));
-  await again.shows("│ 42");
+  await again.shows("    42");
 });
 
 test("after a crash it exits with the cause, and the next one settles the unknown step", async () => {
@@ -109,7 +109,7 @@ test("after a crash it exits with the cause, and the next one settles the unknow
   await first.shows("No tasks yet");
   first.enter("/auto");
   first.enter("work");
-  await first.shows("│ working");
+  await first.shows("    working");
   await laptop.kill();
   expect(await first.child.exited).toBe(1);
   await first.shows("The daemon stopped");

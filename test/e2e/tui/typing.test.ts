@@ -26,23 +26,23 @@ test("a command's output goes with the next line, quoted as data, unless the use
   const sent = () => JSON.stringify(w.model.requests.at(-1)?.messages.at(-1));
   await using ui = openTerminal(w.device("laptop"), w.repo());
   ui.enter("!echo broken-$((6 * 7)); exit 3");
-  await ui.shows(/✗ \$ echo broken.*\n +│ broken-42[\s\S]*── \+ \$ echo/);
+  await ui.shows(/✗ \$ echo broken.*\n {4}broken-42[\s\S]*── \+ \$ echo/);
   ui.enter("fix that");
   await ui.shows("First.");
   expect(sent()).toMatch(/fix that.*not the user's words.*broken-42.*exit status 3/);
 
   ui.enter("!!echo kept-$((1 + 1))");
   ui.enter("!seq 5000");
-  await ui.shows("│ 5000");
+  await ui.shows("    5000");
   ui.enter("!echo dropped-$((1 + 2))");
-  await ui.shows("│ dropped-3");
+  await ui.shows("    dropped-3");
   ui.enter("\x7fand this");
   await ui.shows("Second.");
   expect(sent()).toMatch(/4999.*5000.*saved as/);
   expect(sent()).not.toMatch(/kept-2|dropped-3|broken-42/);
 
   ui.enter("!echo elsewhere-$((2 + 2))");
-  await ui.shows("│ elsewhere-4");
+  await ui.shows("    elsewhere-4");
   ui.type("/new\ranother task\r");
   await ui.shows(/› another task[\s\S]*First\./);
   expect(sent()).not.toContain("elsewhere");
