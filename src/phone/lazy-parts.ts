@@ -2,7 +2,7 @@
 
 /** Phones store these names, in `markOf`. `hostLoader` is the code under host/, and `scanner` its search worker. */
 export type Part =
-  "owning" | "scanner" | "review" | "pickers" | "changes" | "tokens" | "ko" | "zh" | "screens" | "markdown";
+  "owning" | "scanner" | "review" | "pickers" | "changes" | "tokens" | "ko" | "zh" | "screens" | "markdown" | "plan";
 
 /** Fetched as soon as the first screen is drawn. The service worker stores them with the page. */
 export const PREFETCHED_PARTS: Part[] = ["screens", "markdown"];

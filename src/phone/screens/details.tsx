@@ -22,7 +22,7 @@ import { Deletions, Notices } from "../task/notices";
 import type { TaskProps } from "../task/props";
 import { usePickers } from "../use-pickers";
 import { labels, language, shownState, timeOf } from "../wording";
-import { MODES } from "./new-task";
+import { MODES, modeText } from "./new-task";
 
 const PAGE_ARTIFACTS = 20;
 
@@ -75,7 +75,7 @@ export function Details({ task }: { task: Task }) {
           </Group>
         )}
         {exists && (
-          <Group title={labels.trust} note={labels.modeText[view.mode]}>
+          <Group title={labels.trust} note={modeText(view.mode)}>
             {steers ? (
               <Segments
                 label={labels.mode}

@@ -1,4 +1,5 @@
 /** Starts a task on a computer, in a folder that it has offered. */
+
 import { useEffect } from "preact/hooks";
 import * as z from "zod/mini";
 import { messageOf } from "../../../sync/refusal";
@@ -6,6 +7,7 @@ import { PEER_CALLS } from "../../task/messages/peer-calls";
 import type { Mode } from "../../task/policy/policy";
 import { Limit } from "../../task/records";
 import type { TaskState } from "../../task/state";
+import { PLAN_WORDING } from "../../task/wording/plan";
 import { CommandMenu } from "../command-menu";
 import { Attach, PickedFiles } from "../components/files";
 import { useAction, usePhone, useTask } from "../components/hooks";
@@ -14,9 +16,12 @@ import { useSaved, useSavedFiles, useSavedValue } from "../components/saved";
 import { toast } from "../components/toast";
 import { draftKey } from "../platform/database";
 import { go } from "../route";
-import { labels, sharedWording } from "../wording";
+import { labels, language, sharedWording } from "../wording";
 
-export const MODES = ["safe", "ask", "auto"] as const satisfies Mode[];
+export const MODES = ["safe", "ask", "auto", "plan"] as const satisfies Mode[];
+
+export const modeText = (mode: Mode): string =>
+  mode === "plan" ? PLAN_WORDING[language].modeText : labels.modeText[mode];
 
 export function NewTask({ from }: { from?: string }) {
   const known = usePhone().device.taskCache.summaries.get(from ?? "");
@@ -71,7 +76,7 @@ function Form({ earlier }: { earlier?: TaskState }) {
   const {
     goal = earlier?.root.body?.goal ?? oldGoal ?? "",
     expect = earlier?.root.body?.expect ?? "",
-    mode = earlier?.trust.safe ? "safe" : "ask",
+    mode = earlier?.trust.planning ? "plan" : earlier?.trust.safe ? "safe" : "ask",
     readOnly = earlier?.trust.readOnly ?? false,
     forbid = earlier?.trust.forbid ?? [],
     folder: wanted = earlier?.term.environment?.body?.workspace,
@@ -89,6 +94,7 @@ function Form({ earlier }: { earlier?: TaskState }) {
       safe: mode === "safe",
       asks: mode === "ask",
       allow: mode === "auto" ? ["run" as const] : [],
+      plan: mode === "plan",
       readOnly,
       forbid,
     };
@@ -138,7 +144,7 @@ function Form({ earlier }: { earlier?: TaskState }) {
         </label>
         <FolderChoice {...{ owner, folders, folder }} choose={(next) => set({ owner, folder: next })} />
       </Group>
-      <Group note={labels.modeText[mode]}>
+      <Group note={modeText(mode)}>
         <Switch label={sharedWording.readOnly} on={readOnly} set={(on) => set({ readOnly: on })} />
         {limits.map((limit) => (
           <Switch

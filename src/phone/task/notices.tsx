@@ -1,4 +1,5 @@
 /** Banners for requests that the owner has not confirmed or has refused, and the progress of deletions. */
+
 import * as z from "zod/mini";
 import type { Entry } from "../../../sync/record";
 import type { Task } from "../../agent/device/loaded-task";
@@ -7,10 +8,11 @@ import type { Refused } from "../../task/records";
 import { isAtRest, type Request, type TaskState, unknownSteps } from "../../task/state";
 import { serverLine, stillHeldBy } from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
+import { PLAN_WORDING } from "../../task/wording/plan";
 import { usePhone } from "../components/hooks";
 import { IconButton } from "../components/icon";
 import { useSaved, useSavedValue } from "../components/saved";
-import { labels, shownState } from "../wording";
+import { labels, language, shownState } from "../wording";
 import { refusalOf } from "./advice";
 import { useMessageDraft } from "./drafts";
 import type { TaskProps } from "./props";
@@ -22,6 +24,7 @@ const UNSHOWN: Request["kind"][] = [
   "restrict",
   "grant",
   "ungrant",
+  "interrupt",
   "resolve",
   "handoff",
   "stay",
@@ -67,7 +70,11 @@ export function useDismissed(): [isDismissed: (hash: string) => boolean, dismiss
 }
 
 export const requestNames = (requests: Request[]): string =>
-  [...new Set(requests.map(({ kind }) => labels.request[kind]))].join(", ");
+  [
+    ...new Set(
+      requests.map(({ kind }) => (kind === "interrupt" ? PLAN_WORDING[language].interrupt : labels.request[kind])),
+    ),
+  ].join(", ");
 
 export const isPending = (state: TaskState, kind: Request["kind"]): boolean =>
   [...state.pending.values()].some((request) => request.kind === kind);

@@ -3,6 +3,7 @@ import type { Language } from "../records";
 
 const en = {
   plan: "Plan",
+  modeText: "Only reads, until you approve its plan.",
   checklist: "Checklist",
   choice: { once: "Approve", task: "Approve, in auto mode", edit: "Edit", back: "Send back" },
   edited: "edited",
@@ -21,6 +22,7 @@ const en = {
 
 const ko: typeof en = {
   plan: "계획",
+  modeText: "계획을 승인할 때까지 읽기만 합니다.",
   checklist: "체크리스트",
   choice: { once: "승인", task: "승인하고 자동 모드로", edit: "편집", back: "돌려보내기" },
   edited: "편집됨",
@@ -39,6 +41,7 @@ const ko: typeof en = {
 
 const zh: typeof en = {
   plan: "计划",
+  modeText: "只读，直到你批准它的计划。",
   checklist: "清单",
   choice: { once: "批准", task: "批准并使用自动模式", edit: "编辑", back: "退回" },
   edited: "已编辑",

@@ -299,6 +299,16 @@ test("a stop ends it and its commands, records what it had reported, and a resum
   );
 });
 
+test("an interruption ends its command, and it goes on unasked with a brief and the new input", async () => {
+  const sleep = sleeper();
+  await using s = await scene({ go: [{ run: sleep }], [BRIEF]: [{ repeat: "prompt" }] }, ["--auto", "--allow=network"]);
+  await until(() => isRunning(sleep));
+  await s.laptop.ok(["interrupt", s.task, "do less"]);
+  expect((await s.laptop.reaches(s.task, "done")).answer).toContain('The user wrote: "do less"');
+  expect(isRunning(sleep)).toBe(false);
+  expect((await s.laptop.run(["send", s.task, "/plan"])).stderr).toContain("An outside agent does this task");
+});
+
 test.each([
   ["in a step", (run: string) => ({ run }), "bash"],
   ["between steps", (secretly: string) => ({ secretly }), "tool"],

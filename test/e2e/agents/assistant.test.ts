@@ -148,7 +148,7 @@ test("an unclear stop asks, and /status and /stop need no model and wait for non
   );
   expect((await ask(laptop, "stop the login one")).acts).toEqual([]);
   expect(last().last).toContain("Ask the user which");
-  for (const line of ["/stop", "/stop LOGIN", "/stop nothing like it"]) {
+  for (const line of ["/stop", "/stop LOGIN", "/stop nothing like it", "/stop hop", "/stop aging", "/stop 고서"]) {
     const { code, stdout } = await laptop.run(["ask", line]);
     expect([code, stdout]).toEqual([1, expect.stringContaining("Which task do you mean?")]);
   }
