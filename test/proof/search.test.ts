@@ -20,8 +20,10 @@ test.each<[string, Bounds]>([
 
 const planted = (mistake: Partial<Rules>) => async () => ({ ...REAL, ...mistake });
 
+const inOwnership = (before: string, after: string) => patched(["ownership.ts", before, after]);
+
 const byEpoch = () =>
-  patched(
+  inOwnership(
     "const [ours, theirs] = [a.ownership, b.ownership];",
     `const epoch = (tip) => (tip.parent ? epoch(tip.parent) + Number(/claim|seize/.test(tip.record.kind)) : 0);
      return (epoch(a) - epoch(b) || a.length - b.length || (a.hash < b.hash ? 1 : -1)) > 0;
@@ -29,16 +31,16 @@ const byEpoch = () =>
   );
 
 const byLowestHashAtFork = () =>
-  patched(
+  inOwnership(
     "const [ours, theirs] = [a.ownership, b.ownership];",
     `const path = (tip) => (tip.parent ? path(tip.parent) : "") + tip.hash;
      return path(a).startsWith(path(b)) || (!path(b).startsWith(path(a)) && path(a) < path(b));
      $&`,
   );
 
-const noWithdraw = () => patched('return "withdraw";', "return undefined;");
+const noWithdraw = () => inOwnership('return "withdraw";', "return undefined;");
 
-const releaseKeepsPhase = () => patched('return "released";', 'return "offered";');
+const releaseKeepsPhase = () => inOwnership('return "released";', 'return "offered";');
 
 test.each<[string, Fault, () => Promise<Rules>, Bounds]>([
   [

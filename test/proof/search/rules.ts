@@ -3,16 +3,21 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { Fold } from "../../../src/task/fold/fold";
-import { nextMove } from "../../../src/task/ownership";
+import * as lease from "../../../src/task/lease";
+import { holds, mayExecute, needsStandbysWord, nextMove } from "../../../src/task/ownership";
 
 const SOURCE = join(import.meta.dir, "../../../src/task");
 
-/** ownership.ts, and each file of the fold that imports it. */
-const COPIED = ["ownership.ts", "fold/fold.ts", "fold/apply-owner-record.ts", "fold/apply-request.ts"];
+/** The rules, and each file of the fold that imports them. */
+const COPIED = ["ownership.ts", "lease.ts", "fold/fold.ts", "fold/apply-owner-record.ts", "fold/apply-request.ts"];
 
 export interface Rules {
   Fold: typeof Fold;
   nextMove: typeof nextMove;
+  holds: typeof holds;
+  mayExecute: typeof mayExecute;
+  needsStandbysWord: typeof needsStandbysWord;
+  lease: typeof lease;
   /** The rest are mistakes in how a device carries the rules out. */
   checksBeforeWaiting?: true;
   commandsOutliveCrashes?: true;
@@ -20,12 +25,16 @@ export interface Rules {
   numbersByPlace?: true;
   sendsBeforeStoring?: true;
   revokedRecordsAre?: "void" | "cut off" | "refused";
+  leaseStandsInSleep?: true;
+  countsFromAnswer?: true;
+  forgetsPromises?: true;
+  startsUnconfirmed?: true;
 }
 
-export const REAL: Rules = { Fold, nextMove };
+export const REAL: Rules = { Fold, nextMove, holds, mayExecute, needsStandbysWord, lease };
 
-/** The real fold over a copy of ownership.ts in which `before` is replaced. */
-export async function patched(before: string, after: string): Promise<Rules> {
+/** The real fold over a copy of the rules in which each `before` is replaced. */
+export async function patched(...edits: [file: string, before: string, after: string][]): Promise<Rules> {
   const folder = mkdtempSync(join(tmpdir(), "baton-variant-"));
   const source = (name: string) =>
     readFileSync(join(SOURCE, name), "utf8").replace(/from "(\.[^"]+)"/g, (_, path) => {
@@ -33,11 +42,13 @@ export async function patched(before: string, after: string): Promise<Rules> {
       return `from ${JSON.stringify(COPIED.includes(`${target}.ts`) ? `./${basename(target)}` : join(SOURCE, target))}`;
     });
   try {
-    if (!source("ownership.ts").includes(before)) throw new Error(`ownership.ts no longer holds: ${before}`);
     for (const name of COPIED) writeFileSync(join(folder, basename(name)), source(name));
-    writeFileSync(join(folder, "ownership.ts"), source("ownership.ts").replace(before, after));
-    const [fold, ownership] = [await import(join(folder, "fold.ts")), await import(join(folder, "ownership.ts"))];
-    return { Fold: fold.Fold, nextMove: ownership.nextMove };
+    for (const [file, before, after] of edits) {
+      if (!source(file).includes(before)) throw new Error(`${file} no longer holds: ${before}`);
+      writeFileSync(join(folder, file), source(file).replace(before, after));
+    }
+    const load = (name: string) => import(join(folder, name));
+    return { ...(await load("fold.ts")), ...(await load("ownership.ts")), lease: await load("lease.ts") };
   } finally {
     rmSync(folder, { recursive: true });
   }

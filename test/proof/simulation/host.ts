@@ -33,7 +33,7 @@ export function hostOf(machine: Machine, process: Process): Host {
       const run = witness.begin(machine, plan, call);
       if (world.isStormy && chance.oneIn(12)) process.fuse = 1 + chance.below(4);
       await process.work(mostMs, signal);
-      if (plan.need.command && !signal.aborted && chance.oneIn(8)) {
+      if (plan.need.command && !signal.aborted && chance.oneIn(world.follows ? 4 : 12)) {
         const aborted = new Promise<false>((resolve) => signal.addEventListener("abort", () => resolve(false)));
         if (await Promise.race([widen?.(["network:example.com"]), aborted])) witness.reachOut(run);
       }
@@ -44,7 +44,7 @@ export function hostOf(machine: Machine, process: Process): Host {
         });
       await output("working\n");
       // Some commands outlast a lease.
-      if (plan.need.command && world.follows && world.isStormy && chance.oneIn(5)) await process.wait(40_000, signal);
+      if (plan.need.command && world.follows && world.isStormy && chance.oneIn(4)) await process.wait(40_000, signal);
       else await process.work(mostMs, signal);
       witness.end(machine, run);
       return { ok: run.landed && !(signal.aborted && chance.oneIn(2)) };

@@ -40,7 +40,7 @@ async function begin(world: World): Promise<void> {
   laptop.disk.files.script = "first";
   const author = isPrivate ? laptop : chance.pick(machines.filter(({ role }) => role === "admin" || role === "steer"));
   const spec = { goal: "do the job", folder: WORKSPACE, user: "ann", owner: laptop.key, private: isPrivate };
-  void author.device?.start({ ...spec, allow: chance.oneIn(2) || world.follows ? ["run"] : [] }, (id) => {
+  void author.device?.start({ ...spec, allow: chance.oneIn(2) || world.follows ? world.grants() : [] }, (id) => {
     world.task = id;
   });
   await timeline.pass(20 + chance.span(3000));

@@ -124,7 +124,7 @@ const UNDER_LEASE: typeof HAPPENINGS = {
   ],
 };
 
-const ODDS_OF_LOSS: Record<string, number> = { intent: 6, receipt: 12, widen: 2, offer: 3, lease: 8 };
+const ODDS_OF_LOSS: Record<string, number> = { intent: 5, reply: 12, receipt: 12, widen: 2, offer: 3, lease: 8 };
 
 /** Each seed leaves out some kinds of trouble, so that the others get deep into the protocol. */
 export async function storm(world: World): Promise<void> {
@@ -141,7 +141,7 @@ export async function storm(world: World): Promise<void> {
   world.onLeasedRecord = (machine, { kind: written }) => {
     if (losses.length === 0 || !chance.oneIn(ODDS_OF_LOSS[written] ?? 1000)) return;
     const { kind, happen } = chance.pick(losses);
-    timeline.after(chance.span(1000) - 1, () => {
+    timeline.after(chance.span(chance.pick([30, 3000])) - 1, () => {
       if (!world.isStormy) return;
       timeline.tell(`* ${kind} at ${machine.name}, after its ${written}`);
       happen(machine, world);

@@ -1,5 +1,6 @@
 /** One seed's devices, network and task. Each seed also draws how rough its weather is. */
 import type { StandbyTerms } from "../../../src/agent/handoff/standby-send";
+import type { Boundary } from "../../../src/task/boundary";
 import { type Signed, signRecord } from "../../../sync/group/records";
 import type { Entry } from "../../../sync/record";
 import { Chance } from "./chance";
@@ -69,8 +70,13 @@ export class World {
     return latest === Infinity ? undefined : latest;
   }
 
+  /** Where tasks follow, most have the network too, so that steps with outside effects begin unattended. */
+  grants(): Boundary[] {
+    return this.follows && !this.chance.oneIn(4) ? ["run", "network"] : ["run"];
+  }
+
   standbyTerms(auto: boolean): StandbyTerms {
-    return auto ? { auto, allow: this.chance.oneIn(4) ? undefined : ["run"] } : {};
+    return auto ? { auto, allow: this.chance.oneIn(4) ? undefined : this.grants() } : {};
   }
 
   saw(what: string): void {
