@@ -5,6 +5,7 @@ import { StrayText } from "../src/task/commands";
 import { EFFORTS } from "../src/task/efforts";
 import { isAssistantCommand, slashCommand } from "../src/task/messages/assistant";
 import { Erasable } from "../src/task/records";
+import { COMMAND_HELP } from "../src/task/wording/commands";
 import { Refusal } from "../sync/refusal";
 import { pathIn } from "./input/attachments";
 import type { OfferedCommand } from "./input/completion";
@@ -14,7 +15,6 @@ import { modelsFor, pickModel, pickTask } from "./screens/picker";
 import { search } from "./search";
 import type { TaskController } from "./task-controller";
 import { WORDS } from "./wording";
-import { COMMAND_HELP } from "./wording/commands";
 
 type Screens = typeof import("./screens");
 type Run = (ui: Ui, rest: string) => unknown;

@@ -125,7 +125,7 @@ export interface StepContext {
   /** Asks the user for more hosts, and waits. False if that is denied, or the step ends first. */
   widen?(boundaries: Need["boundaries"]): Promise<boolean>;
   /** Asks the user a question, and waits. Null if they decline, and undefined if the question becomes void. */
-  ask?(question: string): Promise<string | null | undefined>;
+  ask?(title: string, question: string): Promise<string | null | undefined>;
   /** The real paths that undo has no copy of, which a sandbox keeps read-only. */
   uncopied?: string[];
   /** Also gets a program's output, before it is read as text. */

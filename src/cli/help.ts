@@ -107,6 +107,7 @@ commands --task 3f2a  what baton send can give that task`,
     mcp: `mcp  each server and its tools
 mcp login issues  sign in to the server called issues
 mcp import  copy this folder's .mcp.json into your own`,
+    acp: "acp  the command to give Zed, a JetBrains IDE or another editor",
     doctor: "doctor  exits with 1 if something needs mending",
     completion: `completion bash >> ~/.bashrc
 completion zsh >> ~/.zshrc  after compinit

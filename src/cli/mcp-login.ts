@@ -35,7 +35,7 @@ export async function logIn(name = "", options: Output & { scope?: string; file?
   );
   const notes = await changingSignIns(home, () => saveSignIn(home, address.url, signIn, !!options.file));
   const [check] = await checkServers(process.env, process.cwd(), name);
-  const outcome = check?.fault ?? `Signed in to ${name}. It has ${check?.tools.length} tools.`;
+  const outcome = check?.fault ?? `Signed in to ${name}. See its tools with: baton mcp`;
   report(options, check, () => plain([...notes, outcome].join("\n")));
   if (!check?.ok) process.exitCode = 1;
 }

@@ -315,6 +315,13 @@ function programOf(openTui: OpenTui): Command {
       const { importServers, listServers } = await import("./mcp");
       return action === "import" ? importServers(name, options) : listServers(options);
     });
+  program
+    .command("acp")
+    .description("be an editor's agent, over the Agent Client Protocol")
+    .addOption(new Option("--setup", "choose a model instead, as an editor's sign-in does").hideHelp())
+    .action(async ({ setup }) =>
+      setup ? (await import("./setup")).setup(undefined, {}) : (await import("./acp")).serveAcp(),
+    );
   command("doctor", "check the config, model, sandbox, desktop, routes and push").action(async (options) =>
     (await import("./doctor")).doctor(options),
   );

@@ -1,13 +1,13 @@
 /** `/devices`, `/revoke` and `/on`: lists the known devices, with the actions for each. */
 import { deviceRow } from "../../src/client/device-row";
 import type { Peer } from "../../src/task/view/status-lines";
+import { COMMAND_HELP } from "../../src/task/wording/commands";
 import { Refusal } from "../../sync/refusal";
 import { confirm } from "../pages/decision";
 import { ActionsPage, action, fact, gap, heading, note, type Row } from "../pages/overlay";
 import type { Ui } from "../pages/page";
 import { fit, span } from "../text";
 import { WORDS } from "../wording";
-import { COMMAND_HELP } from "../wording/commands";
 import { finishCliCommand, showCliCommand } from "./cli-command";
 import { showPairing } from "./pairing";
 

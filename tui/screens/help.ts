@@ -1,10 +1,10 @@
 /** `/help` and `?`: the lists of commands and keys. */
 import type { Language } from "../../src/task/records";
+import { COMMAND_HELP } from "../../src/task/wording/commands";
 import { blocksOf, TextPage } from "../pages/overlay";
 import type { Page, Ui } from "../pages/page";
 import { fit, type Line, span, wrap } from "../text";
 import { WORDS } from "../wording";
-import { COMMAND_HELP } from "../wording/commands";
 import { KEYS } from "../wording/keys";
 
 const KEY_CELLS = 15;

@@ -9,7 +9,7 @@ import type { WideningTerm } from "./widening";
 /** Returns `StepContext.ask` for a step. A question is void once the step has ended, or has asked another. */
 export const questioning =
   (owned: WideningTerm, step: Step): NonNullable<StepContext["ask"]> =>
-  async (question) => {
+  async (title, question) => {
     const { call, tool } = step;
     const wrote = await owned.write((state) => {
       if (step.outcome !== "running" || state.phase !== "active" || state.handoff) return undefined;
@@ -17,7 +17,7 @@ export const questioning =
       const card = cardOf(state, { action, device: owned.device.self.card.name, run: call.run });
       const binding = owned.device.platform.crypto.hash(JSON.stringify([step.id, action]));
       const ctl = { ...callFields(call), tool, boundary: null, grantable: false, binding, expires: null };
-      return [{ kind: "ask", ctl: { ...ctl, midStep: true }, body: { card, inputs: [] } }];
+      return [{ kind: "ask", ctl: { ...ctl, midStep: true }, body: { card: { ...card, title }, inputs: [] } }];
     });
     const ask = wrote && call.midStepAsk;
     if (!ask) return undefined;

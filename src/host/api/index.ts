@@ -1,6 +1,7 @@
 /** What a terminal can ask of the daemon. */
 
 import * as z from "zod/mini";
+import { hex } from "../../../sync/bytes";
 import { Count } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
 import { awaitOwner, awaitTask, reachOwner, waitFor } from "../../agent/device/await-owner";
@@ -33,9 +34,11 @@ import { textsApi } from "./texts";
 import { storeUploads } from "./uploads";
 
 const Nothing = z.object({});
+/** An editor's MCP servers. */
+const Servers = z.optional(z.record(z.string(), z.unknown()));
 const Listing = z.object({ most: z.optional(Count) });
 
-const NEED_NO_LIST = ["hello", "exit", "setup", "start"];
+const NEED_NO_LIST = ["hello", "exit", "setup", "reserve", "start"];
 const RENEWAL_MS = 1000;
 const PIECE_BYTES = 4 * 1024 * 1024;
 
@@ -100,20 +103,25 @@ function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "
     variables: ShellVariables,
     pipe: z.optional(z.boolean()),
     files: z.optional(z.array(Upload)),
+    /** From `reserve`. */
+    nonce: z.optional(z.string()),
+    servers: Servers,
   });
   const Steer = z.extend(OfTask, {
     command: Command,
     variables: z.optional(ShellVariables),
     files: z.optional(z.array(Upload)),
     relaunch: z.optional(z.boolean()),
+    servers: Servers,
   });
 
   /** A task that paused for want of a key can be given one by the shell that resumes it. */
   const request = async (
-    { task, command, variables, files, relaunch }: z.infer<typeof Steer>,
+    { task, command, variables, files, relaunch, servers }: z.infer<typeof Steer>,
     session: ClientSession,
   ) => {
     const id = device.find(task);
+    if (servers) requirePerson(session);
     if (variables) computer.prepare(variables);
     const attached =
       files?.length && command.kind === "send" ? { attachments: await storeUploads(platform.blobs, id, files) } : {};
@@ -122,7 +130,12 @@ function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "
       if (draft && draft.kind === "model" && state.term.owner === device.key)
         await computer.choose(state, draft.body.name, variables);
       if (variables && (relaunch || command.kind === "resume" || statusOf(state) === "paused"))
-        computer.launches.set(id, { ...computer.launchOf(state), variables, term: state.terms.length });
+        computer.launches.set(id, {
+          ...computer.launchOf(state),
+          variables,
+          ...(servers && { servers }),
+          term: state.terms.length,
+        });
       for (const { workspace } of pastFoldersOn(state, device.key)) learnWorkspace(computer.masker, workspace);
       const isLocalGrant = command.kind === "grant" && state.term.owner === device.key;
       const resolved = isLocalGrant && {
@@ -139,11 +152,24 @@ function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "
 
   return {
     ...textsApi(device, subscriptions),
-    start: method(Start, async ({ spec, variables, pipe, files }, session) => {
-      if (spec.allow?.length) requirePerson(session);
+    /** The id that a task will have if it is started with this nonce. Nothing is stored. */
+    reserve: method(Nothing, () => {
+      const nonce = hex(platform.crypto.random(8));
+      return { nonce, id: taskCache.idOf(device.key, nonce) };
+    }),
+    start: method(Start, async ({ spec, variables, pipe, files, nonce, servers }, session) => {
+      if (spec.allow?.length || servers) requirePerson(session);
+      if (nonce) await taskCache.loadList();
+      if (nonce && taskCache.summaries.has(taskCache.idOf(device.key, nonce)))
+        throw new Refusal("That task has been started already.");
       const attach = (task: string) => storeUploads(platform.blobs, task, files);
       return {
-        id: await startTask(device, computer, spec, { variables, attach, terminal: pipe ? session : undefined }),
+        id: await startTask(
+          device,
+          computer,
+          { ...spec, nonce },
+          { variables, attach, servers, terminal: pipe ? session : undefined },
+        ),
       };
     }),
     list: method(Listing, ({ most }) => supervisor.wakeCheck.caughtUp().then(() => list(most))),

@@ -54,6 +54,8 @@ export interface TaskLaunch {
   /** Those of the shell that last chose its model, for a provider whose key `variables` lacks. */
   chooser?: Variables;
   typed?: TypedCommand;
+  /** An editor's MCP servers, as mcp.json has them. */
+  servers?: Record<string, unknown>;
   /** The number of the term that it is good for. Unset: the first. */
   term?: number;
 }
@@ -133,15 +135,20 @@ export class Computer implements Host {
   }
 
   /** Also learns their secrets. */
-  private mcpSettings(config: Config, variables: Variables, workspace: string) {
-    const settings = readSettings(this.home, config, variables, workspace);
+  private mcpSettings(config: Config, variables: Variables, workspace: string, launch?: TaskLaunch) {
+    const settings = readSettings(this.home, config, variables, workspace, launch?.servers);
     this.masker.learn(settings.flatMap((setting) => ("secrets" in setting ? setting.secrets : [])));
     return settings;
   }
 
   /** Undefined, with nothing loaded, if no MCP server is set up. */
-  private async serversAt(context: ToolContext, config: Config): Promise<McpServers | undefined> {
-    const settings = this.mcpSettings(config, { ...context.variables, ...context.credentials }, context.workspace);
+  private async serversAt(context: ToolContext, config: Config, state?: TaskState): Promise<McpServers | undefined> {
+    const settings = this.mcpSettings(
+      config,
+      { ...context.variables, ...context.credentials },
+      context.workspace,
+      state && this.launchOf(state),
+    );
     return settings.length > 0 ? new (await import("../mcp")).McpServers(settings, context) : undefined;
   }
 
@@ -222,7 +229,7 @@ export class Computer implements Host {
       run: run.parent && run.id,
     };
     const standing = isCommand(state) ? undefined : standingFor(config, workspace, variables);
-    const servers = agent || isCommand(state) ? undefined : await this.serversAt(context, config);
+    const servers = agent || isCommand(state) ? undefined : await this.serversAt(context, config, state);
     const commands = () => commandsOf(context, servers);
     if (agent) return { ...(await agentToolbox(agent, run, context, config, workspace)), standing, commands };
     // git works while the tools are opened. What it says is kept for the term, so that the prompt's start stays the same.
@@ -265,7 +272,7 @@ export class Computer implements Host {
     const config = this.prepare(all);
     const variables = withoutProfileSecrets(config, all);
     const context = { task: state?.id ?? "", workspace: realFolder(folder), home, variables, masker };
-    return commandsOf(context, state?.root.body?.agent ? undefined : await this.serversAt(context, config));
+    return commandsOf(context, state?.root.body?.agent ? undefined : await this.serversAt(context, config, state));
   }
 
   async preview(state: TaskState, workspace: string, model: string | undefined): Promise<Environment> {

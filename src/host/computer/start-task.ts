@@ -7,10 +7,10 @@ import type { Attachment } from "../../task/records";
 import type { Variables } from "../os/variables";
 import { admit } from "../outside-agents/admission";
 import type { OutputSink } from "../tools/exec";
-import { account, type Computer, realFolder } from "./computer";
+import { account, type Computer, realFolder, type TaskLaunch } from "./computer";
 import { checkedGrant } from "./grants";
 
-type Spec = Omit<RoutedTask, "user">;
+type Spec = Omit<RoutedTask, "user"> & { nonce?: string };
 type Setup = Pick<Computer, "prepare" | "usualAgent" | "router" | "launches">;
 
 export interface StartOptions {
@@ -20,6 +20,7 @@ export interface StartOptions {
   attach?(task: string): Promise<Attachment[]>;
   /** Receives the raw output of a typed command. */
   terminal?: OutputSink;
+  servers?: TaskLaunch["servers"];
   /** Set if the assistant starts it: the key of the device that asked. */
   relayedFor?: string;
 }
@@ -29,7 +30,7 @@ export async function startTask(
   device: Pick<Device, "key" | "roster" | "start">,
   computer: Setup,
   wanted: Spec,
-  { variables, attach, terminal, relayedFor }: StartOptions,
+  { variables, attach, terminal, servers, relayedFor }: StartOptions,
 ): Promise<string> {
   const isHere = (wanted.owner ?? device.key) === device.key;
   // Another owner checks the folder and chooses the model itself. The goal is still masked here.
@@ -41,7 +42,7 @@ export async function startTask(
     { ...spec, user },
     async (task) => {
       const attached = (await attach?.(task)) ?? [];
-      if (isHere) computer.launches.set(task, { variables, typed: command && { command, terminal } });
+      if (isHere) computer.launches.set(task, { variables, servers, typed: command && { command, terminal } });
       return attached;
     },
     relayedFor,

@@ -11,7 +11,7 @@ const MAX_FIELDS = 50;
 /** Whom a request is made for. With no `ask`, nobody can be asked. */
 export type Caller = Pick<StepContext, "signal" | "ask"> & { language?: Language };
 
-/** `signal` comes when the server stops waiting, or the call ends. */
+/** The caller's signal comes when the server stops waiting, or the call ends. */
 export async function elicit(server: string, params: ElicitRequestParams, caller: Caller): Promise<ElicitResult> {
   const { ask, signal, language = "en" } = caller;
   const words = MCP_WORDING[language];
@@ -27,8 +27,8 @@ export async function elicit(server: string, params: ElicitRequestParams, caller
     words,
   );
   for (let { question } = form; question && !signal.aborted; { question } = form) {
-    const text = `${words.asks(server)}\n${question}`.slice(0, MAX_QUESTION_CHARS).toWellFormed();
-    const answer = await Promise.race([ask(text), ended]);
+    const text = question.slice(0, MAX_QUESTION_CHARS).toWellFormed();
+    const answer = await Promise.race([ask(words.asks(server), text), ended]);
     if (answer === undefined) break;
     form.answer(answer ?? undefined);
   }

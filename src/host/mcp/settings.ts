@@ -108,12 +108,13 @@ export function readMcpFile(path: string): z.infer<typeof McpFile> | undefined {
   throw new Refusal(`${path} names no servers. Its shape is {"mcpServers": {"NAME": {"command": "..."}}}.`);
 }
 
-/** A server that is set up wrongly is a fault of its own, and costs the others nothing. */
+/** A server that is set up wrongly is a fault of its own, and costs the others nothing. `given` are an editor's. */
 export function readSettings(
   home: Home,
   config: Config,
   variables: Variables,
   workspace: string,
+  given: Record<string, unknown> = {},
 ): (McpConfig | McpConfigError)[] {
   const attempt = <T>(name: string, read: () => T[]): (T | McpConfigError)[] => {
     try {
@@ -128,7 +129,7 @@ export function readSettings(
     Object.assign(written, file?.servers, file?.mcpServers);
     return [];
   });
-  const all = Object.entries({ ...written, ...config.mcpServers });
+  const all = Object.entries({ ...given, ...written, ...config.mcpServers });
   return [
     ...faults,
     ...all.flatMap(([name, entry]) => attempt(name, () => settingOf(name, entry, home, variables, workspace))),

@@ -2,7 +2,7 @@
 import type { Language } from "../records";
 
 const en = {
-  asks: (server: string) => `The MCP server ${server} asks:`,
+  asks: (server: string) => `The MCP server ${server} has a question`,
   open: (url: string) => `Open this address in your browser, and answer y when you have finished there:\n${url}`,
   unfit: "That answer does not fit.",
   skip: "Answer skip to leave this out.",
@@ -15,7 +15,7 @@ export type McpWording = typeof en;
 export const MCP_WORDING: Record<Language, McpWording> = {
   en,
   ko: {
-    asks: (server) => `MCP 서버 ${server}의 질문:`,
+    asks: (server) => `MCP 서버 ${server}의 질문`,
     open: (url) => `브라우저에서 이 주소를 열고, 끝나면 y라고 답하세요:\n${url}`,
     unfit: "맞지 않는 답입니다.",
     skip: "비워 두려면 skip이라고 답하세요.",
@@ -23,7 +23,7 @@ export const MCP_WORDING: Record<Language, McpWording> = {
     decline: "아무것도 보내지 않으려면 decline이라고 답하세요.",
   },
   zh: {
-    asks: (server) => `MCP 服务器 ${server} 询问：`,
+    asks: (server) => `MCP 服务器 ${server} 有一个问题`,
     open: (url) => `请在浏览器中打开此地址，完成后回答 y：\n${url}`,
     unfit: "这个回答不符合要求。",
     skip: "回答 skip 可留空。",

@@ -15,7 +15,7 @@ async function answer(device: TestDevice, task: string, ...answers: string[]): P
   const asked = new Map<string, string>();
   for (const text of answers) {
     const [ask] = (await device.when(task, ({ asks }) => asks[0] && !asked.has(asks[0].id))).asks;
-    asked.set(ask.id, ask.card?.action ?? "");
+    asked.set(ask.id, `${ask.card?.title}\n${ask.card?.action}`);
     await device.ok(text === "deny" ? ["deny", ask.id] : ["send", task, text]);
   }
   return [...asked.values()];
@@ -52,7 +52,7 @@ test("the reference server's form is a row of questions, which another device ca
   w.model.script(form, form, form, "Done.");
   const task = await laptop.start("fill it in", { flags: ALLOW });
   const questions = await answer(desk, task, "skip", "Ann", "y", "skip", "nobody", "decline", "deny", "Bo");
-  expect(questions[0]).toMatch(/^The MCP server m asks:\n.*Your full, legal name/s);
+  expect(questions[0]).toMatch(/^The MCP server m has a question\n.*Your full, legal name/s);
   expect(questions.map((text) => text.includes("does not fit")).indexOf(true, 2)).toBe(5);
   await laptop.ok(["stop", task]);
   const { steps, asks } = await laptop.reaches(task, "stopped");

@@ -1,5 +1,5 @@
 /** What each slash command does, for the menu and the help. */
-import type { Language } from "../../src/task/records";
+import type { Language } from "../records";
 
 // biome-ignore format: a table
 export const COMMAND_HELP = {
