@@ -182,3 +182,15 @@ test("what is no web address, or carries credentials or a known secret, is refus
   await expect(plan("http://me:word@docs.example")).rejects.toThrow("credentials");
   await expect(plan("http://docs.example/?q=a-known-secret-value")).rejects.toThrow("secret");
 });
+
+test("behind a proxy, no name is looked up here", async () => {
+  using proxy = site();
+  const resolve = () => Promise.reject(new Error("No name server"));
+  const behind = { ...context, variables: { ...context.variables, HTTP_PROXY: proxy.url, NO_PROXY: "direct.test" } };
+  const tool = fetchTool(behind, { own: async () => [] }, { resolve, timeoutMs: 30_000 });
+  const plan = (url: string) => tool.plan({ url }, stateOf({ allow: ["network"] }), call);
+  const execution = { signal: new AbortController().signal, output: async () => {} };
+  expect((await (await plan("http://docs.test/")).execute(execution)).text).toContain("hello");
+  expect(proxy.seen).toEqual(["docs.test/"]);
+  await expect(plan("http://direct.test/")).rejects.toThrow("No name server");
+});

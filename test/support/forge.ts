@@ -32,7 +32,7 @@ async function gitBackend(request: Request, root: string): Promise<Response> {
   return new Response(output.subarray(end + 4), { headers: { "content-type": type } });
 }
 
-/** `folder` gets the bare repositories app.git and private.git, and the certificate. */
+/** `folder` gets the bare repositories app.git and private.git, and the certificate. Its `files` are served to the user. */
 export function forge(folder: string) {
   mkdirSync(join(folder, "package"), { recursive: true });
   const install =
@@ -48,11 +48,16 @@ export function forge(folder: string) {
   const seen: string[] = [];
   async function answer(request: Request): Promise<Response> {
     const { pathname, origin, hostname } = new URL(request.url);
-    const [, scheme = "", value = ""] = /(\w+) (.*)/.exec(request.headers.get("authorization") ?? "") ?? [];
+    const [, scheme = "", value = ""] = /(?:(\w+) )?(.*)/.exec(request.headers.get("authorization") ?? "") ?? [];
     const isUser = (scheme === "Basic" ? atob(value) : value).endsWith(TOKEN);
     seen.push(`${request.method} ${hostname}${pathname}${isUser ? " as the user" : ""}`);
     if (pathname === "/ping") return new Response("pong");
     if (!isUser) return new Response("", { status: 401, headers: { "www-authenticate": 'Basic realm="forge"' } });
+    if (pathname.startsWith("/files/")) {
+      const file = Bun.file(join(folder, pathname.replace(/\/$/, "/index.html")));
+      if (request.method === "PUT") return Response.json({ written: await Bun.write(file, await request.bytes()) });
+      return (await file.exists()) ? new Response(file) : new Response("", { status: 404 });
+    }
     if (pathname.startsWith("/ada/")) return gitBackend(request, folder);
     if (pathname.endsWith(".tgz")) return new Response(Bun.file(join(folder, "lib.tgz")));
     if (pathname === "/api/graphql") return Response.json({ data: graphql((await request.json()).query) });

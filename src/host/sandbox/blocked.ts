@@ -15,7 +15,8 @@ const NO_NETWORK =
 const UNRESOLVED = /(?:resolve host(?:name)?:?|ENOTFOUND|EAI_AGAIN|lookup|host=') ?([a-z\d-]+(?:\.[a-z\d-]+)+)/i;
 const REFUSED = /(failed to|couldn't|unable to|could not) connect|connection ?refused|ECONNREFUSED|fetch failed/i;
 const NO_SIGNATURE = /failed to sign the data|Couldn't load public key|unable to sign the tag/i;
-const NO_LOGIN = /could not read Username|Permission denied \(publickey|\b(E401|ENEEDAUTH)\b|gh auth login/;
+const NO_LOGIN =
+  /could not read Username|Permission denied \(publickey|\b(E401|ENEEDAUTH)\b|gh auth login|status( code)?: 401|no token found for/;
 const NO_VARIABLE =
   /[Ee]nv(ironment)? ?[Vv]ar|KeyError: '[A-Z_]+'|\b[A-Z]+_[A-Z_]+\W{0,2} (is |must be )?(not set|not defined|missing|required|set)\b/;
 const NO_WRITING = /read-only file system|\bEROFS\b|resource busy|\bEBUSY\b|could not (lock|write) config file/i;
@@ -163,7 +164,7 @@ export async function explainBlock(
   if (NO_SIGNATURE.test(output) && !reach.proxy?.signature)
     return `git is set to sign, and the user's key is outside the sandbox. ${askFor("sign")}`;
   if (NO_LOGIN.test(output) && !reach.proxy?.logins.length)
-    return `The user's logins stay outside the sandbox. Run git, gh or npm itself, not a script around it, or name the host. ${askFor("login:HOST")}`;
+    return `The user's logins stay outside the sandbox. Run git, gh or the package manager itself, not a script around it, or name the host. ${askFor("login:HOST")}`;
   const offline = await explainNetwork(command, output, exit, reach, machinePorts);
   if (offline) return offline;
 

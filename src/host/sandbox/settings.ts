@@ -45,7 +45,10 @@ export function settingsText(name: string, home: string, variables: ToolContext[
 
 function holdsCredential(line: string): boolean {
   const names = [...line.matchAll(/([\w-]+)"?\s*(?:=|: )/g)].map(([, name = ""]) => name);
-  return names.some((name) => name !== "always-auth" && isSecretName(name)) || findSecrets(line).length > 0;
+  return (
+    names.some((name) => !/^(always-auth|global-credential-providers)$/.test(name) && isSecretName(name)) ||
+    findSecrets(line).length > 0
+  );
 }
 
 const withoutCredentials = (text: string): string =>

@@ -67,8 +67,15 @@ export function fetchTool(
   const localNames = new Set<string>();
   const isKnownLocal = ({ hostname }: URL) => isLocal(hostname) || localNames.has(hostname);
 
-  async function addressesOf({ hostname }: URL): Promise<string[]> {
-    if (/^\[|^[\d.]+$/.test(hostname)) return [hostname];
+  async function proxyFor(url: URL): Promise<URL | undefined> {
+    const { userProxyFor } = await import("../sandbox/network/dial");
+    return userProxyFor(targetOf(url), url.protocol === "http:", context.variables);
+  }
+
+  /** Behind a proxy, this machine may be unable to look a name up, and where it leads is up to the proxy. */
+  async function addressesOf(url: URL): Promise<string[]> {
+    const { hostname } = url;
+    if (/^\[|^[\d.]+$/.test(hostname) || (await proxyFor(url))) return [hostname];
     const addresses = await internet.resolve(hostname).catch((error) => {
       throw new Refusal(`Could not find ${hostname}: ${messageOf(error)}`);
     });
@@ -84,7 +91,7 @@ export function fetchTool(
         throw new Refusal(
           `Not fetched: ${url} is a local or private address. Fetch it anew, to ask the user for that.`,
         );
-      const response = await connect(url, addresses, reading.signal);
+      const response = await connect(url, addresses, await proxyFor(url), reading.signal);
       const location = REDIRECTS.includes(response.status) && response.headers.get("location");
       if (!location) return (await import("./fetch-response")).readResponse(url, response, reading);
       await response.body?.cancel();
@@ -136,7 +143,7 @@ export function fetchTool(
 }
 
 /** Connects to the very addresses that were checked, so the name cannot be pointed elsewhere in between. */
-async function connect(url: URL, addresses: string[], signal: AbortSignal): Promise<Response> {
+async function connect(url: URL, addresses: string[], proxy: URL | undefined, signal: AbortSignal): Promise<Response> {
   let failure: unknown = new Refusal(`${url.hostname} has no address.`);
   for (const address of addresses) {
     const pinned = new URL(url);
@@ -144,6 +151,7 @@ async function connect(url: URL, addresses: string[], signal: AbortSignal): Prom
     try {
       return await fetch(pinned, {
         signal,
+        proxy: proxy?.href ?? false,
         redirect: "manual",
         keepalive: false,
         headers: { host: url.host, "user-agent": "baton", accept: "text/markdown, text/*;q=0.9, */*;q=0.8" },

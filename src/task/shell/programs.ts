@@ -202,10 +202,11 @@ const TOOLCHAINS: Rules = [
     {
       implies: { script: "Cargo.toml" },
       reaches: "cargo",
+      options: { address: "--registry" },
       mayDownload: true,
       cases: [
         VERSION,
-        { words: sub("publish|yank|owner"), does: PUBLISHES, reaches: "any" },
+        { words: sub("publish|yank|owner"), does: PUBLISHES },
         { flags: "--offline" },
         { words: sub("add|fetch|install|update|search"), does: ONLINE },
       ],
@@ -231,7 +232,7 @@ const TOOLCHAINS: Rules = [
       ],
     },
   ],
-  ["mvn mvnw", { reaches: "maven", mayDownload: true, cases: [DEPLOYS] }],
+  ["mvn mvnw", { reaches: "maven", mayDownload: true, cases: [{ ...DEPLOYS, reaches: "maven" }] }],
   ["gradle gradlew", { reaches: "gradle", mayDownload: true, cases: [DEPLOYS] }],
   ["dotnet", { cases: [DEPLOYS] }],
   [

@@ -10,6 +10,7 @@ import { MAVEN_SETTINGS } from "../settings";
 import { madeFolder, storageOf } from "../storage";
 import { CERTIFICATE_VARIABLES, realHomeOf } from "../toolchains";
 import { BRIDGED_PROGRAMS, bridgeScript } from "./bridge";
+import { javaTrustStore } from "./java-trust-store";
 import { PLACEHOLDER } from "./logins";
 import type { Permit } from "./permit";
 
@@ -80,7 +81,7 @@ export class Kit {
 
   /** `authorities` is the PEM bundle that the command is to trust, if the proxy opens its TLS. */
   equip(base: Environment, port: number, authorities: string | undefined): Environment {
-    const { logins, signature } = this.permit.access;
+    const { logins, signature, runsMaven } = this.permit.access;
     const script = bridgeScript(needProgram("bash", this.context), port, proxyLoginOf(this.permit));
     const [ssh = "", keygen = "", gpg = "", gpgsm = ""] = BRIDGED_PROGRAMS.map((name) =>
       this.write(name, script, 0o700),
@@ -88,6 +89,10 @@ export class Kit {
     const variables: Environment = { ...base, GIT_SSH_COMMAND: `'${ssh}'`, GIT_SSH_VARIANT: "ssh" };
     const bundle = authorities && this.write("authorities.pem", authorities);
     for (const name of bundle ? CERTIFICATE_VARIABLES : []) variables[name] = bundle ?? "";
+    if (authorities && runsMaven) {
+      const store = this.write("authorities.jks", javaTrustStore(authorities));
+      variables.MAVEN_OPTS = `${base.MAVEN_OPTS ?? ""} -Djavax.net.ssl.trustStore=${store} -Djavax.net.ssl.trustStoreType=JKS`;
+    }
     for (const { variable } of logins) if (variable) variables[variable] = PLACEHOLDER;
 
     // npm will not publish without a token.
@@ -137,7 +142,7 @@ export class Kit {
     return { ...base, MAVEN_OPTS: `${base.MAVEN_OPTS} -Duser.home=${this.folder}` };
   }
 
-  private write(name: string, text: string, mode = 0o600): string {
+  private write(name: string, text: string | Buffer, mode = 0o600): string {
     writeFileSync(join(this.folder, name), text, { mode });
     return join(this.folder, name);
   }

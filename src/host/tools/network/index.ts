@@ -129,10 +129,13 @@ export async function planNetwork(
     certain.some(({ remotes }) => !remotes) ||
     (isAsked && wanted.length + local.length === 0);
 
-  // A build that may download gets the login for its registry once that registry is granted.
   const isGranted = ({ url }: Route) => granted.some((one) => includes(one, `network:${nameOf(url)}`));
   const possible = found.flatMap((one) => (certain.includes(one) ? [] : [one.remotes?.routes ?? []]));
-  const { logins, asked } = loginsFor([...routes, ...possible.flat().filter(isGranted)], named, request);
+  // A build that may download can be allowed its registry while it runs, so it has the user's own logins from the start.
+  const usable = possible
+    .flat()
+    .filter((route) => route.isUsers || isGranted(route) || wanted.includes(nameOf(route.url)));
+  const { logins, asked } = loginsFor([...routes, ...usable], named, request);
   const publishing = certain.filter(({ publishes }) => publishes).map(({ remotes }) => remotes?.push);
   const branches = unique(publishing.flatMap((push) => push?.branches ?? []));
   const pushing = branches.map((branch): Boundary => `push:${branch}`);

@@ -7,6 +7,8 @@ import type { ToolContext } from "../../home/tool-context";
 import { pathAndParents, tryReadText } from "../../os/fs";
 import { basicLogin } from "../../os/http-login";
 import { settingsText } from "../../sandbox/settings";
+import { cargoRoutes } from "./cargo";
+import { mavenRoutes } from "./maven";
 import { type Route, takeLogin } from "./route";
 
 interface Source {
@@ -19,7 +21,7 @@ interface Source {
   adding?: RegExp;
 }
 
-const SOURCES: Record<Exclude<Registry, "npm" | "yarn">, Source> = {
+const SOURCES: Record<Exclude<Registry, "npm" | "yarn" | "cargo" | "maven">, Source> = {
   pip: {
     usual: "pypi.org files.pythonhosted.org",
     variables: "PIP_INDEX_URL PIP_EXTRA_INDEX_URL UV_INDEX_URL UV_DEFAULT_INDEX UV_EXTRA_INDEX_URL UV_INDEX",
@@ -27,24 +29,11 @@ const SOURCES: Record<Exclude<Registry, "npm" | "yarn">, Source> = {
     replacing: /^\s*(index-url|PIP_INDEX_URL|UV_INDEX_URL|UV_DEFAULT_INDEX)\s*=.*/gm,
     adding: /^\s*(extra-index-url|url|\w+_EXTRA_INDEX_URL|UV_INDEX)\s*=.*/gm,
   },
-  cargo: {
-    usual: "index.crates.io static.crates.io",
-    variables: "",
-    files: ".cargo/config.toml",
-    replacing: /^\s*registry\s*=.*/gm,
-    adding: /^\s*index\s*=.*/gm,
-  },
   go: {
     usual: "proxy.golang.org sum.golang.org",
     variables: "GOPROXY",
     files: ".config/go/env",
     replacing: /^GOPROXY=(?!https:\/\/proxy\.golang\.org).*/gm,
-  },
-  maven: {
-    usual: "repo.maven.apache.org",
-    variables: "",
-    files: ".m2/settings.xml",
-    replacing: /<mirror>.*?<\/mirror>/gs,
   },
   gradle: {
     usual: "repo.maven.apache.org services.gradle.org plugins.gradle.org plugins-artifacts.gradle.org",
@@ -63,7 +52,7 @@ const urlsIn = (texts: string[]): URL[] =>
 function otherRoutes({ variables }: ToolContext, home: string, source: Source, given: string[]): Route[] {
   const text = [
     ...words(source.variables).map((name) => (variables[name] ? `${name}=${variables[name]}` : "")),
-    ...words(source.files).map((name) => settingsText(name, home, variables)?.replace(/<!--.*?-->/gs, "")),
+    ...words(source.files).map((name) => settingsText(name, home, variables)),
   ].join("\n");
   const [replacing = [], adding = []] = [source.replacing, source.adding].map((pattern) =>
     urlsIn((pattern && text.match(pattern)) || []),
@@ -156,6 +145,8 @@ export function registryRoutes(
   destination: Destination,
   variables: ToolContext["variables"],
 ): Route[] {
+  if (registry === "cargo") return cargoRoutes(context, home, destination);
+  if (registry === "maven") return mavenRoutes(context, home, destination);
   return registry === "npm" || registry === "yarn"
     ? npmRoutes(context, home, destination, variables)
     : otherRoutes(context, home, SOURCES[registry], destination.addresses);
