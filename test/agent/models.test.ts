@@ -203,3 +203,21 @@ describe.each([...APIS])("%s", (api) => {
     await fc.assert(holds, { seed: 7, numRuns: 100 });
   });
 });
+
+test("a Chat Completions history sent step by step is the same request as when it is sent at once", async () => {
+  // In a small window, the reply's limit shows pi-ai's estimate of the prompt.
+  const options = { model: "gpt-4o", config: { context_window: 12_000, max_output_tokens: 10_000 } };
+  const history = [user("hello")];
+  server.script(
+    ...Array.from({ length: 7 }, (_, step) =>
+      call("read", { path: `"baton":"prefix" $& ${"안녕".repeat(99 * step)}` }),
+    ),
+  );
+  for (let step = 0; step < 5; step++) history.push(...after(await ask("openai", history, options)));
+  await ask("openai", history, options);
+  await ask("openai", structuredClone(history), options);
+  const bodies = server.requests.map(({ raw }) => raw);
+  expect(bodies.at(-1)).toBe(bodies.at(-2));
+  const limits = bodies.map((body) => /"max_\w*tokens":(\d+)/.exec(body)?.[1]);
+  expect(new Set(limits).size).toBe(6);
+});

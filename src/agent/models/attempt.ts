@@ -14,6 +14,7 @@ import type { Described } from "./request/describe";
 import { amendPayload } from "./request/payload";
 import type { Quirks } from "./request/quirks";
 import { isObject, portableTool } from "./request/schemas";
+import type { SentPrefix } from "./request/sent-prefix";
 import type { Fetch, Transport } from "./transport";
 
 export interface Attempt {
@@ -25,13 +26,14 @@ export interface Attempt {
   prompt: Prompt;
   /** The prompt's messages, translated. */
   history: Sent[];
+  prefix: SentPrefix;
   limits: Limits;
 }
 
 /** `onProgress` is called for each piece of the reply, a call's arguments included. */
 export type AttemptListener = Pick<ReplyListener, "signal" | "onText" | "onReasoning"> & { onProgress(): void };
 
-function optionsFor({ endpoint, transport, described, quirks, prompt, history, limits }: Attempt): SimpleStreamOptions {
+function optionsFor({ endpoint, transport, described, quirks, prompt, limits }: Attempt): SimpleStreamOptions {
   const { key, url, source, settings } = endpoint;
   const { api } = quirks;
   const isChatGpt = api === "responses" && source === "vendor";
@@ -48,7 +50,6 @@ function optionsFor({ endpoint, transport, described, quirks, prompt, history, l
     disableContinuation: true,
     maxRetries: 0,
     timeoutMs: 2 * limits.silenceMs,
-    onPayload: (payload) => amendPayload(payload, described, quirks, history),
   };
 }
 
@@ -77,18 +78,25 @@ export async function attempt(given: Attempt, listener: AttemptListener): Promis
   let watchdog = setTimeout(watch, limits.silenceMs);
   signal.addEventListener("abort", abort);
 
-  const request = new ObservedRequest(given.fetch, limits.streamBytes);
-  const seen: Seen = { request, hasBegun: false, isDeclined: false, rawArguments: new Map() };
-  const chunks = described.model.api === "openai-completions" ? new ChatChunks() : undefined;
-  const tags = new ThinkTags();
   const tools = prompt.tools.map((tool) => portableTool(tool, quirks.bareTools.has(tool.name)));
+  const contextOf = (messages: Sent[]) => normalizeContext({ systemPrompt: prompt.system, messages, tools });
+  const head = described.model.contextWindow > 0 ? contextOf([]).messages : [];
+  const { rest, absorb, restore } = given.prefix.split(given.history, head);
+  const request = new ObservedRequest((url, init) => given.fetch(url, restore(init)), limits.streamBytes);
+  const seen: Seen = { request, hasBegun: false, isDeclined: false, rawArguments: new Map() };
+  const isChat = described.model.api === "openai-completions";
+  const chunks = isChat ? new ChatChunks() : undefined;
+  const tags = new ThinkTags();
   try {
-    const context = normalizeContext({ systemPrompt: prompt.system, messages: given.history, tools });
-    const stream = adapter.streamSimple(described.model, context, {
+    const stream = adapter.streamSimple(described.model, contextOf(rest), {
       ...optionsFor(given),
       signal: controller.signal,
       // The AWS SDK opens its own connections.
       fetch: quirks.api === "bedrock" ? undefined : Object.assign(request.fetch, { preconnect() {} }),
+      onPayload(payload) {
+        amendPayload(payload, described, quirks, rest);
+        if (isChat) absorb(payload);
+      },
       onProviderStreamEvent(event) {
         heardAt = performance.now();
         seen.hasBegun = true;

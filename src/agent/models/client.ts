@@ -97,7 +97,8 @@ export class ModelClient {
     if (!this.history?.continues(prompt.messages, reader)) this.history = new History(reader);
     const history = this.history.translate(prompt.messages, hint);
     const fetch = ollama && quirks.api === "ollama" ? throughOllama(this.fetch, endpoint.url, ollama) : this.fetch;
-    return attempt({ endpoint, transport, fetch, described, quirks, prompt, history, limits }, listener);
+    const { prefix } = this.history;
+    return attempt({ endpoint, transport, fetch, described, quirks, prompt, history, prefix, limits }, listener);
   }
 
   private async checked(reply: Reply, prompt: Prompt): Promise<Reply> {

@@ -5,6 +5,7 @@ import type { CatalogEntry } from "../vendors";
 import { contentOf, Echo } from "./echo";
 import type { Quirks } from "./quirks";
 import { isObject } from "./schemas";
+import { SentPrefix } from "./sent-prefix";
 
 /** Anthropic's limit, the lowest. A vendor that refuses one image refuses every later request of the task. */
 export const MAX_IMAGE_BASE64_BYTES = 5 * 1024 * 1024;
@@ -48,6 +49,7 @@ const sent = (part: Part): TextContent | ImageContent =>
   part.type === "text" ? part : { type: "image", mimeType: part.mediaType, data: part.base64 };
 
 export class History {
+  readonly prefix = new SentPrefix();
   /** The messages up to the last reply, whose translation can no longer change, and that translation. */
   private readonly settled: Message[] = [];
   private readonly translated: Sent[] = [];
