@@ -18,6 +18,7 @@ import type {
   Body,
   Changes,
   Conflict,
+  Ctl,
   Effort,
   Environment,
   Erasable,
@@ -149,6 +150,8 @@ export interface Result {
   wrote?: { name: string; text: string }[];
   /** Screenshots, kept as artifacts and shown to the model. */
   images?: Picture[];
+  /** What a hook has answered. */
+  hook?: Body<"receipt">["hook"] & { verdict?: Ctl<"receipt">["hook"] };
   /** Set if the step left a process running. It settles once that is known to have ended. */
   remains?: Promise<void>;
 }
@@ -174,6 +177,10 @@ export interface Plan {
   copies?: Copies;
   /** The user typed it, which is its approval. */
   typed?: boolean;
+  /** It is a hook that the user has set up or trusted, which is its approval. */
+  isSetUp?: boolean;
+  /** A person has to approve it, whatever is granted. */
+  mustAsk?: boolean;
   /**
    * An outside agent does it. If it has not asked, the gate can only take note. baton has only its word, but for what
    * it has `seen` for itself, which the agent neither asked for nor reported.
@@ -226,6 +233,18 @@ export interface CustomCommand extends ListedCommand {
   expand(args: string, signal: AbortSignal): Promise<string>;
 }
 
+export type HookMoment = { when: "before" | "after"; call: Call } | { when: "stop"; call?: undefined };
+
+/** The programs that the user has run before and after a run's calls, and when it ends. */
+export interface Hooks {
+  /** Whether any comes before this call. */
+  guards(call: Call): boolean;
+  /** With `isTrust`, the one call asks the user to trust a repository's hooks, and the moment is still to come. */
+  callsAt(moment: HookMoment, state: TaskState, run: Run): Promise<{ calls: ToolCall[]; isTrust?: boolean }>;
+  /** For one of those calls. */
+  plan(state: TaskState, call: Call): Promise<Plan>;
+}
+
 export interface DriverIO {
   signal: AbortSignal;
   onText(text: string): void;
@@ -248,6 +267,7 @@ export interface Toolbox {
   tools: Tool[];
   subAgents?: SubAgentOptions;
   driver?: Driver;
+  hooks?: Hooks;
   /** Set on a phone. What to ask the user about a call that takes a computer, if this is one. `need` sets the call out. */
   elsewhere?(tool: string, need: string): Action | undefined;
   /** Throws a `Refusal` that says how to set one up. */

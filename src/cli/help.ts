@@ -98,12 +98,15 @@ setup bedrock --region eu-west-1 --profile work  with AWS credentials
 setup ollama --model qwen3  a local model
 setup lab --base-url http://lab:8080/v1 --model qwen3  your own server
 setup --agent codex  use an agent that is installed
+setup --import  MCP servers and allow-lists from other agents
 setup anthropic --remove  delete the saved key`,
     models: `models  with their windows and prices
 models claude 5  only those with both words
 models --task 3f2a  what /model can give that task`,
     commands: `commands  use one as a prompt: baton run "/NAME ARGUMENTS"
 commands --task 3f2a  what baton send can give that task`,
+    hooks: `hooks  yours and the repository's
+hooks trust  let the repository's run, until they change`,
     mcp: `mcp  each server and its tools
 mcp login issues  sign in to the server called issues
 mcp import  copy this folder's .mcp.json into your own`,

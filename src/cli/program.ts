@@ -266,7 +266,7 @@ function programOf(openTui: OpenTui): Command {
   program.command("__build", { hidden: true }).action(() => write(`${BUILD}\n`));
   program.command("__enroll", { hidden: true }).action(async () => (await import("./ssh-end")).enroll());
   program.command("__link", { hidden: true }).action(async () => (await import("./ssh-end")).link());
-  command("setup [provider]", "choose a model, and save its key")
+  command("setup [provider]", "choose a model, save its key, and bring your set-up from other agents")
     .option("--model <name>", "the model to use")
     .addOption(new Option("--agent <name>", "have an installed agent do new tasks").conflicts(["model", "remove"]))
     .option("--base-url <url>", "the address of a server of your own")
@@ -286,6 +286,8 @@ function programOf(openTui: OpenTui): Command {
     .option("--file", "keep the key in a file that only you can read, not in the keychain")
     .option("--no-check", "do not try the key first")
     .option("--remove", "delete the provider's saved key or sign-in")
+    .option("--import", "only say what was found of other agents' set-ups, and offer to import it")
+    .option("--yes", "with --import, take each offer that has no warning")
     .action(async (provider, options) => (await import("./setup")).setup(provider, options));
   command("models [words...]", "list the models that can be used here, or those whose names hold the words")
     .option("--task <task>", "those that this task's owner can use")
@@ -293,6 +295,10 @@ function programOf(openTui: OpenTui): Command {
   command("commands", "list the custom slash commands and skills of this folder")
     .option("--task <task>", "those that this task's owner has")
     .action(async (options) => (await import("./commands")).commands(options));
+  command("hooks", "list this folder's hooks, or give or withdraw trust in the repository's")
+    .addArgument(new Argument("[action]").choices(["list", "trust", "untrust"]))
+    .option("--yes", "do not ask first")
+    .action(async (action, options) => (await import("./hooks")).hooks(action, options));
   program
     .command("completion")
     .description("print the script that completes commands, tasks and devices in a shell")

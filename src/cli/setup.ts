@@ -6,6 +6,7 @@ import { connect, variables } from "../client/connect";
 import type { Connection, Params } from "../client/connection";
 import { plain } from "../task/plain";
 import { type Output, paint, print, report } from "./print";
+import { importSetup } from "./setup-import";
 import { Questions } from "./setup-prompts";
 import { askAddress, askKey, askModel, askSettings, askSource, type Offer, type Offers } from "./setup-questions";
 
@@ -20,6 +21,8 @@ interface Options extends Output, Partial<Record<(typeof CLOUD_OPTIONS)[number],
   file?: boolean;
   check?: boolean;
   remove?: boolean;
+  import?: boolean;
+  yes?: boolean;
 }
 type ModelChoice = Omit<Params<"adopt">, "inFile" | "check" | "variables">;
 
@@ -128,14 +131,17 @@ async function applyOptions(connection: Connection, provider: string | undefined
 
 export async function setup(provider: string | undefined, options: Options): Promise<void> {
   if (options.remove && !provider) throw new Refusal("Name the provider: baton setup PROVIDER --remove", "usage");
+  if (options.import && provider) throw new Refusal("--import takes no provider: baton setup --import", "usage");
   if (options.login && !provider)
     throw new Refusal(
       "Name the provider: baton setup openai --login for ChatGPT, or baton setup openrouter --login",
       "usage",
     );
   const connection = await connect();
+  if (options.import) return importSetup(connection, options);
   const done = await applyOptions(connection, provider, options);
   report(options, done ?? { notes: [] }, () => plain(done?.notes.join("\n") ?? "Nothing was changed."));
+  if (!options.json && !options.remove) await importSetup(connection, {}, true);
 }
 
 /** Before the terminal UI opens with no model. A device that already has tasks or peers may well need none. */
@@ -147,6 +153,7 @@ export async function welcome(): Promise<void> {
     print(`${paint("bold", "Welcome to baton.")} It needs a model to work with, and has found none.\n`);
     const done = await walkThrough(connection, undefined, {});
     print(plain(done?.notes.join("\n") ?? "Add one later with: baton setup"));
+    await importSetup(connection, {}, true);
   }
   connection.close();
 }

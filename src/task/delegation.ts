@@ -2,6 +2,7 @@
 
 import { BOUNDARIES, type Boundary, includes, isReading, type Need } from "./boundary";
 import { stepsBelow } from "./fold/runs";
+import { isHook } from "./hooks";
 import { grantsInForce, limitOn } from "./policy/policy";
 import type { Body, Ctl, Draft, Limit, Rec, Warrant } from "./records";
 import { modelOf } from "./route";
@@ -148,7 +149,7 @@ export const stepsWithEffects = (run: Run): Step[] => stepsBelow(run).filter(has
 export function closeOut(run: Run, outcome: Ctl<"close">["outcome"], reason?: string): Draft<"close"> {
   const steps = stepsBelow(run);
   const [effects, refused] = [steps.filter(hasEffect), steps.filter((step) => step.outcome === "denied")];
-  const used = [...new Set(steps.flatMap(({ intent }) => intent?.ctl.boundaries ?? []))];
+  const used = [...new Set(steps.flatMap(({ intent, call }) => (!isHook(call) && intent?.ctl.boundaries) || []))];
   const body: Body<"close"> = {
     reason,
     effects: effects

@@ -51,7 +51,9 @@ export interface Run {
   children: Run[];
   /** Whether the model has something that it has not answered. */
   modelsTurn: boolean;
-  /** The last reply's calls that have no result yet, in order. */
+  /** The receipt of a hook that has told it to stop, until it has. */
+  haltedBy?: Rec<"receipt">;
+  /** The last reply's calls that have no result yet, in order, after those of any hooks. */
   calls: Call[];
   /** Its own share of the task's timeline, with only the events that change what its model is shown. A rewind puts a shorter list in its place. */
   timeline: Item[];
@@ -73,6 +75,10 @@ export interface Call {
   step?: Step;
   /** The user's word to run it again, good for one intent in this term. */
   retry?: Rec<"resolve">;
+  /** The calls of the hooks that were run for it. */
+  hooks?: { before?: Call[]; after?: Call[] };
+  /** For a hook, the model's call that it is run for. */
+  subject?: Call;
   /** The sub-agent that it started. Its step lasts until that one is over. */
   child?: Run;
 }

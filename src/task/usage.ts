@@ -1,5 +1,6 @@
 /** What a task has used: its model's context, tokens, and its budget. */
 
+import { isHook } from "./hooks";
 import type { Body, Budget } from "./records";
 import { modelOf } from "./route";
 import type { Item, TaskState } from "./state";
@@ -45,7 +46,7 @@ class Tally {
   constructor(public budget: Budget) {}
 
   add(item: Item): void {
-    if (item.kind === "step") this.spent.steps++;
+    if (item.kind === "step" && !isHook(item.step.call)) this.spent.steps++;
     if (item.kind !== "reply" && item.kind !== "event") return;
     const { record } = item;
     if (record.kind === "reply" || record.kind === "compaction") this.count(record.body?.tokens);

@@ -3,6 +3,7 @@
 import { formatPatch, OMIT_HEADERS, structuredPatch } from "diff";
 import * as z from "zod/mini";
 import { CHECKLIST, itemsOf } from "../../src/task/checklist";
+import { argumentsOf } from "../../src/task/hooks";
 import { START } from "../../src/task/outside-agent";
 import { visible } from "../../src/task/plain";
 import { isCommand, type Step, type TaskState, titleOf, typedLine } from "../../src/task/state";
@@ -29,14 +30,12 @@ const MARKS: Record<Step["outcome"], [string, Style]> = {
 
 const Change = z.union([z.object({ old: z.string(), new: z.string() }), z.object({ content: z.string() })]);
 
-const argumentsOf = ({ call }: Step): string => call.reply.body?.calls[call.index]?.arguments ?? "";
-
 /** The step's diff, from its approval card. A change made under a grant had no card, so it has no line numbers. */
 function changeOf(step: Step): string[] | undefined {
   if (step.outcome !== "ok" || !traitsOf(step).editsFile) return undefined;
   const card = step.call.ask?.record.body?.card;
   if (card?.format === "diff") return hunksOf(card.action);
-  const change = Change.safeParse(Bun.JSONL.parseChunk(argumentsOf(step).replace(/[\r\n]/g, " ")).values[0]).data;
+  const change = Change.safeParse(Bun.JSONL.parseChunk(argumentsOf(step.call).replace(/[\r\n]/g, " ")).values[0]).data;
   if (!change) return undefined;
   const ended = (text: string) => (text === "" || text.endsWith("\n") ? text : `${text}\n`);
   const [before, after] = "content" in change ? ["", change.content] : [change.old, change.new];

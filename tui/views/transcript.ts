@@ -2,6 +2,7 @@
 
 import type { Watched } from "../../src/client/connection";
 import { shortId } from "../../src/task/commands";
+import { isQuietHook } from "../../src/task/hooks";
 import { reasoningOf } from "../../src/task/messages/live";
 import { decidedText, isDecidedPlan, isPlan } from "../../src/task/plan";
 import type { Rec } from "../../src/task/records";
@@ -136,7 +137,7 @@ function itemLines(
       return isPlan(item.ask) ? pastPlanLines(item.ask, state.language, width) : askLines(item.ask, whole, width);
     case "step": {
       const { step } = item;
-      if (isDecidedPlan(step)) return [];
+      if (isDecidedPlan(step) || (isQuietHook(step) && !whole)) return [];
       const text = step.outcome === "running" && live?.after === step.id ? live.text : undefined;
       return stepLines(step, { state, presence, live: text, whole: whole || isCommand(state) }, width);
     }

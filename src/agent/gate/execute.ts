@@ -123,6 +123,7 @@ export class StepExecutor {
         changes,
         reported: step.intent?.ctl.reported,
         unfinished,
+        hook: result.hook,
       }),
     );
     for (const { name } of result.wrote ?? []) await blobs.remove(task.id, supersededBy(task.state, name));

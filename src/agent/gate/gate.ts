@@ -9,6 +9,7 @@ import { messageOf } from "../../../sync/refusal";
 import { stepsLeft } from "../../task/budget";
 import { againstDelegation, beyondScope } from "../../task/delegation";
 import { tightens } from "../../task/fold/apply-request";
+import { isHook } from "../../task/hooks";
 import { staysInWorkspace } from "../../task/lease";
 import { mayExecute } from "../../task/ownership";
 import { isPlan, planResult } from "../../task/plan";
@@ -129,9 +130,11 @@ export class Gate {
         : this.delegate(state, call, planned, binding);
     }
 
-    const { need, check, typed, reported } = planned.plan;
+    const { need, check, typed, isSetUp, mustAsk, reported } = planned.plan;
     if (isDone(planned.plan)) return [this.unaskedIntent(call, planned)];
-    const verdict = judge(state.trust, need, this.owned.now);
+    const judged = judge(state.trust, need, this.owned.now);
+    const verdict: Verdict =
+      mustAsk && judged.is !== "forbidden" ? { is: "ask", boundary: need.boundaries[0], grantable: false } : judged;
     if (
       verdict.is === "forbidden" &&
       judge({ ...state.trust, planning: false }, need, this.owned.now).is !== "forbidden"
@@ -146,10 +149,12 @@ export class Gate {
         verdict.limit,
       );
     }
-    const beyond = beyondScope(call.run, need);
+    // A hook is the user's, so a sub-agent's scope does not keep it from guarding that sub-agent.
+    const beyond = !isHook(call) && beyondScope(call.run, need);
     if (beyond)
       return close("denied", `Not run: "${beyond}" is outside this sub-agent's scope. Say so in your report.`, beyond);
-    const warrant: Warrant | undefined = typed ? { by: "typed" } : this.warrantFor(state, call, binding, verdict);
+    const warrant: Warrant | undefined =
+      typed || isSetUp ? { by: typed ? "typed" : "hook" } : this.warrantFor(state, call, binding, verdict);
     if (!warrant)
       return this.asks.ask(state, call, planned, binding, verdict.is === "ask" ? verdict : undefined, changes);
     const taking = this.take(call, planned.plan);

@@ -5,12 +5,14 @@ import { messageOf, Refusal, type RefusalCode } from "../../../sync/refusal";
 import type { Need } from "../../task/boundary";
 import { currentItem, progressIn, progressText } from "../../task/checklist";
 import { type Delegation, toolsAllowed } from "../../task/delegation";
+import { argumentsOf, blockOf, isHook } from "../../task/hooks";
 import { oneLine } from "../../task/plain";
 import { MASK } from "../../task/policy/secrets";
 import type { Call, Run, TaskState } from "../../task/state";
 import type { Action } from "../../task/view/card";
 import type { Plan, Tool, Toolbox, ToolSpec } from "../ports";
 import { DELEGATE, delegateTool, planDelegation } from "./delegate";
+import { planHook, withDoubts } from "./plan-hooks";
 import { CHECKLIST_TOOL, PLAN_TOOL, planToolsFor } from "./plan-tools";
 
 export const EXEC = "exec";
@@ -97,7 +99,13 @@ export function toolOf(call: Call, known: { name: string }[]): string {
 
 /** Never throws: a call that cannot be planned is a mistake, which goes back to the model as its result. */
 export async function planCall(toolbox: Toolbox, state: TaskState, call: Call): Promise<Planned> {
-  const { name = "", arguments: json = "" } = call.reply.body?.calls[call.index] ?? {};
+  if (isHook(call)) return planHook(toolbox, state, call);
+  const [planned, block] = [await planModelsCall(toolbox, state, call), blockOf(call)];
+  return block ? { is: "mistake", tool: planned.tool, title: planned.title, message: block, code: "denied" } : planned;
+}
+
+async function planModelsCall(toolbox: Toolbox, state: TaskState, call: Call): Promise<Planned> {
+  const [name, json] = [nameOf(call) ?? "", argumentsOf(call)];
   const tool = toolOf(call, toolbox.tools);
   try {
     if (tool !== "unknown" && toolsAllowed(call.run, [{ name }]).length === 0)
@@ -131,7 +139,12 @@ export async function planCall(toolbox: Toolbox, state: TaskState, call: Call): 
       : await found?.plan(parseArguments(found.schema, json, !!found.foreign), state, call);
     if (!plan) throw new Refusal(`There is no tool called "${name}".`);
     const { kind, text, target } = plan.action;
-    return { is: "effect", tool, plan, title: oneLine(kind === "edit" ? (target ?? "") : text, 200) };
+    return {
+      is: "effect",
+      tool,
+      plan: withDoubts(plan, state, call),
+      title: oneLine(kind === "edit" ? (target ?? "") : text, 200),
+    };
   } catch (error) {
     return {
       is: "mistake",
@@ -166,7 +179,10 @@ export async function readsAfter(toolbox: Toolbox, state: TaskState, first: Call
   const reads: Ready[] = [];
   const rest = isRead(first) ? first.run.calls.filter(({ index }) => index > first.index) : [];
   for (const call of rest.slice(0, MAX_PARALLEL_READS - 1)) {
-    const planned = isRead(call) && !call.step && !call.ask ? await planCall(toolbox, state, call) : undefined;
+    const planned =
+      isRead(call) && !call.step && !call.ask && !toolbox.hooks?.guards(call)
+        ? await planCall(toolbox, state, call)
+        : undefined;
     if (planned?.is !== "effect") break;
     reads.push({ call, planned });
   }

@@ -4,11 +4,12 @@ import { tellsAnything } from "../../task/changes";
 import { statementOf } from "../../task/fold/runs";
 import type { Body, Ctl, Draft, Outcome } from "../../task/records";
 import type { Call, Run } from "../../task/state";
-import type { Plan } from "../ports";
+import type { Plan, Result } from "../ports";
 import type { OwnedTerm } from "../term";
 
 type Named = { tool: string; title: string };
-type Extra = Pick<Body<"receipt">, "read" | "artifacts" | "changes"> &
+type Extra = Pick<Result, "hook"> &
+  Pick<Body<"receipt">, "read" | "artifacts" | "changes"> &
   Pick<Ctl<"receipt">, "exit" | "beyond" | "reported" | "unfinished">;
 
 /** How a record names its call. */
@@ -41,11 +42,18 @@ export function receiptOf(
   { tool, title }: Named,
   outcome: Outcome,
   output: string,
-  { read, artifacts, changes, ...facts }: Extra = {},
+  { read, artifacts, changes, hook, ...facts }: Extra = {},
 ): Draft<"receipt"> {
   const files = !!(read?.length || artifacts?.length) || undefined;
-  const body = { title: masker.text(title), output: masker.text(output), ...(files && { read, artifacts }) };
+  const { verdict, ...said } = hook ?? {};
+  const texts = Object.entries(said).flatMap(([key, text]) => (text === undefined ? [] : [[key, masker.text(text)]]));
+  const body = {
+    title: masker.text(title),
+    output: masker.text(output),
+    ...(files && { read, artifacts }),
+    ...(texts.length > 0 && { hook: Object.fromEntries(texts) }),
+  };
   const lists = changes && tellsAnything(changes);
-  const ctl = { ...callFields(call), tool, outcome, files, changes: lists, ...facts };
+  const ctl = { ...callFields(call), tool, outcome, files, changes: lists, hook: verdict, ...facts };
   return { kind: "receipt", ctl, body: lists ? { ...body, changes } : body };
 }

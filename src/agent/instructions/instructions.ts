@@ -86,7 +86,12 @@ async function collect(source: GuideSource, groups: Candidate[][], known: Iterab
   return guides;
 }
 
-export function guidesFrom(source: GuideSource): Required<Pick<Toolbox, "instructions" | "nestedInstructions">> {
+interface Guides extends Required<Pick<Toolbox, "instructions" | "nestedInstructions">> {
+  /** The paths of the rules that wait for a path of theirs to be named, but for those of subfolders. */
+  scopedRules(): Promise<string[]>;
+}
+
+export function guidesFrom(source: GuideSource): Guides {
   /** `fromOwner` turns a path from the workspace into one from the folder that the rules are for, if it is in that. */
   async function rulesIn(folder: string, scope: Scope, fromOwner: (path: string) => string | undefined) {
     const rules: Candidate[] = [];
@@ -152,5 +157,7 @@ export function guidesFrom(source: GuideSource): Required<Pick<Toolbox, "instruc
     return collect(source, [...nested.map(unscoped).filter(isNew), matching], [...known, ...given]);
   }
 
-  return { instructions, nestedInstructions };
+  const scopedRules = async () => (await top()).flat().flatMap(({ path, matches }) => (matches ? path : []));
+
+  return { instructions, nestedInstructions, scopedRules };
 }

@@ -4,6 +4,7 @@ import { Refusal } from "../../../sync/refusal";
 import { CHECKLIST, itemLine, itemsOf } from "../../task/checklist";
 import { type Context, FRAME_TOKENS } from "../../task/context/context";
 import { compacted, type Passage, sum, tokensIn, tokensOf } from "../../task/context/passage";
+import { isHook } from "../../task/hooks";
 import { oneLine } from "../../task/plain";
 import type { Masker } from "../../task/policy/secrets";
 import type { Draft } from "../../task/records";
@@ -151,7 +152,8 @@ const leftovers = (old: Passage[]): string =>
   old.flatMap((passage) => (passage.is !== "words" && passage.text) || []).join("\n");
 
 /** What the records show, whatever the summary leaves out. */
-function factsOf({ steps }: Run): string {
+function factsOf(run: Run): string {
+  const steps = run.steps.filter(({ call }) => !isHook(call));
   const changed = steps.flatMap(({ intent, outcome }) => {
     const check = intent?.body?.check;
     return outcome === "ok" && typeof check === "object" ? check.after.path : [];

@@ -6,6 +6,7 @@ import { PAUSING_COMPACTIONS } from "../../task/context/no-progress";
 import { PAUSING_ROUNDS } from "../../task/context/repetition";
 import { closeOut } from "../../task/delegation";
 import { isOver } from "../../task/fold/runs";
+import { isHook } from "../../task/hooks";
 import { agentOf } from "../../task/outside-agent";
 import { mayExecute } from "../../task/ownership";
 import { oneLine } from "../../task/plain";
@@ -23,6 +24,7 @@ import {
   type TaskState,
   titleOf,
 } from "../../task/state";
+import { HOOK_WORDING } from "../../task/wording/hooks";
 import { PLAN_WORDING } from "../../task/wording/plan";
 import { RUNAWAY_WORDING } from "../../task/wording/runaway";
 import { childResult } from "../gate/delegate";
@@ -31,9 +33,10 @@ import { Gate } from "../gate/gate";
 import { EXEC } from "../gate/plan-call";
 import { endingInPlan } from "../gate/plan-tools";
 import { signedByRun } from "../gate/step-records";
-import type { Reply, Toolbox } from "../ports";
+import type { Hooks, Reply, Toolbox } from "../ports";
 import type { ChainDraft, OwnedTerm } from "../term";
-import { expansionsOf, mayBeCommand, unexpandedGoal } from "./expansion";
+import { hooksDue } from "./hooks";
+import { goalExpansion, inputUse } from "./input";
 import { ModelTurn, type Thought } from "./model-turn";
 import { causeOfInterruption, followsInstruction, mayChangeInput, nextCall, received, reviewDue } from "./next-move";
 import { endAgent, recordAgentReply } from "./outside-agent-turn";
@@ -44,12 +47,6 @@ const REWORD = "Send it a reworded request.";
 const CONTINUE = "Tell it to continue.";
 
 const halt = (as: End, reason?: string): ChainDraft => ({ kind: "halt", ctl: { as }, body: { reason } });
-
-/** Adds a pause if a custom command could not be expanded. */
-function withPause(drafts: ChainDraft[]): ChainDraft[] {
-  const failures = drafts.flatMap((draft) => (draft.kind === "expansion" && draft.body.failure) || []);
-  return failures.length > 0 ? [...drafts, halt("paused", failures.join(" "))] : drafts;
-}
 
 export class Loop {
   private readonly modelTurn: ModelTurn;
@@ -81,7 +78,7 @@ export class Loop {
     }
     if (run.closed) return this.settle(signal);
     if (state.phase === "stopping") return this.stop();
-    if (state.isInterrupting) return this.yieldToUser();
+    if (state.isInterrupting) return this.yieldToUser(signal);
     const mayGoOn = this.mayRun(state) || awaitsBudget(state);
     if (run.parent && !(mayGoOn && owned.keys.has(run.id))) return this.interrupt(state);
     if (!run.parent && state.compacting && (compactsAtRest(state) || (this.mayRun(state) && run.calls.length === 0)))
@@ -95,15 +92,21 @@ export class Loop {
     }
     if (await this.noteBranch()) return true;
 
+    if (run.haltedBy && !run.calls.some(isHook))
+      return this.pause(HOOK_WORDING[state.language].halted(run.haltedBy.body?.hook?.reason ?? "").trim());
+    if (toolbox.hooks && (await this.openHooks(toolbox.hooks))) return true;
     if (run.calls.length > 0) {
       const call = nextCall(run);
       if (!call || call.step?.outcome === "unknown") return false;
-      if (followsInstruction(call)) return gate.drop(call, "the user denied an earlier step and gave an instruction.");
+      if (!isHook(call) && followsInstruction(call))
+        return gate.drop(call, "the user denied an earlier step and gave an instruction.");
       return stepsLeft(state) > 0 ? gate.pass(call, signal) : this.outOfBudget();
     }
     if (isCommand(state)) return this.command(state);
-    if (!run.parent && (await this.expandGoal(toolbox, signal))) return true;
-    if (!run.parent && received(state).length > 0 && !toolbox.driver?.holdsInput()) return this.use(toolbox, signal);
+    const goal = run.parent ? [] : await goalExpansion(owned, signal);
+    if (goal.length > 0) return signal.aborted || this.write(() => goal);
+    if (!run.parent && received(state).length > 0 && !toolbox.driver?.holdsInput())
+      return this.write(await inputUse(owned, signal));
     if (!run.modelsTurn) return this.finish("done");
     if (agentOf(state, run)) return this.agentTurn(signal);
     const wanted = reviewDue(state, run);
@@ -139,22 +142,18 @@ export class Loop {
     return this.owned.write((state) => (this.mayRun(state) ? decide(state) : undefined));
   }
 
-  private async expandGoal(toolbox: Toolbox, signal: AbortSignal): Promise<boolean> {
-    const drafts = await expansionsOf(unexpandedGoal(this.owned.state), toolbox, this.owned.masker, signal);
-    return drafts.length > 0 && (signal.aborted || this.write(() => withPause(drafts)));
-  }
-
-  /** Gives the model the input that has come. A command's text is stored with its use, so none outlives an edit. */
-  private async use(toolbox: Toolbox, signal: AbortSignal): Promise<boolean> {
-    const texts = (state: TaskState) => received(state).flatMap((id) => state.inputs.get(id)?.latest ?? []);
-    const seen = texts(this.owned.state);
-    const drafts = await expansionsOf(seen, toolbox, this.owned.masker, signal);
-    const isAsSeen = (now: TaskState) => texts(now).every((one) => seen.includes(one) || !mayBeCommand(one));
-    return this.write((now) => {
-      if (signal.aborted || mayChangeInput(now) || !isAsSeen(now)) return undefined;
-      const current = drafts.filter(({ ctl }) => texts(now).some(({ hash }) => hash === ctl.of));
-      return withPause([...current, { kind: "use", ctl: { inputs: received(now) }, body: {} }]);
-    });
+  private async openHooks(hooks: Hooks): Promise<boolean> {
+    const { owned, run } = this;
+    const call = nextCall(run);
+    const next = call && !followsInstruction(call) ? call : undefined;
+    const isEnding = !run.modelsTurn && run.calls.length === 0 && (!!run.parent || received(owned.state).length === 0);
+    let due: ChainDraft | undefined;
+    try {
+      due = await hooksDue(hooks, owned.state, run, { next, isEnding });
+    } catch (error) {
+      return this.pause(error).then(() => true);
+    }
+    return !!due && this.write(() => [due]).then(() => true);
   }
 
   /** Ends the run once its sub-agents have ended, and each call that never ran has a receipt that says so. */
@@ -176,17 +175,18 @@ export class Loop {
   }
 
   /** Like a stop, but the task goes on with the input that waits. With none it pauses, and its servers go on. */
-  private yieldToUser(): Promise<boolean> {
+  private yieldToUser(signal: AbortSignal): Promise<boolean> {
     const { owned, run } = this;
     return this.windDown("the user interrupted.", async () => {
       if (run.parent) return this.close("stopped");
       if (agentOf(owned.state, run)) await owned.closeToolbox();
       else if (received(owned.state).length === 0) await owned.rest();
+      const use = await inputUse(owned, signal);
       return owned.write((state) => {
         const inputs = received(state);
         const isComing = [...state.pending.values()].some(({ kind }) => kind === "input");
         if (!state.isInterrupting || mayChangeInput(state) || (isComing && inputs.length === 0)) return undefined;
-        if (inputs.length > 0) return [{ kind: "use", ctl: { inputs }, body: {} }];
+        if (inputs.length > 0) return use(state);
         const reason = PLAN_WORDING[state.language].whatNext;
         return [{ kind: "halt", ctl: { as: "paused", interrupted: true }, body: { reason } }];
       });

@@ -32,6 +32,7 @@ import { Subscriptions } from "./subscriptions";
 import { takeoverApi } from "./takeover";
 import { textsApi } from "./texts";
 import { storeUploads } from "./uploads";
+import { userSetupApi } from "./user-setup";
 
 const Nothing = z.object({});
 /** An editor's MCP servers. */
@@ -52,6 +53,7 @@ export function apiOf(daemon: ApiContext, assistantApi: AssistantApi) {
     ...assistantApi.api,
     ...screenApi,
     ...setupApi(daemon),
+    ...userSetupApi(daemon),
     ...inputHistoryApi(daemon.device),
     ...takeoverApi(daemon),
     ...devicesApi(daemon.net, daemon.device),

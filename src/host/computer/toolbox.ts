@@ -14,6 +14,7 @@ import { tracker } from "../history/tracker";
 import type { Footprint } from "../history/watch/attribution";
 import type { Config } from "../home/config";
 import type { ToolContext } from "../home/tool-context";
+import { openHooks } from "../hooks";
 import type { McpServers } from "../mcp";
 import { openShell } from "../sandbox";
 import { Prewarm } from "../sandbox/prewarm";
@@ -105,6 +106,9 @@ export async function openToolbox(
   const guides = instructionsOf(context);
   const skills = typed ? [] : await skillsOf(context);
   if (skills.length > 0) tools.push(wrapped(skillTool(skills)));
+  const { hooks, faults = [] } = typed
+    ? {}
+    : await openHooks(context, shell, (plan) => tracked(plan, footprintOf(context, plan)));
   async function finish(ending: Promise<void>): Promise<void> {
     prewarm.cancel();
     await Promise.all([ending, servers?.quiet()]);
@@ -113,7 +117,8 @@ export async function openToolbox(
     get tools() {
       return servers ? [...tools, ...servers.tools.map(wrapped)] : tools;
     },
-    faults: () => servers?.faults.map((fault) => context.masker.text(fault)) ?? [],
+    faults: () => [...(servers?.faults ?? []), ...faults].map((fault) => context.masker.text(fault)),
+    hooks,
     sandbox: shell.sandbox,
     ...guides,
     instructions: memoize(async () => [...skillList(skills, ({ name }) => name), ...(await guides.instructions())]),

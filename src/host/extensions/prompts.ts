@@ -47,7 +47,7 @@ export function promptOf(context: ToolContext, file: PromptFile): Prompt {
   const text = (args: string) => textOf(context, file, args);
   try {
     const matter = new FrontMatter(wholeText(file.real));
-    const firstLine = matter.body.split("\n", 1)[0]?.replace(/^#+ */, "");
+    const firstLine = /^[^#\s].*/m.exec(matter.body)?.[0];
     const description = [matter.text("description") ?? firstLine, matter.text("when_to_use")].filter(Boolean).join(" ");
     const takes = matter.text("argument-hint");
     return {

@@ -43,7 +43,7 @@ export const skillTool = (skills: Prompt[]): Tool<z.infer<typeof Arguments>> => 
     if (!skill) throw new Refusal(`There is no skill "${args.name}". Use a name from the list of skills.`);
     return {
       need: { boundaries: ["read"], cautions: [], command: false },
-      action: { kind: "read", text: skill.name, target: skill.real },
+      action: { kind: "read", text: `/${skill.name}`, target: skill.real },
       inputs: [],
       check: "repeat",
       execute: async () => ({ ok: true, text: skill.text(args.arguments ?? "") }),

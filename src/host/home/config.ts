@@ -37,6 +37,8 @@ const Config = z.strictObject({
   temp_days: z._default(z.number().check(z.nonnegative()), 30),
   /** How long a server outlives a reply while nothing connects to it. */
   server_minutes: z._default(z.number().check(z.nonnegative()), 30),
+  /** Whether the user's own hooks run in the sandbox, as a repository's always do. */
+  sandbox_hooks: z._default(z.boolean(), true),
   /** A command whose text holds one of a resource's `commands` waits for that resource. */
   resources: z._default(
     z.record(z.string(), z.strictObject({ commands: z._default(z.array(z.string().check(z.minLength(1))), []) })),

@@ -9,7 +9,7 @@ import type { Variables } from "../os/variables";
 /** A Unix socket's path must fit in 104 bytes on macOS. */
 const MAX_SOCKET_BYTES = 100;
 const OWN_NAME =
-  /^(config\.toml|baton\.db.*|(device|keys)\.json.*|daemon\.(log|lock)|mcp(\.json)?|run|blobs|snapshots|tasks|workspaces)$/;
+  /^(config\.toml|baton\.db.*|(device|trusted-hooks|keys)\.json.*|daemon\.(log|lock)|mcp(\.json)?|run|blobs|snapshots|tasks|workspaces)$/;
 
 export function homeOf(variables: Variables) {
   const usual = envPaths("baton", { suffix: "" });
@@ -26,6 +26,8 @@ export function homeOf(variables: Variables) {
     key: join(root, "device.json"),
     /** The model keys that `baton setup` saved. */
     modelKeys: join(root, "keys.json"),
+    /** The versions of repositories' hooks that the user trusts. */
+    trustedHooks: join(root, "trusted-hooks.json"),
     log: join(root, "daemon.log"),
     blobs: join(root, "blobs"),
     /** What each MCP server last offered. */

@@ -4,11 +4,12 @@ import { dirname, join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { fileText } from "../../../sync/text-encoding";
+import { isWithin } from "../../task/policy/paths";
 import { isSecretName } from "../../task/policy/secret-names";
 import { Masker, secretsIn } from "../../task/policy/secrets";
 import type { Config } from "../home/config";
 import type { Home } from "../home/home";
-import { isMissing } from "../os/fs";
+import { isMissing, realPathOf } from "../os/fs";
 import type { Variables } from "../os/variables";
 import { signInSecrets } from "./sign-ins";
 
@@ -52,6 +53,8 @@ const ServerEntry = z.object({
   timeout: maybe(z.number().check(z.positive(), z.lte(MAX_TIMEOUT_MS))),
   disabled: maybe(z.boolean()),
   enabled: maybe(z.boolean()),
+  /** It is only for tasks in these folders, or under them. */
+  folders: Names,
   includeTools: Names,
   excludeTools: Names,
   disabledTools: Names,
@@ -143,6 +146,9 @@ function settingOf(name: string, entry: unknown, home: Home, variables: Variable
     throw new Refusal(`Its ${wrong} is not valid. See docs/mcp.md for the shape.`);
   }
   if (written.disabled || written.enabled === false) return [];
+  const isAround = (folder: string) =>
+    isWithin(realPathOf(folder.replace(/^~(?=\/|$)/, () => variables.HOME ?? "~")), workspace);
+  if (written.folders?.some(isAround) === false) return [];
   const referred: Record<string, string | undefined> = {};
   const folderVariables = new Map(
     Object.entries({ workspaceFolder: workspace, userHome: variables.HOME, HOME: variables.HOME }),
@@ -207,6 +213,17 @@ function addressOf(
     scopes: scopes && [scopes].flat().join(" "),
   };
   return { transport: written.type === "sse" ? "sse" : "http", url, headers: expanded(written.headers), oauth };
+}
+
+/** Those that are written out in an entry, which need not be valid. */
+export function secretsOfEntry(entry: unknown): string[] {
+  const { data: written } = ServerEntry.safeParse(entry);
+  if (!written) return [];
+  const { args, env, url = "", headers } = written;
+  return [
+    ...secretsOf({ transport: "stdio", command: "", args, env }),
+    ...secretsOf({ transport: "http", url, headers, oauth: {} }),
+  ].filter((secret) => !secret.includes("${"));
 }
 
 const LOOKS_RANDOM = /^(?=.*\d)(?=.*[a-z])[\w+=-][\w+=/.-]{19,}$/i;

@@ -2,7 +2,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { Refusal } from "../../../sync/refusal";
-import { configText, parseConfig } from "../home/config";
+import type { Boundary } from "../../task/boundary";
+import { type Config, configText, parseConfig } from "../home/config";
 
 export interface Setting {
   /** Unset: above the first table. */
@@ -14,8 +15,9 @@ export interface Setting {
 
 const isHeader = (line: string): boolean => /^\s*\[/.test(line);
 
-const startOf = (lines: string[], header: string): number =>
-  lines.findIndex((line) => line.replace(/[\s"']|#.*/g, "") === header) + 1;
+const bare = (line: string): string => line.replace(/[\s"']|#.*/g, "");
+
+const startOf = (lines: string[], header: string): number => lines.findIndex((line) => bare(line) === header) + 1;
 
 function assignment(key: string, value: NonNullable<Setting["value"]>): string {
   if (typeof value === "string") return `${key} = ${JSON.stringify(value)}`;
@@ -38,6 +40,15 @@ function withSetting(lines: string[], { provider, key, value }: Setting): string
     : lines.toSpliced(next, 1, ...added);
 }
 
+function verified(path: string, text: string, expected: Config, wanted: string): string {
+  try {
+    if (Bun.deepEquals(parseConfig(path, text), expected)) return text;
+  } catch {
+    // A table that is written inline cannot also have a header.
+  }
+  throw new Refusal(`baton cannot change ${path} as it is laid out. Set these there yourself: ${wanted}`);
+}
+
 /** The config's text with these settings. Refuses if its layout is one that this cannot safely change. */
 export function amended(path: string, settings: Setting[]): string {
   const before = configText(path);
@@ -47,15 +58,33 @@ export function amended(path: string, settings: Setting[]): string {
     if (provider) expected.providers[provider] = { ...expected.providers[provider], [key]: value };
     else Object.assign(expected, { [key]: value });
   }
-  try {
-    if (Bun.deepEquals(parseConfig(path, after), expected)) return after;
-  } catch {
-    // A table that is written inline cannot also have a header.
-  }
   const wanted = settings.flatMap(({ provider, key, value }) =>
     value ? assignment(provider ? `providers.${provider}.${key}` : key, value) : [],
   );
-  throw new Refusal(`baton cannot change ${path} as it is laid out. Set these there yourself: ${wanted.join(", ")}`);
+  return verified(path, after, expected, wanted.join(", "));
+}
+
+/** The config's text with these added to `allow`, for all folders or for one. */
+export function withGrants(path: string, folder: string | undefined, grants: Boundary[]): string {
+  const before = configText(path);
+  const expected = parseConfig(path, before);
+  const table = folder ? { allow: [], ...expected.folders[folder] } : expected;
+  const added = grants.filter((grant) => !table.allow.includes(grant));
+  if (added.length === 0) return before;
+  table.allow = [...added, ...table.allow];
+  if (folder) expected.folders[folder] = table;
+
+  const items = added.map((grant) => JSON.stringify(grant)).join(", ");
+  const lines = before.split(/\r?\n/);
+  const header = `[folders.${JSON.stringify(folder)}]`;
+  const start = folder ? startOf(lines, bare(header)) : 0;
+  const next = lines.findIndex((line, at) => at >= start && (isHeader(line) || /^\s*allow\s*=/.test(line)));
+  const old = lines[next] ?? "[";
+  if (folder && start === 0) lines.push(header, `allow = [${items}]`, "");
+  else if (isHeader(old)) lines.splice(start, 0, `allow = [${items}]`);
+  else lines[next] = old.replace("[", () => `[${items}, `).replace(/, (\s*\]|$)/, (_, end) => end || ",");
+  const after = lines.join(before.includes("\r\n") ? "\r\n" : "\n");
+  return verified(path, after, expected, `${folder ? `${header} ` : ""}allow = [${items}]`);
 }
 
 /** In place, since the file may be a link into the user's dotfiles. */

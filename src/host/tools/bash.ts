@@ -2,13 +2,11 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
 import type { Result, StepContext, Tool } from "../../agent/ports";
-import { isReadOnly } from "../../task/policy/policy";
-import { learnSecrets } from "../home/secrets";
 import type { ToolContext } from "../home/tool-context";
 import { checkArguments } from "../sandbox/task-shell";
 import type { Reach, Shell } from "../shell/shell";
-import { bytesOf } from "./command-files";
 import { planCommand } from "./command-plan";
+import { reachNow } from "./command-start";
 import { Jobs, jobTool } from "./jobs";
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
@@ -59,10 +57,7 @@ export function bashTool(
         ...(need.boundaries[0] === "read" && { check: "repeat" }),
         ...(isOrdinary && { warm: () => shell.warm(reach) }),
         execute(execution) {
-          context.masker.learn(secrets.values);
-          for (const real of secrets.files) learnSecrets(context.masker, bytesOf(real)?.toString() ?? "");
-          // The task may have been made read-only since this was planned.
-          const now = isReadOnly(state.trust) ? readOnly(reach) : { ...reach, uncopied: execution.uncopied };
+          const now = reachNow(context, { reach, secrets }, state, execution);
           const start = (line: string, seconds: number) => (own: StepContext) =>
             run(shell, line, now, seconds, own, scripts);
           if (!background) return start(command, timeout ?? DEFAULT_TIMEOUT_SECONDS)(execution);
@@ -77,9 +72,6 @@ export function bashTool(
     },
   };
 }
-
-const readOnly = (reach: Reach): Reach =>
-  reach.sandbox ? { ...reach, write: false, open: reach.open.map((entry) => ({ ...entry, write: false })) } : reach;
 
 async function run(
   shell: Shell,

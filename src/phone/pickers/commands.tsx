@@ -29,6 +29,7 @@ export function CommandRows({ task, folder, owner, text, setText }: CommandRowsP
     return name?.toLowerCase().includes(typed) ? { ...command, name } : [];
   });
   if (rows.length === 0) return null;
+  rows.sort((a, b) => Number(b.name.startsWith(typed)) - Number(a.name.startsWith(typed)));
   return (
     <div class="models commands">
       {rows.map(({ name, takes = "", description }) => (

@@ -1,6 +1,7 @@
 /** Draws the items of a task's timeline: the goal, replies, steps, past asks and events. */
 
 import { useState } from "preact/hooks";
+import { isQuietHook } from "../../task/hooks";
 import { oneLine, plain, visible } from "../../task/plain";
 import type { Rec } from "../../task/records";
 import {
@@ -82,7 +83,9 @@ export function TimelineItem({ index, state, presence }: TaskProps & { index: nu
 const isShown = (item: Item | undefined): boolean =>
   item?.kind === "reply"
     ? !!(item.record.body?.text || item.record.body?.reasoning)
-    : item?.kind !== "ask" || item.ask.state !== "open";
+    : item?.kind === "step"
+      ? !isQuietHook(item.step)
+      : item?.kind !== "ask" || item.ask.state !== "open";
 
 function Content({ item, state, presence }: TaskProps & { item: Item | undefined }) {
   switch (item?.kind) {
@@ -93,7 +96,7 @@ function Content({ item, state, presence }: TaskProps & { item: Item | undefined
     case "ask":
       return item.ask.state === "open" ? null : <PastAsk state={state} ask={item.ask} />;
     case "step":
-      return <StepRow state={state} presence={presence} step={item.step} />;
+      return isShown(item) ? <StepRow state={state} presence={presence} step={item.step} /> : null;
     case "run":
       return <p class="event">{plain(runLine(state, item.run))}</p>;
     case "event": {

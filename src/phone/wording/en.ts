@@ -137,6 +137,7 @@ export const en = {
   unconfirmed: "not confirmed",
   exit: (status: number) => `exit status ${status}`,
   warrant: {
+    hook: "a hook that you set up or trusted",
     unasked: "done without asking",
     default: "needed no approval",
     typed: "typed by the user",

@@ -140,6 +140,7 @@ export const ko: typeof en = {
   unconfirmed: "확인되지 않음",
   exit: (status) => `종료 코드 ${status}`,
   warrant: {
+    hook: "설정했거나 신뢰한 훅",
     unasked: "묻지 않고 실행됨",
     default: "승인 불필요",
     typed: "사용자가 직접 입력",

@@ -137,6 +137,7 @@ export const zh: typeof en = {
   unconfirmed: "未确认",
   exit: (status) => `退出码 ${status}`,
   warrant: {
+    hook: "你设置或信任的钩子",
     unasked: "未经询问即执行",
     default: "无需批准",
     typed: "由用户输入",

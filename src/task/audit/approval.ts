@@ -7,7 +7,7 @@ import { AUDIT_WORDING } from "../wording/audit";
 import { SANDBOX_WORDING } from "../wording/sandbox";
 
 export interface Approval {
-  by: "default" | "typed" | "unasked" | "ask" | "grant" | "retry" | "denied" | "beyond" | "none";
+  by: "default" | "typed" | "hook" | "unasked" | "ask" | "grant" | "retry" | "denied" | "beyond" | "none";
   text: string;
   /** The records, each signed by a person's device, that it rests on. */
   decisions: Rec[];

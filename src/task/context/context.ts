@@ -1,6 +1,7 @@
 /** What a run's model is to be shown, worked out from the records alone. Any device gets the same, after any restart. */
 
 import * as z from "zod/mini";
+import { feedbackOf, isHook } from "../hooks";
 import { decidedText, isApproved, isPlan } from "../plan";
 import type { Body, Rec } from "../records";
 import {
@@ -9,6 +10,7 @@ import {
   type Item,
   type Run,
   relayedFor,
+  type Step,
   screenshotsOf,
   type TaskState,
   textOf,
@@ -62,7 +64,8 @@ export class Context {
   catchUp(): this {
     const { timeline, calls } = this.run;
     for (let item = timeline[this.read]; item; item = timeline[++this.read]) {
-      if (item.kind === "reply" && item.record === calls[0]?.reply) break;
+      const reply = item.kind === "reply" ? item.record : item.kind === "step" && item.step.call.reply;
+      if (reply && calls.some((call) => call.reply === reply)) break;
       this.add(item);
     }
     return this;
@@ -73,6 +76,7 @@ export class Context {
       const { source, latest } = item.input;
       this.hear(wordsOf(expanded(this.state, latest, textOf(item.input)), source, latest));
     } else if (item.kind === "reply") this.turn(item.record, item.calls);
+    if (item.kind === "step" && isHook(item.step.call)) this.hook(item.step);
     if (item.kind !== "event") return;
     const { record } = item;
     if (record.kind === "halt") this.startAfresh();
@@ -121,6 +125,20 @@ export class Context {
     // The main run gets these as input. The sub-agent whose step was denied cannot wait that long.
     for (const { ask } of this.run.parent ? calls : [])
       if (ask?.state === "denied" && ask.decision?.body?.text) this.hear(wordsOf(ask.decision.body.text, ask.decision));
+  }
+
+  /** A hook speaks in the result of the call that it ran for. At the end of a turn there is none. */
+  private hook(step: Step): void {
+    const { subject } = step.call;
+    const [feedback, output] = [feedbackOf(step), step.receipt?.body?.hook?.output];
+    if (!subject && feedback && step.receipt?.ctl.hook === "block") this.hear({ is: "words", text: feedback });
+    const turn = this.passages.findLast((passage) => passage.is === "turn");
+    const result = subject && turn?.id === subject.reply.hash && turn.results[subject.index];
+    if (!turn || !result) return;
+    this.tokens -= tokensHeard(turn);
+    if (output !== undefined) result.text = output || "(no output)";
+    if (feedback) result.text += `\n\n${feedback}`;
+    this.tokens += tokensHeard(turn);
   }
 
   private guide(files: Body<"guide">["files"]): void {

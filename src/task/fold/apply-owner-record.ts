@@ -22,6 +22,7 @@ import {
 } from "../state";
 import { answersOffer, applyRequest, closeAsk, closeAsks, grant } from "./apply-request";
 import { applyDistrust } from "./distrust";
+import { applyHookVerdict, openHooks } from "./hooks";
 import { applyLease } from "./lease";
 import { addChildRun, closeCall, deactivateIfOver, newRun, runIdOf } from "./runs";
 
@@ -179,9 +180,14 @@ function addToTimeline(state: TaskState, run: Run, item: Item): void {
 function reply(state: TaskState, record: Rec<"reply">): void {
   const run = record.ctl.run ? state.runs.get(record.ctl.run) : state.main;
   if (!run || run.closed) return;
-  run.calls = Array.from({ length: record.ctl.calls }, (_, index) => {
+  const calls = Array.from({ length: record.ctl.calls }, (_, index) => {
     return { id: `${record.hash.slice(0, 16)}.${index}`, run, reply: record, index };
   });
+  if (record.ctl.hooks) {
+    openHooks(run, record, calls);
+    return;
+  }
+  run.calls = calls;
   run.modelsTurn = run.calls.length > 0;
   addToTimeline(state, run, { kind: "reply", record, calls: run.calls, run });
 }
@@ -221,6 +227,7 @@ function advanceCall(
       const step = running ?? beginStep(state, call, record);
       step.receipt = record;
       step.outcome = record.ctl.outcome;
+      applyHookVerdict(call, record);
       if (record.ctl.files) state.fileReceipts.push(record);
       if (setsChecklist(step)) state.checklist = { call, isOld: false };
       closeCall(state, call);
@@ -273,6 +280,7 @@ function applyTaskEvent(state: TaskState, record: Rec<ChainKind>): void {
     case "halt":
       if (record.ctl.loop) state.main.timeline.push({ kind: "event", record });
       state.isInterrupting = false;
+      state.main.haltedBy = undefined;
       state.phase = record.ctl.as;
       state.halt = record;
       return;

@@ -42,6 +42,10 @@ const Tokens = z.object({
   cost: maybe(z.number().check(z.nonnegative())),
 });
 
+const HookTime = z.enum(["before", "after", "stop", "trust"]);
+/** What a hook says to the model, and the `arguments` or `output` that it puts in place of a call's. */
+const HookAnswer = z.object({ reason: maybe(Text), context: maybe(Text), arguments: maybe(Text), output: maybe(Text) });
+
 /** A repository's file, unless it `is` one of the user's own, or the list of skills. */
 const Guide = z.object({ path: Text, text: Text, is: maybe(z.enum(["user", "skills"])) });
 
@@ -59,8 +63,9 @@ export const CHAIN = {
   expansion: kind({ of: Hash }, { source: Text, text: Text, failure: maybe(Text) }),
   /** These inputs go to the model now. */
   use: kind({ inputs: z.array(Hash) }, {}),
+  /** With `hooks`, the calls are not the model's: they are hooks, for the model's `call` if there is one. */
   reply: kind(
-    { calls: Count.check(z.lte(1000)), run },
+    { calls: Count.check(z.lte(1000)), run, hooks: maybe(z.object({ when: HookTime, call: maybe(CallId) })) },
     {
       text: Text,
       calls: z.array(ToolCall),
@@ -146,6 +151,8 @@ export const CHAIN = {
       reported,
       /** The step ended before the agent reported how its call did, so `outcome` says nothing. */
       unfinished: maybe(z.boolean()),
+      /** What a hook has decided. It has no way to approve. */
+      hook: maybe(z.enum(["block", "ask", "halt"])),
       /** Whether the body lists changes. Unset if the workspace was not compared. */
       changes: maybe(z.boolean()),
     },
@@ -154,6 +161,7 @@ export const CHAIN = {
       output: Text,
       read: maybe(z.array(FileVersion)),
       artifacts: maybe(z.array(Artifact)),
+      hook: maybe(HookAnswer),
       changes: maybe(Changes),
     },
   ),

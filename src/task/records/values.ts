@@ -166,7 +166,7 @@ export type Erasable = z.infer<typeof Erasable>;
 
 /** Why a step was allowed to run. `unasked`: nothing allowed it. An outside agent did it, and then said so. */
 export const Warrant = z.discriminatedUnion("by", [
-  z.object({ by: z.enum(["default", "typed", "unasked"]) }),
+  z.object({ by: z.enum(["default", "typed", "hook", "unasked"]) }),
   z.object({ by: z.literal("ask"), ask: Hash }),
   z.object({ by: z.literal("retry"), request: Hash }),
   z.object({ by: z.literal("grant"), grants: z.array(Hash), term: Hash }),

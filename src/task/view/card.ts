@@ -17,6 +17,7 @@ import type { Card, Language } from "../records";
 import { modelOf } from "../route";
 import type { Run, TaskState } from "../state";
 import { WORDING, type Wording } from "../wording";
+import { HOOK_WORDING } from "../wording/hooks";
 import { OUTSIDE_AGENT_WORDING } from "../wording/outside-agent";
 import { PHONE_WORDING } from "../wording/phone";
 import { REVERTED_WORDING } from "../wording/reverted";
@@ -88,6 +89,8 @@ export function cardOf(
   };
   if (action.kind === "plan" && verdict?.grantable) return { ...card, trust: words.grants(words.grant.run) };
   if (!need || !verdict) return card;
+  if (action.kind === "hooks")
+    return { ...card, impact: HOOK_WORDING[state.language].trust, undo: HOOK_WORDING[state.language].untrust };
   if (action.kind === "delegate")
     return { ...card, impact: RUN_WORDING[state.language].entrusts, undo: words.undo.partly };
   const writes = !isReadOnly(state.trust) && need.boundaries.some(writesWorkspace);

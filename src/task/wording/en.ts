@@ -59,6 +59,7 @@ export const en = {
   },
   asker: (model: string) => `the agent (${model})`,
   title: {
+    hooks: (device: string) => `Trust this repository's hooks on ${device}?`,
     photo: (device: string) => `Take or pick a photo on ${device}?`,
     share: (device: string) => `Share or save this file from ${device}?`,
     location: (device: string) => `Read the position of ${device}?`,

@@ -53,6 +53,7 @@ export const ko: Wording = {
   },
   asker: (model) => `에이전트 (${model})`,
   title: {
+    hooks: (device) => `${device}에서 이 저장소의 훅을 신뢰할까요?`,
     photo: (device) => `${device}에서 사진을 찍거나 고를까요?`,
     share: (device) => `${device}에서 이 파일을 공유하거나 저장할까요?`,
     location: (device) => `${device}의 위치를 읽을까요?`,

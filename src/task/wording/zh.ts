@@ -53,6 +53,7 @@ export const zh: Wording = {
   },
   asker: (model) => `智能体（${model}）`,
   title: {
+    hooks: (device) => `在 ${device} 上信任此仓库的钩子？`,
     photo: (device) => `在 ${device} 上拍摄或选择照片？`,
     share: (device) => `从 ${device} 分享或保存这个文件？`,
     location: (device) => `读取 ${device} 的位置？`,
