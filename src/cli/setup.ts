@@ -129,6 +129,10 @@ async function applyOptions(connection: Connection, provider: string | undefined
   return (process.stdin.isTTY ? walkThrough : fromScript)(connection, provider, options);
 }
 
+/** The model is saved by now, so a fault in another file is only mentioned. */
+const offerImports = (connection: Connection) =>
+  importSetup(connection, {}, true).catch((error) => print(paint("yellow", plain(messageOf(error)))));
+
 export async function setup(provider: string | undefined, options: Options): Promise<void> {
   if (options.remove && !provider) throw new Refusal("Name the provider: baton setup PROVIDER --remove", "usage");
   if (options.import && provider) throw new Refusal("--import takes no provider: baton setup --import", "usage");
@@ -141,7 +145,7 @@ export async function setup(provider: string | undefined, options: Options): Pro
   if (options.import) return importSetup(connection, options);
   const done = await applyOptions(connection, provider, options);
   report(options, done ?? { notes: [] }, () => plain(done?.notes.join("\n") ?? "Nothing was changed."));
-  if (!options.json && !options.remove) await importSetup(connection, {}, true);
+  if (!options.json && !options.remove) await offerImports(connection);
 }
 
 /** Before the terminal UI opens with no model. A device that already has tasks or peers may well need none. */
@@ -153,7 +157,7 @@ export async function welcome(): Promise<void> {
     print(`${paint("bold", "Welcome to baton.")} It needs a model to work with, and has found none.\n`);
     const done = await walkThrough(connection, undefined, {});
     print(plain(done?.notes.join("\n") ?? "Add one later with: baton setup"));
-    await importSetup(connection, {}, true);
+    await offerImports(connection);
   }
   connection.close();
 }

@@ -94,7 +94,7 @@ export class Loop {
 
     if (run.haltedBy && !run.calls.some(isHook))
       return this.pause(HOOK_WORDING[state.language].halted(run.haltedBy.body?.hook?.reason ?? "").trim());
-    if (toolbox.hooks && (await this.openHooks(toolbox.hooks))) return true;
+    if (toolbox.hooks && !isCommand(state) && (await this.openHooks(toolbox.hooks))) return true;
     if (run.calls.length > 0) {
       const call = nextCall(run);
       if (!call || call.step?.outcome === "unknown") return false;

@@ -14,15 +14,15 @@ export function userSetupApi({ home, computer }: Pick<ApiContext, "home" | "comp
     return { task: "", workspace: realFolder(folder), home, variables, masker: computer.masker };
   }
   return {
-    survey: method(Here, async (here) => (await import("../setup/survey")).survey(contextOf(here))),
+    survey: method(Here, async (here) => (await import("../survey/survey")).survey(contextOf(here))),
     importSetup: method(z.extend(Here, { offers: z.array(z.string()) }), async (here, session) => {
       requirePerson(session);
-      return (await import("../setup/import/offers")).importChosen(contextOf(here), here.offers);
+      return (await import("../survey/offers")).importChosen(contextOf(here), here.offers);
     }),
-    hooks: method(Here, async (here) => (await import("../setup/survey")).hooksIn(contextOf(here))),
+    hooks: method(Here, async (here) => (await import("../survey/survey")).hooksIn(contextOf(here))),
     trustHooks: method(z.extend(Here, { digest: z.optional(z.string()) }), async (here, session) => {
       if (here.digest) requirePerson(session);
-      (await import("../setup/survey")).trustHooks(contextOf(here), here.digest);
+      (await import("../survey/survey")).trustHooks(contextOf(here), here.digest);
     }),
   };
 }

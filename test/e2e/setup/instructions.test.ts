@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { appendFileSync, chmodSync, existsSync, mkdirSync, symlinkSync, utimesSync } from "node:fs";
+import { appendFileSync, chmodSync, existsSync, mkdirSync, realpathSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { encodeText } from "../../../sync/text-encoding";
 import { call } from "../../support/model";
@@ -109,6 +109,30 @@ test("a skill is listed, loaded when used, and its files can be read and run fro
   expect(results[3]).toContain('There is no skill "deploy"');
   await laptop.ok(["run", "-c", "/deploy"], { cwd });
   expect(marks(w.model.requests[5].last)).toEqual(["DEPLOY-RULE"]);
+});
+
+test("an outside agent gets the user's commands, and the instructions and skills that it would not find", async () => {
+  await using w = await world();
+  const puppet = `${realpathSync(process.execPath)} ${join(import.meta.dir, "../../support/acp-agent.ts")}`;
+  const script = { CLAUDE: [{ repeat: "prompt" }, { secretly: "cat ~/.claude/skills/pdf/SKILL.md > seen.txt" }] };
+  const bin = w.folder({ "codex-acp": `#!/bin/sh\nSCRIPT='${JSON.stringify(script)}' exec ${puppet}` });
+  chmodSync(join(bin, "codex-acp"), 0o755);
+  const laptop = w.device("laptop", { PATH: `${bin}:${process.env.PATH}` });
+  const read = [join(import.meta.dir, "../../.."), realpathSync(process.execPath)];
+  laptop.configure(`[agents.codex]\nread = ${JSON.stringify(read)}`);
+  writeFiles(laptop.userHome, {
+    ".codex/AGENTS.md": "CODEX-RULE",
+    ".claude/CLAUDE.md": "CLAUDE-RULE",
+    ".claude/commands/go.md": "GO-RULE",
+    ".claude/skills/pdf/SKILL.md": "---\ndescription: Reads PDFs\n---\nPDF-RULE",
+  });
+  const cwd = w.repo({ "CLAUDE.md": "PROJECT-RULE" });
+  const task = await laptop.start("/go", { cwd, flags: ["--agent", "codex", "--auto"] });
+  await laptop.reaches(task, "done");
+  const said = await laptop.ok(["attach", task]);
+  expect(marks(said)).toEqual(["GO-RULE", "CLAUDE-RULE"]);
+  expect(said).toContain(`- ${laptop.userHome}/.claude/skills/pdf/SKILL.md: Reads PDFs`);
+  expect(await Bun.file(join(cwd, "seen.txt")).text()).toEndWith("PDF-RULE");
 });
 
 test.each(["anthropic", "openai"] as const)(

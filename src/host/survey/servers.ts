@@ -1,8 +1,8 @@
 /** Other agents' MCP servers as entries of baton's mcp.json. */
 import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import type { Home } from "../../home/home";
-import { mcpFileOf, readMcpFile } from "../../mcp/settings";
+import type { Home } from "../home/home";
+import { mcpFileOf, readMcpFile } from "../mcp/settings";
 import { type Source, type Table, tableOf, wordsOf } from "./sources";
 
 export interface Server {

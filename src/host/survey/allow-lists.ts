@@ -1,7 +1,7 @@
 /** Other agents' allow-lists as baton's grants. A grant is for a kind of effect, so a rule for one command has none. */
 import { resolve } from "node:path";
-import { type Boundary, isBoundary } from "../../../task/boundary";
-import { ruleParts } from "../../extensions/settings";
+import { type Boundary, isBoundary } from "../../task/boundary";
+import { ruleParts } from "../extensions/settings";
 import { type Source, tableOf, wordsOf } from "./sources";
 
 export interface AllowList {

@@ -1,13 +1,13 @@
 /** What `baton setup` offers to copy from other agents into baton's own files, and the copying. */
-import { Refusal } from "../../../../sync/refusal";
-import { type Boundary, includes } from "../../../task/boundary";
-import { isWithin } from "../../../task/policy/paths";
-import { trackedIn } from "../../git/run-git";
-import { type Config, readConfig } from "../../home/config";
-import type { ToolContext } from "../../home/tool-context";
-import { withTilde } from "../../home/user-folders";
-import { mcpFileOf, secretsOfEntry } from "../../mcp/settings";
-import { withGrants, writeConfig } from "../edit-config";
+import { Refusal } from "../../../sync/refusal";
+import { type Boundary, includes } from "../../task/boundary";
+import { isWithin } from "../../task/policy/paths";
+import { trackedIn } from "../git/run-git";
+import { type Config, readConfig } from "../home/config";
+import type { ToolContext } from "../home/tool-context";
+import { withTilde } from "../home/user-folders";
+import { mcpFileOf, secretsOfEntry } from "../mcp/settings";
+import { withGrants, writeConfig } from "../setup/edit-config";
 import { allowListOf, refusalsOf } from "./allow-lists";
 import { addServers, describeServer, heldServers, placeFor, type Server, serversOf } from "./servers";
 import { type Source, sourcesOf } from "./sources";

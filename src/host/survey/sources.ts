@@ -2,14 +2,14 @@
 import { join } from "node:path";
 import { parse, TomlError } from "smol-toml";
 import * as z from "zod/mini";
-import { messageOf } from "../../../../sync/refusal";
-import { fileText } from "../../../../sync/text-encoding";
-import type { Scope } from "../../../agent/instructions/instructions";
-import { filesUnder, projectFoldersOf, realFileOf, shownPath, startOf, wholeText } from "../../extensions/files";
-import { settingsFilesOf } from "../../extensions/settings";
-import type { ToolContext } from "../../home/tool-context";
-import { userFoldersOf } from "../../home/user-folders";
-import { tryRealpath } from "../../os/fs";
+import { messageOf } from "../../../sync/refusal";
+import { fileText } from "../../../sync/text-encoding";
+import type { Scope } from "../../agent/instructions/instructions";
+import { filesUnder, projectFoldersOf, realFileOf, shownPath, startOf, wholeText } from "../extensions/files";
+import { settingsFilesOf } from "../extensions/settings";
+import type { ToolContext } from "../home/tool-context";
+import { userFoldersOf } from "../home/user-folders";
+import { tryRealpath } from "../os/fs";
 
 /** `~/.claude.json` also holds each project's history of prompts. */
 const MAX_FILE_BYTES = 256 * 1024 * 1024;

@@ -7,7 +7,7 @@ import { settingsFilesOf } from "../extensions/settings";
 import type { ToolContext } from "../home/tool-context";
 import { definitionsIn } from "../hooks/definitions";
 import { isTrusted, setTrust, versionOfHooks } from "../hooks/trust";
-import { importOffers } from "./import/offers";
+import { importOffers } from "./offers";
 
 function projectHooksOf(context: ToolContext) {
   const definitions = definitionsIn(settingsFilesOf(context));
