@@ -315,6 +315,7 @@ export interface Applied {
 export interface Restored {
   workspace: string;
   isPartial?: boolean;
+  notes?: string[];
 }
 
 /** Moves a workspace. Each method may be repeated after a crash; a `Refusal` is shown to the user. */
@@ -335,6 +336,8 @@ export interface Mover {
   restore(state: TaskState, manifest: Artifact | undefined, term?: string): Promise<Restored>;
   /** Whether the folder that the task last had here still holds anything. */
   hasFolder(state: TaskState): boolean;
+  /** The command that installs the dependencies that the task had before it came here, if the folder needs that. */
+  setupOf?(state: TaskState): string | undefined;
 }
 
 /** What a computer knows of itself that bears on a handoff. */

@@ -23,11 +23,12 @@ export interface HandoffOptions extends Output {
   cancel?: boolean;
   conflicts?: string[];
   exclude?: string[];
+  include?: string[];
   allow?: Boundary[];
 }
 
 export async function handoff(task: string, options: HandoffOptions): Promise<void> {
-  const { to, now, exclude, allow, anyway, model } = options;
+  const { to, now, exclude, include, allow, anyway, model } = options;
   if (!to && !options.cancel) throw new Refusal("Name the device with --to DEVICE.", "usage");
   const choices = parseChoices(options.conflicts ?? []);
   const connection = await connect();
@@ -44,7 +45,7 @@ export async function handoff(task: string, options: HandoffOptions): Promise<vo
   await steer(
     connection,
     task,
-    { kind: "handoff", to: key, dir, now, ...choices, exclude, allow, anyway, model },
+    { kind: "handoff", to: key, dir, now, ...choices, exclude, include, allow, anyway, model },
     options,
     ({ language, owner, arrival }) => {
       clear?.();

@@ -12,6 +12,9 @@ import type { Mesh } from "../../sync/mesh";
 import { diffIn, position, revertIn } from "./files";
 import { type folders, sh } from "./tree";
 
+// As for the git that the tests run themselves.
+process.env.GIT_CONFIG_NOSYSTEM = "1";
+
 export const ID = "0123456789abcdef";
 export const GIT_STATE =
   "git status --porcelain=v2 --branch; git log --format=%H; git diff --cached; git fsck --no-dangling";
@@ -31,15 +34,22 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
   const term = termOf("laptop", origin);
   const state = { id: ID, term, terms: [term], handoffs: [] } as unknown as TaskState;
 
+  const trust = { maySteer: true };
   const wire = { bytes: 0, cutAt: Infinity };
 
   function side(key: string) {
-    const home = homeOf({ BATON_HOME: folder() });
+    const home = homeOf({ BATON_HOME: folder(), HOME: folder() });
     const taskCache = {
       summaries: new Map([[ID, { id: ID }]]),
       with: async (_: string, use: (task: object) => unknown) => use({ state, exists: true }),
     };
-    const device = { key, taskCache, roster: { introduced: {} }, stream() {} } as unknown as Device;
+    const device = {
+      key,
+      taskCache,
+      self: { card: { name: key } },
+      roster: { introduced: {}, may: () => trust.maySteer },
+      stream() {},
+    } as unknown as Device;
     const handlers = new Map<string, (link: object, value: unknown) => Promise<Payload>>();
     const handle: Mesh["handle"] = (topic, schema, handler) =>
       handlers.set(
@@ -57,7 +67,7 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
           if (!link.isOpen) throw new Error("cut");
           const answer = await handlers.get(topic)?.(back, value);
           wire.bytes += answer?.bytes?.length ?? 0;
-          return answer;
+          return { value: answer?.value, bytes: answer?.bytes ?? new Uint8Array() };
         },
       };
       return link as unknown as Link;
@@ -68,9 +78,9 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
   const here = () => (state.term.owner === "laptop" ? laptop : desk);
   const workspace = () => state.term.environment?.body?.workspace ?? "";
 
-  async function offer(body: { dir?: string; conflicts?: string; exclude?: string[] } = {}) {
+  async function offer(body: { dir?: string; conflicts?: string; exclude?: string[]; include?: string[] } = {}) {
     const [from, to] = here() === laptop ? [laptop, desk] : [desk, laptop];
-    const request = { ctl: { term: state.term.opened.hash }, body };
+    const request = { ctl: { term: state.term.opened.hash, to: to.key }, body };
     state.handoff = { phase: "quieting", request } as TaskState["handoff"];
     const packed = await from.mover.pack(state);
     const record = { hash: crypto.randomUUID(), ctl: { to: to.key }, body: packed };
@@ -104,7 +114,25 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
     desk,
     state,
     wire,
+    trust,
     offer,
+    workspace,
+    /** Moves the task, and returns what the user is told too. */
+    async arrive(body?: Parameters<typeof offer>[0]) {
+      const { stage, apply, leftBehind } = await offer(body);
+      const staged = await stage();
+      return { there: await apply(staged), notes: ("notes" in staged && staged.notes?.join("\n")) || "", leftBehind };
+    },
+    /** As a takeover from the standby's copy. */
+    async rescue(include?: string[]) {
+      const standbyNaming = { ctl: { device: desk.key }, body: { include } };
+      Object.assign(state, { standby: desk.key, standbyNaming });
+      const { workspace: there, notes = [] } = await desk.mover.restore(state, await this.mirror());
+      state.term = termOf(desk.key, there);
+      state.terms.push(state.term);
+      Object.assign(state, { standby: undefined, standbyNaming: undefined });
+      return { there, notes: notes.join("\n") };
+    },
     /** Returns how many bytes travel while `work` runs. */
     async cost(work: () => Promise<unknown>) {
       wire.bytes = 0;

@@ -16,6 +16,8 @@ export const PACKAGES: Record<string, string> = {
   fish: "fish",
   gh: "gh",
   git: "git",
+  "git-crypt": "git-crypt",
+  "git-lfs": "git-lfs",
   gpg: "gnupg",
   "gnome-keyring-daemon": "gnome-keyring",
   i3lock: "i3lock",

@@ -8,7 +8,7 @@ import { holds } from "../../task/ownership";
 import type { TaskState } from "../../task/state";
 import type { Device } from "../device/device";
 import { MAX_FILES } from "../history/version";
-import { ObjectId } from "./manifest";
+import { ObjectId } from "./checkout";
 
 export const CALL_BYTES = 1024 * 1024;
 export const CALL_PIECES = 256;
@@ -26,7 +26,11 @@ export const Read = z.extend(OfList, {
   done: Count,
   total: Count,
 });
-export const Commits = z.extend(OfList, { haves: z.array(ObjectId).check(z.maxLength(MAX_FILES)) });
+/** `module` is the path of a submodule. Unset: the workspace's own repository. */
+export const Commits = z.extend(OfList, {
+  haves: z.array(ObjectId).check(z.maxLength(MAX_FILES)),
+  module: z.optional(z.string()),
+});
 
 export const notOnOffer = () => new Refusal("Those files are not on offer to this device.");
 export const noPartOfOffer = () => new Refusal("That file is no part of the offer.");

@@ -4,47 +4,17 @@
  * between tasks. Version 0.2.0 put all lines after the root's first, and that form is still read.
  */
 import * as z from "zod/mini";
-import { text, utf8 } from "../../../sync/bytes";
+import { text } from "../../../sync/bytes";
 import { decoded, Refusal } from "../../../sync/refusal";
 import { isSecretPath } from "../../task/policy/paths";
 import { Entry, filesOf, fromOldEdit, OldEdit } from "../history/edits";
-import { byPath, isGitName, parentOf } from "../history/names";
+import { byPath, parentOf } from "../history/names";
 import { Content, Copyable, isFile, MAX_FILES } from "../history/version";
+import { Checkouts } from "./checkout";
+import { mayTravel, Path } from "./path";
 
 export const MAX_WORKSPACE_BYTES = 20 * 2 ** 30;
 export const MAX_MANIFEST_BYTES = 128 * 1024 * 1024;
-const MAX_NAME_BYTES = 255;
-
-const isPlainName = (name: string): boolean =>
-  !/^\.{0,2}$|\0/.test(name) &&
-  !isGitName(name) &&
-  utf8(name.replace(/\p{Cs}/gu, "?")).length <= MAX_NAME_BYTES &&
-  // An escaped byte that stood for ASCII could smuggle in a slash or a dot.
-  !/(?![\udc80-\udcff])\p{Cs}/u.test(name);
-
-/** Nearly every path is made of such names, and needs no closer look. */
-const ORDINARY = /^[\w@][\w.@-]{0,99}(?:\/[\w@][\w.@-]{0,99})*$/;
-
-export const mayTravel = (path: string): boolean => ORDINARY.test(path) || path.split("/").every(isPlainName);
-
-const Path = z.string().check(z.refine(mayTravel, "is not a path in the folder"));
-export const ObjectId = z.string().check(z.regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/));
-const RefName = z.string().check(z.regex(/^refs\/(heads|tags)\/[^\0- ]+$/));
-
-export const Checkout = z.object({
-  format: z.enum(["sha1", "sha256"]),
-  /** Null when HEAD is detached. */
-  branch: z.nullable(RefName),
-  /** Null before the first commit. */
-  head: z.nullable(ObjectId),
-  /** How the index differs from HEAD. Mode 000000 is a removal. */
-  staged: z.array(z.object({ path: Path, mode: z.string().check(z.regex(/^\d{6}$/)), id: ObjectId })),
-  refs: z.record(RefName, ObjectId),
-  /** Tracked files that git must not take for deleted: secret ones, and those excluded or marked skip-worktree. */
-  absent: z.array(Path),
-  shallow: z.array(ObjectId),
-});
-export type Checkout = z.infer<typeof Checkout>;
 
 const File = z.object({ path: Path, version: Copyable });
 export type ManifestFile = z.infer<typeof File>;
@@ -54,7 +24,13 @@ const Heading = z.object({
   stayed: z.array(z.string()),
   /** Files that the task changed after another task had, so that they hold the work of both. */
   mixed: z.optional(z.array(z.string())),
-  git: z.optional(Checkout),
+  git: z.optional(Checkouts),
+  /** The outermost of the ignored files and folders that travel because a pattern names them. */
+  included: z.optional(z.array(z.string())),
+  /** The secret files that the user has named for the device `to`. No other is served this manifest. */
+  secrets: z.optional(z.object({ to: z.string(), files: z.array(File) })),
+  /** The user's own command for installing the project's dependencies. Empty: there is to be none. */
+  setup: z.optional(z.string()),
   /** Of the folder itself. */
   mode: z.optional(z.int().check(z.gte(0), z.lte(0o777))),
 });
@@ -143,7 +119,12 @@ function parsePart(bytes: Uint8Array, isRoot: boolean): Pick<Manifest, "entries"
   return part;
 }
 
-export const contentsOfPart = (bytes: Uint8Array, isRoot = false): Named[] => filesIn(parsePart(bytes, isRoot));
+export const secretsOf = ({ secrets }: Heading): Named[] => filesIn({ entries: secrets?.files });
+
+export const contentsOfPart = (bytes: Uint8Array, isRoot = false): Named[] => [
+  ...filesIn(parsePart(bytes, isRoot)),
+  ...(isRoot ? secretsOf(parseRoot(bytes)) : []),
+];
 
 /** A manifest that arrives is trusted only after this. `read` gives a part's bytes, checked against its hash. */
 export function parseManifest(rootBytes: Uint8Array, read: (part: Content) => Uint8Array): Manifest {
@@ -161,6 +142,11 @@ export function parseManifest(rootBytes: Uint8Array, read: (part: Content) => Ui
     if (isFile(version)) bytes += version.size;
   }
   if (bytes > MAX_WORKSPACE_BYTES) throw refuse(`it is over the limit of ${MAX_WORKSPACE_BYTES / 2 ** 30} GB`);
-  const { stayed, mixed, git, mode } = root;
-  return { stayed, mixed, git, mode, entries, history: parts.flatMap((part) => part.history) };
+  for (const { path } of root.git?.modules ?? [])
+    if (kinds.get(path) !== "folder") throw refuse(`the submodule ${path} is not a folder`);
+  for (const { path, version } of root.secrets?.files ?? [])
+    if (!isFile(version) || kinds.has(path) || (parentOf(path) && kinds.get(parentOf(path)) !== "folder"))
+      throw refuse(`${path} is not a file inside a folder`);
+  const { files, history, edits, ...heading } = root;
+  return { ...heading, entries, history: parts.flatMap((part) => part.history) };
 }

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import type { Link } from "../../../sync/link";
 import { Count, Hash } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
-import type { Content } from "../history/version";
+import { Content } from "../history/version";
 import { CALL_BYTES, CALL_PIECES, type OfList, type Piece } from "./calls";
 import {
   MAX_MANIFEST_BYTES,
@@ -57,15 +57,19 @@ export class Remote {
     return root;
   }
 
-  /** Has the owner pack the commits that `haves` do not lead to. */
-  async commits(haves: string[]): Promise<Named> {
-    const { value } = await this.call("commits", { haves });
-    const pack = z.object({ hash: Hash, size: Count }).parse(value);
-    if (pack.size > MAX_WORKSPACE_BYTES)
+  /**
+   * Has the owner pack the commits that `haves` do not lead to. `large` are the LFS objects that they point to. A small
+   * pack comes with the answer, as `bytes`.
+   */
+  async commits(module: string, haves: string[]): Promise<{ pack: Named; large: Named[]; bytes: Uint8Array }> {
+    const { value, bytes } = await this.call("commits", { haves, module: module || undefined });
+    const { large, ...pack } = z.extend(Content, { large: z._default(z.array(Content), []) }).parse(value);
+    if (large.reduce((sum, { size }) => sum + size, pack.size) > MAX_WORKSPACE_BYTES)
       throw new Refusal(
         `The git history is over the limit of ${MAX_WORKSPACE_BYTES / 2 ** 30} GB. Use --dir with a clone.`,
       );
-    return { ...pack, name: "The git history" };
+    const named = large.map((object) => ({ ...object, name: `The LFS object ${object.hash}` }));
+    return { pack: { ...pack, name: "The git history" }, large: named, bytes };
   }
 
   /** The contents that a phone holds itself, of those that its manifest names. */

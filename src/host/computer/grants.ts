@@ -5,7 +5,7 @@ import { Refusal } from "../../../sync/refusal";
 import { type Boundary, kindOf, nameIn } from "../../task/boundary";
 import { isWithin } from "../../task/policy/paths";
 import type { Standing } from "../../task/policy/standing";
-import type { Config } from "../home/config";
+import { type Config, tablesAround } from "../home/config";
 import { pathAndParents, realPathOf, tryLstat } from "../os/fs";
 import type { Variables } from "../os/variables";
 
@@ -51,11 +51,7 @@ export function checkedGrant(given: Boundary, workspace: string, variables: Vari
 
 /** The innermost folder's mode holds, and the grants of all the folders around the workspace add up. */
 export function standingFor(config: Config, workspace: string, variables: Variables): Standing {
-  const around = Object.entries(config.folders)
-    .map(([folder, table]) => ({ ...table, folder: realPathOf(expanded(folder, "/", variables)) }))
-    .filter(({ folder }) => isWithin(folder, workspace))
-    .sort((a, b) => a.folder.length - b.folder.length);
-  const tables = [config, ...around];
+  const tables = [config, ...tablesAround(config, workspace, variables.HOME ?? homedir())];
   const spelt = (boundary: Boundary) => withPath(boundary, workspace, variables, (path) => realUpTo(workspace, path));
   return {
     mode: tables.findLast(({ mode }) => mode)?.mode ?? "ask",

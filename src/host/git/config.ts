@@ -24,7 +24,12 @@ export class GitConfig {
       stderr: "ignore",
       timeout: 10_000,
     });
-    const entries = (await new Response(listing.stdout).text()).matchAll(/(\w+)\0([^\n\0]*)(?:\n([^\0]*))?\0/g);
+    return GitConfig.parse(await new Response(listing.stdout).text());
+  }
+
+  /** Takes what `git config --list --show-scope --null` prints. */
+  static parse(listing: string): GitConfig {
+    const entries = listing.matchAll(/(\w+)\0([^\n\0]*)(?:\n([^\0]*))?\0/g);
     return new GitConfig([...entries].map(([, scope = "", key = "", value = "true"]) => ({ scope, key, value })));
   }
 
@@ -52,19 +57,23 @@ export class GitConfig {
     );
   }
 
-  private rewritten(url: string, kind: string): string | undefined {
+  rewritten(url: string, kind: string): string | undefined {
     const [longest] = this.all(new RegExp(`^url\\..*\\.${kind}$`))
       .filter(({ value }) => url.startsWith(value))
       .sort((a, b) => b.value.length - a.value.length);
     return longest && longest.key.slice("url.".length, -kind.length - 1) + url.slice(longest.value.length);
   }
 
-  /** As a config file. */
+  /** As a config file, laid out as git writes one. */
   toString(): string {
     const quoted = (text: string) => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+    let last = "";
     const lines = this.settings.map(({ key, value }) => {
       const [, section, subsection, name] = /^([^.]*)(?:\.(.*))?\.([^.]*)$/s.exec(key) ?? [];
-      return `[${section}${subsection === undefined ? "" : ` ${quoted(subsection)}`}]\n\t${name} = ${quoted(value)}\n`;
+      const header = `[${section}${subsection === undefined ? "" : ` ${quoted(subsection)}`}]\n`;
+      const line = `${header === last ? "" : header}\t${name} = ${/^$|^ | $|["\\#;]|[^\S ]/.test(value) ? quoted(value) : value}\n`;
+      last = header;
+      return line;
     });
     return lines.join("");
   }

@@ -6,6 +6,8 @@ import { delimiter, isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { isWithin } from "../../task/policy/paths";
 import { nameOf, rawPath } from "../os/file-names";
+import type { Variables } from "../os/variables";
+import { GitConfig } from "./config";
 import { type Repository, repositoryAround } from "./repository";
 
 const SETTINGS: [string, string][] = [
@@ -31,7 +33,7 @@ const VARIABLES = {
   LC_ALL: "C",
 };
 
-interface Options {
+export interface GitOptions {
   /** Lines, or with `-z` among the arguments, NUL-ended fields. */
   input?: string[];
   /** A file, or the bytes themselves. */
@@ -42,19 +44,21 @@ interface Options {
   /** What it printed before it failed is still of use. */
   isPartial?: boolean;
   settings?: [string, string][];
+  /** They replace those that keep the user's own config out. */
+  variables?: Variables;
   timeoutMs?: number;
 }
 
-const endOf = (args: string[]): string => (args.includes("-z") ? "\0" : "\n");
+const endOf = (args: string[]): string => (args.includes("-z") || args.includes("--pathspec-file-nul") ? "\0" : "\n");
 
 /** Returns the output's lines, or with `-z` its fields. */
-export async function git(repository: Repository, args: string[], options: Options = {}): Promise<string[]> {
+export async function git(repository: Repository, args: string[], options: GitOptions = {}): Promise<string[]> {
   // Latin-1 keeps each byte, so that names are split before they are decoded.
   const fields = (await gitBytes(repository, args, options)).toString("latin1").split(endOf(args)).slice(0, -1);
   return fields.map((field) => (/[\x80-\xff]/.test(field) ? field.split("/").map(decoded).join("/") : field));
 }
 
-export async function gitBytes({ top, gitDir }: Repository, args: string[], options: Options = {}): Promise<Buffer> {
+export async function gitBytes({ top, gitDir }: Repository, args: string[], options: GitOptions = {}): Promise<Buffer> {
   const folders = (process.env.PATH ?? "").split(delimiter);
   const PATH = folders
     .filter((folder) => isAbsolute(folder) && (top === "/" || !isWithin(top, folder)))
@@ -71,7 +75,13 @@ export async function gitBytes({ top, gitDir }: Repository, args: string[], opti
   const input = options.input?.length && Buffer.from(rawPath(options.input.join(end) + end));
   const child = Bun.spawn([program, "--no-pager", `--git-dir=${gitDir}`, `--work-tree=${top}`, ...args], {
     cwd: top,
-    env: { ...VARIABLES, ...Object.fromEntries(configured), GIT_CONFIG_COUNT: `${settings.length}`, PATH },
+    env: {
+      ...VARIABLES,
+      ...options.variables,
+      ...Object.fromEntries(configured),
+      GIT_CONFIG_COUNT: `${settings.length}`,
+      PATH,
+    },
     stdin: typeof options.from === "string" ? Bun.file(options.from) : options.from || input || "ignore",
     stdout: options.to ? Bun.file(options.to) : "pipe",
     stderr: "pipe",
@@ -88,6 +98,14 @@ export async function gitBytes({ top, gitDir }: Repository, args: string[], opti
 }
 
 const decoded = (name: string): string => (/[\x80-\xff]/.test(name) ? nameOf(Buffer.from(name, "latin1")) : name);
+
+/** The config as the user's own git has it in that repository, or outside any if it is yet to be made. */
+export async function configIn(repository: Repository, user: Variables): Promise<GitConfig> {
+  const { HOME, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM, GIT_CONFIG_NOSYSTEM } = user;
+  const variables = { HOME, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM, GIT_CONFIG_NOSYSTEM };
+  const listing = await gitBytes(repository, ["config", "--list", "--show-scope", "--null"], { variables });
+  return new GitConfig(GitConfig.parse(listing.toString()).settings.filter(({ scope }) => scope !== "command"));
+}
 
 /** The paths under a folder that its repository's index names. */
 export async function trackedIn(folder: string): Promise<string[]> {

@@ -81,7 +81,11 @@ export class Writer {
         ? ifAccessible(() => lstatIfPresent(onDisk(this.root, path)))
         : undefined;
       const [stamp, isLinked] = [stampOf(stats), !!stats?.isFile() && stats.nlink > 1];
-      const why = stats?.isFile() && (isSecretPath(path) ? "secret" : this.lacksRoom(before, stats.size) && "full");
+      // No copy is made of a secret file, so one is replaced only if the store has it from a handoff.
+      const isUncopied =
+        isSecretPath(path) &&
+        ![before, isRerun ? after : null].some((one) => isFile(one) && this.storage.store.has(one));
+      const why = stats?.isFile() && (isUncopied ? "secret" : this.lacksRoom(before, stats.size) && "full");
       const now = why
         ? null
         : await versionFromStats(onDisk(this.root, path), stats, (file) => this.storage.store.addFile(file));

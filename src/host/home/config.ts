@@ -1,13 +1,15 @@
 /** The user's config file. A workspace has none: a repository cannot change policy. */
 
 import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { parse, TomlError } from "smol-toml";
 import * as z from "zod/mini";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { fileText } from "../../../sync/text-encoding";
 import { APIS } from "../../agent/models/vendors";
+import { isWithin } from "../../task/policy/paths";
 import { Boundary, Effort } from "../../task/records";
-import { isMissing } from "../os/fs";
+import { isMissing, realPathOf } from "../os/fs";
 
 const maybe = z.optional;
 const FullPath = z.string().check(z.regex(/^~?\//, "must start with / or ~/"));
@@ -19,8 +21,8 @@ const Trust = {
 
 const Config = z.strictObject({
   ...Trust,
-  /** The same for tasks in one folder, or anywhere under it. */
-  folders: z._default(z.record(FullPath, z.strictObject(Trust)), {}),
+  /** The same for tasks in one folder, or anywhere under it. `setup` installs its dependencies on another computer. */
+  folders: z._default(z.record(FullPath, z.strictObject({ ...Trust, setup: maybe(z.string()) })), {}),
   model: maybe(z.string()),
   /** The models to turn to, in order, when a task's own cannot answer. */
   fallback: z._default(z.array(z.string()), []),
@@ -162,3 +164,10 @@ export function parseConfig(path: string, text: string): Config {
 
 /** Read afresh at each use, so that an edit needs no restart. */
 export const readConfig = (path: string): Config => parseConfig(path, configText(path));
+
+/** The tables of the folders around a workspace, outermost first. */
+export const tablesAround = ({ folders }: Config, workspace: string, userHome: string) =>
+  Object.entries(folders)
+    .map(([folder, table]) => ({ ...table, folder: realPathOf(resolve(folder.replace(/^~(?=\/)/, () => userHome))) }))
+    .filter(({ folder }) => isWithin(folder, workspace))
+    .sort((a, b) => a.folder.length - b.folder.length);

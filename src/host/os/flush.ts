@@ -1,10 +1,11 @@
 /**
  * Forces files to disk (fsync, or syncfs for many), so that a power cut finds them whole.
  */
-import { closeSync, constants, fsyncSync, openSync } from "node:fs";
+import { closeSync, constants, fsyncSync, openSync, readdirSync } from "node:fs";
 import { open } from "node:fs/promises";
+import { join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
-import { hasCode } from "./fs";
+import { hasCode, ifPresent } from "./fs";
 
 /** Past this many, one syncfs is quicker than an fsync for each. */
 const MAX_SINGLE_FLUSHES = 64;
@@ -59,13 +60,26 @@ export class Writeback {
   }
 }
 
+/**
+ * Windows has no call that syncs a whole disk without an administrator's rights, and no `sync` program, so there each
+ * file is synced by itself.
+ */
+export function syncCommand(folder: string, platform = process.platform): string[] | undefined {
+  return platform === "win32" ? undefined : platform === "linux" ? ["sync", "-f", folder] : ["sync"];
+}
+
 /** `paths` are the files and folders that changed on the disk of `folder`. Unset: they are not all known. */
 export async function flush(folder: string, paths?: (string | Buffer)[]): Promise<void> {
+  const command = syncCommand(folder);
+  if (!command) return void paths?.forEach((path) => void flushSync(`${path}`));
   if (paths && paths.length <= MAX_SINGLE_FLUSHES) return void (await Promise.all(paths.map(flushOne)));
-  // Windows has no call that syncs a whole disk without an administrator's rights.
-  if (process.platform === "win32") return void paths?.forEach((path) => void flushSync(`${path}`));
-  const command = process.platform === "linux" ? ["sync", "-f", folder] : ["sync"];
   const child = Bun.spawn(command, { env: { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" }, stderr: "pipe" });
   if ((await child.exited) !== 0)
     throw new Refusal(`The files could not be written to disk: ${(await new Response(child.stderr).text()).trim()}`);
+}
+
+/** A folder and all that it holds, with the `more` that changed on the same disk. */
+export function flushTree(folder: string, more: string[] = []): Promise<void> {
+  const inside = ifPresent(() => readdirSync(folder, { recursive: true, encoding: "utf8" })) ?? [];
+  return flush(folder, [folder, ...inside.map((name) => join(folder, name)), ...more]);
 }

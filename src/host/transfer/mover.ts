@@ -18,23 +18,23 @@ import { repositoryAt } from "../git/repository";
 import { historyOf } from "../history/history";
 import { migrateJournal } from "../history/migrate";
 import type { Home } from "../home/home";
-import { flush } from "../os/flush";
+import { flushTree } from "../os/flush";
 import { ifPresent } from "../os/fs";
+import { rememberFolder } from "./find-folder";
 import { findManifest, keepManifest, readManifest } from "./manifests";
 import { migrateStaging } from "./migrate";
 import { applyPlan, planOf, type ReceivePlan, savePlan, stagedFilesGone } from "./receive/apply";
 import { Source } from "./receive/download";
-import { cleanPartOf } from "./receive/existing-clone";
-import { type Landing, ReceivePlanner } from "./receive/plan";
+import { planLanding } from "./receive/landing";
 import { siblingOf } from "./receive/project-folder";
 import type { Base } from "./receive/reconcile";
 import { chooseTarget, freshFolder } from "./receive/target";
 import { filledFrom, onto, type Patched } from "./restore-from-phone";
 import { buildManifest } from "./send/build-manifest";
-import { tipsOf } from "./send/git";
 import { othersWorkIn } from "./send/others-work";
 import { discard, discardIncoming, isMoving, stagingOf } from "./staging";
 import { copiesOf, updateCopy } from "./standby-copy";
+import { projectOf, senderOf, wishesOf, withSecrets } from "./wishes";
 
 export { serveFiles } from "./send/serve";
 
@@ -77,7 +77,8 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
     const manifest = isFilled(stay) ? findManifest(history, commonManifest(state, stay, arriving)) : undefined;
     return manifest && { ...manifest, isOwn: true };
   };
-  const hasFolder = (state: TaskState) => isFilled(pastFoldersOn(state, device.key)[0]);
+  const hasFolder = (state: TaskState) =>
+    isFilled(chooseTarget(home, state.id, undefined, pastFoldersOn(state, device.key).slice(0, 1)));
 
   async function migrate(state: TaskState): Promise<void> {
     const [last] = pastFoldersOn(state, device.key);
@@ -98,7 +99,9 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
     const latest = new Map(departures.filter(([, left]) => left).toReversed());
     const offers = [state.handoffs.findLast(({ phase }) => phase === "claimed"), state.handoff];
     const needed = [...offers.map((handoff) => handoff?.offer?.body?.manifest.hash), ...latest.values()];
-    const { manifest, leftBehind } = await buildManifest(history, state, workspace, (built) =>
+    rememberFolder(home, state.id, workspace);
+    const wishes = wishesOf(home, device, state, workspace);
+    const { manifest, leftBehind } = await buildManifest(history, state, workspace, wishes, (built) =>
       keepManifest(history, state.id, built, needed),
     );
     return { manifest: { name: "manifest", ...manifest }, leftBehind };
@@ -107,7 +110,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
   /** A project's earlier folder is used again only if it holds no other task's work that has not gone home. */
   async function targetOf(state: TaskState): Promise<{ stay: PastFolder; base?: Base; notes: string[] }> {
     const dir = state.handoff?.request.body?.dir;
-    const chosen = chooseTarget(home, state.id, dir, pastFoldersOn(state, device.key));
+    const chosen = chooseTarget(home, state.id, dir, pastFoldersOn(state, device.key), projectOf(state));
     const own = { stay: chosen, base: baseOf(state, chosen, { term: state.term.opened.hash }), notes: [] };
     const sibling = chosen.term ? undefined : await siblingOf(device, state);
     if (!sibling || (dir !== undefined && sibling.workspace !== chosen.workspace)) return own;
@@ -130,34 +133,32 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
       contents.push(...more);
       store.commit(() => log.pin(task, "incoming", { copies: [artifact], contents }));
     };
-    const fetchCommits = async (haves: string[]) => {
-      const commits = await source.commits(haves);
-      pin(commits);
-      return commits;
+    let objectBytes = 0;
+    const fetch = async (module: string, haves: string[]) => {
+      const { pack, large } = await source.fetchObjects(module, haves, (one, more) => pin(one, ...more));
+      objectBytes += large.reduce((sum, { size }) => sum + size, pack.size);
+      return { packs: [packOf(pack)], large };
     };
     await source.fetchManifest(artifact, pin);
-    const offered = readManifest(history, artifact.hash);
+    const offered = withSecrets(readManifest(history, artifact.hash), state, device.key);
     // A phone has no git, so a repository that it had the task from needs nothing.
     const isAsLent =
       source.owner.peer.kind === "phone" && !!repositoryAt(stay.workspace) && Bun.deepEquals(offered.git, base?.git);
     const manifest = isAsLent ? { ...offered, git: undefined } : offered;
-    const landing: Landing = {
+    const [{ workspace }, request] = [stay, state.handoff?.request.body];
+    const sender = senderOf(device, state);
+    const planner = await planLanding({
       history,
       task,
-      workspace: stay.workspace,
+      workspace,
       hash: artifact.hash,
       manifest,
       base,
-      request: state.handoff?.request.body,
-    };
-    let planner = await ReceivePlanner.create(landing);
-    const scratch = stagingOf(home, task).incoming;
-    if (!base && planner.found) {
-      const commits = await fetchCommits(tipsOf(planner.found.checkout));
-      await source.download([commits], true);
-      const clean = await cleanPartOf(planner.found, manifest, [packOf(commits)], join(scratch, "git"));
-      if (clean) planner = await ReceivePlanner.create({ ...landing, base: { ...clean, history: [] } });
-    }
+      request,
+      notes,
+      fetch,
+      ...sender,
+    });
 
     await source.download(planner.conflictingFiles(), true);
     const { conflicts, shown } = await history.using(async () => {
@@ -168,20 +169,16 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
     if (conflicts.length > 0) return { conflicts, shown };
     const files = planner.files();
     planner.requireRoom(files);
-    const commits = planner.needsCommits && fetchCommits(planner.found ? tipsOf(planner.found.checkout) : []);
-    // Git packs while the files travel. If it fails, that is met once they have.
-    if (commits) commits.catch(() => {});
+    await planner.fetchObjects(files);
     await source.download(files, true);
-    const packs = commits ? [await commits] : [];
-    await source.download(packs, true);
-    const planned = await planner.plan(packs.map(packOf));
-    planner.requireRoom([], packs[0]?.size);
+    const planned = await planner.plan();
+    planner.requireRoom([], objectBytes);
     // The release that follows the accept is final, so what was staged has to outlast a power cut too.
     store.commit();
-    if (packs.length > 0) await flush(scratch);
+    if (planned.plan.work?.git || planned.plan.work?.modules.length) await flushTree(stagingOf(home, task).incoming);
     savePlan(home, task, planned.plan);
     if (state.handoff) plans.set(state.handoff, planned.plan);
-    return { workspace: stay.workspace, notes: [...notes, ...planned.notes] };
+    return { workspace: planned.plan.workspace, notes: planned.notes };
   }
 
   /** What a cut or a changed file interrupts is kept for the next try. What is declined is not. */
@@ -226,8 +223,9 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
   async function planRestore(state: TaskState, stay: PastFolder, hash: string, copied: string): Promise<ReceivePlan> {
     const { id: task } = state;
     const copy = copiesOf(history, task).find(({ manifest }) => manifest.hash === hash);
-    const whole = copy && findManifest(history, hash);
-    if (!whole) throw new Refusal("This device no longer has its standby copy of the task's files.");
+    const found = copy && findManifest(history, hash);
+    const whole = found && withSecrets(found, state, device.key);
+    if (!copy || !whole) throw new Refusal("This device no longer has its standby copy of the task's files.");
     const origin = { term: copied, copy: hash };
     const planIn = async (target: PastFolder) => {
       const base = baseOf(state, target, origin);
@@ -242,25 +240,32 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
           store,
         );
       }
-      const planner = await ReceivePlanner.create({
+      const fetch = async (path: string) => {
+        const packs = copy.packs.filter(({ module = "" }) => module === path);
+        return { packs: packs.map(packOf), large: packs.flatMap(({ large = [] }) => large) };
+      };
+      const [{ workspace }, { manifest }] = [target, files];
+      const planner = await planLanding({
         history,
         task,
-        workspace: target.workspace,
+        workspace,
         hash,
-        manifest: files.manifest,
+        manifest,
         base,
+        fetch,
+        ...senderOf(device, state),
       });
       if (planner.hasConflicts) return undefined;
       planner.requireRoom([]);
-      const { plan } = await planner.plan(copy.packs.map(packOf));
+      const { plan, notes } = await planner.plan();
       store.commit(() =>
         log.pin(task, "incoming", { contents: copy.fromPhone ? filesOf(plan.work?.edits ?? []) : [] }),
       );
-      return { ...plan, isPartial: files.isPartial || undefined };
+      return { ...plan, notes, isPartial: files.isPartial || undefined };
     };
     // Whatever makes the earlier folder unfit, a fresh one will do. A fault that is not the folder's recurs there.
     const earlier = await planIn(stay).catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error)));
-    const plan = earlier ?? (await planIn({ workspace: freshFolder(home, task) }));
+    const plan = earlier ?? (await planIn({ workspace: freshFolder(home, task, projectOf(state)) }));
     if (!plan) throw new Error("a fresh folder had conflicts");
     return plan;
   }
@@ -268,7 +273,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
   async function restore(state: TaskState, artifact: Artifact | undefined, copied = state.term.opened.hash) {
     const { id: task, term } = state;
     await migrate(state);
-    const stay = chooseTarget(home, task, undefined, pastFoldersOn(state, device.key));
+    const stay = chooseTarget(home, task, undefined, pastFoldersOn(state, device.key), projectOf(state));
     if (!artifact) {
       mkdirSync(stay.workspace, { recursive: true });
       return { workspace: stay.workspace };
@@ -282,10 +287,16 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
         };
         savePlan(home, task, plan);
       }
-      const { workspace, isPartial } = await applyPlan(history, task, plan);
-      return { workspace, isPartial };
+      const { workspace, isPartial, notes } = await applyPlan(history, task, plan);
+      return { workspace, isPartial, notes: notes?.length ? notes : undefined };
     });
   }
 
-  return { pack, stage, apply, mirror, restore, hasFolder };
+  function setupOf({ id, terms, term }: TaskState): string | undefined {
+    const { workspace, setup } = planOf(home, id) ?? {};
+    const isCurrent = workspace === term.environment?.body?.workspace && setup?.after === terms.at(-2)?.opened.hash;
+    return isCurrent ? setup?.command : undefined;
+  }
+
+  return { pack, stage, apply, mirror, restore, hasFolder, setupOf };
 }

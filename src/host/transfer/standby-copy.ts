@@ -4,6 +4,7 @@
  */
 import * as z from "zod/mini";
 import { Content, same } from "../../agent/history/version";
+import { checkoutsIn, rootsOf, tipsOf } from "../../agent/transfer/checkout";
 import {
   contentsOfPart,
   filesIn,
@@ -12,18 +13,21 @@ import {
   parseRoot,
   partsOf,
   type Root,
+  secretsOf,
 } from "../../agent/transfer/manifest";
 import { entriesSince } from "../../agent/transfer/settlement";
 import type { Storage } from "../history/store/storage";
 import { manifestGone, readManifest } from "./manifests";
 import type { Source } from "./receive/download";
-import { rootsOf, tipsOf } from "./send/git";
 
 /** Past this many, the history is fetched again as one pack. */
 const MAX_PACKS = 100;
 
+/** A pack of the workspace's repository or of a submodule, with the LFS objects that go with it. */
+const Pack = z.extend(Content, { module: z.optional(z.string()), large: z.optional(z.array(Content)) });
+
 /** `fromPhone`: it has only the contents that the phone held and this device's folder lacked, and no packs. */
-const Copy = z.object({ manifest: Content, packs: z.array(Content), fromPhone: z.optional(z.boolean()) });
+const Copy = z.object({ manifest: Content, packs: z.array(Pack), fromPhone: z.optional(z.boolean()) });
 type Copy = z.infer<typeof Copy>;
 
 /**
@@ -40,7 +44,11 @@ export const copiesOf = ({ log }: Storage, task: string): Copy[] =>
 export function saveCopies({ log }: Storage, task: string, note: Copies, partial?: Copy): void {
   const all = [...note.copies, ...(partial ? [partial] : [])];
   const copies = all.map(({ manifest }) => manifest);
-  log.pin(task, "standby", { copies, contents: all.flatMap(({ packs }) => packs), note });
+  log.pin(task, "standby", {
+    copies,
+    contents: all.flatMap(({ packs }) => packs.flatMap(({ hash, size, large = [] }) => [{ hash, size }, ...large])),
+    note,
+  });
 }
 
 async function worthCopying(phone: Source, manifest: Manifest, home: Manifest | undefined): Promise<Named[]> {
@@ -90,20 +98,23 @@ export async function updateCopy(storage: Storage, owner: Source, manifest: Cont
 
   const fresh = fromPhone
     ? await worthCopying(owner, readManifest(storage, manifest.hash), home)
-    : contentsBeyond(storage, root, start?.root);
+    : [...contentsBeyond(storage, root, start?.root), ...secretsOf(root)];
   const lacking = fresh.filter((file) => !store.has(file));
   const replaced = lacking.some(owner.isCompared) ? contentsBeyond(storage, start?.root, root) : [];
   const before = new Map(replaced.map(({ name, hash }) => [name, hash]));
   await owner.download(lacking.map((file) => ({ ...file, earlier: store.largeFile(before.get(file.name) ?? "") })));
 
-  const [checkout, old] = [fromPhone ? undefined : root.git, start?.root.git];
-  const isExtended = old && copy.packs.length < MAX_PACKS && `${old.shallow}` === `${checkout?.shallow}`;
-  if (!checkout || !isExtended) copy.packs = [];
-  if (checkout && !(isExtended && `${rootsOf(old)}` === `${rootsOf(checkout)}`)) {
-    const pack = await owner.commits(isExtended ? tipsOf(old) : []);
-    copy.packs = [...copy.packs, { hash: pack.hash, size: pack.size }];
-    pin();
-    await owner.download([pack]);
+  const [checkouts, olds] = [checkoutsIn(fromPhone ? undefined : root.git), checkoutsIn(start?.root.git)];
+  copy.packs = copy.packs.filter(({ module = "" }) => checkouts.has(module));
+  for (const [path, checkout] of checkouts) {
+    const [old, others] = [olds.get(path), copy.packs.filter(({ module = "" }) => module !== path)];
+    const isExtended =
+      old && copy.packs.length - others.length < MAX_PACKS && `${old.shallow}` === `${checkout.shallow}`;
+    if (isExtended && `${rootsOf(old)}` === `${rootsOf(checkout)}`) continue;
+    await owner.fetchObjects(path, isExtended ? tipsOf(old) : [], (pack, large) => {
+      copy.packs = [...(isExtended ? copy.packs : others), { ...pack, module: path || undefined, large }];
+      pin();
+    });
   }
   store.commit(() => saveCopies(storage, task, { source, copies: [copy, ...earlier.slice(0, 1)] }));
 }

@@ -6,7 +6,7 @@ import { type Entry, type Folder, type Located, matching, type OpenFile, type Sc
 import { inTime } from "../../agent/files/regex-match";
 import { covers, parentOf, parentsOf } from "../../agent/history/names";
 import type { Picture } from "../../agent/ports";
-import { mayTravel } from "../../agent/transfer/manifest";
+import { mayTravel } from "../../agent/transfer/path";
 import { WHOLE_BYTES } from "../../agent/transfer/phone-files";
 import { isSecretPath, isWithin, joined, normalized, runsLater } from "../../task/policy/paths";
 import { attachmentsOf, type Run, type TaskState } from "../../task/state";

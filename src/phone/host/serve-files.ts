@@ -52,9 +52,9 @@ export function serveFiles(context: HostContext): void {
   mesh.handle(
     "commits",
     Commits,
-    async (link, { haves, ...of }) => {
+    async (link, { haves, module, ...of }) => {
       await admit(device, link, of);
-      return { value: (await fromSource(await context.workspace(of.task), "commits", { haves })).value };
+      return fromSource(await context.workspace(of.task), "commits", { haves, module });
     },
     "execute",
   );

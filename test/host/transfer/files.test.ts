@@ -84,7 +84,14 @@ test("ignored and secret files, hooks and config stay behind and are listed, and
     `${COMMIT_ALL}; echo sesame > .env; git add .env; echo sesame > .git/hooks/pre-push; git config x.y sesame; mkfifo pipe`,
   );
   const { leftBehind, stage, apply } = await t.offer();
-  expect(leftBehind.toSorted()).toEqual([".env", ".git/config", ".git/hooks", "node_modules", "pipe", "test.pem"]);
+  expect(leftBehind.toSorted()).toEqual([
+    ".env",
+    ".git/hooks",
+    "node_modules",
+    "pipe",
+    "test.pem",
+    "the rest of .git/config",
+  ]);
   const there = await apply(await stage());
   expect(
     sh(

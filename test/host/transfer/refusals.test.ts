@@ -18,12 +18,12 @@ test("no program that a repository names runs on either side", async () => {
     for h in reference-transaction post-index-change post-checkout pre-auto-gc; do cp .git/p .git/hooks/$h; done
     for k in core.fsmonitor core.pager diff.external diff.x.textconv filter.x.clean filter.x.smudge; do git config $k $PWD/.git/p; done`;
   const t = task(
-    { a: "a", ".gitattributes": "* filter=x diff=x", ".gitignore": "o", o: "" },
+    { a: "a", b: "b", ".gitattributes": "a filter=x diff=x", ".gitignore": "o", o: "" },
     `${COMMIT_ALL}; echo b > a; git add a; ${arm}`,
   );
   await t.step("echo c > a");
   await t.move();
-  await t.step("git commit -qam more; echo d > a; git add a");
+  await t.step("git commit -qam more; echo d | tee a b; git add b");
   await t.move();
   expect(existsSync(ran)).toBe(false);
   sh(t.origin, "git status </dev/null");

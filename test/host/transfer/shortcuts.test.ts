@@ -1,7 +1,6 @@
 /** A handoff's short cuts give what the long way would. */
 import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { historyOf } from "../../../src/host/history/history";
 import { MIN_WATCHED_FILES } from "../../../src/host/history/watch/change-scan";
 import { stagingOf } from "../../../src/host/transfer/staging";
@@ -77,7 +76,7 @@ describe("new folders", () => {
     await (await t.offer()).stage();
     sh(t.origin, "rm new/run; echo 3 > new/a");
     expect(await t.cost(t.move)).toBeLessThan(5000);
-    expect(picture(join(t.desk.home.workspaces, ID))).toBe(picture(t.origin));
+    expect(picture(t.workspace())).toBe(picture(t.origin));
   });
 });
 

@@ -1,7 +1,6 @@
 /** What travels in a transfer, and how a cut one goes on. */
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { RESUMABLE_MS, stagingOf, sweepStaging } from "../../../src/host/transfer/staging";
 import { ID, tasksIn } from "../../support/mover";
 import { COMMIT_ALL, folders, picture, sh } from "../../support/tree";
@@ -12,7 +11,7 @@ const MB = 2 ** 20;
 const many = (count: number) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`d${n % 7}/${n}`, `${n}`]));
 
 test("the same files make the same offer, which only its target may fetch, and only unchanged", async () => {
-  const t = task({ a: "one" }, COMMIT_ALL);
+  const t = task({ a: "" }, `${COMMIT_ALL}; printf one > a`);
   const first = await t.offer();
   const { manifest, stage } = await t.offer();
   expect(manifest).toEqual(first.manifest);
@@ -32,7 +31,7 @@ test("a transfer that is cut goes on from where it was, inside a large file", as
   t.state.handoff = undefined;
   await expect(stage()).rejects.toThrow("not on offer");
   expect(await t.cost(t.move)).toBeLessThan(11 * MB);
-  expect(picture(join(t.desk.home.workspaces, ID))).toBe(picture(t.origin));
+  expect(picture(t.workspace())).toBe(picture(t.origin));
 });
 
 test("a damaged leftover is never put in place", async () => {

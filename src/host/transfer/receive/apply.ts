@@ -2,32 +2,37 @@
  * Saves a receive plan, and applies it to the workspace. It is saved first, so that it can be finished after a crash.
  */
 import { mkdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import * as z from "zod/mini";
 import { Hash } from "../../../../sync/record";
 import { Refusal } from "../../../../sync/refusal";
 import { Edit, Entry, fromOldEdit, OldEdit, standingChanges } from "../../../agent/history/edits";
 import type { Skipped } from "../../../agent/history/task-files";
 import { isFile, isFolder, same } from "../../../agent/history/version";
-import { Checkout } from "../../../agent/transfer/manifest";
 import { cancelling } from "../../../agent/transfer/settlement";
 import { Changes } from "../../../task/records";
 import type { History } from "../../history/history";
 import type { Scope } from "../../history/store/log";
 import type { Home } from "../../home/home";
-import { flush, flushSync } from "../../os/flush";
+import { flushSync } from "../../os/flush";
 import { lstatIfPresent, textIfPresent, writeAtomically } from "../../os/fs";
+import { GitTrust } from "../../sandbox/guard/git-trust";
+import { storageOf } from "../../sandbox/storage";
 import { readVersion, sha256 } from "../../workspace/version";
 import { keepManifest } from "../manifests";
+import { applyRepository, RepositoryPlan } from "../repository/apply";
+import { Foreign } from "../repository/foreign";
 import { discardIncoming, stagingOf } from "../staging";
-import { applyRefUpdate, RefUpdate } from "./git";
 
 const Paths = z.array(z.string());
 
 const Work = z.object({
   edits: z.array(Edit),
-  /** `graft` is the name under which the ref update is stored. */
-  git: z.optional(z.object({ checkout: Checkout, graft: RefUpdate })),
+  /** For the workspace's own repository, and for its submodules. */
+  git: z.optional(RepositoryPlan),
+  modules: z._default(z.array(RepositoryPlan), []),
+  /** The repository is made here, and the task may have made the one that it is a copy of. */
+  isTasks: z.optional(z.boolean()),
   /** The task's entries, and the ids of those that the folder has not had. */
   history: z._default(z.array(Entry), []),
   fresh: z._default(Paths, []),
@@ -52,6 +57,12 @@ const ReceivePlan = z.object({
   isPartial: z.optional(z.boolean()),
   /** What the folder keeps although the arriving files lack it. */
   unexplained: z.optional(z.array(Edit)),
+  /** By the path of each repository, what it has that is not the task's. */
+  foreign: z.optional(z.record(z.string(), Foreign)),
+  /** The command that installs the dependencies, and the term that the task comes from. */
+  setup: z.optional(z.object({ command: z.string(), after: z.string() })),
+  /** For a takeover: what the user and the agent are told. */
+  notes: z.optional(z.array(z.string())),
   /** Once carried out: the paths that it left alone, because the user changed them after it was made. */
   kept: z.optional(Paths),
   /** Once carried out, if it dropped some of the task's changes: those that stand. */
@@ -140,10 +151,9 @@ export async function applyPlan(history: History, task: string, { work, ...plan 
     plan.kept = [...skipped.keys()].sort();
     if (restoring && work.edits.some(({ path, after }) => isFile(after) && skipped.get(path) === "damaged"))
       plan.isPartial = true;
-    if (work.git) {
-      await applyRefUpdate(join(stagingOf(home, task).incoming, "git"), workspace, work.git.checkout, work.git.graft);
-      await flush(workspace);
-    }
+    if (work.isTasks) await new GitTrust(storageOf({ home, task })).record([workspace], []);
+    for (const repository of [...(work.git ? [work.git] : []), ...work.modules])
+      await applyRepository(history, stagingOf(home, task).incoming, workspace, repository);
     store.commit(() => {
       if (logEntries(history, scope, id, work, skipped)) plan.changes = standingChanges(log.changesOf(scope));
       keepManifest(history, task, { hash: manifest, size: store.sizeOf(manifest) ?? 0 });

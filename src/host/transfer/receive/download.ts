@@ -57,6 +57,17 @@ export class Source extends Remote {
     });
   }
 
+  /** Makes the store hold a repository's objects beyond `haves`. `pin` must keep them from being collected. */
+  async fetchObjects(module: string, haves: string[], pin: (pack: Content, large: Content[]) => void) {
+    const { pack, large, bytes } = await this.commits(module, haves);
+    const plain = ({ hash, size }: Content) => ({ hash, size });
+    const objects = { pack: plain(pack), large: large.map(plain) };
+    pin(objects.pack, objects.large);
+    if (bytes.length > 0 && sha256(bytes) === pack.hash) this.storage.store.add(bytes, pack.hash);
+    await this.download([pack, ...large], true);
+    return objects;
+  }
+
   /**
    * Makes the store hold each file. They must be pinned, and are durable only after the next commit. With `isChecked`,
    * what the store has already is read back first.

@@ -1,10 +1,9 @@
 /** Works out what a manifest means for one folder here: what conflicts, what must be fetched, and the plan. */
-import { mkdirSync } from "node:fs";
-import { join } from "node:path";
 import { type Edit, isOfFolder } from "../../../agent/history/edits";
-import { isFile } from "../../../agent/history/version";
+import { isFile, same } from "../../../agent/history/version";
 import { filesIn, type Manifest } from "../../../agent/transfer/manifest";
 import { chooser, entriesSince, versionsDigest } from "../../../agent/transfer/settlement";
+import { isSecretPath } from "../../../task/policy/paths";
 import type { Body, Conflict as ShownConflict } from "../../../task/records";
 import { listed } from "../../../task/view/environment-change";
 import type { History } from "../../history/history";
@@ -17,24 +16,19 @@ import { covers, onDisk, withParents } from "../../os/file-names";
 import { lstatIfPresent, nearestExisting } from "../../os/fs";
 import { refuseReservedName } from "../../windows/names";
 import { lstatWithin } from "../../workspace/version";
+import type { ArrivingRepository } from "../repository/arrival";
+import { storeBlobs } from "../repository/blobs";
+import { userOf } from "../repository/read";
 import { stagingOf } from "../staging";
 import type { ReceivePlan } from "./apply";
 import { isSmallFile, SHOWN_CONFLICTS, tryMerge } from "./conflicts";
 import type { Wanted } from "./download";
-import {
-  deletedByCommits,
-  gitDigest,
-  inspectRepository,
-  type Pack,
-  planRefUpdate,
-  type RefUpdate,
-  stageRefUpdate,
-  type TargetRepository,
-} from "./git";
 import { areOneFile, type Base, type Conflict, type Reconciled, reconcile, refuseCollisions } from "./reconcile";
+import { setUpFor } from "./set-up";
 import { checkPaths } from "./target";
 
 const MAX_CONFLICTS_LISTED = 1000;
+const REPOSITORIES_AT_ONCE = 4;
 
 export interface Landing {
   history: History;
@@ -45,30 +39,39 @@ export interface Landing {
   manifest: Manifest;
   base?: Base;
   request?: Body<"handoff"> | null;
+  /** The term that the task comes from. */
+  term: string;
+  notes?: string[];
 }
 
 const named = (lead: string, paths: string[]): string[] =>
   paths.length > 0 ? [`${lead}: ${listed(paths.map((path) => path.toWellFormed()))}`] : [];
 
 export class ReceivePlanner {
-  /** The repository that the folder has now. */
-  found: TargetRepository;
-  private refUpdate: RefUpdate | undefined;
   private reconciled: Reconciled = { edits: [], conflicts: [], unexplained: [], byHand: [] };
   private readonly choose: ReturnType<typeof chooser>;
   private readonly merged: Edit[] = [];
   private readonly marked: string[] = [];
 
-  private constructor(private readonly landing: Landing) {
+  private readonly included: Set<string>;
+  /** What handoffs have written to the ignored and secret files here. */
+  private brought?: Edit[];
+  private fetched?: Promise<unknown>;
+
+  private constructor(
+    private readonly landing: Landing,
+    private readonly repositories: ArrivingRepository[],
+  ) {
     this.choose = chooser(landing.request);
+    this.included = new Set(landing.manifest.included);
   }
 
   /** Throws a `Refusal` for what could not, or must not, be written there. */
-  static async create(landing: Landing): Promise<ReceivePlanner> {
+  static async create(landing: Landing, repositories: ArrivingRepository[]): Promise<ReceivePlanner> {
     const { history, task, workspace, manifest, base } = landing;
     const changed = manifest.history.flatMap(({ changes }) => changes);
     for (const all of [manifest.entries, changed]) for (const { path } of all) refuseReservedName(path);
-    const planner = new ReceivePlanner(landing);
+    const planner = new ReceivePlanner(landing, repositories);
     refuseCollisions(manifest, (a, b) => areOneFile(a, b, workspace, stagingOf(history.home, task).incoming));
     await history.folder(workspace).settle();
     planner.reconciled = await reconcile(
@@ -82,33 +85,36 @@ export class ReceivePlanner {
       workspace,
       [...planner.reconciled.edits, ...planner.open, ...changed].map(({ path }) => path),
     );
-    planner.found = manifest.git && (await inspectRepository(workspace, manifest.git));
-    const choice = planner.choose(".git", gitDigest(planner.found, manifest.git));
-    const side = choice === "keep" || choice === "take" ? choice : undefined;
-    planner.refUpdate = manifest.git && planRefUpdate(planner.found, manifest.git, base?.git, side);
     return planner;
   }
 
   get hasConflicts(): boolean {
-    return this.open.length > 0 || this.hasGitConflict;
+    return this.open.length + this.clashing.length > 0;
   }
 
-  /** False too if the folder's repository is to stay as it is. */
-  get needsCommits(): boolean {
-    const { refUpdate, found } = this;
-    return !!refUpdate && (!found || refUpdate.pose !== undefined || refUpdate.refs.length + refUpdate.kept.length > 0);
+  private get clashing(): ArrivingRepository[] {
+    return this.repositories.filter(({ hasConflict }) => hasConflict);
   }
 
-  private get hasGitConflict(): boolean {
-    return this.landing.manifest.git !== undefined && !this.refUpdate;
+  /** An ignored or secret file is often one computer's own. So it is no conflict, and is never shown or merged. */
+  private isLocal(path: string): boolean {
+    return isSecretPath(path) || covers(this.included, path);
   }
 
   private choiceFor(conflict: Conflict) {
-    return this.choose(conflict.path, versionsDigest(conflict));
+    const { path, before } = conflict;
+    if (!this.isLocal(path)) return this.choose(path, versionsDigest(conflict));
+    const { history, workspace } = this.landing;
+    this.brought ??= history.log
+      .entriesIn(workspace)
+      .flatMap(({ kind, edits }) => (kind === "handoff" ? edits.filter((edit) => this.isLocal(edit.path)) : []));
+    const last = this.brought.findLast((edit) => edit.path === path);
+    return !before || (last && same(last.after, before)) ? "take" : "keep";
   }
 
-  private settledAs(choice: "keep" | "take"): string[] {
-    return this.reconciled.conflicts.flatMap((conflict) => (this.choiceFor(conflict) === choice ? conflict.path : []));
+  private settledAs(choice: "keep" | "take", isLocal = false): string[] {
+    const settled = this.reconciled.conflicts.filter((conflict) => this.choiceFor(conflict) === choice);
+    return settled.flatMap(({ path }) => (this.isLocal(path) === isLocal ? path : []));
   }
 
   /** The conflicts that neither side has won. */
@@ -134,10 +140,10 @@ export class ReceivePlanner {
 
   /** Merges what the user asked to have merged, and says what still conflicts. */
   async settle(): Promise<{ conflicts: ShownConflict[]; shown: string; merged: Edit[] }> {
-    const { history, task, workspace, manifest } = this.landing;
+    const { history, task, workspace } = this.landing;
     const files = await taskFilesOf(history.home, task, workspace);
     const obstacles = new Map<string, string>();
-    if (this.hasGitConflict) obstacles.set(".git", "both changed the branch, its commit or what is staged");
+    for (const { name } of this.clashing) obstacles.set(name, "both changed the branch, its commit or what is staged");
     for (const conflict of this.examined) {
       if (isTimeToYield()) await yieldToLoop();
       const [{ obstacle, stage }, choice] = [await tryMerge(conflict, files), this.choiceFor(conflict)];
@@ -153,7 +159,7 @@ export class ReceivePlanner {
     }
     const done = new Set(this.merged.map(({ path }) => path));
     const conflicts = [
-      ...(this.hasGitConflict ? [{ path: ".git", versions: gitDigest(this.found, manifest.git) }] : []),
+      ...this.clashing.map(({ name, digest }) => ({ path: name, versions: digest })),
       ...this.open.flatMap((one) =>
         done.has(one.path) ? [] : { path: one.path.toWellFormed(), versions: versionsDigest(one) },
       ),
@@ -197,20 +203,42 @@ export class ReceivePlanner {
     requireRoom(history.home.snapshots, stored);
   }
 
-  /** `packs` hold the commits that the folder's repository lacks. The notes tell the user and the agent what it settles. */
-  async plan(packs: Pack[]): Promise<{ plan: ReceivePlan; notes: string[] }> {
-    const { history, task, workspace, hash, manifest, base } = this.landing;
-    const { refUpdate, merged, marked, found } = this;
-    const checkout = this.needsCommits ? manifest.git : undefined;
-    const scratch = join(stagingOf(history.home, task).incoming, "git");
-    if (checkout) {
-      mkdirSync(scratch, { recursive: true, mode: 0o700 });
-      const absent = checkout.absent.filter((path) => !lstatWithin(workspace, path));
-      await stageRefUpdate(scratch, packs, found, checkout, absent);
-    }
+  /**
+   * Gets the git objects that are needed. Returns once `files` are worth asking for: a new folder takes most of them
+   * from those objects, and otherwise git packs while they travel.
+   */
+  async fetchObjects(files: Wanted[]): Promise<void> {
+    const waiting = this.repositories.filter(({ needsObjects }) => needsObjects).map(({ arriving }) => arriving);
+    const isNew = !lstatWithin(this.landing.workspace, ".git");
+    const work = async () => {
+      for (let next = waiting.shift(); next; next = waiting.shift()) {
+        const { scratch, theirs, path } = next;
+        await scratch.ready();
+        if (isNew && theirs.head)
+          await storeBlobs(this.landing.history.store, scratch.repository, theirs.head, path && `${path}/`, files);
+      }
+    };
+    const workers = Array.from({ length: REPOSITORIES_AT_ONCE }, work);
+    // A failure is met only when no git is still writing to the staging folder.
+    this.fetched = Promise.allSettled(workers).then(() => Promise.all(workers));
+    this.fetched.catch(() => {});
+    if (isNew) await this.fetched;
+  }
+
+  /** The notes tell the user and the agent what the plan settles. */
+  async plan(): Promise<{ plan: ReceivePlan; notes: string[] }> {
+    const { history, task, workspace, hash, manifest, base, term } = this.landing;
+    const { merged, marked } = this;
     const { edits, unexplained, byHand } = this.reconciled;
-    const mayExplain = checkout?.head && found && refUpdate?.pose !== undefined && unexplained.length > 0;
-    const committed = withParents(mayExplain ? await deletedByCommits(scratch, found) : []);
+    await this.fetched;
+    const written = new Set([...edits, ...merged].flatMap(({ path, after }) => (after ? path : [])));
+    const has = (path: string) => !!lstatWithin(workspace, path);
+    const repositories = [];
+    for (const repository of this.repositories) {
+      const planned = await repository.plan(userOf(history.home), (path) => written.has(path) || has(path));
+      repositories.push({ path: repository.arriving.path, ...planned });
+    }
+    const committed = withParents(unexplained.length > 0 ? repositories.flatMap(({ deleted }) => deleted) : []);
     const kept = unexplained.filter(({ path, isClean }) => !isClean || !committed.has(path));
     const holding = withParents(kept.map(({ path }) => path));
     const deletions = unexplained.filter(({ path }) => !holding.has(path));
@@ -220,7 +248,9 @@ export class ReceivePlanner {
     const blocked = fresh.flatMap(({ changes }) => changes.flatMap(({ path }) => (covers(won, path) ? path : [])));
     const work = {
       edits: [...edits, ...merged, ...deletions].map(({ path, before, after }) => ({ path, before, after })),
-      git: checkout && refUpdate && { checkout, graft: refUpdate },
+      git: repositories[0]?.plan,
+      modules: repositories.slice(1).flatMap(({ plan }) => plan ?? []),
+      isTasks: manifest.git?.isTasks && !has(".git"),
       history: manifest.history,
       fresh: fresh.map((entry) => entry.id),
       dropped: [...new Set(blocked)],
@@ -231,6 +261,10 @@ export class ReceivePlanner {
     const undone = own.flatMap(({ kind, changes }) => (kind === "step" || kind === "handoff" ? [] : changes));
     const pathsOf = (some: Edit[]) => [...new Set(some.flatMap((edit) => (isOfFolder(edit) ? [] : edit.path)))];
     const notes = [
+      ...(this.landing.notes ?? []),
+      ...repositories.flatMap((repository) => repository.notes),
+      ...named("Ignored or secret files that came along", manifest.included ?? []),
+      ...named("That folder has its own version of these, which is kept", this.settledAs("keep", true)),
       ...named(
         "Merged with that folder's changes",
         pathsOf(merged).filter((path) => !marked.includes(path)),
@@ -242,9 +276,15 @@ export class ReceivePlanner {
         this.settledAs("take"),
       ),
       ...named("Missing where the task was, though it did not delete them, so they are kept here", pathsOf(kept)),
-      ...named("Changed there by somebody other than the task, and brought along", base?.isOwn ? byHand : []),
+      ...named(
+        "Changed there by somebody other than the task, and brought along",
+        base?.isOwn ? byHand.filter((path) => !this.isLocal(path)) : [],
+      ),
       ...named("The user undid the task's changes to these here while it was away", pathsOf(undone)),
     ];
-    return { plan: { manifest: hash, workspace, id, unexplained: kept, work }, notes };
+    const foreign = Object.fromEntries(repositories.flatMap((one) => (one.foreign ? [[one.path, one.foreign]] : [])));
+    const command = setUpFor(manifest, !base?.isOwn, { has, changes: (path) => written.has(path) });
+    const setup = command === undefined ? undefined : { command, after: term };
+    return { plan: { manifest: hash, workspace, id, unexplained: kept, foreign, setup, work }, notes };
   }
 }

@@ -4,11 +4,13 @@ import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { Refusal } from "../../../../sync/refusal";
 import type { PastFolder } from "../../../agent/transfer/lineage";
-import { isSecretPath, isWithin } from "../../../task/policy/paths";
+import { mayTravel } from "../../../agent/transfer/path";
+import { isSecretPath, isWithin, runsLater } from "../../../task/policy/paths";
 import { repositoryAt } from "../../git/repository";
 import type { Home } from "../../home/home";
 import { folded, isGitName, parentOf, rawPath } from "../../os/file-names";
-import { hasCode, lstatIfPresent, realPathOf } from "../../os/fs";
+import { hasCode, lstatIfPresent, realPathOf, tryReaddir } from "../../os/fs";
+import { whereIs } from "../find-folder";
 
 const HOME_DOT_FILE = /^\/(root|(home|users|var\/home)\/[^/]+)\/\./;
 
@@ -24,19 +26,29 @@ function pathChecker(home: Home): (path: string) => string | undefined {
   };
 }
 
-export function chooseTarget(home: Home, task: string, dir: string | undefined, stays: PastFolder[]): PastFolder {
-  const managed = join(realPathOf(home.workspaces), task);
-  const stayAt = (workspace: string) => stays.find((stay) => stay.workspace === workspace);
+/** A stay whose folder has been renamed or moved has its new path. `project` is the folder where the task began. */
+export function chooseTarget(
+  home: Home,
+  task: string,
+  dir: string | undefined,
+  stays: PastFolder[],
+  project = "",
+): PastFolder {
+  const moved = (hint?: string) =>
+    stays.values().map((stay) => ({ ...stay, workspace: whereIs(home, task, stay.workspace, hint) }));
   if (dir === undefined) {
-    const [last] = stays;
-    return last && existsSync(last.workspace) ? last : (stayAt(managed) ?? { workspace: managed });
+    const [last] = moved();
+    if (last && existsSync(last.workspace)) return last;
+    const own = join(realPathOf(home.workspaces), task);
+    const earlier = stays.find(({ workspace }) => isWithin(own, workspace) && existsSync(workspace));
+    return earlier ?? { workspace: freshFolder(home, task, project) };
   }
   const expanded = dir.replace(/^~(?=\/|$)/, () => homedir());
   if (!isAbsolute(expanded) || dir.includes("\0")) throw new Refusal(`--dir must be a full path, and ${dir} is not.`);
   const workspace = realPathOf(resolve(expanded));
   if (lstatIfPresent(workspace)?.isDirectory() === false)
     throw new Refusal(`${dir} is not a folder. Choose another --dir.`);
-  const known = stayAt(workspace);
+  const known = moved(workspace).find((stay) => stay.workspace === workspace);
   if (known) return known;
 
   const holdsHome = [homedir(), home.root].some((own) => isWithin(folded(workspace), folded(realPathOf(own))));
@@ -49,12 +61,17 @@ export function chooseTarget(home: Home, task: string, dir: string | undefined, 
   return { workspace };
 }
 
-/** A managed folder that does not exist yet. */
-export function freshFolder(home: Home, task: string): string {
+export const isManaged = (home: Home, folder: string): boolean => isWithin(realPathOf(home.workspaces), folder);
+
+/** A managed folder that does not exist yet. It has the project's name, by which tools such as Docker Compose go. */
+export function freshFolder(home: Home, task: string, project: string): string {
+  const given = project.split(/[\\/]/).findLast(Boolean)?.toWellFormed() ?? "";
+  const isUsable =
+    mayTravel(given) && !/[<>:"|?*\p{Cc}]/u.test(given) && !isSecretPath(`${given}/`) && !runsLater(given);
   const first = join(realPathOf(home.workspaces), task);
-  let folder = first;
-  for (let count = 2; lstatIfPresent(folder); count++) folder = `${first}-${count}`;
-  return folder;
+  let parent = first;
+  for (let count = 2; tryReaddir(parent).length > 0; count++) parent = `${first}-${count}`;
+  return join(parent, isUsable ? given : "project");
 }
 
 /** Refuses now, while the handoff can still be declined, what could not or must not be written after the release. */

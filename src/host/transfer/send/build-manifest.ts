@@ -3,35 +3,48 @@ import { existsSync, statSync } from "node:fs";
 import { Refusal } from "../../../../sync/refusal";
 import type { Edit } from "../../../agent/history/edits";
 import { type Content, type Copyable, isFile, same, type Version } from "../../../agent/history/version";
+import type { ManifestFile } from "../../../agent/transfer/manifest";
 import { ManifestBuilder } from "../../../agent/transfer/manifest-builder";
 import { isSecretPath } from "../../../task/policy/paths";
 import type { TaskState } from "../../../task/state";
-import { repositoryAround } from "../../git/repository";
 import type { History } from "../../history/history";
 import type { Scope } from "../../history/store/log";
 import { MAX_FILE_BYTES } from "../../history/store/space";
 import type { FolderIndex } from "../../history/watch/folder-index";
 import { contentOf, isRegular, type Seen } from "../../history/watch/seen";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
-import { onDisk, parentOf, parentsOf } from "../../os/file-names";
+import { byPath, onDisk, parentOf, parentsOf } from "../../os/file-names";
 import { hasCode } from "../../os/fs";
 import { privacyIn } from "../../workspace/scope";
 import { digest, isRacy } from "../../workspace/version";
 import { findManifest } from "../manifests";
-import { planOf } from "../receive/apply";
-import { cachedRepository } from "./git";
+import { planOf, type ReceivePlan } from "../receive/apply";
+import type { Reading } from "../repository/read";
+import { ExtraFiles } from "./extra-files";
 import { refuseIfTooLarge } from "./limits";
 import { type Withheld, withheldFrom } from "./others-work";
+import { checkoutsOf, gitLeftBehind, readRepositories } from "./repositories";
 import { excluder, type Listing, listOnce, type Stays, Travelling } from "./travelling";
 
 const MAX_LISTED = 200;
 const MAX_PACKERS = 16;
+
+/** What the user has said for the device that a manifest is for. */
+export interface Wishes {
+  to: string;
+  /** Their own patterns for more files. Unset: that device takes no ignored file. */
+  include?: string[];
+  setup?: string;
+}
 
 class Packer {
   private readonly builder = new ManifestBuilder();
   /** The paths that have changed since the last manifest. Unset before the first. */
   private changed: Set<string> | undefined;
   private readonly stayed = new Map<string, Stays | "withheld">();
+  private readonly extra: ExtraFiles;
+  private repositories = new Map<string, Reading>();
+  private secrets: ManifestFile[] = [];
   private seq = 0;
   private omitted: Listing["omitted"];
 
@@ -39,12 +52,13 @@ class Packer {
     private readonly history: History,
     private readonly scope: Scope,
     readonly travelling: Travelling,
-    private readonly others: { withheld: Withheld; mixed: string[] },
+    private readonly others: { withheld: Withheld; mixed: string[]; arrival?: ReceivePlan },
     /** It is good for as long as this is the same. */
     readonly key: unknown[],
     private readonly index: FolderIndex | undefined,
   ) {
     this.omitted = travelling.listing.omitted;
+    this.extra = new ExtraFiles(travelling);
   }
 
   /** False if the ignore rules now take in or leave out files that have not themselves changed. */
@@ -63,18 +77,33 @@ class Packer {
   }
 
   /** `isDoubted`: a file did not arrive as the last manifest had it, so no stored hash or copy is taken on trust. */
-  async update(isDoubted: boolean): Promise<void> {
+  async update(isDoubted: boolean, { include }: Wishes): Promise<void> {
     const { travelling, history, scope } = this;
     const { files } = travelling.listing;
-    const paths = [...(this.changed ?? files.keys())];
-    if (!this.changed || paths.some((path) => (files.get(path)?.size ?? 0) > MAX_FILE_BYTES))
-      refuseIfTooLarge(travelling.sizes());
+    this.repositories = await readRepositories(history, scope.folder, (path) => travelling.isClosed(path, true));
+    const earlier = this.extra.files;
+    this.extra.refresh(include, this.repositories);
+    const extra = this.extra.files;
+    const paths = [...(this.changed ?? files.keys()), ...earlier.keys().filter((path) => !extra.has(path))];
+    const isLarge = (path: string) => (files.get(path)?.size ?? 0) > MAX_FILE_BYTES;
+    if (!this.changed || paths.some(isLarge) || extra.values().some((seen) => isRegular(seen) && !seen.value))
+      refuseIfTooLarge([
+        ...travelling.sizes(),
+        ...[...extra].map(([path, { size }]): [string, number] => [path, size]),
+      ]);
     this.changed ??= new Set();
     this.changed.clear();
     this.index?.listeners.add(this.changed);
     for (const path of paths.sort()) {
       if (isTimeToYield()) await yieldToLoop();
       await this.updateFile(path, files.get(path), isDoubted);
+    }
+    this.secrets = [];
+    for (const [path, seen] of extra) {
+      if (isTimeToYield()) await yieldToLoop();
+      const version = await this.versionOf(path, seen, isDoubted);
+      if (isFile(version ?? null) && version && isSecretPath(path)) this.secrets.push({ path, version });
+      else this.builder.set(path, version);
     }
     for (const entry of history.log.changesOf(scope, this.seq)) {
       const changes: Edit[] = [];
@@ -89,16 +118,15 @@ class Packer {
     }
   }
 
-  async seal(): Promise<{ manifest: Content; leftBehind: string[] }> {
-    const { folder } = this.scope;
-    const { listing, isExcluded } = this.travelling;
-    const repository = repositoryAround(folder);
-    const own = repository?.top === folder ? await cachedRepository(repository) : undefined;
+  seal({ to, setup }: Wishes): { manifest: Content; leftBehind: string[] } {
+    const { history, scope, repositories, travelling } = this;
+    const { folder } = scope;
+    const { listing } = travelling;
     const isFiltered =
       this.stayed.values().some((why) => why === "excluded") ||
       listing.omitted.values().some((why) => why === "private");
-    const closed = own && isFiltered ? own.tracked.filter((path) => isExcluded(path) || listing.isPrivate(path)) : [];
-    const git = own && { ...own.checkout, absent: [...new Set([...own.checkout.absent, ...closed])] };
+    const isClosed = isFiltered ? (path: string) => travelling.isClosed(path) : undefined;
+    const git = checkoutsOf(history, scope, repositories, this.others.arrival, isClosed);
     const outermost = [...this.stayed].filter(
       ([path]) => !this.stayed.has(parentOf(path)) && this.stayed.get(path) !== "ignored",
     );
@@ -108,18 +136,22 @@ class Packer {
     const behind = [...new Map([...omitted, ...outermost])].sort(([a], [b]) => (a < b ? -1 : 1));
     const heading = { stayed: behind.map(([path]) => path), git, mode: statSync(folder).mode & 0o777 };
     const mixed = this.others.mixed.length > 0 ? this.others.mixed : undefined;
-    const manifest = this.builder.seal({ ...heading, mixed }, (bytes) => this.history.store.add(bytes));
+    const included = this.extra.included.length > 0 ? this.extra.included : undefined;
+    const secrets = this.secrets.length > 0 ? { to, files: this.secrets.sort(byPath) } : undefined;
+    const manifest = this.builder.seal({ ...heading, mixed, included, secrets, setup }, (bytes) =>
+      history.store.add(bytes),
+    );
 
     const rank = ([path, why]: (typeof behind)[number]) =>
       Number(why === "private" || (why === "ignored" && !isSecretPath(path)));
-    const listed = behind.filter(([path]) => !own || path !== ".git").sort((a, b) => rank(a) - rank(b));
+    const goes = ([path, why]: (typeof behind)[number]) =>
+      why === "git" ? repositories.has(parentOf(path)) : included?.includes(path);
+    const listed = behind.filter((one) => !goes(one)).sort((a, b) => rank(a) - rank(b));
     const leftBehind = listed
       .slice(0, MAX_LISTED)
       .map(([path, why]) => `${path.toWellFormed()}${why === "withheld" ? " (not this task's change)" : ""}`);
     if (listed.length > MAX_LISTED) leftBehind.push(`and ${listed.length - MAX_LISTED} more`);
-    if (own) leftBehind.push(".git/hooks", ".git/config");
-    else if (repository) leftBehind.push(repository.gitDir);
-    return { manifest, leftBehind };
+    return { manifest, leftBehind: [...leftBehind, ...gitLeftBehind(folder, repositories)] };
   }
 
   private async updateFile(path: string, seen: Seen | undefined, isDoubted: boolean): Promise<void> {
@@ -175,7 +207,7 @@ function othersIn(history: History, scope: Scope, { terms }: TaskState) {
   // What was deleted in the project, and kept here, does not come back to it.
   for (const { path, before } of isFirst(-2) ? (plan.unexplained ?? []) : [])
     others.withheld.set(path, { version: before });
-  return others;
+  return { ...others, arrival: plan };
 }
 
 const packers = new Map<string, Packer>();
@@ -185,6 +217,7 @@ export function buildManifest(
   history: History,
   state: TaskState,
   workspace: string,
+  wishes: Wishes,
   keep: (manifest: Content) => void,
 ) {
   const { id: task, handoff } = state;
@@ -212,8 +245,8 @@ export function buildManifest(
       ? known
       : new Packer(history, scope, new Travelling(listing, isExcluded), othersIn(history, scope, state), key, index);
     try {
-      await packer.update(isDoubted);
-      const built = await packer.seal();
+      await packer.update(isDoubted, wishes);
+      const built = packer.seal(wishes);
       history.store.commit(() => keep(built.manifest));
       if (index) packers.set(name, packer);
       for (const [old, idle] of [...packers].slice(0, -MAX_PACKERS)) packers.delete(old) && idle.close();

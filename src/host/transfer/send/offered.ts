@@ -17,6 +17,7 @@ export class Offered {
   constructor(
     private readonly storage: Storage,
     private readonly task: string,
+    private readonly peer: string,
   ) {}
 
   /** Throws unless the task has such a manifest here. */
@@ -27,6 +28,7 @@ export class Offered {
     const bytes = isOwn ? store.read({ hash: manifest }) : undefined;
     if (!bytes) throw notOnOffer();
     const root = parseRoot(bytes);
+    if (root.secrets && root.secrets.to !== this.peer) throw notOnOffer();
     const history = new Set(root.history.map(({ hash }) => hash));
     const hashes = [manifest, ...partsOf(root).map(({ hash }) => hash)];
     this.parts = new Map(hashes.map((hash) => [hash, { isFiles: !history.has(hash) }]));

@@ -74,6 +74,11 @@ export class Travelling {
     return !this.isLeftOut(path) || (!!before && !ifAccessible(() => lstatWithin(this.listing.workspace, path)));
   }
 
+  /** Whether it stays behind whatever git says of it. */
+  isClosed(path: string, isFolder = false): boolean {
+    return this.isExcluded(path, isFolder) || this.listing.isPrivate(path);
+  }
+
   /** Every path that travels, with its size. */
   sizes(): [string, number][] {
     const all = [...this.listing.files].filter(([path, seen]) => !this.whyStays(path, seen));
