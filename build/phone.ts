@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { brotliCompressSync } from "node:zlib";
 import { PREFETCHED_PARTS } from "../src/phone/lazy-parts";
+import { checkScripts } from "./browsers";
 
 const SOURCE = join(import.meta.dir, "../src/phone");
 
@@ -26,7 +27,7 @@ const PARTS = {
   owning: "phone/host/runtime.ts",
   review: "task/view/review.ts",
   pickers: "phone/pickers/index.ts",
-  changes: "phone/screens/changes.tsx",
+  changes: "phone/changes/screen.tsx",
   screens: "phone/screens/index.ts",
   markdown: "phone/components/markdown-elements.tsx",
   tokens: "policy/vendor-tokens.ts",
@@ -113,7 +114,9 @@ export async function buildPage(): Promise<{ files: Record<string, PageFile>; la
   const paths = Object.keys(files).filter((path) => !later.includes(path) || prefetched.includes(path));
   // A browser installs a new worker when its bytes change, so they name the version of everything else.
   const shell = { version: Bun.hash(JSON.stringify(files)).toString(36), paths, parts };
-  await add("/sw.js", await bundle("service-worker.ts", { SHELL: JSON.stringify(shell) }));
+  const worker = await bundle("service-worker.ts", { SHELL: JSON.stringify(shell) });
+  await add("/sw.js", worker);
+  checkScripts(await Promise.all([...blobs.map(([, blob]) => blob), scanner, worker].map((blob) => blob.text())));
   return { files, later };
 }
 

@@ -82,8 +82,14 @@ export class Roster {
     return this.ownRole === "admin";
   }
 
+  /** Phones are named for their make, so two that are let in under one name are told apart by the start of the key. */
   name(key: string): string {
-    return this.introduced[key]?.name ?? key.slice(0, 8);
+    const card = this.introduced[key];
+    if (!card) return key.slice(0, 8);
+    const isIn = (one: string) => (one === this.self.key || one in this.allowed) && !this.revoked.includes(one);
+    const isNamesake = (other: typeof card) => other.key !== key && other.name === card.name && isIn(other.key);
+    const isShared = card.kind === "phone" && isIn(key) && Object.values(this.introduced).some(isNamesake);
+    return isShared ? `${card.name}-${key.slice(0, 4)}` : card.name;
   }
 
   standing(key: string): Standing {
@@ -107,7 +113,10 @@ export class Roster {
   /** The keys that a user may mean by a name, an ssh destination or the start of a key. Paired devices hide others. */
   matching(wanted: string, withRevoked = false): string[] {
     const named = Object.values(this.introduced).flatMap(({ key, name }) =>
-      name === wanted || this.allowed[key]?.url === `ssh:${wanted}` || (wanted.length >= 6 && key.startsWith(wanted))
+      name === wanted ||
+      this.name(key) === wanted ||
+      this.allowed[key]?.url === `ssh:${wanted}` ||
+      (wanted.length >= 6 && key.startsWith(wanted))
         ? key
         : [],
     );

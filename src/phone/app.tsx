@@ -63,7 +63,9 @@ function OpenTask({ route }: { route: Extract<Route, { task: string }> }) {
     );
   if (route.screen === "task") return <Conversation task={task} />;
   if (route.screen === "changes")
-    return <LazyScreen key="changes" part={changesPart} draw={({ Changes }) => <Changes task={task} />} />;
+    return (
+      <LazyScreen key="changes" part={changesPart} draw={({ Changes }) => <Changes task={task} first={route.step} />} />
+    );
   if (route.screen === "details")
     return <LazyScreen part={screensPart} draw={({ Details }) => <Details task={task} />} />;
   return <LazyScreen part={screensPart} draw={({ Recovery }) => <Recovery task={task} />} />;

@@ -11,13 +11,12 @@ import { ATTACHMENTS } from "./host/paths";
 import type { PhoneRuntime } from "./host/runtime";
 import { importPart, keep, OWNER_PARTS } from "./lazy-parts";
 import type { Database } from "./platform/database";
+import { reloadOnce } from "./platform/reload";
 import { pickedKey } from "./preferences";
 import { loadVendorTokens } from "./vendor-tokens";
 import { labels } from "./wording";
 
 const ASK_MS = 60 * 60_000;
-/** The page reloads itself no more often than this. */
-const RELOAD_MS = 60_000;
 
 export class HostLoader {
   readonly changed = new Signal();
@@ -76,11 +75,7 @@ export class HostLoader {
     const loading = Promise.all([importPart("owning", () => import("./host/runtime")), loadVendorTokens()]);
     const [code] = await loading.catch((cause) => {
       // After an upgrade the computer serves only the new version's code, and a reload brings the new page.
-      const isDue = Date.now() - Number(sessionStorage.getItem("reloaded")) > RELOAD_MS;
-      if (isDue && device.network?.mesh.links.size) {
-        sessionStorage.setItem("reloaded", String(Date.now()));
-        location.reload();
-      }
+      if (device.network?.mesh.links.size) reloadOnce();
       throw Object.assign(new Refusal(labels.cannotLoad), { cause });
     });
     const { mesh } = await device.connect();

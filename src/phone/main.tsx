@@ -11,6 +11,7 @@ import { Splash } from "./components/layout";
 import { toast } from "./components/toast";
 import { Phone } from "./phone";
 import { Database } from "./platform/database";
+import { reloadOnce } from "./platform/reload";
 import { guardTaps } from "./platform/tap-guard";
 import { followViewport } from "./platform/viewport";
 import { takePairingLink } from "./route";
@@ -77,6 +78,11 @@ async function start(firstLink: string | undefined): Promise<void> {
     showFatal(labels.otherTab, labels.otherTabText, labels.useHere);
     addEventListener("hashchange", () => location.reload());
     document.addEventListener("visibilitychange", () => document.hidden || location.reload());
+  });
+  database.outdated.on(() => {
+    tab.abort();
+    phone?.close();
+    if (!reloadOnce()) showFatal(labels.cannotStart, labels.storageLost, labels.tryAgain);
   });
   phone = await Phone.open(database, report);
   if (signal.aborted) return phone.close();

@@ -3,10 +3,11 @@
 export type Route =
   | { screen: "list" | "settings" | "assistant" }
   | { screen: "new"; from?: string }
-  | { screen: "task" | "details" | "recovery" | "changes"; task: string };
+  | { screen: "task" | "details" | "recovery" | "changes"; task: string; step?: string };
 
 export function hrefOf(route: Route): string {
-  if ("task" in route) return `#task=${route.task}${route.screen === "task" ? "" : `&${route.screen}`}`;
+  if ("task" in route)
+    return `#task=${route.task}${route.screen === "task" ? "" : `&${route.screen}`}${route.step ? `=${route.step}` : ""}`;
   if (route.screen === "new") return `#new=${route.from ?? ""}`;
   return route.screen === "list" ? "#" : `#${route.screen}`;
 }
@@ -15,7 +16,11 @@ export function currentRoute(): Route {
   const fields = new URLSearchParams(location.hash.slice(1));
   const task = fields.get("task");
   if (task)
-    return { screen: (["details", "recovery", "changes"] as const).find((name) => fields.has(name)) ?? "task", task };
+    return {
+      screen: (["details", "recovery", "changes"] as const).find((name) => fields.has(name)) ?? "task",
+      task,
+      step: fields.get("changes") || undefined,
+    };
   if (fields.has("new")) return { screen: "new", from: fields.get("new") || undefined };
   if (fields.has("assistant")) return { screen: "assistant" };
   return { screen: fields.has("settings") ? "settings" : "list" };
@@ -30,7 +35,7 @@ export function takePairingLink(): string | undefined {
 }
 
 export function go(route: Route, how: "push" | "replace" = "push"): void {
-  if (how === "push") history.pushState({ inside: true }, "", hrefOf(route));
+  if (how === "push") history.pushState({ inside: true, from: hrefOf(currentRoute()) }, "", hrefOf(route));
   else history.replaceState(history.state, "", hrefOf(route));
   dispatchEvent(new PopStateEvent("popstate"));
 }
@@ -39,4 +44,10 @@ export function go(route: Route, how: "push" | "replace" = "push"): void {
 export function back(parent: Route): void {
   if (history.state?.inside) history.back();
   else go(parent, "replace");
+}
+
+/** Leaves a screen whose job is done for `route`, without making a second entry for it in the history. */
+export function returnTo(route: Route): void {
+  if (history.state?.from === hrefOf(route)) history.back();
+  else go(route, "replace");
 }

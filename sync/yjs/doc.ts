@@ -54,7 +54,7 @@ export function extend(doc: Y.Doc, entries: Entry[], origin: unknown): void {
  */
 export function firstPart({ entries, lanes }: Replica, stateVector: Uint8Array): { part: Entry[]; isLast: boolean } {
   const vector = decoded("A state vector", () => Y.decodeStateVector(stateVector));
-  const held = new Map(lanes.keys().map((author) => [author, vector.get(clientOf(author)) ?? 0]));
+  const held = new Map([...lanes.keys()].map((author) => [author, vector.get(clientOf(author)) ?? 0]));
   const next = [...lanes].flatMap(([author, lane]) => lane[held.get(author) ?? 0] ?? []);
   const start = Math.min(entries.length, ...next.map((entry) => entries.lastIndexOf(entry)));
   const lacking = entries.slice(start).filter(({ author, seq }) => seq >= (held.get(author) ?? 0));

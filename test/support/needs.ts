@@ -41,6 +41,7 @@ export const PACKAGES: Record<string, string> = {
   tcpdump: "tcpdump",
   tmux: "tmux",
   unshare: "util-linux",
+  WebKitWebDriver: "webkit2gtk-driver",
   xclip: "xclip",
   xdotool: "xdotool",
   xev: "x11-utils",

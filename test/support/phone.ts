@@ -9,6 +9,7 @@ import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import { type BrowserContext, chromium, type Page } from "playwright-core";
+import { missingFeatures } from "../../build/browsers";
 import { certificate, freePort, tlsProxy } from "./tls";
 import { type TestDevice, until, type World } from "./world";
 
@@ -26,6 +27,14 @@ export const PIXEL = {
   ),
 };
 
+/** Takes away what the oldest promised browsers lack of JavaScript's own library, so that every test runs without it. */
+const AS_OLDEST_BROWSER = `for (const name of ${JSON.stringify(missingFeatures().builtins)}) {
+  const [owner, member] = name.split(".");
+  const holder = owner === "TypedArray" ? Object.getPrototypeOf(Uint8Array) : globalThis[owner];
+  if (member) for (const on of [holder, holder?.prototype]) if (on) Reflect.deleteProperty(on, member);
+  if (!member) delete globalThis[owner];
+}`;
+
 export interface PhoneOptions {
   /** More arguments for `baton pair`. */
   flags?: string[];
@@ -38,7 +47,7 @@ export interface PhoneOptions {
 }
 
 /** Forwards to a port on loopback. Cut, it loses everything in silence, as a radio does. */
-async function relayTo(port: number) {
+export async function relayTo(port: number) {
   const sockets = new Set<Socket>();
   let isCut = false;
   const keep = (socket: Socket) => {
@@ -123,6 +132,7 @@ export async function pairPhone(w: World, device: TestDevice, options: PhoneOpti
     launched.setDefaultTimeout(30_000);
     launched.on("weberror", (error) => faults.push(`${error.error()} ${error.error().stack}`));
     launched.on("console", (message) => /Content.Security.Policy/.test(message.text()) && faults.push(message.text()));
+    await launched.addInitScript(AS_OLDEST_BROWSER);
     if (options.before) await launched.addInitScript(options.before);
     return launched;
   }

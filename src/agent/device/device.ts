@@ -144,12 +144,12 @@ export class Device {
 
   presence(): Presence {
     const mesh = this.network?.mesh;
-    const devices = Object.values(this.roster.introduced).map(({ key, name, kind }): Peer => {
+    const devices = Object.values(this.roster.introduced).map(({ key, kind }): Peer => {
       const pass = this.roster.allowed[key];
       const trouble = mesh?.troubles.get(key);
       return {
         key,
-        name,
+        name: this.roster.name(key),
         kind,
         standing: this.roster.standing(key),
         role: key === this.key ? this.roster.ownRole : pass?.role,

@@ -204,9 +204,9 @@ export class Standby {
     void this.copy(id, attempt)
       .catch((error) => {
         attempt.trouble = this.host.masker.text(messageOf(error));
-        // A copy that a handoff overtook is turned down, and is not missed.
+        // A copy that a handoff or a change of standby overtook is turned down, and is not missed.
         const now = taskCache.summaries.get(id);
-        if (link.isOpen && now && this.isCovered(now) && now.status !== "moving")
+        if (link.isOpen && now && this.isCovered(now) && this.chosen === link.peer.key && now.status !== "moving")
           platform.report(`the standby's copy of task ${id}`, error);
       })
       .then(() => {

@@ -142,14 +142,15 @@ export function TextDialog(
     text: string;
     yes: string;
     setText(text: string): void;
-    submit(text: string): unknown;
+    /** Unset if the saved text is all that is wanted. */
+    submit?(text: string): unknown;
     close(): void;
   },
 ) {
   const { text, setText } = props;
   const [busy, act] = useAction();
   const submit = async () => {
-    await props.submit(text);
+    await props.submit?.(text);
     props.close();
   };
   return (
@@ -163,7 +164,12 @@ export function TextDialog(
         value={text}
         onInput={({ currentTarget }) => setText(currentTarget.value)}
       />
-      <button type="button" class="button primary" disabled={busy || text.trim() === ""} onClick={() => act(submit)}>
+      <button
+        type="button"
+        class="button primary"
+        disabled={busy || (props.submit && text.trim() === "")}
+        onClick={() => act(submit)}
+      >
         {props.yes}
       </button>
     </Dialog>

@@ -73,7 +73,7 @@ async function stage(context: HostContext, state: TaskState, manifest: Artifact,
   const cached = Promise.all([keep(...OWNER_PARTS), workerInstalled()]);
   cached.catch(() => {});
   // Not awaited: some browsers prompt the user, and a handoff must not need a tap.
-  void navigator.storage.persist();
+  void navigator.storage?.persist();
   const list = await workspace.fetchList(manifest, remote).catch((error) => {
     throw error instanceof Refusal && error.code === "full" ? new Refusal(words.noRoom(megabytes(SPARE_BYTES))) : error;
   });
@@ -91,7 +91,8 @@ async function stage(context: HostContext, state: TaskState, manifest: Artifact,
   );
   const missing = workspace.missing(taken);
   const bytes = missing.reduce((sum, { size }) => sum + size, SPARE_BYTES);
-  const { quota = Infinity, usage = 0 } = await navigator.storage.estimate();
+  // Safari 16 gives no estimate. A full storage then shows when the files are written.
+  const { quota = Infinity, usage = 0 } = (await navigator.storage?.estimate?.()) ?? {};
   const full = () => new Refusal(words.noRoom(megabytes(bytes)));
   if (quota - usage < bytes) throw full();
   await workspace.fetch(missing, remote).catch((error) => {
@@ -105,7 +106,7 @@ async function stage(context: HostContext, state: TaskState, manifest: Artifact,
   const notes = [
     isWhole ? said.allFiles(files.length) : said.someFiles(taken.length, files.length, owner.peer.name),
     said.lacks,
-    ...((await navigator.storage.persisted()) ? [] : [words.mayEvict]),
+    ...((await navigator.storage?.persisted()) ? [] : [words.mayEvict]),
   ];
   return { workspace: ROOT, notes };
 }

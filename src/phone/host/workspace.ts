@@ -77,8 +77,8 @@ export class Workspace {
   static async open(database: Database, task: string): Promise<Workspace> {
     const workspace = new Workspace(database, task);
     const [keys, lines] = await Promise.all([
-      database.reader.getAllKeys("blobs", within(workspace.files)),
-      database.reader.getAll("blobs", within(workspace.log)),
+      database.read((db) => db.getAllKeys("blobs", within(workspace.files))),
+      database.read((db) => db.getAll("blobs", within(workspace.log))),
     ]);
     workspace.held = new Set(keys.map(([, hash]) => hash));
     const log = lines.map((line) => Line.parse(JSON.parse(text(new Uint8Array(line)))));
@@ -114,7 +114,7 @@ export class Workspace {
   async read(hash: string): Promise<Bytes | undefined> {
     const made = this.packs.find(({ parts }) => parts?.has(hash))?.parts?.get(hash);
     if (made) return made;
-    const buffer = await this.database.reader.get("blobs", [this.files, hash]);
+    const buffer = await this.database.read((db) => db.get("blobs", [this.files, hash]));
     return buffer && new Uint8Array(buffer);
   }
 
@@ -145,7 +145,9 @@ export class Workspace {
     return [...new Map(files.map((file) => [file.hash, file])).values()].filter(({ hash }) => !this.held.has(hash));
   }
 
+  /** Stores every file that arrives as the manifest has it, and only then throws for one that did not. */
   async fetch(files: Named[], remote: Remote): Promise<void> {
+    let changed: Named | undefined;
     const wanted = this.missing(files).map((file) => ({ ...file, offset: 0, pieces: [] as Uint8Array[] }));
     const whole: typeof wanted = [];
     await remote.pull(wanted, {
@@ -160,10 +162,10 @@ export class Workspace {
         });
         const arrived = await Promise.all(checked);
         await this.store(new Map(arrived.flatMap(({ file, bytes, isSound }) => (isSound ? [[file.hash, bytes]] : []))));
-        const changed = arrived.find(({ isSound }) => !isSound);
-        if (changed) throw remote.changed(changed.file);
+        changed ??= arrived.find(({ isSound }) => !isSound)?.file;
       },
     });
+    if (changed) throw remote.changed(changed);
   }
 
   /**

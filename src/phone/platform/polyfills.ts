@@ -39,12 +39,12 @@ polyfill(Map, {
   },
 });
 
-polyfill(URL, {
-  canParse(url: string) {
-    try {
-      return Boolean(new URL(url));
-    } catch {
-      return false;
-    }
-  },
-});
+function parse(url: string, base?: string): URL | null {
+  try {
+    return new URL(url, base);
+  } catch {
+    return null;
+  }
+}
+
+polyfill(URL, { parse, canParse: (url: string, base?: string) => parse(url, base) !== null });

@@ -24,7 +24,6 @@ function paginate(rows: Row[]): Row[][] {
 }
 
 export function storeIn(database: Database): Store {
-  const { reader } = database;
   return {
     append: (task, rows, heads) =>
       database.write(async (writing) => {
@@ -39,8 +38,8 @@ export function storeIn(database: Database): Store {
           tasks.put({ task, heads, summary: stored?.summary ?? null }, task),
         ]);
       }),
-    rows: async (task) => (await reader.getAll("pages", within(task))).flat(),
-    tasks: () => reader.getAll("tasks"),
+    rows: async (task) => (await database.read((db) => db.getAll("pages", within(task)))).flat(),
+    tasks: () => database.read((db) => db.getAll("tasks")),
     summarize: (task, summary) =>
       database.write(async (writing) => {
         const stored = await writing.objectStore("tasks").get(task);
@@ -56,7 +55,7 @@ export function storeIn(database: Database): Store {
         const stored = await writing.objectStore("tasks").get(task);
         if (stored) await writing.objectStore("tasks").put({ ...stored, summary: null }, task);
       }),
-    get: (key) => reader.get("values", key),
+    get: (key) => database.read((db) => db.get("values", key)),
     set: (key, value) => database.write((writing) => writing.objectStore("values").put(value, key)),
   };
 }
@@ -81,7 +80,7 @@ export function blobsIn(database: Database, crypto: Crypto): Blobs {
     },
     async read(task, hash, offset = 0, length = Infinity) {
       const held = recent?.task === task && recent.hash === hash ? recent.buffer : undefined;
-      const buffer = held ?? (await database.reader.get("blobs", [task, hash]));
+      const buffer = held ?? (await database.read((db) => db.get("blobs", [task, hash])));
       if (!buffer) return undefined;
       recent = { task, hash, buffer };
       return new Uint8Array(buffer).subarray(offset, offset + length);

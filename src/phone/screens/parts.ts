@@ -2,4 +2,4 @@
 import { lazyPart } from "../components/lazy";
 
 export const screensPart = lazyPart("screens", () => import("./index"));
-export const changesPart = lazyPart("changes", () => import("./changes"));
+export const changesPart = lazyPart("changes", () => import("../changes/screen"));

@@ -48,7 +48,7 @@ export function Settings({ pair }: { pair: Pair }) {
           <PairForm pair={pair} />
         </Group>
         <Group title={labels.thisPhone} note={isSecureContext ? undefined : labels.plainHttp}>
-          <Fact label={self.card.name} value={shortId(self.card.key)} />
+          <Fact label={phone.device.roster.name(self.card.key)} value={shortId(self.card.key)} />
           <ConfirmedAction
             label={labels.deleteKey}
             text={labels.deleteKeyText + warning}

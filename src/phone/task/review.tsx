@@ -1,8 +1,10 @@
 /** A finished task's review. Its code is fetched when the first is shown. */
 import { useMemo } from "preact/hooks";
-import { REVERTED_WORDING } from "../../task/wording/reverted";
+import { visible } from "../../task/plain";
 import { Fact, Group, RouteLink } from "../components/layout";
 import { lazyPart } from "../components/lazy";
+import { changesPart } from "../screens/parts";
+import { labels } from "../wording";
 import type { TaskProps } from "./props";
 
 const reviewPart = lazyPart("review", () => import("../../task/view/review"));
@@ -12,16 +14,20 @@ export function Review({ state }: Pick<TaskProps, "state">) {
   // Offline it may not load. The timeline above has the same facts meanwhile.
   const { module } = reviewPart.use(isOver);
   const review = useMemo(() => module?.reviewOf(state), [module, state.timeline, state.head]);
+  // So that it opens at once.
+  changesPart.use(!!review?.changes.length);
   const shown = review && module?.showReview(review, state.language);
   if (!shown || shown.isEmpty) return null;
+  const [changes, ...others] = shown.rows;
   return (
     <Group title={shown.title}>
-      {shown.rows.map(({ label, lines }) => (
+      <RouteLink to={{ screen: "changes", task: state.id }} class="row stacked review-changes">
+        <strong>{labels.seeChanges(review.changes.length)}</strong>
+        <small>{visible(changes?.lines.join("\n") || shown.none)}</small>
+      </RouteLink>
+      {others.map(({ label, lines }) => (
         <Fact key={label} label={label} value={lines.join("\n") || shown.none} />
       ))}
-      <RouteLink to={{ screen: "changes", task: state.id }} class="row action">
-        {REVERTED_WORDING[state.language].changes}
-      </RouteLink>
     </Group>
   );
 }

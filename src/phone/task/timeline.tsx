@@ -2,6 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { isQuietHook } from "../../task/hooks";
+import { changesOf } from "../../task/changes";
 import { oneLine, plain, visible } from "../../task/plain";
 import type { Rec } from "../../task/records";
 import {
@@ -16,12 +17,14 @@ import {
 } from "../../task/state";
 import { traitsOf } from "../../task/step-traits";
 import { showCard } from "../../task/view/card";
+import { listed } from "../../task/view/environment-change";
 import { fallbackLine } from "../../task/view/model-lines";
 import { constraintsOf, nameOf, outcomeLine, relayLine, runLine } from "../../task/view/status-lines";
 import { WORDING } from "../../task/wording";
 import { Code } from "../components/code";
 import { StoredFile } from "../components/files";
 import { Icon, type IconName } from "../components/icon";
+import { RouteLink } from "../components/layout";
 import { Markdown } from "../components/markdown";
 import { inWorkspace, labels, timeOf } from "../wording";
 import { phoneEventLine } from "./advice";
@@ -174,9 +177,21 @@ export function StepRow({ step, state, presence, opened = false }: TaskProps & {
       {open && (
         <div class="inside">
           {receipt?.body?.output && <Code text={plain(receipt.body.output)} diff={step.tool === "edit"} />}
+          <StepChanges task={state.id} step={step} />
           <p class="meta">{plain(facts().join(" · "))}</p>
         </div>
       )}
     </div>
+  );
+}
+
+function StepChanges({ task, step }: { task: string; step: Step }) {
+  const paths = changesOf(step).map(({ path }) => path);
+  if (paths.length === 0) return null;
+  return (
+    <RouteLink to={{ screen: "changes", task, step: step.id }} class="stacked review-changes">
+      <strong>{labels.seeChanges(paths.length)}</strong>
+      <small>{visible(listed(paths))}</small>
+    </RouteLink>
   );
 }

@@ -17,6 +17,7 @@ export const en = {
   tryAgain: "Try again",
   cannotLoadScreen: "This screen could not be loaded. It opens when your computer is in reach.",
   cannotStart: "baton could not start",
+  storageLost: "The browser keeps closing baton's storage. If trying again does not help, restart the browser.",
   otherTab: "baton is open in another tab",
   otherTabText: "One tab works at a time. Nothing you typed is lost.",
   useHere: "Use it here",
@@ -145,6 +146,7 @@ export const en = {
     retry: "retried on the user's word",
     grant: "covered by a grant",
   },
+  seeChanges: (files: number) => `Changes (${files})`,
   lastOutput: (time: string) => `Last output at ${time}`,
 
   recover: "Review",

@@ -19,6 +19,7 @@ export const ko: typeof en = {
   tryAgain: "다시 시도",
   cannotLoadScreen: "이 화면을 불러오지 못했습니다. 컴퓨터에 연결되면 열립니다.",
   cannotStart: "baton을 시작할 수 없습니다",
+  storageLost: "브라우저가 baton의 저장소를 계속 닫습니다. 다시 시도해도 안 되면 브라우저를 다시 시작하세요.",
   otherTab: "baton이 다른 탭에 열려 있습니다",
   otherTabText: "한 번에 한 탭만 동작합니다. 입력한 내용은 그대로 있습니다.",
   useHere: "여기에서 사용",
@@ -148,6 +149,7 @@ export const ko: typeof en = {
     retry: "사용자 요청으로 재시도",
     grant: "작업 허용 범위",
   },
+  seeChanges: (files) => `변경 사항 (${files})`,
   lastOutput: (time) => `마지막 출력: ${time}`,
 
   recover: "살펴보기",

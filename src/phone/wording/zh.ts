@@ -19,6 +19,7 @@ export const zh: typeof en = {
   tryAgain: "重试",
   cannotLoadScreen: "无法加载此页面。连上电脑后会自动打开。",
   cannotStart: "baton 无法启动",
+  storageLost: "浏览器反复关闭 baton 的存储。如果重试无效，请重启浏览器。",
   otherTab: "baton 已在另一个标签页打开",
   otherTabText: "同一时间只有一个标签页工作。你输入的内容不会丢失。",
   useHere: "在这里使用",
@@ -145,6 +146,7 @@ export const zh: typeof en = {
     retry: "按用户要求重试",
     grant: "在授权范围内",
   },
+  seeChanges: (files) => `改动（${files}）`,
   lastOutput: (time) => `最后输出：${time}`,
 
   recover: "查看",

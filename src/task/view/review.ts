@@ -10,7 +10,7 @@ const MAX_LINES = 8;
 const brief = (step: Step) => ({ step: step.id, run: step.call.run.id, tool: step.tool, title: titleOf(step) });
 
 /** Each file once, as the task left it. One that came and went is left out, as is what an undo or a conflict dropped. */
-function netChanges({ timeline }: TaskState): Change[] {
+export function netChanges({ timeline }: TaskState): Change[] {
   const standing = (item: Item) =>
     item.kind === "event" &&
     (item.record.kind === "reverted" || item.record.kind === "claim") &&
@@ -116,7 +116,13 @@ export function showReview(review: Review, language: TaskState["language"]): Sho
     return { label, lines: [...items.slice(0, MAX_LINES).map(line), ...more], warns: warns && items.length > 0 };
   };
   const rows = [
-    row(words.changes, false, changes, ({ path, how }) => words.how[how](path)),
+    // Deletions come first, so that none hides behind "and more".
+    row(
+      words.changes,
+      false,
+      changes.toSorted((a, b) => Number(b.how === "deleted") - Number(a.how === "deleted")),
+      ({ path, how }) => words.how[how](path),
+    ),
     ...(otherEffects.length > 0 ? [row(words.otherEffects, false, otherEffects, what)] : []),
     row(words.unknown, true, unknownOutcomes, (step) => `${what(step)} (${words.settled[step.settled ?? "open"]})`),
     row(words.drift, scopeDrift.refused.length > 0, [...scopeDrift.refused, ...scopeDrift.spare], (drift) =>

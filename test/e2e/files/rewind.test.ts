@@ -122,7 +122,7 @@ test("the phone shows a turn's diff, rewinds it, and brings it back", async () =
   await phone.follow("Changes");
   await page.getByLabel("Changes").selectOption({ label: "Turn 2: put two" });
   await page.getByText("changed a").click();
-  await phone.sees("+two");
+  await page.locator(".lines .added", { hasText: "two" }).waitFor();
   await phone.tap("Files and conversation");
   await phone.sees("Restore a");
   await phone.tap("Confirm");

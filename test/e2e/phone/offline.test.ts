@@ -58,7 +58,7 @@ test.concurrent("what was done offline survives closing the browser, and arrives
   await phone.page.locator(".status.stopped").waitFor();
 });
 
-test.concurrent("on plain HTTP in an older browser, a tab that never heard of a newer one still cannot write", async () => {
+test.concurrent("on plain HTTP, a tab that never heard of a newer one still cannot write", async () => {
   await using w = await world();
   const laptop = w.device("laptop");
   w.model.script(hang());
@@ -66,11 +66,6 @@ test.concurrent("on plain HTTP in an older browser, a tab that never heard of a 
   await using phone = await pairPhone(w, laptop, {
     host: PLAIN_HOST,
     before: () => {
-      for (const name of ["toHex", "toBase64"]) Reflect.deleteProperty(Uint8Array.prototype, name);
-      for (const name of ["fromHex", "fromBase64"]) Reflect.deleteProperty(Uint8Array, name);
-      Reflect.deleteProperty(Promise, "withResolvers");
-      Reflect.deleteProperty(Map, "groupBy");
-      Reflect.deleteProperty(URL, "canParse");
       BroadcastChannel.prototype.postMessage = () => {};
     },
   });

@@ -1,0 +1,247 @@
+/** A task's changes to files, in all or by turn or step, and what to do about them: comment, revert, rewind or commit. */
+import { useRef, useState } from "preact/hooks";
+import { askFiles } from "../../agent/device/file-calls";
+import type { Task } from "../../agent/device/loaded-task";
+import { type Change, changesOf } from "../../task/changes";
+import type { DiffScope, FileDiff } from "../../task/messages/files";
+import { oneLine, visible } from "../../task/plain";
+import type { Revert } from "../../task/records";
+import { isAtRest, isCommand, titleOf } from "../../task/state";
+import { turnsOf } from "../../task/turns";
+import { listed } from "../../task/view/environment-change";
+import { authorLine } from "../../task/view/revert";
+import { netChanges } from "../../task/view/review";
+import { FILES_WORDING } from "../../task/wording/files";
+import { REVERTED_WORDING } from "../../task/wording/reverted";
+import { Code } from "../components/code";
+import { useAction, useLoaded, usePhone } from "../components/hooks";
+import { Icon } from "../components/icon";
+import { Group, Screen, TextDialog } from "../components/layout";
+import { useSaved } from "../components/saved";
+import { draftKey } from "../platform/database";
+import { returnTo } from "../route";
+import { labels, shownState, timeOf } from "../wording";
+import { commentsMessage, type Place, useComments } from "./comments";
+import { FileRow } from "./file-row";
+import { RevertDialog } from "./revert-dialog";
+import { CHANGES_WORDING, words } from "./wording";
+
+const MAX_ROWS = 100;
+const PAGE_FILES = 300;
+const FILTER_FROM_FILES = 20;
+
+const byName = ({ path, how }: Change): FileDiff => ({ path, change: how === "changed" ? "modified" : how, patch: "" });
+
+/** `first` is the id of the step to show first. */
+export function Changes({ task, first = "" }: { task: Task; first?: string }) {
+  const phone = usePhone();
+  const { device } = phone;
+  const state = shownState(task);
+  const { language } = state;
+  const { owner } = state.term;
+  const { label } = FILES_WORDING[language];
+  const title = REVERTED_WORDING[language].changes;
+  const [chosen, choose] = useState(first);
+  const [filter, setFilter] = useState("");
+  const [most, setMost] = useState(PAGE_FILES);
+  const [reverting, setReverting] = useState<{ title: string; revert: Revert }>();
+  const [commenting, setCommenting] = useState<Place>();
+  const comments = useComments(task.id);
+  const [busy, act] = useAction();
+  const turns = turnsOf(state);
+  const turn = turns.findIndex(({ id }) => id === chosen) + 1;
+  const steps = state.steps.filter((step) => changesOf(step).length > 0);
+  const step = steps.find(({ id }) => id === chosen);
+  const scope: DiffScope = turn ? { turn } : { step: step?.id };
+  const news = [state.steps.findLast(({ receipt }) => receipt)?.id, state.reverts.length, phone.isLinked(owner)];
+  const diff = useLoaded(
+    async () => ({ chosen, files: await askFiles(device, state, "diff", { task: task.id, language, ...scope }) }),
+    [chosen, ...news],
+  );
+  // What is being read stays on the screen while it is fetched anew, and if the link drops.
+  const last = useRef(diff.value);
+  last.current = diff.value ?? last.current;
+  const loaded = last.current?.chosen === chosen ? last.current.files : undefined;
+  const isAway = !!diff.error && !phone.isLinked(owner);
+  const files = loaded ?? (isAway && !turn ? (step ? changesOf(step) : netChanges(state)).map(byName) : undefined);
+  const found = (files ?? [])
+    .filter(({ path }) => path.toLowerCase().includes(filter.trim().toLowerCase()))
+    .sort((a, b) => Number(b.change === "deleted") - Number(a.change === "deleted"));
+  const replaced = useLoaded(
+    async () => diff.value && askFiles(device, state, "replaced", { task: task.id, language }),
+    [diff.value],
+  );
+
+  const steers = phone.maySteer(owner) && !state.frozen;
+  const talks = steers && !isCommand(state);
+  const reverts = steers && isAtRest(state) && !diff.error;
+  const isWhole = !turn && !step;
+  const revertRow = (title: string, revert: Revert, detail?: string) => (
+    <button
+      key={revert.entry ?? title}
+      type="button"
+      class="row action"
+      onClick={() => setReverting({ title, revert })}
+    >
+      <span class="stacked">
+        <span>{title}</span>
+        {detail && <small>{detail}</small>}
+      </span>
+    </button>
+  );
+  const undo = { files: true, conversation: false };
+  const say = async (text: string, onStored: () => void) => {
+    await phone.send(task.id, { kind: "send", text, queue: true });
+    onStored();
+    returnTo({ screen: "task", task: task.id });
+  };
+  return (
+    <Screen
+      title={title}
+      subtitle={files && <p>{words.files(files.length)}</p>}
+      parent={{ screen: "task", task: task.id }}
+    >
+      <div class="page changes">
+        <select
+          class="field"
+          aria-label={title}
+          value={isWhole ? "" : chosen}
+          onChange={({ currentTarget }) => choose(currentTarget.value)}
+        >
+          <option value="">{label.wholeTask}</option>
+          {turns.map(({ id, text }, at) => (
+            <option key={id} value={id}>
+              {label.turn(at + 1, oneLine(text, 40))}
+            </option>
+          ))}
+          {steps
+            .filter((one, at) => one === step || at >= steps.length - MAX_ROWS)
+            .map((one) => (
+              <option key={one.id} value={one.id}>{`${one.tool} ${oneLine(titleOf(one), 40)}`}</option>
+            ))}
+        </select>
+        {((files?.length ?? 0) >= FILTER_FROM_FILES || filter) && (
+          <input
+            class="field"
+            type="search"
+            aria-label={words.filter}
+            placeholder={words.filter}
+            value={filter}
+            onInput={({ currentTarget }) => setFilter(currentTarget.value)}
+          />
+        )}
+        {diff.error && !(isAway && loaded) && (
+          <p class="callout" role="alert">
+            {isAway ? words.onlyNames(device.roster.name(owner)) : diff.error}
+          </p>
+        )}
+        {!files && !diff.error && <Icon name="working" />}
+        <Group note={talks && loaded?.length ? words.hint : undefined}>
+          {files && found.length === 0 && <p class="row muted">{labels.none}</p>}
+          {found.slice(0, most).map((one) => (
+            <FileRow
+              key={`${chosen} ${one.doubted} ${one.path}`}
+              diff={one}
+              comments={comments}
+              comment={talks ? setCommenting : undefined}
+            >
+              {reverts &&
+                !step &&
+                revertRow(turn ? words.revertFileSince : words.revertFile, {
+                  ...undo,
+                  turn: turn ? chosen : undefined,
+                  only: [one.path.replace(/\/$/, "")],
+                  all: one.doubted,
+                })}
+            </FileRow>
+          ))}
+          {found.length > most && (
+            <button type="button" class="row action" onClick={() => setMost(most * 3)}>
+              {labels.showMore}
+            </button>
+          )}
+        </Group>
+        {isWhole && !!files?.length && steers && (
+          <Group note={isAtRest(state) ? undefined : words.stopFirst}>
+            {talks && state.term.environment?.body?.branch && <CommitRequest task={task} say={say} />}
+            {reverts && revertRow(label.undo, undo)}
+            {reverts && files.some(({ doubted }) => doubted) && revertRow(words.undoAll, { ...undo, all: true })}
+          </Group>
+        )}
+        {reverts && turn > 0 && !isCommand(state) && (
+          <Group title={label.rewind}>
+            {(["both", "files", "conversation"] as const).map((what) =>
+              revertRow(label[what], { turn: chosen, files: what !== "conversation", conversation: what !== "files" }),
+            )}
+          </Group>
+        )}
+        {reverts && isWhole && !!replaced.value?.length && (
+          <Group title={label.replaced}>
+            {replaced.value
+              .slice(0, MAX_ROWS)
+              .map((row) =>
+                revertRow(
+                  visible(listed(row.paths)),
+                  { ...undo, entry: row.id },
+                  `${visible(authorLine(row, state, language))} · ${timeOf(row.at)}`,
+                ),
+              )}
+          </Group>
+        )}
+      </div>
+      {talks && comments.written.length > 0 && (
+        <div class="strip">
+          <p>{visible(listed(comments.written.map(({ path, number }) => `${path}:${number}`)))}</p>
+          <button
+            type="button"
+            class="button small primary"
+            disabled={busy}
+            onClick={() => act(() => say(commentsMessage(comments.written, task.state.language), comments.clear))}
+          >
+            {words.sendComments(comments.written.length)}
+          </button>
+        </div>
+      )}
+      {commenting && (
+        <TextDialog
+          title={words.commentOn(`${commenting.path}:${commenting.number}`)}
+          text={comments.at(commenting)}
+          setText={(text) => comments.set(commenting, text)}
+          yes={words.keepComment}
+          close={() => setCommenting(undefined)}
+        >
+          <Code text={visible(oneLine(commenting.quoted, 200))} />
+        </TextDialog>
+      )}
+      {reverting && <RevertDialog task={task} {...reverting} close={() => setReverting(undefined)} />}
+    </Screen>
+  );
+}
+
+/** The agent commits, as a step like any other, so that the user's hooks, signing and approvals apply. */
+function CommitRequest({ task, say }: { task: Task; say(text: string, onStored: () => void): Promise<void> }) {
+  const [isOpen, setOpen] = useState(false);
+  const [edited, save] = useSaved(`${draftKey(task.id)} commit`);
+  const [isTouched, setTouched] = useState(false);
+  const setText = (text: string) => {
+    setTouched(true);
+    save(text);
+  };
+  return (
+    <>
+      <button type="button" class="row action" onClick={() => setOpen(true)}>
+        {words.commit}
+      </button>
+      {isOpen && (
+        <TextDialog
+          title={words.commit}
+          text={edited || (isTouched ? "" : CHANGES_WORDING[task.state.language].commitRequest)}
+          setText={setText}
+          yes={labels.send}
+          submit={(text) => say(text, () => save(""))}
+          close={() => setOpen(false)}
+        />
+      )}
+    </>
+  );
+}
