@@ -387,5 +387,5 @@ export interface Host {
   /** Puts an attached file where the task's tools can read it, and returns its path. */
   attach(task: string, name: string, bytes: Bytes): Promise<string>;
   /** Deletes what the host keeps for a task beyond its records and blobs. Never touches a workspace. */
-  erase(task: string, what: Erasable): Promise<void>;
+  erase(task: string, what: Erasable, inputs: string[]): Promise<void>;
 }

@@ -1,18 +1,21 @@
 /** The root component: shows the screen that the route names. */
 
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { hasEnded } from "../task/state";
 import { PhoneContext, usePhone, useSignal, useTask } from "./components/hooks";
 import { Screen, Splash } from "./components/layout";
-import { LazyScreen } from "./components/lazy";
+import { LazyScreen, lazyPart } from "./components/lazy";
 import { markdownPart } from "./components/markdown";
 import { Toasts } from "./components/toast";
 import type { Phone } from "./phone";
 import { currentRoute, type Route } from "./route";
 import { List } from "./screens/list";
 import { type Pair, Welcome } from "./screens/pairing";
-import { changesPart, screensPart } from "./screens/parts";
 import { Conversation } from "./task/conversation";
 import { labels } from "./wording";
+
+const screensPart = lazyPart("screens", () => import("./screens"));
+const changesPart = lazyPart("changes", () => import("./changes/screen"));
 
 export function App({ phone, pair }: { phone: Phone; pair: Pair }) {
   return (
@@ -55,6 +58,8 @@ function Router({ pair }: { pair: Pair }) {
 function OpenTask({ route }: { route: Extract<Route, { task: string }> }) {
   const known = usePhone().device.taskCache.summaries.get(route.task);
   const task = useTask(known?.id);
+  // So that it opens at once, and offline.
+  changesPart.use(!!known && hasEnded(known));
   if (!task)
     return (
       <Screen title={known?.goal ?? labels.task} parent={{ screen: "list" }}>

@@ -14,11 +14,11 @@ export interface Change {
 }
 
 /** A file tool says so beforehand. For any other, the workspace was compared before and after. */
-export function changesOf({ intent, receipt, outcome }: Step): Change[] {
+export function changesOf({ intent, receipt, interrupted, outcome }: Step): Change[] {
   const check = intent?.body?.check;
   if (typeof check === "object")
     return outcome === "ok" ? [{ path: check.after.path, how: check.before.hash === null ? "added" : "changed" }] : [];
-  const changes = receipt?.ctl.changes ? receipt.body?.changes : undefined;
+  const changes = receipt?.ctl.changes ? receipt.body?.changes : interrupted?.body?.changes;
   return changes ? listChanges(changes) : [];
 }
 

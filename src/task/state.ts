@@ -92,6 +92,8 @@ export interface Step {
   intent?: Rec<"intent">;
   receipt?: Rec<"receipt">;
   outcome: Outcome | "running" | "unknown";
+  /** Set if a crash cut it short. */
+  interrupted?: Rec<"interrupted">;
   settled?: Rec<"resolve">;
   /** It was allowed more hosts while it ran. */
   isWidened?: boolean;

@@ -35,12 +35,9 @@ async function chromium(w: World): Promise<Engine> {
   };
 }
 
-function descendantsOf(pid: number): { pid: number; name: string }[] {
-  const lines = Bun.spawnSync(["ps", "--ppid", String(pid), "-o", "pid=,comm="]).stdout.toString();
-  return [...lines.matchAll(/(\d+) (.*)/g)].flatMap(([, id, name]) => [
-    { pid: Number(id), name },
-    ...descendantsOf(Number(id)),
-  ]);
+function descendantsOf(pid: string): string[] {
+  const children = Bun.spawnSync(["ps", "--ppid", pid, "-o", "pid="]).stdout.toString().match(/\d+/g) ?? [];
+  return children.flatMap((child) => [child, ...descendantsOf(child)]);
 }
 
 async function webkit(w: World): Promise<Engine> {
@@ -59,7 +56,7 @@ async function webkit(w: World): Promise<Engine> {
     stdio: ["ignore", "ignore", "ignore"],
   });
   const close = async () => {
-    const children = descendantsOf(driver.pid).map(({ pid }) => String(pid));
+    const children = descendantsOf(String(driver.pid));
     if (children.length > 0) Bun.spawnSync(["kill", "-9", ...children]);
     for (const child of [driver, display]) child.kill();
     await Promise.all([driver.exited, display.exited]);
@@ -92,12 +89,8 @@ async function webkit(w: World): Promise<Engine> {
     evaluate: (expression) => command(`${session}/execute/sync`, { script: `return ${expression}`, args: [] }),
     click: (xpath) => use(xpath, "click"),
     type: (xpath, text) => use(xpath, "value", { text }),
-    // As iOS ends it in the background. It holds the database, which here is in its memory.
-    async evict() {
-      const storage = descendantsOf(driver.pid).find(({ name }) => name.startsWith("WebKitNetwork"));
-      if (!storage) throw new Error("WebKit has no storage process");
-      process.kill(storage.pid, "SIGKILL");
-    },
+    // The driver has no command for it, and ends the session if the storage process is killed.
+    evict: () => command(`${session}/execute/sync`, { script: 'indexedDB.deleteDatabase("baton")', args: [] }),
     close,
   };
 }

@@ -36,6 +36,9 @@ export function steers({ roster }: Pick<Device, "roster">, key: string): boolean
 }
 
 export class AssistantActions {
+  /** The hashes of the requests that it has written. */
+  readonly requests: string[] = [];
+
   constructor(
     private readonly device: Observer & Pick<Device, "roster" | "taskCache" | "request">,
     private readonly speaker: Speaker,
@@ -115,6 +118,7 @@ export class AssistantActions {
     if (speaker.key !== device.key && owner !== device.key)
       throw new Refusal(`That task runs on ${ownerName}. Open the task itself, or ask the assistant there.`);
     const request = await device.request(id, command, speaker.key);
+    this.requests.push(request);
     return (await device.taskCache.with(id, (task) => awaitOwner(device, task, request))) ? undefined : ownerName;
   }
 }

@@ -5,6 +5,7 @@ import { memoizeIn } from "../../../sync/memoize";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { SerialQueue } from "../../../sync/serial-queue";
 import { until } from "../../../sync/signal";
+import { shortId } from "../../task/commands";
 import { languageOf } from "../../task/language";
 import {
   type AssistantLog,
@@ -167,7 +168,15 @@ export class Assistant {
     const save = () => {
       // The message may be about any task that its speaker sees, whether or not the model looks.
       entry.confined ||= visible.seesUnshared();
-      return transcript.put({ ...entry, secrets: [...visible.privateRead] }, cleared);
+      return transcript.put(
+        {
+          ...entry,
+          secrets: [...visible.privateRead],
+          listed: [...visible.listed].map(shortId),
+          read: [...visible.read],
+        },
+        cleared,
+      );
     };
     queue.waiting++;
     this.thinking.add(entry.id);
@@ -181,7 +190,7 @@ export class Assistant {
       queue.waiting--;
       this.thinking.delete(entry.id);
     }
-    const failure = { state: "failed", reply: ASSISTANT_WORDING[entry.language].cleared };
+    const failure = { state: "failed", reply: ASSISTANT_WORDING[entry.language].cutOff };
     return Exchange.parse(cleared.aborted ? { ...entry, ...failure } : entry);
   }
 
@@ -200,7 +209,9 @@ export class Assistant {
       entry.acts.push({ ...act, text: masker.text(act.text) });
       return save();
     };
-    const deps = { visible, record, actions: new AssistantActions(device, speaker, visible, entry.language, screen) };
+    const actions = new AssistantActions(device, speaker, visible, entry.language, screen);
+    entry.inputs = actions.requests;
+    const deps = { visible, record, actions };
     const late = new AbortController();
     const cancel = device.platform.clock.after(TURN_MS, () => late.abort());
     const signal = AbortSignal.any([cleared, late.signal]);

@@ -39,6 +39,9 @@ function wordPattern(word: string): RegExp {
 export class VisibleTasks {
   /** The private tasks that it has shown whole. */
   readonly privateRead = new Set<string>();
+  /** The tasks whose goals it has shown, and those whose records it has, so that forgetting one finds the exchange. */
+  readonly listed = new Set<string>();
+  readonly read = new Set<string>();
 
   /** A model is shown a private task's content only by `detail`, so that baton knows when it might repeat some. */
   constructor(
@@ -143,6 +146,7 @@ export class VisibleTasks {
         "That task uses another provider than yours, so you are not shown it. The user can open it, or type /status.",
       );
     if (task.private) this.privateRead.add(task.id);
+    this.read.add(task.id);
     const view = await device.taskCache.with(task.id, ({ state }) =>
       viewOf(state, this.presence(), device.platform.clock.now()),
     );
@@ -198,6 +202,7 @@ export class VisibleTasks {
   }
 
   private goalOf(task: Summary): string {
+    this.listed.add(task.id);
     return this.isWithheld(task) ? WITHHELD_GOAL : this.isHidden(task) ? PRIVATE_GOAL : task.goal;
   }
 

@@ -66,7 +66,7 @@ export async function carryOutRedactions(
   if (todo.length > 0) await eraseOldTexts(platform.store, task.state);
   for (const { ctl } of todo) {
     await platform.blobs.remove(task.id, everything ? undefined : ctl.blobs);
-    await host?.erase(task.id, ctl.what);
+    await host?.erase(task.id, ctl.what, ctl.records);
   }
   await task.replica.write(() => {
     const done = undone().filter((redact) => todo.includes(redact));

@@ -42,6 +42,8 @@ export interface Browsing {
   /** UTF-8 files whose text does not match this may be left out. */
   prefilter?: RegExp;
   onOmitted?(path: string, why: string): void;
+  /** It exists, but has stayed on that device. */
+  onElsewhere?(path: string, device: string): void;
   signal: AbortSignal;
 }
 

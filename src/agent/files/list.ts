@@ -35,10 +35,14 @@ async function list(folder: Folder, top: Located, glob: string | undefined, sign
   const onOmitted = (path: string, why: string) => {
     if (!glob && why !== "git" && omitted.length < MAX_IGNORED_NAMED) omitted.push(`${path} (${why})`);
   };
+  const onElsewhere = (path: string, device: string) => {
+    if (omitted.length < MAX_IGNORED_NAMED) omitted.push(`${path} (stayed on ${device})`);
+  };
   for await (const { name, kind, absent } of folder.browse(top, {
     glob,
     signal,
     onOmitted,
+    onElsewhere,
     depth: glob ? Infinity : 1,
   })) {
     if (lines.length === MAX_LISTED) {

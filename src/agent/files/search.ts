@@ -9,6 +9,7 @@ import { cannotBacktrack, scan } from "./regex-match";
 import { prefilterFor } from "./search-prefilter";
 
 const MAX_MATCHES = 150;
+const MAX_NAMED_ELSEWHERE = 20;
 const MAX_SHOWN_LINE_CHARS = 200;
 /** A larger file is searched in pieces of whole lines. */
 const PIECE_BYTES = 16 * 1024 * 1024;
@@ -82,9 +83,16 @@ async function search(folder: Folder, top: Located, pattern: RegExp, glob: strin
     chars = 0;
   }
 
+  /** What exists but is on another device, so that a match may be missing. */
+  const elsewhere: string[] = [];
   const onOmitted = (_: string, why: string) => why === "unreadable" && skip(why);
-  for await (const entry of folder.browse(top, { glob, signal, onOmitted, prefilter })) {
+  const onElsewhere = (path: string) => elsewhere.push(path);
+  for await (const entry of folder.browse(top, { glob, signal, onOmitted, onElsewhere, prefilter })) {
     if (entry.kind !== "file") continue;
+    if (entry.absent) {
+      elsewhere.push(entry.name);
+      continue;
+    }
     for await (const { text, first } of piecesOf(folder, entry, skip)) {
       signal.throwIfAborted();
       if (!prefilter.test(text)) continue;
@@ -98,16 +106,20 @@ async function search(folder: Folder, top: Located, pattern: RegExp, glob: strin
   }
   if (batch.length > 0) await flush();
 
-  const lines = matches.length > 0 ? pageOf(matches, MAX_MATCHES) : ["No matches."];
+  const none = elsewhere.length > 0 ? "No matches in the files that are on this device." : "No matches.";
+  const lines = matches.length > 0 ? pageOf(matches, MAX_MATCHES) : [none];
   if (matches.length > lines.length) lines.push(`[Stopped at ${lines.length} matches. Narrow the search.]`);
-  const unsearched = [...skipped].map(([why, count]) =>
-    why === "absent" ? `${counted(count, "file")} not on this device` : counted(count, `${why} file`),
-  );
+  const unsearched = [...skipped].map(([why, count]) => counted(count, `${why} file`));
   if (unsearched.length > 0) lines.push(`[Not searched: ${unsearched.join(", ")}]`);
+  if (elsewhere.length > 0) {
+    const named =
+      elsewhere.slice(0, MAX_NAMED_ELSEWHERE).join(", ") + (elsewhere.length > MAX_NAMED_ELSEWHERE ? ", …" : "");
+    lines.push(`[Not searched: ${counted(elsewhere.length, "path")} not on this device: ${named}]`);
+  }
   return lines.join("\n");
 }
 
-type Unsearched = "secret" | "binary" | "unreadable" | "absent";
+type Unsearched = "secret" | "binary" | "unreadable";
 
 interface Piece {
   text: string;
@@ -117,7 +129,6 @@ interface Piece {
 
 async function* piecesOf(folder: Folder, entry: Entry, skip: (why: Unsearched) => undefined): AsyncGenerator<Piece> {
   if (isSecretPath(entry.real)) return skip("secret");
-  if (entry.absent) return skip("absent");
   using opened = await folder
     .open(entry)
     .catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error)));

@@ -6,11 +6,12 @@ import { maskedChanges } from "../../task/changes";
 import { outputNameOf, shortId } from "../../task/commands";
 import { isConfined } from "../../task/lease";
 import { currentStream } from "../../task/messages/live";
-import type { Changes, Draft } from "../../task/records";
+import type { Body, Changes, Draft } from "../../task/records";
 import type { Step } from "../../task/state";
 import { supersededBy } from "../device/erasure";
 import type { Result } from "../ports";
 import { LEASE_LOST, type OwnedTerm } from "../term";
+import { LAST_OUTPUT_CHARS, OutputCheckpoint, recordRemains } from "./cut-step";
 import { Output, ProgramText, Stream } from "./output";
 import type { Effect, Ready } from "./plan-call";
 import { questioning } from "./step-question";
@@ -21,7 +22,7 @@ export class StepExecutor {
   /** The results that the store refused, by call. They are written before anything else. */
   private readonly unsaved = new Map<string, Draft<"receipt">>();
 
-  constructor(private readonly owned: WideningTerm & Pick<OwnedTerm, "toolbox" | "record">) {}
+  constructor(private readonly owned: WideningTerm & Pick<OwnedTerm, "toolbox" | "record" | "host">) {}
 
   /** Only the gate calls it. Returns only when all have ended, so that none is taken for an orphan. */
   async all(ready: Ready[], signal: AbortSignal): Promise<void> {
@@ -30,7 +31,8 @@ export class StepExecutor {
   }
 
   /** Settles an intent that no running step accounts for. What cannot be checked is left to the user. */
-  async recover({ call, intent, tool }: Step): Promise<boolean> {
+  async recover(step: Step): Promise<boolean> {
+    const { call, intent, tool } = step;
     const unsaved = this.unsaved.get(call.id);
     if (unsaved) return this.save(unsaved);
     const { title = "", check } = intent?.body ?? {};
@@ -46,7 +48,9 @@ export class StepExecutor {
           receiptOf(this.owned, call, { tool, title }, "ok", "Done. Confirmed by the file's hash after a restart."),
         );
     }
-    return this.owned.write(() => [{ kind: "interrupted", ctl: { call: call.id, again }, body: {} }]);
+    const record = (body: Body<"interrupted">) =>
+      this.owned.write(() => [{ kind: "interrupted", ctl: { call: call.id, again }, body }]);
+    return again ? record({}) : recordRemains(this.owned, step, record);
   }
 
   /** The standby runs a confined step again if it takes the task. It has to know of any other before that starts. */
@@ -56,8 +60,8 @@ export class StepExecutor {
     return (isConfined(step) || (await lease.confirm(signal))) && !lease.isLost;
   }
 
-  private async interrupted({ call }: Step, again: boolean): Promise<void> {
-    await this.owned.record({ kind: "interrupted", ctl: { call: call.id, again }, body: {} });
+  private async interrupted({ call }: Step, again: boolean, body: Body<"interrupted"> = {}): Promise<void> {
+    await this.owned.record({ kind: "interrupted", ctl: { call: call.id, again }, body });
   }
 
   private async execute(step: Step, planned: Effect, signal: AbortSignal): Promise<void> {
@@ -66,11 +70,15 @@ export class StepExecutor {
     const { blobs } = device.platform;
     const output = new Output(() => blobs.writer(task.id));
     const printed = new ProgramText(masker);
+    const checkpoint = new OutputCheckpoint(device.platform, task.id, step, () => output.last(LAST_OUTPUT_CHARS));
     const stream = new Stream(
       device,
       masker,
       { task: task.id, after: step.id },
-      (text, source) => output.add(printed.push(text, source)),
+      (text, source) => {
+        checkpoint.note();
+        return output.add(printed.push(text, source));
+      },
       () => currentStream(task.state) === step.id,
     );
     let changes: Changes | undefined;
@@ -89,11 +97,15 @@ export class StepExecutor {
       .catch((error): Result => ({ ok: false, text: messageOf(error) }));
     await stream.end();
     await output.add(printed.end());
+    await checkpoint.clear();
     const cut = signal.aborted && !result.ok;
     const lostLease = cut && signal.reason === LEASE_LOST;
     if (result.unknown || (lostLease && (!isConfined(step) || planned.plan.check === "repeat"))) {
       await output.close("");
-      return this.interrupted(step, !result.unknown && isConfined(step));
+      return this.interrupted(step, !result.unknown && isConfined(step), {
+        output: output.last(LAST_OUTPUT_CHARS) || undefined,
+        changes,
+      });
     }
     const cause = lostLease ? "when this computer lost touch with its standby" : "by the user";
     await output.add(

@@ -104,6 +104,10 @@ export class Output {
     return this.writing;
   }
 
+  last(chars: number): string {
+    return this.tail.slice(-chars).toWellFormed();
+  }
+
   async close(name: string): Promise<{ text: string; artifacts: Artifact[] }> {
     await this.writing;
     const { writer } = this;

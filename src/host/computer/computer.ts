@@ -314,8 +314,8 @@ export class Computer implements Host {
     return path;
   }
 
-  async erase(task: string, what: Erasable): Promise<void> {
-    if (what !== "artifacts") await this.transcript.clear();
+  async erase(task: string, what: Erasable, inputs: string[]): Promise<void> {
+    if (what !== "artifacts") await this.transcript.forget({ task, inputs: what === "inputs" ? inputs : undefined });
     if (what !== "inputs") await this.dropCopies(task, what);
     if (what === "history") await this.servers.end(task).then(() => removeTree(this.home.task(task)));
   }

@@ -132,7 +132,7 @@ export class PhoneFolder implements Folder {
 
   async *browse(top: Located, options: Parameters<Folder["browse"]>[1]): AsyncGenerator<Entry> {
     const { entries, held, arrival } = this.workspace;
-    const { glob, depth = Infinity, onOmitted, prefilter } = options;
+    const { glob, depth = Infinity, onElsewhere, prefilter } = options;
     const isFolder = top.real === ROOT || entries.get(top.name)?.kind === "folder";
     if (!isFolder && !(await this.open(top))) throw new Refusal(`There is no file or folder ${top.name}.`, "missing");
     if (!isFolder) return yield { real: top.real, name: top.name, kind: "file" };
@@ -145,7 +145,7 @@ export class PhoneFolder implements Folder {
       .map(([name, version]) => ({ name, version, order: name.replaceAll("/", "\0") }))
       .sort((a, b) => (a.order < b.order ? -1 : 1));
     for (const path of arrival?.list.manifest.stayed.filter(isInside) ?? [])
-      onOmitted?.(path, mayTravel(path) ? `stayed on ${this.source}` : "git");
+      if (mayTravel(path)) onElsewhere?.(path, this.source);
     // Only a search passes a prefilter. It reads the files, so fetch those that fit the size limits.
     if (prefilter) {
       const files = found.flatMap(({ name, version }) => (version.kind === "file" ? { ...version, name } : []));

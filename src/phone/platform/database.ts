@@ -106,7 +106,8 @@ export class Database {
   }
 
   private watch(connection: Connection): void {
-    connection.addEventListener("close", () => this.replace(connection).catch(console.warn));
+    for (const end of ["close", "versionchange"])
+      connection.addEventListener(end, () => this.replace(connection).catch(console.warn));
   }
 
   private replace(dropped: Connection): Promise<Connection> {

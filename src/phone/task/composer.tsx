@@ -1,4 +1,4 @@
-/** A task's message field. The draft is stored as it is typed, and cleared only once the request is stored. */
+/** A task's message field. The draft is stored and shared as it is typed, and cleared only once the request is stored. */
 
 import { useRef } from "preact/hooks";
 import { asksForModels, type Command, parseLine } from "../../task/commands";
@@ -19,8 +19,9 @@ import { useLateReplies, useMessageDraft } from "./drafts";
 /** `shown` is the ask on the screen. Of several questions, only that one is answered. */
 export function Composer({ state, shown, onSent }: { state: TaskState; shown?: Ask; onSent(): void }) {
   const phone = usePhone();
-  const draft = useMessageDraft(state.id);
-  useLateReplies(state, draft);
+  const field = useRef<HTMLTextAreaElement>(null);
+  const draft = useMessageDraft(state.id, field);
+  useLateReplies(state);
   const { text } = draft;
   const picked = useSavedFiles(draftKey(state.id));
   const files = picked.all;
@@ -28,7 +29,6 @@ export function Composer({ state, shown, onSent }: { state: TaskState; shown?: A
   const [begunFor, setBegunFor] = useSaved(`${draftKey(state.id)} answers`);
   const { pickers, open, close } = usePickers();
   const [busy, act] = useAction();
-  const field = useRef<HTMLTextAreaElement>(null);
 
   const isAnswered = [...state.pending.values()].some((sent) => sent.kind === "decision" && sent.ctl.ask === shown?.id);
   const question = shown?.record.ctl.boundary === null && !isAnswered ? shown.id : undefined;
@@ -44,6 +44,9 @@ export function Composer({ state, shown, onSent }: { state: TaskState; shown?: A
   };
   const isEmpty = text.trim() === "" && files.length === 0;
   const send = async () => {
+    const taken = draft.take();
+    if (!taken) return;
+    const { text } = taken;
     if (isAssistantCommand(text.trim())) {
       setText("");
       return openAssistantWith(
@@ -61,9 +64,7 @@ export function Composer({ state, shown, onSent }: { state: TaskState; shown?: A
     // An answer holds only words, so its files go ahead of it as input.
     const words = text.trim() || attachments.map(({ name }) => name).join(", ");
     if (asked && files.length > 0) await phone.send(state.id, aimed({ kind: "send", text: words }));
-    // Whatever was typed in the meantime stays.
-    const now = field.current?.value ?? text;
-    setText(now.startsWith(text) ? now.slice(text.length) : now);
+    taken.remove();
     if (files.length > 0) await picked.remove(files);
     onSent();
   };
@@ -92,7 +93,12 @@ export function Composer({ state, shown, onSent }: { state: TaskState; shown?: A
             {...{ field, text, setText, submit }}
             placeholder={asked ? labels.yourAnswer : labels.message}
           />
-          <button type="submit" class="round primary" aria-label={labels.send} disabled={busy || isEmpty}>
+          <button
+            type="submit"
+            class="round primary"
+            aria-label={labels.send}
+            disabled={busy || isEmpty || !draft.isRead}
+          >
             <Icon name="send" />
           </button>
         </div>

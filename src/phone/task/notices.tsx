@@ -14,7 +14,7 @@ import { IconButton } from "../components/icon";
 import { useSaved, useSavedValue } from "../components/saved";
 import { labels, language, shownState } from "../wording";
 import { refusalOf } from "./advice";
-import { useMessageDraft } from "./drafts";
+import { addToDraft } from "./drafts";
 import type { TaskProps } from "./props";
 
 /** The kinds of request that no other part of the task's screen shows as waiting. */
@@ -80,12 +80,12 @@ export const isPending = (state: TaskState, kind: Request["kind"]): boolean =>
   [...state.pending.values()].some((request) => request.kind === kind);
 
 export function Notices({ task }: { task: Task }) {
-  const { device } = usePhone();
+  const phone = usePhone();
+  const { device } = phone;
   const state = shownState(task);
   const [isDismissed, dismiss] = useDismissed();
   // Version 0.2.0 stored how many of a task's requests had been dismissed.
   const [earlier] = useSaved(`dismissed ${task.id} ${device.key}`);
-  const draft = useMessageDraft(task.id);
   const own = task.replica.lanes.get(device.key) ?? [];
   const refused = refusedAmong(state, own.slice(Number(earlier ?? own.length))).filter(
     ({ hash }) => !isDismissed(hash),
@@ -114,7 +114,11 @@ export function Notices({ task }: { task: Task }) {
               <q key={at}>{plain(text)}</q>
             ))}
             {texts.length > 0 && (
-              <button type="button" class="button small" onClick={() => draft.append(texts.join("\n\n")).then(close)}>
+              <button
+                type="button"
+                class="button small"
+                onClick={() => addToDraft(phone, task.id, texts.join("\n\n")).then(close)}
+              >
                 {labels.putInField}
               </button>
             )}

@@ -3,7 +3,6 @@ import { useMemo } from "preact/hooks";
 import { visible } from "../../task/plain";
 import { Fact, Group, RouteLink } from "../components/layout";
 import { lazyPart } from "../components/lazy";
-import { changesPart } from "../screens/parts";
 import { labels } from "../wording";
 import type { TaskProps } from "./props";
 
@@ -14,8 +13,6 @@ export function Review({ state }: Pick<TaskProps, "state">) {
   // Offline it may not load. The timeline above has the same facts meanwhile.
   const { module } = reviewPart.use(isOver);
   const review = useMemo(() => module?.reviewOf(state), [module, state.timeline, state.head]);
-  // So that it opens at once.
-  changesPart.use(!!review?.changes.length);
   const shown = review && module?.showReview(review, state.language);
   if (!shown || shown.isEmpty) return null;
   const [changes, ...others] = shown.rows;

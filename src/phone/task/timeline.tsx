@@ -177,6 +177,12 @@ export function StepRow({ step, state, presence, opened = false }: TaskProps & {
       {open && (
         <div class="inside">
           {receipt?.body?.output && <Code text={plain(receipt.body.output)} diff={step.tool === "edit"} />}
+          {step.interrupted?.body?.output && (
+            <>
+              <p class="meta">{labels.lastPrinted}</p>
+              <Code text={plain(step.interrupted.body.output)} />
+            </>
+          )}
           <StepChanges task={state.id} step={step} />
           <p class="meta">{plain(facts().join(" · "))}</p>
         </div>

@@ -147,6 +147,7 @@ export const en = {
     grant: "covered by a grant",
   },
   seeChanges: (files: number) => `Changes (${files})`,
+  lastPrinted: "The last output before it was cut short",
   lastOutput: (time: string) => `Last output at ${time}`,
 
   recover: "Review",
@@ -197,9 +198,10 @@ export const en = {
     history: "Delete history",
   },
   forgetText: {
-    inputs: "Input that the agent has not used is erased from every device.",
+    inputs: "Input that the agent has not used, and the unsent draft, are erased from every device.",
     artifacts: "baton's copies of the outputs are erased from every device. The files in the workspace stay.",
-    history: "The whole task is erased from every device, for good. The files in the workspace stay.",
+    history:
+      "The whole task is erased from every device, for good, with what the assistant said about it. The files in the workspace stay.",
   },
   goneEverywhere: "Every paired device has erased it.",
 

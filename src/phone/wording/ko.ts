@@ -150,6 +150,7 @@ export const ko: typeof en = {
     grant: "작업 허용 범위",
   },
   seeChanges: (files) => `변경 사항 (${files})`,
+  lastPrinted: "중단되기 전의 마지막 출력",
   lastOutput: (time) => `마지막 출력: ${time}`,
 
   recover: "살펴보기",
@@ -199,9 +200,10 @@ export const ko: typeof en = {
     history: "기록 삭제",
   },
   forgetText: {
-    inputs: "에이전트가 아직 쓰지 않은 입력을 모든 기기에서 지웁니다.",
+    inputs: "에이전트가 아직 쓰지 않은 입력과 보내지 않은 초안을 모든 기기에서 지웁니다.",
     artifacts: "baton이 보관한 출력 사본을 모든 기기에서 지웁니다. 작업 폴더의 파일은 남습니다.",
-    history: "작업 전체를 모든 기기에서 영구히 지웁니다. 작업 폴더의 파일은 남습니다.",
+    history:
+      "작업 전체와, 어시스턴트가 이 작업에 대해 한 말을 모든 기기에서 영구히 지웁니다. 작업 폴더의 파일은 남습니다.",
   },
   goneEverywhere: "페어링된 모든 기기에서 지웠습니다.",
 

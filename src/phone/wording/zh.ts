@@ -147,6 +147,7 @@ export const zh: typeof en = {
     grant: "在授权范围内",
   },
   seeChanges: (files) => `改动（${files}）`,
+  lastPrinted: "中断前的最后输出",
   lastOutput: (time) => `最后输出：${time}`,
 
   recover: "查看",
@@ -196,9 +197,9 @@ export const zh: typeof en = {
     history: "删除历史",
   },
   forgetText: {
-    inputs: "智能体尚未使用的输入将从所有设备上清除。",
+    inputs: "智能体尚未使用的输入和未发送的草稿会从所有设备上清除。",
     artifacts: "baton 保存的输出副本将从所有设备上清除。工作区中的文件保留。",
-    history: "整个任务将从所有设备上永久清除。工作区中的文件保留。",
+    history: "整个任务以及助手关于它的内容会从所有设备上永久清除。工作区中的文件会保留。",
   },
   goneEverywhere: "所有已配对的设备都已清除。",
 

@@ -235,6 +235,7 @@ function advanceCall(
     }
     case "interrupted":
       if (running) running.outcome = record.ctl.again ? "cancelled" : "unknown";
+      if (running) running.interrupted = record;
       // The step did not happen, so its approval is not yet used up.
       if (record.ctl.again && call.ask?.state === "used") call.ask.state = "allowed";
       if (!record.ctl.again) state.timeline.push({ kind: "event", record });

@@ -224,7 +224,11 @@ export const CHAIN = {
     },
   ),
   /** An intent was found open after a crash. With `again`, a check showed that it is safe to run again. */
-  interrupted: kind({ call: CallId, again: z.boolean() }, {}),
+  interrupted: kind(
+    { call: CallId, again: z.boolean() },
+    /** As far as they are known: the end of what it had printed, and what it had changed. */
+    { output: maybe(Text), changes: maybe(Changes) },
+  ),
   /** `spent`: the budget ran out, and starts anew. `loop`: the main run was repeating itself. `interrupted`: the user's doing. */
   halt: kind(
     {

@@ -189,6 +189,6 @@ function stepView(state: TaskState, step: Step, name: (key: string) => string) {
     allowedBy: intent?.ctl.warrant.by ?? null,
     decidedOn: decision ? name(decision.author) : null,
     exit: receipt?.ctl.exit ?? null,
-    output: receipt?.body?.output ?? null,
+    output: (receipt ?? step.interrupted)?.body?.output ?? null,
   };
 }

@@ -20,7 +20,7 @@ const en = {
   more: (tasks: number) => `… and ${tasks} more`,
   which: "Nothing was stopped. Which task do you mean? Give /stop and its id.",
   over: (task: string, status: string) => `${task} is not running: ${status}.`,
-  cutOff: "baton was closed before it could answer. Nothing will be repeated: check with /status.",
+  cutOff: "A restart or a deletion cut the answer short. Nothing will be repeated: check with /status.",
   cleared: "The conversation was cleared.",
 };
 
@@ -42,7 +42,7 @@ const ko: typeof en = {
   more: (tasks) => `… 외 ${tasks}개`,
   which: "아무것도 중지하지 않았습니다. 어느 작업인가요? /stop 뒤에 ID를 입력하세요.",
   over: (task, status) => `${task} 작업은 실행 중이 아닙니다: ${status}.`,
-  cutOff: "답하기 전에 baton이 종료되었습니다. 다시 실행되는 것은 없습니다. /status로 확인하세요.",
+  cutOff: "재시작이나 삭제 때문에 답변이 중단되었습니다. 다시 실행되는 것은 없습니다. /status로 확인하세요.",
   cleared: "대화를 지웠습니다.",
 };
 
@@ -64,7 +64,7 @@ const zh: typeof en = {
   more: (tasks) => `… 还有 ${tasks} 个`,
   which: "未停止任何任务。你指的是哪一个？请输入 /stop 和它的 ID。",
   over: (task, status) => `${task} 未在运行：${status}。`,
-  cutOff: "baton 在回答之前被关闭。不会重复任何操作，请用 /status 查看。",
+  cutOff: "重启或删除中断了回答。不会重复任何操作，请用 /status 查看。",
   cleared: "对话已清除。",
 };
 

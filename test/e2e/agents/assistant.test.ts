@@ -210,7 +210,7 @@ test("the conversation is bounded, survives kill -9, repeats nothing, and goes w
   await laptop.ok(["forget", task, "--history"]);
   late.release();
   expect(await second.done).toMatchObject({ code: 1, stdout: "" });
-  expect(await laptop.json(["ask"])).toEqual([]);
+  expect(await laptop.json(["ask"])).toMatchObject([{ said: "again", state: "failed" }]);
   const files = readdirSync(laptop.home, { recursive: true, withFileTypes: true }).filter((file) => file.isFile());
   expect(files.filter(({ parentPath, name }) => readFileSync(join(parentPath, name)).includes("heron"))).toEqual([]);
 
@@ -225,6 +225,32 @@ test("the conversation is bounded, survives kill -9, repeats nothing, and goes w
   expect((await ask(laptop, `my key is ${w.model.variables().ANTHROPIC_API_KEY}`)).said).toBe(
     "my key is [masked secret]",
   );
+});
+
+test("a deletion takes only its own part of the conversation", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  script(w, {
+    "tell owls": [call("send", { task: "owls", text: "hoot" }), "Told."],
+    "list them": [call("tasks"), echo],
+    "begin larks": [call("start", { goal: "count the larks" }), "Begun."],
+  });
+  const owls = await laptop.start("count the owls", { cwd: w.repo() });
+  for (const text of ["hello", "tell owls", "list them", "begin larks"]) await ask(laptop, text, w.repo());
+  const conversation = async () =>
+    (await laptop.json(["ask"])).map(({ said, reply }: Exchange) => `${said}: ${reply.slice(0, 9)}`);
+  await laptop.ok(["forget", owls, "--inputs"]);
+  expect(await conversation()).toEqual(["hello: Noted.", 'list them: {"tasks":', "begin larks: Begun."]);
+  await laptop.ok(["stop", owls]);
+  await laptop.ok(["forget", owls, "--history"]);
+  expect(await conversation()).toEqual(["hello: Noted.", "list them: (deleted)", "begin larks: Begun."]);
+
+  const connection = await connectIfRunning(homeOf(laptop.env));
+  const message = { id: "0123456789abcdef", text: "begin larks", folder: w.repo(), variables: w.model.variables() };
+  await Promise.all([connection?.call("assistant", message), connection?.call("assistant", message)]);
+  await connection?.call("assistant", message);
+  connection?.close();
+  expect(await laptop.json(["ls"])).toHaveLength(2);
 });
 
 test("what it reads of a private task reaches no shared task", async () => {

@@ -56,12 +56,14 @@ test("an expired pass hides the tasks until an admin confirms it, and a revoked 
   expect(await isHidden()).toBe(true);
 
   await admin.follow("Settings");
-  await admin.tap("Renew the pass of phone");
+  const { name } = (await laptop.json(["devices"])).find(({ kind, role }) => kind === "phone" && role !== "admin");
+  expect(name).toMatch(/^phone-\w{4}$/);
+  await admin.tap(`Renew the pass of ${name}`);
   await admin.page.getByRole("region", { name: "Open grants" }).getByText("using the network").waitFor();
   await admin.tap("Confirm");
   await phone.sees("A private matter");
 
-  await admin.confirm("Revoke phone", "Confirm");
+  await admin.confirm(`Revoke ${name}`, "Confirm");
   await phone.sees("has revoked this phone");
   expect(await isHidden()).toBe(true);
 

@@ -105,8 +105,6 @@ test.concurrent("a correction, an instruction, a late answer and a photo all out
 
   await page.getByLabel("Attach a photo or file").setInputFiles(PIXEL);
   await phone.follow("Details");
-  await phone.confirm("Delete queued input", "Delete");
-  await phone.sees("Every paired device has erased it.");
   await phone.tap("Back");
   await phone.tap("Remove pixel.png");
   await holds("Mine, from the phone");

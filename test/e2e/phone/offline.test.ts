@@ -1,5 +1,7 @@
 /** The phone with no network, after a crash, and in a second tab. */
 import { expect, test } from "bun:test";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { call, hang } from "../../support/model";
 import { PLAIN_HOST, pairPhone } from "../../support/phone";
 import { browser, service } from "../../support/push";
@@ -98,13 +100,18 @@ test("after a crash the recovery screen tells the good step from the unknown one
   const laptop = w.device("laptop");
   w.model.script(
     call("bash", { command: "touch one" }),
-    call("bash", { command: "echo begun; sleep 600" }),
+    call("bash", { command: "echo two > one; touch half; echo beg''un; sleep 600" }),
     "Went on.",
   );
   const task = await laptop.start("Crash midway", { cwd: w.repo(), flags: ["--auto"] });
   await using phone = await pairPhone(w, laptop);
   await phone.follow("Crash midway");
   await phone.page.locator(".live", { hasText: "begun" }).waitFor();
+  await until(() =>
+    readdirSync(laptop.home).some(
+      (name) => name.includes(".db") && readFileSync(join(laptop.home, name)).includes('"text":"begun'),
+    ),
+  );
   const dialled: string[] = [];
   await laptop.kill();
   await phone.sees("waiting for laptop");
@@ -119,11 +126,17 @@ test("after a crash the recovery screen tells the good step from the unknown one
   await phone.follow("Review");
   await phone.page.getByRole("region", { name: "Last good step" }).getByText("touch one").waitFor();
   await phone.page.getByRole("region", { name: "Unconfirmed actions" }).getByText("sleep 600").waitFor();
+  await phone.page.locator(".inside .code", { hasText: "begun" }).waitFor();
+  await phone.follow("Changes (2)");
+  await phone.page.getByText("changed one").click();
+  await phone.page.locator(".lines .added", { hasText: "two" }).waitFor();
+  await phone.tap("Back");
   await phone.follow("Restart as a new task");
   expect(await phone.page.getByRole("textbox", { name: "Goal" }).inputValue()).toBe("Crash midway");
   await phone.tap("Back");
   await phone.tap("Skip");
   await phone.sees("Went on.");
+  await phone.sees("added half");
 });
 
 test("behind TLS the app installs, subscribes, opens a task from its notification, and starts offline", async () => {

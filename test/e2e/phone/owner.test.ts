@@ -43,7 +43,7 @@ test.concurrent("acceptance: to the phone, laptop off, reload, edit, hand back, 
   await phone.sees("Change this file on phone?");
   await phone.tap("Allow for this task");
   await phone.sees("This needs a computer");
-  expect(lastResult(w.model.requests.at(-1))).toBe("sum.sh:1:echo $((1 + 2))");
+  expect(lastResult(w.model.requests.at(-1))).toBe("sum.sh:1:echo $((1 + 2))\n[Not searched: 1 path not on this device: .env]");
   expect(w.model.requests.at(-1)?.key).toBe(PHONE_KEY);
   expect(read(cwd, "sum.sh")).toBe("echo $((1 - 2))\r\n");
   await phone.tap("Hand back to laptop");
@@ -112,7 +112,7 @@ test.concurrent("a phone declines with the reason, and the task stays where it w
   expect(await phone.page.locator("meta[http-equiv]").getAttribute("content")).toBe("connect-src 'self' ws: wss:");
   const insecure = await until(async () =>
     (await laptop.json(["devices"])).find(
-      (one: { name: string; online: boolean }) => one.name === "phone" && one.online,
+      (one: { name: string; online: boolean }) => one.name.startsWith("phone-") && one.online,
     ),
   );
   expect(await refusal(insecure.id)).toContain("plain HTTP");
@@ -205,6 +205,36 @@ test.concurrent("of a large folder it takes what was used and picked, borrows mo
   await laptop.when(task, ({ owner }) => owner === "laptop");
   expect(names.map((name) => read(cwd, `src/${name}.txt`)).join("")).toBe("phone\npicked\nborrowed\nunseen\nMOVED\n");
   expect(existsSync(join(cwd, "big.bin"))).toBe(true);
+});
+
+test.concurrent("a search fetches all but the file that has changed there, and names what it could not see", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const filler = "filler\n".repeat(40_000);
+  const cwd = w.repo(
+    Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`f${n + 10}.txt`, `needle ${n}\n${filler}`])),
+  );
+  writeFiles(cwd, { "big.bin": new Uint8Array(21 * 2 ** 20), "docs/left.md": "hay\n" });
+  w.model.script(
+    "Ready.",
+    call("search", { pattern: "needle" }),
+    call("search", { pattern: "hay" }),
+    call("list", { glob: "*.md" }),
+    "Searched.",
+  );
+  const { id: task } = await laptop.json(["run", "Look"], { cwd });
+  await using phone = await pairPhone(w, laptop);
+  await phone.setModel();
+  await laptop.ok(["handoff", task, "--to", "phone", "--exclude", "docs"]);
+  writeFiles(cwd, { "f11.txt": "changed\n" });
+  await laptop.ok(["send", task, "Search"]);
+  const { steps } = await laptop.when(task, ({ answer }) => answer === "Searched.");
+  const [needles, hay, listed] = steps.map(({ output }) => output ?? "");
+  expect(needles.match(/needle/g)).toHaveLength(29);
+  expect(hay).toBe(
+    "No matches in the files that are on this device.\n[Not searched: 3 paths not on this device: docs, big.bin, f11.txt]",
+  );
+  expect(listed).toBe("[Also: docs (stayed on laptop)]");
 });
 
 test.concurrent("one tab of two executes, a takeover has what the phone sent, and what it did not send is kept", async () => {
