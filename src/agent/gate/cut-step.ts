@@ -2,22 +2,25 @@
 import * as z from "zod/mini";
 import type { Platform } from "../../../sync/ports";
 import { maskedChanges } from "../../task/changes";
+import type { Masker } from "../../task/policy/secrets";
+import { terminalText } from "../../task/terminal-text";
 import type { Body } from "../../task/records";
 import type { Step } from "../../task/state";
 import type { OwnedTerm } from "../term";
 
-export const LAST_OUTPUT_CHARS = 4000;
+const LAST_OUTPUT_CHARS = 4000;
 /** A step that ends sooner than this after its first output stores nothing. */
 const FIRST_SAVE_MS = 200;
 const SAVE_EVERY_MS = 1000;
 
-const Saved = z.object({ step: z.string(), text: z.string() });
+const Saved = z.object({ step: z.string(), text: z.optional(z.string()) });
 
 /** A run has one step at a time that is not simply run again. */
 const keyOf = (task: string, { call }: Step): string => `last output ${task} ${call.run.id}`;
 
 /** Stores the end of a running step's output now and then, until its receipt has all of it. */
 export class OutputCheckpoint {
+  private tail = "";
   private cancel: (() => void) | undefined;
   private saved: Promise<void> | undefined;
 
@@ -25,15 +28,20 @@ export class OutputCheckpoint {
     private readonly platform: Pick<Platform, "store" | "clock" | "report">,
     private readonly task: string,
     private readonly step: Step,
-    private readonly read: () => string,
+    private readonly masker: Masker,
   ) {}
 
-  /** Call when there is new output. */
-  note(): void {
+  /** Masked again, since redrawing can join what was apart. */
+  get text(): string | undefined {
+    return this.masker.text(terminalText(this.tail)) || undefined;
+  }
+
+  add(text: string): void {
     if (this.step.intent?.body?.check) return;
+    this.tail = (this.tail + text.slice(-LAST_OUTPUT_CHARS)).slice(-LAST_OUTPUT_CHARS);
     this.cancel ??= this.platform.clock.after(this.saved ? SAVE_EVERY_MS : FIRST_SAVE_MS, () => {
       this.cancel = undefined;
-      this.save(JSON.stringify({ step: this.step.id, text: this.read() }));
+      this.save(JSON.stringify({ step: this.step.id, text: this.text }));
     });
   }
 

@@ -11,7 +11,7 @@ import type { Step } from "../../task/state";
 import { supersededBy } from "../device/erasure";
 import type { Result } from "../ports";
 import { LEASE_LOST, type OwnedTerm } from "../term";
-import { LAST_OUTPUT_CHARS, OutputCheckpoint, recordRemains } from "./cut-step";
+import { OutputCheckpoint, recordRemains } from "./cut-step";
 import { Output, ProgramText, Stream } from "./output";
 import type { Effect, Ready } from "./plan-call";
 import { questioning } from "./step-question";
@@ -70,13 +70,13 @@ export class StepExecutor {
     const { blobs } = device.platform;
     const output = new Output(() => blobs.writer(task.id));
     const printed = new ProgramText(masker);
-    const checkpoint = new OutputCheckpoint(device.platform, task.id, step, () => output.last(LAST_OUTPUT_CHARS));
+    const checkpoint = new OutputCheckpoint(device.platform, task.id, step, masker);
     const stream = new Stream(
       device,
       masker,
       { task: task.id, after: step.id },
       (text, source) => {
-        checkpoint.note();
+        checkpoint.add(text);
         return output.add(printed.push(text, source));
       },
       () => currentStream(task.state) === step.id,
@@ -103,7 +103,7 @@ export class StepExecutor {
     if (result.unknown || (lostLease && (!isConfined(step) || planned.plan.check === "repeat"))) {
       await output.close("");
       return this.interrupted(step, !result.unknown && isConfined(step), {
-        output: output.last(LAST_OUTPUT_CHARS) || undefined,
+        output: checkpoint.text,
         changes,
       });
     }

@@ -104,10 +104,6 @@ export class Output {
     return this.writing;
   }
 
-  last(chars: number): string {
-    return this.tail.slice(-chars).toWellFormed();
-  }
-
   async close(name: string): Promise<{ text: string; artifacts: Artifact[] }> {
     await this.writing;
     const { writer } = this;

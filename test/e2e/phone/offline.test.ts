@@ -109,7 +109,7 @@ test("after a crash the recovery screen tells the good step from the unknown one
   await phone.page.locator(".live", { hasText: "begun" }).waitFor();
   await until(() =>
     readdirSync(laptop.home).some(
-      (name) => name.includes(".db") && readFileSync(join(laptop.home, name)).includes('"text":"begun'),
+      (name) => name.startsWith("baton.db") && readFileSync(join(laptop.home, name)).includes('"text":"begun'),
     ),
   );
   const dialled: string[] = [];
