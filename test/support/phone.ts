@@ -192,12 +192,12 @@ export async function pairPhone(w: World, device: TestDevice, options: PhoneOpti
           new Promise<T>((resolve) => request.addEventListener("success", () => resolve(request.result)));
         const db = await result(indexedDB.open("baton"));
         const all = [...db.objectStoreNames].map((name) => result(db.transaction(name).objectStore(name).getAll()));
-        const readable = (_: string, value: unknown) =>
-          {
-if (value instanceof ArrayBuffer) return new TextDecoder().decode(value);
-// Shared text is stored in base64.
-const state = typeof value === "string" && /^\{"epoch".*"state":"(.*)"/.exec(value)?.[1];
-return state ? atob(state.replaceAll("-", "+").replaceAll("_", "/")) : value;};
+        const readable = (_: string, value: unknown) => {
+          if (value instanceof ArrayBuffer) return new TextDecoder().decode(value);
+          // Shared text is stored in base64.
+          const state = typeof value === "string" && /^\{"epoch".*"state":"(.*)"/.exec(value)?.[1];
+          return state ? atob(state.replaceAll("-", "+").replaceAll("_", "/")) : value;
+        };
         return JSON.stringify(await Promise.all(all), readable);
       }),
     /** Waits until the database no longer holds this text. */

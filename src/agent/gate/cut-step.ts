@@ -3,9 +3,9 @@ import * as z from "zod/mini";
 import type { Platform } from "../../../sync/ports";
 import { maskedChanges } from "../../task/changes";
 import type { Masker } from "../../task/policy/secrets";
-import { terminalText } from "../../task/terminal-text";
 import type { Body } from "../../task/records";
 import type { Step } from "../../task/state";
+import { terminalText } from "../../task/terminal-text";
 import type { OwnedTerm } from "../term";
 
 const LAST_OUTPUT_CHARS = 4000;

@@ -44,7 +44,16 @@ export function CardBody({ card, isQuestion }: { card: ShownCard; isQuestion?: b
   );
 }
 
-export function AskCard({ task, ask, children }: { task: Task; ask: Ask; children?: ComponentChildren }) {
+interface AskProps {
+  task: Task;
+  ask: Ask;
+  /** Above the title. */
+  children?: ComponentChildren;
+  /** After the card's text, where it takes no room from the agent's explanation. */
+  footer?: ComponentChildren;
+}
+
+export function AskCard({ task, ask, children, footer }: AskProps) {
   const phone = usePhone();
   const { device } = phone;
   const [armed, setArmed] = useState(false);
@@ -115,6 +124,7 @@ export function AskCard({ task, ask, children }: { task: Task; ask: Ask; childre
       </header>
       <Scrollable class="action" warning={isQuestion ? undefined : labels.actionGoesOn}>
         <CardBody card={{ ...card, rows }} isQuestion={isQuestion} />
+        {footer}
       </Scrollable>
       {sent && (
         <p class="sent" role="status">

@@ -97,7 +97,7 @@ export function Conversation({ task }: { task: Task }) {
             <LiveOutput {...taskProps} />
             <Review state={state} />
             <UnusedInputs {...taskProps} />
-            <ContinueHere {...taskProps} />
+            {!ask && <ContinueHere {...taskProps} />}
           </div>
         </div>
         {isFar && <IconButton icon="down" class="to-end" label={labels.toLatest} onClick={toEnd} />}
@@ -107,10 +107,10 @@ export function Conversation({ task }: { task: Task }) {
         <Stalled {...taskProps} />
         <Notices task={task} />
         <FailedHandoff state={state} />
-      </Scrollable>{" "}
+      </Scrollable>
       {runtime && <OwnerPanel state={state} runtime={runtime} />}
       {ask && !state.frozen && (
-        <AskCard key={ask.id} task={task} ask={ask}>
+        <AskCard key={ask.id} task={task} ask={ask} footer={<ContinueHere {...taskProps} />}>
           {asks.length > 1 && (
             <div class="pager">
               {labels.askOf(place + 1, asks.length)}

@@ -43,7 +43,9 @@ test.concurrent("acceptance: to the phone, laptop off, reload, edit, hand back, 
   await phone.sees("Change this file on phone?");
   await phone.tap("Allow for this task");
   await phone.sees("This needs a computer");
-  expect(lastResult(w.model.requests.at(-1))).toBe("sum.sh:1:echo $((1 + 2))\n[Not searched: 1 path not on this device: .env]");
+  expect(lastResult(w.model.requests.at(-1))).toBe(
+    "sum.sh:1:echo $((1 + 2))\n[Not searched: 1 path not on this device: .env]",
+  );
   expect(w.model.requests.at(-1)?.key).toBe(PHONE_KEY);
   expect(read(cwd, "sum.sh")).toBe("echo $((1 - 2))\r\n");
   await phone.tap("Hand back to laptop");
