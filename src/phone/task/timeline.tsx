@@ -1,8 +1,8 @@
 /** Draws the items of a task's timeline: the goal, replies, steps, past asks and events. */
 
 import { useState } from "preact/hooks";
-import { isQuietHook } from "../../task/hooks";
 import { changesOf } from "../../task/changes";
+import { isQuietHook } from "../../task/hooks";
 import { oneLine, plain, visible } from "../../task/plain";
 import type { Rec } from "../../task/records";
 import {

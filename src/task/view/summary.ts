@@ -81,12 +81,12 @@ export function summarize(state: TaskState, records: number): Summary {
   const asks = openAsks(state);
   const [running] = runningSteps(state);
   const card = asks[0]?.record.body?.card;
-  const asked = asks[0] && isPlan(asks[0]) ? card?.title : card?.format === "diff" ? card.target : asked;
   // A question is Markdown, whose marks one line has no use for.
-  const asked =
+  const action =
     asks[0]?.record.ctl.boundary === null
       ? card?.action.replace(/(\*\*|`)([^*`\s/][^*`\n]{0,200})\1/g, "$2")
       : card?.action;
+  const asked = asks[0] && isPlan(asks[0]) ? card?.title : card?.format === "diff" ? card.target : action;
   const step = running ? titleOf(running) : asked;
   const environment = state.term.environment?.body;
   const route = routeOf(state);
