@@ -39,6 +39,11 @@ const allowOption = (when = "up front") =>
   new Option("--allow <boundary>", `grant a kind of effect ${when}, such as run or network:HOST`).argParser(
     listOf(isBoundary, BOUNDARY_FORMS),
   );
+const includeOption = () =>
+  new Option(
+    "--include <pattern>",
+    "also send the ignored files that this matches, or a secret file that it names, such as .env",
+  ).argParser((one, all: string[] = []) => [...all, one]);
 const addDirOption = () =>
   new Option("--add-dir <folder>", "let the task read and change this folder too").argParser(
     (one, all: string[] = []) => [...all, one],
@@ -197,6 +202,7 @@ function programOf(openTui: OpenTui): Command {
     .option("--dir <path>", "the folder to use there")
     .option("--model <name>", "the model to go on with there, in place of the task's")
     .addOption(allowOption("on that device"))
+    .addOption(includeOption())
     .option("--now", "cut a running command short")
     .option("--anyway", "move it although that device lacks something that the task has used")
     .option(
@@ -218,6 +224,7 @@ function programOf(openTui: OpenTui): Command {
     .option("--auto", "tasks go on there when this computer sleeps or drops off; cut off from it, they wait")
     .option("--yes", "agree to that without asking")
     .addOption(allowOption("for a task that goes on there"))
+    .addOption(includeOption())
     .action(async (device, options) => (await import("./standby")).standby(device, options));
   command("continue <task>", "go on from a frozen task, as a new one")
     .option("--dir <path>", "the folder to use")

@@ -12,6 +12,7 @@ interface StandbyOptions extends Output {
   auto?: boolean;
   yes?: boolean;
   allow?: Boundary[];
+  include?: string[];
 }
 
 const priceOf = (standby: string): string =>
@@ -22,14 +23,20 @@ const priceOf = (standby: string): string =>
   ].join("\n");
 
 export async function standby(device: string | undefined, options: StandbyOptions): Promise<void> {
-  const { auto, allow } = options;
-  if (!device && (auto || allow)) throw new Refusal("Name the device that this is for: baton standby DEVICE", "usage");
+  const { auto, allow, include } = options;
+  if (!device && (auto || allow || include))
+    throw new Refusal("Name the device that this is for: baton standby DEVICE", "usage");
   if (device && options.clear) throw new Refusal("Name a device or give --clear, not both.", "usage");
   if (device && auto) {
     (options.json ? console.error : print)(plain(priceOf(device)));
     await requireConsent("Turn this on?", options.yes);
   }
-  const status = await (await connect()).call("standby", { device: options.clear ? null : device, auto, allow });
+  const status = await (await connect()).call("standby", {
+    device: options.clear ? null : device,
+    auto,
+    allow,
+    include,
+  });
   report(options, status, () => {
     if (!status.standby) return "This device has no standby. Choose one with: baton standby DEVICE";
     const rows = status.copies.map(({ task, goal, current, follows, trouble, refusal }) => [
@@ -45,6 +52,7 @@ export async function standby(device: string | undefined, options: StandbyOption
       status.sleepObstacle &&
         `This computer will not announce a sleep, so they then move within 30 s and not at once. ${status.sleepObstacle}`,
       status.allow && `A task that goes on there is granted: ${status.allow.join(", ")}`,
+      status.include && `It also gets these ignored or secret files: ${status.include.join(", ")}`,
       table(rows),
     ];
     return plain(lines.filter(Boolean).join("\n"));

@@ -153,6 +153,8 @@ export interface Term {
   branch?: Rec<"branch">;
   /** The model that the user chose during it. */
   model?: string;
+  /** The call by which baton installs the dependencies. */
+  setup?: Call;
   /** What the user had granted for it beforehand. */
   granted?: Grant[];
   /** What else was granted when the term before it ended. */

@@ -82,7 +82,7 @@ export async function planTakeover(device: Taker, host: Pick<Host, "mover">, tas
 
 /** Puts the files in place. Returns the body of the `seize`, and the records that follow it. */
 async function settleIn(device: Taker, host: TakerHost, task: Task, files: TakeoverFiles, copy?: StandbyCopy) {
-  const { workspace, isPartial } = await (await host.mover()).restore(
+  const { workspace, isPartial, notes } = await (await host.mover()).restore(
     task.state,
     files.from === "copy" ? copy?.manifest : undefined,
     copy?.term,
@@ -98,6 +98,7 @@ async function settleIn(device: Taker, host: TakerHost, task: Task, files: Takeo
   if (former) await device.roster.amend(former, { urgentUntil });
   device.network?.mesh.connect();
   const body: Body<"seize"> = {
+    notes,
     filesAt: files.at,
     lacking: files.lacking.slice(-MAX_STEPS_LISTED),
     // With no origin, no later handoff takes what the folder lacks for a deletion.

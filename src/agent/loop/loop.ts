@@ -10,7 +10,9 @@ import { isHook } from "../../task/hooks";
 import { agentOf } from "../../task/outside-agent";
 import { mayExecute } from "../../task/ownership";
 import { oneLine } from "../../task/plain";
+import { limitOn } from "../../task/policy/policy";
 import type { Ctl, Rec } from "../../task/records";
+import { setUpDraft } from "../../task/set-up";
 import {
   branchOf,
   compactsAtRest,
@@ -52,6 +54,7 @@ export class Loop {
   private readonly modelTurn: ModelTurn;
   private readonly execution: StepExecutor;
   private readonly gate: Gate;
+  private isSetUp = false;
   /** The last step after which the branch was looked at. */
   private branchSeenAfter: Step | undefined;
 
@@ -91,6 +94,7 @@ export class Loop {
       return this.pause(error);
     }
     if (await this.noteBranch()) return true;
+    if (state.terms.length > 1 && !run.parent && !this.isSetUp && (await this.setUp())) return true;
 
     if (run.haltedBy && !run.calls.some(isHook))
       return this.pause(HOOK_WORDING[state.language].halted(run.haltedBy.body?.hook?.reason ?? "").trim());
@@ -116,6 +120,18 @@ export class Loop {
   /** Before a handoff. Returns false once the run has no outside agent left, and no call that only that one could make. */
   leave(): Promise<boolean> {
     return endAgent(this.owned, this.run, this.gate, "the task was handed off.");
+  }
+
+  /** Once in a term. An outside agent runs its own commands, and a read-only task could install nothing. */
+  private async setUp(): Promise<boolean> {
+    const { host, state, masker } = this.owned;
+    const { calls, modelsTurn } = this.run;
+    const hasWork = calls.length > 0 || modelsTurn || received(state).length > 0;
+    if (!hasWork || calls.some(({ step, child }) => child || step?.outcome === "unknown")) return false;
+    if (limitOn(state.trust, "edit") || limitOn(state.trust, "run")) return false;
+    const command = !state.term.setup && !agentOf(state, this.run) && (await host.mover()).setupOf?.(state);
+    this.isSetUp = !command;
+    return !!command && this.write((now) => (now.term.setup ? undefined : [setUpDraft(now, masker.text(command))]));
   }
 
   /** Any command that may write may have checked out another branch. */

@@ -3,6 +3,7 @@
 import { guideSections } from "../../task/context/guides";
 import { revertLines } from "../../task/context/reverts";
 import { lasting, limitOn } from "../../task/policy/policy";
+import { setUpLine } from "../../task/set-up";
 import type { Run, TaskState } from "../../task/state";
 import { arrivalLines } from "../../task/view/environment-change";
 import { WORDING } from "../../task/wording";
@@ -48,8 +49,9 @@ export function systemPrompt({ state, device, now }: OwnedTerm, run: Run, guides
     before &&
       `This task moved here from ${device.roster.name(before.owner)}${term.opened.kind === "seize" ? " by a takeover" : ""}, ` +
         `where its workspace was ${before.environment?.body?.workspace}. ` +
-        "Ignored and secret files, running processes and approvals stayed behind.",
+        "Running processes and approvals stayed behind, as did ignored and secret files unless they are named below.",
     ...arrivalLines(state, term, WORDING.en),
+    setUpLine(state),
     ...revertLines(state),
     here?.faults && `Some tools are missing, which the user may not know: ${JSON.stringify(here.faults)}`,
     continues &&

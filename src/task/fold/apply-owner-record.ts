@@ -8,6 +8,7 @@ import { advanceGrants } from "../policy/in-advance";
 import { GRANT_IDLE_MS, liveGrants, suspendedGrants } from "../policy/policy";
 import type { ChainKind, Rec } from "../records";
 import { isKnownKind } from "../records";
+import { isSetUp } from "../set-up";
 import {
   type Ask,
   type Call,
@@ -187,6 +188,11 @@ function reply(state: TaskState, record: Rec<"reply">): void {
     openHooks(run, record, calls);
     return;
   }
+  if (record.ctl.setup) {
+    [state.term.setup] = calls;
+    run.calls = [...calls, ...run.calls];
+    return;
+  }
   run.calls = calls;
   run.modelsTurn = run.calls.length > 0;
   addToTimeline(state, run, { kind: "reply", record, calls: run.calls, run });
@@ -361,4 +367,6 @@ function openTerm(state: TaskState, opened: Rec<"claim" | "seize">): void {
   term.granted = state.trust.grants;
   term.lapsed = earlier.filter((one) => !state.trust.grants.some(({ boundary }) => includes(boundary, one)));
   closeAsks(state);
+  // An install that has not run was for the folder that the task has left.
+  state.main.calls = state.main.calls.filter((call) => !isSetUp(call) || call.step?.outcome === "unknown");
 }

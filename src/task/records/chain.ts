@@ -63,9 +63,17 @@ export const CHAIN = {
   expansion: kind({ of: Hash }, { source: Text, text: Text, failure: maybe(Text) }),
   /** These inputs go to the model now. */
   use: kind({ inputs: z.array(Hash) }, {}),
-  /** With `hooks`, the calls are not the model's: they are hooks, for the model's `call` if there is one. */
+  /**
+   * With `hooks`, the calls are not the model's: they are hooks, for the model's `call` if there is one. With `setup`,
+   * it is baton's own, which installs the dependencies after a move.
+   */
   reply: kind(
-    { calls: Count.check(z.lte(1000)), run, hooks: maybe(z.object({ when: HookTime, call: maybe(CallId) })) },
+    {
+      calls: Count.check(z.lte(1000)),
+      run,
+      hooks: maybe(z.object({ when: HookTime, call: maybe(CallId) })),
+      setup: maybe(z.boolean()),
+    },
     {
       text: Text,
       calls: z.array(ToolCall),
@@ -258,6 +266,7 @@ export const CHAIN = {
       lacking: maybe(z.array(Text)),
       origin: maybe(Origin),
       partial: maybe(z.boolean()),
+      notes: maybe(z.array(Text)),
     },
   ),
   /** The device that keeps a copy of the files during this term, and the grants and files that the user gives it. With `auto`, the task is to follow it. */

@@ -68,7 +68,7 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
   const agent = state.root.body?.agent;
   const leftBehind = offer?.body?.leftBehind ?? [];
   const differs = before ? differences(before, here, words) : [];
-  const { filesAt, partial, lacking = [] } = (term.opened.kind === "seize" && term.opened.body) || {};
+  const { filesAt, partial, lacking = [], notes = [] } = (term.opened.kind === "seize" && term.opened.body) || {};
   const label = (boundary: Boundary) => grantLabel(boundary, words === WORDING.en ? "en" : state.language);
   const [granted, lapsed] = [
     (term.granted ?? []).map(({ boundary }) => label(boundary)),
@@ -84,7 +84,7 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
     facts.join(" · "),
     differs.length > 0 ? move.differs(differs.join("; ")) : move.same,
     ...(agent ? [OUTSIDE_AGENT_WORDING[words === WORDING.en ? "en" : state.language].fromBrief(agent)] : []),
-    ...((answer?.kind === "accept" && answer.body?.notes) || []),
+    ...((answer?.kind === "accept" && answer.body?.notes) || notes),
     ...(leftBehind.length > 0 ? [words.leftBehind(listed(leftBehind))] : []),
     ...(filesAt === null ? [move.noFiles] : []),
     ...(partial ? [PHONE_WORDING[words === WORDING.en ? "en" : state.language].partialCopy] : []),

@@ -4,6 +4,7 @@ import { type Progress, progressOf } from "../checklist";
 import { mayFollow } from "../lease";
 import { oneLine } from "../plain";
 import { isPlan } from "../plan";
+import { includedFor } from "../policy/in-advance";
 import type { Language } from "../records";
 import { modelOf, routeOf } from "../route";
 import {
@@ -95,6 +96,8 @@ export function summarize(state: TaskState, records: number): Summary {
   const erasure = state.redactions.findLast(({ ctl }) => ctl.what === "artifacts");
   const targets = state.handoffs.map(({ request }) => request.ctl.to);
   /** Each lease begins with a new copy, since the user may have changed the files since the last. */
+  // A copy is made again when the user names more files for it, or fewer.
+  const including = state.standby && includedFor(state, state.standby).length > 0 ? state.standbyNaming : undefined;
   const leases = state.leases + Number(mayFollow(state) && !state.lease);
   return {
     id: state.id,
@@ -121,7 +124,7 @@ export function summarize(state: TaskState, records: number): Summary {
       state.standby && !(erasure && state.halt && erasure.at >= state.halt.at && hasEnded({ status }))
         ? {
             device: state.standby,
-            files: `${state.term.opened.hash} ${state.steps.findLast(mayHaveWritten)?.id}${[erasure, state.reverts.at(-1)].map((record) => (record ? ` ${record.hash}` : "")).join("")}${leases ? ` ${leases}` : ""}`,
+            files: `${state.term.opened.hash} ${state.steps.findLast(mayHaveWritten)?.id}${[erasure, state.reverts.at(-1), including].map((record) => (record ? ` ${record.hash}` : "")).join("")}${leases ? ` ${leases}` : ""}`,
             isStill: !!environment && !running && !state.handoff && !state.frozen,
           }
         : undefined,

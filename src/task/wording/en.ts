@@ -171,6 +171,7 @@ export const en = {
     lostTools: (tools: string) => `Tools gone: ${tools}`,
     newTools: (tools: string) => `New tools: ${tools}`,
     granted: (what: string) => `Granted for this device beforehand: ${what}`,
+    setUp: "The project's dependencies did not travel, so they have to be installed here.",
     approveAgain: (what: string) => `To be approved again: ${what}`,
     allowThere: (device: string, phone: string) =>
       `${device} has not let this phone in. To follow the task, run there: baton allow ${phone}`,

@@ -163,6 +163,7 @@ export const ko: Wording = {
     lostTools: (tools) => `없어진 도구: ${tools}`,
     newTools: (tools) => `새 도구: ${tools}`,
     granted: (what) => `이 기기에 미리 허용됨: ${what}`,
+    setUp: "프로젝트의 의존성은 옮겨지지 않았으므로 여기에서 설치해야 합니다.",
     approveAgain: (what) => `다시 승인해야 함: ${what}`,
     allowThere: (device, phone) =>
       `${device}이(가) 이 휴대폰을 아직 허용하지 않았습니다. 작업을 계속 보려면 그 기기에서 실행하세요: baton allow ${phone}`,

@@ -155,6 +155,7 @@ export const zh: Wording = {
     lostTools: (tools) => `不再有的工具：${tools}`,
     newTools: (tools) => `新工具：${tools}`,
     granted: (what) => `已预先为此设备授权：${what}`,
+    setUp: "项目的依赖没有随任务移交，需要在这里安装。",
     approveAgain: (what) => `需要重新批准：${what}`,
     allowThere: (device, phone) => `${device} 尚未允许这部手机。要继续跟进任务，请在那里运行：baton allow ${phone}`,
     unfit: {
