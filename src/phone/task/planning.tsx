@@ -1,9 +1,12 @@
 /** Where a task's screen shows its plan and checklist, whose code loads on demand, and offers to interrupt it. */
+
 import { checklistOf } from "../../task/checklist";
+import { pastText } from "../../task/plan";
 import { type Ask, isCommand, statusOf, type TaskState } from "../../task/state";
 import { PLAN_WORDING } from "../../task/wording/plan";
 import { useAction, usePhone } from "../components/hooks";
 import { lazyPart } from "../components/lazy";
+import { Markdown } from "../components/markdown";
 import { labels } from "../wording";
 import { useReplies } from "./drafts";
 import { isPending } from "./notices";
@@ -16,6 +19,16 @@ export function PlanDock({ state, ask }: { state: TaskState; ask: Ask }) {
   if (!module) return error ? <p class="strip warning">{labels.cannotLoadScreen}</p> : null;
   const comment = comments[ask.id] ?? "";
   return <module.PlanCard {...{ state, ask, comment }} setComment={(text) => save(ask.id, text)} />;
+}
+
+/** A plan that is no longer under review, as it was decided on. */
+export function PastPlan({ ask }: { ask: Ask }) {
+  const text = pastText(ask);
+  return text ? (
+    <div class="past-plan">
+      <Markdown text={text} />
+    </div>
+  ) : null;
 }
 
 export function Progress({ state }: { state: TaskState }) {
@@ -35,7 +48,7 @@ export function Interrupt({ state }: { state: TaskState }) {
   return (
     <button
       type="button"
-      class="button small quiet interrupt"
+      class="button small interrupt"
       disabled={busy || !!state.isInterrupting || isPending(state, "interrupt")}
       onClick={() => act(() => phone.send(state.id, { kind: "interrupt" }))}
     >

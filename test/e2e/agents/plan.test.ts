@@ -132,5 +132,5 @@ test("/review gives the task's changes, or a branch, to a sub-agent that can onl
   git(repo, "commit", "-qam", "Change it");
   w.model.scriptFor("/review topic", "unused", "Nothing found.");
   w.model.scriptFor('asked for: "topic"', call("bash", { command: "git diff main...topic" }), "Fine.");
-  expect(await laptop.ok(["run", "/review topic"], { cwd: repo })).toMatch(/\+new.*Nothing found/s);
+  expect(await laptop.ok(["run", "--plan", "/review topic"], { cwd: repo })).toMatch(/\+new.*Nothing found/s);
 });
