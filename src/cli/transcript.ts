@@ -15,12 +15,12 @@ import { paint, table } from "./print";
 
 export const indent = (text: string, lead = "  "): string => lead + text.trimEnd().replaceAll("\n", `\n${lead}`);
 
-function cardText(id: string, card: Card): string {
+function cardText(id: string, card: Card, tool: string): string {
   const { title, action, rows } = showCard(card);
   const details = table(rows.map(({ label, text }) => [paint("dim", label), text]));
-  return [paint("yellow", `? ${title}  [${shortId(id)}]`), indent(paint("bold", action), "  │ "), indent(details)].join(
-    "\n",
-  );
+  const head = paint("yellow", `? ${title}  [${shortId(id)}]`);
+  if (tool === PLAN) return `${head}\n${indent(action, "  │ ")}`;
+  return [head, indent(paint("bold", action), "  │ "), indent(details)].join("\n");
 }
 
 function planCommands(task: string, { language, trust }: Card): string {
@@ -40,7 +40,7 @@ export function askText(
   { id, tool, card, boundary, answer }: TaskView["asks"][number],
 ): string | undefined {
   if (!card) return undefined;
-  if (tool === PLAN) return `${cardText(id, card)}\n\n${indent(planCommands(task, card))}`;
+  if (tool === PLAN) return `${cardText(id, card, tool)}\n\n${indent(planCommands(task, card))}`;
   const { choice } = WORDING[card.language];
   const commands = table([
     [answer, choice.once],
@@ -48,7 +48,7 @@ export function askText(
     [`baton deny ${shortId(id)}`, choice.deny],
     [`baton deny ${shortId(id)} TEXT`, choice.instruct],
   ]);
-  return `${cardText(id, card)}\n\n${indent(boundary ? commands : answer)}`;
+  return `${cardText(id, card, tool)}\n\n${indent(boundary ? commands : answer)}`;
 }
 
 const leadOf = ({ parent, id }: Run): string => (parent ? paint("dim", `${id} │ `) : "");
@@ -83,7 +83,9 @@ export function itemText(state: TaskState, item: Item, presence: Presence): stri
           state.id,
           askView(state, item.ask, (key) => nameOf(presence, key)),
         );
-      return item.ask.record.body ? cardText(item.ask.id, item.ask.record.body.card) : undefined;
+      return item.ask.record.body
+        ? cardText(item.ask.id, item.ask.record.body.card, item.ask.record.ctl.tool)
+        : undefined;
     case "step":
       return `${stepStart(item.step)}  ${stepEnd(state, item.step)}`;
     case "run":

@@ -71,7 +71,8 @@ export class TaskPage implements BasePage {
     const isSending = [...state.inputs.values()].some((input) => ["queued", "received"].includes(input.state));
     const panel = this.decision.lines(this.panel(width), width, height - head.length - (isSending ? 2 : 0));
     const rows = Math.min(MAX_CHECKLIST_ROWS, (height >> 2) - 1);
-    const checklist = () => checklistLines(checklistOf(state), state.language, width, rows);
+    const checklist = () =>
+      checklistLines(state.phase === "active" ? checklistOf(state) : [], state.language, width, rows);
     const foot = panel.length > 0 ? panel : [...checklist(), ...this.activity(width)];
     const room = height - head.length - 1 - foot.length;
     // A card that needs all the room takes the place of the header's rule.

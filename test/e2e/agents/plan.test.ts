@@ -33,7 +33,7 @@ test("plan mode only reads; two devices edit the plan apart; the same task carri
   expect(offers(w.model.requests[0], "plan")).toBe(true);
 
   await laptop.ok(["send", task, "too much"]);
-  const { asks } = await desk.when(task, ({ asks }) => asks.length > 0 && asks[0].id !== first.id);
+  await desk.when(task, ({ asks }) => asks.length > 0 && asks[0].id !== first.id);
   expect(sent(w.model.requests.at(-1))).toMatch(/sent the plan back.*too much/);
   expect((await laptop.show(task)).mode).toBe("plan");
 
@@ -48,12 +48,14 @@ test("plan mode only reads; two devices edit the plan apart; the same task carri
   await edit(laptop, PLAN.replace("Write", "Create").replace("Say so", "Say so briefly"));
   const both = "1. Create a.txt\n2. Check it twice\n3. Say so briefly";
   for (const device of [desk, laptop]) await until(async () => (await device.json(["plan", task])).text === both);
-  expect((await desk.run(["approve", asks[0].id])).stderr).toContain("The plan has been edited");
+  const there = join(w.root, "there");
+  await laptop.ok(["handoff", task, "--to", "desk", "--dir", there, "--allow", "run"]);
+  expect((await desk.run(["approve", (await desk.asked(task)).id])).stderr).toContain("The plan has been edited");
   expect(await desk.ok(["plan", task, "--approve", "--yes"])).toContain(both);
 
   const view = await desk.when(task, ({ asks }) => asks[0]?.tool === "ask_user");
   expect(view).toMatchObject({ mode: "auto", checklist: [{ status: "done" }, { text: "Part 2", status: "doing" }] });
-  expect(readFileSync(join(repo, "a.txt"), "utf8")).toBe("a\n");
+  expect(readFileSync(join(there, "a.txt"), "utf8")).toBe("a\n");
   expect(sent(w.model.requests[3])).toContain(JSON.stringify(both).slice(1, -1));
   expect(offers(w.model.requests[3], "plan")).toBe(false);
   expect(await desk.ok(["ls"])).toContain("needs you 1/2");
@@ -84,6 +86,12 @@ test("a plan written as a plain reply is presented too, lifts no constraint, and
   await laptop.ok(["approve", ask.id]);
   expect(await laptop.reaches(task, "done")).toMatchObject({ mode: "ask", readOnly: true });
   expect(existsSync(join(repo, "a.txt"))).toBe(false);
+
+  w.model.scriptFor("Summarise this transcript", "Notes.");
+  await laptop.ok(["send", task, "/compact"]);
+  await laptop.ok(["send", task, "and now?"]);
+  await until(() => sent(w.model.requests.at(-1)).includes("and now?"));
+  expect(sent(w.model.requests.at(-1))).toContain("I approved this plan:\\n1. Write a.txt");
 });
 
 test("an interruption cuts the step, delivers its text and keeps the grants; only a stop ends them", async () => {

@@ -74,4 +74,14 @@ test("a message begun in one device's terminal is finished in another's, and sta
   await there.shows("› now rename the module");
   there.enter(" too");
   await here.shows(/now rename the module too +used.*› Tell the agent/s);
+
+  here.type("never mind");
+  await there.shows("› never mind");
+  await desk.kill();
+  await laptop.ok(["forget", task, "--inputs"]);
+  await here.shows("› Tell the agent");
+  await using back = openTerminal(desk, repo, ["--resume", task]);
+  await back.shows("Deleted: queued input");
+  back.type("afresh");
+  await here.shows(/› afresh *\n/);
 });
