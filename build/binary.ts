@@ -4,6 +4,7 @@ import { basename, dirname, join } from "node:path";
 import type { BunPlugin } from "bun";
 import { version } from "../package.json";
 import { blessedPlugin } from "./blessed";
+import { characterMapsPlugin } from "./character-maps";
 import { libsqlPlugin } from "./libsql";
 import { nutPlugin } from "./nut";
 import { oauthPlugin } from "./oauth";
@@ -65,6 +66,7 @@ export async function buildBinary(target: Target, out: string, form: Form, ...pl
       blessedPlugin,
       nutPlugin(target),
       oauthPlugin,
+      characterMapsPlugin,
       phonePlugin(await pages),
       ...(target.platform === "win32" ? [windowsPlugin] : []),
     ],

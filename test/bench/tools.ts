@@ -71,6 +71,7 @@ export async function largeFiles(agent: Agent, model: InstantModel): Promise<Fig
     ["edit, 10 MB", "edit", { path: "big.ts", old: "last = 1", new: "last = 2" }, "Changed big.ts"],
     ["write, 500 KB", "write", { path: "new.ts", content: LINE.repeat(7000) }, "Created new.ts"],
     ["bash, 10 MB of output", "bash", { command: "cat big.ts" }, "characters left out"],
+    ["bash, 10 MB of a progress bar", "bash", { command: "seq -f ' %.0f done' 800000 | tr '\\n' '\\r'" }, "drawn over"],
   ]);
 }
 

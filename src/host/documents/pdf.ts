@@ -2,9 +2,8 @@
 import { extractFormFields, extractText, getDocumentProxy } from "unpdf";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { counted, PAGE_BYTES } from "../../agent/files/content";
-import { characterMaps } from "./character-maps" with { type: "macro" };
+import { CHARACTER_MAPS } from "./character-maps";
 
-const CHARACTER_MAPS = characterMaps();
 const NO_TEXT = "[No text. If it is a scan, make an image of it with bash (pdftoppm -png), and read that.]";
 
 /** How PDF.js gets its data files. Text needs none of its fonts or image decoders. */
