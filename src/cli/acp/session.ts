@@ -10,7 +10,7 @@ import type { Upload } from "../../task/messages/screen";
 import { modeOf } from "../../task/policy/policy";
 import { modelOf } from "../../task/route";
 import { isAtRest, isInterrupted, openAsks, statusOf, type TaskState, unknownSteps } from "../../task/state";
-import { banner } from "../../task/view/status-lines";
+import { banner, isReachable } from "../../task/view/status-lines";
 import { Choices, commandsFor, MODES, menusFor } from "./choices";
 import { inputOf, serversOf } from "./input";
 import { Permissions } from "./permissions";
@@ -35,6 +35,9 @@ function endOf(state: TaskState): StopReason | Refusal | undefined {
   const next = settle.length > 0 ? settle : status === "paused" && !state.frozen ? ["To go on: /resume"] : [];
   return new Refusal([banner(state) ?? `The task is ${status}.`, ...next].join("\n"));
 }
+
+const isWindingDown = ({ state, presence }: Watched): boolean =>
+  !!state.isInterrupting && isReachable(presence, state.term.owner);
 
 export class Session {
   readonly cwd: string;
@@ -227,7 +230,7 @@ export class Session {
       const { watched } = this;
       const isCut = watched && (!isAtRest(watched.state) || watched.state.pending.size > 0);
       if (isCut && (await this.steer({ kind: state?.handoff ? "stay" : "interrupt" })))
-        await until([this.changed], () => !this.watched?.state.isInterrupting || undefined);
+        await until([this.changed], () => !this.watched || !isWindingDown(this.watched) || undefined);
     } catch (error) {
       this.updates.say(messageOf(error));
     }

@@ -58,15 +58,17 @@ function diffsOf(patch: string, path: string): ToolCallContent[] {
 }
 
 /** `cwd` is the editor's folder, which stands for the workspace wherever the task is. */
-function described(call: Call, tool: string, title: string, cwd: string): ToolCall {
+function described(call: Call, tool: string, title: string, cwd: string, isAsked = false): ToolCall {
   const rawInput = argumentsOf(call);
   const kind = KINDS.get(tool) ?? "other";
   const { path, offset: line } = rawInput;
   const isOfFile = path !== undefined && (kind === "read" || kind === "edit");
   const shown = kind === "execute" || kind === "switch_mode" ? title : `${tool} ${isOfFile ? path : title}`;
+  const named = call.run.parent ? `${call.run.id}: ${shown}` : shown;
   return {
     toolCallId: call.id,
-    title: visible(oneLine(call.run.parent ? `${call.run.id}: ${shown}` : shown, 200)),
+    // Some editors show only the title with their buttons, so an ask's is not cut short.
+    title: visible(isAsked ? named.replace(/\n\s*/g, kind === "execute" ? " ⏎ " : " ") : oneLine(named, 200)),
     kind,
     rawInput,
     locations: isOfFile ? [{ path: resolve(cwd, path), line }] : undefined,
@@ -78,7 +80,7 @@ export function askedCall(ask: Ask, cwd: string): ToolCall {
   const { ctl, body } = ask.record;
   if (!body) return { ...described(ask.call, ctl.tool, "", cwd), status: "pending" };
   const { title, action, format, rows } = showCard(body.card);
-  const call = described(ask.call, ctl.tool, isPlan(ask) || ctl.midStep ? title : action, cwd);
+  const call = described(ask.call, ctl.tool, isPlan(ask) || ctl.midStep ? title : action, cwd, true);
   const diffs = format === "diff" && call.locations?.[0] ? diffsOf(action, call.locations[0].path) : [];
   const whole = textContent(isPlan(ask) ? action : fenced(action, { command: "sh", diff: "diff", text: "" }[format]));
   const facts = rows.filter(({ field }) => field !== "task").map(({ label, text }) => `- ${label}: ${escaped(text)}`);

@@ -92,7 +92,7 @@ test("cancel cuts a command or an ask and keeps the mode, and a question or a fa
   await session.setMode("auto");
   w.model.script(
     call("bash", { command: "echo begun; sleep 600" }),
-    call("bash", { command: "true", host: true }),
+    call("bash", { command: `: ${"x".repeat(300)}\ntrue`, host: true }),
     call("ask_user", { question: "Which *one*?" }),
     [fail(400), "Blue it is."],
     "Again.",
@@ -104,6 +104,7 @@ test("cancel cuts a command or an ask and keeps the mode, and a question or a fa
 
   const asking = session.prompt("Try");
   const request = await editor.asked();
+  expect(request.toolCall.title).toEndWith("xxx ⏎ true");
   await session.cancel();
   expect([await asking, request.signal.aborted]).toEqual(["cancelled", true]);
   expect(await laptop.show(session.id)).toMatchObject({ mode: "auto", asks: [] });
@@ -148,4 +149,11 @@ test("plan mode ends in a request, the checklist is the editor's plan, and the e
   await expect(turn).rejects.toThrow();
   pause.release();
   await laptop.reaches(session.id, "done");
+});
+
+test("with no model, a new session says how to set one up", async () => {
+  await using w = await world();
+  using editor = await editorOn(w.device("laptop", { BATON_MODEL: "anthropic/any", ANTHROPIC_API_KEY: "" }));
+  const refusal = { code: -32000, message: expect.stringContaining("baton setup") };
+  await expect(editor.open(w.folder())).rejects.toMatchObject(refusal);
 });
