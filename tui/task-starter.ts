@@ -102,11 +102,23 @@ export class TaskStarter {
     if (setup.model) this.setup = { model: this.setup?.model ?? model };
   }
 
-  async start(goal: string, files: Upload[], isPrivate = false, plan = this.choices.plan): Promise<string> {
+  async start(
+    goal: string,
+    files: Upload[],
+    { isPrivate = false, isApart = false, plan = this.choices.plan } = {},
+  ): Promise<string> {
     const allow = this.allow.filter((boundary) => !limitOn(this.choices, boundary));
     // The task starts in the mode that the screen shows.
     const asks = this.workingMode === "ask" || undefined;
-    const spec = { ...this.choices, goal, allow, asks, plan, private: isPrivate || this.choices.private };
+    const spec = {
+      ...this.choices,
+      ...(isApart && { worktree: {} }),
+      goal,
+      allow,
+      asks,
+      plan,
+      private: isPrivate || this.choices.private,
+    };
     const { id } = await this.connection.call("start", { spec, variables: variables(), files });
     this.choices.expect = undefined;
     return id;

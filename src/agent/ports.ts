@@ -175,6 +175,8 @@ export interface Plan {
   check?: Body<"intent">["check"];
   /** What undo has no copy of, for the card. An approval is not bound to it. */
   copies?: Copies;
+  /** The git subcommands that a command runs. */
+  git?: string[];
   /** The user typed it, which is its approval. */
   typed?: boolean;
   /** It is a hook that the user has set up or trusted, which is its approval. */

@@ -25,6 +25,10 @@ show 3f2a --json  with its asks, steps and inputs`,
     fork: `fork 3f2a "try it with a queue"  the first task stays as it is`,
     diff: "diff 3f2a  as a patch",
     undo: "undo 3f2a  put its files back as they were",
+    apply: `apply 3f2a  after baton run --worktree
+apply 3f2a --conflicts merge  where both sides changed a file`,
+    worktrees: `worktrees  where they are
+worktrees remove 3f2a  once it has been applied`,
     rewind: "rewind 3f2a --turns 2  take back its last two turns",
     restore: "restore 9c1e notes.md  bring back a file that baton replaced",
     artifact: "artifact 3f2a NAME > out.txt  baton show lists the names",

@@ -33,6 +33,8 @@ const effortOption = () =>
   new Option("--effort <level>", "how much the model reasons").choices(EFFORTS).conflicts("agent");
 const planOption = () => new Option("--plan", "only read, until you approve a plan").conflicts("agent");
 const reasoningOption = () => new Option("--reasoning", "print the model's reasoning in full");
+const worktreeOption = () =>
+  new Option("--worktree", "work in a git worktree and on a branch of its own").conflicts("continue");
 const askOption = () =>
   new Option("--ask", "ask for each boundary, whatever mode the config sets").conflicts(["safe", "auto"]);
 const allowOption = (when = "up front") =>
@@ -48,6 +50,11 @@ const addDirOption = () =>
   new Option("--add-dir <folder>", "let the task read and change this folder too").argParser(
     (one, all: string[] = []) => [...all, one],
   );
+const conflictsOption = () =>
+  new Option(
+    "--conflicts <choice>",
+    "keep that folder's files, take the task's, merge, or merge with markers; FILE=CHOICE for one file",
+  ).argParser((one, all: string[] = []) => [...all, one]);
 
 type OpenTui = (start: TuiStart) => Promise<void>;
 
@@ -73,6 +80,7 @@ function programOf(openTui: OpenTui): Command {
     .option("--read-only", "nothing may change the workspace")
     .addOption(planOption())
     .addOption(new Option("--agent <name>", "have an installed agent do new tasks").conflicts(["model", "continue"]))
+    .addOption(worktreeOption())
     .addOption(new Option("--json").hideHelp())
     .hook("preSubcommand", (root, chosen) => {
       for (const [name, value] of Object.entries(root.opts())) chosen.setOptionValue(name, value);
@@ -92,6 +100,7 @@ function programOf(openTui: OpenTui): Command {
       const granted = (await import("./grant-options")).grantsIn(options);
       const commands = Object.entries({
         "/read-only": readOnly,
+        "/worktree": options.worktree,
         "/safe": safe,
         "/ask": ask,
         "/auto": auto,
@@ -137,6 +146,14 @@ function programOf(openTui: OpenTui): Command {
     .addOption(askOption())
     .option("--auto", "the same as --allow run")
     .option("--private", "never leave this device")
+    .addOption(worktreeOption())
+    .option("--no-worktree", "share the folder with other tasks, and do not ask")
+    .addOption(
+      new Option("--include <pattern>", "copy the ignored files that match into the worktree")
+        .argParser((one, all: string[] = []) => [...all, one])
+        .implies({ worktree: true })
+        .conflicts("continue"),
+    )
     .action(async (words, options) => (await import("./run")).run(words, options));
   command("exec <command...>", "run one command as a task, with no model and no shell")
     .passThroughOptions()
@@ -205,11 +222,7 @@ function programOf(openTui: OpenTui): Command {
     .addOption(includeOption())
     .option("--now", "cut a running command short")
     .option("--anyway", "move it although that device lacks something that the task has used")
-    .option(
-      "--conflicts <choice>",
-      "keep that folder's files, take the task's, merge, or merge with markers; FILE=CHOICE for one file",
-      (one, all: string[] = []) => [...all, one],
-    )
+    .addOption(conflictsOption())
     .option("--exclude <pattern>", "leave out what this .gitignore pattern matches", (one, all: string[] = []) => [
       ...all,
       one,
@@ -240,6 +253,15 @@ function programOf(openTui: OpenTui): Command {
   reverting("undo <task> [files...]", "restore the files that a task changed")
     .option("--all", unsure)
     .action(async (task, files, options) => (await import("./undo")).undo(task, files, options));
+  reverting("apply <task>", "merge a task's worktree into the folder that it was started in")
+    .addOption(conflictsOption())
+    .action(async (task, options) => (await import("./worktrees")).apply(task, options));
+  command("worktrees", "list tasks' worktrees, and what each holds unmerged")
+    .action(async (options) => (await import("./worktrees")).list(options))
+    .command("remove <task>")
+    .description("remove a task's worktree, if it holds nothing unmerged")
+    .option("--json", "print JSON")
+    .action(async (task, options) => (await import("./worktrees")).remove(task, options));
   reverting("rewind <task>", "take back a task's last turn: its files and its conversation")
     .option("--turns <count>", "that many turns", amount)
     .addOption(new Option("--only <what>", "take back one of the two").choices(["files", "conversation"]))

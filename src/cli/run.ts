@@ -26,6 +26,8 @@ export interface RunOptions extends Output, GrantOptions {
   ask?: boolean;
   auto?: boolean;
   private?: boolean;
+  worktree?: boolean;
+  include?: string[];
   image?: string[];
   maxSteps?: number;
   maxTokens?: number;
@@ -46,9 +48,15 @@ export async function run(prompt: string[] | Prompt, options: RunOptions): Promi
     Array.isArray(prompt) ? promptFrom(prompt, !!options.continue) : prompt,
     import("./follow"),
   ]);
+  const mayShare = options.worktree === undefined && !options.continue && !readOnly;
+  const rival = mayShare && (await connection.call("rival", { folder: process.cwd() }));
+  const isApart = rival
+    ? await (await import("./worktree-offer")).wantsWorktree(rival, options.json)
+    : options.worktree;
   const spec = {
     goal,
     folder: process.cwd(),
+    worktree: isApart ? { include: options.include } : undefined,
     model,
     effort: options.effort,
     agent: options.agent,

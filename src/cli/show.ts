@@ -6,6 +6,7 @@ import { modelFacts } from "../task/view/model-lines";
 import { showReview } from "../task/view/review";
 import { budgetLine, modelWaitNotes } from "../task/view/status-lines";
 import type { TaskView } from "../task/view/view";
+import { worktreeLines } from "../task/view/worktree";
 import { WORDING } from "../task/wording";
 import { CLI_WORDING } from "../task/wording/cli";
 import { AGENT_WORDING } from "../task/wording/model";
@@ -56,6 +57,7 @@ function facts(view: TaskView): string {
       environment ? `${view.owner} (${environment.system}, as ${environment.account}, ${sandbox})` : view.owner,
     ],
     ["Workspace", view.workspace],
+    ["Worktree", view.worktree && worktreeLines(view.worktree, view.language).join("\n")],
     ["Repository", view.repository && `${view.repository}${view.branch ? `, branch ${view.branch}` : ""}`],
     ["Servers", view.servers.join("\n")],
     ["Temporary", view.temporary && SANDBOX_WORDING[view.language].keptFor(view.temporary.folder, view.temporary.days)],

@@ -53,6 +53,7 @@ async function revertTask(
   report(options, { ...done, doubted: apart }, () => {
     const lines = [
       ...(asked.revert.conversation ? ["The conversation is rewound."] : []),
+      ...(done.folder ? [`In ${done.folder}, and not in the task's worktree:`] : []),
       ...restored.flatMap((path) => (apart.includes(path) ? [] : `${options.verb}: ${path}`)),
       ...apart.map((path) => `${options.verb}: ${path} (no step named it, so the change may have been yours)`),
       ...kept.map((left) => leftLine(left, "en")),

@@ -1,6 +1,6 @@
-/** Binds the user's choices for a handoff's conflicts to the versions that they were shown. */
+/** Binds the user's choices for the conflicts of a handoff or an `apply` to the versions that they were shown. */
 import { Refusal } from "../../sync/refusal";
-import { type Body, ConflictChoice, type Settlement } from "./records";
+import { type ApplyChoices, type Conflict, ConflictChoice, type Settlement } from "./records";
 import type { TaskState } from "./state";
 
 export interface Choices {
@@ -20,12 +20,13 @@ function lastConflicted({ handoffs, term }: TaskState, to: string) {
  * Earlier choices stand for the files that are no longer listed, so that "merge" and then "take" takes only what
  * could not be merged. If nothing has been shown, `conflicts` is for whatever turns up.
  */
-export function choicesFor(
-  state: TaskState,
-  { to, conflicts, choices = {} }: Choices,
-): Pick<Body<"handoff">, "conflicts" | "settled"> {
-  const { asked, declined } = lastConflicted(state, to) ?? {};
-  const { conflicts: paths = [], versions = [] } = declined ?? {};
+function bound(
+  what: string,
+  { conflicts, choices = {} }: Omit<Choices, "to">,
+  asked?: ApplyChoices | null,
+  met?: Conflict[],
+): ApplyChoices {
+  const paths = met?.map(({ path }) => path) ?? [];
   const chosen = new Map(Object.entries(choices));
   const earlier = (asked?.settled ?? [])
     .filter(({ path }) => !paths.includes(path))
@@ -33,15 +34,38 @@ export function choicesFor(
   const shown = new Set([...paths, ...earlier.map(({ path }) => path)]);
   const unknown = [...chosen.keys()].find((path) => !shown.has(path));
   if (unknown)
-    throw new Refusal(`The last handoff showed no conflict in ${unknown}. Hand off with no choice to see them.`);
-  if (!declined || (!conflicts && chosen.size === 0)) return { conflicts };
-  const fresh = paths.flatMap((path, at): Settlement[] => {
+    throw new Refusal(`The last ${what} showed no conflict in ${unknown}. Try it with no choice to see them.`);
+  if (!met || (!conflicts && chosen.size === 0)) return { conflicts };
+  const fresh = met.flatMap(({ path, versions }): Settlement[] => {
     const choice = chosen.get(path) ?? conflicts;
-    return choice ? [{ path, versions: versions[at] ?? "", choice }] : [];
+    return choice ? [{ path, versions, choice }] : [];
   });
   // A merge drops nothing of either side's, so one that was asked for blindly goes on for the files that it suited.
   return { settled: [...earlier, ...fresh], conflicts: asked?.conflicts === "merge" ? "merge" : undefined };
 }
+
+export function choicesFor(state: TaskState, choices: Choices): ApplyChoices {
+  const { asked, declined } = lastConflicted(state, choices.to) ?? {};
+  const met = declined?.conflicts?.map((path, at) => ({ path, versions: declined.versions?.[at] ?? "" }));
+  return bound("handoff", choices, asked, met);
+}
+
+export function choicesForApply({ reverts }: TaskState, choices: Omit<Choices, "to">): ApplyChoices {
+  const last = reverts.findLast(({ body }) => body?.revert.apply && !body.failure)?.body;
+  return bound("apply", choices, last?.conflicts && last.revert.apply, last?.conflicts);
+}
+
+/** For a view that has just shown these conflicts. */
+export const settledWith = (
+  { settled = [] }: ApplyChoices,
+  shown: Conflict[],
+  choice: ConflictChoice,
+): ApplyChoices => ({
+  settled: [
+    ...settled.filter(({ path }) => !shown.some((one) => one.path === path)),
+    ...shown.map(({ path, versions }) => ({ path, versions, choice })),
+  ],
+});
 
 /** Reads `CHOICE` and `FILE=CHOICE` words. */
 export function parseChoices(words: string[]): Omit<Choices, "to"> {

@@ -117,13 +117,18 @@ interface Question {
   yes?: string;
   no?: string;
   run(): unknown;
+  onCancel?(): void;
 }
 
 /** Opens a page that asks before something that cannot be taken back. */
-export function confirm(ui: Ui, { title, lines, run, also, ...labels }: Question): void {
+export function confirm(ui: Ui, { title, lines, run, also, onCancel, ...labels }: Question): void {
   const { yes = WORDS[ui.language].yes, no = WORDS[ui.language].no } = labels;
   const decision = new Decision(ui);
   const ways = [{ label: yes, run }, ...(also ? [also] : [])];
+  const cancel = () => {
+    ui.back();
+    onCancel?.();
+  };
   const choices = [
     ...ways.map((way) => ({
       label: way.label,
@@ -132,7 +137,7 @@ export function confirm(ui: Ui, { title, lines, run, also, ...labels }: Question
         return way.run();
       },
     })),
-    { label: no, run: () => ui.back() },
+    { label: no, run: cancel },
   ];
   const page: Page = {
     lines(width, height) {
@@ -142,7 +147,11 @@ export function confirm(ui: Ui, { title, lines, run, also, ...labels }: Question
       return [...behind, ...Array.from({ length: height - panel.length - behind.length }, () => []), ...panel];
     },
     hint: () => decision.hint() ?? WORDS[ui.language].hint.decide,
-    key: (key, act) => decision.key(key, act),
+    key(key, act) {
+      if (decision.key(key, act)) return true;
+      if (act === "back" && onCancel) cancel();
+      return act === "back" && !!onCancel;
+    },
     cancelChoice: () => decision.cancelChoice(),
     hide: () => decision.hide(),
   };

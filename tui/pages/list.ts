@@ -1,7 +1,10 @@
 /** The tasks of all devices, where a line of input starts a new one. */
+
+import { rivalIn } from "../../src/task/shared-folder";
 import { budgetLine, nameOf, type Presence } from "../../src/task/view/status-lines";
 import { WORDING } from "../../src/task/wording";
 import { SANDBOX_WORDING } from "../../src/task/wording/sandbox";
+import { WORKTREE_WORDING } from "../../src/task/wording/worktree";
 import { Refusal } from "../../sync/refusal";
 import { arrowOf, distanceOf, type KeyAction } from "../input/keymap";
 import { commandOf } from "../parse-line";
@@ -12,6 +15,7 @@ import { resourceLines } from "../views/resources";
 import { MINUTE_MS } from "../views/status";
 import { WORDS } from "../wording";
 import type { BasePage, Ui } from "./page";
+import { offerWorktree } from "./worktree-offer";
 
 const LOGO = [
   "█           █             ",
@@ -109,7 +113,13 @@ export class ListPage implements BasePage {
 
   async start(goal: string, plan?: boolean): Promise<void> {
     const { ui } = this;
-    await ui.showTask(await ui.composer.attachments.send(goal, (files) => ui.starter.start(goal, files, false, plan)));
+    const start = async (isApart = false) =>
+      ui.showTask(
+        await ui.composer.attachments.send(goal, (files) => ui.starter.start(goal, files, { plan, isApart })),
+      );
+    const { owner = ui.list?.presence.self ?? "", folder, worktree, readOnly } = ui.starter.choices;
+    const rival = !worktree && !readOnly && rivalIn(ui.list?.tasks ?? [], owner, folder);
+    return rival ? offerWorktree(ui, rival.goal, goal, start) : start();
   }
 
   private deviceSummary({ self, devices }: Presence): Line {
@@ -137,6 +147,7 @@ export class ListPage implements BasePage {
       readOnly && wording.readOnly,
       ...forbid.map(wording.event.forbidden),
       isPrivate && words.private,
+      starter.choices.worktree && WORKTREE_WORDING[language].own,
       budget && budgetLine(budget, language),
       expect && `→ ${expect}`,
     ].filter(Boolean);

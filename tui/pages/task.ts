@@ -121,7 +121,8 @@ export class TaskPage implements BasePage {
     await task.flushModeChange();
     if (command.kind !== "send") return task.request(command);
     await ui.composer.attachments.send(line, async (files) => {
-      if (isCommand(task.state)) return ui.showTask(await ui.starter.start(line, files, task.state.root.ctl.private));
+      if (isCommand(task.state))
+        return ui.showTask(await ui.starter.start(line, files, { isPrivate: task.state.root.ctl.private }));
       if (!reply) return task.request({ now, ...command, queue: true }, files);
       // An answer is words alone, so its files go ahead of it.
       if (files.length > 0) await task.request({ kind: "send", text: "", queue: true }, files);

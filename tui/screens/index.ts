@@ -1,5 +1,6 @@
 /** The screens that load when a command first needs one. */
 
+export { apply } from "./apply";
 export { showAudit } from "./audit";
 export { restore, rewind, showDiff, undo } from "./changes";
 export { finishCliCommand, showCliCommand } from "./cli-command";

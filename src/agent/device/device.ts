@@ -24,6 +24,7 @@ import {
   flawIn,
   Limit,
   type RequestKind,
+  WorktreeRequest,
 } from "../../task/records";
 import { type Ask, folderOf, isForgotten, openAsks, statusOf } from "../../task/state";
 import type { LabelledEntry, Queue, QueueEntry } from "../../task/view/resource-queues";
@@ -43,6 +44,7 @@ const maybe = z.optional;
 export const NewTask = z.object({
   goal: z.string(),
   folder: z.string(),
+  worktree: maybe(WorktreeRequest),
   user: z.string(),
   /** The key of the device that is to execute it. Unset: this one. */
   owner: maybe(z.string()),

@@ -4,7 +4,7 @@ import type { Masker } from "../../task/policy/secrets";
 import type { TaskState } from "../../task/state";
 import { diffOf, editsIn } from "./diff";
 import { isOfFolder, type LocalEntry } from "./edits";
-import { previewRevert } from "./revert";
+import { previewIn } from "./target";
 import type { TaskFiles } from "./task-files";
 
 export interface Answering {
@@ -33,7 +33,10 @@ export const ANSWERS: { [C in FileCall]: (on: Answering, params: FileParams<C>) 
     const shown = (patch: string) => (scope.exact && !isViewer ? patch : masker.text(patch));
     return diffs.map((diff) => ({ ...diff, patch: hidden.has(diff.path) ? "" : shown(diff.patch) }));
   },
-  "preview-revert": ({ state, files }, { revert, language }) => previewRevert(state, files, revert, language),
+  "preview-revert": ({ state, files }, { revert, language }) => previewIn(state, files, revert, language),
   replaced: async ({ state, files }) =>
-    (await files.localEntries()).flatMap((entry) => replacedBy(entry, state.id) ?? []).reverse(),
+    [...(await files.localEntries()), ...((await files.worktree?.project.localEntries()) ?? [])]
+      .flatMap((entry) => replacedBy(entry, state.id) ?? [])
+      .reverse()
+      .sort((a, b) => b.at - a.at),
 };

@@ -25,6 +25,8 @@ export const Edit = z.object({
   doubt: z.optional(Doubt),
   /** The path is ignored or private, so neither the edit nor its contents leave the device. */
   isLocal: z.optional(z.boolean()),
+  /** For an `apply` that merged lines: the worktree's version, which the next one starts from. */
+  merged: z.optional(Version),
 });
 export type Edit = z.infer<typeof Edit>;
 

@@ -1,5 +1,7 @@
 /** What diff, undo, rewind and restore need of the place where a task's files are: a disk, or a browser's storage. */
 import type { Bytes } from "../../../sync/ports";
+import type { RevertPreview } from "../../task/messages/files";
+import type { ApplyChoices, Language, Reverted } from "../../task/records";
 import type { Reason } from "../../task/wording/files";
 import type { Edit, Entry, LocalEntry } from "./edits";
 import type { Content, Version } from "./version";
@@ -10,6 +12,8 @@ export type Skipped = Map<string, Reason>;
 /** One task's share of one folder's history. */
 export interface TaskFiles {
   workspace: string;
+  /** Set if the folder is in a task's own worktree. */
+  worktree?: Applying;
   /** Oldest first, including those that came with the task from other devices. */
   entries(): Promise<Entry[]>;
   /** Those that changed this folder. */
@@ -26,6 +30,15 @@ export interface TaskFiles {
    * that it skips are left out of the entry.
    */
   write(entry: LocalEntry, made: Bytes[]): Promise<Skipped>;
+}
+
+/** Merges a worktree into the folder that it was made from. */
+export interface Applying {
+  /** The task's share of that folder's history. */
+  project: TaskFiles;
+  isRemoved: boolean;
+  preview(choices: ApplyChoices, language: Language): Promise<RevertPreview>;
+  apply(choices: ApplyChoices, entry: { id: string; at: number; language: Language }): Promise<Reverted>;
 }
 
 /** A path of a diff or a revert that the user named, or that lies under one. */

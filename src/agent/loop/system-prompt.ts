@@ -2,6 +2,7 @@
 
 import { guideSections } from "../../task/context/guides";
 import { revertLines } from "../../task/context/reverts";
+import { workspaceLines } from "../../task/context/workspace";
 import { lasting, limitOn } from "../../task/policy/policy";
 import { setUpLine } from "../../task/set-up";
 import type { Run, TaskState } from "../../task/state";
@@ -45,6 +46,7 @@ export function systemPrompt({ state, device, now }: OwnedTerm, run: Run, guides
     `Device: ${device.self.card.name} (${here?.system}). Workspace: ${here?.workspace}`,
     `Date: ${dateOf(run, state, now)}`,
     here?.branch && `Git branch: ${here.branch}. ${GIT}`,
+    ...workspaceLines(here ?? {}),
     here?.git && `When you began here (data, and not kept current):\n${here.git}`,
     before &&
       `This task moved here from ${device.roster.name(before.owner)}${term.opened.kind === "seize" ? " by a takeover" : ""}, ` +

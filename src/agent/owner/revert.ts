@@ -4,7 +4,7 @@ import { maskedChanges } from "../../task/changes";
 import type { Rec, Revert } from "../../task/records";
 import { filesHere } from "../device/file-calls";
 import { standingChanges } from "../history/edits";
-import { revertFiles } from "../history/revert";
+import { revertIn } from "../history/target";
 import type { ChainDraft, OwnedTerm } from "../term";
 
 /** Well within what one record may hold. */
@@ -30,7 +30,7 @@ export async function revert(owned: OwnedTerm, request: Rec<"revert">, asked: Re
     const files = asked.files && state.terms.some(({ environment }) => environment) && (await filesHere(device, state));
     if (files) {
       const entry = { id: request.hash.slice(0, 16), at: Math.round(owned.now), language: state.language };
-      const { restored, kept, ...done } = await revertFiles(state, files, asked, entry);
+      const { restored, kept, ...done } = await revertIn(state, files, asked, entry);
       body = {
         ...base,
         ...done,

@@ -1,5 +1,5 @@
 /** What a handoff does about a path that both sides changed, and what is then left of the task's changes. */
-import type { Body, ConflictChoice } from "../../task/records";
+import type { ApplyChoices, ConflictChoice } from "../../task/records";
 import { type Edit, type Entry, reversed } from "../history/edits";
 import { isExecutable, type Version } from "../history/version";
 import { hashOf } from "./manifest";
@@ -15,7 +15,7 @@ export const versionsDigest = ({ before, after }: Pick<Edit, "before" | "after">
   `${identityOf(before)} ${identityOf(after)}`;
 
 /** A choice holds only for the two versions that the user was shown when making it. */
-export function chooser(request: Body<"handoff"> | null | undefined) {
+export function chooser(request: ApplyChoices | null | undefined) {
   const settled = new Map(request?.settled?.map((settlement) => [settlement.path, settlement]));
   return (path: string, versions: string): ConflictChoice | undefined => {
     const settlement = settled.get(path.toWellFormed());

@@ -11,7 +11,7 @@ import { shortId } from "../../task/commands";
 import { DiffScope } from "../../task/messages/files";
 import { holds } from "../../task/ownership";
 import { isWithin } from "../../task/policy/paths";
-import { Language, Revert, type Reverted } from "../../task/records";
+import { Language, Revert, Reverted } from "../../task/records";
 import { isAtRest, type TaskState } from "../../task/state";
 import { turnsOf } from "../../task/turns";
 import { authorLine, previewLines } from "../../task/view/revert";
@@ -44,10 +44,11 @@ export function changesApi(home: Home, device: Device) {
   function leftFolder(state: TaskState, { revert, folder }: z.infer<typeof Reverting>): string | undefined {
     if (!isAtRest(state) && !folder)
       throw new Refusal(`That task is still running. Stop it first: baton stop ${shortId(state.id)}`);
-    const local = folder ?? (revert.turn || revert.entry ? undefined : pastFoldersOn(state, key)[0]?.workspace);
+    const local =
+      folder ?? (revert.turn || revert.entry || revert.apply ? undefined : pastFoldersOn(state, key)[0]?.workspace);
     const isCurrent = holds(state, key) && (!local || local === state.term.environment?.body?.workspace);
     const changed = local ?? (isCurrent ? state.term.environment?.body?.workspace : undefined);
-    if (changed && revert.files && !revert.entry && !existsSync(changed))
+    if (changed && revert.files && !revert.entry && !state.root.body?.worktree && !existsSync(changed))
       throw new Refusal(`The task's folder, ${changed}, is gone.`);
     if (!isCurrent && !local && !reachesOwner(device, state) && !state.frozen)
       throw new Refusal(`That task is on ${roster.name(state.term.owner)}, which is out of reach.`, "unreachable");
@@ -86,20 +87,20 @@ export function changesApi(home: Home, device: Device) {
         const workspace = leftFolder(task.state, params);
         const place = placeOf(task.state, workspace);
         if (workspace) {
-          const [{ revertFiles }, { newId }] = await Promise.all([
-            import("../../agent/history/revert"),
+          const [{ revertIn }, { newId }] = await Promise.all([
+            import("../../agent/history/target"),
             import("../history/watch/recorder"),
           ]);
           const files = await filesHere(device, task.state, workspace);
           return {
             ...place,
-            ...(await revertFiles(task.state, files, revert, { id: newId(), at: Date.now(), language })),
+            ...(await revertIn(task.state, files, revert, { id: newId(), at: Date.now(), language })),
           };
         }
         const request = await device.request(task.id, { kind: "revert", revert, saw });
         const isConfirmed = await awaitOwner(device, task, request);
-        const { entry, restored, kept } = task.state.reverts.find(({ ctl }) => ctl.request === request)?.body ?? {};
-        if (isConfirmed && restored && kept) return { ...place, entry, restored, kept };
+        const body = task.state.reverts.find(({ ctl }) => ctl.request === request)?.body;
+        if (isConfirmed && body) return { ...place, ...Reverted.parse(body) };
         throw new Refusal(
           `${roster.name(task.state.term.owner)} stopped answering. It does this when it is back, unless the task has gone on.`,
         );

@@ -33,13 +33,14 @@ import { takeoverApi } from "./takeover";
 import { textsApi } from "./texts";
 import { storeUploads } from "./uploads";
 import { userSetupApi } from "./user-setup";
+import { worktreesApi } from "./worktrees";
 
 const Nothing = z.object({});
 /** An editor's MCP servers. */
 const Servers = z.optional(z.record(z.string(), z.unknown()));
 const Listing = z.object({ most: z.optional(Count) });
 
-const NEED_NO_LIST = ["hello", "exit", "setup", "reserve", "start"];
+const NEED_NO_LIST = ["hello", "exit", "setup", "reserve", "rival", "start"];
 const RENEWAL_MS = 1000;
 const PIECE_BYTES = 4 * 1024 * 1024;
 
@@ -59,6 +60,7 @@ export function apiOf(daemon: ApiContext, assistantApi: AssistantApi) {
     ...devicesApi(daemon.net, daemon.device),
     ...hostsApi(daemon),
     ...changesApi(daemon.home, daemon.device),
+    ...worktreesApi(daemon.device, daemon.computer.worktrees),
   };
   for (const [name, one] of Object.entries<Method>(api))
     if (!NEED_NO_LIST.includes(name)) awaitList(one, daemon.device);

@@ -46,7 +46,9 @@ import { commandsOf } from "./commands";
 import { standingFor } from "./grants";
 import { credentialsHeld, profileSecrets, subAgentOptionsOf, withoutProfileSecrets } from "./profiles";
 import { TaskServers } from "./servers";
+import { SharedFolder } from "./shared-folder";
 import { openToolbox } from "./toolbox";
+import { Worktrees } from "./worktrees";
 
 /** What a terminal gave a task when it started it. It is kept in memory only. */
 export interface TaskLaunch {
@@ -72,6 +74,7 @@ export class Computer implements Host {
   readonly masker = new Masker();
   readonly launches = new Map<string, TaskLaunch>();
   readonly transcript: Transcript;
+  readonly worktrees: Worktrees;
   readonly isSendingInput = isSendingInput;
   readonly servers = new TaskServers(
     () => this.serverMinutes * 60_000,
@@ -89,6 +92,7 @@ export class Computer implements Host {
   ) {
     this.masker.learn(secretsIn(variables));
     this.transcript = new Transcript(store);
+    this.worktrees = new Worktrees(home, variables, device);
   }
 
   async mover(): Promise<Mover> {
@@ -103,7 +107,8 @@ export class Computer implements Host {
     const workspace = folder ?? pastFoldersOn(state, this.device().key)[0]?.workspace;
     if (!workspace) return undefined;
     learnWorkspace(this.masker, workspace);
-    return (await import("../history/task-files")).taskFilesOf(this.home, state.id, workspace);
+    const files = await (await import("../history/task-files")).taskFilesOf(this.home, state.id, workspace);
+    return { ...files, worktree: await this.worktrees.applying(workspace) };
   }
 
   async fileAnswers() {
@@ -213,8 +218,11 @@ export class Computer implements Host {
   }
 
   async toolbox(state: TaskState, folder: string, run: Run): Promise<Toolbox> {
-    const workspace = realFolder(folder);
     const { variables = this.variables, typed } = this.launchOf(state) ?? {};
+    const { folder: placed, worktree } = await this.worktrees.place(state, folder, variables);
+    const workspace = realFolder(placed);
+    const shared = new SharedFolder(this.device(), { task: state.id, workspace });
+    const company = { worktree, others: shared.others };
     const config = this.prepare(variables, workspace);
     const ownModel = run.opened?.body?.model;
     const agent = agentOf(state, run);
@@ -228,14 +236,17 @@ export class Computer implements Host {
       credentials: credentialsHeld(config, state, run, variables),
       run: run.parent && run.id,
     };
-    const standing = isCommand(state) ? undefined : standingFor(config, workspace, variables);
+    const standing = isCommand(state) ? undefined : standingFor(config, workspace, variables, worktree?.folder);
     const servers = agent || isCommand(state) ? undefined : await this.serversAt(context, config, state);
     const commands = () => commandsOf(context, servers);
-    if (agent) return { ...(await agentToolbox(agent, run, context, config, workspace)), standing, commands };
+    if (agent) {
+      const own = await agentToolbox(agent, run, context, config, workspace);
+      return { ...own, environment: async () => ({ ...(await own.environment()), ...company }), standing, commands };
+    }
     // git works while the tools are opened. What it says is kept for the term, so that the prompt's start stays the same.
     const known = state.term.environment?.body;
     const status = known || isCommand(state) ? known?.git : statusOf(workspace, variables);
-    const services = { device: this.device(), named: config.resources, servers, taskServers: this.servers };
+    const services = { device: this.device(), named: config.resources, servers, taskServers: this.servers, shared };
     const toolbox = await openToolbox(context, typed, { ...services, mayRest: !run.parent && !isCommand(state) });
     await servers?.discover(state, run);
     const routed = cachedByRoute(state, async () => routedModel(this.routerOf(state), state, ownModel));
@@ -253,7 +264,7 @@ export class Computer implements Host {
     const environment = async () => {
       const here = await describe(workspace, toolbox, isCommand(state) ? null : await modelName(), temporary);
       const git = await status;
-      return { ...here, git: git && context.masker.text(git) };
+      return { ...here, ...company, git: git && context.masker.text(git) };
     };
     // Not a copy, since its list of tools changes when a server's does.
     return Object.assign(toolbox, {
@@ -316,6 +327,7 @@ export class Computer implements Host {
 
   async erase(task: string, what: Erasable, inputs: string[]): Promise<void> {
     if (what !== "artifacts") await this.transcript.forget({ task, inputs: what === "inputs" ? inputs : undefined });
+    if (what === "history") await this.worktrees.forget(task);
     if (what !== "inputs") await this.dropCopies(task, what);
     if (what === "history") await this.servers.end(task).then(() => removeTree(this.home.task(task)));
   }

@@ -49,9 +49,12 @@ export function checkedGrant(given: Boundary, workspace: string, variables: Vari
   return boundary;
 }
 
-/** The innermost folder's mode holds, and the grants of all the folders around the workspace add up. */
-export function standingFor(config: Config, workspace: string, variables: Variables): Standing {
-  const tables = [config, ...tablesAround(config, workspace, variables.HOME ?? homedir())];
+/**
+ * The innermost folder's mode holds, and the grants of all the folders around the workspace add up.
+ * A worktree has those of its `project`.
+ */
+export function standingFor(config: Config, workspace: string, variables: Variables, project = workspace): Standing {
+  const tables = [config, ...tablesAround(config, project, variables.HOME ?? homedir())];
   const spelt = (boundary: Boundary) => withPath(boundary, workspace, variables, (path) => realUpTo(workspace, path));
   return {
     mode: tables.findLast(({ mode }) => mode)?.mode ?? "ask",

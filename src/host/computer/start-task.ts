@@ -11,7 +11,7 @@ import { account, type Computer, realFolder, type TaskLaunch } from "./computer"
 import { checkedGrant } from "./grants";
 
 type Spec = Omit<RoutedTask, "user"> & { nonce?: string };
-type Setup = Pick<Computer, "prepare" | "usualAgent" | "router" | "launches">;
+type Setup = Pick<Computer, "prepare" | "usualAgent" | "router" | "launches" | "worktrees">;
 
 export interface StartOptions {
   /** The environment that the task runs with, and in which its model's key is looked for. */
@@ -52,6 +52,7 @@ export async function startTask(
 /** Fills in the real folder, and the outside agent or the model that will do the work. */
 async function resolve(computer: Setup, spec: Spec, variables: Variables): Promise<Spec> {
   const folder = realFolder(spec.folder);
+  if (spec.worktree) await computer.worktrees.check(folder);
   const config = computer.prepare(variables, folder);
   const { command, safe = false, readOnly = false, forbid = [], budget } = spec;
   const isUnchosen = !command && spec.model === undefined;

@@ -28,6 +28,7 @@ import { Jobs } from "../tools/jobs";
 import { requireSeen } from "../tools/overwrite-guard";
 import { resourcesFor, resourcesTool } from "../tools/resources";
 import type { CommandSession, TaskServers } from "./servers";
+import type { SharedFolder } from "./shared-folder";
 
 /** What a task shares with the others on this device. */
 export interface SharedServices {
@@ -35,6 +36,7 @@ export interface SharedServices {
   named: Config["resources"];
   servers?: McpServers;
   taskServers: TaskServers;
+  shared?: SharedFolder;
   /** Set for a task's main run, whose servers outlive a turn. */
   mayRest?: boolean;
 }
@@ -94,7 +96,8 @@ export async function openToolbox(
   const wrapped = (tool: Tool): Tool => ({
     ...tool,
     async plan(args, state, call) {
-      const plan = await tool.plan(args, state, call);
+      const own = await tool.plan(args, state, call);
+      const plan = services.shared?.guard(own, state, call) ?? own;
       if (!isReadOnly(state.trust)) prewarm.noteCall();
       if (tool.overwrites) await requireSeen(plan, state, call.run, device.taskCache);
       const footprint = plan.need.boundaries.some(writesWorkspace) ? await footprintOf(context, plan) : undefined;

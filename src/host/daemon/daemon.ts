@@ -109,7 +109,7 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   keepRetention(
     device,
     () => readConfig(home.config).keep_days,
-    () => expireStorage(home, readConfig(home.config).temp_days, isAtWork),
+    () => expireStorage(home, readConfig(home.config).temp_days, isAtWork).then(() => computer.worktrees.expire()),
   );
   if (
     Object.keys(device.roster.allowed).length > 0 ||

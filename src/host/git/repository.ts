@@ -80,6 +80,13 @@ export function globalIgnores({ HOME, USERPROFILE, XDG_CONFIG_HOME, GIT_CONFIG_G
   return tryReadText(resolve(home, named ?? join(folder, "ignore"))) ?? "";
 }
 
+export function branchOf({ gitDir }: Repository): string | undefined {
+  const head = textIfPresent(join(gitDir, "HEAD")).trim();
+  const branch = /^ref: refs\/heads\/(.+)/.exec(head)?.[1] ?? `detached at ${head.slice(0, 7)}`;
+  // A repository that keeps its refs in a reftable has this placeholder for a HEAD.
+  return branch === ".invalid" ? undefined : branch;
+}
+
 /** The repository is named by its origin, with any credentials removed, or else by its folder. */
 export async function describeRepository(folder: string): Promise<{ repository?: string; branch?: string }> {
   const found = repositoryAround(folder);
@@ -87,11 +94,8 @@ export async function describeRepository(folder: string): Promise<{ repository?:
   const origin = /^\s*\[remote "origin"\][^[]*?^\s*url\s*=\s*(.+)/m.exec(
     textIfPresent(join(found.commonDir, "config")),
   )?.[1];
-  const head = textIfPresent(join(found.gitDir, "HEAD")).trim();
-  const branch = /^ref: refs\/heads\/(.+)/.exec(head)?.[1] ?? `detached at ${head.slice(0, 7)}`;
   return {
     repository: origin?.trim().replace(/(?<=:\/\/).*@|\?.*/g, "") ?? basename(found.top),
-    // A repository that keeps its refs in a reftable has this placeholder for a HEAD.
-    branch: branch === ".invalid" ? undefined : branch,
+    branch: branchOf(found),
   };
 }

@@ -6,6 +6,7 @@ import { delimiter, isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import { isWithin } from "../../task/policy/paths";
 import { nameOf, rawPath } from "../os/file-names";
+import { textIfPresent } from "../os/fs";
 import type { Variables } from "../os/variables";
 import { GitConfig } from "./config";
 import { type Repository, repositoryAround } from "./repository";
@@ -47,6 +48,8 @@ export interface GitOptions {
   /** They replace those that keep the user's own config out. */
   variables?: Variables;
   timeoutMs?: number;
+  /** An index file in place of the repository's own. */
+  index?: string;
 }
 
 const endOf = (args: string[]): string => (args.includes("-z") || args.includes("--pathspec-file-nul") ? "\0" : "\n");
@@ -77,6 +80,7 @@ export async function gitBytes({ top, gitDir }: Repository, args: string[], opti
     cwd: top,
     env: {
       ...VARIABLES,
+      GIT_INDEX_FILE: options.index,
       ...options.variables,
       ...Object.fromEntries(configured),
       GIT_CONFIG_COUNT: `${settings.length}`,
@@ -114,4 +118,18 @@ export async function trackedIn(folder: string): Promise<string[]> {
   const prefix = join(folder, "/").slice(join(repository.top, "/").length);
   const paths = await git(repository, ["ls-files", "-z"]);
   return paths.filter((path) => path.startsWith(prefix)).map((path) => path.slice(prefix.length));
+}
+
+/** A command that reads or writes a working file must not put it through a program that the repository names. */
+export async function withoutFilters(repository: Repository, timeoutMs?: number): Promise<[string, string][]> {
+  if (!/filter|include|worktreeconfig/i.test(textIfPresent(join(repository.commonDir, "config")))) return [];
+  const query = ["config", "-z", "--name-only", "--get-regexp", "^filter\\."];
+  const keys = await git(repository, query, { optional: true, timeoutMs });
+  return keys.map((key) => [key, key.endsWith(".required") ? "false" : ""]);
+}
+
+/** Recent versions of git also take hooks from the config, whatever `core.hooksPath` says. */
+export async function withoutHooks(repository: Repository): Promise<[string, string][]> {
+  const query = ["config", "-z", "--name-only", "--get-regexp", "^hook\\..*\\.event$"];
+  return (await git(repository, query, { optional: true })).map((key) => [key, ""]);
 }

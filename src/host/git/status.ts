@@ -1,10 +1,10 @@
 /** A few lines on the state of a repository, for the model: what is under way, what is uncommitted, and the last commits. */
 import { join, relative } from "node:path";
 import { oneLine } from "../../task/plain";
-import { textIfPresent, tryLstat } from "../os/fs";
+import { tryLstat } from "../os/fs";
 import type { Variables } from "../os/variables";
 import { globalIgnores, isGenuine, type Repository, repositoryAround } from "./repository";
-import { git } from "./run-git";
+import { git, withoutFilters } from "./run-git";
 
 /** About 5,000 files. The first request waits for `git status`, which takes longer the more there are. */
 const MAX_INDEX_BYTES = 512 * 1024;
@@ -23,19 +23,11 @@ const UNDER_WAY = {
   BISECT_LOG: "A bisect",
 };
 
-/** `git status` reads a file whose times are in doubt, and must not put it through a program that the repository names. */
-async function withoutFilters(repository: Repository): Promise<[string, string][]> {
-  if (!/filter|include|worktreeconfig/i.test(textIfPresent(join(repository.commonDir, "config")))) return [];
-  const query = ["config", "-z", "--name-only", "--get-regexp", "^filter\\."];
-  const keys = await git(repository, query, { optional: true, timeoutMs });
-  return keys.map((key) => [key, key.endsWith(".required") ? "false" : ""]);
-}
-
 async function changesIn(repository: Repository, folder: string, variables: Variables): Promise<string[]> {
   if ((tryLstat(join(repository.gitDir, "index"))?.size ?? 0) > MAX_INDEX_BYTES) return [];
   const within = `:(literal)${relative(repository.top, folder) || "."}`;
   const options = ["--porcelain", "--branch", "-z", "--no-renames", "--ignore-submodules=all", "--", within];
-  const settings = await withoutFilters(repository);
+  const settings = await withoutFilters(repository, timeoutMs);
   const [head = "", ...all] = await git(repository, ["status", ...options], { settings, timeoutMs });
   const rules = globalIgnores(variables);
   const ignored = rules && all.length > 0 ? (await import("ignore")).default().add(rules) : undefined;

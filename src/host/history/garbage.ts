@@ -49,7 +49,7 @@ function contentsOfEntries(entries: LoggedEntry[]): Set<string> {
   const live = originalsIn(entries);
   const thinned = thinnedIn(entries);
   for (const { changes, edits } of entries.filter(({ isErased }) => !isErased))
-    for (const version of [...filesOf(changes), ...edits.map(({ before }) => before)])
+    for (const version of [...filesOf(changes), ...edits.flatMap(({ before, merged = null }) => [before, merged])])
       if (isFile(version) && !thinned.has(version.hash)) live.add(version.hash);
   return live;
 }

@@ -40,6 +40,8 @@ export function homeOf(variables: Variables) {
     task: (id: string) => join(root, "tasks", id),
     /** Folders made for tasks that were handed to this device. */
     workspaces: join(root, "workspaces"),
+    /** The git worktrees of tasks that were started with one. */
+    worktrees: join(root, "workspaces", "worktrees"),
   };
 }
 export type Home = ReturnType<typeof homeOf>;

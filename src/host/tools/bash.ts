@@ -42,7 +42,7 @@ export function bashTool(
       const { command, reason, background, timeout } = args;
       if (command.trim() === "") throw new Refusal("The command is empty.");
       checkArguments([command]);
-      const { need, reach, inputs, scripts, secrets, target, logins } = await planCommand(
+      const { need, reach, inputs, scripts, secrets, target, logins, git } = await planCommand(
         context,
         shell,
         args,
@@ -54,6 +54,7 @@ export function bashTool(
         need,
         action: { kind: "command", text: command, target, reason, ...(logins.length > 0 && { logins }) },
         inputs,
+        git,
         ...(need.boundaries[0] === "read" && { check: "repeat" }),
         ...(isOrdinary && { warm: () => shell.warm(reach) }),
         execute(execution) {

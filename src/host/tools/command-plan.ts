@@ -45,6 +45,8 @@ export interface CommandPlan {
   /** Where each path really leads is part of what the user approves. */
   target: string;
   logins: string[];
+  /** The git subcommands that it runs. */
+  git: string[];
 }
 
 /** Secret files are named from the workspace. One outside it, and a folder, are asked for as if the command named them. */
@@ -199,7 +201,7 @@ export async function planCommand(
     },
   };
   const common = { variables: names.length > 0 ? names : undefined, isJob: background || undefined };
-  if (!online) return { ...planned, reach: { sandbox: false, ...common }, logins: [] };
+  if (!online) return { ...planned, reach: { sandbox: false, ...common }, logins: [], git: [...effects.git] };
 
   const git = await gitCommandsOf(context, command, effects, write ? texts : undefined);
   const signing = need.boundaries.includes("sign")
@@ -218,5 +220,5 @@ export async function planCommand(
     ...(online.pushes.length > 0 && { pushes: online.pushes }),
   };
   const signedIn = logins.map(({ url, variable }) => `${new URL(url).host}${variable ? ` ($${variable})` : ""}`);
-  return { ...planned, reach, logins: [...new Set(signedIn)] };
+  return { ...planned, reach, logins: [...new Set(signedIn)], git };
 }

@@ -21,6 +21,7 @@ import { useSaved } from "../components/saved";
 import { draftKey } from "../platform/database";
 import { returnTo } from "../route";
 import { labels, shownState, timeOf } from "../wording";
+import { Apply } from "./apply";
 import { commentsMessage, type Place, useComments } from "./comments";
 import { FileRow } from "./file-row";
 import { RevertDialog } from "./revert-dialog";
@@ -161,6 +162,7 @@ export function Changes({ task, first = "" }: { task: Task; first?: string }) {
             </button>
           )}
         </Group>
+        {isWhole && reverts && <Apply task={task} />}
         {isWhole && !!files?.length && steers && (
           <Group note={isAtRest(state) ? undefined : words.stopFirst}>
             {talks && state.term.environment?.body?.branch && <CommitRequest task={task} say={say} />}

@@ -4,10 +4,14 @@ import { useEffect } from "preact/hooks";
 import * as z from "zod/mini";
 import { messageOf } from "../../../sync/refusal";
 import { PEER_CALLS } from "../../task/messages/peer-calls";
+import { oneLine, visible } from "../../task/plain";
 import type { Mode } from "../../task/policy/policy";
 import { Limit } from "../../task/records";
+import { rivalIn } from "../../task/shared-folder";
 import type { TaskState } from "../../task/state";
+import { worktreeIn } from "../../task/view/worktree";
 import { PLAN_WORDING } from "../../task/wording/plan";
+import { WORKTREE_WORDING } from "../../task/wording/worktree";
 import { CommandMenu } from "../command-menu";
 import { Attach, PickedFiles } from "../components/files";
 import { useAction, usePhone, useTask } from "../components/hooks";
@@ -58,6 +62,7 @@ const Choices = z.catch(
       folder: z.string(),
       mode: z.enum(MODES),
       readOnly: z.boolean(),
+      worktree: z.boolean(),
       forbid: z.array(Limit),
     }),
   ),
@@ -79,13 +84,16 @@ function Form({ earlier }: { earlier?: TaskState }) {
     mode = earlier?.trust.planning ? "plan" : earlier?.trust.safe ? "safe" : "ask",
     readOnly = earlier?.trust.readOnly ?? false,
     forbid = earlier?.trust.forbid ?? [],
-    folder: wanted = earlier?.term.environment?.body?.workspace,
+    folder: wanted = earlier && (worktreeIn(earlier)?.folder ?? earlier.term.environment?.body?.workspace),
   } = chosen;
   const owner = owners.find((key) => key === (chosen.owner ?? earlier?.term.owner)) ?? owners[0] ?? "";
   const folders = useFolders(owner);
   // A task never starts in another folder than the form has shown, unless the user picks one.
   const folder = wanted === undefined ? folders?.[0] : folders?.find((one) => one === wanted);
   const set = (next: typeof chosen) => change((now) => ({ ...now, ...(folder && { owner, folder }), ...next }));
+  const apart = WORKTREE_WORDING[language];
+  const rival = folder && !readOnly ? rivalIn(phone.device.list(), owner, folder) : undefined;
+  const { worktree = !!rival || !!earlier?.root.body?.worktree } = chosen;
   const [busy, act] = useAction();
   const limits = [...new Set(["network" as const, ...(earlier?.trust.forbid ?? [])])];
 
@@ -96,6 +104,7 @@ function Form({ earlier }: { earlier?: TaskState }) {
       allow: mode === "auto" ? ["run" as const] : [],
       plan: mode === "plan",
       readOnly,
+      worktree: worktree ? {} : undefined,
       forbid,
     };
     const task = await phone.start({ goal, owner, folder, expect: expect.trim() || undefined, ...trust }, files.all);
@@ -143,6 +152,17 @@ function Form({ earlier }: { earlier?: TaskState }) {
           </select>
         </label>
         <FolderChoice {...{ owner, folders, folder }} choose={(next) => set({ owner, folder: next })} />
+      </Group>
+      <Group
+        note={
+          rival
+            ? `${apart.rival(visible(oneLine(rival.goal, 60)))}. ${apart.fromCommit}`
+            : worktree
+              ? apart.fromCommit
+              : undefined
+        }
+      >
+        <Switch label={apart.own} on={worktree} set={(on) => set({ worktree: on })} />
       </Group>
       <Group note={modeText(mode)}>
         <Switch label={sharedWording.readOnly} on={readOnly} set={(on) => set({ readOnly: on })} />

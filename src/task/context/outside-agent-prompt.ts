@@ -9,6 +9,7 @@ import { WORDING } from "../wording";
 import { expanded } from "./expansion";
 import { guideSections, topGuideOf } from "./guides";
 import { revertLines } from "./reverts";
+import { workspaceLines } from "./workspace";
 
 /** For the agent's own steps and words, newest first. The user's words are never left out. */
 const MAX_HISTORY_CHARS = 60_000;
@@ -78,6 +79,7 @@ export function firstPrompt(state: TaskState, run: Run, note?: string): string {
     !run.parent && root.body?.expect && `The user expects this result: ${root.body.expect}`,
     isReadOnly(trust) && "The workspace is read-only.",
     continues && `This continues a task whose known steps were:\n${continues.steps.join("\n")}`,
+    ...workspaceLines(state.term.environment?.body ?? {}),
     ...revertLines(state),
     note,
     ...guideSections(topGuideOf(run)?.body?.files ?? [], "read its file"),

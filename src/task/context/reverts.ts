@@ -18,6 +18,10 @@ function lineOf(state: TaskState, { ctl, body, at }: Rec<"reverted">): string | 
     return `${when}, the user took later turns out of this conversation. The files still hold what you did in them.`;
   if (ctl.from) return `${when}, the user rewound later turns, and the changes to files that they made.${left}`;
   if (restored.length === 0) return undefined;
+  if (body.folder) {
+    const did = revert.apply ? "merged your changes into" : "changed which of your changes are in";
+    return `${when}, the user ${did} ${body.folder}. Your worktree is as it was.`;
+  }
   const did = revert.entry ? "brought back earlier versions of" : "undid your changes to";
   return `${when}, the user ${did} these files, so read one before you rely on it: ${listed(restored)}.${left}`;
 }

@@ -127,6 +127,7 @@ const againstGrant = ({ trust }: TaskState, boundary: Grant["boundary"]): Refuse
 
 function againstRevert(state: TaskState, { ctl, body }: Rec<"revert">): Refused | undefined {
   if (!isAtRest(state)) return state.handoff ? "moving" : "running";
+  if (body?.apply && (body.turn || body.entry || body.conversation)) return "outdated";
   if (body?.conversation && isCommand(state)) return "modelless";
   if (body?.conversation && state.activeRuns.length > 1) return "unsettled";
   const isThere = body?.turn ? turnsOf(state).some(({ id }) => id === body.turn) : !body?.conversation;

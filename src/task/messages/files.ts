@@ -1,7 +1,7 @@
 /** What a view asks of the device that has a task's files, and what it is told: diffs, and what a revert would do. */
 import * as z from "zod/mini";
 import { Hash, TaskId, Time } from "../../../sync/record";
-import { Language, Left, Revert } from "../records";
+import { Conflict, Language, Left, Revert } from "../records";
 
 const maybe = z.optional;
 
@@ -26,13 +26,21 @@ export type FileDiff = z.infer<typeof FileDiff>;
 export const RevertPreview = z.object({
   /** `doubted`: it changed during a step that did not name it, so the change may be the user's. */
   files: z.array(
-    z.object({ path: z.string(), action: z.enum(["restore", "remove", "merge"]), doubted: maybe(z.boolean()) }),
+    z.object({
+      path: z.string(),
+      action: z.enum(["restore", "remove", "merge", "write", "combine", "mark"]),
+      doubted: maybe(z.boolean()),
+    }),
   ),
   kept: z.array(Left),
+  /** Set if it is for the folder that the task's worktree was made from. */
+  folder: maybe(z.string()),
+  /** While there are any, an `apply` changes nothing. The first few say what is in the way. */
+  conflicts: maybe(z.array(z.extend(Conflict, { obstacle: maybe(z.string()) }))),
 });
 export type RevertPreview = z.infer<typeof RevertPreview>;
 
-export const ENTRY_KINDS = ["step", "undo", "rewind", "restore", "handoff", "other"] as const;
+export const ENTRY_KINDS = ["step", "undo", "rewind", "restore", "handoff", "other", "apply"] as const;
 
 /** An entry of a folder's history, with the files that it replaced or deleted. */
 export const Replaced = z.object({

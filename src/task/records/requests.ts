@@ -18,6 +18,7 @@ import {
   Revert,
   Route,
   Settlement,
+  WorktreeRequest,
 } from "./values";
 
 const UserText = Text.check(z.maxLength(MAX_INPUT_CHARS, `is over the limit of ${MAX_INPUT_CHARS} characters`));
@@ -50,6 +51,8 @@ export const REQUESTS = {
       expect: maybe(UserText),
       user: Text,
       folder: Text,
+      /** Set if it is to work in a git worktree of its own, made from `folder`. */
+      worktree: maybe(WorktreeRequest),
       model: maybe(Text),
       /** Set if its author has found the model, or has it from the task that this one goes on from. */
       route: maybe(Route),

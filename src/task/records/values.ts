@@ -55,6 +55,10 @@ export const Environment = z.object({
   branch: maybe(Text),
   /** The state of the repository when the term began, as the model is told it. */
   git: maybe(Text),
+  /** Set in a worktree of the task's own: the folder that it was made from, and the secret files that were not copied. */
+  worktree: maybe(z.object({ folder: Text, branch: Text, withheld: maybe(z.array(Text)) })),
+  /** The other tasks that were writing in the workspace when the turn began. */
+  others: maybe(z.array(Text)),
   system: Text,
   account: Text,
   /** Null where commands run with no sandbox. */
@@ -161,6 +165,13 @@ export type Conflict = z.infer<typeof Conflict>;
 export const Settlement = z.extend(Conflict, { choice: ConflictChoice });
 export type Settlement = z.infer<typeof Settlement>;
 
+/** `settled` are for the conflicts that the user was shown. `conflicts` settles any, and is for when none has been. */
+export const ApplyChoices = z.object({ conflicts: maybe(ConflictChoice), settled: maybe(z.array(Settlement)) });
+export type ApplyChoices = z.infer<typeof ApplyChoices>;
+
+/** `include` are the user's own patterns for ignored files to copy, besides those of `.worktreeinclude`. */
+export const WorktreeRequest = z.object({ include: maybe(z.array(Text)) });
+
 export const Erasable = z.enum(["inputs", "artifacts", "history"]);
 export type Erasable = z.infer<typeof Erasable>;
 
@@ -189,8 +200,10 @@ export type Budget = z.infer<typeof Budget>;
 /**
  * Takes back files, conversation or both. With `turn` it is a rewind to just before that turn, with `entry` it brings
  * back what that entry of the folder's history replaced, and with neither it is an undo of the whole task.
+ * With `apply` it takes nothing back, but merges the task's worktree into the folder that that was made from.
  */
 export const Revert = z.object({
+  apply: maybe(ApplyChoices),
   turn: maybe(Hash),
   entry: maybe(Text),
   files: z.boolean(),
@@ -208,5 +221,15 @@ export const Left = z.object({ path: Text, reason: Text, lost: maybe(z.boolean()
 export type Left = z.infer<typeof Left>;
 
 /** What a revert did. `entry` is its own in the folder's history, which takes it back in turn. */
-export const Reverted = z.object({ entry: maybe(Text), restored: z.array(Text), kept: z.array(Left) });
+export const Reverted = z.object({
+  entry: maybe(Text),
+  restored: z.array(Text),
+  kept: z.array(Left),
+  /** Set if it was for the folder that the task's worktree was made from. */
+  folder: maybe(Text),
+  /** Those that an `apply` stopped at, with nothing changed. */
+  conflicts: maybe(z.array(Conflict)),
+  /** The files in which an `apply` left conflict markers. */
+  marked: maybe(z.array(Text)),
+});
 export type Reverted = z.infer<typeof Reverted>;

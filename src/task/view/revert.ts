@@ -5,6 +5,7 @@ import type { Language, Revert } from "../records";
 import { type TaskState, titleOf } from "../state";
 import { turnsOf } from "../turns";
 import { FILES_WORDING } from "../wording/files";
+import { WORKTREE_WORDING } from "../wording/worktree";
 import { leftLine } from "./reverted";
 
 /** The files that the user may have changed, and so has to be asked about. */
@@ -14,6 +15,11 @@ export const doubtedIn = ({ files }: RevertPreview): string[] =>
 /** They hold other people's text, which a view must make safe. */
 export function previewLines(state: TaskState, revert: Revert, preview: RevertPreview, language: Language): string[] {
   const words = FILES_WORDING[language];
+  const apart = WORKTREE_WORDING[language];
+  const conflicts = (preview.conflicts ?? []).map(
+    ({ path, obstacle }) => `  ${path}${obstacle ? `: ${obstacle}` : ""}`,
+  );
+  if (conflicts.length > 0) return [apart.conflicts, ...conflicts];
   const turns = turnsOf(state);
   const dropped = revert.conversation ? turns.slice(turns.findIndex(({ id }) => id === revert.turn)) : [];
   const isImplied = (path: string) =>
@@ -24,6 +30,7 @@ export function previewLines(state: TaskState, revert: Revert, preview: RevertPr
     );
   const [sure, doubted] = [linesOf(false), linesOf(true)];
   return [
+    ...(preview.folder ? [apart.into(preview.folder)] : []),
     ...(dropped.length > 0
       ? [words.dropsTurns(dropped.length), ...dropped.map(({ text }) => `  ${oneLine(text, 70)}`)]
       : []),

@@ -13,13 +13,16 @@ export function revertedLine(state: TaskState, { body }: Rec<"reverted">, device
   const { language } = state;
   const words = REVERTED_WORDING[language];
   if (!body || body.failure) return body?.failure;
-  const { revert, restored, kept } = body;
+  const { revert, restored, kept, folder, conflicts } = body;
+  if (conflicts) return words.unapplied(listed(conflicts.map(({ path }) => path)));
   const files = listed(restored.filter((path) => !path.endsWith("/"))) || words.noFile;
   const input = state.inputs.get(revert.turn ?? "");
   const turn = oneLine(input ? textOf(input) : (state.root.body?.goal ?? ""), 40);
   const both = [...(revert.conversation ? [words.conversation] : []), ...(revert.files ? [files] : [])].join("; ");
   const line = revert.turn
     ? words.rewound(device, turn, both)
-    : words[revert.entry ? "restored" : "undone"](device, files);
+    : revert.apply
+      ? words.applied(device, folder ?? "", files)
+      : words[revert.entry ? "restored" : "undone"](device, folder ? `${files} (${folder})` : files);
   return [line, ...kept.slice(0, 20).map((left) => leftLine(left, language))].join("\n");
 }

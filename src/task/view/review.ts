@@ -4,6 +4,8 @@ import { type Change, changesOf, listChanges, mayHaveChangedMore } from "../chan
 import { oneLine } from "../plain";
 import { type Grant, type Item, isCommand, isForgotten, type Step, type TaskState, titleOf } from "../state";
 import { REVIEW_WORDING } from "../wording/review";
+import { WORKTREE_WORDING } from "../wording/worktree";
+import { worktreeIn, worktreeLines } from "./worktree";
 
 const MAX_LINES = 8;
 
@@ -71,8 +73,11 @@ export function reviewOf(state: TaskState) {
     intent?.ctl.boundaries.some((boundary) =>
       boundary === "phone:share" ? outcome === "ok" : /^(network$|host$|desktop$|mcp:)/.test(boundary),
     );
+  const worktree = worktreeIn(state);
   return {
     changes: netChanges(state),
+    /** Set if they are in a worktree of the task's own. */
+    worktree: worktree && { ...worktree, task: state.id },
     /** Steps that `baton undo` cannot take back in full, or whose changes were not all seen. */
     otherEffects: isCommand(state)
       ? []
@@ -109,7 +114,8 @@ export interface ShownReview {
 /** Its lines hold other people's text, which a view must make safe. */
 export function showReview(review: Review, language: TaskState["language"]): ShownReview {
   const words = REVIEW_WORDING[language];
-  const { changes, otherEffects, unknownOutcomes, scopeDrift, unusedGrants } = review;
+  const { changes, otherEffects, unknownOutcomes, scopeDrift, unusedGrants, worktree } = review;
+  const apart = WORKTREE_WORDING[language];
   const what = ({ tool, title }: { tool: string; title: string }) => `${tool} ${oneLine(title, 60)}`;
   const row = <T>(label: string, warns: boolean, items: T[], line: (item: T) => string) => {
     const more = items.length > MAX_LINES ? [words.more(items.length - MAX_LINES)] : [];
@@ -123,6 +129,15 @@ export function showReview(review: Review, language: TaskState["language"]): Sho
       changes.toSorted((a, b) => Number(b.how === "deleted") - Number(a.how === "deleted")),
       ({ path, how }) => words.how[how](path),
     ),
+    ...(worktree && changes.length > 0
+      ? [
+          {
+            label: apart.name,
+            lines: [...worktreeLines(worktree, language), apart.howToApply(worktree.task.slice(0, 8))],
+            warns: false,
+          },
+        ]
+      : []),
     ...(otherEffects.length > 0 ? [row(words.otherEffects, false, otherEffects, what)] : []),
     row(words.unknown, true, unknownOutcomes, (step) => `${what(step)} (${words.settled[step.settled ?? "open"]})`),
     row(words.drift, scopeDrift.refused.length > 0, [...scopeDrift.refused, ...scopeDrift.spare], (drift) =>

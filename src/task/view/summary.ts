@@ -5,6 +5,7 @@ import { mayFollow } from "../lease";
 import { oneLine } from "../plain";
 import { isPlan } from "../plan";
 import { includedFor } from "../policy/in-advance";
+import { isReadOnly } from "../policy/policy";
 import type { Language } from "../records";
 import { modelOf, routeOf } from "../route";
 import {
@@ -50,6 +51,7 @@ export interface Summary {
   folder?: string;
   /** Set for a typed command, which has no conversation. */
   typed?: boolean;
+  readOnly?: boolean;
   branch?: string;
   /** Who may be sent its content, if it has a route. */
   hosts?: string[];
@@ -117,6 +119,7 @@ export function summarize(state: TaskState, records: number): Summary {
     workspace: environment?.workspace,
     folder: root.body?.folder,
     typed: isCommand(state) || undefined,
+    readOnly: isReadOnly(state.trust) || undefined,
     branch: branchOf(state),
     hosts: route && Object.values(route.hosts),
     model: (!root.body?.agent && modelOf(state)) || null,

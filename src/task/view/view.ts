@@ -71,6 +71,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
     owner: name(term.owner),
     reachable: isReachable(presence, term.owner),
     workspace: environment?.workspace ?? root.body?.folder ?? null,
+    worktree: environment?.worktree ?? null,
     repository: environment?.repository ?? null,
     branch: branchOf(state) ?? null,
     environment: environment

@@ -3,7 +3,7 @@ import { deepStrictEqual, ok } from "node:assert";
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import type { Revert } from "../../../src/task/records";
 import { sh } from "../../support/tree";
-import { ABSENT, changed, contentOf, PATHS, pictureOf } from "./ledger";
+import { ABSENT, changed, contentOf, IGNORED, PATHS, pictureOf } from "./ledger";
 import type { Job, Scene } from "./scene";
 import { crashedStep, overlap, step, userEdit } from "./steps";
 
@@ -15,13 +15,18 @@ async function revert(s: Scene, job: Job, revert: Revert, mishap?: Mishap) {
   const params = { task: job.id, revert, language: "en" as const };
   const { files, saw } = await s.call(job.device, "previewRevert", params);
   const except = files.flatMap(({ path, doubted }) => (doubted ? path : []));
-  const before = pictureOf(job.folder);
+  const diff = async () => (await s.call(job.device, "diff", { task: job.id, language: "en" })).files;
+  const [before, standing] = [pictureOf(job.folder), await diff()];
   const reverting = s.call(job.device, "revert", { ...params, revert: { ...revert, except }, saw });
   const [done] = await Promise.all([mishap ? reverting.catch(() => undefined) : reverting, mishap?.()]);
   await s.settle(job);
   // Looking at the files makes baton finish a write that a crash cut short.
-  await s.call(job.device, "diff", { task: job.id, language: "en" });
+  const left = await diff();
   const after = pictureOf(job.folder);
+  // Undoing a file that the task added deletes it on the other device too, though the user had deleted it here.
+  for (const { path, change } of standing)
+    if (change === "added" && before[path] === ABSENT && !left.some((file) => file.path === path))
+      s.ledger.made.add(job.name, path, ABSENT);
   s.ledger.replaced(job.folder, before, after);
   s.ledger.reverted(job.name, before, after);
   for (const path of changed(before, after)) {
@@ -65,7 +70,8 @@ async function handoff(s: Scene, job: Job, mishap?: Mishap) {
   const pictures = new Map([...s.folders.keys()].map((folder) => [folder, pictureOf(folder)]));
   const go = (...flags: string[]) => from.run(["handoff", job.id, "--to", to.name, ...flags]);
   let [{ code, stderr }] = await Promise.all([go(), mishap?.()]);
-  const named = PATHS.filter((path) => new RegExp(`^ *${path}: `, "m").test(stderr));
+  // In a folder that has lost its .gitignore, the ignored files travel too.
+  const named = [...PATHS, ...IGNORED].filter((path) => new RegExp(`^ *${path}: `, "m").test(stderr));
   const taken = named.filter(() => s.chance.oneIn(2));
   if (code !== 0 && !mishap && /--conflicts/.test(stderr)) {
     const choices = named.flatMap((path) => ["--conflicts", `${path}=${taken.includes(path) ? "take" : "keep"}`]);

@@ -7,6 +7,7 @@ import type { ContentStore } from "../../history/store/content-store";
 import type { Conflict } from "./reconcile";
 
 export const SHOWN_CONFLICTS = 10;
+export const MERGEABLE = "different lines changed, so it can be merged";
 const SHOWN_LINES = 12;
 const SHOWN_LINE_CHARS = 160;
 

@@ -21,7 +21,7 @@ import { storeBlobs } from "../repository/blobs";
 import { userOf } from "../repository/read";
 import { stagingOf } from "../staging";
 import type { ReceivePlan } from "./apply";
-import { isSmallFile, SHOWN_CONFLICTS, tryMerge } from "./conflicts";
+import { isSmallFile, MERGEABLE, SHOWN_CONFLICTS, tryMerge } from "./conflicts";
 import type { Wanted } from "./download";
 import { areOneFile, type Base, type Conflict, type Reconciled, reconcile, refuseCollisions } from "./reconcile";
 import { setUpFor } from "./set-up";
@@ -155,7 +155,7 @@ export class ReceivePlanner {
           conflict.path,
           "another task changed it too: take brings both tasks' changes, and merge only this one's",
         );
-      else obstacles.set(conflict.path, obstacle ?? "different lines changed, so it can be merged");
+      else obstacles.set(conflict.path, obstacle ?? MERGEABLE);
     }
     const done = new Set(this.merged.map(({ path }) => path));
     const conflicts = [
@@ -258,7 +258,10 @@ export class ReceivePlanner {
       mode: manifest.mode,
     };
     const own = entriesSince(history.log.changesOf({ task, folder: workspace }), manifest.history);
-    const undone = own.flatMap(({ kind, changes }) => (kind === "step" || kind === "handoff" ? [] : changes));
+    // An entry of only ignored files never travels, so it is not known to have come after the task left.
+    const undone = own.flatMap(({ kind, changes }) =>
+      kind === "step" || kind === "handoff" ? [] : changes.filter(({ isLocal }) => !isLocal),
+    );
     const pathsOf = (some: Edit[]) => [...new Set(some.flatMap((edit) => (isOfFolder(edit) ? [] : edit.path)))];
     const notes = [
       ...(this.landing.notes ?? []),
