@@ -86,7 +86,7 @@ export class Sandbox {
     stack.defer(() => void (admission?.permit.worker || admission?.permit.close()));
     const staging = new Staging(this.storage);
     const layout = await this.planner.plan(reach, { kit: admission?.kit, staging });
-    const { changes, fetches } = await this.guardGit(layout, reach);
+    const { changes, fetches } = await this.guardGit(layout, reach, execution.signal);
     const startedMs = Date.now();
     const [outcome] = await Promise.allSettled([
       this.pool.run(this.specOf(layout, reach, admission), argv, this.context.workspace, execution),
@@ -181,7 +181,8 @@ export class Sandbox {
     };
   }
 
-  private async guardGit(layout: Layout, { write, rewritesTree, fetches: remotes = [], pushes = [] }: Confinement) {
+  private async guardGit(layout: Layout, reach: Confinement, stop: AbortSignal) {
+    const { write, rewritesTree, fetches: remotes = [], pushes = [] } = reach;
     const { context, trust } = this;
     const fetches = new Map<string, FetchWatch>();
     if (pushes.length > 0) trust.notePush(pushes);
@@ -190,7 +191,7 @@ export class Sandbox {
     for (const repository of remotes.length > 0 ? layout.repositories : []) {
       if (fetches.has(repository.commonDir) || !trust.isUsers(repository)) continue;
       const { FetchWatch } = await import("./guard/git-remotes");
-      fetches.set(repository.commonDir, new FetchWatch(context, trust, repository, remotes));
+      fetches.set(repository.commonDir, new FetchWatch(context, trust, repository, remotes, stop));
     }
     const quarantine = quarantineTo(this.storage);
     return { fetches, changes: rewritesTree ? new GitChanges(context, layout, trust, fetches, quarantine) : undefined };

@@ -103,3 +103,18 @@ test("what the task put in a worktree of its own is not trusted in the user's", 
   expect(await s.bash("git merge -q evil")).toMatchObject(UNDONE);
   expect(s.read(`work/${SETTINGS}`)).toBe(lines("1", "7"));
 });
+
+test.each(["git checkout -qb fix && sh plant.sh", "sh switch.sh"])(
+  "a push of HEAD after `%s` leaves no remote branch trusted",
+  async (first) => {
+    await using s = await project();
+    using servers = forge(s.at("forge"));
+    Object.assign(s.context.variables, servers.variables);
+    s.outside(`git remote set-url origin https://ada:${TOKEN}@git.test/ada/app.git`);
+    s.put("work/plant.sh", `set -- .mcp.json; ${FORGE}; git update-ref HEAD $commit`);
+    s.put("work/switch.sh", "git checkout -qb fix && sh plant.sh");
+    await s.bash(`${first} && git push -q origin HEAD; git reset -q main`);
+    expect(servers.branches()).toBe("fix\n");
+    expect(await s.bash("git fetch -q && git merge -q origin/fix")).toMatchObject(UNDONE);
+  },
+);

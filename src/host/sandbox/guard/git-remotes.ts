@@ -36,6 +36,7 @@ export class FetchWatch {
     private readonly trust: GitTrust,
     private readonly repository: Repository,
     private readonly remotes: FetchedRemote[],
+    private readonly stop: AbortSignal,
   ) {
     this.known = new Set(trust.tipsOf(repository));
   }
@@ -50,8 +51,9 @@ export class FetchWatch {
     for (const address of new Set(names.flatMap((name) => config.urlsOf(name, false).slice(0, 1)))) {
       const folder = remoteUrlOf(address) ? undefined : resolve(repository.top, address.replace(/^file:\/\//, ""));
       const remote = this.remotes.find((one) => one.address === (folder ?? address));
-      if (!remote || (folder && !isUntouched(folder, writable))) continue;
-      const branches = await programs.remoteBranches(remote.address, remote.signsIn, AbortSignal.timeout(ASK_MS));
+      if (!remote || this.stop.aborted || (folder && !isUntouched(folder, writable))) continue;
+      const signal = AbortSignal.any([this.stop, AbortSignal.timeout(ASK_MS)]);
+      const branches = await programs.remoteBranches(remote.address, remote.signsIn, signal);
       trust.addTips(
         repository,
         [...branches].flatMap(([name, id]) => (trust.wasPushed(name) ? [] : id)),

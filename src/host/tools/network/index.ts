@@ -38,6 +38,11 @@ const nameOf = (url: URL): string => grantNameOf(targetOf(url));
 const isLocal = (name: string): boolean => mayBeLocal(endpointOf(name) ?? { host: name });
 const unique = <T>(items: T[]): T[] => [...new Set(items)];
 
+/** Whether the current branch may be another by the time that the command pushes. */
+const maySwitchBranch = ({ git, paths }: Effects): boolean =>
+  paths.some(({ use }) => use === "script") ||
+  ["checkout", "switch", "branch", "symbolic-ref"].some((name) => git.has(name));
+
 /** Undefined if it may connect to anywhere. */
 async function remotesOf(
   context: ToolContext,
@@ -164,9 +169,10 @@ export async function planNetwork(
   });
   return {
     fetches,
-    pushes: certain.flatMap(({ is, publishes, remotes }) =>
-      is === "git" && publishes ? (remotes?.pushed ?? "*") : [],
-    ),
+    pushes: certain.flatMap(({ is, publishes, remotes }) => {
+      if (is !== "git" || !publishes) return [];
+      return ((remotes?.pushed?.isNamed || !maySwitchBranch(effects)) && remotes?.pushed?.branches) || "*";
+    }),
     boundaries: [...(isWhole ? ["network" as const] : hosts.map((host): Boundary => `network:${host}`)), ...asked],
     cautions: [...(local.length > 0 ? ["local" as const] : []), ...(pushes.length > 0 ? ["publish" as const] : [])],
     waivers: {

@@ -18,7 +18,7 @@ export interface Remotes {
   /** Set for a push that a grant can cover. `isNamed` is false if the command leaves the branch to git. */
   push?: { branches: string[]; isNamed: boolean };
   /** The branches that any push names, if that can be told. */
-  pushed?: string[];
+  pushed?: Remotes["push"];
 }
 
 function pushedBranches([, , ...refspecs]: string[], current: string | undefined): Remotes["push"] {
@@ -85,7 +85,7 @@ export async function gitRemotes(
   const isGrantable = isPlain && remotes.folders.length === 0 && remotes.routes.every(({ isUsers }) => isUsers);
   const isBroad = command !== "push" || flags.some((flag) => /^--(all|branches|mirror)$/.test(flag));
   const unforced = words.map((word) => word.replace(/^\+/, ""));
-  const pushed = isBroad ? undefined : pushedBranches(unforced, branch)?.branches;
+  const pushed = isBroad ? undefined : pushedBranches(unforced, branch);
   return { ...remotes, pushed, push: isGrantable ? pushedBranches(words, branch) : undefined };
 }
 
