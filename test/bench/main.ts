@@ -22,6 +22,7 @@ import { soak } from "./soak";
 import { idle, keys, typing } from "./terminal";
 import { toPhone } from "./to-phone";
 import { firstCommand, largeFiles, largeTree, smallTools } from "./tools";
+import { userSetup } from "./user-setup";
 
 const ALL = [baton, codex, pi, opencode];
 
@@ -63,6 +64,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   gigabyte: [[baton], gigabyte],
   audit: [[baton], audit],
   mcp: [[baton], mcp],
+  setup: [[baton], userSetup],
   tasks: [[baton], tasks],
   phoneTasks: [[baton], phoneTasks],
   phoneScreens: [[baton], phoneScreens],
