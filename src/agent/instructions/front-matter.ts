@@ -3,6 +3,8 @@ import { FAILSAFE_SCHEMA, load } from "js-yaml";
 import * as z from "zod/mini";
 
 const BLOCK = /^\s*---[ \t]*\n(?:(.*?)\n)??---[ \t]*(?:\n|$)/s;
+/** One line that YAML would take as it is, or not at all. */
+const PLAIN = /^\p{L}[^\n#]*$/u;
 const Entry = z.record(z.string(), z.union([z.string(), z.array(z.string())]));
 
 /**
@@ -11,6 +13,7 @@ const Entry = z.record(z.string(), z.union([z.string(), z.array(z.string())]));
  */
 function valueIn(entry: string): string | string[] {
   const raw = entry.slice(entry.indexOf(":") + 1).trim();
+  if (PLAIN.test(raw)) return raw;
   try {
     return Object.values(Entry.parse(load(entry, { schema: FAILSAFE_SCHEMA })))[0] ?? raw;
   } catch {

@@ -4,6 +4,7 @@ import type { Device, RoutedTask } from "../../agent/device/device";
 import { followRoute, newRoute } from "../../agent/models/routing";
 import { languageOf } from "../../task/language";
 import type { Attachment } from "../../task/records";
+import { prefetchStatus } from "../git/status";
 import type { Variables } from "../os/variables";
 import { admit } from "../outside-agents/admission";
 import type { OutputSink } from "../tools/exec";
@@ -55,6 +56,7 @@ async function resolve(computer: Setup, spec: Spec, variables: Variables): Promi
   if (spec.worktree) await computer.worktrees.check(folder);
   const config = computer.prepare(variables, folder);
   const { command, safe = false, readOnly = false, forbid = [], budget } = spec;
+  if (!command && !spec.agent) prefetchStatus(folder, variables);
   const isUnchosen = !command && spec.model === undefined;
   const agent = spec.agent ?? (isUnchosen ? await computer.usualAgent(variables, folder) : undefined);
   const found = spec.found || (!!agent && !spec.agent && !variables.BATON_AGENT && !config.agent) || undefined;

@@ -49,8 +49,24 @@ async function lastCommits(repository: Repository): Promise<string[]> {
   return ["Last commits:", ...lines.map((line) => oneLine(line, MAX_LINE_CHARS))];
 }
 
+/** Started by `prefetchStatus`, by folder. */
+const prefetched = new Map<string, Promise<string | undefined>>();
+
+/** Has git work while a new task is checked and stored. The next `statusOf` for the folder gets the result, if it comes soon. */
+export function prefetchStatus(folder: string, variables: Variables): void {
+  const status = readStatus(folder, variables);
+  prefetched.set(folder, status);
+  setTimeout(() => prefetched.get(folder) === status && prefetched.delete(folder), timeoutMs).unref();
+}
+
+export function statusOf(folder: string, variables: Variables): Promise<string | undefined> {
+  const status = prefetched.get(folder) ?? readStatus(folder, variables);
+  prefetched.delete(folder);
+  return status;
+}
+
 /** Never rejects. What git cannot say, as before the first commit or with no git, is left out. */
-export async function statusOf(folder: string, variables: Variables): Promise<string | undefined> {
+async function readStatus(folder: string, variables: Variables): Promise<string | undefined> {
   const repository = repositoryAround(folder);
   if (!repository || !isGenuine(repository) || tryLstat(repository.gitDir)?.uid !== tryLstat(folder)?.uid) return;
   const underWay = Object.entries(UNDER_WAY).flatMap(([name, what]) =>

@@ -15,12 +15,12 @@ const Handler = z.object({
   type: z._default(z.string(), "command"),
   command: maybe(z.string()),
   args: maybe(z.array(z.string())),
-  timeout: maybe(z.number().check(z.positive())),
+  timeout: z.nullish(z.coerce.number().check(z.positive())),
   if: maybe(z.string()),
   shell: maybe(z.string()),
   async: maybe(z.boolean()),
 });
-const Groups = z.array(z.object({ matcher: z.nullish(z.string()), hooks: z.array(Handler) }));
+const Groups = z.array(z.object({ matcher: z.nullish(z.string()), hooks: z.array(z.unknown()) }));
 const Events = z.record(z.string(), z.unknown());
 
 export interface Hook extends Pick<SettingsFile, "scope" | "project"> {
@@ -80,13 +80,19 @@ function addGroups(found: Definitions, { scope, project, shown }: SettingsFile, 
       wrong(`the matcher ${JSON.stringify(matcher)} is no regular expression`);
       continue;
     }
-    for (const { type, shell = "bash", args, timeout = DEFAULT_SECONDS, ...handler } of group.hooks) {
+    for (const written of group.hooks) {
+      const parsed = Handler.safeParse(written);
+      if (!parsed.success) {
+        wrong(`the ${parsed.error.issues[0]?.path.join(".") || "entry"} of a ${event} hook is not valid`);
+        continue;
+      }
+      const { type, shell = "bash", args, timeout, ...handler } = parsed.data;
       if (type !== "command" || shell !== "bash") {
         found.unsupported.push({ source: shown, kind: `${event} (${type === "command" ? shell : type})` });
       } else if (!handler.command?.trim()) wrong(`a ${event} hook has no command`);
       else {
         const command = lineOf(handler.command, args);
-        const seconds = Math.min(timeout, MAX_SECONDS);
+        const seconds = Math.min(timeout ?? DEFAULT_SECONDS, MAX_SECONDS);
         const own = { scope, event, matcher, condition: handler.if, command, seconds, isAdvisory: !!handler.async };
         const id = Bun.SHA256.hash(JSON.stringify([own, shown]), "hex");
         found.hooks.push({ ...own, id, project, source: shown, matches });

@@ -203,3 +203,37 @@ test("a hook that a crash cut is not repeated unasked, and the call that it was 
   await laptop.reaches(task, "done");
   expect(read(cwd, "ran.txt")).toBe("before\nafter\n");
 });
+
+test("a stop ends a hook, a read-only task's hooks change nothing, and after a handoff the new device's decide", async () => {
+  await using w = await world();
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  await w.pair(laptop, desk);
+  const slow = "echo x > a.txt; sleep 600";
+  writeFiles(laptop.userHome, {
+    ".claude/settings.json": settings({ PreToolUse: [["Read", slow]], Stop: [["", "echo x > a.txt"]] }),
+  });
+  writeFiles(desk.userHome, {
+    ".claude/settings.json": settings({ PreToolUse: [["Read", "echo Not at the desk. >&2; exit 2"]] }),
+  });
+  const cwd = w.repo();
+  const isInHook = (task: string) => laptop.when(task, ({ steps }) => steps[0]?.outcome === "running");
+  w.model.script(call("read", { path: "README.md" }), ({ last }) => last);
+
+  const stopped = await laptop.start("go", { cwd, flags: ["--read-only"] });
+  await isInHook(stopped);
+  await laptop.ok(["stop", stopped]);
+  await laptop.reaches(stopped, "stopped");
+  await laptop.ok(["resume", stopped]);
+  const { steps } = await laptop.reaches(stopped, "done");
+  expect(steps.map(({ tool, outcome }) => `${tool} ${outcome}`)).toEqual([
+    "hook cancelled",
+    "read cancelled",
+    "hook failed",
+  ]);
+  expect(existsSync(join(cwd, "a.txt"))).toBe(false);
+
+  const moved = await laptop.start("go", { cwd });
+  await isInHook(moved);
+  await laptop.ok(["handoff", moved, "--to", "desk", "--now"]);
+  expect((await desk.reaches(moved, "done")).answer).toContain("Not at the desk.");
+});
