@@ -29,7 +29,7 @@ export const argumentsOf = ({ hooks, reply, index }: Call): string =>
 export function blockOf({ hooks }: Call): string | undefined {
   const blocking = hooks?.before?.filter((hook) => verdictOf(hook) === "block" || verdictOf(hook) === "halt") ?? [];
   const reasons = blocking.map((hook) => (verdictOf(hook) === "block" && answerOf(hook)?.reason) || "");
-  return blocking.length > 0 ? `A hook of the user's blocked it. ${reasons.join("\n")}`.trim() : undefined;
+  return blocking.length > 0 ? `A hook blocked it. ${reasons.join("\n")}`.trim() : undefined;
 }
 
 /**
@@ -37,7 +37,7 @@ export function blockOf({ hooks }: Call): string | undefined {
  * answer, as after a crash. `reason` is the hook's.
  */
 export function doubtOf({ hooks }: Call): { reason?: string } | undefined {
-  const isSilent = ({ step }: Call) => !(step?.intent && step.receipt);
+  const isSilent = ({ step }: Call) => !(step?.intent && step.receipt) || step.outcome === "cancelled";
   const asking = hooks?.before?.find((hook) => verdictOf(hook) === "ask" || isSilent(hook));
   return asking && { reason: answerOf(asking)?.reason };
 }

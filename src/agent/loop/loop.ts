@@ -158,18 +158,11 @@ export class Loop {
     return this.owned.write((state) => (this.mayRun(state) ? decide(state) : undefined));
   }
 
+  /** Returns whether any were due, even if the task has changed so that they could not be written. */
   private async openHooks(hooks: Hooks): Promise<boolean> {
-    const { owned, run } = this;
-    const call = nextCall(run);
-    const next = call && !followsInstruction(call) ? call : undefined;
-    const isEnding = !run.modelsTurn && run.calls.length === 0 && (!!run.parent || received(owned.state).length === 0);
-    let due: ChainDraft | undefined;
-    try {
-      due = await hooksDue(hooks, owned.state, run, { next, isEnding });
-    } catch (error) {
-      return this.pause(error).then(() => true);
-    }
-    return !!due && this.write(() => [due]).then(() => true);
+    const due = await hooksDue(hooks, this.owned.state, this.run).catch((error) => ({ error }));
+    if (due) await ("error" in due ? this.pause(due.error) : this.write(() => [due]));
+    return !!due;
   }
 
   /** Ends the run once its sub-agents have ended, and each call that never ran has a receipt that says so. */

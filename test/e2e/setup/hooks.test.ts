@@ -62,7 +62,7 @@ test("hooks get Claude Code's input, can block, rewrite and add to a call, and c
   const { id } = await laptop.json(["run", "go", "--auto"], { cwd });
 
   const { results, last } = w.model.requests[6];
-  expect(results[0]).toBe("Not run. A hook of the user's blocked it. Use trash.");
+  expect(results[0]).toBe("Not run. A hook blocked it. Use trash.");
   expect(results[1]).toMatch(/^rewritten\n.*arguments were changed/s);
   expect(results.slice(2, 4)).toEqual([expect.stringContaining("old"), expect.stringContaining("Not that one.")]);
   expect(results[4]).toMatch(/From a hook, and not from the user.*\nLint failed\.$/);
