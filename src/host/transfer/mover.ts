@@ -20,6 +20,7 @@ import { migrateJournal } from "../history/migrate";
 import type { Home } from "../home/home";
 import { flushTree } from "../os/flush";
 import { ifPresent } from "../os/fs";
+import { discardCutSteps } from "./cut-steps";
 import { rememberFolder } from "./find-folder";
 import { findManifest, keepManifest, readManifest } from "./manifests";
 import { migrateStaging } from "./migrate";
@@ -184,6 +185,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
   /** What a cut or a changed file interrupts is kept for the next try. What is declined is not. */
   async function stage(state: TaskState, artifact: Artifact, owner: Link): Promise<Staged> {
     await migrate(state);
+    await discardCutSteps(home, state, device.key);
     const source = new Source(owner, { task: state.id, manifest: artifact.hash }, history);
     try {
       const staged = await fetchFor(state, artifact, source);
@@ -273,6 +275,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
   async function restore(state: TaskState, artifact: Artifact | undefined, copied = state.term.opened.hash) {
     const { id: task, term } = state;
     await migrate(state);
+    await discardCutSteps(home, state, device.key);
     const stay = chooseTarget(home, task, undefined, pastFoldersOn(state, device.key), projectOf(state));
     if (!artifact) {
       mkdirSync(stay.workspace, { recursive: true });
