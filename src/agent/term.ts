@@ -29,6 +29,8 @@ export interface StepLease {
   readonly isLost: boolean;
   /** Waits until the standby holds the chain as it is now. False if the lease is lost or the signal aborts first. */
   confirm(signal?: AbortSignal): Promise<boolean>;
+  /** A confined step has been cut. Only the standby has the files from before it, so the task must go on there. */
+  noteCut(): void;
 }
 
 /** The reason with which a run is aborted when its lease is lost. */

@@ -11,6 +11,7 @@ import { isPlan } from "../task/plan";
 import { isCommand, openAsks, statusOf, type TaskState } from "../task/state";
 import { reviewOf, showReview } from "../task/view/review";
 import { banner, isReachable, serverLine } from "../task/view/status-lines";
+import { commandHome, wayHome } from "../task/view/way-home";
 import { CLI_WORDING } from "../task/wording/cli";
 import { SANDBOX_WORDING } from "../task/wording/sandbox";
 import { type Output, print } from "./print";
@@ -104,6 +105,8 @@ export async function follow(
   const servers = !json && serverLine(state, watched.presence);
   if (servers)
     await write(`baton: ${servers}. ${SANDBOX_WORDING[state.language].lasts(shortId(state.id))}\n`, "stderr");
+  const back = !json && wayHome(state, watched.presence)?.back;
+  if (back) await write(`baton: ${plain(`${back.label}: ${commandHome(state.id, back)}`)}\n`, "stderr");
   if (statusOf(state) !== "done") throw failure(state);
 }
 

@@ -69,6 +69,8 @@ function facts(view: TaskView): string {
     ["Mode", `${words.mode[view.mode]}${view.private ? ", private" : ""}`],
     ["Forbidden", [...(view.readOnly ? [words.readOnly] : []), ...view.forbid].join(", ")],
     ["Standby", view.follows ? `${view.standby}, which goes on with it if ${view.owner} is lost` : view.standby],
+    ["Moved", view.followed],
+    ["Bring back", view.bringBack],
     ["Suspended", view.suspended.join(", ")],
     ["Now", view.currentStep],
     ["Updated", new Date(view.updatedAt).toLocaleString()],

@@ -337,7 +337,7 @@ export const hasEnded = ({ status }: { status: Status }): boolean => ["done", "f
 export function statusOf(state: TaskState): Status {
   const { phase } = state;
   if (state.frozen) return "paused";
-  if (state.handoff || state.lease?.phase === "released") return "moving";
+  if (state.handoff || (state.lease?.phase === "released" && !state.lease.lapse)) return "moving";
   if (phase === "new") return "queued";
   if (phase === "stopping") return "running";
   if (phase !== "active") return phase;

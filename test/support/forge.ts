@@ -32,8 +32,11 @@ async function gitBackend(request: Request, root: string): Promise<Response> {
   return new Response(output.subarray(end + 4), { headers: { "content-type": type } });
 }
 
-/** `folder` gets the bare repositories app.git and private.git, and the certificate. Its `files` are served to the user. */
-export function forge(folder: string) {
+/**
+ * `folder` gets the bare repositories app.git and private.git, and the certificate. Its `files` are served to the user,
+ * and the `open` ones, by path, to anyone.
+ */
+export function forge(folder: string, open: Record<string, string> = {}) {
   mkdirSync(join(folder, "package"), { recursive: true });
   const install =
     "curl -sm 5 https://other.test/ping > reached.txt; env > env.txt; cat $NPM_CONFIG_USERCONFIG >> env.txt";
@@ -52,6 +55,7 @@ export function forge(folder: string) {
     const isUser = (scheme === "Basic" ? atob(value) : value).endsWith(TOKEN);
     seen.push(`${request.method} ${hostname}${pathname}${isUser ? " as the user" : ""}`);
     if (pathname === "/ping") return new Response("pong");
+    if (open[pathname]) return new Response(Bun.file(open[pathname]));
     if (!isUser) return new Response("", { status: 401, headers: { "www-authenticate": 'Basic realm="forge"' } });
     if (pathname.startsWith("/files/")) {
       const file = Bun.file(join(folder, pathname.replace(/\/$/, "/index.html")));

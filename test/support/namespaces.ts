@@ -9,6 +9,10 @@ const FRESH = [
   ...(process.getuid?.() === 0 ? [] : ["--map-root-user"]),
 ];
 
+/** For a script of any length, whose output is this process's. */
+export const spawnInNamespaces = (args: string[]) =>
+  Bun.spawn(["unshare", ...FRESH, process.execPath, ...args], { env: { PATH: process.env.PATH }, stdout: "inherit" });
+
 /** Returns all that it printed. */
 export async function runInNamespaces(script: string, ...args: string[]): Promise<string> {
   const child = Bun.spawn(["unshare", ...FRESH, process.execPath, script, ...args], {

@@ -7,6 +7,7 @@ import { checklistOf } from "../../src/task/checklist";
 import type { LivePiece } from "../../src/task/messages/live";
 import { isCommand, runningSteps, statusOf } from "../../src/task/state";
 import { headline, isReachable, modelWaitNotes, modelWaitOf, rowOf } from "../../src/task/view/status-lines";
+import { wayHome } from "../../src/task/view/way-home";
 import { messageOf } from "../../sync/refusal";
 import { bindDraft } from "../input/draft";
 import { arrowOf, distanceOf, type KeyAction } from "../input/keymap";
@@ -73,7 +74,7 @@ export class TaskPage implements BasePage {
     const rows = Math.min(MAX_CHECKLIST_ROWS, (height >> 2) - 1);
     const checklist = () =>
       checklistLines(state.phase === "active" ? checklistOf(state) : [], state.language, width, rows);
-    const foot = panel.length > 0 ? panel : [...checklist(), ...this.activity(width)];
+    const foot = panel.length > 0 ? panel : [...checklist(), ...this.moved(width), ...this.activity(width)];
     const room = height - head.length - 1 - foot.length;
     // A card that needs all the room takes the place of the header's rule.
     if (room <= 0) return [...head.slice(0, Math.max(0, height - foot.length)), ...foot];
@@ -106,6 +107,7 @@ export class TaskPage implements BasePage {
     else if (act === "mode" && pendingOf(this.task).length === 0) this.task.cycleMode();
     else if (act === "peek") this.hiddenPanel = decision.panel?.id;
     else if (act === "nextAsk") this.showNextPending();
+    else if (act === "bringBack") this.bringBack();
     else if (act === "details") {
       this.isUnfolded = !this.isUnfolded;
       this.toggled.clear();
@@ -208,6 +210,17 @@ export class TaskPage implements BasePage {
   private showNextPending(): void {
     const pending = pendingOf(this.task);
     this.shownPanel = pending[pending.findIndex(({ id }) => id === this.shownPanel) + 1]?.id;
+  }
+
+  private moved(width: number): Line[] {
+    const { line, back } = wayHome(this.watched.state, this.watched.presence) ?? {};
+    return back ? wrap([span(`${line} · `, "faint"), span(`Alt+H ${back.label}`, "accent")], width) : [];
+  }
+
+  private bringBack(): void {
+    const { ui, task, watched } = this;
+    const back = wayHome(watched.state, watched.presence)?.back;
+    if (back) ui.enqueue(async () => (await import("../screens")).bringBack(ui, task, back.to));
   }
 
   /** The spinner's line and any wait for the model, shown only while the task runs on an owner that is in reach. */

@@ -30,6 +30,18 @@ export async function showHandoff(ui: Ui, task: TaskController, line: string): P
     const { device, ...options } = parseHandoff(`/handoff ${line}`);
     await task.request({ kind: "handoff", to: await ui.connection.call("find", { device }), ...options });
   }
+  showProgress(ui, task, past);
+}
+
+/** The way back for a task that has followed its user, which asks nothing first. */
+export async function bringBack(ui: Ui, task: TaskController, to: string): Promise<void> {
+  const past = task.state.handoffs.at(-1);
+  await task.request({ kind: "handoff", to });
+  const latest = task.state.handoffs.at(-1);
+  if (latest === past || latest?.phase !== "claimed") showProgress(ui, task, past);
+}
+
+function showProgress(ui: Ui, task: TaskController, past: Handoff | undefined): void {
   const rows = (): Row[] => {
     const { state } = task;
     const latest = state.handoffs.at(-1);

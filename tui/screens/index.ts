@@ -5,7 +5,7 @@ export { showAudit } from "./audit";
 export { restore, rewind, showDiff, undo } from "./changes";
 export { finishCliCommand, showCliCommand } from "./cli-command";
 export { revoke, showDevices, startOn } from "./devices";
-export { showHandoff } from "./handoff";
+export { bringBack, showHandoff } from "./handoff";
 export { showPairing } from "./pairing";
 export { continueFrozen, showRecovery, takeOver } from "./recovery";
 export { showResources } from "./resources";

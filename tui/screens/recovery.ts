@@ -48,7 +48,11 @@ export function showRecovery(ui: Ui, task: TaskController): void {
       [!state.frozen && isHalted, words.resume, () => task.request({ kind: "resume" }).then(() => ui.back())],
       [true, words.diff, () => showDiff(ui, task)],
       [true, words.undo, () => undo(ui, task)],
-      [!reachable, words.takeover, () => takeOver(ui, task)],
+      [
+        !reachable || (!!state.lease?.lapse && state.term.owner === presence.self),
+        words.takeover,
+        () => takeOver(ui, task),
+      ],
       [!state.frozen && state.phase === "active", words.stop, () => task.request({ kind: "stop" })],
       [!isCommand(state), words.restart, () => restart(ui, task)],
     ];

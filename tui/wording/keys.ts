@@ -22,6 +22,7 @@ export const KEYS: Record<string, Record<Language, string>> = {
   "←": { en: "task list", ko: "작업 목록", zh: "任务列表" },
   "1-4 Tab Enter": { en: "decide an ask", ko: "요청에 답하기", zh: "决定请求" },
   "Alt+N": { en: "next open ask", ko: "다음 요청", zh: "下一个请求" },
+  "Alt+H": { en: "bring a moved task back", ko: "옮겨진 작업 되가져오기", zh: "带回已转移的任务" },
   "Ctrl+T": { en: "put a card aside", ko: "카드 잠시 치우기", zh: "暂时收起卡片" },
   "PgUp PgDn": { en: "scroll (wheel, Shift+↑)", ko: "스크롤 (휠, Shift+↑)", zh: "滚动 (滚轮、Shift+↑)" },
   "Ctrl+Home End": { en: "top, bottom", ko: "맨 위, 맨 아래", zh: "顶部、底部" },

@@ -107,6 +107,7 @@ export class StepExecutor {
         changes,
       });
     }
+    if (lostLease) this.owned.lease?.noteCut();
     const cause = lostLease ? "when this computer lost touch with its standby" : "by the user";
     await output.add(
       masker.text(result.text ?? "") + (cut ? `\n[Cut short ${cause}. It may have done part of its work.]` : ""),

@@ -25,6 +25,8 @@ export class Lease implements StepLease {
   /** The last record that the standby has confirmed in a renewal. */
   private confirmed: string | undefined;
   private leaving: "finishing" | "cutting" | undefined;
+  /** Set from a cut until the release that it calls for. */
+  private resumeCopies: (() => void) | undefined;
   private timer: { at: number; cancel(): void } | undefined;
   private isClosed = false;
 
@@ -36,7 +38,7 @@ export class Lease implements StepLease {
 
   get isLost(): boolean {
     const { lease } = this.owned.state;
-    return !!lease && (this.leaving === "cutting" || !this.isPromisedBy(lease.standby));
+    return !!lease && (this.leaving === "cutting" || !!this.resumeCopies || !this.isPromisedBy(lease.standby));
   }
 
   /** Besides a lost lease: one that is about to begin, so that the task's first step is covered too. */
@@ -77,7 +79,12 @@ export class Lease implements StepLease {
 
   /** Writes the lease's next phase, if one is due. Until `isSettled`, the standby has had no time to answer. */
   async record(isSettled: boolean): Promise<boolean> {
+    if (this.resumeCopies && !this.mayRelease()) this.forgetCut();
     return !!this.nextPhase(isSettled) && this.owned.write(() => this.nextPhase(isSettled));
+  }
+
+  noteCut(): void {
+    if (!this.leaving) this.resumeCopies ??= this.standby.pause(this.owned.task.id);
   }
 
   async confirm(signal?: AbortSignal): Promise<boolean> {
@@ -109,10 +116,9 @@ export class Lease implements StepLease {
     const { owned, standby } = this;
     const { task, device } = owned;
     const within = (ms: number) => ({ clock: device.platform.clock, ms });
-    const mayRelease = () => owned.holds && owned.state.lease?.phase === "begun" && owned.state.phase === "active";
     if (mayFollow(owned.state) && this.link && !this.refusal)
-      await until([task.changed], () => mayRelease() || !mayFollow(owned.state) || undefined, within(GRACE_MS));
-    if (this.leaving || !this.link || !mayRelease()) return;
+      await until([task.changed], () => this.mayRelease() || !mayFollow(owned.state) || undefined, within(GRACE_MS));
+    if (this.leaving || this.resumeCopies || !this.link || !this.mayRelease()) return;
     const resumeCopies = standby.pause(task.id);
     try {
       this.leaving = "finishing";
@@ -123,13 +129,9 @@ export class Lease implements StepLease {
       this.onChange();
       await until([task.changed], () => runningSteps(owned.state).length === 0 || !owned.holds || undefined);
       await quiet();
-      if (mayRelease() && !owned.state.handoff && running.every(({ outcome }) => outcome === "ok"))
+      if (this.mayRelease() && !owned.state.handoff && running.every(({ outcome }) => outcome === "ok"))
         await standby.flush(task.id, LAST_COPY_MS);
-      await owned.write(({ lease, handoff, language }) => {
-        if (!lease || !mayRelease()) return undefined;
-        const withdraw: ChainDraft = { kind: "withdraw", ctl: {}, body: { reason: FOLLOWING_WORDING[language].slept } };
-        return [...(handoff ? [withdraw] : []), ...phase(lease.standby, "released")];
-      });
+      await owned.write(({ lease }) => (lease && this.mayRelease() ? this.released(lease.standby) : undefined));
       if (this.link) await this.call(this.link, owned.state.head);
     } finally {
       this.leaving = undefined;
@@ -140,6 +142,7 @@ export class Lease implements StepLease {
 
   close(): void {
     this.isClosed = true;
+    this.resumeCopies?.();
     this.timer?.cancel();
     this.changed.emit();
   }
@@ -153,6 +156,24 @@ export class Lease implements StepLease {
     return device.network?.mesh.linkTo(state.lease?.standby ?? state.standby ?? "");
   }
 
+  private mayRelease(): boolean {
+    const { holds, state } = this.owned;
+    return holds && state.lease?.phase === "begun" && state.phase === "active";
+  }
+
+  /** The task has halted, and stays here. Its model is told of the cut by the step's receipt. */
+  private forgetCut(): void {
+    this.resumeCopies?.();
+    this.resumeCopies = undefined;
+    this.onChange();
+  }
+
+  private released(standby: string): ChainDraft[] {
+    const { handoff, language } = this.owned.state;
+    const withdraw: ChainDraft = { kind: "withdraw", ctl: {}, body: { reason: FOLLOWING_WORDING[language].overtaken } };
+    return [...(handoff ? [withdraw] : []), ...phase(standby, "released")];
+  }
+
   private isPromisedBy(standby: string): boolean {
     return this.promise?.standby === standby && this.now < this.promise.end;
   }
@@ -163,10 +184,12 @@ export class Lease implements StepLease {
     if (this.leaving) return undefined;
     if (!lease) return state.standby && this.mayBegin(state, state.standby) ? phase(state.standby, "begun") : undefined;
     const { standby, ending, lapse } = lease;
+    const isCut = !!this.resumeCopies && this.mayRelease();
+    if (isCut && lapse) return runningSteps(state).length === 0 ? this.released(standby) : undefined;
     if (ending && ending === this.confirmed) return phase(standby, "ended");
     if (!ending && (!mayFollow(state) || state.standby !== standby)) return phase(standby, "ending");
     if (lapse && !this.isLost) return phase(standby, "renewed");
-    if (lapse || !this.isLost || !isSettled) return undefined;
+    if (lapse || !this.isLost || !(isSettled || isCut)) return undefined;
     const { roster } = this.owned.device;
     const { lapsed } = FOLLOWING_WORDING[state.language];
     return phase(

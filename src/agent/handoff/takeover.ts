@@ -120,7 +120,10 @@ export async function succeed(device: Taker, host: TakerHost, task: Task): Promi
     lacking: plan.lacking.map(titleOf),
   };
   const { body, rest } = await settleIn(device, host, task, files, copy);
-  const ctl = { lease: lease?.phase === "released" ? "released" : "lapsed", again: plan.again } as const;
+  const ctl = {
+    lease: lease?.phase === "released" && !lease.lapse ? "released" : "lapsed",
+    again: plan.again,
+  } as const;
   const reason = FOLLOWING_WORDING[language].stale(device.roster.name(term.owner));
   if (plan.isStale || body.partial) rest.push({ kind: "halt", ctl: { as: "paused" }, body: { reason } });
   await task.replica.write(() =>

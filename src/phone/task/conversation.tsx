@@ -30,6 +30,7 @@ import { AskCard } from "./ask";
 import { Composer } from "./composer";
 import { ContinueHere } from "./continue-here";
 import { FailedHandoff } from "./declined";
+import { Followed } from "./followed";
 import { UnusedInputs } from "./inputs";
 import { Deletions, isPending, Notices } from "./notices";
 import { OwnerPanel } from "./owner-panel";
@@ -105,6 +106,7 @@ export function Conversation({ task }: { task: Task }) {
       <Scrollable class="notices">
         <ModelWait {...taskProps} />
         <Stalled {...taskProps} />
+        <Followed {...taskProps} />
         <Notices task={task} />
         <FailedHandoff state={state} />
       </Scrollable>

@@ -2,6 +2,7 @@
 import { oneLine, plain } from "../plain";
 import { isForgotten, openAsks, type TaskState, unknownSteps } from "../state";
 import { WORDING } from "../wording";
+import { FOLLOWING_WORDING } from "../wording/following";
 
 export interface Alert {
   /** The same for as long as the moment lasts. */
@@ -30,7 +31,9 @@ export function alertsOf(state: TaskState): Alert[] {
     const cause = events.findLast(({ kind }) => kind === "interrupted" || kind === "seize");
     if (cause) alerts.push(alert(cause, words.outcome.unknown));
   }
-  // A stop, an interruption or a takeover is the user's own doing.
+  const { opened } = state.term;
+  if (opened.kind === "seize" && opened.ctl.lease) alerts.push(alert(opened, FOLLOWING_WORDING[state.language].alert));
+  // A stop, an interruption or a forced takeover is the user's own doing.
   const { halt, phase } = state;
   if (halt?.kind === "halt" && halt.ctl.as === phase && phase !== "stopped" && !halt.ctl.interrupted)
     alerts.push(alert(halt, words.status[halt.ctl.as], halt.body?.reason));

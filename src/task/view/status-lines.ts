@@ -126,7 +126,7 @@ export function headline(state: TaskState, presence: Presence): string {
   if (state.phase === "stopping" || [...state.pending.values()].some(({ kind }) => kind === "stop"))
     return words.stopping(nameOf(presence, owner));
   const { lease } = state;
-  if (lease?.phase === "released") return words.movingTo(nameOf(presence, lease.standby));
+  if (lease?.phase === "released" && !lease.lapse) return words.movingTo(nameOf(presence, lease.standby));
   if (lease?.lapse && state.phase === "active" && isReachable(presence, owner))
     return FOLLOWING_WORDING[state.language].waitingFor(nameOf(presence, lease.standby));
   if (state.handoff && isReachable(presence, owner)) {

@@ -28,7 +28,6 @@ import { grantLabel } from "./card";
 import { arrivalLines } from "./environment-change";
 import {
   banner,
-  followedLine,
   headline,
   isReachable,
   modelWaitOf,
@@ -41,6 +40,7 @@ import {
   stillHeldBy,
 } from "./status-lines";
 import { abandonedSteps } from "./takeover";
+import { commandHome, wayHome } from "./way-home";
 
 const iso = (at: number): string => new Date(at).toISOString();
 
@@ -53,6 +53,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
   const arrival = state.handoffs.findLast(({ phase }) => phase === "claimed");
   const [running] = runningSteps(state);
   const answer = state.main.modelsTurn ? undefined : lastReply(state.main)?.record.body;
+  const home = wayHome(state, presence);
   return {
     id: state.id,
     goal: root.body?.goal ?? words.deleted,
@@ -124,7 +125,8 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
     arrival: arrivalLines(state),
     standby: state.standby ? name(state.standby) : null,
     follows: state.lease?.phase === "begun",
-    followed: followedLine(state, term, presence) ?? null,
+    followed: home?.line ?? null,
+    bringBack: home?.back ? commandHome(state.id, home.back) : null,
     suspended: suspendedGrants(trust).map(({ boundary }) => boundary),
     frozen: state.frozen,
     abandoned: abandonedSteps(state).map((step) => ({ ...step, device: name(step.device) })),

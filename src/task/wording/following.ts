@@ -2,7 +2,7 @@
 import type { Language } from "../records";
 
 const en = {
-  slept: "This computer is going to sleep.",
+  overtaken: "The task goes on at the standby instead.",
   waitingFor: (standby: string) => `Waiting for ${standby}`,
   lapsed: (owner: string, standby: string, takeover: string) =>
     `${owner} is cut off from ${standby}, which may be running this task now, so ${owner} waits. To go on there anyway, run on ${owner}: ${takeover}`,
@@ -20,7 +20,7 @@ const en = {
 };
 
 const ko: typeof en = {
-  slept: "이 컴퓨터가 절전 모드로 들어갑니다.",
+  overtaken: "작업은 대신 대기 기기에서 이어집니다.",
   waitingFor: (standby) => `${standby} 기다리는 중`,
   lapsed: (owner, standby, takeover) =>
     `${owner}에서 ${standby}에 연결할 수 없습니다. ${standby}에서 이 작업을 실행 중일 수 있어 기다립니다. 그래도 계속하려면 ${owner}에서 실행하세요: ${takeover}`,
@@ -38,7 +38,7 @@ const ko: typeof en = {
 };
 
 const zh: typeof en = {
-  slept: "这台电脑即将睡眠。",
+  overtaken: "任务改在备用电脑上继续。",
   waitingFor: (standby) => `正在等待 ${standby}`,
   lapsed: (owner, standby, takeover) =>
     `${owner} 与 ${standby} 断开了，而 ${standby} 可能正在运行此任务，所以 ${owner} 在等待。若仍要继续，请在 ${owner} 上运行：${takeover}`,

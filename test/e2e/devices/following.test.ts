@@ -1,0 +1,88 @@
+/** Tasks that follow their user. test/proof/follow has the whole story, with a real project. */
+import { expect, test } from "bun:test";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { startLogind } from "../../support/logind";
+import { call, held } from "../../support/model";
+import { Relay } from "../../support/relay";
+import { until, world, writeFiles } from "../../support/world";
+
+const AUTO = ["standby", "desk", "--auto", "--allow", "run", "--yes"];
+const bash = (command: string) => call("bash", { command });
+
+test.concurrent("before a sleep, a task goes to a worker with the user's last edit, and the worker gains nothing else", async () => {
+  await using w = await world();
+  using logind = await startLogind(w.root);
+  const [laptop, desk] = [w.device("laptop", { DBUS_SYSTEM_BUS_ADDRESS: logind.address }), w.device("desk")];
+  await w.pair(laptop, desk, "--role", "worker");
+  const thinking = held("Thinking", ".");
+  w.model.script("Done.");
+  const earlier = await laptop.start("earlier");
+  await laptop.reaches(earlier, "done");
+
+  expect((await laptop.run(["standby", "desk"])).stderr).toContain("Add --auto");
+  const unconfirmed = await laptop.run(AUTO.slice(0, -1));
+  expect(unconfirmed).toMatchObject({ code: 1, stdout: expect.stringContaining("cut off from desk for 15 s") });
+  expect(await laptop.json(AUTO)).toEqual({ standby: "desk", auto: true, allow: ["run"], reachable: true, copies: [] });
+
+  w.model.script([thinking, bash("cp note copy && cat copy")], "Done.");
+  const cwd = w.repo({ note: "first\n" });
+  const task = await laptop.start("read the note", { cwd });
+  await laptop.when(task, ({ follows }) => follows);
+  await thinking.reached;
+  await until(async () => `${await logind.locks()}` === "sleep baton delay");
+  expect((await desk.run(["takeover", task, "--yes"])).code).toBe(1);
+  writeFiles(cwd, { note: "by hand\n" });
+  await logind.suspend();
+  expect(await logind.locks()).toEqual([]);
+  await laptop.kill();
+
+  const { steps, followed } = await desk.reaches(task, "done");
+  expect(steps).toMatchObject([{ device: "desk", allowedBy: "grant", output: "by hand\n" }]);
+  expect(followed).toBe("laptop went to sleep, so the task went on at desk");
+  expect((await desk.json(["ls"])).map(({ id }: { id: string }) => id)).toEqual([task]);
+  logind.resume();
+  await laptop.when(task, ({ bringBack }) => bringBack);
+  expect((await desk.run(["handoff", task, "--to", "laptop"])).stderr).toContain("is a worker");
+  await laptop.ok(["handoff", task, "--to", "laptop"]);
+  await laptop.ok(["standby", "--clear"]);
+  await until(async () => (await logind.locks()).length === 0);
+});
+
+test.concurrent("with its standby gone, a laptop ends its command, says why it waits, and goes on after a takeover", async () => {
+  await using w = await world();
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  await Relay.between(desk, laptop);
+  expect(await laptop.ok(AUTO)).toContain("will not announce a sleep");
+  w.model.script(bash("touch began; sleep 600"), bash("echo again > again"), "Done.");
+  const cwd = w.folder();
+  const task = await laptop.start("wait", { cwd, flags: ["--auto"] });
+  await until(() => existsSync(join(cwd, "began")));
+  await desk.kill();
+
+  const waiting = await laptop.when(task, ({ notice, steps }) => notice && steps[0].outcome === "cancelled");
+  expect(waiting).toMatchObject({ status: "waiting", headline: "Waiting for desk" });
+  expect(waiting.notice).toContain(`baton takeover ${task.slice(0, 8)}`);
+  expect(await laptop.ok(["takeover", task, "--yes"])).toContain(
+    "desk cannot be reached, and may be running this task",
+  );
+  await laptop.ok(["resume", task]);
+  await laptop.ok(["approve", (await laptop.asked(task)).id]);
+  await laptop.reaches(task, "done");
+  expect(readFileSync(join(cwd, "again"), "utf8")).toBe("again\n");
+
+  w.model.script("Done.");
+  expect(await laptop.reaches(await laptop.start("never leased"), "done")).toMatchObject({ follows: false });
+}, 120_000);
+
+test.concurrent("a standby that could not run the task gives no lease, and says why", async () => {
+  await using w = await world();
+  const [laptop, desk] = [w.device("laptop"), w.device("desk", { ANTHROPIC_API_KEY: undefined })];
+  await w.pair(desk, laptop);
+  await laptop.ok(AUTO);
+  w.model.script(bash("true"), held("Thinking"));
+  const task = await laptop.start("work", { flags: ["--auto"] });
+  await laptop.when(task, ({ steps }) => steps[0]?.outcome === "ok");
+  await until(async () => /does not follow: .*key/i.test(await laptop.ok(["standby"])));
+  expect((await laptop.show(task)).follows).toBe(false);
+});
