@@ -10,7 +10,7 @@ import { cpuMsOf, megabytesIn } from "./usage";
 const PATIENCE_MS = 120_000;
 const STEPS = 50;
 
-function repositoryOf(w: World, count: number, content = (n: number) => `export const value = ${n};\n`): string {
+export function repositoryOf(w: World, count: number, content = (n: number) => `export const value = ${n};\n`): string {
   const nameOf = (n: number) => `part${n % 40}/unit${n % (count / 50)}/f${n}.ts`;
   const cwd = w.folder(Object.fromEntries(Array.from({ length: count }, (_, n) => [nameOf(n), content(n)])));
   git(cwd, "init", "-q");

@@ -18,6 +18,7 @@ import { add, forwarded, relink } from "./reach";
 import { edits, history, output, phoneTasks, tasks } from "./scale";
 import { crowd, delegation, handover, outsider, stop } from "./scheduling";
 import { screens } from "./screens";
+import { sleep } from "./sleep";
 import { soak } from "./soak";
 import { idle, keys, typing } from "./terminal";
 import { toPhone } from "./to-phone";
@@ -59,6 +60,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   tree: [[baton], largeTree],
   repository: [[baton], repository],
   standby: [[baton], standby],
+  sleep: [[baton], sleep],
   handoff: [[baton], tree],
   phone: [[baton], toPhone],
   gigabyte: [[baton], gigabyte],
