@@ -271,6 +271,7 @@ export class App implements Ui, ComposerHost {
     else if (page.key(key, act)) return;
     else if (act === "back") this.back();
     else if (page.isBare) return;
+    else if (act === "bringBack") this.enqueue(async () => (await import("./screens")).bringBack(this));
     else if (act === "search") search(this, page.viewport);
     else if (key.name === "text" && /^[?？]$/.test(key.text ?? "") && composer.editor.text === "")
       this.open(keysPage(this));

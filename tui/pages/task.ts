@@ -107,7 +107,6 @@ export class TaskPage implements BasePage {
     else if (act === "mode" && pendingOf(this.task).length === 0) this.task.cycleMode();
     else if (act === "peek") this.hiddenPanel = decision.panel?.id;
     else if (act === "nextAsk") this.showNextPending();
-    else if (act === "bringBack") this.bringBack();
     else if (act === "details") {
       this.isUnfolded = !this.isUnfolded;
       this.toggled.clear();
@@ -215,12 +214,6 @@ export class TaskPage implements BasePage {
   private moved(width: number): Line[] {
     const { line, back } = wayHome(this.watched.state, this.watched.presence) ?? {};
     return back ? wrap([span(`${line} · `, "faint"), span(`Alt+H ${back.label}`, "accent")], width) : [];
-  }
-
-  private bringBack(): void {
-    const { ui, task, watched } = this;
-    const back = wayHome(watched.state, watched.presence)?.back;
-    if (back) ui.enqueue(async () => (await import("../screens")).bringBack(ui, task, back.to));
   }
 
   /** The spinner's line and any wait for the model, shown only while the task runs on an owner that is in reach. */

@@ -6,6 +6,7 @@ import { ConflictChoice } from "../../src/task/records";
 import { type Handoff, runningSteps } from "../../src/task/state";
 import { arrivalLines } from "../../src/task/view/environment-change";
 import { nameOf } from "../../src/task/view/status-lines";
+import { wayHome } from "../../src/task/view/way-home";
 import { WORDING } from "../../src/task/wording";
 import { AGENT_WORDING } from "../../src/task/wording/model";
 import { REVERTED_WORDING } from "../../src/task/wording/reverted";
@@ -34,7 +35,10 @@ export async function showHandoff(ui: Ui, task: TaskController, line: string): P
 }
 
 /** The way back for a task that has followed its user, which asks nothing first. */
-export async function bringBack(ui: Ui, task: TaskController, to: string): Promise<void> {
+export async function bringBack(ui: Ui): Promise<void> {
+  const { task } = ui.base;
+  const to = task && wayHome(task.state, task.watched.presence)?.back?.to;
+  if (!task || !to) return;
   const past = task.state.handoffs.at(-1);
   await task.request({ kind: "handoff", to });
   const latest = task.state.handoffs.at(-1);
