@@ -50,6 +50,11 @@ const SECRETS = [
   "<password>«tiger»</password>",
   "Server=db;Uid=sa;Pwd=«tiger»;",
   "mysql --password=«tiger» app",
+  "mysqldump -u root -p«Zx9k1» app",
+  "curl -s -u 'ada:«Qw3rt»' https://x.test",
+  "sshpass -p «tiger» ssh -p 2222 host",
+  "docker login -u ada -p «tiger» r.test",
+  "redis-cli -h db -a «tiger» ping",
   "machine git.test login ada password «tiger»",
   "Authorization: Basic «YWRhOnRpZXJz»",
   `> Authorization: Bearer «${random(30)}»`,
@@ -93,6 +98,11 @@ password = args[1]
   "password": "Senha",
   "password": "비밀번호",
 MYSQL_ROOT_PASSWORD=root
+mysql -u root -p app --port=3306
+docker run --name mysql -p3306:3306 mysql
+find /var/lib/mysql -print
+sshpass -e ssh -p 2222 host
+curl -u "$USER:$TOKEN" https://x.test
 ASK_PASSWORD=false
 https://user:pass@host/path
 if (text.startsWith("-----BEGIN PRIVATE KEY-----")) return parseEncodedPrivateKeyDocument(text);

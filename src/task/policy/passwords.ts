@@ -21,6 +21,9 @@ const QUOTED = "([^\\s\"'`]{3,256})";
 const VARIABLE = "(?:PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|_SECRET)";
 const FIELD = "(?:password|passwd|passphrase)";
 
+/** The rest of one command, up to an option. */
+const OPTIONS = String.raw`\b[^\n|;&]{0,256}? `;
+
 const rules = (flags: string, ...sources: string[]) => sources.map((source) => new RegExp(source, `dgm${flags}`));
 
 /** Whatever stands here is a password: in a variable, an XML element, a connection string, an option, or a settings file. */
@@ -30,6 +33,10 @@ const ANY_VALUE = [
     String.raw`${VARIABLE}=${VALUE}(?!\S)`,
     `${VARIABLE}=["']${QUOTED}["']`,
     `${VARIABLE}: +["']?${VALUE}["']?${END}`,
+    String.raw`(?<![\w/-])(?:mysql|mariadb)(?:-?dump|-?admin)?(?= -)${OPTIONS}-p(?!\d+:\d)["']?${VALUE}`,
+    String.raw`\bcurl${OPTIONS}(?:-u|--user) ["']?[^\s:]{1,256}:${VALUE}`,
+    String.raw`\b(?:sshpass |(?:docker|podman) login${OPTIONS})-p ?["']?${VALUE}`,
+    String.raw`\bredis-cli${OPTIONS}-a ["']?${VALUE}`,
   ),
   ...rules(
     "i",
@@ -55,7 +62,7 @@ const isPassword = (value: string): boolean =>
   !isDefaultValue(value) && !NOT_A_VALUE.test(value) && !NOT_A_PASSWORD.test(value) && !/^[A-Z_]+$/.test(value);
 
 export function passwords(text: string): Span[] {
-  if (!/passw|passphrase|_pass\b|pwd|_secret/i.test(text)) return [];
+  if (!/passw|passphrase|_pass\b|pwd|_secret|mysql|mariadb|curl|sshpass| login|redis-cli/i.test(text)) return [];
   const found = (patterns: RegExp[], holds: (value: string) => boolean) =>
     patterns
       .flatMap((pattern) => [...text.matchAll(pattern)])
