@@ -17,6 +17,7 @@ const REFUSED = /(failed to|couldn't|unable to|could not) connect|connection ?re
 const NO_SIGNATURE = /failed to sign the data|Couldn't load public key|unable to sign the tag/i;
 const NO_LOGIN =
   /could not read Username|Permission denied \(publickey|\b(E401|ENEEDAUTH)\b|gh auth login|status( code)?: 401|no token found for/;
+const SUBMODULE = /clone of '(https:\/\/[^']+)' into submodule/;
 const NO_VARIABLE =
   /[Ee]nv(ironment)? ?[Vv]ar|KeyError: '[A-Z_]+'|\b[A-Z]+_[A-Z_]+\W{0,2} (is |must be )?(not set|not defined|missing|required|set)\b/;
 const NO_WRITING = /read-only file system|\bEROFS\b|resource busy|\bEBUSY\b|could not (lock|write) config file/i;
@@ -32,8 +33,8 @@ const NOT_THERE = /no such file|ENOENT|not found|cannot (access|find|open)|can't
 export const ASK_HOST =
   "If it is needed, run the command again with `host: true`, which asks the user to run it with no sandbox.";
 const ASK_BY_NAME = "If it is needed, give its path as an argument, which asks the user to open it.";
-const askFor = (...needs: string[]) =>
-  `If it is needed, run the command again with \`needs: ${JSON.stringify(needs)}\`, which asks the user.`;
+const withNeeds = (needs: string[]) => `with \`needs: ${JSON.stringify(needs)}\`, which asks the user.`;
+const askFor = (...needs: string[]) => `If it is needed, run the command again ${withNeeds(needs)}`;
 
 /** Keeps the ends of what a command prints. */
 export class Evidence {
@@ -123,6 +124,7 @@ export function explainHooks(
   evidence: Evidence,
   exit: number,
   { rules }: Layout,
+  { rewritesTree }: Confinement,
   undone: string[],
 ): string | undefined {
   const refusals = evidence
@@ -135,6 +137,9 @@ export function explainHooks(
   );
   const needs = [...undone, ...locked].slice(0, MAX_NAMED).map((path) => `write:${path}`);
   if (needs.length === 0) return undefined;
+  // A second checkout or merge finds nothing to do.
+  if (rewritesTree && !isInstalling)
+    return `If it is needed, run \`git restore\` on the files that git now lists as changed, or else the command again, ${withNeeds(needs)}`;
   const refused =
     "The sandbox keeps git's config and hooks read-only, so hooks that this was to install will not run. ";
   return `${isInstalling ? refused : ""}${askFor(...needs)}`;
@@ -163,6 +168,9 @@ export async function explainBlock(
   if (exit === 0 && output === "") return undefined;
   if (NO_SIGNATURE.test(output) && !reach.proxy?.signature)
     return `git is set to sign, and the user's key is outside the sandbox. ${askFor("sign")}`;
+  const submodule = NO_LOGIN.test(output) && URL.parse(SUBMODULE.exec(output)?.[1] ?? "");
+  if (submodule && !reach.proxy?.logins.some(({ url }) => url === submodule.href))
+    return `The project names this submodule's address, so it was tried without the user's login. ${askFor(`login:${submodule.host}`)}`;
   if (NO_LOGIN.test(output) && !reach.proxy?.logins.length)
     return `The user's logins stay outside the sandbox. Run git, gh or the package manager itself, not a script around it, or name the host. ${askFor("login:HOST")}`;
   const offline = await explainNetwork(command, output, exit, reach, machinePorts);

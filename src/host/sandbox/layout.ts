@@ -21,6 +21,7 @@ export const AGENT_HOME = "/var/tmp/agent";
 export interface ScanSnapshot {
   repositories: Repository[];
   isNewSetting(finding: Finding): boolean;
+  isNewFolder(folder: string): boolean;
 }
 
 export interface Layout extends ScanSnapshot {

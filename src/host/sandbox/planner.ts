@@ -124,7 +124,7 @@ export class LayoutPlanner {
     rules.all.set(workspace, access);
     unchanging.delete(workspace);
 
-    const { found, isNewSetting } = await this.look(reach);
+    const { found, ...tests } = await this.look(reach);
     // Sockets that appear later are taken for the task's own, except in a folder that other programs use.
     const sockets = this.firstSockets ?? new Set(found.filter(({ is }) => is === "socket").map(({ path }) => path));
     if (!extras.isAhead) this.firstSockets = sockets;
@@ -171,7 +171,7 @@ export class LayoutPlanner {
     const stamp = sorted.map(([path, access]) => (unchanging.has(path) ? "" : `${access} ${path} ${identityOf(path)}`));
     const { protectedPaths, sources, gitSettings } = rules;
     return {
-      ...{ rules: sorted, sources, protectedPaths, gitSettings, repositories, isNewSetting, showsHome },
+      ...{ rules: sorted, sources, protectedPaths, gitSettings, repositories, ...tests, showsHome },
       unlocked: rules.unlocked,
       writable: sorted.flatMap(([path, access]) => (access === "write" ? path : [])),
       stamp: JSON.stringify([stamp, protectedPaths]),
@@ -223,20 +223,24 @@ export class LayoutPlanner {
   private async look(reach: Pick<Confinement, "open">) {
     const scans = this.scansFor(reach);
     const found = (await Promise.all(scans.map((scan) => scan.findings()))).flat();
-    const tests = scans.map((scan) => scan.newSettingTest());
-    return { found, isNewSetting: (finding: Finding) => tests.some((isNew) => isNew(finding)) };
+    const [settings, folders] = [scans.map((scan) => scan.newSettingTest()), scans.map((scan) => scan.newFolderTest())];
+    return {
+      found,
+      isNewSetting: (finding: Finding) => settings.some((isNew) => isNew(finding)),
+      isNewFolder: (folder: string) => folders.some((isNew) => isNew(folder)),
+    };
   }
 
   async snapshot(reach: Pick<Confinement, "open">): Promise<ScanSnapshot> {
-    const { found, isNewSetting } = await this.look(reach);
-    return { repositories: repositoriesAmong(found), isNewSetting };
+    const { found, ...tests } = await this.look(reach);
+    return { repositories: repositoriesAmong(found), ...tests };
   }
 
   /** The repositories and settings that have appeared since this snapshot, and all the secret files. */
   async newPaths(
-    { repositories, isNewSetting }: ScanSnapshot,
+    { repositories, isNewSetting, isNewFolder }: ScanSnapshot,
     reach: Confinement,
-  ): Promise<NewPaths & { secrets: string[] }> {
+  ): Promise<NewPaths & { secrets: string[]; clones: Repository[] }> {
     const { found } = await this.look(reach);
     const roots = [
       this.context.workspace,
@@ -247,10 +251,10 @@ export class LayoutPlanner {
     const isInside = (path: string) => roots.some((root) => isWithin(root, path)) && !this.isOwn(path);
     const isNew = (folder: string) => !repositories.some(({ commonDir }) => commonDir === folder);
     const pathsOf = (findings: Finding[]) => findings.map(({ path }) => path).filter(isInside);
+    const made = repositoriesAmong(found).filter(({ commonDir }) => isNew(commonDir) && isInside(commonDir));
     return {
-      gitFolders: repositoriesAmong(found).flatMap(({ commonDir }) =>
-        isNew(commonDir) && isInside(commonDir) ? commonDir : [],
-      ),
+      gitFolders: made.map(({ commonDir }) => commonDir),
+      clones: made.filter((one) => isNewFolder(one.top) && isGenuine(one)),
       settings: pathsOf(found.filter(isNewSetting)),
       secrets: pathsOf(found.filter(({ is }) => is === "secret")),
     };

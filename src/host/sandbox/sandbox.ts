@@ -216,13 +216,14 @@ export class Sandbox {
     changes: GitChanges | undefined,
     startedMs: number,
   ): Promise<Note[]> {
-    const { secrets, settings, gitFolders } = await this.planner.newPaths(layout, reach);
+    const { secrets, settings, gitFolders, clones } = await this.planner.newPaths(layout, reach);
     const gits = settings.filter((path) => changes?.treeOf(path) && !isApproved(reach.open, path));
     const others = { gitFolders, settings: settings.filter((path) => !gits.includes(path)) };
     const undone = [
       ...quarantineNewPaths(others, reach.open, quarantineTo(this.storage)),
       ...((await changes?.finish(gits)) ?? []),
     ];
+    for (const clone of clones) await this.trust.recordClone(clone);
     // A file's times can lag the clock by a tick.
     const copies = secrets.filter((path) => (tryLstat(path)?.ctimeMs ?? 0) > startedMs - 50 && isPlaceholderCopy(path));
     for (const path of copies) unlinkSync(path);

@@ -233,7 +233,7 @@ export class TaskShell implements Shell {
     const isExplained = notes.some((note) => note.isUndone) || execution.signal.aborted;
     const undone = notes.flatMap(({ paths = [] }) => paths);
     const cause =
-      (reach.write && explainHooks(evidence, ended.exit, layout, undone)) ||
+      (reach.write && explainHooks(evidence, ended.exit, layout, reach, undone)) ||
       (!isExplained && (await explainBlock(evidence, ended.exit, reach, layout, () => this.servers.foreign())));
     return {
       ...ended,

@@ -1,7 +1,8 @@
 /** git in the sandbox, in working trees other than a plain clone, and behind a project's scripts. */
 // Needs: npm make
 import { expect, test } from "bun:test";
-import { CLEAN, lines, project, SETTINGS } from "../../support/git-project";
+import { forge, TOKEN } from "../../support/forge";
+import { CLEAN, FORGE, lines, project, SETTINGS } from "../../support/git-project";
 
 test.each(["tree", "baton/workspaces/t1/tree", "work/.claude/worktrees/tree"])(
   "in a workspace that is a linked worktree at %s, commit, checkout, stash and push work",
@@ -98,4 +99,35 @@ test.each([
   for (const command of commands)
     expect(await s.bash(command)).toMatchObject({ ok: true, text: expect.not.stringContaining("sandbox") });
   expect(s.read(`work/${SETTINGS}`)).toBe(lines("one", "seven"));
+});
+
+test("a clone that the task makes can move through the history that it came with, and no further", async () => {
+  await using s = await project();
+  expect(await s.bash("git clone -q ../origin fresh")).toMatchObject({ ok: true, text: "" });
+  expect(await s.bash("git -C fresh checkout -q other")).toMatchObject(CLEAN);
+  expect(s.outside("git -C fresh status --short; cat fresh/.mcp.json")).toBe("{}\n");
+
+  s.put("work/plant.sh", `cd fresh; set -- ${SETTINGS}; ${FORGE}; git branch evil $commit`);
+  await s.bash("sh plant.sh");
+  const { text } = await s.bash("git -C fresh checkout -q evil");
+  expect(s.read(`work/fresh/${SETTINGS}`)).toBe(lines("one", "7"));
+  const needs = JSON.parse(/`git restore`.*`needs: (.*?)`/.exec(text)?.[1] ?? "");
+  expect(await s.bash(`git -C fresh restore ${SETTINGS}`, [], { needs })).toMatchObject({ ok: true, asks: true });
+  expect(s.outside("git -C fresh status --short")).toBe("");
+});
+
+test("a private submodule asks for the user's login, and is checked out with its own settings", async () => {
+  await using s = await project();
+  using servers = forge(s.at("forge"));
+  Object.assign(s.context.variables, servers.variables);
+  s.put("user/.git-credentials", `https://ada:${TOKEN}@git.test\n`);
+  s.outside(`git config --global credential.helper store; git -C ../origin push -q --all ../forge/ada/private.git
+    git remote set-url origin https://ada:${TOKEN}@git.test/ada/app.git; mkdir inner
+    printf '[submodule "inner"]\\npath = inner\\nurl = https://git.test/ada/private.git\\n' > .gitmodules
+    git update-index --add --cacheinfo 160000,$(git rev-parse origin/third),inner; git add .gitmodules; git commit -qm module`);
+  const update = "git submodule -q update --init";
+  expect((await s.bash(update)).text).toContain('`needs: ["login:git.test"]`');
+  expect(await s.bash(update, [], { needs: ["login:git.test"] })).toMatchObject({ ok: true, text: "" });
+  expect(s.outside("git status --short")).toBe("");
+  expect(await s.bash("git -C inner checkout -q other")).toMatchObject(CLEAN);
 });

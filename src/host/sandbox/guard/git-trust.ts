@@ -1,7 +1,8 @@
 /**
  * Which commits are the user's, kept on disk for as long as the task. A command can make any commit, ref or repository.
  * So a repository is the user's only if its refs were recorded before the task could write there, and after that only
- * a remote of the user's can add to them.
+ * a remote of the user's can add to them. A clone that comes in a new folder may bring its own settings, so the history
+ * that it comes with counts too, for that working tree alone.
  */
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -38,6 +39,12 @@ export class GitTrust {
     appendFileSync(join(this.folder, "written"), listed(fresh));
   }
 
+  /** Call it when the command that made the repository ends. */
+  async recordClone(repository: Repository): Promise<void> {
+    madeFolder(this.folder);
+    writeFileSync(this.fileOf("clone", repository.top), listed(await revList(repository, ["--no-walk", "--all"])));
+  }
+
   /** The folders in which the task has been able to write. */
   get written(): string[] {
     return this.read(join(this.folder, "written"));
@@ -48,8 +55,8 @@ export class GitTrust {
   }
 
   /** These commits and their ancestors are the user's. */
-  tipsOf({ commonDir }: Repository): string[] {
-    return [...new Set(this.read(this.fileOf("tips", commonDir)))];
+  tipsOf({ commonDir, top }: Repository): string[] {
+    return [...new Set([this.fileOf("tips", commonDir), this.fileOf("clone", top)].flatMap((file) => this.read(file)))];
   }
 
   addTips({ commonDir }: Repository, tips: string[]): void {

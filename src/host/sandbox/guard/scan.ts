@@ -4,7 +4,15 @@
  */
 import { constants, type Dirent, readdirSync, type Stats } from "node:fs";
 import { basename, dirname, relative } from "node:path";
-import { endsRule, holdsSettings, isPrivatePath, isSecretPath, projectOf, runsLater } from "../../../task/policy/paths";
+import {
+  endsRule,
+  holdsSettings,
+  isPrivatePath,
+  isSecretPath,
+  isWithin,
+  projectOf,
+  runsLater,
+} from "../../../task/policy/paths";
 import { canAccess, ifAccessible, tryLstat } from "../../os/fs";
 import { sharedListing } from "../../workspace/shared-listing";
 
@@ -29,6 +37,7 @@ interface Folder {
   changedMs: number;
   findings: Finding[];
   folders: string[];
+  isEmpty?: boolean;
 }
 
 /** Inside a user namespace root has no special rights, so the mode is checked too. */
@@ -81,16 +90,22 @@ export class WorkspaceScan {
     return [...findings, ...this.movedSecrets(findings)];
   }
 
-  /**
-   * Returns a test for settings that have appeared since the last scan, in a folder that it knew. A new folder, such as
-   * a clone, may come with its own.
-   */
+  /** Returns a test for subfolders that the last scan found absent or empty, as before a clone or a submodule's checkout. */
+  newFolderTest(): (folder: string) => boolean {
+    const { known, root } = this;
+    return (folder) =>
+      folder !== root && isWithin(root, folder) && (!known.has(folder) || !!known.get(folder)?.isEmpty);
+  }
+
+  /** Returns a test for settings that have appeared since the last scan. A new folder may come with its own. */
   newSettingTest(): (finding: Finding) => boolean {
     const { known } = this;
+    const isNewFolder = this.newFolderTest();
     const sinceMs = Date.now() - CLOCK_GRAIN_MS;
     return ({ path, is }) =>
       is === "runs-later" &&
       known.has(projectOf(path) ?? "") &&
+      !isNewFolder(projectOf(path) ?? "") &&
       !known.get(dirname(path))?.findings.some((finding) => finding.path === path) &&
       // The last scan may not have read that folder.
       (tryLstat(dirname(path))?.ctimeMs ?? 0) >= sinceMs;
@@ -107,7 +122,9 @@ export class WorkspaceScan {
     const isChosen = isSecretPath(`${this.root}/`) || runsLater(this.root);
     const prefix = `${isChosen ? relative(this.root, path) : path}/`;
     const isPlain = !isSecretPath(prefix) && path !== this.home && !isPrivatePath(path, this.root, this.home);
-    for (const entry of ifAccessible(() => sharedListing(path, stats)) ?? []) {
+    const entries = ifAccessible(() => sharedListing(path, stats));
+    folder.isEmpty = entries?.length === 0;
+    for (const entry of entries ?? []) {
       if (isPlain && entry.isFile() && !endsRule(entry.name)) continue;
       const inner = `${path}/${entry.name}`;
       if (this.closed.includes(inner)) continue;
