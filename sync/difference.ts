@@ -7,7 +7,7 @@ import * as z from "zod/mini";
 import type { Link } from "./link";
 import type { Mesh } from "./mesh";
 import type { Crypto } from "./ports";
-import { Heads, TaskId } from "./record";
+import { Count, Heads, TaskId } from "./record";
 
 /** A group of up to this many tasks is listed, which costs about as much as splitting it. */
 const LISTED_TASKS = 8;
@@ -38,7 +38,18 @@ function digestOf(crypto: Crypto, group: Group | undefined): string {
   return crypto.hash(hashes.sort().join("")).slice(0, DIGEST_CHARS);
 }
 
+/** The heads of the first tasks in the order in which the peer wants this device to catch up. */
+export async function firstHeads(link: Link, count: number): Promise<HeadsByTask> {
+  return HeadsByTask.parse((await link.call("first-heads", { value: count })).value);
+}
+
 export function serveDifferences(mesh: Mesh, crypto: Crypto, sharedWith: SharedWith): void {
+  mesh.handle(
+    "first-heads",
+    Count,
+    ({ peer }, count) => ({ value: Object.fromEntries(sharedWith(peer.key).slice(0, count)) }),
+    "link",
+  );
   mesh.handle(
     "differences",
     Question,

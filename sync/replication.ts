@@ -3,7 +3,7 @@ import * as Y from "yjs";
 import * as z from "zod/mini";
 import { Backlog, TASKS_AT_ONCE, type TaskIndex } from "./backlog";
 import { hex } from "./bytes";
-import { differences, HeadsByTask, type SharedWith, serveDifferences } from "./difference";
+import { differences, firstHeads, HeadsByTask, type SharedWith, serveDifferences } from "./difference";
 import type { Link } from "./link";
 import type { Mesh } from "./mesh";
 import type { Platform } from "./ports";
@@ -15,6 +15,9 @@ import { docOf, extend, firstPart, keepOnlyCounts, recordsIn } from "./yjs/doc";
 
 /** Well under the 30 s of silence after which a provider closes itself. */
 const CHANNEL_IDLE_MS = 10_000;
+
+/** How many of the most urgent tasks a new device takes, in each round before the rest. */
+const FIRST_TASKS = [3, TASKS_AT_ONCE];
 
 /** What replication needs from whoever keeps the tasks. */
 export interface TaskSource extends TaskIndex {
@@ -101,13 +104,23 @@ export class Replication {
   }
 
   private startSync(link: Link): void {
-    this.differences(link)
-      .then((theirs) => this.catchUp(link, theirs))
-      .catch((fault) => link.close(fault));
+    this.fetchLacking(link).catch((fault) => link.close(fault));
     for (const task of this.taskSource.heads().keys()) this.sendForkProof(link, task);
     link.closed.on(() => {
       for (const task of this.shared.keys()) this.close(link, task);
     });
+  }
+
+  /** A new device takes the most urgent tasks before it asks for the heads of all, which may be megabytes. */
+  private async fetchLacking(link: Link): Promise<void> {
+    // A task that is already being waited for must go first, and may be any of them.
+    const isNew = this.taskSource.heads().size === 0 && this.taskSource.inUse().length === 0;
+    for (const count of isNew ? FIRST_TASKS : []) {
+      const first = await firstHeads(link, count);
+      if (Object.keys(first).length < count) break;
+      await this.workThrough(link, this.lacking(first));
+    }
+    await this.catchUp(link, await this.differences(link));
   }
 
   /** An open channel carries changes by itself. */
@@ -139,10 +152,18 @@ export class Replication {
     return Object.entries(theirs).every(([author, [, hash]]) => ours[author]?.[1] === hash);
   }
 
+  private lacking(theirs: HeadsByTask): [string, Heads][] {
+    return Object.entries(theirs).filter(([task, heads]) => !this.hasAll(task, heads));
+  }
+
   private async catchUp(link: Link, theirs: HeadsByTask): Promise<void> {
-    const tasks = Object.entries(theirs).filter(([task, heads]) => !this.hasAll(task, heads));
+    const tasks = this.lacking(theirs);
     if (tasks.length <= TASKS_AT_ONCE) return void (await Promise.all(tasks.map((one) => this.compare(link, ...one))));
-    await new Backlog(this.platform.clock, this.taskSource, tasks).work(
+    await this.workThrough(link, tasks);
+  }
+
+  private workThrough(link: Link, tasks: [string, Heads][]): Promise<void> {
+    return new Backlog(this.platform.clock, this.taskSource, tasks).work(
       async (task, heads) => {
         if (link.isOpen) await this.compare(link, task, heads);
         return link.isOpen;

@@ -107,13 +107,15 @@ if (!isSecureContext) {
 document.documentElement.lang = language;
 guardTaps();
 followViewport();
-start(takePairingLink()).catch(
-  (error) => isDisplaced(error) || showFatal(labels.cannotStart, messageOf(error), labels.tryAgain),
-);
+start(takePairingLink())
+  .catch((error) => isDisplaced(error) || showFatal(labels.cannotStart, messageOf(error), labels.tryAgain))
+  .finally(installWorker);
 // A page restored from the back button's cache may have missed another tab's writes.
 window.addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
-if ("serviceWorker" in navigator) {
+/** It fetches the whole page again, so it waits until the page has started and paired. */
+function installWorker(): void {
+  if (!("serviceWorker" in navigator)) return;
   navigator.serviceWorker.register("/sw.js").catch((error) => console.error("installing the worker", error));
   navigator.serviceWorker.onmessage = ({ data }) => {
     location.hash = String(data);

@@ -7,6 +7,9 @@ import { randomBytes } from "@noble/hashes/utils.js";
 import { hex, utf8 } from "../../../sync/bytes";
 import type { Crypto } from "../../../sync/ports";
 
+// The table of multiples is built at each start, and one of the default size takes longer than the rest of the handshake.
+ed25519.Point.BASE.precompute(4);
+
 export const nobleCrypto: Crypto = {
   random: (length) => randomBytes(length),
   hash: (data) => hex(sha256(typeof data === "string" ? utf8(data) : data)),

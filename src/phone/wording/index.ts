@@ -34,12 +34,17 @@ export async function loadLanguage(): Promise<boolean> {
   return labels !== en;
 }
 
-const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
-const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+/** Made at their first use: loading a calendar is slow, and the list needs none. */
+let formats: Record<"clock" | "calendar", Intl.DateTimeFormat> | undefined;
 const relative = new Intl.RelativeTimeFormat(language, { style: "narrow", numeric: "auto" });
 
-export const timeOf = (at: number): string =>
-  (new Date(at).toDateString() === new Date().toDateString() ? clock : calendar).format(at);
+export function timeOf(at: number): string {
+  formats ??= {
+    clock: new Intl.DateTimeFormat(undefined, { timeStyle: "short" }),
+    calendar: new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" }),
+  };
+  return formats[new Date(at).toDateString() === new Date().toDateString() ? "clock" : "calendar"].format(at);
+}
 
 export function agoOf(at: number): string {
   const minutes = Math.floor((Date.now() - at) / 60_000);

@@ -64,6 +64,23 @@ test("among many tasks to catch up on, one that is being watched goes first", as
   expect([...arrived].indexOf(oldest)).toBeLessThan(TASKS_AT_ONCE);
 });
 
+test("a new device has the most urgent task before it is sent the heads of all", async () => {
+  const sim = new Simulation();
+  const [laptop, desk] = [await sim.device("laptop"), await sim.device("desk")];
+  const count = 600;
+  for (let n = 1; n < count; n++) await laptop.start(`task ${n}`);
+  await sim.pass(1000);
+  const newest = await laptop.start("the newest");
+  let bytes = 0;
+  desk.device.taskCache.changed.on((task) => {
+    if (task === newest) bytes ||= sim.overheard.reduce((sum, frame) => sum + frame.length, 0);
+  });
+  await sim.pair(laptop, desk);
+  await sim.until(() => bytes);
+  // A task's heads take over 150 bytes.
+  expect(bytes).toBeLessThan(count * 50);
+});
+
 test("a history of several parts crosses once, with what is written meanwhile", async () => {
   const sim = new Simulation();
   const [laptop, desk] = [await sim.device("laptop"), await sim.device("desk")];
