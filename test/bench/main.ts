@@ -13,6 +13,7 @@ import { prompt, promptMemory, steps, stepsMemory } from "./headless";
 import { mcp } from "./mcp";
 import { type InstantModel, instantModel } from "./model";
 import { decision, flood, page, token } from "./paired";
+import { phoneChanges, phoneFirstNeed } from "./phone-review";
 import { phoneScreens } from "./phone-screens";
 import { add, forwarded, relink } from "./reach";
 import { edits, history, output, phoneTasks, tasks } from "./scale";
@@ -69,6 +70,8 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   setup: [[baton], userSetup],
   tasks: [[baton], tasks],
   phoneTasks: [[baton], phoneTasks],
+  phoneFirstNeed: [[baton], phoneFirstNeed],
+  phoneChanges: [[baton], phoneChanges],
   phoneScreens: [[baton], phoneScreens],
   history: [[baton], history],
   output: [[baton], output],

@@ -2,8 +2,9 @@
 import type { FileCall, FileParams, FileResult, Replaced } from "../../task/messages/files";
 import type { Masker } from "../../task/policy/secrets";
 import type { TaskState } from "../../task/state";
+import { diffCounts } from "../../task/view/diff-lines";
 import { diffOf, editsIn } from "./diff";
-import { isOfFolder, type LocalEntry } from "./edits";
+import { isOfFolder, type LocalEntry, shownPath } from "./edits";
 import { previewIn } from "./target";
 import type { TaskFiles } from "./task-files";
 
@@ -25,13 +26,20 @@ export function replacedBy({ id, kind, step, at, edits }: LocalEntry, task: stri
 }
 
 export const ANSWERS: { [C in FileCall]: (on: Answering, params: FileParams<C>) => Promise<FileResult<C>> } = {
-  async diff({ state, files, masker, isRemote, isViewer }, { language, ...scope }) {
-    const edits = editsIn(state, await files.entries(), scope);
+  async diff({ state, files, masker, isRemote, isViewer }, { language, path, maxChars, ...scope }) {
+    const all = editsIn(state, await files.entries(), scope);
+    const edits = path === undefined ? all : all.filter((edit) => shownPath(edit) === path);
     const hidden = new Set(edits.flatMap(({ path, isLocal }) => (isLocal && isRemote ? path : [])));
     const isErased = state.redactions.some(({ ctl }) => ctl.what === "artifacts");
     const diffs = await diffOf(edits, files, language, isErased);
     const shown = (patch: string) => (scope.exact && !isViewer ? patch : masker.text(patch));
-    return diffs.map((diff) => ({ ...diff, patch: hidden.has(diff.path) ? "" : shown(diff.patch) }));
+    let room = maxChars ?? Infinity;
+    return diffs.map((diff) => {
+      if (hidden.has(diff.path)) return { ...diff, patch: "" };
+      if (diff.patch.length > room) return { ...diff, patch: "", counts: diffCounts(diff.patch) };
+      room -= diff.patch.length;
+      return { ...diff, patch: shown(diff.patch) };
+    });
   },
   "preview-revert": ({ state, files }, { revert, language }) => previewIn(state, files, revert, language),
   replaced: async ({ state, files }) =>

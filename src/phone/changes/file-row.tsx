@@ -4,6 +4,8 @@ import { useMemo, useState } from "preact/hooks";
 import type { FileDiff } from "../../task/messages/files";
 import { plain, visible } from "../../task/plain";
 import { type DiffLine, diffCounts, diffLines, markedWords } from "../../task/view/diff-lines";
+import { useLatest, useLoaded } from "../components/hooks";
+import { Icon } from "../components/icon";
 import { withoutOptions } from "../task/advice";
 import { labels } from "../wording";
 import type { CommentList, Place } from "./comments";
@@ -13,6 +15,8 @@ const PAGE_LINES = 300;
 
 interface Props {
   diff: FileDiff;
+  /** For a file that came with only its counts. */
+  fetchPatch(diff: FileDiff): Promise<string>;
   comments: CommentList;
   /** Unset if this phone may not write to the task. */
   comment?(place: Place): void;
@@ -20,9 +24,9 @@ interface Props {
 }
 
 export function FileRow(props: Props) {
-  const { path, change, patch, note } = props.diff;
+  const { path, change, patch, counts, note } = props.diff;
   const [isOpen, setOpen] = useState(false);
-  const { added, removed } = useMemo(() => diffCounts(patch), [patch]);
+  const { added, removed } = useMemo(() => counts ?? diffCounts(patch), [patch, counts]);
   return (
     <details class="changed-file" onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary class="row">
@@ -52,9 +56,13 @@ function Words({ line }: { line: DiffLine }) {
   return <code>{useMemo(parts, [line])}</code>;
 }
 
-function Lines({ diff: { path, patch }, comments, comment }: Props) {
-  const lines = useMemo(() => diffLines(patch), [patch]);
+function Lines({ diff, fetchPatch, comments, comment }: Props) {
+  const { path } = diff;
+  const fetched = useLoaded(async () => diff.counts && fetchPatch(diff), [diff]);
+  const patch = useLatest(diff.counts ? fetched.value : diff.patch);
+  const lines = useMemo(() => diffLines(patch ?? ""), [patch]);
   const [most, setMost] = useState(PAGE_LINES);
+  if (patch === undefined) return <p class="row muted">{fetched.error ?? <Icon name="working" />}</p>;
   const draw = (line: DiffLine, at: number) => {
     const { kind, number, text } = line;
     if (kind === "hunk")

@@ -1,5 +1,5 @@
 /** A task's changes to files, in all or by turn or step, and what to do about them: comment, revert, rewind or commit. */
-import { useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { askFiles } from "../../agent/device/file-calls";
 import type { Task } from "../../agent/device/loaded-task";
 import { type Change, changesOf } from "../../task/changes";
@@ -14,7 +14,7 @@ import { netChanges } from "../../task/view/review";
 import { FILES_WORDING } from "../../task/wording/files";
 import { REVERTED_WORDING } from "../../task/wording/reverted";
 import { Code } from "../components/code";
-import { useAction, useLoaded, usePhone } from "../components/hooks";
+import { useAction, useLatest, useLoaded, usePhone } from "../components/hooks";
 import { Icon } from "../components/icon";
 import { Group, Screen, TextDialog } from "../components/layout";
 import { useSaved } from "../components/saved";
@@ -30,6 +30,8 @@ import { CHANGES_WORDING, words } from "./wording";
 const MAX_ROWS = 100;
 const PAGE_FILES = 300;
 const FILTER_FROM_FILES = 20;
+/** The page decrypts in JavaScript, so patches past this much come only when their file is opened. */
+const FIRST_CHARS = 48_000;
 
 const byName = ({ path, how }: Change): FileDiff => ({ path, change: how === "changed" ? "modified" : how, patch: "" });
 
@@ -55,14 +57,13 @@ export function Changes({ task, first = "" }: { task: Task; first?: string }) {
   const step = steps.find(({ id }) => id === chosen);
   const scope: DiffScope = turn ? { turn } : { step: step?.id };
   const news = [state.steps.findLast(({ receipt }) => receipt)?.id, state.reverts.length, phone.isLinked(owner)];
-  const diff = useLoaded(
-    async () => ({ chosen, files: await askFiles(device, state, "diff", { task: task.id, language, ...scope }) }),
-    [chosen, ...news],
-  );
-  // What is being read stays on the screen while it is fetched anew, and if the link drops.
-  const last = useRef(diff.value);
-  last.current = diff.value ?? last.current;
-  const loaded = last.current?.chosen === chosen ? last.current.files : undefined;
+  const ask = (part: { maxChars: number } | { path: string }) =>
+    askFiles(device, state, "diff", { task: task.id, language, ...scope, ...part });
+  const diff = useLoaded(async () => ({ chosen, files: await ask({ maxChars: FIRST_CHARS }) }), [chosen, ...news]);
+  const fetchPatch = async ({ path, doubted }: FileDiff) =>
+    (await ask({ path })).find((one) => one.doubted === doubted)?.patch ?? "";
+  const last = useLatest(diff.value);
+  const loaded = last?.chosen === chosen ? last.files : undefined;
   const isAway = !!diff.error && !phone.isLinked(owner);
   const files = loaded ?? (isAway && !turn ? (step ? changesOf(step) : netChanges(state)).map(byName) : undefined);
   const found = (files ?? [])
@@ -143,6 +144,7 @@ export function Changes({ task, first = "" }: { task: Task; first?: string }) {
             <FileRow
               key={`${chosen} ${one.doubted} ${one.path}`}
               diff={one}
+              fetchPatch={fetchPatch}
               comments={comments}
               comment={talks ? setCommenting : undefined}
             >

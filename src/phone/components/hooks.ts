@@ -1,6 +1,6 @@
 /** Preact hooks that connect components to the phone: its signals, tasks, stored text and async actions. */
 import { createContext } from "preact";
-import { useContext, useEffect, useLayoutEffect, useReducer, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../../sync/refusal";
 import type { Task } from "../../agent/device/loaded-task";
 import type { Phone } from "../phone";
@@ -66,7 +66,7 @@ export function useAction(): [busy: boolean, act: (action: () => unknown) => Pro
 /** The outcome of `load`, which runs again when `inputs` change. Both fields are unset while it runs. */
 export function useLoaded<T>(load: () => Promise<T>, inputs: unknown[]): { value?: T; error?: string } {
   const [outcome, setOutcome] = useState<{ value?: T; error?: string }>({});
-  useEffect(() => {
+  useLayoutEffect(() => {
     let wanted = true;
     setOutcome({});
     load().then(
@@ -78,4 +78,11 @@ export function useLoaded<T>(load: () => Promise<T>, inputs: unknown[]): { value
     };
   }, inputs);
   return outcome;
+}
+
+/** The last value that was set, so that what is being read stays on the screen while it loads anew, or fails to. */
+export function useLatest<T>(value: T | undefined): T | undefined {
+  const last = useRef(value);
+  last.current = value ?? last.current;
+  return last.current;
 }

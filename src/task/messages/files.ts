@@ -17,6 +17,8 @@ export const FileDiff = z.object({
   change: z.enum(["added", "deleted", "modified"]),
   /** In git's format. Empty for a folder, and where baton has no copy. */
   patch: z.string(),
+  /** Set in place of a patch that did not fit in the answer. */
+  counts: maybe(z.object({ added: z.int(), removed: z.int() })),
   note: maybe(z.string()),
   /** Somebody else may have made this change. Such files come last. */
   doubted: maybe(z.boolean()),
@@ -55,8 +57,11 @@ export type Replaced = z.infer<typeof Replaced>;
 
 const OfTask = z.object({ task: TaskId, language: Language });
 
+/** A slow device asks for patches of `maxChars` in all, and later for each that was left out, by its `path`. */
+const InParts = { maxChars: maybe(z.int()), path: maybe(z.string()) };
+
 const CALLS = {
-  diff: { params: z.extend(OfTask, DiffScope.shape), result: z.array(FileDiff) },
+  diff: { params: z.extend(OfTask, { ...DiffScope.shape, ...InParts }), result: z.array(FileDiff) },
   "preview-revert": { params: z.extend(OfTask, { revert: Revert }), result: RevertPreview },
   replaced: { params: OfTask, result: z.array(Replaced) },
 };

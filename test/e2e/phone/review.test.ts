@@ -12,7 +12,8 @@ test.concurrent("all 14 files of a command's change are there, and one is revert
   const long = `${"word ".repeat(60)}old end\n`;
   const cwd = w.repo({
     ...Object.fromEntries(Array.from({ length: 13 }, (_, n) => [`f${n + 10}.txt`, long])),
-    "zz.txt": "last\n",
+    // Too large to come with the list.
+    "zz.txt": "a line of the last file\n".repeat(3000),
   });
   w.model.script(call("bash", { command: "sed -i s/old/new/ f*.txt; rm zz.txt" }), "Swept.", "Noted.", "Committed.");
   await laptop.ok(["run", "Sweep", "--auto"], { cwd });
@@ -38,6 +39,8 @@ test.concurrent("all 14 files of a command's change are there, and one is revert
   await page.reload();
   await page.getByLabel("Changes").selectOption({ label: "The whole task" });
   await page.getByText("deleted zz.txt").click();
+  await phone.sees("−3000");
+  await phone.sees("a line of the last file");
   await phone.tap("Revert this file");
   await phone.sees("Restore zz.txt");
   await phone.tap("Confirm");
