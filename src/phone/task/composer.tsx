@@ -39,7 +39,7 @@ export function Composer({ state, shown, onSent }: { state: TaskState; shown?: A
     draft.set(next);
   };
   const aimed = (command: Command): Command => {
-    if (command.kind !== "send" || command.queue) return command;
+    if (command.kind !== "send" || command.queue || command.now || command.plan) return command;
     return asked ? { kind: "decide", ask: asked, verdict: "answer", text: command.text } : { ...command, queue: true };
   };
   const isEmpty = text.trim() === "" && files.length === 0;

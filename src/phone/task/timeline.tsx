@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import { changesOf } from "../../task/changes";
 import { isQuietHook } from "../../task/hooks";
 import { oneLine, plain, visible } from "../../task/plain";
+import { isDecidedPlan, isPlan } from "../../task/plan";
 import type { Rec } from "../../task/records";
 import {
   type Ask,
@@ -30,6 +31,7 @@ import { inWorkspace, labels, timeOf } from "../wording";
 import { phoneEventLine } from "./advice";
 import { CardBody } from "./ask";
 import { Message } from "./inputs";
+import { PastPlan } from "./planning";
 import type { TaskProps } from "./props";
 import { Reasoning } from "./reasoning";
 
@@ -87,7 +89,7 @@ const isShown = (item: Item | undefined): boolean =>
   item?.kind === "reply"
     ? !!(item.record.body?.text || item.record.body?.reasoning)
     : item?.kind === "step"
-      ? !isQuietHook(item.step)
+      ? !isQuietHook(item.step) && !isDecidedPlan(item.step)
       : item?.kind !== "ask" || item.ask.state !== "open";
 
 function Content({ item, state, presence }: TaskProps & { item: Item | undefined }) {
@@ -97,6 +99,7 @@ function Content({ item, state, presence }: TaskProps & { item: Item | undefined
     case "reply":
       return <Reply state={state} record={item.record} />;
     case "ask":
+      if (isPlan(item.ask)) return <PastPlan ask={item.ask} />;
       return item.ask.state === "open" ? null : <PastAsk state={state} ask={item.ask} />;
     case "step":
       return isShown(item) ? <StepRow state={state} presence={presence} step={item.step} /> : null;
