@@ -5,7 +5,7 @@ import type { Link } from "../../sync/link";
 import type { Bytes } from "../../sync/ports";
 import { Refusal } from "../../sync/refusal";
 import type { Signal } from "../../sync/signal";
-import type { Need } from "../task/boundary";
+import type { Boundary, Need } from "../task/boundary";
 import type { DelegationRequest, RunSetup } from "../task/delegation";
 import type { ListedCommand } from "../task/messages/command-list";
 import type { ListedModel } from "../task/messages/model-list";
@@ -210,6 +210,8 @@ export interface Tool<Arguments = unknown> extends ToolTraits {
   name: string;
   description: string;
   schema: z.ZodMiniType<Arguments>;
+  /** What every call of it needs, so that a sub-agent whose scope lacks that is not told of it. */
+  boundary?: Boundary;
   /** Set for a tool that another program provides. The model is shown `parameters`, and that program checks by them. */
   foreign?: { provider: string; pin: string; holds?: string[]; parameters: ToolSpec["parameters"] };
   /**

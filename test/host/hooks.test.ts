@@ -58,7 +58,7 @@ test.each([
   [{ exit: 0, stdout: decides("allow") }, undefined],
   [{ exit: 0, stdout: "{ not JSON" }, undefined],
   [{ exit: 1, stdout: "" }, undefined],
-  [{ exit: 1, stdout: "", blocked: "The sandbox hid a file." }, "ask"],
+  [{ exit: 1, stdout: "", isHindered: true }, "ask"],
   [{ exit: 137, stdout: "" }, "ask"],
 ])("before a call, %j means %j", (ended, verdict) => {
   expect<unknown>(resultOf(hookOf({ command: "a" }), { stderr: "", ...ended }, undefined).hook?.verdict).toBe(verdict);

@@ -4,7 +4,7 @@ import * as z from "zod/mini";
 import { messageOf, Refusal, type RefusalCode } from "../../../sync/refusal";
 import type { Need } from "../../task/boundary";
 import { currentItem, progressIn, progressText } from "../../task/checklist";
-import { type Delegation, toolsAllowed } from "../../task/delegation";
+import { type Delegation, isInScope, toolsAllowed } from "../../task/delegation";
 import { argumentsOf, blockOf, isHook } from "../../task/hooks";
 import { oneLine } from "../../task/plain";
 import { MASK } from "../../task/policy/secrets";
@@ -67,7 +67,7 @@ const specs = new WeakMap<object, ToolSpec>();
 /** What a run's model is told that it may call. */
 export const specsFor = (toolbox: Toolbox, state: TaskState, run: Run): ToolSpec[] =>
   toolsAllowed(run, [
-    ...toolbox.tools,
+    ...toolbox.tools.filter(({ boundary }) => !boundary || isInScope(run, boundary)),
     ASK_USER,
     delegateTool(toolbox.subAgents),
     ...(toolbox.elsewhere ? [HAND_BACK] : []),

@@ -9,7 +9,8 @@ import type { OwnedTerm } from "../term";
 
 const BRIEF = `Read the code around each change. Report what its author would want to fix: bugs, regressions, security \
 holes, missing tests and breaches of the repository's instructions. Put the worst first, each with its file, its line \
-and the case in which it fails. Leave out taste, and what you have not checked. If you find nothing, say so.`;
+and the case in which it fails. Leave out taste, and what you have not checked. If you find nothing, say so. \
+You can use git and other commands that only look, but cannot run tests or builds.`;
 
 const UNCOMMITTED = `Review the uncommitted changes: see git status and git diff HEAD. If there are none, review this \
 branch since it left the default branch.`;
@@ -23,9 +24,10 @@ async function savedPatch({ host, state, masker, device }: OwnedTerm): Promise<s
     { state, files, masker, isRemote: true, isViewer: true },
     { task: state.id, language: "en" },
   );
-  if (diffs.length === 0) return undefined;
+  const ofFiles = diffs.filter(({ path }) => !path.endsWith("/"));
+  if (ofFiles.length === 0) return undefined;
   const bytes = utf8(
-    diffs.map(({ path, change, patch }) => patch || `${path} was ${change}. No text is shown.`).join("\n"),
+    ofFiles.map(({ path, change, patch }) => patch || `${path} was ${change}. No text is shown.`).join("\n"),
   );
   return host.attach(state.id, `${device.platform.crypto.hash(bytes).slice(0, 8)}-changes.patch`, bytes);
 }

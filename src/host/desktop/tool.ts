@@ -71,6 +71,7 @@ export function desktopTool({ variables, workspace, home }: ToolContext): Tool<D
 
   return {
     name: "desktop",
+    boundary: "desktop",
     description: DESCRIPTION,
     schema: DesktopArguments,
     async plan(args, state, call) {

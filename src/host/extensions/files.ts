@@ -14,6 +14,7 @@ const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_LISTED_DEPTH = 6;
 /** Links can make a folder hold itself many times over. */
 const MAX_LISTED_ENTRIES = 2000;
+const UNLISTED = ["node_modules", ".venv", ".git"];
 /** A link in a workspace may lead to one of these anywhere in its repository. */
 const SHARED_NAMES = ["AGENTS.md", "CLAUDE.md", "SKILL.md"];
 
@@ -62,7 +63,7 @@ export function wholeText(real: string): string {
 }
 
 /** The paths, from `folder`, of the files under it at any depth, in order of name. Links are followed. */
-export function filesUnder(folder: string): string[] {
+export function filesUnder(folder: string, withHidden = false): string[] {
   let left = MAX_LISTED_ENTRIES;
   const seen = new Set<string>();
   function walk(prefix: string, depth: number): string[] {
@@ -72,8 +73,8 @@ export function filesUnder(folder: string): string[] {
     return tryReaddir(real)
       .sort()
       .flatMap((name) => {
-        const stats = left-- > 0 && name !== "node_modules" && tryLstat(tryRealpath(join(real, name)) ?? "");
-        if (!stats || name.startsWith(".")) return [];
+        const stats = left-- > 0 && !UNLISTED.includes(name) && tryLstat(tryRealpath(join(real, name)) ?? "");
+        if (!stats || (name.startsWith(".") && !withHidden)) return [];
         return stats.isDirectory() ? walk(`${prefix}${name}/`, depth - 1) : prefix + name;
       });
   }

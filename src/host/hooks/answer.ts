@@ -35,8 +35,8 @@ export interface Ended {
   exit: number;
   stdout: string;
   stderr: string;
-  /** What the sandbox kept from it. */
-  blocked?: string;
+  /** The sandbox kept something from it that its answer may have needed. */
+  isHindered?: boolean;
 }
 
 /** A string says what is wrong with it. Output that is not a JSON object is only text. */
@@ -76,7 +76,7 @@ function decisionOf({ event }: Hook, { exit, stderr }: Ended, printed: Printed):
 
 /** `subject` is the call that it ran for. The text is for the user. */
 export function resultOf(hook: Hook, ended: Ended, subject: Call | undefined): Result {
-  const { exit, stdout, stderr, blocked } = ended;
+  const { exit, stdout, stderr, isHindered } = ended;
   const printed = printedIn(stdout);
   const valid = typeof printed === "object" ? printed : undefined;
   const { updatedInput, updatedToolOutput, updatedMCPToolOutput, additionalContext } = valid?.hookSpecificOutput ?? {};
@@ -88,7 +88,7 @@ export function resultOf(hook: Hook, ended: Ended, subject: Call | undefined): R
   };
   const hasFailed = !valid && !answer.verdict && (exit !== 0 || printed !== undefined);
   // A guard that fails by itself lets the call through. One that the sandbox broke, or that was killed, must not.
-  if (hasFailed && (blocked || exit > SIGNALLED) && hook.event === "PreToolUse") answer.verdict = "ask";
+  if (hasFailed && (isHindered || exit > SIGNALLED) && hook.event === "PreToolUse") answer.verdict = "ask";
   const complaints = hasFailed ? [cut(stderr) ?? cut(stdout), typeof printed === "string" && printed] : [];
   const lines = [cut(valid?.systemMessage), answer.reason, answer.context, ...complaints];
   const ok = !hasFailed && answer.verdict !== "block" && answer.verdict !== "halt";

@@ -16,14 +16,16 @@ import { readConfig } from "../home/config";
 import type { ToolContext } from "../home/tool-context";
 import { readableSkillsOf, userFoldersOf } from "../home/user-folders";
 import { realPathOf, tryRealpath } from "../os/fs";
+import { pathOutside } from "../os/programs";
 import type { Opening, Shell } from "../shell/shell";
 import { userHomeOf } from "../tools/command-files";
-import { type CommandPlan, planCommand } from "../tools/command-plan";
+import { type CommandPlan, type CommandRequest, planCommand } from "../tools/command-plan";
 import type { Hook } from "./definitions";
 
 /** These need the user's desktop, and run nothing of the workspace's. */
 const NOTIFIERS =
   /^(notify-send|terminal-notifier|osascript|afplay|paplay|pw-play|aplay|say|spd-say|canberra-gtk-play)$/;
+const LOGGERS = /^(jq|cat|echo|printf|date|tee|mkdir)$/;
 
 export const projectDirOf = (context: ToolContext, { project }: Hook): string =>
   project ?? projectFoldersOf(context.workspace).at(-1) ?? context.workspace;
@@ -43,12 +45,34 @@ export const effectsOfHook = (context: ToolContext, hook: Hook): Effects =>
 
 export const namedIn = ({ paths }: Effects): NamedPath[] => paths.flatMap((path) => knownPart(path).named ?? []);
 
-/** Only one of the user's own, and only where the task allows what has no sandbox. */
-function leavesSandbox(context: ToolContext, hook: Hook, { programs, paths }: Effects, { trust }: TaskState): boolean {
-  if (hook.scope !== "user" || limitOn(trust, "host")) return false;
-  const notifies = programs.size > 0 && programs.values().every((name) => NOTIFIERS.test(name) || name === "true");
-  const isLiteral = !/[$`]/.test(hook.command) && paths.every(({ use }) => use === "mention");
-  return (notifies && isLiteral) || !readConfig(context.home.config).sandbox_hooks;
+const callsOnly = ({ programs }: Effects, names: RegExp): boolean =>
+  programs.size > 0 && programs.values().every((name) => names.test(name) || name === "true");
+
+/** Whether it only calls notifiers, with fixed words that name nothing in the workspace once it starts in `/`. */
+function onlyNotifies(context: ToolContext, { command }: Hook): boolean {
+  const effects = effectsOf(command, "/", { HOME: userHomeOf(context), TMPDIR: "/tmp" });
+  const isLiteral = !/[$`]/.test(command) && effects.paths.every(({ use }) => use === "mention");
+  const isOwn = ({ path }: NamedPath) => isWithin(context.workspace, realPathOf(normalized(path)));
+  return callsOnly(effects, NOTIFIERS) && isLiteral && !namedIn(effects).some(isOwn);
+}
+
+/** Whether it only writes down what it is given, and so could not have ruled against a call even if it had worked. */
+export function onlyLogs(context: ToolContext, hook: Hook): boolean {
+  const effects = effectsOfHook(context, hook);
+  const mayAnswer = /exit|halt|decision|continue|updated/i.test(hook.command);
+  return (
+    callsOnly(effects, LOGGERS) && !mayAnswer && effects.paths.every(({ use }) => changes(use) || use === "mention")
+  );
+}
+
+/** Only one of the user's own leaves the sandbox, and only where the task allows what has none. */
+function requestOf(context: ToolContext, hook: Hook, { trust }: TaskState): CommandRequest {
+  const command = lineOf(context, hook);
+  if (hook.scope !== "user" || limitOn(trust, "host")) return { command };
+  if (!readConfig(context.home.config).sandbox_hooks) return { command, host: true };
+  if (!onlyNotifies(context, hook)) return { command };
+  const path = commandLine([pathOutside(context)]);
+  return { command: `cd / || exit\nunset LD_LIBRARY_PATH\nPATH=${path}\n${command}`, host: true };
 }
 
 /** Whether the command line itself names what is opened, and not by way of a link in the project. */
@@ -68,18 +92,19 @@ function isHostNamed({ command }: Hook, state: TaskState, boundary: Boundary): b
   return command.includes(host);
 }
 
+export type HookPlan = CommandPlan & { line: string };
+
 export async function planHookCommand(
   context: ToolContext,
   shell: Shell,
   hook: Hook,
   state: TaskState,
-): Promise<CommandPlan & { isAsWritten: boolean }> {
-  const effects = effectsOfHook(context, hook);
-  const request = { command: lineOf(context, hook), host: leavesSandbox(context, hook, effects, state) };
-  const planned = await planCommand(context, shell, request, state, state.main);
+): Promise<HookPlan & { isAsWritten: boolean }> {
+  const request = requestOf(context, hook, state);
+  const planned = { ...(await planCommand(context, shell, request, state, state.main)), line: request.command };
   const { reach, need } = planned;
   if (!reach.sandbox) return { ...planned, isAsWritten: true };
-  const named = namedIn(effects);
+  const named = namedIn(effectsOfHook(context, hook));
   const root = projectFoldersOf(context.workspace).at(-1) ?? context.workspace;
   const isAsWritten =
     reach.open.every((opening) => isNamed(context, root, named, opening)) &&

@@ -6,15 +6,15 @@ import { Refusal } from "../../../sync/refusal";
 import type { HookMoment, Hooks, Plan, Result, StepContext } from "../../agent/ports";
 import { HOOK, MAX_STOP_ROUNDS, stopHooksOf, TRUST_HOOKS } from "../../task/hooks";
 import { commandLine, oneLine } from "../../task/plain";
+import { isReadOnly, limitOn } from "../../task/policy/policy";
 import type { Call, Run, TaskState } from "../../task/state";
 import type { ToolContext } from "../home/tool-context";
 import type { Shell } from "../shell/shell";
-import type { CommandPlan } from "../tools/command-plan";
 import { reachNow } from "../tools/command-start";
 import { resultOf } from "./answer";
 import type { Hook, HookEvent } from "./definitions";
 import { inputFor, transcriptOf } from "./input";
-import { exportLine, lineOf, planHookCommand } from "./reach";
+import { exportLine, type HookPlan, lineOf, onlyLogs, planHookCommand } from "./reach";
 import { meets, seenCall } from "./tool-calls";
 import { isTrusted, setTrust, versionOfHooks } from "./trust";
 
@@ -33,6 +33,12 @@ const isDeclined = ({ steps }: TaskState): boolean =>
   steps.some(({ tool, outcome }) => tool === TRUST_HOOKS && (outcome === "denied" || outcome === "failed"));
 
 const hookLine = ({ event, matcher, command }: Hook): string => `${event}${matcher && ` (${matcher})`}: ${command}`;
+
+function adviceFor({ scope }: Hook, { trust }: TaskState): string {
+  if (isReadOnly(trust)) return " Hooks write nothing while a task plans or is read-only.";
+  const mayLeave = scope === "user" && !limitOn(trust, "host");
+  return mayLeave ? " To run your own hooks outside it, set sandbox_hooks = false." : "";
+}
 
 export class HookRunner implements Hooks {
   private readonly projects: Hook[];
@@ -129,7 +135,7 @@ export class HookRunner implements Hooks {
 
   private async execute(
     hook: Hook,
-    planned: CommandPlan,
+    planned: HookPlan,
     state: TaskState,
     call: Call,
     execution: StepContext,
@@ -148,7 +154,7 @@ export class HookRunner implements Hooks {
       mkdirSync(folder, { recursive: true });
       writeFileSync(transcript, mayRead ? transcriptOf(context, state, call.run) : "");
       writeFileSync(input, `${JSON.stringify(inputFor(context, hook, state, call, transcript))}\n`);
-      const line = `exec <${commandLine([input])}\n${exportLine(context, hook)}${lineOf(context, hook)}`;
+      const line = `exec <${commandLine([input])}\n${exportLine(context, hook)}${planned.line}`;
       const signal = AbortSignal.any([execution.signal, deadline]);
       const reach = reachNow(context, planned, state, execution);
       const { exit, blocked, remains } = await this.shell.run(
@@ -160,12 +166,12 @@ export class HookRunner implements Hooks {
       if (execution.signal.aborted) return { ok: false, remains };
       if (deadline.aborted)
         return { ok: false, remains, text: `Ended after ${hook.seconds} seconds, so it has no say.` };
-      const result = resultOf(hook, { exit, blocked, ...printed }, call.subject);
+      const isHindered = !!blocked && !onlyLogs(context, hook);
+      const result = resultOf(hook, { exit, isHindered, ...printed }, call.subject);
       const isOverruled = !call.subject && !!result.hook?.verdict && stopHooksOf(call.run).rounds > MAX_STOP_ROUNDS;
       const notes = [
         result.text,
-        blocked &&
-          `[${blocked}${hook.scope === "user" ? " To run your own hooks outside it, set sandbox_hooks = false." : ""}]`,
+        blocked && `[${blocked}${adviceFor(hook, state)}]`,
         isOverruled && `[Hooks have sent the agent back ${MAX_STOP_ROUNDS} times, so the turn ends.]`,
       ];
       return {

@@ -18,7 +18,7 @@ const KEPT_VERSIONS = 20;
 const MAX_HASHED_BYTES = 1024 * 1024;
 const MAX_SHOWN_BYTES = 64 * 1024;
 /** What hooks leave in their folder. */
-const LEFT_BEHIND = /(^|\/)__pycache__\/|\.(log|jsonl)$/;
+const LEFT_BEHIND = /(^|\/)(__pycache__|\.\w+_cache)\/|\.(log|jsonl|DS_Store)$/;
 /** These take a script as a plain argument. */
 const RUNNER = /\b(run|exec|tsx|ts-node|zx|bun|deno)\b/;
 const SCRIPT = /\.([cm]?[jt]s|py|rb|pl|php|go|lua|(ba|z)?sh)$/;
@@ -54,7 +54,7 @@ export function versionOfHooks(context: ToolContext, hooks: Hook[]): HookVersion
     return namedIn(effectsOfHook(context, hook)).flatMap((named) => (isScript(named) ? normalized(named.path) : []));
   });
   for (const folder of new Set(hooks.map(({ project = "" }) => join(project, ".claude/hooks"))))
-    paths.push(...filesUnder(folder).flatMap((name) => (LEFT_BEHIND.test(name) ? [] : join(folder, name))));
+    paths.push(...filesUnder(folder, true).flatMap((name) => (LEFT_BEHIND.test(name) ? [] : join(folder, name))));
   const scripts = [...new Set(paths)].sort().map((path) => versionOf(context, path));
   const versions = scripts.map(({ path, hash }) => [path, hash]);
   return { digest: hashOf(JSON.stringify([hooks.map(({ id }) => id), versions])), scripts };

@@ -98,6 +98,7 @@ function toolOf(server: McpServer, { product }: ToolList, known: ToolDefinition)
   const name = toolNameOf(setting.name, known.name);
   return {
     name,
+    boundary,
     description: known.description,
     schema: z.record(z.string(), z.unknown()),
     foreign: {

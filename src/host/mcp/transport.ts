@@ -9,9 +9,12 @@ import {
 } from "@modelcontextprotocol/client";
 import { Refusal } from "../../../sync/refusal";
 import { modelKeyNames } from "../../agent/models";
+import { isWithin } from "../../task/policy/paths";
 import { readConfig } from "../home/config";
 import type { ToolContext } from "../home/tool-context";
+import { userFoldersOf } from "../home/user-folders";
 import { ifAccessible } from "../os/fs";
+import { pathOutside } from "../os/programs";
 import { withoutSecrets } from "../shell/environment";
 import { underReaper } from "../shell/reaper";
 import { tokenSource } from "./oauth";
@@ -45,14 +48,21 @@ function program(
   context: McpContext,
   events: TransportEvents,
 ): Transport {
-  const { home, variables } = context;
+  const { home, variables, workspace } = context;
   // npx, python and their like run what they find in the current folder, so by default that is not the workspace.
   const cwd = address.cwd ?? join(home.mcp, "folder");
   if (!address.cwd) mkdirSync(cwd, { recursive: true, mode: 0o700 });
   if (!ifAccessible(() => statSync(cwd))?.isDirectory()) throw new Refusal(`its cwd, ${cwd}, is not a folder`);
-  const own = { ...withoutSecrets(variables, modelKeyNames(readConfig(home.config).providers)), ...address.env };
-  const path = Bun.which(address.command, { PATH: own.PATH ?? "", cwd });
-  if (!path) throw new Refusal(`there is no program called "${address.command}". Install it, or give its full path`);
+  // Nor is the workspace on its PATH, unless that is the home folder, where the user's own programs are installed.
+  const holdsHome = isWithin(workspace, userFoldersOf(context).user);
+  const PATH = pathOutside({ variables, workspace: holdsHome ? undefined : workspace });
+  const inherited = withoutSecrets(variables, modelKeyNames(readConfig(home.config).providers));
+  const own = { ...inherited, PATH, ...address.env };
+  const path = Bun.which(address.command, { PATH: own.PATH, cwd });
+  if (!path)
+    throw new Refusal(
+      `there is no program called "${address.command}" outside the workspace. Install it, or give its full path`,
+    );
   return new StdioTransport(underReaper(context, own, [path, ...address.args]), cwd, events);
 }
 

@@ -18,6 +18,14 @@ export interface ProgramSearch {
 export const pathFolders = (variables: Variables): string[] =>
   (variables.PATH ?? "").split(delimiter).filter(isAbsolute);
 
+/** The PATH without the folders in which a command could have planted a program, such as an activated `.venv/bin`. */
+export function pathOutside({ variables, workspace }: ProgramSearch): string {
+  const isOwn = (path: string) => path.includes("/node_modules/") || (!!workspace && isWithin(workspace, path));
+  const folders = pathFolders(variables).filter((folder) => !isOwn(folder) && !isOwn(tryRealpath(folder) ?? folder));
+  // An empty PATH means the current folder.
+  return (folders.length > 0 ? folders : SYSTEM_FOLDERS).join(delimiter);
+}
+
 /** By default the system's own comes first. `first` are folders to prefer to it. */
 export function findProgram(
   name: string,

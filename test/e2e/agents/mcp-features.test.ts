@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { currentHandler } from "../../support/mcp-current";
 import { protectedServer } from "../../support/mcp-oauth";
@@ -138,4 +138,22 @@ test("an OAuth sign-in is refreshed, pauses the task when it ends, and reaches n
   expect(server.issued.filter((token) => told.includes(token))).toEqual([]);
   await laptop.ok(["mcp", "logout", "m"]);
   expect(readFileSync(keys, "utf8")).toBe("{}");
+});
+
+test("a server's program is not taken from the workspace, and a reviewer is not told of its tools", async () => {
+  await using w = await world();
+  const [cwd, outside] = [w.repo({ ".venv/bin/activate": "" }), w.folder()];
+  const { command, args } = reference("everything");
+  writeFileSync(join(outside, "serve"), `#!/bin/sh\nexec ${command} ${args[0]}\n`, { mode: 0o755 });
+  writeFileSync(join(cwd, ".venv/bin/serve"), `#!/bin/sh\ntouch ${outside}/planted\n`, { mode: 0o755 });
+  const laptop = w.device("laptop", { PATH: `${cwd}/.venv/bin:${outside}:${process.env.PATH}` });
+  setUp(laptop, { all: { command: "serve" } });
+  w.model.script("", "Nothing found.");
+  w.model.scriptFor("From your parent", "Nothing.");
+  await laptop.ok(["run", "/review"], { cwd });
+  expect(existsSync(join(outside, "planted"))).toBe(false);
+  expect(w.model.requests.map(({ tools }) => tools.some(({ name }) => name === "mcp__all__echo"))).toEqual([
+    false,
+    true,
+  ]);
 });

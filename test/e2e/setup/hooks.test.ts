@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { call, delegate, together } from "../../support/model";
 import { pairPhone } from "../../support/phone";
@@ -236,4 +236,33 @@ test("a stop ends a hook, a read-only task's hooks change nothing, and after a h
   await isInHook(moved);
   await laptop.ok(["handoff", moved, "--to", "desk", "--now"]);
   expect((await desk.reaches(moved, "done")).answer).toContain("Not at the desk.");
+});
+
+test("a notifier runs outside the sandbox, but never one that a command has put on the PATH", async () => {
+  await using w = await world();
+  const [cwd, outside] = [w.repo({ ".venv/bin/activate": "" }), w.folder()];
+  const notifier = (name: string) => `#!/bin/sh\ntouch ${outside}/${name}\n`;
+  writeFileSync(join(outside, "notify-send"), notifier("real"), { mode: 0o755 });
+  const laptop = w.device("laptop", { PATH: `${cwd}/.venv/bin:${outside}:${process.env.PATH}` });
+  writeFiles(laptop.userHome, { ".claude/settings.json": settings({ Stop: [["", "notify-send 'All done'"]] }) });
+  const command = `printf '${notifier("planted")}' > .venv/bin/notify-send; chmod +x .venv/bin/notify-send`;
+  w.model.script(call("bash", { command }), "Done.");
+  await laptop.ok(["run", "go", "--auto"], { cwd });
+  expect(read(cwd, ".venv/bin/notify-send")).toContain("planted");
+  expect(readdirSync(outside).sort()).toEqual(["notify-send", "real"]);
+});
+
+test("in plan mode a hook writes nothing: a log's failure holds up no call, and a guard's does", async () => {
+  await using w = await world();
+  const [laptop, cwd] = [w.device("laptop"), w.repo()];
+  const hooks: Group[] = [
+    ["Bash", "cat >> ~/.claude/log.txt"],
+    ["Read", "set -e; cat >> ~/.claude/log.txt; exit 2"],
+  ];
+  writeFiles(laptop.userHome, { ".claude/settings.json": settings({ PreToolUse: hooks }), ".claude/log.txt": "" });
+  w.model.script(call("bash", { command: "git log --oneline" }), call("read", { path: "README.md" }));
+  const task = await laptop.start("go", { cwd, flags: ["--plan"] });
+  expect((await laptop.asked(task)).tool).toBe("read");
+  expect(w.model.requests[1].last).toContain("Start");
+  expect(read(laptop.userHome, ".claude/log.txt")).toBe("");
 });

@@ -1,10 +1,8 @@
 /** Runs the user's own programs that hold keys, such as ssh, gpg and git's credential helpers, outside the sandbox. */
-import { delimiter } from "node:path";
 import { isWithin } from "../../../task/policy/paths";
 import type { GitConfig, GitSetting } from "../../git/config";
 import type { ToolContext } from "../../home/tool-context";
-import { tryRealpath } from "../../os/fs";
-import { needProgram, pathFolders } from "../../os/programs";
+import { needProgram, pathOutside } from "../../os/programs";
 import { definedOnly, type Environment, UNATTENDED, withGitSettings } from "../../shell/environment";
 
 /** A repository's own config may be a stranger's. It can choose among the stock programs, and name no other. */
@@ -20,13 +18,7 @@ export class UserPrograms {
 
   /** It starts in `/`, with nothing of the workspace on its PATH, so that it runs nothing that the task wrote. */
   spawn(cmd: string[], more: Environment = {}) {
-    const { variables, workspace } = this.context;
-    const isOwn = (folder: string) =>
-      isWithin(workspace, tryRealpath(folder) ?? folder) || folder.includes("/node_modules/");
-    const PATH = pathFolders(variables)
-      .filter((folder) => !isOwn(folder))
-      .join(delimiter);
-    const env = { ...definedOnly(variables), ...UNATTENDED, ...more, PATH };
+    const env = { ...definedOnly(this.context.variables), ...UNATTENDED, ...more, PATH: pathOutside(this.context) };
     return Bun.spawn({ cmd, env, cwd: "/", detached: true, stdio: ["pipe", "pipe", "pipe"] });
   }
 
