@@ -1,4 +1,4 @@
-/** A handoff against `rsync -a` over ssh, both on loopback. Each round checks that the files arrived. */
+/** A handoff against rsync over ssh, both on loopback or both on a slow path. Each round checks that the files arrived. */
 import { ok, strictEqual } from "node:assert";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -6,12 +6,15 @@ import { connectIfRunning } from "../../src/client/connect";
 import { homeOf } from "../../src/host/home/home";
 import { isSecretPath } from "../../src/task/policy/paths";
 import type { TaskView } from "../../src/task/view/view";
+import { freePort } from "../support/port";
 import { until } from "../support/until";
 import { type Agent, BATON, baton, PROMPT, Seat } from "./agents";
 import type { Figures } from "./figures";
 import type { InstantModel } from "./model";
+import { slowPath } from "./slow-path";
 
-const TREE = resolve(import.meta.dir, "../../node_modules");
+const ROOT = resolve(import.meta.dir, "../..");
+const TREE = join(ROOT, "node_modules");
 const MIN_FILES = 10_000;
 const CHANGED_FILES = 10;
 const SSHD = "/usr/sbin/sshd";
@@ -20,21 +23,43 @@ const WAIT_MS = 300_000;
 
 const sh = (seat: Seat, script: string) => seat.run(["bash", "-ec", script]);
 
-/** This project's node_modules, less the few files that would make baton leave something behind. */
-export const tree = (_: Agent, model: InstantModel) =>
-  compare(model, "node_modules", async (seat, folder) => {
-    await sh(seat, `cp -r '${TREE}' '${folder}'`);
-    const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
-      .filter((entry) => entry.isFile())
-      .map(({ parentPath, name }) => join(parentPath, name).slice(folder.length + 1));
-    for (const path of paths) if (isSecretPath(path) || path.endsWith(".gitignore")) rmSync(join(folder, path));
-    ok(paths.length >= MIN_FILES, `${TREE} has only ${paths.length} files`);
-    const scripts = paths.filter((path) => path.endsWith(".js")).sort();
-    return Array.from(
-      { length: CHANGED_FILES },
-      (_, n) => `${scripts[Math.floor((n * scripts.length) / CHANGED_FILES)]}`,
-    );
-  });
+/** Makes the folder, and returns the files to which a line is added before the repeat. */
+type Fill = (seat: Seat, folder: string) => Promise<string[]>;
+
+/** Removes the few files that would make baton leave something behind, and returns the rest. */
+function filesOf(folder: string): string[] {
+  const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => join(parentPath, name).slice(folder.length + 1))
+    .filter((path) => !path.startsWith(".git/"));
+  const isRemoved = (path: string) => isSecretPath(path) || path.endsWith(".gitignore");
+  for (const path of paths.filter(isRemoved)) rmSync(join(folder, path));
+  return paths.filter((path) => !isRemoved(path)).sort();
+}
+
+function someScripts(paths: string[]): string[] {
+  const scripts = paths.filter((path) => /\.(js|ts|py|go|rs|c|java)$/.test(path));
+  return Array.from(
+    { length: CHANGED_FILES },
+    (_, n) => `${scripts[Math.floor((n * scripts.length) / CHANGED_FILES)]}`,
+  );
+}
+
+const nodeModules: Fill = async (seat, folder) => {
+  await sh(seat, `cp -r '${TREE}' '${folder}'`);
+  const paths = filesOf(folder);
+  ok(paths.length >= MIN_FILES, `${TREE} has only ${paths.length} files`);
+  return someScripts(paths);
+};
+
+const clone: Fill = async (seat, folder) => {
+  await seat.run(["git", "clone", "-q", "--no-local", process.env.BENCH_PROJECT ?? ROOT, folder]);
+  return someScripts(filesOf(folder));
+};
+
+export const tree = (_: Agent, model: InstantModel) => compare(model, "node_modules", nodeModules);
+export const farTree = (_: Agent, model: InstantModel) => compare(model, "node_modules, far", nodeModules, true);
+export const farClone = (_: Agent, model: InstantModel) => compare(model, "A clone, far", clone, true);
 
 export const gigabyte = (_: Agent, model: InstantModel) =>
   compare(model, "1 GB file", async (seat, folder) => {
@@ -42,15 +67,15 @@ export const gigabyte = (_: Agent, model: InstantModel) =>
     return ["large"];
   });
 
-/** `fill` makes the folder, and returns the files to which a line is added before the repeat. */
-async function compare(model: InstantModel, label: string, fill: (seat: Seat, folder: string) => Promise<string[]>) {
+/** `isFar`: over the slow path, where rsync compresses. */
+async function compare(model: InstantModel, label: string, fill: Fill, isFar = false) {
   await using laptop = await Seat.open(baton, model.url);
   await using desk = await Seat.open(baton, model.url);
   const folder = join(laptop.root, "tree");
   const change = `for f in '${(await fill(laptop, folder)).join("' '")}'; do echo changed >> "$f"; done`;
   writeFileSync(join(folder, "note"), "A note.\n");
-  const rsync = await withRsync(desk, folder, change);
-  const own = await withBaton(model, laptop, desk, folder, change);
+  const rsync = await withRsync(desk, folder, change, isFar);
+  const own = await withBaton(model, laptop, desk, folder, change, isFar);
   return {
     [`${label}: first handoff, ms`]: own.first,
     [`${label}: first rsync, ms`]: rsync.first,
@@ -63,7 +88,7 @@ async function compare(model: InstantModel, label: string, fill: (seat: Seat, fo
   } satisfies Figures;
 }
 
-async function withRsync(seat: Seat, folder: string, change: string) {
+async function withRsync(seat: Seat, folder: string, change: string, isFar: boolean) {
   if (!existsSync(SSHD) || !Bun.which("rsync")) throw new Error("Install rsync and openssh-server.");
   const own = (name: string) => join(seat.root, name);
   for (const key of ["host", "user"]) await seat.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", own(key)]);
@@ -81,12 +106,13 @@ async function withRsync(seat: Seat, folder: string, change: string) {
   writeFileSync(own("sshd_config"), settings.join("\n"));
   mkdirSync("/run/sshd", { recursive: true });
   await using _ = Bun.spawn([SSHD, "-D", "-E", own("sshd.log"), "-f", own("sshd_config")], { env: seat.env });
-  const ssh = `ssh -F none -p ${SSH_PORT} -i ${own("user")} -o IdentitiesOnly=yes -o BatchMode=yes -o UserKnownHostsFile=${own("known")}`;
+  using path = isFar ? await slowPath(SSH_PORT) : undefined;
+  const ssh = `ssh -F none -p ${path?.port ?? SSH_PORT} -i ${own("user")} -o IdentitiesOnly=yes -o BatchMode=yes -o UserKnownHostsFile=${own("known")}`;
   await until(() => sh(seat, `${ssh} 127.0.0.1 true`), "sshd", 10_000);
 
   const copy = async (from: string, to: string) => {
     await seat.run(["sync"]);
-    return (await seat.run(["rsync", "-a", "-e", ssh, `${from}/`, `127.0.0.1:${to}/`])).ms;
+    return (await seat.run(["rsync", isFar ? "-az" : "-a", "-e", ssh, `${from}/`, `127.0.0.1:${to}/`])).ms;
   };
   const first = await copy(folder, own("copy"));
   await sh(seat, `cd '${own("copy")}'; ${change}`);
@@ -99,7 +125,14 @@ async function withRsync(seat: Seat, folder: string, change: string) {
  * Each handoff is asked for while a command runs. The time is from that command's last line until the model hears the
  * result of a `read` on the other device, which is the only kind of step that needs no new approval there.
  */
-async function withBaton(model: InstantModel, laptop: Seat, desk: Seat, folder: string, change: string) {
+async function withBaton(
+  model: InstantModel,
+  laptop: Seat,
+  desk: Seat,
+  folder: string,
+  change: string,
+  isFar: boolean,
+) {
   const json = async (seat: Seat, ...args: string[]) => JSON.parse((await seat.run([BATON, ...args, "--json"])).stdout);
   const when = (seat: Seat, check: (view: TaskView) => unknown) =>
     until(async () => [await json(seat, "show", task)].find(check), String(check), WAIT_MS);
@@ -116,7 +149,10 @@ async function withBaton(model: InstantModel, laptop: Seat, desk: Seat, folder: 
   });
   for (const [name, { env, root }] of Object.entries({ laptop, desk }))
     Object.assign(env, { BATON_DEVICE: name, BATON_HOME: join(root, "baton") });
-  await json(desk, "join", (await json(laptop, "pair")).link);
+  const port = freePort();
+  using path = isFar ? await slowPath(port) : undefined;
+  const route = path ? ["--listen", `127.0.0.1:${port}`, "--url", path.url] : [];
+  await json(desk, "join", (await json(laptop, "pair", ...route)).link);
   const started = await sh(laptop, `cd '${folder}'; '${BATON}' run --auto --detach --json '${PROMPT}'`);
   const task: string = JSON.parse(started.stdout).id;
 
@@ -137,7 +173,7 @@ async function withBaton(model: InstantModel, laptop: Seat, desk: Seat, folder: 
   await until(() => heard[4]);
   const { steps }: TaskView = await when(laptop, ({ status }) => status === "done");
   strictEqual(`${steps.map(({ device, outcome }) => `${device} ${outcome}`)}`, "laptop ok,desk ok,desk ok,laptop ok");
-  await laptop.run(["diff", "-r", "--no-dereference", folder, there]);
+  await laptop.run(["diff", "-r", "--no-dereference", "--exclude=.git", folder, there]);
 
   const clock = (step: number, line: number) => Number(steps[step]?.output?.split("\n")[line]) * 1000;
   return {

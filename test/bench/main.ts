@@ -8,7 +8,7 @@ import { context } from "./context";
 import { download } from "./download";
 import { type Figures, Results } from "./figures";
 import { repository, standby } from "./file-history";
-import { gigabyte, tree } from "./handoff";
+import { farClone, farTree, gigabyte, tree } from "./handoff";
 import { prompt, promptMemory, steps, stepsMemory } from "./headless";
 import { mcp } from "./mcp";
 import { type InstantModel, instantModel } from "./model";
@@ -63,6 +63,8 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   standby: [[baton], standby],
   sleep: [[baton], sleep],
   handoff: [[baton], tree],
+  farClone: [[baton], farClone],
+  farTree: [[baton], farTree],
   phone: [[baton], toPhone],
   gigabyte: [[baton], gigabyte],
   audit: [[baton], audit],
@@ -110,8 +112,8 @@ function isolate(): number {
   const unshare = ["unshare", ...user, "--net", "--pid", "--mount-proc", "--kill-child"];
   // The shell stays as process 1, to reap the daemons that their starters leave behind.
   const script = ["sh", "-c", 'ip link set lo up && "$@"; exit', "sh", ...process.argv, "--isolated"];
-  const { PATH, HOME, BENCH_PEERS, SOAK_MINUTES, SOAK_DEVICES, SOAK_STEPS } = process.env;
-  const env = { PATH, HOME, BENCH_PEERS, SOAK_MINUTES, SOAK_DEVICES, SOAK_STEPS };
+  const { PATH, HOME, BENCH_PEERS, BENCH_PROJECT, SOAK_MINUTES, SOAK_DEVICES, SOAK_STEPS } = process.env;
+  const env = { PATH, HOME, BENCH_PEERS, BENCH_PROJECT, SOAK_MINUTES, SOAK_DEVICES, SOAK_STEPS };
   return Bun.spawnSync([...unshare, ...script], { env, stdout: 1, stderr: 2 }).exitCode;
 }
 

@@ -165,6 +165,7 @@ export class Device {
         resources: this.queuesOf(key),
         modelWaits: key === this.key ? this.modelWaits.byTask() : this.network?.modelWaitsOf(key),
         servers: key === this.key ? this.host?.servers?.ports() : this.network?.serversOf(key),
+        forwarded: key === this.key ? this.network?.forwarded : undefined,
         trouble: trouble?.message,
         mismatched: trouble?.code === "version" || trouble?.code === "outdated",
       };

@@ -57,6 +57,8 @@ interface Local {
 export class Network {
   readonly mesh: Mesh;
   readonly replication: Replication;
+  /** The ports on this computer's loopback that lead to the servers of tasks that run elsewhere. */
+  readonly forwarded: z.infer<typeof Ports> = {};
   private readonly peerQueues = new WeakMap<Link, Queue[]>();
   private readonly peerWaits = new WeakMap<Link, ModelWaits>();
   private readonly peerServers = new WeakMap<Link, z.infer<typeof Ports>>();

@@ -93,7 +93,8 @@ function lifecycleApi({
   };
 }
 
-function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "computer" | "supervisor">) {
+function taskApi(context: Pick<ApiContext, "device" | "computer" | "supervisor" | "net">) {
+  const { device, computer, supervisor, net } = context;
   const { taskCache, platform } = device;
   const subscriptions = new Subscriptions(device);
   const list = (most?: number) => ({ tasks: device.list().slice(0, most), presence: device.presence() });
@@ -228,6 +229,7 @@ function taskApi({ device, computer, supervisor }: Pick<ApiContext, "device" | "
     }),
     watch: method(OfTask, async ({ task }, session) => {
       await subscriptions.task(session, task);
+      if (device.network) void Promise.allSettled([net().then(({ forwarded }) => forwarded.watch(task))]);
       return device.presence();
     }),
     progress: method(OfTask, ({ task }, session) => subscriptions.progress(session, task)),

@@ -1,7 +1,7 @@
 /** Keeps the shells of tasks whose servers outlive a turn, until the task goes on, is stopped, or has been idle. */
 import { Signal } from "../../../sync/signal";
 import type { Servers } from "../../agent/ports";
-import type { Shell } from "../shell/shell";
+import type { Server, Shell } from "../shell/shell";
 import type { Jobs } from "../tools/jobs";
 
 const CHECK_MS = 1000;
@@ -30,6 +30,10 @@ export class TaskServers implements Servers {
     for (const [{ servers }, task] of this.serving)
       ports[task] = [...(ports[task] ?? []), ...servers.known.map(({ userPort }) => userPort)];
     return ports;
+  }
+
+  of(task: string): Server[] {
+    return [...this.serving].flatMap(([{ servers }, own]) => (own === task ? servers.known : []));
   }
 
   watch(task: string, shell: Shell): void {

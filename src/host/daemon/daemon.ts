@@ -86,7 +86,7 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   const net = memoize(async () => {
     const { openNet } = await import("../net");
     assistantApi.serve((await device.connect()).mesh);
-    return openNet({ device, home, rekey });
+    return openNet({ device, home, servers: computer.servers, rekey });
   });
   /** Peers cannot reach a daemon whose port is not open, and so cannot prompt another try. */
   const openNetwork = (isRetry = false): Promise<unknown> =>

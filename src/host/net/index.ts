@@ -23,20 +23,25 @@ import { Notifier } from "./notifier";
 import { Passes } from "./passes";
 import { type RouteChoice, Routes } from "./routes";
 import { listen } from "./server";
+import { ForwardedServers } from "./servers/forwarded";
+import { type OwnServers, serveServers } from "./servers/serve";
+import { Streams } from "./servers/streams";
 import { listenForSsh } from "./ssh/frames";
 
 export interface NetOptions {
   device: Device;
   home: Home;
+  servers: OwnServers;
   /** Gives this device a new key and restarts the daemon. */
   rekey(): Promise<void>;
 }
 
 export type Net = Awaited<ReturnType<typeof openNet>>;
 
-export async function openNet({ device, home, rekey }: NetOptions) {
+export async function openNet({ device, home, servers, rekey }: NetOptions) {
   const { roster, platform } = device;
-  const { mesh } = await device.connect();
+  const network = await device.connect();
+  const { mesh } = network;
   const accept: Mesh["accept"] = (socket, ticket) => mesh.accept(socket, ticket);
   const bind = (host: string, port: number, tls?: { cert: string; key: string }) =>
     listen(host, port, pages, accept, tls);
@@ -48,6 +53,9 @@ export async function openNet({ device, home, rekey }: NetOptions) {
   serveFiles(mesh, home, device);
   serveModelLists(mesh, device);
   serveCommandLists(mesh, device);
+  const streams = new Streams(mesh);
+  serveServers(mesh, device, servers, streams);
+  const forwarded = new ForwardedServers(device, network, streams);
   await routes.load();
   const notifier = await Notifier.open(device, mesh, () => site.url ?? routes.route?.url);
   serveCalls(mesh, device, passes, notifier);
@@ -70,6 +78,7 @@ export async function openNet({ device, home, rekey }: NetOptions) {
     site,
     passes,
     notifier,
+    forwarded,
     sshSocket: memoize(() => listenForSsh(home.socket.replace(/sock$/, "link"), accept)),
 
     /** Has a member serve the group's page over HTTPS, or with null stop. */

@@ -116,9 +116,13 @@ export interface PrivateHome {
   outside: string;
 }
 
+export const MAX_SERVERS = 32;
+
 /** A TCP port on which a job, or a process that a command left, listens. */
 export interface Server {
   port: number;
+  /** The machine's loopback address at which it is reached. */
+  userHost: string;
   /** Its port on the machine's loopback, which differs if another program has the same number. */
   userPort: number;
 }

@@ -63,6 +63,8 @@ export interface Peer {
   modelWaits?: ModelWaits;
   /** The ports on its loopback at which each task has a server, while it is online. */
   servers?: Record<string, number[]>;
+  /** Of this device alone: the ports on its loopback that lead to the servers of each task that runs elsewhere. */
+  forwarded?: Record<string, number[]>;
 }
 
 /** The devices as one of them sees them now. `devices` includes that one. */
@@ -138,16 +140,22 @@ export function headline(state: TaskState, presence: Presence): string {
   return queueLine(queues, state.id, state.language) ?? statusLine(rowOf(state), presence);
 }
 
-/** The addresses of a task's servers, as a browser on its owner would open them. */
-export const serversOf = ({ id, term }: TaskState, { devices }: Presence): string[] =>
-  devices.find(({ key }) => key === term.owner)?.servers?.[id]?.map((port) => `http://localhost:${port}`) ?? [];
+const forwardedPorts = ({ id }: TaskState, { self, devices }: Presence): number[] | undefined =>
+  devices.find(({ key }) => key === self)?.forwarded?.[id];
+
+/** The addresses of a task's servers, as a browser would open them: here if they are forwarded, or else on its owner. */
+export function serversOf(state: TaskState, presence: Presence): string[] {
+  const own = presence.devices.find(({ key }) => key === state.term.owner)?.servers?.[state.id];
+  return (own && (forwardedPorts(state, presence) ?? own))?.map((port) => `http://localhost:${port}`) ?? [];
+}
 
 export function serverLine(state: TaskState, presence: Presence): string | undefined {
   const { serving, servingOn } = SANDBOX_WORDING[state.language];
   const { owner } = state.term;
   const addresses = serversOf(state, presence).join(" ");
   if (addresses === "") return undefined;
-  return owner === presence.self ? serving(addresses) : servingOn(addresses, nameOf(presence, owner));
+  const opensHere = owner === presence.self || forwardedPorts(state, presence);
+  return opensHere ? serving(addresses) : servingOn(addresses, nameOf(presence, owner));
 }
 
 /** Why a term began, if a standby took the task by itself. */

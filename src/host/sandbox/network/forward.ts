@@ -1,12 +1,22 @@
 /** Passes the connections to one port on to another, between the task's loopback and the machine's. */
 import { once } from "node:events";
 import { createServer, type Server, type Socket } from "node:net";
+import { machinePorts } from "../../shell/sockets";
 import { splice } from "./dial";
+
+/** A task must not stand in for Ollama, to which baton would then send prompts. */
+const RESERVED_PORTS = [11434];
 
 export async function listenOnLoopback(port: number): Promise<Server> {
   const server = createServer({ allowHalfOpen: true }).listen(port, "127.0.0.1");
   await once(server, "listening");
   return server;
+}
+
+/** For a task's server: on the machine's loopback, at the same port unless another program has that. */
+export async function listenForUser(port: number): Promise<Server> {
+  const isFree = !RESERVED_PORTS.includes(port) && !(await machinePorts()).includes(port);
+  return listenOnLoopback(isFree ? port : 0).catch(() => listenOnLoopback(0));
 }
 
 export function portOf(server: Server): number {

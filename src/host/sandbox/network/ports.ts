@@ -4,7 +4,7 @@
  */
 import { SerialQueue } from "../../../../sync/serial-queue";
 import { Signal } from "../../../../sync/signal";
-import type { Server, TaskPorts } from "../../shell/shell";
+import { MAX_SERVERS, type Server, type TaskPorts } from "../../shell/shell";
 import { machinePorts } from "../../shell/sockets";
 import type { PooledWorker, WorkerPool } from "../../shell/worker-pool";
 import type { TaskLoopback } from "../backend";
@@ -13,9 +13,6 @@ import type { Listener } from "./forward";
 /** Looking takes two programs on macOS. It is quick for a while after a process has started, and then slow. */
 const [QUICK_MS, SLOW_MS] = process.platform === "linux" ? [200, 2000] : [1000, 10_000];
 const QUICK_FOR_MS = 20_000;
-const MAX_SERVERS = 32;
-/** A task must not stand in for Ollama, to which baton would then send prompts. */
-const RESERVED_PORTS = [11434];
 
 interface Found {
   owner: PooledWorker;
@@ -36,7 +33,7 @@ export class Ports implements TaskPorts {
   ) {}
 
   get known(): Server[] {
-    return [...this.served.values()].map(({ port, userPort }) => ({ port, userPort }));
+    return [...this.served.values()].map(({ port, userHost, userPort }) => ({ port, userHost, userPort }));
   }
 
   isServing(worker: PooledWorker): boolean {
@@ -90,21 +87,21 @@ export class Ports implements TaskPorts {
     if (gone.length + fresh.length > 0) this.changed.emit();
   }
 
-  private async join({ owner: { reach }, host, port }: Found): Promise<{ userPort: number; listener?: Listener }> {
+  private async join({ owner: { reach }, host, port }: Found): Promise<Omit<Server, "port"> & { listener?: Listener }> {
     // A server with no sandbox is kept from sandboxed commands, which could use it to get out.
     const loopback = reach.sandbox && (await this.loopback());
-    if (!loopback) return { userPort: port };
-    const [{ forward, listenOnLoopback, portOf }, { connectTo }] = await Promise.all([
+    if (!loopback) return { userHost: host, userPort: port };
+    const [{ forward, listenForUser, portOf }, { connectTo }] = await Promise.all([
       import("./forward"),
       import("./dial"),
     ]);
     if (reach.network) {
       // If the port is taken on the task's loopback, commands there reach what has it.
       const server = await loopback.listen(port).catch(() => undefined);
-      return { userPort: port, listener: server && forward(server, () => connectTo({ host, port })) };
+      return { userHost: host, userPort: port, listener: server && forward(server, () => connectTo({ host, port })) };
     }
-    const isFree = !RESERVED_PORTS.includes(port) && !(await machinePorts()).includes(port);
-    const server = await listenOnLoopback(isFree ? port : 0).catch(() => listenOnLoopback(0));
-    return { userPort: portOf(server), listener: forward(server, () => loopback.connect(host, port)) };
+    const server = await listenForUser(port);
+    const listener = forward(server, () => loopback.connect(host, port));
+    return { userHost: "127.0.0.1", userPort: portOf(server), listener };
   }
 }
