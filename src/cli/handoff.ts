@@ -7,7 +7,7 @@ import { parseChoices } from "../task/conflicts";
 import { plain } from "../task/plain";
 import { WORDING } from "../task/wording";
 import { findOrAdd } from "./add";
-import type { Output } from "./print";
+import { type Output, report } from "./print";
 import { steer } from "./steer";
 
 const CLEAR_LINE = "\r\x1b[K";
@@ -21,6 +21,7 @@ export interface HandoffOptions extends Output {
   yes?: boolean;
   anyway?: boolean;
   cancel?: boolean;
+  dryRun?: boolean;
   conflicts?: string[];
   exclude?: string[];
   include?: string[];
@@ -28,7 +29,7 @@ export interface HandoffOptions extends Output {
 }
 
 export async function handoff(task: string, options: HandoffOptions): Promise<void> {
-  const { to, now, exclude, include, allow, anyway, model } = options;
+  const { to, now, exclude, include, anyway, model } = options;
   if (!to && !options.cancel) throw new Refusal("Name the device with --to DEVICE.", "usage");
   const choices = parseChoices(options.conflicts ?? []);
   const connection = await connect();
@@ -37,10 +38,21 @@ export async function handoff(task: string, options: HandoffOptions): Promise<vo
       WORDING[view.language].event.withdraw(view.owner),
     );
   const view = await connection.call("show", { task });
-  const key = await findOrAdd(connection, to, { yes: options.yes });
+  const key = await (options.dryRun
+    ? connection.call("find", { device: to })
+    : findOrAdd(connection, to, { yes: options.yes }));
+  const dir = options.dir && (options.dir.startsWith("~") ? options.dir : absolute(options.dir));
+  let { allow } = options;
+  if (options.dryRun || (process.stdin.isTTY && process.stdout.isTTY && !options.yes && !options.json)) {
+    const [{ chooseGrants, screenText }, screen] = await Promise.all([
+      import("./handoff-preview"),
+      connection.call("previewHandoff", { task, to: key, dir, allow, include, exclude, model }),
+    ]);
+    if (options.dryRun) return report(options, screen, () => screenText(screen, new Set(allow)));
+    allow = await chooseGrants(screen, allow);
+  }
   if (view.currentStep && !now && !options.json)
     console.error(`${WORDING[view.language].finishingFirst(to)}. To cut it short, add --now.`);
-  const dir = options.dir && (options.dir.startsWith("~") ? options.dir : absolute(options.dir));
   const clear = options.json ? undefined : await showProgress(connection, view.id);
   await steer(
     connection,

@@ -1,13 +1,14 @@
 /** Reads a single key, for yes-or-no prompts. */
 import { Refusal } from "../../sync/refusal";
 
-export async function nextKey(prompt: string): Promise<string> {
+/** `after` is written once a key has come. */
+export async function nextKey(prompt: string, after = "\n"): Promise<string> {
   const { stdin, stdout } = process;
   stdin.setRawMode(true);
   stdout.write(prompt);
   const key = await new Promise<string>((resolve) => stdin.once("data", (bytes) => resolve(String(bytes))).resume());
   stdin.setRawMode(false).pause();
-  stdout.write("\n");
+  stdout.write(after);
   if (key === "\x03") process.exit(130);
   return key.toLowerCase();
 }

@@ -215,7 +215,8 @@ function programOf(openTui: OpenTui): Command {
     .action(async (task, step, options) => (await steer()).resolve(task, step, options));
   command("handoff <task>", "move a task to another device")
     .option("--to <device>", "the device that is to run it, or an ssh host to add first")
-    .option("--yes", "add that host, and copy the model key to it, without asking")
+    .option("--yes", "do not ask first, not even to add that host and copy the model key to it")
+    .option("--dry-run", "show what will differ there, and move nothing")
     .option("--dir <path>", "the folder to use there")
     .option("--model <name>", "the model to go on with there, in place of the task's")
     .addOption(allowOption("on that device"))
@@ -231,6 +232,7 @@ function programOf(openTui: OpenTui): Command {
     .action(async (task, options) => (await import("./handoff")).handoff(task, options));
   command("takeover <task>", "take a task from a device that cannot be reached")
     .option("--yes", "do not ask")
+    .addOption(allowOption("on this device"))
     .action(async (task, options) => (await import("./takeover")).takeover(task, options));
   command("standby [device]", "show or choose the computer that keeps a copy of this one's task files")
     .option("--clear", "have no standby")

@@ -24,7 +24,7 @@ import {
   Revert,
 } from "./records";
 import { modelOf, withProvider } from "./route";
-import { type Ask, openAsks, type Request, type TaskState, unknownSteps } from "./state";
+import { type Ask, type Handoff, openAsks, type Request, type TaskState, unknownSteps } from "./state";
 import { PLAN_WORDING } from "./wording/plan";
 
 const command = <K extends string, S extends z.core.$ZodLooseShape>(kind: K, shape: S) =>
@@ -314,3 +314,15 @@ function budgetIn(words: string[]): Budget {
   }
   return budget;
 }
+
+/** The same handoff once more, with its grants, and with `more` changed. */
+export const handoffAgain = ({ request }: Handoff, more: Partial<HandoffCommand>): HandoffCommand => ({
+  kind: "handoff",
+  ...request.body,
+  conflicts: undefined,
+  to: request.ctl.to,
+  allow: request.ctl.allow,
+  ...more,
+});
+
+export type HandoffCommand = Extract<Command, { kind: "handoff" }>;

@@ -1,6 +1,6 @@
 /** `/handoff`: the choice of device, the handoff's progress, and the options after a decline. */
 
-import type { Command } from "../../src/task/commands";
+import { type HandoffCommand, handoffAgain } from "../../src/task/commands";
 import { visible } from "../../src/task/plain";
 import { ConflictChoice } from "../../src/task/records";
 import { type Handoff, runningSteps } from "../../src/task/state";
@@ -18,31 +18,33 @@ import { span } from "../text";
 import { SPINNER_MS, spinner } from "../views/status";
 import { WORDS } from "../wording";
 import { parseHandoff } from "./handoff-options";
-
-type Move = Extract<Command, { kind: "handoff" }>;
+import { showPreview } from "./handoff-preview";
 
 const PHASES: Handoff["phase"][] = ["quieting", "offered", "accepted", "released"];
 
 export async function showHandoff(ui: Ui, task: TaskController, line: string): Promise<void> {
   const last = task.state.handoffs.at(-1);
   // Do not show the outcome of an earlier handoff as if it were this one's.
-  const past = last?.phase === "claimed" || line ? last : undefined;
-  if (line) {
-    const { device, ...options } = parseHandoff(`/handoff ${line}`);
-    await task.request({ kind: "handoff", to: await ui.connection.call("find", { device }), ...options });
-  }
-  showProgress(ui, task, past);
+  if (!line) return showProgress(ui, task, last?.phase === "claimed" ? last : undefined);
+  const { device, ...options } = parseHandoff(`/handoff ${line}`);
+  const move = { kind: "handoff", to: await ui.connection.call("find", { device }), ...options } as const;
+  const { handoff } = task.state;
+  if (handoff?.request.ctl.to === move.to) return handOff(ui, task, handoffAgain(handoff, move));
+  showPreview(ui, task, move, (chosen) => handOff(ui, task, chosen));
+}
+
+async function handOff(ui: Ui, task: TaskController, move: HandoffCommand): Promise<void> {
+  const past = task.state.handoffs.at(-1);
+  await task.request(move);
+  const latest = task.state.handoffs.at(-1);
+  if (latest === past || latest?.phase !== "claimed") showProgress(ui, task, past);
 }
 
 /** The way back for a task that has followed its user, which asks nothing first. */
 export async function bringBack(ui: Ui): Promise<void> {
   const { task } = ui.base;
   const to = task && wayHome(task.state, task.watched.presence)?.back?.to;
-  if (!task || !to) return;
-  const past = task.state.handoffs.at(-1);
-  await task.request({ kind: "handoff", to });
-  const latest = task.state.handoffs.at(-1);
-  if (latest === past || latest?.phase !== "claimed") showProgress(ui, task, past);
+  if (task && to) await handOff(ui, task, { kind: "handoff", to });
 }
 
 function showProgress(ui: Ui, task: TaskController, past: Handoff | undefined): void {
@@ -53,8 +55,8 @@ function showProgress(ui: Ui, task: TaskController, past: Handoff | undefined): 
     const isSent = [...state.pending.values()].some(({ kind }) => kind === "handoff");
     if (isSent)
       return [note(WORDING[state.language].waitingFor(nameOf(task.watched.presence, state.term.owner)), "warn")];
-    if (!latest || latest === past) return targetRows(task);
-    if (latest.phase === "failed") return [...failureRows(ui, task, latest), gap, ...targetRows(task)];
+    if (!latest || latest === past) return targetRows(ui, task);
+    if (latest.phase === "failed") return [...failureRows(ui, task, latest), gap, ...targetRows(ui, task)];
     return arrivalLines(state).map((words) => note(words));
   };
   const page = new ActionsPage(ui, WORDS[ui.language].handoff.title, rows);
@@ -66,7 +68,7 @@ function showProgress(ui: Ui, task: TaskController, past: Handoff | undefined): 
   ui.open(Object.assign(page, { close }));
 }
 
-function targetRows(task: TaskController): Row[] {
+function targetRows(ui: Ui, task: TaskController): Row[] {
   const { state, presence } = task.watched;
   const words = WORDS[state.language].handoff;
   const targets = presence.devices.filter(
@@ -76,17 +78,9 @@ function targetRows(task: TaskController): Row[] {
   if (targets.length === 0) return [note(words.nobody)];
   return targets.map(({ key, name, online }) => {
     const label = [span(words.to(name)), span(online ? "" : `  ${words.offline}`, "faint")];
-    return action(label, () => task.request({ kind: "handoff", to: key }), key);
+    return action(label, () => showPreview(ui, task, { kind: "handoff", to: key }, (move) => task.request(move)), key);
   });
 }
-
-const again = ({ request }: Handoff, more: Partial<Move>): Move => ({
-  kind: "handoff",
-  ...request.body,
-  conflicts: undefined,
-  to: request.ctl.to,
-  ...more,
-});
 
 function progressRows(ui: Ui, task: TaskController, handoff: Handoff): Row[] {
   const { state, presence, live } = task.watched;
@@ -105,7 +99,9 @@ function progressRows(ui: Ui, task: TaskController, handoff: Handoff): Row[] {
     ...stages,
     gap,
     ...(handoff.phase === "released" ? [] : [action(words.stay(from), () => task.request({ kind: "stay" }))]),
-    ...(runningSteps(state).length > 0 ? [action(words.now, () => task.request(again(handoff, { now: true })))] : []),
+    ...(runningSteps(state).length > 0
+      ? [action(words.now, () => task.request(handoffAgain(handoff, { now: true })))]
+      : []),
   ];
 }
 
@@ -115,7 +111,7 @@ function failureRows(ui: Ui, task: TaskController, handoff: Handoff): Row[] {
   const to = nameOf(presence, handoff.request.ctl.to);
   const declined = handoff.answer?.kind === "decline" ? handoff.answer.body : undefined;
   const reason = handoff.withdrawal?.body?.reason ?? WORDING[state.language].refused.idle;
-  const retry = (more: Partial<Move>) => () => task.request(again(handoff, more));
+  const retry = (more: Partial<HandoffCommand>) => () => task.request(handoffAgain(handoff, more));
   if (declined?.overridable) return [note(reason, "warn"), gap, action(words.anyway, retry({ anyway: true }))];
   if (declined?.model) {
     const { model, shown = reason } = declined;

@@ -137,6 +137,20 @@ async function routeOnTarget(host: TargetHost, state: TaskState, name: string | 
   });
 }
 
+/** On the target. `notes` say what it lacks, which the user may overrule. Throws a `Refusal` for what they may not. */
+export async function examineTarget(
+  host: TargetHost,
+  state: TaskState,
+  { model, programs, withPhone }: { model?: string; programs: string[]; withPhone?: boolean },
+) {
+  const route = await routeOnTarget(host, state, model);
+  const environment = await host.preview(state, "", route?.model);
+  const objection = toolObjection(state, environment, withPhone);
+  if (objection) throw new Refusal(objection);
+  const notes = (await (await host.handoffChecks?.())?.examine(state, environment, programs)) ?? [];
+  return { route, environment, notes };
+}
+
 async function answerOffer(
   device: Target,
   host: TargetHost,
@@ -151,17 +165,12 @@ async function answerOffer(
     // A worker cites its own requests, and could otherwise send files to any folder here.
     if (!device.roster.may(owner.peer.key, "steer") && !device.roster.may(request.author, "steer"))
       throw new Refusal(`${owner.peer.name} is a worker, so the handoff must be asked for on another device.`);
-    const handoffChecks = await host.handoffChecks?.();
-    handoffChecks?.admit(owner.peer.name);
-    const route = await routeOnTarget(host, state, request.body?.model);
-    const environment = await host.preview(state, "", route?.model);
-    const objection = toolObjection(
-      state,
-      environment,
-      [owner.peer, device.self.card].some(({ kind }) => kind === "phone"),
-    );
-    if (objection) throw new Refusal(objection);
-    const notes = (await handoffChecks?.examine(state, environment, offer.body.programs ?? [])) ?? [];
+    (await host.handoffChecks?.())?.admit(owner.peer.name);
+    const { route, environment, notes } = await examineTarget(host, state, {
+      model: request.body?.model,
+      programs: offer.body.programs ?? [],
+      withPhone: [owner.peer, device.self.card].some(({ kind }) => kind === "phone"),
+    });
     if (notes.length > 0 && !request.body?.anyway) {
       const reason = host.masker.text([...notes, WORDING[state.language].move.unfit.anyway].join(" "));
       return { kind: "decline", ctl, body: { reason, overridable: true } };

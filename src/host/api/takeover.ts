@@ -1,4 +1,4 @@
-/** The control methods for takeovers, the standby, and frozen tasks. */
+/** The control methods for the screen before a handoff, takeovers, the standby, and frozen tasks. */
 
 import * as z from "zod/mini";
 import { copyBlobs } from "../../../sync/blobs";
@@ -7,6 +7,8 @@ import { Refusal } from "../../../sync/refusal";
 import { StandbyTerms } from "../../agent/handoff/standby-send";
 import { pastFoldersOn } from "../../agent/transfer/lineage";
 import { isRelative } from "../../task/fold/apply-request";
+import { PreviewQuery } from "../../task/messages/handoff-preview";
+import { Boundary } from "../../task/records/values";
 import { isReachable } from "../../task/view/status-lines";
 import { viewOf } from "../../task/view/view";
 import { WORDING } from "../../task/wording";
@@ -16,13 +18,36 @@ import type { ApiContext } from "./context";
 import { method, OfTask, ShellVariables } from "./method";
 import { requirePerson } from "./require-person";
 
+const PlannedHandoff = z.extend(PreviewQuery, {
+  ...OfTask.shape,
+  dir: z.optional(z.string()),
+  allow: z.optional(z.array(Boundary)),
+});
 const StandbyChoice = z.extend(StandbyTerms, { device: z.optional(z.nullable(z.string())) });
 
-export function takeoverApi(context: Pick<ApiContext, "device" | "computer" | "supervisor" | "sleepObstacle">) {
+export function takeoverApi(
+  context: Pick<ApiContext, "device" | "computer" | "supervisor" | "sleepObstacle" | "previews">,
+) {
   const { device, computer, supervisor } = context;
   const { taskCache, roster, platform } = device;
   const takeover = () => import("../../agent/handoff/takeover");
   return {
+    previewHandoff: method(PlannedHandoff, (params) =>
+      taskCache.with(device.find(params.task), async ({ id, state }) => {
+        const [{ language, term }, query] = [state, { ...params, task: id }];
+        const move = { ...params, name: roster.name(params.to) };
+        if (term.owner === params.to) throw new Refusal(WORDING[language].refused.here);
+        const preview = await (term.owner === device.key
+          ? (await context.previews()).asOwner(query)
+          : (await import("../../agent/handoff/preview")).askPreview(device, query));
+        const { grantChoices, previewLines } = await import("../../task/view/handoff-preview");
+        const [lines, choices] = [
+          previewLines(state, move, preview, language),
+          grantChoices(state, move, preview, language),
+        ];
+        return { task: id, from: roster.name(term.owner), to: move.name, language, lines, choices };
+      }),
+    ),
     planTakeover: method(OfTask, (params) =>
       taskCache.with(device.find(params.task), async (task) => (await takeover()).planTakeover(device, computer, task)),
     ),

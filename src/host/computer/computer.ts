@@ -306,6 +306,18 @@ export class Computer implements Host {
     return describe(workspace, toolbox, model ?? null);
   }
 
+  /** Its system, account and sandbox, for a task that it has not been shown. */
+  async bareEnvironment(task: string): Promise<Environment> {
+    const { home, variables, masker } = this;
+    const context = { task, workspace: home.root, home, variables, masker };
+    const toolbox = await openToolbox(context, undefined, {
+      device: this.device(),
+      named: {},
+      taskServers: this.servers,
+    });
+    return { ...(await describe("", toolbox, null)), sandbox: toolbox.sandbox };
+  }
+
   async handoffChecks(): Promise<HandoffChecks> {
     return (await import("./handoff-checks")).handoffChecksOf(this, this.home, this.variables);
   }

@@ -29,6 +29,9 @@ function programsIn({ steps }: TaskState): Set<string> {
 const isInstalled = (name: string, { PATH = "" }: Variables): boolean =>
   PROGRAM_NAME.test(name) && Bun.which(name, { PATH }) !== null;
 
+export const missingPrograms = (programs: string[], variables: Variables): string[] =>
+  programs.filter((name) => !isInstalled(name, variables));
+
 /** What the checks need of the `Computer`. */
 interface Setup {
   prepare(variables: Variables): Pick<Config, "handoff">;
@@ -57,7 +60,7 @@ export function handoffChecksOf(computer: Setup, home: Home, variables: Variable
       if (!here.sandbox && policy().require_sandbox) throw byPolicy("require_sandbox = true, and it has no sandbox");
       if (!state.root.body?.agent) await (await computer.model(here.model ?? undefined, variables)).check?.();
 
-      const missing = programs.filter((name) => !isInstalled(name, variables));
+      const missing = missingPrograms(programs, variables);
       const redefined = redefinedTools(state, here);
       const losesSandbox = !here.sandbox && !!there?.sandbox;
       const usedDesktop = state.steps.some(({ intent }) => intent?.ctl.boundaries.includes("desktop"));

@@ -83,9 +83,15 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     exit();
   };
   const assistantApi = assistantApiOf(device, computer, variables);
+  const previews = memoize(async () => {
+    const { HandoffPreviews } = await import("../computer/handoff-preview");
+    return new HandoffPreviews(device, computer, home, variables);
+  });
   const net = memoize(async () => {
-    const { openNet } = await import("../net");
-    assistantApi.serve((await device.connect()).mesh);
+    const [{ openNet }, handoffPreviews] = await Promise.all([import("../net"), previews()]);
+    const { mesh } = await device.connect();
+    assistantApi.serve(mesh);
+    handoffPreviews.serve(mesh);
     return openNet({ device, home, servers: computer.servers, rekey });
   });
   /** Peers cannot reach a daemon whose port is not open, and so cannot prompt another try. */
@@ -119,7 +125,7 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
   )
     await openNetwork();
   const api = apiOf(
-    { build, home, device, computer, supervisor, sleepObstacle: () => beforeSleep.obstacle(), net, exit },
+    { build, home, device, computer, supervisor, sleepObstacle: () => beforeSleep.obstacle(), net, previews, exit },
     assistantApi,
   );
   keepListening(home, () => serveControl(home.socket, api, report), exit);

@@ -192,3 +192,12 @@ export function Segments<T extends string>(props: {
     </fieldset>
   );
 }
+
+export function Switch({ label, on, set }: { label: string; on: boolean; set(on: boolean): void }) {
+  return (
+    <label class="row switch">
+      <span>{label}</span>
+      <input type="checkbox" checked={on} onChange={({ currentTarget }) => set(currentTarget.checked)} />
+    </label>
+  );
+}

@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import type { Task } from "../../agent/device/loaded-task";
-import { type Command, parseLine } from "../../task/commands";
+import { type Command, handoffAgain, parseLine } from "../../task/commands";
 import { plain } from "../../task/plain";
 import { Erasable } from "../../task/records";
 import { isCommand, isForgotten, runningSteps } from "../../task/state";
@@ -18,6 +18,7 @@ import { ConfirmedAction, Fact, Group, RouteLink, Screen, Segments, TextDialog }
 import { useSaved } from "../components/saved";
 import { draftKey } from "../platform/database";
 import { Declined } from "../task/declined";
+import { HandoffAction } from "../task/handoff-dialog";
 import { Deletions, Notices } from "../task/notices";
 import type { TaskProps } from "../task/props";
 import { usePickers } from "../use-pickers";
@@ -202,10 +203,9 @@ function Handoff({ state, presence }: TaskProps) {
     </button>
   );
   if (state.handoff) {
-    const { ctl, body } = state.handoff.request;
     return (
       <>
-        {runningSteps(state).length > 0 && row(labels.moveNow, { kind: "handoff", ...body, to: ctl.to, now: true })}
+        {runningSteps(state).length > 0 && row(labels.moveNow, handoffAgain(state.handoff, { now: true }))}
         {state.handoff.phase !== "released" && row(labels.stay(nameOf(presence, state.term.owner)), { kind: "stay" })}
       </>
     );
@@ -217,14 +217,7 @@ function Handoff({ state, presence }: TaskProps) {
     <>
       <Declined state={state} />
       {targets.map(({ key, name }) => (
-        <ConfirmedAction
-          key={key}
-          safe
-          label={labels.handOff(name)}
-          text={labels.handOffText(name)}
-          yes={labels.confirm}
-          action={() => phone.send(state.id, { kind: "handoff", to: key })}
-        />
+        <HandoffAction key={key} state={state} to={key} name={name} />
       ))}
     </>
   );

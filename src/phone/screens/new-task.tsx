@@ -15,7 +15,7 @@ import { WORKTREE_WORDING } from "../../task/wording/worktree";
 import { CommandMenu } from "../command-menu";
 import { Attach, PickedFiles } from "../components/files";
 import { useAction, usePhone, useTask } from "../components/hooks";
-import { Group, Screen, Segments } from "../components/layout";
+import { Group, Screen, Segments, Switch } from "../components/layout";
 import { useSaved, useSavedFiles, useSavedValue } from "../components/saved";
 import { toast } from "../components/toast";
 import { draftKey } from "../platform/database";
@@ -210,15 +210,6 @@ function FolderChoice(props: { owner: string; folders?: string[]; folder?: strin
           </option>
         ))}
       </select>
-    </label>
-  );
-}
-
-function Switch({ label, on, set }: { label: string; on: boolean; set(on: boolean): void }) {
-  return (
-    <label class="row switch">
-      <span>{label}</span>
-      <input type="checkbox" checked={on} onChange={({ currentTarget }) => set(currentTarget.checked)} />
     </label>
   );
 }

@@ -1,5 +1,6 @@
 /** A handoff that did not happen: why, and the choices that would get past that. */
 import { useState } from "preact/hooks";
+import { handoffAgain } from "../../task/commands";
 import { plain, visible } from "../../task/plain";
 import { ConflictChoice } from "../../task/records";
 import type { TaskState } from "../../task/state";
@@ -44,7 +45,7 @@ export function Declined({ state }: { state: TaskState }) {
   const last = state.handoffs.at(-1);
   if (last?.answer?.kind !== "decline" || last.request.ctl.term !== state.term.opened.hash) return null;
   const { conflicts, model, overridable, shown = "" } = last.answer.body ?? {};
-  const { body, ctl } = last.request;
+  const { ctl } = last.request;
   const target = phone.device.roster.name(ctl.to);
   if (model)
     return (
@@ -53,7 +54,7 @@ export function Declined({ state }: { state: TaskState }) {
         label={plain(AGENT_WORDING[language].useOwnModel(model, target))}
         text={plain(shown)}
         yes={labels.confirm}
-        action={() => phone.send(state.id, { kind: "handoff", ...body, to: ctl.to, model })}
+        action={() => phone.send(state.id, handoffAgain(last, { model }))}
       />
     );
   if (overridable)
@@ -62,7 +63,7 @@ export function Declined({ state }: { state: TaskState }) {
         label={labels.handOffAnyway(target)}
         text={plain(failureOf(last))}
         yes={labels.confirm}
-        action={() => phone.send(state.id, { kind: "handoff", ...body, to: ctl.to, anyway: true })}
+        action={() => phone.send(state.id, handoffAgain(last, { anyway: true }))}
       />
     );
   if (!conflicts) return null;
@@ -77,7 +78,7 @@ export function Declined({ state }: { state: TaskState }) {
           label={labels.conflicts[choice](target)}
           text={labels.conflictsText(conflicts.join(", "))}
           yes={labels.confirm}
-          action={() => phone.send(state.id, { kind: "handoff", ...body, to: ctl.to, conflicts: choice })}
+          action={() => phone.send(state.id, handoffAgain(last, { conflicts: choice }))}
         />
       ))}
       {conflicts.length > 1 && (
@@ -87,13 +88,7 @@ export function Declined({ state }: { state: TaskState }) {
           yes={labels.confirm}
           action={() => {
             const chosen = Object.fromEntries(conflicts.map((path) => [path, each[path] ?? "keep"]));
-            return phone.send(state.id, {
-              kind: "handoff",
-              ...body,
-              to: ctl.to,
-              conflicts: undefined,
-              choices: chosen,
-            });
+            return phone.send(state.id, handoffAgain(last, { choices: chosen }));
           }}
         >
           {conflicts.map((path) => (

@@ -189,7 +189,6 @@ export const en = {
   bothChanged: (files: string) => `Changed on both sides: ${files}`,
   handOffAnyway: (device: string) => `Hand off to ${device} anyway`,
   conflictsText: (files: string) => `Both sides changed: ${files}. Hand off with this choice?`,
-  handOffText: (device: string) => `The task and its files move to ${device}. No approval or grant carries over.`,
   moveNow: "Cut the running command short",
   stay: (device: string) => `Keep it on ${device}`,
   forget: {

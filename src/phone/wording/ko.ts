@@ -191,7 +191,6 @@ export const ko: typeof en = {
   bothChanged: (files) => `양쪽에서 바뀐 파일: ${files}`,
   handOffAnyway: (device) => `그래도 ${device}(으)로 넘기기`,
   conflictsText: (files) => `양쪽에서 변경됨: ${files}. 이 선택으로 핸드오프할까요?`,
-  handOffText: (device) => `작업과 파일이 ${device}(으)로 옮겨집니다. 승인과 허용은 이어지지 않습니다.`,
   moveNow: "실행 중인 명령 중단",
   stay: (device) => `${device}에 그대로 두기`,
   forget: {

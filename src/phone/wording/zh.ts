@@ -188,7 +188,6 @@ export const zh: typeof en = {
   bothChanged: (files) => `两边都改过：${files}`,
   handOffAnyway: (device) => `仍然移交给 ${device}`,
   conflictsText: (files) => `双方都修改了：${files}。按此选择移交吗？`,
-  handOffText: (device) => `任务及其文件将移到 ${device}。批准和授权不会带过去。`,
   moveNow: "中断正在运行的命令",
   stay: (device) => `留在 ${device} 上`,
   forget: {

@@ -40,7 +40,7 @@ const handoffInto = (state: TaskState, term: Term) => {
   return state.handoffs.find(({ phase, request }) => phase === "claimed" && request.ctl.term === before?.opened.hash);
 };
 
-function differences(before: Environment, after: Environment, { move }: Wording): string[] {
+export function differences(before: Environment, after: Environment, { move }: Wording): string[] {
   const changed = (["system", "account", "sandbox", "model", "branch"] as const)
     .filter((field) => (before[field] ?? null) !== (after[field] ?? null))
     .map((field) => `${move.field[field]}: ${before[field] ?? move.none} → ${after[field] ?? move.none}`);

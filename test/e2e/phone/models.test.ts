@@ -112,6 +112,7 @@ test("a handoff that is declined for its model goes on with the target's own, fr
   await using ui = openTerminal(laptop, w.folder(), ["--resume", first]);
   await ui.shows("Done.");
   ui.enter("/handoff desk");
+  await ui.take("Hand off to desk");
   await ui.shows("Its own model is anthropic/scripted");
   await ui.take(offer);
   await arrives(first, "anthropic/scripted");
@@ -120,6 +121,7 @@ test("a handoff that is declined for its model goes on with the target's own, fr
   ui.enter(`/open ${second}`);
   await ui.shows("By the option");
   ui.enter("/handoff desk --model anthropic/other");
+  await ui.take("Hand off to desk");
   await arrives(second, "anthropic/other");
 
   const third = await run("By the phone");

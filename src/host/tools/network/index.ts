@@ -3,9 +3,11 @@ import { modelKeyNames } from "../../../agent/models";
 import { type Boundary, type Caution, includes, namesOf, waives } from "../../../task/boundary";
 import { endpointOf, grantNameOf, mayBeLocal, targetOf, zoneOf } from "../../../task/policy/addresses";
 import { type Destination, type Effects, type NamedPath, UNKNOWN } from "../../../task/shell/effects";
+import { effectsOf } from "../../../task/shell/script";
 import { readConfig } from "../../home/config";
 import type { ToolContext } from "../../home/tool-context";
 import type { FetchedRemote, Login, ProxyAccess, TaskPorts } from "../../shell/shell";
+import { userHomeOf } from "../command-files";
 import { registryRoutes } from "./registries";
 import { ghRoutes, gitRemotes, type Remotes } from "./remotes";
 import { type Route, takeLogin } from "./route";
@@ -85,6 +87,19 @@ function namedLoginRoutes(context: ToolContext, home: string, name: string): Rou
     url,
     login: { url: one.href, from, writes: false, isAsked: true },
   }));
+}
+
+/** The public registries that an install command would ask for. */
+export async function registryGrants(context: ToolContext, command: string): Promise<Boundary[]> {
+  const home = userHomeOf(context);
+  const effects = effectsOf(command, context.workspace, { HOME: home });
+  const request = { effects, isAsked: false, needs: [], granted: [], forbidsLogins: true, isUsersRepository: false };
+  const installs = effects.destinations.filter(
+    ({ is, isCertain }) => isCertain && !["git", "gh", "address"].includes(is),
+  );
+  const found = await Promise.all(installs.map((one) => remotesOf(context, home, one, request)));
+  const names = found.flatMap((remotes) => remotes?.routes.map(({ url }) => nameOf(url)) ?? []);
+  return unique(names).flatMap((name) => (isLocal(name) ? [] : (`network:${name}` as const)));
 }
 
 export async function planNetwork(

@@ -40,7 +40,12 @@ export interface SetUpFacts {
 
 /** For the dependencies that the folder lacks, or whose lock file has changed. The user's own command replaces them all. */
 export function setUpFor(
-  { stayed, included = [], entries, setup }: Pick<Manifest, "stayed" | "included" | "entries" | "setup">,
+  {
+    stayed,
+    included = [],
+    entries,
+    setup,
+  }: Pick<Manifest, "stayed" | "included" | "setup"> & { entries: { path: string }[] },
   isNew: boolean,
   here: SetUpFacts,
 ): string | undefined {

@@ -3,7 +3,8 @@ import { join, resolve } from "node:path";
 import type { Checkout, Rules } from "../../../agent/transfer/checkout";
 import type { GitConfig } from "../../git/config";
 import type { Repository } from "../../git/repository";
-import { git } from "../../git/run-git";
+import { configIn, git } from "../../git/run-git";
+import type { Home } from "../../home/home";
 import { onDisk } from "../../os/file-names";
 import { textIfPresent, tryReadText } from "../../os/fs";
 import type { Variables } from "../../os/variables";
@@ -92,6 +93,14 @@ const hasLfs = (): boolean => Bun.which("git-lfs", { PATH: process.env.PATH }) !
 /** The source's filters that this computer cannot run. */
 export const missingFilters = (filters: Checkout["filters"] = [], config: GitConfig): string[] =>
   filters.filter((name) => (name === "lfs" ? !hasLfs() : !isDefined(config, name)));
+
+/** Those of the filters that a new repository here would lack. */
+export async function filtersLacked({ root, userHome }: Home, filters: string[]): Promise<string[]> {
+  if (filters.length === 0) return [];
+  const none = join(root, "none");
+  const config = await configIn({ top: root, gitDir: none, commonDir: none }, { ...process.env, HOME: userHome });
+  return missingFilters(filters, config);
+}
 
 /**
  * Left to itself, git stores a file as it is when its filter is missing or fails, which for git-crypt is the secret in

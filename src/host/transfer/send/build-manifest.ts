@@ -13,7 +13,7 @@ import { MAX_FILE_BYTES } from "../../history/store/space";
 import type { FolderIndex } from "../../history/watch/folder-index";
 import { contentOf, isRegular, type Seen } from "../../history/watch/seen";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
-import { byPath, onDisk, parentOf, parentsOf } from "../../os/file-names";
+import { byPath, onDisk, parentsOf } from "../../os/file-names";
 import { hasCode } from "../../os/fs";
 import { privacyIn } from "../../workspace/scope";
 import { digest, isRacy } from "../../workspace/version";
@@ -21,12 +21,12 @@ import { findManifest } from "../manifests";
 import { planOf, type ReceivePlan } from "../receive/apply";
 import type { Reading } from "../repository/read";
 import { ExtraFiles } from "./extra-files";
+import { leftBehindLines, stayingPaths } from "./left-behind";
 import { refuseIfTooLarge } from "./limits";
 import { type Withheld, withheldFrom } from "./others-work";
-import { checkoutsOf, gitLeftBehind, readRepositories } from "./repositories";
+import { checkoutsOf, readRepositories } from "./repositories";
 import { excluder, type Listing, listOnce, type Stays, Travelling } from "./travelling";
 
-const MAX_LISTED = 200;
 const MAX_PACKERS = 16;
 
 /** What the user has said for the device that a manifest is for. */
@@ -127,13 +127,7 @@ class Packer {
       listing.omitted.values().some((why) => why === "private");
     const isClosed = isFiltered ? (path: string) => travelling.isClosed(path) : undefined;
     const git = checkoutsOf(history, scope, repositories, this.others.arrival, isClosed);
-    const outermost = [...this.stayed].filter(
-      ([path]) => !this.stayed.has(parentOf(path)) && this.stayed.get(path) !== "ignored",
-    );
-    const omitted = [...listing.omitted].filter(
-      ([path]) => !listing.trackedButIgnored.has(path) && !this.stayed.has(parentOf(path)),
-    );
-    const behind = [...new Map([...omitted, ...outermost])].sort(([a], [b]) => (a < b ? -1 : 1));
+    const behind = stayingPaths(listing, this.stayed);
     const heading = { stayed: behind.map(([path]) => path), git, mode: statSync(folder).mode & 0o777 };
     const mixed = this.others.mixed.length > 0 ? this.others.mixed : undefined;
     const included = this.extra.included.length > 0 ? this.extra.included : undefined;
@@ -141,17 +135,7 @@ class Packer {
     const manifest = this.builder.seal({ ...heading, mixed, included, secrets, setup }, (bytes) =>
       history.store.add(bytes),
     );
-
-    const rank = ([path, why]: (typeof behind)[number]) =>
-      Number(why === "private" || (why === "ignored" && !isSecretPath(path)));
-    const goes = ([path, why]: (typeof behind)[number]) =>
-      why === "git" ? repositories.has(parentOf(path)) : included?.includes(path);
-    const listed = behind.filter((one) => !goes(one)).sort((a, b) => rank(a) - rank(b));
-    const leftBehind = listed
-      .slice(0, MAX_LISTED)
-      .map(([path, why]) => `${path.toWellFormed()}${why === "withheld" ? " (not this task's change)" : ""}`);
-    if (listed.length > MAX_LISTED) leftBehind.push(`and ${listed.length - MAX_LISTED} more`);
-    return { manifest, leftBehind: [...leftBehind, ...gitLeftBehind(folder, repositories)] };
+    return { manifest, leftBehind: leftBehindLines(folder, behind, this.extra.included, repositories) };
   }
 
   private async updateFile(path: string, seen: Seen | undefined, isDoubted: boolean): Promise<void> {

@@ -4,7 +4,7 @@ import { Refusal } from "../../../../sync/refusal";
 import { type Checkout, type Checkouts, checkoutsIn } from "../../../agent/transfer/checkout";
 import { parseRoot } from "../../../agent/transfer/manifest";
 import { isWithin } from "../../../task/policy/paths";
-import { repositoryAround, repositoryAt } from "../../git/repository";
+import { repositoryAt } from "../../git/repository";
 import type { Scope } from "../../history/store/log";
 import type { Storage } from "../../history/store/storage";
 import { GitTrust } from "../../sandbox/guard/git-trust";
@@ -51,14 +51,4 @@ export function checkoutsOf(
   const [trust, top] = [new GitTrust(storageOf({ home, task })), readings.get("")?.repository];
   const isTasks = (top && !trust.isUsers(top) && trust.written.some((one) => isWithin(one, folder))) || undefined;
   return own && { ...own.checkout, modules: modules.length > 0 ? modules : undefined, isTasks };
-}
-
-/** For the user to read. */
-export function gitLeftBehind(folder: string, readings: Map<string, Reading>): string[] {
-  const above = readings.size === 0 && repositoryAround(folder);
-  if (readings.size === 0) return above ? [above.gitDir] : [];
-  const each = [...readings].flatMap(([path, { leftBehind }]) =>
-    leftBehind.map((what) => (path ? `${what} in ${path}` : what)),
-  );
-  return [...each, ".git/hooks", "the rest of .git/config"];
 }

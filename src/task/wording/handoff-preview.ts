@@ -1,0 +1,55 @@
+/** The screen before a handoff. */
+import type { Language } from "../records";
+
+const en = {
+  checking: (device: string) => `Checking what will differ on ${device}…`,
+  unchecked: (device: string) => `${device} does not answer, so what will differ is not known.`,
+  same: "The system, account, sandbox, model and tools are the same there.",
+  declines: (device: string, why: string) => `${device} would decline. ${why}`,
+  stays: (names: string) => `Stays behind: ${names}`,
+  included: (names: string) => `Ignored or secret files that go along: ${names}`,
+  setup: (command: string) => `If the dependencies are missing there, the first step is: ${command}`,
+  filters: (names: string) => `It lacks the git filter ${names}, so the files that need it cannot be committed there.`,
+  standing: (what: string) => `Granted there as the standby: ${what}`,
+  choose: (device: string) => `No approval or grant carries over. Allow on ${device}:`,
+  sendSecret: (file: string) => `sending ${file} there, for commands to read`,
+  keys: "A number adds or removes that grant. Enter hands off, and Esc cancels.",
+  allowed: (what: string) => `Allow: ${what || "nothing"}`,
+  cancelled: "The task stays where it is.",
+};
+
+export const HANDOFF_PREVIEW_WORDING: Record<Language, typeof en> = {
+  en,
+  ko: {
+    checking: (device) => `${device}에서 달라지는 점을 확인하는 중…`,
+    unchecked: (device) => `${device}이(가) 응답하지 않아 무엇이 달라지는지 알 수 없습니다.`,
+    same: "시스템, 계정, 샌드박스, 모델, 도구가 그곳에서도 같습니다.",
+    declines: (device, why) => `${device}에서 거절될 것입니다. ${why}`,
+    stays: (names) => `남겨지는 것: ${names}`,
+    included: (names) => `함께 가는 무시된 파일 또는 비밀 파일: ${names}`,
+    setup: (command) => `그곳에 의존성이 없으면 첫 단계로 실행합니다: ${command}`,
+    filters: (names) => `git 필터 ${names}이(가) 없어, 이 필터가 필요한 파일은 그곳에서 커밋할 수 없습니다.`,
+    standing: (what) => `대기 기기로서 이미 허용된 것: ${what}`,
+    choose: (device) => `승인과 허용은 이어지지 않습니다. ${device}에서 허용할 것:`,
+    sendSecret: (file) => `${file}을(를) 보내고 명령이 읽도록 하기`,
+    keys: "숫자로 항목을 선택하거나 해제합니다. Enter는 넘기기, Esc는 취소입니다.",
+    allowed: (what) => `허용: ${what || "없음"}`,
+    cancelled: "작업은 지금 기기에 남습니다.",
+  },
+  zh: {
+    checking: (device) => `正在检查 ${device} 上有何不同…`,
+    unchecked: (device) => `${device} 没有响应，无法得知那里有何不同。`,
+    same: "那里的系统、账户、沙箱、模型和工具都相同。",
+    declines: (device, why) => `${device} 将会拒绝。${why}`,
+    stays: (names) => `不会带走：${names}`,
+    included: (names) => `一并带走的被忽略文件或机密文件：${names}`,
+    setup: (command) => `如果那里缺少依赖，第一步是：${command}`,
+    filters: (names) => `那里没有 git 过滤器 ${names}，需要它的文件无法在那里提交。`,
+    standing: (what) => `作为备用设备已获授权：${what}`,
+    choose: (device) => `批准和授权不会带过去。在 ${device} 上允许：`,
+    sendSecret: (file) => `把 ${file} 发送过去，供命令读取`,
+    keys: "按数字勾选或取消。Enter 移交，Esc 取消。",
+    allowed: (what) => `允许：${what || "无"}`,
+    cancelled: "任务留在原处。",
+  },
+};
