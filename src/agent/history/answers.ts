@@ -4,7 +4,7 @@ import type { Masker } from "../../task/policy/secrets";
 import type { TaskState } from "../../task/state";
 import { diffCounts } from "../../task/view/diff-lines";
 import { diffOf, editsIn } from "./diff";
-import { isOfFolder, type LocalEntry, shownPath } from "./edits";
+import { isOfFolder, type LocalEntry, shownPath, shownPaths } from "./edits";
 import { previewIn } from "./target";
 import type { TaskFiles } from "./task-files";
 
@@ -22,7 +22,7 @@ export interface Answering {
 export function replacedBy({ id, kind, step, at, edits }: LocalEntry, task: string): Replaced | undefined {
   const isOwnWork = kind === "step" || kind === "other" || kind === "handoff";
   const held = edits.filter((edit) => !isOfFolder(edit) && (edit.before ? edit.before.kind !== "unkept" : !isOwnWork));
-  return held.length > 0 ? { id, task, kind, step, at, paths: held.map(({ path }) => path) } : undefined;
+  return held.length > 0 ? { id, task, kind, step, at, paths: shownPaths(held) } : undefined;
 }
 
 export const ANSWERS: { [C in FileCall]: (on: Answering, params: FileParams<C>) => Promise<FileResult<C>> } = {

@@ -8,6 +8,7 @@ import type { TaskState } from "../../task/state";
 import { turnsOf } from "../../task/turns";
 import { FILES_WORDING } from "../../task/wording/files";
 import { type Edit, type Entry, isCredited, net, netOf, shownPath } from "./edits";
+import { gitFolderOf } from "./names";
 import { patchOf } from "./patch";
 import type { TaskFiles } from "./task-files";
 import { differsInProtection, protectionOf } from "./version";
@@ -54,6 +55,11 @@ export async function diffOf(
   const rankOf = (edit: Edit) => (isCredited(edit) ? Number(!!edit.isLocal) : 2);
   for (const edit of edits.toSorted((a, b) => rankOf(a) - rankOf(b))) {
     const path = shownPath(edit);
+    if (gitFolderOf(edit.path)) {
+      const isListed = diffs.at(-1)?.path === path;
+      if (!isListed) diffs.push({ path, change: "deleted", patch: "", ...(edit.doubt && { doubted: true }) });
+      continue;
+    }
     const protection = protectionNote(edit, language);
     if (parents.has(path) && !protection) continue;
     const change = !edit.before ? "added" : edit.after ? "modified" : "deleted";

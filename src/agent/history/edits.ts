@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { Hash, Time } from "../../../sync/record";
 import { ENTRY_KINDS } from "../../task/messages/files";
 import type { Changes } from "../../task/records";
-import { byPath } from "./names";
+import { byPath, gitFolderOf } from "./names";
 import { differsInProtection, identical, isFile, isFolder, protectedLike, same, Version } from "./version";
 
 /** Well within what one record may hold. */
@@ -54,7 +54,9 @@ export type LocalEntry = Entry & { edits: Edit[] };
 export const isCredited = ({ doubt }: Edit): boolean => !doubt || doubt === "long";
 export const isOfFolder = ({ before, after }: Edit): boolean => [before, after].every((one) => !one || isFolder(one));
 /** A folder's path ends in a slash. */
-export const shownPath = (edit: Edit): string => (isOfFolder(edit) ? `${edit.path}/` : edit.path);
+export const shownPath = (edit: Edit): string =>
+  gitFolderOf(edit.path) ?? (isOfFolder(edit) ? `${edit.path}/` : edit.path);
+export const shownPaths = (edits: Edit[]): string[] => [...new Set(edits.map(shownPath))];
 
 export const reversed = (edits: Edit[]): Edit[] =>
   edits.toReversed().map((edit) => ({ ...edit, before: edit.after, after: edit.before }));
@@ -95,8 +97,8 @@ export function changesIn(edits: Edit[]): Changes {
   const changes: Changes = { added: [], changed: [], deleted: [], isWhole: true };
   const exists = (version?: Version) => !!version && !isFolder(version);
   let chars = 0;
-  for (const [path, own] of editsByPath(edits)) {
-    const [was, is] = [exists(own[0]?.before), exists(own.at(-1)?.after)];
+  for (const [path, own] of Map.groupBy(edits, ({ path }) => gitFolderOf(path) ?? path)) {
+    const [was, is] = own[0]?.path === path ? [exists(own[0].before), exists(own.at(-1)?.after)] : [true, false];
     if (!was && !is) continue;
     chars += path.length;
     if (path === "." || chars > MAX_LISTED_CHARS) changes.isWhole = false;

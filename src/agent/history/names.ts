@@ -24,6 +24,9 @@ export const folded = (path: string): string => path.normalize("NFC").toLowerCas
 export const isGitName = (name: string): boolean =>
   /^[.gG\x80-\uffff]/.test(name) && /^(\.git[. ]*|git~1)$/i.test(name.replace(/\p{Cf}/gu, ""));
 
+/** The `.git` folder that a path is in. Lists show that in place of its many files. */
+export const gitFolderOf = (path: string): string | undefined => /^(.*?\/)?\.git(?=\/)/s.exec(path)?.[0];
+
 /** The order of a walk: by name, with each folder's contents straight after it. */
 export function byWalk({ path: a }: { path: string }, { path: b }: { path: string }): number {
   let at = 0;

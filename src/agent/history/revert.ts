@@ -6,8 +6,19 @@ import type { Language, Left, Revert, Reverted } from "../../task/records";
 import type { TaskState } from "../../task/state";
 import { positionOf, turnsFrom } from "../../task/turns";
 import { FILES_WORDING, type Reason } from "../../task/wording/files";
-import { type Edit, type Entry, editsByPath, isCredited, isOfFolder, netOf, reversed, shownPath } from "./edits";
+import {
+  type Edit,
+  type Entry,
+  editsByPath,
+  isCredited,
+  isOfFolder,
+  netOf,
+  reversed,
+  shownPath,
+  shownPaths,
+} from "./edits";
 import { bytesAsText, MAX_TEXT_BYTES, merge, textAsBytes } from "./merge";
+import { gitFolderOf } from "./names";
 import { isAmong, type TaskFiles } from "./task-files";
 import { differsInProtection, identical, isFile, protectedLike, same, type Version } from "./version";
 
@@ -130,7 +141,7 @@ async function planUndo(state: TaskState, files: TaskFiles, revert: Revert): Pro
   const items: Item[] = [];
   for (const [path, runs] of editsByPath(edits.filter((edit) => isAmong(revert.only, edit)))) {
     const item = await undoPath(files, path, runs, !!revert.all);
-    items.push(declined.has(path) ? unchanged(item.edit, "declined") : item);
+    items.push(declined.has(gitFolderOf(path) ?? path) ? unchanged(item.edit, "declined") : item);
   }
   return revert.all ? items : sparingOnlyCopies(items, entries);
 }
@@ -160,11 +171,17 @@ const plan = async (state: TaskState, files: TaskFiles, revert: Revert): Promise
 const isEffective = ({ edit }: Item): boolean => !identical(edit.before, edit.after);
 
 /** A folder that stays because of what is in it is not worth a line. */
-const leftAmong = (items: Item[], language: Language): Left[] =>
-  items.flatMap(({ edit, why, isLost }) => {
+function leftAmong(items: Item[], language: Language): Left[] {
+  const left = items.flatMap(({ edit, why, isLost }) => {
     if (!why || (!isLost && edit.before?.kind === "folder" && isOfFolder(edit))) return [];
-    return { path: edit.path, reason: FILES_WORDING[language].reason[why], ...(isLost && { lost: true }) };
+    return {
+      path: (!isLost && gitFolderOf(edit.path)) || edit.path,
+      reason: FILES_WORDING[language].reason[why],
+      ...(isLost && { lost: true }),
+    };
   });
+  return [...new Map(left.map((one) => [one.path, one])).values()];
+}
 
 export async function previewRevert(
   state: TaskState,
@@ -173,8 +190,9 @@ export async function previewRevert(
   language: Language,
 ): Promise<RevertPreview> {
   const items = await plan(state, files, revert);
+  const shown = new Map(items.filter(isEffective).map((item) => [shownPath(item.edit), item]));
   return {
-    files: items.filter(isEffective).map(({ edit, changes, merged }) => ({
+    files: [...shown.values()].map(({ edit, changes, merged }) => ({
       path: shownPath(edit),
       action: merged ? "merge" : edit.after ? "restore" : "remove",
       ...(!isOfFolder(edit) && changes.some(({ doubt }) => doubt === "long") && { doubted: true }),
@@ -211,7 +229,7 @@ export async function revertFiles(
   const earlier = revert.files && (await files.entries()).some((entry) => entry.id === id);
   if (earlier) {
     const edits = (await files.localEntries()).find((entry) => entry.id === id)?.edits ?? [];
-    return { entry: id, restored: edits.map(shownPath), kept: [] };
+    return { entry: id, restored: shownPaths(edits), kept: [] };
   }
   const items = await plan(state, files, revert);
   const edits = items.filter(isEffective).map(({ edit }) => edit);
@@ -224,6 +242,6 @@ export async function revertFiles(
     const why = skipped.get(item.edit.path);
     return why ? unchanged(item.edit, why, why === "damaged" || why === "unwritable") : item;
   });
-  const restored = outcome.filter(isEffective).map(({ edit }) => shownPath(edit));
+  const restored = shownPaths(outcome.filter(isEffective).map(({ edit }) => edit));
   return { ...(restored.length > 0 && { entry: id }), restored, kept: leftAmong(outcome, language) };
 }

@@ -8,6 +8,7 @@ import type { Bytes } from "../../../sync/ports";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { SerialQueue } from "../../../sync/serial-queue";
 import type { Edit, LocalEntry } from "../../agent/history/edits";
+import { gitFolderOf } from "../../agent/history/names";
 import type { Skipped } from "../../agent/history/task-files";
 import { isWithin } from "../../task/policy/paths";
 import type { Scope } from "./store/log";
@@ -232,7 +233,7 @@ export class FolderHistory {
     });
     await writer.apply();
     // The index takes the new files in now, so that no running step is held to have written them.
-    const paths = done(planned).map(({ path }) => path);
+    const paths = done(planned).flatMap(({ path }) => (gitFolderOf(path) ? [] : path));
     if (recorder.index.isStored) await recorder.index.glance(paths);
     if (this.own.length > 0 || isRerun) await recorder.copies.copyNamed(paths);
     recorder.save(() => log.add(scope, { ...entry, edits: done(planned), changes: done(entry.changes) }));
@@ -273,6 +274,7 @@ export class FolderHistory {
     if (!(await this.look(recorder))) return false;
     await recorder.index.addTracked();
     await recorder.copies.copyAll((seen) => recorder.outputs.has(task, seen));
+    await recorder.keepRepositories(task, this.near.length === 0);
     return true;
   }
 

@@ -4,6 +4,7 @@ import { join, relative } from "node:path";
 import { globalIgnores, repositoryAround } from "../git/repository";
 import { isGitName, nameOf, onDisk, parentsOf } from "../os/file-names";
 import { hasCode, ifPresent, textIfPresent } from "../os/fs";
+import { ignoresItself } from "./generated";
 import { IgnoreFile } from "./ignore-file";
 import { sharedListing } from "./shared-listing";
 
@@ -71,12 +72,14 @@ export function* walk(workspace: string, options: WalkOptions = {}): Generator<W
     }
     const { name, kind } = entry;
     const path = folder ? `${folder}/${name}` : name;
+    const isFolder = kind === "folder";
     if (isGitName(name)) onOmitted?.(path, "git");
-    else if (!options.isUnfiltered && ignores(rules, path, kind === "folder")) onOmitted?.(path, "ignored", kind);
+    else if (!options.isUnfiltered && (ignores(rules, path, isFolder) || (isFolder && ignoresItself(workspace, path))))
+      onOmitted?.(path, "ignored", kind);
     else if (!kind) onOmitted?.(path, "special");
     else if (!skip?.({ path, kind })) {
       yield { path, kind };
-      if (kind === "folder" && open.length < depth) enter(path, entering(rules, path));
+      if (isFolder && open.length < depth) enter(path, entering(rules, path));
     }
   }
 }

@@ -99,6 +99,21 @@ test.concurrent("deleting a nested repository asks even in auto mode, and the ca
   expect(["plain", "old/proj/.git"].map((path) => existsSync(join(cwd, path)))).toEqual([false, true]);
 });
 
+test.concurrent("the unpushed commits of repositories that a script deletes come back", async () => {
+  await using w = await world();
+  const cwd = w.repo({ ".gitignore": "data\n", clean: "rm -rf old data .git" });
+  const [laptop, places] = [w.device("laptop"), [".", "old/proj", "data/proj"]];
+  for (const place of places.slice(1)) git(cwd, "clone", "-q", w.repo(), place);
+  for (const place of places) git(join(cwd, place), "commit", "-q", "--allow-empty", "-m", `Unpushed in ${place}`);
+  const logs = () => places.map((place) => git(join(cwd, place), "log", "--format=%H %s"));
+  const before = logs();
+  w.model.script(bash("sh clean"), "Done.");
+  const { id } = await laptop.json(["run", "tidy", "--auto"], { cwd });
+  expect(existsSync(join(cwd, "old/proj/.git/HEAD"))).toBe(false);
+  expect(await laptop.ok(["undo", id])).toContain("Undone: old/proj/.git ");
+  expect(logs()).toEqual(before);
+});
+
 test("what may be the user's save during a busy command is shown apart, and a terminal asks about it", async () => {
   await using w = await world();
   const [laptop, cwd] = [w.device("laptop"), w.repo({ own: "0", notes: "0", work: "until [ -s go ]; do :; done" })];

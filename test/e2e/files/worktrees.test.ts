@@ -97,6 +97,7 @@ test.concurrent("a worktree is removed only when it holds nothing unmerged, and 
   const cwd = w.repo({ a: "0", ".gitignore": "data\nnode_modules\n" });
   const { laptop, id, tree, branch, more } = await worked(w, cwd, [
     `echo task > a; ${COMMIT}; mkdir data node_modules; echo rows | tee data/rows > node_modules/p`,
+    "mkdir -p .pytest_cache/v; printf '# By pytest\\n*\\n' | tee .pytest_cache/v/ids > .pytest_cache/.gitignore",
   ]);
   const refusal = async () => (await laptop.run(["worktrees", "remove", id])).stderr;
   expect(await refusal()).toContain("lacks: a, data/rows\n");

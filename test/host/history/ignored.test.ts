@@ -52,6 +52,13 @@ describe.each([
     expect([t.read("out/x/notes"), t.read("out/b")]).toEqual(["mine", "edited"]);
   });
 
+  test("a tool's folder that ignores itself is neither copied nor recorded, unlike the user's own", async () => {
+    const venv = { ".venv/.gitignore": "*", ".venv/pyvenv.cfg": "", ".venv/lib/p.py": "package" };
+    const t = task({ ...venv, ".notes/.gitignore": "*", ".notes/a": "mine" }, more);
+    await t.step("rm .venv/lib/p.py .notes/a; mkdir .ruff_cache; echo '*' > .ruff_cache/.gitignore");
+    expect([await pathsIn(t), isStored(t, "package")]).toEqual([[".notes/a"], false]);
+  });
+
   test("what an earlier task made is the user's by now", async () => {
     const t = task({ ".gitignore": "results/\n" }, more);
     await t.step("mkdir results; printf hours > results/a");

@@ -31,6 +31,7 @@ export const FAULTS: Record<string, [file: string, right: string, wrong: string]
     "if (authors.some(says)) return",
     "if (true) return",
   ],
+  "a repository gets no copy": ["host/history/watch/repository-copies.ts", "of gitDirs)", "of [])"],
   "a crash loses the running step": ["host/history/watch/marker.ts", "if (authors.length === 0)", "if (true)"],
   "a missing file travels as a deletion": [
     "host/transfer/receive/reconcile.ts",

@@ -5,7 +5,7 @@ import type { Revert } from "../../../src/task/records";
 import { sh } from "../../support/tree";
 import { ABSENT, changed, contentOf, IGNORED, PATHS, pictureOf } from "./ledger";
 import type { Job, Scene } from "./scene";
-import { crashedStep, overlap, step, userEdit } from "./steps";
+import { crashedStep, destroyedRepository, overlap, step, userEdit } from "./steps";
 
 /** Runs beside a move, which may then fail. */
 type Mishap = () => Promise<unknown>;
@@ -144,6 +144,7 @@ const MOVES: Record<string, [weight: number, (s: Scene, job: Job) => unknown]> =
   rewind: [2, stepAndRewind],
   overlap: [2, overlap],
   "crashed step": [1, crashedStep],
+  "destroyed repository": [1, destroyedRepository],
   crash: [2, crash],
   "full disk": [2, fullDisk],
   "deleted folder": [1, deleteFolder],

@@ -3,6 +3,7 @@ import { deepStrictEqual, ok } from "node:assert";
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { call, type Turn } from "../../support/model";
+import { sh } from "../../support/tree";
 import { until, writeFiles } from "../../support/world";
 import { changed, IGNORED, PATHS, pictureOf } from "./ledger";
 import { GIT, type Job, type Scene } from "./scene";
@@ -71,6 +72,21 @@ export async function crashedStep(s: Scene, job: Job): Promise<void> {
   const after = pictureOf(job.folder);
   s.ledger.stepped(job.name, job.folder, before, after);
   deepStrictEqual(await credited(s, job), changed(before, after).sort(), "the crashed step's diff is wrong");
+}
+
+/** A script deletes a repository of the user's that has an unpushed commit, and a rewind brings that back. */
+export async function destroyedRepository(s: Scene, job: Job): Promise<void> {
+  const [place, subject] = [`${s.chance.pick(["out/", ""])}${s.line("clone")}`, s.line("unpushed")];
+  const pack = s.chance.pick(["true", "git gc -q"]);
+  sh(job.folder, `git init -q ${place}; cd ${place}; git commit -q --allow-empty -m ${subject}; ${pack}`);
+  await send(s, job, call("bash", { command: hidden(`rm -rf ${place}`) }));
+  await s.settle(job);
+  ok(!existsSync(join(job.folder, place, ".git/HEAD")), "the script did not run");
+  await job.device.ok(["rewind", job.id, "--yes"]);
+  await s.settle(job);
+  const log = sh(job.folder, `git --git-dir ${place}/.git log --format=%s || true`);
+  ok(log === `${subject}\n`, `the commit in ${place} cannot be brought back`);
+  rmSync(join(job.folder, place), { recursive: true });
 }
 
 export function userEdit(s: Scene, folder: string): void {

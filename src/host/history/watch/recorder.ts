@@ -12,6 +12,7 @@ import { type Author, attribute, names, type Verdict } from "./attribution";
 import { Copies, isOlder } from "./copies";
 import { type Difference, FolderIndex, type Outline, type Refresh } from "./folder-index";
 import { Outputs } from "./outputs";
+import { RepositoryCopies } from "./repository-copies";
 import type { Unlisted } from "./scan-result";
 import { isRegular } from "./seen";
 
@@ -44,9 +45,13 @@ const LACKS: Partial<Record<Unlisted, Unkept>> = {
   worktree: "ignored",
 };
 
+const gitDirsIn = ({ unlisted }: Outline): string[] =>
+  [...unlisted].flatMap(([path, why]) => (why === "git" && path.isWellFormed() ? path : []));
+
 export class Recorder {
   readonly index: FolderIndex;
   readonly copies: Copies;
+  private readonly repositories: RepositoryCopies;
   readonly outputs = new Outputs();
   private unsaved: { task: string; entry: LocalEntry }[] = [];
 
@@ -56,6 +61,13 @@ export class Recorder {
   ) {
     this.index = new FolderIndex(workspace, storage);
     this.copies = new Copies(this.index, storage);
+    this.repositories = new RepositoryCopies(workspace, storage);
+  }
+
+  /** Has a copy of each repository that the task did not make. `isAlone`: no step is running here. */
+  keepRepositories(task: string, isAlone: boolean): Promise<void> {
+    const gitDirs = gitDirsIn(this.index.outline).filter((path) => !this.outputs.covers(task, path));
+    return this.repositories.keep(gitDirs, isAlone);
   }
 
   /** Differences that none of `running` can account for are the user's, and need no entry. */
@@ -104,12 +116,14 @@ export class Recorder {
       const task = now?.why && makerOf(path);
       if (task && (outputs.has(task, old) || !isOlder(difference, since))) outputs.versions.set(now, task);
     }
-    const lost = before.unlisted === index.unlisted ? [] : await this.vanished(before, verdictOn);
+    const destroyed = await this.destroyed(before, verdictOn);
+    const gone = before.unlisted === index.unlisted ? [] : await this.vanished(before, verdictOn);
+    const lost = [...gone.filter(({ path }) => !destroyed.has(path)), ...[...destroyed.values()].flat()];
     // A folder that is in the index for a named file's sake would pass for one that can be restored.
     const lostPaths = new Set(lost.map(({ path }) => path));
     const edits = found.filter((edit) => !(lostPaths.has(edit.path) && isOfFolder(edit)));
     const held = new Set(lost.length > 0 ? edits.map(({ path }) => path) : []);
-    edits.push(...lost.filter(({ path }) => !held.has(path)));
+    for (const edit of lost) if (!held.has(edit.path)) edits.push(edit);
 
     const groups = new Map<Recording, Edit[]>();
     const [shared, quiet] = [new Set<Edit>(), new Set<Edit>()];
@@ -206,7 +220,18 @@ export class Recorder {
     }
   }
 
-  /** What a step has deleted that no scan lists, such as a repository. Only a file that was held open has a copy. */
+  /** The edits for each repository that a step has destroyed, by the path of its `.git`. */
+  private async destroyed(before: Outline, verdictOn: (path: string) => Verdict<Recording> | undefined) {
+    const destroyed = new Map<string, Edit[]>();
+    for (const path of gitDirsIn(before)) {
+      const author = verdictOn(path)?.authors.find(({ workspace }) => workspace === this.workspace);
+      const edits = author && !this.outputs.covers(author.task, path) && (await this.repositories.rescue(path));
+      if (edits) destroyed.set(path, edits);
+    }
+    return destroyed;
+  }
+
+  /** What a step has deleted that no scan lists, such as a secret file. Only a file that was held open has a copy. */
   private async vanished(
     before: Outline,
     verdictOn: (path: string) => Verdict<Recording> | undefined,
