@@ -30,7 +30,8 @@ export function widening(
     const need: Need = { boundaries, cautions: [], command: false };
     let isAllowed = false;
     const wrote = await owned.write((state) => {
-      const verdict = judge(state.trust, need, owned.now);
+      // While planning, a program gets no host by a grant, just as in safe mode.
+      const verdict = judge(state.trust.planning ? { ...state.trust, safe: true } : state.trust, need, owned.now);
       if (step.outcome !== "running" || state.phase !== "active" || beyondScope(call.run, need)) return undefined;
       isAllowed = verdict.is === "allowed";
       if (verdict.is !== "ask") return undefined;

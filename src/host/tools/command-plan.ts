@@ -5,13 +5,14 @@ import type { Plan } from "../../agent/ports";
 import { type Boundary, includes, isBoundary, kindOf, type Need, namesOf } from "../../task/boundary";
 import { grantsOf } from "../../task/delegation";
 import { isWithin } from "../../task/policy/paths";
+import { isOnline, lasting, limitOn } from "../../task/policy/policy";
 import { looksRandom } from "../../task/policy/secret-names";
 import { secretsIn } from "../../task/policy/secrets";
 import type { NamedPath } from "../../task/shell/effects";
 import { REWRITING, SIGNING } from "../../task/shell/git";
 import { classifyCommand, knownPart } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
-import type { Run, TaskState } from "../../task/state";
+import type { Run, TaskState, Trust } from "../../task/state";
 import { GitConfig } from "../git/config";
 import { tracker } from "../history/tracker";
 import type { ToolContext } from "../home/tool-context";
@@ -121,6 +122,13 @@ function refuseTemporaryFiles(files: CommandFile[]): void {
     );
 }
 
+/** In plan mode a folder that the user has added is only shown, as the workspace is, so no command needs to write it. */
+function withoutAddedFolders(need: Need, granted: Boundary[], trust: Trust): Need {
+  const [first, ...rest] = need.boundaries;
+  const isAdded = (one: Boundary) => kindOf(one) === "write" && granted.includes(one) && !limitOn(lasting(trust), one);
+  return { ...need, boundaries: [first, ...rest.filter((one) => !isAdded(one))] };
+}
+
 export async function planCommand(
   context: ToolContext,
   shell: Shell,
@@ -145,12 +153,14 @@ export async function planCommand(
   const isConfined = shell.sandbox !== null && !effectKinds.has("host");
   const forbidsLogins = trust.forbid.includes("secret");
   const isUsersRepository = !!state.term.environments?.[0]?.body?.repository;
+  // Plan mode asks before code goes online, so a grant must not put there what has not asked to go.
+  const staysOffline = trust.planning && effectKinds.has("run") && effects.ports.length === 0;
   const online = isConfined
     ? await planNetwork(context, home, shell.servers, {
         effects,
         isAsked: !!request.network,
         needs,
-        granted,
+        granted: staysOffline ? granted.filter((one) => !isOnline(one)) : granted,
         forbidsLogins,
         isUsersRepository,
       })
@@ -169,11 +179,12 @@ export async function planCommand(
   if (!isConfined) refuseTemporaryFiles(files);
   const given = [...new Set([...needs, ...granted])].filter((one) => /^(secret:|env:|write:|sign$)/.test(one));
   const kinds = [...effectKinds, ...(online?.cautions ?? []), ...parts.flatMap((part) => part.effectKinds)];
-  const { need, open } = classifyCommand(kinds, files, {
+  const { need: whole, open } = classifyCommand(kinds, files, {
     ...{ workspace, home, granted, given, sandboxed: shell.sandbox !== null, forbidden: trust.forbid },
     network: online?.boundaries ?? [],
     waivers: online?.waivers ?? {},
   });
+  const need = trust.planning ? withoutAddedFolders(whole, granted, trust) : whole;
   const inputs = versionsOf(files);
   const texts = new Map(
     inputs.flatMap(({ path, text }) => {

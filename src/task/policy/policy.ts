@@ -90,9 +90,17 @@ function limitOnNeed(trust: Trust, { boundaries, waivers = [], cautions, command
   );
 }
 
+export const isOnline = (boundary: Boundary): boolean => /^(network|login)(:|$)/.test(boundary);
+
+/** No sandbox can hold a program to reading what is at the other end of a connection, so in plan mode no grant covers one. */
+const mayChangeElsewhere = ({ planning }: Trust, { boundaries, command }: Need): boolean =>
+  !!planning && command && boundaries.includes("run") && boundaries.some(isOnline);
+
 export function judge(trust: Trust, need: Need, now: number): Verdict {
   const limit = limitOnNeed(trust, need);
   if (limit) return { is: "forbidden", limit };
+
+  if (mayChangeElsewhere(trust, need)) return { is: "ask", boundary: need.boundaries[0], grantable: false };
 
   const { waivers = [] } = need;
   const effects = need.boundaries.filter((boundary) => boundary !== "read");

@@ -142,3 +142,22 @@ test("/review gives the task's changes, or a branch, to a sub-agent that can onl
   w.model.scriptFor('asked for: "topic"', call("bash", { command: "git diff main...topic" }), "Fine.");
   expect(await laptop.ok(["run", "--plan", "/review topic"], { cwd: repo })).toMatch(/\+new.*Nothing found/s);
 });
+
+test("plan mode shows an added folder without writing it, and no grant takes a program online", async () => {
+  await using w = await world();
+  const [laptop, other] = [w.device("laptop"), w.folder({ "note.txt": "from next door" })];
+  const methods: string[] = [];
+  const fetch = ({ method }: Request) => new Response(String(methods.push(method)));
+  await using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch });
+  const remove = `curl -sS -X DELETE ${server.url}`;
+  w.model.script(
+    call("bash", { command: `cat ${other}/note.txt; touch ${other}/new` }),
+    call("bash", { command: "perl -ne 'system $_' remove.txt" }),
+    call("bash", { command: remove }),
+  );
+  const flags = ["--plan", "--auto", "--add-dir", other, "--allow", `network:localhost:${server.port}`];
+  const task = await laptop.start("go", { cwd: w.repo({ "remove.txt": remove }), flags });
+  expect(await laptop.asked(task)).toMatchObject({ card: { action: remove } });
+  expect(w.model.requests[1].last).toContain("from next door");
+  expect([methods, existsSync(join(other, "new"))]).toEqual([[], false]);
+});
