@@ -222,8 +222,8 @@ export interface TaskState {
   lease?: Lease;
   /** How many leases have begun, in all terms. */
   leases: number;
-  /** Every device that the task has been told to follow to. */
-  followed: string[];
+  /** The devices that made or owned the task, or that it was to be handed or to follow to, also on a branch that lost. */
+  parties: string[];
   /** The cited requests to forget. The owner follows each with a redaction. */
   forgets: Rec<"forget">[];
   redactions: Rec<"redact">[];

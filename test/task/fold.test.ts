@@ -159,3 +159,15 @@ test("a secret is masked however its stream is cut", () => {
   });
   fc.assert(masks, { seed: 1, numRuns: 2000 });
 });
+
+test("a device that only a losing branch named is still a party, so that it hears of the loss", () => {
+  for (const name of ["standby", "handoff"]) {
+    const { laptop, desk, phone, state } = history();
+    const { head, term } = state();
+    if (name === "standby") laptop.own("standby", { device: phone.key, auto: true });
+    else laptop.cite(laptop.request("handoff", { to: phone.key, term: term.opened.hash, now: false }));
+    desk.own("seize", {}, {}, head);
+    expect(state()).toMatchObject({ term: { owner: desk.key }, handoffs: [] });
+    expect(state().parties).toEqual([laptop.key, desk.key, phone.key].sort());
+  }
+});

@@ -57,7 +57,7 @@ export function firstState(root: Rec<"create">): TaskState {
     isGoalRewound: false,
     handoffs: [],
     leases: 0,
-    followed: [],
+    parties: [],
     forgets: [],
     redactions: [],
     routes: [],
@@ -96,8 +96,6 @@ export function applyOwnerRecord(state: TaskState, record: Rec<ChainKind>): void
     case "standby":
       state.standby = record.ctl.device ?? undefined;
       state.standbyNaming = record;
-      if (record.ctl.auto && state.standby && !state.followed.includes(state.standby))
-        state.followed.push(state.standby);
       return;
     case "lease":
       applyLease(state, record);

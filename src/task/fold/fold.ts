@@ -24,6 +24,7 @@ export class Fold {
   private readonly waiting = new Map<string, Rec<ChainKind>[]>();
   private best: Node | undefined;
   private applied: Node | undefined;
+  private parties: string[] = [];
   private updatedAt = 0;
   private frozen = false;
 
@@ -61,6 +62,20 @@ export class Fold {
   private setRoot(root: Rec<"create">): void {
     this.best = { hash: root.hash, length: 0, ownership: firstOwnership(root) };
     this.nodes.set(root.hash, this.best);
+    this.addParty(root.author);
+    this.addParty(root.ctl.owner);
+  }
+
+  /** On any branch: a worker is sent only its own tasks, and has to learn that the branch which named it has lost. */
+  private noteParties(record: Rec<ChainKind>): void {
+    const cited = record.kind === "cite" && !record.ctl.refused ? this.unchained.get(record.ctl.request) : undefined;
+    if (cited?.kind === "handoff") this.addParty(cited.ctl.to);
+    if (record.kind === "standby" && record.ctl.auto && record.ctl.device) this.addParty(record.ctl.device);
+    this.addParty(record.author);
+  }
+
+  private addParty(device: string): void {
+    if (!this.parties.includes(device)) this.parties = [...this.parties, device].sort();
   }
 
   private release(hash: string): Rec<ChainKind>[] {
@@ -83,6 +98,7 @@ export class Fold {
       if (!ownership) continue;
       const node = { hash: record.hash, length: parent.length + 1, ownership, record, parent };
       this.nodes.set(node.hash, node);
+      this.noteParties(record);
       if (this.best && outranks(node, this.best)) this.best = node;
       if (this.waiting.size > 0) queue.push(...this.release(node.hash));
     }
@@ -102,6 +118,7 @@ export class Fold {
     for (const record of path.reverse()) applyOwnerRecord(state, record);
     this.applied = this.best;
     state.updatedAt = this.updatedAt;
+    state.parties = this.parties;
     state.frozen = this.frozen;
     if (restarts || newNodes > path.length) state.abandoned = this.abandoned();
   }

@@ -96,10 +96,9 @@ export function summarize(state: TaskState, records: number): Summary {
   const status = statusOf(state);
   /** It takes the standby's copy too, which is made anew only for a task that goes on. */
   const erasure = state.redactions.findLast(({ ctl }) => ctl.what === "artifacts");
-  const targets = state.handoffs.map(({ request }) => request.ctl.to);
-  /** Each lease begins with a new copy, since the user may have changed the files since the last. */
   // A copy is made again when the user names more files for it, or fewer.
   const including = state.standby && includedFor(state, state.standby).length > 0 ? state.standbyNaming : undefined;
+  /** Each lease begins with a new copy, since the user may have changed the files since the last. */
   const leases = state.leases + Number(mayFollow(state) && !state.lease);
   return {
     id: state.id,
@@ -107,7 +106,7 @@ export function summarize(state: TaskState, records: number): Summary {
     status,
     language: state.language,
     owner: state.term.owner,
-    parties: [...new Set([root.author, ...state.terms.map(({ owner }) => owner), ...targets, ...state.followed])],
+    parties: state.parties,
     private: root.ctl.private,
     forgotten: isForgotten(state),
     asks: asks.map(({ id }) => id),
