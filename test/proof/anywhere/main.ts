@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { archive, writeChecksums } from "../../../build/release";
 import { targetNamed } from "../../../build/targets";
+import { startLogind } from "../../support/logind";
 import { call } from "../../support/model";
 import { startSshd } from "../../support/ssh-host";
 import { BINARY, type TestDevice, until, world } from "../../support/world";
@@ -41,6 +42,24 @@ async function openVm(more: Record<string, string> = {}) {
   return { host, vm, sshd };
 }
 
+/** A browser that trusts the issuer with this certificate. */
+async function openPhone(certificate: string, { pid }: Namespace) {
+  const issuer = new X509Certificate(certificate).publicKey.export({ type: "spki", format: "der" });
+  const profile = w.folder();
+  const browser = await chromium.launchPersistentContext(profile, {
+    executablePath: launcher("chromium", Bun.which("chromium") ?? ""),
+    env: { PATH, HOME: profile, NAMESPACE: String(pid) },
+    args: ["--disable-gpu", `--ignore-certificate-errors-spki-list=${Bun.SHA256.hash(issuer, "base64")}`],
+    viewport: { width: 360, height: 740 },
+    reducedMotion: "reduce",
+  });
+  const page = await browser.newPage();
+  const sees = (text: string) => page.getByText(text).first().waitFor();
+  const tap = (name: string) => page.getByRole("button", { name, exact: true }).click();
+  const follow = (name: string) => page.getByRole("link", { name }).click();
+  return { browser, page, sees, tap, follow };
+}
+
 const TRIALS: Record<string, () => Promise<void>> = {
   async group() {
     const acme = await startAcme(w.folder(), VM, 3600);
@@ -54,19 +73,7 @@ const TRIALS: Record<string, () => Promise<void>> = {
       [...host.inside, "tcpdump", "-Z", "root", "-U", "-i", "any", "-w", capture, "not port 22 or less 600"],
       { env: { PATH }, stderr: "ignore" },
     );
-    const issuer = new X509Certificate(acme.issuer).publicKey.export({ type: "spki", format: "der" });
-    const profile = w.folder();
-    const browser = await chromium.launchPersistentContext(profile, {
-      executablePath: launcher("chromium", Bun.which("chromium") ?? ""),
-      env: { PATH, HOME: profile, NAMESPACE: String((await mobile("phone", 2)).pid) },
-      args: ["--disable-gpu", `--ignore-certificate-errors-spki-list=${Bun.SHA256.hash(issuer, "base64")}`],
-      viewport: { width: 360, height: 740 },
-      reducedMotion: "reduce",
-    });
-    const page = await browser.newPage();
-    const sees = (text: string) => page.getByText(text).first().waitFor();
-    const tap = (name: string) => page.getByRole("button", { name, exact: true }).click();
-    const follow = (name: string) => page.getByRole("link", { name }).click();
+    const { browser, page, sees, tap, follow } = await openPhone(acme.issuer, await mobile("phone", 2));
 
     // Five commands and one scan.
     await laptop.ok(["add", "vm"]);
@@ -118,6 +125,42 @@ const TRIALS: Record<string, () => Promise<void>> = {
     );
     equal(sh(`grep -rli --exclude=baton marmalade ${vm.home} ${vm.userHome} || true`), "");
     deepEqual(await vm.json(["ls"]), []);
+  },
+
+  async standby() {
+    const acme = await startAcme(w.folder(), VM, 3600);
+    const trust = { NODE_EXTRA_CA_CERTS: acme.trusted };
+    const { vm, sshd } = await openVm(trust);
+    using logind = await startLogind(w.root);
+    const variables = { BATON_SSH: sshd.command(), DBUS_SYSTEM_BUS_ADDRESS: logind.address, ...trust };
+    const laptop = deviceIn("laptop", await (await router(1))("laptop", 2), variables);
+    const { browser, page, sees, tap, follow } = await openPhone(acme.issuer, await (await router(2))("phone", 2));
+    match(await laptop.ok(["add", "vm", "--yes"]), /as a worker/);
+    await laptop.ok(["serve", "vm", "--acme", acme.directory, "--yes"]);
+    await page.goto((await laptop.json(["pair"])).link);
+    await sees("Connected to vm");
+    await laptop.ok(["standby", "vm", "--auto", "--yes"]);
+
+    const cwd = w.repo();
+    const write = (path: string) => call("write", { path, content: path });
+    w.model.script(write("a.txt"), write("b.txt"), "Done.");
+    const task = await laptop.start("Make marmalade", { cwd });
+    await follow("Make marmalade");
+    await tap("Allow once");
+    await laptop.when(task, ({ steps, asks, follows }) => steps[0]?.outcome === "ok" && asks.length > 0 && follows);
+    await logind.suspend();
+    await laptop.kill();
+    await sees("laptop went to sleep, so the task went on at vm");
+    await sees("Change this file on vm?");
+    await tap("Allow once");
+    await vm.reaches(task, "done");
+
+    logind.resume();
+    await linked(laptop, "vm");
+    await tap("Bring back to laptop");
+    await laptop.when(task, ({ owner, status }) => owner === "laptop" && status === "done");
+    for (const name of ["a.txt", "b.txt"]) equal(readFileSync(join(cwd, name), "utf8"), name);
+    await browser.close();
   },
 
   async certificates() {
