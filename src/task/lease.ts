@@ -49,6 +49,20 @@ export function discardedOn({ terms, abandoned }: TaskState, device: string): st
   return [...(next.ctl.again ?? []), ...later.flatMap(({ kind, hash }) => (kind === "intent" ? hash : []))];
 }
 
+/** From when to when those steps ran. One with no receipt was dead by the time that the standby went on. */
+export function spanOf(state: TaskState, device: string): { from: number; to: number } | undefined {
+  const { terms, steps, abandoned } = state;
+  const discarded = discardedOn(state, device);
+  const seized = terms[terms.findLastIndex(({ owner }) => owner === device) + 1]?.opened.at;
+  const intents = [...steps.flatMap(({ intent }) => intent ?? []), ...abandoned].flatMap((record) =>
+    record.kind === "intent" && discarded.includes(record.hash) ? record : [],
+  );
+  if (!seized || intents.length === 0) return undefined;
+  const endOf = ({ ctl }: Rec<"intent">) =>
+    abandoned.find((record) => record.kind === "receipt" && record.ctl.call === ctl.call)?.at ?? seized;
+  return { from: Math.min(...intents.map(({ at }) => at)), to: Math.max(...intents.map(endOf)) };
+}
+
 export interface Succession {
   /** The record that the standby's `seize` follows. Later ones are abandoned. */
   parent: string;

@@ -1,11 +1,18 @@
 /** A task's way back to a folder that it left under a lease. */
 import { existsSync } from "node:fs";
 import { discardSteps } from "../../agent/history/revert";
+import type { Checkout } from "../../agent/transfer/checkout";
 import { pastFoldersOn } from "../../agent/transfer/lineage";
-import { discardedOn } from "../../task/lease";
+import { discardedOn, spanOf } from "../../task/lease";
 import type { TaskState } from "../../task/state";
+import { type Repository, repositoryAt } from "../git/repository";
+import { git } from "../git/run-git";
 import { taskFilesOf } from "../history/task-files";
 import type { Home } from "../home/home";
+import type { Base } from "./receive/reconcile";
+import { readRepository, userOf } from "./repository/read";
+
+const MAX_MOVES_READ = 1000;
 
 /**
  * Takes back what the steps that no longer count did to the folder, so that it does not pass for the user's work.
@@ -16,4 +23,44 @@ export async function discardCutSteps(home: Home, state: TaskState, device: stri
   if (!stay?.term || steps.length === 0 || !existsSync(stay.workspace)) return;
   const files = await taskFilesOf(home, state.id, stay.workspace);
   await discardSteps(files, steps, { id: stay.term.slice(0, 16), at: Date.now() });
+}
+
+/** Whether, by the reflog, HEAD left `left` within the span, and has not moved since. The reflog counts whole seconds. */
+async function hasMovedOnlyIn(
+  repository: Repository,
+  left: Checkout,
+  now: Checkout,
+  span: { from: number; to: number },
+) {
+  if (!now.head) return false;
+  const format = ["--date=unix", "--format=%H %gd %gs", "--no-show-signature"];
+  const lines = await git(repository, ["log", "--walk-reflogs", `--max-count=${MAX_MOVES_READ}`, ...format, "HEAD"]);
+  const moves = lines.map((line) => {
+    const [, id, seconds, from] = /^(\w+) \S*\{(\d+)\} (?:checkout: moving from (\S+))?/.exec(line) ?? [];
+    return { id, at: Number(seconds) * 1000, from };
+  });
+  const recent = moves.filter(({ at }) => at > span.from - 1000);
+  // The move that led to `left` can be in the same second as the first step's start.
+  const wasAtLeft = moves.slice(1, recent.length + 1).some(({ id }) => id === left.head);
+  const leavesBranch = recent.some(({ from }) => from && (`refs/heads/${from}` === left.branch || from === left.head));
+  return wasAtLeft && recent.every(({ at }) => at <= span.to) && (now.branch === left.branch || leavesBranch);
+}
+
+/**
+ * `base` with what those steps did to the folder's branch, commit and index, so that this is no conflict either. A commit
+ * that the landing then replaces stays under refs/baton/kept. If the user has moved HEAD too, `base` is left as it is.
+ */
+export async function withCutCommits(home: Home, state: TaskState, device: string, workspace: string, base?: Base) {
+  const [span, [stay], left] = [spanOf(state, device), pastFoldersOn(state, device), base?.git];
+  const repository = span && stay?.workspace === workspace && repositoryAt(workspace);
+  if (!repository || !base || !left) return base;
+  const { checkout: now } = await readRepository(repository, userOf(home));
+  const { branch, head, staged } = now;
+  const hasStayed = branch === left.branch && head === left.head;
+  if (!hasStayed && !(await hasMovedOnlyIn(repository, left, now, span))) return base;
+  const entries = await (await taskFilesOf(home, state.id, workspace)).entries();
+  const own = new Set(entries.flatMap(({ kind, changes }) => (kind === "step" ? changes.map(({ path }) => path) : [])));
+  if (!staged.every((one) => own.has(one.path) || left.staged.some((old) => Bun.deepEquals(old, one)))) return base;
+  const refs = { ...left.refs, ...(branch && head && { [branch]: head }) };
+  return { ...base, git: { ...left, branch, head, staged, refs } };
 }

@@ -20,7 +20,7 @@ import { migrateJournal } from "../history/migrate";
 import type { Home } from "../home/home";
 import { flushTree } from "../os/flush";
 import { ifPresent } from "../os/fs";
-import { discardCutSteps } from "./cut-steps";
+import { discardCutSteps, withCutCommits } from "./cut-steps";
 import { rememberFolder } from "./find-folder";
 import { findManifest, keepManifest, readManifest } from "./manifests";
 import { migrateStaging } from "./migrate";
@@ -154,7 +154,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
       workspace,
       hash: artifact.hash,
       manifest,
-      base,
+      base: await withCutCommits(home, state, device.key, workspace, base),
       request,
       notes,
       fetch,
@@ -253,7 +253,7 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
         workspace,
         hash,
         manifest,
-        base,
+        base: await withCutCommits(home, state, device.key, workspace, base),
         fetch,
         ...senderOf(device, state),
       });

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { startLogind } from "../../support/logind";
 import { call, held } from "../../support/model";
 import { Relay } from "../../support/relay";
-import { until, world, writeFiles } from "../../support/world";
+import { git, until, world, writeFiles } from "../../support/world";
 
 const AUTO = ["standby", "desk", "--auto", "--allow", "run", "--yes"];
 const bash = (command: string) => call("bash", { command });
@@ -85,4 +85,48 @@ test.concurrent("a standby that could not run the task gives no lease, and says 
   await laptop.when(task, ({ steps }) => steps[0]?.outcome === "ok");
   await until(async () => /does not follow: .*key/i.test(await laptop.ok(["standby"])));
   expect((await laptop.show(task)).follows).toBe(false);
+});
+
+test.concurrent("what a cut step did in git is no conflict when the task comes back, but the user's own commit is", async () => {
+  await using w = await world();
+  using logind = await startLogind(w.root);
+  const [laptop, desk] = [w.device("laptop", { DBUS_SYSTEM_BUS_ADDRESS: logind.address }), w.device("desk")];
+  await w.pair(laptop, desk);
+  await laptop.ok(AUTO);
+  const commit = "git -c user.name=Ada -c user.email=ada@example.com commit -qm";
+  const cuts = {
+    staged: ["echo x >> note; git add note", `${commit} Fix`],
+    branched: [`git checkout -qb "fix-$RANDOM"; echo x >> note; git add note; ${commit} Fix`, "true"],
+    overtaken: [`echo x >> note; git add note; ${commit} "$PWD"`, "true"],
+  };
+  const started = Object.entries(cuts).map(async ([name, [before, after]]) => {
+    const cwd = w.repo({ note: "first\n", ".gitignore": "began\nslow\n" });
+    writeFiles(cwd, { slow: "" });
+    w.model.scriptFor(name, bash(`${before}; touch began; [ ! -e slow ] || sleep 600; ${after}`), "Done.");
+    const task = await laptop.start(name, { cwd, flags: ["--auto"] });
+    await until(() => existsSync(join(cwd, "began")));
+    return { name, cwd, task };
+  });
+  const tasks = await Promise.all(started);
+  await logind.suspend();
+  const sleptAt = Date.now();
+  logind.resume();
+
+  for (const { name, cwd, task } of tasks) {
+    const { workspace } = await desk.reaches(task, "done");
+    expect((await laptop.when(task, ({ bringBack }) => bringBack)).abandoned).toEqual([]);
+    if (name === "overtaken") {
+      // The reflog counts whole seconds.
+      await until(() => Date.now() > sleptAt + 1000);
+      git(cwd, "commit", "-q", "--allow-empty", "-m", "By hand");
+      expect((await laptop.run(["handoff", task, "--to", "laptop"])).stderr).toContain("both changed the branch");
+      continue;
+    }
+    const cut = git(cwd, "rev-parse", "HEAD").trim();
+    await laptop.ok(["handoff", task, "--to", "laptop"]);
+    const stateOf = (folder: string) => git(folder, "status", "--porcelain=2", "--branch");
+    expect(stateOf(cwd)).toBe(stateOf(`${workspace}`));
+    expect(readFileSync(join(cwd, "note"), "utf8")).toBe("first\nx\n");
+    expect(git(cwd, "for-each-ref", "--contains", cut)).not.toBe("");
+  }
 });
