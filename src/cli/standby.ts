@@ -52,6 +52,9 @@ export async function standby(device: string | undefined, options: StandbyOption
       status.sleepObstacle &&
         `This computer will not announce a sleep, so they then move within 30 s and not at once. ${status.sleepObstacle}`,
       status.allow && `A task that goes on there is granted: ${status.allow.join(", ")}`,
+      status.auto &&
+        !status.allow?.some((boundary) => boundary.startsWith("network")) &&
+        "It asks you there before it installs packages, unless you also give --allow network:REGISTRY",
       status.include && `It also gets these ignored or secret files: ${status.include.join(", ")}`,
       table(rows),
     ];

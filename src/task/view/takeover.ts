@@ -97,8 +97,14 @@ export interface AbandonedStep {
 /** The steps that an owner began or finished on a branch that lost to a takeover. */
 export function abandonedSteps(state: TaskState): AbandonedStep[] {
   const steps = new Map<string, AbandonedStep>();
+  // The history itself shows these, as cut short and run again.
+  const again = new Set(state.terms.flatMap(({ opened }) => (opened.kind === "seize" && opened.ctl.again) || []));
+  const shown = new Set(
+    state.steps.flatMap(({ id, call, intent }) => (again.has(id) ? `${intent?.author} ${call.id}` : [])),
+  );
   for (const record of state.abandoned) {
     if (record.kind !== "intent" && record.kind !== "receipt") continue;
+    if (shown.has(`${record.author} ${record.ctl.call}`)) continue;
     const receipt = record.kind === "receipt" ? record : undefined;
     steps.set(`${record.author} ${record.ctl.call}`, {
       device: record.author,
