@@ -58,6 +58,8 @@ export class TaskShell implements Shell {
   private readonly announced = new Set<string>();
   private readonly withheld = new Map<string, string[]>();
   private quieting: Promise<unknown> = Promise.resolve();
+  /** How many jobs are running, or are waiting for their sandbox. */
+  private jobs = 0;
   private bash?: string;
   private temporary?: string[];
 
@@ -73,7 +75,9 @@ export class TaskShell implements Shell {
   async run(command: string, reach: Reach, execution: StepContext, scripts = ""): Promise<CommandResult> {
     this.bash ??= process.platform === "win32" ? windowsBash(this.context) : commandBash(this.context);
     const argv = bashCommand(this.bash, command);
-    return this.track(argv, execution, async (tracked) => {
+    using counted = new DisposableStack();
+    if (reach.isJob) counted.adopt(this.jobs++, () => void this.jobs--);
+    return await this.track(argv, execution, async (tracked) => {
       const evidence = new Evidence(command);
       if (reach.isJob) this.servers.watch();
       if (this.servers.known.length > 0) await this.servers.own();
@@ -138,6 +142,7 @@ export class TaskShell implements Shell {
     const { pool, servers } = this;
     await pool.sweep();
     const isStarting = () =>
+      this.jobs > pool.background.filter(({ reach }) => reach.isJob).length ||
       pool.background.some((one) => !servers.isServing(one) && Date.now() - one.startedAt < SERVER_START_MS);
     for (await servers.own(); isStarting(); await servers.own()) await Promise.all([Bun.sleep(100), pool.sweep()]);
     if (servers.known.length === 0) return this.quiet().then(() => false);

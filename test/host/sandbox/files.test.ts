@@ -8,7 +8,7 @@ import { TaskShell } from "../../../src/host/sandbox/task-shell";
 import { trySandbox } from "../../../src/host/sandbox/trial";
 import { fileTools } from "../../../src/host/tools/files";
 import { MAIN_CALL, stateOf } from "../../support/policy";
-import { HOST, shellIn } from "../../support/shell";
+import { HOST, shellIn, WRITE } from "../../support/shell";
 
 const onLinux = test.if(process.platform === "linux");
 const CERTIFICATE = "-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----\n";
@@ -177,4 +177,11 @@ test("an added folder is open to scripts, with its secrets hidden and its hooks 
     asks: false,
   });
   expect(await s.bash("mv ../lib/a ../lib/b", allow)).toMatchObject({ ok: true, asks: false });
+});
+
+test("the end of a turn waits for a job whose sandbox is still starting", async () => {
+  await using s = await shellIn();
+  const job = s.start("echo started", { ...WRITE, isJob: true });
+  await s.shell.rest();
+  expect(await job.ended).toMatchObject({ exit: 0, text: "started\n" });
 });
