@@ -65,7 +65,8 @@ const memberOf = (node: AnyNode): string =>
 
 /** The features that a node uses, in the form of `missingFeatures`. */
 function featuresOf(node: AnyNode): string[] {
-  if (node.type === "Identifier") return [node.name];
+  // A name of two letters is the minifier's, even if it spells an interface such as WebNN's `ML`.
+  if (node.type === "Identifier") return node.name.length > 2 ? [node.name] : [];
   if (node.type === "MemberExpression") {
     const owner = nameOf(node.object);
     return [`${Object.hasOwn(INSTANCES, owner) ? INSTANCES[owner] : owner}.${memberOf(node)}`];
