@@ -102,6 +102,7 @@ export const COMMANDS: SlashCommand[] = [
   { name: "continue", on: TASK, run: ofTask((s, ui, task) => s.continueFrozen(ui, task)) },
   { name: "stay", on: TASK, run: ({ base }) => base.task?.request({ kind: "stay" }) },
   { name: "forget", takes: "WHAT", on: TASK, values: () => Erasable.options, run: ofTask((s, ...all) => s.forget(...all)) },
+  { name: "schedules", takes: "[ACTION] [ID]", run: screen((s, ui, rest) => (rest ? ui.showAssistant().submit(`/schedules ${rest}`) : s.showSchedules(ui))) },
   { name: "resources", run: screen((s, ui) => s.showResources(ui)) },
   { name: "yield", on: TASK },
   { name: "place", takes: "NUMBER", on: TASK },

@@ -2,13 +2,14 @@
 import { connect, variables } from "../client/connect";
 import type { Connection } from "../client/connection";
 import type { Exchange } from "../task/messages/assistant";
+import { localZone } from "../task/messages/schedules";
 import { plain } from "../task/plain";
 import { ASSISTANT_WORDING } from "../task/wording/assistant";
 import { type Output, paint, report } from "./print";
 import { indent } from "./transcript";
 
 export const askAssistant = (connection: Connection, text: string): Promise<Exchange> =>
-  connection.call("assistant", { text, folder: process.cwd(), variables: variables() });
+  connection.call("assistant", { text, zone: localZone(), folder: process.cwd(), variables: variables() });
 
 export const answerText = ({ acts, reply }: Exchange): string =>
   [...acts.map(({ text }) => paint("bold", `▸ ${indent(plain(text)).trimStart()}`)), plain(reply)].join("\n").trim();
@@ -29,5 +30,8 @@ export async function ask(words: string[], options: Output): Promise<void> {
   if (options.json || !failed || exchange.acts.length > 0)
     report(options, exchange, () => answerText(failed ? { ...exchange, reply: "" } : exchange));
   if (failed) console.error(`baton: ${plain(exchange.reply)}`);
+  const schedules = exchange.acts.flatMap(({ schedule }) => schedule ?? []);
+  if (schedules.length > 0 && process.stdin.isTTY && process.stdout.isTTY && !options.json)
+    await (await import("./schedule")).offerApproval(connection, schedules);
   if (exchange.state !== "answered") process.exitCode = 1;
 }

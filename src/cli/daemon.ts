@@ -26,11 +26,20 @@ async function stopRunning(): Promise<boolean> {
   throw new Refusal(`Another process holds ${home.lock} but does not answer. End it, then try again.`);
 }
 
+/** A daemon that is too old to know of schedules, or cannot read them, is stopped all the same. */
+async function activeSchedules(): Promise<number> {
+  const running = await connectIfRunning(homeOf(process.env));
+  const listed = await running?.call("schedules", { language: "en", onlyHere: true }).catch(() => undefined);
+  return listed?.schedules.filter(({ state }) => state === "active").length ?? 0;
+}
+
 export async function stopDaemon(options: Output): Promise<void> {
   const restarts = (await import("./service")).isKeptRunning(homeOf(process.env));
+  const pending = restarts ? 0 : await activeSchedules();
   const stopped = await stopRunning();
   if (!stopped) return report(options, { stopped }, () => "No daemon was running.");
-  report(options, { stopped }, () => `The daemon has stopped.${restarts ? RESTARTS : ""}`);
+  const waits = ` ${pending} ${pending > 1 ? "schedules wait" : "schedule waits"} until the next baton command starts it again.`;
+  report(options, { stopped }, () => `The daemon has stopped.${restarts ? RESTARTS : pending > 0 ? waits : ""}`);
 }
 
 /** Another command may start a daemon at the same moment, which then has to be replaced in its turn. */

@@ -17,6 +17,11 @@ run --detach "update the docs"  print the task's id and return`,
 exec --detach -- ./backup.sh  print the task's id and return`,
     ask: `ask "what needs me?"  about all the tasks
 ask /status  needs no model`,
+    schedule: `schedule "every weekday at 9" "sum up new commits"  shows a card to approve
+schedule "in an hour" --remind "call the bank"  only a notification
+schedule "0 3 * * 0" --auto "run the slow tests"  a cron pattern
+schedule  list them, on every computer
+schedule pause 3f2a  or show, resume, remove`,
     ls: `ls  the tasks of every device
 ls --json  for a script`,
     show: `show 3f2a  any unique start of an id will do

@@ -41,6 +41,10 @@ const allowOption = (when = "up front") =>
   new Option("--allow <boundary>", `grant a kind of effect ${when}, such as run or network:HOST`).argParser(
     listOf(isBoundary, BOUNDARY_FORMS),
   );
+const forbidOption = () =>
+  new Option("--forbid <boundary>", "rule out a kind of effect").argParser(
+    listOf((word) => isBoundary(word) || isCaution(word), [...BOUNDARIES, ...CAUTIONS]),
+  );
 const includeOption = () =>
   new Option(
     "--include <pattern>",
@@ -135,11 +139,7 @@ function programOf(openTui: OpenTui): Command {
     .option("--expect <text>", "the result that you expect")
     .option("--read-only", "nothing may change the workspace")
     .addOption(planOption())
-    .option(
-      "--forbid <boundary>",
-      "rule out a kind of effect",
-      listOf((word) => isBoundary(word) || isCaution(word), [...BOUNDARIES, ...CAUTIONS]),
-    )
+    .addOption(forbidOption())
     .addOption(allowOption())
     .addOption(addDirOption())
     .option("--safe", "ask before every effect")
@@ -164,6 +164,45 @@ function programOf(openTui: OpenTui): Command {
     "ask [text...]",
     "ask the assistant about your tasks, or /status, /stop [TASK]; alone, print the conversation",
   ).action(async (words, options) => (await import("./assistant")).ask(words, options));
+  command(
+    "schedule [when] [goal...]",
+    "run a task later or again and again; alone, list them; or show, approve, pause, resume or remove ID",
+  )
+    .addOption(
+      new Option("--remind", "only show the goal as a notification").conflicts([
+        "allow",
+        "addDir",
+        "auto",
+        "model",
+        "agent",
+        "effort",
+        "dir",
+        "worktree",
+        "maxSteps",
+        "maxTokens",
+      ]),
+    )
+    .option("--zone <name>", "the time zone, such as Europe/Berlin; unset, this shell's")
+    .option("--no-catch-up", "do not run late what was missed while the computer slept or was off")
+    .addOption(
+      new Option("--on <device>", "keep and run it on that computer, in a folder that it offers").conflicts("private"),
+    )
+    .option("--dir <path>", "the folder to run in; unset, this one")
+    .option("--worktree", "give each run a git worktree and a branch of its own")
+    .option("--max-steps <count>", "pause a run after this many steps", amount)
+    .option("--max-tokens <count>", "pause a run after this many tokens, in and out", amount)
+    .option("--model <name>", "provider/model")
+    .addOption(effortOption())
+    .addOption(new Option("--agent <name>", "have an installed agent do it").conflicts("model"))
+    .option("--read-only", "nothing may change the workspace")
+    .addOption(forbidOption())
+    .addOption(allowOption("to each run"))
+    .addOption(addDirOption())
+    .option("--safe", "ask before every effect")
+    .option("--auto", "the same as --allow run")
+    .option("--private", "never leave this device")
+    .option("--yes", "approve it without asking")
+    .action(async (when, words, options) => (await import("./schedule")).schedule(when, words, options));
   command("ls", "list tasks").action(async (options) => (await import("./ls")).ls(options));
   command("show <task>", "print a task")
     .addOption(reasoningOption())

@@ -49,6 +49,7 @@ function Router({ pair }: { pair: Pair }) {
     return <LazyScreen part={screensPart} draw={({ Settings }) => <Settings pair={pair} />} />;
   if (phone.computers.length === 0 && summaries.size === 0) return <Welcome pair={pair} />;
   if (route.screen === "assistant") return <LazyScreen part={screensPart} draw={({ Assistant }) => <Assistant />} />;
+  if (route.screen === "schedules") return <LazyScreen part={screensPart} draw={({ Schedules }) => <Schedules />} />;
   if (route.screen === "new" && !isHidden(route.from))
     return <LazyScreen part={screensPart} draw={({ NewTask }) => <NewTask key={route.from} from={route.from} />} />;
   if ("task" in route && !isHidden(route.task)) return <OpenTask key={route.task} route={route} />;

@@ -1,7 +1,7 @@
 /** Routing. The route lives in the URL's fragment, so the server never learns which task is open. */
 
 export type Route =
-  | { screen: "list" | "settings" | "assistant" }
+  | { screen: "list" | "settings" | "assistant" | "schedules" }
   | { screen: "new"; from?: string }
   | { screen: "task" | "details" | "recovery" | "changes"; task: string; step?: string };
 
@@ -23,6 +23,7 @@ export function currentRoute(): Route {
     };
   if (fields.has("new")) return { screen: "new", from: fields.get("new") || undefined };
   if (fields.has("assistant")) return { screen: "assistant" };
+  if (fields.has("schedules")) return { screen: "schedules" };
   return { screen: fields.has("settings") ? "settings" : "list" };
 }
 

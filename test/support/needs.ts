@@ -27,6 +27,7 @@ export const PACKAGES: Record<string, string> = {
   mvn: "maven",
   nft: "nftables",
   nginx: "nginx-light",
+  "notify-send": "libnotify-bin",
   npm: "npm",
   openbox: "openbox",
   openssl: "openssl",

@@ -1,6 +1,7 @@
 /** The conversation with the assistant, one key away from the task list. */
 import { variables } from "../../src/client/connect";
 import { type Exchange, slashCommand } from "../../src/task/messages/assistant";
+import { localZone } from "../../src/task/messages/schedules";
 import { Screen, type Upload } from "../../src/task/messages/screen";
 import { nameOf } from "../../src/task/view/status-lines";
 import { ASSISTANT_WORDING } from "../../src/task/wording/assistant";
@@ -71,6 +72,7 @@ export class AssistantPage implements BasePage {
       return connection.call("assistant", {
         text,
         language,
+        zone: localZone(),
         screen,
         limits,
         folder: process.cwd(),
@@ -82,6 +84,9 @@ export class AssistantPage implements BasePage {
     (slashCommand(text) ? ask([]) : composer.attachments.send(text, ask)).then(
       (exchange) => {
         if (slashCommand(text)) this.commandExchange = exchange;
+        const schedules = exchange.acts.flatMap(({ schedule }) => schedule ?? []);
+        if (this.isOpen && schedules.length > 0)
+          ui.enqueue(async () => (await import("./schedule-card")).offerProposed(ui, schedules));
         ui.redraw();
       },
       (error) => {

@@ -114,6 +114,8 @@ interface Question {
   also?: { label: string; run(): unknown };
   title: string;
   lines: string[];
+  /** Those of `lines` that stay in view while the rest scrolls. */
+  pinned?: string[];
   yes?: string;
   no?: string;
   run(): unknown;
@@ -121,7 +123,7 @@ interface Question {
 }
 
 /** Opens a page that asks before something that cannot be taken back. */
-export function confirm(ui: Ui, { title, lines, run, also, onCancel, ...labels }: Question): void {
+export function confirm(ui: Ui, { title, lines, pinned: kept = [], run, also, onCancel, ...labels }: Question): void {
   const { yes = WORDS[ui.language].yes, no = WORDS[ui.language].no } = labels;
   const decision = new Decision(ui);
   const ways = [{ label: yes, run }, ...(also ? [also] : [])];
@@ -141,8 +143,9 @@ export function confirm(ui: Ui, { title, lines, run, also, onCancel, ...labels }
   ];
   const page: Page = {
     lines(width, height) {
-      const body = lines.flatMap((line) => wrap([span(line)], width, { first: span(" ") }));
-      const panel = decision.lines({ id: title, title, body, choices }, width, height - 2);
+      const wrapped = lines.map((line) => wrap([span(line)], width, { first: span(" ") }));
+      const pinned = wrapped.filter((_, at) => kept.includes(lines[at] ?? "")).flat();
+      const panel = decision.lines({ id: title, title, body: wrapped.flat(), pinned, choices }, width, height - 2);
       const behind = ui.base.lines(width, height).slice(0, Math.max(0, height - panel.length - 1));
       return [...behind, ...Array.from({ length: height - panel.length - behind.length }, () => []), ...panel];
     },

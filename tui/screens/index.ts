@@ -9,4 +9,5 @@ export { bringBack, showHandoff } from "./handoff";
 export { showPairing } from "./pairing";
 export { continueFrozen, showRecovery, takeOver } from "./recovery";
 export { showResources } from "./resources";
+export { showSchedules } from "./schedules";
 export { copyReply, forget, pickArtifact, retract, revise } from "./task-actions";

@@ -1,4 +1,4 @@
-/** All that the assistant can do: start, send and stop, each with the rights of the device that spoke. */
+/** All that the assistant can do with tasks: start, send and stop, each with the rights of the device that spoke. */
 
 import { Refusal } from "../../../sync/refusal";
 import type { Command } from "../../task/commands";
@@ -15,6 +15,7 @@ import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import { awaitOwner, type Observer } from "../device/await-owner";
 import type { Device, NewTask } from "../device/device";
 import type { Model } from "../ports";
+import type { SpeakersSchedules } from "./schedules";
 import type { VisibleTasks } from "./visible-tasks";
 
 export type Act = Exchange["acts"][number];
@@ -27,6 +28,7 @@ export interface Speaker {
   /** Throws a `Refusal` that says how to set one up. */
   model(): Promise<Model>;
   offered(): Promise<string[]>;
+  schedules: SpeakersSchedules;
   /** The spec has no room for a grant or a command. */
   launch(spec: Pick<NewTask, "goal" | "folder" | "readOnly" | "private">, screen?: Screen): Promise<string>;
 }
@@ -59,15 +61,20 @@ export class AssistantActions {
     return [...new Set([speaker.folder, ...offered, ...own.flatMap(({ workspace }) => workspace ?? [])])];
   }
 
-  async start(goal: string, options: { folder?: string; needs?: string; readOnly?: boolean }): Promise<Act> {
-    const { device, speaker, visible, language } = this;
-    const words = ASSISTANT_WORDING[language];
+  async folderFor(wanted: string | undefined): Promise<string> {
     const folders = await this.folders();
     this.requireSteering();
-    const folder = options.folder ?? speaker.folder ?? (folders.length === 1 ? folders[0] : undefined);
+    const folder = wanted ?? this.speaker.folder ?? (folders.length === 1 ? folders[0] : undefined);
     if (folders.length === 0) throw new Refusal(WORDING.en.refused.folder);
     if (!folder || !folders.includes(folder))
       throw new Refusal(`A task can start only in one of these folders: ${JSON.stringify(folders)}`);
+    return folder;
+  }
+
+  async start(goal: string, options: { folder?: string; needs?: string; readOnly?: boolean }): Promise<Act> {
+    const { device, speaker, visible, language } = this;
+    const words = ASSISTANT_WORDING[language];
+    const folder = await this.folderFor(options.folder);
     const isPrivate = visible.privateRead.size > 0;
     const queue = visible.queues().find(({ name }) => name === options.needs);
     const id = await speaker.launch({ goal, folder, readOnly: options.readOnly, private: isPrivate }, this.screen);

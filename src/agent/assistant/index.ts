@@ -14,6 +14,7 @@ import {
   MAX_SAID_CHARS,
   slashCommand,
 } from "../../task/messages/assistant";
+import { knownZone, localZone } from "../../task/messages/schedules";
 import type { Screen } from "../../task/messages/screen";
 import type { Masker } from "../../task/policy/secrets";
 import { hasEnded } from "../../task/state";
@@ -21,6 +22,7 @@ import { ASSISTANT_WORDING } from "../../task/wording/assistant";
 import type { Device } from "../device/device";
 import type { Model } from "../ports";
 import { type Act, AssistantActions, type Speaker, steers } from "./actions";
+import { ScheduleActions, schedulesCommand } from "./schedules";
 import type { Transcript, TranscriptEntry } from "./transcript";
 import { runTurn } from "./turn";
 import { VisibleTasks } from "./visible-tasks";
@@ -36,6 +38,7 @@ interface StoredMessage {
   visible: VisibleTasks;
   entry: TranscriptEntry;
   screen?: Screen;
+  zone: string;
   cleared: AbortSignal;
   save(): Promise<void>;
 }
@@ -66,7 +69,8 @@ export class Assistant {
     }).finally(() => this.answering.delete(key));
   }
 
-  private async sayOnce(speaker: Speaker, { id, text, language, screen }: AssistantMessage): Promise<Exchange> {
+  private async sayOnce(speaker: Speaker, message: AssistantMessage): Promise<Exchange> {
+    const { id, text, language } = message;
     if (text.trim() === "") throw new Refusal("There is nothing to ask. Type some text.");
     if (text.length > MAX_SAID_CHARS)
       throw new Refusal(`That is over the assistant's limit of ${MAX_SAID_CHARS} characters. Start a task with it.`);
@@ -88,7 +92,7 @@ export class Assistant {
     const model = await speaker.model().catch((error) => {
       throw new Refusal(`${messageOf(error)}\n/status and /stop work without a model.`);
     });
-    return this.take(speaker, model, exchange, screen);
+    return this.take(speaker, model, exchange, message);
   }
 
   /** What this device may see of the conversation. If that is still version `after`, it waits a while for a change. */
@@ -128,8 +132,11 @@ export class Assistant {
     const visible = new VisibleTasks(this.device, speaker.key, language, "person");
     const actions = new AssistantActions(this.device, speaker, visible, language);
     if (word === "/status") return { reply: visible.status() };
+    if (word === "/schedules") return schedulesCommand(speaker.schedules, rest, language);
     if (word !== "/stop" && word !== "/clear")
-      throw new Refusal(`The assistant has no ${word}, only /status, /stop and /clear. Other commands go in a task.`);
+      throw new Refusal(
+        `The assistant has no ${word}, only /status, /stop, /schedules and /clear. Other commands go in a task.`,
+      );
     actions.requireSteering();
     if (word === "/clear") {
       await this.transcript.clear();
@@ -145,7 +152,9 @@ export class Assistant {
   }
 
   /** Stores the message at once, so that every view shows it while it waits for its turn. */
-  private async take(speaker: Speaker, model: Model, exchange: Exchange, screen?: Screen): Promise<Exchange> {
+  private async take(speaker: Speaker, model: Model, exchange: Exchange, message: AssistantMessage): Promise<Exchange> {
+    const { screen } = message;
+    const zone = knownZone(message.zone) ?? localZone();
     const { device, transcript } = this;
     const queue = this.queues.get(speaker.key) ?? { serial: new SerialQueue(), waiting: 0 };
     this.queues.set(speaker.key, queue);
@@ -183,7 +192,7 @@ export class Assistant {
     try {
       await save();
       await queue.serial.run(async () => {
-        await this.answer(speaker, { model, visible, entry, screen, save, cleared });
+        await this.answer(speaker, { model, visible, entry, screen, zone, save, cleared });
         await save();
       });
     } finally {
@@ -197,7 +206,7 @@ export class Assistant {
   /** Fills in the entry's acts and reply. */
   private async answer(
     speaker: Speaker,
-    { model, visible, entry, screen, save, cleared }: StoredMessage,
+    { model, visible, entry, screen, zone, save, cleared }: StoredMessage,
   ): Promise<void> {
     const { device, masker } = this;
     // The words of a device that may not act never reach a turn that may.
@@ -211,12 +220,13 @@ export class Assistant {
     };
     const actions = new AssistantActions(device, speaker, visible, entry.language, screen);
     entry.inputs = actions.requests;
-    const deps = { visible, record, actions };
+    const schedules = new ScheduleActions(speaker.schedules, entry.language, model, zone);
+    const deps = { visible, record, actions, schedules };
     const late = new AbortController();
     const cancel = device.platform.clock.after(TURN_MS, () => late.abort());
     const signal = AbortSignal.any([cleared, late.signal]);
     try {
-      entry.reply = masker.text(await runTurn({ device, masker, model, deps, before, entry, screen, signal }));
+      entry.reply = masker.text(await runTurn({ device, masker, model, deps, before, entry, screen, zone, signal }));
       entry.state = "answered";
     } catch (error) {
       entry.reply = late.signal.aborted

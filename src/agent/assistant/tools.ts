@@ -1,10 +1,14 @@
 /** The assistant's tools. None of them decides an ask, changes a mode or touches a workspace. */
 
 import * as z from "zod/mini";
+import { Refusal } from "../../../sync/refusal";
+import { isBoundary } from "../../task/boundary";
+import { WHEN_FORMS } from "../../task/messages/schedules";
 import { hasEnded } from "../../task/state";
 import { parseArguments, specOf } from "../gate/plan-call";
 import type { ToolSpec } from "../ports";
 import type { Act, AssistantActions } from "./actions";
+import { isProposable, type ScheduleActions } from "./schedules";
 import type { VisibleTasks } from "./visible-tasks";
 
 const MAX_LISTED_FOLDERS = 30;
@@ -12,6 +16,7 @@ const MAX_LISTED_FOLDERS = 30;
 export interface ToolDeps {
   visible: VisibleTasks;
   actions: AssistantActions;
+  schedules: ScheduleActions;
   /** Stores an act and shows it to the user. */
   record(act: Act): Promise<void>;
 }
@@ -52,6 +57,14 @@ export const READ_TOOLS = [
     z.object({ task: Words }),
     ({ task }, { visible }) => visible.detail(visible.one(task)),
   ),
+  tool(
+    "schedules",
+    "List the schedules and reminders, and how their last runs went.",
+    z.object({}),
+    async (_, deps) => ({
+      schedules: await deps.schedules.list(),
+    }),
+  ),
 ];
 
 export const ACTION_TOOLS = [
@@ -82,6 +95,39 @@ export const ACTION_TOOLS = [
     z.object({ task: Words }),
     async ({ task }, { visible, actions, record }) => {
       const act = await actions.stop(visible.one(task, (each) => !hasEnded(each)));
+      await record(act);
+      return { done: act.text };
+    },
+  ),
+  tool(
+    "schedule",
+    `Propose a task for later or for again and again, or with \`reminder\` only a notification that shows \`goal\`. The user approves it on a card. \`when\` is in English and in the user's time, as one of: ${WHEN_FORMS}. Set \`zone\` only if the user names another. A task reads files and git history unasked: \`allow\` only what else it must do with nobody there, from edit, run, network and network:HOST.`,
+    z.object({
+      when: Words,
+      goal: Words,
+      reminder: maybe(z.boolean()),
+      folder: maybe(z.string()),
+      zone: maybe(z.string()),
+      allow: maybe(z.array(z.string())),
+      read_only: maybe(z.boolean()),
+    }),
+    async ({ folder, allow = [], read_only: readOnly, ...request }, { visible, actions, schedules, record }) => {
+      if (!allow.every(isBoundary) || !allow.every(isProposable))
+        throw new Refusal(
+          "You may propose only edit, run, network and network:HOST. For more there is: baton schedule",
+        );
+      const where = request.reminder ? {} : { folder: await actions.folderFor(folder), allow, readOnly };
+      const act = await schedules.propose({ ...request, ...where, private: visible.privateRead.size > 0 });
+      await record(act);
+      return { shownToUser: act.text, isOn: false, next: "Tell the user briefly that it waits for their approval." };
+    },
+  ),
+  tool(
+    "unschedule",
+    "Pause or remove one schedule or reminder, by its id, when the user asks. Only the user can resume one, with /schedules resume ID.",
+    z.object({ schedule: Words, action: z.enum(["pause", "remove"]) }),
+    async ({ schedule, action }, { schedules, record }) => {
+      const act = await schedules.change(schedule, action);
       await record(act);
       return { done: act.text };
     },

@@ -19,6 +19,7 @@ import {
   Boundary,
   Budget,
   Continues,
+  type Ctl,
   type Draft,
   Effort,
   flawIn,
@@ -71,7 +72,7 @@ export type NewTask = z.infer<typeof NewTask>;
 /** Only a task's owner forks it. It chooses the `nonce`, so that the id is the same if it has to try again. */
 type Forking = Pick<Body<"create">, "fork"> & { nonce?: string };
 /** A task as this device has worked it out, which is more than a client may ask for. */
-export type RoutedTask = NewTask & Pick<Body<"create">, "route">;
+export type RoutedTask = NewTask & Pick<Body<"create">, "route"> & Pick<Ctl<"create">, "schedule">;
 
 export class Device {
   readonly taskCache: TaskCache;
@@ -180,7 +181,7 @@ export class Device {
     assistant?: string,
   ): Promise<string> {
     const { owner = this.key, safe = false, readOnly = false, forbid = [], allow = [], private: own, ...rest } = spec;
-    const { budget, asks, plan, nonce = hex(this.platform.crypto.random(8)), ...body } = rest;
+    const { budget, asks, plan, schedule, nonce = hex(this.platform.crypto.random(8)), ...body } = rest;
     if (body.goal.trim() === "") throw new Refusal("A task needs a goal. Say what it should do.");
     if (plan && body.agent)
       throw new Refusal(`Plan mode is for baton's own agent. Give ${body.agent} --read-only instead.`);
@@ -204,6 +205,7 @@ export class Device {
       asks,
       budget,
       ages: true,
+      schedule,
       assistant,
     };
     await this.taskCache.with(id, (task) =>

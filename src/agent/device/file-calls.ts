@@ -1,8 +1,10 @@
 /** Gets a diff, a preview or a list of what was replaced from the device that has a task's files, and serves those calls. */
+
 import { text, utf8 } from "../../../sync/bytes";
 import type { Mesh } from "../../../sync/mesh";
 import { decoded, Refusal } from "../../../sync/refusal";
 import { FILE_CALLS, type FileCall, type FileParams, type FileResult } from "../../task/messages/files";
+import { isReminder } from "../../task/scheduled-run";
 import { isForgotten, type TaskState } from "../../task/state";
 import type { TaskFiles } from "../history/task-files";
 import type { Device } from "./device";
@@ -16,6 +18,7 @@ export async function filesHere(
   workspace?: string,
 ): Promise<TaskFiles> {
   if (isForgotten(state)) throw new Refusal("That task's history was forgotten, and its changes with it.");
+  if (isReminder(state)) throw new Refusal("That task is a reminder, and has no files.");
   const files = await device.host?.files?.(state, workspace);
   if (files) return files;
   const owner = device.roster.name(state.term.owner);

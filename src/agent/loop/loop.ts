@@ -12,6 +12,7 @@ import { mayExecute } from "../../task/ownership";
 import { oneLine } from "../../task/plain";
 import { limitOn } from "../../task/policy/policy";
 import type { Ctl, Rec } from "../../task/records";
+import { isReminder } from "../../task/scheduled-run";
 import { setUpDraft } from "../../task/set-up";
 import {
   branchOf,
@@ -87,6 +88,7 @@ export class Loop {
     if (!run.parent && state.compacting && (compactsAtRest(state) || (this.mayRun(state) && run.calls.length === 0)))
       return this.compact(state.compacting, signal);
     if (!this.mayRun(state)) return false;
+    if (isReminder(state)) return this.write(() => [halt("done")]);
     let toolbox: Toolbox;
     try {
       toolbox = await owned.toolbox(run);

@@ -4,6 +4,7 @@ import { guideSections } from "../../task/context/guides";
 import { revertLines } from "../../task/context/reverts";
 import { workspaceLines } from "../../task/context/workspace";
 import { lasting, limitOn } from "../../task/policy/policy";
+import { scheduleNote } from "../../task/scheduled-run";
 import { setUpLine } from "../../task/set-up";
 import type { Run, TaskState } from "../../task/state";
 import { arrivalLines } from "../../task/view/environment-change";
@@ -59,6 +60,7 @@ export function systemPrompt({ state, device, now }: OwnedTerm, run: Run, guides
     continues &&
       "This task continues one that was frozen. Check what is already done before you repeat any of its known steps:\n" +
         continues.steps.join("\n"),
+    !run.parent && scheduleNote(state),
     !run.parent && root.body?.expect && `The user expects this result: ${root.body.expect}`,
     trust.planning && !run.parent && PLANNING,
     limitOn(run.parent ? trust : lasting(trust), "edit") && "The task is read-only: the workspace cannot be changed.",

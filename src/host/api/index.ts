@@ -26,6 +26,7 @@ import { hostsApi } from "./hosts";
 import { inputHistoryApi } from "./input-history";
 import { type ClientSession, type Method, method, OfTask, ShellVariables } from "./method";
 import { requirePerson } from "./require-person";
+import type { SchedulesApi } from "./schedules";
 import { screenApi } from "./screen";
 import { setupApi } from "./setup";
 import { Subscriptions } from "./subscriptions";
@@ -46,12 +47,13 @@ const PIECE_BYTES = 4 * 1024 * 1024;
 
 export type Api = ReturnType<typeof apiOf>;
 
-export function apiOf(daemon: ApiContext, assistantApi: AssistantApi) {
+export function apiOf(daemon: ApiContext, assistantApi: AssistantApi, schedulesApi: SchedulesApi) {
   const api = {
     ...lifecycleApi(daemon),
     ...taskApi(daemon),
     ...historyApi(daemon.device),
     ...assistantApi.api,
+    ...schedulesApi.api,
     ...screenApi,
     ...setupApi(daemon),
     ...userSetupApi(daemon),

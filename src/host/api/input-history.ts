@@ -26,7 +26,7 @@ export const inputHistoryApi = (device: Pick<Device, "key" | "platform" | "list"
       for (const row of await device.platform.store.rows(id)) {
         if (row.author !== device.key || !/"kind":"(create|input)"/.test(row.envelope)) continue;
         const { kind, at, ctl, body } = new Entry(row);
-        if (ctl.assistant || body === null) continue;
+        if (ctl.assistant || ctl.schedule || body === null) continue;
         if (kind === "input") typed.push({ at, text: REQUESTS.input.body.parse(body).text });
         if (kind !== "create") continue;
         const { goal, command, model } = REQUESTS.create.body.parse(body);

@@ -1,4 +1,4 @@
-/** The one way in which this computer starts a task: for a terminal, for the assistant, or to continue a frozen one. */
+/** The one way in which this computer starts a task: for a terminal, for the assistant, for a schedule, or to continue a frozen one. */
 
 import type { Device, RoutedTask } from "../../agent/device/device";
 import { followRoute, newRoute } from "../../agent/models/routing";
@@ -36,7 +36,7 @@ export async function startTask(
   const isHere = (wanted.owner ?? device.key) === device.key;
   // Another owner checks the folder and chooses the model itself. The goal is still masked here.
   if (!isHere) computer.prepare(variables);
-  const spec = isHere ? await resolve(computer, wanted, variables) : wanted;
+  const spec = isHere ? await resolveSpec(computer, wanted, variables) : wanted;
   const user = relayedFor && relayedFor !== device.key ? device.roster.name(relayedFor) : account();
   const { command } = spec;
   return device.start(
@@ -51,7 +51,7 @@ export async function startTask(
 }
 
 /** Fills in the real folder, and the outside agent or the model that will do the work. */
-async function resolve(computer: Setup, spec: Spec, variables: Variables): Promise<Spec> {
+export async function resolveSpec(computer: Setup, spec: Spec, variables: Variables): Promise<Spec> {
   const folder = realFolder(spec.folder);
   if (spec.worktree) await computer.worktrees.check(folder);
   const config = computer.prepare(variables, folder);

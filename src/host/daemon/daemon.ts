@@ -12,6 +12,7 @@ import { Supervisor } from "../../agent/owner/supervisor";
 import { hasEnded } from "../../task/state";
 import { apiOf } from "../api";
 import { assistantApiOf } from "../api/assistant";
+import { schedulesApiOf } from "../api/schedules";
 import { serveControl } from "../api/server";
 import { Computer } from "../computer/computer";
 import { fileBlobs } from "../home/blobs";
@@ -82,7 +83,14 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     replaceKeys(home.key, keys);
     exit();
   };
-  const assistantApi = assistantApiOf(device, computer, variables);
+  const schedulesApi = schedulesApiOf({
+    device,
+    computer,
+    variables,
+    hasService: async () => (await import("./service")).hasService(home, variables),
+    hasOutlets: async (): Promise<boolean> => !!device.network && (await net()).notifier.hasOutlets(),
+  });
+  const assistantApi = assistantApiOf(device, computer, variables, schedulesApi);
   const previews = memoize(async () => {
     const { HandoffPreviews } = await import("../computer/handoff-preview");
     return new HandoffPreviews(device, computer, home, variables);
@@ -91,6 +99,7 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     const [{ openNet }, handoffPreviews] = await Promise.all([import("../net"), previews()]);
     const { mesh } = await device.connect();
     assistantApi.serve(mesh);
+    schedulesApi.serve(mesh);
     handoffPreviews.serve(mesh);
     return openNet({ device, home, servers: computer.servers, rekey });
   });
@@ -124,9 +133,12 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     (await store.get("https"))
   )
     await openNetwork();
+  // After the notifier, which has to hear of what is due now.
+  schedulesApi.resume().catch((error) => report("reading the schedules", error));
   const api = apiOf(
     { build, home, device, computer, supervisor, sleepObstacle: () => beforeSleep.obstacle(), net, previews, exit },
     assistantApi,
+    schedulesApi,
   );
   keepListening(home, () => serveControl(home.socket, api, report), exit);
 }

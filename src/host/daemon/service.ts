@@ -1,4 +1,5 @@
 /** How the system's service manager is told to keep a daemon running: the file to write, and the commands to give. */
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { Refusal } from "../../../sync/refusal";
@@ -133,3 +134,7 @@ export function serviceOf(home: Home, variables: Variables, platform = process.p
   const managed = platform === "linux" ? systemd(plan) : platform === "darwin" ? launchd(plan) : undefined;
   return managed && { ...managed, kept, withheld };
 }
+
+/** A path that the service manager refuses has no service. */
+export const hasService = (home: Home, variables: Variables): Promise<boolean> =>
+  Promise.try(() => existsSync(serviceOf(home, variables)?.file ?? "")).catch(() => false);

@@ -73,6 +73,11 @@ export class Notifier {
     return this.pushStatus(key);
   }
 
+  /** Whether this computer, or another that it has heard from, can notify the user. */
+  hasOutlets(): boolean {
+    return this.status().length > 0 || this.turns.othersHaveChannels();
+  }
+
   pushStatus(key: string): PushStatus {
     const destination = this.saved.outlets[key];
     return { subscribed: !!destination?.to, last: destination?.last ?? null };

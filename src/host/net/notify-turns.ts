@@ -31,6 +31,10 @@ export class NotifyTurns {
     }
   }
 
+  othersHaveChannels(): boolean {
+    return [...this.heard.values()].some(({ channels }) => channels.length > 0);
+  }
+
   /** The task's owner sends, if it has the channel. Otherwise the lowest key does, of the computers that could. */
   isOurs(channel: string, owner: string): boolean {
     const { roster } = this.mesh;

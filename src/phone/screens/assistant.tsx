@@ -5,6 +5,7 @@ import * as z from "zod/mini";
 import { hex } from "../../../sync/bytes";
 import { messageOf } from "../../../sync/refusal";
 import { type Exchange, slashCommand } from "../../task/messages/assistant";
+import { localZone } from "../../task/messages/schedules";
 import { Screen as Picture } from "../../task/messages/screen";
 import { plain } from "../../task/plain";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
@@ -18,6 +19,7 @@ import { MessageField } from "../components/message-field";
 import { useSaved, useSavedFiles, useSavedValue } from "../components/saved";
 import { toast } from "../components/toast";
 import { labels, language } from "../wording";
+import { ScheduleAct } from "./schedules";
 
 const words = ASSISTANT_WORDING[language];
 
@@ -107,7 +109,7 @@ function Talk({ computer }: { computer: string }) {
     try {
       if (shown) await screens.remove([shown]);
       const screen = shown && Picture.parse({ ...shown.attachment, base64: shown.bytes.toBase64() });
-      const exchange = await phone.call(computer, "assistant", { id, text: line, language, screen });
+      const exchange = await phone.call(computer, "assistant", { id, text: line, language, zone: localZone(), screen });
       if (isCommand) setCommandExchange(exchange);
       else drop(id);
     } catch (error) {
@@ -156,7 +158,7 @@ function Talk({ computer }: { computer: string }) {
             {!isLinked && <p class="event">{labels.outOfReach(phone.device.roster.name(computer))}</p>}
             {all?.length === 0 && <p class="event">{words.welcome}</p>}
             {all?.map((exchange) => (
-              <ExchangeItem key={exchange.id} exchange={exchange} />
+              <ExchangeItem key={exchange.id} computer={computer} exchange={exchange} />
             ))}
             {outbox
               .filter(({ id, isBack }) => !isBack && !exchanges?.some((exchange) => exchange.id === id))
@@ -189,7 +191,8 @@ function Talk({ computer }: { computer: string }) {
   );
 }
 
-function ExchangeItem({ exchange: { speaker, said, acts, reply, state } }: { exchange: Exchange }) {
+function ExchangeItem({ computer, exchange }: { computer: string; exchange: Exchange }) {
+  const { speaker, said, acts, reply, state } = exchange;
   const { device } = usePhone();
   const isFromModel = state === "answered" && !slashCommand(said);
   return (
@@ -198,11 +201,15 @@ function ExchangeItem({ exchange: { speaker, said, acts, reply, state } }: { exc
         <div class="bubble">{plain(said)}</div>
         {speaker !== device.key && <p class="meta">{plain(device.roster.name(speaker))}</p>}
       </div>
-      {acts.map(({ task, text }, index) => (
-        <RouteLink key={index} to={{ screen: "task", task }} class="act">
-          {plain(text)}
-        </RouteLink>
-      ))}
+      {acts.map(({ task, schedule, text }, index) =>
+        schedule ? (
+          <ScheduleAct key={index} computer={computer} id={schedule} text={text} />
+        ) : (
+          <RouteLink key={index} to={{ screen: "task", task }} class="act">
+            {plain(text)}
+          </RouteLink>
+        ),
+      )}
       {state === "thinking" && <div class="thinking" role="img" aria-label={words.thinking} />}
       {reply && (isFromModel ? <Markdown text={reply} /> : <p class={`answer ${state}`}>{plain(reply)}</p>)}
     </>

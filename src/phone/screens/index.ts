@@ -3,4 +3,5 @@ export { Recovery } from "../task/recovery";
 export { Assistant } from "./assistant";
 export { Details } from "./details";
 export { NewTask } from "./new-task";
+export { Schedules } from "./schedules";
 export { Settings } from "./settings";

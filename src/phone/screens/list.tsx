@@ -13,6 +13,7 @@ import {
 } from "../../task/view/status-lines";
 import type { Summary } from "../../task/view/summary";
 import { ASSISTANT_WORDING } from "../../task/wording/assistant";
+import { SCHEDULED_RUN_WORDING } from "../../task/wording/scheduled-run";
 import { useLoaded, usePhone, useSignal } from "../components/hooks";
 import { Icon, IconButton } from "../components/icon";
 import { Group, RouteLink, Screen, Splash } from "../components/layout";
@@ -110,6 +111,11 @@ export function List({ pair }: { pair: Pair }) {
       {open.length > 0 && (
         <RouteLink to={{ screen: "assistant" }} class="round" aria-label={ASSISTANT_WORDING[language].title}>
           <Icon name="talk" />
+        </RouteLink>
+      )}
+      {open.length > 0 && (
+        <RouteLink to={{ screen: "schedules" }} class="round" aria-label={SCHEDULED_RUN_WORDING[language].title}>
+          <Icon name="clock" />
         </RouteLink>
       )}
       <RouteLink to={{ screen: "settings" }} class="round" aria-label={labels.settings}>

@@ -4,6 +4,7 @@ import { useRef, useState } from "preact/hooks";
 import type { Task } from "../../agent/device/loaded-task";
 import { reasoningOf } from "../../task/messages/live";
 import { oneLine, plain } from "../../task/plain";
+import { isReminder } from "../../task/scheduled-run";
 import { isCommand, isForgotten, openAsks, runningSteps, statusOf, unknownSteps } from "../../task/state";
 import {
   briefStatus,
@@ -126,7 +127,9 @@ export function Conversation({ task }: { task: Task }) {
       {!phone.maySteer(owner) ? (
         <p class="strip">{labels.viewOnly}</p>
       ) : (
-        !isCommand(state) && !state.frozen && <Composer state={state} shown={ask} onSent={toEnd} />
+        !isCommand(state) &&
+        !isReminder(state) &&
+        !state.frozen && <Composer state={state} shown={ask} onSent={toEnd} />
       )}
     </Screen>
   );

@@ -3,6 +3,7 @@
 import { START } from "../outside-agent";
 import { oneLine } from "../plain";
 import { isReadOnly } from "../policy/policy";
+import { scheduleNote } from "../scheduled-run";
 import { type Input, type Item, type Run, relayedFor, type Step, type TaskState, textOf, titleOf } from "../state";
 import { arrivalLines } from "../view/environment-change";
 import { WORDING } from "../wording";
@@ -76,6 +77,7 @@ export function firstPrompt(state: TaskState, run: Run, note?: string): string {
   const before = terms.at(-2)?.environment?.body;
   const continues = !run.parent && root.body?.continues;
   const notes = [
+    !run.parent && scheduleNote(state),
     !run.parent && root.body?.expect && `The user expects this result: ${root.body.expect}`,
     isReadOnly(trust) && "The workspace is read-only.",
     continues && `This continues a task whose known steps were:\n${continues.steps.join("\n")}`,

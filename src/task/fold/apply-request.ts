@@ -5,6 +5,7 @@ import { advanceHandoff, newHandoff } from "../ownership";
 import { isPlan } from "../plan";
 import { lasting, limitOn, type Mode } from "../policy/policy";
 import type { Draft, Rec, Refused, RequestKind } from "../records";
+import { isReminder } from "../scheduled-run";
 import {
   type Ask,
   type Grant,
@@ -57,6 +58,7 @@ const isAtWork = ({ phase }: TaskState): boolean => phase === "new" || phase ===
 export function objection(state: TaskState, request: Request, now: number): Refused | undefined {
   if (isForgotten(state) || request.body === null) return "erased";
   if (startsPlanning(request) && state.root.body?.agent) return "outsider";
+  if (isReminder(state) && request.kind !== "create" && request.kind !== "forget") return "modelless";
   switch (request.kind) {
     case "create":
       return request === state.root ? undefined : "stale";

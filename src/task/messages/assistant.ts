@@ -12,8 +12,8 @@ export const Exchange = z.object({
   speaker: z.string(),
   language: Language,
   said: z.string(),
-  /** What was really done, in baton's words. The reply is only the model's account of it. */
-  acts: z.array(z.object({ task: z.string(), text: z.string() })),
+  /** What was really done, in baton's words. The reply is only the model's account of it. An act on a schedule has an empty `task`. */
+  acts: z.array(z.object({ task: z.string(), schedule: z.optional(z.string()), text: z.string() })),
   reply: z.string(),
   /** `unclear` is a `/stop` that stopped nothing and asks which task is meant. */
   state: z.enum(["thinking", "answered", "unclear", "failed"]),
@@ -28,6 +28,8 @@ export const AssistantMessage = z.object({
   id: z.optional(z.string().check(z.regex(/^[0-9a-f]{16}$/))),
   text: z.string(),
   language: z.optional(Language),
+  /** The speaker's time zone. Unset: the computer's. */
+  zone: z.optional(z.string()),
   screen: z.optional(Screen),
 });
 export type AssistantMessage = z.infer<typeof AssistantMessage>;

@@ -5,6 +5,7 @@ import { Address } from "../../../sync/group/records";
 import { Role } from "../../../sync/group/roles";
 import { Count, Hash, TaskId } from "../../../sync/record";
 import { AssistantLog, AssistantMessage, Exchange, LongPoll } from "./assistant";
+import { ScheduleChange, ScheduleListing, ScheduleProposal, ScheduleView } from "./schedules";
 import { Screen } from "./screen";
 
 const Nothing = z.optional(z.unknown());
@@ -56,6 +57,10 @@ export const PEER_CALLS = {
   assistant: { params: AssistantMessage, result: Exchange },
   /** What the caller may see of the assistant's conversation. */
   talk: { params: LongPoll, result: AssistantLog },
+  /** The computer's schedules. A device that may steer can propose one, and approve, pause, resume or remove one. */
+  schedules: { params: ScheduleListing, result: z.array(ScheduleView) },
+  "schedule-propose": { params: ScheduleProposal, result: ScheduleView },
+  "schedule-change": { params: ScheduleChange, result: ScheduleView },
   /** Where the caller may start tasks. */
   folders: { params: Nothing, result: z.array(z.string()) },
   /** For devices that may steer: which of a task's files would go to a phone. With `list`, also all there are. */

@@ -17,6 +17,7 @@ import {
   ModelName,
   Revert,
   Route,
+  ScheduledBy,
   Settlement,
   WorktreeRequest,
 } from "./values";
@@ -44,6 +45,7 @@ export const REQUESTS = {
       budget: maybe(Budget),
       /** Unset on a task from a version that kept artifacts for good, and then only a user's `keep_days` ends that. */
       ages: maybe(z.boolean()),
+      schedule: maybe(ScheduledBy),
       assistant,
     },
     {

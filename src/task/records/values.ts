@@ -1,6 +1,6 @@
 /** The values that records hold, and that the rest of baton passes around too. */
 import * as z from "zod/mini";
-import { Count, Hash } from "../../../sync/record";
+import { Count, Hash, Time } from "../../../sync/record";
 import { type Boundary as BoundaryName, CAUTIONS, isBoundary } from "../boundary";
 import { EFFORTS } from "../efforts";
 import { maybe, Text } from "./kind";
@@ -192,6 +192,20 @@ export const Continues = z.object({ task: Text, steps: z.array(Text) });
 
 /** The task that a new one was forked from. `past` is the JSON of its passages. With `waits`, the goal is among them. */
 export const Fork = z.object({ task: Text, past: Text, waits: z.boolean() });
+
+/** The schedule that started a task, as its computer attests: which device approved it and when, and the due time. */
+export const ScheduledBy = z.object({
+  id: Text,
+  by: Hash,
+  at: Time,
+  due: Time,
+  zone: Text,
+  /** When the run before it began. */
+  previous: maybe(Time),
+  /** Set if the task only shows its goal: the user's reminder, or baton's notice about the schedule. */
+  shows: maybe(z.enum(["reminder", "notice"])),
+});
+export type ScheduledBy = z.infer<typeof ScheduledBy>;
 
 /** How much a task may spend, over all its runs, before it pauses. Null lifts a limit. */
 export const Budget = z.object({ steps: maybe(z.nullable(Count)), tokens: maybe(z.nullable(Count)) });

@@ -1,8 +1,14 @@
 /** The moments in a task that are worth a notification. */
 import { oneLine, plain } from "../plain";
-import { isForgotten, openAsks, type TaskState, unknownSteps } from "../state";
+import { scheduleOf } from "../scheduled-run";
+import { isForgotten, lastReply, openAsks, type TaskState, unknownSteps } from "../state";
 import { WORDING } from "../wording";
 import { FOLLOWING_WORDING } from "../wording/following";
+import { SCHEDULED_RUN_WORDING } from "../wording/scheduled-run";
+
+const LINE_CHARS = 120;
+/** Two such lines of three-byte characters fit a push message's 4 KB. */
+const SCHEDULED_LINE_CHARS = 400;
 
 export interface Alert {
   /** The same for as long as the moment lasts. */
@@ -14,11 +20,15 @@ export interface Alert {
   detail: string;
 }
 
-export function alertsOf(state: TaskState): Alert[] {
-  if (state.root.ctl.private || isForgotten(state)) return [];
+/** Those that may leave this device. */
+export const alertsOf = (state: TaskState): Alert[] => (state.root.ctl.private ? [] : localAlertsOf(state));
+
+export function localAlertsOf(state: TaskState): Alert[] {
+  if (isForgotten(state)) return [];
   const words = WORDING[state.language];
+  const most = scheduleOf(state.root) ? SCHEDULED_LINE_CHARS : LINE_CHARS;
   const alert = ({ hash, at }: { hash: string; at: number }, headline: string, more?: string): Alert => {
-    const lines = [state.root.body?.goal, more].flatMap((line) => (line ? [plain(oneLine(line, 120))] : []));
+    const lines = [state.root.body?.goal, more].flatMap((line) => (line ? [plain(oneLine(line, most))] : []));
     return { id: hash, at, headline, detail: lines.join("\n") };
   };
   const alerts = openAsks(state).map(({ record }) =>
@@ -35,7 +45,11 @@ export function alertsOf(state: TaskState): Alert[] {
   if (opened.kind === "seize" && opened.ctl.lease) alerts.push(alert(opened, FOLLOWING_WORDING[state.language].alert));
   // A stop, an interruption or a forced takeover is the user's own doing.
   const { halt, phase } = state;
+  const schedule = scheduleOf(state.root);
+  const [shows, { headline }] = [schedule?.shows, SCHEDULED_RUN_WORDING[state.language]];
+  // Nobody watched a scheduled run, so its result is the news.
+  const result = schedule && phase === "done" ? lastReply(state.main)?.record.body?.text : undefined;
   if (halt?.kind === "halt" && halt.ctl.as === phase && phase !== "stopped" && !halt.ctl.interrupted)
-    alerts.push(alert(halt, words.status[halt.ctl.as], halt.body?.reason));
+    alerts.push(alert(halt, shows ? headline[shows] : words.status[halt.ctl.as], halt.body?.reason ?? result));
   return alerts;
 }

@@ -1,7 +1,9 @@
 /** The short review of a finished task. The phone loads this on demand, so it imports little. */
+
 import { type Boundary, includes } from "../boundary";
 import { type Change, changesOf, listChanges, mayHaveChangedMore } from "../changes";
 import { oneLine } from "../plain";
+import { isReminder } from "../scheduled-run";
 import { type Grant, type Item, isCommand, isForgotten, type Step, type TaskState, titleOf } from "../state";
 import { REVIEW_WORDING } from "../wording/review";
 import { WORKTREE_WORDING } from "../wording/worktree";
@@ -67,7 +69,8 @@ function unusedGrants(state: TaskState): Grant[] {
 /** Undefined until the task has ended. */
 export function reviewOf(state: TaskState) {
   const { phase, steps } = state;
-  if ((phase !== "done" && phase !== "failed" && phase !== "stopped") || isForgotten(state)) return undefined;
+  if ((phase !== "done" && phase !== "failed" && phase !== "stopped") || isForgotten(state) || isReminder(state))
+    return undefined;
   const leavesWorkspace = ({ intent, call, outcome }: Step) =>
     !call.child &&
     intent?.ctl.boundaries.some((boundary) =>

@@ -8,6 +8,7 @@ import type { ModelWait, ModelWaits } from "../messages/model-wait";
 import { oneLine } from "../plain";
 import { isApproved, isPlan, wasEdited } from "../plan";
 import type { Budget, Language, Rec } from "../records";
+import { originLine } from "../scheduled-run";
 import {
   isForgotten,
   type Run,
@@ -199,10 +200,11 @@ export function budgetLine({ steps, tokens }: Budget, language: Language): strin
   return [steps && words.steps(steps), tokens && words.tokens(tokens)].filter(Boolean).join(", ") || words.unlimited;
 }
 
-/** The mark that a goal or an input carries if the assistant wrote it. */
+/** The mark that a goal or an input carries if the assistant wrote it, or a schedule gave it. */
 export function relayLine(state: TaskState, record: Rec, presence: Presence): string | undefined {
   const speaker = relayedFor(record);
-  return speaker && ASSISTANT_WORDING[state.language].relayed(nameOf(presence, speaker));
+  if (speaker) return ASSISTANT_WORDING[state.language].relayed(nameOf(presence, speaker));
+  return originLine(record, state.language, (key) => nameOf(presence, key));
 }
 
 /** What earlier owners did before they heard of a takeover. */

@@ -5,6 +5,7 @@ import { answerCommand } from "../commands";
 import { lineageOf } from "../fold/runs";
 import { liveGrants, modeOf, suspendedGrants } from "../policy/policy";
 import { effortOf, modelOf, routeOf } from "../route";
+import { giverOf, isReminder, scheduleOf } from "../scheduled-run";
 import {
   type Ask,
   artifactsOf,
@@ -63,10 +64,14 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
     notice: banner(state) ?? null,
     language: state.language,
     user: root.body?.user ?? null,
-    agent: isCommand(state) ? null : { name: root.body?.agent ?? "baton", model: modelOf(state) ?? null },
+    agent:
+      isCommand(state) || isReminder(state)
+        ? null
+        : { name: root.body?.agent ?? "baton", model: modelOf(state) ?? null },
     route: routeView(state),
     modelWait: modelWaitOf(rowOf(state), presence) ?? null,
-    usage: isCommand(state) || root.body?.agent ? null : usageOf(state),
+    usage: isCommand(state) || isReminder(state) || root.body?.agent ? null : usageOf(state),
+    schedule: scheduleOf(root)?.id ?? null,
     startedOn: name(root.author),
     relayed: relayLine(state, root, presence) ?? null,
     owner: name(term.owner),
@@ -90,7 +95,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
       return {
         boundary,
         covers: grantLabel(boundary, state.language),
-        device: name(from.author),
+        device: name(giverOf(from)),
         at: iso(from.at),
         standing: from.kind === "standing",
       };

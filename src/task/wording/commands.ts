@@ -48,6 +48,7 @@ export const COMMAND_HELP = {
   continue: { en: "Go on from a frozen task, as a new one", ko: "동결된 작업을 새 작업으로 이어 가기", zh: "把冻结的任务作为新任务继续" },
   stay: { en: "Call off a handoff", ko: "넘기기 취소하기", zh: "取消移交" },
   forget: { en: "Delete content from every device", ko: "모든 기기에서 내용 삭제하기", zh: "从所有设备删除内容" },
+  schedules: { en: "List, approve, pause and remove schedules", ko: "예약 보기, 승인, 일시 중지, 삭제", zh: "列出、批准、暂停和删除定时任务" },
   resources: { en: "See who holds and who waits for each", ko: "자원을 쓰는 작업과 기다리는 작업 보기", zh: "查看谁占用、谁在等待各项资源" },
   yield: { en: "Let go of the task's resources", ko: "작업이 가진 자원 내놓기", zh: "释放任务占用的资源" },
   place: { en: "Move to that place in a queue", ko: "대기열의 그 순서로 옮기기", zh: "移到队列中的该位置" },

@@ -261,7 +261,7 @@ export const en = {
     running: "That task is still running. Stop it first.",
     relative: "Give the folder's full path on the device that runs the task.",
     unforkable: "A task cannot be forked while a phone runs it. Hand it to a computer first.",
-    modelless: "This task runs one command and has no model to send input to.",
+    modelless: "This task is one command or a reminder, and has no model to send input to.",
   } satisfies Record<Refused, string>,
 };
 

@@ -55,7 +55,16 @@ test("a question is answered from the records; new work runs beside the old or q
   const records = await laptop.ok(["audit", login, "--json"]);
 
   expect(await laptop.ok(["ask", "how", "far is it?"])).toBe("One step is done.\n");
-  expect(last().tools.map(({ name }) => name)).toEqual(["tasks", "task", "start", "send", "stop"]);
+  expect(last().tools.map(({ name }) => name)).toEqual([
+    "tasks",
+    "task",
+    "schedules",
+    "start",
+    "send",
+    "stop",
+    "schedule",
+    "unschedule",
+  ]);
   expect(JSON.parse(last().results[0]).resources).toMatchObject([
     { name: "app", holder: `${short(login)} “fill the login form”` },
   ]);
@@ -391,7 +400,7 @@ test("a view-only phone can only read, and its words never reach a turn that can
   await phone.follow("Assistant");
   await phone.send("stop everything later");
   await phone.sees("fix the login");
-  expect(last().tools.map(({ name }) => name)).toEqual(["tasks", "task"]);
+  expect(last().tools.map(({ name }) => name)).toEqual(["tasks", "task", "schedules"]);
   await phone.send("/status");
   await phone.sees("“fix the login” · running");
   await phone.page.getByRole("textbox", { name: "Message" }).fill("/stop");
