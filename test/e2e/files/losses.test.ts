@@ -173,6 +173,7 @@ test("the terminal UI settles conflicts file by file", async () => {
   ui.resize(80, 40);
   await ui.shows("Go on?");
   ui.enter(`/handoff desk ${there}`);
+  await ui.shows("Allow on desk");
   await ui.take("Hand off to desk");
   await ui.take("Choose for each file");
   await ui.shows("── a");

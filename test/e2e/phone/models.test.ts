@@ -112,6 +112,7 @@ test("a handoff that is declined for its model goes on with the target's own, fr
   await using ui = openTerminal(laptop, w.folder(), ["--resume", first]);
   await ui.shows("Done.");
   ui.enter("/handoff desk");
+  await ui.shows("Allow on desk");
   await ui.take("Hand off to desk");
   await ui.shows("Its own model is anthropic/scripted");
   await ui.take(offer);
@@ -121,6 +122,7 @@ test("a handoff that is declined for its model goes on with the target's own, fr
   ui.enter(`/open ${second}`);
   await ui.shows("By the option");
   ui.enter("/handoff desk --model anthropic/other");
+  await ui.shows("Allow on desk");
   await ui.take("Hand off to desk");
   await arrives(second, "anthropic/other");
 

@@ -96,6 +96,7 @@ test("a handoff that meets a conflict shows it, and goes on as the user chooses"
   await using ui = openTerminal(laptop, repo, ["--auto", "write"]);
   await ui.shows("Go on?");
   ui.enter(`/handoff desk ${there}`);
+  await ui.shows("Allow on desk");
   await ui.take("Hand off to desk");
   await ui.shows(/These files differ there[\s\S]*a\.txt/);
   await ui.take("Merge both, with conflict markers");
@@ -114,6 +115,7 @@ test("a handoff that is declined for a missing program can be made anyway", asyn
   await using ui = openTerminal(laptop, repo, ["--resume", task]);
   await ui.shows("Go on?");
   ui.enter("/handoff desk");
+  await ui.shows("Allow on desk");
   await ui.take("Hand off to desk");
   await ui.shows("It lacks programs");
   await ui.take("Hand off anyway");
@@ -167,6 +169,7 @@ test("a handoff that waits for a command is called off at once", async () => {
   await using ui = openTerminal(laptop, repo, ["--auto", "wait"]);
   await ui.shows("    began");
   ui.enter("/handoff desk");
+  await ui.shows("Allow on desk");
   await ui.take("Hand off to desk");
   await ui.take("Call it off");
   await ui.shows(/● running[\s\S]*The handoff was called off/);

@@ -133,6 +133,7 @@ test("a second device steers, then takes the task with /handoff", async () => {
   ui.type(KEY.enter);
   await ui.shows("steering: laptop runs it");
   ui.enter("/handoff desk");
+  await ui.shows("Allow on desk");
   await ui.take("Hand off to desk");
   await ui.shows("Change this file on desk?");
   await ui.shows("desk: this device runs it");
