@@ -35,7 +35,7 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
   const state = { id: ID, term, terms: [term], handoffs: [] } as unknown as TaskState;
 
   const trust = { maySteer: true };
-  const wire = { bytes: 0, cutAt: Infinity };
+  const wire = { bytes: 0, cutAt: Infinity, calls: [] as string[] };
 
   function side(key: string) {
     const home = homeOf({ BATON_HOME: folder(), HOME: folder() });
@@ -65,6 +65,7 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
         async call(topic: string, { value }: Payload) {
           link.isOpen &&= wire.bytes < wire.cutAt;
           if (!link.isOpen) throw new Error("cut");
+          if (topic !== "ping") wire.calls.push(topic);
           const answer = await handlers.get(topic)?.(back, value);
           wire.bytes += answer?.bytes?.length ?? 0;
           return { value: answer?.value, bytes: answer?.bytes ?? new Uint8Array() };

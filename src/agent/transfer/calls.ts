@@ -12,6 +12,9 @@ import { ObjectId } from "./checkout";
 
 export const CALL_BYTES = 1024 * 1024;
 export const CALL_PIECES = 256;
+/** A smaller file costs less to send than to compare with its earlier version. */
+export const COMPARED_BYTES = 256 * 1024;
+export const MAX_LEVEL = 9;
 const PROGRESS_MS = 100;
 
 /** `held` is a fingerprint of what the caller has at that place in an earlier version. A piece that matches is not sent. */
@@ -21,11 +24,17 @@ export type Piece = z.infer<typeof Piece>;
 export const OfList = z.object({ task: TaskId, manifest: Hash });
 export type OfList = z.infer<typeof OfList>;
 
+/** The level of zstd that the answer may have. It has been compressed if it is shorter than what was asked for. */
+const Level = z.optional(z.int().check(z.gte(1), z.lte(MAX_LEVEL)));
+
 export const Read = z.extend(OfList, {
   pieces: z.array(Piece).check(z.maxLength(CALL_PIECES)),
   done: Count,
   total: Count,
+  zstd: Level,
 });
+/** `since` is an earlier manifest that the caller has. The answer gives the sizes of the contents that follow it. */
+export const News = z.extend(OfList, { since: Hash, zstd: Level });
 /** `module` is the path of a submodule. Unset: the workspace's own repository. */
 export const Commits = z.extend(OfList, {
   haves: z.array(ObjectId).check(z.maxLength(MAX_FILES)),

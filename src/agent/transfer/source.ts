@@ -83,12 +83,14 @@ export class Remote {
     const flying: (() => Promise<void>)[] = [];
     for (const parts of callsFor(files, sink)) {
       const pieces = parts.map(({ piece }) => piece);
-      const answer = this.call("files", { pieces, done, total });
+      const answer = this.call("files", { pieces, done, total, zstd: this.level() });
       // Its failure is met when its turn comes, unless an earlier one has ended the download.
       answer.catch(() => {});
       const land = async () => {
-        const { value, bytes } = await answer;
-        const held = z.array(Count).parse(value);
+        const sent = await answer;
+        const held = z.array(Count).parse(sent.value);
+        const length = pieces.reduce((sum, piece, at) => sum + (held.includes(at) ? 0 : piece.length), 0);
+        const bytes = this.expanded(sent.bytes, length);
         let end = 0;
         for (const [at, { file, piece, own }] of parts.entries()) {
           const isHeld = own && held.includes(at);
@@ -109,7 +111,16 @@ export class Remote {
     return new Refusal(`${name} changed on ${this.owner.peer.name} while it was being sent.`, "changed");
   }
 
-  private call(topic: string, params: object) {
+  /** The level of zstd to ask for. A browser has none. */
+  protected level(): number | undefined {
+    return undefined;
+  }
+
+  protected expanded(bytes: Uint8Array, _length: number): Uint8Array {
+    return bytes;
+  }
+
+  protected call(topic: string, params: object) {
     return this.owner.call(topic, { value: { ...this.of, ...params } }).catch((error) => {
       this.isInterrupted = true;
       throw error;

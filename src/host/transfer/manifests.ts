@@ -1,7 +1,14 @@
 /** Manifests in the device's store, and the last few of them parsed. */
 import { Refusal } from "../../../sync/refusal";
 import type { Content } from "../../agent/history/version";
-import { type Manifest, parseManifest } from "../../agent/transfer/manifest";
+import {
+  contentsOfPart,
+  type Manifest,
+  type Named,
+  parseManifest,
+  partsOf,
+  type Root,
+} from "../../agent/transfer/manifest";
 import type { Storage } from "../history/store/storage";
 
 const REMEMBERED = 4;
@@ -45,4 +52,14 @@ export function keepManifest({ log }: Storage, task: string, manifest: Content, 
   const older = log.pinned(task, "sent").lists.filter(({ hash }) => hash !== manifest.hash);
   const kept = older.filter(({ hash }, at) => !needed || at < RECENT || needed.includes(hash));
   log.pin(task, "sent", { lists: [{ hash: manifest.hash, size: manifest.size }, ...kept] });
+}
+
+/** What the parts name that `other` does not have too. */
+export function contentsBeyond({ store }: Storage, root: Root | undefined, other: Root | undefined): Named[] {
+  const shared = new Set(other && partsOf(other).map(({ hash }) => hash));
+  return (root ? partsOf(root) : []).flatMap((part) => {
+    const bytes = shared.has(part.hash) ? null : store.read(part);
+    if (bytes === undefined) throw manifestGone();
+    return bytes ? contentsOfPart(bytes) : [];
+  });
 }

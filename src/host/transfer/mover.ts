@@ -34,7 +34,7 @@ import { filledFrom, onto, type Patched } from "./restore-from-phone";
 import { buildManifest } from "./send/build-manifest";
 import { othersWorkIn } from "./send/others-work";
 import { discard, discardIncoming, isMoving, stagingOf } from "./staging";
-import { copiesOf, updateCopy } from "./standby-copy";
+import { copiesOf, latestCopyOf, updateCopy } from "./standby-copy";
 import { projectOf, senderOf, wishesOf, withSecrets } from "./wishes";
 
 export { serveFiles } from "./send/serve";
@@ -140,7 +140,8 @@ export function createMover(home: Home, device: Pick<Device, "key" | "taskCache"
       objectBytes += large.reduce((sum, { size }) => sum + size, pack.size);
       return { packs: [packOf(pack)], large };
     };
-    await source.fetchManifest(artifact, pin);
+    const met = base?.isOwn ? commonManifest(state, stay, { term: state.term.opened.hash }) : undefined;
+    await source.fetchManifest(artifact, pin, latestCopyOf(history, task, sourceOf(state)) ?? met);
     const offered = withSecrets(readManifest(history, artifact.hash), state, device.key);
     // A phone has no git, so a repository that it had the task from needs nothing.
     const isAsLent =

@@ -5,19 +5,10 @@
 import * as z from "zod/mini";
 import { Content, same } from "../../agent/history/version";
 import { checkoutsIn, rootsOf, tipsOf } from "../../agent/transfer/checkout";
-import {
-  contentsOfPart,
-  filesIn,
-  type Manifest,
-  type Named,
-  parseRoot,
-  partsOf,
-  type Root,
-  secretsOf,
-} from "../../agent/transfer/manifest";
+import { filesIn, type Manifest, type Named, parseRoot, type Root, secretsOf } from "../../agent/transfer/manifest";
 import { entriesSince } from "../../agent/transfer/settlement";
 import type { Storage } from "../history/store/storage";
-import { manifestGone, readManifest } from "./manifests";
+import { contentsBeyond, readManifest } from "./manifests";
 import type { Source } from "./receive/download";
 
 /** Past this many, the history is fetched again as one pack. */
@@ -40,6 +31,12 @@ type Copies = z.infer<typeof Copies>;
 export const copiesOf = ({ log }: Storage, task: string): Copy[] =>
   Copies.parse(log.pinned(task, "standby").note).copies;
 
+/** The hash of its manifest, if it is of that device and folder. */
+export function latestCopyOf({ log }: Storage, task: string, source: string): string | undefined {
+  const note = Copies.parse(log.pinned(task, "standby").note);
+  return note.source === source ? note.copies[0]?.manifest.hash : undefined;
+}
+
 /** `partial` is a copy that is being fetched. Call it inside a commit. */
 export function saveCopies({ log }: Storage, task: string, note: Copies, partial?: Copy): void {
   const all = [...note.copies, ...(partial ? [partial] : [])];
@@ -58,16 +55,6 @@ async function worthCopying(phone: Source, manifest: Manifest, home: Manifest | 
   return filesIn({ entries, history: entriesSince(manifest.history, home?.history) }).filter(({ hash }) =>
     held.has(hash),
   );
-}
-
-/** What the parts name that `other` does not have too. */
-function contentsBeyond({ store }: Storage, root: Root | undefined, other: Root | undefined): Named[] {
-  const shared = new Set(other && partsOf(other).map(({ hash }) => hash));
-  return (root ? partsOf(root) : []).flatMap((part) => {
-    const bytes = shared.has(part.hash) ? null : store.read(part);
-    if (bytes === undefined) throw manifestGone();
-    return bytes ? contentsOfPart(bytes) : [];
-  });
 }
 
 /** A whole copy of the same folder to go on from: this task's, or else another's. */
@@ -94,7 +81,7 @@ export async function updateCopy(storage: Storage, owner: Source, manifest: Cont
   const start = fromPhone ? undefined : startingPoint(storage, task, source);
   const copy: Copy = { manifest, packs: start?.copy.packs ?? [], fromPhone };
   const pin = () => store.commit(() => saveCopies(storage, task, { source, copies: earlier }, copy));
-  const root = await owner.fetchManifest(manifest, pin);
+  const root = await owner.fetchManifest(manifest, pin, start?.copy.manifest.hash);
 
   const fresh = fromPhone
     ? await worthCopying(owner, readManifest(storage, manifest.hash), home)

@@ -97,3 +97,19 @@ test("a repository that the task left as it was is not packed again", async () =
   expect(existsSync(stagingOf(t.desk.home, ID).outgoing)).toBe(false);
   expect(sh(t.origin, GIT_STATE)).toBe(sh(there, GIT_STATE));
 });
+
+test("text travels compressed, and a small change takes one call, on the way home and to a standby", async () => {
+  const t = task({ a: "1", b: "2" }, "seq 200000 > long");
+  expect(await t.cost(() => t.move())).toBeLessThan(read(t.origin, "long").length / 3);
+  const callsOf = async (work: () => Promise<unknown>) => {
+    t.wire.calls.length = 0;
+    await work();
+    return [...t.wire.calls];
+  };
+  await t.step("echo 3 > a; echo 4 > c");
+  expect([await callsOf(() => t.move()), read(t.origin, "c")]).toEqual([["news"], "4\n"]);
+  await t.mirror();
+  await t.step("echo 5 > b");
+  expect(await callsOf(() => t.mirror())).toEqual(["news"]);
+  expect(read((await t.rescue()).there, "b")).toBe("5\n");
+});

@@ -1,8 +1,10 @@
 /** Downloads contents from the owner into the store, checking each by its hash and resuming large ones. */
 import { mkdirSync, type PathLike, rmSync, writeFileSync } from "node:fs";
+import * as z from "zod/mini";
 import type { Link } from "../../../../sync/link";
+import { Count } from "../../../../sync/record";
 import type { Content } from "../../../agent/history/version";
-import type { OfList, Piece } from "../../../agent/transfer/calls";
+import { CALL_BYTES, CALL_PIECES, COMPARED_BYTES, type OfList, type Piece } from "../../../agent/transfer/calls";
 import type { Named, Root } from "../../../agent/transfer/manifest";
 import { Remote } from "../../../agent/transfer/source";
 import { MAX_PACKED_BYTES } from "../../history/store/content-store";
@@ -12,10 +14,8 @@ import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { Writeback } from "../../os/flush";
 import { hasCode, ifPresent, lstatIfPresent, readInto } from "../../os/fs";
 import { fingerprint, hashInto, sha256 } from "../../workspace/version";
+import { expanded, levelFor, measure } from "../compression";
 import { stagingOf } from "../staging";
-
-/** A smaller file costs less to send than to compare with its earlier version. */
-const COMPARED_BYTES = 256 * 1024;
 
 export interface Wanted extends Named {
   /** A file here that probably has this very content. */
@@ -44,10 +44,14 @@ export class Source extends Remote {
 
   readonly isCompared = ({ size }: Content): boolean => size >= COMPARED_BYTES;
 
-  /** `pin` must keep the manifest from being collected. */
-  fetchManifest({ size }: Content, pin: () => void): Promise<Root> {
+  /** `pin` must keep the manifest from being collected. `since` is an earlier one whose files are here. */
+  fetchManifest({ hash, size }: Content, pin: () => void, since?: string): Promise<Root> {
     const { store } = this.storage;
     return this.storage.using(async () => {
+      if (!store.has({ hash }) && this.owner.peer.kind !== "phone") {
+        measure(this.owner);
+        if (since) await this.fetchNews(since);
+      }
       const root = await this.manifest(size, {
         fetch: (files) => this.download(files),
         read: (part) => store.read(part),
@@ -95,6 +99,28 @@ export class Source extends Remote {
     };
     await this.pull(missing, { take, own });
     await writeback.end();
+  }
+
+  protected override level(): number {
+    return levelFor(this.owner);
+  }
+
+  protected override expanded(bytes: Uint8Array, length: number): Uint8Array {
+    return expanded(bytes, length);
+  }
+
+  /** Each content is stored under its own hash, so one that has changed on the owner is only of no use. */
+  private async fetchNews(since: string): Promise<void> {
+    const answer = await this.call("news", { since, zstd: this.level() });
+    const sizes = z.array(Count).check(z.maxLength(CALL_PIECES)).parse(answer.value);
+    const length = sizes.reduce((sum, size) => sum + size, 0);
+    const bytes = expanded(answer.bytes, Math.min(length, CALL_BYTES));
+    requireRoom(this.storage.home.snapshots, bytes.length);
+    let end = 0;
+    for (const size of sizes) {
+      this.storage.store.add(bytes.subarray(end, end + size));
+      end += size;
+    }
   }
 
   private append(arriving: Arriving, { offset, length }: Piece, bytes: Uint8Array): void {

@@ -10,8 +10,10 @@ import {
   admit,
   CALL_BYTES,
   Commits,
+  News,
   noPartOfOffer,
   type OfList,
+  type Piece,
   Read,
   readAdmitter,
 } from "../../../agent/transfer/calls";
@@ -23,10 +25,12 @@ import type { Home } from "../../home/home";
 import { onDisk } from "../../os/file-names";
 import { ifPresent, readInto } from "../../os/fs";
 import { digest, fingerprint, sha256 } from "../../workspace/version";
+import { compressed } from "../compression";
 import { whereIs } from "../find-folder";
 import { migrateStaging } from "../migrate";
 import { packObjects } from "../repository/pack";
 import { stagingOf, sweepStaging } from "../staging";
+import { newsSince } from "./news";
 import { Offered } from "./offered";
 import { previewForPhone } from "./phone-preview";
 
@@ -73,34 +77,52 @@ export function serveFiles(mesh: Pick<Mesh, "handle">, home: Home, device: Devic
     value: await previewForPhone(home, device, link, asked),
   }));
 
+  /** Leaves out the pieces that the caller has, and says which those are. */
+  async function read(link: Link, of: OfList & { zstd?: number }, folder: string, pieces: Piece[]) {
+    const workspace = whereIs(home, of.task, folder);
+    const offered = await offeredTo(link, of);
+    const { store } = historyOf(home);
+    /** The store's copy is the surer one, since a later step cannot change it. */
+    const readPiece = (part: Uint8Array, { hash, offset }: Piece): number => {
+      const packed = packedFile(readerOf(link, of.task), hash);
+      const found = packed ? {} : offered.open(of.manifest).find(hash);
+      if (!found) throw noPartOfOffer();
+      const large = packed ?? store.largeFile(hash);
+      const stored = large ? undefined : store.read({ hash });
+      if (stored) return stored.copy(part, 0, Math.min(offset, stored.length));
+      const file = large ?? (found.path && onDisk(workspace, found.path));
+      return (file && ifPresent(() => readInto(part, file, offset))) || 0;
+    };
+    const held: number[] = [];
+    let end = 0;
+    for (const [at, piece] of pieces.entries()) {
+      const part = buffer.subarray(end, end + piece.length);
+      // What a vanished or shortened file leaves blank fails the caller's check, which names the file.
+      part.fill(0, readPiece(part, piece));
+      if (piece.held && piece.held === fingerprint(part)) held.push(at);
+      else end += part.length;
+    }
+    return { value: held, bytes: await compressed(buffer.slice(0, end), of.zstd) };
+  }
+
   mesh.handle(
     "files",
     Read,
+    async (link, of) => read(link, of, (await admitRead(link, of)).workspace, of.pieces),
+    "execute",
+  );
+
+  mesh.handle(
+    "news",
+    News,
     async (link, of) => {
-      const workspace = whereIs(home, of.task, (await admitRead(link, of)).workspace);
-      const offered = await offeredTo(link, of);
-      const { store } = historyOf(home);
-      /** The store's copy is the surer one, since a later step cannot change it. */
-      const readPiece = (part: Uint8Array, { hash, offset }: { hash: string; offset: number }): number => {
-        const packed = packedFile(readerOf(link, of.task), hash);
-        const found = packed ? {} : offered.open(of.manifest).find(hash);
-        if (!found) throw noPartOfOffer();
-        const large = packed ?? store.largeFile(hash);
-        const stored = large ? undefined : store.read({ hash });
-        if (stored) return stored.copy(part, 0, Math.min(offset, stored.length));
-        const file = large ?? (found.path && onDisk(workspace, found.path));
-        return (file && ifPresent(() => readInto(part, file, offset))) || 0;
-      };
-      const held: number[] = [];
-      let end = 0;
-      for (const [at, piece] of of.pieces.entries()) {
-        const part = buffer.subarray(end, end + piece.length);
-        // What a vanished or shortened file leaves blank fails the caller's check, which names the file.
-        part.fill(0, readPiece(part, piece));
-        if (piece.held && piece.held === fingerprint(part)) held.push(at);
-        else end += part.length;
-      }
-      return { value: held, bytes: buffer.slice(0, end) };
+      const { workspace } = await admit(device, link, of);
+      const { root } = (await offeredTo(link, of)).open(of.manifest);
+      const history = historyOf(home);
+      const manifest = { hash: of.manifest, size: history.store.sizeOf(of.manifest) ?? 0 };
+      const contents = root ? newsSince(history, of.task, manifest, root, of.since) : [];
+      const pieces = contents.map(({ hash, size }) => ({ hash, offset: 0, length: size }));
+      return { value: contents.map(({ size }) => size), bytes: (await read(link, of, workspace, pieces)).bytes };
     },
     "execute",
   );
