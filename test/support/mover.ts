@@ -32,7 +32,7 @@ function task(folder: ReturnType<typeof folders>, files: Record<string, string>,
   const termOf = (owner: string, workspace: string) =>
     ({ owner, opened: { hash: crypto.randomUUID() }, environment: { body: { workspace } } }) as TaskState["term"];
   const term = termOf("laptop", origin);
-  const state = { id: ID, term, terms: [term], handoffs: [] } as unknown as TaskState;
+  const state = { id: ID, term, terms: [term], handoffs: [], steps: [], abandoned: [] } as unknown as TaskState;
 
   const trust = { maySteer: true };
   const wire = { bytes: 0, cutAt: Infinity, calls: [] as string[] };
