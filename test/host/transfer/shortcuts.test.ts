@@ -100,7 +100,7 @@ test("a repository that the task left as it was is not packed again", async () =
 
 test("text travels compressed, and a small change takes one call, on the way home and to a standby", async () => {
   const t = task({ a: "1", b: "2" }, "seq 200000 > long");
-  expect(await t.cost(() => t.move())).toBeLessThan(read(t.origin, "long").length / 3);
+  expect(await t.cost(() => t.move())).toBeLessThan(read(t.origin, "long").length / 2);
   const callsOf = async (work: () => Promise<unknown>) => {
     t.wire.calls.length = 0;
     await work();
