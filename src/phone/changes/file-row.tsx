@@ -13,18 +13,21 @@ import { words } from "./wording";
 
 const PAGE_LINES = 300;
 
-interface Props {
-  diff: FileDiff;
+export interface RowProps {
   /** For a file that came with only its counts. */
   fetchPatch(diff: FileDiff): Promise<string>;
   comments: CommentList;
   /** Unset if this phone may not write to the task. */
   comment?(place: Place): void;
-  children?: ComponentChildren;
+  /** Goes under an open file's lines. */
+  actionOf(diff: FileDiff): ComponentChildren;
 }
 
+type Props = RowProps & { diff: FileDiff; note?: string };
+
 export function FileRow(props: Props) {
-  const { path, change, patch, counts, note } = props.diff;
+  const { diff, note } = props;
+  const { path, change, patch, counts } = diff;
   const [isOpen, setOpen] = useState(false);
   const { added, removed } = useMemo(() => counts ?? diffCounts(patch), [patch, counts]);
   return (
@@ -40,7 +43,7 @@ export function FileRow(props: Props) {
         {removed > 0 && <small class="minus">−{removed}</small>}
       </summary>
       {isOpen && <Lines {...props} />}
-      {isOpen && props.children}
+      {isOpen && props.actionOf(diff)}
     </details>
   );
 }

@@ -32,6 +32,7 @@ export function RevertDialog({
   const preview = () => askFiles(device, state, "preview-revert", { task: task.id, language, revert });
   const { value, error } = useLoaded(preview, [revert]);
   const doubted = value ? doubtedIn(value) : [];
+  const doesMore = revert.conversation || doubted.length < (value?.files.length ?? 0);
   const kept = value?.kept.map((left) => ({ ...left, reason: withoutOptions(left.reason) })) ?? [];
   const button = (label: string, except?: string[]) => {
     const send = async () => {
@@ -52,8 +53,12 @@ export function RevertDialog({
     <Dialog title={title} close={close}>
       {error && <p role="alert">{error}</p>}
       {value && <Code text={visible(previewLines(state, revert, { ...value, kept }, language).join("\n"))} />}
-      {value && button(labels.confirm)}
-      {doubted.length > 0 && button(FILES_WORDING[language].label.undoOwn, doubted)}
+      {value && (
+        <div class="buttons">
+          {button(labels.confirm)}
+          {doubted.length > 0 && doesMore && button(FILES_WORDING[language].label.undoOwn, doubted)}
+        </div>
+      )}
     </Dialog>
   );
 }

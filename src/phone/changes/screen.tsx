@@ -1,5 +1,5 @@
 /** A task's changes to files, in all or by turn or step, and what to do about them: comment, revert, rewind or commit. */
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { askFiles } from "../../agent/device/file-calls";
 import type { Task } from "../../agent/device/loaded-task";
 import { type Change, changesOf } from "../../task/changes";
@@ -23,13 +23,12 @@ import { returnTo } from "../route";
 import { labels, shownState, timeOf } from "../wording";
 import { Apply } from "./apply";
 import { commentsMessage, type Place, useComments } from "./comments";
-import { FileRow } from "./file-row";
+import { FileList } from "./file-list";
 import { RevertDialog } from "./revert-dialog";
 import { CHANGES_WORDING, words } from "./wording";
 
 const MAX_ROWS = 100;
-const PAGE_FILES = 300;
-const FILTER_FROM_FILES = 20;
+const LONG_FROM_FILES = 20;
 /** The page decrypts in JavaScript, so patches past this much come only when their file is opened. */
 const FIRST_CHARS = 48_000;
 
@@ -46,7 +45,6 @@ export function Changes({ task, first = "" }: { task: Task; first?: string }) {
   const title = REVERTED_WORDING[language].changes;
   const [chosen, choose] = useState(first);
   const [filter, setFilter] = useState("");
-  const [most, setMost] = useState(PAGE_FILES);
   const [reverting, setReverting] = useState<{ title: string; revert: Revert }>();
   const [commenting, setCommenting] = useState<Place>();
   const comments = useComments(task.id);
@@ -97,11 +95,31 @@ export function Changes({ task, first = "" }: { task: Task; first?: string }) {
     onStored();
     returnTo({ screen: "task", task: task.id });
   };
+  const revertFile = ({ path, doubted }: FileDiff) =>
+    reverts &&
+    !step &&
+    revertRow(turn ? words.revertFileSince : words.revertFile, {
+      ...undo,
+      turn: turn ? chosen : undefined,
+      only: [path.replace(/\/$/, "")],
+      all: doubted,
+    });
+  /** A long list gets a filter, and a button that skips to what can be done with all of it. */
+  const isLong = (files?.length ?? 0) >= LONG_FROM_FILES;
+  const actions = useRef<HTMLDivElement>(null);
   return (
     <Screen
       title={title}
       subtitle={files && <p>{words.files(files.length)}</p>}
       parent={{ screen: "task", task: task.id }}
+      actions={
+        isLong &&
+        steers && (
+          <button type="button" class="button small" onClick={() => actions.current?.scrollIntoView()}>
+            {words.toActions}
+          </button>
+        )
+      }
     >
       <div class="page changes">
         <select
@@ -122,7 +140,7 @@ export function Changes({ task, first = "" }: { task: Task; first?: string }) {
               <option key={one.id} value={one.id}>{`${one.tool} ${oneLine(titleOf(one), 40)}`}</option>
             ))}
         </select>
-        {((files?.length ?? 0) >= FILTER_FROM_FILES || filter) && (
+        {(isLong || filter) && (
           <input
             class="field"
             type="search"
@@ -138,33 +156,18 @@ export function Changes({ task, first = "" }: { task: Task; first?: string }) {
           </p>
         )}
         {!files && !diff.error && <Icon name="working" />}
-        <Group note={talks && loaded?.length ? words.hint : undefined}>
-          {files && found.length === 0 && <p class="row muted">{labels.none}</p>}
-          {found.slice(0, most).map((one) => (
-            <FileRow
-              key={`${chosen} ${one.doubted} ${one.path}`}
-              diff={one}
-              fetchPatch={fetchPatch}
-              comments={comments}
-              comment={talks ? setCommenting : undefined}
-            >
-              {reverts &&
-                !step &&
-                revertRow(turn ? words.revertFileSince : words.revertFile, {
-                  ...undo,
-                  turn: turn ? chosen : undefined,
-                  only: [one.path.replace(/\/$/, "")],
-                  all: one.doubted,
-                })}
-            </FileRow>
-          ))}
-          {found.length > most && (
-            <button type="button" class="row action" onClick={() => setMost(most * 3)}>
-              {labels.showMore}
-            </button>
-          )}
-        </Group>
+        {files && found.length === 0 && <p class="event">{labels.none}</p>}
+        {talks && !!loaded?.length && <p class="note">{words.hint}</p>}
+        <FileList
+          key={chosen}
+          files={found}
+          {...{ fetchPatch, comments }}
+          comment={talks ? setCommenting : undefined}
+          actionOf={revertFile}
+        />
+        <div ref={actions} />
         {isWhole && reverts && <Apply task={task} />}
+
         {isWhole && !!files?.length && steers && (
           <Group note={isAtRest(state) ? undefined : words.stopFirst}>
             {talks && state.term.environment?.body?.branch && <CommitRequest task={task} say={say} />}

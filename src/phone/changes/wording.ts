@@ -4,6 +4,7 @@ import { language } from "../wording";
 const en = {
   files: (count: number) => (count === 1 ? "1 file" : `${count} files`),
   filter: "Filter by name",
+  toActions: "Finish…",
   how: { added: "added", deleted: "deleted", modified: "changed" },
   hint: "Tap a line to comment on it.",
   commentOn: (place: string) => `Comment on ${place}`,
@@ -25,6 +26,7 @@ const en = {
 const ko: typeof en = {
   files: (count) => `파일 ${count}개`,
   filter: "이름으로 거르기",
+  toActions: "마무리…",
   how: { added: "추가", deleted: "삭제", modified: "변경" },
   hint: "줄을 누르면 의견을 남길 수 있습니다.",
   commentOn: (place) => `${place}에 의견 남기기`,
@@ -44,6 +46,7 @@ const ko: typeof en = {
 const zh: typeof en = {
   files: (count) => `${count} 个文件`,
   filter: "按名称筛选",
+  toActions: "收尾…",
   how: { added: "新增", deleted: "删除", modified: "修改" },
   hint: "点按某一行即可评论。",
   commentOn: (place) => `评论 ${place}`,
