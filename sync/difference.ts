@@ -26,6 +26,8 @@ type Group = ReturnType<SharedWith>;
 const Question = z.object({
   depth: z.int().check(z.gte(0), z.lte(ID_CHARS)),
   digests: z.record(z.string(), z.string()),
+  /** Lists only this many of a group: the first in the order in which the asker should catch up. */
+  most: z.optional(Count),
 });
 const Answer = z.object({ heads: HeadsByTask, split: z.array(z.string()) });
 
@@ -38,29 +40,18 @@ function digestOf(crypto: Crypto, group: Group | undefined): string {
   return crypto.hash(hashes.sort().join("")).slice(0, DIGEST_CHARS);
 }
 
-/** The heads of the first tasks in the order in which the peer wants this device to catch up. */
-export async function firstHeads(link: Link, count: number): Promise<HeadsByTask> {
-  return HeadsByTask.parse((await link.call("first-heads", { value: count })).value);
-}
-
 export function serveDifferences(mesh: Mesh, crypto: Crypto, sharedWith: SharedWith): void {
-  mesh.handle(
-    "first-heads",
-    Count,
-    ({ peer }, count) => ({ value: Object.fromEntries(sharedWith(peer.key).slice(0, count)) }),
-    "link",
-  );
   mesh.handle(
     "differences",
     Question,
-    (link, { depth, digests }) => {
+    (link, { depth, digests, most }) => {
       const groups = groupsOf(sharedWith(link.peer.key), depth);
       const value: z.infer<typeof Answer> = { heads: {}, split: [] };
       for (const [prefix, theirs] of Object.entries(digests)) {
         const group = groups.get(prefix);
         if (!group || digestOf(crypto, group) === theirs) continue;
         if (theirs !== "" && group.length > LISTED_TASKS) value.split.push(prefix);
-        else for (const [task, heads] of group) value.heads[task] = heads;
+        else for (const [task, heads] of group.slice(0, most)) value.heads[task] = heads;
       }
       return { value };
     },
@@ -81,4 +72,9 @@ export async function differences(link: Link, crypto: Crypto, sharedWith: Shared
       .flatMap((one) => DIGITS.map((digit) => one + digit));
   }
   return found;
+}
+
+/** The heads of the peer's most urgent tasks, whatever this device holds. */
+export async function firstHeads(link: Link, most: number): Promise<HeadsByTask> {
+  return Answer.parse((await link.call("differences", { value: { depth: 0, digests: { "": "" }, most } })).value).heads;
 }

@@ -117,7 +117,7 @@ export class Replication {
     const isNew = this.taskSource.heads().size === 0 && this.taskSource.inUse().length === 0;
     for (const count of isNew ? FIRST_TASKS : []) {
       const first = await firstHeads(link, count);
-      if (Object.keys(first).length < count) break;
+      if (Object.keys(first).length < count) return this.catchUp(link, first);
       await this.workThrough(link, this.lacking(first));
     }
     await this.catchUp(link, await this.differences(link));
