@@ -1,6 +1,8 @@
-/** A finished task's review. Its code is fetched when the first is shown. */
+/** A finished task's review, whose code is fetched when the first is shown. Until then, a link to the changes so far. */
 import { useMemo } from "preact/hooks";
+import { changesOf } from "../../task/changes";
 import { visible } from "../../task/plain";
+import { REVERTED_WORDING } from "../../task/wording/reverted";
 import { Fact, Group, RouteLink } from "../components/layout";
 import { lazyPart } from "../components/lazy";
 import { labels } from "../wording";
@@ -14,11 +16,17 @@ export function Review({ state }: Pick<TaskProps, "state">) {
   const { module } = reviewPart.use(isOver);
   const review = useMemo(() => module?.reviewOf(state), [module, state.timeline, state.head]);
   const shown = review && module?.showReview(review, state.language);
-  if (!shown || shown.isEmpty) return null;
+  const toChanges = { screen: "changes", task: state.id } as const;
+  if (!shown || shown.isEmpty)
+    return state.steps.findLast((step) => changesOf(step).length > 0) ? (
+      <RouteLink to={toChanges} class="button small changes-so-far">
+        {REVERTED_WORDING[state.language].changes}
+      </RouteLink>
+    ) : null;
   const [changes, ...others] = shown.rows;
   return (
     <Group title={shown.title}>
-      <RouteLink to={{ screen: "changes", task: state.id }} class="row stacked review-changes">
+      <RouteLink to={toChanges} class="row stacked review-changes">
         <strong>{labels.seeChanges(review.changes.length)}</strong>
         <small>{visible(changes?.lines.join("\n") || shown.none)}</small>
       </RouteLink>

@@ -24,6 +24,7 @@ import { constraintsOf, nameOf, outcomeLine, relayLine, runLine } from "../../ta
 import { WORDING } from "../../task/wording";
 import { Code } from "../components/code";
 import { StoredFile } from "../components/files";
+import { usePhone } from "../components/hooks";
 import { Icon, type IconName } from "../components/icon";
 import { RouteLink } from "../components/layout";
 import { Markdown } from "../components/markdown";
@@ -161,6 +162,8 @@ export function StepRow({ step, state, presence, opened = false }: TaskProps & {
   // While its device is offline, it is not known whether the step still runs.
   const unseen = outcome === "running" && !presence.devices.some(({ key, online }) => key === step.device && online);
   const line = unseen ? labels.unconfirmed : outcomeLine(state, step);
+  const streamed = usePhone().device.live.get(state.id);
+  const lastPrinted = unseen && streamed?.after === step.id ? streamed.text : step.interrupted?.body?.output;
   const facts = () => [
     nameOf(presence, step.device),
     timeOf((intent ?? receipt ?? step.call.reply).at),
@@ -180,10 +183,10 @@ export function StepRow({ step, state, presence, opened = false }: TaskProps & {
       {open && (
         <div class="inside">
           {receipt?.body?.output && <Code text={plain(receipt.body.output)} diff={step.tool === "edit"} />}
-          {step.interrupted?.body?.output && (
+          {lastPrinted && (
             <>
               <p class="meta">{labels.lastPrinted}</p>
-              <Code text={plain(step.interrupted.body.output)} />
+              <Code text={plain(lastPrinted)} />
             </>
           )}
           <StepChanges task={state.id} step={step} />
