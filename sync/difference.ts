@@ -49,7 +49,7 @@ export function serveDifferences(mesh: Mesh, crypto: Crypto, sharedWith: SharedW
       const value: z.infer<typeof Answer> = { heads: {}, split: [] };
       for (const [prefix, theirs] of Object.entries(digests)) {
         const group = groups.get(prefix);
-        if (!group || digestOf(crypto, group) === theirs) continue;
+        if (!group || (theirs !== "" && digestOf(crypto, group) === theirs)) continue;
         if (theirs !== "" && group.length > LISTED_TASKS) value.split.push(prefix);
         else for (const [task, heads] of group.slice(0, most)) value.heads[task] = heads;
       }
