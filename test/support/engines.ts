@@ -3,7 +3,7 @@
  * by WebDriver on a private X server. Its sessions keep their storage in memory.
  */
 // Needs: WebKitWebDriver Xvfb ps
-import { launchPhone } from "./phone";
+import { launchPhone, PHONE_KEY } from "./phone";
 import { freePort } from "./port";
 import { until, type World } from "./world";
 
@@ -100,7 +100,7 @@ export const ENGINES = { Chromium: chromium, WebKit: webkit };
 export async function browserOf(w: World, name: keyof typeof ENGINES) {
   const engine = await ENGINES[name](w);
   const text = () => engine.evaluate<string>("document.body.innerText");
-  return {
+  const phone = {
     ...engine,
     /** The last enabled control whose text contains this, or whose label is this. One in a dialog comes last. */
     tap: (label: string) =>
@@ -118,6 +118,19 @@ export async function browserOf(w: World, name: keyof typeof ENGINES) {
         if (!shown.includes(wanted)) throw new Error(`the page shows: ${shown}`);
         return true;
       }, wanted),
+    /** Enters a model in Settings, from the list and back to it. */
+    async setModel(url: string): Promise<void> {
+      await phone.tap("Settings");
+      for (const [label, value] of Object.entries({
+        Model: "anthropic/scripted",
+        "Base URL": url,
+        "API key": PHONE_KEY,
+      }))
+        await phone.fill(label, value);
+      await phone.tap("Save");
+      await phone.sees("New task");
+    },
     [Symbol.asyncDispose]: async () => void (await engine.close()),
   };
+  return phone;
 }

@@ -159,6 +159,12 @@ export async function pairPhone(w: World, device: TestDevice, options: PhoneOpti
     tap: (name: string) => phone.page.getByRole("button", { name, exact: true }).click(),
     follow: (name: string) => phone.page.getByRole("link", { name }).click(),
     sees: (text: string | RegExp) => phone.page.getByText(text).first().waitFor(),
+    /** Whether all of an element is on the screen, with nothing over it. */
+    isInView: (selector: string) =>
+      phone.page.locator(selector).evaluate((element) => {
+        const { left, right, top, bottom } = element.getBoundingClientRect();
+        return [top + 2, bottom - 2].every((y) => element.contains(document.elementFromPoint((left + right) / 2, y)));
+      }),
     /** Returns once the page has stored it. */
     async send(text: string): Promise<void> {
       const field = phone.page.getByRole("textbox", { name: "Message" });

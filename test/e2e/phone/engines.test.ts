@@ -9,9 +9,9 @@ import { certificate, freePort, tlsProxy } from "../../support/tls";
 import { until, type World, world } from "../../support/world";
 
 /** Puts HTTPS in front of a port, as another origin. */
-async function secured(w: World, url: string) {
+async function secured(w: World, url: string, tls = certificate(w.folder(), ["127.0.0.1"])) {
   const [folder, port] = [w.folder(), freePort()];
-  const proxy = await tlsProxy(folder, certificate(folder, ["127.0.0.1"]), port, Number(new URL(url).port));
+  const proxy = await tlsProxy(folder, tls, port, Number(new URL(url).port));
   const requests = () => readFileSync(join(folder, "access.log"), "utf8");
   return { origin: `https://127.0.0.1:${port}`, requests, [Symbol.dispose]: () => proxy.kill() };
 }
@@ -35,9 +35,11 @@ describe.each(["Chromium", "WebKit"] as const)("in %s", (engine) => {
     await phone.tap("Raise the limit");
     await phone.tap("Allow once");
     await phone.sees("It takes 3~5 s, or 10~20.");
+    // It comes last, and moves the rest.
+    await phone.sees("Move to this phone");
 
     await phone.tap("Changes (1)");
-    await phone.tap("a.txt");
+    await phone.tap("changed a.txt");
     await phone.tap("limit = 25");
     expect(await phone.evaluate('[...document.querySelectorAll("mark")].map((one) => one.textContent)')).toEqual([
       "10",
@@ -86,14 +88,7 @@ describe.each(["Chromium", "WebKit"] as const)("in %s", (engine) => {
     await using phone = await browserOf(w, engine);
     await phone.goto(`${page.origin}/${link.hash}`);
     await phone.sees("Count on");
-    await phone.tap("Settings");
-    for (const [label, value] of Object.entries({
-      Model: "anthropic/scripted",
-      "Base URL": model.origin,
-      "API key": PHONE_KEY,
-    }))
-      await phone.fill(label, value);
-    await phone.tap("Save");
+    await phone.setModel(model.origin);
     await phone.tap("Count on");
     await phone.sees("Its one file comes along");
     await phone.tap("Move to this phone");
@@ -115,5 +110,42 @@ describe.each(["Chromium", "WebKit"] as const)("in %s", (engine) => {
     await phone.sees("Count on");
     const names = (await laptop.json(["devices"])).flatMap(({ kind, name }) => (kind === "phone" ? name : []));
     expect(new Set(names).size).toBe(2);
+  });
+
+  test("with two computers behind HTTPS it reloads with no warning, and steers the second while the first is off", async () => {
+    await using w = await world();
+    const tls = certificate(w.folder(), ["127.0.0.1"]);
+    const [laptop, desk] = ["laptop", "desk"].map((name) => w.device(name, { NODE_EXTRA_CA_CERTS: tls.cert }));
+    const [near, far] = [freePort(), freePort()].map((port) => `127.0.0.1:${port}`);
+    using page = await secured(w, `http://${near}`, tls);
+    using other = await secured(w, `http://${far}`, tls);
+    const { link } = await laptop.json(["pair", "--url", page.origin, "--listen", near]);
+    await desk.ok(["join", link]);
+    await desk.json(["pair", "--url", other.origin, "--listen", far]);
+    w.model.scriptFor("Carry", call("ask_user", { question: "Which way?" }));
+    w.model.scriptFor("Far", call("write", { path: "b.txt", content: "b" }), "Written there.");
+    const carried = await laptop.start("Carry this", { cwd: w.repo() });
+    await laptop.asked(carried);
+    using model = await secured(w, w.model.url, tls);
+    await using phone = await browserOf(w, engine);
+    await phone.goto((await laptop.json(["pair"])).link);
+    await phone.sees("Connected to desk");
+    await phone.setModel(model.origin);
+    await laptop.ok(["handoff", carried, "--to", "phone"]);
+    await phone.reload();
+    for (const name of ["laptop", "desk"]) await phone.sees(`Connected to ${name}`);
+    const alerts = () => phone.evaluate('[...document.querySelectorAll("[role=alert]")].map((one) => one.textContent)');
+    expect(await alerts()).toEqual([]);
+
+    await laptop.kill();
+    await desk.start("Far away", { cwd: w.repo() });
+    // The page itself comes from the browser's cache.
+    await phone.evaluate("navigator.serviceWorker.ready.then(() => true)");
+    await phone.reload();
+    await phone.tap("Far away");
+    await phone.tap("Allow once");
+    await phone.sees("Written there.");
+    await desk.when(carried, ({ standby }) => standby?.includes("desk"));
+    expect(await alerts()).toEqual([]);
   });
 });

@@ -120,6 +120,9 @@ test("after a crash the recovery screen tells the good step from the unknown one
   phone.page.on("websocket", (socket) => dialled.push(socket.url()));
   for (let probe = 0; probe < 2; probe++) await phone.page.waitForEvent("request");
   expect(dialled).toEqual([]);
+  await phone.follow("Review");
+  await phone.page.locator(".inside .code", { hasText: "begun" }).waitFor();
+  await phone.tap("Back");
 
   await laptop.reaches(task, "waiting");
   await phone.sees("outcome unknown");
@@ -165,6 +168,8 @@ test("behind TLS the app installs, subscribes, opens a task from its notificatio
   push.status = 403;
   await phone.tap("Send a test");
   await phone.sees(/The last one failed.*403/);
+  await phone.tap("Back");
+  await phone.sees(/A notification to this phone failed.*403/);
   push.status = 201;
 
   w.model.script(call("bash", { command: "touch made" }));

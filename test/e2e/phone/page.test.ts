@@ -48,10 +48,17 @@ test.concurrent("hostile text stays text, and a long command scrolls under butto
   const body = page.locator(".dock .scrollable > div");
   expect(await body.textContent()).toContain("echo line 200");
   expect(await body.evaluate((element) => element.scrollHeight > 4 * element.clientHeight)).toBe(true);
-  for (const name of ["Allow once", "Allow for this task", "Deny"]) {
-    const box = await page.getByRole("button", { name, exact: true }).boundingBox();
-    expect(box && box.y > 0 && box.y + box.height < 740).toBe(true);
+  for (const size of [
+    { width: 568, height: 320 },
+    { width: 320, height: 568 },
+  ]) {
+    await page.setViewportSize(size);
+    for (const name of ["There is more to approve below", "Allow once", "Allow for this task", "Deny"])
+      await until(() => phone.isInView(`button:text-is("${name}")`), name);
+    expect((await page.locator(".story").boundingBox())?.height).toBeGreaterThan(100);
   }
+  await phone.tap("Fold");
+  await until(async () => ((await page.locator(".story").boundingBox())?.height ?? 0) > 380);
 
   expect([...origins]).toEqual([phone.origin]);
   await phone.open();
@@ -97,4 +104,24 @@ test("a long task opens at its end, draws only what is near, and scrolls to its 
     return phone.page.getByText("echo step 1", { exact: true }).count();
   });
   await until(async () => (await phone.page.getByText("echo step 1000").count()) === 0);
+});
+
+test.concurrent("the list finds a task, and is where it was after Back", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  await writeLongTask(laptop, "Chore", 0, 40);
+  await using phone = await pairPhone(w, laptop);
+  const { page } = phone;
+  const rows = page.locator("a.task");
+  await until(async () => (await rows.locator(".done").count()) === 40);
+  await rows.nth(30).scrollIntoViewIfNeeded();
+  const before = await rows.nth(30).boundingBox();
+  await rows.nth(30).click();
+  await phone.tap("Back");
+  expect(await rows.nth(30).boundingBox()).toEqual(before);
+  await page.getByLabel("Search tasks").fill("27 CHORE");
+  await rows.filter({ hasText: "Chore 27" }).click();
+  await phone.tap("Back");
+  await until(async () => (await rows.count()) < 10);
+  expect(await page.getByLabel("Search tasks").inputValue()).toBe("27 CHORE");
 });

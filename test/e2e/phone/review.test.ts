@@ -33,6 +33,15 @@ test.concurrent("all 14 files of a command's change are there, and one is revert
   for (const kind of ["removed", "added"]) {
     await page.locator(`.lines .${kind}`).click();
     await page.getByRole("dialog").getByRole("textbox").fill(`About the ${kind} one`);
+    // What a keyboard leaves of the screen, upright and on its side.
+    for (const size of [
+      { width: 320, height: 290 },
+      { width: 568, height: 160 },
+      { width: 360, height: 740 },
+    ]) {
+      await page.setViewportSize(size);
+      for (const control of ["dialog textarea", "dialog .primary"]) await until(() => phone.isInView(control), control);
+    }
     await page.mouse.click(180, 60);
   }
   await until(async () => (await phone.stored()).includes("About the added one"));

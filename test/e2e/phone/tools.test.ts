@@ -38,6 +38,8 @@ test.concurrent("photo, share and location each ask, a refused permission can be
 
   await phone.sees("Take or pick a photo on phone?");
   await phone.tap("Allow once");
+  await phone.tap("Back");
+  await page.getByRole("region", { name: "Needs you" }).locator("a:has(.waits)", { hasText: /photo/ }).click();
   await page
     .getByLabel("Take or pick a photo", { exact: true })
     .setInputFiles(join(import.meta.dir, "../../../src/phone/static/icon.png"));
