@@ -57,7 +57,11 @@ function facts(view: TaskView): string {
       environment ? `${view.owner} (${environment.system}, as ${environment.account}, ${sandbox})` : view.owner,
     ],
     ["Workspace", view.workspace],
-    ["Worktree", view.worktree && worktreeLines(view.worktree, view.language).join("\n")],
+    [
+      "Worktree",
+      view.worktree &&
+        worktreeLines({ ...view.worktree, branch: view.branch ?? view.worktree.branch }, view.language).join("\n"),
+    ],
     ["Repository", view.repository && `${view.repository}${view.branch ? `, branch ${view.branch}` : ""}`],
     ["Servers", view.servers.join("\n")],
     ["Temporary", view.temporary && SANDBOX_WORDING[view.language].keptFor(view.temporary.folder, view.temporary.days)],

@@ -5,6 +5,7 @@ import type { Applying } from "../../agent/history/task-files";
 import { isWithin } from "../../task/policy/paths";
 import type { Environment } from "../../task/records";
 import type { TaskState } from "../../task/state";
+import { branchOf, repositoryAt } from "../git/repository";
 import type { Home } from "../home/home";
 import { realPathOf } from "../os/fs";
 import type { Variables } from "../os/variables";
@@ -57,7 +58,9 @@ export class Worktrees {
     const [{ allWorktrees, unmergedIn }, around] = await Promise.all([load(), this.surroundings()]);
     const rows = [];
     for (const worktree of allWorktrees(this.home).filter(({ isRemoved }) => !isRemoved)) {
-      const { task, top: path, project, branch } = worktree;
+      const { task, top: path, project } = worktree;
+      const own = repositoryAt(path);
+      const branch = (own && branchOf(own)) ?? worktree.branch;
       // One that cannot be compared is not known to be merged.
       const unmerged = existsSync(path) ? await unmergedIn(around, worktree).catch(() => null) : [];
       rows.push({ task, path, project, branch, unmerged });

@@ -7,6 +7,7 @@ import { followDotGit, isGenuine, type Repository } from "../git/repository";
 import type { ToolContext } from "../home/tool-context";
 import { ifAccessible, nearestExisting, pathAndParents, tryLstat, tryReadlink, tryRealpath } from "../os/fs";
 import type { Confinement, Opening } from "../shell/shell";
+import { managedTopOf } from "../workspace/scope";
 import { ownCopyOf } from "./caches";
 import { gitControlsOf } from "./guard/git-controls";
 import { STAY_LOCKED } from "./guard/git-tree";
@@ -46,6 +47,8 @@ export class LayoutPlanner {
   /** Of the folders that grants have added. */
   private readonly addedScans = new Map<string, WorkspaceScan>();
   private firstSockets?: Set<string>;
+  /** The task's own part of baton's home, or else its workspace. */
+  private readonly top: string;
 
   constructor(
     private readonly context: ToolContext,
@@ -56,6 +59,7 @@ export class LayoutPlanner {
     this.own = [home.root, dirname(home.config), home.config, dirname(home.socket)].flatMap(
       (path) => tryRealpath(path) ?? [],
     );
+    this.top = managedTopOf(workspace, home) ?? workspace;
     const inner = [home.blobs, dirname(home.task(context.task))].flatMap((path) => tryRealpath(path) ?? []);
     if (workspace === "/" || this.own.includes(workspace) || inner.some((path) => isWithin(path, workspace)))
       throw new Refusal(`Commands cannot be sandboxed in ${workspace}. Start the task in a project's folder.`);
@@ -96,8 +100,8 @@ export class LayoutPlanner {
 
   /** Whether this is baton's own, which no approval opens. */
   private isOwn(path: string): boolean {
-    const { workspace } = this.context;
-    return this.own.some((own) => isWithin(own, path) && !(isWithin(workspace, path) && isWithin(own, workspace)));
+    const { top } = this;
+    return this.own.some((own) => isWithin(own, path) && !(isWithin(top, path) && isWithin(own, top)));
   }
 
   /** The approved files outside the workspace that a command is sure to make. */

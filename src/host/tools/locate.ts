@@ -13,6 +13,7 @@ import { isPublicFile } from "../sandbox/guard/public-files";
 import { checkSandbox } from "../sandbox/probe";
 import { storageOf } from "../sandbox/storage";
 import { refuseReservedName } from "../windows/names";
+import { managedTopOf } from "../workspace/scope";
 
 const MAX_LINKS = 40;
 /** These show the daemon's own memory, environment and open files. */
@@ -93,7 +94,7 @@ function ownFoldersOf(context: ToolContext) {
   if (known) return known;
   const { home, workspace, task } = context;
   const own = [home.root, home.config, dirname(home.config), dirname(home.socket)].map((path) => follow(path).real);
-  const managed = isWithin(follow(home.workspaces).real, dirname(workspace));
+  const managed = managedTopOf(workspace, home);
   const attachments = follow(join(home.task(task), "attachments")).real;
   const { temporary } = storageOf(context);
   const folders = {
@@ -101,7 +102,7 @@ function ownFoldersOf(context: ToolContext) {
     userHome: follow(context.variables.HOME ?? homedir()).real,
     attachments,
     closed: [...own, ...PROCESS_FOLDERS],
-    open: [attachments, ...temporary.values(), ...(managed ? [workspace] : [])],
+    open: [attachments, ...temporary.values(), ...(managed ? [managed] : [])],
   };
   ownFolders.set(context, folders);
   return folders;

@@ -59,9 +59,12 @@ async function copyPath(from: string, to: string, path: string): Promise<void> {
   else if (stats.isFile()) await copyFile(onDisk(from, path), target, constants.COPYFILE_FICLONE);
 }
 
+/** The user's own instructions and settings, which git ignores and which the task would have had in the folder. */
+const PERSONAL = ["CLAUDE.local.md", ".claude/settings.local.json"];
+
 /** Returns the secret files that it left out. */
 async function copyIncluded(project: string, top: string, typed: string[]): Promise<string[]> {
-  const rules = new IncludeRules(project, typed);
+  const rules = new IncludeRules(project, [...PERSONAL, ...typed]);
   const withheld: string[] = [];
   for (const entry of rules.ignoredMatches())
     if (rules.withholds(entry)) withheld.push(entry.path);
@@ -83,11 +86,11 @@ export interface WorktreeOrder {
   variables: Variables;
 }
 
-/** Gives the task's worktree. In place of one that was removed it makes another, with what the task had applied. */
+/** Gives the task's worktree. In place of one that was removed, also by hand, it makes another, with what the task had applied. */
 export function openWorktree(home: Home, { task, folder, include, variables }: WorktreeOrder): Promise<Worktree> {
   return worktreeQueue.run(async () => {
     const earlier = worktreeOf(home, task);
-    if (earlier && !earlier.isRemoved) return earlier;
+    if (earlier && !earlier.isRemoved && existsSync(earlier.top)) return earlier;
     const { project, base } = await baseIn(folder);
     const [top, inner] = [join(worktreesIn(home), task, basename(project.top)), relative(project.top, folder)];
     if (existsSync(dirname(top))) await discard(project, top);
@@ -95,7 +98,9 @@ export function openWorktree(home: Home, { task, folder, include, variables }: W
     const branch = await freeBranch(project, task);
     const settings = await checkoutSettings(project, variables);
     try {
-      await git(project, ["worktree", "add", "--quiet", "--no-checkout", "--detach", top, base], { settings });
+      // git may still list one that was deleted by hand.
+      const options = ["--quiet", "--no-checkout", "--detach", "--force"];
+      await git(project, ["worktree", "add", ...options, top, base], { settings });
       const own = projectAround(top);
       await git(own, ["read-tree", "--reset", "-u", base], { settings: await checkoutSettings(own, variables) });
       const withheld = await copyIncluded(project.top, top, include);

@@ -1,4 +1,5 @@
 /** Where a task's own worktree is, and what it was made from. That is kept beside it, out of the task's reach. */
+import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import * as z from "zod/mini";
 import { Refusal } from "../../../sync/refusal";
@@ -62,7 +63,9 @@ export function repositoriesOf({ project, top }: Worktree): { project: Repositor
   const [theirs, own] = [repositoryAt(project), repositoryAt(top)];
   if (!theirs) throw new Refusal(`The repository ${project} is gone. The task's files are in ${top}.`);
   if (own && isGenuine(own) && own.commonDir === theirs.commonDir) return { project: theirs, own };
-  throw new Refusal(`${top} is no longer a worktree of ${project}.`);
+  throw new Refusal(
+    existsSync(top) ? `${top} is no longer a worktree of ${project}.` : `The task's worktree, ${top}, is gone.`,
+  );
 }
 
 /**

@@ -133,21 +133,53 @@ test.concurrent("forgetting a task leaves its unmerged worktree, which can go on
   expect([existsSync(tree), git(cwd, "branch")]).toEqual([false, expect.not.stringContaining(branch)]);
 });
 
+test.concurrent("a task may leave its branch, and goes on in a new worktree if the user deletes its own", async () => {
+  await using w = await world();
+  const cwd = w.repo({ a: "0" });
+  const { laptop, id, tree, more } = await worked(w, cwd, ["git checkout -qb other; echo task > a"]);
+  expect((await laptop.ok(["show", id])) + (await laptop.ok(["worktrees"]))).not.toContain(`baton-${id.slice(0, 8)}`);
+  await laptop.ok(["apply", id]);
+  sh(cwd, `rm -r ${tree}`);
+  expect((await laptop.run(["apply", id])).stderr).toContain("is gone");
+  await more("echo more >> a");
+  await laptop.ok(["apply", id]);
+  expect(read(cwd, "a")).toEqual(["task\nmore\n"]);
+});
+
 test.concurrent("it gets the ignored files that the repository lists, and a secret only if the user names it", async () => {
   await using w = await world();
   const cwd = w.repo({
-    ".gitignore": "*.local\n.env*\ndata\n",
+    ".gitignore": "*.local\n*.local.md\n.env*\ndata\n",
     ".worktreeinclude": "*.local\r\n.env*\r\n",
     "app/a": "",
   });
   writeFiles(cwd, { "app/x.local": "x", ".env": "A=sesame", ".env.test": "B=1", "data/rows": "" });
-  const { laptop, id, tree } = await worked(w, join(cwd, "app"), ["echo new > b"], ["--include", ".env.test"]);
+  writeFiles(cwd, { "CLAUDE.local.md": "Say quince." });
+  const { laptop, id, tree } = await worked(
+    w,
+    join(cwd, "app"),
+    ["echo new > b; git add b; git status -s"],
+    ["--include", ".env.test"],
+  );
   const has = ["x.local", "../.env", "../.env.test", "../data"].map((path) => existsSync(join(tree, path)));
   expect(has).toEqual([true, false, true, false]);
+  expect(w.model.requests[0].raw).toContain("Say quince.");
   expect(await laptop.ok(["show", id])).toContain("Secret files that were not copied: .env");
   expect((await laptop.json(["apply", id])).restored).toEqual(["b"]);
   expect(read(cwd, "app/b")).toEqual(["new\n"]);
   await laptop.ok(["worktrees", "remove", id]);
+});
+
+test.concurrent("a task in a subfolder reads the rest of its worktree as it would the project's, and nothing else of baton's", async () => {
+  await using w = await world();
+  const [laptop, cwd] = [w.device("laptop"), w.repo({ top: "quince", "app/a": "" })];
+  w.model.script(call("read", { path: "../top" }), bash("cat ../top"), bash("ls ../../.."), "Done.");
+  const id = await laptop.start("work", { cwd: join(cwd, "app"), flags: ["--auto", "--worktree"] });
+  for (const _ of ["read", "cat"]) await laptop.ok(["approve", (await laptop.asked(id)).id]);
+  await laptop.reaches(id, "done");
+  expect(w.model.requests.at(-1)?.results).toEqual(
+    ["quince", "quince", "baton's own files"].map((text) => expect.stringContaining(text)),
+  );
 });
 
 test.concurrent("files get the user's filters and line ends, and no program of the repository's runs", async () => {
