@@ -28,6 +28,7 @@ export const PACKAGES: Record<string, string> = {
   nft: "nftables",
   nginx: "nginx-light",
   "notify-send": "libnotify-bin",
+  node: "nodejs",
   npm: "npm",
   openbox: "openbox",
   openssl: "openssl",
