@@ -1,5 +1,5 @@
 /** The screen before a handoff, for every view: what will differ on the target, and the grants to choose from. */
-import { type Boundary, includes, isFullAccess, isPhoneBoundary, kindOf, nameIn } from "../boundary";
+import { type Boundary, includes, isFullAccess, isPhoneBoundary, kindOf, nameIn, namesOf } from "../boundary";
 import type { HandoffPreview } from "../messages/handoff-preview";
 import { visible } from "../plain";
 import { advanceGrants } from "../policy/in-advance";
@@ -34,10 +34,17 @@ const standingFor = (state: TaskState, to: string): Boundary[] =>
 
 export function previewLines(
   state: TaskState,
-  { to, name, dir }: PlannedMove,
-  { target, stays, included, setup }: HandoffPreview,
+  move: PlannedMove,
+  preview: HandoffPreview,
   language: Language,
 ): PreviewLine[] {
+  const [{ to, name, dir }, { target, included, setup }] = [move, preview];
+  const offered = namesOf(
+    "secret",
+    grantChoices(state, move, preview, language).map(({ boundary }) => boundary),
+  );
+  const secrets = preview.stays.filter((path) => offered.includes(path));
+  const stays = preview.stays.filter((path) => !offered.includes(path));
   const [words, wording] = [HANDOFF_PREVIEW_WORDING[language], WORDING[language]];
   const earlier = state.terms.findLast(({ owner, environment }) => owner === to && environment)?.environment?.body;
   const folder = dir ?? earlier?.workspace;
@@ -54,6 +61,7 @@ export function previewLines(
     folder && `${wording.move.field.workspace}: ${folder}`,
     differs && (differs.length > 0 ? wording.move.differs(differs.join("; ")) : !unknown && words.same),
     stays.length > 0 && words.stays(visible(listed(stays))),
+    secrets.length > 0 && words.secrets(visible(listed(secrets))),
     included.length > 0 && words.included(visible(listed(included))),
     setup && words.setup(visible(setup.command)),
     standing.length > 0 && words.standing(standing.join("; ")),

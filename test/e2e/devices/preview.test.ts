@@ -38,7 +38,8 @@ test("the command says what will differ, asks at a terminal, and grants only wha
   const screen = await laptop.json(["handoff", task, "--to", "desk", "--dry-run", "--include", "dist"]);
   expect(screen.lines.map(({ text }) => text)).toEqual([
     expect.stringContaining("lacks the git filter git-crypt"),
-    "Stays behind: .env, node_modules, .git/hooks, the rest of .git/config",
+    "Stays behind: node_modules, .git/hooks, the rest of .git/config",
+    "Secret files, which go only if you allow it below: .env",
     "Ignored or secret files that go along: dist",
     expect.stringMatching(/first step is: npm ci$/),
   ]);

@@ -111,11 +111,14 @@ test.if(process.platform === "linux")(
   },
 );
 
-test("only a change of upstreams leaves a config the same", () => {
+test("only a change of upstreams or of git-lfs's notes leaves a config the same", () => {
   const config = '[core]\n\thooksPath = a\n[remote "origin"]\n\turl = b\n';
   const isSame = (other: string) => withoutUpstreams(other) === withoutUpstreams(config);
   expect(isSame(`${config}[branch "x"]\n\tremote = origin\n\tmerge = refs/heads/x\n`)).toBe(true);
+  expect(isSame(`${config}[lfs]\n\trepositoryformatversion = 0\n[lfs "https://a/b"]\n\taccess = basic\n`)).toBe(true);
   const others = [
+    "[lfs]\n\tstandalonetransferagent = evil\n",
+    '[lfs "customtransfer.x"]\n\tpath = evil\n',
     '[branch "x"]\n\tmergeoptions = -s evil\n',
     '[branch "x"] pager = evil\n',
     '[branch "x"]\n\tmerge = a\\\n[core]\n',

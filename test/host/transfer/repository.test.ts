@@ -50,9 +50,10 @@ describe.each([
        git -c protocol.file.allow=always submodule -q update --init --recursive lib/out
        cd lib/out/in; echo more > i; git commit -qam unpushed; echo dirty > i`,
     );
-    const { there } = await arrive(t);
+    const { there, leftBehind } = await arrive(t);
     const state = `${WHOLE}; git submodule status --recursive; git submodule foreach --recursive "${WHOLE}"`;
     expect([picture(there), sh(there, state)]).toEqual([picture(t.origin), sh(t.origin, state)]);
+    expect(leftBehind.join()).not.toContain("kept.log");
   });
 
   test("it has its LFS objects, commits pointers, and pushes the contents", async () => {
@@ -183,6 +184,21 @@ test.each([
   ["s3://bucket/a", undefined],
 ])("the address %s travels as %s", (address, portable) => {
   expect(portableAddress(address, "/work/app")).toBe(portable);
+});
+
+test("a worker cannot point a push at a folder among its files, nor have git run git-lfs", async () => {
+  const t = task({ a: "1" }, COMMIT_ALL);
+  await t.move();
+  await t.step(
+    "git lfs install --local; git lfs track '*.bin'; git config branch.main.pushremote tools/bare; echo 2 > b",
+  );
+  t.trust.maySteer = false;
+  await t.move();
+  expect(read(t.origin, ".git/config")).not.toMatch(/pushremote|git-lfs/);
+  expect([read(t.origin, "b"), sh(t.origin, "git branch --show-current; find .git -name pre-push")]).toEqual([
+    "2\n",
+    "main\n",
+  ]);
 });
 
 test("a submodule's new commits come home, and commits on both sides are a conflict of its own", async () => {

@@ -108,6 +108,7 @@ test("text travels compressed, and a small change takes one call, on the way hom
   };
   await t.step("echo 3 > a; echo 4 > c");
   expect([await callsOf(() => t.move()), read(t.origin, "c")]).toEqual([["news"], "4\n"]);
+  t.state.standby = "desk";
   await t.mirror();
   await t.step("echo 5 > b");
   expect(await callsOf(() => t.mirror())).toEqual(["news"]);

@@ -5,7 +5,10 @@ import { tryLstat } from "../../os/fs";
 import { putBack, type Version, versionOf } from "./file-version";
 import type { Quarantine } from "./protected-paths";
 
-/** A config's lines, each with its section, but for those that only say which branch follows which. */
+/** What git-lfs writes at its first use, and learns of a server at a push. */
+const LFS_NOTE = /^\t(repositoryformatversion = 0|access = (basic|none)|locksverify = (true|false))$/;
+
+/** A config's lines, each with its section, but for those that only say which branch follows which, and git-lfs's notes. */
 export function withoutUpstreams(config: string): string {
   const remotes = [".", ...[...config.matchAll(/^\[remote "(.*)"\]$/gm)].map(([, name]) => name)];
   let [section, isContinued] = ["", false];
@@ -18,7 +21,10 @@ export function withoutUpstreams(config: string): string {
       ? remotes.includes(value)
       : /^(merge|rebase|description|[\w-]+-base)$/.test(key);
     const isInBranch = /^\[branch "[^"\\]*"\]$/.test(section);
-    return isOwn && (line === "" || (isInBranch && (line === section || isUpstream))) ? [] : `${section}\n${line}`;
+    const isLfsNote = /^\[lfs( "[^"\\]*")?\]$/.test(section) && (line === section || LFS_NOTE.test(line));
+    return isOwn && (line === "" || isLfsNote || (isInBranch && (line === section || isUpstream)))
+      ? []
+      : `${section}\n${line}`;
   });
   return lines.join("\n");
 }

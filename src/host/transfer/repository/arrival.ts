@@ -86,7 +86,7 @@ export class ArrivingRepository {
     this.flags = mergedFlags(theirs.flags, mine?.flags, base?.flags);
     const hasNewFlags = !Bun.deepEquals(this.flags, mergedFlags(undefined, mine?.flags, undefined));
     const freezes =
-      lender && missingFilters(theirs.filters, lender.config).some((name) => !mine?.filters?.includes(name));
+      lender && missingFilters(theirs.filters, lender.config, isTrusted).some((name) => !mine?.filters?.includes(name));
     if (this.update && (hasNewFlags || freezes) && headStateOf(mine) === headStateOf(theirs))
       this.update.pose ??= headStateOf(mine);
   }
@@ -115,7 +115,8 @@ export class ArrivingRepository {
     if (graft) await scratch.ready();
     const isNewTree = !lender || placement !== "update";
     const { config, mine } = await this.settingsHere(user, isNewTree);
-    const missing = missingFilters(theirs.filters, config);
+    // Only the user's word has git run a program in a repository that they already have, be it only git-lfs.
+    const missing = missingFilters(theirs.filters, config, isTrusted || !present);
     const absent = theirs.absent.filter((file) => !isThere(within(file)));
     const [index] = await Promise.all([
       graft?.pose === undefined ? undefined : scratch.writeIndex(this.flags, absent, missing),
@@ -134,7 +135,7 @@ export class ArrivingRepository {
       isTrusted,
       lacksObjects,
     });
-    const filters = filterChanges(theirs, config, !present);
+    const filters = filterChanges(theirs, config, missing, !present);
     const rules = isTrusted || !present ? ruleChanges(theirs.rules, mine.rules, base?.rules, isNewTree) : {};
     const usesLfs = !!theirs.filters?.includes("lfs") && !missing.includes("lfs");
     const needsLfsHook = usesLfs && (!present || filters.some(({ key }) => key === "filter.lfs.clean"));

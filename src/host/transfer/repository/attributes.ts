@@ -90,9 +90,11 @@ export function filtersOf(config: GitConfig, top: string, tracked: string[], rul
 
 const hasLfs = (): boolean => Bun.which("git-lfs", { PATH: process.env.PATH }) !== null;
 
-/** The source's filters that this computer cannot run. */
-export const missingFilters = (filters: Checkout["filters"] = [], config: GitConfig): string[] =>
-  filters.filter((name) => (name === "lfs" ? !hasLfs() : !isDefined(config, name)));
+/** The source's filters that this computer cannot run. `maySetUp`: git-lfs need only be installed. */
+export const missingFilters = (filters: Checkout["filters"] = [], config: GitConfig, maySetUp = true): string[] =>
+  filters.filter((name) =>
+    name === "lfs" ? !hasLfs() || !(maySetUp || isDefined(config, name)) : !isDefined(config, name),
+  );
 
 /** Those of the filters that a new repository here would lack. */
 export async function filtersLacked({ root, userHome }: Home, filters: string[]): Promise<string[]> {
@@ -106,8 +108,12 @@ export async function filtersLacked({ root, userHome }: Home, filters: string[])
  * Left to itself, git stores a file as it is when its filter is missing or fails, which for git-crypt is the secret in
  * plain text. With `required` it refuses.
  */
-export function filterChanges({ filters = [] }: Checkout, config: GitConfig, isNewTree: boolean): SettingChange[] {
-  const missing = missingFilters(filters, config);
+export function filterChanges(
+  { filters = [] }: Checkout,
+  config: GitConfig,
+  missing: string[],
+  isNewTree: boolean,
+): SettingChange[] {
   return filters.flatMap((name) => {
     const setsUp = name === "lfs" && !missing.includes(name) && !isDefined(config, name);
     const insists = (isNewTree || missing.includes(name)) && !isRequired(config, name);

@@ -144,7 +144,10 @@ export function settingChanges(sides: SettingSides): SettingChange[] {
     const values = sides.theirs.identity?.[key];
     if (values && !theirs[key] && !mine[key] && !sides.mine.identity?.[key]) changes.push({ key, values });
   }
+  // git takes any other name for a folder, which could be a repository among the arriving files, with hooks of its own.
+  const remotes = [".", ...remotesIn(mine), ...remotesIn(theirs).filter((name) => !refused.includes(name))];
   return changes
+    .filter(({ key, values }) => !NAMES_REMOTE.test(key) || values.every((value) => remotes.includes(value)))
     .filter(({ key, values }) => values.every((value) => portable(key, value, "/") === value))
     .map((change) => ({ ...change, isOfTree: OF_TREE.includes(change.key) }));
 }

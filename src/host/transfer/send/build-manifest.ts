@@ -135,7 +135,7 @@ class Packer {
     const manifest = this.builder.seal({ ...heading, mixed, included, secrets, setup }, (bytes) =>
       history.store.add(bytes),
     );
-    return { manifest, leftBehind: leftBehindLines(folder, behind, this.extra.included, repositories) };
+    return { manifest, leftBehind: leftBehindLines(folder, behind, this.extra, repositories) };
   }
 
   private async updateFile(path: string, seen: Seen | undefined, isDoubted: boolean): Promise<void> {

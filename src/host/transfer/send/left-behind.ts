@@ -1,8 +1,10 @@
 /** What stays behind in a handoff, and how the user is told of it. */
 import { isSecretPath } from "../../../task/policy/paths";
 import { repositoryAround } from "../../git/repository";
+import { isDirectory } from "../../history/watch/seen";
 import { parentOf } from "../../os/file-names";
 import type { Reading } from "../repository/read";
+import type { ExtraFiles } from "./extra-files";
 import type { Listing, Stays } from "./travelling";
 
 const MAX_LISTED = 200;
@@ -22,11 +24,14 @@ export function stayingPaths(listing: Listing, stayed: Map<string, Staying[1]>):
 export function leftBehindLines(
   folder: string,
   behind: Staying[],
-  included: string[],
+  { included, files }: Pick<ExtraFiles, "included" | "files">,
   repositories: Map<string, Reading>,
 ): string[] {
   const rank = ([path, why]: Staying) => Number(why === "private" || (why === "ignored" && !isSecretPath(path)));
-  const goes = ([path, why]: Staying) => (why === "git" ? repositories.has(parentOf(path)) : included.includes(path));
+  /** A file that its submodule tracks, though the workspace's rules ignore it. */
+  const isTracked = (path: string, seen = files.get(path)) => !!seen && !isDirectory(seen);
+  const goes = ([path, why]: Staying) =>
+    why === "git" ? repositories.has(parentOf(path)) : included.includes(path) || isTracked(path);
   const listed = behind.filter((one) => !goes(one)).sort((a, b) => rank(a) - rank(b));
   const lines = listed
     .slice(0, MAX_LISTED)

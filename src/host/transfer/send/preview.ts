@@ -41,7 +41,7 @@ export function previewFiles(history: History, workspace: string, wishes: Wishes
     const entries = sizes.map(([path]) => ({ path }));
     const manifest = { stayed: behind.map(([path]) => path), included, entries, setup: wishes.setup };
     return {
-      stays: leftBehindLines(workspace, behind, included, repositories),
+      stays: leftBehindLines(workspace, behind, extra, repositories),
       secrets: secrets
         .filter((path) => path.isWellFormed() && lstatWithin(workspace, path)?.isFile())
         .sort((a, b) => Number(!!parentOf(a)) - Number(!!parentOf(b)))
