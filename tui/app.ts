@@ -18,6 +18,7 @@ import { Composer, type ComposerHost } from "./input/composer";
 import { keyActionOf } from "./input/keymap";
 import { AssistantPage } from "./pages/assistant";
 import { ListPage } from "./pages/list";
+import { announceReminders } from "./reminders";
 import type { BasePage, Page, Ui } from "./pages/page";
 import { keysPage } from "./screens/help";
 import { search } from "./search";
@@ -184,6 +185,7 @@ export class App implements Ui, ComposerHost {
     const [list] = await Promise.all([watchList(connection), starter.findModel(), starter.readFolder()]);
     this.list = list;
     list.changed.on(() => this.redraw());
+    announceReminders(this);
     if (task) await this.showTask(task);
     this.redrawIn(0);
   }

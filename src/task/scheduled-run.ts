@@ -10,6 +10,13 @@ export const scheduleOf = (record: Rec) =>
 /** A task that only shows its goal to the user. It has no folder and no model, and ends at once. */
 export const isReminder = ({ root }: TaskState): boolean => !!scheduleOf(root)?.shows;
 
+/** Beside the status "done", a bare "call the bank" would read as if that had been done. */
+export function listedGoal({ root, language }: TaskState): string {
+  const { goal = "" } = root.body ?? {};
+  const isLabelled = goal !== "" && scheduleOf(root)?.shows === "reminder";
+  return isLabelled ? `${SCHEDULED_RUN_WORDING[language].headline.reminder}: ${goal}` : goal;
+}
+
 /** The device on whose word a request counts. A run's grants are those of the device that approved its schedule. */
 export const giverOf = (record: Rec): string => scheduleOf(record)?.by ?? record.author;
 

@@ -17,6 +17,7 @@ import { phoneChanges, phoneFirstNeed } from "./phone-review";
 import { phoneScreens } from "./phone-screens";
 import { add, forwarded, relink } from "./reach";
 import { edits, history, output, phoneTasks, tasks } from "./scale";
+import { schedules } from "./schedules";
 import { crowd, delegation, handover, outsider, stop } from "./scheduling";
 import { screens } from "./screens";
 import { sleep } from "./sleep";
@@ -68,6 +69,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   phone: [[baton], toPhone],
   gigabyte: [[baton], gigabyte],
   audit: [[baton], audit],
+  schedules: [[baton], schedules],
   mcp: [[baton], mcp],
   setup: [[baton], userSetup],
   tasks: [[baton], tasks],

@@ -8,6 +8,7 @@ import { includedFor } from "../policy/in-advance";
 import { isReadOnly } from "../policy/policy";
 import type { Language } from "../records";
 import { modelOf, routeOf } from "../route";
+import { isReminder, listedGoal } from "../scheduled-run";
 import {
   branchOf,
   type Handoff,
@@ -52,6 +53,8 @@ export interface Summary {
   /** Set for a typed command, which has no conversation. */
   typed?: boolean;
   readOnly?: boolean;
+  /** Set for a reminder, or a notice about a schedule: a task that only shows its goal. */
+  reminder?: boolean;
   branch?: string;
   /** Who may be sent its content, if it has a route. */
   hosts?: string[];
@@ -102,7 +105,7 @@ export function summarize(state: TaskState, records: number): Summary {
   const leases = state.leases + Number(mayFollow(state) && !state.lease);
   return {
     id: state.id,
-    goal: oneLine(root.body?.goal ?? "", 200),
+    goal: oneLine(listedGoal(state), 200),
     status,
     language: state.language,
     owner: state.term.owner,
@@ -119,6 +122,7 @@ export function summarize(state: TaskState, records: number): Summary {
     folder: root.body?.folder,
     typed: isCommand(state) || undefined,
     readOnly: isReadOnly(state.trust) || undefined,
+    reminder: isReminder(state) || undefined,
     branch: branchOf(state),
     hosts: route && Object.values(route.hosts),
     model: (!root.body?.agent && modelOf(state)) || null,

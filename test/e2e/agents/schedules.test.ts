@@ -289,7 +289,7 @@ test("the terminal UI and the phone show the card, and approve, pause, resume an
   await phone.send("remind me");
   await phone.page.getByRole("button", { name: "Open its card" }).last().filter({ hasText: "stretch" }).click();
   await phone.tap("Approve");
-  await until(async () => (await goals(laptop)).includes("<b>stretch</b>"));
+  await ui.shows("Reminder: <b>stretch</b>");
   await phone.restart("#schedules");
   await phone.page.getByRole("button", { name: "keep the log" }).click();
   await phone.tap("Pause");
