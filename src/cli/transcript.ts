@@ -6,7 +6,7 @@ import { plain, visible } from "../task/plain";
 import { PLAN } from "../task/plan";
 import type { Card } from "../task/records";
 import { type Input, type Item, type Run, runOf, type Step, type TaskState, textOf, titleOf } from "../task/state";
-import { showCard } from "../task/view/card";
+import { choicesOf, showCard } from "../task/view/card";
 import { eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../task/view/status-lines";
 import { askView, type TaskView } from "../task/view/view";
 import { WORDING } from "../task/wording";
@@ -41,7 +41,7 @@ export function askText(
 ): string | undefined {
   if (!card) return undefined;
   if (tool === PLAN) return `${cardText(id, card, tool)}\n\n${indent(planCommands(task, card))}`;
-  const { choice } = WORDING[card.language];
+  const choice = choicesOf(card);
   const commands = table([
     [answer, choice.once],
     [`${answer} --for-task`, choice.task],

@@ -74,6 +74,8 @@ export interface Need {
   command: boolean;
   /** The present definition of a tool that is not as it was when the task first met it. No earlier grant covers it. */
   redefined?: string;
+  /** Why a hook makes it ask, for the card. */
+  hook?: string;
   /** Set if an outside agent would do it. */
   outsideAgent?: AgentAccess;
 }

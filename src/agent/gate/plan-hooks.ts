@@ -22,6 +22,6 @@ export async function planHook({ hooks }: Toolbox, state: TaskState, call: Call)
 /** The plan of a model's call, which has to ask if its hooks have left a doubt. */
 export function withDoubts(plan: Plan, { language }: TaskState, call: Call): Plan {
   const doubt = doubtOf(call);
-  const reason = doubt && HOOK_WORDING[language].asks(doubt.reason);
-  return reason ? { ...plan, mustAsk: true, action: { ...plan.action, reason } } : plan;
+  const hook = doubt && HOOK_WORDING[language].asks(doubt.reason);
+  return hook ? { ...plan, mustAsk: true, need: { ...plan.need, hook } } : plan;
 }

@@ -5,7 +5,7 @@ import { fileText } from "../../../sync/text-encoding";
 import type { InstructionFile, Toolbox } from "../ports";
 import { importedPath, importsIn, isRooted, onlyImports } from "./imports";
 
-const NAMES = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
+const NAMES = ["AGENTS.md", "AGENTS.override.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
 const RULES = ".claude/rules/";
 const MAX_GUIDE_BYTES = 64 * 1024;
 /** Of the files that are given at once. Any beyond it are named, for the model to read. */

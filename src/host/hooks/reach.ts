@@ -3,7 +3,7 @@
  * workspace, so whatever a link or a settings file there adds to that takes an approval.
  */
 import { join } from "node:path";
-import { type Boundary, includes, nameIn } from "../../task/boundary";
+import { type Boundary, includes, kindOf, nameIn } from "../../task/boundary";
 import { commandLine } from "../../task/plain";
 import { isWithin, normalized, runsLater } from "../../task/policy/paths";
 import { grantsInForce, limitOn } from "../../task/policy/policy";
@@ -20,6 +20,7 @@ import { pathOutside } from "../os/programs";
 import type { Opening, Shell } from "../shell/shell";
 import { userHomeOf } from "../tools/command-files";
 import { type CommandPlan, type CommandRequest, planCommand } from "../tools/command-plan";
+import { isUsualRegistry } from "../tools/network/registries";
 import type { Hook } from "./definitions";
 
 /** These need the user's desktop, and run nothing of the workspace's. */
@@ -89,7 +90,7 @@ function isHostNamed({ command }: Hook, state: TaskState, boundary: Boundary): b
   if (!/^(network|login):/.test(boundary)) return true;
   const host = nameIn(boundary);
   if (grantsInForce(state.trust, Date.now()).some((grant) => includes(grant.boundary, boundary))) return true;
-  return command.includes(host);
+  return command.includes(host) || (kindOf(boundary) === "network" && isUsualRegistry(host));
 }
 
 export type HookPlan = CommandPlan & { line: string };

@@ -8,6 +8,7 @@ import { HOOK, MAX_STOP_ROUNDS, stopHooksOf, TRUST_HOOKS } from "../../task/hook
 import { commandLine, oneLine } from "../../task/plain";
 import { isReadOnly, limitOn } from "../../task/policy/policy";
 import type { Call, Run, TaskState } from "../../task/state";
+import { HOOK_WORDING } from "../../task/wording/hooks";
 import type { ToolContext } from "../home/tool-context";
 import type { Shell } from "../shell/shell";
 import { reachNow } from "../tools/command-start";
@@ -84,8 +85,8 @@ export class HookRunner implements Hooks {
     const { isAsWritten, ...planned } = await planHookCommand(context, this.shell, hook, state);
     const { need, inputs, target, logins } = planned;
     return this.tracked({
-      need,
-      action: { kind: "command", text: lineOf(context, hook), target, reason: `${hook.event}, ${hook.source}`, logins },
+      need: { ...need, hook: HOOK_WORDING[state.language].needsMore(hook.event, hook.source) },
+      action: { kind: "command", text: lineOf(context, hook), target, logins },
       inputs,
       ...(need.boundaries[0] === "read" && { check: "repeat" }),
       isSetUp: isAsWritten,

@@ -1,6 +1,7 @@
 /** The home screen: every task, with those that need the user first. */
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { progressText } from "../../task/checklist";
 import { plain, visible } from "../../task/plain";
 import { hasEnded } from "../../task/state";
 import {
@@ -219,6 +220,7 @@ function TaskRow({ task, presence, waitsFor }: { task: Summary; presence: Presen
       {task.step && <code>{visible(inWorkspace(task.step, task.workspace))}</code>}
       <p>
         <Status task={task} presence={presence} line={line} />
+        {task.progress && ` · ${progressText(task.progress)}`}
         {plain(location.map((part) => ` · ${part}`).join(""))}
       </p>
     </RouteLink>

@@ -4,6 +4,7 @@ import { useRef, useState } from "preact/hooks";
 import type { Task } from "../../agent/device/loaded-task";
 import { reasoningOf } from "../../task/messages/live";
 import { oneLine, plain } from "../../task/plain";
+import { isPlan } from "../../task/plan";
 import { isReminder } from "../../task/scheduled-run";
 import { isCommand, isForgotten, openAsks, runningSteps, statusOf, unknownSteps } from "../../task/state";
 import {
@@ -35,6 +36,7 @@ import { Followed } from "./followed";
 import { UnusedInputs } from "./inputs";
 import { Deletions, isPending, Notices } from "./notices";
 import { OwnerPanel } from "./owner-panel";
+import { Interrupt, PlanDock, Progress } from "./planning";
 import type { TaskProps } from "./props";
 import { Reasoning } from "./reasoning";
 import { Review } from "./review";
@@ -83,6 +85,7 @@ export function Conversation({ task }: { task: Task }) {
   );
   return (
     <Screen title={title} subtitle={subtitle} parent={{ screen: "list" }} actions={<Controls {...taskProps} />}>
+      <Progress state={state} />
       <div class="story">
         <div
           class="scroller"
@@ -99,6 +102,7 @@ export function Conversation({ task }: { task: Task }) {
             <LiveOutput {...taskProps} />
             <Review state={state} />
             <UnusedInputs {...taskProps} />
+            <Interrupt state={state} />
             {!ask && <ContinueHere {...taskProps} />}
           </div>
         </div>
@@ -112,7 +116,8 @@ export function Conversation({ task }: { task: Task }) {
         <FailedHandoff state={state} />
       </Scrollable>
       {runtime && <OwnerPanel state={state} runtime={runtime} />}
-      {ask && !state.frozen && (
+      {ask && !state.frozen && isPlan(ask) && <PlanDock key={ask.id} state={state} ask={ask} />}
+      {ask && !state.frozen && !isPlan(ask) && (
         <AskCard key={ask.id} task={task} ask={ask} footer={<ContinueHere {...taskProps} />}>
           {asks.length > 1 && (
             <div class="pager">

@@ -102,7 +102,9 @@ export function cardOf(
   const granted = [verdict.boundary, ...(verdict.also ?? [])].map((one) => grantLabel(one, state.language));
   return {
     ...card,
-    impact: [...cautionsOf(need).map((caution) => words.caution[caution]), ...impact].join(" "),
+    impact: [need.hook, [...cautionsOf(need).map((caution) => words.caution[caution]), ...impact].join(" ")]
+      .filter(Boolean)
+      .join("\n"),
     undo: (writes && copies && lackOf(copies, state)) || undoOf(need, writes, words),
     trust: verdict.grantable ? words.grants(granted.join("; ")) : undefined,
   };
@@ -206,9 +208,15 @@ export function connectionCard(state: TaskState, input: CardInput & Required<Pic
 export type CardField = keyof Wording["label"];
 const FIELDS: CardField[] = ["changed", "target", "impact", "undo", "reason", "device", "asker", "task", "trust"];
 
+/** A yes to a repository's hooks lasts, so it is not called "once". */
+export function choicesOf({ language, title, device }: Card): Wording["choice"] {
+  const words = WORDING[language];
+  return title === words.title.hooks(device) ? { ...words.choice, once: HOOK_WORDING[language].yes } : words.choice;
+}
+
 /** A card ready to draw, with nothing left in it that could hide or reorder text. */
 export function showCard(card: Card) {
-  const { label, choice } = WORDING[card.language];
+  const [{ label }, choice] = [WORDING[card.language], choicesOf(card)];
   const rows = FIELDS.flatMap((field) => {
     const text = card[field];
     return text ? [{ field, label: label[field], text: visible(text) }] : [];

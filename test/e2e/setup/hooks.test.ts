@@ -113,7 +113,7 @@ test("no hook approves, one can make a granted call ask or stop the agent, and t
   expect(write.tool).toBe("write");
   await laptop.ok(["approve", write.id]);
   const [list] = (await laptop.when(task, ({ asks }) => asks[0]?.tool === "list")).asks;
-  expect(list.card?.reason).toEndWith("Look first.");
+  expect(list.card?.impact).toStartWith("A hook asks you to confirm this: Look first.\n");
   await laptop.ok(["approve", list.id]);
   expect((await laptop.reaches(task, "paused")).notice).toBe("A hook stopped the agent. Enough.");
   expect(w.model.requests.at(-1)?.last).toContain("No reading.");
@@ -149,7 +149,7 @@ test("a repository's hooks run once the user trusts them, from any device, and a
   await using phone = await pairPhone(w, laptop);
   await phone.follow("second");
   await phone.sees("without asking, in every task");
-  await phone.tap("Allow once");
+  await phone.tap("Trust them");
   await laptop.reaches(trusted, "done");
   await laptop.ok(["run", "third"], { cwd });
   expect(ran()).toBe("ran\nran\n");
@@ -265,4 +265,16 @@ test("in plan mode a hook writes nothing: a log's failure holds up no call, and 
   expect((await laptop.asked(task)).tool).toBe("read");
   expect(w.model.requests[1].last).toContain("Start");
   expect(read(laptop.userHome, ".claude/log.txt")).toBe("");
+});
+
+test("a hook that may install packages needs no approval for the usual registry, but does for a project's own", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  writeFiles(laptop.userHome, {
+    ".claude/settings.json": settings({ Stop: [["", "test -e x && npm install; true"]] }),
+  });
+  w.model.script("Done.");
+  await laptop.reaches(await laptop.start("go", { cwd: w.repo() }), "done");
+  const task = await laptop.start("go", { cwd: w.repo({ ".npmrc": "registry=https://npm.example.invalid/" }) });
+  expect((await laptop.asked(task)).card?.impact).toMatch(/^This Stop hook.*npm.example.invalid/s);
 });

@@ -10,7 +10,7 @@ import { tryReadText } from "../../os/fs";
 import { settingsText } from "../../sandbox/settings";
 import { type Route, takeLogin } from "./route";
 
-const CRATES_IO = ["https://index.crates.io", "https://static.crates.io"];
+export const CRATES_IO = ["https://index.crates.io", "https://static.crates.io"];
 const CRATES_IO_API = "https://crates.io";
 
 const text = z.optional(z.string());

@@ -7,7 +7,7 @@ import type { ToolContext } from "../../home/tool-context";
 import { pathAndParents, tryReadText } from "../../os/fs";
 import { basicLogin } from "../../os/http-login";
 import { settingsText } from "../../sandbox/settings";
-import { cargoRoutes } from "./cargo";
+import { CRATES_IO, cargoRoutes } from "./cargo";
 import { mavenRoutes } from "./maven";
 import { type Route, takeLogin } from "./route";
 
@@ -46,6 +46,12 @@ const NPM = "https://registry.npmjs.org/";
 const NPM_FILES = ["package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock"];
 
 const words = (list: string) => list.split(" ").filter(Boolean);
+
+/** Whether a package manager downloads from this host when no settings name another. */
+export const isUsualRegistry = (host: string): boolean =>
+  [NPM, ...CRATES_IO].some((url) => new URL(url).host === host) ||
+  Object.values(SOURCES).some(({ usual }) => words(usual).includes(host));
+
 const urlsIn = (texts: string[]): URL[] =>
   texts.flatMap((text) => text.match(/https?:\/\/[^\s"'<>,|]+/g) ?? []).flatMap((address) => URL.parse(address) ?? []);
 
