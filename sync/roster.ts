@@ -88,8 +88,18 @@ export class Roster {
     if (!card) return key.slice(0, 8);
     const isIn = (one: string) => (one === this.self.key || one in this.allowed) && !this.revoked.includes(one);
     const isNamesake = (other: typeof card) => other.key !== key && other.name === card.name && isIn(other.key);
-    const isShared = card.kind === "phone" && isIn(key) && Object.values(this.introduced).some(isNamesake);
+    const isShared = card.kind !== "computer" && isIn(key) && Object.values(this.introduced).some(isNamesake);
     return isShared ? `${card.name}-${key.slice(0, 4)}` : card.name;
+  }
+
+  isChat(key: string): boolean {
+    return this.introduced[key]?.kind === "chat";
+  }
+
+  /** The computer that may sign in a chat account's name. */
+  pollerFor(key: string): string | undefined {
+    const account = this.introduced[key]?.account;
+    return account && this.group.pollerOf(account.bot)?.by;
   }
 
   standing(key: string): Standing {
@@ -157,7 +167,9 @@ export class Roster {
     return this.update((draft) => {
       this.requireUnrevoked(key);
       if (key === this.self.key) throw new Refusal("A device cannot change its own pass. Do it on another admin.");
-      if (!this.isAdmin) throw new Refusal(`${this.self.name} is not an admin of its group. Do that on one.`);
+      this.requireAdmin();
+      if (this.isChat(key) && terms.role !== "view" && terms.role !== "steer")
+        throw new Refusal("A chat account can have the role view or steer.");
       this.forgetFormerGroup(draft);
       const [version, keeps] = [draft.group.nextVersion(key), draft.group.signedBy(key).map(({ id }) => id)];
       this.sign(draft, { kind: "admit", device: key, version, ...terms, keeps: terms.role === "admin" ? [] : keeps });
@@ -259,6 +271,20 @@ export class Roster {
       if (page?.device === device && page.url === url) return;
       this.sign(draft, { kind: "page", version: draft.group.nextVersion(), device, url });
     });
+  }
+
+  /** Makes this computer the one that polls a chat bot. */
+  claimBot(bot: string): Promise<void> {
+    return this.update((draft) => {
+      this.requireAdmin();
+      this.forgetFormerGroup(draft);
+      if (draft.group.pollerOf(bot)?.by === this.self.key) return;
+      this.sign(draft, { kind: "poller", version: draft.group.nextVersion(bot), bot, ignorable: true });
+    });
+  }
+
+  private requireAdmin(): void {
+    if (!this.isAdmin) throw new Refusal(`${this.self.name} is not an admin of its group. Do that on one.`);
   }
 
   private get now(): number {

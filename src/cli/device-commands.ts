@@ -1,6 +1,7 @@
 /** The command line's commands for devices. */
 import { Argument, type Command, Option } from "commander";
 import { passLength } from "../client/pass-length";
+import { SERVICE_NAMES } from "../host/chat/services";
 
 export function addDeviceCommands(command: (usage: string, description: string) => Command): void {
   const passOption = new Option("--for <time>", "how long its pass lasts, such as 1h or 7d").argParser(passLength);
@@ -52,6 +53,14 @@ export function addDeviceCommands(command: (usage: string, description: string) 
     .addArgument(new Argument("[action]").choices(["add", "remove"]))
     .argument("[path]", "the folder", ".")
     .action(async (action, path, options) => (await import("./folders")).folders(action, path, options));
+  command("chat", "use baton from Telegram or Slack: pair an account, or turn that off")
+    .addArgument(new Argument("[action]").choices(["status", "pair", "off"]).default("status"))
+    .addArgument(new Argument("[service]").choices(SERVICE_NAMES))
+    .addOption(new Option("--role <role>", "what the account may do; unset, steer").choices(["view", "steer"]))
+    .addOption(passOption)
+    .option("--file", "save the token in a file, and not in the keychain")
+    .option("--yes", "do not ask")
+    .action(async (action, service, options) => (await import("./chat")).chat(action, service, options));
   command("notify", "show or test notifications, or turn ntfy on or off")
     .addArgument(new Argument("[action]").choices(["status", "test", "ntfy", "off"]).default("status"))
     .argument("[url]", "an ntfy server or topic")

@@ -91,6 +91,9 @@ devices --all  revoked ones too`,
 folders remove .  no longer`,
     notify: `notify ntfy  get alerts in the ntfy app
 notify test  send one now`,
+    chat: `chat pair telegram  approve and start tasks from Telegram
+chat pair slack --role view  an account that may only watch
+chat off telegram  stop the bot, and delete its token`,
   },
   "Records:": {
     audit: `audit 3f2a  each step, and why it was allowed

@@ -4,7 +4,7 @@ import { CHECKLIST, itemLine, itemsOf } from "../task/checklist";
 import { shortId } from "../task/commands";
 import { plain, visible } from "../task/plain";
 import { PLAN } from "../task/plan";
-import type { Card } from "../task/records";
+import { type Card, speakerOf } from "../task/records";
 import { type Input, type Item, type Run, runOf, type Step, type TaskState, textOf, titleOf } from "../task/state";
 import { choicesOf, showCard } from "../task/view/card";
 import { eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../task/view/status-lines";
@@ -66,7 +66,7 @@ export function stepEnd(state: TaskState, step: Step): string {
 }
 
 export const inputText = (state: TaskState, input: Input, presence: Presence): string =>
-  `> ${plain(textOf(input))} ${paint("dim", `(${relayLine(state, input.latest, presence) ?? nameOf(presence, input.source.author)}, ${WORDING[state.language].input[input.state]})`)}`;
+  `> ${plain(textOf(input))} ${paint("dim", `(${relayLine(state, input.latest, presence) ?? nameOf(presence, speakerOf(input.source))}, ${WORDING[state.language].input[input.state]})`)}`;
 
 /** Undefined for an item with nothing to say. */
 export function itemText(state: TaskState, item: Item, presence: Presence): string | undefined {

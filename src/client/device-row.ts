@@ -5,7 +5,7 @@ const iso = (at: number | null | undefined): string | null => (at ? new Date(at)
 
 export function deviceRow({ key, name, kind, standing, online, ...peer }: Peer, self: string) {
   const isBarred = standing === "unpaired" || standing === "revoked" || standing === "expired";
-  const reach = online ? ("online" as const) : ("offline" as const);
+  const reach = kind === "chat" ? ("paired" as const) : online ? ("online" as const) : ("offline" as const);
   return {
     id: key.slice(0, 8),
     key,

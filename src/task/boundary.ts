@@ -92,6 +92,12 @@ export interface AgentAccess {
   risk?: UnaskedRisk;
 }
 
+export const isSensitive = (boundary: Boundary): boolean => isFullAccess(boundary) || cautionOf(boundary) === "secret";
+
+/** Whether a call needs full access, or touches a secret. */
+export const hasSensitiveNeed = ({ boundaries, waivers = [], cautions, outsideAgent }: Need): boolean =>
+  [...boundaries, ...waivers].some(isSensitive) || cautions.includes("secret") || outsideAgent?.reach === "host";
+
 export function includes(granted: Boundary, wanted: Boundary): boolean {
   if (granted === wanted) return true;
   if (granted === "run") return wanted === "edit";

@@ -4,7 +4,7 @@ import { BOUNDARIES, type Boundary, includes, isReading, type Need } from "./bou
 import { stepsBelow } from "./fold/runs";
 import { isHook } from "./hooks";
 import { grantsInForce, limitOn } from "./policy/policy";
-import type { Body, Ctl, Draft, Limit, Rec, Warrant } from "./records";
+import { type Body, type Ctl, type Draft, type Limit, type Rec, speakerOf, type Warrant } from "./records";
 import { modelOf } from "./route";
 import {
   attachmentsOf,
@@ -127,8 +127,8 @@ export function delegationReceipt(
   const policy: Ctl<"delegate">["policy"] = {
     narrower: holds.length === 0 && !parentScope.every((boundary) => covers(scope, boundary)),
     reversible: scope.every((boundary) => isReading(boundary) || includes("run", boundary)),
-    approval: warrant.by === "ask" && ask?.decision ? { ask: ask.id, device: ask.decision.author } : null,
-    grants: grants.map(({ boundary, from }) => ({ boundary, device: from.author })),
+    approval: warrant.by === "ask" && ask?.decision ? { ask: ask.id, device: speakerOf(ask.decision) } : null,
+    grants: grants.map(({ boundary, from }) => ({ boundary, device: speakerOf(from) })),
     mustAsk: scope.filter((given) => given !== "read" && !grants.some(({ boundary }) => includes(boundary, given))),
   };
   const read = parent.steps.filter(bringsContent);

@@ -1,5 +1,5 @@
 /** What a task's first record says of the schedule that started it. */
-import type { Language, Rec } from "./records";
+import { type Language, type Rec, speakerOf } from "./records";
 import type { TaskState } from "./state";
 import { SCHEDULED_RUN_WORDING } from "./wording/scheduled-run";
 
@@ -18,7 +18,7 @@ export function listedGoal({ root, language }: TaskState): string {
 }
 
 /** The device on whose word a request counts. A run's grants are those of the device that approved its schedule. */
-export const giverOf = (record: Rec): string => scheduleOf(record)?.by ?? record.author;
+export const giverOf = (record: Rec): string => scheduleOf(record)?.by ?? speakerOf(record);
 
 /** With no zone, in the reader's. */
 export const timeIn = (at: number, language: Language, timeZone?: string): string =>

@@ -27,6 +27,7 @@ export class Admission {
     const { version, card, secret } = hello;
     if (version !== PROTOCOL_VERSION) return { verdict: "version" };
     if (card.key === roster.self.key) return { verdict: "self" };
+    if (card.kind === "chat" || card.account || roster.isChat(card.key)) return { verdict: "unpaired" };
     if (secret === undefined) {
       await this.takeProof(hello);
       const standing = roster.standing(card.key);

@@ -66,6 +66,13 @@ export class Membership {
     return latest?.url && this.members.has(latest.device) ? { device: latest.device, url: latest.url } : undefined;
   }
 
+  /** The record of the one member that polls a chat bot. */
+  pollerOf(bot: string): GroupRecord<"poller"> | undefined {
+    const pollers = [...this.counted].filter((record) => record.kind === "poller");
+    const [latest] = pollers.filter((one) => one.bot === bot).sort((a, b) => b.version - a.version || byId(a, b));
+    return latest && this.members.has(latest.by) ? latest : undefined;
+  }
+
   addressesOf(key: string): GroupRecord<"addresses"> | undefined {
     return this.records.filter((record) => record.kind === "addresses").find(({ by }) => by === key);
   }
@@ -75,10 +82,14 @@ export class Membership {
     return [...this.counted].filter(({ by, kind }) => by === key && kind !== "addresses");
   }
 
-  /** The version for a new change to a device or, with none named, to the page. */
+  /** The version for a new change to a device, to a bot's poller or, with neither named, to the page. */
   nextVersion(key?: string): number {
     const versions = this.records.map((record) =>
-      (isChange(record) && subjectOf(record) === key) || (record.kind === "page" && !key) ? record.version : 0,
+      (isChange(record) && subjectOf(record) === key) ||
+      (record.kind === "poller" && record.bot === key) ||
+      (record.kind === "page" && !key)
+        ? record.version
+        : 0,
     );
     return Math.max(0, ...versions) + 1;
   }

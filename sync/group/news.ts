@@ -13,6 +13,8 @@ const SEEN_STEP_MS = 3_600_000;
 
 export const News = z.object({
   introduced: z.array(DeviceCard).check(z.maxLength(MAX_DEVICES)),
+  /** The cards of chat accounts go apart, where a version that cannot parse them does not look. */
+  accounts: z.optional(z.array(DeviceCard).check(z.maxLength(MAX_DEVICES))),
   revoked: z.array(Hash).check(z.maxLength(MAX_DEVICES)),
   records: z.array(Signed).check(z.maxLength(MAX_RECORDS)),
   /** When each member whose pass can lapse last visited. */
@@ -28,8 +30,10 @@ export function newsFor(roster: Roster, peer: string): News | undefined {
   const visits = Object.entries(roster.allowed).flatMap(([key, { member, expires, seen }]) =>
     yours.member && member && expires !== null ? [[key, seen - (seen % SEEN_STEP_MS)]] : [],
   );
+  const cards = Object.values(roster.introduced);
   return {
-    introduced: Object.values(roster.introduced),
+    introduced: cards.filter(({ kind }) => kind !== "chat"),
+    accounts: cards.filter(({ kind }) => kind === "chat"),
     revoked: [...roster.revoked],
     records: yours.member ? roster.group.records.map(({ signed }) => signed) : [],
     seen: Object.fromEntries(visits),
@@ -44,7 +48,7 @@ export function newsFor(roster: Roster, peer: string): News | undefined {
 export async function applyNews(roster: Roster, platform: Platform, peer: string, news: News): Promise<void> {
   const records = news.records.map((signed) => openRecord(platform.crypto, signed));
   if (!roster.may(peer, "link")) return;
-  await roster.introduce(news.introduced);
+  await roster.introduce([...news.introduced, ...(news.accounts ?? [])]);
   if (records.some((record) => widensPairing(roster, platform, peer, record))) await roster.join(peer);
   if (roster.allowed[peer]?.member) await roster.accept(records);
   if (roster.may(peer, "manage")) {

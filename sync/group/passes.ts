@@ -34,9 +34,9 @@ type Kind = DeviceCard["kind"];
 export const hasLapsed = ({ expires, seen }: Pick<Pass, "expires" | "seen">, kind: Kind, now: number): boolean =>
   expires !== null && (now >= expires || (kind === "phone" && now - seen >= PASS_IDLE_MS));
 
-/** A computer's pass has no end unless the user gives it one. */
+/** Only a phone's pass ends without the user giving it a length. */
 export function passFor(kind: Kind, now: number, wantedMs?: number): Pick<Pass, "expires" | "passMs"> {
-  if (kind === "computer" && wantedMs === undefined) return { expires: null, passMs: undefined };
+  if (kind !== "phone" && wantedMs === undefined) return { expires: null, passMs: undefined };
   const passMs = Math.min(wantedMs ?? Infinity, PASS_MAX_MS);
   return { expires: now + passMs, passMs };
 }

@@ -1,7 +1,7 @@
 /** The signed records that say who is in a group, and where its members can be reached. */
 import * as z from "zod/mini";
 import { base64, unbase64, unhex, utf8 } from "../bytes";
-import type { Identity } from "../identity";
+import { BotId, type Identity } from "../identity";
 import type { Crypto } from "../ports";
 import { Count, Hash, Time } from "../record";
 import { decoded, Refusal } from "../refusal";
@@ -34,6 +34,8 @@ const Statement = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("leave"), ...common, version, keeps }),
   /** Names the member that serves the phone's page or, with no `url`, says that it has stopped. */
   z.object({ kind: z.literal("page"), ...common, version, device: Hash, url: z.optional(Address) }),
+  /** Its author is the computer that polls this chat bot from now on. */
+  z.object({ kind: z.literal("poller"), ...common, version, bot: BotId, ignorable: z.literal(true) }),
   z.object({
     kind: z.literal("addresses"),
     ...common,
@@ -43,7 +45,7 @@ const Statement = z.discriminatedUnion("kind", [
 ]);
 type Statement = z.infer<typeof Statement>;
 
-const KINDS: string[] = ["admit", "revoke", "leave", "page", "addresses"] satisfies Statement["kind"][];
+const KINDS: string[] = ["admit", "revoke", "leave", "page", "poller", "addresses"] satisfies Statement["kind"][];
 const AnyKind = z.object({ kind: z.string(), ...common, ignorable: z.optional(z.boolean()) });
 
 /** A record as it is stored and sent. `text` is the exact JSON that was signed. */

@@ -82,7 +82,7 @@ export class Connector {
     const { key } = card;
     const links = this.linksTo(key);
     const isPhone = this.self.card.kind === "phone";
-    if (links.some(({ through }) => !through) || (isPhone && card.kind === "phone")) return [];
+    if (links.some(({ through }) => !through) || card.kind === "chat" || (isPhone && card.kind === "phone")) return [];
     const now = this.platform.clock.now();
     const pause = Math.min(AFTER_FAULT_MS, Math.max(0, (this.faultedAt.get(key) ?? 0) + AFTER_FAULT_MS - now));
     const isUrgent = now < (roster.allowed[key]?.urgentUntil ?? 0);

@@ -3,6 +3,7 @@ import { cpus, loadavg, networkInterfaces } from "node:os";
 import { parseArgs } from "node:util";
 import { type Agent, baton, codex, installPeers, opencode, pi, VERSIONS } from "./agents";
 import { audit } from "./audit";
+import { chat } from "./chat";
 import { commands } from "./commands";
 import { context } from "./context";
 import { download } from "./download";
@@ -46,6 +47,7 @@ const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: Ins
   token: [[baton, opencode], token],
   decision: [[baton, opencode], decision],
   flood: [[baton], flood],
+  chat: [[baton], chat],
   page: [[baton], page],
   add: [[baton], add],
   relink: [[baton], relink],

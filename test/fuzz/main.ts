@@ -4,6 +4,7 @@
  */
 import { parseArgs } from "node:util";
 import * as fc from "fast-check";
+import { chat } from "./chat";
 import type { Target } from "./inputs";
 import * as local from "./local";
 import * as wire from "./wire";
@@ -13,12 +14,12 @@ const MAX_CPU_MS_AN_INPUT = 3000;
 const MAX_MEMORY_MB = 1024;
 const SILENCE_MS = 45_000;
 
-export const PARSERS = Object.keys({ ...wire, ...local });
+export const PARSERS = Object.keys({ ...wire, ...local, chat });
 
 const cpuMs = () => (process.cpuUsage().user + process.cpuUsage().system) / 1000;
 
 async function explore(name: string, numRuns: number, seed: number): Promise<void> {
-  const make = new Map<string, () => Target | Promise<Target>>(Object.entries({ ...wire, ...local })).get(name);
+  const make = new Map<string, () => Target | Promise<Target>>(Object.entries({ ...wire, ...local, chat })).get(name);
   if (!make) throw new Error(`There is no parser "${name}". They are: ${PARSERS.join(", ")}.`);
   const [inputs, check] = await make();
   let last: unknown;

@@ -73,7 +73,9 @@ function targetRows(ui: Ui, task: TaskController): Row[] {
   const words = WORDS[state.language].handoff;
   const targets = presence.devices.filter(
     ({ key, kind, standing }) =>
-      key !== state.term.owner && standing !== "revoked" && (kind === "computer" || standing !== "view"),
+      key !== state.term.owner &&
+      standing !== "revoked" &&
+      (kind === "computer" || (kind === "phone" && standing !== "view")),
   );
   if (targets.length === 0) return [note(words.nobody)];
   return targets.map(({ key, name, online }) => {

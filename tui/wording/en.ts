@@ -132,6 +132,8 @@ export const en = {
   term: {
     computer: "computer",
     phone: "phone",
+    chat: "chat",
+    paired: "paired",
     view: "view",
     steer: "steer",
     admin: "admin",

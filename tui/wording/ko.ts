@@ -129,6 +129,8 @@ export const ko: typeof en = {
   term: {
     computer: "컴퓨터",
     phone: "휴대폰",
+    chat: "채팅",
+    paired: "페어링됨",
     view: "보기",
     steer: "조종",
     admin: "관리",

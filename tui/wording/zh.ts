@@ -128,6 +128,8 @@ export const zh: typeof en = {
   term: {
     computer: "电脑",
     phone: "手机",
+    chat: "聊天",
+    paired: "已配对",
     view: "查看",
     steer: "操控",
     admin: "管理",

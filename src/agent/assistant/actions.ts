@@ -121,8 +121,8 @@ export class AssistantActions {
     const { device, speaker } = this;
     const ownerName = nameOf(device.presence(), owner);
     this.requireSteering();
-    // This computer's pass on another one is not the speaker's to use.
-    if (speaker.key !== device.key && owner !== device.key)
+    // This computer's pass on another one is not the speaker's to use. A chat account has no other way there.
+    if (speaker.key !== device.key && owner !== device.key && !device.roster.isChat(speaker.key))
       throw new Refusal(`That task runs on ${ownerName}. Open the task itself, or ask the assistant there.`);
     const request = await device.request(id, command, speaker.key);
     this.requests.push(request);

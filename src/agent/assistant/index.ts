@@ -6,6 +6,7 @@ import { messageOf, Refusal } from "../../../sync/refusal";
 import { SerialQueue } from "../../../sync/serial-queue";
 import { until } from "../../../sync/signal";
 import { shortId } from "../../task/commands";
+import { ownWords } from "../../task/context/forwarded";
 import { languageOf } from "../../task/language";
 import {
   type AssistantLog,
@@ -82,7 +83,7 @@ export class Assistant {
       id: id ?? hex(crypto.random(8)),
       at: clock.now(),
       speaker: speaker.key,
-      language: command ? usual : languageOf(text, usual),
+      language: command ? usual : languageOf(ownWords(text), usual),
       said: text,
       acts: [],
       reply: "",

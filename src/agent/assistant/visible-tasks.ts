@@ -212,7 +212,7 @@ export class VisibleTasks {
   }
 
   /** A queue names its tasks, so it is cut to what the speaker sees. */
-  private presence(): Presence {
+  presence(): Presence {
     const known = (entry: LabelledEntry): LabelledEntry => {
       const task = this.device.taskCache.summaries.get(entry.task ?? "");
       if (!task || !this.sees(task.id)) return { task: null, since: entry.since, stuck: false };

@@ -72,7 +72,9 @@ export type NewTask = z.infer<typeof NewTask>;
 /** Only a task's owner forks it. It chooses the `nonce`, so that the id is the same if it has to try again. */
 type Forking = Pick<Body<"create">, "fork"> & { nonce?: string };
 /** A task as this device has worked it out, which is more than a client may ask for. */
-export type RoutedTask = NewTask & Pick<Body<"create">, "route"> & Pick<Ctl<"create">, "schedule">;
+export type RoutedTask = NewTask &
+  Pick<Body<"create">, "route"> &
+  Pick<Ctl<"create">, "schedule"> & { account?: string };
 
 export class Device {
   readonly taskCache: TaskCache;
@@ -181,7 +183,7 @@ export class Device {
     assistant?: string,
   ): Promise<string> {
     const { owner = this.key, safe = false, readOnly = false, forbid = [], allow = [], private: own, ...rest } = spec;
-    const { budget, asks, plan, schedule, nonce = hex(this.platform.crypto.random(8)), ...body } = rest;
+    const { budget, asks, plan, account, schedule, nonce = hex(this.platform.crypto.random(8)), ...body } = rest;
     if (body.goal.trim() === "") throw new Refusal("A task needs a goal. Say what it should do.");
     if (plan && body.agent)
       throw new Refusal(`Plan mode is for baton's own agent. Give ${body.agent} --read-only instead.`);
@@ -205,6 +207,7 @@ export class Device {
       asks,
       budget,
       ages: true,
+      account,
       schedule,
       assistant,
     };
@@ -217,13 +220,14 @@ export class Device {
   /**
    * Stores a request and returns its hash. It takes effect when the owner cites it: `state.answers` then says how.
    * This works offline, and the request is delivered once. The assistant gives the key of the device that spoke to it.
-   * `vet` may throw to refuse it.
+   * `vet` may throw to refuse it. `account` is the chat account in whose name it is written.
    */
   request(
     id: string,
     command: Command,
     assistant?: string,
     vet?: (draft: Draft<RequestKind>) => void,
+    account?: string,
   ): Promise<string> {
     return this.taskCache.with(id, async (task) => {
       const underReview = openPlan(task.state);
@@ -240,6 +244,7 @@ export class Device {
         if (draft.kind === "decision" && draft.ctl.ask === edited && draft.body.plan === undefined)
           throw new Refusal(PLAN_WORDING[task.state.language].unseenEdits(shortId(id)));
         vet?.(draft);
+        if (account) Object.assign(draft.ctl, { account });
         return assistant ? relayedDraft(draft, assistant) : draft;
       });
     });

@@ -93,7 +93,10 @@ export class TaskCache implements TaskSource {
   shares(task: string, peer: string): boolean {
     const summary = this.summaries.get(task);
     if (!summary || summary.private) return false;
-    return summary.parties.includes(peer) || (this.passesOn(task) && this.roster.may(peer, "view"));
+    const { roster } = this;
+    // A chat account sees the group's tasks only through the computer that polls for it.
+    const isPassedOn = this.passesOn(task) || (roster.isChat(peer) && !!roster.allowed[summary.owner]?.member);
+    return summary.parties.includes(peer) || (isPassedOn && roster.may(peer, "view"));
   }
 
   /** A device that only watches a task does not pass it to others that only watch. */

@@ -1,5 +1,6 @@
 /** Makes the ask for a call that has no warrant, and voids the one that it replaces. */
 
+import { hasSensitiveNeed } from "../../task/boundary";
 import type { Verdict } from "../../task/policy/policy";
 import type { Masker } from "../../task/policy/secrets";
 import type { Ask, Call, TaskState } from "../../task/state";
@@ -51,7 +52,8 @@ export class AskBuilder {
     this.shown = inputs;
     const expires = verdict && planned.is !== "plan" ? Math.round(owned.now + owned.host.askMs()) : null;
     const { boundary = null, grantable = false, also } = verdict ?? {};
-    const ctl = { ...callFields(call), tool: planned.tool, boundary, grantable, also, binding, expires };
+    const sensitive = !!need && hasSensitiveNeed(need);
+    const ctl = { ...callFields(call), tool: planned.tool, boundary, grantable, also, sensitive, binding, expires };
     return [...voids, { kind: "ask", ctl, body: { card, inputs: inputs.map(({ path, hash }) => ({ path, hash })) } }];
   }
 

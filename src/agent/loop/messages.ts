@@ -1,8 +1,9 @@
 /** A run's passages as messages, with their files read. Text that no person wrote is labelled with its source. */
 
+import { quotedForward } from "../../task/context/forwarded";
 import type { Passage, Turn, Words } from "../../task/context/passage";
 import { oneLine } from "../../task/plain";
-import { type Artifact, type Attachment, MAX_IMAGE_BYTES, OUTPUT_TYPE } from "../../task/records";
+import { type Artifact, type Attachment, FORWARDED_TYPE, MAX_IMAGE_BYTES, OUTPUT_TYPE } from "../../task/records";
 import { terminalText } from "../../task/terminal-text";
 import type { Message, Part } from "../ports";
 import type { OwnedTerm } from "../term";
@@ -114,6 +115,8 @@ export class Conversation {
     if (isImage(attachment) && !this.asFiles.has(attachment))
       return { type: "image", mediaType: type, base64: bytes.toBase64() };
     const save = async () => `saved as ${await host.attach(task.id, `${hash.slice(0, 8)}-${name}`, bytes)}`;
+    if (type === FORWARDED_TYPE && !this.asFiles.has(attachment))
+      return { type: "text", text: quotedForward(this.owned.masker.text(new TextDecoder().decode(bytes))) };
     if (type !== OUTPUT_TYPE || this.asFiles.has(attachment)) return note(await save());
     const output = this.owned.masker.text(terminalText(new TextDecoder().decode(bytes)));
     const rest =

@@ -1,8 +1,9 @@
 /** The owner's answer to each request: cited, or cited as refused. */
 
 import { may } from "../../../sync/group/roles";
+import { chatObjection } from "../../task/chat/limits";
 import { hasExpired, loosens, objection, tightens } from "../../task/fold/apply-request";
-import type { Refused, Route } from "../../task/records";
+import { accountOf, type Refused, type Route, speakerOf } from "../../task/records";
 import { attachmentsOf, isForgotten, type Request, relayedFor, type Step, type TaskState } from "../../task/state";
 import { isFresh } from "../gate/approval-binding";
 import { type ChainDraft, type OwnedTerm, routeOn } from "../term";
@@ -97,8 +98,11 @@ export class Citing {
   }
 
   private standingOf(request: Request): Refused | undefined {
-    const standing = [request.author, relayedFor(request) ?? request.author]
-      .map((key) => this.owned.device.roster.standing(key))
+    const { roster } = this.owned.device;
+    const account = accountOf(request);
+    if (account !== undefined && roster.pollerFor(account) !== request.author) return "unpaired";
+    const standing = [request.author, speakerOf(request), relayedFor(request) ?? request.author]
+      .map((key) => roster.standing(key))
       .find((each) => !may(each, request.kind === "accept" || request.kind === "decline" ? "execute" : "steer"));
     if (standing === "unpaired" || standing === "revoked" || standing === "expired") return standing;
     return standing && (standing === "worker" ? "worker" : "role");
@@ -112,12 +116,17 @@ export class Citing {
   /** Objections that only this device can know of. */
   private async checkHere(request: Request): Promise<Refused | undefined> {
     const { device, host } = this.owned;
+    if (accountOf(request) !== undefined) {
+      if (chatObjection(this.owned.state, request)) return "forbidden";
+      // The chat's own app may be open on this computer's screen.
+      if (loosens(request) && host.isSendingInput?.()) return "synthetic";
+    }
     const link = device.network?.mesh.linkTo(request.author);
     // A browser on this computer is within reach of the desktop tool.
     if (link?.isLocal && link.peer.kind === "phone" && loosens(request) && host.isSendingInput?.()) return "synthetic";
     if (
       request.kind === "create" &&
-      (request.author !== device.key || (relayedFor(request) ?? device.key) !== device.key)
+      (request.author !== device.key || (relayedFor(request) ?? speakerOf(request)) !== device.key)
     ) {
       if (request.body?.command) return "role";
       return (await host.offers(request.body?.folder ?? "")) ? undefined : "folder";

@@ -67,6 +67,8 @@ export function assistantApiOf(
   });
 
   return {
+    assistant,
+    speakerOf,
     api: {
       assistant: method(FromTerminal, async ({ folder, variables, limits, ...saying }, session) =>
         (await assistant()).say(

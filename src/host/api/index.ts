@@ -19,6 +19,7 @@ import { startTask } from "../computer/start-task";
 import { learnWorkspace } from "../home/secrets";
 import type { AssistantApi } from "./assistant";
 import { changesApi } from "./changes";
+import type { ChatApi } from "./chat";
 import type { ApiContext } from "./context";
 import { devicesApi } from "./devices";
 import { historyApi } from "./history";
@@ -47,12 +48,13 @@ const PIECE_BYTES = 4 * 1024 * 1024;
 
 export type Api = ReturnType<typeof apiOf>;
 
-export function apiOf(daemon: ApiContext, assistantApi: AssistantApi, schedulesApi: SchedulesApi) {
+export function apiOf(daemon: ApiContext, assistantApi: AssistantApi, chatApi: ChatApi, schedulesApi: SchedulesApi) {
   const api = {
     ...lifecycleApi(daemon),
     ...taskApi(daemon),
     ...historyApi(daemon.device),
     ...assistantApi.api,
+    ...chatApi.api,
     ...schedulesApi.api,
     ...screenApi,
     ...setupApi(daemon),

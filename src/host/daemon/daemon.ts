@@ -12,6 +12,7 @@ import { Supervisor } from "../../agent/owner/supervisor";
 import { hasEnded } from "../../task/state";
 import { apiOf } from "../api";
 import { assistantApiOf } from "../api/assistant";
+import { chatApiOf } from "../api/chat";
 import { schedulesApiOf } from "../api/schedules";
 import { serveControl } from "../api/server";
 import { Computer } from "../computer/computer";
@@ -33,6 +34,7 @@ import { keepListening } from "./single-instance";
 const COLLECT_MS = 3000;
 const EXPIRY_MS = 3_600_000;
 const NETWORK_RETRY_MS = 5000;
+const CHAT_RETRY_MS = 60_000;
 
 /** The garbage collector runs only on allocation, so an idle daemon would hold unloaded tasks for good. */
 function collectWhenIdle({ taskCache }: Device): void {
@@ -135,9 +137,17 @@ export async function startDaemon(home: Home, variables: Variables, build: numbe
     await openNetwork();
   // After the notifier, which has to hear of what is due now.
   schedulesApi.resume().catch((error) => report("reading the schedules", error));
+  const chatApi = chatApiOf({ device, home, computer, net }, assistantApi, variables);
+  const openChats = (): Promise<unknown> =>
+    chatApi.open().catch((error) => {
+      report("opening the chats", error);
+      systemClock.after(CHAT_RETRY_MS, () => void openChats());
+    });
+  if (await store.get("chat")) void openChats();
   const api = apiOf(
     { build, home, device, computer, supervisor, sleepObstacle: () => beforeSleep.obstacle(), net, previews, exit },
     assistantApi,
+    chatApi,
     schedulesApi,
   );
   keepListening(home, () => serveControl(home.socket, api, report), exit);

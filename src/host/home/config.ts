@@ -13,6 +13,8 @@ import { isMissing, realPathOf } from "../os/fs";
 
 const maybe = z.optional;
 const FullPath = z.string().check(z.regex(/^~?\//, "must start with / or ~/"));
+const HttpUrl = z.url({ protocol: /^https?$/, error: "must start with http:// or https://" });
+const ChatService = maybe(z.strictObject({ api_url: maybe(HttpUrl) }));
 const Trust = {
   /** The mode of a task for which the user names none. */
   mode: maybe(z.enum(["safe", "ask", "auto"])),
@@ -54,6 +56,7 @@ const Config = z.strictObject({
     }),
     {},
   ),
+  chat: z.prefault(z.strictObject({ telegram: ChatService, slack: ChatService }), {}),
   /** What a sub-agent runs with, if its parent names the profile. */
   profiles: z._default(
     z.record(
@@ -99,7 +102,7 @@ const Config = z.strictObject({
       z.string(),
       z.strictObject({
         api: maybe(z.enum(APIS)),
-        base_url: maybe(z.url({ protocol: /^https?$/, error: "must start with http:// or https://" })),
+        base_url: maybe(HttpUrl),
         api_key: maybe(z.string()),
         api_key_env: maybe(z.string()),
         context_window: maybe(z.int().check(z.gte(4096))),

@@ -39,7 +39,18 @@ type Message = Pick<Alert, "headline" | "detail"> & { task: string };
 
 type NotifyingDevice = Pick<Device, "self" | "roster" | "platform" | "taskCache" | "list">;
 
+/** Somewhere that notifications go. */
+export interface Outlet {
+  by: string;
+  to: string;
+  last: Delivery | null;
+  /** Notes how it went, for the next `last`. */
+  send(headline: string, detail: string): Promise<unknown>;
+}
+
 export class Notifier {
+  /** The chats, which show an alert by sending the task's own message anew. */
+  otherOutlets: () => Outlet[] = () => [];
   private readonly serial = new SerialQueue();
   private readonly turns: NotifyTurns;
 
@@ -75,7 +86,10 @@ export class Notifier {
 
   /** Whether this computer, or another that it has heard from, can notify the user. */
   hasOutlets(): boolean {
-    return this.status().length > 0 || this.turns.othersHaveChannels();
+    const { roster } = this.device;
+    return (
+      this.status().length > 0 || this.turns.othersHaveChannels() || roster.members.some((key) => roster.isChat(key))
+    );
   }
 
   pushStatus(key: string): PushStatus {
@@ -96,20 +110,28 @@ export class Notifier {
   }
 
   status() {
-    return Object.entries(this.saved.outlets).map(([key, { to, last }]) => ({
-      by: key === NTFY ? ("ntfy" as const) : ("push" as const),
-      to: typeof to === "string" ? to : this.device.roster.name(key),
-      last,
-    }));
+    return this.outlets().map(({ by, to, last }) => ({ by, to, last }));
+  }
+
+  private outlets(only?: string): Outlet[] {
+    const own = Object.entries(this.saved.outlets).filter(([key]) => key === (only ?? key));
+    const outlets = own.map(
+      ([key, { to, last }]): Outlet => ({
+        by: key === NTFY ? "ntfy" : "push",
+        to: typeof to === "string" ? to : this.device.roster.name(key),
+        last,
+        send: (headline, detail) => this.deliver(key, { task: "", headline, detail }),
+      }),
+    );
+    return only ? outlets : [...outlets, ...this.otherOutlets()];
   }
 
   /** Resolves when the services have answered. The result is in the status. */
   async test(only?: string): Promise<void> {
-    const keys = Object.keys(this.saved.outlets).filter((key) => key === (only ?? key));
-    if (keys.length === 0)
+    const outlets = this.outlets(only);
+    if (outlets.length === 0)
       throw new Refusal("No notifications are set up. Turn them on in the phone's settings, or run: baton notify ntfy");
-    const message = { task: "", headline: "Notifications work.", detail: this.device.self.card.name };
-    await Promise.all(keys.map((key) => this.deliver(key, message)));
+    await Promise.all(outlets.map(({ send }) => send("Notifications work.", this.device.self.card.name)));
   }
 
   private sendFreshAlerts({ id, state }: Task): void {

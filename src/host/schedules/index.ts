@@ -2,6 +2,7 @@
 import { hex } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device/device";
+import { limitOnSchedule } from "../../task/chat/limits";
 import { byPrefix } from "../../task/commands";
 import type { ScheduleAction, ScheduleRequest, ScheduleView } from "../../task/messages/schedules";
 import type { Language } from "../../task/records";
@@ -10,6 +11,7 @@ import { type Surroundings, scheduleView } from "../../task/schedule/view";
 import { scheduleOf } from "../../task/scheduled-run";
 import { localAlertsOf } from "../../task/view/alerts";
 import { WORDING } from "../../task/wording";
+import { CHAT_WORDING } from "../../task/wording/chat";
 import type { Computer } from "../computer/computer";
 import { desktopNotifier, notifyDesktop } from "../os/desktop-notification";
 import type { Variables } from "../os/variables";
@@ -134,6 +136,8 @@ export class Schedules {
         throw new Refusal(`Schedule ${id} is ${state}. You can ${ACTIONS[state].join(" or ")} it.`);
       if (action === "remove") return void shells.delete(id);
       if (turnsOn) asker.requirePerson();
+      const limit = turnsOn && this.context.device.roster.isChat(asker.key) && limitOnSchedule(schedule.terms);
+      if (limit) throw new Refusal(CHAT_WORDING[language].limit[limit]);
       schedule = turnsOn ? turnedOn(schedule, asker.key, clock.now()) : { ...schedule, state: "paused" };
       if (turnsOn && asker.variables && !shells.has(id)) shells.set(id, asker.variables);
       return schedule;

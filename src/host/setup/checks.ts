@@ -91,7 +91,7 @@ const desktop: Check = async (_, { variables }) => {
 
 const routes: Check = async ({ device, net }) => {
   const { devices, self } = device.presence();
-  const peers = devices.filter(({ key }) => key !== self && key in device.roster.allowed);
+  const peers = devices.filter(({ key, kind }) => key !== self && kind !== "chat" && key in device.roster.allowed);
   const reach = peers.map(({ name, online, trouble }) => `${name}: ${online ? "online" : (trouble ?? "offline")}`);
   const { route, troubles } = (await device.platform.store.get("route")) ? (await net()).routes : {};
   const site = (await device.platform.store.get("https")) ? (await net()).site : undefined;

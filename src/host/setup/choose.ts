@@ -17,7 +17,7 @@ import type { Config } from "../home/config";
 import type { Home } from "../home/home";
 import type { Variables } from "../os/variables";
 import { installedAgents } from "../outside-agents/installed";
-import { keyChanges, keyInKeychain, savedKeys, savedLogin } from "./saved-keys";
+import { CHAT_PREFIX, keyChanges, keyInKeychain, savedKeys, savedLogin } from "./saved-keys";
 import { transportFor } from "./transport";
 
 export interface Sources {
@@ -62,7 +62,8 @@ function blamingConfig(error: unknown, { home, config }: Sources): unknown {
 function withSavedKeys({ home, config }: Sources): Providers {
   let providers: Providers = config.providers;
   for (const [provider, { key, item = "", isLogin }] of Object.entries(savedKeys(home)))
-    if (!providers[provider]?.api_key) providers = withKey(providers, provider, isLogin ? SIGNED_IN : (key ?? item));
+    if (!providers[provider]?.api_key && !provider.startsWith(CHAT_PREFIX))
+      providers = withKey(providers, provider, isLogin ? SIGNED_IN : (key ?? item));
   return providers;
 }
 

@@ -21,6 +21,9 @@ const Saved = z.record(
 );
 type Saved = z.infer<typeof Saved>;
 
+/** An entry whose name starts with this holds a chat bot's token, and is no provider's. */
+export const CHAT_PREFIX = "chat:";
+
 /** OAuth tokens. `expires` is when to refresh, in milliseconds since 1970. */
 export const Login = z.object({ access: z.string(), refresh: z.string(), expires: z.number(), clientId: z.string() });
 export type Login = z.infer<typeof Login>;

@@ -6,6 +6,7 @@ import { isQuietHook } from "../../task/hooks";
 import { oneLine, plain, visible } from "../../task/plain";
 import { isDecidedPlan, isPlan } from "../../task/plan";
 import type { Rec } from "../../task/records";
+import { speakerOf } from "../../task/records";
 import {
   type Ask,
   attachmentsOf,
@@ -52,7 +53,8 @@ export function Goal({ state, presence }: TaskProps) {
   return (
     <>
       <p class="event">
-        {plain(labels.startedOn(nameOf(presence, root.author), root.body?.user ?? ""))} <time>{timeOf(root.at)}</time>
+        {plain(labels.startedOn(nameOf(presence, speakerOf(root)), root.body?.user ?? ""))}{" "}
+        <time>{timeOf(root.at)}</time>
       </p>
       <div class={relayed ? "message relayed" : "message"}>
         <div class="bubble">{plain(root.body?.goal ?? WORDING[state.language].deleted)}</div>

@@ -1,6 +1,6 @@
 /** Why a step was allowed, or was not, and on whose word. */
 import { type Boundary, includes } from "../boundary";
-import type { Rec } from "../records";
+import { type Rec, speakerOf } from "../records";
 import type { Step, TaskState } from "../state";
 import { nameOf, type Presence } from "../view/status-lines";
 import { AUDIT_WORDING } from "../wording/audit";
@@ -24,7 +24,7 @@ export function approvalsOf(state: TaskState, presence: Presence): (step: Step) 
 
   const on = (by: "typed" | "ask" | "retry" | "denied", decision: Rec | undefined): Approval => ({
     by,
-    text: words[by](decision ? nameOf(presence, decision.author) : "?"),
+    text: words[by](decision ? nameOf(presence, speakerOf(decision)) : "?"),
     decisions: decision ? [decision] : [],
   });
   const granted = (from: Rec, needed: Boundary[]): string => {
@@ -57,7 +57,9 @@ export function approvalsOf(state: TaskState, presence: Presence): (step: Step) 
         return on("retry", requests.get(warrant.request));
       case "grant": {
         const decisions = [...new Set(warrant.grants)].flatMap((hash) => requests.get(hash) ?? []);
-        const lines = decisions.map((from) => words.grant(granted(from, boundaries), nameOf(presence, from.author)));
+        const lines = decisions.map((from) =>
+          words.grant(granted(from, boundaries), nameOf(presence, speakerOf(from))),
+        );
         return { by: "grant", text: lines.join("; "), decisions };
       }
       default:

@@ -6,6 +6,7 @@
 import { utf8 } from "../../../sync/bytes";
 import type { Crypto } from "../../../sync/ports";
 import type { Entry, Row } from "../../../sync/record";
+import { speakerOf } from "../records";
 import type { TaskState } from "../state";
 import { nameOf, type Presence } from "../view/status-lines";
 import { copiedIn } from "./copied-text";
@@ -44,7 +45,12 @@ export function exportOf(
     const { hash, envelope, sig, body } = entry.row;
     const repeated = repeatedIn(entry, () => entry.body);
     const flags = repeated && { copied: copied.get(String(repeated.childRun)) ?? [] };
-    const beside = JSON.stringify({ record: index + 1, device: nameOf(presence, entry.author), ...repeated, ...flags });
+    const beside = JSON.stringify({
+      record: index + 1,
+      device: nameOf(presence, speakerOf(entry)),
+      ...repeated,
+      ...flags,
+    });
     return { hash, envelope, sig, body, beside, check: checkOf(crypto, hash, sig, body !== null, beside) };
   });
   const lines = (signature: ExportSignature) =>

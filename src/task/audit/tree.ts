@@ -2,7 +2,7 @@
 import { changesOf } from "../changes";
 import { shortId } from "../commands";
 import { oneLine } from "../plain";
-import type { Rec } from "../records";
+import { type Rec, speakerOf } from "../records";
 import { type Ask, type Item, type Run, runOf, type Step, type TaskState, textOf, titleOf } from "../state";
 import { fallbackLine, hostsLine } from "../view/model-lines";
 import { eventLine, nameOf, outcomeLine, type Presence, relayLine, runLine } from "../view/status-lines";
@@ -36,7 +36,13 @@ export function treeOf(state: TaskState, presence: Presence): Branch[] {
   const tree: Branch[] = [];
   const short = (text = deleted) => oneLine(text, MAX_TEXT_CHARS);
   const add = ({ depth }: Run, kind: Branch["kind"], text: string, record?: Rec, step?: Step) =>
-    tree.push({ depth, kind, text, step, stamp: record && { at: record.at, device: nameOf(presence, record.author) } });
+    tree.push({
+      depth,
+      kind,
+      text,
+      step,
+      stamp: record && { at: record.at, device: nameOf(presence, speakerOf(record)) },
+    });
 
   function addRun(run: Run): void {
     const { opened } = run;

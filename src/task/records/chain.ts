@@ -115,6 +115,8 @@ export const CHAIN = {
       grantable: z.boolean(),
       /** What allowing it for the task grants besides `boundary`. */
       also: maybe(z.array(Boundary)),
+      /** The call needs full access or touches a secret, whichever boundary the ask names. Unset by earlier versions. */
+      sensitive: maybe(z.boolean()),
       /** The call's step is running, and waits for these hosts. */
       midStep: maybe(z.boolean()),
       binding: Hash,

@@ -27,6 +27,13 @@ export type Draft<K extends Kind = Kind> = K extends Kind ? { kind: K; ctl: Ctl<
 
 const SCHEMAS = new Map(Object.entries(KINDS));
 
+/** On any request, `account` is the chat account in whose name its author signed it. It needs the rights of both. */
+export const accountOf = ({ ctl }: { ctl: object }): string | undefined =>
+  "account" in ctl && typeof ctl.account === "string" ? ctl.account : undefined;
+
+/** The key of the device or chat account on whose word a record was written. */
+export const speakerOf = (record: { ctl: object; author: string }): string => accountOf(record) ?? record.author;
+
 export const isKnownKind = (kind: string): boolean => SCHEMAS.has(kind);
 
 /** A later version sets this on a kind of record that an earlier one may store and pass on without acting on it. */

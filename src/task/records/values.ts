@@ -28,6 +28,9 @@ export type Origin = z.infer<typeof Origin>;
 /** The type of an attachment that holds what a command printed, which the user ran beside the task. */
 export const OUTPUT_TYPE = "text/x-command-output";
 
+/** The type of an attachment that holds a message which the user forwarded in a chat. */
+export const FORWARDED_TYPE = "text/x-forwarded-message";
+
 export const Attachment = z.extend(Artifact, {
   type: Text,
   size: Count.check(z.lte(MAX_ATTACHMENT_BYTES, `is over the limit of ${MAX_ATTACHMENT_BYTES >> 20} MB`)),

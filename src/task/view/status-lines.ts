@@ -1,13 +1,14 @@
 /** The sentences that every view says about a task. */
 
 import type { Role, Standing } from "../../../sync/group/roles";
+import type { DeviceCard } from "../../../sync/identity";
 import { shortAmount } from "../amount";
 import { shortId } from "../commands";
 import { leftBy } from "../lease";
 import type { ModelWait, ModelWaits } from "../messages/model-wait";
 import { oneLine } from "../plain";
 import { isApproved, isPlan, wasEdited } from "../plan";
-import type { Budget, Language, Rec } from "../records";
+import { type Budget, type Language, type Rec, speakerOf } from "../records";
 import { originLine } from "../scheduled-run";
 import {
   isForgotten,
@@ -39,7 +40,7 @@ const MAX_DETAIL_CHARS = 300;
 export interface Peer {
   key: string;
   name: string;
-  kind: "computer" | "phone";
+  kind: DeviceCard["kind"];
   /** What it may do on this device. */
   standing: Standing;
   /** The role that it was given, even if its pass has run out. For this device, its role in the group. */
@@ -227,7 +228,7 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
   const words = WORDING[state.language];
   const { event } = words;
   const agent = AGENT_WORDING[state.language];
-  const device = nameOf(presence, record.author);
+  const device = nameOf(presence, speakerOf(record));
   const speaker = relayedFor(record);
   if (speaker && record.kind === "stop")
     return ASSISTANT_WORDING[state.language].stopRelayed(nameOf(presence, speaker));
@@ -324,7 +325,8 @@ export function eventLine(state: TaskState, record: Rec, presence: Presence): st
 }
 
 /** Whether this device may have given the task to a peer. One that has been cut off keeps what it had. */
-export function mayHold({ root, terms, handoffs }: TaskState, { key, standing, parted = 0 }: Peer): boolean {
+export function mayHold({ root, terms, handoffs }: TaskState, { key, kind, standing, parted = 0 }: Peer): boolean {
+  if (kind === "chat") return false;
   if (root.ctl.private) return key === root.author;
   if (standing === "worker")
     return terms.some(({ owner }) => owner === key) || handoffs.some(({ request }) => request.ctl.to === key);

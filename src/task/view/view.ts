@@ -4,6 +4,7 @@ import { checklistOf } from "../checklist";
 import { answerCommand } from "../commands";
 import { lineageOf } from "../fold/runs";
 import { liveGrants, modeOf, suspendedGrants } from "../policy/policy";
+import { speakerOf } from "../records";
 import { effortOf, modelOf, routeOf } from "../route";
 import { giverOf, isReminder, scheduleOf } from "../scheduled-run";
 import {
@@ -72,7 +73,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
     modelWait: modelWaitOf(rowOf(state), presence) ?? null,
     usage: isCommand(state) || isReminder(state) || root.body?.agent ? null : usageOf(state),
     schedule: scheduleOf(root)?.id ?? null,
-    startedOn: name(root.author),
+    startedOn: name(speakerOf(root)),
     relayed: relayLine(state, root, presence) ?? null,
     owner: name(term.owner),
     reachable: isReachable(presence, term.owner),
@@ -111,7 +112,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
         id: input.id,
         text: textOf(input),
         state: input.state,
-        device: name(input.source.author),
+        device: name(speakerOf(input.source)),
         relayed: relayLine(state, input.latest, presence) ?? null,
         attachments: attachmentsOf(input.source),
       })),
@@ -195,7 +196,7 @@ function stepView(state: TaskState, step: Step, name: (key: string) => string) {
     reported: !!intent?.ctl.reported,
     unfinished: !!receipt?.ctl.unfinished,
     allowedBy: intent?.ctl.warrant.by ?? null,
-    decidedOn: decision ? name(decision.author) : null,
+    decidedOn: decision ? name(speakerOf(decision)) : null,
     exit: receipt?.ctl.exit ?? null,
     output: (receipt ?? step.interrupted)?.body?.output ?? null,
   };
