@@ -24,7 +24,7 @@ const run = (...command: string[]): boolean =>
   Bun.spawnSync(command, { stdio: ["inherit", "inherit", "inherit"] }).success;
 
 function offerToInstall(programs: string[]): void {
-  const packages = [...new Set(programs.map((program) => PACKAGES[program] ?? program))];
+  const packages = [...new Set(programs.flatMap((program) => PACKAGES[program]?.split(" ") ?? program))];
   const sudo = process.getuid?.() === 0 ? [] : ["sudo"];
   if (packages.length === 0 || ![...sudo, "apt-get"].every((program) => Bun.which(program))) return;
   const question = `Some tests need programs that are missing. Run: ${[...sudo, "apt-get", "install", ...packages].join(" ")}?`;

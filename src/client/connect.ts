@@ -6,6 +6,7 @@ import { parseRefusalCode, Refusal } from "../../sync/refusal";
 import { Signal } from "../../sync/signal";
 import { JsonLines } from "../host/api/json-lines";
 import type { Caller, Notice } from "../host/api/method";
+import { displayOf } from "../host/desktop/display";
 import { type Home, homeOf, makeHome } from "../host/home/home";
 import type { Connection } from "./connection";
 import { backlog, flushed } from "./stdio";
@@ -33,8 +34,8 @@ function connectionOver(lines: JsonLines): Connection {
   const calls = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
   const events = new Signal<Notice>();
   const lost = new Signal();
-  const { DISPLAY: display, BATON_LAUNCHED } = process.env;
-  const caller: Caller = { terminal: [0, 1, 2].some(isatty), launched: !!BATON_LAUNCHED, display };
+  const { env } = process;
+  const caller: Caller = { terminal: [0, 1, 2].some(isatty), launched: !!env.BATON_LAUNCHED, display: displayOf(env) };
   let [lastId, isOpen] = [0, true];
   lines.onLine = (line) => {
     const message: { id: number; result: never; error?: string; code?: string; notice?: Notice } = JSON.parse(line);

@@ -6,7 +6,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
-/** Each program, and the Debian package that has it. */
+/** Each program, and the Debian packages that it takes. */
 export const PACKAGES: Record<string, string> = {
   bwrap: "bubblewrap",
   cargo: "cargo",
@@ -23,6 +23,12 @@ export const PACKAGES: Record<string, string> = {
   i3lock: "i3lock",
   ip: "iproute2",
   make: "make",
+  mutter: "mutter",
+  pipewire: "pipewire",
+  wireplumber: "wireplumber",
+  Xwayland: "xwayland",
+  "gst-launch-1.0": "gstreamer1.0-tools",
+  "xdg-desktop-portal-gnome": "xdg-desktop-portal-gnome gstreamer1.0-pipewire gstreamer1.0-plugins-base",
   mousepad: "mousepad",
   mvn: "maven",
   nft: "nftables",
@@ -70,7 +76,7 @@ const PROBES: Record<string, { command: string[]; otherwise: string }> = {
   },
 };
 
-const PATH = `${process.env.PATH}:/usr/sbin:/sbin`;
+const PATH = `${process.env.PATH}:/usr/sbin:/sbin:/usr/libexec`;
 
 /** The programs that a probe runs count as needs too, so that they are installed. */
 export function needsOf(file: string): string[] {

@@ -5,6 +5,4 @@ import { displayOf, drivenDisplays, hadInput } from "./display";
 
 /** On any display that this daemon has driven or sits on, or on the caller's, by any daemon of this user. */
 export const isSendingInput = (callers?: string): boolean =>
-  [...drivenDisplays, displayOf(process.env), displayOf({ DISPLAY: callers })].some(
-    (display) => display !== undefined && hadInput(display),
-  );
+  [...drivenDisplays, displayOf(process.env), callers].some((display) => display !== undefined && hadInput(display));

@@ -2,7 +2,7 @@
  * Two files in /tmp that all daemons share for a display: its lock, and one whose mtime is the time of the last input.
  */
 import { closeSync, constants, fchmodSync, futimesSync, openSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { tryLock } from "../os/file-lock";
 import type { Variables } from "../os/variables";
@@ -12,9 +12,14 @@ export const AFTER_INPUT_MS = 1500;
 
 const isWindows = process.platform === "win32";
 
+export const isWayland = ({ WAYLAND_DISPLAY, XDG_SESSION_TYPE }: Variables): boolean =>
+  process.platform === "linux" && (!!WAYLAND_DISPLAY || XDG_SESSION_TYPE === "wayland");
+
 /** One name for all the ways to spell a display: `:0`, `:0.0` and `unix:0` have one mouse. */
 export function displayOf(variables: Variables): string | undefined {
   if (process.platform !== "linux") return "main";
+  if (isWayland(variables))
+    return resolve("/", variables.XDG_RUNTIME_DIR ?? "", variables.WAYLAND_DISPLAY || "wayland-0");
   return variables.DISPLAY?.replace(/^unix:/, ":").replace(/(:\d+)\.\d+$/, "$1") || undefined;
 }
 

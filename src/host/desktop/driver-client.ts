@@ -2,6 +2,7 @@
  * The daemon's IPC client for the desktop driver. One driver serves all the tasks on a display, and exits when idle.
  */
 import { Refusal } from "../../../sync/refusal";
+import { homeOf } from "../home/home";
 import { commandFor } from "../os/helper-process";
 import type { Variables } from "../os/variables";
 import type { DriverMethods, DriverResponse } from "./driver-process";
@@ -13,7 +14,7 @@ const STOP_MS = 1000;
 const ANSWER_MS = 20_000;
 /** The driver needs no more than these, and above all no keys. */
 const NEEDED =
-  /^(DISPLAY|XAUTHORITY|WAYLAND_DISPLAY|XDG_SESSION_(TYPE|ID)|HOME|PATH|LD_LIBRARY_PATH|BUN_TMPDIR|TMPDIR|TEMP|SystemRoot)$/;
+  /^(DISPLAY|XAUTHORITY|WAYLAND_DISPLAY|DBUS_SESSION_BUS_ADDRESS|XDG_(SESSION_(TYPE|ID)|RUNTIME_DIR)|HOME|PATH|LD_LIBRARY_PATH|BUN_TMPDIR|TMPDIR|TEMP|SystemRoot)$/;
 
 const drivers = new Map<string, Driver>();
 
@@ -28,7 +29,7 @@ class Driver {
     env: Variables,
   ) {
     this.child = Bun.spawn(commandFor("desktop-driver"), {
-      env,
+      env: { ...env, BATON_HOME: homeOf(process.env).root },
       stdio: ["ignore", "ignore", "inherit"],
       serialization: "json",
       ipc: ({ id, result, error, code }: DriverResponse) => {

@@ -3,7 +3,7 @@
  */
 import { messageOf, Refusal, type RefusalCode } from "../../../sync/refusal";
 import { isReadOnly } from "./actions";
-import { AFTER_INPUT_MS, displayOf, markInput } from "./display";
+import { AFTER_INPUT_MS, displayOf, isWayland, markInput } from "./display";
 import type { Screenshot } from "./screenshot";
 import type { StepRequest } from "./step";
 import type { Terminal, WindowSystem } from "./window-system";
@@ -11,10 +11,6 @@ import type { Terminal, WindowSystem } from "./window-system";
 export type DriverMethods = ReturnType<typeof driverMethods>;
 export type DriverRequest = { id: number } & ({ method: keyof DriverMethods; params: never } | { method: "abort" });
 export type DriverResponse = { id: number; result: never; error?: string; code?: RefusalCode };
-
-const WAYLAND =
-  "This is a Wayland session, where a program may not see the screen or press keys. Log in with an X11 (Xorg) " +
-  "session, or set DISPLAY to an X server of its own and unset WAYLAND_DISPLAY and XDG_SESSION_TYPE.";
 
 async function openX11(): Promise<WindowSystem> {
   const { XConnection } = await import("./xlib").catch((error) => {
@@ -25,22 +21,25 @@ async function openX11(): Promise<WindowSystem> {
     throw new Refusal(
       `The display ${process.env.DISPLAY} does not answer, or does not let baton in. Start it, or check DISPLAY and XAUTHORITY.`,
     );
-  if (server.has("XWAYLAND")) throw new Refusal(WAYLAND);
+  if (server.has("XWAYLAND"))
+    throw new Refusal(
+      "This display is Xwayland, which shows only some windows. Set WAYLAND_DISPLAY, or use a terminal on the desktop.",
+    );
   return new (await import("./x11")).X11(server);
 }
 
 async function openSystem(): Promise<WindowSystem> {
   const { platform, arch, env } = process;
-  if (platform === "linux" && (env.WAYLAND_DISPLAY || env.XDG_SESSION_TYPE === "wayland")) throw new Refusal(WAYLAND);
+  if (isWayland(env)) return new (await import("./wayland/wayland")).Wayland();
   if (!displayOf(env))
     throw new Refusal("There is no display: DISPLAY is not set. Use a terminal on the desktop, or set DISPLAY.");
   if (platform === "linux" && arch !== "x64")
-    throw new Refusal("On Linux the desktop tool needs an x64 processor. Hand the task to another computer.");
-  const system = await (platform === "linux"
+    throw new Refusal(
+      "Under X11 the desktop tool needs an x64 processor. Log in with Wayland, or hand the task to another computer.",
+    );
+  return platform === "linux"
     ? openX11()
-    : import("./native").then((native) => (platform === "darwin" ? native.macOS() : native.windows())));
-  (await import("./input")).removeDelays();
-  return system;
+    : import("./native").then((native) => (platform === "darwin" ? native.macOS() : native.windows()));
 }
 
 function driverMethods() {
@@ -57,7 +56,8 @@ function driverMethods() {
     check: async (_: null) => void (await ready()),
 
     async step(request: StepRequest, signal: AbortSignal) {
-      const step = new (await import("./step")).DesktopStep(await ready(), request, signal);
+      const system = await ready();
+      const step = new (await import("./step")).DesktopStep(system, await system.devices(signal), request, signal);
       if (isReadOnly(request.act)) return step.run();
       const mark = () => markInput(displayOf(process.env) ?? "");
       mark();
@@ -72,13 +72,17 @@ function driverMethods() {
 
     async screen(without: Terminal | null, signal: AbortSignal): Promise<Screenshot> {
       const system = await ready();
+      const devices = await system.devices(signal);
+      const { encode, stillFrame } = await import("./screenshot");
       const restore = without ? await system.hide?.(without) : undefined;
-      return (await import("./screenshot")).capture(signal).finally(restore);
+      return encode(await stillFrame(devices, signal).finally(restore), await devices.screenSize());
     },
 
     async release(_: null) {
+      // A compositor itself releases what a portal's session held.
+      if (isWayland(process.env)) return;
       await ready();
-      await (await import("./input")).releaseAll();
+      await (await import("./nut-devices")).releaseAll();
     },
   };
 }

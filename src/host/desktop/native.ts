@@ -1,6 +1,7 @@
 /** The `WindowSystem` for macOS and Windows, where nut-js can list the windows. */
 import { dlopen } from "bun:ffi";
 import { Key, keyboard, providerRegistry } from "@nut-tree-fork/nut-js";
+import { nutDevices } from "./nut-devices";
 import { LOCKED, type Window, type WindowSystem } from "./window-system";
 
 const CONTROL_KEYS = new Map([
@@ -16,6 +17,7 @@ function systemOf(whyUnavailable: WindowSystem["whyUnavailable"], send: (charact
   };
   return {
     whyUnavailable,
+    devices: nutDevices,
     windows: async () => (await Promise.all((await provider.getWindows()).map(describe))).filter(({ title }) => title),
     focused: () => provider.getActiveWindow(),
     focus: async (window) => void (await provider.focusWindow(window)),

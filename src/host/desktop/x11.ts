@@ -5,7 +5,8 @@
 import { readFileSync } from "node:fs";
 import { Refusal } from "../../../sync/refusal";
 import type { Point } from "./actions";
-import { LOCKED, pollUntil, type Terminal, type Window, type WindowSystem } from "./window-system";
+import { nutDevices } from "./nut-devices";
+import { isSessionLocked, LOCKED, pollUntil, type Terminal, type Window, type WindowSystem } from "./window-system";
 import { typeText } from "./x11-typing";
 import { SUBSTRUCTURE_NOTIFY, SUBSTRUCTURE_REDIRECT, type XConnection, x } from "./xlib";
 
@@ -22,6 +23,7 @@ const REDRAW_MS = 300;
 const [POINTER_ROOT, FROZEN, ASYNC, ALREADY_GRABBED, FROM_PAGER] = [1, 0, 1, 1, 2];
 
 export class X11 implements WindowSystem {
+  readonly devices = nutDevices;
   private pings = 0;
 
   constructor(private readonly server: XConnection) {}
@@ -29,7 +31,7 @@ export class X11 implements WindowSystem {
   async whyUnavailable(): Promise<string | undefined> {
     this.server.messages();
     if (!this.server.has("XTEST")) return "This X server takes no input from programs. Turn on its XTEST extension.";
-    return this.isCovered() || (await isSessionLocked()) ? LOCKED : undefined;
+    return this.isCovered() || (await isSessionLocked("x11")) ? LOCKED : undefined;
   }
 
   async windows(): Promise<Window[]> {
@@ -48,8 +50,7 @@ export class X11 implements WindowSystem {
     const { server } = this;
     let window = server.inputFocus();
     if (window === POINTER_ROOT) {
-      const { mouse } = await import("@nut-tree-fork/nut-js");
-      const { x: left, y: top } = await mouse.getPosition();
+      const { x: left, y: top } = await (await this.devices()).pointer();
       return server.locate(server.root, left, top).child;
     }
     // The focus is often on a child of the app's window, which is the one with a WM_STATE.
@@ -173,14 +174,6 @@ export class X11 implements WindowSystem {
     server.sync();
     return answer === ALREADY_GRABBED;
   }
-}
-
-/** GNOME draws its lock screen with no window, and tells logind. */
-async function isSessionLocked(): Promise<boolean> {
-  const { XDG_SESSION_TYPE, XDG_SESSION_ID = "auto" } = process.env;
-  if (XDG_SESSION_TYPE !== "x11" || !Bun.which("loginctl")) return false;
-  const asked = Bun.spawn(["loginctl", "show-session", XDG_SESSION_ID, "--property=LockedHint"], { stderr: "ignore" });
-  return (await new Response(asked.stdout).text()).includes("LockedHint=yes");
 }
 
 function ancestorsOf(pid: number): number[] {

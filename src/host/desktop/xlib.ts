@@ -29,6 +29,7 @@ const XLIB = {
   XUngrabKeyboard: { args: [P, L], returns: I },
   XDisplayKeycodes: { args: [P, P, P], returns: I },
   XGetKeyboardMapping: { args: [P, "u8", I, P], returns: P },
+  XkbKeycodeToKeysym: { args: [P, "u8", I, I], returns: L },
   XkbGetMap: { args: [P, I, I], returns: P },
   XkbChangeTypesOfKey: { args: [P, I, I, I, P, P], returns: I },
   XkbResizeKeySyms: { args: [P, I, I], returns: P },

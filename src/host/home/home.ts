@@ -9,7 +9,7 @@ import type { Variables } from "../os/variables";
 /** A Unix socket's path must fit in 104 bytes on macOS. */
 const MAX_SOCKET_BYTES = 100;
 const OWN_NAME =
-  /^(config\.toml|baton\.db.*|(device|trusted-hooks|keys)\.json.*|daemon\.(log|lock)|mcp(\.json)?|run|blobs|snapshots|tasks|workspaces)$/;
+  /^(config\.toml|baton\.db.*|(device|trusted-hooks|keys)\.json.*|portal-token.*|daemon\.(log|lock)|mcp(\.json)?|run|blobs|snapshots|tasks|workspaces)$/;
 
 export function homeOf(variables: Variables) {
   const usual = envPaths("baton", { suffix: "" });
@@ -28,6 +28,8 @@ export function homeOf(variables: Variables) {
     modelKeys: join(root, "keys.json"),
     /** The versions of repositories' hooks that the user trusts. */
     trustedHooks: join(root, "trusted-hooks.json"),
+    /** Lets a Wayland desktop be shared again with no dialog, if the user chose that there. */
+    portalToken: join(root, "portal-token"),
     log: join(root, "daemon.log"),
     blobs: join(root, "blobs"),
     /** What each MCP server last offered. */

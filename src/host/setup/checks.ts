@@ -84,7 +84,7 @@ const sandbox: Check = async (_, { variables, folder }) => {
 
 const desktop: Check = async (_, { variables }) => {
   const display = displayOf(variables);
-  if (!display && !variables.WAYLAND_DISPLAY) return ["off", "This shell has no display, so its tasks cannot use one."];
+  if (!display) return ["off", "This shell has no display, so its tasks cannot use one."];
   await drive(variables, "check", null);
   return ["ok", `display ${display} can be used`];
 };

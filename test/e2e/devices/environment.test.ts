@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
-import { act, desktop } from "../../support/desktop";
+import { desktop } from "../../support/desktop";
+import { act } from "../../support/desktop-programs";
 import { call, scriptedModel } from "../../support/model";
 import { pairPhone } from "../../support/phone";
 import { BINARY, until, type World, world } from "../../support/world";

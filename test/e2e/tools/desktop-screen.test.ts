@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { hadInput } from "../../../src/host/desktop/display";
-import { act, desktop } from "../../support/desktop";
+import { desktop } from "../../support/desktop";
+import { act } from "../../support/desktop-programs";
 import { call } from "../../support/model";
 import { openPeer } from "../../support/peers";
 import { pairPhone } from "../../support/phone";

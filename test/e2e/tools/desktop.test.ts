@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { act, desktop, FIELDS, fieldAt } from "../../support/desktop";
+import { desktop } from "../../support/desktop";
+import { act, FIELDS, fieldAt } from "../../support/desktop-programs";
 import { call, delegate, held, together } from "../../support/model";
 import { BINARY, until, world } from "../../support/world";
 
@@ -166,7 +167,7 @@ test("a stop ends typing with every key up, and a killed holder frees the displa
   expect(count("KeyPress")).toBeLessThan(40_000);
 });
 
-test("with no display, under Wayland or locked, the task pauses with advice, then goes on from the same step", async () => {
+test("with no display, no portal or a locked screen, the task pauses with advice, then goes on from the same step", async () => {
   await using w = await world();
   await using screen = await desktop(w, { manager: false });
   const { DISPLAY } = screen;
@@ -179,8 +180,8 @@ test("with no display, under Wayland or locked, the task pauses with advice, the
   const resume = (env: Record<string, string>) => laptop.ok(["resume", task], { env });
 
   await pausesWith("DISPLAY is not set");
-  await resume({ DISPLAY, WAYLAND_DISPLAY: "wayland-0" });
-  await pausesWith("Wayland");
+  await resume({ DISPLAY, WAYLAND_DISPLAY: "wayland-0", XDG_RUNTIME_DIR: w.folder() });
+  await pausesWith("no remote desktop portal");
   const locker = screen.open(["i3lock", "--nofork"]);
   await screen.windowNamed("i3lock");
   await resume({ DISPLAY });
