@@ -13,6 +13,7 @@ import { chatWorld, isAssistants } from "../../support/chat";
 import { loopbackOnly } from "../../support/loopback-only";
 import { call, hang, held } from "../../support/model";
 import { openPeer } from "../../support/peers";
+import { schedulesOf } from "../../support/schedules";
 import { jsonLines, type TestDevice, until, world } from "../../support/world";
 
 const { choice, refused } = WORDING.en;
@@ -312,7 +313,8 @@ loopbackOnly(import.meta.path, () => {
     const goal = `call the bank${", and then wait".repeat(20)}`;
     c.script({}, { remind: [call("schedule", { when: "in 5 seconds", goal, reminder: true }), "Approve it."] });
     const ann = await c.pair(11, "ann");
-    const { id } = await laptop.json(["schedule", "every day at 9", "tidy up", "--allow", "host"], { cwd: w.folder() });
+    await laptop.run(["schedule", "every day at 9", "tidy up", "--allow", "host"], { cwd: w.folder() });
+    const [{ id }] = await schedulesOf(laptop);
     ann.say(`/schedules approve ${id}`);
     await ann.sees(limit.sensitive);
     ann.say("remind me soon");

@@ -98,7 +98,7 @@ test("a finished task is reviewed in the terminal and on the phone", async () =>
   await laptop.ok(["approve", (await laptop.asked(task)).id]);
   await laptop.ok(["approve", (await laptop.when(task, ({ asks }) => asks[0]?.tool === "bash")).asks[0].id]);
   const review =
-    /Changes +changed build.cfg\n +deleted old\n +added docs.*\n +Unknown outcomes +none\n +Scope drift +run-\w+ was refused network: fetch .*\n.* was given mcp:spare and did not use it\n +Unused grants +network\n/;
+    /Changes +deleted old\n +changed build.cfg\n +added docs.*\n +Unknown outcomes +none\n +Scope drift +run-\w+ was refused network: fetch .*\n.* was given mcp:spare and did not use it\n +Unused grants +network\n/;
   expect((await following.done).stdout).toMatch(review);
   expect(await laptop.ok(["show", task])).toMatch(review);
   await using phone = await pairPhone(w, laptop);

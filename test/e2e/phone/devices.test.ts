@@ -33,6 +33,7 @@ test("the phone hands a task to another computer, and follows it there", async (
   writeFiles(cwd, { "a.txt": "mine" });
   await phone.follow("Details");
   await phone.confirm("Hand off to laptop", "Confirm");
+  await phone.page.getByRole("dialog").waitFor({ state: "detached" });
   await phone.page.goto(phone.origin);
   await phone.page.getByRole("region", { name: "Needs you" }).getByText("The handoff did not happen").click();
   await phone.sees("Changed on both sides: a.txt");

@@ -9,8 +9,9 @@ test("a message is begun on the laptop, added to on both while the phone is offl
   await using w = await world();
   const laptop = w.device("laptop");
   w.model.script(hang());
-  const task = await laptop.start("Write together", { cwd: w.repo() });
-  await using terminal = openTerminal(laptop, ["attach", task]);
+  const cwd = w.repo();
+  const task = await laptop.start("Write together", { cwd });
+  await using terminal = openTerminal(laptop, cwd, ["--resume", task]);
   await terminal.shows("Write together");
   terminal.type("Begun here");
   await using phone = await pairPhone(w, laptop);

@@ -55,7 +55,7 @@ test.concurrent("photo, share and location each ask, a refused permission can be
   await phone.sees("To commit the photo.");
   const { messages, tools } = w.model.requests[w.model.requests.length - 1];
   expect(tools.map(({ name }) => name).join(" ")).toBe(
-    "read write edit list search photo share location ask_user delegate hand_back",
+    "read write edit list search photo share location ask_user delegate hand_back checklist",
   );
   expect(messages.some(({ images }) => images?.length)).toBe(true);
 

@@ -31,7 +31,9 @@ test("work goes to another device and back, stops at a conflict, and is undone a
     (await laptop.run(["handoff", task, "--to", "desk", "--dir", join(desk.userHome, ".config")])).stderr,
   ).toContain("dot-files");
 
-  expect(await laptop.ok(["handoff", task, "--to", "desk"])).toContain(".env, cache, .git/hooks, .git/config");
+  expect(await laptop.ok(["handoff", task, "--to", "desk"])).toContain(
+    ".env, cache, .git/hooks, the rest of .git/config",
+  );
   const there = (await desk.show(task)).workspace;
   const status = "git status --porcelain --branch | grep -v .env; git rev-parse HEAD";
   expect(sh(there, status)).toBe(sh(repo, status));

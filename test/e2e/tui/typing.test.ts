@@ -94,7 +94,7 @@ test("the menu, the keys and the devices follow the terminal's language", async 
   ui.type("/mod");
   await ui.shows("모델 바꾸기");
   ui.type(`${ctrl("u")}?`);
-  await ui.shows(/Enter +보내기 +Esc +끼어들어 보내기, 뒤로/);
+  await ui.shows(/Enter +보내기.*Esc +끼어들어 보내기, 뒤로/s);
   ui.enter(`${KEY.escape}/devices`);
   await ui.shows(/laptop +컴퓨터 +관리 +\w+ +● 이 기기/);
 });

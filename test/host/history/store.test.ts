@@ -84,7 +84,7 @@ describe.each([
     await t.step("true");
     expect(t.user(`grep -ac 'text 500' ${t.home.snapshots}/packs/1 || true`)).toBe("0\n");
     await t.step("rm -rf .git src crlf rot");
-    expect((await t.undo()).kept).toMatchObject([{ path: ".git", lost: true }]);
+    expect((await t.undo()).kept).toMatchObject([{ path: ".git/config", lost: true }]);
     expect(t.user(sums)).toBe(before);
   });
 });
