@@ -2,10 +2,13 @@
 import { putBlob } from "../../../sync/blobs";
 import { utf8 } from "../../../sync/bytes";
 import { messageOf } from "../../../sync/refusal";
+import type { Need } from "../../task/boundary";
 import { maskedChanges } from "../../task/changes";
 import { outputNameOf, shortId } from "../../task/commands";
+import { tightens } from "../../task/fold/apply-request";
 import { isConfined } from "../../task/lease";
 import { currentStream } from "../../task/messages/live";
+import { judge } from "../../task/policy/policy";
 import type { Body, Changes, Draft } from "../../task/records";
 import type { Step } from "../../task/state";
 import { supersededBy } from "../device/erasure";
@@ -53,11 +56,18 @@ export class StepExecutor {
     return again ? record({}) : recordRemains(this.owned, step, record);
   }
 
-  /** The standby runs a confined step again if it takes the task. It has to know of any other before that starts. */
-  private async isCovered(step: Step, signal: AbortSignal): Promise<boolean> {
-    const { lease } = this.owned;
-    if (!lease || step.intent?.ctl.warrant.by === "unasked") return true;
-    return (isConfined(step) || (await lease.confirm(signal))) && !lease.isLost;
+  /**
+   * The standby runs a confined step again if it takes the task. It has to know of any other before that starts, and
+   * meanwhile the user may take back the grant that allowed it.
+   */
+  private async isCovered(step: Step, need: Need, signal: AbortSignal): Promise<boolean> {
+    const { lease, task } = this.owned;
+    const warrant = step.intent?.ctl.warrant;
+    if (!lease || warrant?.by === "unasked") return true;
+    if (!(isConfined(step) || (await lease.confirm(signal))) || lease.isLost) return false;
+    const { trust, pending } = task.state;
+    if ([...pending.values()].some(tightens)) return false;
+    return warrant?.by !== "grant" || judge(trust, need, this.owned.now).is === "allowed";
   }
 
   private async interrupted({ call }: Step, again: boolean, body: Body<"interrupted"> = {}): Promise<void> {
@@ -66,7 +76,8 @@ export class StepExecutor {
 
   private async execute(step: Step, planned: Effect, signal: AbortSignal): Promise<void> {
     const { device, masker, task } = this.owned;
-    if (task.state.lease && !(await this.isCovered(step, signal))) return this.interrupted(step, true);
+    if (task.state.lease && !(await this.isCovered(step, planned.plan.need, signal)))
+      return this.interrupted(step, true);
     const { blobs } = device.platform;
     const output = new Output(() => blobs.writer(task.id));
     const printed = new ProgramText(masker);

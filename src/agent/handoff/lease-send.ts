@@ -52,9 +52,9 @@ export class Lease implements StepLease {
   /** Renews the lease when that is due, and sets a timer for the next renewal or the lease's end. */
   wake(): void {
     const { state, device, holds } = this.owned;
-    if (this.isClosed || (!state.lease && !mayFollow(state))) return;
+    // Also with no lease left, as after a takeover elsewhere: a step may still be waiting in `confirm`.
     this.changed.emit();
-    if (!holds) return;
+    if (this.isClosed || !holds || (!state.lease && !mayFollow(state))) return;
     const { link, now, lastCall } = this;
     const head = state.lease ? state.lease.ending : state.standbyNaming?.hash;
     const pauseMs = this.refusal && !state.lease ? REFUSED_RETRY_MS : RENEW_MS;

@@ -75,6 +75,29 @@ test.concurrent("with its standby gone, a laptop ends its command, says why it w
   expect(await laptop.reaches(await laptop.start("never leased"), "done")).toMatchObject({ follows: false });
 }, 120_000);
 
+test.concurrent("a step that waits for its standby does not start once /safe has ended its grant", async () => {
+  await using w = await world();
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  await w.pair(laptop, desk);
+  await laptop.ok(AUTO);
+  const thinking = held("", bash("touch ran"));
+  w.model.script(thinking, "Done.");
+  const cwd = w.folder();
+  const task = await laptop.start("go online", { cwd, flags: ["--auto", "--allow", "network"] });
+  await laptop.when(task, ({ follows }) => follows);
+  const standby = (await desk.pid()) ?? Number.NaN;
+  process.kill(standby, "SIGSTOP");
+  try {
+    thinking.release();
+    await laptop.when(task, ({ steps }) => steps[0]?.outcome === "running");
+    await laptop.ok(["send", task, "/safe"]);
+  } finally {
+    process.kill(standby, "SIGCONT");
+  }
+  await laptop.asked(task);
+  expect(existsSync(join(cwd, "ran"))).toBe(false);
+});
+
 test.concurrent("a standby that could not run the task gives no lease, and says why", async () => {
   await using w = await world();
   const [laptop, desk] = [w.device("laptop"), w.device("desk", { ANTHROPIC_API_KEY: undefined })];

@@ -50,10 +50,10 @@ describe.each([
        git -c protocol.file.allow=always submodule -q update --init --recursive lib/out
        cd lib/out/in; echo more > i; git commit -qam unpushed; echo dirty > i`,
     );
-    const { there, leftBehind } = await arrive(t);
+    const { there, ...told } = await arrive(t);
     const state = `${WHOLE}; git submodule status --recursive; git submodule foreach --recursive "${WHOLE}"`;
     expect([picture(there), sh(there, state)]).toEqual([picture(t.origin), sh(t.origin, state)]);
-    expect(leftBehind.join()).not.toContain("kept.log");
+    expect(JSON.stringify(told)).not.toContain("kept.log");
   });
 
   test("it has its LFS objects, commits pointers, and pushes the contents", async () => {

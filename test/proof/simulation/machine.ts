@@ -93,7 +93,7 @@ export class Machine {
     this.handBack = this.isPhone ? new HandBack(device) : undefined;
     await device.taskCache.open();
     const { mesh } = await device.connect();
-    mesh.handle("pack", z.string(), (_, hash) => ({ value: disk.packs.get(hash) }));
+    mesh.handle("pack", z.string(), (_, hash) => ({ value: disk.packs.get(hash) }), "link");
     world.wires.listeners.set(name, {
       name,
       process,

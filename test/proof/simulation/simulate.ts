@@ -1,5 +1,10 @@
 /** One seed: start a task, break things, heal them, then demand that every device agrees and the task ends. */
+// What the product imports lazily is loaded first, since a load takes real time, and a seed would then not replay.
 import "diff";
+import "../../../src/agent/device/network";
+import "../../../src/agent/device/shared-texts";
+import "../../../src/agent/history/edits";
+import "../../../src/agent/loop/compaction";
 import { statusOf } from "../../../src/task/state";
 import { holderOf } from "../../../src/task/view/takeover";
 import { WORKSPACE } from "./host";

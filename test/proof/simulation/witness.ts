@@ -232,7 +232,9 @@ export class Witness {
   private checkWaking({ name, backSince, process }: Machine, intent: Rec<"intent">): void {
     const { timeline } = this.world;
     const { warrant } = intent.ctl;
-    const wasDecidedAwake = process.now() - intent.at < timeline.now - backSince;
+    // A negative age shows that the clock was set back since, which can only have been during the sleep.
+    const age = process.now() - intent.at;
+    const wasDecidedAwake = age >= 0 && age < timeline.now - backSince;
     if (warrant.by !== "grant" || !wasDecidedAwake) return;
     const chain = this.chainTo(intent.hash);
     const named = chain.find(({ kind }) => kind === "standby" || kind === "claim" || kind === "seize");
