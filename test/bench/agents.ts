@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync
 import { homedir, tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { Answer } from "../support/model-streams";
+import type { Work } from "./work";
 
 export const BATON = resolve(import.meta.dir, "../../dist/baton");
 export const PROMPT = "Do the job.";
@@ -42,15 +43,19 @@ export interface Agent {
   setUp(place: { home: string; folder: string; url: string; ask: boolean }): Record<string, string>;
   headless(prompt: string, writes: boolean): string[];
   shell(command: string): Answer;
+  /** Undefined for work that it does in the shell. */
+  tool?(work: Work): Answer | undefined;
 }
 
-const bash = (command: string): Answer => ({ calls: [{ name: "bash", args: { command } }] });
+const call = (name: string, args: object): Answer => ({ calls: [{ name, args }] });
+const bash = (command: string): Answer => call("bash", { command });
 
 export const baton: Agent = {
   name: "baton",
   setUp: ({ url }) => ({ BATON_MODEL: "openai/scripted", OPENAI_API_KEY: KEY, OPENAI_BASE_URL: `${url}/v1` }),
   headless: (prompt, writes) => [BATON, "run", ...(writes ? ["--auto"] : []), prompt],
   shell: bash,
+  tool: ({ is, ...args }) => (is === "run" ? undefined : call(is, args)),
 };
 
 const TRIPLE = `${process.arch === "x64" ? "x86_64" : "aarch64"}-unknown-linux-musl`;
@@ -76,7 +81,7 @@ export const codex: Agent = {
   },
   headless: (prompt) => [installed(`@openai/codex-linux-${process.arch}/vendor/${TRIPLE}/bin/codex`), "exec", prompt],
   // A login shell would add the machine's profile scripts to each of Codex's steps.
-  shell: (cmd) => ({ calls: [{ name: "exec_command", args: { cmd, login: false } }] }),
+  shell: (cmd) => call("exec_command", { cmd, login: false }),
 };
 
 export const pi: Agent = {
@@ -95,6 +100,10 @@ export const pi: Agent = {
     prompt,
   ],
   shell: bash,
+  tool(work) {
+    if (work.is === "edit") return call("edit", { path: work.path, edits: [{ oldText: work.old, newText: work.new }] });
+    return work.is === "read" ? call("read", { path: work.path, offset: work.offset, limit: work.limit }) : undefined;
+  },
 };
 
 export const OPENCODE = installed(`opencode-linux-${process.arch}/bin/opencode`);
@@ -115,28 +124,31 @@ export const opencode: Agent = {
   shell: bash,
 };
 
-/** One agent with a fresh home, a small git repository, and no variable of this machine's. */
+/** One agent with a fresh home, a small git repository unless it is given a folder, and no variable of this machine's. */
 export class Seat {
   readonly root = mkdtempSync(join(tmpdir(), "baton-bench-"));
-  readonly folder = join(this.root, "repository");
+  readonly folder: string;
   readonly env: Record<string, string>;
 
   private constructor(
     readonly agent: Agent,
     url: string,
     ask: boolean,
+    folder: string | undefined,
   ) {
+    this.folder = folder ?? join(this.root, "repository");
     const home = join(this.root, "home");
     mkdirSync(home);
-    write(join(this.folder, "README.md"), "A small repository.\n");
     const own = agent.setUp({ home, folder: this.folder, url, ask });
     this.env = { PATH: "/usr/local/bin:/usr/bin:/bin", HOME: home, SHELL: "/bin/bash", LANG: "C.UTF-8", ...own };
     // No run reaches this machine's power settings.
     this.env.DBUS_SYSTEM_BUS_ADDRESS = `unix:path=${this.root}/no-bus`;
   }
 
-  static async open(agent: Agent, url: string, ask = false): Promise<Seat> {
-    const seat = new Seat(agent, url, ask);
+  static async open(agent: Agent, url: string, ask = false, folder?: string): Promise<Seat> {
+    const seat = new Seat(agent, url, ask, folder);
+    if (folder) return seat;
+    write(join(seat.folder, "README.md"), "A small repository.\n");
     await seat.run([
       "sh",
       "-c",

@@ -11,6 +11,7 @@ import { until } from "../support/until";
 import { type Agent, BATON, baton, PROMPT, Seat } from "./agents";
 import type { Figures } from "./figures";
 import type { InstantModel } from "./model";
+import { PROJECT } from "./project";
 import { slowPath } from "./slow-path";
 
 const ROOT = resolve(import.meta.dir, "../..");
@@ -53,7 +54,7 @@ const nodeModules: Fill = async (seat, folder) => {
 };
 
 const clone: Fill = async (seat, folder) => {
-  await seat.run(["git", "clone", "-q", "--no-local", process.env.BENCH_PROJECT ?? ROOT, folder]);
+  await seat.run(["git", "clone", "-q", "--no-local", PROJECT, folder]);
   return someScripts(filesOf(folder));
 };
 

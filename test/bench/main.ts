@@ -11,6 +11,7 @@ import { type Figures, Results } from "./figures";
 import { repository, standby } from "./file-history";
 import { farClone, farTree, gigabyte, tree } from "./handoff";
 import { prompt, promptMemory, steps, stepsMemory } from "./headless";
+import { finding, job } from "./job";
 import { mcp } from "./mcp";
 import { type InstantModel, instantModel } from "./model";
 import { decision, flood, page, token } from "./paired";
@@ -31,6 +32,8 @@ import { userSetup } from "./user-setup";
 const ALL = [baton, codex, pi, opencode];
 
 const MEASURES: Record<string, [agents: Agent[], take: (agent: Agent, model: InstantModel) => Promise<Figures>]> = {
+  job: [[baton, codex, pi], job],
+  finding: [[baton], finding],
   prompt: [ALL, prompt],
   echo50: [ALL, (agent, model) => steps(agent, model, 50, false)],
   write50: [ALL, (agent, model) => steps(agent, model, 50, true)],
@@ -116,8 +119,9 @@ function isolate(): number {
   const unshare = ["unshare", ...user, "--net", "--pid", "--mount-proc", "--kill-child"];
   // The shell stays as process 1, to reap the daemons that their starters leave behind.
   const script = ["sh", "-c", 'ip link set lo up && "$@"; exit', "sh", ...process.argv, "--isolated"];
-  const { PATH, HOME, BENCH_PEERS, BENCH_PROJECT, SOAK_MINUTES, SOAK_DEVICES, SOAK_STEPS } = process.env;
-  const env = { PATH, HOME, BENCH_PEERS, BENCH_PROJECT, SOAK_MINUTES, SOAK_DEVICES, SOAK_STEPS };
+  const env = Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => /^(PATH|HOME|(BENCH|SOAK)_\w+)$/.test(name)),
+  );
   return Bun.spawnSync([...unshare, ...script], { env, stdout: 1, stderr: 2 }).exitCode;
 }
 
