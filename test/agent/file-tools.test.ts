@@ -1,3 +1,4 @@
+// Needs: rg
 import { afterEach, beforeEach, describe, expect, test } from "bun:test";
 import { generateKeyPairSync } from "node:crypto";
 import * as fs from "node:fs";
@@ -87,7 +88,7 @@ describe("paths", () => {
     await expect(need("read", "loop")).rejects.toThrow("loop");
     context.workspace = top;
     await expect(need("read", "baton/device.json")).rejects.toThrow("baton's own");
-    expect(await run("search", { pattern: "device key" })).toBe("No matches.");
+    expect(await run("search", { pattern: "device key" })).toStartWith("No matches.");
     expect(await run("list", { glob: "*.json" })).toBe("Nothing matches.");
   });
 
@@ -326,6 +327,42 @@ describe("list and search", () => {
     expect(await run("search", { pattern: "ne+dle$", ignoreCase: true, glob: "src/*" })).toBe("src/a.ts:2:the Needle");
   });
 
+  test("find the same with ripgrep as without", async () => {
+    const names = [
+      "-dash.ts",
+      ".hidden/a.ts",
+      "한 글.ts",
+      "sub/kept.log",
+      "sub/dropped.log",
+      "sub/deep/b.TS",
+      "only.rgignored",
+    ];
+    for (const name of names) put(name, "a Needle é\r\n");
+    for (let n = 0; n < 450; n++) put(`many/${n}.ts`, n % 100 === 7 ? "Needle 7" : "Needle-");
+    put("sub/.gitignore", "*.log\n!kept.log\n");
+    put(".ignore", "*.rgignored\n");
+    put("../.gitignore", "*\n");
+    fs.writeFileSync(at("wide.txt"), Buffer.from("\ufeffwide Needle é", "utf16le"));
+    fs.writeFileSync(at("latin.txt"), Buffer.from("caf\xe9 Needle é", "latin1"));
+    // `[N]` and the like leave no literal to give to ripgrep.
+    const twins = [
+      ["Needle (é|\\d|\ufffd)", "[N][e][e][d][l][e][ ](é|\\d|\ufffd)"],
+      ["needle É", "[n][e][e][d][l][e][ ][É]"],
+      ["needle$", "[n][e][e][d][l][e]$"],
+    ];
+    const found = new Set<string>();
+    for (const [pattern, twin] of twins)
+      for (const where of [{}, { path: "sub" }, { path: "built" }, { glob: "*.{ts,log}" }, { glob: "sub/**" }]) {
+        const lines = async (pattern: string) =>
+          (await run("search", { pattern, ignoreCase: true, ...where })).split("\n").sort();
+        const narrowed = await lines(pattern);
+        expect(narrowed).toEqual(await lines(twin));
+        for (const line of narrowed) found.add(line.split(":")[0]);
+      }
+    expect(Bun.which("rg")).toBeString();
+    expect([...found]).toContainValues(["wide.txt", "latin.txt", "only.rgignored", "built/out.ts", "many/407.ts"]);
+  });
+
   test("number the lines of a file too large to hold at once", async () => {
     put("big.log", `${"an ordinary line\n".repeat(1_200_000)}the end\n`);
     expect(await run("search", { pattern: "^the e.d$", path: "big.log" })).toBe("big.log:1200001:the end");
@@ -341,6 +378,10 @@ describe("list and search", () => {
       "[a|)]",
       "[^b]",
       "{0,2}",
+      "(a|b)",
+      "(?:",
+      "(?<n>",
+      "(?i:",
       "(?!",
       "(?<=",
       "\\b",
@@ -354,10 +395,13 @@ describe("list and search", () => {
       } catch {
         return true;
       }
-      return scan(pattern, [text])[0]?.length === 0 || prefilterFor(pattern).test(text);
+      const prefilter = prefilterFor(pattern);
+      const holdsLiteral = prefilter.literals.some((literal) => text.toLowerCase().includes(literal));
+      return scan(pattern, [text])[0]?.length === 0 || (prefilter.regex.test(text) && holdsLiteral);
     });
     fc.assert(property, { seed: 1, numRuns: 20_000 });
-    expect(prefilterFor(/function\s+(get|set)Name|colou?r/).source).toBe("function|colo");
+    expect(prefilterFor(/function\s+(get|set)Name|colou?r/).literals).toEqual(["function", "colo"]);
+    expect(prefilterFor(/\b(TODO|FIX\.ME)\b:?/).literals).toEqual(["TODO", "FIX.ME"]);
   });
 
   test("stop at a page that reaches the model whole", async () => {
@@ -369,8 +413,9 @@ describe("list and search", () => {
 
   test("never reveal a secret, even one character at a time", async () => {
     context.masker.learn(["sk-0123456789"]);
-    expect(await run("search", { pattern: "needle" })).toBe(`src/b.md:1:needle ${MASK}\n[Not searched: 1 secret file]`);
+    expect(await run("search", { pattern: "needle" })).toBe(`src/b.md:1:needle ${MASK}`);
     expect(await run("search", { pattern: "sk-0" })).toStartWith("No matches.");
+    expect(await run("search", { pattern: "needle=1" })).toBe(await run("search", { pattern: "needle=2" }));
     await expect(run("search", { pattern: ".", path: ".env" })).rejects.toThrow("never searched");
   });
 

@@ -42,6 +42,7 @@ export const PACKAGES: Record<string, string> = {
   pip3: "python3-pip",
   ps: "procps",
   python3: "python3",
+  rg: "ripgrep",
   "secret-tool": "libsecret-tools",
   sshd: "openssh-server",
   "systemd-analyze": "systemd",

@@ -3,6 +3,7 @@ import type { Bytes } from "../../../sync/bytes";
 import type { Caution, Need } from "../../task/boundary";
 import type { Masker } from "../../task/policy/secrets";
 import type { Picture } from "../ports";
+import type { Prefilter } from "./search-prefilter";
 
 export interface Located {
   /** Absolute, with no symlink in it. The file need not exist. */
@@ -39,8 +40,8 @@ export interface Browsing {
   glob?: string;
   /** 1 lists a folder's own entries only. */
   depth?: number;
-  /** UTF-8 files whose text does not match this may be left out. */
-  prefilter?: RegExp;
+  /** For a search: what cannot hold a match may be left out, and the rest may come in any order. */
+  prefilter?: Prefilter;
   onOmitted?(path: string, why: string): void;
   /** It exists, but has stayed on that device. */
   onElsewhere?(path: string, device: string): void;

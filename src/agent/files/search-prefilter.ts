@@ -1,31 +1,51 @@
-/** Literal prefilter: lets a search skip the files that lack its pattern's longest literal. */
+/** Literal prefilter: lets a search skip the files that lack the plain text which its pattern needs. */
 import { cannotBacktrack } from "./regex-match";
 
-/** An escape, a class, a repeat, or one character. */
-const TOKEN = /\\(?:[pPu]\{[^}]*\}|k<[^>]*>|u\w{4}|x\w{2}|c\w|\d+|.)|\[(?:\\.|[^\]\\])*\]|\{\d+,?\d*\}|./gsu;
+/** An escape, a class, a repeat, the start of a group, or one character. */
+const TOKEN =
+  /\\(?:[pPu]\{[^}]*\}|k<[^>]*>|u\w{4}|x\w{2}|c\w|\d+|.)|\[(?:\\.|[^\]\\])*\]|\{\d+,?\d*\}|\((?:\?(?:<?[=!]|<[^>]*>|[a-z-]*:))?|./gsu;
 const IS_LITERAL = /^(\\[^\w]|[^\\^$.|?*+()[\]{}])$/u;
 const IS_REPEAT = /^([?*+]|\{\d)/;
+/** Not a lookaround, nor a group with flags of its own. */
+const IS_PLAIN_GROUP = /^\((\?:|\?<[^=!].*)?$/s;
 
-/**
- * A pattern that cannot backtrack, and that a whole text matches if any of its lines matches `pattern`. It is made of
- * the longest run of plain characters that each alternative must hold.
- */
-export function prefilterFor(pattern: RegExp): RegExp {
-  if (cannotBacktrack(pattern)) return new RegExp(pattern.source, `${pattern.flags}m`);
+export interface Prefilter {
+  /** Every matching line holds one of these. The empty text is among them if the pattern needs none. */
+  literals: string[];
+  /** It cannot backtrack, and a whole text matches it if any of its lines matches the pattern. */
+  regex: RegExp;
+}
+
+const shortest = (literals: string[]): number => Math.min(...literals.map(({ length }) => length));
+
+/** Takes tokens off the end of the stack up to the end of a group, and gives the best literals of each alternative. */
+function literalsOf(stack: string[]): string[] {
   const literals: string[] = [];
-  let [longest, run, depth]: [string[], string[], number] = [[], [], 0];
-  for (const token of [...(pattern.source.match(TOKEN) ?? []), "|"]) {
-    if (depth === 0 && IS_LITERAL.test(token)) {
-      run.push(token);
+  let [best, run]: [string[], string] = [[""], ""];
+  const consider = (needed: string[]) => {
+    if (shortest(needed) > shortest(best)) best = needed;
+  };
+  for (;;) {
+    const token = stack.pop() ?? ")";
+    const inner = token.startsWith("(") ? literalsOf(stack) : undefined;
+    const isRepeated = IS_REPEAT.test(stack.at(-1) ?? "");
+    if (IS_LITERAL.test(token) && !isRepeated) {
+      run += token.replace(/^\\/, "");
       continue;
     }
-    if (IS_REPEAT.test(token)) run.pop();
-    if (run.length > longest.length) longest = run;
-    run = [];
-    depth += token === "(" ? 1 : token === ")" ? -1 : 0;
-    if (token !== "|" || depth > 0) continue;
-    literals.push(longest.join(""));
-    longest = [];
+    consider([run]);
+    run = "";
+    if (inner && !isRepeated && IS_PLAIN_GROUP.test(token)) consider(inner);
+    if (token !== "|" && token !== ")") continue;
+    literals.push(...best);
+    best = [""];
+    if (token === ")") return literals;
   }
-  return new RegExp(literals.join("|"), pattern.flags);
+}
+
+export function prefilterFor(pattern: RegExp): Prefilter {
+  const { source, flags } = pattern;
+  const literals = literalsOf((source.match(TOKEN) ?? []).toReversed());
+  const escaped = literals.map((literal) => literal.replace(/[\\^$.|?*+()[\]{}]/g, "\\$&"));
+  return { literals, regex: new RegExp(cannotBacktrack(pattern) ? source : escaped.join("|"), `${flags}m`) };
 }

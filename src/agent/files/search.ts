@@ -14,6 +14,7 @@ const MAX_SHOWN_LINE_CHARS = 200;
 /** A larger file is searched in pieces of whole lines. */
 const PIECE_BYTES = 16 * 1024 * 1024;
 const BATCH_CHARS = 1024 * 1024;
+const NEVER_SEARCHED = "Secret and binary files are not searched.";
 
 const Arguments = z.object({
   pattern: z.string(),
@@ -62,14 +63,16 @@ function compile({ pattern, ignoreCase }: Arguments): RegExp {
 async function search(folder: Folder, top: Located, pattern: RegExp, glob: string | undefined, signal: AbortSignal) {
   await using scanner = folder.scanner(pattern);
   const matches: string[] = [];
-  const skipped = new Map<Unsearched, number>();
-  const skip = (why: Unsearched) => void skipped.set(why, (skipped.get(why) ?? 0) + 1);
+  let unreadable = 0;
+  // Its process starts while the files are being found.
+  const started = cannotBacktrack(pattern) ? undefined : scanner.hits([], signal);
   const prefilter = prefilterFor(pattern);
   let batch: (Piece & { name: string })[] = [];
   let chars = 0;
 
   async function flush(): Promise<void> {
     const texts = batch.map(({ text }) => text);
+    await started;
     signal.throwIfAborted();
     const hits = cannotBacktrack(pattern) ? scan(pattern, texts) : await scanner.hits(texts, signal);
     signal.throwIfAborted();
@@ -85,7 +88,7 @@ async function search(folder: Folder, top: Located, pattern: RegExp, glob: strin
 
   /** What exists but is on another device, so that a match may be missing. */
   const elsewhere: string[] = [];
-  const onOmitted = (_: string, why: string) => why === "unreadable" && skip(why);
+  const onOmitted = (_: string, why: string) => why === "unreadable" && unreadable++;
   const onElsewhere = (path: string) => elsewhere.push(path);
   for await (const entry of folder.browse(top, { glob, signal, onOmitted, onElsewhere, prefilter })) {
     if (entry.kind !== "file") continue;
@@ -93,24 +96,24 @@ async function search(folder: Folder, top: Located, pattern: RegExp, glob: strin
       elsewhere.push(entry.name);
       continue;
     }
-    for await (const { text, first } of piecesOf(folder, entry, skip)) {
+    for await (const { text, first } of piecesOf(folder, entry, () => void unreadable++)) {
       signal.throwIfAborted();
-      if (!prefilter.test(text)) continue;
+      if (!prefilter.regex.test(text)) continue;
       // Masked before matching, or patterns could spell out a secret one character at a time.
       batch.push({ name: entry.name, text: folder.masker.text(text), first });
       chars += text.length;
-      if (chars >= BATCH_CHARS) await flush();
+      if (chars >= BATCH_CHARS || !started) await flush();
       if (matches.length > MAX_MATCHES) break;
     }
     if (matches.length > MAX_MATCHES) break;
   }
   if (batch.length > 0) await flush();
 
-  const none = elsewhere.length > 0 ? "No matches in the files that are on this device." : "No matches.";
+  // Counting the secret and binary files that the prefilter let through would tell what they hold.
+  const none = `No matches${elsewhere.length > 0 ? " in the files that are on this device" : ""}. ${NEVER_SEARCHED}`;
   const lines = matches.length > 0 ? pageOf(matches, MAX_MATCHES) : [none];
   if (matches.length > lines.length) lines.push(`[Stopped at ${lines.length} matches. Narrow the search.]`);
-  const unsearched = [...skipped].map(([why, count]) => counted(count, `${why} file`));
-  if (unsearched.length > 0) lines.push(`[Not searched: ${unsearched.join(", ")}]`);
+  if (unreadable > 0) lines.push(`[Not searched: ${counted(unreadable, "unreadable file")}]`);
   if (elsewhere.length > 0) {
     const named =
       elsewhere.slice(0, MAX_NAMED_ELSEWHERE).join(", ") + (elsewhere.length > MAX_NAMED_ELSEWHERE ? ", …" : "");
@@ -119,22 +122,20 @@ async function search(folder: Folder, top: Located, pattern: RegExp, glob: strin
   return lines.join("\n");
 }
 
-type Unsearched = "secret" | "binary" | "unreadable";
-
 interface Piece {
   text: string;
   /** The number of its first line. */
   first: number;
 }
 
-async function* piecesOf(folder: Folder, entry: Entry, skip: (why: Unsearched) => undefined): AsyncGenerator<Piece> {
-  if (isSecretPath(entry.real)) return skip("secret");
+async function* piecesOf(folder: Folder, entry: Entry, onUnreadable: () => undefined): AsyncGenerator<Piece> {
+  if (isSecretPath(entry.real)) return;
   using opened = await folder
     .open(entry)
     .catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error)));
-  if (!opened) return skip("unreadable");
+  if (!opened) return onUnreadable();
   const encoding = encodingOf(opened.read(0, SNIFF_BYTES));
-  if (!encoding || (encoding !== "utf-8" && opened.size > PIECE_BYTES)) return skip("binary");
+  if (!encoding || (encoding !== "utf-8" && opened.size > PIECE_BYTES)) return;
   const decoder = new TextDecoder(encoding);
   for (let [start, first] = [0, 1]; start < opened.size; ) {
     const bytes = opened.read(start, PIECE_BYTES);

@@ -3,6 +3,7 @@
  * is held with each high byte as a lone surrogate, which survives JSON and which no valid name contains.
  */
 import { isUtf8 } from "node:buffer";
+import { parentOf, parentsOf } from "../../agent/history/names";
 
 export * from "../../agent/history/names";
 
@@ -22,3 +23,14 @@ export function rawPath(path: string): string | Buffer {
 }
 
 export const onDisk = (root: string, path: string): string | Buffer => rawPath(`${root}/${path}`);
+
+/** For each folder, the names in it that are one of the paths or lead to one. */
+export function namesOnTheWayTo(paths: Iterable<string>): (folder: string) => Iterable<string> {
+  const names = new Map<string, Set<string>>();
+  for (const path of paths)
+    for (const step of [...parentsOf(path), path]) {
+      const parent = parentOf(step);
+      names.set(parent, (names.get(parent) ?? new Set<string>()).add(step.slice(parent ? parent.length + 1 : 0)));
+    }
+  return (folder) => names.get(folder) ?? [];
+}

@@ -5,12 +5,15 @@ import { text as decoded } from "../../../sync/bytes";
 import { Refusal } from "../../../sync/refusal";
 import { encodingOf } from "../../agent/files/content";
 import { type Browsing, type Entry, type Located, matching } from "../../agent/files/folder";
-import { isSecretPath } from "../../task/policy/paths";
+import { isSecretPath, isWithin } from "../../task/policy/paths";
 import type { ToolContext } from "../home/tool-context";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
+import { namesOnTheWayTo } from "../os/file-names";
 import { ifAccessible, readInto } from "../os/fs";
+import { findProgram } from "../os/programs";
 import type { WalkEntry } from "../workspace/walk";
 import { isPrivate, nameIn, offLimits } from "./locate";
+import { canNarrow, filesWithLiterals } from "./ripgrep";
 import { Opened } from "./safe-open";
 
 const MAX_ENTRIES = 2_000_000;
@@ -33,21 +36,36 @@ export async function* browse(context: ToolContext, top: Located, options: Brows
     const compiled = new Bun.Glob(pattern);
     return (path) => compiled.match(path);
   });
+  const wants = (path: string) => wanted(path) || (!!from && wanted(path.slice(from.length + 1)));
   const buffer = prefilter && Buffer.allocUnsafe(PREFILTER_BYTES);
+  const parsed = new Map();
+  const yielded = new Set<string>();
   let checked = "";
   let seen = 0;
-  for (const { path, kind } of walk(root, { ...walking, from, skip })) {
-    if (++seen > MAX_ENTRIES) throw new Refusal(`${top.name} has over ${MAX_ENTRIES} entries. Give a narrower path.`);
-    if (isTimeToYield()) await yieldToLoop().then(() => signal.throwIfAborted());
-    if (!wanted(path) && !(from && wanted(path.slice(from.length + 1)))) continue;
-    const real = prefix + path;
-    if (buffer && (kind !== "file" || (!isSecretPath(real) && lacks(real, prefilter, buffer)))) continue;
-    // The walk goes by name, so a folder swapped for a link could have led it elsewhere.
-    const folder = dirname(real);
-    if (folder !== checked && real.isWellFormed() && realpathSync(folder) !== folder) continue;
-    checked = folder;
-    yield { real, name: nameIn(context, real), kind };
+  for await (const paths of candidatesIn(context, top, options)) {
+    const among = paths && namesOnTheWayTo(paths.map((path) => (from ? `${from}/${path}` : path)));
+    for (const { path, kind } of walk(root, { ...walking, from, skip, wants, among, parsed })) {
+      if (++seen > MAX_ENTRIES) throw new Refusal(`${top.name} has over ${MAX_ENTRIES} entries. Give a narrower path.`);
+      if (isTimeToYield()) await yieldToLoop().then(() => signal.throwIfAborted());
+      if ((kind === "folder" && !wants(path)) || yielded.has(path)) continue;
+      const real = prefix + path;
+      if (buffer && (kind !== "file" || isSecretPath(real) || (!paths && lacks(real, prefilter.regex, buffer))))
+        continue;
+      // The walk goes by name, so a folder swapped for a link could have led it elsewhere.
+      const folder = dirname(real);
+      if (folder !== checked && real.isWellFormed() && realpathSync(folder) !== folder) continue;
+      checked = folder;
+      yielded.add(path);
+      yield { real, name: nameIn(context, real), kind };
+    }
   }
+}
+
+/** Batches of the only files worth a look, or undefined for all. ripgrep is kept from the home's private folders. */
+function candidatesIn(context: ToolContext, { real: folder }: Located, { prefilter, glob, signal }: Browsing) {
+  const isUseful = prefilter && canNarrow(prefilter) && !isWithin(folder, context.home.userHome);
+  const ripgrep = isUseful && findProgram("rg", context);
+  return ripgrep ? filesWithLiterals({ ripgrep, folder, prefilter, glob, signal }) : [undefined];
 }
 
 /** Three system calls, and no check of where the path leads: what is read here goes only to the prefilter. */

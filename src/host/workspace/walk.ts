@@ -25,6 +25,8 @@ export interface WalkOptions {
   isUnfiltered?: boolean;
   /** Leaves out an entry, and all that is under it. */
   skip?(found: WalkEntry): boolean;
+  /** Leaves out the files and links that fail it, before the slower ignore rules are tried. */
+  wants?(path: string): boolean;
   /** Called for each entry that is left out for another reason. */
   onOmitted?(path: string, why: Omission, kind?: WalkEntry["kind"]): void;
   /** The only names to look at in a folder. Undefined: all of them. */
@@ -44,7 +46,7 @@ interface Rules {
 
 /** Yields in order of name, each folder before its contents. Links are never followed, and `.git` is never entered. */
 export function* walk(workspace: string, options: WalkOptions = {}): Generator<WalkEntry> {
-  const { from = "", depth = Infinity, skip, onOmitted, among, parsed = new Map() } = options;
+  const { from = "", depth = Infinity, skip, wants, onOmitted, among, parsed = new Map() } = options;
 
   // Nested generators would pass each entry up through every level, so the open folders are a stack.
   const open: { folder: string; rules: Rules[]; entries: Entry[] }[] = [];
@@ -73,6 +75,7 @@ export function* walk(workspace: string, options: WalkOptions = {}): Generator<W
     const { name, kind } = entry;
     const path = folder ? `${folder}/${name}` : name;
     const isFolder = kind === "folder";
+    if (wants && !isFolder && !wants(path)) continue;
     if (isGitName(name)) onOmitted?.(path, "git");
     else if (!options.isUnfiltered && (ignores(rules, path, isFolder) || (isFolder && ignoresItself(workspace, path))))
       onOmitted?.(path, "ignored", kind);

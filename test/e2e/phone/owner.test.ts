@@ -234,7 +234,7 @@ test.concurrent("a search fetches all but the file that has changed there, and n
   const [needles, hay, listed] = steps.map(({ output }) => output ?? "");
   expect(needles.match(/needle/g)).toHaveLength(29);
   expect(hay).toBe(
-    "No matches in the files that are on this device.\n[Not searched: 3 paths not on this device: docs, big.bin, f11.txt]",
+    "No matches in the files that are on this device. Secret and binary files are not searched.\n[Not searched: 3 paths not on this device: docs, big.bin, f11.txt]",
   );
   expect(listed).toBe("[Also: docs (stayed on laptop)]");
 });

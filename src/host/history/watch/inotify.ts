@@ -4,7 +4,7 @@
  */
 import { dlopen } from "bun:ffi";
 import { close, constants, readSync, statfsSync } from "node:fs";
-import { covers, nameOf, onDisk, parentOf, parentsOf } from "../../os/file-names";
+import { covers, nameOf, namesOnTheWayTo, onDisk } from "../../os/file-names";
 import { canAccess, hasCode, ifAccessible, lstatIfPresent } from "../../os/fs";
 
 const [NONBLOCK, CLOEXEC] = [0o4000, 0o2000000];
@@ -90,13 +90,8 @@ export class InotifyWatcher {
     }
     if (folders.size > 0) this.forget(folders);
 
-    const names = new Map<string, Set<string>>();
-    for (const path of paths)
-      for (const step of [...parentsOf(path), path]) {
-        const parent = parentOf(step);
-        names.set(parent, (names.get(parent) ?? new Set<string>()).add(step.slice(parent ? parent.length + 1 : 0)));
-      }
-    return { paths, folders, among: (folder) => (covers(folders, folder) ? undefined : (names.get(folder) ?? [])) };
+    const namesIn = namesOnTheWayTo(paths);
+    return { paths, folders, among: (folder) => (covers(folders, folder) ? undefined : namesIn(folder)) };
   }
 
   close(): void {
