@@ -6,6 +6,7 @@ import { version } from "../package.json";
 import { blessedPlugin } from "./blessed";
 import { characterMapsPlugin } from "./character-maps";
 import { libsqlPlugin } from "./libsql";
+import { notePackage, noticesPlugin, packagesPlugin } from "./notices";
 import { nutPlugin } from "./nut";
 import { oauthPlugin } from "./oauth";
 import { buildPhone } from "./phone";
@@ -33,6 +34,7 @@ type Form = "bytecode" | "machine code";
 
 export async function buildBinary(target: Target, out: string, form: Form, ...plugins: BunPlugin[]): Promise<void> {
   const { runtime, libsql } = partsOf(target);
+  notePackage(libsql);
   pages ??= buildPhone();
   // Built under another name and then renamed, so that a running daemon keeps its own file.
   const fresh = join(dirname(out), `${process.pid}-${basename(out)}`);
@@ -61,6 +63,8 @@ export async function buildBinary(target: Target, out: string, form: Form, ...pl
     splitting: true,
     define: { BUILD: String(BUILD), VERSION: JSON.stringify(version), RELEASE: JSON.stringify(release.url) },
     plugins: [
+      packagesPlugin,
+      noticesPlugin,
       ...plugins,
       libsqlPlugin(libsql),
       blessedPlugin,

@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { brotliCompressSync } from "node:zlib";
 import { PREFETCHED_PARTS } from "../src/phone/lazy-parts";
 import { checkScripts } from "./browsers";
+import { packagesPlugin } from "./notices";
 
 const SOURCE = join(import.meta.dir, "../src/phone");
 
@@ -45,6 +46,7 @@ async function bundle(entry: string, define: Record<string, string> = {}): Promi
   const { outputs } = await Bun.build({
     ...OPTIONS,
     entrypoints: [join(SOURCE, entry)],
+    plugins: [packagesPlugin],
     format: "iife",
     define: { ...PRODUCTION, ...define },
   });
@@ -58,7 +60,7 @@ async function scripts() {
   const { outputs, metafile } = await Bun.build({
     ...OPTIONS,
     entrypoints: [join(SOURCE, "main.tsx")],
-    plugins: [lateTokenRules],
+    plugins: [packagesPlugin, lateTokenRules],
     splitting: true,
     metafile: true,
     naming: { entry: "app.js", chunk: "[hash].js" },

@@ -9,3 +9,9 @@ declare module "baton:phone" {
   const pages: Record<string, { type: string; gzip: string; br: string }>;
   export default pages;
 }
+
+/** The licence notices of the bundled libraries, as build/notices.ts gathers them. */
+declare module "baton:notices" {
+  const notices: string;
+  export default notices;
+}

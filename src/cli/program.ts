@@ -375,6 +375,10 @@ function programOf(openTui: OpenTui): Command {
     .addArgument(new Argument("<shell>").choices(["bash", "zsh", "fish"]))
     .action(async (shell) => (await import("./completion")).printScript(shell));
   program
+    .command("licenses")
+    .description("print the licence notices of the libraries in this binary")
+    .action(async () => write((await import("baton:notices")).default));
+  program
     .command("__complete [words...]", { hidden: true })
     .action(async (words) => (await import("./completion")).complete(program, words));
   command(

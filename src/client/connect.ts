@@ -113,8 +113,16 @@ export async function connect(): Promise<Connection> {
       continue;
     }
     const hello = await connection.call("hello", {}).catch(() => undefined);
-    // An older daemon stays while one of its commands runs, and serves this call too.
-    if (hello && (hello.build >= BUILD || !(await requestExit(connection, true)))) return connection;
+    if (!hello) continue;
+    if (hello.build >= BUILD) return connection;
+    if (await requestExit(connection, true)) continue;
+    // An older daemon stays while one of its commands runs. One of another version would ignore new options in silence.
+    if (hello.version === VERSION) return connection;
+    connection.close();
+    throw new Refusal(
+      "An older version of baton is still running a step of a task, and cannot serve this command. Try again once " +
+        "that step has ended, or cut it short with: baton daemon stop",
+    );
   }
   throw new Refusal(`Another process holds ${home.database} but does not answer. End it, then try again.`);
 }

@@ -78,7 +78,9 @@ export function desktopPrograms(w: World, session: Record<string, string>) {
       for (const site of sites) void site.stop(true);
       for (const child of children) {
         child.kill();
+        const overdue = setTimeout(() => child.kill("SIGKILL"), 2000);
         await child.exited;
+        clearTimeout(overdue);
       }
     },
   };

@@ -88,7 +88,7 @@ function lifecycleApi({
   exit,
 }: Pick<ApiContext, "build" | "device" | "supervisor" | "exit">) {
   return {
-    hello: method(Nothing, () => ({ build, pid: process.pid, device: device.self.card.name })),
+    hello: method(Nothing, () => ({ build, version: VERSION, pid: process.pid, device: device.self.card.name })),
     exit: method(z.object({ unlessExecuting: z.boolean() }), ({ unlessExecuting }) => {
       if (unlessExecuting && supervisor.isExecuting) throw new Refusal("A command is running.", "executing");
       exit();

@@ -88,7 +88,7 @@ test("the terminal UI offers one, and applies it with conflicts settled file by 
   ui.enter("Second job");
   await ui.shows("1 Use a worktree");
   await ui.choose(1);
-  await ui.shows("Finished.");
+  await ui.shows("To merge its changes");
   writeFiles(cwd, { a: "mine\n", b: "mine\n" });
   ui.enter("/apply");
   await ui.shows("2 Choose for each file");

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { join } from "node:path";
+import { mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { Device } from "../../../src/agent/device/device";
 import { expireArtifacts } from "../../../src/host/daemon/retention";
 import { fileBlobs } from "../../../src/host/home/blobs";
@@ -81,4 +82,29 @@ test.each([
   const device = await openLater(laptop.home, days);
   await expireArtifacts(device, undefined);
   expect(await doomed(device)).toEqual(expected);
+});
+
+test("while a daemon of an older version runs a step, a command says so and asks nothing of it", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const { socket: unix } = homeOf(laptop.env);
+  mkdirSync(dirname(unix), { recursive: true });
+  const asked: string[] = [];
+  const data = (socket: Bun.Socket, line: Buffer) => {
+    const { id, method } = JSON.parse(line.toString());
+    asked.push(method);
+    socket.write(`${JSON.stringify(method === "hello" ? { id, result: { build: 1 } } : { id, error: "busy" })}\n`);
+  };
+  using _ = Bun.listen({ unix, socket: { data } });
+  const { code, stderr } = await laptop.run(["run", "--plan", "tidy up"]);
+  expect([code, stderr, asked]).toEqual([1, expect.stringContaining("An older version of baton"), ["hello", "exit"]]);
+});
+
+test("the binary holds the licence notices of its libraries, the phone's and the addons' too, and no others", async () => {
+  await using w = await world();
+  const notices = await w.device("laptop").ok(["licenses"]);
+  for (const name of ["yjs", "preact", "@libsql/linux-\\S+", "@nut-tree-fork/libnut-linux", "grammy", "Bun"])
+    expect(notices).toMatch(new RegExp(`^${name} \\d`, "m"));
+  expect(notices).toContain("Permission is hereby granted");
+  expect(notices).not.toMatch(/^(playwright-core|typescript) \d/m);
 });

@@ -61,13 +61,13 @@ test("a phone shows thumbnails and attaches the screen, but decides nothing here
   const typist = await laptop.start("typist", { flags: ["--allow", "desktop"] });
   await until(() => hadInput(screen.DISPLAY));
   await phone.tap("Allow once");
-  await phone.sees("cannot tell that this came from you");
+  await phone.sees("A task is using the computer's mouse");
   expect((await laptop.asked(task)).id).toBe(ask.id);
   await laptop.ok(["stop", typist]);
   await until(() => !hadInput(screen.DISPLAY));
   await phone.tap("Allow once");
   await laptop.reaches(task, "done");
-  await phone.page.getByText("cannot tell that this came from you").waitFor({ state: "detached" });
+  await phone.page.getByText("A task is using the computer's mouse").waitFor({ state: "detached" });
 });
 
 test("a device that may only view is not given the screen", async () => {
