@@ -31,10 +31,10 @@ function stepsFor(place: Place, other: Place): Step[] {
   const { path, line, name } = place;
   const [first, second] = [`${line} FIRST_TRY`, `${line} SECOND_TRY`];
   return [
-    { is: "search", pattern: name, shows: `${path}:` },
+    { is: "search", pattern: name, shows: name },
     { is: "list", path: dirname(path), shows: basename(path) },
     read(place),
-    { is: "search", pattern: `${other.name}\\s*\\(`, glob: `*${other.extension}`, shows: `${other.path}:` },
+    { is: "search", pattern: `${other.name}\\s*\\(`, glob: `*${other.extension}`, shows: other.name },
     read(other),
     { is: "edit", path, old: line, new: first },
     test(place, "FIRST_TRY"),
@@ -132,9 +132,9 @@ export async function finding(_: Agent, model: InstantModel): Promise<Figures> {
   const { folder, size, places } = await project();
   await using seat = await Seat.open(baton, model.url, false, folder);
   const kinds: Record<string, (place: Place) => Step> = {
-    "a name": ({ name, path }) => ({ is: "search", pattern: name, shows: path }),
-    "a pattern": ({ name, path }) => ({ is: "search", pattern: `\\b(${name}|no_such_name)\\(\\w*`, shows: path }),
-    "any case": ({ name, path }) => ({ is: "search", pattern: name.toUpperCase(), ignoreCase: true, shows: path }),
+    "a name": ({ name }) => ({ is: "search", pattern: name, shows: name }),
+    "a pattern": ({ name }) => ({ is: "search", pattern: `\\b(${name}|no_such_name)\\(\\w*`, shows: name }),
+    "any case": ({ name }) => ({ is: "search", pattern: name.toUpperCase(), ignoreCase: true, shows: name }),
     "a common word": ({ extension }) => ({ is: "search", pattern: "return", glob: `*${extension}`, shows: "Stopped" }),
     "files by a glob": ({ path }) => ({ is: "list", path: ".", glob: `*${basename(path)}`, shows: path }),
   };
