@@ -3,9 +3,13 @@
 import { utf8 } from "../../../sync/bytes";
 import { MASK } from "../../task/policy/secrets";
 import type { Draft } from "../../task/records";
+import { turnsOf } from "../../task/turns";
 import { PLAN_WORDING } from "../../task/wording/plan";
 import { DELEGATE } from "../gate/delegate";
 import type { OwnedTerm } from "../term";
+
+/** The reviewer is told the goal and this many of the last messages, since any of them may have changed the job. */
+const [LAST_TURNS, MAX_QUOTED_CHARS] = [8, 2000];
 
 const BRIEF = `Read the code around each change. Report what its author would want to fix: bugs, regressions, security \
 holes, missing tests and breaches of the repository's instructions. Put the worst first, each with its file, its line \
@@ -42,11 +46,18 @@ it names a commit or files, review those. If it only says what to look for: ${us
 }
 
 export async function reviewCall(owned: OwnedTerm, wanted: string): Promise<Draft<"reply">> {
-  const { main, language, root } = owned.state;
-  const goal = root.body?.goal.startsWith("/review")
-    ? ""
-    : `\nThe task's goal: ${JSON.stringify(root.body?.goal.slice(0, 2000))}`;
-  const prompt = `${await subjectOf(owned, wanted)}${goal}\n${BRIEF}`.replaceAll(MASK, "…");
+  const { main, language } = owned.state;
+  const asked = turnsOf(owned.state).flatMap(({ text }) =>
+    text.startsWith("/review") ? [] : text.slice(0, MAX_QUOTED_CHARS),
+  );
+  const quoted = asked.filter((_, at) => at === 0 || at >= asked.length - LAST_TURNS);
+  const goal =
+    quoted.length > 0
+      ? `
+What the user asked of the task, in order: ${JSON.stringify(quoted)}`
+      : "";
+  const prompt = `${await subjectOf(owned, wanted)}${goal}
+${BRIEF}`.replaceAll(MASK, "…");
   const call = {
     id: `review_${main.timeline.length}`,
     name: DELEGATE.name,

@@ -48,7 +48,8 @@ export function systemPrompt({ state, device, now }: OwnedTerm, run: Run, guides
     `Date: ${dateOf(run, state, now)}`,
     here?.branch && `Git branch: ${here.branch}. ${GIT}`,
     ...workspaceLines(here ?? {}),
-    here?.git && `When you began here (data, and not kept current):\n${here.git}`,
+    here?.git &&
+      `When ${run.parent ? "the task, which may have changed files since," : "you"} began here (data, and not kept current):\n${here.git}`,
     before &&
       `This task moved here from ${device.roster.name(before.owner)}${term.opened.kind === "seize" ? " by a takeover" : ""}, ` +
         `where its workspace was ${before.environment?.body?.workspace}. ` +

@@ -125,13 +125,16 @@ test("/review gives the task's changes, or a branch, to a sub-agent that can onl
   await using w = await world();
   const [laptop, repo] = [w.device("laptop"), w.repo({ "a.txt": "old\n" })];
   const patchIn = ({ goal }: ModelRequest) => call("read", { path: /patch is in (\S+)/.exec(goal)?.[1] });
-  w.model.script(call("bash", { command: "echo new > a.txt" }), "Changed.", "unused", "One finding.");
+  w.model.script(call("bash", { command: "echo new > a.txt" }), "Changed.", "Noted.", "unused", "One finding.");
   w.model.scriptFor("Review this task", patchIn, call("bash", { command: "echo fixed > a.txt" }), "a.txt:1 is wrong");
   const task = await laptop.start("change it", { cwd: repo, flags: ["--auto"] });
   await laptop.reaches(task, "done");
+  await laptop.ok(["send", task, "keep it short"]);
+  await laptop.when(task, ({ answer, status }) => answer === "Noted." && status === "done");
   await laptop.ok(["send", task, "/review"]);
   const view = await laptop.when(task, ({ answer }) => answer === "One finding.");
   expect(view.runs[1]).toMatchObject({ scope: ["read"], outcome: "done" });
+  expect(view.runs[1].prompt).toContain('["change it","keep it short"]');
   expect(view.steps.find(({ tool }) => tool === "read")?.output).toMatch(/-old\n.*\+new/);
   expect(readFileSync(join(repo, "a.txt"), "utf8")).toBe("new\n");
   expect(sent(w.model.requests.at(-1))).toContain("a.txt:1 is wrong");
