@@ -40,6 +40,12 @@ async function commonCommit({ base }: Worktree, project: Repository, own: Reposi
   return (await query(["merge-base", base, common]))[0] === base ? common : base;
 }
 
+/** The paths that the project's commits have changed since `commit`, even if they were changed back. */
+async function committedSince(project: Repository, commit: string): Promise<Set<string>> {
+  const options = ["-z", "--format=", "--name-only", "--no-renames", "--no-show-signature"];
+  return new Set(await git(project, ["log", ...options, `${commit}..HEAD`, "--"], { isPartial: true }));
+}
+
 /** The index is the task's to write, so its names are not taken on trust. */
 const isPlain = (path: string): boolean =>
   path.split("/").every((name) => name !== "" && name !== "." && name !== ".." && !isGitName(name));
@@ -78,6 +84,7 @@ export async function differencesIn(storage: Storage, worktree: Worktree, variab
       version,
     ]),
   );
+  const decided = applied.size > 0 ? await committedSince(project, commit) : undefined;
   const paths = [...new Set([...suspects, ...applied.keys()])].filter(isPlain);
   const stored = (root: string, path: string) => {
     const read = (file: Parameters<typeof digest>[0]): Promise<Content> => storage.store.addFile(file);
@@ -97,8 +104,9 @@ export async function differencesIn(storage: Storage, worktree: Worktree, variab
     const differences = new Map<string, Difference>();
     const compare = async (path: string, first: Version) => {
       const [before, after] = [await readVersion(project.top, path), await readVersion(own.top, path)];
-      // A project that is back at the commit has lost what was applied to it.
-      const base = applied.has(path) && !same(before, first) ? (applied.get(path) ?? null) : first;
+      // A project that is back at the commit has lost what was applied to it, unless the user committed that first.
+      const isLost = same(before, first) && !decided?.has(path);
+      const base = applied.has(path) && !isLost ? (applied.get(path) ?? null) : first;
       if (same(after, base) || same(after, before)) return;
       differences.set(path, { path, before, base, after: await stored(own.top, path) });
     };

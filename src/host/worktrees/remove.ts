@@ -10,7 +10,7 @@ import { repositoryAt } from "../git/repository";
 import { git, withoutHooks } from "../git/run-git";
 import type { Home } from "../home/home";
 import type { Variables } from "../os/variables";
-import { isBuildOutput, isRebuilt } from "../workspace/generated";
+import { isRebuilt } from "../workspace/generated";
 import { lstatWithin, readVersion } from "../workspace/version";
 import { type WalkEntry, walk } from "../workspace/walk";
 import { unapplied } from "./apply";
@@ -34,8 +34,7 @@ async function unlistedWork({ top, project, madeAt }: Worktree): Promise<string[
   const note = (path: string, why: string, kind?: WalkEntry["kind"]) =>
     kind ? roots.push({ path, kind }) : path !== ".git" && why !== "special" && why !== "ignored" && own.push(path);
   for (const _ of walk(top, { onOmitted: note }));
-  const skip = ({ path, kind }: WalkEntry) =>
-    isRebuilt(top, path, kind === "folder") || isBuildOutput(path) || path.endsWith(".log");
+  const skip = ({ path, kind }: WalkEntry) => isRebuilt(top, path, kind === "folder");
   for (const root of roots.filter((entry) => !skip(entry)))
     for (const { path, kind } of root.kind === "folder"
       ? walk(top, { from: root.path, isUnfiltered: true, skip, onOmitted: note })

@@ -236,3 +236,23 @@ test.concurrent("a folder with no repository or no commit gets none, and a task 
   const { id } = await laptop.json(["run", "work"], { cwd });
   expect((await laptop.run(["apply", id])).stderr).toContain("has no worktree");
 });
+
+test.concurrent("an ignored report or log keeps a worktree, and what was committed and then removed stays away", async () => {
+  await using w = await world();
+  const cwd = w.repo({ a: "0", ".gitignore": "build/\n*.log\n" });
+  const { laptop, id, more } = await worked(w, cwd, [
+    "mkdir build new; echo task | tee a new/n build/report.pdf run.log",
+  ]);
+  await laptop.ok(["apply", id]);
+  expect((await laptop.json(["worktrees"]))[0].unmerged.sort()).toEqual(["build/report.pdf", "run.log"]);
+  expect((await laptop.run(["worktrees", "remove", id])).code).toBe(1);
+
+  git(cwd, "add", "-A");
+  git(cwd, "commit", "-qm", "Applied");
+  git(cwd, "revert", "--no-edit", "HEAD");
+  await more("echo more > new/m");
+  await laptop.ok(["apply", id]);
+  expect([read(cwd, "a", "new/m"), readdirSync(join(cwd, "new"))]).toEqual([["0", "more\n"], ["m"]]);
+  await more("echo again >> a");
+  expect((await laptop.run(["apply", id])).stderr).toMatch(/files:\n {2}a: /);
+});
