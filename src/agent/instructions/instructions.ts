@@ -28,6 +28,8 @@ export interface GuideSource {
   user?(): { files: string[]; rules: string[] };
   /** At most `most` bytes of a file. Undefined if there is none that counts. */
   start(path: string, most: number, scope: Scope): Promise<{ bytes: Uint8Array; size: number } | undefined>;
+  /** Where a file is once links are followed. Undefined if there is none that counts. */
+  realPath?(path: string, scope: Scope): string | undefined;
   /** The paths, from a folder, of the Markdown files under it. */
   markdownUnder(folder: string, scope: Scope): string[];
 }
@@ -54,6 +56,15 @@ async function textOf(source: GuideSource, { path, scope }: Candidate, most: num
   return file && file.size > file.bytes.length ? `${text}\n[Cut off here. Read ${path} for the rest.]` : text;
 }
 
+/** An import of a linked file is looked for beside the link, and then beside the real file. */
+function findImport(source: GuideSource, file: Candidate, written: string): string {
+  const { path, scope } = file;
+  const besideLink = importedPath(path, written);
+  const besideReal = importedPath(source.realPath?.(path, scope) ?? path, written);
+  if (besideReal === besideLink) return besideLink;
+  return [besideLink, besideReal].find((one) => mayImport(file, one) && source.realPath?.(one, scope)) ?? besideLink;
+}
+
 /** Each file, followed by what it imports. None comes twice, and none whose path is `known`. */
 async function collect(source: GuideSource, groups: Candidate[][], known: Iterable<string> = []) {
   const guides: InstructionFile[] = [];
@@ -69,7 +80,7 @@ async function collect(source: GuideSource, groups: Candidate[][], known: Iterab
     if (!text || has.has(text)) return;
     has.add(text);
     room -= text.length;
-    const imports = hops < MAX_IMPORT_HOPS ? importsIn(text).map((written) => importedPath(path, written)) : [];
+    const imports = hops < MAX_IMPORT_HOPS ? importsIn(text).map((written) => findImport(source, file, written)) : [];
     const notes = imports.flatMap((one) =>
       mayImport(file, one)
         ? []

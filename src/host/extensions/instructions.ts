@@ -5,7 +5,7 @@ import { type GuideSource, guidesFrom, type Scope } from "../../agent/instructio
 import type { ToolContext } from "../home/tool-context";
 import { userFoldersOf, withTilde } from "../home/user-folders";
 import { tryLstat } from "../os/fs";
-import { markdownUnder, projectFoldersOf, realFileOf, startOf } from "./files";
+import { markdownUnder, projectFoldersOf, realFileOf, shownPath, startOf } from "./files";
 
 /** Where a path that an `InstructionFile` has is on the disk. */
 export const pathOnDisk = (context: ToolContext, path: string, scope: Scope): string =>
@@ -25,13 +25,19 @@ function usersOwn(context: ToolContext): ReturnType<NonNullable<GuideSource["use
 }
 
 export function instructionsOf(context: ToolContext) {
+  const realOf = (path: string, scope: Scope) =>
+    path.includes("\0") ? undefined : realFileOf(context, scope, pathOnDisk(context, path, scope));
   return guidesFrom({
     workspace: context.workspace,
     depth: () => projectFoldersOf(context.workspace).length - 1,
     user: () => usersOwn(context),
     markdownUnder: (folder, scope) => markdownUnder(pathOnDisk(context, folder, scope)),
+    realPath(path, scope) {
+      const real = realOf(path, scope);
+      return real && shownPath(context, scope, real);
+    },
     async start(path, most, scope) {
-      const real = path.includes("\0") ? undefined : realFileOf(context, scope, pathOnDisk(context, path, scope));
+      const real = realOf(path, scope);
       return real ? (startOf(real, most) ?? { bytes: utf8("[It cannot be read.]"), size: 0 }) : undefined;
     },
   });

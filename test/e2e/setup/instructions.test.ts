@@ -168,3 +168,16 @@ test.each(["anthropic", "openai"] as const)(
     expect(existsSync(join(w.root, "ran"))).toBe(false);
   },
 );
+
+test("a linked instruction file imports from beside the link, or else from beside the real file", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const dotfiles = w.folder({ "CLAUDE.md": "@rules.md @local.md", "rules.md": "DOTFILES-RULE" });
+  writeFiles(laptop.userHome, { ".claude/local.md": "LOCAL-RULE" });
+  symlinkSync(join(dotfiles, "CLAUDE.md"), join(laptop.userHome, ".claude/CLAUDE.md"));
+  const cwd = w.repo({ "docs/guide.md": "@style.md", "docs/style.md": "STYLE-RULE" });
+  symlinkSync("docs/guide.md", join(cwd, "AGENTS.md"));
+  w.model.script("Done.");
+  await laptop.ok(["run", "go"], { cwd });
+  expect(marks(w.model.requests[0].system)).toEqual(["DOTFILES-RULE", "LOCAL-RULE", "STYLE-RULE"]);
+});
