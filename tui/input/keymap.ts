@@ -24,6 +24,7 @@ const KEY_ACTIONS = {
   compose: ["ctrl+g"],
   pasteImage: ["ctrl+v"],
   nextAsk: ["alt+n"],
+  useAsReply: ["alt+a"],
   bringBack: ["alt+h"],
   interrupt: ["ctrl+c"],
   quit: ["ctrl+d"],

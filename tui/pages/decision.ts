@@ -11,25 +11,33 @@ export class Decision {
   /** As last drawn: a key acts on what the user saw. */
   panel: Panel | undefined;
   private readonly guard = new ChoiceGuard();
-  /** The input line was empty when the panel appeared, so whatever it holds was written since. */
+  /** The panel that was on the screen when the input line's text was begun here. */
+  private begunFor: string | undefined;
   private wasEmpty = false;
+  /** What the line that was last entered replies to. */
+  private entered: Panel["reply"];
   private scroll = { top: 0, hidden: 0, page: 1 };
 
   constructor(private readonly ui: Ui) {}
 
   /** What a line entered now would be a reply to. Text written before the panel appeared is no reply to it. */
-  get reply(): Panel["reply"] {
+  private get reply(): Panel["reply"] {
     const { panel } = this;
-    return !panel?.waiting && (this.wasEmpty || this.guard.isSettled(performance.now())) ? panel?.reply : undefined;
+    return panel && !panel.waiting && panel.id === this.begunFor ? panel.reply : undefined;
+  }
+
+  /** For a line that has been entered: the input line is empty again by the time that it is handled. */
+  takeReply(): Panel["reply"] {
+    const { entered } = this;
+    this.entered = undefined;
+    return entered;
   }
 
   lines(panel: Panel | undefined, width: number, height: number): Line[] {
     const { guard, ui } = this;
     this.panel = panel;
-    if (guard.show(panel?.id, performance.now())) {
-      this.scroll = { top: 0, hidden: 0, page: 1 };
-      this.wasEmpty = ui.composer.editor.text === "";
-    }
+    this.noteLine();
+    if (guard.show(panel?.id, performance.now())) this.scroll = { top: 0, hidden: 0, page: 1 };
     if (!panel) return [];
     const isReady = guard.isSettled(performance.now());
     if (!isReady) ui.redrawIn(SETTLING_MS / 4);
@@ -44,6 +52,7 @@ export class Decision {
     const { hint } = WORDS[this.ui.language];
     if (this.reply && this.panel?.choices.length === 0) return hint.answer;
     if (this.reply && (this.guard.instructing || this.guard.chosen === undefined)) return hint.plan;
+    if (this.panel?.reply && !this.panel.waiting && this.guard.chosen === undefined) return hint.notTheAnswer;
     return this.guard.instructing ? hint.instruct : this.guard.chosen === undefined ? undefined : hint.confirm;
   }
 
@@ -61,12 +70,23 @@ export class Decision {
   key(key: Key, act: KeyAction | undefined): boolean {
     const { panel, scroll } = this;
     const by = arrowOf(act) ?? distanceOf(act, scroll.page);
-    if (panel && by && scroll.hidden > 0) scroll.top = Math.max(0, Math.min(scroll.hidden, scroll.top + by));
+    this.noteLine();
+    if (act === "submit") this.entered = this.reply;
+    if (act === "useAsReply" && panel) this.begunFor = panel.id;
+    else if (panel && by && scroll.hidden > 0) scroll.top = Math.max(0, Math.min(scroll.hidden, scroll.top + by));
     else if (!panel || panel.waiting || panel.choices.length === 0 || !this.choose(panel, key, act)) {
       if (act === undefined || act === "submit") this.guard.typed(performance.now());
       return false;
     }
     return true;
+  }
+
+  /** A draft that arrives from the store or another device may be older than the panel. */
+  private noteLine(): void {
+    const { text, isTyped } = this.ui.composer.editor;
+    if (text === "") this.begunFor = this.panel?.id;
+    else if (this.wasEmpty && !isTyped) this.begunFor = undefined;
+    this.wasEmpty = text === "";
   }
 
   private choose({ choices }: Panel, key: Key, act: KeyAction | undefined): boolean {

@@ -5,7 +5,8 @@ import type { Watched } from "../../src/client/connection";
 import { watchTask } from "../../src/client/watch";
 import { checklistOf } from "../../src/task/checklist";
 import type { LivePiece } from "../../src/task/messages/live";
-import { isCommand, runningSteps, statusOf } from "../../src/task/state";
+import { isPlan } from "../../src/task/plan";
+import { type Ask, isCommand, openAsks, runningSteps, statusOf } from "../../src/task/state";
 import { headline, isReachable, modelWaitNotes, modelWaitOf, rowOf } from "../../src/task/view/status-lines";
 import { wayHome } from "../../src/task/view/way-home";
 import { messageOf } from "../../sync/refusal";
@@ -31,6 +32,8 @@ const NOTE_LINES = 2;
 const MAX_CHECKLIST_ROWS = 5;
 
 const isAtWork = ({ state }: Watched): boolean => statusOf(state) === "running" || statusOf(state) === "queued";
+
+const isMessage = (line: string): boolean => !/^[/!]|^\s*$/.test(line);
 
 export class TaskPage implements BasePage {
   readonly name = "task";
@@ -90,7 +93,8 @@ export class TaskPage implements BasePage {
     const { panel } = this.decision;
     if (this.hiddenPanel) return hint.peek;
     const idle = this.toInterrupt() ? hint.working : hint.task;
-    return this.decision.hint() ?? (panel?.choices.length && !panel.waiting ? hint.choose : idle);
+    const choosing = this.steersPastApproval() ? hint.steer : hint.choose;
+    return this.decision.hint() ?? (panel?.choices.length && !panel.waiting ? choosing : idle);
   }
 
   key(key: Key, act: KeyAction | undefined): boolean {
@@ -116,8 +120,9 @@ export class TaskPage implements BasePage {
 
   async submit(line: string, now?: true): Promise<void> {
     const { ui, task } = this;
+    const replyToCard = this.decision.takeReply();
     const command = await commandOf(line, ui);
-    const reply = command.kind === "send" && !now && !command.now && !command.plan && this.decision.reply;
+    const reply = command.kind === "send" && !now && !command.now && !command.plan && replyToCard;
     this.viewport.scroll(Infinity);
     await task.flushModeChange();
     if (command.kind !== "send") return task.request(command);
@@ -174,7 +179,7 @@ export class TaskPage implements BasePage {
   private interrupt(): void {
     const { ui, task } = this;
     const { composer } = ui;
-    if (/^[/!]|^\s*$/.test(composer.editor.text)) ui.enqueue(() => task.request({ kind: "interrupt" }));
+    if (!isMessage(composer.editor.text)) ui.enqueue(() => task.request({ kind: "interrupt" }));
     else composer.submit((line) => this.submit(line, true));
   }
 
@@ -240,8 +245,14 @@ export class TaskPage implements BasePage {
     const isStopping = ({ state }: Watched) =>
       state.phase === "stopping" || [...state.pending.values()].some(({ kind }) => kind === "stop");
     return [this.watched, ...[...this.commands.values()].flat()].findLast(
-      (task) => isAtWork(task) && !isStopping(task),
+      (task) => (isAtWork(task) || (task === this.watched && this.steersPastApproval())) && !isStopping(task),
     );
+  }
+
+  /** A message is typed while a step waits to be approved. With none, Esc leaves the card open. */
+  private steersPastApproval(): boolean {
+    const isApproval = (ask: Ask) => ask.record.ctl.boundary !== null && !isPlan(ask);
+    return isMessage(this.ui.composer.editor.text) && openAsks(this.watched.state).some(isApproval);
   }
 
   private stop({ state }: Watched): Promise<unknown> {

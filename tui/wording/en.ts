@@ -169,6 +169,8 @@ export const en = {
     confirm: "Enter confirm · Tab next choice · Esc cancel",
     instruct: "Type what to do instead · Enter deny · Esc cancel",
     answer: "Type your answer · Enter send · Esc tasks",
+    notTheAnswer: "A message, not your answer · Alt+A use as the answer",
+    steer: "Enter send after this step · Esc interrupt and send",
     plan: "Number or Tab, then Enter · or type a comment to send it back",
     menu: "↑↓ Enter choose · Tab complete · Esc close",
     pick: "↑↓ Enter choose · Esc back",

@@ -21,7 +21,7 @@ export const KEYS: Record<string, Record<Language, string>> = {
   "Shift+Tab": { en: "change mode", ko: "모드 바꾸기", zh: "切换模式" },
   "←": { en: "task list", ko: "작업 목록", zh: "任务列表" },
   "1-4 Tab Enter": { en: "decide an ask", ko: "요청에 답하기", zh: "决定请求" },
-  "Alt+N": { en: "next open ask", ko: "다음 요청", zh: "下一个请求" },
+  "Alt+N A": { en: "next ask, use as answer", ko: "다음 요청, 답변으로 쓰기", zh: "下一个请求、用作回答" },
   "Alt+H": { en: "bring a moved task back", ko: "옮겨진 작업 되가져오기", zh: "带回已转移的任务" },
   "Ctrl+T": { en: "put a card aside", ko: "카드 잠시 치우기", zh: "暂时收起卡片" },
   "PgUp PgDn": { en: "scroll (wheel, Shift+↑)", ko: "스크롤 (휠, Shift+↑)", zh: "滚动 (滚轮、Shift+↑)" },

@@ -166,6 +166,8 @@ export const ko: typeof en = {
     confirm: "Enter 확인 · Tab 다음 선택 · Esc 취소",
     instruct: "대신 할 일을 입력하세요 · Enter 거부 · Esc 취소",
     answer: "답을 입력하세요 · Enter 보내기 · Esc 작업 목록",
+    notTheAnswer: "답변이 아닌 메시지 · Alt+A 답변으로 쓰기",
+    steer: "Enter 이 단계 뒤에 보내기 · Esc 끼어들어 보내기",
     plan: "번호나 Tab, 그다음 Enter · 의견을 입력하면 돌려보냄",
     menu: "↑↓ Enter 선택 · Tab 완성 · Esc 닫기",
     pick: "↑↓ Enter 선택 · Esc 뒤로",

@@ -164,6 +164,8 @@ export const zh: typeof en = {
     confirm: "Enter 确认 · Tab 下一项 · Esc 取消",
     instruct: "输入替代的做法 · Enter 拒绝 · Esc 取消",
     answer: "输入回答 · Enter 发送 · Esc 任务列表",
+    notTheAnswer: "这是消息，不是回答 · Alt+A 用作回答",
+    steer: "Enter 在此步骤后发送 · Esc 中断并发送",
     plan: "数字或 Tab，再按 Enter · 或输入意见将其退回",
     menu: "↑↓ Enter 选择 · Tab 补全 · Esc 关闭",
     pick: "↑↓ Enter 选择 · Esc 返回",

@@ -85,3 +85,39 @@ test("a message begun in one device's terminal is finished in another's, and sta
   back.type("afresh");
   await here.shows(/› afresh *\n/);
 });
+
+test("a line begun before a question is no answer until Alt+A, and Esc delivers one past an approval", async () => {
+  await using w = await world();
+  const [laptop, repo] = [w.device("laptop"), w.repo()];
+  const [first, second] = ["Drop the tables?", "Which name?"].map((question) =>
+    held("", call("ask_user", { question })),
+  );
+  w.model.script(first, second, call("bash", { command: "touch z" }), "Changed course.");
+  const task = await laptop.start("tidy", { cwd: repo });
+  await using ui = openTerminal(laptop, repo, ["--resume", task]);
+  await ui.shows("tidy");
+  ui.type("yes, and add docs");
+  await ui.shows("add docs");
+  first.release();
+  await ui.shows(/Drop the tables.*not your answer/s);
+  ui.type(KEY.enter);
+  await ui.shows(/add docs +received.*Type your answer/s);
+  ui.enter("no");
+  await second.reached;
+  ui.type("quince");
+  await ui.shows("› quince");
+  second.release();
+  await ui.shows(/Which name.*not your answer/s);
+  ui.type(`\x1ba${KEY.enter}`);
+  await ui.shows("touch z");
+  expect(w.model.requests.at(-1)?.results).toEqual([
+    expect.stringMatching(/\bno\b/),
+    expect.stringContaining("quince"),
+  ]);
+
+  ui.type("use y instead");
+  await ui.shows("Esc interrupt and send");
+  ui.type(KEY.escape);
+  await ui.shows(/use y instead +used.*Changed course/s);
+  expect(existsSync(join(repo, "z"))).toBe(false);
+});
