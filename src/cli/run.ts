@@ -3,7 +3,7 @@ import { messageOf, Refusal } from "../../sync/refusal";
 import { connect, variables } from "../client/connect";
 import type { Connection } from "../client/connection";
 import type { Boundary } from "../task/boundary";
-import { type Command, goalIn } from "../task/commands";
+import { type Command, goalIn, requireGoal } from "../task/commands";
 import type { Upload } from "../task/messages/screen";
 import { limitOn } from "../task/policy/policy";
 import type { Budget, Effort, Limit } from "../task/records";
@@ -100,6 +100,7 @@ async function continueLatest(
   const budget = budgetOf(options);
   if (!text && !files && resumes && status === "done")
     throw new Refusal('That task is done. Say what is next: baton run --continue "PROMPT"');
+  requireGoal(text);
   const commands: Command[] = [];
   if (readOnly || forbid.length > 0) commands.push({ kind: "restrict", readOnly, forbid });
   if (safe || auto || options.ask) commands.push({ kind: "mode", mode: safe ? "safe" : auto ? "auto" : "ask" });
@@ -108,7 +109,7 @@ async function continueLatest(
   if (model) commands.push({ kind: "model", name: model });
   if (effort) commands.push({ kind: "effort", effort });
   if (budget) commands.push({ kind: "budget", ...budget });
-  if (text || resumes) commands.push(text || files ? { kind: "send", text: goalIn(text) } : { kind: "resume" });
+  if (text || resumes) commands.push(text || files ? { kind: "send", ...goalIn(text) } : { kind: "resume" });
   let since: string | undefined;
   for (const command of commands)
     since = (await connection.call("steer", { task: id, command, variables: variables(), files, relaunch: true }))

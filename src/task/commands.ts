@@ -95,8 +95,23 @@ const INIT_PROMPT =
 
 const initPrompt = (more = ""): string => `${INIT_PROMPT}\n${more}`.trim();
 
-/** What a new task's first line means. */
-export const goalIn = (line: string): string => (/^\/init(\s|$)/.test(line) ? initPrompt(line.slice(5).trim()) : line);
+/** What a prompt means: a new task's first line, or the one that a task is continued with. */
+export function goalIn(line: string): { text: string; plan?: true } {
+  const [, word, rest = ""] = /^\/(init|plan)(?:\s+|$)(.*)/s.exec(line) ?? [];
+  if (word === "plan") return { text: rest, plan: true };
+  return { text: word ? initPrompt(rest.trim()) : line };
+}
+
+/** Refuses a prompt that is any other built-in command. As words for the model, `/read-only` would restrict nothing. */
+export function requireGoal(line: string): void {
+  if (!line.startsWith("/")) return;
+  const command = parseLine(line);
+  if (command.kind === "init" || (command.kind === "send" && !command.now)) return;
+  throw new Refusal(
+    `${line.split(/\s/, 1)[0]} is a command and not a goal, so nothing was done. Say what the task should do.`,
+    "usage",
+  );
+}
 
 export const shortId = (id: string): string => id.slice(0, 8);
 
@@ -209,6 +224,7 @@ export function draftOf(state: TaskState, device: string, command: Command): Dra
     case "budget":
       return { kind: "budget", ctl: { steps: command.steps, tokens: command.tokens }, body: {} };
     case "fork":
+      requireGoal(command.text?.trim() ?? "");
       return { kind: "fork", ctl: {}, body: { text: command.text } };
     case "revert": {
       const { saw = state.steps.at(-1)?.id ?? null, revert } = command;

@@ -34,9 +34,22 @@ export const sharedPlan = (ask: Ask): { name: string; seed: Seed } => ({
   seed: { client: Number.parseInt(ask.call.id.slice(0, 12), 16) + ask.call.index, text: proposedText(ask) },
 });
 
-/** The names of the shared texts of the plans that can no longer be decided. */
+/** It can no longer be decided. */
+export const isClosedPlan = (ask: Ask): boolean => isPlan(ask) && !!ask.call.step;
+
+/** The names of the shared texts of the closed plans. */
 export const closedPlans = ({ asks }: TaskState): string[] =>
-  [...asks.values()].flatMap((ask) => (isPlan(ask) && ask.call.step ? sharedPlan(ask).name : []));
+  [...asks.values()].flatMap((ask) => (isClosedPlan(ask) ? sharedPlan(ask).name : []));
+
+/** The lines that `edited` removes (`-`) from the proposal or adds (`+`) to it, and the decided text does not. */
+export function missedEdits(ask: Ask, edited: string): string[] {
+  const linesOf = (text: string) => text.split("\n").flatMap((line) => line.trimEnd() || []);
+  const [proposed, decided, own] = [linesOf(proposedText(ask)), linesOf(decidedText(ask)), linesOf(edited)];
+  const isRewritten = !own.some((line) => proposed.includes(line));
+  const removed = isRewritten ? [] : proposed.filter((line) => !own.includes(line) && decided.includes(line));
+  const added = own.filter((line) => !proposed.includes(line) && !decided.includes(line));
+  return [...removed.map((line) => `- ${line}`), ...added.map((line) => `+ ${line}`)];
+}
 
 /** What the model is told of the decision. */
 export function planResult(ask: Ask): string {

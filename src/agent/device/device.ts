@@ -8,7 +8,7 @@ import type { Platform } from "../../../sync/ports";
 import { Refusal } from "../../../sync/refusal";
 import { Roster } from "../../../sync/roster";
 import { Signal } from "../../../sync/signal";
-import { byPrefix, type Command, draftOf, goalIn, relayedDraft, shortId } from "../../task/commands";
+import { byPrefix, type Command, draftOf, goalIn, relayedDraft, requireGoal, shortId } from "../../task/commands";
 import { hasExpired } from "../../task/fold/apply-request";
 import { extendLive, isStreamOver, type Live, type LivePiece } from "../../task/messages/live";
 import { commandLine, oneLine } from "../../task/plain";
@@ -183,8 +183,12 @@ export class Device {
     assistant?: string,
   ): Promise<string> {
     const { owner = this.key, safe = false, readOnly = false, forbid = [], allow = [], private: own, ...rest } = spec;
-    const { budget, asks, plan, account, schedule, nonce = hex(this.platform.crypto.random(8)), ...body } = rest;
-    if (body.goal.trim() === "") throw new Refusal("A task needs a goal. Say what it should do.");
+    const { budget, asks, plan: plans, account, schedule, nonce = hex(this.platform.crypto.random(8)), ...body } = rest;
+    const isPrompt = !body.command && !schedule?.shows;
+    // A fork's text was checked where it was typed.
+    if (isPrompt && !body.fork) requireGoal(body.goal);
+    const { text: goal, plan = plans } = isPrompt ? goalIn(body.goal) : { text: body.goal };
+    if (goal.trim() === "") throw new Refusal("A task needs a goal. Say what it should do.");
     if (plan && body.agent)
       throw new Refusal(`Plan mode is for baton's own agent. Give ${body.agent} --read-only instead.`);
     const id = this.taskCache.idOf(this.key, nonce);
@@ -192,7 +196,7 @@ export class Device {
     if (attached.length > 0) body.attachments = [...(body.attachments ?? []), ...attached];
     const command = body.command?.map((word) => this.mask(word, body.folder));
     const masked = {
-      goal: command ? commandLine(command) : this.mask(goalIn(body.goal), body.folder),
+      goal: command ? commandLine(command) : this.mask(goal, body.folder),
       expect: this.mask(body.expect, body.folder),
     };
     const ctl = {

@@ -17,6 +17,7 @@ import { closedPlans, sharedPlan } from "../../task/plan";
 import { type Ask, folderOf, isForgotten } from "../../task/state";
 import type { Host } from "../ports";
 import type { Task } from "./loaded-task";
+import { PlanEdits } from "./plan-edits";
 import { epochOf, readTexts, type StoredTexts, writeTexts } from "./stored-texts";
 import type { TaskCache } from "./task-cache";
 
@@ -37,6 +38,7 @@ export interface OpenTexts {
 interface Loaded extends Pick<OpenTexts, "doc" | "save"> {
   task: Task;
   stored?: StoredTexts;
+  edits: PlanEdits;
   /** The digest that each peer last sent, or was sent. */
   peerDigests: WeakMap<Link, string>;
 }
@@ -107,35 +109,39 @@ export class SharedTexts {
   private load(task: Task): Promise<Loaded> {
     return memoizeIn(this.loaded, task.id, async () => {
       const { platform, taskCache } = this.device;
-      const stored = await readTexts(platform.store, task.id);
+      const found = await readTexts(platform.store, task.id);
       const doc = new TextDoc(epochOf(task.state));
+      const stored = found?.epoch === doc.epoch ? found : undefined;
+      if (stored) doc.load(unbase64(stored.state));
+      const edits = new PlanEdits(task, doc, stored?.edits);
       const serial = new SerialQueue();
       const save = () => taskCache.with(task.id, () => serial.run(() => this.save(texts)));
-      const texts: Loaded = { task, doc, save, peerDigests: new WeakMap() };
-      if (stored?.epoch === doc.epoch) texts.stored = stored;
-      if (texts.stored) doc.load(unbase64(texts.stored.state));
+      const texts: Loaded = { task, doc, save, stored, edits, peerDigests: new WeakMap() };
       doc.edited.on(() => save().catch((error) => platform.report("saving text", error)));
       task.changed.on(() => {
-        if (doc.epoch === epochOf(task.state)) return;
+        if (doc.epoch === epochOf(task.state)) return edits.moveMissed();
         texts.stored = undefined;
+        edits.own = {};
         doc.reset(epochOf(task.state));
       });
+      edits.moveMissed();
       return texts;
     });
   }
 
   /** Text that holds a secret is neither stored nor sent: a record would have it masked. */
   private async save(texts: Loaded): Promise<boolean> {
-    const { task, doc } = texts;
+    const { task, doc, edits } = texts;
     const { platform, host } = this.device;
     await this.noteRecent(task.id);
+    edits.moveMissed();
     for (const name of closedPlans(task.state)) if (doc.names.includes(name)) doc.text(name).write("");
     const digest = platform.crypto.hash(doc.version());
     if (digest === texts.stored?.digest) return true;
     if (doc.epoch !== epochOf(task.state) || isForgotten(task.state)) return false;
-    const all = doc.names.map((name) => doc.text(name).read()).join("\n");
+    const all = [...doc.names.map((name) => doc.text(name).read()), ...Object.values(edits.own)].join("\n");
     if (host && host.masker.within(folderOf(task.state)).text(all) !== all) return false;
-    const stored = { epoch: doc.epoch, digest, state: base64(doc.state()) };
+    const stored = { epoch: doc.epoch, digest, state: base64(doc.state()), edits: edits.own };
     await writeTexts(platform.store, task.id, stored);
     if (stored.epoch !== doc.epoch) return false;
     texts.stored = stored;
@@ -189,7 +195,7 @@ export class SharedTexts {
     await taskCache.with(theirs.task, async (task) => {
       const texts = await this.load(task);
       if (theirs.epoch !== texts.doc.epoch) return this.defer(link, task.id);
-      texts.doc.merge(state);
+      texts.edits.merge(state);
       texts.peerDigests.set(link, theirs.digest);
       const isStored = await texts.save();
       // A side that cannot store the merge must not answer: two such sides would never stop.

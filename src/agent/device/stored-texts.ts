@@ -8,6 +8,8 @@ export interface StoredTexts {
   digest: string;
   /** The document, in base64. */
   state: string;
+  /** The plans that were edited on this device. They are never sent. */
+  edits?: Record<string, string>;
 }
 
 /** The name of a task's unsent message among its shared texts. */

@@ -1,6 +1,7 @@
 /** Works out the terms for a card from what was asked, and refuses now what every run would refuse later. */
 import { Refusal } from "../../../sync/refusal";
 import { followRoute } from "../../agent/models/routing";
+import { requireGoal } from "../../task/commands";
 import { knownZone, localZone, type ScheduleRequest } from "../../task/messages/schedules";
 import { oneLine } from "../../task/plain";
 import { limitOn } from "../../task/policy/policy";
@@ -43,6 +44,7 @@ export async function termsOf(
     computer.prepare(variables);
     return { ...times, goal: computer.masker.text(goal), reminder, private: request.private, folder: "", standing: [] };
   }
+  requireGoal(goal);
   const clash = request.allow?.find((boundary) => safe || limitOn({ readOnly, forbid }, boundary));
   if (clash) throw new Refusal(`"${clash}" cannot be both allowed and ruled out. Drop one of the two.`, "usage");
   const { model: _, ...wanted } = request;

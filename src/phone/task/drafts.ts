@@ -5,6 +5,7 @@ import { useEffect, useLayoutEffect } from "preact/hooks";
 import * as z from "zod/mini";
 import { DRAFT } from "../../agent/device/stored-texts";
 import type { TaskState } from "../../task/state";
+import { PLAN_WORDING } from "../../task/wording/plan";
 import { usePhone } from "../components/hooks";
 import { useSaved, useSavedValue } from "../components/saved";
 import { useSharedText } from "../components/shared-text";
@@ -69,4 +70,12 @@ export function useLateReplies(state: TaskState): void {
     toast(labels.movedToField);
     void addToDraft(phone, state.id, text).then(() => save(id));
   }, [late?.[0]]);
+}
+
+/** Says so when the draft holds edits that came too late for their plan. */
+export function useMissedEditsNotice({ language }: TaskState, draft: string): void {
+  const hasSome = draft.includes(PLAN_WORDING[language].missedEdits);
+  useEffect(() => {
+    if (hasSome) toast(labels.movedToField);
+  }, [hasSome]);
 }

@@ -15,7 +15,7 @@ export function Review({ state }: Pick<TaskProps, "state">) {
   // Offline it may not load. The timeline above has the same facts meanwhile.
   const { module } = reviewPart.use(isOver);
   const review = useMemo(() => module?.reviewOf(state), [module, state.timeline, state.head]);
-  const shown = review && module?.showReview(review, state.language);
+  const shown = review && module?.showReview(review, state.language, { hasShell: false });
   const toChanges = { screen: "changes", task: state.id } as const;
   if (!shown || shown.isEmpty)
     return state.steps.findLast((step) => changesOf(step).length > 0) ? (

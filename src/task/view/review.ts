@@ -115,7 +115,7 @@ export interface ShownReview {
 }
 
 /** Its lines hold other people's text, which a view must make safe. */
-export function showReview(review: Review, language: TaskState["language"]): ShownReview {
+export function showReview(review: Review, language: TaskState["language"], { hasShell = true } = {}): ShownReview {
   const words = REVIEW_WORDING[language];
   const { changes, otherEffects, unknownOutcomes, scopeDrift, unusedGrants, worktree } = review;
   const apart = WORKTREE_WORDING[language];
@@ -136,7 +136,10 @@ export function showReview(review: Review, language: TaskState["language"]): Sho
       ? [
           {
             label: apart.name,
-            lines: [...worktreeLines(worktree, language), apart.howToApply(worktree.task.slice(0, 8))],
+            lines: [
+              ...worktreeLines(worktree, language),
+              hasShell ? apart.howToApply(worktree.task.slice(0, 8)) : apart.whereToApply,
+            ],
             warns: false,
           },
         ]

@@ -164,3 +164,24 @@ test("plan mode shows an added folder without writing it, and no grant takes a p
   expect(w.model.requests[1].last).toContain("from next door");
   expect([methods, existsSync(join(other, "new"))]).toEqual([[], false]);
 });
+
+test("/plan before a prompt plans, for a new task and a continued one, and no other command passes for a goal", async () => {
+  await using w = await world();
+  const [laptop, cwd] = [w.device("laptop"), w.repo()];
+  const write = call("write", { path: "a.txt", content: "a" });
+  w.model.scriptFor("first", write, PLAN);
+  w.model.scriptFor("second", "Hello.", write, PLAN);
+  const first = await laptop.start("/plan first", { cwd, flags: ["--auto"] });
+  await laptop.asked(first);
+  expect(await laptop.show(first)).toMatchObject({ goal: "first", mode: "plan" });
+  await laptop.ok(["stop", first]);
+
+  const { id } = await laptop.json(["run", "second", "--auto"], { cwd });
+  for (const flags of [[], ["--continue"]])
+    for (const line of ["/safe write it", "/read-only", "/forbid network", "/forbid network and write it"])
+      expect((await laptop.run(["run", ...flags, line], { cwd })).code).not.toBe(0);
+  expect([(await laptop.json(["ls"])).length, (await laptop.show(id)).inputs]).toEqual([2, []]);
+  await laptop.ok(["run", "--continue", "/plan redo", "--detach"], { cwd });
+  expect(await laptop.asked(id)).toMatchObject({ tool: "plan" });
+  expect(existsSync(join(cwd, "a.txt"))).toBe(false);
+});
