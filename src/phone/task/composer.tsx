@@ -105,7 +105,7 @@ export function Composer({ state, shown, onSent }: { state: TaskState; shown?: A
           {state.term.owner !== phone.device.key && <AttachScreen computer={state.term.owner} add={picked.add} />}
           <MessageField
             {...{ field, text, setText, submit }}
-            placeholder={!asked ? labels.message : plan ? PLAN_WORDING[state.language].whatToChange : labels.yourAnswer}
+            placeholder={!asked ? labels.message : plan ? PLAN_WORDING[state.language].choice.back : labels.yourAnswer}
           />
           <button
             type="submit"
