@@ -201,8 +201,8 @@ export async function pairPhone(w: World, device: TestDevice, options: PhoneOpti
         const readable = (_: string, value: unknown) => {
           if (value instanceof ArrayBuffer) return new TextDecoder().decode(value);
           // Shared text is stored in base64.
-          const state = typeof value === "string" && /^\{"epoch".*"state":"(.*)"/.exec(value)?.[1];
-          return state ? atob(state.replaceAll("-", "+").replaceAll("_", "/")) : value;
+          const state = typeof value === "string" && /^\{"epoch".*"state":"([^"]*)"/.exec(value)?.[1];
+          return state ? value + atob(state.replaceAll("-", "+").replaceAll("_", "/")) : value;
         };
         return JSON.stringify(await Promise.all(all), readable);
       }),

@@ -145,8 +145,8 @@ test("plan mode ends in a request, the checklist is the editor's plan, and the e
   expect(w.model.requests.at(-1)?.last).toContain('"API_KEY": "[masked secret]"');
 
   // The task outlives the editor.
-  await editor.close();
-  await expect(turn).rejects.toThrow();
+  const [ended] = await Promise.allSettled([turn, editor.close()]);
+  expect(ended.status).toBe("rejected");
   pause.release();
   await laptop.reaches(session.id, "done");
 });
