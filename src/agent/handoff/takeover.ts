@@ -41,7 +41,9 @@ function check(device: Taker, state: TaskState): void {
   if (holder === device.key && !isReleased(state)) throw new Refusal(words.refused.here);
 
   const isPaired = roster.allowed[holder] !== undefined;
-  const judges = isPaired ? [holder] : state.terms.map(({ owner }) => owner);
+  // A revoked owner's word on this device's role is gone, and the others refuse a worker's or a viewer's takeover.
+  const earlier = state.terms.flatMap(({ owner }) => (roster.allowed[owner] ? owner : []));
+  const judges = isPaired ? [holder] : earlier.length > 0 ? earlier : Object.keys(roster.allowed);
   if (judges.some((key) => !roster.mayThere(key, "steer"))) throw new Refusal(words.refused.role);
   if (roster.standing(holder) === "unpaired") throw new Refusal(cannot.unpaired(name));
   // A device that is turned away, as when revoked, has reached its peer.
