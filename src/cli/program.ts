@@ -274,9 +274,10 @@ function programOf(openTui: OpenTui): Command {
     .addOption(allowOption("on this device"))
     .action(async (task, options) => (await import("./takeover")).takeover(task, options));
   command("standby [device]", "show or choose the computer that keeps a copy of this one's task files")
-    .option("--clear", "have no standby")
+    .option("--clear", "have no standby, and take back what it was granted")
     .option("--auto", "tasks go on there when this computer sleeps or drops off; cut off from it, they wait")
     .option("--yes", "agree to that without asking")
+    .option("--no-auto", "keep the copies, but move no task by itself")
     .addOption(allowOption("for a task that goes on there"))
     .addOption(includeOption())
     .action(async (device, options) => (await import("./standby")).standby(device, options));

@@ -4,6 +4,7 @@ import type { Boundary } from "../task/boundary";
 import { shortId } from "../task/commands";
 import { LEASE_MS } from "../task/lease";
 import { oneLine, plain } from "../task/plain";
+import { FOLLOWING_WORDING } from "../task/wording/following";
 import { requireConsent } from "./keypress";
 import { type Output, print, report, table } from "./print";
 
@@ -24,7 +25,7 @@ const priceOf = (standby: string): string =>
 
 export async function standby(device: string | undefined, options: StandbyOptions): Promise<void> {
   const { auto, allow, include } = options;
-  if (!device && (auto || allow || include))
+  if (!device && (auto !== undefined || allow || include))
     throw new Refusal("Name the device that this is for: baton standby DEVICE", "usage");
   if (device && options.clear) throw new Refusal("Name a device or give --clear, not both.", "usage");
   if (device && auto) {
@@ -48,7 +49,9 @@ export async function standby(device: string | undefined, options: StandbyOption
     const away = status.reachable ? "" : " It is out of reach, and catches up when it is back.";
     const lines = [
       `${status.standby} keeps a copy of the files of this device's tasks.${away}`,
-      status.auto && "They go on there when this computer sleeps or is lost.",
+      status.auto
+        ? "They go on there when this computer sleeps or is lost."
+        : "They do not go on there by themselves, unless you add --auto",
       status.sleepObstacle &&
         `This computer will not announce a sleep, so they then move within 30 s and not at once. ${status.sleepObstacle}`,
       status.allow && `A task that goes on there is granted: ${status.allow.join(", ")}`,
@@ -56,7 +59,11 @@ export async function standby(device: string | undefined, options: StandbyOption
         !status.allow?.some((boundary) => boundary.startsWith("network")) &&
         "It asks you there before it installs packages, unless you also give --allow network:REGISTRY",
       status.include && `It also gets these ignored or secret files: ${status.include.join(", ")}`,
+      device && (status.allow || status.include) && "To take any of that back, start again with: baton standby --clear",
       table(rows),
+      ...status.copies.map(
+        ({ task, enclosing }) => enclosing && `${shortId(task)}: ${FOLLOWING_WORDING.en.withoutGit(enclosing)}`,
+      ),
     ];
     return plain(lines.filter(Boolean).join("\n"));
   });

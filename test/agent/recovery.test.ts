@@ -57,11 +57,13 @@ test.each(["listens", "dials"])("a device that %s links and syncs after a failed
 
 test("the choice of standby, which every task waits for, is read again unprompted", async () => {
   const sim = new Simulation();
-  const { device, disk, faults } = await sim.device("laptop");
-  await disk.set("standby", "desk's key");
+  const [laptop, desk] = [await sim.device("laptop"), await sim.device("desk")];
+  const { device, disk, faults } = laptop;
+  await sim.pair(laptop, desk);
+  await disk.set("standby", desk.key);
   failOnce(disk, "get");
   const standby = new Standby(device, { masker: new Masker(), mover: () => Promise.reject(new Error("unused")) });
   await sim.until(() => standby.chosen);
-  expect(standby.chosen).toBe("desk's key");
+  expect(standby.chosen).toBe(desk.key);
   expect(faults).toEqual(["reading the choice of standby: disk I/O error"]);
 });

@@ -54,6 +54,6 @@ test("a repository is described by its origin, without credentials, from any fol
     `${COMMIT_ALL}; git remote add origin https://me:hunter2@example.com/o/r.git; git worktree add -qb fix/x ${other}`,
   );
   const repository = "https://example.com/o/r.git";
-  expect(await describeRepository(join(root, "src"))).toEqual({ repository, branch: "main" });
+  expect(await describeRepository(join(root, "src"))).toEqual({ repository, branch: "main", enclosing: root });
   expect(await describeRepository(other)).toEqual({ repository, branch: "fix/x" });
 });

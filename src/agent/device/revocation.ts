@@ -1,10 +1,14 @@
 /** Revokes a device, and asks each computer whether it has too. Nothing is reported that a computer has not confirmed. */
 import * as z from "zod/mini";
 import type { Mesh } from "../../../sync/mesh";
-import { Hash } from "../../../sync/record";
+import type { Clock } from "../../../sync/ports";
+import { Hash, TaskId } from "../../../sync/record";
 import { Refusal } from "../../../sync/refusal";
 import type { Roster } from "../../../sync/roster";
 import type { Revocation } from "../../task/view/revocation";
+
+/** How long a revocation waits for the device to confirm the end of its leases. */
+export const DISMISSAL_MS = 2000;
 
 const Answer = z.object({ isRevoked: z.boolean(), wasPaired: z.boolean(), namesakes: z.array(Hash) });
 
@@ -20,7 +24,30 @@ export function serveRevocations(mesh: Mesh): void {
   mesh.handle("revocation", Hash, (_, key) => ({ value: answerOf(mesh.roster, key) }), "link");
 }
 
-export async function revoke(mesh: Mesh, key: string): Promise<Revocation> {
+/** Has each computer in reach end its leases with that one. Resolves with the tasks whose leases have not ended. */
+export async function dismiss(mesh: Mesh, clock: Clock, key: string, here?: (key: string) => Promise<string[]>) {
+  const { roster } = mesh;
+  const leased: Revocation["leased"] = [];
+  if (!roster.computers.includes(key)) return leased;
+  const note = (owner: string, tasks: unknown = []) => {
+    for (const task of z.array(TaskId).parse(tasks)) leased.push({ task, owner: roster.name(owner) });
+  };
+  const asked = roster.computers
+    .filter((other) => other !== key)
+    .map(async (other) => note(other, (await mesh.linkTo(other)?.call("dismiss", { value: key }))?.value));
+  const { promise, resolve } = Promise.withResolvers<void>();
+  const cancel = clock.after(DISMISSAL_MS * 1.5, resolve);
+  // No failure or silence of theirs may keep the device from being revoked.
+  await Promise.race([
+    promise,
+    Promise.allSettled([...asked, here?.(key).then((tasks) => note(roster.self.key, tasks))]),
+  ]);
+  cancel();
+  return leased;
+}
+
+/** `leased` is what `dismiss` gave. */
+export async function revoke(mesh: Mesh, key: string, leased: Revocation["leased"] = []): Promise<Revocation> {
   const { roster } = mesh;
   if (key === roster.self.key) throw new Refusal(`${roster.name(key)} cannot revoke itself. Do it on another device.`);
   const admitted = roster.members.filter((other) => {
@@ -55,6 +82,7 @@ export async function revoke(mesh: Mesh, key: string): Promise<Revocation> {
       .map(([other, all]) => ({ id: other.slice(0, 8), on: all.map(({ on }) => roster.name(on)) })),
     admitted: admitted.map((other) => roster.name(other)),
     exposed: exposed.map((other) => roster.name(other)),
+    leased,
   };
 }
 

@@ -157,8 +157,9 @@ export class Lease implements StepLease {
   }
 
   private mayRelease(): boolean {
-    const { holds, state } = this.owned;
-    return holds && state.lease?.phase === "begun" && state.phase === "active";
+    const { holds, state, device } = this.owned;
+    const { lease } = state;
+    return holds && lease?.phase === "begun" && state.phase === "active" && device.roster.may(lease.standby, "execute");
   }
 
   /** The task has halted, and stays here. Its model is told of the cut by the step's receipt. */

@@ -18,6 +18,7 @@ const Stored = z.object({
   term: Hash,
   step: z.nullable(Hash),
   reverts: z.optional(Count),
+  leftBehind: z.optional(z.array(z.string())),
   at: Count,
 });
 const Mirroring = z.extend(z.omit(Stored, { at: true }), { task: TaskId, head: Hash });

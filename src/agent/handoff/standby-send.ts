@@ -58,17 +58,15 @@ export class Standby {
   ) {
     device.taskCache.changed.on((id) => this.refresh(id));
     device.presenceChanged.on(() => this.refreshAll());
+    device.roster.changed.on(() => this.dropIfUnfit());
     this.keepLoading();
   }
 
   async choose(key: string | null, terms: StandbyTerms = {}): Promise<void> {
-    const { roster, platform } = this.device;
+    const { platform } = this.device;
     await this.load();
-    if (key === this.device.key) throw new Refusal("A device cannot be its own standby. Name another computer.");
-    if (key && !(roster.may(key, "execute") && roster.introduced[key]?.kind === "computer"))
-      throw new Refusal(`A standby must be a paired computer that may run tasks, and ${roster.name(key)} is not.`);
-    if (key && !terms.auto && !roster.may(key, "steer"))
-      throw new Refusal(`${roster.name(key)} is a worker, which cannot take a task over by force. Add --auto.`);
+    const objection = key && this.objectionTo(key, terms);
+    if (objection) throw new Refusal(objection);
     // The terms name their device, so a crash between the two writes gives them to no other.
     await platform.store.set("standby terms", JSON.stringify(key ? { [key]: terms } : {}));
     await platform.store.set("standby", key ?? "");
@@ -134,7 +132,7 @@ export class Standby {
   }
 
   /** How the copy of each of this device's tasks stands. */
-  copies(): { task: string; goal: string; current: boolean; follows: boolean; trouble: string | null }[] {
+  copies() {
     return this.device.list().flatMap((summary) => {
       const { id, goal } = summary;
       if (!this.isCovered(summary)) return [];
@@ -145,6 +143,7 @@ export class Standby {
           goal,
           current,
           follows: !!summary.follows,
+          enclosing: summary.enclosing,
           trouble: (!current && this.attempts.get(id)?.trouble) || null,
         },
       ];
@@ -160,9 +159,26 @@ export class Standby {
     this.terms = z.record(z.string(), StandbyTerms).parse(JSON.parse(terms))[chosen ?? ""] ?? {};
     this.copied = z.record(TaskId, z.string()).parse(JSON.parse(copied));
     this.chosen = chosen || null;
+    this.dropIfUnfit();
     this.refreshAll();
     this.changed.emit();
   });
+
+  private objectionTo(key: string, { auto }: StandbyTerms): string | undefined {
+    const { roster } = this.device;
+    if (key === this.device.key) return "A device cannot be its own standby. Name another computer.";
+    if (!roster.may(key, "execute") || roster.introduced[key]?.kind !== "computer")
+      return `A standby must be a paired computer that may run tasks, and ${roster.name(key)} is not.`;
+    if (auto || roster.may(key, "steer")) return undefined;
+    return `${roster.name(key)} is a worker, which cannot take a task over by force. Add --auto.`;
+  }
+
+  /** A pass that has merely run out may be renewed, so its device stays the standby. */
+  private dropIfUnfit(): void {
+    const { chosen, terms, device } = this;
+    if (!chosen || device.roster.standing(chosen) === "expired" || !this.objectionTo(chosen, terms)) return;
+    this.choose(null).catch((error) => device.platform.report("dropping the standby", error));
+  }
 
   /** Every task waits until `chosen` is known, so a failed read is retried with no command to prompt it. */
   private keepLoading(isRetry = false): void {
@@ -222,7 +238,8 @@ export class Standby {
     const packed = taskCache.with(id, async ({ state }) => {
       const point = { task: id, head: state.head, term: state.term.opened.hash, step: state.steps.at(-1)?.id ?? null };
       const reverts = state.reverts.length;
-      return { ...point, reverts, manifest: (await (await this.host.mover()).pack(state)).manifest };
+      const { manifest, leftBehind } = await (await this.host.mover()).pack(state);
+      return { ...point, reverts, manifest, leftBehind };
     });
     attempt.packed = packed;
     return packed.then(async (value) => {

@@ -1,5 +1,6 @@
 /** Taking a task from a device that cannot be reached, by force or under a lease, and continuing one that is frozen. */
 
+import { may } from "../../../sync/group/roles";
 import { Refusal, type RefusalCode } from "../../../sync/refusal";
 import { shortId } from "../../task/commands";
 import { successionOf } from "../../task/lease";
@@ -17,7 +18,7 @@ import type { Device, RoutedTask } from "../device/device";
 import type { Task } from "../device/loaded-task";
 import type { Host } from "../ports";
 import { type ChainDraft, routeDrafts, routeOn } from "../term";
-import { copyOf } from "./standby-receive";
+import { copyOf, forgetCopy } from "./standby-receive";
 
 /** A daemon that has just started needs this long to find its peers, and a live target to claim. */
 const LAST_CHANCE_MS = 2000;
@@ -101,6 +102,7 @@ async function settleIn(device: Taker, host: TakerHost, task: Task, files: Takeo
   device.network?.mesh.connect();
   const body: Body<"seize"> = {
     notes,
+    leftBehind: files.from === "copy" ? copy?.leftBehind : undefined,
     filesAt: files.at,
     lacking: files.lacking.slice(-MAX_STEPS_LISTED),
     // With no origin, no later handoff takes what the folder lacks for a deletion.
@@ -110,12 +112,29 @@ async function settleIn(device: Taker, host: TakerHost, task: Task, files: Takeo
   return { body, rest };
 }
 
+/** Whether the owner, or an admin of the group that both are in, has turned this device away as revoked. */
+function isRevokedFor({ roster, network }: Taker, owner: string): boolean {
+  const admins = roster.allowed[owner]?.member ? roster.members.filter((key) => roster.may(key, "manage")) : [];
+  return [owner, ...admins].some((key) => network?.mesh.troubles.get(key)?.code === "revoked");
+}
+
+/** Whether this device may run the owner's tasks, as far as it has been told. */
+function mayRunFor({ roster, network }: Taker, owner: string): boolean {
+  const code = network?.mesh.troubles.get(owner)?.code;
+  const role = roster.allowed[owner]?.member && roster.ownRole;
+  if (code === "revoked" || code === "expired" || code === "unpaired") return false;
+  return roster.mayThere(owner, "execute") && (!role || may(role, "execute"));
+}
+
 /** A standby's takeover, once it has no promise left. It does nothing if it may not, or if records arrive meanwhile. */
 export async function succeed(device: Taker, host: TakerHost, task: Task): Promise<void> {
   const [copy, mover] = await Promise.all([copyOf(device, task.id), host.mover()]);
   const { head, lease, term, language } = task.state;
   const plan = successionOf(task.state, device.key, copy);
   if (!plan) return;
+  // A revocation is final, and with no copy the task is not taken later either, when the owner is out of reach.
+  if (isRevokedFor(device, term.owner)) return forgetCopy(device, task.id);
+  if (!mayRunFor(device, term.owner)) return;
   (await host.handoffChecks?.())?.admit(device.roster.name(term.owner));
   const files = {
     ...filesOn(task.state, device.key, copy, mover.hasFolder(task.state)),
@@ -129,7 +148,7 @@ export async function succeed(device: Taker, host: TakerHost, task: Task): Promi
   const reason = FOLLOWING_WORDING[language].stale(device.roster.name(term.owner));
   if (plan.isStale || body.partial) rest.push({ kind: "halt", ctl: { as: "paused" }, body: { reason } });
   await task.replica.write(() =>
-    task.state.head === head && !task.state.frozen
+    task.state.head === head && !task.state.frozen && mayRunFor(device, term.owner)
       ? { parent: plan.parent, drafts: [{ kind: "seize", ctl, body }, ...rest] }
       : undefined,
   );

@@ -1,6 +1,8 @@
 /** Gives each task that needs this device a worker, and releases the task when it is idle. */
 
+import { Hash } from "../../../sync/record";
 import { messageOf } from "../../../sync/refusal";
+import { until } from "../../../sync/signal";
 import { currentStream } from "../../task/messages/live";
 import { holds, nextMove } from "../../task/ownership";
 import { GRANT_IDLE_MS } from "../../task/policy/policy";
@@ -11,6 +13,7 @@ import { serveFileCalls } from "../device/file-calls";
 import type { Task } from "../device/loaded-task";
 import type { Network } from "../device/network";
 import { taskOfRunPath } from "../device/resources";
+import { DISMISSAL_MS } from "../device/revocation";
 import type { TaskHandle } from "../device/task-cache";
 import { receiveHandoff } from "../handoff/handoff";
 import { Lessor } from "../handoff/lease-receive";
@@ -50,6 +53,7 @@ export class Supervisor {
       serveStandby(mesh, device, host);
       this.lessor.serve(mesh);
       serveFileCalls(mesh, device);
+      mesh.handle("dismiss", Hash, async (_, key) => ({ value: await this.dismissStandby(key) }), "manage");
     };
     if (device.network) serve(device.network);
     device.networkOpened.on(serve);
@@ -74,6 +78,26 @@ export class Supervisor {
         return waitFor(device, task, () => !holds(task.state, owner) || !standby.needsNaming(task.state) || undefined);
       });
     }
+  }
+
+  /**
+   * Before a device is revoked: it stops being the standby, and its leases end while it can still confirm that. Returns
+   * the tasks that it may yet take.
+   */
+  async dismissStandby(key: string): Promise<string[]> {
+    const { device, standby } = this;
+    const leased = () =>
+      [...this.all.values()].flatMap(({ task: { id, state } }) =>
+        holds(state, device.key) && state.lease?.standby === key ? id : [],
+      );
+    await standby.load();
+    if (standby.chosen === key) await standby.choose(null);
+    const isSettled = () => leased().length === 0 || !device.network?.mesh.linkTo(key) || undefined;
+    await until([device.taskCache.touched, device.presenceChanged], isSettled, {
+      clock: device.platform.clock,
+      ms: DISMISSAL_MS,
+    });
+    return leased();
   }
 
   /** Before a sleep: gives each leased task to its standby. */

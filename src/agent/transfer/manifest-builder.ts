@@ -55,7 +55,7 @@ export class ManifestBuilder {
   }
 
   /** The same files and entries give the same root. */
-  seal({ stayed, mixed, git, mode, included, secrets, setup }: Heading, keep: Keep): Content {
+  seal({ stayed, mixed, git, mode, included, ignores, secrets, setup }: Heading, keep: Keep): Content {
     if (this.shards.length !== partCountFor(this.count)) this.reshard();
     const kept = (part: { kept?: Content }, text: () => string) => {
       part.kept ??= keep(utf8(text()));
@@ -67,7 +67,7 @@ export class ManifestBuilder {
       kept(part, () => part.text),
     );
     if ([...files, ...history].reduce((sum, { size }) => sum + size, 0) > MAX_MANIFEST_BYTES) throw tooLong();
-    return keep(utf8(JSON.stringify({ stayed, mixed, git, mode, included, secrets, setup, files, history })));
+    return keep(utf8(JSON.stringify({ stayed, mixed, git, mode, included, ignores, secrets, setup, files, history })));
   }
 
   private reshard(): void {

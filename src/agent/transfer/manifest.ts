@@ -27,6 +27,8 @@ const Heading = z.object({
   git: z.optional(Checkouts),
   /** The outermost of the ignored files and folders that travel because a pattern names them. */
   included: z.optional(z.array(z.string())),
+  /** The rules of the user's own git ignore file, on the computer where the task began. */
+  ignores: z.optional(z.string()),
   /** The secret files that the user has named for the device `to`. No other is served this manifest. */
   secrets: z.optional(z.object({ to: z.string(), files: z.array(File) })),
   /** The user's own command for installing the project's dependencies. Empty: there is to be none. */

@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import { Role } from "../../../sync/group/roles";
 import { Refusal } from "../../../sync/refusal";
 import type { Device } from "../../agent/device/device";
+import type { Supervisor } from "../../agent/owner/supervisor";
 import type { Net } from "../net";
 import { method } from "./method";
 import { requirePerson } from "./require-person";
@@ -24,6 +25,7 @@ const Pair = z.object({
 export function devicesApi(
   net: () => Promise<Net>,
   device: Pick<Device, "platform" | "roster" | "network" | "presence">,
+  supervisor: Pick<Supervisor, "dismissStandby">,
 ) {
   const { roster, platform } = device;
   return {
@@ -69,7 +71,9 @@ export function devicesApi(
         troubles: [...(routes?.troubles.values() ?? []), ...(siteTrouble ? [siteTrouble] : [])],
       };
     }),
-    revoke: method(Named, async ({ device: name }) => (await net()).revoke(roster.find(name, true))),
+    revoke: method(Named, async ({ device: name }) =>
+      (await net()).revoke(roster.find(name, true), (key) => supervisor.dismissStandby(key)),
+    ),
     review: method(Named, async ({ device: name }) => (await net()).passes.review(roster.find(name))),
     confirm: method(z.object({ key: z.string(), issuer: z.string(), passMs: PassMs }), async (pass, session) => {
       requirePerson(session);

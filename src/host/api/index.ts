@@ -61,7 +61,7 @@ export function apiOf(daemon: ApiContext, assistantApi: AssistantApi, chatApi: C
     ...userSetupApi(daemon),
     ...inputHistoryApi(daemon.device),
     ...takeoverApi(daemon),
-    ...devicesApi(daemon.net, daemon.device),
+    ...devicesApi(daemon.net, daemon.device, daemon.supervisor),
     ...hostsApi(daemon),
     ...changesApi(daemon.home, daemon.device),
     ...worktreesApi(daemon.device, daemon.computer.worktrees),

@@ -25,6 +25,12 @@ const PlannedHandoff = z.extend(PreviewQuery, {
 });
 const StandbyChoice = z.extend(StandbyTerms, { device: z.optional(z.nullable(z.string())) });
 
+function added(old: StandbyTerms, more: StandbyTerms): StandbyTerms {
+  const both = <T>(one?: T[], other?: T[]) => (one || other) && [...new Set([...(one ?? []), ...(other ?? [])])];
+  const auto = (more.auto ?? old.auto) || undefined;
+  return { auto, allow: both(old.allow, more.allow), include: both(old.include, more.include) };
+}
+
 export function takeoverApi(
   context: Pick<ApiContext, "device" | "computer" | "supervisor" | "sleepObstacle" | "previews">,
 ) {
@@ -58,13 +64,15 @@ export function takeoverApi(
         return viewOf(task.state, device.presence(), platform.clock.now());
       }),
     ),
-    /** With a `device`, chooses it, or with null none. */
+    /** With a `device`, chooses it, or with null none. If it is the standby already, the terms add to its own. */
     standby: method(StandbyChoice, async ({ device: name, ...terms }, session) => {
       const { standby } = supervisor;
       if (terms.auto || terms.allow || terms.include) requirePerson(session);
       if (terms.allow?.some(isRelative)) throw new Refusal(WORDING.en.refused.relative);
-      if (name === undefined) await standby.load();
-      else await supervisor.chooseStandby(name === null ? null : roster.find(name), terms);
+      await standby.load();
+      const named = name ? roster.find(name) : null;
+      if (name !== undefined)
+        await supervisor.chooseStandby(named, added(named === standby.chosen ? standby.terms : {}, terms));
       const key = standby.chosen;
       const reachable = !!key && isReachable(device.presence(), key);
       const sleepObstacle = (await context.sleepObstacle()) ?? undefined;

@@ -88,7 +88,9 @@ export function branchOf({ gitDir }: Repository): string | undefined {
 }
 
 /** The repository is named by its origin, with any credentials removed, or else by its folder. */
-export async function describeRepository(folder: string): Promise<{ repository?: string; branch?: string }> {
+export async function describeRepository(
+  folder: string,
+): Promise<{ repository?: string; branch?: string; enclosing?: string }> {
   const found = repositoryAround(folder);
   if (!found) return {};
   const origin = /^\s*\[remote "origin"\][^[]*?^\s*url\s*=\s*(.+)/m.exec(
@@ -97,5 +99,6 @@ export async function describeRepository(folder: string): Promise<{ repository?:
   return {
     repository: origin?.trim().replace(/(?<=:\/\/).*@|\?.*/g, "") ?? basename(found.top),
     branch: branchOf(found),
+    enclosing: found.top === folder ? undefined : found.top,
   };
 }

@@ -10,7 +10,7 @@ import { serveCommandLists } from "../../agent/device/command-lists";
 import type { Device } from "../../agent/device/device";
 import { serveModelLists } from "../../agent/device/model-lists";
 import { refer } from "../../agent/device/referrals";
-import { pairingsAtStake, revoke, wasRevokedBy } from "../../agent/device/revocation";
+import { dismiss, pairingsAtStake, revoke, wasRevokedBy } from "../../agent/device/revocation";
 import { PEER_CALLS, type SiteChoice } from "../../task/messages/peer-calls";
 import type { Home } from "../home/home";
 import { serveFiles } from "../transfer/mover";
@@ -98,7 +98,8 @@ export async function openNet({ device, home, servers, rekey }: NetOptions) {
       return url;
     },
 
-    revoke: (key: string) => revoke(mesh, key),
+    revoke: async (key: string, dismissHere: (key: string) => Promise<string[]>) =>
+      revoke(mesh, key, await dismiss(mesh, platform.clock, key, dismissHere)),
 
     async pair(options: Inviting) {
       const pairing = await invite({ mesh, routes, crypto: platform.crypto, site: site.url }, options);

@@ -1,6 +1,6 @@
 /** The settings screen: pairings and passes, the model, notifications, and deleting the key or all data. */
 import { useState } from "preact/hooks";
-import { revoke } from "../../agent/device/revocation";
+import { dismiss, revoke } from "../../agent/device/revocation";
 import { shortId } from "../../task/commands";
 import type { PassView } from "../../task/messages/peer-calls";
 import { plain } from "../../task/plain";
@@ -124,7 +124,9 @@ function OtherPasses({ computer, listsGroup }: { computer: string; listsGroup: b
   const cutOff =
     ({ key }: PassView) =>
     async () => {
-      toast(plain(revocationLines(await revoke(phone.network.mesh, key), language).join(" ")), "lasting");
+      const { mesh } = phone.network;
+      const leased = await dismiss(mesh, phone.device.platform.clock, key);
+      toast(plain(revocationLines(await revoke(mesh, key, leased), language).join(" ")), "lasting");
       setRound(round + 1);
     };
   return (

@@ -269,6 +269,7 @@ export const CHAIN = {
       origin: maybe(Origin),
       partial: maybe(z.boolean()),
       notes: maybe(z.array(Text)),
+      leftBehind: maybe(z.array(Text)),
     },
   ),
   /** The device that keeps a copy of the files during this term, and the grants and files that the user gives it. With `auto`, the task is to follow it. */

@@ -55,6 +55,8 @@ export type Changes = z.infer<typeof Changes>;
 export const Environment = z.object({
   workspace: Text,
   repository: maybe(Text),
+  /** The top of the repository, if the workspace is only a part of it. Such a repository does not travel. */
+  enclosing: maybe(Text),
   branch: maybe(Text),
   /** The state of the repository when the term began, as the model is told it. */
   git: maybe(Text),

@@ -40,6 +40,10 @@ const handoffInto = (state: TaskState, term: Term) => {
   return state.handoffs.find(({ phase, request }) => phase === "claimed" && request.ctl.term === before?.opened.hash);
 };
 
+/** What did not come along into a term, by a handoff or in a standby's copy. */
+export const leftBehindIn = (state: TaskState, term = state.term): string[] =>
+  (term.opened.kind === "seize" ? term.opened : handoffInto(state, term)?.offer)?.body?.leftBehind ?? [];
+
 export function differences(before: Environment, after: Environment, { move }: Wording): string[] {
   const changed = (["system", "account", "sandbox", "model", "branch"] as const)
     .filter((field) => (before[field] ?? null) !== (after[field] ?? null))
@@ -64,9 +68,9 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
   const before = state.terms[state.terms.indexOf(term) - 1]?.environment?.body;
   const here = term.environment?.body;
   if (term.opened.kind === "create" || !here) return [];
-  const { offer, answer } = handoffInto(state, term) ?? {};
+  const { answer } = handoffInto(state, term) ?? {};
   const agent = state.root.body?.agent;
-  const leftBehind = offer?.body?.leftBehind ?? [];
+  const leftBehind = leftBehindIn(state, term);
   const differs = before ? differences(before, here, words) : [];
   const { filesAt, partial, lacking = [], notes = [] } = (term.opened.kind === "seize" && term.opened.body) || {};
   const label = (boundary: Boundary) => grantLabel(boundary, words === WORDING.en ? "en" : state.language);
@@ -86,6 +90,9 @@ export function arrivalLines(state: TaskState, term = state.term, words = WORDIN
     ...(agent ? [OUTSIDE_AGENT_WORDING[words === WORDING.en ? "en" : state.language].fromBrief(agent)] : []),
     ...((answer?.kind === "accept" && answer.body?.notes) || notes),
     ...(leftBehind.length > 0 ? [words.leftBehind(listed(leftBehind))] : []),
+    ...(before?.enclosing && !here.repository
+      ? [FOLLOWING_WORDING[words === WORDING.en ? "en" : state.language].cameWithoutGit(before.enclosing)]
+      : []),
     ...(filesAt === null ? [move.noFiles] : []),
     ...(partial ? [PHONE_WORDING[words === WORDING.en ? "en" : state.language].partialCopy] : []),
     ...(again.length > 0 ? [FOLLOWING_WORDING[words === WORDING.en ? "en" : state.language].again(listed(again))] : []),

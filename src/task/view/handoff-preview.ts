@@ -7,6 +7,7 @@ import { lasting, limitOn } from "../policy/policy";
 import type { Language } from "../records";
 import { lastComputer, openAsks, type TaskState } from "../state";
 import { WORDING } from "../wording";
+import { FOLLOWING_WORDING } from "../wording/following";
 import { HANDOFF_PREVIEW_WORDING } from "../wording/handoff-preview";
 import { grantLabel } from "./card";
 import { differences, listed } from "./environment-change";
@@ -56,6 +57,7 @@ export function previewLines(
     target === null && words.unchecked(name),
     target?.objections.length && words.declines(name, target.objections.join(" ")),
     target?.filters.length && words.filters(listed(target.filters)),
+    here?.enclosing && !earlier?.repository && FOLLOWING_WORDING[language].withoutGit(visible(here.enclosing)),
   ];
   const facts = [
     folder && `${wording.move.field.workspace}: ${folder}`,

@@ -1,4 +1,5 @@
 /** What every view says after a revocation. */
+import { shortId } from "../commands";
 import type { Language } from "../records";
 import { PAIRING_WORDING } from "../wording/pairing";
 
@@ -12,10 +13,12 @@ export interface Revocation {
   admitted: string[];
   /** The phones whose page it served. */
   exposed: string[];
+  /** The tasks that it may still take as their standby, because it has not confirmed the end of their leases. */
+  leased: { task: string; owner: string }[];
 }
 
 export function revocationLines(revocation: Revocation, language: Language): string[] {
-  const { name, others, namesakes, admitted, exposed } = revocation;
+  const { name, others, namesakes, admitted, exposed, leased } = revocation;
   const words = PAIRING_WORDING[language].revocation;
   return [
     words.revoked(name),
@@ -23,5 +26,6 @@ export function revocationLines(revocation: Revocation, language: Language): str
     ...namesakes.map(({ id, on }) => words.namesake(name, id, on.join(", "))),
     ...(admitted.length > 0 ? [words.admitted(admitted.join(", "))] : []),
     ...exposed.map((phone) => words.exposed(phone)),
+    ...leased.map(({ task, owner }) => words.leased(name, owner, shortId(task))),
   ];
 }

@@ -4,7 +4,7 @@ import type { Role, Standing } from "../../../sync/group/roles";
 import type { DeviceCard } from "../../../sync/identity";
 import { shortAmount } from "../amount";
 import { shortId } from "../commands";
-import { leftBy } from "../lease";
+import { leftBy, mayFollow } from "../lease";
 import type { ModelWait, ModelWaits } from "../messages/model-wait";
 import { oneLine } from "../plain";
 import { isApproved, isPlan, wasEdited } from "../plan";
@@ -168,7 +168,7 @@ export function followedLine(state: TaskState, term: Term, presence: Presence): 
   return from && say(nameOf(presence, from), nameOf(presence, term.owner));
 }
 
-/** Why the task is not going on, when the user should know. */
+/** Why the task is not going on, or could not go on as it is at its standby, when the user should know. */
 export function banner(state: TaskState): string | undefined {
   const words = WORDING[state.language];
   if (state.frozen) return words.frozen(shortId(state.id));
@@ -177,6 +177,8 @@ export function banner(state: TaskState): string | undefined {
   if (unknownSteps(state).length > 0) return words.unsettled;
   const answer = state.answers.get(state.root.hash);
   if (answer && answer !== "taken") return words.refused[answer];
+  const enclosing = mayFollow(state) && state.term.environment?.body?.enclosing;
+  if (enclosing) return FOLLOWING_WORDING[state.language].withoutGit(enclosing);
   return state.halt?.kind === "seize" ? words.tookOver : state.halt?.body?.reason;
 }
 

@@ -48,6 +48,8 @@ export interface Summary {
   /** How far its checklist has got. */
   progress?: Progress;
   workspace?: string;
+  /** The repository that its folder is only a part of. */
+  enclosing?: string;
   /** The folder that it was started in. */
   folder?: string;
   /** Set for a typed command, which has no conversation. */
@@ -119,6 +121,7 @@ export function summarize(state: TaskState, records: number): Summary {
     step: step && oneLine(step, 120),
     progress: progressOf(state),
     workspace: environment?.workspace,
+    enclosing: environment?.enclosing,
     folder: root.body?.folder,
     typed: isCommand(state) || undefined,
     readOnly: isReadOnly(state.trust) || undefined,

@@ -17,6 +17,7 @@ export interface StandbyCopy {
   step: string | null;
   /** How many undos, rewinds and restores it reflects. */
   reverts?: number;
+  leftBehind?: string[];
   at: number;
 }
 

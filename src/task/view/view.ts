@@ -27,7 +27,7 @@ import { turnsOf } from "../turns";
 import { usageOf } from "../usage";
 import { WORDING } from "../wording";
 import { grantLabel } from "./card";
-import { arrivalLines } from "./environment-change";
+import { arrivalLines, leftBehindIn } from "./environment-change";
 import {
   banner,
   headline,
@@ -52,7 +52,6 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
   const name = (key: string) => nameOf(presence, key);
   const environment = term.environment?.body;
   const read = state.fileReceipts.flatMap(({ body }) => body?.read ?? []);
-  const arrival = state.handoffs.findLast(({ phase }) => phase === "claimed");
   const [running] = runningSteps(state);
   const answer = state.main.modelsTurn ? undefined : lastReply(state.main)?.record.body;
   const home = wayHome(state, presence);
@@ -127,7 +126,7 @@ export function viewOf(state: TaskState, presence: Presence, now: number, steps 
     forks: state.timeline.flatMap((item) =>
       item.kind === "event" && item.record.kind === "forked" ? item.record.ctl : [],
     ),
-    leftBehind: arrival?.offer?.body?.leftBehind ?? [],
+    leftBehind: leftBehindIn(state),
     arrival: arrivalLines(state),
     standby: state.standby ? name(state.standby) : null,
     follows: state.lease?.phase === "begun",

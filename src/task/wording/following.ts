@@ -15,6 +15,10 @@ const en = {
   again: (steps: string) => `Cut short, and run again from the files as they were before: ${steps}`,
   stale: (owner: string) =>
     `The copy lacks some of what was done on ${owner}. Resume to go on without that, or take the task over on ${owner}.`,
+  withoutGit: (top: string) =>
+    `Only this folder would move to another computer, without its git repository or anything else in ${top}. To take those along, start the task in ${top}.`,
+  cameWithoutGit: (top: string) =>
+    `Only a part of ${top} came along, so there is no git here. Commit and push once the task is back.`,
   alert: "The task has moved",
   bringHome: (home: string) => `Bring back to ${home}`,
 };
@@ -33,6 +37,9 @@ const ko: typeof en = {
   again: (steps) => `중단되어 그 전의 파일에서 다시 실행: ${steps}`,
   stale: (owner) =>
     `사본에 ${owner}에서 한 작업 일부가 없습니다. 그대로 계속하려면 재개하고, 아니면 ${owner}에서 작업을 가져가세요.`,
+  withoutGit: (top) =>
+    `다른 컴퓨터로는 이 폴더만 옮겨지며, git 저장소와 ${top}의 나머지는 옮겨지지 않습니다. 함께 옮기려면 ${top}에서 작업을 시작하세요.`,
+  cameWithoutGit: (top) => `${top}의 일부만 옮겨져 여기에는 git이 없습니다. 작업을 되가져간 뒤 커밋하고 푸시하세요.`,
   alert: "작업이 옮겨졌습니다",
   bringHome: (home) => `${home}(으)로 되가져오기`,
 };
@@ -49,6 +56,9 @@ const zh: typeof en = {
   vanished: (owner, standby) => `${owner} 失去响应，任务已在 ${standby} 上继续`,
   again: (steps) => `被中断，已从之前的文件重新运行：${steps}`,
   stale: (owner) => `副本缺少在 ${owner} 上完成的部分工作。可以就此继续任务，或在 ${owner} 上接管。`,
+  withoutGit: (top) =>
+    `转移到另一台电脑时只带上此文件夹，不含 git 仓库和 ${top} 中的其他内容。要一并带上，请在 ${top} 中启动任务。`,
+  cameWithoutGit: (top) => `只转移了 ${top} 的一部分，所以这里没有 git。请在任务带回后再提交和推送。`,
   alert: "任务已转移",
   bringHome: (home) => `带回 ${home}`,
 };

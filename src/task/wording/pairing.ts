@@ -21,6 +21,8 @@ const en = {
     admitted: (names: string) => `It had admitted ${names}, which stay in the group.`,
     exposed: (phone: string) =>
       `It served the phone's page, so it can still act as ${phone}. Revoke that too, and pair it at another address.`,
+    leased: (name: string, owner: string, task: string) =>
+      `${name} has not heard that it is no longer the standby, and may go on with task ${task}, so ${owner} waits. To go on, run on ${owner}: baton takeover ${task}`,
   },
   passedOver: (why: string) => `Tailscale was not used. ${why}`,
   exposed:
@@ -48,6 +50,8 @@ export const PAIRING_WORDING: Record<Language, typeof en> = {
       admitted: (names) => `그 기기가 들인 ${names}은(는) 그룹에 남습니다.`,
       exposed: (phone) =>
         `그 기기가 휴대폰 페이지를 제공했으므로 여전히 ${phone}인 것처럼 행동할 수 있습니다. 그 휴대폰도 차단하고 다른 주소에서 페어링하세요.`,
+      leased: (name, owner, task) =>
+        `${name}은(는) 더 이상 대기 기기가 아님을 듣지 못해 작업 ${task}을(를) 이어갈 수 있으므로 ${owner}에서는 기다립니다. 계속하려면 ${owner}에서 실행하세요: baton takeover ${task}`,
     },
     passedOver: (why) => `Tailscale은 쓰지 않았습니다. ${why}`,
     exposed:
@@ -69,6 +73,8 @@ export const PAIRING_WORDING: Record<Language, typeof en> = {
       namesake: (name, id, on) => `另一台名为 ${name} 的设备（${id}）仍被 ${on} 接受。如果是同一台：baton revoke ${id}`,
       admitted: (names) => `它此前加入的 ${names} 仍留在群组中。`,
       exposed: (phone) => `它曾提供手机页面，因此仍可冒充 ${phone}。请一并吊销该手机，并在另一个地址重新配对。`,
+      leased: (name, owner, task) =>
+        `${name} 还不知道自己已不是备用电脑，可能会继续任务 ${task}，所以 ${owner} 在等待。要继续，请在 ${owner} 上运行：baton takeover ${task}`,
     },
     passedOver: (why) => `未使用 Tailscale。${why}`,
     exposed: "此路径是明文 HTTP：能篡改此网络流量的人可以替换页面，并冒充手机操控任务。",
