@@ -4,10 +4,13 @@ import { byPath } from "../../agent/history/names";
 import type { Manifest } from "../../agent/transfer/manifest";
 import { includedFor } from "../../task/policy/in-advance";
 import type { TaskState } from "../../task/state";
+import { globalIgnores, repositoryAt } from "../git/repository";
 import { readConfig, tablesAround } from "../home/config";
 import type { Home } from "../home/home";
 import { secretsNamedBy } from "../workspace/included";
 import type { Arrival } from "./receive/landing";
+import { blockIn, excludeOf } from "./repository/ignores";
+import { userOf } from "./repository/read";
 import type { Wishes } from "./send/build-manifest";
 
 /** The folder in which the task began. */
@@ -16,7 +19,7 @@ export const projectOf = ({ terms }: TaskState): string => terms[0]?.environment
 /** On the owner: for the target of the handoff under way, or else for the standby. */
 export function wishesOf(
   home: Home,
-  { roster }: Pick<Device, "roster">,
+  { key, roster }: Pick<Device, "key" | "roster">,
   state: TaskState,
   workspace: string,
   to = state.handoff?.request.ctl.to ?? state.standby ?? "",
@@ -25,7 +28,10 @@ export function wishesOf(
   const setup = tablesAround(readConfig(home.config), workspace, home.userHome).findLast(
     (table) => table.setup !== undefined,
   )?.setup;
-  return { to, include, setup };
+  const repository = repositoryAt(workspace);
+  const isFirst = state.terms[0]?.owner === key && workspace === projectOf(state);
+  const ignores = repository && (isFirst ? globalIgnores(userOf(home)) : blockIn(excludeOf(repository)));
+  return { to, include, setup, ignores: ignores || undefined };
 }
 
 /** On the target, which does not take the sender's word that the user has named a secret file. */
@@ -43,8 +49,13 @@ export function withSecrets(manifest: Manifest, state: TaskState, self: string):
 export function senderOf(
   { key, roster, taskCache }: Pick<Device, "key" | "roster" | "taskCache">,
   state: TaskState,
-): Pick<Arrival, "term" | "mayDirect" | "project"> {
+): Pick<Arrival, "term" | "mayDirect" | "project" | "beganHere"> {
   const known = [...taskCache.summaries.values()].flatMap(({ owner, workspace }) => (owner === key && workspace) || []);
   const { owner, opened } = state.term;
-  return { term: opened.hash, mayDirect: roster.may(owner, "steer"), project: { folder: projectOf(state), known } };
+  return {
+    term: opened.hash,
+    mayDirect: roster.may(owner, "steer"),
+    project: { folder: projectOf(state), known },
+    beganHere: state.terms[0]?.owner === key,
+  };
 }

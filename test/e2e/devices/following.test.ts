@@ -1,7 +1,8 @@
 /** Tasks that follow their user. test/proof/follow has the whole story, with a real project. */
 import { expect, test } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { promiseEnd } from "../../../src/task/lease";
 import { startLogind } from "../../support/logind";
 import { call, held } from "../../support/model";
 import { Relay } from "../../support/relay";
@@ -153,3 +154,125 @@ test.concurrent("what a cut step did in git is no conflict when the task comes b
     expect(git(cwd, "for-each-ref", "--contains", cut)).not.toBe("");
   }
 });
+
+test.concurrent("a merge, rebase or stash that a cut step left is set aside when the task comes back, but not the user's own", async () => {
+  await using w = await world();
+  using logind = await startLogind(w.root);
+  const [laptop, desk] = [w.device("laptop", { DBUS_SYSTEM_BUS_ADDRESS: logind.address }), w.device("desk")];
+  await w.pair(laptop, desk);
+  writeFiles(laptop.userHome, { ".gitconfig": "[user]\nname=Ada\nemail=ada@example.com\n" });
+  await laptop.ok(AUTO);
+  const resolve = "echo both > note; git add note";
+  const cuts = {
+    merging: ["git merge other", `${resolve}; git commit -qm Merge`],
+    rebasing: [
+      "touch new; git add new; git commit -qm New; git rebase other",
+      `${resolve}; GIT_EDITOR=true git rebase --continue`,
+    ],
+    stashing: ["echo wip >> note; git stash -q", "git stash pop -q"],
+    popping: ["git checkout -q other; pwd > note; git stash -q; git checkout -q main; git stash pop", resolve],
+    waiting: ["touch new", "true"],
+  };
+  const started = Object.entries(cuts).map(async ([name, [before, after]]) => {
+    const cwd = w.repo({ note: "first\n", ".gitignore": "began\nslow\n" });
+    for (const branch of ["other", "main"]) {
+      git(cwd, "checkout", "-qB", branch, "main");
+      writeFiles(cwd, { note: `${branch}\n`, slow: "" });
+      git(cwd, "commit", "-qam", branch);
+    }
+    w.model.scriptFor(name, bash(`${before}; touch began; [ ! -e slow ] || sleep 600; ${after}`), "Done.");
+    const task = await laptop.start(name, { cwd, flags: ["--auto"] });
+    await until(() => existsSync(join(cwd, "began")));
+    return { name, cwd, task };
+  });
+  const tasks = await Promise.all(started);
+  await logind.suspend();
+  logind.resume();
+
+  for (const { name, cwd, task } of tasks) {
+    const { workspace, leftBehind } = await desk.reaches(task, "done");
+    expect(leftBehind).toContain("slow");
+    await laptop.when(task, ({ bringBack }) => bringBack);
+    if (name === "waiting") {
+      expect(() => git(cwd, "merge", "other")).toThrow();
+      expect((await laptop.run(["handoff", task, "--to", "laptop"])).stderr).toContain("middle of a git merge");
+      expect(existsSync(join(cwd, "new"))).toBe(true);
+      continue;
+    }
+    await laptop.ok(["handoff", task, "--to", "laptop"]);
+    const stateOf = (folder: string) => [
+      git(folder, "status"),
+      git(folder, "log"),
+      git(folder, "stash", "list"),
+      readFileSync(join(folder, "note"), "utf8"),
+    ];
+    expect(stateOf(cwd)).toEqual(stateOf(`${workspace}`));
+    if (name === "merging")
+      expect(readdirSync(join(cwd, ".git"), { recursive: true }).join()).toMatch(/baton-cut-\w+\/MERGE_HEAD/);
+    else expect(git(cwd, "for-each-ref", "refs/baton/kept")).not.toBe("");
+  }
+}, 120_000);
+
+test.concurrent("more terms for the standby add to those in force, and a folder that would arrive without git says so", async () => {
+  await using w = await world();
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  await w.pair(laptop, desk);
+  await laptop.ok(AUTO);
+  const allow = ["run", "network:example.com"];
+  expect(await laptop.json(["standby", "desk", "--allow", "network:example.com"])).toMatchObject({ auto: true, allow });
+
+  w.model.script(held("Thinking"));
+  const top = w.repo({ "app/a": "a" });
+  const task = await laptop.start("fix", { cwd: join(top, "app") });
+  const advice = `start the task in ${top}.`;
+  expect((await laptop.when(task, ({ follows }) => follows)).notice).toContain(advice);
+  expect(await laptop.ok(["standby"])).toContain(advice);
+  expect(await laptop.ok(["handoff", task, "--to", "desk", "--dry-run"])).toContain(advice);
+
+  const { auto, ...rest } = await laptop.json(["standby", "desk", "--no-auto"]);
+  expect([auto, rest.allow]).toEqual([undefined, allow]);
+  await laptop.ok(["standby", "--clear"]);
+  expect((await laptop.json(["standby", "desk"])).allow).toBeUndefined();
+});
+
+test.concurrent.each([
+  ["laptop", "revoke desk"],
+  ["third", "revoke desk"],
+  ["laptop", "allow desk --role view"],
+])("when %s runs %s, desk is no longer the standby and the task goes on where it is", async (who, command) => {
+  await using w = await world();
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  await w.pair(laptop, desk);
+  const admin = who === "laptop" ? laptop : w.device(who);
+  if (admin !== laptop) await w.pair(laptop, admin);
+  await laptop.ok(AUTO);
+  const thinking = held("", bash("true"));
+  w.model.script(thinking, "Done.");
+  const task = await laptop.start("work", { flags: ["--auto"] });
+  await laptop.when(task, ({ follows }) => follows);
+  expect(await admin.ok(command.split(" "))).not.toContain("takeover");
+  await desk.when(task, ({ follows, standby }) => !follows && !standby);
+  expect((await laptop.json(["standby"])).standby).toBeNull();
+  thinking.release();
+  expect((await laptop.reaches(task, "done")).steps).toMatchObject([{ device: "laptop", outcome: "ok" }]);
+});
+
+test.concurrent("revoking a standby that is out of reach names its tasks, and it takes none once it knows", async () => {
+  await using w = await world();
+  const [laptop, desk] = [w.device("laptop"), w.device("desk")];
+  const relay = await Relay.between(laptop, desk);
+  await laptop.ok(AUTO);
+  w.model.script(held("Thinking"));
+  const task = await laptop.start("work");
+  await laptop.when(task, ({ follows }) => follows);
+  await desk.when(task, ({ follows }) => follows);
+  relay.isSilent = true;
+  const due = Date.now() + promiseEnd(0) + 3000;
+  expect(await laptop.ok(["revoke", "desk"])).toContain(`run on laptop: baton takeover ${task.slice(0, 8)}`);
+  relay.isSilent = false;
+  relay.cut();
+  await laptop.when(task, ({ notice }) => notice);
+  await until(() => Date.now() > due);
+  expect((await desk.show(task)).owner).toBe("laptop");
+  await laptop.ok(["takeover", task, "--yes"]);
+}, 120_000);

@@ -43,6 +43,24 @@ test("a secret file that the user names goes there, follows their changes, and r
   expect([read(there, ".env"), read(t.origin, ".env")]).toEqual(["KEY=desks", "KEY=third"]);
 });
 
+test.each(["move", "rescue"])(
+  "after a %s, no commit takes in a secret file or what the user's git ignores",
+  async (how) => {
+    const t = task({ a: "a" }, `${COMMIT_ALL}; echo /own > .git/info/exclude; echo KEY=sesame > .env`);
+    fill(t.laptop.home.userHome, { ".config/git/ignore": "*.log\n!keep.log\n" });
+    const there = how === "move" ? await t.move({ include: [".env"] }) : (await t.rescue([".env"])).there;
+    await t.step("touch debug.log keep.log own; git add -A");
+    expect(sh(there, "cat .env; git ls-files")).toBe("KEY=sesame\na\nkeep.log\n");
+    await t.move();
+    expect(read(t.origin, ".git/info/exclude")).toBe("/own\n");
+
+    fill(t.laptop.home.userHome, { ".config/git/ignore": "*.tmp\n" });
+    fill(t.origin, { ".git/info/exclude": "/own\n/more\n" });
+    await t.move();
+    expect(sh(there, "git check-ignore .env a.tmp a.log own more | xargs")).toBe(".env a.tmp own more\n");
+  },
+);
+
 test("the standby has a secret file only if it was named for the standby", async () => {
   const [named, unnamed] = [task(PROJECT), task(PROJECT)];
   expect(read((await named.rescue([".env"])).there, ".env")).toBe("KEY=sesame\n");
@@ -95,6 +113,7 @@ test.each([
     "uv.lock web/yarn.lock",
     "uv sync --frozen && (cd ./web/ && yarn install --frozen-lockfile)",
   ],
+  [".venv", "pyproject.toml", "python3 -m venv .venv && .venv/bin/pip install -e ."],
   ["dist my_node_modules", "package.json package-lock.json", undefined],
 ])("with %s left behind and %s, the command is %s", (stayed, files, command) => {
   const entries = files.split(" ").map((path) => ({ path, version: { kind: "folder" as const } }));

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Refusal } from "../../../../sync/refusal";
 import { type Checkout, checkoutsIn } from "../../../agent/transfer/checkout";
 import { chooser } from "../../../agent/transfer/settlement";
+import { isSecretPath } from "../../../task/policy/paths";
 import { repositoryAt } from "../../git/repository";
 import { lstatIfPresent } from "../../os/fs";
 import { lstatWithin } from "../../workspace/version";
@@ -24,6 +25,8 @@ export interface Arrival extends Landing {
   /** The sender may steer here. A worker could name any project, to be given the user's clone of it. */
   mayDirect: boolean;
   project: Omit<Project, "checkout">;
+  /** The task began on this device, in the project's folder. */
+  beganHere: boolean;
 }
 
 const branchName = ({ branch }: Checkout): string => branch?.replace("refs/heads/", "") ?? "no branch";
@@ -100,6 +103,7 @@ class Lander {
     place: (path: string) => Placement,
   ) {
     const { isTrusted } = this;
+    const ignores = this.ignoresIn(landing.workspace);
     const repositories = [...scratches].map(([path, scratch]) => {
       const arriving = {
         path,
@@ -108,10 +112,20 @@ class Lander {
         scratch,
         placement: place(path),
         isTrusted,
+        ignores,
       };
       return new ArrivingRepository(arriving, chooser(landing.request));
     });
     return ReceivePlanner.create(landing, repositories);
+  }
+
+  /** The folder where the task began has the user's rules already, and lacks one only for a secret file that is new. */
+  private ignoresIn(workspace: string) {
+    const { manifest, beganHere, project } = this.arrival;
+    const { ignores = "", included = [] } = manifest;
+    return beganHere && workspace === project.folder
+      ? { rules: "", paths: included.filter((path) => isSecretPath(path) && !lstatWithin(workspace, path)) }
+      : { rules: ignores, paths: included };
   }
 
   /** With no lender, if a copy of that one's objects would not be whole. */

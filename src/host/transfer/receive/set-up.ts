@@ -4,7 +4,15 @@ import { commandLine } from "../../../task/plain";
 import { covers, parentOf, parentsOf } from "../../os/file-names";
 
 const MAX_INSTALLS = 8;
-const pip = (folder: string) => `python3 -m venv ${folder} && ${folder}/bin/pip install -r requirements.txt`;
+
+function pip(folder: string): [string, string][] {
+  const install = `python3 -m venv ${folder} && ${folder}/bin/pip install`;
+  return [
+    ["requirements.txt", `${install} -r requirements.txt`],
+    ["pyproject.toml", `${install} -e .`],
+    ["setup.py", `${install} -e .`],
+  ];
+}
 
 /** For each folder of dependencies, the files that say how to fill it. The first that a project has counts. */
 const INSTALLERS: Record<string, [files: string, command: string][]> = {
@@ -23,9 +31,9 @@ const INSTALLERS: Record<string, [files: string, command: string][]> = {
     ["poetry.lock", "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"],
     ["pdm.lock", "pdm sync"],
     ["Pipfile.lock", "PIPENV_VENV_IN_PROJECT=1 pipenv sync --dev"],
-    ["requirements.txt", pip(".venv")],
+    ...pip(".venv"),
   ],
-  venv: [["requirements.txt", pip("venv")]],
+  venv: pip("venv"),
   "vendor/bundle": [["Gemfile.lock", "bundle config set --local path vendor/bundle && bundle install"]],
   vendor: [["composer.lock", "composer install"]],
   deps: [["mix.lock", "mix deps.get"]],

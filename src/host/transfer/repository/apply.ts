@@ -24,6 +24,7 @@ import { flush, flushTree } from "../../os/flush";
 import { hasCode, lstatIfPresent, textIfPresent } from "../../os/fs";
 import { lstatWithin } from "../../workspace/version";
 import { folderOfRules, LFS_HOOK } from "./attributes";
+import { blockFor, blockIn, excludeOf, withBlock, withoutBlock } from "./ignores";
 import { lfsPathOf, lookUp } from "./pack";
 import { OWN_SKIPS, readRepository, shallowOf, userOf } from "./read";
 import { headStateOf, isTracking, RefUpdate } from "./refs";
@@ -41,6 +42,8 @@ export const RepositoryPlan = z.object({
   worktreeOf: z.optional(z.string()),
   settings: z._default(z.array(z.object({ key: z.string(), values: z.array(z.string()), isOfTree: z.boolean() })), []),
   rules: z._default(Rules, {}),
+  /** Set if baton's block of `info/exclude` is to change: the user's own rules, and the files that no commit may take in. */
+  ignores: z.optional(z.object({ rules: z.string(), paths: z.array(z.string()) })),
   /** LFS objects, which the store holds. */
   large: z._default(z.array(Content), []),
   needsLfsHook: z.optional(z.boolean()),
@@ -93,7 +96,12 @@ class RepositoryWriter {
     const { repository, plan } = this;
     const { gitDir, commonDir } = repository;
     const changes = [...plan.settings];
-    for (const [name, text] of Object.entries(plan.rules)) {
+    const [rules, { ignores }, exclude] = [{ ...plan.rules }, plan, excludeOf(repository)];
+    if (ignores || rules.exclude !== undefined) {
+      const block = ignores ? blockFor(ignores.rules, ignores.paths, blockIn(exclude)) : blockIn(exclude);
+      rules.exclude = withBlock(rules.exclude ?? withoutBlock(exclude), block);
+    }
+    for (const [name, text] of Object.entries(rules)) {
       const file = await this.put(folderOfRules(repository, name), `info/${name}`, (draft) =>
         writeFileSync(draft, text),
       );

@@ -8,6 +8,7 @@ import type { Variables } from "../../os/variables";
 import type { RepositoryPlan } from "./apply";
 import { filterChanges, missingFilters, ruleChanges, rulesOf } from "./attributes";
 import { type Foreign, foreignIn } from "./foreign";
+import { blockFor, blockIn, excludeOf } from "./ignores";
 import { gitDigest, headStateOf, type Present, planRefUpdate, type RefUpdate } from "./refs";
 import { newRepository, type Scratch } from "./scratch";
 import { isConversion, remotesRefused, settingChanges, settingsOf } from "./settings";
@@ -25,6 +26,8 @@ export interface Arriving {
   placement: Placement;
   /** Its remotes and settings are the user's word, and not a worker's or the task's own. */
   isTrusted: boolean;
+  /** The user's own ignore rules, and the ignored or secret files that arrive, from the top of the workspace. */
+  ignores: { rules: string; paths: string[] };
 }
 
 const UNBORN = { branch: null, head: null, staged: [], flags: undefined };
@@ -140,9 +143,20 @@ export class ArrivingRepository {
     const usesLfs = !!theirs.filters?.includes("lfs") && !missing.includes("lfs");
     const needsLfsHook = usesLfs && (!present || filters.some(({ key }) => key === "filter.lfs.clean"));
     const worktreeOf = placement === "worktree" ? lender?.repository.commonDir : undefined;
+    const ignores = this.newIgnores();
     const plan: RepositoryPlan | undefined =
-      graft || settings.length + filters.length + Object.keys(rules).length > 0
-        ? { path, checkout: theirs, graft, worktreeOf, settings: [...settings, ...filters], rules, large, needsLfsHook }
+      graft || ignores || settings.length + filters.length + Object.keys(rules).length > 0
+        ? {
+            path,
+            checkout: theirs,
+            graft,
+            worktreeOf,
+            settings: [...settings, ...filters],
+            rules,
+            ignores,
+            large,
+            needsLfsHook,
+          }
         : undefined;
 
     const converted = isNewTree ? [] : settings.filter(isConversion).map(({ key, values }) => `${key}=${values}`);
@@ -161,6 +175,16 @@ export class ArrivingRepository {
       index && theirs.head && lender && !isNewTree ? lender.tracked.filter((file) => !arrived.has(file)) : [];
     const foreign: Foreign | undefined = present && foreignIn(present.checkout, theirs, this.update);
     return { plan, notes, deleted: deleted.map(within), foreign };
+  }
+
+  /** Undefined if the repository has them all. */
+  private newIgnores(): RepositoryPlan["ignores"] {
+    const { path, scratch, isTrusted, ignores } = this.arriving;
+    const old = this.present && scratch.lender ? blockIn(excludeOf(scratch.lender.repository)) : "";
+    const prefix = path && `${path}/`;
+    const paths = ignores.paths.flatMap((file) => (file.startsWith(prefix) ? file.slice(prefix.length) : []));
+    const rules = isTrusted || !this.present ? ignores.rules : old;
+    return blockFor(rules, paths, old) === old ? undefined : { rules, paths };
   }
 
   /** The config and rules that the folder's repository has, or would start with. */

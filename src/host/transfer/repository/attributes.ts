@@ -9,6 +9,7 @@ import { onDisk } from "../../os/file-names";
 import { textIfPresent, tryReadText } from "../../os/fs";
 import type { Variables } from "../../os/variables";
 import { lstatWithin } from "../../workspace/version";
+import { withoutBlock } from "./ignores";
 import type { SettingChange } from "./settings";
 
 /** What `git lfs install` sets. It is written where git-lfs is installed, whatever the source's own commands are. */
@@ -46,7 +47,7 @@ function usersAttributes(
 export function rulesOf(config: GitConfig, repository: Repository | undefined, user: Variables): Rules {
   const own = (["exclude", "attributes", "sparse-checkout"] as const).map((name) => [
     name,
-    repository ? textWithin(folderOfRules(repository, name), `info/${name}`) : "",
+    repository ? withoutBlock(textWithin(folderOfRules(repository, name), `info/${name}`)) : "",
   ]);
   const all = [...own, ["user-attributes", usersAttributes(config, repository, user)]];
   return Object.fromEntries(all.filter(([, text = ""]) => /^[^#\s]/m.test(text)));

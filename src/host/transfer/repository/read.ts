@@ -15,7 +15,7 @@ import { filtersOf, rulesOf } from "./attributes";
 import { settingsOf } from "./settings";
 import { readStashes } from "./stashes";
 
-const UNFINISHED = {
+export const UNFINISHED = {
   MERGE_HEAD: "merge",
   CHERRY_PICK_HEAD: "cherry-pick",
   REVERT_HEAD: "revert",
@@ -56,7 +56,7 @@ export const shallowOf = ({ commonDir }: Repository): string[] =>
  * A sandboxed command can write inside `.git`, and git runs here with no sandbox. So a repository counts only if its
  * pointers and links cannot lead git to read or write another of the user's files.
  */
-function refuseIfRedirected(repository: Repository): void {
+export function refuseIfRedirected(repository: Repository): void {
   const { top, gitDir, commonDir } = repository;
   const links = [...new Set([gitDir, commonDir])].flatMap((folder) =>
     GIT_STORES.flatMap((name) => linksAt(join(folder, name), name === "objects" ? 1 : Infinity)),

@@ -35,6 +35,7 @@ export interface Wishes {
   /** Their own patterns for more files. Unset: that device takes no ignored file. */
   include?: string[];
   setup?: string;
+  ignores?: string;
 }
 
 class Packer {
@@ -118,7 +119,7 @@ class Packer {
     }
   }
 
-  seal({ to, setup }: Wishes): { manifest: Content; leftBehind: string[] } {
+  seal({ to, setup, ignores }: Wishes): { manifest: Content; leftBehind: string[] } {
     const { history, scope, repositories, travelling } = this;
     const { folder } = scope;
     const { listing } = travelling;
@@ -132,7 +133,7 @@ class Packer {
     const mixed = this.others.mixed.length > 0 ? this.others.mixed : undefined;
     const included = this.extra.included.length > 0 ? this.extra.included : undefined;
     const secrets = this.secrets.length > 0 ? { to, files: this.secrets.sort(byPath) } : undefined;
-    const manifest = this.builder.seal({ ...heading, mixed, included, secrets, setup }, (bytes) =>
+    const manifest = this.builder.seal({ ...heading, mixed, included, ignores, secrets, setup }, (bytes) =>
       history.store.add(bytes),
     );
     return { manifest, leftBehind: leftBehindLines(folder, behind, this.extra, repositories) };
