@@ -44,10 +44,12 @@ export async function wayland(w: World) {
   open(["wireplumber"]);
   // mutter makes this folder with a mode that it then refuses.
   if (mkdirSync(X11_SOCKETS, { recursive: true })) chmodSync(X11_SOCKETS, 0o1777);
-  const report = `echo $DISPLAY $XAUTHORITY >${inRuntime("x11")}; exec sleep 600`;
+  const report = `echo $DISPLAY $XAUTHORITY >${inRuntime("x11")}; exec tail --pid=$PPID -f /dev/null`;
   open([..."mutter --headless --wayland --sm-disable --virtual-monitor 1280x800 -- sh -c".split(" "), report]);
   const [DISPLAY = "", XAUTHORITY = ""] = (await until(() => readFileSync(inRuntime("x11"), "utf8"))).split(/\s/);
   await owned(REMOTE);
+  open(["/usr/libexec/xdg-permission-store"]);
+  await owned("org.freedesktop.impl.portal.PermissionStore");
   open(["/usr/libexec/xdg-desktop-portal-gnome"]);
   await owned("org.freedesktop.impl.portal.desktop.gnome");
   open(["/usr/libexec/xdg-desktop-portal"]);

@@ -1,4 +1,5 @@
 /** The `WindowSystem` for Wayland, where a program gets the screen and input only through the desktop portal. */
+import { writeFileSync } from "node:fs";
 import { homeOf } from "../../home/home";
 import { type Bus, connectBus } from "../../os/dbus";
 import { tryReadText } from "../../os/fs";
@@ -28,7 +29,7 @@ async function share(signal: AbortSignal): Promise<PortalDevices> {
   const [bus, { portalToken }] = [sessionBus(), homeOf(process.env)];
   try {
     const session = await startSession(bus, tryReadText(portalToken), signal);
-    if (session.restoreToken) await Bun.write(portalToken, session.restoreToken, { mode: 0o600 });
+    if (session.restoreToken) writeFileSync(portalToken, session.restoreToken, { mode: 0o600 });
     return new PortalDevices(session);
   } catch (error) {
     bus.close();
