@@ -6,7 +6,7 @@
 import * as z from "zod/mini";
 import { text } from "../../../sync/bytes";
 import { decoded, Refusal } from "../../../sync/refusal";
-import { isSecretPath } from "../../task/policy/paths";
+import { isAlwaysSecret } from "../../task/policy/paths";
 import { Entry, filesOf, fromOldEdit, OldEdit } from "../history/edits";
 import { byPath, parentOf } from "../history/names";
 import { Content, Copyable, isFile, MAX_FILES } from "../history/version";
@@ -88,7 +88,7 @@ export function parseRoot(bytes: Uint8Array): Root {
 
 function checkedEntry(entry: Entry): Entry {
   for (const { path, after } of entry.changes)
-    if (path === "." ? after?.kind !== "unkept" : isSecretPath(path) || !mayTravel(path))
+    if (path === "." ? after?.kind !== "unkept" : isAlwaysSecret(path) || !mayTravel(path))
       throw refuse(`it may not change ${path}`);
   return entry;
 }
@@ -113,7 +113,7 @@ function parsePart(bytes: Uint8Array, isRoot: boolean): Pick<Manifest, "entries"
   const part = { entries: [] as ManifestFile[], history: isRoot ? oldEntry(parseRoot(bytes).edits) : [] };
   for (const line of lines) {
     const file = line.startsWith('{"path"') ? parseJson(File, jsonOf(line)) : undefined;
-    if (file && file.version.kind !== "folder" && isSecretPath(file.path))
+    if (file && file.version.kind !== "folder" && isAlwaysSecret(file.path))
       throw refuse(`${file.path} is a secret file`);
     if (file) part.entries.push(file);
     else part.history.push(checkedEntry(parseJson(Entry, jsonOf(line))));

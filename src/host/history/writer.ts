@@ -7,12 +7,12 @@ import { chmodSync, mkdirSync, renameSync, rmdirSync, rmSync, type Stats, symlin
 import type { Edit } from "../../agent/history/edits";
 import type { Skipped } from "../../agent/history/task-files";
 import { identical, isFile, isFolder, protectionOf, same, type Version } from "../../agent/history/version";
-import { isSecretPath } from "../../task/policy/paths";
 import { inheritProtection, setAccess } from "../os/attributes";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { byPath, onDisk, parentOf, parentsOf, rawPath, withParents } from "../os/file-names";
 import { flush } from "../os/flush";
 import { hasCode, ifAccessible, lstatIfPresent } from "../os/fs";
+import { isSecretFile } from "../workspace/secret-files";
 import { lstatWithin, stampOf, versionFromStats } from "../workspace/version";
 import { diskFull, requireRoom, spaceFor } from "./store/space";
 import type { Storage } from "./store/storage";
@@ -83,7 +83,7 @@ export class Writer {
       const [stamp, isLinked] = [stampOf(stats), !!stats?.isFile() && stats.nlink > 1];
       // No copy is made of a secret file, so one is replaced only if the store has it from a handoff.
       const isUncopied =
-        isSecretPath(path) &&
+        isSecretFile(this.root, path) &&
         ![before, isRerun ? after : null].some((one) => isFile(one) && this.storage.store.has(one));
       const why = stats?.isFile() && (isUncopied ? "secret" : this.lacksRoom(before, stats.size) && "full");
       const now = why

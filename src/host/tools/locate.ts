@@ -9,11 +9,11 @@ import { isPrivatePath, isSecretPath, isWithin, runsLater } from "../../task/pol
 import type { ToolContext } from "../home/tool-context";
 import { readableSkillsOf } from "../home/user-folders";
 import { tryLstat, tryReaddir } from "../os/fs";
-import { isPublicFile } from "../sandbox/guard/public-files";
 import { checkSandbox } from "../sandbox/probe";
 import { storageOf } from "../sandbox/storage";
 import { refuseReservedName } from "../windows/names";
 import { managedTopOf } from "../workspace/scope";
+import { isPublicFile } from "../workspace/secret-files";
 
 const MAX_LINKS = 40;
 /** These show the daemon's own memory, environment and open files. */
@@ -141,8 +141,7 @@ export function locate(context: ToolContext, path: string): Located {
   // A link named .env is a secret wherever it points.
   const names = [real, join(written), ...links].map((each) => nameIn(context, each));
   const temporary = [...ownFoldersOf(context).temporary.values()].some((own) => isWithin(own, real));
-  const isNamedSecret =
-    [real, ...names].some(isSecretPath) && !(isPublicFile(real) && !isSecretPath(`${dirname(real)}/`));
+  const isNamedSecret = [real, ...names].some(isSecretPath) && !isPublicFile(real);
   return {
     real,
     name: nameIn(context, real),

@@ -4,6 +4,7 @@ import { onDisk, parentsOf } from "../os/file-names";
 import { textIfPresent } from "../os/fs";
 import { isRebuilt } from "./generated";
 import { IgnoreFile } from "./ignore-file";
+import { isSecretFile } from "./secret-files";
 import { lstatWithin } from "./version";
 import { type WalkEntry, walk } from "./walk";
 
@@ -56,7 +57,7 @@ export class IncludeRules {
 
   /** Whether it is a secret file that the user has not named. */
   withholds({ path, kind }: WalkEntry): boolean {
-    return kind !== "folder" && isSecretPath(path) && !this.isNamed(path);
+    return kind !== "folder" && isSecretFile(this.workspace, path) && !this.isNamed(path);
   }
 
   /**

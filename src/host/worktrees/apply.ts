@@ -5,7 +5,6 @@ import { type Edit, isOfFolder, shownPath } from "../../agent/history/edits";
 import type { Applying, TaskFiles } from "../../agent/history/task-files";
 import { isFolder, same } from "../../agent/history/version";
 import { chooser, versionsDigest } from "../../agent/transfer/settlement";
-import { isSecretPath } from "../../task/policy/paths";
 import type { ApplyChoices, Conflict as ShownConflict } from "../../task/records";
 import { FILES_WORDING, type Reason } from "../../task/wording/files";
 import { type History, historyOf } from "../history/history";
@@ -15,6 +14,7 @@ import { covers, onDisk, parentsOf } from "../os/file-names";
 import type { Variables } from "../os/variables";
 import { MERGEABLE, SHOWN_CONFLICTS, tryMerge } from "../transfer/receive/conflicts";
 import { landed } from "../transfer/receive/reconcile";
+import { isSecretFile } from "../workspace/secret-files";
 import { type Difference, differencesIn } from "./differences";
 import { projectFolderOf, type Worktree } from "./worktree";
 
@@ -29,8 +29,8 @@ interface MergePlan {
 }
 
 /** Why a difference cannot be applied whatever the user chooses. */
-function whyStays({ path, before, after }: Difference): Reason | undefined {
-  if (isSecretPath(path)) return "secret";
+function whyStays({ path, before, after }: Difference, { project, top }: Worktree): Reason | undefined {
+  if ((before && isSecretFile(project, path)) || (after && isSecretFile(top, path))) return "secret";
   return [before, after].flatMap((version) => (version?.kind === "unkept" ? version.why : []))[0];
 }
 
@@ -53,7 +53,7 @@ async function planMerge(
   for (const found of differences) {
     const { before, base } = found;
     const path = found.path.slice(prefix.length);
-    const why = found.path.startsWith(prefix) ? whyStays(found) : "outside";
+    const why = found.path.startsWith(prefix) ? whyStays(found, worktree) : "outside";
     if (why && !isOfFolder(found)) plan.left.set(why === "outside" ? found.path : path, why);
     if (why || covers(plan.left, path)) continue;
     if (isFolder(before) && !isEmptied(found.path)) {

@@ -3,13 +3,13 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Edit, editsByPath, netOf } from "../../agent/history/edits";
 import { type Content, same, type Version } from "../../agent/history/version";
-import { isSecretPath } from "../../task/policy/paths";
 import type { Repository } from "../git/repository";
 import { git } from "../git/run-git";
 import type { Storage } from "../history/store/storage";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { byPath, isGitName, onDisk, parentsOf } from "../os/file-names";
 import type { Variables } from "../os/variables";
+import { isSecretFile } from "../workspace/secret-files";
 import { digest, lstatWithin, readVersion, versionFromStats } from "../workspace/version";
 import { walk } from "../workspace/walk";
 import { checkoutSettings, projectFolderOf, repositoriesOf, type Worktree } from "./worktree";
@@ -88,7 +88,7 @@ export async function differencesIn(storage: Storage, worktree: Worktree, variab
   const paths = [...new Set([...suspects, ...applied.keys()])].filter(isPlain);
   const stored = (root: string, path: string) => {
     const read = (file: Parameters<typeof digest>[0]): Promise<Content> => storage.store.addFile(file);
-    return versionFromStats(onDisk(root, path), lstatWithin(root, path), isSecretPath(path) ? digest : read);
+    return versionFromStats(onDisk(root, path), lstatWithin(root, path), isSecretFile(root, path) ? digest : read);
   };
 
   // A checkout gives the commit's files as a working tree has them, which filters and line ends may change.

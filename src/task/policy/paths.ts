@@ -149,6 +149,11 @@ const AGENTS_TREES = /^(.*\/)?\.(claude|codex|gemini|qwen)\/worktrees\//i;
 export const isSecretPath = (path: string): boolean =>
   secretStore.test(path) || (secretName.test(lastName(path)) && !notSecret.test(path));
 
+/** Whether only its content can say if it is secret: certificates and Keynote's documents are named like keys. */
+export const mayBePublic = (path: string): boolean => /\.(pem|key)$/i.test(path) && !secretStore.test(path);
+
+export const isAlwaysSecret = (path: string): boolean => isSecretPath(path) && !mayBePublic(path);
+
 /** A quick test for scans. A file of any other name is secret, or runs later, only by lying in a folder that does. */
 export const endsRule = (name: string): boolean => ruleEnding.test(name);
 

@@ -5,6 +5,7 @@ import { endsRule, isSecretPath } from "../../../task/policy/paths";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { onDisk, parentsOf } from "../../os/file-names";
 import { hasCode } from "../../os/fs";
+import { isSecretFile } from "../../workspace/secret-files";
 import { isRacy } from "../../workspace/version";
 import { MAX_PACKED_BYTES } from "../store/content-store";
 import { MAX_FILE_BYTES, MAX_FOLDER_BYTES } from "../store/space";
@@ -164,7 +165,7 @@ export class Copies {
     if (!seen || !isRegular(seen)) return false;
     if (isTimeToYield()) await yieldToLoop();
     let why: Unkept | undefined;
-    if (isSecretPath(path)) why = "secret";
+    if (isSecretFile(this.index.workspace, path)) why = "secret";
     else if (seen.size > limit) why = "large";
     else if (!room.take(seen.size)) why = "full";
     else

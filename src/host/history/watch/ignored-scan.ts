@@ -1,9 +1,10 @@
 /** Lists what git ignores in a workspace, since that is often the user's only copy of their data. */
-import { isSecretPath } from "../../../task/policy/paths";
+
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { covers, onDisk } from "../../os/file-names";
 import { hasCode, ifAccessible, lstatIfPresent } from "../../os/fs";
 import { isRebuilt } from "../../workspace/generated";
+import { isSecretFile } from "../../workspace/secret-files";
 import { type WalkEntry, walk } from "../../workspace/walk";
 import type { ScanResult, Unlisted } from "./scan-result";
 
@@ -72,7 +73,7 @@ export class IgnoredScanner {
   private whyUnlisted({ path, kind }: WalkEntry): Unlisted | undefined {
     const isFolder = kind === "folder";
     if (this.isPrivate(path)) return "private";
-    if (isSecretPath(isFolder ? `${path}/` : path)) return "secret";
+    if (isSecretFile(this.workspace, isFolder ? `${path}/` : path)) return "secret";
     if (isRebuilt(this.workspace, path, isFolder)) return "rebuilt";
     const crowded = this.crowded.get(path);
     if (crowded && crowded.until > Date.now() && crowded.identity === this.identityOf(path)) return "crowded";

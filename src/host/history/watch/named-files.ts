@@ -1,10 +1,11 @@
 /** Copies the files that a command line names, before it runs, also those that a folder's history leaves out. */
 import { relative } from "node:path";
-import { isSecretPath, isWithin } from "../../../task/policy/paths";
+import { isWithin } from "../../../task/policy/paths";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { covers, isGitName, parentOf } from "../../os/file-names";
 import { ifAccessible } from "../../os/fs";
 import { isRebuilt } from "../../workspace/generated";
+import { isSecretFile } from "../../workspace/secret-files";
 import { lstatWithin } from "../../workspace/version";
 import { isIgnored, walk } from "../../workspace/walk";
 import { MAX_FILE_BYTES } from "../store/space";
@@ -64,7 +65,9 @@ export async function copyNamedFiles(
   const statsOf = (path: string) => ifAccessible(() => lstatWithin(workspace, path));
   const isOwn = (path: string) => outputs.has(task, index.files.get(path));
   const filesAmong = (paths: string[]) =>
-    inside(workspace, paths).filter((path) => statsOf(path)?.isFile() && !isSecretPath(path) && !index.isPrivate(path));
+    inside(workspace, paths).filter(
+      (path) => statsOf(path)?.isFile() && !isSecretFile(workspace, path) && !index.isPrivate(path),
+    );
   const wiped = new Set(inside(workspace, wipes).filter((path) => statsOf(path)?.isDirectory()));
   const isRebuiltFile = (path: string) => index.unlisted.get(path) === "rebuilt";
   const named = filesAmong(changes).filter((path) => !isRebuiltFile(path));

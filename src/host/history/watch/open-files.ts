@@ -4,9 +4,9 @@
  */
 import { closeSync, fstatSync, type Stats } from "node:fs";
 import type { Version } from "../../../agent/history/version";
-import { isSecretPath } from "../../../task/policy/paths";
 import { onDisk } from "../../os/file-names";
 import { hasCode, ifAccessible, openToRead } from "../../os/fs";
+import { isSecretFile } from "../../workspace/secret-files";
 import { lstatWithin } from "../../workspace/version";
 import { MAX_FOLDER_BYTES } from "../store/space";
 import type { Storage } from "../store/storage";
@@ -26,7 +26,7 @@ export class OpenFiles {
   hold(paths: string[]): void {
     if (paths.length === 0 || !isOnLocalDisk(this.workspace)) return;
     for (const path of paths.slice(0, MAX_OPEN_FILES)) {
-      if (this.open.has(path) || isSecretPath(path)) continue;
+      if (this.open.has(path) || isSecretFile(this.workspace, path)) continue;
       const isFile = ifAccessible(() => lstatWithin(this.workspace, path))?.isFile();
       const descriptor = isFile ? ifAccessible(() => openToRead(onDisk(this.workspace, path))) : undefined;
       if (descriptor !== undefined) this.open.set(path, { descriptor, stats: fstatSync(descriptor) });

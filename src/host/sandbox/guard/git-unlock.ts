@@ -3,9 +3,9 @@ import { dirname, join, relative } from "node:path";
 import { isWithin } from "../../../task/policy/paths";
 import { followDotGit, isGenuine, type Repository } from "../../git/repository";
 import { pathAndParents, tryLstat } from "../../os/fs";
+import { isPublicFile } from "../../workspace/secret-files";
 import { unchangedAmong } from "./git-history";
 import { isSmallEnough } from "./git-tree";
-import { isPublicFile } from "./public-files";
 
 /** The one of `repositories` whose working tree holds this path. */
 function treeOf(path: string, repositories: Repository[]): Repository | undefined {

@@ -3,7 +3,6 @@ import { type Edit, isOfFolder } from "../../../agent/history/edits";
 import { isFile, same } from "../../../agent/history/version";
 import { filesIn, type Manifest } from "../../../agent/transfer/manifest";
 import { chooser, entriesSince, versionsDigest } from "../../../agent/transfer/settlement";
-import { isSecretPath } from "../../../task/policy/paths";
 import type { Body, Conflict as ShownConflict } from "../../../task/records";
 import { listed } from "../../../task/view/environment-change";
 import type { History } from "../../history/history";
@@ -15,6 +14,7 @@ import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { covers, onDisk, withParents } from "../../os/file-names";
 import { lstatIfPresent, nearestExisting } from "../../os/fs";
 import { refuseReservedName } from "../../windows/names";
+import { isSecretFile } from "../../workspace/secret-files";
 import { lstatWithin } from "../../workspace/version";
 import type { ArrivingRepository } from "../repository/arrival";
 import { storeBlobs } from "../repository/blobs";
@@ -98,7 +98,7 @@ export class ReceivePlanner {
 
   /** An ignored or secret file is often one computer's own. So it is no conflict, and is never shown or merged. */
   private isLocal(path: string): boolean {
-    return isSecretPath(path) || covers(this.included, path);
+    return isSecretFile(this.landing.workspace, path) || covers(this.included, path);
   }
 
   private choiceFor(conflict: Conflict) {

@@ -10,6 +10,7 @@ import { configIn, git } from "../../git/run-git";
 import type { Home } from "../../home/home";
 import { ifPresent, lstatIfPresent, textIfPresent } from "../../os/fs";
 import type { Variables } from "../../os/variables";
+import { isSecretFile } from "../../workspace/secret-files";
 import { isRacy, lstatWithin, stampOf } from "../../workspace/version";
 import { filtersOf, rulesOf } from "./attributes";
 import { settingsOf } from "./settings";
@@ -118,9 +119,10 @@ async function readIndex(repository: Repository, entries: string[], tree: string
   const skipped = where((entry) => /^s/i.test(entry));
   const skip = skipped.filter((path) => !ownSkips.has(JSON.stringify(path)) && lstatWithin(repository.top, path));
   const tracked = entries.map(pathOf);
+  const secrets = tracked.filter((path) => isSecretFile(repository.top, path));
   return {
     staged,
-    absent: [...new Set([...skipped, ...tracked.filter(isSecretPath)])].filter((path) => !withheld.has(path)),
+    absent: [...new Set([...skipped, ...secrets])].filter((path) => !withheld.has(path)),
     flags: { skip, assume: where((entry) => /^[a-z]/.test(entry)), intent },
     tracked,
     links: where((entry) => entry.startsWith(SUBMODULE, 2)),

@@ -5,7 +5,6 @@ import type { Edit } from "../../../agent/history/edits";
 import { type Content, type Copyable, isFile, same, type Version } from "../../../agent/history/version";
 import type { ManifestFile } from "../../../agent/transfer/manifest";
 import { ManifestBuilder } from "../../../agent/transfer/manifest-builder";
-import { isSecretPath } from "../../../task/policy/paths";
 import type { TaskState } from "../../../task/state";
 import type { History } from "../../history/history";
 import type { Scope } from "../../history/store/log";
@@ -16,6 +15,7 @@ import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { byPath, onDisk, parentsOf } from "../../os/file-names";
 import { hasCode } from "../../os/fs";
 import { privacyIn } from "../../workspace/scope";
+import { isSecretFile } from "../../workspace/secret-files";
 import { digest, isRacy } from "../../workspace/version";
 import { findManifest } from "../manifests";
 import { planOf, type ReceivePlan } from "../receive/apply";
@@ -103,7 +103,7 @@ class Packer {
     for (const [path, seen] of extra) {
       if (isTimeToYield()) await yieldToLoop();
       const version = await this.versionOf(path, seen, isDoubted);
-      if (isFile(version ?? null) && version && isSecretPath(path)) this.secrets.push({ path, version });
+      if (isFile(version ?? null) && version && isSecretFile(scope.folder, path)) this.secrets.push({ path, version });
       else this.builder.set(path, version);
     }
     for (const entry of history.log.changesOf(scope, this.seq)) {

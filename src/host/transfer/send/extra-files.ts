@@ -9,6 +9,7 @@ import { isRegular, isUnchanged, type Seen, seenOf } from "../../history/watch/s
 import { covers, nameOf, onDisk, parentOf, parentsOf } from "../../os/file-names";
 import { ifAccessible } from "../../os/fs";
 import { IncludeRules } from "../../workspace/included";
+import { isSecretFile } from "../../workspace/secret-files";
 import { lstatWithin } from "../../workspace/version";
 import type { Reading } from "../repository/read";
 import type { Travelling } from "./travelling";
@@ -28,7 +29,7 @@ export class ExtraFiles {
     const ignored = [...omitted].flatMap(([path, why]) => (why === "ignored" ? path : []));
     const rules = typed && new IncludeRules(workspace, typed);
     const secrets = typed?.length
-      ? [...listing.files].filter(([path, seen]) => isSecretPath(path) && isRegular(seen))
+      ? [...listing.files].filter(([path, seen]) => isSecretFile(workspace, path) && isRegular(seen))
       : [];
     const matches = [
       ...(rules?.ignoredMatches(ignored) ?? []),
@@ -37,7 +38,7 @@ export class ExtraFiles {
     const named = new Set(
       matches.flatMap((entry) => {
         const { path, kind } = entry;
-        const isSecret = isSecretPath(kind === "folder" ? `${path}/` : path);
+        const isSecret = isSecretFile(workspace, kind === "folder" ? `${path}/` : path);
         return (isSecret && (kind !== "file" || rules?.withholds(entry))) || isExcluded(path, kind === "folder")
           ? []
           : path;
@@ -47,7 +48,7 @@ export class ExtraFiles {
       module && ignored.some((path) => path.startsWith(`${module}/`))
         ? reading.tracked
             .map((path) => `${module}/${path}`)
-            .filter((path) => covers(omitted, path) && !isSecretPath(path) && !isExcluded(path))
+            .filter((path) => covers(omitted, path) && !isSecretFile(workspace, path) && !isExcluded(path))
         : [],
     );
 

@@ -1,8 +1,9 @@
 /** What stays behind in a handoff, and how the user is told of it. */
-import { isSecretPath } from "../../../task/policy/paths";
+
 import { repositoryAround } from "../../git/repository";
 import { isDirectory } from "../../history/watch/seen";
 import { parentOf } from "../../os/file-names";
+import { isSecretFile } from "../../workspace/secret-files";
 import type { Reading } from "../repository/read";
 import type { ExtraFiles } from "./extra-files";
 import type { Listing, Stays } from "./travelling";
@@ -27,7 +28,8 @@ export function leftBehindLines(
   { included, files }: Pick<ExtraFiles, "included" | "files">,
   repositories: Map<string, Reading>,
 ): string[] {
-  const rank = ([path, why]: Staying) => Number(why === "private" || (why === "ignored" && !isSecretPath(path)));
+  const rank = ([path, why]: Staying) =>
+    Number(why === "private" || (why === "ignored" && !isSecretFile(folder, path)));
   /** A file that its submodule tracks, though the workspace's rules ignore it. */
   const isTracked = (path: string, seen = files.get(path)) => !!seen && !isDirectory(seen);
   const goes = ([path, why]: Staying) =>

@@ -1,9 +1,9 @@
 /** What a handoff would leave behind, take along and install, from the folder's listing alone. */
 import type { HandoffPreview } from "../../../task/messages/handoff-preview";
-import { isSecretPath } from "../../../task/policy/paths";
 import type { History } from "../../history/history";
 import { parentOf } from "../../os/file-names";
 import { privacyIn } from "../../workspace/scope";
+import { isSecretFile } from "../../workspace/secret-files";
 import { lstatWithin } from "../../workspace/version";
 import { setUpFor } from "../receive/set-up";
 import type { Wishes } from "./build-manifest";
@@ -36,7 +36,7 @@ export function previewFiles(history: History, workspace: string, wishes: Wishes
     }
     const behind = stayingPaths(listing, stayed);
     const secrets = behind.flatMap(([path, why]) =>
-      (why === "secret" || why === "ignored") && isSecretPath(path) && !included.includes(path) ? path : [],
+      (why === "secret" || why === "ignored") && isSecretFile(workspace, path) && !included.includes(path) ? path : [],
     );
     const entries = sizes.map(([path]) => ({ path }));
     const manifest = { stayed: behind.map(([path]) => path), included, entries, setup: wishes.setup };

@@ -4,13 +4,14 @@ import { readlinkSync } from "node:fs";
 import ignore from "ignore";
 import type { Edit } from "../../../agent/history/edits";
 import { MAX_FILES } from "../../../agent/history/version";
-import { isSecretPath } from "../../../task/policy/paths";
+import { isAlwaysSecret, isSecretPath } from "../../../task/policy/paths";
 import { trackedIn } from "../../git/run-git";
 import type { FolderIndex } from "../../history/watch/folder-index";
 import { isDirectory, isLink, isRegular, type Seen, seenOf } from "../../history/watch/seen";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { covers, nameOf, onDisk, withParents } from "../../os/file-names";
 import { ifAccessible, lstatIfPresent } from "../../os/fs";
+import { isSecretFile } from "../../workspace/secret-files";
 import { lstatWithin } from "../../workspace/version";
 import { type Omission, walk } from "../../workspace/walk";
 
@@ -61,16 +62,19 @@ export class Travelling {
 
   /** Why a path that the listing has stays behind, if it does. */
   whyStays(path: string, seen: Seen): Stays | undefined {
-    if (isSecretPath(isDirectory(seen) ? `${path}/` : path)) return "secret";
+    if (isSecretFile(this.listing.workspace, isDirectory(seen) ? `${path}/` : path)) return "secret";
     if (this.isExcluded(path, isDirectory(seen))) return "excluded";
     if (this.isLeftOut(path)) return "ignored";
     return isRegular(seen) || isDirectory(seen) || isLink(seen) ? undefined : "special";
   }
 
   /** A file that is ignored by now takes its edits with it, but for a deletion of one that was tracked. */
-  carries({ path, before, isLocal }: Edit): boolean {
+  carries({ path, before, after, isLocal }: Edit): boolean {
     if (path === ".") return true;
-    if (isLocal || isSecretPath(path) || this.listing.isPrivate(path) || this.isExcluded(path)) return false;
+    // A history holds the bytes of a file that is named like a key only if they are public.
+    const isSecret =
+      isAlwaysSecret(path) || (isSecretPath(path) && [before, after].some((one) => one?.kind === "unkept"));
+    if (isLocal || isSecret || this.listing.isPrivate(path) || this.isExcluded(path)) return false;
     return !this.isLeftOut(path) || (!!before && !ifAccessible(() => lstatWithin(this.listing.workspace, path)));
   }
 

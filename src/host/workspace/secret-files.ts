@@ -1,5 +1,9 @@
-/** Tells the files that are only named like a key: certificates, public keys and Keynote's documents. */
-import { ifAccessible, readInto, tryLstat } from "../../os/fs";
+/**
+ * Which files on this disk are secret, for the sandbox, the file tools, a folder's history and a handoff alike. The
+ * name decides, but for what is only named like a key: certificates, public keys and Keynote's documents.
+ */
+import { isSecretPath, mayBePublic } from "../../task/policy/paths";
+import { ifAccessible, readInto, tryLstat } from "../os/fs";
 
 /** No key is larger than this, and a bundle of certificates is far smaller than the second. */
 const [MAX_KEY_BYTES, MAX_BUNDLE_BYTES] = [64 * 1024, 1024 * 1024];
@@ -14,7 +18,7 @@ function isPublicContent(text: string, size: number): boolean {
 
 /** `real` has no link in it. Whatever cannot be told from its content stays a secret. */
 export function isPublicFile(real: string): boolean {
-  const stats = /\.(pem|key)$/i.test(real) ? tryLstat(real) : undefined;
+  const stats = mayBePublic(real) ? tryLstat(real) : undefined;
   if (!stats?.isFile()) return false;
   const version = `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
   if (known.get(real)?.version !== version) {
@@ -27,3 +31,7 @@ export function isPublicFile(real: string): boolean {
   }
   return !!known.get(real)?.isPublic;
 }
+
+/** `path` is relative to `root`. A folder's ends in a slash. */
+export const isSecretFile = (root: string, path: string): boolean =>
+  isSecretPath(path) && !isPublicFile(`${root}/${path}`);
