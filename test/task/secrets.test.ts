@@ -7,6 +7,17 @@ const random = (length: number) => "q7Xk2Vb9Lm4Tz8Rc1Hw6Nd3Fs5Jy0PgA".repeat(4).
 
 /** Each text has its secret between the marks. */
 const SECRETS = [
+  `define('DB_PASSWORD', '«${random(20)}»');`,
+  "define( 'AUTH_KEY',  '«x#9 (k2$v!q@8z^w&m3)p_r7+t=e5u1y*b6n-c4|a;»' );",
+  `- name: DB_PASSWORD\n  value: «${random(20)}»`,
+  "k.yaml:- name: DB_PASSWORD\nk.yaml:  value: «correcthorse»",
+  `client-key-data: «${btoa(`-----BEGIN RSA PRIVATE KEY-----\n${random(128)}`)}»`,
+  `ENV API_TOKEN «${random(20)}»`,
+  `ENV["API_TOKEN"] = "«${random(20)}»"`,
+  `<add key="ApiKey" value="«${random(20)}»"/>`,
+  "config/database.yml:  password: «correcthorse»",
+  "  username: shop\n  password: «correcthorse»",
+  `+db.test:5432:shop:ada:«${random(20)}»`,
   `token «ghp_${random(36)}» end`,
   `«github_pat_${random(82)}»`,
   `«glpat-${random(20)}»`,
@@ -65,6 +76,15 @@ const SECRETS = [
 ];
 
 const ORDINARY = `SORT_KEY=created_at
+define('CSRF_TOKEN', 'csrf-token-name');
+ENV API_TOKEN_FILE /run/secrets/token1
+ENV["API_TOKEN"] = options.token
+labels["password"] = "Kennwort"
+<add key="TokenLifetime" value="00:30:00"/>
+<input name="password" value="{{ password }}">
+locales/nl.yml:  password: wachtwoord
+  password: hashed
+certificate-authority-data: ${btoa(`-----BEGIN CERTIFICATE-----\n${random(64)}`)}
 const token = await getToken(user);
 password = self.password_hash
 apiKey: process.env.OPENAI_API_KEY,
@@ -130,6 +150,16 @@ test("however a stream is cut, no more than a few letters of a secret pass", () 
     for (const [, secret = ""] of text.matchAll(/«(.{9,}?)»/g)) expect(out).not.toContain(secret.slice(-9));
   });
   fc.assert(cut, { seed: 1, numRuns: 3000 });
+});
+
+test.each([
+  `"value": "«${random(20)}»",\n"type": "string",\n"sensitive": true`,
+  `"result": "«${random(20)}»",\n"special": false`,
+  `"value": "${random(20)}",\n"type": "string"\n},\n"b": {\n"sensitive": true`,
+  "- name: LOG_LEVEL\n  value: information1\n- name: DB_PASSWORD\n  value: $(FROM_VAULT)",
+  "class Login:\n    username: str\n    password: string",
+])("the lines around decide in %j", (text) => {
+  expect(new Masker().text(plain(text))).toBe(hidden(text));
 });
 
 test("a stream shows a prompt or a progress mark at once", () => {

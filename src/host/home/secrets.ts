@@ -1,5 +1,5 @@
 /** Teaches the masker the values in `.env` and similar files, so that they stay out of records. */
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { parseEnv } from "node:util";
 import { isSecretPath } from "../../task/policy/paths";
 import { looksRandom } from "../../task/policy/secret-names";
@@ -12,14 +12,34 @@ const SETTINGS_FILE = /^\.npmrc$|.\.env$|\.tfvars$/;
 /** Generated, but meant to be published, so that a project's code and builds hold it too. */
 const PUBLIC_NAME = /(^|_)(ID|PUBLIC|PUBLISHABLE|SHA|HASH|VERSION)(_|$)|^(VITE|REACT_APP)_/i;
 
-/** Keeps a secret file's keys and passwords out of the records that its text is about to enter. */
-export function learnSecrets(masker: Masker, text: string): void {
+/** The secret files that hold settings or logins as text. */
+const SECRET_SETTINGS = /^\.(env|dev\.vars$|pgpass$|netrc$|pypirc$|git-credentials$|vault-token$)/;
+
+function secretsInText(text: string): string[] {
   const settings = parseEnv(text.trimStart());
   const generated = Object.entries(settings).flatMap(([name, value = ""]) =>
     looksRandom(value) && !PUBLIC_NAME.test(name) ? value : [],
   );
   // `${NPM_TOKEN}` only says where the secret is.
-  masker.learn([...secretsIn(settings), ...generated].filter((value) => !/^\$\{?\w+\}?$/.test(value)));
+  return [...secretsIn(settings), ...generated].filter((value) => !/^\$\{?\w+\}?$/.test(value));
+}
+
+/** Keeps a secret file's keys and passwords out of the records that its text is about to enter. */
+export const learnSecrets = (masker: Masker, text: string): void => masker.learn(secretsInText(text));
+
+function secretsInFile(path: string): string[] {
+  const name = basename(path);
+  const isSettings = (SECRET_SETTINGS.test(name) && isSecretPath(name)) || SETTINGS_FILE.test(name);
+  const text = (isSettings && (tryLstat(path)?.size ?? 0) <= MAX_SETTINGS_BYTES && tryReadText(path)) || "";
+  if (name === ".vault-token") return [text.trim()];
+  if (name === ".pgpass") return [...text.matchAll(/^(?!#)(?:[^:\n]*:){4}(.+)/gm)].map(([, value = ""]) => value);
+  return text ? secretsInText(text) : [];
+}
+
+/** For a file anywhere in a project. It may be a test's, whose made-up passwords are all over the code. */
+export function learnGenerated(masker: Masker, path: string): void {
+  const values = secretsInFile(path).filter(looksRandom);
+  if (values.length > 0) masker.learn(values);
 }
 
 /**
@@ -28,10 +48,6 @@ export function learnSecrets(masker: Masker, text: string): void {
  */
 export function learnWorkspace(masker: Masker, workspace: string): Masker {
   const scope = masker.within(workspace);
-  for (const name of tryReaddir(workspace)) {
-    if (!(name.startsWith(".env") && isSecretPath(name)) && !SETTINGS_FILE.test(name)) continue;
-    const path = join(workspace, name);
-    if ((tryLstat(path)?.size ?? 0) <= MAX_SETTINGS_BYTES) learnSecrets(scope, tryReadText(path) ?? "");
-  }
+  scope.learn(tryReaddir(workspace).flatMap((name) => secretsInFile(join(workspace, name))));
   return scope;
 }

@@ -21,6 +21,9 @@ const QUOTED = "([^\\s\"'`]{3,256})";
 const VARIABLE = "(?:PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|_SECRET)";
 const FIELD = "(?:password|passwd|passphrase)";
 
+const SETTINGS_YAML = String.raw`(?:database|secrets|application|config|compose|values|settings)[\w.-]{0,32}\.ya?ml[:-](?:\d{1,9}[:-])? {0,32}`;
+const LOGIN_LINE = String.raw` (?:user(?:name)?|host|port|database|adapter): [a-z\d][\w.-]{0,63}\r?`;
+
 /** The rest of one command, up to an option. */
 const OPTIONS = String.raw`\b[^\n|;&]{0,256}? `;
 
@@ -47,6 +50,12 @@ const ANY_VALUE = [
     String.raw`${FIELD}(?<=${LINE}[\w.-]{0,80}${FIELD})=${VALUE}${END}`,
     String.raw`password(?<=\bmachine \S{1,256}\s{1,9}login \S{1,256}\s{1,9}password) (\S{3,256})`,
   ),
+  // A plain word behind grep's name for a YAML file of settings, or below the rest of a login. Then a line of .pgpass.
+  ...rules(
+    "",
+    String.raw`password: (?<=(?:${SETTINGS_YAML}|${LOGIN_LINE}\n[^\n]{0,200}) password: )([a-z][a-z-]{5,63})${END}`,
+    String.raw`:[56]43\d:[\w*-]{1,64}:[\w*.@-]{1,64}:(\S{4,256})$`,
+  ),
 ];
 /** Code puts names and labels here too, so the value must be no word. */
 const NO_WORD = rules(
@@ -58,11 +67,12 @@ const NO_WORD = rules(
 /** Whether ordinary text could hold this by chance: a word, a name or a number. */
 export const isWord = (value: string): boolean => /^([\p{L}\p{M}_.:?-]+|[\d.]+)$/u.test(value);
 
-const isPassword = (value: string): boolean =>
+export const isPassword = (value: string): boolean =>
   !isDefaultValue(value) && !NOT_A_VALUE.test(value) && !NOT_A_PASSWORD.test(value) && !/^[A-Z_]+$/.test(value);
 
 export function passwords(text: string): Span[] {
-  if (!/passw|passphrase|_pass\b|pwd|_secret|mysql|mariadb|curl|sshpass| login|redis-cli/i.test(text)) return [];
+  if (!/passw|passphrase|_pass\b|pwd|_secret|mysql|mariadb|curl|sshpass| login|redis-cli|:[56]43\d:/i.test(text))
+    return [];
   const found = (patterns: RegExp[], holds: (value: string) => boolean) =>
     patterns
       .flatMap((pattern) => [...text.matchAll(pattern)])

@@ -2,7 +2,7 @@
  * Finds secrets that baton has never been told of, by their shape. Vendors' token formats are in vendor-tokens.ts.
  * The rules here cover what takes context: private keys, logins in URLs, headers, and assignments to a telling name.
  */
-import { NOT_A_VALUE, passwords, type Span, standingAlone } from "./passwords";
+import { isPassword, isWord, NOT_A_VALUE, passwords, type Span, standingAlone } from "./passwords";
 import { isCertainName, isDefaultValue, isSecretName, isWorthMasking, looksRandom, mixesDigits } from "./secret-names";
 import { vendorTokens } from "./vendor-tokens";
 
@@ -17,6 +17,25 @@ const HEADER = /authorization["']?[ \t]*[:=][ \t]*["']?(?:bearer|basic|token) +(
 const ASSIGNMENT =
   /(?:pass(?:word|wd|phrase)?|secret|token|key|base|auth|credentials?|pat|pwd|session)(\\?["']?[ \t]*(?:=>|[:=])[ \t]*)(\\?["'])?([^\s"'`\\]{8,4096})/dgi;
 const MAX_NAME_CHARS = 80;
+const NAME = String.raw`([\w.:-]{1,${MAX_NAME_CHARS}})`;
+const VALUE = String.raw`([^\s"'\x60\\]{8,4096})`;
+/** A name and its value with more than a sign between them. Each starts with fixed text, which is quick to find. */
+const PAIRS = [
+  String.raw`\b(?:define|setenv|Setenv|setProperty)\( ?["']${NAME}["'], ?["']${VALUE}["']`,
+  String.raw`\[["']${NAME}["']\] ?(?:\|\|)?= ?["']${VALUE}["']`,
+  String.raw`\b(?:ENV|[Ss]et[Ee]nv) ${NAME} +["']?${VALUE}["']?[ \t]*$`,
+  ` (?:key|name)="${NAME}" +value="${VALUE}"`,
+  // The second line may be behind the prefix of a diff or of grep.
+  String.raw`\bname"?: "?${NAME}"?,?(?: |\r?\n)[^\n]{0,200}?\bvalue"?: ["']?${VALUE}["']?,?[ \t]*$`,
+].map((source) => new RegExp(source, "dgm"));
+/** What is secret whatever its name: WordPress's salts, and what Terraform marks as sensitive or has generated. */
+const MARKED = [
+  String.raw`define\( ?'(?:SECURE_AUTH|AUTH|LOGGED_IN|NONCE)_(?:KEY|SALT)', {0,9}'([^'\n]{32,128})'`,
+  String.raw`"value": ?"([^"\s]{4,4096})",(?=[^{}]{0,400}?"sensitive": ?true)`,
+  String.raw`"result": "([^"\s]{8,256})",(?=[^{}]{0,200}?"special": )`,
+].map((source) => new RegExp(source, "dg"));
+/** `-----BEGIN` in base64, as a kubeconfig or a Kubernetes secret holds a key. */
+const ENCODED_PEM = /LS0tLS1CRUdJTi[A-Za-z\d+/]{34,}={0,2}/dg;
 /** A call, a field, or a type with what follows it in a signature. */
 const CODE = /\(|^(self|this)\.|^\w+[)<[]/;
 
@@ -77,9 +96,29 @@ const assignments = (text: string): Span[] =>
     return isAssignedSecret(name, sign, !!quote, value) ? [[start, start + value.length]] : [];
   });
 
+const pairs = (text: string): Span[] =>
+  PAIRS.flatMap((pattern) => [...text.matchAll(pattern)]).flatMap((match) => {
+    const [, name = "", value = ""] = match;
+    // Code maps such names to other names, as in `define("CSRF_TOKEN", "csrf-token")`.
+    const isLabel = isWord(value) && !looksRandom(value);
+    const isSecret = isLabel
+      ? /PASS(WORD|WD)?$/.test(name) && isPassword(value)
+      : isAssignedSecret(name, "=", true, value);
+    return isSecret ? groupOf(match, 2) : [];
+  });
+
+const marked = (text: string): Span[] =>
+  MARKED.flatMap((pattern) => [...text.matchAll(pattern)].flatMap((match) => groupOf(match, 1)));
+
+const encodedKeys = (text: string): Span[] =>
+  [...text.matchAll(ENCODED_PEM)].flatMap((match) =>
+    atob(match[0].slice(0, 48)).includes("PRIVATE") ? groupOf(match, 0) : [],
+  );
+
 /** In order, and without overlaps. `short` are known passwords that count only where they stand alone. */
 export function findSecrets(text: string, short: string[] = []): Span[] {
-  const all = [vendorTokens, privateKeys, urlLogins, headers, assignments, passwords].flatMap((find) => find(text));
+  const rules = [vendorTokens, privateKeys, encodedKeys, urlLogins, headers, assignments, pairs, marked, passwords];
+  const all = rules.flatMap((find) => find(text));
   for (const span of standingAlone(text, short)) all.push(span);
   const spans: Span[] = [];
   for (const [start, end] of all.sort(([a], [b]) => a - b)) {

@@ -5,10 +5,10 @@ import { holdsSecret, isShortSecret, isWorthMasking, looksRandom } from "./secre
 import { findSecrets, KEY_END, KEY_START, MAX_KEY_CHARS } from "./secret-shapes";
 
 export const MASK = "[masked secret]";
-/** How much of a line that has been passed on is kept, to recognise `NAME=` before a value that comes later. */
-const CONTEXT_CHARS = 200;
+/** How much of the last two lines that have been passed on is kept, to recognise a name before its value. */
+const CONTEXT_CHARS = 400;
 /** An unfinished word that is longer than this is no token, and is passed on. */
-const MAX_HELD_CHARS = 4096;
+const MAX_HELD_CHARS = 8192;
 /** An unfinished word that can be shown at once: a prompt, a progress mark, or too little of a token to matter. */
 const PLAIN_WORD = /^(\p{L}{0,8}|[\d.]{0,6})[^\w=]*$/u;
 const JSON_STRING = /"(?:[^"\\]|\\.)*"/g;
@@ -152,7 +152,7 @@ function shapeStream(short: () => string[]): MaskingStream {
       .filter((span) => span[1] > from)
       .map(([start, stop]): Span => [Math.max(0, start - from), stop - from]);
     const passed = text.slice(Math.max(0, end - CONTEXT_CHARS), end);
-    [context, held] = [passed.slice(passed.lastIndexOf("\n") + 1), text.slice(end)];
+    [context, held] = [passed.split("\n").slice(-2).join("\n"), text.slice(end)];
     return masked(text.slice(from, end), spans);
   }
   return {
