@@ -129,6 +129,8 @@ export interface StepContext {
   ask?(title: string, question: string): Promise<string | null | undefined>;
   /** The real paths that undo has no copy of, which a sandbox keeps read-only. */
   uncopied?: string[];
+  /** Lists the files that the step may have written so far, as real paths. */
+  written?(): Promise<string[]>;
   /** Also gets a program's output, before it is read as text. */
   bytes?(bytes: Uint8Array, source: "stdout" | "stderr"): Promise<void>;
 }

@@ -11,6 +11,8 @@ export interface Change {
   how: "added" | "changed" | "deleted";
   /** Set if another step ran at the same time, and may be the one that did it. */
   shared?: true;
+  /** Set if the step does not name it, so that the user may have saved it meanwhile. */
+  doubted?: true;
 }
 
 /** A file tool says so beforehand. For any other, the workspace was compared before and after. */
@@ -23,9 +25,14 @@ export function changesOf({ intent, receipt, interrupted, outcome }: Step): Chan
 }
 
 export function listChanges(changes: Changes): Change[] {
-  const shared = new Set(changes.shared);
+  const [shared, doubted] = [new Set(changes.shared), new Set(changes.doubted)];
   return (["added", "changed", "deleted"] as const).flatMap((how) =>
-    changes[how].map((path) => ({ path, how, ...(shared.has(path) && { shared: true }) })),
+    changes[how].map((path) => ({
+      path,
+      how,
+      ...(shared.has(path) && { shared: true }),
+      ...(doubted.has(path) && { doubted: true }),
+    })),
   );
 }
 
@@ -43,13 +50,14 @@ export function mayHaveChangedMore({ intent, receipt, call, tool, outcome }: Ste
 export const tellsAnything = ({ added, changed, deleted, isWhole }: Changes): boolean =>
   !isWhole || added.length + changed.length + deleted.length > 0;
 
-export function maskedChanges({ added, changed, deleted, shared, isWhole }: Changes, masker: Masker): Changes {
+export function maskedChanges({ added, changed, deleted, shared, doubted, isWhole }: Changes, masker: Masker): Changes {
   const mask = (path: string) => masker.text(path);
   return {
     added: added.map(mask),
     changed: changed.map(mask),
     deleted: deleted.map(mask),
     shared: shared?.map(mask),
+    doubted: doubted?.map(mask),
     isWhole,
   };
 }

@@ -7,7 +7,7 @@ import type { Language } from "../../task/records";
 import type { TaskState } from "../../task/state";
 import { turnsOf } from "../../task/turns";
 import { FILES_WORDING } from "../../task/wording/files";
-import { type Edit, type Entry, isCredited, net, netOf, shownPath } from "./edits";
+import { destroysRepository, type Edit, type Entry, isCredited, net, netOf, shownPath } from "./edits";
 import { gitFolderOf } from "./names";
 import { patchOf } from "./patch";
 import type { TaskFiles } from "./task-files";
@@ -56,8 +56,10 @@ export async function diffOf(
   for (const edit of edits.toSorted((a, b) => rankOf(a) - rankOf(b))) {
     const path = shownPath(edit);
     if (gitFolderOf(edit.path)) {
-      const isListed = diffs.at(-1)?.path === path;
-      if (!isListed) diffs.push({ path, change: "deleted", patch: "", ...(edit.doubt && { doubted: true }) });
+      if (diffs.at(-1)?.path === path) continue;
+      const isDestroyed = destroysRepository(edits.filter((other) => shownPath(other) === path));
+      const how = isDestroyed ? { change: "deleted" as const } : { change: "modified" as const, note: reason.dropped };
+      diffs.push({ path, ...how, patch: "", ...(edit.doubt && { doubted: true }) });
       continue;
     }
     const protection = protectionNote(edit, language);

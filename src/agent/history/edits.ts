@@ -92,13 +92,18 @@ function join(first: Edit, second: Edit): Edit {
   return { ...first, ...second, before: first.before, after };
 }
 
+/** Whether these edits, all in one `.git`, are for the whole repository, and not only for commits that it dropped. */
+export const destroysRepository = (edits: Edit[]): boolean =>
+  edits.some(({ path }) => /(^|\/)\.git(\/HEAD|\/config)?$/.test(path));
+
 /** Which files these edits add, change and delete, as a record lists them. */
 export function changesIn(edits: Edit[]): Changes {
   const changes: Changes = { added: [], changed: [], deleted: [], isWhole: true };
   const exists = (version?: Version) => !!version && !isFolder(version);
   let chars = 0;
   for (const [path, own] of Map.groupBy(edits, ({ path }) => gitFolderOf(path) ?? path)) {
-    const [was, is] = own[0]?.path === path ? [exists(own[0].before), exists(own.at(-1)?.after)] : [true, false];
+    const [was, is] =
+      own[0]?.path === path ? [exists(own[0].before), exists(own.at(-1)?.after)] : [true, !destroysRepository(own)];
     if (!was && !is) continue;
     chars += path.length;
     if (path === "." || chars > MAX_LISTED_CHARS) changes.isWhole = false;

@@ -20,7 +20,7 @@ import {
 import { bytesAsText, MAX_TEXT_BYTES, merge, textAsBytes } from "./merge";
 import { gitFolderOf } from "./names";
 import { isAmong, type TaskFiles } from "./task-files";
-import { differsInProtection, identical, isFile, protectedLike, same, type Version } from "./version";
+import { differsInProtection, identical, isFile, isSameInode, protectedLike, same, type Version } from "./version";
 
 /** What becomes of one path. */
 interface Item {
@@ -110,6 +110,21 @@ async function undoPath(files: TaskFiles, path: string, runs: Edit[], all: boole
   return checked(files, item);
 }
 
+/** A secret file that was only moved needs no copy. These items move it back, in place of those that give it up. */
+async function withMovesBack(files: TaskFiles, edits: Edit[], items: Item[]): Promise<Item[]> {
+  const arrived = edits.filter(({ before, after }) => !before && after?.kind === "unkept");
+  const moves = new Map<string, Item>();
+  for (const from of edits.filter(
+    ({ before, after }) => before?.kind === "unkept" && before.why === "secret" && !after,
+  )) {
+    const to = arrived.find(({ path, after }) => isSameInode(after, from.before) && !moves.has(path));
+    if (!to || (await files.version(from.path, null)) || !(await files.version(to.path, to.after))) continue;
+    for (const edit of reversed([from, { ...to, after: from.before }]))
+      moves.set(edit.path, { edit, changes: reversed([edit.path === to.path ? to : from]) });
+  }
+  return items.map((item) => moves.get(item.edit.path) ?? item);
+}
+
 /** A step that destroyed a file which cannot be restored may have put its content in the files that it made. */
 function sparingOnlyCopies(items: Item[], entries: Entry[]): Item[] {
   const lost = new Set(items.flatMap(({ edit, isLost }) => (isLost && !edit.before ? edit.path : [])));
@@ -143,7 +158,11 @@ async function planUndo(state: TaskState, files: TaskFiles, revert: Revert): Pro
     const item = await undoPath(files, path, runs, !!revert.all);
     items.push(declined.has(gitFolderOf(path) ?? path) ? unchanged(item.edit, "declined") : item);
   }
-  return revert.all ? items : sparingOnlyCopies(items, entries);
+  const wanted = edits.filter(
+    (edit) => isAmong(revert.only, edit) && !declined.has(edit.path) && (revert.all || isCredited(edit)),
+  );
+  const all = await withMovesBack(files, wanted, items);
+  return revert.all ? all : sparingOnlyCopies(all, entries);
 }
 
 /** Puts back exactly what an entry replaced. What it added goes too, unless that has changed since. */
@@ -162,7 +181,8 @@ async function planRestore(files: TaskFiles, id: string, only: string[] | undefi
     else if (!before && now && !same(now, after)) items.push(unchanged(edit, "edited"));
     else items.push(await checked(files, { edit, changes: identical(now, before) ? [] : reversed(undone) }));
   }
-  return items;
+  const named = entry.edits.filter((edit) => isAmong(only, edit));
+  return withMovesBack(files, named, items);
 }
 
 const plan = async (state: TaskState, files: TaskFiles, revert: Revert): Promise<Item[]> =>
@@ -212,7 +232,7 @@ export async function discardSteps(
   const own = entries.filter(({ step }) => steps.includes(step ?? ""));
   const planned: Item[] = [];
   for (const [path, runs] of editsByPath(netOf(own))) planned.push(await undoPath(files, path, runs, false));
-  const items = sparingOnlyCopies(planned, own);
+  const items = sparingOnlyCopies(await withMovesBack(files, netOf(own).filter(isCredited), planned), own);
   const edits = items.filter(isEffective).map(({ edit }) => edit);
   const changes = items.flatMap((item) => item.changes);
   const made = items.flatMap(({ merged }) => (merged ? [merged] : []));

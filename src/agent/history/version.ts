@@ -79,3 +79,9 @@ export const identical = (a: Version, b: Version): boolean => same(a, b) && !dif
 /** `version`, with the permissions of `other` if that is of the same kind. */
 export const protectedLike = <V extends Version>(version: V, other: Version): V =>
   version && version.kind === other?.kind ? { ...version, ...protectionOf(other) } : version;
+
+/** Whether both are known only by their stamps, and are one file that at most was renamed, which changes its ctime. */
+export function isSameInode(a: Version, b: Version): boolean {
+  const [ours, theirs] = [a, b].map((one) => one?.kind === "unkept" && /^(.+) \S+$/.exec(one.stamp)?.[1]);
+  return !!ours && ours === theirs;
+}

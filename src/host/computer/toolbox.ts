@@ -10,7 +10,7 @@ import type { TaskState } from "../../task/state";
 import { desktopTool } from "../desktop/tool";
 import { instructionsOf } from "../extensions/instructions";
 import { skillList, skillsOf, skillTool } from "../extensions/skills";
-import { tracker } from "../history/tracker";
+import { tracker, type Written } from "../history/tracker";
 import type { Footprint } from "../history/watch/attribution";
 import type { Config } from "../home/config";
 import type { ToolContext } from "../home/tool-context";
@@ -23,7 +23,7 @@ import type { ComputerToolbox } from "../tools/computer-toolbox";
 import { type TypedCommand, typedPlan } from "../tools/exec";
 import { fetchTool } from "../tools/fetch";
 import { fileTools, fileVersionOf } from "../tools/files";
-import { footprintOf, keptReadOnly } from "../tools/footprint";
+import { addedFolders, footprintOf, keptReadOnly, outerGitDir } from "../tools/footprint";
 import { Jobs } from "../tools/jobs";
 import { requireSeen } from "../tools/overwrite-guard";
 import { resourcesFor, resourcesTool } from "../tools/resources";
@@ -51,11 +51,16 @@ export async function openToolbox(
   const session = resumed ?? { shell: await openShell(context), jobs: new Jobs(context.masker) };
   const { shell } = session;
   if (!resumed) taskServers.watch(context.task, shell);
-  const changes = tracker(context);
+  const changes = tracker(context, () => shell.repositories());
   const prewarm = new Prewarm(shell, changes.scanAhead);
   let backgroundProcesses = 0;
   /** `isWaiting`: the step waits for a background process, whose writes meanwhile are then the step's. */
-  const tracked = (plan: Plan, footprint?: Promise<Footprint | undefined>, isWaiting = false): Plan => {
+  const tracked = (
+    plan: Plan,
+    footprint?: Promise<Footprint | undefined>,
+    added?: string[],
+    isWaiting = false,
+  ): Plan => {
     if (!isWaiting && !plan.need.boundaries.some(writesWorkspace)) return plan;
     const paths = typeof plan.check === "object" ? [plan.check.after.path] : undefined;
     return {
@@ -64,9 +69,9 @@ export async function openToolbox(
         // The sandbox starts while the folder is copied. If it cannot, the step meets the same fault.
         void Promise.allSettled([plan.warm?.()]);
         let isOver = true;
-        const step = async (paths: string[]) => {
+        const step = async (paths: string[], written: Written) => {
           const uncopied = keptReadOnly(context.workspace, paths, plan.copies?.unheld ?? [], await footprint);
-          const result = await plan.execute({ ...execution, uncopied });
+          const result = await plan.execute({ ...execution, uncopied, written });
           if (!result.remains) return result;
           isOver = false;
           backgroundProcesses++;
@@ -74,15 +79,26 @@ export async function openToolbox(
           await changes.trackBackground(result.remains, await footprint);
           return result;
         };
-        const tell = (found: Changes) => execution.changed?.({ ...found, isWhole: found.isWhole && isOver });
-        return changes.around(step, { paths, footprint: await footprint, tell });
+        let note = "";
+        const tell = (found: Changes, dropped: string[]) => {
+          if (dropped.length > 0) note = droppedNote(dropped);
+          execution.changed?.({ ...found, isWhole: found.isWhole && isOver });
+        };
+        const gitDir = outerGitDir(context.workspace, plan.git);
+        const result = await changes.around(step, { paths, footprint: await footprint, added, gitDir, tell });
+        return note ? { ...result, text: (result.text ?? "") + note } : result;
       },
     };
   };
   /** Destroying what baton can keep no copy of asks, and a card promises only what the store holds. */
-  const weighed = async (plan: Plan, footprint: Footprint | undefined, { trust }: TaskState): Promise<Plan> => {
+  const weighed = async (
+    plan: Plan,
+    footprint: Footprint | undefined,
+    added: string[],
+    { trust }: TaskState,
+  ): Promise<Plan> => {
     if (!footprint || isReadOnly(trust)) return plan;
-    const unheld = footprint.changes.length > 0 ? await changes.unheld(footprint) : [];
+    const unheld = footprint.changes.length > 0 ? await changes.unheld(footprint, added) : [];
     const cautions = CAUTIONS.filter(
       (one) => plan.need.cautions.includes(one) || (one === "destructive" && unheld.length > 0),
     );
@@ -101,8 +117,9 @@ export async function openToolbox(
       if (!isReadOnly(state.trust)) prewarm.noteCall();
       if (tool.overwrites) await requireSeen(plan, state, call.run, device.taskCache);
       const footprint = plan.need.boundaries.some(writesWorkspace) ? await footprintOf(context, plan) : undefined;
-      const checked = withResources(await weighed(plan, footprint, state));
-      return tracked(checked, Promise.resolve(footprint), !!tool.awaitsBackground && backgroundProcesses > 0);
+      const added = addedFolders(context.workspace, state, call.run);
+      const checked = withResources(await weighed(plan, footprint, added, state));
+      return tracked(checked, Promise.resolve(footprint), added, !!tool.awaitsBackground && backgroundProcesses > 0);
     },
   });
   const tools = [...toolsOf(context, session), resourcesTool(context.task, device.resources, named)].map(wrapped);
@@ -135,6 +152,9 @@ export async function openToolbox(
     rest: () => finish(services.mayRest ? taskServers.rest(context.task, session) : shell.quiet()),
   };
 }
+
+const droppedNote = (refs: string[]): string =>
+  `\n[Commits that only git's ${refs.slice(0, 8).join(", ")} held were dropped. Tell the user that \`baton restore\`, in the repository's folder, brings them back.]`;
 
 const toolsOf = (context: ToolContext, { shell, jobs }: CommandSession): Tool[] => [
   ...fileTools(context),

@@ -3,7 +3,7 @@
  * and logs what differs. Everything here runs one at a time.
  */
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import type { Bytes } from "../../../sync/ports";
 import { messageOf, Refusal } from "../../../sync/refusal";
 import { SerialQueue } from "../../../sync/serial-queue";
@@ -11,6 +11,8 @@ import type { Edit, LocalEntry } from "../../agent/history/edits";
 import { gitFolderOf } from "../../agent/history/names";
 import type { Skipped } from "../../agent/history/task-files";
 import { isWithin } from "../../task/policy/paths";
+import { covers } from "../os/file-names";
+import { mayHoldRepository } from "../workspace/generated";
 import type { Scope } from "./store/log";
 import { diskFull } from "./store/space";
 import type { Storage } from "./store/storage";
@@ -27,7 +29,10 @@ import { Writer } from "./writer";
 /** After this long, a command's processes are sampled only at every fifth heartbeat. */
 const EAGER_SAMPLING_MS = 3000;
 
-export type Step = Recording & { footprint?: Footprint };
+/** Finds the `.git` folders that a scan here does not look for, as real paths. */
+export type RepositoryFinder = () => Promise<string[]>;
+
+export type Step = Recording & { footprint?: Footprint; repositories?: RepositoryFinder };
 
 /** What a card may promise. */
 export interface Coverage {
@@ -85,7 +90,7 @@ export class FolderHistory {
       const { index, copies } = recorder;
       const named = this.relative(step.only ?? []);
       if (step.only) await this.look(recorder, named);
-      else if (await this.cover(recorder, step.task)) {
+      else if (await this.cover(recorder, step.task, step.repositories)) {
         const mentioned = inside(this.workspace, step.footprint?.mentions ?? []).filter((path) =>
           copies.uncopied.has(path),
         );
@@ -94,6 +99,7 @@ export class FolderHistory {
         await this.look(recorder, this.relative(step.footprint?.changes ?? []));
         logUnseen(recorder, step);
       }
+      if (step.gitDir) await recorder.keepUnlisted(step.task, [".git"], this.near.length === 0);
       if (step.footprint) await this.copyNamed(recorder, step.footprint, step.task);
       await copies.copyNamed(named);
       if (named.some((path) => index.files.get(path)?.why === "full")) throw diskFull(this.storage.home.root, 1);
@@ -150,10 +156,12 @@ export class FolderHistory {
   }
 
   /** Makes the copies that a command would need, and returns what it destroys by name of which there is none. */
-  prepare(footprint: Footprint, task: string): Promise<string[]> {
+  prepare(footprint: Footprint, task: string, repositories?: RepositoryFinder): Promise<string[]> {
     return this.run(async (recorder) => {
       if (footprint.wipes.length > 0 || footprint.changes.length > MAX_NAMED_FILES) await this.cover(recorder, task);
-      return this.copyNamed(recorder, footprint, task);
+      const wiped = new Set(this.relative(footprint.wipes));
+      const buried = wiped.size > 0 ? await this.buried(recorder, task, repositories) : [];
+      return [...(await this.copyNamed(recorder, footprint, task)), ...buried.filter((path) => covers(wiped, path))];
     });
   }
 
@@ -269,13 +277,21 @@ export class FolderHistory {
   }
 
   /** Has a copy of every file that can have one, but for the task's outputs. False: there are too many files. */
-  private async cover(recorder: Recorder, task: string): Promise<boolean> {
+  private async cover(recorder: Recorder, task: string, repositories?: RepositoryFinder): Promise<boolean> {
     if (recorder.index.files.size === 0 && !this.crowding.isCrowded) recorder.copies.linkAhead();
     if (!(await this.look(recorder))) return false;
     await recorder.index.addTracked();
     await recorder.copies.copyAll((seen) => recorder.outputs.has(task, seen));
-    await recorder.keepRepositories(task, this.near.length === 0);
+    await recorder.keepUnlisted(task, await this.buried(recorder, task, repositories), this.near.length === 0);
     return true;
+  }
+
+  /** The `.git` folders inside rebuilt ones, as `pip install -e` leaves in `.venv`, that the task did not make. */
+  private async buried({ index, outputs }: Recorder, task: string, find?: RepositoryFinder): Promise<string[]> {
+    const rebuilt = new Set([...index.unlisted].flatMap(([path, why]) => (why === "rebuilt" ? path : [])));
+    if (!find || !rebuilt.values().some(mayHoldRepository)) return [];
+    const found = (await find()).map((path) => relative(this.workspace, path));
+    return found.filter((path) => covers(rebuilt, path) && !outputs.covers(task, path));
   }
 
   private copyNamed(recorder: Recorder, footprint: Footprint, task: string): Promise<string[]> {

@@ -6,14 +6,22 @@
 import { chmodSync, mkdirSync, renameSync, rmdirSync, rmSync, type Stats, symlinkSync, unlinkSync } from "node:fs";
 import type { Edit } from "../../agent/history/edits";
 import type { Skipped } from "../../agent/history/task-files";
-import { identical, isFile, isFolder, protectionOf, same, type Version } from "../../agent/history/version";
+import {
+  identical,
+  isFile,
+  isFolder,
+  isSameInode,
+  protectionOf,
+  same,
+  type Version,
+} from "../../agent/history/version";
 import { inheritProtection, setAccess } from "../os/attributes";
 import { isTimeToYield, yieldToLoop } from "../os/event-loop";
 import { byPath, onDisk, parentOf, parentsOf, rawPath, withParents } from "../os/file-names";
 import { flush } from "../os/flush";
 import { hasCode, ifAccessible, lstatIfPresent } from "../os/fs";
 import { isSecretFile } from "../workspace/secret-files";
-import { lstatWithin, stampOf, versionFromStats } from "../workspace/version";
+import { lstatWithin, stampOf, unkept, versionFromStats } from "../workspace/version";
 import { diskFull, requireRoom, spaceFor } from "./store/space";
 import type { Storage } from "./store/storage";
 import { seenOf } from "./watch/seen";
@@ -56,8 +64,12 @@ export const spaceToWrite = (edits: Edit[]): number =>
 export class Writer {
   readonly skipped: Skipped = new Map();
   private jobs: Job[] = [];
+  /** The files that have no copy, and only change their place. */
+  private readonly moves: { from: Edit; to: Edit }[] = [];
   /** The folders among the jobs that their owner may not write to. */
   private readonly shut = new Set<string>();
+  /** The folders that it has made on the way to a file. */
+  private readonly made = new Set<string>();
   /** Whether each folder met so far is a real one, all the way from the top. */
   private readonly folders = new Map<string, boolean>();
 
@@ -71,8 +83,13 @@ export class Writer {
    * `isRerun`: a crash came in the middle of them.
    */
   async prepare(edits: Edit[], isRerun: boolean): Promise<Edit[]> {
-    const planned: Edit[] = [];
-    for (const edit of edits.toSorted(byPath)) {
+    for (const to of edits.filter(({ after }) => after?.kind === "unkept")) {
+      const from = edits.find(({ before, after }) => !after && isSameInode(before, to.after));
+      if (from) this.moves.push({ from, to });
+    }
+    const planned = this.moves.flatMap(({ from, to }) => [from, to]);
+    const moved = new Set(planned);
+    for (const edit of edits.filter((one) => !moved.has(one)).sort(byPath)) {
       if (isTimeToYield()) await yieldToLoop();
       const { path, before, after } = edit;
       for (const folder of isRerun ? ["", ...parentsOf(path)] : [])
@@ -128,6 +145,11 @@ export class Writer {
         chmodSync(onDisk(root, path), (protectionOf(before)?.mode ?? 0) | added);
       const opened = live().filter(({ path }) => this.shut.has(path));
       for (const job of opened) await this.attempt(job, () => setMode(job, 0o700));
+      for (const { from, to } of this.moves) {
+        await this.attempt(to, () => this.move(from, to));
+        const why = this.skipped.get(to.path);
+        if (why) this.skipped.set(from.path, why);
+      }
       for (const job of live().filter(needsClearing).reverse()) await this.attempt(job, () => this.remove(job));
       for (const job of opened.filter(({ path }) => this.skipped.has(path)).reverse())
         await this.attempt(job, () => setMode(job, 0));
@@ -140,7 +162,12 @@ export class Writer {
     } finally {
       this.removeDrafts();
     }
-    const changed = ["", ...withParents(this.jobs.map(({ path }) => parentOf(path)))];
+    const changed = [
+      "",
+      ...withParents(
+        [...this.jobs, ...this.moves.flatMap(({ from, to }) => [from, to])].map(({ path }) => parentOf(path)),
+      ),
+    ];
     await flush(
       root,
       changed.map((path) => onDisk(root, path)),
@@ -156,7 +183,7 @@ export class Writer {
     return this.folders.getOrInsertComputed(path, () => (!path || this.isFolder(parentOf(path))) && isReal());
   }
 
-  private async attempt({ path }: Job, work: () => unknown): Promise<void> {
+  private async attempt({ path }: Edit, work: () => unknown): Promise<void> {
     if (isTimeToYield()) await yieldToLoop().then(() => this.folders.clear());
     try {
       await work();
@@ -190,6 +217,14 @@ export class Writer {
     chmodSync(file, (wanted?.mode ?? old?.mode ?? 0o777 & ~process.umask()) | inherited);
   }
 
+  private move(from: Edit, to: Edit): void {
+    const holds = (path: string) => isSameInode(unkept("secret", lstatWithin(this.root, path)), to.after);
+    if (holds(to.path)) return;
+    if (holds(from.path) && this.makeFolder(parentOf(to.path)) && !lstatWithin(this.root, to.path))
+      renameSync(onDisk(this.root, from.path), onDisk(this.root, to.path));
+    else this.skipped.set(to.path, "edited");
+  }
+
   private remove(job: Job): void {
     const file = onDisk(this.root, job.path);
     const stats = lstatWithin(this.root, job.path);
@@ -204,7 +239,7 @@ export class Writer {
     const file = onDisk(this.root, path);
     if (!this.makeFolder(parentOf(path))) return void this.skipped.set(path, "edited");
     if (isFolder(after)) {
-      if (!isFolder(before)) mkdirSync(file, { mode: 0o700 });
+      if (!isFolder(before) && !this.made.has(path)) mkdirSync(file, { mode: 0o700 });
       this.folders.delete(path);
     } else if (markOf(lstatIfPresent(file), job.isLinked) !== job.stamp) this.skipped.set(path, "edited");
     else if (!draft) this.protect(path, job);
@@ -219,6 +254,7 @@ export class Writer {
     if (this.isFolder(path)) return true;
     if (!path || !this.makeFolder(parentOf(path)) || lstatIfPresent(onDisk(this.root, path))) return false;
     mkdirSync(onDisk(this.root, path));
+    this.made.add(path);
     this.folders.set(path, true);
     return true;
   }

@@ -84,19 +84,20 @@ export class ChangeAttribution {
     const [own, theirs] = [this.namedBy(step ? [step] : []), this.namedBy(others)];
     const hasUnnamedWriter = others.some((other) => !this.namedBy([other]));
     const changes: Changes = { added: [], changed: [], deleted: [], isWhole: this.isWhole };
-    const uncertain: string[] = [];
+    const [uncertain, doubted]: [string[], string[]] = [[], []];
     for (const change of [...this.pending.values()]) {
       const { path, how } = change;
       if (this.earlier.has(path) || (own ? !own(path) : theirs?.(path))) continue;
       const isContested = own ? theirs?.(path) : hasUnnamedWriter;
       changes[how].push(path);
       if (isContested || change.shared) uncertain.push(path);
+      if (change.doubted && !own) doubted.push(path);
       if (isContested) change.shared = true;
       else this.pending.delete(path);
     }
     this.isWhole = true;
     this.earlier.clear();
-    return uncertain.length > 0 ? { ...changes, shared: uncertain } : changes;
+    return { ...changes, ...(uncertain.length > 0 && { shared: uncertain }), ...(doubted.length > 0 && { doubted }) };
   }
 
   /** Call it before a step that had to wait for approval. What has changed by then is not that step's. */

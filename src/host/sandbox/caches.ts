@@ -23,6 +23,9 @@ const DOWNLOADS = words(`.npm/_cacache .bun/install/cache .cache/pip .cache/uv .
 const STATE = words(`.cache .npm .gradle go/pkg/sumdb .config/configstore .local/state/pnpm .local/share/uv
   .local/share/virtualenv .dotnet`);
 
+/** Whether a path under the home is, or holds, a cache that only its package manager writes. */
+export const isToolsCache = (name: string): boolean => DOWNLOADS.some((cache) => isWithin(name, cache));
+
 /** The variable that moves each folder of the home elsewhere. An inner folder comes before an outer one. */
 const MOVED_BY = Object.entries({
   ".cache/pip": "PIP_CACHE_DIR",

@@ -1,13 +1,17 @@
 /** One run's sandbox: plans each command's view, starts a worker that enforces it, and checks what the command left. */
-import { mkdtempSync, unlinkSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import type { StepContext } from "../../agent/ports";
+import { isWithin } from "../../task/policy/paths";
+import { learnGenerated } from "../home/secrets";
 import type { ToolContext } from "../home/tool-context";
 import { tryLstat, tryReaddir } from "../os/fs";
 import { definedOnly, type Environment, withGitSettings } from "../shell/environment";
 import type { CommandResult, Confinement, PrivateHome, ResidentProgram } from "../shell/shell";
 import type { Note, WorkerPool, WorkerSpec } from "../shell/worker-pool";
 import type { Backend, ProbeResult } from "./backend";
+import { CacheNotes } from "./cache-notes";
+import { explainBlindHooks } from "./git-hooks";
 import { GitChanges } from "./guard/git-changes";
 import type { FetchWatch } from "./guard/git-remotes";
 import { GitTrust } from "./guard/git-trust";
@@ -15,7 +19,7 @@ import { ProtectedPathWatcher, quarantineTo, undoneNote } from "./guard/protecte
 import { isApproved, quarantineNewPaths } from "./guard/quarantine-new";
 import type { Layout } from "./layout";
 import { Bubblewrap } from "./linux/bubblewrap";
-import { isPlaceholderCopy } from "./linux/secret-placeholders";
+import { removePlaceholderCopies } from "./linux/secret-placeholders";
 import { Seatbelt } from "./macos/seatbelt";
 import type { Admission, Gateway } from "./network/gateway";
 import { LayoutPlanner } from "./planner";
@@ -39,6 +43,8 @@ export class Sandbox {
   private readonly settingVariables: Environment;
   private gateway?: Promise<Gateway>;
   private agentHome?: string;
+  private learntStamp?: string;
+  readonly cacheNotes: CacheNotes;
 
   /** `variablesFor` gives those of the user's variables that a command may have. */
   static async open(
@@ -72,10 +78,16 @@ export class Sandbox {
       ...settings.files.keys(),
     ]);
     this.trust = new GitTrust(this.storage);
+    this.cacheNotes = new CacheNotes(toolchains, this.storage);
   }
 
   async prestart(reach: Confinement): Promise<void> {
     await this.pool.prestart(this.specOf(await this.planner.plan(reach, { isAhead: true }), reach));
+  }
+
+  async repositories(): Promise<string[]> {
+    const { repositories } = await this.planner.snapshot({ open: [] });
+    return repositories.flatMap(({ top, gitDir }) => (gitDir === join(top, ".git") ? gitDir : []));
   }
 
   async run(argv: string[], reach: Confinement, execution: StepContext): Promise<Ended> {
@@ -86,13 +98,17 @@ export class Sandbox {
     stack.defer(() => void (admission?.permit.worker || admission?.permit.close()));
     const staging = new Staging(this.storage);
     const layout = await this.planner.plan(reach, { kit: admission?.kit, staging });
+    this.learnHidden(layout);
     const { changes, fetches } = await this.guardGit(layout, reach, execution.signal);
     const startedMs = Date.now();
     const [outcome] = await Promise.allSettled([
       this.pool.run(this.specOf(layout, reach, admission), argv, this.context.workspace, execution),
     ]);
     const notes = [...(changes ? await this.endUnguarded(changes) : []), ...staging.finish()];
-    if (reach.write) notes.push(...(await this.checkWorkspace(layout, reach, changes, startedMs)));
+    const isBlankRead = outcome.status === "fulfilled" && outcome.value.notes.some((note) => note.isBlankRead);
+    const written = isBlankRead ? execution.written : undefined;
+    if (reach.write) notes.push(...(await this.checkWorkspace(layout, reach, changes, startedMs, written)));
+    notes.push(...explainBlindHooks(this.settings.hooks, reach, layout));
     for (const fetch of fetches.values()) await fetch.learn();
     if (outcome.status === "rejected") throw outcome.reason;
     return { ...outcome.value, layout, notes: [...outcome.value.notes, ...notes] };
@@ -128,6 +144,15 @@ export class Sandbox {
     // The hidden entries hold copies of the agent's settings. Any other may be a file of the user's, and is kept.
     for (const name of tryReaddir(home)) if (name.startsWith(".")) await removeTree(join(home, name));
     markUsed(this.storage);
+  }
+
+  /** git can show a hidden file's text, so what it holds is masked. */
+  private learnHidden({ rules, stamp }: Layout): void {
+    if (stamp === this.learntStamp) return;
+    this.learntStamp = stamp;
+    const { masker, workspace } = this.context;
+    for (const [path, access] of rules)
+      if (access === "hide" && isWithin(workspace, path)) learnGenerated(masker, path);
   }
 
   private environment(reach: Confinement): Environment {
@@ -215,6 +240,7 @@ export class Sandbox {
     reach: Confinement,
     changes: GitChanges | undefined,
     startedMs: number,
+    written: StepContext["written"],
   ): Promise<Note[]> {
     const { secrets, settings, gitFolders, clones } = await this.planner.newPaths(layout, reach);
     const gits = settings.filter((path) => changes?.treeOf(path) && !isApproved(reach.open, path));
@@ -225,9 +251,8 @@ export class Sandbox {
     ];
     for (const clone of clones) await this.trust.recordClone(clone);
     // A file's times can lag the clock by a tick.
-    const copies = secrets.filter((path) => (tryLstat(path)?.ctimeMs ?? 0) > startedMs - 50 && isPlaceholderCopy(path));
-    for (const path of copies) unlinkSync(path);
-    const removal = { text: `The sandbox removed ${copies.join(", ")}, which held only the blank.`, isUndone: true };
-    return [...undoneNote(undone, this.storage), ...(copies.length > 0 ? [removal] : [])];
+    const isFresh = (path: string) => (tryLstat(path)?.ctimeMs ?? 0) > startedMs - 50;
+    const suspects = new Set([...secrets.filter(isFresh), ...((await written?.()) ?? [])]);
+    return [...undoneNote(undone, this.storage), ...removePlaceholderCopies([...suspects])];
   }
 }

@@ -1,15 +1,16 @@
 /** The user's settings for git and package managers, as commands get them: whole, but for their credentials. */
 import { writeFileSync } from "node:fs";
-import { dirname, isAbsolute, join } from "node:path";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import { isSecretPath, isWithin } from "../../task/policy/paths";
 import { isSecretName } from "../../task/policy/secret-names";
 import { findSecrets } from "../../task/policy/secret-shapes";
 import { GitConfig } from "../git/config";
 import { repositoryAround } from "../git/repository";
 import type { ToolContext } from "../home/tool-context";
-import { canAccess, tryLstat, tryReaddir, tryReadText, tryRealpath } from "../os/fs";
+import { tryLstat, tryReadText, tryRealpath } from "../os/fs";
 import { type Environment, withoutLogins } from "../shell/environment";
 import { placeOf } from "./caches";
+import { type Hook, hooksIn } from "./git-hooks";
 import { madeFolder } from "./storage";
 
 const FILES = `.npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .config/pnpm/config.yaml .config/pip/pip.conf
@@ -35,6 +36,7 @@ export interface UserSettings {
   files: Map<string, string>;
   /** The files and folders that they name. */
   named: string[];
+  hooks: Hook[];
 }
 
 /** The text of one of the user's settings files, credentials and all. */
@@ -57,22 +59,17 @@ const withoutCredentials = (text: string): string =>
     .filter((line) => !holdsCredential(line))
     .join("\n");
 
-/** git skips a hook that is a link to nowhere, so where the links lead must be there too. */
-const hooksIn = (folder: string): string[] =>
-  tryReaddir(folder).flatMap((name) => {
-    const real =
-      /^(pre|post|prepare|commit|applypatch|reference)-[a-z-]+$/.test(name) && tryRealpath(join(folder, name));
-    return real && tryLstat(real)?.isFile() && canAccess(real) ? [join(folder, name), real] : [];
-  });
-
-function gitPaths(config: GitConfig, home: string, workspace: string): string[] {
+function gitPaths(config: GitConfig, home: string, workspace: string): { paths: string[]; hooks: Hook[] } {
   const expanded = (path: string) => path.replace(/^(~|\$HOME)(?=\/)/, () => home);
   const files = config.trusted.all(GIT_PATH).map(({ value }) => expanded(value));
   const programs = config.trusted.all(GIT_PROGRAM).flatMap(({ value }) => value.split(/[\s"']+/).map(expanded));
   const repository = repositoryAround(workspace);
-  const hooks = expanded(config.get("core.hookspath") ?? (repository ? join(repository.commonDir, "hooks") : ""));
+  const folder = expanded(config.get("core.hookspath") ?? (repository ? join(repository.commonDir, "hooks") : ""));
   const isFile = (path: string) => tryLstat(tryRealpath(path) ?? "")?.isFile();
-  return [...files, ...programs.filter(isFile), ...(isAbsolute(hooks) ? hooksIn(hooks) : [])];
+  const hooks = folder ? hooksIn(resolve(repository?.top ?? workspace, folder), home) : [];
+  // git skips a hook that is a link to nowhere, so where the links lead must be there too.
+  const linked = isAbsolute(folder) ? hooks.flatMap(({ path, real }) => [path, real]) : [];
+  return { paths: [...files, ...programs.filter(isFile), ...linked], hooks };
 }
 
 export async function readUserSettings(context: ToolContext, home: string): Promise<UserSettings> {
@@ -96,12 +93,13 @@ export async function readUserSettings(context: ToolContext, home: string): Prom
   const certificates = [...files.values()].flatMap((text) =>
     [...text.matchAll(CERTIFICATE_LINE)].map(([, path = ""]) => path),
   );
-  const named = [...gitPaths(config, home, workspace), ...certificates].filter(
+  const { paths, hooks } = gitPaths(config, home, workspace);
+  const named = [...paths, ...certificates].filter(
     (path) => isAbsolute(path) && !isWithin(workspace, path) && !isSecretPath(`${path}/`),
   );
   const signers = config.trusted.get("gpg.ssh.allowedsignersfile")?.replace(/^~(?=\/)/, () => home);
   // It is usually kept in ~/.ssh, and holds only public keys.
-  return { files, named: signers && isAbsolute(signers) ? [...named, signers] : named };
+  return { files, hooks, named: signers && isAbsolute(signers) ? [...named, signers] : named };
 }
 
 /** `git@host` in an ssh address is no secret, and is needed. */

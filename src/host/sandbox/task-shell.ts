@@ -82,7 +82,7 @@ export class TaskShell implements Shell {
       if (reach.isJob) this.servers.watch();
       if (this.servers.known.length > 0) await this.servers.own();
       const { notes, ...ended } = await (reach.sandbox
-        ? this.runConfined(argv, reach, evidence, tracked)
+        ? this.runConfined(argv, reach, evidence, tracked, scripts)
         : this.runUnsandboxed(reach, `host ${reach.variables ?? ""}`, argv, evidence.watching(tracked)));
       if (ended.remains) this.servers.watch();
       const texts = [
@@ -109,6 +109,12 @@ export class TaskShell implements Shell {
     this.warmed.set(name, warming);
     warming.catch(() => this.warmed.get(name) === warming && this.warmed.delete(name));
     return warming;
+  }
+
+  async repositories(): Promise<string[]> {
+    // If the sandbox cannot open, the command that needs it says why.
+    const sandbox = this.sandbox ? await this.confine().catch(() => undefined) : undefined;
+    return (await sandbox?.repositories()) ?? [];
   }
 
   exec(argv: string[], execution: StepContext): Promise<CommandResult> {
@@ -228,6 +234,7 @@ export class TaskShell implements Shell {
     reach: Confinement,
     evidence: Evidence,
     execution: StepContext,
+    scripts: string,
   ): Promise<CommandResult & { notes: Note[] }> {
     const sandbox = await this.confine();
     // If it failed, so will the start below, which says why.
@@ -240,10 +247,9 @@ export class TaskShell implements Shell {
     const cause =
       (reach.write && explainHooks(evidence, ended.exit, layout, reach, undone)) ||
       (!isExplained && (await explainBlock(evidence, ended.exit, reach, layout, () => this.servers.foreign())));
-    return {
-      ...ended,
-      notes: [...notes, ...(cause ? [{ text: cause }] : []), ...(reach.write ? this.noteMoves(startedMs) : [])],
-    };
+    const script = `${evidence.command}\n${scripts}`;
+    const elsewhere = reach.write ? [...this.noteMoves(startedMs), ...sandbox.cacheNotes.after(script, layout)] : [];
+    return { ...ended, notes: [...notes, ...(cause ? [{ text: cause }] : []), ...elsewhere] };
   }
 
   /** The user may look for a file in the machine's /tmp, and must hear where it is. */

@@ -67,6 +67,8 @@ export interface Confinement extends AnyReach {
   proxy?: ProxyAccess;
   /** Whether git may replace files that run later, and set upstreams, which is then checked instead of prevented. */
   rewritesTree?: boolean;
+  /** The git subcommands that it runs, if it may write. */
+  git?: string[];
   /** The remotes that git fetches from. */
   fetches?: FetchedRemote[];
   /** The branches that git may push. `*` is any. */
@@ -150,6 +152,8 @@ export interface Shell {
   news(): Promise<string[]>;
   /** Starts a sandbox of this reach, if no command has yet, so that the first one need not wait. It runs nothing. */
   warm(reach: { write: boolean; network: boolean }): Promise<unknown>;
+  /** The `.git` folders that the sandbox finds in the workspace, as real paths. */
+  repositories(): Promise<string[]>;
   /** Runs a program with no shell and no sandbox, in the user's whole environment. */
   exec(argv: string[], execution: StepContext): Promise<CommandResult>;
   /** Runs a program that reads `input`, with these variables on top of a command's. Undefined takes one away. */

@@ -14,6 +14,8 @@ export interface Note {
   isUndone?: boolean;
   /** The protected paths whose change was undone. */
   paths?: string[];
+  /** It says that a secret file's placeholder was read. */
+  isBlankRead?: boolean;
 }
 
 /** The daemon's side of one sandbox, such as its watch on protected paths or its access to the proxy. */

@@ -227,6 +227,7 @@ export async function planCommand(
     open: [...open.map((entry) => ({ ...entry, write: write && entry.write })), ...held],
     proxy: signature || hosts.length + askable.length + logins.length > 0 ? { ...online.proxy, signature } : undefined,
     rewritesTree: (write && !background && git.some((name) => REWRITING.test(name))) || undefined,
+    ...(write && git.length > 0 && { git }),
     ...(online.fetches.length > 0 && { fetches: online.fetches }),
     ...(online.pushes.length > 0 && { pushes: online.pushes }),
   };

@@ -1,16 +1,21 @@
 /** What a command line says of the files that it changes, for the copies that undo needs and for whose change is whose. */
 
 import { existsSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { Refusal } from "../../../sync/refusal";
 import type { Plan } from "../../agent/ports";
+import { namesOf } from "../../task/boundary";
+import { grantsOf } from "../../task/delegation";
 import { isWithin } from "../../task/policy/paths";
+import { isReadOnly } from "../../task/policy/policy";
 import { changes, UNKNOWN } from "../../task/shell/effects";
 import { knownPart } from "../../task/shell/need";
 import { effectsOf } from "../../task/shell/script";
+import type { Run, TaskState } from "../../task/state";
+import { repositoryAround } from "../git/repository";
 import type { Footprint } from "../history/watch/attribution";
 import type { ToolContext } from "../home/tool-context";
-import { tryLstat } from "../os/fs";
+import { tryLstat, tryRealpath } from "../os/fs";
 import { resolvePaths, userHomeOf } from "./command-files";
 
 /** Programs that write only where their arguments and redirections say. */
@@ -68,6 +73,26 @@ export function keptReadOnly(workspace: string, uncopied: string[], unheld: stri
     .filter((path) => {
       const overlaps = (other: string) => isWithin(path, other) || isWithin(other, path);
       const named = changes.filter(overlaps);
-      return !unheld.some((other) => overlaps(join(workspace, other))) && !(named.length > 0 && named.every(isCopied));
+      return (
+        !unheld.some((other) => overlaps(resolve(workspace, other))) && !(named.length > 0 && named.every(isCopied))
+      );
     });
+}
+
+/** The outermost folders outside the workspace that the user has let a run change without asking. */
+export function addedFolders(workspace: string, { trust }: TaskState, run: Run): string[] {
+  const granted = isReadOnly(trust) ? [] : grantsOf(trust, run, Date.now()).map(({ boundary }) => boundary);
+  const folders = [...new Set(namesOf("write", granted))].filter(
+    (path) => path !== "/" && !isWithin(workspace, path) && tryRealpath(path) === path && tryLstat(path)?.isDirectory(),
+  );
+  return folders.filter((path) => !folders.some((other) => other !== path && isWithin(other, path)));
+}
+
+/** git's subcommands that can leave a commit with no ref, or prune one that has none. */
+const DROPPING = /^(stash|branch|tag|update-ref|reflog|gc|prune|repack|filter-\w+)$/;
+
+/** The `.git` that these subcommands may drop commits from, if the workspace is a subfolder or a linked worktree. */
+export function outerGitDir(workspace: string, git: string[] = []): string | undefined {
+  const { commonDir } = (git.some((name) => DROPPING.test(name)) && repositoryAround(workspace)) || {};
+  return commonDir && basename(commonDir) === ".git" && !isWithin(workspace, commonDir) ? commonDir : undefined;
 }

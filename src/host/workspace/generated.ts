@@ -24,6 +24,10 @@ const MANIFESTS = new Map([
 export const isRebuilt = (workspace: string, path: string, isFolder: boolean): boolean =>
   isFolder ? isRebuiltFolder(workspace, path) : REBUILT_FILE.test(path);
 
+/** For a rebuilt path. Nobody works in `node_modules`, and it is too large to search. */
+export const mayHoldRepository = (path: string): boolean =>
+  !/(^|\/)(node_modules|__pycache__)$/.test(path) && !REBUILT_FILE.test(path);
+
 /** Whether it is a tool's folder with a `.gitignore` of `*`. git ignores all that is in one, though not the folder. */
 export const ignoresItself = (workspace: string, folder: string): boolean =>
   MAY_IGNORE_ITSELF.test(folder) &&

@@ -117,8 +117,11 @@ export function fileProvenance(state: TaskState, presence: Presence, spellings: 
 export const stepLine = ({ step, tool, title }: Source): string =>
   step ? `${shortId(step)} ${tool} ${oneLine(title, 100)}` : title;
 
-export const changeLine = ({ language }: TaskState, { path, how, shared }: Change): string =>
-  REVIEW_WORDING[language].how[how](path) + (shared ? ` (${AUDIT_WORDING[language].shared})` : "");
+export const changeLine = ({ language }: TaskState, { path, how, shared, doubted }: Change): string => {
+  const words = AUDIT_WORDING[language];
+  const doubts = [shared && words.shared, doubted && words.doubted].filter(Boolean).join("; ");
+  return REVIEW_WORDING[language].how[how](path) + (doubts && ` (${doubts})`);
+};
 
 export const copiedLine = ({ language }: TaskState, copied: Copied): string =>
   AUDIT_WORDING[language].copied(stepLine(copied), copied.text);

@@ -49,6 +49,8 @@ export const Changes = z.object({
   isWhole: z.boolean(),
   /** Those that changed while another command or agent was running too, which may be their author. */
   shared: maybe(z.array(Text)),
+  /** Those that the step does not name, and that the user may have saved while it ran. */
+  doubted: maybe(z.array(Text)),
 });
 export type Changes = z.infer<typeof Changes>;
 

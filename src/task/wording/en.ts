@@ -101,7 +101,7 @@ export const en = {
   undo: {
     nothing: "Nothing changes, so there is nothing to undo.",
     files:
-      "Yes: baton undo restores the workspace's files, except secrets, dependencies and build output. It leaves git's history as it is.",
+      "Yes: baton undo restores the workspace's files, except secrets, dependencies and build output. It does not take back commits.",
     partly:
       "Only changes to the workspace's files, except secrets, dependencies and build output. The rest cannot be undone.",
     never: "No.",

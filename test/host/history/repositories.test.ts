@@ -54,3 +54,36 @@ test("the copy lets go of what git has pruned", async () => {
   await t.step("true");
   expect(packs(t.home.root)).toBe(packs("lib"));
 });
+
+const BRANCHED = "git checkout -qb wip; echo w > w; git add w; git commit -qm wip; git tag -am v v1; git checkout -q -";
+const PRUNE = "git reflog expire --expire=now --all; git gc -q --prune=now";
+const branched = () => task({ a: "0" }, `${COMMIT_ALL}; ${BRANCHED}; for n in 1 2; do echo $n > a; git stash -q; done`);
+const TIPS = "git fsck 2>&1; git for-each-ref; git stash list; git stash show -p stash@{1}; git show wip:w";
+
+test.each(["git stash clear; git branch -D wip; git tag -d v1", "git stash drop stash@{1}"])(
+  "what `%s` drops comes back after git has pruned it",
+  async (script) => {
+    const t = branched();
+    const before = t.user(TIPS);
+    await t.step(`${script}; ${PRUNE}`);
+    await t.step("true");
+    expect(await t.diff()).toMatchObject([{ path: ".git", change: "modified" }]);
+    expect(await t.undo()).toMatchObject({ restored: [".git"], kept: [] });
+    expect(t.user(TIPS)).toBe(before);
+  },
+);
+
+test("a branch that was moved off its commits stays, and they come back beside it", async () => {
+  const t = branched();
+  await t.step(`git tag -d v1; git branch -f wip HEAD; ${PRUNE}`);
+  await t.undo();
+  expect(t.user("git show $(git branch --list 'wip-was-*'):w; git diff wip").trim()).toBe("w");
+});
+
+test("commits, an amend, a merged branch and the task's own stash are no change to undo", async () => {
+  const t = branched();
+  await t.step("git commit -q --amend -m other; git checkout -qb own; git commit -q --allow-empty -m own");
+  await t.step("git checkout -q wip; git branch -D own; echo 5 > a; git stash -q");
+  await t.step("git stash drop -q; git commit -q --allow-empty -m more; git checkout -qb next; git branch -d wip");
+  expect((await t.diff()).map(({ path }) => path)).toEqual(["w"]);
+});

@@ -28,6 +28,8 @@ export interface Author {
   position(): Position;
   /** Set if it writes exactly these absolute paths, which include their folders. */
   only?: ReadonlySet<string>;
+  /** With `only`: it may also write in this `.git`, the folder's own, from a task that works elsewhere in the repository. */
+  gitDir?: string;
   footprint?: Pick<Footprint, "changes" | "isClosed" | "isConfined">;
 }
 
@@ -60,7 +62,9 @@ function preferring<A>(authors: A[], test: (author: A) => boolean): A[] {
  * Undefined if no step can have done it.
  */
 export function attribute<A extends Author>(path: string, running: A[]): Verdict<A> | undefined {
-  const reaching = running.filter(({ only, workspace }) => (only ? only.has(path) : isWithin(workspace, path)));
+  const reaching = running.filter(({ only, workspace, gitDir }) =>
+    only ? only.has(path) || (!!gitDir && isWithin(gitDir, path)) : isWithin(workspace, path),
+  );
   const says = (author: A) => !!author.only || names(author, path);
   const able = preferring(reaching, (author) => says(author) || !author.footprint?.isClosed);
   const naming = preferring(preferring(able, says), ({ only }) => !!only);

@@ -23,6 +23,7 @@ const Marker = z.object({
       role: z.enum(["step", "agent", "background"]),
       position: z.object({ turn: maybe(z.string()), step: maybe(z.string()) }),
       only: maybe(Paths),
+      gitDir: maybe(z.string()),
       footprint: maybe(z.object({ changes: Paths, isClosed: z.boolean(), isConfined: z.boolean() })),
     }),
   ),

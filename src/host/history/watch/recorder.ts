@@ -1,6 +1,6 @@
 /** Turns what a look at a folder finds into entries of its log, each with the author that the evidence allows. */
 import { type Doubt, type Edit, isOfFolder, type LocalEntry } from "../../../agent/history/edits";
-import type { Unkept } from "../../../agent/history/version";
+import { isSameInode, type Unkept, type Version } from "../../../agent/history/version";
 import { covers, parentsOf } from "../../os/file-names";
 import { ifAccessible } from "../../os/fs";
 import { isBuildOutput } from "../../workspace/generated";
@@ -21,6 +21,8 @@ export interface Recording extends Author {
   isWrite?: boolean;
   /** Told each of its edits. `isShared`: another step of the same task may have made it. */
   onEdits?(edits: Edit[], isShared: boolean): void;
+  /** Told each file that it may have written, also one that gets no edit, such as a build's output. */
+  onWritten?(path: string): void;
 }
 
 /** What is known about the time in which some differences arose. */
@@ -53,6 +55,8 @@ export class Recorder {
   readonly copies: Copies;
   private readonly repositories: RepositoryCopies;
   readonly outputs = new Outputs();
+  /** The secret files that no scan lists, as they were when the latest command began. */
+  private secrets = new Map<string, Version>();
   private unsaved: { task: string; entry: LocalEntry }[] = [];
 
   constructor(
@@ -64,10 +68,17 @@ export class Recorder {
     this.repositories = new RepositoryCopies(workspace, storage);
   }
 
-  /** Has a copy of each repository that the task did not make. `isAlone`: no step is running here. */
-  keepRepositories(task: string, isAlone: boolean): Promise<void> {
-    const gitDirs = gitDirsIn(this.index.outline).filter((path) => !this.outputs.covers(task, path));
-    return this.repositories.keep(gitDirs, isAlone);
+  /**
+   * Has a copy of each repository that the task did not make, and the stamp of each ignored secret file. `more` are
+   * `.git` folders that no scan has found. `isAlone`: no step is running here.
+   */
+  keepUnlisted(task: string, more: string[], isAlone: boolean): Promise<void> {
+    this.secrets = this.unlistedSecrets();
+    const gitDirs = [...this.gitDirsOf(this.index.outline), ...more];
+    return this.repositories.keep(
+      gitDirs.filter((path) => !this.outputs.covers(task, path)),
+      isAlone,
+    );
   }
 
   /** Differences that none of `running` can account for are the user's, and need no entry. */
@@ -98,6 +109,8 @@ export class Recorder {
       // A file that turns up where the last scan did not look may have been there all along.
       const isNews = old || !covers(before.unlisted, path) || isWritten(path);
       if (!isNews || !authors.some(({ workspace }) => workspace === this.workspace)) continue;
+      if (now && isRegular(now))
+        for (const author of authors) if (author.workspace === this.workspace) author.onWritten?.(path);
       if (this.isLeftOut(difference, before, isWritten(path), rules)) local.add(path);
       const task = makerOf(path);
       const isOutput =
@@ -116,9 +129,15 @@ export class Recorder {
       const task = now?.why && makerOf(path);
       if (task && (outputs.has(task, old) || !isOlder(difference, since))) outputs.versions.set(now, task);
     }
-    const destroyed = await this.destroyed(before, verdictOn);
+    const destroyed = await this.destroyed(before, running, verdictOn);
+    for (const { edits, isIncidental } of destroyed.values())
+      for (const { path } of isIncidental ? edits : []) incidental.add(path);
     const gone = before.unlisted === index.unlisted ? [] : await this.vanished(before, verdictOn);
-    const lost = [...gone.filter(({ path }) => !destroyed.has(path)), ...[...destroyed.values()].flat()];
+    const lost = [
+      ...gone.filter(({ path }) => !destroyed.has(path)),
+      ...[...destroyed.values()].flatMap(({ edits }) => edits),
+      ...(before.unlisted === index.unlisted ? [] : this.movedSecrets(before, [...found, ...gone])),
+    ];
     // A folder that is in the index for a named file's sake would pass for one that can be restored.
     const lostPaths = new Set(lost.map(({ path }) => path));
     const edits = found.filter((edit) => !(lostPaths.has(edit.path) && isOfFolder(edit)));
@@ -131,7 +150,8 @@ export class Recorder {
       const { authors = [], doubt } = verdictOn(edit.path) ?? {};
       const doubted = this.withDoubt(edit, doubt, evidence);
       if (incidental.has(edit.path)) quiet.add(doubted);
-      if (authors.length > 1) shared.add(doubted);
+      // One step is an author in each of the folders that it may write.
+      if (authors.some(({ position }) => position !== authors[0]?.position)) shared.add(doubted);
       for (const author of authors) groups.getOrInsert(author, []).push(doubted);
     }
     const logged = new Map<string, Set<Edit>>();
@@ -220,15 +240,44 @@ export class Recorder {
     }
   }
 
-  /** The edits for each repository that a step has destroyed, by the path of its `.git`. */
-  private async destroyed(before: Outline, verdictOn: (path: string) => Verdict<Recording> | undefined) {
-    const destroyed = new Map<string, Edit[]>();
-    for (const path of gitDirsIn(before)) {
+  private gitDirsOf(outline: Outline): Set<string> {
+    const isBuried = (path: string) => parentsOf(path).some((parent) => outline.unlisted.get(parent) === "rebuilt");
+    return new Set([...gitDirsIn(outline), ...this.repositories.gitDirs.filter(isBuried)]);
+  }
+
+  /** The edits for each repository that a step has destroyed, or dropped commits from, by the path of its `.git`. */
+  private async destroyed(
+    before: Outline,
+    running: Recording[],
+    verdictOn: (path: string) => Verdict<Recording> | undefined,
+  ) {
+    const destroyed = new Map<string, { edits: Edit[]; isIncidental?: boolean }>();
+    const gitDirs = this.gitDirsOf(before);
+    if (running.some(({ gitDir, workspace }) => gitDir && workspace === this.workspace)) gitDirs.add(".git");
+    for (const path of gitDirs) {
       const author = verdictOn(path)?.authors.find(({ workspace }) => workspace === this.workspace);
-      const edits = author && !this.outputs.covers(author.task, path) && (await this.repositories.rescue(path));
-      if (edits) destroyed.set(path, edits);
+      if (!author || this.outputs.covers(author.task, path)) continue;
+      const edits = await this.repositories.rescue(path);
+      const found = edits ? { edits } : await this.repositories.dropped(path, author.task);
+      if (found) destroyed.set(path, found);
     }
     return destroyed;
+  }
+
+  private unlistedSecrets(): Map<string, Version> {
+    const paths = [...this.index.unlisted].flatMap(([path, why]) => (why === "secret" ? path : []));
+    const statsOf = (path: string) => ifAccessible(() => lstatWithin(this.workspace, path));
+    return new Map(paths.map((path) => [path, unkept("secret", statsOf(path))]));
+  }
+
+  /** The second halves of the moves that took a secret file to where no scan lists it. `edits` has the first. */
+  private movedSecrets({ unlisted }: Outline, edits: Edit[]): Edit[] {
+    const gone = edits.filter(({ before, after }) => before?.kind === "unkept" && !after);
+    const moved = [...this.unlistedSecrets()].filter(
+      ([path, now]) => !unlisted.has(path) && gone.some(({ before }) => isSameInode(before, now)),
+    );
+    for (const [path, now] of moved) this.secrets.set(path, now);
+    return moved.map(([path, after]) => ({ path, before: null, after, isLocal: true }));
   }
 
   /** What a step has deleted that no scan lists, such as a secret file. Only a file that was held open has a copy. */
@@ -243,10 +292,11 @@ export class Recorder {
       const lack = LACKS[why];
       if (!lack || unlisted.has(path)) continue;
       const [author] = verdictOn(path)?.authors ?? [];
-      const isGone = !ifAccessible(() => lstatWithin(this.workspace, path)) && !moved.has(baseName(path));
+      const isMoved = why !== "secret" && moved.has(baseName(path));
+      const isGone = !isMoved && !ifAccessible(() => lstatWithin(this.workspace, path));
       if (!isGone || !author || this.outputs.covers(author.task, path)) continue;
       const rescued = await this.copies.openFiles.rescue(path);
-      edits.push({ path, before: rescued ?? unkept(lack), after: null, isLocal: true });
+      edits.push({ path, before: rescued ?? this.secrets.get(path) ?? unkept(lack), after: null, isLocal: true });
     }
     return edits;
   }

@@ -1,18 +1,21 @@
 /**
- * Keeps the commits, refs and index of each git repository in a workspace, against a script that deletes its `.git`.
- * git never changes an object, so those are hard-linked, and nothing is read unless a repository is destroyed.
+ * Keeps the commits, refs and index of each git repository in a workspace, against a script that deletes its `.git`
+ * or prunes it. git never changes an object, so those are hard-linked, and none is read unless something is lost.
  */
 import { constants, copyFileSync, linkSync, mkdirSync, rmSync, type Stats, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Refusal } from "../../../../sync/refusal";
 import type { Edit } from "../../../agent/history/edits";
 import { same } from "../../../agent/history/version";
 import { isTimeToYield, yieldToLoop } from "../../os/event-loop";
 import { onDisk, parentOf } from "../../os/file-names";
-import { hasCode, ifAccessible, lstatIfPresent, textIfPresent } from "../../os/fs";
+import { hasCode, ifAccessible, lstatIfPresent, textIfPresent, tryReaddir } from "../../os/fs";
 import { isRacy, lstatWithin, readVersion, sha256, stampOf, unkept, versionFromStats } from "../../workspace/version";
 import { walk } from "../../workspace/walk";
 import { MAX_FILE_BYTES, MAX_FOLDER_BYTES, spaceFor } from "../store/space";
 import type { Storage } from "../store/storage";
+import { storeDropped, unstored } from "./dropped-commits";
+import { droppedTips, idsOf, type Tips, tipsIn } from "./git-tips";
 
 /** Also in `modules` and `worktrees`. Config and hooks are read-only to commands, and undo must not write a program. */
 const KEPT = /(^|\/)((objects|refs|logs|reftable)(\/|$)|(HEAD|index|sharedindex\.\w+|packed-refs|shallow)$)/;
@@ -30,6 +33,8 @@ interface Copy {
   retryAt?: number;
   /** Each file's stamp as it was copied. An object has none. */
   files?: Map<string, string>;
+  /** As of the last comparison. Unset: they are the copy's own. */
+  tips?: Tips;
 }
 
 const entriesIn = (folder: string) =>
@@ -39,10 +44,24 @@ export class RepositoryCopies {
   /** By the path of the `.git` folder in the workspace. */
   private readonly copies = new Map<string, Copy>();
 
+  /** The task during whose step each tip, and each ref, appeared. */
+  private readonly makers = new Map<string, string>();
+
   constructor(
     private readonly workspace: string,
     private readonly storage: Storage,
-  ) {}
+  ) {
+    const all = join(storage.folderFor(workspace), "repositories");
+    for (const name of tryReaddir(all)) {
+      const gitDir = textIfPresent(join(all, name, "path"));
+      if (gitDir) this.copyOf(gitDir);
+    }
+  }
+
+  /** The `.git` folders that have a copy. */
+  get gitDirs(): string[] {
+    return [...this.copies].flatMap(([gitDir, { identity, retryAt }]) => (identity || retryAt ? gitDir : []));
+  }
 
   /** Brings the copies up to date. Unless `mayPrune`, nothing is dropped, since a running step may be deleting it. */
   async keep(gitDirs: string[], mayPrune: boolean): Promise<void> {
@@ -50,15 +69,15 @@ export class RepositoryCopies {
       const [copy, identity] = [this.copyOf(gitDir), this.identityOf(gitDir)];
       if (!identity && mayPrune && (copy.identity || copy.retryAt)) this.drop(gitDir);
       if (!identity || Date.now() < (copy.retryAt ?? 0)) continue;
-      const signs = SIGNS.map((sign) => this.statsOf(gitDir + sign));
-      const stamp = signs.map(stampOf).join();
-      if (stamp === copy.stamp) continue;
-      const isSettled = !signs.some((stats) => stats && isRacy(stats));
+      const stamp = this.stampOf(gitDir);
+      if (stamp && stamp === copy.stamp) continue;
       if (copy.identity !== identity) this.drop(gitDir);
       try {
+        copy.tips = mayPrune || !copy.identity ? undefined : this.tipsOf(gitDir);
         await this.update(gitDir, copy, mayPrune);
-        if (!copy.identity) writeFileSync(join(this.folderOf(gitDir), "identity"), identity);
-        Object.assign(copy, { identity, stamp: isSettled ? stamp : undefined });
+        for (const [name, text] of copy.identity ? [] : Object.entries({ path: gitDir, identity }))
+          writeFileSync(join(this.folderOf(gitDir), name), text);
+        Object.assign(copy, { identity, stamp });
       } catch (error) {
         if (!hasCode(error, "ENOSPC", "EDQUOT", "EACCES", "EPERM", "ENOTDIR", "EEXIST", "EISDIR")) throw error;
         this.drop(gitDir);
@@ -80,6 +99,46 @@ export class RepositoryCopies {
     const lost = (path: string): Edit => ({ path, before: unkept("repository"), after: null, isLocal: true });
     if (!edits) return [lost(gitDir)];
     return this.statsOf(`${gitDir}/config`) ? edits : [...edits, lost(`${gitDir}/config`)];
+  }
+
+  /**
+   * The edits that bring back the branches, tags and stashes that a repository has dropped since this was last asked.
+   * `isIncidental`: the task had made them itself, or the reflog still has them.
+   */
+  async dropped(gitDir: string, task: string): Promise<{ edits: Edit[]; isIncidental: boolean } | undefined> {
+    const { workspace, makers } = this;
+    const copy = this.copyOf(gitDir);
+    if (!copy.identity || (copy.stamp && copy.stamp === this.stampOf(gitDir))) return undefined;
+    const [old, now] = [this.tipsOf(gitDir), tipsIn(join(workspace, gitDir))];
+    copy.tips = now;
+    for (const id of idsOf(now).difference(idsOf(old))) makers.set(id, task);
+    for (const ref of now.refs.keys()) if (!old.refs.has(ref)) makers.set(gitDir + ref, task);
+    const candidates = droppedTips(join(workspace, gitDir), old, now);
+    if (candidates.length === 0) return undefined;
+    try {
+      const comparison = { workspace, gitDir, copy: join(this.folderOf(gitDir), "git"), old, now };
+      const { lost, edits } = await storeDropped(this.storage, comparison, candidates);
+      // A branch that the task has committed on still holds the user's commits.
+      const isOwn = (id: string, ref?: string) =>
+        makers.get(id) === task && (!ref || makers.get(gitDir + ref) === task);
+      return { edits, isIncidental: lost.every(({ id, ref, isLogged }) => isLogged || isOwn(id, ref)) };
+    } catch (error) {
+      if (!(error instanceof Refusal) && !hasCode(error, "ENOSPC", "EDQUOT")) throw error;
+      console.error(`storing dropped commits: ${error}`);
+      return candidates.every(({ isLogged }) => isLogged)
+        ? undefined
+        : { edits: [unstored(gitDir)], isIncidental: false };
+    }
+  }
+
+  private tipsOf(gitDir: string): Tips {
+    return this.copyOf(gitDir).tips ?? tipsIn(join(this.folderOf(gitDir), "git"));
+  }
+
+  /** Undefined if the repository has changed too recently for it to show the next change. */
+  private stampOf(gitDir: string): string | undefined {
+    const signs = SIGNS.map((sign) => this.statsOf(gitDir + sign));
+    return signs.some((stats) => stats && isRacy(stats)) ? undefined : signs.map(stampOf).join();
   }
 
   private async store(gitDir: string): Promise<Edit[] | undefined> {
@@ -137,7 +196,8 @@ export class RepositoryCopies {
 
   private drop(gitDir: string): void {
     rmSync(this.folderOf(gitDir), { recursive: true, force: true });
-    Object.assign(this.copyOf(gitDir), { identity: "", stamp: undefined, retryAt: undefined, files: undefined });
+    const unset = { stamp: undefined, retryAt: undefined, files: undefined, tips: undefined };
+    Object.assign(this.copyOf(gitDir), { identity: "", ...unset });
   }
 
   private copyOf(gitDir: string): Copy {

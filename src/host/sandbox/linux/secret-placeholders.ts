@@ -19,12 +19,14 @@ import {
 import { join, relative } from "node:path";
 import { isWithin } from "../../../task/policy/paths";
 import type { Repository } from "../../git/repository";
-import { ifAccessible, tryLstat, tryRealpath } from "../../os/fs";
+import { ifAccessible, readInto, tryLstat, tryRealpath } from "../../os/fs";
 import type { Attendant, Note } from "../../shell/worker-pool";
 
 const NOTICE = "# hidden by baton's sandbox\n";
 const MAX_NAMED = 8;
 const MAX_FILLED_BYTES = 64 * 1024;
+/** Of the files that one command wrote, and of each one's start. */
+const [MAX_SEARCHED_FILES, MAX_SEARCHED_BYTES] = [5000, 256 * 1024];
 
 /**
  * Readable, because a refused open leaves no trace, and many tools pass over it in silence. It must be made `size`
@@ -33,10 +35,29 @@ const MAX_FILLED_BYTES = 64 * 1024;
 const placeholderText = (size: number): string => NOTICE.padEnd(Math.min(size, MAX_FILLED_BYTES), "\n");
 
 /** Whether a file in the user's folders is only a copy of a placeholder. */
-export function isPlaceholderCopy(path: string): boolean {
+function isPlaceholderCopy(path: string): boolean {
   const { size = 0 } = tryLstat(path) ?? {};
   return size > 1 && size <= MAX_FILLED_BYTES && textAt(path) === placeholderText(size).slice(0, size);
 }
+
+/** Removes those of a command's files that are only a placeholder's copy, and names those that hold one among more. */
+export function removePlaceholderCopies(written: string[]): Note[] {
+  const copies = written.filter(isPlaceholderCopy);
+  for (const path of copies) unlinkSync(path);
+  const buffer = Buffer.allocUnsafe(written.length > 0 ? MAX_SEARCHED_BYTES : 0);
+  const startOf = (path: string) => buffer.subarray(0, ifAccessible(() => readInto(buffer, path, 0)) ?? 0);
+  const mixed = written
+    .slice(0, MAX_SEARCHED_FILES)
+    .filter((path) => tryLstat(path)?.isFile() && startOf(path).includes(NOTICE));
+  const removal = { text: `The sandbox removed ${listOf(copies)}, which held only the blank.`, isUndone: true };
+  const warning = {
+    text: `The blank was written into ${listOf(mixed)}, in place of the real text. Mend or remove that.`,
+  };
+  return [...(copies.length > 0 ? [removal] : []), ...(mixed.length > 0 ? [warning] : [])];
+}
+
+const listOf = (names: string[]): string =>
+  names.slice(0, MAX_NAMED).join(", ") + (names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "");
 
 /** One sandbox's placeholders. A read shows in a placeholder's access time, which a read-only mount would not keep. */
 export class Placeholders implements Attendant {
@@ -73,10 +94,8 @@ export class Placeholders implements Attendant {
     for (const path of used) this.rewind(path);
     const names = used.map((path) => (isWithin(this.workspace, path) ? relative(this.workspace, path) : path));
     const needs = JSON.stringify(names.slice(0, MAX_NAMED).map((name) => `secret:${name}`));
-    const listed =
-      names.slice(0, MAX_NAMED).join(", ") + (names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "");
-    const text = `The sandbox hides ${listed}, which may hold secrets, so what was read there was blank. If the result depends on that, run it again with \`needs: ${needs}\`, which asks the user.`;
-    return [{ text }];
+    const text = `The sandbox hides ${listOf(names)}, which may hold secrets, so what was read there was blank. If the result depends on that, run it again with \`needs: ${needs}\`, which asks the user.`;
+    return [{ text, isBlankRead: true }];
   }
 
   close(): void {
