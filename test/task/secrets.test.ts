@@ -7,6 +7,7 @@ const random = (length: number) => "q7Xk2Vb9Lm4Tz8Rc1Hw6Nd3Fs5Jy0PgA".repeat(4).
 
 /** Each text has its secret between the marks. */
 const SECRETS = [
+  `AccountName=a;AccountKey=«${random(86)}==»;EndpointSuffix=x`,
   `define('DB_PASSWORD', '«${random(20)}»');`,
   "define( 'AUTH_KEY',  '«x#9 (k2$v!q@8z^w&m3)p_r7+t=e5u1y*b6n-c4|a;»' );",
   `- name: DB_PASSWORD\n  value: «${random(20)}»`,

@@ -1,4 +1,4 @@
-/** What a command line says of the files that it changes, for the copies that undo needs and for whose change is whose. */
+/** Where a step may write, and what a command line says of the files that it changes, for the copies that undo needs and for whose change is whose. */
 
 import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";

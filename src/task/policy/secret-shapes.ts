@@ -92,7 +92,7 @@ const assignments = (text: string): Span[] =>
     const [, sign = "", quote, written = ""] = match;
     const [nameEnd = 0, start = 0] = [match.indices?.[1]?.[0], match.indices?.[3]?.[0]];
     const name = /[\w-]*$/.exec(text.slice(Math.max(0, nameEnd - MAX_NAME_CHARS), nameEnd))?.[0] ?? "";
-    const value = quote ? written : written.replace(/&\w+=.*/, "");
+    const value = quote ? written : written.replace(/[&;]\w+=.*/, "");
     return isAssignedSecret(name, sign, !!quote, value) ? [[start, start + value.length]] : [];
   });
 

@@ -24,14 +24,23 @@ test("a tracked file is covered even where a rule ignores it", async () => {
   expect(t.read("dist/a")).toBe("a");
 });
 
-test("secrets are never copied, and the only copy of a moved file is never deleted", async () => {
+test("secrets are never copied, and one that was only renamed gets its name back", async () => {
   const t = task({ ".gitignore": "*.db", ".env": "TOKEN=sesame", "k.pem": "sesame", "only.db": "rows" });
   outlast(Date.now() + 2 * CLOCK_LAG_MS);
   await t.step("echo sesame >> k.pem; mv .env env.txt; mv only.db moved");
   const { restored, kept } = await t.undo();
-  expect([restored, t.read("only.db")]).toEqual([["only.db"], "rows"]);
-  expect(kept.map(({ path }) => path)).toEqual([".env", "env.txt", "k.pem", "moved"]);
+  expect(restored).toEqual([".env", "env.txt", "moved", "only.db"]);
+  expect([t.read("only.db"), t.read(".env")]).toEqual(["rows", "TOKEN=sesame"]);
+  expect(kept.map(({ path }) => path)).toEqual(["k.pem"]);
   expect(sh(t.home.root, "grep -rl sesame . || true")).toBe("");
+});
+
+test("a moved secret that the step also changed stays, and is said to be gone from its old place", async () => {
+  const t = task({ ".gitignore": ".env", "conf/.env": "TOKEN=sesame" });
+  outlast(Date.now() + 2 * CLOCK_LAG_MS);
+  await t.step("mv conf conf2; echo more >> conf2/.env");
+  expect((await t.undo()).kept).toMatchObject([{ path: "conf/.env", lost: true }]);
+  expect(t.read("conf2/.env")).toBe("TOKEN=sesamemore\n");
 });
 
 test("a secret file that the task made and then removed is no change", async () => {
