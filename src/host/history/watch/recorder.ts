@@ -162,7 +162,8 @@ export class Recorder {
       const entry = { id: newId(), ...author.position(), at: Date.now(), edits };
       const kind = evidence.wasIdle ? "other" : "step";
       const told = (some: Edit[]) => (quiet.size > 0 ? some.filter((edit) => !quiet.has(edit)) : some);
-      if (edits.length > 0) this.log(author.task, { ...entry, kind, changes: evidence.wasIdle ? [] : told(edits) });
+      const changes = evidence.wasIdle || author.gitDir ? [] : told(edits);
+      if (edits.length > 0) this.log(author.task, { ...entry, kind, changes });
       if (evidence.wasIdle) continue;
       for (const [isShared, some] of Map.groupBy(told(all), (edit) => shared.has(edit)))
         author.onEdits?.(some, isShared);
