@@ -69,7 +69,7 @@ export async function sleep(): Promise<Figures> {
   const thinking = await sleepAt([{ ...hang("Thinking"), onHold: reached.resolve }, "Done."], () =>
     reached.promise.then(() => true),
   );
-  const command = `touch began; [ "$PWD" != '${cwd}' ] || sleep 600`;
+  const command = 'touch began; [[ "$PWD" == */workspaces/* ]] || sleep 600';
   const running = await sleepAt(call("bash", { command }), () => existsSync(join(cwd, "began")));
   return {
     "20,000 files: sleep signal to release, while the model thinks, ms": thinking.release,
