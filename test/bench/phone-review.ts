@@ -17,8 +17,11 @@ async function slowDown(page: Page): Promise<void> {
   await devtools.send("Emulation.setCPUThrottlingRate", { rate: SLOWDOWN });
 }
 
-/** From opening the pairing link in a new profile, with nothing cached, until the frame after the task's row is drawn. */
-async function firstNeed(): Promise<number> {
+/**
+ * Until the frame after the task's row is drawn: from opening the pairing link in a new profile, with nothing cached,
+ * and from the loaded page's first dial, which pairs it.
+ */
+export async function phoneFirstNeed(): Promise<Figures> {
   await using w = await world();
   const laptop = w.device("laptop");
   w.model.script(call("bash", { command: "touch made" }));
@@ -31,6 +34,12 @@ async function firstNeed(): Promise<number> {
   const page = await browser.newPage();
   await slowDown(page);
   await page.addInitScript(() => {
+    window.WebSocket = new Proxy(WebSocket, {
+      construct(Socket, args) {
+        if (!("dialledAt" in window)) Object.assign(window, { dialledAt: performance.now() });
+        return Reflect.construct(Socket, args);
+      },
+    });
     const observer = new MutationObserver(() => {
       if (!document.querySelector('[aria-label="Needs you"] a.task')) return;
       observer.disconnect();
@@ -43,7 +52,13 @@ async function firstNeed(): Promise<number> {
     polling: 1000,
     timeout: 300_000,
   });
-  return Number(await shown.jsonValue());
+  const shownAt = Number(await shown.jsonValue());
+  const label = `a new phone shows what needs you, of ${TASKS.toLocaleString("en")} tasks`;
+  return {
+    [`${label}: from opening the link, ms`]: shownAt,
+    [`${label}: from the start of pairing, ms`]:
+      shownAt - (await page.evaluate(() => Reflect.get(window, "dialledAt"))),
+  };
 }
 
 export async function phoneChanges(): Promise<Figures> {
@@ -69,7 +84,3 @@ export async function phoneChanges(): Promise<Figures> {
   ok((await page.locator("mark").count()) === 8, "the changed words were not marked");
   return { [`a change of ${FILES} files opens, ms`]: list, "one of its files opens, ms": file };
 }
-
-export const phoneFirstNeed = async (): Promise<Figures> => ({
-  [`a new phone shows what needs you, of ${TASKS.toLocaleString("en")} tasks, ms`]: await firstNeed(),
-});
