@@ -5,6 +5,7 @@ import { proposedText, sharedPlan } from "../../task/plan";
 import type { Ask, TaskState } from "../../task/state";
 import { WORDING } from "../../task/wording";
 import { PLAN_WORDING } from "../../task/wording/plan";
+import { FoldButton } from "../components/fold-button";
 import { useAction, usePhone } from "../components/hooks";
 import { Icon } from "../components/icon";
 import { Dialog, TextDialog } from "../components/layout";
@@ -59,15 +60,7 @@ export function PlanCard({ state, ask, comment, setComment }: PlanProps) {
         <h2>
           {title} {plan !== proposedText(ask) && <small>{words.edited}</small>}
         </h2>
-        <button
-          type="button"
-          class="round"
-          aria-label={isFolded ? labels.unfold : labels.fold}
-          aria-expanded={!isFolded}
-          onClick={() => setFolded(!isFolded)}
-        >
-          <Icon name="down" />
-        </button>
+        <FoldButton isFolded={isFolded} setFolded={setFolded} />
       </header>
       <Scrollable class="action">
         <div class="card-body">

@@ -7,6 +7,7 @@ import type { Ctl } from "../../task/records";
 import { type Ask, needsComputer } from "../../task/state";
 import { type ShownCard, showCard } from "../../task/view/card";
 import { Code } from "../components/code";
+import { FoldButton } from "../components/fold-button";
 import { useAction, usePhone } from "../components/hooks";
 import { Icon } from "../components/icon";
 import { TextDialog } from "../components/layout";
@@ -112,15 +113,7 @@ export function AskCard({ task, ask, children, footer }: AskProps) {
       {children}
       <header>
         <h2>{card.title}</h2>
-        <button
-          type="button"
-          class="round"
-          aria-label={isFolded ? labels.unfold : labels.fold}
-          aria-expanded={!isFolded}
-          onClick={() => setFolded(!isFolded)}
-        >
-          <Icon name="down" />
-        </button>
+        <FoldButton isFolded={isFolded} setFolded={setFolded} />
       </header>
       <Scrollable class="action" warning={isQuestion ? undefined : labels.actionGoesOn}>
         <CardBody card={{ ...card, rows }} isQuestion={isQuestion} />
