@@ -2,6 +2,7 @@
 
 import { may } from "../../../sync/group/roles";
 import { Refusal, type RefusalCode } from "../../../sync/refusal";
+import { SerialQueue } from "../../../sync/serial-queue";
 import { shortId } from "../../task/commands";
 import { successionOf } from "../../task/lease";
 import { isReleased } from "../../task/ownership";
@@ -126,8 +127,20 @@ function mayRunFor({ roster, network }: Taker, owner: string): boolean {
   return roster.mayThere(owner, "execute") && (!role || may(role, "execute"));
 }
 
+const queues = new WeakMap<Task, SerialQueue>();
+
+/** One takeover of a task at a time, or one that loses would still be writing the files that the winner works on. */
+function inTurn(task: Task, takeover: () => Promise<void>): Promise<void> {
+  const queue = queues.get(task) ?? new SerialQueue();
+  queues.set(task, queue);
+  return queue.run(takeover);
+}
+
 /** A standby's takeover, once it has no promise left. It does nothing if it may not, or if records arrive meanwhile. */
-export async function succeed(device: Taker, host: TakerHost, task: Task): Promise<void> {
+export const succeed = (device: Taker, host: TakerHost, task: Task): Promise<void> =>
+  inTurn(task, () => seizeUnderLease(device, host, task));
+
+async function seizeUnderLease(device: Taker, host: TakerHost, task: Task): Promise<void> {
   const [copy, mover] = await Promise.all([copyOf(device, task.id), host.mover()]);
   const { head, lease, term, language } = task.state;
   const plan = successionOf(task.state, device.key, copy);
@@ -155,7 +168,10 @@ export async function succeed(device: Taker, host: TakerHost, task: Task): Promi
 }
 
 /** Puts the files in place, and only then seizes the task, provided that `head` is still its head. */
-export async function takeOver(device: Taker, host: TakerHost, task: Task, head: string): Promise<void> {
+export const takeOver = (device: Taker, host: TakerHost, task: Task, head: string): Promise<void> =>
+  inTurn(task, () => seizeByForce(device, host, task, head));
+
+async function seizeByForce(device: Taker, host: TakerHost, task: Task, head: string): Promise<void> {
   const words = WORDING[task.state.language];
   const checkAgain = () => {
     check(device, task.state);
