@@ -74,6 +74,21 @@ test.concurrent.each([".", "sub"])(
   },
 );
 
+test.concurrent("the user's repository in an ignored folder that the task made comes back after a script", async () => {
+  await using w = await world();
+  const laptop = w.device("laptop");
+  const cwd = w.repo({ ".gitignore": "out\n", "tidy.sh": "rm -rf out\n" });
+  w.model.script(bash("mkdir out; echo 1 > out/log"), "Made.", bash("sh tidy.sh"), "Gone.");
+  const task = await laptop.start("make", { cwd, flags: ["--auto"] });
+  await laptop.reaches(task, "done");
+  sh(cwd, `mkdir out/mine; cd out/mine; echo a > a; ${COMMIT_ALL}`);
+  const commit = sh(cwd, "git -C out/mine rev-parse HEAD");
+  await laptop.ok(["send", task, "tidy"]);
+  await laptop.when(task, ({ answer, status }) => answer === "Gone." && status === "done");
+  await laptop.ok(["rewind", task, "--yes"]);
+  expect(sh(cwd, "git --git-dir out/mine/.git rev-parse HEAD")).toBe(commit);
+});
+
 test.concurrent("what is replaced in an added folder is restored from there", async () => {
   await using w = await world();
   const [laptop, other] = [w.device("laptop"), w.folder({ a: "1", b: "2", c: "3" })];

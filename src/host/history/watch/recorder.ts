@@ -54,7 +54,7 @@ export class Recorder {
   readonly index: FolderIndex;
   readonly copies: Copies;
   private readonly repositories: RepositoryCopies;
-  readonly outputs = new Outputs();
+  readonly outputs: Outputs;
   /** The secret files that no scan lists, as they were when the latest command began. */
   private secrets = new Map<string, Version>();
   private unsaved: { task: string; entry: LocalEntry }[] = [];
@@ -66,6 +66,7 @@ export class Recorder {
     this.index = new FolderIndex(workspace, storage);
     this.copies = new Copies(this.index, storage);
     this.repositories = new RepositoryCopies(workspace, storage);
+    this.outputs = new Outputs(workspace);
   }
 
   /**
@@ -85,6 +86,8 @@ export class Recorder {
   async record({ differences, before }: Refresh, running: Recording[], evidence: Evidence = {}): Promise<void> {
     if (running.length === 0) return;
     const { index, outputs } = this;
+    for (const { task, start } of evidence.wasIdle ? [] : running)
+      outputs.noteStep(task, start, evidence.end ?? Date.now());
     const since = Math.min(...running.map(({ start }) => start));
     const linked = new Set(
       differences.flatMap(({ path, stats }) => (stats && isRegular(stats) && stats.nlink > 1 ? path : [])),
