@@ -13,10 +13,7 @@ import type { Storage } from "../store/storage";
 import type { Difference, FolderIndex } from "./folder-index";
 import { GitCopies, type GitVoucher, MIN_LINKED_FILES } from "./git-copies";
 import { OpenFiles } from "./open-files";
-import { isRegular, type Seen, versionOf } from "./seen";
-
-/** A disk's clock may lag this far behind the system's. */
-export const CLOCK_LAG_MS = 20;
+import { CLOCK_LAG_MS, isRegular, type Seen, versionOf } from "./seen";
 
 /** Whether a file existed before this time, wherever it was. */
 export const isOlder = ({ stats }: Pick<Difference, "stats">, since: number): boolean =>

@@ -2,8 +2,7 @@
 import { covers } from "../../os/file-names";
 import { ifAccessible } from "../../os/fs";
 import { lstatWithin } from "../../workspace/version";
-import { CLOCK_LAG_MS } from "./copies";
-import type { Seen } from "./seen";
+import { CLOCK_LAG_MS, type Seen } from "./seen";
 
 export class Outputs {
   /** The task that made each ignored path that is not inside another. */

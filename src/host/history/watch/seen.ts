@@ -3,6 +3,9 @@ import { constants } from "node:fs";
 import type { Unkept, Version } from "../../../agent/history/version";
 import { type Stamped, unkept } from "../../workspace/version";
 
+/** A disk's clock may lag this far behind the system's. */
+export const CLOCK_LAG_MS = 20;
+
 export interface Seen extends Stamped {
   access: string | undefined;
   /** A file's SHA-256, once it has been read, or a link's target. */

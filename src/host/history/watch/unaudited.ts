@@ -1,9 +1,8 @@
 /** The commands that have ended since every file was last checked, and whose changes only inotify reported. */
 import type { Author } from "./attribution";
-import { CLOCK_LAG_MS } from "./copies";
 import type { Refresh } from "./folder-index";
 import type { Recorder, Recording } from "./recorder";
-import { isRegular } from "./seen";
+import { CLOCK_LAG_MS, isRegular } from "./seen";
 
 /** A closure over plain data, which keeps no task in memory. */
 const frozen = (position: ReturnType<Author["position"]>) => ({ position: () => position });
