@@ -3,7 +3,6 @@ import type { Bytes } from "../../../sync/bytes";
 import type { Caution, Need } from "../../task/boundary";
 import type { Masker } from "../../task/policy/secrets";
 import type { Picture } from "../ports";
-import type { Prefilter } from "./search-prefilter";
 
 export interface Located {
   /** Absolute, with no symlink in it. The file need not exist. */
@@ -33,6 +32,13 @@ export interface Entry {
   kind: "file" | "link" | "folder";
   /** It belongs to the workspace, but its content is not on this device. */
   absent?: boolean;
+}
+
+export interface Prefilter {
+  /** Every matching line holds one of these. The empty text is among them if the pattern needs none. */
+  literals: string[];
+  /** It cannot backtrack, and a whole text matches it if any of its lines matches the pattern. */
+  regex: RegExp;
 }
 
 export interface Browsing {

@@ -1,4 +1,5 @@
 /** Literal prefilter: lets a search skip the files that lack the plain text which its pattern needs. */
+import type { Prefilter } from "./folder";
 import { cannotBacktrack } from "./regex-match";
 
 /** An escape, a class, a repeat, the start of a group, or one character. */
@@ -8,13 +9,6 @@ const IS_LITERAL = /^(\\[^\w]|[^\\^$.|?*+()[\]{}])$/u;
 const IS_REPEAT = /^([?*+]|\{\d)/;
 /** Not a lookaround, nor a group with flags of its own. */
 const IS_PLAIN_GROUP = /^\((\?:|\?<[^=!].*)?$/s;
-
-export interface Prefilter {
-  /** Every matching line holds one of these. The empty text is among them if the pattern needs none. */
-  literals: string[];
-  /** It cannot backtrack, and a whole text matches it if any of its lines matches the pattern. */
-  regex: RegExp;
-}
 
 const shortest = (literals: string[]): number => Math.min(...literals.map(({ length }) => length));
 

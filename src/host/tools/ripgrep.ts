@@ -2,7 +2,7 @@
  * Has the system's ripgrep find the files that hold a search's literals, on every core. It only narrows the walk: what
  * may be seen, and what matches, is decided afterwards as it is without ripgrep.
  */
-import type { Prefilter } from "../../agent/files/search-prefilter";
+import type { Prefilter } from "../../agent/files/folder";
 import { nameOf } from "../os/file-names";
 
 /** Enough for a page of matches, so that a common word need not be looked for in every file. */
