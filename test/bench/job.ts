@@ -112,11 +112,8 @@ export async function job(agent: Agent, model: InstantModel): Promise<Figures> {
   const first = await committed(perform(seat, model, steps));
   const own = await committed(ownTime(seat, steps));
   const next = await committed(perform(seat, model, steps));
-  if (process.env.BENCH_STEPS)
-    console.error(
-      steps.map(({ is }, at) => `${is} ${first.each[at].toFixed(0)}/${next.each[at].toFixed(0)}`).join(", "),
-    );
   return {
+    [`${size}: the whole first job, ms`]: first.ms,
     [`${size}: the commands' own time, s`]: own / 1000,
     [`${size}: the rest of the first job there, ms`]: first.ms - own,
     [`${size}: the rest of the next, ms`]: next.ms - own,
