@@ -31,7 +31,7 @@ const PARTS = {
   changes: "phone/changes/screen.tsx",
   screens: "phone/screens/index.ts",
   markdown: "phone/components/markdown-elements.tsx",
-  tokens: "policy/vendor-tokens.ts",
+  tokens: "policy/secret-shapes.ts",
   ko: "phone/wording/ko.ts",
   zh: "phone/wording/zh.ts",
 };
@@ -39,7 +39,7 @@ const PARTS = {
 const lateTokenRules: Bun.BunPlugin = {
   name: "late token rules",
   setup: (build) =>
-    void build.onResolve({ filter: /^\.\/vendor-tokens$/ }, () => ({ path: join(SOURCE, "vendor-tokens.ts") })),
+    void build.onResolve({ filter: /^\.\/secret-shapes$/ }, () => ({ path: join(SOURCE, "secret-shapes.ts") })),
 };
 
 async function bundle(entry: string, define: Record<string, string> = {}): Promise<Blob> {

@@ -123,6 +123,7 @@ hooks trust  let the repository's run, until they change`,
 mcp login issues  sign in to the server called issues
 mcp import  copy this folder's .mcp.json into your own`,
     acp: "acp  the command to give Zed, a JetBrains IDE or another editor",
+    licenses: "licenses  every notice, in one text",
     doctor: "doctor  exits with 1 if something needs mending",
     completion: `completion bash >> ~/.bashrc
 completion zsh >> ~/.zshrc  after compinit

@@ -13,12 +13,14 @@ import { importPart, keep, OWNER_PARTS } from "./lazy-parts";
 import type { Database } from "./platform/database";
 import { reloadOnce } from "./platform/reload";
 import { pickedKey } from "./preferences";
-import { loadVendorTokens } from "./vendor-tokens";
+import { loadSecretShapes } from "./secret-shapes";
 import { labels } from "./wording";
 
 const ASK_MS = 60 * 60_000;
 
 export class HostLoader {
+  /** Settles once the masker knows the shapes of secrets, which what the user sends should wait for. */
+  masking: Promise<void> | undefined;
   readonly changed = new Signal();
   readonly host: Host;
   runtime: PhoneRuntime | undefined;
@@ -64,7 +66,7 @@ export class HostLoader {
     await taskCache.open();
     this.device.resolve(device);
     isOpen = true;
-    loadVendorTokens().catch((error) => console.error("loading the rules for tokens", error));
+    this.masking = loadSecretShapes().catch((error) => console.error("loading the rules for secrets", error));
     if (this.waiting.size > 0 || device.list().some(({ owner }) => owner === key)) await start();
   }
 
@@ -72,7 +74,7 @@ export class HostLoader {
 
   private async start(): Promise<PhoneRuntime> {
     const device = await this.device.promise;
-    const loading = Promise.all([importPart("owning", () => import("./host/runtime")), loadVendorTokens()]);
+    const loading = Promise.all([importPart("owning", () => import("./host/runtime")), loadSecretShapes()]);
     const [code] = await loading.catch((cause) => {
       // After an upgrade the computer serves only the new version's code, and a reload brings the new page.
       if (device.network?.mesh.links.size) reloadOnce();

@@ -135,7 +135,8 @@ export class Phone {
     return PEER_CALLS[topic].result.parse((await link.call(topic, { value })).value) as PeerResult<C>;
   }
 
-  start(spec: Omit<NewTask, "user" | "attachments">, files: PickedFile[]): Promise<string> {
+  async start(spec: Omit<NewTask, "user" | "attachments">, files: PickedFile[]): Promise<string> {
+    await this.hostLoader.masking;
     const attachments = files.length > 0 ? files.map(({ attachment }) => attachment) : undefined;
     return this.device.start({ ...spec, user: this.device.self.card.name, attachments }, (id) =>
       this.storeFiles(id, files),
@@ -143,7 +144,7 @@ export class Phone {
   }
 
   async send(task: string, command: Command, files: PickedFile[] = []): Promise<void> {
-    await this.storeFiles(task, files);
+    await Promise.all([this.storeFiles(task, files), this.hostLoader.masking]);
     await this.device.request(task, command);
   }
 

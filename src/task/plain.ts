@@ -8,12 +8,9 @@ export const visible = (text: string): string =>
   text.replaceAll("\r\n", "␍\n").replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escaped);
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the terminal sequences to remove
-const SEQUENCES = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|\x1b(\[[0-?]*)?$/g;
+const SEQUENCES = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)/g;
 
-/**
- * For output and prose: colours and cursor movements are dropped, as is the start of one that streamed output ends in.
- * No control character is left to act.
- */
+/** For output and prose: colours and cursor movements are dropped, and no control character is left to act. */
 export const plain = (text: string): string =>
   text
     .replace(SEQUENCES, "")

@@ -202,3 +202,8 @@ test("a folder's password is masked only there, and what looks generated is mask
   expect(masker.within("/a").text(text)).toBe(`${MASK} ${MASK}`);
   expect([masker.within("/b").text(text), masker.text(text)]).toEqual([`sunflower ${MASK}`, `sunflower ${MASK}`]);
 });
+
+test("a stream that holds back the rest of a colour sequence holds back its start too", () => {
+  const stream = new Masker().stream();
+  expect([stream.push("tests ...\x1b[32m."), stream.end()]).toEqual(["tests ...", "\x1b[32m."]);
+});

@@ -26,7 +26,6 @@ describe("text", () => {
 
   test("holds no escape sequence, and no decomposed Hangul", () => {
     expect(span(`\x1b[31mred\x1b]52;c;aGk=\x07\x1bc ${"한".normalize("NFD")}`).text).toBe("red<U+001B>c 한");
-    expect(["...\x1b", "...\x1b[3"].map((streamed) => span(streamed).text)).toEqual(["...", "..."]);
   });
 
   test("in a reply keeps globs and code as written", () => {

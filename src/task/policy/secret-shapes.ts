@@ -3,12 +3,10 @@
  * The rules here cover what takes context: private keys, logins in URLs, headers, and assignments to a telling name.
  */
 import { isPassword, isWord, NOT_A_VALUE, passwords, type Span, standingAlone } from "./passwords";
+import { KEY_END, KEY_START, MAX_KEY_CHARS } from "./private-key";
 import { isCertainName, isDefaultValue, isSecretName, isWorthMasking, looksRandom, mixesDigits } from "./secret-names";
 import { vendorTokens } from "./vendor-tokens";
 
-export const MAX_KEY_CHARS = 16_384;
-export const KEY_START = /-----BEGIN [A-Z\d ]*PRIVATE KEY( BLOCK)?-----/g;
-export const KEY_END = "-----END ";
 const KEY_LINE = /(\\[nr])?([A-Za-z\d+/]{24,}={0,2}|[A-Za-z\d+/]{2,}={1,2})/dg;
 
 const URL_LOGIN = /:\/\/([^\s/:@"'<>]{0,256})(?::([^\s/"'<>]{1,1024}))?@/dg;

@@ -1,8 +1,9 @@
 /** Keeps secrets out of records, streams and what the model sees: known values, and whatever has a secret's shape. */
 import { utf8 } from "../../../sync/bytes";
 import type { Span } from "./passwords";
+import { KEY_END, KEY_START, MAX_KEY_CHARS } from "./private-key";
 import { holdsSecret, isShortSecret, isWorthMasking, looksRandom } from "./secret-names";
-import { findSecrets, KEY_END, KEY_START, MAX_KEY_CHARS } from "./secret-shapes";
+import { findSecrets } from "./secret-shapes";
 
 export const MASK = "[masked secret]";
 /** How much of the last two lines that have been passed on is kept, to recognise a name before its value. */
@@ -141,7 +142,9 @@ function unfinishedAt(text: string, short: string[]): number {
   const word = text.slice(start);
   const isValue = /([:=]|bearer|basic|password) +$/i.test(text.slice(Math.max(0, start - 12), start));
   const isPlain = PLAIN_WORD.test(word) && !isValue && !short.some((value) => value.startsWith(word));
-  return word.length > MAX_HELD_CHARS || isPlain ? text.length : start;
+  const held = word.length > MAX_HELD_CHARS || isPlain ? text.length : start;
+  // An escape character stays with its sequence, or a view would spell it out.
+  return text[held - 1] === "\x1b" ? held - 1 : held;
 }
 
 function shapeStream(short: () => string[]): MaskingStream {

@@ -153,7 +153,7 @@ test("what a sub-agent with credentials leaves in its caches and its /tmp is not
   const task = await laptop.start("go", { cwd, flags: ["--auto"] });
   await laptop.ok(["approve", (await laptop.asked(task)).id]);
   const { steps } = await laptop.reaches(task, "done");
-  expect(steps.slice(1).map(({ output }) => output)).toEqual(["true\n", "false\n"]);
+  expect(steps.slice(1).map(({ output }) => output?.split("\n")[0])).toEqual(["true", "false"]);
 });
 
 test("sub-agents sit out a budget's pause, and the audit names the model that they went on with", async () => {

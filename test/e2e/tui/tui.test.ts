@@ -31,6 +31,7 @@ test("a task streams, takes input and asks; stray keys approve nothing; a choice
   await ui.shows(/and be brief +used/);
   expect(readFileSync(join(repo, "a.txt"), "utf8")).toBe("new\n");
 
+  await ui.shows("● done");
   ui.enter("/resume");
   await ui.shows("The task is finished");
   ui.enter("/saef");

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { historyOf } from "../../../src/host/history/history";
 import { MAX_FILE_BYTES } from "../../../src/host/history/store/space";
 import { taskFilesOf } from "../../../src/host/history/task-files";
-import { CLOCK_LAG_MS } from "../../../src/host/history/watch/copies";
 import { MAX_IGNORED_FILES } from "../../../src/host/history/watch/ignored-scan";
+import { CLOCK_LAG_MS } from "../../../src/host/history/watch/seen";
 import { MANY, taskIn, tasks } from "../../support/folder-task";
 import { COMMIT_ALL, picture } from "../../support/tree";
 

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { MAX_FILE_BYTES } from "../../../src/host/history/store/space";
 import { taskFilesOf } from "../../../src/host/history/task-files";
-import { CLOCK_LAG_MS } from "../../../src/host/history/watch/copies";
+import { CLOCK_LAG_MS } from "../../../src/host/history/watch/seen";
 import { homeOf } from "../../../src/host/home/home";
 import { taskIn, tasks } from "../../support/folder-task";
 import { COMMIT_ALL, fill, picture, sh } from "../../support/tree";
