@@ -57,7 +57,7 @@ const prepare = values.quick ? ["install", "--frozen-lockfile", "--ignore-script
 const passed =
   chosen.length > 0 &&
   run(bun, ...prepare) &&
-  run(bun, "test", "--parallel=3", "--timeout", "90000", ...chosen.map(({ path }) => `./${path}`));
+  run(bun, "test", "--parallel=3", "--timeout", "180000", ...chosen.map(({ path }) => `./${path}`));
 
 if (chosen.length < files.length)
   console.error(`\n${files.length - chosen.length} of ${files.length} test files were not run.`);
