@@ -1,10 +1,25 @@
-/** Matches paths against one .gitignore. Most match no rule, which a literal prefilter finds ten times sooner. */
+/** Matches paths against one .gitignore. Most match no rule, which one combined pattern finds ten times sooner. */
 import ignore, { type Ignore } from "ignore";
 
-/** A literal that is in every path that this rule matches. */
-function literalOf(rule: string): string {
-  const plain = rule.replace(/^!|[[\\].*/gs, "").split(/[*?\s/]+/);
-  return RegExp.escape(plain.findLast((part) => part.length > 2) ?? plain.findLast(Boolean) ?? "");
+/** An escape, a class of plain characters and ranges, or one character. */
+const TOKEN = /\\[^\w\s/]|\[[!^]?[\w.-]+\]|./gs;
+
+/** A pattern that every path has which this rule matches: one of its names, with any character for a wildcard. */
+function patternOf(rule: string): string {
+  const tokens = rule.replace(/^\ufeff?!?/, "").match(TOKEN) ?? [];
+  const odd = tokens.findIndex((token) => /^[[\\\s]$/.test(token));
+  const parts = (odd === -1 ? tokens : [...tokens.slice(0, odd), "*"]).map((token) => {
+    if (token === "*" || token === "/") return token;
+    return token === "?" || token.startsWith("[") ? "." : RegExp.escape(token.slice(-1));
+  });
+  const name = parts
+    .join("")
+    .split("/")
+    .findLast((each) => /[^*.]/.test(each));
+  if (name === undefined) return "";
+  // Only the first run between stars is kept, so that the pattern cannot backtrack.
+  const [, before, run, after] = /^(\**)((?:\\.|[^*\\])*)(.*)/s.exec(name) ?? [];
+  return `${before ? "" : "(?:^|/)"}${run}${after ? "" : "(?:/|$)"}`;
 }
 
 export class IgnoreFile {
@@ -16,7 +31,7 @@ export class IgnoreFile {
     this.matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(text);
     const rules = text.split(/\r?\n/).filter((line) => line.trim() !== "" && !line.startsWith("#"));
     this.isEmpty = rules.length === 0;
-    this.prefilter = new RegExp(rules.length > 0 ? [...new Set(rules.map(literalOf))].join("|") : "(?!)");
+    this.prefilter = new RegExp(rules.length > 0 ? [...new Set(rules.map(patternOf))].join("|") : "(?!)", "s");
   }
 
   /** True if it ignores the path, false if a `!` rule includes it again. A folder's path ends in a slash. */
